@@ -1,0 +1,39 @@
+# Settings and helpers that every folder shares.
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+find_package(Threads REQUIRED)
+
+if(TICKWOOD_SANITIZE)
+    add_compile_options(-fsanitize=${TICKWOOD_SANITIZE} -fno-sanitize-recover=all
+                        -fno-omit-frame-pointer -g1 -O1)
+    add_link_options(-fsanitize=${TICKWOOD_SANITIZE})
+endif()
+
+# For code that uses only the public headers, as a user's would.
+function(tickwood_warnings target)
+    target_compile_options(${target} PRIVATE
+        -Wall -Wextra -Wpedantic -Wshadow -Wvla -Wformat=2 -Wno-format-nonliteral
+        $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes -Wmissing-prototypes>
+        $<$<BOOL:${TICKWOOD_WERROR}>:-Werror>)
+    target_compile_definitions(${target} PRIVATE _DEFAULT_SOURCE)
+endfunction()
+
+# For code that may also include the headers under src/.
+function(tickwood_internal target)
+    tickwood_warnings(${target})
+    target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+endfunction()
+
+# Sets `variable` to the C files in and below the folders named after it.
+function(tickwood_sources variable)
+    list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/)
+    list(TRANSFORM ARGN APPEND /*.c)
+    file(GLOB_RECURSE found CONFIGURE_DEPENDS ${ARGN})
+    set(${variable} ${found} PARENT_SCOPE)
+endfunction()
