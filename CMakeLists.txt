@@ -19,3 +19,7 @@ if(TICKWOOD_TESTS)
     enable_testing()
     add_subdirectory(tests)
 endif()
+
+if(TICKWOOD_BENCH)
+    tickwood_add_folders(bench)
+endif()

@@ -37,3 +37,12 @@ function(tickwood_sources variable)
     file(GLOB_RECURSE found CONFIGURE_DEPENDS ${ARGN})
     set(${variable} ${found} PARENT_SCOPE)
 endfunction()
+
+# Adds each folder in `parent` that has a CMakeLists.txt.
+function(tickwood_add_folders parent)
+    file(GLOB lists CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${parent}/*/CMakeLists.txt)
+    foreach(list ${lists})
+        get_filename_component(folder ${list} DIRECTORY)
+        add_subdirectory(${folder})
+    endforeach()
+endfunction()

@@ -28,8 +28,4 @@ function(tickwood_tests folder)
 endfunction()
 
 # Each folder of C tests says what it links in a CMakeLists.txt of its own.
-file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
-foreach(folder ${folders})
-    get_filename_component(folder ${folder} DIRECTORY)
-    add_subdirectory(${folder})
-endforeach()
+tickwood_add_folders(tests)
