@@ -1,0 +1,84 @@
+# The front door. CMake does the building; each target first installs what it lacks.
+
+JOBS ?= $(shell nproc)
+export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
+export CTEST_PARALLEL_LEVEL := $(JOBS)
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+
+CTEST = ctest --output-on-failure --no-tests=error --test-dir
+BENCHMARKS = $(patsubst bench/%/run,bench-%,$(wildcard bench/*/run))
+files = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
+
+# Each configuration has its own folder, build-<name>.
+CHECKED = -DTICKWOOD_TESTS=ON -DTICKWOOD_WERROR=ON
+options-asan = $(CHECKED) -DCMAKE_C_COMPILER=gcc -DTICKWOOD_SANITIZE=address,undefined
+options-tsan = $(CHECKED) -DCMAKE_C_COMPILER=gcc -DTICKWOOD_SANITIZE=thread
+options-gcc = $(CHECKED) -DCMAKE_C_COMPILER=gcc
+options-clang = $(CHECKED) -DCMAKE_C_COMPILER=clang -DTICKWOOD_BENCH=ON
+options-bench = -DTICKWOOD_BENCH=ON
+
+.NOTPARALLEL:
+.PHONY: all demo test test-asan test-tsan test-gcc test-clang test-python format lint \
+        bench bench-all $(BENCHMARKS) clean
+
+all: need-build
+	@cmake -S . -B build -G Ninja --log-level=WARNING
+	@cmake --build build --target tickwood_program
+
+demo: all
+	@tools/demo build/tickwood
+
+test: test-asan test-tsan test-gcc test-clang test-python
+
+test-asan: configure-asan
+	cmake --build build-asan
+	$(CTEST) build-asan
+
+test-tsan: configure-tsan
+	cmake --build build-tsan --target $$(tools/list-tests build-tsan threads)
+	$(CTEST) build-tsan -R threads
+
+test-gcc: configure-gcc
+	cmake --build build-gcc --target tests/core/all tickwood_program
+	$(CTEST) build-gcc -L core
+
+test-clang: configure-clang
+	cmake --build build-clang
+	$(CTEST) build-clang -L 'core|space|net|expr|models'
+
+test-python: configure-asan configure-gcc need-python
+	cmake --build build-asan
+	cmake --build build-gcc --target tickwood_program
+	TICKWOOD_BUILD=build-asan TICKWOOD_OPTIMISED_BUILD=build-gcc pytest -n $(JOBS)
+
+format: need-lint need-python
+	@clang-format -i $(call files,'*.c' '*.h' '*.cpp')
+	ruff format
+	ruff check --fix
+
+lint: need-lint need-python configure-clang
+	tools/check-layers
+	@echo clang-format; clang-format --dry-run --Werror $(call files,'*.c' '*.h' '*.cpp')
+	ruff format --check
+	ruff check
+	tools/check-types
+	tools/tidy build-clang $(JOBS)
+
+bench: bench-ecs
+
+bench-all: $(BENCHMARKS)
+
+$(filter-out bench-ecs,$(BENCHMARKS)): need-python
+$(BENCHMARKS): bench-%: configure-bench
+	@cmake --build build-bench >&2
+	@bench/$*/run build-bench
+
+clean:
+	rm -rf build build-*/
+
+configure-asan configure-tsan configure-gcc configure-clang: need-test
+configure-%: need-build
+	@cmake -S . -B build-$* -G Ninja --log-level=WARNING $(options-$*) >&2
+
+need-%:
+	@tools/install $* >&2
