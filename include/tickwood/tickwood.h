@@ -16,6 +16,7 @@
 #include "query.h"
 #include "random.h"
 #include "resource.h"
+#include "space.h"
 #include "stable.h"
 #include "state.h"
 #include "status.h"
