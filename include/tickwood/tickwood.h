@@ -5,6 +5,7 @@
 #include "archetype.h"
 #include "buffer.h"
 #include "entity.h"
+#include "expr.h"
 #include "history.h"
 #include "link.h"
 #include "local.h"
