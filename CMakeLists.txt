@@ -14,6 +14,9 @@ endif()
 include(cmake/Tickwood.cmake)
 
 include(cmake/Core.cmake)
+if(NOT TICKWOOD_CORE_ONLY)
+    include(cmake/Service.cmake)
+endif()
 
 if(TICKWOOD_TESTS)
     enable_testing()

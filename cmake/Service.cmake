@@ -1,0 +1,21 @@
+# libtickwood-service: models, the bundled ones, and the service. Then the HTTP server over it.
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(SERVICE_NEEDS REQUIRED IMPORTED_TARGET libsodium jansson sqlite3)
+pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd)
+
+tickwood_sources(service_sources src/model src/service models)
+add_library(tickwood-service STATIC ${service_sources})
+add_library(tickwood::service ALIAS tickwood-service)
+tickwood_internal(tickwood-service)
+if(TARGET tickwood-store)
+    target_link_libraries(tickwood-service PUBLIC tickwood-store)
+endif()
+target_link_libraries(tickwood-service PUBLIC tickwood PkgConfig::SERVICE_NEEDS ${CMAKE_DL_LIBS})
+
+file(GLOB server_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/http/server*.c)
+if(server_sources)
+    add_library(tickwood-server STATIC ${server_sources})
+    tickwood_internal(tickwood-server)
+    target_link_libraries(tickwood-server PUBLIC tickwood-service PRIVATE PkgConfig::MICROHTTPD)
+endif()

@@ -1,0 +1,47 @@
+/* The service over HTTP, on libmicrohttpd. */
+#ifndef TWI_HTTP_SERVER_H
+#define TWI_HTTP_SERVER_H
+
+#include <stdio.h>
+
+#include "tickwood/service.h"
+
+enum { TWI_URL_SIZE = 320 };
+
+typedef struct twi_server twi_server;
+
+/* Zero means the default, except for the port. */
+typedef struct twi_server_options {
+    const char *host; /* the address to listen on: 127.0.0.1 */
+    uint16_t port;    /* 0 takes any that is free */
+    bool no_auth;     /* a request without a token acts as the owner; only on loopback */
+    /* Names by which a reverse proxy's clients know the server. Loopback names always pass. */
+    const char *const *allowed_hosts;
+    size_t allowed_host_count;
+    uint32_t connections; /* open at once: 256 */
+    uint32_t timeout;     /* seconds that a connection may stay silent: 30 */
+    FILE *log;            /* gets one line a request; NULL for none */
+} twi_server_options;
+
+/* Starts to answer on threads of its own, and leaves server.json, with the address and an owner
+ * token, in `folder`, the service's data folder. The options' strings must outlive the server. */
+tw_status twi_server_start(tw_service *service, const char *folder,
+                           const twi_server_options *options, twi_server **server);
+
+/* Such as "http://127.0.0.1:8000". */
+const char *twi_server_url(const twi_server *server);
+
+/* Interrupts the service, lets the requests in progress answer, removes server.json and clears the
+ * pointer. The caller then closes the service, which seals it. */
+void twi_server_stop(twi_server **server);
+
+/* Call the first before any thread is made, so before the service is opened. The second then
+ * sleeps until SIGINT or SIGTERM. */
+void twi_server_block_signals(void);
+void twi_server_await_signal(void);
+
+/* Whether a living server holds the folder, and if so how to reach it. A file left by a server that
+ * was killed does not count. */
+bool twi_server_find(const char *folder, char url[TWI_URL_SIZE], char token[TW_TOKEN_SIZE]);
+
+#endif

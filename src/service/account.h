@@ -1,0 +1,22 @@
+/* Memory accounts: allocators that count what they hand out, and refuse past a limit. */
+#ifndef TWI_SERVICE_ACCOUNT_H
+#define TWI_SERVICE_ACCOUNT_H
+
+#include <stdatomic.h>
+
+#include "base/memory.h"
+
+/* It must not move, and must outlive what it allocated. */
+typedef struct twi_account {
+    tw_allocator allocator;
+    atomic_uint_least64_t used;
+    uint64_t limit;
+    struct twi_account *parent;
+} twi_account;
+
+/* What a child uses also counts in `parent`, of which children can never take the last quarter. */
+void twi_account_init(twi_account *account, uint64_t limit, twi_account *parent);
+
+uint64_t twi_machine_memory(void);
+
+#endif
