@@ -1,0 +1,24 @@
+/* A world's values as JSON text, appended as model.h describes.
+ *
+ * Integers and entities are exact to 64 bits. Floats have the fewest digits that read back exactly;
+ * those that JSON has no number for are the strings "NaN", "Infinity" and "-Infinity". Arrays and
+ * lists are arrays. Commands accept all of this back. */
+#ifndef TICKWOOD_JSON_H
+#define TICKWOOD_JSON_H
+
+#include "entity.h"
+
+TW_BEGIN_C
+
+/* {"Frozen": {}, "Position": {"x": 1, "y": 2}}. A dead entity is TW_NOT_FOUND. */
+TW_API tw_status tw_entity_json(const tw_world *world, tw_entity entity, tw_bytes *json);
+
+/* [{"entity_id": 1, "position__x": 1, "position__y": 2}], with every column of each entity. */
+TW_API tw_status tw_rows_json(const tw_world *world, const tw_entity *entities, size_t count,
+                              tw_bytes *json);
+
+/* {"Params": {"dt": 0.1}}: the declared resources, without the model's own text. */
+TW_API tw_status tw_resources_json(const tw_world *world, tw_bytes *json);
+
+TW_END_C
+#endif
