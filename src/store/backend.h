@@ -1,0 +1,130 @@
+/* What a table format must provide. A back end only turns values into bytes and back, and describes
+ * files to other readers. The store decides what is written, where and when, keeps the index and
+ * the checksums, and does all access to data files.
+ *
+ * A data file is `magic`, then batches, then a footer once it is sealed. A batch is a run of rows,
+ * a Parquet row group: one large tick, or many small ones. Each of its columns is a list of blocks.
+ * Unless the format shares blocks, a column's blocks lie back to back, and so do the columns. */
+#ifndef TWI_STORE_BACKEND_H
+#define TWI_STORE_BACKEND_H
+
+#include "store/files.h"
+#include "tickwood/store.h"
+
+/* The columns that every table starts with. The components' fields follow. */
+enum { TWI_WORLD_ID, TWI_RUN_ID, TWI_ENTITY_ID, TWI_TICK, TWI_IS_ACTIVE, TWI_FIRST_FIELD };
+
+enum { TWI_KEPT_VERSIONS = 3 }; /* so that a reader is not cut off by the next flush */
+
+typedef struct twi_column {
+    char name[2 * TW_MAX_NAME + 3];
+    tw_kind kind; /* other readers see TW_ENTITY as int64 */
+    tw_form form;
+    uint32_t length; /* of an array */
+} twi_column;
+
+typedef struct twi_schema {
+    const twi_column *columns;
+    size_t column_count;
+    const char *components; /* their names, tags included, joined by commas */
+} twi_schema;
+
+/* The key under which a table's metadata lists `components`. */
+#define TWI_COMPONENTS_KEY "tickwood.components"
+
+/* One column's values for some rows; never for none. Items are packed as in memory, a bool to a
+ * byte, and may be unaligned. */
+typedef struct twi_values {
+    size_t rows;
+    const uint8_t *items;
+    /* Text and lists: rows + 1 positions in `items`, counted in items (bytes, for text) from 0. */
+    const uint32_t *offsets;
+    /* Only the first row is given, and all are the same. Only world_id, run_id and tick, which are
+     * then `alone`, and is_active, which has a second such block if there are inactive rows. */
+    bool constant;
+    bool alone;  /* the only block of its column in this batch */
+    bool packed; /* of many small ticks, so it repeats itself, and is `alone` */
+} twi_values;
+
+typedef struct twi_block {
+    uint64_t offset; /* in the file */
+    uint64_t size;
+    uint64_t rows;
+    uint64_t checksum;
+    uint64_t detail[4]; /* the back end's own: whatever `decode` and `footer` need to know */
+} twi_block;
+
+typedef struct twi_batch {
+    uint64_t rows;
+    int64_t first_tick; /* the least and the greatest in its tick column */
+    int64_t last_tick;
+    const twi_block *blocks;
+    const size_t *starts; /* column c has blocks[starts[c]] up to blocks[starts[c + 1]] */
+} twi_batch;
+
+typedef struct twi_data_file {
+    char name[64]; /* within the table's data/ folder */
+    uint64_t size;
+    uint64_t rows;
+    int64_t first_tick;
+    int64_t last_tick;
+} twi_data_file;
+
+/* One version of a table, whole. A small last file is replaced by a longer one under a new name, so
+ * a version need not have all the files of the one before. */
+typedef struct twi_version {
+    const twi_disk *disk;
+    const char *folder; /* the data folder; both paths are absolute */
+    const char *path;   /* the table's folder, which exists, as does its data/ */
+    const char *table_space;
+    const char *name; /* without `table_ending` */
+    const char *uuid; /* the table's own, for ever */
+    const twi_schema *schema;
+    uint64_t number; /* from 1; one may be skipped */
+    int64_t milliseconds;
+    const twi_data_file *files; /* at least one */
+    size_t file_count;
+} twi_version;
+
+/* `scratch` starts as NULL and belongs to one thread: a place for a compressor's context. */
+typedef struct twi_backend {
+    const char *table_ending; /* of a table's folder */
+    const char *file_ending;
+    const char *magic;   /* what a data file starts with; may be empty */
+    uint32_t alignment;  /* of each block's offset: a power of two */
+    bool shares_blocks;  /* a batch may name an earlier batch's block in the same file */
+    bool absolute_paths; /* so the store publishes a new version when the folder has moved */
+    uint32_t small_rows; /* a table's tick is journalled, and packed later, if it is below both */
+    uint32_t small_bytes;
+
+    /* Appends a block's bytes to `out`, and sets `detail`, which starts as zeros. */
+    tw_status (*encode)(void **scratch, const twi_column *column, const twi_values *values,
+                        twi_writer *out, uint64_t detail[4]);
+
+    /* The reverse, for entity_id and the fields, given bytes that passed their checksum. Appends
+     * the items to `items` and, for text and lists, rows + 1 uint32_t to `offsets`. Both start
+     * empty. Nonsense is TW_CORRUPT. */
+    tw_status (*decode)(void **scratch, const twi_column *column, const twi_block *block,
+                        const uint8_t *bytes, twi_writer *items, twi_writer *offsets);
+
+    void (*free_scratch)(void *scratch); /* never given NULL */
+
+    /* Appends to `out`, which starts empty, all that follows the file's first `length` bytes. */
+    tw_status (*footer)(const twi_schema *schema, const twi_batch *batches, size_t batch_count,
+                        uint64_t length, twi_writer *out);
+
+    /* Makes the version the one that readers see, atomically and durably, and then deletes the
+     * metadata of all numbers but the newest TWI_KEPT_VERSIONS. After a crash or a failure it is
+     * called again, with the same version or a later one, so its bytes must depend on `version`
+     * alone. If another tool has written to the table, it is TW_CORRUPT and changes nothing. */
+    tw_status (*publish)(const twi_version *version);
+
+    /* Whether the table's newest metadata is what `publish` wrote. If not, it is TW_CORRUPT, with a
+     * message that names the file. */
+    tw_status (*check)(const twi_version *version);
+} twi_backend;
+
+extern const twi_backend twi_lance;
+extern const twi_backend twi_iceberg;
+
+#endif
