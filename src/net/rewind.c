@@ -1,0 +1,246 @@
+/* A session's ticks: predicting, running, rewinding and confirming them. */
+#include <stdio.h>
+
+#include "ecs/value.h"
+#include "net/session.h"
+#include "tickwood/resource.h"
+
+bool twi_undo(tw_world *world, const tw_world *state) {
+    char message[TW_MAX_ERROR];
+    snprintf(message, sizeof message, "%s", tw_error());
+    bool undone = tw_restore(world, state) == TW_OK;
+    tw_set_error(TW_FAILED, message);
+    return undone;
+}
+
+static bool has_inputs(const tw_session *session, const tw_world *world, const twi_frame *frame) {
+    const tw_type *type = session->inputs.type;
+    const void *present = tw_resource_key(world, type->key);
+    return present && twi_values_equal(type, present, frame->inputs);
+}
+
+tw_status twi_set_frame_inputs(const tw_session *session, tw_world *world, const twi_frame *frame) {
+    const tw_type *type = session->inputs.type;
+    return has_inputs(session, world, frame)
+               ? TW_OK
+               : tw_set_resource_values(world, &(tw_value){type->key, type, frame->inputs}, 1);
+}
+
+/* The input if it is known, and otherwise a prediction. */
+static void guess_input(const tw_session *session, uint32_t player, int64_t tick, uint8_t *packed) {
+    const twi_inputs *inputs = &session->inputs;
+    int64_t last = inputs->next[player] - 1;
+    memcpy(packed, twi_input_at(inputs, player, tick < last ? tick : last), inputs->size);
+    if (tick > last && session->options.predict) {
+        memcpy(session->scratch, session->defaults, inputs->type->size);
+        twi_unpack_input(inputs, player, packed, session->scratch);
+        session->options.predict(session->scratch, player, tick, session->options.user);
+        twi_pack_input(inputs, player, session->scratch, packed);
+    }
+}
+
+static tw_status run_frame(tw_session *session, twi_frame *frame) {
+    for (uint32_t player = 0; player < session->inputs.players; player++) {
+        uint8_t packed[TW_MAX_INPUT];
+        guess_input(session, player, frame->tick, packed);
+        twi_unpack_input(&session->inputs, player, packed, frame->inputs);
+    }
+    if (!has_inputs(session, session->world, frame)) {
+        TW_TRY(twi_set_frame_inputs(session, session->world, frame));
+        if (session->recorder.record) {
+            TW_TRY(tw_snapshot(session->world, &frame->edited));
+        }
+    }
+    session->events = &frame->events;
+    tw_status status = tw_step(session->world);
+    session->events = NULL;
+    return status == TW_OK ? tw_snapshot(session->world, &frame->state) : status;
+}
+
+static tw_status run_next(tw_session *session) {
+    twi_frame *frame = twi_frame_of(session, session->ran);
+    tw_destroy(&frame->state);
+    tw_destroy(&frame->edited);
+    frame->tick = session->ran;
+    frame->events.size = 0;
+    tw_status status = run_frame(session, frame);
+    if (status == TW_OK) {
+        session->ran++;
+    } else {
+        session->adrift = !twi_undo(session->world, twi_frame_of(session, session->ran - 1)->state);
+    }
+    return status;
+}
+
+static tw_status report_change(tw_entity entity, tw_change change, void *user) {
+    const tw_session_options *options = user;
+    options->on_rewind(entity, change, options->user);
+    return TW_OK;
+}
+
+tw_status twi_rewind_to(tw_session *session, int64_t tick) {
+    const tw_world *past = twi_frame_of(session, tick)->state;
+    const tw_world *present = twi_frame_of(session, session->ran - 1)->state;
+    TW_TRY(tw_restore(session->world, past));
+    if (!session->options.on_rewind) {
+        return TW_OK;
+    }
+    return tw_each_change(present, past, TW_APPEARED | TW_DISAPPEARED, report_change,
+                          &session->options);
+}
+
+static bool was_mispredicted(const tw_session *session, int64_t tick) {
+    const twi_inputs *inputs = &session->inputs;
+    for (uint32_t player = 0; player < inputs->players; player++) {
+        uint8_t used[TW_MAX_INPUT];
+        if (tick < inputs->next[player]) {
+            twi_pack_input(inputs, player, twi_frame_of(session, tick)->inputs, used);
+            if (memcmp(used, twi_input_at(inputs, player, tick), inputs->size) != 0) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+static tw_status correct(tw_session *session) {
+    int64_t wrong = session->confirmed + 1;
+    while (wrong < session->ran && !was_mispredicted(session, wrong)) {
+        wrong++;
+    }
+    if (wrong < session->ran || session->adrift) {
+        session->adrift = true;
+        TW_TRY(twi_rewind_to(session, wrong - 1));
+        session->adrift = false;
+        session->rewinds += wrong < session->ran;
+        session->ran = wrong;
+    }
+    while (session->ran < session->tick) {
+        TW_TRY(run_next(session));
+        session->rerun_ticks++;
+    }
+    return TW_OK;
+}
+
+static tw_status record(tw_session *session, const twi_frame *frame) {
+    const tw_recorder *recorder = &session->recorder;
+    if (!session->recorded_start) {
+        const twi_frame *start = twi_frame_of(session, session->confirmed);
+        tw_record first = {.tick = start->tick, .state = start->state, .is_start = true};
+        TW_TRY(recorder->record(recorder->user, &first));
+        session->recorded_start = true;
+    }
+    tw_record next = {.tick = frame->tick, .state = frame->state, .edited = frame->edited};
+    return recorder->record(recorder->user, &next);
+}
+
+static void release(const tw_session_options *options, const twi_frame *frame) {
+    for (size_t at = 0, size; options->on_event && at < frame->events.size;
+         at += twi_event_bytes(size)) {
+        memcpy(&size, frame->events.data + at, sizeof size);
+        options->on_event(frame->tick, frame->events.data + at + TWI_ALIGN, size, options->user);
+    }
+    if (options->on_confirm) {
+        options->on_confirm(frame->tick, frame->state, options->user);
+    }
+}
+
+/* Every frame that has run agrees with the known inputs by now. */
+static tw_status confirm(tw_session *session) {
+    int64_t known = twi_inputs_known_until(&session->inputs);
+    while (session->confirmed + 1 < known && session->confirmed + 1 < session->ran) {
+        twi_frame *frame = twi_frame_of(session, session->confirmed + 1);
+        if (session->recorder.record) {
+            TW_TRY(record(session, frame));
+        }
+        session->hashes[twi_hash_slot(frame->tick)] = tw_hash(frame->state);
+        session->confirmed++;
+        release(&session->options, frame);
+    }
+    return TW_OK;
+}
+
+/* Makes the predictions of local players final up to `end`: through the input delay at the start,
+ * and through the silence of a player who was taken over. */
+static void fill_local_inputs(tw_session *session, int64_t end) {
+    twi_inputs *inputs = &session->inputs;
+    for (uint32_t player = 0; player < inputs->players; player++) {
+        int64_t *next = &inputs->next[player];
+        for (; twi_has_player(session->options.local_players, player) && *next < end; ++*next) {
+            guess_input(session, player, *next, twi_input_at(inputs, player, *next));
+        }
+    }
+}
+
+static void add_local_inputs(tw_session *session, const void *value) {
+    twi_inputs *inputs = &session->inputs;
+    int64_t tick = session->tick + session->options.input_delay;
+    for (uint32_t player = 0; player < inputs->players; player++) {
+        if (!twi_has_player(session->options.local_players, player) ||
+            inputs->next[player] != tick) {
+            continue;
+        }
+        uint8_t *packed = twi_input_at(inputs, player, inputs->next[player]++);
+        if (value) {
+            twi_pack_input(inputs, player, value, packed);
+        } else {
+            memcpy(packed, twi_input_at(inputs, player, tick - 1), inputs->size);
+        }
+    }
+}
+
+static tw_status settle(tw_session *session) {
+    fill_local_inputs(session, session->tick + session->options.input_delay);
+    TW_TRY(correct(session));
+    return confirm(session);
+}
+
+static bool may_step(const tw_session *session) {
+    if (session->options.local_players == 0) {
+        return session->tick < twi_inputs_known_until(&session->inputs);
+    }
+    return session->tick - session->confirmed <= session->options.window;
+}
+
+static tw_status step(tw_session *session, const void *inputs) {
+    TW_TRY(settle(session));
+    if (!may_step(session)) {
+        return TW_OK;
+    }
+    add_local_inputs(session, inputs);
+    TW_TRY(run_next(session));
+    session->tick++;
+    if (session->options.sync_test) {
+        TW_TRY(twi_sync_test(session));
+    }
+    return confirm(session);
+}
+
+tw_status tw_session_step(tw_session *session, const void *inputs, bool *stepped) {
+    int64_t before = session->tick;
+    tw_status status = twi_check_idle(session);
+    if (status == TW_OK) {
+        session->busy = true;
+        status = step(session, inputs);
+        session->busy = false;
+    }
+    if (stepped) {
+        *stepped = session->tick > before;
+    }
+    return status;
+}
+
+tw_status tw_session_settle(tw_session *session) {
+    TW_TRY(twi_check_idle(session));
+    session->busy = true;
+    tw_status status = settle(session);
+    session->busy = false;
+    return status;
+}
+
+tw_status tw_session_set_local(tw_session *session, uint32_t players) {
+    TW_TRY(twi_check_idle(session));
+    TW_TRY(twi_check_players(session, players));
+    session->options.local_players = players;
+    return TW_OK;
+}

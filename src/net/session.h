@@ -1,0 +1,110 @@
+/* A rollback session's parts. */
+#ifndef TWI_NET_SESSION_H
+#define TWI_NET_SESSION_H
+
+#include "net/envelope.h"
+#include "net/inputs.h"
+
+#define TWI_NO_TICK INT64_MIN
+
+/* The latest run of one tick. */
+typedef struct twi_frame {
+    int64_t tick;
+    tw_world *state;  /* as the tick left it */
+    tw_world *edited; /* for a recorder: as it began, if setting the inputs changed anything */
+    void *inputs;     /* the value of the resource that it ran with */
+    tw_bytes events;  /* each a size and its bytes, both padded to TWI_ALIGN */
+} twi_frame;
+
+typedef struct twi_peer {
+    bool present;
+    bool desynced;
+    uint32_t players; /* whose inputs are taken from it */
+
+    /* From its newest packet. */
+    uint64_t received; /* that packet's number; 0 before the handshake */
+    int64_t tick;
+    int64_t lead; /* how far it saw itself ahead of this session */
+    uint32_t wanted;
+    int64_t next[TW_MAX_PLAYERS];
+
+    int64_t checked;
+    int64_t claimed_tick; /* of a hash that waits for this session to confirm that tick */
+    uint64_t claimed_hash;
+} twi_peer;
+
+struct tw_session {
+    tw_world *world;
+    const tw_allocator *allocator;
+    tw_session_options options; /* with the defaults filled in */
+    twi_envelope envelope;
+    twi_inputs inputs;
+    void *defaults; /* a value of the inputs' type */
+    void *scratch;  /* another */
+
+    int64_t tick; /* the next new one; `ran` trails it only in a rerun */
+    int64_t confirmed;
+    twi_frame *frames;
+    size_t frame_count;
+    tw_bytes *events; /* where tw_emit writes; NULL to drop them */
+    bool busy;
+    bool adrift; /* the world is in no frame's state, and must be restored first */
+    int64_t ran; /* the tick after the last frame that is good */
+    uint64_t hashes[TW_SESSION_BACKLOG];
+
+    tw_recorder recorder;
+    bool recorded_start;
+    uint64_t rewinds;
+    uint64_t rerun_ticks;
+    tw_difference difference;
+    uint64_t packets; /* written so far, for any peer */
+    twi_peer peers[TW_MAX_PEERS];
+};
+
+static inline bool twi_has_player(uint32_t players, uint32_t player) {
+    return players >> player & 1;
+}
+
+static inline twi_frame *twi_frame_of(const tw_session *session, int64_t tick) {
+    return &session->frames[(tick - session->inputs.first + 1) % (int64_t)session->frame_count];
+}
+
+static inline size_t twi_hash_slot(int64_t tick) {
+    return (size_t)((uint64_t)tick % TW_SESSION_BACKLOG);
+}
+
+static inline bool twi_has_hash(const tw_session *session, int64_t tick) {
+    return tick <= session->confirmed && tick > session->confirmed - TW_SESSION_BACKLOG &&
+           tick >= session->inputs.first - 1;
+}
+
+static inline size_t twi_event_bytes(size_t size) {
+    return TWI_ALIGN + twi_round_up(size, TWI_ALIGN);
+}
+
+/* session.c */
+
+/* Makes a session. `load`, if given, first changes the world, and is undone on any failure. */
+typedef tw_status twi_session_loader(tw_session *session, void *user);
+tw_status twi_open_session(tw_world *world, const tw_session_options *options,
+                           twi_session_loader *load, void *user, tw_session **session);
+
+tw_status twi_check_players(const tw_session *session, uint32_t players);
+tw_status twi_check_idle(const tw_session *session);
+
+/* rewind.c */
+
+/* Restores a state after a failure, and keeps that failure's message. False if it cannot. */
+bool twi_undo(tw_world *world, const tw_world *state);
+
+/* Gives the world the inputs that a frame holds. */
+tw_status twi_set_frame_inputs(const tw_session *session, tw_world *world, const twi_frame *frame);
+
+/* Restores the state that `tick` left, and tells `on_rewind`. */
+tw_status twi_rewind_to(tw_session *session, int64_t tick);
+
+/* sync_test.c */
+
+tw_status twi_sync_test(tw_session *session);
+
+#endif
