@@ -14,6 +14,7 @@ endif()
 include(cmake/Tickwood.cmake)
 
 include(cmake/Core.cmake)
+include(cmake/Models.cmake)
 if(NOT TICKWOOD_CORE_ONLY)
     include(cmake/Service.cmake)
 endif()

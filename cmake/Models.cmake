@@ -1,0 +1,9 @@
+# libtickwood-models: the bundled models, which see only the core's public headers.
+
+tickwood_sources(model_sources models)
+add_library(tickwood-models STATIC ${model_sources})
+add_library(tickwood::models ALIAS tickwood-models)
+tickwood_warnings(tickwood-models)
+target_include_directories(tickwood-models PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/models>)
+target_link_libraries(tickwood-models PUBLIC tickwood)
+target_compile_options(tickwood-models PRIVATE -fno-math-errno)
