@@ -9,6 +9,7 @@
 #ifndef TICKWOOD_MODEL_H
 #define TICKWOOD_MODEL_H
 
+#include "expr.h"
 #include "native.h"
 #include "tick.h"
 
@@ -38,7 +39,8 @@ TW_API tw_status tw_library_add(tw_library *library, const tw_native_model *mode
  * for another version is TW_UNSUPPORTED. */
 TW_API tw_status tw_library_load(tw_library *library, const char *path);
 
-/* [{name, summary, params: {name: default}, components, processors: [name], metrics: [name]}] */
+/* [{name, description, params: {name: default}, components, processors: [name], metrics: [name]}]
+ */
 TW_API tw_status tw_library_list(const tw_library *library, tw_bytes *json);
 
 /* The host that binds processors and applies commands; it lives as long as the library. The
@@ -76,14 +78,20 @@ TW_API tw_status tw_describe_model(const tw_world *world, tw_bytes *json);
 /* [{name, priority, components}], in running order. */
 TW_API tw_status tw_describe_processors(const tw_world *world, tw_bytes *json);
 
-/* ---- Metrics ---- */
+/* ---- Expressions and metrics ---- */
 
-/* Named aggregates, compiled once. They serve the world and its relatives, on any threads. */
+/* tw_expr_compile with the model's space, so that a filter or a condition can use `within`. */
+TW_API tw_status tw_model_compile(const tw_world *world, const char *text, tw_expr_use use,
+                                  tw_expr **expr);
+
+/* Named aggregates, compiled once. They serve the world and its relatives, on any threads, and must
+ * be destroyed before the last of those. */
 typedef struct tw_metrics tw_metrics;
 
-/* The model's metrics, or if `expression` is not NULL, only that one, named by its own text. */
-TW_API tw_status tw_metrics_create(const tw_world *world, const char *expression,
-                                   tw_metrics **metrics);
+/* The model's metrics, or else the `count` given. Each of those is the name of one of the model's,
+ * or an expression, which is then named by its own text. */
+TW_API tw_status tw_metrics_create(const tw_world *world, const char *const *expressions,
+                                   size_t count, tw_metrics **metrics);
 TW_API void tw_metrics_destroy(tw_metrics **metrics);
 TW_API size_t tw_metrics_count(const tw_metrics *metrics);
 
@@ -103,7 +111,7 @@ TW_API tw_status tw_metrics_read(const tw_metrics *metrics, const tw_world *worl
 TW_API tw_status tw_check_command(tw_world *draft, const tw_command *command);
 
 /* Appends the payload to queue on behalf of `actor`. A label_trajectory gets the actor's name as
- * `labelled_by`, in place of any that it claims; other payloads are copied. */
+ * `labeled_by`, in place of any that it claims; other payloads are copied. */
 TW_API tw_status tw_sign_command(const tw_command *command, const char *actor, tw_bytes *payload);
 
 /* ---- Trajectories ---- */
@@ -125,7 +133,7 @@ typedef struct tw_trajectory_filter {
 } tw_trajectory_filter;
 
 /* {trajectories: [{entity_id, trajectory_id, source, outcome, tags, metadata, total_turns,
- * total_tokens, total_duration_ms, labels: [{technique, value, score, rationale, labelled_by}]}],
+ * total_tokens, total_duration_ms, labels: [{technique, value, score, rationale, labeled_by}]}],
  * next}, by entity id. `next` is null on the last page. `filter` may be NULL. */
 TW_API tw_status tw_list_trajectories(const tw_world *world, const tw_trajectory_filter *filter,
                                       tw_bytes *json);
