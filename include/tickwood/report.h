@@ -11,7 +11,7 @@
 #ifndef TICKWOOD_REPORT_H
 #define TICKWOOD_REPORT_H
 
-#include "world.h"
+#include "expr.h"
 
 TW_BEGIN_C
 
@@ -33,9 +33,9 @@ typedef struct tw_source {
 TW_API tw_status tw_source_now(const tw_world *world, tw_source *source);
 TW_API tw_status tw_source_history(const tw_world *world, tw_source *source);
 
-/* The ticks that a store has of the world with that id, its ancestors' included. The store must
- * outlive the source. */
-TW_API tw_status tw_source_stored(struct tw_store *store, const char *world_id, tw_source *source);
+/* The ticks that a store has of the world with that name or id, its ancestors' included. The store
+ * must outlive the source. */
+TW_API tw_status tw_source_stored(struct tw_store *store, const char *name, tw_source *source);
 
 /* Lets go of a source that no call took. One that is all zero is ignored. */
 TW_API void tw_source_release(tw_source *source);
@@ -45,11 +45,12 @@ TW_API void tw_source_release(tw_source *source);
 /* Zero, or a NULL selection, means every entity at every tick from 0 on. Lists of names are
  * separated by commas and match in any case. Strings are read only while a report opens. */
 typedef struct tw_selection {
-    const char *with;    /* the entity has all of these components, */
-    const char *any;     /* at least one of these, */
-    const char *without; /* and none of these */
-    const char *where;   /* an expression that holds for it; see expr.h */
-    tw_entity entity;    /* only this one: a trace */
+    const char *with;           /* the entity has all of these components, */
+    const char *any;            /* at least one of these, */
+    const char *without;        /* and none of these */
+    const char *where;          /* an expression that holds for it; see expr.h */
+    const tw_expr_space *space; /* for `within` in that expression */
+    tw_entity entity;           /* only this one: a trace */
     /* Components or columns to show. By default, all that the entities have: to find them, a CSV,
      * Parquet or Arrow report looks through the range before its first row. */
     const char *columns;
@@ -64,10 +65,10 @@ typedef struct tw_selection {
 
 typedef enum tw_format {
     /* RFC 4180 with a header, and lines that end in LF. Null is an empty cell, and an array or a
-     * list is a JSON array. Text that starts with = + - @ ' a tab or a CR gets a ' in front. */
+     * list is a JSON array. Text is quoted, with a ' before a leading = + - @ ' tab or CR. */
     TW_CSV,
-    /* An object a line, without its null fields. NaN and the infinities are the strings "nan",
-     * "inf" and "-inf". */
+    /* An object a line, without what the entity lacks. Floats that JSON has no number for are
+     * the strings "NaN", "Infinity" and "-Infinity". */
     TW_JSON_LINES,
     TW_JSON, /* the same objects, in one array */
     TW_PARQUET

@@ -207,7 +207,9 @@ typedef struct tw_table_info {
     tw_backend backend;
     const tw_type *const *types; /* by name, tags included; only names, kinds and forms are set */
     size_t type_count;
-    uint64_t version; /* that other tools see; 0 until the first flush */
+    uint64_t version;         /* that other tools see; 0 until the first flush */
+    const char *const *files; /* that version's, within data/ */
+    size_t file_count;
     uint64_t reserved[4];
 } tw_table_info;
 

@@ -1,0 +1,151 @@
+/* A version's metadata.json. Its last property is a checksum of all that comes before it, which no
+ * other writer would keep true. */
+#include "store/iceberg/iceberg.h"
+
+#include <jansson.h>
+#include <stdio.h>
+
+#include "base/hash.h"
+
+#define CHECKSUM_ENDING ",\"tickwood.checksum\":\"%016" PRIx64 "\"}}"
+enum { CHECKSUM_LENGTH = sizeof ",\"tickwood.checksum\":\"\"}}" - 1 + 16 };
+
+enum { NO_PARTITIONS_YET = 999 }; /* the ids of partition fields start at 1000 */
+
+static int append(const char *text, size_t size, void *out) {
+    twi_print(out, "%.*s", (int)size, text);
+    return ((twi_writer *)out)->status == TW_OK ? 0 : -1;
+}
+
+/* Takes over `value`, which is NULL if making it failed. */
+static tw_status dump(json_t *value, tw_bytes *json) {
+    twi_writer out = {.bytes = json};
+    bool done = value && json_dump_callback(value, append, &out, JSON_COMPACT) == 0;
+    json_decref(value);
+    return done ? TW_OK : twi_no_memory();
+}
+
+/* The smallest of Iceberg's types that holds every value. */
+static const char *type_name(tw_kind kind) {
+    static const char *const names[] = {
+        [TW_BOOL] = "boolean",       [TW_I8] = "int",    [TW_I16] = "int",    [TW_I32] = "int",
+        [TW_I64] = "long",           [TW_U8] = "int",    [TW_U16] = "int",    [TW_U32] = "long",
+        [TW_U64] = "decimal(20, 0)", [TW_F32] = "float", [TW_F64] = "double", [TW_ENTITY] = "long",
+        [TW_TEXT] = "string"};
+    return names[kind];
+}
+
+static json_t *make_type(const twi_schema *schema, size_t index) {
+    const twi_column *column = &schema->columns[index];
+    if (column->form == TW_SCALAR) {
+        return json_string(type_name(column->kind));
+    }
+    return json_pack("{ss si ss sb}", "type", "list", "element-id",
+                     twi_iceberg_item_id(schema, index), "element", type_name(column->kind),
+                     "element-required", true);
+}
+
+static json_t *make_schema(const twi_schema *schema) {
+    json_t *fields = json_array();
+    for (size_t i = 0; i < schema->column_count; i++) {
+        json_t *field =
+            json_pack("{si ss sb so}", "id", twi_iceberg_field_id(i), "name",
+                      schema->columns[i].name, "required", true, "type", make_type(schema, i));
+        if (json_array_append_new(fields, field) != 0) {
+            json_decref(fields);
+            return NULL;
+        }
+    }
+    return json_pack("{ss si so}", "type", "struct", "schema-id", 0, "fields", fields);
+}
+
+tw_status twi_iceberg_write_schema(const twi_schema *schema, tw_bytes *json) {
+    return dump(make_schema(schema), json);
+}
+
+static int32_t last_field_id(const twi_schema *schema) {
+    int32_t last = twi_iceberg_field_id(schema->column_count - 1);
+    for (size_t i = 0; i < schema->column_count; i++) {
+        last = schema->columns[i].form == TW_SCALAR ? last : twi_iceberg_item_id(schema, i);
+    }
+    return last;
+}
+
+static json_t *make_count(uint64_t count) {
+    return json_sprintf("%" PRIu64, count);
+}
+
+/* clang-format off */
+static json_t *make_snapshot(const twi_iceberg_files *files) {
+    const twi_version *version = files->version;
+    uint64_t size = 0;
+    for (size_t i = 0; i < version->file_count; i++) {
+        size += version->files[i].size;
+    }
+    json_t *summary = json_pack("{ss so so so so so so ss ss ss}",
+        "operation", "append",
+        "added-data-files", make_count(version->file_count),
+        "added-records", make_count(files->rows),
+        "added-files-size", make_count(size),
+        "total-data-files", make_count(version->file_count),
+        "total-records", make_count(files->rows),
+        "total-files-size", make_count(size),
+        "total-delete-files", "0",
+        "total-position-deletes", "0",
+        "total-equality-deletes", "0");
+    return json_pack("{sI sI sI ss+ so si}",
+        "snapshot-id", (json_int_t)files->snapshot_id,
+        "sequence-number", (json_int_t)version->number,
+        "timestamp-ms", (json_int_t)version->milliseconds,
+        "manifest-list", files->scheme, files->paths[TWI_ICEBERG_LIST].text,
+        "summary", summary,
+        "schema-id", 0);
+}
+
+static json_t *make_table(const twi_iceberg_files *files) {
+    const twi_version *version = files->version;
+    json_int_t snapshot_id = files->snapshot_id;
+    json_int_t now = version->milliseconds;
+    return json_pack("{si ss ss+ sI sI si s[o] si s[{si s[]}] si si s[{si s[]}] si"
+                     " sI s{s{sI ss}} s[o] s[{sI sI}] s{ss ss}}",
+        "format-version", 2,
+        "table-uuid", version->uuid,
+        "location", files->scheme, version->path,
+        "last-sequence-number", (json_int_t)version->number,
+        "last-updated-ms", now,
+        "last-column-id", last_field_id(version->schema),
+        "schemas", make_schema(version->schema),
+        "current-schema-id", 0,
+        "partition-specs", "spec-id", 0, "fields",
+        "default-spec-id", 0,
+        "last-partition-id", NO_PARTITIONS_YET,
+        "sort-orders", "order-id", 0, "fields",
+        "default-sort-order-id", 0,
+        "current-snapshot-id", snapshot_id,
+        "refs", "main", "snapshot-id", snapshot_id, "type", "branch",
+        "snapshots", make_snapshot(files),
+        "snapshot-log", "snapshot-id", snapshot_id, "timestamp-ms", now,
+        "properties",
+            "gc.enabled", "false", /* so that other tools' upkeep deletes no file */
+            TWI_COMPONENTS_KEY, version->schema->components);
+}
+/* clang-format on */
+
+tw_status twi_iceberg_write_metadata(twi_iceberg_files *files) {
+    tw_bytes *json = &files->bytes[TWI_ICEBERG_METADATA];
+    TW_TRY(dump(make_table(files), json));
+    json->size -= strlen("}}");
+    twi_writer out = {.bytes = json};
+    twi_print(&out, CHECKSUM_ENDING, twi_hash(json->data, json->size));
+    return out.status;
+}
+
+bool twi_iceberg_is_own_metadata(const tw_bytes *json) {
+    if (json->size < CHECKSUM_LENGTH) {
+        return false;
+    }
+    size_t covered = json->size - CHECKSUM_LENGTH;
+    char ending[CHECKSUM_LENGTH + 1];
+    snprintf(ending, sizeof ending, CHECKSUM_ENDING, twi_hash(json->data, covered));
+    return memcmp(json->data + covered, ending, CHECKSUM_LENGTH) == 0;
+}

@@ -1,0 +1,73 @@
+/* iceberg.sqlite, in the layout of Iceberg's JDBC catalog and pyiceberg's SqlCatalog. It is a file
+ * of its own so that those tools never open the store's catalog. */
+#include "store/iceberg/iceberg.h"
+
+#include "store/db.h"
+
+#define CATALOG_FILE "iceberg.sqlite"
+
+static const char tables[] =
+    "CREATE TABLE IF NOT EXISTS iceberg_tables ("
+    " catalog_name VARCHAR(255) NOT NULL, table_namespace VARCHAR(255) NOT NULL,"
+    " table_name VARCHAR(255) NOT NULL, metadata_location VARCHAR(1000),"
+    " previous_metadata_location VARCHAR(1000), iceberg_type VARCHAR(5),"
+    " PRIMARY KEY (catalog_name, table_namespace, table_name));"
+    "CREATE TABLE IF NOT EXISTS iceberg_namespace_properties ("
+    " catalog_name VARCHAR(255) NOT NULL, namespace VARCHAR(255) NOT NULL,"
+    " property_key VARCHAR(255) NOT NULL, property_value VARCHAR(1000) NOT NULL,"
+    " PRIMARY KEY (catalog_name, namespace, property_key));";
+
+#define ROW_ARGUMENTS(files)                                                                       \
+    twi_text((files)->version->table_space), twi_text((files)->version->name),                     \
+        twi_text((files)->scheme), twi_text((files)->paths[TWI_ICEBERG_METADATA].text)
+
+static tw_status write_row(twi_db *db, void *user) {
+    const twi_iceberg_files *files = user;
+    TW_TRY(twi_db_script(db, tables));
+    TW_TRY(TWI_EXECUTE(db,
+                       "INSERT OR IGNORE INTO iceberg_namespace_properties"
+                       " VALUES ('tickwood', ?, 'exists', 'true')",
+                       twi_text(files->version->table_space)));
+    return TWI_EXECUTE(db,
+                       "INSERT OR REPLACE INTO iceberg_tables"
+                       " VALUES ('tickwood', ?, ?, ? || ?, NULL, 'TABLE')",
+                       ROW_ARGUMENTS(files));
+}
+
+static tw_status find_row(twi_db *db, void *user) {
+    const twi_iceberg_files *files = user;
+    twi_query query = TWI_QUERY(db,
+                                "SELECT 1 FROM iceberg_tables WHERE catalog_name = 'tickwood' AND"
+                                " table_namespace = ? AND table_name = ? AND"
+                                " metadata_location = ? || ?",
+                                ROW_ARGUMENTS(files));
+    bool found = twi_next_row(&query);
+    TW_TRY(twi_end_query(&query));
+    return found ? TW_OK : tw_fail(TW_CORRUPT, "it does not name the newest version");
+}
+
+static tw_status transact(const twi_iceberg_files *files, bool writes, twi_transaction *work) {
+    twi_path path;
+    TW_TRY(twi_make_path(&path, "%s/" CATALOG_FILE, files->version->folder));
+    twi_db *db = NULL;
+    int flags = writes ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
+    tw_status status = twi_db_open(files->version->disk, path.text, flags, &db);
+    if (status == TW_OK) {
+        /* At this level, deleting the journal is durable too. */
+        status = writes ? twi_db_script(db, "PRAGMA synchronous = EXTRA") : TW_OK;
+    }
+    if (status == TW_OK) {
+        status = twi_db_transact(db, writes, work, (void *)files);
+    }
+    twi_db_close(&db);
+    return status == TW_OK ? TW_OK : tw_fail(status, "%s: %s", path.text, tw_error());
+}
+
+tw_status twi_iceberg_register(const twi_iceberg_files *files) {
+    return transact(files, true, write_row);
+}
+
+tw_status twi_iceberg_check_registered(const twi_iceberg_files *files) {
+    tw_status status = transact(files, false, find_row);
+    return status == TW_OK || status == TW_NO_MEMORY || status == TW_BUSY ? status : TW_CORRUPT;
+}

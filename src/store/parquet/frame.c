@@ -1,0 +1,92 @@
+#include "store/parquet/frame.h"
+
+enum {
+    LEVEL = 1,
+    SMALLEST_TRIED = 48,
+    SAMPLE = 512,
+    NOISY =
+        190, /* different bytes in a sample: random doubles show about 210, counters under 100 */
+    FRAME_HEADER = 9,
+    BLOCK_HEADER = 3
+};
+
+void twi_parquet_free_coder(twi_parquet_coder *coder) {
+    ZSTD_freeCCtx(coder->compressor);
+    ZSTD_freeDCtx(coder->decompressor);
+    tw_bytes_free(&coder->body);
+    tw_bytes_free(&coder->frame);
+    tw_bytes_free(&coder->repeats);
+    tw_bytes_free(&coder->depths);
+}
+
+static bool looks_like_noise(const uint8_t *body, size_t size) {
+    if (size < SAMPLE) {
+        return false;
+    }
+    bool seen[UINT8_MAX + 1] = {0};
+    for (size_t i = 0; i < SAMPLE; i++) {
+        seen[body[(size - SAMPLE) / 2 + i]] = true;
+    }
+    size_t different = 0;
+    for (size_t byte = 0; byte <= UINT8_MAX; byte++) {
+        different += seen[byte];
+    }
+    return different > NOISY;
+}
+
+tw_status twi_parquet_compress(twi_parquet_coder *coder, const uint8_t *body, size_t size,
+                               bool repeats) {
+    coder->frame.size = 0;
+    if (size < SMALLEST_TRIED || (!repeats && looks_like_noise(body, size))) {
+        return TW_OK;
+    }
+    if (!coder->compressor) {
+        coder->compressor = ZSTD_createCCtx();
+    }
+    size_t room = ZSTD_compressBound(size);
+    uint8_t *frame = twi_put_space(&(twi_writer){.bytes = &coder->frame}, room);
+    if (!coder->compressor || !frame) {
+        return twi_no_memory();
+    }
+    size_t made = ZSTD_compressCCtx(coder->compressor, frame, room, body, size, LEVEL);
+    coder->frame.size = !ZSTD_isError(made) && made < size - size / 8 ? made : 0;
+    return TW_OK;
+}
+
+size_t twi_parquet_raw_frame_size(size_t size) {
+    size_t blocks = twi_max(1, (size + ZSTD_BLOCKSIZE_MAX - 1) / ZSTD_BLOCKSIZE_MAX);
+    return FRAME_HEADER + blocks * BLOCK_HEADER + size;
+}
+
+void twi_parquet_put_raw_frame(twi_writer *out, const uint8_t *body, size_t size) {
+    twi_put_u32(out, ZSTD_MAGICNUMBER);
+    twi_put_u8(out, 0xa0); /* a single segment, whose size follows in four bytes */
+    twi_put_u32(out, (uint32_t)size);
+    size_t done = 0;
+    do {
+        size_t part = twi_min(size - done, ZSTD_BLOCKSIZE_MAX);
+        uint32_t header = (uint32_t)part << 3 | (done + part == size);
+        twi_put(out, &header, BLOCK_HEADER);
+        twi_put(out, body + done, part);
+        done += part;
+    } while (done < size);
+}
+
+tw_status twi_parquet_expand(twi_parquet_coder *coder, const uint8_t *frame, size_t frame_size,
+                             size_t size) {
+    /* No block is shorter than its header and a byte, which bounds what a frame can ask for. */
+    if (ZSTD_getFrameContentSize(frame, frame_size) != size ||
+        size / ZSTD_BLOCKSIZE_MAX > frame_size / (BLOCK_HEADER + 1)) {
+        return TW_CORRUPT;
+    }
+    if (!coder->decompressor) {
+        coder->decompressor = ZSTD_createDCtx();
+    }
+    coder->body.size = 0;
+    uint8_t *body = twi_put_space(&(twi_writer){.bytes = &coder->body}, size);
+    if (!coder->decompressor || !body) {
+        return twi_no_memory();
+    }
+    size_t made = ZSTD_decompressDCtx(coder->decompressor, body, size, frame, frame_size);
+    return made == size ? TW_OK : TW_CORRUPT;
+}
