@@ -16,6 +16,7 @@ include(cmake/Tickwood.cmake)
 include(cmake/Core.cmake)
 include(cmake/Models.cmake)
 if(NOT TICKWOOD_CORE_ONLY)
+    include(cmake/Model.cmake)
     include(cmake/Service.cmake)
 endif()
 

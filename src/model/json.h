@@ -15,6 +15,15 @@ tw_status twi_json_parse(const char *text, size_t size, json_t **value);
 /* The same, for a C string that must hold an object. `what` names it in an error. */
 tw_status twi_json_parse_object(const char *text, const char *what, json_t **object);
 
+/* The same, for a file in any encoding of encoding.h. */
+tw_status twi_json_parse_file(const void *bytes, size_t size, json_t **value);
+
+/* Loops over an object's members in order, for json_object_iter_key and json_object_iter_value.
+ * Unlike Jansson's own loop, it takes a const object, or NULL. */
+#define TWI_JSON_EACH(object, member)                                                              \
+    for (void *member = json_object_iter((json_t *)(object)); member;                              \
+         member = json_object_iter_next((json_t *)(object), member))
+
 /* Refuses anything but an object whose keys are among `known`, which ends with NULL. */
 tw_status twi_json_check_keys(const json_t *object, const char *const *known);
 
@@ -24,6 +33,8 @@ const char *twi_json_kind(const json_t *value);
 /* Read a member. One that is absent or null leaves the output as it was, unless `required`. */
 tw_status twi_json_text(const json_t *object, const char *key, bool required, const char **text);
 tw_status twi_json_list(const json_t *object, const char *key, bool required, const json_t **list);
+tw_status twi_json_object(const json_t *object, const char *key, bool required,
+                          const json_t **inner);
 tw_status twi_json_item(const json_t *object, const char *key, bool required, tw_kind kind,
                         void *item);
 

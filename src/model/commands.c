@@ -1,0 +1,345 @@
+/* The commands that change a world. Each has one function, which both checks it on submission and
+ * carries it out, so the two cannot disagree. */
+#include "model/internal.h"
+
+void twi_reply(const twi_call *call, const char *key, tw_kind kind, const void *item) {
+    if (call->result) {
+        twi_put_json_key(call->result, key);
+        twi_put_json_item(call->result, kind, item);
+    }
+}
+
+/* ---- Components in a payload ---- */
+
+typedef struct components {
+    TWI_ARRAY(tw_value) values; /* each owns its data */
+    tw_entity base;             /* whose values the fields left out keep; 0 for the defaults */
+} components;
+
+static tw_status read_component(const twi_call *call, components *found, const char *name,
+                                const json_t *fields, const char *skipped) {
+    const tw_type *type;
+    TW_TRY(twi_find_component(call->world, name, &type));
+    for (size_t i = 0; i < found->values.count; i++) {
+        if (found->values.items[i].type == type) {
+            return tw_fail(TW_INVALID, "%s is given twice", type->name);
+        }
+    }
+    if (found->base && !tw_has_key(call->world, found->base, type->key)) {
+        return tw_fail(TW_NOT_FOUND, "entity %llu has no %s; add_component gives it one",
+                       (unsigned long long)found->base, type->name);
+    }
+    TW_TRY(TWI_RESERVE(NULL, &found->values, 1));
+    void *data = NULL;
+    if (type->size > 0) {
+        data = twi_alloc_aligned(NULL, type->size, twi_max(type->align, TWI_ALIGN));
+        if (!data) {
+            return TW_NO_MEMORY;
+        }
+        if (found->base) {
+            memcpy(data, tw_get_key(call->world, found->base, type->key), type->size);
+        } else {
+            tw_read_defaults(type, data);
+        }
+    }
+    found->values.items[found->values.count++] = (tw_value){type->key, type, data};
+    const tw_world *owner = call->checking ? NULL : call->world;
+    return fields ? twi_value_from_json(owner, type, fields, skipped, data) : TW_OK;
+}
+
+/* "Frozen", {"type": "Position", "x": 1} or {"Position": {"x": 1}}. */
+static tw_status read_entry(const twi_call *call, components *found, const json_t *entry) {
+    if (json_is_string(entry)) {
+        return read_component(call, found, json_string_value(entry), NULL, NULL);
+    }
+    if (!json_is_object(entry)) {
+        return tw_fail(TW_INVALID,
+                       "a component is an object such as {\"type\": \"Position\", "
+                       "\"x\": 1}, not %s",
+                       twi_json_kind(entry));
+    }
+    const char *name = json_string_value(json_object_get(entry, "type"));
+    if (name) {
+        return read_component(call, found, name, entry, "type");
+    }
+    TWI_JSON_EACH(entry, member) {
+        const char *key = json_object_iter_key(member);
+        const json_t *fields = json_object_iter_value(member);
+        if (!json_is_object(fields) && !tw_find_type(call->world, key)) {
+            return tw_fail(TW_INVALID, "the component with \"%.100s\" needs a \"type\"", key);
+        }
+        TW_TRY(read_component(call, found, key, fields, NULL));
+    }
+    return TW_OK;
+}
+
+static tw_status read_components(const twi_call *call, components *found) {
+    const json_t *list = json_object_get(call->payload, "components");
+    if (json_is_object(list)) {
+        return read_entry(call, found, list);
+    }
+    TW_TRY(twi_json_list(call->payload, "components", true, &list));
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        TW_TRY(read_entry(call, found, json_array_get(list, i)));
+    }
+    return TW_OK;
+}
+
+static void release_components(components *found) {
+    for (size_t i = 0; i < found->values.count; i++) {
+        const tw_value *value = &found->values.items[i];
+        twi_free(NULL, (void *)value->data, value->type->size);
+    }
+    TWI_ARRAY_FREE(NULL, &found->values);
+}
+
+/* ---- Entities ---- */
+
+static tw_status read_target(const twi_call *call, tw_entity *entity) {
+    TW_TRY(twi_json_item(call->payload, "entity_id", true, TW_ENTITY, entity));
+    if (!call->checking && !tw_alive(call->world, *entity)) {
+        return tw_fail(TW_NOT_FOUND, "there is no entity %llu", (unsigned long long)*entity);
+    }
+    twi_reply(call, "entity_id", TW_ENTITY, entity);
+    return TW_OK;
+}
+
+static tw_status spawn(const twi_call *call) {
+    components found = {0};
+    tw_entity entity = 0;
+    tw_status status = read_components(call, &found);
+    if (status == TW_OK && !call->checking) {
+        status = tw_spawn_values(call->world, &entity, found.values.items, found.values.count);
+    }
+    release_components(&found);
+    twi_reply(call, "entity_id", TW_ENTITY, &entity);
+    return status;
+}
+
+static tw_status despawn(const twi_call *call) {
+    tw_entity entity = 0;
+    TW_TRY(read_target(call, &entity));
+    return call->checking ? TW_OK : tw_despawn(call->world, entity);
+}
+
+static tw_status write_components(const twi_call *call, bool is_update) {
+    tw_entity entity = 0;
+    TW_TRY(read_target(call, &entity));
+    components found = {.base = is_update && !call->checking ? entity : 0};
+    tw_status status = read_components(call, &found);
+    if (status == TW_OK && !call->checking) {
+        status = (is_update ? tw_set_values : tw_add_values)(
+            call->world, entity, found.values.items, found.values.count);
+    }
+    release_components(&found);
+    return status;
+}
+
+static tw_status update(const twi_call *call) {
+    return write_components(call, true);
+}
+
+static tw_status add_component(const twi_call *call) {
+    return write_components(call, false);
+}
+
+static tw_status remove_component(const twi_call *call) {
+    tw_entity entity = 0;
+    const json_t *names = NULL;
+    TW_TRY(read_target(call, &entity));
+    TW_TRY(twi_json_list(call->payload, "component_types", true, &names));
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        const json_t *name = json_array_get(names, i);
+        if (!json_is_string(name)) {
+            return tw_fail(TW_INVALID, "component_types[%zu] must be a name, not %s", i,
+                           twi_json_kind(name));
+        }
+        const tw_type *type;
+        TW_TRY(twi_find_component(call->world, json_string_value(name), &type));
+        TW_TRY(call->checking ? TW_OK : tw_remove_key(call->world, entity, type->key));
+    }
+    return TW_OK;
+}
+
+/* ---- The model ---- */
+
+static tw_status define_component(const twi_call *call) {
+    const char *name = NULL;
+    const json_t *fields = NULL;
+    TW_TRY(twi_json_text(call->payload, "name", true, &name));
+    TW_TRY(twi_json_object(call->payload, "fields", true, &fields));
+    return twi_define_component(call->world, name, fields);
+}
+
+static tw_status add_native_processor(const twi_call *call, const char *name) {
+    const tw_native_processor *native;
+    TW_TRY(twi_find_native_processor(call->world, name, &native));
+    return tw_add_processor_from(call->world, native->processor, native->priority);
+}
+
+static tw_status add_processor(const twi_call *call) {
+    const json_t *processor = json_object_get(call->payload, "processor");
+    const char *name = json_string_value(
+        json_is_string(processor) ? processor : json_object_get(processor, "name"));
+    /* A command ahead of this one may free the name, so only its tick can tell. */
+    if (call->checking && name) {
+        (void)tw_remove_processor(call->world, name);
+    }
+    if (json_is_string(processor)) {
+        return add_native_processor(call, name);
+    }
+    json_t *outline;
+    TW_TRY(twi_json_object(call->payload, "processor", true, &processor));
+    TW_TRY(twi_read_outline(call->world, &outline));
+    tw_status status = twi_add_rule(call->world, outline, processor);
+    json_decref(outline);
+    return status;
+}
+
+static tw_status remove_processor(const twi_call *call) {
+    const char *name = NULL;
+    TW_TRY(twi_json_text(call->payload, "name", true, &name));
+    return call->checking ? TW_OK : tw_remove_processor(call->world, name);
+}
+
+static tw_status set_params(const twi_call *call) {
+    const json_t *params = NULL;
+    TW_TRY(twi_json_object(call->payload, "params", true, &params));
+    return twi_change_params(call->world, params);
+}
+
+/* ---- Messages and actions ---- */
+
+static tw_status send_message(const twi_call *call) {
+    tw_message message = {0};
+    TW_TRY(twi_json_item(call->payload, "sender_id", false, TW_ENTITY, &message.sender));
+    TW_TRY(twi_json_item(call->payload, "receiver_id", false, TW_ENTITY, &message.receiver));
+    TW_TRY(twi_json_text(call->payload, "channel", false, &message.channel));
+    TW_TRY(twi_json_text(call->payload, "content", true, &message.content));
+    return call->checking ? TW_OK : tw_send(call->world, &message);
+}
+
+static tw_status custom(const twi_call *call) {
+    twi_nearest nearest = {0};
+    const tw_native_model *model;
+    TW_TRY(twi_json_text(call->payload, "action", true, &nearest.wanted));
+    TW_TRY(twi_native_model(call->world, &model));
+    for (const tw_native_action *each = model ? model->actions : NULL; each && each->name; each++) {
+        if (strcmp(each->name, nearest.wanted) == 0) {
+            return call->checking ? TW_OK : each->handle(call->world, call->text);
+        }
+        twi_nearest_offer(&nearest, each->name);
+    }
+    return twi_fail_unknown(TW_INVALID, "handler in this model for the action", &nearest);
+}
+
+/* ---- Dispatch ---- */
+
+typedef struct command_type {
+    const char *name;
+    tw_status (*run)(const twi_call *call);
+    bool needs_undo;     /* it may fail with part of its work done */
+    const char *keys[8]; /* none to allow any */
+} command_type;
+
+static const command_type command_types[] = {
+    {"spawn", spawn, false, {"components"}},
+    {"despawn", despawn, false, {"entity_id"}},
+    {"update", update, false, {"entity_id", "components"}},
+    {"add_component", add_component, false, {"entity_id", "components"}},
+    {"remove_component", remove_component, true, {"entity_id", "component_types"}},
+    {"define_component", define_component, false, {"name", "fields"}},
+    {"add_processor", add_processor, true, {"processor"}},
+    {"remove_processor", remove_processor, false, {"name"}},
+    {"set_params", set_params, true, {"params"}},
+    {"message", send_message, false, {"sender_id", "receiver_id", "content", "channel"}},
+    {"custom", custom, true, {NULL}},
+    {"ingest_trajectory",
+     twi_ingest_trajectory,
+     true,
+     {"trajectory_id", "source", "outcome", "tags", "metadata", "turns"}},
+    {"label_trajectory",
+     twi_label_trajectory,
+     true,
+     {"trajectory_id", "technique", "value", "score", "rationale", "labeled_by"}},
+};
+
+static tw_status find_command_type(const char *name, const command_type **type) {
+    twi_nearest nearest = {.wanted = name ? name : ""};
+    for (*type = command_types; *type < command_types + TWI_LENGTH(command_types); (*type)++) {
+        if (strcmp((*type)->name, nearest.wanted) == 0) {
+            return TW_OK;
+        }
+    }
+    for (size_t i = 0; i < TWI_LENGTH(command_types); i++) {
+        twi_nearest_offer(&nearest, command_types[i].name);
+    }
+    twi_fail_unknown(TW_INVALID, "command type", &nearest);
+    return TW_INVALID;
+}
+
+typedef struct job {
+    const command_type *type;
+    twi_call call;
+} job;
+
+static tw_status run_job(tw_world *world, void *user) {
+    job *work = user;
+    work->call.world = world;
+    return work->type->run(&work->call);
+}
+
+static tw_status dispatch(tw_world *world, const tw_command *command, twi_call call) {
+    job work = {.call = call};
+    json_t *payload;
+    work.call.text = command->payload ? command->payload : "{}";
+    TW_TRY(find_command_type(command->type, &work.type));
+    TW_TRY(twi_json_parse_object(work.call.text, "the payload", &payload));
+    work.call.payload = payload;
+    tw_status status = work.type->keys[0] ? twi_json_check_keys(payload, work.type->keys) : TW_OK;
+    if (status == TW_OK) {
+        status =
+            work.type->needs_undo ? tw_atomically(world, run_job, &work) : run_job(world, &work);
+    }
+    json_decref(payload);
+    return twi_at(status, "%s", work.type->name);
+}
+
+tw_status twi_apply_command(tw_world *world, const tw_command *command, void *result, void *user) {
+    enum { LONGEST_RESULT = 128 };
+    (void)user;
+    if (!result) {
+        return dispatch(world, command, (twi_call){0});
+    }
+    /* Room is made first: once the world has changed, the command may no longer fail. */
+    twi_writer writer = {.bytes = result};
+    size_t start = writer.bytes->size;
+    TW_TRY(twi_put_space(&writer, LONGEST_RESULT) ? TW_OK : writer.status);
+    writer.bytes->size = start;
+    twi_put_u8(&writer, '{');
+    writer.status = dispatch(world, command, (twi_call){.result = &writer});
+    twi_put_u8(&writer, '}');
+    return twi_end_json(&writer, start);
+}
+
+tw_status tw_check_command(tw_world *draft, const tw_command *command) {
+    return dispatch(draft, command, (twi_call){.checking = true});
+}
+
+tw_status tw_sign_command(const tw_command *command, const char *actor, tw_bytes *payload) {
+    const char *text = command->payload ? command->payload : "{}";
+    twi_writer writer = {.bytes = payload};
+    size_t start = payload->size;
+    if (strcmp(command->type, "label_trajectory") != 0) {
+        twi_put_literal(&writer, text);
+        return twi_end_json(&writer, start);
+    }
+    json_t *object;
+    TW_TRY(twi_json_parse_object(text, "the payload", &object));
+    if (json_object_set_new(object, "labeled_by", json_string(actor)) != 0) {
+        writer.status = tw_fail(TW_INVALID, "the actor's name must be UTF-8");
+    }
+    twi_put_json(&writer, object);
+    json_decref(object);
+    return twi_end_json(&writer, start);
+}

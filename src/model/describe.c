@@ -1,0 +1,149 @@
+/* A live world, written out as a model file. */
+#include "model/internal.h"
+
+typedef void put_processor(twi_writer *writer, const tw_world *world,
+                           const tw_processor_info *info);
+
+static void keep_failure(twi_writer *writer, tw_status status) {
+    writer->status = writer->status == TW_OK ? status : writer->status;
+}
+
+static void put_processors(twi_writer *writer, const tw_world *world, put_processor *put_rest) {
+    size_t count = tw_list_processors(world, NULL, 0);
+    tw_processor_info *infos = twi_alloc(NULL, count * sizeof *infos);
+    if (!infos) {
+        keep_failure(writer, TW_NO_MEMORY);
+        return;
+    }
+    tw_list_processors(world, infos, count);
+    twi_put_u8(writer, '[');
+    for (size_t i = 0; i < count; i++) {
+        twi_put_json_comma(writer);
+        twi_put_literal(writer, "{\"name\":");
+        twi_put_json_string(writer, infos[i].name);
+        twi_print(writer, ",\"priority\":%d", (int)infos[i].priority);
+        put_rest(writer, world, &infos[i]);
+        twi_put_u8(writer, '}');
+    }
+    twi_put_u8(writer, ']');
+    twi_free(NULL, infos, count * sizeof *infos);
+}
+
+static void put_texts(twi_writer *writer, const char *key, const char *const *texts, size_t count) {
+    if (count == 0) {
+        return;
+    }
+    twi_put_json_key(writer, key);
+    for (size_t i = 0; i < count; i++) {
+        twi_put_u8(writer, i > 0 ? ',' : '[');
+        twi_put_json_string(writer, texts[i]);
+    }
+    twi_put_u8(writer, ']');
+}
+
+static void put_source(twi_writer *writer, const tw_world *world, const tw_processor_info *info) {
+    (void)world;
+    if (!tw_expr_is_source(info->source)) {
+        twi_put_literal(writer, ",\"native\":true");
+        return;
+    }
+    tw_bytes storage = {0};
+    tw_expr_rule rule;
+    keep_failure(writer, tw_expr_read_source(info->name, info->source, &storage, &rule));
+    if (writer->status == TW_OK) {
+        put_texts(writer, "with", rule.with, rule.with_count);
+        put_texts(writer, "without", rule.without, rule.without_count);
+        if (rule.where) {
+            twi_put_json_key(writer, "where");
+            twi_put_json_string(writer, rule.where);
+        }
+        put_texts(writer, "do", rule.statements, rule.statement_count);
+    }
+    tw_bytes_free(&storage);
+}
+
+static void put_required(twi_writer *writer, const tw_query *query) {
+    for (uint32_t i = 0; i < query->term_count; i++) {
+        if (query->terms[i].match == TW_ALL) {
+            twi_put_json_comma(writer);
+            twi_put_json_string(writer, query->terms[i].type->name);
+        }
+    }
+}
+
+/* A world that was read back has no code until it steps, so the code is found here. */
+static void put_components(twi_writer *writer, const tw_world *world,
+                           const tw_processor_info *info) {
+    twi_put_literal(writer, ",\"components\":[");
+    const tw_native_processor *native;
+    if (info->code) {
+        put_required(writer, &info->code->query);
+    } else if (tw_expr_is_source(info->source)) {
+        tw_bytes storage = {0};
+        tw_expr_rule rule;
+        tw_processor code;
+        if (tw_expr_read_source(info->name, info->source, &storage, &rule) == TW_OK &&
+            tw_expr_compile_processor(world, &rule, &code) == TW_OK) {
+            put_required(writer, &code.query);
+            code.release(code.user);
+        }
+        tw_bytes_free(&storage);
+    } else if (twi_find_native_processor(world, info->name, &native) == TW_OK) {
+        put_required(writer, &native->processor->query);
+    }
+    twi_put_u8(writer, ']');
+}
+
+tw_status tw_describe_processors(const tw_world *world, tw_bytes *json) {
+    twi_writer writer = {.bytes = json};
+    size_t start = json->size;
+    put_processors(&writer, world, put_components);
+    return twi_end_json(&writer, start);
+}
+
+static void put_types(twi_writer *writer, const tw_world *world) {
+    const tw_type *params = tw_find_type(world, TWI_PARAMS);
+    twi_put_json_key(writer, "params");
+    twi_put_params(writer, params, params ? tw_resource_key(world, params->key) : NULL);
+    twi_put_literal(writer, ",\"components\":{");
+    for (size_t i = 0; i < tw_type_count(world); i++) {
+        const tw_type *type = tw_type_at(world, i);
+        if (twi_is_component(world, type)) {
+            twi_put_json_key(writer, type->name);
+            twi_put_fields(writer, type);
+        }
+    }
+    twi_put_u8(writer, '}');
+}
+
+static void put_part(twi_writer *writer, const json_t *outline, const char *key,
+                     const char *otherwise) {
+    const json_t *part = json_object_get(outline, key);
+    if (part) {
+        twi_put_json_key(writer, key);
+        twi_put_json(writer, part);
+    } else if (otherwise) {
+        twi_put_json_key(writer, key);
+        twi_put_literal(writer, otherwise);
+    }
+}
+
+tw_status tw_describe_model(const tw_world *world, tw_bytes *json) {
+    json_t *outline;
+    TW_TRY(twi_read_outline(world, &outline));
+    twi_writer writer = {.bytes = json};
+    size_t start = json->size;
+    twi_put_literal(&writer, "{\"name\":");
+    twi_put_json_string(&writer, tw_model_name(world));
+    put_part(&writer, outline, "description", NULL);
+    put_types(&writer, world);
+    put_part(&writer, outline, "space", NULL);
+    put_part(&writer, outline, "spawn", NULL);
+    twi_put_json_key(&writer, "processors");
+    put_processors(&writer, world, put_source);
+    put_part(&writer, outline, "metrics", "{}");
+    put_part(&writer, outline, "view", "{}");
+    twi_put_u8(&writer, '}');
+    json_decref(outline);
+    return twi_end_json(&writer, start);
+}

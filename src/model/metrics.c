@@ -1,0 +1,92 @@
+#include "model/internal.h"
+
+struct tw_metrics {
+    size_t count;
+    tw_expr *expressions[TW_MAX_METRICS];
+    tw_bytes names[TW_MAX_METRICS];
+};
+
+static tw_status compile(const tw_world *world, const json_t *outline, const char *text,
+                         tw_expr_use use, tw_expr **expr) {
+    tw_expr_space space;
+    twi_read_space(outline, &space);
+    return tw_expr_compile(world, text, use, &space, expr);
+}
+
+tw_status tw_model_compile(const tw_world *world, const char *text, tw_expr_use use,
+                           tw_expr **expr) {
+    json_t *outline;
+    *expr = NULL;
+    TW_TRY(twi_read_outline(world, &outline));
+    tw_status status = compile(world, outline, text, use, expr);
+    json_decref(outline);
+    return status;
+}
+
+/* `name` is one of the model's metrics, or else an expression. */
+static tw_status add(tw_metrics *metrics, const tw_world *world, const json_t *outline,
+                     const char *name) {
+    if (metrics->count == TW_MAX_METRICS) {
+        return tw_fail(TW_LIMIT, "there may be at most %d metrics", TW_MAX_METRICS);
+    }
+    size_t index = metrics->count++;
+    TW_TRY(tw_bytes_append(&metrics->names[index], name, strlen(name) + 1));
+    const char *text =
+        json_string_value(json_object_get(json_object_get(outline, "metrics"), name));
+    tw_status status =
+        compile(world, outline, text ? text : name, TW_EXPR_SCALAR, &metrics->expressions[index]);
+    return text ? twi_at(status, "metrics.%s", name) : status;
+}
+
+static tw_status add_all(tw_metrics *metrics, const tw_world *world, const json_t *outline,
+                         const char *const *expressions, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        TW_TRY(add(metrics, world, outline, expressions[i]));
+    }
+    const json_t *own = count == 0 ? json_object_get(outline, "metrics") : NULL;
+    TWI_JSON_EACH(own, member) {
+        TW_TRY(add(metrics, world, outline, json_object_iter_key(member)));
+    }
+    return TW_OK;
+}
+
+tw_status tw_metrics_create(const tw_world *world, const char *const *expressions, size_t count,
+                            tw_metrics **metrics) {
+    json_t *outline;
+    *metrics = NULL;
+    TW_TRY(twi_read_outline(world, &outline));
+    *metrics = twi_alloc_zeroed(NULL, sizeof **metrics);
+    tw_status status =
+        *metrics ? add_all(*metrics, world, outline, expressions, count) : TW_NO_MEMORY;
+    json_decref(outline);
+    if (status != TW_OK) {
+        tw_metrics_destroy(metrics);
+    }
+    return status;
+}
+
+void tw_metrics_destroy(tw_metrics **metrics) {
+    for (size_t i = 0; *metrics && i < (*metrics)->count; i++) {
+        tw_expr_destroy(&(*metrics)->expressions[i]);
+        tw_bytes_free(&(*metrics)->names[i]);
+    }
+    twi_free(NULL, *metrics, sizeof **metrics);
+    *metrics = NULL;
+}
+
+size_t tw_metrics_count(const tw_metrics *metrics) {
+    return metrics->count;
+}
+
+const char *tw_metrics_name(const tw_metrics *metrics, size_t index) {
+    return index < metrics->count ? (const char *)metrics->names[index].data : NULL;
+}
+
+tw_status tw_metrics_read(const tw_metrics *metrics, const tw_world *world, double *values) {
+    for (size_t i = 0; i < metrics->count; i++) {
+        tw_expr_value value;
+        TW_TRY(tw_expr_evaluate(metrics->expressions[i], world, &value));
+        values[i] = value.number;
+    }
+    return TW_OK;
+}

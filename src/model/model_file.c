@@ -1,0 +1,156 @@
+/* Starting a world from a model file. Each part is checked by carrying it out. */
+#include "model/internal.h"
+
+/* The width and the height become text, as the expression language takes them. */
+static tw_status tidy_space(json_t *space) {
+    static const char *const keys[] = {"x", "y", "width", "height", NULL};
+    const char *coordinate;
+    TW_TRY(twi_json_check_keys(space, keys));
+    TW_TRY(twi_json_text(space, "x", true, &coordinate));
+    TW_TRY(twi_json_text(space, "y", true, &coordinate));
+    if (!json_object_get(space, "width") != !json_object_get(space, "height")) {
+        return tw_fail(TW_INVALID, "give both \"width\" and \"height\", or neither");
+    }
+    TWI_JSON_EACH(space, member) {
+        char number[TWI_NUMBER_TEXT];
+        const json_t *value = json_object_iter_value(member);
+        const char *text = twi_expression_text(value, number);
+        if (!text) {
+            return tw_fail(TW_INVALID, "\"%s\" must be a number or an expression, not %s",
+                           json_object_iter_key(member), twi_json_kind(value));
+        }
+        if (json_object_iter_set_new(space, member, json_string(text)) != 0) {
+            return twi_no_memory();
+        }
+    }
+    return TW_OK;
+}
+
+/* Finds the column that `position.x` or `position__x` names, and writes it the second way. */
+static tw_status find_column(const tw_world *world, const char *text,
+                             char column[TWI_COLUMN_NAME]) {
+    const char *dot = strchr(text, '.');
+    const char *cut = dot ? dot : strstr(text, "__");
+    char name[TWI_COLUMN_NAME] = "";
+    memcpy(name, text, twi_min(cut ? (size_t)(cut - text) : strlen(text), sizeof name - 1));
+    const tw_type *type;
+    const tw_field *field = NULL;
+    TW_TRY(twi_find_component(world, name, &type));
+    if (cut) {
+        TW_TRY(twi_find_field(type, cut + (dot ? 1 : 2), "field", &field));
+    }
+    twi_column_name(type, field, column);
+    return TW_OK;
+}
+
+static tw_status tidy_view(const tw_world *world, json_t *view) {
+    static const char *const keys[] = {"x", "y", "colour", "color", NULL};
+    TW_TRY(twi_json_check_keys(view, keys));
+    for (const char *const *key = keys; *key; key++) {
+        const char *text = NULL;
+        char column[TWI_COLUMN_NAME];
+        TW_TRY(twi_json_text(view, *key, false, &text));
+        if (text) {
+            TW_TRY(twi_at(find_column(world, text, column), "%s", *key));
+        }
+        json_object_del(view, *key);
+        if (text && json_object_set_new(view, strcmp(*key, "color") == 0 ? "colour" : *key,
+                                        json_string(column)) != 0) {
+            return twi_no_memory();
+        }
+    }
+    return TW_OK;
+}
+
+static tw_status check_metric_names(const json_t *metrics) {
+    TWI_JSON_EACH(metrics, member) {
+        const char *name = json_object_iter_key(member), *text;
+        TW_TRY(twi_json_text(metrics, name, true, &text));
+        if (!name[0] || twi_is_among(name, strlen(name), " tick seed ")) {
+            return tw_fail(TW_INVALID, "a metric cannot be called \"%s\"", name);
+        }
+    }
+    return TW_OK;
+}
+
+static tw_status fill_outline(const tw_world *world, json_t *file, json_t *outline) {
+    static const char *const keys[] = {"description", "space", "spawn", "metrics", "view"};
+    for (size_t i = 0; i < TWI_LENGTH(keys); i++) {
+        json_t *part = json_object_get(file, keys[i]);
+        if (part && !json_is_null(part) && json_object_set(outline, keys[i], part) != 0) {
+            return twi_no_memory();
+        }
+    }
+    json_t *space = json_object_get(outline, "space"), *view = json_object_get(outline, "view");
+    const char *description;
+    const json_t *metrics = NULL;
+    TW_TRY(twi_json_text(outline, "description", false, &description));
+    TW_TRY(twi_json_object(outline, "metrics", false, &metrics));
+    TW_TRY(twi_at(check_metric_names(metrics), "metrics"));
+    TW_TRY(twi_at(space ? tidy_space(space) : TW_OK, "space"));
+    return twi_at(view ? tidy_view(world, view) : TW_OK, "view");
+}
+
+static tw_status define_types(tw_world *world, const json_t *file) {
+    const json_t *params = NULL, *components = NULL;
+    TW_TRY(twi_json_object(file, "params", false, &params));
+    TW_TRY(twi_json_object(file, "components", false, &components));
+    TW_TRY(twi_define_params(world, params));
+    TWI_JSON_EACH(components, member) {
+        TW_TRY(twi_at(twi_define_component(world, json_object_iter_key(member),
+                                           json_object_iter_value(member)),
+                      "components"));
+    }
+    return TW_OK;
+}
+
+/* The language looks at a space only where it is used, but a wrong one should show at once. */
+static tw_status check_expressions(const tw_world *world, const json_t *outline) {
+    if (json_object_get(outline, "space")) {
+        tw_expr *probe;
+        TW_TRY(twi_at(tw_model_compile(world, "count(true within 1) > 0", TW_EXPR_FILTER, &probe),
+                      "space"));
+        tw_expr_destroy(&probe);
+    }
+    tw_metrics *metrics;
+    TW_TRY(tw_metrics_create(world, NULL, 0, &metrics));
+    tw_metrics_destroy(&metrics);
+    return TW_OK;
+}
+
+static tw_status build(tw_world *world, json_t *file, json_t *outline, const char *params) {
+    static const char *const keys[] = {"name",  "description", "params",  "components", "space",
+                                       "spawn", "processors",  "metrics", "view",       NULL};
+    const char *name = "unnamed";
+    const json_t *processors = NULL, *spawn = NULL;
+    TW_TRY(twi_at(twi_json_check_keys(file, keys), "the model"));
+    TW_TRY(twi_json_text(file, "name", false, &name));
+    TW_TRY(twi_json_list(file, "processors", false, &processors));
+    TW_TRY(twi_json_list(file, "spawn", false, &spawn));
+    TW_TRY(define_types(world, file));
+    TW_TRY(fill_outline(world, file, outline));
+    TW_TRY(twi_store_model(world, name, false, outline));
+    TW_TRY(tw_set_params(world, params));
+    TW_TRY(check_expressions(world, outline));
+    for (size_t i = 0; i < json_array_size(processors); i++) {
+        TW_TRY(twi_at(twi_add_rule(world, outline, json_array_get(processors, i)),
+                      "processors[%zu]", i));
+    }
+    for (size_t i = 0; i < json_array_size(spawn); i++) {
+        TW_TRY(twi_at(twi_run_spawn_rule(world, outline, json_array_get(spawn, i), i), "spawn[%zu]",
+                      i));
+    }
+    return TW_OK;
+}
+
+tw_status tw_start_model_file(tw_world *world, const tw_library *library, const void *bytes,
+                              size_t size, const char *params) {
+    json_t *file;
+    TW_TRY(tw_set_host(world, tw_library_host(library)));
+    TW_TRY(twi_json_parse_file(bytes, size, &file));
+    json_t *outline = json_object();
+    tw_status status = outline ? build(world, file, outline, params) : twi_no_memory();
+    json_decref(outline);
+    json_decref(file);
+    return status;
+}

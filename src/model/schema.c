@@ -1,0 +1,244 @@
+/* Types to and from the way that a model file declares them. */
+#include <stdio.h>
+
+#include "model/internal.h"
+
+bool twi_is_component(const tw_world *world, const tw_type *type) {
+    return !tw_resource_key(world, type->key);
+}
+
+tw_status twi_find_component(const tw_world *world, const char *name, const tw_type **type) {
+    *type = tw_find_type(world, name);
+    if (*type && twi_is_component(world, *type)) {
+        return TW_OK;
+    }
+    twi_nearest nearest = {.wanted = name};
+    for (size_t i = 0; i < tw_type_count(world); i++) {
+        const tw_type *other = tw_type_at(world, i);
+        if (twi_is_component(world, other)) {
+            twi_nearest_offer(&nearest, other->name);
+        }
+    }
+    twi_fail_unknown(TW_INVALID, "component", &nearest);
+    return TW_INVALID;
+}
+
+/* ---- Reading ---- */
+
+typedef struct declaration {
+    tw_field fields[TW_MAX_FIELDS];
+    uint64_t initials[TW_MAX_FIELDS];
+} declaration;
+
+static tw_status read_kind(const char *name, tw_kind *kind) {
+    twi_nearest nearest = {.wanted = name};
+    for (*kind = TW_BOOL; *kind <= TW_TEXT; (*kind)++) {
+        if (twi_compare_names(name, tw_kind_name(*kind)) == 0) {
+            return TW_OK;
+        }
+        twi_nearest_offer(&nearest, tw_kind_name(*kind));
+    }
+    size_t size = strlen(name);
+    nearest.best = twi_is_among(name, size, " float double number real float64 ") ? "f64"
+                   : twi_is_among(name, size, " int integer long int64 ")         ? "i64"
+                   : twi_is_among(name, size, " str string ")                     ? "text"
+                   : twi_is_among(name, size, " boolean ")                        ? "bool"
+                                                                                  : nearest.best;
+    if (nearest.best) {
+        return twi_fail_unknown(TW_INVALID, "type", &nearest);
+    }
+    return tw_fail(TW_INVALID,
+                   "there is no type \"%s\"; there are bool, i8 to i64, u8 to u64, f32, f64, "
+                   "entity and text",
+                   name);
+}
+
+/* "f32", "f32[3]" for an array, or "f32[]" for a list. */
+static tw_status read_shape(const char *text, tw_field *field) {
+    char name[TW_MAX_NAME];
+    size_t size = strcspn(text, "[");
+    snprintf(name, sizeof name, "%.*s", (int)twi_min(size, sizeof name), text);
+    TW_TRY(read_kind(name, &field->kind));
+    if (!text[size]) {
+        return TW_OK;
+    }
+    if (field->kind == TW_TEXT) {
+        return tw_fail(TW_INVALID, "there are no arrays or lists of text");
+    }
+    const char *length = text + size + 1;
+    size_t digits = strspn(length, "0123456789");
+    field->form = digits > 0 ? TW_ARRAY : TW_LIST;
+    if (strcmp(length + digits, "]") != 0) {
+        return tw_fail(TW_INVALID, "write an array as %s[3] and a list as %s[]", name, name);
+    }
+    if (digits > 0 && (twi_parse_item(length, digits, '.', TW_U32, &field->length) != TWI_PARSED ||
+                       field->length == 0 || field->length > TW_MAX_TYPE_SIZE)) {
+        return tw_fail(TW_INVALID, "an array holds 1 to %d items", TW_MAX_TYPE_SIZE);
+    }
+    return TW_OK;
+}
+
+static tw_status read_default(const json_t *json, tw_field *field, uint64_t *initial) {
+    if (field->form == TW_LIST) {
+        return tw_fail(TW_INVALID, "a list starts empty");
+    }
+    if (field->kind != TW_TEXT) {
+        field->initial = initial;
+        return twi_item_from_json(json, field->kind, initial);
+    }
+    field->initial = json_string_value(json);
+    return field->initial ? TW_OK
+                          : tw_fail(TW_INVALID, "expected text, not %s", twi_json_kind(json));
+}
+
+static tw_status read_field(const json_t *json, tw_field *field, uint64_t *initial) {
+    static const char *const keys[] = {"type", "default", NULL};
+    if (json_is_string(json)) {
+        return read_shape(json_string_value(json), field);
+    }
+    if (!json_is_object(json)) {
+        return tw_fail(TW_INVALID,
+                       "expected a type such as \"f64\", or {\"type\": \"f64\", \"default\": 1}, "
+                       "not %s",
+                       twi_json_kind(json));
+    }
+    const char *shape = NULL;
+    TW_TRY(twi_json_check_keys(json, keys));
+    TW_TRY(twi_json_text(json, "type", true, &shape));
+    TW_TRY(read_shape(shape, field));
+    const json_t *value = json_object_get(json, "default");
+    return value ? twi_at(read_default(value, field, initial), "default") : TW_OK;
+}
+
+/* A parameter may be just its value, which then shows its type. */
+static tw_status read_param(const json_t *json, tw_field *field, uint64_t *initial) {
+    if (json_is_object(json)) {
+        return read_field(json, field, initial);
+    }
+    if (json_is_array(json) || json_is_null(json)) {
+        return tw_fail(TW_INVALID, "expected a number, text, true or false, not %s",
+                       twi_json_kind(json));
+    }
+    field->kind = json_is_integer(json)  ? TW_I64
+                  : json_is_real(json)   ? TW_F64
+                  : json_is_string(json) ? TW_TEXT
+                                         : TW_BOOL;
+    return read_default(json, field, initial);
+}
+
+static tw_status define(tw_world *world, const char *name, const char *place, const json_t *fields,
+                        tw_status (*read)(const json_t *, tw_field *, uint64_t *)) {
+    if (!json_is_object(fields)) {
+        return tw_fail(TW_INVALID, "%.100s must be an object, not %s", place,
+                       twi_json_kind(fields));
+    }
+    if (json_object_size(fields) > TW_MAX_FIELDS) {
+        return tw_fail(TW_LIMIT, "%.100s may have at most %d fields", place, TW_MAX_FIELDS);
+    }
+    declaration declared;
+    tw_type type = {.name = name, .fields = declared.fields};
+    TWI_JSON_EACH(fields, member) {
+        tw_field *field = &declared.fields[type.field_count];
+        uint64_t *initial = &declared.initials[type.field_count++];
+        *field = (tw_field){.name = json_object_iter_key(member)};
+        TW_TRY(twi_at(read(json_object_iter_value(member), field, initial), "%.100s.%.100s", place,
+                      field->name));
+    }
+    return tw_define(world, &type, NULL);
+}
+
+tw_status twi_define_component(tw_world *world, const char *name, const json_t *fields) {
+    const tw_type *known = tw_find_type(world, name);
+    if (twi_compare_names(name, TWI_PARAMS) == 0 ||
+        twi_compare_names(name, TW_TYPE(TickwoodModel)->name) == 0 ||
+        (known && !twi_is_component(world, known))) {
+        return tw_fail(TW_INVALID, "the name %s is reserved; give the component another", name);
+    }
+    return define(world, name, name, fields, read_field);
+}
+
+tw_status twi_define_params(tw_world *world, const json_t *params) {
+    if (json_object_size(params) == 0) {
+        return TW_OK;
+    }
+    TW_TRY(define(world, TWI_PARAMS, "params", params, read_param));
+    tw_value defaults = {.type = tw_find_type(world, TWI_PARAMS)};
+    return tw_set_resource_values(world, &defaults, 1);
+}
+
+/* ---- Writing ---- */
+
+static void put_shape(twi_writer *writer, const tw_field *field) {
+    if (field->form == TW_ARRAY) {
+        twi_print(writer, "\"%s[%u]\"", tw_kind_name(field->kind), field->length);
+    } else {
+        twi_print(writer, "\"%s%s\"", tw_kind_name(field->kind),
+                  field->form == TW_LIST ? "[]" : "");
+    }
+}
+
+static bool has_default(const tw_field *field) {
+    static const uint64_t zero = 0;
+    size_t size = field->kind == TW_TEXT ? 1 : tw_kind_size(field->kind);
+    return field->initial && field->form != TW_LIST && memcmp(field->initial, &zero, size) != 0;
+}
+
+static void put_default(twi_writer *writer, const tw_field *field) {
+    static const uint64_t zero = 0;
+    const void *initial = field->initial ? field->initial : &zero;
+    if (field->kind == TW_TEXT) {
+        twi_put_json_string(writer, initial);
+    } else {
+        twi_put_json_item(writer, field->kind, initial);
+    }
+}
+
+void twi_put_fields(twi_writer *writer, const tw_type *type) {
+    twi_put_u8(writer, '{');
+    for (uint32_t i = 0; i < type->field_count; i++) {
+        const tw_field *field = &type->fields[i];
+        twi_put_json_key(writer, field->name);
+        if (has_default(field)) {
+            twi_put_literal(writer, "{\"type\":");
+            put_shape(writer, field);
+            twi_put_json_key(writer, "default");
+            put_default(writer, field);
+            twi_put_u8(writer, '}');
+        } else {
+            put_shape(writer, field);
+        }
+    }
+    twi_put_u8(writer, '}');
+}
+
+/* A whole float gets a point, so that it reads back as a float. */
+static void put_param(twi_writer *writer, const tw_field *field, const void *value) {
+    size_t at = writer->bytes->size;
+    if (value) {
+        twi_put_json_field(writer, field, value);
+    } else if (field->form == TW_SCALAR) {
+        put_default(writer, field);
+    } else {
+        twi_put_u8(writer, '[');
+        for (uint32_t i = 0; i < field->length; i++) {
+            twi_put_json_comma(writer);
+            put_default(writer, field);
+        }
+        twi_put_u8(writer, ']');
+    }
+    while (at < writer->bytes->size && strchr("-0123456789", writer->bytes->data[at])) {
+        at++;
+    }
+    if (at == writer->bytes->size && (field->kind == TW_F32 || field->kind == TW_F64)) {
+        twi_put_literal(writer, ".0");
+    }
+}
+
+void twi_put_params(twi_writer *writer, const tw_type *type, const void *value) {
+    twi_put_u8(writer, '{');
+    for (uint32_t i = 0; type && i < type->field_count; i++) {
+        twi_put_json_key(writer, type->fields[i].name);
+        put_param(writer, &type->fields[i], value);
+    }
+    twi_put_u8(writer, '}');
+}
