@@ -1,11 +1,22 @@
-# libtickwood-service: models, the bundled ones, and the service. Then the HTTP server over it.
+# libtickwood-service, with the viewer built in, and the HTTP server over it.
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(SERVICE_NEEDS REQUIRED IMPORTED_TARGET libsodium jansson sqlite3)
 pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd)
 
+# The files directly in web/ that a browser can use are served under /ui/.
+set(ui_patterns *.html *.js *.css *.svg)
+list(TRANSFORM ui_patterns PREPEND ${PROJECT_SOURCE_DIR}/web/)
+file(GLOB ui_files CONFIGURE_DEPENDS ${ui_patterns})
+list(FILTER ui_files EXCLUDE REGEX "\\.config\\.js$")
+add_custom_command(OUTPUT ui_files.c
+    COMMAND ${CMAKE_COMMAND} "-DFILES=${ui_files}" -DOUTPUT=ui_files.c
+            -P ${CMAKE_CURRENT_LIST_DIR}/Embed.cmake
+    DEPENDS ${ui_files} ${CMAKE_CURRENT_LIST_DIR}/Embed.cmake
+    VERBATIM)
+
 tickwood_sources(service_sources src/service)
-add_library(tickwood-service STATIC ${service_sources})
+add_library(tickwood-service STATIC ${service_sources} ui_files.c)
 add_library(tickwood::service ALIAS tickwood-service)
 tickwood_internal(tickwood-service)
 if(TARGET tickwood-store)
@@ -14,8 +25,6 @@ endif()
 target_link_libraries(tickwood-service PUBLIC tickwood-model PkgConfig::SERVICE_NEEDS)
 
 file(GLOB server_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/http/server*.c)
-if(server_sources)
-    add_library(tickwood-server STATIC ${server_sources})
-    tickwood_internal(tickwood-server)
-    target_link_libraries(tickwood-server PUBLIC tickwood-service PRIVATE PkgConfig::MICROHTTPD)
-endif()
+add_library(tickwood-server STATIC ${server_sources})
+tickwood_internal(tickwood-server)
+target_link_libraries(tickwood-server PUBLIC tickwood-service PRIVATE PkgConfig::MICROHTTPD)

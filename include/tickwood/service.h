@@ -20,6 +20,7 @@ TW_BEGIN_C
 
 typedef struct tw_service tw_service;
 typedef struct tw_events tw_events;
+struct tw_native_model;
 
 enum { TW_TOKEN_SIZE = 48 }; /* bytes that hold a token and its terminator */
 
@@ -37,6 +38,8 @@ typedef struct tw_service_limits {
 typedef struct tw_service_options {
     const char *const *plugins; /* paths of shared libraries that offer models */
     size_t plugin_count;
+    const struct tw_native_model *const *models; /* the program's own; see native.h */
+    size_t model_count;
     /* The service will not outlive its caller's one command, so it refuses to create a world that
      * is not durable, or to run one in the background. */
     bool short_lived;

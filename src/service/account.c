@@ -14,32 +14,38 @@ static bool take(twi_account *account, uint64_t size, uint64_t limit) {
     return true;
 }
 
-static void give_back(twi_account *account, uint64_t size) {
+bool twi_account_take(twi_account *account, uint64_t size) {
+    twi_account *parent = account->parent;
+    if (!take(account, size, account->limit)) {
+        return false;
+    }
+    if (parent && !take(parent, size, parent->limit - parent->limit / 4)) {
+        atomic_fetch_sub(&account->used, size);
+        return false;
+    }
+    return true;
+}
+
+void twi_account_give_back(twi_account *account, uint64_t size) {
     for (; account; account = account->parent) {
         atomic_fetch_sub(&account->used, size);
     }
 }
 
 static void *allocate(void *user, size_t size, size_t align) {
-    twi_account *account = user;
-    twi_account *parent = account->parent;
-    if (!take(account, size, account->limit)) {
-        return NULL;
-    }
-    if (parent && !take(parent, size, parent->limit - parent->limit / 4)) {
-        atomic_fetch_sub(&account->used, size);
+    if (!twi_account_take(user, size)) {
         return NULL;
     }
     void *memory = twi_alloc_aligned(NULL, size, align);
     if (!memory) {
-        give_back(account, size);
+        twi_account_give_back(user, size);
     }
     return memory;
 }
 
 static void release(void *user, void *memory, size_t size) {
     twi_free(NULL, memory, size);
-    give_back(user, size);
+    twi_account_give_back(user, size);
 }
 
 void twi_account_init(twi_account *account, uint64_t limit, twi_account *parent) {

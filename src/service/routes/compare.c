@@ -1,0 +1,201 @@
+/* Replay and diff: does a world agree with itself, and where do two worlds part? */
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "service/routes/shapes.h"
+
+#define KIND_NAMES "entity|component|field|resource|other"
+
+enum { SLICE_NANOSECONDS = 100000000 }; /* a replay can be stopped about this often */
+
+static void put_difference(twi_writer *out, const tw_divergence *found) {
+    const tw_difference *difference = &found->difference;
+    char text[512];
+    if (difference->kind == TW_SAME) {
+        twi_put_raw(out, "difference", NULL);
+        return;
+    }
+    twi_put_open(out, "difference", '{');
+    twi_put_int(out, "tick", found->tick);
+    twi_put_text(
+        out, "kind",
+        twi_choice_at(KIND_NAMES, (int)difference->kind - TW_DIFFERENT_ENTITY, text, sizeof text));
+    twi_put_int_or_null(out, "entity_id", difference->entity != 0, (int64_t)difference->entity);
+    twi_put_text(out, "component", difference->component);
+    twi_put_text(out, "field", difference->field);
+    twi_put_text(out, "a", difference->a);
+    twi_put_text(out, "b", difference->b);
+    twi_put_text(out, "processor", difference->processor);
+    twi_put_text(out, "description", tw_describe_difference(difference, text, sizeof text));
+    twi_put_close(out, '}');
+}
+
+/* ---- Replay ---- */
+
+static tw_status replay_in_slices(twi_route_call *call, int64_t from, int64_t to,
+                                  tw_divergence *found) {
+    int64_t entities = call->view ? (int64_t)twi_max(tw_entity_count(call->view->world), 1) : 0;
+    int64_t slice = call->entry->storage.history == TWI_DURABLE ? call->entry->storage.every : 1;
+    *found = (tw_divergence){.tick = from};
+    while (found->tick < to && found->difference.kind == TW_SAME) {
+        int64_t start = found->tick, count = to - start < slice ? to - start : slice;
+        uint64_t began = twi_nanoseconds();
+        TW_TRY(twi_report_progress(call, start - from, to - from));
+        TW_TRY(twi_charge(&call->bill, 0, entities * count));
+        TW_TRY(twi_replay_ticks(call->entry, start, start + count, found));
+        slice *= twi_nanoseconds() - began < SLICE_NANOSECONDS ? 2 : 1;
+    }
+    return TW_OK;
+}
+
+static tw_status replay(twi_route_call *call) {
+    twi_entry *entry = call->entry;
+    if (entry->storage.history == TWI_NO_HISTORY) {
+        return tw_fail(TW_UNSUPPORTED, "the world \"%s\" keeps no history to replay", entry->name);
+    }
+    if (twi_is_confined(call->actor)) {
+        TW_TRY(twi_open_view(call)); /* it pays by the present's entities */
+    }
+    int64_t from, to;
+    twi_tick_range(entry, &from, &to);
+    from = twi_int_member(call->args, "from", from);
+    to = twi_int_member(call->args, "to", to);
+    TW_TRY(twi_check_tick(entry, from));
+    TW_TRY(twi_check_tick(entry, to));
+    if (from > to) {
+        return tw_fail(TW_INVALID, "a replay cannot go back from tick %" PRId64 " to %" PRId64,
+                       from, to);
+    }
+    tw_divergence found;
+    TW_TRY(replay_in_slices(call, from, to, &found));
+    twi_put_open(&call->out, NULL, '{');
+    twi_put_text(&call->out, "world_id", entry->id.text);
+    twi_put_bool(&call->out, "ok", found.difference.kind == TW_SAME);
+    twi_put_int(&call->out, "from", from);
+    twi_put_int(&call->out, "ticks_checked", found.tick - from);
+    put_difference(&call->out, &found);
+    twi_put_close(&call->out, '}');
+    return TW_OK;
+}
+
+/* ---- Diff ---- */
+
+/* Compares two views, and releases them. `status` is that of getting them. */
+static tw_status compare_views(tw_status status, twi_view *views[2], tw_difference *difference) {
+    if (status == TW_OK) {
+        status = tw_compare(views[0]->world, views[1]->world, difference);
+    }
+    twi_view_release(views[0]);
+    twi_view_release(views[1]);
+    return status;
+}
+
+static tw_status compare_tick(twi_entry *a, twi_entry *b, tw_divergence *found) {
+    uint64_t hashes[2];
+    TW_TRY(twi_hash_tick(a, found->tick, &hashes[0]));
+    TW_TRY(twi_hash_tick(b, found->tick, &hashes[1]));
+    if (hashes[0] == hashes[1]) {
+        return TW_OK;
+    }
+    twi_view *views[2] = {0};
+    tw_status status = twi_read_tick(a, found->tick, &views[0]);
+    status = status == TW_OK ? twi_read_tick(b, found->tick, &views[1]) : status;
+    return compare_views(status, views, &found->difference);
+}
+
+/* Worlds with the same ticks may still differ by an import since. */
+static tw_status compare_presents(twi_entry *a, twi_entry *b, tw_divergence *found) {
+    twi_view *views[2] = {0};
+    tw_status status = twi_present(a, &views[0]);
+    status = status == TW_OK ? twi_present(b, &views[1]) : status;
+    if (status == TW_OK &&
+        (twi_view_tick(views[0]) != found->tick || twi_view_tick(views[1]) != found->tick)) {
+        twi_view_release(views[0]);
+        twi_view_release(views[1]);
+        return TW_OK;
+    }
+    return compare_views(status, views, &found->difference);
+}
+
+static tw_status find_difference(twi_route_call *call, twi_entry *other, tw_divergence *found) {
+    int64_t first, last, other_first, other_last;
+    twi_tick_range(call->entry, &first, &last);
+    twi_tick_range(other, &other_first, &other_last);
+    int64_t from = twi_int_member(call->args, "tick", first > other_first ? first : other_first);
+    int64_t to = twi_int_member(call->args, "tick", last < other_last ? last : other_last);
+    if (from > to) {
+        return tw_fail(TW_NOT_FOUND, "the worlds \"%s\" and \"%s\" have no tick in common",
+                       call->entry->name, other->name);
+    }
+    *found = (tw_divergence){.first_tick = from, .tick = from - 1};
+    while (found->tick < to && found->difference.kind == TW_SAME) {
+        TW_TRY(twi_report_progress(call, ++found->tick - from, to - from + 1));
+        TW_TRY(compare_tick(call->entry, other, found));
+    }
+    bool are_level = last == other_last && !twi_member(call->args, "tick");
+    return are_level && found->difference.kind == TW_SAME
+               ? compare_presents(call->entry, other, found)
+               : TW_OK;
+}
+
+static tw_status diff_with(twi_route_call *call, twi_entry *other) {
+    tw_divergence found = {0};
+    TW_TRY(twi_check_world_access(call->actor, TWI_READ, other));
+    TW_TRY(find_difference(call, other, &found));
+    twi_begin_reply(call);
+    twi_put_text(&call->out, "other_id", other->id.text);
+    twi_put_bool(&call->out, "same", found.difference.kind == TW_SAME);
+    twi_put_int(&call->out, "ticks_compared", found.tick - found.first_tick + 1);
+    put_difference(&call->out, &found);
+    twi_put_close(&call->out, '}');
+    return TW_OK;
+}
+
+static tw_status diff(twi_route_call *call) {
+    twi_entry *other;
+    TW_TRY(twi_find_world(call->service, call->variables[1], &other));
+    tw_status status = diff_with(call, other);
+    twi_entry_release(other);
+    return status;
+}
+
+/* clang-format off */
+static const twi_shape difference_members[] = {
+    TWI_MUST("tick", TWI_A_TICK, "The first that differs."),
+    TWI_MUST("kind", TWI_A_STRING, "", .choices = KIND_NAMES),
+    TWI_MAY("entity_id", TWI_AN_INTEGER, ""),
+    TWI_MAY("component", TWI_A_STRING, "Or the resource."),
+    TWI_MAY("field", TWI_A_STRING, ""),
+    TWI_MAY("a", TWI_A_STRING, "The first world's value, or the stored one."),
+    TWI_MAY("b", TWI_A_STRING, "The second world's value, or the replayed one."),
+    TWI_MAY("processor", TWI_A_STRING, "In a replay, the last that wrote it."),
+    TWI_MUST("description", TWI_A_STRING, "All that as a sentence."),
+    {0}};
+
+#define DIFFERENCE TWI_MAY("difference", TWI_AN_OBJECT, "Null if none.", .of = difference_members)
+
+const twi_route twi_compare_routes[] = {
+    {"POST", "/worlds/{world}/replay", "replay", "Run again, and compare with the history", TWI_READ,
+     .body = TWI_OBJECT_OF(
+         TWI_MAY("from", TWI_A_TICK, "The stored tick to start from: the oldest."),
+         TWI_MAY("to", TWI_A_TICK, "The last to check: the latest.")),
+     .reply = TWI_OBJECT_OF(
+         TWI_WORLD_ID,
+         TWI_MUST("ok", TWI_A_FLAG, "Every tick came out the same."),
+         TWI_MUST("from", TWI_A_TICK, ""),
+         TWI_MUST("ticks_checked", TWI_AN_INTEGER, ""),
+         DIFFERENCE),
+     .handle = replay},
+
+    {"GET", "/worlds/{world}/diff/{other}", "diff", "Where two worlds part", TWI_READ,
+     .query = TWI_MEMBERS(TWI_MAY("tick", TWI_A_TICK, "Compare only this one.")),
+     .reply = TWI_OBJECT_OF(
+         TWI_WORLD_ID,
+         TWI_MUST("other_id", TWI_A_STRING, ""),
+         TWI_MUST("same", TWI_A_FLAG, "At every tick that both have."),
+         TWI_MUST("ticks_compared", TWI_AN_INTEGER, ""),
+         DIFFERENCE),
+     .handle = diff},
+
+    {0}};
+/* clang-format on */

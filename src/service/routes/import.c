@@ -1,0 +1,189 @@
+/* An import is read beside the running world, and applied between two of its ticks. */
+#include "tickwood/import.h"
+
+#include "service/log.h"
+#include "service/routes/filter.h"
+#include "service/routes/shapes.h"
+
+enum { ROWS_PER_COST = 100 };
+
+typedef struct importing {
+    twi_route_call *call;
+    twi_strings map, ignore, with;
+    tw_bytes names; /* that `with` points into */
+    tw_import *import;
+    const twi_command_type *type;
+    twi_submission submission;
+    twi_waiting *command; /* for the log; it never waits */
+    tw_bytes report;
+} importing;
+
+static tw_status read_file(importing *job) {
+    twi_route_call *call = job->call;
+    const char *decimal = twi_text_member(call->args, "decimal");
+    TW_TRY(twi_list_strings(twi_member(call->args, "map"), &job->map));
+    TW_TRY(twi_list_strings(twi_member(call->args, "ignore"), &job->ignore));
+    TW_TRY(twi_split_names(twi_text_member(call->args, "with"), &job->names, &job->with));
+    tw_import_options options = {
+        .map = job->map.items,
+        .map_count = job->map.count,
+        .ignore = job->ignore.items,
+        .ignore_count = job->ignore.count,
+        .with = job->with.items,
+        .with_count = job->with.count,
+        .dry_run = twi_flag_member(call->args, "dry_run"),
+        .decimal = (char)(decimal ? decimal[0] : 0),
+        .max_size = call->body_limit,
+    };
+    TW_TRY(twi_open_view(call));
+    TW_TRY(tw_import_create(call->view->world, &options, &job->import));
+    for (;;) {
+        const char *piece;
+        size_t size;
+        TW_TRY(twi_report_progress(call, (int64_t)call->received >> 10,
+                                   (int64_t)call->request->body_size >> 10));
+        TW_TRY(twi_next_piece(call, &piece, &size));
+        if (size == 0) {
+            return tw_import_finish(job->import);
+        }
+        TW_TRY(tw_import_feed(job->import, piece, size));
+    }
+}
+
+static tw_status write_reply(importing *job, const tw_world *world) {
+    twi_writer *out = &job->call->out;
+    TW_TRY(tw_import_report(job->import, &job->report));
+    twi_put(out, job->report.data, job->report.size - 1); /* all but its closing brace */
+    twi_put_text(out, "world_id", job->call->entry->id.text);
+    twi_put_text(out, "command_id",
+                 job->command ? twi_command_id(&job->submission, job->command->number).text : NULL);
+    twi_put_int(out, "entity_count", (int64_t)tw_entity_count(world));
+    twi_put_close(out, '}');
+    return out->status;
+}
+
+static tw_status log_import(twi_db *db, void *user) {
+    importing *job = user;
+    TW_TRY(twi_log_commands(db, &job->submission, &job->command, 1));
+    TW_TRY(twi_log_outcome(db, job->command->number, job->command->tick,
+                           (const char *)job->report.data, NULL));
+    return twi_settle_in(db, job->call);
+}
+
+static tw_status save(importing *job) {
+    twi_entry *entry = job->call->entry;
+    tw_store *store = entry->service->store;
+    if (entry->storage.history != TWI_DURABLE) {
+        return twi_commit(entry->service, log_import, job);
+    }
+    TW_TRY(twi_store_ride(store, entry->id.text, &(twi_rider){.write = log_import, .user = job}));
+    tw_status status = tw_store_save(store, entry->id.text, entry->live);
+    if (status != TW_OK) {
+        (void)twi_store_ride(store, entry->id.text, NULL);
+    }
+    return status;
+}
+
+static tw_status apply_and_save(importing *job, twi_view **view) {
+    twi_entry *entry = job->call->entry;
+    job->command->number = entry->service->next_command++;
+    job->command->tick = tw_tick(entry->live);
+    TW_TRY(tw_import_apply(job->import, entry->live));
+    TW_TRY(twi_view_of(entry->live, view));
+    TW_TRY(write_reply(job, entry->live));
+    return save(job);
+}
+
+/* With the turn. */
+static tw_status apply(importing *job) {
+    twi_entry *entry = job->call->entry;
+    if (entry->removed) {
+        return twi_fail_removed(entry);
+    }
+    tw_world *before;
+    twi_view *view = NULL;
+    TW_TRY(tw_snapshot(entry->live, &before));
+    tw_status status = apply_and_save(job, &view);
+    if (status == TW_OK) {
+        twi_mark_settled(job->call);
+        pthread_mutex_lock(&entry->lock);
+        entry->queue.logged = true;
+        view = twi_publish(entry, view);
+        pthread_mutex_unlock(&entry->lock);
+    } else {
+        (void)tw_restore(entry->live, before);
+    }
+    twi_view_release(view);
+    tw_destroy(&before);
+    return status;
+}
+
+/* The log has the import's options, and its report; the rows themselves are in the history. */
+static tw_status make_command(importing *job) {
+    tw_bytes payload = {0};
+    twi_writer writer = {.bytes = &payload};
+    twi_put_open(&writer, NULL, '{');
+    twi_put_int(&writer, "rows", (int64_t)tw_import_rows(job->import));
+    twi_put_members(&writer, job->call->args);
+    twi_put_close(&writer, '}');
+    job->command = writer.status == TW_OK
+                       ? twi_waiting_create(NULL, job->type, (char *)payload.data, payload.size)
+                       : NULL;
+    job->submission = twi_begin_submission(job->call->entry, job->call->actor);
+    tw_bytes_free(&payload);
+    return job->command ? TW_OK : TW_NO_MEMORY;
+}
+
+static tw_status run_import(importing *job) {
+    twi_route_call *call = job->call;
+    TW_TRY(twi_find_command_type("import", &job->type));
+    TW_TRY(read_file(job));
+    if (twi_flag_member(call->args, "dry_run")) {
+        return write_reply(job, call->view->world);
+    }
+    TW_TRY(twi_charge(&call->bill,
+                      job->type->cost + (int64_t)(tw_import_rows(job->import) / ROWS_PER_COST), 0));
+    TW_TRY(make_command(job));
+    twi_take_turn(call->entry);
+    tw_status status = apply(job);
+    twi_end_turn(call->entry);
+    return status;
+}
+
+static tw_status import(twi_route_call *call) {
+    importing job = {.call = call};
+    tw_status status = run_import(&job);
+    if (job.command) {
+        twi_waiting_free(NULL, job.command);
+    }
+    tw_import_destroy(&job.import);
+    TWI_ARRAY_FREE(NULL, &job.map);
+    TWI_ARRAY_FREE(NULL, &job.ignore);
+    TWI_ARRAY_FREE(NULL, &job.with);
+    tw_bytes_free(&job.names);
+    tw_bytes_free(&job.report);
+    return status;
+}
+
+/* clang-format off */
+const twi_route twi_import_routes[] = {
+    {"POST", "/worlds/{world}/import", "import_csv", "Add an entity per row, at once", TWI_REACH,
+     .command = "import", .retry = TWI_ONCE, .upload = "text/csv", .is_import = true,
+     .query = TWI_MEMBERS(
+         TWI_MAY("map", TWI_A_LIST, "HEADER=COLUMN.", .of = TWI_STRINGS),
+         TWI_MAY("ignore", TWI_A_LIST, "A header to leave out.", .of = TWI_STRINGS),
+         TWI_MAY("with", TWI_A_STRING, "More components for every entity."),
+         TWI_MAY("decimal", TWI_A_STRING, "For a file that does not show which.", .choices = ".|,"),
+         TWI_MAY("dry_run", TWI_A_FLAG, "Check the file, and change nothing.")),
+     .reply = TWI_OBJECT_OF(
+         TWI_WORLD_ID,
+         TWI_MAY("command_id", TWI_A_STRING, "Null after a dry run."),
+         TWI_MUST("rows", TWI_AN_INTEGER, "Each makes an entity."),
+         TWI_MUST("blank_cells", TWI_AN_INTEGER, "They took their defaults."),
+         TWI_MUST("components", TWI_A_LIST, "", .of = TWI_STRINGS),
+         TWI_MUST("entity_count", TWI_AN_INTEGER, "In the world, afterwards."),
+         TWI_MUST("dry_run", TWI_A_FLAG, "")),
+     .handle = import},
+
+    {0}};
+/* clang-format on */

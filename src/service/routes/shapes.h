@@ -1,0 +1,21 @@
+/* Members that many routes have. */
+#ifndef TWI_SERVICE_ROUTES_SHAPES_H
+#define TWI_SERVICE_ROUTES_SHAPES_H
+
+#include "service/call.h"
+
+#define TWI_WORLD_ID TWI_MUST("world_id", TWI_A_STRING, "The world's id.")
+#define TWI_TICK_SHOWN TWI_MUST("tick", TWI_A_TICK, "The stored tick that is shown.")
+#define TWI_AT_TICK TWI_MAY("tick", TWI_A_TICK, "A stored tick; -1 is the start. By default, now.")
+#define TWI_LIMIT_ROWS(about) TWI_MAY("limit", TWI_AN_INTEGER, about, .least = 1)
+#define TWI_STRINGS TWI_SHAPE(TWI_A_STRING)
+#define TWI_OBJECTS TWI_SHAPE(TWI_AN_OBJECT)
+
+extern const twi_shape twi_world_shape;  /* worlds.c */
+extern const twi_shape twi_queued_shape; /* commands.c */
+extern const twi_shape twi_ids_shape;
+
+/* Writes the worlds that the actor may read, as the items of a list. */
+tw_status twi_put_worlds(twi_route_call *call);
+
+#endif

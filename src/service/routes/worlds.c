@@ -1,0 +1,344 @@
+/* Creating, forking, describing and removing worlds. */
+#include <inttypes.h>
+
+#include "base/utf8.h"
+#include "service/birth.h"
+#include "service/routes/shapes.h"
+#include "service/run.h"
+
+#define BACKEND_NAMES "lance|iceberg"
+
+/* ---- Describing ---- */
+
+/* A UUIDv7 starts with its time. */
+static int64_t time_in(const tw_id *id) {
+    return strtoll(id->text, NULL, 16) << 16 | strtoll(id->text + 9, NULL, 16);
+}
+
+static void put_storage(twi_writer *out, const twi_storage *storage) {
+    char word[16];
+    bool is_durable = storage->history == TWI_DURABLE;
+    twi_put_text(out, "history",
+                 twi_choice_at(TWI_HISTORY_NAMES, (int)storage->history, word, sizeof word));
+    twi_put_text(out, "backend", is_durable ? tw_backend_name(storage->backend) : NULL);
+    twi_put_text(out, "namespace", is_durable ? storage->table_space : NULL);
+    twi_put_int(out, "record_every", is_durable ? storage->every : 1);
+}
+
+/* Leaves the object open. */
+static void put_world(twi_writer *out, twi_entry *entry) {
+    int64_t first, last;
+    pthread_mutex_lock(&entry->lock);
+    twi_view *present = twi_view_hold(entry->present);
+    bool is_running = entry->run.status == TWI_RUNNING;
+    twi_range_of(entry, &first, &last);
+    pthread_mutex_unlock(&entry->lock);
+
+    twi_put_open(out, NULL, '{');
+    twi_put_text(out, "world_id", entry->id.text);
+    twi_put_text(out, "name", entry->name);
+    twi_put_int(out, "tick", last + 1);
+    twi_put_int(out, "entity_count",
+                (int64_t)(present ? tw_entity_count(present->world) : entry->stored_entity_count));
+    twi_put_hash(out, "hash", present ? tw_hash(present->world) : entry->stored_hash);
+    twi_put_text(out, "parent_id", entry->parent_id.text);
+    twi_put_int_or_null(out, "forked_at", entry->parent_id.text[0], entry->forked_at);
+    twi_put_int(out, "first_tick", first);
+    twi_put_int(out, "last_tick", last);
+    twi_put_text(out, "model", entry->model);
+    twi_put_json_key(out, "seed");
+    twi_put_json_item(out, TW_U64, &entry->seed);
+    put_storage(out, &entry->storage);
+    twi_put_time(out, "created_at", time_in(&entry->id));
+    twi_put_bool(out, "running", is_running);
+    twi_view_release(present);
+}
+
+static tw_status put_if_readable(twi_entry *entry, void *user) {
+    twi_route_call *call = user;
+    if (twi_may_read(call->actor, entry)) {
+        put_world(&call->out, entry);
+        twi_put_close(&call->out, '}');
+    }
+    return call->out.status;
+}
+
+tw_status twi_put_worlds(twi_route_call *call) {
+    return twi_each_world(call->service, put_if_readable, call);
+}
+
+static tw_status list_worlds(twi_route_call *call) {
+    twi_put_open(&call->out, NULL, '[');
+    TW_TRY(twi_put_worlds(call));
+    twi_put_close(&call->out, ']');
+    return TW_OK;
+}
+
+static tw_status get_world(twi_route_call *call) {
+    return put_if_readable(call->entry, call);
+}
+
+static tw_status get_model(twi_route_call *call) {
+    TW_TRY(twi_open_view(call));
+    return tw_describe_model(call->view->world, call->out.bytes);
+}
+
+static twi_timing timing_of(twi_entry *entry, const char *name) {
+    twi_timing found = {"", 0, 0};
+    pthread_mutex_lock(&entry->lock);
+    for (size_t i = 0; i < entry->timings.count; i++) {
+        if (strcmp(entry->timings.items[i].name, name) == 0) {
+            found = entry->timings.items[i];
+        }
+    }
+    pthread_mutex_unlock(&entry->lock);
+    return found;
+}
+
+static tw_status get_processors(twi_route_call *call) {
+    twi_writer *out = &call->out;
+    json_t *processors;
+    TW_TRY(twi_open_view(call));
+    TW_TRY(tw_describe_processors(call->view->world, out->bytes));
+    TW_TRY(twi_take_back_json(call, &processors));
+    twi_put_open(out, NULL, '[');
+    for (size_t i = 0; i < json_array_size(processors); i++) {
+        const json_t *processor = json_array_get(processors, i);
+        twi_timing timing = timing_of(call->entry, twi_text_member(processor, "name"));
+        twi_put_open(out, NULL, '{');
+        twi_put_members(out, processor);
+        twi_put_timing(out, &timing);
+        twi_put_close(out, '}');
+    }
+    twi_put_close(out, ']');
+    json_decref(processors);
+    return TW_OK;
+}
+
+/* ---- Creating and forking ---- */
+
+static bool looks_like_id(const char *name) {
+    return strlen(name) == 36 && name[8] == '-' && strspn(name, "0123456789abcdef-") == 36;
+}
+
+static tw_status choose_name(const twi_route_call *call, twi_entry *entry) {
+    const char *name = twi_text_member(call->args, "name");
+    tw_make_id(&entry->id);
+    if (name) {
+        TW_TRY(twi_check_name("world", name));
+        if (looks_like_id(name)) {
+            return tw_fail(TW_INVALID, "\"%s\" cannot name a world: it looks like an id", name);
+        }
+    }
+    twi_copy_text(entry->name, sizeof entry->name, name ? name : entry->id.text);
+    return TW_OK;
+}
+
+static tw_status check_storage(const twi_route_call *call, const twi_storage *storage) {
+    if (storage->history == TWI_DURABLE && twi_is_confined(call->actor)) {
+        return tw_fail(TW_FORBIDDEN, "a confined token's forks cannot be durable");
+    }
+    if (storage->history != TWI_DURABLE && call->service->options.short_lived) {
+        return tw_fail(TW_UNSUPPORTED, "a world that is not durable lives only in a server, and "
+                                       "would end with this command: start `tickwood serve` first");
+    }
+    if (storage->history != TWI_DURABLE &&
+        (twi_member(call->args, "backend") || twi_member(call->args, "namespace") ||
+         twi_int_member(call->args, "record_every", 1) > 1)) {
+        return tw_fail(TW_INVALID,
+                       "backend, namespace and record_every are only for a durable world");
+    }
+    return TW_OK;
+}
+
+static tw_status choose_storage(const twi_route_call *call, twi_storage *storage) {
+    const char *history = twi_text_member(call->args, "history");
+    const char *backend = twi_text_member(call->args, "backend");
+    const char *table_space = twi_text_member(call->args, "namespace");
+    *storage =
+        call->entry ? call->entry->storage : (twi_storage){TWI_DURABLE, TW_LANCE, "archetypes", 1};
+    if (history) {
+        storage->history = (twi_history)twi_find_choice(TWI_HISTORY_NAMES, history);
+    } else if (twi_is_confined(call->actor)) {
+        storage->history = TWI_IN_MEMORY;
+    }
+    if (backend) {
+        storage->backend = twi_find_choice(BACKEND_NAMES, backend) == 0 ? TW_LANCE : TW_ICEBERG;
+    }
+    if (table_space && (!table_space[0] || strlen(table_space) > TW_MAX_NAME)) {
+        return tw_fail(TW_INVALID, "a namespace has 1 to %d characters", TW_MAX_NAME);
+    }
+    if (table_space) {
+        twi_copy_text(storage->table_space, sizeof storage->table_space, table_space);
+    }
+    storage->every = (uint32_t)twi_int_member(call->args, "record_every", storage->every);
+    return check_storage(call, storage);
+}
+
+/* Gives a world that has claimed its names a state, a past and a reply, and makes that durable. */
+static tw_status bring_to_life(twi_route_call *call, twi_entry *entry) {
+    twi_entry *parent = call->entry;
+    TW_TRY(twi_charge(&call->bill, parent ? TWI_FORK_COST : TWI_CREATE_COST, 0));
+    TW_TRY(parent ? twi_start_from_fork(call, entry) : twi_start_from_model(call, entry));
+    twi_copy_text(entry->model, sizeof entry->model, tw_model_name(entry->live));
+    twi_utf8_repair(entry->model, strlen(entry->model));
+    entry->seed = tw_seed(entry->live);
+    entry->queue.open_tick = entry->tick = tw_tick(entry->live);
+    entry->forked_at = entry->tick - 1;
+    TW_TRY(twi_begin_past(entry, parent));
+    TW_TRY(twi_view_of(entry->live, &entry->present));
+
+    put_world(&call->out, entry);
+    if (parent) {
+        size_t waiting;
+        TW_TRY(twi_count_waiting(parent, &waiting));
+        twi_put_int(&call->out, "commands_left_behind", (int64_t)waiting);
+    }
+    twi_put_close(&call->out, '}');
+    TW_TRY(call->out.status);
+    if (entry->storage.history != TWI_DURABLE) {
+        return twi_settle(call);
+    }
+    twi_audit(call, parent ? "fork_world" : "create_world", entry->name, entry->id.text);
+    TW_TRY(twi_store_world(entry, parent && parent->storage.history == TWI_DURABLE, twi_settle_in,
+                           call));
+    twi_mark_settled(call);
+    return TW_OK;
+}
+
+static tw_status add_world(twi_route_call *call, twi_entry *entry) {
+    if (call->entry) {
+        entry->parent_id = call->entry->id;
+    }
+    TW_TRY(choose_name(call, entry));
+    TW_TRY(choose_storage(call, &entry->storage));
+    TW_TRY(twi_claim_names(entry));
+    tw_status status = bring_to_life(call, entry);
+    if (status == TW_OK) {
+        twi_list_world(entry);
+    } else {
+        twi_give_up_names(entry);
+    }
+    return status;
+}
+
+static tw_status make_world(twi_route_call *call, twi_actor *keeper) {
+    twi_entry *entry;
+    TW_TRY(twi_entry_create(call->service, keeper, &entry));
+    tw_status status = add_world(call, entry);
+    /* A token that was revoked meanwhile has had its other forks removed. */
+    if (status == TW_OK && keeper && keeper->revoked) {
+        (void)twi_remove_world(entry);
+    }
+    twi_entry_release(entry);
+    return status;
+}
+
+static tw_status create_world(twi_route_call *call) {
+    return make_world(call, NULL);
+}
+
+static tw_status fork_world(twi_route_call *call) {
+    twi_actor *actor = call->actor;
+    TW_TRY(twi_open_view(call));
+    if (!twi_is_confined(actor)) {
+        return make_world(call, NULL);
+    }
+    tw_status status =
+        ++actor->forks <= actor->grant.max_forks
+            ? make_world(call, actor)
+            : tw_fail(TW_QUOTA, "this token may have %" PRId64 " forks at a time: remove one",
+                      actor->grant.max_forks);
+    if (status != TW_OK) {
+        actor->forks--;
+    }
+    return status;
+}
+
+static tw_status remove_world(twi_route_call *call) {
+    twi_entry *entry = call->entry;
+    TW_TRY(twi_remove_world(entry));
+    if (entry->storage.history == TWI_DURABLE) {
+        twi_audit(call, "remove_world", entry->name, entry->id.text);
+    }
+    twi_begin_reply(call);
+    twi_put_text(&call->out, "status", "removed");
+    twi_put_close(&call->out, '}');
+    return TW_OK;
+}
+
+/* clang-format off */
+static const twi_shape world_members[] = {
+    TWI_WORLD_ID,
+    TWI_MUST("name", TWI_A_STRING, "Its id, if it was given none."),
+    TWI_MUST("tick", TWI_AN_INTEGER, "The next tick to run."),
+    TWI_MUST("entity_count", TWI_AN_INTEGER, "Now."),
+    TWI_MUST("hash", TWI_A_STRING, "Of the present state: 16 hex digits."),
+    TWI_MAY("parent_id", TWI_A_STRING, "The world that it was forked from."),
+    TWI_MAY("forked_at", TWI_A_TICK, "The stored tick that it was forked from."),
+    TWI_MUST("first_tick", TWI_A_TICK, "The oldest that can be read, ancestors' included."),
+    TWI_MUST("last_tick", TWI_A_TICK, "The newest that can be read."),
+    TWI_MAY("model", TWI_A_STRING, "The name of its model."),
+    TWI_MUST("seed", TWI_AN_INTEGER, "Of its random numbers.", .most = INT64_MAX),
+    TWI_MUST("history", TWI_A_STRING, "Where its ticks are kept.", .choices = TWI_HISTORY_NAMES),
+    TWI_MAY("backend", TWI_A_STRING, "The format of its tables.", .choices = BACKEND_NAMES),
+    TWI_MAY("namespace", TWI_A_STRING, "The folder of its tables."),
+    TWI_MUST("record_every", TWI_AN_INTEGER, "Its tables have every so many ticks."),
+    TWI_MAY("created_at", TWI_A_STRING, "In UTC."),
+    TWI_MUST("running", TWI_A_FLAG, "A run is in progress."),
+    {0}};
+
+const twi_shape twi_world_shape = {.kind = TWI_AN_OBJECT, .of = world_members, .title = "World"};
+
+static const twi_shape new_world_members[] = {
+    TWI_MAY("name", TWI_A_STRING, "Up to 64 letters, digits, _, - and ."),
+    TWI_MAY("params", TWI_AN_OBJECT, "Parameters of the model to set."),
+    TWI_MAY("seed", TWI_AN_INTEGER, "By default 0, or the parent's.", .most = INT64_MAX),
+    TWI_MAY("history", TWI_A_STRING, "By default durable.", .choices = TWI_HISTORY_NAMES),
+    TWI_MAY("backend", TWI_A_STRING, "By default lance.", .choices = BACKEND_NAMES),
+    TWI_MAY("namespace", TWI_A_STRING, "By default archetypes."),
+    TWI_MAY("record_every", TWI_AN_INTEGER, "Store every so many ticks, and replay the rest.",
+            .least = 1, .most = 1000000),
+    {0}};
+
+const twi_route twi_world_routes[] = {
+    {"POST", "/worlds", "create_world", "Create a world", TWI_MANAGE, .retry = TWI_ONCE,
+     .body = TWI_OBJECT_OF(
+         TWI_MAY("model", TWI_ANY_VALUE, "A model's name, or a model file's object."),
+         TWI_ALSO(new_world_members)),
+     .reply = &twi_world_shape, .handle = create_world},
+
+    {"GET", "/worlds", "list_worlds", "The worlds, oldest first", TWI_BROWSE,
+     .reply = TWI_SHAPE(TWI_A_LIST, .of = &twi_world_shape), .handle = list_worlds},
+
+    {"GET", "/worlds/{world}", "get_world", "A world, by name or id", TWI_READ,
+     .reply = &twi_world_shape, .handle = get_world},
+
+    {"DELETE", "/worlds/{world}", "remove_world", "Remove a world, keeping its stored rows", TWI_DRIVE,
+     .frees_room = true,
+     .reply = TWI_OBJECT_OF(TWI_WORLD_ID, TWI_MUST("status", TWI_A_STRING, "", .choices = "removed")),
+     .handle = remove_world},
+
+    {"POST", "/worlds/{world}/fork", "fork_world", "Fork the present or a stored tick", TWI_FORK,
+     .retry = TWI_ONCE,
+     .body = TWI_OBJECT_OF(TWI_AT_TICK, TWI_ALSO(new_world_members)),
+     .reply = TWI_OBJECT_OF(
+         TWI_ALSO(world_members),
+         TWI_MUST("commands_left_behind", TWI_AN_INTEGER, "Those waiting in the parent.")),
+     .handle = fork_world},
+
+    {"GET", "/worlds/{world}/model", "get_model", "The world as a model file", TWI_READ,
+     .query = TWI_MEMBERS(TWI_AT_TICK), .reply = TWI_OBJECTS, .handle = get_model},
+
+    {"GET", "/worlds/{world}/processors", "list_processors", "Processors, in running order", TWI_READ,
+     .query = TWI_MEMBERS(TWI_AT_TICK),
+     .reply = TWI_SHAPE(TWI_A_LIST, .of = TWI_OBJECT_OF(
+         TWI_MUST("name", TWI_A_STRING, ""),
+         TWI_MUST("priority", TWI_AN_INTEGER, "Lowest first.", .least = INT32_MIN, .most = INT32_MAX),
+         TWI_MUST("components", TWI_A_LIST, "That it requires.", .of = TWI_STRINGS),
+         TWI_MUST("calls", TWI_AN_INTEGER, "In the latest run with a profile."),
+         TWI_MUST("seconds", TWI_A_NUMBER, "In those calls, summed over threads."))),
+     .handle = get_processors},
+
+    {0}};
+/* clang-format on */

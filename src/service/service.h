@@ -1,0 +1,73 @@
+/* The service's own state. A request passes through these parts:
+ *
+ *     call.c       finds its route, its actor (actor.c) and whether they go together (roles.c)
+ *     routes/      a file per group of routes: what each takes and gives, and its handler
+ *     registry.c   the worlds; entry.c is one of them, with its past.c and its queue.c
+ *     broker.c     checks, charges, logs and queues commands; run.c applies them and steps
+ *
+ * No thread holds one of the locks here while it takes another, steps a world or waits for the
+ * disk, except that changes to tokens go one at a time. */
+#ifndef TWI_SERVICE_SERVICE_H
+#define TWI_SERVICE_SERVICE_H
+
+#include <pthread.h>
+
+#include "base/map.h"
+#include "service/account.h"
+#include "store/catalog.h"
+#include "tickwood/model.h"
+#include "tickwood/service.h"
+
+enum { TWI_NAME_SIZE = 65, TWI_DAY = 24 * 60 * 60 * 1000 };
+
+typedef struct twi_actor twi_actor;
+typedef struct twi_entry twi_entry;
+
+struct tw_service {
+    tw_service_options options; /* with the defaults filled in */
+    tw_store *store;
+    tw_library *library;
+    twi_account memory; /* of all worlds */
+    twi_account bodies; /* of the requests being parsed */
+    struct twi_router *router;
+    uint8_t secret[32]; /* lasts as long as the process; see settle.c */
+    atomic_bool interrupted;
+    atomic_int_least64_t next_command;
+    atomic_uint_least64_t ticks_run, commands_queued, commands_applied, commands_failed;
+
+    pthread_mutex_t token_change; /* held while a token is created or revoked */
+    twi_actor *owner;
+
+    pthread_mutex_t lock; /* guards all that follows */
+    pthread_cond_t changed;
+    twi_map actors; /* by the first bytes of their tokens' hashes */
+    twi_map worlds; /* by the hashes of both name and id */
+    twi_entry *oldest, *newest;
+    twi_map keys_in_use;  /* the idempotency keys of requests in progress */
+    struct twi_job *jobs; /* waiting for twi_commit, newest first */
+    bool committing;
+    size_t background_runs;
+};
+
+/* Milliseconds since 1970, by the service's clock. */
+int64_t twi_now(const tw_service *service);
+
+/* Names of worlds and tokens. `what` is for the message. */
+tw_status twi_check_name(const char *what, const char *name);
+
+/* Copies text, cut to `size` with its terminator. */
+static inline void twi_copy_text(char *target, size_t size, const char *text) {
+    size_t length = strnlen(text, size - 1);
+    memcpy(target, text, length);
+    target[length] = '\0';
+}
+
+/* ---- catalog.c ---- */
+
+tw_status twi_prepare_catalog(tw_service *service);
+
+/* As twi_catalog_write, but callers that come together share a transaction, and so one sync of the
+ * disk. `work` may run on another's thread, and should fail only if the disk does. */
+tw_status twi_commit(tw_service *service, twi_transaction *work, void *user);
+
+#endif
