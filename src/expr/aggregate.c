@@ -1,0 +1,229 @@
+/* Compiles an aggregate: a program over its members, and an instruction that reads its result. */
+#include <math.h>
+
+#include "expr/compiler.h"
+
+typedef enum verb { COUNT, ANY, ALL, NEAREST, SUM, MEAN, MIN, MAX, ARGMIN, ARGMAX } verb;
+
+static const char *const names[] = {"count", "any", "all", "nearest", "sum",
+                                    "mean",  "min", "max", "argmin",  "argmax"};
+
+const char *twi_aggregate_name(size_t index) {
+    return index < TWI_LENGTH(names) ? names[index] : NULL;
+}
+
+typedef struct request {
+    verb verb;
+    const twi_node *call, *subject, *where, *within, *by, *chosen_key, *if_empty;
+} request;
+
+static request read_request(const twi_node *call) {
+    request r = {.call = call,
+                 .subject = call->first && call->first->kind != TWI_NODE_PART ? call->first : NULL,
+                 .where = twi_find_part(call, "where"),
+                 .within = twi_find_part(call, "within"),
+                 .by = twi_find_part(call, "by"),
+                 .chosen_key = twi_find_part(call, "for"),
+                 .if_empty = twi_find_part(call, "else")};
+    while (!twi_is_named(call, names[r.verb])) {
+        r.verb++;
+    }
+    return r;
+}
+
+/* Looks past the aggregates inside, whose members are their own. */
+static bool names_messages(const twi_compiler *compiler, const twi_node *node) {
+    if (!node || twi_is_aggregate_call(node)) {
+        return false;
+    }
+    bool found = node->kind == TWI_NODE_NAME && !twi_find_local(compiler, node->name) &&
+                 !twi_is_taken_name(compiler, node->name) &&
+                 (twi_is_named(node, "inbox") ||
+                  (twi_is_named(node, "message") && !tw_find_type(compiler->world, "message")));
+    for (const twi_node *child = node->first; child && !found; child = child->next) {
+        found = names_messages(compiler, child);
+    }
+    return found;
+}
+
+static const char *find_problem(const twi_compiler *compiler, const request *r, bool of_messages) {
+    if (compiler->in_space) {
+        return "a space cannot depend on an aggregate";
+    }
+    if (r->subject && r->subject->next && r->subject->next->kind != TWI_NODE_PART) {
+        return "an aggregate takes one value; join conditions with \"and\"";
+    }
+    if (!r->subject && (r->verb == ALL || r->verb >= SUM)) {
+        return "this aggregate needs a value";
+    }
+    if (r->within && r->by) {
+        return "use \"within\" or \"by\", not both; a \"where\" can compare with self";
+    }
+    if (r->chosen_key && !r->by) {
+        return "\"for\" picks a group, so it needs \"by\"";
+    }
+    if (r->if_empty && r->verb <= ALL) {
+        return "this aggregate always has a value, so it takes no \"else\"";
+    }
+    if (of_messages && (r->within || r->verb >= ARGMIN)) {
+        return "messages are not entities, and have no place";
+    }
+    if (r->verb == NEAREST && !r->within) {
+        return "nearest() needs \"within\"";
+    }
+    return r->within && !compiler->axes[0] ? "\"within\" needs the model to declare its space"
+                                           : NULL;
+}
+
+static twi_value value_to_fold(twi_scope *scope, const request *r) {
+    if (r->verb == NEAREST) {
+        twi_value dx = TWI_EMIT(scope, TW_F64, OFFSET, .detail.number = 0);
+        return twi_hypotenuse(dx, TWI_EMIT(scope, TW_F64, OFFSET, .detail.number = 1));
+    }
+    if (r->verb < SUM) {
+        return twi_integer(scope, TW_I64, 0);
+    }
+    twi_value value = twi_truth_as_integer(twi_compile(scope, r->subject));
+    value = twi_as_number(value, &r->subject->spot);
+    return r->verb == MEAN || r->verb >= ARGMIN ? twi_convert(value, TW_F64, &r->subject->spot)
+                                                : value;
+}
+
+/* Compiles what is done with each member or pair, and returns the result's type. */
+static tw_kind compile_body(twi_scope *scope, const request *r, twi_aggregate *aggregate) {
+    static const twi_fold folds[][2] = {[NEAREST] = {TWI_FOLD_ARGMIN, TWI_FOLD_ARGMIN},
+                                        [SUM] = {TWI_FOLD_SUM_I, TWI_FOLD_SUM_F},
+                                        [MEAN] = {TWI_FOLD_MEAN, TWI_FOLD_MEAN},
+                                        [MIN] = {TWI_FOLD_MIN_I, TWI_FOLD_MIN_F},
+                                        [MAX] = {TWI_FOLD_MAX_I, TWI_FOLD_MAX_F},
+                                        [ARGMIN] = {TWI_FOLD_ARGMIN, TWI_FOLD_ARGMIN},
+                                        [ARGMAX] = {TWI_FOLD_ARGMAX, TWI_FOLD_ARGMAX}};
+    if (r->subject && r->verb < SUM && r->verb != ALL) {
+        twi_filter(scope, r->subject);
+    }
+    if (r->where) {
+        twi_filter(scope, r->where);
+    }
+    if (r->verb == ALL) { /* counts the exceptions */
+        twi_narrow_guard(scope, twi_not(twi_compile_as(scope, r->subject, TW_BOOL)));
+    }
+    twi_value value = value_to_fold(scope, r);
+    aggregate->value = twi_keep(value);
+    aggregate->fold = r->verb <= ALL ? TWI_FOLD_COUNT : folds[r->verb][value.type == TW_F64];
+    return aggregate->fold >= TWI_FOLD_ARGMIN ? TW_ENTITY : value.type;
+}
+
+static twi_value value_if_empty(twi_scope *outer, const request *r, tw_kind type) {
+    if (r->if_empty) {
+        return twi_compile_as(outer, r->if_empty, type);
+    }
+    return type == TW_F64 && r->verb != SUM ? twi_float(outer, NAN) : twi_integer(outer, type, 0);
+}
+
+/* ---- The world and groups ---- */
+
+static twi_value compile_key(twi_scope *scope, const twi_node *node) {
+    twi_value key = twi_compile(scope, node);
+    if (key.type == TW_F64) {
+        twi_complain(scope->draft, &node->spot, "a float cannot name a group; use floor()");
+    }
+    return key.type == TW_TEXT ? TWI_EMIT(scope, TW_TEXT, TEXT_HASH, .in = {key.id}) : key;
+}
+
+static twi_value over_members(twi_scope *outer, twi_scope *members, const request *r,
+                              twi_aggregate *aggregate) {
+    tw_kind type = compile_body(members, r, aggregate);
+    twi_value key = twi_integer(outer, TW_I64, 0);
+    if (r->by) {
+        twi_value own_key = compile_key(members, r->by);
+        aggregate->reach = TWI_OVER_GROUPS;
+        aggregate->key = twi_keep(own_key);
+        const twi_node *node = r->chosen_key ? r->chosen_key : r->by;
+        key = compile_key(outer, node);
+        twi_unify(&own_key, &key, &node->spot);
+    }
+    return TWI_EMIT(outer, type, AGGREGATE, .in = {key.id, value_if_empty(outer, r, type).id},
+                    .detail.aggregate = aggregate);
+}
+
+/* ---- Neighbours ---- */
+
+static twi_value compile_space(twi_scope *scope, const twi_node *node) {
+    scope->compiler->in_space = true;
+    twi_value value = node ? twi_compile_as(scope, node, TW_F64) : twi_float(scope, 0);
+    scope->compiler->in_space = false;
+    return value;
+}
+
+static twi_output compile_period(twi_scope *outer, const twi_node *node) {
+    twi_value period = compile_space(outer, node);
+    if (!twi_is_uniform(&outer->code, period.id)) {
+        twi_complain(outer->draft, &node->spot, "the size of a space is the same for all entities");
+    }
+    return twi_keep(period);
+}
+
+static twi_value over_neighbours(twi_scope *outer, twi_scope *members, const request *r,
+                                 twi_aggregate *aggregate) {
+    const twi_compiler *compiler = outer->compiler;
+    twi_scope pairs;
+    if (!twi_open_scope(&pairs, outer->compiler, TWI_SCOPE_PAIRS)) {
+        return twi_no_value(outer);
+    }
+    pairs.outer = outer;
+    pairs.members = members;
+    aggregate->reach = TWI_OVER_NEIGHBOURS;
+    aggregate->outer = outer->program;
+    aggregate->self = twi_keep(twi_own_entity(outer, &r->call->spot));
+    aggregate->radius = twi_keep(twi_compile_as(outer, r->within, TW_F64));
+    aggregate->width = compile_period(outer, compiler->periods[0]);
+    aggregate->height = compile_period(outer, compiler->periods[1]);
+
+    tw_kind type = compile_body(&pairs, r, aggregate);
+    aggregate->counts_all = aggregate->fold == TWI_FOLD_COUNT && !pairs.guard;
+    aggregate->pair_passes = twi_keep(twi_guard(&pairs));
+    aggregate->pairs = pairs.program;
+    twi_close_scope(&pairs);
+
+    aggregate->x = twi_keep(compile_space(members, compiler->axes[0]));
+    aggregate->y = twi_keep(compile_space(members, compiler->axes[1]));
+    aggregate->entity = twi_keep(twi_own_entity(members, &r->call->spot));
+    twi_value x = compile_space(outer, compiler->axes[0]);
+    twi_value y = compile_space(outer, compiler->axes[1]);
+    return TWI_EMIT(outer, type, NEIGHBOURS, .in = {x.id, y.id, value_if_empty(outer, r, type).id},
+                    .detail.aggregate = aggregate);
+}
+
+twi_value twi_compile_aggregate(twi_scope *scope, const twi_node *call) {
+    twi_compiler *compiler = scope->compiler;
+    tw_expr *unit = compiler->unit;
+    request r = read_request(call);
+    bool of_messages = names_messages(compiler, r.subject) || names_messages(compiler, r.where);
+    const char *problem = find_problem(compiler, &r, of_messages);
+    if (problem) {
+        twi_complain(scope->draft, &call->spot, "%s", problem);
+    }
+    if (++compiler->aggregate_count > TW_MAX_EXPR_AGGREGATES) {
+        twi_complain_of_limit(scope->draft, &call->spot, TW_MAX_EXPR_AGGREGATES, "aggregates");
+    }
+    twi_scope members;
+    twi_aggregate *aggregate = twi_draft_alloc(scope->draft, &unit->arena, sizeof *aggregate);
+    if (!aggregate || !twi_open_scope(&members, compiler,
+                                      of_messages ? TWI_SCOPE_MESSAGES : TWI_SCOPE_ENTITIES)) {
+        return twi_no_value(scope);
+    }
+    twi_value result = r.within ? over_neighbours(scope, &members, &r, aggregate)
+                                : over_members(scope, &members, &r, aggregate);
+    aggregate->of_messages = of_messages;
+    aggregate->passes = twi_keep(twi_guard(&members));
+    aggregate->members = members.program;
+    aggregate->member_outputs = members.code.outputs.count;
+    twi_close_scope(&members);
+    aggregate->index = unit->aggregates.count;
+    TWI_DRAFT_APPEND(scope->draft, &unit->arena, &unit->aggregates, aggregate);
+    if (r.verb == ANY || r.verb == ALL) {
+        return twi_operate(r.verb == ANY ? "!=" : "==", result, twi_integer(scope, TW_I64, 0),
+                           &call->spot);
+    }
+    return result;
+}

@@ -1,0 +1,77 @@
+#include "expr/code.h"
+
+#include "base/hash.h"
+
+void twi_open_code(twi_code *code, twi_draft *draft) {
+    *code = (twi_code){.draft = draft, .ids = {.allocator = &draft->arena.allocator}};
+    TWI_DRAFT_APPEND(draft, &draft->arena, &code->instructions, (twi_instruction){0});
+    twi_write_instruction(code, (twi_instruction){.op = TWI_OP_CONSTANT, .detail.constant.f = 1});
+}
+
+static uint64_t hash_of(const twi_instruction *instruction) {
+    return twi_hash(instruction, sizeof *instruction) | 1;
+}
+
+twi_id twi_find_instruction(const twi_code *code, const twi_instruction *instruction) {
+    const twi_map_entry *entry = twi_map_find(&code->ids, hash_of(instruction));
+    const void *known = entry ? &code->instructions.items[entry->number] : NULL;
+    return known && memcmp(known, instruction, sizeof *instruction) == 0 ? (twi_id)entry->number
+                                                                         : 0;
+}
+
+twi_id twi_write_instruction(twi_code *code, twi_instruction instruction) {
+    twi_draft *draft = code->draft;
+    if (draft->status != TW_OK) {
+        return 0;
+    }
+    instruction.is_uniform = instruction.op < TWI_FIRST_VARYING_OP;
+    for (size_t i = 0; i < TWI_GUARD; i++) {
+        instruction.is_uniform &= twi_is_uniform(code, instruction.in[i]);
+    }
+    bool is_costly = instruction.op >= TWI_FIRST_GUARDED_OP && instruction.op < TWI_FIRST_SOURCE_OP;
+    if (instruction.is_uniform || !(is_costly || instruction.op == TWI_OP_NEIGHBOURS)) {
+        instruction.in[TWI_GUARD] = 0;
+    }
+    twi_id id = twi_find_instruction(code, &instruction);
+    if (id) {
+        return id;
+    }
+    twi_map_entry *entry = twi_map_insert(&code->ids, hash_of(&instruction));
+    twi_draft_note(draft, entry ? TW_OK : TW_NO_MEMORY);
+    TWI_DRAFT_APPEND(draft, &draft->arena, &code->instructions, instruction);
+    if (!entry || draft->status != TW_OK) {
+        return 0;
+    }
+    entry->number = code->instructions.count - 1;
+    return (twi_id)entry->number;
+}
+
+twi_output twi_add_output(twi_code *code, twi_id id) {
+    for (size_t i = 0; i < code->outputs.count; i++) {
+        if (code->outputs.items[i] == id) {
+            return (twi_output)i;
+        }
+    }
+    twi_output output = (twi_output)code->outputs.count;
+    TWI_DRAFT_APPEND(code->draft, &code->draft->arena, &code->outputs, id);
+    return output;
+}
+
+uint32_t *twi_count_uses(const twi_code *code) {
+    size_t count = code->instructions.count;
+    uint32_t *uses = twi_draft_alloc(code->draft, &code->draft->arena, count * sizeof *uses);
+    if (!uses) {
+        return NULL;
+    }
+    for (size_t i = 0; i < code->outputs.count; i++) {
+        uses[code->outputs.items[i]]++;
+    }
+    for (size_t id = count - 1; id > 0; id--) {
+        const twi_instruction *instruction = &code->instructions.items[id];
+        uses[id] += instruction->op >= TWI_FIRST_ACTING_OP;
+        for (size_t i = 0; uses[id] && i < TWI_INPUTS; i++) {
+            uses[instruction->in[i]]++;
+        }
+    }
+    return uses;
+}

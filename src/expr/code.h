@@ -1,0 +1,53 @@
+/* A program while it is being written: instructions that each define one value, once. */
+#ifndef TWI_EXPR_CODE_H
+#define TWI_EXPR_CODE_H
+
+#include "base/map.h"
+#include "expr/program.h"
+#include "expr/syntax.h"
+
+/* An instruction and its value, by its place in the code. 0 is none. */
+typedef uint32_t twi_id;
+
+enum { TWI_ID_OF_ONE = 1 }; /* all code starts with the constant 1.0 */
+
+typedef struct twi_instruction {
+    twi_op op;
+    twi_id in[TWI_INPUTS];
+    uint32_t is_uniform; /* wide, to leave no padding */
+    twi_detail detail;
+} twi_instruction;
+
+typedef struct twi_code {
+    twi_draft *draft;
+    TWI_ARRAY(twi_instruction) instructions;
+    TWI_ARRAY(twi_id) outputs;
+    twi_map ids; /* by the hash of their instructions */
+} twi_code;
+
+void twi_open_code(twi_code *code, twi_draft *draft);
+
+/* Appends an instruction, unless the code has the same one already. 0 after a failure. */
+twi_id twi_write_instruction(twi_code *code, twi_instruction instruction);
+
+/* 0 if the code has no such instruction. */
+twi_id twi_find_instruction(const twi_code *code, const twi_instruction *instruction);
+
+/* Keeps a value in its register until the tile is done. */
+twi_output twi_add_output(twi_code *code, twi_id id);
+
+static inline bool twi_is_uniform(const twi_code *code, twi_id id) {
+    return id == 0 || code->instructions.items[id].is_uniform;
+}
+
+/* For each instruction, how many times its value is needed; one that acts needs itself. NULL after
+ * a failure. */
+uint32_t *twi_count_uses(const twi_code *code);
+
+/* Rewrites the code to do the same in fewer steps. Returns the program's spread. */
+size_t twi_fuse(twi_code *code, const tw_query *query);
+
+/* Turns the code into the program's steps, which are kept in `arena`. */
+void twi_plan(twi_code *code, twi_expr_arena *arena, twi_program *program);
+
+#endif

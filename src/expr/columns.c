@@ -1,0 +1,250 @@
+/* Moves values between a chunk's columns and registers. */
+#include "expr/run.h"
+#include "tickwood/text.h"
+
+/* The kind, its C type, and the member of a cell that holds it. */
+#define NUMBERS(X)                                                                                 \
+    X(I8, int8_t, i)                                                                               \
+    X(I16, int16_t, i)                                                                             \
+    X(I32, int32_t, i)                                                                             \
+    X(I64, int64_t, i)                                                                             \
+    X(U8, uint8_t, u)                                                                              \
+    X(U16, uint16_t, u)                                                                            \
+    X(U32, uint32_t, u)                                                                            \
+    X(U64, uint64_t, u)                                                                            \
+    X(ENTITY, tw_entity, u)                                                                        \
+    X(F32, float, f)                                                                               \
+    X(F64, double, f)
+
+/* ---- Single items ---- */
+
+twi_cell twi_read_item(tw_kind kind, const void *item) {
+    twi_cell cell = {0};
+    switch (kind) {
+#define READ(KIND, Type, member)                                                                   \
+    case TW_##KIND:                                                                                \
+        cell.member = *(const Type *)item; /* NOLINT(bugprone-signed-char-misuse) */               \
+        break;
+        NUMBERS(READ)
+    case TW_BOOL:
+        cell.i = -(int64_t)(*(const uint8_t *)item != 0);
+        break;
+    case TW_TEXT:
+        cell.p = tw_text_string(item);
+        break;
+    }
+    return cell;
+}
+
+tw_status twi_write_item(const tw_world *world, tw_kind kind, void *item, twi_cell cell) {
+    switch (kind) {
+#define WRITE(KIND, Type, member)                                                                  \
+    case TW_##KIND:                                                                                \
+        *(Type *)item = (Type)cell.member;                                                         \
+        break;
+        NUMBERS(WRITE)
+    case TW_BOOL:
+        *(bool *)item = cell.u != 0;
+        break;
+    case TW_TEXT:
+        if (cell.p != tw_text_string(item) &&
+            strcmp(twi_text_of(cell), tw_text_string(item)) != 0) {
+            return tw_make_text(world, twi_text_of(cell), item);
+        }
+        break;
+    }
+    return TW_OK;
+}
+
+/* ---- Columns of numbers ---- */
+
+static inline void *tile_start(const twi_run *run, const twi_column *column) {
+    return (char *)run->chunk->columns[column->term] + run->first * column->stride + column->offset;
+}
+
+/* Vector code needs to know the distance between items, so the common ones get loops of their own.
+ */
+#define BY_PITCH(pitch, loop, ...)                                                                 \
+    switch (pitch) {                                                                               \
+    case 1:                                                                                        \
+        loop(1, __VA_ARGS__);                                                                      \
+        break;                                                                                     \
+    case 2:                                                                                        \
+        loop(2, __VA_ARGS__);                                                                      \
+        break;                                                                                     \
+    default:                                                                                       \
+        loop(pitch, __VA_ARGS__);                                                                  \
+    }
+
+#define BOTH_KERNELS(name)                                                                         \
+    static void name##_plain(const twi_step *step, twi_run *run) {                                 \
+        name(step, run);                                                                           \
+    }                                                                                              \
+    TW_I_AVX2 static void name##_avx2(const twi_step *step, twi_run *run) {                        \
+        name(step, run);                                                                           \
+    }
+
+#define LOAD(KIND, Type, member)                                                                   \
+    TW_INLINE void load_##KIND##_loop(size_t pitch, twi_cell *restrict out,                        \
+                                      const Type *restrict items, size_t count) {                  \
+        for (size_t i = 0; i < count; i++) {                                                       \
+            out[i].member = items[i * pitch]; /* NOLINT(bugprone-signed-char-misuse) */            \
+        }                                                                                          \
+    }                                                                                              \
+    TW_INLINE void load_##KIND(const twi_step *step, twi_run *run) {                               \
+        const twi_column *column = &step->detail.column;                                           \
+        BY_PITCH(column->stride / sizeof(Type), load_##KIND##_loop, run->frame + step->out.offset, \
+                 tile_start(run, column), run->count)                                              \
+    }                                                                                              \
+    BOTH_KERNELS(load_##KIND)
+NUMBERS(LOAD)
+
+#define STORE(KIND, Type, member)                                                                  \
+    TW_INLINE void store_##KIND##_loop(size_t pitch, Type *restrict items,                         \
+                                       const twi_cell *restrict in, size_t count) {                \
+        for (size_t i = 0; i < count; i++) {                                                       \
+            items[i * pitch] = (Type)in[i].member;                                                 \
+        }                                                                                          \
+    }                                                                                              \
+    TW_INLINE void store_##KIND(const twi_step *step, twi_run *run) {                              \
+        Type *items = tile_start(run, &step->detail.column);                                       \
+        size_t pitch = step->detail.column.stride / sizeof(Type);                                  \
+        twi_cells in = twi_cells_of(run, step->in[0]);                                             \
+        size_t block = in.mask ? run->count : TWI_LANES;                                           \
+        for (size_t i = 0; i < run->count; i += block) {                                           \
+            BY_PITCH(pitch, store_##KIND##_loop, items + i * pitch, in.cells,                      \
+                     twi_min(block, run->count - i))                                               \
+        }                                                                                          \
+    }                                                                                              \
+    BOTH_KERNELS(store_##KIND)
+NUMBERS(STORE)
+
+#define ADVANCE(KIND, Type)                                                                        \
+    TW_INLINE void advance_##KIND##_loop(size_t pitch, Type *restrict items, size_t rate_pitch,    \
+                                         const Type *restrict rates, double factor,                \
+                                         size_t count) {                                           \
+        for (size_t i = 0; i < count; i++) {                                                       \
+            items[i * pitch] = (Type)(items[i * pitch] + rates[i * rate_pitch] * factor);          \
+        }                                                                                          \
+    }                                                                                              \
+    TW_INLINE void advance_##KIND(const twi_step *step, twi_run *run) {                            \
+        Type *items = tile_start(run, &step->detail.column);                                       \
+        const Type *rates = tile_start(run, &step->detail.source);                                 \
+        size_t pitch = step->detail.column.stride / sizeof(Type);                                  \
+        size_t rate_pitch = step->detail.source.stride / sizeof(Type);                             \
+        double factor = run->frame[step->in[0].offset].f;                                          \
+        if (pitch == 1 && rate_pitch == 1) {                                                       \
+            advance_##KIND##_loop(1, items, 1, rates, factor, run->count);                         \
+        } else {                                                                                   \
+            advance_##KIND##_loop(pitch, items, rate_pitch, rates, factor, run->count);            \
+        }                                                                                          \
+    }                                                                                              \
+    BOTH_KERNELS(advance_##KIND)
+ADVANCE(F32, float)
+ADVANCE(F64, double)
+
+/* ---- The rest ---- */
+
+static void fail_run(twi_run *run, tw_status status) {
+    if (status != TW_OK) {
+        run->status = status;
+        run->stopped = true;
+    }
+}
+
+static void load_items(const twi_step *step, twi_run *run) {
+    const twi_column *column = &step->detail.column;
+    const char *items = tile_start(run, column);
+    for (size_t i = 0; i < run->count; i++) {
+        run->frame[step->out.offset + i] = twi_read_item(column->kind, items + i * column->stride);
+    }
+}
+
+static void store_items(const twi_step *step, twi_run *run) {
+    const twi_column *column = &step->detail.column;
+    char *items = tile_start(run, column);
+    twi_cells in = twi_cells_of(run, step->in[0]);
+    for (size_t i = 0; i < run->count && !run->stopped; i++) {
+        char *item = items + i * column->stride;
+        if (column->kind == TW_TEXT && i > 0 && twi_cell_at(in, i).p == twi_cell_at(in, i - 1).p) {
+            memcpy(item, item - column->stride, sizeof(tw_text)); /* rows can share one copy */
+        } else {
+            fail_run(run,
+                     twi_write_item(run->context->world, column->kind, item, twi_cell_at(in, i)));
+        }
+    }
+}
+
+static void put(const twi_step *step, twi_run *run) {
+    twi_cells addresses = twi_cells_of(run, step->in[0]);
+    twi_cells values = twi_cells_of(run, step->in[1]);
+    twi_cells guard = twi_cells_of(run, step->in[2]);
+    for (size_t i = 0; i < run->count; i++) {
+        void *item = (void *)twi_cell_at(addresses, i).p;
+        if (item && twi_cell_at(guard, i).u) {
+            fail_run(run, twi_write_item(run->context->world, step->detail.column.kind, item,
+                                         twi_cell_at(values, i)));
+        }
+    }
+}
+
+static void addresses(const twi_step *step, twi_run *run) {
+    const char *values = tile_start(run, &step->detail.column);
+    for (size_t i = 0; i < run->count; i++) {
+        run->frame[step->out.offset + i] = (twi_cell){.p = values + i * step->detail.column.stride};
+    }
+}
+
+static void entities(const twi_step *step, twi_run *run) {
+    memcpy(run->frame + step->out.offset, run->chunk->entities + run->first,
+           run->count * sizeof(tw_entity));
+}
+
+static void row_numbers(const twi_step *step, twi_run *run) {
+    size_t first = run->chunk->first_row + run->first - run->context->first_index;
+    for (size_t i = 0; i < run->count; i++) {
+        run->frame[step->out.offset + i].u = first + i;
+    }
+}
+
+/* A chunk's rows all have the same components. */
+static void has(const twi_step *step, twi_run *run) {
+    bool found = tw_has_key(run->context->world, run->chunk->entities[0], step->detail.type->key);
+    memset(run->frame + step->out.offset, found ? 0xff : 0, run->count * sizeof(twi_cell));
+}
+
+static void stop_if_none(const twi_step *step, twi_run *run) {
+    run->stopped = !twi_any_true(twi_cells_of(run, step->in[0]), run->count);
+}
+
+twi_kernel *twi_column_kernel(twi_op op, const twi_detail *detail, bool avx2) {
+#define LOADS(KIND, Type, member) [TW_##KIND] = {load_##KIND##_plain, load_##KIND##_avx2},
+#define STORES(KIND, Type, member) [TW_##KIND] = {store_##KIND##_plain, store_##KIND##_avx2},
+    static twi_kernel *const loads[TW_TEXT + 1][2] = {NUMBERS(LOADS)};
+    static twi_kernel *const stores[TW_TEXT + 1][2] = {NUMBERS(STORES)};
+    static twi_kernel *const advances[2][2] = {{advance_F32_plain, advance_F32_avx2},
+                                               {advance_F64_plain, advance_F64_avx2}};
+    tw_kind kind = detail->column.kind;
+    switch (op) {
+    case TWI_OP_LOAD:
+        return loads[kind][avx2] ? loads[kind][avx2] : load_items;
+    case TWI_OP_STORE:
+        return stores[kind][avx2] ? stores[kind][avx2] : store_items;
+    case TWI_OP_ADVANCE:
+        return advances[kind == TW_F64][avx2];
+    case TWI_OP_PUT:
+        return put;
+    case TWI_OP_ADDRESS:
+        return addresses;
+    case TWI_OP_ENTITY:
+        return entities;
+    case TWI_OP_ROW:
+        return row_numbers;
+    case TWI_OP_HAS:
+        return has;
+    case TWI_OP_STOP_IF_NONE:
+        return stop_if_none;
+    default:
+        return NULL;
+    }
+}

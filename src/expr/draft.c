@@ -1,0 +1,88 @@
+/* The memory and the messages of a compilation. */
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "expr/syntax.h"
+
+enum { CONTEXT_BYTES = 60 }; /* of the line, quoted on either side of the caret */
+
+void *twi_draft_alloc(twi_draft *draft, twi_expr_arena *arena, size_t size) {
+    void *memory = draft->status == TW_OK ? twi_alloc(&arena->allocator, twi_max(size, 1)) : NULL;
+    twi_draft_note(draft, memory ? TW_OK : TW_NO_MEMORY);
+    return memory;
+}
+
+const char *twi_draft_copy(twi_draft *draft, twi_expr_arena *arena, const char *text, size_t size) {
+    char *copy = twi_draft_alloc(draft, arena, size + 1);
+    return copy ? memcpy(copy, text, size) : "";
+}
+
+static bool continues_character(char byte) {
+    return (byte & 0xc0) == 0x80;
+}
+
+static int count_characters(const char *from, const char *to) {
+    int count = 0;
+    for (; from < to; from++) {
+        count += !continues_character(*from);
+    }
+    return count;
+}
+
+static void fail_at(twi_draft *draft, tw_status status, const twi_spot *spot, const char *problem) {
+    if (draft->status != TW_OK) {
+        return;
+    }
+    int line = 1;
+    const char *line_start = spot->text;
+    for (const char *at = spot->text; at < spot->at; at++) {
+        if (*at == '\n') {
+            line++;
+            line_start = at + 1;
+        }
+    }
+    const char *line_end = spot->at + strcspn(spot->at, "\r\n");
+    const char *from = spot->at - twi_min((size_t)(spot->at - line_start), CONTEXT_BYTES);
+    const char *to = spot->at + twi_min((size_t)(line_end - spot->at), CONTEXT_BYTES);
+    while (from < spot->at && continues_character(*from)) {
+        from++;
+    }
+    while (to > spot->at && continues_character(*to)) {
+        to--;
+    }
+
+    /* Tabs would move the caret, and other controls could drive a terminal. */
+    char quoted[2 * CONTEXT_BYTES + 1] = {0};
+    for (const char *at = from; at < to; at++) {
+        quoted[at - from] = (char)((unsigned char)*at < ' ' || *at == 0x7f ? ' ' : *at);
+    }
+    const char *lead = from > line_start ? "  ..." : "  ";
+    draft->status = tw_fail(status, "%sline %d, column %d: %s\n%s%s%s\n%*s", spot->label, line,
+                            count_characters(line_start, spot->at) + 1, problem, lead, quoted,
+                            to < line_end ? "..." : "",
+                            (int)strlen(lead) + count_characters(from, spot->at) + 1, "^");
+}
+
+void twi_complain(twi_draft *draft, const twi_spot *spot, const char *format, ...) {
+    char problem[TW_MAX_ERROR / 2];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(problem, sizeof problem, format, arguments);
+    va_end(arguments);
+    fail_at(draft, TW_INVALID, spot, problem);
+}
+
+void twi_complain_of_limit(twi_draft *draft, const twi_spot *spot, int limit, const char *what) {
+    char problem[128];
+    snprintf(problem, sizeof problem, "past the limit of %d %s", limit, what);
+    fail_at(draft, TW_LIMIT, spot, problem);
+}
+
+void twi_complain_of_name(twi_draft *draft, const twi_spot *spot, const char *problem,
+                          const char *name, const char *nearest) {
+    if (nearest) {
+        twi_complain(draft, spot, "%s \"%.100s\"; did you mean \"%s\"?", problem, name, nearest);
+    } else {
+        twi_complain(draft, spot, "%s \"%.100s\"", problem, name);
+    }
+}

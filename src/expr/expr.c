@@ -1,0 +1,163 @@
+/* Scalars, conditions and filters. */
+#include "expr/compiler.h"
+#include "expr/run.h"
+#include "tickwood/tick.h"
+
+static const char STREAM[] = "an expression"; /* not a processor's name */
+
+static twi_value compile_for(tw_expr_use use, twi_scope *root, const twi_node *tree) {
+    if (use == TW_EXPR_FILTER) {
+        twi_filter(root, tree);
+        return twi_guard(root);
+    }
+    if (use == TW_EXPR_CONDITION) {
+        return twi_compile_as(root, tree, TW_BOOL);
+    }
+    twi_value value = twi_compile(root, tree);
+    if (value.type == TW_TEXT) {
+        twi_complain(root->draft, &tree->spot, "expected a number, but this is text");
+    }
+    return value;
+}
+
+tw_status twi_compile_text(const tw_world *world, const char *label, const char *text,
+                           tw_expr_use use, const tw_expr_space *space, tw_expr **expr) {
+    twi_compiler compiler;
+    twi_scope root;
+    TW_TRY(twi_start_unit(&compiler, world, space,
+                          use == TW_EXPR_FILTER ? TWI_SCOPE_ENTITIES : TWI_SCOPE_WORLD, &root));
+    const twi_node *tree = twi_parse_expression(&compiler.draft, label, text);
+    if (tree) {
+        twi_value result = compile_for(use, &root, tree);
+        compiler.unit->use = use;
+        compiler.unit->kind = result.type;
+        compiler.unit->result = twi_keep(result);
+    }
+    return twi_finish_unit(&root, expr);
+}
+
+tw_status tw_expr_compile(const tw_world *world, const char *text, tw_expr_use use,
+                          const tw_expr_space *space, tw_expr **expr) {
+    if (!world || !text || !expr || (unsigned)use > TW_EXPR_FILTER) {
+        return tw_fail(TW_INVALID,
+                       "compiling needs a world, a text, a use and a place for the result");
+    }
+    *expr = NULL;
+    return twi_compile_text(world, "", text, use, space, expr);
+}
+
+void tw_expr_destroy(tw_expr **expr) {
+    if (expr && *expr) {
+        twi_expr_close_arena(&(*expr)->arena);
+        twi_free((*expr)->arena.source, *expr, sizeof **expr);
+        *expr = NULL;
+    }
+}
+
+tw_kind tw_expr_kind(const tw_expr *expr) {
+    return expr->kind;
+}
+
+/* ---- Scalars ---- */
+
+static tw_expr_value value_of(tw_kind kind, twi_cell cell) {
+    int64_t integer = kind == TW_F64 ? 0 : kind == TW_BOOL ? cell.i != 0 : cell.i;
+    return (tw_expr_value){kind, integer, kind == TW_F64 ? cell.f : (double)integer};
+}
+
+tw_status twi_evaluate(const tw_expr *expr, twi_context context, tw_expr_value *value) {
+    twi_survey *survey;
+    TW_TRY(twi_take_survey(expr, &context, &survey));
+    twi_run run;
+    twi_open_run(&run, expr->program, &context);
+    if (run.status == TW_OK) {
+        *value = value_of(expr->kind, twi_cell_at(twi_output_of(&run, expr->result), 0));
+    }
+    twi_free_survey(survey);
+    return twi_close_run(&run);
+}
+
+tw_status tw_expr_evaluate(const tw_expr *expr, const tw_world *world, tw_expr_value *value) {
+    if (!expr || !world || !value || expr->use == TW_EXPR_FILTER) {
+        return tw_fail(TW_INVALID, "evaluating needs a scalar or a condition, and a world");
+    }
+    return twi_evaluate(expr, twi_context_of(world, STREAM), value);
+}
+
+tw_status tw_expr_holds(const tw_expr *expr, const tw_world *world, bool *holds) {
+    if (!expr || !world || !holds || expr->use == TW_EXPR_FILTER || expr->kind != TW_BOOL) {
+        return tw_fail(TW_INVALID, "testing needs a condition and a world");
+    }
+    tw_stats stats;
+    tw_read_stats(world, &stats);
+    tw_world *settled = NULL;
+    tw_status status = TW_OK;
+    if (stats.pending_changes > 0) {
+        TW_TRY(tw_fork(world, NULL, &settled));
+        status = tw_apply_pending(settled);
+    }
+    tw_expr_value value = {0};
+    if (status == TW_OK) {
+        status = tw_expr_evaluate(expr, settled ? settled : world, &value);
+    }
+    tw_destroy(&settled);
+    *holds = value.integer != 0;
+    return status;
+}
+
+/* ---- Filters ---- */
+
+typedef struct selection {
+    const tw_expr *expr;
+    tw_bytes *entities;
+} selection;
+
+static tw_status select_tile(twi_run *run, void *user) {
+    const selection *into = user;
+    twi_cells passes = twi_output_of(run, into->expr->result);
+    tw_entity chosen[TWI_MOST_TILE_ROWS];
+    size_t count = 0;
+    for (size_t i = 0; i < run->count; i++) {
+        chosen[count] = run->chunk->entities[run->first + i];
+        count += twi_cell_at(passes, i).u & 1;
+    }
+    return count ? tw_bytes_append(into->entities, chosen, count * sizeof *chosen) : TW_OK;
+}
+
+static tw_status narrow_query(tw_query *query, const tw_query *other) {
+    if (other->term_count > TW_MAX_TERMS - query->term_count) {
+        return tw_fail(TW_LIMIT, "the filter and its query are past the limit of %d terms",
+                       TW_MAX_TERMS);
+    }
+    query->exact = other->exact;
+    query->changed_since = other->changed_since;
+    for (size_t i = 0; i < other->term_count; i++) {
+        tw_term term = other->terms[i];
+        term.access = term.access == TW_WRITE ? TW_READ : term.access;
+        query->terms[query->term_count++] = term;
+    }
+    return TW_OK;
+}
+
+tw_status tw_expr_select(const tw_expr *expr, const tw_world *world, const tw_query *query,
+                         tw_bytes *entities) {
+    if (!expr || !world || !entities || expr->use != TW_EXPR_FILTER) {
+        return tw_fail(TW_INVALID,
+                       "selecting needs a filter, a world and a place for the entities");
+    }
+    tw_query both = expr->program->query;
+    if (query) {
+        TW_TRY(narrow_query(&both, query));
+    }
+    twi_context context = twi_context_of(world, STREAM);
+    twi_survey *survey;
+    TW_TRY(twi_take_survey(expr, &context, &survey));
+    size_t size = entities->size;
+    tw_status status =
+        twi_run_query(expr->program, &context, &both, select_tile, &(selection){expr, entities});
+    twi_free_survey(survey);
+    if (status != TW_OK) {
+        entities->size = size;
+    }
+    return status;
+}

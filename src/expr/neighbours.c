@@ -1,0 +1,200 @@
+/* Aggregates over neighbours. The members are copied into a spatial index first. Then each tile
+ * of entities looks for its neighbours, and the pairs so found fill tiles of their own. */
+#include <math.h>
+
+#include "expr/run.h"
+
+/* ---- Indexing ---- */
+
+typedef struct collection {
+    const twi_aggregate *aggregate;
+    twi_tally *tally;
+} collection;
+
+static tw_status collect_members(twi_run *run, void *user) {
+    const collection *into = user;
+    twi_tally *tally = into->tally;
+    size_t width = into->aggregate->member_outputs;
+    TW_TRY(
+        TWI_RESERVE(tw_world_allocator(run->context->world), &tally->members, run->count * width));
+    twi_cells passes = twi_output_of(run, into->aggregate->passes);
+    for (size_t i = 0; i < run->count; i++) {
+        for (twi_output k = 0; k < width && twi_cell_at(passes, i).u; k++) {
+            tally->members.items[tally->members.count++] = twi_cell_at(twi_output_of(run, k), i);
+        }
+    }
+    return TW_OK;
+}
+
+/* The size of the space is among the uniform values of the program that searches it. */
+static tw_status read_options(const twi_aggregate *aggregate, const twi_context *context,
+                              tw_space_options *options) {
+    twi_run run;
+    twi_open_run(&run, aggregate->outer, context);
+    if (run.status == TW_OK) {
+        twi_cells radius = twi_output_of(&run, aggregate->radius);
+        if (!radius.mask && radius.cells->f > 0 && isfinite(radius.cells->f)) {
+            options->radius = radius.cells->f;
+        }
+        options->period_x = twi_output_of(&run, aggregate->width).cells->f;
+        options->period_y = twi_output_of(&run, aggregate->height).cells->f;
+    }
+    return twi_close_run(&run);
+}
+
+tw_status twi_index_neighbours(const twi_aggregate *aggregate, const twi_context *context,
+                               twi_tally *tally) {
+    tw_space_options options = {0};
+    TW_TRY(read_options(aggregate, context, &options));
+    TW_TRY(tw_space_create(tw_world_allocator(context->world), &options, &tally->space));
+    TW_TRY(twi_run_query(aggregate->members, context, &aggregate->members->query, collect_members,
+                         &(collection){aggregate, tally}));
+    if (tally->members.count == 0) {
+        return TW_OK;
+    }
+    const twi_cell *members = tally->members.items;
+    size_t width = aggregate->member_outputs;
+    return tw_space_fill(tally->space, &members[aggregate->x].f, &members[aggregate->y].f,
+                         width * sizeof *members, tally->members.count / width);
+}
+
+/* ---- Searching ---- */
+
+enum { USUAL_NEIGHBOURS = 128 };
+
+typedef struct twi_pairs {
+    const twi_aggregate *aggregate;
+    const twi_tally *tally;
+    const twi_run *outer;
+    twi_total totals[TWI_MOST_TILE_ROWS]; /* for each outer row */
+
+    /* The tile of pairs that is being filled. */
+    size_t count;
+    uint32_t rows[TWI_MOST_TILE_ROWS];
+    const twi_cell *members[TWI_MOST_TILE_ROWS];
+    double offsets[2][TWI_MOST_TILE_ROWS];
+
+    /* One row's neighbours: in `usual`, or on the heap once there have been more. */
+    tw_neighbour usual[USUAL_NEIGHBOURS];
+    TWI_ARRAY(tw_neighbour) many;
+} twi_pairs;
+
+static void fold_pairs(twi_run *run, twi_pairs *pairs) {
+    const twi_aggregate *aggregate = pairs->aggregate;
+    if (pairs->count > 0 && twi_run_tile(run, 0, pairs->count)) {
+        twi_cells passes = twi_output_of(run, aggregate->pair_passes);
+        twi_cells values = twi_output_of(run, aggregate->value);
+        for (size_t i = 0; i < pairs->count; i++) {
+            if (twi_cell_at(passes, i).u) {
+                twi_fold_in(aggregate->fold, &pairs->totals[pairs->rows[i]], twi_cell_at(values, i),
+                            pairs->members[i][aggregate->entity].u);
+            }
+        }
+    }
+    pairs->count = 0;
+}
+
+static const tw_neighbour *search(twi_run *run, twi_pairs *pairs, double x, double y, double radius,
+                                  size_t *count) {
+    for (;;) {
+        tw_neighbour *found = pairs->many.items ? pairs->many.items : pairs->usual;
+        size_t capacity = pairs->many.items ? pairs->many.capacity : USUAL_NEIGHBOURS;
+        *count = tw_space_near(pairs->tally->space, x, y, radius, found, capacity);
+        if (*count <= capacity) {
+            return found;
+        }
+        run->status = TWI_RESERVE(tw_world_allocator(run->context->world), &pairs->many, *count);
+        if (run->status != TW_OK) {
+            *count = 0;
+            return found;
+        }
+    }
+}
+
+static void pair_row(twi_run *run, twi_pairs *pairs, size_t row, double x, double y) {
+    const twi_aggregate *aggregate = pairs->aggregate;
+    tw_entity self = twi_cell_at(twi_output_of(pairs->outer, aggregate->self), row).u;
+    double radius = twi_cell_at(twi_output_of(pairs->outer, aggregate->radius), row).f;
+    size_t count;
+    const tw_neighbour *found = search(run, pairs, x, y, radius, &count);
+    for (size_t i = 0; i < count; i++) {
+        const twi_cell *member =
+            pairs->tally->members.items + found[i].point * aggregate->member_outputs;
+        bool is_other = member[aggregate->entity].u != self;
+        if (aggregate->counts_all) {
+            pairs->totals[row].count += is_other;
+            continue;
+        }
+        pairs->rows[pairs->count] = (uint32_t)row;
+        pairs->members[pairs->count] = member;
+        pairs->offsets[0][pairs->count] = found[i].dx;
+        pairs->offsets[1][pairs->count] = found[i].dy;
+        pairs->count += is_other;
+        if (pairs->count == aggregate->pairs->tile_rows) {
+            fold_pairs(run, pairs);
+        }
+    }
+}
+
+static void aggregate_neighbours(const twi_step *step, twi_run *outer) {
+    const twi_aggregate *aggregate = step->detail.aggregate;
+    twi_pairs pairs;
+    pairs.aggregate = aggregate;
+    pairs.tally = &outer->context->tallies[aggregate->index];
+    pairs.outer = outer;
+    pairs.count = 0;
+    memset(pairs.totals, 0, outer->count * sizeof *pairs.totals);
+    memset(&pairs.many, 0, sizeof pairs.many);
+
+    twi_run run;
+    twi_open_run(&run, aggregate->pairs, outer->context);
+    run.pairs = &pairs;
+    twi_cells x = twi_cells_of(outer, step->in[0]);
+    twi_cells y = twi_cells_of(outer, step->in[1]);
+    twi_cells if_empty = twi_cells_of(outer, step->in[2]);
+    twi_cells guard = twi_cells_of(outer, step->in[TWI_GUARD]);
+    for (size_t row = 0; row < outer->count && run.status == TW_OK; row++) {
+        if (!step->in[TWI_GUARD].offset || twi_cell_at(guard, row).u) {
+            pair_row(&run, &pairs, row, twi_cell_at(x, row).f, twi_cell_at(y, row).f);
+        }
+    }
+    fold_pairs(&run, &pairs);
+    for (size_t row = 0; row < outer->count; row++) {
+        outer->frame[step->out.offset + row] =
+            twi_total_result(aggregate->fold, &pairs.totals[row], twi_cell_at(if_empty, row));
+    }
+    TWI_ARRAY_FREE(tw_world_allocator(outer->context->world), &pairs.many);
+    outer->status = twi_close_run(&run);
+    outer->stopped = outer->status != TW_OK;
+}
+
+/* ---- Inside a program over pairs ---- */
+
+static void of_self(const twi_step *step, twi_run *run) {
+    twi_cells values = twi_output_of(run->pairs->outer, (twi_output)step->detail.number);
+    twi_cell *out = run->frame + step->out.offset;
+    for (size_t i = 0, count = run->count; i < count; i++) {
+        out[i] = twi_cell_at(values, run->pairs->rows[i]);
+    }
+}
+
+static void of_neighbour(const twi_step *step, twi_run *run) {
+    const twi_cell *const *members = run->pairs->members;
+    twi_cell *out = run->frame + step->out.offset;
+    for (size_t i = 0, count = run->count, output = step->detail.number; i < count; i++) {
+        out[i] = members[i][output];
+    }
+}
+
+static void offset(const twi_step *step, twi_run *run) {
+    memcpy(run->frame + step->out.offset, run->pairs->offsets[step->detail.number],
+           run->count * sizeof(double));
+}
+
+twi_kernel *twi_neighbour_kernel(twi_op op) {
+    return op == TWI_OP_NEIGHBOURS     ? aggregate_neighbours
+           : op == TWI_OP_OF_SELF      ? of_self
+           : op == TWI_OP_OF_NEIGHBOUR ? of_neighbour
+           : op == TWI_OP_OFFSET       ? offset
+                                       : NULL;
+}

@@ -1,0 +1,242 @@
+/* Compiled text.
+ *
+ * A program is straight-line code over registers, each of which holds one value for every row of a
+ * tile: a few hundred rows, so that the registers stay in the first-level cache. There are no
+ * jumps. A condition is a mask: cheap operations ignore it, costly ones skip the rows that it
+ * guards against, and assignments select between the old value and the new.
+ *
+ * A value that is the same for all rows is uniform. It is computed before the first tile, and
+ * fills one block of lanes, which kernels read again and again in place of a whole register. */
+#ifndef TWI_EXPR_PROGRAM_H
+#define TWI_EXPR_PROGRAM_H
+
+#include "expr/arena.h"
+#include "tickwood/expr.h"
+
+enum { TWI_LANES = 32, TWI_MOST_TILE_ROWS = 256 };
+
+/* One value. All zero is false, 0, 0.0, no entity, empty text and no address. */
+typedef union twi_cell {
+    uint64_t u;
+    int64_t i; /* true is -1 */
+    double f;
+    const void *p; /* the address of a value, or text as a C string */
+} twi_cell;
+
+typedef enum twi_op {
+    /* Cheap and pure, on whole blocks of lanes: lanes.c. */
+    TWI_OP_ADD_F,
+    TWI_OP_SUBTRACT_F,
+    TWI_OP_MULTIPLY_F,
+    TWI_OP_DIVIDE_F,
+    TWI_OP_ADD_PRODUCT,
+    TWI_OP_SUBTRACT_PRODUCT,
+    TWI_OP_NEGATE_F,
+    TWI_OP_ABS_F,
+    TWI_OP_SQRT,
+    TWI_OP_FLOOR,
+    TWI_OP_MIN_F,
+    TWI_OP_MAX_F,
+    TWI_OP_LESS_F,
+    TWI_OP_AT_MOST_F,
+    TWI_OP_EQUAL_F,
+    TWI_OP_ADD_I,
+    TWI_OP_SUBTRACT_I,
+    TWI_OP_MULTIPLY_I,
+    TWI_OP_MIN_I,
+    TWI_OP_MAX_I,
+    TWI_OP_CLAMP_I,
+    TWI_OP_LESS_I,
+    TWI_OP_AT_MOST_I,
+    TWI_OP_EQUAL_I,
+    TWI_OP_AND,
+    TWI_OP_OR,
+    TWI_OP_NOT,
+    TWI_OP_SELECT,
+    TWI_OP_TO_FLOAT,
+    TWI_OP_TO_INTEGER,
+    TWI_OP_TO_SINGLE,
+    TWI_OP_RANDOM_KEY,
+
+    /* Row by row, under a guard: rows.c. */
+    TWI_OP_MODULO_F,
+    TWI_OP_DIVIDE_I,
+    TWI_OP_MODULO_I,
+    TWI_OP_MATHS_1,
+    TWI_OP_MATHS_2,
+    TWI_OP_RANDOM,
+    TWI_OP_RANDOM_INTEGER,
+    TWI_OP_NORMAL,
+    TWI_OP_EXPONENTIAL,
+    TWI_OP_TEXT_EQUAL,
+    TWI_OP_TEXT_CONTAINS,
+    TWI_OP_TEXT_LENGTH,
+    TWI_OP_TEXT_HASH,
+    TWI_OP_ALIVE,
+    TWI_OP_OTHER_HAS,
+    TWI_OP_LOOKUP,
+    TWI_OP_ARRAY_ITEM,
+    TWI_OP_LIST_ITEM,
+    TWI_OP_LIST_LENGTH,
+    TWI_OP_FETCH,
+    TWI_OP_AGGREGATE,
+
+    /* Uniform, with no inputs: rows.c. */
+    TWI_OP_CONSTANT,
+    TWI_OP_TICK,
+    TWI_OP_STREAM,
+    TWI_OP_RESOURCE,
+
+    /* Never uniform: columns.c and neighbours.c. */
+    TWI_OP_LOAD,
+    TWI_OP_ADDRESS,
+    TWI_OP_ENTITY,
+    TWI_OP_ROW,
+    TWI_OP_HAS,
+    TWI_OP_NEIGHBOURS,
+    TWI_OP_OF_SELF,
+    TWI_OP_OF_NEIGHBOUR,
+    TWI_OP_OFFSET,
+
+    /* Run for what they do, and have no result: columns.c. */
+    TWI_OP_STOP_IF_NONE,
+    TWI_OP_STORE,
+    TWI_OP_ADVANCE, /* column += source * a uniform factor, with no register in between */
+    TWI_OP_PUT,
+
+    TWI_FIRST_GUARDED_OP = TWI_OP_MODULO_F,
+    TWI_FIRST_SOURCE_OP = TWI_OP_CONSTANT,
+    TWI_FIRST_VARYING_OP = TWI_OP_LOAD,
+    TWI_FIRST_ACTING_OP = TWI_OP_STOP_IF_NONE
+} twi_op;
+
+/* Where a field lies in a chunk. For a field at an address, only `offset` and `kind` count. */
+typedef struct twi_column {
+    uint32_t term, offset, stride;
+    tw_kind kind;
+} twi_column;
+
+/* What an operation needs beside its inputs. It has no padding, so it compares as bytes. */
+typedef struct twi_detail {
+    twi_column column, source;
+    union {
+        twi_cell constant;
+        uint64_t number; /* of a draw, an output or an axis; an array's length */
+        const tw_type *type;
+        const struct twi_aggregate *aggregate;
+        double (*maths_1)(double);
+        double (*maths_2)(double, double);
+    };
+} twi_detail;
+
+enum { TWI_GUARD = 3, TWI_INPUTS = 4 }; /* the guard is the last input */
+
+/* Row i of a register is frame[offset + (i & mask)]. The mask of a uniform one is 0. */
+typedef struct twi_register {
+    uint32_t offset, mask;
+} twi_register;
+
+typedef struct twi_step twi_step;
+typedef struct twi_run twi_run;
+typedef void twi_kernel(const twi_step *step, twi_run *run);
+
+struct twi_step {
+    twi_kernel *kernels[2]; /* without AVX2, and with */
+    twi_register out, in[TWI_INPUTS];
+    twi_detail detail;
+};
+
+/* A value that outlives the steps, as an index into the program's outputs. */
+typedef uint32_t twi_output;
+
+typedef struct twi_setting {
+    const tw_field *field;
+    twi_output value;
+} twi_setting;
+
+typedef struct twi_recipe {
+    const tw_type *type;
+    size_t scratch_offset; /* where the value is put together, if it has settings */
+    TWI_ARRAY(twi_setting) settings;
+} twi_recipe;
+
+typedef enum twi_effect_kind {
+    TWI_EFFECT_SPAWN,
+    TWI_EFFECT_DESPAWN,
+    TWI_EFFECT_ADD,
+    TWI_EFFECT_REMOVE,
+    TWI_EFFECT_SEND
+} twi_effect_kind;
+
+/* A deferred change. */
+typedef struct twi_effect {
+    twi_effect_kind kind;
+    twi_output guard, target, content, channel;
+    TWI_ARRAY(twi_recipe) components;
+} twi_effect;
+
+typedef struct twi_program {
+    tw_query query;
+    const twi_step *steps; /* the uniform ones first */
+    size_t uniform_count, step_count;
+    const twi_register *outputs;
+    size_t tile_rows;
+    size_t spread; /* each row counts as so many, one for each field: see fuse.c */
+    size_t frame_cells, scratch_bytes;
+    TWI_ARRAY(twi_effect) effects;
+} twi_program;
+
+typedef enum twi_fold {
+    TWI_FOLD_COUNT,
+    TWI_FOLD_SUM_I,
+    TWI_FOLD_MIN_I,
+    TWI_FOLD_MAX_I,
+    TWI_FOLD_SUM_F,
+    TWI_FOLD_MEAN,
+    TWI_FOLD_MIN_F,
+    TWI_FOLD_MAX_F,
+    TWI_FOLD_ARGMIN,
+    TWI_FOLD_ARGMAX
+} twi_fold;
+
+typedef enum twi_reach { TWI_OVER_WORLD, TWI_OVER_GROUPS, TWI_OVER_NEIGHBOURS } twi_reach;
+
+typedef struct twi_aggregate {
+    size_t index; /* in its unit */
+    twi_fold fold;
+    twi_reach reach;
+    bool of_messages;
+
+    /* Runs before anything else, on every entity or message that may count. */
+    const twi_program *members;
+    size_t member_outputs;
+    twi_output passes, value, key;
+
+    /* Over neighbours, all outputs of the members that pass are kept. `pairs` then runs on each
+     * entity and neighbour, and `value` is an output of that. */
+    const twi_program *pairs;
+    twi_output x, y, entity; /* of `members` */
+    twi_output pair_passes;
+    bool counts_all; /* so `pairs` need not run */
+    const twi_program *outer;
+    twi_output radius, width, height, self; /* of `outer` */
+} twi_aggregate;
+
+/* All that one compilation makes. */
+struct tw_expr {
+    twi_expr_arena arena;
+    const twi_program *program;
+    TWI_ARRAY(const twi_aggregate *) aggregates; /* each after those that it uses */
+    tw_expr_use use;
+    tw_kind kind;
+    twi_output result;
+    const char *name, *source; /* of a processor */
+};
+
+/* The kernel for a step. Each gives NULL for the operations of the other files. */
+twi_kernel *twi_lane_kernel(twi_op op, bool avx2);
+twi_kernel *twi_row_kernel(twi_op op);
+twi_kernel *twi_column_kernel(twi_op op, const twi_detail *detail, bool avx2);
+twi_kernel *twi_neighbour_kernel(twi_op op);
+
+#endif

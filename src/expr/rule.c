@@ -1,0 +1,278 @@
+/* Rules, as processors and as spawn rules. */
+#include <stdio.h>
+
+#include "expr/compiler.h"
+#include "expr/run.h"
+#include "expr/source.h"
+#include "tickwood/threads.h"
+
+enum { LABEL_BYTES = 128 };
+
+/* ---- Compiling ---- */
+
+static bool is_complete(const char *const *texts, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (!texts || !texts[i]) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static tw_status check_rule(const tw_world *world, const tw_expr_rule *rule) {
+    if (!world || !rule || !rule->name) {
+        return tw_fail(TW_INVALID, "a rule needs a world and a name");
+    }
+    if (!is_complete(rule->with, rule->with_count) ||
+        !is_complete(rule->without, rule->without_count) ||
+        !is_complete(rule->statements, rule->statement_count)) {
+        return tw_fail(TW_INVALID, "rule \"%s\" has NULL for a component or a statement",
+                       rule->name);
+    }
+    return TW_OK;
+}
+
+/* Such as `processor "move", statement 2, `. A `number` of 0 is left out. */
+static const char *label_of(twi_compiler *compiler, const tw_expr_rule *rule, const char *part,
+                            size_t number) {
+    char label[LABEL_BYTES];
+    int size = snprintf(label, sizeof label, "%s \"%.*s\", %s%.0zu, ",
+                        compiler->is_spawn ? "spawn rule" : "processor", TW_MAX_NAME, rule->name,
+                        part, number);
+    return twi_draft_copy(&compiler->draft, &compiler->draft.arena, label, (size_t)size);
+}
+
+static void require_all(twi_scope *root, const char *label, const char *const *names, size_t count,
+                        tw_match match) {
+    for (size_t i = 0; i < count && root->draft->status == TW_OK; i++) {
+        twi_spot spot = {label, names[i], names[i]};
+        const tw_type *type = twi_need_type(root->compiler, names[i], &spot);
+        if (type) {
+            twi_require(root, type, match, TW_FILTER, &spot);
+        }
+    }
+}
+
+static void compile_texts(twi_scope *root, const tw_expr_rule *rule) {
+    twi_compiler *compiler = root->compiler;
+    require_all(root, label_of(compiler, rule, "with", 0), rule->with, rule->with_count, TW_ALL);
+    require_all(root, label_of(compiler, rule, "without", 0), rule->without, rule->without_count,
+                TW_NONE);
+    const twi_node *where =
+        rule->where
+            ? twi_parse_expression(root->draft, label_of(compiler, rule, "where", 0), rule->where)
+            : NULL;
+    if (where) {
+        twi_filter(root, where);
+    }
+    if (root->guard) {
+        TWI_EMIT(root, TW_BOOL, STOP_IF_NONE, .in = {root->guard});
+    }
+    for (size_t i = 0; i < rule->statement_count && root->draft->status == TW_OK; i++) {
+        const char *label = label_of(compiler, rule, "statement ", i + 1);
+        twi_compile_statement(root, twi_parse_statements(root->draft, label, rule->statements[i]));
+    }
+}
+
+static tw_status compile_rule(const tw_world *world, const tw_expr_rule *rule, bool is_spawn,
+                              tw_expr **unit) {
+    twi_compiler compiler;
+    twi_scope root;
+    TW_TRY(check_rule(world, rule));
+    TW_TRY(twi_start_unit(&compiler, world, &rule->space, TWI_SCOPE_ENTITIES, &root));
+    compiler.is_processor = true;
+    compiler.is_spawn = is_spawn;
+    compile_texts(&root, rule);
+
+    tw_expr *made = compiler.unit;
+    tw_bytes source = {.allocator = &made->arena.allocator};
+    if (compiler.draft.status == TW_OK) {
+        twi_draft_note(&compiler.draft, twi_write_source(rule, &source));
+    }
+    made->source = (const char *)source.data;
+    made->name = twi_draft_copy(&compiler.draft, &made->arena, rule->name, strlen(rule->name));
+    return twi_finish_unit(&root, unit);
+}
+
+/* ---- Processors ---- */
+
+/* Runs the unit on a chunk's rows from `first_index` on. */
+static void run_rows(const tw_expr *unit, const tw_chunk *chunk, twi_context *context) {
+    const twi_survey *survey = chunk->prepared;
+    size_t first = context->first_index - twi_min(context->first_index, chunk->first_row);
+    context->world = chunk->world;
+    context->processor_chunk = chunk;
+    context->tallies = survey ? survey->tallies : NULL;
+    context->tick = chunk->tick;
+    twi_run run;
+    twi_open_run(&run, unit->program, context);
+    twi_run_chunk(&run, chunk, first, unit->program->effects.count ? twi_defer_effects : NULL,
+                  NULL);
+    tw_status status = twi_close_run(&run);
+    if (status != TW_OK) {
+        tw_fail_row(chunk, 0, tw_error());
+    }
+}
+
+static void run_plain(const tw_chunk *chunk) {
+    run_rows(chunk->user, chunk, &(twi_context){.stream = chunk->stream});
+}
+
+static void run_avx2(const tw_chunk *chunk) {
+    run_rows(chunk->user, chunk, &(twi_context){.stream = chunk->stream, .avx2 = true});
+}
+
+static tw_status survey_for(const tw_expr *unit, twi_context context, void **prepared) {
+    twi_survey *survey;
+    TW_TRY(twi_take_survey(unit, &context, &survey));
+    *prepared = survey;
+    return TW_OK;
+}
+
+static tw_status prepare(const tw_world *world, void *user, void **prepared) {
+    const tw_expr *unit = user;
+    return survey_for(unit, twi_context_of(world, unit->name), prepared);
+}
+
+static void finish(void *prepared) {
+    twi_free_survey(prepared);
+}
+
+static void release(void *user) {
+    tw_expr *unit = user;
+    tw_expr_destroy(&unit);
+}
+
+tw_status tw_expr_compile_processor(const tw_world *world, const tw_expr_rule *rule,
+                                    tw_processor *processor) {
+    if (!processor) {
+        return tw_fail(TW_INVALID, "compiling a rule needs a processor to fill in");
+    }
+    tw_expr *unit;
+    TW_TRY(compile_rule(world, rule, false, &unit));
+    bool has_aggregates = unit->aggregates.count > 0; /* only then, as `prepare` ends fusion */
+    *processor = (tw_processor){.name = unit->name,
+                                .source = unit->source,
+                                .run = run_plain,
+                                .run_avx2 = run_avx2,
+                                .prepare = has_aggregates ? prepare : NULL,
+                                .finish = has_aggregates ? finish : NULL,
+                                .release = release,
+                                .user = unit,
+                                .query = unit->program->query};
+    return TW_OK;
+}
+
+static tw_status release_unless_taken(const tw_processor *processor, tw_status status) {
+    if (status != TW_OK) {
+        release(processor->user);
+    }
+    return status;
+}
+
+tw_status tw_expr_add_processor(tw_world *world, const tw_expr_rule *rule, int32_t priority) {
+    tw_processor processor = {0};
+    TW_TRY(tw_expr_compile_processor(world, rule, &processor));
+    return release_unless_taken(&processor, tw_add_processor_from(world, &processor, priority));
+}
+
+tw_status tw_expr_bind(tw_world *world, const char *name, const char *source,
+                       void *user TW_I_UNUSED) {
+    if (!world) {
+        return tw_fail(TW_INVALID, "binding a processor needs a world");
+    }
+    tw_bytes storage = {.allocator = tw_world_allocator(world)};
+    tw_expr_rule rule;
+    tw_processor processor = {0};
+    tw_status status = tw_expr_read_source(name, source, &storage, &rule);
+    if (status == TW_OK) {
+        status = tw_expr_compile_processor(world, &rule, &processor);
+    }
+    tw_bytes_free(&storage);
+    TW_TRY(status);
+    return release_unless_taken(&processor, tw_bind_processor(world, &processor));
+}
+
+/* ---- Spawn rules ---- */
+
+typedef struct spawning {
+    const tw_expr *unit;
+    twi_context context;
+    size_t count;
+} spawning;
+
+static void run_spawned(const tw_chunk *chunk) {
+    const spawning *job = chunk->user;
+    twi_context context = job->context;
+    run_rows(job->unit, chunk, &context);
+}
+
+static tw_status prepare_spawned(const tw_world *world TW_I_UNUSED, void *user, void **prepared) {
+    const spawning *job = user;
+    return survey_for(job->unit, job->context, prepared);
+}
+
+/* New entities are the last rows of their archetype, so the statements run as a processor that
+ * matches it exactly and passes over the rows that were there. */
+static tw_status spawn_and_run(tw_world *world, void *user) {
+    spawning *job = user;
+    tw_processor processor = {.name = "spawn",
+                              .run = run_spawned,
+                              .prepare = prepare_spawned,
+                              .finish = finish,
+                              .user = job,
+                              .query = job->unit->program->query};
+    processor.query.exact = true;
+    tw_query existing = {.exact = true};
+    tw_value defaults[TW_MAX_TERMS];
+    for (size_t i = 0; i < processor.query.term_count; i++) {
+        const tw_term *term = &processor.query.terms[i];
+        if (term->match == TW_ALL) {
+            defaults[existing.term_count] = (tw_value){.key = term->key, .type = term->type};
+            TW_TRY(tw_query_add(&existing, term->type, TW_ALL, TW_FILTER));
+        }
+    }
+    TW_TRY(tw_count(world, &existing, &job->context.first_index));
+    TW_TRY(tw_spawn_copies(world, job->count, NULL, defaults, existing.term_count));
+    return tw_apply_processor(world, &processor);
+}
+
+static tw_status evaluate_count(const tw_world *world, const tw_expr_rule *rule, const char *text,
+                                size_t *count) {
+    char label[LABEL_BYTES];
+    snprintf(label, sizeof label, "spawn rule \"%.*s\", count, ", TW_MAX_NAME, rule->name);
+    tw_expr *expr;
+    TW_TRY(twi_compile_text(world, label, text, TW_EXPR_SCALAR, &rule->space, &expr));
+    tw_expr_value value;
+    tw_status status = twi_evaluate(expr, twi_context_of(world, label), &value);
+    tw_expr_destroy(&expr);
+    TW_TRY(status);
+    if (value.number > TW_MAX_ROWS) {
+        return tw_fail(TW_LIMIT, "%s%g is past the limit of %d entities", label, value.number,
+                       TW_MAX_ROWS);
+    }
+    if (!(value.number >= 0) || value.number != (double)(size_t)value.number) {
+        return tw_fail(TW_INVALID, "%s%g is not a whole number from 0 up", label, value.number);
+    }
+    *count = (size_t)value.number;
+    return TW_OK;
+}
+
+tw_status tw_expr_spawn(tw_world *world, const tw_expr_rule *rule, const char *count,
+                        size_t *spawned) {
+    tw_expr *unit;
+    TW_TRY(compile_rule(world, rule, true, &unit));
+    /* No processor's name has a space, so no processor has this stream. */
+    char stream[LABEL_BYTES];
+    snprintf(stream, sizeof stream, "spawn %s", rule->name);
+    spawning job = {.unit = unit, .context = twi_context_of(world, stream), .count = 1};
+    tw_status status = count ? evaluate_count(world, rule, count, &job.count) : TW_OK;
+    if (status == TW_OK && job.count > 0) {
+        status = tw_atomically(world, spawn_and_run, &job);
+    }
+    tw_expr_destroy(&unit);
+    if (status == TW_OK && spawned) {
+        *spawned = job.count;
+    }
+    return status;
+}

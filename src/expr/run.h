@@ -1,0 +1,157 @@
+/* Running programs. */
+#ifndef TWI_EXPR_RUN_H
+#define TWI_EXPR_RUN_H
+
+#include "base/map.h"
+#include "expr/program.h"
+#include "tickwood/space.h"
+
+/* An aggregate so far. All zero is one of nothing. */
+typedef struct twi_total {
+    twi_cell value;
+    int64_t count;
+    tw_entity entity; /* of argmin and argmax */
+} twi_total;
+
+/* What one aggregate found in the world. */
+typedef struct twi_tally {
+    twi_total total; /* of the world, or of the group whose key is 0 */
+    twi_map groups;  /* from the other keys to their places in `totals` */
+    TWI_ARRAY(twi_total) totals;
+    tw_space *space;
+    TWI_ARRAY(twi_cell) members; /* the outputs of each point in the space */
+} twi_tally;
+
+/* What is the same for all programs of one evaluation. */
+typedef struct twi_context {
+    const tw_world *world;
+    const tw_chunk *processor_chunk; /* NULL outside a processor */
+    const twi_tally *tallies;
+    uint64_t stream;
+    int64_t tick;
+    size_t first_index; /* the row at which `index` is 0 */
+    bool avx2;
+} twi_context;
+
+/* For running outside a chunk processor, with the random stream of that name. */
+twi_context twi_context_of(const tw_world *world, const char *stream);
+
+/* The value of a scalar. */
+tw_status twi_evaluate(const tw_expr *expr, twi_context context, tw_expr_value *value);
+
+enum { TWI_STACK_CELLS = 2560 };
+
+struct twi_run {
+    const twi_program *program;
+    const twi_context *context;
+    const tw_chunk *chunk;
+    size_t first, count; /* the tile's rows in the chunk */
+    bool stopped;        /* no row of the tile passed the `where` */
+    tw_status status;
+    const struct twi_pairs *pairs; /* in place of a chunk, for a program over neighbours */
+    twi_cell *frame;
+    _Alignas(64) twi_cell stack[TWI_STACK_CELLS]; /* the frame, unless that is larger */
+};
+
+/* Computes the uniform values. Close the run even after a failure: that returns the first. */
+void twi_open_run(twi_run *run, const twi_program *program, const twi_context *context);
+tw_status twi_close_run(twi_run *run);
+
+/* Runs one tile. False after a failure. */
+bool twi_run_tile(twi_run *run, size_t first, size_t count);
+
+/* Runs the chunk's rows from `first` on, and calls `visit`, which may be NULL, on each tile. */
+typedef tw_status twi_tile_visitor(twi_run *run, void *user);
+void twi_run_chunk(twi_run *run, const tw_chunk *chunk, size_t first, twi_tile_visitor *visit,
+                   void *user);
+
+/* The same for every chunk of a query whose first terms are the program's. */
+tw_status twi_run_query(const twi_program *program, const twi_context *context,
+                        const tw_query *query, twi_tile_visitor *visit, void *user);
+
+/* A register, found in its frame. */
+typedef struct twi_cells {
+    const twi_cell *cells;
+    size_t mask;
+} twi_cells;
+
+static inline twi_cells twi_cells_of(const twi_run *run, twi_register where) {
+    return (twi_cells){run->frame + where.offset, where.mask};
+}
+
+static inline twi_cells twi_output_of(const twi_run *run, twi_output output) {
+    return twi_cells_of(run, run->program->outputs[output]);
+}
+
+static inline twi_cell twi_cell_at(twi_cells cells, size_t row) {
+    return cells.cells[row & cells.mask];
+}
+
+static inline const char *twi_text_of(twi_cell cell) {
+    return cell.p ? cell.p : "";
+}
+
+/* Whether any of the first `count` rows is true. */
+bool twi_any_true(twi_cells mask, size_t count);
+
+/* One item of a field, to and from a cell. An integer must fit. */
+twi_cell twi_read_item(tw_kind kind, const void *item);
+tw_status twi_write_item(const tw_world *world, tw_kind kind, void *item, twi_cell cell);
+
+/* A visitor that records a processor's deferred changes. */
+tw_status twi_defer_effects(twi_run *run, void *user);
+
+/* The aggregates of a unit, as the world stands. */
+typedef struct twi_survey {
+    const tw_allocator *allocator;
+    size_t count;
+    twi_tally tallies[];
+} twi_survey;
+
+/* Sets context->tallies. A unit without aggregates has a NULL survey. */
+tw_status twi_take_survey(const tw_expr *unit, twi_context *context, twi_survey **survey);
+void twi_free_survey(twi_survey *survey);
+
+tw_status twi_index_neighbours(const twi_aggregate *aggregate, const twi_context *context,
+                               twi_tally *tally);
+
+/* Minima and maxima pass over NaN, and of equal values argmin and argmax take the lowest handle. */
+TW_INLINE void twi_fold_in(twi_fold fold, twi_total *total, twi_cell value, tw_entity entity) {
+    bool is_better = false;
+    switch (fold) {
+    case TWI_FOLD_COUNT:
+        break;
+    case TWI_FOLD_SUM_I:
+        total->value.u += value.u;
+        break;
+    case TWI_FOLD_SUM_F:
+    case TWI_FOLD_MEAN:
+        total->value.f += value.f;
+        break;
+    case TWI_FOLD_MIN_I:
+    case TWI_FOLD_MAX_I:
+        is_better = total->count == 0 ||
+                    (fold == TWI_FOLD_MIN_I ? value.i < total->value.i : value.i > total->value.i);
+        break;
+    default:
+        if (value.f != value.f) {
+            return;
+        }
+        is_better = total->count == 0 || (value.f == total->value.f && entity < total->entity) ||
+                    (fold == TWI_FOLD_MIN_F || fold == TWI_FOLD_ARGMIN ? value.f < total->value.f
+                                                                       : value.f > total->value.f);
+    }
+    if (is_better) {
+        total->value = value;
+        total->entity = entity;
+    }
+    total->count++;
+}
+
+twi_cell twi_total_result(twi_fold fold, const twi_total *total, twi_cell if_empty);
+
+/* The total of the group with that key, which is 0 for the whole world. */
+twi_cell twi_group_result(const twi_aggregate *aggregate, const twi_context *context, uint64_t key,
+                          twi_cell if_empty);
+
+#endif

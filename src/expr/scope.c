@@ -1,0 +1,126 @@
+/* Units, scopes and their queries. */
+#include "expr/compiler.h"
+#include "tickwood/resource.h"
+
+static void parse_space(twi_compiler *compiler, const tw_expr_space *space) {
+    twi_draft *draft = &compiler->draft;
+    if (!space->x != !space->y || (!space->x && (space->width || space->height))) {
+        twi_draft_note(draft, tw_fail(TW_INVALID, "a space needs both x and y"));
+    } else if (space->x) {
+        compiler->axes[0] = twi_parse_expression(draft, "space x, ", space->x);
+        compiler->axes[1] = twi_parse_expression(draft, "space y, ", space->y);
+        if (space->width) {
+            compiler->periods[0] = twi_parse_expression(draft, "space width, ", space->width);
+        }
+        if (space->height) {
+            compiler->periods[1] = twi_parse_expression(draft, "space height, ", space->height);
+        }
+    }
+}
+
+tw_status twi_start_unit(twi_compiler *compiler, const tw_world *world, const tw_expr_space *space,
+                         twi_scope_kind kind, twi_scope *root) {
+    const tw_allocator *allocator = tw_world_allocator(world);
+    *compiler =
+        (twi_compiler){.world = world, .unit = twi_alloc_zeroed(allocator, sizeof(tw_expr))};
+    if (!compiler->unit) {
+        return twi_no_memory();
+    }
+    twi_expr_open_arena(&compiler->unit->arena, allocator);
+    twi_expr_open_arena(&compiler->draft.arena, allocator);
+    const tw_type *params = tw_find_type(world, "Params");
+    compiler->params = params && tw_resource_key(world, params->key) ? params : NULL;
+    if (space) {
+        parse_space(compiler, space);
+    }
+    if (!twi_open_scope(root, compiler, kind)) {
+        twi_expr_close_arena(&compiler->draft.arena);
+        tw_expr_destroy(&compiler->unit);
+    }
+    root->is_root = true;
+    return compiler->draft.status;
+}
+
+tw_status twi_finish_unit(twi_scope *root, tw_expr **unit) {
+    twi_compiler *compiler = root->compiler;
+    twi_close_scope(root);
+    compiler->unit->program = root->program;
+    twi_expr_close_arena(&compiler->draft.arena);
+    if (compiler->draft.status != TW_OK) {
+        tw_expr_destroy(&compiler->unit);
+    }
+    *unit = compiler->unit;
+    return compiler->draft.status;
+}
+
+bool twi_open_scope(twi_scope *scope, twi_compiler *compiler, twi_scope_kind kind) {
+    *scope = (twi_scope){.compiler = compiler, .draft = &compiler->draft, .kind = kind};
+    scope->program = twi_draft_alloc(scope->draft, &compiler->unit->arena, sizeof(twi_program));
+    twi_open_code(&scope->code, scope->draft);
+    return scope->draft->status == TW_OK;
+}
+
+void twi_close_scope(twi_scope *scope) {
+    for (size_t i = 0; i < scope->assigned.count; i++) {
+        const twi_assigned *field = &scope->assigned.items[i];
+        TWI_EMIT(scope, TW_BOOL, STORE, .in = {field->id}, .detail.column = field->column);
+    }
+    if (scope->draft->status == TW_OK) {
+        twi_plan(&scope->code, &scope->compiler->unit->arena, scope->program);
+    }
+}
+
+uint32_t twi_require(twi_scope *scope, const tw_type *type, tw_match match, tw_access access,
+                     const twi_spot *spot) {
+    tw_query *query = &scope->program->query;
+    for (uint32_t i = 0; i < query->term_count; i++) {
+        tw_term *term = &query->terms[i];
+        if (term->type == type && (term->match == TW_LOOKUP) == (match == TW_LOOKUP)) {
+            if (term->match != match) {
+                twi_complain(scope->draft, spot, "%s is both required and excluded", type->name);
+            }
+            term->access = access > term->access ? access : term->access;
+            return i;
+        }
+    }
+    if (query->term_count == TW_MAX_TERMS) {
+        twi_complain_of_limit(scope->draft, spot, TW_MAX_TERMS, "components in a query");
+        return 0;
+    }
+    query->terms[query->term_count] = (tw_term){type->key, type, match, access};
+    return query->term_count++;
+}
+
+twi_value twi_emit(twi_scope *scope, tw_kind type, twi_instruction instruction) {
+    instruction.in[TWI_GUARD] = scope->guard;
+    return (twi_value){scope, twi_write_instruction(&scope->code, instruction), type};
+}
+
+twi_value twi_integer(twi_scope *scope, tw_kind type, int64_t value) {
+    return TWI_EMIT(scope, type, CONSTANT, .detail.constant.i = value);
+}
+
+twi_value twi_float(twi_scope *scope, double value) {
+    return TWI_EMIT(scope, TW_F64, CONSTANT, .detail.constant.f = value);
+}
+
+twi_id twi_narrow_guard(twi_scope *scope, twi_value condition) {
+    twi_id before = scope->guard;
+    scope->guard =
+        before ? TWI_EMIT(scope, TW_BOOL, AND, .in = {before, condition.id}).id : condition.id;
+    return before;
+}
+
+twi_value twi_guard(twi_scope *scope) {
+    return scope->guard ? (twi_value){scope, scope->guard, TW_BOOL}
+                        : twi_integer(scope, TW_BOOL, -1);
+}
+
+twi_value twi_bring(twi_scope *scope, twi_value value) {
+    if (value.scope == scope) {
+        return value;
+    }
+    twi_op op = value.scope == scope->outer ? TWI_OP_OF_SELF : TWI_OP_OF_NEIGHBOUR;
+    return twi_emit(scope, value.type,
+                    (twi_instruction){.op = op, .detail.number = twi_keep(value)});
+}

@@ -1,0 +1,146 @@
+/* Compiles statements. Each acts on the rows of the scope's guard. */
+#include "expr/compiler.h"
+
+/* Locals end with the block that declares them. */
+static void compile_branch(twi_scope *scope, const twi_node *branch, twi_value condition) {
+    size_t local_count = scope->compiler->locals.count;
+    twi_id guard = twi_narrow_guard(scope, condition);
+    twi_compile_statement(scope, branch);
+    scope->guard = guard;
+    scope->compiler->locals.count = local_count;
+}
+
+static void compile_if(twi_scope *scope, const twi_node *node) {
+    twi_value condition = twi_compile_as(scope, node->first, TW_BOOL);
+    const twi_node *branch = node->first->next;
+    compile_branch(scope, branch, condition);
+    if (branch->next) {
+        compile_branch(scope, branch->next, twi_not(condition));
+    }
+}
+
+static void compile_let(twi_scope *scope, const twi_node *node) {
+    twi_compiler *compiler = scope->compiler;
+    if (twi_find_local(compiler, node->name) || twi_is_taken_name(compiler, node->name)) {
+        twi_complain(scope->draft, &node->spot, "the name \"%.60s\" is in use", node->name);
+    }
+    twi_local local = {node->name, twi_compile(scope, node->first)};
+    TWI_DRAFT_APPEND(scope->draft, &scope->draft->arena, &compiler->locals, local);
+}
+
+static void compile_assignment(twi_scope *scope, const twi_node *node) {
+    twi_compiler *compiler = scope->compiler;
+    const twi_node *target = node->first;
+    const twi_spot *spot = &node->last->spot;
+    twi_value value = twi_compile(scope, node->last);
+    if (*node->name) {
+        /* An index is compiled again for the write, and must draw the same numbers. */
+        uint64_t draws = compiler->draws;
+        value = twi_operate(node->name, twi_compile(scope, target), value, &node->spot);
+        compiler->draws = draws;
+        spot = &node->spot;
+    }
+    twi_local *local =
+        target->kind == TWI_NODE_NAME ? twi_find_local(compiler, target->name) : NULL;
+    if (!local) {
+        twi_write_field(scope, target, value, spot);
+        return;
+    }
+    if (local->value.type == TW_I64 && value.type == TW_F64) { /* as after "let total = 0" */
+        local->value = twi_convert(local->value, TW_F64, spot);
+    }
+    value = twi_convert(value, local->value.type, spot);
+    local->value = scope->guard ? twi_select(twi_guard(scope), value, local->value, spot) : value;
+}
+
+/* ---- Deferred changes ---- */
+
+static void compile_settings(twi_scope *scope, const twi_node *node, twi_recipe *recipe) {
+    for (const twi_node *part = node->first; part; part = part->next) {
+        const tw_field *field = twi_need_field(scope->draft, recipe->type, part->name, &part->spot);
+        if (!field) {
+            return;
+        }
+        if (field->form != TW_SCALAR) {
+            twi_complain(scope->draft, &part->spot, "an array or a list cannot be given here");
+        }
+        twi_value value = twi_fit(twi_compile(scope, part->first), field->kind, &part->first->spot);
+        twi_setting setting = {field, twi_keep(value)};
+        TWI_DRAFT_APPEND(scope->draft, &scope->compiler->unit->arena, &recipe->settings, setting);
+    }
+}
+
+static void compile_components(twi_scope *scope, const twi_node *node, twi_effect *effect) {
+    size_t scratch_bytes = 0;
+    for (const twi_node *named = node->first; named && named->kind == TWI_NODE_CALL;
+         named = named->next) {
+        twi_recipe recipe = {.type = twi_need_type(scope->compiler, named->name, &named->spot),
+                             .scratch_offset = scratch_bytes};
+        if (!recipe.type) {
+            return;
+        }
+        for (size_t i = 0; i < effect->components.count; i++) {
+            if (effect->components.items[i].type == recipe.type) {
+                twi_complain(scope->draft, &named->spot, "%s is given twice", recipe.type->name);
+            }
+        }
+        if (effect->components.count == TW_MAX_TERMS) {
+            twi_complain_of_limit(scope->draft, &named->spot, TW_MAX_TERMS,
+                                  "components in a statement");
+        }
+        compile_settings(scope, named, &recipe);
+        scratch_bytes += named->first ? twi_round_up(recipe.type->size, TWI_ALIGN) : 0;
+        TWI_DRAFT_APPEND(scope->draft, &scope->compiler->unit->arena, &effect->components, recipe);
+    }
+    scope->program->scratch_bytes = twi_max(scope->program->scratch_bytes, scratch_bytes);
+}
+
+static twi_output compile_or_zero(twi_scope *scope, const twi_node *node, tw_kind type) {
+    return twi_keep(node ? twi_compile_as(scope, node, type) : twi_integer(scope, type, 0));
+}
+
+static void compile_effect(twi_scope *scope, const twi_node *node, twi_effect_kind kind) {
+    twi_effect effect = {.kind = kind, .guard = twi_keep(twi_guard(scope))};
+    const twi_node *target = twi_find_part(node, kind == TWI_EFFECT_REMOVE ? "from" : "to");
+    if (kind == TWI_EFFECT_SEND) {
+        effect.content = compile_or_zero(scope, node->first, TW_TEXT);
+        effect.channel = compile_or_zero(scope, twi_find_part(node, "on"), TW_TEXT);
+    } else if (kind == TWI_EFFECT_DESPAWN) {
+        target = node->first;
+    } else {
+        compile_components(scope, node, &effect);
+    }
+    effect.target = target || kind == TWI_EFFECT_SEND
+                        ? compile_or_zero(scope, target, TW_ENTITY)
+                        : twi_keep(twi_own_entity(scope, &node->spot));
+    TWI_DRAFT_APPEND(scope->draft, &scope->compiler->unit->arena, &scope->program->effects, effect);
+}
+
+void twi_compile_statement(twi_scope *scope, const twi_node *statement) {
+    static const twi_effect_kind effects[] = {[TWI_NODE_SPAWN] = TWI_EFFECT_SPAWN,
+                                              [TWI_NODE_ADD] = TWI_EFFECT_ADD,
+                                              [TWI_NODE_REMOVE] = TWI_EFFECT_REMOVE,
+                                              [TWI_NODE_DESPAWN] = TWI_EFFECT_DESPAWN,
+                                              [TWI_NODE_SEND] = TWI_EFFECT_SEND};
+    if (scope->draft->status != TW_OK) {
+        return;
+    }
+    switch (statement->kind) {
+    case TWI_NODE_BLOCK:
+        for (const twi_node *child = statement->first; child; child = child->next) {
+            twi_compile_statement(scope, child);
+        }
+        break;
+    case TWI_NODE_IF:
+        compile_if(scope, statement);
+        break;
+    case TWI_NODE_LET:
+        compile_let(scope, statement);
+        break;
+    case TWI_NODE_ASSIGN:
+        compile_assignment(scope, statement);
+        break;
+    default:
+        compile_effect(scope, statement, effects[statement->kind]);
+    }
+}

@@ -1,0 +1,186 @@
+/* Aggregates over the world, over groups and over messages. One thread visits the members in query
+ * order, so no result depends on threads or chunks. */
+#include "expr/run.h"
+#include "tickwood/tick.h"
+
+typedef struct census {
+    const twi_aggregate *aggregate;
+    twi_tally *tally;
+    double earlier_runs; /* of a float sum; the tally holds the present run */
+} census;
+
+static bool is_float_sum(twi_fold fold) {
+    return fold == TWI_FOLD_SUM_F || fold == TWI_FOLD_MEAN;
+}
+
+static tw_entity entity_at(const twi_run *run, size_t row) {
+    return run->chunk->entities ? run->chunk->entities[run->first + row] : 0;
+}
+
+TW_INLINE void fold_tile(twi_fold fold, const twi_run *run, const census *taken) {
+    twi_cells passes = twi_output_of(run, taken->aggregate->passes);
+    twi_cells values = twi_output_of(run, taken->aggregate->value);
+    twi_total total = taken->tally->total;
+    for (size_t i = 0; i < run->count; i++) {
+        if (twi_cell_at(passes, i).u) {
+            twi_fold_in(fold, &total, twi_cell_at(values, i), entity_at(run, i));
+        }
+    }
+    taken->tally->total = total;
+}
+
+static tw_status add_to_world(twi_run *run, void *user) {
+    census *taken = user;
+    twi_fold fold = taken->aggregate->fold;
+    if (is_float_sum(fold)) {
+        /* Tiles and chunks are powers of two, so none straddles the start of a run. */
+        if ((run->chunk->first_row + run->first) % TW_CHUNK_ROWS == 0) {
+            taken->earlier_runs += taken->tally->total.value.f;
+            taken->tally->total.value.f = 0;
+        }
+        fold_tile(TWI_FOLD_SUM_F, run, taken);
+    } else if (fold != TWI_FOLD_COUNT) {
+        fold_tile(fold, run, taken);
+    } else {
+        twi_cells passes = twi_output_of(run, taken->aggregate->passes);
+        int64_t count = passes.mask ? 0 : -passes.cells->i * (int64_t)run->count;
+        for (size_t i = 0; passes.mask && i < run->count; i++) {
+            count -= passes.cells[i].i;
+        }
+        taken->tally->total.count += count;
+    }
+    return TW_OK;
+}
+
+/* NULL when out of memory. */
+static twi_total *find_or_add_group(twi_tally *tally, uint64_t key) {
+    if (key == 0) {
+        return &tally->total;
+    }
+    twi_map_entry *entry = twi_map_insert(&tally->groups, key);
+    if (!entry || TWI_RESERVE(tally->groups.allocator, &tally->totals, 1) != TW_OK) {
+        return NULL;
+    }
+    if (entry->number == 0) {
+        tally->totals.items[tally->totals.count++] = (twi_total){0};
+        entry->number = tally->totals.count;
+    }
+    return &tally->totals.items[entry->number - 1];
+}
+
+static tw_status add_to_groups(twi_run *run, void *user) {
+    const census *taken = user;
+    twi_cells passes = twi_output_of(run, taken->aggregate->passes);
+    twi_cells values = twi_output_of(run, taken->aggregate->value);
+    twi_cells keys = twi_output_of(run, taken->aggregate->key);
+    for (size_t i = 0; i < run->count; i++) {
+        if (twi_cell_at(passes, i).u) {
+            twi_total *total = find_or_add_group(taken->tally, twi_cell_at(keys, i).u);
+            if (!total) {
+                return twi_no_memory();
+            }
+            twi_fold_in(taken->aggregate->fold, total, twi_cell_at(values, i), entity_at(run, i));
+        }
+    }
+    return TW_OK;
+}
+
+/* The inbox poses as one chunk with one column. */
+static tw_status run_messages(const twi_program *program, const twi_context *context,
+                              twi_tile_visitor *visit, void *user) {
+    tw_chunk chunk = {.world = context->world};
+    chunk.columns[0] = (void *)tw_inbox(context->world, &chunk.count);
+    twi_run run;
+    twi_open_run(&run, program, context);
+    twi_run_chunk(&run, &chunk, 0, visit, user);
+    return twi_close_run(&run);
+}
+
+static tw_status take_census(const twi_aggregate *aggregate, const twi_context *context,
+                             twi_tally *tally) {
+    if (aggregate->reach == TWI_OVER_NEIGHBOURS) {
+        return twi_index_neighbours(aggregate, context, tally);
+    }
+    census taken = {.aggregate = aggregate, .tally = tally};
+    const twi_program *members = aggregate->members;
+    twi_tile_visitor *visit = aggregate->reach == TWI_OVER_WORLD ? add_to_world : add_to_groups;
+    TW_TRY(aggregate->of_messages
+               ? run_messages(members, context, visit, &taken)
+               : twi_run_query(members, context, &members->query, visit, &taken));
+    if (is_float_sum(aggregate->fold)) {
+        tally->total.value.f += taken.earlier_runs;
+    }
+    return TW_OK;
+}
+
+static size_t survey_bytes(size_t count) {
+    return sizeof(twi_survey) + count * sizeof(twi_tally);
+}
+
+tw_status twi_take_survey(const tw_expr *unit, twi_context *context, twi_survey **survey) {
+    *survey = NULL;
+    if (unit->aggregates.count == 0) {
+        return TW_OK;
+    }
+    const tw_allocator *allocator = tw_world_allocator(context->world);
+    twi_survey *made = twi_alloc_zeroed(allocator, survey_bytes(unit->aggregates.count));
+    if (!made) {
+        return twi_no_memory();
+    }
+    made->allocator = allocator;
+    made->count = unit->aggregates.count;
+    context->tallies = made->tallies;
+    for (size_t i = 0; i < made->count; i++) {
+        made->tallies[i].groups.allocator = allocator;
+        tw_status status = take_census(unit->aggregates.items[i], context, &made->tallies[i]);
+        if (status != TW_OK) {
+            twi_free_survey(made);
+            return status;
+        }
+    }
+    *survey = made;
+    return TW_OK;
+}
+
+void twi_free_survey(twi_survey *survey) {
+    if (!survey) {
+        return;
+    }
+    for (size_t i = 0; i < survey->count; i++) {
+        twi_tally *tally = &survey->tallies[i];
+        twi_map_free(&tally->groups);
+        tw_space_destroy(&tally->space);
+        TWI_ARRAY_FREE(survey->allocator, &tally->totals);
+        TWI_ARRAY_FREE(survey->allocator, &tally->members);
+    }
+    twi_free(survey->allocator, survey, survey_bytes(survey->count));
+}
+
+twi_cell twi_total_result(twi_fold fold, const twi_total *total, twi_cell if_empty) {
+    if (total->count == 0) {
+        return if_empty;
+    }
+    switch (fold) {
+    case TWI_FOLD_COUNT:
+        return (twi_cell){.i = total->count};
+    case TWI_FOLD_MEAN:
+        return (twi_cell){.f = total->value.f / (double)total->count};
+    case TWI_FOLD_ARGMIN:
+    case TWI_FOLD_ARGMAX:
+        return (twi_cell){.u = total->entity};
+    default:
+        return total->value;
+    }
+}
+
+twi_cell twi_group_result(const twi_aggregate *aggregate, const twi_context *context, uint64_t key,
+                          twi_cell if_empty) {
+    const twi_tally *tally = &context->tallies[aggregate->index];
+    if (key == 0) {
+        return twi_total_result(aggregate->fold, &tally->total, if_empty);
+    }
+    const twi_map_entry *entry = twi_map_find(&tally->groups, key);
+    return entry ? twi_total_result(aggregate->fold, &tally->totals.items[entry->number - 1],
+                                    if_empty)
+                 : if_empty;
+}
