@@ -7,7 +7,7 @@
 
 static tw_status start_model(twi_route_call *call, tw_world *world, tw_bytes storage[2]) {
     const tw_library *library = call->service->library;
-    const json_t *model = twi_member(call->args, "model");
+    const json_t *model = twi_given(call->args, "model");
     const char *params, *file;
     TW_TRY(twi_member_json(call, "params", &storage[0], &params));
     if (!model || json_is_string(model)) {
@@ -83,7 +83,7 @@ static tw_status source_for(const twi_entry *entry, twi_view *original, twi_view
 
 tw_status twi_start_from_fork(twi_route_call *call, twi_entry *entry) {
     tw_fork_options options = {.seed = (uint64_t)twi_int_member(call->args, "seed", 0),
-                               .reseed = twi_member(call->args, "seed") != NULL};
+                               .reseed = twi_given(call->args, "seed") != NULL};
     twi_view *source;
     TW_TRY(source_for(entry, call->view, &source));
     tw_status status = tw_fork(source->world, &options, &entry->live);

@@ -121,7 +121,7 @@ static tw_status serve(twi_route_call *call) {
         TW_TRY(twi_parse_body(call));
         TW_TRY(call->route->handle(call));
         TW_TRY(call->out.status);
-        TW_TRY(twi_settle(call));
+        TW_TRY(twi_settle_call(call));
     }
     return twi_send_rest(call);
 }
@@ -180,8 +180,8 @@ tw_status tw_service_admit(tw_service *service, const tw_request *request, uint6
 
 /* ---- For handlers ---- */
 
-tw_status twi_open_view(twi_route_call *call) {
-    const json_t *tick = twi_member(call->args, "tick");
+tw_status twi_load_view(twi_route_call *call) {
+    const json_t *tick = twi_given(call->args, "tick");
     return tick ? twi_read_tick(call->entry, twi_int_value(tick), &call->view)
                 : twi_present(call->entry, &call->view);
 }
@@ -196,7 +196,7 @@ void twi_begin_reply(twi_route_call *call) {
 
 tw_status twi_member_json(const twi_route_call *call, const char *key, tw_bytes *storage,
                           const char **json) {
-    const json_t *member = twi_member(call->args, key);
+    const json_t *member = twi_given(call->args, key);
     *json = NULL;
     if (member) {
         twi_writer writer = {.bytes = storage};

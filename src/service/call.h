@@ -30,7 +30,7 @@ struct twi_route_call {
     twi_actor *actor;
     twi_entry *entry; /* the {world} */
     json_t *args;     /* the query, or the JSON body */
-    twi_view *view;   /* see twi_open_view */
+    twi_view *view;   /* see twi_load_view */
     twi_writer out;
     twi_bill bill;
     int http_status; /* where the error's code would give another */
@@ -71,7 +71,7 @@ tw_status twi_send_rest(twi_route_call *call);
 /* ---- call.c ---- */
 
 /* Sets `view` to the world at the `tick` of `args`, or else the present. */
-tw_status twi_open_view(twi_route_call *call);
+tw_status twi_load_view(twi_route_call *call);
 
 /* Opens the reply with `world_id`, and with `tick` if there is a view. */
 void twi_begin_reply(twi_route_call *call);
@@ -100,7 +100,7 @@ void twi_audit(twi_route_call *call, const char *action, const char *name, const
 
 tw_status twi_settle_in(twi_db *db, void *call);
 void twi_mark_settled(twi_route_call *call); /* once that has committed */
-tw_status twi_settle(twi_route_call *call);
+tw_status twi_settle_call(twi_route_call *call);
 
 /* Claims the request's key, if it has one. If it was answered before, so is it now. */
 tw_status twi_claim_key(twi_route_call *call, bool *answered);

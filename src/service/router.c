@@ -171,7 +171,7 @@ static tw_status add_parameter(twi_route_call *call, char *key) {
     TW_TRY(decode(key, true));
     TW_TRY(decode(text, true));
     const twi_shape *shape;
-    TW_TRY(twi_find_member(call->route->query, key, "parameter", &shape));
+    TW_TRY(twi_find_shape(call->route->query, key, "parameter", &shape));
     json_t *known = json_object_get(call->args, key);
     if (shape->kind != TWI_A_LIST) {
         if (known) {

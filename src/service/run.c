@@ -297,7 +297,7 @@ static tw_status prepare(runner *r) {
     return claim(r);
 }
 
-tw_status twi_run(twi_route_call *call, const twi_run_options *options) {
+tw_status twi_run_world(twi_route_call *call, const twi_run_options *options) {
     runner *r = malloc(sizeof *r);
     if (!r) {
         return twi_no_memory();

@@ -14,7 +14,7 @@ typedef struct twi_run_options {
 
 /* Runs the call's world and replies with the report: at the end, or for a background run, at once.
  */
-tw_status twi_run(twi_route_call *call, const twi_run_options *options);
+tw_status twi_run_world(twi_route_call *call, const twi_run_options *options);
 
 /* Ends the run in progress at a whole tick, and waits for that. False if there was none. */
 bool twi_stop_run(twi_entry *entry);

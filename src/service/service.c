@@ -19,7 +19,7 @@ int64_t twi_now(const tw_service *service) {
 
 #define LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
-tw_status twi_check_name(const char *what, const char *name) {
+tw_status twi_check_chosen_name(const char *what, const char *name) {
     size_t size = strlen(name);
     if (size >= TWI_NAME_SIZE || strspn(name, LETTERS_AND_DIGITS) == 0 ||
         strspn(name, LETTERS_AND_DIGITS "_-.") < size) {

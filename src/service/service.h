@@ -53,7 +53,7 @@ struct tw_service {
 int64_t twi_now(const tw_service *service);
 
 /* Names of worlds and tokens. `what` is for the message. */
-tw_status twi_check_name(const char *what, const char *name);
+tw_status twi_check_chosen_name(const char *what, const char *name);
 
 /* Copies text, cut to `size` with its terminator. */
 static inline void twi_copy_text(char *target, size_t size, const char *text) {

@@ -61,7 +61,7 @@ void twi_mark_settled(twi_route_call *call) {
     call->bill.unsaved = (twi_usage){0};
 }
 
-tw_status twi_settle(twi_route_call *call) {
+tw_status twi_settle_call(twi_route_call *call) {
     if (!call->settled && (twi_is_owing(&call->bill) || call->audit.action || call->key.claimed)) {
         TW_TRY(twi_commit(call->service, twi_settle_in, call));
     }

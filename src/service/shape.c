@@ -5,7 +5,7 @@
 
 #include "base/utf8.h"
 
-const json_t *twi_member(const json_t *object, const char *key) {
+const json_t *twi_given(const json_t *object, const char *key) {
     const json_t *member = json_object_get(object, key);
     return json_is_null(member) ? NULL : member;
 }
@@ -19,7 +19,7 @@ int64_t twi_int_value(const json_t *value) {
 }
 
 int64_t twi_int_member(const json_t *object, const char *key, int64_t fallback) {
-    const json_t *member = twi_member(object, key);
+    const json_t *member = twi_given(object, key);
     return member ? twi_int_value(member) : fallback;
 }
 
@@ -69,8 +69,8 @@ static tw_status offer_key(const twi_shape *member, void *nearest) {
     return TW_OK;
 }
 
-tw_status twi_find_member(const twi_shape *members, const char *key, const char *what,
-                          const twi_shape **member) {
+tw_status twi_find_shape(const twi_shape *members, const char *key, const char *what,
+                         const twi_shape **member) {
     twi_shape wanted = {.key = key};
     if (twi_each_member(members, stop_at_key, &wanted) == TW_STOPPED) {
         *member = wanted.of;
@@ -111,7 +111,7 @@ static tw_status check_string(const twi_shape *shape, const json_t *value) {
 }
 
 static tw_status check_member(const twi_shape *member, void *object) {
-    const json_t *value = twi_member(object, member->key);
+    const json_t *value = twi_given(object, member->key);
     if (!value) {
         return member->required ? tw_fail(TW_INVALID, "\"%s\" is missing", member->key) : TW_OK;
     }
@@ -126,7 +126,7 @@ static tw_status check_object(const twi_shape *shape, const json_t *value) {
     }
     TWI_JSON_EACH(value, at) {
         const twi_shape *member;
-        TW_TRY(twi_find_member(shape->of, json_object_iter_key(at), "key", &member));
+        TW_TRY(twi_find_shape(shape->of, json_object_iter_key(at), "key", &member));
     }
     return twi_each_member(shape->of, check_member, (void *)value);
 }

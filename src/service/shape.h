@@ -56,8 +56,8 @@ tw_status twi_each_member(const twi_shape *members,
                           tw_status (*visit)(const twi_shape *member, void *user), void *user);
 
 /* `what` is "key" or "parameter", for the message. */
-tw_status twi_find_member(const twi_shape *members, const char *key, const char *what,
-                          const twi_shape **member);
+tw_status twi_find_shape(const twi_shape *members, const char *key, const char *what,
+                         const twi_shape **member);
 
 tw_status twi_check_shape(const twi_shape *shape, const json_t *value);
 
@@ -66,7 +66,7 @@ int twi_find_choice(const char *choices, const char *word);
 const char *twi_choice_at(const char *choices, int index, char *word, size_t size);
 
 /* Members of a checked object, which may be NULL. Absent and null both give the fallback. */
-const json_t *twi_member(const json_t *object, const char *key);
+const json_t *twi_given(const json_t *object, const char *key);
 const char *twi_text_member(const json_t *object, const char *key);
 int64_t twi_int_member(const json_t *object, const char *key, int64_t fallback);
 int64_t twi_int_value(const json_t *value);

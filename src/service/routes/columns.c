@@ -125,7 +125,7 @@ static tw_status put_header(const packing *p) {
 
 static tw_status pack(packing *p) {
     twi_route_call *call = p->call;
-    TW_TRY(twi_open_view(call));
+    TW_TRY(twi_load_view(call));
     TW_TRY(twi_split_names(twi_text_member(call->args, "columns"), &p->storage, &p->names));
     if (p->names.count > MOST_COLUMNS) {
         return tw_fail(TW_LIMIT, "at most %d columns can be read at once", MOST_COLUMNS);

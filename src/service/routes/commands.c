@@ -4,7 +4,7 @@
 #include "service/routes/shapes.h"
 
 static tw_status add_command(twi_batch *batch, const json_t *command) {
-    return twi_batch_add(batch, twi_text_member(command, "type"), twi_member(command, "payload"),
+    return twi_batch_add(batch, twi_text_member(command, "type"), twi_given(command, "payload"),
                          twi_int_member(command, "tick", TWI_NEXT_TICK),
                          (int32_t)twi_int_member(command, "priority", 0));
 }
@@ -26,7 +26,7 @@ static tw_status add_commands(twi_batch *batch, const json_t *commands) {
 
 static tw_status submit_batch(twi_route_call *call) {
     twi_batch batch = {.call = call};
-    return twi_submit_batch(&batch, add_commands(&batch, twi_member(call->args, "commands")));
+    return twi_submit_batch(&batch, add_commands(&batch, twi_given(call->args, "commands")));
 }
 
 static tw_status get_command(twi_route_call *call) {
@@ -48,7 +48,7 @@ static tw_status list_commands(twi_route_call *call) {
     TW_TRY(twi_page_limit(call, 100, &limit));
     int64_t ticks[] = {twi_int_member(call->args, "from", -1),
                        twi_int_member(call->args, "to", INT64_MAX)};
-    bool by_tick = twi_member(call->args, "from") || twi_member(call->args, "to");
+    bool by_tick = twi_given(call->args, "from") || twi_given(call->args, "to");
     /* Payloads can be large, so the page counts as a body in memory until it is sent. */
     tw_bytes page = {.allocator = &call->service->bodies.allocator};
     twi_writer writer = {.bytes = &page};

@@ -54,7 +54,7 @@ static tw_status replay(twi_route_call *call) {
         return tw_fail(TW_UNSUPPORTED, "the world \"%s\" keeps no history to replay", entry->name);
     }
     if (twi_is_confined(call->actor)) {
-        TW_TRY(twi_open_view(call)); /* it pays by the present's entities */
+        TW_TRY(twi_load_view(call)); /* it pays by the present's entities */
     }
     int64_t from, to;
     twi_tick_range(entry, &from, &to);
@@ -132,7 +132,7 @@ static tw_status find_difference(twi_route_call *call, twi_entry *other, tw_dive
         TW_TRY(twi_report_progress(call, ++found->tick - from, to - from + 1));
         TW_TRY(compare_tick(call->entry, other, found));
     }
-    bool are_level = last == other_last && !twi_member(call->args, "tick");
+    bool are_level = last == other_last && !twi_given(call->args, "tick");
     return are_level && found->difference.kind == TW_SAME
                ? compare_presents(call->entry, other, found)
                : TW_OK;

@@ -21,8 +21,8 @@ typedef struct importing {
 static tw_status read_file(importing *job) {
     twi_route_call *call = job->call;
     const char *decimal = twi_text_member(call->args, "decimal");
-    TW_TRY(twi_list_strings(twi_member(call->args, "map"), &job->map));
-    TW_TRY(twi_list_strings(twi_member(call->args, "ignore"), &job->ignore));
+    TW_TRY(twi_list_strings(twi_given(call->args, "map"), &job->map));
+    TW_TRY(twi_list_strings(twi_given(call->args, "ignore"), &job->ignore));
     TW_TRY(twi_split_names(twi_text_member(call->args, "with"), &job->names, &job->with));
     tw_import_options options = {
         .map = job->map.items,
@@ -35,7 +35,7 @@ static tw_status read_file(importing *job) {
         .decimal = (char)(decimal ? decimal[0] : 0),
         .max_size = call->body_limit,
     };
-    TW_TRY(twi_open_view(call));
+    TW_TRY(twi_load_view(call));
     TW_TRY(tw_import_create(call->view->world, &options, &job->import));
     for (;;) {
         const char *piece;

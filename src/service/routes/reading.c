@@ -32,7 +32,7 @@ static tw_status put_archetype_counts(twi_writer *out, const tw_world *world) {
 }
 
 static tw_status get_state(twi_route_call *call) {
-    TW_TRY(twi_open_view(call));
+    TW_TRY(twi_load_view(call));
     const tw_world *world = call->view->world;
     twi_begin_reply(call);
     twi_put_int(&call->out, "entity_count", (int64_t)tw_entity_count(world));
@@ -47,7 +47,7 @@ static tw_status get_state(twi_route_call *call) {
 static tw_status get_entity(twi_route_call *call) {
     tw_entity entity;
     TW_TRY(twi_entity_in_path(call, &entity));
-    TW_TRY(twi_open_view(call));
+    TW_TRY(twi_load_view(call));
     twi_begin_reply(call);
     twi_put_int(&call->out, "entity_id", (int64_t)entity);
     twi_put_json_key(&call->out, "components");
@@ -57,7 +57,7 @@ static tw_status get_entity(twi_route_call *call) {
 }
 
 static tw_status count_matches(const twi_route_call *call, size_t *count) {
-    if (!twi_member(call->args, "where")) {
+    if (!twi_given(call->args, "where")) {
         tw_query query;
         TW_TRY(twi_filter_query(call, &query));
         return tw_count(call->view->world, &query, count);
@@ -71,7 +71,7 @@ static tw_status count_matches(const twi_route_call *call, size_t *count) {
 
 static tw_status get_count(twi_route_call *call) {
     size_t count;
-    TW_TRY(twi_open_view(call));
+    TW_TRY(twi_load_view(call));
     TW_TRY(count_matches(call, &count));
     twi_begin_reply(call);
     twi_put_int(&call->out, "count", (int64_t)count);
@@ -209,7 +209,7 @@ static tw_status open_pin(twi_route_call *call, cursor *at, twi_pin *pin) {
         call->view = twi_view_hold(pin->view);
         return TW_OK;
     }
-    TW_TRY(text ? open_view_again(call, at) : twi_open_view(call));
+    TW_TRY(text ? open_view_again(call, at) : twi_load_view(call));
     return fill_pin(call, pin);
 }
 

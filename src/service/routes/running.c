@@ -15,7 +15,7 @@ static tw_status run(twi_route_call *call) {
         .profile = twi_flag_member(call->args, "profile"),
         .background = twi_flag_member(call->args, "background"),
     };
-    return twi_run(call, &options);
+    return twi_run_world(call, &options);
 }
 
 static tw_status get_run(twi_route_call *call) {
@@ -65,7 +65,7 @@ static const twi_shape seed_range = {
                       TWI_MUST("to", TWI_AN_INTEGER, "", .most = INT64_MAX))};
 
 static tw_status read_seeds(rolling *r) {
-    const json_t *seeds = twi_member(r->call->args, "seeds");
+    const json_t *seeds = twi_given(r->call->args, "seeds");
     bool is_range = json_is_object(seeds);
     if (twi_check_shape(is_range ? &seed_range : &seed_list, seeds) != TW_OK) {
         return tw_fail(TW_INVALID, "seeds: %s", tw_error());
@@ -146,7 +146,7 @@ static tw_status run_episodes(rolling *r) {
     };
     TW_TRY(read_seeds(r));
     TW_TRY(twi_member_json(call, "params", &r->params, &r->options.params));
-    TW_TRY(twi_open_view(call));
+    TW_TRY(twi_load_view(call));
     TW_TRY(twi_charge(&call->bill, TWI_ROLLOUT_COST, 0));
     TW_TRY(tw_rollout_run(call->view->world, &r->options, &r->rollout));
     return put_rollout(call, r->rollout);

@@ -83,11 +83,11 @@ static tw_status get_trace(twi_route_call *call) {
 static tw_status choose_export_ticks(series *s) {
     twi_route_call *call = s->call;
     s->is_now = twi_flag_member(call->args, "now");
-    bool has_range = twi_member(call->args, "from") || twi_member(call->args, "to");
-    if (s->is_now + has_range + (twi_member(call->args, "tick") != NULL) > 1) {
+    bool has_range = twi_given(call->args, "from") || twi_given(call->args, "to");
+    if (s->is_now + has_range + (twi_given(call->args, "tick") != NULL) > 1) {
         return tw_fail(TW_INVALID, "give only one of a tick, a range and now");
     }
-    if (s->is_now || twi_member(call->args, "where")) {
+    if (s->is_now || twi_given(call->args, "where")) {
         TW_TRY(twi_present(call->entry, &call->view));
     }
     if (!s->is_now) {
@@ -159,7 +159,7 @@ static tw_status get_metrics(twi_route_call *call) {
     TW_TRY(twi_present(call->entry, &present));
     twi_strings expressions = {0};
     tw_metrics *metrics = NULL;
-    tw_status status = twi_list_strings(twi_member(call->args, "expr"), &expressions);
+    tw_status status = twi_list_strings(twi_given(call->args, "expr"), &expressions);
     if (status == TW_OK) {
         status = tw_metrics_create(present->world, expressions.items, expressions.count, &metrics);
     }

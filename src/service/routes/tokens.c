@@ -57,8 +57,8 @@ static tw_status confine(const twi_route_call *call, twi_grant *grant) {
         return tw_fail(TW_INVALID, "an explorer's token must name its world");
     }
     if (!world) {
-        bool has_limits = twi_member(args, "max_forks") || twi_member(args, "max_memory") ||
-                          twi_member(args, "daily_entity_ticks");
+        bool has_limits = twi_given(args, "max_forks") || twi_given(args, "max_memory") ||
+                          twi_given(args, "daily_entity_ticks");
         return has_limits ? tw_fail(TW_INVALID, "limits on forks, memory and entity ticks are only "
                                                 "for a token confined to a world")
                           : TW_OK;
@@ -74,9 +74,9 @@ static tw_status confine(const twi_route_call *call, twi_grant *grant) {
 }
 
 static tw_status read_grant(const twi_route_call *call, twi_grant *grant) {
-    const json_t *args = call->args, *roles = twi_member(args, "roles");
+    const json_t *args = call->args, *roles = twi_given(args, "roles");
     const char *name = twi_text_member(args, "name");
-    TW_TRY(twi_check_name("token", name));
+    TW_TRY(twi_check_chosen_name("token", name));
     twi_actor *namesake = twi_find_actor(call->service, name);
     twi_actor_release(namesake);
     if (namesake || strcmp(name, call->service->owner->grant.name) == 0) {

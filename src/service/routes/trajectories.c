@@ -58,15 +58,15 @@ static tw_status label(twi_route_call *call) {
 
 /* Gives {trajectories, next}. */
 static tw_status find(twi_route_call *call, const tw_trajectory_filter *filter, json_t **found) {
-    TW_TRY(twi_open_view(call));
+    TW_TRY(twi_load_view(call));
     TW_TRY(tw_list_trajectories(call->view->world, filter, call->out.bytes));
     return twi_take_back_json(call, found);
 }
 
 static tw_status list(twi_route_call *call) {
     const json_t *args = call->args;
-    double least = json_number_value(twi_member(args, "min_score"));
-    double most = json_number_value(twi_member(args, "max_score"));
+    double least = json_number_value(twi_given(args, "min_score"));
+    double most = json_number_value(twi_given(args, "max_score"));
     int64_t limit;
     TW_TRY(twi_page_limit(call, 10000, &limit));
     tw_trajectory_filter filter = {
@@ -75,14 +75,14 @@ static tw_status list(twi_route_call *call) {
         .tag = twi_text_member(args, "tag"),
         .technique = twi_text_member(args, "technique"),
         .value = twi_text_member(args, "value"),
-        .min_score = twi_member(args, "min_score") ? &least : NULL,
-        .max_score = twi_member(args, "max_score") ? &most : NULL,
+        .min_score = twi_given(args, "min_score") ? &least : NULL,
+        .max_score = twi_given(args, "max_score") ? &most : NULL,
         .after = (tw_entity)twi_int_member(args, "after", 0),
         .limit = (size_t)limit,
     };
     json_t *found;
     TW_TRY(find(call, &filter, &found));
-    twi_put_json(&call->out, twi_member(found, "trajectories"));
+    twi_put_json(&call->out, twi_given(found, "trajectories"));
     json_decref(found);
     return TW_OK;
 }
@@ -92,7 +92,7 @@ static tw_status get_one(twi_route_call *call) {
         .trajectory_id = call->variables[1], .with_turns = true, .limit = 1};
     json_t *found;
     TW_TRY(find(call, &filter, &found));
-    const json_t *trajectory = json_array_get(twi_member(found, "trajectories"), 0);
+    const json_t *trajectory = json_array_get(twi_given(found, "trajectories"), 0);
     twi_put_json(&call->out, trajectory);
     json_decref(found);
     return trajectory

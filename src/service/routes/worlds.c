@@ -79,7 +79,7 @@ static tw_status get_world(twi_route_call *call) {
 }
 
 static tw_status get_model(twi_route_call *call) {
-    TW_TRY(twi_open_view(call));
+    TW_TRY(twi_load_view(call));
     return tw_describe_model(call->view->world, call->out.bytes);
 }
 
@@ -98,7 +98,7 @@ static twi_timing timing_of(twi_entry *entry, const char *name) {
 static tw_status get_processors(twi_route_call *call) {
     twi_writer *out = &call->out;
     json_t *processors;
-    TW_TRY(twi_open_view(call));
+    TW_TRY(twi_load_view(call));
     TW_TRY(tw_describe_processors(call->view->world, out->bytes));
     TW_TRY(twi_take_back_json(call, &processors));
     twi_put_open(out, NULL, '[');
@@ -125,7 +125,7 @@ static tw_status choose_name(const twi_route_call *call, twi_entry *entry) {
     const char *name = twi_text_member(call->args, "name");
     tw_make_id(&entry->id);
     if (name) {
-        TW_TRY(twi_check_name("world", name));
+        TW_TRY(twi_check_chosen_name("world", name));
         if (looks_like_id(name)) {
             return tw_fail(TW_INVALID, "\"%s\" cannot name a world: it looks like an id", name);
         }
@@ -143,7 +143,7 @@ static tw_status check_storage(const twi_route_call *call, const twi_storage *st
                                        "would end with this command: start `tickwood serve` first");
     }
     if (storage->history != TWI_DURABLE &&
-        (twi_member(call->args, "backend") || twi_member(call->args, "namespace") ||
+        (twi_given(call->args, "backend") || twi_given(call->args, "namespace") ||
          twi_int_member(call->args, "record_every", 1) > 1)) {
         return tw_fail(TW_INVALID,
                        "backend, namespace and record_every are only for a durable world");
@@ -197,7 +197,7 @@ static tw_status bring_to_life(twi_route_call *call, twi_entry *entry) {
     twi_put_close(&call->out, '}');
     TW_TRY(call->out.status);
     if (entry->storage.history != TWI_DURABLE) {
-        return twi_settle(call);
+        return twi_settle_call(call);
     }
     twi_audit(call, parent ? "fork_world" : "create_world", entry->name, entry->id.text);
     TW_TRY(twi_store_world(entry, parent && parent->storage.history == TWI_DURABLE, twi_settle_in,
@@ -240,7 +240,7 @@ static tw_status create_world(twi_route_call *call) {
 
 static tw_status fork_world(twi_route_call *call) {
     twi_actor *actor = call->actor;
-    TW_TRY(twi_open_view(call));
+    TW_TRY(twi_load_view(call));
     if (!twi_is_confined(actor)) {
         return make_world(call, NULL);
     }
