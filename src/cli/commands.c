@@ -1,0 +1,358 @@
+/* Every command and option. docs/command-line.md describes them, and a test keeps it complete. */
+#include "cli/actions.h"
+
+/* clang-format off */
+
+/* A row is: name, placeholder, kind, the route's key for it, and help. */
+#define OPTION(name_, placeholder_, kind_, key_, ...)                                              \
+    {.name = name_, .placeholder = placeholder_, .kind = kind_, .key = key_, .help = __VA_ARGS__}
+#define REQUIRED(...) OPTION(__VA_ARGS__, .is_required = true)
+#define REPEATED(...) OPTION(__VA_ARGS__, .repeats = true)
+#define OPERAND(name, ...) REQUIRED(name, NULL, __VA_ARGS__)
+#define FLAG(name, ...) OPTION(name, NULL, CLI_FLAG, __VA_ARGS__)
+#define OPTIONS(...) (const cli_option[]){__VA_ARGS__, {0}}
+
+#define WORLD OPERAND("W", CLI_TEXT, NULL, "a world's name or id")
+#define FORMAT OPTION("--format", "table|csv|jsonl", CLI_CHOICE, NULL, "how to print the rows")
+#define AT_TICK OPTION("--tick", "T", CLI_TICK, "tick", "a stored tick, or start; by default, now")
+#define SET REPEATED("--set", "KEY=VALUE", CLI_SETTING, "params", "a parameter of the model")
+#define UNTIL OPTION("--until", "EXPR", CLI_TEXT, "until", "end early once this holds")
+#define THREADS OPTION("--threads", "N", CLI_POSITIVE, "threads",                                  \
+                       "how many to use; the results are the same")
+#define COLUMNS OPTION("--columns", "A,B", CLI_TEXT, "columns", "only these components or columns")
+#define STORAGE                                                                                    \
+    OPTION("--backend", "lance|iceberg", CLI_CHOICE, "backend", "the format of its tables"),       \
+    OPTION("--namespace", "NS", CLI_TEXT, "namespace", "the folder of its tables"),                \
+    OPTION("--history", "durable|memory|none", CLI_CHOICE, "history",                              \
+           "where its ticks are kept; all but durable need a server"),                             \
+    OPTION("--record-every", "K", CLI_POSITIVE, "record_every",                                    \
+           "store every Kth tick, and reach the others by replay")
+#define FILTER                                                                                     \
+    OPTION("--with", "A,B", CLI_TEXT, "types", "entities that have all of these components"),      \
+    OPTION("--any", "A,B", CLI_TEXT, "any", "and at least one of these"),                          \
+    OPTION("--without", "A,B", CLI_TEXT, "without", "and none of these"),                          \
+    OPTION("--where", "EXPR", CLI_TEXT, "where", "and for which this holds")
+#define FROM_TO                                                                                    \
+    OPTION("--from", "T", CLI_TICK, "from", "the first tick, or start; by default, 0"),            \
+    OPTION("--to", "T", CLI_TICK, "to", "the last tick; by default, the latest")
+#define RANGE FROM_TO, OPTION("--every", "K", CLI_POSITIVE, "every", "only every Kth tick")
+#define TRAJECTORY OPERAND("ID", CLI_TEXT, NULL, "a trajectory_id")
+
+const cli_option cli_common_options[] = {
+    OPTION("--data", "DIR", CLI_PATH, NULL, "the data folder; by default, ./tickwood_data",
+           .variable = "TICKWOOD_DATA"),
+    OPTION("--url", "URL", CLI_TEXT, NULL, "a server to use instead", .variable = "TICKWOOD_URL"),
+    OPTION("--token", "T", CLI_TEXT, NULL, "act with this token's roles",
+           .variable = "TICKWOOD_TOKEN"),
+    REPEATED("--plugin", "FILE.so", CLI_PATH, NULL, "load native models from a shared library"),
+    FLAG("--json", NULL, "print the route's reply"),
+    FLAG("--help", NULL, "explain the command; also -h"),
+    FLAG("--version", NULL, "print the version"),
+    {0}};
+
+const cli_command cli_commands[] = {
+    {.section = "Worlds",
+     .name = "status", .summary = "show the data folder or the server, and its worlds",
+     .examples = "status\nstatus --url https://sim.example.org --token \"$TOKEN\"",
+     .route = "GET /status", .folder_use = CLI_NO_FOLDER, .show = cli_show_status},
+
+    {.name = "models", .summary = "list the models on offer, with their parameters",
+     .examples = "models\nmodels --plugin ./ants.so",
+     .route = "GET /models", .folder_use = CLI_NO_FOLDER, .show = cli_show_models},
+
+    {.name = "world create", .summary = "make a world from a model",
+     .details = "By default it is durable, with Lance tables in the namespace archetypes.",
+     .examples = "world create dust --model drift --set n=100000 --seed 7\n"
+                 "world create town --model epidemic.json --backend iceberg",
+     .options = OPTIONS(
+         OPERAND("NAME", CLI_TEXT, "name", "a name of letters, digits, _, - and ."),
+         OPTION("--model", "NAME|FILE.json", CLI_MODEL, "model",
+                "a model on offer, or a model file; without one the world is empty"),
+         SET,
+         OPTION("--seed", "N", CLI_UNSIGNED, "seed", "of all its random numbers"),
+         STORAGE),
+     .route = "POST /worlds", .folder_use = CLI_MAKES_FOLDER, .show = cli_show_created},
+
+    {.name = "world list", .summary = "list the worlds, oldest first",
+     .examples = "world list",
+     .options = OPTIONS(FORMAT),
+     .route = "GET /worlds", .folder_use = CLI_NO_FOLDER, .show = cli_show_worlds},
+
+    {.name = "world inspect", .summary = "show a world's settings, contents and processors",
+     .examples = "world inspect planets",
+     .options = OPTIONS(WORLD),
+     .route = "GET /worlds/{W}", .show = cli_show_inspected},
+
+    {.name = "world model", .summary = "print a world's components and rules as a model file",
+     .examples = "world model planets",
+     .options = OPTIONS(WORLD),
+     .route = "GET /worlds/{W}/model", .show = cli_show_model},
+
+    {.name = "world fork", .summary = "branch a world, now or at a past tick",
+     .details = "The fork starts from the state stored at T, so its next tick is T + 1. It "
+                "inherits what is not given here, but for the commands that are still waiting.",
+     .examples = "world fork planets --name hasty --tick 500 --set dt=0.02\n"
+                 "world fork flock --name other --tick start --seed 2",
+     .options = OPTIONS(
+         WORLD,
+         REQUIRED("--name", "NAME", CLI_TEXT, "name", "the name of the fork"),
+         AT_TICK, SET,
+         OPTION("--seed", "N", CLI_UNSIGNED, "seed", "of its random numbers from here on"),
+         STORAGE),
+     .route = "POST /worlds/{W}/fork", .show = cli_show_forked},
+
+    {.name = "world remove", .summary = "remove a world, but keep its stored rows",
+     .examples = "world remove hasty",
+     .options = OPTIONS(WORLD),
+     .route = "DELETE /worlds/{W}", .show = cli_show_removed},
+
+    {.section = "Changing and running",
+     .name = "import", .summary = "add an entity for each row of a CSV file",
+     .details = "Headers are column names, such as position__x or Position.x. A blank cell takes "
+                "the field's default. Either every row is added, at once, or none is.",
+     .examples = "import planets outer-planets.csv\n"
+                 "import town people.csv --map Age=person.age --ignore Notes --dry-run",
+     .options = OPTIONS(
+         WORLD,
+         OPERAND("FILE", CLI_PATH, NULL, "a CSV file, or - for standard input"),
+         REPEATED("--map", "HEADER=COLUMN", CLI_SETTING, "map", "the column that a header means"),
+         REPEATED("--ignore", "HEADER", CLI_TEXT, "ignore", "a header to leave out"),
+         OPTION("--with", "A,B", CLI_TEXT, "with", "more components for every entity"),
+         FLAG("--dry-run", "dry_run", "check the whole file, and change nothing")),
+     .route = "POST /worlds/{W}/import", .unit = "KiB",
+     .run = cli_run_upload, .show = cli_show_imported},
+
+    {.name = "submit", .summary = "queue a command, to apply at the start of a tick",
+     .examples = "submit dust spawn '{\"components\": [{\"Position\": {\"x\": 1}}]}'\n"
+                 "submit dust set_params '{\"params\": {\"dt\": 0.5}}' --tick 100\n"
+                 "submit town add_processor @lockdown.json",
+     .options = OPTIONS(
+         WORLD,
+         OPERAND("TYPE", CLI_TEXT, "type",
+                 "spawn, despawn, update, add_component, remove_component, define_component, "
+                 "add_processor, remove_processor, set_params, message, custom, "
+                 "ingest_trajectory or label_trajectory"),
+         OPERAND("PAYLOAD", CLI_JSON, "payload", "a JSON object, @FILE, or - for standard input"),
+         OPTION("--tick", "T", CLI_TICK, "tick", "when it is due; by default, the next tick"),
+         OPTION("--priority", "P", CLI_INTEGER, "priority", "in a tick, the lowest goes first")),
+     .route = "POST /worlds/{W}/commands", .show = cli_show_queued},
+
+    {.name = "step", .summary = "run one tick",
+     .examples = "step planets",
+     .options = OPTIONS(WORLD),
+     .route = "POST /worlds/{W}/step", .run = cli_run_run, .show = cli_show_run},
+
+    {.name = "run", .summary = "run many ticks",
+     .details = "Ctrl-C stops at a whole tick and keeps it.",
+     .examples = "run planets --steps 1000\n"
+                 "run meadow --steps 5000 --until 'count(Wolf) == 0' --profile",
+     .options = OPTIONS(
+         WORLD,
+         REQUIRED("--steps", "N", CLI_UNSIGNED, "num_steps", "how many ticks, at most"),
+         UNTIL, THREADS,
+         FLAG("--profile", "profile", "show the time that each processor took"),
+         FLAG("--background", "background", "return at once, and let the server go on")),
+     .route = "POST /worlds/{W}/run", .unit = "ticks", .run = cli_run_run, .show = cli_show_run},
+
+    {.name = "stop", .summary = "end a world's run on a server, at a whole tick",
+     .examples = "stop planets",
+     .options = OPTIONS(WORLD),
+     .route = "POST /worlds/{W}/stop", .show = cli_show_stopped},
+
+    {.name = "rollout", .summary = "run a future for each seed, and give their metrics",
+     .details = "Episode s is exactly `world fork --seed s` and a run. Nothing is stored.",
+     .examples = "rollout meadow --seeds 1..200 --steps 100 --every 10 --out futures.csv\n"
+                 "rollout town --seeds 3,5,8 --steps 90 --tick 59 --set contact=0.2",
+     .options = OPTIONS(
+         WORLD,
+         REQUIRED("--seeds", "A..B", CLI_SEEDS, "seeds", "such as 1..200, or 3,5,8"),
+         REQUIRED("--steps", "N", CLI_POSITIVE, "num_steps", "ticks in an episode, at most"),
+         UNTIL, AT_TICK, SET,
+         OPTION("--every", "K", CLI_POSITIVE, "every", "measure every Kth tick, and the last"),
+         THREADS,
+         OPTION("--out", "FILE", CLI_PATH, NULL, "write to a .csv, .jsonl or .json file"),
+         FORMAT),
+     .route = "POST /worlds/{W}/rollout", .unit = "ticks", .run = cli_run_rollout},
+
+    {.section = "Looking back",
+     .name = "query", .summary = "show entities, now or at a past tick",
+     .examples = "query planets --tick 500\n"
+                 "query dust --with Velocity --where 'position.x > 0' --count\n"
+                 "query dust --columns Position --format csv > positions.csv",
+     .options = OPTIONS(
+         WORLD, AT_TICK, FILTER, COLUMNS,
+         OPTION("--limit", "N", CLI_POSITIVE, "limit", "only the first N rows"),
+         FLAG("--count", NULL, "print only how many there are"),
+         FORMAT),
+     .route = "GET /worlds/{W}/components", .unit = "rows", .run = cli_run_query},
+
+    {.name = "trace", .summary = "follow one entity through the ticks",
+     .examples = "trace planets 2 --every 100 --columns Position",
+     .options = OPTIONS(
+         WORLD, OPERAND("ENTITY", CLI_UNSIGNED, NULL, "an entity_id"), RANGE, COLUMNS, FORMAT),
+     .route = "GET /worlds/{W}/entities/{ENTITY}/trace", .unit = "ticks", .show = cli_show_rows},
+
+    {.name = "metrics", .summary = "show the model's metrics, or any aggregate, by tick",
+     .details = "On a terminal, a chart of each follows the table.",
+     .examples = "metrics meadow --chart\n"
+                 "metrics dust --expr 'mean(position.x)' --every 10 --format csv",
+     .options = OPTIONS(
+         WORLD,
+         REPEATED("--expr", "EXPR", CLI_TEXT, "expr", "an aggregate, in place of the model's"),
+         RANGE,
+         FLAG("--chart", NULL, "print only the charts"),
+         FORMAT),
+     .route = "GET /worlds/{W}/metrics", .unit = "ticks", .show = cli_show_metrics},
+
+    {.name = "history", .summary = "list the latest commands, with actor and outcome",
+     .examples = "history dust --limit 20",
+     .options = OPTIONS(
+         WORLD,
+         OPTION("--limit", "N", CLI_POSITIVE, "limit", "how many; by default, 100"),
+         FROM_TO, FORMAT),
+     .route = "GET /worlds/{W}/history", .show = cli_show_history},
+
+    {.name = "outcome", .summary = "show what became of one command",
+     .details = "Every role may read the outcome of its own commands.",
+     .examples = "outcome dust 0198c0de-7a31-7c55-9d1e-5b0f3c2a8e44",
+     .options = OPTIONS(WORLD, OPERAND("ID", CLI_TEXT, NULL, "the id that submit printed")),
+     .route = "GET /worlds/{W}/commands/{ID}", .show = cli_show_outcome},
+
+    {.name = "replay", .summary = "run again, and compare with what was stored",
+     .details = "It changes nothing. For a difference it names the tick, the entity, the field and "
+                "the processor, and exits with 1.",
+     .examples = "replay planets\nreplay colony --from 900 --plugin ./ants.so",
+     .options = OPTIONS(
+         WORLD,
+         OPTION("--from", "T", CLI_TICK, "from", "the tick to start from; by default, the start"),
+         OPTION("--to", "T", CLI_TICK, "to", "the last tick to check")),
+     .route = "POST /worlds/{W}/replay", .unit = "ticks", .verdict = "ok", .show = cli_show_replay},
+
+    {.name = "diff", .summary = "find where two worlds part",
+     .details = "It exits with 1 if they differ.",
+     .examples = "diff planets hasty\ndiff planets hasty --tick 999",
+     .options = OPTIONS(
+         OPERAND("W1", CLI_TEXT, NULL, "a world's name or id"),
+         OPERAND("W2", CLI_TEXT, NULL, "another"),
+         OPTION("--tick", "T", CLI_TICK, "tick", "by default, the first tick that differs")),
+     .route = "GET /worlds/{W1}/diff/{W2}", .unit = "ticks", .verdict = "same",
+     .show = cli_show_diff},
+
+    {.name = "export", .summary = "write history as Parquet, CSV or JSON Lines",
+     .details = "There is a row for each live entity at each tick, ancestors' ticks included.",
+     .examples = "export planets orbits.parquet\n"
+                 "export dust - --format csv --with Velocity --every 10 | gzip > dust.csv.gz",
+     .options = OPTIONS(
+         WORLD,
+         OPERAND("FILE", CLI_PATH, NULL,
+                 "a file that ends in .parquet, .csv, .jsonl or .json; or - for standard output"),
+         OPTION("--tick", "T", CLI_TICK, "tick", "only this tick"),
+         RANGE, FILTER, COLUMNS,
+         OPTION("--format", "parquet|csv|jsonl|json", CLI_CHOICE, NULL,
+                "in place of the file's ending")),
+     .route = "GET /worlds/{W}/export", .unit = "rows", .run = cli_run_export},
+
+    {.name = "sql-views", .summary = "print SQL that gives DuckDB a view of each component",
+     .examples = "sql-views > views.sql",
+     .route = "GET /sql-views", .show = cli_show_sql},
+
+    {.section = "Recorded runs of agents",
+     .name = "trajectory ingest", .summary = "queue trajectories from a JSON Lines file",
+     .details = "Like any command, they apply at the next step.",
+     .examples = "trajectory ingest evals runs.jsonl",
+     .options = OPTIONS(
+         WORLD, OPERAND("FILE", CLI_PATH, NULL, "a trajectory a line, or - for standard input")),
+     .route = "POST /worlds/{W}/trajectories", .unit = "KiB",
+     .run = cli_run_upload, .show = cli_show_ingested},
+
+    {.name = "trajectory label", .summary = "queue a label for a trajectory",
+     .details = "It applies at the next step. A trajectory has one label per technique.",
+     .examples = "trajectory label evals run-7 --technique rubric --value pass --score 0.9",
+     .options = OPTIONS(
+         WORLD, TRAJECTORY,
+         REQUIRED("--technique", "T", CLI_TEXT, "technique", "how it was judged"),
+         REQUIRED("--value", "V", CLI_TEXT, "value", "the verdict"),
+         OPTION("--score", "S", CLI_NUMBER, "score", "from 0 to 1"),
+         OPTION("--rationale", "TEXT", CLI_TEXT, "rationale", "why")),
+     .route = "POST /worlds/{W}/trajectories/{ID}/labels", .show = cli_show_queued},
+
+    {.name = "trajectory list", .summary = "list trajectories, or those with some label",
+     .examples = "trajectory list evals --technique rubric --max-score 0.5",
+     .options = OPTIONS(
+         WORLD, AT_TICK,
+         OPTION("--technique", "T", CLI_TEXT, "technique", "with a label of this technique"),
+         OPTION("--value", "V", CLI_TEXT, "value", "with a label of this value"),
+         OPTION("--min-score", "S", CLI_NUMBER, "min_score", "with a label that scores this or more"),
+         OPTION("--max-score", "S", CLI_NUMBER, "max_score", "with a label that scores this or less"),
+         OPTION("--source", "S", CLI_TEXT, "source", "from this source"),
+         OPTION("--outcome", "O", CLI_TEXT, "outcome", "with this outcome"),
+         OPTION("--tag", "T", CLI_TEXT, "tag", "with this tag"),
+         OPTION("--limit", "N", CLI_POSITIVE, "limit", "only the first N"),
+         FORMAT),
+     .route = "GET /worlds/{W}/trajectories", .show = cli_show_trajectories},
+
+    {.name = "trajectory show", .summary = "show a trajectory, with its labels and turns",
+     .examples = "trajectory show evals run-7",
+     .options = OPTIONS(WORLD, TRAJECTORY, AT_TICK),
+     .route = "GET /worlds/{W}/trajectories/{ID}", .show = cli_show_trajectory},
+
+    {.section = "The server and the data folder",
+     .name = "serve", .summary = "answer REST requests",
+     .details = "While it runs, other commands on the same data folder go through it.",
+     .examples = "serve\nserve --port 9000 --plugin ./ants.so --max-memory 8G",
+     .options = OPTIONS(
+         OPTION("--host", "H", CLI_TEXT, NULL, "the address to listen on: 127.0.0.1"),
+         OPTION("--port", "P", CLI_PORT, NULL, "8000; 0 takes any that is free"),
+         FLAG("--no-auth", NULL, "a request without a token acts as the owner; only on loopback"),
+         REPEATED("--allow-host", "NAME", CLI_TEXT, NULL, "its name behind a reverse proxy"),
+         FLAG("--quiet", NULL, "do not log each request"),
+         OPTION("--timeout", "DURATION", CLI_DURATION, NULL, "of a silent connection: 30s"),
+         OPTION("--max-connections", "N", CLI_POSITIVE, NULL, "open at once: 256"),
+         OPTION("--max-memory", "SIZE", CLI_SIZE, NULL, "of all worlds: half of the machine's"),
+         OPTION("--max-body", "SIZE", CLI_SIZE, NULL, "of a JSON request: 16M"),
+         OPTION("--max-import", "SIZE", CLI_SIZE, NULL, "of an imported file: 4G"),
+         OPTION("--max-waiting", "N", CLI_POSITIVE, NULL, "commands waiting in a world: 100000"),
+         OPTION("--max-page", "N", CLI_POSITIVE, NULL, "rows in one page of a reply: 10000"),
+         OPTION("--max-memory-ticks", "N", CLI_POSITIVE, NULL, "kept by --history memory: 1000")),
+     .run = cli_run_serve},
+
+    {.name = "token create", .summary = "make a token, and print it this once",
+     .examples = "token create alice --role player viewer --expires 7d\n"
+                 "token create agent --role explorer --world town --max-forks 8",
+     .options = OPTIONS(
+         OPERAND("NAME", CLI_TEXT, "name", "the actor's name in the history"),
+         REPEATED("--role", "R", CLI_WORDS, "roles",
+                  "viewer, player, coder, maintainer, operator, explorer or admin",
+                  .is_required = true),
+         OPTION("--world", "W", CLI_TEXT, "world", "confine it to this world"),
+         OPTION("--expires", "DURATION", CLI_DURATION, "expires_in", "such as 30m, 12h or 7d"),
+         OPTION("--commands-per-tick", "N", CLI_UNSIGNED, "commands_per_tick", "in a world: 500"),
+         OPTION("--daily-cost", "N", CLI_UNSIGNED, "daily_cost", "of its commands: 200000"),
+         OPTION("--max-forks", "N", CLI_UNSIGNED, "max_forks", "alive at once, if confined"),
+         OPTION("--max-memory", "SIZE", CLI_SIZE, "max_memory", "of those forks"),
+         OPTION("--daily-entity-ticks", "N", CLI_UNSIGNED, "daily_entity_ticks",
+                "entities times ticks that it may run, if confined")),
+     .route = "POST /tokens", .folder_use = CLI_MAKES_FOLDER, .show = cli_show_token},
+
+    {.name = "token list", .summary = "list the tokens, without their secrets",
+     .examples = "token list",
+     .options = OPTIONS(FORMAT),
+     .route = "GET /tokens", .columns = "name roles spent_today daily_cost expires_at world_id"},
+
+    {.name = "token revoke", .summary = "make a token useless at once",
+     .examples = "token revoke alice",
+     .options = OPTIONS(OPERAND("NAME", CLI_TEXT, NULL, "the token's name")),
+     .route = "DELETE /tokens/{NAME}", .show = cli_show_revoked},
+
+    {.name = "flush", .summary = "seal all ticks into the tables, for other programs",
+     .details = "A command that runs without a server does this before it exits.",
+     .examples = "flush",
+     .route = "POST /flush", .unit = "tables", .show = cli_show_flushed},
+
+    {.name = "verify", .summary = "check every checksum in the data folder",
+     .details = "For damage it names the file and the ticks, and exits with 1.",
+     .examples = "verify",
+     .route = "POST /verify", .unit = "ticks", .verdict = "ok", .show = cli_show_verified},
+
+    {0}};
+/* clang-format on */

@@ -1,0 +1,94 @@
+#include "cli/progress.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "cli/terminal.h"
+
+enum { QUIET_NANOSECONDS = 300000000, UPDATE_NANOSECONDS = 100000000, BAR_WIDTH = 24 };
+
+void cli_progress_start(cli_progress *progress, const char *unit) {
+    const char *terminal = getenv("TERM");
+    bool can_draw = cli_is_terminal(stderr) && !(terminal && strcmp(terminal, "dumb") == 0);
+    uint64_t now = twi_nanoseconds();
+    *progress = (cli_progress){
+        .unit = can_draw ? unit : NULL, .started = now, .next_update = now + QUIET_NANOSECONDS};
+}
+
+bool cli_progress_is_due(const cli_progress *progress) {
+    return progress->unit && twi_nanoseconds() >= progress->next_update;
+}
+
+static void put_time(twi_writer *writer, double seconds) {
+    long whole = seconds < 1e9 ? (long)seconds : 1000000000;
+    twi_print(writer, "%ld:%02ld:%02ld", whole / 3600, whole / 60 % 60, whole % 60);
+}
+
+void cli_progress_draw(cli_progress *progress, int64_t done, int64_t total) {
+    uint64_t now = twi_nanoseconds();
+    double seconds = (double)(now - progress->started) / 1e9;
+    tw_bytes line = {0};
+    twi_writer writer = {.bytes = &line};
+    if (done > 0 && done <= total) {
+        double share = (double)done / (double)total;
+        twi_print(&writer, "[%-*.*s] %3d%%  %" PRId64 " of %" PRId64 " %s, ", BAR_WIDTH,
+                  (int)(share * BAR_WIDTH), "########################", (int)(share * 100), done,
+                  total, progress->unit);
+        put_time(&writer, seconds / share - seconds);
+        twi_print(&writer, " left");
+    } else {
+        twi_print(&writer, "Working for ");
+        put_time(&writer, seconds);
+        if (done > 0) {
+            twi_print(&writer, ", %" PRId64 " %s", done, progress->unit);
+        }
+    }
+    if (writer.status == TW_OK) {
+        fprintf(stderr, "\r%.*s\033[K", cli_terminal_width(stderr) - 1, (const char *)line.data);
+    }
+    tw_bytes_free(&line);
+    progress->is_drawn = true;
+    progress->next_update = now + UPDATE_NANOSECONDS;
+}
+
+void cli_progress_end(cli_progress *progress) {
+    if (progress->is_drawn) {
+        fputs("\r\033[K", stderr);
+    }
+    *progress = (cli_progress){0};
+}
+
+/* The program's one global: a signal handler can reach nothing else. */
+static atomic_int caught;
+
+static void note_signal(int number) {
+    int none = 0;
+    atomic_compare_exchange_strong(&caught, &none, number);
+}
+
+void cli_catch_signals(void) {
+    /* Without SA_RESTART, so that waiting for standard input ends too. */
+    struct sigaction action = {.sa_handler = note_signal}, hangup;
+    sigaction(SIGTERM, &action, NULL);
+    sigaction(SIGPIPE, &action, NULL);
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) { /* nohup */
+        sigaction(SIGHUP, &action, NULL);
+    }
+    action.sa_flags = SA_RESETHAND;
+    sigaction(SIGINT, &action, NULL);
+}
+
+int cli_caught_signal(void) {
+    return atomic_load(&caught);
+}
+
+void cli_pass_on_signal(void) {
+    int number = cli_caught_signal();
+    if (number) {
+        signal(number, SIG_DFL);
+        raise(number);
+    }
+}

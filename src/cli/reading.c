@@ -1,0 +1,218 @@
+/* Commands that give rows. */
+#include <inttypes.h>
+#include <strings.h>
+
+#include "cli/actions.h"
+#include "cli/chart.h"
+
+/* ---- Rows that the route streams ---- */
+
+static tw_status print_stream(cli_session *session, cli_request *request, cli_stream *stream) {
+    cli_request_add(request, "format", stream->format == CLI_JSON_LINES ? "jsonl" : "csv");
+    request->write = cli_stream_write;
+    request->sink = stream;
+    request->is_printed = cli_is_terminal(stdout);
+    return cli_stream_finish(stream, cli_send(session, request, NULL));
+}
+
+static tw_status print_count(cli_session *session) {
+    cli_request request;
+    cli_request_start(&request, session->args, "GET /worlds/{W}/count");
+    cli_request_add_options(&request, session->args, "--columns --limit");
+    json_t *reply = NULL;
+    TW_TRY(cli_send(session, &request, &reply));
+    if (cli_given(session->args, "--json")) {
+        cli_print_reply(session);
+    } else {
+        printf("%lld\n", cli_integer(reply, "count"));
+    }
+    json_decref(reply);
+    return TW_OK;
+}
+
+static tw_status print_page(cli_session *session) {
+    if (cli_given(session->args, "--columns")) {
+        return cli_misuse(session, tw_fail(TW_INVALID, "--json gives every column; for some of "
+                                                       "them, use --format jsonl"));
+    }
+    cli_request request;
+    cli_request_start(&request, session->args, session->args->command->route);
+    cli_request_add_options(&request, session->args, NULL);
+    json_t *reply = NULL;
+    TW_TRY(cli_send(session, &request, &reply));
+    cli_print_reply(session);
+    if (!json_is_null(json_object_get(reply, "next")) && !cli_given(session->args, "--limit")) {
+        cli_warn("that is only the first page of rows; --format jsonl gives them all");
+    }
+    json_decref(reply);
+    return TW_OK;
+}
+
+tw_status cli_run_query(cli_session *session) {
+    const cli_args *args = session->args;
+    if (cli_given(args, "--count")) {
+        return print_count(session);
+    }
+    if (cli_given(args, "--json")) {
+        return print_page(session);
+    }
+    cli_request request;
+    cli_request_start(&request, args, "GET /worlds/{W}/export");
+    cli_request_add_options(&request, args, "--limit");
+    if (!cli_given(args, "--tick")) {
+        cli_request_add(&request, "now", "true");
+    }
+    cli_stream stream = {
+        .format = cli_format_of(args), .drops_tick = true, .limit = cli_amount(args, "--limit", 0)};
+    return print_stream(session, &request, &stream);
+}
+
+/* ---- Files ---- */
+
+/* The format that the path's ending names, among those listed; or NULL. */
+static const char *format_of_path(const char *path, const char *const *formats) {
+    const char *dot = strrchr(path, '.');
+    for (; dot && *formats; formats++) {
+        if (strcasecmp(dot + 1, *formats) == 0) {
+            return *formats;
+        }
+    }
+    return NULL;
+}
+
+static tw_status report_file(const cli_session *session, const char *path, uint64_t size) {
+    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0) {
+        return TW_OK;
+    }
+    if (cli_given(session->args, "--json")) {
+        printf("{\"bytes\":%" PRIu64 "}\n", size);
+    } else {
+        cli_say("Wrote %" PRIu64 " bytes to %s.", size, path);
+    }
+    return TW_OK;
+}
+
+static tw_status save(cli_session *session, const char *path, const char *format) {
+    cli_output file;
+    TW_TRY(cli_output_open(&file, path));
+    cli_request request;
+    cli_request_start(&request, session->args, session->args->command->route);
+    cli_request_add_options(&request, session->args, NULL);
+    cli_request_add(&request, "format", format);
+    request.write = cli_output_write;
+    request.sink = &file;
+    tw_status status = TW_OK;
+    if (cli_is_terminal(file.file)) {
+        cli_request_free(&request);
+        status = cli_misuse(session, tw_fail(TW_INVALID,
+                                             "%s is a terminal: redirect it, or name "
+                                             "a file",
+                                             file.path));
+    } else {
+        status = cli_send(session, &request, NULL);
+    }
+    TW_TRY(cli_output_close(&file, status));
+    return report_file(session, path, file.size);
+}
+
+tw_status cli_run_export(cli_session *session) {
+    static const char *const formats[] = {"parquet", "csv", "jsonl", "json", NULL};
+    const char *path = cli_given(session->args, "FILE");
+    const char *format = cli_given(session->args, "--format");
+    format = format ? format : format_of_path(path, formats);
+    if (!format) {
+        return cli_misuse(session, tw_fail(TW_INVALID,
+                                           "%s does not end in .parquet, .csv, .jsonl "
+                                           "or .json: give --format",
+                                           path));
+    }
+    return save(session, path, format);
+}
+
+tw_status cli_run_rollout(cli_session *session) {
+    static const char *const formats[] = {"csv", "jsonl", "json", NULL};
+    const cli_args *args = session->args;
+    const char *path = cli_given(args, "--out");
+    cli_stream stream = {.format = cli_format_of(args)};
+    if (path) {
+        const char *format = stream.format == CLI_TABLE ? format_of_path(path, formats)
+                                                        : cli_given(args, "--format");
+        return format ? save(session, path, format)
+                      : cli_misuse(session, tw_fail(TW_INVALID,
+                                                    "%s does not end in .csv, .jsonl "
+                                                    "or .json: give --format",
+                                                    path));
+    }
+    cli_request request;
+    cli_request_start(&request, args, args->command->route);
+    cli_request_add_options(&request, args, NULL);
+    return cli_given(args, "--json") ? cli_send_and_show(session, &request)
+                                     : print_stream(session, &request, &stream);
+}
+
+/* ---- Rows in a reply ---- */
+
+tw_status cli_show_rows(cli_session *session, const json_t *reply) {
+    return cli_print_rows(cli_format_of(session->args), json_object_get(reply, "rows"),
+                          json_object_get(reply, "columns"));
+}
+
+tw_status cli_show_metrics(cli_session *session, const json_t *reply) {
+    bool only_charts = cli_given(session->args, "--chart");
+    if (!only_charts) {
+        TW_TRY(cli_show_rows(session, reply));
+    }
+    if (only_charts || (cli_format_of(session->args) == CLI_TABLE && cli_is_terminal(stdout))) {
+        size_t i;
+        const json_t *column;
+        json_array_foreach(json_object_get(reply, "columns"), i, column) {
+            const char *name = json_string_value(column);
+            if (name && strcmp(name, "tick") != 0) {
+                cli_print_chart(json_object_get(reply, "rows"), name);
+            }
+        }
+    }
+    return TW_OK;
+}
+
+/* Turns the labels into an object, of each technique's value. */
+static void shorten_labels(json_t *trajectory) {
+    json_t *values = json_object(), *label;
+    size_t i;
+    json_array_foreach(json_object_get(trajectory, "labels"), i, label) {
+        json_object_set(values, cli_text(label, "technique"), json_object_get(label, "value"));
+    }
+    json_object_set_new(trajectory, "labels", values);
+}
+
+tw_status cli_show_trajectories(cli_session *session, const json_t *reply) {
+    cli_format format = cli_format_of(session->args);
+    for (size_t i = 0; format == CLI_TABLE && i < json_array_size(reply); i++) {
+        shorten_labels(json_array_get(reply, i));
+    }
+    return cli_print_list(format, reply,
+                          "trajectory_id source outcome total_turns total_tokens "
+                          "total_duration_ms tags labels");
+}
+
+tw_status cli_show_trajectory(cli_session *session, const json_t *reply) {
+    (void)session;
+    static const struct {
+        const char *key, *columns;
+    } lists[] = {{"labels", "technique value score labelled_by rationale"},
+                 {"turns", "role tool_name tokens duration_ms error content"}};
+    json_t *summary = json_copy((json_t *)reply);
+    for (size_t i = 0; i < TWI_LENGTH(lists); i++) {
+        json_object_del(summary, lists[i].key);
+    }
+    tw_status status = summary ? cli_print_members(summary) : twi_no_memory();
+    json_decref(summary);
+    for (size_t i = 0; status == TW_OK && i < TWI_LENGTH(lists); i++) {
+        const json_t *rows = json_object_get(reply, lists[i].key);
+        if (json_array_size(rows) > 0) {
+            putchar('\n');
+            status = cli_print_list(CLI_TABLE, rows, lists[i].columns);
+        }
+    }
+    return status;
+}

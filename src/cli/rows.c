@@ -1,0 +1,202 @@
+#include "cli/rows.h"
+
+#include "cli/terminal.h"
+#include "model/json.h"
+
+cli_format cli_format_of(const cli_args *args) {
+    const char *name = cli_given(args, "--format");
+    if (!name || strcmp(name, "table") == 0) {
+        return CLI_TABLE;
+    }
+    return strcmp(name, "csv") == 0 ? CLI_CSV : CLI_JSON_LINES;
+}
+
+const char *cli_text(const json_t *object, const char *key) {
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
+long long cli_integer(const json_t *object, const char *key) {
+    return json_integer_value(json_object_get(object, key));
+}
+
+static void put_bare(twi_writer *writer, const json_t *value) {
+    if (json_is_string(value)) {
+        twi_put(writer, json_string_value(value), json_string_length(value));
+    } else if (value && !json_is_null(value)) {
+        twi_put_json(writer, value);
+    }
+}
+
+void cli_put_plain(twi_writer *writer, const json_t *value) {
+    const char *separator = "";
+    json_t *item;
+    if (json_is_object(value)) {
+        const char *key;
+        json_object_foreach((json_t *)value, key, item) {
+            twi_print(writer, "%s%s=", separator, key);
+            put_bare(writer, item);
+            separator = " ";
+        }
+    } else if (json_is_array(value) && !json_is_number(json_array_get(value, 0))) {
+        size_t i;
+        json_array_foreach(value, i, item) {
+            twi_put_literal(writer, separator);
+            put_bare(writer, item);
+            separator = ", ";
+        }
+    } else {
+        put_bare(writer, value);
+    }
+}
+
+/* A table or a CSV file that is being printed. */
+typedef struct printer {
+    cli_format format;
+    bool is_terminal;
+    tw_bytes cell, line;
+    twi_writer to_cell, to_line;
+    cli_table table;
+} printer;
+
+static void start_printer(printer *out, cli_format format) {
+    *out = (printer){.format = format, .is_terminal = cli_is_terminal(stdout)};
+    out->to_cell.bytes = &out->cell;
+    out->to_line.bytes = &out->line;
+}
+
+static tw_status finish_printer(printer *out) {
+    tw_bytes_free(&out->cell);
+    tw_bytes_free(&out->line);
+    TW_TRY(cli_table_finish(&out->table));
+    TW_TRY(out->to_cell.status);
+    return out->to_line.status;
+}
+
+/* Whether a spreadsheet would run it. Minus infinity comes as text but is a number. */
+static bool is_formula(const json_t *value) {
+    const char *text = json_string_value(value);
+    return text && text[0] && strchr("=+-@\t\r'", text[0]) && strcmp(text, "-inf") != 0;
+}
+
+static void put_csv_cell(twi_writer *writer, const tw_bytes *cell) {
+    bool needs_quotes = false;
+    for (size_t i = 0; i < cell->size; i++) {
+        needs_quotes |= strchr(",\"\r\n", cell->data[i]) != NULL;
+    }
+    twi_put_literal(writer, needs_quotes ? "\"" : "");
+    for (size_t i = 0; i < cell->size; i++) {
+        twi_put_literal(writer, cell->data[i] == '"' ? "\"" : "");
+        twi_put_u8(writer, cell->data[i]);
+    }
+    twi_put_literal(writer, needs_quotes ? "\"," : ",");
+}
+
+static void add_cell(printer *out, const json_t *value) {
+    out->cell.size = 0;
+    if (out->format == CLI_TABLE) {
+        cli_put_plain(&out->to_cell, value);
+        cli_table_add(&out->table, (const char *)out->cell.data, out->cell.size);
+    } else {
+        twi_put_literal(&out->to_cell, is_formula(value) ? "'" : "");
+        put_bare(&out->to_cell, value);
+        put_csv_cell(&out->to_line, &out->cell);
+    }
+}
+
+static void end_row(printer *out) {
+    cli_table_end_row(&out->table);
+    if (out->line.size > 0) {
+        out->line.data[out->line.size - 1] = '\n'; /* over the last comma */
+        cli_print_data((const char *)out->line.data, out->line.size, out->is_terminal);
+        out->line.size = 0;
+    }
+}
+
+static tw_status print_json_lines(const json_t *rows) {
+    tw_bytes line = {0};
+    twi_writer writer = {.bytes = &line};
+    for (size_t i = 0; i < json_array_size(rows) && writer.status == TW_OK; i++) {
+        line.size = 0;
+        twi_put_json(&writer, json_array_get(rows, i));
+        twi_put_literal(&writer, "\n");
+        cli_print_escaped(stdout, (const char *)line.data, line.size);
+    }
+    tw_bytes_free(&line);
+    return writer.status;
+}
+
+/* The keys of all the rows, in order of first appearance; NULL without memory. */
+static json_t *keys_of(const json_t *rows) {
+    json_t *seen = json_object(), *keys = json_array(), *value;
+    int failed = 0;
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        failed |= json_object_update_missing(seen, json_array_get(rows, i));
+    }
+    const char *key;
+    json_object_foreach(seen, key, value) {
+        failed |= json_array_append_new(keys, json_string(key));
+    }
+    json_decref(seen);
+    if (failed) {
+        json_decref(keys);
+        return NULL;
+    }
+    return keys;
+}
+
+static tw_status print_columns(cli_format format, const json_t *rows, const json_t *columns) {
+    printer out;
+    start_printer(&out, format);
+    size_t i;
+    const json_t *column;
+    json_array_foreach(columns, i, column) {
+        add_cell(&out, column);
+    }
+    end_row(&out);
+    for (size_t row = 0; row < json_array_size(rows); row++) {
+        json_array_foreach(columns, i, column) {
+            add_cell(&out, json_object_get(json_array_get(rows, row), json_string_value(column)));
+        }
+        end_row(&out);
+    }
+    return finish_printer(&out);
+}
+
+tw_status cli_print_rows(cli_format format, const json_t *rows, const json_t *columns) {
+    if (format == CLI_JSON_LINES) {
+        return print_json_lines(rows);
+    }
+    json_t *keys = columns ? json_incref((json_t *)columns) : keys_of(rows);
+    tw_status status = keys ? print_columns(format, rows, keys) : twi_no_memory();
+    json_decref(keys);
+    return status;
+}
+
+tw_status cli_print_list(cli_format format, const json_t *rows, const char *keys) {
+    json_t *columns = json_array();
+    int failed = 0;
+    while (*(keys += strspn(keys, " "))) {
+        size_t length = strcspn(keys, " ");
+        failed |= json_array_append_new(columns, json_stringn(keys, length));
+        keys += length;
+    }
+    tw_status status = failed ? twi_no_memory() : cli_print_rows(format, rows, columns);
+    json_decref(columns);
+    return status;
+}
+
+tw_status cli_print_members(const json_t *object) {
+    printer out;
+    start_printer(&out, CLI_TABLE);
+    const char *key;
+    json_t *value;
+    json_object_foreach((json_t *)object, key, value) {
+        if (!json_is_null(value)) {
+            cli_table_add(&out.table, key, strlen(key));
+            add_cell(&out, value);
+            end_row(&out);
+        }
+    }
+    return finish_printer(&out);
+}

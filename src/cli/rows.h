@@ -1,0 +1,54 @@
+/* Printing rows as a table, CSV or JSON Lines: those in a JSON reply, and those that a route
+ * streams. */
+#ifndef CLI_ROWS_H
+#define CLI_ROWS_H
+
+#include "cli/args.h"
+#include "cli/table.h"
+
+typedef enum cli_format { CLI_TABLE, CLI_CSV, CLI_JSON_LINES } cli_format;
+
+/* What --format asks for. */
+cli_format cli_format_of(const cli_args *args);
+
+/* ---- From a reply ---- */
+
+/* Members of an object; "" and 0 if they are missing or of another kind. */
+const char *cli_text(const json_t *object, const char *key);
+long long cli_integer(const json_t *object, const char *key);
+
+/* A value as people read it: no quotes, lists of words with commas, objects as KEY=VALUE. */
+void cli_put_plain(twi_writer *writer, const json_t *value);
+
+/* A list of objects. `columns` is a list of keys, or NULL for all that the rows have. JSON Lines
+ * always has every key. */
+tw_status cli_print_rows(cli_format format, const json_t *rows, const json_t *columns);
+
+/* The same, with the keys separated by spaces. */
+tw_status cli_print_list(cli_format format, const json_t *rows, const char *keys);
+
+/* An object as a line for each member that is not null. */
+tw_status cli_print_members(const json_t *object);
+
+/* ---- From a stream ---- */
+
+/* Takes CSV for a table or for CSV, and otherwise JSON Lines. Set the first three, and leave the
+ * rest zero. */
+typedef struct cli_stream {
+    cli_format format;
+    bool drops_tick; /* the first column */
+    uint64_t limit;  /* rows; 0 for all */
+
+    uint64_t lines;
+    bool in_quotes, is_terminal;
+    tw_bytes line; /* the start of the next */
+    cli_table table;
+} cli_stream;
+
+/* Fails with TW_STOPPED once it has printed `limit` rows. */
+tw_status cli_stream_write(void *stream, const void *data, size_t size);
+
+/* Takes the status of the request, and returns that of the whole. */
+tw_status cli_stream_finish(cli_stream *stream, tw_status status);
+
+#endif

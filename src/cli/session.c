@@ -1,0 +1,252 @@
+#include "cli/session.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/rows.h"
+#include "cli/terminal.h"
+#include "model/json.h"
+#include "tickwood/model.h"
+
+/* ---- Connecting ---- */
+
+const char *cli_data_folder(const cli_args *args) {
+    const char *folder = cli_setting(args, "--data");
+    return folder ? folder : "./tickwood_data";
+}
+
+tw_status cli_open_service(const cli_args *args, const char *folder, tw_service_options *options,
+                           tw_service **service) {
+    cli_texts plugins = {0};
+    tw_status status = cli_all_given(args, "--plugin", &plugins);
+    if (status == TW_OK) {
+        options->plugins = plugins.items;
+        options->plugin_count = plugins.count;
+        status = tw_service_open(folder, options, service);
+    }
+    TWI_ARRAY_FREE(NULL, &plugins);
+    return status;
+}
+
+/* Asking what models there are should not leave a data folder behind. */
+static tw_status make_scratch(cli_session *session) {
+    const char *parent = getenv("TMPDIR");
+    twi_writer writer = {.bytes = &session->scratch};
+    twi_print(&writer, "%s/tickwood-XXXXXX", parent && *parent ? parent : "/tmp");
+    TW_TRY(writer.status);
+    if (!mkdtemp((char *)session->scratch.data)) {
+        tw_status status = tw_fail(TW_IO, "cannot make a temporary folder: %s", strerror(errno));
+        tw_bytes_free(&session->scratch);
+        return status;
+    }
+    return TW_OK;
+}
+
+static tw_status missing_folder(const cli_args *args, const char *folder) {
+    const char *world = cli_given(args, cli_given(args, "W1") ? "W1" : "W");
+    const char *advice = "name another with --data, or start with `tickwood world create`";
+    if (world) {
+        return tw_fail(TW_NOT_FOUND, "there is no world '%s', nor a data folder at %s: %s", world,
+                       folder, advice);
+    }
+    return tw_fail(TW_NOT_FOUND, "there is no data folder at %s: %s", folder, advice);
+}
+
+static tw_status open_here(cli_session *session, const char *folder) {
+    cli_folder_use use = session->args->command->folder_use;
+    if (use != CLI_MAKES_FOLDER && access(folder, F_OK) != 0 && errno == ENOENT) {
+        if (use == CLI_NEEDS_FOLDER) {
+            return missing_folder(session->args, folder);
+        }
+        TW_TRY(make_scratch(session));
+        folder = (const char *)session->scratch.data;
+    }
+    tw_service_options options = {.short_lived = true};
+    tw_status status = cli_open_service(session->args, folder, &options, &session->service);
+    if (status == TW_BUSY) {
+        return tw_fail(status, "%s; under `tickwood serve`, commands can share it", tw_error());
+    }
+    return status;
+}
+
+static tw_status connect_session(cli_session *session) {
+    const cli_args *args = session->args;
+    const char *folder = cli_data_folder(args);
+    /* A folder that was typed outweighs a server that is only in the environment. */
+    const char *url = (cli_given(args, "--data") ? cli_given : cli_setting)(args, "--url");
+    session->token = cli_setting(args, "--token");
+
+    char found[TWI_URL_SIZE];
+    if (twi_server_find(folder, found, session->owner_token) && (!url || !strcmp(url, found))) {
+        url = found;
+        session->token = session->token ? session->token : session->owner_token;
+    }
+    if (!url) {
+        return open_here(session, folder);
+    }
+    if (cli_given(args, "--plugin")) {
+        return cli_misuse(session, tw_fail(TW_INVALID,
+                                           "the server at %s loads no plug-in for a client: give "
+                                           "--plugin to `tickwood serve`",
+                                           url));
+    }
+    TW_TRY(twi_client_open(url, &session->client));
+    return twi_client_open(url, &session->side_client);
+}
+
+tw_status cli_session_close(cli_session *session) {
+    tw_reply_free(&session->reply);
+    twi_client_close(&session->client);
+    twi_client_close(&session->side_client);
+    tw_status status = tw_service_close(&session->service);
+    if (session->scratch.data) {
+        cli_remove_folder((const char *)session->scratch.data);
+        tw_bytes_free(&session->scratch);
+    }
+    return status;
+}
+
+/* ---- While a request is in progress ---- */
+
+/* NULL if it fails, which the run's own reply will explain. */
+static json_t *ask_aside(cli_session *session, const char *route) {
+    cli_request request;
+    cli_request_start(&request, session->args, route);
+    tw_request call = {.method = request.method,
+                       .target = (const char *)request.target.data,
+                       .token = session->token};
+    tw_reply reply = {0};
+    json_t *answer = NULL;
+    if (request.status == TW_OK && twi_client_call(session->side_client, &call, &reply) == TW_OK) {
+        answer = json_loadb((const char *)reply.body.data, reply.body.size, 0, NULL);
+    }
+    tw_reply_free(&reply);
+    cli_request_free(&request);
+    return answer;
+}
+
+/* Hanging up would stop the run too, but without learning at which tick. */
+static bool watch_remote_run(cli_session *session) {
+    json_t *answer = NULL;
+    bool goes_on = true;
+    if (cli_caught_signal()) {
+        answer = ask_aside(session, "POST /worlds/{W}/stop");
+        goes_on = answer != NULL;
+    } else if (cli_progress_is_due(&session->progress)) {
+        answer = ask_aside(session, "GET /worlds/{W}/run");
+        cli_progress_draw(&session->progress, cli_integer(answer, "ticks_completed"),
+                          cli_integer(answer, "num_steps"));
+    }
+    json_decref(answer);
+    return goes_on;
+}
+
+static bool on_progress(void *user, int64_t done, int64_t total) {
+    cli_session *session = user;
+    const cli_input *upload = session->request->upload;
+    if (session->client && session->request->is_run) {
+        return watch_remote_run(session);
+    }
+    if (cli_progress_is_due(&session->progress)) {
+        cli_progress_draw(&session->progress, upload ? upload->done >> 10 : done,
+                          upload ? upload->total >> 10 : total);
+    }
+    return !cli_caught_signal();
+}
+
+static tw_status on_read(void *user, void *buffer, size_t capacity, size_t *size) {
+    cli_session *session = user;
+    TW_TRY(cli_input_read(session->request->upload, buffer, capacity, size));
+    /* Ctrl-C also ends whatever feeds the pipe, which must not pass for the end of the file. */
+    return on_progress(session, 0, 0) ? TW_OK : tw_fail(TW_STOPPED, "stopped; nothing was added");
+}
+
+static tw_status on_write(void *user, const void *data, size_t size) {
+    cli_session *session = user;
+    const cli_request *request = session->request;
+    if (cli_caught_signal()) {
+        return tw_fail(TW_STOPPED, "stopped before the last row");
+    }
+    if (request->is_printed) {
+        cli_progress_end(&session->progress);
+    }
+    return request->write(request->sink, data, size);
+}
+
+/* ---- Requests ---- */
+
+static tw_status call_route(cli_session *session, const cli_request *request) {
+    TW_TRY(request->status);
+    if (!session->service && !session->client) {
+        TW_TRY(connect_session(session));
+    }
+    tw_request call = {.method = request->method,
+                       .target = (const char *)request->target.data,
+                       .token = session->token,
+                       .as_owner = !session->token,
+                       .body = request->body.data,
+                       .body_size = request->body.size,
+                       .read = request->upload ? on_read : NULL,
+                       .write = request->write ? on_write : NULL,
+                       .progress = on_progress,
+                       .user = session};
+    session->request = request;
+    cli_progress_start(&session->progress, session->args->command->unit);
+    tw_status status = session->client ? twi_client_call(session->client, &call, &session->reply)
+                                       : tw_service_call(session->service, &call, &session->reply);
+    cli_progress_end(&session->progress);
+    if (status == TW_UNAUTHORIZED && !session->token) {
+        return tw_fail(status, "the server wants a token: give --token, or set TICKWOOD_TOKEN");
+    }
+    return status;
+}
+
+static tw_status parse_reply(const tw_bytes *body, json_t **reply) {
+    const char *text = (const char *)body->data;
+    json_error_t error;
+    *reply = json_loadb(text, body->size, JSON_ALLOW_NUL, &error);
+    if (!*reply && json_error_code(&error) == json_error_numeric_overflow) {
+        return twi_json_parse(text, body->size, reply); /* slower, but it keeps any u64 */
+    }
+    return *reply ? TW_OK : tw_fail(TW_IO, "the reply is not Tickwood's JSON: %s", error.text);
+}
+
+tw_status cli_send(cli_session *session, cli_request *request, json_t **reply) {
+    tw_status status = call_route(session, request);
+    cli_request_free(request);
+    return status == TW_OK && reply ? parse_reply(&session->reply.body, reply) : status;
+}
+
+tw_status cli_get(cli_session *session, const char *route, json_t **reply) {
+    cli_request request;
+    cli_request_start(&request, session->args, route);
+    return cli_send(session, &request, reply);
+}
+
+void cli_print_reply(const cli_session *session) {
+    const tw_bytes *body = &session->reply.body;
+    cli_print_escaped(stdout, (const char *)body->data, body->size);
+    if (body->data[body->size - 1] != '\n') {
+        putchar('\n');
+    }
+}
+
+tw_status cli_send_and_show(cli_session *session, cli_request *request) {
+    const cli_command *command = session->args->command;
+    json_t *reply = NULL;
+    TW_TRY(cli_send(session, request, &reply));
+    if (command->verdict && !json_is_true(json_object_get(reply, command->verdict))) {
+        session->exit_status = CLI_FAILED;
+    }
+    tw_status status = TW_OK;
+    if (cli_given(session->args, "--json")) {
+        cli_print_reply(session);
+    } else if (command->show) {
+        status = command->show(session, reply);
+    } else {
+        status = cli_print_list(cli_format_of(session->args), reply, command->columns);
+    }
+    json_decref(reply);
+    return status;
+}

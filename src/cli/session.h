@@ -1,0 +1,57 @@
+/* One command's connection to the routes: over HTTP if a server is named or holds the data folder,
+ * and otherwise in this process. Nothing outside session.c can tell which. */
+#ifndef CLI_SESSION_H
+#define CLI_SESSION_H
+
+#include "cli/progress.h"
+#include "cli/request.h"
+#include "http/client.h"
+#include "http/server.h"
+
+enum { CLI_DONE, CLI_FAILED, CLI_MISUSED }; /* exit statuses */
+
+/* Start from {.args = &args}. It connects at its first request. */
+struct cli_session {
+    const cli_args *args;
+    int exit_status;
+    tw_reply reply; /* the latest */
+
+    tw_service *service;
+    tw_bytes scratch; /* the folder that stands in for a missing one */
+    twi_client *client;
+    twi_client *side_client; /* asks about a run while the first waits for it */
+    const char *token;
+    char owner_token[TW_TOKEN_SIZE];
+
+    const cli_request *request; /* in progress */
+    cli_progress progress;
+};
+
+const char *cli_data_folder(const cli_args *args);
+
+/* Opens the data folder with the plug-ins that the command line names. */
+tw_status cli_open_service(const cli_args *args, const char *folder, tw_service_options *options,
+                           tw_service **service);
+
+/* Sends the request and frees it. `reply`, unless NULL, gets the JSON for the caller to release. */
+tw_status cli_send(cli_session *session, cli_request *request, json_t **reply);
+
+/* The same, for a route that takes only operands. */
+tw_status cli_get(cli_session *session, const char *route, json_t **reply);
+
+/* Prints the latest JSON reply as it came. */
+void cli_print_reply(const cli_session *session);
+
+/* Sends the request, frees it, and prints the reply as the command's row in the table says. */
+tw_status cli_send_and_show(cli_session *session, cli_request *request);
+
+/* Marks a failure as wrong usage, and returns it. */
+static inline tw_status cli_misuse(cli_session *session, tw_status status) {
+    session->exit_status = CLI_MISUSED;
+    return status;
+}
+
+/* Seals the data folder if it is open here. */
+tw_status cli_session_close(cli_session *session);
+
+#endif

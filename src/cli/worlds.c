@@ -1,0 +1,149 @@
+/* Models and worlds. */
+#include "cli/actions.h"
+#include "model/json.h"
+
+tw_status cli_show_worlds(cli_session *session, const json_t *reply) {
+    cli_format format = cli_format_of(session->args);
+    if (format == CLI_TABLE && json_array_size(reply) == 0) {
+        cli_say("There are no worlds. Try: tickwood world create flock --model boids");
+        return TW_OK;
+    }
+    return cli_print_list(format, reply, "name model tick entity_count history world_id");
+}
+
+tw_status cli_show_status(cli_session *session, const json_t *reply) {
+    const json_t *worlds = json_object_get(reply, "worlds");
+    if (session->client) {
+        cli_say("Tickwood %s at %s, with %lld of %lld MiB in use\n", cli_text(reply, "version"),
+                twi_client_url(session->client), cli_integer(reply, "memory_used") >> 20,
+                cli_integer(reply, "memory_limit") >> 20);
+    } else {
+        cli_say("Tickwood %s on %s, with no server\n", cli_text(reply, "version"),
+                cli_data_folder(session->args));
+    }
+    TW_TRY(cli_show_worlds(session, worlds));
+    size_t i;
+    const json_t *world;
+    json_array_foreach(worlds, i, world) {
+        if (json_is_true(json_object_get(world, "running"))) {
+            cli_say("%s is running.", cli_text(world, "name"));
+        }
+    }
+    return TW_OK;
+}
+
+tw_status cli_show_models(cli_session *session, const json_t *reply) {
+    (void)session;
+    tw_bytes text = {0};
+    twi_writer writer = {.bytes = &text};
+    size_t i;
+    const json_t *model;
+    json_array_foreach(reply, i, model) {
+        const json_t *params = json_object_get(model, "params");
+        twi_print(&writer, "%s%s: %s%s", i ? "\n\n" : "", cli_text(model, "name"),
+                  cli_text(model, "description"), json_object_size(params) ? "\n    " : "");
+        cli_put_plain(&writer, params);
+    }
+    return cli_finish_line(&writer);
+}
+
+tw_status cli_show_created(cli_session *session, const json_t *reply) {
+    (void)session;
+    long long count = cli_integer(reply, "entity_count");
+    cli_say("Created %s, with %lld %s.", cli_text(reply, "name"), count, cli_entities(count));
+    return TW_OK;
+}
+
+tw_status cli_show_forked(cli_session *session, const json_t *reply) {
+    long long count = cli_integer(reply, "entity_count");
+    long long left = cli_integer(reply, "commands_left_behind");
+    cli_say("Forked %s at tick %lld as %s, with %lld %s; its next tick is %lld.",
+            cli_world(session), cli_integer(reply, "forked_at"), cli_text(reply, "name"), count,
+            cli_entities(count), cli_integer(reply, "tick"));
+    cli_say("Left behind %lld waiting command%s.", left, cli_plural(left));
+    return TW_OK;
+}
+
+static tw_status print_state(const json_t *state) {
+    const json_t *resources = json_object_get(state, "resources");
+    const json_t *params = json_object_get(resources, "Params");
+    if (json_object_size(params) > 0) {
+        cli_say("\nParameters:");
+        TW_TRY(cli_print_members(params));
+    }
+    json_t *archetypes = json_object_get(state, "archetype_counts");
+    if (json_object_size(archetypes) > 0) {
+        cli_say("\nEntities, by their components:");
+        TW_TRY(cli_print_members(archetypes));
+    }
+    return TW_OK;
+}
+
+static tw_status print_processors(const json_t *processors) {
+    if (json_array_size(processors) == 0) {
+        return TW_OK;
+    }
+    cli_say("\nProcessors:");
+    return cli_print_list(CLI_TABLE, processors, "priority name components");
+}
+
+static tw_status print_pending(const json_t *pending) {
+    long long count = cli_integer(pending, "pending_count");
+    if (count > 0) {
+        cli_say("\nWaiting: %lld command%s.", count, cli_plural(count));
+    }
+    return TW_OK;
+}
+
+static tw_status print_part(cli_session *session, const char *route,
+                            tw_status (*print)(const json_t *)) {
+    json_t *reply = NULL;
+    TW_TRY(cli_get(session, route, &reply));
+    tw_status status = print(reply);
+    json_decref(reply);
+    return status;
+}
+
+tw_status cli_show_inspected(cli_session *session, const json_t *reply) {
+    TW_TRY(cli_print_members(reply));
+    TW_TRY(print_part(session, "GET /worlds/{W}/state", print_state));
+    TW_TRY(print_part(session, "GET /worlds/{W}/processors", print_processors));
+    return print_part(session, "GET /worlds/{W}/commands/pending", print_pending);
+}
+
+/* Lists and objects near the top get a line for each item, as in a file that a person wrote. */
+static void put_indented(twi_writer *writer, const json_t *value, int depth) {
+    bool is_object = json_is_object(value);
+    size_t count = is_object ? json_object_size(value) : json_array_size(value);
+    if (depth == 2 || count == 0) {
+        twi_put_json(writer, value);
+        return;
+    }
+    void *member = json_object_iter((json_t *)value);
+    twi_put_literal(writer, is_object ? "{" : "[");
+    for (size_t i = 0; i < count; i++) {
+        twi_print(writer, "%s\n%*s", i ? "," : "", 2 * depth + 2, "");
+        if (is_object) {
+            twi_put_json_string(writer, json_object_iter_key(member));
+            twi_put_literal(writer, ": ");
+        }
+        put_indented(writer, is_object ? json_object_iter_value(member) : json_array_get(value, i),
+                     depth + 1);
+        member = json_object_iter_next((json_t *)value, member);
+    }
+    twi_print(writer, "\n%*s%c", 2 * depth, "", is_object ? '}' : ']');
+}
+
+tw_status cli_show_model(cli_session *session, const json_t *reply) {
+    (void)session;
+    tw_bytes text = {0};
+    twi_writer writer = {.bytes = &text};
+    put_indented(&writer, reply, 0);
+    return cli_finish_line(&writer);
+}
+
+tw_status cli_show_removed(cli_session *session, const json_t *reply) {
+    cli_say("Removed %s. Any rows that it stored stay in the tables, under the world_id %s.",
+            cli_world(session), cli_text(reply, "world_id"));
+    return TW_OK;
+}
