@@ -36,6 +36,7 @@
     OPTION("--from", "T", CLI_TICK, "from", "the first tick, or start; by default, 0"),            \
     OPTION("--to", "T", CLI_TICK, "to", "the last tick; by default, the latest")
 #define RANGE FROM_TO, OPTION("--every", "K", CLI_POSITIVE, "every", "only every Kth tick")
+#define LATEST OPTION("--limit", "N", CLI_POSITIVE, "limit", "how many; by default, the latest 100")
 #define TRAJECTORY OPERAND("ID", CLI_TEXT, NULL, "a trajectory_id")
 
 const cli_option cli_common_options[] = {
@@ -118,6 +119,7 @@ const cli_command cli_commands[] = {
          REPEATED("--map", "HEADER=COLUMN", CLI_SETTING, "map", "the column that a header means"),
          REPEATED("--ignore", "HEADER", CLI_TEXT, "ignore", "a header to leave out"),
          OPTION("--with", "A,B", CLI_TEXT, "with", "more components for every entity"),
+         OPTION("--decimal", ".|,", CLI_CHOICE, "decimal", "for a file that leaves it unclear"),
          FLAG("--dry-run", "dry_run", "check the whole file, and change nothing")),
      .route = "POST /worlds/{W}/import", .unit = "KiB",
      .run = cli_run_upload, .show = cli_show_imported},
@@ -184,7 +186,7 @@ const cli_command cli_commands[] = {
          OPTION("--limit", "N", CLI_POSITIVE, "limit", "only the first N rows"),
          FLAG("--count", NULL, "print only how many there are"),
          FORMAT),
-     .route = "GET /worlds/{W}/components", .unit = "rows", .run = cli_run_query},
+     .route = "GET /worlds/{W}/components", .unit = "ticks", .run = cli_run_query},
 
     {.name = "trace", .summary = "follow one entity through the ticks",
      .examples = "trace planets 2 --every 100 --columns Position",
@@ -206,10 +208,7 @@ const cli_command cli_commands[] = {
 
     {.name = "history", .summary = "list the latest commands, with actor and outcome",
      .examples = "history dust --limit 20",
-     .options = OPTIONS(
-         WORLD,
-         OPTION("--limit", "N", CLI_POSITIVE, "limit", "how many; by default, 100"),
-         FROM_TO, FORMAT),
+     .options = OPTIONS(WORLD, LATEST, FROM_TO, FORMAT),
      .route = "GET /worlds/{W}/history", .show = cli_show_history},
 
     {.name = "outcome", .summary = "show what became of one command",
@@ -250,7 +249,7 @@ const cli_command cli_commands[] = {
          RANGE, FILTER, COLUMNS,
          OPTION("--format", "parquet|csv|jsonl|json", CLI_CHOICE, NULL,
                 "in place of the file's ending")),
-     .route = "GET /worlds/{W}/export", .unit = "rows", .run = cli_run_export},
+     .route = "GET /worlds/{W}/export", .unit = "ticks", .run = cli_run_export},
 
     {.name = "sql-views", .summary = "print SQL that gives DuckDB a view of each component",
      .examples = "sql-views > views.sql",
@@ -343,6 +342,11 @@ const cli_command cli_commands[] = {
      .examples = "token revoke alice",
      .options = OPTIONS(OPERAND("NAME", CLI_TEXT, NULL, "the token's name")),
      .route = "DELETE /tokens/{NAME}", .show = cli_show_revoked},
+
+    {.name = "audit", .summary = "list who made and removed worlds and tokens",
+     .examples = "audit --limit 20",
+     .options = OPTIONS(LATEST, FORMAT),
+     .route = "GET /audit", .columns = "time actor action name world_id"},
 
     {.name = "flush", .summary = "seal all ticks into the tables, for other programs",
      .details = "A command that runs without a server does this before it exits.",

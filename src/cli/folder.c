@@ -66,9 +66,9 @@ tw_status cli_show_verified(cli_session *session, const json_t *reply) {
     json_array_foreach(problems, i, problem) {
         cli_say("%s", json_is_string(problem) ? json_string_value(problem) : "");
     }
-    long long ticks = cli_integer(reply, "ticks"), blocks = cli_integer(reply, "blocks");
-    cli_say("Checked %lld tick%s, in %lld block%s of %lld bytes in all: %zu problem%s.", ticks,
-            cli_plural(ticks), blocks, cli_plural(blocks), cli_integer(reply, "bytes"), count,
+    long long ticks = cli_integer(reply, "ticks"), files = cli_integer(reply, "files");
+    cli_say("Checked %lld tick%s, and %lld bytes in %lld file%s: %zu problem%s.", ticks,
+            cli_plural(ticks), cli_integer(reply, "bytes"), files, cli_plural(files), count,
             cli_plural((long long)count));
     return TW_OK;
 }

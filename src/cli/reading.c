@@ -185,7 +185,30 @@ static void shorten_labels(json_t *trajectory) {
     json_object_set_new(trajectory, "labels", values);
 }
 
+/* The route gives a page at a time, and an empty one after the last. */
+static tw_status add_later_pages(cli_session *session, json_t *list) {
+    for (size_t count = 0; count < json_array_size(list);) {
+        count = json_array_size(list);
+        char after[24];
+        snprintf(after, sizeof after, "%lld",
+                 cli_integer(json_array_get(list, count - 1), "entity_id"));
+        cli_request request;
+        cli_request_start(&request, session->args, session->args->command->route);
+        cli_request_add_options(&request, session->args, NULL);
+        cli_request_add(&request, "after", after);
+        json_t *page = NULL;
+        TW_TRY(cli_send(session, &request, &page));
+        int failed = json_array_extend(list, page);
+        json_decref(page);
+        TW_TRY(failed ? twi_no_memory() : TW_OK);
+    }
+    return TW_OK;
+}
+
 tw_status cli_show_trajectories(cli_session *session, const json_t *reply) {
+    if (!cli_given(session->args, "--limit")) {
+        TW_TRY(add_later_pages(session, (json_t *)reply));
+    }
     cli_format format = cli_format_of(session->args);
     for (size_t i = 0; format == CLI_TABLE && i < json_array_size(reply); i++) {
         shorten_labels(json_array_get(reply, i));
@@ -199,7 +222,7 @@ tw_status cli_show_trajectory(cli_session *session, const json_t *reply) {
     (void)session;
     static const struct {
         const char *key, *columns;
-    } lists[] = {{"labels", "technique value score labelled_by rationale"},
+    } lists[] = {{"labels", "technique value score labeled_by rationale"},
                  {"turns", "role tool_name tokens duration_ms error content"}};
     json_t *summary = json_copy((json_t *)reply);
     for (size_t i = 0; i < TWI_LENGTH(lists); i++) {

@@ -76,7 +76,7 @@ static tw_status finish_printer(printer *out) {
 /* Whether a spreadsheet would run it. Minus infinity comes as text but is a number. */
 static bool is_formula(const json_t *value) {
     const char *text = json_string_value(value);
-    return text && text[0] && strchr("=+-@\t\r'", text[0]) && strcmp(text, "-inf") != 0;
+    return text && text[0] && strchr("=+-@\t\r'", text[0]) && strcmp(text, "-Infinity") != 0;
 }
 
 static void put_csv_cell(twi_writer *writer, const tw_bytes *cell) {

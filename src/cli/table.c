@@ -9,17 +9,18 @@ enum {
 };
 
 static bool looks_numeric(const char *text, size_t size) {
-    size_t digits = 0;
+    static const char *const words[] = {"NaN", "Infinity", "-Infinity"};
+    for (size_t i = 0; i < TWI_LENGTH(words); i++) {
+        if (size == strlen(words[i]) && memcmp(text, words[i], size) == 0) {
+            return true;
+        }
+    }
     for (size_t i = 0; i < size; i++) {
-        if (text[i] >= '0' && text[i] <= '9') {
-            digits++;
-        } else if (!strchr("+-.e%infa", text[i])) {
+        if (!strchr("0123456789+-.e%", text[i])) {
             return false;
         }
     }
-    bool is_word = size >= 3 && size <= 4 &&
-                   (!memcmp(text + size - 3, "inf", 3) || !memcmp(text + size - 3, "nan", 3));
-    return size == 0 || digits > 0 || is_word;
+    return true;
 }
 
 static tw_status add_cell(cli_table *table, const char *text, size_t size) {
