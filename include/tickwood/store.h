@@ -222,9 +222,9 @@ TW_API tw_status tw_store_tables(tw_store *store,
 typedef struct tw_damage {
     const char *file;     /* relative to the data folder */
     const char *problem;  /* such as "is missing" */
-    const char *world_id; /* NULL if every tick still reads, as when only a footer is hit */
+    const char *world_id; /* NULL if no tick's rows are hit, as when only a footer is */
     const char *world_name;
-    int64_t first_tick; /* a run of stored ticks that cannot be read */
+    int64_t first_tick; /* a run of its own ticks that are hit */
     int64_t last_tick;
 } tw_damage;
 

@@ -44,6 +44,7 @@ typedef struct twi_values {
     bool constant;
     bool alone;  /* the only block of its column in this batch */
     bool packed; /* of many small ticks, so it repeats itself, and is `alone` */
+    bool runs;   /* a packed world_id, run_id or tick: long runs of one value, never decoded */
 } twi_values;
 
 typedef struct twi_block {
@@ -63,7 +64,8 @@ typedef struct twi_batch {
 } twi_batch;
 
 typedef struct twi_data_file {
-    char name[64]; /* within the table's data/ folder */
+    char name[64];   /* within the table's data/ folder */
+    uint64_t number; /* from 0, rising within the table */
     uint64_t size;
     uint64_t rows;
     int64_t first_tick;

@@ -81,4 +81,9 @@ twi_reader twi_blob_at(const twi_query *query, int column);
 /* Copies text, cut to `size` with its terminator. */
 void twi_copy_text_at(const twi_query *query, int column, char *text, size_t size);
 
+/* Statements kept, with copies of their arguments, to be run later in one short transaction. */
+#define TWI_STAGE(staged, ...) TWI_I_QUERY(twi_stage, staged, __VA_ARGS__, {0, 0, NULL})
+tw_status twi_stage(tw_bytes *staged, const char *sql, const twi_argument *arguments);
+tw_status twi_run_staged(twi_db *db, const tw_bytes *staged);
+
 #endif

@@ -1,0 +1,135 @@
+#include "store/cells.h"
+
+#include "tickwood/text.h"
+
+static const uint32_t *offsets_of(const twi_cells *cells) {
+    return (const uint32_t *)(const void *)cells->offsets.data;
+}
+
+void twi_clear_cells(twi_cells *cells) {
+    cells->rows = cells->items.size = cells->offsets.size = 0;
+}
+
+void twi_free_cells(twi_cells *cells) {
+    tw_bytes_free(&cells->items);
+    tw_bytes_free(&cells->offsets);
+    cells->rows = 0;
+}
+
+twi_values twi_view_cells(const twi_cells *cells) {
+    return (twi_values){.rows = cells->rows,
+                        .items = cells->items.data ? cells->items.data : (const uint8_t *)"",
+                        .offsets = cells->offsets.size ? offsets_of(cells) : NULL};
+}
+
+static bool same_bytes(const tw_bytes *a, const tw_bytes *b) {
+    return a->size == b->size && (a->size == 0 || memcmp(a->data, b->data, a->size) == 0);
+}
+
+bool twi_same_cells(const twi_cells *a, const twi_cells *b) {
+    return same_bytes(&a->items, &b->items) && same_bytes(&a->offsets, &b->offsets);
+}
+
+static tw_status append_variable(twi_cells *cells, const twi_column *column, const void *items,
+                                 size_t count) {
+    size_t item_size = twi_item_size(column);
+    if (cells->items.size + count * item_size > INT32_MAX / 2) {
+        return tw_fail(TW_LIMIT, "column %s has more than 1 GiB in %d neighbouring rows",
+                       column->name, TW_CHUNK_ROWS);
+    }
+    if (count > 0) {
+        TW_TRY(tw_bytes_append(&cells->items, items, count * item_size));
+    }
+    twi_writer offsets = {.bytes = &cells->offsets};
+    if (cells->rows++ == 0) {
+        twi_put_u32(&offsets, 0);
+    }
+    twi_put_u32(&offsets, (uint32_t)(cells->items.size / item_size));
+    return offsets.status;
+}
+
+tw_status twi_repeat_cell(twi_cells *cells, const twi_column *column, const void *items,
+                          size_t count, size_t times) {
+    for (size_t i = 0; i < times; i++) {
+        if (twi_is_variable(column)) {
+            TW_TRY(append_variable(cells, column, items, count));
+        } else {
+            TW_TRY(tw_bytes_append(&cells->items, items, twi_cell_size(column)));
+            cells->rows++;
+        }
+    }
+    return TW_OK;
+}
+
+tw_status twi_gather_cells(twi_cells *cells, const twi_column *column, const tw_type *type,
+                           const tw_field *field, const void *values, size_t count) {
+    if (!twi_is_variable(column)) {
+        twi_writer writer = {.bytes = &cells->items};
+        uint8_t *packed = twi_put_space(&writer, count * twi_cell_size(column));
+        if (packed) {
+            tw_gather_field(type, field, values, count, packed);
+            cells->rows += count;
+        }
+        return writer.status;
+    }
+    for (size_t i = 0; i < count; i++) {
+        const void *cell = (const char *)values + i * type->size + field->offset;
+        size_t size = column->form == TW_LIST ? 0 : tw_text_size(cell);
+        const void *items = column->form == TW_LIST ? tw_list_items(cell, field->kind, &size)
+                                                    : tw_text_string(cell);
+        TW_TRY(append_variable(cells, column, items, size));
+    }
+    return TW_OK;
+}
+
+tw_status twi_scatter_cells(const twi_cells *cells, const twi_column *column, size_t first,
+                            size_t count, const tw_world *world, const tw_type *type,
+                            const tw_field *field, void *values) {
+    twi_values view = twi_view_cells(cells);
+    if (!twi_is_variable(column)) {
+        tw_scatter_field(type, field, values, count, view.items + first * twi_cell_size(column));
+        return TW_OK;
+    }
+    for (size_t i = 0; i < count; i++) {
+        void *cell = (char *)values + i * type->size + field->offset;
+        size_t start = view.offsets[first + i], size = view.offsets[first + i + 1] - start;
+        const uint8_t *items = view.items + start * twi_item_size(column);
+        TW_TRY(column->form == TW_LIST
+                   ? tw_make_list(world, field->kind, items, size, cell)
+                   : tw_make_text_sized(world, (const char *)items, size, cell));
+    }
+    return TW_OK;
+}
+
+void twi_put_cells(twi_writer *writer, const twi_column *column, const twi_cells *cells) {
+    twi_values view = twi_view_cells(cells);
+    if (!twi_is_variable(column)) {
+        twi_put(writer, view.items, cells->items.size);
+        return;
+    }
+    size_t item_size = twi_item_size(column);
+    for (size_t i = 0; i < view.rows; i++) {
+        size_t count = view.offsets[i + 1] - view.offsets[i];
+        twi_put_varint(writer, count);
+        twi_put(writer, view.items + view.offsets[i] * item_size, count * item_size);
+    }
+}
+
+tw_status twi_take_cells(twi_reader *reader, const twi_column *column, size_t rows,
+                         twi_cells *cells) {
+    if (twi_is_variable(column)) {
+        for (size_t i = 0; i < rows && !reader->failed; i++) {
+            size_t count = twi_take_count(reader, reader->left);
+            const uint8_t *items = twi_take(reader, count * twi_item_size(column));
+            TW_TRY(reader->failed ? TW_OK : append_variable(cells, column, items, count));
+        }
+    } else {
+        size_t size = rows * twi_cell_size(column);
+        const uint8_t *items = twi_take(reader, size);
+        TW_TRY(reader->failed ? TW_OK : tw_bytes_append(&cells->items, items, size));
+        cells->rows += rows;
+    }
+    return reader->failed
+               ? tw_fail(TW_CORRUPT, "the journal's column %s is cut short", column->name)
+               : TW_OK;
+}

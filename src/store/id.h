@@ -1,0 +1,12 @@
+#ifndef TWI_STORE_ID_H
+#define TWI_STORE_ID_H
+
+#include "tickwood/store.h"
+
+/* Since 1970. */
+int64_t twi_milliseconds(void);
+
+/* Whether the text is a UUID in lower case. */
+bool twi_is_id(const char *text);
+
+#endif

@@ -1,0 +1,43 @@
+/* Lance, file format 2.1. A block is the buffers of one page, each at a multiple of 64. */
+#ifndef TWI_STORE_LANCE_LANCE_H
+#define TWI_STORE_LANCE_LANCE_H
+
+#include "store/cells.h"
+
+enum { TWI_LANCE_ALIGN = 64 };
+
+/* A block's details. The numbers are stored, so only ever append. */
+enum {
+    TWI_LANCE_ENCODING,
+    TWI_LANCE_FIRST_SIZE,  /* of the first buffer, if there is a second */
+    TWI_LANCE_SECOND_SIZE, /* of the second, if there is a third */
+    TWI_LANCE_COUNT        /* a list's items, or a dictionary's entries */
+};
+
+typedef enum twi_lance_encoding {
+    TWI_LANCE_PLAIN,      /* full-zip: the array as it lies in memory */
+    TWI_LANCE_TEXT,       /* full-zip: each length and text; then where each row starts */
+    TWI_LANCE_LIST,       /* full-zip: each control byte and item; then where each row starts */
+    TWI_LANCE_BITS,       /* mini-block: a bitmap */
+    TWI_LANCE_RUNS,       /* mini-block: values and their run lengths */
+    TWI_LANCE_DICTIONARY, /* mini-block: runs of indexes; then the texts */
+    TWI_LANCE_ZSTD        /* mini-block: compressed values */
+} twi_lance_encoding;
+
+/* Pads to a multiple of `align`, counted from `start`. */
+void twi_lance_pad(twi_writer *out, size_t start, size_t align);
+
+/* The schema, as fields 1 and 5 of a manifest or of a file's schema message. */
+void twi_lance_put_schema(twi_writer *out, const twi_schema *schema);
+
+tw_status twi_lance_encode(void **scratch, const twi_column *column, const twi_values *values,
+                           twi_writer *out, uint64_t detail[4]);
+tw_status twi_lance_decode(void **scratch, const twi_column *column, const twi_block *block,
+                           const uint8_t *bytes, twi_writer *items, twi_writer *offsets);
+void twi_lance_free_scratch(void *scratch);
+tw_status twi_lance_footer(const twi_schema *schema, const twi_batch *batches, size_t batch_count,
+                           uint64_t length, twi_writer *out);
+tw_status twi_lance_publish(const twi_version *version);
+tw_status twi_lance_check(const twi_version *version);
+
+#endif

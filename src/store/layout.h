@@ -1,0 +1,35 @@
+/* A table's components and columns. The catalog keeps them as one line of text,
+ *
+ *     Frozen() Unit(health:i32,colour:f32[3],followers:entity[])
+ *
+ * whose XXH3 hash also names the table. */
+#ifndef TWI_STORE_LAYOUT_H
+#define TWI_STORE_LAYOUT_H
+
+#include "store/backend.h"
+
+enum { TWI_TABLE_NAME = 32 };
+
+typedef struct twi_layout {
+    twi_schema schema;
+    size_t type_count;
+    const tw_type **types; /* with only names, kinds and forms */
+    void *memory;
+    size_t memory_size;
+} twi_layout;
+
+/* Steps from entity_id through the fields: the columns whose values come from a world. */
+static inline size_t twi_next_data_column(size_t column) {
+    return column == TWI_ENTITY_ID ? TWI_FIRST_FIELD : column + 1;
+}
+
+/* Appends the line, and a terminator that is not counted. */
+tw_status twi_describe_types(const tw_type *const *types, size_t count, tw_bytes *line);
+
+void twi_name_table(const char *line, size_t type_count, char name[TWI_TABLE_NAME]);
+
+/* Free the layout even if this fails. */
+tw_status twi_parse_layout(const char *line, twi_layout *layout);
+void twi_free_layout(twi_layout *layout);
+
+#endif

@@ -1,0 +1,24 @@
+/* The writer thread, and the bounded queue of ticks that are not yet durable. */
+#ifndef TWI_STORE_QUEUE_H
+#define TWI_STORE_QUEUE_H
+
+#include "store/timeline.h"
+
+tw_status twi_start_queue(tw_store *store);
+
+/* Ends the thread and drops what is still queued. */
+void twi_stop_queue(tw_store *store);
+
+/* Both need the store's mutex. The first waits for room, or reports or retries a failure. */
+tw_status twi_await_room(tw_store *store, const twi_job *job);
+void twi_enqueue(tw_store *store, twi_job *job);
+
+/* Waits for one world's queued ticks, or for all if `serial` is 0, unless writing has failed. */
+void twi_catch_up(tw_store *store, int64_t serial);
+
+/* Keeps the writer thread waiting, so that the caller may use the scribe or see the tables at
+ * rest. It is NULL in a read-only store. */
+twi_scribe *twi_claim_scribe(tw_store *store);
+void twi_return_scribe(tw_store *store);
+
+#endif

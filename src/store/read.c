@@ -1,0 +1,269 @@
+/* One tick from the catalog and the tables. Only that tick's blocks are read, and none is used
+ * before its checksum has passed. */
+#include "store/read.h"
+
+#include <inttypes.h>
+
+#include "base/hash.h"
+#include "sim/remainder.h"
+#include "store/cells.h"
+#include "store/index.h"
+#include "store/layout.h"
+
+/* The columns of the query in read_slices. */
+enum { LAYOUT, BACKEND, SPACE, TABLE, ROWS, FIRST_ROW, INDEX, FILE_NAME, JOURNAL_ROWS, CELLS };
+
+typedef struct reading {
+    tw_store *store;
+    tw_world *world;
+    void *scratch[TWI_BACKENDS];
+    tw_bytes bytes;
+    twi_cells cells;
+    twi_index index;
+    tw_bytes entities;
+    tw_bytes structs;
+    TWI_ARRAY(tw_value) arrays; /* one for each of the table's types */
+
+    /* The slice being read. Its cells come from the file if that is open, else from the journal. */
+    twi_layout layout;
+    int64_t backend;
+    twi_file file;
+    size_t place; /* of the blocks within their columns */
+    twi_reader journal;
+    size_t journal_rows;
+} reading;
+
+tw_status twi_new_world(const tw_store *store, tw_world **world) {
+    return tw_create(&(tw_world_options){.allocator = store->options.allocator}, world);
+}
+
+static tw_status damaged_catalog(const tw_store *store) {
+    return tw_fail(TW_CORRUPT, "%s is damaged", store->catalog.path.text);
+}
+
+static bool cells_are_whole(const twi_cells *cells, const twi_column *column) {
+    if (!twi_is_variable(column)) {
+        return cells->items.size == cells->rows * twi_cell_size(column);
+    }
+    const uint32_t *offsets = twi_view_cells(cells).offsets;
+    bool whole = cells->offsets.size == (cells->rows + 1) * sizeof *offsets;
+    for (size_t i = 0; whole && i < cells->rows; i++) {
+        whole = offsets[i] <= offsets[i + 1];
+    }
+    return whole && offsets[cells->rows] * twi_item_size(column) == cells->items.size;
+}
+
+static tw_status load_block(reading *r, const twi_column *column, const twi_block *block) {
+    r->bytes.size = 0;
+    uint8_t *bytes = twi_put_space(&(twi_writer){.bytes = &r->bytes}, block->size);
+    if (!bytes) {
+        return TW_NO_MEMORY;
+    }
+    TW_TRY(twi_file_read(&r->file, block->offset, bytes, block->size));
+    twi_writer items = {.bytes = &r->cells.items}, offsets = {.bytes = &r->cells.offsets};
+    bool sound = twi_hash(bytes, block->size) == block->checksum;
+    if (sound) {
+        TW_TRY(twi_backend_of(r->backend)
+                   ->decode(&r->scratch[r->backend], column, block, bytes, &items, &offsets));
+        TW_TRY(items.status != TW_OK ? items.status : offsets.status);
+        r->cells.rows = block->rows;
+    }
+    if (!sound || !cells_are_whole(&r->cells, column)) {
+        return tw_fail(TW_CORRUPT, "%s is damaged in column %s, near byte %" PRIu64,
+                       r->file.path.text, column->name, block->offset);
+    }
+    return TW_OK;
+}
+
+/* Loads a column's cells, of which there must be at least `rows`. */
+static tw_status load_cells(reading *r, size_t column, size_t rows) {
+    const twi_column *described = &r->layout.schema.columns[column];
+    twi_clear_cells(&r->cells);
+    if (!r->file.disk) {
+        TW_TRY(twi_take_cells(&r->journal, described, r->journal_rows, &r->cells));
+    } else if (twi_block_at(&r->index, column, r->place)) {
+        TW_TRY(load_block(r, described, twi_block_at(&r->index, column, r->place)));
+    }
+    return r->cells.rows >= rows ? TW_OK : damaged_catalog(r->store);
+}
+
+/* Points each array at zeroed, aligned room for `count` structs. */
+static tw_status make_arrays(reading *r, size_t count) {
+    size_t size = 0;
+    for (size_t t = 0; t < r->arrays.count; t++) {
+        size += count * r->arrays.items[t].type->size + r->arrays.items[t].type->align;
+    }
+    r->structs.size = 0;
+    uint8_t *at = twi_put_space(&(twi_writer){.bytes = &r->structs}, size);
+    if (!at) {
+        return TW_NO_MEMORY;
+    }
+    memset(at, 0, size);
+    for (tw_value *array = r->arrays.items; array < r->arrays.items + r->arrays.count; array++) {
+        if (array->type->size > 0) {
+            at += twi_round_up((uintptr_t)at, array->type->align) - (uintptr_t)at;
+            array->data = at;
+            at += count * array->type->size;
+        }
+    }
+    return TW_OK;
+}
+
+/* Appends some rows of the present blocks, or of the journal's entry. */
+static tw_status append_rows(reading *r, size_t first, size_t count) {
+    TW_TRY(make_arrays(r, count));
+    TW_TRY(load_cells(r, TWI_ENTITY_ID, first + count));
+    r->entities.size = 0;
+    TW_TRY(tw_bytes_append(&r->entities, r->cells.items.data + first * sizeof(tw_entity),
+                           count * sizeof(tw_entity)));
+    size_t column = TWI_FIRST_FIELD;
+    for (size_t t = 0; t < r->arrays.count; t++) {
+        const tw_type *type = r->arrays.items[t].type;
+        for (uint32_t f = 0; f < type->field_count; f++, column++) {
+            TW_TRY(load_cells(r, column, first + count));
+            TW_TRY(twi_scatter_cells(&r->cells, &r->layout.schema.columns[column], first, count,
+                                     r->world, type, &type->fields[f],
+                                     (void *)r->arrays.items[t].data));
+        }
+    }
+    return twi_append_rows(r->world, (const tw_entity *)(void *)r->entities.data, count,
+                           r->arrays.items, r->arrays.count);
+}
+
+static bool has_same_fields(const tw_type *a, const tw_type *b) {
+    bool same = a->field_count == b->field_count;
+    for (uint32_t f = 0; same && f < a->field_count; f++) {
+        const tw_field *x = &a->fields[f], *y = &b->fields[f];
+        same = x->kind == y->kind && x->form == y->form && x->length == y->length;
+    }
+    return same;
+}
+
+static tw_status find_types(reading *r) {
+    r->arrays.count = 0;
+    TW_TRY(TWI_RESERVE(NULL, &r->arrays, r->layout.type_count + 1));
+    for (size_t t = 0; t < r->layout.type_count; t++) {
+        const tw_type *type = tw_find_type(r->world, r->layout.types[t]->name);
+        if (!type || !has_same_fields(type, r->layout.types[t])) {
+            return damaged_catalog(r->store);
+        }
+        r->arrays.items[r->arrays.count++] = (tw_value){type->key, type, NULL};
+    }
+    return TW_OK;
+}
+
+static tw_status read_batch(reading *r, const twi_query *slice, size_t rows) {
+    if (twi_take_index(twi_blob_at(slice, INDEX), r->layout.schema.column_count, &r->index) ==
+        TW_CORRUPT) {
+        return damaged_catalog(r->store);
+    }
+    twi_path path;
+    r->backend = twi_int_at(slice, BACKEND);
+    TW_TRY(twi_data_path(r->store, twi_backend_of(r->backend), twi_text_at(slice, SPACE),
+                         twi_text_at(slice, TABLE), twi_text_at(slice, FILE_NAME), &path));
+    tw_status status = twi_file_open(&r->file, &r->store->disk, path.text, TWI_OPEN_READ);
+    TW_TRY(status == TW_NOT_FOUND ? tw_fail(TW_CORRUPT, "%s is missing", path.text) : status);
+
+    size_t first = (size_t)twi_int_at(slice, FIRST_ROW);
+    for (r->place = 0; rows > 0; r->place++, first = 0) {
+        const twi_block *block = twi_block_at(&r->index, TWI_ENTITY_ID, r->place);
+        if (!block || first >= block->rows) {
+            return damaged_catalog(r->store);
+        }
+        size_t count = twi_min(rows, block->rows - first);
+        TW_TRY(append_rows(r, first, count));
+        rows -= count;
+    }
+    return TW_OK;
+}
+
+static tw_status read_slice(reading *r, const twi_query *slice) {
+    TW_TRY(twi_parse_layout(twi_text_at(slice, LAYOUT), &r->layout));
+    TW_TRY(find_types(r));
+    size_t rows = (size_t)twi_int_at(slice, ROWS);
+    if (!twi_null_at(slice, FIRST_ROW)) {
+        return read_batch(r, slice, rows);
+    }
+    r->journal = twi_blob_at(slice, CELLS);
+    r->journal_rows = (size_t)twi_int_at(slice, JOURNAL_ROWS);
+    bool sound = twi_take_checksum(&r->journal, r->journal_rows) && rows <= r->journal_rows;
+    return sound ? append_rows(r, 0, rows) : damaged_catalog(r->store);
+}
+
+static tw_status read_slices(tw_store *store, twi_db *db, int64_t owner, int64_t tick,
+                             tw_world *world) {
+    reading r = {.store = store, .world = world};
+    twi_query slice = TWI_QUERY(
+        db,
+        "SELECT t.layout, t.backend, t.space, t.name, s.rows, s.first_row, b.blocks, f.name, "
+        "j.rows,"
+        " j.cells FROM store_slices s JOIN store_tables t ON t.serial = s.tbl"
+        " LEFT JOIN store_batches b ON b.serial = s.batch"
+        " LEFT JOIN store_files f ON f.serial = b.file"
+        " LEFT JOIN store_journal j ON j.tbl = s.tbl AND j.world = s.world AND j.tick = s.tick"
+        " WHERE s.world = ? AND s.tick = ? AND s.rows > 0",
+        twi_int(owner), twi_int(tick));
+    while (twi_next_row(&slice)) {
+        slice.status = read_slice(&r, &slice);
+        twi_file_close(&r.file);
+        twi_free_layout(&r.layout);
+    }
+    for (int64_t kind = 0; kind < TWI_BACKENDS; kind++) {
+        if (r.scratch[kind]) {
+            twi_backend_of(kind)->free_scratch(r.scratch[kind]);
+        }
+    }
+    tw_bytes_free(&r.bytes);
+    tw_bytes_free(&r.entities);
+    tw_bytes_free(&r.structs);
+    twi_free_cells(&r.cells);
+    twi_free_index(&r.index);
+    TWI_ARRAY_FREE(NULL, &r.arrays);
+    return twi_end_query(&slice);
+}
+
+bool twi_open_record(twi_reader record, uint64_t hash, twi_reader *remainder,
+                     twi_reader *commands) {
+    if (!twi_take_checksum(&record, hash)) {
+        return false;
+    }
+    *remainder = (twi_reader){0};
+    remainder->at = twi_take_sized(&record, &remainder->left);
+    *commands = record;
+    return !record.failed && (record.left == 0 || record.at[record.left - 1] == '\0');
+}
+
+tw_status twi_read_rows(tw_store *store, twi_db *db, int64_t owner, int64_t tick, tw_world *world) {
+    uint64_t hash = 0;
+    twi_query link = TWI_QUERY(db,
+                               "SELECT hash, record FROM store_ticks WHERE world = ?1 AND tick"
+                               " BETWEEN (SELECT whole_at FROM store_ticks WHERE world = ?1 AND"
+                               " tick = ?2) AND ?2 AND whole_at NOT NULL ORDER BY tick",
+                               twi_int(owner), twi_int(tick));
+    while (twi_next_row(&link)) {
+        twi_reader remainder, commands;
+        hash = (uint64_t)twi_int_at(&link, 0);
+        link.status = twi_open_record(twi_blob_at(&link, 1), hash, &remainder, &commands)
+                          ? twi_load_remainder(world, remainder.at, remainder.left)
+                          : damaged_catalog(store);
+    }
+    TW_TRY(twi_end_query(&link));
+    TW_TRY(read_slices(store, db, owner, tick, world));
+    TW_TRY(twi_finish_rows(world));
+    if (tw_hash(world) != hash) {
+        return tw_fail(TW_CORRUPT, "what was read does not have the hash that %s recorded",
+                       store->catalog.path.text);
+    }
+    return TW_OK;
+}
+
+tw_status twi_read_edits(twi_db *db, int64_t owner, int64_t tick, tw_bytes *edits) {
+    twi_query part =
+        TWI_QUERY(db, "SELECT bytes FROM store_edits WHERE world = ? AND tick = ? ORDER BY part",
+                  twi_int(owner), twi_int(tick));
+    while (twi_next_row(&part)) {
+        twi_reader bytes = twi_blob_at(&part, 0);
+        part.status = tw_bytes_append(edits, bytes.at, bytes.left);
+    }
+    return twi_end_query(&part);
+}

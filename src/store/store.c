@@ -1,0 +1,169 @@
+/* Opening and closing a data folder. */
+#include "store/store.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "store/queue.h"
+
+enum { DEFAULT_IDLE_SECONDS = 60, DEFAULT_QUEUE_BYTES = 256 << 20, HOLDER_SIZE = 256 };
+
+const twi_backend *twi_backend_of(int64_t backend) {
+    return backend == TW_LANCE ? &twi_lance : backend == TW_ICEBERG ? &twi_iceberg : NULL;
+}
+
+const char *tw_backend_name(tw_backend backend) {
+    return backend == TW_LANCE ? "lance" : backend == TW_ICEBERG ? "iceberg" : NULL;
+}
+
+const char *tw_store_folder(const tw_store *store) {
+    return store->folder.text;
+}
+
+tw_status twi_table_path(const tw_store *store, const twi_backend *backend, const char *space,
+                         const char *table, twi_path *path) {
+    if (!backend) {
+        return tw_fail(TW_CORRUPT, "the catalog gives table %s an unknown back end", table);
+    }
+    return twi_make_path(path, "%s/%s/%s%s", store->folder.text, space, table,
+                         backend->table_ending);
+}
+
+tw_status twi_data_path(const tw_store *store, const twi_backend *backend, const char *space,
+                        const char *table, const char *file, twi_path *path) {
+    twi_path folder;
+    TW_TRY(twi_table_path(store, backend, space, table, &folder));
+    return twi_make_path(path, "%s/data/%s", folder.text, file);
+}
+
+static tw_status find_folder(tw_store *store, const char *folder) {
+    const twi_files *files = &store->disk.files;
+    bool must_exist = store->options.must_exist || store->options.read_only;
+    if (must_exist) {
+        twi_path path;
+        twi_file catalog;
+        TW_TRY(twi_make_path(&path, "%s/" TWI_CATALOG_FILE, folder));
+        tw_status status = twi_file_open(&catalog, &store->disk, path.text, TWI_OPEN_READ);
+        twi_file_close(&catalog);
+        TW_TRY(status == TW_NOT_FOUND ? tw_fail(status, "there is no store in %s", folder)
+                                      : status);
+    } else {
+        TW_TRY(twi_make_folders(&store->disk, folder));
+    }
+    return twi_file_status(files->resolve(files->user, folder, &store->folder), "find", folder);
+}
+
+/* The lock dies with its process, so the file is never stale. Its text is only for the message. */
+static tw_status take_lock(tw_store *store) {
+    const twi_files *files = &store->disk.files;
+    twi_path path;
+    TW_TRY(twi_make_path(&path, "%s/tickwood.lock", store->folder.text));
+    TW_TRY(twi_file_open(&store->lock, &store->disk, path.text, TWI_OPEN_WRITE));
+    char holder[HOLDER_SIZE] = "";
+    int error = files->lock(files->user, store->lock.handle);
+    if (error == EWOULDBLOCK) {
+        size_t size = 0;
+        (void)files->read(files->user, store->lock.handle, 0, holder, sizeof holder - 1, &size);
+        return tw_fail(TW_BUSY, "the data folder %s is in use by %s", store->folder.text,
+                       size ? holder : "another process");
+    }
+    TW_TRY(twi_file_status(error, "lock", path.text));
+    const char *about = store->options.holder;
+    snprintf(holder, sizeof holder, about ? "process %ld (%s)" : "process %ld%s", (long)getpid(),
+             about ? about : "");
+    (void)twi_file_truncate(&store->lock, 0); /* a full disk must not keep readers out */
+    (void)twi_file_write(&store->lock, 0, holder, strlen(holder));
+    return TW_OK;
+}
+
+static tw_status open_parts(tw_store *store, const char *folder, const twi_files *files) {
+    store->disk.files = files ? *files : twi_system_files;
+    if (files) {
+        TW_TRY(twi_vfs_create(&store->disk, &store->vfs));
+    }
+    TW_TRY(find_folder(store, folder));
+    if (store->options.read_only) {
+        return twi_open_catalog(store);
+    }
+    TW_TRY(take_lock(store));
+    TW_TRY(twi_open_catalog(store));
+    TW_TRY(twi_start_queue(store));
+    /* Recovery is a flush. If it fails, every tick still reads, and the next flush says why. */
+    (void)tw_store_flush(store);
+    return TW_OK;
+}
+
+static void close_parts(tw_store *store) {
+    twi_stop_queue(store);
+    twi_close_catalog(store);
+    twi_file_close(&store->lock);
+    twi_vfs_destroy(store->vfs);
+    twi_release_store(store);
+}
+
+tw_status twi_store_open(const char *folder, const tw_store_options *options,
+                         const twi_files *files, tw_store **store) {
+    *store = NULL;
+    if (!folder || !*folder) {
+        return tw_fail(TW_INVALID, "the data folder's name is empty");
+    }
+    if (strstr(folder, "://")) {
+        return tw_fail(TW_UNSUPPORTED, "a data folder is a local path, and %s is not", folder);
+    }
+    tw_store *made = twi_alloc_zeroed(NULL, sizeof *made);
+    if (!made) {
+        return TW_NO_MEMORY;
+    }
+    made->options = options ? *options : (tw_store_options){0};
+    if (made->options.idle_seconds == 0) {
+        made->options.idle_seconds = DEFAULT_IDLE_SECONDS;
+    }
+    if (made->options.queue_bytes == 0) {
+        made->options.queue_bytes = DEFAULT_QUEUE_BYTES;
+    }
+    made->references = 1;
+    pthread_mutex_init(&made->mutex, NULL);
+    pthread_mutex_init(&made->catalog.write_mutex, NULL);
+    pthread_mutex_init(&made->catalog.idle_mutex, NULL);
+    tw_status status = open_parts(made, folder, files);
+    if (status != TW_OK) {
+        close_parts(made);
+        return status;
+    }
+    *store = made;
+    return TW_OK;
+}
+
+tw_status tw_store_open(const char *folder, const tw_store_options *options, tw_store **store) {
+    return twi_store_open(folder, options, NULL, store);
+}
+
+tw_status tw_store_close(tw_store **store) {
+    tw_store *closing = *store;
+    if (!closing) {
+        return TW_OK;
+    }
+    *store = NULL;
+    /* The first may only report an earlier failure; the second is the last chance to retry. */
+    tw_status status = tw_store_sync(closing);
+    status = status == TW_OK ? status : tw_store_sync(closing);
+    status = status == TW_OK ? tw_store_flush(closing) : status;
+    char message[TW_MAX_ERROR];
+    snprintf(message, sizeof message, "%s", tw_error());
+    close_parts(closing);
+    return status == TW_OK ? TW_OK : tw_set_error(status, message);
+}
+
+void twi_release_store(tw_store *store) {
+    pthread_mutex_lock(&store->mutex);
+    bool last = --store->references == 0;
+    pthread_mutex_unlock(&store->mutex);
+    if (last) {
+        twi_map_free(&store->timelines);
+        pthread_mutex_destroy(&store->catalog.idle_mutex);
+        pthread_mutex_destroy(&store->catalog.write_mutex);
+        pthread_mutex_destroy(&store->mutex);
+        twi_free(NULL, store, sizeof *store);
+    }
+}
