@@ -20,7 +20,8 @@ enum {
     TW_MAX_NAME = 48,          /* bytes in the name of a type, a field or a processor */
     TW_MAX_FIELDS = 256,       /* in a type; the macros take 32 */
     TW_MAX_TYPES = 4096,       /* in a world */
-    TW_MAX_TYPE_SIZE = 1 << 24 /* bytes in one value, and its largest alignment */
+    TW_MAX_ALIGN = 4096,       /* of a type, in bytes */
+    TW_MAX_TYPE_SIZE = 1 << 24 /* bytes in one value */
 };
 
 typedef struct tw_world tw_world;

@@ -1,0 +1,255 @@
+/* Reading, writing, adding and removing the components of one entity. */
+#include <inttypes.h>
+
+#include "ecs/cursor.h"
+#include "ecs/defer.h"
+#include "ecs/event.h"
+#include "ecs/row.h"
+#include "tickwood/link.h"
+
+enum { PREFETCH_BATCH = 64 };
+
+static const tw_archetype *archetype_of(const twi_state *state, twi_record record) {
+    return twi_archetype_at(state, twi_record_archetype(record));
+}
+
+TW_INLINE const void *get(const twi_state *state, tw_entity entity, tw_key key) {
+    twi_record record = twi_find(state, entity);
+    if (TWI_UNLIKELY(!record)) {
+        return NULL;
+    }
+    const tw_archetype *archetype = archetype_of(state, record);
+    const twi_member *member = twi_find_member(archetype->shape, key);
+    return member ? twi_value_at(state, archetype, member->index, twi_record_row(record)) : NULL;
+}
+
+const void *tw_get_key(const tw_world *world, tw_entity entity, tw_key key) {
+    return get(&world->state, entity, key);
+}
+
+void tw_get_many(const tw_world *world, const tw_entity *entities, size_t count, tw_key key,
+                 const void **values) {
+    const twi_state *state = &world->state;
+    for (size_t i = 0; i < count; i++) {
+        if (i + PREFETCH_BATCH < count) {
+            twi_slot slot = {TWI_HOME,
+                             tw_entity_id(entities[i + PREFETCH_BATCH]) - state->first_id};
+            if (slot.index < state->issued) {
+                TWI_PREFETCH(twi_record_at(state, slot));
+            }
+        }
+        values[i] = get(state, entities[i], key);
+        TWI_PREFETCH(values[i]);
+    }
+}
+
+bool tw_has_key(const tw_world *world, tw_entity entity, tw_key key) {
+    twi_record record = twi_find(&world->state, entity);
+    return record && twi_find_member(archetype_of(&world->state, record)->shape, key);
+}
+
+size_t tw_list_values(const tw_world *world, tw_entity entity, tw_value *values, size_t capacity) {
+    size_t row;
+    const tw_archetype *archetype = tw_archetype_of(world, entity, &row);
+    size_t count = archetype ? archetype->shape->count : 0;
+    for (size_t i = 0; i < twi_min(count, capacity); i++) {
+        const tw_type *type = archetype->shape->types[i];
+        values[i] = (tw_value){type->key, type, twi_value_at(&world->state, archetype, i, row)};
+    }
+    return count;
+}
+
+static TWI_NOINLINE tw_status refuse_missing(const tw_world *world, tw_entity entity, tw_key key,
+                                             const tw_type *type) {
+    TW_TRY(twi_check_agrees(world, type));
+    type = type ? type : twi_schema_find(world->state.schema, key);
+    return tw_fail(TW_NOT_FOUND, "entity %" PRIu64 " has no %s", entity,
+                   type ? type->name : "such component");
+}
+
+/* Makes one value of a row writable. `place` becomes NULL for a tag. */
+TW_INLINE tw_status prepare_value(tw_world *world, tw_archetype *archetype, size_t index,
+                                  size_t row, tw_entity entity, uint8_t **place) {
+    const tw_type *type = archetype->shape->types[index];
+    if (TWI_LIKELY(archetype->columns[index])) {
+        *place = twi_column_write(&world->heap, &archetype->columns[index], row);
+    } else {
+        *place = type->size ? twi_stable_write(world, type, tw_local_index(world, entity)) : NULL;
+    }
+    return TWI_LIKELY(*place) || type->size == 0 ? TW_OK : TW_NO_MEMORY;
+}
+
+TW_INLINE tw_status prepare_overwrite(tw_world *world, tw_entity entity, twi_record record,
+                                      const tw_value *value, uint8_t **place) {
+    tw_key key = twi_key_of(value);
+    const twi_member *member = twi_find_member(archetype_of(&world->state, record)->shape, key);
+    if (TWI_UNLIKELY(!member)) {
+        return refuse_missing(world, entity, key, value->type);
+    }
+    if (TWI_UNLIKELY(key == TW_KEY(Link))) {
+        return twi_refuse_link_change();
+    }
+    TW_TRY(twi_check_may_write(world, key));
+    tw_archetype *archetype =
+        twi_own_archetype(world->heap.pool, &world->state, twi_record_archetype(record));
+    if (TWI_UNLIKELY(!archetype)) {
+        return TW_NO_MEMORY;
+    }
+    return prepare_value(world, archetype, member->index, twi_record_row(record), entity, place);
+}
+
+/* It does not settle, so that a pointer from tw_get just before it stays readable. */
+void *tw_get_mut_key(tw_world *world, tw_entity entity, tw_key key) {
+    twi_record record = twi_find(&world->state, entity);
+    uint8_t *place = NULL;
+    if (TWI_UNLIKELY(!record)) {
+        twi_refuse_dead(entity);
+    } else if (TWI_LIKELY(twi_check_writable(world) == TW_OK)) {
+        prepare_overwrite(world, entity, record, &(tw_value){.key = key}, &place);
+    }
+    return place;
+}
+
+/* Stores values whose places are all writable by now. */
+static void commit_values(const twi_state *state, const tw_archetype *archetype, size_t row,
+                          const tw_value *values, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        size_t index = twi_find_member(archetype->shape, twi_key_of(&values[i]))->index;
+        uint8_t *place = twi_value_at(state, archetype, index, row);
+        if (place) {
+            twi_store_value(place, archetype->shape->types[index], values[i].data);
+        }
+    }
+}
+
+tw_status twi_set(tw_world *world, tw_entity entity, const tw_value *values, size_t count) {
+    twi_record record = twi_find(&world->state, entity);
+    if (TWI_UNLIKELY(!record)) {
+        return twi_refuse_dead(entity);
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint8_t *place;
+        TW_TRY(prepare_overwrite(world, entity, record, &values[i], &place));
+    }
+    const tw_archetype *archetype = archetype_of(&world->state, record);
+    size_t row = twi_record_row(record);
+    if (TWI_UNLIKELY(archetype->shape->has_blobs)) {
+        TW_TRY(twi_keep_values(world, archetype->shape, values, count));
+    }
+    if (TWI_UNLIKELY(world->observers)) {
+        twi_happening set = {entity, archetype, row, archetype->shape, values, count};
+        TW_TRY(twi_queue_events(world, &set));
+    }
+    commit_values(&world->state, archetype, row, values, count);
+    return TW_OK;
+}
+
+/* Writes a row's chunked values just past the end of another archetype. */
+static tw_status carry_values(twi_heap *heap, const tw_archetype *from, size_t row,
+                              tw_archetype *to) {
+    for (size_t i = 0, count = to->shape->count; i < count; i++) {
+        if (!to->columns[i]) {
+            continue;
+        }
+        uint8_t *place = twi_column_write(heap, &to->columns[i], to->rows);
+        if (TWI_UNLIKELY(!place)) {
+            return TW_NO_MEMORY;
+        }
+        const twi_member *had = twi_find_member(from->shape, to->shape->types[i]->key);
+        if (had) {
+            twi_copy_item(place, twi_column_at(from->columns[had->index], row), had->size);
+        }
+    }
+    return TW_OK;
+}
+
+static TWI_NOINLINE tw_status prepare_unusual_move(tw_world *world, tw_archetype *to,
+                                                   const twi_happening *move) {
+    const twi_shape *from = move->from->shape;
+    if (from->is_link != to->shape->is_link || from->is_child_link != to->shape->is_child_link) {
+        return twi_refuse_link_change();
+    }
+    for (size_t i = 0; i < move->value_count; i++) {
+        tw_key key = twi_key_of(&move->values[i]);
+        if (key == TW_KEY(Link)) {
+            return twi_refuse_link_change();
+        }
+        uint8_t *place;
+        size_t index = twi_find_member(to->shape, key)->index;
+        TW_TRY(prepare_value(world, to, index, to->rows, move->entity, &place));
+    }
+    TW_TRY(twi_keep_values(world, to->shape, move->values, move->value_count));
+    return world->observers ? twi_queue_events(world, move) : TW_OK;
+}
+
+static tw_status move(tw_world *world, tw_entity entity, uint32_t number, const tw_value *values,
+                      size_t count) {
+    twi_state *state = &world->state;
+    twi_record *record = twi_write_record(&world->heap, state, twi_slot_of(state, entity));
+    if (TWI_UNLIKELY(!record)) {
+        return TW_NO_MEMORY;
+    }
+    twi_removal removal;
+    tw_archetype *to;
+    TW_TRY(twi_prepare_removal(world, *record, &removal));
+    TW_TRY(twi_prepare_append(world, number, entity, &to));
+    TW_TRY(carry_values(&world->heap, removal.archetype, removal.row, to));
+    const twi_shape *shape = to->shape;
+    if (TWI_UNLIKELY(world->observers || shape->has_blobs || shape->has_stable || shape->is_link ||
+                     removal.archetype->shape->is_link)) {
+        twi_happening happening = {entity, removal.archetype, removal.row, shape, values, count};
+        TW_TRY(prepare_unusual_move(world, to, &happening));
+    }
+
+    commit_values(state, to, to->rows, values, count);
+    twi_commit_removal(world->heap.pool, &removal);
+    *record = twi_make_record(entity, number, to->rows++);
+    return TW_OK;
+}
+
+tw_status twi_add(tw_world *world, tw_entity entity, const tw_value *values, size_t count) {
+    uint32_t from = twi_record_archetype(twi_find(&world->state, entity));
+    if (TWI_UNLIKELY(!from)) {
+        return twi_refuse_dead(entity);
+    }
+    uint32_t to;
+    TW_TRY(twi_archetype_after(world, from, values, count, 0, &to));
+    return to == from ? twi_set(world, entity, values, count)
+                      : move(world, entity, to, values, count);
+}
+
+tw_status twi_remove(tw_world *world, tw_entity entity, tw_key key) {
+    uint32_t from = twi_record_archetype(twi_find(&world->state, entity));
+    if (TWI_UNLIKELY(!from)) {
+        return twi_refuse_dead(entity);
+    }
+    if (!twi_find_member(twi_archetype_at(&world->state, from)->shape, key)) {
+        return TW_OK;
+    }
+    uint32_t to;
+    TW_TRY(twi_archetype_after(world, from, NULL, 0, key, &to));
+    return move(world, entity, to, NULL, 0);
+}
+
+tw_status tw_set_values(tw_world *world, tw_entity entity, const tw_value *values, size_t count) {
+    TW_TRY(twi_check_writable(world));
+    return twi_settle(world, TWI_UNLIKELY(world->open) ? twi_defer_set(world, entity, values, count)
+                                                       : twi_set(world, entity, values, count));
+}
+
+tw_status tw_add_values(tw_world *world, tw_entity entity, const tw_value *values, size_t count) {
+    TW_TRY(twi_check_writable(world));
+    if (TWI_UNLIKELY(world->open)) {
+        return twi_defer(world, TWI_ADD, entity, values, count);
+    }
+    return twi_settle(world, twi_add(world, entity, values, count));
+}
+
+tw_status tw_remove_key(tw_world *world, tw_entity entity, tw_key key) {
+    TW_TRY(twi_check_writable(world));
+    if (TWI_UNLIKELY(world->open)) {
+        const tw_type *type = twi_schema_find(world->state.schema, key);
+        return twi_defer(world, TWI_REMOVE, entity, &(tw_value){key, type, NULL}, type ? 1 : 0);
+    }
+    return twi_settle(world, twi_remove(world, entity, key));
+}

@@ -1,0 +1,155 @@
+#include "ecs/index.h"
+
+#include <inttypes.h>
+
+#include "ecs/world.h"
+
+const twi_format twi_record_format = {sizeof(twi_record), 8, TWI_PAGE_SHIFT, .zeroed = true};
+const twi_format twi_handle_format = {sizeof(tw_entity), 8, TWI_PAGE_SHIFT, .zeroed = false};
+
+enum { PAGE_MASK = (1 << TWI_PAGE_SHIFT) - 1 };
+
+typedef struct foreign_page {
+    uint32_t number; /* id >> TWI_PAGE_SHIFT */
+    uint32_t block;  /* in the foreign columns */
+} foreign_page;
+
+typedef struct twi_foreign_pages {
+    twi_object object;
+    size_t count;
+    foreign_page pages[]; /* sorted by number */
+} twi_foreign_pages;
+
+static size_t place_of_page(const twi_foreign_pages *foreign, uint32_t number) {
+    size_t low = 0;
+    for (size_t high = foreign ? foreign->count : 0; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (foreign->pages[middle].number < number) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+bool twi_find_foreign_slot(const twi_state *state, uint32_t id, twi_slot *slot) {
+    const twi_foreign_pages *foreign = state->foreign_pages;
+    size_t at = place_of_page(foreign, id >> TWI_PAGE_SHIFT);
+    if (!foreign || at == foreign->count || foreign->pages[at].number != id >> TWI_PAGE_SHIFT) {
+        return false;
+    }
+    *slot = (twi_slot){TWI_FOREIGN, foreign->pages[at].block << TWI_PAGE_SHIFT | (id & PAGE_MASK)};
+    return true;
+}
+
+twi_record twi_find_foreign_record(const twi_state *state, uint32_t id) {
+    twi_slot slot;
+    return twi_find_foreign_slot(state, id, &slot) ? *twi_record_at(state, slot) : 0;
+}
+
+static tw_status add_foreign_page(twi_heap *heap, twi_state *state, uint32_t number) {
+    twi_foreign_pages *old = state->foreign_pages;
+    size_t count = old ? old->count : 0;
+    twi_slot last = {TWI_FOREIGN, (uint32_t)count << TWI_PAGE_SHIFT | PAGE_MASK};
+    if (!twi_write_record(heap, state, last)) {
+        return TW_NO_MEMORY;
+    }
+    size_t size = sizeof *old + (count + 1) * sizeof(foreign_page);
+    twi_foreign_pages *fresh = twi_object_new(heap->pool, size, NULL);
+    if (!fresh) {
+        return TW_NO_MEMORY;
+    }
+    size_t at = place_of_page(old, number);
+    for (size_t i = 0; i < count; i++) {
+        fresh->pages[i + (i >= at)] = old->pages[i];
+    }
+    fresh->pages[at] = (foreign_page){number, (uint32_t)count};
+    fresh->count = count + 1;
+    twi_release(heap->pool, old);
+    state->foreign_pages = fresh;
+    return TW_OK;
+}
+
+tw_status twi_claim_slot(twi_heap *heap, twi_state *state, tw_entity entity, twi_slot *slot) {
+    uint32_t id = tw_entity_id(entity);
+    bool is_possible = entity >> TWI_ID_BITS <= TWI_LAST_GENERATION &&
+                       (id & twi_id_capacity(state)) != 0 &&
+                       (!twi_is_home(state, entity) || id - state->first_id < state->issued);
+    if (!is_possible) {
+        return tw_fail(TW_INVALID, "%" PRIu64 " is not a handle that was issued", entity);
+    }
+    if (!twi_find_slot(state, id, slot)) {
+        TW_TRY(add_foreign_page(heap, state, id >> TWI_PAGE_SHIFT));
+        *slot = twi_slot_of(state, entity);
+    }
+    if (*twi_record_at(state, *slot) != 0) {
+        return tw_fail(TW_EXISTS, "the id of entity %" PRIu64 " is in use", entity);
+    }
+    return TW_OK;
+}
+
+tw_status twi_ids_exhausted(const twi_state *state) {
+    return tw_fail(TW_LIMIT, "all %" PRIu32 " entity ids of this domain are in use or retired",
+                   twi_id_capacity(state));
+}
+
+tw_status twi_issue_handle(twi_heap *heap, twi_state *state, tw_entity *entity) {
+    TW_TRY(twi_peek_handle(state, 0, entity));
+    twi_slot slot = {TWI_HOME, tw_entity_id(*entity) - state->first_id};
+    twi_record *record = twi_write_record(heap, state, slot);
+    if (!record) {
+        return TW_NO_MEMORY;
+    }
+    *record = 0;
+    twi_take_handle(state);
+    return TW_OK;
+}
+
+tw_status twi_return_handle(tw_world *world, tw_entity entity) {
+    twi_state *state = &world->state;
+    if (tw_entity_generation(entity) >= world->family->last_generation) {
+        return TW_OK;
+    }
+    twi_record *record = twi_write_record(&world->heap, state, twi_slot_of(state, entity));
+    tw_entity *next =
+        twi_column_make(&world->heap, &state->free_handles, &twi_handle_format, state->free_count);
+    if (!record || !next) {
+        return TW_NO_MEMORY;
+    }
+    *record = TWI_FREE;
+    *next = entity + ((tw_entity)1 << TWI_ID_BITS);
+    state->free_count++;
+    return TW_OK;
+}
+
+/* No domain uses its id 0, so that each has as many as the first. */
+tw_status twi_set_domain(twi_state *state, uint32_t bits, uint32_t domain) {
+    if (bits > TW_MAX_DOMAIN_BITS) {
+        return tw_fail(TW_LIMIT, "domain_bits is %" PRIu32 ", but at most %d are allowed", bits,
+                       TW_MAX_DOMAIN_BITS);
+    }
+    if (domain >> bits != 0) {
+        return tw_fail(TW_INVALID, "domain %" PRIu32 " does not fit in %" PRIu32 " domain_bits",
+                       domain, bits);
+    }
+    state->domain_bits = (uint8_t)bits;
+    state->first_id = (domain << (TWI_ID_BITS - bits)) + 1;
+    return TW_OK;
+}
+
+uint32_t tw_domain(const tw_world *world) {
+    return tw_entity_domain(world, world->state.first_id);
+}
+
+uint32_t tw_domain_bits(const tw_world *world) {
+    return world->state.domain_bits;
+}
+
+uint32_t tw_entity_domain(const tw_world *world, tw_entity entity) {
+    return tw_entity_id(entity) >> (TWI_ID_BITS - world->state.domain_bits);
+}
+
+bool tw_alive(const tw_world *world, tw_entity entity) {
+    return twi_find(&world->state, entity) != 0;
+}

@@ -1,0 +1,152 @@
+/* The types that a world has, by name and by key. */
+#include "base/utf8.h"
+#include "ecs/world.h"
+
+/* Where a name is, or where it belongs. */
+static size_t place_of_name(const twi_schema *schema, const char *name) {
+    size_t low = 0;
+    for (size_t high = schema ? schema->count : 0; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (twi_compare_names(schema->by_name[middle]->name, name) < 0) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+static size_t place_of_key(const twi_schema *schema, tw_key key) {
+    size_t low = 0;
+    for (size_t high = schema ? schema->count : 0; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (schema->by_key[middle]->key < key) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+static const tw_type *find_name(const twi_schema *schema, const char *name) {
+    size_t at = place_of_name(schema, name);
+    bool found =
+        schema && at < schema->count && !twi_compare_names(schema->by_name[at]->name, name);
+    return found ? schema->by_name[at] : NULL;
+}
+
+const tw_type *twi_schema_find(const twi_schema *schema, tw_key key) {
+    size_t at = place_of_key(schema, key);
+    return schema && at < schema->count && schema->by_key[at]->key == key ? schema->by_key[at]
+                                                                          : NULL;
+}
+
+/* Copies a sorted list, with `added` put in at `at` and `dropped` left out. */
+static void splice(const tw_type **to, const tw_type *const *from, size_t count, size_t at,
+                   const tw_type *added, const tw_type *dropped) {
+    for (size_t i = 0; i <= count; i++) {
+        if (i == at) {
+            *to++ = added;
+        }
+        if (i < count && from[i] != dropped) {
+            *to++ = from[i];
+        }
+    }
+}
+
+tw_status twi_schema_put(twi_pool *pool, twi_schema **schema, const tw_type *type) {
+    twi_schema *old = *schema;
+    const tw_type *replaced = find_name(old, type->name);
+    size_t old_count = old ? old->count : 0;
+    size_t count = old_count + !replaced;
+    if (count > TW_MAX_TYPES) {
+        return tw_fail(TW_LIMIT, "no room for %s: a world has at most %d types", type->name,
+                       TW_MAX_TYPES);
+    }
+    twi_schema *fresh = twi_object_new(pool, sizeof *fresh + 2 * count * sizeof(tw_type *), NULL);
+    if (!fresh) {
+        return TW_NO_MEMORY;
+    }
+    fresh->count = count;
+    fresh->by_key = fresh->by_name + count;
+    splice(fresh->by_name, old ? old->by_name : NULL, old_count, place_of_name(old, type->name),
+           type, replaced);
+    splice(fresh->by_key, old ? old->by_key : NULL, old_count, place_of_key(old, type->key), type,
+           replaced);
+    twi_release(pool, old);
+    *schema = fresh;
+    return TW_OK;
+}
+
+static tw_status explain_mismatch(const tw_type *have, const tw_type *given) {
+    if (strcmp(have->name, given->name) != 0) {
+        return tw_fail(TW_MISMATCH, "%s differs only by case from the world's type %s", given->name,
+                       have->name);
+    }
+    for (size_t i = 0; i < twi_min(have->field_count, given->field_count); i++) {
+        const tw_field *a = &have->fields[i];
+        const tw_field *b = &given->fields[i];
+        char a_kind[32];
+        char b_kind[32];
+        twi_describe_field(a, a_kind);
+        twi_describe_field(b, b_kind);
+        if (strcmp(a->name, b->name) != 0 || strcmp(a_kind, b_kind) != 0) {
+            return tw_fail(TW_MISMATCH, "%s has the field %s (%s) here, but %s (%s) in the world",
+                           given->name, b->name, b_kind, a->name, a_kind);
+        }
+    }
+    if (have->field_count < given->field_count) {
+        return tw_fail(TW_MISMATCH, "%s has the field %s here, but not in the world", given->name,
+                       given->fields[have->field_count].name);
+    }
+    if (have->field_count > given->field_count) {
+        return tw_fail(TW_MISMATCH, "%s has the field %s in the world, but not here", given->name,
+                       have->fields[given->field_count].name);
+    }
+    return tw_fail(TW_MISMATCH, "%s has another %s in the world", given->name,
+                   have->storage != given->storage ? "storage" : "alignment");
+}
+
+tw_status twi_check_agrees(const tw_world *world, const tw_type *type) {
+    const tw_type *have = type ? tw_find_type(world, type->name) : NULL;
+    return have && have->key != tw_type_key(type) ? explain_mismatch(have, type) : TW_OK;
+}
+
+tw_status tw_define(tw_world *world, const tw_type *type, const tw_type **defined) {
+    const tw_type *own = twi_schema_find(world->state.schema, tw_type_key(type));
+    if (!own) {
+        TW_TRY(twi_check_writable(world));
+        TW_TRY(twi_intern(world->family, type, &own));
+        TW_TRY(twi_check_agrees(world, own));
+        TW_TRY(twi_schema_put(world->heap.pool, &world->state.schema, own));
+    }
+    if (defined) {
+        *defined = own;
+    }
+    return TW_OK;
+}
+
+tw_status twi_define_value(tw_world *world, const tw_value *value, const tw_type **type) {
+    *type = twi_schema_find(world->state.schema, twi_key_of(value));
+    if (*type) {
+        return TW_OK;
+    }
+    TW_TRY(tw_define(world, value->type, type));
+    if ((*type)->key != twi_key_of(value)) {
+        return tw_fail(TW_INVALID, "a value of %s has another type's key", (*type)->name);
+    }
+    return TW_OK;
+}
+
+const tw_type *tw_find_type(const tw_world *world, const char *name) {
+    return name ? find_name(world->state.schema, name) : NULL;
+}
+
+size_t tw_type_count(const tw_world *world) {
+    return world->state.schema ? world->state.schema->count : 0;
+}
+
+const tw_type *tw_type_at(const tw_world *world, size_t index) {
+    return index < tw_type_count(world) ? world->state.schema->by_name[index] : NULL;
+}

@@ -1,0 +1,37 @@
+#include "ecs/state.h"
+
+#define OBJECTS(state)                                                                             \
+    {                                                                                              \
+        (state)->records[TWI_HOME], (state)->records[TWI_FOREIGN], (state)->archetypes,            \
+            (state)->free_handles, (state)->foreign_pages, (state)->layout, (state)->schema,       \
+            (state)->resources, (state)->pending, (state)->schedule, (state)->locals[TWI_HOME],    \
+            (state)->locals[TWI_FOREIGN], (state)->local_entities, (state)->free_locals,           \
+            (state)->stables, (state)->link_nodes[TWI_HOME], (state)->link_nodes[TWI_FOREIGN],     \
+            (state)->blobs.newest                                                                  \
+    }
+
+void twi_state_copy(twi_state *copy, const twi_state *state) {
+    void *objects[] = OBJECTS(state);
+    for (size_t i = 0; i < TWI_LENGTH(objects); i++) {
+        twi_retain(objects[i]);
+    }
+    *copy = *state;
+}
+
+void twi_state_release(twi_pool *pool, twi_state *state) {
+    void *objects[] = OBJECTS(state);
+    for (size_t i = 0; i < TWI_LENGTH(objects); i++) {
+        if (objects[i]) {
+            twi_release(pool, objects[i]);
+        }
+    }
+}
+
+bool twi_state_is_shared(const twi_state *a, const twi_state *b) {
+    return a->archetypes == b->archetypes && a->stables == b->stables && a->schema == b->schema &&
+           a->free_handles == b->free_handles && a->free_count == b->free_count &&
+           a->issued == b->issued && a->first_id == b->first_id &&
+           a->domain_bits == b->domain_bits && a->resources == b->resources &&
+           a->pending == b->pending && a->schedule == b->schedule && a->tick == b->tick &&
+           a->seed == b->seed;
+}

@@ -1,0 +1,50 @@
+/* Everything that a fork shares with its parent. Copying this struct and retaining its objects is a
+ * fork, a snapshot, a history entry and the undo of a failed call alike. */
+#ifndef TWI_ECS_STATE_H
+#define TWI_ECS_STATE_H
+
+#include "ecs/blob.h"
+#include "ecs/column.h"
+#include "ecs/type.h"
+
+/* Ids of the world's own domain are dense; those adopted from other domains are paged sparsely. */
+enum { TWI_HOME, TWI_FOREIGN, TWI_SIDES };
+
+typedef struct twi_state {
+    twi_column *records[TWI_SIDES]; /* where each id's entity is; see index.h */
+    twi_vector *archetypes;         /* by the number in a record; 0 is never used */
+    uint32_t first_id;              /* of this domain */
+    uint32_t issued;                /* how many ids of this domain were ever used */
+    uint32_t free_count;
+    uint32_t entity_count;
+    twi_column *free_handles; /* a stack of the handles to issue next */
+    struct twi_foreign_pages *foreign_pages;
+    struct twi_layout *layout;
+    twi_schema *schema;
+
+    twi_vector *resources; /* of twi_resource, by name */
+    struct twi_pending *pending;
+    twi_vector *schedule; /* the processors, in running order */
+    int64_t tick;
+    uint64_t seed;
+    uint8_t domain_bits;
+
+    bool has_local_index;
+    uint32_t local_end;
+    uint32_t free_local_count;
+    uint32_t link_count;
+    twi_column *locals[TWI_SIDES]; /* each id's local index plus one */
+    twi_column *local_entities;
+    twi_column *free_locals;
+    twi_vector *stables;               /* a column per stable type */
+    twi_column *link_nodes[TWI_SIDES]; /* see link.c */
+    twi_blob_list blobs;
+} twi_state;
+
+void twi_state_copy(twi_state *copy, const twi_state *state);
+void twi_state_release(twi_pool *pool, twi_state *state);
+
+/* Whether neither has been written since one was copied from the other. */
+bool twi_state_is_shared(const twi_state *a, const twi_state *b);
+
+#endif

@@ -1,0 +1,83 @@
+/* The bytes of a saved state, version 1. A whole state is a delta from nothing, so there is one
+ * format.
+ *
+ * Numbers are varints unless they have a width; a string is its size and bytes, with a terminator.
+ *
+ *   saved     = "TWST" u8(version) u8(is delta) u64(tick) u64(hash) u64(schema hash) u64(base hash)
+ *               remainder rows u64(XXH3 of all before it)
+ *   remainder = u8(which parts follow; see below) zigzag(tick) part...
+ *     FRESH       starts from nothing: domain bits, domain
+ *     SEED        u64
+ *     TYPES       count, type...: those that the base lacks
+ *     IDS         ids issued, free handles, then patches of the stack of free handles
+ *     RESOURCES   count, then each: type, u8(has a value; else it is the base's), value
+ *     PENDING     count, then each: kind, entity, count, then each: type, u8(has a value), value
+ *     PROCESSORS  count, then each: name, source, zigzag(priority)
+ *   rows      = count of archetypes that differ; for each: count, type...;
+ *               then for each again: rows, patches of handles;
+ *               then for each that has rows: patches of each type that has fields
+ *   patches   = (rows, rows skipped before them, values)... 0, among the rows that the base has
+ * too; then the values of all the further rows type      = its number among the types so far; a new
+ * number is followed by the declaration
+ *
+ * Values and declarations are as ecs/value.h writes them. A handle is a u64. */
+#ifndef TWI_SIM_CODEC_H
+#define TWI_SIM_CODEC_H
+
+#include "ecs/value.h"
+#include "ecs/world.h"
+
+enum {
+    TWI_PART_FRESH = 1,
+    TWI_PART_SEED = 2,
+    TWI_PART_TYPES = 4,
+    TWI_PART_IDS = 8,
+    TWI_PART_RESOURCES = 16,
+    TWI_PART_PENDING = 32,
+    TWI_PART_PROCESSORS = 64
+};
+
+/* Appends a remainder and, if `with_rows`, the rows. `base` may be NULL. */
+tw_status twi_encode(const tw_world *base, const tw_world *world, bool with_rows, tw_bytes *bytes);
+
+typedef struct twi_span {
+    uint32_t archetype; /* 0 for the stack of free handles */
+    uint32_t first;
+    uint32_t count;
+} twi_span;
+
+/* Applies bytes to a world that is thrown away if they turn out bad. */
+typedef struct twi_decoder {
+    twi_reader reader;
+    tw_world *world;
+    bool with_rows;
+    TWI_ARRAY(const tw_type *) types;
+    TWI_ARRAY(tw_value) values;   /* scratch */
+    TWI_ARRAY(twi_span) arrivals; /* handles that were written, and are yet to be indexed */
+} twi_decoder;
+
+tw_status twi_decode(tw_world *world, const void *bytes, size_t size, bool with_rows);
+
+tw_status twi_refuse_damaged(const char *part);
+tw_status twi_decode_type(twi_decoder *decoder, const tw_type **type);
+
+/* Reads the next patch. The last, which it makes up, has the rows from `kept` to `rows`. */
+typedef struct twi_patches {
+    size_t kept;
+    size_t rows;
+    size_t first;
+    size_t count;
+    bool is_done;
+} twi_patches;
+
+bool twi_next_patch(twi_reader *reader, twi_patches *patches);
+
+/* Overwrites handles in a column, and notes their arrival. */
+tw_status twi_decode_handles(twi_decoder *decoder, twi_column **column, twi_span span);
+
+tw_status twi_decode_rows(twi_decoder *decoder);
+
+/* Gives records to the handles of a span, and refuses any that is taken or was never issued. */
+tw_status twi_index_span(tw_world *world, twi_span span);
+
+#endif

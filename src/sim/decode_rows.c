@@ -1,0 +1,262 @@
+/* Reading rows. Handles come first: those that leave a row lose their records, and only when all
+ * have do the new ones get theirs, since an entity may have gone from one row to another. */
+#include "ecs/link.h"
+#include "ecs/row.h"
+#include "sim/codec.h"
+#include "sim/remainder.h"
+
+typedef struct patched {
+    uint32_t number;
+    uint32_t old_rows;
+} patched;
+
+typedef struct row_decoder {
+    twi_decoder *decoder;
+    tw_world *world;
+    TWI_ARRAY(patched) archetypes;
+    TWI_ARRAY(tw_entity) departed;
+    twi_map seen;
+    bool touches_links;
+} row_decoder;
+
+static tw_status index_free_handle(tw_world *world, tw_entity entity) {
+    twi_slot slot;
+    TW_TRY(twi_is_home(&world->state, entity)
+               ? twi_claim_slot(&world->heap, &world->state, entity, &slot)
+               : twi_refuse_damaged("ids"));
+    twi_record *record = twi_write_record(&world->heap, &world->state, slot);
+    if (!record) {
+        return TW_NO_MEMORY;
+    }
+    *record = TWI_FREE;
+    return TW_OK;
+}
+
+/* Its stable values start as defaults, so that they are values even if no patch follows. */
+static tw_status give_local_index(tw_world *world, const twi_shape *shape, twi_slot slot,
+                                  tw_entity entity) {
+    uint32_t local;
+    TW_TRY(twi_prepare_local(world, slot, &local));
+    twi_commit_local(&world->state, slot, local, entity);
+    for (size_t i = 0; shape->has_stable && i < shape->count; i++) {
+        if (twi_is_stable(shape->types[i])) {
+            uint8_t *value = twi_stable_write(world, shape->types[i], local);
+            if (!value) {
+                return TW_NO_MEMORY;
+            }
+            tw_read_defaults(shape->types[i], value);
+        }
+    }
+    return TW_OK;
+}
+
+static tw_status index_row(tw_world *world, uint32_t number, size_t row) {
+    twi_state *state = &world->state;
+    const tw_archetype *archetype = twi_archetype_at(state, number);
+    tw_entity entity = twi_entity_in_row(archetype, row);
+    twi_slot slot;
+    TW_TRY(twi_claim_slot(&world->heap, state, entity, &slot));
+    twi_record *record = twi_write_record(&world->heap, state, slot);
+    if (!record) {
+        return TW_NO_MEMORY;
+    }
+    *record = twi_make_record(entity, number, row);
+    state->entity_count++;
+    return state->has_local_index ? give_local_index(world, archetype->shape, slot, entity) : TW_OK;
+}
+
+tw_status twi_index_span(tw_world *world, twi_span span) {
+    for (size_t row = span.first; row < (size_t)span.first + span.count; row++) {
+        TW_TRY(span.archetype ? index_row(world, span.archetype, row)
+                              : index_free_handle(world, *(tw_entity *)twi_column_at(
+                                                             world->state.free_handles, row)));
+    }
+    return TW_OK;
+}
+
+static tw_status vacate(row_decoder *self, const tw_archetype *archetype, size_t first,
+                        size_t end) {
+    twi_state *state = &self->world->state;
+    for (size_t row = first; row < end; row++) {
+        tw_entity entity = twi_entity_in_row(archetype, row);
+        TW_TRY(TWI_RESERVE(twi_scratch(self->world), &self->departed, 1));
+        twi_record *record =
+            twi_write_record(&self->world->heap, state, twi_slot_of(state, entity));
+        if (!record) {
+            return TW_NO_MEMORY;
+        }
+        *record = 0;
+        state->entity_count--;
+        self->departed.items[self->departed.count++] = entity;
+    }
+    return TW_OK;
+}
+
+static tw_status decode_shape(row_decoder *self, uint32_t *number) {
+    twi_decoder *decoder = self->decoder;
+    size_t count = twi_take_count(&decoder->reader, twi_min(TW_MAX_TYPES, decoder->reader.left));
+    TW_TRY(TWI_RESERVE(twi_scratch(self->world), &decoder->values, count));
+    for (size_t i = 0; i < count; i++) {
+        const tw_type *type;
+        TW_TRY(twi_decode_type(decoder, &type));
+        decoder->values.items[i] = (tw_value){type->key, type, NULL};
+    }
+    TW_TRY(twi_archetype_for(self->world, decoder->values.items, count, number));
+    if (twi_map_find(&self->seen, *number)) {
+        return twi_refuse_damaged("list of archetypes");
+    }
+    return twi_map_insert(&self->seen, *number) ? TW_OK : TW_NO_MEMORY;
+}
+
+static tw_status decode_handles(row_decoder *self, patched *next) {
+    tw_world *world = self->world;
+    twi_reader *reader = &self->decoder->reader;
+    uint32_t number = next->number;
+    tw_archetype *archetype = twi_own_archetype(world->heap.pool, &world->state, number);
+    if (!archetype) {
+        return TW_NO_MEMORY;
+    }
+    self->touches_links |= archetype->shape->is_link;
+    size_t old_rows = archetype->rows;
+    size_t rows = twi_take_count(reader, TW_MAX_ROWS);
+    TW_TRY(vacate(self, archetype, rows, old_rows));
+    twi_patches patches = {.kept = twi_min(old_rows, rows), .rows = rows};
+    TW_TRY(twi_cut_rows(&world->heap, archetype, patches.kept));
+    while (twi_next_patch(reader, &patches)) {
+        TW_TRY(vacate(self, archetype, patches.first,
+                      twi_min(patches.first + patches.count, old_rows)));
+        twi_span span = {number, (uint32_t)patches.first, (uint32_t)patches.count};
+        TW_TRY(twi_decode_handles(self->decoder, &archetype->entities, span));
+    }
+    if (reader->failed) {
+        return twi_refuse_damaged("handles");
+    }
+    archetype->rows = (uint32_t)rows;
+    next->old_rows = (uint32_t)old_rows;
+    return TW_OK;
+}
+
+static tw_status decode_column(row_decoder *self, tw_archetype *archetype, size_t index,
+                               size_t old_rows) {
+    tw_world *world = self->world;
+    twi_reader *reader = &self->decoder->reader;
+    const tw_type *type = archetype->shape->types[index];
+    twi_column **column = &archetype->columns[index];
+    twi_patches patches = {.kept = twi_min(old_rows, archetype->rows), .rows = archetype->rows};
+    while (twi_next_patch(reader, &patches)) {
+        if (patches.count * (type->size / TW_MAX_ALIGN) > reader->left) {
+            break; /* no padding could make so few bytes into so many */
+        }
+        size_t end = patches.first + patches.count;
+        for (size_t row = patches.first, run; row < end; row += run) {
+            run = *column ? twi_column_run(*column, row, end - row) : 1;
+            uint32_t local = *column ? 0 : tw_local_index(world, twi_entity_in_row(archetype, row));
+            if (!(*column ? twi_column_write(&world->heap, column, row + run - 1)
+                          : twi_stable_write(world, type, local))) {
+                return TW_NO_MEMORY;
+            }
+            TW_TRY(twi_take_values(reader, world, type,
+                                   twi_value_at(&world->state, archetype, index, row), run));
+        }
+        patches.count = patches.is_done ? 0 : patches.count;
+    }
+    return reader->failed || patches.count > 0 ? twi_refuse_damaged("values") : TW_OK;
+}
+
+static tw_status release_departed(row_decoder *self) {
+    twi_state *state = &self->world->state;
+    for (size_t i = 0; i < self->departed.count; i++) {
+        tw_entity entity = self->departed.items[i];
+        twi_slot slot = twi_slot_of(state, entity);
+        self->touches_links |=
+            state->link_count > 0 && !twi_find(state, entity) && twi_is_linked(state, entity);
+        if (state->has_local_index && twi_record_archetype(*twi_record_at(state, slot)) == 0) {
+            TW_TRY(twi_prepare_local_release(self->world, slot));
+            twi_commit_local_release(state, slot);
+        }
+    }
+    return TW_OK;
+}
+
+static tw_status decode_in_order(row_decoder *self) {
+    twi_decoder *decoder = self->decoder;
+    size_t count = twi_take_count(&decoder->reader, decoder->reader.left);
+    TW_TRY(TWI_RESERVE(twi_scratch(self->world), &self->archetypes, count));
+    for (; self->archetypes.count < count; self->archetypes.count++) {
+        TW_TRY(decode_shape(self, &self->archetypes.items[self->archetypes.count].number));
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (!twi_archetype_at(&self->world->state, self->archetypes.items[i].number)) {
+            return twi_refuse_damaged("list of archetypes");
+        }
+        TW_TRY(decode_handles(self, &self->archetypes.items[i]));
+    }
+    for (size_t i = 0; i < decoder->arrivals.count; i++) {
+        TW_TRY(twi_index_span(self->world, decoder->arrivals.items[i]));
+    }
+    TW_TRY(release_departed(self));
+    for (size_t i = 0; i < self->archetypes.count; i++) {
+        const patched *next = &self->archetypes.items[i];
+        tw_archetype *archetype = twi_archetype_at(&self->world->state, next->number);
+        for (size_t t = 0; archetype->rows > 0 && t < archetype->shape->count; t++) {
+            if (archetype->shape->types[t]->size > 0) {
+                TW_TRY(decode_column(self, archetype, t, next->old_rows));
+            }
+        }
+    }
+    return self->touches_links ? twi_index_links(self->world) : TW_OK;
+}
+
+tw_status twi_decode_rows(twi_decoder *decoder) {
+    tw_world *world = decoder->world;
+    row_decoder self = {.decoder = decoder, .world = world, .seen.allocator = twi_scratch(world)};
+    tw_status status = decode_in_order(&self);
+    TWI_ARRAY_FREE(twi_scratch(world), &self.archetypes);
+    TWI_ARRAY_FREE(twi_scratch(world), &self.departed);
+    twi_map_free(&self.seen);
+    return status;
+}
+
+tw_status twi_append_rows(tw_world *world, const tw_entity *entities, size_t count,
+                          const tw_value *arrays, size_t array_count) {
+    uint32_t number;
+    TW_TRY(twi_archetype_for(world, arrays, array_count, &number));
+    tw_archetype *archetype = twi_own_archetype(world->heap.pool, &world->state, number);
+    if (!archetype) {
+        return TW_NO_MEMORY;
+    }
+    size_t first = archetype->rows;
+    TW_TRY(count > TW_MAX_ROWS ? twi_too_many_rows()
+                               : twi_prepare_rows(&world->heap, archetype, first, first + count));
+    twi_column_copy_in(archetype->entities, first, entities, count);
+    archetype->rows += (uint32_t)count;
+    tw_status status = twi_index_span(world, (twi_span){number, (uint32_t)first, (uint32_t)count});
+    if (status != TW_OK) {
+        return status == TW_NO_MEMORY
+                   ? status
+                   : tw_fail(TW_CORRUPT, "a stored row is wrong: %s", tw_error());
+    }
+    for (size_t i = 0; i < array_count; i++) {
+        size_t index = twi_find_member(archetype->shape, twi_key_of(&arrays[i]))->index;
+        size_t size = archetype->shape->types[index]->size;
+        if (archetype->columns[index]) {
+            twi_column_copy_in(archetype->columns[index], first, arrays[i].data, count);
+        }
+        for (size_t row = 0; size > 0 && !archetype->columns[index] && row < count; row++) {
+            memcpy(twi_value_at(&world->state, archetype, index, first + row),
+                   (const uint8_t *)arrays[i].data + row * size, size);
+        }
+    }
+    return twi_settle(world, TW_OK);
+}
+
+tw_status twi_finish_rows(tw_world *world) {
+    tw_status status = twi_index_span(world, (twi_span){0, 0, world->state.free_count});
+    if (status == TW_OK) {
+        status = twi_index_links(world);
+    }
+    if (status != TW_OK && status != TW_NO_MEMORY) {
+        status = tw_fail(TW_CORRUPT, "the stored rows do not fit together: %s", tw_error());
+    }
+    return twi_settle(world, status);
+}

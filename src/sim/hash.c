@@ -1,0 +1,200 @@
+/* The state hash, version 1.
+ *
+ * A column is hashed in leaves of 128 rows, the smallest chunk, and its hash is the sum of each
+ * leaf's mixed with its position. So a block of any size can keep its share of the sum, and only
+ * blocks that were written are read again. A leaf is its rows' fields, packed, with text and lists
+ * standing as their own hashes. Everything else is folded in order with twi_mix. */
+#include "sim/hash.h"
+
+#include "base/hash.h"
+#include "ecs/buffer.h"
+#include "ecs/resource.h"
+#include "ecs/value.h"
+#include "sim/schedule.h"
+#include "tickwood/state.h"
+
+enum { LEAF_ROWS = 1 << TWI_LEAST_SHIFT };
+
+/* A NULL type stands for handles. */
+static uint64_t hash_leaves(const tw_type *type, const uint8_t *data, size_t first_row,
+                            size_t rows) {
+    uint64_t sum = 0;
+    for (size_t row = 0; row < rows; row += LEAF_ROWS) {
+        size_t count = twi_min(LEAF_ROWS, rows - row);
+        uint64_t leaf =
+            type ? twi_hash_values(type, data + row * type->size, count)
+                 : twi_hash_bytes(data + row * sizeof(tw_entity), count * sizeof(tw_entity));
+        sum += twi_mix(leaf, first_row + row);
+    }
+    return sum;
+}
+
+/* Only the first `kept_rows` lie in blocks whose number of rows cannot change without a write. */
+static uint64_t hash_column(const tw_world *world, const twi_column *column, const tw_type *type,
+                            size_t rows, size_t kept_rows) {
+    /* Whoever has a query open may go on writing through its pointers. */
+    bool may_keep = !world->open && world->mode != TWI_IN_PASS;
+    uint64_t sum = 0;
+    for (size_t row = 0, run; row < rows; row += run) {
+        run = twi_column_run(column, row, rows - row);
+        const uint8_t *data = twi_column_at(column, row);
+        _Atomic uint64_t *kept = row < kept_rows ? &twi_block_of(data)->hash : NULL;
+        uint64_t share = kept ? atomic_load_explicit(kept, memory_order_relaxed) : 0;
+        if (share == 0) {
+            share = hash_leaves(type, data, row, run);
+            if (kept && may_keep) {
+                atomic_store_explicit(kept, share, memory_order_relaxed);
+            }
+        }
+        sum += share;
+    }
+    return sum;
+}
+
+static uint64_t hash_stable(const tw_world *world, const tw_archetype *archetype, size_t index) {
+    uint64_t sum = 0;
+    for (size_t first = 0; first < archetype->rows; first += LEAF_ROWS) {
+        twi_hasher hasher;
+        twi_hasher_start(&hasher);
+        for (size_t row = first; row < twi_min(first + LEAF_ROWS, archetype->rows); row++) {
+            twi_hasher_add_value(&hasher, archetype->shape->types[index],
+                                 twi_value_at(&world->state, archetype, index, row));
+        }
+        sum += twi_mix(twi_hasher_finish(&hasher), first);
+    }
+    return sum;
+}
+
+static uint64_t hash_archetype(const tw_world *world, const tw_archetype *archetype) {
+    size_t rows = archetype->rows;
+    uint64_t hash = twi_mix(rows, hash_column(world, archetype->entities, NULL, rows, rows));
+    for (size_t i = 0; i < archetype->shape->count; i++) {
+        const tw_type *type = archetype->shape->types[i];
+        hash = twi_mix(hash, twi_facts(type)->layout_hash);
+        if (archetype->columns[i]) {
+            hash = twi_mix(hash, hash_column(world, archetype->columns[i], type, rows, rows));
+        } else if (type->size > 0) {
+            hash = twi_mix(hash, hash_stable(world, archetype, i));
+        }
+    }
+    return hash;
+}
+
+uint64_t twi_hash_rows(const tw_world *world) {
+    uint64_t hash = 0;
+    for (size_t i = 0; i < twi_archetype_count(&world->state); i++) {
+        const tw_archetype *archetype = twi_archetype_in_order(&world->state, i);
+        if (archetype->rows > 0) {
+            hash = twi_mix(hash, hash_archetype(world, archetype));
+        }
+    }
+    return hash;
+}
+
+uint64_t twi_hash_ids(const tw_world *world) {
+    const twi_state *state = &world->state;
+    size_t in_full_blocks = state->free_count >> TWI_PAGE_SHIFT << TWI_PAGE_SHIFT;
+    uint64_t hash = twi_mix(twi_mix(state->domain_bits, state->first_id), state->issued);
+    return twi_mix(
+        hash, hash_column(world, state->free_handles, NULL, state->free_count, in_full_blocks));
+}
+
+static uint64_t mix_value(uint64_t hash, const tw_type *type, const void *value) {
+    hash = twi_mix(hash, twi_facts(type)->layout_hash);
+    return value && type->size > 0 ? twi_mix(hash, twi_hash_values(type, value, 1)) : hash;
+}
+
+uint64_t twi_hash_resources(const tw_world *world) {
+    uint64_t hash = 0;
+    for (size_t i = 0; i < twi_vector_count(world->state.resources); i++) {
+        const twi_resource *resource = world->state.resources->items[i];
+        hash = mix_value(hash, resource->type, resource->value);
+    }
+    return hash;
+}
+
+uint64_t twi_hash_pending(const tw_world *world) {
+    const tw_buffer *log = world->state.pending ? &world->state.pending->log : NULL;
+    uint64_t hash = 0;
+    for (size_t i = 0; log && i < log->changes.count; i++) {
+        const twi_change *change = &log->changes.items[i];
+        hash = twi_mix(twi_mix(hash, change->kind), change->entity);
+        for (size_t v = 0; v < change->value_count; v++) {
+            const tw_value *value = &twi_change_values(log, change)[v];
+            hash = mix_value(hash, value->type, value->data);
+        }
+    }
+    return hash;
+}
+
+uint64_t twi_hash_schedule(const tw_world *world) {
+    uint64_t hash = 0;
+    for (size_t i = 0; i < twi_vector_count(world->state.schedule); i++) {
+        const twi_entry *entry = twi_entry_at(world->state.schedule, i);
+        hash = twi_mix(twi_mix(hash, entry->name_hash), (uint32_t)entry->priority);
+        hash = twi_mix(hash, entry->source ? twi_hash_string(entry->source) : 0);
+    }
+    return hash;
+}
+
+uint64_t tw_hash(const tw_world *world) {
+    uint64_t parts[] = {(uint64_t)world->state.tick, world->state.seed,
+                        twi_hash_ids(world),         twi_hash_rows(world),
+                        twi_hash_resources(world),   twi_hash_pending(world),
+                        twi_hash_schedule(world)};
+    uint64_t hash = TW_HASH_VERSION;
+    for (size_t i = 0; i < TWI_LENGTH(parts); i++) {
+        hash = twi_mix(hash, parts[i]);
+    }
+    return hash;
+}
+
+static void add_without_ids(twi_hasher *hasher, const tw_type *type, const uint8_t *value) {
+    twi_hasher_add_bytes(hasher, &twi_facts(type)->layout_hash, sizeof(uint64_t));
+    for (const tw_field *field = type->fields; field != twi_fields_end(type); field++) {
+        if (field->kind != TW_ENTITY) {
+            twi_hasher_add_field(hasher, field, value);
+            continue;
+        }
+        size_t count = twi_field_items(field);
+        const tw_entity *entities = (const tw_entity *)(value + field->offset);
+        if (field->form == TW_LIST) {
+            entities = tw_list_items((const tw_list *)entities, TW_ENTITY, &count);
+        }
+        for (size_t i = 0; i <= count; i++) {
+            uint8_t mark = i == count ? 2 : entities[i] != 0;
+            twi_hasher_add_bytes(hasher, &mark, 1);
+        }
+    }
+}
+
+uint64_t tw_content_hash(const tw_world *world) {
+    const twi_state *state = &world->state;
+    twi_hasher hasher;
+    uint64_t sum = 0;
+    for (size_t i = 0; i < twi_archetype_count(state); i++) {
+        const tw_archetype *archetype = twi_archetype_in_order(state, i);
+        for (size_t row = 0; row < archetype->rows; row++) {
+            twi_hasher_start(&hasher);
+            for (size_t t = 0; t < archetype->shape->count; t++) {
+                add_without_ids(&hasher, archetype->shape->types[t],
+                                twi_value_at(state, archetype, t, row));
+            }
+            sum += twi_mix(1, twi_hasher_finish(&hasher));
+        }
+    }
+    twi_hasher_start(&hasher);
+    for (size_t i = 0; i < twi_vector_count(state->resources); i++) {
+        const twi_resource *resource = state->resources->items[i];
+        add_without_ids(&hasher, resource->type, resource->value);
+    }
+    return twi_mix(twi_mix(TW_HASH_VERSION, sum), twi_hasher_finish(&hasher));
+}
+
+uint64_t tw_schema_hash(const tw_world *world) {
+    uint64_t hash = TW_HASH_VERSION;
+    for (size_t i = 0; i < tw_type_count(world); i++) {
+        hash = twi_mix(hash, twi_facts(tw_type_at(world, i))->layout_hash);
+    }
+    return hash;
+}

@@ -1,0 +1,256 @@
+/* Keeping past ticks in memory, sending them to a recorder, and going back to them. */
+#include <inttypes.h>
+
+#include "sim/context.h"
+#include "sim/remainder.h"
+#include "sim/schedule.h"
+#include "sim/timeline.h"
+
+static size_t past_count(const twi_timeline *timeline) {
+    return timeline ? timeline->past.count - timeline->oldest : 0;
+}
+
+static int64_t stored_tick(const tw_world *snapshot) {
+    return snapshot->state.tick - 1;
+}
+
+static const tw_world *newest(const twi_timeline *timeline) {
+    return past_count(timeline) > 0 ? timeline->past.items[timeline->past.count - 1] : NULL;
+}
+
+void twi_shorten_past(twi_timeline *timeline, size_t count) {
+    while (past_count(timeline) > count) {
+        tw_destroy(&timeline->past.items[timeline->oldest++]);
+    }
+}
+
+/* The array slides down once half of it is spent, which keeps that constant time a tick. */
+static tw_status reserve_past(tw_world *world) {
+    twi_timeline *timeline = world->timeline;
+    size_t count = past_count(timeline);
+    if (timeline->oldest > count) {
+        memmove((void *)timeline->past.items, (void *)(timeline->past.items + timeline->oldest),
+                count * sizeof(tw_world *));
+        timeline->past.count = count;
+        timeline->oldest = 0;
+    }
+    return TWI_RESERVE(twi_scratch(world), &timeline->past, 1);
+}
+
+static void keep(twi_timeline *timeline, tw_world *snapshot) {
+    timeline->past.items[timeline->past.count++] = snapshot;
+    twi_shorten_past(timeline, (size_t)timeline->history + 1);
+}
+
+tw_status tw_set_history(tw_world *world, uint32_t ticks) {
+    if (ticks > TW_MAX_HISTORY) {
+        return tw_fail(TW_LIMIT, "a world keeps at most %d ticks in memory", TW_MAX_HISTORY);
+    }
+    if (ticks == 0 && !world->timeline) {
+        return twi_check_writable(world);
+    }
+    twi_timeline *timeline;
+    TW_TRY(twi_own_timeline(world, &timeline));
+    timeline->history = ticks;
+    twi_shorten_past(timeline, ticks > 0 ? (size_t)ticks + 1 : 0);
+    return TW_OK;
+}
+
+tw_status twi_inherit_history(tw_world *fork, const tw_world *parent) {
+    size_t wanted = fork->timeline ? (size_t)fork->timeline->history + 1 : 0;
+    for (size_t back = twi_min(wanted, past_count(parent->timeline)); back > 0; back--) {
+        TW_TRY(reserve_past(fork));
+        tw_world *snapshot;
+        TW_TRY(tw_snapshot(parent->timeline->past.items[parent->timeline->past.count - back],
+                           &snapshot));
+        keep(fork->timeline, snapshot);
+    }
+    return TW_OK;
+}
+
+static void note_recorded(tw_world *world, bool has_recorded) {
+    twi_timeline *timeline = world->timeline;
+    twi_state_release(world->heap.pool, &timeline->recorded);
+    timeline->recorded = (twi_state){0};
+    timeline->has_recorded = has_recorded;
+    if (has_recorded) {
+        twi_state_copy(&timeline->recorded, &world->state);
+    }
+}
+
+tw_status tw_set_recorder(tw_world *world, const tw_recorder *recorder, bool resume) {
+    TW_TRY(twi_check_replaceable(world));
+    if (recorder && !recorder->record) {
+        return tw_fail(TW_INVALID, "a recorder needs a function to record");
+    }
+    twi_timeline *timeline;
+    TW_TRY(twi_own_timeline(world, &timeline));
+    tw_recorder old = timeline->recorder;
+    timeline->recorder = recorder ? *recorder : (tw_recorder){0};
+    note_recorded(world, recorder && resume);
+    if (old.release) {
+        old.release(old.user);
+    }
+    return TW_OK;
+}
+
+static tw_status store(tw_world *world, tw_record *record, bool in_memory, bool in_recorder) {
+    twi_timeline *timeline = world->timeline;
+    if (!in_memory && !in_recorder) {
+        return TW_OK;
+    }
+    if (in_memory) {
+        TW_TRY(reserve_past(world));
+    }
+    tw_world *snapshot;
+    TW_TRY(tw_snapshot(world, &snapshot));
+    record->tick = stored_tick(snapshot);
+    record->state = snapshot;
+    tw_status status =
+        in_recorder ? timeline->recorder.record(timeline->recorder.user, record) : TW_OK;
+    if (status == TW_OK && in_recorder) {
+        note_recorded(world, true);
+    }
+    if (status == TW_OK && in_memory) {
+        keep(timeline, snapshot);
+    } else {
+        tw_destroy(&snapshot);
+    }
+    return status;
+}
+
+tw_status twi_record_start(tw_world *world) {
+    const twi_timeline *timeline = world->timeline;
+    return store(world, &(tw_record){.is_start = true}, timeline->history > 0 && !newest(timeline),
+                 timeline->recorder.record && !timeline->has_recorded);
+}
+
+tw_status twi_record_tick(tw_world *world, tw_record *record) {
+    const twi_timeline *timeline = world->timeline;
+    return store(world, record, timeline->history > 0, timeline->recorder.record != NULL);
+}
+
+bool tw_history_range(const tw_world *world, int64_t *first, int64_t *last) {
+    const twi_timeline *timeline = world->timeline;
+    if (!newest(timeline)) {
+        return false;
+    }
+    *first = stored_tick(timeline->past.items[timeline->oldest]);
+    *last = stored_tick(newest(timeline));
+    return true;
+}
+
+static tw_status find_in_memory(const tw_world *world, int64_t tick, const tw_world **snapshot) {
+    int64_t first;
+    int64_t last;
+    if (!tw_history_range(world, &first, &last)) {
+        return tw_fail(TW_NOT_FOUND, "tick %" PRId64 " is not kept: the world has no past ticks",
+                       tick);
+    }
+    if (tick < first || tick > last) {
+        return tw_fail(TW_NOT_FOUND,
+                       "tick %" PRId64 " is not kept: the world has ticks %" PRId64 " to %" PRId64,
+                       tick, first, last);
+    }
+    *snapshot = world->timeline->past.items[world->timeline->oldest + (size_t)(tick - first)];
+    return TW_OK;
+}
+
+tw_status tw_past(const tw_world *world, int64_t tick, tw_world **snapshot) {
+    const tw_world *kept = NULL;
+    *snapshot = NULL;
+    tw_status status = find_in_memory(world, tick, &kept);
+    if (status == TW_OK) {
+        return tw_snapshot(kept, snapshot);
+    }
+    const tw_recorder *recorder = world->timeline ? &world->timeline->recorder : NULL;
+    return recorder && recorder->read ? recorder->read(recorder->user, tick, snapshot) : status;
+}
+
+tw_status twi_check_replaceable(const tw_world *world) {
+    TW_TRY(twi_check_at_rest(world, "restore or load"));
+    return world->step ? tw_fail(TW_BUSY, "cannot restore or load during a tick") : TW_OK;
+}
+
+tw_status twi_adopt_state(tw_world *world, const twi_state *state) {
+    twi_timeline *timeline = world->timeline;
+    if (timeline && timeline->has_recorded && state->tick != world->state.tick) {
+        return tw_fail(TW_READ_ONLY, "a stored tick is never rewound; fork the world instead");
+    }
+    twi_state copy;
+    twi_state_copy(&copy, state);
+    if (twi_rebind(world->heap.pool, &copy, world->state.schedule) != TW_OK) {
+        twi_state_release(world->heap.pool, &copy);
+        return TW_NO_MEMORY;
+    }
+    if (world->state.tick > world->furthest_tick) {
+        world->furthest_tick = world->state.tick;
+    }
+    twi_replace_state(world, &copy);
+
+    while (newest(timeline) && newest(timeline)->state.tick > copy.tick) {
+        tw_destroy(&timeline->past.items[--timeline->past.count]);
+    }
+    if (newest(timeline) && newest(timeline)->state.tick != copy.tick) {
+        twi_shorten_past(timeline, 0);
+    }
+    return twi_settle(world, TW_OK);
+}
+
+tw_status tw_restore(tw_world *world, const tw_world *source) {
+    TW_TRY(twi_check_replaceable(world));
+    if (source->mode != TWI_SNAPSHOT) {
+        TW_TRY(twi_check_closed(source, "restore from a world"));
+    }
+    if (source->family == world->family) {
+        return twi_adopt_state(world, &source->state);
+    }
+    tw_bytes bytes = {.allocator = tw_world_allocator(world)};
+    tw_status status = tw_save(source, &bytes);
+    if (status == TW_OK) {
+        status = tw_load(world, bytes.data, bytes.size);
+    }
+    tw_bytes_free(&bytes);
+    return status;
+}
+
+typedef struct listener {
+    void (*notify)(tw_entity entity, tw_change change, void *user);
+    void *user;
+} listener;
+
+static tw_status tell(tw_entity entity, tw_change change, void *user) {
+    const listener *self = user;
+    self->notify(entity, change, self->user);
+    return TW_OK;
+}
+
+tw_status tw_rewind(tw_world *world, int64_t tick,
+                    void (*notify)(tw_entity entity, tw_change change, void *user), void *user) {
+    const tw_world *kept = NULL;
+    TW_TRY(twi_check_replaceable(world));
+    TW_TRY(find_in_memory(world, tick, &kept));
+    if (!notify) {
+        return twi_adopt_state(world, &kept->state);
+    }
+    tw_world before;
+    tw_world after;
+    twi_open_view(&before, world);
+    twi_open_view(&after, kept);
+    tw_status status = twi_adopt_state(world, &kept->state);
+    if (status == TW_OK) {
+        status = tw_each_change(&before, &after, TW_APPEARED | TW_DISAPPEARED, tell,
+                                &(listener){notify, user});
+    }
+    twi_close_world(&before);
+    twi_close_world(&after);
+    return status;
+}
+
+bool tw_is_rerun(const tw_world *world) {
+    return world->state.tick < world->furthest_tick;
+}
+
+bool twi_shares_state(const tw_world *a, const tw_world *b) {
+    return a->family == b->family && twi_state_is_shared(&a->state, &b->state);
+}

@@ -1,0 +1,284 @@
+/* Planning a pass, and sharing it out. */
+#include "sim/pass.h"
+
+#include "base/clock.h"
+#include "sim/context.h"
+#include "sim/step.h"
+#include "sim/timeline.h"
+
+/* The caller works alone for the first of these, and calls for help if the second is still to do.
+ */
+enum { TRIAL_NANOSECONDS = 5000, WORTH_SPREADING = 30000, BATCHES_PER_THREAD = 16 };
+
+static tw_status find_resources(const tw_world *world, twi_stage *stage) {
+    const tw_query *query = &stage->entry->code->processor.query;
+    for (size_t i = 0; i < query->term_count; i++) {
+        const tw_term *term = &query->terms[i];
+        stage->resources[i] = term->match == TW_RESOURCE ? tw_resource_key(world, term->key) : NULL;
+        if (term->match == TW_RESOURCE && !stage->resources[i]) {
+            TW_TRY(twi_check_agrees(world, term->type));
+            return tw_fail(TW_NOT_FOUND, "the world has no resource %s", term->type->name);
+        }
+    }
+    return TW_OK;
+}
+
+static tw_status open_stage(twi_pass *pass, twi_stage *stage) {
+    const tw_world *world = pass->world;
+    const tw_processor *processor = &stage->entry->code->processor;
+    bool has_avx2 = processor->run_avx2 && !world->family->no_avx2 && twi_has_avx2();
+    stage->run = has_avx2 ? processor->run_avx2 : processor->run;
+    stage->stream = twi_stream(&world->state, stage->entry->name_hash);
+    TW_TRY(find_resources(world, stage));
+    if (processor->prepare) {
+        uint64_t start = pass->is_timed ? twi_nanoseconds() : 0;
+        TW_TRY(processor->prepare(world, processor->user, &stage->prepared));
+        stage->is_prepared = true;
+        stage->nanoseconds = pass->is_timed ? twi_nanoseconds() - start : 0;
+    }
+    return twi_match_query(world, &processor->query, &stage->match);
+}
+
+static tw_status open_stages(twi_pass *pass, void *const *entries, size_t count) {
+    TW_TRY(TWI_RESERVE(twi_scratch(pass->world), &pass->stages, count));
+    for (size_t i = 0; i < count; i++) {
+        twi_stage *stage = &pass->stages.items[pass->stages.count++];
+        memset(stage, 0, offsetof(twi_stage, resources));
+        stage->entry = entries[i];
+        tw_status status = open_stage(pass, stage);
+        if (status != TW_OK) {
+            return tw_fail(status, "processor %s: %s", stage->entry->name, tw_error());
+        }
+    }
+    return TW_OK;
+}
+
+/* Unshares all that threads could race for. Each then unshares only the blocks of its own chunks.
+ */
+static tw_status own_written(tw_world *world, const twi_match *match, const twi_hit *hit) {
+    tw_archetype *archetype = twi_own_archetype(world->heap.pool, &world->state, hit->number);
+    if (!archetype) {
+        return TW_NO_MEMORY;
+    }
+    for (size_t i = 0; i < match->term_count; i++) {
+        size_t index = hit->indexes[i];
+        if (index == TWI_ABSENT || match->terms[i].access != TW_WRITE) {
+            continue;
+        }
+        if (archetype->columns[index]) {
+            TW_TRY(twi_column_own(world->heap.pool, &archetype->columns[index], 0));
+            continue;
+        }
+        for (size_t row = 0; row < archetype->rows; row++) {
+            uint32_t local = tw_local_index(world, twi_entity_in_row(archetype, row));
+            if (!twi_stable_write(world, archetype->shape->types[index], local)) {
+                return TW_NO_MEMORY;
+            }
+        }
+    }
+    return TW_OK;
+}
+
+static const twi_hit *next_hit(const twi_stage *stage) {
+    return stage->next_hit < stage->match->count ? twi_hit_at(stage->match, stage->next_hit) : NULL;
+}
+
+/* The first archetype in order that some stage has yet to visit. */
+static const twi_hit *earliest_hit(const twi_pass *pass) {
+    const twi_hit *earliest = NULL;
+    for (size_t s = 0; s < pass->stages.count; s++) {
+        const twi_hit *hit = next_hit(&pass->stages.items[s]);
+        if (hit && (!earliest || hit->position < earliest->position)) {
+            earliest = hit;
+        }
+    }
+    return earliest;
+}
+
+static tw_status plan_stop(twi_pass *pass, uint32_t number) {
+    tw_world *world = pass->world;
+    bool has_rows = twi_archetype_at(&world->state, number)->rows > 0;
+    twi_stop stop = {.first_chunk = pass->chunk_count, .first_visit = pass->visits.count};
+    for (size_t s = 0; s < pass->stages.count; s++) {
+        twi_stage *stage = &pass->stages.items[s];
+        const twi_hit *hit = next_hit(stage);
+        if (!hit || hit->number != number) {
+            continue;
+        }
+        stage->next_hit++;
+        if (has_rows) {
+            TW_TRY(stage->match->writes ? own_written(world, stage->match, hit) : TW_OK);
+            pass->visits.items[stop.first_visit + stop.visit_count++] = (twi_visit){stage, hit};
+        }
+    }
+    if (has_rows) {
+        stop.archetype = twi_archetype_at(&world->state, number);
+        pass->stops.items[pass->stops.count++] = stop;
+        pass->visits.count += stop.visit_count;
+        pass->chunk_count += twi_chunk_count(stop.archetype);
+    }
+    return TW_OK;
+}
+
+static tw_status plan(twi_pass *pass) {
+    tw_world *world = pass->world;
+    size_t hits = 0;
+    for (size_t s = 0; s < pass->stages.count; s++) {
+        hits += pass->stages.items[s].match->count;
+    }
+    TW_TRY(TWI_RESERVE(twi_scratch(world), &pass->visits, hits));
+    TW_TRY(TWI_RESERVE(twi_scratch(world), &pass->stops, hits));
+    for (const twi_hit *hit; (hit = earliest_hit(pass)) != NULL;) {
+        TW_TRY(plan_stop(pass, hit->number));
+    }
+
+    size_t threads = twi_min(tw_thread_count(world), pass->chunk_count);
+    TW_TRY(TWI_RESERVE(twi_scratch(world), &pass->workers, threads));
+    for (; pass->workers.count < threads; pass->workers.count++) {
+        tw_worker *worker = &pass->workers.items[pass->workers.count];
+        memset(worker, 0, offsetof(tw_worker, error));
+        worker->pass = pass;
+        worker->heap.pool = world->heap.pool;
+        worker->gathered.allocator = twi_scratch(world);
+        twi_buffer_init(&worker->log, world->heap.pool);
+        worker->index = worker->log.owner = (uint32_t)pass->workers.count;
+    }
+    return TW_OK;
+}
+
+static void take_batches(void *argument, uint32_t index) {
+    twi_pass *pass = argument;
+    for (;;) {
+        size_t first =
+            atomic_fetch_add_explicit(&pass->next_chunk, pass->batch, memory_order_relaxed);
+        if (first >= pass->chunk_count) {
+            return;
+        }
+        twi_run_chunks(&pass->workers.items[index], first,
+                       twi_min(first + pass->batch, pass->chunk_count));
+    }
+}
+
+/* Results do not depend on who runs a chunk, so the clock may decide whether threads would pay. */
+static size_t run_while_small(twi_pass *pass) {
+    uint64_t start = twi_nanoseconds();
+    size_t done = 0;
+    for (size_t stride = 1; done < pass->chunk_count; stride *= 2) {
+        size_t end = twi_min(done + stride, pass->chunk_count);
+        twi_run_chunks(pass->workers.items, done, end);
+        done = end;
+        uint64_t spent = twi_nanoseconds() - start;
+        if (spent > TRIAL_NANOSECONDS &&
+            spent * (pass->chunk_count - done) > WORTH_SPREADING * done) {
+            break;
+        }
+    }
+    return done;
+}
+
+static void share_out(twi_pass *pass) {
+    size_t threads = pass->workers.count;
+    if (threads <= 1) {
+        twi_run_chunks(pass->workers.items, 0, pass->chunk_count);
+        return;
+    }
+    size_t done = pass->world->family->always_spread ? 0 : run_while_small(pass);
+    if (done < pass->chunk_count) {
+        const tw_executor *executor = &pass->world->context->executor;
+        atomic_init(&pass->next_chunk, done);
+        pass->batch = twi_max(1, pass->chunk_count / (threads * BATCHES_PER_THREAD));
+        executor->run(executor->user, take_batches, pass, (uint32_t)threads);
+    }
+}
+
+static tw_status first_failure(const twi_pass *pass) {
+    const tw_worker *first = NULL;
+    for (size_t i = 0; i < pass->workers.count; i++) {
+        const tw_worker *worker = &pass->workers.items[i];
+        if (worker->status != TW_OK && (!first || worker->failed_at < first->failed_at)) {
+            first = worker;
+        }
+    }
+    return first ? tw_set_error(first->status, first->error) : TW_OK;
+}
+
+static tw_status run_planned(twi_pass *pass, tw_buffer *log) {
+    tw_world *world = pass->world;
+    TW_TRY(plan(pass));
+    world->mode = TWI_IN_PASS;
+    share_out(pass);
+    world->mode = TWI_LIVE;
+    TW_TRY(first_failure(pass));
+    for (size_t s = 0; pass->is_timed && s < pass->stages.count; s++) {
+        const twi_stage *stage = &pass->stages.items[s];
+        TW_TRY(twi_add_timing(world, stage->entry->name_hash, stage->nanoseconds));
+    }
+    return twi_merge_logs(pass, log);
+}
+
+static void close_pass(twi_pass *pass) {
+    const tw_allocator *scratch = twi_scratch(pass->world);
+    for (size_t i = 0; i < pass->workers.count; i++) {
+        twi_heap_drain(&pass->workers.items[i].heap);
+        twi_buffer_free(&pass->workers.items[i].log);
+        tw_bytes_free(&pass->workers.items[i].gathered);
+    }
+    for (size_t s = 0; s < pass->stages.count; s++) {
+        const twi_stage *stage = &pass->stages.items[s];
+        const tw_processor *processor = &stage->entry->code->processor;
+        if (stage->is_prepared && processor->finish) {
+            processor->finish(stage->prepared);
+        }
+    }
+    TWI_ARRAY_FREE(scratch, &pass->stages);
+    TWI_ARRAY_FREE(scratch, &pass->visits);
+    TWI_ARRAY_FREE(scratch, &pass->stops);
+    TWI_ARRAY_FREE(scratch, &pass->workers);
+}
+
+tw_status twi_run_pass(tw_world *world, void *const *entries, size_t count, tw_buffer *log) {
+    twi_pass pass = {.world = world, .lookups = world, .is_timed = !log && twi_is_profiling(world)};
+    tw_status status = open_stages(&pass, entries, count);
+    tw_world before;
+    if (((const twi_entry *)entries[0])->code->writes_what_it_looks_up) {
+        twi_open_view(&before, world);
+        pass.lookups = &before;
+    }
+    if (status == TW_OK) {
+        status = run_planned(&pass, log);
+    }
+    for (size_t s = 0; s < pass.stages.count; s++) {
+        twi_match_done(world->heap.pool, pass.stages.items[s].match);
+    }
+    if (pass.lookups != world) {
+        twi_close_world(&before);
+    }
+    close_pass(&pass);
+    return status;
+}
+
+static tw_status apply_entry(tw_world *world, twi_entry *entry) {
+    tw_buffer log;
+    twi_buffer_init(&log, world->heap.pool);
+    void *entries[] = {entry};
+    tw_status status = twi_run_pass(world, entries, 1, &log);
+    if (status == TW_OK && log.changes.count > 0) {
+        status = tw_play(world, &log);
+    }
+    twi_buffer_free(&log);
+    return status;
+}
+
+tw_status tw_apply_processor(tw_world *world, const tw_processor *processor) {
+    TW_TRY(twi_check_closed(world, "apply a processor"));
+    if (processor && processor->run_world) {
+        return processor->run_world(world, processor->user);
+    }
+    twi_code *code;
+    TW_TRY(twi_code_new(world, processor, &code));
+    twi_entry *entry = twi_entry_new(world->heap.pool, processor->name, NULL, 0, code);
+    tw_status status = entry ? apply_entry(world, entry) : TW_NO_MEMORY;
+    twi_release(world->heap.pool, entry);
+    twi_release(world->heap.pool, code);
+    return twi_settle(world, status);
+}

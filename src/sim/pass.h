@@ -1,0 +1,79 @@
+/* A pass: consecutive chunk processors, all run on each chunk while it is in cache, with the chunks
+ * spread over the world's threads. */
+#ifndef TWI_SIM_PASS_H
+#define TWI_SIM_PASS_H
+
+#include "ecs/buffer.h"
+#include "ecs/match.h"
+#include "sim/schedule.h"
+
+/* `entries` are twi_entry. What they defer goes to `log`, or to the next tick if that is NULL. */
+tw_status twi_run_pass(tw_world *world, void *const *entries, size_t count, tw_buffer *log);
+
+/* One processor's part in a pass. */
+typedef struct twi_stage {
+    const twi_entry *entry;
+    void (*run)(const tw_chunk *chunk);
+    twi_match *match;
+    size_t next_hit; /* while planning */
+    void *prepared;
+    bool is_prepared;
+    uint64_t stream;
+    _Atomic uint64_t nanoseconds;
+    const void *resources[TW_MAX_TERMS];
+} twi_stage;
+
+/* A stage that runs on an archetype. */
+typedef struct twi_visit {
+    twi_stage *stage;
+    const twi_hit *hit;
+} twi_visit;
+
+/* An archetype with work to do. The chunks of all stops are numbered in one sequence. */
+typedef struct twi_stop {
+    tw_archetype *archetype;
+    size_t first_chunk;
+    size_t first_visit;
+    size_t visit_count;
+} twi_stop;
+
+typedef struct twi_pass {
+    tw_world *world;
+    const tw_world *lookups; /* the world as it stood when the pass began */
+    bool is_timed;
+    TWI_ARRAY(twi_stage) stages;
+    TWI_ARRAY(twi_visit) visits;
+    TWI_ARRAY(twi_stop) stops;
+    TWI_ARRAY(struct tw_worker) workers;
+    size_t chunk_count;
+    size_t batch; /* chunks that a thread takes at a time */
+    atomic_size_t next_chunk;
+} twi_pass;
+
+/* One thread's part. */
+typedef struct tw_worker {
+    _Alignas(TWI_LINE) twi_pass *pass;
+    uint32_t index;
+    twi_heap heap;
+    size_t stop; /* where it last was */
+    const twi_stage *stage;
+    uint64_t origin; /* of row 0 of the stage and archetype being run */
+    tw_buffer log;
+    tw_bytes gathered; /* stable values */
+    tw_status status;
+    uint64_t failed_at; /* the origin of its first failure in order */
+    bool has_failed_here;
+    char error[256];
+} tw_worker;
+
+/* Origins sort by stage, then archetype, then row. */
+static inline uint64_t twi_origin(size_t stage, size_t position) {
+    return (uint64_t)stage << 48 | (uint64_t)position << 32;
+}
+
+void twi_run_chunks(tw_worker *worker, size_t first, size_t end);
+
+/* Appends the workers' logs to one, in order of origin, and renumbers their provisional handles. */
+tw_status twi_merge_logs(twi_pass *pass, tw_buffer *log);
+
+#endif

@@ -1,0 +1,222 @@
+#include "sim/schedule.h"
+
+#include "base/hash.h"
+#include "ecs/match.h"
+#include "sim/timeline.h"
+
+static void drop_code(twi_pool *pool, void *object) {
+    (void)pool;
+    const tw_processor *processor = &((twi_code *)object)->processor;
+    if (processor->release) {
+        processor->release(processor->user);
+    }
+}
+
+static size_t strings_size(const char *name, const char *source) {
+    return strlen(name) + 1 + (source ? strlen(source) + 1 : 0);
+}
+
+/* Puts the name at `strings`, and returns where the source went. */
+static const char *copy_strings(char *strings, const char *name, const char *source) {
+    size_t name_size = strlen(name) + 1;
+    memcpy(strings, name, name_size);
+    return source ? memcpy(strings + name_size, source, strlen(source) + 1) : NULL;
+}
+
+static tw_status check_processor(const tw_processor *processor) {
+    if (!processor || !processor->name || !*processor->name) {
+        return tw_fail(TW_INVALID, "a processor needs a name");
+    }
+    if (strlen(processor->name) > TW_MAX_NAME) {
+        return tw_fail(TW_LIMIT, "the processor name \"%.48s...\" is longer than %d bytes",
+                       processor->name, TW_MAX_NAME);
+    }
+    if (!processor->run == !processor->run_world) {
+        return tw_fail(TW_INVALID, "processor %s needs either `run` or `run_world`",
+                       processor->name);
+    }
+    if (processor->query.changed_since) {
+        return tw_fail(TW_INVALID, "processor %s cannot depend on another world", processor->name);
+    }
+    twi_term terms[TW_MAX_TERMS];
+    return twi_read_terms(&processor->query, terms);
+}
+
+static tw_status adopt_terms(tw_world *world, twi_code *code) {
+    tw_query *query = &code->processor.query;
+    for (tw_term *term = query->terms; term != query->terms + query->term_count; term++) {
+        TW_TRY(twi_define_value(world, &(tw_value){term->key, term->type, NULL}, &term->type));
+        term->key = term->type->key;
+    }
+    for (size_t i = 0; i < query->term_count; i++) {
+        for (size_t j = 0; query->terms[i].match == TW_LOOKUP && j < query->term_count; j++) {
+            code->looks_up = true;
+            code->writes_what_it_looks_up |=
+                query->terms[j].key == query->terms[i].key && query->terms[j].access == TW_WRITE;
+        }
+    }
+    return TW_OK;
+}
+
+tw_status twi_code_new(tw_world *world, const tw_processor *processor, twi_code **made) {
+    TW_TRY(check_processor(processor));
+    size_t size = sizeof(twi_code) + strings_size(processor->name, processor->source);
+    twi_code *code = twi_object_new(world->heap.pool, size, drop_code);
+    if (!code) {
+        return TW_NO_MEMORY;
+    }
+    code->processor = *processor;
+    code->processor.release = NULL;
+    code->processor.name = code->strings;
+    code->processor.source = copy_strings(code->strings, processor->name, processor->source);
+    tw_status status = adopt_terms(world, code);
+    if (status != TW_OK) {
+        twi_release(world->heap.pool, code);
+        return status;
+    }
+    *made = code;
+    return TW_OK;
+}
+
+static void drop_entry(twi_pool *pool, void *entry) {
+    twi_release(pool, ((twi_entry *)entry)->code);
+}
+
+twi_entry *twi_entry_new(twi_pool *pool, const char *name, const char *source, int32_t priority,
+                         twi_code *code) {
+    twi_entry *entry = twi_object_new(pool, sizeof *entry + strings_size(name, source), drop_entry);
+    if (entry) {
+        entry->code = twi_retain(code);
+        entry->priority = priority;
+        entry->name_hash = twi_hash_string(name);
+        entry->source = copy_strings(entry->name, name, source);
+    }
+    return entry;
+}
+
+/* NULL if there is none; `at` is then the count. */
+static const twi_entry *find_entry(const twi_vector *schedule, const char *name, size_t *at) {
+    for (*at = 0; *at < twi_vector_count(schedule); ++*at) {
+        if (name && strcmp(twi_entry_at(schedule, *at)->name, name) == 0) {
+            return twi_entry_at(schedule, *at);
+        }
+    }
+    return NULL;
+}
+
+static bool same_source(const char *a, const char *b) {
+    return a == b || (a && b && strcmp(a, b) == 0);
+}
+
+static tw_status bind_at(twi_pool *pool, twi_state *state, size_t at, twi_code *code) {
+    const twi_entry *old = twi_entry_at(state->schedule, at);
+    twi_entry *entry = twi_entry_new(pool, old->name, old->source, old->priority, code);
+    return entry ? twi_vector_replace(pool, &state->schedule, at, entry) : TW_NO_MEMORY;
+}
+
+static tw_status insert(twi_pool *pool, twi_state *state, twi_code *code, int32_t priority) {
+    size_t at = twi_vector_count(state->schedule);
+    if (at == TW_MAX_PROCESSORS) {
+        return tw_fail(TW_LIMIT, "a world has at most %d processors", TW_MAX_PROCESSORS);
+    }
+    while (at > 0 && twi_entry_at(state->schedule, at - 1)->priority > priority) {
+        at--;
+    }
+    const tw_processor *processor = &code->processor;
+    twi_entry *entry = twi_entry_new(pool, processor->name, processor->source, priority, code);
+    return entry ? twi_vector_insert(pool, &state->schedule, at, entry) : TW_NO_MEMORY;
+}
+
+/* Binds the entry of the processor's name, or else adds one if there is a priority. */
+static tw_status install(tw_world *world, const tw_processor *processor, const int32_t *priority) {
+    TW_TRY(twi_check_writable(world));
+    TW_TRY(check_processor(processor));
+    size_t at;
+    const twi_entry *entry = find_entry(world->state.schedule, processor->name, &at);
+    if (entry && entry->code && priority) {
+        return tw_fail(TW_EXISTS, "the world has a processor named %s already", entry->name);
+    }
+    if (!entry && !priority) {
+        return tw_fail(TW_NOT_FOUND, "the world has no processor named %s", processor->name);
+    }
+    twi_code *code;
+    TW_TRY(twi_code_new(world, processor, &code));
+    twi_pool *pool = world->heap.pool;
+    tw_status status = entry ? bind_at(pool, &world->state, at, code)
+                             : insert(pool, &world->state, code, *priority);
+    if (status == TW_OK) {
+        code->processor.release = processor->release;
+    }
+    twi_release(pool, code);
+    return status;
+}
+
+tw_status tw_add_processor_from(tw_world *world, const tw_processor *processor, int32_t priority) {
+    return install(world, processor, &priority);
+}
+
+tw_status tw_bind_processor(tw_world *world, const tw_processor *processor) {
+    return install(world, processor, NULL);
+}
+
+tw_status tw_remove_processor(tw_world *world, const char *name) {
+    TW_TRY(twi_check_writable(world));
+    size_t at;
+    if (!find_entry(world->state.schedule, name, &at)) {
+        return tw_fail(TW_NOT_FOUND, "the world has no processor named %s", name ? name : "NULL");
+    }
+    return twi_vector_remove(world->heap.pool, &world->state.schedule, at);
+}
+
+tw_status twi_rebind(twi_pool *pool, twi_state *state, const twi_vector *bound) {
+    for (size_t i = 0; i < twi_vector_count(state->schedule); i++) {
+        const twi_entry *entry = twi_entry_at(state->schedule, i);
+        size_t at;
+        const twi_entry *namesake = entry->code ? NULL : find_entry(bound, entry->name, &at);
+        if (namesake && namesake->code && same_source(entry->source, namesake->source)) {
+            TW_TRY(bind_at(pool, state, i, namesake->code));
+        }
+    }
+    return TW_OK;
+}
+
+static tw_status bind_by_host(tw_world *world, const twi_entry *entry) {
+    const tw_host *host = tw_get_host(world);
+    if (host->bind) {
+        TW_TRY(host->bind(world, entry->name, entry->source, host->user));
+    }
+    size_t at;
+    const twi_entry *now = find_entry(world->state.schedule, entry->name, &at);
+    if (now && !now->code) {
+        return tw_fail(TW_NOT_FOUND, "the code of processor %s is missing; add or bind it",
+                       now->name);
+    }
+    return TW_OK;
+}
+
+tw_status twi_bind_all(tw_world *world) {
+    for (size_t i = 0; i < twi_vector_count(world->state.schedule); i++) {
+        twi_entry *entry = twi_entry_at(world->state.schedule, i);
+        if (!entry->code) {
+            tw_status status = bind_by_host(world, twi_retain(entry));
+            twi_release(world->heap.pool, entry);
+            TW_TRY(status);
+        }
+    }
+    return TW_OK;
+}
+
+size_t tw_list_processors(const tw_world *world, tw_processor_info *infos, size_t capacity) {
+    size_t count = twi_vector_count(world->state.schedule);
+    for (size_t i = 0; i < twi_min(count, capacity); i++) {
+        const twi_entry *entry = twi_entry_at(world->state.schedule, i);
+        const twi_timing *timing = twi_find_timing(world, entry->name_hash);
+        infos[i] = (tw_processor_info){entry->name,
+                                       entry->source,
+                                       entry->priority,
+                                       entry->code ? &entry->code->processor : NULL,
+                                       timing ? timing->calls : 0,
+                                       timing ? timing->nanoseconds : 0};
+    }
+    return count;
+}

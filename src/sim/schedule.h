@@ -1,0 +1,42 @@
+/* A world's processors. An entry is state; the code that it is bound to is not. */
+#ifndef TWI_SIM_SCHEDULE_H
+#define TWI_SIM_SCHEDULE_H
+
+#include "ecs/world.h"
+#include "tickwood/processor.h"
+
+typedef struct twi_code {
+    twi_object object;
+    tw_processor processor; /* with the world's own types, and keys filled in */
+    bool looks_up;
+    bool writes_what_it_looks_up;
+    char strings[];
+} twi_code;
+
+typedef struct twi_entry {
+    twi_object object;
+    twi_code *code; /* NULL until it is bound */
+    int32_t priority;
+    uint64_t name_hash;
+    const char *source;
+    char name[]; /* and then the source */
+} twi_entry;
+
+static inline twi_entry *twi_entry_at(const twi_vector *schedule, size_t index) {
+    return schedule->items[index];
+}
+
+/* Checks a processor and defines its types. The copy has no `release`. */
+tw_status twi_code_new(tw_world *world, const tw_processor *processor, twi_code **code);
+
+/* Retains `code`, which may be NULL. */
+twi_entry *twi_entry_new(twi_pool *pool, const char *name, const char *source, int32_t priority,
+                         twi_code *code);
+
+/* Gives the unbound entries of `state` the code of their namesakes in `bound`. */
+tw_status twi_rebind(twi_pool *pool, twi_state *state, const twi_vector *bound);
+
+/* Asks the host for any code that is missing. */
+tw_status twi_bind_all(tw_world *world);
+
+#endif

@@ -1,0 +1,164 @@
+#include "sim/step.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "sim/pass.h"
+#include "sim/timeline.h"
+
+static tw_status run_world_processor(tw_world *world, const twi_entry *entry) {
+    const tw_processor *processor = &entry->code->processor;
+    uint64_t start = twi_is_profiling(world) ? twi_nanoseconds() : 0;
+    tw_status status = processor->run_world(world, processor->user);
+    if (status != TW_OK) {
+        return tw_fail(status, "processor %s: %s", entry->name, tw_error());
+    }
+    return start ? twi_add_timing(world, entry->name_hash, twi_nanoseconds() - start) : TW_OK;
+}
+
+/* Such a processor needs the whole world to stand still while it runs. */
+static bool runs_alone(const twi_entry *entry) {
+    const twi_code *code = entry->code;
+    return code->processor.run_world || code->processor.prepare || code->looks_up;
+}
+
+static size_t fused_count(const tw_world *world, const twi_vector *schedule, size_t first) {
+    size_t end = first + 1;
+    if (!world->family->unfused && !world->step->watch &&
+        !runs_alone(twi_entry_at(schedule, first))) {
+        while (end < schedule->count && !runs_alone(twi_entry_at(schedule, end))) {
+            end++;
+        }
+    }
+    return end - first;
+}
+
+static tw_status run_schedule(tw_world *world, const twi_vector *schedule) {
+    twi_step *step = world->step;
+    if (step->watch) {
+        step->watch(world, NULL, step->watch_user);
+    }
+    for (size_t first = 0, count; first < twi_vector_count(schedule); first += count) {
+        const twi_entry *entry = step->running = twi_entry_at(schedule, first);
+        count = fused_count(world, schedule, first);
+        TW_TRY(entry->code->processor.run_world
+                   ? run_world_processor(world, entry)
+                   : twi_run_pass(world, schedule->items + first, count, NULL));
+        if (step->watch) {
+            step->watch(world, entry, step->watch_user);
+        }
+    }
+    return TW_OK;
+}
+
+static tw_status take_inputs(tw_world *world) {
+    const twi_step *step = world->step;
+    for (size_t i = 0; i < step->replayed_count; i++) {
+        tw_status status = tw_apply_command(world, &step->replayed[i], NULL);
+        if (status != TW_OK) {
+            return tw_fail(status, "recorded command %s: %s", step->replayed[i].type, tw_error());
+        }
+    }
+    const twi_hook *inputs = world->timeline && !step->is_replay ? &world->timeline->inputs : NULL;
+    return inputs && inputs->call ? inputs->call(world, world->state.tick, inputs->user) : TW_OK;
+}
+
+static tw_status compute(tw_world *world) {
+    twi_step *step = world->step;
+    step->phase = TWI_PENDING;
+    TW_TRY(twi_deliver_pending(world));
+    step->phase = TWI_INPUTS;
+    TW_TRY(take_inputs(world));
+    TW_TRY(twi_bind_all(world));
+
+    /* The list is held, since a processor may change it for the next tick. */
+    step->phase = TWI_PROCESSORS;
+    twi_vector *schedule = twi_retain(world->state.schedule);
+    tw_status status = run_schedule(world, schedule);
+    step->running = NULL;
+    twi_release(world->heap.pool, schedule);
+    TW_TRY(status);
+    if (world->open) {
+        return tw_fail(TW_BUSY, "a processor left a query open");
+    }
+    twi_heap_drain(&world->heap);
+    return twi_collect_blobs(world, false);
+}
+
+static tw_status run_unrecorded(tw_world *world) {
+    TW_TRY(twi_run_hooks(world, TW_PRE_TICK));
+    TW_TRY(compute(world));
+    world->state.tick++;
+    return TW_OK;
+}
+
+static tw_status run_recorded(tw_world *world) {
+    TW_TRY(twi_record_start(world));
+    TW_TRY(twi_run_hooks(world, TW_PRE_TICK));
+    const twi_timeline *timeline = world->timeline;
+    tw_world *edited = NULL;
+    if (timeline->recorder.record && !twi_state_is_shared(&timeline->recorded, &world->state)) {
+        TW_TRY(tw_snapshot(world, &edited));
+    }
+    tw_status status = compute(world);
+    if (status == TW_OK) {
+        world->state.tick++;
+        tw_record record = {.edited = edited,
+                            .commands = world->step->applied.items,
+                            .command_count = world->step->applied.count};
+        status = twi_record_tick(world, &record);
+    }
+    tw_destroy(&edited);
+    return status;
+}
+
+static tw_status run_atomically(tw_world *world) {
+    twi_state before;
+    size_t skipped_changes = world->skipped_changes;
+    twi_state_copy(&before, &world->state);
+    tw_status status = run_recorded(world);
+    if (status == TW_OK) {
+        twi_state_release(world->heap.pool, &before);
+    } else {
+        twi_replace_state(world, &before);
+        world->skipped_changes = skipped_changes;
+    }
+    return twi_settle(world, status);
+}
+
+tw_status twi_run_step(tw_world *world, twi_step *step) {
+    TW_TRY(twi_check_at_rest(world, "step"));
+    if (world->step) {
+        return tw_fail(TW_BUSY, "cannot step a world during its own tick");
+    }
+    TW_TRY(twi_bind_all(world));
+    bool is_atomic = twi_has_history(world);
+    world->step = step;
+    tw_status status = is_atomic ? run_atomically(world) : run_unrecorded(world);
+    world->step = NULL;
+    twi_close_mail(world, step);
+    if (status != TW_OK) {
+        return tw_fail(status, "tick %" PRId64 " failed%s: %s", world->state.tick,
+                       is_atomic ? "" : " and is partly applied", tw_error());
+    }
+    return twi_run_hooks(world, TW_POST_TICK);
+}
+
+tw_status tw_step(tw_world *world) {
+    return twi_run_step(world, &(twi_step){0});
+}
+
+tw_status tw_step_with(tw_world *world, const tw_command *commands, size_t count) {
+    twi_step step = {.is_replay = true, .replayed = commands, .replayed_count = count};
+    return twi_run_step(world, &step);
+}
+
+tw_status tw_run(tw_world *world, int64_t steps) {
+    if (steps < 0) {
+        return tw_fail(TW_INVALID, "cannot run %" PRId64 " steps", steps);
+    }
+    for (int64_t i = 0; i < steps; i++) {
+        TW_TRY(tw_step(world));
+    }
+    return TW_OK;
+}

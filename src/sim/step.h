@@ -1,0 +1,41 @@
+/* A step that is under way. It lives on the stack of tw_step. */
+#ifndef TWI_SIM_STEP_H
+#define TWI_SIM_STEP_H
+
+#include "ecs/buffer.h"
+#include "sim/schedule.h"
+#include "tickwood/history.h"
+
+typedef enum twi_step_phase { TWI_HOOKS, TWI_PENDING, TWI_INPUTS, TWI_PROCESSORS } twi_step_phase;
+
+typedef struct twi_step {
+    twi_step_phase phase;
+    const twi_entry *running; /* the processor, when it runs alone */
+    TWI_ARRAY(tw_message) inbox;
+    TWI_ARRAY(tw_command) applied; /* the inputs so far, if they are to be recorded */
+    TWI_ARRAY(twi_blob *) strings; /* keeps the text of those two alive */
+
+    bool is_replay;
+    const tw_command *replayed;
+    size_t replayed_count;
+
+    /* If set, processors run unfused and this is called before the first and after each. */
+    void (*watch)(const tw_world *world, const twi_entry *entry, void *user);
+    void *watch_user;
+} twi_step;
+
+/* `step` is zero but for its replay and watch members. */
+tw_status twi_run_step(tw_world *world, twi_step *step);
+
+/* The types of a message's and of a command's value in a log. */
+const tw_type *twi_mail_type(twi_change_kind kind);
+
+/* Applies the pending changes, fills the inbox, and carries out the commands that were sent. */
+tw_status twi_deliver_pending(tw_world *world);
+
+/* Frees the inbox and the list of inputs. */
+void twi_close_mail(tw_world *world, twi_step *step);
+
+uint64_t twi_stream(const twi_state *state, uint64_t name_hash);
+
+#endif

@@ -1,0 +1,72 @@
+/* What one world keeps about its own ticks, and no fork carries: hooks, inputs, history and
+ * timings. A world that has none of these has no timeline. */
+#ifndef TWI_SIM_TIMELINE_H
+#define TWI_SIM_TIMELINE_H
+
+#include "ecs/world.h"
+#include "tickwood/history.h"
+
+typedef struct twi_hook {
+    tw_hook *call; /* NULL once removed, until no hook is running */
+    void *user;
+    tw_phase phase;
+} twi_hook;
+
+typedef struct twi_timing {
+    uint64_t name_hash;
+    uint64_t calls;
+    uint64_t nanoseconds;
+} twi_timing;
+
+typedef struct twi_timeline {
+    TWI_ARRAY(twi_hook) hooks;
+    uint32_t running_hooks;
+    twi_hook inputs;
+
+    uint32_t history;           /* ticks to keep */
+    TWI_ARRAY(tw_world *) past; /* snapshots of consecutive ticks, from `oldest` on */
+    size_t oldest;
+
+    tw_recorder recorder;
+    bool has_recorded;
+    twi_state recorded; /* the last state that the recorder took */
+
+    bool is_profiling;
+    TWI_ARRAY(twi_timing) timings;
+} twi_timeline;
+
+/* Made if need be. */
+tw_status twi_own_timeline(tw_world *world, twi_timeline **timeline);
+void twi_free_timeline(tw_world *world);
+
+tw_status twi_run_hooks(tw_world *world, tw_phase phase);
+
+static inline bool twi_is_profiling(const tw_world *world) {
+    return world->timeline && world->timeline->is_profiling;
+}
+
+twi_timing *twi_find_timing(const tw_world *world, uint64_t name_hash);
+tw_status twi_add_timing(tw_world *world, uint64_t name_hash, uint64_t nanoseconds);
+
+static inline bool twi_has_history(const tw_world *world) {
+    return world->timeline && (world->timeline->history > 0 || world->timeline->recorder.record);
+}
+
+/* Stores the present as the tick before the next, wherever no tick is stored yet. */
+tw_status twi_record_start(tw_world *world);
+
+/* Stores the tick that has just run. `record` lacks only its state. */
+tw_status twi_record_tick(tw_world *world, tw_record *record);
+
+/* Drops the snapshots in memory until at most `count` are left. */
+void twi_shorten_past(twi_timeline *timeline, size_t count);
+
+tw_status twi_inherit_history(tw_world *fork, const tw_world *parent);
+
+/* Makes a copy of a relative's state the world's own, as tw_restore describes. */
+tw_status twi_adopt_state(tw_world *world, const twi_state *state);
+
+/* Whether the state may be replaced now. */
+tw_status twi_check_replaceable(const tw_world *world);
+
+#endif

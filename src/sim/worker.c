@@ -1,0 +1,178 @@
+/* One thread's part in a pass, and what a chunk processor may call. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/bytes.h"
+#include "base/clock.h"
+#include "sim/pass.h"
+
+/* Fused processors take turns on this many rows, which stay in the first-level cache. */
+enum { TILE_ROWS = 512 };
+
+static void fail_at(tw_worker *worker, uint64_t origin, tw_status status, tw_entity entity,
+                    const char *message) {
+    worker->has_failed_here = true;
+    if (worker->status == TW_OK || origin < worker->failed_at) {
+        worker->status = status;
+        worker->failed_at = origin;
+        snprintf(worker->error, sizeof worker->error, "processor %s, entity %" PRIu64 ": %s",
+                 worker->stage->entry->name, entity, message);
+    }
+}
+
+void tw_fail_row(const tw_chunk *chunk, size_t row, const char *message) {
+    row = twi_min(row, chunk->count - 1);
+    fail_at(chunk->worker, chunk->worker->origin + chunk->first_row + row, TW_FAILED,
+            chunk->entities[row], message ? message : "failed");
+}
+
+tw_buffer *tw_later(const tw_chunk *chunk, size_t row) {
+    tw_worker *worker = chunk->worker;
+    worker->log.origin = worker->origin + chunk->first_row + twi_min(row, chunk->count - 1);
+    return &worker->log;
+}
+
+const void *tw_lookup_key(const tw_chunk *chunk, tw_entity entity, tw_key key) {
+    const twi_match *match = chunk->worker->stage->match;
+    for (size_t i = 0; i < match->term_count; i++) {
+        if (match->terms[i].key == key && match->terms[i].match == TW_LOOKUP) {
+            return tw_get_key(chunk->worker->pass->lookups, entity, key);
+        }
+    }
+    return NULL;
+}
+
+uint32_t tw_worker_index(const tw_chunk *chunk) {
+    return chunk->worker ? chunk->worker->index : 0;
+}
+
+/* The stable type behind a term, or NULL. */
+static const tw_type *stable_type(const tw_archetype *archetype, const twi_visit *visit,
+                                  size_t term) {
+    size_t index = visit->hit->indexes[term];
+    return index != TWI_ABSENT && !archetype->columns[index] ? archetype->shape->types[index]
+                                                             : NULL;
+}
+
+static bool gather_stable(tw_worker *worker, const tw_archetype *archetype, const twi_visit *visit,
+                          tw_chunk *chunk) {
+    size_t terms = visit->stage->match->term_count;
+    size_t bytes = 0;
+    for (size_t i = 0; i < terms; i++) {
+        const tw_type *type = stable_type(archetype, visit, i);
+        bytes += type ? twi_max(type->align, TWI_LINE) + chunk->count * type->size : 0;
+    }
+    worker->gathered.size = 0;
+    uint8_t *room = twi_put_space(&(twi_writer){.bytes = &worker->gathered}, bytes);
+    for (size_t i = 0; room && i < terms; i++) {
+        const tw_type *type = stable_type(archetype, visit, i);
+        if (type) {
+            room += twi_round_up((uintptr_t)room, twi_max(type->align, TWI_LINE)) - (uintptr_t)room;
+            chunk->columns[i] = room;
+            for (size_t row = 0; row < chunk->count; row++, room += type->size) {
+                twi_copy_item(room, twi_stable_at(&chunk->world->state, type, chunk->entities[row]),
+                              type->size);
+            }
+        }
+    }
+    return room != NULL;
+}
+
+static void scatter_stable(const tw_archetype *archetype, const twi_visit *visit,
+                           const tw_chunk *chunk) {
+    const twi_match *match = visit->stage->match;
+    for (size_t i = 0; i < match->term_count; i++) {
+        const tw_type *type = stable_type(archetype, visit, i);
+        for (size_t row = 0; type && match->terms[i].access == TW_WRITE && row < chunk->count;
+             row++) {
+            twi_copy_item(twi_stable_at(&chunk->world->state, type, chunk->entities[row]),
+                          (const uint8_t *)chunk->columns[i] + row * type->size, type->size);
+        }
+    }
+}
+
+static bool bind_columns(tw_worker *worker, tw_archetype *archetype, const twi_visit *visit,
+                         tw_chunk *chunk) {
+    const twi_match *match = visit->stage->match;
+    for (size_t i = 0, count = match->term_count; i < count; i++) {
+        size_t index = visit->hit->indexes[i];
+        if (index == TWI_ABSENT || !archetype->columns[index]) {
+            chunk->columns[i] = (void *)visit->stage->resources[i];
+        } else if (match->terms[i].access != TW_WRITE) {
+            chunk->columns[i] = twi_column_at(archetype->columns[index], chunk->first_row);
+        } else if (!(chunk->columns[i] = twi_column_write(&worker->heap, &archetype->columns[index],
+                                                          chunk->first_row))) {
+            return false;
+        }
+    }
+    return !match->has_stable || gather_stable(worker, archetype, visit, chunk);
+}
+
+static void run_visit(tw_worker *worker, tw_archetype *archetype, const twi_visit *visit,
+                      tw_chunk *chunk) {
+    const twi_pass *pass = worker->pass;
+    twi_stage *stage = visit->stage;
+    uint64_t start = TWI_UNLIKELY(pass->is_timed) ? twi_nanoseconds() : 0;
+    worker->stage = stage;
+    worker->origin = twi_origin((size_t)(stage - pass->stages.items), visit->hit->position);
+    if (TWI_UNLIKELY(!bind_columns(worker, archetype, visit, chunk))) {
+        fail_at(worker, worker->origin + chunk->first_row, TW_NO_MEMORY, chunk->entities[0],
+                tw_error());
+        return;
+    }
+    chunk->user = stage->entry->code->processor.user;
+    chunk->prepared = stage->prepared;
+    chunk->stream = stage->stream;
+    stage->run(chunk);
+
+    if (TWI_UNLIKELY(stage->match->has_stable)) {
+        scatter_stable(archetype, visit, chunk);
+    }
+    if (TWI_UNLIKELY(worker->log.status != TW_OK)) {
+        size_t row = (size_t)(worker->log.failed_origin - worker->origin) - chunk->first_row;
+        fail_at(worker, worker->log.failed_origin, worker->log.status,
+                chunk->entities[twi_min(row, chunk->count - 1)], worker->log.error);
+        worker->log.status = TW_OK;
+    }
+    if (TWI_UNLIKELY(pass->is_timed)) {
+        atomic_fetch_add_explicit(&stage->nanoseconds, twi_nanoseconds() - start,
+                                  memory_order_relaxed);
+    }
+}
+
+/* After a failure the other chunks still run, since one of them may fail earlier in order. */
+static void run_chunk(tw_worker *worker, const twi_stop *stop, size_t number, tw_chunk *chunk) {
+    tw_archetype *archetype = stop->archetype;
+    const twi_visit *visits = worker->pass->visits.items + stop->first_visit;
+    size_t row = number << archetype->shape->shift;
+    size_t end = row + twi_chunk_size(archetype, number);
+    size_t tile = stop->visit_count > 1 ? TILE_ROWS : TW_CHUNK_ROWS;
+    for (; row < end; row += tile) {
+        chunk->first_row = row;
+        chunk->count = twi_min(tile, end - row);
+        chunk->entities = (const tw_entity *)twi_column_at(archetype->entities, row);
+        worker->has_failed_here = false;
+        for (size_t v = 0; v < stop->visit_count && !worker->has_failed_here; v++) {
+            run_visit(worker, archetype, &visits[v], chunk);
+        }
+    }
+}
+
+void twi_run_chunks(tw_worker *worker, size_t first, size_t end) {
+    if (first == end) {
+        return;
+    }
+    const twi_pass *pass = worker->pass;
+    tw_chunk chunk;
+    chunk.world = pass->world;
+    chunk.tick = pass->world->state.tick;
+    chunk.worker = worker;
+    for (size_t at = first; at < end; at++) {
+        while (worker->stop + 1 < pass->stops.count &&
+               pass->stops.items[worker->stop + 1].first_chunk <= at) {
+            worker->stop++;
+        }
+        const twi_stop *stop = &pass->stops.items[worker->stop];
+        run_chunk(worker, stop, at - stop->first_chunk, &chunk);
+    }
+}
