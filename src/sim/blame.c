@@ -5,6 +5,7 @@
 #include "ecs/value.h"
 #include "sim/hash.h"
 #include "sim/step.h"
+#include "tickwood/resource.h"
 
 typedef struct search {
     tw_difference *difference;

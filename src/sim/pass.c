@@ -5,6 +5,7 @@
 #include "sim/context.h"
 #include "sim/step.h"
 #include "sim/timeline.h"
+#include "tickwood/resource.h"
 
 /* The caller works alone for the first of these, and calls for help if the second is still to do.
  */
