@@ -4,7 +4,7 @@
 /* The header and the decimal mark are sought in this much text, however the pieces were cut. */
 enum { SAMPLE_SIZE = 256 << 10, SLICE_SIZE = 64 << 10 };
 
-tw_status twi_keep_string(tw_import *import, const char *text, size_t size, size_t *place) {
+tw_status twi_import_keep(tw_import *import, const char *text, size_t size, size_t *place) {
     twi_writer writer = {.bytes = &import->strings};
     *place = import->strings.size;
     twi_put(&writer, text, size);
@@ -12,7 +12,7 @@ tw_status twi_keep_string(tw_import *import, const char *text, size_t size, size
     return writer.status;
 }
 
-tw_status twi_find_part(tw_import *import, const tw_type *type, size_t *index) {
+tw_status twi_import_part(tw_import *import, const tw_type *type, size_t *index) {
     for (*index = 0; *index < import->parts.count; (*index)++) {
         if (import->parts.items[*index].type == type) {
             return TW_OK;
@@ -29,9 +29,9 @@ static tw_status add_choice(tw_import *import, const char *text, bool is_map) {
         return tw_fail(TW_INVALID, "--map needs HEADER=COLUMN, not \"%.100s\"", text);
     }
     twi_choice choice = {0};
-    TW_TRY(twi_keep_string(import, text, (size_t)(equals - text), &choice.header));
+    TW_TRY(twi_import_keep(import, text, (size_t)(equals - text), &choice.header));
     if (is_map) {
-        TW_TRY(twi_keep_string(import, equals + 1, strlen(equals + 1), &choice.column));
+        TW_TRY(twi_import_keep(import, equals + 1, strlen(equals + 1), &choice.column));
     }
     TW_TRY(TWI_RESERVE(NULL, &import->choices, 1));
     import->choices.items[import->choices.count++] = choice;
@@ -60,7 +60,7 @@ static tw_status take_options(tw_import *import, const tw_import_options *option
         const tw_type *type;
         size_t part;
         TW_TRY(twi_at(twi_find_component(import->world, options->with[i], &type), "--with"));
-        TW_TRY(twi_find_part(import, type, &part));
+        TW_TRY(twi_import_part(import, type, &part));
         import->parts.items[part].always = true;
     }
     return TW_OK;
@@ -157,8 +157,8 @@ static tw_status read_sample(tw_import *import) {
     *cut = '\n';
     import->csv.end = cut;
     import->csv.is_last = whole.is_last && import->text.size < SAMPLE_SIZE;
-    TW_TRY(twi_read_header(import));
-    twi_prepare_rows(import);
+    TW_TRY(twi_import_header(import));
+    twi_import_prepare(import);
     *cut = covered;
     import->csv.end = whole.end;
     import->csv.is_last = whole.is_last;
@@ -178,7 +178,7 @@ static tw_status read_text(tw_import *import, bool is_last) {
     if (import->stage == TWI_SAMPLING) {
         TW_TRY(read_sample(import));
     }
-    TW_TRY(twi_read_rows(import));
+    TW_TRY(twi_import_rows(import));
     drop_front(text, (size_t)(import->csv.at - (const char *)text->data));
     /* A row that is still open is tried again only once it has doubled, which keeps this linear. */
     import->next_try = text->size * 2;

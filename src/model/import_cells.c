@@ -87,7 +87,7 @@ void twi_trim_cell(twi_cell *cell) {
     }
 }
 
-tw_status twi_read_string(tw_import *import, twi_cell cell, tw_text *text) {
+tw_status twi_cell_string(tw_import *import, twi_cell cell, tw_text *text) {
     TW_TRY(twi_clean_cell(import, &cell));
     if (!cell.quoted && !import->is_export) {
         twi_trim_cell(&cell);
@@ -101,7 +101,7 @@ tw_status twi_read_string(tw_import *import, twi_cell cell, tw_text *text) {
                                    : tw_make_text_sized(import->world, cell.text, cell.size, text);
 }
 
-tw_status twi_read_items(tw_import *import, twi_cell cell, const tw_field *field, void *value) {
+tw_status twi_cell_items(tw_import *import, twi_cell cell, const tw_field *field, void *value) {
     json_t *json;
     TW_TRY(twi_clean_cell(import, &cell));
     TW_TRY(twi_at(twi_json_parse(cell.text, cell.size, &json), "expected a list such as [1, 2]"));
@@ -217,7 +217,7 @@ static tw_status choose_point(tw_import *import, const twi_cell *number, tw_kind
                    mark, (int)number->size, number->text);
 }
 
-tw_status twi_read_number(tw_import *import, twi_cell cell, tw_kind kind, void *item,
+tw_status twi_cell_number(tw_import *import, twi_cell cell, tw_kind kind, void *item,
                           bool *is_blank) {
     TW_TRY(twi_clean_cell(import, &cell));
     twi_trim_cell(&cell);

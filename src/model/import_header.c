@@ -192,7 +192,7 @@ static tw_status attach(tw_import *import, const twi_map *index, const char *nam
                    : field->form != TW_SCALAR ? TWI_ITEMS
                    : field->kind == TW_TEXT   ? TWI_STRING
                                               : TWI_NUMBER;
-    TW_TRY(twi_find_part(import, type, &column->part));
+    TW_TRY(twi_import_part(import, type, &column->part));
     /* An export leaves blank the components that an entity lacks. */
     import->parts.items[column->part].always |= field && !import->is_export;
     return TW_OK;
@@ -271,7 +271,7 @@ static tw_status check_distinct(const tw_import *import, const twi_column *colum
 static tw_status keep_header(tw_import *import, twi_cell cell, twi_column *column) {
     TW_TRY(twi_clean_cell(import, &cell));
     twi_trim_cell(&cell);
-    TW_TRY(twi_keep_string(import, cell.text, cell.size, &column->header));
+    TW_TRY(twi_import_keep(import, cell.text, cell.size, &column->header));
     const twi_choice *choice = find_choice(import, twi_import_string(import, column->header));
     import->is_export |= is_entity_id(&cell) && !(choice && choice->column);
     return TW_OK;
@@ -327,7 +327,7 @@ static tw_status search(tw_import *import, twi_map *index, twi_map *chosen) {
     return read_columns(import, index);
 }
 
-tw_status twi_read_header(tw_import *import) {
+tw_status twi_import_header(tw_import *import) {
     twi_map index = {0}, chosen = {0};
     tw_status status = search(import, &index, &chosen);
     twi_map_free(&index);

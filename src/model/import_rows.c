@@ -40,7 +40,7 @@ static int look_for_point(const tw_import *import) {
     return TWI_NO_POINT;
 }
 
-void twi_prepare_rows(tw_import *import) {
+void twi_import_prepare(tw_import *import) {
     lay_out_batches(import);
     import->point = import->options.decimal ? import->options.decimal : look_for_point(import);
     import->is_sure = import->point != TWI_NO_POINT;
@@ -100,7 +100,7 @@ static inline tw_status read_item(tw_import *import, const twi_cell *cell, tw_ki
                                 TWI_PARSED)) {
         return TW_OK;
     }
-    return twi_read_number(import, *cell, kind, item, is_blank);
+    return twi_cell_number(import, *cell, kind, item, is_blank);
 }
 
 /* pandas and R write each row's number under an empty header. */
@@ -151,8 +151,8 @@ static inline tw_status read_field(tw_import *import, twi_column *column, const 
         return TW_OK;
     } else if (!is_blank) {
         TW_TRY(column->role == TWI_STRING
-                   ? twi_read_string(import, *cell, (tw_text *)(void *)(value + field->offset))
-                   : twi_read_items(import, *cell, field, value));
+                   ? twi_cell_string(import, *cell, (tw_text *)(void *)(value + field->offset))
+                   : twi_cell_items(import, *cell, field, value));
     }
     column->blanks += is_blank;
     *present |= !is_blank;
@@ -300,7 +300,7 @@ static inline tw_status read_row(tw_import *import) {
     return TW_OK;
 }
 
-tw_status twi_read_rows(tw_import *import) {
+tw_status twi_import_rows(tw_import *import) {
     twi_split outcome;
     for (import->row++; (outcome = twi_csv_next(&import->csv)) == TWI_ROW; import->row++) {
         TW_TRY(read_row(import));

@@ -109,21 +109,21 @@ static inline void *twi_batch_value(const twi_batch *batch, const twi_part *part
 
 /* ---- import.c ---- */
 
-tw_status twi_keep_string(tw_import *import, const char *text, size_t size, size_t *place);
-tw_status twi_find_part(tw_import *import, const tw_type *type, size_t *index);
+tw_status twi_import_keep(tw_import *import, const char *text, size_t size, size_t *place);
+tw_status twi_import_part(tw_import *import, const tw_type *type, size_t *index);
 
 /* ---- import_header.c ---- */
 
 /* Finds the delimiter and the header in the start of the file, and leaves `csv` after them. */
-tw_status twi_read_header(tw_import *import);
+tw_status twi_import_header(tw_import *import);
 
 /* ---- import_rows.c ---- */
 
 /* Lays out the batches, and looks ahead for the decimal mark. */
-void twi_prepare_rows(tw_import *import);
+void twi_import_prepare(tw_import *import);
 
 /* Reads all the whole rows in `csv`. */
-tw_status twi_read_rows(tw_import *import);
+tw_status twi_import_rows(tw_import *import);
 tw_status twi_fail_split(const tw_import *import, twi_split outcome);
 
 /* ---- import_cells.c ---- */
@@ -138,10 +138,10 @@ void twi_trim_cell(twi_cell *cell);
 int twi_shown_point(const twi_cell *cell);
 
 /* Reads a number or a boolean in any of the ways that people write one. */
-tw_status twi_read_number(tw_import *import, twi_cell cell, tw_kind kind, void *item,
+tw_status twi_cell_number(tw_import *import, twi_cell cell, tw_kind kind, void *item,
                           bool *is_blank);
 
-tw_status twi_read_string(tw_import *import, twi_cell cell, tw_text *text);
-tw_status twi_read_items(tw_import *import, twi_cell cell, const tw_field *field, void *value);
+tw_status twi_cell_string(tw_import *import, twi_cell cell, tw_text *text);
+tw_status twi_cell_items(tw_import *import, twi_cell cell, const tw_field *field, void *value);
 
 #endif
