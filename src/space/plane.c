@@ -99,7 +99,7 @@ static void lay_out(tw_space *space) {
     if (space->sparse) {
         /* A prime number of buckets, with rows a golden section apart, spreads lines and lattices.
          */
-        uint64_t buckets = prime_from((uint32_t)(2 * count + SPARE));
+        uint64_t buckets = prime_from((uint32_t)(4 * count + SPARE));
         space->bucket_count = (uint32_t)buckets;
         space->row_stride = (UINT32_MAX / buckets + 1) * buckets + buckets * 618034 / 1000000;
     } else {

@@ -1,4 +1,4 @@
-/* Radius search in a continuous space. Everything is inlined into the two entry points, so that
+/* Radius search in a continuous space. Everything is inlined into the entry points, so that
  * each gets loops without the work that it does not need. */
 #include "space/plane.h"
 
@@ -36,52 +36,60 @@ TW_INLINE span span_around(const twi_axis *axis, double centre, double reach) {
 }
 
 /* Writes the point whether or not it is near, since a branch on that could not be predicted. */
-TW_INLINE void consider(search *s, double x, double y, uint32_t point, bool wraps) {
+TW_INLINE void consider(search *s, double x, double y, uint32_t point, bool wraps, bool wanted) {
     double dx = wraps ? twi_shortest(&s->space->x, x - s->x) : x - s->x;
     double dy = wraps ? twi_shortest(&s->space->y, y - s->y) : y - s->y;
     if (s->count < s->capacity) {
         s->found[s->count] = (tw_neighbour){dx, dy, point};
     }
-    s->count += dx * dx + dy * dy <= s->radius_squared;
+    s->count += wanted & (dx * dx + dy * dy <= s->radius_squared);
 }
 
 TW_INLINE void scan_slots(search *s, uint32_t first, uint32_t end, bool wraps) {
     const twi_slot *slots = s->space->slots;
     const uint32_t *points = s->space->slot_points;
     for (size_t i = first; i < end; i++) {
-        consider(s, slots[i].x, slots[i].y, points[i], wraps);
+        consider(s, slots[i].x, slots[i].y, points[i], wraps, true);
     }
 }
 
-/* For any layout: the points of `cells` cells from `key` on. */
-TW_INLINE void scan_buckets(search *s, uint64_t key, uint64_t cells) {
+/* The points of `cells` cells from `key` on, among others that share their buckets. */
+TW_INLINE void scan_shared_buckets(search *s, uint64_t key, uint32_t cells) {
     const tw_space *space = s->space;
     uint32_t bucket = twi_bucket_of(space, key);
-    for (uint64_t i = 0; i < cells; i++) {
-        for (uint32_t slot = space->starts[bucket]; slot < space->starts[bucket + 1]; slot++) {
-            if (space->slot_keys[slot] == key + i) {
-                scan_slots(s, slot, slot + 1, true);
-            }
+    for (uint32_t left = cells; left > 0; bucket = 0) {
+        uint32_t run = (uint32_t)twi_min(left, space->bucket_count - bucket);
+        for (size_t i = space->starts[bucket], end = space->starts[bucket + run]; i < end; i++) {
+            consider(s, space->slots[i].x, space->slots[i].y, space->slot_points[i], true,
+                     space->slot_keys[i] - key < cells);
         }
-        uint32_t stray = space->stray_moves ? space->strays[bucket] : TW_NOBODY;
-        for (; stray != TW_NOBODY; stray = space->points.items[stray].next) {
-            const twi_point *point = &space->points.items[stray];
-            if (point->key == key + i) {
-                consider(s, point->x, point->y, stray, true);
-            }
+        left -= run;
+    }
+}
+
+TW_INLINE void scan_strays(search *s, uint64_t key, uint32_t cells) {
+    const tw_space *space = s->space;
+    const twi_point *points = space->points.items;
+    uint32_t bucket = twi_bucket_of(space, key);
+    for (uint64_t cell = key; cell < key + cells; cell++) {
+        for (uint32_t i = space->strays[bucket]; i != TW_NOBODY; i = points[i].next) {
+            consider(s, points[i].x, points[i].y, i, true, points[i].key == cell);
         }
         bucket = bucket + 1 < space->bucket_count ? bucket + 1 : 0;
     }
 }
 
-TW_INLINE void scan_cells(search *s, uint64_t key, int64_t cells, bool wraps) {
+TW_INLINE void scan_cells(search *s, uint64_t key, uint32_t cells, bool wraps) {
     const tw_space *space = s->space;
-    if (space->sparse || space->stray_moves) {
-        scan_buckets(s, key, (uint64_t)cells);
+    if (space->sparse) {
+        scan_shared_buckets(s, key, cells);
     } else if (wraps) {
-        scan_slots(s, space->starts[key], space->starts[key + (uint64_t)cells], true);
+        scan_slots(s, space->starts[key], space->starts[key + cells], true);
     } else {
-        scan_slots(s, space->starts[key], space->starts[key + (uint64_t)cells], false);
+        scan_slots(s, space->starts[key], space->starts[key + cells], false);
+    }
+    if (space->stray_moves) {
+        scan_strays(s, key, cells);
     }
 }
 
@@ -91,7 +99,7 @@ TW_INLINE void scan_everything(search *s) {
     for (uint32_t i = 0; space->stray_moves && i < space->points.count; i++) {
         const twi_point *point = &space->points.items[i];
         if (point->slot == TW_NOBODY) {
-            consider(s, point->x, point->y, i, true);
+            consider(s, point->x, point->y, i, true, true);
         }
     }
 }
@@ -119,16 +127,21 @@ TW_INLINE size_t find(const tw_space *space, double x, double y, double radius, 
     bool wraps = columns.meets_edge || rows.meets_edge;
     for (int64_t i = 0; i < height; i++) {
         uint64_t key = twi_cell_key(space, 0, i < rows.count ? rows.first + i : i - rows.count);
-        scan_cells(&s, key + (uint64_t)columns.first, columns.count, wraps);
+        scan_cells(&s, key + (uint64_t)columns.first, (uint32_t)columns.count, wraps);
         if (columns.wrapped) {
-            scan_cells(&s, key, columns.wrapped, true);
+            scan_cells(&s, key, (uint32_t)columns.wrapped, true);
         }
     }
     return s.count;
 }
 
-size_t tw_space_count(const tw_space *space, double x, double y, double radius) {
+TW_I_AVX2 static size_t count_with_avx2(const tw_space *space, double x, double y, double radius) {
     return find(space, x, y, radius, NULL, 0);
+}
+
+size_t tw_space_count(const tw_space *space, double x, double y, double radius) {
+    return twi_has_avx2() ? count_with_avx2(space, x, y, radius)
+                          : find(space, x, y, radius, NULL, 0);
 }
 
 size_t tw_space_near(const tw_space *space, double x, double y, double radius, tw_neighbour *found,
