@@ -1,0 +1,7 @@
+add_executable(abm_episodes episodes.c ${PROJECT_SOURCE_DIR}/tests/models/scene.c)
+add_executable(abm_arena arena.c)
+foreach(program abm_episodes abm_arena)
+    tickwood_warnings(${program})
+    target_include_directories(${program} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+    target_link_libraries(${program} PRIVATE tickwood-models)
+endforeach()
