@@ -1,0 +1,5 @@
+if(TARGET tickwood-model)
+    add_executable(bench_import import.c)
+    tickwood_internal(bench_import)
+    target_link_libraries(bench_import PRIVATE tickwood-model)
+endif()

@@ -1,0 +1,55 @@
+#include "fixture.h"
+
+TEST(a_plug_in_offers_its_model) {
+    assert_ok(tw_library_load(library, PLUGINS "/decay.so"));
+    assert_fails(tw_start_model(world, library, "decay", json("{'chance': 2}")), TW_INVALID,
+                 "chance must be from 0 to 1");
+    renew();
+    assert_ok(tw_start_model(world, library, "decay", json("{'atoms': 4000, 'chance': 0.5}")));
+    assert_ok(tw_run(world, 3));
+    assert_in_range((size_t)metric(world, "atoms"), 850, 1150);
+    assert_ok(apply("custom", "{'action': 'refill'}"));
+    assert_int_equal(tw_entity_count(world), 4000);
+    assert_fails(apply("custom", "{'action': 'refil'}"), TW_INVALID, "did you mean \"refill\"");
+}
+
+TEST(a_world_outlives_its_plug_in) {
+    assert_ok(tw_library_load(library, PLUGINS "/decay.so"));
+    assert_ok(tw_start_model(world, library, "decay", json("{'atoms': 10}")));
+    tw_bytes saved = {0};
+    assert_ok(tw_save(world, &saved));
+    tear_down(NULL);
+    set_up(NULL);
+    assert_ok(tw_set_host(world, tw_library_host(library)));
+    assert_ok(tw_load(world, saved.data, saved.size));
+    tw_bytes_free(&saved);
+
+    assert_string_equal(entity_text(1), json("{'Atom':{'age':0}}"));
+    assert_true(metric(world, "atoms") == 10);
+    assert_ok(tw_describe_model(world, fresh()));
+    assert_mentions("{'name':'decay','priority':0,'native':true}");
+    assert_ok(tw_describe_processors(world, fresh()));
+    assert_int_not_equal(tw_step(world), TW_OK);
+    assert_non_null(strstr(tw_error(), "\"decay\" is not loaded"));
+
+    assert_ok(tw_library_load(library, PLUGINS "/decay.so"));
+    assert_ok(tw_step(world));
+}
+
+TEST(files_that_are_not_plug_ins_are_refused) {
+    assert_fails(tw_library_load(library, "absent.so"), TW_IO, "./absent.so");
+    assert_fails(tw_library_load(library, "LICENSE"), TW_IO, "LICENSE");
+    assert_fails(tw_library_load(library, PLUGINS "/unmarked.so"), TW_INVALID, "TW_PLUGIN");
+    assert_fails(tw_library_load(library, PLUGINS "/outdated.so"), TW_UNSUPPORTED, "0.0.9");
+    assert_ok(tw_library_load(library, PLUGINS "/decay.so"));
+    assert_fails(tw_library_load(library, PLUGINS "/decay.so"), TW_EXISTS, "decay");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        WITH_WORLD(a_plug_in_offers_its_model),
+        WITH_WORLD(a_world_outlives_its_plug_in),
+        WITH_WORLD(files_that_are_not_plug_ins_are_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
