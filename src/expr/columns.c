@@ -18,7 +18,7 @@
 
 /* ---- Single items ---- */
 
-twi_cell twi_read_item(tw_kind kind, const void *item) {
+twi_cell twi_load_item(tw_kind kind, const void *item) {
     twi_cell cell = {0};
     switch (kind) {
 #define READ(KIND, Type, member)                                                                   \
@@ -156,7 +156,7 @@ static void load_items(const twi_step *step, twi_run *run) {
     const twi_column *column = &step->detail.column;
     const char *items = tile_start(run, column);
     for (size_t i = 0; i < run->count; i++) {
-        run->frame[step->out.offset + i] = twi_read_item(column->kind, items + i * column->stride);
+        run->frame[step->out.offset + i] = twi_load_item(column->kind, items + i * column->stride);
     }
 }
 
