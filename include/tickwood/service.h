@@ -82,12 +82,11 @@ typedef struct tw_request {
      * request fails after some were written, they are to be thrown away. */
     tw_status (*write)(void *user, const void *data, size_t size);
 
-    /* Optional. Called often during long work, one call at a time but not always on the caller's
-     * thread; `total` is 0 if unknown. Returning false ends a run at a whole tick, which is a
-     * success, and abandons other work with TW_STOPPED. */
+    /* Optional. Called often during long work; `total` is 0 if unknown. Returning false ends a run
+     * at a whole tick, which is a success, and abandons other work with TW_STOPPED. */
     bool (*progress)(void *user, int64_t done, int64_t total);
 
-    void *user; /* for the three callbacks */
+    void *user; /* for the callbacks, which come one at a time, but not always on this thread */
     uint64_t reserved[4];
 } tw_request;
 

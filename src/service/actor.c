@@ -31,6 +31,7 @@ static tw_status create(tw_service *service, const twi_grant *grant, twi_actor *
     made->service = service;
     made->grant = *grant;
     twi_account_init(&made->memory, (uint64_t)grant->max_memory, &service->memory);
+    twi_account_init(&made->scratch, TWI_CONFINED_SCRATCH, &service->scratch);
     pthread_mutex_init(&made->lock, NULL);
     *actor = made;
     return TW_OK;

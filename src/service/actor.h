@@ -23,6 +23,7 @@ enum { TWI_HASH_SIZE = 32, TWI_CREATE_COST = 50, TWI_FORK_COST = 100, TWI_ROLLOU
 enum {
     TWI_CONFINED_REQUESTS = 8, /* at once, event streams and background runs included */
     TWI_CONFINED_BODY = 1 << 20,
+    TWI_CONFINED_SCRATCH = 128 << 20,
     TWI_CONFINED_PAYLOAD = 16 << 10,
     TWI_CONFINED_TRANSFER = 256 << 20 /* bytes in an imported file or a reply */
 };
@@ -52,7 +53,8 @@ struct twi_actor {
     uint8_t hash[TWI_HASH_SIZE];
     atomic_bool revoked;
     atomic_int_least64_t requests, forks;
-    twi_account memory; /* of its own forks */
+    twi_account memory;  /* of its own forks */
+    twi_account scratch; /* of its requests in progress, if it is confined */
 
     pthread_mutex_t lock; /* guards all that follows */
     twi_usage usage;

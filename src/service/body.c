@@ -69,7 +69,7 @@ static uint64_t parsed_size(const char *text, size_t size) {
 
 tw_status twi_whole_body(twi_route_call *call, const char **text, size_t *size) {
     if (is_streamed(call)) {
-        call->body.allocator = &call->service->bodies.allocator;
+        call->body.allocator = &call->scratch->allocator;
         do {
             TW_TRY(read_more(call, size));
         } while (*size > 0);
@@ -81,10 +81,10 @@ tw_status twi_whole_body(twi_route_call *call, const char **text, size_t *size) 
         TW_TRY(count_received(call, *text, *size));
     }
     uint64_t needed = parsed_size(*text, *size);
-    if (!twi_account_take(&call->service->bodies, needed)) {
+    if (!twi_account_take(call->scratch, needed)) {
         return tw_fail(TW_NO_MEMORY,
                        "out of memory: the bodies being parsed may take %" PRIu64 " bytes",
-                       call->service->bodies.limit);
+                       call->scratch->limit);
     }
     call->parser_bytes = needed;
     return TW_OK;
@@ -102,8 +102,8 @@ tw_status twi_parse_body(twi_route_call *call) {
     call->args = NULL;
     TW_TRY(size > 0 ? twi_json_parse(text, size, &call->args)
                     : twi_json_parse("{}", 2, &call->args));
-    const twi_shape no_members = {.kind = TWI_AN_END};
-    const twi_shape nothing = {.kind = TWI_AN_OBJECT, .of = &no_members};
+    const twi_json_shape no_members = {.kind = TWI_AN_END};
+    const twi_json_shape nothing = {.kind = TWI_AN_OBJECT, .of = &no_members};
     return twi_check_shape(route->body ? route->body : &nothing, call->args);
 }
 

@@ -169,8 +169,8 @@ static tw_status queue_batch(twi_batch *batch, void (*reply)(const logging *, tw
     TW_TRY(status);
 
     reply(&l, &call->out);
-    status =
-        call->out.status == TW_OK ? twi_commit(call->service, log_batch, &l) : call->out.status;
+    status = call->out.status == TW_OK ? twi_commit_shared(call->service, log_batch, &l)
+                                       : call->out.status;
     pthread_mutex_lock(&entry->lock);
     if (status != TW_OK) {
         cancel(batch, batch->commands.count);

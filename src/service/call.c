@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "service/events.h"
+#include "service/thread.h"
 
 static const char json_media[] = "application/json";
 
@@ -101,10 +102,19 @@ static tw_status admit(twi_route_call *call) {
         TW_TRY(twi_authenticate(call->service, call->request, &call->actor));
         twi_copy_text(call->reply->actor, sizeof call->reply->actor, call->actor->grant.name);
         call->bill.actor = call->actor;
+        call->scratch =
+            twi_is_confined(call->actor) ? &call->actor->scratch : &call->service->scratch;
         TW_TRY(twi_check_roles(call->actor, call->route->access));
     }
     call->body_limit = twi_body_limit(call);
     return call->route->access >= TWI_REACH ? admit_to_world(call) : TW_OK;
+}
+
+static tw_status handle(void *user) {
+    twi_route_call *call = user;
+    TW_TRY(twi_parse_body(call));
+    TW_TRY(call->route->handle(call));
+    return call->out.status;
 }
 
 static tw_status serve(twi_route_call *call) {
@@ -118,9 +128,9 @@ static tw_status serve(twi_route_call *call) {
     bool answered = false;
     TW_TRY(twi_claim_key(call, &answered));
     if (!answered) {
-        TW_TRY(twi_parse_body(call));
-        TW_TRY(call->route->handle(call));
-        TW_TRY(call->out.status);
+        /* However much an explorer asks for, the cores go to other work first. */
+        bool is_explorer = call->actor && (call->actor->grant.roles & TWI_EXPLORER);
+        TW_TRY(is_explorer ? twi_call_politely(handle, call) : handle(call));
         TW_TRY(twi_settle_call(call));
     }
     return twi_send_rest(call);
@@ -143,10 +153,10 @@ static void end(twi_route_call *call) {
     if (call->entered) {
         twi_actor_leave(call->actor);
     }
-    twi_actor_release(call->actor);
     tw_bytes_free(&call->target);
     tw_bytes_free(&call->body);
-    twi_account_give_back(&call->service->bodies, call->parser_bytes);
+    twi_account_give_back(call->scratch, call->parser_bytes);
+    twi_actor_release(call->actor);
 }
 
 tw_status tw_service_call(tw_service *service, const tw_request *request, tw_reply *reply) {

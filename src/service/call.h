@@ -33,7 +33,8 @@ struct twi_route_call {
     twi_view *view;   /* see twi_load_view */
     twi_writer out;
     twi_bill bill;
-    int http_status; /* where the error's code would give another */
+    twi_account *scratch; /* for what is large and ends with the request */
+    int http_status;      /* where the error's code would give another */
 
     struct {
         const char *action; /* NULL unless the handler wants a line in the audit */
@@ -46,7 +47,7 @@ struct twi_route_call {
     char *query;
     tw_bytes body; /* if it had to be gathered */
     uint64_t body_limit, received, sent;
-    uint64_t parser_bytes; /* taken from the service's account of bodies */
+    uint64_t parser_bytes; /* taken from `scratch` */
     bool entered;
 };
 

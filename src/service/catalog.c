@@ -94,7 +94,7 @@ static void lead(tw_service *service) {
     pthread_cond_broadcast(&service->changed);
 }
 
-tw_status twi_commit(tw_service *service, twi_transaction *work, void *user) {
+tw_status twi_commit_shared(tw_service *service, twi_transaction *work, void *user) {
     twi_job job = {.work = work, .user = user};
     pthread_mutex_lock(&service->lock);
     job.next = service->jobs;

@@ -87,7 +87,7 @@ tw_status twi_log_close(twi_entry *entry) {
     pthread_mutex_lock(&entry->lock);
     bool has_rows = entry->queue.logged || entry->storage.history == TWI_DURABLE;
     pthread_mutex_unlock(&entry->lock);
-    return has_rows ? twi_commit(entry->service, close_log, entry) : TW_OK;
+    return has_rows ? twi_commit_shared(entry->service, close_log, entry) : TW_OK;
 }
 
 /* ---- Reading ---- */

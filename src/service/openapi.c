@@ -6,11 +6,11 @@ enum { MOST_TITLES = 16, WORD_SIZE = 64 };
 
 typedef struct document {
     twi_writer *out;
-    const twi_shape *titled[MOST_TITLES]; /* the shapes that were referred to */
+    const twi_json_shape *titled[MOST_TITLES]; /* the shapes that were referred to */
     size_t titled_count;
 } document;
 
-static const twi_shape error_shape = {
+static const twi_json_shape error_shape = {
     .kind = TWI_AN_OBJECT,
     .title = "Error",
     .of = TWI_MEMBERS(TWI_MUST("detail", TWI_A_STRING, "A sentence."),
@@ -36,21 +36,21 @@ static void put_item(twi_writer *out, const char *text) {
 
 /* ---- Schemas ---- */
 
-static void put_schema(document *doc, const char *key, const twi_shape *shape, bool nullable);
+static void put_schema(document *doc, const char *key, const twi_json_shape *shape, bool nullable);
 
-static tw_status put_property(const twi_shape *member, void *doc) {
+static tw_status put_property(const twi_json_shape *member, void *doc) {
     put_schema(doc, member->key, member, !member->required);
     return TW_OK;
 }
 
-static tw_status put_if_required(const twi_shape *member, void *out) {
+static tw_status put_if_required(const twi_json_shape *member, void *out) {
     if (member->required) {
         put_item(out, member->key);
     }
     return TW_OK;
 }
 
-static void put_type(twi_writer *out, const twi_shape *shape, bool nullable) {
+static void put_type(twi_writer *out, const twi_json_shape *shape, bool nullable) {
     static const char *const types[] = {
         [TWI_A_STRING] = "string", [TWI_AN_INTEGER] = "integer", [TWI_A_TICK] = "integer",
         [TWI_A_NUMBER] = "number", [TWI_A_FLAG] = "boolean",     [TWI_AN_OBJECT] = "object",
@@ -67,7 +67,7 @@ static void put_type(twi_writer *out, const twi_shape *shape, bool nullable) {
     }
 }
 
-static void put_constraints(document *doc, const twi_shape *shape) {
+static void put_constraints(document *doc, const twi_json_shape *shape) {
     twi_writer *out = doc->out;
     if (shape->kind == TWI_AN_INTEGER || shape->kind == TWI_A_TICK) {
         twi_put_int(out, "minimum", twi_shape_least(shape));
@@ -84,7 +84,7 @@ static void put_constraints(document *doc, const twi_shape *shape) {
     }
 }
 
-static bool refer_to(document *doc, const twi_shape *shape) {
+static bool refer_to(document *doc, const twi_json_shape *shape) {
     size_t place = 0;
     while (place < doc->titled_count && doc->titled[place] != shape) {
         place++;
@@ -98,7 +98,7 @@ static bool refer_to(document *doc, const twi_shape *shape) {
     return true;
 }
 
-static void put_schema(document *doc, const char *key, const twi_shape *shape, bool nullable) {
+static void put_schema(document *doc, const char *key, const twi_json_shape *shape, bool nullable) {
     twi_put_open(doc->out, key, '{');
     if (!shape->title || !refer_to(doc, shape)) {
         if (shape->kind != TWI_ANY_VALUE) {
@@ -114,7 +114,7 @@ static void put_schema(document *doc, const char *key, const twi_shape *shape, b
 
 /* ---- Operations ---- */
 
-static void put_parameter(document *doc, const twi_shape *shape, const char *place) {
+static void put_parameter(document *doc, const twi_json_shape *shape, const char *place) {
     twi_put_open(doc->out, NULL, '{');
     twi_put_text(doc->out, "name", shape->key);
     twi_put_text(doc->out, "in", place);
@@ -123,7 +123,7 @@ static void put_parameter(document *doc, const twi_shape *shape, const char *pla
     twi_put_close(doc->out, '}');
 }
 
-static tw_status put_query_parameter(const twi_shape *member, void *doc) {
+static tw_status put_query_parameter(const twi_json_shape *member, void *doc) {
     put_parameter(doc, member, "query");
     return TW_OK;
 }
@@ -134,18 +134,18 @@ static void put_parameters(document *doc, const twi_route *route) {
         char name[WORD_SIZE];
         (void)snprintf(name, sizeof name, "%.*s", (int)strcspn(at + 1, "}"), at + 1);
         twi_shape_kind kind = strcmp(name, "entity") == 0 ? TWI_AN_INTEGER : TWI_A_STRING;
-        put_parameter(doc, &(twi_shape){.key = name, .kind = kind, .required = true}, "path");
+        put_parameter(doc, &(twi_json_shape){.key = name, .kind = kind, .required = true}, "path");
     }
     (void)twi_each_member(route->query, put_query_parameter, doc);
     if (route->retry != TWI_REPEATABLE) {
-        put_parameter(doc,
-                      &(twi_shape)TWI_MAY("Idempotency-Key", TWI_A_STRING, "Makes a retry safe."),
-                      "header");
+        put_parameter(
+            doc, &(twi_json_shape)TWI_MAY("Idempotency-Key", TWI_A_STRING, "Makes a retry safe."),
+            "header");
     }
     twi_put_close(doc->out, ']');
 }
 
-static void put_content(document *doc, const twi_shape *json, const char *media) {
+static void put_content(document *doc, const twi_json_shape *json, const char *media) {
     char type[WORD_SIZE];
     twi_put_open(doc->out, "content", '{');
     if (json) {
@@ -159,7 +159,7 @@ static void put_content(document *doc, const twi_shape *json, const char *media)
     twi_put_close(doc->out, '}');
 }
 
-static tw_status stop_if_required(const twi_shape *member, void *user) {
+static tw_status stop_if_required(const twi_json_shape *member, void *user) {
     (void)user;
     return member->required ? TW_STOPPED : TW_OK;
 }
@@ -259,7 +259,7 @@ static void put_components(document *doc) {
     twi_put_close(out, '}');
     twi_put_open(out, "schemas", '{');
     for (size_t i = 0; i < doc->titled_count; i++) {
-        twi_shape untitled = *doc->titled[i];
+        twi_json_shape untitled = *doc->titled[i];
         untitled.title = NULL;
         put_schema(doc, doc->titled[i]->title, &untitled, false);
     }

@@ -89,7 +89,7 @@ static tw_status write_bill(twi_db *db, void *bill) {
 
 tw_status twi_save_bill(twi_bill *bill) {
     if (twi_is_owing(bill)) {
-        TW_TRY(twi_commit(bill->actor->service, write_bill, bill));
+        TW_TRY(twi_commit_shared(bill->actor->service, write_bill, bill));
         bill->unsaved = (twi_usage){0};
     }
     return TW_OK;

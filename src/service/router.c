@@ -151,7 +151,7 @@ tw_status twi_find_route(twi_route_call *call) {
 /* ---- Queries ---- */
 
 /* Text that is not of the shape's kind stays text, for twi_check_shape to refuse. */
-static json_t *typed(const twi_shape *shape, const char *text) {
+static json_t *typed(const twi_json_shape *shape, const char *text) {
     if (shape->kind == TWI_A_TICK && strcmp(text, "start") == 0) {
         return json_integer(-1);
     }
@@ -170,8 +170,8 @@ static tw_status add_parameter(twi_route_call *call, char *key) {
     }
     TW_TRY(decode(key, true));
     TW_TRY(decode(text, true));
-    const twi_shape *shape;
-    TW_TRY(twi_find_shape(call->route->query, key, "parameter", &shape));
+    const twi_json_shape *shape;
+    TW_TRY(twi_find_json_key(call->route->query, key, "parameter", &shape));
     json_t *known = json_object_get(call->args, key);
     if (shape->kind != TWI_A_LIST) {
         if (known) {
@@ -201,6 +201,6 @@ tw_status twi_parse_query(twi_route_call *call) {
          pair = strtok_r(NULL, "&", &rest)) {
         TW_TRY(add_parameter(call, pair));
     }
-    return twi_check_shape(&(twi_shape){.kind = TWI_AN_OBJECT, .of = call->route->query},
+    return twi_check_shape(&(twi_json_shape){.kind = TWI_AN_OBJECT, .of = call->route->query},
                            call->args);
 }

@@ -22,14 +22,14 @@ typedef struct twi_route {
     twi_access access;
     const char *command; /* it also needs a role that may send commands of this type */
     twi_retry retry;
-    bool frees_room;        /* it is not counted among a confined actor's requests in progress */
-    const twi_shape *query; /* members */
-    bool any_query;         /* the query is for the page that is served, and is not read */
-    const twi_shape *body;  /* JSON; or else, */
-    const char *upload;     /* the media type of a body that the handler reads */
-    bool is_import;         /* whose limit is that of an imported file */
-    const twi_shape *reply; /* JSON; */
-    const char *media;      /* and the other types that it may have: "a|b" */
+    bool frees_room; /* it is not counted among a confined actor's requests in progress */
+    const twi_json_shape *query; /* members */
+    bool any_query;              /* the query is for the page that is served, and is not read */
+    const twi_json_shape *body;  /* JSON; or else, */
+    const char *upload;          /* the media type of a body that the handler reads */
+    bool is_import;              /* whose limit is that of an imported file */
+    const twi_json_shape *reply; /* JSON; */
+    const char *media;           /* and the other types that it may have: "a|b" */
     tw_status (*handle)(twi_route_call *call);
 } twi_route;
 

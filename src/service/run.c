@@ -5,12 +5,12 @@
 #include "base/clock.h"
 #include "service/broker.h"
 #include "service/step.h"
+#include "service/thread.h"
 #include "tickwood/threads.h"
 
 enum {
     LARGE_WORLD = 8 * TW_CHUNK_ROWS, /* entities that are worth a pool of threads */
-    BILLING_NANOSECONDS = 1000000000,
-    STACK_SIZE = 8 << 20
+    BILLING_NANOSECONDS = 1000000000
 };
 
 typedef struct runner {
@@ -262,18 +262,13 @@ static tw_status detach(runner *r) {
     pthread_mutex_unlock(&r->entry->lock);
 
     pthread_t thread;
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    pthread_attr_setstacksize(&attributes, STACK_SIZE);
     count_background(call->service, 1);
     r->call = NULL;
-    int error = pthread_create(&thread, &attributes, run_in_background, r);
-    pthread_attr_destroy(&attributes);
-    if (error != 0) {
+    if (twi_start_thread(&thread, run_in_background, r) != TW_OK) {
         count_background(call->service, -1);
-        return tw_fail(TW_NO_MEMORY, "cannot start a thread: %s", strerror(error));
+        return TW_NO_MEMORY;
     }
+    pthread_detach(thread);
     call->entered = false;
     return TW_OK;
 }

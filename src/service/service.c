@@ -44,7 +44,7 @@ static tw_status set_limits(tw_service *service) {
     default_to(&limits->page, 10000);
     default_to(&limits->memory_ticks, 1000);
     twi_account_init(&service->memory, limits->memory, NULL);
-    twi_account_init(&service->bodies, twi_max(limits->memory / 4, 512 << 20), NULL);
+    twi_account_init(&service->scratch, twi_max(limits->memory / 4, 512 << 20), NULL);
     if (limits->body > TW_MAX_JSON_SIZE) {
         return tw_fail(TW_LIMIT, "the limit on a JSON body cannot be above %d bytes",
                        TW_MAX_JSON_SIZE);

@@ -27,8 +27,8 @@ struct tw_service {
     tw_service_options options; /* with the defaults filled in */
     tw_store *store;
     tw_library *library;
-    twi_account memory; /* of all worlds */
-    twi_account bodies; /* of the requests being parsed */
+    twi_account memory;  /* of all worlds */
+    twi_account scratch; /* of the requests in progress */
     struct twi_router *router;
     uint8_t secret[32]; /* lasts as long as the process; see settle.c */
     atomic_bool interrupted;
@@ -44,7 +44,7 @@ struct tw_service {
     twi_map worlds; /* by the hashes of both name and id */
     twi_entry *oldest, *newest;
     twi_map keys_in_use;  /* the idempotency keys of requests in progress */
-    struct twi_job *jobs; /* waiting for twi_commit, newest first */
+    struct twi_job *jobs; /* waiting for twi_commit_shared, newest first */
     bool committing;
     size_t background_runs;
 };
@@ -68,6 +68,6 @@ tw_status twi_prepare_catalog(tw_service *service);
 
 /* As twi_catalog_write, but callers that come together share a transaction, and so one sync of the
  * disk. `work` may run on another's thread, and should fail only if the disk does. */
-tw_status twi_commit(tw_service *service, twi_transaction *work, void *user);
+tw_status twi_commit_shared(tw_service *service, twi_transaction *work, void *user);
 
 #endif

@@ -63,7 +63,7 @@ void twi_mark_settled(twi_route_call *call) {
 
 tw_status twi_settle_call(twi_route_call *call) {
     if (!call->settled && (twi_is_owing(&call->bill) || call->audit.action || call->key.claimed)) {
-        TW_TRY(twi_commit(call->service, twi_settle_in, call));
+        TW_TRY(twi_commit_shared(call->service, twi_settle_in, call));
     }
     twi_mark_settled(call);
     return TW_OK;
@@ -80,13 +80,13 @@ static tw_status write_mark(twi_db *db, void *user) {
 
 tw_status twi_mark_begun(twi_route_call *call) {
     call->key.marked = call->key.claimed;
-    return call->key.marked ? twi_commit(call->service, write_mark, call) : TW_OK;
+    return call->key.marked ? twi_commit_shared(call->service, write_mark, call) : TW_OK;
 }
 
 void twi_unmark_begun(twi_route_call *call) {
     if (call->key.marked) {
         call->key.marked = false;
-        (void)twi_commit(call->service, write_mark, call);
+        (void)twi_commit_shared(call->service, write_mark, call);
     }
 }
 

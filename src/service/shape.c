@@ -49,29 +49,30 @@ int twi_find_choice(const char *choices, const char *word) {
 
 /* ---- Members ---- */
 
-tw_status twi_each_member(const twi_shape *members,
-                          tw_status (*visit)(const twi_shape *member, void *user), void *user) {
-    for (const twi_shape *member = members; member && member->kind != TWI_AN_END; member++) {
+tw_status twi_each_member(const twi_json_shape *members,
+                          tw_status (*visit)(const twi_json_shape *member, void *user),
+                          void *user) {
+    for (const twi_json_shape *member = members; member && member->kind != TWI_AN_END; member++) {
         TW_TRY(member->kind == TWI_MORE_MEMBERS ? twi_each_member(member->of, visit, user)
                                                 : visit(member, user));
     }
     return TW_OK;
 }
 
-static tw_status stop_at_key(const twi_shape *member, void *user) {
-    twi_shape *wanted = user;
+static tw_status stop_at_key(const twi_json_shape *member, void *user) {
+    twi_json_shape *wanted = user;
     wanted->of = member;
     return strcmp(member->key, wanted->key) == 0 ? TW_STOPPED : TW_OK;
 }
 
-static tw_status offer_key(const twi_shape *member, void *nearest) {
+static tw_status offer_key(const twi_json_shape *member, void *nearest) {
     twi_nearest_offer(nearest, member->key);
     return TW_OK;
 }
 
-tw_status twi_find_shape(const twi_shape *members, const char *key, const char *what,
-                         const twi_shape **member) {
-    twi_shape wanted = {.key = key};
+tw_status twi_find_json_key(const twi_json_shape *members, const char *key, const char *what,
+                            const twi_json_shape **member) {
+    twi_json_shape wanted = {.key = key};
     if (twi_each_member(members, stop_at_key, &wanted) == TW_STOPPED) {
         *member = wanted.of;
         return TW_OK;
@@ -89,7 +90,7 @@ static tw_status expect(bool holds, const char *wanted, const json_t *value) {
     return holds ? TW_OK : tw_fail(TW_INVALID, "expected %s, not %s", wanted, twi_json_kind(value));
 }
 
-static tw_status check_integer(const twi_shape *shape, const json_t *value) {
+static tw_status check_integer(const twi_json_shape *shape, const json_t *value) {
     double real = json_real_value(value);
     bool is_whole = json_is_integer(value) || (json_is_real(value) && real == floor(real) &&
                                                fabs(real) <= (double)TWI_MOST_EXACT);
@@ -101,7 +102,7 @@ static tw_status check_integer(const twi_shape *shape, const json_t *value) {
     return TW_OK;
 }
 
-static tw_status check_string(const twi_shape *shape, const json_t *value) {
+static tw_status check_string(const twi_json_shape *shape, const json_t *value) {
     TW_TRY(expect(json_is_string(value), "text", value));
     if (shape->choices && twi_find_choice(shape->choices, json_string_value(value)) < 0) {
         return tw_fail(TW_INVALID, "\"%.100s\" is not one of %s", json_string_value(value),
@@ -110,7 +111,7 @@ static tw_status check_string(const twi_shape *shape, const json_t *value) {
     return TW_OK;
 }
 
-static tw_status check_member(const twi_shape *member, void *object) {
+static tw_status check_member(const twi_json_shape *member, void *object) {
     const json_t *value = twi_given(object, member->key);
     if (!value) {
         return member->required ? tw_fail(TW_INVALID, "\"%s\" is missing", member->key) : TW_OK;
@@ -119,19 +120,19 @@ static tw_status check_member(const twi_shape *member, void *object) {
     return status == TW_OK ? TW_OK : tw_fail(status, "%s: %s", member->key, tw_error());
 }
 
-static tw_status check_object(const twi_shape *shape, const json_t *value) {
+static tw_status check_object(const twi_json_shape *shape, const json_t *value) {
     TW_TRY(expect(json_is_object(value), "an object", value));
     if (!shape->of) {
         return TW_OK;
     }
     TWI_JSON_EACH(value, at) {
-        const twi_shape *member;
-        TW_TRY(twi_find_shape(shape->of, json_object_iter_key(at), "key", &member));
+        const twi_json_shape *member;
+        TW_TRY(twi_find_json_key(shape->of, json_object_iter_key(at), "key", &member));
     }
     return twi_each_member(shape->of, check_member, (void *)value);
 }
 
-static tw_status check_list(const twi_shape *shape, const json_t *value) {
+static tw_status check_list(const twi_json_shape *shape, const json_t *value) {
     TW_TRY(expect(json_is_array(value), "a list", value));
     for (size_t i = 0; i < json_array_size(value); i++) {
         tw_status status = twi_check_shape(shape->of, json_array_get(value, i));
@@ -142,7 +143,7 @@ static tw_status check_list(const twi_shape *shape, const json_t *value) {
     return TW_OK;
 }
 
-tw_status twi_check_shape(const twi_shape *shape, const json_t *value) {
+tw_status twi_check_shape(const twi_json_shape *shape, const json_t *value) {
     switch (shape->kind) {
     case TWI_A_STRING:
         return check_string(shape, value);

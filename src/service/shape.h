@@ -19,16 +19,16 @@ typedef enum twi_shape_kind {
     TWI_MORE_MEMBERS /* stands for the members in `of` */
 } twi_shape_kind;
 
-typedef struct twi_shape {
+typedef struct twi_json_shape {
     const char *key; /* as a member */
     twi_shape_kind kind;
     bool required; /* or else it may be absent or null */
     const char *about;
-    const struct twi_shape *of; /* an object's members, or NULL for any; a list's item */
-    const char *choices;        /* of a string: "a|b" */
-    int64_t least, most;        /* of an integer; a `most` of 0 is TWI_MOST_EXACT */
-    const char *title;          /* names an object's shape in the OpenAPI document */
-} twi_shape;
+    const struct twi_json_shape *of; /* an object's members, or NULL for any; a list's item */
+    const char *choices;             /* of a string: "a|b" */
+    int64_t least, most;             /* of an integer; a `most` of 0 is TWI_MOST_EXACT */
+    const char *title;               /* names an object's shape in the OpenAPI document */
+} twi_json_shape;
 
 /* Members: the key, the kind, a description, and then any designated initialisers. */
 #define TWI_MUST(name, what, ...)                                                                  \
@@ -39,27 +39,27 @@ typedef struct twi_shape {
     { .kind = TWI_MORE_MEMBERS, .of = (members) }
 
 /* Constant expressions, for use outside functions. */
-#define TWI_MEMBERS(...) ((const twi_shape[]){__VA_ARGS__, {.kind = TWI_AN_END}})
-#define TWI_SHAPE(...) (&(const twi_shape){.kind = __VA_ARGS__})
+#define TWI_MEMBERS(...) ((const twi_json_shape[]){__VA_ARGS__, {.kind = TWI_AN_END}})
+#define TWI_SHAPE(...) (&(const twi_json_shape){.kind = __VA_ARGS__})
 #define TWI_OBJECT_OF(...) TWI_SHAPE(TWI_AN_OBJECT, .of = TWI_MEMBERS(__VA_ARGS__))
 
-static inline int64_t twi_shape_least(const twi_shape *shape) {
+static inline int64_t twi_shape_least(const twi_json_shape *shape) {
     return shape->kind == TWI_A_TICK ? -1 : shape->least;
 }
 
-static inline int64_t twi_shape_most(const twi_shape *shape) {
+static inline int64_t twi_shape_most(const twi_json_shape *shape) {
     return shape->most ? shape->most : TWI_MOST_EXACT;
 }
 
 /* Calls `visit` for each member, through TWI_ALSO, until it fails. `members` may be NULL. */
-tw_status twi_each_member(const twi_shape *members,
-                          tw_status (*visit)(const twi_shape *member, void *user), void *user);
+tw_status twi_each_member(const twi_json_shape *members,
+                          tw_status (*visit)(const twi_json_shape *member, void *user), void *user);
 
 /* `what` is "key" or "parameter", for the message. */
-tw_status twi_find_shape(const twi_shape *members, const char *key, const char *what,
-                         const twi_shape **member);
+tw_status twi_find_json_key(const twi_json_shape *members, const char *key, const char *what,
+                            const twi_json_shape **member);
 
-tw_status twi_check_shape(const twi_shape *shape, const json_t *value);
+tw_status twi_check_shape(const twi_json_shape *shape, const json_t *value);
 
 /* The place of `word` in "a|b|c", or -1; and the word at a place, or NULL. */
 int twi_find_choice(const char *choices, const char *word);

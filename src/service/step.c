@@ -98,7 +98,7 @@ static void take_back(stepping *s) {
 static tw_status conclude(stepping *s) {
     twi_entry *entry = s->entry;
     tw_service *service = entry->service;
-    tw_status logged = s->outcomes ? twi_commit(service, log_outcomes, s->outcomes) : TW_OK;
+    tw_status logged = s->outcomes ? twi_commit_shared(service, log_outcomes, s->outcomes) : TW_OK;
     twi_view *view = NULL, *replaced = NULL;
     tw_status status = twi_view_of(entry->live, &view);
     service->ticks_run++;

@@ -147,7 +147,7 @@ static tw_status pack(packing *p) {
 static tw_status get_columns(twi_route_call *call) {
     const char *precision = twi_text_member(call->args, "precision");
     packing p = {.call = call,
-                 .entities.allocator = &call->service->bodies.allocator,
+                 .entities.allocator = &call->scratch->allocator,
                  .item_size =
                      precision && strcmp(precision, "f32") == 0 ? sizeof(float) : sizeof(double)};
     tw_status status = pack(&p);

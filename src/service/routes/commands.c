@@ -49,8 +49,8 @@ static tw_status list_commands(twi_route_call *call) {
     int64_t ticks[] = {twi_int_member(call->args, "from", -1),
                        twi_int_member(call->args, "to", INT64_MAX)};
     bool by_tick = twi_given(call->args, "from") || twi_given(call->args, "to");
-    /* Payloads can be large, so the page counts as a body in memory until it is sent. */
-    tw_bytes page = {.allocator = &call->service->bodies.allocator};
+    /* Payloads can be large, so the page is gathered within a limit. */
+    tw_bytes page = {.allocator = &call->scratch->allocator};
     twi_writer writer = {.bytes = &page};
     tw_status status = twi_log_list(call->entry, limit, by_tick ? ticks : NULL, &writer);
     if (status == TW_OK && (status = writer.status) == TW_OK) {
@@ -63,23 +63,23 @@ static tw_status list_commands(twi_route_call *call) {
 /* clang-format off */
 #define PRIORITY_RANGE .least = INT32_MIN, .most = INT32_MAX
 
-static const twi_shape queued_members[] = {
+static const twi_json_shape queued_members[] = {
     TWI_MUST("id", TWI_A_STRING, "The command's id."),
     TWI_MUST("type", TWI_A_STRING, ""),
     TWI_MUST("tick", TWI_AN_INTEGER, "When it is due."),
     TWI_MUST("priority", TWI_AN_INTEGER, "", PRIORITY_RANGE),
     {0}};
 
-const twi_shape twi_queued_shape = {.kind = TWI_AN_OBJECT, .title = "Queued", .of = queued_members};
-const twi_shape twi_ids_shape = {.kind = TWI_A_LIST, .about = "The commands' ids.", .of = TWI_STRINGS};
+const twi_json_shape twi_queued_shape = {.kind = TWI_AN_OBJECT, .title = "Queued", .of = queued_members};
+const twi_json_shape twi_ids_shape = {.kind = TWI_A_LIST, .about = "The commands' ids.", .of = TWI_STRINGS};
 
-static const twi_shape submission_shape = {.kind = TWI_AN_OBJECT, .title = "Submission", .of = TWI_MEMBERS(
+static const twi_json_shape submission_shape = {.kind = TWI_AN_OBJECT, .title = "Submission", .of = TWI_MEMBERS(
     TWI_MUST("type", TWI_A_STRING, "Such as spawn. It decides the payload, the cost and the roles."),
     TWI_MAY("payload", TWI_AN_OBJECT, ""),
     TWI_MAY("tick", TWI_AN_INTEGER, "When it is due. By default, the world's next tick."),
     TWI_MAY("priority", TWI_AN_INTEGER, "In a tick, the lowest goes first.", PRIORITY_RANGE))};
 
-static const twi_shape command_shape = {.kind = TWI_AN_OBJECT, .title = "Command", .of = TWI_MEMBERS(
+static const twi_json_shape command_shape = {.kind = TWI_AN_OBJECT, .title = "Command", .of = TWI_MEMBERS(
     TWI_ALSO(queued_members),
     TWI_MUST("payload", TWI_AN_OBJECT, ""),
     TWI_MUST("actor", TWI_A_STRING, "A token's name, or owner."),
@@ -89,9 +89,9 @@ static const twi_shape command_shape = {.kind = TWI_AN_OBJECT, .title = "Command
     TWI_MAY("result", TWI_AN_OBJECT, "A spawn's has entity_id."),
     TWI_MAY("error", TWI_A_STRING, "Why it failed."))};
 
-static const twi_shape history_shape = {.kind = TWI_A_LIST, .of = &command_shape};
+static const twi_json_shape history_shape = {.kind = TWI_A_LIST, .of = &command_shape};
 
-static const twi_shape history_query[] = {
+static const twi_json_shape history_query[] = {
     TWI_LIMIT_ROWS("The latest so many: 100."),
     TWI_MAY("from", TWI_A_TICK, "Only those that applied in this tick or later."),
     TWI_MAY("to", TWI_A_TICK, "Only those that applied in this tick or earlier."),

@@ -160,7 +160,7 @@ static tw_status diff(twi_route_call *call) {
 }
 
 /* clang-format off */
-static const twi_shape difference_members[] = {
+static const twi_json_shape difference_members[] = {
     TWI_MUST("tick", TWI_A_TICK, "The first that differs."),
     TWI_MUST("kind", TWI_A_STRING, "", .choices = KIND_NAMES),
     TWI_MAY("entity_id", TWI_AN_INTEGER, ""),

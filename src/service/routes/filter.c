@@ -3,7 +3,7 @@
 #include "base/utf8.h"
 #include "model/internal.h"
 
-const twi_shape twi_filter_members[] = {
+const twi_json_shape twi_filter_members[] = {
     TWI_MAY("types", TWI_A_STRING, "The entity has all of these components, with commas between."),
     TWI_MAY("any", TWI_A_STRING, "It has at least one of these."),
     TWI_MAY("without", TWI_A_STRING, "It has none of these."),

@@ -4,7 +4,7 @@
 
 #include "service/call.h"
 
-extern const twi_shape twi_filter_members[];
+extern const twi_json_shape twi_filter_members[];
 
 typedef TWI_ARRAY(const char *) twi_strings;
 

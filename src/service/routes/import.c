@@ -74,7 +74,7 @@ static tw_status save(importing *job) {
     twi_entry *entry = job->call->entry;
     tw_store *store = entry->service->store;
     if (entry->storage.history != TWI_DURABLE) {
-        return twi_commit(entry->service, log_import, job);
+        return twi_commit_shared(entry->service, log_import, job);
     }
     TW_TRY(twi_store_ride(store, entry->id.text, &(twi_rider){.write = log_import, .user = job}));
     tw_status status = tw_store_save(store, entry->id.text, entry->live);

@@ -62,7 +62,7 @@ static tw_status count_matches(const twi_route_call *call, size_t *count) {
         TW_TRY(twi_filter_query(call, &query));
         return tw_count(call->view->world, &query, count);
     }
-    tw_bytes entities = {.allocator = &call->service->bodies.allocator};
+    tw_bytes entities = {.allocator = &call->scratch->allocator};
     tw_status status = twi_select_entities(call, &entities);
     *count = entities.size / sizeof(tw_entity);
     tw_bytes_free(&entities);
@@ -99,7 +99,7 @@ static tw_status parse_cursor(const char *text, cursor *at) {
 }
 
 static uint64_t pin_key(const twi_route_call *call, uint64_t hash) {
-    for (const twi_shape *member = twi_filter_members; member->key; member++) {
+    for (const twi_json_shape *member = twi_filter_members; member->key; member++) {
         const char *text = twi_text_member(call->args, member->key);
         hash = twi_mix(hash, twi_hash_string(text ? text : ""));
     }

@@ -57,9 +57,9 @@ typedef struct rolling {
     int64_t ticks, total;
 } rolling;
 
-static const twi_shape seed_list = {.kind = TWI_A_LIST,
-                                    .of = TWI_SHAPE(TWI_AN_INTEGER, .most = INT64_MAX)};
-static const twi_shape seed_range = {
+static const twi_json_shape seed_list = {.kind = TWI_A_LIST,
+                                         .of = TWI_SHAPE(TWI_AN_INTEGER, .most = INT64_MAX)};
+static const twi_json_shape seed_range = {
     .kind = TWI_AN_OBJECT,
     .of = TWI_MEMBERS(TWI_MUST("from", TWI_AN_INTEGER, "", .most = INT64_MAX),
                       TWI_MUST("to", TWI_AN_INTEGER, "", .most = INT64_MAX))};
@@ -168,7 +168,7 @@ static tw_status roll_out(twi_route_call *call) {
 #define THREADS TWI_MAY("threads", TWI_AN_INTEGER, "The results are the same with any number.",    \
                         .least = 1, .most = TW_MAX_THREADS)
 
-static const twi_shape run_shape = {.kind = TWI_AN_OBJECT, .title = "Run", .of = TWI_MEMBERS(
+static const twi_json_shape run_shape = {.kind = TWI_AN_OBJECT, .title = "Run", .of = TWI_MEMBERS(
     TWI_WORLD_ID,
     TWI_MUST("run_id", TWI_A_STRING, "As in the tables."),
     TWI_MUST("status", TWI_A_STRING, "", .choices = "running|completed|until|stopped|failed"),

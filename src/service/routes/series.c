@@ -175,7 +175,7 @@ static tw_status get_metrics(twi_route_call *call) {
 /* clang-format off */
 #define COLUMNS TWI_MAY("columns", TWI_A_STRING, "Only these components or columns.")
 
-static const twi_shape range_members[] = {
+static const twi_json_shape range_members[] = {
     TWI_MAY("from", TWI_A_TICK, "The first tick: 0."),
     TWI_MAY("to", TWI_A_TICK, "The last tick: the latest."),
     TWI_MAY("every", TWI_AN_INTEGER, "Only every so many ticks.", .least = 1),

@@ -11,9 +11,9 @@
 #define TWI_STRINGS TWI_SHAPE(TWI_A_STRING)
 #define TWI_OBJECTS TWI_SHAPE(TWI_AN_OBJECT)
 
-extern const twi_shape twi_world_shape;  /* worlds.c */
-extern const twi_shape twi_queued_shape; /* commands.c */
-extern const twi_shape twi_ids_shape;
+extern const twi_json_shape twi_world_shape;  /* worlds.c */
+extern const twi_json_shape twi_queued_shape; /* commands.c */
+extern const twi_json_shape twi_ids_shape;
 
 /* Writes the worlds that the actor may read, as the items of a list. */
 tw_status twi_put_worlds(twi_route_call *call);

@@ -114,7 +114,7 @@ static tw_status commit_change(change *c, const char *action) {
     const twi_grant *grant = &c->actor->grant;
     twi_audit(c->call, action, grant->name, grant->world.text[0] ? grant->world.text : NULL);
     TW_TRY(c->call->out.status);
-    TW_TRY(twi_commit(c->call->service, write_change, c));
+    TW_TRY(twi_commit_shared(c->call->service, write_change, c));
     twi_mark_settled(c->call);
     return TW_OK;
 }
@@ -176,7 +176,7 @@ static tw_status revoke_token(twi_route_call *call) {
 /* clang-format off */
 #define ROLES TWI_MUST("roles", TWI_A_LIST, "", .of = TWI_SHAPE(TWI_A_STRING, .choices = TWI_ROLE_NAMES))
 
-static const twi_shape quota_members[] = {
+static const twi_json_shape quota_members[] = {
     TWI_MAY("commands_per_tick", TWI_AN_INTEGER, "In each world: 500.", .least = 1),
     TWI_MAY("daily_cost", TWI_AN_INTEGER, "Per UTC day: 200,000."),
     TWI_MAY("max_forks", TWI_AN_INTEGER, "If confined, alive at once: 100."),
@@ -184,7 +184,7 @@ static const twi_shape quota_members[] = {
     TWI_MAY("daily_entity_ticks", TWI_AN_INTEGER, "If confined, entities times ticks run: 10^9."),
     {0}};
 
-static const twi_shape token_members[] = {
+static const twi_json_shape token_members[] = {
     TWI_MUST("name", TWI_A_STRING, "The actor's name in the history."),
     ROLES,
     TWI_MAY("world_id", TWI_A_STRING, "The world that it is confined to."),
@@ -195,7 +195,7 @@ static const twi_shape token_members[] = {
     TWI_MAY("entity_ticks_today", TWI_AN_INTEGER, "Of daily_entity_ticks."),
     {0}};
 
-static const twi_shape token_shape = {.kind = TWI_AN_OBJECT, .title = "Token", .of = token_members};
+static const twi_json_shape token_shape = {.kind = TWI_AN_OBJECT, .title = "Token", .of = token_members};
 
 const twi_route twi_token_routes[] = {
     {"GET", "/me", "get_me", "The caller's roles and quotas", TWI_SIGNED_IN,

@@ -101,7 +101,7 @@ static tw_status get_one(twi_route_call *call) {
 }
 
 /* clang-format off */
-static const twi_shape trajectory_shape = {.kind = TWI_AN_OBJECT, .title = "Trajectory", .of = TWI_MEMBERS(
+static const twi_json_shape trajectory_shape = {.kind = TWI_AN_OBJECT, .title = "Trajectory", .of = TWI_MEMBERS(
     TWI_MUST("entity_id", TWI_AN_INTEGER, ""),
     TWI_MUST("trajectory_id", TWI_A_STRING, ""),
     TWI_MAY("source", TWI_A_STRING, ""),

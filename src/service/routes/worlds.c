@@ -268,7 +268,7 @@ static tw_status remove_world(twi_route_call *call) {
 }
 
 /* clang-format off */
-static const twi_shape world_members[] = {
+static const twi_json_shape world_members[] = {
     TWI_WORLD_ID,
     TWI_MUST("name", TWI_A_STRING, "Its id, if it was given none."),
     TWI_MUST("tick", TWI_AN_INTEGER, "The next tick to run."),
@@ -288,9 +288,9 @@ static const twi_shape world_members[] = {
     TWI_MUST("running", TWI_A_FLAG, "A run is in progress."),
     {0}};
 
-const twi_shape twi_world_shape = {.kind = TWI_AN_OBJECT, .of = world_members, .title = "World"};
+const twi_json_shape twi_world_shape = {.kind = TWI_AN_OBJECT, .of = world_members, .title = "World"};
 
-static const twi_shape new_world_members[] = {
+static const twi_json_shape new_world_members[] = {
     TWI_MAY("name", TWI_A_STRING, "Up to 64 letters, digits, _, - and ."),
     TWI_MAY("params", TWI_AN_OBJECT, "Parameters of the model to set."),
     TWI_MAY("seed", TWI_AN_INTEGER, "By default 0, or the parent's.", .most = INT64_MAX),
