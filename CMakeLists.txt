@@ -19,6 +19,7 @@ if(NOT TICKWOOD_CORE_ONLY)
     include(cmake/Store.cmake)
     include(cmake/Model.cmake)
     include(cmake/Service.cmake)
+    include(cmake/Program.cmake)
 endif()
 
 if(TICKWOOD_TESTS)
