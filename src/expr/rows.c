@@ -13,7 +13,10 @@ static double modulo_float(double a, double b) {
         return a;
     }
     double rest = fmod(a, b);
-    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+    if (rest != 0 && (rest < 0) != (b < 0)) {
+        return rest + b == b ? 0 : rest + b; /* rounding must not reach the far edge */
+    }
+    return rest;
 }
 
 static int64_t modulo_integer(int64_t a, int64_t b) {
