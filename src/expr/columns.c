@@ -18,7 +18,7 @@
 
 /* ---- Single items ---- */
 
-twi_cell twi_load_item(tw_kind kind, const void *item) {
+twi_cell twi_read_cell(tw_kind kind, const void *item) {
     twi_cell cell = {0};
     switch (kind) {
 #define READ(KIND, Type, member)                                                                   \
@@ -36,7 +36,7 @@ twi_cell twi_load_item(tw_kind kind, const void *item) {
     return cell;
 }
 
-tw_status twi_write_item(const tw_world *world, tw_kind kind, void *item, twi_cell cell) {
+tw_status twi_write_cell(const tw_world *world, tw_kind kind, void *item, twi_cell cell) {
     switch (kind) {
 #define WRITE(KIND, Type, member)                                                                  \
     case TW_##KIND:                                                                                \
@@ -156,7 +156,7 @@ static void load_items(const twi_step *step, twi_run *run) {
     const twi_column *column = &step->detail.column;
     const char *items = tile_start(run, column);
     for (size_t i = 0; i < run->count; i++) {
-        run->frame[step->out.offset + i] = twi_load_item(column->kind, items + i * column->stride);
+        run->frame[step->out.offset + i] = twi_read_cell(column->kind, items + i * column->stride);
     }
 }
 
@@ -170,7 +170,7 @@ static void store_items(const twi_step *step, twi_run *run) {
             memcpy(item, item - column->stride, sizeof(tw_text)); /* rows can share one copy */
         } else {
             fail_run(run,
-                     twi_write_item(run->context->world, column->kind, item, twi_cell_at(in, i)));
+                     twi_write_cell(run->context->world, column->kind, item, twi_cell_at(in, i)));
         }
     }
 }
@@ -182,7 +182,7 @@ static void put(const twi_step *step, twi_run *run) {
     for (size_t i = 0; i < run->count; i++) {
         void *item = (void *)twi_cell_at(addresses, i).p;
         if (item && twi_cell_at(guard, i).u) {
-            fail_run(run, twi_write_item(run->context->world, step->detail.column.kind, item,
+            fail_run(run, twi_write_cell(run->context->world, step->detail.column.kind, item,
                                          twi_cell_at(values, i)));
         }
     }

@@ -17,7 +17,7 @@ static tw_status make_value(twi_run *run, const twi_recipe *recipe, size_t row, 
     value->data = data;
     for (size_t i = 0; i < recipe->settings.count; i++) {
         const twi_setting *setting = &recipe->settings.items[i];
-        TW_TRY(twi_write_item(run->context->world, setting->field->kind,
+        TW_TRY(twi_write_cell(run->context->world, setting->field->kind,
                               data + setting->field->offset, output_at(run, setting->value, row)));
     }
     return TW_OK;

@@ -95,8 +95,8 @@ static inline const char *twi_text_of(twi_cell cell) {
 bool twi_any_true(twi_cells mask, size_t count);
 
 /* One item of a field, to and from a cell. An integer must fit. */
-twi_cell twi_load_item(tw_kind kind, const void *item);
-tw_status twi_write_item(const tw_world *world, tw_kind kind, void *item, twi_cell cell);
+twi_cell twi_read_cell(tw_kind kind, const void *item);
+tw_status twi_write_cell(const tw_world *world, tw_kind kind, void *item, twi_cell cell);
 
 /* A visitor that records a processor's deferred changes. */
 tw_status twi_defer_effects(twi_run *run, void *user);

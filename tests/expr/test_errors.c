@@ -219,7 +219,7 @@ TEST(limits) {
                  "256 aggregates");
 
     for (int i = 0; i < 33; i++) {
-        char name[8];
+        char name[16];
         snprintf(name, sizeof name, "T%d", i);
         assert_ok(tw_define(world, &(tw_type){.name = name}, NULL));
     }
