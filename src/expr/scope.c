@@ -32,6 +32,7 @@ tw_status twi_start_unit(twi_compiler *compiler, const tw_world *world, const tw
     compiler->params = params && tw_resource_key(world, params->key) ? params : NULL;
     if (space) {
         parse_space(compiler, space);
+        compiler->draft.bytes_parsed = 0; /* a space has an allowance of its own */
     }
     if (!twi_open_scope(root, compiler, kind)) {
         twi_expr_close_arena(&compiler->draft.arena);

@@ -103,6 +103,9 @@ static void compile_effect(twi_scope *scope, const twi_node *node, twi_effect_ki
     twi_effect effect = {.kind = kind, .guard = twi_keep(twi_guard(scope))};
     const twi_node *target = twi_find_part(node, kind == TWI_EFFECT_REMOVE ? "from" : "to");
     if (kind == TWI_EFFECT_SEND) {
+        if (scope->compiler->is_spawn) {
+            twi_complain(scope->draft, &node->spot, "only a processor can send a message");
+        }
         effect.content = compile_or_zero(scope, node->first, TW_TEXT);
         effect.channel = compile_or_zero(scope, twi_find_part(node, "on"), TW_TEXT);
     } else if (kind == TWI_EFFECT_DESPAWN) {

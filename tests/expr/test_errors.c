@@ -277,8 +277,9 @@ TEST(noise_is_run_or_refused) {
         }
         tw_world *fork;
         assert_ok(tw_fork(world, NULL, &fork));
-        tw_status status = apply(fork, (const char *)text.data);
+        tw_status status = add_rule(fork, "noise", NULL, (const char *)text.data);
         assert_fails(status, status == TW_OK ? TW_OK : TW_INVALID, status == TW_OK ? "" : " ^");
+        assert_ok(tw_run(fork, 2));
         accepted += status == TW_OK;
         tw_destroy(&fork);
     }

@@ -216,6 +216,8 @@ TEST(spawn_rules_touch_only_their_own) {
     assert_fails(tw_expr_spawn(world, &rule, "nan", NULL), TW_INVALID, "not a whole number");
     assert_fails(tw_expr_spawn(world, &rule, "1e12", NULL), TW_LIMIT, "67108864");
     assert_fails(tw_expr_spawn(world, &rule, "m", NULL), TW_INVALID, "spawn rule \"first\", count");
+    statements[0] = "send 'hello'";
+    assert_fails(tw_expr_spawn(world, &rule, NULL, NULL), TW_INVALID, "only a processor");
     rule.space = (tw_expr_space){.x = "position.x", .y = "position.y", .width = "-1"};
     statements[0] = "health.current = count(within 1)";
     assert_fails(tw_expr_spawn(world, &rule, "5", NULL), TW_INVALID, "");
