@@ -2,13 +2,13 @@
  *
  * Two equal worlds each get one version, and step on one thread with no history. The C is
  * written with TW_PROCESSOR, so it is vectorised and uses AVX2 where there is any. Rounds alternate
- * between the two, the figures are medians, and the worlds must end with the same content hash.
- * An argument picks the workloads whose names start with it. */
+ * between the two, the figures are medians of CPU time, and the worlds must end with the same
+ * content hash. An argument picks the workloads whose names start with it. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
-#include "base/clock.h"
 #include "base/common.h"
 #include "tickwood/space.h"
 #include "tickwood/tickwood.h"
@@ -18,7 +18,7 @@ TW_COMPONENT(Velocity, (double, vx), (double, vy));
 TW_COMPONENT(Health, (int32_t, current, 100));
 TW_COMPONENT(Params, (double, dt), (double, size), (int64_t, n));
 
-enum { ROUNDS = 15, ROWS_A_ROUND = 2000000 };
+enum { ROUNDS = 11, ROWS_A_ROUND = 2000000 };
 
 TW_PROCESSOR(move, (write, Position, p), (read, Velocity, v), (resource, Params, params)) {
     for (size_t i = 0; i < count; i++) {
@@ -159,6 +159,12 @@ static tw_world *populate(int64_t count) {
     return world;
 }
 
+static uint64_t cpu_nanoseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
+}
+
 static double median(uint64_t *times) {
     qsort(times, ROUNDS, sizeof *times, twi_compare_u64);
     uint64_t middle = times[ROUNDS / 2];
@@ -179,9 +185,9 @@ static void measure(const workload *load, int64_t count) {
     for (size_t round = 0; round < ROUNDS; round++) {
         for (size_t side = 0; side < 2; side++) {
             must(tw_step(worlds[side]));
-            uint64_t start = twi_nanoseconds();
+            uint64_t start = cpu_nanoseconds();
             must(tw_run(worlds[side], steps));
-            times[side][round] = twi_nanoseconds() - start;
+            times[side][round] = cpu_nanoseconds() - start;
         }
     }
     if (tw_content_hash(worlds[0]) != tw_content_hash(worlds[1])) {

@@ -181,7 +181,7 @@ static twi_value over_neighbours(twi_scope *outer, twi_scope *members, const req
 
     tw_kind type = compile_body(&pairs, r, aggregate);
     aggregate->counts_all = aggregate->fold == TWI_FOLD_COUNT && !pairs.guard;
-    aggregate->pair_passes = twi_keep(twi_guard(&pairs));
+    aggregate->pair_passes = twi_keep(twi_guard_value(&pairs));
     aggregate->pairs = pairs.program;
     twi_close_scope(&pairs);
 
@@ -215,7 +215,7 @@ twi_value twi_compile_aggregate(twi_scope *scope, const twi_node *call) {
     twi_value result = r.within ? over_neighbours(scope, &members, &r, aggregate)
                                 : over_members(scope, &members, &r, aggregate);
     aggregate->of_messages = of_messages;
-    aggregate->passes = twi_keep(twi_guard(&members));
+    aggregate->passes = twi_keep(twi_guard_value(&members));
     aggregate->members = members.program;
     aggregate->member_outputs = members.code.outputs.count;
     twi_close_scope(&members);

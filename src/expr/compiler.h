@@ -96,7 +96,7 @@ static inline twi_value twi_no_value(twi_scope *scope) {
 
 /* Narrows the guard to where `condition` holds, and returns the guard to put back afterwards. */
 twi_id twi_narrow_guard(twi_scope *scope, twi_value condition);
-twi_value twi_guard(twi_scope *scope);
+twi_value twi_guard_value(twi_scope *scope);
 
 /* The value as `scope` has it: pairs take values from their two sides. */
 twi_value twi_bring(twi_scope *scope, twi_value value);

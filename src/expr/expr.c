@@ -8,7 +8,7 @@ static const char STREAM[] = "an expression"; /* not a processor's name */
 static twi_value compile_for(tw_expr_use use, twi_scope *root, const twi_node *tree) {
     if (use == TW_EXPR_FILTER) {
         twi_filter(root, tree);
-        return twi_guard(root);
+        return twi_guard_value(root);
     }
     if (use == TW_EXPR_CONDITION) {
         return twi_compile_as(root, tree, TW_BOOL);

@@ -157,13 +157,13 @@ void twi_write_field(twi_scope *scope, const twi_node *target, twi_value value,
     value = twi_fit(value, column.kind, spot);
     if (target->kind == TWI_NODE_ITEM) {
         twi_id address = address_of_item(&field, target);
-        TWI_EMIT(scope, TW_BOOL, PUT, .in = {address, value.id, twi_guard(scope).id},
+        TWI_EMIT(scope, TW_BOOL, PUT, .in = {address, value.id, twi_guard_value(scope).id},
                  .detail = {.column.kind = column.kind, .number = ++scope->item_writes});
         return;
     }
     twi_value old = twi_read_field(&field, &named->spot);
     if (scope->guard) {
-        value = twi_select(twi_guard(scope), value, old, spot);
+        value = twi_select(twi_guard_value(scope), value, old, spot);
     }
     twi_assigned *assigned = find_assigned(scope, &column);
     if (assigned) {

@@ -112,7 +112,7 @@ twi_id twi_narrow_guard(twi_scope *scope, twi_value condition) {
     return before;
 }
 
-twi_value twi_guard(twi_scope *scope) {
+twi_value twi_guard_value(twi_scope *scope) {
     return scope->guard ? (twi_value){scope, scope->guard, TW_BOOL}
                         : twi_integer(scope, TW_BOOL, -1);
 }

@@ -50,7 +50,8 @@ static void compile_assignment(twi_scope *scope, const twi_node *node) {
         local->value = twi_convert(local->value, TW_F64, spot);
     }
     value = twi_convert(value, local->value.type, spot);
-    local->value = scope->guard ? twi_select(twi_guard(scope), value, local->value, spot) : value;
+    local->value =
+        scope->guard ? twi_select(twi_guard_value(scope), value, local->value, spot) : value;
 }
 
 /* ---- Deferred changes ---- */
@@ -100,7 +101,7 @@ static twi_output compile_or_zero(twi_scope *scope, const twi_node *node, tw_kin
 }
 
 static void compile_effect(twi_scope *scope, const twi_node *node, twi_effect_kind kind) {
-    twi_effect effect = {.kind = kind, .guard = twi_keep(twi_guard(scope))};
+    twi_effect effect = {.kind = kind, .guard = twi_keep(twi_guard_value(scope))};
     const twi_node *target = twi_find_part(node, kind == TWI_EFFECT_REMOVE ? "from" : "to");
     if (kind == TWI_EFFECT_SEND) {
         if (scope->compiler->is_spawn) {

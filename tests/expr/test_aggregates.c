@@ -112,7 +112,7 @@ TEST(over_neighbours) {
         "result.i = count(Infected within radius)", "result.e = nearest(Infected within 1.5)",
         "result.f = sum(dx * 2 + dy within person.age % 10)", "let gap = 1",
         ("if entity_id % 2 == 1 then health.current = count(within 3\n"
-        "    where person.age > self.person.age + gap and Infected and entity_id != self)")};
+         "    where person.age > self.person.age + gap and Infected and entity_id != self)")};
     for (int wraps = 0; wraps < 2; wraps++) {
         tw_world *world = new_world(NULL);
         spawn(world, "400",
