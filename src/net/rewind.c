@@ -13,17 +13,28 @@ bool twi_undo(tw_world *world, const tw_world *state) {
     return undone;
 }
 
-static bool has_inputs(const tw_session *session, const tw_world *world, const twi_frame *frame) {
+void twi_return_to_last_frame(tw_session *session) {
+    session->adrift = !twi_undo(session->world, twi_frame_of(session, session->ran - 1)->state);
+}
+
+void twi_clear_frame(twi_frame *frame) {
+    tw_destroy(&frame->state);
+    tw_destroy(&frame->edited);
+    while (frame->stages.count > 0) {
+        tw_destroy(&frame->stages.items[--frame->stages.count]);
+    }
+    frame->events.size = 0;
+}
+
+static bool has_inputs(const tw_session *session, const twi_frame *frame) {
     const tw_type *type = session->inputs.type;
-    const void *present = tw_resource_key(world, type->key);
+    const void *present = tw_resource_key(session->world, type->key);
     return present && twi_values_equal(type, present, frame->inputs);
 }
 
-tw_status twi_set_frame_inputs(const tw_session *session, tw_world *world, const twi_frame *frame) {
-    const tw_type *type = session->inputs.type;
-    return has_inputs(session, world, frame)
-               ? TW_OK
-               : tw_set_resource_values(world, &(tw_value){type->key, type, frame->inputs}, 1);
+tw_status twi_set_frame_inputs(const tw_session *session, const twi_frame *frame) {
+    tw_value value = {session->inputs.type->key, session->inputs.type, frame->inputs};
+    return has_inputs(session, frame) ? TW_OK : tw_set_resource_values(session->world, &value, 1);
 }
 
 /* The input if it is known, and otherwise a prediction. */
@@ -45,29 +56,28 @@ static tw_status run_frame(tw_session *session, twi_frame *frame) {
         guess_input(session, player, frame->tick, packed);
         twi_unpack_input(&session->inputs, player, packed, frame->inputs);
     }
-    if (!has_inputs(session, session->world, frame)) {
-        TW_TRY(twi_set_frame_inputs(session, session->world, frame));
+    if (!has_inputs(session, frame)) {
+        TW_TRY(twi_set_frame_inputs(session, frame));
         if (session->recorder.record) {
             TW_TRY(tw_snapshot(session->world, &frame->edited));
         }
     }
     session->events = &frame->events;
-    tw_status status = tw_step(session->world);
+    tw_status status = session->options.sync_test ? twi_step_keeping_stages(session, frame)
+                                                  : tw_step(session->world);
     session->events = NULL;
     return status == TW_OK ? tw_snapshot(session->world, &frame->state) : status;
 }
 
 static tw_status run_next(tw_session *session) {
     twi_frame *frame = twi_frame_of(session, session->ran);
-    tw_destroy(&frame->state);
-    tw_destroy(&frame->edited);
+    twi_clear_frame(frame);
     frame->tick = session->ran;
-    frame->events.size = 0;
     tw_status status = run_frame(session, frame);
     if (status == TW_OK) {
         session->ran++;
     } else {
-        session->adrift = !twi_undo(session->world, twi_frame_of(session, session->ran - 1)->state);
+        twi_return_to_last_frame(session);
     }
     return status;
 }

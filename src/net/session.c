@@ -192,8 +192,8 @@ void tw_session_destroy(tw_session **session) {
     }
     size_t value_size = old->inputs.type ? old->inputs.type->size : 0;
     for (size_t i = 0; i < old->frame_count; i++) {
-        tw_destroy(&old->frames[i].state);
-        tw_destroy(&old->frames[i].edited);
+        twi_clear_frame(&old->frames[i]);
+        TWI_ARRAY_FREE(old->allocator, &old->frames[i].stages);
         tw_bytes_free(&old->frames[i].events);
         twi_free(old->allocator, old->frames[i].inputs, value_size);
     }

@@ -14,6 +14,7 @@ typedef struct twi_frame {
     tw_world *edited; /* for a recorder: as it began, if setting the inputs changed anything */
     void *inputs;     /* the value of the resource that it ran with */
     tw_bytes events;  /* each a size and its bytes, both padded to TWI_ALIGN */
+    TWI_ARRAY(tw_world *) stages; /* for the sync test: before the processors, and after each */
 } twi_frame;
 
 typedef struct twi_peer {
@@ -97,13 +98,22 @@ tw_status twi_check_idle(const tw_session *session);
 /* Restores a state after a failure, and keeps that failure's message. False if it cannot. */
 bool twi_undo(tw_world *world, const tw_world *state);
 
+/* twi_undo to the last good frame; if even that fails, the next settling tries again. */
+void twi_return_to_last_frame(tw_session *session);
+
+/* Drops what a run left in a frame, and keeps its memory. */
+void twi_clear_frame(twi_frame *frame);
+
 /* Gives the world the inputs that a frame holds. */
-tw_status twi_set_frame_inputs(const tw_session *session, tw_world *world, const twi_frame *frame);
+tw_status twi_set_frame_inputs(const tw_session *session, const twi_frame *frame);
 
 /* Restores the state that `tick` left, and tells `on_rewind`. */
 tw_status twi_rewind_to(tw_session *session, int64_t tick);
 
 /* sync_test.c */
+
+/* tw_step, which also fills frame->stages. */
+tw_status twi_step_keeping_stages(tw_session *session, twi_frame *frame);
 
 tw_status twi_sync_test(tw_session *session);
 
