@@ -25,6 +25,7 @@ endif()
 if(TICKWOOD_TESTS)
     enable_testing()
     add_subdirectory(tests)
+    add_subdirectory(examples)
 endif()
 
 if(TICKWOOD_BENCH)
