@@ -1,0 +1,3 @@
+add_executable(bench_rollback rollback.c)
+tickwood_internal(bench_rollback)
+target_link_libraries(bench_rollback PRIVATE tickwood)
