@@ -1,0 +1,104 @@
+"""Spark, as a driver and two executors on loopback, reads the tables with Iceberg's own runtime."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pyarrow.compute as pc
+import pyspark
+import pytest
+from pyspark.sql import SparkSession
+from scene import BUILD, Scene, assert_same
+
+RUNTIME = "org.apache.iceberg:iceberg-spark-runtime-4.1_2.13:1.12.0"
+
+
+def fetch_runtime():
+    _, artifact, version = RUNTIME.split(":")
+    jar = BUILD / f"{artifact}-{version}.jar"
+    if not jar.exists():
+        options = [f"-Dartifact={RUNTIME}", f"-DoutputDirectory={BUILD}"]
+        subprocess.run(["mvn", "--quiet", "--batch-mode", "dependency:copy", *options], check=True)
+    return jar
+
+
+@pytest.fixture(scope="module")
+def scene(tmp_path_factory):
+    return Scene(tmp_path_factory.mktemp("iceberg"), "iceberg", 2100)
+
+
+@pytest.fixture(scope="module")
+def spark(scene, tmp_path_factory):
+    scratch = tmp_path_factory.mktemp("spark")
+    # The workers keep their logs in their home, so give them one that can be thrown away.
+    for folder in ("bin", "jars", "python"):
+        (scratch / folder).symlink_to(Path(pyspark.__file__).parent / folder)
+    os.environ |= {
+        "SPARK_HOME": str(scratch),
+        "SPARK_SCALA_VERSION": "2.13",
+        "SPARK_LOCAL_IP": "127.0.0.1",
+        "SPARK_LOCAL_HOSTNAME": "127.0.0.1",
+        "PYSPARK_PYTHON": sys.executable,
+    }
+    settings = {
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.ui.enabled": "false",
+        "spark.local.dir": scratch,
+        "spark.sql.warehouse.dir": scratch / "warehouse",
+        "spark.sql.shuffle.partitions": 2,
+        "spark.jars": fetch_runtime(),
+        "spark.sql.catalog.tickwood": "org.apache.iceberg.spark.SparkCatalog",
+        "spark.sql.catalog.tickwood.type": "hadoop",
+        "spark.sql.catalog.tickwood.warehouse": scene.data,
+    }
+    builder = SparkSession.builder.master("local-cluster[2,1,1024]")
+    with builder.config(map=settings).getOrCreate() as session:
+        yield session
+
+
+@pytest.fixture(scope="module")
+def tables(spark):
+    """Each table's SQL name, by its components."""
+    found = {}
+    for row in spark.sql("SHOW TABLES IN tickwood.archetypes").collect():
+        name = f"tickwood.archetypes.{row.tableName}"
+        listed = spark.sql(f"SHOW TBLPROPERTIES {name} ('tickwood.components')")
+        found[listed.first().value] = name
+    return found
+
+
+def test_every_value_of_every_table(spark, scene, tables):
+    assert sorted(tables) == sorted(scene.tables)
+    for components, name in tables.items():
+        scene.assert_table(components, spark.sql(f"SELECT * FROM {name}").toArrow())
+
+
+def test_one_tick_of_one_world(spark, scene, tables):
+    """Without lists, this goes through Iceberg's other, vectorised reader."""
+    truth = scene.tables["Arrays,Lists,Scalars"]
+    truth = truth.filter((pc.field("tick") == 2) & (pc.field("world_id") == scene.ids["child"]))
+    columns = [name for name in truth.column_names if not name.startswith(("arrays", "lists"))]
+    found = spark.sql(
+        f"SELECT {', '.join(columns)} FROM {tables['Arrays,Lists,Scalars']}"
+        " WHERE is_active AND tick = 2 AND world_id = :world",
+        args={"world": scene.ids["child"]},
+    )
+    assert_same(found.toArrow(), truth.select(columns))
+
+
+def test_a_file_split_between_tasks_gives_each_row_once(spark, scene, tables):
+    rows = spark.read.option("split-size", 100_000).table(tables["Arrays,Lists,Scalars"])
+    assert rows.rdd.getNumPartitions() > 2
+    found = rows.where("is_active").groupBy("tick").count().collect()
+    expected = scene.tables["Arrays,Lists,Scalars"].group_by("tick").aggregate([([], "count_all")])
+    assert dict(found) == {row["tick"]: row["count_all"] for row in expected.to_pylist()}
+
+
+def test_answers_that_come_from_the_manifest(spark, scene, tables):
+    name = tables["Mass"]
+    query = spark.sql(f"SELECT min(tick), max(tick), count(*) FROM {name}")
+    assert tuple(query.first()) == (-1, 4, len(scene.tables["Mass"]))
+    summary = spark.sql(f"SELECT summary FROM {name}.snapshots").first().summary
+    assert int(summary["total-records"]) == len(scene.tables["Mass"])

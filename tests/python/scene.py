@@ -1,0 +1,140 @@
+"""Runs tests/readers/program, and turns what its live worlds held into Arrow tables."""
+
+import json
+import os
+import subprocess
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+BUILD = Path(__file__).resolve().parents[2] / os.environ.get("TICKWOOD_BUILD", "build")
+PROGRAM = BUILD / "tests/readers/readers_scene"
+
+NUMBERS = {"bool": "?", "entity": "i8"} | {
+    f"{letter}{8 * size}": f"{letter}{size}"
+    for letter, sizes in (("i", (1, 2, 4, 8)), ("u", (1, 2, 4, 8)), ("f", (4, 8)))
+    for size in sizes
+}
+KINDS = ["bool", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f32", "f64", "entity"]
+
+# For each component, its fields as (name, kind, whether a row has several items).
+FIELDS = {
+    "Arrays": [(kind, kind, True) for kind in KINDS],
+    "Frozen": [],
+    "Lists": [(kind, kind, True) for kind in KINDS],
+    "Mass": [("value", "f64", False), ("grade", "i16", False)],
+    "Scalars": [(kind, kind, False) for kind in [*KINDS, "text"]],
+}
+
+# For each world, whose rows hold each of its ticks.
+LINEAGE = {
+    "root": {tick: "root" for tick in range(-1, 4)},
+    "grandchild": {-1: "root", 0: "root", 1: "child"} | dict.fromkeys((2, 3, 4), "grandchild"),
+    "it's idle": {-1: "root", 0: "root"},
+}
+
+
+def make_column(cells, kind, nested):
+    if kind == "text":
+        return pa.array([bytes.fromhex(cell).decode() for cell in cells])
+    dtype = np.dtype(NUMBERS[kind])
+    items = pa.array(np.frombuffer(bytes.fromhex("".join(cells)), dtype))
+    if not nested:
+        return items
+    ends = np.cumsum([0, *(len(cell) // 2 // dtype.itemsize for cell in cells)])
+    return pa.ListArray.from_arrays(pa.array(ends, pa.int32()), items)
+
+
+def make_table(rows):
+    columns = {key: [row[key] for row in rows] for key in ("world_id", "tick", "entity_id")}
+    for component in rows[0]["components"]:
+        cells = zip(*(row["components"][component].split(",") for row in rows), strict=True)
+        for (name, kind, nested), column in zip(FIELDS[component], cells, strict=False):
+            columns[f"{component.lower()}__{name}"] = make_column(column, kind, nested)
+    return pa.table(columns)
+
+
+class Scene:
+    """`tables` has the active rows of each archetype, by its components joined with commas."""
+
+    def __init__(self, folder, backend, entities):
+        subprocess.run([PROGRAM, folder, backend, str(entities)], check=True, timeout=600)
+        self.folder = folder
+        self.backend = backend
+        self.data = folder / "data"
+        self.ids = {}
+        rows = defaultdict(list)
+        for line in (folder / "truth.jsonl").read_text().splitlines():
+            row = json.loads(line)
+            self.ids[row["world"]] = row["world_id"]
+            rows[",".join(row["components"])].append(row)
+        self.tables = {components: make_table(found) for components, found in rows.items()}
+
+    def paths(self):
+        return sorted((self.data / "archetypes").iterdir())
+
+    def departures(self, components):
+        """(world_id, tick, entity_id) of each entity that a tick took out of the archetype."""
+        last = {"root": 3, "child": 3, "grandchild": 4}
+        last = {self.ids[name]: tick for name, tick in last.items()}
+        present = keys_of(self.tables[components])
+        following = {(world, tick + 1, entity) for world, tick, entity in present}
+        return {key for key in following - present if key[1] <= last[key[0]]}
+
+    def history(self, world):
+        """Like `tables`, for the ticks that one world reads as its own, without `world_id`."""
+        wanted = {(self.ids[owner], tick) for tick, owner in LINEAGE[world].items()}
+        return {
+            components: table.filter(
+                [key in wanted for key in zip(*lists(table, "world_id", "tick"), strict=True)]
+            ).drop_columns("world_id")
+            for components, table in self.tables.items()
+        }
+
+    def assert_table(self, components, found):
+        """`found` is all that a reader saw in the archetype's table."""
+        active = found.filter(pc.field("is_active"))
+        assert_same(active.drop_columns(["run_id", "is_active"]), self.tables[components])
+        inactive = found.filter(~pc.field("is_active"))
+        assert keys_of(inactive) == self.departures(components)
+        assert len(keys_of(inactive)) == len(inactive)
+        assert {len(run) for run in pc.unique(found["run_id"]).to_pylist()} == {36}
+
+
+def lists(table, *names):
+    return [table[name].to_pylist() for name in names]
+
+
+def keys_of(table):
+    return set(zip(*lists(table, "world_id", "tick", "entity_id"), strict=True))
+
+
+def in_order(table):
+    keys = [key for key in ("world", "world_id", "tick", "entity_id") if key in table.column_names]
+    return table.sort_by([(key, "ascending") for key in keys])
+
+
+def assert_same_column(name, found, expected):
+    assert found.is_null().equals(expected.is_null()), name
+    found, expected = found.drop_null(), expected.drop_null()
+    if pa.types.is_list(expected.type):
+        lengths = [pc.list_value_length(column).cast("int64") for column in (found, expected)]
+        assert lengths[0].equals(lengths[1]), name
+        found, expected = found.flatten(), expected.flatten()
+    found = found.cast(expected.type)
+    if pa.types.is_floating(expected.type):  # by their bits, for NaN and -0
+        bits = f"uint{expected.type.bit_width}"
+        found, expected = found.view(bits), expected.view(bits)
+    assert found.equals(expected), name
+
+
+def assert_same(found, expected):
+    """The same columns and rows in any order, whichever types hold the values."""
+    assert sorted(found.column_names) == sorted(expected.column_names)
+    assert len(found) == len(expected)
+    found, expected = in_order(found), in_order(expected)
+    for name in expected.column_names:
+        assert_same_column(name, found[name].combine_chunks(), expected[name].combine_chunks())

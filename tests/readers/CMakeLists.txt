@@ -1,0 +1,6 @@
+tickwood_tests(readers tickwood-store)
+
+# Writes the data folders that tests/python/test_readers.py and tests/cluster read.
+add_executable(readers_scene program/main.c)
+tickwood_warnings(readers_scene)
+target_link_libraries(readers_scene PRIVATE readers_helpers)
