@@ -93,7 +93,7 @@ tw_status scene_start(tw_world *world, size_t count) {
     return tw_spawn_values(world, NULL, NULL, 0);
 }
 
-tw_status scene_step(tw_world *world, uint64_t variant) {
+tw_status scene_change(tw_world *world, uint64_t variant) {
     uint64_t salt = twi_mix(variant, (uint64_t)tw_tick(world));
     tw_query dressed = TW_QUERY((without, Mass));
     TW_TRY(tw_query_add(&dressed, tw_find_type(world, "Lists"), TW_ALL, TW_FILTER));
@@ -111,5 +111,5 @@ tw_status scene_step(tw_world *world, uint64_t variant) {
         TW_TRY(tw_add(world, some[0], TW_DEFAULT(Frozen)));
         TW_TRY(tw_add(world, some[1], TW_NEW(Mass, .value = (double)(salt % 100), .grade = 7)));
     }
-    return tw_step(world);
+    return TW_OK;
 }

@@ -11,9 +11,8 @@ TW_TAG(Frozen);
 /* Spawns `count` entities with those three, and a few with less. */
 tw_status scene_start(tw_world *world, size_t count);
 
-/* Changes some values, spawns, despawns and moves entities, and steps. Worlds given different
- * `variant`s part. */
-tw_status scene_step(tw_world *world, uint64_t variant);
+/* Changes some values, and spawns, despawns and moves entities. Each variant does so differently. */
+tw_status scene_change(tw_world *world, uint64_t variant);
 
 /* An item of any kind but text: an extreme, a small number or noise, as `choice` has it. */
 void scene_item(tw_kind kind, uint64_t choice, void *item);

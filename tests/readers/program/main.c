@@ -83,9 +83,12 @@ static void print_world(FILE *truth, const tw_world *world, const tw_stored_info
 static void run(tw_store *store, tw_world *world, const char *name, int steps, FILE *truth) {
     tw_stored_info info;
     must(tw_store_find(store, name, &info));
-    print_world(truth, world, &info);
     for (int i = 0; i < steps; i++) {
-        must(scene_step(world, strlen(name)));
+        must(scene_change(world, strlen(name)));
+        if (i == 0) { /* what the first step begins with is the starting state */
+            print_world(truth, world, &info);
+        }
+        must(tw_step(world));
         print_world(truth, world, &info);
         must(i % 2 ? tw_store_flush(store) : TW_OK);
     }
