@@ -15,7 +15,7 @@ static bool is_integer(tw_kind kind) {
     return kind >= TW_I8 && kind <= TW_U64;
 }
 
-static bool widens(tw_kind from, tw_kind to) {
+bool twi_widens(tw_kind from, tw_kind to) {
     bool is_wider = tw_kind_size(to) > tw_kind_size(from);
     if (to == TW_F32 || to == TW_F64) {
         return is_wider && (is_integer(from) || from == TW_F32);
@@ -32,7 +32,7 @@ static tw_status check_lossless(const tw_type *old, const tw_type *newer) {
                            from->name);
         }
         bool kind_fits =
-            from->kind == to->kind || (to->form != TW_LIST && widens(from->kind, to->kind));
+            from->kind == to->kind || (to->form != TW_LIST && twi_widens(from->kind, to->kind));
         if (!kind_fits || from->form != to->form || from->length > to->length) {
             char was[32];
             char is[32];
@@ -44,7 +44,7 @@ static tw_status check_lossless(const tw_type *old, const tw_type *newer) {
     return TW_OK;
 }
 
-static void convert_item(tw_kind from, const uint8_t *source, tw_kind to, uint8_t *place) {
+void twi_convert_item(tw_kind from, const uint8_t *source, tw_kind to, uint8_t *place) {
     twi_item item = twi_read_item(from, source);
     float single = (float)item.real;
     const void *wide = to == TW_F32   ? (void *)&single
@@ -62,8 +62,8 @@ static void convert(const upgrade *self, const uint8_t *old_value, uint8_t *valu
             continue;
         }
         for (size_t i = 0; i < twi_field_items(from); i++) {
-            convert_item(from->kind, old_value + from->offset + i * tw_kind_size(from->kind),
-                         to->kind, value + to->offset + i * tw_kind_size(to->kind));
+            twi_convert_item(from->kind, old_value + from->offset + i * tw_kind_size(from->kind),
+                             to->kind, value + to->offset + i * tw_kind_size(to->kind));
         }
     }
 }

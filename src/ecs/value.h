@@ -63,6 +63,10 @@ typedef struct twi_item {
 
 twi_item twi_read_item(tw_kind kind, const void *place);
 
+/* Whether every number of one kind is also one of the other; and the conversion. */
+bool twi_widens(tw_kind from, tw_kind to);
+void twi_convert_item(tw_kind from, const uint8_t *source, tw_kind to, uint8_t *place);
+
 /* Writes one item of a kind for people to read, cut to `size`. */
 void twi_format_item(tw_kind kind, const void *item, char *text, size_t size);
 

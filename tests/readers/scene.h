@@ -11,7 +11,8 @@ TW_TAG(Frozen);
 /* Spawns `count` entities with those three, and a few with less. */
 tw_status scene_start(tw_world *world, size_t count);
 
-/* Changes some values, and spawns, despawns and moves entities. Each variant does so differently. */
+/* Changes some values, and spawns, despawns and moves entities. Each variant does so differently.
+ */
 tw_status scene_change(tw_world *world, uint64_t variant);
 
 /* An item of any kind but text: an extreme, a small number or noise, as `choice` has it. */

@@ -4,8 +4,8 @@
 
 #include "base/bytes.h"
 #include "base/utf8.h"
+#include "ecs/value.h"
 #include "store/report/picker.h"
-#include "store/report/scalar.h"
 #include "tickwood/text.h"
 
 /* ---- Which columns ---- */
@@ -192,7 +192,7 @@ static tw_status put_items(twi_report_column *column, tw_kind kind, const uint8_
         return TW_NO_MEMORY;
     }
     for (size_t i = 0; i < count; i++) {
-        twi_widen_scalar(kind, items + i * tw_kind_size(kind), column->kind, space + i * size);
+        twi_convert_item(kind, items + i * tw_kind_size(kind), column->kind, space + i * size);
     }
     return TW_OK;
 }
@@ -214,7 +214,7 @@ static tw_status put_value(twi_report_column *column, const tw_field *field, con
 tw_status twi_report_put_field(twi_report_column *column, const tw_type *type,
                                const tw_field *field, const void *values, size_t count) {
     if (field->form != column->form || field->length != column->length ||
-        (field->kind != column->kind && !twi_can_widen(field->kind, column->kind))) {
+        (field->kind != column->kind && !twi_widens(field->kind, column->kind))) {
         return tw_fail(TW_MISMATCH, "%s changes its type within the range; export each part alone",
                        column->name);
     }

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/number.h"
-#include "store/report/scalar.h"
+#include "ecs/value.h"
 
 static void put_char(twi_writer *out, char c) {
     tw_bytes *bytes = out->bytes;
@@ -56,10 +56,10 @@ static void put_item(twi_writer *out, const twi_report_column *column, size_t in
     const uint8_t *item = column->items.data + index * tw_kind_size(kind);
     if (kind == TW_BOOL) {
         put_word(out, *item ? "true" : "false");
-    } else if (twi_is_float_kind(kind)) {
-        put_float(out, twi_load_float(kind, item), kind == TW_F32, quote);
+    } else if (kind == TW_F32 || kind == TW_F64) {
+        put_float(out, twi_read_item(kind, item).real, kind == TW_F32, quote);
     } else {
-        put_integer(out, twi_load_integer(kind, item), twi_is_signed_kind(kind));
+        put_integer(out, twi_read_item(kind, item).whole, twi_is_signed(kind));
     }
 }
 
