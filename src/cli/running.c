@@ -63,7 +63,7 @@ tw_status cli_show_run(cli_session *session, const json_t *reply) {
               strcmp(status, "stopped") == 0 ? "Stopped after" : "Ran", ticks, cli_plural(ticks),
               number_of(reply, "seconds"));
     if (commands > 0) {
-        twi_print(&writer, ", with %lld command%s", commands, cli_plural(commands));
+        twi_print(&writer, ", applying %lld command%s", commands, cli_plural(commands));
     }
     if (strcmp(status, "until") == 0) {
         twi_print(&writer, ", until %s", cli_given(session->args, "--until"));

@@ -9,7 +9,7 @@ static void add_cells(cli_table *table, char *line, size_t size) {
     for (size_t i = 0; i < size; i++) {
         if (line[i] == '"') {
             in_quotes = !in_quotes;
-            if (in_quotes && length > 0) { /* the second of a doubled pair */
+            if (in_quotes && i > 0 && line[i - 1] == '"') { /* the second of a doubled pair */
                 line[length++] = '"';
             }
         } else if (!in_quotes && (line[i] == ',' || line[i] == '\n')) {

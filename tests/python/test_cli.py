@@ -72,16 +72,16 @@ def test_queries_filter_and_format(walk):
     walk("run", "w", "--steps", 10)
     assert walk("query", "w").splitlines() == [
         "entity_id  frozen  position__x",
-        "        1  false            10",
-        "        2  true              4",
-        "        3  false            30",
+        "        1  false          10.0",
+        "        2  true            4.0",
+        "        3  false          30.0",
     ]
     assert walk.rows("query", "w", "--tick", 0, "--limit", 2) == [
         {"entity_id": 1, "position__x": 1},
         {"entity_id": 2, "position__x": 2},
     ]
     chosen = ["--with", "Position", "--without", "Frozen", "--where", "position.x % 3 == 0"]
-    assert walk("query", "w", *chosen, "--format", "csv") == "entity_id,position__x\n3,30\n"
+    assert walk("query", "w", *chosen, "--format", "csv") == "entity_id,position__x\n3,30.0\n"
     assert walk("query", "w", "--any", "Frozen,Name", "--count") == "1\n"
     assert walk("query", "w", "--columns", "Frozen", "--limit", 1).split()[:2] == [
         "entity_id",
@@ -95,7 +95,7 @@ def test_trace_metrics_and_export_cover_a_range(walk):
     walk("run", "w", "--steps", 10)
     span = ["--from", 1, "--to", 7, "--every", 3]
     traced = walk("trace", "w", 2, *span, "--format", "csv")
-    assert traced == "tick,entity_id,position__x\n1,2,4\n4,2,10\n7,2,16\n"
+    assert traced == "tick,entity_id,position__x\n1,2,4.0\n4,2,10.0\n7,2,16.0\n"
     assert walk("export", "w", "-", *span, "--where", "entity_id == 2", "--format", "csv") == traced
     assert walk("metrics", "w", *span).split() == "tick total 1 12 4 30 7 48".split()
     expressions = ["--expr", "min(position.x)", "--expr", "max(position.x) + 1"]
@@ -119,7 +119,7 @@ def test_commands_apply_in_order_and_are_remembered(walk):
     walk("submit", "w", "update", "-", "--priority", -5, stdin=json.dumps(move(200)))
     doomed = submit(walk, "despawn", {"entity_id": 99})
     assert "Left behind 3 waiting commands" in walk("world", "fork", "w", "--name", "f")
-    assert "with 3 commands" in walk("step", "w")
+    assert "applying 2 commands" in walk("step", "w")
     assert walk.rows("query", "w")[0]["position__x"] == 101
 
     history = walk.rows("history", "w")

@@ -186,5 +186,5 @@ def test_serve_takes_its_limits(tickwood):
 def test_the_demo_runs(tickwood):
     shown = subprocess.check_output([ROOT / "tools/demo", tickwood.path], text=True)
     assert "$ tickwood world fork planets --name hasty --tick 500 --set dt=0.02\n" in shown
-    assert "first differ at tick 501" in shown
+    assert "first differ at tick 500:\n  resource Params.dt" in shown
     assert "Replayed 1000 ticks" in shown

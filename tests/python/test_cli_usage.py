@@ -28,14 +28,14 @@ def test_the_manual_has_exactly_the_commands_and_their_options(tickwood, command
     }
     assert documented.keys() == commands.keys()
     for name, text in commands.items():
-        assert set(re.findall(r"--[a-z-]+", documented[name])) == options_in(text), name
-    assert options_in(tickwood("--help")) <= set(re.findall(r"--[a-z-]+", introduction))
+        assert set(re.findall(r"--[a-z][a-z-]*", documented[name])) == options_in(text), name
+    assert options_in(tickwood("--help")) <= set(re.findall(r"--[a-z][a-z-]*", introduction))
 
 
 @pytest.mark.optimised
 def test_every_example_in_the_help_parses(tickwood, commands):
     for name, text in commands.items():
-        examples = re.findall(r"^  tickwood ([^|>\n]*)", text, re.MULTILINE)
+        examples = re.findall(r"^  tickwood ((?:'[^']*'|[^|>\n])*)", text, re.MULTILINE)
         assert examples, name
         for example in examples:
             assert tickwood(*shlex.split(example), "--help") == text
