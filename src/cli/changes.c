@@ -63,6 +63,15 @@ tw_status cli_show_ingested(cli_session *session, const json_t *reply) {
     return TW_OK;
 }
 
+/* Its error, or its result; but an import's whole report is too long for a table. */
+static json_t *outcome_of(const json_t *command) {
+    json_t *result = json_object_get(command, "result"), *rows = json_object_get(result, "rows");
+    if (*cli_text(command, "error")) {
+        return json_string(cli_text(command, "error"));
+    }
+    return rows ? json_pack("{sO}", "rows", rows) : json_incref(result);
+}
+
 tw_status cli_show_history(cli_session *session, const json_t *reply) {
     cli_format format = cli_format_of(session->args);
     if (format != CLI_TABLE) {
@@ -70,12 +79,10 @@ tw_status cli_show_history(cli_session *session, const json_t *reply) {
                               "id type payload tick priority actor submitted_at status "
                               "applied_tick result error");
     }
-    /* A command has a result or an error, so one column serves both. */
     size_t i;
     json_t *command;
     json_array_foreach(reply, i, command) {
-        const char *key = *cli_text(command, "error") ? "error" : "result";
-        json_object_set(command, "outcome", json_object_get(command, key));
+        json_object_set_new(command, "outcome", outcome_of(command));
     }
     return cli_print_list(format, reply, "id tick type actor status outcome");
 }

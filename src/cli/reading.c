@@ -158,6 +158,10 @@ tw_status cli_show_rows(cli_session *session, const json_t *reply) {
 }
 
 tw_status cli_show_metrics(cli_session *session, const json_t *reply) {
+    if (json_array_size(json_object_get(reply, "columns")) < 2) {
+        return tw_fail(TW_NOT_FOUND, "%s has no metrics of its own: give one with --expr",
+                       cli_world(session));
+    }
     bool only_charts = cli_given(session->args, "--chart");
     if (!only_charts) {
         TW_TRY(cli_show_rows(session, reply));

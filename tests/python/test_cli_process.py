@@ -187,4 +187,5 @@ def test_the_demo_runs(tickwood):
     shown = subprocess.check_output([ROOT / "tools/demo", tickwood.path], text=True)
     assert "$ tickwood world fork planets --name hasty --tick 500 --set dt=0.02\n" in shown
     assert "first differ at tick 500:\n  resource Params.dt" in shown
+    assert "differ at tick 501:\n  entity 1, Position.x" in shown
     assert "Replayed 1000 ticks" in shown
