@@ -18,8 +18,8 @@ options-clang = $(CHECKED) -DCMAKE_C_COMPILER=clang -DTICKWOOD_BENCH=ON
 options-bench = -DTICKWOOD_BENCH=ON
 
 .NOTPARALLEL:
-.PHONY: all demo test test-asan test-tsan test-gcc test-clang test-python format lint \
-        bench bench-all $(BENCHMARKS) clean
+.PHONY: all demo test test-asan test-tsan test-gcc test-clang test-python test-cluster \
+        format lint bench bench-all $(BENCHMARKS) clean
 
 all: need-build
 	@cmake -S . -B build -G Ninja --log-level=WARNING
@@ -39,17 +39,22 @@ test-tsan: configure-tsan
 	$(CTEST) build-tsan -R threads
 
 test-gcc: configure-gcc
-	cmake --build build-gcc --target tests/core/all tickwood_program
-	$(CTEST) build-gcc -L core
+	cmake --build build-gcc --target tests/ecs/all tickwood_program
+	$(CTEST) build-gcc -L ecs
 
 test-clang: configure-clang
 	cmake --build build-clang
-	$(CTEST) build-clang -L 'core|space|net|expr|models'
+	$(CTEST) build-clang -L 'ecs|space|net|expr|models'
 
 test-python: configure-asan configure-gcc need-python
 	cmake --build build-asan
 	cmake --build build-gcc --target tickwood_program
 	TICKWOOD_BUILD=build-asan TICKWOOD_OPTIMISED_BUILD=build-gcc pytest -n $(JOBS)
+
+# Not part of `make test`: it needs Java, and half a gigabyte of Spark.
+test-cluster: configure-gcc need-cluster
+	cmake --build build-gcc --target readers_scene tickwood_program
+	TICKWOOD_BUILD=build-gcc pytest tests/cluster
 
 format: need-lint need-python
 	@clang-format -i $(call files,'*.c' '*.h' '*.cpp')
