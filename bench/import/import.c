@@ -1,17 +1,17 @@
 /* CSV import. Each file is made in memory, then fed in 64 KiB pieces, finished and applied to a new
- * world, on one thread. The time covers all of that, and no disk or store. Rounds are interleaved,
- * and the median is shown. The last column writes the same entities as JSON rows. */
+ * world, on one thread. The time is CPU time for all of that, with no disk or store. Rounds are
+ * interleaved, and the median is shown. The last column writes the same entities as JSON rows. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
 #include "base/bytes.h"
-#include "base/clock.h"
 #include "tickwood/import.h"
 #include "tickwood/json.h"
 #include "tickwood/model.h"
 #include "tickwood/tickwood.h"
 
-enum { FILE_SIZE = 32 << 20, PIECE = 64 << 10, ROUNDS = 5, TARGET = 100 };
+enum { FILE_SIZE = 16 << 20, PIECE = 64 << 10, ROUNDS = 5, TARGET = 100 };
 
 static const char model[] =
     "{\"components\": {\"Body\": {\"x\": \"f64\", \"y\": \"f64\", \"z\": \"f64\", \"mass\": "
@@ -56,6 +56,10 @@ static void require(tw_status status) {
     }
 }
 
+static uint64_t cpu_nanoseconds(void) {
+    return (uint64_t)clock() * (1000000000 / CLOCKS_PER_SEC);
+}
+
 static void make_file(workload *work) {
     twi_writer writer = {.bytes = &work->file};
     tw_rng rng = tw_rng_for(1, 0);
@@ -91,7 +95,7 @@ static void measure(workload *work, const tw_library *library, int round) {
     tw_import *import;
     require(tw_create(NULL, &world));
     require(tw_start_model_file(world, library, model, sizeof model - 1, NULL));
-    uint64_t start = twi_nanoseconds();
+    uint64_t start = cpu_nanoseconds();
     require(tw_import_create(world, NULL, &import));
     for (size_t at = 0; at < work->file.size; at += PIECE) {
         require(tw_import_feed(import, work->file.data + at, twi_min(PIECE, work->file.size - at)));
@@ -99,9 +103,9 @@ static void measure(workload *work, const tw_library *library, int round) {
     require(tw_import_finish(import));
     require(tw_import_apply(import, world));
     tw_import_destroy(&import);
-    uint64_t imported = twi_nanoseconds();
+    uint64_t imported = cpu_nanoseconds();
     write_rows(world);
-    work->json_times[round] = twi_nanoseconds() - imported;
+    work->json_times[round] = cpu_nanoseconds() - imported;
     work->import_times[round] = imported - start;
     require(tw_entity_count(world) == work->rows ? TW_OK : tw_fail(TW_MISMATCH, "rows were lost"));
     tw_destroy(&world);
@@ -132,7 +136,7 @@ int main(void) {
             measure(&workloads[i], library, round);
         }
     }
-    printf("| CSV import of 32 MiB | MB/s | target | M rows/s | back to JSON, M rows/s "
+    printf("| CSV import of 16 MiB | MB/s | target | M rows/s | back to JSON, M rows/s "
            "|\n|---|--:|---|--:|--:|\n");
     for (workload *work = workloads; work < workloads + TWI_LENGTH(workloads); work++) {
         double time = median_microseconds(work->import_times);

@@ -165,7 +165,7 @@ static bool append_digit(uint64_t *number, unsigned digit) {
     return true;
 }
 
-static TWI_NOINLINE twi_parsed convert_whole(const decimal *number, uint64_t *magnitude) {
+static twi_parsed convert_whole(const decimal *number, uint64_t *magnitude) {
     int64_t places = (int64_t)number->count + number->exponent; /* left before the point */
     *magnitude = 0;
     for (const char *at = number->first; at < number->last; at++) {
@@ -188,14 +188,20 @@ static TWI_NOINLINE twi_parsed convert_whole(const decimal *number, uint64_t *ma
     return TWI_PARSED;
 }
 
+static TWI_NOINLINE twi_parsed parse_whole_slowly(const char *text, size_t size, int point,
+                                                  uint64_t *magnitude) {
+    decimal number;
+    return scan(text, size, point, &number) ? convert_whole(&number, magnitude) : TWI_MALFORMED;
+}
+
 twi_parsed twi_parse_whole(const char *text, size_t size, int point, bool *negative,
                            uint64_t *magnitude) {
-    decimal number;
-    if (!scan(text, size, point, &number)) {
-        return TWI_MALFORMED;
+    decimal plain = {0};
+    const char *end = text + size;
+    if (take_digits(take_sign(text, end, negative), end, &plain) < end || plain.count == 0 ||
+        plain.count > SAFE_DIGITS) {
+        return parse_whole_slowly(text, size, point, magnitude);
     }
-    *negative = number.negative;
-    *magnitude = number.digits;
-    bool is_plain = number.exponent == 0 && number.count <= SAFE_DIGITS;
-    return is_plain ? TWI_PARSED : convert_whole(&number, magnitude);
+    *magnitude = plain.digits;
+    return TWI_PARSED;
 }

@@ -65,7 +65,7 @@ const char *twi_encoding_name(twi_encoding encoding) {
     return names[encoding];
 }
 
-static uint8_t *write_utf8(uint8_t *out, uint32_t code) {
+static inline uint8_t *write_utf8(uint8_t *out, uint32_t code) {
     if (code < 0x80) {
         *out++ = (uint8_t)code;
     } else if (code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff)) {

@@ -5,59 +5,67 @@ enum { LONGEST_NUMBER = 1024 };
 
 /* ---- Text ---- */
 
-static bool is_ascii(const char *text, size_t size) {
-    uint8_t bits = 0;
-    for (size_t i = 0; i < size; i++) {
-        bits |= (uint8_t)text[i];
+enum { ZERO = 1, QUOTE = 2, RETURN = 4, NOT_ASCII = 0x80 };
+
+/* Which of those the cell holds. */
+static unsigned survey(const twi_cell *cell) {
+    static const uint8_t kinds[256] = {[0] = ZERO, ['"'] = QUOTE, ['\r'] = RETURN};
+    unsigned found = 0, bits = 0;
+    for (size_t i = 0; i < cell->size; i++) {
+        uint8_t byte = (uint8_t)cell->text[i];
+        found |= kinds[byte];
+        bits |= byte;
     }
-    return bits < 0x80;
+    return found | (bits & NOT_ASCII);
 }
 
 /* The first cell that is not ASCII decides the encoding of a file without a mark. */
-static tw_status check_encoding(tw_import *import, const twi_cell *cell, bool *is_legacy) {
-    *is_legacy = false;
-    if (memchr(cell->text, 0, cell->size)) {
-        return tw_fail(TW_INVALID, "the cell holds a zero byte, so this is not a text file");
-    }
-    if (is_ascii(cell->text, cell->size)) {
-        return TW_OK;
-    }
-    *is_legacy = twi_utf8_prefix(cell->text, cell->size) < cell->size;
+static tw_status convert_encoding(tw_import *import, twi_cell *cell) {
+    bool is_legacy = twi_utf8_prefix(cell->text, cell->size) < cell->size;
     if (import->encoding == TWI_UNMARKED) {
-        import->encoding = *is_legacy ? TWI_WINDOWS_1252 : TWI_UTF8;
+        import->encoding = is_legacy ? TWI_WINDOWS_1252 : TWI_UTF8;
     }
-    if (*is_legacy != (import->encoding == TWI_WINDOWS_1252)) {
+    if (is_legacy != (import->encoding == TWI_WINDOWS_1252)) {
         return tw_fail(TW_INVALID,
                        "the file is %s up to here, but this cell is not; save it as UTF-8",
                        twi_encoding_name(import->encoding));
+    }
+    twi_writer writer = {.bytes = &import->scratch};
+    if (is_legacy) {
+        twi_put_windows_1252(&writer, cell->text, cell->size);
+        cell->text = (const char *)import->scratch.data;
+        cell->size = import->scratch.size;
+    }
+    return writer.status;
+}
+
+static tw_status unquote(tw_import *import, twi_cell *cell, bool drops_returns) {
+    if (import->scratch.size == 0) {
+        TW_TRY(tw_bytes_append(&import->scratch, cell->text, cell->size));
+    }
+    char *text = (char *)import->scratch.data;
+    size_t size = cell->size;
+    cell->text = text;
+    cell->size = 0;
+    for (size_t i = 0; i < size; i++) {
+        bool ends_line = text[i] == '\r' && i + 1 < size && text[i + 1] == '\n';
+        i += text[i] == '"' || (drops_returns && ends_line);
+        text[cell->size++] = text[i];
     }
     return TW_OK;
 }
 
 tw_status twi_clean_cell(tw_import *import, twi_cell *cell) {
-    bool is_legacy;
-    TW_TRY(check_encoding(import, cell, &is_legacy));
-    /* A file that was given CRLF line ends got them inside its cells too. */
-    bool drops_returns = cell->quoted && import->has_crlf && !import->is_export;
-    if (!is_legacy && !(cell->quoted && memchr(cell->text, '"', cell->size)) &&
-        !(drops_returns && memchr(cell->text, '\r', cell->size))) {
-        return TW_OK;
+    unsigned found = survey(cell);
+    if (found & ZERO) {
+        return tw_fail(TW_INVALID, "the cell holds a zero byte, so this is not a text file");
     }
-    twi_writer writer = {.bytes = &import->scratch};
     import->scratch.size = 0;
-    (is_legacy ? twi_put_windows_1252(&writer, cell->text, cell->size)
-               : twi_put(&writer, cell->text, cell->size));
-    TW_TRY(writer.status);
-    char *text = (char *)import->scratch.data;
-    size_t size = import->scratch.size;
-    cell->text = text;
-    cell->size = 0;
-    for (size_t i = 0; i < size; i++) {
-        bool ends_line = text[i] == '\r' && i + 1 < size && text[i + 1] == '\n';
-        i += (cell->quoted && text[i] == '"') || (drops_returns && ends_line);
-        text[cell->size++] = text[i];
-    }
-    return TW_OK;
+    TW_TRY(found & NOT_ASCII ? convert_encoding(import, cell) : TW_OK);
+    /* A file that was given CRLF line ends got them inside its cells too. */
+    bool drops_returns = (found & RETURN) && import->has_crlf && !import->is_export;
+    return cell->quoted && ((found & QUOTE) || drops_returns) ? unquote(import, cell, drops_returns)
+                                                              : TW_OK;
 }
 
 /* The size of the space that starts the text, or with `backwards`, ends it; or 0. */

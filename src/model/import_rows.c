@@ -22,6 +22,18 @@ static void lay_out_batches(tw_import *import) {
     import->batch_size = import->presence_offset + import->batch_rows * import->parts.count;
 }
 
+static void find_plain_numbers(tw_import *import) {
+    for (size_t i = 0; i < import->columns.count; i++) {
+        twi_column *column = &import->columns.items[i];
+        const twi_part *part =
+            column->role == TWI_NUMBER ? &import->parts.items[column->part] : NULL;
+        if (part && part->always) {
+            column->offset = part->offset + column->field->offset;
+            column->stride = part->type->size;
+        }
+    }
+}
+
 static int look_for_point(const tw_import *import) {
     twi_csv csv = import->csv;
     while (twi_csv_next(&csv) == TWI_ROW) {
@@ -42,6 +54,7 @@ static int look_for_point(const tw_import *import) {
 
 void twi_import_prepare(tw_import *import) {
     lay_out_batches(import);
+    find_plain_numbers(import);
     import->point = import->options.decimal ? import->options.decimal : look_for_point(import);
     import->is_sure = import->point != TWI_NO_POINT;
     if (!import->is_sure && import->csv.delimiter == ',') {
@@ -164,9 +177,9 @@ static tw_status fail_long_cell(const tw_import *import) {
                    import->options.max_cell);
 }
 
-static inline tw_status read_cell(tw_import *import, twi_column *column, const twi_cell *cell,
-                                  const twi_batch *batch) {
-    if (TWI_UNLIKELY(cell->size > import->options.max_cell)) {
+static TWI_NOINLINE tw_status read_cell(tw_import *import, twi_column *column, const twi_cell *cell,
+                                        const twi_batch *batch) {
+    if (cell->size > import->options.max_cell) {
         return fail_long_cell(import);
     }
     bool is_blank;
@@ -209,7 +222,7 @@ tw_status twi_fail_split(const tw_import *import, twi_split outcome) {
 }
 
 /* How many cells there are, up to the last that holds anything. */
-static inline size_t filled_width(const twi_csv *csv) {
+static size_t filled_width(const twi_csv *csv) {
     for (size_t width = csv->count; width > 0; width--) {
         twi_cell cell = csv->cells[width - 1];
         if (cell.size > 0 && ((uint8_t)cell.text[0] >= 0x80 || cell.quoted)) {
@@ -223,7 +236,7 @@ static inline size_t filled_width(const twi_csv *csv) {
 }
 
 /* Files that were joined end to end repeat their header. */
-static inline bool repeats_header(const tw_import *import) {
+static bool repeats_header(const tw_import *import) {
     for (size_t i = 0; i < import->columns.count; i++) {
         const char *header = twi_import_string(import, import->columns.items[i].header);
         twi_cell cell = import->csv.cells[twi_min(i, import->csv.count - 1)];
@@ -270,30 +283,58 @@ static tw_status check_width(const tw_import *import, size_t filled) {
     return TW_OK;
 }
 
-static inline tw_status read_row(tw_import *import) {
-    const twi_csv *csv = &import->csv;
-    size_t filled = filled_width(csv);
-    if (filled == 0 || repeats_header(import) || (import->is_export && is_inactive(import))) {
-        import->skipped_rows++;
-        return TW_OK;
+static inline tw_status read_cells(tw_import *import, const twi_batch *batch) {
+    const twi_cell *cells = import->csv.cells;
+    twi_column *columns = import->columns.items;
+    const size_t count = twi_min(import->csv.count, import->columns.count), row = batch->count;
+    for (size_t i = 0; i < count; i++) {
+        twi_column *column = &columns[i];
+        if (column->stride > 0 && cells[i].size <= import->options.max_cell &&
+            twi_parse_item(cells[i].text, cells[i].size, import->point, column->field->kind,
+                           batch->memory + column->offset + row * column->stride) == TWI_PARSED) {
+            continue;
+        }
+        tw_status status = read_cell(import, column, &cells[i], batch);
+        if (status != TW_OK) {
+            return at_cell(import, i, status);
+        }
     }
-    if (csv->count != import->columns.count) {
+    return TW_OK;
+}
+
+/* A component that the row lacks takes no defaults, so its empty cells are not blanks. */
+static void uncount_absent(tw_import *import, const twi_batch *batch) {
+    const bool *present = twi_batch_presence(import, batch, batch->count);
+    for (size_t i = 0; i < twi_min(import->csv.count, import->columns.count); i++) {
+        twi_column *column = &import->columns.items[i];
+        column->blanks -= column->role >= TWI_NUMBER && column->role <= TWI_TAG &&
+                          import->csv.cells[i].size == 0 && !present[column->part];
+    }
+}
+
+/* Most rows are plainly data: they have the header's width, and a number in the last cell. */
+static inline bool is_surely_data(const tw_import *import) {
+    const twi_cell *last = &import->csv.cells[import->csv.count - 1];
+    return import->csv.count == import->columns.count && !import->is_export && last->size > 0 &&
+           last->text[0] >= '-' && last->text[0] <= '9' &&
+           last->text[0] !=
+               *twi_import_string(import, import->columns.items[import->csv.count - 1].header);
+}
+
+static inline tw_status read_row(tw_import *import) {
+    if (!is_surely_data(import)) {
+        size_t filled = filled_width(&import->csv);
+        if (filled == 0 || repeats_header(import) || (import->is_export && is_inactive(import))) {
+            import->skipped_rows++;
+            return TW_OK;
+        }
         TW_TRY(check_width(import, filled));
     }
     twi_batch *batch;
     TW_TRY(find_room(import, &batch));
-    for (size_t i = 0, count = twi_min(csv->count, import->columns.count); i < count; i++) {
-        tw_status status = read_cell(import, &import->columns.items[i], &csv->cells[i], batch);
-        if (TWI_UNLIKELY(status != TW_OK)) {
-            return at_cell(import, i, status);
-        }
-    }
-    /* A component that the row lacks has no defaults to take. */
-    for (size_t i = 0; import->is_export && i < import->columns.count; i++) {
-        twi_column *column = &import->columns.items[i];
-        bool has_part = column->role >= TWI_NUMBER && column->role <= TWI_TAG;
-        column->blanks -= has_part && csv->cells[i].size == 0 &&
-                          !twi_batch_presence(import, batch, batch->count)[column->part];
+    TW_TRY(read_cells(import, batch));
+    if (import->is_export) {
+        uncount_absent(import, batch);
     }
     batch->count++;
     import->rows++;

@@ -111,6 +111,9 @@ static tw_status spawn_run(spawning *work, const twi_batch *batch, size_t first,
     const size_t parts = import->parts.count;
     const bool *present = twi_batch_presence(import, batch, first);
     size_t same = 0, most = (batch->count - first - 1) * parts, array_count = 0;
+    if (memcmp(present, present + parts, most) == 0) {
+        same = most;
+    }
     while (same < most && present[same] == present[same + parts]) {
         same++;
     }

@@ -26,6 +26,8 @@ typedef struct twi_column {
     size_t part;
     const tw_field *field;
     size_t blanks;
+    /* For a number that every row has, where it lies in a batch; otherwise `stride` is 0. */
+    size_t offset, stride;
 } twi_column;
 
 /* A component that rows may get, and where its values lie in a batch. */

@@ -51,62 +51,75 @@ tw_status twi_end_json(twi_writer *writer, size_t start) {
     return writer->status;
 }
 
-static void put_unsigned(twi_writer *writer, uint64_t value) {
-    char digits[20];
-    size_t at = sizeof digits;
-    do {
-        digits[--at] = (char)('0' + value % 10);
-        value /= 10;
-    } while (value > 0);
-    twi_put(writer, digits + at, sizeof digits - at);
-}
-
-static void put_signed(twi_writer *writer, int64_t value) {
-    twi_put(writer, "-", value < 0);
-    put_unsigned(writer, value < 0 ? 0 - (uint64_t)value : (uint64_t)value);
-}
-
-/* With `pointed`, a whole number still looks like a float. */
-static void put_float(twi_writer *writer, double value, bool is_single, bool pointed) {
-    if (!isfinite(value)) {
-        twi_put_json_string(writer, isnan(value) ? "NaN" : value < 0 ? "-Infinity" : "Infinity");
-        return;
+static size_t format_whole(bool negative, uint64_t magnitude, char text[TWI_NUMBER_TEXT]) {
+    size_t size = 1 + negative;
+    for (uint64_t rest = magnitude; rest >= 10; rest /= 10) {
+        size++;
     }
-    char text[TWI_NUMBER_TEXT];
-    size_t size = is_single ? twi_format_f32((float)value, text) : twi_format_f64(value, text);
-    twi_put(writer, text, size);
-    /* Readers take "-0" for an integer, and lose its sign. */
-    if ((pointed || (value == 0 && signbit(value))) && !strpbrk(text, ".e")) {
-        twi_put_literal(writer, ".0");
+    text[0] = '-';
+    for (size_t at = size; at > negative; magnitude /= 10) {
+        text[--at] = (char)('0' + magnitude % 10);
+    }
+    return size;
+}
+
+static size_t format_signed(int64_t value, char text[TWI_NUMBER_TEXT]) {
+    return format_whole(value < 0, value < 0 ? 0 - (uint64_t)value : (uint64_t)value, text);
+}
+
+static size_t format_word(const char *word, char text[TWI_NUMBER_TEXT]) {
+    size_t size = strlen(word);
+    memcpy(text, word, size + 1);
+    return size;
+}
+
+static size_t format_float(double value, bool is_single, char text[TWI_NUMBER_TEXT]) {
+    if (!isfinite(value)) {
+        return format_word(isnan(value) ? "\"NaN\""
+                           : value < 0  ? "\"-Infinity\""
+                                        : "\"Infinity\"",
+                           text);
+    }
+    if (value == 0 && signbit(value)) {
+        return format_word("-0.0", text); /* readers take "-0" for an integer, and lose its sign */
+    }
+    return is_single ? twi_format_f32((float)value, text) : twi_format_f64(value, text);
+}
+
+/* Any kind but text. */
+static size_t format_item(tw_kind kind, const void *item, char text[TWI_NUMBER_TEXT]) {
+    switch (kind) {
+    case TW_BOOL:
+        return format_word(*(const bool *)item ? "true" : "false", text);
+    case TW_I8:
+        return format_signed(*(const int8_t *)item, text);
+    case TW_I16:
+        return format_signed(*(const int16_t *)item, text);
+    case TW_I32:
+        return format_signed(*(const int32_t *)item, text);
+    case TW_I64:
+        return format_signed(*(const int64_t *)item, text);
+    case TW_U8:
+        return format_whole(false, *(const uint8_t *)item, text);
+    case TW_U16:
+        return format_whole(false, *(const uint16_t *)item, text);
+    case TW_U32:
+        return format_whole(false, *(const uint32_t *)item, text);
+    case TW_F32:
+        return format_float((double)*(const float *)item, true, text);
+    case TW_F64:
+        return format_float(*(const double *)item, false, text);
+    default:
+        return format_whole(false, *(const uint64_t *)item, text);
     }
 }
 
 void twi_put_json_item(twi_writer *writer, tw_kind kind, const void *item) {
-    uint64_t bits = 0;
-    size_t size = tw_kind_size(kind);
-    switch (kind) {
-    case TW_BOOL:
-        twi_put_literal(writer, *(const bool *)item ? "true" : "false");
-        break;
-    case TW_I8:
-    case TW_I16:
-    case TW_I32:
-    case TW_I64:
-        memcpy((char *)&bits + sizeof bits - size, item, size);
-        put_signed(writer, (int64_t)bits >> (64 - 8 * size));
-        break;
-    case TW_F32:
-        put_float(writer, (double)*(const float *)item, true, false);
-        break;
-    case TW_F64:
-        put_float(writer, *(const double *)item, false, false);
-        break;
-    case TW_TEXT:
+    char text[TWI_NUMBER_TEXT];
+    if (kind == TW_TEXT) {
         twi_put_json_sized(writer, tw_text_string(item), tw_text_size(item));
-        break;
-    default:
-        memcpy(&bits, item, size);
-        put_unsigned(writer, bits);
+    } else {
+        twi_put(writer, text, format_item(kind, item, text));
     }
 }
 
@@ -136,6 +149,7 @@ void twi_put_json_value(twi_writer *writer, const tw_type *type, const void *val
 }
 
 void twi_put_json(twi_writer *writer, const json_t *value) {
+    char text[TWI_NUMBER_TEXT];
     if (json_is_object(value)) {
         twi_put_u8(writer, '{');
         TWI_JSON_EACH(value, member) {
@@ -153,9 +167,10 @@ void twi_put_json(twi_writer *writer, const json_t *value) {
     } else if (json_is_string(value)) {
         twi_put_json_sized(writer, json_string_value(value), json_string_length(value));
     } else if (json_is_integer(value)) {
-        put_signed(writer, json_integer_value(value));
+        twi_put(writer, text, format_signed(json_integer_value(value), text));
     } else if (json_is_real(value)) {
-        put_float(writer, json_real_value(value), false, true);
+        twi_put(writer, text, format_float(json_real_value(value), false, text));
+        twi_put_literal(writer, strpbrk(text, ".e") ? "" : ".0"); /* it stays a float */
     } else {
         twi_put_literal(writer, value ? twi_json_kind(value) : "null");
     }
@@ -198,15 +213,30 @@ static void put_nested(twi_writer *writer, const tw_value *value) {
     }
 }
 
+/* The hot path of every query: the type's name is lowered once, and a number joins its key. */
 static void put_flat(twi_writer *writer, const tw_value *value) {
+    char member[TWI_COLUMN_NAME + 4 + TWI_NUMBER_TEXT];
+    member[0] = ',';
+    member[1] = '"';
+    size_t prefix = 2 + twi_column_name(value->type, NULL, member + 2);
+    member[prefix++] = '_';
+    member[prefix++] = '_';
     for (uint32_t i = 0; i < value->type->field_count; i++) {
         const tw_field *field = &value->type->fields[i];
-        char key[TWI_COLUMN_NAME + 4] = ",\"";
-        size_t size = 2 + twi_column_name(value->type, field, key + 2);
-        key[size++] = '"';
-        key[size++] = ':';
-        twi_put(writer, key, size);
-        twi_put_json_field(writer, field, value->data);
+        size_t size = prefix;
+        for (const char *name = field->name; *name; name++) {
+            member[size++] = *name;
+        }
+        member[size++] = '"';
+        member[size++] = ':';
+        if (field->form == TW_SCALAR && field->kind != TW_TEXT) {
+            size +=
+                format_item(field->kind, (const char *)value->data + field->offset, member + size);
+            twi_put(writer, member, size);
+        } else {
+            twi_put(writer, member, size);
+            twi_put_json_field(writer, field, value->data);
+        }
     }
 }
 
@@ -221,7 +251,7 @@ static bool require_alive(twi_writer *writer, const tw_world *world, tw_entity e
 void twi_put_json_row_members(twi_writer *writer, const tw_world *world, tw_entity entity) {
     if (require_alive(writer, world, entity)) {
         twi_put_literal(writer, "\"entity_id\":");
-        put_unsigned(writer, entity);
+        twi_put_json_item(writer, TW_ENTITY, &entity);
         put_each(writer, world, entity, put_flat);
     }
 }
