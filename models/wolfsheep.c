@@ -42,13 +42,12 @@ typedef struct meadow {
     tw_rng rng;
     herd sheep, wolves;
     tw_grid *prey;
-    bool *grown; /* by cell, with one more for all that lies outside */
+    Grass *grass;
+    uint32_t *patches; /* by cell: 1 + the number of its grass, or 0 if it has none */
 } meadow;
 
-static size_t cell_of(const Params *params, const Position *p) {
-    size_t width = (size_t)params->width;
-    size_t height = (size_t)params->height;
-    return (size_t)p->x < width && (size_t)p->y < height ? p->y * width + p->x : width * height;
+static bool is_inside(const Params *params, Position p) {
+    return (uint32_t)p.x < (uint32_t)params->width && (uint32_t)p.y < (uint32_t)params->height;
 }
 
 /* Returns whether the animal is still alive. */
@@ -63,9 +62,12 @@ static bool die_or_breed(meadow *m, herd *h, uint32_t i, double gain, double bir
 static tw_status graze(meadow *m, uint32_t i) {
     Position *p = &m->sheep.p[i];
     tw_grid_random_step(m->prey, &m->rng, &p->x, &p->y);
-    bool *grass = &m->grown[cell_of(&m->params, p)];
-    double gain = *grass * m->params.sheep_gain;
-    *grass = false;
+    uint32_t patch = m->patches[p->y * m->params.width + p->x];
+    double gain = 0;
+    if (patch && m->grass[patch - 1].countdown <= 0) {
+        m->grass[patch - 1].countdown = m->params.regrowth;
+        gain = m->params.sheep_gain;
+    }
     if (!die_or_breed(m, &m->sheep, i, gain, m->params.sheep_birth)) {
         tw_grid_remove(m->prey, i);
         return TW_OK;
@@ -96,7 +98,7 @@ static tw_status read_herd(const tw_world *world, const tw_query *query,
     h->p = tw_column(&h->agents, Position);
     h->energy = tw_column(&h->agents, Energy);
     for (size_t i = 0; i < h->agents.count; i++) {
-        if (cell_of(params, &h->p[i]) == (size_t)params->width * params->height) {
+        if (!is_inside(params, h->p[i])) {
             return tw_fail(
                 TW_INVALID, "entity %" PRIu64 " is at (%d, %d), outside the meadow of %d by %d",
                 h->agents.entities[i], h->p[i].x, h->p[i].y, params->width, params->height);
@@ -122,7 +124,7 @@ static tw_status write_herd(tw_world *world, const herd *h, tw_value species) {
     return tw_spawn_arrays(world, young, NULL, columns, 3);
 }
 
-static tw_status survey(const tw_world *world, const tw_allocator *scratch, meadow *m) {
+static tw_status survey(const tw_agents *grass, const tw_allocator *scratch, meadow *m) {
     const tw_grid_options shape = {.width = m->params.width,
                                    .height = m->params.height,
                                    .agents = 2 * (uint32_t)m->sheep.agents.count};
@@ -130,24 +132,19 @@ static tw_status survey(const tw_world *world, const tw_allocator *scratch, mead
     for (uint32_t i = 0; i < m->sheep.agents.count; i++) {
         TW_TRY(tw_grid_put(m->prey, i, m->sheep.p[i].x, m->sheep.p[i].y, 0));
     }
-    const Params params = m->params;
-    bool *grown = m->grown = tw_scratch_array(scratch, bool, (size_t)shape.width *shape.height + 1);
-    if (!grown) {
+    m->grass = tw_column(grass, Grass);
+    m->patches = tw_scratch_array(scratch, uint32_t, (size_t)shape.width * shape.height);
+    if (!m->patches) {
         return TW_NO_MEMORY;
     }
-    TW_EACH(world, patch, (read, Position, p), (read, Grass, grass)) {
-        grown[cell_of(&params, p)] = grass->countdown <= 0;
+    const Params params = m->params;
+    const Position *p = tw_column(grass, Position);
+    for (size_t i = 0; i < grass->count; i++) {
+        if (is_inside(&params, p[i])) {
+            m->patches[p[i].y * params.width + p[i].x] = (uint32_t)i + 1;
+        }
     }
-    return tw_loop_status();
-}
-
-static tw_status regrow(tw_world *world, const Params params, const bool *grown) {
-    TW_EACH(world, patch, (read, Position, p), (write, Grass, grass)) {
-        int32_t eaten = !grown[cell_of(&params, p)] * params.regrowth;
-        int32_t wait = grass->countdown > 0 ? grass->countdown : eaten;
-        grass->countdown = wait - (wait > 0);
-    }
-    return tw_loop_status();
+    return TW_OK;
 }
 
 TW_WORLD_PROCESSOR(forage) {
@@ -155,13 +152,16 @@ TW_WORLD_PROCESSOR(forage) {
     const tw_query sheep =
         TW_QUERY((write, Position, p), (write, Energy, e), (with, Sheep), (without, Wolf));
     const tw_query wolves = TW_QUERY((write, Position, p), (write, Energy, e), (with, Wolf));
+    const tw_query patches = TW_QUERY((read, Position, p), (write, Grass, g));
     meadow m = {.params = *tw_resource(world, Params),
                 .rng = tw_rng_for(tw_stream(world, NULL), 0)};
     const tw_allocator *scratch;
     TW_TRY(tw_open_scratch(world, &scratch));
     TW_TRY(read_herd(world, &sheep, scratch, &m.params, &m.sheep));
     TW_TRY(read_herd(world, &wolves, scratch, &m.params, &m.wolves));
-    TW_TRY(survey(world, scratch, &m));
+    tw_agents grass;
+    TW_TRY(tw_read_agents(world, &patches, scratch, &grass));
+    TW_TRY(survey(&grass, scratch, &m));
 
     uint32_t first_wolf = (uint32_t)m.sheep.agents.count;
     size_t animals = first_wolf + m.wolves.agents.count;
@@ -176,9 +176,15 @@ TW_WORLD_PROCESSOR(forage) {
         }
     }
 
+    TW_TRY(tw_write_agents(world, &grass));
     TW_TRY(write_herd(world, &m.sheep, TW_DEFAULT(Sheep)));
-    TW_TRY(write_herd(world, &m.wolves, TW_DEFAULT(Wolf)));
-    return regrow(world, m.params, m.grown);
+    return write_herd(world, &m.wolves, TW_DEFAULT(Wolf));
+}
+
+TW_PROCESSOR(regrow, (write, Grass, grass)) {
+    for (size_t i = 0; i < count; i++) {
+        grass[i].countdown -= grass[i].countdown > 0;
+    }
 }
 
 static tw_status release_herd(tw_world *world, const Params *params, tw_rng *rng, tw_value species,
@@ -221,7 +227,9 @@ const tw_native_model tw_wolfsheep_model = {
     .params = TW_TYPE(Params),
     .components = (const tw_type *const[]){TW_TYPE(Position), TW_TYPE(Energy), TW_TYPE(Grass),
                                            TW_TYPE(Sheep), TW_TYPE(Wolf), NULL},
-    .processors = (const tw_native_processor[]){{TW_PROCESSOR_OF(forage), 10, false}, {0}},
+    .processors = (const tw_native_processor[]){{TW_PROCESSOR_OF(forage), 10, false},
+                                                {TW_PROCESSOR_OF(regrow), 20, false},
+                                                {0}},
     .check = check,
     .populate = populate,
     .metrics = metrics,

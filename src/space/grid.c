@@ -212,17 +212,17 @@ static inline void tally_cell(const tw_grid *grid, uint32_t cell, tally *t) {
 }
 
 static TWI_NOINLINE size_t tally_around(const tw_grid *grid, int32_t x, int32_t y, int32_t radius,
-                                        tally t) {
+                                        tally *t) {
     const tw_grid_options *shape = &grid->options;
     offsets rows = offsets_on(y, radius, shape->height, shape->periodic);
     for (int64_t dy = rows.low; dy <= rows.high; dy++) {
         int64_t reach = shape->von_neumann ? radius - llabs(dy) : radius;
         offsets columns = offsets_on(x, reach, shape->width, shape->periodic);
         for (int64_t dx = columns.low; dx <= columns.high; dx++) {
-            tally_cell(grid, cell_at(grid, x + dx, y + dy), &t);
+            tally_cell(grid, cell_at(grid, x + dx, y + dy), t);
         }
     }
-    return t.count;
+    return t->count;
 }
 
 /* Counts the bytes that differ from `mark` in a box of at most 8 by 31. No byte is above 127, so
@@ -256,17 +256,18 @@ size_t tw_grid_count(const tw_grid *grid, int32_t x, int32_t y, int32_t radius, 
     return tw_grid_near(grid, x, y, radius, kind, NULL, 0);
 }
 
-static inline size_t collect(const tw_grid *grid, int32_t x, int32_t y, int32_t radius, tally t) {
+static inline size_t collect(const tw_grid *grid, int32_t x, int32_t y, int32_t radius, tally *t) {
     if (radius != 0 || !inside(grid, x, y)) {
         return tally_around(grid, x, y, radius, t);
     }
-    tally_cell(grid, cell_at(grid, x, y), &t);
-    return t.count;
+    tally_cell(grid, cell_at(grid, x, y), t);
+    return t->count;
 }
 
 size_t tw_grid_near(const tw_grid *grid, int32_t x, int32_t y, int32_t radius, int kind,
                     uint32_t *found, size_t capacity) {
-    return collect(grid, x, y, radius, (tally){.kind = kind, .found = found, .capacity = capacity});
+    return collect(grid, x, y, radius,
+                   &(tally){.kind = kind, .found = found, .capacity = capacity});
 }
 
 /* ---- Random choices ---- */
@@ -275,10 +276,11 @@ uint32_t tw_grid_random_agent(const tw_grid *grid, tw_rng *rng, int32_t x, int32
                               int32_t radius, int kind) {
     uint32_t agent = TW_NOBODY;
     tally t = {.kind = kind, .found = &agent, .capacity = 1};
-    size_t count = collect(grid, x, y, radius, t);
+    size_t count = collect(grid, x, y, radius, &t);
     if (count > 1) {
         t.skip = tw_random_below(rng, (uint32_t)count);
-        collect(grid, x, y, radius, t);
+        t.count = 0;
+        collect(grid, x, y, radius, &t);
     }
     return agent;
 }

@@ -15,16 +15,17 @@ enum { MIDDLE = 6, END = 14 };
 typedef struct scene {
     const char *model;
     const char *settings;
+    uint64_t golden; /* the hash at END. If it changes, stored worlds no longer replay */
 } scene;
 
 static const scene scenes[] = {
-    {"arena", "enemies=300 players=2"},
-    {"boids", "birds=150 width=40 height=30"},
-    {"drift", "n=2100"},
-    {"life", ""},
-    {"nbody", ""},
-    {"schelling", "agents=300 width=20 height=18 needed=4"},
-    {"wolfsheep", "sheep=150"},
+    {"arena", "enemies=300 players=2", 0x6e2a86577e8e7076},
+    {"boids", "birds=150 width=40 height=30", 0x0cb9eeb3ed856421},
+    {"drift", "n=2100", 0x0f6575673cde6f97},
+    {"life", "", 0x9a6ddbe1a16c8e27},
+    {"nbody", "", 0xb81cb765e463e243},
+    {"schelling", "agents=300 width=20 height=18 needed=4", 0xf55912b22f3082b4},
+    {"wolfsheep", "sheep=150", 0xf01a3e08211ae55f},
 };
 enum { SCENES = sizeof scenes / sizeof *scenes };
 
@@ -75,6 +76,7 @@ TEST(the_list_is_sorted_and_searchable) {
 TEST(threads_chunks_and_instructions_change_nothing_but_the_seed_does) {
     for (const scene *s = scenes; s < scenes + SCENES; s++) {
         uint64_t hash = finish(start(s, (tw_world_options){0}));
+        assert_int_equal(hash, s->golden);
         assert_int_equal(finish(start(s, (tw_world_options){.threads = 3, .chunk_bytes = 1})),
                          hash);
         assert_int_equal(finish(start(s, (tw_world_options){.no_avx2 = true, .unfused = true})),
