@@ -1,0 +1,5 @@
+if(TARGET tickwood-store)
+    add_executable(bench_store record.c)
+    tickwood_warnings(bench_store)
+    target_link_libraries(bench_store PRIVATE tickwood-store tickwood-models)
+endif()

@@ -1,0 +1,185 @@
+/* Names, notes, the lock, the format's version, and what others keep in the catalog. */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "rig.h"
+
+static tw_status append_name(const tw_stored_info *info, void *user) {
+    twi_print(user, "%s%s ", info->name, info->removed ? "-" : "");
+    return TW_OK;
+}
+
+static void assert_names(tw_store *store, bool with_removed, const char *expected) {
+    tw_bytes names = {0};
+    twi_writer writer = {.bytes = &names};
+    twi_print(&writer, "%s", "");
+    assert_ok(tw_store_list(store, with_removed, append_name, &writer));
+    assert_string_equal((const char *)names.data, expected);
+    tw_bytes_free(&names);
+}
+
+static tw_status try_adding(rig *r, const tw_stored_options *options) {
+    tw_world *world = NULL;
+    assert_ok(tw_create(NULL, &world));
+    tw_status status = tw_store_add(r->store, world, options, NULL);
+    tw_destroy(&world);
+    return status;
+}
+
+RIG_TEST(a_name_is_unique_until_its_world_is_removed) {
+    tw_stored_info first, found;
+    assert_ok(try_adding(r, &(tw_stored_options){.name = "garden"}));
+    assert_ok(try_adding(r, NULL));
+    assert_ok(try_adding(r, NULL));
+    assert_fails(try_adding(r, &(tw_stored_options){.name = "garden"}), TW_EXISTS, "\"garden\"");
+    assert_ok(tw_store_find(r->store, "garden", &first));
+    assert_fails(try_adding(r, &(tw_stored_options){.id = first.id.text}), TW_EXISTS, first.id.text);
+    assert_fails(tw_store_find(r->store, "gardne", &found), TW_NOT_FOUND, "did you mean \"garden\"");
+
+    assert_ok(tw_store_remove(r->store, "garden"));
+    assert_ok(try_adding(r, &(tw_stored_options){.name = "garden"}));
+    assert_ok(tw_store_find(r->store, first.id.text, &found));
+    assert_true(found.removed);
+    tw_world *world = NULL;
+    assert_fails(tw_store_resume(r->store, first.id.text, &world), TW_NOT_FOUND, "removed");
+    assert_fails(tw_store_read(r->store, "garden", -1, &world), TW_NOT_FOUND, "no stored tick yet");
+    assert_names(r->store, false, "  garden ");
+    assert_names(r->store, true, "garden-   garden ");
+}
+
+RIG_TEST(bad_options_are_refused_and_leave_no_trace) {
+    tw_id id;
+    tw_make_id(&id);
+    const struct {
+        tw_stored_options options;
+        const char *words;
+    } cases[] = {
+        {{.name = ""}, "1 to 128 bytes"},
+        {{.name = "a\nb"}, "control characters"},
+        {{.name = "\xff"}, "UTF-8"},
+        {{.name = id.text}, "taken for an id"},
+        {{.id = "7"}, "not a UUID"},
+        {{.table_space = "../up"}, "cannot be a namespace"},
+        {{.table_space = "Upper"}, "cannot be a namespace"},
+        {{.table_space = ""}, "cannot be a namespace"},
+        {{.backend = (tw_backend)3}, "no back end"},
+    };
+    for (size_t i = 0; i < TWI_LENGTH(cases); i++) {
+        assert_fails(try_adding(r, &cases[i].options), TW_INVALID, cases[i].words);
+    }
+    assert_fails(try_adding(r, &(tw_stored_options){.parent = "nobody"}), TW_NOT_FOUND, "nobody");
+    assert_names(r->store, true, "");
+}
+
+TEST(ids_are_version_7_and_sort_by_time) {
+    tw_id first, second;
+    tw_make_id(&first);
+    usleep(2000);
+    tw_make_id(&second);
+    assert_int_equal(strlen(first.text), 36);
+    assert_int_equal(first.text[14], '7');
+    assert_non_null(strchr("89ab", first.text[19]));
+    assert_true(strcmp(first.text, second.text) < 0);
+    assert_string_not_equal(first.text + 19, second.text + 19);
+}
+
+RIG_TEST(a_note_is_kept_with_its_world) {
+    tw_bytes text = {0};
+    assert_ok(try_adding(r, &(tw_stored_options){.name = "a", .note = "it's {\"here\"}"}));
+    assert_ok(try_adding(r, &(tw_stored_options){.name = "b"}));
+    assert_ok(tw_store_note(r->store, "b", &text));
+    assert_ok(tw_store_set_note(r->store, "b", ", later"));
+    cut_power(r);
+    assert_ok(tw_store_note(r->store, "a", &text));
+    assert_ok(tw_store_note(r->store, "b", &text));
+    assert_string_equal((const char *)text.data, "it's {\"here\"}, later");
+    tw_bytes_free(&text);
+}
+
+RIG_TEST(a_second_writer_is_told_who_holds_the_folder) {
+    r->options.holder = "a server on port 8000";
+    reopen(r);
+    char expected[80];
+    snprintf(expected, sizeof expected, "process %ld (a server on port 8000)", (long)getpid());
+    tw_store *second = NULL;
+    assert_fails(open_on(r->disk, NULL, &second), TW_BUSY, expected);
+    assert_null(second);
+}
+
+static tw_status run_sql(twi_db *db, void *sql) {
+    return twi_db_script(db, sql);
+}
+
+RIG_TEST(a_newer_or_foreign_catalog_is_refused) {
+    assert_ok(twi_catalog_write(r->store, run_sql, "PRAGMA user_version = 2"));
+    assert_ok(tw_store_close(&r->store));
+    assert_fails(open_on(r->disk, NULL, &r->store), TW_UNSUPPORTED, "has format version 2");
+    disk_flip(r->disk, "/data/catalog.sqlite", 68); /* the application's id */
+    assert_fails(open_on(r->disk, NULL, &r->store), TW_CORRUPT, "not a Tickwood catalog");
+    disk_flip(r->disk, "/data/catalog.sqlite", 0);
+    assert_fails(open_on(r->disk, NULL, &r->store), TW_CORRUPT, "catalog.sqlite");
+    assert_fails(tw_store_open("s3://bucket/data", NULL, &r->store), TW_UNSUPPORTED, "local path");
+}
+
+typedef struct passenger {
+    int64_t number;
+    int released;
+} passenger;
+
+static tw_status write_passenger(twi_db *db, void *user) {
+    const passenger *p = user;
+    return TWI_EXECUTE(db, "INSERT INTO passengers SELECT ?, last_tick FROM store_worlds",
+                       twi_int(p->number));
+}
+
+static void release_passenger(void *user) {
+    ((passenger *)user)->released++;
+}
+
+static tw_status read_passengers(twi_db *db, void *text) {
+    twi_query row = TWI_QUERY(db, "SELECT group_concat(number || '@' || tick) FROM passengers");
+    twi_next_row(&row);
+    twi_copy_text_at(&row, 0, text, 64);
+    return twi_end_query(&row);
+}
+
+RIG_TEST(a_rider_commits_with_its_tick_or_save) {
+    passenger p[3] = {{1, 0}, {2, 0}, {3, 0}};
+    tw_world *world = add_scene(r, "w", 5, 0);
+    assert_ok(twi_catalog_write(r->store, run_sql, "CREATE TABLE passengers (number, tick)"));
+    for (int i = 0; i < 3; i++) { /* the second takes the place of the first */
+        assert_ok(
+            twi_store_ride(r->store, "w", &(twi_rider){write_passenger, release_passenger, &p[i]}));
+        assert_ok(i == 1 ? tw_step(world) : i == 2 ? tw_store_save(r->store, "w", world) : TW_OK);
+    }
+    assert_true(p[0].released == 1 && p[1].released == 1 && p[2].released == 1);
+    cut_power(r);
+    char text[64];
+    assert_ok(twi_catalog_read(r->store, read_passengers, text));
+    assert_string_equal(text, "2@0,3@0");
+    tw_destroy(&world);
+}
+
+RIG_TEST(a_world_is_not_added_if_what_goes_with_it_fails) {
+    tw_world *world = NULL;
+    assert_ok(tw_create(NULL, &world));
+    assert_fails(twi_store_add(r->store, world, NULL, run_sql, "DELETE FROM nowhere", NULL), TW_IO,
+                 "nowhere");
+    assert_ok(tw_step(world));
+    assert_names(r->store, true, "");
+    tw_destroy(&world);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        ON_LANCE(a_name_is_unique_until_its_world_is_removed),
+        ON_LANCE(bad_options_are_refused_and_leave_no_trace),
+        cmocka_unit_test(ids_are_version_7_and_sort_by_time),
+        ON_LANCE(a_note_is_kept_with_its_world),
+        ON_LANCE(a_second_writer_is_told_who_holds_the_folder),
+        ON_LANCE(a_newer_or_foreign_catalog_is_refused),
+        ON_LANCE(a_rider_commits_with_its_tick_or_save),
+        ON_LANCE(a_world_is_not_added_if_what_goes_with_it_fails),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

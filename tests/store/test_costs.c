@@ -1,0 +1,168 @@
+/* What recording costs in bytes, files, syncs and descriptors. */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "rig.h"
+
+enum { ROW_BYTES = 40 }; /* a handle, a position and a velocity */
+
+TW_PROCESSOR(slide, (write, Position, p)) {
+    for (size_t i = 0; i < count; i++) {
+        p[i].x += 1;
+    }
+}
+
+TW_WORLD_PROCESSOR(poke) {
+    tw_entity chosen = 1 + (tw_entity)tw_tick(world) * 2500 % tw_entity_count(world);
+    return tw_set(world, chosen, TW_NEW(Position, .x = 1, .y = (double)tw_tick(world) + 1));
+}
+
+static tw_world *add_plain(rig *r, const char *name, size_t count, const tw_processor *processor) {
+    tw_world *world = NULL;
+    assert_ok(tw_create(NULL, &world));
+    assert_ok(tw_spawn_copies(world, count, NULL,
+                              (tw_value[]){TW_DEFAULT(Position), TW_DEFAULT(Velocity)}, 2));
+    assert_ok(tw_add_processor_from(world, processor, 0));
+    assert_ok(tw_store_add(r->store, world, &(tw_stored_options){name, .backend = r->backend}, NULL));
+    return world;
+}
+
+RIG_TEST(size_follows_the_chunks_that_change) {
+    enum { COUNT = 100 * TW_CHUNK_ROWS, TICKS = 100 };
+    tw_world *world = add_plain(r, "w", COUNT, TW_PROCESSOR_OF(poke));
+    assert_ok(tw_run(world, TICKS));
+    assert_ok(tw_store_flush(r->store));
+    assert_in_range(disk_size(r->disk, "/archetypes/"), COUNT * ROW_BYTES,
+                    (size_t)COUNT * ROW_BYTES * TICKS * 3 / 100);
+    tw_destroy(&world);
+}
+
+RIG_TEST(size_follows_the_fields_that_change_in_forks_too) {
+    enum { COUNT = 10000 };
+    tw_world *world = add_plain(r, "w", COUNT, TW_PROCESSOR_OF(slide)), *fork = NULL;
+    assert_ok(tw_run(world, 10));
+    assert_ok(tw_store_sync(r->store));
+    size_t size = disk_size(r->disk, "/archetypes/");
+    assert_in_range(size, COUNT * (ROW_BYTES + 10 * 8), COUNT * (ROW_BYTES + 10 * 8 + 2));
+    assert_ok(tw_fork(world, NULL, &fork));
+    assert_ok(tw_store_add(r->store, fork, &(tw_stored_options){.parent = "w"}, NULL));
+    assert_ok(tw_step(fork));
+    assert_ok(tw_store_sync(r->store));
+    assert_in_range(disk_size(r->disk, "/archetypes/") - size, COUNT * 8, COUNT * 9);
+    tw_destroy(&fork);
+    tw_destroy(&world);
+}
+
+static tw_status keep_file_count(const tw_table_info *table, void *user) {
+    *(size_t *)user = table->version ? table->file_count : 0;
+    return TW_OK;
+}
+
+static size_t published_files(tw_store *store) {
+    size_t count = 0;
+    assert_ok(tw_store_tables(store, keep_file_count, &count));
+    return count;
+}
+
+RIG_TEST(many_small_flushes_leave_one_file_and_few_versions) {
+    uint64_t hashes[31];
+    tw_world *world = add_plain(r, "w", 5, TW_PROCESSOR_OF(slide));
+    for (int i = 0; i < 30; i++) {
+        run_noting(world, 1, hashes);
+        assert_ok(tw_store_flush(r->store));
+    }
+    assert_int_equal(published_files(r->store), 1);
+    assert_int_equal(disk_count(r->disk, "/data/0"), 3);
+    assert_int_equal(disk_count(r->disk, r->backend == TW_LANCE ? ".manifest" : ".metadata.json"), 3);
+    assert_history(r->store, "w", -1, 29, hashes);
+    assert_verifies(r->store);
+    tw_destroy(&world);
+}
+
+RIG_TEST(a_large_file_is_left_as_it_is) {
+    tw_world *world = NULL;
+    assert_ok(make_scene(200000, 0, NULL, &world));
+    assert_ok(tw_remove_processor(world, "churn"));
+    assert_ok(tw_store_add(r->store, world, &(tw_stored_options){"w", .backend = r->backend}, NULL));
+    for (int i = 0; i < 2; i++) {
+        assert_ok(tw_step(world));
+        assert_ok(tw_store_flush(r->store));
+    }
+    assert_int_equal(published_files(r->store), 2);
+    assert_replays(r->store, "w");
+    tw_destroy(&world);
+}
+
+static uint64_t bytes_to_open_and_read(rig *r, int64_t tick, uint64_t hash) {
+    tw_world *past = NULL;
+    assert_ok(tw_store_close(&r->store));
+    disk_take_counts(r->disk);
+    reopen(r);
+    assert_ok(tw_store_read(r->store, "w", tick, &past));
+    assert_int_equal(tw_hash(past), hash);
+    tw_destroy(&past);
+    return disk_take_counts(r->disk).bytes_read;
+}
+
+RIG_TEST(small_ticks_are_packed_and_read_at_a_flat_cost) {
+    tw_world *world = add_plain(r, "w", 5, TW_PROCESSOR_OF(slide));
+    assert_ok(tw_run(world, 1000));
+    uint64_t early = bytes_to_open_and_read(r, 999, tw_hash(world));
+    tw_destroy(&world);
+    r->options.processors = (const tw_processor *[]){TW_PROCESSOR_OF(slide), NULL};
+    reopen(r);
+    assert_ok(tw_store_resume(r->store, "w", &world));
+    assert_ok(tw_run(world, 9000));
+    assert_ok(tw_store_sync(r->store));
+    assert_in_range(disk_take_counts(r->disk).syncs, 1, 1000);
+    assert_in_range(bytes_to_open_and_read(r, 9999, tw_hash(world)), 1, 2 * early);
+    assert_in_range(disk_size(r->disk, disk_find(r->disk, "/data/00000001", 0)), 1,
+                    10000 * 5 * ROW_BYTES / 2);
+    tw_destroy(&world);
+}
+
+RIG_TEST(many_tables_take_few_descriptors) {
+    enum { TABLES = 40 };
+    tw_world *world = NULL, *past = NULL;
+    assert_ok(tw_create(NULL, &world));
+    for (int i = 0; i < TABLES; i++) {
+        char name[16];
+        snprintf(name, sizeof name, "Tag%d", i);
+        assert_ok(tw_spawn_copies(world, i % 2 ? 1 : 2100, NULL,
+                                  &(tw_value){.type = &(tw_type){.name = name}}, 1));
+    }
+    assert_ok(tw_store_add(r->store, world, &(tw_stored_options){"w", .backend = r->backend}, NULL));
+    assert_ok(tw_run(world, 2));
+    reopen(r);
+    assert_int_equal(disk_count(r->disk, "/data/0"), TABLES);
+    assert_ok(tw_store_read(r->store, "w", 1, &past));
+    assert_int_equal(tw_hash(past), tw_hash(world));
+    assert_in_range(disk_take_counts(r->disk).most_open, 1, 30);
+    tw_destroy(&past);
+    tw_destroy(&world);
+}
+
+RIG_TEST(an_idle_store_flushes_by_itself) {
+    r->options.idle_seconds = 1;
+    reopen(r);
+    tw_world *world = add_plain(r, "w", 5, TW_PROCESSOR_OF(slide));
+    assert_ok(tw_step(world));
+    for (int i = 0; i < 1200 && disk_count(r->disk, ".manifest") == 0; i++) {
+        usleep(50000);
+    }
+    assert_int_equal(disk_count(r->disk, ".manifest"), 1);
+    tw_destroy(&world);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        ON_LANCE(size_follows_the_chunks_that_change),
+        ON_LANCE(size_follows_the_fields_that_change_in_forks_too),
+        ON_BOTH(many_small_flushes_leave_one_file_and_few_versions),
+        ON_BOTH(a_large_file_is_left_as_it_is),
+        ON_BOTH(small_ticks_are_packed_and_read_at_a_flat_cost),
+        ON_BOTH(many_tables_take_few_descriptors),
+        ON_LANCE(an_idle_store_flushes_by_itself),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,166 @@
+/* Damage is named, and never read as data. */
+#include <stdio.h>
+
+#include "rig.h"
+
+enum { TICKS = 6 };
+
+typedef struct findings {
+    bool hit[TICKS + 1]; /* by tick + 1 */
+    size_t count;
+    char file[TWI_PATH_SIZE];
+    char problem[TW_MAX_ERROR];
+} findings;
+
+static tw_status collect(const tw_damage *damage, void *user) {
+    findings *f = user;
+    f->count++;
+    snprintf(f->file, sizeof f->file, "/data/%s", damage->file);
+    snprintf(f->problem, sizeof f->problem, "%s", damage->problem);
+    for (int64_t tick = damage->first_tick; damage->world_id && tick <= damage->last_tick; tick++) {
+        assert_string_equal(damage->world_name, "w");
+        f->hit[tick + 1] = true;
+    }
+    return TW_OK;
+}
+
+static findings examine(tw_store *store) {
+    findings f = {0};
+    tw_verified verified;
+    assert_ok(tw_store_verify(store, collect, &f, &verified));
+    assert_int_equal(verified.problems, f.count);
+    return f;
+}
+
+/* A tick either reads as it was, or fails by the file's name and was reported. Counts the latter.
+ */
+static int count_unreadable(tw_store *store, const findings *f, const uint64_t *hashes) {
+    int count = 0;
+    for (int64_t tick = -1; tick < TICKS; tick++) {
+        tw_world *past = NULL;
+        tw_status status = tw_store_read(store, "w", tick, &past);
+        if (status == TW_OK) {
+            assert_int_equal(tw_hash(past), hashes[tick + 1]);
+        } else {
+            assert_fails(status, TW_CORRUPT, f->file);
+            assert_true(f->hit[tick + 1]);
+            count++;
+        }
+        tw_destroy(&past);
+    }
+    return count;
+}
+
+/* Returns the largest data file. */
+static const char *record(rig *r, size_t movers, uint64_t *hashes) {
+    tw_world *world = add_scene(r, "w", movers, 3);
+    run_noting(world, TICKS, hashes);
+    tw_destroy(&world);
+    reopen(r);
+    const char *largest = NULL, *path;
+    for (size_t i = 0; (path = disk_find(r->disk, "/data/0", i)) != NULL; i++) {
+        largest = largest && disk_size(r->disk, largest) > disk_size(r->disk, path) ? largest : path;
+    }
+    return largest;
+}
+
+RIG_TEST(a_flipped_byte_anywhere_in_a_data_file_is_found) {
+    uint64_t hashes[TICKS + 1];
+    record(r, r->backend == TW_LANCE ? 300 : 2100, hashes);
+    int partly_readable = 0;
+    const char *path;
+    for (size_t i = 0; (path = disk_find(r->disk, "/data/0", i)) != NULL; i++) {
+        size_t size = disk_size(r->disk, path);
+        for (size_t step = 0; step <= 24; step++) {
+            size_t offset = (size - 1) * step / 24;
+            disk_flip(r->disk, path, offset);
+            findings f = examine(r->store);
+            assert_true(f.count > 0);
+            assert_string_equal(f.file, path);
+            partly_readable += count_unreadable(r->store, &f, hashes) == 1;
+            disk_flip(r->disk, path, offset);
+        }
+    }
+    assert_true(partly_readable > 5);
+    assert_verifies(r->store);
+}
+
+RIG_TEST(a_cut_or_missing_file_is_named_with_its_ticks) {
+    uint64_t hashes[TICKS + 1];
+    const char *path = record(r, 2100, hashes);
+    disk_cut(r->disk, path, disk_size(r->disk, path) / 2);
+    findings f = examine(r->store);
+    assert_non_null(strstr(f.problem, "cut short"));
+    assert_true(!f.hit[0] && f.hit[TICKS]);
+    assert_in_range(count_unreadable(r->store, &f, hashes), 1, TICKS - 1);
+
+    assert_int_equal(disk_files(r->disk).remove(r->disk, path), 0);
+    f = examine(r->store);
+    assert_string_equal(f.problem, "is missing");
+    assert_int_equal(count_unreadable(r->store, &f, hashes), TICKS + 1);
+
+    tw_world *other = add_scene(r, "other", 2100, 0); /* the table takes new rows even so */
+    run_noting(other, 2, hashes);
+    assert_ok(tw_store_flush(r->store));
+    assert_history(r->store, "other", -1, 1, hashes);
+    tw_destroy(&other);
+}
+
+RIG_TEST(an_unsealed_file_that_was_cut_is_never_published) {
+    uint64_t hashes[TICKS + 1];
+    tw_world *world = add_scene(r, "w", 2100, 0);
+    run_noting(world, TICKS, hashes);
+    assert_ok(tw_store_sync(r->store));
+    const char *path = disk_find(r->disk, "/data/0", 0);
+    size_t size = disk_size(r->disk, path) / 2;
+    disk_cut(r->disk, path, size);
+    reopen(r);
+    assert_int_equal(disk_size(r->disk, path), size);
+    findings f = examine(r->store);
+    assert_in_range(count_unreadable(r->store, &f, hashes), 1, TICKS - 1);
+    tw_destroy(&world);
+}
+
+RIG_TEST(damaged_metadata_is_named_and_ticks_still_read) {
+    uint64_t hashes[TICKS + 1];
+    record(r, 20, hashes);
+    const char *path = disk_find(r->disk, r->backend == TW_LANCE ? ".manifest" : ".metadata.json", 0);
+    disk_flip(r->disk, path, 40);
+    findings f = examine(r->store);
+    assert_int_equal(f.count, 1);
+    assert_non_null(strstr(f.problem, path));
+    assert_history(r->store, "w", -1, TICKS - 1, hashes);
+}
+
+static tw_status run_sql(twi_db *db, void *sql) {
+    return twi_db_script(db, sql);
+}
+
+RIG_TEST(damage_inside_the_catalog_is_found) {
+    uint64_t hashes[TICKS + 1];
+    tw_world *world = add_scene(r, "w", 20, 3);
+    run_noting(world, TICKS, hashes);
+    assert_ok(tw_store_sync(r->store));
+    assert_ok(twi_catalog_write(r->store, run_sql,
+                                "UPDATE store_journal SET cells = substr(cells, 2) WHERE tick = 1;"
+                                "UPDATE store_ticks SET hash = ~hash WHERE tick = 4"));
+    for (int pass = 0; pass < 2; pass++) { /* and packing does not make it good */
+        findings f = examine(r->store);
+        assert_string_equal(f.file, "/data/catalog.sqlite");
+        assert_int_equal(count_unreadable(r->store, &f, hashes), 3);
+        assert_memory_equal(f.hit, ((bool[]){0, 0, 1, 0, 0, 1, 1}), sizeof f.hit);
+        reopen(r);
+    }
+    tw_destroy(&world);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        ON_BOTH(a_flipped_byte_anywhere_in_a_data_file_is_found),
+        ON_BOTH(a_cut_or_missing_file_is_named_with_its_ticks),
+        ON_BOTH(an_unsealed_file_that_was_cut_is_never_published),
+        ON_BOTH(damaged_metadata_is_named_and_ticks_still_read),
+        ON_BOTH(damage_inside_the_catalog_is_found),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
