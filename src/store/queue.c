@@ -35,7 +35,7 @@ typedef struct twi_queue {
 } twi_queue;
 
 static bool is_half(const tw_store *store, uint64_t jobs, uint64_t weight) {
-    return jobs >= MOST_JOBS / 2 || weight >= store->options.queue_bytes / 2;
+    return jobs >= MOST_JOBS / 2 || weight > store->options.queue_bytes / 2;
 }
 
 /* ---- The thread ---- */
