@@ -94,7 +94,8 @@ static tw_status read_back(const char *folder, const tw_world *world) {
         double start = now();
         TW_TRY(tw_store_open(folder, NULL, &store));
         opening[i] = now() - start;
-        TW_TRY(tw_store_read(store, "w", tw_tick(world) * (int64_t)(i + 1) / (int64_t)samples - 1, &past));
+        TW_TRY(tw_store_read(store, "w", tw_tick(world) * (int64_t)(i + 1) / (int64_t)samples - 1,
+                             &past));
         reading[i] = now() - start - opening[i];
         hash = tw_hash(past);
         tw_destroy(&past);

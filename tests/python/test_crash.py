@@ -40,7 +40,7 @@ def assert_as_if_uninterrupted(tickwood, backend, entities):
 
 @pytest.mark.optimised
 @pytest.mark.parametrize("backend", ["lance", "iceberg"])
-@pytest.mark.parametrize("entities", [5, 3000])  # through the journal, and straight to the table
+@pytest.mark.parametrize("entities", [5, 5000])  # through the journal, and straight to the table
 def test_kill_at_random_moments(tickwood, backend, entities):
     moments = random.Random(entities)
     create(tickwood, "w", backend, entities)
@@ -66,14 +66,14 @@ def test_no_room_stops_the_run_and_it_goes_on_later(tickwood, backend):
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (4 << 20, 4 << 20))
 
-    create(tickwood, "w", backend, 3000)
+    create(tickwood, "w", backend, 5000)
     tickwood("run", "w", "--steps", 10)
     child = tickwood.start("run", "w", "--steps", 10**9, preexec_fn=limit_file_size)
     message = child.communicate(timeout=120)[1]
     assert child.returncode == 1
     assert "File too large" in message
     assert f'the last durable tick of world "w" is {tick_of(tickwood, "w") - 1}' in message
-    assert_as_if_uninterrupted(tickwood, backend, 3000)
+    assert_as_if_uninterrupted(tickwood, backend, 5000)
 
 
 def test_a_table_rewritten_by_another_tool_is_reported(tickwood):

@@ -271,9 +271,9 @@ static int on_resolve(void *user TW_I_UNUSED, const char *path, twi_path *absolu
 }
 
 twi_files disk_files(disk *d) {
-    return (twi_files){on_open,        on_close,       on_read, on_write,   on_size,   on_truncate,
-                       on_sync,        on_lock,        on_link, on_rename,  on_remove, on_make_folder,
-                       on_sync_folder, on_list,        on_resolve, d};
+    return (twi_files){on_open,        on_close, on_read,    on_write,  on_size,   on_truncate,
+                       on_sync,        on_lock,  on_link,    on_rename, on_remove, on_make_folder,
+                       on_sync_folder, on_list,  on_resolve, d};
 }
 
 /* ---- For the tests ---- */
@@ -331,7 +331,8 @@ disk *disk_after_crash(const disk *d, crash_kind kind, uint64_t seed) {
         node *to = from ? new_node(after, from->is_folder) : NULL;
         if (to && add_name(after, e->path, to) == 0) {
             copy_after_crash(from, to, kind, &seed);
-            entry_for(after, e->path, strlen(e->path))->synced = from == e->synced || kind != CRASH_KEEPS ? to : NULL;
+            entry_for(after, e->path, strlen(e->path))->synced =
+                from == e->synced || kind != CRASH_KEEPS ? to : NULL;
         }
     }
     return after;
@@ -355,7 +356,8 @@ disk_counts disk_take_counts(disk *d) {
 const char *disk_find(disk *d, const char *part, size_t place) {
     const char *found = NULL;
     enter(d, NULL);
-    for (const entry *e = d->entries.items; !found && e < d->entries.items + d->entries.count; e++) {
+    for (const entry *e = d->entries.items; !found && e < d->entries.items + d->entries.count;
+         e++) {
         if (e->now && !e->now->is_folder && strstr(e->path, part) && place-- == 0) {
             found = e->path;
         }

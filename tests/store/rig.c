@@ -1,5 +1,11 @@
 #include "rig.h"
 
+#include "store/store.h"
+
+size_t many_rows(tw_backend backend) {
+    return twi_backend_of(backend)->small_rows + 40;
+}
+
 tw_status open_on(disk *d, const tw_store_options *options, tw_store **store) {
     twi_files files = disk_files(d);
     return twi_store_open("/data", options, &files, store);
@@ -44,7 +50,8 @@ void cut_power(rig *r) {
 tw_world *add_scene(rig *r, const char *name, size_t movers, size_t others) {
     tw_world *world = NULL;
     assert_ok(make_scene(movers, others, NULL, &world));
-    assert_ok(tw_store_add(r->store, world, &(tw_stored_options){name, .backend = r->backend}, NULL));
+    assert_ok(
+        tw_store_add(r->store, world, &(tw_stored_options){name, .backend = r->backend}, NULL));
     return world;
 }
 

@@ -21,12 +21,19 @@ typedef struct rig {
     }                                                                                              \
     static void name##_on(rig *r)
 
-#define ON_LANCE(name) {#name " on lance", name, set_up_lance, tear_down_rig, NULL}
-#define ON_BOTH(name) ON_LANCE(name), {#name " on iceberg", name, set_up_iceberg, tear_down_rig, NULL}
+#define ON_LANCE(name)                                                                             \
+    { #name " on lance", name, set_up_lance, tear_down_rig, NULL }
+#define ON_BOTH(name)                                                                              \
+    ON_LANCE(name), {                                                                              \
+#name " on iceberg", name, set_up_iceberg, tear_down_rig, NULL                             \
+    }
 
 int set_up_lance(void **state);
 int set_up_iceberg(void **state);
 int tear_down_rig(void **state);
+
+/* Enough rows of one archetype to go straight to a data file, and not to the journal. */
+size_t many_rows(tw_backend backend);
 
 tw_status open_on(disk *d, const tw_store_options *options, tw_store **store);
 

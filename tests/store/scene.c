@@ -37,7 +37,8 @@ TW_PROCESSOR(scribble, (write, Numbers, n), (write, Things, t)) {
     for (size_t i = 0; i < count; i++) {
         n[i].flag = !n[i].flag;
         n[i].u32 += 7;
-        if ((i + (size_t)chunk->tick) % 4 == 0 && make_things(chunk->world, n[i].u32, &t[i]) != TW_OK) {
+        if ((i + (size_t)chunk->tick) % 4 == 0 &&
+            make_things(chunk->world, n[i].u32, &t[i]) != TW_OK) {
             tw_fail_row(chunk, i, tw_error());
         }
     }
@@ -46,9 +47,18 @@ TW_PROCESSOR(scribble, (write, Numbers, n), (write, Things, t)) {
 static tw_status spawn_other(tw_world *world, uint64_t n) {
     Things things;
     TW_TRY(make_things(world, n, &things));
-    Numbers numbers = {n % 3 == 0, (int8_t)(n % 100 - 128), INT16_MIN, -(int32_t)n, INT64_MIN,
-                       UINT8_MAX,  (uint16_t)(65535 - n),   (uint32_t)n, UINT64_MAX - n,
-                       n % 7 ? -0.0f : NAN, (double)n / 3, 1};
+    Numbers numbers = {n % 3 == 0,
+                       (int8_t)(n % 100 - 128),
+                       INT16_MIN,
+                       -(int32_t)n,
+                       INT64_MIN,
+                       UINT8_MAX,
+                       (uint16_t)(65535 - n),
+                       (uint32_t)n,
+                       UINT64_MAX - n,
+                       n % 7 ? -0.0f : NAN,
+                       (double)n / 3,
+                       1};
     return tw_spawn(world, NULL, TW_NEW(Position, .x = (double)n), TW_NEW(Velocity, .vy = 1),
                     TW_NEW(Age, .ticks = (int32_t)(n % 23)), TW_VALUE(Numbers, &numbers),
                     TW_VALUE(Things, &things));

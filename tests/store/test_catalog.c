@@ -33,8 +33,10 @@ RIG_TEST(a_name_is_unique_until_its_world_is_removed) {
     assert_ok(try_adding(r, NULL));
     assert_fails(try_adding(r, &(tw_stored_options){.name = "garden"}), TW_EXISTS, "\"garden\"");
     assert_ok(tw_store_find(r->store, "garden", &first));
-    assert_fails(try_adding(r, &(tw_stored_options){.id = first.id.text}), TW_EXISTS, first.id.text);
-    assert_fails(tw_store_find(r->store, "gardne", &found), TW_NOT_FOUND, "did you mean \"garden\"");
+    assert_fails(try_adding(r, &(tw_stored_options){.id = first.id.text}), TW_EXISTS,
+                 first.id.text);
+    assert_fails(tw_store_find(r->store, "gardne", &found), TW_NOT_FOUND,
+                 "did you mean \"garden\"");
 
     assert_ok(tw_store_remove(r->store, "garden"));
     assert_ok(try_adding(r, &(tw_stored_options){.name = "garden"}));

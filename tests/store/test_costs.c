@@ -23,7 +23,8 @@ static tw_world *add_plain(rig *r, const char *name, size_t count, const tw_proc
     assert_ok(tw_spawn_copies(world, count, NULL,
                               (tw_value[]){TW_DEFAULT(Position), TW_DEFAULT(Velocity)}, 2));
     assert_ok(tw_add_processor_from(world, processor, 0));
-    assert_ok(tw_store_add(r->store, world, &(tw_stored_options){name, .backend = r->backend}, NULL));
+    assert_ok(
+        tw_store_add(r->store, world, &(tw_stored_options){name, .backend = r->backend}, NULL));
     return world;
 }
 
@@ -73,7 +74,8 @@ RIG_TEST(many_small_flushes_leave_one_file_and_few_versions) {
     }
     assert_int_equal(published_files(r->store), 1);
     assert_int_equal(disk_count(r->disk, "/data/0"), 3);
-    assert_int_equal(disk_count(r->disk, r->backend == TW_LANCE ? ".manifest" : ".metadata.json"), 3);
+    assert_int_equal(disk_count(r->disk, r->backend == TW_LANCE ? ".manifest" : ".metadata.json"),
+                     3);
     assert_history(r->store, "w", -1, 29, hashes);
     assert_verifies(r->store);
     tw_destroy(&world);
@@ -83,7 +85,8 @@ RIG_TEST(a_large_file_is_left_as_it_is) {
     tw_world *world = NULL;
     assert_ok(make_scene(200000, 0, NULL, &world));
     assert_ok(tw_remove_processor(world, "churn"));
-    assert_ok(tw_store_add(r->store, world, &(tw_stored_options){"w", .backend = r->backend}, NULL));
+    assert_ok(
+        tw_store_add(r->store, world, &(tw_stored_options){"w", .backend = r->backend}, NULL));
     for (int i = 0; i < 2; i++) {
         assert_ok(tw_step(world));
         assert_ok(tw_store_flush(r->store));
@@ -128,10 +131,11 @@ RIG_TEST(many_tables_take_few_descriptors) {
     for (int i = 0; i < TABLES; i++) {
         char name[16];
         snprintf(name, sizeof name, "Tag%d", i);
-        assert_ok(tw_spawn_copies(world, i % 2 ? 1 : 2100, NULL,
+        assert_ok(tw_spawn_copies(world, i % 2 ? 1 : many_rows(r->backend), NULL,
                                   &(tw_value){.type = &(tw_type){.name = name}}, 1));
     }
-    assert_ok(tw_store_add(r->store, world, &(tw_stored_options){"w", .backend = r->backend}, NULL));
+    assert_ok(
+        tw_store_add(r->store, world, &(tw_stored_options){"w", .backend = r->backend}, NULL));
     assert_ok(tw_run(world, 2));
     reopen(r);
     assert_int_equal(disk_count(r->disk, "/data/0"), TABLES);

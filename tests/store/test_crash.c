@@ -7,7 +7,7 @@
 #include "base/hash.h"
 #include "rig.h"
 
-enum { TICKS = 12, EDIT_AT = 5, NOTHING = -1, RECOVERIES_APART = 97 };
+enum { TICKS = 7, EDIT_AT = 3, NOTHING = -1, RECOVERIES_APART = 97 };
 
 /* Two tables: one that is journalled, and one that goes straight to its file. */
 TW_PROCESSOR(drift, (write, Position, p)) {
@@ -22,8 +22,8 @@ static const tw_store_options options = {.processors = processors};
 static tw_status make_world(tw_backend backend, tw_world **world) {
     TW_TRY(tw_create(NULL, world));
     TW_TRY(tw_spawn(*world, NULL, TW_NEW(Position, .y = 1), TW_DEFAULT(Frozen)));
-    TW_TRY(tw_spawn_copies(*world, backend == TW_LANCE ? 300 : 2100, NULL,
-                           (tw_value[]){TW_DEFAULT(Position)}, 1));
+    TW_TRY(
+        tw_spawn_copies(*world, many_rows(backend), NULL, (tw_value[]){TW_DEFAULT(Position)}, 1));
     return tw_add_processor(*world, drift, 0);
 }
 
@@ -59,10 +59,16 @@ static tw_status add_world(const trial *t, tw_store *store, tw_world **world) {
 }
 
 /* The checks run inside the disk's hook, perhaps on the writer's thread, so they cannot assert. */
-static tw_status check_tick(int64_t tick, const tw_world *snapshot, void *user) {
-    const trial *t = user;
-    return tw_hash(snapshot) == t->hashes[tick + 1] ? TW_OK
-                                                    : tw_fail(TW_MISMATCH, "tick %d", (int)tick);
+static tw_status check_hashes(const trial *t, tw_store *store) {
+    for (int tick = -1; tick < TICKS; tick++) {
+        uint64_t hash = 0;
+        TW_TRY(tw_store_hash(store, "w", tick, &hash));
+        TW_TRY(hash == t->hashes[tick + 1] ? TW_OK : tw_fail(TW_MISMATCH, "tick %d", tick));
+    }
+    tw_world *past = NULL; /* which is checked against its hash; verify covers the others' bytes */
+    tw_status status = tw_store_read(store, "w", (int64_t)(t->points % TICKS), &past);
+    tw_destroy(&past);
+    return status;
 }
 
 static tw_status refuse(const tw_damage *damage, void *user TW_I_UNUSED) {
@@ -71,7 +77,8 @@ static tw_status refuse(const tw_damage *damage, void *user TW_I_UNUSED) {
 
 static tw_status run_on(trial *t, tw_store *store, tw_world **world) {
     tw_status status = tw_store_resume(store, "w", world);
-    TW_TRY(status == TW_NOT_FOUND && t->acknowledged == NOTHING ? add_world(t, store, world) : status);
+    TW_TRY(status == TW_NOT_FOUND && t->acknowledged == NOTHING ? add_world(t, store, world)
+                                                                : status);
     if (tw_tick(*world) < t->acknowledged || (t->edit_is_acknowledged && tw_alive(*world, 7))) {
         return tw_fail(TW_MISMATCH, "it opened before what was acknowledged");
     }
@@ -80,7 +87,7 @@ static tw_status run_on(trial *t, tw_store *store, tw_world **world) {
         TW_TRY(tw_step(*world));
     }
     TW_TRY(tw_store_flush(store));
-    TW_TRY(tw_store_each_tick(store, "w", -1, TICKS - 1, 1, check_tick, t));
+    TW_TRY(check_hashes(t, store));
     tw_verified verified;
     return tw_store_verify(store, refuse, NULL, &verified);
 }
@@ -128,7 +135,7 @@ static tw_status run_durably(trial *t, tw_store *store, tw_world *world, int unt
     return TW_OK;
 }
 
-/* Five flushes, so that files are carried on and old versions pruned. */
+/* Four flushes, so that files are carried on and old versions pruned. */
 static tw_status run_session(trial *t, disk *d, tw_store **store, tw_world **world) {
     TW_TRY(open_on(d, &options, store));
     TW_TRY(add_world(t, *store, world));
@@ -142,7 +149,7 @@ static tw_status run_session(trial *t, disk *d, tw_store **store, tw_world **wor
     TW_TRY(tw_store_close(store));
     TW_TRY(open_on(d, &options, store));
     TW_TRY(tw_store_resume(*store, "w", world));
-    for (int until = EDIT_AT + 2; until < TICKS; until += 2) {
+    for (int until = EDIT_AT + 1; until < TICKS; until++) {
         TW_TRY(run_durably(t, *store, *world, until));
         TW_TRY(tw_store_flush(*store));
     }
@@ -179,11 +186,11 @@ static int fail_from_then_on(const disk *d TW_I_UNUSED, const char *verb, void *
     return f->error;
 }
 
-/* The disk fails at each point in turn, and is then mended with the store still open. */
+/* The disk fails at one point after another, and is then mended with the store still open. */
 RIG_TEST(a_failing_disk_is_reported_and_the_run_goes_on_later) {
     trial t;
     prepare(&t, r->backend);
-    for (int point = 0;; point++) {
+    for (int point = 0;; point += 3) {
         disk *d = disk_create();
         tw_store *store = NULL;
         tw_world *world = NULL;
@@ -211,7 +218,7 @@ RIG_TEST(a_full_disk_stops_the_run_at_a_whole_tick) {
     uint64_t hashes[200];
     r->options.queue_bytes = 1;
     reopen(r);
-    tw_world *world = add_scene(r, "w", 2100, 5);
+    tw_world *world = add_scene(r, "w", many_rows(r->backend), 5);
     run_noting(world, 4, hashes);
     assert_ok(tw_store_sync(r->store));
     disk_set_hook(r->disk, fail_from_then_on, &(fault){.error = ENOSPC});

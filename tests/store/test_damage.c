@@ -59,14 +59,15 @@ static const char *record(rig *r, size_t movers, uint64_t *hashes) {
     reopen(r);
     const char *largest = NULL, *path;
     for (size_t i = 0; (path = disk_find(r->disk, "/data/0", i)) != NULL; i++) {
-        largest = largest && disk_size(r->disk, largest) > disk_size(r->disk, path) ? largest : path;
+        largest =
+            largest && disk_size(r->disk, largest) > disk_size(r->disk, path) ? largest : path;
     }
     return largest;
 }
 
 RIG_TEST(a_flipped_byte_anywhere_in_a_data_file_is_found) {
     uint64_t hashes[TICKS + 1];
-    record(r, r->backend == TW_LANCE ? 300 : 2100, hashes);
+    record(r, many_rows(r->backend), hashes);
     int partly_readable = 0;
     const char *path;
     for (size_t i = 0; (path = disk_find(r->disk, "/data/0", i)) != NULL; i++) {
@@ -87,7 +88,7 @@ RIG_TEST(a_flipped_byte_anywhere_in_a_data_file_is_found) {
 
 RIG_TEST(a_cut_or_missing_file_is_named_with_its_ticks) {
     uint64_t hashes[TICKS + 1];
-    const char *path = record(r, 2100, hashes);
+    const char *path = record(r, many_rows(r->backend), hashes);
     disk_cut(r->disk, path, disk_size(r->disk, path) / 2);
     findings f = examine(r->store);
     assert_non_null(strstr(f.problem, "cut short"));
@@ -99,7 +100,8 @@ RIG_TEST(a_cut_or_missing_file_is_named_with_its_ticks) {
     assert_string_equal(f.problem, "is missing");
     assert_int_equal(count_unreadable(r->store, &f, hashes), TICKS + 1);
 
-    tw_world *other = add_scene(r, "other", 2100, 0); /* the table takes new rows even so */
+    tw_world *other =
+        add_scene(r, "other", many_rows(r->backend), 0); /* the table takes new rows even so */
     run_noting(other, 2, hashes);
     assert_ok(tw_store_flush(r->store));
     assert_history(r->store, "other", -1, 1, hashes);
@@ -108,7 +110,7 @@ RIG_TEST(a_cut_or_missing_file_is_named_with_its_ticks) {
 
 RIG_TEST(an_unsealed_file_that_was_cut_is_never_published) {
     uint64_t hashes[TICKS + 1];
-    tw_world *world = add_scene(r, "w", 2100, 0);
+    tw_world *world = add_scene(r, "w", many_rows(r->backend), 0);
     run_noting(world, TICKS, hashes);
     assert_ok(tw_store_sync(r->store));
     const char *path = disk_find(r->disk, "/data/0", 0);
@@ -124,7 +126,8 @@ RIG_TEST(an_unsealed_file_that_was_cut_is_never_published) {
 RIG_TEST(damaged_metadata_is_named_and_ticks_still_read) {
     uint64_t hashes[TICKS + 1];
     record(r, 20, hashes);
-    const char *path = disk_find(r->disk, r->backend == TW_LANCE ? ".manifest" : ".metadata.json", 0);
+    const char *path =
+        disk_find(r->disk, r->backend == TW_LANCE ? ".manifest" : ".metadata.json", 0);
     disk_flip(r->disk, path, 40);
     findings f = examine(r->store);
     assert_int_equal(f.count, 1);

@@ -29,14 +29,17 @@ static tw_world *make_start(tw_backend backend) {
     assert_ok(tw_make_list(world, TW_I16, (int16_t[]){-1, 2}, 2, &things.path));
     assert_ok(tw_spawn(world, NULL, TW_VALUE(Things, &things), TW_NEW(Age, .ticks = 3),
                        TW_NEW(Numbers, .flag = true, .i8 = -8, .u64 = UINT64_MAX, .leader = 2)));
-    assert_ok(tw_spawn_copies(world, backend == TW_LANCE ? 300 : 2100, NULL,
+    assert_ok(tw_spawn_copies(world, backend == TW_LANCE ? 300 : 4200, NULL,
                               (tw_value[]){TW_NEW(Position, .x = 1.5)}, 1));
     return world;
 }
 
 static void advance(tw_world *world) {
     tw_entity chosen = 2 + (tw_entity)tw_tick(world);
-    assert_ok(chosen % 2 ? tw_despawn(world, chosen) : tw_add(world, chosen, TW_DEFAULT(Frozen)));
+    if (tw_tick(world) != 0 && tw_tick(world) != FORKED_AT + 1) { /* which would alter a start */
+        assert_ok(chosen == 5 ? tw_despawn(world, chosen)
+                              : tw_add(world, chosen, TW_DEFAULT(Frozen)));
+    }
     assert_ok(tw_step(world));
 }
 
@@ -89,7 +92,8 @@ static void copy_entry(const char *name, void *context) {
     assert_ok(twi_make_path(&to, "%s/%s", c->to, name));
     assert_int_equal(stat(from.text, &facts), 0);
     if (S_ISDIR(facts.st_mode)) {
-        assert_ok(twi_list_folder(system_disk(), from.text, copy_entry, &(copying){from.text, to.text}));
+        assert_ok(
+            twi_list_folder(system_disk(), from.text, copy_entry, &(copying){from.text, to.text}));
     } else {
         copy_file(system_disk(), from.text, to.text);
     }
@@ -97,7 +101,8 @@ static void copy_entry(const char *name, void *context) {
 
 static int make_scratch(void **state) {
     twi_path *folder = *state = test_malloc(sizeof *folder);
-    assert_ok(twi_make_path(folder, "%s/tickwood-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp"));
+    assert_ok(
+        twi_make_path(folder, "%s/tickwood-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp"));
     return mkdtemp(folder->text) ? 0 : -1;
 }
 

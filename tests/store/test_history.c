@@ -15,7 +15,8 @@ static void check_round_trip(rig *r, const char *name, size_t size, uint32_t chu
     tw_world *world = NULL;
     tw_world *kept[TICKS + 1];
     assert_ok(make_scene(size, size, &(tw_world_options){.chunk_bytes = chunk_bytes}, &world));
-    assert_ok(tw_store_add(r->store, world, &(tw_stored_options){name, .backend = r->backend}, NULL));
+    assert_ok(
+        tw_store_add(r->store, world, &(tw_stored_options){name, .backend = r->backend}, NULL));
     for (int i = 0; i <= TICKS; i++) {
         assert_ok(i ? tw_step(world) : TW_OK);
         assert_ok(tw_snapshot(world, &kept[i]));
@@ -188,7 +189,8 @@ RIG_TEST(forks_of_forks_outlive_their_ancestors) {
 /* The parent's own tick 4 appears only after the fork has been measured against the ancestor's. */
 RIG_TEST(a_fork_of_a_world_that_has_not_started_keeps_its_state) {
     tw_world *a = add_scene(r, "a", 20, 2), *b = NULL, *c = NULL, *early = NULL;
-    assert_ok(tw_store_fork(r->store, "a", TW_PRESENT, NULL, &(tw_stored_options){.name = "early"}, &early));
+    assert_ok(tw_store_fork(r->store, "a", TW_PRESENT, NULL, &(tw_stored_options){.name = "early"},
+                            &early));
     assert_ok(tw_run(a, 5));
     assert_ok(tw_store_fork(r->store, "a", 4, NULL, &(tw_stored_options){.name = "b"}, &b));
     assert_ok(tw_despawn(b, 20));

@@ -116,7 +116,8 @@ RIG_TEST(a_world_reopens_with_a_new_field_and_refuses_to_lose_one) {
     for (int i = 0; i < 300; i++) {
         assert_ok(tw_spawn(world, NULL, TW_NEW(Position, .x = i, .y = -i), TW_DEFAULT(Velocity)));
     }
-    assert_ok(tw_store_add(r->store, world, &(tw_stored_options){"w", .backend = r->backend}, NULL));
+    assert_ok(
+        tw_store_add(r->store, world, &(tw_stored_options){"w", .backend = r->backend}, NULL));
     run_noting(world, 3, hashes);
     tw_destroy(&world);
 
