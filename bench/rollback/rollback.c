@@ -135,7 +135,7 @@ static double time_arrays(int written) {
         nudge(state, (size_t)written * ENTITIES, 1);
         processors += since(tick_start);
         memcpy(saved[i], state, sizeof state);
-        hash ^= twi_hash(state, sizeof state);
+        hash = hash ^ twi_hash(state, sizeof state);
     }
     return since(start) - processors;
 }

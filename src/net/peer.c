@@ -284,6 +284,10 @@ static tw_status load_saved(tw_session *session, void *user) {
     if (tick < 0 || tick > MOST_TICKS) {
         return tw_fail(TW_CORRUPT, "the saved session is at tick %" PRId64, tick);
     }
+    if (tw_domain(session->world) != session->envelope.domain ||
+        tw_domain_bits(session->world) != session->envelope.domain_bits) {
+        return tw_fail(TW_MISMATCH, "the saved session's state is of another domain");
+    }
     twi_start_inputs(inputs, tick, session->defaults);
     for (uint32_t player = 0; player < inputs->players; player++) {
         twi_add_input_run(inputs, player, tick, &runs[player], input_horizon(tick - 1));

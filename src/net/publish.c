@@ -41,7 +41,7 @@ static void put_record(publication *p, tw_entity entity, twi_record_kind kind) {
     twi_writer *writer = &p->writer;
     twi_put_varint(writer, entity);
     twi_put_u8(writer, (uint8_t)kind);
-    if (kind == TWI_GONE) {
+    if (!twi_has_entries(kind)) {
         return;
     }
     twi_put_u32(writer, 0);
@@ -85,6 +85,10 @@ static tw_status put_entity(tw_entity entity, tw_change change, void *user) {
     bool is = is_published(p->replicator, p->after, entity);
     if (was != is) {
         put_record(p, entity, is ? TWI_WHOLE : TWI_GONE);
+        const Link *cut = was ? tw_get(p->before, entity, Link) : NULL;
+        if (cut && cut->cascade && is_published(p->replicator, p->after, cut->source)) {
+            put_record(p, cut->source, TWI_ALIVE);
+        }
     } else if (is && differs(p, entity)) {
         bool link = tw_has(p->before, entity, Link) || tw_has(p->after, entity, Link);
         put_record(p, entity, link ? TWI_WHOLE : TWI_PATCH);

@@ -34,11 +34,11 @@ static tw_status take_record(twi_reader *reader, record *out) {
     *out = (record){.bytes = reader->at};
     out->entity = twi_take_varint(reader);
     uint8_t kind = twi_take_u8(reader);
-    if (kind != TWI_GONE) {
+    if (twi_has_entries((twi_record_kind)kind)) {
         out->entries.left = twi_take_u32(reader);
         out->entries.at = twi_take(reader, out->entries.left);
     }
-    if (reader->failed || kind > TWI_PATCH || out->entity == 0 || out->entity >> 53 != 0) {
+    if (reader->failed || kind > TWI_ALIVE || out->entity == 0 || out->entity >> 53 != 0) {
         return malformed(out->entity);
     }
     out->kind = (twi_record_kind)kind;
@@ -126,6 +126,9 @@ static tw_status apply_despawns(const message *m) {
         if (domain != m->domain) {
             return tw_fail(TW_FORBIDDEN, "domain %u cannot write entity %" PRIu64 " of domain %u",
                            m->domain, each.entity, domain);
+        }
+        if (each.kind == TWI_ALIVE && !m->is_full) {
+            continue;
         }
         twi_map_entry *mention = twi_map_insert(&replicator->mentioned, each.entity);
         if (!mention) {
@@ -230,7 +233,6 @@ static tw_status carry_waiting(message *m) {
 }
 
 static tw_status apply_message(tw_world *world, void *user) {
-    (void)world;
     message *m = user;
     m->replicator->next_waiting.size = 0;
     TW_TRY(apply_despawns(m));
@@ -240,8 +242,10 @@ static tw_status apply_message(tw_world *world, void *user) {
     for (twi_reader reader = m->records; reader.left > 0;) {
         record each;
         TW_TRY(take_record(&reader, &each));
-        if (each.kind != TWI_GONE) {
+        if (twi_has_entries(each.kind)) {
             TW_TRY(apply_record(m, &each));
+        } else if (each.kind == TWI_ALIVE && !tw_alive(world, each.entity)) {
+            m->lost_entity = true;
         }
     }
     return TW_OK;

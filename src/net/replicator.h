@@ -1,7 +1,7 @@
 /* A replicator's parts. The body of its messages, inside envelope.h:
  *
  *     is_full u8, sequence varint, then records to the end
- *     record:  entity varint, twi_record_kind u8, size u32 and entries (neither for TWI_GONE)
+ *     record:  entity varint, twi_record_kind u8, size u32 and entries (if whole or a patch)
  *     entry:   varint 2 * type + 1 for a component that was removed,
  *              or varint 2 * type and its value, as in ecs/value.h
  *
@@ -17,8 +17,13 @@
 typedef enum twi_record_kind {
     TWI_GONE,
     TWI_WHOLE, /* all of an entity's replicated components; a link is always sent whole */
-    TWI_PATCH  /* only those that differ */
+    TWI_PATCH, /* only those that differ */
+    TWI_ALIVE  /* no news but that it lives, for a receiver whose own cascade may have killed it */
 } twi_record_kind;
+
+static inline bool twi_has_entries(twi_record_kind kind) {
+    return kind == TWI_WHOLE || kind == TWI_PATCH;
+}
 
 typedef struct twi_replicated_type {
     const tw_type *type; /* the world's own */

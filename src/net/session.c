@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/hash.h"
+#include "sim/timeline.h"
 #include "tickwood/processor.h"
 #include "tickwood/resource.h"
 
@@ -157,6 +158,10 @@ tw_status twi_open_session(tw_world *world, const tw_session_options *options,
     }
     if (tw_get_opaque(world, OPAQUE_NAME)) {
         return tw_fail(TW_EXISTS, "the world has a session already");
+    }
+    if (world->timeline && world->timeline->recorder.record) {
+        return tw_fail(TW_INVALID, "a session's world cannot have a recorder, which would be sent "
+                                   "predicted ticks: give it to the session instead");
     }
     tw_session *made = twi_alloc_zeroed(tw_world_allocator(world), sizeof *made);
     if (!made) {

@@ -1,1 +1,10 @@
 tickwood_tests(net tickwood)
+
+if(TARGET tickwood-store)
+    add_executable(net_stored stored/test_stored.c)
+    tickwood_warnings(net_stored)
+    target_include_directories(net_stored PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+    target_link_libraries(net_stored PRIVATE net_helpers tickwood-store)
+    add_test(NAME net_stored COMMAND net_stored)
+    set_tests_properties(net_stored PROPERTIES LABELS net TIMEOUT 600)
+endif()

@@ -217,6 +217,29 @@ TEST(a_damaged_saved_session_leaves_the_world_untouched) {
     free_gamer(&late);
 }
 
+TEST(a_join_that_runs_out_of_memory_leaves_the_world_untouched) {
+    gamer host = new_gamer((tw_session_options){.local_players = 3});
+    play(&host, 30);
+    tw_bytes saved = {0};
+    assert_ok(tw_session_save(host.session, &saved));
+    tw_session_options options = {.inputs = TW_TYPE(Pads), .players = 2};
+    for (size_t nth = 1, joined = 0; !joined; nth++) {
+        meter m = {0};
+        gamer late = {.world = new_game(&(tw_world_options){.allocator = metered(&m)})};
+        uint64_t hash = tw_hash(late.world);
+        m.refuse = m.calls + nth;
+        tw_status status =
+            tw_session_join(late.world, &options, saved.data, saved.size, &late.session);
+        joined = status == TW_OK;
+        assert_true(joined || status == TW_NO_MEMORY);
+        assert_int_equal(tw_hash(late.world), joined ? tw_hash(host.world) : hash);
+        free_gamer(&late);
+        assert_int_equal(m.live, 0);
+    }
+    tw_bytes_free(&saved);
+    free_gamer(&host);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_handshake_refuses_another_domain_schema_or_number_of_players),
@@ -228,6 +251,7 @@ int main(void) {
         cmocka_unit_test(the_side_that_runs_ahead_is_told),
         cmocka_unit_test(damaged_and_forged_packets_do_no_harm),
         cmocka_unit_test(a_damaged_saved_session_leaves_the_world_untouched),
+        cmocka_unit_test(a_join_that_runs_out_of_memory_leaves_the_world_untouched),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -241,6 +241,20 @@ TEST(a_replica_despawned_here_comes_back_with_a_full_state) {
     assert_false(replica(a, b).needs_full);
 }
 
+TEST(a_child_that_left_just_before_its_foreign_parent_died_comes_back) {
+    tw_entity child = place(a, 0), parent = place(b, 1);
+    assert_ok(deliver(publish(b), a));
+    assert_ok(tw_set_parent(a->world, child, parent));
+    assert_ok(deliver(publish(a), b));
+    assert_ok(tw_set_parent(a->world, child, 0));
+    assert_ok(tw_despawn(b->world, parent));
+    assert_false(tw_alive(b->world, child));
+    assert_ok(deliver(publish(a), b));
+    assert_true(replica(a, b).needs_full);
+    assert_ok(deliver(publish_full(a), b));
+    assert_true(tw_alive(b->world, child));
+}
+
 TEST(an_agent_that_left_is_forgotten_and_can_start_again) {
     place(a, 1);
     tw_entity own = place(b, 2);
@@ -404,6 +418,8 @@ int main(void) {
                                         tear_down),
         cmocka_unit_test_setup_teardown(a_replica_despawned_here_comes_back_with_a_full_state,
                                         set_up, tear_down),
+        cmocka_unit_test_setup_teardown(
+            a_child_that_left_just_before_its_foreign_parent_died_comes_back, set_up, tear_down),
         cmocka_unit_test_setup_teardown(an_agent_that_left_is_forgotten_and_can_start_again, set_up,
                                         tear_down),
         cmocka_unit_test_setup_teardown(other_types_or_domain_bits_are_refused, set_up, tear_down),

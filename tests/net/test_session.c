@@ -47,6 +47,25 @@ TEST(prediction_stops_at_the_window_and_a_right_one_is_not_rerun) {
     free_gamer(&b);
 }
 
+TEST(the_worlds_own_history_follows_the_corrections) {
+    gamer a, b;
+    pair_up(&a, &b, (tw_session_options){0});
+    assert_ok(tw_set_history(a.world, 20));
+    press(&a, 6, (Pads){.fire[0] = true});
+    press(&b, 2, IDLE);
+    press(&b, 4, (Pads){.steer[1] = 1});
+    assert_ok(send_packet(&b, 0, &a, 0));
+    assert_ok(tw_session_settle(a.session));
+    for (int64_t tick = -1; tick < 6; tick++) {
+        tw_world *past;
+        assert_ok(tw_past(a.world, tick, &past));
+        assert_true(tick < 0 || tw_hash(past) == tw_hash(tw_session_state(a.session, tick)));
+        tw_destroy(&past);
+    }
+    free_gamer(&a);
+    free_gamer(&b);
+}
+
 typedef struct tally {
     int events, removed, revived, reruns;
 } tally;
@@ -258,6 +277,9 @@ TEST(wrong_options_are_refused) {
         assert_int_equal(tw_hash(world), hash);
     }
     tw_session_options options = {.inputs = TW_TYPE(Pads)};
+    assert_ok(tw_set_recorder(world, &(tw_recorder){.record = record_on_tape}, false));
+    assert_fails(tw_session_create(world, &options, &session), TW_INVALID, "recorder");
+    assert_ok(tw_set_recorder(world, NULL, false));
     assert_ok(tw_session_create(world, &options, &session));
     assert_fails(tw_session_create(world, &options, &second), TW_EXISTS, "already");
     assert_fails(tw_session_set_peer(session, TW_MAX_PEERS, 1), TW_LIMIT, "64");
@@ -394,9 +416,19 @@ TEST(the_sync_test_catches_hidden_state_that_changes_only_once) {
     expect_blame(TW_PROCESSOR_OF(bonus), 9);
 }
 
+TEST(the_sync_test_catches_an_edit_between_ticks) {
+    gamer g = new_gamer((tw_session_options){.local_players = 3, .sync_test = true});
+    press(&g, 3, IDLE);
+    tw_get_mut(g.world, 1, Ship)->x = 99;
+    assert_fails(tw_session_step(g.session, &IDLE, NULL), TW_MISMATCH, "Ship.x");
+    assert_string_equal(info_of(&g).difference.processor, "");
+    free_gamer(&g);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(prediction_stops_at_the_window_and_a_right_one_is_not_rerun),
+        cmocka_unit_test(the_worlds_own_history_follows_the_corrections),
         cmocka_unit_test(a_wrong_prediction_is_undone_and_its_events_never_come),
         cmocka_unit_test(a_game_can_predict_for_itself),
         cmocka_unit_test(input_delay_postpones_local_inputs_and_null_repeats_them),
@@ -410,6 +442,7 @@ int main(void) {
         cmocka_unit_test(the_sync_test_passes_a_sound_game_and_releases_each_event_once),
         cmocka_unit_test(the_sync_test_names_the_processor_even_if_another_writes_the_field_later),
         cmocka_unit_test(the_sync_test_catches_hidden_state_that_changes_only_once),
+        cmocka_unit_test(the_sync_test_catches_an_edit_between_ticks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
