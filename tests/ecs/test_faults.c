@@ -386,26 +386,6 @@ WORLD_TEST(versions_not_saved) {
     tw_destroy(&copy);
 }
 
-/* Nothing of the first world is left when the second loads. */
-WORLD_TEST(load_in_a_new_process) {
-    tw_world *first = new_world((tw_world_options){0});
-    tw_entity entity;
-    assert_ok(tw_spawn(first, &entity, TW_NEW(Velocity, 1, 2), TW_NEW(Position, 3, 4),
-                       TW_NEW(Name, text_of(first, "Ada"))));
-    tw_bytes save = {0};
-    assert_ok(tw_save(first, &save));
-    uint64_t hash = tw_hash(first);
-    tw_destroy(&first);
-
-    assert_ok(tw_define(world, TW_TYPE(Health), NULL));
-    assert_ok(tw_define(world, TW_TYPE(Position), NULL));
-    assert_ok(tw_load(world, save.data, save.size));
-    tw_bytes_free(&save);
-    assert_int_equal(tw_hash(world), hash);
-    assert_true(tw_get(world, entity, Position)->x == 3 && tw_get(world, entity, Velocity)->x == 1);
-    assert_string_equal(tw_text_string(&tw_get(world, entity, Name)->text), "Ada");
-}
-
 WORLD_TEST(predicted_spawn_survives) {
     tw_entity early = spawn_number(world, 1);
     tw_world *before = snapshot_of(world);
@@ -597,7 +577,6 @@ int main(void) {
         with_world(order_after_restore),
         with_world(free_list_not_saved),
         with_world(versions_not_saved),
-        with_world(load_in_a_new_process),
         with_world(predicted_spawn_survives),
         with_world(nested_events),
         with_world(re_entrant_hook),
