@@ -1,0 +1,5 @@
+tickwood_tests(service tickwood-service)
+
+add_executable(clocked_server clocked/server.c)
+tickwood_internal(clocked_server)
+target_link_libraries(clocked_server PRIVATE tickwood-server)
