@@ -67,7 +67,7 @@ CASES = {
     "boids": (
         Scene("boids", 12, SKY | {"cohere": 0.2, "separate": 0.6, "match": 0.4}),
         flock,
-        [{"cohere": 0.1}, {"separate": 0.3}, {"match": 0.2}, {"sight": 3}, {"speed": 0.5}],
+        [{"cohere": 0.1}, {"separate": 0.2}, {"match": 0.2}, {"sight": 3}, {"speed": 0.5}],
     ),
     "schelling": (
         Scene("schelling", 5, {"agents": 120, "width": 15, "height": 12, "needed": 3}),
