@@ -1,0 +1,11 @@
+tickwood_tests(core tickwood)
+
+# These run the compilers themselves, so one configuration is enough.
+if(NOT TICKWOOD_SANITIZE)
+    foreach(check headers misuse vectorises)
+        add_test(NAME core_compile_${check}
+                 COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/compile/${check} ${CMAKE_C_COMPILER}
+                 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+        set_tests_properties(core_compile_${check} PROPERTIES LABELS core)
+    endforeach()
+endif()

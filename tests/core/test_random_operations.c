@@ -1,0 +1,425 @@
+/* Random operations on real worlds and on a model that does everything the slow, obvious way. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "ecs/world.h"
+#include "support/check.h"
+
+/* Named so that their order by name is that of their bits. */
+TW_COMPONENT(A, (int32_t, number));
+TW_COMPONENT(B, (uint8_t, before_padding), (int64_t, number));
+TW_COMPONENT(C, (tw_text, number));
+TW_STABLE_COMPONENT(D, (int16_t, number));
+TW_TAG(E);
+
+enum { TYPES = 5, MASKS = 1 << TYPES, MOST = 900, WORLDS = 4, HISTORY = 3 };
+
+static const tw_type *const types[TYPES] = {TW_TYPE(A), TW_TYPE(B), TW_TYPE(C), TW_TYPE(D),
+                                            TW_TYPE(E)};
+
+typedef struct row {
+    tw_entity entity;
+    unsigned mask;
+    int numbers[TYPES];
+} row;
+
+/* Rows of one mask are in the order of their archetype. */
+typedef struct model {
+    row rows[MOST];
+    size_t count;
+    tw_entity free[MOST];
+    size_t free_count;
+    tw_entity issued;
+    int64_t tick;
+} model;
+
+typedef struct pair {
+    tw_world *world;
+    model now;
+    model past[HISTORY + 1]; /* by tick */
+} pair;
+
+typedef struct run {
+    tw_rng rng;
+    tw_world_options options;
+    uint32_t last_generation;
+    pair pairs[WORLDS];
+} run;
+
+static unsigned below(run *self, size_t bound) {
+    return tw_random_below(&self->rng, (uint32_t)bound);
+}
+
+static int compare_masks(const void *a, const void *b) {
+    unsigned first = *(const unsigned *)a;
+    unsigned second = *(const unsigned *)b;
+    while (first && second && (first & -first) == (second & -second)) {
+        first &= first - 1;
+        second &= second - 1;
+    }
+    return twi_order(first & -first, second & -second);
+}
+
+/* The rows that have all of `with` and none of `without`, as a query would give them. */
+static size_t model_list(const model *m, unsigned with, unsigned without, row *rows) {
+    unsigned masks[MASKS];
+    for (unsigned i = 0; i < MASKS; i++) {
+        masks[i] = i;
+    }
+    qsort(masks, MASKS, sizeof *masks, compare_masks);
+    size_t count = 0;
+    for (size_t k = 0; k < MASKS; k++) {
+        for (size_t i = 0; (masks[k] & with) == with && !(masks[k] & without) && i < m->count;
+             i++) {
+            if (m->rows[i].mask == masks[k]) {
+                rows[count++] = m->rows[i];
+            }
+        }
+    }
+    return count;
+}
+
+static row *model_find(model *m, tw_entity entity) {
+    for (size_t i = 0; i < m->count; i++) {
+        if (m->rows[i].entity == entity) {
+            return &m->rows[i];
+        }
+    }
+    return NULL;
+}
+
+static row model_take(model *m, row *hole) {
+    row taken = *hole;
+    size_t last = m->count - 1;
+    while (m->rows[last].mask != taken.mask) {
+        last--;
+    }
+    *hole = m->rows[last];
+    memmove(&m->rows[last], &m->rows[last + 1], (--m->count - last) * sizeof(row));
+    return taken;
+}
+
+static tw_entity model_issue(model *m) {
+    return m->free_count > 0 ? m->free[--m->free_count] : ++m->issued;
+}
+
+static void model_despawn(const run *self, model *m, tw_entity entity) {
+    if (model_find(m, entity)) {
+        model_take(m, model_find(m, entity));
+        if (tw_entity_generation(entity) < self->last_generation) {
+            m->free[m->free_count++] = entity + ((tw_entity)1 << 31);
+        }
+    }
+}
+
+/* Gives the entity the types of `added`, all holding `number`, and takes `removed` away. */
+static void model_change(model *m, tw_entity entity, unsigned added, int number, unsigned removed) {
+    row *found = model_find(m, entity);
+    if (!found) {
+        return;
+    }
+    for (size_t t = 0; t < TYPES; t++) {
+        found->numbers[t] = added >> t & 1 ? number : found->numbers[t];
+    }
+    unsigned mask = (found->mask | added) & ~removed;
+    if (mask != found->mask) {
+        row moved = model_take(m, found);
+        moved.mask = mask;
+        m->rows[m->count++] = moved;
+    }
+}
+
+static void model_spawn(model *m, tw_entity entity, unsigned mask, int number) {
+    m->rows[m->count++] = (row){entity, mask, {number, number, number, number}};
+}
+
+typedef struct values {
+    A a;
+    B b;
+    C c;
+    D d;
+    tw_value list[TYPES];
+    size_t count;
+} values;
+
+static void make_values(const tw_world *world, values *v, unsigned mask, int number) {
+    memset(v, number, sizeof *v); /* so that padding differs */
+    char text[16];
+    snprintf(text, sizeof text, "%d", number);
+    v->a.number = number;
+    v->b.before_padding = 1;
+    v->b.number = number;
+    v->d.number = (int16_t)number;
+    assert_ok(tw_make_text(world, text, &v->c.number));
+    tw_value all[] = {TW_DEFAULT(E), TW_VALUE(D, &v->d), TW_VALUE(C, &v->c), TW_VALUE(B, &v->b),
+                      TW_VALUE(A, &v->a)};
+    v->count = 0;
+    for (size_t t = 0; t < TYPES; t++) {
+        if (mask >> (TYPES - 1 - t) & 1) {
+            v->list[v->count++] = all[t];
+        }
+    }
+}
+
+static tw_query make_query(unsigned with, unsigned without) {
+    tw_query query = {0};
+    for (size_t t = 0; t < TYPES; t++) {
+        if ((with | without) >> t & 1) {
+            assert_ok(tw_query_add(&query, types[t], with >> t & 1 ? TW_ALL : TW_NONE, TW_FILTER));
+        }
+    }
+    return query;
+}
+
+static void assert_agrees(const tw_world *world, const model *m) {
+    static row rows[MOST];
+    size_t count = model_list(m, 0, 0, rows);
+    assert_int_equal(tw_entity_count(world), count);
+    assert_int_equal(tw_tick(world), m->tick);
+    const row *next = rows;
+    TW_EACH(world, entity, (optional, A, a), (optional, B, b), (optional, C, c), (optional, D, d)) {
+        unsigned mask = (a ? 1 : 0) | (b ? 2 : 0) | (c ? 4 : 0) | (d ? 8 : 0) |
+                        (tw_has(world, entity, E) ? 16 : 0);
+        assert_int_equal(entity, next->entity);
+        assert_int_equal(mask, next->mask);
+        assert_true(!a || (a->number == next->numbers[0] && a == tw_get(world, entity, A)));
+        assert_true(!b || b->number == next->numbers[1]);
+        assert_true(!c || strtol(tw_text_string(&c->number), NULL, 10) == next->numbers[2]);
+        assert_true(!d || (d->number == next->numbers[3] &&
+                           tw_entity_at(world, tw_local_index(world, entity)) == entity));
+        next++;
+    }
+    assert_ptr_equal(next, rows + count);
+}
+
+/* Mostly one of a few masks, so that archetypes grow past a chunk. */
+static unsigned some_mask(run *self) {
+    return below(self, 3) ? 3u << below(self, 2) : below(self, MASKS);
+}
+
+static tw_entity some_entity(run *self, const model *m) {
+    return m->count > 0 && below(self, 20)
+               ? m->rows[below(self, m->count)].entity
+               : below(self, m->issued + 2) | (tw_entity)below(self, 2) << 31;
+}
+
+static void spawn_some(run *self, pair *p) {
+    size_t count = twi_min(below(self, 4) ? 1 : below(self, 200), MOST - p->now.count);
+    unsigned mask = some_mask(self);
+    int number = (int)below(self, 1000);
+    values v;
+    make_values(p->world, &v, mask, number);
+    tw_entity entities[200];
+    assert_ok(count == 1 ? tw_spawn_values(p->world, entities, v.list, v.count)
+                         : tw_spawn_copies(p->world, count, entities, v.list, v.count));
+    for (size_t i = 0; i < count; i++) {
+        assert_int_equal(entities[i], model_issue(&p->now));
+        model_spawn(&p->now, entities[i], mask, number);
+    }
+}
+
+static void change_one(run *self, pair *p) {
+    tw_entity entity = some_entity(self, &p->now);
+    const row *found = model_find(&p->now, entity);
+    tw_status expected = found ? TW_OK : TW_NOT_FOUND;
+    unsigned mask = below(self, MASKS);
+    unsigned type = below(self, TYPES);
+    int number = (int)below(self, 1000);
+    values v;
+    make_values(p->world, &v, mask, number);
+    switch (below(self, 5)) {
+    case 0:
+        assert_int_equal(tw_despawn(p->world, entity), expected);
+        model_despawn(self, &p->now, entity);
+        break;
+    case 1:
+        assert_int_equal(tw_add_values(p->world, entity, v.list, v.count), expected);
+        model_change(&p->now, entity, mask, number, 0);
+        break;
+    case 2:
+        assert_int_equal(tw_remove_key(p->world, entity, tw_type_key(types[type])), expected);
+        model_change(&p->now, entity, 0, 0, 1u << type);
+        break;
+    case 3:
+        expected = found && (found->mask & mask) == mask ? TW_OK : TW_NOT_FOUND;
+        assert_int_equal(tw_set_values(p->world, entity, v.list, v.count), expected);
+        model_change(&p->now, entity, expected == TW_OK ? mask : 0, number, 0);
+        break;
+    default:
+        if (found && found->mask & 1) {
+            tw_get_mut(p->world, entity, A)->number = number;
+            model_change(&p->now, entity, 1, number, 0);
+        }
+    }
+}
+
+static void change_matches(run *self, pair *p) {
+    static row rows[MOST];
+    unsigned with = below(self, MASKS) & below(self, MASKS);
+    unsigned without = below(self, MASKS) & below(self, MASKS) & ~with;
+    tw_query query = make_query(with, without);
+    size_t count = model_list(&p->now, with, without, rows);
+    unsigned type = below(self, TYPES);
+    unsigned kind = below(self, 10);
+    int number = (int)below(self, 1000);
+    values v;
+    make_values(p->world, &v, 1u << type, number);
+    assert_ok(kind == 0   ? tw_despawn_all(p->world, &query)
+              : kind <= 3 ? tw_add_all_values(p->world, &query, v.list, 1)
+              : kind <= 5 ? tw_set_all_values(p->world, &query, v.list, 1)
+                          : tw_remove_all_key(p->world, &query, v.list[0].key));
+    for (size_t i = 0; i < count; i++) {
+        if (kind == 0) {
+            model_despawn(self, &p->now, rows[count - 1 - i].entity);
+        } else {
+            unsigned added = kind <= 3 ? 1u << type : kind <= 5 ? rows[i].mask & 1u << type : 0;
+            model_change(&p->now, rows[i].entity, added, number, kind > 5 ? 1u << type : 0);
+        }
+    }
+}
+
+/* The model issues all handles before it makes any change, as a world does. */
+static void change_in_a_loop(run *self, pair *p) {
+    struct {
+        unsigned kind;
+        tw_entity entity;
+    } made[MOST];
+    size_t count = 0;
+    size_t room = MOST - p->now.count;
+    TW_EACH(p->world, entity, (write, A, a)) {
+        model_find(&p->now, entity)->numbers[0] = ++a->number;
+        unsigned kind = made[count].kind = below(self, 40);
+        made[count].entity = p->now.rows[below(self, p->now.count)].entity;
+        if (kind == 0 && room > 0) {
+            room--;
+            assert_ok(tw_spawn(p->world, &made[count].entity, TW_NEW(A, 5)));
+            assert_int_equal(made[count++].entity, model_issue(&p->now));
+        } else if (kind == 1) {
+            assert_ok(tw_despawn(p->world, made[count++].entity));
+        } else if (kind == 2) {
+            assert_ok(tw_add(p->world, made[count++].entity, TW_NEW(D, 6)));
+        }
+    }
+    assert_ok(tw_loop_status());
+    for (size_t i = 0; i < count; i++) {
+        if (made[i].kind == 0) {
+            model_spawn(&p->now, made[i].entity, 1, 5);
+        } else if (made[i].kind == 1) {
+            model_despawn(self, &p->now, made[i].entity);
+        } else {
+            model_change(&p->now, made[i].entity, 8, 6, 0);
+        }
+    }
+}
+
+static void step_or_rewind(run *self, pair *p) {
+    int64_t first;
+    int64_t last;
+    bool has_past = tw_history_range(p->world, &first, &last);
+    if (has_past && below(self, 3) == 0) {
+        int64_t tick = first + below(self, (size_t)(last - first + 1));
+        assert_ok(tw_rewind(p->world, tick, NULL, NULL));
+        p->now = p->past[(tick + 1) % (HISTORY + 1)];
+        return;
+    }
+    if (!has_past) {
+        p->past[p->now.tick % (HISTORY + 1)] = p->now;
+    }
+    assert_ok(tw_step(p->world));
+    p->now.tick++;
+    p->past[p->now.tick % (HISTORY + 1)] = p->now;
+}
+
+static tw_world *new_world(const run *self) {
+    tw_world *world;
+    assert_ok(tw_create(&self->options, &world));
+    world->family->last_generation = self->last_generation;
+    world->family->signature_mask = self->options.seed % 3 == 0 ? 0 : UINT64_MAX;
+    return world;
+}
+
+/* Makes one pair the twin of another, by each route there is. */
+static void copy_over(run *self, pair *to, pair *from) {
+    tw_bytes bytes = {0};
+    unsigned route = below(self, 4);
+    if (route <= 1) {
+        tw_destroy(&to->world);
+    }
+    if (route == 0) {
+        assert_ok(tw_fork(from->world, &(tw_fork_options){.history = HISTORY}, &to->world));
+        memcpy(to->past, from->past, sizeof to->past);
+    } else if (route == 1) {
+        to->world = new_world(self);
+        assert_ok(tw_save(from->world, &bytes));
+        assert_ok(tw_load(to->world, bytes.data, bytes.size));
+    } else if (route == 2) {
+        assert_ok(tw_save_delta(to->world, from->world, &bytes));
+        assert_ok(tw_load(to->world, bytes.data, bytes.size));
+    } else {
+        assert_ok(tw_restore(to->world, from->world));
+    }
+    if (route >= 2) {
+        assert_ok(tw_set_history(to->world, 0));
+        assert_ok(tw_set_history(to->world, HISTORY));
+    }
+    tw_bytes_free(&bytes);
+    to->now = from->now;
+    tw_difference difference;
+    assert_ok(tw_compare(to->world, from->world, &difference));
+    assert_int_equal(difference.kind, TW_SAME);
+    assert_int_equal(tw_hash(to->world), tw_hash(from->world));
+}
+
+static void operate(run *self) {
+    pair *p = &self->pairs[below(self, WORLDS)];
+    pair *other = &self->pairs[below(self, WORLDS)];
+    unsigned choice = below(self, 100);
+    if (choice < 20 &&
+        (p->now.count + p->now.free_count < MOST - 200 || p->now.free_count >= 200)) {
+        spawn_some(self, p);
+    } else if (choice < 70) {
+        change_one(self, p);
+    } else if (choice < 77) {
+        change_matches(self, p);
+    } else if (choice < 81 && p->now.count + p->now.free_count < MOST - 100) {
+        change_in_a_loop(self, p);
+    } else if (choice < 90) {
+        step_or_rewind(self, p);
+    } else if (choice < 92) {
+        assert_ok(tw_trim(p->world));
+    } else if (p != other) {
+        copy_over(self, p, other);
+    }
+    assert_agrees(p->world, &p->now);
+    if (choice % 8 == 0) {
+        assert_agrees(other->world, &other->now);
+        tw_hash(other->world); /* leaves cached hashes behind, for a later write to spoil */
+    }
+}
+
+TEST(worlds_agree_with_the_model) {
+    static run self;
+    for (uint64_t seed = 1; seed <= 6; seed++) {
+        memset(&self, 0, sizeof self);
+        self.rng = tw_rng_for(seed, 0);
+        self.options =
+            (tw_world_options){.seed = seed, .history = HISTORY, .chunk_bytes = seed % 2};
+        self.last_generation = seed > 4 ? 1 : TWI_LAST_GENERATION;
+        for (size_t i = 0; i < WORLDS; i++) {
+            self.pairs[i].world = new_world(&self);
+        }
+        for (size_t i = 0; i < 2500; i++) {
+            operate(&self);
+        }
+        for (size_t i = 0; i < WORLDS; i++) {
+            tw_destroy(&self.pairs[i].world);
+        }
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(worlds_agree_with_the_model),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
