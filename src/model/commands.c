@@ -289,19 +289,23 @@ static tw_status run_job(tw_world *world, void *user) {
     return work->type->run(&work->call);
 }
 
+/* `call.payload` is the command's own, if that has been parsed already. */
 static tw_status dispatch(tw_world *world, const tw_command *command, twi_call call) {
     job work = {.call = call};
-    json_t *payload;
+    json_t *parsed = NULL;
     work.call.text = command->payload ? command->payload : "{}";
     TW_TRY(find_command_type(command->type, &work.type));
-    TW_TRY(twi_json_parse_object(work.call.text, "the payload", &payload));
-    work.call.payload = payload;
-    tw_status status = work.type->keys[0] ? twi_json_check_keys(payload, work.type->keys) : TW_OK;
+    if (!call.payload) {
+        TW_TRY(twi_json_parse_object(work.call.text, "the payload", &parsed));
+        work.call.payload = parsed;
+    }
+    tw_status status =
+        work.type->keys[0] ? twi_json_check_keys(work.call.payload, work.type->keys) : TW_OK;
     if (status == TW_OK) {
         status =
             work.type->needs_undo ? tw_atomically(world, run_job, &work) : run_job(world, &work);
     }
-    json_decref(payload);
+    json_decref(parsed);
     return twi_at(status, "%s", work.type->name);
 }
 
@@ -324,6 +328,11 @@ tw_status twi_apply_command(tw_world *world, const tw_command *command, void *re
 
 tw_status tw_check_command(tw_world *draft, const tw_command *command) {
     return dispatch(draft, command, (twi_call){.checking = true});
+}
+
+tw_status twi_check_parsed_command(tw_world *draft, const tw_command *command,
+                                   const json_t *payload) {
+    return dispatch(draft, command, (twi_call){.checking = true, .payload = payload});
 }
 
 tw_status tw_sign_command(const tw_command *command, const char *actor, tw_bytes *payload) {

@@ -114,6 +114,10 @@ typedef struct twi_call {
 } twi_call;
 
 tw_status twi_apply_command(tw_world *world, const tw_command *command, void *result, void *user);
+
+/* tw_check_command for a caller that has the payload as an object already; NULL if it has not. */
+tw_status twi_check_parsed_command(tw_world *draft, const tw_command *command,
+                                   const json_t *payload);
 void twi_reply(const twi_call *call, const char *key, tw_kind kind, const void *item);
 
 tw_status twi_ingest_trajectory(const twi_call *call);
