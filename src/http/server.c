@@ -11,7 +11,9 @@
 #include "http/server_parts.h"
 
 enum {
-    CONNECTION_MEMORY = 256 << 10, /* holds the longest expression, percent-encoded in a query */
+    /* For a request's address and headers: room for a long expression in a query. It is cleared for
+     * each request, which at 256 KiB took half the time of reading an entity. */
+    CONNECTION_MEMORY = 96 << 10,
     STACK_SIZE = 8 << 20,
     GRACE_MILLISECONDS = 2000 /* for clients to take their last replies */
 };

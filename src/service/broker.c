@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "model/internal.h"
 #include "service/log.h"
 
 /* ---- Checking ---- */
@@ -72,7 +73,8 @@ tw_status twi_batch_add(twi_batch *batch, const char *type_name, const json_t *p
     if (!batch->draft) {
         TW_TRY(twi_make_draft(call->entry, &batch->draft));
     }
-    tw_status status = tw_check_command(batch->draft, &(tw_command){type->name, text});
+    tw_status status =
+        twi_check_parsed_command(batch->draft, &(tw_command){type->name, text}, payload);
     if (status != TW_OK) {
         return status == TW_NO_MEMORY || status == TW_LIMIT ? status : TW_INVALID;
     }

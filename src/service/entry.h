@@ -53,7 +53,7 @@ typedef enum twi_run_status {
 typedef struct twi_run_report {
     tw_id id;
     twi_run_status status;
-    int64_t steps, ticks_completed, commands_applied, final_tick;
+    int64_t steps, ticks_completed, commands_applied, commands_failed, final_tick;
     uint64_t began, ended; /* nanoseconds */
     bool profiled;
     char *error;

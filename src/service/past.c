@@ -202,6 +202,12 @@ static tw_status check_tick(const twi_entry *entry, int64_t tick) {
     if (tick >= first && tick <= last) {
         return TW_OK;
     }
+    if (last < 0) {
+        return tw_fail(TW_NOT_FOUND,
+                       "the world \"%s\" has no tick %" PRId64
+                       ": it has not been stepped, so it has only -1, the start",
+                       entry->name, tick);
+    }
     return tw_fail(TW_NOT_FOUND,
                    "the world \"%s\" has no tick %" PRId64 ": it has %" PRId64 " to %" PRId64 "%s",
                    entry->name, tick, first, last,

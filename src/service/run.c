@@ -53,6 +53,7 @@ void twi_put_run(twi_writer *out, const twi_entry *entry) {
     twi_put_int(out, "num_steps", run->steps);
     twi_put_int(out, "ticks_completed", run->ticks_completed);
     twi_put_int(out, "commands_applied", run->commands_applied);
+    twi_put_int(out, "commands_failed", run->commands_failed);
     twi_put_int(out, "final_tick", run->final_tick);
     twi_put_seconds(out, "seconds",
                     (run->status == TWI_RUNNING ? twi_nanoseconds() : run->ended) - run->began);

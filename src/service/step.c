@@ -101,9 +101,10 @@ static tw_status conclude(stepping *s) {
     tw_status logged = s->outcomes ? twi_commit_shared(service, log_outcomes, s->outcomes) : TW_OK;
     twi_view *view = NULL, *replaced = NULL;
     tw_status status = twi_view_of(entry->live, &view);
+    size_t failed = s->due.count - s->applied;
     service->ticks_run++;
     service->commands_applied += s->applied;
-    service->commands_failed += s->due.count - s->applied;
+    service->commands_failed += failed;
 
     pthread_mutex_lock(&entry->lock);
     twi_queue_retire(&entry->queue, &s->due);
@@ -114,6 +115,7 @@ static tw_status conclude(stepping *s) {
     entry->past.started = true;
     entry->run.ticks_completed++;
     entry->run.commands_applied += (int64_t)s->applied;
+    entry->run.commands_failed += (int64_t)failed;
     entry->run.final_tick = tw_tick(entry->live);
     pthread_mutex_unlock(&entry->lock);
     twi_view_release(replaced);

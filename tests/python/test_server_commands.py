@@ -61,7 +61,8 @@ def test_commands_have_their_effects(server, history):
     assert world.get(f"commands/{ids[0]}")["status"] == "pending"
     assert (world.pending(), world.get()["entity_count"]) == (10, 3)
 
-    assert world.post("step")["commands_applied"] == 9
+    stepped = world.post("step")
+    assert (stepped["commands_applied"], stepped["commands_failed"]) == (9, 1)
     born = world.get(f"commands/{ids[0]}")
     assert (born["status"], born["applied_tick"], born["actor"]) == ("applied", 0, "owner")
     assert world.components(born["result"]["entity_id"]) == {"Position": {"x": 7}}
