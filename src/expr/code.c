@@ -5,7 +5,6 @@
 void twi_open_code(twi_code *code, twi_draft *draft) {
     *code = (twi_code){.draft = draft, .ids = {.allocator = &draft->arena.allocator}};
     TWI_DRAFT_APPEND(draft, &draft->arena, &code->instructions, (twi_instruction){0});
-    twi_write_instruction(code, (twi_instruction){.op = TWI_OP_CONSTANT, .detail.constant.f = 1});
 }
 
 static uint64_t hash_of(const twi_instruction *instruction) {

@@ -9,8 +9,6 @@
 /* An instruction and its value, by its place in the code. 0 is none. */
 typedef uint32_t twi_id;
 
-enum { TWI_ID_OF_ONE = 1 }; /* all code starts with the constant 1.0 */
-
 typedef struct twi_instruction {
     twi_op op;
     twi_id in[TWI_INPUTS];
@@ -45,7 +43,7 @@ static inline bool twi_is_uniform(const twi_code *code, twi_id id) {
 uint32_t *twi_count_uses(const twi_code *code);
 
 /* Rewrites the code to do the same in fewer steps. Returns the program's spread. */
-size_t twi_fuse(twi_code *code, const tw_query *query);
+size_t twi_fuse(twi_code *code);
 
 /* Turns the code into the program's steps, which are kept in `arena`. */
 void twi_plan(twi_code *code, twi_expr_arena *arena, twi_program *program);

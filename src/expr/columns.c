@@ -2,6 +2,13 @@
 #include "expr/run.h"
 #include "tickwood/text.h"
 
+/* gcc leaves short loops rolled. */
+#if defined(__GNUC__) && !defined(__clang__)
+#define UNROLLED _Pragma("GCC unroll 4")
+#else
+#define UNROLLED
+#endif
+
 /* The kind, its C type, and the member of a cell that holds it. */
 #define NUMBERS(X)                                                                                 \
     X(I8, int8_t, i)                                                                               \
@@ -87,7 +94,7 @@ static inline void *tile_start(const twi_run *run, const twi_column *column) {
 #define LOAD(KIND, Type, member)                                                                   \
     TW_INLINE void load_##KIND##_loop(size_t pitch, twi_cell *restrict out,                        \
                                       const Type *restrict items, size_t count) {                  \
-        for (size_t i = 0; i < count; i++) {                                                       \
+        UNROLLED for (size_t i = 0; i < count; i++) {                                              \
             out[i].member = items[i * pitch]; /* NOLINT(bugprone-signed-char-misuse) */            \
         }                                                                                          \
     }                                                                                              \
@@ -102,7 +109,7 @@ NUMBERS(LOAD)
 #define STORE(KIND, Type, member)                                                                  \
     TW_INLINE void store_##KIND##_loop(size_t pitch, Type *restrict items,                         \
                                        const twi_cell *restrict in, size_t count) {                \
-        for (size_t i = 0; i < count; i++) {                                                       \
+        UNROLLED for (size_t i = 0; i < count; i++) {                                              \
             items[i * pitch] = (Type)in[i].member;                                                 \
         }                                                                                          \
     }                                                                                              \
@@ -123,20 +130,28 @@ NUMBERS(STORE)
     TW_INLINE void advance_##KIND##_loop(size_t pitch, Type *restrict items, size_t rate_pitch,    \
                                          const Type *restrict rates, double factor,                \
                                          size_t count) {                                           \
-        for (size_t i = 0; i < count; i++) {                                                       \
+        UNROLLED for (size_t i = 0; i < count; i++) {                                              \
             items[i * pitch] = (Type)(items[i * pitch] + rates[i * rate_pitch] * factor);          \
         }                                                                                          \
     }                                                                                              \
+    TW_INLINE void shift_##KIND##_loop(size_t pitch, Type *items, double amount, size_t count) {   \
+        UNROLLED for (size_t i = 0; i < count; i++) {                                              \
+            items[i * pitch] = (Type)(items[i * pitch] + amount);                                  \
+        }                                                                                          \
+    }                                                                                              \
     TW_INLINE void advance_##KIND(const twi_step *step, twi_run *run) {                            \
+        const twi_column *source = &step->detail.source;                                           \
         Type *items = tile_start(run, &step->detail.column);                                       \
-        const Type *rates = tile_start(run, &step->detail.source);                                 \
         size_t pitch = step->detail.column.stride / sizeof(Type);                                  \
-        size_t rate_pitch = step->detail.source.stride / sizeof(Type);                             \
+        size_t rate_pitch = source->stride / sizeof(Type);                                         \
         double factor = run->frame[step->in[0].offset].f;                                          \
-        if (pitch == 1 && rate_pitch == 1) {                                                       \
-            advance_##KIND##_loop(1, items, 1, rates, factor, run->count);                         \
+        if (rate_pitch == 0) {                                                                     \
+            BY_PITCH(pitch, shift_##KIND##_loop, items, factor, run->count)                        \
+        } else if (pitch == 1 && rate_pitch == 1) {                                                \
+            advance_##KIND##_loop(1, items, 1, tile_start(run, source), factor, run->count);       \
         } else {                                                                                   \
-            advance_##KIND##_loop(pitch, items, rate_pitch, rates, factor, run->count);            \
+            advance_##KIND##_loop(pitch, items, rate_pitch, tile_start(run, source), factor,       \
+                                  run->count);                                                     \
         }                                                                                          \
     }                                                                                              \
     BOTH_KERNELS(advance_##KIND)

@@ -40,10 +40,11 @@ typedef enum twi_scope_kind {
     TWI_SCOPE_PAIRS
 } twi_scope_kind;
 
-/* A field's value after the statements so far. Stores are written once, at the end. */
+/* What the statements so far have done to a field. */
 typedef struct twi_assigned {
     twi_column column;
-    twi_id id;
+    twi_id advance; /* the last instruction that changed the column in place, if any */
+    twi_id value;   /* a later value, if any, to be stored at the end */
 } twi_assigned;
 
 /* What the rows of one program are, and its code so far. */

@@ -36,6 +36,11 @@ static twi_assigned *find_assigned(const twi_scope *scope, const twi_column *col
     return NULL;
 }
 
+static twi_assigned state_of(const twi_scope *scope, const twi_column *column) {
+    const twi_assigned *assigned = find_assigned(scope, column);
+    return assigned ? *assigned : (twi_assigned){.column = *column};
+}
+
 /* The address of the component that holds the field. */
 static twi_id address_of(const twi_reference *field, const twi_spot *spot) {
     twi_scope *scope = field->value.scope;
@@ -71,9 +76,10 @@ twi_value twi_read_field(const twi_reference *field, const twi_spot *spot) {
     }
     twi_column column = column_of(field, TW_READ, spot);
     tw_kind type = twi_type_of_kind(column.kind);
-    const twi_assigned *assigned = find_assigned(scope, &column);
-    return assigned ? (twi_value){scope, assigned->id, type}
-                    : TWI_EMIT(scope, type, LOAD, .detail.column = column);
+    twi_assigned state = state_of(scope, &column);
+    return state.value
+               ? (twi_value){scope, state.value, type}
+               : TWI_EMIT(scope, type, LOAD, .in = {state.advance}, .detail.column = column);
 }
 
 static twi_detail detail_of_items(const tw_field *field) {
@@ -132,6 +138,67 @@ twi_value twi_fit(twi_value value, tw_kind kind, const twi_spot *spot) {
     return kind == TW_F32 ? TWI_EMIT(scope, TW_F64, TO_SINGLE, .in = {value.id}) : value;
 }
 
+/* The load that gives this value, if its column still holds it; otherwise NULL. */
+static const twi_instruction *fresh_load(const twi_scope *scope, twi_id id, tw_kind kind) {
+    const twi_instruction *load = &scope->code.instructions.items[id];
+    bool is_fresh = load->op == TWI_OP_LOAD && load->detail.column.kind == kind &&
+                    load->in[0] == state_of(scope, &load->detail.column).advance;
+    return is_fresh ? load : NULL;
+}
+
+/* Most of what simulations do is x += vx * dt, so that shape, and those with one of the two
+ * factors left out, are done in place with no register in between. Loads and advances have the
+ * advance before them as an input, so the code still shows what depends on what. 0 for any other
+ * shape. */
+static twi_id advance_in_place(twi_scope *scope, twi_value old, twi_value value, tw_kind kind) {
+    const twi_code *code = &scope->code;
+    twi_instruction sum = code->instructions.items[value.id];
+    const twi_instruction *target = fresh_load(scope, old.id, kind);
+    if (!target || scope->guard || sum.in[0] != old.id || (kind != TW_F32 && kind != TW_F64) ||
+        (sum.op != TWI_OP_ADD_F && sum.op != TWI_OP_SUBTRACT_F)) {
+        return 0;
+    }
+    twi_id factor = sum.in[1];
+    twi_instruction advance = {
+        .op = TWI_OP_ADVANCE, .in[1] = target->in[0], .detail.column = target->detail.column};
+    if (!twi_is_uniform(code, factor)) {
+        const twi_instruction *term = &code->instructions.items[sum.in[1]];
+        bool is_product = term->op == TWI_OP_MULTIPLY_F;
+        size_t side = twi_is_uniform(code, term->in[0]);
+        const twi_instruction *rate =
+            fresh_load(scope, is_product ? term->in[side] : sum.in[1], kind);
+        factor = is_product ? term->in[1 - side] : 0;
+        if (!rate || rate == target || !twi_is_uniform(code, factor)) {
+            return 0;
+        }
+        advance.in[2] = rate->in[0];
+        advance.detail.source = rate->detail.column;
+    }
+    factor = factor ? factor : twi_float(scope, 1).id;
+    advance.in[0] =
+        sum.op == TWI_OP_ADD_F ? factor : TWI_EMIT(scope, TW_F64, NEGATE_F, .in = {factor}).id;
+    return twi_emit(scope, TW_BOOL, advance).id;
+}
+
+static void assign(twi_scope *scope, const twi_column *column, twi_value old, twi_value value,
+                   const twi_spot *spot) {
+    twi_assigned state = state_of(scope, column);
+    twi_id advance = state.value ? 0 : advance_in_place(scope, old, value, column->kind);
+    if (advance) {
+        state.advance = advance;
+    } else {
+        value = twi_fit(value, column->kind, spot);
+        state.value =
+            scope->guard ? twi_select(twi_guard_value(scope), value, old, spot).id : value.id;
+    }
+    twi_assigned *assigned = find_assigned(scope, column);
+    if (assigned) {
+        *assigned = state;
+    } else {
+        TWI_DRAFT_APPEND(scope->draft, &scope->draft->arena, &scope->assigned, state);
+    }
+}
+
 static bool is_writable(twi_scope *scope, const twi_reference *target, const twi_spot *spot) {
     const char *problem =
         target->referent != TWI_REFERS_TO_FIELD ? "only a field or a local can be assigned"
@@ -154,22 +221,12 @@ void twi_write_field(twi_scope *scope, const twi_node *target, twi_value value,
         return;
     }
     twi_column column = column_of(&field, TW_WRITE, &named->spot);
-    value = twi_fit(value, column.kind, spot);
-    if (target->kind == TWI_NODE_ITEM) {
-        twi_id address = address_of_item(&field, target);
-        TWI_EMIT(scope, TW_BOOL, PUT, .in = {address, value.id, twi_guard_value(scope).id},
-                 .detail = {.column.kind = column.kind, .number = ++scope->item_writes});
+    if (target->kind != TWI_NODE_ITEM) {
+        assign(scope, &column, twi_read_field(&field, &named->spot), value, spot);
         return;
     }
-    twi_value old = twi_read_field(&field, &named->spot);
-    if (scope->guard) {
-        value = twi_select(twi_guard_value(scope), value, old, spot);
-    }
-    twi_assigned *assigned = find_assigned(scope, &column);
-    if (assigned) {
-        assigned->id = value.id;
-    } else {
-        twi_assigned first = {column, value.id};
-        TWI_DRAFT_APPEND(scope->draft, &scope->draft->arena, &scope->assigned, first);
-    }
+    value = twi_fit(value, column.kind, spot);
+    twi_id address = address_of_item(&field, target);
+    TWI_EMIT(scope, TW_BOOL, PUT, .in = {address, value.id, twi_guard_value(scope).id},
+             .detail = {.column.kind = column.kind, .number = ++scope->item_writes});
 }

@@ -9,29 +9,40 @@
 
 enum { WIDEST_SPREAD = 16 };
 
-static size_t pitch_of(const twi_column *column) {
-    return column->stride / tw_kind_size(column->kind);
+static bool is_write(const twi_instruction *instruction) {
+    return instruction->op == TWI_OP_STORE || instruction->op == TWI_OP_ADVANCE;
 }
 
 static bool is_column_op(const twi_instruction *instruction) {
-    return instruction->op == TWI_OP_LOAD || instruction->op == TWI_OP_STORE;
+    return instruction->op == TWI_OP_LOAD || is_write(instruction);
 }
 
-static bool is_first_store(const twi_instruction *instruction) {
-    return instruction->op == TWI_OP_STORE && instruction->detail.column.offset == 0;
+static bool is_first_write(const twi_instruction *instruction) {
+    return is_write(instruction) && instruction->detail.column.offset == 0;
+}
+
+/* Moves a column, if there is one, from the first of `spread` fields to another. */
+static bool move_to_field(twi_column *column, size_t spread, size_t field) {
+    size_t size = column->stride ? tw_kind_size(column->kind) : 0;
+    bool is_first = column->offset == 0 && column->stride == spread * size;
+    column->offset = (uint32_t)(field * size);
+    return is_first;
+}
+
+static void flatten(twi_column *column) {
+    column->stride = column->stride ? (uint32_t)tw_kind_size(column->kind) : 0;
 }
 
 /* The instruction that does for field `field` what this one does for field 0, or none. */
 static twi_id find_twin(const twi_code *code, twi_id id, const twi_id *twins, size_t spread,
                         size_t field) {
     twi_instruction twin = code->instructions.items[id];
-    twi_column *column = &twin.detail.column;
     if (twin.is_uniform) {
         return id;
     }
-    if (is_column_op(&twin) && column->offset == 0 && pitch_of(column) == spread) {
-        column->offset = (uint32_t)(field * tw_kind_size(column->kind));
-    } else if (twin.op >= TWI_FIRST_VARYING_OP) {
+    if (twin.op >= TWI_FIRST_VARYING_OP &&
+        !(is_column_op(&twin) && move_to_field(&twin.detail.column, spread, field) &&
+          move_to_field(&twin.detail.source, spread, field))) {
         return 0;
     }
     for (size_t i = 0; i < TWI_INPUTS; i++) {
@@ -43,21 +54,21 @@ static twi_id find_twin(const twi_code *code, twi_id id, const twi_id *twins, si
     return twi_find_instruction(code, &twin);
 }
 
-/* The spread that the stores suggest: 1 if the program does anything else that can be seen. */
+/* The spread that the writes suggest: 1 if the program does anything else that can be seen. */
 static size_t likely_spread(const twi_code *code) {
-    size_t stores = 0;
-    size_t first_stores = 0;
+    size_t writes = 0;
+    size_t first_writes = 0;
     for (size_t id = 1; id < code->instructions.count; id++) {
         const twi_instruction *instruction = &code->instructions.items[id];
         if (instruction->op == TWI_OP_PUT ||
             (instruction->op == TWI_OP_STOP_IF_NONE && !twi_is_uniform(code, instruction->in[0]))) {
             return 1;
         }
-        stores += instruction->op == TWI_OP_STORE;
-        first_stores += is_first_store(instruction);
+        writes += is_write(instruction);
+        first_writes += is_first_write(instruction);
     }
-    bool is_even = first_stores > 0 && stores % first_stores == 0;
-    return is_even && code->outputs.count == 0 ? stores / first_stores : 1;
+    bool is_even = first_writes > 0 && writes % first_writes == 0;
+    return is_even && code->outputs.count == 0 ? writes / first_writes : 1;
 }
 
 static size_t spread_fields(twi_code *code) {
@@ -71,16 +82,17 @@ static size_t spread_fields(twi_code *code) {
     for (size_t field = 1; field < spread; field++) {
         for (twi_id id = 1; id < count; id++) {
             twins[id] = find_twin(code, id, twins, spread, field);
-            if (is_first_store(&instructions[id]) && !twins[id]) {
+            if (is_first_write(&instructions[id]) && !twins[id]) {
                 return 1;
             }
         }
     }
     for (size_t id = 1; id < count; id++) {
-        twi_column *column = &instructions[id].detail.column;
-        if (is_column_op(&instructions[id]) && column->offset == 0) {
-            column->stride = (uint32_t)tw_kind_size(column->kind);
-        } else if (instructions[id].op == TWI_OP_STORE) {
+        twi_detail *detail = &instructions[id].detail;
+        if (is_column_op(&instructions[id]) && detail->column.offset == 0) {
+            flatten(&detail->column);
+            flatten(&detail->source);
+        } else if (is_write(&instructions[id])) {
             instructions[id] = (twi_instruction){0};
         }
     }
@@ -92,7 +104,6 @@ static size_t spread_fields(twi_code *code) {
 typedef struct fuser {
     twi_instruction *instructions;
     const uint32_t *uses;
-    const tw_query *query;
 } fuser;
 
 /* The instruction, if it is of that operation and nothing else needs its value. */
@@ -112,39 +123,16 @@ static void join_product(const fuser *f, twi_instruction *sum) {
     }
 }
 
-/* The rate must be of a component that is never written, as it is now read among the stores. */
-static void join_advance(const fuser *f, twi_instruction *store) {
-    const twi_column *column = &store->detail.column;
-    const twi_instruction *scaled = sole(f, store->in[0], TWI_OP_ADD_PRODUCT);
-    const twi_instruction *sum = scaled ? scaled : sole(f, store->in[0], TWI_OP_ADD_F);
-    if (!sum) {
-        return;
-    }
-    size_t rate_side = scaled && f->instructions[sum->in[1]].is_uniform ? 2 : 1;
-    twi_id factor = scaled ? sum->in[3 - rate_side] : TWI_ID_OF_ONE;
-    const twi_instruction *old = sole(f, sum->in[0], TWI_OP_LOAD);
-    const twi_instruction *rate = sole(f, sum->in[rate_side], TWI_OP_LOAD);
-    if (old && rate && f->instructions[factor].is_uniform &&
-        memcmp(&old->detail.column, column, sizeof *column) == 0 &&
-        rate->detail.column.kind == column->kind &&
-        f->query->terms[rate->detail.column.term].access == TW_READ) {
-        store->op = TWI_OP_ADVANCE;
-        store->in[0] = factor;
-        store->detail.source = rate->detail.column;
-    }
-}
-
 static void join_store(const fuser *f, twi_instruction *store) {
     const twi_instruction *rounded = sole(f, store->in[0], TWI_OP_TO_SINGLE);
     if (rounded && store->detail.column.kind == TW_F32) {
         store->in[0] = rounded->in[0]; /* the store rounds anyway */
     }
-    join_advance(f, store);
 }
 
-size_t twi_fuse(twi_code *code, const tw_query *query) {
+size_t twi_fuse(twi_code *code) {
     size_t spread = spread_fields(code);
-    fuser f = {code->instructions.items, twi_count_uses(code), query};
+    fuser f = {code->instructions.items, twi_count_uses(code)};
     for (size_t id = 1; f.uses && id < code->instructions.count; id++) {
         twi_instruction *instruction = &f.instructions[id];
         if (instruction->op == TWI_OP_ADD_F || instruction->op == TWI_OP_SUBTRACT_F) {

@@ -80,7 +80,7 @@ static uint32_t *one_per_instruction(const twi_code *code) {
 
 void twi_plan(twi_code *code, twi_expr_arena *arena, twi_program *program) {
     twi_draft *draft = code->draft;
-    program->spread = twi_fuse(code, &program->query);
+    program->spread = twi_fuse(code);
     planner p = {
         .code = code,
         .uses = twi_count_uses(code),

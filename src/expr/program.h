@@ -101,7 +101,7 @@ typedef enum twi_op {
     /* Run for what they do, and have no result: columns.c. */
     TWI_OP_STOP_IF_NONE,
     TWI_OP_STORE,
-    TWI_OP_ADVANCE, /* column += source * a uniform factor, with no register in between */
+    TWI_OP_ADVANCE, /* column += a uniform factor * the source, if any; see field.c */
     TWI_OP_PUT,
 
     TWI_FIRST_GUARDED_OP = TWI_OP_MODULO_F,

@@ -93,10 +93,15 @@ tw_status twi_run_query(const twi_program *program, const twi_context *context,
 }
 
 bool twi_any_true(twi_cells mask, size_t count) {
-    uint64_t any = 0;
-    count = mask.mask ? count : 1;
-    for (size_t i = 0; i < count; i++) {
-        any |= mask.cells[i].u;
+    uint64_t any = mask.cells->u;
+    size_t row = mask.mask ? 0 : count;
+    for (; !any && row + TWI_LANES <= count; row += TWI_LANES) {
+        for (size_t lane = 0; lane < TWI_LANES; lane++) {
+            any |= mask.cells[row + lane].u;
+        }
+    }
+    for (; !any && row < count; row++) {
+        any = mask.cells[row].u;
     }
     return any != 0;
 }

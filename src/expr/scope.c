@@ -64,7 +64,9 @@ bool twi_open_scope(twi_scope *scope, twi_compiler *compiler, twi_scope_kind kin
 void twi_close_scope(twi_scope *scope) {
     for (size_t i = 0; i < scope->assigned.count; i++) {
         const twi_assigned *field = &scope->assigned.items[i];
-        TWI_EMIT(scope, TW_BOOL, STORE, .in = {field->id}, .detail.column = field->column);
+        if (field->value) {
+            TWI_EMIT(scope, TW_BOOL, STORE, .in = {field->value}, .detail.column = field->column);
+        }
     }
     if (scope->draft->status == TW_OK) {
         twi_plan(&scope->code, &scope->compiler->unit->arena, scope->program);

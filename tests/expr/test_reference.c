@@ -63,6 +63,8 @@ static int64_t to_integer(double x) {
     X(f, "(F + F)", a.f + b.f)                                                                     \
     X(f, "(F - F)", a.f - b.f)                                                                     \
     X(f, "(F * F)", (a.f * b.f))                                                                   \
+    X(f, "(F * dt)", (a.f * 0.5))                                                                  \
+    X(f, "(0.3 * F)", (0.3 * a.f))                                                                 \
     X(f, "(F / F)", a.f / b.f)                                                                     \
     X(f, "(F + F * F)", a.f + b.f * c.f)                                                           \
     X(f, "(F * F - F)", (a.f * b.f) - c.f)                                                         \
@@ -199,7 +201,7 @@ static const node *make_expression(author *a, char type, uint32_t depth) {
 
 typedef struct statement {
     const node *condition, *target, *value;
-    bool adds;
+    int sign; /* 1 for +=, -1 for -= */
 } statement;
 
 static statement make_statement(author *a) {
@@ -211,8 +213,8 @@ static statement make_statement(author *a) {
     }
     made.target = make_field(a, 0);
     char type = fields[made.target->index].type;
-    made.adds = type == 'f' && pick(a, 2);
-    append(a, made.adds ? " += " : " = ");
+    made.sign = type == 'f' ? (int)pick(a, 3) - 1 : 0;
+    append(a, made.sign > 0 ? " += " : made.sign < 0 ? " -= " : " = ");
     made.value = make_expression(a, type, pick(a, 2) ? pick(a, 2) : pick(a, 6));
     append(a, "\n");
     return made;
@@ -284,7 +286,7 @@ static value walk(const node *n, const row *r) {
 static void execute(const statement *s, row *r) {
     if (!s->condition || walk(s->condition, r).i) {
         value v = walk(s->value, r);
-        v.f = s->adds ? walk(s->target, r).f + v.f : v.f;
+        v.f = s->sign ? walk(s->target, r).f + s->sign * v.f : v.f;
         write_field(r, s->target->index, v);
     }
 }
@@ -335,7 +337,7 @@ TEST(random_programs) {
     tw_world *worlds[] = {random_world(NULL),
                           random_world(&(tw_world_options){.no_avx2 = true, .chunk_bytes = 1})};
     author *a = test_malloc(sizeof *a);
-    for (uint64_t seed = 0; seed < 1500; seed++) {
+    for (uint64_t seed = 0; seed < 4000; seed++) {
         a->rng = tw_rng_for(2, seed);
         a->node_count = a->size = 0;
         statement statements[8];
