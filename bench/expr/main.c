@@ -50,6 +50,13 @@ TW_PROCESSOR(burn, (read, Position, p), (write, Health, h)) {
     }
 }
 
+TW_PROCESSOR(bounce, (read, Position, p), (write, Velocity, v), (resource, Params, params)) {
+    for (size_t i = 0; i < count; i++) {
+        v[i].vx *= fabs(p[i].x) > params->size * 0.9 ? -1 : 1;
+        v[i].vy *= p[i].y < 0 ? -1 : 1;
+    }
+}
+
 TW_PROCESSOR(die, (read, Health, h)) {
     for (size_t i = 0; i < count; i++) {
         if (h[i].current <= 0) {
@@ -123,6 +130,10 @@ static const workload workloads[] = {
      1000000},
     {TW_PROCESSOR_OF(burn), "an i32 falls where a float is large", "abs(position.x) > 5",
      "health.current -= 1", 1000000},
+    {TW_PROCESSOR_OF(bounce), "two different conditions", NULL,
+     "if abs(position.x) > size * 0.9 then velocity.vx *= -1\n"
+     "if position.y < 0 then velocity.vy *= -1",
+     1000000},
     {TW_PROCESSOR_OF(die), "despawn where, with no match", "health.current <= 0", "despawn",
      1000000},
     {TW_PROCESSOR_OF(steer), "turn and normalise", NULL,

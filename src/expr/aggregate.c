@@ -163,6 +163,23 @@ static twi_output compile_period(twi_scope *outer, const twi_node *node) {
     return twi_keep(period);
 }
 
+/* The load of a coordinate that is just a field, as it stood at the start; otherwise NULL. */
+static const twi_column *stored_column(twi_value value) {
+    const twi_instruction *instructions = value.scope->code.instructions.items;
+    const twi_instruction *last = &instructions[value.id];
+    const twi_instruction *load = last->op == TWI_OP_TO_FLOAT ? &instructions[last->in[0]] : last;
+    return load->op == TWI_OP_LOAD && !load->in[0] ? &load->detail.column : NULL;
+}
+
+/* Whether the entity that asks still has the coordinate that the index has for it. */
+static bool has_stayed(twi_value asking, twi_value indexed) {
+    const twi_column *a = stored_column(asking);
+    const twi_column *b = stored_column(indexed);
+    return a && b && a->offset == b->offset &&
+           asking.scope->program->query.terms[a->term].type ==
+               indexed.scope->program->query.terms[b->term].type;
+}
+
 static twi_value over_neighbours(twi_scope *outer, twi_scope *members, const request *r,
                                  twi_aggregate *aggregate) {
     const twi_compiler *compiler = outer->compiler;
@@ -180,16 +197,19 @@ static twi_value over_neighbours(twi_scope *outer, twi_scope *members, const req
     aggregate->height = compile_period(outer, compiler->periods[1]);
 
     tw_kind type = compile_body(&pairs, r, aggregate);
-    aggregate->counts_all = aggregate->fold == TWI_FOLD_COUNT && !pairs.guard;
     aggregate->pair_passes = twi_keep(twi_guard_value(&pairs));
     aggregate->pairs = pairs.program;
     twi_close_scope(&pairs);
 
-    aggregate->x = twi_keep(compile_space(members, compiler->axes[0]));
-    aggregate->y = twi_keep(compile_space(members, compiler->axes[1]));
-    aggregate->entity = twi_keep(twi_own_entity(members, &r->call->spot));
+    twi_value member_x = compile_space(members, compiler->axes[0]);
+    twi_value member_y = compile_space(members, compiler->axes[1]);
     twi_value x = compile_space(outer, compiler->axes[0]);
     twi_value y = compile_space(outer, compiler->axes[1]);
+    aggregate->x = twi_keep(member_x);
+    aggregate->y = twi_keep(member_y);
+    aggregate->entity = twi_keep(twi_own_entity(members, &r->call->spot));
+    aggregate->counts_all = aggregate->fold == TWI_FOLD_COUNT && !pairs.guard &&
+                            has_stayed(x, member_x) && has_stayed(y, member_y);
     return TWI_EMIT(outer, type, NEIGHBOURS, .in = {x.id, y.id, value_if_empty(outer, r, type).id},
                     .detail.aggregate = aggregate);
 }

@@ -158,6 +158,31 @@ NUMBERS(STORE)
 ADVANCE(F32, float)
 ADVANCE(F64, double)
 
+/* A count that would overflow is first brought to where it ends up at the limit. */
+TW_INLINE void bump_loop(size_t pitch, int32_t *restrict counts, const twi_cell *restrict mask,
+                         int32_t amount, size_t count) {
+    int32_t low = amount < 0 ? INT32_MIN - amount : INT32_MIN;
+    int32_t high = amount > 0 ? INT32_MAX - amount : INT32_MAX;
+    for (size_t i = 0; i < count; i++) {
+        int32_t old = counts[i * pitch];
+        int32_t above = old > low ? old : low;
+        int32_t bumped = (above < high ? above : high) + amount;
+        counts[i * pitch] = old ^ ((old ^ bumped) & (int32_t)mask[i].i);
+    }
+}
+
+TW_INLINE void bump(const twi_step *step, twi_run *run) {
+    int32_t *counts = tile_start(run, &step->detail.column);
+    size_t pitch = step->detail.column.stride / sizeof *counts;
+    twi_cells mask = twi_cells_of(run, step->in[0]);
+    size_t block = mask.mask ? run->count : TWI_LANES;
+    for (size_t i = 0; i < run->count; i += block) {
+        BY_PITCH(pitch, bump_loop, counts + i * pitch, mask.cells, (int32_t)step->detail.constant.i,
+                 twi_min(block, run->count - i))
+    }
+}
+BOTH_KERNELS(bump)
+
 /* ---- The rest ---- */
 
 static void fail_run(twi_run *run, tw_status status) {
@@ -247,6 +272,8 @@ twi_kernel *twi_column_kernel(twi_op op, const twi_detail *detail, bool avx2) {
         return stores[kind][avx2] ? stores[kind][avx2] : store_items;
     case TWI_OP_ADVANCE:
         return advances[kind == TW_F64][avx2];
+    case TWI_OP_BUMP:
+        return avx2 ? bump_avx2 : bump_plain;
     case TWI_OP_PUT:
         return put;
     case TWI_OP_ADDRESS:

@@ -180,10 +180,27 @@ static twi_id advance_in_place(twi_scope *scope, twi_value old, twi_value value,
     return twi_emit(scope, TW_BOOL, advance).id;
 }
 
+/* The same for a counter: days += 1. */
+static twi_id bump_in_place(twi_scope *scope, twi_value old, twi_value value) {
+    twi_instruction sum = scope->code.instructions.items[value.id];
+    const twi_instruction *target = fresh_load(scope, old.id, TW_I32);
+    const twi_instruction *amount = &scope->code.instructions.items[sum.in[1]];
+    if (!target || sum.in[0] != old.id || (sum.op != TWI_OP_ADD_I && sum.op != TWI_OP_SUBTRACT_I) ||
+        amount->op != TWI_OP_CONSTANT || amount->detail.constant.u > INT32_MAX) {
+        return 0;
+    }
+    twi_instruction bump = {.op = TWI_OP_BUMP, .in[1] = target->in[0], .detail = target->detail};
+    bump.detail.constant.i = amount->detail.constant.i * (sum.op == TWI_OP_ADD_I ? 1 : -1);
+    bump.in[0] = twi_guard_value(scope).id;
+    return twi_emit(scope, TW_BOOL, bump).id;
+}
+
 static void assign(twi_scope *scope, const twi_column *column, twi_value old, twi_value value,
                    const twi_spot *spot) {
     twi_assigned state = state_of(scope, column);
-    twi_id advance = state.value ? 0 : advance_in_place(scope, old, value, column->kind);
+    twi_id advance = state.value              ? 0
+                     : column->kind == TW_I32 ? bump_in_place(scope, old, value)
+                                              : advance_in_place(scope, old, value, column->kind);
     if (advance) {
         state.advance = advance;
     } else {

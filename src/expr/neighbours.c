@@ -42,6 +42,33 @@ static tw_status read_options(const twi_aggregate *aggregate, const twi_context 
     return twi_close_run(&run);
 }
 
+/* A count must leave out the entity that asks, if it is a member. Where ids are too sparse for a
+ * set of bits, there are no marks, and the count looks at each pair. */
+static tw_status mark_members(const twi_aggregate *aggregate, const twi_context *context,
+                              twi_tally *tally) {
+    const twi_cell *entities = tally->members.items + aggregate->entity;
+    size_t words = 0;
+    for (size_t i = 0; i < tally->members.count; i += aggregate->member_outputs) {
+        words = twi_max(words, tw_entity_id(entities[i].u) / 64 + 1);
+    }
+    if (words > tw_entity_count(context->world)) {
+        return TW_OK;
+    }
+    TW_TRY(TWI_RESERVE(tw_world_allocator(context->world), &tally->marks, words));
+    tally->marks.count = words;
+    memset(tally->marks.items, 0, words * sizeof *tally->marks.items);
+    for (size_t i = 0; i < tally->members.count; i += aggregate->member_outputs) {
+        uint32_t id = tw_entity_id(entities[i].u);
+        tally->marks.items[id / 64] |= UINT64_C(1) << id % 64;
+    }
+    return TW_OK;
+}
+
+static bool is_marked(const twi_tally *tally, tw_entity entity) {
+    uint32_t id = tw_entity_id(entity);
+    return id / 64 < tally->marks.count && (tally->marks.items[id / 64] >> id % 64 & 1);
+}
+
 tw_status twi_index_neighbours(const twi_aggregate *aggregate, const twi_context *context,
                                twi_tally *tally) {
     tw_space_options options = {0};
@@ -54,6 +81,9 @@ tw_status twi_index_neighbours(const twi_aggregate *aggregate, const twi_context
     }
     const twi_cell *members = tally->members.items;
     size_t width = aggregate->member_outputs;
+    if (aggregate->counts_all) {
+        TW_TRY(mark_members(aggregate, context, tally));
+    }
     return tw_space_fill(tally->space, &members[aggregate->x].f, &members[aggregate->y].f,
                          width * sizeof *members, tally->members.count / width);
 }
@@ -115,21 +145,21 @@ static void pair_row(twi_run *run, twi_pairs *pairs, size_t row, double x, doubl
     const twi_aggregate *aggregate = pairs->aggregate;
     tw_entity self = twi_cell_at(twi_output_of(pairs->outer, aggregate->self), row).u;
     double radius = twi_cell_at(twi_output_of(pairs->outer, aggregate->radius), row).f;
+    if (pairs->tally->marks.count > 0) {
+        size_t all = tw_space_count(pairs->tally->space, x, y, radius);
+        pairs->totals[row].count = (int64_t)all - (all > 0 && is_marked(pairs->tally, self));
+        return;
+    }
     size_t count;
     const tw_neighbour *found = search(run, pairs, x, y, radius, &count);
     for (size_t i = 0; i < count; i++) {
         const twi_cell *member =
             pairs->tally->members.items + found[i].point * aggregate->member_outputs;
-        bool is_other = member[aggregate->entity].u != self;
-        if (aggregate->counts_all) {
-            pairs->totals[row].count += is_other;
-            continue;
-        }
         pairs->rows[pairs->count] = (uint32_t)row;
         pairs->members[pairs->count] = member;
         pairs->offsets[0][pairs->count] = found[i].dx;
         pairs->offsets[1][pairs->count] = found[i].dy;
-        pairs->count += is_other;
+        pairs->count += member[aggregate->entity].u != self;
         if (pairs->count == aggregate->pairs->tile_rows) {
             fold_pairs(run, pairs);
         }

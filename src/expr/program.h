@@ -102,6 +102,7 @@ typedef enum twi_op {
     TWI_OP_STOP_IF_NONE,
     TWI_OP_STORE,
     TWI_OP_ADVANCE, /* column += a uniform factor * the source, if any; see field.c */
+    TWI_OP_BUMP,    /* an i32 column += a constant, under a mask */
     TWI_OP_PUT,
 
     TWI_FIRST_GUARDED_OP = TWI_OP_MODULO_F,
@@ -217,7 +218,7 @@ typedef struct twi_aggregate {
     const twi_program *pairs;
     twi_output x, y, entity; /* of `members` */
     twi_output pair_passes;
-    bool counts_all; /* so `pairs` need not run */
+    bool counts_all; /* and from where each entity stood, so the index alone has the answer */
     const twi_program *outer;
     twi_output radius, width, height, self; /* of `outer` */
 } twi_aggregate;

@@ -20,6 +20,7 @@ typedef struct twi_tally {
     TWI_ARRAY(twi_total) totals;
     tw_space *space;
     TWI_ARRAY(twi_cell) members; /* the outputs of each point in the space */
+    TWI_ARRAY(uint64_t) marks;   /* perhaps a bit for each id, set for those in the space */
 } twi_tally;
 
 /* What is the same for all programs of one evaluation. */

@@ -152,6 +152,7 @@ void twi_free_survey(twi_survey *survey) {
         tw_space_destroy(&tally->space);
         TWI_ARRAY_FREE(survey->allocator, &tally->totals);
         TWI_ARRAY_FREE(survey->allocator, &tally->members);
+        TWI_ARRAY_FREE(survey->allocator, &tally->marks);
     }
     twi_free(survey->allocator, survey, survey_bytes(survey->count));
 }

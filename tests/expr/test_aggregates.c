@@ -144,6 +144,16 @@ TEST(neighbours_in_a_line) {
     assert_ok(apply(world, "position.x += 2\n"
                            "result.f = sum((dx > 0 ? person.partner : self).position.x within 1)"));
     assert_holds(world, "sum(result.f) == 16 and argmax(result.f) == 2");
+    assert_ok(apply(world, "position.y = position.x; result.i = count(within 0)"));
+    assert_ok(apply(world, "position.x += 1; position.y += 1; result.i += count(within 1.4)"));
+    assert_holds(world, "all(result.i == int(entity_id == 1))");
+    tw_destroy(&world);
+}
+
+TEST(counts_with_sparse_ids) {
+    tw_world *world = new_world(&(tw_world_options){.domain_bits = 2, .domain = 3});
+    spawn(world, "5", "position.x = index");
+    assert_holds(world, "sum(count(within 1)) == 8 and min(entity_id) > 1e9");
     tw_destroy(&world);
 }
 
@@ -195,6 +205,7 @@ int main(void) {
         cmocka_unit_test(over_groups),
         cmocka_unit_test(over_neighbours),
         cmocka_unit_test(neighbours_in_a_line),
+        cmocka_unit_test(counts_with_sparse_ids),
         cmocka_unit_test(each_pair_has_its_own_draw),
         cmocka_unit_test(threads_chunks_and_instructions_change_nothing),
     };

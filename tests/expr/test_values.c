@@ -150,6 +150,20 @@ TEST(fields_hold_what_fits) {
     tw_destroy(&world);
 }
 
+TEST(counters_stop_at_their_limits) {
+    tw_world *world = new_world(NULL);
+    spawn(world, "99", "health.current = (index % 3 - 1) * 2147483646; result.i = health.current");
+    spawn(world, "99", "person.household = 2147483600 + index; result.i = person.household");
+    assert_ok(apply(world, "if entity_id > 9 then health.current -= 2\n"
+                           "result.f = health.current; health.current += 2147483647"));
+    assert_holds(
+        world, "all(result.f == max(result.i - int(entity_id > 9) * 2, -2147483648) where Health)");
+    assert_holds(world, "all(health.current == min(result.f + 2147483647, 2147483647))");
+    assert_ok(apply(world, "person.household += 7; person.household -= 1"));
+    assert_holds(world, "all(person.household == min(result.i + 7, 2147483647) - 1)");
+    tw_destroy(&world);
+}
+
 TEST(draws_are_those_of_a_processor_in_c) {
     tw_world *world = new_world(&(tw_world_options){.seed = 11});
     spawn(world, "100", "position.x = 0; velocity.vx = 0; result.i = 0; health.current = 0");
@@ -194,6 +208,7 @@ int main(void) {
         cmocka_unit_test(floats),
         cmocka_unit_test(conditions),
         cmocka_unit_test(fields_hold_what_fits),
+        cmocka_unit_test(counters_stop_at_their_limits),
         cmocka_unit_test(draws_are_those_of_a_processor_in_c),
         cmocka_unit_test(names_can_be_shared),
     };
