@@ -255,7 +255,8 @@ def test_nothing_acknowledged_is_lost_or_doubled_by_kill_9_under_load(server):
         server.start()
         assert world.get()["tick"] >= ticks[-1]
 
-    world.run(1)
+    world.run(3)  # the last commands may be due after two ticks that the crash undid
+    assert world.pending() == 0
     rows = world.get("components", limit=10_000)["rows"]
     values = {row["entity_id"]: row["position__x"] for row in rows}
     log = {c["id"]: c for c in world.get("history", limit=10_000)}
