@@ -32,7 +32,8 @@ static tw_status read_component(const twi_call *call, components *found, const c
     TW_TRY(TWI_RESERVE(NULL, &found->values, 1));
     void *data = NULL;
     if (type->size > 0) {
-        data = twi_alloc_aligned(NULL, type->size, twi_max(type->align, TWI_ALIGN));
+        data = twi_alloc_aligned(tw_world_allocator(call->world), type->size,
+                                 twi_max(type->align, TWI_ALIGN));
         if (!data) {
             return TW_NO_MEMORY;
         }
@@ -85,10 +86,10 @@ static tw_status read_components(const twi_call *call, components *found) {
     return TW_OK;
 }
 
-static void release_components(components *found) {
+static void release_components(const twi_call *call, components *found) {
     for (size_t i = 0; i < found->values.count; i++) {
         const tw_value *value = &found->values.items[i];
-        twi_free(NULL, (void *)value->data, value->type->size);
+        twi_free(tw_world_allocator(call->world), (void *)value->data, value->type->size);
     }
     TWI_ARRAY_FREE(NULL, &found->values);
 }
@@ -111,7 +112,7 @@ static tw_status spawn(const twi_call *call) {
     if (status == TW_OK && !call->checking) {
         status = tw_spawn_values(call->world, &entity, found.values.items, found.values.count);
     }
-    release_components(&found);
+    release_components(call, &found);
     twi_reply(call, "entity_id", TW_ENTITY, &entity);
     return status;
 }
@@ -131,7 +132,7 @@ static tw_status write_components(const twi_call *call, bool is_update) {
         status = (is_update ? tw_set_values : tw_add_values)(
             call->world, entity, found.values.items, found.values.count);
     }
-    release_components(&found);
+    release_components(call, &found);
     return status;
 }
 

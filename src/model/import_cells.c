@@ -172,6 +172,19 @@ static size_t simplify(const twi_cell *cell, char text[LONGEST_NUMBER]) {
     return size;
 }
 
+/* Accountants write a negative number as (5) or 5-. */
+static size_t move_minus(char *text, size_t size) {
+    if (size > 2 && text[0] == '(' && text[size - 1] == ')') {
+        text[0] = '-';
+        return size - 1;
+    }
+    if (size > 1 && text[size - 1] == '-') {
+        memmove(text + 1, text, size - 1);
+        text[0] = '-';
+    }
+    return size;
+}
+
 /* Removes the marks between thousands, if they all stand where such marks do. Groups of two, as in
  * India, are allowed before the last. */
 static size_t ungroup(char *text, size_t size, int point) {
@@ -209,6 +222,11 @@ static tw_status choose_point(tw_import *import, const twi_cell *number, tw_kind
         import->is_sure = true;
     }
     *point = import->point == TWI_NO_POINT ? '.' : import->point;
+    /* With an exponent, a mark can only be the decimal one. */
+    if (shown != TWI_NO_POINT &&
+        (memchr(number->text, 'e', number->size) || memchr(number->text, 'E', number->size))) {
+        *point = shown;
+    }
     if (import->is_sure || !mark || mark == import->point) {
         return TW_OK;
     }
@@ -237,7 +255,7 @@ tw_status twi_cell_number(tw_import *import, twi_cell cell, tw_kind kind, void *
     twi_cell number = cell;
     int point = import->point;
     if (kind != TW_BOOL && cell.size <= LONGEST_NUMBER) {
-        number = (twi_cell){text, simplify(&cell, text), false};
+        number = (twi_cell){text, move_minus(text, simplify(&cell, text)), false};
         TW_TRY(choose_point(import, &number, kind, &point));
         number.size = ungroup(text, number.size, point);
     }

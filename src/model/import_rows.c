@@ -338,6 +338,28 @@ static inline tw_status read_row(tw_import *import) {
     }
     batch->count++;
     import->rows++;
+    import->last_label = import->csv.cells[0];
+    import->last_row = import->row;
+    return TW_OK;
+}
+
+/* A spreadsheet's closing row of sums would otherwise pass for one more entity. */
+static tw_status check_for_totals(tw_import *import) {
+    twi_cell label = import->last_label;
+    if (label.text) {
+        size_t start = label.size > 6 && twi_is_among(label.text, 5, " grand ") ? 6 : 0;
+        label.size -= label.size > start && label.text[label.size - 1] == ':';
+        import->ends_in_totals =
+            twi_is_among(label.text + start, label.size - start,
+                         " total totals sum average summe gesamt totale totaal ");
+        import->last_label.text = NULL;
+    }
+    if (import->csv.is_last && import->ends_in_totals && import->rows > 1) {
+        return tw_fail(TW_INVALID,
+                       "row %zu, column 1: the last row looks like totals; delete it, or if it is "
+                       "data, move it up",
+                       import->last_row);
+    }
     return TW_OK;
 }
 
@@ -353,5 +375,5 @@ tw_status twi_import_rows(tw_import *import) {
     }
     TW_TRY(outcome == TWI_NO_ROW ? TW_OK : twi_fail_split(import, outcome));
     import->row--;
-    return TW_OK;
+    return check_for_totals(import);
 }

@@ -80,6 +80,9 @@ struct tw_import {
     bool is_export; /* it has the engine's entity_id column */
     bool has_ids;   /* and that is not ignored */
     bool has_crlf;
+    twi_cell last_label; /* the first cell of the latest row that was taken, while it lasts */
+    size_t last_row;
+    bool ends_in_totals;
 
     TWI_ARRAY(twi_column) columns;
     TWI_ARRAY(twi_part) parts;

@@ -110,14 +110,23 @@ static tw_status read_field(const json_t *json, tw_field *field, uint64_t *initi
     return value ? twi_at(read_default(value, field, initial), "default") : TW_OK;
 }
 
-/* A parameter may be just its value, which then shows its type. */
+/* A parameter may be just its value, which then shows its type. A list of numbers is an array. */
 static tw_status read_param(const json_t *json, tw_field *field, uint64_t *initial) {
     if (json_is_object(json)) {
         return read_field(json, field, initial);
     }
-    if (json_is_array(json) || json_is_null(json)) {
-        return tw_fail(TW_INVALID, "expected a number, text, true or false, not %s",
-                       twi_json_kind(json));
+    if (json_is_null(json) || (json_is_array(json) && json_array_size(json) == 0)) {
+        return tw_fail(TW_INVALID, "expected a number, text, true, false or a list of numbers");
+    }
+    if (json_is_array(json)) {
+        *field = (tw_field){.name = field->name,
+                            .kind = TW_I64,
+                            .form = TW_ARRAY,
+                            .length = (uint32_t)json_array_size(json)};
+        for (size_t i = 0; i < field->length; i++) {
+            field->kind = json_is_integer(json_array_get(json, i)) ? field->kind : TW_F64;
+        }
+        return TW_OK;
     }
     field->kind = json_is_integer(json)  ? TW_I64
                   : json_is_real(json)   ? TW_F64
@@ -163,7 +172,21 @@ tw_status twi_define_params(tw_world *world, const json_t *params) {
     }
     TW_TRY(define(world, TWI_PARAMS, "params", params, read_param));
     tw_value defaults = {.type = tw_find_type(world, TWI_PARAMS)};
-    return tw_set_resource_values(world, &defaults, 1);
+    TW_TRY(tw_set_resource_values(world, &defaults, 1));
+    void *value = tw_resource_mut_key(world, defaults.type->key);
+    if (!value) {
+        return TW_NO_MEMORY;
+    }
+    /* A type holds one default for all of an array's items, so theirs are set here. */
+    for (uint32_t i = 0; i < defaults.type->field_count; i++) {
+        const tw_field *field = &defaults.type->fields[i];
+        const json_t *given = json_object_get(params, field->name);
+        if (json_is_array(given)) {
+            TW_TRY(
+                twi_at(twi_field_from_json(world, field, given, value), "params.%s", field->name));
+        }
+    }
+    return TW_OK;
 }
 
 /* ---- Writing ---- */
@@ -211,20 +234,13 @@ void twi_put_fields(twi_writer *writer, const tw_type *type) {
     twi_put_u8(writer, '}');
 }
 
-/* A whole float gets a point, so that it reads back as a float. */
-static void put_param(twi_writer *writer, const tw_field *field, const void *value) {
+/* A whole float gets a point, so that it reads back as a float. `item` is NULL for the default. */
+static void put_param_item(twi_writer *writer, const tw_field *field, const void *item) {
     size_t at = writer->bytes->size;
-    if (value) {
-        twi_put_json_field(writer, field, value);
-    } else if (field->form == TW_SCALAR) {
-        put_default(writer, field);
+    if (item) {
+        twi_put_json_item(writer, field->kind, item);
     } else {
-        twi_put_u8(writer, '[');
-        for (uint32_t i = 0; i < field->length; i++) {
-            twi_put_json_comma(writer);
-            put_default(writer, field);
-        }
-        twi_put_u8(writer, ']');
+        put_default(writer, field);
     }
     while (at < writer->bytes->size && strchr("-0123456789", writer->bytes->data[at])) {
         at++;
@@ -232,6 +248,24 @@ static void put_param(twi_writer *writer, const tw_field *field, const void *val
     if (at == writer->bytes->size && (field->kind == TW_F32 || field->kind == TW_F64)) {
         twi_put_literal(writer, ".0");
     }
+}
+
+static void put_param(twi_writer *writer, const tw_field *field, const void *value) {
+    const char *items = value ? (const char *)value + field->offset : NULL;
+    size_t count = field->length;
+    if (field->form == TW_SCALAR) {
+        put_param_item(writer, field, items);
+        return;
+    }
+    if (field->form == TW_LIST && items) {
+        items = tw_list_items((const void *)items, field->kind, &count);
+    }
+    twi_put_u8(writer, '[');
+    for (size_t i = 0; i < count; i++) {
+        twi_put_json_comma(writer);
+        put_param_item(writer, field, items ? items + i * tw_kind_size(field->kind) : NULL);
+    }
+    twi_put_u8(writer, ']');
 }
 
 void twi_put_params(twi_writer *writer, const tw_type *type, const void *value) {

@@ -48,6 +48,8 @@ TEST(files_as_people_save_them_give_the_clean_result) {
         "234,5\nAl;-4;1,25E-1\n",
         "name\tage\twage\nZo\xc3\xab\t30.0\t1'234.5\nAl\t\xe2\x88\x92"
         "4\t0.125\n",
+        "name;age;wage\nZo\xeb;30;1234,5\nAl;(4);1.25e-1\n",
+        "name,age,wage\nZo\xeb,30,1234.5\nAl,4-,0.125\n",
         "name|age|wage\nZo\xc3\xab|+30|1234.5\nAl|-4|0.125\n",
         "\"name\",\"age\",\"wage\"\n\"Zo\xc3\xab\",\"30\",\"1,234.5\"\n\"Al\",\" -4 \",\"0.125\"\n",
         "name,age,wage\nZo\xc3\xab,30,\"1234,5\"\nAl,-4,\"0,125\"\n",
@@ -105,6 +107,7 @@ TEST(a_doubtful_file_is_refused_with_its_cause_and_place) {
         {"friends\n1 2\n", "expected a list"},
         {"name,age\nAl\n", "row 2, column 2 (age): the row ends after 1"},
         {"name,wage\nAl,1,5\n", "row 2, column 3: the row has 3 cells"},
+        {"name,age\nAl,1\nGrand Total:,1\n\n", "row 3, column 1: the last row looks like totals"},
         {"name,\nAl,7\n", "under no header"},
         {"name,age\n\"Al,1\nBo,2\n", "row 2, column 1 (name): a quote opens here"},
         {"name,age\n\"Al\"f,1\n", "follows the closing quote"},

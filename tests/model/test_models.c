@@ -2,7 +2,8 @@
 #include "fixture.h"
 
 static const char walkers[] =
-    "{'name': 'walkers', 'description': 'They walk', 'params': {'n': 50, 'speed': 1.0, 'size': 10},"
+    "{'name': 'walkers', 'description': 'They walk', 'params': {'n': 50, 'speed': 1.0, 'size': 10, "
+    "'w': [1, 2.0]},"
     " 'components': {'Position': {'x': 'f64', 'y': 'f64'}, 'Tired': {},"
     "                'Log': {'seen': {'type': 'i32', 'default': 3}, 'path': 'f32[]', 'rgb': "
     "'u8[3]'}},"
@@ -79,7 +80,7 @@ TEST(a_model_file_goes_on_from_its_bytes_alone) {
 TEST(a_described_world_starts_the_same_world) {
     assert_ok(start(walkers, "{'speed': 2}"));
     assert_ok(tw_describe_model(world, fresh()));
-    assert_mentions("'params':{'n':50,'speed':2.0,'size':10}");
+    assert_mentions("'params':{'n':50,'speed':2.0,'size':10,'w':[1.0,2.0]}");
     assert_mentions("'Log':{'seen':{'type':'i32','default':3},'path':'f32[]','rgb':'u8[3]'}");
     assert_mentions("'view':{'x':'position__x','colour':'tired'}");
     tw_world *twin;
@@ -101,7 +102,8 @@ TEST(errors_in_a_model_file_name_their_place) {
         {"{// why\n}", "no comments"},
         {"{'name': 'a', 'name': 'b'}", "duplicate"},
         {"{'procesors': []}", "did you mean 'processors'"},
-        {"{'params': {'a': [1]}}", "params.a: expected a number"},
+        {"{'params': {'a': null}}", "params.a: expected a number"},
+        {"{'params': {'a': [1, 'b']}}", "params.a: item 1: 'b' is not a number"},
         {"{'components': {'P': {'x': 'float'}}}",
          "components: P.x: there is no type 'float'; did you mean 'f64'"},
         {"{'components': {'P': {'x': 0}}}", "P.x: expected a type"},

@@ -1,0 +1,76 @@
+"""Model files, rollouts and imports, from the command line."""
+
+import pytest
+from conftest import ROOT
+
+DRIFT = (ROOT / "examples/models/drift.json").read_text()
+
+
+def world_hash(tickwood, name):
+    return next(w["hash"] for w in tickwood.json("world", "list") if w["name"] == name)
+
+
+def test_a_model_file_runs_forks_and_replays_without_the_file(cli):
+    path = cli.write("drift.json", DRIFT.replace("\n", "\r\n").encode("utf-16"))
+    cli("world", "create", "w", "--model", path, "--set", "n=200")
+    path.unlink()
+    speeds = [abs(row["velocity__vx"]) for row in cli.rows("query", "w")]
+    cli("run", "w", "--steps", 200)
+
+    # One dies 100 ticks after it passes 5, and is gone a tick later.
+    survivors = sum(speed * 0.1 * 100 <= 5 for speed in speeds)
+    assert 50 < survivors < 150
+    assert cli.rows("metrics", "w", "--from", 199)[0]["alive"] == survivors
+
+    cli("world", "fork", "w", "--name", "same", "--tick", 99)
+    cli("world", "fork", "w", "--name", "faster", "--tick", 99, "--set", "dt=1")
+    for name in ("same", "faster"):
+        cli("run", name, "--steps", 100)
+        cli("replay", name)
+    assert world_hash(cli, "same") == world_hash(cli, "w") != world_hash(cli, "faster")
+
+
+def test_an_episode_is_the_fork_with_its_seed(tickwood):
+    tickwood("world", "create", "w", "--model", "wolfsheep")
+    tickwood("run", "w", "--steps", 5)
+    rows = tickwood.rows("rollout", "w", "--tick", 2, "--seeds", "1..3", "--steps", 10)
+    tickwood("world", "fork", "w", "--name", "f", "--tick", 2, "--seed", 2)
+    tickwood("run", "f", "--steps", 10)
+    measured = tickwood.rows("metrics", "f", "--from", 3)
+    assert [row for row in rows if row["seed"] == 2] == [{"seed": 2} | row for row in measured]
+
+
+@pytest.mark.parametrize("how", ["export", "query"])
+def test_our_own_csv_imports_to_the_same_entities(tickwood, how):
+    fields = {"t": "text", "u": "u64", "f": "f32", "a": "f64[2]", "l": "entity[]", "b": "bool"}
+    model = tickwood.write("m.json", {"components": {"A": fields, "B": {"t": "text"}, "Tag": {}}})
+    for name in ("from", "to"):
+        tickwood("world", "create", name, "--model", model)
+    texts = ["=1+1", "'x", "-", "\tx", "\rx", " pad ", 'a "b",\r\nc', "", "NA", "é😀", "\xa0"]
+    values = {"u": 2**64 - 1, "f": 0.1, "a": ["NaN", -1e-300], "l": [2, 1], "b": True}
+    for i, text in enumerate(texts):
+        components = [{"A": values | {"t": text}}] if i % 2 == 0 else []
+        components += [{"B": {"t": text}}] if i % 3 != 0 or not components else ["Tag"]
+        tickwood(
+            "submit", "from", "spawn", "@" + str(tickwood.write("c", {"components": components}))
+        )
+    tickwood("step", "from")
+
+    if how == "export":
+        tickwood("export", "from", "out.csv")
+    else:
+        with (tickwood.folder / "out.csv").open("wb") as file:
+            assert tickwood.start("query", "from", "--format", "csv", stdout=file).wait() == 0
+    tickwood("import", "to", "out.csv")
+
+    def entities(name):
+        """Each entity without its id, and with what it refers to in place of the references."""
+        rows = {row.pop("entity_id"): row for row in tickwood.rows("query", name)}
+        for row in rows.values():
+            row["a__l"] = [rows[e].get("b__t") for e in row.get("a__l") or []]
+        return sorted(repr(sorted(row.items())) for row in rows.values())
+
+    assert entities("to") == entities("from")
+    assert len(entities("to")) == len(texts)
+    if how == "export":
+        assert tickwood("query", "to", "--with", "Tag", "--count").strip() == "2"
