@@ -20,7 +20,8 @@ TW_BEGIN_C
 enum {
     TW_MAX_EXPR_BYTES = 64 << 10, /* in one expression, and in all the texts of one rule */
     TW_MAX_EXPR_DEPTH = 128,      /* of nesting */
-    TW_MAX_EXPR_AGGREGATES = 256  /* in one expression or rule */
+    TW_MAX_EXPR_AGGREGATES = 256, /* in one expression or rule */
+    TW_MAX_NEIGHBOURS = 1 << 16   /* that one entity finds `within` a radius; checked as it runs */
 };
 
 /* Where entities are, for `within`. Each member is an expression. */

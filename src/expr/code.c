@@ -14,8 +14,9 @@ static uint64_t hash_of(const twi_instruction *instruction) {
 twi_id twi_find_instruction(const twi_code *code, const twi_instruction *instruction) {
     const twi_map_entry *entry = twi_map_find(&code->ids, hash_of(instruction));
     const void *known = entry ? &code->instructions.items[entry->number] : NULL;
-    return known && memcmp(known, instruction, sizeof *instruction) == 0 ? (twi_id)entry->number
-                                                                         : 0;
+    /* By their bits, so that 0.0 and -0.0 differ. NOLINTNEXTLINE(bugprone-suspicious-memory-*) */
+    bool is_same = known && memcmp(known, instruction, sizeof *instruction) == 0;
+    return is_same ? (twi_id)entry->number : 0;
 }
 
 twi_id twi_write_instruction(twi_code *code, twi_instruction instruction) {

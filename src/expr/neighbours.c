@@ -15,8 +15,6 @@ static tw_status collect_members(twi_run *run, void *user) {
     const collection *into = user;
     twi_tally *tally = into->tally;
     size_t width = into->aggregate->member_outputs;
-    TW_TRY(
-        TWI_RESERVE(tw_world_allocator(run->context->world), &tally->members, run->count * width));
     twi_cells passes = twi_output_of(run, into->aggregate->passes);
     for (size_t i = 0; i < run->count; i++) {
         for (twi_output k = 0; k < width && twi_cell_at(passes, i).u; k++) {
@@ -74,6 +72,10 @@ tw_status twi_index_neighbours(const twi_aggregate *aggregate, const twi_context
     tw_space_options options = {0};
     TW_TRY(read_options(aggregate, context, &options));
     TW_TRY(tw_space_create(tw_world_allocator(context->world), &options, &tally->space));
+    size_t most;
+    TW_TRY(tw_count(context->world, &aggregate->members->query, &most));
+    TW_TRY(TWI_RESERVE(tw_world_allocator(context->world), &tally->members,
+                       most * aggregate->member_outputs));
     TW_TRY(twi_run_query(aggregate->members, context, &aggregate->members->query, collect_members,
                          &(collection){aggregate, tally}));
     if (tally->members.count == 0) {
@@ -124,16 +126,30 @@ static void fold_pairs(twi_run *run, twi_pairs *pairs) {
     pairs->count = 0;
 }
 
+/* Without a limit, one careless radius would take a large world hours. */
+static tw_status check_crowd(size_t count, double radius) {
+    if (count > TW_MAX_NEIGHBOURS) {
+        return tw_fail(TW_LIMIT, "\"within %g\" finds %zu entities at once, past the limit of %d",
+                       radius, count, TW_MAX_NEIGHBOURS);
+    }
+    return TW_OK;
+}
+
 static const tw_neighbour *search(twi_run *run, twi_pairs *pairs, double x, double y, double radius,
                                   size_t *count) {
     for (;;) {
         tw_neighbour *found = pairs->many.items ? pairs->many.items : pairs->usual;
-        size_t capacity = pairs->many.items ? pairs->many.capacity : USUAL_NEIGHBOURS;
+        size_t capacity =
+            pairs->many.items ? twi_min(pairs->many.capacity, TW_MAX_NEIGHBOURS) : USUAL_NEIGHBOURS;
         *count = tw_space_near(pairs->tally->space, x, y, radius, found, capacity);
         if (*count <= capacity) {
             return found;
         }
-        run->status = TWI_RESERVE(tw_world_allocator(run->context->world), &pairs->many, *count);
+        run->status = check_crowd(*count, radius);
+        if (run->status == TW_OK) {
+            run->status =
+                TWI_RESERVE(tw_world_allocator(run->context->world), &pairs->many, *count);
+        }
         if (run->status != TW_OK) {
             *count = 0;
             return found;
@@ -147,6 +163,7 @@ static void pair_row(twi_run *run, twi_pairs *pairs, size_t row, double x, doubl
     double radius = twi_cell_at(twi_output_of(pairs->outer, aggregate->radius), row).f;
     if (pairs->tally->marks.count > 0) {
         size_t all = tw_space_count(pairs->tally->space, x, y, radius);
+        run->status = check_crowd(all, radius);
         pairs->totals[row].count = (int64_t)all - (all > 0 && is_marked(pairs->tally, self));
         return;
     }

@@ -237,6 +237,16 @@ TEST(limits) {
     tw_destroy(&world);
 }
 
+TEST(a_crowd_is_refused) {
+    tw_world *world = new_world(NULL);
+    spawn(world, "65537", "position.x = 0; result.f = 0");
+    assert_fails(apply(world, "result.f = count(within 1)"), TW_FAILED, "limit of 65536");
+    assert_fails(apply(world, "result.f = sum(dx within 1)"), TW_FAILED, "limit of 65536");
+    assert_holds(world,
+                 "max(entity_id == 1 ? sum(1 where entity_id < 65537 within 1) : 0) == 65535");
+    tw_destroy(&world);
+}
+
 static const char *const programs[][40] = {
     {"let", "a",        "=",      "count", "(", "Infected", "and", "chance", "(",   "dt",
      ")",   "within",   "radius", ")",     ";", "if",       "a",   ">",      "1",   "then",
@@ -330,6 +340,7 @@ int main(void) {
         cmocka_unit_test(wrong_statements),
         cmocka_unit_test(wrong_spaces_and_arguments),
         cmocka_unit_test(limits),
+        cmocka_unit_test(a_crowd_is_refused),
         cmocka_unit_test(noise_is_run_or_refused),
         cmocka_unit_test(any_allocation_may_fail),
     };
