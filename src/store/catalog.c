@@ -6,6 +6,7 @@
 #include "store/store.h"
 
 enum { APPLICATION_ID = 0x54574f44 }; /* "TWOD" */
+enum { SPARE_PAGES = 256 };
 
 static const char worlds_schema[] =
     "CREATE TABLE store_folder (id TEXT NOT NULL, path TEXT NOT NULL);\n"
@@ -169,13 +170,27 @@ tw_status twi_open_catalog(tw_store *store) {
     TW_TRY(twi_db_open(&store->disk, catalog->path.text, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE,
                        &catalog->writer));
     TW_TRY(twi_db_transact(catalog->writer, false, inspect, &o));
+    TW_TRY(o.is_new ? twi_db_script(catalog->writer, "PRAGMA auto_vacuum = INCREMENTAL") : TW_OK);
     TW_TRY(twi_db_script(catalog->writer, "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
                                           "PRAGMA secure_delete = OFF; PRAGMA journal_mode = WAL;"
                                           "PRAGMA journal_size_limit = 67108864"));
+    /* A killed process may have left a commit that can be read but is not yet on the disk. */
+    (void)twi_db_script(catalog->writer, "PRAGMA wal_checkpoint");
     if (o.has_moved) {
         (void)twi_catalog_write(store, note_move, store); /* or else the next opening does */
     }
     return o.is_new ? twi_catalog_write(store, create, store) : TW_OK;
+}
+
+static tw_status shrink(twi_db *db, void *user TW_I_UNUSED) {
+    twi_query query = TWI_QUERY(db, "PRAGMA freelist_count");
+    bool is_worth_it = twi_next_row(&query) && twi_int_at(&query, 0) > SPARE_PAGES;
+    TW_TRY(twi_end_query(&query));
+    return is_worth_it ? TWI_EXECUTE(db, "PRAGMA incremental_vacuum") : TW_OK;
+}
+
+void twi_shrink_catalog(tw_store *store) {
+    (void)twi_catalog_write(store, shrink, NULL);
 }
 
 /* The writer closes last, as only it can fold the log into the database. */

@@ -364,3 +364,13 @@ tw_status tw_store_flush(tw_store *store) {
     twi_return_scribe(store);
     return status;
 }
+
+tw_status twi_finish_writing(tw_store *store) {
+    if (!store->queue || store->queue->queued == 0) {
+        return TW_OK;
+    }
+    (void)tw_store_sync(store); /* it may only report a failure, which the flush then retries */
+    TW_TRY(tw_store_flush(store));
+    twi_shrink_catalog(store);
+    return TW_OK;
+}

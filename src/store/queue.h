@@ -6,6 +6,9 @@
 
 tw_status twi_start_queue(tw_store *store);
 
+/* The last flush, unless nothing was recorded: a reader is not told of an old failure. */
+tw_status twi_finish_writing(tw_store *store);
+
 /* Ends the thread and drops what is still queued. */
 void twi_stop_queue(tw_store *store);
 

@@ -208,6 +208,12 @@ typedef struct publishing {
 } publishing;
 
 static tw_status remove_retired(twi_scribe *scribe, twi_db *db, int64_t table) {
+    pthread_mutex_lock(&scribe->store->mutex);
+    bool in_use = scribe->store->verifiers > 0;
+    pthread_mutex_unlock(&scribe->store->mutex);
+    if (in_use) {
+        return TW_OK;
+    }
     twi_query row =
         TWI_QUERY(db,
                   "SELECT t.backend, t.space, t.name, f.name, f.serial FROM store_files f"

@@ -40,14 +40,12 @@ tw_status twi_data_path(const tw_store *store, const twi_backend *backend, const
 static tw_status find_folder(tw_store *store, const char *folder) {
     const twi_files *files = &store->disk.files;
     bool must_exist = store->options.must_exist || store->options.read_only;
-    if (must_exist) {
-        twi_path path;
-        twi_file catalog;
+    if (must_exist) { /* found without opening it, as closing a file drops SQLite's locks on it */
+        twi_path path, found;
         TW_TRY(twi_make_path(&path, "%s/" TWI_CATALOG_FILE, folder));
-        tw_status status = twi_file_open(&catalog, &store->disk, path.text, TWI_OPEN_READ);
-        twi_file_close(&catalog);
-        TW_TRY(status == TW_NOT_FOUND ? tw_fail(status, "there is no store in %s", folder)
-                                      : status);
+        if (files->resolve(files->user, path.text, &found) == ENOENT) {
+            return tw_fail(TW_NOT_FOUND, "there is no store in %s", folder);
+        }
     } else {
         TW_TRY(twi_make_folders(&store->disk, folder));
     }
@@ -145,10 +143,7 @@ tw_status tw_store_close(tw_store **store) {
         return TW_OK;
     }
     *store = NULL;
-    /* The first may only report an earlier failure; the second is the last chance to retry. */
-    tw_status status = tw_store_sync(closing);
-    status = status == TW_OK ? status : tw_store_sync(closing);
-    status = status == TW_OK ? tw_store_flush(closing) : status;
+    tw_status status = twi_finish_writing(closing);
     char message[TW_MAX_ERROR];
     snprintf(message, sizeof message, "%s", tw_error());
     close_parts(closing);

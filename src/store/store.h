@@ -39,6 +39,7 @@ struct tw_store {
     pthread_mutex_t mutex;   /* guards what follows, the queue, and the timelines' shared parts */
     struct twi_queue *queue; /* NULL if the store is read-only or closed */
     twi_map timelines;       /* the worlds being recorded, by serial */
+    size_t verifiers;        /* while there are any, no data file is deleted */
     size_t references;       /* the owner and each timeline, as worlds may outlive the store */
 };
 
@@ -56,5 +57,8 @@ tw_status twi_data_path(const tw_store *store, const twi_backend *backend, const
 /* Checks the format's version, or creates the catalog. Close it even if this fails. */
 tw_status twi_open_catalog(tw_store *store);
 void twi_close_catalog(tw_store *store);
+
+/* Tries to give back the room that the journal and saved states have left, if there is much. */
+void twi_shrink_catalog(tw_store *store);
 
 #endif

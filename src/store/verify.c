@@ -349,12 +349,20 @@ static tw_status check_metadata(checking *c) {
     return status;
 }
 
+static void count_verifier(tw_store *store, bool begins) {
+    pthread_mutex_lock(&store->mutex);
+    store->verifiers = begins ? store->verifiers + 1 : store->verifiers - 1;
+    pthread_mutex_unlock(&store->mutex);
+}
+
 tw_status tw_store_verify(tw_store *store, tw_status (*visit)(const tw_damage *damage, void *user),
                           void *user, tw_verified *verified) {
     *verified = (tw_verified){0};
     checking c = {.store = store, .visit = visit, .user = user, .verified = verified};
     twi_catch_up(store, 0);
+    count_verifier(store, true);
     tw_status status = twi_catalog_read(store, check_contents, &c);
+    count_verifier(store, false);
     if (c.catalog_is_damaged) {
         status = c.verdict;
     } else if (status == TW_OK) {

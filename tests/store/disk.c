@@ -266,8 +266,10 @@ static int on_list(void *user, const char *path, void (*visit)(const char *name,
     return leave(d, node_at(d, path) ? 0 : ENOENT);
 }
 
-static int on_resolve(void *user TW_I_UNUSED, const char *path, twi_path *absolute) {
-    return twi_make_path(absolute, "%s", path) == TW_OK ? 0 : ENAMETOOLONG;
+static int on_resolve(void *user, const char *path, twi_path *absolute) {
+    disk *d = user;
+    enter(d, NULL);
+    return leave(d, node_at(d, path) && twi_make_path(absolute, "%s", path) == TW_OK ? 0 : ENOENT);
 }
 
 twi_files disk_files(disk *d) {

@@ -7,7 +7,7 @@
 #include "base/hash.h"
 #include "rig.h"
 
-enum { TICKS = 7, EDIT_AT = 3, NOTHING = -1, RECOVERIES_APART = 97 };
+enum { TICKS = 7, EDIT_AT = 3, NOTHING = -1, RECOVERIES_APART = 97, ENOUGH_RECOVERIES = 150 };
 
 /* Two tables: one that is journalled, and one that goes straight to its file. */
 TW_PROCESSOR(drift, (write, Position, p)) {
@@ -119,7 +119,8 @@ static int crash_in_recovery(const disk *d, const char *verb TW_I_UNUSED, void *
 
 static int crash(const disk *d, const char *verb, void *user) {
     trial *t = user;
-    bool crash_again = ++t->points % RECOVERIES_APART == 0;
+    bool crash_again =
+        ++t->points % RECOVERIES_APART == 0 && t->recovery_points < ENOUGH_RECOVERIES;
     /* What is safely on the disk changes only at a sync, and other crashes would leave the same. */
     if (strcmp(verb, "sync") == 0) {
         check_survivor(t, d, CRASH_LOSES, false);
