@@ -1,4 +1,4 @@
-"""The real program, killed at random moments or out of room, must carry on as if it had not been."""
+"""The real program, killed at random moments or out of room, carries on as if it had not been."""
 
 import random
 import resource
@@ -62,13 +62,11 @@ def test_kill_at_random_moments(tickwood, backend, entities):
 @pytest.mark.optimised
 @pytest.mark.parametrize("backend", ["lance", "iceberg"])
 def test_no_room_stops_the_run_and_it_goes_on_later(tickwood, backend):
-    def limit_file_size():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (4 << 20, 4 << 20))
-
     create(tickwood, "w", backend, 5000)
     tickwood("run", "w", "--steps", 10)
-    child = tickwood.start("run", "w", "--steps", 10**9, preexec_fn=limit_file_size)
+    # Python ignores SIGXFSZ, and so will the child: a write past the limit then simply fails.
+    child = tickwood.start("run", "w", "--steps", 10**9, restore_signals=False)
+    resource.prlimit(child.pid, resource.RLIMIT_FSIZE, (4 << 20, 4 << 20))
     message = child.communicate(timeout=120)[1]
     assert child.returncode == 1
     assert "File too large" in message
