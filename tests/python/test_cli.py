@@ -97,7 +97,7 @@ def test_trace_metrics_and_export_cover_a_range(walk):
     traced = walk("trace", "w", 2, *span, "--format", "csv")
     assert traced == "tick,entity_id,position__x\n1,2,4.0\n4,2,10.0\n7,2,16.0\n"
     assert walk("export", "w", "-", *span, "--where", "entity_id == 2", "--format", "csv") == traced
-    assert walk("metrics", "w", *span).split() == "tick total 1 12 4 30 7 48".split()
+    assert walk("metrics", "w", *span).split() == ["tick", "total", "1", "12", "4", "30", "7", "48"]
     expressions = ["--expr", "min(position.x)", "--expr", "max(position.x) + 1"]
     assert walk.rows("metrics", "w", "--from", 9, *expressions) == [
         {"tick": 9, "min(position.x)": 10, "max(position.x) + 1": 31}

@@ -115,4 +115,4 @@ def test_replay_catches_a_plugin_that_misbehaves(tickwood, plugins):
 
     # Without its plug-in the world can be read, but not run.
     assert [row["counter__value"] for row in tickwood.rows("query", "w", "--tick", 7)] == [8] * 3
-    assert "counting\" is not loaded" in tickwood.fails("step", "w")
+    assert 'counting" is not loaded' in tickwood.fails("step", "w")
