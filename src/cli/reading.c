@@ -5,12 +5,15 @@
 #include "cli/actions.h"
 #include "cli/chart.h"
 
+enum { ROWS_IN_A_PIPE = 1000 }; /* so few that a pipe and a socket hold them between them */
+
 /* ---- Rows that the route streams ---- */
 
 static tw_status print_stream(cli_session *session, cli_request *request, cli_stream *stream) {
     cli_request_add(request, "format", stream->format == CLI_JSON_LINES ? "jsonl" : "csv");
     request->write = cli_stream_write;
     request->sink = stream;
+    request->may_stall = stream->limit == 0 || stream->limit > ROWS_IN_A_PIPE;
     request->is_printed = cli_is_terminal(stdout);
     return cli_stream_finish(stream, cli_send(session, request, NULL));
 }
@@ -101,6 +104,7 @@ static tw_status save(cli_session *session, const char *path, const char *format
     cli_request_add(&request, "format", format);
     request.write = cli_output_write;
     request.sink = &file;
+    request.may_stall = !file.draft.data;
     tw_status status = TW_OK;
     if (cli_is_terminal(file.file)) {
         cli_request_free(&request);

@@ -16,6 +16,7 @@ typedef struct cli_request {
     /* Takes the reply in pieces, if set. */
     tw_status (*write)(void *sink, const void *data, size_t size);
     void *sink;
+    bool may_stall;  /* `write` waits for a reader, such as a pager */
     bool is_printed; /* those pieces go to a terminal, so the first ends the progress bar */
     bool is_run;     /* on a server, its progress is asked for and stopping it is a request */
 } cli_request;

@@ -70,6 +70,11 @@ tw_status cli_show_run(cli_session *session, const json_t *reply) {
     }
     twi_print(&writer, ". The next tick of %s is %lld.", world, cli_integer(reply, "final_tick"));
     TW_TRY(cli_finish_line(&writer));
+    long long failed = cli_integer(reply, "commands_failed");
+    if (failed > 0) {
+        cli_say("%lld command%s failed; `tickwood history %s` says why.", failed,
+                cli_plural(failed), world);
+    }
     const json_t *profile = json_object_get(reply, "profile");
     return json_is_array(profile) ? print_profile(profile) : TW_OK;
 }

@@ -176,6 +176,39 @@ static tw_status on_write(void *user, const void *data, size_t size) {
 
 /* ---- Requests ---- */
 
+static tw_status spool_failed(void) {
+    return tw_fail(TW_IO, "cannot hold the reply in a temporary file: %s", strerror(errno));
+}
+
+static tw_status on_spool(void *user, const void *data, size_t size) {
+    cli_session *session = user;
+    return fwrite(data, 1, size, session->spool) == size ? TW_OK : spool_failed();
+}
+
+static tw_status drain_spool(cli_session *session) {
+    if (fseek(session->spool, 0, SEEK_SET) != 0) {
+        return spool_failed();
+    }
+    char piece[1 << 16];
+    for (size_t size; (size = fread(piece, 1, sizeof piece, session->spool)) > 0;) {
+        TW_TRY(on_write(session, piece, size));
+    }
+    return ferror(session->spool) ? spool_failed() : TW_OK;
+}
+
+/* A server hangs up on a client that stops reading, so a slow reader is fed from a file. */
+static tw_status call_server(cli_session *session, tw_request *call) {
+    session->spool = session->request->may_stall ? tmpfile() : NULL;
+    if (!session->spool) {
+        return twi_client_call(session->client, call, &session->reply);
+    }
+    call->write = on_spool;
+    tw_status status = twi_client_call(session->client, call, &session->reply);
+    status = status == TW_OK ? drain_spool(session) : status;
+    fclose(session->spool);
+    return status;
+}
+
 static tw_status call_route(cli_session *session, const cli_request *request) {
     TW_TRY(request->status);
     if (!session->service && !session->client) {
@@ -193,7 +226,7 @@ static tw_status call_route(cli_session *session, const cli_request *request) {
                        .user = session};
     session->request = request;
     cli_progress_start(&session->progress, session->args->command->unit);
-    tw_status status = session->client ? twi_client_call(session->client, &call, &session->reply)
+    tw_status status = session->client ? call_server(session, &call)
                                        : tw_service_call(session->service, &call, &session->reply);
     cli_progress_end(&session->progress);
     if (status == TW_UNAUTHORIZED && !session->token) {

@@ -25,6 +25,7 @@ struct cli_session {
 
     const cli_request *request; /* in progress */
     cli_progress progress;
+    FILE *spool; /* holds its reply, if the reader may stall */
 };
 
 const char *cli_data_folder(const cli_args *args);

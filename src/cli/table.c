@@ -16,7 +16,7 @@ static bool looks_numeric(const char *text, size_t size) {
         }
     }
     for (size_t i = 0; i < size; i++) {
-        if (!strchr("0123456789+-.e%", text[i])) {
+        if ((text[i] < '0' || text[i] > '9') && !strchr("+-.e%", text[i])) {
             return false;
         }
     }
@@ -37,7 +37,7 @@ static tw_status add_cell(cli_table *table, const char *text, size_t size) {
 
     cli_column *column = &table->columns.items[table->column++];
     column->width = twi_max(column->width, twi_min(width, WIDEST_COLUMN));
-    column->has_text |= table->row > 0 && !looks_numeric(text, size);
+    column->has_text |= table->row > 0 && !column->has_text && !looks_numeric(text, size);
     return writer.status;
 }
 
@@ -56,10 +56,11 @@ static void print_cells(cli_table *table) {
         size_t slack = column->width - twi_min(cell->width, column->width);
         spaces += column->has_text ? 0 : slack;
         if (cell->size > 0) {
-            printf("%*s", (int)spaces, "");
+            for (; spaces > 0; spaces--) {
+                putchar_unlocked(' ');
+            }
             fwrite(table->text.data + at, 1, cell->size, stdout);
             at += cell->size;
-            spaces = 0;
         }
         spaces += GAP + (column->has_text ? slack : 0);
         if (cell->ends_row) {

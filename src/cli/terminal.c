@@ -33,9 +33,19 @@ static character first_character(const char *text, size_t left) {
     return (character){code, size, !is_control(code)};
 }
 
+/* How many leading bytes are printable ASCII, as nearly all are. */
+static size_t plain_prefix(const char *text, size_t size) {
+    size_t length = 0;
+    while (length < size && text[length] >= ' ' && text[length] <= '~') {
+        length++;
+    }
+    return length;
+}
+
 size_t cli_put_escaped(twi_writer *writer, const char *text, size_t size) {
-    size_t width = 0;
-    for (size_t at = 0; at < size;) {
+    size_t width = plain_prefix(text, size);
+    twi_put(writer, text, width);
+    for (size_t at = width; at < size;) {
         character next = first_character(text + at, size - at);
         size_t before = writer->bytes->size;
         if (next.is_safe) {
@@ -53,7 +63,7 @@ size_t cli_put_escaped(twi_writer *writer, const char *text, size_t size) {
 
 void cli_print_escaped(FILE *stream, const char *text, size_t size) {
     size_t printed = 0;
-    for (size_t at = 0; at < size;) {
+    for (size_t at = plain_prefix(text, size); at < size;) {
         character next = first_character(text + at, size - at);
         if (!next.is_safe && next.code != '\n' && next.code != '\t') {
             fwrite(text + printed, 1, at - printed, stream);

@@ -7,6 +7,7 @@ import select
 import signal
 import socket
 import subprocess
+import time
 
 import pytest
 from conftest import PATIENCE, ROOT, Program, wait_until
@@ -77,6 +78,16 @@ def test_a_closed_pipe_is_quiet_and_a_full_disk_is_not(cli):
         listing = cli.start("world", "list", stdout=full)
     assert "No space left" in listing.communicate(timeout=PATIENCE)[1]
     assert listing.returncode == 1
+
+
+@pytest.mark.optimised
+def test_a_pager_may_pause_for_longer_than_the_server_waits(tickwood):
+    with tickwood.serve("--timeout", 1):
+        tickwood("world", "create", "w", "--model", "drift", "--set", "n=200000")
+        query = tickwood.start("query", "w", "--format", "csv")
+        assert query.stdout.readline().startswith("entity_id")
+        time.sleep(2.5)
+        assert (len(query.stdout.readlines()), query.wait(PATIENCE)) == (200_000, 0)
 
 
 def test_a_terminal_gets_charts_and_no_raw_text(tickwood):
