@@ -119,7 +119,7 @@ def test_commands_apply_in_order_and_are_remembered(walk):
     walk("submit", "w", "update", "-", "--priority", -5, stdin=json.dumps(move(200)))
     doomed = submit(walk, "despawn", {"entity_id": 99})
     assert "Left behind 3 waiting commands" in walk("world", "fork", "w", "--name", "f")
-    assert "applying 2 commands" in walk("step", "w")
+    assert re.search(r"applying 2 commands.*\n1 command failed", walk("step", "w"))
     assert walk.rows("query", "w")[0]["position__x"] == 101
 
     history = walk.rows("history", "w")

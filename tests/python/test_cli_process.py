@@ -184,6 +184,16 @@ def test_the_owners_token_goes_only_to_its_own_server(tickwood, server):
             assert client.returncode == 1
 
 
+def test_a_list_of_trajectories_is_not_cut_at_a_page(tickwood):
+    with tickwood.serve("--max-page", 2):
+        tickwood("world", "create", "w")
+        lines = "".join(f'{{"trajectory_id": "{name}", "turns": []}}\n' for name in "abcde")
+        tickwood("trajectory", "ingest", "w", tickwood.write("runs.jsonl", lines))
+        tickwood("step", "w")
+        listed = tickwood.rows("trajectory", "list", "w")
+    assert "".join(row["trajectory_id"] for row in listed) == "abcde"
+
+
 def test_serve_takes_its_limits(tickwood):
     with tickwood.serve("--no-auth", "--max-import", "1K", "--max-memory", "64M") as server:
         assert server.json("GET", "/status", token=None)["memory_limit"] == 64 << 20

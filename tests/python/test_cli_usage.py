@@ -27,9 +27,11 @@ def test_the_manual_has_exactly_the_commands_and_their_options(tickwood, command
         for section in sections
     }
     assert documented.keys() == commands.keys()
+    common = options_in(tickwood("--help"))
+    assert common <= set(re.findall(r"--[a-z][a-z-]*", introduction))
     for name, text in commands.items():
-        assert set(re.findall(r"--[a-z][a-z-]*", documented[name])) == options_in(text), name
-    assert options_in(tickwood("--help")) <= set(re.findall(r"--[a-z][a-z-]*", introduction))
+        named = set(re.findall(r"--[a-z][a-z-]*", documented[name]))
+        assert named - common == options_in(text), name
 
 
 @pytest.mark.optimised
