@@ -39,16 +39,16 @@ test-tsan: configure-tsan
 	$(CTEST) build-tsan -R threads
 
 test-gcc: configure-gcc
-	cmake --build build-gcc --target tests/ecs/all tickwood_program
-	$(CTEST) build-gcc -L ecs
+	cmake --build build-gcc --target tests/core/all tests/ecs/all
+	$(CTEST) build-gcc -L 'core|ecs'
 
 test-clang: configure-clang
 	cmake --build build-clang
-	$(CTEST) build-clang -L 'ecs|space|net|expr|models'
+	$(CTEST) build-clang -L 'core|ecs|space|net|expr|models'
 
 test-python: configure-asan configure-gcc need-python
 	cmake --build build-asan
-	cmake --build build-gcc --target tickwood_program
+	cmake --build build-gcc --target tickwood_program abm_episodes
 	TICKWOOD_BUILD=build-asan TICKWOOD_OPTIMISED_BUILD=build-gcc pytest -n $(JOBS)
 
 # Not part of `make test`: it needs Java, and half a gigabyte of Spark.
