@@ -1,4 +1,6 @@
 /* Starting a world from a model file. Each part is checked by carrying it out. */
+#include <stdio.h>
+
 #include "model/internal.h"
 
 /* The width and the height become text, as the expression language takes them. */
@@ -31,8 +33,8 @@ static tw_status find_column(const tw_world *world, const char *text,
                              char column[TWI_COLUMN_NAME]) {
     const char *dot = strchr(text, '.');
     const char *cut = dot ? dot : strstr(text, "__");
-    char name[TWI_COLUMN_NAME] = "";
-    memcpy(name, text, twi_min(cut ? (size_t)(cut - text) : strlen(text), sizeof name - 1));
+    char name[TWI_COLUMN_NAME];
+    snprintf(name, sizeof name, "%.*s", cut ? (int)(cut - text) : TW_MAX_NAME + 1, text);
     const tw_type *type;
     const tw_field *field = NULL;
     TW_TRY(twi_find_component(world, name, &type));

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "ecs/blob.h"
 #include "model/internal.h"
 
 /* `tags`, `metadata` and `turns` hold JSON. */
@@ -17,7 +18,8 @@ static bool text_is(const tw_text *text, const char *wanted) {
     return !wanted || strcmp(tw_text_string(text), wanted) == 0;
 }
 
-static tw_status find_trajectory(const tw_world *world, const char *id, tw_entity *found) {
+/* Texts carry their hashes, so the scan reads none of their bytes. */
+static tw_status find_trajectory(const tw_world *world, const tw_text *id, tw_entity *found) {
     tw_query query = TW_QUERY((read, Trajectory, trajectory));
     tw_iter iter;
     *found = 0;
@@ -25,7 +27,11 @@ static tw_status find_trajectory(const tw_world *world, const char *id, tw_entit
     while (!*found && tw_iter_next(&iter)) {
         const Trajectory *rows = iter.chunk.columns[0];
         for (size_t i = 0; i < iter.chunk.count && !*found; i++) {
-            *found = text_is(&rows[i].trajectory_id, id) ? iter.chunk.entities[i] : 0;
+            const twi_blob *other = twi_blob_at(&rows[i].trajectory_id);
+            if (other && other->hash == twi_blob_at(id)->hash &&
+                tw_text_equal(&rows[i].trajectory_id, id)) {
+                *found = iter.chunk.entities[i];
+            }
         }
     }
     return tw_iter_close(&iter);
@@ -101,7 +107,7 @@ tw_status twi_ingest_trajectory(const twi_call *call) {
     }
     const char *id = tw_text_string(&trajectory.trajectory_id);
     tw_entity entity;
-    TW_TRY(find_trajectory(call->world, id, &entity));
+    TW_TRY(find_trajectory(call->world, &trajectory.trajectory_id, &entity));
     if (entity) {
         return tw_fail(TW_EXISTS, "there is already a trajectory \"%.100s\"", id);
     }
@@ -133,7 +139,7 @@ tw_status twi_label_trajectory(const twi_call *call) {
         return TW_OK;
     }
     const char *id = tw_text_string(&label.trajectory_id);
-    TW_TRY(find_trajectory(call->world, id, &label.trajectory));
+    TW_TRY(find_trajectory(call->world, &label.trajectory_id, &label.trajectory));
     if (!label.trajectory) {
         return tw_fail(TW_NOT_FOUND, "there is no trajectory \"%.100s\"", id);
     }

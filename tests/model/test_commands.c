@@ -83,6 +83,20 @@ TEST(native_processors_and_parameters_answer_to_commands) {
     assert_entity(1, "{'Position':{'x':6,'y':0},'Velocity':{'vx':3,'vy':0}}");
 }
 
+static tw_status fail_halfway(tw_world *changing, const char *payload) {
+    TW_TRY(tw_spawn_values(changing, NULL, NULL, 0));
+    return tw_fail(TW_FAILED, "gave up on %s", payload);
+}
+
+TEST(an_action_that_fails_halfway_is_undone) {
+    static const tw_native_action actions[] = {{"try", fail_halfway}, {0}};
+    static const tw_native_model clumsy = {.name = "clumsy", .actions = actions};
+    assert_ok(tw_library_add(library, &clumsy));
+    assert_ok(tw_start_model(world, library, "clumsy", NULL));
+    assert_fails(apply("custom", "{'action': 'try', 'more': 1}"), TW_FAILED, "\"more\": 1");
+    assert_int_equal(tw_entity_count(world), 0);
+}
+
 TEST(a_command_that_could_never_apply_is_refused_on_submission) {
     static const char *const cases[][3] = {
         {"spwan", "{}", "did you mean 'spawn'"},
@@ -185,6 +199,7 @@ int main(void) {
         WITH_WORLD(every_kind_of_value_reads_back_exactly),
         WITH_WORLD(a_simulation_is_built_from_commands_alone),
         WITH_WORLD(native_processors_and_parameters_answer_to_commands),
+        WITH_WORLD(an_action_that_fails_halfway_is_undone),
         WITH_WORLD(a_command_that_could_never_apply_is_refused_on_submission),
         WITH_WORLD(a_draft_knows_the_types_that_are_waiting),
         WITH_WORLD(trajectories_are_ingested_labelled_and_filtered),

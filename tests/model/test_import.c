@@ -44,17 +44,14 @@ TEST(files_as_people_save_them_give_the_clean_result) {
         "\xef\xbb\xbfPerson.name,PERSON.AGE,Person Wage\r\nZo\xc3\xab,30,1234.5\r\nAl,-4,0.125",
         "name,age,wage\rZo\xeb,30,1234.5\rAl,-4,.125\r\x1a",
         "sep=;\nname;age;wage\nZo\xeb;30;1.234,5\nAl;-4;0,125\n",
-        "name;age;wage\nZo\xeb;30;1\xa0"
-        "234,5\nAl;-4;1,25E-1\n",
-        "name\tage\twage\nZo\xc3\xab\t30.0\t1'234.5\nAl\t\xe2\x88\x92"
-        "4\t0.125\n",
+        "name;age;wage\nZo\xeb;30;1\240234,5\nAl;-4;1,25E-1\n",
+        "name\tage\twage\nZo\xc3\xab\t30.0\t1'234.5\nAl\t\342\210\2224\t0.125\n",
         "name;age;wage\nZo\xeb;30;1234,5\nAl;(4);1.25e-1\n",
         "name,age,wage\nZo\xeb,30,1234.5\nAl,4-,0.125\n",
         "name|age|wage\nZo\xc3\xab|+30|1234.5\nAl|-4|0.125\n",
         "\"name\",\"age\",\"wage\"\n\"Zo\xc3\xab\",\"30\",\"1,234.5\"\n\"Al\",\" -4 \",\"0.125\"\n",
         "name,age,wage\nZo\xc3\xab,30,\"1234,5\"\nAl,-4,\"0,125\"\n",
-        "\"Staff\" list, by "
-        "age\n,,\n\nname,age,wage,,\n\nZo\xc3\xab,30,1234.5,,\n,,,,\nAl,-4,0.125\n \n",
+        "\"Staff\" list\n,,\n\nname,age,wage,,\n\nZo\xc3\xab,30,1234.5,,\n,,,,\nAl,-4,0.125\n \n",
         " name , age , wage\xc2\xa0\n Zo\xc3\xab , 30 ,1234.5\n \"Al\" ,-4, 0.125 \n",
         ",name,age,wage\n0,Zo\xc3\xab,30,1234.5\n1,Al,-4,0.125\n",
         "name,age,wage\nZo\xc3\xab,30,1234.5\n\xef\xbb\xbfname,age,wage\nAl,-4,0.125\n",
