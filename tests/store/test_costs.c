@@ -96,6 +96,33 @@ RIG_TEST(a_large_file_is_left_as_it_is) {
     tw_destroy(&world);
 }
 
+/* With 200 columns, a file has its 100,000 blocks after 500 ticks. */
+RIG_TEST(a_long_run_is_sealed_as_it_goes) {
+    enum { FIELDS = 200, TICKS = 600 };
+    char names[FIELDS][8];
+    tw_field fields[FIELDS];
+    for (int i = 0; i < FIELDS; i++) {
+        snprintf(names[i], sizeof names[i], "f%d", i);
+        fields[i] = (tw_field){.name = names[i], .kind = TW_U8};
+    }
+    tw_type wide = {.name = "Wide", .fields = fields, .field_count = FIELDS};
+    uint64_t hashes[TICKS + 1];
+    tw_world *world = NULL;
+    assert_ok(tw_create(NULL, &world));
+    assert_ok(tw_spawn_copies(world, 300, NULL, &(tw_value){.type = &wide}, 1));
+    assert_ok(tw_store_add(r->store, world, &(tw_stored_options){.name = "w"}, NULL));
+    for (int i = 0; i < TICKS / 50; i++) {
+        run_noting(world, 50, hashes);
+        assert_ok(tw_store_sync(r->store));
+    }
+    assert_int_equal(published_files(r->store), 1);
+    assert_history(r->store, "w", 498, 501, hashes);
+    assert_ok(tw_store_flush(r->store));
+    assert_int_equal(published_files(r->store), 2);
+    assert_verifies(r->store);
+    tw_destroy(&world);
+}
+
 static uint64_t bytes_to_open_and_read(rig *r, int64_t tick, uint64_t hash) {
     tw_world *past = NULL;
     assert_ok(tw_store_close(&r->store));
@@ -164,6 +191,7 @@ int main(void) {
         ON_LANCE(size_follows_the_fields_that_change_in_forks_too),
         ON_BOTH(many_small_flushes_leave_one_file_and_few_versions),
         ON_BOTH(a_large_file_is_left_as_it_is),
+        ON_LANCE(a_long_run_is_sealed_as_it_goes),
         ON_BOTH(small_ticks_are_packed_and_read_at_a_flat_cost),
         ON_BOTH(many_tables_take_few_descriptors),
         ON_LANCE(an_idle_store_flushes_by_itself),

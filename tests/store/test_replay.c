@@ -44,6 +44,10 @@ RIG_TEST(replay_names_the_processor_that_misbehaves) {
     assert_ok(tw_store_fork(r->store, "w", 17, &(tw_fork_options){.reseed = true, .seed = 5},
                             &(tw_stored_options){.name = "f"}, &fork));
     assert_ok(tw_step(fork));
+    tw_destroy(&fork);
+    assert_ok(
+        tw_store_fork(r->store, "w", 3, NULL, &(tw_stored_options){"sparse", .every = 10}, &fork));
+    assert_ok(tw_run(fork, 20));
     tw_destroy(&world);
     tw_destroy(&fork);
     tw_processor move = *TW_PROCESSOR_OF(wayward);
@@ -52,8 +56,11 @@ RIG_TEST(replay_names_the_processor_that_misbehaves) {
                                      scene_processors[3], NULL};
     r->options.processors = changed;
     reopen(r);
+    tw_divergence result;
+    assert_ok(tw_store_replay(r->store, "sparse", TW_EARLIEST, TW_PRESENT, &result));
+    assert_true(result.tick == 17 && strcmp(result.difference.field, "hash") == 0);
+    assert_fails(tw_store_read(r->store, "sparse", 18, &world), TW_MISMATCH, "at tick 17");
     for (int i = 0; i < 2; i++) { /* the fork's tick 17 is its start, which its parent ran */
-        tw_divergence result;
         assert_ok(tw_store_replay(r->store, i ? "f" : "w", TW_EARLIEST, TW_PRESENT, &result));
         assert_int_equal(result.tick, 17);
         assert_int_equal(result.difference.entity, 150);
