@@ -6,6 +6,8 @@ import subprocess
 from collections import defaultdict
 from pathlib import Path
 
+import duckdb
+import lance
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -31,7 +33,7 @@ FIELDS = {
 
 # For each world, whose rows hold each of its ticks.
 LINEAGE = {
-    "root": {tick: "root" for tick in range(-1, 4)},
+    "root": dict.fromkeys(range(-1, 4), "root"),
     "grandchild": {-1: "root", 0: "root", 1: "child"} | dict.fromkeys((2, 3, 4), "grandchild"),
     "it's idle": {-1: "root", 0: "root"},
 }
@@ -102,6 +104,17 @@ class Scene:
         assert keys_of(inactive) == self.departures(components)
         assert len(keys_of(inactive)) == len(inactive)
         assert {len(run) for run in pc.unique(found["run_id"]).to_pylist()} == {36}
+
+
+def duckdb_with(data, views):
+    """A connection that has run the script of `sql-views`, and may download nothing."""
+    connection = duckdb.connect(
+        config={"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+    )
+    for path in data.resolve().glob("*/*.lance"):
+        connection.register(str(path), lance.dataset(path))
+    connection.execute(views)
+    return connection
 
 
 def lists(table, *names):

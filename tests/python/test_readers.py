@@ -17,10 +17,12 @@ import pyarrow.parquet as pq
 import pytest
 from pyiceberg.catalog.sql import SqlCatalog
 from pyiceberg.table import StaticTable
-from scene import FIELDS, LINEAGE, Scene, assert_same, in_order
+from scene import FIELDS, LINEAGE, Scene, assert_same, duckdb_with, in_order
 
 COMPONENTS = "tickwood.components"
-ENTITIES = {"small": 12, "large": 2100}  # packed from the journal; written at once, in two chunks
+# Small ticks are packed from the journal. Large ones have three chunks, and in Lance the middle
+# one, which never changes, is shared between ticks.
+ENTITIES = {"small": 12, "large": 4110}
 WIDEST = "Arrays,Lists,Scalars"
 
 
@@ -127,6 +129,7 @@ def test_daft_on_iceberg(in_iceberg):
     assert_all_tables(in_iceberg, {key: daft.read_iceberg(each).to_arrow() for key, each in tables})
 
 
+@pytest.mark.filterwarnings("ignore:Iceberg scan planning")
 def test_polars_on_iceberg(in_iceberg):
     tables = iceberg_tables(in_iceberg).items()
     found = {key: polars.scan_iceberg(table).collect() for key, table in tables}
@@ -139,7 +142,16 @@ def test_iceberg_types(scenes):
     types = [str(field.field_type) for field in schema.fields]
     assert types[:5] == ["string", "string", "long", "long", "boolean"]
     assert types[5:10] == ["boolean", "int", "int", "int", "long"]
-    assert types[10:] == ["int", "int", "long", "decimal(20, 0)", "float", "double", "long", "string"]
+    assert types[10:] == [
+        "int",
+        "int",
+        "long",
+        "decimal(20, 0)",
+        "float",
+        "double",
+        "long",
+        "string",
+    ]
 
 
 def test_statistics_on_tick_are_exact_and_prune(in_iceberg):
@@ -164,13 +176,7 @@ def test_statistics_on_tick_are_exact_and_prune(in_iceberg):
 
 
 def connect(scene):
-    connection = duckdb.connect(
-        config={"autoinstall_known_extensions": False, "autoload_known_extensions": False}
-    )
-    for path in scene.data.resolve().glob("*/*.lance"):
-        connection.register(str(path), lance.dataset(path))
-    connection.execute((scene.folder / "views.sql").read_text())
-    return connection
+    return duckdb_with(scene.data, (scene.folder / "views.sql").read_text())
 
 
 def expected_view(scene, component):
@@ -215,7 +221,7 @@ def test_views_name_the_worlds_and_keep_the_types(in_either):
 
 
 @pytest.mark.parametrize("backend", ["lance", "iceberg"])
-@pytest.mark.parametrize("name", ["it's a \"b\" [c] * tick=7 ż", "50%25 #1"])
+@pytest.mark.parametrize("name", ['it\'s a "b" [c] * tick=7 ż', "50%25 #1"])
 def test_awkward_folder_names(tmp_path, backend, name):
     (tmp_path / name).mkdir()
     scene = Scene(tmp_path / name, backend, ENTITIES["small"])
@@ -261,13 +267,16 @@ def strict_json(text):
     return json.loads(text, parse_constant=lambda word: pytest.fail(f"{word} is not JSON"))
 
 
+def item_type(column_type):
+    return column_type.value_type if pa.types.is_list(column_type) else column_type
+
+
 def test_parquet_export(in_lance):
     path = in_lance.folder / "export.parquet"
     found = pq.read_table(path)
     assert_export(found, in_lance)
-    expected = expected_export(in_lance)
-    for name in found.column_names:
-        assert found[name].type == expected[name].type or "not null" in str(found[name].type)
+    for field in expected_export(in_lance).schema:
+        assert item_type(found[field.name].type) == item_type(field.type)
     assert_export(duckdb.read_parquet(str(path)).to_arrow_table(), in_lance)
 
 

@@ -166,11 +166,31 @@ TEST(compression_is_used_where_it_pays) {
     }
 }
 
+/* Handles are remembered from page to page: more of them than are kept, and then some again. */
+TEST(pages_of_handles_are_right_when_they_recur) {
+    enum { ROWS = 2048, PAGES = 600 };
+    page p = {.column = {"entity_id", TW_ENTITY, TW_SCALAR, 0}};
+    uint64_t *handles = (void *)twi_put_space(&(twi_writer){.bytes = &p.items}, ROWS * 8);
+    for (size_t row = 0; row < ROWS; row++) {
+        handles[row] = noise(row);
+    }
+    for (size_t turn = 0; turn < 2 * PAGES; turn++) {
+        size_t rows = ROWS - turn % 2;
+        handles[0] = turn % PAGES / 2;
+        p.items.size = rows * sizeof *handles;
+        p.bytes.size = 0;
+        encode(&p, &(twi_values){.rows = rows, .items = p.items.data});
+        assert_round_trip(&p);
+    }
+    free_page(&p);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_kind_and_form_comes_back),
         cmocka_unit_test(damaged_pages_are_refused_or_keep_their_shape),
         cmocka_unit_test(compression_is_used_where_it_pays),
+        cmocka_unit_test(pages_of_handles_are_right_when_they_recur),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

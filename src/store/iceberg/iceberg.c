@@ -1,9 +1,14 @@
 /* The back end's data files. A batch is a Parquet row group, and a block is a page. */
 #include "store/iceberg/iceberg.h"
 
-#include "store/parquet/parquet.h"
+#include "store/iceberg/recall.h"
 
 enum { PLAIN_SIZE, VALUE_COUNT, DICTIONARY_SIZE }; /* a block's details */
+
+typedef struct workspace {
+    twi_parquet_coder coder;
+    twi_recall recall;
+} workspace;
 
 static twi_parquet_column describe(const twi_column *column, int32_t id, int32_t item_id) {
     return (twi_parquet_column){.name = column->name,
@@ -21,14 +26,16 @@ static twi_parquet_column describe_page(const twi_column *column) {
 
 static tw_status make_scratch(void **scratch) {
     if (!*scratch) {
-        *scratch = twi_alloc_zeroed(NULL, sizeof(twi_parquet_coder));
+        *scratch = twi_alloc_zeroed(NULL, sizeof(workspace));
     }
     return *scratch ? TW_OK : TW_NO_MEMORY;
 }
 
 static void free_scratch(void *scratch) {
-    twi_parquet_free_coder(scratch);
-    twi_free(NULL, scratch, sizeof(twi_parquet_coder));
+    workspace *w = scratch;
+    twi_parquet_free_coder(&w->coder);
+    twi_free_recall(&w->recall);
+    twi_free(NULL, scratch, sizeof(workspace));
 }
 
 static tw_status encode(void **scratch, const twi_column *column, const twi_values *values,
@@ -36,7 +43,12 @@ static tw_status encode(void **scratch, const twi_column *column, const twi_valu
     TW_TRY(make_scratch(scratch));
     twi_parquet_column described = describe_page(column);
     twi_parquet_chunk chunk = {0};
-    TW_TRY(twi_parquet_put_pages(*scratch, &described, values, NULL, out, &chunk));
+    workspace *w = *scratch;
+    if (column->kind == TW_ENTITY && column->form == TW_SCALAR && !values->packed) {
+        TW_TRY(twi_recall_page(&w->recall, &w->coder, &described, values, out, &chunk));
+    } else {
+        TW_TRY(twi_parquet_put_pages(&w->coder, &described, values, NULL, out, &chunk));
+    }
     detail[PLAIN_SIZE] = chunk.plain_size;
     detail[VALUE_COUNT] = chunk.value_count;
     detail[DICTIONARY_SIZE] = chunk.dictionary_size;
@@ -48,7 +60,8 @@ static tw_status decode(void **scratch, const twi_column *column, const twi_bloc
     TW_TRY(make_scratch(scratch));
     twi_parquet_column described = describe_page(column);
     twi_reader page = {.at = bytes, .left = block->size};
-    return twi_parquet_take_page(*scratch, &described, block->rows, &page, items, offsets);
+    workspace *w = *scratch;
+    return twi_parquet_take_page(&w->coder, &described, block->rows, &page, items, offsets);
 }
 
 static twi_parquet_chunk join_blocks(const twi_batch *batch, size_t column) {

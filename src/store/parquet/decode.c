@@ -3,8 +3,8 @@
 #include "store/parquet/frame.h"
 #include "store/parquet/thrift.h"
 
-/* Leaves the body in coder->body. */
-static tw_status take_frame(twi_parquet_coder *coder, twi_reader *page, size_t *value_count) {
+static tw_status take_frame(twi_parquet_coder *coder, twi_reader *page, size_t *value_count,
+                            twi_reader *body) {
     bool plain = twi_thrift_take_size(page) == TWI_PARQUET_DATA_PAGE;
     size_t size = twi_thrift_take_size(page);
     size_t frame_size = twi_thrift_take_size(page);
@@ -18,7 +18,7 @@ static tw_status take_frame(twi_parquet_coder *coder, twi_reader *page, size_t *
     if (!plain || !frame || page->left > 0) {
         return TW_CORRUPT;
     }
-    return twi_parquet_expand(coder, frame, frame_size, size);
+    return twi_parquet_expand(coder, frame, frame_size, size, body);
 }
 
 /* One-bit levels: `bits` if they are packed, and otherwise all `level`. */
@@ -122,8 +122,8 @@ static tw_status take_values(twi_parquet_coder *coder, const twi_parquet_column 
                              twi_writer *offsets) {
     size_t value_count = 0;
     size_t item_count = 0;
-    TW_TRY(take_frame(coder, page, &value_count));
-    twi_reader body = {.at = coder->body.data, .left = coder->body.size};
+    twi_reader body = {0};
+    TW_TRY(take_frame(coder, page, &value_count, &body));
     TW_TRY(take_shape(column, rows, value_count, &body, offsets, &item_count));
     if (column->kind == TW_TEXT) {
         take_text(&body, rows, items, offsets);

@@ -4,8 +4,9 @@ enum {
     LEVEL = 1,
     SMALLEST_TRIED = 48,
     SAMPLE = 512,
-    NOISY =
-        190, /* different bytes in a sample: random doubles show about 210, counters under 100 */
+    /* Different bytes in a sample: random doubles show about 210, counters under 100. */
+    NOISY = 190,
+    ONE_SEGMENT = 0xa0, /* a frame's flags: its size follows in four bytes */
     FRAME_HEADER = 9,
     BLOCK_HEADER = 3
 };
@@ -58,35 +59,49 @@ size_t twi_parquet_raw_frame_size(size_t size) {
     return FRAME_HEADER + blocks * BLOCK_HEADER + size;
 }
 
+static uint32_t raw_block_header(size_t size, bool is_last) {
+    return (uint32_t)size << 3 | is_last;
+}
+
 void twi_parquet_put_raw_frame(twi_writer *out, const uint8_t *body, size_t size) {
     twi_put_u32(out, ZSTD_MAGICNUMBER);
-    twi_put_u8(out, 0xa0); /* a single segment, whose size follows in four bytes */
+    twi_put_u8(out, ONE_SEGMENT);
     twi_put_u32(out, (uint32_t)size);
     size_t done = 0;
     do {
         size_t part = twi_min(size - done, ZSTD_BLOCKSIZE_MAX);
-        uint32_t header = (uint32_t)part << 3 | (done + part == size);
-        twi_put(out, &header, BLOCK_HEADER);
+        twi_put(out, &(uint32_t){raw_block_header(part, done + part == size)}, BLOCK_HEADER);
         twi_put(out, body + done, part);
         done += part;
     } while (done < size);
 }
 
+static bool is_one_raw_block(const uint8_t *frame, size_t frame_size, size_t size) {
+    uint32_t header = raw_block_header(size, true);
+    return frame_size == FRAME_HEADER + BLOCK_HEADER + size && frame[4] == ONE_SEGMENT &&
+           memcmp(frame + FRAME_HEADER, &header, BLOCK_HEADER) == 0;
+}
+
 tw_status twi_parquet_expand(twi_parquet_coder *coder, const uint8_t *frame, size_t frame_size,
-                             size_t size) {
+                             size_t size, twi_reader *body) {
     /* No block is shorter than its header and a byte, which bounds what a frame can ask for. */
     if (ZSTD_getFrameContentSize(frame, frame_size) != size ||
         size / ZSTD_BLOCKSIZE_MAX > frame_size / (BLOCK_HEADER + 1)) {
         return TW_CORRUPT;
     }
+    if (is_one_raw_block(frame, frame_size, size)) {
+        *body = (twi_reader){.at = frame + FRAME_HEADER + BLOCK_HEADER, .left = size};
+        return TW_OK;
+    }
     if (!coder->decompressor) {
         coder->decompressor = ZSTD_createDCtx();
     }
     coder->body.size = 0;
-    uint8_t *body = twi_put_space(&(twi_writer){.bytes = &coder->body}, size);
-    if (!coder->decompressor || !body) {
+    uint8_t *room = twi_put_space(&(twi_writer){.bytes = &coder->body}, size);
+    if (!coder->decompressor || !room) {
         return twi_no_memory();
     }
-    size_t made = ZSTD_decompressDCtx(coder->decompressor, body, size, frame, frame_size);
+    *body = (twi_reader){.at = room, .left = size};
+    size_t made = ZSTD_decompressDCtx(coder->decompressor, room, size, frame, frame_size);
     return made == size ? TW_OK : TW_CORRUPT;
 }

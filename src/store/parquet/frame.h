@@ -12,8 +12,8 @@ tw_status twi_parquet_compress(twi_parquet_coder *coder, const uint8_t *body, si
 size_t twi_parquet_raw_frame_size(size_t size);
 void twi_parquet_put_raw_frame(twi_writer *out, const uint8_t *body, size_t size);
 
-/* Expands a frame of either sort into coder->body. */
+/* Opens a frame of either sort. `body` points into it, or into coder->body. */
 tw_status twi_parquet_expand(twi_parquet_coder *coder, const uint8_t *frame, size_t frame_size,
-                             size_t size);
+                             size_t size, twi_reader *body);
 
 #endif

@@ -1,7 +1,8 @@
 /* readers_scene FOLDER lance|iceberg ENTITIES
  *
  * Stores the scene and its forks in FOLDER/data, and leaves beside it: truth.jsonl, every entity at
- * every tick as the live worlds had it; views.sql; and export.* of the world "grandchild". */
+ * every tick as the live worlds had it; views.sql; and export.* of the world "grandchild", as
+ * text too if there are under 100 entities. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -118,10 +119,10 @@ static void make_worlds(tw_store *store, tw_backend backend, size_t entities) {
     fclose(truth);
 }
 
-static void make_reports(tw_store *store) {
-    static const char *const names[] = {"export.csv", "export.jsonl", "export.json",
-                                        "export.parquet"};
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+static void make_reports(tw_store *store, bool with_text) {
+    static const char *const names[] = {"export.parquet", "export.csv", "export.jsonl",
+                                        "export.json"};
+    for (size_t i = 0; i < (with_text ? sizeof names / sizeof *names : 1); i++) {
         tw_format format;
         tw_source source;
         FILE *file = create(names[i]);
@@ -143,11 +144,11 @@ int main(int argc, char **argv) {
         fprintf(stderr, "usage: readers_scene FOLDER lance|iceberg ENTITIES\n");
         return 2;
     }
+    size_t entities = strtoul(argv[3], NULL, 10);
     tw_store *store = NULL;
     must(tw_store_open("data", NULL, &store));
-    make_worlds(store, strcmp(argv[2], "iceberg") == 0 ? TW_ICEBERG : TW_LANCE,
-                strtoul(argv[3], NULL, 10));
-    make_reports(store);
+    make_worlds(store, strcmp(argv[2], "iceberg") == 0 ? TW_ICEBERG : TW_LANCE, entities);
+    make_reports(store, entities < 100);
     must(tw_store_close(&store));
     return 0;
 }
