@@ -18,6 +18,14 @@
 #define TWI_PREFETCH(address) ((void)(address))
 #endif
 
+#if defined(__SANITIZE_ADDRESS__)
+#define TWI_ADDRESS_SANITIZER
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define TWI_ADDRESS_SANITIZER
+#endif
+#endif
+
 #if defined(__BYTE_ORDER__) && __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
 #error "Tickwood hashes and stores values as they lie in little-endian memory."
 #endif

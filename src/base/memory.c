@@ -9,6 +9,10 @@
 #include <sys/mman.h>
 #endif
 
+static bool is_custom(const tw_allocator *allocator) {
+    return allocator && allocator->allocate;
+}
+
 static void *system_allocate(size_t size, size_t align) {
 #ifdef _WIN32
     return _aligned_malloc(size, align);
@@ -33,9 +37,8 @@ void *twi_alloc_aligned(const tw_allocator *allocator, size_t size, size_t align
     size = twi_max(size, 1);
     void *memory = NULL;
     if (size <= PTRDIFF_MAX) {
-        memory = allocator && allocator->allocate
-                     ? allocator->allocate(allocator->user, size, align)
-                     : system_allocate(size, align);
+        memory = is_custom(allocator) ? allocator->allocate(allocator->user, size, align)
+                                      : system_allocate(size, align);
     }
     if (!memory) {
         tw_fail(TW_NO_MEMORY, "out of memory: %zu bytes were refused", size);
@@ -56,21 +59,56 @@ void twi_free(const tw_allocator *allocator, void *memory, size_t size) {
     if (!memory) {
         return;
     }
-    if (allocator && allocator->allocate) {
+    if (is_custom(allocator)) {
         allocator->release(allocator->user, memory, twi_max(size, 1));
     } else {
         system_release(memory);
     }
 }
 
-void twi_advise_huge(void *memory, size_t size) {
-#ifdef MADV_HUGEPAGE
-    (void)madvise(memory, size, MADV_HUGEPAGE);
-#else
-    (void)memory;
-    (void)size;
-#endif
+/* A leak checker does not look for pointers in memory that we map ourselves. */
+#if defined(MADV_HUGEPAGE) && !defined(TWI_ADDRESS_SANITIZER)
+/* Not through malloc, whose bookkeeping just before an aligned region can cost a huge page too. */
+static void *map_huge(void) {
+    char *mapped = mmap(NULL, 2 * (size_t)TWI_HUGE_PAGE, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapped == MAP_FAILED) {
+        twi_no_memory();
+        return NULL;
+    }
+    size_t lead = twi_round_up((uintptr_t)mapped, TWI_HUGE_PAGE) - (uintptr_t)mapped;
+    if (lead > 0) {
+        munmap(mapped, lead);
+    }
+    munmap(mapped + lead + TWI_HUGE_PAGE, TWI_HUGE_PAGE - lead);
+    return mapped + lead;
 }
+
+void *twi_alloc_huge(const tw_allocator *allocator) {
+    void *memory = is_custom(allocator) ? twi_alloc_aligned(allocator, TWI_HUGE_PAGE, TWI_HUGE_PAGE)
+                                        : map_huge();
+    if (memory) {
+        (void)madvise(memory, TWI_HUGE_PAGE, MADV_HUGEPAGE);
+    }
+    return memory;
+}
+
+void twi_free_huge(const tw_allocator *allocator, void *memory) {
+    if (is_custom(allocator)) {
+        twi_free(allocator, memory, TWI_HUGE_PAGE);
+    } else if (memory) {
+        munmap(memory, TWI_HUGE_PAGE);
+    }
+}
+#else
+void *twi_alloc_huge(const tw_allocator *allocator) {
+    return twi_alloc_aligned(allocator, TWI_HUGE_PAGE, TWI_HUGE_PAGE);
+}
+
+void twi_free_huge(const tw_allocator *allocator, void *memory) {
+    twi_free(allocator, memory, TWI_HUGE_PAGE);
+}
+#endif
 
 tw_status twi_grow(const tw_allocator *allocator, void *items, size_t *capacity, size_t count,
                    size_t extra, size_t item_size) {

@@ -15,8 +15,10 @@ void *twi_alloc_zeroed(const tw_allocator *allocator, size_t size);
 /* `size` is what was asked for. NULL is ignored. */
 void twi_free(const tw_allocator *allocator, void *memory, size_t size);
 
-/* Hints that a large region deserves huge pages. */
-void twi_advise_huge(void *memory, size_t size);
+/* A region that is one huge page where the system has them, aligned to its size. */
+enum { TWI_HUGE_PAGE = 2 << 20 };
+void *twi_alloc_huge(const tw_allocator *allocator);
+void twi_free_huge(const tw_allocator *allocator, void *memory);
 
 /* A growing array of any type; all zero is empty.
  *

@@ -2,15 +2,7 @@
  * them from slabs that can be huge pages. */
 #include "ecs/pool.h"
 
-#if defined(__SANITIZE_ADDRESS__)
-#define HAS_ADDRESS_SANITIZER
-#elif defined(__has_feature)
-#if __has_feature(address_sanitizer)
-#define HAS_ADDRESS_SANITIZER
-#endif
-#endif
-
-#ifdef HAS_ADDRESS_SANITIZER
+#ifdef TWI_ADDRESS_SANITIZER
 #include <sanitizer/asan_interface.h>
 #define POISON(memory, size) __asan_poison_memory_region(memory, size)
 #define UNPOISON(memory, size) __asan_unpoison_memory_region(memory, size)
@@ -20,7 +12,7 @@
 #endif
 
 enum {
-    SLAB_SIZE = 2 << 20,
+    SLAB_SIZE = TWI_HUGE_PAGE,
     LARGE_FAMILY = 2 << 20,
     LARGEST_CARVED = SLAB_SIZE / 8 + TWI_LINE,
     LINEAR_CLASSES = 8, /* payloads of 0 to 7 lines */
@@ -62,13 +54,12 @@ static size_t size_of_class(size_t class) {
 }
 
 static bool add_slab(twi_pool *pool) {
-    twi_slab *slab = twi_alloc_aligned(&pool->allocator, SLAB_SIZE, SLAB_SIZE);
+    twi_slab *slab = twi_alloc_huge(&pool->allocator);
     twi_map_entry *entry = slab ? twi_map_insert(&pool->slabs, (uintptr_t)slab) : NULL;
     if (!entry) {
-        twi_free(&pool->allocator, slab, SLAB_SIZE);
+        twi_free_huge(&pool->allocator, slab);
         return false;
     }
-    twi_advise_huge(slab, SLAB_SIZE);
     *slab = (twi_slab){.carved = TWI_LINE};
     POISON((char *)slab + TWI_LINE, SLAB_SIZE - TWI_LINE);
     entry->pointer = slab;
@@ -153,7 +144,11 @@ static bool is_unused(const twi_slab *slab) {
 
 static void return_memory(twi_pool *pool, void *memory, size_t size) {
     UNPOISON(memory, size);
-    twi_free(&pool->allocator, memory, size);
+    if (size == SLAB_SIZE) { /* which no size class is */
+        twi_free_huge(&pool->allocator, memory);
+    } else {
+        twi_free(&pool->allocator, memory, size);
+    }
     pool->allocated -= size;
 }
 
