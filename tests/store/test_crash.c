@@ -76,6 +76,8 @@ static tw_status refuse(const tw_damage *damage, void *user TW_I_UNUSED) {
 }
 
 static tw_status run_on(trial *t, tw_store *store, tw_world **world) {
+    tw_verified verified; /* first, since running on replaces the small files that were sealed */
+    TW_TRY(tw_store_verify(store, refuse, NULL, &verified));
     tw_status status = tw_store_resume(store, "w", world);
     TW_TRY(status == TW_NOT_FOUND && t->acknowledged == NOTHING ? add_world(t, store, world)
                                                                 : status);
@@ -88,7 +90,6 @@ static tw_status run_on(trial *t, tw_store *store, tw_world **world) {
     }
     TW_TRY(tw_store_flush(store));
     TW_TRY(check_hashes(t, store));
-    tw_verified verified;
     return tw_store_verify(store, refuse, NULL, &verified);
 }
 
