@@ -99,7 +99,7 @@ RIG_TEST(a_large_file_is_left_as_it_is) {
 /* With 200 columns, a file has its 100,000 blocks after 500 ticks. */
 RIG_TEST(a_long_run_is_sealed_as_it_goes) {
     enum { FIELDS = 200, TICKS = 600 };
-    char names[FIELDS][8];
+    char names[FIELDS][16];
     tw_field fields[FIELDS];
     for (int i = 0; i < FIELDS; i++) {
         snprintf(names[i], sizeof names[i], "f%d", i);
