@@ -7,6 +7,7 @@ enum {
     /* Different bytes in a sample: random doubles show about 210, counters under 100. */
     NOISY = 190,
     ONE_SEGMENT = 0xa0, /* a frame's flags: its size follows in four bytes */
+    WINDOWED = 0x3880,  /* the same, after a byte that asks for a window of one block */
     FRAME_HEADER = 9,
     BLOCK_HEADER = 3
 };
@@ -56,7 +57,7 @@ tw_status twi_parquet_compress(twi_parquet_coder *coder, const uint8_t *body, si
 
 size_t twi_parquet_raw_frame_size(size_t size) {
     size_t blocks = twi_max(1, (size + ZSTD_BLOCKSIZE_MAX - 1) / ZSTD_BLOCKSIZE_MAX);
-    return FRAME_HEADER + blocks * BLOCK_HEADER + size;
+    return FRAME_HEADER + (blocks > 1) + blocks * BLOCK_HEADER + size;
 }
 
 static uint32_t raw_block_header(size_t size, bool is_last) {
@@ -65,7 +66,11 @@ static uint32_t raw_block_header(size_t size, bool is_last) {
 
 void twi_parquet_put_raw_frame(twi_writer *out, const uint8_t *body, size_t size) {
     twi_put_u32(out, ZSTD_MAGICNUMBER);
-    twi_put_u8(out, ONE_SEGMENT);
+    if (size <= ZSTD_BLOCKSIZE_MAX) {
+        twi_put_u8(out, ONE_SEGMENT);
+    } else { /* readers that stream refuse a large segment */
+        twi_put_u16(out, WINDOWED);
+    }
     twi_put_u32(out, (uint32_t)size);
     size_t done = 0;
     do {
