@@ -158,7 +158,9 @@ static void fill_ending_signals(sigset_t *signals) {
 void twi_server_block_signals(void) {
     sigset_t signals;
     fill_ending_signals(&signals);
-    sigaddset(&signals, SIGPIPE); /* a closed log must not end the server */
+    /* A closed log, or a file at its size limit, should fail a write and not end the server. */
+    sigaddset(&signals, SIGPIPE);
+    sigaddset(&signals, SIGXFSZ);
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
 }
 

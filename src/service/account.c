@@ -14,12 +14,16 @@ static bool take(twi_account *account, uint64_t size, uint64_t limit) {
     return true;
 }
 
+bool twi_account_take_spare(twi_account *account, uint64_t size) {
+    return take(account, size, account->limit - account->limit / 4);
+}
+
 bool twi_account_take(twi_account *account, uint64_t size) {
     twi_account *parent = account->parent;
     if (!take(account, size, account->limit)) {
         return false;
     }
-    if (parent && !take(parent, size, parent->limit - parent->limit / 4)) {
+    if (parent && !twi_account_take_spare(parent, size)) {
         atomic_fetch_sub(&account->used, size);
         return false;
     }

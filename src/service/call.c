@@ -156,6 +156,7 @@ static void end(twi_route_call *call) {
     tw_bytes_free(&call->target);
     tw_bytes_free(&call->body);
     twi_account_give_back(call->scratch, call->parser_bytes);
+    twi_account_give_back(&call->service->memory, call->past_bytes);
     twi_actor_release(call->actor);
 }
 
@@ -190,10 +191,31 @@ tw_status tw_service_admit(tw_service *service, const tw_request *request, uint6
 
 /* ---- For handlers ---- */
 
+tw_status twi_make_room_for_past(twi_route_call *call) {
+    if (!twi_is_confined(call->actor) || call->past_bytes > 0) {
+        return TW_OK;
+    }
+    twi_view *present;
+    tw_stats stats;
+    TW_TRY(twi_present(call->entry, &present));
+    tw_read_stats(present->world, &stats);
+    twi_view_release(present);
+    uint64_t size =
+        2 * (uint64_t)stats.block_bytes; /* a tick, and the next or another to compare */
+    if (!twi_account_take_spare(&call->service->memory, size)) {
+        return tw_fail(TW_NO_MEMORY, "the server has no memory to spare for a past tick");
+    }
+    call->past_bytes = size;
+    return TW_OK;
+}
+
 tw_status twi_load_view(twi_route_call *call) {
     const json_t *tick = twi_given(call->args, "tick");
-    return tick ? twi_read_tick(call->entry, twi_int_value(tick), &call->view)
-                : twi_present(call->entry, &call->view);
+    if (!tick) {
+        return twi_present(call->entry, &call->view);
+    }
+    TW_TRY(twi_make_room_for_past(call));
+    return twi_read_tick(call->entry, twi_int_value(tick), &call->view);
 }
 
 void twi_begin_reply(twi_route_call *call) {

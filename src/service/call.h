@@ -48,6 +48,7 @@ struct twi_route_call {
     tw_bytes body; /* if it had to be gathered */
     uint64_t body_limit, received, sent;
     uint64_t parser_bytes; /* taken from `scratch` */
+    uint64_t past_bytes;   /* taken from the memory of all worlds */
     bool entered;
 };
 
@@ -74,6 +75,10 @@ tw_status twi_send_rest(twi_route_call *call);
 /* Sets `view` to the world at the `tick` of `args`, or else the present. */
 tw_status twi_load_view(twi_route_call *call);
 
+/* Before loading past ticks, which takes the memory of all worlds. A confined actor must find room
+ * for them outside the last quarter, so that it cannot make a world's next tick fail. */
+tw_status twi_make_room_for_past(twi_route_call *call);
+
 /* Opens the reply with `world_id`, and with `tick` if there is a view. */
 void twi_begin_reply(twi_route_call *call);
 
@@ -99,8 +104,8 @@ tw_status twi_report_progress(const twi_route_call *call, int64_t done, int64_t 
 /* The strings must last until the call is settled. `world_id` may be NULL. */
 void twi_audit(twi_route_call *call, const char *action, const char *name, const char *world_id);
 
-tw_status twi_settle_in(twi_db *db, void *call);
-void twi_mark_settled(twi_route_call *call); /* once that has committed */
+tw_status twi_settle_in(twi_db *db, void *user); /* `user` is the call */
+void twi_mark_settled(twi_route_call *call);     /* once that has committed */
 tw_status twi_settle_call(twi_route_call *call);
 
 /* Claims the request's key, if it has one. If it was answered before, so is it now. */

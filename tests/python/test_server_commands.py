@@ -5,6 +5,7 @@ import itertools
 import json
 import random
 import re
+import resource
 import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -265,6 +266,32 @@ def test_nothing_acknowledged_is_lost_or_doubled_by_kill_9_under_load(server):
         assert values[log[id_]["result"]["entity_id"]] == x
     assert server.json("GET", "/me", token=token)["spent_today"] == 10 * len(log)
     assert world.post("replay")["ok"] and server.json("POST", "/verify")["ok"]
+
+
+def test_what_cannot_be_written_is_refused_and_costs_nothing(server):
+    world = World.create(server)
+    boss = world.using(make_token(server, "boss", "admin"))
+    [waiting] = boss.submit(spawn(5))
+    before = world.get()
+
+    resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+    for path, body in [
+        ("/worlds", {"name": "new"}),
+        ("/worlds/w/fork", {"name": "new"}),
+        ("/worlds/w/commands", spawn()),
+        ("/worlds/w/import", b"position__x\n1\n"),
+        ("/tokens", {"name": "new", "roles": ["admin"]}),
+    ]:
+        assert server.request("POST", path, body, boss.token).status in (500, 507), path
+    assert (server.json("GET", "/worlds"), world.pending()) == ([before], 1)
+    assert server.request("POST", world.path("step")).status in (500, 507)
+
+    resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    world.run(1)
+    crash(server)
+    assert [(t["name"], t["spent_today"]) for t in server.json("GET", "/tokens")] == [("boss", 10)]
+    assert [(c["id"], c["status"]) for c in world.get("history")] == [(waiting, "applied")]
+    assert world.get()["entity_count"] == 4 and world.post("replay")["ok"]
 
 
 def test_a_world_that_is_gone_leaves_no_queue(server):

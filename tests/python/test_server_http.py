@@ -7,7 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from conftest import PATIENCE, ROOT, wait_until
+import pytest
+from conftest import PATIENCE, ROOT
 from serving import MODEL, World, begin_request, make_token, spawn
 
 
@@ -91,23 +92,23 @@ def test_limits_refuse_and_name_themselves(tickwood):
         assert world.run(2)["commands_applied"] == 1
 
 
-def test_silent_connections_are_dropped_and_too_many_are_refused(tickwood):
-    with tickwood.serve("--timeout", "2s", "--max-connections", 2) as server:
+def test_a_silent_connection_is_dropped(tickwood):
+    with (
+        tickwood.serve("--timeout", "1s") as server,
+        begin_request(server, "POST", "/worlds", length=10) as silent,
+    ):
+        assert silent.recv(1) == b""
 
-        def is_answering():
-            try:
-                return server.request("GET", "/healthz").status == 200
-            except (OSError, http.client.HTTPException):
-                return False
 
-        silent = [begin_request(server, "POST", "/worlds", length=10) for _ in range(3)]
-        for connection in reversed(silent):
+def test_a_connection_too_many_is_refused_and_the_others_go_on(tickwood):
+    with tickwood.serve("--max-connections", 2, "--timeout", "10m") as server:
+        waiting = [begin_request(server, "POST", "/worlds", length=2) for _ in range(2)]
+        with pytest.raises(ConnectionError):
+            server.request("GET", "/healthz")
+        for connection in waiting:
             with connection:
-                try:
-                    assert connection.recv(1) == b""
-                except ConnectionResetError:
-                    assert connection is silent[2]
-        wait_until(is_answering, "a free connection")
+                connection.sendall(b"{}")
+                assert b" 200 " in connection.recv(100)
 
 
 def test_large_bodies_pass_through_files_and_leave_none(server):

@@ -239,3 +239,25 @@ def test_an_explorer_cannot_take_all_the_threads(server, main):
     assert forks[0].post("stop")["stopped"]
     wait_until(lambda: server.request("GET", "/me", token=agent.token).status == 200, "room")
     forks[8].run(1)
+
+
+def test_an_explorer_cannot_take_the_memory_that_the_main_world_needs(tickwood):
+    with tickwood.serve("--max-memory", 48 << 20) as server:
+        main = World.create(server, "main", params={"n": 50_000})
+        main.run(2)
+        agent = explorer(main, max_memory=1 << 30, max_forks=1000)
+
+        def is_done(path, body):
+            status = server.request("POST", path, body, agent.token).status
+            assert status in (200, 507)
+            return status == 200
+
+        forks = 0
+        while is_done("/worlds/main/fork", {"name": f"f{forks}"}) and is_done(
+            f"/worlds/f{forks}/step", None
+        ):
+            forks += 1
+        assert forks > 5
+        assert "to spare" in agent.get("state", tick=0, status=507)["detail"]
+        assert main.run(2)["ticks_completed"] == 2
+        assert main.get("state", tick=0)["entity_count"] == 50_000

@@ -171,6 +171,7 @@ def test_reads_see_whole_ticks_and_a_run_starves_nobody(server):
         world.await_progress()
         for _ in range(10):
             page = world.get("components", where="position.x % 250000 < 100", limit=5)
+            assert len(page["rows"]) == 4
             for row in page["rows"]:
                 assert row["position__x"] == 100 * (row["entity_id"] - 1) + page["tick"] + 1
         assert world.post("step", status=409)["code"] == "busy"

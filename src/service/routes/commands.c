@@ -70,16 +70,21 @@ static const twi_json_shape queued_members[] = {
     TWI_MUST("priority", TWI_AN_INTEGER, "", PRIORITY_RANGE),
     {0}};
 
-const twi_json_shape twi_queued_shape = {.kind = TWI_AN_OBJECT, .title = "Queued", .of = queued_members};
-const twi_json_shape twi_ids_shape = {.kind = TWI_A_LIST, .about = "The commands' ids.", .of = TWI_STRINGS};
+const twi_json_shape twi_queued_shape = {
+    .kind = TWI_AN_OBJECT, .title = "Queued", .of = queued_members};
+const twi_json_shape twi_ids_shape = {
+    .kind = TWI_A_LIST, .about = "The commands' ids.", .of = TWI_STRINGS};
 
-static const twi_json_shape submission_shape = {.kind = TWI_AN_OBJECT, .title = "Submission", .of = TWI_MEMBERS(
-    TWI_MUST("type", TWI_A_STRING, "Such as spawn. It decides the payload, the cost and the roles."),
+static const twi_json_shape submission_shape = {
+    .kind = TWI_AN_OBJECT, .title = "Submission", .of = TWI_MEMBERS(
+    TWI_MUST("type", TWI_A_STRING,
+             "Such as spawn. It decides the payload, the cost and the roles."),
     TWI_MAY("payload", TWI_AN_OBJECT, ""),
     TWI_MAY("tick", TWI_AN_INTEGER, "When it is due. By default, the world's next tick."),
     TWI_MAY("priority", TWI_AN_INTEGER, "In a tick, the lowest goes first.", PRIORITY_RANGE))};
 
-static const twi_json_shape command_shape = {.kind = TWI_AN_OBJECT, .title = "Command", .of = TWI_MEMBERS(
+static const twi_json_shape command_shape = {
+    .kind = TWI_AN_OBJECT, .title = "Command", .of = TWI_MEMBERS(
     TWI_ALSO(queued_members),
     TWI_MUST("payload", TWI_AN_OBJECT, ""),
     TWI_MUST("actor", TWI_A_STRING, "A token's name, or owner."),
@@ -101,13 +106,15 @@ const twi_route twi_command_routes[] = {
     {"POST", "/worlds/{world}/commands", "submit", "Queue a command", TWI_REACH, .retry = TWI_ONCE,
      .body = &submission_shape, .reply = &twi_queued_shape, .handle = submit},
 
-    {"GET", "/worlds/{world}/commands", "list_commands", "The latest commands, oldest first", TWI_READ,
+    {"GET", "/worlds/{world}/commands", "list_commands", "The latest commands, oldest first",
+     TWI_READ,
      .query = history_query, .reply = &history_shape, .handle = list_commands},
 
     {"GET", "/worlds/{world}/history", "get_history", "The latest commands, oldest first", TWI_READ,
      .query = history_query, .reply = &history_shape, .handle = list_commands},
 
-    {"POST", "/worlds/{world}/commands/batch", "submit_batch", "Queue commands, all or none", TWI_REACH,
+    {"POST", "/worlds/{world}/commands/batch", "submit_batch", "Queue commands, all or none",
+     TWI_REACH,
      .retry = TWI_ONCE,
      .body = TWI_OBJECT_OF(TWI_MUST("commands", TWI_A_LIST, "", .of = &submission_shape)),
      .reply = &twi_ids_shape, .handle = submit_batch},

@@ -67,6 +67,7 @@ static tw_status replay(twi_route_call *call) {
                        from, to);
     }
     tw_divergence found;
+    TW_TRY(twi_make_room_for_past(call));
     TW_TRY(replay_in_slices(call, from, to, &found));
     twi_put_open(&call->out, NULL, '{');
     twi_put_text(&call->out, "world_id", entry->id.text);
@@ -141,6 +142,7 @@ static tw_status find_difference(twi_route_call *call, twi_entry *other, tw_dive
 static tw_status diff_with(twi_route_call *call, twi_entry *other) {
     tw_divergence found = {0};
     TW_TRY(twi_check_world_access(call->actor, TWI_READ, other));
+    TW_TRY(twi_make_room_for_past(call));
     TW_TRY(find_difference(call, other, &found));
     twi_begin_reply(call);
     twi_put_text(&call->out, "other_id", other->id.text);
@@ -175,7 +177,8 @@ static const twi_json_shape difference_members[] = {
 #define DIFFERENCE TWI_MAY("difference", TWI_AN_OBJECT, "Null if none.", .of = difference_members)
 
 const twi_route twi_compare_routes[] = {
-    {"POST", "/worlds/{world}/replay", "replay", "Run again, and compare with the history", TWI_READ,
+    {"POST", "/worlds/{world}/replay", "replay", "Run again, and compare with the history",
+     TWI_READ,
      .body = TWI_OBJECT_OF(
          TWI_MAY("from", TWI_A_TICK, "The stored tick to start from: the oldest."),
          TWI_MAY("to", TWI_A_TICK, "The last to check: the latest.")),

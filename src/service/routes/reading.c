@@ -135,6 +135,7 @@ static tw_status open_view_again(twi_route_call *call, const cursor *at) {
     }
     twi_view_release(call->view);
     call->view = NULL;
+    TW_TRY(twi_make_room_for_past(call));
     tw_status status = twi_read_tick(call->entry, at->tick, &call->view);
     if (status == TW_NOT_FOUND || (status == TW_OK && tw_hash(call->view->world) != at->hash)) {
         return tw_fail(TW_MISMATCH, "the state that this cursor was reading is gone: start again");

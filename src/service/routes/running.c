@@ -164,7 +164,8 @@ static tw_status roll_out(twi_route_call *call) {
 }
 
 /* clang-format off */
-#define UNTIL TWI_MAY("until", TWI_A_STRING, "An expression that ends it once it holds after a tick.")
+#define UNTIL                                                                                      \
+    TWI_MAY("until", TWI_A_STRING, "An expression that ends it once it holds after a tick.")
 #define THREADS TWI_MAY("threads", TWI_AN_INTEGER, "The results are the same with any number.",    \
                         .least = 1, .most = TW_MAX_THREADS)
 

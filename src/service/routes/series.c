@@ -16,6 +16,7 @@ typedef struct series {
 static tw_status read_range(series *s) {
     const json_t *args = s->call->args;
     int64_t first, last;
+    TW_TRY(twi_make_room_for_past(s->call));
     twi_tick_range(s->call->entry, &first, &last);
     s->to = twi_int_member(args, "tick", twi_int_member(args, "to", last));
     s->from = twi_int_member(args, "tick",
@@ -182,7 +183,8 @@ static const twi_json_shape range_members[] = {
     {0}};
 
 const twi_route twi_series_routes[] = {
-    {"GET", "/worlds/{world}/entities/{entity}/trace", "trace", "One entity, tick by tick", TWI_READ,
+    {"GET", "/worlds/{world}/entities/{entity}/trace", "trace", "One entity, tick by tick",
+     TWI_READ,
      .query = TWI_MEMBERS(TWI_ALSO(range_members), COLUMNS),
      .reply = TWI_OBJECT_OF(
          TWI_WORLD_ID,
@@ -203,7 +205,8 @@ const twi_route twi_series_routes[] = {
 
     {"GET", "/worlds/{world}/export", "export", "Rows over ticks, as a file", TWI_READ,
      .query = TWI_MEMBERS(
-         TWI_MAY("format", TWI_A_STRING, "By default csv.", .choices = TWI_TABLE_FORMATS "|parquet"),
+         TWI_MAY("format", TWI_A_STRING, "By default csv.",
+                 .choices = TWI_TABLE_FORMATS "|parquet"),
          TWI_ALSO(twi_filter_members), COLUMNS, TWI_ALSO(range_members),
          TWI_MAY("tick", TWI_A_TICK, "Only this stored tick."),
          TWI_MAY("now", TWI_A_FLAG, "Only the present.")),

@@ -185,7 +185,8 @@ const twi_route twi_server_routes[] = {
     {"GET", "/status", "get_status", "The server and its worlds", TWI_BROWSE,
      .reply = TWI_OBJECT_OF(
          VERSION_MEMBERS,
-         TWI_MUST("memory_used", TWI_AN_INTEGER, "Bytes in all worlds, or in a confined token's forks."),
+         TWI_MUST("memory_used", TWI_AN_INTEGER,
+                  "Bytes in all worlds, or in a confined token's forks."),
          TWI_MUST("memory_limit", TWI_AN_INTEGER, "The most that there may be."),
          TWI_MUST("worlds", TWI_A_LIST, "Oldest first.", .of = &twi_world_shape)),
      .handle = get_status},
@@ -211,7 +212,8 @@ const twi_route twi_server_routes[] = {
          TWI_MUST("bytes", TWI_AN_INTEGER, "How many were checked.")),
      .handle = verify},
 
-    {"GET", "/sql-views", "get_sql_views", "Flush, and give SQL with a view per component", TWI_MANAGE,
+    {"GET", "/sql-views", "get_sql_views", "Flush, and give SQL with a view per component",
+     TWI_MANAGE,
      .reply = TWI_OBJECT_OF(TWI_MUST("sql", TWI_A_STRING, "A script for DuckDB.")),
      .handle = get_sql_views},
 
@@ -223,7 +225,8 @@ const twi_route twi_server_routes[] = {
          TWI_MUST("action", TWI_A_STRING, "",
                   .choices = "create_world|fork_world|remove_world|create_token|revoke_token"),
          TWI_MUST("name", TWI_A_STRING, "Of the world or the token."),
-         TWI_MAY("world_id", TWI_A_STRING, "That world, or the one that the token is confined to."))),
+         TWI_MAY("world_id", TWI_A_STRING,
+                 "That world, or the one that the token is confined to."))),
      .handle = get_audit},
 
     {0}};

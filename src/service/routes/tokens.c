@@ -174,7 +174,8 @@ static tw_status revoke_token(twi_route_call *call) {
 }
 
 /* clang-format off */
-#define ROLES TWI_MUST("roles", TWI_A_LIST, "", .of = TWI_SHAPE(TWI_A_STRING, .choices = TWI_ROLE_NAMES))
+#define ROLES                                                                                      \
+    TWI_MUST("roles", TWI_A_LIST, "", .of = TWI_SHAPE(TWI_A_STRING, .choices = TWI_ROLE_NAMES))
 
 static const twi_json_shape quota_members[] = {
     TWI_MAY("commands_per_tick", TWI_AN_INTEGER, "In each world: 500.", .least = 1),
@@ -195,7 +196,8 @@ static const twi_json_shape token_members[] = {
     TWI_MAY("entity_ticks_today", TWI_AN_INTEGER, "Of daily_entity_ticks."),
     {0}};
 
-static const twi_json_shape token_shape = {.kind = TWI_AN_OBJECT, .title = "Token", .of = token_members};
+static const twi_json_shape token_shape = {
+    .kind = TWI_AN_OBJECT, .title = "Token", .of = token_members};
 
 const twi_route twi_token_routes[] = {
     {"GET", "/me", "get_me", "The caller's roles and quotas", TWI_SIGNED_IN,

@@ -101,7 +101,8 @@ static tw_status get_one(twi_route_call *call) {
 }
 
 /* clang-format off */
-static const twi_json_shape trajectory_shape = {.kind = TWI_AN_OBJECT, .title = "Trajectory", .of = TWI_MEMBERS(
+static const twi_json_shape trajectory_shape = {
+    .kind = TWI_AN_OBJECT, .title = "Trajectory", .of = TWI_MEMBERS(
     TWI_MUST("entity_id", TWI_AN_INTEGER, ""),
     TWI_MUST("trajectory_id", TWI_A_STRING, ""),
     TWI_MAY("source", TWI_A_STRING, ""),
@@ -120,7 +121,8 @@ const twi_route twi_trajectory_routes[] = {
      .command = "ingest_trajectory", .retry = TWI_ONCE, .upload = "application/x-ndjson",
      .reply = &twi_ids_shape, .handle = ingest},
 
-    {"GET", "/worlds/{world}/trajectories", "list_trajectories", "Trajectories, by entity id", TWI_READ,
+    {"GET", "/worlds/{world}/trajectories", "list_trajectories", "Trajectories, by entity id",
+     TWI_READ,
      .query = TWI_MEMBERS(
          TWI_AT_TICK,
          TWI_MAY("technique", TWI_A_STRING, "With a label of this technique,"),

@@ -288,7 +288,8 @@ static const twi_json_shape world_members[] = {
     TWI_MUST("running", TWI_A_FLAG, "A run is in progress."),
     {0}};
 
-const twi_json_shape twi_world_shape = {.kind = TWI_AN_OBJECT, .of = world_members, .title = "World"};
+const twi_json_shape twi_world_shape = {
+    .kind = TWI_AN_OBJECT, .of = world_members, .title = "World"};
 
 static const twi_json_shape new_world_members[] = {
     TWI_MAY("name", TWI_A_STRING, "Up to 64 letters, digits, _, - and ."),
@@ -314,9 +315,11 @@ const twi_route twi_world_routes[] = {
     {"GET", "/worlds/{world}", "get_world", "A world, by name or id", TWI_READ,
      .reply = &twi_world_shape, .handle = get_world},
 
-    {"DELETE", "/worlds/{world}", "remove_world", "Remove a world, keeping its stored rows", TWI_DRIVE,
+    {"DELETE", "/worlds/{world}", "remove_world", "Remove a world, keeping its stored rows",
+     TWI_DRIVE,
      .frees_room = true,
-     .reply = TWI_OBJECT_OF(TWI_WORLD_ID, TWI_MUST("status", TWI_A_STRING, "", .choices = "removed")),
+     .reply = TWI_OBJECT_OF(TWI_WORLD_ID,
+                            TWI_MUST("status", TWI_A_STRING, "", .choices = "removed")),
      .handle = remove_world},
 
     {"POST", "/worlds/{world}/fork", "fork_world", "Fork the present or a stored tick", TWI_FORK,
@@ -330,11 +333,13 @@ const twi_route twi_world_routes[] = {
     {"GET", "/worlds/{world}/model", "get_model", "The world as a model file", TWI_READ,
      .query = TWI_MEMBERS(TWI_AT_TICK), .reply = TWI_OBJECTS, .handle = get_model},
 
-    {"GET", "/worlds/{world}/processors", "list_processors", "Processors, in running order", TWI_READ,
+    {"GET", "/worlds/{world}/processors", "list_processors", "Processors, in running order",
+     TWI_READ,
      .query = TWI_MEMBERS(TWI_AT_TICK),
      .reply = TWI_SHAPE(TWI_A_LIST, .of = TWI_OBJECT_OF(
          TWI_MUST("name", TWI_A_STRING, ""),
-         TWI_MUST("priority", TWI_AN_INTEGER, "Lowest first.", .least = INT32_MIN, .most = INT32_MAX),
+         TWI_MUST("priority", TWI_AN_INTEGER, "Lowest first.", .least = INT32_MIN,
+                  .most = INT32_MAX),
          TWI_MUST("components", TWI_A_LIST, "That it requires.", .of = TWI_STRINGS),
          TWI_MUST("calls", TWI_AN_INTEGER, "In the latest run with a profile."),
          TWI_MUST("seconds", TWI_A_NUMBER, "In those calls, summed over threads."))),
