@@ -89,7 +89,7 @@ def compare_drift(program: Path) -> None:
     rate = disk_rate()
     for entities, ticks, their_ticks in SIZES:
         theirs = baseline(entities, their_ticks)
-        for backend, length in (("lance", ticks), ("iceberg", ticks // 4)):
+        for backend, length in (("lance", ticks), ("iceberg", ticks // 8)):
             ours = record(program, backend, "drift", entities, length)
             name = f"{backend}, {entities:,} entities"
             speed, size = [milliseconds(ours["tick"])], [f"{ours['bytes'] / 1e3:,.1f} KB"]
