@@ -9,7 +9,7 @@ enum { MOST_COLUMNS = 32, BATCH = 1024 };
 
 typedef struct column {
     const tw_type *type;
-    const tw_field *field; /* NULL for a tag */
+    const tw_field *field; /* NULL for whether an entity has the component */
 } column;
 
 typedef struct packing {
@@ -30,7 +30,7 @@ static tw_status find_column(const tw_world *world, char *name, column *found) {
     }
     TW_TRY(twi_component_named(world, name, &found->type));
     found->field = tw_find_field(found->type, field);
-    if (!found->field && (split || found->type->field_count > 0)) {
+    if (!found->field && split) {
         return tw_fail(TW_NOT_FOUND, "%s has no field \"%.100s\"", found->type->name, field);
     }
     if (found->field && (found->field->form != TW_SCALAR || found->field->kind == TW_TEXT)) {
@@ -162,7 +162,7 @@ const twi_route twi_column_routes[] = {
     {"GET", "/worlds/{world}/columns", "get_columns", "Columns as packed arrays", TWI_READ,
      .query = TWI_MEMBERS(
          TWI_AT_TICK, TWI_ALSO(twi_filter_members),
-         TWI_MAY("columns", TWI_A_STRING, "Numeric fields and tags, with commas between."),
+         TWI_MAY("columns", TWI_A_STRING, "Numeric fields and components, with commas between."),
          TWI_MAY("precision", TWI_A_STRING, "Of all but the ids: f64.", .choices = "f64|f32")),
      .media = "application/octet-stream", .handle = get_columns},
 
