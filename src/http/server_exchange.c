@@ -144,9 +144,11 @@ static void add_headers(struct MHD_Response *response, const tw_reply *reply) {
     MHD_add_response_header(response, "Cache-Control", "no-store");
     MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
     if (strncmp(reply->content_type, "text/html", 9) == 0) {
-        MHD_add_response_header(response, "Content-Security-Policy",
-                                "default-src 'self'; img-src 'self' data: blob:; base-uri 'none'; "
-                                "form-action 'none'; frame-ancestors 'none'");
+        MHD_add_response_header(
+            response, "Content-Security-Policy",
+            "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src "
+            "'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+            "require-trusted-types-for 'script'; trusted-types 'none'");
     }
     if (reply->events) {
         MHD_add_response_header(response, "X-Accel-Buffering", "no");
