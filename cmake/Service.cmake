@@ -4,16 +4,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(SERVICE_NEEDS REQUIRED IMPORTED_TARGET libsodium jansson sqlite3)
 pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd)
 
-# The files directly in web/ that a browser can use are served under /ui/.
-set(ui_patterns *.html *.js *.css *.svg)
-list(TRANSFORM ui_patterns PREPEND ${PROJECT_SOURCE_DIR}/web/)
-file(GLOB ui_files CONFIGURE_DEPENDS ${ui_patterns})
-list(FILTER ui_files EXCLUDE REGEX "\\.config\\.js$")
-add_custom_command(OUTPUT ui_files.c
-    COMMAND ${CMAKE_COMMAND} "-DFILES=${ui_files}" -DOUTPUT=ui_files.c
-            -P ${CMAKE_CURRENT_LIST_DIR}/Embed.cmake
-    DEPENDS ${ui_files} ${CMAKE_CURRENT_LIST_DIR}/Embed.cmake
-    VERBATIM)
+include(${CMAKE_CURRENT_LIST_DIR}/Viewer.cmake)
 
 tickwood_sources(service_sources src/service)
 add_library(tickwood-service STATIC ${service_sources} ui_files.c)

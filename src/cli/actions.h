@@ -30,6 +30,9 @@ cli_show cli_show_rows, cli_show_metrics, cli_show_trajectories, cli_show_trajec
 cli_run cli_run_serve;
 cli_show cli_show_flushed, cli_show_verified, cli_show_sql, cli_show_token, cli_show_revoked;
 
+/* view.c */
+cli_run cli_run_view;
+
 /* The world as the user named it. */
 static inline const char *cli_world(const cli_session *session) {
     return cli_given(session->args, "W");

@@ -315,6 +315,14 @@ const cli_command cli_commands[] = {
          OPTION("--max-memory-ticks", "N", CLI_POSITIVE, NULL, "kept by --history memory: 1000")),
      .run = cli_run_serve},
 
+    {.name = "view", .summary = "print a link to the viewer, serving it if no server does",
+     .details = "The link signs you in, so keep it to yourself. The viewer makes links to share.",
+     .examples = "view\nview meadow --port 9000",
+     .options = OPTIONS(
+         OPTION("W", NULL, CLI_TEXT, NULL, "the world to open; by default, the newest"),
+         OPTION("--port", "P", CLI_PORT, NULL, "if it serves: 8000, or any if that is taken")),
+     .run = cli_run_view},
+
     {.name = "token create", .summary = "make a token, and print it this once",
      .examples = "token create alice --role player viewer --expires 7d\n"
                  "token create agent --role explorer --world town --max-forks 8",

@@ -70,20 +70,26 @@ static tw_status open_here(cli_session *session, const char *folder) {
     return status;
 }
 
-static tw_status connect_session(cli_session *session) {
+const char *cli_find_server(cli_session *session, char found[TWI_URL_SIZE]) {
     const cli_args *args = session->args;
     const char *folder = cli_data_folder(args);
     /* A folder that was typed outweighs a server that is only in the environment. */
     const char *url = (cli_given(args, "--data") ? cli_given : cli_setting)(args, "--url");
     session->token = cli_setting(args, "--token");
 
-    char found[TWI_URL_SIZE];
     if (twi_server_find(folder, found, session->owner_token) && (!url || !strcmp(url, found))) {
         url = found;
         session->token = session->token ? session->token : session->owner_token;
     }
+    return url;
+}
+
+static tw_status connect_session(cli_session *session) {
+    const cli_args *args = session->args;
+    char found[TWI_URL_SIZE];
+    const char *url = cli_find_server(session, found);
     if (!url) {
-        return open_here(session, folder);
+        return open_here(session, cli_data_folder(args));
     }
     if (cli_given(args, "--plugin")) {
         return cli_misuse(session, tw_fail(TW_INVALID,

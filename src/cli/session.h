@@ -30,6 +30,10 @@ struct cli_session {
 
 const char *cli_data_folder(const cli_args *args);
 
+/* The address of the server that the command goes to, which may be in `found`, or NULL if there is
+ * none. It also settles the session's token. */
+const char *cli_find_server(cli_session *session, char found[TWI_URL_SIZE]);
+
 /* Opens the data folder with the plug-ins that the command line names. */
 tw_status cli_open_service(const cli_args *args, const char *folder, tw_service_options *options,
                            tw_service **service);

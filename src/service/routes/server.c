@@ -52,7 +52,8 @@ static const char *media_type_of(const char *name) {
     static const char *const types[][2] = {{".html", "text/html; charset=utf-8"},
                                            {".js", "text/javascript; charset=utf-8"},
                                            {".css", "text/css; charset=utf-8"},
-                                           {".svg", "image/svg+xml"}};
+                                           {".svg", "image/svg+xml"},
+                                           {".csv", "text/csv; charset=utf-8"}};
     const char *ending = strrchr(name, '.');
     for (size_t i = 0; ending && i < TWI_LENGTH(types); i++) {
         if (strcmp(ending, types[i][0]) == 0) {
@@ -161,7 +162,7 @@ static tw_status get_audit(twi_route_call *call) {
 #define VERSION_MEMBERS                                                                            \
     TWI_MUST("name", TWI_A_STRING, "Always tickwood."),                                            \
     TWI_MUST("version", TWI_A_STRING, "The program's version.")
-#define UI_MEDIA "text/html|text/javascript|text/css|image/svg+xml"
+#define UI_MEDIA "text/html|text/javascript|text/css|image/svg+xml|text/csv"
 
 const twi_route twi_server_routes[] = {
     {"GET", "/", "get_version", "The program's name and version", TWI_PUBLIC,

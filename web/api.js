@@ -1,0 +1,104 @@
+// The REST routes, called with the user's token.
+
+/** A refusal, with the server's sentence. The status is 0 if there was no answer. */
+export class ApiError extends Error {
+  /**
+   * @param {string} message
+   * @param {number} status
+   */
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/**
+ * @param {unknown} error
+ * @param {number} status
+ */
+export const hasStatus = (error, status) => error instanceof ApiError && error.status === status;
+
+// The token lasts as long as the tab. Other programs reuse a port, and so an origin, later on.
+const TOKEN = "tickwood-token";
+export const hasToken = () => sessionStorage.getItem(TOKEN) !== null;
+export const forgetToken = () => sessionStorage.removeItem(TOKEN);
+/** @param {string} token */
+export const keepToken = (token) => sessionStorage.setItem(TOKEN, token);
+
+/**
+ * Integers that a double would round become BigInts.
+ * @param {string} text
+ */
+export function fromJson(text) {
+  /** @type {(key: string, value: unknown, context?: {source?: string}) => unknown} */
+  const keepExact = (_, value, { source = "" } = {}) =>
+    /^-?\d+$/.test(source) && !Number.isSafeInteger(value) ? BigInt(source) : value;
+  return JSON.parse(text, /(?<![.\d])\d{16}/.test(text) ? keepExact : undefined);
+}
+
+/** @param {unknown} value */
+export function toJson(value) {
+  return JSON.stringify(value, (_, v) => (typeof v === "bigint" ? JSON.rawJSON(String(v)) : v));
+}
+
+/**
+ * @param {string} method
+ * @param {string} path
+ * @param {Row} query null, undefined and "" are left out
+ * @param {BodyInit} [body]
+ */
+async function request(method, path, query, body) {
+  // Relative, so that a reverse proxy may put the server under a prefix.
+  const url = new URL(`..${path}`, location.href);
+  url.search = Object.entries(query)
+    .filter(([, value]) => (value ?? "") !== "")
+    .map(([key, value]) => `${key}=${encodeURIComponent(value)}`)
+    .join("&");
+  const token = sessionStorage.getItem(TOKEN);
+  const headers = token ? { Authorization: `Bearer ${encodeURIComponent(token)}` } : undefined;
+  const reply = await fetch(url, { method, headers, body }).catch(() => {
+    throw new ApiError("the server does not answer", 0);
+  });
+  if (reply.ok) return reply;
+  const refusal = await reply.json().catch(() => ({}));
+  throw new ApiError(refusal.detail ?? `the server answered ${reply.status}`, reply.status);
+}
+
+/**
+ * @param {string} path
+ * @param {Row} query
+ */
+export async function get(path, query = {}) {
+  return fromJson(await (await request("GET", path, query)).text());
+}
+
+/**
+ * @param {string} path
+ * @param {Row | Blob} body a Blob goes as it is
+ */
+export async function post(path, body = {}) {
+  const reply = await request("POST", path, {}, body instanceof Blob ? body : toJson(body));
+  return fromJson(await reply.text());
+}
+
+/** @param {World} world */
+export const pathOf = (world, route = "") => `/worlds/${world.world_id}${route}`;
+
+/**
+ * Whole columns, as views of the reply's own bytes.
+ * @param {World} world
+ * @param {number | null} tick
+ * @param {string[]} names
+ */
+export async function getColumns(world, tick, names) {
+  const reply = await request("GET", pathOf(world, "/columns"), { tick, columns: names.join() });
+  const bytes = await reply.arrayBuffer();
+  const size = new DataView(bytes).getUint32(0, true);
+  const header = JSON.parse(new TextDecoder().decode(new Uint8Array(bytes, 4, size)));
+  /** @type {Record<string, Float64Array>} */
+  const columns = Object.create(null);
+  ["entity_id", ...names].forEach((name, i) => {
+    columns[name] = new Float64Array(bytes, 4 + size + header.columns[i].offset, header.count);
+  });
+  return { tick: /** @type {number} */ (header.tick), columns };
+}

@@ -1,0 +1,71 @@
+// A line chart of one value over the timeline's ticks, with a line for each shown world.
+import { html, svg } from "./dom.js";
+import { formatNumber, formatValue } from "./format.js";
+import { clamp, scrubTo, shownTick, tickRange } from "./state.js";
+
+const SIZE = 1000; // of the drawing, which is stretched to fit
+
+/**
+ * Bools plot as 0 and 1. What is missing or not finite leaves a gap.
+ * @param {unknown} value
+ */
+const toNumber = (value) => (value === null || typeof value === "object" ? NaN : Number(value));
+
+/**
+ * @param {string} title
+ * @param {string} key of the value in each row
+ * @param {{rows: Row[], shown?: Row}[]} series one a world
+ */
+export function chart(title, key, series) {
+  const { first, last } = tickRange();
+  const values = series
+    .flatMap(({ rows }) => rows.map((row) => toNumber(row[key])))
+    .filter(Number.isFinite);
+  const [least, most] = [Math.min(...values), Math.max(...values)];
+  const xOf = (/** @type {number} */ tick) => (SIZE * (tick - first)) / (last - first || 1);
+  const yOf = (/** @type {number} */ value) =>
+    SIZE * (most > least ? (most - value) / (most - least) : 0.5);
+
+  const lines = series.map(({ rows }, side) => {
+    let isDown = false;
+    const steps = rows.map((row) => {
+      const y = yOf(toNumber(row[key]));
+      const move = isDown ? "L" : "M";
+      isDown = Number.isFinite(toNumber(row[key]));
+      return isDown
+        ? `${move}${xOf(row.tick).toFixed(1)} ${y.toFixed(1)}${move === "M" ? "h0" : ""}`
+        : "";
+    });
+    return svg("path", { class: `line side-${side}`, d: steps.join("") });
+  });
+  const onclick = (/** @type {MouseEvent} */ event) => {
+    const { left, width } = /** @type {Element} */ (event.currentTarget).getBoundingClientRect();
+    scrubTo(Math.round(first + clamp((event.x - left) / width, 0, 1) * (last - first)));
+  };
+  const drawing = svg(
+    "svg",
+    { viewBox: `0 0 ${SIZE} ${SIZE}`, preserveAspectRatio: "none", "aria-hidden": true, onclick },
+    svg("path", { class: "rule", d: `M0 0H${SIZE}M0 ${SIZE / 2}H${SIZE}M0 ${SIZE}H${SIZE}` }),
+    svg("path", { class: "cursor", d: `M${xOf(shownTick())} 0V${SIZE}` }),
+    ...lines.reverse(), // the first world lies on top of the past that a fork shares with it
+  );
+  const limits = values.length === 0 ? [] : most > least ? [most, least] : [most];
+  return html(
+    "figure",
+    { class: "chart", "aria-label": title },
+    html(
+      "figcaption",
+      {},
+      html("span", {}, title),
+      ...series.map(({ shown }, side) =>
+        html("b", { class: `side-${side}` }, formatValue(shown?.[key])),
+      ),
+    ),
+    html(
+      "div",
+      { class: "limits" },
+      ...limits.map((limit) => html("span", {}, formatNumber(limit, 3))),
+    ),
+    drawing,
+  );
+}

@@ -1,0 +1,118 @@
+// The tab of the selected entity: its components at the shown tick, and one field over time.
+import { get, hasStatus, pathOf, toJson } from "./api.js";
+import { chart } from "./chart.js";
+import { html, note } from "./dom.js";
+import { formatColumn, formatTick, formatValue } from "./format.js";
+import { numericColumns } from "./looks.js";
+import { definePanel, problem } from "./panel.js";
+import { readSeries } from "./samples.js";
+import { historyKey, momentKey, shownTick, state, tickToRead, update } from "./state.js";
+
+/** @typedef {Record<string, Row>} Components */
+
+/**
+ * @param {World} world
+ * @param {number} entity
+ * @returns {Promise<Components | null>} null if it is not alive
+ */
+async function readEntity(world, entity) {
+  try {
+    return (await get(pathOf(world, `/entities/${entity}`), { tick: tickToRead(world) }))
+      .components;
+  } catch (error) {
+    if (hasStatus(error, 404)) return null;
+    throw error;
+  }
+}
+
+/** @type {(component: string, field: string) => string} */
+const columnOf = (component, field) => `${component.toLowerCase()}__${field}`;
+
+/**
+ * @param {string} name
+ * @param {(Row | undefined)[]} sides the component in each world
+ * @param {Map<string, boolean>} plottable
+ * @param {string} plotted
+ */
+function componentTable(name, sides, plottable, plotted) {
+  const rows = Object.keys(Object.assign({}, ...sides)).map((field) => {
+    const column = columnOf(name, field);
+    const values = sides.map((fields) => fields?.[field]);
+    const button = {
+      class: "link",
+      title: "Plot over time",
+      "aria-pressed": column === plotted,
+      onclick: () => update({ plot: column }),
+    };
+    return html(
+      "tr",
+      { class: toJson(values[0]) === toJson(values.at(-1)) ? undefined : "differs" },
+      html("th", { scope: "row" }, plottable.has(column) ? html("button", button, field) : field),
+      ...values.map((value, side) =>
+        html(
+          "td",
+          { class: `side-${side}`, title: toJson(value)?.slice(0, 200) },
+          formatValue(value),
+        ),
+      ),
+    );
+  });
+  if (rows.length === 0 && sides.includes(undefined)) {
+    const cells = sides.map((has, side) =>
+      html("td", { class: `side-${side}` }, has ? "yes" : "no"),
+    );
+    rows.push(html("tr", { class: "differs" }, html("th", { scope: "row" }, "has it"), ...cells));
+  }
+  return html("table", { class: "fields" }, html("caption", {}, name), html("tbody", {}, ...rows));
+}
+
+/**
+ * @param {World[]} worlds
+ * @param {number} entity
+ * @param {string} column
+ */
+async function plot(worlds, entity, column) {
+  const read = (/** @type {World} */ world) =>
+    readSeries(world, `/entities/${entity}/trace`, { columns: column }).catch((error) => {
+      if (hasStatus(error, 404)) return { rows: [] };
+      throw error;
+    });
+  return chart(formatColumn(column), column, await Promise.all(worlds.map(read)));
+}
+
+/** @param {World[]} worlds */
+async function render(worlds) {
+  const { entity } = state;
+  if (entity === null)
+    return [note("Click an entity in the picture or in the table to see its components.")];
+  const when = formatTick(shownTick());
+  const plottable = numericColumns(state.models[worlds[0].world_id]);
+  const sides = await Promise.all(worlds.map((world) => readEntity(world, entity)));
+  /** @type {Components} */
+  const all = Object.assign({}, ...sides);
+  const columns = Object.entries(all).flatMap(([name, fields]) =>
+    Object.keys(fields).map((field) => columnOf(name, field)),
+  );
+  const isKept = columns.length === 0 || columns.includes(state.plot);
+  const plotted =
+    [isKept ? state.plot : "", ...columns].find((column) => plottable.has(column)) ?? "";
+  return [
+    html("h2", {}, `Entity ${entity}`),
+    plotted && (await plot(worlds, entity, plotted).catch(problem)),
+    ...Object.keys(all).map((name) =>
+      componentTable(
+        name,
+        sides.map((side) => side?.[name]),
+        plottable,
+        plotted,
+      ),
+    ),
+    ...worlds.map(
+      (world, side) => !sides[side] && note(`It is not alive in ${world.name} at ${when}.`),
+    ),
+  ];
+}
+
+export function startInspector() {
+  definePanel("entity", () => [momentKey(), historyKey(), state.entity, state.plot], render);
+}

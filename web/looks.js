@@ -1,0 +1,157 @@
+// Decides how a world is drawn, from its fields, its model's hints and the user's choices.
+
+// Worked out from the heading. No field has a name in brackets.
+export const SPEED = "(speed)";
+export const DIRECTION = "(direction)";
+
+/**
+ * Whatever holds one number, and whether that is whole: the id, fields such as position__x, and tags.
+ * @param {Model} model
+ */
+export function numericColumns(model) {
+  const columns = new Map([["entity_id", true]]);
+  for (const [component, fields] of Object.entries(model.components)) {
+    if (Object.keys(fields).length === 0) columns.set(component, true);
+    for (const [field, declared] of Object.entries(fields)) {
+      const type = typeof declared === "string" ? declared : declared.type;
+      if (type === "text" || type.includes("[")) continue;
+      columns.set(`${component.toLowerCase()}__${field}`, !type.startsWith("f"));
+    }
+  }
+  return columns;
+}
+
+/** @type {(width: number, height: number, from?: number) => Box} */
+const boxOf = (width, height, from = 0) => ({
+  left: from,
+  right: from + width,
+  bottom: from,
+  top: from + height,
+});
+
+/** @param {Row} params */
+const gridOf = ({ width, height }) => boxOf(width, height, -0.5);
+
+/**
+ * What the bundled models' fields cannot tell, such as that grass lies under sheep.
+ * @type {Record<string, {needs: string[], look: (model: Row) => Partial<Look>}>}
+ */
+const BUNDLED = {
+  arena: {
+    needs: ["Enemy", "Player", "Projectile", "Collider"],
+    look: ({ resources: { Walls } }) => ({
+      edges: Walls && boxOf(2 * Walls.reach, 2 * Walls.reach, -Walls.reach),
+      colour: "none",
+      layers: [
+        { component: "Enemy", shape: "dot", ink: "red", radius: "collider__radius" },
+        { component: "Player", shape: "diamond", ink: "blue", radius: "collider__radius" },
+        { component: "Projectile", shape: "dot", ink: "yellow", radius: "collider__radius" },
+      ],
+    }),
+  },
+  boids: {
+    needs: ["Heading"],
+    look: ({ params }) => ({ edges: boxOf(params.width, params.height), colour: DIRECTION }),
+  },
+  nbody: {
+    needs: ["Mass"],
+    look: () => ({
+      colour: "entity_id",
+      trails: true,
+      layers: [{ shape: "dot", weight: "mass__value" }],
+    }),
+  },
+  schelling: { needs: ["Resident"], look: ({ params }) => ({ edges: gridOf(params) }) },
+  wolfsheep: {
+    needs: ["Grass", "Sheep", "Wolf"],
+    look: ({ params }) => ({
+      edges: gridOf(params),
+      colour: "none",
+      layers: [
+        {
+          component: "Grass",
+          shape: "cell",
+          ground: { column: "grass__countdown", most: params.regrowth },
+        },
+        { component: "Sheep", shape: "dot", ink: "wool", radius: 0.3 },
+        { component: "Wolf", shape: "diamond", ink: "fur", radius: 0.32 },
+      ],
+    }),
+  },
+};
+
+/**
+ * A user's own model may share a bundled one's name, so its components must agree too.
+ * @param {Model} model
+ */
+function bundledLook(model) {
+  const known = Object.hasOwn(BUNDLED, model.name) && BUNDLED[model.name];
+  return known && known.needs.every((name) => name in model.components) ? known.look(model) : {};
+}
+
+/**
+ * @param {string[]} names
+ * @param {RegExp} pattern of a column that ends in x
+ * @returns {[string, string] | undefined} it and its y
+ */
+function findPair(names, pattern) {
+  const yOf = (/** @type {string} */ x) => `${x.slice(0, -1)}y`;
+  const x = names.find((name) => pattern.test(name) && names.includes(yOf(name)));
+  return x ? [x, yOf(x)] : undefined;
+}
+
+/** @param {Model} model */
+function edgesOfSpace({ space, params }) {
+  const [width, height] = [space?.width, space?.height].map((size) =>
+    Number(params[size ?? ""] ?? size),
+  );
+  return boxOf(width, height);
+}
+
+/**
+ * @param {Model} model
+ * @param {{x: string, y: string, colour: string}} chosen by the user; "" leaves it to the model
+ * @returns {Look}
+ */
+export function lookOf(model, chosen) {
+  const columns = numericColumns(model);
+  const names = [...columns.keys()];
+  /** @param {(string | undefined)[]} wishes */
+  const first = (...wishes) => wishes.find((name) => name && columns.has(name));
+  const fields = names.filter((name) => name.includes("__"));
+  const pair =
+    findPair(names, /^pos\w*__x$/) ??
+    findPair(names, /__x$/) ??
+    ["entity_id", ...fields].slice(fields.length > 1 ? 1 : 0);
+  const ownX = first(model.view.x, model.space?.x, pair[0]) ?? "entity_id";
+  const ownY = first(model.view.y, model.space?.y, pair[1]) ?? "entity_id";
+  const x = first(chosen.x) ?? ownX;
+  const y = first(chosen.y) ?? ownY;
+
+  const isOwn = x === ownX && y === ownY;
+  const isMap = x.slice(0, -1) === y.slice(0, -1) && x !== y;
+  const heading = findPair(names, /^(heading|vel|velocity|direction)__[vd]?x$/);
+  const isGrid = isMap && columns.get(x) && columns.get(y);
+  const shape = isGrid ? "cell" : isOwn && isMap && heading ? "arrow" : "dot";
+  const radius = isOwn && isMap ? names.find((name) => name.endsWith("__radius")) : undefined;
+  const {
+    colour: ownColour,
+    edges = edgesOfSpace(model),
+    ...rest
+  } = isOwn ? bundledLook(model) : {};
+
+  const colours = ["none", ...(heading ? [SPEED, DIRECTION] : []), ...names];
+  const wishes = [chosen.colour, ownColour, model.view.colour, SPEED];
+  const colour = wishes.find((name) => name && colours.includes(name)) ?? "none";
+  return {
+    x,
+    y,
+    colour,
+    colourIsWhole: columns.get(colour) ?? false,
+    isMap,
+    heading,
+    edges: isOwn && edges.right > edges.left && edges.top > edges.bottom ? edges : undefined,
+    layers: [{ shape, radius }],
+    ...rest,
+  };
+}

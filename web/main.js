@@ -1,0 +1,32 @@
+// The viewer. Each part below follows state.js on its own.
+import { startAddress } from "./address.js";
+import { startCommands } from "./commands.js";
+import { startDifference } from "./difference.js";
+import { startForms } from "./forms.js";
+import { startInspector } from "./inspector.js";
+import { startKeys } from "./keys.js";
+import { startMetrics } from "./metrics.js";
+import { startProcessors } from "./processors.js";
+import { startRunning } from "./running.js";
+import { startShell } from "./shell.js";
+import { startStage } from "./stage.js";
+import { startSync } from "./sync.js";
+import { startTable } from "./table.js";
+import { startTimeline } from "./timeline.js";
+import { startTree } from "./tree.js";
+
+startAddress();
+startKeys();
+startShell();
+startTree();
+startForms();
+startStage();
+startTimeline();
+startRunning();
+startDifference();
+startMetrics();
+startInspector();
+startTable();
+startCommands();
+startProcessors();
+startSync();

@@ -1,0 +1,129 @@
+// Moving through time: playing stored ticks, and running new ones. Compared worlds run to the
+// same tick.
+import { bindButton, tell, tellError, whyNot } from "./actions.js";
+import { get, pathOf, post } from "./api.js";
+import { find, show } from "./dom.js";
+import { counted, formatSeconds, sentence } from "./format.js";
+import {
+  goTo,
+  scrubTo,
+  shownTick,
+  shownWorlds,
+  sleep,
+  state,
+  tickRange,
+  update,
+  watch,
+} from "./state.js";
+import { refreshShown } from "./sync.js";
+
+const isRunning = () => shownWorlds().some((world) => world.running);
+const whyNotRun = () =>
+  whyNot.run() || (isRunning() && !state.isPlaying ? "It is running already." : "");
+const playsNewTicks = () => state.tick === null && !whyNot.run();
+
+/**
+ * @param {number} count ticks past the present
+ * @param {(world: World, steps: number) => Promise<unknown>} run
+ */
+function advance(count, run) {
+  const target = tickRange().present + count;
+  const behind = shownWorlds().filter((world) => world.last_tick < target);
+  return Promise.all(behind.map((world) => run(world, target - world.last_tick)));
+}
+
+/** @param {number} count */
+async function step(count) {
+  try {
+    await advance(count, (world, steps) =>
+      post(pathOf(world, "/run"), { num_steps: steps, profile: true }),
+    );
+  } finally {
+    await refreshShown();
+  }
+}
+
+/**
+ * Runs at full speed on the server, which goes on if the tab is closed.
+ * @param {World} world
+ * @param {number} steps
+ */
+export async function runInBackground(world, steps) {
+  const path = pathOf(world, "/run");
+  let run = await post(path, { num_steps: steps, profile: true, background: true });
+  await refreshShown();
+  while (run.status === "running") {
+    await sleep(250);
+    run = await get(path);
+  }
+  await refreshShown();
+  const done = `${world.name} ran ${counted(run.ticks_completed, "tick")}`;
+  if (run.error) tell(`${done}, and failed. ${sentence(run.error)}`, true);
+  else tell(`${done} in ${formatSeconds(run.seconds)}.`);
+}
+
+let plays = 0;
+
+/** Keeps to the chosen pace by skipping the ticks that there is no time to draw. */
+async function play() {
+  const turn = ++plays;
+  const runs = playsNewTicks();
+  if (!runs && shownTick() === tickRange().last) goTo(tickRange().first);
+  update({ isPlaying: true });
+  let due = 0;
+  let before = performance.now();
+  for (;;) {
+    await new Promise(requestAnimationFrame);
+    if (!state.isPlaying || turn !== plays) return;
+    const now = performance.now();
+    due += (Number(find("pace", HTMLSelectElement).value) * Math.min(now - before, 250)) / 1000;
+    before = now;
+    const count = Math.floor(due);
+    due -= count;
+    if (count === 0) continue;
+    if (runs) await step(count);
+    else goTo(shownTick() + count);
+    if (!runs && shownTick() === tickRange().last) update({ isPlaying: false });
+  }
+}
+
+function togglePlay() {
+  if (state.isPlaying) return update({ isPlaying: false });
+  play().catch((error) => {
+    update({ isPlaying: false });
+    tellError(error);
+  });
+}
+
+function run() {
+  const steps = find("steps", HTMLInputElement);
+  if (!steps.reportValidity()) return;
+  update({ tick: null, isPlaying: false });
+  return advance(steps.valueAsNumber, runInBackground);
+}
+
+async function stop() {
+  update({ isPlaying: false });
+  await Promise.all(shownWorlds().map((world) => post(pathOf(world, "/stop"))));
+  await refreshShown();
+}
+
+function stepOnce() {
+  update({ tick: null, isPlaying: false });
+  return step(1);
+}
+
+export function startRunning() {
+  bindButton("play", togglePlay, () => (playsNewTicks() && !state.isPlaying ? whyNotRun() : ""));
+  bindButton("back", () => scrubTo(shownTick() - 1));
+  bindButton("forward", () => scrubTo(shownTick() + 1));
+  bindButton("now", () => update({ tick: null, isPlaying: false }));
+  bindButton("step", stepOnce, whyNotRun);
+  bindButton("run", run, whyNotRun);
+  bindButton("stop", stop, () => whyNot.run() || (isRunning() ? "" : "Nothing is running."));
+  watch(() => {
+    find("play").ariaPressed = String(state.isPlaying);
+    find("now").ariaPressed = String(state.tick === null);
+    show(find("play-name"), state.isPlaying ? "Pause" : playsNewTicks() ? "Play" : "Replay");
+  });
+}

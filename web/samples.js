@@ -1,0 +1,98 @@
+// Rows over a stretch of history, thinned to what a chart can show. Stored ticks never change and
+// the stride is a power of two, so a world that runs on costs only its new ticks.
+import { get, pathOf } from "./api.js";
+import { clamp, tickIn } from "./state.js";
+
+const MOST_SERIES = 16;
+const MOST_TICKS = 2048; // remembered in one series
+
+/** @type {Map<string, Samples>} */
+const recent = new Map();
+
+class Samples {
+  /** @type {Map<number, Row[]>} */
+  #rowsAt = new Map();
+  #path;
+  #query;
+
+  /**
+   * @param {string} path a route that takes from, to and every
+   * @param {Row} query
+   */
+  constructor(path, query) {
+    this.#path = path;
+    this.#query = query;
+  }
+
+  /** @param {number[]} ticks rising, and `every` apart */
+  async #read(ticks, every = 1) {
+    const missing = ticks.filter((tick) => !this.#rowsAt.has(tick));
+    if (missing.length > 0) {
+      const range = { from: missing[0], to: missing.at(-1), every };
+      const reply = await get(this.#path, { ...this.#query, ...range });
+      const byTick = Map.groupBy(/** @type {Row[]} */ (reply.rows ?? reply), (row) => row.tick);
+      for (const tick of missing) this.#rowsAt.set(tick, byTick.get(tick) ?? []);
+    }
+    return ticks.flatMap((tick) => this.#rowsAt.get(tick) ?? []);
+  }
+
+  /** @param {number} tick */
+  at(tick) {
+    return this.#read([tick]);
+  }
+
+  /**
+   * @param {number} from
+   * @param {number} to
+   * @param {number} most about how many ticks to read; both ends are among them
+   */
+  async over(from, to, most) {
+    if (this.#rowsAt.size > MOST_TICKS) this.#rowsAt = new Map();
+    if (from >= to) return this.at(to);
+    const every = 2 ** Math.ceil(Math.log2(Math.max((to - from) / most, 1)));
+    const inner = [];
+    for (let tick = (Math.floor(from / every) + 1) * every; tick < to; tick += every)
+      inner.push(tick);
+    return [...(await this.at(from)), ...(await this.#read(inner, every)), ...(await this.at(to))];
+  }
+}
+
+/**
+ * @param {World} world
+ * @param {string} route
+ * @param {Row} query
+ */
+export function samplesOf(world, route, query = {}) {
+  const path = pathOf(world, route);
+  const key = JSON.stringify([path, query]);
+  const samples = recent.get(key) ?? new Samples(path, query);
+  recent.delete(key);
+  recent.set(key, samples);
+  if (recent.size > MOST_SERIES) recent.delete([...recent.keys()][0]);
+  return samples;
+}
+
+/**
+ * The oldest tick worth asking for. A history in memory drops its oldest while the world runs.
+ * @param {World} world
+ */
+export function oldestTick({ first_tick: first, last_tick: last, history, running }) {
+  if (history !== "durable" && running) return Math.ceil((first + last) / 2);
+  return clamp(0, first, last);
+}
+
+/**
+ * A world's whole history for a chart, and its row at the shown tick. The server loads each tick
+ * that is asked for, so a large world gets fewer.
+ * @param {World} world
+ * @param {string} route
+ * @param {Row} query
+ */
+export async function readSeries(world, route, query = {}) {
+  const samples = samplesOf(world, route, query);
+  const tick = tickIn(world);
+  const most = clamp(4e6 / world.entity_count, 16, 512);
+  const rows = await samples.over(oldestTick(world), world.last_tick, most);
+  const [shown] = await samples.at(tick);
+  return { rows, shown };
+}

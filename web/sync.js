@@ -1,0 +1,97 @@
+// Keeps the state's worlds, models and commands in step with the server.
+//
+// It polls: quickly while a shown world runs, and not at all in a hidden tab. An event stream would
+// carry thousands of ticks for each that can be drawn, and would hold one of the six connections
+// that a browser allows to a server across all of its tabs.
+import { get, hasStatus, pathOf } from "./api.js";
+import { follow, shownWorlds, sleep, state, update, watch } from "./state.js";
+
+const RUNNING_PAUSE = 40;
+const IDLE_PAUSE = 1000;
+export const MOST_COMMANDS = 500;
+
+/**
+ * Replies can overtake each other, and a world's tick never falls.
+ * @param {World} fresh
+ */
+function newest(fresh) {
+  const known = state.worlds.find((world) => world.world_id === fresh.world_id);
+  return known && known.tick > fresh.tick ? known : fresh;
+}
+
+let listsAsked = 0;
+let listShown = 0;
+
+export async function refreshList() {
+  const turn = ++listsAsked;
+  /** @type {World[]} */
+  const worlds = await get("/worlds");
+  if (turn < listShown) return;
+  listShown = turn;
+  update({ worlds: worlds.map(newest), world: state.world || (worlds.at(-1)?.name ?? "") });
+}
+
+export async function refreshShown() {
+  /** @type {World[]} */
+  const fresh = await Promise.all(shownWorlds().map((world) => get(pathOf(world))));
+  const replace = (/** @type {World} */ old) =>
+    newest(fresh.find((world) => world.world_id === old.world_id) ?? old);
+  update({ worlds: state.worlds.map(replace) });
+}
+
+/** @param {unknown} error */
+function noteObstacle(error) {
+  if (hasStatus(error, 401)) update({ obstacle: "signed-out", me: null, worlds: [] });
+  else if (hasStatus(error, 403)) update({ obstacle: "refused", worlds: [] });
+  else if (!hasStatus(error, 404)) update({ obstacle: "offline", isPlaying: false });
+}
+
+async function refreshAll() {
+  const me = state.me ?? (await get("/me"));
+  try {
+    await refreshList();
+    update({ obstacle: "" });
+  } finally {
+    update({ me });
+  }
+}
+
+async function poll() {
+  let listedAt = -Infinity;
+  for (;;) {
+    if (document.hidden || state.obstacle === "signed-out") {
+      listedAt = -Infinity;
+    } else if (performance.now() - listedAt > IDLE_PAUSE) {
+      await refreshAll().catch(noteObstacle);
+      listedAt = performance.now();
+    } else if (!state.obstacle && shownWorlds().some((world) => world.running)) {
+      await refreshShown().catch(noteObstacle);
+    }
+    await sleep(RUNNING_PAUSE);
+  }
+}
+
+/** Commands can change a model, so both are read again as a world goes on. */
+async function loadDetails() {
+  const read = async (/** @type {World} */ world) => {
+    const [model, { resources }, commands] = await Promise.all([
+      get(pathOf(world, "/model")),
+      get(pathOf(world, "/state")),
+      get(pathOf(world, "/history"), { limit: MOST_COMMANDS }),
+    ]);
+    update({
+      models: { ...state.models, [world.world_id]: { ...model, resources } },
+      commands: { ...state.commands, [world.world_id]: commands },
+    });
+  };
+  await Promise.all(shownWorlds().map(read));
+}
+
+export function startSync() {
+  // Commands can also be queued while a world stands still, so this goes by the clock.
+  const second = () => Math.floor(performance.now() / IDLE_PAUSE / (state.isPlaying ? 2 : 1));
+  const detailsKey = () => [second(), shownWorlds().map((world) => world.world_id)];
+  follow(detailsKey, loadDetails, noteObstacle, 0);
+  watch(() => (document.title = state.world ? `${state.world} · Tickwood` : "Tickwood"));
+  poll();
+}
