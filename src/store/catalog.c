@@ -6,7 +6,7 @@
 #include "store/store.h"
 
 enum { APPLICATION_ID = 0x54574f44 }; /* "TWOD" */
-enum { SPARE_PAGES = 256 };
+enum { FEW_PAGES = 256, MANY_PAGES = 16384 };
 
 static const char worlds_schema[] =
     "CREATE TABLE store_folder (id TEXT NOT NULL, path TEXT NOT NULL);\n"
@@ -170,7 +170,6 @@ tw_status twi_open_catalog(tw_store *store) {
     TW_TRY(twi_db_open(&store->disk, catalog->path.text, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE,
                        &catalog->writer));
     TW_TRY(twi_db_transact(catalog->writer, false, inspect, &o));
-    TW_TRY(o.is_new ? twi_db_script(catalog->writer, "PRAGMA auto_vacuum = INCREMENTAL") : TW_OK);
     TW_TRY(twi_db_script(catalog->writer, "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
                                           "PRAGMA secure_delete = OFF; PRAGMA journal_mode = WAL;"
                                           "PRAGMA journal_size_limit = 67108864"));
@@ -182,15 +181,16 @@ tw_status twi_open_catalog(tw_store *store) {
     return o.is_new ? twi_catalog_write(store, create, store) : TW_OK;
 }
 
-static tw_status shrink(twi_db *db, void *user TW_I_UNUSED) {
-    twi_query query = TWI_QUERY(db, "PRAGMA freelist_count");
-    bool is_worth_it = twi_next_row(&query) && twi_int_at(&query, 0) > SPARE_PAGES;
-    TW_TRY(twi_end_query(&query));
-    return is_worth_it ? TWI_EXECUTE(db, "PRAGMA incremental_vacuum") : TW_OK;
-}
-
+/* A vacuum costs what is left, in time and memory, so it is for a catalog that is mostly empty. */
 void twi_shrink_catalog(tw_store *store) {
-    (void)twi_catalog_write(store, shrink, NULL);
+    twi_db *db = store->catalog.writer;
+    twi_query query = TWI_QUERY(db, "SELECT freelist_count, page_count - freelist_count"
+                                    " FROM pragma_freelist_count, pragma_page_count");
+    twi_next_row(&query);
+    int64_t spare = twi_int_at(&query, 0), used = twi_int_at(&query, 1);
+    if (twi_end_query(&query) == TW_OK && spare > FEW_PAGES && spare > used && used < MANY_PAGES) {
+        (void)twi_db_script(db, "VACUUM");
+    }
 }
 
 /* The writer closes last, as only it can fold the log into the database. */

@@ -58,7 +58,7 @@ tw_status twi_data_path(const tw_store *store, const twi_backend *backend, const
 tw_status twi_open_catalog(tw_store *store);
 void twi_close_catalog(tw_store *store);
 
-/* Tries to give back the room that the journal and saved states have left, if there is much. */
+/* On closing: tries to give back the room that the journal and saved states have left. */
 void twi_shrink_catalog(tw_store *store);
 
 #endif

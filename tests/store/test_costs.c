@@ -92,6 +92,8 @@ RIG_TEST(a_large_file_is_left_as_it_is) {
         assert_ok(tw_store_flush(r->store));
     }
     assert_int_equal(published_files(r->store), 2);
+    reopen(r); /* and the starting state, which the catalog held at first, takes no room there */
+    assert_in_range(disk_size(r->disk, "catalog.sqlite"), 1, 1 << 20);
     assert_replays(r->store, "w");
     tw_destroy(&world);
 }
