@@ -4,7 +4,7 @@
  * open query, where they wait until the outermost query ends. A dead handle is TW_NOT_FOUND.
  *
  * A pointer to a value is good until the world's next such change, write to the same type, step,
- * trim or restore. Write through one only until the next fork, snapshot or hash as well. */
+ * trim or restore. Write through one only until the next fork, snapshot, hash or save as well. */
 #ifndef TICKWOOD_ENTITY_H
 #define TICKWOOD_ENTITY_H
 

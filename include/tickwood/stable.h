@@ -4,7 +4,9 @@
  * indexes, but they are not state: a loaded world numbers its entities afresh.
  *
  * A stable type keeps its values in one paged array, by local index, so they stay put when their
- * entity gains or loses components. An address holds until the next fork or snapshot. */
+ * entity gains or loses components. An address holds until the next fork or snapshot. Snapshots
+ * are also taken by a step with history, by a processor that looks up a type it writes and, in a
+ * world with its own allocator, by whatever makes several changes at once. */
 #ifndef TICKWOOD_STABLE_H
 #define TICKWOOD_STABLE_H
 

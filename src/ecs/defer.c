@@ -6,6 +6,7 @@
 typedef struct twi_deferral {
     tw_buffer log;
     twi_map growing; /* entities that a waiting spawn or add will give components */
+    twi_map parent_links;
 } twi_deferral;
 
 static tw_status record(tw_world *world, twi_change_kind kind, tw_entity entity,
@@ -16,7 +17,7 @@ static tw_status record(tw_world *world, twi_change_kind kind, tw_entity entity,
             return TW_NO_MEMORY;
         }
         twi_buffer_init(&deferral->log, world->heap.pool);
-        deferral->growing = (twi_map){.allocator = twi_scratch(world)};
+        deferral->growing = deferral->parent_links = (twi_map){.allocator = twi_scratch(world)};
     }
     tw_buffer *log = &deferral->log;
     twi_deferral_mark mark = log->changes.count;
@@ -78,6 +79,10 @@ tw_status twi_defer_set(tw_world *world, tw_entity entity, const tw_value *value
     return twi_unless_failed(world, mark, status == TW_NOT_FOUND ? TW_OK : status);
 }
 
+twi_map *twi_waiting_parent_links(const tw_world *world) {
+    return world->deferral ? &world->deferral->parent_links : NULL;
+}
+
 twi_deferral_mark twi_mark_deferral(const tw_world *world) {
     return world->deferral ? world->deferral->log.changes.count : 0;
 }
@@ -115,6 +120,7 @@ void twi_free_deferral(tw_world *world) {
     if (world->deferral) {
         twi_buffer_free(&world->deferral->log);
         twi_map_free(&world->deferral->growing);
+        twi_map_free(&world->deferral->parent_links);
         twi_free(twi_scratch(world), world->deferral, sizeof *world->deferral);
         world->deferral = NULL;
     }

@@ -16,6 +16,10 @@ tw_status twi_defer_set(tw_world *world, tw_entity entity, const tw_value *value
 /* Alive, or spawned inside the query that is open. */
 bool twi_will_be_alive(const tw_world *world, tw_entity entity);
 
+/* For each child whose parent is to change, the link that it will have, or 0. NULL while no change
+ * waits. */
+twi_map *twi_waiting_parent_links(const tw_world *world);
+
 /* To call off what a failed call has deferred so far. */
 typedef size_t twi_deferral_mark;
 twi_deferral_mark twi_mark_deferral(const tw_world *world);

@@ -16,6 +16,7 @@ typedef struct twi_family {
     twi_spinlock types_lock;
     twi_map types; /* chains of twi_type, by key */
     size_t type_bytes;
+    size_t loaded_type_bytes; /* counted apart, so that bad bytes cannot crowd out the rest */
     uint32_t stable_types;
 
     /* Constant, but for the tests that make rare things common. */

@@ -59,12 +59,31 @@ tw_status twi_check_new_link(const tw_world *world, const Link *link, bool is_ch
     return is_child_link ? check_no_cycle(world, link->source, link->target) : TW_OK;
 }
 
+static const twi_map_entry *waiting_link(const tw_world *world, tw_entity child) {
+    const twi_map *links = twi_waiting_parent_links(world);
+    return links ? twi_map_find(links, child) : NULL;
+}
+
+static tw_status note_waiting_link(tw_world *world, tw_entity child, tw_entity link) {
+    twi_map_entry *entry = twi_map_insert(twi_waiting_parent_links(world), child);
+    if (!entry) {
+        return TW_NO_MEMORY;
+    }
+    entry->number = link;
+    return TW_OK;
+}
+
 static tw_status replace_parent(tw_world *world, tw_entity child, tw_entity parent) {
-    tw_entity old = parent_link(world, child);
+    const twi_map_entry *waiting = waiting_link(world, child);
+    tw_entity old = waiting ? waiting->number : parent_link(world, child);
     if (old) {
         TW_TRY(tw_despawn(world, old));
     }
-    return parent ? tw_link(world, NULL, child, parent, TW_CASCADE, TW_DEFAULT(ChildOf)) : TW_OK;
+    tw_entity link = 0;
+    if (parent) {
+        TW_TRY(tw_link(world, &link, child, parent, TW_CASCADE, TW_DEFAULT(ChildOf)));
+    }
+    return world->open ? note_waiting_link(world, child, link) : TW_OK;
 }
 
 tw_status tw_set_parent(tw_world *world, tw_entity child, tw_entity parent) {
@@ -72,7 +91,7 @@ tw_status tw_set_parent(tw_world *world, tw_entity child, tw_entity parent) {
     if (!twi_will_be_alive(world, child) || (parent && !twi_will_be_alive(world, parent))) {
         return twi_refuse_dead(twi_will_be_alive(world, child) ? parent : child);
     }
-    if (tw_parent(world, child) == parent) {
+    if (tw_parent(world, child) == parent && !waiting_link(world, child)) {
         return TW_OK;
     }
     TW_TRY(check_no_cycle(world, child, parent));

@@ -215,7 +215,7 @@ static bool same_defaults(const twi_type *a, const twi_type *b) {
 }
 
 /* Gives the family's twin of `fresh`, or keeps `fresh` itself. */
-static tw_status find_or_keep(twi_family *family, twi_type *fresh, twi_type **kept) {
+static tw_status find_or_keep(twi_family *family, twi_type *fresh, size_t *spent, twi_type **kept) {
     twi_map_entry *entry = twi_map_find(&family->types, fresh->type.key);
     twi_type *first = entry ? entry->pointer : NULL;
     if (first && first->layout_hash != fresh->layout_hash) {
@@ -228,7 +228,7 @@ static tw_status find_or_keep(twi_family *family, twi_type *fresh, twi_type **ke
         }
     }
     size_t bytes = fresh->bytes + (fresh->defaults ? fresh->type.size : 0);
-    if (family->type_bytes + bytes > MOST_TYPE_BYTES) {
+    if (*spent + bytes > MOST_TYPE_BYTES) {
         return tw_fail(TW_LIMIT, "the types of a world and its forks may not exceed 256 MiB");
     }
     if (!(entry = twi_map_insert(&family->types, fresh->type.key))) {
@@ -237,26 +237,35 @@ static tw_status find_or_keep(twi_family *family, twi_type *fresh, twi_type **ke
     if (fresh->type.storage == TW_STABLE) {
         fresh->stable_slot = first ? first->stable_slot : family->stable_types++;
     }
-    family->type_bytes += bytes;
+    *spent += bytes;
     fresh->next = first;
     entry->pointer = *kept = fresh;
     return TW_OK;
 }
 
-tw_status twi_intern(twi_family *family, const tw_type *type, const tw_type **interned) {
+static tw_status intern(twi_family *family, const tw_type *type, size_t *spent,
+                        const tw_type **interned) {
     TW_TRY(check_type(type));
-    twi_type *fresh;
+    twi_type *fresh = NULL;
     TW_TRY(copy_type(&family->pool.allocator, type, &fresh));
 
     twi_type *kept = NULL;
     twi_lock(&family->types_lock);
-    tw_status status = find_or_keep(family, fresh, &kept);
+    tw_status status = find_or_keep(family, fresh, spent, &kept);
     twi_unlock(&family->types_lock);
     if (kept != fresh) {
         free_type(&family->pool.allocator, fresh);
     }
     *interned = kept ? &kept->type : NULL;
     return status;
+}
+
+tw_status twi_intern(twi_family *family, const tw_type *type, const tw_type **interned) {
+    return intern(family, type, &family->type_bytes, interned);
+}
+
+tw_status twi_intern_loaded(twi_family *family, const tw_type *type, const tw_type **interned) {
+    return intern(family, type, &family->loaded_type_bytes, interned);
 }
 
 void twi_free_types(twi_family *family) {

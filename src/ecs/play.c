@@ -65,6 +65,9 @@ static tw_status play_change(tw_world *world, const tw_buffer *log, const twi_ch
 
 /* All handles are issued first, so that any change may refer to any spawn. */
 tw_status twi_play(tw_world *world, const tw_buffer *log, tw_entity *resolved) {
+    if (log->spawn_count > 0) { /* so that running out of ids takes none */
+        TW_TRY(twi_peek_handle(&world->state, log->spawn_count - 1, resolved));
+    }
     for (size_t i = 0; i < log->spawn_count; i++) {
         TW_TRY(twi_issue_handle(&world->heap, &world->state, &resolved[i]));
     }

@@ -43,6 +43,10 @@ tw_status twi_check_name(const char *what, const char *name);
 
 /* Checks a type, lays it out, and gives the family's copy. */
 tw_status twi_intern(twi_family *family, const tw_type *type, const tw_type **interned);
+
+/* The same for a type that was read from bytes. */
+tw_status twi_intern_loaded(twi_family *family, const tw_type *type, const tw_type **interned);
+
 void twi_free_types(twi_family *family);
 
 typedef struct twi_schema {

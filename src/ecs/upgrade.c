@@ -154,11 +154,12 @@ static tw_status upgrade_pending(const upgrade *self, uint8_t *scratch) {
         const twi_change *change = &old->log.changes.items[i];
         for (size_t v = 0; v < change->value_count; v++) {
             tw_value value = values.items[v] = twi_change_values(&old->log, change)[v];
-            if (value.type == self->older) {
+            bool is_older = value.type == self->older && change->kind < TWI_MESSAGE;
+            if (is_older) {
                 values.items[v] =
                     (tw_value){self->newer->key, self->newer, value.data ? scratch : NULL};
             }
-            if (value.type == self->older && value.data) {
+            if (is_older && value.data) {
                 convert(self, value.data, scratch);
             }
         }
@@ -179,6 +180,11 @@ static tw_status upgrade_all(const upgrade *self, uint8_t *scratch) {
     return upgrade_pending(self, scratch);
 }
 
+/* Links are checked and indexed as they are spawned, so no upgrade may make or unmake one. */
+static bool is_built_in(const tw_type *type) {
+    return type->key == TW_KEY(Link) || type->key == TW_KEY(ChildOf);
+}
+
 tw_status tw_upgrade(tw_world *world, const tw_type *type) {
     TW_TRY(twi_check_closed(world, "upgrade a type"));
     upgrade self = {.world = world};
@@ -187,7 +193,7 @@ tw_status tw_upgrade(tw_world *world, const tw_type *type) {
     if (!self.older || self.older == self.newer || strcmp(self.older->name, type->name) != 0) {
         return tw_define(world, self.newer, NULL);
     }
-    if (self.older->key == TW_KEY(Link) || self.newer->key == TW_KEY(Link)) {
+    if (is_built_in(self.older) || is_built_in(self.newer)) {
         return twi_check_agrees(world, self.newer);
     }
     TW_TRY(check_lossless(self.older, self.newer));

@@ -146,7 +146,7 @@ tw_status twi_take_type(twi_reader *reader, const tw_world *world, const tw_type
     if (reader->failed) {
         return tw_fail(TW_CORRUPT, "a type is damaged or cut short");
     }
-    tw_status status = twi_intern(world->family, &declared, type);
+    tw_status status = twi_intern_loaded(world->family, &declared, type);
     if (status != TW_OK && status != TW_NO_MEMORY) {
         return tw_fail(TW_CORRUPT, "a type is damaged: %s", tw_error());
     }

@@ -59,7 +59,7 @@ typedef struct twi_decoder {
 tw_status twi_decode(tw_world *world, const void *bytes, size_t size, bool with_rows);
 
 tw_status twi_refuse_damaged(const char *part);
-tw_status twi_decode_type(twi_decoder *decoder, const tw_type **type);
+tw_status twi_decode_type(twi_decoder *self, const tw_type **type);
 
 /* Reads the next patch. The last, which it makes up, has the rows from `kept` to `rows`. */
 typedef struct twi_patches {
@@ -73,7 +73,7 @@ typedef struct twi_patches {
 bool twi_next_patch(twi_reader *reader, twi_patches *patches);
 
 /* Overwrites handles in a column, and notes their arrival. */
-tw_status twi_decode_handles(twi_decoder *decoder, twi_column **column, twi_span span);
+tw_status twi_decode_handles(twi_decoder *self, twi_column **column, twi_span span);
 
 tw_status twi_decode_rows(twi_decoder *decoder);
 

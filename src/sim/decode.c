@@ -221,6 +221,11 @@ static tw_status decode_pending(twi_decoder *self) {
     return TW_OK;
 }
 
+static bool is_new_name(const twi_vector *schedule, const char *name) {
+    size_t at;
+    return name && *name && strlen(name) <= TW_MAX_NAME && !twi_find_entry(schedule, name, &at);
+}
+
 static tw_status decode_processors(twi_decoder *self) {
     twi_pool *pool = self->world->heap.pool;
     twi_vector **schedule = &self->world->state.schedule;
@@ -231,7 +236,7 @@ static tw_status decode_processors(twi_decoder *self) {
         const char *source = twi_take_string(&self->reader);
         int64_t priority = twi_take_zigzag(&self->reader);
         int64_t least = i > 0 ? twi_entry_at(*schedule, i - 1)->priority : INT32_MIN;
-        if (!name || strlen(name) > TW_MAX_NAME || priority < least || priority > INT32_MAX) {
+        if (!is_new_name(*schedule, name) || priority < least || priority > INT32_MAX) {
             return twi_refuse_damaged("processors");
         }
         twi_entry *entry = twi_entry_new(pool, name, source, (int32_t)priority, NULL);

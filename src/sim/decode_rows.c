@@ -16,6 +16,7 @@ typedef struct row_decoder {
     TWI_ARRAY(patched) archetypes;
     TWI_ARRAY(tw_entity) departed;
     twi_map seen;
+    uint64_t owed; /* the fewest bytes that the values of the new rows could take */
     bool touches_links;
 } row_decoder;
 
@@ -108,6 +109,17 @@ static tw_status decode_shape(row_decoder *self, uint32_t *number) {
     return twi_map_insert(&self->seen, *number) ? TW_OK : TW_NO_MEMORY;
 }
 
+static uint64_t least_row_bytes(const twi_shape *shape) {
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < shape->count; i++) {
+        const tw_type *type = shape->types[i];
+        for (const tw_field *field = type->fields; field != twi_fields_end(type); field++) {
+            bytes += twi_is_blob_field(field) ? 1 : tw_field_size(field);
+        }
+    }
+    return bytes;
+}
+
 static tw_status decode_handles(row_decoder *self, patched *next) {
     tw_world *world = self->world;
     twi_reader *reader = &self->decoder->reader;
@@ -131,6 +143,10 @@ static tw_status decode_handles(row_decoder *self, patched *next) {
     if (reader->failed) {
         return twi_refuse_damaged("handles");
     }
+    self->owed += (rows - twi_min(old_rows, rows)) * least_row_bytes(archetype->shape);
+    if (self->owed > reader->left) {
+        return twi_refuse_damaged("values"); /* before any memory is taken for them */
+    }
     archetype->rows = (uint32_t)rows;
     next->old_rows = (uint32_t)old_rows;
     return TW_OK;
@@ -144,9 +160,6 @@ static tw_status decode_column(row_decoder *self, tw_archetype *archetype, size_
     twi_column **column = &archetype->columns[index];
     twi_patches patches = {.kept = twi_min(old_rows, archetype->rows), .rows = archetype->rows};
     while (twi_next_patch(reader, &patches)) {
-        if (patches.count * (type->size / TW_MAX_ALIGN) > reader->left) {
-            break; /* no padding could make so few bytes into so many */
-        }
         size_t end = patches.first + patches.count;
         for (size_t row = patches.first, run; row < end; row += run) {
             run = *column ? twi_column_run(*column, row, end - row) : 1;
@@ -158,9 +171,8 @@ static tw_status decode_column(row_decoder *self, tw_archetype *archetype, size_
             TW_TRY(twi_take_values(reader, world, type,
                                    twi_value_at(&world->state, archetype, index, row), run));
         }
-        patches.count = patches.is_done ? 0 : patches.count;
     }
-    return reader->failed || patches.count > 0 ? twi_refuse_damaged("values") : TW_OK;
+    return reader->failed ? twi_refuse_damaged("values") : TW_OK;
 }
 
 static tw_status release_departed(row_decoder *self) {

@@ -106,7 +106,10 @@ static tw_status carry_out(tw_world *world, const tw_command *command, void *res
         return tw_fail(TW_UNSUPPORTED, "the world has no host to carry out commands");
     }
     size_t messages = world->step->inbox.count;
+    twi_step_phase phase = world->step->phase;
+    world->step->phase = TWI_PENDING; /* a command that applied another would replay it twice */
     tw_status status = host->apply(world, command, result, host->user);
+    world->step->phase = phase;
     if (status != TW_OK) {
         world->step->inbox.count = messages;
     }

@@ -73,6 +73,9 @@ static inline uint64_t twi_origin(size_t stage, size_t position) {
 
 void twi_run_chunks(tw_worker *worker, size_t first, size_t end);
 
+/* The chunk processor that this thread is running on the world, or NULL. */
+const twi_entry *twi_running_in_pass(const tw_world *world);
+
 /* Appends the workers' logs to one, in order of origin, and renumbers their provisional handles. */
 tw_status twi_merge_logs(twi_pass *pass, tw_buffer *log);
 

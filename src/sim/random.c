@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/hash.h"
+#include "sim/pass.h"
 #include "sim/step.h"
 #include "tickwood/maths.h"
 
@@ -12,6 +13,9 @@ uint64_t twi_stream(const twi_state *state, uint64_t name_hash) {
 
 uint64_t tw_stream(const tw_world *world, const char *name) {
     const twi_entry *running = world->step ? world->step->running : NULL;
+    if (world->mode == TWI_IN_PASS) {
+        running = twi_running_in_pass(world);
+    }
     return twi_stream(&world->state,
                       !name && running ? running->name_hash : twi_hash_string(name ? name : ""));
 }

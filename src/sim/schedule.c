@@ -94,8 +94,7 @@ twi_entry *twi_entry_new(twi_pool *pool, const char *name, const char *source, i
     return entry;
 }
 
-/* NULL if there is none; `at` is then the count. */
-static const twi_entry *find_entry(const twi_vector *schedule, const char *name, size_t *at) {
+const twi_entry *twi_find_entry(const twi_vector *schedule, const char *name, size_t *at) {
     for (*at = 0; *at < twi_vector_count(schedule); ++*at) {
         if (name && strcmp(twi_entry_at(schedule, *at)->name, name) == 0) {
             return twi_entry_at(schedule, *at);
@@ -132,7 +131,7 @@ static tw_status install(tw_world *world, const tw_processor *processor, const i
     TW_TRY(twi_check_writable(world));
     TW_TRY(check_processor(processor));
     size_t at;
-    const twi_entry *entry = find_entry(world->state.schedule, processor->name, &at);
+    const twi_entry *entry = twi_find_entry(world->state.schedule, processor->name, &at);
     if (entry && entry->code && priority) {
         return tw_fail(TW_EXISTS, "the world has a processor named %s already", entry->name);
     }
@@ -162,7 +161,7 @@ tw_status tw_bind_processor(tw_world *world, const tw_processor *processor) {
 tw_status tw_remove_processor(tw_world *world, const char *name) {
     TW_TRY(twi_check_writable(world));
     size_t at;
-    if (!find_entry(world->state.schedule, name, &at)) {
+    if (!twi_find_entry(world->state.schedule, name, &at)) {
         return tw_fail(TW_NOT_FOUND, "the world has no processor named %s", name ? name : "NULL");
     }
     return twi_vector_remove(world->heap.pool, &world->state.schedule, at);
@@ -172,7 +171,7 @@ tw_status twi_rebind(twi_pool *pool, twi_state *state, const twi_vector *bound) 
     for (size_t i = 0; i < twi_vector_count(state->schedule); i++) {
         const twi_entry *entry = twi_entry_at(state->schedule, i);
         size_t at;
-        const twi_entry *namesake = entry->code ? NULL : find_entry(bound, entry->name, &at);
+        const twi_entry *namesake = entry->code ? NULL : twi_find_entry(bound, entry->name, &at);
         if (namesake && namesake->code && same_source(entry->source, namesake->source)) {
             TW_TRY(bind_at(pool, state, i, namesake->code));
         }
@@ -186,7 +185,7 @@ static tw_status bind_by_host(tw_world *world, const twi_entry *entry) {
         TW_TRY(host->bind(world, entry->name, entry->source, host->user));
     }
     size_t at;
-    const twi_entry *now = find_entry(world->state.schedule, entry->name, &at);
+    const twi_entry *now = twi_find_entry(world->state.schedule, entry->name, &at);
     if (now && !now->code) {
         return tw_fail(TW_NOT_FOUND, "the code of processor %s is missing; add or bind it",
                        now->name);

@@ -26,6 +26,9 @@ static inline twi_entry *twi_entry_at(const twi_vector *schedule, size_t index) 
     return schedule->items[index];
 }
 
+/* NULL if there is none; `at` is then the count. */
+const twi_entry *twi_find_entry(const twi_vector *schedule, const char *name, size_t *at);
+
 /* Checks a processor and defines its types. The copy has no `release`. */
 tw_status twi_code_new(tw_world *world, const tw_processor *processor, twi_code **code);
 

@@ -9,6 +9,14 @@
 /* Fused processors take turns on this many rows, which stay in the first-level cache. */
 enum { TILE_ROWS = 512 };
 
+/* Fused processors take turns, so only the thread knows which of them is running. */
+static _Thread_local const tw_worker *current_worker;
+
+const twi_entry *twi_running_in_pass(const tw_world *world) {
+    const tw_worker *worker = current_worker;
+    return worker && worker->pass->world == world ? worker->stage->entry : NULL;
+}
+
 static void fail_at(tw_worker *worker, uint64_t origin, tw_status status, tw_entity entity,
                     const char *message) {
     worker->has_failed_here = true;
@@ -167,6 +175,8 @@ void twi_run_chunks(tw_worker *worker, size_t first, size_t end) {
     chunk.world = pass->world;
     chunk.tick = pass->world->state.tick;
     chunk.worker = worker;
+    const tw_worker *outer = current_worker; /* a processor may step another world */
+    current_worker = worker;
     for (size_t at = first; at < end; at++) {
         while (worker->stop + 1 < pass->stops.count &&
                pass->stops.items[worker->stop + 1].first_chunk <= at) {
@@ -175,4 +185,5 @@ void twi_run_chunks(tw_worker *worker, size_t first, size_t end) {
         const twi_stop *stop = &pass->stops.items[worker->stop];
         run_chunk(worker, stop, at - stop->first_chunk, &chunk);
     }
+    current_worker = outer;
 }
