@@ -12,7 +12,7 @@ target_link_libraries(tickwood PUBLIC Threads::Threads m)
 
 # A fused multiply-add rounds differently, so users' processors must not contract either.
 target_compile_options(tickwood PUBLIC -ffp-contract=off)
-target_compile_options(tickwood PRIVATE -fno-math-errno)
+target_compile_options(tickwood PRIVATE -fno-math-errno -fno-semantic-interposition)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     set_source_files_properties(src/base/hash_avx2.c PROPERTIES COMPILE_OPTIONS -mavx2)

@@ -37,11 +37,30 @@ static void add_member(twi_shape *shape, const tw_type *type, uint32_t index) {
     shape->has_stable |= twi_is_stable(type);
 }
 
-twi_shape *twi_shape_new(twi_family *family, const tw_type *const *types, size_t count) {
+static bool has_collision(const tw_type *const *types, size_t count, size_t members) {
+    uint64_t used = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t bit = (uint64_t)1 << (types[i]->key & (members - 1));
+        if (used & bit) {
+            return true;
+        }
+        used |= bit;
+    }
+    return false;
+}
+
+/* The quick paths look only at a key's first place, so a small table grows until none is taken
+ * twice. */
+static size_t choose_table_size(const tw_type *const *types, size_t count) {
     size_t members = 4;
-    while (members < 3 * count) {
+    while (members < 2 * count || (members < 64 && has_collision(types, count, members))) {
         members *= 2;
     }
+    return members;
+}
+
+twi_shape *twi_shape_new(twi_family *family, const tw_type *const *types, size_t count) {
+    size_t members = choose_table_size(types, count);
     size_t size = sizeof(twi_shape) + members * sizeof(twi_member) + count * sizeof(tw_type *);
     twi_shape *shape = twi_object_new(&family->pool, size, NULL);
     if (!shape) {
@@ -55,6 +74,7 @@ twi_shape *twi_shape_new(twi_family *family, const tw_type *const *types, size_t
     }
     shape->shift = choose_shift(shape, family->chunk_bytes);
     shape->is_link = twi_find_member(shape, TW_KEY(Link)) != NULL;
+    shape->is_plain = !shape->has_blobs && !shape->has_stable && !shape->is_link;
     shape->is_child_link = shape->is_link && twi_find_member(shape, TW_KEY(ChildOf));
     return shape;
 }
@@ -175,8 +195,9 @@ tw_status twi_cut_rows(twi_heap *heap, tw_archetype *archetype, size_t rows) {
 }
 
 void twi_shed_chunk(twi_pool *pool, tw_archetype *archetype) {
-    size_t kept = twi_chunk_count(archetype) + 1;
-    if (archetype->entities->count != kept + 1) {
+    size_t used = twi_chunk_count(archetype);
+    size_t kept = archetype->entities->count - 1;
+    if (kept <= used + twi_spare_chunks(used)) {
         return;
     }
     twi_column_cut(pool, archetype->entities, kept);

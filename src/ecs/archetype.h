@@ -25,6 +25,7 @@ typedef struct twi_shape {
     uint32_t count;
     uint32_t member_mask;
     uint8_t shift;
+    bool is_plain; /* none of the next three */
     bool has_blobs;
     bool has_stable;
     bool is_link;
@@ -41,7 +42,21 @@ struct tw_archetype {
     twi_column *columns[]; /* one per type, or NULL */
 };
 
-static inline const twi_member *twi_find_member(const twi_shape *shape, tw_key key) {
+/* Where a key nearly always is, if the shape has it. */
+TW_INLINE const twi_member *twi_first_place(const twi_shape *shape, tw_key key) {
+    return &shape->members[key & shape->member_mask];
+}
+
+/* Of a type that the shape is known to have. */
+TW_INLINE const twi_member *twi_member_of(const twi_shape *shape, tw_key key) {
+    size_t at = key & shape->member_mask;
+    while (TWI_UNLIKELY(shape->members[at].key != key)) {
+        at = (at + 1) & shape->member_mask;
+    }
+    return &shape->members[at];
+}
+
+TW_INLINE const twi_member *twi_find_member(const twi_shape *shape, tw_key key) {
     for (size_t at = key;; at++) {
         const twi_member *member = &shape->members[at & shape->member_mask];
         if (TWI_UNLIKELY(member->key == 0)) {
@@ -103,7 +118,12 @@ tw_status twi_prepare_rows(twi_heap *heap, tw_archetype *archetype, size_t first
 /* Shortens it, and frees the blocks that are left over. */
 tw_status twi_cut_rows(twi_heap *heap, tw_archetype *archetype, size_t rows);
 
-/* Frees one unused chunk, unless it is the only spare or is followed by reserved ones. */
+/* A large archetype grows several chunks at a time, so that each column's blocks lie together. */
+static inline size_t twi_spare_chunks(size_t used) {
+    return twi_min(used / 8, 16);
+}
+
+/* Frees one unused chunk, if there are more than it would take in growing. */
 void twi_shed_chunk(twi_pool *pool, tw_archetype *archetype);
 
 #endif

@@ -13,7 +13,10 @@ static uint8_t *new_block(twi_pool *pool, const twi_format *format, size_t capac
         return NULL;
     }
     twi_block *header = twi_block_of(memory + lead);
-    *header = (twi_block){.capacity = (uint32_t)capacity, .lead = (uint32_t)lead, .bytes = bytes};
+    *header = (twi_block){.capacity = (uint32_t)capacity,
+                          .lead = (uint32_t)lead,
+                          .claim = UINT64_MAX,
+                          .bytes = bytes};
     atomic_init(&header->object.references, 1);
     return memory + lead;
 }
@@ -52,6 +55,7 @@ static twi_column *new_table(twi_pool *pool, const twi_format *format, size_t ca
     twi_column *column = twi_object_new(pool, size, drop_column);
     if (column) {
         column->format = *format;
+        column->mask = (1u << format->shift) - 1;
         column->capacity = (uint32_t)((size - sizeof(twi_column)) / sizeof(uint8_t *));
     }
     return column;
@@ -154,7 +158,7 @@ const void *twi_column_peek(const twi_column *column, size_t index) {
         return NULL;
     }
     const uint8_t *data = column->blocks[index >> column->format.shift];
-    size_t within = index & (((size_t)1 << column->format.shift) - 1);
+    size_t within = index & column->mask;
     return data && within < twi_block_of(data)->capacity ? twi_column_at(column, index) : NULL;
 }
 

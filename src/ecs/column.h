@@ -11,6 +11,8 @@ typedef struct twi_block {
     twi_object object;
     uint32_t capacity; /* items */
     uint32_t lead;     /* bytes from the start of the allocation to the data */
+    uint32_t claimed;  /* items that the claim covers */
+    uint64_t claim;    /* see twi_state; at first, one that no state has */
     size_t bytes;
     _Atomic uint64_t hash; /* of the items in use; 0 until it is known, and after each write */
 } twi_block;
@@ -26,6 +28,7 @@ typedef struct twi_format {
 typedef struct twi_column {
     twi_object object;
     twi_format format;
+    uint32_t mask; /* of an index within its block */
     uint32_t count;
     uint32_t capacity;
     uint8_t *blocks[]; /* the data of each, or NULL */
@@ -44,6 +47,21 @@ static inline twi_block *twi_block_of(const uint8_t *data) {
     return (twi_block *)(data - TWI_LINE);
 }
 
+/* For an item that is in use: a claim covers at least those. */
+TW_INLINE bool twi_bears_claim(const uint8_t *data, uint64_t claim) {
+    return twi_block_of(data)->claim == claim;
+}
+
+/* Whether an item may be written with no further test. */
+TW_INLINE bool twi_is_claimed(const twi_column *column, size_t block, size_t within,
+                              uint64_t claim) {
+    if (TWI_UNLIKELY(block >= column->count || !column->blocks[block])) {
+        return false;
+    }
+    const twi_block *header = twi_block_of(column->blocks[block]);
+    return header->claim == claim && within < header->claimed;
+}
+
 twi_column *twi_column_new(twi_pool *pool, const twi_format *format);
 
 /* Makes the table the caller's own, with at least `blocks` entries. */
@@ -51,12 +69,20 @@ tw_status twi_column_own(twi_pool *pool, twi_column **column, size_t blocks);
 
 /* An item that is known to exist. */
 static inline uint8_t *twi_column_at(const twi_column *column, size_t index) {
-    size_t within = index & (((size_t)1 << column->format.shift) - 1);
+    size_t within = index & column->mask;
     return column->blocks[index >> column->format.shift] + within * column->format.item_size;
 }
 
 /* An item of a sparse column, or NULL if it was never made. `column` may be NULL. */
 const void *twi_column_peek(const twi_column *column, size_t index);
+
+/* Whether a block, in a table that the caller reaches through its own objects, is ready for writes.
+ */
+TW_INLINE bool twi_may_write_as_is(const twi_column *column, const uint8_t *data) {
+    const twi_block *header = twi_block_of(data);
+    return twi_is_sole(column) && twi_is_sole(header) &&
+           atomic_load_explicit(&header->hash, memory_order_relaxed) == 0;
+}
 
 uint8_t *twi_column_unshare(twi_heap *heap, twi_column **column, size_t block, size_t items);
 
@@ -64,11 +90,9 @@ uint8_t *twi_column_unshare(twi_heap *heap, twi_column **column, size_t block, s
 static inline uint8_t *twi_column_block(twi_heap *heap, twi_column **column, size_t block,
                                         size_t items) {
     const twi_column *table = *column;
-    if (TWI_LIKELY(twi_is_sole(table) && block < table->count && table->blocks[block])) {
+    if (TWI_LIKELY(block < table->count && table->blocks[block])) {
         uint8_t *data = table->blocks[block];
-        twi_block *header = twi_block_of(data);
-        if (TWI_LIKELY(twi_is_sole(header) && items <= header->capacity)) {
-            atomic_store_explicit(&header->hash, 0, memory_order_relaxed);
+        if (TWI_LIKELY(twi_may_write_as_is(table, data) && items <= twi_block_of(data)->capacity)) {
             return data;
         }
     }
@@ -79,7 +103,7 @@ static inline uint8_t *twi_column_block(twi_heap *heap, twi_column **column, siz
 static inline uint8_t *twi_column_write(twi_heap *heap, twi_column **column, size_t index) {
     size_t shift = (*column)->format.shift;
     size_t item_size = (*column)->format.item_size;
-    size_t within = index & (((size_t)1 << shift) - 1);
+    size_t within = index & (*column)->mask;
     uint8_t *data = twi_column_block(heap, column, index >> shift, within + 1);
     return data ? data + within * item_size : NULL;
 }
@@ -106,19 +130,45 @@ size_t twi_column_bytes(const twi_column *column);
 
 /* How many of the `count` items from `first` lie in the same block. */
 static inline size_t twi_column_run(const twi_column *column, size_t first, size_t count) {
-    size_t full = (size_t)1 << column->format.shift;
-    return twi_min(count, full - (first & (full - 1)));
+    return twi_min(count, column->mask + 1 - (first & column->mask));
+}
+
+/* memcpy for 4 to 32 bytes, as two copies that may overlap. */
+TW_INLINE void twi_copy_small(void *to, const void *from, size_t size) {
+    char *end = (char *)to + size;
+    const char *from_end = (const char *)from + size;
+    if (TWI_LIKELY(size - 8 <= 8)) {
+        memcpy(to, from, 8);
+        memcpy(end - 8, from_end - 8, 8);
+    } else if (size < 8) {
+        memcpy(to, from, 4);
+        memcpy(end - 4, from_end - 4, 4);
+    } else {
+        memcpy(to, from, 16);
+        memcpy(end - 16, from_end - 16, 16);
+    }
+}
+
+TW_INLINE bool twi_is_small(size_t size) {
+    return size - 4 <= 28;
 }
 
 /* memcpy, with the usual sizes of components inlined. */
-static inline void twi_copy_item(void *to, const void *from, size_t size) {
-    if (size >= 8 && size <= 16) {
+TW_INLINE void twi_copy_item(void *to, const void *from, size_t size) {
+    if (TWI_LIKELY(size == 8)) {
         memcpy(to, from, 8);
-        memcpy((char *)to + size - 8, (const char *)from + size - 8, 8);
-    } else if (size == 4) {
-        memcpy(to, from, 4);
+    } else if (TWI_LIKELY(twi_is_small(size))) {
+        twi_copy_small(to, from, size);
     } else {
         memcpy(to, from, size);
+    }
+}
+
+/* Starts loading a block that is wanted soon, since the hardware cannot guess where it lies. */
+TW_INLINE void twi_prefetch_block(const twi_column *column, size_t block) {
+    const uint8_t *data = block < column->count ? column->blocks[block] : NULL;
+    for (int line = -1; data && line < 4; line++) {
+        TWI_PREFETCH(data + line * TWI_LINE);
     }
 }
 

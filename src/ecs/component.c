@@ -13,14 +13,31 @@ static const tw_archetype *archetype_of(const twi_state *state, twi_record recor
     return twi_archetype_at(state, twi_record_archetype(record));
 }
 
-TW_INLINE const void *get(const twi_state *state, tw_entity entity, tw_key key) {
+static TWI_NOINLINE const void *get_slowly(const twi_state *state, tw_entity entity, tw_key key) {
     twi_record record = twi_find(state, entity);
-    if (TWI_UNLIKELY(!record)) {
-        return NULL;
-    }
-    const tw_archetype *archetype = archetype_of(state, record);
-    const twi_member *member = twi_find_member(archetype->shape, key);
+    const tw_archetype *archetype = record ? archetype_of(state, record) : NULL;
+    const twi_member *member = archetype ? twi_find_member(archetype->shape, key) : NULL;
     return member ? twi_value_at(state, archetype, member->index, twi_record_row(record)) : NULL;
+}
+
+/* All but a chunked value of a live entity of this domain is left to a tail call, so that this
+ * needs no stack frame. */
+TW_INLINE const void *get(const twi_state *state, tw_entity entity, tw_key key) {
+    twi_slot slot = {TWI_HOME, tw_entity_id(entity) - state->first_id};
+    if (TWI_LIKELY(slot.index < state->issued)) {
+        twi_record record = *twi_record_at(state, slot);
+        if (TWI_LIKELY(twi_is_record_of(record, entity))) {
+            const tw_archetype *archetype = archetype_of(state, record);
+            const twi_member *member = twi_first_place(archetype->shape, key);
+            if (TWI_UNLIKELY(member->key != key)) {
+                member = twi_first_place(archetype->shape, key + 1);
+            }
+            if (TWI_LIKELY(member->key == key && member->size > 0)) {
+                return twi_column_at(archetype->columns[member->index], twi_record_row(record));
+            }
+        }
+    }
+    return get_slowly(state, entity, key);
 }
 
 const void *tw_get_key(const tw_world *world, tw_entity entity, tw_key key) {
@@ -144,23 +161,20 @@ tw_status twi_set(tw_world *world, tw_entity entity, const tw_value *values, siz
     return TW_OK;
 }
 
-/* Writes a row's chunked values just past the end of another archetype. */
-static tw_status carry_values(twi_heap *heap, const tw_archetype *from, size_t row,
-                              tw_archetype *to) {
-    for (size_t i = 0, count = to->shape->count; i < count; i++) {
-        if (!to->columns[i]) {
-            continue;
+/* Copies the chunked values that two rows have in common. One has all the types of the other. */
+TW_INLINE void carry_values(const twi_row *from, const twi_row *to, bool is_growing) {
+    const tw_archetype *larger = (is_growing ? to : from)->archetype;
+    const tw_archetype *smaller = (is_growing ? from : to)->archetype;
+    for (size_t i = 0, j = 0, count = smaller->shape->count; i < count; i++, j++) {
+        while (larger->shape->types[j] != smaller->shape->types[i]) {
+            j++;
         }
-        uint8_t *place = twi_column_write(heap, &to->columns[i], to->rows);
-        if (TWI_UNLIKELY(!place)) {
-            return TW_NO_MEMORY;
-        }
-        const twi_member *had = twi_find_member(from->shape, to->shape->types[i]->key);
-        if (had) {
-            twi_copy_item(place, twi_column_at(from->columns[had->index], row), had->size);
+        const twi_column *source = is_growing ? smaller->columns[i] : larger->columns[j];
+        const twi_column *target = is_growing ? larger->columns[j] : smaller->columns[i];
+        if (source) {
+            twi_copy_item(twi_cell(target, to), twi_cell(source, from), source->format.item_size);
         }
     }
-    return TW_OK;
 }
 
 static TWI_NOINLINE tw_status prepare_unusual_move(tw_world *world, tw_archetype *to,
@@ -182,53 +196,53 @@ static TWI_NOINLINE tw_status prepare_unusual_move(tw_world *world, tw_archetype
     return world->observers ? twi_queue_events(world, move) : TW_OK;
 }
 
-static tw_status move(tw_world *world, tw_entity entity, uint32_t number, const tw_value *values,
-                      size_t count) {
+/* Inlined once for adding and once for removing. */
+TW_INLINE tw_status move(tw_world *world, tw_entity entity, twi_record *record, uint32_t number,
+                         const tw_value *values, size_t count, bool is_growing) {
     twi_state *state = &world->state;
-    twi_record *record = twi_write_record(&world->heap, state, twi_slot_of(state, entity));
-    if (TWI_UNLIKELY(!record)) {
-        return TW_NO_MEMORY;
-    }
     twi_removal removal;
-    tw_archetype *to;
+    twi_row row;
     TW_TRY(twi_prepare_removal(world, *record, &removal));
-    TW_TRY(twi_prepare_append(world, number, entity, &to));
-    TW_TRY(carry_values(&world->heap, removal.archetype, removal.row, to));
-    const twi_shape *shape = to->shape;
-    if (TWI_UNLIKELY(world->observers || shape->has_blobs || shape->has_stable || shape->is_link ||
-                     removal.archetype->shape->is_link)) {
-        twi_happening happening = {entity, removal.archetype, removal.row, shape, values, count};
+    TW_TRY(twi_prepare_append(world, number, entity, &row));
+    carry_values(&removal.hole, &row, is_growing);
+    const tw_archetype *from = removal.hole.archetype;
+    tw_archetype *to = row.archetype;
+    if (TWI_LIKELY((is_growing ? to : from)->shape->is_plain && !world->observers)) {
+        twi_write_row(&row, values, count);
+    } else {
+        twi_happening happening = {entity, from, twi_record_row(*record), to->shape, values, count};
         TW_TRY(prepare_unusual_move(world, to, &happening));
+        commit_values(state, to, to->rows, values, count);
     }
 
-    commit_values(state, to, to->rows, values, count);
     twi_commit_removal(world->heap.pool, &removal);
     *record = twi_make_record(entity, number, to->rows++);
     return TW_OK;
 }
 
 tw_status twi_add(tw_world *world, tw_entity entity, const tw_value *values, size_t count) {
-    uint32_t from = twi_record_archetype(twi_find(&world->state, entity));
-    if (TWI_UNLIKELY(!from)) {
-        return twi_refuse_dead(entity);
-    }
+    twi_slot slot;
+    twi_record *record;
+    TW_TRY(twi_claim_entity(world, entity, &slot, &record));
     uint32_t to;
-    TW_TRY(twi_archetype_after(world, from, values, count, 0, &to));
-    return to == from ? twi_set(world, entity, values, count)
-                      : move(world, entity, to, values, count);
+    TW_TRY(
+        twi_archetype_with(world, archetype_of(&world->state, *record)->shape, values, count, &to));
+    return to == twi_record_archetype(*record)
+               ? twi_set(world, entity, values, count)
+               : move(world, entity, record, to, values, count, true);
 }
 
 tw_status twi_remove(tw_world *world, tw_entity entity, tw_key key) {
-    uint32_t from = twi_record_archetype(twi_find(&world->state, entity));
-    if (TWI_UNLIKELY(!from)) {
-        return twi_refuse_dead(entity);
-    }
-    if (!twi_find_member(twi_archetype_at(&world->state, from)->shape, key)) {
+    twi_slot slot;
+    twi_record *record;
+    TW_TRY(twi_claim_entity(world, entity, &slot, &record));
+    const twi_shape *shape = archetype_of(&world->state, *record)->shape;
+    if (!twi_find_member(shape, key)) {
         return TW_OK;
     }
     uint32_t to;
-    TW_TRY(twi_archetype_after(world, from, NULL, 0, key, &to));
-    return move(world, entity, to, NULL, 0);
+    TW_TRY(twi_archetype_without(world, shape, key, &to));
+    return move(world, entity, record, to, NULL, 0, false);
 }
 
 tw_status tw_set_values(tw_world *world, tw_entity entity, const tw_value *values, size_t count) {

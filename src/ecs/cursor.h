@@ -22,6 +22,7 @@ typedef struct TWI_MAY_ALIAS twi_cursor {
     size_t rows;    /* of the archetype at `hit` */
     bool is_listed; /* among the world's open queries, which a snapshot does not track */
     bool writes;
+    bool gives_whole_chunks;
     tw_status status;
 } twi_cursor;
 

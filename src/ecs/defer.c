@@ -52,8 +52,13 @@ bool twi_will_be_alive(const tw_world *world, tw_entity entity) {
 tw_status twi_defer_spawn(tw_world *world, tw_entity *entity, const tw_value *values,
                           size_t count) {
     size_t ahead = world->deferral ? world->deferral->log.spawn_count : 0;
-    TW_TRY(twi_peek_handle(&world->state, ahead, entity));
-    return record(world, TWI_SPAWN, *entity, values, count);
+    tw_entity handle;
+    TW_TRY(twi_peek_handle(&world->state, ahead, &handle));
+    TW_TRY(record(world, TWI_SPAWN, handle, values, count));
+    if (entity) {
+        *entity = handle;
+    }
+    return TW_OK;
 }
 
 tw_status twi_defer(tw_world *world, twi_change_kind kind, tw_entity entity, const tw_value *values,

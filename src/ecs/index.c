@@ -7,8 +7,6 @@
 const twi_format twi_record_format = {sizeof(twi_record), 8, TWI_PAGE_SHIFT, .zeroed = true};
 const twi_format twi_handle_format = {sizeof(tw_entity), 8, TWI_PAGE_SHIFT, .zeroed = false};
 
-enum { PAGE_MASK = (1 << TWI_PAGE_SHIFT) - 1 };
-
 typedef struct foreign_page {
     uint32_t number; /* id >> TWI_PAGE_SHIFT */
     uint32_t block;  /* in the foreign columns */
@@ -33,25 +31,30 @@ static size_t place_of_page(const twi_foreign_pages *foreign, uint32_t number) {
     return low;
 }
 
-bool twi_find_foreign_slot(const twi_state *state, uint32_t id, twi_slot *slot) {
+twi_slot twi_foreign_slot(const twi_state *state, uint32_t id) {
     const twi_foreign_pages *foreign = state->foreign_pages;
     size_t at = place_of_page(foreign, id >> TWI_PAGE_SHIFT);
     if (!foreign || at == foreign->count || foreign->pages[at].number != id >> TWI_PAGE_SHIFT) {
-        return false;
+        return (twi_slot){TWI_SIDES, 0};
     }
-    *slot = (twi_slot){TWI_FOREIGN, foreign->pages[at].block << TWI_PAGE_SHIFT | (id & PAGE_MASK)};
-    return true;
+    return (twi_slot){TWI_FOREIGN,
+                      foreign->pages[at].block << TWI_PAGE_SHIFT | (id & TWI_PAGE_MASK)};
 }
 
-twi_record twi_find_foreign_record(const twi_state *state, uint32_t id) {
-    twi_slot slot;
-    return twi_find_foreign_slot(state, id, &slot) ? *twi_record_at(state, slot) : 0;
+uint64_t *twi_claim_word(twi_heap *heap, twi_state *state, twi_column **column,
+                         const twi_format *format, size_t index) {
+    uint64_t *word = twi_column_make(heap, column, format, index);
+    if (word) {
+        uint8_t *page = (*column)->blocks[index >> TWI_PAGE_SHIFT];
+        twi_stamp(heap->pool, state, page, twi_block_of(page)->capacity);
+    }
+    return word;
 }
 
 static tw_status add_foreign_page(twi_heap *heap, twi_state *state, uint32_t number) {
     twi_foreign_pages *old = state->foreign_pages;
     size_t count = old ? old->count : 0;
-    twi_slot last = {TWI_FOREIGN, (uint32_t)count << TWI_PAGE_SHIFT | PAGE_MASK};
+    twi_slot last = {TWI_FOREIGN, (uint32_t)count << TWI_PAGE_SHIFT | TWI_PAGE_MASK};
     if (!twi_write_record(heap, state, last)) {
         return TW_NO_MEMORY;
     }
@@ -79,10 +82,10 @@ tw_status twi_claim_slot(twi_heap *heap, twi_state *state, tw_entity entity, twi
     if (!is_possible) {
         return tw_fail(TW_INVALID, "%" PRIu64 " is not a handle that was issued", entity);
     }
-    if (!twi_find_slot(state, id, slot)) {
+    if (twi_slot_of(state, entity).side == TWI_SIDES) {
         TW_TRY(add_foreign_page(heap, state, id >> TWI_PAGE_SHIFT));
-        *slot = twi_slot_of(state, entity);
     }
+    *slot = twi_slot_of(state, entity);
     if (*twi_record_at(state, *slot) != 0) {
         return tw_fail(TW_EXISTS, "the id of entity %" PRIu64 " is in use", entity);
     }
@@ -112,8 +115,7 @@ tw_status twi_return_handle(tw_world *world, tw_entity entity) {
         return TW_OK;
     }
     twi_record *record = twi_write_record(&world->heap, state, twi_slot_of(state, entity));
-    tw_entity *next =
-        twi_column_make(&world->heap, &state->free_handles, &twi_handle_format, state->free_count);
+    tw_entity *next = twi_write_free_handle(&world->heap, state);
     if (!record || !next) {
         return TW_NO_MEMORY;
     }

@@ -14,6 +14,7 @@ enum {
     TWI_GENERATION_SHIFT = 42,
     TWI_LAST_GENERATION = (1 << 22) - 1,
     TWI_PAGE_SHIFT = 11,
+    TWI_PAGE_MASK = (1 << TWI_PAGE_SHIFT) - 1,
     TWI_FREE = 1
 };
 
@@ -38,46 +39,66 @@ typedef struct twi_slot {
     uint32_t index;
 } twi_slot;
 
-/* False for a foreign id whose page does not exist. */
-bool twi_find_foreign_slot(const twi_state *state, uint32_t id, twi_slot *slot);
+/* Its side is TWI_SIDES if the id's page does not exist. */
+twi_slot twi_foreign_slot(const twi_state *state, uint32_t id);
 
-static inline bool twi_find_slot(const twi_state *state, uint32_t id, twi_slot *slot) {
-    *slot = (twi_slot){TWI_HOME, id - state->first_id};
-    return TWI_LIKELY(slot->index < state->issued) || twi_find_foreign_slot(state, id, slot);
-}
-
-/* The slot of an id that is known to have one. */
-static inline twi_slot twi_slot_of(const twi_state *state, tw_entity entity) {
-    twi_slot slot;
-    twi_find_slot(state, tw_entity_id(entity), &slot);
-    return slot;
+TW_INLINE twi_slot twi_slot_of(const twi_state *state, tw_entity entity) {
+    twi_slot slot = {TWI_HOME, tw_entity_id(entity) - state->first_id};
+    return TWI_LIKELY(slot.index < state->issued) ? slot
+                                                  : twi_foreign_slot(state, tw_entity_id(entity));
 }
 
 static inline twi_record *twi_record_at(const twi_state *state, twi_slot slot) {
     twi_record *page =
         (twi_record *)state->records[slot.side]->blocks[slot.index >> TWI_PAGE_SHIFT];
-    return page + (slot.index & ((1u << TWI_PAGE_SHIFT) - 1));
+    return page + (slot.index & TWI_PAGE_MASK);
 }
 
-twi_record twi_find_foreign_record(const twi_state *state, uint32_t id);
+TW_INLINE bool twi_is_record_of(twi_record record, tw_entity entity) {
+    return record >> TWI_GENERATION_SHIFT == entity >> TWI_ID_BITS &&
+           twi_record_archetype(record) != 0;
+}
 
 /* The record of a live entity, or 0. */
-static inline twi_record twi_find(const twi_state *state, tw_entity entity) {
-    twi_slot slot = {TWI_HOME, tw_entity_id(entity) - state->first_id};
-    twi_record record = TWI_LIKELY(slot.index < state->issued)
-                            ? *twi_record_at(state, slot)
-                            : twi_find_foreign_record(state, tw_entity_id(entity));
-    bool is_alive = record >> TWI_GENERATION_SHIFT == entity >> TWI_ID_BITS &&
-                    twi_record_archetype(record) != 0;
-    return TWI_LIKELY(is_alive) ? record : 0;
+TW_INLINE twi_record twi_find(const twi_state *state, tw_entity entity) {
+    twi_slot slot = twi_slot_of(state, entity);
+    twi_record record = TWI_LIKELY(slot.side != TWI_SIDES) ? *twi_record_at(state, slot) : 0;
+    return TWI_LIKELY(twi_is_record_of(record, entity)) ? record : 0;
 }
 
 extern const twi_format twi_record_format;
 extern const twi_format twi_handle_format;
 
-/* NULL when out of memory. */
-static inline twi_record *twi_write_record(twi_heap *heap, twi_state *state, twi_slot slot) {
-    return twi_column_make(heap, &state->records[slot.side], &twi_record_format, slot.index);
+uint64_t *twi_claim_word(twi_heap *heap, twi_state *state, twi_column **column,
+                         const twi_format *format, size_t index);
+
+/* A record or a free handle, made writable; NULL when out of memory. */
+TW_INLINE uint64_t *twi_write_word(twi_heap *heap, twi_state *state, twi_column **column,
+                                   const twi_format *format, size_t index) {
+    size_t page = index >> TWI_PAGE_SHIFT;
+    size_t within = index & TWI_PAGE_MASK;
+    if (TWI_LIKELY(*column && twi_is_claimed(*column, page, within, state->claim))) {
+        return (uint64_t *)(*column)->blocks[page] + within;
+    }
+    return twi_claim_word(heap, state, column, format, index);
+}
+
+TW_INLINE twi_record *twi_write_record(twi_heap *heap, twi_state *state, twi_slot slot) {
+    return twi_write_word(heap, state, &state->records[slot.side], &twi_record_format, slot.index);
+}
+
+/* The same for a record that exists, which needs fewer tests. */
+TW_INLINE twi_record *twi_rewrite_record(twi_heap *heap, twi_state *state, twi_slot slot) {
+    const uint8_t *page = state->records[slot.side]->blocks[slot.index >> TWI_PAGE_SHIFT];
+    if (TWI_LIKELY(twi_bears_claim(page, state->claim))) {
+        return (twi_record *)page + (slot.index & TWI_PAGE_MASK);
+    }
+    return twi_claim_word(heap, state, &state->records[slot.side], &twi_record_format, slot.index);
+}
+
+/* The place just above the stack of free handles. */
+TW_INLINE tw_entity *twi_write_free_handle(twi_heap *heap, twi_state *state) {
+    return twi_write_word(heap, state, &state->free_handles, &twi_handle_format, state->free_count);
 }
 
 /* How many ids the world's domain has. */
@@ -91,8 +112,17 @@ static inline bool twi_is_home(const twi_state *state, tw_entity entity) {
 
 tw_status twi_ids_exhausted(const twi_state *state);
 
+/* The handle to issue next, unless its id is past the domain's last. */
+TW_INLINE tw_entity twi_next_handle(const twi_state *state) {
+    if (state->free_count == 0) {
+        return state->first_id + state->issued;
+    }
+    uint32_t top = state->free_count - 1;
+    return ((tw_entity *)state->free_handles->blocks[top >> TWI_PAGE_SHIFT])[top & TWI_PAGE_MASK];
+}
+
 /* The handle that will be issued after `ahead` others. */
-static inline tw_status twi_peek_handle(const twi_state *state, size_t ahead, tw_entity *entity) {
+TW_INLINE tw_status twi_peek_handle(const twi_state *state, size_t ahead, tw_entity *entity) {
     if (ahead < state->free_count) {
         *entity = *(tw_entity *)twi_column_at(state->free_handles, state->free_count - 1 - ahead);
         return TW_OK;

@@ -54,6 +54,8 @@ static tw_status open_cursor(tw_iter *iter, tw_world *world, const tw_query *que
         cursor->match = match;
         cursor->status = check_terms(world, match, may_write);
     }
+    cursor->gives_whole_chunks =
+        cursor->status == TW_OK && !match->has_stable && !cursor->changed_since;
     if (cursor->status == TW_OK && world->mode == TWI_LIVE) {
         cursor->is_listed = true;
         cursor->writes = match->writes;
@@ -101,70 +103,102 @@ static bool bind_columns(const twi_cursor *cursor, tw_chunk *chunk) {
     tw_archetype *archetype = match->writes
                                   ? twi_own_archetype(world->heap.pool, &world->state, hit->number)
                                   : twi_archetype_at(&world->state, hit->number);
-    if (TWI_UNLIKELY(!archetype)) {
+    if (!archetype) {
         return false;
     }
     size_t row = chunk->first_row;
     chunk->entities = (const tw_entity *)twi_column_at(archetype->entities, row);
-    for (size_t i = 0, count = match->term_count; i < count; i++) {
+    for (size_t i = 0; i < match->term_count; i++) {
         size_t index = hit->indexes[i];
         bool writes = match->terms[i].access == TW_WRITE;
-        uint8_t *data = NULL;
         if (index == TWI_ABSENT) {
             chunk->columns[i] = NULL;
-            continue;
-        }
-        if (TWI_UNLIKELY(!archetype->columns[index])) {
-            data = stable_column(world, archetype, index, writes, chunk);
+        } else if (!archetype->columns[index]) {
+            chunk->columns[i] = stable_column(world, archetype, index, writes, chunk);
         } else if (writes) {
-            data = twi_column_write(&world->heap, &archetype->columns[index], row);
+            chunk->columns[i] = twi_column_write(&world->heap, &archetype->columns[index], row);
         } else {
-            data = twi_column_at(archetype->columns[index], row);
+            chunk->columns[i] = twi_column_at(archetype->columns[index], row);
         }
-        if (TWI_UNLIKELY(!data)) {
+        if (index != TWI_ABSENT && !chunk->columns[i]) {
             return false;
         }
-        chunk->columns[i] = data;
     }
     return true;
 }
 
-/* Finds the next rows to give, without binding them. */
-static bool advance(twi_cursor *cursor, tw_chunk *chunk) {
+/* The archetype of the next row, or NULL at the end. */
+TW_INLINE const tw_archetype *next_archetype(twi_cursor *cursor) {
     const twi_state *state = &cursor->world->state;
-    for (;;) {
-        while (cursor->next_row == cursor->rows) {
-            if (cursor->next_hit == cursor->match->count) {
-                return false;
-            }
-            cursor->hit = twi_hit_at(cursor->match, cursor->next_hit++);
-            cursor->next_row = 0;
-            cursor->rows = twi_archetype_at(state, cursor->hit->number)->rows;
-        }
+    if (cursor->next_row < cursor->rows) {
+        return twi_archetype_at(state, cursor->hit->number);
+    }
+    while (cursor->next_hit < cursor->match->count) {
+        cursor->hit = twi_hit_at(cursor->match, cursor->next_hit++);
         const tw_archetype *archetype = twi_archetype_at(state, cursor->hit->number);
+        if (TWI_LIKELY(archetype->rows > 0)) {
+            cursor->next_row = 0;
+            cursor->rows = archetype->rows;
+            return archetype;
+        }
+    }
+    return NULL;
+}
+
+static TWI_NOINLINE bool next_in_any_case(twi_cursor *cursor, tw_chunk *chunk) {
+    const tw_archetype *archetype;
+    while (cursor->status == TW_OK && cursor->world && (archetype = next_archetype(cursor))) {
         size_t row = chunk->first_row = cursor->next_row;
         chunk->count = twi_column_run(archetype->entities, row, cursor->rows - row);
-        if (TWI_LIKELY(!cursor->changed_since)) {
-            return true;
-        }
         cursor->next_row += chunk->count;
-        if (twi_narrow_to_changed(cursor, chunk)) {
-            return true;
+        if (cursor->changed_since && !twi_narrow_to_changed(cursor, chunk)) {
+            continue;
         }
+        if (!bind_columns(cursor, chunk)) {
+            cursor->status = TW_NO_MEMORY;
+            cursor->gives_whole_chunks = false;
+            return false;
+        }
+        cursor->next_row = chunk->first_row + chunk->count;
+        return true;
     }
+    return false;
 }
 
+static TWI_NOINLINE bool prefetch_next(const twi_cursor *cursor, const tw_archetype *archetype,
+                                       size_t block) {
+    twi_prefetch_chunk(archetype, cursor->match, cursor->hit, block);
+    return true;
+}
+
+/* Handles a whole chunk with nothing to unshare, and leaves the rest to a tail call. */
 bool tw_iter_next(tw_iter *iter) {
     twi_cursor *cursor = cursor_of(iter);
-    if (cursor->status != TW_OK || !cursor->world || !advance(cursor, &iter->chunk)) {
-        return false;
+    tw_chunk *chunk = &iter->chunk;
+    const tw_archetype *archetype =
+        TWI_LIKELY(cursor->gives_whole_chunks) ? next_archetype(cursor) : NULL;
+    if (TWI_UNLIKELY(!archetype) ||
+        (cursor->writes &&
+         !(twi_is_sole(cursor->world->state.archetypes) && twi_is_sole(archetype)))) {
+        return next_in_any_case(cursor, chunk);
     }
-    if (TWI_UNLIKELY(!bind_columns(cursor, &iter->chunk))) {
-        cursor->status = TW_NO_MEMORY;
-        return false;
+    size_t shift = archetype->entities->format.shift;
+    size_t block = cursor->next_row >> shift;
+    const uint16_t *indexes = cursor->hit->indexes;
+    const twi_term *terms = cursor->match->terms;
+    for (size_t i = 0, count = cursor->match->term_count; i < count; i++) {
+        const twi_column *column = indexes[i] != TWI_ABSENT ? archetype->columns[indexes[i]] : NULL;
+        uint8_t *data = chunk->columns[i] = column ? column->blocks[block] : NULL;
+        if (column && terms[i].access == TW_WRITE &&
+            TWI_UNLIKELY(!twi_may_write_as_is(column, data))) {
+            return next_in_any_case(cursor, chunk);
+        }
     }
-    cursor->next_row = iter->chunk.first_row + iter->chunk.count;
-    return true;
+    chunk->entities = (const tw_entity *)archetype->entities->blocks[block];
+    chunk->first_row = cursor->next_row;
+    chunk->count = twi_min(cursor->rows - cursor->next_row, (size_t)1 << shift);
+    cursor->next_row += chunk->count;
+    return cursor->next_row == cursor->rows || prefetch_next(cursor, archetype, block + 1);
 }
 
 tw_status tw_iter_close(tw_iter *iter) {
@@ -174,6 +208,7 @@ tw_status tw_iter_close(tw_iter *iter) {
         return cursor->status;
     }
     cursor->world = NULL;
+    cursor->gives_whole_chunks = false;
     twi_match_done(world->heap.pool, cursor->match);
     if (cursor->is_listed) {
         twi_cursor **link = &world->open;

@@ -191,8 +191,8 @@ static tw_status list_types(tw_world *world, const twi_shape *base, const tw_val
     return TW_OK;
 }
 
-static tw_status find_or_make(tw_world *world, const twi_shape *base, const tw_value *added,
-                              size_t count, tw_key removed, uint32_t *number) {
+tw_status twi_make_archetype(tw_world *world, const twi_shape *base, const tw_value *added,
+                             size_t count, tw_key removed, uint32_t *number) {
     size_t bytes = (count + (base ? base->count : 0)) * sizeof(tw_type *);
     const tw_type **types = twi_alloc(twi_scratch(world), bytes);
     if (!types) {
@@ -210,64 +210,6 @@ static tw_status find_or_make(tw_world *world, const twi_shape *base, const tw_v
     twi_release(world->heap.pool, shape);
     twi_free(twi_scratch(world), (void *)types, bytes);
     return status;
-}
-
-static bool has_values(const twi_shape *shape, const tw_value *values, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        if (!twi_find_member(shape, twi_key_of(&values[i]))) {
-            return false;
-        }
-    }
-    return true;
-}
-
-tw_status twi_archetype_for(tw_world *world, const tw_value *values, size_t count,
-                            uint32_t *number) {
-    uint64_t signature = 0;
-    for (size_t i = 0; i < count; i++) {
-        signature += twi_key_of(&values[i]);
-    }
-    size_t probe = 0;
-    while ((*number = twi_next_candidate(world->family, &world->state, signature, &probe)) != 0) {
-        const twi_shape *shape = shape_at(world, *number);
-        if (shape->signature == signature && shape->count == count &&
-            has_values(shape, values, count)) {
-            return TW_OK;
-        }
-    }
-    return find_or_make(world, NULL, values, count, 0, number);
-}
-
-static bool has_types(const twi_shape *shape, const twi_shape *of, tw_key except) {
-    for (size_t i = 0; i < of->count; i++) {
-        if (of->types[i]->key != except && !twi_find_member(shape, of->types[i]->key)) {
-            return false;
-        }
-    }
-    return true;
-}
-
-tw_status twi_archetype_after(tw_world *world, uint32_t from, const tw_value *added, size_t count,
-                              tw_key removed, uint32_t *number) {
-    const twi_shape *base = shape_at(world, from);
-    uint64_t signature = base->signature - removed;
-    size_t total = base->count - (removed != 0);
-    for (size_t i = 0; i < count; i++) {
-        tw_key key = twi_key_of(&added[i]);
-        if (!twi_find_member(base, key)) {
-            signature += key;
-            total++;
-        }
-    }
-    size_t probe = 0;
-    while ((*number = twi_next_candidate(world->family, &world->state, signature, &probe)) != 0) {
-        const twi_shape *shape = shape_at(world, *number);
-        if (shape->signature == signature && shape->count == total &&
-            has_values(shape, added, count) && has_types(shape, base, removed)) {
-            return TW_OK;
-        }
-    }
-    return find_or_make(world, base, added, count, removed, number);
 }
 
 tw_status twi_swap_archetypes(tw_world *world, uint32_t a, uint32_t b) {

@@ -27,8 +27,8 @@ static inline tw_archetype *twi_archetype_in_order(const twi_state *state, size_
 }
 
 /* Gives, one by one, the archetypes that may have a signature; then 0. Start `probe` at 0. */
-static inline uint32_t twi_next_candidate(const twi_family *family, const twi_state *state,
-                                          uint64_t signature, size_t *probe) {
+TW_INLINE uint32_t twi_next_candidate(const twi_family *family, const twi_state *state,
+                                      uint64_t signature, size_t *probe) {
     const twi_layout *layout = state->layout;
     if (TWI_UNLIKELY(!layout)) {
         return 0;
@@ -43,13 +43,10 @@ uint32_t twi_find_shape(const tw_world *world, const twi_shape *shape);
 /* The same as a pointer, or NULL. */
 const tw_archetype *twi_counterpart(const tw_world *world, const tw_archetype *archetype);
 
-/* The archetype with exactly the types of `values`, which it defines and makes if need be. */
-tw_status twi_archetype_for(tw_world *world, const tw_value *values, size_t count,
-                            uint32_t *number);
-
-/* The same for the types of archetype `from`, with those of `added`, without the key `removed`. */
-tw_status twi_archetype_after(tw_world *world, uint32_t from, const tw_value *added, size_t count,
-                              tw_key removed, uint32_t *number);
+/* The archetype with the types of `base`, which may be NULL, and of `added`, without the key
+ * `removed`. It defines the types and makes the archetype if need be. lookup.h is the quick way. */
+tw_status twi_make_archetype(tw_world *world, const twi_shape *base, const tw_value *added,
+                             size_t count, tw_key removed, uint32_t *number);
 
 /* Swaps the numbers of two archetypes, which moves the entities of each to the other. */
 tw_status twi_swap_archetypes(tw_world *world, uint32_t a, uint32_t b);

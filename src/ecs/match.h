@@ -38,6 +38,15 @@ static inline const twi_hit *twi_hit_at(const twi_match *match, size_t index) {
     return (const twi_hit *)(match->hits + index * match->hit_size);
 }
 
+TW_INLINE void twi_prefetch_chunk(const tw_archetype *archetype, const twi_match *match,
+                                  const twi_hit *hit, size_t chunk) {
+    for (size_t i = 0; i < match->term_count; i++) {
+        if (hit->indexes[i] != TWI_ABSENT && archetype->columns[hit->indexes[i]]) {
+            twi_prefetch_block(archetype->columns[hit->indexes[i]], chunk);
+        }
+    }
+}
+
 /* Checks the terms, and puts them in `terms` with their keys filled in. */
 tw_status twi_read_terms(const tw_query *query, twi_term *terms);
 

@@ -11,6 +11,7 @@ enum { TWI_LINE = 64, TWI_SIZE_CLASSES = 136 };
 typedef struct twi_pool {
     tw_allocator allocator;
     tw_allocator recycler; /* this pool as an allocator, for scratch arrays */
+    _Atomic uint64_t last_claim;
     twi_spinlock lock;
     size_t allocated;
     size_t idle;

@@ -7,20 +7,9 @@
 #include "ecs/local.h"
 #include "ecs/row.h"
 
-tw_status twi_keep_values(tw_world *world, const twi_shape *shape, const tw_value *values,
-                          size_t count) {
-    for (size_t i = 0; shape->has_blobs && i < count; i++) {
-        const tw_type *type = shape->types[twi_find_member(shape, twi_key_of(&values[i]))->index];
-        if (values[i].data && twi_facts(type)->has_blobs) {
-            TW_TRY(twi_keep_blobs(world, type, values[i].data, 1));
-        }
-    }
-    return TW_OK;
-}
-
 /* Whether a spawn or a despawn has nothing to keep up but rows and records. */
-static bool is_plain(const tw_world *world, const twi_shape *shape) {
-    return !(world->observers || world->state.has_local_index || shape->is_link);
+TW_INLINE bool is_plain(const tw_world *world, const twi_shape *shape) {
+    return shape->is_plain && !world->observers && !world->state.has_local_index;
 }
 
 /* The rest of a spawn that is not plain, once its chunked values are in place. */
@@ -28,6 +17,7 @@ static TWI_NOINLINE tw_status finish_spawn(tw_world *world, const tw_archetype *
                                            twi_slot slot, const twi_happening *spawn) {
     twi_state *state = &world->state;
     const twi_shape *shape = archetype->shape;
+    TW_TRY(twi_keep_values(world, shape, spawn->values, spawn->value_count));
     uint32_t local = TW_NO_INDEX;
     if (state->has_local_index) {
         TW_TRY(twi_prepare_local(world, slot, &local));
@@ -60,31 +50,16 @@ static TWI_NOINLINE tw_status finish_spawn(tw_world *world, const tw_archetype *
     return TW_OK;
 }
 
-static tw_status write_new_values(tw_world *world, tw_archetype *archetype, const tw_value *values,
-                                  size_t count) {
-    const twi_shape *shape = archetype->shape;
-    for (size_t i = 0; i < count; i++) {
-        const twi_member *member = twi_find_member(shape, twi_key_of(&values[i]));
-        if (member->size > 0) {
-            twi_column **column = &archetype->columns[member->index];
-            uint8_t *place = twi_column_write(&world->heap, column, archetype->rows);
-            if (TWI_UNLIKELY(!place)) {
-                return TW_NO_MEMORY;
-            }
-            twi_store_value(place, shape->types[member->index], values[i].data);
-        }
-    }
-    return TWI_UNLIKELY(shape->has_blobs) ? twi_keep_values(world, shape, values, count) : TW_OK;
-}
-
-tw_status twi_spawn(tw_world *world, tw_entity *entity, const tw_value *values, size_t count) {
+static tw_status spawn(tw_world *world, tw_entity given, const tw_value *values, size_t count,
+                       tw_entity *entity) {
     twi_state *state = &world->state;
     uint32_t number;
     TW_TRY(twi_archetype_for(world, values, count, &number));
 
-    tw_entity handle = *entity;
+    world->last_spawned = number;
+    tw_entity handle = given;
     twi_slot slot;
-    if (TWI_LIKELY(handle == 0)) {
+    if (given == 0) {
         TW_TRY(twi_peek_handle(state, 0, &handle));
         slot = (twi_slot){TWI_HOME, tw_entity_id(handle) - state->first_id};
     } else {
@@ -94,36 +69,41 @@ tw_status twi_spawn(tw_world *world, tw_entity *entity, const tw_value *values, 
     if (TWI_UNLIKELY(!record)) {
         return TW_NO_MEMORY;
     }
-    tw_archetype *archetype;
-    TW_TRY(twi_prepare_append(world, number, handle, &archetype));
-    TW_TRY(write_new_values(world, archetype, values, count));
-    if (TWI_UNLIKELY(!is_plain(world, archetype->shape))) {
-        twi_happening spawn = {handle, NULL, 0, archetype->shape, values, count};
-        TW_TRY(finish_spawn(world, archetype, slot, &spawn));
+    twi_row row;
+    TW_TRY(twi_prepare_append(world, number, handle, &row));
+    twi_write_row(&row, values, count);
+    if (TWI_UNLIKELY(!is_plain(world, row.archetype->shape))) {
+        twi_happening happening = {handle, NULL, 0, row.archetype->shape, values, count};
+        TW_TRY(finish_spawn(world, row.archetype, slot, &happening));
     }
 
-    if (TWI_LIKELY(*entity == 0)) {
+    if (given == 0) {
         twi_take_handle(state);
     }
-    *record = twi_make_record(handle, number, archetype->rows++);
+    *record = twi_make_record(handle, number, row.archetype->rows++);
     state->entity_count++;
-    *entity = handle;
+    if (entity) {
+        *entity = handle;
+    }
     return TW_OK;
 }
 
-static TWI_NOINLINE tw_status finish_despawn(tw_world *world, tw_entity entity, twi_slot slot,
-                                             const twi_removal *removal) {
-    const tw_archetype *archetype = removal->archetype;
+tw_status twi_spawn(tw_world *world, tw_entity *entity, const tw_value *values, size_t count) {
+    return spawn(world, *entity, values, count, entity);
+}
+
+static TWI_NOINLINE tw_status finish_despawn(tw_world *world, tw_entity entity, twi_slot slot) {
+    size_t row;
+    const tw_archetype *archetype = tw_archetype_of(world, entity, &row);
     if (world->state.has_local_index) {
         TW_TRY(twi_prepare_local_release(world, slot));
     }
-    const Link *link = archetype->shape->is_link ? twi_link_in_row(archetype, removal->row) : NULL;
+    const Link *link = archetype->shape->is_link ? twi_link_in_row(archetype, row) : NULL;
     if (link) {
         TW_TRY(twi_prepare_unlink(world, slot, link));
     }
     if (world->observers) {
-        TW_TRY(
-            twi_queue_events(world, &(twi_happening){entity, archetype, removal->row, .to = NULL}));
+        TW_TRY(twi_queue_events(world, &(twi_happening){entity, archetype, row, .to = NULL}));
     }
 
     if (link) {
@@ -135,34 +115,31 @@ static TWI_NOINLINE tw_status finish_despawn(tw_world *world, tw_entity entity, 
     return TW_OK;
 }
 
-tw_status twi_despawn_unlinked(tw_world *world, tw_entity entity) {
+TW_INLINE tw_status despawn(tw_world *world, tw_entity entity, bool follows_links) {
     twi_state *state = &world->state;
-    twi_slot slot = twi_slot_of(state, entity);
-    twi_record *record = twi_write_record(&world->heap, state, slot);
-    if (TWI_UNLIKELY(!record)) {
-        return TW_NO_MEMORY;
+    twi_slot slot;
+    twi_record *record;
+    TW_TRY(twi_claim_entity(world, entity, &slot, &record));
+    if (TWI_UNLIKELY(follows_links && state->link_count > 0) && twi_is_linked(state, entity)) {
+        return twi_despawn_linked(world, entity);
     }
     /* An id whose generation would wrap is retired, so no handle is ever issued twice. */
-    tw_entity *next_handle = NULL;
-    if (slot.side == TWI_HOME && tw_entity_generation(entity) < world->family->last_generation) {
-        next_handle = twi_column_make(&world->heap, &state->free_handles, &twi_handle_format,
-                                      state->free_count);
-        if (TWI_UNLIKELY(!next_handle)) {
-            return TW_NO_MEMORY;
-        }
+    bool is_reusable =
+        slot.side == TWI_HOME && tw_entity_generation(entity) < world->family->last_generation;
+    tw_entity *next_handle = twi_write_free_handle(&world->heap, state);
+    if (TWI_UNLIKELY(!next_handle)) {
+        return TW_NO_MEMORY;
     }
     twi_removal removal;
     TW_TRY(twi_prepare_removal(world, *record, &removal));
-    if (TWI_UNLIKELY(!is_plain(world, removal.archetype->shape))) {
-        TW_TRY(finish_despawn(world, entity, slot, &removal));
+    if (TWI_UNLIKELY(!is_plain(world, removal.hole.archetype->shape))) {
+        TW_TRY(finish_despawn(world, entity, slot));
     }
 
     twi_commit_removal(world->heap.pool, &removal);
-    *record = next_handle ? TWI_FREE : 0;
-    if (next_handle) {
-        *next_handle = entity + ((tw_entity)1 << TWI_ID_BITS);
-        state->free_count++;
-    }
+    *record = is_reusable ? TWI_FREE : 0;
+    *next_handle = entity + ((tw_entity)1 << TWI_ID_BITS);
+    state->free_count += is_reusable;
     state->entity_count--;
     if (TWI_UNLIKELY(world->locals)) {
         twi_doom_locals(world, entity);
@@ -170,26 +147,75 @@ tw_status twi_despawn_unlinked(tw_world *world, tw_entity entity) {
     return TW_OK;
 }
 
-tw_status twi_despawn(tw_world *world, tw_entity entity) {
-    if (TWI_UNLIKELY(!twi_find(&world->state, entity))) {
-        return twi_refuse_dead(entity);
-    }
-    if (TWI_UNLIKELY(world->state.link_count > 0) && twi_is_linked(&world->state, entity)) {
-        return twi_despawn_linked(world, entity);
-    }
-    return twi_despawn_unlinked(world, entity);
+tw_status twi_despawn_unlinked(tw_world *world, tw_entity entity) {
+    return despawn(world, entity, false);
 }
 
+tw_status twi_despawn(tw_world *world, tw_entity entity) {
+    return despawn(world, entity, true);
+}
+
+static TWI_NOINLINE tw_status spawn_in_any_case(tw_world *world, tw_entity *entity,
+                                                const tw_value *values, size_t count) {
+    TW_TRY(twi_check_writable(world));
+    if (world->open) {
+        return twi_defer_spawn(world, entity, values, count);
+    }
+    return twi_settle(world, spawn(world, 0, values, count, entity));
+}
+
+/* Writes values just past the last row, if they are small and are exactly the archetype's types. */
+TW_INLINE bool try_writing(const tw_archetype *archetype, size_t chunk, size_t within,
+                           const tw_value *values, size_t count) {
+    const twi_shape *shape = archetype->shape;
+    uint64_t signature = 0;
+    for (const tw_value *value = values; value != values + count; value++) {
+        const twi_member *member = twi_first_place(shape, value->key);
+        size_t size = member->size;
+        signature += value->key;
+        if (member->key != value->key || (size > 0 && (!value->data || !twi_is_small(size)))) {
+            return false;
+        }
+        if (size > 0) {
+            twi_copy_small(archetype->columns[member->index]->blocks[chunk] + within * size,
+                           value->data, size);
+        }
+    }
+    return signature == shape->signature;
+}
+
+/* Most spawns are like the one before, and find their row and their record claimed already. Those
+ * are made here without a call; anything else starts over in the general way. */
 tw_status tw_spawn_values(tw_world *world, tw_entity *entity, const tw_value *values,
                           size_t count) {
-    TW_TRY(twi_check_writable(world));
-    tw_entity handle = 0;
-    tw_status status = TWI_UNLIKELY(world->open) ? twi_defer_spawn(world, &handle, values, count)
-                                                 : twi_spawn(world, &handle, values, count);
-    if (entity && status == TW_OK) {
+    twi_state *state = &world->state;
+    uint32_t number = world->last_spawned;
+    tw_archetype *archetype =
+        number < twi_vector_count(state->archetypes) ? twi_archetype_at(state, number) : NULL;
+    if (!archetype || world->mode != TWI_LIVE || world->open ||
+        !is_plain(world, archetype->shape) || count != archetype->shape->count || count == 0) {
+        return spawn_in_any_case(world, entity, values, count);
+    }
+    size_t chunk = archetype->rows >> archetype->entities->format.shift;
+    size_t within = archetype->rows & archetype->entities->mask;
+    tw_entity handle = twi_next_handle(state);
+    uint32_t index = tw_entity_id(handle) - state->first_id;
+    if (index >= twi_id_capacity(state) || !state->records[TWI_HOME] ||
+        !twi_is_claimed(archetype->entities, chunk, within, state->claim) ||
+        !try_writing(archetype, chunk, within, values, count) ||
+        !twi_is_claimed(state->records[TWI_HOME], index >> TWI_PAGE_SHIFT, index & TWI_PAGE_MASK,
+                        state->claim)) {
+        return spawn_in_any_case(world, entity, values, count);
+    }
+    ((tw_entity *)archetype->entities->blocks[chunk])[within] = handle;
+    *twi_record_at(state, (twi_slot){TWI_HOME, index}) =
+        twi_make_record(handle, number, archetype->rows++);
+    twi_take_handle(state);
+    state->entity_count++;
+    if (entity) {
         *entity = handle;
     }
-    return twi_settle(world, status);
+    return TW_OK;
 }
 
 tw_status tw_despawn(tw_world *world, tw_entity entity) {
@@ -197,7 +223,7 @@ tw_status tw_despawn(tw_world *world, tw_entity entity) {
     if (TWI_UNLIKELY(world->open)) {
         return twi_defer(world, TWI_DESPAWN, entity, NULL, 0);
     }
-    return twi_settle(world, twi_despawn(world, entity));
+    return twi_settle(world, despawn(world, entity, true));
 }
 
 tw_status tw_adopt(tw_world *world, tw_entity entity, const tw_value *values, size_t count) {

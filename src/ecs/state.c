@@ -10,11 +10,20 @@
             (state)->blobs.newest                                                                  \
     }
 
+void twi_stamp(twi_pool *pool, twi_state *state, uint8_t *block, size_t items) {
+    if (state->claim == 0) {
+        state->claim = atomic_fetch_add_explicit(&pool->last_claim, 1, memory_order_relaxed) + 1;
+    }
+    twi_block_of(block)->claim = state->claim;
+    twi_block_of(block)->claimed = (uint32_t)items;
+}
+
 void twi_state_copy(twi_state *copy, const twi_state *state) {
     void *objects[] = OBJECTS(state);
     for (size_t i = 0; i < TWI_LENGTH(objects); i++) {
         twi_retain(objects[i]);
     }
+    twi_drop_claims(state);
     *copy = *state;
 }
 

@@ -13,8 +13,11 @@ enum { TWI_HOME, TWI_FOREIGN, TWI_SIDES };
 typedef struct twi_state {
     twi_column *records[TWI_SIDES]; /* where each id's entity is; see index.h */
     twi_vector *archetypes;         /* by the number in a record; 0 is never used */
-    uint32_t first_id;              /* of this domain */
-    uint32_t issued;                /* how many ids of this domain were ever used */
+    /* A block that bears this number was made writable, all the way from here, and nothing has been
+     * shared or hashed since. No two states have the same one, except 0, which claims nothing. */
+    uint64_t claim;
+    uint32_t first_id; /* of this domain */
+    uint32_t issued;   /* how many ids of this domain were ever used */
     uint32_t free_count;
     uint32_t entity_count;
     twi_column *free_handles; /* a stack of the handles to issue next */
@@ -40,6 +43,16 @@ typedef struct twi_state {
     twi_column *link_nodes[TWI_SIDES]; /* see link.c */
     twi_blob_list blobs;
 } twi_state;
+
+/* Marks the first `items` of a writable block as claimed. */
+void twi_stamp(twi_pool *pool, twi_state *state, uint8_t *block, size_t items);
+
+/* A snapshot has no claims, so this never writes to one that other threads are reading. */
+static inline void twi_drop_claims(const twi_state *state) {
+    if (state->claim != 0) {
+        ((twi_state *)state)->claim = 0;
+    }
+}
 
 void twi_state_copy(twi_state *copy, const twi_state *state);
 void twi_state_release(twi_pool *pool, twi_state *state);

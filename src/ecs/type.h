@@ -34,7 +34,7 @@ static inline size_t twi_field_items(const tw_field *field) {
     return field->form == TW_ARRAY ? field->length : 1;
 }
 
-static inline tw_key twi_key_of(const tw_value *value) {
+TW_INLINE tw_key twi_key_of(const tw_value *value) {
     return TWI_LIKELY(value->key) ? value->key : tw_type_key(value->type);
 }
 

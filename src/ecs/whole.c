@@ -15,12 +15,7 @@ typedef struct job {
 typedef TWI_ARRAY(tw_entity) entity_list;
 
 static bool has_all(const twi_shape *shape, const job *self) {
-    for (size_t i = 0; i < self->count; i++) {
-        if (!twi_find_member(shape, twi_key_of(&self->values[i]))) {
-            return false;
-        }
-    }
-    return true;
+    return twi_has_values(shape, self->values, self->count);
 }
 
 static tw_status change_one(tw_world *world, const job *self, tw_entity entity) {
@@ -113,6 +108,7 @@ static tw_status relabel(tw_world *world, const job *self, uint32_t source, uint
         TW_TRY(fill_rows(world, self, to, from->rows));
     }
     TW_TRY(twi_swap_archetypes(world, source, destination));
+    twi_drop_claims(&world->state);
     swap_columns(&from->entities, &to->entities);
     for (size_t i = 0; i < to->shape->count; i++) {
         const twi_member *had = twi_find_member(from->shape, to->shape->types[i]->key);
@@ -130,9 +126,9 @@ static tw_status change_archetype(tw_world *world, const job *self, uint32_t num
     const twi_shape *shape = twi_archetype_at(&world->state, number)->shape;
     uint32_t destination = number;
     if (self->kind == TWI_REMOVE) {
-        TW_TRY(twi_archetype_after(world, number, NULL, 0, self->values[0].key, &destination));
+        TW_TRY(twi_archetype_without(world, shape, self->values[0].key, &destination));
     } else if (self->kind == TWI_ADD) {
-        TW_TRY(twi_archetype_after(world, number, self->values, self->count, 0, &destination));
+        TW_TRY(twi_archetype_with(world, shape, self->values, self->count, &destination));
     }
     const tw_archetype *to = twi_archetype_at(&world->state, destination);
     if (destination == number) {

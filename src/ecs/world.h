@@ -23,6 +23,7 @@ struct tw_world {
     bool has_doomed_locals;
     uint32_t holds; /* batches and observers under way; events wait until there is none */
     uint32_t last_observer;
+    uint32_t last_spawned; /* an archetype's number, as a guess at the next spawn's */
     size_t skipped_changes;
     struct twi_cursor *open; /* the innermost open query */
     struct twi_deferral *deferral;

@@ -34,6 +34,9 @@ static uint64_t hash_column(const tw_world *world, const twi_column *column, con
                             size_t rows, size_t kept_rows) {
     /* Whoever has a query open may go on writing through its pointers. */
     bool may_keep = !world->open && world->mode != TWI_IN_PASS;
+    if (may_keep) {
+        twi_drop_claims(&world->state); /* a write under a claim would not clear the hash */
+    }
     uint64_t sum = 0;
     for (size_t row = 0, run; row < rows; row += run) {
         run = twi_column_run(column, row, rows - row);
