@@ -102,7 +102,8 @@ TW_API tw_status tw_list_entities(const tw_world *world, const tw_query *query, 
                                   size_t capacity, size_t *count);
 
 /* Change every match. Moved rows are appended in order, or just relabelled when their new archetype
- * is empty. tw_set_all passes over the matches that lack the type. */
+ * is empty. tw_set_all passes over the matches that lack the type, and tw_despawn_all goes from the
+ * last to the first. */
 #define tw_add_all(world, query, value) tw_add_all_values(world, query, TW_I_VALUES(value))
 #define tw_set_all(world, query, value) tw_set_all_values(world, query, TW_I_VALUES(value))
 #define tw_remove_all(world, query, Name) tw_remove_all_key(world, query, TW_KEY(Name))

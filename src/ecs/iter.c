@@ -51,12 +51,15 @@ static tw_status open_cursor(tw_iter *iter, tw_world *world, const tw_query *que
     twi_match *match = NULL;
     cursor->status = twi_match_query(world, query, &match);
     if (cursor->status == TW_OK) {
-        cursor->match = match;
         cursor->status = check_terms(world, match, may_write);
     }
-    cursor->gives_whole_chunks =
-        cursor->status == TW_OK && !match->has_stable && !cursor->changed_since;
-    if (cursor->status == TW_OK && world->mode == TWI_LIVE) {
+    if (cursor->status != TW_OK) {
+        twi_match_done(world->heap.pool, match); /* the layout may change before this closes */
+        return cursor->status;
+    }
+    cursor->match = match;
+    cursor->gives_whole_chunks = !match->has_stable && !cursor->changed_since;
+    if (world->mode == TWI_LIVE) {
         cursor->is_listed = true;
         cursor->writes = match->writes;
         cursor->outer = world->open;

@@ -48,6 +48,11 @@ TW_INLINE tw_status twi_archetype_with(tw_world *world, const twi_shape *base,
     size_t total = base->count;
     for (size_t i = 0; i < count; i++) {
         tw_key key = twi_key_of(&added[i]);
+        for (size_t j = 0; j < i; j++) {
+            if (TWI_UNLIKELY(twi_key_of(&added[j]) == key)) {
+                return twi_make_archetype(world, base, added, count, 0, number); /* which refuses */
+            }
+        }
         if (!twi_find_member(base, key)) {
             signature += key;
             total++;

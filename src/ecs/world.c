@@ -38,6 +38,8 @@ tw_status twi_check_at_rest(const tw_world *world, const char *action) {
 void twi_settle_now(tw_world *world) {
     if (world->holds == 0) {
         twi_deliver_events(world);
+    }
+    if (world->holds == 0 && !world->step) { /* a tick that fails revives its dead */
         twi_destroy_doomed_locals(world);
     }
     twi_heap_drain(&world->heap);

@@ -123,7 +123,7 @@ static tw_status run_atomically(tw_world *world) {
         twi_replace_state(world, &before);
         world->skipped_changes = skipped_changes;
     }
-    return twi_settle(world, status);
+    return status;
 }
 
 tw_status twi_run_step(tw_world *world, twi_step *step) {
@@ -137,6 +137,7 @@ tw_status twi_run_step(tw_world *world, twi_step *step) {
     tw_status status = is_atomic ? run_atomically(world) : run_unrecorded(world);
     world->step = NULL;
     twi_close_mail(world, step);
+    twi_settle(world, status);
     if (status != TW_OK) {
         return tw_fail(status, "tick %" PRId64 " failed%s: %s", world->state.tick,
                        is_atomic ? "" : " and is partly applied", tw_error());
