@@ -7,7 +7,12 @@
 TW_BEGIN_C
 
 /* Both functions may be called from any thread that uses the world or one of its forks. All zero
- * means the C library's allocator. */
+ * means the C library's allocator.
+ *
+ * With an allocator of your own, a call that makes many changes (a playback, a cascade, the end of
+ * a query, a change to all matches) is undone if memory runs out. With the C library's it skips the
+ * snapshot that this takes, and would report the changes as partly applied; tw_atomically covers
+ * it. */
 typedef struct tw_allocator {
     /* `size` is never 0 and `align` is a power of two. NULL refuses. */
     void *(*allocate)(void *user, size_t size, size_t align);

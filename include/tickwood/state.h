@@ -12,7 +12,7 @@ TW_BEGIN_C
 enum { TW_HASH_VERSION = 1, TW_STATE_VERSION = 1 };
 
 /* The same on every platform, thread count and chunk size. It leaves out unused types, and costs
- * only what changed since the last one. */
+ * only what changed since the last one, except that stable values are all read each time. */
 TW_API uint64_t tw_hash(const tw_world *world);
 
 /* Covers only the entities' values and the resources, in no order: equal for the same position
@@ -27,9 +27,10 @@ TW_API uint64_t tw_schema_hash(const tw_world *world);
 TW_API tw_status tw_save(const tw_world *world, tw_bytes *bytes);
 TW_API tw_status tw_save_delta(const tw_world *base, const tw_world *world, tw_bytes *bytes);
 
-/* Replaces the state, as tw_restore does, from either kind of bytes. They need not be trusted: bad
- * ones are TW_CORRUPT, and a delta for another base is TW_OUT_OF_ORDER. Processors keep their code
- * by name. Where the world knows a type in a newer form, values are converted as by tw_upgrade. */
+/* Replaces the state, domain included, as tw_restore does, from either kind of bytes. They need not
+ * be trusted: bad ones are TW_CORRUPT, and a delta for another base is TW_OUT_OF_ORDER. Processors
+ * keep their code by name. Where the world knows a type in a newer form, values are converted as by
+ * tw_upgrade. */
 TW_API tw_status tw_load(tw_world *world, const void *bytes, size_t size);
 
 typedef struct tw_saved_info {

@@ -184,6 +184,29 @@ TEST(a_command_cannot_apply_another) {
     tw_destroy(&world);
 }
 
+TEST(an_iterator_that_did_not_open_may_close_late) {
+    tw_world *world;
+    tw_iter iter;
+    assert_ok(tw_create(NULL, &world));
+    assert_ok(tw_spawn(world, NULL, TW_DEFAULT(Streams)));
+    assert_fails(tw_iter_read(&iter, world, &(tw_query)TW_QUERY((write, Streams, s))), TW_READ_ONLY,
+                 "const");
+    assert_ok(tw_trim(world));
+    assert_false(tw_iter_next(&iter));
+    assert_int_equal(tw_iter_close(&iter), TW_READ_ONLY);
+    tw_destroy(&world);
+}
+
+TEST(adding_a_type_twice_is_refused_whatever_archetypes_exist) {
+    tw_world *world;
+    assert_ok(tw_create(NULL, &world));
+    assert_ok(tw_spawn(world, NULL, TW_DEFAULT(Streams)));
+    assert_ok(tw_spawn(world, NULL, TW_DEFAULT(Streams), TW_DEFAULT(Mark)));
+    assert_fails(tw_add(world, 1, TW_DEFAULT(Streams), TW_DEFAULT(Streams), TW_DEFAULT(Mark)),
+                 TW_INVALID, "Streams is given twice");
+    tw_destroy(&world);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_fused_processor_finds_its_own_stream),
@@ -195,6 +218,8 @@ int main(void) {
         cmocka_unit_test(an_upgrade_cannot_make_a_cycle_of_parents),
         cmocka_unit_test(upgrading_a_type_named_command_leaves_sent_commands_alone),
         cmocka_unit_test(a_command_cannot_apply_another),
+        cmocka_unit_test(an_iterator_that_did_not_open_may_close_late),
+        cmocka_unit_test(adding_a_type_twice_is_refused_whatever_archetypes_exist),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -285,6 +285,23 @@ TEST(draws_have_their_distributions) {
     }
 }
 
+TW_WORLD_PROCESSOR(clear_and_fail) {
+    TW_TRY(tw_clear(world));
+    return tw_set_error(TW_FAILED, "too late");
+}
+
+TEST(a_failed_tick_keeps_the_local_values_of_its_dead) {
+    static const tw_local_type sprite = {.size = sizeof(int)};
+    tw_world *world = scene_new(&(tw_world_options){.history = 1}, 3);
+    assert_ok(tw_attach(world, 2, &sprite, &(int){7}));
+    assert_ok(tw_add_processor(world, clear_and_fail, 0));
+    assert_fails(tw_step(world), TW_FAILED, "too late");
+    assert_int_equal(*(int *)tw_attached(world, 2, &sprite), 7);
+    assert_ok(tw_despawn(world, 2));
+    assert_null(tw_attached(world, 2, &sprite));
+    tw_destroy(&world);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_step_goes_in_the_stated_order),
@@ -296,6 +313,7 @@ int main(void) {
         cmocka_unit_test(a_profile_counts_each_processor),
         cmocka_unit_test(adding_a_processor_leaves_other_draws_alone),
         cmocka_unit_test(draws_have_their_distributions),
+        cmocka_unit_test(a_failed_tick_keeps_the_local_values_of_its_dead),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
