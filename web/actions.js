@@ -43,7 +43,7 @@ export function tell(text, isError = false) {
     html("button", { class: "plain", "aria-label": "Dismiss", onclick: () => toast.remove() }, "×"),
   );
   find("toasts").replaceChildren(toast);
-  if (!isError) setTimeout(() => toast.remove(), 4000);
+  if (!isError) setTimeout(() => toast.remove(), 6000);
 }
 
 /** @param {unknown} error */

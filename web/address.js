@@ -13,6 +13,15 @@ export function shareableLink() {
   return location.origin + location.pathname + (changed.length > 0 ? `#${fragment}` : "");
 }
 
+/** The address as this module left it. Any other is the user's, and is about to be read. */
+let written = "";
+
+/** @param {"pushState" | "replaceState"} how */
+function put(how) {
+  history[how](null, "", shareableLink());
+  written = location.href;
+}
+
 function read() {
   const given = new URLSearchParams(location.hash.slice(1));
   const token = given.get("token");
@@ -26,21 +35,17 @@ function read() {
     else if (/^-?\d{1,16}$/.test(text)) view[key] = Number(text);
   }
   update({ ...view, isPlaying: false, ...(token && { me: null, obstacle: "" }) });
-  history.replaceState(null, "", shareableLink());
+  put("replaceState");
 }
 
 export function startAddress() {
   let timer = 0;
   const write = () => {
     timer = 0;
-    if (shareableLink() === location.href) return;
+    if (location.href !== written || shareableLink() === written) return;
     // Back returns to the world before, not to each tick that was passed on the way.
     const before = new URLSearchParams(location.hash.slice(1)).get("world");
-    history[before && before !== state.world ? "pushState" : "replaceState"](
-      null,
-      "",
-      shareableLink(),
-    );
+    put(before && before !== state.world ? "pushState" : "replaceState");
     timer = setTimeout(write, PAUSE);
   };
   read();

@@ -49,6 +49,7 @@ export function chart(title, key, series) {
     svg("path", { class: "cursor", d: `M${xOf(shownTick())} 0V${SIZE}` }),
     ...lines.reverse(), // the first world lies on top of the past that a fork shares with it
   );
+  const digits = [3, 4, 5].find((count) => least.toPrecision(count) !== most.toPrecision(count));
   const limits = values.length === 0 ? [] : most > least ? [most, least] : [most];
   return html(
     "figure",
@@ -64,7 +65,7 @@ export function chart(title, key, series) {
     html(
       "div",
       { class: "limits" },
-      ...limits.map((limit) => html("span", {}, formatNumber(limit, 3))),
+      ...limits.map((limit) => html("span", {}, formatNumber(limit, digits ?? 3))),
     ),
     drawing,
   );

@@ -32,8 +32,8 @@ const LIGHT = {
     fur: "#43203a",
   },
   categories: [
-    "#3572d6",
     "#ee9434",
+    "#3572d6",
     "#1f9d6b",
     "#d6455d",
     "#8a5cd6",
@@ -65,8 +65,8 @@ const DARK = {
     fur: "#ff7a59",
   },
   categories: [
-    "#5b9cf8",
     "#f7ab52",
+    "#5b9cf8",
     "#4fd19b",
     "#ff6b81",
     "#b18cff",

@@ -1,63 +1,84 @@
-// Names the first difference between the compared worlds.
+// Names the first difference between the compared worlds. If that is a parameter or the seed, it
+// also names the first entity to feel it.
 import { get, pathOf } from "./api.js";
 import { find, html, show } from "./dom.js";
 import { formatTick, formatValue, sentence } from "./format.js";
+import { columnOf } from "./looks.js";
 import { follow, scrubTo, select, shownWorlds, state, tickRange, update } from "./state.js";
 
-const pairKey = () =>
-  shownWorlds()
-    .map((world) => world.world_id)
-    .join();
+const EFFECT_TICKS = 16; // how far past the cause to look
 
-/** The pair whose difference is known. More ticks cannot change which came first. */
-let settled = "";
+const pairKey = () => String(shownWorlds().map((world) => world.world_id));
+
 let shown = "";
+let isSettled = false; // more ticks cannot change what came first
 
 /** @param {Row} difference */
-function describe({ tick, kind, entity_id: entity, component, field, a, b, description }) {
-  const onclick = () => {
-    scrubTo(tick);
-    if (!entity) return;
-    select(entity);
-    if (field) update({ plot: `${component.toLowerCase()}__${field}` });
-  };
-  const place = `${component}.${field}${kind === "field" ? ` of entity ${entity}` : ""}`;
-  const what =
-    !field || a === null || b === null
-      ? [sentence(description)]
-      : [
-          `${formatValue(place)} is `,
-          html("b", { class: "side-0" }, formatValue(a)),
-          " against ",
-          html("b", { class: "side-1" }, formatValue(b)),
-        ];
-  return [
-    html("b", {}, `First difference, at ${formatTick(tick)}:`),
-    html("span", {}, ...what),
-    html("button", { onclick }, "Go there"),
-  ];
+function describe({ kind, entity_id: entity, component, field, a, b }) {
+  const name = [component, field].filter(Boolean).join(".");
+  const place = !entity
+    ? name
+    : kind === "entity"
+      ? `entity ${entity}`
+      : `${name} of entity ${entity}`;
+  const [first, second] = [a, b].map((value, side) =>
+    html("b", { class: `side-${side}` }, formatValue(value)),
+  );
+  return [`${formatValue(place)} is `, first, " against ", second, ". "];
+}
+
+/** @param {Row} difference */
+function goThere({ tick, entity_id: entity, component, field }) {
+  scrubTo(tick);
+  if (entity) select(entity);
+  if (entity && field) update({ plot: columnOf(component, field) });
+}
+
+/**
+ * @param {string} path of the diff route
+ * @param {number} from
+ * @param {number} to
+ */
+async function findEffect(path, from, to) {
+  for (let tick = from; tick <= to; tick++) {
+    const { difference } = await get(path, { tick });
+    if (difference?.entity_id) return difference;
+  }
+  return null;
 }
 
 async function load() {
   const [world, other] = shownWorlds();
-  const pair = pairKey();
   const banner = find("difference");
   banner.hidden = !other;
-  if (pair !== shown) {
-    [shown, settled] = [pair, ""];
+  if (pairKey() !== shown) {
+    shown = pairKey();
+    isSettled = false;
     update({ partedAt: null });
     show(banner, "Looking for the first difference…");
   }
-  if (!other || pair === settled) return;
+  if (!other || isSettled) return;
   const { present } = tickRange();
-  const { difference } = await get(pathOf(world, `/diff/${other.world_id}`));
-  if (!difference) return show(banner, `No difference up to ${formatTick(present)}.`);
-  settled = pair;
-  update({ partedAt: difference.tick });
-  show(banner, ...describe(difference));
+  const path = pathOf(world, `/diff/${other.world_id}`);
+  const { difference: first } = await get(path);
+  if (!first) return show(banner, `No difference up to ${formatTick(present)}.`);
+
+  const horizon = first.tick + EFFECT_TICKS;
+  const effect =
+    !first.entity_id && (await findEffect(path, first.tick + 1, Math.min(horizon, present)));
+  isSettled = !!first.entity_id || !!effect || present >= horizon;
+  update({ partedAt: first.tick });
+  const heading = html("b", {}, `First difference, at ${formatTick(first.tick)}: `);
+  const sequel = effect ? [`At ${formatTick(effect.tick)}, `, ...describe(effect)] : [];
+  show(
+    banner,
+    html("span", {}, heading, ...describe(first), ...sequel),
+    html("button", { onclick: () => goThere(effect || first) }, "Go there"),
+  );
 }
 
 export function startDifference() {
-  const keyOf = () => state.world && [pairKey(), tickRange().present];
+  const keyOf = () =>
+    state.world && [pairKey(), shownWorlds().map(({ tick, hash }) => [tick, hash])];
   follow(keyOf, load, (error) => show(find("difference"), sentence(error)), 4);
 }

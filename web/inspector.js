@@ -3,7 +3,7 @@ import { get, hasStatus, pathOf, toJson } from "./api.js";
 import { chart } from "./chart.js";
 import { html, note } from "./dom.js";
 import { formatColumn, formatTick, formatValue } from "./format.js";
-import { numericColumns } from "./looks.js";
+import { columnOf, lookOf, numericColumns } from "./looks.js";
 import { definePanel, problem } from "./panel.js";
 import { readSeries } from "./samples.js";
 import { historyKey, momentKey, shownTick, state, tickToRead, update } from "./state.js";
@@ -24,9 +24,6 @@ async function readEntity(world, entity) {
     throw error;
   }
 }
-
-/** @type {(component: string, field: string) => string} */
-const columnOf = (component, field) => `${component.toLowerCase()}__${field}`;
 
 /**
  * @param {string} name
@@ -86,16 +83,19 @@ async function render(worlds) {
   if (entity === null)
     return [note("Click an entity in the picture or in the table to see its components.")];
   const when = formatTick(shownTick());
-  const plottable = numericColumns(state.models[worlds[0].world_id]);
+  const model = state.models[worlds[0].world_id];
+  const plottable = numericColumns(model);
+  plottable.delete("entity_id");
   const sides = await Promise.all(worlds.map((world) => readEntity(world, entity)));
   /** @type {Components} */
   const all = Object.assign({}, ...sides);
   const columns = Object.entries(all).flatMap(([name, fields]) =>
     Object.keys(fields).map((field) => columnOf(name, field)),
   );
-  const isKept = columns.length === 0 || columns.includes(state.plot);
+  const wishes = [state.plot, lookOf(model, state).x, ...columns];
+  const isAbsent = columns.length === 0; // then its past is still worth plotting
   const plotted =
-    [isKept ? state.plot : "", ...columns].find((column) => plottable.has(column)) ?? "";
+    wishes.find((column) => plottable.has(column) && (isAbsent || columns.includes(column))) ?? "";
   return [
     html("h2", {}, `Entity ${entity}`),
     plotted && (await plot(worlds, entity, plotted).catch(problem)),

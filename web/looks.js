@@ -4,6 +4,9 @@
 export const SPEED = "(speed)";
 export const DIRECTION = "(direction)";
 
+/** @type {(component: string, field: string) => string} */
+export const columnOf = (component, field) => `${component.toLowerCase()}__${field}`;
+
 /**
  * Whatever holds one number, and whether that is whole: the id, fields such as position__x, and tags.
  * @param {Model} model
@@ -15,7 +18,7 @@ export function numericColumns(model) {
     for (const [field, declared] of Object.entries(fields)) {
       const type = typeof declared === "string" ? declared : declared.type;
       if (type === "text" || type.includes("[")) continue;
-      columns.set(`${component.toLowerCase()}__${field}`, !type.startsWith("f"));
+      columns.set(columnOf(component, field), !type.startsWith("f"));
     }
   }
   return columns;
@@ -119,10 +122,8 @@ export function lookOf(model, chosen) {
   /** @param {(string | undefined)[]} wishes */
   const first = (...wishes) => wishes.find((name) => name && columns.has(name));
   const fields = names.filter((name) => name.includes("__"));
-  const pair =
-    findPair(names, /^pos\w*__x$/) ??
-    findPair(names, /__x$/) ??
-    ["entity_id", ...fields].slice(fields.length > 1 ? 1 : 0);
+  const anyTwo = fields.length > 1 ? fields : ["entity_id", ...fields];
+  const pair = findPair(names, /^pos\w*__x$/) ?? findPair(names, /__x$/) ?? anyTwo;
   const ownX = first(model.view.x, model.space?.x, pair[0]) ?? "entity_id";
   const ownY = first(model.view.y, model.space?.y, pair[1]) ?? "entity_id";
   const x = first(chosen.x) ?? ownX;

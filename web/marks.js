@@ -22,7 +22,7 @@ export function radiusIn({ columns, ids, look, bounds }, { shape, radius, weight
   const area = box
     ? (box.right - box.left) * view.scaleX * (box.bottom - box.top) * view.scaleY
     : 0;
-  const usual = clamp(0.17 * Math.sqrt((area || view.width * view.height) / ids.length), 0.7, 5);
+  const usual = clamp(0.17 * Math.sqrt((area || view.width * view.height) / ids.length), 0.9, 5);
   return radius ? (row) => Math.max(columns[radius][row] * view.scaleX, 2) || usual : () => usual;
 }
 

@@ -43,6 +43,18 @@ async function step(count) {
   }
 }
 
+let latestStep = Promise.resolve();
+
+/**
+ * Steps once the step before has ended, since a world has one run at a time.
+ * @param {number} count
+ */
+function inTurn(count) {
+  const next = () => step(count);
+  latestStep = latestStep.then(next, next);
+  return latestStep;
+}
+
 /**
  * Runs at full speed on the server, which goes on if the tab is closed.
  * @param {World} world
@@ -81,7 +93,7 @@ async function play() {
     const count = Math.floor(due);
     due -= count;
     if (count === 0) continue;
-    if (runs) await step(count);
+    if (runs) await inTurn(count);
     else goTo(shownTick() + count);
     if (!runs && shownTick() === tickRange().last) update({ isPlaying: false });
   }
@@ -95,11 +107,12 @@ function togglePlay() {
   });
 }
 
-function run() {
+async function run() {
   const steps = find("steps", HTMLInputElement);
   if (!steps.reportValidity()) return;
   update({ tick: null, isPlaying: false });
-  return advance(steps.valueAsNumber, runInBackground);
+  await Promise.allSettled([latestStep]);
+  await advance(steps.valueAsNumber, runInBackground);
 }
 
 async function stop() {
@@ -110,7 +123,7 @@ async function stop() {
 
 function stepOnce() {
   update({ tick: null, isPlaying: false });
-  return step(1);
+  return inTurn(1);
 }
 
 export function startRunning() {
@@ -118,7 +131,7 @@ export function startRunning() {
   bindButton("back", () => scrubTo(shownTick() - 1));
   bindButton("forward", () => scrubTo(shownTick() + 1));
   bindButton("now", () => update({ tick: null, isPlaying: false }));
-  bindButton("step", stepOnce, whyNotRun);
+  bindButton("step", stepOnce, whyNot.run);
   bindButton("run", run, whyNotRun);
   bindButton("stop", stop, () => whyNot.run() || (isRunning() ? "" : "Nothing is running."));
   watch(() => {

@@ -1,4 +1,4 @@
-// Rows over a stretch of history, thinned to what a chart can show. Stored ticks never change and
+// Rows over a stretch of history, thinned to what a chart can show. Past ticks never change and
 // the stride is a power of two, so a world that runs on costs only its new ticks.
 import { get, pathOf } from "./api.js";
 import { clamp, tickIn } from "./state.js";
@@ -12,6 +12,7 @@ const recent = new Map();
 class Samples {
   /** @type {Map<number, Row[]>} */
   #rowsAt = new Map();
+  #present = { tick: NaN, hash: "" };
   #path;
   #query;
 
@@ -22,6 +23,12 @@ class Samples {
   constructor(path, query) {
     this.#path = path;
     this.#query = query;
+  }
+
+  /** @param {World} world an import may have changed what was its last tick */
+  catchUp({ last_tick: tick, hash }) {
+    if (hash !== this.#present.hash) this.#rowsAt.delete(this.#present.tick);
+    this.#present = { tick, hash };
   }
 
   /** @param {number[]} ticks rising, and `every` apart */
@@ -66,6 +73,7 @@ export function samplesOf(world, route, query = {}) {
   const path = pathOf(world, route);
   const key = JSON.stringify([path, query]);
   const samples = recent.get(key) ?? new Samples(path, query);
+  samples.catchUp(world);
   recent.delete(key);
   recent.set(key, samples);
   if (recent.size > MOST_SERIES) recent.delete([...recent.keys()][0]);

@@ -36,7 +36,9 @@ function showFrame() {
   const [world] = shownWorlds();
   find("workspace").hidden = !world;
   find("welcome").hidden = !!world;
-  find("offline").hidden = state.obstacle !== "offline";
+  find("workspace").ariaBusy = String(!!world && !(world.world_id in state.models));
+  const offline = "The server does not answer. This page will carry on when it is back.";
+  show(find("trouble"), state.obstacle === "offline" ? offline : state.trouble);
   find("sign-in").hidden = state.obstacle !== "signed-out";
   find("sign-out").hidden = !state.me || !hasToken();
   find("first-world").hidden = state.worlds.length > 0 || !!state.obstacle || !!whyNot.create();
@@ -55,6 +57,7 @@ function showHeading(world) {
   const facts = [
     formatValue(world.model ?? "no model"),
     `seed ${world.seed}`,
+    { memory: "history in memory", none: "no history" }[world.history],
     parent && `forked from ${parent.name} at ${formatTick(world.forked_at ?? -1)}`,
   ];
   show(find("world-name"), world.name);

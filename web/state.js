@@ -31,6 +31,8 @@ export const state = {
   partedAt: null,
   /** @type {"" | "offline" | "signed-out" | "refused"} what keeps the worlds from being read */
   obstacle: "",
+  /** Why the last read failed, if the server answered but not with one of those. */
+  trouble: "",
   isPlaying: false,
   isDark: false,
 };
@@ -140,7 +142,7 @@ export function momentKey() {
 
 /** Changes whenever a shown world's history grows. */
 export function historyKey() {
-  return shownWorlds().map((world) => [world.world_id, world.last_tick]);
+  return shownWorlds().map((world) => [world.world_id, world.last_tick, world.hash]);
 }
 
 /** @param {number} tick moving to the present follows it from then on */

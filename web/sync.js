@@ -4,6 +4,7 @@
 // carry thousands of ticks for each that can be drawn, and would hold one of the six connections
 // that a browser allows to a server across all of its tabs.
 import { get, hasStatus, pathOf } from "./api.js";
+import { sentence } from "./format.js";
 import { follow, shownWorlds, sleep, state, update, watch } from "./state.js";
 
 const RUNNING_PAUSE = 40;
@@ -43,7 +44,8 @@ export async function refreshShown() {
 function noteObstacle(error) {
   if (hasStatus(error, 401)) update({ obstacle: "signed-out", me: null, worlds: [] });
   else if (hasStatus(error, 403)) update({ obstacle: "refused", worlds: [] });
-  else if (!hasStatus(error, 404)) update({ obstacle: "offline", isPlaying: false });
+  else if (hasStatus(error, 0)) update({ obstacle: "offline", isPlaying: false });
+  else update({ trouble: sentence(error) });
 }
 
 async function refreshAll() {
@@ -71,27 +73,38 @@ async function poll() {
   }
 }
 
-/** Commands can change a model, so both are read again as a world goes on. */
-async function loadDetails() {
-  const read = async (/** @type {World} */ world) => {
-    const [model, { resources }, commands] = await Promise.all([
-      get(pathOf(world, "/model")),
-      get(pathOf(world, "/state")),
-      get(pathOf(world, "/history"), { limit: MOST_COMMANDS }),
-    ]);
-    update({
-      models: { ...state.models, [world.world_id]: { ...model, resources } },
-      commands: { ...state.commands, [world.world_id]: commands },
-    });
-  };
-  await Promise.all(shownWorlds().map(read));
+/** @type {Map<string, string>} by world id, how each stood when its details were read */
+const detailed = new Map();
+
+/**
+ * Commands can change a model, so both are read again as a world goes on.
+ * @param {World} world
+ */
+async function loadDetails(world) {
+  const { pending_count: pending } = await get(pathOf(world, "/commands/pending"));
+  const standing = `${world.tick} ${world.hash} ${pending}`;
+  if (detailed.get(world.world_id) === standing) return;
+  const [model, { resources }, commands] = await Promise.all([
+    get(pathOf(world, "/model")),
+    get(pathOf(world, "/state")),
+    get(pathOf(world, "/history"), { limit: MOST_COMMANDS }),
+  ]);
+  detailed.set(world.world_id, standing);
+  update({
+    models: { ...state.models, [world.world_id]: { ...model, resources } },
+    commands: { ...state.commands, [world.world_id]: commands },
+  });
 }
 
 export function startSync() {
   // Commands can also be queued while a world stands still, so this goes by the clock.
-  const second = () => Math.floor(performance.now() / IDLE_PAUSE / (state.isPlaying ? 2 : 1));
+  const second = () => Math.floor(performance.now() / IDLE_PAUSE);
   const detailsKey = () => [second(), shownWorlds().map((world) => world.world_id)];
-  follow(detailsKey, loadDetails, noteObstacle, 0);
+  const loadShown = async () => {
+    await Promise.all(shownWorlds().map(loadDetails));
+    if (state.trouble) update({ trouble: "" });
+  };
+  follow(detailsKey, loadShown, noteObstacle, 0);
   watch(() => (document.title = state.world ? `${state.world} · Tickwood` : "Tickwood"));
   poll();
 }

@@ -9,7 +9,7 @@ import { scrubTo, shownTick, shownWorlds, state, tickRange, update, watch } from
  */
 function along(tick) {
   const { first, last } = tickRange();
-  return `${last > first ? (100 * (tick - first)) / (last - first) : 100}%`;
+  return `${last > first ? (100 * (tick - first)) / (last - first) : 0}%`;
 }
 
 /**

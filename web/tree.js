@@ -1,6 +1,6 @@
 // The worlds, as a tree of forks.
 import { find, html, show } from "./dom.js";
-import { formatCount, formatTick, formatValue } from "./format.js";
+import { counted, formatTick, formatValue } from "./format.js";
 import { openWorld, shownWorlds, state, watch } from "./state.js";
 
 const MOST_INDENTS = 6; // deeper forks would leave no room for their names
@@ -23,8 +23,8 @@ function entry(world, side) {
       onclick: () => openWorld(world.name),
     },
     html("span", { class: "name" }, world.name),
-    html("span", { class: world.running ? "age running" : "age" }, formatCount(world.tick)),
     html("span", { class: "origin" }, origin),
+    html("span", { class: world.running ? "age running" : "age" }, counted(world.tick, "tick")),
   );
 }
 
