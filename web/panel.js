@@ -7,7 +7,7 @@ import { follow, shownWorlds, state, update } from "./state.js";
 export const problem = (error) => html("p", { class: "problem", role: "alert" }, sentence(error));
 
 /**
- * Keeps a tab's content up to date while the tab is open.
+ * Keeps a tab's content up to date while the tab is open, and empties it when closed.
  * @param {string} name
  * @param {() => unknown} keyOf changes when the content would
  * @param {(worlds: World[]) => Promise<import("./dom.js").Child[]>} render
@@ -16,8 +16,8 @@ export function definePanel(name, keyOf, render) {
   const body = find(`${name}-body`);
   const isReady = () => state.panel === name && shownWorlds()[0]?.world_id in state.models;
   follow(
-    () => isReady() && [keyOf()],
-    async () => show(body, ...(await render(shownWorlds()))),
+    () => [isReady() && [keyOf()]],
+    async () => show(body, ...(isReady() ? await render(shownWorlds()) : [])),
     (error) => show(body, problem(error)),
   );
 }
