@@ -1,0 +1,266 @@
+/* Methods for one entity or resource at a time. A value comes as (type, {field: object}). */
+#include "binding.h"
+
+/* ---- Reading ---- */
+
+static PyObject *read_value(const tw_type *type, const char *data) {
+    PyObject *fields = PyTuple_New(type->field_count);
+    for (uint32_t i = 0; fields && i < type->field_count; i++) {
+        PyObject *field = twp_read_field(&type->fields[i], data + type->fields[i].offset);
+        if (!field || PyTuple_SetItem(fields, i, field) != 0) {
+            Py_CLEAR(fields);
+        }
+    }
+    return fields;
+}
+
+/* Making objects can run finalizers, which may change the world: the collector waits. */
+static PyObject *read_steadily(const tw_type *type, const void *data) {
+    int was_collecting = PyGC_Disable();
+    PyObject *fields = read_value(type, data);
+    if (was_collecting) {
+        PyGC_Enable();
+    }
+    return fields;
+}
+
+static tw_status parse_target(const tw_world *world, PyObject *args, tw_entity *entity,
+                              const tw_type **type) {
+    PyObject *key;
+    return PyArg_ParseTuple(args, "O&O", twp_to_u64, entity, &key) ? twp_find_type(world, key, type)
+                                                                   : TW_INVALID;
+}
+
+tw_status twp_expect_component(const tw_world *world, tw_entity entity, const tw_type *type) {
+    if (tw_has_key(world, entity, type->key)) {
+        return TW_OK;
+    }
+    unsigned long long number = entity;
+    return tw_alive(world, entity)
+               ? tw_fail(TW_NOT_FOUND, "entity %llu has no %s", number, type->name)
+               : tw_fail(TW_NOT_FOUND, "entity %llu is not alive", number);
+}
+
+TWP_WORLD_METHOD(get) {
+    tw_entity entity;
+    const tw_type *type;
+    tw_status status = parse_target(self->world, args, &entity, &type);
+    status = status == TW_OK ? twp_expect_component(self->world, entity, type) : status;
+    return status == TW_OK ? read_steadily(type, tw_get_key(self->world, entity, type->key))
+                           : twp_raise(status);
+}
+
+TWP_WORLD_METHOD(has) {
+    tw_entity entity;
+    const tw_type *type;
+    tw_status status = parse_target(self->world, args, &entity, &type);
+    return status == TW_OK ? PyBool_FromLong(tw_has_key(self->world, entity, type->key))
+                           : twp_raise(status);
+}
+
+TWP_WORLD_METHOD(alive) {
+    tw_entity entity;
+    return PyArg_ParseTuple(args, "O&", twp_to_u64, &entity)
+               ? PyBool_FromLong(tw_alive(self->world, entity))
+               : NULL;
+}
+
+static tw_status parse_type(const tw_world *world, PyObject *args, const tw_type **type) {
+    PyObject *key;
+    return PyArg_ParseTuple(args, "O", &key) ? twp_find_type(world, key, type) : TW_INVALID;
+}
+
+TWP_WORLD_METHOD(resource) {
+    const tw_type *type;
+    tw_status status = parse_type(self->world, args, &type);
+    if (status != TW_OK) {
+        return twp_raise(status);
+    }
+    const void *data = tw_resource_key(self->world, type->key);
+    return data ? read_steadily(type, data)
+                : twp_raise(tw_fail(TW_NOT_FOUND, "the world has no resource %s", type->name));
+}
+
+/* (name, size, [(name, kind, length or -1 for a list, offset)]) */
+TWP_WORLD_METHOD(layout) {
+    const tw_type *type;
+    tw_status status = parse_type(self->world, args, &type);
+    PyObject *fields = status == TW_OK ? PyList_New(type->field_count) : twp_raise(status);
+    for (uint32_t i = 0; fields && i < type->field_count; i++) {
+        const tw_field *field = &type->fields[i];
+        PyObject *row =
+            Py_BuildValue("ssiI", field->name, tw_kind_name(field->kind),
+                          field->form == TW_LIST ? -1 : (int)field->length, field->offset);
+        if (!row || PyList_SetItem(fields, i, row) != 0) {
+            Py_CLEAR(fields);
+        }
+    }
+    return fields ? Py_BuildValue("sIN", type->name, type->size, fields) : NULL;
+}
+
+/* ---- Writing ---- */
+
+typedef enum operation { SPAWN, ADD, SET, SET_RESOURCE } operation;
+
+typedef struct change {
+    tw_world *world;
+    operation operation;
+    tw_entity entity;
+    tw_value *values; /* each owns its data */
+    size_t count;
+} change;
+
+static tw_status write_fields(const tw_world *world, const tw_type *type, PyObject *pairs,
+                              char *data) {
+    for (Py_ssize_t i = 0; i < PyList_Size(pairs); i++) {
+        const char *name;
+        PyObject *object;
+        const tw_field *field;
+        TW_TRY(PyArg_ParseTuple(PyList_GetItem(pairs, i), "sO", &name, &object) ? TW_OK
+                                                                                : TW_INVALID);
+        TW_TRY(twp_find_field(type, name, &field));
+        TW_TRY(twp_write_field(world, type, field, object, data + field->offset));
+    }
+    return TW_OK;
+}
+
+/* What the fields that are left out keep; NULL for the defaults. */
+static const void *present_value(const change *c, const tw_type *type) {
+    return c->operation == SET            ? tw_get_key(c->world, c->entity, type->key)
+           : c->operation == SET_RESOURCE ? tw_resource_key(c->world, type->key)
+                                          : NULL;
+}
+
+static tw_status make_value(const change *c, PyObject *pair, tw_value *value) {
+    PyObject *key, *fields;
+    const tw_type *type;
+    TW_TRY(PyArg_ParseTuple(pair, "OO!", &key, &PyDict_Type, &fields) ? TW_OK : TW_INVALID);
+    TW_TRY(twp_find_writable_type(c->world, key, &type));
+    TW_TRY(c->operation == SET ? twp_expect_component(c->world, c->entity, type) : TW_OK);
+    TW_TRY(tw_define(c->world, type, &type));
+    char *data = type->size > 0 ? PyMem_Malloc(type->size) : NULL;
+    *value = (tw_value){type->key, type, data};
+    if (type->size > 0 && !data) {
+        return tw_set_error(TW_NO_MEMORY, NULL);
+    }
+    const void *present = present_value(c, type);
+    if (data && present) {
+        memcpy(data, present, type->size);
+    } else if (data) {
+        tw_read_defaults(type, data);
+    }
+    PyObject *pairs = PyDict_Items(fields);
+    tw_status status = pairs ? write_fields(c->world, type, pairs, data) : TW_NO_MEMORY;
+    Py_XDECREF(pairs);
+    return status;
+}
+
+static tw_status carry_out(change *c, PyObject *pairs, Py_buffer *spawned) {
+    for (size_t i = 0; i < c->count; i++) {
+        TW_TRY(make_value(c, PyTuple_GetItem(pairs, (Py_ssize_t)i), &c->values[i]));
+    }
+    switch (c->operation) {
+    case ADD:
+        return tw_add_values(c->world, c->entity, c->values, c->count);
+    case SET:
+        return tw_set_values(c->world, c->entity, c->values, c->count);
+    case SET_RESOURCE:
+        return tw_set_resource_values(c->world, c->values, c->count);
+    default:
+        return spawned ? tw_spawn_copies(c->world, (size_t)spawned->len / sizeof(tw_entity),
+                                         spawned->buf, c->values, c->count)
+                       : tw_spawn_values(c->world, &c->entity, c->values, c->count);
+    }
+}
+
+static tw_status write_values(change *c, PyObject *sequence, Py_buffer *spawned) {
+    PyObject *pairs = PySequence_Tuple(sequence);
+    if (!pairs) {
+        return TW_INVALID;
+    }
+    c->count = (size_t)PyTuple_Size(pairs);
+    c->values = PyMem_Calloc(c->count, sizeof *c->values);
+    tw_status status = c->values ? carry_out(c, pairs, spawned) : tw_set_error(TW_NO_MEMORY, NULL);
+    for (size_t i = 0; c->values && i < c->count; i++) {
+        PyMem_Free((void *)c->values[i].data);
+    }
+    PyMem_Free(c->values);
+    Py_DECREF(pairs);
+    return status;
+}
+
+TWP_WORLD_METHOD(spawn) {
+    change c = {.world = self->world, .operation = SPAWN};
+    tw_status status = write_values(&c, args, NULL);
+    return status == TW_OK ? PyLong_FromUnsignedLongLong(c.entity) : twp_raise(status);
+}
+
+/* Spawns one entity for each place in an array of handles. */
+TWP_WORLD_METHOD(spawn_copies) {
+    PyObject *pairs;
+    Py_buffer spawned;
+    if (!PyArg_ParseTuple(args, "w*O", &spawned, &pairs)) {
+        return NULL;
+    }
+    tw_status status =
+        write_values(&(change){.world = self->world, .operation = SPAWN}, pairs, &spawned);
+    PyBuffer_Release(&spawned);
+    return twp_none(status);
+}
+
+static PyObject *change_entity(twp_world *self, PyObject *args, operation what) {
+    change c = {.world = self->world, .operation = what};
+    PyObject *pairs;
+    return PyArg_ParseTuple(args, "O&O", twp_to_u64, &c.entity, &pairs)
+               ? twp_none(write_values(&c, pairs, NULL))
+               : NULL;
+}
+
+TWP_WORLD_METHOD(add) {
+    return change_entity(self, args, ADD);
+}
+
+TWP_WORLD_METHOD(set) {
+    return change_entity(self, args, SET);
+}
+
+TWP_WORLD_METHOD(set_resource) {
+    change c = {.world = self->world, .operation = SET_RESOURCE};
+    return twp_none(write_values(&c, args, NULL));
+}
+
+TWP_WORLD_METHOD(remove) {
+    tw_entity entity;
+    const tw_type *type;
+    tw_status status = parse_target(self->world, args, &entity, &type);
+    return twp_none(status == TW_OK ? tw_remove_key(self->world, entity, type->key) : status);
+}
+
+TWP_WORLD_METHOD(remove_resource) {
+    PyObject *key;
+    const tw_type *type;
+    tw_status status = PyArg_ParseTuple(args, "O", &key)
+                           ? twp_find_writable_type(self->world, key, &type)
+                           : TW_INVALID;
+    return twp_none(status == TW_OK ? tw_remove_resource_key(self->world, type->key) : status);
+}
+
+TWP_WORLD_METHOD(despawn) {
+    tw_entity entity;
+    return PyArg_ParseTuple(args, "O&", twp_to_u64, &entity)
+               ? twp_none(tw_despawn(self->world, entity))
+               : NULL;
+}
+
+TWP_WORLD_METHOD(define) {
+    const tw_type *type;
+    tw_status status = parse_type(self->world, args, &type);
+    return twp_none(status == TW_OK ? tw_define(self->world, type, NULL) : status);
+}
+
+PyMethodDef twp_entity_methods[] = {
+    TWP_METHOD(get),          TWP_METHOD(has),    TWP_METHOD(alive),
+    TWP_METHOD(resource),     TWP_METHOD(layout), TWP_METHOD(spawn),
+    TWP_METHOD(spawn_copies), TWP_METHOD(add),    TWP_METHOD(set),
+    TWP_METHOD(set_resource), TWP_METHOD(remove), TWP_METHOD(remove_resource),
+    TWP_METHOD(despawn),      TWP_METHOD(define), {0}};

@@ -1,0 +1,132 @@
+/* Reports, as an Arrow stream or as a file's bytes. */
+#include "binding.h"
+
+#include <tickwood/arrow.h>
+
+#define SOURCE_CAPSULE "tickwood.source"
+#define STREAM_CAPSULE "arrow_array_stream" /* fixed by Arrow's PyCapsule interface */
+
+static void free_source(PyObject *capsule) {
+    tw_source *source = PyCapsule_GetPointer(capsule, SOURCE_CAPSULE);
+    tw_source_release(source);
+    free(source);
+}
+
+PyObject *twp_wrap_source(tw_status status, tw_source *source) {
+    if (status != TW_OK) {
+        return twp_raise(status);
+    }
+    tw_source *kept = malloc(sizeof *kept);
+    PyObject *capsule = kept ? PyCapsule_New(kept, SOURCE_CAPSULE, free_source) : PyErr_NoMemory();
+    if (capsule) {
+        *kept = *source;
+    } else {
+        tw_source_release(source);
+        free(kept);
+    }
+    return capsule;
+}
+
+typedef struct request {
+    tw_source source;
+    tw_selection selection;
+    tw_expr_space space;
+} request;
+
+static bool take_source(PyObject *capsule, tw_source *source) {
+    tw_source *kept = PyCapsule_GetPointer(capsule, SOURCE_CAPSULE);
+    if (!kept || !kept->read) {
+        return twp_raise(tw_set_error(TW_INVALID, "a source serves one report")) != NULL;
+    }
+    *source = *kept;
+    *kept = (tw_source){0};
+    return true;
+}
+
+/* The strings live as long as `selection`, a tuple of tuples. */
+static bool read_request(PyObject *source, PyObject *selection, request *r) {
+    tw_selection *s = &r->selection;
+    long long from, to, every;
+    if (!PyArg_ParseTuple(selection, "zzzzz(zzzz)O&LLL", &s->with, &s->any, &s->without, &s->where,
+                          &s->columns, &r->space.x, &r->space.y, &r->space.width, &r->space.height,
+                          twp_to_u64, &s->entity, &from, &to, &every)) {
+        return false;
+    }
+    s->space = r->space.x ? &r->space : NULL;
+    s->from = from;
+    s->to = to;
+    s->every = every;
+    s->has_from = s->has_to = true;
+    return take_source(source, &r->source);
+}
+
+static void free_stream(PyObject *capsule) {
+    struct ArrowArrayStream *stream = PyCapsule_GetPointer(capsule, STREAM_CAPSULE);
+    if (stream->release) {
+        stream->release(stream);
+    }
+    free(stream);
+}
+
+static PyObject *arrow_stream_method(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *source, *selection;
+    request r = {0};
+    if (!PyArg_ParseTuple(args, "OO", &source, &selection) ||
+        !read_request(source, selection, &r)) {
+        return NULL;
+    }
+    struct ArrowArrayStream *stream = calloc(1, sizeof *stream);
+    PyObject *capsule = stream ? PyCapsule_New(stream, STREAM_CAPSULE, free_stream) : NULL;
+    if (!capsule) {
+        free(stream);
+        tw_source_release(&r.source);
+        return PyErr_NoMemory();
+    }
+    twp_call call = {0};
+    twp_begin(&call);
+    tw_status status = twp_end(&call, tw_arrow_stream(&r.source, &r.selection, stream));
+    if (status != TW_OK) {
+        Py_DECREF(capsule);
+        return twp_raise(status);
+    }
+    return capsule;
+}
+
+static tw_status write_pieces(tw_report *report, PyObject *write) {
+    for (;;) {
+        const void *bytes = NULL;
+        size_t size = 0;
+        twp_call call = {0};
+        twp_begin(&call);
+        TW_TRY(twp_end(&call, tw_report_next(report, &bytes, &size)));
+        if (size == 0) {
+            return TW_OK;
+        }
+        PyObject *result = PyObject_CallFunction(write, "y#", bytes, (Py_ssize_t)size);
+        Py_XDECREF(result);
+        TW_TRY(result && PyErr_CheckSignals() == 0 ? TW_OK : TW_STOPPED);
+    }
+}
+
+static PyObject *export_method(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *source, *selection, *write;
+    const char *name;
+    request r = {0};
+    if (!PyArg_ParseTuple(args, "OOsO", &source, &selection, &name, &write) ||
+        !read_request(source, selection, &r)) {
+        return NULL;
+    }
+    tw_format format;
+    tw_report *report = NULL;
+    twp_call call = {0};
+    twp_begin(&call);
+    tw_status status = tw_find_format(name, &format);
+    status = status == TW_OK ? tw_report_open(&r.source, &r.selection, format, &report) : status;
+    status = twp_end(&call, status);
+    status = status == TW_OK ? write_pieces(report, write) : status;
+    tw_report_close(&report);
+    tw_source_release(&r.source);
+    return twp_none(status);
+}
+
+PyMethodDef twp_report_functions[] = {TWP_METHOD(arrow_stream), TWP_METHOD(export), {0}};

@@ -1,0 +1,265 @@
+/* Methods that run a world, change its processors, and measure it. */
+#include "binding.h"
+
+#include <tickwood/rollout.h>
+
+/* ---- Running ---- */
+
+typedef struct run {
+    tw_world *world;
+    long long steps;
+    tw_expr *until;
+    Py_buffer stop;
+    int calls_python;
+    int lacks_history;
+    long long completed;
+    bool reached;
+} run;
+
+static tw_status take_steps(run *r) {
+    while (r->completed < r->steps && !r->reached) {
+        TW_TRY(twp_poll(&r->stop));
+        TW_TRY(tw_step(r->world));
+        r->completed++;
+        TW_TRY(r->until ? tw_expr_holds(r->until, r->world, &r->reached) : TW_OK);
+    }
+    return TW_OK;
+}
+
+static tw_status forget(void *Py_UNUSED(user), const tw_record *Py_UNUSED(record)) {
+    return TW_OK;
+}
+
+static tw_status take_hooked_steps(run *r) {
+    static char pre[] = "pre_tick", post[] = "post_tick";
+    TW_TRY(tw_add_hook(r->world, TW_PRE_TICK, twp_call_hooks, pre));
+    tw_status status = tw_add_hook(r->world, TW_POST_TICK, twp_call_hooks, post);
+    if (status == TW_OK) {
+        status = take_steps(r);
+        (void)tw_remove_hook(r->world, TW_POST_TICK, twp_call_hooks, post);
+    }
+    (void)tw_remove_hook(r->world, TW_PRE_TICK, twp_call_hooks, pre);
+    return status;
+}
+
+/* Python code can raise anywhere, Ctrl-C included. Any recorder makes its ticks atomic. */
+static tw_status take_scripted_steps(run *r) {
+    if (!r->lacks_history) {
+        return take_hooked_steps(r);
+    }
+    TW_TRY(tw_set_recorder(r->world, &(tw_recorder){.record = forget}, true));
+    tw_status status = take_hooked_steps(r);
+    (void)tw_set_recorder(r->world, NULL, false);
+    return status;
+}
+
+TWP_WORLD_METHOD(run) {
+    run r = {.world = self->world};
+    twp_call call = {.world = self->world};
+    const char *until;
+    if (self->calls > 1) {
+        return twp_raise(tw_set_error(TW_BUSY, "cannot step a world during its own tick"));
+    }
+    if (!PyArg_ParseTuple(args, "LzOppy*", &r.steps, &until, &call.owner, &r.calls_python,
+                          &r.lacks_history, &r.stop)) {
+        return NULL;
+    }
+    twp_begin(&call);
+    tw_status status =
+        until ? tw_model_compile(r.world, until, TW_EXPR_CONDITION, &r.until) : TW_OK;
+    if (status == TW_OK) {
+        status = r.calls_python ? take_scripted_steps(&r) : take_steps(&r);
+    }
+    tw_expr_destroy(&r.until);
+    status = twp_end(&call, status);
+    PyBuffer_Release(&r.stop);
+    return status == TW_OK ? Py_BuildValue("LN", r.completed, PyBool_FromLong(r.reached))
+                           : twp_raise(status);
+}
+
+static tw_status call_function(tw_world *Py_UNUSED(world), void *function) {
+    PyObject *result = PyObject_CallNoArgs(function);
+    Py_XDECREF(result);
+    return result ? TW_OK : TW_INVALID;
+}
+
+TWP_WORLD_METHOD(atomically) {
+    PyObject *function;
+    return PyArg_ParseTuple(args, "O", &function)
+               ? twp_none(tw_atomically(self->world, call_function, function))
+               : NULL;
+}
+
+/* ---- Changing the model ---- */
+
+TWP_WORLD_METHOD(apply) {
+    tw_command command;
+    if (!PyArg_ParseTuple(args, "ss", &command.type, &command.payload)) {
+        return NULL;
+    }
+    const tw_host *host = tw_library_host(twp_library());
+    tw_bytes result = {0};
+    return twp_bytes(host->apply(self->world, &command, &result, host->user), &result);
+}
+
+TWP_WORLD_METHOD(add_processor) {
+    const char *name;
+    int priority;
+    return PyArg_ParseTuple(args, "si", &name, &priority)
+               ? twp_none(twp_add_processor(self->world, name, priority))
+               : NULL;
+}
+
+TWP_WORLD_METHOD(has_python_processor) {
+    const char *name;
+    if (!PyArg_ParseTuple(args, "s", &name)) {
+        return NULL;
+    }
+    size_t total = tw_list_processors(self->world, NULL, 0);
+    tw_processor_info *infos = PyMem_Calloc(total, sizeof *infos);
+    if (!infos) {
+        return PyErr_NoMemory();
+    }
+    tw_list_processors(self->world, infos, total);
+    bool found = false;
+    for (const tw_processor_info *info = infos; info < infos + total; info++) {
+        found |= info->source && strcmp(info->source, TWP_PYTHON_SOURCE) == 0 &&
+                 strcmp(info->name, name) == 0;
+    }
+    PyMem_Free(infos);
+    return PyBool_FromLong(found);
+}
+
+TWP_WORLD_METHOD(stream) {
+    const char *name;
+    return PyArg_ParseTuple(args, "z", &name)
+               ? PyLong_FromUnsignedLongLong(tw_stream(self->world, name))
+               : NULL;
+}
+
+/* ---- Measuring ---- */
+
+TWP_WORLD_METHOD(evaluate) {
+    const char *text;
+    if (!PyArg_ParseTuple(args, "s", &text)) {
+        return NULL;
+    }
+    tw_expr *expr = NULL;
+    tw_expr_value value;
+    tw_status status = tw_model_compile(self->world, text, TW_EXPR_SCALAR, &expr);
+    status = status == TW_OK ? tw_expr_evaluate(expr, self->world, &value) : status;
+    tw_expr_destroy(&expr);
+    if (status != TW_OK) {
+        return twp_raise(status);
+    }
+    return value.kind == TW_F64    ? PyFloat_FromDouble(value.number)
+           : value.kind == TW_BOOL ? PyBool_FromLong(value.integer != 0)
+                                   : PyLong_FromLongLong(value.integer);
+}
+
+static tw_status create_metrics(const tw_world *world, PyObject *texts, tw_metrics **metrics) {
+    const char *expressions[TW_MAX_METRICS];
+    Py_ssize_t count = PyTuple_Size(texts);
+    if (count < 0 || count > TW_MAX_METRICS) {
+        return tw_fail(TW_LIMIT, "at most %d metrics can be measured at once", TW_MAX_METRICS);
+    }
+    for (Py_ssize_t i = 0; i < count; i++) {
+        TW_TRY(PyArg_Parse(PyTuple_GetItem(texts, i), "s", &expressions[i]) ? TW_OK : TW_INVALID);
+    }
+    return tw_metrics_create(world, count > 0 ? expressions : NULL, (size_t)count, metrics);
+}
+
+static PyObject *name_values(const tw_metrics *metrics, const double *values) {
+    PyObject *named = PyDict_New();
+    for (size_t i = 0; named && i < tw_metrics_count(metrics); i++) {
+        PyObject *value = PyFloat_FromDouble(values[i]);
+        if (!value || PyDict_SetItemString(named, tw_metrics_name(metrics, i), value) != 0) {
+            Py_CLEAR(named);
+        }
+        Py_XDECREF(value);
+    }
+    return named;
+}
+
+TWP_WORLD_METHOD(measure) {
+    tw_metrics *metrics = NULL;
+    double values[TW_MAX_METRICS];
+    tw_status status = create_metrics(self->world, args, &metrics);
+    if (status == TW_OK) {
+        twp_call call = {0};
+        twp_begin(&call);
+        status = twp_end(&call, tw_metrics_read(metrics, self->world, values));
+    }
+    PyObject *named = status == TW_OK ? name_values(metrics, values) : twp_raise(status);
+    tw_metrics_destroy(&metrics);
+    return named;
+}
+
+/* ---- Rollouts ---- */
+
+static tw_status before_step(const tw_world *Py_UNUSED(episode), void *stop) {
+    return twp_poll(stop);
+}
+
+/* [(ticks, values)], as bytes. */
+static PyObject *list_episodes(const tw_rollout *rollout, size_t count) {
+    size_t width = tw_metrics_count(tw_rollout_metrics(rollout));
+    PyObject *episodes = PyList_New((Py_ssize_t)count);
+    for (size_t i = 0; episodes && i < count; i++) {
+        const tw_episode *episode = tw_rollout_episode(rollout, i);
+        PyObject *pair = Py_BuildValue(
+            "y#y#", episode->ticks, (Py_ssize_t)(episode->row_count * sizeof(int64_t)),
+            episode->values, (Py_ssize_t)(episode->row_count * width * sizeof(double)));
+        if (!pair || PyList_SetItem(episodes, (Py_ssize_t)i, pair) != 0) {
+            Py_CLEAR(episodes);
+        }
+    }
+    return episodes;
+}
+
+static PyObject *roll_out(const tw_world *world, const tw_rollout_options *options) {
+    tw_rollout *rollout = NULL;
+    twp_call call = {0};
+    twp_begin(&call);
+    tw_status status = twp_end(&call, tw_rollout_run(world, options, &rollout));
+    PyObject *episodes =
+        status == TW_OK ? list_episodes(rollout, options->seed_count) : twp_raise(status);
+    tw_rollout_destroy(&rollout);
+    return episodes;
+}
+
+TWP_WORLD_METHOD(rollout) {
+    Py_buffer seeds, stop;
+    long long steps, every;
+    int threads;
+    PyObject *texts;
+    tw_rollout_options options = {.before_step = before_step, .user = &stop};
+    if (!PyArg_ParseTuple(args, "y*LzOLiy*", &seeds, &steps, &options.until, &texts, &every,
+                          &threads, &stop)) {
+        return NULL;
+    }
+    tw_metrics *metrics = NULL;
+    tw_status status = create_metrics(self->world, texts, &metrics);
+    options.seeds = seeds.buf;
+    options.seed_count = (size_t)seeds.len / sizeof *options.seeds;
+    options.steps = steps;
+    options.every = every;
+    options.threads = (uint32_t)threads;
+    options.metrics = metrics;
+    PyObject *episodes = status == TW_OK ? roll_out(self->world, &options) : twp_raise(status);
+    tw_metrics_destroy(&metrics);
+    PyBuffer_Release(&seeds);
+    PyBuffer_Release(&stop);
+    return episodes;
+}
+
+PyMethodDef twp_running_methods[] = {TWP_METHOD(run),
+                                     TWP_METHOD(atomically),
+                                     TWP_METHOD(apply),
+                                     TWP_METHOD(add_processor),
+                                     TWP_METHOD(has_python_processor),
+                                     TWP_METHOD(stream),
+                                     TWP_METHOD(evaluate),
+                                     TWP_METHOD(measure),
+                                     TWP_METHOD(rollout),
+                                     {0}};

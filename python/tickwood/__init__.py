@@ -1,0 +1,37 @@
+"""An entity-component-system engine that forks in constant time and remembers every tick."""
+
+from . import _engine
+from .client import Client
+from .columns import Entities, Read, Write
+from .components import Component, Entity, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64
+from .errors import (
+    BusyError,
+    ClosedError,
+    Error,
+    ExistsError,
+    ForbiddenError,
+    InvalidError,
+    LimitError,
+    MismatchError,
+    NotFoundError,
+    ReadOnlyError,
+    StorageError,
+)
+from .library import load_plugin, models
+from .queries import Query
+from .remote import RemoteWorld
+from .results import Difference, Run
+from .store import Store, StoredWorld, WorldInfo
+from .sweeps import sweep
+from .tables import Table
+from .world import World
+
+__version__ = _engine.version
+
+__all__ = [
+    "BusyError", "Client", "ClosedError", "Component", "Difference", "Entities", "Entity", "Error",
+    "ExistsError", "ForbiddenError", "InvalidError", "LimitError", "MismatchError", "NotFoundError",
+    "Query", "Read", "ReadOnlyError", "RemoteWorld", "Run", "StorageError", "Store", "StoredWorld",
+    "Table", "World", "WorldInfo", "Write", "f32", "f64", "i8", "i16", "i32", "i64", "load_plugin",
+    "models", "sweep", "u8", "u16", "u32", "u64",
+]  # fmt: skip

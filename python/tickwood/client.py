@@ -1,0 +1,97 @@
+"""The REST server, in the vocabulary of Store."""
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from .connection import Connection, segment
+from .errors import NotFoundError
+from .library import Model, Params, read_model
+from .remote import RemoteWorld
+
+
+def _local_server(data: str | os.PathLike[str] | None) -> tuple[str, str]:
+    folder = Path(data or os.environ.get("TICKWOOD_DATA") or "tickwood_data")
+    try:
+        server = json.loads((folder / "server.json").read_bytes())
+    except FileNotFoundError:
+        raise NotFoundError(
+            f"no server holds {folder}; run `tickwood serve`, or give a url"
+        ) from None
+    return server["url"], server["token"]
+
+
+class Client:
+    """A server at `url`, or else at $TICKWOOD_URL, or else the one that holds the folder `data`.
+
+    The token is $TICKWOOD_TOKEN by default, or the owner's for a server found through its folder.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        data: str | os.PathLike[str] | None = None,
+        timeout: float | None = None,
+    ) -> None:
+        url = url or (None if data else os.environ.get("TICKWOOD_URL"))
+        token = token or os.environ.get("TICKWOOD_TOKEN")
+        if not url:
+            url, owner_token = _local_server(data)
+            token = token or owner_token
+        self.url = url
+        self._connection = Connection(url, token, timeout)
+
+    def __repr__(self) -> str:
+        return f"Client({self.url!r})"
+
+    def request(self, method: str, path: str, body: Params | None = None, **query: Any) -> Any:
+        """The JSON reply of any route."""
+        return self._connection.request(method, path, query, body)
+
+    def models(self) -> dict[str, dict[str, Any]]:
+        return {model["name"]: model for model in self.request("GET", "/models")}
+
+    def create(
+        self,
+        name: str | None = None,
+        model: Model | None = None,
+        params: Params | None = None,
+        **options: str | int,
+    ) -> RemoteWorld:
+        """The options are seed, history, backend, namespace and record_every."""
+        native, file = read_model(model)
+        sent: str | Mapping[str, Any] | None = json.loads(file) if file else native
+        body = {"name": name, "model": sent, "params": params} | options
+        return RemoteWorld(self._connection, self.request("POST", "/worlds", body))
+
+    def world(self, name: str) -> RemoteWorld:
+        """The world with that name or id. A token that may not read it can still send commands."""
+        return RemoteWorld(self._connection, {"world_id": name, "name": name})
+
+    def worlds(self) -> list[RemoteWorld]:
+        return [RemoteWorld(self._connection, each) for each in self.request("GET", "/worlds")]
+
+    def remove(self, name: str) -> None:
+        self.request("DELETE", f"/worlds/{segment(name)}")
+
+    def flush(self) -> None:
+        self.request("POST", "/flush")
+
+    def verify(self) -> list[str]:
+        return list(self.request("POST", "/verify")["problems"])
+
+    def sql_views(self) -> str:
+        return str(self.request("GET", "/sql-views")["sql"])
+
+    def create_token(self, name: str, *roles: str, **options: str | int) -> str:
+        """The options are world, expires_in and the quotas. The token is shown only this once."""
+        return str(
+            self.request("POST", "/tokens", {"name": name, "roles": roles} | options)["token"]
+        )
+
+    def revoke_token(self, name: str) -> None:
+        self.request("DELETE", f"/tokens/{segment(name)}")

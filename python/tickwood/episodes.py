@@ -1,0 +1,72 @@
+"""Running a world while measuring it: what rollouts and sweeps have in common."""
+
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import _engine
+from .errors import InvalidError
+from .tables import Table
+
+if TYPE_CHECKING:
+    from .world import World
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How long an episode runs, and what is measured after every so many steps and its last."""
+
+    steps: int
+    until: str | None
+    metrics: tuple[str, ...]
+    every: int
+
+    def __post_init__(self) -> None:
+        if self.steps < 1 or self.every < 1:
+            raise InvalidError("`steps` and `every` must be at least 1")
+
+    def play(self, world: "World", stop: bytes | bytearray = b"") -> Iterator[dict[str, Any]]:
+        for done in range(0, self.steps, self.every):
+            run = world._run(min(self.every, self.steps - done), self.until, stop)
+            yield {"tick": world.tick - 1} | world.measure(*self.metrics)
+            if run.reached:
+                return
+
+    def roll_out(self, start: _engine.World, seeds: list[int], threads: int) -> Table:
+        """Plays on the engine's own threads, so `start`, a snapshot, may have no Python code."""
+        names = start.measure(*self.metrics)
+        stop = bytearray(1)
+        chosen = np.array(seeds, np.uint64)
+        arguments = chosen, self.steps, self.until, self.metrics, self.every, threads, stop
+        if threads == 1:
+            episodes = start.rollout(*arguments)
+        else:
+            # A thread that waited in the engine for the others could not hear Ctrl-C.
+            with ThreadPoolExecutor(1) as helper:
+                try:
+                    episodes = helper.submit(start.rollout, *arguments).result()
+                finally:
+                    stop[0] = 1
+        ticks = [np.frombuffer(each or b"", np.int64) for each, _ in episodes]
+        values = np.frombuffer(b"".join(each or b"" for _, each in episodes))
+        return Table(
+            {
+                "seed": np.repeat(chosen, [len(each) for each in ticks]),
+                "tick": np.concatenate(ticks),
+            }
+            | {name: values[i :: len(names)].copy() for i, name in enumerate(names)}
+        )
+
+
+def list_seeds(seeds: Iterable[int]) -> list[int]:
+    listed = [seed.__index__() for seed in seeds]
+    if not listed or min(listed) < 0 or max(listed) >= 2**64:
+        raise InvalidError("there must be at least one seed, and each from 0 to 2**64 - 1")
+    return listed
+
+
+def list_metrics(metrics: str | Iterable[str]) -> tuple[str, ...]:
+    return (metrics,) if isinstance(metrics, str) else tuple(metrics)

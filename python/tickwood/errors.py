@@ -1,0 +1,83 @@
+"""Exceptions. Each has the engine's sentence, and its word for the cause as `code`."""
+
+
+class Error(Exception):
+    """Anything that the engine or a server refused."""
+
+    code = "failed"
+
+
+class InvalidError(Error, ValueError):
+    """An argument or an input is wrong."""
+
+    code = "invalid"
+
+
+class ClosedError(Error, ValueError):
+    """The world or the store has been closed."""
+
+    code = "closed"
+
+
+class NotFoundError(Error, LookupError):
+    """There is no such entity, component, tick or name."""
+
+    code = "not_found"
+
+
+class ExistsError(Error):
+    """The name is taken."""
+
+    code = "exists"
+
+
+class MismatchError(Error):
+    """Two declarations or two states disagree."""
+
+    code = "mismatch"
+
+
+class LimitError(Error):
+    """Past a documented limit, a quota, or the memory that there is."""
+
+    code = "limit"
+
+
+class BusyError(Error):
+    """Not allowed now: the world is running, or another process holds the folder."""
+
+    code = "busy"
+
+
+class ReadOnlyError(Error):
+    """A snapshot, a stored tick or a column that is only read cannot be written."""
+
+    code = "read_only"
+
+
+class StorageError(Error):
+    """The disk refused, or what it holds is damaged."""
+
+    code = "io"
+
+
+class ForbiddenError(Error):
+    """The server did not accept the token, or its roles do not allow this."""
+
+    code = "forbidden"
+
+
+_CLASSES: dict[str, type[Error]] = {each.code: each for each in Error.__subclasses__()} | {
+    "no_memory": LimitError,
+    "quota": LimitError,
+    "corrupt": StorageError,
+    "disk_full": StorageError,
+    "unauthorized": ForbiddenError,
+}
+
+
+def from_code(code: str, message: str) -> Error:
+    """The exception for one of the engine's statuses."""
+    error = _CLASSES.get(code, Error)(message)
+    error.code = code
+    return error

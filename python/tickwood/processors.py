@@ -1,0 +1,119 @@
+"""Processors: Python functions over columns, and rules in the expression language."""
+
+import inspect
+import itertools
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, get_args, get_origin
+
+import numpy as np
+
+from . import _engine
+from .columns import Entities, Layout, Read, Write
+from .components import Kind, key_of, keys_of, name_of, names_of
+from .encoding import given
+from .errors import InvalidError
+
+
+def rule(
+    statements: str | Iterable[str],
+    name: str | None,
+    priority: int,
+    with_: Kind | Iterable[Kind],
+    without: Kind | Iterable[Kind],
+    where: str | None,
+) -> dict[str, Any]:
+    """An expression processor as a model file writes it."""
+    if name is None:
+        raise InvalidError("an expression processor needs a name")
+    do = [statements] if isinstance(statements, str) else list(statements)
+    chosen = {"with": names_of(with_), "without": names_of(without)}
+    return given(name=name, priority=priority, where=where, do=do) | chosen
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """What a function asks for: `wants` is read, write, entities or world."""
+
+    name: str
+    wants: str
+    kind: Kind = ""
+
+
+def _read_parameter(name: str, hint: Any, world_class: type) -> Parameter:
+    if get_origin(hint) in (Read, Write):
+        (kind,) = get_args(hint)
+        wants = "write" if get_origin(hint) is Write else "read"
+        return Parameter(name, wants, getattr(kind, "__forward_arg__", kind))
+    if hint == Entities:
+        return Parameter(name, "entities")
+    if (hint is inspect.Parameter.empty and name == "world") or (
+        inspect.isclass(hint) and issubclass(hint, world_class)
+    ):
+        return Parameter(name, "world")
+    raise InvalidError(
+        f"annotate the processor's parameter {name} as tw.Read[...], tw.Write[...], tw.Entities "
+        "or tw.World"
+    )
+
+
+def read_parameters(function: Callable[..., object], world_class: type) -> tuple[Parameter, ...]:
+    parameters = tuple(
+        _read_parameter(each.name, each.annotation, world_class)
+        for each in inspect.signature(function, eval_str=True).parameters.values()
+        if each.default is each.empty
+    )
+    names = [name_of(each.kind).lower() for each in parameters if each.kind]
+    if len(set(names)) < len(names):
+        raise InvalidError("a processor may take each component only once")
+    return parameters
+
+
+@dataclass(frozen=True)
+class Processor:
+    """A Python function, and the entities that it runs on."""
+
+    function: Callable[..., object]
+    parameters: tuple[Parameter, ...]
+    with_: tuple[Kind, ...]
+    without: tuple[Kind, ...]
+    where: str | None
+    chunked: bool
+
+    def required(self) -> tuple[Kind, ...]:
+        return (*(each.kind for each in self.parameters if each.kind), *self.with_)
+
+    def select(self, handle: _engine.World) -> Entities:
+        found = handle.select(keys_of(self.required()), (), keys_of(self.without), self.where)
+        return np.frombuffer(found, np.int64)
+
+    def run(self, world: object, handle: _engine.World) -> None:
+        if all(each.wants == "world" for each in self.parameters):
+            self.function(**{each.name: world for each in self.parameters})
+            return
+        before = handle.snapshot()
+        entities = self.select(before)
+        if len(entities) == 0:
+            return
+        layouts = {p.name: Layout(before, key_of(p.kind)) for p in self.parameters if p.kind}
+        ends = before.run_ends(entities) if self.chunked else [len(entities)]
+        for start, end in itertools.pairwise([0, *ends]):
+            rows = entities[start:end]
+            arguments: dict[str, object] = {}
+            for each in self.parameters:
+                if each.kind:
+                    columns = Write if each.wants == "write" else Read
+                    arguments[each.name] = columns(before, rows, layouts[each.name])
+                else:
+                    arguments[each.name] = rows if each.wants == "entities" else world
+            self._call(handle, arguments)
+
+    def _call(self, handle: _engine.World, arguments: dict[str, object]) -> None:
+        written = [each for each in arguments.values() if isinstance(each, Write)]
+        try:
+            self.function(**arguments)
+            for columns in written:
+                columns._store(handle)
+        finally:
+            for columns in written:
+                columns._end()

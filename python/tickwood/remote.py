@@ -1,0 +1,296 @@
+"""A world on a server, in the vocabulary of World."""
+
+import io
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeVar, overload
+
+from .components import Component, Kind, Value, name_of, names_of, unpack
+from .connection import Connection, segment
+from .encoding import given, to_json
+from .episodes import list_seeds
+from .errors import NotFoundError
+from .library import Params
+from .processors import rule
+from .queries import Query, Writer, bounds, choose_ticks, select
+from .results import Difference, Run
+from .state import Kinds
+from .tables import Table
+
+C = TypeVar("C", bound=Component)
+
+_PIECE_BYTES = 1 << 20
+_PAGE_ROWS = 1000
+
+
+def _range(ticks: range | None) -> dict[str, int]:
+    return {} if ticks is None else dict(zip(("from", "to", "every"), bounds(ticks), strict=True))
+
+
+def _components(values: Iterable[Value]) -> list[dict[str, Any]]:
+    return [{name_of(kind): fields} for kind, fields in unpack(values)]
+
+
+def _difference(reply: Mapping[str, Any]) -> Difference | None:
+    found = reply["difference"]
+    return Difference(*(found.get(name) for name in Difference._fields)) if found else None
+
+
+def _revive(kind: str, value: Any) -> Any:
+    """A field's value as World.get gives it: JSON has no tuple, and no number for NaN."""
+    if isinstance(value, list):
+        items = [_revive(kind, item) for item in value]
+        return items if kind.endswith("[]") else tuple(items)
+    return float(value) if kind.startswith("f") else value
+
+
+class RemoteQuery(Query):
+    def __init__(self, connection: Connection, path: str, query: dict[str, Any]) -> None:
+        self._connection, self._path, self._query = connection, path, query
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        import pyarrow.parquet
+
+        table = pyarrow.parquet.read_table(io.BytesIO(self._bytes("parquet")))
+        return table.__arrow_c_stream__(requested_schema)
+
+    def _write(self, format: str, write: Writer) -> None:
+        with self._connection.open("GET", self._path, self._query | {"format": format}) as reply:
+            while piece := reply.read(_PIECE_BYTES):
+                write(piece)
+            if reply.length:
+                raise ConnectionError("the server's reply was cut short")
+
+
+class RemoteWorld:
+    """Changes are commands: each returns its id, and applies at the start of the next tick."""
+
+    def __init__(self, connection: Connection, described: Mapping[str, Any]) -> None:
+        self._connection = connection
+        self._path = f"/worlds/{segment(described['world_id'])}"
+        self.name: str = described["name"]
+
+    def __repr__(self) -> str:
+        return f"<RemoteWorld {self.name}>"
+
+    def _get(self, path: str = "", **query: Any) -> Any:
+        return self._connection.request("GET", self._path + path, query)
+
+    def _post(self, path: str, body: Any = None, **query: Any) -> Any:
+        return self._connection.request("POST", self._path + path, query, body)
+
+    def info(self) -> dict[str, Any]:
+        return dict(self._get())
+
+    @property
+    def world_id(self) -> str:
+        return str(self._get()["world_id"])
+
+    @property
+    def tick(self) -> int:
+        return int(self._get()["tick"])
+
+    @property
+    def entity_count(self) -> int:
+        return int(self._get()["entity_count"])
+
+    @property
+    def hash(self) -> int:
+        return int(self._get()["hash"], 16)
+
+    @property
+    def ticks(self) -> range:
+        info = self._get()
+        if info["first_tick"] is None or info["last_tick"] is None:
+            return range(0)
+        return range(max(info["first_tick"], 0), info["last_tick"] + 1)
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return dict(self._get("/state")["resources"].get("Params", {}))
+
+    def model(self) -> dict[str, Any]:
+        return dict(self._get("/model"))
+
+    def processors(self) -> list[dict[str, Any]]:
+        return list(self._get("/processors"))
+
+    # Commands
+
+    def submit(
+        self, type: str, payload: Params, *, tick: int | None = None, priority: int = 0
+    ) -> str:
+        command = {"type": type, "payload": payload, "tick": tick, "priority": priority}
+        return str(self._post("/commands", command)["id"])
+
+    def submit_all(self, commands: Iterable[Params]) -> list[str]:
+        """Queues all or none. Each has a type and a payload, and may have a tick and a priority."""
+        return list(self._post("/commands/batch", {"commands": list(commands)}))
+
+    def command(self, id: str) -> dict[str, Any]:
+        """With its `status`, and its `result` or `error`. A spawn's result has `entity_id`."""
+        return dict(self._get(f"/commands/{segment(id)}"))
+
+    def commands(self, limit: int | None = None) -> list[dict[str, Any]]:
+        return list(self._get("/commands", limit=limit))
+
+    def define(self, *kinds: type[Component]) -> list[str]:
+        payloads = (json.loads(kind._declaration) for kind in kinds)
+        return self.submit_all({"type": "define_component", "payload": each} for each in payloads)
+
+    def spawn(self, *values: Value) -> str:
+        return self.submit("spawn", {"components": _components(values)})
+
+    def despawn(self, entity: int) -> str:
+        return self.submit("despawn", {"entity_id": entity})
+
+    def set(self, entity: int, *values: Value) -> str:
+        return self.submit("update", {"entity_id": entity, "components": _components(values)})
+
+    def add(self, entity: int, *values: Value) -> str:
+        return self.submit(
+            "add_component", {"entity_id": entity, "components": _components(values)}
+        )
+
+    def remove(self, entity: int, *kinds: Kind) -> str:
+        payload = {"entity_id": entity, "component_types": names_of(kinds)}
+        return self.submit("remove_component", payload)
+
+    def set_params(self, params: Params) -> str:
+        return self.submit("set_params", {"params": params})
+
+    def add_processor(
+        self,
+        code: str | Iterable[str],
+        *,
+        name: str,
+        priority: int = 0,
+        with_: Kinds = (),
+        without: Kinds = (),
+        where: str | None = None,
+    ) -> str:
+        """Statements in the expression language: a server runs no Python."""
+        processor = rule(code, name, priority, with_, without, where)
+        return self.submit("add_processor", {"processor": processor})
+
+    def remove_processor(self, name: str) -> str:
+        return self.submit("remove_processor", {"name": name})
+
+    def import_csv(
+        self, path: str | os.PathLike[str], *kinds: Kind, **options: Any
+    ) -> dict[str, Any]:
+        """Spawns an entity per row at once. The options are map, ignore, decimal and dry_run."""
+        query = {k: json.dumps(v) if isinstance(v, bool) else v for k, v in options.items()}
+        query["with"] = ",".join(names_of(kinds)) or None
+        with Path(path).open("rb") as file:
+            return dict(self._post("/import", file, **query))
+
+    # Running
+
+    def step(self) -> None:
+        self._post("/step")
+
+    def run(self, steps: int, *, until: str | None = None) -> Run:
+        reply = self._post("/run", {"num_steps": steps, "until": until})
+        return Run(reply["ticks_completed"], reply["status"] == "until")
+
+    def stop(self) -> None:
+        self._post("/stop")
+
+    def events(self) -> Iterator[dict[str, Any]]:
+        """The present, and then one event for each tick, as it happens."""
+        with self._connection.open("GET", f"{self._path}/events") as reply:
+            yield from (json.loads(line[5:]) for line in reply if line.startswith(b"data:"))
+
+    def fork(self, name: str | None = None, **options: Any) -> "RemoteWorld":
+        """The options are tick, seed, params, history, backend, namespace and record_every."""
+        return RemoteWorld(self._connection, self._post("/fork", {"name": name} | options))
+
+    def rollout(self, seeds: Iterable[int], steps: int, **options: Any) -> Table:
+        """The options are until, tick, params, every and threads."""
+        reply = self._post("/rollout", {"seeds": list_seeds(seeds), "num_steps": steps} | options)
+        return Table.from_rows(reply["rows"], reply["columns"])
+
+    # Reading
+
+    @overload
+    def get(self, entity: int, kind: type[C], *, tick: int | None = None) -> C: ...
+    @overload
+    def get(self, entity: int, kind: str, *, tick: int | None = None) -> dict[str, Any]: ...
+    def get(self, entity: int, kind: Kind, *, tick: int | None = None) -> object:
+        components = self._get(f"/entities/{segment(entity)}", tick=tick)["components"]
+        by_name = {name.lower(): fields for name, fields in components.items()}
+        fields = by_name.get(name_of(kind).lower())
+        if fields is None:
+            raise NotFoundError(f"entity {entity} has no {name_of(kind)}")
+        if isinstance(kind, str):
+            return fields
+        declared = json.loads(kind._declaration)["fields"]
+        return kind(**{name: _revive(declared[name]["type"], v) for name, v in fields.items()})
+
+    def count(
+        self,
+        *kinds: Kind,
+        any_of: Kinds = (),
+        without: Kinds = (),
+        where: str | None = None,
+        tick: int | None = None,
+    ) -> int:
+        chosen = select(*map(names_of, (kinds, any_of, without)), where=where, columns=[])
+        return int(self._get("/count", tick=tick, **chosen._asdict())["count"])
+
+    def query(
+        self,
+        *kinds: Kind,
+        any_of: Kinds = (),
+        without: Kinds = (),
+        where: str | None = None,
+        columns: Kinds = (),
+        tick: int | None = None,
+        ticks: range | None = None,
+    ) -> Query:
+        """Without a tick, the rows are those of the moment at which they are read."""
+        lists = map(names_of, (kinds, any_of, without))
+        chosen = select(*lists, where=where, columns=names_of(columns))._asdict()
+        when = _range(choose_ticks(tick, ticks)) or {"now": "true"}
+        return RemoteQuery(self._connection, f"{self._path}/export", chosen | when)
+
+    def trace(self, entity: int, *, columns: Kinds = (), ticks: range | None = None) -> Table:
+        shown = ",".join(names_of(columns)) or None
+        reply = self._get(f"/entities/{segment(entity)}/trace", columns=shown, **_range(ticks))
+        return Table.from_rows(reply["rows"])
+
+    def metrics(self, *metrics: str, ticks: range | None = None) -> Table:
+        reply = self._get("/metrics", expr=metrics, **_range(ticks))
+        return Table.from_rows(reply["rows"], reply["columns"])
+
+    def diff(self, other: "RemoteWorld", *, tick: int | None = None) -> Difference | None:
+        return _difference(self._get(other._path.replace("/worlds/", "/diff/", 1), tick=tick))
+
+    def replay(self, *, start: int | None = None) -> Difference | None:
+        return _difference(self._post("/replay", {"from": start}))
+
+    # Trajectories
+
+    def ingest(self, trajectories: Iterable[Params]) -> list[str]:
+        return list(self._post("/trajectories", "\n".join(map(to_json, trajectories)).encode()))
+
+    def label(
+        self, trajectory_id: str, technique: str, value: str, score: float, rationale: str = ""
+    ) -> str:
+        label = given(technique=technique, value=value, score=score, rationale=rationale)
+        return str(self._post(f"/trajectories/{segment(trajectory_id)}/labels", label)["id"])
+
+    def trajectories(self, **filters: str | float) -> list[dict[str, Any]]:
+        """Without their turns, which `trajectory` gives."""
+        found: list[dict[str, Any]] = []
+        after = None
+        while page := self._get("/trajectories", limit=_PAGE_ROWS, after=after, **filters):
+            found += page
+            after = page[-1]["entity_id"]
+        return found
+
+    def trajectory(self, trajectory_id: str) -> dict[str, Any]:
+        return dict(self._get(f"/trajectories/{segment(trajectory_id)}"))

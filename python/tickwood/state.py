@@ -1,0 +1,236 @@
+"""The half of a world that reads and changes its present state."""
+
+import json
+from collections.abc import Iterable
+from typing import Any, TypeVar, overload
+
+import numpy as np
+
+from . import _engine
+from .columns import Entities, Layout, Read, as_entities
+from .components import Component, Kind, Value, key_of, keys_of, name_of, pack, unpack
+from .encoding import to_json
+from .errors import InvalidError
+from .frames import Frame
+from .library import Params
+
+C = TypeVar("C", bound=Component)
+
+Kinds = Kind | Iterable[Kind]
+
+
+class State:
+    """Entities, resources and parameters. Changes take effect at once."""
+
+    __slots__ = ("_handle",)
+
+    _handle: _engine.World
+
+    @property
+    def tick(self) -> int:
+        """The next tick to run: 0 in a new world."""
+        return self._handle.tick()
+
+    @property
+    def seed(self) -> int:
+        return self._handle.seed()
+
+    @property
+    def entity_count(self) -> int:
+        return self._handle.entity_count()
+
+    @property
+    def hash(self) -> int:
+        """Covers all that decides the future, and is the same on every machine."""
+        return self._handle.hash()
+
+    @property
+    def content_hash(self) -> int:
+        """Covers only values, in no order: equal for a position reached by different moves."""
+        return self._handle.content_hash()
+
+    # One entity at a time
+
+    def define(self, *kinds: type[Component]) -> None:
+        """Teaches the world components, so that expressions and dataframes can name them."""
+        for kind in kinds:
+            self._handle.define(key_of(kind))
+
+    def spawn(self, *values: Value) -> int:
+        """Makes an entity and returns its id: `spawn(Position(x=7), Frozen)`."""
+        return self._handle.spawn(*pack(values))
+
+    def despawn(self, entity: int) -> None:
+        self._handle.despawn(entity)
+
+    def alive(self, entity: int) -> bool:
+        return self._handle.alive(entity)
+
+    def has(self, entity: int, kind: Kind) -> bool:
+        return self._handle.has(entity, key_of(kind))
+
+    @overload
+    def get(self, entity: int, kind: type[C]) -> C: ...
+    @overload
+    def get(self, entity: int, kind: str) -> dict[str, Any]: ...
+    def get(self, entity: int, kind: Kind) -> object:
+        """A copy of a component: an instance if given its class, a dictionary if given its name."""
+        return self._value(kind, self._handle.get(entity, key_of(kind)))
+
+    def _value(self, kind: Kind, fields: tuple[Any, ...]) -> Any:
+        if isinstance(kind, str):
+            names = (field[0] for field in self._handle.layout(kind)[2])
+            return dict(zip(names, fields, strict=True))
+        return kind(*fields)
+
+    def set(self, entity: int, *values: Value) -> None:
+        """Overwrites components that the entity has. Fields left out keep their values."""
+        self._handle.set(entity, pack(values))
+
+    def add(self, entity: int, *values: Value) -> None:
+        """Adds or overwrites components. Fields left out take their defaults."""
+        self._handle.add(entity, pack(values))
+
+    def remove(self, entity: int, *kinds: Kind) -> None:
+        """Removes those of the components that the entity has."""
+        keys = keys_of(kinds)
+        self._handle.atomically(lambda: [self._handle.remove(entity, key) for key in keys])
+
+    # Many at once
+
+    def spawn_many(self, rows: Any, *values: Value) -> Entities:
+        """Spawns a number of entities, or one for each row of a dataframe, all or none.
+
+        Columns are named such as `position__x` or `position.x`, and a missing value takes the
+        default. Every entity also gets `values`.
+        """
+        spawned = np.empty(0, np.int64)
+
+        def change() -> None:
+            nonlocal spawned
+            pairs = unpack(values)
+            for kind, _ in pairs:
+                self._handle.define(key_of(kind))
+            frame = None if isinstance(rows, int | np.integer) else Frame(self._handle, rows)
+            named = {name_of(kind).lower() for kind, _ in pairs}
+            implied = [n for n in frame.components() if n.lower() not in named] if frame else []
+            spawned = np.empty(frame.length if frame else rows, np.int64)
+            self._handle.spawn_copies(spawned, pack([*values, *sorted(implied)]))
+            if frame:
+                frame.write(spawned)
+
+        self._handle.atomically(change)
+        return spawned
+
+    def entities(
+        self, *kinds: Kind, any_of: Kinds = (), without: Kinds = (), where: str | None = None
+    ) -> Entities:
+        """The ids of the entities that have all of `kinds`, in the order that processors see."""
+        found = self._handle.select(keys_of(kinds), keys_of(any_of), keys_of(without), where)
+        return np.frombuffer(found, np.int64)
+
+    def count(
+        self, *kinds: Kind, any_of: Kinds = (), without: Kinds = (), where: str | None = None
+    ) -> int:
+        if where is not None:
+            return len(self.entities(*kinds, any_of=any_of, without=without, where=where))
+        return self._handle.count(keys_of(kinds), keys_of(any_of), keys_of(without))
+
+    def read(self, kind: type[C] | str, entities: Any = None) -> Read[C]:
+        """A component's fields as they are now, as arrays, for all that have it or for those given.
+
+        The arrays never change, and stay good whatever becomes of the world.
+        """
+        chosen = self.entities(kind) if entities is None else as_entities(entities).copy()
+        return Read(self._handle.snapshot(), chosen, Layout(self._handle, key_of(kind)))
+
+    def write(self, entities: Any, frame: Any) -> None:
+        """Writes a dataframe's rows, named as for `spawn_many`, into the entities, all or none."""
+        chosen, matched = as_entities(entities), Frame(self._handle, frame)
+        for name in matched.components():
+            for lacking in chosen[~np.isin(chosen, self.entities(name))][:1]:
+                self.get(int(lacking), name)
+        self._handle.atomically(lambda: matched.write(chosen))
+
+    # Resources and parameters
+
+    @overload
+    def resource(self, kind: type[C]) -> C: ...
+    @overload
+    def resource(self, kind: str) -> dict[str, Any]: ...
+    def resource(self, kind: Kind) -> object:
+        """A copy of the world's one value of that type."""
+        return self._value(kind, self._handle.resource(key_of(kind)))
+
+    def set_resource(self, *values: Value) -> None:
+        """Resources are state: they are forked, hashed and stored."""
+        self._handle.set_resource(*pack(values))
+
+    def remove_resource(self, kind: Kind) -> None:
+        self._handle.remove_resource(key_of(kind))
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """A copy of the model's parameters."""
+        try:
+            return self.resource("Params")
+        except LookupError:
+            return {}
+
+    def set_params(self, params: Params) -> None:
+        self.apply("set_params", {"params": params})
+
+    def apply(self, type: str, payload: Params) -> dict[str, Any]:
+        """Carries out any of the server's commands at once, and returns its result."""
+        result: dict[str, Any] = json.loads(self._handle.apply(type, to_json(payload)))
+        return result
+
+    # Expressions
+
+    def evaluate(self, expression: str) -> float:
+        """An aggregate such as `mean(position.x)`, as a float, an int or a bool."""
+        return self._handle.evaluate(expression)
+
+    def measure(self, *metrics: str) -> dict[str, float]:
+        """The model's metrics now, or else those given by name or as expressions."""
+        return self._handle.measure(*metrics)
+
+    def rng(self, name: str | None = None) -> np.random.Generator:
+        """A new generator that depends only on the seed, the tick and the name.
+
+        In a processor the name is that processor's by default. Ask once a tick.
+        """
+        return np.random.Generator(np.random.PCG64(self._handle.stream(name)))
+
+    # Trajectories
+
+    def ingest(self, trajectories: Iterable[Params]) -> None:
+        """Adds recorded runs of agents, all or none."""
+        all_given = list(trajectories)
+        self._handle.atomically(lambda: [self.apply("ingest_trajectory", t) for t in all_given])
+
+    def label(
+        self, trajectory_id: str, technique: str, value: str, score: float, rationale: str = ""
+    ) -> None:
+        """A trajectory takes one label for each technique."""
+        label = {"technique": technique, "value": value, "score": score, "rationale": rationale}
+        self.apply("label_trajectory", {"trajectory_id": trajectory_id} | label)
+
+    def trajectories(self, **filters: str | float) -> list[dict[str, Any]]:
+        """Those with that source, outcome or tag, or with a label of that technique, value,
+        min_score or max_score; with their turns and labels."""
+        names = [
+            "trajectory_id",
+            "source",
+            "outcome",
+            "tag",
+            "technique",
+            "value",
+            "min_score",
+            "max_score",
+        ]
+        if unknown := filters.keys() - names:
+            raise InvalidError(f"trajectories cannot be chosen by {min(unknown)}, only by {names}")
+        page = json.loads(self._handle.trajectories(*map(filters.get, names), True, 0))
+        found: list[dict[str, Any]] = page["trajectories"]
+        return found

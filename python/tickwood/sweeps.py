@@ -1,0 +1,207 @@
+"""Sweeps: every combination of parameters with every seed, here or on a Dask cluster."""
+
+import contextlib
+import hashlib
+import itertools
+import json
+import multiprocessing
+import os
+import queue
+import shutil
+import tempfile
+import threading
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from concurrent import futures
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from tqdm import tqdm
+
+from .checkpoint import Checkpoint, Rows
+from .encoding import plain
+from .episodes import Plan, list_metrics, list_seeds
+from .errors import InvalidError
+from .library import Model, Params, plugin_of, read_model, require_plugin
+from .store import Store
+from .tables import Table
+from .world import World
+
+Builder: TypeAlias = Callable[[dict[str, Any], int], World]
+Episode: TypeAlias = tuple[dict[str, Any], int]
+Job: TypeAlias = Callable[[], Rows]
+
+_MOST_WAITING = 4096  # jobs handed out and not yet back
+
+
+def _from_model(model: Any, plugin: Path | None, params: Params, seed: int) -> World:
+    require_plugin(model, plugin)
+    return World(model, params, seed=seed)
+
+
+def _from_world(start: World, params: Params, seed: int) -> World:
+    return start.fork(seed=seed, params=params)
+
+
+def _builder(model: Model | World | Builder) -> tuple[Builder, str, bool]:
+    """What makes an episode's world, what tells it from others, and whether it runs Python."""
+    if isinstance(model, World):
+        return partial(_from_world, model.snapshot()), f"{model.hash:016x}", bool(model._functions)
+    if callable(model):
+        return model, getattr(model, "__qualname__", type(model).__qualname__), True
+    name, file = read_model(model)
+    if file is None:
+        return partial(_from_model, name, plugin_of(str(name))), str(name), False
+    # The contents travel, since a worker may not have the file.
+    return partial(_from_model, json.loads(file), None), hashlib.sha256(file).hexdigest(), False
+
+
+def _combinations(params: Params | Iterable[Params]) -> list[dict[str, Any]]:
+    if not isinstance(params, Mapping):
+        return [plain(each) for each in params]
+    axes = [each if isinstance(each, list) else [each] for each in plain(params).values()]
+    return [dict(zip(params, values, strict=True)) for values in itertools.product(*axes)]
+
+
+def _key(params: Params, seed: int) -> str:
+    return hashlib.sha256(json.dumps([params, seed], sort_keys=True).encode()).hexdigest()[:24]
+
+
+def _record(world: World, plan: Plan, folder: Path, stop: bytearray) -> Rows:
+    """An episode may be tried twice, so its folder gets its name only once it is whole."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".part-", dir=folder.parent) as scratch:
+        with Store(Path(scratch, "data")) as store:
+            stored = store.add(world, "episode")
+            stored._hooks = world._hooks
+            rows = _measure(stored, plan, stop)
+        if (folder / "catalog.sqlite").exists():
+            shutil.move(folder, Path(scratch, "replaced"))
+        store.path.rename(folder)
+    return [row | {"data": str(folder)} for row in rows]
+
+
+def _measure(world: World, plan: Plan, stop: bytearray) -> Rows:
+    return [row | {"hash": world.hash} for row in plan.play(world, stop)]  # each as it is played
+
+
+def _play(build: Builder, plan: Plan, data: Path | None, stop: bytearray, episode: Episode) -> Rows:
+    params, seed = episode
+    try:
+        world = build(dict(params), seed)
+        if data is None:
+            return _measure(world, plan, stop)
+        return _record(world, plan, data / _key(params, seed), stop)
+    except Exception as error:
+        error.add_note(f"in the episode with params {params} and seed {seed}")
+        raise
+
+
+def _end_with_parent() -> None:
+    """A pool's worker would otherwise wait for ever once its parent was killed."""
+
+    def watch(parent: Any) -> None:
+        parent.join()
+        os._exit(1)
+
+    threading.Thread(target=watch, args=[multiprocessing.parent_process()], daemon=True).start()
+
+
+def _executor(client: Any, workers: int | None, runs_python: bool) -> futures.Executor:
+    if client is not None:
+        cluster: futures.Executor = client.get_executor(pure=False)
+        return cluster
+    workers = workers or os.cpu_count() or 1
+    if workers == 1 or not runs_python:
+        return futures.ThreadPoolExecutor(workers)
+    context = multiprocessing.get_context("spawn")
+    return futures.ProcessPoolExecutor(workers, context, _end_with_parent)
+
+
+def _results(
+    executor: futures.Executor, jobs: Iterator[tuple[str, Job]]
+) -> Generator[tuple[str, Rows], None, None]:
+    """As they finish. What is still waiting when this is closed is cancelled."""
+    waiting: dict[futures.Future[Rows], str] = {}
+    finished: queue.SimpleQueue[futures.Future[Rows]] = queue.SimpleQueue()
+    try:
+        while True:
+            for key, job in itertools.islice(jobs, _MOST_WAITING - len(waiting)):
+                future = executor.submit(job)
+                waiting[future] = key
+                future.add_done_callback(finished.put)
+            if not waiting:
+                return
+            future = finished.get()
+            yield waiting.pop(future), future.result()
+    finally:
+        for future in waiting:
+            future.cancel()
+
+
+def sweep(
+    model: Model | World | Builder,
+    params: Params | Iterable[Params] | None = None,
+    *,
+    seeds: Iterable[int],
+    steps: int,
+    until: str | None = None,
+    metrics: str | Iterable[str] = (),
+    every: int | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    data: str | os.PathLike[str] | None = None,
+    workers: int | None = None,
+    client: Any = None,
+    progress: bool | None = None,
+) -> Table:
+    """Runs an episode for each combination of parameters and each seed, and tabulates metrics.
+
+    `model` is a model, a World to fork, or a function from (params, seed) to a World. `params`
+    gives a list of values for each name, or lists the combinations. An episode has a row after
+    `every` so many steps, and after its last.
+
+    `checkpoint` is a file from which the same call resumes. `data` is a folder that gets a store
+    for each episode. `client` is a dask.distributed.Client; without one, `workers` cores are used.
+    """
+    plan = Plan(steps, until, list_metrics(metrics), steps if every is None else every)
+    build, identity, runs_python = _builder(model)
+    pairs = itertools.product(_combinations({} if params is None else params), list_seeds(seeds))
+    episodes = {_key(*episode): episode for episode in pairs}
+    if not episodes:
+        raise InvalidError("there is no combination of parameters to run")
+    folder = None if data is None else Path(data).resolve()
+    stop = bytearray(1)
+
+    with contextlib.ExitStack() as stack:
+        log = None
+        if checkpoint is not None:
+            log = Checkpoint(checkpoint, {"model": identity, "stored": bool(folder)} | vars(plan))
+            stack.callback(log.close)
+        finished = (
+            {key: rows for key, rows in log.finished.items() if key in episodes} if log else {}
+        )
+        jobs = [
+            (key, partial(_play, build, plan, folder, stop, episode))
+            for key, episode in episodes.items()
+            if key not in finished
+        ]
+        hidden = None if progress is None else not progress
+        bar = stack.enter_context(
+            tqdm(total=len(episodes), initial=len(finished), unit="episode", disable=hidden)
+        )
+        executor = _executor(client, workers, runs_python)
+        stack.callback(executor.shutdown, wait=client is None)
+        stack.callback(stop.__setitem__, 0, 1)
+        for key, rows in stack.enter_context(contextlib.closing(_results(executor, iter(jobs)))):
+            finished[key] = rows
+            if log:
+                log.add(key, rows)
+            bar.update()
+
+    return Table.from_rows(
+        [
+            {f"params__{name}": value for name, value in values.items()} | {"seed": seed} | row
+            for key, (values, seed) in episodes.items()
+            for row in finished[key]
+        ]
+    )

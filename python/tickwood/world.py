@@ -1,0 +1,345 @@
+"""Worlds: running them, forking them and looking back."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any, Self, TypeAlias
+
+from . import _engine
+from .components import Kind, key_of, listed, names_of
+from .encoding import to_json
+from .episodes import Plan, list_metrics, list_seeds
+from .errors import InvalidError, NotFoundError
+from .library import Model, Params, plugin_of, read_model, require_plugin
+from .processors import Processor, read_parameters, rule
+from .queries import LocalQuery, Query, Selection, bounds, choose_ticks, select
+from .results import Difference, Run, difference_at
+from .state import Kinds, State
+from .tables import Table
+
+Hook: TypeAlias = Callable[["World", int], object]
+
+
+class World(State):
+    """Entities and the processors that move them, in memory.
+
+    `model` is a native model's name, a model file's path or its contents. `history` is how many
+    past ticks to keep; a Store keeps them all. A world belongs to one thread at a time.
+    """
+
+    # Forks share `_functions`, so it is replaced and never changed. It keeps processors that have
+    # been removed, which past ticks still need.
+    __slots__ = ("__weakref__", "_functions", "_history", "_hooks")
+
+    _functions: Mapping[str, Processor]
+    _history: int
+    _hooks: tuple[tuple[str, Hook], ...]
+
+    def __init__(
+        self,
+        model: Model | None = None,
+        params: Params | None = None,
+        *,
+        seed: int = 0,
+        history: int = 0,
+        threads: int = 1,
+    ) -> None:
+        if model is None and params:
+            model, params = {"params": params}, None
+        self._handle = _engine.World(seed, *read_model(model), to_json(params) if params else None)
+        self._handle.set_history(history)
+        if threads != 1:
+            self._handle.set_threads(threads)
+        self._functions, self._history, self._hooks = {}, history, ()
+
+    @classmethod
+    def _around(
+        cls, handle: _engine.World, functions: Mapping[str, Processor], history: int = 0
+    ) -> Self:
+        world = object.__new__(cls)
+        world._handle = handle
+        world._functions = functions
+        world._history = history
+        world._hooks = ()
+        return world
+
+    def __repr__(self) -> str:
+        if self._handle.is_closed():
+            return f"<{type(self).__name__}, closed>"
+        kind = "Snapshot" if self.is_snapshot else type(self).__name__
+        return f"<{kind} at tick {self.tick}, {self.entity_count} entities>"
+
+    def close(self) -> None:
+        """Frees the world now. Its forks, snapshots, queries and arrays stay good."""
+        self._handle.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def is_snapshot(self) -> bool:
+        return self._handle.is_snapshot()
+
+    def model(self) -> dict[str, Any]:
+        """The present components, parameters and processors, as the contents of a model file."""
+        model: dict[str, Any] = json.loads(self._handle.describe_model())
+        return model
+
+    # Processors and hooks
+
+    def processors(self) -> list[dict[str, Any]]:
+        """The name, priority and components of each, in running order."""
+        processors: list[dict[str, Any]] = json.loads(self._handle.describe_processors())
+        for each in processors:
+            if each["name"] in self._functions and self._handle.has_python_processor(each["name"]):
+                each["components"] = names_of(self._functions[each["name"]].required())
+        return processors
+
+    def add_processor(
+        self,
+        code: Callable[..., object] | str | Iterable[str],
+        *,
+        name: str | None = None,
+        priority: int = 0,
+        with_: Kinds = (),
+        without: Kinds = (),
+        where: str | None = None,
+        chunked: bool = False,
+    ) -> None:
+        """Adds statements in the expression language, or a Python function. Lowest runs first.
+
+        A function's parameters are annotated Read[...], Write[...], Entities or World. It is
+        called once a tick with all the entities that match, or if `chunked` once for each chunk.
+        A loaded world knows its functions only by name: adding one again gives it the code.
+        """
+        with_, without = listed(with_), listed(without)
+        if not callable(code):
+            self.define(*(kind for kind in with_ + without if not isinstance(kind, str)))
+            self.apply(
+                "add_processor", {"processor": rule(code, name, priority, with_, without, where)}
+            )
+            return
+        name = name or getattr(code, "__name__", "<lambda>")
+        if name == "<lambda>":
+            raise InvalidError("this processor needs a name")
+        processor = Processor(code, read_parameters(code, World), with_, without, where, chunked)
+        if name in self._functions or not self._handle.has_python_processor(name):
+            for kind in processor.required() + without:
+                self._handle.define(key_of(kind))
+            processor.select(self._handle)
+            self._handle.add_processor(name, priority)
+        self._functions = {**self._functions, name: processor}
+
+    def remove_processor(self, name: str) -> None:
+        self.apply("remove_processor", {"name": name})
+
+    def add_hook(self, phase: str, hook: Hook) -> None:
+        """Calls `hook(world, tick)` at each "pre_tick" or "post_tick". Forks carry no hooks."""
+        if phase not in ("pre_tick", "post_tick") or not callable(hook):
+            raise InvalidError('a hook is a function, and its phase is "pre_tick" or "post_tick"')
+        self._hooks = (*self._hooks, (phase, hook))
+
+    def remove_hook(self, phase: str, hook: Hook) -> None:
+        if (phase, hook) not in self._hooks:
+            raise NotFoundError(f"the world has no such {phase} hook")
+        self._hooks = tuple(each for each in self._hooks if each != (phase, hook))
+
+    def _run_hooks(self, phase: str, tick: int) -> None:
+        """Called by the engine."""
+        for when, hook in self._hooks:
+            if when == phase:
+                hook(self, tick)
+
+    def _run_processor(self, name: str, borrowed: _engine.World | None = None) -> None:
+        """Called by the engine, with a world of its own in a replay."""
+        if name not in self._functions:
+            raise NotFoundError(f"processor {name} is a Python function; add it to the world again")
+        world = World._around(borrowed, self._functions) if borrowed else self
+        self._functions[name].run(world, world._handle)
+
+    # Running
+
+    def step(self) -> None:
+        self._run(1)
+
+    def run(self, steps: int, *, until: str | None = None) -> Run:
+        """Takes so many steps, or fewer if the condition `until` holds after one.
+
+        Other threads run meanwhile, and Ctrl-C stops at a whole tick. If a Python processor or a
+        pre-tick hook raises, its tick changes nothing.
+        """
+        if steps < 0:
+            raise InvalidError(f"cannot run {steps} steps")
+        return self._run(steps, until)
+
+    def _run(self, steps: int, until: str | None = None, stop: bytes | bytearray = b"") -> Run:
+        calls_python = bool(self._functions or self._hooks)
+        return Run(*self._handle.run(steps, until, self, calls_python, self._forgets(), stop))
+
+    def _forgets(self) -> bool:
+        return self._history == 0
+
+    def rollout(
+        self,
+        seeds: Iterable[int],
+        steps: int,
+        *,
+        until: str | None = None,
+        tick: int | None = None,
+        params: Params | None = None,
+        metrics: str | Iterable[str] = (),
+        every: int = 1,
+        threads: int = 0,
+    ) -> Table:
+        """Runs a fork for each seed, on all cores, and gives a row per episode and tick."""
+        plan = Plan(steps, until, list_metrics(metrics), every)
+        start = self.fork(tick=tick, params=params)
+        if not self._functions:
+            return plan.roll_out(start._handle.snapshot(), list_seeds(seeds), threads)
+        episodes = ((seed, plan.play(start.fork(seed=seed))) for seed in list_seeds(seeds))
+        return Table.from_rows([{"seed": seed} | row for seed, rows in episodes for row in rows])
+
+    # Copies
+
+    def fork(
+        self,
+        *,
+        tick: int | None = None,
+        seed: int | None = None,
+        params: Params | None = None,
+        history: int = 0,
+    ) -> "World":
+        """A world with the same future as the present or a past tick, made in constant time."""
+        handle = self._handle
+        if tick is not None:
+            handle = self.past(tick)._handle
+            if history and self._history:
+                past, handle = handle, self._handle.fork(None, self._history)
+                handle.restore(past)
+        fork = World._around(handle.fork(seed, history), self._functions, history)
+        if params:
+            fork.set_params(params)
+        return fork
+
+    def snapshot(self) -> "World":
+        """The present, frozen. Any threads may read or fork it at once."""
+        return World._around(self._handle.snapshot(), self._functions)
+
+    def restore(self, source: "World") -> None:
+        """Takes on the state of a snapshot or of another world, and forgets later ticks."""
+        self._handle.restore(source._handle)
+        self._functions = {**self._functions, **source._functions}
+
+    def __copy__(self) -> "World":
+        return self.snapshot() if self.is_snapshot else self.fork(history=self._history)
+
+    def __deepcopy__(self, _: object) -> "World":
+        return self.__copy__()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        model = self._handle.model_name()
+        functions = {
+            n: p for n, p in self._functions.items() if self._handle.has_python_processor(n)
+        }
+        state = self._handle.save(), functions, self._history, self.is_snapshot
+        return _unpickle, (*state, model, plugin_of(model))
+
+    # The past
+
+    def _kept(self) -> range:
+        first, last = self._handle.history_range() or (0, -1)
+        return range(first, last + 1)
+
+    @property
+    def ticks(self) -> range:
+        """The past ticks that are kept, from 0 on. Tick -1 is the starting state."""
+        kept = self._kept()
+        return range(max(kept.start, 0), kept.stop)
+
+    def past(self, tick: int) -> "World":
+        """A snapshot of the world as that tick left it."""
+        return World._around(self._handle.past(tick, self), self._functions)
+
+    def _history_source(self) -> Callable[[], object]:
+        return partial(self._handle.fork(None, self._history).source, True)
+
+    def query(
+        self,
+        *kinds: Kind,
+        any_of: Kinds = (),
+        without: Kinds = (),
+        where: str | None = None,
+        columns: Kinds = (),
+        tick: int | None = None,
+        ticks: range | None = None,
+    ) -> Query:
+        """The entities that have all of `kinds`: now, at a past tick, or over a range of them."""
+        ticks = choose_ticks(tick, ticks)
+        draft = self.fork()
+        draft.define(
+            *(k for k in (*kinds, *listed(any_of), *listed(without)) if not isinstance(k, str))
+        )
+        if ticks is not None:  # no past entity has a class that the world has yet to learn
+            known = {name.lower() for name in self.model()["components"]}
+            without = [
+                k for k in listed(without) if isinstance(k, str) or k.__name__.lower() in known
+            ]
+        lists = names_of(kinds), names_of(any_of), names_of(without)
+        return draft._query(self, select(*lists, where=where, columns=names_of(columns)), 0, ticks)
+
+    def trace(self, entity: int, *, columns: Kinds = (), ticks: range | None = None) -> Query:
+        """One entity at every kept tick, or at those given."""
+        selection = select([], [], [], where=None, columns=names_of(columns))
+        return self._query(self, selection, entity, self.ticks if ticks is None else ticks)
+
+    def _query(
+        self, past: "World", selection: Selection, entity: int, ticks: range | None
+    ) -> Query:
+        declared = self.model().get("space") or {}
+        space = tuple(
+            None if declared.get(k) is None else str(declared[k])
+            for k in ("x", "y", "width", "height")
+        )
+        if ticks is None:
+            present = partial(self._handle.snapshot().source, False)
+            return LocalQuery(present, (*selection, space, entity, self.tick - 1, self.tick - 1, 1))
+        return LocalQuery(past._history_source(), (*selection, space, entity, *bounds(ticks)))
+
+    def metrics(self, *metrics: str, ticks: range | None = None) -> Table:
+        """What `measure` gives, at every kept tick or at those given."""
+        ticks = self.ticks if ticks is None else ticks
+        rows = [{"tick": tick} | self.past(tick).measure(*metrics) for tick in ticks]
+        return Table.from_rows(rows, ["tick", *self.measure(*metrics)])
+
+    def diff(self, other: "World", *, tick: int | None = None) -> Difference | None:
+        """Compares two worlds at a past tick. Without one, finds the first tick that both have
+        kept and that differs, or else compares their presents."""
+        if tick is not None:
+            return difference_at(tick, self.past(tick)._handle.compare(other.past(tick)._handle))
+        ours, theirs = self._kept(), other._kept()
+        shared = range(max(ours.start, theirs.start), min(ours.stop, theirs.stop))
+        return (self._first_difference(other, shared) if shared else None) or difference_at(
+            self.tick - 1, self._handle.compare(other._handle)
+        )
+
+    def _first_difference(self, other: "World", ticks: range) -> Difference | None:
+        return next(filter(None, (self.diff(other, tick=tick) for tick in ticks)), None)
+
+
+def _unpickle(
+    state: bytes,
+    functions: Mapping[str, Processor],
+    history: int,
+    is_snapshot: bool,
+    model: str,
+    plugin: Path | None,
+) -> World:
+    require_plugin(model, plugin)
+    world = World(history=history)
+    world._handle.load(state)
+    world._functions = functions
+    return world.snapshot() if is_snapshot else world

@@ -1,0 +1,71 @@
+"""Sweeps on two Dask worker processes, on loopback, give the answers of one machine."""
+
+import os
+import signal
+from functools import partial
+
+import pytest
+from distributed import Client, LocalCluster
+from package import ENV, scripted_drift, tw
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    cluster = LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        worker_dashboard_address=None,
+        local_directory=tmp_path_factory.mktemp("dask"),
+        env={"PYTHONPATH": ENV["PYTHONPATH"]},
+    )
+    with cluster, Client(cluster) as connected:
+        yield connected
+
+
+def test_a_native_model_and_a_pickled_world(client):
+    options = {"seeds": range(6), "steps": 10, "every": 4}
+    for model, grid in (("schelling", {"needed": [2, 5]}), (scripted_drift({}, 1), {"dt": [1, 2]})):
+        alone = tw.sweep(model, grid, workers=1, **options)
+        assert tw.sweep(model, grid, client=client, **options).rows() == alone.rows()
+
+
+def test_classes_and_functions_that_workers_cannot_import(client):
+    class Wealth(tw.Component):
+        coins: tw.i32 = 5
+
+    def trade(wealth: tw.Write[Wealth], world):
+        wealth.coins += world.rng().integers(-1, 2, len(wealth), "i4")
+
+    world = tw.World()
+    world.spawn_many(100, Wealth)
+    world.add_processor(trade)
+    sweep = partial(tw.sweep, world, seeds=range(4), steps=9, metrics="max(wealth.coins)")
+    assert sweep(client=client).rows() == sweep(workers=1).rows()
+
+
+def test_losing_a_worker_midway_changes_no_answer(client, tmp_path):
+    victim = tmp_path / "victim"
+
+    def die_once(world, tick):
+        if (world.seed, tick) == (12, 5) and not victim.exists():
+            victim.write_text(str(os.getpid()))
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    def build(params, seed):
+        world = scripted_drift(params, seed)
+        world.add_hook("post_tick", die_once)
+        return world
+
+    workers = set(client.run(os.getpid).values())
+    options = {"params": {"n": 50}, "seeds": range(24), "steps": 10}
+    spread = tw.sweep(build, client=client, data=tmp_path / "data", **options)
+    assert len(workers) == 2
+    assert int(victim.read_text()) in workers
+
+    alone = tw.sweep(scripted_drift, workers=1, **options)
+    assert {name: spread[name].tolist() for name in alone.columns} == alone.to_arrow().to_pydict()
+    with tw.Store(spread["data"][12]) as store:
+        assert store.world("episode").past(9).hash == alone["hash"][12]

@@ -1,0 +1,65 @@
+"""The examples and the manual, run as a user would; and installing with pip."""
+
+import re
+import subprocess
+import sys
+
+from package import ROOT, python
+
+EXAMPLES = ROOT / "examples/python"
+
+
+def test_forking_finds_every_game_of_tictactoe():
+    assert python(EXAMPLES / "tictactoe.py") == (
+        "255168 games: X wins 131184, O wins 77904, 46080 draws\n5478 positions\n"
+    )
+
+
+def test_tree_search_never_loses():
+    won, drew, lost = map(int, re.findall(r"\d+", python(EXAMPLES / "tree_search.py")))
+    assert (won + drew, lost) == (20, 0)
+
+
+def test_the_schelling_sweep_draws_a_plot(tmp_path):
+    printed = python(EXAMPLES / "schelling_sweep.py", cwd=tmp_path)
+    happy = [int(count) for count in re.findall(r"(\d+) are happy", printed)]
+    assert happy[0] > 990 > happy[-1]
+    assert (tmp_path / "schelling.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_sample_of_failed_trajectories_is_labelled():
+    summary, *labels = python(EXAMPLES / "trajectories.py").splitlines()
+    assert summary == "100 ingested, 10 labelled"
+    for label in labels:
+        number, value, failed = re.match(r"run-(\d+): (\w+), (\d) of 4", label).groups()
+        assert (int(number) % 4, value == "clean") == (0, failed == "0")
+
+
+def test_the_manual_runs(tmp_path):
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
+    script = "\n".join(block for block in blocks if "Client(" not in block)
+    assert python("-c", script, cwd=tmp_path).splitlines() == re.findall(r"# prints (.*)", script)
+
+
+def test_pip_installs_the_package_and_the_program(tmp_path):
+    def run(*command):
+        return subprocess.run(
+            command, cwd=tmp_path, check=True, stdout=subprocess.PIPE, text=True
+        ).stdout
+
+    scripts = tmp_path / "environment/bin"
+    run(sys.executable, "-m", "venv", "--without-pip", scripts.parent)
+    pip = [
+        sys.executable,
+        "-m",
+        "pip",
+        "--disable-pip-version-check",
+        "--python",
+        scripts / "python",
+    ]
+    # Unoptimised, the engine compiles in a fraction of the time, and gives the same results.
+    run(*pip, "install", "--quiet", "--no-compile", "-Ccmake.build-type=None", ROOT)
+    script = "import tickwood as tw; tw.Store().create('a', 'drift', {'n': 7}).run(3); print(*tw.__path__)"
+    installed = run(scripts / "python", "-I", "-c", script).strip()
+    assert run(scripts / "tickwood", "query", "a", "--tick", "2", "--count") == "7\n"
+    assert {"py.typed", "_engine.pyi"} <= {path.name for path in (tmp_path / installed).iterdir()}

@@ -1,0 +1,169 @@
+"""Durable worlds from Python, and the same worlds through the program and the server."""
+
+import math
+
+import duckdb
+import pyarrow as pa
+import pytest
+from package import Frozen, Position, Velocity, jitter, python, tw
+
+pytestmark = pytest.mark.optimised
+
+
+@pytest.mark.parametrize("backend", ["lance", "iceberg"])
+def test_a_stored_world_resumes_and_the_program_reads_it(tickwood, backend):
+    twin = tw.World("drift", {"n": 20}, seed=2, history=100)
+    twin.run(10)
+    with tw.Store(tickwood.data) as store:
+        world = store.create("first", "drift", {"n": 20}, seed=2, backend=backend)
+        world.run(10)
+        other = world.fork("other", tick=4, params={"dt": 1})
+        other.run(5)
+        assert store.world("first") is world
+        assert world.diff(other)[:5] == (4, "resource", None, "Params", "dt")
+        assert world.diff(other, tick=5)[:5] == (5, "field", 1, "Position", "x")
+        assert (world.diff(twin), other.replay()) == (None, None)
+        assert other.past(2).hash == twin.past(2).hash
+        world.despawn(1)
+    with pytest.raises(tw.ClosedError):
+        world.step()
+    assert int(tickwood("query", "first", "--count")) == 19
+    tickwood("run", "first", "--steps", 2)
+
+    with tw.Store(tickwood.data) as store:
+        world = store.world("first")
+        assert [info.name for info in store.worlds()] == ["first", "other"]
+        assert (world.ticks, world.replay(), store.verify()) == (range(12), None, [])
+        assert pa.table(world.query(ticks=range(10))) == pa.table(twin.query(ticks=twin.ticks))
+        with tw.Store(tickwood.data, read_only=True) as reader:
+            assert reader.world("first").fork(tick=3).hash == twin.past(3).hash
+            assert len(reader.world("other").metrics()) == 10
+        with pytest.raises(tw.BusyError, match="Python"):
+            tw.Store(tickwood.data)
+        store.remove("other")
+        assert len(store.worlds()) == 1
+
+
+def test_duckdb_reads_the_tables(tmp_path):
+    with tw.Store(tmp_path) as store:
+        store.create("first", "drift", {"n": 5}, backend="iceberg").run(3)
+        connection = duckdb.connect(config={"autoinstall_known_extensions": False})
+        connection.sql(store.sql_views())
+    assert connection.sql("SELECT count(*) FROM position WHERE tick >= 0").fetchall() == [(15,)]
+
+
+def test_replay_runs_python_functions_and_names_the_one_that_differs(tmp_path):
+    with tw.Store(tmp_path) as store:
+        world = store.create("first", "drift", {"n": 5})
+        world.add_processor(jitter, priority=99)
+        world.add_hook("pre_tick", lambda world, tick: world.spawn(Position(x=tick)))
+        world.run(40)
+        assert world.replay() is None
+
+    lent = []
+
+    def changed(p: tw.Write[Position], world):
+        jitter(p, world)
+        p.y += world.tick == 30
+        lent.append(world)
+
+    with tw.Store(tmp_path) as store:
+        world = store.world("first")
+        with pytest.raises(tw.NotFoundError, match="jitter is a Python function"):
+            world.step()
+        world.add_processor(changed, name="jitter")
+        found = world.replay()
+        assert (found.tick, found.field, found.processor) == (30, "y", "jitter")
+        with pytest.raises(tw.ClosedError):
+            lent[0].spawn()
+
+
+def test_a_stream_that_outlives_its_store_fails_cleanly(tmp_path):
+    with tw.Store(tmp_path) as store:
+        world = store.create("first", "drift")
+        world.run(3)
+        query = world.query(Position, columns=Position, ticks=world.ticks)
+        reader = pa.RecordBatchReader.from_stream(query)
+    with pytest.raises(Exception, match="the store is closed"):
+        reader.read_all()
+    with pytest.raises(tw.ClosedError):
+        query.rows()
+
+
+def test_a_normal_exit_keeps_ticks_and_edits(tmp_path):
+    python(
+        "-c",
+        "import tickwood as tw; w = tw.Store().create('a', 'drift'); w.run(5); w.spawn()",
+        cwd=tmp_path,
+    )
+    with tw.Store(tmp_path / "tickwood_data") as store:
+        assert (store.info("a").tick, store.info("a").entity_count) == (5, 1001)
+
+
+def exercise(world):
+    """The same calls suit a stored world and one on a server."""
+    world.define(Position, Velocity, Frozen)
+    world.spawn(Position(1, math.inf), Velocity(vx=2))
+    world.spawn(Position, Velocity(vx=1), Frozen)
+    world.add_processor("position.x += velocity.vx", name="move", without=Frozen)
+    run = world.run(100, until="max(position.x) > 10")
+    other = world.fork("other", tick=1)
+    other.step()
+    other.set(1, {"Velocity": {"vx": 0}})
+    other.remove(2, Frozen)
+    other.run(3)
+    other.ingest([{"trajectory_id": "a/b?", "turns": [{"role": "user", "tokens": 3}]}])
+    other.label("a/b?", "brevity", "good", 1)
+    other.step()
+    return {
+        "run": run,
+        "ticks": (world.tick, world.ticks, world.entity_count),
+        "position": world.get(1, Position),
+        "count": world.count(Position, without=Frozen, where="position.x > 0 and velocity.vx > 0"),
+        "now": world.query(Frozen).rows(),
+        "range": pa.table(other.query(Velocity, ticks=range(0, 5, 2))).to_pylist(),
+        "trace": world.trace(2, columns="position.x").rows(),
+        "metrics": world.metrics("sum(position.x)", "count(Frozen)").rows(),
+        "difference": world.diff(other)[:7],
+        "replay": other.replay(),
+        "labelled": [each["total_tokens"] for each in other.trajectories(min_score=0.5)],
+    }
+
+
+def test_the_client_gives_the_answers_of_a_local_store(server, tmp_path):
+    with tw.Store(tmp_path / "local") as store:
+        local = exercise(store.create("first"))
+    assert (local["run"], local["labelled"]) == ((5, True), [3])
+    client = tw.Client(data=server.program.data)
+    assert exercise(client.create("first")) == local
+
+    remote, twin = client.create("herd", "wolfsheep", seed=4), tw.World("wolfsheep", seed=4)
+    assert (remote.hash, remote.params) == (twin.hash, twin.params)
+    assert remote.rollout([1, 2], 6, every=4).rows() == twin.rollout([1, 2], 6, every=4).rows()
+    assert next(remote.events())["entity_count"] == twin.entity_count
+    assert (
+        remote.import_csv(server.program.write("a.csv", "energy__value\n1\n"), "Wolf")["rows"] == 1
+    )
+    assert client.models().keys() <= tw.models().keys()
+
+
+def test_the_servers_refusals_are_the_same_exceptions(server):
+    owner = tw.Client(server.url, server.token)
+    world = owner.create("first", "drift")
+    with pytest.raises(tw.ExistsError):
+        owner.create("first")
+    with pytest.raises(tw.InvalidError, match="speed"):
+        world.spawn({"Position": {"speed": 1}})
+    with pytest.raises(tw.NotFoundError):
+        owner.world("first/state?x").info()
+
+    player = tw.Client(server.url, owner.create_token("player", "player")).world("first")
+    command = player.spawn(Position(x=3))
+    with pytest.raises(tw.ForbiddenError):
+        player.step()
+    world.step()
+    assert world.get(player.command(command)["result"]["entity_id"], Position).x == 3
+    owner.revoke_token("player")
+    with pytest.raises(tw.ForbiddenError) as caught:
+        player.spawn(Position)
+    assert caught.value.code == "unauthorized"

@@ -1,0 +1,78 @@
+"""Sweeps on this machine's cores."""
+
+import pytest
+from conftest import wait_until
+from package import scripted_drift, start_python, tw
+
+
+def test_any_row_can_be_repeated_alone(capsys):
+    grid = {"regrowth": [10, 30], "sheep": 40}
+    table = tw.sweep("wolfsheep", grid, seeds=[1, 2], steps=7, every=5, workers=2, progress=True)
+    assert "4/4" in capsys.readouterr().err
+    assert table["tick"].tolist() == [4, 6] * 4
+    for row in table.rows():
+        world = tw.World(
+            "wolfsheep", {"regrowth": row["params__regrowth"], "sheep": 40}, seed=row["seed"]
+        )
+        world.run(row["tick"] + 1)
+        assert row.items() >= (world.measure() | {"hash": world.hash}).items()
+
+
+def test_processes_give_what_one_thread_gives_and_each_episode_can_be_stored(tmp_path):
+    options = {"params": [{"n": 3}, {"n": 5}], "seeds": [7, 8], "steps": 4}
+    alone = tw.sweep(scripted_drift, workers=1, **options)
+    stored = tw.sweep(scripted_drift, workers=2, data=tmp_path, **options)
+    assert stored["hash"].tolist() == alone["hash"].tolist()
+    assert len(set(alone["hash"])) == len(list(tmp_path.iterdir())) == 4
+    with tw.Store(stored["data"][3]) as store:
+        assert store.world("episode").past(3).hash == alone["hash"][3]
+
+
+SCRIPT = """
+import time, tickwood as tw
+def build(params, seed):
+    time.sleep(1000 * (seed == 3))
+    return tw.World("schelling", params, seed=seed)
+tw.sweep(build, seeds=range(6), steps=3, workers=1, checkpoint="sweep.jsonl")
+"""
+
+
+def test_a_killed_sweep_resumes_without_repeating_an_episode(tmp_path):
+    path, built = tmp_path / "sweep.jsonl", []
+
+    def build(params, seed):
+        built.append(seed)
+        return tw.World("schelling", params, seed=seed)
+
+    def resume(steps=3):
+        return tw.sweep(build, seeds=range(6), steps=steps, workers=1, checkpoint=path)
+
+    build.__qualname__ = "build"
+    child = start_python("-c", SCRIPT, cwd=tmp_path)
+    try:
+        wait_until(lambda: path.exists() and path.read_text().count("\n") == 4, "three episodes")
+        with pytest.raises(tw.BusyError):
+            resume()
+    finally:
+        child.kill()
+        child.communicate()
+    path.write_bytes(path.read_bytes()[:-9])
+    expected = tw.sweep("schelling", seeds=range(6), steps=3).rows()
+    assert resume().rows() == resume().rows() == expected
+    assert built == [2, 3, 4, 5]
+    with pytest.raises(tw.MismatchError):
+        resume(steps=4)
+
+
+def test_a_file_that_is_no_checkpoint_is_left_alone(tmp_path):
+    path = tmp_path / "notes.txt"
+    path.write_text("precious")
+    with pytest.raises(tw.MismatchError):
+        tw.sweep("drift", seeds=[1], steps=1, checkpoint=path)
+    assert path.read_text() == "precious"
+
+
+def test_a_failure_names_its_episode():
+    with pytest.raises(tw.InvalidError) as caught:
+        tw.sweep("drift", {"n": [1, -1]}, seeds=[4], steps=1)
+    assert "params {'n': -1} and seed 4" in caught.value.__notes__[0]
