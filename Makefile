@@ -13,9 +13,9 @@ files = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1
 CHECKED = -DTICKWOOD_TESTS=ON -DTICKWOOD_WERROR=ON
 options-asan = $(CHECKED) -DCMAKE_C_COMPILER=gcc -DTICKWOOD_SANITIZE=address,undefined
 options-tsan = $(CHECKED) -DCMAKE_C_COMPILER=gcc -DTICKWOOD_SANITIZE=thread
-options-gcc = $(CHECKED) -DCMAKE_C_COMPILER=gcc
-options-clang = $(CHECKED) -DCMAKE_C_COMPILER=clang -DTICKWOOD_BENCH=ON
-options-bench = -DTICKWOOD_BENCH=ON
+options-gcc = $(CHECKED) -DCMAKE_C_COMPILER=gcc -DTICKWOOD_PYTHON=ON
+options-clang = $(CHECKED) -DCMAKE_C_COMPILER=clang -DTICKWOOD_BENCH=ON -DTICKWOOD_PYTHON=ON
+options-bench = -DTICKWOOD_BENCH=ON -DTICKWOOD_PYTHON=ON
 
 .NOTPARALLEL:
 .PHONY: all demo test test-asan test-tsan test-gcc test-clang test-python test-cluster \
@@ -48,12 +48,12 @@ test-clang: configure-clang
 
 test-python: configure-asan configure-gcc need-python
 	cmake --build build-asan
-	cmake --build build-gcc --target tickwood_program abm_episodes
+	cmake --build build-gcc --target tickwood_program tickwood_python abm_episodes
 	TICKWOOD_BUILD=build-asan TICKWOOD_OPTIMISED_BUILD=build-gcc pytest -n $(JOBS)
 
 # Not part of `make test`: it needs Java, and half a gigabyte of Spark.
 test-cluster: configure-gcc need-cluster
-	cmake --build build-gcc --target readers_scene tickwood_program
+	cmake --build build-gcc --target readers_scene tickwood_program tickwood_python
 	TICKWOOD_BUILD=build-gcc pytest tests/cluster
 
 format: need-lint need-python
@@ -82,6 +82,7 @@ clean:
 	rm -rf build build-*/
 
 configure-asan configure-tsan configure-gcc configure-clang: need-test
+configure-gcc configure-clang configure-bench: need-python-headers
 configure-%: need-build
 	@cmake -S . -B build-$* -G Ninja --log-level=WARNING $(options-$*) >&2
 

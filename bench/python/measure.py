@@ -14,9 +14,8 @@ import timeit
 from collections.abc import Callable
 
 import numpy as np
-from compare import baseline, milliseconds, row
-
 import tickwood as tw
+from store.compare import baseline, milliseconds, row
 
 SIZES = [(1_000, 3_000, 50), (100_000, 100, 10), (1_000_000, 15, 3)]  # entities, ticks, theirs
 

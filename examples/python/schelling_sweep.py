@@ -5,9 +5,8 @@ Usage: python schelling_sweep.py [PLOT.png]
 
 import sys
 
-from matplotlib.figure import Figure
-
 import tickwood as tw
+from matplotlib.figure import Figure
 
 NEEDED = range(2, 7)
 SEEDS = range(1, 11)

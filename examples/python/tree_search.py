@@ -4,9 +4,8 @@ import math
 import random
 from collections import Counter
 
-from tictactoe import Board, new_game, play
-
 import tickwood as tw
+from tictactoe import Board, new_game, play
 
 GAMES = 20
 SIMULATIONS = 1000

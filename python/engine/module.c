@@ -68,6 +68,14 @@ PyObject *twp_bytes(tw_status status, tw_bytes *bytes) {
 int twp_to_u64(PyObject *object, void *number) {
     PyObject *index = PyNumber_Index(object);
     *(uint64_t *)number = index ? PyLong_AsUnsignedLongLong(index) : 0;
+    if (index && PyErr_Occurred()) {
+        PyErr_Clear();
+        PyObject *message = PyUnicode_FromFormat("%S is not from 0 to 2**64 - 1", index);
+        if (message) {
+            raise_as_class("invalid", message);
+            Py_DECREF(message);
+        }
+    }
     Py_XDECREF(index);
     return !PyErr_Occurred();
 }

@@ -120,7 +120,7 @@ class Read(Generic[C]):
         return array
 
     def _load(self, field: Field) -> Array:
-        block = self._snapshot.view(self._entities, self._layout.key)
+        block: Any = self._snapshot.view(self._entities, self._layout.key)
         if block is None or field.dtype.hasobject:
             array = self._copy(field)
             array.flags.writeable = False

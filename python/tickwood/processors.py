@@ -57,11 +57,20 @@ def _read_parameter(name: str, hint: Any, world_class: type) -> Parameter:
     )
 
 
+def _is_wanted(parameter: inspect.Parameter, world_class: type) -> bool:
+    """One that has a default keeps it, unless it asks for something."""
+    hint = parameter.annotation
+    asks = get_origin(hint) in (Read, Write) or hint in (Entities, world_class)
+    return asks or parameter.default is parameter.empty
+
+
 def read_parameters(function: Callable[..., object], world_class: type) -> tuple[Parameter, ...]:
+    if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
+        raise InvalidError("a processor cannot be a coroutine or a generator: nothing would run it")
     parameters = tuple(
         _read_parameter(each.name, each.annotation, world_class)
         for each in inspect.signature(function, eval_str=True).parameters.values()
-        if each.default is each.empty
+        if _is_wanted(each, world_class)
     )
     names = [name_of(each.kind).lower() for each in parameters if each.kind]
     if len(set(names)) < len(names):

@@ -18,8 +18,10 @@ Writer = Callable[[bytes], object]
 
 def bounds(ticks: range) -> tuple[int, int, int]:
     """The first tick, the last, and the step."""
-    if not ticks or ticks.step < 0:
-        raise InvalidError(f"ticks must be a range that rises and is not empty, not {ticks}")
+    if not isinstance(ticks, range) or ticks.step < 0:
+        raise InvalidError(f"ticks must be a range that rises, not {ticks!r}")
+    if not ticks:
+        raise InvalidError("the range of ticks is empty; has the world a history, and has it run?")
     return ticks[0], ticks[-1], ticks.step
 
 

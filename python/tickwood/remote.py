@@ -254,7 +254,7 @@ class RemoteWorld:
         """Without a tick, the rows are those of the moment at which they are read."""
         lists = map(names_of, (kinds, any_of, without))
         chosen = select(*lists, where=where, columns=names_of(columns))._asdict()
-        when = _range(choose_ticks(tick, ticks)) or {"now": "true"}
+        when: dict[str, Any] = _range(choose_ticks(tick, ticks)) or {"now": "true"}
         return RemoteQuery(self._connection, f"{self._path}/export", chosen | when)
 
     def trace(self, entity: int, *, columns: Kinds = (), ticks: range | None = None) -> Table:

@@ -93,8 +93,12 @@ class State:
 
     def remove(self, entity: int, *kinds: Kind) -> None:
         """Removes those of the components that the entity has."""
-        keys = keys_of(kinds)
-        self._handle.atomically(lambda: [self._handle.remove(entity, key) for key in keys])
+
+        def change() -> None:
+            for key in keys_of(kinds):
+                self._handle.remove(entity, key)
+
+        self._handle.atomically(change)
 
     # Many at once
 

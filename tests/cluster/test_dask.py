@@ -4,9 +4,15 @@ import os
 import signal
 from functools import partial
 
+import psutil
 import pytest
 from distributed import Client, LocalCluster
 from package import ENV, scripted_drift, tw
+
+
+def listening_addresses(*processes):
+    sockets = (each for pid in processes for each in psutil.Process(pid).net_connections())
+    return {each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN}
 
 
 @pytest.fixture(scope="module")
@@ -22,6 +28,7 @@ def client(tmp_path_factory):
         env={"PYTHONPATH": ENV["PYTHONPATH"]},
     )
     with cluster, Client(cluster) as connected:
+        assert listening_addresses(os.getpid(), *connected.run(os.getpid).values()) == {"127.0.0.1"}
         yield connected
 
 

@@ -171,11 +171,11 @@ def test_an_episode_of_a_rollout_is_the_fork_with_its_seed(scripted):
     if scripted:
         world.add_processor(lambda: None, name="idle")
     table = world.rollout(
-        [5, 2**64 - 1], 30, until="count(Wolf) < 30", every=4, params={"regrowth": 30}
+        [5, 2**64 - 1], 30, until="count(Wolf) > 50", every=4, params={"regrowth": 30}
     )
     for seed in (5, 2**64 - 1):
         fork = world.fork(seed=seed, params={"regrowth": 30})
-        assert fork.run(30, until="count(Wolf) < 30").reached
+        assert fork.run(30, until="count(Wolf) > 50").reached
         last = [row for row in table.rows() if row["seed"] == seed][-1]
         assert last == {"seed": seed, "tick": fork.tick - 1} | fork.measure()
     assert pa.table(table).to_pylist() == table.to_polars().to_dicts() == table.rows()

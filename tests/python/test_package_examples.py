@@ -59,7 +59,8 @@ def test_pip_installs_the_package_and_the_program(tmp_path):
     ]
     # Unoptimised, the engine compiles in a fraction of the time, and gives the same results.
     run(*pip, "install", "--quiet", "--no-compile", "-Ccmake.build-type=None", ROOT)
-    script = "import tickwood as tw; tw.Store().create('a', 'drift', {'n': 7}).run(3); print(*tw.__path__)"
+    script = "import tickwood as tw; print(*tw.__path__); "
+    script += "tw.Store().create('a', 'drift', {'n': 7}).run(3)"
     installed = run(scripts / "python", "-I", "-c", script).strip()
     assert run(scripts / "tickwood", "query", "a", "--tick", "2", "--count") == "7\n"
     assert {"py.typed", "_engine.pyi"} <= {path.name for path in (tmp_path / installed).iterdir()}

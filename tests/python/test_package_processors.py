@@ -40,7 +40,7 @@ def test_numpy_and_expressions_give_what_the_native_model_gives(count):
 
 
 def test_a_function_may_spawn_and_despawn_while_it_writes():
-    def cull(note: tw.Write["Note"], ids: tw.Entities, world: tw.World):  # noqa: UP037
+    def cull(note: tw.Write["Note"], ids: tw.Entities, world: tw.World):
         world.despawn(ids[0])
         world.add(ids[1], Frozen)
         world.spawn(Note("new"))
@@ -168,6 +168,22 @@ def test_misuse_inside_a_processor_is_an_exception(misuse, error):
     with pytest.raises(error):
         world.step()
     assert world.hash == before
+
+
+def test_a_function_that_could_not_work_is_refused_when_it_is_added():
+    async def later(p: tw.Write[Position]): ...
+
+    def twice(a: tw.Write[Position], b: tw.Read[Position]): ...
+
+    def vague(p): ...
+
+    world = tw.World()
+    for function, message in ((later, "coroutine"), (twice, "only once"), (vague, "parameter p")):
+        with pytest.raises(tw.InvalidError, match=message):
+            world.add_processor(function)
+    with pytest.raises(tw.InvalidError, match="nonsense"):
+        world.add_processor(move, where="nonsense > 1")
+    assert world.processors() == []
 
 
 def test_a_world_in_a_cycle_with_its_processor_is_collected():
