@@ -83,15 +83,17 @@ async function play() {
   if (!runs && shownTick() === tickRange().last) goTo(tickRange().first);
   update({ isPlaying: true });
   let due = 0;
+  let hasWaited = false; // for the server, which paces the loop as well as a frame does
   let before = performance.now();
   for (;;) {
-    await new Promise(requestAnimationFrame);
+    if (!hasWaited || document.hidden) await new Promise(requestAnimationFrame);
     if (!state.isPlaying || turn !== plays) return;
     const now = performance.now();
     due += (Number(find("pace", HTMLSelectElement).value) * Math.min(now - before, 250)) / 1000;
     before = now;
     const count = Math.floor(due);
     due -= count;
+    hasWaited = runs && count > 0;
     if (count === 0) continue;
     if (runs) await inTurn(count);
     else goTo(shownTick() + count);

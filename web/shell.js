@@ -34,6 +34,8 @@ function explanation() {
 
 function showFrame() {
   const [world] = shownWorlds();
+  const title = world ? `${world.name} · Tickwood` : "Tickwood";
+  if (document.title !== title) document.title = title;
   find("workspace").hidden = !world;
   find("welcome").hidden = !!world;
   find("workspace").ariaBusy = String(!!world && !(world.world_id in state.models));

@@ -138,7 +138,6 @@ async function load() {
   for (const scene of scenes()) scale.widen(scene);
   camera.frame(scenes());
   repaint();
-  await new Promise(requestAnimationFrame);
 }
 
 function showChoices() {

@@ -5,7 +5,7 @@
 // that a browser allows to a server across all of its tabs.
 import { get, hasStatus, pathOf } from "./api.js";
 import { sentence } from "./format.js";
-import { follow, shownWorlds, sleep, state, update, watch } from "./state.js";
+import { follow, shownWorlds, sleep, state, update } from "./state.js";
 
 const RUNNING_PAUSE = 40;
 const IDLE_PAUSE = 1000;
@@ -105,6 +105,5 @@ export function startSync() {
     if (state.trouble) update({ trouble: "" });
   };
   follow(detailsKey, loadShown, noteObstacle, 0);
-  watch(() => (document.title = state.world ? `${state.world} · Tickwood` : "Tickwood"));
   poll();
 }
