@@ -69,7 +69,7 @@ async function load() {
   isSettled = !!first.entity_id || !!effect || present >= horizon;
   update({ partedAt: first.tick });
   const heading = html("b", {}, `First difference, at ${formatTick(first.tick)}: `);
-  const sequel = effect ? [`At ${formatTick(effect.tick)}, `, ...describe(effect)] : [];
+  const sequel = effect ? [html("br"), `At ${formatTick(effect.tick)}, `, ...describe(effect)] : [];
   show(
     banner,
     html("span", {}, heading, ...describe(first), ...sequel),

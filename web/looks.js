@@ -124,8 +124,11 @@ export function lookOf(model, chosen) {
   const fields = names.filter((name) => name.includes("__"));
   const anyTwo = fields.length > 1 ? fields : ["entity_id", ...fields];
   const pair = findPair(names, /^pos\w*__x$/) ?? findPair(names, /__x$/) ?? anyTwo;
-  const ownX = first(model.view.x, model.space?.x, pair[0]) ?? "entity_id";
-  const ownY = first(model.view.y, model.space?.y, pair[1]) ?? "entity_id";
+  const [spaceX, spaceY] = [model.space?.x, model.space?.y].map((name) =>
+    name?.replace(/^(\w+)\.(\w+)$/, (_, component, field) => columnOf(component, field)),
+  );
+  const ownX = first(model.view.x, spaceX, pair[0]) ?? "entity_id";
+  const ownY = first(model.view.y, spaceY, pair[1]) ?? "entity_id";
   const x = first(chosen.x) ?? ownX;
   const y = first(chosen.y) ?? ownY;
 

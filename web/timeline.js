@@ -48,6 +48,7 @@ function marksOf(world, side) {
   });
   const forks = state.worlds
     .filter((other) => other === world || other.parent_id === world.world_id)
+    .filter((other) => other.forked_at !== state.partedAt)
     .map(({ name, forked_at: tick }) => tick !== null && mark("fork", tick, `${name} forked`));
   return [...commands, ...forks];
 }
