@@ -19,7 +19,7 @@ options-bench = -DTICKWOOD_BENCH=ON -DTICKWOOD_PYTHON=ON
 
 .NOTPARALLEL:
 .PHONY: all demo test test-asan test-tsan test-gcc test-clang test-python test-cluster \
-        format lint bench bench-all $(BENCHMARKS) clean
+        format lint lint-web bench bench-all $(BENCHMARKS) clean
 
 all: need-build
 	@cmake -S . -B build -G Ninja --log-level=WARNING
@@ -46,7 +46,7 @@ test-clang: configure-clang
 	cmake --build build-clang
 	$(CTEST) build-clang -L 'core|ecs|space|net|expr|models'
 
-test-python: configure-asan configure-gcc need-python
+test-python: configure-asan configure-gcc need-python need-browser
 	cmake --build build-asan
 	cmake --build build-gcc --target tickwood_program tickwood_python abm_episodes
 	TICKWOOD_BUILD=build-asan TICKWOOD_OPTIMISED_BUILD=build-gcc pytest -n $(JOBS)
@@ -56,18 +56,22 @@ test-cluster: configure-gcc need-cluster
 	cmake --build build-gcc --target readers_scene tickwood_program tickwood_python
 	TICKWOOD_BUILD=build-gcc pytest tests/cluster
 
-format: need-lint need-python
+format: need-lint need-python need-web
 	@clang-format -i $(call files,'*.c' '*.h' '*.cpp')
 	ruff format
 	ruff check --fix
+	npm run --silent --prefix web format
 
-lint: need-lint need-python configure-clang
+lint: need-lint need-python configure-clang lint-web
 	tools/check-layers
 	@echo clang-format; clang-format --dry-run --Werror $(call files,'*.c' '*.h' '*.cpp')
 	ruff format --check
 	ruff check
 	tools/check-types
 	tools/tidy build-clang $(JOBS)
+
+lint-web: need-web
+	npm run --silent --prefix web lint
 
 bench: bench-ecs
 
