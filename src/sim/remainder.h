@@ -21,6 +21,9 @@ tw_status twi_append_rows(tw_world *world, const tw_entity *entities, size_t cou
 /* Checks the rows against the id allocator, and indexes the links. */
 tw_status twi_finish_rows(tw_world *world);
 
+/* Roughly the bytes of text and lists that the state keeps alive. */
+size_t twi_text_weight(const tw_world *world);
+
 /* True only if the two surely have the same state; it takes constant time, and false proves
  * nothing. */
 bool twi_shares_state(const tw_world *a, const tw_world *b);

@@ -224,7 +224,8 @@ tw_status tw_store_fork(tw_store *store, const char *name, int64_t tick,
     TW_TRY(tw_store_read(store, parent.info.id.text, tick, &source));
     tw_status status = tw_fork(source, fork_options, &made);
     status = status == TW_OK ? bring_up_to_date(store, &parent, made) : status;
-    if (status == TW_OK && tick != TW_PRESENT) {
+    /* A parent that has not started may do so at any moment, and its tick then has other rows. */
+    if (status == TW_OK && tick != TW_PRESENT && parent.info.started) {
         a.base = source;
         source = NULL;
     }

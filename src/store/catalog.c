@@ -132,12 +132,20 @@ static tw_status inspect(twi_db *db, void *user) {
     return twi_end_query(&query);
 }
 
-static tw_status create(twi_db *db, void *user) {
-    tw_store *store = user;
+static tw_status write_marks(twi_db *db, void *user TW_I_UNUSED) {
     char marks[96];
     snprintf(marks, sizeof marks, "PRAGMA application_id = %d; PRAGMA user_version = %d",
              APPLICATION_ID, TW_STORE_VERSION);
-    TW_TRY(twi_db_script(db, marks));
+    return twi_db_script(db, marks);
+}
+
+tw_status twi_void_failed_commit(tw_store *store) {
+    return twi_catalog_write(store, write_marks, NULL);
+}
+
+static tw_status create(twi_db *db, void *user) {
+    tw_store *store = user;
+    TW_TRY(write_marks(db, NULL));
     TW_TRY(twi_db_script(db, worlds_schema));
     TW_TRY(twi_db_script(db, tables_schema));
     tw_make_id(&store->id);

@@ -59,6 +59,11 @@ static char *cut(char **rest, char separator) {
     return start;
 }
 
+static bool is_name(const char *text) {
+    static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
+    return text && *text && !text[strspn(text, letters)];
+}
+
 static bool parse_field(char *text, tw_field *field) {
     field->name = cut(&text, ':');
     const char *kind = cut(&text, '[');
@@ -71,7 +76,7 @@ static bool parse_field(char *text, tw_field *field) {
             field->kind = k;
         }
     }
-    return field->kind != 0;
+    return field->kind != 0 && is_name(field->name);
 }
 
 static bool parse_type(char *text, tw_type *type, tw_field *fields, twi_column *columns) {
@@ -91,7 +96,7 @@ static bool parse_type(char *text, tw_type *type, tw_field *fields, twi_column *
             column->name[i] = twi_lower(column->name[i]);
         }
     }
-    return list != NULL;
+    return list != NULL && is_name(type->name);
 }
 
 tw_status twi_parse_layout(const char *line, twi_layout *layout) {

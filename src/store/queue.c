@@ -309,6 +309,16 @@ void twi_enqueue(tw_store *store, twi_job *job) {
     }
 }
 
+bool twi_is_queued(tw_store *store, int64_t serial) {
+    pthread_mutex_lock(&store->mutex);
+    const twi_job *job = store->queue->first;
+    while (job && job->timeline->stored.serial != serial) {
+        job = job->next;
+    }
+    pthread_mutex_unlock(&store->mutex);
+    return job != NULL;
+}
+
 void twi_catch_up(tw_store *store, int64_t serial) {
     pthread_mutex_lock(&store->mutex);
     const twi_queue *queue = store->queue;

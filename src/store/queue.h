@@ -16,6 +16,9 @@ void twi_stop_queue(tw_store *store);
 tw_status twi_await_room(tw_store *store, const twi_job *job);
 void twi_enqueue(tw_store *store, twi_job *job);
 
+/* Whether a tick of that world is not yet durable. */
+bool twi_is_queued(tw_store *store, int64_t serial);
+
 /* Waits for one world's queued ticks, or for all if `serial` is 0, unless writing has failed. */
 void twi_catch_up(tw_store *store, int64_t serial);
 

@@ -1,6 +1,7 @@
 /* The simulation's side of recording: a step costs it a snapshot and a place in the queue. */
 #include <inttypes.h>
 
+#include "sim/remainder.h"
 #include "store/queue.h"
 
 static void release_rider(const twi_rider *rider) {
@@ -86,7 +87,7 @@ static tw_status fill_job(twi_job *job, const tw_record *record) {
     }
     tw_stats stats;
     tw_read_stats(job->state, &stats);
-    job->weight = stats.block_bytes + job->commands.size;
+    job->weight = stats.block_bytes + twi_text_weight(job->state) + job->commands.size;
     return writer.status;
 }
 
@@ -191,6 +192,27 @@ static tw_status enlist(tw_store *store, twi_timeline *timeline) {
     return TW_OK;
 }
 
+static tw_status has_moved_on(const twi_stored *stored) {
+    return tw_fail(TW_BUSY, "world \"%s\" changed while it was being loaded: try again",
+                   twi_label(stored));
+}
+
+static tw_status expect_same_row(twi_db *db, void *user) {
+    const twi_stored *was = user;
+    twi_stored is;
+    TW_TRY(twi_world_by_serial(db, was->serial, &is));
+    bool same = is.info.tick == was->info.tick && is.info.hash == was->info.hash &&
+                is.info.started == was->info.started && is.info.removed == was->info.removed;
+    return same ? TW_OK : has_moved_on(was);
+}
+
+/* Another recorder may have come and gone since the world was loaded. A tick that is recorded twice
+ * could never be committed, and would hold up every world's. */
+static tw_status expect_unchanged(tw_store *store, twi_stored *stored) {
+    return twi_is_queued(store, stored->serial) ? has_moved_on(stored)
+                                                : twi_catalog_read(store, expect_same_row, stored);
+}
+
 tw_status twi_open_timeline(tw_store *store, const twi_stored *stored, const twi_trail *trail,
                             bool attached, tw_recorder *recorder) {
     twi_timeline *timeline = twi_alloc(NULL, sizeof *timeline);
@@ -217,6 +239,11 @@ tw_status twi_open_timeline(tw_store *store, const twi_stored *stored, const twi
     if (status != TW_OK) {
         free_trail(&timeline->durable);
         twi_free(NULL, timeline, sizeof *timeline);
+        return status;
+    }
+    status = expect_unchanged(store, &timeline->stored);
+    if (status != TW_OK) {
+        end_recording(timeline);
         return status;
     }
     *recorder = (tw_recorder){record_tick, read_tick, end_recording, timeline};

@@ -43,7 +43,8 @@ void twi_reset_scribe(twi_scribe *scribe) {
     TWI_ARRAY_FREE(NULL, &scribe->touched);
     TWI_ARRAY_FREE(NULL, &scribe->archetypes);
     TWI_ARRAY_FREE(NULL, &scribe->departed);
-    *scribe = (twi_scribe){.store = scribe->store, .epoch = scribe->epoch + 1};
+    *scribe = (twi_scribe){
+        .store = scribe->store, .epoch = scribe->epoch + 1, .in_doubt = scribe->in_doubt};
 }
 
 /* ---- Tables ---- */
@@ -205,6 +206,42 @@ static tw_status write_out(twi_scribe *scribe) {
     return TW_OK;
 }
 
+/* TW_CORRUPT if the file is missing, or shorter than the catalog says. */
+static tw_status expect_length(const twi_scribe *scribe, const twi_table *table,
+                               const twi_tail *tail) {
+    twi_path path;
+    twi_file file = {0};
+    uint64_t size = 0;
+    TW_TRY(path_of(scribe, table, tail->name, &path));
+    tw_status status = twi_file_open(&file, &scribe->store->disk, path.text, TWI_OPEN_READ);
+    status = status == TW_OK ? twi_file_size(&file, &size) : status;
+    twi_file_close(&file);
+    if (status == TW_NOT_FOUND || (status == TW_OK && size < tail->length)) {
+        return tw_fail(TW_CORRUPT, "%s is missing or cut short", path.text);
+    }
+    return status;
+}
+
+tw_status twi_open_tail(twi_scribe *scribe, const twi_table *table, twi_file *file) {
+    const twi_tail *tail = &table->tail;
+    if (scribe->in_doubt) { /* that commit names bytes which are about to be overwritten */
+        TW_TRY(twi_void_failed_commit(scribe->store));
+        scribe->in_doubt = false;
+    }
+    twi_path path;
+    TW_TRY(path_of(scribe, table, tail->name, &path));
+    TW_TRY(tail->is_new ? TW_OK : expect_length(scribe, table, tail));
+    return twi_file_open(file, &scribe->store->disk, path.text,
+                         tail->is_new ? TWI_OPEN_EMPTY : TWI_OPEN_WRITE);
+}
+
+tw_status twi_abandon_tail(twi_scribe *scribe, twi_table *table) {
+    int64_t serial = table->tail.serial;
+    table->tail = (twi_tail){0};
+    return TWI_STAGE(&scribe->staged, "UPDATE store_files SET size = 0 WHERE serial = ?",
+                     twi_int(serial));
+}
+
 /* Points `out` at the table's tail, and opens it. */
 static tw_status turn_to(twi_scribe *scribe, twi_table *table) {
     if (scribe->out_table != table || scribe->out.size >= WRITE_SIZE) {
@@ -218,45 +255,90 @@ static tw_status turn_to(twi_scribe *scribe, twi_table *table) {
     if (scribe->file_count == TWI_OPEN_FILES) {
         TW_TRY(sync_files(scribe));
     }
-    twi_path path;
-    TW_TRY(path_of(scribe, table, tail->name, &path));
-    TW_TRY(twi_file_open(&scribe->files[scribe->file_count], &scribe->store->disk, path.text,
-                         tail->is_new ? TWI_OPEN_EMPTY : TWI_OPEN_WRITE));
+    TW_TRY(twi_open_tail(scribe, table, &scribe->files[scribe->file_count]));
     tail->open = &scribe->files[scribe->file_count];
     scribe->file_owners[scribe->file_count++] = table;
     return twi_touch_table(scribe, table);
 }
 
-/* Copies a sealed file, less its footer, to the new tail. One that cannot be read is left alone. */
+typedef struct copy {
+    const tw_bytes *bytes;
+    int64_t file;
+    size_t column_count;
+    uint64_t checked; /* a block that lies before this is shared, and has been seen */
+    twi_index index;
+} copy;
+
+static tw_status check_copied_batch(copy *c, twi_reader blob) {
+    TW_TRY(twi_take_index(blob, c->column_count, &c->index));
+    for (size_t i = 0; i < c->index.blocks.count; i++) {
+        const twi_block *block = &c->index.blocks.items[i];
+        if (block->offset < c->checked) {
+            continue;
+        }
+        if (block->offset > c->bytes->size || block->size > c->bytes->size - block->offset ||
+            twi_hash(c->bytes->data + block->offset, block->size) != block->checksum) {
+            return TW_CORRUPT;
+        }
+        c->checked = block->offset + block->size;
+    }
+    return TW_OK;
+}
+
+static tw_status check_copy(twi_db *db, void *user) {
+    copy *c = user;
+    twi_query row = TWI_QUERY(db, "SELECT blocks FROM store_batches WHERE file = ? ORDER BY serial",
+                              twi_int(c->file));
+    while (twi_next_row(&row)) {
+        row.status = check_copied_batch(c, twi_blob_at(&row, 0));
+    }
+    twi_free_index(&c->index);
+    return twi_end_query(&row);
+}
+
+/* Copies a sealed file, less its footer, to the new tail. A damaged one is left alone: new ticks
+ * must not share its blocks, and a backup can then still take its place. */
 static bool copy_forward(twi_scribe *scribe, const twi_table *table, const twi_tail *last) {
     twi_path path;
     twi_file file = {0};
     uint8_t *space = twi_put_space(&(twi_writer){.bytes = &scribe->out}, last->length);
+    copy c = {&scribe->out, last->serial, .column_count = table->layout.schema.column_count};
     bool copied = space && path_of(scribe, table, last->name, &path) == TW_OK &&
                   twi_file_open(&file, &scribe->store->disk, path.text, TWI_OPEN_READ) == TW_OK &&
-                  twi_file_read(&file, 0, space, last->length) == TW_OK;
+                  twi_file_read(&file, 0, space, last->length) == TW_OK &&
+                  twi_catalog_read(scribe->store, check_copy, &c) == TW_OK;
     twi_file_close(&file);
     scribe->out.size = copied ? last->length : 0;
     return copied;
+}
+
+static tw_status make_table_folders(const twi_scribe *scribe, const twi_table *table) {
+    const tw_store *store = scribe->store;
+    twi_path folders[3];
+    TW_TRY(twi_make_path(&folders[0], "%s/%s", store->folder.text, table->space));
+    TW_TRY(twi_table_path(store, table->backend, table->space, table->name, &folders[1]));
+    TW_TRY(path_of(scribe, table, "", &folders[2]));
+    for (size_t i = 0; i < TWI_LENGTH(folders); i++) {
+        TW_TRY(twi_make_folders(&store->disk, folders[i].text));
+    }
+    return TW_OK;
 }
 
 /* The name depends only on the catalog, so a file that a crash left behind is used again. */
 tw_status twi_ensure_tail(twi_scribe *scribe, twi_table *table) {
     twi_tail *tail = &table->tail;
     if (tail->serial) {
-        return turn_to(scribe, table);
+        tw_status status = turn_to(scribe, table);
+        if (status != TW_CORRUPT || expect_length(scribe, table, tail) != TW_CORRUPT) {
+            return status;
+        }
+        TW_TRY(twi_abandon_tail(scribe, table));
     }
     TW_TRY(write_out(scribe));
     lookup l = {.scribe = scribe, .table = table};
     TW_TRY(twi_catalog_read(scribe->store, load_last_file, &l));
-    if (l.number < 0) {
-        twi_path folder;
-        TW_TRY(twi_make_path(&folder, "%s/%s", scribe->store->folder.text, table->space));
-        TW_TRY(twi_make_folders(&scribe->store->disk, folder.text));
-        TW_TRY(twi_table_path(scribe->store, table->backend, table->space, table->name, &folder));
-        TW_TRY(twi_make_folders(&scribe->store->disk, folder.text));
-        TW_TRY(path_of(scribe, table, "", &folder));
-        TW_TRY(twi_make_folders(&scribe->store->disk, folder.text));
+    if (l.number < 0 || expect_length(scribe, table, &l.last) == TW_CORRUPT) {
+        TW_TRY(make_table_folders(scribe, table));
     }
     *tail = (twi_tail){.serial = ++scribe->last_serial, .is_new = true};
     snprintf(tail->name, sizeof tail->name, "%08" PRId64 "-%s%s", l.number + 1,
@@ -338,7 +420,9 @@ tw_status twi_commit(twi_scribe *scribe, twi_transaction *also, void *user) {
     if (scribe->staged.size == 0 && !also) {
         return TW_OK;
     }
+    scribe->in_doubt = true;
     TW_TRY(twi_catalog_write(scribe->store, run_commit, &(commit){&scribe->staged, also, user}));
+    scribe->in_doubt = false;
     scribe->staged.size = 0;
     if (scribe->staged.capacity > (size_t)16 * WRITE_SIZE) {
         tw_bytes_free(&scribe->staged);

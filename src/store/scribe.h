@@ -43,6 +43,7 @@ typedef struct twi_table {
 typedef struct twi_scribe {
     tw_store *store;
     uint64_t epoch; /* goes up whenever a failure makes it forget what it had staged */
+    bool in_doubt;  /* the last commit failed, and a crash could still make it count */
     int64_t last_serial;
     tw_bytes staged;
     twi_map tables;    /* by a hash of their path */
@@ -73,7 +74,13 @@ tw_status twi_find_table(twi_scribe *scribe, tw_backend backend, const char *spa
                          const char *line, twi_table **table);
 tw_status twi_touch_table(twi_scribe *scribe, twi_table *table);
 
-/* Gives the table a tail if it has none. */
+/* Opens the table's tail for writing. One that has lost committed bytes is TW_CORRUPT. */
+tw_status twi_open_tail(twi_scribe *scribe, const twi_table *table, twi_file *file);
+
+/* Other tools would take a damaged tail's holes for zeros. It stays hidden, and verify names it. */
+tw_status twi_abandon_tail(twi_scribe *scribe, twi_table *table);
+
+/* Gives the table a tail if it has none, or a damaged one. */
 tw_status twi_ensure_tail(twi_scribe *scribe, twi_table *table);
 
 /* Encodes a block onto the tail; takes the last one back, when an earlier one will serve. */

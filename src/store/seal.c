@@ -85,9 +85,6 @@ static tw_status make_footer(twi_scribe *scribe, const twi_table *table, tw_byte
 static tw_status write_footer(const twi_file *file, uint64_t length, const tw_bytes *footer) {
     uint64_t size = 0;
     TW_TRY(twi_file_size(file, &size));
-    if (size < length) {
-        return tw_fail(TW_CORRUPT, "%s is cut short", file->path.text);
-    }
     TW_TRY(twi_file_write(file, length, footer->data, footer->size));
     if (size > length + footer->size) {
         TW_TRY(twi_file_truncate(file, length + footer->size));
@@ -117,25 +114,20 @@ static tw_status stage_seal(twi_scribe *scribe, const twi_table *table, const tw
 }
 
 static tw_status seal_tail(twi_scribe *scribe, twi_table *table) {
-    twi_path path;
-    TW_TRY(twi_data_path(scribe->store, table->backend, table->space, table->name, table->tail.name,
-                         &path));
     tw_bytes footer = {0};
     twi_batch all;
     twi_file file = {0};
     tw_status status = make_footer(scribe, table, &footer, &all);
     if (status == TW_OK) {
-        status = twi_file_open(&file, &scribe->store->disk, path.text, TWI_OPEN_WRITE);
+        status = twi_open_tail(scribe, table, &file);
     }
     if (status == TW_OK) {
         status = write_footer(&file, table->tail.length, &footer);
     }
     if (status == TW_OK) {
         status = stage_seal(scribe, table, &footer, &all);
-    } else if (status == TW_CORRUPT || status == TW_NOT_FOUND) {
-        /* Other tools would take its holes for zeros. It stays hidden, and verify names it. */
-        status = TWI_STAGE(&scribe->staged, "UPDATE store_files SET size = 0 WHERE serial = ?",
-                           twi_int(table->tail.serial));
+    } else if (status == TW_CORRUPT) {
+        status = twi_abandon_tail(scribe, table);
     }
     twi_file_close(&file);
     tw_bytes_free(&footer);

@@ -21,11 +21,22 @@ const char *tw_store_folder(const tw_store *store) {
     return store->folder.text;
 }
 
+/* A data folder may come from anyone, and these names go into paths and SQL. */
+static tw_status expect_plain(const char *name) {
+    if (name[0] == '.' || name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_-.")]) {
+        return tw_fail(TW_CORRUPT, "the catalog gives a file or a folder the name \"%.100s\"",
+                       name);
+    }
+    return TW_OK;
+}
+
 tw_status twi_table_path(const tw_store *store, const twi_backend *backend, const char *space,
                          const char *table, twi_path *path) {
     if (!backend) {
         return tw_fail(TW_CORRUPT, "the catalog gives table %s an unknown back end", table);
     }
+    TW_TRY(expect_plain(space));
+    TW_TRY(expect_plain(table));
     return twi_make_path(path, "%s/%s/%s%s", store->folder.text, space, table,
                          backend->table_ending);
 }
@@ -34,6 +45,7 @@ tw_status twi_data_path(const tw_store *store, const twi_backend *backend, const
                         const char *table, const char *file, twi_path *path) {
     twi_path folder;
     TW_TRY(twi_table_path(store, backend, space, table, &folder));
+    TW_TRY(expect_plain(file));
     return twi_make_path(path, "%s/data/%s", folder.text, file);
 }
 

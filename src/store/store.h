@@ -58,6 +58,10 @@ tw_status twi_data_path(const tw_store *store, const twi_backend *backend, const
 tw_status twi_open_catalog(tw_store *store);
 void twi_close_catalog(tw_store *store);
 
+/* A commit that failed may lie whole in SQLite's log, where recovery would find it. This commits
+ * nothing over it. */
+tw_status twi_void_failed_commit(tw_store *store);
+
 /* On closing: tries to give back the room that the journal and saved states have left. */
 void twi_shrink_catalog(tw_store *store);
 

@@ -203,24 +203,27 @@ static tw_status end_run(checking *c, const fault *f) {
                     : TW_OK;
 }
 
-/* Ticks come in order within a world, `every` apart at most. */
-static tw_status add_to_run(checking *c, fault *f, int64_t world, int64_t tick, int64_t every) {
-    if (world != f->world || tick - f->last_tick > every) {
+/* Ticks come in order within a world. */
+static tw_status add_to_run(checking *c, fault *f, int64_t world, int64_t tick, int64_t last) {
+    if (world != f->world || tick - f->last_tick > 1) {
         TW_TRY(end_run(c, f));
         f->world = world;
         f->first_tick = tick;
     }
-    f->last_tick = tick;
+    f->last_tick = last;
     return TW_OK;
 }
 
+/* Damaged rows also hit the ticks that are replayed from them, up to the next that has rows. */
 static tw_status check_slices(checking *c) {
     fault journal = {.file = c->store->catalog.path, .problem = "has a damaged journal"};
     twi_query row = TWI_QUERY(
-        c->db, "SELECT s.world, s.tick, w.every, s.batch, j.rows, j.cells FROM store_slices s"
-               " JOIN store_worlds w ON w.serial = s.world LEFT JOIN store_journal j ON s.batch IS"
-               " NULL AND j.tbl = s.tbl AND j.world = s.world AND j.tick = s.tick"
-               " ORDER BY s.world, s.tick");
+        c->db,
+        "SELECT s.world, s.tick, min(w.last_tick, s.tick + w.every - 1 - (s.tick + 1) % w.every),"
+        " s.batch, j.rows, j.cells FROM store_slices s"
+        " JOIN store_worlds w ON w.serial = s.world LEFT JOIN store_journal j ON s.batch IS"
+        " NULL AND j.tbl = s.tbl AND j.world = s.world AND j.tick = s.tick"
+        " ORDER BY s.world, s.tick");
     while (twi_next_row(&row)) {
         fault *f = NULL;
         if (twi_null_at(&row, 3)) {
@@ -255,7 +258,8 @@ static tw_status check_ticks(checking *c) {
                                      &remainder, &commands);
         broken = !sound || (broken && !twi_int_at(&row, 4));
         if (broken) {
-            row.status = add_to_run(c, &f, twi_int_at(&row, 0), twi_int_at(&row, 1), 1);
+            row.status =
+                add_to_run(c, &f, twi_int_at(&row, 0), twi_int_at(&row, 1), twi_int_at(&row, 1));
         }
     }
     TW_TRY(twi_end_query(&row));

@@ -205,9 +205,6 @@ static tw_status visit_table(table_listing *l, const twi_query *row) {
     l->files.count = 0;
     TW_TRY(twi_list_files(row->db, twi_int_at(row, 5), &l->files));
     TW_TRY(TWI_RESERVE(NULL, &l->names, l->files.count));
-    for (size_t i = 0; i < l->files.count; i++) {
-        l->names.items[i] = l->files.items[i].name;
-    }
     twi_path path;
     tw_table_info info = {.table_space = twi_text_at(row, 0),
                           .name = twi_text_at(row, 1),
@@ -216,8 +213,12 @@ static tw_status visit_table(table_listing *l, const twi_query *row) {
                           .file_count = l->files.count,
                           .backend = (tw_backend)twi_int_at(row, 2),
                           .version = (uint64_t)twi_int_at(row, 3)};
-    TW_TRY(
-        twi_table_path(l->store, twi_backend_of(info.backend), info.table_space, info.name, &path));
+    const twi_backend *backend = twi_backend_of(info.backend);
+    for (size_t i = 0; i < l->files.count; i++) {
+        l->names.items[i] = l->files.items[i].name;
+        TW_TRY(twi_data_path(l->store, backend, info.table_space, info.name, info.files[i], &path));
+    }
+    TW_TRY(twi_table_path(l->store, backend, info.table_space, info.name, &path));
     twi_layout layout;
     tw_status status = twi_parse_layout(twi_text_at(row, 4), &layout);
     if (status == TW_OK) {

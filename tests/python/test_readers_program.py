@@ -79,6 +79,17 @@ def test_views_join_back_ends_and_models_that_share_a_name(tickwood):
     assert connection.sql("SELECT worlds__select FROM worlds__component").fetchall() == [("",)] * 2
 
 
+def test_views_keep_one_model_apart_in_two_back_ends(tickwood):
+    for backend in ["lance", "iceberg"]:
+        tickwood(
+            "world", "create", backend, "--model", "drift", "--set", "n=3", "--backend", backend
+        )
+        tickwood("step", backend)
+    connection = duckdb_with(tickwood.data, tickwood("sql-views"))
+    found = connection.sql("SELECT world, count(*) FROM position WHERE tick = 0 GROUP BY ALL")
+    assert sorted(found.fetchall()) == [("iceberg", 3), ("lance", 3)]
+
+
 def test_views_of_a_folder_with_no_ticks(tickwood):
     tickwood("world", "create", "w")
     connection = duckdb_with(tickwood.data, tickwood("sql-views"))

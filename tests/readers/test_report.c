@@ -165,6 +165,23 @@ TEST(a_type_that_was_upgraded_takes_its_later_form) {
     tw_destroy(&world);
 }
 
+TEST(an_array_that_was_lengthened_is_filled_with_its_default) {
+    tw_world *world = new_world();
+    assert_ok(tw_spawn(world, NULL, TW_NEW(Path, .aim = {1, 2})));
+    assert_ok(tw_step(world));
+    const tw_field fields[] = {{"aim", TW_F64, TW_ARRAY, 3, .initial = &(double){9}},
+                               {.name = "open", .kind = TW_BOOL, .form = TW_LIST}};
+    assert_ok(tw_upgrade(world, &(tw_type){.name = "Path", .fields = fields, .field_count = 2}));
+    assert_ok(tw_step(world));
+    for (int chosen = 0; chosen < 2; chosen++) {
+        assert_csv(world,
+                   "tick,entity_id,path__aim,path__open\n0,1,\"[1.0,2.0,9.0]\",\"[]\"\n"
+                   "1,1,\"[1.0,2.0,9.0]\",\"[]\"\n",
+                   .columns = chosen ? "Path" : NULL);
+    }
+    tw_destroy(&world);
+}
+
 /* Two ticks that fill several batches, with the entities dealt to two archetypes. */
 enum { CROWD = 100000 };
 
@@ -293,6 +310,7 @@ int main(void) {
         cmocka_unit_test(mistakes_are_named_before_any_byte),
         cmocka_unit_test(the_present_outlives_its_world_and_text_stays_text),
         cmocka_unit_test(a_type_that_was_upgraded_takes_its_later_form),
+        cmocka_unit_test(an_array_that_was_lengthened_is_filled_with_its_default),
         cmocka_unit_test(arrow_batches_are_sorted_and_outlive_the_stream),
         cmocka_unit_test(arrow_keeps_each_type),
         cmocka_unit_test(a_failure_midway_is_never_taken_for_the_end),

@@ -253,11 +253,78 @@ RIG_TEST(a_full_disk_stops_the_run_at_a_whole_tick) {
     tw_destroy(&world);
 }
 
+typedef struct stumble {
+    int syncs; /* that work before one fails */
+    disk *killed[8];
+    size_t count;
+} stumble;
+
+static int fail_one_sync(const disk *d, const char *verb, void *user) {
+    stumble *s = user;
+    if (s->syncs < 0 && s->count < TWI_LENGTH(s->killed)) {
+        s->killed[s->count++] = disk_after_crash(d, CRASH_KEEPS, 0);
+    }
+    return strcmp(verb, "sync") == 0 && s->syncs-- == 0 ? EIO : 0;
+}
+
+/* A commit whose sync failed is in the log even so, and counts if the process dies. */
+RIG_TEST(a_kill_during_a_retry_loses_nothing_acknowledged) {
+    for (int point = 0; point < 8; point++) {
+        disk *d = disk_create();
+        tw_store *store = NULL;
+        tw_world *world = NULL;
+        uint64_t hashes[3];
+        stumble s = {.syncs = point};
+        assert_ok(open_on(d, &options, &store));
+        assert_ok(tw_create(NULL, &world));
+        assert_ok(tw_spawn(world, NULL, TW_NEW(Position, .y = 1)));
+        assert_ok(
+            tw_store_add(store, world, &(tw_stored_options){"w", .backend = r->backend}, NULL));
+        run_noting(world, 2, hashes);
+        tw_destroy(&world);
+        assert_ok(tw_store_sync(store));
+        disk_set_hook(d, fail_one_sync, &s);
+        (void)tw_store_flush(store);
+        assert_ok(tw_store_close(&store));
+        disk_destroy(d);
+        assert_true(s.count > 0);
+        for (size_t i = 0; i < s.count; i++) {
+            assert_ok(open_on(s.killed[i], &options, &store));
+            assert_history(store, "w", -1, 1, hashes);
+            assert_ok(tw_store_close(&store));
+            disk_destroy(s.killed[i]);
+        }
+    }
+}
+
+RIG_TEST(text_counts_towards_the_size_of_the_queue) {
+    static char text[1 << 16];
+    r->options.queue_bytes = 4 * sizeof text;
+    reopen(r);
+    tw_world *world = NULL;
+    assert_ok(tw_create(NULL, &world));
+    assert_ok(tw_spawn(world, NULL, TW_DEFAULT(Things)));
+    assert_ok(tw_store_add(r->store, world, NULL, NULL));
+    fault full = {.error = ENOSPC};
+    disk_set_hook(r->disk, fail_from_then_on, &full);
+    for (tw_status status = TW_OK; status == TW_OK; status = tw_step(world)) {
+        assert_true(tw_tick(world) < 4);
+        Things things = {0};
+        memset(text, 'a' + (int)tw_tick(world), sizeof text);
+        assert_ok(tw_make_text_sized(world, text, sizeof text, &things.name));
+        assert_ok(tw_set(world, 1, TW_VALUE(Things, &things)));
+    }
+    disk_set_hook(r->disk, NULL, NULL);
+    tw_destroy(&world);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_BOTH(a_full_disk_stops_the_run_at_a_whole_tick),
         ON_BOTH(a_failing_disk_is_reported_and_the_run_goes_on_later),
         ON_BOTH(a_crash_at_any_moment_loses_nothing_acknowledged),
+        ON_BOTH(a_kill_during_a_retry_loses_nothing_acknowledged),
+        ON_LANCE(text_counts_towards_the_size_of_the_queue),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

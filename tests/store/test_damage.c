@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "rig.h"
+#include "tickwood/report.h"
 
 enum { TICKS = 6 };
 
@@ -157,6 +158,97 @@ RIG_TEST(damage_inside_the_catalog_is_found) {
     tw_destroy(&world);
 }
 
+static tw_status count_first_files(const tw_table_info *table, void *user) {
+    size_t *count = user;
+    for (size_t i = 0; i < table->file_count; i++) {
+        *count += strncmp(table->files[i], "00000000-", 9) == 0;
+    }
+    return TW_OK;
+}
+
+/* Its entities stand still, so that a tick would share all its blocks with the one before. */
+static tw_world *add_still(rig *r, uint32_t every) {
+    tw_world *world = NULL;
+    assert_ok(tw_create(NULL, &world));
+    assert_ok(tw_spawn_copies(world, many_rows(r->backend), NULL,
+                              (tw_value[]){TW_NEW(Position, .x = 1)}, 1));
+    tw_stored_options options = {"w", .backend = r->backend, .every = every};
+    assert_ok(tw_store_add(r->store, world, &options, NULL));
+    return world;
+}
+
+RIG_TEST(a_run_does_not_write_on_into_a_file_that_was_cut) {
+    uint64_t hashes[TICKS + 1];
+    tw_world *world = add_still(r, 1);
+    run_noting(world, 2, hashes);
+    assert_ok(tw_store_sync(r->store));
+    disk_cut(r->disk, disk_find(r->disk, "/data/0", 0), 10);
+    run_noting(world, 2, hashes);
+    assert_ok(tw_store_flush(r->store));
+    assert_history(r->store, "w", 2, 3, hashes);
+    size_t published = 0;
+    assert_ok(tw_store_tables(r->store, count_first_files, &published));
+    assert_int_equal(published, 0);
+    findings f = examine(r->store);
+    assert_non_null(strstr(f.problem, "cut short"));
+    assert_memory_equal(f.hit, ((bool[]){1, 1, 1, 0, 0, 0, 0}), sizeof f.hit);
+    tw_destroy(&world);
+}
+
+RIG_TEST(damage_is_not_carried_into_the_next_file) {
+    uint64_t hashes[TICKS + 1];
+    tw_world *world = add_still(r, 1);
+    run_noting(world, 2, hashes);
+    assert_ok(tw_store_flush(r->store));
+    const char *path = disk_find(r->disk, "/data/0", 0);
+    disk_flip(r->disk, path, 1000);
+    run_noting(world, 2, hashes);
+    assert_ok(tw_store_flush(r->store));
+    assert_history(r->store, "w", 2, 3, hashes);
+    disk_flip(r->disk, path, 1000); /* as from a backup */
+    assert_history(r->store, "w", -1, 3, hashes);
+    assert_verifies(r->store);
+    tw_destroy(&world);
+}
+
+RIG_TEST(ticks_that_are_replayed_from_a_damaged_one_are_named) {
+    uint64_t hashes[TICKS + 1];
+    tw_world *world = add_still(r, 4);
+    run_noting(world, TICKS, hashes);
+    assert_ok(tw_store_flush(r->store));
+    disk_cut(r->disk, disk_find(r->disk, "/data/0", 0), 10);
+    findings f = examine(r->store);
+    assert_int_equal(f.count, 1);
+    assert_int_equal(count_unreadable(r->store, &f, hashes), TICKS + 1);
+    tw_destroy(&world);
+}
+
+RIG_TEST(a_name_in_the_catalog_leads_neither_out_of_its_folder_nor_into_sql) {
+    static const char *const changes[] = {
+        "UPDATE store_files SET name = '../../../../' || name",
+        "UPDATE store_files SET name = name || char(39)",
+        "UPDATE store_tables SET name = '..'",
+        "UPDATE store_tables SET space = '../' || space",
+        "UPDATE store_tables SET layout = replace(layout, 'x:', 'x;:')",
+    };
+    tw_world *world = add_still(r, 1);
+    assert_ok(tw_step(world));
+    tw_destroy(&world);
+    assert_ok(tw_store_flush(r->store));
+    for (size_t i = 0; i < TWI_LENGTH(changes); i++) {
+        disk *copy = disk_after_crash(r->disk, CRASH_KEEPS, 0);
+        tw_store *store = NULL;
+        tw_bytes sql = {0};
+        assert_ok(open_on(copy, NULL, &store));
+        assert_ok(twi_catalog_write(store, run_sql, (void *)changes[i]));
+        assert_fails(tw_store_read(store, "w", 0, &world), TW_CORRUPT, "the catalog");
+        assert_fails(tw_sql_views(store, &sql), TW_CORRUPT, "the catalog");
+        tw_bytes_free(&sql);
+        assert_ok(tw_store_close(&store));
+        disk_destroy(copy);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_BOTH(a_flipped_byte_anywhere_in_a_data_file_is_found),
@@ -164,6 +256,10 @@ int main(void) {
         ON_BOTH(an_unsealed_file_that_was_cut_is_never_published),
         ON_BOTH(damaged_metadata_is_named_and_ticks_still_read),
         ON_BOTH(damage_inside_the_catalog_is_found),
+        ON_BOTH(a_run_does_not_write_on_into_a_file_that_was_cut),
+        ON_BOTH(damage_is_not_carried_into_the_next_file),
+        ON_BOTH(ticks_that_are_replayed_from_a_damaged_one_are_named),
+        ON_BOTH(a_name_in_the_catalog_leads_neither_out_of_its_folder_nor_into_sql),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

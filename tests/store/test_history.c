@@ -1,7 +1,4 @@
 /* Recording, reading back, resuming and forking. */
-#include <pthread.h>
-#include <stdatomic.h>
-
 #include "rig.h"
 
 static void assert_same(const tw_world *a, const tw_world *b) {
@@ -269,52 +266,6 @@ RIG_TEST(a_caller_can_send_the_ticks_itself) {
     tw_destroy(&world);
 }
 
-enum { SHARED_TICKS = 150 };
-
-typedef struct watcher {
-    tw_store *store;
-    const uint64_t *hashes;
-    const atomic_int *ticks_run;
-    int mistakes;
-} watcher;
-
-static void *watch(void *user) {
-    watcher *w = user;
-    for (int i = 0; i < 60; i++) {
-        int ticks = atomic_load(w->ticks_run), tick = i % 2 ? ticks - 1 : i * 7 % ticks;
-        tw_world *past = NULL;
-        w->mistakes += tw_store_read(w->store, "w", tick, &past) != TW_OK ||
-                       tw_hash(past) != w->hashes[tick + 1];
-        w->mistakes += i % 20 == 0 && tw_store_flush(w->store) != TW_OK;
-        tw_destroy(&past);
-    }
-    return NULL;
-}
-
-RIG_TEST(threads_read_and_flush_while_the_world_runs) {
-    uint64_t hashes[SHARED_TICKS + 1];
-    tw_world *world = add_scene(r, "w", 300, 10);
-    run_noting(world, 1, hashes);
-    atomic_int ticks_run = 1;
-    watcher watchers[3];
-    pthread_t threads[3];
-    for (int i = 0; i < 3; i++) {
-        watchers[i] = (watcher){r->store, hashes, &ticks_run, 0};
-        assert_int_equal(pthread_create(&threads[i], NULL, watch, &watchers[i]), 0);
-    }
-    while (tw_tick(world) < SHARED_TICKS) {
-        run_noting(world, 1, hashes);
-        atomic_store(&ticks_run, (int)tw_tick(world));
-        assert_ok(tw_tick(world) % 5 ? TW_OK : tw_store_sync(r->store));
-    }
-    for (int i = 0; i < 3; i++) {
-        pthread_join(threads[i], NULL);
-        assert_int_equal(watchers[i].mistakes, 0);
-    }
-    assert_verifies(r->store);
-    tw_destroy(&world);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_BOTH(every_tick_reads_back_exactly),
@@ -327,7 +278,6 @@ int main(void) {
         ON_BOTH(a_fork_of_a_world_that_has_not_started_keeps_its_state),
         ON_BOTH(ticks_between_the_recorded_ones_come_by_replay),
         ON_BOTH(a_caller_can_send_the_ticks_itself),
-        ON_BOTH(threads_read_and_flush_while_the_world_runs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

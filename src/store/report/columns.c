@@ -27,6 +27,9 @@ static twi_report_column describe(const tw_type *type, const tw_field *field) {
     column.kind = field->kind;
     column.form = field->form;
     column.length = field->length;
+    if (field->form == TW_ARRAY && field->initial) {
+        memcpy(&column.initial, field->initial, tw_kind_size(field->kind));
+    }
     return column;
 }
 
@@ -84,6 +87,7 @@ tw_status twi_report_learn_type(twi_report_columns *columns, const tw_type *type
             known->kind = column.kind;
             known->form = column.form;
             known->length = column.length;
+            known->initial = column.initial;
         } else {
             TW_TRY(insert(columns, at++, &column));
         }
@@ -208,18 +212,23 @@ static tw_status put_value(twi_report_column *column, const tw_field *field, con
         TW_TRY(put_items(column, field->kind, items, count));
         return end_row(column);
     }
-    return put_items(column, field->kind, value, twi_max(field->length, 1));
+    TW_TRY(put_items(column, field->kind, value, twi_max(field->length, 1)));
+    for (size_t i = field->length; i < column->length; i++) {
+        TW_TRY(tw_bytes_append(&column->items, &column->initial, tw_kind_size(column->kind)));
+    }
+    return TW_OK;
 }
 
 tw_status twi_report_put_field(twi_report_column *column, const tw_type *type,
                                const tw_field *field, const void *values, size_t count) {
-    if (field->form != column->form || field->length != column->length ||
+    if (field->form != column->form || field->length > column->length ||
         (field->kind != column->kind && !twi_widens(field->kind, column->kind))) {
         return tw_fail(TW_MISMATCH, "%s changes its type within the range; export each part alone",
                        column->name);
     }
     TW_TRY(fill(&column->present, true, count));
-    if (field->kind != column->kind || twi_report_has_offsets(column)) {
+    if (field->kind != column->kind || field->length != column->length ||
+        twi_report_has_offsets(column)) {
         for (size_t i = 0; i < count; i++) {
             TW_TRY(put_value(column, field, (const char *)values + i * type->size + field->offset));
         }

@@ -15,6 +15,7 @@ typedef struct twi_report_column {
     tw_kind kind;
     tw_form form;
     uint32_t length;
+    uint64_t initial; /* of an array: the item that fills up its older, shorter form */
 
     tw_bytes items; /* packed; the bytes of text. A null of fixed size takes its place, as zeros */
     tw_bytes offsets; /* for text and lists: a u32 per row and one more, counting items */

@@ -42,6 +42,11 @@ static void put_text(twi_writer *out, const char *text) {
     twi_put(out, "'", *text != '\0');
 }
 
+static void put_next_text(twi_writer *out, const char *text) {
+    twi_print(out, ", ");
+    put_text(out, text);
+}
+
 /* ---- Worlds ---- */
 
 /* Which world's rows hold each run of this world's ticks. */
@@ -51,8 +56,9 @@ static tw_status put_lineage(script *s, const tw_stored_info *world) {
         if (owner.started && owner.forked_at <= last) {
             twi_print(&s->lineage, ",\n  (");
             put_text(&s->lineage, world->name[0] ? world->name : world->id.text);
-            twi_print(&s->lineage, ", '%s', '%s', %" PRId64 ", %" PRId64 ")", world->id.text,
-                      owner.id.text, owner.forked_at, last);
+            put_next_text(&s->lineage, world->id.text);
+            put_next_text(&s->lineage, owner.id.text);
+            twi_print(&s->lineage, ", %" PRId64 ", %" PRId64 ")", owner.forked_at, last);
             last = owner.forked_at - 1;
         }
         tw_id parent = owner.parent_id;
@@ -68,8 +74,8 @@ static tw_status put_world(const tw_stored_info *world, void *user) {
     script *s = user;
     twi_print(&s->out, ",\n  (");
     put_text(&s->out, world->name[0] ? world->name : world->id.text);
-    twi_print(&s->out, ", '%s', ", world->id.text);
-    put_text(&s->out, world->parent_id.text);
+    put_next_text(&s->out, world->id.text);
+    put_next_text(&s->out, world->parent_id.text);
     if (world->parent_id.text[0]) {
         twi_print(&s->out, ", %" PRId64, world->forked_at);
     } else {
@@ -109,6 +115,11 @@ static void put_lower(twi_writer *out, const char *name) {
     }
 }
 
+/* The name of its folder, since one archetype can have a table in each back end. */
+static void put_table_name(twi_writer *out, const tw_table_info *table) {
+    twi_print(out, "\"%s%s\"", table->table_space, strrchr(table->path, '/'));
+}
+
 /* The cast gives a field the same type from either back end. */
 static void put_field(twi_writer *out, const tw_type *type, const tw_field *field) {
     static const char *const types[] = {
@@ -133,7 +144,9 @@ static tw_status add_share(script *s, const tw_table_info *table, const tw_type 
     for (size_t i = 0; i < type->field_count; i++) {
         put_field(&s->selects, type, &type->fields[i]);
     }
-    twi_print(&s->selects, "\n  FROM \"%s/%s\" WHERE is_active\n", table->table_space, table->name);
+    twi_print(&s->selects, "\n  FROM ");
+    put_table_name(&s->selects, table);
+    twi_print(&s->selects, " WHERE is_active\n");
     added->size = s->selects.bytes->size - added->start;
     return s->selects.status;
 }
@@ -153,8 +166,9 @@ static tw_status put_table(const tw_table_info *table, void *user) {
     if (table->version == 0) {
         return TW_OK;
     }
-    twi_print(&s->out, "\nCREATE OR REPLACE VIEW \"%s/%s\" AS\n  SELECT * FROM ",
-              table->table_space, table->name);
+    twi_print(&s->out, "\nCREATE OR REPLACE VIEW ");
+    put_table_name(&s->out, table);
+    twi_print(&s->out, " AS\n  SELECT * FROM ");
     if (table->backend == TW_ICEBERG) {
         put_parquet_files(&s->out, table);
     } else {

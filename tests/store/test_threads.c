@@ -1,0 +1,123 @@
+/* Calls that overlap: with the writer, and with each other. */
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "rig.h"
+
+enum { SHARED_TICKS = 150 };
+
+typedef struct watcher {
+    tw_store *store;
+    const uint64_t *hashes;
+    const atomic_int *ticks_run;
+    int mistakes;
+} watcher;
+
+static void *watch(void *user) {
+    watcher *w = user;
+    for (int i = 0; i < 60; i++) {
+        int ticks = atomic_load(w->ticks_run), tick = i % 2 ? ticks - 1 : i * 7 % ticks;
+        tw_world *past = NULL;
+        w->mistakes += tw_store_read(w->store, "w", tick, &past) != TW_OK ||
+                       tw_hash(past) != w->hashes[tick + 1];
+        w->mistakes += i % 20 == 0 && tw_store_flush(w->store) != TW_OK;
+        tw_destroy(&past);
+    }
+    return NULL;
+}
+
+RIG_TEST(threads_read_and_flush_while_the_world_runs) {
+    uint64_t hashes[SHARED_TICKS + 1];
+    tw_world *world = add_scene(r, "w", 300, 10);
+    run_noting(world, 1, hashes);
+    atomic_int ticks_run = 1;
+    watcher watchers[3];
+    pthread_t threads[3];
+    for (int i = 0; i < 3; i++) {
+        watchers[i] = (watcher){r->store, hashes, &ticks_run, 0};
+        assert_int_equal(pthread_create(&threads[i], NULL, watch, &watchers[i]), 0);
+    }
+    while (tw_tick(world) < SHARED_TICKS) {
+        run_noting(world, 1, hashes);
+        atomic_store(&ticks_run, (int)tw_tick(world));
+        assert_ok(tw_tick(world) % 5 ? TW_OK : tw_store_sync(r->store));
+    }
+    for (int i = 0; i < 3; i++) {
+        pthread_join(threads[i], NULL);
+        assert_int_equal(watchers[i].mistakes, 0);
+    }
+    assert_verifies(r->store);
+    tw_destroy(&world);
+}
+
+/* The `bind` callback stands in for another thread, at the worst moment. */
+typedef struct intruder {
+    tw_store *store;
+    tw_world *world;
+    bool is_due;
+} intruder;
+
+static tw_status step_once(tw_world *loaded TW_I_UNUSED, const char *id, void *user) {
+    intruder *in = user;
+    if (!in->is_due) {
+        return TW_OK;
+    }
+    in->is_due = false;
+    TW_TRY(in->world ? TW_OK : tw_store_resume(in->store, id, &in->world));
+    tw_status status = tw_step(in->world);
+    tw_destroy(&in->world);
+    return status;
+}
+
+static void let_in(rig *r, intruder *in) {
+    r->options.bind = step_once;
+    r->options.user = in;
+    r->options.processors = scene_processors;
+    reopen(r);
+    *in = (intruder){.store = r->store};
+}
+
+RIG_TEST(a_world_that_moves_on_while_it_is_resumed_is_busy) {
+    intruder in;
+    let_in(r, &in);
+    tw_world *world = add_scene(r, "w", 5, 0);
+    assert_ok(tw_run(world, 2));
+    tw_destroy(&world);
+    in.is_due = true;
+    assert_fails(tw_store_resume(r->store, "w", &world), TW_BUSY, "\"w\"");
+    tw_recorder recorder;
+    in.is_due = true;
+    assert_fails(tw_store_recorder(r->store, "w", &recorder), TW_BUSY, "\"w\"");
+    assert_ok(tw_store_resume(r->store, "w", &world));
+    assert_int_equal(tw_tick(world), 4);
+    assert_ok(tw_step(world));
+    assert_replays(r->store, "w");
+    tw_destroy(&world);
+}
+
+RIG_TEST(a_fork_keeps_its_state_though_its_parent_starts_meanwhile) {
+    intruder in;
+    let_in(r, &in);
+    uint64_t hashes[4];
+    tw_world *root = add_scene(r, "root", 300, 0), *fork = NULL;
+    run_noting(root, 2, hashes);
+    assert_ok(
+        tw_store_fork(r->store, "root", 1, NULL, &(tw_stored_options){.name = "a"}, &in.world));
+    assert_ok(tw_set(in.world, 7, TW_NEW(Velocity, .vx = 99)));
+    in.is_due = true;
+    assert_ok(tw_store_fork(r->store, "a", 1, NULL, &(tw_stored_options){.name = "b"}, &fork));
+    run_noting(fork, 1, hashes);
+    assert_history(r->store, "b", -1, 2, hashes);
+    assert_replays(r->store, "b");
+    tw_destroy(&fork);
+    tw_destroy(&root);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        ON_BOTH(threads_read_and_flush_while_the_world_runs),
+        ON_LANCE(a_world_that_moves_on_while_it_is_resumed_is_busy),
+        ON_LANCE(a_fork_keeps_its_state_though_its_parent_starts_meanwhile),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
