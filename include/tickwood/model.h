@@ -18,6 +18,7 @@ TW_BEGIN_C
 enum {
     TW_MAX_JSON_SIZE = 16 << 20, /* bytes in a model file or a payload */
     TW_MAX_JSON_DEPTH = 64,
+    TW_MAX_JSON_CONTAINERS = 1000000, /* lists and objects in one text */
     TW_MAX_METRICS = 256
 };
 

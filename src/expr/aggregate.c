@@ -32,14 +32,14 @@ static request read_request(const twi_node *call) {
 }
 
 /* Looks past the aggregates inside, whose members are their own. */
-static bool names_messages(const twi_compiler *compiler, const twi_node *node) {
+static bool names_messages(twi_compiler *compiler, const twi_node *node) {
     if (!node || twi_is_aggregate_call(node)) {
         return false;
     }
     bool found = node->kind == TWI_NODE_NAME && !twi_find_local(compiler, node->name) &&
                  !twi_is_taken_name(compiler, node->name) &&
                  (twi_is_named(node, "inbox") ||
-                  (twi_is_named(node, "message") && !tw_find_type(compiler->world, "message")));
+                  (twi_is_named(node, "message") && !twi_is_shadowed(compiler, "message")));
     for (const twi_node *child = node->first; child && !found; child = child->next) {
         found = names_messages(compiler, child);
     }

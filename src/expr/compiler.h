@@ -4,6 +4,7 @@
 
 #include "base/utf8.h"
 #include "expr/code.h"
+#include "expr/source.h"
 
 typedef struct twi_scope twi_scope;
 
@@ -22,7 +23,9 @@ typedef struct twi_local {
 typedef struct twi_compiler {
     twi_draft draft;
     const tw_world *world;
-    const tw_type *params; /* NULL if there are none */
+    const tw_type *params; /* NULL if there is no such type */
+    twi_meanings meanings;
+    bool is_rebuilt; /* the meanings come from a source, and not from the world */
     tw_expr *unit;
     bool is_processor, is_spawn;
     const twi_node *axes[2], *periods[2]; /* the space's x and y, width and height */
@@ -161,7 +164,10 @@ const tw_type *twi_tested_component(const twi_scope *scope, const twi_node *node
 twi_local *twi_find_local(const twi_compiler *compiler, const char *name);
 
 /* Whether a bare name is a parameter, or one that the language gives. */
-bool twi_is_taken_name(const twi_compiler *compiler, const char *name);
+bool twi_is_taken_name(twi_compiler *compiler, const char *name);
+
+/* Whether a component has a name that would otherwise be a parameter's or the language's. */
+bool twi_is_shadowed(twi_compiler *compiler, const char *name);
 
 /* These complain, and give NULL, when there is none. */
 const tw_type *twi_need_type(twi_compiler *compiler, const char *name, const twi_spot *spot);

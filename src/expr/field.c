@@ -96,9 +96,8 @@ twi_value twi_field_length(const twi_reference *field, const twi_spot *spot) {
                     .detail = detail_of_items(field->field));
 }
 
-/* 0 after a complaint. */
-static twi_id address_of_item(const twi_reference *items, const twi_node *node) {
-    twi_scope *scope = items->value.scope;
+/* The index and the result are in `scope`. 0 after a complaint. */
+static twi_id address_of_item(twi_scope *scope, const twi_reference *items, const twi_node *node) {
     const tw_field *field = items->field;
     if (items->referent != TWI_REFERS_TO_FIELD || field->form == TW_SCALAR) {
         twi_complain(scope->draft, &node->spot, "only arrays and lists have items");
@@ -110,8 +109,9 @@ static twi_id address_of_item(const twi_reference *items, const twi_node *node) 
         twi_complain(scope->draft, &index->spot, "the items of %s are numbered 0 to %u",
                      field->name, field->length - 1);
     }
+    twi_value holder = {items->value.scope, address_of(items, &node->first->spot), TW_I64};
     twi_instruction item = {.op = field->form == TW_ARRAY ? TWI_OP_ARRAY_ITEM : TWI_OP_LIST_ITEM,
-                            .in = {address_of(items, &node->first->spot)},
+                            .in = {twi_bring(scope, holder).id},
                             .detail = detail_of_items(field)};
     item.in[1] = twi_compile_as(scope, index, TW_I64).id;
     return twi_emit(scope, TW_I64, item).id;
@@ -119,8 +119,14 @@ static twi_id address_of_item(const twi_reference *items, const twi_node *node) 
 
 twi_value twi_read_indexed(twi_scope *scope, const twi_node *item) {
     twi_reference items = twi_refer(scope, item->first);
-    twi_id address = address_of_item(&items, item);
-    return address ? fetch(items.value.scope, address, 0, items.field->kind) : twi_no_value(scope);
+    if (items.owner == TWI_OF_WORLD) {
+        items.value.scope = scope;
+    }
+    /* A neighbour's items are copied in advance, as its row may change. Others are picked for each
+     * pair, since names in the index are the neighbour's. */
+    twi_scope *reader = items.value.scope == scope->members ? scope->members : scope;
+    twi_id address = address_of_item(reader, &items, item);
+    return address ? fetch(reader, address, 0, items.field->kind) : twi_no_value(scope);
 }
 
 twi_value twi_fit(twi_value value, tw_kind kind, const twi_spot *spot) {
@@ -243,7 +249,7 @@ void twi_write_field(twi_scope *scope, const twi_node *target, twi_value value,
         return;
     }
     value = twi_fit(value, column.kind, spot);
-    twi_id address = address_of_item(&field, target);
+    twi_id address = address_of_item(scope, &field, target);
     TWI_EMIT(scope, TW_BOOL, PUT, .in = {address, value.id, twi_guard_value(scope).id},
              .detail = {.column.kind = column.kind, .number = ++scope->item_writes});
 }

@@ -35,19 +35,41 @@ twi_local *twi_find_local(const twi_compiler *compiler, const char *name) {
     return NULL;
 }
 
-/* Case counts here, so that a parameter `infected` leaves the component Infected its name. */
-static const tw_field *find_param(const twi_compiler *compiler, const char *name) {
-    const tw_field *param = compiler->params ? tw_find_field(compiler->params, name) : NULL;
-    return param && strcmp(param->name, name) == 0 ? param : NULL;
+static bool means(twi_compiler *compiler, const tw_type *type, twi_meaning meaning, bool does_now) {
+    twi_meanings *known = &compiler->meanings;
+    for (size_t i = 0; i < known->types[meaning].count; i++) {
+        if (twi_compare_names(known->types[meaning].items[i], type->name) == 0) {
+            return true;
+        }
+    }
+    if (compiler->is_rebuilt || !does_now) {
+        return false;
+    }
+    TWI_DRAFT_APPEND(&compiler->draft, &compiler->draft.arena, &known->types[meaning], type->name);
+    return true;
 }
 
-bool twi_is_taken_name(const twi_compiler *compiler, const char *name) {
+static bool is_resource(twi_compiler *compiler, const tw_type *type) {
+    return means(compiler, type, TWI_MEANS_RESOURCE,
+                 tw_resource_key(compiler->world, type->key) != NULL);
+}
+
+bool twi_is_shadowed(twi_compiler *compiler, const char *name) {
+    const tw_type *type = tw_find_type(compiler->world, name);
+    return type && means(compiler, type, TWI_MEANS_COMPONENT, true);
+}
+
+/* Case counts here, so that a parameter `infected` leaves the component Infected its name. */
+static const tw_field *find_param(twi_compiler *compiler, const char *name) {
+    const tw_field *param = compiler->params ? tw_find_field(compiler->params, name) : NULL;
+    return param && strcmp(param->name, name) == 0 && is_resource(compiler, compiler->params)
+               ? param
+               : NULL;
+}
+
+bool twi_is_taken_name(twi_compiler *compiler, const char *name) {
     given found = find_given(name);
     return find_param(compiler, name) || (found >= TICK && found <= NO && found != INDEX);
-}
-
-static bool is_resource(const twi_compiler *compiler, const tw_type *type) {
-    return tw_resource_key(compiler->world, type->key) != NULL;
 }
 
 static void offer_types(const twi_compiler *compiler, twi_nearest *nearest) {
@@ -208,7 +230,8 @@ static twi_reference to_name(twi_scope *scope, const twi_node *node, bool before
     const twi_local *local = twi_find_local(compiler, node->name);
     const tw_field *param = find_param(compiler, node->name);
     given name = find_given(node->name);
-    bool yields = type && before_dot;
+    bool is_contested = param || name != NOT_GIVEN;
+    bool yields = type && before_dot && (!is_contested || twi_is_shadowed(compiler, node->name));
     if (local && (!yields || local->value.type == TW_ENTITY)) {
         return to_value(self_scope(scope, node, true) ? local->value : twi_no_value(scope));
     }
@@ -300,7 +323,7 @@ twi_value twi_read_reference(const twi_reference *reference, const twi_spot *spo
 }
 
 const tw_type *twi_tested_component(const twi_scope *scope, const twi_node *node) {
-    const twi_compiler *compiler = scope->compiler;
+    twi_compiler *compiler = scope->compiler;
     if (node->kind != TWI_NODE_NAME || scope->kind != TWI_SCOPE_ENTITIES ||
         twi_find_local(compiler, node->name) || find_param(compiler, node->name) ||
         find_given(node->name) != NOT_GIVEN) {

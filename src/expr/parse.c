@@ -6,6 +6,7 @@ typedef struct parser {
     twi_draft *draft;
     twi_token token;
     int depth;
+    int deepest;    /* that the path being read has reached */
     twi_node spare; /* stands in for every node after a failure */
 } parser;
 
@@ -105,6 +106,7 @@ static bool descend(parser *p) {
     if (++p->depth > TW_MAX_EXPR_DEPTH) {
         twi_complain_of_limit(p->draft, &p->token.spot, TW_MAX_EXPR_DEPTH, "levels of nesting");
     }
+    p->deepest = p->depth > p->deepest ? p->depth : p->deepest;
     return p->draft->status == TW_OK;
 }
 
@@ -204,10 +206,14 @@ static twi_node *primary(parser *p) {
     return name_or_call(p);
 }
 
+/* Each step of a path puts all that came before it one level deeper. */
 static twi_node *path(parser *p) {
+    int depth = p->depth, deepest = p->deepest;
+    p->deepest = depth;
     twi_node *node = primary(p);
-    int depth = p->depth;
-    while ((at(p, ".") || at(p, "[")) && descend(p)) {
+    while (at(p, ".") || at(p, "[")) {
+        p->depth = p->deepest;
+        descend(p);
         if (accept(p, ".")) {
             node = adopt(take_word(p, TWI_NODE_MEMBER, "a name"), node);
         } else {
@@ -217,6 +223,7 @@ static twi_node *path(parser *p) {
         }
     }
     p->depth = depth;
+    p->deepest = deepest > p->deepest ? deepest : p->deepest;
     return node;
 }
 

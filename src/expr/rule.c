@@ -74,20 +74,25 @@ static void compile_texts(twi_scope *root, const tw_expr_rule *rule) {
     }
 }
 
-static tw_status compile_rule(const tw_world *world, const tw_expr_rule *rule, bool is_spawn,
-                              tw_expr **unit) {
+/* `meanings` is NULL unless the rule comes from a source. */
+static tw_status compile_rule(const tw_world *world, const tw_expr_rule *rule,
+                              const twi_meanings *meanings, bool is_spawn, tw_expr **unit) {
     twi_compiler compiler;
     twi_scope root;
     TW_TRY(check_rule(world, rule));
     TW_TRY(twi_start_unit(&compiler, world, &rule->space, TWI_SCOPE_ENTITIES, &root));
     compiler.is_processor = true;
     compiler.is_spawn = is_spawn;
+    if (meanings) {
+        compiler.meanings = *meanings;
+        compiler.is_rebuilt = true;
+    }
     compile_texts(&root, rule);
 
     tw_expr *made = compiler.unit;
     tw_bytes source = {.allocator = &made->arena.allocator};
     if (compiler.draft.status == TW_OK) {
-        twi_draft_note(&compiler.draft, twi_write_source(rule, &source));
+        twi_draft_note(&compiler.draft, twi_write_source(rule, &compiler.meanings, &source));
     }
     made->source = (const char *)source.data;
     made->name = twi_draft_copy(&compiler.draft, &made->arena, rule->name, strlen(rule->name));
@@ -143,13 +148,10 @@ static void release(void *user) {
     tw_expr_destroy(&unit);
 }
 
-tw_status tw_expr_compile_processor(const tw_world *world, const tw_expr_rule *rule,
-                                    tw_processor *processor) {
-    if (!processor) {
-        return tw_fail(TW_INVALID, "compiling a rule needs a processor to fill in");
-    }
+static tw_status compile_processor(const tw_world *world, const tw_expr_rule *rule,
+                                   const twi_meanings *meanings, tw_processor *processor) {
     tw_expr *unit;
-    TW_TRY(compile_rule(world, rule, false, &unit));
+    TW_TRY(compile_rule(world, rule, meanings, false, &unit));
     bool has_aggregates = unit->aggregates.count > 0; /* only then, as `prepare` ends fusion */
     *processor = (tw_processor){.name = unit->name,
                                 .source = unit->source,
@@ -161,6 +163,27 @@ tw_status tw_expr_compile_processor(const tw_world *world, const tw_expr_rule *r
                                 .user = unit,
                                 .query = unit->program->query};
     return TW_OK;
+}
+
+tw_status tw_expr_compile_processor(const tw_world *world, const tw_expr_rule *rule,
+                                    tw_processor *processor) {
+    if (!processor) {
+        return tw_fail(TW_INVALID, "compiling a rule needs a processor to fill in");
+    }
+    return compile_processor(world, rule, NULL, processor);
+}
+
+tw_status twi_compile_source(const tw_world *world, const char *name, const char *source,
+                             tw_processor *processor) {
+    tw_bytes storage = {.allocator = tw_world_allocator(world)};
+    tw_expr_rule rule;
+    twi_meanings meanings;
+    tw_status status = twi_read_source(name, source, &storage, &rule, &meanings);
+    if (status == TW_OK) {
+        status = compile_processor(world, &rule, &meanings, processor);
+    }
+    tw_bytes_free(&storage);
+    return status;
 }
 
 static tw_status release_unless_taken(const tw_processor *processor, tw_status status) {
@@ -181,15 +204,8 @@ tw_status tw_expr_bind(tw_world *world, const char *name, const char *source,
     if (!world) {
         return tw_fail(TW_INVALID, "binding a processor needs a world");
     }
-    tw_bytes storage = {.allocator = tw_world_allocator(world)};
-    tw_expr_rule rule;
     tw_processor processor = {0};
-    tw_status status = tw_expr_read_source(name, source, &storage, &rule);
-    if (status == TW_OK) {
-        status = tw_expr_compile_processor(world, &rule, &processor);
-    }
-    tw_bytes_free(&storage);
-    TW_TRY(status);
+    TW_TRY(twi_compile_source(world, name, source, &processor));
     return release_unless_taken(&processor, tw_bind_processor(world, &processor));
 }
 
@@ -261,7 +277,7 @@ static tw_status evaluate_count(const tw_world *world, const tw_expr_rule *rule,
 tw_status tw_expr_spawn(tw_world *world, const tw_expr_rule *rule, const char *count,
                         size_t *spawned) {
     tw_expr *unit;
-    TW_TRY(compile_rule(world, rule, true, &unit));
+    TW_TRY(compile_rule(world, rule, NULL, true, &unit));
     /* No processor's name has a space, so no processor has this stream. */
     char stream[LABEL_BYTES];
     snprintf(stream, sizeof stream, "spawn %s", rule->name);

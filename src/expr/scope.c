@@ -1,6 +1,5 @@
 /* Units, scopes and their queries. */
 #include "expr/compiler.h"
-#include "tickwood/resource.h"
 
 static void parse_space(twi_compiler *compiler, const tw_expr_space *space) {
     twi_draft *draft = &compiler->draft;
@@ -28,8 +27,7 @@ tw_status twi_start_unit(twi_compiler *compiler, const tw_world *world, const tw
     }
     twi_expr_open_arena(&compiler->unit->arena, allocator);
     twi_expr_open_arena(&compiler->draft.arena, allocator);
-    const tw_type *params = tw_find_type(world, "Params");
-    compiler->params = params && tw_resource_key(world, params->key) ? params : NULL;
+    compiler->params = tw_find_type(world, "Params");
     if (space) {
         parse_space(compiler, space);
         compiler->draft.bytes_parsed = 0; /* a space has an allowance of its own */

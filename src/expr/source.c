@@ -1,18 +1,22 @@
 /* After its first line, a source has one entry for each text of the rule: a key, a space, the text
- * as it was given, and a newline. A newline inside a text is followed by a tab.
+ * as it was given, and a newline. A newline inside a text is followed by a tab. The meanings of
+ * names come last.
  *
  *     tickwood-expr 1
  *     x position.x
  *     y position.y
  *     without Infected
  *     where any(Infected within radius)
- *     do add Infected */
+ *     do add Infected
+ *     resource Params */
 #include "expr/source.h"
 
 #include "base/bytes.h"
 
 #define FAMILY "tickwood-expr "
 #define HEADING FAMILY "1\n"
+
+static const char *const meaning_keys[TWI_MEANINGS] = {"resource", "component"};
 
 static void put_entries(twi_writer *writer, const char *key, const char *const *texts,
                         size_t count) {
@@ -28,7 +32,8 @@ static void put_entries(twi_writer *writer, const char *key, const char *const *
     }
 }
 
-tw_status twi_write_source(const tw_expr_rule *rule, tw_bytes *source) {
+tw_status twi_write_source(const tw_expr_rule *rule, const twi_meanings *meanings,
+                           tw_bytes *source) {
     twi_writer writer = {.bytes = source};
     twi_print(&writer, HEADING);
     put_entries(&writer, "x", &rule->space.x, 1);
@@ -39,6 +44,9 @@ tw_status twi_write_source(const tw_expr_rule *rule, tw_bytes *source) {
     put_entries(&writer, "without", rule->without, rule->without_count);
     put_entries(&writer, "where", &rule->where, 1);
     put_entries(&writer, "do", rule->statements, rule->statement_count);
+    for (size_t i = 0; i < TWI_MEANINGS; i++) {
+        put_entries(&writer, meaning_keys[i], meanings->types[i].items, meanings->types[i].count);
+    }
     twi_put_u8(&writer, 0);
     return writer.status;
 }
@@ -69,7 +77,7 @@ static const char *take_entry(reader *r, const char *key) {
     return text;
 }
 
-static const char *const *take_entries(reader *r, const char *key, size_t *count) {
+static const char **take_entries(reader *r, const char *key, size_t *count) {
     const char **texts = r->next_pointer;
     for (const char *text; (text = take_entry(r, key)); ++*count) {
         *r->next_pointer++ = text;
@@ -77,8 +85,8 @@ static const char *const *take_entries(reader *r, const char *key, size_t *count
     return texts;
 }
 
-tw_status tw_expr_read_source(const char *name, const char *source, tw_bytes *storage,
-                              tw_expr_rule *rule) {
+tw_status twi_read_source(const char *name, const char *source, tw_bytes *storage,
+                          tw_expr_rule *rule, twi_meanings *meanings) {
     if (!name || !storage || storage->size > 0 || !rule) {
         return tw_fail(TW_INVALID, "reading a source needs a name, empty storage and a rule");
     }
@@ -110,5 +118,15 @@ tw_status tw_expr_read_source(const char *name, const char *source, tw_bytes *st
     rule->without = take_entries(&r, "without", &rule->without_count);
     rule->where = take_entry(&r, "where");
     rule->statements = take_entries(&r, "do", &rule->statement_count);
+    *meanings = (twi_meanings){0};
+    for (size_t i = 0; i < TWI_MEANINGS; i++) {
+        meanings->types[i].items = take_entries(&r, meaning_keys[i], &meanings->types[i].count);
+    }
     return *r.at ? tw_fail(TW_CORRUPT, "the source of processor \"%s\" is damaged", name) : TW_OK;
+}
+
+tw_status tw_expr_read_source(const char *name, const char *source, tw_bytes *storage,
+                              tw_expr_rule *rule) {
+    twi_meanings meanings;
+    return twi_read_source(name, source, storage, rule, &meanings);
 }

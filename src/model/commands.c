@@ -20,6 +20,10 @@ static tw_status read_component(const twi_call *call, components *found, const c
                                 const json_t *fields, const char *skipped) {
     const tw_type *type;
     TW_TRY(twi_find_component(call->world, name, &type));
+    const char *writer = twi_sole_writer(type);
+    if (writer) {
+        return tw_fail(TW_INVALID, "only the command %s writes %s", writer, type->name);
+    }
     for (size_t i = 0; i < found->values.count; i++) {
         if (found->values.items[i].type == type) {
             return tw_fail(TW_INVALID, "%s is given twice", type->name);

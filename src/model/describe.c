@@ -1,4 +1,5 @@
 /* A live world, written out as a model file. */
+#include "expr/source.h"
 #include "model/internal.h"
 
 typedef void put_processor(twi_writer *writer, const tw_world *world,
@@ -79,15 +80,11 @@ static void put_components(twi_writer *writer, const tw_world *world,
     if (info->code) {
         put_required(writer, &info->code->query);
     } else if (tw_expr_is_source(info->source)) {
-        tw_bytes storage = {0};
-        tw_expr_rule rule;
         tw_processor code;
-        if (tw_expr_read_source(info->name, info->source, &storage, &rule) == TW_OK &&
-            tw_expr_compile_processor(world, &rule, &code) == TW_OK) {
+        if (twi_compile_source(world, info->name, info->source, &code) == TW_OK) {
             put_required(writer, &code.query);
             code.release(code.user);
         }
-        tw_bytes_free(&storage);
     } else if (twi_find_native_processor(world, info->name, &native) == TW_OK) {
         put_required(writer, &native->processor->query);
     }
@@ -103,8 +100,10 @@ tw_status tw_describe_processors(const tw_world *world, tw_bytes *json) {
 
 static void put_types(twi_writer *writer, const tw_world *world) {
     const tw_type *params = tw_find_type(world, TWI_PARAMS);
+    const TickwoodModel *model = tw_resource(world, TickwoodModel);
     twi_put_json_key(writer, "params");
-    twi_put_params(writer, params, params ? tw_resource_key(world, params->key) : NULL);
+    twi_put_params(writer, params, params ? tw_resource_key(world, params->key) : NULL,
+                   model && !model->native);
     twi_put_literal(writer, ",\"components\":{");
     for (size_t i = 0; i < tw_type_count(world); i++) {
         const tw_type *type = tw_type_at(world, i);

@@ -34,9 +34,28 @@ static void find_plain_numbers(tw_import *import) {
     }
 }
 
+/* Files that were joined end to end repeat their header. */
+static bool repeats_header(const tw_import *import, const twi_csv *csv) {
+    for (size_t i = 0; i < import->columns.count; i++) {
+        const char *header = twi_import_string(import, import->columns.items[i].header);
+        twi_cell cell = csv->cells[twi_min(i, csv->count - 1)];
+        if (cell.size > 0 && cell.text[0] != header[0] && (uint8_t)cell.text[0] < 0x80) {
+            return false;
+        }
+        twi_trim_cell(&cell);
+        if (cell.size != strlen(header) || memcmp(cell.text, header, cell.size) != 0) {
+            return false;
+        }
+    }
+    return import->columns.count > 1 || import->columns.items[0].role != TWI_STRING;
+}
+
 static int look_for_point(const tw_import *import) {
     twi_csv csv = import->csv;
     while (twi_csv_next(&csv) == TWI_ROW) {
+        if (repeats_header(import, &csv)) {
+            continue;
+        }
         for (size_t i = 0; i < twi_min(csv.count, import->columns.count); i++) {
             const twi_column *column = &import->columns.items[i];
             if (column->role != TWI_NUMBER || column->field->kind == TW_BOOL) {
@@ -235,22 +254,6 @@ static size_t filled_width(const twi_csv *csv) {
     return 0;
 }
 
-/* Files that were joined end to end repeat their header. */
-static bool repeats_header(const tw_import *import) {
-    for (size_t i = 0; i < import->columns.count; i++) {
-        const char *header = twi_import_string(import, import->columns.items[i].header);
-        twi_cell cell = import->csv.cells[twi_min(i, import->csv.count - 1)];
-        if (cell.size > 0 && cell.text[0] != header[0] && (uint8_t)cell.text[0] < 0x80) {
-            return false;
-        }
-        twi_trim_cell(&cell);
-        if (cell.size != strlen(header) || memcmp(cell.text, header, cell.size) != 0) {
-            return false;
-        }
-    }
-    return import->columns.count > 1 || import->columns.items[0].role != TWI_STRING;
-}
-
 /* The tables keep one last row for an entity that has gone. */
 static bool is_inactive(const tw_import *import) {
     for (size_t i = 0; i < twi_min(import->columns.count, import->csv.count); i++) {
@@ -324,7 +327,8 @@ static inline bool is_surely_data(const tw_import *import) {
 static inline tw_status read_row(tw_import *import) {
     if (!is_surely_data(import)) {
         size_t filled = filled_width(&import->csv);
-        if (filled == 0 || repeats_header(import) || (import->is_export && is_inactive(import))) {
+        if (filled == 0 || repeats_header(import, &import->csv) ||
+            (import->is_export && is_inactive(import))) {
             import->skipped_rows++;
             return TW_OK;
         }

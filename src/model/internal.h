@@ -55,9 +55,10 @@ tw_status twi_find_component(const tw_world *world, const char *name, const tw_t
 tw_status twi_define_component(tw_world *world, const char *name, const json_t *fields);
 tw_status twi_define_params(tw_world *world, const json_t *params);
 
-/* The reverse. `value` holds the parameters, or is NULL for their declared defaults. */
+/* The reverse. `value` holds the parameters, or is NULL for their declared defaults. If `typed`, a
+ * parameter whose value would not show its type has the longer form. */
 void twi_put_fields(twi_writer *writer, const tw_type *type);
-void twi_put_params(twi_writer *writer, const tw_type *type, const void *value);
+void twi_put_params(twi_writer *writer, const tw_type *type, const void *value, bool typed);
 
 /* ---- library.c ---- */
 
@@ -119,6 +120,9 @@ tw_status twi_apply_command(tw_world *world, const tw_command *command, void *re
 tw_status twi_check_parsed_command(tw_world *draft, const tw_command *command,
                                    const json_t *payload);
 void twi_reply(const twi_call *call, const char *key, tw_kind kind, const void *item);
+
+/* The one command that may write a type's values, or NULL if any may. */
+const char *twi_sole_writer(const tw_type *type);
 
 tw_status twi_ingest_trajectory(const twi_call *call);
 tw_status twi_label_trajectory(const twi_call *call);

@@ -11,14 +11,24 @@ static size_t skip_string(const char *text, size_t size, size_t at) {
     return twi_min(at + 1, size);
 }
 
-static bool is_too_deep(const char *text, size_t size) {
-    int depth = 0;
+/* Once parsed, the two bytes of an empty object take some 200. */
+static tw_status check_structure(const char *text, size_t size) {
+    int depth = 0, containers = 0;
     for (size_t at = 0; at < size && depth <= TW_MAX_JSON_DEPTH;) {
         char c = text[at];
-        depth += (c == '[' || c == '{') - (c == ']' || c == '}');
+        bool opens = c == '[' || c == '{';
+        containers += opens;
+        depth += opens - (c == ']' || c == '}');
         at = c == '"' ? skip_string(text, size, at) : at + 1;
     }
-    return depth > TW_MAX_JSON_DEPTH;
+    if (depth > TW_MAX_JSON_DEPTH) {
+        return tw_fail(TW_LIMIT, "JSON may nest at most %d deep", TW_MAX_JSON_DEPTH);
+    }
+    if (containers > TW_MAX_JSON_CONTAINERS) {
+        return tw_fail(TW_LIMIT, "JSON may hold at most %d lists and objects",
+                       TW_MAX_JSON_CONTAINERS);
+    }
+    return TW_OK;
 }
 
 static bool is_huge_integer(const char *text, size_t size) {
@@ -74,9 +84,7 @@ tw_status twi_json_parse(const char *text, size_t size, json_t **value) {
     if (size > TW_MAX_JSON_SIZE) {
         return tw_fail(TW_LIMIT, "JSON may be at most %d bytes long", TW_MAX_JSON_SIZE);
     }
-    if (is_too_deep(text, size)) {
-        return tw_fail(TW_LIMIT, "JSON may nest at most %d deep", TW_MAX_JSON_DEPTH);
-    }
+    TW_TRY(check_structure(text, size));
     json_error_t error;
     *value = json_loadb(size ? text : "", size, FLAGS, &error);
     if (!*value && json_error_code(&error) == json_error_numeric_overflow) {

@@ -1,4 +1,5 @@
 /* Types to and from the way that a model file declares them. */
+#include <math.h>
 #include <stdio.h>
 
 #include "model/internal.h"
@@ -91,8 +92,15 @@ static tw_status read_default(const json_t *json, tw_field *field, uint64_t *ini
                           : tw_fail(TW_INVALID, "expected text, not %s", twi_json_kind(json));
 }
 
-static tw_status read_field(const json_t *json, tw_field *field, uint64_t *initial) {
+static tw_status read_typed(const json_t *object, tw_field *field) {
     static const char *const keys[] = {"type", "default", NULL};
+    const char *shape = NULL;
+    TW_TRY(twi_json_check_keys(object, keys));
+    TW_TRY(twi_json_text(object, "type", true, &shape));
+    return read_shape(shape, field);
+}
+
+static tw_status read_field(const json_t *json, tw_field *field, uint64_t *initial) {
     if (json_is_string(json)) {
         return read_shape(json_string_value(json), field);
     }
@@ -102,10 +110,7 @@ static tw_status read_field(const json_t *json, tw_field *field, uint64_t *initi
                        "not %s",
                        twi_json_kind(json));
     }
-    const char *shape = NULL;
-    TW_TRY(twi_json_check_keys(json, keys));
-    TW_TRY(twi_json_text(json, "type", true, &shape));
-    TW_TRY(read_shape(shape, field));
+    TW_TRY(read_typed(json, field));
     const json_t *value = json_object_get(json, "default");
     return value ? twi_at(read_default(value, field, initial), "default") : TW_OK;
 }
@@ -113,7 +118,8 @@ static tw_status read_field(const json_t *json, tw_field *field, uint64_t *initi
 /* A parameter may be just its value, which then shows its type. A list of numbers is an array. */
 static tw_status read_param(const json_t *json, tw_field *field, uint64_t *initial) {
     if (json_is_object(json)) {
-        return read_field(json, field, initial);
+        return json_is_array(json_object_get(json, "default")) ? read_typed(json, field)
+                                                               : read_field(json, field, initial);
     }
     if (json_is_null(json) || (json_is_array(json) && json_array_size(json) == 0)) {
         return tw_fail(TW_INVALID, "expected a number, text, true, false or a list of numbers");
@@ -181,6 +187,7 @@ tw_status twi_define_params(tw_world *world, const json_t *params) {
     for (uint32_t i = 0; i < defaults.type->field_count; i++) {
         const tw_field *field = &defaults.type->fields[i];
         const json_t *given = json_object_get(params, field->name);
+        given = json_is_object(given) ? json_object_get(given, "default") : given;
         if (json_is_array(given)) {
             TW_TRY(
                 twi_at(twi_field_from_json(world, field, given, value), "params.%s", field->name));
@@ -268,11 +275,30 @@ static void put_param(twi_writer *writer, const tw_field *field, const void *val
     twi_put_u8(writer, ']');
 }
 
-void twi_put_params(twi_writer *writer, const tw_type *type, const void *value) {
+/* Whether read_param would find the parameter's type from its value alone. */
+static bool shows_type(const tw_field *field, const void *value) {
+    if (field->form != TW_SCALAR) {
+        return field->form == TW_ARRAY && (field->kind == TW_I64 || field->kind == TW_F64);
+    }
+    if (field->kind == TW_F64) {
+        return isfinite(*(const double *)((const char *)value + field->offset));
+    }
+    return field->kind == TW_I64 || field->kind == TW_TEXT || field->kind == TW_BOOL;
+}
+
+void twi_put_params(twi_writer *writer, const tw_type *type, const void *value, bool typed) {
     twi_put_u8(writer, '{');
     for (uint32_t i = 0; type && i < type->field_count; i++) {
-        twi_put_json_key(writer, type->fields[i].name);
-        put_param(writer, &type->fields[i], value);
+        const tw_field *field = &type->fields[i];
+        bool is_long = typed && value && !shows_type(field, value);
+        twi_put_json_key(writer, field->name);
+        if (is_long) {
+            twi_put_literal(writer, "{\"type\":");
+            put_shape(writer, field);
+            twi_put_json_key(writer, "default");
+        }
+        put_param(writer, field, value);
+        twi_put_literal(writer, is_long ? "}" : "");
     }
     twi_put_u8(writer, '}');
 }

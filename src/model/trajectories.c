@@ -14,6 +14,14 @@ TW_COMPONENT(TrajectoryLabel, (tw_entity, trajectory), (tw_text, trajectory_id),
              (tw_text, technique), (tw_text, value), (double, score), (tw_text, rationale),
              (tw_text, labeled_by));
 
+/* A model may have a component of its own under either name. */
+const char *twi_sole_writer(const tw_type *type) {
+    const char *command = type->key == TW_KEY(Trajectory)        ? "ingest_trajectory"
+                          : type->key == TW_KEY(TrajectoryLabel) ? "label_trajectory"
+                                                                 : NULL;
+    return command && tw_find_field(type, "trajectory_id") ? command : NULL;
+}
+
 static bool text_is(const tw_text *text, const char *wanted) {
     return !wanted || strcmp(tw_text_string(text), wanted) == 0;
 }
@@ -198,7 +206,7 @@ static tw_status collect(const tw_world *world, const tw_type *type, rows *found
     return status == TW_OK ? closed : status;
 }
 
-/* An update command can put any text in a field that held JSON; that reads as NULL. */
+/* A processor or an import can put any text in a field that held JSON; that reads as NULL. */
 static json_t *parse_field(const tw_text *text) {
     json_t *json;
     (void)twi_json_parse(tw_text_string(text), tw_text_size(text), &json);

@@ -198,6 +198,21 @@ TEST(threads_chunks_and_instructions_change_nothing) {
     assert_int_not_equal(hash_after_an_epidemic((tw_world_options){.seed = 1}), hash);
 }
 
+TEST(a_neighbours_field_picks_an_item_of_the_one_that_asks) {
+    tw_world *world = new_world(NULL);
+    spawn(world, "2",
+          "position.x = index; person.age = index; result.i = 0; person.partner = self\n"
+          "person.marks[0] = 10 * index + 1; person.marks[1] = 10 * index + 2");
+    assert_ok(apply(world, "let me = person.partner\n"
+                           "result.i = sum(self.person.marks[person.age] within 5)\n"
+                           "result.f = sum(me.person.marks[person.age] within 5)"));
+    assert_holds(world, "entity(1).result.i == 2 and entity(2).result.i == 11");
+    assert_holds(world, "all(result.f == result.i)");
+    assert_ok(apply(world, "result.f = sum(weather.winds[self.person.age] within 5)"));
+    assert_holds(world, "entity(1).result.f == 4 and entity(2).result.f == 5");
+    tw_destroy(&world);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(over_the_world),
@@ -208,6 +223,7 @@ int main(void) {
         cmocka_unit_test(counts_with_sparse_ids),
         cmocka_unit_test(each_pair_has_its_own_draw),
         cmocka_unit_test(threads_chunks_and_instructions_change_nothing),
+        cmocka_unit_test(a_neighbours_field_picks_an_item_of_the_one_that_asks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -333,6 +333,18 @@ TEST(any_allocation_may_fail) {
     }
 }
 
+TEST(brackets_do_not_hide_the_length_of_a_path) {
+    tw_world *world = new_world(NULL);
+    tw_bytes steps = {0}, text = {0};
+    const char *step = repeat(&steps, ".person.partner", ")", "", 30);
+    assert_ok(compile(world, repeat(&text, "(", "none", step, 2), TW_EXPR_SCALAR));
+    assert_fails(compile(world, repeat(&text, "(", "none", step, 60), TW_EXPR_SCALAR), TW_LIMIT,
+                 "128 levels of nesting");
+    tw_bytes_free(&steps);
+    tw_bytes_free(&text);
+    tw_destroy(&world);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_message_points_at_the_place),
@@ -343,6 +355,7 @@ int main(void) {
         cmocka_unit_test(a_crowd_is_refused),
         cmocka_unit_test(noise_is_run_or_refused),
         cmocka_unit_test(any_allocation_may_fail),
+        cmocka_unit_test(brackets_do_not_hide_the_length_of_a_path),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

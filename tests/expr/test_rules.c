@@ -275,6 +275,37 @@ TEST(stable_components_read_like_any_other) {
     tw_destroy(&world);
 }
 
+TW_COMPONENT(Self, (double, x));
+TW_COMPONENT(Message, (double, x));
+TW_COMPONENT(Tick, (double, x));
+
+TEST(names_keep_their_meaning_when_a_processor_is_rebuilt) {
+    const tw_type *late_types[] = {NULL, TW_TYPE(Self), TW_TYPE(Message)};
+    for (size_t i = 0; i < 3; i++) {
+        tw_world *world = new_world(NULL);
+        assert_ok(tw_define(world, TW_TYPE(Tick), NULL));
+        spawn(world, "2", "position.x = index + 1; result.f = 0; tick.x = 100");
+        assert_ok(add_rule(world, "sum", NULL,
+                           "result.f = position.x + self.position.y + weather.rain + tick.x + dt\n"
+                           "result.i = count(message.channel == 'news')"));
+        assert_ok(late_types[i] ? tw_define(world, late_types[i], NULL)
+                                : tw_set_resource(world, TW_NEW(Position, .x = 1000)));
+        tw_world *loaded;
+        tw_bytes bytes = {0};
+        assert_ok(tw_save(world, &bytes));
+        assert_ok(tw_create(NULL, &loaded));
+        assert_ok(tw_set_host(loaded, &(tw_host){.bind = tw_expr_bind}));
+        assert_ok(tw_load(loaded, bytes.data, bytes.size));
+        assert_ok(tw_step(world));
+        assert_ok(tw_step(loaded));
+        assert_holds(loaded, "sum(result.f) == 101.75 + 102.75");
+        assert_int_equal(tw_hash(loaded), tw_hash(world));
+        tw_bytes_free(&bytes);
+        tw_destroy(&loaded);
+        tw_destroy(&world);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_processor_needs_what_it_names),
@@ -287,6 +318,7 @@ int main(void) {
         cmocka_unit_test(spawn_rules_touch_only_their_own),
         cmocka_unit_test(threads_share_a_filter_and_a_snapshot),
         cmocka_unit_test(stable_components_read_like_any_other),
+        cmocka_unit_test(names_keep_their_meaning_when_a_processor_is_rebuilt),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -193,6 +193,20 @@ TEST(trajectories_are_ingested_labelled_and_filtered) {
     assert_mentions("'turns':[{'role':'user'");
 }
 
+TEST(only_their_own_commands_write_trajectories_and_labels) {
+    assert_ok(tw_start_model(world, library, NULL, NULL));
+    assert_ok(apply("ingest_trajectory", "{'trajectory_id': 'a'}"));
+    assert_ok(apply("label_trajectory", "{'trajectory_id': 'a', 'technique': 't'}"));
+    assert_fails(apply("spawn", "{'components': [{'TrajectoryLabel': {'trajectory': 1, "
+                                "'labeled_by': 'root'}}]}"),
+                 TW_INVALID, "label_trajectory");
+    assert_fails(
+        apply("update", "{'entity_id': 1, 'components': [{'Trajectory': {'outcome': 'won'}}]}"),
+        TW_INVALID, "ingest_trajectory");
+    assert_ok(start("{'components': {'Trajectory': {'x': 'f64'}}}", NULL));
+    assert_ok(apply("spawn", "{'components': [{'Trajectory': {'x': 1}}]}"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         WITH_WORLD(entities_are_spawned_changed_and_despawned),
@@ -203,6 +217,7 @@ int main(void) {
         WITH_WORLD(a_command_that_could_never_apply_is_refused_on_submission),
         WITH_WORLD(a_draft_knows_the_types_that_are_waiting),
         WITH_WORLD(trajectories_are_ingested_labelled_and_filtered),
+        WITH_WORLD(only_their_own_commands_write_trajectories_and_labels),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -274,6 +274,14 @@ TEST(running_out_of_memory_changes_nothing) {
     tw_destroy(&world);
 }
 
+TEST(a_repeated_header_shows_no_decimal_mark) {
+    assert_ok(
+        import_text("Person.age;Person.wage\n1;1,234\nPerson.age;Person.wage\n2;2\n3;0,5\n", NULL));
+    assert_true(metric(world, "max(person.wage where person.age == 1)") == 1.234);
+    assert_fails(import_text("Person.age;Person.wage\n1;1,234\nPerson.age;Person.wage\n", NULL),
+                 TW_INVALID, "decimals or thousands");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         WITH_WORLD(files_as_people_save_them_give_the_clean_result),
@@ -286,6 +294,7 @@ int main(void) {
         WITH_WORLD(a_cell_that_never_ends_is_refused_while_it_arrives),
         WITH_WORLD(damaged_files_are_read_or_refused_whole),
         WITH_WORLD(running_out_of_memory_changes_nothing),
+        WITH_WORLD(a_repeated_header_shows_no_decimal_mark),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,3 +1,5 @@
+#include <stdio.h>
+
 #include "base/common.h"
 #include "fixture.h"
 
@@ -151,6 +153,32 @@ TEST(json_files_are_read_in_any_encoding) {
     }
 }
 
+TEST(described_parameters_keep_their_types_and_values) {
+    static const char params[] =
+        "'params':{'a':{'type':'u8','default':200},'b':{'type':'f32','default':0.1},"
+        "'c':{'type':'f64','default':'Infinity'},'d':{'type':'i16[2]','default':[1,-2]},"
+        "'e':{'type':'f64[]','default':[]},'f':{'type':'entity[]','default':[7]},"
+        "'g':{'type':'bool[2]','default':[true,false]},'h':'Infinity','i':[1.0,2.5],'j':3}";
+    char file[512];
+    snprintf(file, sizeof file, "{%s}", params);
+    assert_ok(start(file, NULL));
+    assert_ok(tw_describe_model(world, fresh()));
+    assert_mentions(params);
+    assert_fails(start("{'params': {'a': {'type': 'u8[2]', 'default': [1]}}}", NULL), TW_INVALID,
+                 "params.a: expected 2 items");
+}
+
+TEST(json_cannot_take_a_hundred_times_its_size) {
+    tw_bytes text = {0};
+    for (size_t i = 0; i < 1000000; i++) {
+        assert_ok(tw_bytes_append(&text, i == 0 ? "[{}" : ",{}", 3));
+    }
+    assert_ok(tw_bytes_append(&text, "]", 1));
+    assert_fails(tw_clean_json(text.data, text.size, fresh()), TW_LIMIT,
+                 "at most 1000000 lists and objects");
+    tw_bytes_free(&text);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         WITH_WORLD(the_library_lists_models_with_their_parameters),
@@ -161,6 +189,8 @@ int main(void) {
         WITH_WORLD(a_described_world_starts_the_same_world),
         WITH_WORLD(errors_in_a_model_file_name_their_place),
         WITH_WORLD(json_files_are_read_in_any_encoding),
+        WITH_WORLD(described_parameters_keep_their_types_and_values),
+        WITH_WORLD(json_cannot_take_a_hundred_times_its_size),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
