@@ -16,13 +16,17 @@
 TW_BEGIN_C
 
 enum { TW_MAX_WAITING_LINKS = 1 << 16 }; /* from one agent, left from its earlier messages */
+enum { TW_DEFAULT_MAX_IDS = 1 << 22 };
 
 typedef struct tw_replicator tw_replicator;
 
 typedef struct tw_replicator_options {
     const tw_type *const *types; /* the same for every agent, in any order */
     size_t type_count;
-    uint64_t reserved[4];
+    /* How many of its ids another agent may use: about the most entities that it has at once,
+     * published or not. It can make this world hold 8 bytes for each. 0 for TW_DEFAULT_MAX_IDS. */
+    uint64_t max_ids;
+    uint64_t reserved[3];
 } tw_replicator_options;
 
 /* Defines the types in `world`, which must have domain bits and outlive the replicator. */
@@ -46,7 +50,7 @@ TW_API tw_status tw_publish_full(const tw_replicator *replicator, tw_bytes *byte
  *   TW_MISMATCH      the sender has other types or domain bits
  *   TW_FORBIDDEN     they would write outside `domain`
  *   TW_OUT_OF_ORDER  they came twice or late, so drop them; or early, see tw_replica_info
- *   TW_LIMIT         too many of the sender's links are waiting */
+ *   TW_LIMIT         too many of the sender's links are waiting, or it is past `max_ids` */
 TW_API tw_status tw_replicate(tw_replicator *replicator, uint32_t domain, const void *bytes,
                               size_t size);
 

@@ -2,6 +2,7 @@
  * despawns, so that their ids are free; then values; and, once that stands, the links. */
 #include <inttypes.h>
 
+#include "ecs/index.h"
 #include "ecs/value.h"
 #include "net/replicator.h"
 #include "tickwood/query.h"
@@ -116,17 +117,29 @@ static tw_status retire_unmentioned(tw_replicator *replicator, uint32_t domain) 
     return closed;
 }
 
+/* The entity index has a page for each stretch of ids, so a few bytes could claim many KiB. */
+static tw_status check_entity(const message *m, tw_entity entity) {
+    const tw_replicator *replicator = m->replicator;
+    uint32_t domain = tw_entity_domain(replicator->world, entity);
+    if (domain != m->domain) {
+        return tw_fail(TW_FORBIDDEN, "domain %u cannot write entity %" PRIu64 " of domain %u",
+                       m->domain, entity, domain);
+    }
+    uint32_t before_first = domain << (TWI_ID_BITS - replicator->envelope.domain_bits);
+    if (tw_entity_id(entity) - before_first > replicator->max_ids) {
+        return tw_fail(TW_LIMIT, "domain %u uses more than %" PRIu64 " ids; raise max_ids", domain,
+                       replicator->max_ids);
+    }
+    return TW_OK;
+}
+
 static tw_status apply_despawns(const message *m) {
     tw_replicator *replicator = m->replicator;
     twi_map_clear(&replicator->mentioned);
     for (twi_reader reader = m->records; reader.left > 0;) {
         record each;
         TW_TRY(take_record(&reader, &each));
-        uint32_t domain = tw_entity_domain(replicator->world, each.entity);
-        if (domain != m->domain) {
-            return tw_fail(TW_FORBIDDEN, "domain %u cannot write entity %" PRIu64 " of domain %u",
-                           m->domain, each.entity, domain);
-        }
+        TW_TRY(check_entity(m, each.entity));
         if (each.kind == TWI_ALIVE && !m->is_full) {
             continue;
         }

@@ -74,6 +74,7 @@ tw_status tw_replicator_create(tw_world *world, const tw_replicator_options *opt
         .world = world,
         .allocator = allocator,
         .envelope = {.domain_bits = tw_domain_bits(world), .domain = tw_domain(world)},
+        .max_ids = options->max_ids ? options->max_ids : TW_DEFAULT_MAX_IDS,
         .mentioned.allocator = allocator,
         .next_waiting.allocator = allocator,
     };

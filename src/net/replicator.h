@@ -48,6 +48,7 @@ struct tw_replicator {
     tw_world *published; /* the world at the last delta; NULL before the first */
     twi_replica *replicas;
     size_t domain_count;
+    uint64_t max_ids;
     bool busy; /* applying a message, so an observer must not apply another */
 
     /* Scratch, kept so that a steady stream of messages allocates nothing. */

@@ -282,6 +282,29 @@ TEST(other_types_or_domain_bits_are_refused) {
     free_agent(&fewer);
 }
 
+TEST(scattered_ids_cannot_take_a_page_each_without_end) {
+    place(a, 1);
+    tw_bytes *message = &publish(a)->message;
+    enum { FIRST_RECORD = 17 };
+    const uint8_t far_id[] = {0x81, 0x80, 0x80, 0x02}; /* 2^22 + 1, in place of 1 */
+    tw_bytes forged = {0};
+    assert_ok(tw_bytes_append(&forged, message->data, FIRST_RECORD));
+    assert_ok(tw_bytes_append(&forged, far_id, sizeof far_id));
+    assert_ok(tw_bytes_append(&forged, message->data + FIRST_RECORD + 1,
+                              message->size - FIRST_RECORD - 1));
+    reseal(&forged);
+    assert_fails(tw_replicate(b->replicator, 0, forged.data, forged.size), TW_LIMIT, "max_ids");
+    assert_int_equal(tw_entity_count(b->world), 0);
+
+    tw_replicator_options roomy = {
+        .types = SHARED, .type_count = SHARED_COUNT, .max_ids = TW_DEFAULT_MAX_IDS + 1};
+    tw_replicator_destroy(&b->replicator);
+    assert_ok(tw_replicator_create(b->world, &roomy, &b->replicator));
+    assert_ok(tw_replicate(b->replicator, 0, forged.data, forged.size));
+    assert_true(tw_alive(b->world, TW_DEFAULT_MAX_IDS + 1));
+    tw_bytes_free(&forged);
+}
+
 static void make_scene(agent *in) {
     tw_entity parent = place(in, 1), child = place(in, 2);
     Title title = {{0}, {0}};
@@ -423,6 +446,8 @@ int main(void) {
         cmocka_unit_test_setup_teardown(an_agent_that_left_is_forgotten_and_can_start_again, set_up,
                                         tear_down),
         cmocka_unit_test_setup_teardown(other_types_or_domain_bits_are_refused, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(scattered_ids_cannot_take_a_page_each_without_end, set_up,
+                                        tear_down),
         cmocka_unit_test_setup_teardown(damaged_and_forged_messages_leave_the_world_untouched,
                                         set_up, tear_down),
         cmocka_unit_test_setup_teardown(
