@@ -133,7 +133,7 @@ export function lookOf(model, chosen) {
   const y = first(chosen.y) ?? ownY;
 
   const isOwn = x === ownX && y === ownY;
-  const isMap = x.slice(0, -1) === y.slice(0, -1) && x !== y;
+  const isMap = x !== y && (x.slice(0, -1) === y.slice(0, -1) || (x === spaceX && y === spaceY));
   const heading = findPair(names, /^(heading|vel|velocity|direction)__[vd]?x$/);
   const isGrid = isMap && columns.get(x) && columns.get(y);
   const shape = isGrid ? "cell" : isOwn && isMap && heading ? "arrow" : "dot";
@@ -145,7 +145,9 @@ export function lookOf(model, chosen) {
   } = isOwn ? bundledLook(model) : {};
 
   const colours = ["none", ...(heading ? [SPEED, DIRECTION] : []), ...names];
-  const wishes = [chosen.colour, ownColour, model.view.colour, SPEED];
+  // A hint names a tag in lower case.
+  const hinted = names.find((name) => name.toLowerCase() === model.view.colour?.toLowerCase());
+  const wishes = [chosen.colour, ownColour, hinted, SPEED];
   const colour = wishes.find((name) => name && colours.includes(name)) ?? "none";
   return {
     x,

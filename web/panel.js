@@ -1,10 +1,18 @@
 // What the tabs beside the picture have in common.
-import { find, html, show } from "./dom.js";
+import { hasStatus } from "./api.js";
+import { find, html, note, show } from "./dom.js";
 import { sentence } from "./format.js";
 import { follow, shownWorlds, state, update } from "./state.js";
 
 /** @param {unknown} error */
-export const problem = (error) => html("p", { class: "problem", role: "alert" }, sentence(error));
+export function problem(error) {
+  const isForgetting = shownWorlds().some((world) => world.running && world.history !== "durable");
+  return isForgetting && hasStatus(error, 404)
+    ? note(
+        "The world is forgetting its ticks faster than they can be read. This returns when it stops.",
+      )
+    : html("p", { class: "problem", role: "alert" }, sentence(error));
+}
 
 /**
  * Keeps a tab's content up to date while the tab is open, and empties it when closed.

@@ -3,7 +3,7 @@ import { get, pathOf } from "./api.js";
 import { html, note } from "./dom.js";
 import { formatSeconds, formatValue } from "./format.js";
 import { definePanel, sideHeading } from "./panel.js";
-import { historyKey, shownWorlds } from "./state.js";
+import { historyKey } from "./state.js";
 
 /**
  * @param {World} world
@@ -40,12 +40,8 @@ async function list(world, side) {
 }
 
 export function startProcessors() {
-  definePanel(
-    "processors",
-    () => [historyKey(), shownWorlds().map((world) => world.running)],
-    async (worlds) => {
-      const lists = await Promise.all(worlds.map(list));
-      return lists.flatMap((items, side) => [sideHeading(worlds, side), ...items]);
-    },
-  );
+  definePanel("processors", historyKey, async (worlds) => {
+    const lists = await Promise.all(worlds.map(list));
+    return lists.flatMap((items, side) => [sideHeading(worlds, side), ...items]);
+  });
 }

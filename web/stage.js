@@ -23,12 +23,12 @@ import {
 } from "./state.js";
 
 const camera = new Camera();
-let scale = new Scale();
 let isPaintDue = false;
 
 class Pane {
   /** @type {Scene | null} */
   scene = null;
+  scale = new Scale();
   caption = html("figcaption");
   canvas = html("canvas", { tabindex: 0, role: "img" });
   message = html("p", { class: "message" });
@@ -95,8 +95,8 @@ function repaint() {
   isPaintDue = true;
   requestAnimationFrame(() => {
     isPaintDue = false;
-    for (const pane of panes) paint(pane.canvas, pane.scene, pane.view(), scale);
-    show(find("legend"), ...(panes[0].scene?.bounds ? scale.legend(panes[0].scene) : []));
+    for (const pane of panes) paint(pane.canvas, pane.scene, pane.view(), pane.scale);
+    show(find("legend"), ...(panes[0].scene?.bounds ? panes[0].scale.legend(panes[0].scene) : []));
   });
 }
 
@@ -131,11 +131,15 @@ async function load() {
     else pane.scene = null;
   });
 
-  const [{ x, y, colour }] = wanted;
+  const [{ x, y }] = wanted;
   const id = worlds[0].world_id;
   if (framed !== (framed = `${id} ${x} ${y}`)) camera.reset();
-  if (coloured !== (coloured = `${id} ${colour}`)) scale = new Scale();
-  for (const scene of scenes()) scale.widen(scene);
+  const colours = wanted.map((look) => look.colour);
+  if (coloured !== (coloured = `${id} ${colours}`)) {
+    panes[0].scale = new Scale();
+    panes[1].scale = colours[1] === colours[0] ? panes[0].scale : new Scale();
+  }
+  for (const { scene, scale } of panes) if (scene) scale.widen(scene);
   camera.frame(scenes());
   repaint();
 }

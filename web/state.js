@@ -142,7 +142,7 @@ export function momentKey() {
 
 /** Changes whenever a shown world's history grows. */
 export function historyKey() {
-  return shownWorlds().map((world) => [world.world_id, world.last_tick, world.hash]);
+  return shownWorlds().map((world) => [world.world_id, world.last_tick, world.hash, world.running]);
 }
 
 /** @param {number} tick moving to the present follows it from then on */

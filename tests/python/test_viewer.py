@@ -33,7 +33,8 @@ BALLS = {
 # How many pixels of the first picture have exactly a colour, and where their middle is.
 FIND_INK = """(ink) => {
     const canvas = document.querySelector("canvas");
-    const { width, height } = canvas;
+    const { width, height } = canvas ?? {};
+    if (!width || !height) return null;
     const pixels = canvas.getContext("2d").getImageData(0, 0, width, height).data;
     let count = 0, x = 0, y = 0;
     for (let i = 0; i < width * height; i++) {
@@ -44,6 +45,7 @@ FIND_INK = """(ink) => {
     return count ? { count, x: x / count, y: y / count } : null;
 }"""
 PLAIN, ORANGE, BLUE = "1b8560", "ee9434", "3572d6"
+MARGIN = 28  # pixels around a world's edges
 
 
 @pytest.fixture(scope="module")
@@ -240,6 +242,29 @@ def test_every_bundled_model_is_drawn_with_no_set_up(viewer, server):
         viewer.ink(ink)
 
 
+def test_a_model_file_is_drawn_by_its_own_hints(viewer, server):
+    model = {
+        "params": {"size": 50},
+        "components": {"Place": {"east": "f64", "north": "f64", "radius": "f64"}, "Sick": {}},
+        "space": {"x": "place.east", "y": "place.north", "width": "size", "height": 50},
+        "spawn": [
+            {"count": 1, "with": parts, "do": [f"place.{name} = {value}" for name, value in place]}
+            for parts, place in [
+                (["Place"], [("east", 10), ("north", 10), ("radius", 2)]),
+                (["Place", "Sick"], [("east", 40), ("north", 25), ("radius", 4)]),
+            ]
+        ],
+        "view": {"colour": "Sick"},
+    }
+    World.create(server, model=model)
+    viewer.open()
+    sick, well = viewer.ink(BLUE), viewer.ink(ORANGE)
+    unit = (viewer.page.locator("canvas").first.bounding_box()["height"] - 2 * MARGIN) / 50
+    assert sick["x"] - well["x"] == pytest.approx(30 * unit, abs=2)
+    assert well["y"] - sick["y"] == pytest.approx(15 * unit, abs=2)
+    assert sick["count"] / well["count"] == pytest.approx(4, rel=0.1)
+
+
 def test_a_large_world_is_drawn_whole_and_can_be_panned_and_zoomed(viewer, server):
     params = {"agents": 100_000, "width": 400, "height": 400}
     World.create(server, model="schelling", params=params, history="none")
@@ -247,7 +272,7 @@ def test_a_large_world_is_drawn_whole_and_can_be_panned_and_zoomed(viewer, serve
     viewer.shows("the start · 100,000 entities")
     canvas = viewer.page.locator("canvas").first
     before = viewer.ink(BLUE)
-    side = canvas.bounding_box()["height"] - 2 * 28
+    side = canvas.bounding_box()["height"] - 2 * MARGIN
     assert before["count"] == pytest.approx(side**2 * 50_000 / 400**2, rel=0.03)
 
     canvas.press("ArrowLeft")
