@@ -1,7 +1,7 @@
 # The peers are optional, and are found where they are installed: see CMAKE_PREFIX_PATH.
 add_executable(bench_ecs main.c measure.c own.c tickwood.c arrays.c objects.c)
 tickwood_warnings(bench_ecs)
-target_compile_options(bench_ecs PRIVATE -march=native)
+target_compile_options(bench_ecs PRIVATE -march=native -falign-loops=64)
 target_link_libraries(bench_ecs PRIVATE tickwood)
 
 find_path(FLECS_INCLUDE_DIR flecs.h)

@@ -164,11 +164,11 @@ TW_INLINE void twi_copy_item(void *to, const void *from, size_t size) {
     }
 }
 
-/* Starts loading a block that is wanted soon, since the hardware cannot guess where it lies. */
+/* Starts loading the header of a block that is wanted soon. Fetching its data too measured slower.
+ */
 TW_INLINE void twi_prefetch_block(const twi_column *column, size_t block) {
-    const uint8_t *data = block < column->count ? column->blocks[block] : NULL;
-    for (int line = -1; data && line < 4; line++) {
-        TWI_PREFETCH(data + line * TWI_LINE);
+    if (block < column->count && column->blocks[block]) {
+        TWI_PREFETCH(twi_block_of(column->blocks[block]));
     }
 }
 

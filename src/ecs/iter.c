@@ -5,6 +5,8 @@
 
 _Static_assert(sizeof(twi_cursor) <= sizeof((tw_iter *)0)->opaque, "a cursor fits in a tw_iter");
 
+enum { LARGE_ARCHETYPE = 128 }; /* rows, from which prefetching pays */
+
 static _Thread_local tw_status last_loop_status;
 
 static twi_cursor *cursor_of(tw_iter *iter) {
@@ -168,9 +170,30 @@ static TWI_NOINLINE bool next_in_any_case(twi_cursor *cursor, tw_chunk *chunk) {
     return false;
 }
 
-static TWI_NOINLINE bool prefetch_next(const twi_cursor *cursor, const tw_archetype *archetype,
-                                       size_t block) {
-    twi_prefetch_chunk(archetype, cursor->match, cursor->hit, block);
+/* Streaming a large chunk pushes the way to the next out of cache, and that way is three pointers
+ * long. So each of the next three archetypes is brought one step nearer. */
+static TWI_NOINLINE bool prefetch_ahead(const twi_cursor *cursor, const tw_archetype *archetype,
+                                        size_t block) {
+    const twi_match *match = cursor->match;
+    if (cursor->next_row < cursor->rows) {
+        twi_prefetch_chunk(archetype, match, cursor->hit, block + 1);
+        return true;
+    }
+    for (size_t ahead = 0; ahead < 3 && cursor->next_hit + ahead < match->count; ahead++) {
+        const twi_hit *hit = twi_hit_at(match, cursor->next_hit + ahead);
+        const tw_archetype *next = twi_archetype_at(&cursor->world->state, hit->number);
+        if (ahead == 0) {
+            twi_prefetch_chunk(next, match, hit, 0);
+        } else if (ahead == 1) {
+            TWI_PREFETCH(next->entities);
+            for (size_t i = 0; i < match->term_count; i++) {
+                TWI_PREFETCH(hit->indexes[i] != TWI_ABSENT ? next->columns[hit->indexes[i]] : NULL);
+            }
+        } else {
+            TWI_PREFETCH(next);
+            TWI_PREFETCH((const char *)next + TWI_LINE);
+        }
+    }
     return true;
 }
 
@@ -201,7 +224,7 @@ bool tw_iter_next(tw_iter *iter) {
     chunk->first_row = cursor->next_row;
     chunk->count = twi_min(cursor->rows - cursor->next_row, (size_t)1 << shift);
     cursor->next_row += chunk->count;
-    return cursor->next_row == cursor->rows || prefetch_next(cursor, archetype, block + 1);
+    return cursor->rows < LARGE_ARCHETYPE || prefetch_ahead(cursor, archetype, block);
 }
 
 tw_status tw_iter_close(tw_iter *iter) {

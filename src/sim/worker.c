@@ -154,6 +154,11 @@ static void run_chunk(tw_worker *worker, const twi_stop *stop, size_t number, tw
     const twi_visit *visits = worker->pass->visits.items + stop->first_visit;
     size_t row = number << archetype->shape->shift;
     size_t end = row + twi_chunk_size(archetype, number);
+    /* With threads, another may be replacing the next chunk's blocks. */
+    for (size_t v = 0;
+         end < archetype->rows && v < stop->visit_count && worker->pass->workers.count == 1; v++) {
+        twi_prefetch_chunk(archetype, visits[v].stage->match, visits[v].hit, number + 1);
+    }
     size_t tile = stop->visit_count > 1 ? TILE_ROWS : TW_CHUNK_ROWS;
     for (; row < end; row += tile) {
         chunk->first_row = row;
