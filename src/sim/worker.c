@@ -6,9 +6,6 @@
 #include "base/clock.h"
 #include "sim/pass.h"
 
-/* Fused processors take turns on this many rows, which stay in the first-level cache. */
-enum { TILE_ROWS = 512 };
-
 /* Fused processors take turns, so only the thread knows which of them is running. */
 static _Thread_local const tw_worker *current_worker;
 
@@ -152,22 +149,18 @@ static void run_visit(tw_worker *worker, tw_archetype *archetype, const twi_visi
 static void run_chunk(tw_worker *worker, const twi_stop *stop, size_t number, tw_chunk *chunk) {
     tw_archetype *archetype = stop->archetype;
     const twi_visit *visits = worker->pass->visits.items + stop->first_visit;
-    size_t row = number << archetype->shape->shift;
-    size_t end = row + twi_chunk_size(archetype, number);
     /* With threads, another may be replacing the next chunk's blocks. */
-    for (size_t v = 0;
-         end < archetype->rows && v < stop->visit_count && worker->pass->workers.count == 1; v++) {
-        twi_prefetch_chunk(archetype, visits[v].stage->match, visits[v].hit, number + 1);
-    }
-    size_t tile = stop->visit_count > 1 ? TILE_ROWS : TW_CHUNK_ROWS;
-    for (; row < end; row += tile) {
-        chunk->first_row = row;
-        chunk->count = twi_min(tile, end - row);
-        chunk->entities = (const tw_entity *)twi_column_at(archetype->entities, row);
-        worker->has_failed_here = false;
-        for (size_t v = 0; v < stop->visit_count && !worker->has_failed_here; v++) {
-            run_visit(worker, archetype, &visits[v], chunk);
+    bool may_look_ahead =
+        worker->pass->workers.count == 1 && number + 1 < twi_chunk_count(archetype);
+    chunk->first_row = number << archetype->shape->shift;
+    chunk->count = twi_chunk_size(archetype, number);
+    chunk->entities = (const tw_entity *)archetype->entities->blocks[number];
+    worker->has_failed_here = false;
+    for (size_t v = 0; v < stop->visit_count && !worker->has_failed_here; v++) {
+        if (may_look_ahead) {
+            twi_prefetch_chunk(archetype, visits[v].stage->match, visits[v].hit, number + 1);
         }
+        run_visit(worker, archetype, &visits[v], chunk);
     }
 }
 
