@@ -25,7 +25,7 @@ static inline void *twi_retain(void *object) {
     return object;
 }
 
-void twi_release(twi_pool *pool, void *object);
+void twi_release(twi_pool *pool, void *pointer);
 
 static inline bool twi_is_sole(const void *object) {
     return atomic_load_explicit(&((twi_object *)object)->references, memory_order_acquire) == 1;

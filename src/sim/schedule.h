@@ -30,7 +30,7 @@ static inline twi_entry *twi_entry_at(const twi_vector *schedule, size_t index) 
 const twi_entry *twi_find_entry(const twi_vector *schedule, const char *name, size_t *at);
 
 /* Checks a processor and defines its types. The copy has no `release`. */
-tw_status twi_code_new(tw_world *world, const tw_processor *processor, twi_code **code);
+tw_status twi_code_new(tw_world *world, const tw_processor *processor, twi_code **made);
 
 /* Retains `code`, which may be NULL. */
 twi_entry *twi_entry_new(twi_pool *pool, const char *name, const char *source, int32_t priority,

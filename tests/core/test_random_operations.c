@@ -197,6 +197,11 @@ static unsigned some_mask(run *self) {
     return below(self, 3) ? 3u << below(self, 2) : below(self, MASKS);
 }
 
+static unsigned sparse_mask(run *self) {
+    unsigned mask = below(self, MASKS);
+    return mask & below(self, MASKS);
+}
+
 static tw_entity some_entity(run *self, const model *m) {
     return m->count > 0 && below(self, 20)
                ? m->rows[below(self, m->count)].entity
@@ -255,8 +260,8 @@ static void change_one(run *self, pair *p) {
 
 static void change_matches(run *self, pair *p) {
     static row rows[MOST];
-    unsigned with = below(self, MASKS) & below(self, MASKS);
-    unsigned without = below(self, MASKS) & below(self, MASKS) & ~with;
+    unsigned with = sparse_mask(self);
+    unsigned without = sparse_mask(self) & ~with;
     tw_query query = make_query(with, without);
     size_t count = model_list(&p->now, with, without, rows);
     unsigned type = below(self, TYPES);
