@@ -7,6 +7,13 @@
 /* Of scene_new with seed 7 and 6,000 entities, after 12 ticks. It may never change. */
 #define GOLDEN_HASH UINT64_C(0xeb3132e9e2d05139)
 
+/* ThreadSanitizer is slow and is there to find races, so it gets all options off and all on. */
+#ifdef __SANITIZE_THREAD__
+enum { OPTION_STRIDE = 7 };
+#else
+enum { OPTION_STRIDE = 1 };
+#endif
+
 static tw_world *spread_scene(tw_world_options options, size_t entities) {
     options.seed = 7;
     tw_world *world = scene_new(&options, entities);
@@ -17,7 +24,7 @@ static tw_world *spread_scene(tw_world_options options, size_t entities) {
 TEST(one_hash_holds_however_the_tick_is_run) {
     static const uint32_t thread_counts[] = {1, 2, 3, 8};
     for (size_t t = 0; t < TWI_LENGTH(thread_counts); t++) {
-        for (unsigned bits = 0; bits < 8; bits++) {
+        for (unsigned bits = 0; bits < 8; bits += OPTION_STRIDE) {
             tw_world *world = spread_scene((tw_world_options){.threads = thread_counts[t],
                                                               .unfused = bits & 1,
                                                               .chunk_bytes = bits & 2 ? 16384 : 0,
