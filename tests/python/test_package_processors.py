@@ -269,8 +269,8 @@ def test_ctrl_c_stops_native_work_at_a_whole_tick(endless):
 import signal, threading, tickwood as tw
 signal.signal(signal.SIGINT, signal.default_int_handler)
 world, twin = tw.World("drift"), tw.World("drift")
-threading.Timer(0.1, print, ["running"], {{"flush": True}}).start()
 try:
+    threading.Timer(0.1, print, ["running"], {{"flush": True}}).start()
     {endless}
 except KeyboardInterrupt:
     twin.run(world.tick)
