@@ -30,20 +30,48 @@ tw_id twi_command_id(const twi_submission *submission, int64_t number) {
 
 /* ---- Writing ---- */
 
+/* A statement that inserts many rows opens the table and its index only once. OR FAIL spares it a
+ * journal of its own: a failure rolls back the whole transaction anyway. */
+#define INSERT_COMMANDS                                                                            \
+    "INSERT OR FAIL INTO service_commands(world_id, actor, actor_key, submitted_at, number, id, "  \
+    "type, tick, priority, payload) VALUES"
+#define ROW "(?1, ?2, ?3, ?4, ?, ?, ?, ?, ?, ?)"
+#define FOUR(rows) rows "," rows "," rows "," rows
+
+enum { MANY_ROWS = 16, SHARED_ARGUMENTS = 4, ROW_ARGUMENTS = 6 };
+
+/* `count` is 1 or MANY_ROWS. */
+static tw_status insert_commands(twi_db *db, const twi_submission *submission,
+                                 twi_waiting *const *commands, size_t count) {
+    tw_id ids[MANY_ROWS];
+    twi_argument arguments[SHARED_ARGUMENTS + MANY_ROWS * ROW_ARGUMENTS + 1], *next = arguments;
+    *next++ = twi_text(submission->entry->id.text);
+    *next++ = twi_text(submission->actor->grant.name);
+    *next++ = twi_int(submission->actor->key);
+    *next++ = twi_int(submission->time);
+    for (size_t i = 0; i < count; i++) {
+        const twi_waiting *command = commands[i];
+        ids[i] = twi_command_id(submission, command->number);
+        *next++ = twi_int(command->number);
+        *next++ = twi_text(ids[i].text);
+        *next++ = twi_text(command->type->name);
+        *next++ = twi_int(command->tick);
+        *next++ = twi_int(command->priority);
+        *next++ = twi_text(command->payload);
+    }
+    *next = (twi_argument){0};
+    return twi_execute(db, count == 1 ? INSERT_COMMANDS ROW : INSERT_COMMANDS FOUR(FOUR(ROW)),
+                       arguments);
+}
+
 tw_status twi_log_commands(twi_db *db, const twi_submission *submission,
                            twi_waiting *const *commands, size_t count) {
     const twi_entry *entry = submission->entry;
     TW_TRY(TWI_EXECUTE(db, "INSERT OR IGNORE INTO service_queues VALUES(?, ?, 0)",
                        twi_text(entry->id.text), twi_int(entry->storage.history == TWI_DURABLE)));
-    for (size_t i = 0; i < count; i++) {
-        const twi_waiting *command = commands[i];
-        tw_id id = twi_command_id(submission, command->number);
-        TW_TRY(TWI_EXECUTE(db, "INSERT INTO service_commands VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                           twi_int(command->number), twi_text(id.text), twi_text(entry->id.text),
-                           twi_text(command->type->name), twi_int(command->tick),
-                           twi_int(command->priority), twi_text(submission->actor->grant.name),
-                           twi_int(submission->actor->key), twi_int(submission->time),
-                           twi_text(command->payload)));
+    for (size_t done = 0, rows; done < count; done += rows) {
+        rows = count - done >= MANY_ROWS ? MANY_ROWS : 1;
+        TW_TRY(insert_commands(db, submission, commands + done, rows));
     }
     return TW_OK;
 }
