@@ -60,7 +60,7 @@ TW_API tw_status tw_service_open(const char *folder, const tw_service_options *o
 TW_API void tw_service_interrupt(tw_service *service);
 
 /* Seals the store, frees the service even if that fails, and clears the pointer. No request may be
- * in progress and no reply may still hold events. A NULL service is ignored. */
+ * in progress and no reply may still hold events or an admission. A NULL service is ignored. */
 TW_API tw_status tw_service_close(tw_service **service);
 
 /* A token that acts as the owner until the service closes. Each call replaces the last. */
@@ -99,7 +99,8 @@ typedef struct tw_reply {
     char allow[32];           /* the methods that the path has, with status 405 */
     char actor[72];           /* who asked, for a log; empty if unknown */
     tw_events *events;        /* set in place of a body by a route that streams events */
-    uint64_t reserved[4];
+    void *admission;          /* private; see tw_service_admit */
+    uint64_t reserved[3];
 } tw_reply;
 
 /* Answers a request. `reply` is always filled; unless its status is 200, the call also fails with
@@ -108,14 +109,15 @@ TW_API tw_status tw_service_call(tw_service *service, const tw_request *request,
 
 /* For a transport that has yet to receive the body: checks the route and the actor as
  * tw_service_call would, and gives the most bytes that the body may have. Fills `reply` only on
- * failure. */
+ * failure. On success `reply` holds one of the few connections that a confined token may keep busy,
+ * until it is freed or admitted again. */
 TW_API tw_status tw_service_admit(tw_service *service, const tw_request *request,
                                   uint64_t *body_limit, tw_reply *reply);
 
 /* Makes `reply` the error for `status` and tw_error(), for a transport's own refusals. */
 TW_API void tw_reply_error(tw_reply *reply, tw_status status);
 
-/* Releases the body and the events, and leaves the reply all zero. */
+/* Releases the body, the events and the admission, and leaves the reply all zero. */
 TW_API void tw_reply_free(tw_reply *reply);
 
 /* Waits up to `milliseconds` and appends the events that are ready, perhaps none, in the format of

@@ -190,8 +190,7 @@ static enum MHD_Result admit(exchange *e, const char *method) {
     tw_status status = twi_server_guard(e->server, e->connection, e->target);
     if (status != TW_OK) {
         tw_reply_error(&e->reply, status);
-    } else if ((length > 0 || twi_header(e->connection, "Transfer-Encoding")) &&
-               tw_service_admit(e->server->service, &e->request, &e->body_limit, &e->reply) ==
+    } else if (tw_service_admit(e->server->service, &e->request, &e->body_limit, &e->reply) ==
                    TW_OK &&
                length > e->body_limit) {
         refuse_body(e);

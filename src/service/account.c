@@ -4,6 +4,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+static _Thread_local bool is_sparing;
+
+void twi_account_be_sparing(bool sparing) {
+    is_sparing = sparing;
+}
+
 static bool take(twi_account *account, uint64_t size, uint64_t limit) {
     uint64_t used = atomic_load(&account->used);
     do {
@@ -20,6 +26,9 @@ bool twi_account_take_spare(twi_account *account, uint64_t size) {
 
 bool twi_account_take(twi_account *account, uint64_t size) {
     twi_account *parent = account->parent;
+    if (!parent && is_sparing) {
+        return twi_account_take_spare(account, size);
+    }
     if (!take(account, size, account->limit)) {
         return false;
     }

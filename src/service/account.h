@@ -20,6 +20,10 @@ void twi_account_init(twi_account *account, uint64_t limit, twi_account *parent)
 /* Counts memory that comes from elsewhere, such as a parser's. False if it would pass the limit. */
 bool twi_account_take(twi_account *account, uint64_t size);
 bool twi_account_take_spare(twi_account *account, uint64_t size); /* as a child would */
+
+/* While this is set, all that the calling thread takes is taken as twi_account_take_spare would. */
+void twi_account_be_sparing(bool sparing);
+
 void twi_account_give_back(twi_account *account, uint64_t size);
 
 uint64_t twi_machine_memory(void);

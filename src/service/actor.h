@@ -21,7 +21,8 @@ enum { TWI_HASH_SIZE = 32, TWI_CREATE_COST = 50, TWI_FORK_COST = 100, TWI_ROLLOU
 
 /* Fixed limits on a confined token, which keep it from crowding out others. */
 enum {
-    TWI_CONFINED_REQUESTS = 8, /* at once, event streams and background runs included */
+    TWI_CONFINED_REQUESTS = 8,     /* at once, event streams and background runs included */
+    TWI_CONFINED_CONNECTIONS = 16, /* from a request's first byte to its reply's last */
     TWI_CONFINED_BODY = 1 << 20,
     TWI_CONFINED_SCRATCH = 128 << 20,
     TWI_CONFINED_PAYLOAD = 16 << 10,
@@ -52,7 +53,7 @@ struct twi_actor {
     int64_t key; /* tells apart tokens that had the same name; 0 for the owner */
     uint8_t hash[TWI_HASH_SIZE];
     atomic_bool revoked;
-    atomic_int_least64_t requests, forks;
+    atomic_int_least64_t requests, connections, forks;
     twi_account memory;  /* of its own forks */
     twi_account scratch; /* of its requests in progress, if it is confined */
 

@@ -101,6 +101,36 @@ static void cancel(twi_batch *batch, size_t count) {
     }
 }
 
+/* With the entry's lock held. A command waits for as long as its sender likes, so without these
+ * limits one player could shut a world's queue for good, or fill the memory that it needs to step
+ * and to load. */
+static tw_status check_share(const twi_batch *batch) {
+    const twi_entry *entry = batch->call->entry;
+    const tw_service_limits *limits = &entry->service->options.limits;
+    if (entry->keeper || (batch->call->actor->grant.roles & TWI_ADMIN)) {
+        return TW_OK;
+    }
+    uint64_t later = 0, bytes = 0;
+    for (size_t i = 0; i < batch->commands.count; i++) {
+        later += batch->commands.items[i]->tick > entry->queue.open_tick;
+        bytes += batch->commands.items[i]->payload_size;
+    }
+    uint64_t most = limits->waiting - limits->waiting / 10, most_bytes = limits->memory / 8;
+    if (later > 0 && entry->queue.reserved + later > most) {
+        return tw_fail(TW_QUOTA,
+                       "once %" PRIu64 " commands wait in a world, only those for its next tick "
+                       "are taken",
+                       most);
+    }
+    /* Those for later ticks leave half of the bytes, for the same reason. */
+    most_bytes /= later > 0 ? 2 : 1;
+    if (entry->queue.payload_bytes + bytes > most_bytes) {
+        return tw_fail(TW_QUOTA, "the commands that wait in a world may take %" PRIu64 " bytes",
+                       most_bytes);
+    }
+    return TW_OK;
+}
+
 /* With the entry's lock held. */
 static tw_status reserve(twi_batch *batch) {
     twi_route_call *call = batch->call;
@@ -109,6 +139,7 @@ static tw_status reserve(twi_batch *batch) {
         return twi_fail_removed(call->entry);
     }
     TW_TRY(check_room(call, queue->reserved + batch->commands.count));
+    TW_TRY(check_share(batch));
     int64_t first = atomic_fetch_add(&call->service->next_command, (int64_t)batch->commands.count);
     for (size_t i = 0; i < batch->commands.count; i++) {
         twi_waiting *command = batch->commands.items[i];

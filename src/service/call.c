@@ -50,7 +50,17 @@ void tw_reply_error(tw_reply *reply, tw_status status) {
     (void)twi_end_json(&out, 0);
 }
 
+static void end_admission(tw_reply *reply) {
+    twi_actor *actor = reply->admission;
+    if (actor) {
+        actor->connections--;
+        twi_actor_release(actor);
+        reply->admission = NULL;
+    }
+}
+
 void tw_reply_free(tw_reply *reply) {
+    end_admission(reply);
     twi_events_close(&reply->events);
     tw_bytes_free(&reply->body);
     *reply = (tw_reply){0};
@@ -113,8 +123,11 @@ static tw_status admit(twi_route_call *call) {
 static tw_status handle(void *user) {
     twi_route_call *call = user;
     TW_TRY(twi_parse_body(call));
-    TW_TRY(call->route->handle(call));
-    return call->out.status;
+    /* An expression works in the memory of the world that it reads, which may be another's. */
+    twi_account_be_sparing(call->route->access == TWI_READ && twi_is_confined(call->actor));
+    tw_status status = call->route->handle(call);
+    twi_account_be_sparing(false);
+    return status == TW_OK ? call->out.status : status;
 }
 
 static tw_status serve(twi_route_call *call) {
@@ -175,11 +188,29 @@ tw_status tw_service_call(tw_service *service, const tw_request *request, tw_rep
     return status;
 }
 
+/* A body on its way in, a reply on its way out and a wait for a run to stop each take a thread of
+ * the transport, though none counts as a request in progress. */
+static tw_status begin_admission(twi_route_call *call) {
+    twi_actor *actor = call->actor;
+    if (!actor || !twi_is_confined(actor)) {
+        return TW_OK;
+    }
+    if (++actor->connections > TWI_CONFINED_CONNECTIONS) {
+        actor->connections--;
+        return tw_fail(TW_QUOTA, "a token confined to a world may keep %d connections busy",
+                       TWI_CONFINED_CONNECTIONS);
+    }
+    call->reply->admission = twi_actor_hold(actor);
+    return TW_OK;
+}
+
 tw_status tw_service_admit(tw_service *service, const tw_request *request, uint64_t *body_limit,
                            tw_reply *reply) {
     twi_route_call call;
     begin(&call, service, request, reply);
+    end_admission(reply);
     tw_status status = admit(&call);
+    status = status == TW_OK ? begin_admission(&call) : status;
     *body_limit = call.body_limit;
     if (status != TW_OK) {
         answer_with_error(&call, status);

@@ -28,6 +28,7 @@ void twi_pin_free(twi_pin *pin) {
     tw_bytes_free(&pin->entities);
     tw_bytes_free(&pin->columns);
     twi_view_release(pin->view);
+    twi_account_give_back(pin->account, pin->set_aside);
     *pin = (twi_pin){0};
 }
 

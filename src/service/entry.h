@@ -73,6 +73,8 @@ typedef struct twi_pin {
     uint64_t key;
     twi_view *view;
     tw_bytes entities, columns;
+    twi_account *account; /* from which `set_aside` was taken, or NULL */
+    uint64_t set_aside;
 } twi_pin;
 
 struct twi_entry {

@@ -72,12 +72,14 @@ tw_status twi_queue_reserve(twi_queue *queue, twi_waiting *command, int64_t most
     }
     tally->number++;
     queue->reserved++;
+    queue->payload_bytes += command->payload_size;
     return TW_OK;
 }
 
 void twi_queue_cancel(twi_queue *queue, twi_waiting *command) {
     uncount(queue, command);
     queue->reserved--;
+    queue->payload_bytes -= command->payload_size;
 }
 
 /* ---- The heap ---- */

@@ -27,6 +27,7 @@ typedef struct twi_queue {
     twi_waiting_list heap; /* by tick, priority and number */
     size_t reserved;       /* and not yet retired */
     size_t pushed;         /* likewise */
+    size_t payload_bytes;  /* of the reserved */
     int64_t open_tick;     /* the first that has yet to take its commands */
     twi_map tallies;
     twi_waiting *definitions; /* the define_component commands, oldest first */

@@ -340,3 +340,27 @@ def test_trajectories_are_ingested_labelled_and_filtered(server):
     one = world.get("trajectories/run%2F0")
     assert (one["total_tokens"], len(one["turns"])) == (7, 2)
     assert one["labels"][0]["labeled_by"] == "judge"
+
+
+def test_a_player_cannot_jam_the_queue_with_commands_for_later(tickwood):
+    with tickwood.serve("--max-waiting", 40, "--max-memory", 32 << 20) as server:
+        world, other = World.create(server), World.create(server, "other")
+        token = make_token(server, "ann", "player")
+        player = world.using(token)
+        sent = player.submit(*[spawn(i, tick=FOREVER + i, priority=-i) for i in range(36)])
+        assert "next tick" in player.submit(spawn(tick=FOREVER), status=429)["detail"]
+        assert [
+            (c["id"], c["tick"], c["priority"], c["actor"], c["payload"])
+            for c in world.get("history")
+        ] == [(sent[i], FOREVER + i, -i, "ann", spawn(i)["payload"]) for i in range(36)]
+        player.submit(*[spawn()] * 4)
+        assert world.run(1)["commands_applied"] == 4
+
+        large = command("message", {"content": "x" * 1_500_000})
+        player = other.using(token)
+        player.submit(large | {"tick": FOREVER})
+        assert str(2 << 20) in player.submit(large | {"tick": FOREVER}, status=429)["detail"]
+        for _ in range(2):
+            player.submit(large)
+            assert str(4 << 20) in player.submit(large, status=429)["detail"]
+            assert other.run(1)["commands_applied"] == 1

@@ -1,6 +1,7 @@
 """Each role against each route and each command, and what an explorer can and cannot do."""
 
 import re
+from contextlib import ExitStack
 
 import pytest
 from conftest import ROOT, wait_until
@@ -261,3 +262,47 @@ def test_an_explorer_cannot_take_the_memory_that_the_main_world_needs(tickwood):
         assert "to spare" in agent.get("state", tick=0, status=507)["detail"]
         assert main.run(2)["ticks_completed"] == 2
         assert main.get("state", tick=0)["entity_count"] == 50_000
+
+
+def test_an_explorer_cannot_take_all_the_connections(server, main):
+    agent = explorer(main)
+    agent.fork("mine")
+
+    def status():
+        return server.request("GET", "/me", token=agent.token).status
+
+    with ExitStack() as unfinished:
+
+        def is_refused_after_one_more():
+            unfinished.enter_context(
+                begin_request(server, "POST", "/worlds/mine/import", token=agent.token, length=9)
+            )
+            return status() == 429
+
+        assert any(is_refused_after_one_more() for _ in range(100))
+        assert "16 connections" in agent.get(status=429)["detail"]
+        assert main.run(1)["ticks_completed"] == 1
+    wait_until(lambda: status() == 200, "room")
+
+
+def test_an_explorers_reads_leave_the_main_world_its_memory(tickwood):
+    with tickwood.serve("--max-memory", 48 << 20) as server:
+        main = World.create(server, "main", params={"n": 50_000}, history="none")
+        limit = server.json("GET", "/status")["memory_limit"]
+        agent = explorer(main)
+        main.run(1)
+        before = server.json("GET", "/status")["memory_used"]
+        kept = agent.get("components", limit=1)["next"]
+        # The matches, and room for a copy of the two columns that the cursor holds on to.
+        assert server.json("GET", "/status")["memory_used"] - before >= 50_000 * (8 + 16)
+        main.run(1)
+        assert agent.get("components", limit=1, cursor=kept)["tick"] == 0
+
+        count = 0
+        while server.json("GET", "/status")["memory_used"] < limit * 3 // 4:
+            count += 1
+            World.create(server, f"ballast{count}", params={"n": 50_000}, history="none")
+        assert agent.get("count")["count"] == 50_000
+        agent.get("count", where="position.x > mean(position.x)", status=507)
+        agent.get("components", limit=1, status=507)
+        assert main.get("count", where="position.x > mean(position.x)")["count"] == 25_000

@@ -128,6 +128,21 @@ static void keep_pin(twi_entry *entry, twi_pin *pin) {
     pthread_mutex_unlock(&entry->lock);
 }
 
+/* A running world must copy all that a pin holds on to. So a confined actor's pin on another's
+ * world is kept only if there is room to spare for that copy. */
+static bool may_keep(const twi_route_call *call, twi_pin *pin) {
+    if (!twi_is_confined(call->actor) || call->entry->keeper || pin->account) {
+        return true;
+    }
+    tw_stats stats;
+    tw_read_stats(pin->view->world, &stats);
+    if (twi_account_take_spare(call->entry->memory, stats.block_bytes)) {
+        pin->account = call->entry->memory;
+        pin->set_aside = stats.block_bytes;
+    }
+    return pin->account != NULL;
+}
+
 static tw_status open_view_again(twi_route_call *call, const cursor *at) {
     TW_TRY(twi_present(call->entry, &call->view));
     if (tw_hash(call->view->world) == at->hash) {
@@ -269,7 +284,9 @@ static tw_status put_page(twi_route_call *call, twi_pin *pin) {
     twi_print(out, "],\"next\":\"%" PRId64 ".%" PRIx64 ".%" PRIu64 "\"}", twi_view_tick(call->view),
               hash, entities[end - 1]);
     pin->key = pin_key(call, hash);
-    keep_pin(call->entry, pin);
+    if (may_keep(call, pin)) {
+        keep_pin(call->entry, pin);
+    }
     return TW_OK;
 }
 
