@@ -1,4 +1,6 @@
 /* Recording, reading back, resuming and forking. */
+#include <stdio.h>
+
 #include "rig.h"
 
 static void assert_same(const tw_world *a, const tw_world *b) {
@@ -42,6 +44,36 @@ RIG_TEST(every_tick_reads_back_exactly) {
     check_round_trip(r, "near one block", TW_CHUNK_ROWS + 1, 0);
     check_round_trip(r, "small chunks", 2 * TW_CHUNK_ROWS + 100, 4096);
     assert_verifies(r->store);
+}
+
+TW_ALIGNED_COMPONENT(Slab, 256, (array, float, cells, 5120, 1.5f), (bool, is_warm, true));
+
+RIG_TEST(the_most_types_and_a_wide_aligned_one_read_back) {
+    static const tw_field field = {.name = "number", .kind = TW_U16};
+    static tw_value values[TW_MAX_TYPES - 1];
+    static uint16_t numbers[TW_MAX_TYPES - 1];
+    tw_world *world = NULL, *past = NULL;
+    assert_ok(tw_create(NULL, &world));
+    for (uint16_t i = 0; i < TW_MAX_TYPES - 1; i++) {
+        char name[16];
+        snprintf(name, sizeof name, "T%u", (unsigned)i);
+        numbers[i] = i;
+        values[i] = (tw_value){.data = &numbers[i]};
+        assert_ok(tw_define(world, &(tw_type){.name = name, .fields = &field, .field_count = 1},
+                            &values[i].type));
+    }
+    tw_entity slab = 0;
+    assert_ok(tw_spawn_values(world, NULL, values, TW_MAX_TYPES - 1));
+    assert_ok(tw_spawn(world, &slab, TW_DEFAULT(Slab)));
+    assert_ok(
+        tw_store_add(r->store, world, &(tw_stored_options){"w", .backend = r->backend}, NULL));
+    assert_ok(tw_step(world));
+    reopen(r);
+    assert_ok(tw_store_read(r->store, "w", 0, &past));
+    assert_same(past, world);
+    assert_int_equal((uintptr_t)tw_get(past, slab, Slab) % 256, 0);
+    tw_destroy(&past);
+    tw_destroy(&world);
 }
 
 RIG_TEST(long_text_reads_back) {
@@ -269,6 +301,7 @@ RIG_TEST(a_caller_can_send_the_ticks_itself) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_BOTH(every_tick_reads_back_exactly),
+        ON_BOTH(the_most_types_and_a_wide_aligned_one_read_back),
         ON_BOTH(long_text_reads_back),
         ON_BOTH(a_resumed_world_has_the_same_future),
         ON_BOTH(saved_edits_survive_a_power_cut_and_replay),
