@@ -76,10 +76,30 @@ tw_status twi_log_commands(twi_db *db, const twi_submission *submission,
     return TW_OK;
 }
 
-tw_status twi_log_outcome(twi_db *db, int64_t number, int64_t tick, const char *result,
-                          const char *error) {
-    return TWI_EXECUTE(db, "INSERT OR REPLACE INTO service_outcomes VALUES(?, ?, ?, ?)",
-                       twi_int(number), twi_int(tick), twi_text(result), twi_text(error));
+#define INSERT_OUTCOMES "INSERT OR REPLACE INTO service_outcomes VALUES"
+#define OUTCOME "(?, ?, ?, ?)"
+
+/* `count` is 1 or MANY_ROWS. */
+static tw_status insert_outcomes(twi_db *db, int64_t tick, const twi_outcome *outcomes,
+                                 size_t count) {
+    twi_argument arguments[MANY_ROWS * 4 + 1], *next = arguments;
+    for (size_t i = 0; i < count; i++) {
+        *next++ = twi_int(outcomes[i].number);
+        *next++ = twi_int(tick);
+        *next++ = twi_text(outcomes[i].result);
+        *next++ = twi_text(outcomes[i].error);
+    }
+    *next = (twi_argument){0};
+    return twi_execute(
+        db, count == 1 ? INSERT_OUTCOMES OUTCOME : INSERT_OUTCOMES FOUR(FOUR(OUTCOME)), arguments);
+}
+
+tw_status twi_log_outcomes(twi_db *db, int64_t tick, const twi_outcome *outcomes, size_t count) {
+    for (size_t done = 0, rows; done < count; done += rows) {
+        rows = count - done >= MANY_ROWS ? MANY_ROWS : 1;
+        TW_TRY(insert_outcomes(db, tick, outcomes + done, rows));
+    }
+    return TW_OK;
 }
 
 tw_status twi_log_first_waiting(twi_db *db, const tw_id *world, int64_t number) {

@@ -23,8 +23,12 @@ tw_status twi_log_commands(twi_db *db, const twi_submission *submission,
                            twi_waiting *const *commands, size_t count);
 
 /* `result` is JSON; one of it and `error` is NULL. */
-tw_status twi_log_outcome(twi_db *db, int64_t number, int64_t tick, const char *result,
-                          const char *error);
+typedef struct twi_outcome {
+    int64_t number;
+    const char *result, *error;
+} twi_outcome;
+
+tw_status twi_log_outcomes(twi_db *db, int64_t tick, const twi_outcome *outcomes, size_t count);
 
 /* Notes that no command of the world below that number waits. */
 tw_status twi_log_first_waiting(twi_db *db, const tw_id *world, int64_t number);

@@ -11,15 +11,24 @@ typedef struct outcomes {
     tw_bytes records; /* for each, its number, whether it applied, and its result or error */
 } outcomes;
 
+static twi_outcome take_outcome(twi_reader *reader) {
+    int64_t number = (int64_t)twi_take_u64(reader);
+    bool applied = twi_take_u8(reader);
+    const char *text = (const char *)reader->at;
+    twi_take(reader, strlen(text) + 1);
+    return (twi_outcome){number, applied ? text : NULL, applied ? NULL : text};
+}
+
 static tw_status log_outcomes(twi_db *db, void *user) {
     const outcomes *o = user;
     twi_reader reader = {.at = o->records.data, .left = o->records.size};
     while (reader.left > 0) {
-        int64_t number = (int64_t)twi_take_u64(&reader);
-        bool applied = twi_take_u8(&reader);
-        const char *text = (const char *)reader.at;
-        twi_take(&reader, strlen(text) + 1);
-        TW_TRY(twi_log_outcome(db, number, o->tick, applied ? text : NULL, applied ? NULL : text));
+        twi_outcome some[256];
+        size_t count = 0;
+        while (reader.left > 0 && count < TWI_LENGTH(some)) {
+            some[count++] = take_outcome(&reader);
+        }
+        TW_TRY(twi_log_outcomes(db, o->tick, some, count));
     }
     return twi_log_first_waiting(db, &o->world, o->first_waiting);
 }

@@ -364,3 +364,14 @@ def test_a_player_cannot_jam_the_queue_with_commands_for_later(tickwood):
             player.submit(large)
             assert str(4 << 20) in player.submit(large, status=429)["detail"]
             assert other.run(1)["commands_applied"] == 1
+
+
+def test_each_command_of_a_large_batch_gets_its_own_outcome(server):
+    world = World.create(server)
+    missing = command("despawn", {"entity_id": 9999})
+    sent = world.submit(*[missing if i % 3 == 2 else spawn() for i in range(291)])
+    world.run(1)
+    history = world.get("history", limit=1000)
+    assert [(c["id"], c["applied_tick"]) for c in history] == [(each, 0) for each in sent]
+    assert [c["status"] for c in history] == ["applied", "applied", "failed"] * 97
+    assert [c["result"]["entity_id"] for c in history if c["result"]] == list(range(4, 198))

@@ -245,3 +245,15 @@ def test_sigterm_finishes_the_tick_and_seals(tickwood, server):
     assert not (tickwood.data / "server.json").exists()
     [table] = tickwood.data.glob("archetypes/*.lance")
     assert lance.dataset(table).count_rows() == 3 * (run.result()["final_tick"] + 1)
+
+
+def test_every_json_spells_what_is_not_finite_alike(server):
+    world = World.create(server, params={"n": 0})
+    words = ["NaN", "Infinity", "-Infinity"]
+    world.submit(*map(spawn, words))
+    world.run(1)
+    lines = world.raw("export", format="jsonl").splitlines()
+    traces = [world.get(f"entities/{entity}/trace")["rows"][0] for entity in (1, 2, 3)]
+    pages = world.get("components")["rows"]
+    for rows in (pages, traces, world.get("export", format="json"), map(json.loads, lines)):
+        assert [row["position__x"] for row in rows] == words

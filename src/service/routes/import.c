@@ -65,8 +65,8 @@ static tw_status write_reply(importing *job, const tw_world *world) {
 static tw_status log_import(twi_db *db, void *user) {
     importing *job = user;
     TW_TRY(twi_log_commands(db, &job->submission, &job->command, 1));
-    TW_TRY(twi_log_outcome(db, job->command->number, job->command->tick,
-                           (const char *)job->report.data, NULL));
+    twi_outcome outcome = {job->command->number, (const char *)job->report.data, NULL};
+    TW_TRY(twi_log_outcomes(db, job->command->tick, &outcome, 1));
     return twi_settle_in(db, job->call);
 }
 
