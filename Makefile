@@ -78,6 +78,7 @@ bench: bench-ecs
 bench-all: $(BENCHMARKS)
 
 $(filter-out bench-ecs,$(BENCHMARKS)): need-python
+bench-rest: need-wrk
 $(BENCHMARKS): bench-%: configure-bench
 	@cmake --build build-bench >&2
 	@bench/$*/run build-bench
