@@ -93,7 +93,7 @@ static void print_threads(void) {
         movers((tw_world_options){0}, 100), movers((tw_world_options){.threads = 2}, 100)};
     must(tw_add_processor(worlds[0], swirl, 0));
     must(tw_add_processor(worlds[1], swirl, 0));
-    time_pair(step, 4, worlds[0], worlds[1], results);
+    time_pair(step, 20, worlds[0], worlds[1], results);
     printf("| a second thread on a compute-bound tick, 250k | %.2fx |\n", results[0] / results[1]);
     time_pair(step, 10000, worlds[2], worlds[3], results);
     printf("| a tick of 100 entities, with one thread and with two | %.0f ns, %.0f ns |\n",
