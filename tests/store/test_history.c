@@ -54,10 +54,10 @@ RIG_TEST(the_most_types_and_a_wide_aligned_one_read_back) {
     static uint16_t numbers[TW_MAX_TYPES - 1];
     tw_world *world = NULL, *past = NULL;
     assert_ok(tw_create(NULL, &world));
-    for (uint16_t i = 0; i < TW_MAX_TYPES - 1; i++) {
+    for (size_t i = 0; i < TW_MAX_TYPES - 1; i++) {
         char name[16];
         snprintf(name, sizeof name, "T%u", (unsigned)i);
-        numbers[i] = i;
+        numbers[i] = (uint16_t)i;
         values[i] = (tw_value){.data = &numbers[i]};
         assert_ok(tw_define(world, &(tw_type){.name = name, .fields = &field, .field_count = 1},
                             &values[i].type));
