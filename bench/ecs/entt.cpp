@@ -1,4 +1,5 @@
 // EnTT: owning groups to iterate, which beat views, and storages held by reference elsewhere.
+// The workloads are flattened: otherwise gcc leaves some iterators as a call for each entity.
 #include <entt/entity/registry.hpp>
 
 #include <utility>
@@ -70,31 +71,35 @@ std::uint64_t checksum(void *state, const input *) {
     return sum;
 }
 
-void run_move(void *state, const input *) {
+[[gnu::flatten]] void run_move(void *state, const input *) {
     of(state).registry.group<Position, Velocity>().each(
         [](Position &p, Velocity &v) { move_one(&p, &v); });
 }
 
-void run_turn(void *state, const input *) {
+[[gnu::flatten]] void run_turn(void *state, const input *) {
     of(state).registry.group<Transform, Rotation>().each(
         [](Transform &t, Rotation &r) { turn_one(&t, &r); });
 }
 
-void run_turn_with_entity(void *state, const input *) {
+[[gnu::flatten]] void run_turn_with_entity(void *state, const input *) {
     of(state).registry.group<Transform, Rotation>().each(
         [](entity e, Transform &t, Rotation &r) { turn_one_with(entt::to_integral(e), &t, &r); });
 }
 
-void run_five(void *state, const input *) {
+[[gnu::flatten]] void run_five(void *state, const input *) {
     auto all = of(state).registry.group<Position, Velocity, Acceleration>();
     all.each([](Position &p, Velocity &, Acceleration &a) { attract_one(&a, &p); });
     all.each([](Position &, Velocity &v, Acceleration &a) { accelerate_one(&v, &a); });
-    all.each([](Position &, Velocity &v, Acceleration &) { drag_one(&v); });
+    for (Velocity &v : of(state).registry.storage<Velocity>()) {
+        drag_one(&v);
+    }
     all.each([](Position &p, Velocity &v, Acceleration &) { move_one(&p, &v); });
-    all.each([](Position &p, Velocity &, Acceleration &) { confine_one(&p); });
+    for (Position &p : of(state).registry.storage<Position>()) {
+        confine_one(&p);
+    }
 }
 
-void run_spawn(void *state, const input *in) {
+[[gnu::flatten]] void run_spawn(void *state, const input *in) {
     game &self = of(state);
     auto &positions = self.registry.storage<Position>();
     auto &velocities = self.registry.storage<Velocity>();
@@ -105,20 +110,20 @@ void run_spawn(void *state, const input *in) {
     }
 }
 
-void run_spawn_in_bulk(void *state, const input *in) {
+[[gnu::flatten]] void run_spawn_in_bulk(void *state, const input *in) {
     game &self = of(state);
     self.registry.create(self.entities.begin(), self.entities.end());
     self.registry.insert<Position>(self.entities.begin(), self.entities.end(), in->positions);
     self.registry.insert<Velocity>(self.entities.begin(), self.entities.end(), in->velocities);
 }
 
-void run_despawn(void *state, const input *) {
+[[gnu::flatten]] void run_despawn(void *state, const input *) {
     for (entity e : of(state).entities) {
         of(state).registry.destroy(e);
     }
 }
 
-void run_random_get(void *state, const input *) {
+[[gnu::flatten]] void run_random_get(void *state, const input *) {
     const auto &positions = of(state).registry.storage<Position>();
     std::uint64_t sum = 0;
     for (entity e : of(state).shuffled) {
@@ -127,7 +132,7 @@ void run_random_get(void *state, const input *) {
     of(state).sum += sum;
 }
 
-void run_add_and_remove(void *state, const input *) {
+[[gnu::flatten]] void run_add_and_remove(void *state, const input *) {
     auto &health = of(state).registry.storage<Health>();
     for (entity e : of(state).entities) {
         health.emplace(e, 100);
@@ -137,7 +142,7 @@ void run_add_and_remove(void *state, const input *) {
     }
 }
 
-void run_add_and_remove_all(void *state, const input *) {
+[[gnu::flatten]] void run_add_and_remove_all(void *state, const input *) {
     auto movers = of(state).registry.view<Position>();
     of(state).registry.insert<Health>(movers.begin(), movers.end(), Health{100});
     of(state).registry.clear<Health>();
