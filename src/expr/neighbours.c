@@ -1,6 +1,8 @@
 /* Aggregates over neighbours. The members are copied into a spatial index first. Then each tile
  * of entities looks for its neighbours, and the pairs so found fill tiles of their own. */
+#include <inttypes.h>
 #include <math.h>
+#include <stdatomic.h>
 
 #include "expr/run.h"
 
@@ -92,12 +94,13 @@ tw_status twi_index_neighbours(const twi_aggregate *aggregate, const twi_context
 
 /* ---- Searching ---- */
 
-enum { USUAL_NEIGHBOURS = 128 };
+enum { USUAL_NEIGHBOURS = 128, NEIGHBOURS_IN_ANY_WORLD = 1 << 27, NEIGHBOURS_PER_ENTITY = 1024 };
 
 typedef struct twi_pairs {
     const twi_aggregate *aggregate;
-    const twi_tally *tally;
+    twi_tally *tally;
     const twi_run *outer;
+    size_t found;                         /* neighbours of the outer rows so far */
     twi_total totals[TWI_MOST_TILE_ROWS]; /* for each outer row */
 
     /* The tile of pairs that is being filled. */
@@ -135,6 +138,20 @@ static tw_status check_crowd(size_t count, double radius) {
     return TW_OK;
 }
 
+/* Crowds that are each within the limit can still make the work grow as the square of the world. */
+static tw_status check_total(const twi_pairs *pairs, const tw_world *world) {
+    uint64_t total = atomic_fetch_add(&pairs->tally->found, pairs->found) + pairs->found;
+    uint64_t limit =
+        NEIGHBOURS_IN_ANY_WORLD + (uint64_t)NEIGHBOURS_PER_ENTITY * tw_entity_count(world);
+    if (total > limit) {
+        return tw_fail(TW_LIMIT,
+                       "a \"within\" finds more than %" PRIu64
+                       " neighbours in all; use a smaller radius",
+                       limit);
+    }
+    return TW_OK;
+}
+
 static const tw_neighbour *search(twi_run *run, twi_pairs *pairs, double x, double y, double radius,
                                   size_t *count) {
     for (;;) {
@@ -164,11 +181,13 @@ static void pair_row(twi_run *run, twi_pairs *pairs, size_t row, double x, doubl
     if (pairs->tally->marks.count > 0) {
         size_t all = tw_space_count(pairs->tally->space, x, y, radius);
         run->status = check_crowd(all, radius);
+        pairs->found += all;
         pairs->totals[row].count = (int64_t)all - (all > 0 && is_marked(pairs->tally, self));
         return;
     }
     size_t count;
     const tw_neighbour *found = search(run, pairs, x, y, radius, &count);
+    pairs->found += count;
     for (size_t i = 0; i < count; i++) {
         const twi_cell *member =
             pairs->tally->members.items + found[i].point * aggregate->member_outputs;
@@ -189,6 +208,7 @@ static void aggregate_neighbours(const twi_step *step, twi_run *outer) {
     pairs.aggregate = aggregate;
     pairs.tally = &outer->context->tallies[aggregate->index];
     pairs.outer = outer;
+    pairs.found = 0;
     pairs.count = 0;
     memset(pairs.totals, 0, outer->count * sizeof *pairs.totals);
     memset(&pairs.many, 0, sizeof pairs.many);
@@ -200,12 +220,18 @@ static void aggregate_neighbours(const twi_step *step, twi_run *outer) {
     twi_cells y = twi_cells_of(outer, step->in[1]);
     twi_cells if_empty = twi_cells_of(outer, step->in[2]);
     twi_cells guard = twi_cells_of(outer, step->in[TWI_GUARD]);
+    if (run.status == TW_OK) { /* other chunks still run after a failure */
+        run.status = check_total(&pairs, outer->context->world);
+    }
     for (size_t row = 0; row < outer->count && run.status == TW_OK; row++) {
         if (!step->in[TWI_GUARD].offset || twi_cell_at(guard, row).u) {
             pair_row(&run, &pairs, row, twi_cell_at(x, row).f, twi_cell_at(y, row).f);
         }
     }
     fold_pairs(&run, &pairs);
+    if (run.status == TW_OK) {
+        run.status = check_total(&pairs, outer->context->world);
+    }
     for (size_t row = 0; row < outer->count; row++) {
         outer->frame[step->out.offset + row] =
             twi_total_result(aggregate->fold, &pairs.totals[row], twi_cell_at(if_empty, row));

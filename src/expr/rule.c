@@ -103,7 +103,7 @@ static tw_status compile_rule(const tw_world *world, const tw_expr_rule *rule,
 
 /* Runs the unit on a chunk's rows from `first_index` on. */
 static void run_rows(const tw_expr *unit, const tw_chunk *chunk, twi_context *context) {
-    const twi_survey *survey = chunk->prepared;
+    twi_survey *survey = chunk->prepared;
     size_t first = context->first_index - twi_min(context->first_index, chunk->first_row);
     context->world = chunk->world;
     context->processor_chunk = chunk;

@@ -21,13 +21,14 @@ typedef struct twi_tally {
     tw_space *space;
     TWI_ARRAY(twi_cell) members; /* the outputs of each point in the space */
     TWI_ARRAY(uint64_t) marks;   /* perhaps a bit for each id, set for those in the space */
+    _Atomic uint64_t found;      /* neighbours so far, by all entities on all threads */
 } twi_tally;
 
 /* What is the same for all programs of one evaluation. */
 typedef struct twi_context {
     const tw_world *world;
     const tw_chunk *processor_chunk; /* NULL outside a processor */
-    const twi_tally *tallies;
+    twi_tally *tallies;
     uint64_t stream;
     int64_t tick;
     size_t first_index; /* the row at which `index` is 0 */

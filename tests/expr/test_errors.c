@@ -247,6 +247,16 @@ TEST(a_crowd_is_refused) {
     tw_destroy(&world);
 }
 
+TEST(work_that_grows_as_the_square_of_the_world_is_refused) {
+    tw_world *world = new_world(NULL);
+    spawn(world, "12500", "position.x = 0; result.f = 0");
+    assert_fails(apply(world, "result.f = count(within 1)"), TW_FAILED,
+                 "more than 147017728 neighbours in all");
+    assert_ok(apply(world, "result.f = entity_id <= 500 ? count(within 1) : 0"));
+    assert_holds(world, "max(result.f) == 12499");
+    tw_destroy(&world);
+}
+
 static const char *const programs[][40] = {
     {"let", "a",        "=",      "count", "(", "Infected", "and", "chance", "(",   "dt",
      ")",   "within",   "radius", ")",     ";", "if",       "a",   ">",      "1",   "then",
@@ -353,6 +363,7 @@ int main(void) {
         cmocka_unit_test(wrong_spaces_and_arguments),
         cmocka_unit_test(limits),
         cmocka_unit_test(a_crowd_is_refused),
+        cmocka_unit_test(work_that_grows_as_the_square_of_the_world_is_refused),
         cmocka_unit_test(noise_is_run_or_refused),
         cmocka_unit_test(any_allocation_may_fail),
         cmocka_unit_test(brackets_do_not_hide_the_length_of_a_path),
