@@ -11,6 +11,8 @@
  */
 enum { TRIAL_NANOSECONDS = 5000, WORTH_SPREADING = 30000, BATCHES_PER_THREAD = 16 };
 
+enum { ROWS_BEYOND_CACHE = 1 << 17 };
+
 static tw_status find_resources(const tw_world *world, twi_stage *stage) {
     const tw_query *query = &stage->entry->code->processor.query;
     for (size_t i = 0; i < query->term_count; i++) {
@@ -96,6 +98,33 @@ static const twi_hit *earliest_hit(const twi_pass *pass) {
     return earliest;
 }
 
+static void add_stream(twi_stop *stop, uint16_t index) {
+    const twi_column *column = index != TWI_ABSENT ? stop->archetype->columns[index] : NULL;
+    bool is_new = column && twi_is_small(column->format.item_size);
+    for (size_t i = 0; i < stop->stream_count; i++) {
+        is_new &= stop->streams[i] != index;
+    }
+    if (is_new && stop->stream_count < TWI_MOST_STREAMS) {
+        stop->streams[stop->stream_count++] = index;
+    }
+}
+
+/* Prefetching pays when the rows are out of cache, and there are several processors, all compiled
+ * loops that are cheap to call, for the loads to hide behind. */
+static void plan_streams(const twi_pass *pass, twi_stop *stop) {
+    const twi_visit *visits = pass->visits.items + stop->first_visit;
+    bool pays = stop->visit_count >= 3 &&
+                (stop->archetype->rows >= ROWS_BEYOND_CACHE || pass->world->family->always_spread);
+    for (size_t v = 0; pays && v < stop->visit_count; v++) {
+        pays = visits[v].stage->entry->code->processor.run_avx2 != NULL;
+    }
+    for (size_t v = 0; pays && v < stop->visit_count; v++) {
+        for (size_t i = 0; i < visits[v].stage->match->term_count; i++) {
+            add_stream(stop, visits[v].hit->indexes[i]);
+        }
+    }
+}
+
 static tw_status plan_stop(twi_pass *pass, uint32_t number) {
     tw_world *world = pass->world;
     bool has_rows = twi_archetype_at(&world->state, number)->rows > 0;
@@ -114,6 +143,7 @@ static tw_status plan_stop(twi_pass *pass, uint32_t number) {
     }
     if (has_rows) {
         stop.archetype = twi_archetype_at(&world->state, number);
+        plan_streams(pass, &stop);
         pass->stops.items[pass->stops.count++] = stop;
         pass->visits.count += stop.visit_count;
         pass->chunk_count += twi_chunk_count(stop.archetype);

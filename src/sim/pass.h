@@ -29,12 +29,16 @@ typedef struct twi_visit {
     const twi_hit *hit;
 } twi_visit;
 
+enum { TWI_MOST_STREAMS = 8 };
+
 /* An archetype with work to do. The chunks of all stops are numbered in one sequence. */
 typedef struct twi_stop {
     tw_archetype *archetype;
     size_t first_chunk;
     size_t first_visit;
     size_t visit_count;
+    size_t stream_count; /* columns to prefetch; 0 if its chunks are run whole */
+    uint16_t streams[TWI_MOST_STREAMS];
 } twi_stop;
 
 typedef struct twi_pass {

@@ -6,6 +6,10 @@
 #include "base/clock.h"
 #include "sim/pass.h"
 
+/* On a whole chunk, the first of several fused processors would wait for memory and the rest would
+ * leave it idle. So they take turns on this many rows, while the next so many are being loaded. */
+enum { TILE_ROWS = 256 };
+
 /* Fused processors take turns, so only the thread knows which of them is running. */
 static _Thread_local const tw_worker *current_worker;
 
@@ -145,22 +149,40 @@ static void run_visit(tw_worker *worker, tw_archetype *archetype, const twi_visi
     }
 }
 
+/* Starts loading the tile at `row` in the columns that fall to one visit, counted from the last. */
+static void prefetch_tile(const twi_stop *stop, size_t visit, size_t row) {
+    for (size_t i = stop->visit_count - 1 - visit; i < stop->stream_count; i += stop->visit_count) {
+        const twi_column *column = stop->archetype->columns[stop->streams[i]];
+        const uint8_t *data = twi_column_at(column, row);
+        for (size_t at = 0, size = TILE_ROWS * column->format.item_size; at < size;
+             at += TWI_LINE) {
+            TWI_PREFETCH(data + at);
+        }
+    }
+}
+
 /* After a failure the other chunks still run, since one of them may fail earlier in order. */
 static void run_chunk(tw_worker *worker, const twi_stop *stop, size_t number, tw_chunk *chunk) {
     tw_archetype *archetype = stop->archetype;
     const twi_visit *visits = worker->pass->visits.items + stop->first_visit;
+    size_t row = number << archetype->shape->shift;
+    size_t end = row + twi_chunk_size(archetype, number);
     /* With threads, another may be replacing the next chunk's blocks. */
-    bool may_look_ahead =
-        worker->pass->workers.count == 1 && number + 1 < twi_chunk_count(archetype);
-    chunk->first_row = number << archetype->shape->shift;
-    chunk->count = twi_chunk_size(archetype, number);
-    chunk->entities = (const tw_entity *)archetype->entities->blocks[number];
-    worker->has_failed_here = false;
-    for (size_t v = 0; v < stop->visit_count && !worker->has_failed_here; v++) {
-        if (may_look_ahead) {
-            twi_prefetch_chunk(archetype, visits[v].stage->match, visits[v].hit, number + 1);
+    size_t horizon = worker->pass->workers.count == 1 ? archetype->rows : end;
+    bool is_tiled = stop->stream_count > 0 && end - row > TILE_ROWS;
+    for (; row < end; row += chunk->count) {
+        chunk->first_row = row;
+        chunk->count = is_tiled ? twi_min(TILE_ROWS, end - row) : end - row;
+        chunk->entities = (const tw_entity *)twi_column_at(archetype->entities, row);
+        worker->has_failed_here = false;
+        for (size_t v = 0; v < stop->visit_count && !worker->has_failed_here; v++) {
+            if (is_tiled && row + 2 * (size_t)TILE_ROWS <= horizon) {
+                prefetch_tile(stop, v, row + TILE_ROWS);
+            } else if (!is_tiled && end < horizon) {
+                twi_prefetch_chunk(archetype, visits[v].stage->match, visits[v].hit, number + 1);
+            }
+            run_visit(worker, archetype, &visits[v], chunk);
         }
-        run_visit(worker, archetype, &visits[v], chunk);
     }
 }
 
