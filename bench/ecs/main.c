@@ -1,10 +1,10 @@
 /* Tickwood beside plain arrays, flecs and EnTT.
  *
- * For each workload every contender builds the same scene. Then, in each round, they take turns:
- * one untimed run to bring their data back into cache, and timed runs for at least a few
- * milliseconds. A workload that uses its scene up gets a new one each round. The figure is the
- * median of the rounds, and the contenders' checksums must agree. An argument picks the workloads
- * whose names contain it. */
+ * For each workload every contender builds the same scene. Then, in each round, they take turns,
+ * in an order that changes by the round: untimed runs to bring their data back into cache, and
+ * as many timed ones, for a few milliseconds at least. A workload that uses its scene up gets a new
+ * one each round. The figure is the median of the rounds, and the contenders' checksums must agree.
+ * An argument picks the workloads whose names contain it. */
 #include <malloc.h>
 #include <stdio.h>
 
@@ -106,17 +106,20 @@ static void measure(const workload *load, const contender *const *field, size_t 
     double samples[MOST_CONTENDERS][ROUNDS] = {0};
     for (size_t round = 0; round < rounds; round++) {
         uint64_t expected = 0;
-        for (size_t c = 0; c < count; c++) {
+        bool has_expected = false;
+        for (size_t turn = 0; turn < count; turn++) {
+            size_t c = (round + (round % 2 ? count - turn : turn)) % count;
             const contender *who = field[c];
             if (!who->run[in.operation]) {
                 continue;
             }
             worlds[c] = worlds[c] ? worlds[c] : who->create(&in);
-            time_round(who, worlds[c], &in, is_used_up ? 0 : 1);
+            time_round(who, worlds[c], &in, is_used_up ? 0 : load->repeats);
             samples[c][round] = time_round(who, worlds[c], &in, load->repeats);
             if (is_used_up || round + 1 == rounds) {
                 uint64_t checksum = who->checksum(worlds[c], &in);
-                expected = c == 0 ? checksum : expected;
+                expected = has_expected ? expected : checksum;
+                has_expected = true;
                 if (checksum != expected) {
                     give_up("the contenders' results differ");
                 }
