@@ -5,6 +5,7 @@ option(TICKWOOD_CORE_ONLY "Build only libtickwood, which needs no other library"
 option(TICKWOOD_PYTHON "Build the Python package" OFF)
 option(TICKWOOD_TESTS "Build the tests and the examples" OFF)
 option(TICKWOOD_BENCH "Build the benchmarks" OFF)
+option(TICKWOOD_FUZZ "Link the tests in tests/fuzz with libFuzzer" OFF)
 option(TICKWOOD_WERROR "Treat warnings as errors" OFF)
 set(TICKWOOD_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 

@@ -15,11 +15,13 @@ options-asan = $(CHECKED) -DCMAKE_C_COMPILER=gcc -DTICKWOOD_SANITIZE=address,und
 options-tsan = $(CHECKED) -DCMAKE_C_COMPILER=gcc -DTICKWOOD_SANITIZE=thread
 options-gcc = $(CHECKED) -DCMAKE_C_COMPILER=gcc -DTICKWOOD_PYTHON=ON
 options-clang = $(CHECKED) -DCMAKE_C_COMPILER=clang -DTICKWOOD_BENCH=ON -DTICKWOOD_PYTHON=ON
+options-fuzz = $(CHECKED) -DCMAKE_C_COMPILER=clang -DTICKWOOD_FUZZ=ON \
+               -DTICKWOOD_SANITIZE=address,undefined,fuzzer-no-link
 options-bench = -DTICKWOOD_BENCH=ON -DTICKWOOD_PYTHON=ON
 
 .NOTPARALLEL:
 .PHONY: all demo test test-asan test-tsan test-gcc test-clang test-python test-cluster \
-        format lint lint-web bench bench-all $(BENCHMARKS) clean
+        fuzz format lint lint-web bench bench-all $(BENCHMARKS) clean
 
 all: need-build
 	@cmake -S . -B build -G Ninja --log-level=WARNING
@@ -56,6 +58,11 @@ test-cluster: configure-gcc need-cluster
 	cmake --build build-gcc --target readers_scene tickwood_program tickwood_python
 	TICKWOOD_BUILD=build-gcc pytest tests/cluster
 
+# Each parser under libFuzzer, ASan and UBSan, for FUZZ_SECONDS each.
+FUZZ_SECONDS ?= 300
+fuzz: configure-fuzz
+	tests/fuzz/run build-fuzz $(FUZZ_SECONDS)
+
 format: need-lint need-python need-web
 	@clang-format -i $(call files,'*.c' '*.h' '*.cpp')
 	ruff format
@@ -86,7 +93,8 @@ $(BENCHMARKS): bench-%: configure-bench
 clean:
 	rm -rf build build-*/
 
-configure-asan configure-tsan configure-gcc configure-clang: need-test
+configure-asan configure-tsan configure-gcc configure-clang configure-fuzz: need-test
+configure-fuzz: need-fuzz
 configure-gcc configure-clang configure-bench: need-python-headers
 configure-%: need-build
 	@cmake -S . -B build-$* -G Ninja --log-level=WARNING $(options-$*) >&2
