@@ -164,7 +164,7 @@ static twi_output compile_period(twi_scope *outer, const twi_node *node) {
 }
 
 /* The load of a coordinate that is just a field, as it stood at the start; otherwise NULL. */
-static const twi_column *stored_column(twi_value value) {
+static const twi_expr_column *stored_column(twi_value value) {
     const twi_instruction *instructions = value.scope->code.instructions.items;
     const twi_instruction *last = &instructions[value.id];
     const twi_instruction *load = last->op == TWI_OP_TO_FLOAT ? &instructions[last->in[0]] : last;
@@ -173,8 +173,8 @@ static const twi_column *stored_column(twi_value value) {
 
 /* Whether the entity that asks still has the coordinate that the index has for it. */
 static bool has_stayed(twi_value asking, twi_value indexed) {
-    const twi_column *a = stored_column(asking);
-    const twi_column *b = stored_column(indexed);
+    const twi_expr_column *a = stored_column(asking);
+    const twi_expr_column *b = stored_column(indexed);
     return a && b && a->offset == b->offset &&
            asking.scope->program->query.terms[a->term].type ==
                indexed.scope->program->query.terms[b->term].type;

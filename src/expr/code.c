@@ -2,8 +2,8 @@
 
 #include "base/hash.h"
 
-void twi_open_code(twi_code *code, twi_draft *draft) {
-    *code = (twi_code){.draft = draft, .ids = {.allocator = &draft->arena.allocator}};
+void twi_open_code(twi_expr_code *code, twi_draft *draft) {
+    *code = (twi_expr_code){.draft = draft, .ids = {.allocator = &draft->arena.allocator}};
     TWI_DRAFT_APPEND(draft, &draft->arena, &code->instructions, (twi_instruction){0});
 }
 
@@ -11,7 +11,7 @@ static uint64_t hash_of(const twi_instruction *instruction) {
     return twi_hash(instruction, sizeof *instruction) | 1;
 }
 
-twi_id twi_find_instruction(const twi_code *code, const twi_instruction *instruction) {
+twi_id twi_find_instruction(const twi_expr_code *code, const twi_instruction *instruction) {
     const twi_map_entry *entry = twi_map_find(&code->ids, hash_of(instruction));
     const void *known = entry ? &code->instructions.items[entry->number] : NULL;
     /* By their bits, so that 0.0 and -0.0 differ. NOLINTNEXTLINE(bugprone-suspicious-memory-*) */
@@ -19,7 +19,7 @@ twi_id twi_find_instruction(const twi_code *code, const twi_instruction *instruc
     return is_same ? (twi_id)entry->number : 0;
 }
 
-twi_id twi_write_instruction(twi_code *code, twi_instruction instruction) {
+twi_id twi_write_instruction(twi_expr_code *code, twi_instruction instruction) {
     twi_draft *draft = code->draft;
     if (draft->status != TW_OK) {
         return 0;
@@ -46,7 +46,7 @@ twi_id twi_write_instruction(twi_code *code, twi_instruction instruction) {
     return (twi_id)entry->number;
 }
 
-twi_output twi_add_output(twi_code *code, twi_id id) {
+twi_output twi_add_output(twi_expr_code *code, twi_id id) {
     for (size_t i = 0; i < code->outputs.count; i++) {
         if (code->outputs.items[i] == id) {
             return (twi_output)i;
@@ -57,7 +57,7 @@ twi_output twi_add_output(twi_code *code, twi_id id) {
     return output;
 }
 
-uint32_t *twi_count_uses(const twi_code *code) {
+uint32_t *twi_count_uses(const twi_expr_code *code) {
     size_t count = code->instructions.count;
     uint32_t *uses = twi_draft_alloc(code->draft, &code->draft->arena, count * sizeof *uses);
     if (!uses) {
@@ -69,7 +69,7 @@ uint32_t *twi_count_uses(const twi_code *code) {
     for (size_t id = count - 1; id > 0; id--) {
         const twi_instruction *instruction = &code->instructions.items[id];
         uses[id] += instruction->op >= TWI_FIRST_ACTING_OP;
-        for (size_t i = 0; uses[id] && i < TWI_INPUTS; i++) {
+        for (size_t i = 0; uses[id] && i < TWI_OPERANDS; i++) {
             uses[instruction->in[i]]++;
         }
     }

@@ -11,41 +11,41 @@ typedef uint32_t twi_id;
 
 typedef struct twi_instruction {
     twi_op op;
-    twi_id in[TWI_INPUTS];
+    twi_id in[TWI_OPERANDS];
     uint32_t is_uniform; /* wide, to leave no padding */
     twi_detail detail;
 } twi_instruction;
 
-typedef struct twi_code {
+typedef struct twi_expr_code {
     twi_draft *draft;
     TWI_ARRAY(twi_instruction) instructions;
     TWI_ARRAY(twi_id) outputs;
     twi_map ids; /* by the hash of their instructions */
-} twi_code;
+} twi_expr_code;
 
-void twi_open_code(twi_code *code, twi_draft *draft);
+void twi_open_code(twi_expr_code *code, twi_draft *draft);
 
 /* Appends an instruction, unless the code has the same one already. 0 after a failure. */
-twi_id twi_write_instruction(twi_code *code, twi_instruction instruction);
+twi_id twi_write_instruction(twi_expr_code *code, twi_instruction instruction);
 
 /* 0 if the code has no such instruction. */
-twi_id twi_find_instruction(const twi_code *code, const twi_instruction *instruction);
+twi_id twi_find_instruction(const twi_expr_code *code, const twi_instruction *instruction);
 
 /* Keeps a value in its register until the tile is done. */
-twi_output twi_add_output(twi_code *code, twi_id id);
+twi_output twi_add_output(twi_expr_code *code, twi_id id);
 
-static inline bool twi_is_uniform(const twi_code *code, twi_id id) {
+static inline bool twi_is_uniform(const twi_expr_code *code, twi_id id) {
     return id == 0 || code->instructions.items[id].is_uniform;
 }
 
 /* For each instruction, how many times its value is needed; one that acts needs itself. NULL after
  * a failure. */
-uint32_t *twi_count_uses(const twi_code *code);
+uint32_t *twi_count_uses(const twi_expr_code *code);
 
 /* Rewrites the code to do the same in fewer steps. Returns the program's spread. */
-size_t twi_fuse(twi_code *code);
+size_t twi_fuse(twi_expr_code *code);
 
 /* Turns the code into the program's steps, which are kept in `arena`. */
-void twi_plan(twi_code *code, twi_expr_arena *arena, twi_program *program);
+void twi_plan(twi_expr_code *code, twi_expr_arena *arena, twi_program *program);
 
 #endif

@@ -25,8 +25,8 @@
 
 /* ---- Single items ---- */
 
-twi_cell twi_read_cell(tw_kind kind, const void *item) {
-    twi_cell cell = {0};
+twi_expr_cell twi_read_cell(tw_kind kind, const void *item) {
+    twi_expr_cell cell = {0};
     switch (kind) {
 #define READ(KIND, Type, member)                                                                   \
     case TW_##KIND:                                                                                \
@@ -43,7 +43,7 @@ twi_cell twi_read_cell(tw_kind kind, const void *item) {
     return cell;
 }
 
-tw_status twi_write_cell(const tw_world *world, tw_kind kind, void *item, twi_cell cell) {
+tw_status twi_write_cell(const tw_world *world, tw_kind kind, void *item, twi_expr_cell cell) {
     switch (kind) {
 #define WRITE(KIND, Type, member)                                                                  \
     case TW_##KIND:                                                                                \
@@ -65,7 +65,7 @@ tw_status twi_write_cell(const tw_world *world, tw_kind kind, void *item, twi_ce
 
 /* ---- Columns of numbers ---- */
 
-static inline void *tile_start(const twi_run *run, const twi_column *column) {
+static inline void *tile_start(const twi_run *run, const twi_expr_column *column) {
     return (char *)run->chunk->columns[column->term] + run->first * column->stride + column->offset;
 }
 
@@ -84,22 +84,22 @@ static inline void *tile_start(const twi_run *run, const twi_column *column) {
     }
 
 #define BOTH_KERNELS(name)                                                                         \
-    static void name##_plain(const twi_step *step, twi_run *run) {                                 \
+    static void name##_plain(const twi_expr_step *step, twi_run *run) {                            \
         name(step, run);                                                                           \
     }                                                                                              \
-    TW_I_AVX2 static void name##_avx2(const twi_step *step, twi_run *run) {                        \
+    TW_I_AVX2 static void name##_avx2(const twi_expr_step *step, twi_run *run) {                   \
         name(step, run);                                                                           \
     }
 
 #define LOAD(KIND, Type, member)                                                                   \
-    TW_INLINE void load_##KIND##_loop(size_t pitch, twi_cell *restrict out,                        \
+    TW_INLINE void load_##KIND##_loop(size_t pitch, twi_expr_cell *restrict out,                   \
                                       const Type *restrict items, size_t count) {                  \
         UNROLLED for (size_t i = 0; i < count; i++) {                                              \
             out[i].member = items[i * pitch]; /* NOLINT(bugprone-signed-char-misuse) */            \
         }                                                                                          \
     }                                                                                              \
-    TW_INLINE void load_##KIND(const twi_step *step, twi_run *run) {                               \
-        const twi_column *column = &step->detail.column;                                           \
+    TW_INLINE void load_##KIND(const twi_expr_step *step, twi_run *run) {                          \
+        const twi_expr_column *column = &step->detail.column;                                      \
         BY_PITCH(column->stride / sizeof(Type), load_##KIND##_loop, run->frame + step->out.offset, \
                  tile_start(run, column), run->count)                                              \
     }                                                                                              \
@@ -108,12 +108,12 @@ NUMBERS(LOAD)
 
 #define STORE(KIND, Type, member)                                                                  \
     TW_INLINE void store_##KIND##_loop(size_t pitch, Type *restrict items,                         \
-                                       const twi_cell *restrict in, size_t count) {                \
+                                       const twi_expr_cell *restrict in, size_t count) {           \
         UNROLLED for (size_t i = 0; i < count; i++) {                                              \
             items[i * pitch] = (Type)in[i].member;                                                 \
         }                                                                                          \
     }                                                                                              \
-    TW_INLINE void store_##KIND(const twi_step *step, twi_run *run) {                              \
+    TW_INLINE void store_##KIND(const twi_expr_step *step, twi_run *run) {                         \
         Type *items = tile_start(run, &step->detail.column);                                       \
         size_t pitch = step->detail.column.stride / sizeof(Type);                                  \
         twi_cells in = twi_cells_of(run, step->in[0]);                                             \
@@ -139,8 +139,8 @@ NUMBERS(STORE)
             items[i * pitch] = (Type)(items[i * pitch] + amount);                                  \
         }                                                                                          \
     }                                                                                              \
-    TW_INLINE void advance_##KIND(const twi_step *step, twi_run *run) {                            \
-        const twi_column *source = &step->detail.source;                                           \
+    TW_INLINE void advance_##KIND(const twi_expr_step *step, twi_run *run) {                       \
+        const twi_expr_column *source = &step->detail.source;                                      \
         Type *items = tile_start(run, &step->detail.column);                                       \
         size_t pitch = step->detail.column.stride / sizeof(Type);                                  \
         size_t rate_pitch = source->stride / sizeof(Type);                                         \
@@ -159,7 +159,7 @@ ADVANCE(F32, float)
 ADVANCE(F64, double)
 
 /* A count that would overflow is first brought to where it ends up at the limit. */
-TW_INLINE void bump_loop(size_t pitch, int32_t *restrict counts, const twi_cell *restrict mask,
+TW_INLINE void bump_loop(size_t pitch, int32_t *restrict counts, const twi_expr_cell *restrict mask,
                          int32_t amount, size_t count) {
     int32_t low = amount < 0 ? INT32_MIN - amount : INT32_MIN;
     int32_t high = amount > 0 ? INT32_MAX - amount : INT32_MAX;
@@ -171,7 +171,7 @@ TW_INLINE void bump_loop(size_t pitch, int32_t *restrict counts, const twi_cell 
     }
 }
 
-TW_INLINE void bump(const twi_step *step, twi_run *run) {
+TW_INLINE void bump(const twi_expr_step *step, twi_run *run) {
     int32_t *counts = tile_start(run, &step->detail.column);
     size_t pitch = step->detail.column.stride / sizeof *counts;
     twi_cells mask = twi_cells_of(run, step->in[0]);
@@ -192,16 +192,16 @@ static void fail_run(twi_run *run, tw_status status) {
     }
 }
 
-static void load_items(const twi_step *step, twi_run *run) {
-    const twi_column *column = &step->detail.column;
+static void load_items(const twi_expr_step *step, twi_run *run) {
+    const twi_expr_column *column = &step->detail.column;
     const char *items = tile_start(run, column);
     for (size_t i = 0; i < run->count; i++) {
         run->frame[step->out.offset + i] = twi_read_cell(column->kind, items + i * column->stride);
     }
 }
 
-static void store_items(const twi_step *step, twi_run *run) {
-    const twi_column *column = &step->detail.column;
+static void store_items(const twi_expr_step *step, twi_run *run) {
+    const twi_expr_column *column = &step->detail.column;
     char *items = tile_start(run, column);
     twi_cells in = twi_cells_of(run, step->in[0]);
     for (size_t i = 0; i < run->count && !run->stopped; i++) {
@@ -215,7 +215,7 @@ static void store_items(const twi_step *step, twi_run *run) {
     }
 }
 
-static void put(const twi_step *step, twi_run *run) {
+static void put(const twi_expr_step *step, twi_run *run) {
     twi_cells addresses = twi_cells_of(run, step->in[0]);
     twi_cells values = twi_cells_of(run, step->in[1]);
     twi_cells guard = twi_cells_of(run, step->in[2]);
@@ -228,19 +228,20 @@ static void put(const twi_step *step, twi_run *run) {
     }
 }
 
-static void addresses(const twi_step *step, twi_run *run) {
+static void addresses(const twi_expr_step *step, twi_run *run) {
     const char *values = tile_start(run, &step->detail.column);
     for (size_t i = 0; i < run->count; i++) {
-        run->frame[step->out.offset + i] = (twi_cell){.p = values + i * step->detail.column.stride};
+        run->frame[step->out.offset + i] =
+            (twi_expr_cell){.p = values + i * step->detail.column.stride};
     }
 }
 
-static void entities(const twi_step *step, twi_run *run) {
+static void entities(const twi_expr_step *step, twi_run *run) {
     memcpy(run->frame + step->out.offset, run->chunk->entities + run->first,
            run->count * sizeof(tw_entity));
 }
 
-static void row_numbers(const twi_step *step, twi_run *run) {
+static void row_numbers(const twi_expr_step *step, twi_run *run) {
     size_t first = run->chunk->first_row + run->first - run->context->first_index;
     for (size_t i = 0; i < run->count; i++) {
         run->frame[step->out.offset + i].u = first + i;
@@ -248,12 +249,12 @@ static void row_numbers(const twi_step *step, twi_run *run) {
 }
 
 /* A chunk's rows all have the same components. */
-static void has(const twi_step *step, twi_run *run) {
+static void has(const twi_expr_step *step, twi_run *run) {
     bool found = tw_has_key(run->context->world, run->chunk->entities[0], step->detail.type->key);
-    memset(run->frame + step->out.offset, found ? 0xff : 0, run->count * sizeof(twi_cell));
+    memset(run->frame + step->out.offset, found ? 0xff : 0, run->count * sizeof(twi_expr_cell));
 }
 
-static void stop_if_none(const twi_step *step, twi_run *run) {
+static void stop_if_none(const twi_expr_step *step, twi_run *run) {
     run->stopped = !twi_any_true(twi_cells_of(run, step->in[0]), run->count);
 }
 

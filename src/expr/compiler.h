@@ -45,7 +45,7 @@ typedef enum twi_scope_kind {
 
 /* What the statements so far have done to a field. */
 typedef struct twi_assigned {
-    twi_column column;
+    twi_expr_column column;
     twi_id advance; /* the last instruction that changed the column in place, if any */
     twi_id value;   /* a later value, if any, to be stored at the end */
 } twi_assigned;
@@ -58,7 +58,7 @@ struct twi_scope {
     bool is_root;
     twi_scope *outer, *members; /* the two sides of a pair */
     twi_program *program;
-    twi_code code;
+    twi_expr_code code;
     twi_id guard; /* the rows for which the code being written matters; 0 for all */
     TWI_ARRAY(twi_assigned) assigned;
     uint64_t item_writes; /* so far: a read of an array's item is good only until the next */

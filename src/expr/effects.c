@@ -3,7 +3,7 @@
 #include "expr/run.h"
 #include "tickwood/tick.h"
 
-static twi_cell output_at(const twi_run *run, twi_output output, size_t row) {
+static twi_expr_cell output_at(const twi_run *run, twi_output output, size_t row) {
     return twi_cell_at(twi_output_of(run, output), row);
 }
 

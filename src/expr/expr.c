@@ -60,12 +60,12 @@ tw_kind tw_expr_kind(const tw_expr *expr) {
 
 /* ---- Scalars ---- */
 
-static tw_expr_value value_of(tw_kind kind, twi_cell cell) {
+static tw_expr_value value_of(tw_kind kind, twi_expr_cell cell) {
     int64_t integer = kind == TW_F64 ? 0 : kind == TW_BOOL ? cell.i != 0 : cell.i;
     return (tw_expr_value){kind, integer, kind == TW_F64 ? cell.f : (double)integer};
 }
 
-tw_status twi_evaluate(const tw_expr *expr, twi_context context, tw_expr_value *value) {
+tw_status twi_evaluate(const tw_expr *expr, twi_expr_context context, tw_expr_value *value) {
     twi_survey *survey;
     TW_TRY(twi_take_survey(expr, &context, &survey));
     twi_run run;
@@ -149,7 +149,7 @@ tw_status tw_expr_select(const tw_expr *expr, const tw_world *world, const tw_qu
     if (query) {
         TW_TRY(narrow_query(&both, query));
     }
-    twi_context context = twi_context_of(world, STREAM);
+    twi_expr_context context = twi_context_of(world, STREAM);
     twi_survey *survey;
     TW_TRY(twi_take_survey(expr, &context, &survey));
     size_t size = entities->size;

@@ -14,7 +14,7 @@ const char *twi_describe_type(tw_kind type) {
 }
 
 /* NULL unless it is written in the text. */
-static const twi_cell *constant_of(twi_value value) {
+static const twi_expr_cell *constant_of(twi_value value) {
     const twi_instruction *instruction = &value.scope->code.instructions.items[value.id];
     return instruction->op == TWI_OP_CONSTANT ? &instruction->detail.constant : NULL;
 }
@@ -33,7 +33,7 @@ static const char *conversion_hint(tw_kind from, tw_kind to) {
 
 twi_value twi_convert(twi_value value, tw_kind type, const twi_spot *spot) {
     if (type == TW_F64 && is_whole(value.type)) {
-        const twi_cell *constant = constant_of(value);
+        const twi_expr_cell *constant = constant_of(value);
         return constant ? twi_float(value.scope, (double)constant->i)
                         : TWI_EMIT(value.scope, TW_F64, TO_FLOAT, .in = {value.id});
     }
@@ -100,7 +100,7 @@ static twi_value ordering(const char *name, twi_value a, twi_value b) {
 }
 
 static twi_value power(twi_value base, twi_value exponent) {
-    const twi_cell *constant = constant_of(exponent);
+    const twi_expr_cell *constant = constant_of(exponent);
     if (constant && constant->f == 2) {
         return apply(TWI_OP_MULTIPLY_F, TW_F64, base, base);
     }
@@ -177,7 +177,7 @@ static twi_value unary(twi_scope *scope, const twi_node *node) {
         return twi_not(twi_compile_as(scope, node->first, TW_BOOL));
     }
     twi_value value = twi_as_number(twi_compile(scope, node->first), &node->first->spot);
-    const twi_cell *constant = constant_of(value);
+    const twi_expr_cell *constant = constant_of(value);
     if (twi_is_named(node, "+")) {
         return value;
     }

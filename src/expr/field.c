@@ -20,14 +20,15 @@ twi_value twi_own_entity(twi_scope *scope, const twi_spot *spot) {
     return TWI_EMIT(scope, TW_ENTITY, ENTITY, .in = {0});
 }
 
-static twi_column column_of(const twi_reference *field, tw_access access, const twi_spot *spot) {
+static twi_expr_column column_of(const twi_reference *field, tw_access access,
+                                 const twi_spot *spot) {
     twi_scope *scope = field->value.scope;
     twi_need_rows(scope, spot);
-    return (twi_column){twi_require(scope, field->type, TW_ALL, access, spot), field->field->offset,
-                        field->type->size, field->field->kind};
+    return (twi_expr_column){twi_require(scope, field->type, TW_ALL, access, spot),
+                             field->field->offset, field->type->size, field->field->kind};
 }
 
-static twi_assigned *find_assigned(const twi_scope *scope, const twi_column *column) {
+static twi_assigned *find_assigned(const twi_scope *scope, const twi_expr_column *column) {
     for (size_t i = 0; i < scope->assigned.count; i++) {
         if (memcmp(&scope->assigned.items[i].column, column, sizeof *column) == 0) {
             return &scope->assigned.items[i];
@@ -36,7 +37,7 @@ static twi_assigned *find_assigned(const twi_scope *scope, const twi_column *col
     return NULL;
 }
 
-static twi_assigned state_of(const twi_scope *scope, const twi_column *column) {
+static twi_assigned state_of(const twi_scope *scope, const twi_expr_column *column) {
     const twi_assigned *assigned = find_assigned(scope, column);
     return assigned ? *assigned : (twi_assigned){.column = *column};
 }
@@ -48,7 +49,7 @@ static twi_id address_of(const twi_reference *field, const twi_spot *spot) {
         return TWI_EMIT(scope, TW_I64, RESOURCE, .detail.type = field->type).id;
     }
     if (field->owner == TWI_OF_ROW) {
-        twi_column column = column_of(field, TW_READ, spot);
+        twi_expr_column column = column_of(field, TW_READ, spot);
         column.offset = 0;
         return TWI_EMIT(scope, TW_I64, ADDRESS, .detail.column = column).id;
     }
@@ -74,7 +75,7 @@ twi_value twi_read_field(const twi_reference *field, const twi_spot *spot) {
     if (field->owner != TWI_OF_ROW) {
         return fetch(scope, address_of(field, spot), field->field->offset, field->field->kind);
     }
-    twi_column column = column_of(field, TW_READ, spot);
+    twi_expr_column column = column_of(field, TW_READ, spot);
     tw_kind type = twi_type_of_kind(column.kind);
     twi_assigned state = state_of(scope, &column);
     return state.value
@@ -157,7 +158,7 @@ static const twi_instruction *fresh_load(const twi_scope *scope, twi_id id, tw_k
  * advance before them as an input, so the code still shows what depends on what. 0 for any other
  * shape. */
 static twi_id advance_in_place(twi_scope *scope, twi_value old, twi_value value, tw_kind kind) {
-    const twi_code *code = &scope->code;
+    const twi_expr_code *code = &scope->code;
     twi_instruction sum = code->instructions.items[value.id];
     const twi_instruction *target = fresh_load(scope, old.id, kind);
     if (!target || scope->guard || sum.in[0] != old.id || (kind != TW_F32 && kind != TW_F64) ||
@@ -201,7 +202,7 @@ static twi_id bump_in_place(twi_scope *scope, twi_value old, twi_value value) {
     return twi_emit(scope, TW_BOOL, bump).id;
 }
 
-static void assign(twi_scope *scope, const twi_column *column, twi_value old, twi_value value,
+static void assign(twi_scope *scope, const twi_expr_column *column, twi_value old, twi_value value,
                    const twi_spot *spot) {
     twi_assigned state = state_of(scope, column);
     twi_id advance = state.value              ? 0
@@ -243,7 +244,7 @@ void twi_write_field(twi_scope *scope, const twi_node *target, twi_value value,
     if (!is_writable(scope, &field, &named->spot)) {
         return;
     }
-    twi_column column = column_of(&field, TW_WRITE, &named->spot);
+    twi_expr_column column = column_of(&field, TW_WRITE, &named->spot);
     if (target->kind != TWI_NODE_ITEM) {
         assign(scope, &column, twi_read_field(&field, &named->spot), value, spot);
         return;

@@ -22,19 +22,19 @@ static bool is_first_write(const twi_instruction *instruction) {
 }
 
 /* Moves a column, if there is one, from the first of `spread` fields to another. */
-static bool move_to_field(twi_column *column, size_t spread, size_t field) {
+static bool move_to_field(twi_expr_column *column, size_t spread, size_t field) {
     size_t size = column->stride ? tw_kind_size(column->kind) : 0;
     bool is_first = column->offset == 0 && column->stride == spread * size;
     column->offset = (uint32_t)(field * size);
     return is_first;
 }
 
-static void flatten(twi_column *column) {
+static void flatten(twi_expr_column *column) {
     column->stride = column->stride ? (uint32_t)tw_kind_size(column->kind) : 0;
 }
 
 /* The instruction that does for field `field` what this one does for field 0, or none. */
-static twi_id find_twin(const twi_code *code, twi_id id, const twi_id *twins, size_t spread,
+static twi_id find_twin(const twi_expr_code *code, twi_id id, const twi_id *twins, size_t spread,
                         size_t field) {
     twi_instruction twin = code->instructions.items[id];
     if (twin.is_uniform) {
@@ -45,7 +45,7 @@ static twi_id find_twin(const twi_code *code, twi_id id, const twi_id *twins, si
           move_to_field(&twin.detail.source, spread, field))) {
         return 0;
     }
-    for (size_t i = 0; i < TWI_INPUTS; i++) {
+    for (size_t i = 0; i < TWI_OPERANDS; i++) {
         if (twin.in[i] && !twins[twin.in[i]]) {
             return 0;
         }
@@ -55,7 +55,7 @@ static twi_id find_twin(const twi_code *code, twi_id id, const twi_id *twins, si
 }
 
 /* The spread that the writes suggest: 1 if the program does anything else that can be seen. */
-static size_t likely_spread(const twi_code *code) {
+static size_t likely_spread(const twi_expr_code *code) {
     size_t writes = 0;
     size_t first_writes = 0;
     for (size_t id = 1; id < code->instructions.count; id++) {
@@ -71,7 +71,7 @@ static size_t likely_spread(const twi_code *code) {
     return is_even && code->outputs.count == 0 ? writes / first_writes : 1;
 }
 
-static size_t spread_fields(twi_code *code) {
+static size_t spread_fields(twi_expr_code *code) {
     twi_instruction *instructions = code->instructions.items;
     size_t count = code->instructions.count;
     size_t spread = likely_spread(code);
@@ -130,7 +130,7 @@ static void join_store(const fuser *f, twi_instruction *store) {
     }
 }
 
-size_t twi_fuse(twi_code *code) {
+size_t twi_fuse(twi_expr_code *code) {
     size_t spread = spread_fields(code);
     fuser f = {code->instructions.items, twi_count_uses(code)};
     for (size_t id = 1; f.uses && id < code->instructions.count; id++) {

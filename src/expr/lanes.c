@@ -60,9 +60,9 @@ TW_INLINE int64_t greatest(int64_t a, int64_t b) {
 #define b (bs[lane])
 #define c (cs[lane])
 #define BLOCK(NAME, member, formula)                                                               \
-    TW_INLINE void NAME##_block(twi_cell *restrict out, const twi_cell *restrict as,               \
-                                const twi_cell *restrict bs TW_I_UNUSED,                           \
-                                const twi_cell *restrict cs TW_I_UNUSED) {                         \
+    TW_INLINE void NAME##_block(twi_expr_cell *restrict out, const twi_expr_cell *restrict as,     \
+                                const twi_expr_cell *restrict bs TW_I_UNUSED,                      \
+                                const twi_expr_cell *restrict cs TW_I_UNUSED) {                    \
         for (size_t lane = 0; lane < TWI_LANES; lane++) {                                          \
             out[lane].member = formula;                                                            \
         }                                                                                          \
@@ -73,8 +73,8 @@ OPERATIONS(BLOCK)
 #undef c
 
 #define KERNEL(name, block)                                                                        \
-    static void name(const twi_step *step, twi_run *run) {                                         \
-        twi_cell *out = run->frame + step->out.offset;                                             \
+    static void name(const twi_expr_step *step, twi_run *run) {                                    \
+        twi_expr_cell *out = run->frame + step->out.offset;                                        \
         twi_cells a = twi_cells_of(run, step->in[0]);                                              \
         twi_cells b = twi_cells_of(run, step->in[1]);                                              \
         twi_cells c = twi_cells_of(run, step->in[2]);                                              \

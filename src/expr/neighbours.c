@@ -27,7 +27,7 @@ static tw_status collect_members(twi_run *run, void *user) {
 }
 
 /* The size of the space is among the uniform values of the program that searches it. */
-static tw_status read_options(const twi_aggregate *aggregate, const twi_context *context,
+static tw_status read_options(const twi_aggregate *aggregate, const twi_expr_context *context,
                               tw_space_options *options) {
     twi_run run;
     twi_open_run(&run, aggregate->outer, context);
@@ -44,9 +44,9 @@ static tw_status read_options(const twi_aggregate *aggregate, const twi_context 
 
 /* A count must leave out the entity that asks, if it is a member. Where ids are too sparse for a
  * set of bits, there are no marks, and the count looks at each pair. */
-static tw_status mark_members(const twi_aggregate *aggregate, const twi_context *context,
+static tw_status mark_members(const twi_aggregate *aggregate, const twi_expr_context *context,
                               twi_tally *tally) {
-    const twi_cell *entities = tally->members.items + aggregate->entity;
+    const twi_expr_cell *entities = tally->members.items + aggregate->entity;
     size_t words = 0;
     for (size_t i = 0; i < tally->members.count; i += aggregate->member_outputs) {
         words = twi_max(words, tw_entity_id(entities[i].u) / 64 + 1);
@@ -69,7 +69,7 @@ static bool is_marked(const twi_tally *tally, tw_entity entity) {
     return id / 64 < tally->marks.count && (tally->marks.items[id / 64] >> id % 64 & 1);
 }
 
-tw_status twi_index_neighbours(const twi_aggregate *aggregate, const twi_context *context,
+tw_status twi_index_neighbours(const twi_aggregate *aggregate, const twi_expr_context *context,
                                twi_tally *tally) {
     tw_space_options options = {0};
     TW_TRY(read_options(aggregate, context, &options));
@@ -83,7 +83,7 @@ tw_status twi_index_neighbours(const twi_aggregate *aggregate, const twi_context
     if (tally->members.count == 0) {
         return TW_OK;
     }
-    const twi_cell *members = tally->members.items;
+    const twi_expr_cell *members = tally->members.items;
     size_t width = aggregate->member_outputs;
     if (aggregate->counts_all) {
         TW_TRY(mark_members(aggregate, context, tally));
@@ -106,7 +106,7 @@ typedef struct twi_pairs {
     /* The tile of pairs that is being filled. */
     size_t count;
     uint32_t rows[TWI_MOST_TILE_ROWS];
-    const twi_cell *members[TWI_MOST_TILE_ROWS];
+    const twi_expr_cell *members[TWI_MOST_TILE_ROWS];
     double offsets[2][TWI_MOST_TILE_ROWS];
 
     /* One row's neighbours: in `usual`, or on the heap once there have been more. */
@@ -189,7 +189,7 @@ static void pair_row(twi_run *run, twi_pairs *pairs, size_t row, double x, doubl
     const tw_neighbour *found = search(run, pairs, x, y, radius, &count);
     pairs->found += count;
     for (size_t i = 0; i < count; i++) {
-        const twi_cell *member =
+        const twi_expr_cell *member =
             pairs->tally->members.items + found[i].point * aggregate->member_outputs;
         pairs->rows[pairs->count] = (uint32_t)row;
         pairs->members[pairs->count] = member;
@@ -202,7 +202,7 @@ static void pair_row(twi_run *run, twi_pairs *pairs, size_t row, double x, doubl
     }
 }
 
-static void aggregate_neighbours(const twi_step *step, twi_run *outer) {
+static void aggregate_neighbours(const twi_expr_step *step, twi_run *outer) {
     const twi_aggregate *aggregate = step->detail.aggregate;
     twi_pairs pairs;
     pairs.aggregate = aggregate;
@@ -243,23 +243,23 @@ static void aggregate_neighbours(const twi_step *step, twi_run *outer) {
 
 /* ---- Inside a program over pairs ---- */
 
-static void of_self(const twi_step *step, twi_run *run) {
+static void of_self(const twi_expr_step *step, twi_run *run) {
     twi_cells values = twi_output_of(run->pairs->outer, (twi_output)step->detail.number);
-    twi_cell *out = run->frame + step->out.offset;
+    twi_expr_cell *out = run->frame + step->out.offset;
     for (size_t i = 0, count = run->count; i < count; i++) {
         out[i] = twi_cell_at(values, run->pairs->rows[i]);
     }
 }
 
-static void of_neighbour(const twi_step *step, twi_run *run) {
-    const twi_cell *const *members = run->pairs->members;
-    twi_cell *out = run->frame + step->out.offset;
+static void of_neighbour(const twi_expr_step *step, twi_run *run) {
+    const twi_expr_cell *const *members = run->pairs->members;
+    twi_expr_cell *out = run->frame + step->out.offset;
     for (size_t i = 0, count = run->count, output = step->detail.number; i < count; i++) {
         out[i] = members[i][output];
     }
 }
 
-static void offset(const twi_step *step, twi_run *run) {
+static void offset(const twi_expr_step *step, twi_run *run) {
     memcpy(run->frame + step->out.offset, run->pairs->offsets[step->detail.number],
            run->count * sizeof(double));
 }

@@ -12,7 +12,7 @@ typedef struct pool {
 } pool;
 
 typedef struct planner {
-    const twi_code *code;
+    const twi_expr_code *code;
     uint32_t *uses;    /* that are still to come */
     uint32_t *numbers; /* of each value's register */
     twi_id *order;
@@ -33,7 +33,7 @@ static void allot(planner *p, bool uniform) {
             p->numbers[id] = registers->free_count ? registers->free[--registers->free_count]
                                                    : ++registers->count;
         }
-        for (size_t i = 0; i < TWI_INPUTS; i++) {
+        for (size_t i = 0; i < TWI_OPERANDS; i++) {
             twi_id input = instruction->in[i];
             if (input && twi_is_uniform(p->code, input) == uniform && --p->uses[input] == 0) {
                 registers->free[registers->free_count++] = p->numbers[input];
@@ -62,23 +62,23 @@ static twi_kernel *kernel_of(const twi_instruction *instruction, bool avx2) {
     return kernel ? kernel : twi_column_kernel(instruction->op, &instruction->detail, avx2);
 }
 
-static twi_step step_of(const planner *p, twi_id id, size_t tile_rows) {
+static twi_expr_step step_of(const planner *p, twi_id id, size_t tile_rows) {
     const twi_instruction *instruction = &p->code->instructions.items[id];
-    twi_step step = {.kernels = {kernel_of(instruction, false), kernel_of(instruction, true)},
-                     .out = register_of(p, id, tile_rows),
-                     .detail = instruction->detail};
-    for (size_t i = 0; i < TWI_INPUTS; i++) {
+    twi_expr_step step = {.kernels = {kernel_of(instruction, false), kernel_of(instruction, true)},
+                          .out = register_of(p, id, tile_rows),
+                          .detail = instruction->detail};
+    for (size_t i = 0; i < TWI_OPERANDS; i++) {
         step.in[i] = register_of(p, instruction->in[i], tile_rows);
     }
     return step;
 }
 
-static uint32_t *one_per_instruction(const twi_code *code) {
+static uint32_t *one_per_instruction(const twi_expr_code *code) {
     return twi_draft_alloc(code->draft, &code->draft->arena,
                            code->instructions.count * sizeof(uint32_t));
 }
 
-void twi_plan(twi_code *code, twi_expr_arena *arena, twi_program *program) {
+void twi_plan(twi_expr_code *code, twi_expr_arena *arena, twi_program *program) {
     twi_draft *draft = code->draft;
     program->spread = twi_fuse(code);
     planner p = {
@@ -103,7 +103,7 @@ void twi_plan(twi_code *code, twi_expr_arena *arena, twi_program *program) {
     program->tile_rows = rows;
     program->frame_cells = cells_before(&p, p.pools[false].count, rows);
 
-    twi_step *steps = twi_draft_alloc(draft, arena, p.step_count * sizeof *steps);
+    twi_expr_step *steps = twi_draft_alloc(draft, arena, p.step_count * sizeof *steps);
     twi_register *outputs = twi_draft_alloc(draft, arena, code->outputs.count * sizeof *outputs);
     for (size_t i = 0; steps && i < p.step_count; i++) {
         steps[i] = step_of(&p, p.order[i], rows);

@@ -16,12 +16,12 @@
 enum { TWI_LANES = 32, TWI_MOST_TILE_ROWS = 256 };
 
 /* One value. All zero is false, 0, 0.0, no entity, empty text and no address. */
-typedef union twi_cell {
+typedef union twi_expr_cell {
     uint64_t u;
     int64_t i; /* true is -1 */
     double f;
     const void *p; /* the address of a value, or text as a C string */
-} twi_cell;
+} twi_expr_cell;
 
 typedef enum twi_op {
     /* Cheap and pure, on whole blocks of lanes: lanes.c. */
@@ -112,16 +112,16 @@ typedef enum twi_op {
 } twi_op;
 
 /* Where a field lies in a chunk. For a field at an address, only `offset` and `kind` count. */
-typedef struct twi_column {
+typedef struct twi_expr_column {
     uint32_t term, offset, stride;
     tw_kind kind;
-} twi_column;
+} twi_expr_column;
 
 /* What an operation needs beside its inputs. It has no padding, so it compares as bytes. */
 typedef struct twi_detail {
-    twi_column column, source;
+    twi_expr_column column, source;
     union {
-        twi_cell constant;
+        twi_expr_cell constant;
         uint64_t number; /* of a draw, an output or an axis; an array's length */
         const tw_type *type;
         const struct twi_aggregate *aggregate;
@@ -130,20 +130,20 @@ typedef struct twi_detail {
     };
 } twi_detail;
 
-enum { TWI_GUARD = 3, TWI_INPUTS = 4 }; /* the guard is the last input */
+enum { TWI_GUARD = 3, TWI_OPERANDS = 4 }; /* the guard is the last input */
 
 /* Row i of a register is frame[offset + (i & mask)]. The mask of a uniform one is 0. */
 typedef struct twi_register {
     uint32_t offset, mask;
 } twi_register;
 
-typedef struct twi_step twi_step;
+typedef struct twi_expr_step twi_expr_step;
 typedef struct twi_run twi_run;
-typedef void twi_kernel(const twi_step *step, twi_run *run);
+typedef void twi_kernel(const twi_expr_step *step, twi_run *run);
 
-struct twi_step {
+struct twi_expr_step {
     twi_kernel *kernels[2]; /* without AVX2, and with */
-    twi_register out, in[TWI_INPUTS];
+    twi_register out, in[TWI_OPERANDS];
     twi_detail detail;
 };
 
@@ -178,7 +178,7 @@ typedef struct twi_effect {
 
 typedef struct twi_program {
     tw_query query;
-    const twi_step *steps; /* the uniform ones first */
+    const twi_expr_step *steps; /* the uniform ones first */
     size_t uniform_count, step_count;
     const twi_register *outputs;
     size_t tile_rows;

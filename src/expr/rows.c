@@ -48,7 +48,7 @@ static int64_t count_characters(const char *text) {
     return count;
 }
 
-static const void *look_up(const twi_context *context, tw_entity entity, const tw_type *type) {
+static const void *look_up(const twi_expr_context *context, tw_entity entity, const tw_type *type) {
     return context->processor_chunk ? tw_lookup_key(context->processor_chunk, entity, type->key)
                                     : tw_get_key(context->world, entity, type->key);
 }
@@ -123,16 +123,16 @@ static const void *find_resource(twi_run *run, const tw_type *type) {
 
 /* Registers are never at offset 0, so a guard that is has been left out. */
 #define KERNEL(NAME, member, formula)                                                              \
-    static void NAME##_rows(const twi_step *step, twi_run *run) {                                  \
+    static void NAME##_rows(const twi_expr_step *step, twi_run *run) {                             \
         const twi_detail *detail TW_I_UNUSED = &step->detail;                                      \
-        twi_cell *out = run->frame + step->out.offset;                                             \
+        twi_expr_cell *out = run->frame + step->out.offset;                                        \
         twi_cells a TW_I_UNUSED = twi_cells_of(run, step->in[0]);                                  \
         twi_cells b TW_I_UNUSED = twi_cells_of(run, step->in[1]);                                  \
         twi_cells c TW_I_UNUSED = twi_cells_of(run, step->in[2]);                                  \
         twi_cells guard = twi_cells_of(run, step->in[TWI_GUARD]);                                  \
         bool is_guarded = step->in[TWI_GUARD].offset != 0;                                         \
         for (size_t row = 0, count = run->count; row < count; row++) {                             \
-            twi_cell result = {0};                                                                 \
+            twi_expr_cell result = {0};                                                            \
             if (!is_guarded || twi_cell_at(guard, row).u) {                                        \
                 result.member = formula;                                                           \
             }                                                                                      \

@@ -102,7 +102,7 @@ static tw_status compile_rule(const tw_world *world, const tw_expr_rule *rule,
 /* ---- Processors ---- */
 
 /* Runs the unit on a chunk's rows from `first_index` on. */
-static void run_rows(const tw_expr *unit, const tw_chunk *chunk, twi_context *context) {
+static void run_rows(const tw_expr *unit, const tw_chunk *chunk, twi_expr_context *context) {
     twi_survey *survey = chunk->prepared;
     size_t first = context->first_index - twi_min(context->first_index, chunk->first_row);
     context->world = chunk->world;
@@ -120,14 +120,14 @@ static void run_rows(const tw_expr *unit, const tw_chunk *chunk, twi_context *co
 }
 
 static void run_plain(const tw_chunk *chunk) {
-    run_rows(chunk->user, chunk, &(twi_context){.stream = chunk->stream});
+    run_rows(chunk->user, chunk, &(twi_expr_context){.stream = chunk->stream});
 }
 
 static void run_avx2(const tw_chunk *chunk) {
-    run_rows(chunk->user, chunk, &(twi_context){.stream = chunk->stream, .avx2 = true});
+    run_rows(chunk->user, chunk, &(twi_expr_context){.stream = chunk->stream, .avx2 = true});
 }
 
-static tw_status survey_for(const tw_expr *unit, twi_context context, void **prepared) {
+static tw_status survey_for(const tw_expr *unit, twi_expr_context context, void **prepared) {
     twi_survey *survey;
     TW_TRY(twi_take_survey(unit, &context, &survey));
     *prepared = survey;
@@ -213,13 +213,13 @@ tw_status tw_expr_bind(tw_world *world, const char *name, const char *source,
 
 typedef struct spawning {
     const tw_expr *unit;
-    twi_context context;
+    twi_expr_context context;
     size_t count;
 } spawning;
 
 static void run_spawned(const tw_chunk *chunk) {
     const spawning *job = chunk->user;
-    twi_context context = job->context;
+    twi_expr_context context = job->context;
     run_rows(job->unit, chunk, &context);
 }
 

@@ -1,18 +1,18 @@
 /* Steps a program through tiles, chunks and queries. */
 #include "expr/run.h"
 
-twi_context twi_context_of(const tw_world *world, const char *stream) {
-    return (twi_context){.world = world,
-                         .stream = tw_stream(world, stream),
-                         .tick = tw_tick(world),
-                         .avx2 = twi_has_avx2()};
+twi_expr_context twi_context_of(const tw_world *world, const char *stream) {
+    return (twi_expr_context){.world = world,
+                              .stream = tw_stream(world, stream),
+                              .tick = tw_tick(world),
+                              .avx2 = twi_has_avx2()};
 }
 
 static size_t frame_bytes(const twi_program *program) {
-    return program->frame_cells * sizeof(twi_cell) + program->scratch_bytes;
+    return program->frame_cells * sizeof(twi_expr_cell) + program->scratch_bytes;
 }
 
-void twi_open_run(twi_run *run, const twi_program *program, const twi_context *context) {
+void twi_open_run(twi_run *run, const twi_program *program, const twi_expr_context *context) {
     memset(run, 0, offsetof(twi_run, stack));
     run->program = program;
     run->context = context;
@@ -27,9 +27,9 @@ void twi_open_run(twi_run *run, const twi_program *program, const twi_context *c
         }
     }
     for (size_t i = 0; i < program->uniform_count; i++) {
-        const twi_step *step = &program->steps[i];
+        const twi_expr_step *step = &program->steps[i];
         step->kernels[context->avx2](step, run);
-        twi_cell *out = run->frame + step->out.offset;
+        twi_expr_cell *out = run->frame + step->out.offset;
         uint64_t bits = out->u;
         for (size_t lane = 0; lane < TWI_LANES; lane++) {
             out[lane].u = bits;
@@ -46,17 +46,17 @@ tw_status twi_close_run(twi_run *run) {
 
 bool twi_run_tile(twi_run *run, size_t first, size_t count) {
     const twi_program *program = run->program;
-    const twi_step *end = program->steps + program->step_count;
+    const twi_expr_step *end = program->steps + program->step_count;
     size_t spare_lanes = twi_round_up(count, TWI_LANES) - count;
     bool avx2 = run->context->avx2;
     run->first = first;
     run->count = count;
     run->stopped = run->status != TW_OK;
-    for (const twi_step *step = program->steps + program->uniform_count;
+    for (const twi_expr_step *step = program->steps + program->uniform_count;
          step < end && !run->stopped; step++) {
         if (spare_lanes && step->out.mask) {
             /* Later steps compute on whole blocks, so these must hold something. */
-            memset(run->frame + step->out.offset + count, 0, spare_lanes * sizeof(twi_cell));
+            memset(run->frame + step->out.offset + count, 0, spare_lanes * sizeof(twi_expr_cell));
         }
         step->kernels[avx2](step, run);
     }
@@ -78,7 +78,7 @@ void twi_run_chunk(twi_run *run, const tw_chunk *chunk, size_t first, twi_tile_v
     }
 }
 
-tw_status twi_run_query(const twi_program *program, const twi_context *context,
+tw_status twi_run_query(const twi_program *program, const twi_expr_context *context,
                         const tw_query *query, twi_tile_visitor *visit, void *user) {
     twi_run run;
     tw_iter iter;

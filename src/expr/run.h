@@ -8,7 +8,7 @@
 
 /* An aggregate so far. All zero is one of nothing. */
 typedef struct twi_total {
-    twi_cell value;
+    twi_expr_cell value;
     int64_t count;
     tw_entity entity; /* of argmin and argmax */
 } twi_total;
@@ -19,13 +19,13 @@ typedef struct twi_tally {
     twi_map groups;  /* from the other keys to their places in `totals` */
     TWI_ARRAY(twi_total) totals;
     tw_space *space;
-    TWI_ARRAY(twi_cell) members; /* the outputs of each point in the space */
-    TWI_ARRAY(uint64_t) marks;   /* perhaps a bit for each id, set for those in the space */
-    _Atomic uint64_t found;      /* neighbours so far, by all entities on all threads */
+    TWI_ARRAY(twi_expr_cell) members; /* the outputs of each point in the space */
+    TWI_ARRAY(uint64_t) marks;        /* perhaps a bit for each id, set for those in the space */
+    _Atomic uint64_t found;           /* neighbours so far, by all entities on all threads */
 } twi_tally;
 
 /* What is the same for all programs of one evaluation. */
-typedef struct twi_context {
+typedef struct twi_expr_context {
     const tw_world *world;
     const tw_chunk *processor_chunk; /* NULL outside a processor */
     twi_tally *tallies;
@@ -33,30 +33,30 @@ typedef struct twi_context {
     int64_t tick;
     size_t first_index; /* the row at which `index` is 0 */
     bool avx2;
-} twi_context;
+} twi_expr_context;
 
 /* For running outside a chunk processor, with the random stream of that name. */
-twi_context twi_context_of(const tw_world *world, const char *stream);
+twi_expr_context twi_context_of(const tw_world *world, const char *stream);
 
 /* The value of a scalar. */
-tw_status twi_evaluate(const tw_expr *expr, twi_context context, tw_expr_value *value);
+tw_status twi_evaluate(const tw_expr *expr, twi_expr_context context, tw_expr_value *value);
 
 enum { TWI_STACK_CELLS = 2560 };
 
 struct twi_run {
     const twi_program *program;
-    const twi_context *context;
+    const twi_expr_context *context;
     const tw_chunk *chunk;
     size_t first, count; /* the tile's rows in the chunk */
     bool stopped;        /* no row of the tile passed the `where` */
     tw_status status;
     const struct twi_pairs *pairs; /* in place of a chunk, for a program over neighbours */
-    twi_cell *frame;
-    _Alignas(64) twi_cell stack[TWI_STACK_CELLS]; /* the frame, unless that is larger */
+    twi_expr_cell *frame;
+    _Alignas(64) twi_expr_cell stack[TWI_STACK_CELLS]; /* the frame, unless that is larger */
 };
 
 /* Computes the uniform values. Close the run even after a failure: that returns the first. */
-void twi_open_run(twi_run *run, const twi_program *program, const twi_context *context);
+void twi_open_run(twi_run *run, const twi_program *program, const twi_expr_context *context);
 tw_status twi_close_run(twi_run *run);
 
 /* Runs one tile. False after a failure. */
@@ -68,12 +68,12 @@ void twi_run_chunk(twi_run *run, const tw_chunk *chunk, size_t first, twi_tile_v
                    void *user);
 
 /* The same for every chunk of a query whose first terms are the program's. */
-tw_status twi_run_query(const twi_program *program, const twi_context *context,
+tw_status twi_run_query(const twi_program *program, const twi_expr_context *context,
                         const tw_query *query, twi_tile_visitor *visit, void *user);
 
 /* A register, found in its frame. */
 typedef struct twi_cells {
-    const twi_cell *cells;
+    const twi_expr_cell *cells;
     size_t mask;
 } twi_cells;
 
@@ -85,11 +85,11 @@ static inline twi_cells twi_output_of(const twi_run *run, twi_output output) {
     return twi_cells_of(run, run->program->outputs[output]);
 }
 
-static inline twi_cell twi_cell_at(twi_cells cells, size_t row) {
+static inline twi_expr_cell twi_cell_at(twi_cells cells, size_t row) {
     return cells.cells[row & cells.mask];
 }
 
-static inline const char *twi_text_of(twi_cell cell) {
+static inline const char *twi_text_of(twi_expr_cell cell) {
     return cell.p ? cell.p : "";
 }
 
@@ -97,8 +97,8 @@ static inline const char *twi_text_of(twi_cell cell) {
 bool twi_any_true(twi_cells mask, size_t count);
 
 /* One item of a field, to and from a cell. An integer must fit. */
-twi_cell twi_read_cell(tw_kind kind, const void *item);
-tw_status twi_write_cell(const tw_world *world, tw_kind kind, void *item, twi_cell cell);
+twi_expr_cell twi_read_cell(tw_kind kind, const void *item);
+tw_status twi_write_cell(const tw_world *world, tw_kind kind, void *item, twi_expr_cell cell);
 
 /* A visitor that records a processor's deferred changes. */
 tw_status twi_defer_effects(twi_run *run, void *user);
@@ -111,14 +111,14 @@ typedef struct twi_survey {
 } twi_survey;
 
 /* Sets context->tallies. A unit without aggregates has a NULL survey. */
-tw_status twi_take_survey(const tw_expr *unit, twi_context *context, twi_survey **survey);
+tw_status twi_take_survey(const tw_expr *unit, twi_expr_context *context, twi_survey **survey);
 void twi_free_survey(twi_survey *survey);
 
-tw_status twi_index_neighbours(const twi_aggregate *aggregate, const twi_context *context,
+tw_status twi_index_neighbours(const twi_aggregate *aggregate, const twi_expr_context *context,
                                twi_tally *tally);
 
 /* Minima and maxima pass over NaN, and of equal values argmin and argmax take the lowest handle. */
-TW_INLINE void twi_fold_in(twi_fold fold, twi_total *total, twi_cell value, tw_entity entity) {
+TW_INLINE void twi_fold_in(twi_fold fold, twi_total *total, twi_expr_cell value, tw_entity entity) {
     bool is_better = false;
     switch (fold) {
     case TWI_FOLD_COUNT:
@@ -150,10 +150,10 @@ TW_INLINE void twi_fold_in(twi_fold fold, twi_total *total, twi_cell value, tw_e
     total->count++;
 }
 
-twi_cell twi_total_result(twi_fold fold, const twi_total *total, twi_cell if_empty);
+twi_expr_cell twi_total_result(twi_fold fold, const twi_total *total, twi_expr_cell if_empty);
 
 /* The total of the group with that key, which is 0 for the whole world. */
-twi_cell twi_group_result(const twi_aggregate *aggregate, const twi_context *context, uint64_t key,
-                          twi_cell if_empty);
+twi_expr_cell twi_group_result(const twi_aggregate *aggregate, const twi_expr_context *context,
+                               uint64_t key, twi_expr_cell if_empty);
 
 #endif

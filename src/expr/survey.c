@@ -86,7 +86,7 @@ static tw_status add_to_groups(twi_run *run, void *user) {
 }
 
 /* The inbox poses as one chunk with one column. */
-static tw_status run_messages(const twi_program *program, const twi_context *context,
+static tw_status run_messages(const twi_program *program, const twi_expr_context *context,
                               twi_tile_visitor *visit, void *user) {
     tw_chunk chunk = {.world = context->world};
     chunk.columns[0] = (void *)tw_inbox(context->world, &chunk.count);
@@ -96,7 +96,7 @@ static tw_status run_messages(const twi_program *program, const twi_context *con
     return twi_close_run(&run);
 }
 
-static tw_status take_census(const twi_aggregate *aggregate, const twi_context *context,
+static tw_status take_census(const twi_aggregate *aggregate, const twi_expr_context *context,
                              twi_tally *tally) {
     if (aggregate->reach == TWI_OVER_NEIGHBOURS) {
         return twi_index_neighbours(aggregate, context, tally);
@@ -117,7 +117,7 @@ static size_t survey_bytes(size_t count) {
     return sizeof(twi_survey) + count * sizeof(twi_tally);
 }
 
-tw_status twi_take_survey(const tw_expr *unit, twi_context *context, twi_survey **survey) {
+tw_status twi_take_survey(const tw_expr *unit, twi_expr_context *context, twi_survey **survey) {
     *survey = NULL;
     if (unit->aggregates.count == 0) {
         return TW_OK;
@@ -157,25 +157,25 @@ void twi_free_survey(twi_survey *survey) {
     twi_free(survey->allocator, survey, survey_bytes(survey->count));
 }
 
-twi_cell twi_total_result(twi_fold fold, const twi_total *total, twi_cell if_empty) {
+twi_expr_cell twi_total_result(twi_fold fold, const twi_total *total, twi_expr_cell if_empty) {
     if (total->count == 0) {
         return if_empty;
     }
     switch (fold) {
     case TWI_FOLD_COUNT:
-        return (twi_cell){.i = total->count};
+        return (twi_expr_cell){.i = total->count};
     case TWI_FOLD_MEAN:
-        return (twi_cell){.f = total->value.f / (double)total->count};
+        return (twi_expr_cell){.f = total->value.f / (double)total->count};
     case TWI_FOLD_ARGMIN:
     case TWI_FOLD_ARGMAX:
-        return (twi_cell){.u = total->entity};
+        return (twi_expr_cell){.u = total->entity};
     default:
         return total->value;
     }
 }
 
-twi_cell twi_group_result(const twi_aggregate *aggregate, const twi_context *context, uint64_t key,
-                          twi_cell if_empty) {
+twi_expr_cell twi_group_result(const twi_aggregate *aggregate, const twi_expr_context *context,
+                               uint64_t key, twi_expr_cell if_empty) {
     const twi_tally *tally = &context->tallies[aggregate->index];
     if (key == 0) {
         return twi_total_result(aggregate->fold, &tally->total, if_empty);

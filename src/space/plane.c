@@ -113,13 +113,13 @@ static void lay_out(tw_space *space) {
 /* Room for any layout of so many points, so that sorting them cannot fail. */
 static size_t bytes_for(size_t count) {
     size_t buckets = count * DENSE_CELLS_PER_POINT + 2 * SPARE;
-    return count * (sizeof(twi_slot) + sizeof(uint64_t) + sizeof(uint32_t)) +
+    return count * (sizeof(twi_plane_slot) + sizeof(uint64_t) + sizeof(uint32_t)) +
            2 * buckets * sizeof(uint32_t);
 }
 
 static void divide_memory(tw_space *space) {
     size_t count = space->points.count;
-    space->slots = (twi_slot *)space->memory.items;
+    space->slots = (twi_plane_slot *)space->memory.items;
     space->slot_keys = (uint64_t *)(space->slots + count);
     space->slot_points = (uint32_t *)(space->slot_keys + count);
     space->starts = space->slot_points + count;
@@ -151,7 +151,7 @@ static void sort_points(tw_space *space) {
     for (size_t i = space->points.count; i-- > 0;) {
         if (!isnan(points[i].x)) {
             uint32_t slot = points[i].slot = --starts[points[i].slot];
-            space->slots[slot] = (twi_slot){points[i].x, points[i].y};
+            space->slots[slot] = (twi_plane_slot){points[i].x, points[i].y};
             space->slot_keys[slot] = points[i].key;
             space->slot_points[slot] = (uint32_t)i;
         }
@@ -231,11 +231,11 @@ void tw_space_destroy(tw_space **space) {
 }
 
 /* Where a point given as (x, y) lies: wrapped, or nowhere. */
-static inline twi_slot place_of(const tw_space *space, double x, double y) {
+static inline twi_plane_slot place_of(const tw_space *space, double x, double y) {
     if (!isfinite(x) || !isfinite(y)) {
-        return (twi_slot){NAN, NAN};
+        return (twi_plane_slot){NAN, NAN};
     }
-    return (twi_slot){twi_wrap(x, space->x.period), twi_wrap(y, space->y.period)};
+    return (twi_plane_slot){twi_wrap(x, space->x.period), twi_wrap(y, space->y.period)};
 }
 
 static tw_status check_count(size_t count) {
@@ -261,8 +261,8 @@ tw_status tw_space_fill(tw_space *space, const double *x, const double *y, size_
     TW_TRY(TWI_RESERVE(&space->allocator, &space->memory, bytes_for(count)));
     stride = stride ? stride : sizeof *x;
     for (size_t i = 0; i < count; i++) {
-        twi_slot place = place_of(space, *(const double *)((const char *)x + i * stride),
-                                  *(const double *)((const char *)y + i * stride));
+        twi_plane_slot place = place_of(space, *(const double *)((const char *)x + i * stride),
+                                        *(const double *)((const char *)y + i * stride));
         space->points.items[i] = (twi_point){.x = place.x, .y = place.y, .slot = TW_NOBODY};
     }
     space->points.count = count;
@@ -272,7 +272,7 @@ tw_status tw_space_fill(tw_space *space, const double *x, const double *y, size_
 
 /* ---- Moving ---- */
 
-static bool move_within_slot(tw_space *space, const twi_point *point, twi_slot place) {
+static bool move_within_slot(tw_space *space, const twi_point *point, twi_plane_slot place) {
     double dx = fabs(twi_shortest(&space->x, place.x - point->x));
     double dy = fabs(twi_shortest(&space->y, place.y - point->y));
     if (point->slot == TW_NOBODY ||
@@ -304,7 +304,7 @@ static tw_status make_room_for_stray(tw_space *space) {
     return crowded || space->bucket_count == 0 ? sort_again(space) : TW_OK;
 }
 
-static void file_stray(tw_space *space, uint32_t number, twi_slot place) {
+static void file_stray(tw_space *space, uint32_t number, twi_plane_slot place) {
     if (isnan(place.x)) {
         return;
     }
@@ -339,7 +339,7 @@ tw_status tw_space_add(tw_space *space, double x, double y, uint32_t *point) {
 
 tw_status tw_space_move(tw_space *space, uint32_t point, double x, double y) {
     TW_TRY(check_point(space, point));
-    twi_slot place = place_of(space, x, y);
+    twi_plane_slot place = place_of(space, x, y);
     if (!move_within_slot(space, &space->points.items[point], place)) {
         TW_TRY(make_room_for_stray(space));
         lift(space, point);

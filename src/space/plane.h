@@ -23,9 +23,9 @@ typedef struct twi_axis {
     double last;   /* the highest cell's number. The two end cells have no outer edge */
 } twi_axis;
 
-typedef struct twi_slot {
+typedef struct twi_plane_slot {
     double x, y; /* x is NaN once the point has left */
-} twi_slot;
+} twi_plane_slot;
 
 typedef struct twi_point {
     double x, y; /* where it was filed; x is NaN if it is nowhere */
@@ -47,7 +47,7 @@ struct tw_space {
     TWI_ARRAY(twi_point) points;
 
     /* These lie in `memory`. */
-    twi_slot *slots;
+    twi_plane_slot *slots;
     uint64_t *slot_keys;
     uint32_t *slot_points;
     uint32_t *starts; /* a bucket's first slot, and one more for the end */

@@ -46,7 +46,7 @@ TW_INLINE void consider(search *s, double x, double y, uint32_t point, bool wrap
 }
 
 TW_INLINE void scan_slots(search *s, uint32_t first, uint32_t end, bool wraps) {
-    const twi_slot *slots = s->space->slots;
+    const twi_plane_slot *slots = s->space->slots;
     const uint32_t *points = s->space->slot_points;
     for (size_t i = first; i < end; i++) {
         consider(s, slots[i].x, slots[i].y, points[i], wraps, true);
