@@ -1,19 +1,24 @@
 # libtickwood: everything that needs no disk, server or other library.
 
-find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+# The headers alone, which are all that a plug-in needs. A fused multiply-add rounds differently, so
+# users' processors must not contract either.
+add_library(tickwood-headers INTERFACE)
+tickwood_public(tickwood-headers headers)
+target_include_directories(tickwood-headers INTERFACE
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_options(tickwood-headers INTERFACE $<$<COMPILE_LANGUAGE:C,CXX>:-ffp-contract=off>)
+
+# This header suits any machine. A copy lets a cross compiler use it without the others beside it.
+find_path(XXHASH_INCLUDE_DIR xxhash.h PATHS /usr/include CMAKE_FIND_ROOT_PATH_BOTH)
+if(NOT XXHASH_INCLUDE_DIR)
+    message(FATAL_ERROR "Tickwood needs xxhash.h: install libxxhash-dev, or set XXHASH_INCLUDE_DIR.")
+endif()
+configure_file(${XXHASH_INCLUDE_DIR}/xxhash.h xxhash/xxhash.h COPYONLY)
 
 tickwood_sources(core_sources src/base src/ecs src/sim src/space src/net src/expr)
 add_library(tickwood STATIC ${core_sources})
-add_library(tickwood::tickwood ALIAS tickwood)
+tickwood_public(tickwood tickwood)
 tickwood_internal(tickwood)
-target_include_directories(tickwood PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_include_directories(tickwood SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
-target_link_libraries(tickwood PUBLIC Threads::Threads m)
-
-# A fused multiply-add rounds differently, so users' processors must not contract either.
-target_compile_options(tickwood PUBLIC -ffp-contract=off)
+target_include_directories(tickwood SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/xxhash)
+target_link_libraries(tickwood PUBLIC tickwood-headers Threads::Threads m)
 target_compile_options(tickwood PRIVATE -fno-math-errno -fno-semantic-interposition)
-
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-    set_source_files_properties(src/base/hash_avx2.c PROPERTIES COMPILE_OPTIONS -mavx2)
-endif()

@@ -1,13 +1,11 @@
 # libtickwood-model: model files, plug-ins, commands, import and rollouts. It needs no store.
 
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(MODEL_NEEDS REQUIRED IMPORTED_TARGET jansson)
-
 tickwood_sources(model_layer_sources src/model)
 add_library(tickwood-model STATIC ${model_layer_sources})
-add_library(tickwood::model ALIAS tickwood-model)
+tickwood_public(tickwood-model model)
 tickwood_internal(tickwood-model)
-target_link_libraries(tickwood-model PUBLIC tickwood-models PkgConfig::MODEL_NEEDS ${CMAKE_DL_LIBS})
+target_link_libraries(tickwood-model PUBLIC tickwood-models ${CMAKE_DL_LIBS})
+tickwood_needs(tickwood-model jansson)
 
 # Plug-ins call the core in the program that loads them, so it must hold and export all of it.
 function(tickwood_host_plugins program)
@@ -25,8 +23,7 @@ function(tickwood_plugin target file)
     add_library(${target} MODULE ${ARGN})
     set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME ${file} SUFFIX .so)
     tickwood_warnings(${target})
-    target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include)
-    target_compile_options(${target} PRIVATE -ffp-contract=off)
+    target_link_libraries(${target} PRIVATE tickwood-headers)
     if(APPLE)
         target_link_options(${target} PRIVATE "LINKER:-undefined,dynamic_lookup")
     endif()

@@ -2,7 +2,7 @@
 
 tickwood_sources(model_sources models)
 add_library(tickwood-models STATIC ${model_sources})
-add_library(tickwood::models ALIAS tickwood-models)
+tickwood_public(tickwood-models models)
 tickwood_warnings(tickwood-models)
 target_include_directories(tickwood-models PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/models>)
 target_link_libraries(tickwood-models PUBLIC tickwood)

@@ -1,7 +1,5 @@
 # The tickwood program.
 
-pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl)
-
 tickwood_sources(program_sources src/cli)
 add_executable(tickwood_program ${program_sources} src/http/client.c)
 set_target_properties(tickwood_program PROPERTIES
@@ -10,4 +8,5 @@ set_target_properties(tickwood_program PROPERTIES
 tickwood_internal(tickwood_program)
 tickwood_host_plugins(tickwood_program)
 target_compile_definitions(tickwood_program PRIVATE _XOPEN_SOURCE=700)
-target_link_libraries(tickwood_program PRIVATE tickwood-server PkgConfig::CURL)
+target_link_libraries(tickwood_program PRIVATE tickwood-server)
+tickwood_needs(tickwood_program libcurl)

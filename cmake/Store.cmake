@@ -1,13 +1,8 @@
 # libtickwood-store: durable history in Lance or Iceberg tables, with a SQLite catalog.
 
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
-pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
-pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
-
 tickwood_sources(store_sources src/store)
 add_library(tickwood-store STATIC ${store_sources})
-add_library(tickwood::store ALIAS tickwood-store)
+tickwood_public(tickwood-store store)
 tickwood_internal(tickwood-store)
-target_link_libraries(tickwood-store PUBLIC
-    tickwood PkgConfig::SQLITE PkgConfig::ZSTD PkgConfig::JANSSON)
+target_link_libraries(tickwood-store PUBLIC tickwood)
+tickwood_needs(tickwood-store sqlite3 libzstd jansson)

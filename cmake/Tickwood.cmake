@@ -5,7 +5,9 @@ set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(PROJECT_IS_TOP_LEVEL)
+    set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+endif()
 
 find_package(Threads REQUIRED)
 
@@ -14,6 +16,22 @@ if(TICKWOOD_SANITIZE)
                         -fno-omit-frame-pointer -g1 -O1)
     add_link_options(-fsanitize=${TICKWOOD_SANITIZE})
 endif()
+
+# Makes `target` known as tickwood::`name`, both here and once installed.
+function(tickwood_public target name)
+    add_library(tickwood::${name} ALIAS ${target})
+    set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
+endfunction()
+
+# Links the pkg-config modules named after `target`, and notes them for the installed package.
+function(tickwood_needs target)
+    find_package(PkgConfig REQUIRED)
+    foreach(module ${ARGN})
+        pkg_check_modules(tickwood_${module} REQUIRED IMPORTED_TARGET ${module})
+        target_link_libraries(${target} PUBLIC PkgConfig::tickwood_${module})
+    endforeach()
+    set_target_properties(${target} PROPERTIES TICKWOOD_NEEDS "${ARGN}")
+endfunction()
 
 # For code that uses only the public headers, as a user's would.
 function(tickwood_warnings target)

@@ -2,9 +2,7 @@
 #include <pthread.h>
 #include <stdio.h>
 
-#ifdef _WIN32
-#include <windows.h>
-#else
+#ifndef _WIN32
 #include <unistd.h>
 #endif
 
@@ -170,7 +168,7 @@ uint32_t tw_thread_count(const tw_world *world) {
 
 uint32_t tw_cpu_count(void) {
 #ifdef _WIN32
-    long count = (long)GetActiveProcessorCount(ALL_PROCESSOR_GROUPS);
+    long count = pthread_num_processors_np();
 #else
     long count = sysconf(_SC_NPROCESSORS_ONLN);
 #endif
