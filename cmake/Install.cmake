@@ -51,8 +51,6 @@ function(tickwood_install_layer layer description)
 endfunction()
 
 install(DIRECTORY include/tickwood TYPE INCLUDE)
-install(FILES models/models.h models/arena.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/tickwood
-        OPTIONAL)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 
 set(self_contained tickwood-headers tickwood tickwood-shared tickwood-models)

@@ -1,5 +1,6 @@
 /* Ten frames of the bundled arena game, as text. Its rules are in models/arena.c. */
-#include "arena.h"
+#include <tickwood/arena.h>
+
 #include "example.h"
 
 static tw_status show_frame(tw_world *world, tw_bytes *text) {

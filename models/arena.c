@@ -1,5 +1,5 @@
 /* The rules of the arena. What its players type and see is in arena_text.c. */
-#include "arena.h"
+#include "tickwood/arena.h"
 
 #include <math.h>
 

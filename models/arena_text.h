@@ -2,7 +2,7 @@
 #ifndef TICKWOOD_MODELS_ARENA_TEXT_H
 #define TICKWOOD_MODELS_ARENA_TEXT_H
 
-#include "arena.h"
+#include "tickwood/arena.h"
 
 /* {"action": "steer", "player": 0, "x": 1, "y": -1} */
 tw_status twi_arena_steer(tw_world *world, const char *payload);

@@ -2,8 +2,8 @@
  */
 #include <math.h>
 
-#include "models.h"
 #include "range.h"
+#include "tickwood/models.h"
 #include "tickwood/tickwood.h"
 
 TW_COMPONENT(Params, (int32_t, birds, 200), (double, width, 100), (double, height, 100),

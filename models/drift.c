@@ -1,6 +1,6 @@
 /* Points that drift in straight lines: the least that a model can be. */
-#include "models.h"
 #include "range.h"
+#include "tickwood/models.h"
 #include "tickwood/tickwood.h"
 
 TW_COMPONENT(Params, (int32_t, n, 1000), (double, dt, 0.1));

@@ -1,5 +1,5 @@
 /* Conway's Life, with an entity for each live cell. */
-#include "models.h"
+#include "tickwood/models.h"
 #include "tickwood/tickwood.h"
 
 TW_COMPONENT(Cell, (int32_t, x), (int32_t, y));

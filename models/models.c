@@ -1,4 +1,4 @@
-#include "models.h"
+#include "tickwood/models.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* Bodies under their own gravity, with G = 1, by the semi-implicit Euler method. */
 #include <math.h>
 
-#include "models.h"
 #include "range.h"
+#include "tickwood/models.h"
 #include "tickwood/tickwood.h"
 
 TW_COMPONENT(Params, (double, dt, 0.01));

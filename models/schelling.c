@@ -1,8 +1,8 @@
 /* Schelling's segregation: a resident with too few neighbours of its own group moves house. */
 #include <inttypes.h>
 
-#include "models.h"
 #include "range.h"
+#include "tickwood/models.h"
 #include "tickwood/tickwood.h"
 
 TW_COMPONENT(Params, (int32_t, agents, 1000), (int32_t, width, 40), (int32_t, height, 40),

@@ -1,8 +1,8 @@
 /* Wolves eat sheep, sheep eat grass, and grass grows back. Animals act one by one. */
 #include <inttypes.h>
 
-#include "models.h"
 #include "range.h"
+#include "tickwood/models.h"
 #include "tickwood/tickwood.h"
 
 TW_COMPONENT(Params, (int32_t, sheep, 60), (int32_t, wolves, 40), (int32_t, width, 25),

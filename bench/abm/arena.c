@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "arena.h"
+#include "tickwood/arena.h"
 
 enum { WARM_UP = 3, ENTITY_TICKS = 3000000 };
 

@@ -10,7 +10,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "models.h"
+#include "tickwood/models.h"
 #include "tickwood/store.h"
 #include "tickwood/tickwood.h"
 

@@ -13,7 +13,8 @@
 #include <string.h>
 #include <time.h>
 
-#include "arena.h"
+#include <tickwood/arena.h>
+
 #include "bad_network.h"
 
 enum { HOST, GUEST, LATE, PLAYERS, EVERYONE = (1 << PLAYERS) - 1 };

@@ -2,7 +2,7 @@
 #include <dlfcn.h>
 
 #include "model/internal.h"
-#include "models.h"
+#include "tickwood/models.h"
 #include "tickwood/plugin.h"
 
 struct tw_library {

@@ -4,9 +4,6 @@
 #include "core/scene.h"
 #include "ecs/world.h"
 
-/* Of scene_new with seed 7 and 6,000 entities, after 12 ticks. It may never change. */
-#define GOLDEN_HASH UINT64_C(0xeb3132e9e2d05139)
-
 /* ThreadSanitizer is slow and is there to find races, so it gets all options off and all on. */
 #ifdef __SANITIZE_THREAD__
 enum { OPTION_STRIDE = 7 };

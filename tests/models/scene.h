@@ -2,7 +2,7 @@
 #ifndef TESTS_MODELS_SCENE_H
 #define TESTS_MODELS_SCENE_H
 
-#include "models.h"
+#include "tickwood/models.h"
 #include "tickwood/tickwood.h"
 
 /* `settings` is like "width=10 sight=2.5". `options` may be NULL. */

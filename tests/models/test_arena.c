@@ -1,8 +1,8 @@
 #include <math.h>
 
-#include "arena.h"
 #include "models/scene.h"
 #include "support/check.h"
+#include "tickwood/arena.h"
 
 enum { PLAYER = 1 };
 

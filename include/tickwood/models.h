@@ -1,4 +1,4 @@
-/* The bundled models. Link tickwood-models and include "models.h".
+/* The bundled models. Link with libtickwood-models.
  *
  *     tw_start_native(world, &tw_boids_model, NULL);
  *
@@ -7,7 +7,7 @@
 #ifndef TICKWOOD_MODELS_H
 #define TICKWOOD_MODELS_H
 
-#include "tickwood/native.h"
+#include "native.h"
 
 TW_BEGIN_C
 

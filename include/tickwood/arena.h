@@ -3,7 +3,7 @@
 #define TICKWOOD_ARENA_H
 
 #include "models.h"
-#include "tickwood/tickwood.h"
+#include "tickwood.h"
 
 TW_BEGIN_C
 

@@ -1,4 +1,4 @@
-#include "core/scene.h"
+#include "core/golden.h"
 
 TW_PROCESSOR(blow, (write, Velocity, v), (resource, Census, census)) {
     for (size_t i = 0; i < count; i++) {
@@ -94,11 +94,4 @@ static tw_status start(tw_world *world, void *entities) {
 
 tw_status scene_start(tw_world *world, size_t entities) {
     return tw_atomically(world, start, &entities);
-}
-
-tw_world *scene_new(const tw_world_options *options, size_t entities) {
-    tw_world *world;
-    assert_ok(tw_create(options, &world));
-    assert_ok(scene_start(world, entities));
-    return world;
 }
