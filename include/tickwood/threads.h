@@ -28,7 +28,8 @@ TW_API uint32_t tw_thread_count(const tw_world *world);
 TW_API uint32_t tw_cpu_count(void);
 
 /* Runs a chunk processor once, now, on the world's threads: a parallel query. What it defers is
- * applied before the call returns. Values written before a failure stay. */
+ * applied before the call returns, and what it sends goes as by tw_send. Values written before a
+ * failure stay. */
 #define tw_apply(world, Name) tw_apply_processor(world, TW_PROCESSOR_OF(Name))
 TW_API tw_status tw_apply_processor(tw_world *world, const tw_processor *processor);
 

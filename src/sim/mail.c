@@ -133,15 +133,17 @@ tw_status tw_apply_command(tw_world *world, const tw_command *command, void *res
     return TW_OK;
 }
 
+static tw_message open_letter(const Message *letter, const twi_resolver *resolver) {
+    return (tw_message){twi_resolve(resolver, letter->sender),
+                        twi_resolve(resolver, letter->receiver), tw_text_string(&letter->channel),
+                        tw_text_string(&letter->content)};
+}
+
 static tw_status deliver(tw_world *world, const tw_buffer *log, const twi_change *change,
                          const twi_resolver *resolver) {
     const tw_value *value = twi_change_values(log, change);
     if (change->kind == TWI_MESSAGE) {
-        const Message *letter = value->data;
-        return put_in_inbox(world, (tw_message){twi_resolve(resolver, letter->sender),
-                                                twi_resolve(resolver, letter->receiver),
-                                                tw_text_string(&letter->channel),
-                                                tw_text_string(&letter->content)});
+        return put_in_inbox(world, open_letter(value->data, resolver));
     }
     const Command *letter = value->data;
     tw_command command = {tw_text_string(&letter->type), tw_text_string(&letter->payload)};
@@ -162,6 +164,17 @@ static tw_status put_back(tw_world *world, const tw_buffer *log, const twi_chang
 typedef tw_status mail_handler(tw_world *world, const tw_buffer *log, const twi_change *change,
                                const twi_resolver *resolver);
 
+static tw_status handle_mail(tw_world *world, const tw_buffer *log, const tw_entity *resolved,
+                             mail_handler *handle) {
+    twi_resolver resolver = {resolved, log->spawn_count};
+    for (size_t i = 0; i < log->changes.count; i++) {
+        if (log->changes.items[i].kind >= TWI_MESSAGE) {
+            TW_TRY(handle(world, log, &log->changes.items[i], &resolver));
+        }
+    }
+    return TW_OK;
+}
+
 static tw_status play_pending(tw_world *world, mail_handler *handle) {
     twi_pending *pending = world->state.pending;
     if (!pending) {
@@ -178,11 +191,8 @@ static tw_status play_pending(tw_world *world, mail_handler *handle) {
     tw_status status = twi_end_batch(world, &batch, twi_play(world, log, resolved.items));
     world->is_guarded = false;
 
-    twi_resolver resolver = {resolved.items, log->spawn_count};
-    for (size_t i = 0; status == TW_OK && i < log->changes.count; i++) {
-        if (log->changes.items[i].kind >= TWI_MESSAGE) {
-            status = handle(world, log, &log->changes.items[i], &resolver);
-        }
+    if (status == TW_OK) {
+        status = handle_mail(world, log, resolved.items, handle);
     }
     TWI_ARRAY_FREE(twi_scratch(world), &resolved);
     twi_release(world->heap.pool, pending);
@@ -198,6 +208,26 @@ tw_status tw_apply_pending(tw_world *world) {
     twi_batch batch;
     twi_begin_batch(world, &batch, TWI_GUARD_MEMORY);
     return twi_end_batch(world, &batch, play_pending(world, put_back));
+}
+
+static tw_status send_on(tw_world *world, const tw_buffer *log, const twi_change *change,
+                         const twi_resolver *resolver) {
+    if (change->kind == TWI_COMMAND) {
+        return put_back(world, log, change, resolver);
+    }
+    tw_message message = open_letter(twi_change_values(log, change)->data, resolver);
+    return tw_send(world, &message);
+}
+
+tw_status twi_play_and_send(tw_world *world, tw_buffer *log) {
+    TW_TRY(TWI_RESERVE(&log->allocator, &log->resolved, log->spawn_count));
+    twi_batch batch;
+    twi_begin_batch(world, &batch, TWI_GUARD_MEMORY);
+    tw_status status = twi_play(world, log, log->resolved.items);
+    if (status == TW_OK) {
+        status = handle_mail(world, log, log->resolved.items, send_on);
+    }
+    return twi_end_batch(world, &batch, status);
 }
 
 void twi_close_mail(tw_world *world, twi_step *step) {

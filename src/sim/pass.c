@@ -294,7 +294,7 @@ static tw_status apply_entry(tw_world *world, twi_entry *entry) {
     void *entries[] = {entry};
     tw_status status = twi_run_pass(world, entries, 1, &log);
     if (status == TW_OK && log.changes.count > 0) {
-        status = tw_play(world, &log);
+        status = twi_play_and_send(world, &log);
     }
     twi_buffer_free(&log);
     return status;

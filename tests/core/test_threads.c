@@ -194,6 +194,35 @@ TEST(a_parallel_query_runs_outside_a_tick) {
     tw_destroy(&world);
 }
 
+TW_PROCESSOR(announce, (read, Position, p)) {
+    for (size_t i = 0; i < count; i++) {
+        tw_entity herald;
+        tw_buffer_spawn_values(tw_later(chunk, i), &herald, NULL, 0);
+        tw_buffer_send(tw_later(chunk, i), &(tw_message){herald, chunk->entities[i], "", "hello"});
+        (void)p;
+    }
+}
+
+TW_WORLD_PROCESSOR(read_announcements) {
+    size_t count;
+    const tw_message *inbox = tw_inbox(world, &count);
+    assert_int_equal(count, 20000);
+    for (size_t i = 0; i < count; i++) {
+        assert_true(tw_alive(world, inbox[i].sender) && tw_has(world, inbox[i].receiver, Position));
+        assert_string_equal(inbox[i].content, "hello");
+    }
+    return tw_clear(world);
+}
+
+TEST(a_parallel_query_sends_to_the_next_tick) {
+    tw_world *world = spread_scene((tw_world_options){.threads = 3}, 20000);
+    assert_ok(tw_apply(world, announce));
+    assert_ok(tw_add_processor(world, read_announcements, -100));
+    assert_ok(tw_step(world));
+    assert_int_equal(tw_entity_count(world), 0);
+    tw_destroy(&world);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_hash_holds_however_the_tick_is_run),
@@ -205,6 +234,7 @@ int main(void) {
         cmocka_unit_test(parallel_jobs_all_run_and_report_the_first_failure),
         cmocka_unit_test(the_first_failure_in_order_is_reported),
         cmocka_unit_test(a_parallel_query_runs_outside_a_tick),
+        cmocka_unit_test(a_parallel_query_sends_to_the_next_tick),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
