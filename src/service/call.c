@@ -175,6 +175,7 @@ static void end(twi_route_call *call) {
 
 tw_status tw_service_call(tw_service *service, const tw_request *request, tw_reply *reply) {
     uint64_t began = twi_nanoseconds();
+    twi_remove_expired_forks(service);
     twi_route_call call;
     begin(&call, service, request, reply);
     reply->status = 200;

@@ -157,6 +157,9 @@ tw_status twi_store_world(twi_entry *entry, bool parent_is_stored, twi_transacti
 /* Ends its run at a whole tick, and takes it out of the registry and the store's list. */
 tw_status twi_remove_world(twi_entry *entry);
 
+/* Removes the forks of tokens that have expired. It costs a comparison unless there are some. */
+void twi_remove_expired_forks(tw_service *service);
+
 /* ---- past.c ---- */
 
 /* Readies a new world's past. `parent` is NULL unless it is a fork. */

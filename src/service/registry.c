@@ -42,6 +42,14 @@ tw_status twi_claim_names(twi_entry *entry) {
     return status;
 }
 
+static void note_expiry(const twi_entry *entry) {
+    int64_t time = entry->keeper ? entry->keeper->grant.expires_at : 0;
+    int_least64_t next = entry->service->next_expiry;
+    while (time != 0 && (next == 0 || time < next) &&
+           !atomic_compare_exchange_weak(&entry->service->next_expiry, &next, time)) {
+    }
+}
+
 void twi_list_world(twi_entry *entry) {
     tw_service *service = entry->service;
     pthread_mutex_lock(&service->lock);
@@ -50,6 +58,7 @@ void twi_list_world(twi_entry *entry) {
     *(service->newest ? &service->newest->newer : &service->oldest) = entry;
     service->newest = twi_entry_hold(entry);
     pthread_mutex_unlock(&service->lock);
+    note_expiry(entry);
 }
 
 void twi_give_up_names(twi_entry *entry) {
@@ -200,4 +209,23 @@ tw_status twi_remove_world(twi_entry *entry) {
         entry->keeper->forks--;
     }
     return twi_log_close(entry);
+}
+
+static tw_status remove_if_expired(twi_entry *entry, void *user) {
+    (void)user;
+    if (entry->keeper && twi_check_actor(entry->keeper) != TW_OK) {
+        (void)twi_remove_world(entry); /* it is in memory, so it goes even if its log cannot */
+    } else {
+        note_expiry(entry);
+    }
+    return TW_OK;
+}
+
+void twi_remove_expired_forks(tw_service *service) {
+    int_least64_t due = service->next_expiry;
+    if (due != 0 && twi_now(service) >= due &&
+        atomic_compare_exchange_strong(&service->next_expiry, &due, 0) &&
+        twi_each_world(service, remove_if_expired, NULL) != TW_OK) {
+        service->next_expiry = due;
+    }
 }

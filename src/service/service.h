@@ -33,6 +33,7 @@ struct tw_service {
     uint8_t secret[32]; /* lasts as long as the process; see settle.c */
     atomic_bool interrupted;
     atomic_int_least64_t next_command;
+    atomic_int_least64_t next_expiry; /* of a token that has forks; 0 for none */
     atomic_uint_least64_t ticks_run, commands_queued, commands_applied, commands_failed;
 
     pthread_mutex_t token_change; /* held while a token is created or revoked */

@@ -172,6 +172,16 @@ def test_tokens_and_keys_expire(clocked):
     assert world.post("commands", spawn(), headers=key) != first
 
 
+def test_a_tokens_forks_go_when_it_expires(clocked):
+    world = World.create(clocked, "w")
+    for name, seconds in (("late", 91), ("early", 90)):
+        token = make_token(clocked, name, "explorer", world="w", expires_in=seconds)
+        world.using(token).post("fork", {"name": name})
+    for time, left in ((-1, ["w", "late", "early"]), (0, ["w", "late"]), (1000, ["w"])):
+        clocked.program.set_clock(MIDNIGHT + time)
+        assert [each["name"] for each in clocked.json("GET", "/worlds")] == left
+
+
 def test_clients_at_once_cannot_overspend(server):
     world = World.create(server)
     token = make_token(server, "ann", "player", daily_cost=300)
@@ -339,7 +349,7 @@ def test_trajectories_are_ingested_labelled_and_filtered(server):
     assert listed(after=1, limit=1) == ["run/1"]
     one = world.get("trajectories/run%2F0")
     assert (one["total_tokens"], len(one["turns"])) == (7, 2)
-    assert one["labels"][0]["labeled_by"] == "judge"
+    assert one["labels"][0]["labelled_by"] == "judge"
 
 
 def test_a_player_cannot_jam_the_queue_with_commands_for_later(tickwood):
