@@ -1,9 +1,9 @@
-/* The rules of the arena. What its players type and see is in arena_text.c. */
+/* The rules of the arena. Its commands are in arena_actions.c, and its picture in arena_text.c. */
 #include "tickwood/arena.h"
 
 #include <math.h>
 
-#include "arena_text.h"
+#include "arena_actions.h"
 #include "range.h"
 
 #define PLAYER_SPEED 6.0
@@ -277,16 +277,21 @@ static const tw_native_metric metrics[] = {
     {0},
 };
 
+static const tw_native_action actions[] = {
+    {"steer", twi_arena_steer, TW_TYPE(Steer)},
+    {"fire", twi_arena_fire, TW_TYPE(Fire)},
+    {0},
+};
+
 const tw_native_model tw_arena_model = {
     .name = "arena",
-    .summary = "A small shooting game: players, enemies and projectiles inside four walls",
+    .description = "A small shooting game: players, enemies and projectiles inside four walls",
     .params = TW_TYPE(Params),
     .components = components,
     .processors = processors,
     .check = check,
     .populate = populate,
     .metrics = metrics,
-    .actions =
-        (const tw_native_action[]){{"steer", twi_arena_steer}, {"fire", twi_arena_fire}, {0}},
+    .actions = actions,
     .view = {.x = "position__x", .y = "position__y", .colour = "render__colour"},
 };

@@ -1,91 +1,11 @@
-/* The arena as text: its actions coming in, and its frames going out. */
-#include "arena_text.h"
-
+/* Draws the arena as text. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-#define SPACES " \t\r\n"
-
-/* ---- Actions ---- */
-
-/* The text after the colon of a JSON object's own member, or NULL. Three small integers are not
- * worth making every game that embeds the arena link a JSON library. */
-static const char *find_member(const char *json, const char *name) {
-    size_t size = strlen(name);
-    int depth = 0;
-    for (const char *at = json; *at; at++) {
-        depth += (*at == '{' || *at == '[') - (*at == '}' || *at == ']');
-        if (*at != '"') {
-            continue;
-        }
-        const char *start = ++at;
-        for (; *at != '"'; at++) {
-            if (!*at || (*at == '\\' && !*++at)) {
-                return NULL;
-            }
-        }
-        const char *after = at + 1 + strspn(at + 1, SPACES);
-        if (depth == 1 && *after == ':' && (size_t)(at - start) == size &&
-            memcmp(start, name, size) == 0) {
-            return after + 1;
-        }
-    }
-    return NULL;
-}
-
-/* 0 if the member is absent. */
-static tw_status read_integer(const char *json, const char *name, int low, int high, int *value) {
-    const char *text = find_member(json, name);
-    *value = 0;
-    if (!text) {
-        return TW_OK;
-    }
-    char *end;
-    long number = strtol(text, &end, 10);
-    const char *after = end + (*end == '.' ? 1 + strspn(end + 1, "0") : 0);
-    after += strspn(after, SPACES);
-    if (end == text || (*after != ',' && *after != '}') || number < low || number > high) {
-        return tw_fail(TW_INVALID, "%s must be a whole number from %d to %d", name, low, high);
-    }
-    *value = (int)number;
-    return TW_OK;
-}
-
-/* Keeps those of the named player's buttons that are in `kept`, and adds `pressed`. */
-static tw_status change_buttons(tw_world *world, const char *payload, int kept, int pressed) {
-    int number;
-    TW_TRY(read_integer(payload, "player", 0, TW_ARENA_MAX_PLAYERS - 1, &number));
-    bool playing = false;
-    TW_EACH(world, entity, (read, Player, player)) {
-        playing |= player->number == number;
-    }
-    TW_TRY(tw_loop_status());
-    const Inputs *inputs = tw_resource(world, Inputs);
-    if (!playing || !inputs) {
-        return tw_fail(TW_NOT_FOUND, "no player %d is in the arena", number);
-    }
-    return tw_arena_press(world, number, (uint8_t)((inputs->buttons[number] & kept) | pressed));
-}
-
-tw_status twi_arena_steer(tw_world *world, const char *payload) {
-    static const int across[] = {TW_ARENA_LEFT, 0, TW_ARENA_RIGHT};
-    static const int along[] = {TW_ARENA_DOWN, 0, TW_ARENA_UP};
-    int x;
-    int y;
-    TW_TRY(read_integer(payload, "x", -1, 1, &x));
-    TW_TRY(read_integer(payload, "y", -1, 1, &y));
-    return change_buttons(world, payload, TW_ARENA_FIRE, across[x + 1] | along[y + 1]);
-}
-
-tw_status twi_arena_fire(tw_world *world, const char *payload) {
-    return change_buttons(world, payload, UINT8_MAX, TW_ARENA_FIRE);
-}
-
-/* ---- Frames ---- */
+#include "tickwood/arena.h"
 
 enum { COLUMNS = 41, ROWS = 21 };
 

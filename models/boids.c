@@ -99,7 +99,7 @@ static const tw_native_metric metrics[] = {
 
 const tw_native_model tw_boids_model = {
     .name = "boids",
-    .summary = "Birds that flock, in a sky that wraps around",
+    .description = "Birds that flock, in a sky that wraps around",
     .params = TW_TYPE(Params),
     .components = (const tw_type *const[]){TW_TYPE(Position), TW_TYPE(Heading), NULL},
     .processors = (const tw_native_processor[]){{TW_PROCESSOR_OF(flock), 10, false}, {0}},

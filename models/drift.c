@@ -38,7 +38,7 @@ static tw_status populate(tw_world *world) {
 
 const tw_native_model tw_drift_model = {
     .name = "drift",
-    .summary = "Points that move in straight lines",
+    .description = "Points that move in straight lines",
     .params = TW_TYPE(Params),
     .components = (const tw_type *const[]){TW_TYPE(Position), TW_TYPE(Velocity), NULL},
     .processors = (const tw_native_processor[]){{TW_PROCESSOR_OF(move), 10, false}, {0}},

@@ -82,7 +82,7 @@ TW_WORLD_PROCESSOR(generation) {
 
 const tw_native_model tw_life_model = {
     .name = "life",
-    .summary = "Conway's Game of Life on an unbounded plane; starts empty",
+    .description = "Conway's Game of Life on an unbounded plane; starts empty",
     .components = (const tw_type *const[]){TW_TYPE(Cell), NULL},
     .processors = (const tw_native_processor[]){{TW_PROCESSOR_OF(generation), 10, false}, {0}},
     .metrics = (const tw_native_metric[]){{"population", "count(Cell)"}, {0}},

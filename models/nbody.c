@@ -66,7 +66,7 @@ static const tw_native_metric metrics[] = {
 
 const tw_native_model tw_nbody_model = {
     .name = "nbody",
-    .summary = "Bodies that attract each other; starts empty",
+    .description = "Bodies that attract each other; starts empty",
     .params = TW_TYPE(Params),
     .components =
         (const tw_type *const[]){TW_TYPE(Position), TW_TYPE(Velocity), TW_TYPE(Mass), NULL},

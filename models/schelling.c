@@ -80,7 +80,7 @@ static tw_status populate(tw_world *world) {
 
 const tw_native_model tw_schelling_model = {
     .name = "schelling",
-    .summary = "Two groups on a grid, who move until enough of their neighbours are alike",
+    .description = "Two groups on a grid, who move until enough of their neighbours are alike",
     .params = TW_TYPE(Params),
     .components = (const tw_type *const[]){TW_TYPE(Position), TW_TYPE(Resident), NULL},
     .processors = (const tw_native_processor[]){{TW_PROCESSOR_OF(relocate), 10, false}, {0}},

@@ -223,7 +223,7 @@ static const tw_native_metric metrics[] = {
 
 const tw_native_model tw_wolfsheep_model = {
     .name = "wolfsheep",
-    .summary = "Wolves, sheep and grass on a grid",
+    .description = "Wolves, sheep and grass on a grid",
     .params = TW_TYPE(Params),
     .components = (const tw_type *const[]){TW_TYPE(Position), TW_TYPE(Energy), TW_TYPE(Grass),
                                            TW_TYPE(Sheep), TW_TYPE(Wolf), NULL},

@@ -25,28 +25,33 @@ static tw_status check(const tw_world *world) {
     return chance >= 0 && chance <= 1 ? TW_OK : tw_fail(TW_INVALID, "chance must be from 0 to 1");
 }
 
-static tw_status populate(tw_world *world) {
+static tw_status spawn_atoms(tw_world *world, size_t count) {
     tw_value atom = TW_DEFAULT(Atom);
-    return tw_spawn_copies(world, tw_resource(world, Params)->atoms, NULL, &atom, 1);
+    return tw_spawn_copies(world, count, NULL, &atom, 1);
 }
 
-/* Handles the custom command {"action": "refill"}. */
-static tw_status refill(tw_world *world, const char *payload) {
-    (void)payload;
-    TW_TRY(tw_clear(world));
-    return populate(world);
+static tw_status populate(tw_world *world) {
+    return spawn_atoms(world, tw_resource(world, Params)->atoms);
+}
+
+/* The custom command {"action": "refill", "atoms": 50} arrives as one of these. */
+TW_COMPONENT(Refill, (uint16_t, atoms, 100));
+
+static tw_status refill(tw_world *world, const void *arguments) {
+    const Refill *asked = arguments;
+    return spawn_atoms(world, asked->atoms);
 }
 
 static const tw_native_model decay_model = {
     .name = "decay",
-    .summary = "Atoms that decay at random",
+    .description = "Atoms that decay at random",
     .params = TW_TYPE(Params),
     .components = (const tw_type *const[]){TW_TYPE(Atom), NULL},
     .processors = (const tw_native_processor[]){{.processor = TW_PROCESSOR_OF(decay)}, {0}},
     .check = check,
     .populate = populate,
     .metrics = (const tw_native_metric[]){{"atoms", "count(Atom)"}, {0}},
-    .actions = (const tw_native_action[]){{"refill", refill}, {0}},
+    .actions = (const tw_native_action[]){{"refill", refill, TW_TYPE(Refill)}, {0}},
 };
 
 TW_PLUGIN(&decay_model);

@@ -112,7 +112,7 @@ TW_API tw_status tw_metrics_read(const tw_metrics *metrics, const tw_world *worl
 TW_API tw_status tw_check_command(tw_world *draft, const tw_command *command);
 
 /* Appends the payload to queue on behalf of `actor`. A label_trajectory gets the actor's name as
- * `labeled_by`, in place of any that it claims; other payloads are copied. */
+ * `labelled_by`, in place of any that it claims; other payloads are copied. */
 TW_API tw_status tw_sign_command(const tw_command *command, const char *actor, tw_bytes *payload);
 
 /* ---- Trajectories ---- */
@@ -134,7 +134,7 @@ typedef struct tw_trajectory_filter {
 } tw_trajectory_filter;
 
 /* {trajectories: [{entity_id, trajectory_id, source, outcome, tags, metadata, total_turns,
- * total_tokens, total_duration_ms, labels: [{technique, value, score, rationale, labeled_by}]}],
+ * total_tokens, total_duration_ms, labels: [{technique, value, score, rationale, labelled_by}]}],
  * next}, by entity id. `next` is null on the last page. `filter` may be NULL. */
 TW_API tw_status tw_list_trajectories(const tw_world *world, const tw_trajectory_filter *filter,
                                       tw_bytes *json);

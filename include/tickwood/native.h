@@ -19,10 +19,14 @@ typedef struct tw_native_metric {
     const char *expression; /* an aggregate, such as "count(Sheep)" */
 } tw_native_metric;
 
-/* Handles the `custom` commands with this action. `payload` is the command's JSON. */
+/* Handles the `custom` commands with this action. If `handle` fails, what it did is undone. */
 typedef struct tw_native_action {
     const char *name;
-    tw_status (*handle)(tw_world *world, const char *payload);
+    tw_status (*handle)(tw_world *world, const void *arguments);
+    /* Declared like a component, with a field for each other key that the payload may have. A
+     * command that does not fit is refused, and `handle` gets a value of this type. With NULL, any
+     * keys will do, and it gets the payload's JSON as a C string. */
+    const tw_type *arguments;
 } tw_native_action;
 
 /* Columns such as "position__x" that a viewer draws first. Any may be NULL. */
@@ -35,7 +39,7 @@ typedef struct tw_native_view {
 /* Each list ends with an entry of zeros, and may be NULL. */
 typedef struct tw_native_model {
     const char *name;
-    const char *summary;
+    const char *description;
     const tw_type *params; /* a resource named Params, whose fields are the parameters; or NULL */
     const tw_type *const *components;
     const tw_native_processor *processors;

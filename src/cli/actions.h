@@ -11,6 +11,7 @@ typedef tw_status cli_show(cli_session *session, const json_t *reply);
 typedef tw_status cli_run(cli_session *session);
 
 /* worlds.c */
+cli_run cli_run_create;
 cli_show cli_show_status, cli_show_models, cli_show_worlds, cli_show_created, cli_show_forked,
     cli_show_inspected, cli_show_removed, cli_show_model;
 

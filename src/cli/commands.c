@@ -72,7 +72,7 @@ const cli_command cli_commands[] = {
          SET,
          OPTION("--seed", "N", CLI_UNSIGNED, "seed", "of all its random numbers"),
          STORAGE),
-     .route = "POST /worlds", .folder_use = CLI_MAKES_FOLDER, .show = cli_show_created},
+     .route = "POST /worlds", .folder_use = CLI_MAKES_FOLDER, .show = cli_show_created, .run = cli_run_create},
 
     {.name = "world list", .summary = "list the worlds, oldest first",
      .examples = "world list",

@@ -230,7 +230,7 @@ tw_status cli_show_trajectory(cli_session *session, const json_t *reply) {
     (void)session;
     static const struct {
         const char *key, *columns;
-    } lists[] = {{"labels", "technique value score labeled_by rationale"},
+    } lists[] = {{"labels", "technique value score labelled_by rationale"},
                  {"turns", "role tool_name tokens duration_ms error content"}};
     json_t *summary = json_copy((json_t *)reply);
     for (size_t i = 0; i < TWI_LENGTH(lists); i++) {

@@ -1,6 +1,8 @@
 /* Models and worlds. */
+#include <sys/stat.h>
+
 #include "cli/actions.h"
-#include "model/json.h"
+#include "model/internal.h"
 
 tw_status cli_show_worlds(cli_session *session, const json_t *reply) {
     cli_format format = cli_format_of(session->args);
@@ -45,6 +47,29 @@ tw_status cli_show_models(cli_session *session, const json_t *reply) {
         cli_put_plain(&writer, params);
     }
     return cli_finish_line(&writer);
+}
+
+/* The route names the path of an error in a model. Only this side has the file, and its lines. */
+static tw_status place_in_file(tw_status status, const char *path) {
+    char message[TW_MAX_ERROR];
+    snprintf(message, sizeof message, "%s", tw_error());
+    tw_bytes file = {0};
+    bool is_read = cli_read_file(path, TW_MAX_JSON_SIZE, &file) == TW_OK;
+    size_t line = is_read ? twi_error_line(file.data, file.size, message) : 0;
+    tw_bytes_free(&file);
+    return line > 0 ? tw_fail(status, "%s:%zu: %s", path, line, message)
+                    : tw_set_error(status, message);
+}
+
+tw_status cli_run_create(cli_session *session) {
+    cli_request request;
+    cli_request_start(&request, session->args, session->args->command->route);
+    cli_request_add_options(&request, session->args, NULL);
+    tw_status status = cli_send_and_show(session, &request);
+    const char *model = cli_given(session->args, "--model");
+    struct stat file; /* a pipe cannot be read again */
+    bool has_lines = model && stat(model, &file) == 0 && S_ISREG(file.st_mode);
+    return status != TW_OK && has_lines ? place_in_file(status, model) : status;
 }
 
 tw_status cli_show_created(cli_session *session, const json_t *reply) {

@@ -1,5 +1,6 @@
 /* The commands that change a world. Each has one function, which both checks it on submission and
  * carries it out, so the two cannot disagree. */
+#include "ecs/world.h"
 #include "model/internal.h"
 
 void twi_reply(const twi_call *call, const char *key, tw_kind kind, const void *item) {
@@ -173,7 +174,7 @@ static tw_status define_component(const twi_call *call) {
     const json_t *fields = NULL;
     TW_TRY(twi_json_text(call->payload, "name", true, &name));
     TW_TRY(twi_json_object(call->payload, "fields", true, &fields));
-    return twi_define_component(call->world, name, fields);
+    return twi_define_component(call->world, "", name, fields);
 }
 
 static tw_status add_native_processor(const twi_call *call, const char *name) {
@@ -224,6 +225,28 @@ static tw_status send_message(const twi_call *call) {
     return call->checking ? TW_OK : tw_send(call->world, &message);
 }
 
+static tw_status carry_out_action(const twi_call *call, const tw_native_action *action) {
+    if (!action->arguments) {
+        return call->checking ? TW_OK : action->handle(call->world, call->text);
+    }
+    /* The type is not defined in the world, where it would pass for a component. */
+    const tw_type *type;
+    TW_TRY(twi_intern(call->world->family, action->arguments, &type));
+    size_t size = twi_max(type->size, 1);
+    void *arguments = twi_alloc_aligned(NULL, size, twi_max(type->align, TWI_ALIGN));
+    if (!arguments) {
+        return TW_NO_MEMORY;
+    }
+    tw_read_defaults(type, arguments);
+    const tw_world *owner = call->checking ? NULL : call->world;
+    tw_status status = twi_value_from_json(owner, type, call->payload, "action", arguments);
+    if (status == TW_OK && !call->checking) {
+        status = action->handle(call->world, arguments);
+    }
+    twi_free(NULL, arguments, size);
+    return status;
+}
+
 static tw_status custom(const twi_call *call) {
     twi_nearest nearest = {0};
     const tw_native_model *model;
@@ -231,7 +254,7 @@ static tw_status custom(const twi_call *call) {
     TW_TRY(twi_native_model(call->world, &model));
     for (const tw_native_action *each = model ? model->actions : NULL; each && each->name; each++) {
         if (strcmp(each->name, nearest.wanted) == 0) {
-            return call->checking ? TW_OK : each->handle(call->world, call->text);
+            return carry_out_action(call, each);
         }
         twi_nearest_offer(&nearest, each->name);
     }
@@ -266,7 +289,7 @@ static const command_type command_types[] = {
     {"label_trajectory",
      twi_label_trajectory,
      true,
-     {"trajectory_id", "technique", "value", "score", "rationale", "labeled_by"}},
+     {"trajectory_id", "technique", "value", "score", "rationale", "labelled_by"}},
 };
 
 static tw_status find_command_type(const char *name, const command_type **type) {
@@ -350,7 +373,7 @@ tw_status tw_sign_command(const tw_command *command, const char *actor, tw_bytes
     }
     json_t *object;
     TW_TRY(twi_json_parse_object(text, "the payload", &object));
-    if (json_object_set_new(object, "labeled_by", json_string(actor)) != 0) {
+    if (json_object_set_new(object, "labelled_by", json_string(actor)) != 0) {
         writer.status = tw_fail(TW_INVALID, "the actor's name must be UTF-8");
     }
     twi_put_json(&writer, object);

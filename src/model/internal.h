@@ -17,6 +17,14 @@ tw_status twi_at(tw_status status, const char *format, ...) TW_PRINTF(2, 3);
 /* Fails with `there is no WHAT "wanted"`, and the nearest name if one was offered. */
 tw_status twi_fail_unknown(tw_status status, const char *what, const twi_nearest *nearest);
 
+/* ---- error_line.c ---- */
+
+/* An error in a model file starts with its path, or with this at the top level. */
+#define TWI_WHOLE_MODEL "the model"
+
+/* The line of `file` that such a message is about, or 0. */
+size_t twi_error_line(const void *file, size_t size, const char *message);
+
 /* ---- values.c ---- */
 
 enum { TWI_COLUMN_NAME = 2 * TW_MAX_NAME + 3 };
@@ -51,8 +59,10 @@ tw_status twi_value_from_json(const tw_world *world, const tw_type *type, const 
 bool twi_is_component(const tw_world *world, const tw_type *type);
 tw_status twi_find_component(const tw_world *world, const char *name, const tw_type **type);
 
-/* Define a type from a model file's `fields` or `params` object. */
-tw_status twi_define_component(tw_world *world, const char *name, const json_t *fields);
+/* Define a type from a model file's `fields` or `params` object. In an error, `path` goes before
+ * the name. */
+tw_status twi_define_component(tw_world *world, const char *path, const char *name,
+                               const json_t *fields);
 tw_status twi_define_params(tw_world *world, const json_t *params);
 
 /* The reverse. `value` holds the parameters, or is NULL for their declared defaults. If `typed`, a

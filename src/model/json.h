@@ -18,6 +18,9 @@ tw_status twi_json_parse_object(const char *text, const char *what, json_t **obj
 /* The same, for a file in any encoding of encoding.h. */
 tw_status twi_json_parse_file(const void *bytes, size_t size, json_t **value);
 
+/* The end of the string that opens at `at`. */
+size_t twi_skip_json_string(const char *text, size_t size, size_t at);
+
 /* Loops over an object's members in order, for json_object_iter_key and json_object_iter_value.
  * Unlike Jansson's own loop, it takes a const object, or NULL. */
 #define TWI_JSON_EACH(object, member)                                                              \

@@ -3,8 +3,7 @@
 
 enum { FLAGS = JSON_DECODE_ANY | JSON_REJECT_DUPLICATES };
 
-/* The end of the string that opens at `at`. */
-static size_t skip_string(const char *text, size_t size, size_t at) {
+size_t twi_skip_json_string(const char *text, size_t size, size_t at) {
     for (at++; at < size && text[at] != '"'; at++) {
         at += text[at] == '\\';
     }
@@ -19,7 +18,7 @@ static tw_status check_structure(const char *text, size_t size) {
         bool opens = c == '[' || c == '{';
         containers += opens;
         depth += opens - (c == ']' || c == '}');
-        at = c == '"' ? skip_string(text, size, at) : at + 1;
+        at = c == '"' ? twi_skip_json_string(text, size, at) : at + 1;
     }
     if (depth > TW_MAX_JSON_DEPTH) {
         return tw_fail(TW_LIMIT, "JSON may nest at most %d deep", TW_MAX_JSON_DEPTH);
@@ -46,7 +45,7 @@ static bool is_huge_integer(const char *text, size_t size) {
 
 static void quote_huge_integers(twi_writer *writer, const char *text, size_t size) {
     for (size_t at = 0, end; at < size; at = end) {
-        end = text[at] == '"' ? skip_string(text, size, at) : at;
+        end = text[at] == '"' ? twi_skip_json_string(text, size, at) : at;
         while (text[at] != '"' && end < size && text[end] && strchr("0123456789+-.eE", text[end])) {
             end++;
         }

@@ -183,7 +183,7 @@ static void put_model(twi_writer *writer, const tw_native_model *model) {
     twi_put_literal(writer, "{\"name\":");
     twi_put_json_string(writer, model->name);
     twi_put_json_key(writer, "description");
-    twi_put_json_string(writer, model->summary ? model->summary : "");
+    twi_put_json_string(writer, model->description ? model->description : "");
     twi_put_json_key(writer, "params");
     twi_put_params(writer, model->params, NULL, false);
     twi_put_literal(writer, ",\"components\":{");

@@ -102,8 +102,8 @@ tw_status tw_set_params(tw_world *world, const char *params) {
 static tw_status store_native(tw_world *world, const tw_native_model *model) {
     const tw_native_view *view = &model->view;
     json_t *outline =
-        json_pack("{s:s*, s:{}, s:{s:s*, s:s*, s:s*}}", "description", model->summary, "metrics",
-                  "view", "x", view->x, "y", view->y, "colour", view->colour);
+        json_pack("{s:s*, s:{}, s:{s:s*, s:s*, s:s*}}", "description", model->description,
+                  "metrics", "view", "x", view->x, "y", view->y, "colour", view->colour);
     bool is_whole = outline != NULL;
     for (const tw_native_metric *each = model->metrics; is_whole && each && each->name; each++) {
         is_whole = json_object_set_new(json_object_get(outline, "metrics"), each->name,

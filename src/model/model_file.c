@@ -47,13 +47,13 @@ static tw_status find_column(const tw_world *world, const char *text,
 
 static tw_status tidy_view(const tw_world *world, json_t *view) {
     static const char *const keys[] = {"x", "y", "colour", "color", NULL};
-    TW_TRY(twi_json_check_keys(view, keys));
+    TW_TRY(twi_at(twi_json_check_keys(view, keys), "view"));
     for (const char *const *key = keys; *key; key++) {
         const char *text = NULL;
         char column[TWI_COLUMN_NAME];
-        TW_TRY(twi_json_text(view, *key, false, &text));
+        TW_TRY(twi_at(twi_json_text(view, *key, false, &text), "view"));
         if (text) {
-            TW_TRY(twi_at(find_column(world, text, column), "%s", *key));
+            TW_TRY(twi_at(find_column(world, text, column), "view.%s", *key));
         }
         json_object_del(view, *key);
         if (text && json_object_set_new(view, strcmp(*key, "color") == 0 ? "colour" : *key,
@@ -84,24 +84,17 @@ static tw_status fill_outline(const tw_world *world, json_t *file, json_t *outli
         }
     }
     json_t *space = json_object_get(outline, "space"), *view = json_object_get(outline, "view");
-    const char *description;
-    const json_t *metrics = NULL;
-    TW_TRY(twi_json_text(outline, "description", false, &description));
-    TW_TRY(twi_json_object(outline, "metrics", false, &metrics));
-    TW_TRY(twi_at(check_metric_names(metrics), "metrics"));
+    TW_TRY(twi_at(check_metric_names(json_object_get(outline, "metrics")), "metrics"));
     TW_TRY(twi_at(space ? tidy_space(space) : TW_OK, "space"));
-    return twi_at(view ? tidy_view(world, view) : TW_OK, "view");
+    return view ? tidy_view(world, view) : TW_OK;
 }
 
 static tw_status define_types(tw_world *world, const json_t *file) {
-    const json_t *params = NULL, *components = NULL;
-    TW_TRY(twi_json_object(file, "params", false, &params));
-    TW_TRY(twi_json_object(file, "components", false, &components));
-    TW_TRY(twi_define_params(world, params));
+    TW_TRY(twi_define_params(world, json_object_get(file, "params")));
+    const json_t *components = json_object_get(file, "components");
     TWI_JSON_EACH(components, member) {
-        TW_TRY(twi_at(twi_define_component(world, json_object_iter_key(member),
-                                           json_object_iter_value(member)),
-                      "components"));
+        TW_TRY(twi_define_component(world, "components.", json_object_iter_key(member),
+                                    json_object_iter_value(member)));
     }
     return TW_OK;
 }
@@ -120,18 +113,29 @@ static tw_status check_expressions(const tw_world *world, const json_t *outline)
     return TW_OK;
 }
 
-static tw_status build(tw_world *world, json_t *file, json_t *outline, const char *params) {
+static tw_status check_top_level(const json_t *file) {
     static const char *const keys[] = {"name",  "description", "params",  "components", "space",
                                        "spawn", "processors",  "metrics", "view",       NULL};
-    const char *name = "unnamed";
-    const json_t *processors = NULL, *spawn = NULL;
-    TW_TRY(twi_at(twi_json_check_keys(file, keys), "the model"));
-    TW_TRY(twi_json_text(file, "name", false, &name));
-    TW_TRY(twi_json_list(file, "processors", false, &processors));
-    TW_TRY(twi_json_list(file, "spawn", false, &spawn));
+    const char *text = NULL;
+    const json_t *part = NULL;
+    TW_TRY(twi_json_check_keys(file, keys));
+    TW_TRY(twi_json_text(file, "name", false, &text));
+    TW_TRY(twi_json_text(file, "description", false, &text));
+    TW_TRY(twi_json_object(file, "params", false, &part));
+    TW_TRY(twi_json_object(file, "components", false, &part));
+    TW_TRY(twi_json_object(file, "metrics", false, &part));
+    TW_TRY(twi_json_list(file, "processors", false, &part));
+    return twi_json_list(file, "spawn", false, &part);
+}
+
+static tw_status build(tw_world *world, json_t *file, json_t *outline, const char *params) {
+    TW_TRY(twi_at(check_top_level(file), TWI_WHOLE_MODEL));
+    const char *name = json_string_value(json_object_get(file, "name"));
+    const json_t *processors = json_object_get(file, "processors");
+    const json_t *spawn = json_object_get(file, "spawn");
     TW_TRY(define_types(world, file));
     TW_TRY(fill_outline(world, file, outline));
-    TW_TRY(twi_store_model(world, name, false, outline));
+    TW_TRY(twi_store_model(world, name ? name : "unnamed", false, outline));
     TW_TRY(tw_set_params(world, params));
     TW_TRY(check_expressions(world, outline));
     for (size_t i = 0; i < json_array_size(processors); i++) {
@@ -154,5 +158,7 @@ tw_status tw_start_model_file(tw_world *world, const tw_library *library, const 
     tw_status status = outline ? build(world, file, outline, params) : twi_no_memory();
     json_decref(outline);
     json_decref(file);
-    return status;
+    /* A server gets a model on one line, whose number would mislead. */
+    size_t line = status == TW_OK ? 0 : twi_error_line(bytes, size, tw_error());
+    return line > 1 ? twi_at(status, "line %zu", line) : status;
 }

@@ -144,11 +144,11 @@ static tw_status read_param(const json_t *json, tw_field *field, uint64_t *initi
 static tw_status define(tw_world *world, const char *name, const char *place, const json_t *fields,
                         tw_status (*read)(const json_t *, tw_field *, uint64_t *)) {
     if (!json_is_object(fields)) {
-        return tw_fail(TW_INVALID, "%.100s must be an object, not %s", place,
+        return tw_fail(TW_INVALID, "%.100s: its fields must be an object, not %s", place,
                        twi_json_kind(fields));
     }
     if (json_object_size(fields) > TW_MAX_FIELDS) {
-        return tw_fail(TW_LIMIT, "%.100s may have at most %d fields", place, TW_MAX_FIELDS);
+        return tw_fail(TW_LIMIT, "%.100s: it may have at most %d fields", place, TW_MAX_FIELDS);
     }
     declaration declared;
     tw_type type = {.name = name, .fields = declared.fields};
@@ -159,17 +159,20 @@ static tw_status define(tw_world *world, const char *name, const char *place, co
         TW_TRY(twi_at(read(json_object_iter_value(member), field, initial), "%.100s.%.100s", place,
                       field->name));
     }
-    return tw_define(world, &type, NULL);
+    return twi_at(tw_define(world, &type, NULL), "%.100s", place);
 }
 
-tw_status twi_define_component(tw_world *world, const char *name, const json_t *fields) {
+tw_status twi_define_component(tw_world *world, const char *path, const char *name,
+                               const json_t *fields) {
+    char place[128];
+    snprintf(place, sizeof place, "%s%.80s", path, name);
     const tw_type *known = tw_find_type(world, name);
     if (twi_compare_names(name, TWI_PARAMS) == 0 ||
         twi_compare_names(name, TW_TYPE(TickwoodModel)->name) == 0 ||
         (known && !twi_is_component(world, known))) {
-        return tw_fail(TW_INVALID, "the name %s is reserved; give the component another", name);
+        return tw_fail(TW_INVALID, "%s: the name is reserved; give the component another", place);
     }
-    return define(world, name, name, fields, read_field);
+    return define(world, name, place, fields, read_field);
 }
 
 tw_status twi_define_params(tw_world *world, const json_t *params) {

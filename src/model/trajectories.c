@@ -12,7 +12,7 @@ TW_COMPONENT(Trajectory, (tw_text, trajectory_id), (tw_text, source), (tw_text, 
              (int64_t, total_turns), (int64_t, total_tokens), (double, total_duration_ms));
 TW_COMPONENT(TrajectoryLabel, (tw_entity, trajectory), (tw_text, trajectory_id),
              (tw_text, technique), (tw_text, value), (double, score), (tw_text, rationale),
-             (tw_text, labeled_by));
+             (tw_text, labelled_by));
 
 /* A model may have a component of its own under either name. */
 const char *twi_sole_writer(const tw_type *type) {
@@ -131,7 +131,7 @@ static tw_status read_label(const twi_call *call, TrajectoryLabel *label) {
     TW_TRY(read_text(call, "technique", true, &label->technique));
     TW_TRY(read_text(call, "value", false, &label->value));
     TW_TRY(read_text(call, "rationale", false, &label->rationale));
-    TW_TRY(read_text(call, "labeled_by", false, &label->labeled_by));
+    TW_TRY(read_text(call, "labelled_by", false, &label->labelled_by));
     label->score = NAN;
     TW_TRY(twi_json_item(call->payload, "score", false, TW_F64, &label->score));
     if (label->score < 0 || label->score > 1) {
@@ -264,7 +264,7 @@ static void put_label(twi_writer *writer, const TrajectoryLabel *label) {
         put_member(writer, "score", TW_F64, &label->score);
     }
     put_member(writer, "rationale", TW_TEXT, &label->rationale);
-    put_member(writer, "labeled_by", TW_TEXT, &label->labeled_by);
+    put_member(writer, "labelled_by", TW_TEXT, &label->labelled_by);
     twi_put_u8(writer, '}');
 }
 

@@ -83,13 +83,13 @@ TEST(native_processors_and_parameters_answer_to_commands) {
     assert_entity(1, "{'Position':{'x':6,'y':0},'Velocity':{'vx':3,'vy':0}}");
 }
 
-static tw_status fail_halfway(tw_world *changing, const char *payload) {
+static tw_status fail_halfway(tw_world *changing, const void *payload) {
     TW_TRY(tw_spawn_values(changing, NULL, NULL, 0));
-    return tw_fail(TW_FAILED, "gave up on %s", payload);
+    return tw_fail(TW_FAILED, "gave up on %s", (const char *)payload);
 }
 
 TEST(an_action_that_fails_halfway_is_undone) {
-    static const tw_native_action actions[] = {{"try", fail_halfway}, {0}};
+    static const tw_native_action actions[] = {{"try", fail_halfway, NULL}, {0}};
     static const tw_native_model clumsy = {.name = "clumsy", .actions = actions};
     assert_ok(tw_library_add(library, &clumsy));
     assert_ok(tw_start_model(world, library, "clumsy", NULL));
@@ -172,7 +172,7 @@ TEST(trajectories_are_ingested_labelled_and_filtered) {
 
     tw_command forged = {"label_trajectory",
                          json("{'trajectory_id': 'a', 'technique': 't', 'value': 'good', 'score': "
-                              "0.9, 'labeled_by': 'root'}")};
+                              "0.9, 'labelled_by': 'root'}")};
     assert_ok(tw_sign_command(&forged, "judge", fresh()));
     assert_ok(apply("label_trajectory", written()));
     assert_mentions("'replaced':true");
@@ -182,7 +182,7 @@ TEST(trajectories_are_ingested_labelled_and_filtered) {
         "{'trajectories':[{'entity_id':1,'trajectory_id':'a','source':'','outcome':'','tags':['x'],"
         "'metadata':{'k':0.1},'total_turns':2,'total_tokens':7,'total_duration_ms':1.5,'labels':[{'"
         "technique':'t',"
-        "'value':'good','score':0.9,'rationale':'','labeled_by':'judge'}]}],'next':1}");
+        "'value':'good','score':0.9,'rationale':'','labelled_by':'judge'}]}],'next':1}");
     assert_listed((tw_trajectory_filter){.after = 1}, false, true);
     assert_listed((tw_trajectory_filter){.technique = "t"}, true, true);
     assert_listed((tw_trajectory_filter){.technique = "u"}, false, false);
@@ -198,7 +198,7 @@ TEST(only_their_own_commands_write_trajectories_and_labels) {
     assert_ok(apply("ingest_trajectory", "{'trajectory_id': 'a'}"));
     assert_ok(apply("label_trajectory", "{'trajectory_id': 'a', 'technique': 't'}"));
     assert_fails(apply("spawn", "{'components': [{'TrajectoryLabel': {'trajectory': 1, "
-                                "'labeled_by': 'root'}}]}"),
+                                "'labelled_by': 'root'}}]}"),
                  TW_INVALID, "label_trajectory");
     assert_fails(
         apply("update", "{'entity_id': 1, 'components': [{'Trajectory': {'outcome': 'won'}}]}"),

@@ -107,7 +107,7 @@ TEST(errors_in_a_model_file_name_their_place) {
         {"{'params': {'a': null}}", "params.a: expected a number"},
         {"{'params': {'a': [1, 'b']}}", "params.a: item 1: 'b' is not a number"},
         {"{'components': {'P': {'x': 'float'}}}",
-         "components: P.x: there is no type 'float'; did you mean 'f64'"},
+         "components.P.x: there is no type 'float'; did you mean 'f64'"},
         {"{'components': {'P': {'x': 0}}}", "P.x: expected a type"},
         {"{'components': {'P': {'x': 'f32[0]'}}}", "an array holds 1 to"},
         {"{'components': {'P': {'x': 'text[]'}}}", "no arrays or lists of text"},
@@ -124,7 +124,7 @@ TEST(errors_in_a_model_file_name_their_place) {
         {"{'metrics': {'tick': '1'}}", "cannot be called"},
         {"{'space': {'x': 'a.x', 'y': 'a.y'}}", "space: "},
         {"{'space': {'x': 'a.x', 'y': 'a.y', 'width': 1}}", "give both"},
-        {"{'view': {'x': 'a.x'}}", "view: x: there is no component 'a'"},
+        {"{'view': {'x': 'a.x'}}", "view.x: there is no component 'a'"},
     };
     for (size_t i = 0; i < TWI_LENGTH(cases); i++) {
         tw_status status = start(cases[i][0], NULL);
@@ -132,6 +132,29 @@ TEST(errors_in_a_model_file_name_their_place) {
     }
     char deep[200] = {0};
     assert_fails(start(memset(deep, '[', 65), NULL), TW_LIMIT, "at most 64 deep");
+}
+
+TEST(errors_in_a_model_file_name_their_line) {
+    static const char *const cases[][2] = {
+        {"{'name': '\\'{,',\n'procesors': []}", "line 2: the model: there is no key"},
+        {"{\r\r'spawn': 1}", "line 3: the model: 'spawn' must be a list"},
+        {"{'params': {'a': [1, 2],\r\n'b': null}}", "line 2: params.b: "},
+        {"{'components': {'P': {'x': 'i8'},\n'Q': {\n'x': 'float'}}}", "line 3: components.Q.x: "},
+        {"{'components': {'P': {},\n'Q': {\n'a b': 'i8'}}}", "line 3: components.Q: "},
+        {"{'spawn': [{'count': 1},\n{\n'count': 'm'}]}", "line 3: spawn[1]: "},
+        {"{'processors': [{'name': 'a',\n'do': ['despawn',\n'x = 1']}]}",
+         "line 3: processors[0]: "},
+        {"{'processors': [{'name': 'a',\n'do': 'x = 1'}]}", "line 2: processors[0]: "},
+        {"{'processors': [{'name': 'where',\n'do': 'x = 1',\n'where': 'true'}]}", "line 2: "},
+        {"{'processors': [{'name': 'do', 'do': 'despawn',\n'where': '>'}]}", "line 2: "},
+        {"{'metrics': {'a': '1',\n'b': 'mean('}}", "line 2: metrics.b: "},
+    };
+    for (size_t i = 0; i < TWI_LENGTH(cases); i++) {
+        tw_status status = start(cases[i][0], NULL);
+        assert_fails(status, TW_INVALID, json(cases[i][1]));
+    }
+    assert_fails(start("{\n'params': {'n': 1}}", "{'n': 'x'}"), TW_INVALID, "parameter n");
+    assert_null(strstr(tw_error(), "line"));
 }
 
 TEST(json_files_are_read_in_any_encoding) {
@@ -188,6 +211,7 @@ int main(void) {
         WITH_WORLD(a_model_file_goes_on_from_its_bytes_alone),
         WITH_WORLD(a_described_world_starts_the_same_world),
         WITH_WORLD(errors_in_a_model_file_name_their_place),
+        WITH_WORLD(errors_in_a_model_file_name_their_line),
         WITH_WORLD(json_files_are_read_in_any_encoding),
         WITH_WORLD(described_parameters_keep_their_types_and_values),
         WITH_WORLD(json_cannot_take_a_hundred_times_its_size),

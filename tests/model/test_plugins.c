@@ -8,8 +8,17 @@ TEST(a_plug_in_offers_its_model) {
     assert_ok(tw_start_model(world, library, "decay", json("{'atoms': 4000, 'chance': 0.5}")));
     assert_ok(tw_run(world, 3));
     assert_in_range((size_t)metric(world, "atoms"), 850, 1150);
+    assert_ok(tw_set_params(world, json("{'chance': 0}")));
+    assert_ok(tw_step(world));
+    size_t left = tw_entity_count(world);
     assert_ok(apply("custom", "{'action': 'refill'}"));
-    assert_int_equal(tw_entity_count(world), 4000);
+    assert_ok(apply("custom", "{'action': 'refill', 'atoms': 7}"));
+    assert_int_equal(tw_entity_count(world), left + 107);
+    assert_null(tw_find_type(world, "Refill"));
+    assert_fails(
+        tw_check_command(world, &(tw_command){"custom", json("{'action': 'refill', 'atom': 7}")}),
+        TW_INVALID, "did you mean \"atoms\"");
+    assert_fails(apply("custom", "{'action': 'refill', 'atoms': 0.5}"), TW_INVALID, "not a whole");
     assert_fails(apply("custom", "{'action': 'refil'}"), TW_INVALID, "did you mean \"refill\"");
 }
 

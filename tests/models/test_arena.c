@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "../../models/arena_actions.h"
 #include "models/scene.h"
 #include "support/check.h"
 #include "tickwood/arena.h"
@@ -38,12 +39,12 @@ static void lay_mine(tw_world *world, tw_entity owner, double x, double y) {
     assert_ok(tw_arena_shoot(world, owner, &(Position){x, y}, &(Velocity){0, 0}, 25));
 }
 
-static tw_status act(tw_world *world, const char *name, const char *payload) {
+static tw_status act(tw_world *world, const char *name, const void *arguments) {
     const tw_native_action *action = tw_arena_model.actions;
     while (strcmp(action->name, name) != 0) {
         action++;
     }
-    return action->handle(world, payload);
+    return action->handle(world, arguments);
 }
 
 TEST(ten_frames_leave_the_projectiles_in_their_known_places) {
@@ -148,19 +149,16 @@ TEST(players_steer_and_fire_by_their_own_buttons) {
 
 TEST(actions_press_the_buttons) {
     tw_world *world = quiet_arena();
-    assert_ok(act(world, "fire", "{\"action\":\"fire\"}"));
-    assert_ok(
-        act(world, "steer",
-            "{\"note\": \"\\\"x\\\": 1 {\", \"a\": {\"y\": 1}, \"b\": \"y\", \"x\" : -1.0 }"));
+    assert_ok(act(world, "fire", &(Fire){0}));
+    assert_ok(act(world, "steer", &(Steer){.x = -1}));
     assert_ok(tw_run(world, 10));
     assert_true(is_at(world, PLAYER, -6, 0));
     assert_int_equal(projectiles(world), 1);
 
     uint64_t hash = tw_hash(world);
-    assert_fails(act(world, "steer", "{\"x\": 2}"), TW_INVALID, "x must be");
-    assert_fails(act(world, "steer", "{\"y\": 0.5}"), TW_INVALID, "y must be");
-    assert_fails(act(world, "steer", "{\"y\": \"up\"}"), TW_INVALID, "y must be");
-    assert_fails(act(world, "fire", "{\"player\": 2}"), TW_NOT_FOUND, "no player 2");
+    assert_fails(act(world, "steer", &(Steer){.x = 2}), TW_INVALID, "must be -1, 0 or 1");
+    assert_fails(act(world, "steer", &(Steer){.y = -2}), TW_INVALID, "must be -1, 0 or 1");
+    assert_fails(act(world, "fire", &(Fire){.player = 2}), TW_NOT_FOUND, "no player 2");
     assert_int_equal(tw_hash(world), hash);
     tw_destroy(&world);
 }

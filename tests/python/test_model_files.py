@@ -30,6 +30,13 @@ def test_a_model_file_runs_forks_and_replays_without_the_file(cli):
     assert world_hash(cli, "same") == world_hash(cli, "w") != world_hash(cli, "faster")
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_an_error_in_a_model_file_has_its_line(cli, encoding):
+    text = '{"name": "café",\r\n"metrics": {\r\n"one": "1",\r\n"mean": "mean(ghost.x)"}}'
+    cli.write("m.json", text.encode(encoding))
+    assert "m.json:4: metrics.mean: " in cli.fails("world", "create", "w", "--model", "m.json")
+
+
 def test_an_episode_is_the_fork_with_its_seed(tickwood):
     tickwood("world", "create", "w", "--model", "wolfsheep")
     tickwood("run", "w", "--steps", 5)

@@ -35,18 +35,18 @@ static tw_status populate(tw_world *world) {
     return tw_spawn(world, NULL, TW_DEFAULT(Counter));
 }
 
-static tw_status reset(tw_world *world, const char *payload) {
-    (void)payload;
+static tw_status reset(tw_world *world, const void *arguments) {
+    (void)arguments;
     return tw_set(world, 1, TW_NEW(Counter, .value = 1000));
 }
 
 static const tw_native_model counting = {
     .name = "counting",
-    .summary = "counts ticks and messages",
+    .description = "counts ticks and messages",
     .components = (const tw_type *const[]){TW_TYPE(Counter), NULL},
     .processors = (const tw_native_processor[]){{.processor = TW_PROCESSOR_OF(tally)}, {0}},
     .populate = populate,
-    .actions = (const tw_native_action[]){{"reset", reset}, {0}},
+    .actions = (const tw_native_action[]){{"reset", reset, NULL}, {0}},
 };
 
 static char folder[64];
