@@ -20,8 +20,8 @@ from .errors import (
 from .library import load_plugin, models
 from .queries import Query
 from .remote import RemoteWorld
-from .results import Difference, Run
-from .store import Store, StoredWorld, WorldInfo
+from .results import Difference, Run, WorldInfo
+from .store import Store, StoredWorld
 from .sweeps import sweep
 from .tables import Table
 from .world import World

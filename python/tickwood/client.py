@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from .connection import Connection, segment
+from .encoding import given
 from .errors import NotFoundError
 from .library import Model, Params, read_model
-from .remote import RemoteWorld
+from .remote import RemoteWorld, info_of
+from .results import WorldInfo
 
 
 def _local_server(data: str | os.PathLike[str] | None) -> tuple[str, str]:
@@ -60,20 +62,30 @@ class Client:
         name: str | None = None,
         model: Model | None = None,
         params: Params | None = None,
-        **options: str | int,
+        *,
+        seed: int = 0,
+        history: str | None = None,
+        backend: str | None = None,
+        namespace: str | None = None,
+        record_every: int | None = None,
     ) -> RemoteWorld:
-        """The options are seed, history, backend, namespace and record_every."""
+        """`history` is "durable", which is the default, "memory" or "none"."""
         native, file = read_model(model)
         sent: str | Mapping[str, Any] | None = json.loads(file) if file else native
-        body = {"name": name, "model": sent, "params": params} | options
+        body = given(name=name, model=sent, params=params, seed=seed, history=history)
+        body |= given(backend=backend, namespace=namespace, record_every=record_every)
         return RemoteWorld(self._connection, self.request("POST", "/worlds", body))
 
     def world(self, name: str) -> RemoteWorld:
         """The world with that name or id. A token that may not read it can still send commands."""
         return RemoteWorld(self._connection, {"world_id": name, "name": name})
 
-    def worlds(self) -> list[RemoteWorld]:
-        return [RemoteWorld(self._connection, each) for each in self.request("GET", "/worlds")]
+    def info(self, name: str) -> WorldInfo:
+        return self.world(name).info()
+
+    def worlds(self) -> list[WorldInfo]:
+        """Oldest first."""
+        return [info_of(each) for each in self.request("GET", "/worlds")]
 
     def remove(self, name: str) -> None:
         self.request("DELETE", f"/worlds/{segment(name)}")
@@ -92,6 +104,9 @@ class Client:
         return str(
             self.request("POST", "/tokens", {"name": name, "roles": roles} | options)["token"]
         )
+
+    def tokens(self) -> list[dict[str, Any]]:
+        return list(self.request("GET", "/tokens"))
 
     def revoke_token(self, name: str) -> None:
         self.request("DELETE", f"/tokens/{segment(name)}")

@@ -90,42 +90,44 @@ class Component:
         _declare(cls._declaration)
 
 
-Kind: TypeAlias = type[Component] | str
+ComponentType: TypeAlias = type[Component] | str
 """A component's class, or its name."""
 
-Value: TypeAlias = Component | Kind | Mapping[str, Mapping[str, Any]]
-"""An instance, a kind for its defaults, or {"Position": {"x": 1}} for some of the fields."""
+Value: TypeAlias = Component | ComponentType | Mapping[str, Mapping[str, Any]]
+"""An instance, a class or a name for the defaults, or {"Position": {"x": 1}} for some fields."""
 
 
-def key_of(kind: Kind) -> object:
+def key_of(component: ComponentType) -> object:
     """What the engine takes for a type."""
-    if isinstance(kind, str):
-        return kind
+    if isinstance(component, str):
+        return component
     try:
-        return _declare(kind._declaration)
+        return _declare(component._declaration)
     except AttributeError:
-        raise TypeError(f"expected a subclass of tw.Component or a name, not {kind!r}") from None
+        raise TypeError(
+            f"expected a subclass of tw.Component or a name, not {component!r}"
+        ) from None
 
 
-def listed(kinds: Kind | Iterable[Kind]) -> tuple[Kind, ...]:
-    return (kinds,) if isinstance(kinds, str | type) else tuple(kinds)
+def listed(components: ComponentType | Iterable[ComponentType]) -> tuple[ComponentType, ...]:
+    return (components,) if isinstance(components, str | type) else tuple(components)
 
 
-def keys_of(kinds: Kind | Iterable[Kind]) -> tuple[object, ...]:
-    return tuple(map(key_of, listed(kinds))) if kinds else ()
+def keys_of(components: ComponentType | Iterable[ComponentType]) -> tuple[object, ...]:
+    return tuple(map(key_of, listed(components))) if components else ()
 
 
-def name_of(kind: Kind) -> str:
-    return kind if isinstance(kind, str) else kind.__name__
+def name_of(component: ComponentType) -> str:
+    return component if isinstance(component, str) else component.__name__
 
 
-def names_of(kinds: Kind | Iterable[Kind]) -> list[str]:
-    return [name_of(kind) for kind in listed(kinds)]
+def names_of(components: ComponentType | Iterable[ComponentType]) -> list[str]:
+    return [name_of(component) for component in listed(components)]
 
 
-def unpack(values: Iterable[Value]) -> list[tuple[Kind, dict[str, Any]]]:
+def unpack(values: Iterable[Value]) -> list[tuple[ComponentType, dict[str, Any]]]:
     """Each component among the values, with the fields that are given."""
-    pairs: list[tuple[Kind, dict[str, Any]]] = []
+    pairs: list[tuple[ComponentType, dict[str, Any]]] = []
     for value in values:
         if isinstance(value, Component):
             pairs.append((type(value), value.__dict__))
@@ -138,4 +140,4 @@ def unpack(values: Iterable[Value]) -> list[tuple[Kind, dict[str, Any]]]:
 
 def pack(values: Iterable[Value]) -> list[tuple[object, dict[str, Any]]]:
     """What the engine takes for values."""
-    return [(key_of(kind), fields) for kind, fields in unpack(values)]
+    return [(key_of(component), fields) for component, fields in unpack(values)]

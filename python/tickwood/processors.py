@@ -10,7 +10,7 @@ import numpy as np
 
 from . import _engine
 from .columns import Entities, Layout, Read, Write
-from .components import Kind, key_of, keys_of, name_of, names_of
+from .components import ComponentType, key_of, keys_of, name_of, names_of
 from .encoding import given
 from .errors import InvalidError
 
@@ -19,8 +19,8 @@ def rule(
     statements: str | Iterable[str],
     name: str | None,
     priority: int,
-    with_: Kind | Iterable[Kind],
-    without: Kind | Iterable[Kind],
+    with_: ComponentType | Iterable[ComponentType],
+    without: ComponentType | Iterable[ComponentType],
     where: str | None,
 ) -> dict[str, Any]:
     """An expression processor as a model file writes it."""
@@ -37,14 +37,14 @@ class Parameter:
 
     name: str
     wants: str
-    kind: Kind = ""
+    component: ComponentType = ""
 
 
 def _read_parameter(name: str, hint: Any, world_class: type) -> Parameter:
     if get_origin(hint) in (Read, Write):
-        (kind,) = get_args(hint)
+        (component,) = get_args(hint)
         wants = "write" if get_origin(hint) is Write else "read"
-        return Parameter(name, wants, getattr(kind, "__forward_arg__", kind))
+        return Parameter(name, wants, getattr(component, "__forward_arg__", component))
     if hint == Entities:
         return Parameter(name, "entities")
     if (hint is inspect.Parameter.empty and name == "world") or (
@@ -72,7 +72,7 @@ def read_parameters(function: Callable[..., object], world_class: type) -> tuple
         for each in inspect.signature(function, eval_str=True).parameters.values()
         if _is_wanted(each, world_class)
     )
-    names = [name_of(each.kind).lower() for each in parameters if each.kind]
+    names = [name_of(each.component).lower() for each in parameters if each.component]
     if len(set(names)) < len(names):
         raise InvalidError("a processor may take each component only once")
     return parameters
@@ -84,13 +84,13 @@ class Processor:
 
     function: Callable[..., object]
     parameters: tuple[Parameter, ...]
-    with_: tuple[Kind, ...]
-    without: tuple[Kind, ...]
+    with_: tuple[ComponentType, ...]
+    without: tuple[ComponentType, ...]
     where: str | None
     chunked: bool
 
-    def required(self) -> tuple[Kind, ...]:
-        return (*(each.kind for each in self.parameters if each.kind), *self.with_)
+    def required(self) -> tuple[ComponentType, ...]:
+        return (*(each.component for each in self.parameters if each.component), *self.with_)
 
     def select(self, handle: _engine.World) -> Entities:
         found = handle.select(keys_of(self.required()), (), keys_of(self.without), self.where)
@@ -104,13 +104,15 @@ class Processor:
         entities = self.select(before)
         if len(entities) == 0:
             return
-        layouts = {p.name: Layout(before, key_of(p.kind)) for p in self.parameters if p.kind}
+        layouts = {
+            p.name: Layout(before, key_of(p.component)) for p in self.parameters if p.component
+        }
         ends = before.run_ends(entities) if self.chunked else [len(entities)]
         for start, end in itertools.pairwise([0, *ends]):
             rows = entities[start:end]
             arguments: dict[str, object] = {}
             for each in self.parameters:
-                if each.kind:
+                if each.component:
                     columns = Write if each.wants == "write" else Read
                     arguments[each.name] = columns(before, rows, layouts[each.name])
                 else:

@@ -1,5 +1,6 @@
 """A world on a server, in the vocabulary of World."""
 
+import dataclasses
 import io
 import json
 import os
@@ -7,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar, overload
 
-from .components import Component, Kind, Value, name_of, names_of, unpack
+from .components import Component, ComponentType, Value, name_of, names_of, unpack
 from .connection import Connection, segment
 from .encoding import given, to_json
 from .episodes import list_seeds
@@ -15,8 +16,8 @@ from .errors import NotFoundError
 from .library import Params
 from .processors import rule
 from .queries import Query, Writer, bounds, choose_ticks, select
-from .results import Difference, Run
-from .state import Kinds
+from .results import Difference, Run, WorldInfo
+from .state import ComponentTypes
 from .tables import Table
 
 C = TypeVar("C", bound=Component)
@@ -30,12 +31,20 @@ def _range(ticks: range | None) -> dict[str, int]:
 
 
 def _components(values: Iterable[Value]) -> list[dict[str, Any]]:
-    return [{name_of(kind): fields} for kind, fields in unpack(values)]
+    return [{name_of(component): fields} for component, fields in unpack(values)]
+
+
+def _members(result: type, reply: Mapping[str, Any]) -> dict[str, Any]:
+    return {field.name: reply.get(field.name) for field in dataclasses.fields(result)}
 
 
 def _difference(reply: Mapping[str, Any]) -> Difference | None:
     found = reply["difference"]
-    return Difference(*(found.get(name) for name in Difference._fields)) if found else None
+    return Difference(**_members(Difference, found)) if found else None
+
+
+def info_of(reply: Mapping[str, Any]) -> WorldInfo:
+    return WorldInfo(**_members(WorldInfo, {**reply, "hash": int(reply["hash"], 16)}))
 
 
 def _revive(kind: str, value: Any) -> Any:
@@ -81,31 +90,33 @@ class RemoteWorld:
     def _post(self, path: str, body: Any = None, **query: Any) -> Any:
         return self._connection.request("POST", self._path + path, query, body)
 
-    def info(self) -> dict[str, Any]:
-        return dict(self._get())
+    def info(self) -> WorldInfo:
+        return info_of(self._get())
 
     @property
     def world_id(self) -> str:
-        return str(self._get()["world_id"])
+        return self.info().world_id
 
     @property
     def tick(self) -> int:
-        return int(self._get()["tick"])
+        return self.info().tick
+
+    @property
+    def seed(self) -> int:
+        return int(self._get()["seed"])
 
     @property
     def entity_count(self) -> int:
-        return int(self._get()["entity_count"])
+        return self.info().entity_count
 
     @property
     def hash(self) -> int:
-        return int(self._get()["hash"], 16)
+        return self.info().hash
 
     @property
     def ticks(self) -> range:
-        info = self._get()
-        if info["first_tick"] is None or info["last_tick"] is None:
-            return range(0)
-        return range(max(info["first_tick"], 0), info["last_tick"] + 1)
+        info = self.info()
+        return range(max(info.first_tick, 0), info.last_tick + 1)
 
     @property
     def params(self) -> dict[str, Any]:
@@ -125,7 +136,7 @@ class RemoteWorld:
         command = {"type": type, "payload": payload, "tick": tick, "priority": priority}
         return str(self._post("/commands", command)["id"])
 
-    def submit_all(self, commands: Iterable[Params]) -> list[str]:
+    def submit_batch(self, commands: Iterable[Params]) -> list[str]:
         """Queues all or none. Each has a type and a payload, and may have a tick and a priority."""
         return list(self._post("/commands/batch", {"commands": list(commands)}))
 
@@ -136,9 +147,9 @@ class RemoteWorld:
     def commands(self, limit: int | None = None) -> list[dict[str, Any]]:
         return list(self._get("/commands", limit=limit))
 
-    def define(self, *kinds: type[Component]) -> list[str]:
-        payloads = (json.loads(kind._declaration) for kind in kinds)
-        return self.submit_all({"type": "define_component", "payload": each} for each in payloads)
+    def define(self, *components: type[Component]) -> list[str]:
+        payloads = (json.loads(component._declaration) for component in components)
+        return self.submit_batch({"type": "define_component", "payload": each} for each in payloads)
 
     def spawn(self, *values: Value) -> str:
         return self.submit("spawn", {"components": _components(values)})
@@ -154,8 +165,8 @@ class RemoteWorld:
             "add_component", {"entity_id": entity, "components": _components(values)}
         )
 
-    def remove(self, entity: int, *kinds: Kind) -> str:
-        payload = {"entity_id": entity, "component_types": names_of(kinds)}
+    def remove(self, entity: int, *components: ComponentType) -> str:
+        payload = {"entity_id": entity, "component_types": names_of(components)}
         return self.submit("remove_component", payload)
 
     def set_params(self, params: Params) -> str:
@@ -167,8 +178,8 @@ class RemoteWorld:
         *,
         name: str,
         priority: int = 0,
-        with_: Kinds = (),
-        without: Kinds = (),
+        with_: ComponentTypes = (),
+        without: ComponentTypes = (),
         where: str | None = None,
     ) -> str:
         """Statements in the expression language: a server runs no Python."""
@@ -179,11 +190,22 @@ class RemoteWorld:
         return self.submit("remove_processor", {"name": name})
 
     def import_csv(
-        self, path: str | os.PathLike[str], *kinds: Kind, **options: Any
+        self,
+        path: str | os.PathLike[str],
+        *components: ComponentType,
+        map: Mapping[str, str] | None = None,
+        ignore: str | Iterable[str] = (),
+        decimal: str | None = None,
+        dry_run: bool = False,
     ) -> dict[str, Any]:
-        """Spawns an entity per row at once. The options are map, ignore, decimal and dry_run."""
-        query = {k: json.dumps(v) if isinstance(v, bool) else v for k, v in options.items()}
-        query["with"] = ",".join(names_of(kinds)) or None
+        """Spawns an entity per row at once. `map` leads from headers to columns."""
+        query = {
+            "map": [f"{header}={column}" for header, column in (map or {}).items()],
+            "ignore": names_of(ignore),
+            "with": ",".join(names_of(components)) or None,
+            "decimal": decimal,
+            "dry_run": json.dumps(dry_run),
+        }
         with Path(path).open("rb") as file:
             return dict(self._post("/import", file, **query))
 
@@ -204,60 +226,85 @@ class RemoteWorld:
         with self._connection.open("GET", f"{self._path}/events") as reply:
             yield from (json.loads(line[5:]) for line in reply if line.startswith(b"data:"))
 
-    def fork(self, name: str | None = None, **options: Any) -> "RemoteWorld":
-        """The options are tick, seed, params, history, backend, namespace and record_every."""
-        return RemoteWorld(self._connection, self._post("/fork", {"name": name} | options))
+    def fork(
+        self,
+        name: str | None = None,
+        *,
+        tick: int | None = None,
+        seed: int | None = None,
+        params: Params | None = None,
+        history: str | None = None,
+        backend: str | None = None,
+        namespace: str | None = None,
+        record_every: int | None = None,
+    ) -> "RemoteWorld":
+        """`history` is "durable", "memory" or "none". What is left out is inherited."""
+        start = given(name=name, tick=tick, seed=seed, params=params, history=history)
+        storage = given(backend=backend, namespace=namespace, record_every=record_every)
+        return RemoteWorld(self._connection, self._post("/fork", start | storage))
 
-    def rollout(self, seeds: Iterable[int], steps: int, **options: Any) -> Table:
-        """The options are until, tick, params, every and threads."""
+    def rollout(
+        self,
+        seeds: Iterable[int],
+        steps: int,
+        *,
+        until: str | None = None,
+        tick: int | None = None,
+        params: Params | None = None,
+        every: int = 1,
+        threads: int = 0,
+    ) -> Table:
+        options = given(until=until, tick=tick, params=params, every=every, threads=threads or None)
         reply = self._post("/rollout", {"seeds": list_seeds(seeds), "num_steps": steps} | options)
         return Table.from_rows(reply["rows"], reply["columns"])
 
     # Reading
 
     @overload
-    def get(self, entity: int, kind: type[C], *, tick: int | None = None) -> C: ...
+    def get(self, entity: int, component: type[C], *, tick: int | None = None) -> C: ...
     @overload
-    def get(self, entity: int, kind: str, *, tick: int | None = None) -> dict[str, Any]: ...
-    def get(self, entity: int, kind: Kind, *, tick: int | None = None) -> object:
-        components = self._get(f"/entities/{segment(entity)}", tick=tick)["components"]
-        by_name = {name.lower(): fields for name, fields in components.items()}
-        fields = by_name.get(name_of(kind).lower())
+    def get(self, entity: int, component: str, *, tick: int | None = None) -> dict[str, Any]: ...
+    def get(self, entity: int, component: ComponentType, *, tick: int | None = None) -> object:
+        present = self._get(f"/entities/{segment(entity)}", tick=tick)["components"]
+        by_name = {name.lower(): fields for name, fields in present.items()}
+        fields = by_name.get(name_of(component).lower())
         if fields is None:
-            raise NotFoundError(f"entity {entity} has no {name_of(kind)}")
-        if isinstance(kind, str):
+            raise NotFoundError(f"entity {entity} has no {name_of(component)}")
+        if isinstance(component, str):
             return fields
-        declared = json.loads(kind._declaration)["fields"]
-        return kind(**{name: _revive(declared[name]["type"], v) for name, v in fields.items()})
+        declared = json.loads(component._declaration)["fields"]
+        return component(**{name: _revive(declared[name]["type"], v) for name, v in fields.items()})
 
     def count(
         self,
-        *kinds: Kind,
-        any_of: Kinds = (),
-        without: Kinds = (),
+        *components: ComponentType,
+        any_of: ComponentTypes = (),
+        without: ComponentTypes = (),
         where: str | None = None,
         tick: int | None = None,
     ) -> int:
-        chosen = select(*map(names_of, (kinds, any_of, without)), where=where, columns=[])
+        chosen = select(*map(names_of, (components, any_of, without)), where=where, columns=[])
         return int(self._get("/count", tick=tick, **chosen._asdict())["count"])
 
     def query(
         self,
-        *kinds: Kind,
-        any_of: Kinds = (),
-        without: Kinds = (),
+        *components: ComponentType,
+        any_of: ComponentTypes = (),
+        without: ComponentTypes = (),
         where: str | None = None,
-        columns: Kinds = (),
+        columns: ComponentTypes = (),
         tick: int | None = None,
         ticks: range | None = None,
     ) -> Query:
         """Without a tick, the rows are those of the moment at which they are read."""
-        lists = map(names_of, (kinds, any_of, without))
+        lists = map(names_of, (components, any_of, without))
         chosen = select(*lists, where=where, columns=names_of(columns))._asdict()
         when: dict[str, Any] = _range(choose_ticks(tick, ticks)) or {"now": "true"}
         return RemoteQuery(self._connection, f"{self._path}/export", chosen | when)
 
-    def trace(self, entity: int, *, columns: Kinds = (), ticks: range | None = None) -> Table:
+    def trace(
+        self, entity: int, *, columns: ComponentTypes = (), ticks: range | None = None
+    ) -> Table:
         shown = ",".join(names_of(columns)) or None
         reply = self._get(f"/entities/{segment(entity)}/trace", columns=shown, **_range(ticks))
         return Table.from_rows(reply["rows"])
@@ -269,8 +316,8 @@ class RemoteWorld:
     def diff(self, other: "RemoteWorld", *, tick: int | None = None) -> Difference | None:
         return _difference(self._get(other._path.replace("/worlds/", "/diff/", 1), tick=tick))
 
-    def replay(self, *, start: int | None = None) -> Difference | None:
-        return _difference(self._post("/replay", {"from": start}))
+    def replay(self, *, from_: int | None = None, to: int | None = None) -> Difference | None:
+        return _difference(self._post("/replay", {"from": from_, "to": to}))
 
     # Trajectories
 
@@ -278,7 +325,12 @@ class RemoteWorld:
         return list(self._post("/trajectories", "\n".join(map(to_json, trajectories)).encode()))
 
     def label(
-        self, trajectory_id: str, technique: str, value: str, score: float, rationale: str = ""
+        self,
+        trajectory_id: str,
+        technique: str,
+        value: str,
+        score: float | None = None,
+        rationale: str = "",
     ) -> str:
         label = given(technique=technique, value=value, score=score, rationale=rationale)
         return str(self._post(f"/trajectories/{segment(trajectory_id)}/labels", label)["id"])

@@ -1,15 +1,36 @@
-"""What runs and comparisons give back."""
+"""What calls give back. These are not tuples, so that a later release can add fields."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 
-class Run(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class WorldInfo:
+    """What a store or a server knows of a world."""
+
+    world_id: str
+    name: str
+    """A world made without one is named by its id."""
+    parent_id: str | None
+    backend: str | None
+    namespace: str | None
+    forked_at: int | None
+    first_tick: int
+    last_tick: int
+    tick: int
+    entity_count: int
+    hash: int
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
     ticks_completed: int
     reached: bool
     """Whether `until` ended it."""
 
 
-class Difference(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Difference:
     """The first place where two worlds differ. What does not apply is None."""
 
     tick: int

@@ -8,15 +8,15 @@ import numpy as np
 
 from . import _engine
 from .columns import Entities, Layout, Read, as_entities
-from .components import Component, Kind, Value, key_of, keys_of, name_of, pack, unpack
-from .encoding import to_json
-from .errors import InvalidError
+from .components import Component, ComponentType, Value, key_of, keys_of, name_of, pack, unpack
+from .encoding import given, to_json
+from .errors import InvalidError, NotFoundError
 from .frames import Frame
 from .library import Params
 
 C = TypeVar("C", bound=Component)
 
-Kinds = Kind | Iterable[Kind]
+ComponentTypes = ComponentType | Iterable[ComponentType]
 
 
 class State:
@@ -51,10 +51,10 @@ class State:
 
     # One entity at a time
 
-    def define(self, *kinds: type[Component]) -> None:
+    def define(self, *components: type[Component]) -> None:
         """Teaches the world components, so that expressions and dataframes can name them."""
-        for kind in kinds:
-            self._handle.define(key_of(kind))
+        for component in components:
+            self._handle.define(key_of(component))
 
     def spawn(self, *values: Value) -> int:
         """Makes an entity and returns its id: `spawn(Position(x=7), Frozen)`."""
@@ -66,22 +66,22 @@ class State:
     def alive(self, entity: int) -> bool:
         return self._handle.alive(entity)
 
-    def has(self, entity: int, kind: Kind) -> bool:
-        return self._handle.has(entity, key_of(kind))
+    def has(self, entity: int, component: ComponentType) -> bool:
+        return self._handle.has(entity, key_of(component))
 
     @overload
-    def get(self, entity: int, kind: type[C]) -> C: ...
+    def get(self, entity: int, component: type[C]) -> C: ...
     @overload
-    def get(self, entity: int, kind: str) -> dict[str, Any]: ...
-    def get(self, entity: int, kind: Kind) -> object:
+    def get(self, entity: int, component: str) -> dict[str, Any]: ...
+    def get(self, entity: int, component: ComponentType) -> object:
         """A copy of a component: an instance if given its class, a dictionary if given its name."""
-        return self._value(kind, self._handle.get(entity, key_of(kind)))
+        return self._value(component, self._handle.get(entity, key_of(component)))
 
-    def _value(self, kind: Kind, fields: tuple[Any, ...]) -> Any:
-        if isinstance(kind, str):
-            names = (field[0] for field in self._handle.layout(kind)[2])
+    def _value(self, component: ComponentType, fields: tuple[Any, ...]) -> Any:
+        if isinstance(component, str):
+            names = (field[0] for field in self._handle.layout(component)[2])
             return dict(zip(names, fields, strict=True))
-        return kind(*fields)
+        return component(*fields)
 
     def set(self, entity: int, *values: Value) -> None:
         """Overwrites components that the entity has. Fields left out keep their values."""
@@ -91,11 +91,11 @@ class State:
         """Adds or overwrites components. Fields left out take their defaults."""
         self._handle.add(entity, pack(values))
 
-    def remove(self, entity: int, *kinds: Kind) -> None:
+    def remove(self, entity: int, *components: ComponentType) -> None:
         """Removes those of the components that the entity has."""
 
         def change() -> None:
-            for key in keys_of(kinds):
+            for key in keys_of(components):
                 self._handle.remove(entity, key)
 
         self._handle.atomically(change)
@@ -113,10 +113,10 @@ class State:
         def change() -> None:
             nonlocal spawned
             pairs = unpack(values)
-            for kind, _ in pairs:
-                self._handle.define(key_of(kind))
+            for component, _ in pairs:
+                self._handle.define(key_of(component))
             frame = None if isinstance(rows, int | np.integer) else Frame(self._handle, rows)
-            named = {name_of(kind).lower() for kind, _ in pairs}
+            named = {name_of(component).lower() for component, _ in pairs}
             implied = [n for n in frame.components() if n.lower() not in named] if frame else []
             spawned = np.empty(frame.length if frame else rows, np.int64)
             self._handle.spawn_copies(spawned, pack([*values, *sorted(implied)]))
@@ -127,26 +127,34 @@ class State:
         return spawned
 
     def entities(
-        self, *kinds: Kind, any_of: Kinds = (), without: Kinds = (), where: str | None = None
+        self,
+        *components: ComponentType,
+        any_of: ComponentTypes = (),
+        without: ComponentTypes = (),
+        where: str | None = None,
     ) -> Entities:
-        """The ids of the entities that have all of `kinds`, in the order that processors see."""
-        found = self._handle.select(keys_of(kinds), keys_of(any_of), keys_of(without), where)
+        """The ids of the entities with all of `components`, in the order that processors see."""
+        found = self._handle.select(keys_of(components), keys_of(any_of), keys_of(without), where)
         return np.frombuffer(found, np.int64)
 
     def count(
-        self, *kinds: Kind, any_of: Kinds = (), without: Kinds = (), where: str | None = None
+        self,
+        *components: ComponentType,
+        any_of: ComponentTypes = (),
+        without: ComponentTypes = (),
+        where: str | None = None,
     ) -> int:
         if where is not None:
-            return len(self.entities(*kinds, any_of=any_of, without=without, where=where))
-        return self._handle.count(keys_of(kinds), keys_of(any_of), keys_of(without))
+            return len(self.entities(*components, any_of=any_of, without=without, where=where))
+        return self._handle.count(keys_of(components), keys_of(any_of), keys_of(without))
 
-    def read(self, kind: type[C] | str, entities: Any = None) -> Read[C]:
+    def read(self, component: type[C] | str, entities: Any = None) -> Read[C]:
         """A component's fields as they are now, as arrays, for all that have it or for those given.
 
         The arrays never change, and stay good whatever becomes of the world.
         """
-        chosen = self.entities(kind) if entities is None else as_entities(entities).copy()
-        return Read(self._handle.snapshot(), chosen, Layout(self._handle, key_of(kind)))
+        chosen = self.entities(component) if entities is None else as_entities(entities).copy()
+        return Read(self._handle.snapshot(), chosen, Layout(self._handle, key_of(component)))
 
     def write(self, entities: Any, frame: Any) -> None:
         """Writes a dataframe's rows, named as for `spawn_many`, into the entities, all or none."""
@@ -159,19 +167,19 @@ class State:
     # Resources and parameters
 
     @overload
-    def resource(self, kind: type[C]) -> C: ...
+    def resource(self, component: type[C]) -> C: ...
     @overload
-    def resource(self, kind: str) -> dict[str, Any]: ...
-    def resource(self, kind: Kind) -> object:
+    def resource(self, component: str) -> dict[str, Any]: ...
+    def resource(self, component: ComponentType) -> object:
         """A copy of the world's one value of that type."""
-        return self._value(kind, self._handle.resource(key_of(kind)))
+        return self._value(component, self._handle.resource(key_of(component)))
 
     def set_resource(self, *values: Value) -> None:
         """Resources are state: they are forked, hashed and stored."""
         self._handle.set_resource(*pack(values))
 
-    def remove_resource(self, kind: Kind) -> None:
-        self._handle.remove_resource(key_of(kind))
+    def remove_resource(self, component: ComponentType) -> None:
+        self._handle.remove_resource(key_of(component))
 
     @property
     def params(self) -> dict[str, Any]:
@@ -214,10 +222,15 @@ class State:
         self._handle.atomically(lambda: [self.apply("ingest_trajectory", t) for t in all_given])
 
     def label(
-        self, trajectory_id: str, technique: str, value: str, score: float, rationale: str = ""
+        self,
+        trajectory_id: str,
+        technique: str,
+        value: str,
+        score: float | None = None,
+        rationale: str = "",
     ) -> None:
         """A trajectory takes one label for each technique."""
-        label = {"technique": technique, "value": value, "score": score, "rationale": rationale}
+        label = given(technique=technique, value=value, score=score, rationale=rationale)
         self.apply("label_trajectory", {"trajectory_id": trajectory_id} | label)
 
     def trajectories(self, **filters: str | float) -> list[dict[str, Any]]:
@@ -238,3 +251,8 @@ class State:
         page = json.loads(self._handle.trajectories(*map(filters.get, names), True, 0))
         found: list[dict[str, Any]] = page["trajectories"]
         return found
+
+    def trajectory(self, trajectory_id: str) -> dict[str, Any]:
+        for found in self.trajectories(trajectory_id=trajectory_id):
+            return found
+        raise NotFoundError(f'there is no trajectory "{trajectory_id}"')

@@ -5,32 +5,23 @@ import time
 import weakref
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple, Self, overload
+from typing import Any, Self, overload
 
 from . import _engine
 from .errors import InvalidError
 from .library import Model, Params
-from .results import Difference, difference_at
+from .results import Difference, WorldInfo, difference_at
 from .world import World
 
 _BACKENDS = {None: 0, "lance": 1, "iceberg": 2}
 _REPLAY_SLICE_SECONDS = 0.2
 
 
-class WorldInfo(NamedTuple):
-    """What the catalog knows of a world. `name` and `parent_id` may be empty."""
-
-    world_id: str
-    name: str
-    parent_id: str
-    backend: str
-    namespace: str
-    forked_at: int
-    first_tick: int
-    last_tick: int
-    tick: int
-    entity_count: int
-    hash: int
+def _info(found: tuple[Any, ...]) -> WorldInfo:
+    world_id, name, parent_id, backend, namespace, forked_at, *counts = found
+    parent = parent_id or None
+    forked_at = forked_at if parent else None
+    return WorldInfo(world_id, name or world_id, parent, backend, namespace, forked_at, *counts)
 
 
 class _Folder:
@@ -112,16 +103,23 @@ class Store:
         record_every: int | None = None,
     ) -> "StoredWorld":
         """A recorded fork of any world. Its history starts here."""
+        return self._record(world.fork(), name, None, backend, namespace, record_every)
+
+    def _record(
+        self,
+        world: World,
+        name: str | None,
+        parent_id: str | None,
+        backend: str | None,
+        namespace: str | None,
+        record_every: int | None,
+    ) -> "StoredWorld":
         if backend not in _BACKENDS:
             raise InvalidError(f'the backend is "lance" or "iceberg", not {backend!r}')
         if record_every is not None and record_every < 1:
             raise InvalidError("record_every must be at least 1")
-        return self._record(
-            world.fork(), name, None, namespace, _BACKENDS[backend], record_every or 0
-        )
-
-    def _record(self, world: World, *options: Any) -> "StoredWorld":
-        return self._adopt(world, WorldInfo(*self._handle.add(world._handle, *options)))
+        options = name, parent_id, namespace, _BACKENDS[backend], record_every or 0
+        return self._adopt(world, _info(self._handle.add(world._handle, *options)))
 
     def _adopt(self, world: World, info: WorldInfo) -> "StoredWorld":
         stored = StoredWorld._around(world._handle, world._functions)
@@ -134,13 +132,13 @@ class Store:
 
     def info(self, name: str) -> WorldInfo:
         """Of the world with that name or id."""
-        return WorldInfo(*self._handle.find(name))
+        return _info(self._handle.find(name))
 
     def worlds(self) -> list[WorldInfo]:
         """Oldest first."""
         found: list[Any] = []
         self._handle.list_worlds(found)
-        return [WorldInfo(*each) for each in found]
+        return [_info(each) for each in found]
 
     def world(self, name: str) -> "StoredWorld":
         """The world with that name or id, to go on from where it was left.
@@ -217,23 +215,37 @@ class StoredWorld(World):
         tick: int | None = None,
         seed: int | None = None,
         params: Params | None = None,
+        backend: str | None = None,
+        namespace: str | None = None,
+        record_every: int | None = None,
     ) -> "StoredWorld": ...
     def fork(self, name: str | None = None, **options: Any) -> World:
-        """With a name the fork is stored too, and reads this world's ticks as its own."""
-        fork = super().fork(**options)
+        """With a name the fork is stored too, by default in the same way as this world, whose
+        ticks it reads as its own."""
         if name is None:
-            return fork
-        return self.store._record(fork, name, self.world_id, None, 0, 0)
+            return super().fork(**options)
+        storage = [options.pop(key, None) for key in ("backend", "namespace", "record_every")]
+        return self.store._record(super().fork(**options), name, self.world_id, *storage)
 
-    def replay(self, *, start: int | None = None) -> Difference | None:
+    def info(self) -> WorldInfo:
+        """As of the latest tick, or the latest `save`."""
+        if not self.is_snapshot:
+            self.store.sync()
+        return self.store.info(self.world_id)
+
+    def replay(self, *, from_: int | None = None, to: int | None = None) -> Difference | None:
         """Runs again from a stored tick, by default the first, and compares each that follows."""
         kept = self._kept()
-        tick, length = kept.start if start is None else start, 16
-        if start is not None and start not in kept:
-            self.past(start)
+        for given in (from_, to):
+            if given is not None and given not in kept:
+                self.past(given)
+        tick, length = kept.start if from_ is None else from_, 16
+        end = kept.stop - 1 if to is None else to
+        if end < tick and to is not None:
+            raise InvalidError(f"cannot replay from tick {tick} back to {to}")
         # In slices, since Python hears Ctrl-C only between them.
-        while tick < kept.stop - 1:
-            began, last = time.monotonic(), min(tick + length, kept.stop - 1)
+        while tick < end:
+            began, last = time.monotonic(), min(tick + length, end)
             tick, found = self.store._handle.replay(self.world_id, tick, last, self)
             if found:
                 return difference_at(tick, found)
@@ -250,9 +262,7 @@ class StoredWorld(World):
         return False
 
     def _kept(self) -> range:
-        if not self.is_snapshot:
-            self.store.sync()
-        return range(self._first_tick, min(self.store.info(self.world_id).last_tick + 1, self.tick))
+        return range(self._first_tick, min(self.info().last_tick + 1, self.tick))
 
     def _history_source(self) -> Callable[[], object]:
         kept, world_id, store = self._kept(), self.world_id, self.store

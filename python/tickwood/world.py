@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Self, TypeAlias
 
 from . import _engine
-from .components import Kind, key_of, listed, names_of
+from .components import ComponentType, key_of, listed, names_of
 from .encoding import to_json
 from .episodes import Plan, list_metrics, list_seeds
 from .errors import InvalidError, NotFoundError
@@ -15,7 +15,7 @@ from .library import Model, Params, plugin_of, read_model, require_plugin
 from .processors import Processor, read_parameters, rule
 from .queries import LocalQuery, Query, Selection, bounds, choose_ticks, select
 from .results import Difference, Run, difference_at
-from .state import Kinds, State
+from .state import ComponentTypes, State
 from .tables import Table
 
 Hook: TypeAlias = Callable[["World", int], object]
@@ -67,8 +67,8 @@ class World(State):
     def __repr__(self) -> str:
         if self._handle.is_closed():
             return f"<{type(self).__name__}, closed>"
-        kind = "Snapshot" if self.is_snapshot else type(self).__name__
-        return f"<{kind} at tick {self.tick}, {self.entity_count} entities>"
+        label = "Snapshot" if self.is_snapshot else type(self).__name__
+        return f"<{label} at tick {self.tick}, {self.entity_count} entities>"
 
     def close(self) -> None:
         """Frees the world now. Its forks, snapshots, queries and arrays stay good."""
@@ -105,8 +105,8 @@ class World(State):
         *,
         name: str | None = None,
         priority: int = 0,
-        with_: Kinds = (),
-        without: Kinds = (),
+        with_: ComponentTypes = (),
+        without: ComponentTypes = (),
         where: str | None = None,
         chunked: bool = False,
     ) -> None:
@@ -118,7 +118,9 @@ class World(State):
         """
         with_, without = listed(with_), listed(without)
         if not callable(code):
-            self.define(*(kind for kind in with_ + without if not isinstance(kind, str)))
+            self.define(
+                *(component for component in with_ + without if not isinstance(component, str))
+            )
             self.apply(
                 "add_processor", {"processor": rule(code, name, priority, with_, without, where)}
             )
@@ -128,8 +130,8 @@ class World(State):
             raise InvalidError("this processor needs a name")
         processor = Processor(code, read_parameters(code, World), with_, without, where, chunked)
         if name in self._functions or not self._handle.has_python_processor(name):
-            for kind in processor.required() + without:
-                self._handle.define(key_of(kind))
+            for component in processor.required() + without:
+                self._handle.define(key_of(component))
             processor.select(self._handle)
             self._handle.add_processor(name, priority)
         self._functions = {**self._functions, name: processor}
@@ -269,29 +271,31 @@ class World(State):
 
     def query(
         self,
-        *kinds: Kind,
-        any_of: Kinds = (),
-        without: Kinds = (),
+        *components: ComponentType,
+        any_of: ComponentTypes = (),
+        without: ComponentTypes = (),
         where: str | None = None,
-        columns: Kinds = (),
+        columns: ComponentTypes = (),
         tick: int | None = None,
         ticks: range | None = None,
     ) -> Query:
-        """The entities that have all of `kinds`: now, at a past tick, or over a range of them."""
+        """The entities with all of `components`: now, at a past tick, or over a range of them."""
         ticks = choose_ticks(tick, ticks)
         draft = self.fork()
         draft.define(
-            *(k for k in (*kinds, *listed(any_of), *listed(without)) if not isinstance(k, str))
+            *(k for k in (*components, *listed(any_of), *listed(without)) if not isinstance(k, str))
         )
         if ticks is not None:  # no past entity has a class that the world has yet to learn
             known = {name.lower() for name in self.model()["components"]}
             without = [
                 k for k in listed(without) if isinstance(k, str) or k.__name__.lower() in known
             ]
-        lists = names_of(kinds), names_of(any_of), names_of(without)
+        lists = names_of(components), names_of(any_of), names_of(without)
         return draft._query(self, select(*lists, where=where, columns=names_of(columns)), 0, ticks)
 
-    def trace(self, entity: int, *, columns: Kinds = (), ticks: range | None = None) -> Query:
+    def trace(
+        self, entity: int, *, columns: ComponentTypes = (), ticks: range | None = None
+    ) -> Query:
         """One entity at every kept tick, or at those given."""
         selection = select([], [], [], where=None, columns=names_of(columns))
         return self._query(self, selection, entity, self.ticks if ticks is None else ticks)

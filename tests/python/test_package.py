@@ -6,6 +6,7 @@ import json
 import math
 import pickle
 import subprocess
+from dataclasses import astuple
 
 import duckdb
 import numpy as np
@@ -151,11 +152,11 @@ def test_a_failed_export_leaves_the_old_file(tmp_path):
 
 def test_forks_of_the_past_have_the_same_future_unless_changed():
     world = tw.World("drift", {"n": 10}, seed=3, history=100)
-    assert world.run(10) == (10, False)
+    assert world.run(10) == tw.Run(10, reached=False)
     same, other = world.fork(tick=4, history=100), world.fork(tick=4, params={"dt": 1}, history=100)
     same.run(5), other.run(5)
     assert (same.hash, same.ticks, world.diff(same)) == (world.hash, range(10), None)
-    assert world.diff(other)[:5] == (5, "field", 1, "Position", "x")
+    assert astuple(world.diff(other))[:5] == (5, "field", 1, "Position", "x")
     assert world.diff(other, tick=4) is None
     assert world.metrics("mean_x")["mean_x"][4] == world.past(4).evaluate("mean(position.x)")
     assert [row["tick"] for row in world.trace(3).rows()] == list(range(10))

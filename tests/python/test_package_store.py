@@ -1,6 +1,7 @@
 """Durable worlds from Python, and the same worlds through the program and the server."""
 
 import math
+from dataclasses import astuple, replace
 
 import duckdb
 import pyarrow as pa
@@ -20,8 +21,8 @@ def test_a_stored_world_resumes_and_the_program_reads_it(tickwood, backend):
         other = world.fork("other", tick=4, params={"dt": 1})
         other.run(5)
         assert store.world("first") is world
-        assert world.diff(other)[:5] == (4, "resource", None, "Params", "dt")
-        assert world.diff(other, tick=5)[:5] == (5, "field", 1, "Position", "x")
+        assert astuple(world.diff(other))[:5] == (4, "resource", None, "Params", "dt")
+        assert astuple(world.diff(other, tick=5))[:5] == (5, "field", 1, "Position", "x")
         assert (world.diff(twin), other.replay()) == (None, None)
         assert other.past(2).hash == twin.past(2).hash
         world.despawn(1)
@@ -107,13 +108,14 @@ def exercise(world):
     world.spawn(Position, Velocity(vx=1), Frozen)
     world.add_processor("position.x += velocity.vx", name="move", without=Frozen)
     run = world.run(100, until="max(position.x) > 10")
-    other = world.fork("other", tick=1)
+    other = world.fork("other", tick=1, backend="iceberg", namespace="side")
     other.step()
     other.set(1, {"Velocity": {"vx": 0}})
     other.remove(2, Frozen)
     other.run(3)
     other.ingest([{"trajectory_id": "a/b?", "turns": [{"role": "user", "tokens": 3}]}])
     other.label("a/b?", "brevity", "good", 1)
+    other.label("a/b?", "tone", "calm")
     other.step()
     return {
         "run": run,
@@ -124,8 +126,11 @@ def exercise(world):
         "range": pa.table(other.query(Velocity, ticks=range(0, 5, 2))).to_pylist(),
         "trace": world.trace(2, columns="position.x").rows(),
         "metrics": world.metrics("sum(position.x)", "count(Frozen)").rows(),
-        "difference": world.diff(other)[:7],
-        "replay": other.replay(),
+        "difference": replace(world.diff(other), description=""),
+        "replay": (other.replay(), other.replay(from_=2, to=4)),
+        "info": replace(world.info(), world_id=""),
+        "fork": (other.info().forked_at, other.info().backend, other.info().namespace),
+        "scores": [label["score"] for label in other.trajectory("a/b?")["labels"]],
         "labelled": [each["total_tokens"] for each in other.trajectories(min_score=0.5)],
     }
 
@@ -133,17 +138,20 @@ def exercise(world):
 def test_the_client_gives_the_answers_of_a_local_store(server, tmp_path):
     with tw.Store(tmp_path / "local") as store:
         local = exercise(store.create("first"))
-    assert (local["run"], local["labelled"]) == ((5, True), [3])
+    assert (local["run"], local["labelled"]) == (tw.Run(5, reached=True), [3])
     client = tw.Client(data=server.program.data)
     assert exercise(client.create("first")) == local
+    first, other = client.worlds()
+    assert (first.parent_id, first.forked_at) == (None, None)
+    assert (other.parent_id, local["fork"]) == (first.world_id, (1, "iceberg", "side"))
 
     remote, twin = client.create("herd", "wolfsheep", seed=4), tw.World("wolfsheep", seed=4)
-    assert (remote.hash, remote.params) == (twin.hash, twin.params)
+    assert (remote.hash, remote.params, remote.seed) == (twin.hash, twin.params, 4)
     assert remote.rollout([1, 2], 6, every=4).rows() == twin.rollout([1, 2], 6, every=4).rows()
     assert next(remote.events())["entity_count"] == twin.entity_count
-    assert (
-        remote.import_csv(server.program.write("a.csv", "energy__value\n1\n"), "Wolf")["rows"] == 1
-    )
+    sheet = server.program.write("a.csv", "kJ;my note\n1,5;x\n")
+    remote.import_csv(sheet, "Wolf", map={"kJ": "energy.value"}, ignore="my note")
+    assert remote.count("Wolf", where="energy.value == 1.5") == 1
     assert client.models().keys() <= tw.models().keys()
 
 
@@ -163,6 +171,7 @@ def test_the_servers_refusals_are_the_same_exceptions(server):
         player.step()
     world.step()
     assert world.get(player.command(command)["result"]["entity_id"], Position).x == 3
+    assert [token["name"] for token in owner.tokens()] == ["player"]
     owner.revoke_token("player")
     with pytest.raises(tw.ForbiddenError) as caught:
         player.spawn(Position)
