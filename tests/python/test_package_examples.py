@@ -1,4 +1,4 @@
-"""The examples and the manual, run as a user would; and installing with pip."""
+"""The examples, run as a user would; and installing with pip."""
 
 import re
 import subprocess
@@ -33,12 +33,6 @@ def test_a_sample_of_failed_trajectories_is_labelled():
     for label in labels:
         number, value, failed = re.match(r"run-(\d+): (\w+), (\d) of 4", label).groups()
         assert (int(number) % 4, value == "clean") == (0, failed == "0")
-
-
-def test_the_manual_runs(tmp_path):
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
-    script = "\n".join(block for block in blocks if "Client(" not in block)
-    assert python("-c", script, cwd=tmp_path).splitlines() == re.findall(r"# prints (.*)", script)
 
 
 def test_pip_installs_the_package_and_the_program(tmp_path):

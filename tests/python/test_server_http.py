@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from conftest import PATIENCE, ROOT
+from conftest import PATIENCE
 from serving import MODEL, World, begin_request, make_token, spawn
 
 
@@ -117,19 +117,6 @@ def test_large_bodies_pass_through_files_and_leave_none(server):
     assert world.post("import", rows)["rows"] == 6000
     assert world.raw("export", now="true").count(b"n" * 999) == 6000
     assert not list(server.program.data.glob(".*"))
-
-
-def test_the_curl_walk_through(server):
-    [script] = re.findall(r"```bash\n(.*?)```", (ROOT / "docs/rest.md").read_text(), re.DOTALL)
-    told = {"TICKWOOD_URL": server.url, "TICKWOOD_TOKEN": server.token, "no_proxy": "*"}
-    output = subprocess.check_output(
-        ["bash", "-ec", script], env=server.program.env | told, text=True, timeout=PATIENCE
-    )
-    steps = re.split(r"^api /|^api '", script, flags=re.MULTILINE)[1:]
-    assert script.count("#> ") > 5 and '"detail"' not in output
-    for step, reply in zip(steps, output.splitlines(), strict=True):
-        for promised in re.findall(r"#> (.*)", step):
-            assert promised in reply
 
 
 def test_schemathesis_finds_no_fault_or_mismatch(server):

@@ -1,0 +1,30 @@
+#include "frame.h"
+
+TW_COMPONENT(Position, (float, x));
+TW_COMPONENT(Velocity, (float, x));
+TW_COMPONENT(Params, (float, dt));
+TW_TAG(Dead);
+
+#include "definitions.inc"
+
+static tw_status example(tw_world *world) {
+    tw_entity ship, wreck;
+    TW_TRY(tw_set_resource(world, TW_NEW(Params, 0.5f)));
+    TW_TRY(tw_spawn(world, &ship, TW_NEW(Position, 0), TW_NEW(Velocity, 4)));
+    TW_TRY(tw_spawn(world, &wreck, TW_DEFAULT(Dead)));
+
+#include "processors.inc"
+    TW_TRY(tw_add_processor(world, reap, 20));
+    TW_TRY(tw_add_processor(world, wander, 30));
+    TW_TRY(tw_step(world));
+    assert(tw_get(world, ship, Position)->x == 2 && !tw_alive(world, wreck));
+    assert(fabsf(tw_get(world, ship, Velocity)->x) <= 1);
+
+    uint64_t before = tw_hash(world);
+#include "forks-and-snapshots.inc"
+    assert(tw_hash(world) == before);
+
+#include "saving-and-loading.inc"
+    assert(tw_hash(world) == before);
+    return TW_OK;
+}
