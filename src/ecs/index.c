@@ -7,40 +7,6 @@
 const twi_format twi_record_format = {sizeof(twi_record), 8, TWI_PAGE_SHIFT, .zeroed = true};
 const twi_format twi_handle_format = {sizeof(tw_entity), 8, TWI_PAGE_SHIFT, .zeroed = false};
 
-typedef struct foreign_page {
-    uint32_t number; /* id >> TWI_PAGE_SHIFT */
-    uint32_t block;  /* in the foreign columns */
-} foreign_page;
-
-typedef struct twi_foreign_pages {
-    twi_object object;
-    size_t count;
-    foreign_page pages[]; /* sorted by number */
-} twi_foreign_pages;
-
-static size_t place_of_page(const twi_foreign_pages *foreign, uint32_t number) {
-    size_t low = 0;
-    for (size_t high = foreign ? foreign->count : 0; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (foreign->pages[middle].number < number) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
-}
-
-twi_slot twi_foreign_slot(const twi_state *state, uint32_t id) {
-    const twi_foreign_pages *foreign = state->foreign_pages;
-    size_t at = place_of_page(foreign, id >> TWI_PAGE_SHIFT);
-    if (!foreign || at == foreign->count || foreign->pages[at].number != id >> TWI_PAGE_SHIFT) {
-        return (twi_slot){TWI_SIDES, 0};
-    }
-    return (twi_slot){TWI_FOREIGN,
-                      foreign->pages[at].block << TWI_PAGE_SHIFT | (id & TWI_PAGE_MASK)};
-}
-
 uint64_t *twi_claim_word(twi_heap *heap, twi_state *state, twi_column **column,
                          const twi_format *format, size_t index) {
     uint64_t *word = twi_column_make(heap, column, format, index);
@@ -49,29 +15,6 @@ uint64_t *twi_claim_word(twi_heap *heap, twi_state *state, twi_column **column,
         twi_stamp(heap->pool, state, page, twi_block_of(page)->capacity);
     }
     return word;
-}
-
-static tw_status add_foreign_page(twi_heap *heap, twi_state *state, uint32_t number) {
-    twi_foreign_pages *old = state->foreign_pages;
-    size_t count = old ? old->count : 0;
-    twi_slot last = {TWI_FOREIGN, (uint32_t)count << TWI_PAGE_SHIFT | TWI_PAGE_MASK};
-    if (!twi_write_record(heap, state, last)) {
-        return TW_NO_MEMORY;
-    }
-    size_t size = sizeof *old + (count + 1) * sizeof(foreign_page);
-    twi_foreign_pages *fresh = twi_object_new(heap->pool, size, NULL);
-    if (!fresh) {
-        return TW_NO_MEMORY;
-    }
-    size_t at = place_of_page(old, number);
-    for (size_t i = 0; i < count; i++) {
-        fresh->pages[i + (i >= at)] = old->pages[i];
-    }
-    fresh->pages[at] = (foreign_page){number, (uint32_t)count};
-    fresh->count = count + 1;
-    twi_release(heap->pool, old);
-    state->foreign_pages = fresh;
-    return TW_OK;
 }
 
 tw_status twi_claim_slot(twi_heap *heap, twi_state *state, tw_entity entity, twi_slot *slot) {
@@ -83,7 +26,7 @@ tw_status twi_claim_slot(twi_heap *heap, twi_state *state, tw_entity entity, twi
         return tw_fail(TW_INVALID, "%" PRIu64 " is not a handle that was issued", entity);
     }
     if (twi_slot_of(state, entity).side == TWI_SIDES) {
-        TW_TRY(add_foreign_page(heap, state, id >> TWI_PAGE_SHIFT));
+        TW_TRY(twi_add_foreign_group(heap, state, id));
     }
     *slot = twi_slot_of(state, entity);
     if (*twi_record_at(state, *slot) != 0) {

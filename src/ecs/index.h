@@ -39,8 +39,9 @@ typedef struct twi_slot {
     uint32_t index;
 } twi_slot;
 
-/* Its side is TWI_SIDES if the id's page does not exist. */
+/* Its side is TWI_SIDES if the id's group has not been added. */
 twi_slot twi_foreign_slot(const twi_state *state, uint32_t id);
+tw_status twi_add_foreign_group(twi_heap *heap, twi_state *state, uint32_t id);
 
 TW_INLINE twi_slot twi_slot_of(const twi_state *state, tw_entity entity) {
     twi_slot slot = {TWI_HOME, tw_entity_id(entity) - state->first_id};

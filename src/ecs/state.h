@@ -7,7 +7,7 @@
 #include "ecs/column.h"
 #include "ecs/type.h"
 
-/* Ids of the world's own domain are dense; those adopted from other domains are paged sparsely. */
+/* Ids of the world's own domain are dense; those adopted from other domains are sparse. */
 enum { TWI_HOME, TWI_FOREIGN, TWI_SIDES };
 
 typedef struct twi_state {
@@ -20,8 +20,10 @@ typedef struct twi_state {
     uint32_t issued;   /* how many ids of this domain were ever used */
     uint32_t free_count;
     uint32_t entity_count;
-    twi_column *free_handles; /* a stack of the handles to issue next */
-    struct twi_foreign_pages *foreign_pages;
+    twi_column *free_handles;  /* a stack of the handles to issue next */
+    twi_column *foreign_table; /* see foreign.c */
+    uint32_t foreign_places;
+    uint32_t foreign_groups;
     struct twi_layout *layout;
     twi_schema *schema;
 

@@ -117,7 +117,7 @@ static tw_status retire_unmentioned(tw_replicator *replicator, uint32_t domain) 
     return closed;
 }
 
-/* The entity index has a page for each stretch of ids, so a few bytes could claim many KiB. */
+/* The entity index keeps room for every id that it has seen, so a sender's ids are bounded. */
 static tw_status check_entity(const message *m, tw_entity entity) {
     const tw_replicator *replicator = m->replicator;
     uint32_t domain = tw_entity_domain(replicator->world, entity);
