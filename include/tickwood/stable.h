@@ -5,8 +5,9 @@
  *
  * A stable type keeps its values in one paged array, by local index, so they stay put when their
  * entity gains or loses components. An address holds until the next fork or snapshot. Snapshots
- * are also taken by a step with history, by a processor that looks up a type it writes and, in a
- * world with its own allocator, by whatever makes several changes at once. */
+ * are also taken by a step with history, by a processor that looks up a type it writes, and by
+ * whatever makes several changes at once, if the world has its own allocator or they could pass the
+ * limit on rows or archetypes. */
 #ifndef TICKWOOD_STABLE_H
 #define TICKWOOD_STABLE_H
 

@@ -22,7 +22,7 @@ static void drop_blob(twi_pool *pool, void *object) {
 
 static tw_status check_bytes(tw_kind kind, const char *bytes, size_t size) {
     if (size > INT32_MAX) {
-        return tw_fail(TW_LIMIT, "a text or a list may not exceed 2 GiB");
+        return tw_fail(TW_LIMIT, "a text or a list must be shorter than 2 GiB");
     }
     size_t good = kind == TW_TEXT ? twi_utf8_prefix(bytes, size) : size;
     if (good < size) {

@@ -88,6 +88,9 @@ tw_status twi_apply_change(tw_world *world, twi_change_kind kind, tw_entity enti
 /* Applies a log's changes to entities, without settling. `resolved` has room for its spawns. */
 tw_status twi_play(tw_world *world, const tw_buffer *log, tw_entity *resolved);
 
+/* The guard for a batch that plays the log. */
+twi_guard twi_guard_for_log(const tw_world *world, const tw_buffer *log);
+
 /* For twi_entity_map: turns a log's provisional handles into real ones. */
 typedef struct twi_resolver {
     const tw_entity *resolved;

@@ -127,7 +127,8 @@ static tw_status spawn_many(tw_world *world, const bulk *job, tw_entity *entitie
     const twi_shape *shape = twi_archetype_at(&world->state, number)->shape;
     if (world->observers || world->state.has_local_index || shape->is_link) {
         return spawn_as_batch(world, job, entities,
-                              shape->is_link ? TWI_GUARD_ALWAYS : TWI_GUARD_MEMORY);
+                              shape->is_link ? TWI_GUARD_ALWAYS
+                                             : twi_guard_for(world, job->count, 0));
     }
 
     tw_archetype *archetype;

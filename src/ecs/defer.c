@@ -115,7 +115,7 @@ tw_status twi_end_deferral(tw_world *world, tw_status status) {
         return status;
     }
     twi_batch batch;
-    twi_begin_batch(world, &batch, TWI_GUARD_MEMORY);
+    twi_begin_batch(world, &batch, twi_guard_for_log(world, log));
     status = twi_play(world, log, log->resolved.items);
     twi_free_deferral(world); /* before observers run, and perhaps defer more */
     return twi_end_batch(world, &batch, status);

@@ -98,7 +98,7 @@ tw_status tw_set_parent(tw_world *world, tw_entity child, tw_entity parent) {
     TW_TRY(tw_define(world, TW_TYPE(Link), NULL));
     TW_TRY(tw_define(world, TW_TYPE(ChildOf), NULL));
     twi_batch batch;
-    twi_begin_batch(world, &batch, TWI_GUARD_MEMORY);
+    twi_begin_batch(world, &batch, twi_guard_for(world, 1, 1));
     return twi_end_batch(world, &batch, replace_parent(world, child, parent));
 }
 

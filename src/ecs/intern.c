@@ -35,8 +35,9 @@ tw_status twi_check_name(const char *what, const char *name) {
 }
 
 static tw_status check_field(const tw_type *type, const tw_field *field) {
-    if (twi_check_name("field", field->name) != TW_OK) {
-        return tw_fail(TW_INVALID, "in %s, %s", type->name, tw_error());
+    tw_status status = twi_check_name("field", field->name);
+    if (status != TW_OK) {
+        return tw_fail(status, "in %s, %s", type->name, tw_error());
     }
     const char *fault = NULL;
     if (tw_find_field(type, field->name) != field) {

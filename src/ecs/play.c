@@ -85,6 +85,35 @@ tw_status twi_play(tw_world *world, const tw_buffer *log, tw_entity *resolved) {
     return status;
 }
 
+/* How many different kinds of change, and sets of types, move entities; at most TWI_MANY_WAYS. */
+static size_t count_ways(const tw_buffer *log) {
+    uint64_t ways[TWI_MANY_WAYS];
+    size_t count = 0;
+    for (size_t i = 0; i < log->changes.count && count < TWI_MANY_WAYS; i++) {
+        const twi_change *change = &log->changes.items[i];
+        if (change->kind != TWI_SPAWN && change->kind != TWI_ADD && change->kind != TWI_REMOVE) {
+            continue;
+        }
+        ways[count] = change->kind;
+        for (size_t v = 0; v < change->value_count; v++) {
+            ways[count] += twi_change_values(log, change)[v].key;
+        }
+        size_t first = 0;
+        while (ways[first] != ways[count]) {
+            first++;
+        }
+        count += first == count;
+    }
+    return count;
+}
+
+twi_guard twi_guard_for_log(const tw_world *world, const tw_buffer *log) {
+    if (twi_guard_for(world, log->changes.count, TWI_MANY_WAYS) == TWI_GUARD_MEMORY) {
+        return TWI_GUARD_MEMORY;
+    }
+    return twi_guard_for(world, log->changes.count, count_ways(log));
+}
+
 static tw_status define_types(tw_world *world, const tw_buffer *buffer) {
     for (size_t i = 0; i < buffer->changes.count; i++) {
         const twi_change *change = &buffer->changes.items[i];
@@ -109,7 +138,7 @@ tw_status tw_play(tw_world *world, tw_buffer *buffer) {
     TW_TRY(TWI_RESERVE(&buffer->allocator, &buffer->resolved, buffer->spawn_count));
 
     twi_batch batch;
-    twi_begin_batch(world, &batch, TWI_GUARD_MEMORY);
+    twi_begin_batch(world, &batch, twi_guard_for_log(world, buffer));
     tw_status status = twi_play(world, buffer, buffer->resolved.items);
     buffer->resolved.count = status == TW_OK ? buffer->spawn_count : 0;
     return twi_end_batch(world, &batch, status);

@@ -190,8 +190,9 @@ static tw_status change_all(tw_world *world, const job *self, const tw_query *qu
     TW_TRY(check_values(world, self, &is_simple));
 
     entity_list entities = {0};
+    bool moves = self->kind == TWI_ADD || self->kind == TWI_REMOVE;
     twi_batch batch;
-    twi_begin_batch(world, &batch, TWI_GUARD_MEMORY);
+    twi_begin_batch(world, &batch, twi_guard_for(world, moves ? world->state.entity_count : 0, 1));
     tw_status status =
         (is_simple ? change_archetypes : change_matches)(world, self, query, &entities);
     TWI_ARRAY_FREE(twi_scratch(world), &entities);

@@ -45,6 +45,30 @@ void twi_settle_now(tw_world *world) {
     twi_heap_drain(&world->heap);
 }
 
+static bool may_run_out_of_rows(const twi_state *state, size_t arrivals) {
+    if (state->entity_count + arrivals <= TW_MAX_ROWS) {
+        return false;
+    }
+    size_t fullest = 0;
+    for (size_t i = 0; i < twi_archetype_count(state); i++) {
+        fullest = twi_max(fullest, twi_archetype_in_order(state, i)->rows);
+    }
+    return fullest + arrivals > TW_MAX_ROWS;
+}
+
+/* Each arrival makes at most one archetype, and each way at most doubles them. */
+static bool may_run_out_of_archetypes(const twi_state *state, size_t arrivals, size_t ways) {
+    size_t count = twi_archetype_count(state);
+    return count + arrivals > TW_MAX_ARCHETYPES &&
+           (ways >= TWI_MANY_WAYS || (count + 1) << ways > TW_MAX_ARCHETYPES);
+}
+
+twi_guard twi_guard_for(const tw_world *world, size_t arrivals, size_t ways) {
+    bool is_near_limit = may_run_out_of_rows(&world->state, arrivals) ||
+                         may_run_out_of_archetypes(&world->state, arrivals, ways);
+    return is_near_limit ? TWI_GUARD_ALWAYS : TWI_GUARD_MEMORY;
+}
+
 void twi_begin_batch(tw_world *world, twi_batch *batch, twi_guard guard) {
     bool may_refuse = world->heap.pool->allocator.allocate != NULL;
     bool wants_saving = guard == TWI_GUARD_ALWAYS || (may_refuse && !world->is_guarded);

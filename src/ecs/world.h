@@ -89,6 +89,12 @@ typedef enum twi_guard {
     TWI_GUARD_ALWAYS
 } twi_guard;
 
+/* The guard for a batch that puts up to `arrivals` entities into archetypes, by changes that differ
+ * in up to `ways` ways. It is TWI_GUARD_ALWAYS only if they could pass the limit on rows or on
+ * archetypes. */
+twi_guard twi_guard_for(const tw_world *world, size_t arrivals, size_t ways);
+enum { TWI_MANY_WAYS = 16 }; /* enough to take any world past the limit */
+
 typedef struct twi_batch {
     bool is_saved;
     bool was_guarded;

@@ -183,11 +183,11 @@ static tw_status play_pending(tw_world *world, mail_handler *handle) {
     const tw_buffer *log = &pending->log;
     TWI_ARRAY(tw_entity) resolved = {0};
     TW_TRY(TWI_RESERVE(twi_scratch(world), &resolved, log->spawn_count));
-    world->state.pending = NULL;
 
-    world->is_guarded = true; /* by the tick, or by tw_apply_pending */
+    world->is_guarded = true; /* against a lack of memory: by the tick, or by tw_apply_pending */
     twi_batch batch;
-    twi_begin_batch(world, &batch, TWI_GUARD_MEMORY);
+    twi_begin_batch(world, &batch, twi_guard_for_log(world, log));
+    world->state.pending = NULL;
     tw_status status = twi_end_batch(world, &batch, twi_play(world, log, resolved.items));
     world->is_guarded = false;
 
@@ -222,7 +222,7 @@ static tw_status send_on(tw_world *world, const tw_buffer *log, const twi_change
 tw_status twi_play_and_send(tw_world *world, tw_buffer *log) {
     TW_TRY(TWI_RESERVE(&log->allocator, &log->resolved, log->spawn_count));
     twi_batch batch;
-    twi_begin_batch(world, &batch, TWI_GUARD_MEMORY);
+    twi_begin_batch(world, &batch, twi_guard_for_log(world, log));
     tw_status status = twi_play(world, log, log->resolved.items);
     if (status == TW_OK) {
         status = handle_mail(world, log, log->resolved.items, send_on);
