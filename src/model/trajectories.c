@@ -3,8 +3,10 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/hash.h"
 #include "ecs/blob.h"
 #include "model/internal.h"
+#include "model/sieve.h"
 
 /* `tags`, `metadata` and `turns` hold JSON. */
 TW_COMPONENT(Trajectory, (tw_text, trajectory_id), (tw_text, source), (tw_text, outcome),
@@ -26,23 +28,27 @@ static bool text_is(const tw_text *text, const char *wanted) {
     return !wanted || strcmp(tw_text_string(text), wanted) == 0;
 }
 
-/* Texts carry their hashes, so the scan reads none of their bytes. */
-static tw_status find_trajectory(const tw_world *world, const tw_text *id, tw_entity *found) {
-    tw_query query = TW_QUERY((read, Trajectory, trajectory));
-    tw_iter iter;
-    *found = 0;
-    (void)tw_iter_read(&iter, world, &query);
-    while (!*found && tw_iter_next(&iter)) {
-        const Trajectory *rows = iter.chunk.columns[0];
-        for (size_t i = 0; i < iter.chunk.count && !*found; i++) {
-            const twi_blob *other = twi_blob_at(&rows[i].trajectory_id);
-            if (other && other->hash == twi_blob_at(id)->hash &&
-                tw_text_equal(&rows[i].trajectory_id, id)) {
-                *found = iter.chunk.entities[i];
-            }
-        }
-    }
-    return tw_iter_close(&iter);
+static uint64_t hash_text(const tw_text *text) {
+    return twi_blob_at(text) ? twi_blob_at(text)->hash : 0;
+}
+
+/* Texts carry their hashes, so a scan reads none of their bytes. */
+static bool same_text(const tw_text *a, const tw_text *b) {
+    return hash_text(a) == hash_text(b) && tw_text_equal(a, b);
+}
+
+static uint64_t hash_id(const void *value) {
+    return hash_text(&((const Trajectory *)value)->trajectory_id);
+}
+
+static bool same_id(const void *a, const void *b) {
+    const Trajectory *left = a, *right = b;
+    return same_text(&left->trajectory_id, &right->trajectory_id);
+}
+
+static tw_status find_trajectory(tw_world *world, const tw_text *id, tw_entity *found) {
+    twi_keyed_type keyed = {TW_TYPE(Trajectory), "tickwood.trajectories", hash_id, same_id};
+    return twi_find_by_key(world, &keyed, &(Trajectory){.trajectory_id = *id}, found);
 }
 
 static tw_status read_text(const twi_call *call, const char *key, bool required, tw_text *text) {
@@ -126,6 +132,23 @@ tw_status twi_ingest_trajectory(const twi_call *call) {
 
 /* ---- Labelling ---- */
 
+static uint64_t hash_subject(const void *value) {
+    const TrajectoryLabel *label = value;
+    return twi_mix(label->trajectory, hash_text(&label->technique));
+}
+
+static bool same_subject(const void *a, const void *b) {
+    const TrajectoryLabel *left = a, *right = b;
+    return left->trajectory == right->trajectory && same_text(&left->technique, &right->technique);
+}
+
+/* The label that the same trajectory has for the same technique. */
+static tw_status find_label(tw_world *world, const TrajectoryLabel *label, tw_entity *found) {
+    twi_keyed_type keyed = {TW_TYPE(TrajectoryLabel), "tickwood.labels", hash_subject,
+                            same_subject};
+    return twi_find_by_key(world, &keyed, label, found);
+}
+
 static tw_status read_label(const twi_call *call, TrajectoryLabel *label) {
     TW_TRY(read_text(call, "trajectory_id", true, &label->trajectory_id));
     TW_TRY(read_text(call, "technique", true, &label->technique));
@@ -151,15 +174,8 @@ tw_status twi_label_trajectory(const twi_call *call) {
     if (!label.trajectory) {
         return tw_fail(TW_NOT_FOUND, "there is no trajectory \"%.100s\"", id);
     }
-    tw_entity entity = 0;
-    TW_EACH(call->world, other, (read, TrajectoryLabel, given)) {
-        if (given->trajectory == label.trajectory &&
-            tw_text_equal(&given->technique, &label.technique)) {
-            entity = other;
-            break;
-        }
-    }
-    TW_TRY(tw_loop_status());
+    tw_entity entity;
+    TW_TRY(find_label(call->world, &label, &entity));
     bool replaced = entity != 0;
     TW_TRY(replaced ? tw_set(call->world, entity, TW_VALUE(TrajectoryLabel, &label))
                     : tw_spawn(call->world, &entity, TW_VALUE(TrajectoryLabel, &label)));

@@ -31,14 +31,14 @@ static uint64_t hash_leaves(const tw_type *type, const uint8_t *data, size_t fir
 
 /* Only the first `kept_rows` lie in blocks whose number of rows cannot change without a write. */
 static uint64_t hash_column(const tw_world *world, const twi_column *column, const tw_type *type,
-                            size_t rows, size_t kept_rows) {
+                            size_t first_row, size_t rows, size_t kept_rows) {
     /* Whoever has a query open may go on writing through its pointers. */
     bool may_keep = !world->open && world->mode != TWI_IN_PASS;
     if (may_keep) {
         twi_drop_claims(&world->state); /* a write under a claim would not clear the hash */
     }
     uint64_t sum = 0;
-    for (size_t row = 0, run; row < rows; row += run) {
+    for (size_t row = first_row, run; row < rows; row += run) {
         run = twi_column_run(column, row, rows - row);
         const uint8_t *data = twi_column_at(column, row);
         _Atomic uint64_t *kept = row < kept_rows ? &twi_block_of(data)->hash : NULL;
@@ -52,6 +52,13 @@ static uint64_t hash_column(const tw_world *world, const twi_column *column, con
         sum += share;
     }
     return sum;
+}
+
+uint64_t twi_hash_chunk(const tw_world *world, const tw_archetype *archetype, size_t type_index,
+                        size_t first_row) {
+    size_t end = first_row + ((size_t)1 << archetype->shape->shift);
+    return hash_column(world, archetype->columns[type_index], archetype->shape->types[type_index],
+                       first_row, end, end);
 }
 
 static uint64_t hash_stable(const tw_world *world, const tw_archetype *archetype, size_t index) {
@@ -70,12 +77,12 @@ static uint64_t hash_stable(const tw_world *world, const tw_archetype *archetype
 
 static uint64_t hash_archetype(const tw_world *world, const tw_archetype *archetype) {
     size_t rows = archetype->rows;
-    uint64_t hash = twi_mix(rows, hash_column(world, archetype->entities, NULL, rows, rows));
+    uint64_t hash = twi_mix(rows, hash_column(world, archetype->entities, NULL, 0, rows, rows));
     for (size_t i = 0; i < archetype->shape->count; i++) {
         const tw_type *type = archetype->shape->types[i];
         hash = twi_mix(hash, twi_facts(type)->layout_hash);
         if (archetype->columns[i]) {
-            hash = twi_mix(hash, hash_column(world, archetype->columns[i], type, rows, rows));
+            hash = twi_mix(hash, hash_column(world, archetype->columns[i], type, 0, rows, rows));
         } else if (type->size > 0) {
             hash = twi_mix(hash, hash_stable(world, archetype, i));
         }
@@ -99,7 +106,7 @@ uint64_t twi_hash_ids(const tw_world *world) {
     size_t in_full_blocks = state->free_count >> TWI_PAGE_SHIFT << TWI_PAGE_SHIFT;
     uint64_t hash = twi_mix(twi_mix(state->domain_bits, state->first_id), state->issued);
     return twi_mix(
-        hash, hash_column(world, state->free_handles, NULL, state->free_count, in_full_blocks));
+        hash, hash_column(world, state->free_handles, NULL, 0, state->free_count, in_full_blocks));
 }
 
 static uint64_t mix_value(uint64_t hash, const tw_type *type, const void *value) {

@@ -10,4 +10,8 @@ uint64_t twi_hash_resources(const tw_world *world);
 uint64_t twi_hash_pending(const tw_world *world);
 uint64_t twi_hash_schedule(const tw_world *world);
 
+/* Of one type's values in the full chunk that starts at that row. It is kept until they change. */
+uint64_t twi_hash_chunk(const tw_world *world, const tw_archetype *archetype, size_t type_index,
+                        size_t first_row);
+
 #endif
