@@ -8,6 +8,7 @@
 
 #include "service/actor.h"
 #include "service/queue.h"
+#include "store/trace.h"
 
 /* In the order of TWI_HISTORY_NAMES. */
 typedef enum twi_history { TWI_DURABLE, TWI_IN_MEMORY, TWI_NO_HISTORY } twi_history;
@@ -172,6 +173,8 @@ void twi_range_of(const twi_entry *entry, int64_t *first, int64_t *last); /* wit
 tw_status twi_check_tick(twi_entry *entry, int64_t tick);
 
 tw_status twi_read_tick(twi_entry *entry, int64_t tick, twi_view **view);
+/* The view may lack all but the types and the traced entity. */
+tw_status twi_trace_tick(twi_entry *entry, int64_t tick, twi_trace *trace, twi_view **view);
 tw_status twi_hash_tick(twi_entry *entry, int64_t tick, uint64_t *hash);
 
 /* As tw_store_replay, for any history, between two ticks that can be read. */

@@ -253,7 +253,7 @@ static twi_view *view_at(location *found) {
     return view;
 }
 
-tw_status twi_read_tick(twi_entry *entry, int64_t tick, twi_view **view) {
+tw_status twi_trace_tick(twi_entry *entry, int64_t tick, twi_trace *trace, twi_view **view) {
     location found;
     TW_TRY(locate(entry, tick, &found));
     *view = view_at(&found);
@@ -261,8 +261,12 @@ tw_status twi_read_tick(twi_entry *entry, int64_t tick, twi_view **view) {
         return TW_OK;
     }
     tw_world *snapshot;
-    TW_TRY(tw_store_read(entry->service->store, found.stored.text, tick, &snapshot));
+    TW_TRY(twi_read_traced(entry->service->store, found.stored.text, tick, trace, &snapshot));
     return twi_view_adopt(snapshot, view);
+}
+
+tw_status twi_read_tick(twi_entry *entry, int64_t tick, twi_view **view) {
+    return twi_trace_tick(entry, tick, &(twi_trace){0}, view);
 }
 
 tw_status twi_hash_tick(twi_entry *entry, int64_t tick, uint64_t *hash) {

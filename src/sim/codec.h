@@ -51,6 +51,7 @@ typedef struct twi_decoder {
     twi_reader reader;
     tw_world *world;
     bool with_rows;
+    bool only_types; /* stop after that part */
     TWI_ARRAY(const tw_type *) types;
     TWI_ARRAY(tw_value) values;   /* scratch */
     TWI_ARRAY(twi_span) arrivals; /* handles that were written, and are yet to be indexed */

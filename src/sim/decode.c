@@ -3,6 +3,7 @@
 #include "ecs/buffer.h"
 #include "ecs/resource.h"
 #include "sim/codec.h"
+#include "sim/remainder.h"
 #include "sim/schedule.h"
 #include "sim/step.h"
 
@@ -255,6 +256,9 @@ static tw_status decode_all(twi_decoder *self) {
         return twi_refuse_damaged("header");
     }
     for (size_t i = 0; i < TWI_LENGTH(part_readers) && !self->reader.failed; i++) {
+        if (self->only_types && 1u << i > TWI_PART_TYPES) {
+            return TW_OK;
+        }
         TW_TRY(parts >> i & 1 ? part_readers[i](self) : TW_OK);
     }
     if (self->with_rows && !self->reader.failed) {
@@ -263,8 +267,8 @@ static tw_status decode_all(twi_decoder *self) {
     return self->reader.failed || self->reader.left > 0 ? twi_refuse_damaged("length") : TW_OK;
 }
 
-tw_status twi_decode(tw_world *world, const void *bytes, size_t size, bool with_rows) {
-    twi_decoder self = {.reader = {bytes, size, false}, .world = world, .with_rows = with_rows};
+static tw_status run_decoder(twi_decoder self) {
+    tw_world *world = self.world;
     tw_status status = decode_all(&self);
     TWI_ARRAY_FREE(twi_scratch(world), &self.types);
     TWI_ARRAY_FREE(twi_scratch(world), &self.values);
@@ -275,4 +279,18 @@ tw_status twi_decode(tw_world *world, const void *bytes, size_t size, bool with_
         return tw_fail(TW_CORRUPT, "the saved state is damaged: %s", tw_error());
     }
     return status;
+}
+
+tw_status twi_decode(tw_world *world, const void *bytes, size_t size, bool with_rows) {
+    return run_decoder((twi_decoder){{bytes, size, false}, world, .with_rows = with_rows});
+}
+
+tw_status twi_load_types(tw_world *world, const void *bytes, size_t size) {
+    return run_decoder((twi_decoder){{bytes, size, false}, world, .only_types = true});
+}
+
+/* The world's ids then start at the entity's, so its index has one record. */
+tw_status twi_issue_alone(tw_world *world, tw_entity entity) {
+    world->state.first_id = tw_entity_id(entity);
+    return grow_records(world, 1);
 }

@@ -21,6 +21,11 @@ tw_status twi_append_rows(tw_world *world, const tw_entity *entities, size_t cou
 /* Checks the rows against the id allocator, and indexes the links. */
 tw_status twi_finish_rows(tw_world *world);
 
+/* To read one row alone, load only the remainders' types, and then issue its handle before
+ * appending it. Such a world is good for nothing but reading that entity. */
+tw_status twi_load_types(tw_world *world, const void *bytes, size_t size);
+tw_status twi_issue_alone(tw_world *world, tw_entity entity);
+
 /* Roughly the bytes of text and lists that the state keeps alive. */
 size_t twi_text_weight(const tw_world *world);
 

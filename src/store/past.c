@@ -1,6 +1,7 @@
 /* Reaching any tick of a world: its own or an ancestor's, from its rows or by replay. */
 #include <inttypes.h>
 
+#include "store/lineage.h"
 #include "store/replay.h"
 
 /* A flush can move rows to a new file while they are being looked for in the old. */
@@ -46,8 +47,8 @@ typedef struct search {
 
 static tw_status find_full(twi_db *db, void *user) {
     search *s = user;
-    twi_owner owner;
-    TW_TRY(twi_find_owner(db, s->stored, s->tick, &owner));
+    twi_tick_owner owner;
+    TW_TRY(twi_find_owner(s->store, db, s->stored, s->tick, &owner));
     s->owner = owner.serial;
     twi_query row = TWI_QUERY(db,
                               "SELECT tick FROM store_ticks WHERE world = ? AND tick <= ? AND"

@@ -11,11 +11,33 @@
 #include "store/layout.h"
 
 /* The columns of the query in read_slices. */
-enum { LAYOUT, BACKEND, SPACE, TABLE, ROWS, FIRST_ROW, INDEX, FILE_NAME, JOURNAL_ROWS, CELLS };
+enum {
+    LAYOUT,
+    BACKEND,
+    SPACE,
+    TABLE,
+    ROWS,
+    FIRST_ROW,
+    INDEX,
+    FILE_NAME,
+    JOURNAL_ROWS,
+    CELLS,
+    TABLE_SERIAL,
+    IS_OWN_BATCH
+};
+
+/* A search for one entity, in place of reading every row. */
+typedef struct hunt {
+    twi_trace *trace;
+    bool is_guessing; /* it looks only where the entity was last seen */
+    bool is_found;
+    bool is_vouched_for; /* by checksums, as that tick's row; otherwise only the hash could tell */
+} hunt;
 
 typedef struct reading {
     tw_store *store;
     tw_world *world;
+    hunt *hunt; /* or NULL */
     void *scratch[TWI_BACKENDS];
     tw_bytes bytes;
     twi_cells cells;
@@ -130,6 +152,34 @@ static tw_status append_rows(reading *r, size_t first, size_t count) {
                            r->arrays.items, r->arrays.count);
 }
 
+static bool is_done(const reading *r) {
+    return r->hunt && r->hunt->is_found;
+}
+
+static tw_status append_if_hunted(reading *r, size_t first, size_t count) {
+    twi_trace *trace = r->hunt->trace;
+    if (r->hunt->is_guessing && r->place != trace->block) {
+        return TW_OK;
+    }
+    TW_TRY(load_cells(r, TWI_ENTITY_ID, first + count));
+    const tw_entity *entities = (const void *)r->cells.items.data;
+    size_t row = first;
+    while (row < first + count && entities[row] != trace->entity) {
+        row++;
+    }
+    if (row == first + count) {
+        return TW_OK;
+    }
+    r->hunt->is_found = true;
+    trace->block = r->place;
+    TW_TRY(twi_issue_alone(r->world, trace->entity));
+    return r->hunt->is_vouched_for ? append_rows(r, row, 1) : TW_OK;
+}
+
+static tw_status take_rows(reading *r, size_t first, size_t count) {
+    return (r->hunt ? append_if_hunted : append_rows)(r, first, count);
+}
+
 static bool has_same_fields(const tw_type *a, const tw_type *b) {
     bool same = a->field_count == b->field_count;
     for (uint32_t f = 0; same && f < a->field_count; f++) {
@@ -165,13 +215,18 @@ static tw_status read_batch(reading *r, const twi_query *slice, size_t rows) {
     TW_TRY(status == TW_NOT_FOUND ? tw_fail(TW_CORRUPT, "%s is missing", path.text) : status);
 
     size_t first = (size_t)twi_int_at(slice, FIRST_ROW);
-    for (r->place = 0; rows > 0; r->place++, first = 0) {
+    if (r->hunt) {
+        const twi_block *active = twi_block_at(&r->index, TWI_IS_ACTIVE, 0);
+        r->hunt->is_vouched_for =
+            twi_int_at(slice, IS_OWN_BATCH) && first == 0 && active && active->rows == rows;
+    }
+    for (r->place = 0; rows > 0 && !is_done(r); r->place++, first = 0) {
         const twi_block *block = twi_block_at(&r->index, TWI_ENTITY_ID, r->place);
         if (!block || first >= block->rows) {
             return damaged_catalog(r->store);
         }
         size_t count = twi_min(rows, block->rows - first);
-        TW_TRY(append_rows(r, first, count));
+        TW_TRY(take_rows(r, first, count));
         rows -= count;
     }
     return TW_OK;
@@ -181,29 +236,35 @@ static tw_status read_slice(reading *r, const twi_query *slice) {
     TW_TRY(twi_parse_layout(twi_text_at(slice, LAYOUT), &r->layout));
     TW_TRY(find_types(r));
     size_t rows = (size_t)twi_int_at(slice, ROWS);
+    r->place = 0;
+    if (r->hunt) {
+        r->hunt->trace->table = twi_int_at(slice, TABLE_SERIAL);
+        r->hunt->is_vouched_for = false;
+    }
     if (!twi_null_at(slice, FIRST_ROW)) {
         return read_batch(r, slice, rows);
     }
     r->journal = twi_blob_at(slice, CELLS);
     r->journal_rows = (size_t)twi_int_at(slice, JOURNAL_ROWS);
     bool sound = twi_take_checksum(&r->journal, r->journal_rows) && rows <= r->journal_rows;
-    return sound ? append_rows(r, 0, rows) : damaged_catalog(r->store);
+    return sound ? take_rows(r, 0, rows) : damaged_catalog(r->store);
 }
 
 static tw_status read_slices(tw_store *store, twi_db *db, int64_t owner, int64_t tick,
-                             tw_world *world) {
-    reading r = {.store = store, .world = world};
+                             tw_world *world, hunt *one) {
+    reading r = {.store = store, .world = world, .hunt = one};
+    int64_t guess = one && one->is_guessing ? one->trace->table : 0;
     twi_query slice = TWI_QUERY(
         db,
-        "SELECT t.layout, t.backend, t.space, t.name, s.rows, s.first_row, b.blocks, f.name, "
-        "j.rows,"
-        " j.cells FROM store_slices s JOIN store_tables t ON t.serial = s.tbl"
+        "SELECT t.layout, t.backend, t.space, t.name, s.rows, s.first_row, b.blocks,"
+        " f.name, j.rows, j.cells, s.tbl, NOT b.packed AND b.first_tick = s.tick"
+        " FROM store_slices s JOIN store_tables t ON t.serial = s.tbl"
         " LEFT JOIN store_batches b ON b.serial = s.batch"
-        " LEFT JOIN store_files f ON f.serial = b.file"
-        " LEFT JOIN store_journal j ON j.tbl = s.tbl AND j.world = s.world AND j.tick = s.tick"
-        " WHERE s.world = ? AND s.tick = ? AND s.rows > 0",
-        twi_int(owner), twi_int(tick));
-    while (twi_next_row(&slice)) {
+        " LEFT JOIN store_files f ON f.serial = b.file LEFT JOIN store_journal j"
+        " ON j.tbl = s.tbl AND j.world = s.world AND j.tick = s.tick"
+        " WHERE s.world = ? AND s.tick = ? AND s.tbl BETWEEN ? AND ? AND s.rows > 0",
+        twi_int(owner), twi_int(tick), twi_int(guess), twi_int(guess ? guess : INT64_MAX));
+    while (!is_done(&r) && twi_next_row(&slice)) {
         slice.status = read_slice(&r, &slice);
         twi_file_close(&r.file);
         twi_free_layout(&r.layout);
@@ -233,8 +294,11 @@ bool twi_open_record(twi_reader record, uint64_t hash, twi_reader *remainder,
     return !record.failed && (record.left == 0 || record.at[record.left - 1] == '\0');
 }
 
-tw_status twi_read_rows(tw_store *store, twi_db *db, int64_t owner, int64_t tick, tw_world *world) {
-    uint64_t hash = 0;
+typedef tw_status remainder_loader(tw_world *world, const void *bytes, size_t size);
+
+/* Loads the last whole remainder and each later one, and gives the tick's hash. */
+static tw_status read_chain(tw_store *store, twi_db *db, int64_t owner, int64_t tick,
+                            remainder_loader *load, tw_world *world, uint64_t *hash) {
     twi_query link = TWI_QUERY(db,
                                "SELECT hash, record FROM store_ticks WHERE world = ?1 AND tick"
                                " BETWEEN (SELECT whole_at FROM store_ticks WHERE world = ?1 AND"
@@ -242,18 +306,35 @@ tw_status twi_read_rows(tw_store *store, twi_db *db, int64_t owner, int64_t tick
                                twi_int(owner), twi_int(tick));
     while (twi_next_row(&link)) {
         twi_reader remainder, commands;
-        hash = (uint64_t)twi_int_at(&link, 0);
-        link.status = twi_open_record(twi_blob_at(&link, 1), hash, &remainder, &commands)
-                          ? twi_load_remainder(world, remainder.at, remainder.left)
+        *hash = (uint64_t)twi_int_at(&link, 0);
+        link.status = twi_open_record(twi_blob_at(&link, 1), *hash, &remainder, &commands)
+                          ? load(world, remainder.at, remainder.left)
                           : damaged_catalog(store);
     }
-    TW_TRY(twi_end_query(&link));
-    TW_TRY(read_slices(store, db, owner, tick, world));
+    return twi_end_query(&link);
+}
+
+tw_status twi_read_rows(tw_store *store, twi_db *db, int64_t owner, int64_t tick, tw_world *world) {
+    uint64_t hash = 0;
+    TW_TRY(read_chain(store, db, owner, tick, twi_load_remainder, world, &hash));
+    TW_TRY(read_slices(store, db, owner, tick, world, NULL));
     TW_TRY(twi_finish_rows(world));
     if (tw_hash(world) != hash) {
         return tw_fail(TW_CORRUPT, "what was read does not have the hash that %s recorded",
                        store->catalog.path.text);
     }
+    return TW_OK;
+}
+
+tw_status twi_read_one_row(tw_store *store, twi_db *db, int64_t owner, int64_t tick,
+                           twi_trace *trace, tw_world *world, bool *is_sure) {
+    uint64_t hash = 0;
+    hunt one = {trace, .is_guessing = true};
+    TW_TRY(read_chain(store, db, owner, tick, twi_load_types, world, &hash));
+    TW_TRY(trace->table ? read_slices(store, db, owner, tick, world, &one) : TW_OK);
+    one.is_guessing = false;
+    TW_TRY(one.is_found ? TW_OK : read_slices(store, db, owner, tick, world, &one));
+    *is_sure = !one.is_found || one.is_vouched_for;
     return TW_OK;
 }
 

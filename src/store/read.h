@@ -2,6 +2,7 @@
 #ifndef TWI_STORE_READ_H
 #define TWI_STORE_READ_H
 
+#include "store/trace.h"
 #include "store/worlds.h"
 
 /* An empty world, as the store's options have it. */
@@ -9,6 +10,11 @@ tw_status twi_new_world(const tw_store *store, tw_world **world);
 
 /* Loads a tick that has rows into an empty world, and checks its hash. */
 tw_status twi_read_rows(tw_store *store, twi_db *db, int64_t owner, int64_t tick, tw_world *world);
+
+/* Loads only its types and the traced entity. No hash can check that, so unless the entity is
+ * absent or in a batch of that tick alone, `is_sure` is false and the world is of no use. */
+tw_status twi_read_one_row(tw_store *store, twi_db *db, int64_t owner, int64_t tick,
+                           twi_trace *trace, tw_world *world, bool *is_sure);
 
 /* Splits the `record` of a row of store_ticks; false if it is damaged. */
 bool twi_open_record(twi_reader record, uint64_t hash, twi_reader *remainder, twi_reader *commands);

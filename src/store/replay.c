@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "store/lineage.h"
+
 typedef struct search {
     tw_store *store;
     const twi_stored *stored;
@@ -49,8 +51,8 @@ static tw_status read_row(twi_db *db, const search *s, int64_t *base) {
 
 static tw_status read_own_row(twi_db *db, void *user) {
     const search *s = user;
-    twi_owner owner;
-    TW_TRY(twi_find_owner(db, s->stored, s->tick, &owner));
+    twi_tick_owner owner;
+    TW_TRY(twi_find_owner(s->store, db, s->stored, s->tick, &owner));
     s->inputs->owner = owner.serial;
     return read_row(db, s, &s->inputs->base);
 }
@@ -184,6 +186,7 @@ tw_status tw_store_replay(tw_store *store, const char *name, int64_t from, int64
 /* ---- Diff ---- */
 
 typedef struct pair {
+    tw_store *store;
     twi_stored sides[2];
     int64_t tick; /* where to start, and then the first that differs */
     int64_t to;
@@ -194,9 +197,9 @@ typedef struct pair {
 static tw_status find_first_difference(twi_db *db, void *user) {
     pair *p = user;
     while (p->tick <= p->to && !p->differs) {
-        twi_owner a, b;
-        TW_TRY(twi_find_owner(db, &p->sides[0], p->tick, &a));
-        TW_TRY(twi_find_owner(db, &p->sides[1], p->tick, &b));
+        twi_tick_owner a, b;
+        TW_TRY(twi_find_owner(p->store, db, &p->sides[0], p->tick, &a));
+        TW_TRY(twi_find_owner(p->store, db, &p->sides[1], p->tick, &b));
         int64_t until = a.until < b.until ? a.until : b.until;
         until = until < p->to ? until : p->to;
         twi_query row = TWI_QUERY(
@@ -212,10 +215,9 @@ static tw_status find_first_difference(twi_db *db, void *user) {
     return TW_OK;
 }
 
-static tw_status compare_tick(tw_store *store, const pair *p, tw_world *worlds[2],
-                              tw_difference *difference) {
-    TW_TRY(twi_reach_tick(store, &p->sides[0], p->tick, &worlds[0]));
-    TW_TRY(twi_reach_tick(store, &p->sides[1], p->tick, &worlds[1]));
+static tw_status compare_tick(const pair *p, tw_world *worlds[2], tw_difference *difference) {
+    TW_TRY(twi_reach_tick(p->store, &p->sides[0], p->tick, &worlds[0]));
+    TW_TRY(twi_reach_tick(p->store, &p->sides[1], p->tick, &worlds[1]));
     TW_TRY(tw_compare(worlds[0], worlds[1], difference));
     if (difference->kind == TW_SAME) {
         differ_in_hash(tw_hash(worlds[0]), tw_hash(worlds[1]), difference);
@@ -225,7 +227,7 @@ static tw_status compare_tick(tw_store *store, const pair *p, tw_world *worlds[2
 
 tw_status tw_store_diff(tw_store *store, const char *a, const char *b, int64_t from, int64_t to,
                         tw_divergence *result) {
-    pair p = {0};
+    pair p = {.store = store};
     TW_TRY(twi_locate(store, a, to, &p.sides[0]));
     TW_TRY(twi_locate(store, b, to, &p.sides[1]));
     int64_t starts[2] = {from, from}, ends[2] = {to, to};
@@ -241,7 +243,7 @@ tw_status tw_store_diff(tw_store *store, const char *a, const char *b, int64_t f
     TW_TRY(twi_catalog_read(store, find_first_difference, &p));
     result->tick = p.differs ? p.tick : p.to;
     tw_world *worlds[2] = {NULL, NULL};
-    tw_status status = p.differs ? compare_tick(store, &p, worlds, &result->difference) : TW_OK;
+    tw_status status = p.differs ? compare_tick(&p, worlds, &result->difference) : TW_OK;
     tw_destroy(&worlds[0]);
     tw_destroy(&worlds[1]);
     return status;

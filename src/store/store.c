@@ -136,6 +136,7 @@ tw_status twi_store_open(const char *folder, const tw_store_options *options,
     pthread_mutex_init(&made->mutex, NULL);
     pthread_mutex_init(&made->catalog.write_mutex, NULL);
     pthread_mutex_init(&made->catalog.idle_mutex, NULL);
+    pthread_mutex_init(&made->lineage.mutex, NULL);
     tw_status status = open_parts(made, folder, files);
     if (status != TW_OK) {
         close_parts(made);
@@ -169,6 +170,9 @@ void twi_release_store(tw_store *store) {
     if (last) {
         twi_map_free(&store->timelines);
         pthread_mutex_destroy(&store->catalog.idle_mutex);
+        pthread_mutex_destroy(&store->lineage.mutex);
+        twi_map_free(&store->lineage.places);
+        TWI_ARRAY_FREE(NULL, &store->lineage.descents);
         pthread_mutex_destroy(&store->catalog.write_mutex);
         pthread_mutex_destroy(&store->mutex);
         twi_free(NULL, store, sizeof *store);

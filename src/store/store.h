@@ -27,6 +27,18 @@ typedef struct twi_catalog {
     size_t idle_count;
 } twi_catalog;
 
+typedef struct twi_descent {
+    int64_t parent;
+    int64_t forked_at;
+} twi_descent;
+
+/* What lineage.c remembers of the worlds that are ancestors. */
+typedef struct twi_lineage {
+    pthread_mutex_t mutex;
+    twi_map places; /* in `descents`, by serial */
+    TWI_ARRAY(twi_descent) descents;
+} twi_lineage;
+
 struct tw_store {
     tw_store_options options;
     tw_id id;
@@ -35,6 +47,7 @@ struct tw_store {
     twi_vfs *vfs;
     twi_file lock;
     twi_catalog catalog;
+    twi_lineage lineage;
 
     pthread_mutex_t mutex;   /* guards what follows, the queue, and the timelines' shared parts */
     struct twi_queue *queue; /* NULL if the store is read-only or closed */

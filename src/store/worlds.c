@@ -109,17 +109,6 @@ tw_status twi_expect_tick(const twi_stored *stored, int64_t tick) {
     return TW_OK;
 }
 
-tw_status twi_find_owner(twi_db *db, const twi_stored *stored, int64_t tick, twi_owner *owner) {
-    twi_stored at = *stored;
-    owner->until = at.info.last_tick;
-    while (tick < at.info.forked_at) {
-        owner->until = at.info.forked_at <= owner->until ? at.info.forked_at - 1 : owner->until;
-        TW_TRY(twi_world_by_serial(db, at.parent < at.serial ? at.parent : 0, &at));
-    }
-    owner->serial = at.info.started ? at.serial : at.base;
-    return TW_OK;
-}
-
 tw_status tw_store_find(tw_store *store, const char *name, tw_stored_info *info) {
     twi_stored stored;
     TW_TRY(twi_locate(store, name, TW_PRESENT, &stored));

@@ -21,14 +21,6 @@ const char *twi_label(const twi_stored *stored);
 /* TW_NOT_FOUND, saying which ticks there are, unless the world can read that one. */
 tw_status twi_expect_tick(const twi_stored *stored, int64_t tick);
 
-/* The world whose rows are this world's tick, and the last tick for which that holds. */
-typedef struct twi_owner {
-    int64_t serial;
-    int64_t until;
-} twi_owner;
-
-tw_status twi_find_owner(twi_db *db, const twi_stored *stored, int64_t tick, twi_owner *owner);
-
 tw_status twi_write_note(twi_db *db, int64_t world, const char *text);
 
 #endif

@@ -1,8 +1,9 @@
-/* What recording costs in bytes, files, syncs and descriptors. */
+/* What recording and reading cost in bytes, files, syncs and descriptors. */
 #include <stdio.h>
 #include <unistd.h>
 
 #include "rig.h"
+#include "tickwood/report.h"
 
 enum { ROW_BYTES = 40 }; /* a handle, a position and a velocity */
 
@@ -187,6 +188,78 @@ RIG_TEST(an_idle_store_flushes_by_itself) {
     tw_destroy(&world);
 }
 
+static tw_status append_to(const void *bytes, size_t size, void *text) {
+    return tw_bytes_append(text, bytes, size);
+}
+
+/* A filter makes a trace read whole ticks. */
+static tw_status trace(rig *r, tw_entity entity, const char *filter, tw_bytes *text) {
+    tw_source source;
+    text->size = 0;
+    assert_ok(tw_source_stored(r->store, "fork", &source));
+    TW_TRY(tw_export(&source, &(tw_selection){.entity = entity, .where = filter}, TW_JSON_LINES,
+                     append_to, text));
+    return tw_bytes_append(text, "", 1);
+}
+
+/* Returns how many times less it read than the whole ticks have. */
+static uint64_t check_trace(rig *r, tw_entity entity) {
+    tw_bytes whole = {0}, alone = {0};
+    disk_take_counts(r->disk);
+    assert_ok(trace(r, entity, "true", &whole));
+    uint64_t whole_bytes = disk_take_counts(r->disk).bytes_read;
+    assert_ok(trace(r, entity, NULL, &alone));
+    assert_string_equal((char *)alone.data, (char *)whole.data);
+    tw_bytes_free(&whole);
+    tw_bytes_free(&alone);
+    return whole_bytes / disk_take_counts(r->disk).bytes_read;
+}
+
+RIG_TEST(a_trace_reads_only_its_entity_of_a_large_tick) {
+    enum { COUNT = 10 * TW_CHUNK_ROWS, STEADY = 9000, DOOMED = 7, FROZEN = 5000, MANY_LATE = 4100 };
+    tw_world *world = add_plain(r, "w", COUNT, TW_PROCESSOR_OF(slide)), *fork = NULL;
+    assert_ok(tw_run(world, 4));
+    assert_ok(tw_fork(world, NULL, &fork));
+    assert_ok(tw_store_add(r->store, fork, &(tw_stored_options){"fork", .parent = "w"}, NULL));
+    assert_ok(tw_despawn(fork, DOOMED));
+    assert_ok(tw_add(fork, FROZEN, TW_DEFAULT(Frozen)));
+    tw_entity late[MANY_LATE];
+    assert_ok(tw_spawn_copies(fork, MANY_LATE, late,
+                              (tw_value[]){TW_NEW(Age, 3), TW_DEFAULT(Things)}, 2));
+    assert_ok(tw_run(fork, 4));
+    reopen(r);
+
+    assert_true(check_trace(r, STEADY) >= 4);
+    const tw_entity restless[] = {DOOMED, FROZEN, COUNT, late[0], late[MANY_LATE - 1]};
+    for (size_t i = 0; i < TWI_LENGTH(restless); i++) {
+        check_trace(r, restless[i]);
+    }
+    tw_destroy(&fork);
+    tw_destroy(&world);
+}
+
+RIG_TEST(a_trace_reports_damage_to_its_entity) {
+    tw_world *world = add_plain(r, "fork", 2 * (size_t)TW_CHUNK_ROWS, TW_PROCESSOR_OF(slide));
+    assert_ok(tw_step(world));
+    reopen(r);
+    const char *file = disk_find(r->disk, "/data/0", 0);
+    size_t size = disk_size(r->disk, file), refusals = 0;
+    tw_bytes sound = {0}, read = {0};
+    assert_ok(trace(r, 1, NULL, &sound));
+    for (size_t at = 0; at < size; at += size / 50 + 1) {
+        disk_flip(r->disk, file, at);
+        tw_status status = trace(r, 1, NULL, &read);
+        assert_true(status == TW_OK ? !strcmp((char *)read.data, (char *)sound.data)
+                                    : status == TW_CORRUPT);
+        refusals += status == TW_CORRUPT;
+        disk_flip(r->disk, file, at);
+    }
+    assert_true(refusals > 0);
+    tw_bytes_free(&sound);
+    tw_bytes_free(&read);
+    tw_destroy(&world);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_LANCE(size_follows_the_chunks_that_change),
@@ -197,6 +270,8 @@ int main(void) {
         ON_BOTH(small_ticks_are_packed_and_read_at_a_flat_cost),
         ON_BOTH(many_tables_take_few_descriptors),
         ON_LANCE(an_idle_store_flushes_by_itself),
+        ON_BOTH(a_trace_reads_only_its_entity_of_a_large_tick),
+        ON_BOTH(a_trace_reports_damage_to_its_entity),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

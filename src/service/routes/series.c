@@ -10,7 +10,8 @@
 typedef struct series {
     twi_route_call *call;
     int64_t from, to, every;
-    bool is_now; /* its one tick is the call's view */
+    bool is_now;      /* its one tick is the call's view */
+    twi_trace *trace; /* if only one entity is wanted */
 } series;
 
 static tw_status read_range(series *s) {
@@ -41,7 +42,8 @@ static tw_status read_view(const series *s, int64_t tick, twi_view **view) {
         *view = twi_view_hold(s->call->view);
         return TW_OK;
     }
-    return twi_read_tick(s->call->entry, tick, view);
+    return s->trace ? twi_trace_tick(s->call->entry, tick, s->trace, view)
+                    : twi_read_tick(s->call->entry, tick, view);
 }
 
 /* ---- Reports ---- */
@@ -72,6 +74,7 @@ static tw_status get_trace(twi_route_call *call) {
     series s = {.call = call};
     tw_selection selection = {0};
     TW_TRY(twi_entity_in_path(call, &selection.entity));
+    s.trace = &(twi_trace){.entity = selection.entity};
     TW_TRY(read_range(&s));
     twi_begin_reply(call);
     twi_put_int(&call->out, "entity_id", (int64_t)selection.entity);

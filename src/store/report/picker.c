@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/utf8.h"
+#include "store/report/source.h"
 #include "tickwood/state.h"
 
 bool twi_next_listed_name(const char **list, char *name, size_t size) {
@@ -110,12 +111,16 @@ tw_status twi_picker_open(twi_picker *picker, tw_source *source, const tw_select
     picker->source = *source;
     *source = (tw_source){0};
     picker->only = selection->entity;
+    bool has_filter = selection->where && *selection->where;
+    if (!has_filter) { /* which may look at other entities */
+        twi_narrow_source(&picker->source, selection->entity);
+    }
     TW_TRY(settle_range(picker, selection));
     TW_TRY(picker->source.read(picker->source.user, picker->last, &picker->newest));
     TW_TRY(add_terms(picker, selection->with, TW_ALL));
     TW_TRY(add_terms(picker, selection->any, TW_ANY));
     TW_TRY(add_terms(picker, selection->without, TW_NONE));
-    if (!selection->where || !*selection->where) {
+    if (!has_filter) {
         return TW_OK;
     }
     TW_TRY(keep_texts(picker, selection));

@@ -1,7 +1,8 @@
 /* Sources of ticks: snapshots held in memory, and a world in a store. */
+#include "store/report/source.h"
+
 #include "base/memory.h"
-#include "tickwood/report.h"
-#include "tickwood/store.h"
+#include "store/trace.h"
 
 typedef struct held_ticks {
     int64_t first;
@@ -72,11 +73,18 @@ tw_status tw_source_history(const tw_world *world, tw_source *source) {
 typedef struct stored_world {
     tw_store *store;
     tw_id id;
+    twi_trace trace;
 } stored_world;
 
 static tw_status read_stored(void *user, int64_t tick, tw_world **snapshot) {
-    const stored_world *stored = user;
-    return tw_store_read(stored->store, stored->id.text, tick, snapshot);
+    stored_world *stored = user;
+    return twi_read_traced(stored->store, stored->id.text, tick, &stored->trace, snapshot);
+}
+
+void twi_narrow_source(tw_source *source, tw_entity entity) {
+    if (source->read == read_stored) {
+        ((stored_world *)source->user)->trace.entity = entity;
+    }
 }
 
 static void release_stored(void *user) {
@@ -91,7 +99,7 @@ tw_status tw_source_stored(tw_store *store, const char *name, tw_source *source)
     if (!stored) {
         return TW_NO_MEMORY;
     }
-    *stored = (stored_world){store, info.id};
+    *stored = (stored_world){.store = store, .id = info.id};
     *source = (tw_source){.first = info.first_tick,
                           .last = info.last_tick,
                           .read = read_stored,
