@@ -116,7 +116,8 @@ static tw_status find_header(tw_import *import, const twi_map *index, const twi_
         for (size_t row = 1; row <= HEADER_SEARCH_ROWS; row++) {
             twi_csv before = csv;
             twi_split outcome = twi_csv_next(&csv);
-            size_t score = outcome == TWI_ROW ? score_row(&csv, index, chosen) : 0;
+            bool has_cells = outcome == TWI_ROW || outcome == TWI_TOO_WIDE;
+            size_t score = has_cells ? score_row(&csv, index, chosen) : 0;
             if (score > best) {
                 best = score;
                 import->csv = before;
@@ -299,7 +300,9 @@ static tw_status check_choices_used(const tw_import *import) {
 
 static tw_status read_columns(tw_import *import, const twi_map *index) {
     twi_csv *csv = &import->csv;
-    twi_csv_next(csv);
+    if (twi_csv_next(csv) == TWI_TOO_WIDE) {
+        return twi_fail_split(import, TWI_TOO_WIDE);
+    }
     import->has_crlf =
         csv->at[-1] == '\r' || (csv->at - csv->cells[0].text > 1 && csv->at[-2] == '\r');
     TW_TRY(TWI_RESERVE(NULL, &import->columns, csv->count));

@@ -212,8 +212,9 @@ TEST(limits) {
                  "65536 bytes");
     assert_fails(compile(world, repeat(&text, "1+", "oops", "+1", 900), TW_EXPR_SCALAR), TW_INVALID,
                  "column 1801: unknown name \"oops\"\n  ...1+1+");
-    assert_fails(compile(world, repeat(&text, "", "0.", "1", 500), TW_EXPR_SCALAR), TW_LIMIT,
-                 "digits");
+    assert_ok(compile(world, repeat(&text, "", "0.", "1", 399), TW_EXPR_SCALAR));
+    assert_fails(compile(world, repeat(&text, "", "0.", "1", 400), TW_EXPR_SCALAR), TW_LIMIT,
+                 "400 digits");
     assert_ok(compile(world, repeat(&text, "count()+", "0", "", 256), TW_EXPR_SCALAR));
     assert_fails(compile(world, repeat(&text, "count()+", "0", "", 257), TW_EXPR_SCALAR), TW_LIMIT,
                  "256 aggregates");
@@ -223,6 +224,7 @@ TEST(limits) {
         snprintf(name, sizeof name, "T%d", i);
         assert_ok(tw_define(world, &(tw_type){.name = name}, NULL));
     }
+    assert_ok(compile(world, repeat(&text, "T%d and ", "true", "", 32), TW_EXPR_FILTER));
     assert_fails(compile(world, repeat(&text, "T%d and ", "true", "", 33), TW_EXPR_FILTER),
                  TW_LIMIT, "32 components");
     assert_fails(apply(world, repeat(&text, "", "add Frozen", ", T%d", 32)), TW_LIMIT,
@@ -239,7 +241,9 @@ TEST(limits) {
 
 TEST(a_crowd_is_refused) {
     tw_world *world = new_world(NULL);
-    spawn(world, "65537", "position.x = 0; result.f = 0");
+    spawn(world, "65536", "position.x = 0; result.f = 0");
+    assert_holds(world, "max(entity_id == 1 ? count(within 1) : 0) == 65535");
+    spawn(world, "1", "position.x = 0; result.f = 0");
     assert_fails(apply(world, "result.f = count(within 1)"), TW_FAILED, "limit of 65536");
     assert_fails(apply(world, "result.f = sum(dx within 1)"), TW_FAILED, "limit of 65536");
     assert_holds(world,

@@ -423,6 +423,22 @@ TEST(agents_that_act_at_random_over_a_lossy_network_converge) {
     }
 }
 
+TEST(only_so_many_links_may_wait) {
+    tw_entity post = place(c, 0), boat = place(a, 0);
+    assert_ok(deliver(publish(c), a));
+    assert_ok(tw_spawn_copies(a->world, TW_MAX_WAITING_LINKS, NULL,
+                              (tw_value[]){TW_NEW(Link, boat, post, false), TW_DEFAULT(Rope)}, 2));
+    assert_ok(deliver(publish(a), b));
+    assert_ok(tw_link(a->world, NULL, boat, post, TW_UNLINK, TW_DEFAULT(Rope)));
+    assert_ok(deliver(publish(a), b));
+    assert_ok(tw_set(a->world, boat, TW_NEW(Place, .x = 1)));
+    uint64_t hash = tw_hash(b->world);
+    assert_fails(deliver(publish(a), b), TW_LIMIT, "65536 links");
+    assert_int_equal(tw_hash(b->world), hash);
+    assert_ok(deliver(c, b));
+    assert_int_equal(tw_links_to(b->world, post, 0, NULL, 0), TW_MAX_WAITING_LINKS + 1);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(chosen_types_arrive_with_their_references, set_up,
@@ -454,6 +470,7 @@ int main(void) {
             a_refused_allocation_changes_nothing_and_the_message_can_be_retried, set_up, tear_down),
         cmocka_unit_test_setup_teardown(agents_that_act_at_random_over_a_lossy_network_converge,
                                         set_up, tear_down),
+        cmocka_unit_test_setup_teardown(only_so_many_links_may_wait, set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,6 @@
 /* One session's ticks: prediction, rewinding, confirmation, recording and the sync test. */
+#include <stdio.h>
+
 #include "game.h"
 
 /* Players 0 and 1, who have shaken hands. */
@@ -425,6 +427,36 @@ TEST(the_sync_test_catches_an_edit_between_ticks) {
     free_gamer(&g);
 }
 
+static tw_status open_session(uint32_t players, uint32_t bytes, uint32_t ticks) {
+    static char names[65][8];
+    tw_field fields[65];
+    uint32_t count = bytes / 8 + bytes % 8;
+    for (uint32_t i = 0; i < count; i++) {
+        snprintf(names[i], sizeof *names, "f%u", (unsigned)i);
+        fields[i] =
+            (tw_field){names[i], i < bytes / 8 ? TW_U64 : TW_U8, TW_ARRAY, .length = players};
+    }
+    tw_world *world;
+    tw_session *session;
+    tw_session_options options = {.local_players = 1, .window = 128, .input_delay = ticks};
+    assert_ok(tw_create(NULL, &world));
+    assert_ok(
+        tw_define(world, &(tw_type){"Inputs", fields, .field_count = count}, &options.inputs));
+    tw_status status = tw_session_create(world, &options, &session);
+    if (status == TW_OK) {
+        assert_ok(tw_session_set_peer(session, 63, UINT32_C(1) << 31));
+    }
+    tw_session_destroy(&session);
+    tw_destroy(&world);
+    return status;
+}
+
+TEST(a_session_may_reach_every_limit_at_once) {
+    assert_ok(open_session(32, 512, 128));
+    assert_fails(open_session(32, 513, 128), TW_LIMIT, "limit is 512");
+    assert_fails(open_session(32, 512, 129), TW_LIMIT, "128 ticks");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(prediction_stops_at_the_window_and_a_right_one_is_not_rerun),
@@ -443,6 +475,7 @@ int main(void) {
         cmocka_unit_test(the_sync_test_names_the_processor_even_if_another_writes_the_field_later),
         cmocka_unit_test(the_sync_test_catches_hidden_state_that_changes_only_once),
         cmocka_unit_test(the_sync_test_catches_an_edit_between_ticks),
+        cmocka_unit_test(a_session_may_reach_every_limit_at_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -172,6 +172,19 @@ RIG_TEST(a_world_is_not_added_if_what_goes_with_it_fails) {
     tw_destroy(&world);
 }
 
+RIG_TEST(names_may_be_so_long_and_no_longer) {
+    char name[130] = {0}, space[50] = {0};
+    memset(name, 'n', 129);
+    memset(space, 's', 49);
+    assert_fails(try_adding(r, &(tw_stored_options){.name = name}), TW_INVALID, "128 bytes");
+    assert_fails(try_adding(r, &(tw_stored_options){.table_space = space}), TW_INVALID, "up to 47");
+    assert_ok(try_adding(r, &(tw_stored_options){.name = name + 1, .table_space = space + 1}));
+    tw_stored_info info;
+    assert_ok(tw_store_find(r->store, name + 1, &info));
+    assert_string_equal(info.name, name + 1);
+    assert_string_equal(info.table_space, space + 1);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_LANCE(a_name_is_unique_until_its_world_is_removed),
@@ -182,6 +195,7 @@ int main(void) {
         ON_LANCE(a_newer_or_foreign_catalog_is_refused),
         ON_LANCE(a_rider_commits_with_its_tick_or_save),
         ON_LANCE(a_world_is_not_added_if_what_goes_with_it_fails),
+        ON_LANCE(names_may_be_so_long_and_no_longer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
