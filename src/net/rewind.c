@@ -1,4 +1,5 @@
 /* A session's ticks: predicting, running, rewinding and confirming them. */
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "ecs/value.h"
@@ -199,7 +200,22 @@ static void add_local_inputs(tw_session *session, const void *value) {
     }
 }
 
+/* Going on from another tick would part this peer from the others, far from the cause. */
+static tw_status check_tick(tw_session *session) {
+    int64_t tick = tw_tick(session->world);
+    if (session->adrift || tick == session->ran) {
+        return TW_OK;
+    }
+    tw_fail(TW_MISMATCH,
+            "the world was moved from tick %" PRId64 " to %" PRId64 " and is put back; "
+            "only its session may step, load or rewind it",
+            session->ran, tick);
+    twi_return_to_last_frame(session);
+    return TW_MISMATCH;
+}
+
 static tw_status settle(tw_session *session) {
+    TW_TRY(check_tick(session));
     fill_local_inputs(session, session->tick + session->options.input_delay);
     TW_TRY(correct(session));
     return confirm(session);

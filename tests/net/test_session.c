@@ -49,6 +49,18 @@ TEST(prediction_stops_at_the_window_and_a_right_one_is_not_rerun) {
     free_gamer(&b);
 }
 
+TEST(a_world_that_was_stepped_behind_its_session_is_put_back) {
+    gamer a = new_gamer((tw_session_options){.local_players = 3});
+    press(&a, 2, IDLE);
+    uint64_t hash = tw_hash(a.world);
+    assert_ok(tw_step(a.world));
+    assert_fails(tw_session_step(a.session, &IDLE, NULL), TW_MISMATCH, "from tick 2 to 3");
+    assert_int_equal(tw_hash(a.world), hash);
+    press(&a, 1, IDLE);
+    assert_int_equal(info_of(&a).confirmed, 2);
+    free_gamer(&a);
+}
+
 TEST(the_worlds_own_history_follows_the_corrections) {
     gamer a, b;
     pair_up(&a, &b, (tw_session_options){0});
@@ -460,6 +472,7 @@ TEST(a_session_may_reach_every_limit_at_once) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(prediction_stops_at_the_window_and_a_right_one_is_not_rerun),
+        cmocka_unit_test(a_world_that_was_stepped_behind_its_session_is_put_back),
         cmocka_unit_test(the_worlds_own_history_follows_the_corrections),
         cmocka_unit_test(a_wrong_prediction_is_undone_and_its_events_never_come),
         cmocka_unit_test(a_game_can_predict_for_itself),
