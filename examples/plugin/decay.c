@@ -52,6 +52,7 @@ static const tw_native_model decay_model = {
     .populate = populate,
     .metrics = (const tw_native_metric[]){{"atoms", "count(Atom)"}, {0}},
     .actions = (const tw_native_action[]){{"refill", refill, TW_TYPE(Refill)}, {0}},
+    .view = {.y = "atom.age"},
 };
 
 TW_PLUGIN(&decay_model);

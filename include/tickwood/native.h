@@ -29,7 +29,7 @@ typedef struct tw_native_action {
     const tw_type *arguments;
 } tw_native_action;
 
-/* Columns such as "position__x" that a viewer draws first. Any may be NULL. */
+/* Columns such as "position.x" that a viewer draws first. Any may be NULL. */
 typedef struct tw_native_view {
     const char *x;
     const char *y;

@@ -144,8 +144,8 @@ STORE_METHOD(add) {
     PyObject *object;
     int backend, every;
     tw_stored_options options = {0};
-    twp_world *world = PyArg_ParseTuple(args, "Ozzzii", &object, &options.name, &options.parent,
-                                        &options.table_space, &backend, &every)
+    twp_world *world = PyArg_ParseTuple(args, "Ozzzzii", &object, &options.name, &options.parent,
+                                        &options.table_space, &options.note, &backend, &every)
                            ? twp_hold(object)
                            : NULL;
     if (!world) {

@@ -114,6 +114,7 @@ class Store:
         name: str | None,
         parent: str | None,
         namespace: str | None,
+        note: str,
         backend: int,
         every: int,
         /,

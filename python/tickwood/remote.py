@@ -3,6 +3,7 @@
 import dataclasses
 import io
 import json
+import math
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -45,6 +46,16 @@ def _difference(reply: Mapping[str, Any]) -> Difference | None:
 
 def info_of(reply: Mapping[str, Any]) -> WorldInfo:
     return WorldInfo(**_members(WorldInfo, {**reply, "hash": int(reply["hash"], 16)}))
+
+
+def _metrics(reply: Mapping[str, Any]) -> Table:
+    """Metrics are floats, though JSON writes a whole one as an integer, and NaN as null."""
+
+    def revive(name: str, value: Any) -> Any:
+        return value if name in ("seed", "tick") else math.nan if value is None else float(value)
+
+    rows = [{name: revive(name, value) for name, value in row.items()} for row in reply["rows"]]
+    return Table.from_rows(rows, reply["columns"])
 
 
 def _revive(kind: str, value: Any) -> Any:
@@ -103,6 +114,7 @@ class RemoteWorld:
 
     @property
     def seed(self) -> int:
+        self.count()  # loads it: a server may not know the seed before
         return int(self._get()["seed"])
 
     @property
@@ -256,7 +268,7 @@ class RemoteWorld:
     ) -> Table:
         options = given(until=until, tick=tick, params=params, every=every, threads=threads or None)
         reply = self._post("/rollout", {"seeds": list_seeds(seeds), "num_steps": steps} | options)
-        return Table.from_rows(reply["rows"], reply["columns"])
+        return _metrics(reply)
 
     # Reading
 
@@ -311,7 +323,7 @@ class RemoteWorld:
 
     def metrics(self, *metrics: str, ticks: range | None = None) -> Table:
         reply = self._get("/metrics", expr=metrics, **_range(ticks))
-        return Table.from_rows(reply["rows"], reply["columns"])
+        return _metrics(reply)
 
     def diff(self, other: "RemoteWorld", *, tick: int | None = None) -> Difference | None:
         return _difference(self._get(other._path.replace("/worlds/", "/diff/", 1), tick=tick))

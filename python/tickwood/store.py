@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Self, overload
 
 from . import _engine
+from .encoding import to_json
 from .errors import InvalidError
 from .library import Model, Params
 from .results import Difference, WorldInfo, difference_at
@@ -118,7 +119,9 @@ class Store:
             raise InvalidError(f'the backend is "lance" or "iceberg", not {backend!r}')
         if record_every is not None and record_every < 1:
             raise InvalidError("record_every must be at least 1")
-        options = name, parent_id, namespace, _BACKENDS[backend], record_every or 0
+        # The program lists worlds from such notes, without loading them.
+        note = to_json({"model": world._handle.model_name(), "seed": str(world.seed)})
+        options = name, parent_id, namespace, note, _BACKENDS[backend], record_every or 0
         return self._adopt(world, _info(self._handle.add(world._handle, *options)))
 
     def _adopt(self, world: World, info: WorldInfo) -> "StoredWorld":

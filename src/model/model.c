@@ -98,12 +98,19 @@ tw_status tw_set_params(tw_world *world, const char *params) {
 
 /* ---- Starting from a native model ---- */
 
+/* A column is `position.x` or `position__x`. The viewer gets the second. */
+static json_t *column_or_null(const char *name) {
+    const char *dot = name ? strchr(name, '.') : NULL;
+    return dot ? json_sprintf("%.*s__%s", (int)(dot - name), name, dot + 1) : json_string(name);
+}
+
 /* The metrics and the view are kept too, so that they serve when the plug-in is missing. */
 static tw_status store_native(tw_world *world, const tw_native_model *model) {
     const tw_native_view *view = &model->view;
     json_t *outline =
-        json_pack("{s:s*, s:{}, s:{s:s*, s:s*, s:s*}}", "description", model->description,
-                  "metrics", "view", "x", view->x, "y", view->y, "colour", view->colour);
+        json_pack("{s:s*, s:{}, s:{s:o*, s:o*, s:o*}}", "description", model->description,
+                  "metrics", "view", "x", column_or_null(view->x), "y", column_or_null(view->y),
+                  "colour", column_or_null(view->colour));
     bool is_whole = outline != NULL;
     for (const tw_native_metric *each = model->metrics; is_whole && each && each->name; each++) {
         is_whole = json_object_set_new(json_object_get(outline, "metrics"), each->name,

@@ -85,6 +85,7 @@ struct twi_entry {
     char name[TWI_NAME_SIZE];
     char model[TWI_NAME_SIZE];
     uint64_t seed;
+    bool is_foreign; /* a program stored it without a note of those two */
     int64_t forked_at;
     twi_storage storage;
     twi_actor *keeper; /* the confined actor whose fork it is, or NULL */

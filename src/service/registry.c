@@ -151,6 +151,7 @@ static tw_status read_note(twi_entry *entry) {
     copy_noted(note, "parent_id", entry->parent_id.text, sizeof entry->parent_id.text);
     copy_noted(note, "seed", seed, sizeof seed);
     entry->seed = strtoull(seed, NULL, 10);
+    entry->is_foreign = !seed[0];
     json_decref(note);
     tw_bytes_free(&text);
     return status;

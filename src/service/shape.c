@@ -70,6 +70,13 @@ static tw_status offer_key(const twi_json_shape *member, void *nearest) {
     return TW_OK;
 }
 
+static tw_status add_key_to_error(const twi_json_shape *member, void *user) {
+    bool *is_first = user;
+    tw_fail(TW_INVALID, "%s%s%s", tw_error(), *is_first ? ", only " : ", ", member->key);
+    *is_first = false;
+    return TW_OK;
+}
+
 tw_status twi_find_json_key(const twi_json_shape *members, const char *key, const char *what,
                             const twi_json_shape **member) {
     twi_json_shape wanted = {.key = key};
@@ -80,8 +87,11 @@ tw_status twi_find_json_key(const twi_json_shape *members, const char *key, cons
     twi_nearest nearest = {.wanted = key};
     (void)twi_each_member(members, offer_key, &nearest);
     tw_fail(TW_INVALID, "there is no %s \"%.100s\" here", what, key);
-    return nearest.best ? tw_fail(TW_INVALID, "%s; did you mean \"%s\"?", tw_error(), nearest.best)
-                        : TW_INVALID;
+    if (nearest.best) {
+        return tw_fail(TW_INVALID, "%s; did you mean \"%s\"?", tw_error(), nearest.best);
+    }
+    (void)twi_each_member(members, add_key_to_error, &(bool){true});
+    return TW_INVALID;
 }
 
 /* ---- Checking ---- */

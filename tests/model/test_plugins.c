@@ -15,6 +15,8 @@ TEST(a_plug_in_offers_its_model) {
     assert_ok(apply("custom", "{'action': 'refill', 'atoms': 7}"));
     assert_int_equal(tw_entity_count(world), left + 107);
     assert_null(tw_find_type(world, "Refill"));
+    assert_ok(tw_describe_model(world, fresh()));
+    assert_mentions("'view':{'y':'atom__age'}");
     assert_fails(
         tw_check_command(world, &(tw_command){"custom", json("{'action': 'refill', 'atom': 7}")}),
         TW_INVALID, "did you mean \"atoms\"");

@@ -1,6 +1,8 @@
 """Durable worlds from Python, and the same worlds through the program and the server."""
 
 import math
+import sqlite3
+from contextlib import closing
 from dataclasses import astuple, replace
 
 import duckdb
@@ -125,7 +127,7 @@ def exercise(world):
         "now": world.query(Frozen).rows(),
         "range": pa.table(other.query(Velocity, ticks=range(0, 5, 2))).to_pylist(),
         "trace": world.trace(2, columns="position.x").rows(),
-        "metrics": world.metrics("sum(position.x)", "count(Frozen)").rows(),
+        "metrics": repr(world.metrics("count(Frozen)", "mean(position.x where false)").rows()),
         "difference": replace(world.diff(other), description=""),
         "replay": (other.replay(), other.replay(from_=2, to=4)),
         "info": replace(world.info(), world_id=""),
@@ -155,6 +157,20 @@ def test_the_client_gives_the_answers_of_a_local_store(server, tmp_path):
     assert client.models().keys() <= tw.models().keys()
 
 
+def test_the_program_knows_the_model_and_seed_of_a_world_stored_by_other_means(tickwood):
+    with tw.Store(tickwood.data) as store:
+        store.create("herd", "wolfsheep", seed=7).fork("twin", seed=8)
+    listed = tickwood.json("world", "list")
+    assert [(w["model"], w["seed"]) for w in listed] == [("wolfsheep", 7), ("wolfsheep", 8)]
+
+    with closing(sqlite3.connect(tickwood.data / "catalog.sqlite")) as catalog, catalog:
+        catalog.execute("DELETE FROM store_notes")  # as a C program leaves it
+    with tickwood.serve() as server:
+        assert server.json("GET", "/worlds/herd")["seed"] is None
+        assert tw.Client(server.url, server.token).world("herd").seed == 7
+        assert server.json("GET", "/worlds/herd")["model"] == "wolfsheep"
+
+
 def test_the_servers_refusals_are_the_same_exceptions(server):
     owner = tw.Client(server.url, server.token)
     world = owner.create("first", "drift")
@@ -162,6 +178,8 @@ def test_the_servers_refusals_are_the_same_exceptions(server):
         owner.create("first")
     with pytest.raises(tw.InvalidError, match="speed"):
         world.spawn({"Position": {"speed": 1}})
+    with pytest.raises(tw.InvalidError, match='no key "steps" here, only num_steps, until, '):
+        owner.request("POST", "/worlds/first/run", {"steps": 1})
     with pytest.raises(tw.NotFoundError):
         owner.world("first/state?x").info()
 

@@ -25,6 +25,19 @@ static void put_storage(twi_writer *out, const twi_storage *storage) {
     twi_put_int(out, "record_every", is_durable ? storage->every : 1);
 }
 
+/* Those of a foreign world are in its state alone, which is not loaded just for this. */
+static void put_origin(twi_writer *out, const twi_entry *entry, const twi_view *present) {
+    bool from_state = entry->is_foreign && present;
+    twi_put_text(out, "model", from_state ? tw_model_name(present->world) : entry->model);
+    twi_put_json_key(out, "seed");
+    if (entry->is_foreign && !present) {
+        twi_put_literal(out, "null");
+    } else {
+        uint64_t seed = from_state ? tw_seed(present->world) : entry->seed;
+        twi_put_json_item(out, TW_U64, &seed);
+    }
+}
+
 /* Leaves the object open. */
 static void put_world(twi_writer *out, twi_entry *entry) {
     int64_t first, last;
@@ -45,9 +58,7 @@ static void put_world(twi_writer *out, twi_entry *entry) {
     twi_put_int_or_null(out, "forked_at", entry->parent_id.text[0], entry->forked_at);
     twi_put_int(out, "first_tick", first);
     twi_put_int(out, "last_tick", last);
-    twi_put_text(out, "model", entry->model);
-    twi_put_json_key(out, "seed");
-    twi_put_json_item(out, TW_U64, &entry->seed);
+    put_origin(out, entry, present);
     put_storage(out, &entry->storage);
     twi_put_time(out, "created_at", time_in(&entry->id));
     twi_put_bool(out, "running", is_running);
@@ -279,7 +290,8 @@ static const twi_json_shape world_members[] = {
     TWI_MUST("first_tick", TWI_A_TICK, "The oldest that can be read, ancestors' included."),
     TWI_MUST("last_tick", TWI_A_TICK, "The newest that can be read."),
     TWI_MAY("model", TWI_A_STRING, "The name of its model."),
-    TWI_MUST("seed", TWI_AN_INTEGER, "Of its random numbers.", .most = INT64_MAX),
+    TWI_MAY("seed", TWI_AN_INTEGER, "Null if a C program stored it and it is not yet loaded.",
+            .most = INT64_MAX),
     TWI_MUST("history", TWI_A_STRING, "Where its ticks are kept.", .choices = TWI_HISTORY_NAMES),
     TWI_MAY("backend", TWI_A_STRING, "The format of its tables.", .choices = BACKEND_NAMES),
     TWI_MAY("namespace", TWI_A_STRING, "The folder of its tables."),
