@@ -288,6 +288,19 @@ TEST(a_failure_midway_is_never_taken_for_the_end) {
     tw_report_close(&report);
 
     source = damaged;
+    assert_ok(
+        tw_report_open(&source, &(tw_selection){KEYS, .to = 0, .has_to = true}, TW_CSV, &report));
+    uint64_t lines = 0;
+    do {
+        assert_ok(tw_report_next(report, &bytes, &size));
+        for (size_t i = 0; i < size; i++) {
+            lines += ((const char *)bytes)[i] == '\n';
+        }
+    } while (size > 0);
+    assert_true(lines > 1 && tw_report_rows(report) == lines - 1);
+    tw_report_close(&report);
+
+    source = damaged;
     struct ArrowArrayStream stream;
     struct ArrowArray batch;
     assert_ok(tw_arrow_stream(&source, &selection, &stream));

@@ -159,6 +159,7 @@ static void a_reader_can_join_a_writer(void **state) {
     const tw_store_options only_reading = {.read_only = true};
     assert_fails(tw_store_open(*state, &only_reading, &reader), TW_NOT_FOUND, "there is no store");
     assert_ok(tw_store_open(*state, NULL, &writer));
+    assert_string_equal(strrchr(tw_store_folder(writer), '/'), strrchr(*state, '/'));
     assert_fails(tw_store_open(*state, NULL, &reader), TW_BUSY, "in use by process");
     assert_ok(tw_store_open(*state, &only_reading, &reader));
 
