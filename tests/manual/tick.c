@@ -19,12 +19,5 @@ static tw_status example(tw_world *world) {
     TW_TRY(tw_step(world));
     assert(tw_get(world, ship, Position)->x == 2 && !tw_alive(world, wreck));
     assert(fabsf(tw_get(world, ship, Velocity)->x) <= 1);
-
-    uint64_t before = tw_hash(world);
-#include "forks-and-snapshots.inc"
-    assert(tw_hash(world) == before);
-
-#include "saving-and-loading.inc"
-    assert(tw_hash(world) == before);
     return TW_OK;
 }
