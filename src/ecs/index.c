@@ -29,7 +29,8 @@ tw_status twi_claim_slot(twi_heap *heap, twi_state *state, tw_entity entity, twi
         TW_TRY(twi_add_foreign_group(heap, state, id));
     }
     *slot = twi_slot_of(state, entity);
-    if (*twi_record_at(state, *slot) != 0) {
+    const twi_record *record = twi_column_peek(state->records[slot->side], slot->index);
+    if (record && *record != 0) {
         return tw_fail(TW_EXISTS, "the id of entity %" PRIu64 " is in use", entity);
     }
     return TW_OK;

@@ -138,6 +138,7 @@ void twi_dismiss_actor(twi_actor *actor) {
 /* ---- All of them ---- */
 
 static tw_status load_actor(tw_service *service, const twi_query *row) {
+    TW_TRY(twi_expect_counts(row, 7, 14));
     twi_grant grant = {
         .roles = (unsigned)twi_int_at(row, 3),
         .created_at = twi_int_at(row, 5),
@@ -151,7 +152,7 @@ static tw_status load_actor(tw_service *service, const twi_query *row) {
     twi_copy_text_at(row, 1, grant.name, sizeof grant.name);
     twi_copy_text_at(row, 4, grant.world.text, sizeof grant.world.text);
     twi_reader hash = twi_blob_at(row, 2);
-    if (hash.left != TWI_HASH_SIZE) {
+    if (hash.left != TWI_HASH_SIZE || twi_int_at(row, 12) >= INT64_MAX / TWI_DAY) {
         return tw_fail(TW_CORRUPT, "the catalog's record of the token \"%s\" is damaged",
                        grant.name);
     }

@@ -43,8 +43,8 @@ static tw_status prepare(twi_db *db, void *user) {
     TW_TRY(twi_db_script(db, sweep));
     twi_query query =
         TWI_QUERY(db, "SELECT max(coalesce((SELECT max(number) + 1 FROM service_commands), 1),"
-                      " coalesce((SELECT max(first_waiting) FROM service_queues), 1))");
-    if (twi_next_row(&query)) {
+                      " coalesce((SELECT max(first_waiting) FROM service_queues), 1)) AS number");
+    if (twi_next_row(&query) && (query.status = twi_expect_counts(&query, 0, 0)) == TW_OK) {
         service->next_command = twi_int_at(&query, 0);
     }
     return twi_end_query(&query);

@@ -78,6 +78,10 @@ tw_status twi_decode_handles(twi_decoder *self, twi_column **column, twi_span sp
 
 tw_status twi_decode_rows(twi_decoder *decoder);
 
+/* Makes room for the records of the ids issued from `first` on, of which at most `most_used` are
+ * alive or free. Refuses more ids than that leaves likely. */
+tw_status twi_make_records(tw_world *world, size_t first, size_t most_used);
+
 /* Gives records to the handles of a span, and refuses any that is taken or was never issued. */
 tw_status twi_index_span(tw_world *world, twi_span span);
 

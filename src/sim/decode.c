@@ -104,29 +104,32 @@ static tw_status unmark_free(twi_decoder *self, size_t first, size_t end) {
     return TW_OK;
 }
 
-static tw_status grow_records(tw_world *world, size_t issued) {
+tw_status twi_make_records(tw_world *world, size_t first, size_t most_used) {
     twi_state *state = &world->state;
-    if (issued > state->issued) {
-        if (!twi_write_record(&world->heap, state, (twi_slot){TWI_HOME, state->issued})) {
-            return TW_NO_MEMORY;
-        }
-        TW_TRY(twi_column_prepare(&world->heap, &state->records[TWI_HOME], state->issued, issued));
-        state->issued = (uint32_t)issued;
+    if (state->issued == first) {
+        return TW_OK;
     }
-    return TW_OK;
+    if (state->issued - first > most_used + MOST_NEWLY_RETIRED) {
+        return twi_refuse_damaged("ids");
+    }
+    if (!twi_write_record(&world->heap, state, (twi_slot){TWI_HOME, (uint32_t)first})) {
+        return TW_NO_MEMORY;
+    }
+    return twi_column_prepare(&world->heap, &state->records[TWI_HOME], first, state->issued);
 }
 
 static tw_status decode_ids(twi_decoder *self) {
     twi_state *state = &self->world->state;
     size_t issued = twi_take_count(&self->reader, twi_id_capacity(state));
     size_t free_count = twi_take_count(&self->reader, issued);
-    bool is_too_many =
-        self->with_rows &&
-        issued > state->issued + self->reader.left / sizeof(tw_entity) + MOST_NEWLY_RETIRED;
-    if (self->reader.failed || issued < state->issued || is_too_many) {
+    size_t issued_before = state->issued;
+    if (self->reader.failed || issued < issued_before) {
         return twi_refuse_damaged("ids");
     }
-    TW_TRY(grow_records(self->world, issued));
+    state->issued = (uint32_t)issued;
+    if (self->with_rows) { /* or else twi_finish_rows does, once the rows bear the number out */
+        TW_TRY(twi_make_records(self->world, issued_before, self->reader.left / sizeof(tw_entity)));
+    }
     if (!state->free_handles &&
         !(state->free_handles = twi_column_new(self->world->heap.pool, &twi_handle_format))) {
         return TW_NO_MEMORY;

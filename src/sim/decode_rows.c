@@ -263,7 +263,11 @@ tw_status twi_append_rows(tw_world *world, const tw_entity *entities, size_t cou
 }
 
 tw_status twi_finish_rows(tw_world *world) {
-    tw_status status = twi_index_span(world, (twi_span){0, 0, world->state.free_count});
+    const twi_state *state = &world->state;
+    tw_status status = twi_make_records(world, 0, (size_t)state->entity_count + state->free_count);
+    if (status == TW_OK) {
+        status = twi_index_span(world, (twi_span){0, 0, state->free_count});
+    }
     if (status == TW_OK) {
         status = twi_index_links(world);
     }

@@ -30,6 +30,21 @@ bool twi_same_cells(const twi_cells *a, const twi_cells *b) {
     return same_bytes(&a->items, &b->items) && same_bytes(&a->offsets, &b->offsets);
 }
 
+bool twi_cells_are_whole(const twi_cells *cells, const twi_column *column) {
+    if (cells->rows == 0 || cells->rows > UINT32_MAX) {
+        return false;
+    }
+    if (!twi_is_variable(column)) {
+        return cells->offsets.size == 0 && cells->items.size == cells->rows * twi_cell_size(column);
+    }
+    const uint32_t *offsets = twi_view_cells(cells).offsets;
+    bool whole = cells->offsets.size == (cells->rows + 1) * sizeof *offsets && offsets[0] == 0;
+    for (size_t i = 0; whole && i < cells->rows; i++) {
+        whole = offsets[i] <= offsets[i + 1];
+    }
+    return whole && offsets[cells->rows] * twi_item_size(column) == cells->items.size;
+}
+
 static tw_status append_variable(twi_cells *cells, const twi_column *column, const void *items,
                                  size_t count) {
     size_t item_size = twi_item_size(column);
@@ -124,6 +139,7 @@ tw_status twi_take_cells(twi_reader *reader, const twi_column *column, size_t ro
             TW_TRY(reader->failed ? TW_OK : append_variable(cells, column, items, count));
         }
     } else {
+        reader->failed |= rows > reader->left;
         size_t size = rows * twi_cell_size(column);
         const uint8_t *items = twi_take(reader, size);
         TW_TRY(reader->failed ? TW_OK : tw_bytes_append(&cells->items, items, size));

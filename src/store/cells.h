@@ -29,6 +29,9 @@ void twi_free_cells(twi_cells *cells);
 twi_values twi_view_cells(const twi_cells *cells);
 bool twi_same_cells(const twi_cells *a, const twi_cells *b);
 
+/* Whether what a back end decoded is as many cells as it should be. */
+bool twi_cells_are_whole(const twi_cells *cells, const twi_column *column);
+
 /* Appends one cell of `count` items, so many times. */
 tw_status twi_repeat_cell(twi_cells *cells, const twi_column *column, const void *items,
                           size_t count, size_t times);

@@ -1,6 +1,7 @@
 #include "store/db.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "base/map.h"
@@ -183,6 +184,18 @@ twi_reader twi_blob_at(const twi_query *query, int column) {
     const uint8_t *data = sqlite3_column_blob(query->statement, column);
     size_t size = data ? (size_t)sqlite3_column_bytes(query->statement, column) : 0;
     return (twi_reader){.at = data ? data : (const uint8_t *)"", .left = size};
+}
+
+tw_status twi_expect_counts(const twi_query *query, int first, int last) {
+    enum { LEAST = -2 }; /* the last tick of a new world, which has none */
+    for (int column = first; column <= last; column++) {
+        int64_t number = twi_int_at(query, column);
+        if (number < LEAST || number > INT64_MAX / 2) {
+            return tw_fail(TW_CORRUPT, "%s is damaged: %s cannot be %" PRId64, query->db->path.text,
+                           sqlite3_column_name(query->statement, column), number);
+        }
+    }
+    return TW_OK;
 }
 
 void twi_copy_text_at(const twi_query *query, int column, char *text, size_t size) {

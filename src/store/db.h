@@ -78,6 +78,10 @@ bool twi_null_at(const twi_query *query, int column);
 const char *twi_text_at(const twi_query *query, int column);
 twi_reader twi_blob_at(const twi_query *query, int column);
 
+/* TW_CORRUPT unless the columns `first` to `last` could be ticks, counts or serials, and so can be
+ * added and subtracted without overflow. */
+tw_status twi_expect_counts(const twi_query *query, int first, int last);
+
 /* Copies text, cut to `size` with its terminator. */
 void twi_copy_text_at(const twi_query *query, int column, char *text, size_t size);
 

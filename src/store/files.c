@@ -46,12 +46,16 @@ void twi_file_close(twi_file *file) {
     }
 }
 
+static tw_status cut_short(const twi_file *file) {
+    return tw_fail(TW_CORRUPT, "%s is cut short", file->path.text);
+}
+
 tw_status twi_file_read(const twi_file *file, uint64_t offset, void *data, size_t size) {
     const twi_files *files = &file->disk->files;
     size_t got = 0;
     int error = files->read(files->user, file->handle, offset, data, size, &got);
     TW_TRY(twi_file_status(error, "read", file->path.text));
-    return got == size ? TW_OK : tw_fail(TW_CORRUPT, "%s is cut short", file->path.text);
+    return got == size ? TW_OK : cut_short(file);
 }
 
 tw_status twi_file_write(const twi_file *file, uint64_t offset, const void *data, size_t size) {
@@ -75,6 +79,17 @@ tw_status twi_file_truncate(const twi_file *file, uint64_t size) {
 tw_status twi_file_sync(const twi_file *file) {
     const twi_files *files = &file->disk->files;
     return twi_file_status(files->sync(files->user, file->handle), "sync", file->path.text);
+}
+
+tw_status twi_read_part(const twi_file *file, uint64_t offset, uint64_t size, tw_bytes *bytes) {
+    uint64_t end = INT64_MAX;
+    TW_TRY(size > bytes->capacity ? twi_file_size(file, &end) : TW_OK);
+    if (offset > end || size > end - offset) {
+        return cut_short(file);
+    }
+    bytes->size = 0;
+    uint8_t *space = twi_put_space(&(twi_writer){.bytes = bytes}, size);
+    return space ? twi_file_read(file, offset, space, size) : TW_NO_MEMORY;
 }
 
 static tw_status read_rest(const twi_file *file, tw_bytes *bytes) {

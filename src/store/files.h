@@ -70,6 +70,9 @@ tw_status twi_file_size(const twi_file *file, uint64_t *size);
 tw_status twi_file_truncate(const twi_file *file, uint64_t size);
 tw_status twi_file_sync(const twi_file *file);
 
+/* Replaces `bytes` with part of a file, and takes no memory for more than the file has. */
+tw_status twi_read_part(const twi_file *file, uint64_t offset, uint64_t size, tw_bytes *bytes);
+
 /* Appends a file's bytes. */
 tw_status twi_read_whole(const twi_disk *disk, const char *path, tw_bytes *bytes);
 

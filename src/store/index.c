@@ -62,10 +62,12 @@ tw_status twi_take_index(twi_reader blob, size_t column_count, twi_index *index)
     blob.failed = !twi_take_checksum(&blob, 0);
     uint64_t end = 0;
     for (size_t column = 0; column < column_count && !blob.failed; column++) {
-        for (size_t left = twi_take_count(&blob, blob.left); left > 0; left--) {
+        size_t left = twi_take_count(&blob, blob.left);
+        for (blob.failed |= left == 0; left > 0 && !blob.failed; left--) {
             twi_block block = {.offset = end + (uint64_t)twi_take_zigzag(&blob)};
+            blob.failed |= block.offset > INT64_MAX;
             block.size = twi_take_varint(&blob);
-            block.rows = twi_take_varint(&blob);
+            block.rows = twi_take_count(&blob, UINT32_MAX);
             for (size_t d = 0; d < TWI_LENGTH(block.detail); d++) {
                 block.detail[d] = twi_take_varint(&blob);
             }

@@ -67,14 +67,14 @@ static tw_status add_entry(pack *p, const twi_query *entry) {
         return TW_OK; /* it stays out of the table, and reading or verifying it says why */
     }
     p->bytes += cells.left;
+    for (size_t c = TWI_ENTITY_ID; c < schema->column_count; c = twi_next_data_column(c)) {
+        TW_TRY(twi_take_cells(&cells, &schema->columns[c], rows, &p->columns[c]));
+    }
     TW_TRY(repeat(p, TWI_WORLD_ID, world_id, strlen(world_id), rows));
     TW_TRY(repeat(p, TWI_RUN_ID, run_id, strlen(run_id), rows));
     TW_TRY(repeat(p, TWI_TICK, &tick, 1, rows));
     TW_TRY(repeat(p, TWI_IS_ACTIVE, &(bool){true}, 1, active));
     TW_TRY(repeat(p, TWI_IS_ACTIVE, &(bool){false}, 1, rows - active));
-    for (size_t c = TWI_ENTITY_ID; c < schema->column_count; c = twi_next_data_column(c)) {
-        TW_TRY(twi_take_cells(&cells, &schema->columns[c], rows, &p->columns[c]));
-    }
     twi_batch *batch = &p->batch;
     TW_TRY(TWI_RESERVE(NULL, &p->members, 1));
     p->members.items[p->members.count++] =

@@ -63,25 +63,9 @@ static tw_status damaged_catalog(const tw_store *store) {
     return tw_fail(TW_CORRUPT, "%s is damaged", store->catalog.path.text);
 }
 
-static bool cells_are_whole(const twi_cells *cells, const twi_column *column) {
-    if (!twi_is_variable(column)) {
-        return cells->items.size == cells->rows * twi_cell_size(column);
-    }
-    const uint32_t *offsets = twi_view_cells(cells).offsets;
-    bool whole = cells->offsets.size == (cells->rows + 1) * sizeof *offsets;
-    for (size_t i = 0; whole && i < cells->rows; i++) {
-        whole = offsets[i] <= offsets[i + 1];
-    }
-    return whole && offsets[cells->rows] * twi_item_size(column) == cells->items.size;
-}
-
 static tw_status load_block(reading *r, const twi_column *column, const twi_block *block) {
-    r->bytes.size = 0;
-    uint8_t *bytes = twi_put_space(&(twi_writer){.bytes = &r->bytes}, block->size);
-    if (!bytes) {
-        return TW_NO_MEMORY;
-    }
-    TW_TRY(twi_file_read(&r->file, block->offset, bytes, block->size));
+    TW_TRY(twi_read_part(&r->file, block->offset, block->size, &r->bytes));
+    const uint8_t *bytes = r->bytes.data;
     twi_writer items = {.bytes = &r->cells.items}, offsets = {.bytes = &r->cells.offsets};
     bool sound = twi_hash(bytes, block->size) == block->checksum;
     if (sound) {
@@ -90,7 +74,7 @@ static tw_status load_block(reading *r, const twi_column *column, const twi_bloc
         TW_TRY(items.status != TW_OK ? items.status : offsets.status);
         r->cells.rows = block->rows;
     }
-    if (!sound || !cells_are_whole(&r->cells, column)) {
+    if (!sound || !twi_cells_are_whole(&r->cells, column)) {
         return tw_fail(TW_CORRUPT, "%s is damaged in column %s, near byte %" PRIu64,
                        r->file.path.text, column->name, block->offset);
     }
@@ -133,8 +117,8 @@ static tw_status make_arrays(reading *r, size_t count) {
 
 /* Appends some rows of the present blocks, or of the journal's entry. */
 static tw_status append_rows(reading *r, size_t first, size_t count) {
+    TW_TRY(load_cells(r, TWI_ENTITY_ID, first + count)); /* which bears out the count */
     TW_TRY(make_arrays(r, count));
-    TW_TRY(load_cells(r, TWI_ENTITY_ID, first + count));
     r->entities.size = 0;
     TW_TRY(tw_bytes_append(&r->entities, r->cells.items.data + first * sizeof(tw_entity),
                            count * sizeof(tw_entity)));

@@ -63,8 +63,9 @@ static tw_status load_last_serial(twi_db *db, twi_scribe *scribe) {
     twi_query query =
         TWI_QUERY(db, "SELECT max(coalesce((SELECT max(serial) FROM store_tables), 0),"
                       " coalesce((SELECT max(serial) FROM store_files), 0),"
-                      " coalesce((SELECT max(serial) FROM store_batches), 0))");
-    if (twi_next_row(&query) && twi_int_at(&query, 0) > scribe->last_serial) {
+                      " coalesce((SELECT max(serial) FROM store_batches), 0)) AS serial");
+    if (twi_next_row(&query) && (query.status = twi_expect_counts(&query, 0, 0)) == TW_OK &&
+        twi_int_at(&query, 0) > scribe->last_serial) {
         scribe->last_serial = twi_int_at(&query, 0);
     }
     return twi_end_query(&query);
@@ -77,7 +78,7 @@ static tw_status load_last_file(twi_db *db, void *user) {
                                 "store_files WHERE tbl = ? ORDER BY number DESC LIMIT 1",
                                 twi_int(l->table->serial));
     l->number = -1;
-    if (twi_next_row(&query)) {
+    if (twi_next_row(&query) && (query.status = twi_expect_counts(&query, 3, 6)) == TW_OK) {
         l->last = (twi_tail){.serial = twi_int_at(&query, 0),
                              .origin = twi_int_at(&query, 1),
                              .length = (uint64_t)twi_int_at(&query, 3),

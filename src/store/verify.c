@@ -68,14 +68,12 @@ static void note_problem(checking *c, const char *problem, uint64_t offset) {
 
 /* NULL, with the problem noted, if the bytes cannot be had. */
 static const uint8_t *read_bytes(checking *c, uint64_t offset, uint64_t size) {
-    c->bytes.size = 0;
-    uint8_t *bytes = c->file.disk ? twi_put_space(&(twi_writer){.bytes = &c->bytes}, size) : NULL;
-    if (!bytes || twi_file_read(&c->file, offset, bytes, size) != TW_OK) {
+    if (!c->file.disk || twi_read_part(&c->file, offset, size, &c->bytes) != TW_OK) {
         note_problem(c, "cannot be read at byte", offset);
         return NULL;
     }
     c->verified->bytes += size;
-    return bytes;
+    return c->bytes.data;
 }
 
 /* New blocks come in the file's order, so one that lies behind is shared and has been checked. */
@@ -205,7 +203,7 @@ static tw_status end_run(checking *c, const fault *f) {
 
 /* Ticks come in order within a world. */
 static tw_status add_to_run(checking *c, fault *f, int64_t world, int64_t tick, int64_t last) {
-    if (world != f->world || tick - f->last_tick > 1) {
+    if (world != f->world || (uint64_t)tick - (uint64_t)f->last_tick > 1) {
         TW_TRY(end_run(c, f));
         f->world = world;
         f->first_tick = tick;

@@ -12,12 +12,13 @@
     " w.removed, w.started, w.forked_at, w.first_tick, w.last_tick, w.entities, w.hash"            \
     " FROM store_worlds w LEFT JOIN store_worlds p ON p.serial = w.parent"
 
-static void read_world(const twi_query *row, twi_stored *stored) {
+static tw_status read_world(const twi_query *row, twi_stored *stored) {
+    TW_TRY(twi_expect_counts(row, 7, 14));
     *stored = (twi_stored){.serial = twi_int_at(row, 0),
                            .parent = twi_int_at(row, 1),
                            .base = twi_int_at(row, 2),
                            .info = {.backend = (tw_backend)twi_int_at(row, 7),
-                                    .every = (uint32_t)twi_max(1, (size_t)twi_int_at(row, 8)),
+                                    .every = (uint32_t)twi_max(1, (uint32_t)twi_int_at(row, 8)),
                                     .removed = twi_int_at(row, 9) != 0,
                                     .started = twi_int_at(row, 10) != 0,
                                     .forked_at = twi_int_at(row, 11),
@@ -31,13 +32,14 @@ static void read_world(const twi_query *row, twi_stored *stored) {
     twi_copy_text_at(row, 5, info->name, sizeof info->name);
     twi_copy_text_at(row, 6, info->table_space, sizeof info->table_space);
     info->tick = (info->started ? info->last_tick : info->forked_at) + 1;
+    return TW_OK;
 }
 
 /* Leaves the serial 0 if there is no such world. */
 static tw_status read_first(twi_query row, twi_stored *stored) {
     stored->serial = 0;
     if (twi_next_row(&row)) {
-        read_world(&row, stored);
+        row.status = read_world(&row, stored);
     }
     return twi_end_query(&row);
 }
@@ -128,8 +130,8 @@ static tw_status list_worlds(twi_db *db, void *user) {
                               twi_int(l->with_removed));
     while (twi_next_row(&row)) {
         twi_stored stored;
-        read_world(&row, &stored);
-        row.status = l->visit(&stored.info, l->user);
+        row.status = read_world(&row, &stored);
+        row.status = row.status == TW_OK ? l->visit(&stored.info, l->user) : row.status;
     }
     return twi_end_query(&row);
 }

@@ -3,6 +3,7 @@
 
 #include "base/hash.h"
 #include "core/budget.h"
+#include "sim/codec.h"
 #include "sim/remainder.h"
 #include "support/check.h"
 
@@ -112,6 +113,20 @@ TEST(a_few_bytes_cannot_claim_a_large_stable_page) {
     tw_destroy(&world);
 }
 
+TEST(ids_that_no_row_bears_out_take_no_memory) {
+    tw_bytes bytes = {0};
+    twi_writer out = {.bytes = &bytes};
+    twi_put_u8(&out, TWI_PART_IDS);
+    twi_put_zigzag(&out, 0);
+    twi_put_varint(&out, INT32_MAX); /* issued */
+    twi_put(&out, "\0\0", 2);        /* none free, and no patch */
+    tw_world *world = new_world(NULL);
+    assert_ok(twi_load_remainder(world, bytes.data, bytes.size));
+    assert_fails(twi_finish_rows(world), TW_CORRUPT, "ids");
+    tw_destroy(&world);
+    tw_bytes_free(&bytes);
+}
+
 TEST(a_refused_load_leaves_room_for_types) {
     tw_world *greedy = new_world(NULL);
     tw_field field = {"bytes", TW_U8, TW_ARRAY, TW_MAX_TYPE_SIZE, 0, &(uint8_t){1}};
@@ -214,6 +229,7 @@ int main(void) {
         cmocka_unit_test(a_buffer_with_more_spawns_than_ids_changes_nothing),
         cmocka_unit_test(two_saved_processors_cannot_share_a_name),
         cmocka_unit_test(a_few_bytes_cannot_claim_a_large_stable_page),
+        cmocka_unit_test(ids_that_no_row_bears_out_take_no_memory),
         cmocka_unit_test(a_refused_load_leaves_room_for_types),
         cmocka_unit_test(an_upgrade_cannot_make_a_cycle_of_parents),
         cmocka_unit_test(upgrading_a_type_named_command_leaves_sent_commands_alone),

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "rig.h"
+#include "store/index.h"
 #include "tickwood/report.h"
 
 enum { TICKS = 6 };
@@ -249,6 +250,64 @@ RIG_TEST(a_name_in_the_catalog_leads_neither_out_of_its_folder_nor_into_sql) {
     }
 }
 
+RIG_TEST(a_number_in_the_catalog_is_not_believed_beyond_what_is_there) {
+    static const char *const changes[][2] = {
+        {"UPDATE store_worlds SET last_tick = 9223372036854775807", "last_tick cannot be"},
+        {"UPDATE store_worlds SET first_tick = -3", "first_tick cannot be -3"},
+        {"UPDATE store_slices SET rows = 1 << 40", "catalog.sqlite is damaged"},
+    };
+    tw_world *world = add_still(r, 1);
+    assert_ok(tw_step(world));
+    tw_destroy(&world);
+    assert_ok(tw_store_flush(r->store));
+    for (size_t i = 0; i < TWI_LENGTH(changes); i++) {
+        disk *copy = disk_after_crash(r->disk, CRASH_KEEPS, 0);
+        tw_store *store = NULL;
+        assert_ok(open_on(copy, NULL, &store));
+        assert_ok(twi_catalog_write(store, run_sql, (void *)changes[i][0]));
+        assert_fails(tw_store_read(store, "w", 0, &world), TW_CORRUPT, changes[i][1]);
+        assert_ok(tw_store_close(&store));
+        disk_destroy(copy);
+    }
+}
+
+static tw_status write_index(twi_db *db, void *index) {
+    tw_bytes blob = {0};
+    assert_ok(twi_put_index(index, &blob));
+    assert_ok(
+        TWI_EXECUTE(db, "UPDATE store_batches SET blocks = ?", twi_blob(blob.data, blob.size)));
+    tw_bytes_free(&blob);
+    return TW_OK;
+}
+
+/* Gives every batch of add_still's table an index with a good checksum. */
+static void forge_index(rig *r, size_t blocks, const twi_block *block) {
+    twi_index index = {0};
+    assert_ok(twi_start_index(&index));
+    for (size_t column = 0; column < TWI_FIRST_FIELD + 2; column++) {
+        for (size_t i = 0; i < blocks; i++) {
+            assert_ok(twi_add_block(&index, block));
+        }
+        assert_ok(twi_end_column(&index));
+    }
+    assert_ok(twi_catalog_write(r->store, write_index, &index));
+    twi_free_index(&index);
+}
+
+RIG_TEST(a_forged_index_takes_no_memory_and_makes_no_footer) {
+    tw_world *world = add_still(r, 1);
+    assert_ok(tw_step(world));
+    tw_destroy(&world);
+    assert_ok(tw_store_sync(r->store));
+    forge_index(r, 1, &(twi_block){.offset = 64, .size = UINT64_C(1) << 50, .rows = 1});
+    assert_fails(tw_store_read(r->store, "w", 0, &world), TW_CORRUPT, "is cut short");
+    assert_non_null(strstr(examine(r->store).problem, "cannot be read"));
+    forge_index(r, 0, NULL);
+    reopen(r);
+    assert_int_equal(disk_count(r->disk, r->backend == TW_LANCE ? ".manifest" : ".avro"), 0);
+    assert_non_null(strstr(examine(r->store).problem, "damaged index"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_BOTH(a_flipped_byte_anywhere_in_a_data_file_is_found),
@@ -260,6 +319,8 @@ int main(void) {
         ON_BOTH(damage_is_not_carried_into_the_next_file),
         ON_BOTH(ticks_that_are_replayed_from_a_damaged_one_are_named),
         ON_BOTH(a_name_in_the_catalog_leads_neither_out_of_its_folder_nor_into_sql),
+        ON_LANCE(a_number_in_the_catalog_is_not_believed_beyond_what_is_there),
+        ON_BOTH(a_forged_index_takes_no_memory_and_makes_no_footer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
