@@ -1,0 +1,95 @@
+/* An input is text, tried as a metric, a condition, a filter, a processor's source, a processor and
+ * a spawn rule. Text after a line of "---" is the rule's `where` and the count to spawn. */
+#include <stdlib.h>
+
+#include "expr/fixture.h"
+#include "fuzz/fuzz.h"
+
+static ration memory;
+static tw_world *base;
+static const tw_expr_space torus = {
+    .x = "position.x", .y = "position.y", .width = "10", .height = "radius * 4"};
+
+void fuzz_set_up(void) {
+    memory.limit = 8 << 20; /* a spawn rule may rightly ask for millions */
+    base = new_world(&(tw_world_options){.allocator = rationed(&memory)});
+    spawn(base, "6",
+          "position.x = index; position.y = index % 2; velocity.vx = 1; health.current = index;"
+          "person.household = index // 2; person.partner = entity(index); result.f = 0.5;"
+          "if index % 3 == 0 then add Infected(days = 2), Frozen");
+    spawn(base, "1", "position.x = 1e300; position.y = -4");
+}
+
+static void try_expression(const char *text, tw_expr_use use, const tw_expr_space *space) {
+    tw_expr *expr;
+    if (tw_expr_compile(base, text, use, space, &expr) != TW_OK) {
+        return;
+    }
+    tw_bytes chosen = {0};
+    tw_expr_value value;
+    if (use != TW_EXPR_FILTER && tw_expr_evaluate(expr, base, &value) == TW_OK) {
+        assert_int_equal(value.kind, tw_expr_kind(expr));
+    } else if (use == TW_EXPR_FILTER && tw_expr_select(expr, base, NULL, &chosen) == TW_OK) {
+        assert_true(chosen.size <= tw_entity_count(base) * sizeof(tw_entity));
+    }
+    tw_bytes_free(&chosen);
+    tw_expr_destroy(&expr);
+}
+
+/* The rule has the same effect when it is rebuilt from its source, unfused and without AVX2. */
+static void check_rebuilt(tw_world *world) {
+    tw_bytes saved = {0};
+    tw_world *twin;
+    assert_ok(tw_create(&(tw_world_options){.unfused = true, .no_avx2 = true}, &twin));
+    assert_ok(tw_set_host(twin, &(tw_host){.bind = tw_expr_bind}));
+    assert_ok(tw_save(world, &saved));
+    assert_ok(tw_load(twin, saved.data, saved.size));
+    if (tw_run(world, 2) == TW_OK) {
+        assert_ok(tw_run(twin, 2));
+        assert_int_equal(tw_hash(twin), tw_hash(world));
+    }
+    tw_destroy(&twin);
+    tw_bytes_free(&saved);
+}
+
+static void try_rule(const char *text, const char *extra, const tw_expr_space *space) {
+    tw_expr_rule rule = {
+        .name = "rule", .statements = &text, .statement_count = 1, .space = *space};
+    tw_world *world;
+    assert_ok(tw_fork(base, NULL, &world));
+    if (tw_expr_spawn(world, &rule, extra, NULL) != TW_OK) {
+        assert_int_equal(tw_hash(world), tw_hash(base));
+    }
+    assert_ok(tw_restore(world, base));
+    rule.where = extra;
+    if (tw_expr_add_processor(world, &rule, 0) == TW_OK) {
+        check_rebuilt(world);
+    } else {
+        assert_int_equal(tw_hash(world), tw_hash(base));
+    }
+    tw_destroy(&world);
+}
+
+static void try_source(const char *source) {
+    tw_bytes storage = {0};
+    tw_expr_rule rule;
+    tw_processor processor;
+    if (tw_expr_read_source("rule", source, &storage, &rule) == TW_OK &&
+        tw_expr_compile_processor(base, &rule, &processor) == TW_OK) {
+        processor.release(processor.user);
+    }
+    tw_bytes_free(&storage);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    char *rest = text_copy(data, size);
+    char *text = next_part(&rest, "\n---\n");
+    const tw_expr_space *space = size % 2 ? &torus : &plane;
+    try_expression(text, TW_EXPR_SCALAR, space);
+    try_expression(text, TW_EXPR_CONDITION, space);
+    try_expression(text, TW_EXPR_FILTER, space);
+    try_source(text);
+    try_rule(text, rest, space);
+    free(text);
+    return 0;
+}

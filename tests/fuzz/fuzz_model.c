@@ -1,0 +1,74 @@
+/* An input is a model file. A model that starts is run, saved, and written out as a file again. */
+#include "fuzz/fuzz.h"
+#include "tickwood/json.h"
+#include "tickwood/model.h"
+
+static ration memory = {.limit = 2 << 20}; /* a spawn rule may rightly ask for millions */
+static tw_library *library;
+
+/* More than these are started but not run, since `within` may rightly take their square. */
+enum { MOST_RUN = 200 };
+
+void fuzz_set_up(void) {
+    assert_ok(tw_library_create(&library));
+}
+
+static void read_metrics(const tw_world *world) {
+    tw_metrics *metrics;
+    double values[TW_MAX_METRICS];
+    if (tw_metrics_create(world, NULL, 0, &metrics) == TW_OK) {
+        tw_status status = tw_metrics_read(metrics, world, values);
+        assert_true(status == TW_OK || status == TW_NO_MEMORY || status == TW_LIMIT);
+        tw_metrics_destroy(&metrics);
+    }
+}
+
+static void check_description(const tw_world *world) {
+    tw_bytes file = {0}, file_again = {0}, resources = {0};
+    tw_world *again;
+    assert_ok(tw_resources_json(world, &resources));
+    tw_status status = tw_describe_model(world, &file);
+    assert_ok(tw_create(NULL, &again));
+    if (status != TW_NO_MEMORY) {
+        assert_ok(status);
+        assert_ok(tw_start_model_file(again, library, file.data, file.size, NULL));
+        assert_int_equal(tw_schema_hash(again), tw_schema_hash(world));
+        assert_int_equal(tw_entity_count(again), tw_entity_count(world));
+        assert_ok(tw_describe_model(again, &file_again));
+        assert_string_equal(file_again.data, file.data);
+    }
+    tw_destroy(&again);
+    tw_bytes_free(&file);
+    tw_bytes_free(&file_again);
+    tw_bytes_free(&resources);
+}
+
+/* A world that has only the saved bytes has the same future. */
+static void check_future(tw_world *world) {
+    tw_bytes saved = {0};
+    tw_world *twin;
+    assert_ok(tw_create(NULL, &twin));
+    assert_ok(tw_set_host(twin, tw_library_host(library)));
+    assert_ok(tw_save(world, &saved));
+    assert_ok(tw_load(twin, saved.data, saved.size));
+    if (tw_run(world, 2) == TW_OK) {
+        assert_ok(tw_run(twin, 2));
+        assert_int_equal(tw_hash(twin), tw_hash(world));
+    }
+    tw_destroy(&twin);
+    tw_bytes_free(&saved);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    tw_world *world;
+    assert_ok(tw_create(&(tw_world_options){.allocator = rationed(&memory)}, &world));
+    if (tw_start_model_file(world, library, data, size, NULL) == TW_OK &&
+        tw_entity_count(world) <= MOST_RUN) {
+        read_metrics(world);
+        check_description(world);
+        check_future(world);
+    }
+    tw_destroy(&world);
+    assert_int_equal(memory.used, 0);
+    return 0;
+}
