@@ -34,6 +34,9 @@ cli_show cli_show_flushed, cli_show_verified, cli_show_sql, cli_show_token, cli_
 /* view.c */
 cli_run cli_run_view;
 
+/* manual.c, completion.c */
+cli_run cli_run_manual, cli_run_completion;
+
 /* The world as the user named it. */
 static inline const char *cli_world(const cli_session *session) {
     return cli_given(session->args, "W");

@@ -181,6 +181,10 @@ void cli_args_free(cli_args *args) {
     TWI_ARRAY_FREE(NULL, &args->given);
 }
 
+const cli_option *cli_find_option(const cli_args *args, const char *name) {
+    return find_option(args, name, NULL);
+}
+
 const char *cli_given(const cli_args *args, const char *name) {
     const cli_arg *arg = find_given(args, name);
     return arg ? arg->text : NULL;
@@ -189,7 +193,7 @@ const char *cli_given(const cli_args *args, const char *name) {
 const char *cli_setting(const cli_args *args, const char *name) {
     const char *text = cli_given(args, name);
     if (!text) {
-        text = getenv(find_option(args, name, NULL)->variable);
+        text = getenv(cli_find_option(args, name)->variable);
     }
     return text && *text ? text : NULL;
 }

@@ -21,6 +21,9 @@ typedef struct cli_args {
 tw_status cli_parse(int count, char **words, cli_args *args);
 void cli_args_free(cli_args *args);
 
+/* One of the command's options or operands, or a common option; or NULL. */
+const cli_option *cli_find_option(const cli_args *args, const char *name);
+
 /* The value of an option or an operand as it was typed, or NULL. */
 const char *cli_given(const cli_args *args, const char *name);
 

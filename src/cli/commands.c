@@ -366,5 +366,17 @@ const cli_command cli_commands[] = {
      .examples = "verify",
      .route = "POST /verify", .unit = "ticks", .verdict = "ok", .show = cli_show_verified},
 
+    {.section = "Setting up a shell",
+     .name = "manual", .summary = "print the man page, in roff",
+     .examples = "manual | man -l -",
+     .run = cli_run_manual},
+
+    {.name = "completion", .summary = "print a script that completes commands and options",
+     .examples = "completion bash >> ~/.bashrc",
+     .options = OPTIONS(
+         REQUIRED("SHELL", "bash|zsh|fish", CLI_CHOICE, NULL, "the shell that will read it"),
+         OPTION("--line", "TEXT", CLI_TEXT, NULL, "instead, list the words that could end this")),
+     .run = cli_run_completion},
+
     {0}};
 /* clang-format on */

@@ -28,6 +28,9 @@ static void describe(FILE *stream, int used, int column, const char *text) {
 }
 
 static int print_option_name(FILE *stream, const cli_option *option) {
+    if (cli_is_operand(option) && option->placeholder) {
+        return fprintf(stream, "%s", option->placeholder);
+    }
     return fprintf(stream, "%s%s%s%s", option->name, option->placeholder ? " " : "",
                    option->placeholder ? option->placeholder : "", option->repeats ? "..." : "");
 }
@@ -68,7 +71,7 @@ static void print_examples(FILE *stream, const char *heading, const char *lines)
 
 static void print_command_help(FILE *stream, const cli_command *command) {
     print_synopsis(stream, command);
-    fprintf(stream, "\n%c%s.\n", command->summary[0] - 'a' + 'A', command->summary + 1);
+    fprintf(stream, "\n%c%s.\n", cli_capital(command->summary[0]), command->summary + 1);
     if (command->details) {
         print_wrapped(stream, command->details, 0, 0);
     }
@@ -102,17 +105,12 @@ void cli_print_help(FILE *stream, const cli_args *args) {
         fprintf(stream, "Usage: tickwood %s COMMAND [options]\n\n", args->group);
         print_commands(stream, args->group);
     } else {
-        fputs("Usage: tickwood COMMAND [options]\n\n"
-              "Runs simulations and keeps every tick, to be queried, forked or replayed.\n",
-              stream);
+        fputs("Usage: tickwood COMMAND [options]\n\n" CLI_PURPOSE "\n", stream);
         print_commands(stream, NULL);
         fputs("\nOptions, before or after any command:\n", stream);
         print_options(stream, cli_common_options);
-        print_examples(stream, "A first run",
-                       "world create flock --model boids\n"
-                       "run flock --steps 100\n"
-                       "query flock --tick 50 --limit 5");
-        fputs("\nExit status: 0 done, 1 failed or found a difference, 2 wrong usage.\n", stream);
+        print_examples(stream, "A first run", CLI_FIRST_RUN);
+        fputs("\nExit status: " CLI_EXIT_STATUSES "\n", stream);
     }
     fputs("\n`tickwood COMMAND --help` gives a command's options, with examples.\n", stream);
 }
