@@ -23,7 +23,7 @@ static tw_status example(tw_world *world) {
     TW_TRY(tw_set_parent(world, turret, station));
 
     if (tw_links_to(world, station, TW_KEY(DockedAt), &link, 1) == 1) {
-        printf("the %s is in bay %d\n", name_of(world, tw_get(world, link, Link)->source),
+        printf("the %s is in bay %d\n", name_of(world, tw_get(world, link, TwLink)->source),
                tw_get(world, link, DockedAt)->bay);
     }
     printf("the turret belongs to the %s\n", name_of(world, tw_parent(world, turret)));

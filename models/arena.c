@@ -128,8 +128,8 @@ typedef struct targets {
 
 static tw_status find_targets(const tw_world *world, const tw_query *query, targets *t) {
     TW_TRY(tw_read_agents(world, query, t->scratch, &t->agents));
-    const Position *p = tw_column(&t->agents, Position);
-    t->colliders = tw_column(&t->agents, Collider);
+    const Position *p = tw_agent_column(&t->agents, Position);
+    t->colliders = tw_agent_column(&t->agents, Collider);
     for (size_t i = 0; i < t->agents.count; i++) {
         t->widest = t->colliders[i].radius > t->widest ? t->colliders[i].radius : t->widest;
     }

@@ -52,8 +52,8 @@ TW_WORLD_PROCESSOR(flock) {
     tw_agents birds;
     TW_TRY(tw_open_scratch(world, &scratch));
     TW_TRY(tw_read_agents(world, &query, scratch, &birds));
-    Position *p = tw_column(&birds, Position);
-    Heading *h = tw_column(&birds, Heading);
+    Position *p = tw_agent_column(&birds, Position);
+    Heading *h = tw_agent_column(&birds, Heading);
 
     const tw_space_options shape = {
         .radius = params.sight, .period_x = params.width, .period_y = params.height};

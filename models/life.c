@@ -48,7 +48,7 @@ TW_WORLD_PROCESSOR(generation) {
     tw_agents live;
     TW_TRY(tw_open_scratch(world, &scratch));
     TW_TRY(tw_read_agents(world, &query, scratch, &live));
-    const Cell *cells = tw_column(&live, Cell);
+    const Cell *cells = tw_agent_column(&live, Cell);
 
     board b = {.size = 1};
     while (b.size < 10 * live.count) {

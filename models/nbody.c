@@ -30,9 +30,9 @@ TW_WORLD_PROCESSOR(gravity) {
     tw_agents bodies;
     TW_TRY(tw_open_scratch(world, &scratch));
     TW_TRY(tw_read_agents(world, &query, scratch, &bodies));
-    const Position *p = tw_column(&bodies, Position);
-    const Mass *m = tw_column(&bodies, Mass);
-    Velocity *v = tw_column(&bodies, Velocity);
+    const Position *p = tw_agent_column(&bodies, Position);
+    const Mass *m = tw_agent_column(&bodies, Mass);
+    Velocity *v = tw_agent_column(&bodies, Velocity);
 
     for (size_t i = 0; i < bodies.count; i++) {
         Velocity own = v[i];

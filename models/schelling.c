@@ -36,8 +36,8 @@ TW_WORLD_PROCESSOR(relocate) {
     tw_agents residents;
     TW_TRY(tw_open_scratch(world, &scratch));
     TW_TRY(tw_read_agents(world, &query, scratch, &residents));
-    Position *p = tw_column(&residents, Position);
-    Resident *r = tw_column(&residents, Resident);
+    Position *p = tw_agent_column(&residents, Position);
+    Resident *r = tw_agent_column(&residents, Resident);
 
     tw_grid *town;
     TW_TRY(lay_out_town(&params, scratch, &town));

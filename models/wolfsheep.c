@@ -81,7 +81,7 @@ static tw_status graze(meadow *m, uint32_t i) {
 static void hunt(meadow *m, uint32_t i) {
     Position *p = &m->wolves.p[i];
     tw_grid_random_step(m->prey, &m->rng, &p->x, &p->y);
-    uint32_t caught = tw_grid_random_agent(m->prey, &m->rng, p->x, p->y, 0, TW_ANY_KIND);
+    uint32_t caught = tw_grid_random_agent(m->prey, &m->rng, p->x, p->y, 0, TW_ANY_SPECIES);
     if (caught < m->sheep.agents.count) {
         m->sheep.dead[caught] = true;
     } else if (caught != TW_NOBODY) {
@@ -95,8 +95,8 @@ static void hunt(meadow *m, uint32_t i) {
 static tw_status read_herd(const tw_world *world, const tw_query *query,
                            const tw_allocator *scratch, const Params *params, herd *h) {
     TW_TRY(tw_read_agents(world, query, scratch, &h->agents));
-    h->p = tw_column(&h->agents, Position);
-    h->energy = tw_column(&h->agents, Energy);
+    h->p = tw_agent_column(&h->agents, Position);
+    h->energy = tw_agent_column(&h->agents, Energy);
     for (size_t i = 0; i < h->agents.count; i++) {
         if (!is_inside(params, h->p[i])) {
             return tw_fail(
@@ -132,13 +132,13 @@ static tw_status survey(const tw_agents *grass, const tw_allocator *scratch, mea
     for (uint32_t i = 0; i < m->sheep.agents.count; i++) {
         TW_TRY(tw_grid_put(m->prey, i, m->sheep.p[i].x, m->sheep.p[i].y, 0));
     }
-    m->grass = tw_column(grass, Grass);
+    m->grass = tw_agent_column(grass, Grass);
     m->patches = tw_scratch_array(scratch, uint32_t, (size_t)shape.width * shape.height);
     if (!m->patches) {
         return TW_NO_MEMORY;
     }
     const Params params = m->params;
-    const Position *p = tw_column(grass, Position);
+    const Position *p = tw_agent_column(grass, Position);
     for (size_t i = 0; i < grass->count; i++) {
         if (is_inside(&params, p[i])) {
             m->patches[p[i].y * params.width + p[i].x] = (uint32_t)i + 1;

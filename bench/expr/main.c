@@ -90,8 +90,8 @@ TW_PROCESSOR(wave, (read, Position, p), (write, Velocity, v)) {
 }
 
 static tw_status count_neighbours(const tw_agents *agents, const tw_allocator *scratch) {
-    const Position *p = tw_column(agents, Position);
-    Health *h = tw_column(agents, Health);
+    const Position *p = tw_agent_column(agents, Position);
+    Health *h = tw_agent_column(agents, Health);
     tw_space *space;
     TW_TRY(tw_space_create(scratch, &(tw_space_options){.radius = 1.5}, &space));
     TW_TRY(tw_space_fill(space, &p->x, &p->y, sizeof *p, agents->count));

@@ -53,6 +53,7 @@ typedef struct tw_recorder {
     tw_status (*read)(void *user, int64_t tick, tw_world **snapshot); /* optional */
     void (*release)(void *user); /* optional: called when the world lets go */
     void *user;
+    uint64_t reserved[2];
 } tw_recorder;
 
 /* Sends each tick to `recorder`; NULL detaches it. With `resume`, the present state is the last one

@@ -1,26 +1,27 @@
-/* Relationships. A link is an entity with a Link component; its other components give it a type and
- * data. So links are state like any other, and make no archetype per target.
+/* Relationships. A link is an entity with a TwLink component; its other components give it a type
+ * and data. So links are state like any other, and make no archetype per target.
  *
  *     tw_link(world, &link, ship, station, TW_UNLINK, TW_NEW(DockedAt, .bay = 4));
  *
- * A link dies with either end. Link and ChildOf can only be given in a spawn, and never changed. */
+ * A link dies with either end. TwLink and TwChildOf can only be given in a spawn, and never
+ * changed. */
 #ifndef TICKWOOD_LINK_H
 #define TICKWOOD_LINK_H
 
 #include "entity.h"
 
 /* With `cascade`, the source is despawned when the target is. */
-TW_COMPONENT(Link, (tw_entity, source), (tw_entity, target), (bool, cascade));
+TW_COMPONENT(TwLink, (tw_entity, source), (tw_entity, target), (bool, cascade));
 
 /* On a link from a child to its parent. A child has one, and no entity is its own ancestor. */
-TW_TAG(ChildOf);
+TW_TAG(TwChildOf);
 
 TW_BEGIN_C
 
 typedef enum tw_link_rule { TW_UNLINK, TW_CASCADE } tw_link_rule;
 
 #define tw_link(world, link, source, target, rule, ...)                                            \
-    tw_spawn(world, link, TW_NEW(Link, source, target, (rule) == TW_CASCADE), __VA_ARGS__)
+    tw_spawn(world, link, TW_NEW(TwLink, source, target, (rule) == TW_CASCADE), __VA_ARGS__)
 
 /* These return the number found and, if they fit in `capacity`, write them sorted by handle.
  * `type` picks the links that have that component, as in TW_KEY(DockedAt); 0 picks all. */

@@ -37,7 +37,7 @@ TW_API void tw_library_destroy(tw_library **library);
 TW_API tw_status tw_library_add(tw_library *library, const tw_native_model *model);
 
 /* Adds all the models of a plug-in (see plugin.h), or none. Loading runs the file's code. One built
- * for another version is TW_UNSUPPORTED. */
+ * for a later release is TW_UNSUPPORTED. */
 TW_API tw_status tw_library_load(tw_library *library, const char *path);
 
 /* [{name, description, params: {name: default}, components, processors: [name], metrics: [name]}]

@@ -34,6 +34,7 @@ typedef struct tw_native_view {
     const char *x;
     const char *y;
     const char *colour;
+    uint64_t reserved[2];
 } tw_native_view;
 
 /* Each list ends with an entry of zeros, and may be NULL. */

@@ -13,7 +13,7 @@
 TW_BEGIN_C
 
 typedef struct tw_plugin {
-    const char *version; /* TW_VERSION when it was built; the first two numbers must match */
+    const char *version; /* TW_VERSION when it was built; it loads in that release and later ones */
     const tw_native_model *const *models; /* ends with NULL */
 } tw_plugin;
 

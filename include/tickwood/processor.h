@@ -66,6 +66,7 @@ typedef struct tw_processor_info {
     const tw_processor *code; /* NULL while it waits for its code */
     uint64_t calls;           /* ticks that ran it since profiling began */
     uint64_t nanoseconds;     /* in those ticks, summed over threads */
+    uint64_t reserved[2];
 } tw_processor_info;
 
 /* Returns how many there are, and writes the first `capacity` of them in running order. The

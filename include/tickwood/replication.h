@@ -4,8 +4,8 @@
  * the same handles, so references hold, and keep whatever other components they give them. To the
  * others, an entity that loses its last chosen type has been despawned.
  *
- * A published link takes its Link and ChildOf along, and waits at the receiver until both its ends
- * are there. One that would kill or parent a source in another domain is never published.
+ * A published link takes its TwLink and TwChildOf along, and waits at the receiver until both its
+ * ends are there. One that would kill or parent a source in another domain is never published.
  *
  * The transport is yours. Call these between ticks, outside any query. */
 #ifndef TICKWOOD_REPLICATION_H

@@ -11,7 +11,7 @@
  *         tw_space *sky;
  *         TW_TRY(tw_open_scratch(world, &scratch));
  *         TW_TRY(tw_read_agents(world, &query, scratch, &birds));
- *         Position *p = tw_column(&birds, Position);
+ *         Position *p = tw_agent_column(&birds, Position);
  *         TW_TRY(tw_space_create(scratch, &(tw_space_options){.radius = 5}, &sky));
  *         TW_TRY(tw_space_fill(sky, &p->x, &p->y, sizeof *p, birds.count));
  *         ...
@@ -61,8 +61,9 @@ TW_API tw_status tw_read_agents(const tw_world *world, const tw_query *query,
                                 const tw_allocator *scratch, tw_agents *agents);
 
 /* The array of a type that the query reads or writes, or else NULL. */
-#define tw_column(agents, Name) (TW_I_CAST(Name *, tw_column_key(agents, TW_I_DATA_KEY(Name))))
-TW_API void *tw_column_key(const tw_agents *agents, tw_key key);
+#define tw_agent_column(agents, Name)                                                              \
+    (TW_I_CAST(Name *, tw_agent_column_key(agents, TW_I_DATA_KEY(Name))))
+TW_API void *tw_agent_column_key(const tw_agents *agents, tw_key key);
 
 /* Copies the written terms back. Spawn and despawn afterwards: if the query's matches are no longer
  * those that were read, it is TW_MISMATCH. */
@@ -119,10 +120,10 @@ TW_API double tw_wrap(double value, double period);
 
 /* ---- Grids ---- */
 
-/* Agents in the cells (0, 0) to (width - 1, height - 1). Each is of a kind, such as its species. */
+/* Agents in the cells (0, 0) to (width - 1, height - 1). Each is of a numbered species. */
 typedef struct tw_grid tw_grid;
 
-enum { TW_MAX_KINDS = 127, TW_ANY_KIND = -1 };
+enum { TW_MAX_SPECIES = 127, TW_ANY_SPECIES = -1 };
 
 typedef struct tw_grid_options {
     int32_t width, height;
@@ -139,23 +140,23 @@ TW_API tw_status tw_grid_create(const tw_allocator *allocator, const tw_grid_opt
 TW_API void tw_grid_destroy(tw_grid **grid);
 
 /* Puts an agent in a cell, taking it from where it was. You choose the numbers: keep them low, as
- * memory follows the highest. A cell off the grid, or a kind outside [0, TW_MAX_KINDS), is
+ * memory follows the highest. A cell off the grid, or a species outside [0, TW_MAX_SPECIES), is
  * TW_INVALID; another's cell in an exclusive grid is TW_EXISTS. */
-TW_API tw_status tw_grid_put(tw_grid *grid, uint32_t agent, int32_t x, int32_t y, int kind);
+TW_API tw_status tw_grid_put(tw_grid *grid, uint32_t agent, int32_t x, int32_t y, int species);
 
 /* Removing an agent that is not on the grid does nothing. */
 TW_API void tw_grid_remove(tw_grid *grid, uint32_t agent);
 
-/* How many agents of a kind, or of TW_ANY_KIND, are within `radius` cells, the centre included:
- * radius 0 is one cell. tw_grid_near also writes the first `capacity` of them, row by row, and
- * within a cell the latest arrival first. */
-TW_API size_t tw_grid_count(const tw_grid *grid, int32_t x, int32_t y, int32_t radius, int kind);
-TW_API size_t tw_grid_near(const tw_grid *grid, int32_t x, int32_t y, int32_t radius, int kind,
+/* How many agents of a species, or of TW_ANY_SPECIES, are within `radius` cells, the centre
+ * included: radius 0 is one cell. tw_grid_near also writes the first `capacity` of them, row by
+ * row, and within a cell the latest arrival first. */
+TW_API size_t tw_grid_count(const tw_grid *grid, int32_t x, int32_t y, int32_t radius, int species);
+TW_API size_t tw_grid_near(const tw_grid *grid, int32_t x, int32_t y, int32_t radius, int species,
                            uint32_t *found, size_t capacity);
 
 /* One of those agents at random, or TW_NOBODY. */
 TW_API uint32_t tw_grid_random_agent(const tw_grid *grid, tw_rng *rng, int32_t x, int32_t y,
-                                     int32_t radius, int kind);
+                                     int32_t radius, int species);
 
 /* Sets (x, y) to an empty cell at random, in constant time on average. False if there is none. */
 TW_API bool tw_grid_random_empty(tw_grid *grid, tw_rng *rng, int32_t *x, int32_t *y);

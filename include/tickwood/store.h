@@ -46,7 +46,8 @@ TW_API void tw_make_id(tw_id *id);
 /* Zero means the default throughout. The store keeps the pointers until it is closed.
  *
  * History reads without a model's code. To step a world that the store has loaded (to resume, fork
- * or replay it, or to reach a tick that `every` left out) it needs `processors` or `bind`. */
+ * or replay it, or to reach a tick that `record_every` left out) it needs `processors` or `bind`.
+ */
 typedef struct tw_store_options {
     /* The program's types, ending with NULL. A world that is resumed or forked is brought up to
      * them by tw_upgrade. */
@@ -100,7 +101,7 @@ typedef struct tw_stored_options {
     const char *table_space; /* the namespace: a to z, then also digits, _ and -; "archetypes" */
     const char *note;        /* any text, kept with the world and not inherited */
     tw_backend backend;      /* Lance */
-    uint32_t every;          /* store rows only when it divides tw_tick, and replay the rest: 1 */
+    uint32_t record_every;   /* store rows only when it divides tw_tick, and replay the rest: 1 */
     bool detached;           /* do not attach the recorder; see tw_store_recorder */
     uint64_t reserved[4];
 } tw_stored_options;
@@ -111,7 +112,7 @@ typedef struct tw_stored_info {
     char name[TW_MAX_WORLD_NAME + 1]; /* may be empty */
     char table_space[TW_MAX_NAME + 1];
     tw_backend backend;
-    uint32_t every;
+    uint32_t record_every;
     bool removed;
     bool started;       /* it has stored ticks of its own, from `forked_at` on */
     int64_t forked_at;  /* its starting state's stored tick: -1 for a new world */

@@ -19,6 +19,7 @@ typedef struct tw_executor {
                 uint32_t count);
     void *user;
     uint32_t threads;
+    uint64_t reserved[2];
 } tw_executor;
 
 TW_API tw_status tw_set_executor(tw_world *world, const tw_executor *executor);

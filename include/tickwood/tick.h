@@ -70,6 +70,7 @@ typedef struct tw_host {
      * NULL for a command sent by a processor, and in a replay. */
     tw_status (*apply)(tw_world *world, const tw_command *command, void *result, void *user);
     void *user;
+    uint64_t reserved[2];
 } tw_host;
 
 TW_API tw_status tw_set_host(tw_world *world, const tw_host *host);

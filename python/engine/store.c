@@ -152,7 +152,7 @@ STORE_METHOD(add) {
         return NULL;
     }
     options.backend = (tw_backend)backend;
-    options.every = (uint32_t)every;
+    options.record_every = (uint32_t)every;
     tw_stored_info info;
     twp_call call = {0};
     tw_status status = UNLOCKED(call, tw_store_add(self->store, world->world, &options, &info));

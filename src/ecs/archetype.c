@@ -73,9 +73,9 @@ twi_shape *twi_shape_new(twi_family *family, const tw_type *const *types, size_t
         add_member(shape, types[i], i);
     }
     shape->shift = choose_shift(shape, family->chunk_bytes);
-    shape->is_link = twi_find_member(shape, TW_KEY(Link)) != NULL;
+    shape->is_link = twi_find_member(shape, TW_KEY(TwLink)) != NULL;
     shape->is_plain = !shape->has_blobs && !shape->has_stable && !shape->is_link;
-    shape->is_child_link = shape->is_link && twi_find_member(shape, TW_KEY(ChildOf));
+    shape->is_child_link = shape->is_link && twi_find_member(shape, TW_KEY(TwChildOf));
     return shape;
 }
 

@@ -103,7 +103,7 @@ TW_INLINE tw_status prepare_overwrite(tw_world *world, tw_entity entity, twi_rec
     if (TWI_UNLIKELY(!member)) {
         return refuse_missing(world, entity, key, value->type);
     }
-    if (TWI_UNLIKELY(key == TW_KEY(Link))) {
+    if (TWI_UNLIKELY(key == TW_KEY(TwLink))) {
         return twi_refuse_link_change();
     }
     TW_TRY(twi_check_may_write(world, key));
@@ -185,7 +185,7 @@ static TWI_NOINLINE tw_status prepare_unusual_move(tw_world *world, tw_archetype
     }
     for (size_t i = 0; i < move->value_count; i++) {
         tw_key key = twi_key_of(&move->values[i]);
-        if (key == TW_KEY(Link)) {
+        if (key == TW_KEY(TwLink)) {
             return twi_refuse_link_change();
         }
         uint8_t *place;

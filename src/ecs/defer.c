@@ -31,7 +31,7 @@ static tw_status record(tw_world *world, twi_change_kind kind, tw_entity entity,
         if (status == TW_OK) {
             log->values.items[i].type = type;
             status =
-                kind != TWI_SPAWN && type->key == TW_KEY(Link) ? twi_refuse_link_change() : TW_OK;
+                kind != TWI_SPAWN && type->key == TW_KEY(TwLink) ? twi_refuse_link_change() : TW_OK;
         }
     }
     if (status == TW_OK && (kind == TWI_SPAWN || kind == TWI_ADD) &&

@@ -8,20 +8,20 @@
 
 static tw_entity parent_link(const tw_world *world, tw_entity child) {
     tw_entity link = 0;
-    tw_links_from(world, child, TW_KEY(ChildOf), &link, 1);
+    tw_links_from(world, child, TW_KEY(TwChildOf), &link, 1);
     return link;
 }
 
 tw_entity tw_parent(const tw_world *world, tw_entity child) {
-    const Link *link = tw_get(world, parent_link(world, child), Link);
+    const TwLink *link = tw_get(world, parent_link(world, child), TwLink);
     return link ? link->target : 0;
 }
 
 size_t tw_children(const tw_world *world, tw_entity parent, tw_entity *children, size_t capacity) {
-    size_t count = tw_links_to(world, parent, TW_KEY(ChildOf), children, capacity);
+    size_t count = tw_links_to(world, parent, TW_KEY(TwChildOf), children, capacity);
     if (count > 0 && count <= capacity) {
         for (size_t i = 0; i < count; i++) {
-            children[i] = tw_get(world, children[i], Link)->source;
+            children[i] = tw_get(world, children[i], TwLink)->source;
         }
         qsort(children, count, sizeof *children, twi_compare_u64);
     }
@@ -43,7 +43,7 @@ static tw_status check_no_cycle(const tw_world *world, tw_entity child, tw_entit
     return TW_OK;
 }
 
-static tw_status check_ends(const tw_world *world, const Link *link, bool is_child_link) {
+static tw_status check_ends(const tw_world *world, const TwLink *link, bool is_child_link) {
     if (!tw_alive(world, link->source) || !tw_alive(world, link->target)) {
         return tw_fail(TW_NOT_FOUND, "a link cannot end at entity %" PRIu64 ", which is not alive",
                        tw_alive(world, link->source) ? link->target : link->source);
@@ -54,7 +54,7 @@ static tw_status check_ends(const tw_world *world, const Link *link, bool is_chi
     return TW_OK;
 }
 
-tw_status twi_check_new_link(const tw_world *world, const Link *link, bool is_child_link) {
+tw_status twi_check_new_link(const tw_world *world, const TwLink *link, bool is_child_link) {
     TW_TRY(check_ends(world, link, is_child_link));
     return is_child_link ? check_no_cycle(world, link->source, link->target) : TW_OK;
 }
@@ -81,7 +81,7 @@ static tw_status replace_parent(tw_world *world, tw_entity child, tw_entity pare
     }
     tw_entity link = 0;
     if (parent) {
-        TW_TRY(tw_link(world, &link, child, parent, TW_CASCADE, TW_DEFAULT(ChildOf)));
+        TW_TRY(tw_link(world, &link, child, parent, TW_CASCADE, TW_DEFAULT(TwChildOf)));
     }
     return world->open ? note_waiting_link(world, child, link) : TW_OK;
 }
@@ -95,8 +95,8 @@ tw_status tw_set_parent(tw_world *world, tw_entity child, tw_entity parent) {
         return TW_OK;
     }
     TW_TRY(check_no_cycle(world, child, parent));
-    TW_TRY(tw_define(world, TW_TYPE(Link), NULL));
-    TW_TRY(tw_define(world, TW_TYPE(ChildOf), NULL));
+    TW_TRY(tw_define(world, TW_TYPE(TwLink), NULL));
+    TW_TRY(tw_define(world, TW_TYPE(TwChildOf), NULL));
     twi_batch batch;
     twi_begin_batch(world, &batch, twi_guard_for(world, 1, 1));
     return twi_end_batch(world, &batch, replace_parent(world, child, parent));
@@ -122,7 +122,7 @@ static tw_status index_archetype(tw_world *world, const tw_archetype *archetype)
     for (size_t row = 0; archetype->shape->is_link && row < archetype->rows; row++) {
         tw_entity entity = twi_entity_in_row(archetype, row);
         twi_slot slot = twi_slot_of(&world->state, entity);
-        const Link *link = twi_link_in_row(archetype, row);
+        const TwLink *link = twi_link_in_row(archetype, row);
         TW_TRY(check_ends(world, link, archetype->shape->is_child_link));
         TW_TRY(twi_prepare_link(world, slot, link));
         twi_commit_link(&world->state, entity, slot, link);

@@ -20,7 +20,7 @@ typedef TWI_ARRAY(tw_entity) entity_list;
 
 static const twi_format node_format = {sizeof(node), 4, 9, .zeroed = true};
 
-static tw_entity end_of(const Link *link, int end) {
+static tw_entity end_of(const TwLink *link, int end) {
     return end == SOURCE ? link->source : link->target;
 }
 
@@ -64,7 +64,7 @@ static tw_entity next_link(const twi_state *state, tw_entity link, int end) {
     return handle_of(state, node_of(state, link)->next[end]);
 }
 
-tw_status twi_prepare_link(tw_world *world, twi_slot slot, const Link *link) {
+tw_status twi_prepare_link(tw_world *world, twi_slot slot, const TwLink *link) {
     bool ready = prepare_node(world, slot);
     for (int end = 0; end < ENDS; end++) {
         ready = ready && prepare_node_of(world, end_of(link, end)) &&
@@ -73,7 +73,7 @@ tw_status twi_prepare_link(tw_world *world, twi_slot slot, const Link *link) {
     return ready ? TW_OK : TW_NO_MEMORY;
 }
 
-void twi_commit_link(twi_state *state, tw_entity entity, twi_slot slot, const Link *link) {
+void twi_commit_link(twi_state *state, tw_entity entity, twi_slot slot, const TwLink *link) {
     node *self = prepared_node(state, slot);
     for (int end = 0; end < ENDS; end++) {
         node *owner = prepared_node_of(state, end_of(link, end));
@@ -87,7 +87,7 @@ void twi_commit_link(twi_state *state, tw_entity entity, twi_slot slot, const Li
     state->link_count++;
 }
 
-tw_status twi_prepare_unlink(tw_world *world, twi_slot slot, const Link *link) {
+tw_status twi_prepare_unlink(tw_world *world, twi_slot slot, const TwLink *link) {
     node self = *read_node(&world->state, slot);
     bool ready = true;
     for (int end = 0; end < ENDS; end++) {
@@ -97,7 +97,7 @@ tw_status twi_prepare_unlink(tw_world *world, twi_slot slot, const Link *link) {
     return ready ? TW_OK : TW_NO_MEMORY;
 }
 
-void twi_commit_unlink(twi_state *state, twi_slot slot, const Link *link) {
+void twi_commit_unlink(twi_state *state, twi_slot slot, const TwLink *link) {
     node self = *read_node(state, slot);
     for (int end = 0; end < ENDS; end++) {
         if (self.previous[end]) {
@@ -166,7 +166,7 @@ static tw_status doom_links(const tw_world *world, cascade *self, tw_entity enti
     TW_TRY(TWI_RESERVE(twi_scratch(world), &self->links, count));
     list_links(world, entity, end, 0, self->links.items, count);
     for (size_t i = 0; i < count; i++) {
-        const Link *link = tw_get(world, self->links.items[i], Link);
+        const TwLink *link = tw_get(world, self->links.items[i], TwLink);
         TW_TRY(doom(world, self, self->links.items[i]));
         if (end == TARGET && link->cascade) {
             TW_TRY(doom(world, self, link->source));

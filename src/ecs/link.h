@@ -5,19 +5,19 @@
 #include "ecs/world.h"
 #include "tickwood/link.h"
 
-static inline const Link *twi_link_in_row(const tw_archetype *archetype, size_t row) {
-    size_t index = twi_find_member(archetype->shape, TW_KEY(Link))->index;
-    return (const Link *)twi_column_at(archetype->columns[index], row);
+static inline const TwLink *twi_link_in_row(const tw_archetype *archetype, size_t row) {
+    size_t index = twi_find_member(archetype->shape, TW_KEY(TwLink))->index;
+    return (const TwLink *)twi_column_at(archetype->columns[index], row);
 }
 
 /* Both ends must be alive, and a hierarchy must stay one. */
-tw_status twi_check_new_link(const tw_world *world, const Link *link, bool is_child_link);
+tw_status twi_check_new_link(const tw_world *world, const TwLink *link, bool is_child_link);
 
 /* `slot` is the link entity's own. */
-tw_status twi_prepare_link(tw_world *world, twi_slot slot, const Link *link);
-void twi_commit_link(twi_state *state, tw_entity entity, twi_slot slot, const Link *link);
-tw_status twi_prepare_unlink(tw_world *world, twi_slot slot, const Link *link);
-void twi_commit_unlink(twi_state *state, twi_slot slot, const Link *link);
+tw_status twi_prepare_link(tw_world *world, twi_slot slot, const TwLink *link);
+void twi_commit_link(twi_state *state, tw_entity entity, twi_slot slot, const TwLink *link);
+tw_status twi_prepare_unlink(tw_world *world, twi_slot slot, const TwLink *link);
+void twi_commit_unlink(twi_state *state, twi_slot slot, const TwLink *link);
 
 /* Whether any link ends at the entity; and whether any has it as its target. */
 bool twi_is_linked(const twi_state *state, tw_entity entity);

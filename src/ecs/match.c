@@ -31,7 +31,7 @@ static tw_status check_term(const twi_term *term, const char *name) {
     if (term->access == TW_WRITE && (term->match == TW_NONE || term->match >= TW_RESOURCE)) {
         return tw_fail(TW_INVALID, "%s cannot be written in this kind of term", name);
     }
-    if (term->access == TW_WRITE && term->key == TW_KEY(Link)) {
+    if (term->access == TW_WRITE && term->key == TW_KEY(TwLink)) {
         return twi_refuse_link_change();
     }
     return TW_OK;

@@ -32,7 +32,7 @@ static TWI_NOINLINE tw_status finish_spawn(tw_world *world, const tw_archetype *
             return TW_NO_MEMORY;
         }
     }
-    const Link *link = shape->is_link ? twi_link_in_row(archetype, archetype->rows) : NULL;
+    const TwLink *link = shape->is_link ? twi_link_in_row(archetype, archetype->rows) : NULL;
     if (link) {
         TW_TRY(twi_check_new_link(world, link, shape->is_child_link));
         TW_TRY(twi_prepare_link(world, slot, link));
@@ -98,7 +98,7 @@ static TWI_NOINLINE tw_status finish_despawn(tw_world *world, tw_entity entity, 
     if (world->state.has_local_index) {
         TW_TRY(twi_prepare_local_release(world, slot));
     }
-    const Link *link = archetype->shape->is_link ? twi_link_in_row(archetype, row) : NULL;
+    const TwLink *link = archetype->shape->is_link ? twi_link_in_row(archetype, row) : NULL;
     if (link) {
         TW_TRY(twi_prepare_unlink(world, slot, link));
     }

@@ -182,7 +182,7 @@ static tw_status upgrade_all(const upgrade *self, uint8_t *scratch) {
 
 /* Links are checked and indexed as they are spawned, so no upgrade may make or unmake one. */
 static bool is_built_in(const tw_type *type) {
-    return type->key == TW_KEY(Link) || type->key == TW_KEY(ChildOf);
+    return type->key == TW_KEY(TwLink) || type->key == TW_KEY(TwChildOf);
 }
 
 tw_status tw_upgrade(tw_world *world, const tw_type *type) {

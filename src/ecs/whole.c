@@ -172,7 +172,7 @@ static tw_status check_values(tw_world *world, const job *self, bool *is_simple)
     for (size_t i = 0; i < self->count; i++) {
         const tw_type *type;
         TW_TRY(twi_define_value(world, &self->values[i], &type));
-        if (type->key == TW_KEY(Link) || type->key == TW_KEY(ChildOf)) {
+        if (type->key == TW_KEY(TwLink) || type->key == TW_KEY(TwChildOf)) {
             return twi_refuse_link_change();
         }
         if (self->kind == TWI_SET) {

@@ -18,7 +18,7 @@ tw_status twi_refuse_dead(tw_entity entity) {
 }
 
 tw_status twi_refuse_link_change(void) {
-    return tw_fail(TW_READ_ONLY, "Link and ChildOf can only be given in a spawn; "
+    return tw_fail(TW_READ_ONLY, "TwLink and TwChildOf can only be given in a spawn; "
                                  "despawn the link and make another");
 }
 

@@ -1,5 +1,6 @@
 /* The native models on offer, and the host that gives worlds their code. */
 #include <dlfcn.h>
+#include <stdlib.h>
 
 #include "model/internal.h"
 #include "tickwood/models.h"
@@ -116,7 +117,8 @@ tw_status tw_library_create(tw_library **library) {
     if (!*library) {
         return TW_NO_MEMORY;
     }
-    (*library)->host = (tw_host){bind_processor, twi_apply_command, *library};
+    (*library)->host =
+        (tw_host){.bind = bind_processor, .apply = twi_apply_command, .user = *library};
     tw_status status = add_all(*library, tw_bundled_models);
     if (status != TW_OK) {
         tw_library_destroy(library);
@@ -137,16 +139,22 @@ void tw_library_destroy(tw_library **library) {
     *library = NULL;
 }
 
+/* Orders versions by their first two numbers: a patch adds nothing that a plug-in could need. */
+static unsigned long release_of(const char *version) {
+    char *rest;
+    unsigned long major = strtoul(version, &rest, 10);
+    return major * 1000 + (*rest == '.' ? strtoul(rest + 1, NULL, 10) : 0);
+}
+
 static tw_status add_plugin(tw_library *library, void *handle) {
     const tw_plugin *plugin = dlsym(handle, "tw_plugin_entry");
     if (!plugin) {
         return tw_fail(TW_INVALID, "it is not a Tickwood plug-in: it lacks TW_PLUGIN(...)");
     }
-    const char *ours = TW_VERSION;
-    size_t before_patch = (size_t)(strrchr(ours, '.') + 1 - ours);
-    if (strncmp(plugin->version, ours, before_patch) != 0) {
-        return tw_fail(TW_UNSUPPORTED, "it was built for Tickwood %s, and this is %s; rebuild it",
-                       plugin->version, ours);
+    if (release_of(plugin->version) > release_of(TW_VERSION)) {
+        return tw_fail(TW_UNSUPPORTED,
+                       "it was built for Tickwood %s, which is newer than this %s; rebuild it",
+                       plugin->version, TW_VERSION);
     }
     TW_TRY(TWI_RESERVE(NULL, &library->plugins, 1));
     TW_TRY(add_all(library, plugin->models));

@@ -15,8 +15,8 @@ static bool is_published(const tw_replicator *replicator, const tw_world *world,
     if (!world) {
         return false;
     }
-    const Link *link = tw_get(world, entity, Link);
-    if (link && twi_link_trespasses(world, entity, link, tw_has(world, entity, ChildOf))) {
+    const TwLink *link = tw_get(world, entity, TwLink);
+    if (link && twi_link_trespasses(world, entity, link, tw_has(world, entity, TwChildOf))) {
         return false;
     }
     for (size_t i = 0; i < replicator->types.count; i++) {
@@ -85,12 +85,12 @@ static tw_status put_entity(tw_entity entity, tw_change change, void *user) {
     bool is = is_published(p->replicator, p->after, entity);
     if (was != is) {
         put_record(p, entity, is ? TWI_WHOLE : TWI_GONE);
-        const Link *cut = was ? tw_get(p->before, entity, Link) : NULL;
+        const TwLink *cut = was ? tw_get(p->before, entity, TwLink) : NULL;
         if (cut && cut->cascade && is_published(p->replicator, p->after, cut->source)) {
             put_record(p, cut->source, TWI_ALIVE);
         }
     } else if (is && differs(p, entity)) {
-        bool link = tw_has(p->before, entity, Link) || tw_has(p->after, entity, Link);
+        bool link = tw_has(p->before, entity, TwLink) || tw_has(p->after, entity, TwLink);
         put_record(p, entity, link ? TWI_WHOLE : TWI_PATCH);
     }
     return p->writer.status;

@@ -190,23 +190,23 @@ static tw_status keep_waiting(message *m, const record *link) {
 }
 
 /* A sender that rewinds can issue a handle again, for another link or for no link. */
-static bool is_other_link(const tw_world *world, tw_entity entity, const Link *link,
+static bool is_other_link(const tw_world *world, tw_entity entity, const TwLink *link,
                           bool is_child) {
-    const Link *known = tw_get(world, entity, Link);
+    const TwLink *known = tw_get(world, entity, TwLink);
     if (!known || !link) {
         return known != link;
     }
     return known->source != link->source || known->target != link->target ||
-           known->cascade != link->cascade || tw_has(world, entity, ChildOf) != is_child;
+           known->cascade != link->cascade || tw_has(world, entity, TwChildOf) != is_child;
 }
 
 static tw_status apply_record(message *m, const record *from) {
     tw_replicator *replicator = m->replicator;
     tw_world *world = replicator->world;
     TW_TRY(take_entries(replicator, from));
-    const tw_value *link_entry = find_entry(replicator, TW_KEY(Link));
-    const Link *link = link_entry ? link_entry->data : NULL;
-    bool is_child = find_entry(replicator, TW_KEY(ChildOf)) != NULL;
+    const tw_value *link_entry = find_entry(replicator, TW_KEY(TwLink));
+    const TwLink *link = link_entry ? link_entry->data : NULL;
+    bool is_child = find_entry(replicator, TW_KEY(TwChildOf)) != NULL;
     if (link ? from->kind != TWI_WHOLE : is_child) {
         return malformed(from->entity);
     }
@@ -268,8 +268,8 @@ static bool make_link(tw_replicator *replicator, const record *from) {
     if (take_entries(replicator, from) != TW_OK) {
         return false;
     }
-    const tw_value *entry = find_entry(replicator, TW_KEY(Link));
-    const Link *link = entry ? entry->data : NULL;
+    const tw_value *entry = find_entry(replicator, TW_KEY(TwLink));
+    const TwLink *link = entry ? entry->data : NULL;
     return link && tw_alive(replicator->world, link->source) &&
            tw_alive(replicator->world, link->target) && adopt(replicator, from->entity) == TW_OK;
 }

@@ -35,8 +35,8 @@ static tw_status set_up(tw_replicator *replicator, const tw_replicator_options *
         }
         TW_TRY(add_type(replicator, options->types[i], true));
     }
-    TW_TRY(add_type(replicator, TW_TYPE(Link), false));
-    TW_TRY(add_type(replicator, TW_TYPE(ChildOf), false));
+    TW_TRY(add_type(replicator, TW_TYPE(TwLink), false));
+    TW_TRY(add_type(replicator, TW_TYPE(TwChildOf), false));
     twi_replicated_type *types = replicator->types.items;
     qsort(types, replicator->types.count, sizeof *types, compare_types);
     for (size_t i = 0; i < replicator->types.count; i++) {

@@ -27,7 +27,7 @@ static inline bool twi_has_entries(twi_record_kind kind) {
 
 typedef struct twi_replicated_type {
     const tw_type *type; /* the world's own */
-    bool chosen;         /* false for Link and ChildOf when they only go along */
+    bool chosen;         /* false for TwLink and TwChildOf when they only go along */
     void *value;         /* room to decode one; NULL for a tag */
 } twi_replicated_type;
 
@@ -60,7 +60,7 @@ struct tw_replicator {
 };
 
 /* Whether a link would reach into its source's life, from outside that entity's domain. */
-static inline bool twi_link_trespasses(const tw_world *world, tw_entity entity, const Link *link,
+static inline bool twi_link_trespasses(const tw_world *world, tw_entity entity, const TwLink *link,
                                        bool is_child) {
     return (link->cascade || is_child) &&
            tw_entity_domain(world, link->source) != tw_entity_domain(world, entity);

@@ -124,7 +124,7 @@ tw_status twi_store_world(twi_entry *entry, bool parent_is_stored, twi_transacti
         .table_space = entry->storage.table_space,
         .note = (const char *)note.data,
         .backend = entry->storage.backend,
-        .every = entry->storage.every,
+        .record_every = entry->storage.every,
     };
     tw_status status = writer.status;
     if (status == TW_OK) {
@@ -165,7 +165,7 @@ static tw_status list_stored(const tw_stored_info *info, void *service) {
     bool has_name = info->name[0] && strlen(info->name) < sizeof entry->name;
     twi_copy_text(entry->name, sizeof entry->name, has_name ? info->name : info->id.text);
     entry->forked_at = info->forked_at;
-    entry->storage = (twi_storage){TWI_DURABLE, info->backend, "", info->every};
+    entry->storage = (twi_storage){TWI_DURABLE, info->backend, "", info->record_every};
     twi_copy_text(entry->storage.table_space, sizeof entry->storage.table_space, info->table_space);
     entry->tick = info->tick;
     entry->stored_entity_count = info->entity_count;

@@ -210,12 +210,12 @@ size_t tw_list_processors(const tw_world *world, tw_processor_info *infos, size_
     for (size_t i = 0; i < twi_min(count, capacity); i++) {
         const twi_entry *entry = twi_entry_at(world->state.schedule, i);
         const twi_timing *timing = twi_find_timing(world, entry->name_hash);
-        infos[i] = (tw_processor_info){entry->name,
-                                       entry->source,
-                                       entry->priority,
-                                       entry->code ? &entry->code->processor : NULL,
-                                       timing ? timing->calls : 0,
-                                       timing ? timing->nanoseconds : 0};
+        infos[i] = (tw_processor_info){.name = entry->name,
+                                       .source = entry->source,
+                                       .priority = entry->priority,
+                                       .code = entry->code ? &entry->code->processor : NULL,
+                                       .calls = timing ? timing->calls : 0,
+                                       .nanoseconds = timing ? timing->nanoseconds : 0};
     }
     return count;
 }

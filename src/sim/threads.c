@@ -147,7 +147,7 @@ tw_status tw_set_threads(tw_world *world, uint32_t count) {
             return tw_fail(TW_IO, "the system would not start %u threads", (unsigned)count);
         }
     }
-    return install(world, (tw_executor){run_on_crew, crew, count}, crew);
+    return install(world, (tw_executor){.run = run_on_crew, .user = crew, .threads = count}, crew);
 }
 
 tw_status tw_set_executor(tw_world *world, const tw_executor *executor) {

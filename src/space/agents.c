@@ -86,7 +86,7 @@ tw_status tw_read_agents(const tw_world *world, const tw_query *query, const tw_
     return tw_iter_close(&iter);
 }
 
-void *tw_column_key(const tw_agents *agents, tw_key key) {
+void *tw_agent_column_key(const tw_agents *agents, tw_key key) {
     for (uint32_t t = 0; t < agents->query->term_count; t++) {
         const tw_term *term = &agents->query->terms[t];
         if (agents->columns[t] && (term->key ? term->key : tw_type_key(term->type)) == key) {

@@ -8,7 +8,7 @@
 typedef struct seat {
     uint32_t cell; /* TW_NOBODY while the agent is off the grid */
     uint32_t next, previous;
-    int32_t kind;
+    int32_t species;
 } seat;
 
 struct tw_grid {
@@ -23,7 +23,7 @@ struct tw_grid {
     uint32_t *first;        /* set only where there is a mark */
     uint32_t *empties;      /* the empty cells, in no order */
     uint32_t *empty_places; /* an empty cell's place in that list */
-    uint8_t *marks;         /* 0 for empty; in an exclusive grid, 1 + the kind */
+    uint8_t *marks;         /* 0 for empty; in an exclusive grid, 1 + the species */
 };
 
 /* ---- Creating ---- */
@@ -113,7 +113,7 @@ static inline uint32_t cell_at(const tw_grid *grid, int64_t x, int64_t y) {
                : TW_NOBODY;
 }
 
-static inline void enter(tw_grid *grid, uint32_t agent, uint32_t cell, int kind) {
+static inline void enter(tw_grid *grid, uint32_t agent, uint32_t cell, int species) {
     uint32_t next = TW_NOBODY;
     if (grid->marks[cell]) {
         next = grid->first[cell];
@@ -126,9 +126,9 @@ static inline void enter(tw_grid *grid, uint32_t agent, uint32_t cell, int kind)
             grid->empty_places[last] = grid->empty_places[cell];
         }
     }
-    grid->seats.items[agent] = (seat){cell, next, TW_NOBODY, kind};
+    grid->seats.items[agent] = (seat){cell, next, TW_NOBODY, species};
     grid->first[cell] = agent;
-    grid->marks[cell] = (uint8_t)(kind + 1);
+    grid->marks[cell] = (uint8_t)(species + 1);
 }
 
 static void leave(tw_grid *grid, uint32_t agent) {
@@ -149,15 +149,15 @@ static void leave(tw_grid *grid, uint32_t agent) {
     }
 }
 
-tw_status tw_grid_put(tw_grid *grid, uint32_t agent, int32_t x, int32_t y, int kind) {
+tw_status tw_grid_put(tw_grid *grid, uint32_t agent, int32_t x, int32_t y, int species) {
     uint32_t cell = cell_at(grid, x, y);
     if (TWI_UNLIKELY(cell == TW_NOBODY)) {
         return tw_fail(TW_INVALID, "cell (%d, %d) is off the grid, which is %d by %d", x, y,
                        grid->options.width, grid->options.height);
     }
-    if (TWI_UNLIKELY(kind < 0 || kind >= TW_MAX_KINDS)) {
-        return tw_fail(TW_INVALID, "the agent in cell (%d, %d) is of kind %d, not of 0 to %d", x, y,
-                       kind, TW_MAX_KINDS - 1);
+    if (TWI_UNLIKELY(species < 0 || species >= TW_MAX_SPECIES)) {
+        return tw_fail(TW_INVALID, "the agent in cell (%d, %d) is of species %d, not of 0 to %d", x,
+                       y, species, TW_MAX_SPECIES - 1);
     }
     if (TWI_UNLIKELY(grid->options.exclusive && grid->marks[cell] && grid->first[cell] != agent)) {
         return tw_fail(TW_EXISTS, "cell (%d, %d) is taken, and holds only one agent", x, y);
@@ -167,7 +167,7 @@ tw_status tw_grid_put(tw_grid *grid, uint32_t agent, int32_t x, int32_t y, int k
     } else if (grid->seats.items[agent].cell != TW_NOBODY) {
         leave(grid, agent);
     }
-    enter(grid, agent, cell, kind);
+    enter(grid, agent, cell, species);
     return TW_OK;
 }
 
@@ -190,9 +190,9 @@ static inline offsets offsets_on(int64_t centre, int64_t radius, int32_t size, b
     return (offsets){low > -radius ? low : -radius, high < radius ? high : radius};
 }
 
-/* Counts the agents of a kind, and keeps `capacity` of them after passing over `skip`. */
+/* Counts the agents of a species, and keeps `capacity` of them after passing over `skip`. */
 typedef struct tally {
-    int kind;
+    int species;
     size_t skip;
     uint32_t *found;
     size_t capacity;
@@ -202,7 +202,7 @@ typedef struct tally {
 static inline void tally_cell(const tw_grid *grid, uint32_t cell, tally *t) {
     uint32_t agent = grid->marks[cell] ? grid->first[cell] : TW_NOBODY;
     for (; agent != TW_NOBODY; agent = grid->seats.items[agent].next) {
-        if (t->kind == TW_ANY_KIND || t->kind == grid->seats.items[agent].kind) {
+        if (t->species == TW_ANY_SPECIES || t->species == grid->seats.items[agent].species) {
             if (t->count - t->skip < t->capacity) {
                 t->found[t->count - t->skip] = agent;
             }
@@ -239,21 +239,21 @@ static inline size_t count_others(const uint8_t *corner, int64_t stride, int64_t
     return (size_t)((sums << (64 - 8 * width)) * ones >> 56);
 }
 
-size_t tw_grid_count(const tw_grid *grid, int32_t x, int32_t y, int32_t radius, int kind) {
+size_t tw_grid_count(const tw_grid *grid, int32_t x, int32_t y, int32_t radius, int species) {
     const tw_grid_options *shape = &grid->options;
-    if (shape->exclusive && !shape->von_neumann && (uint32_t)radius <= 3 && kind >= TW_ANY_KIND &&
-        kind < TW_MAX_KINDS && inside(grid, x, y)) {
+    if (shape->exclusive && !shape->von_neumann && (uint32_t)radius <= 3 &&
+        species >= TW_ANY_SPECIES && species < TW_MAX_SPECIES && inside(grid, x, y)) {
         offsets columns = offsets_on(x, radius, shape->width, false);
         offsets rows = offsets_on(y, radius, shape->height, false);
         int64_t width = columns.high - columns.low + 1;
         int64_t height = rows.high - rows.low + 1;
         if (!shape->periodic || width + height == 4 * radius + 2) {
             const uint8_t *corner = grid->marks + (y + rows.low) * shape->width + x + columns.low;
-            size_t others = count_others(corner, shape->width, width, height, kind + 1);
-            return kind == TW_ANY_KIND ? others : (size_t)(width * height) - others;
+            size_t others = count_others(corner, shape->width, width, height, species + 1);
+            return species == TW_ANY_SPECIES ? others : (size_t)(width * height) - others;
         }
     }
-    return tw_grid_near(grid, x, y, radius, kind, NULL, 0);
+    return tw_grid_near(grid, x, y, radius, species, NULL, 0);
 }
 
 static inline size_t collect(const tw_grid *grid, int32_t x, int32_t y, int32_t radius, tally *t) {
@@ -264,18 +264,18 @@ static inline size_t collect(const tw_grid *grid, int32_t x, int32_t y, int32_t 
     return t->count;
 }
 
-size_t tw_grid_near(const tw_grid *grid, int32_t x, int32_t y, int32_t radius, int kind,
+size_t tw_grid_near(const tw_grid *grid, int32_t x, int32_t y, int32_t radius, int species,
                     uint32_t *found, size_t capacity) {
     return collect(grid, x, y, radius,
-                   &(tally){.kind = kind, .found = found, .capacity = capacity});
+                   &(tally){.species = species, .found = found, .capacity = capacity});
 }
 
 /* ---- Random choices ---- */
 
 uint32_t tw_grid_random_agent(const tw_grid *grid, tw_rng *rng, int32_t x, int32_t y,
-                              int32_t radius, int kind) {
+                              int32_t radius, int species) {
     uint32_t agent = TW_NOBODY;
-    tally t = {.kind = kind, .found = &agent, .capacity = 1};
+    tally t = {.species = species, .found = &agent, .capacity = 1};
     size_t count = collect(grid, x, y, radius, &t);
     if (count > 1) {
         t.skip = tw_random_below(rng, (uint32_t)count);

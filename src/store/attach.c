@@ -85,7 +85,8 @@ static void describe(addition *a, const tw_stored_info *inherited) {
     int64_t start = tw_tick(a->state) - 1;
     *info = (tw_stored_info){.parent_id = inherited->id,
                              .backend = options->backend ? options->backend : inherited->backend,
-                             .every = options->every ? options->every : inherited->every,
+                             .record_every = options->record_every ? options->record_every
+                                                                   : inherited->record_every,
                              .forked_at = start,
                              .first_tick = start,
                              .last_tick = start - 1,
@@ -134,7 +135,7 @@ static tw_status insert_world(twi_db *db, addition *a) {
         " VALUES (?, ?, nullif(?, 0), nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?)",
         twi_text(info->id.text), twi_text(a->options->name), twi_int(a->stored.parent),
         twi_int(a->stored.base), twi_int(info->forked_at), twi_int(info->backend),
-        twi_text(info->table_space), twi_int(info->every), twi_int(info->first_tick),
+        twi_text(info->table_space), twi_int(info->record_every), twi_int(info->first_tick),
         twi_int(info->last_tick), twi_int((int64_t)info->entity_count),
         twi_int((int64_t)info->hash));
     if (status == TW_EXISTS) {
@@ -157,7 +158,7 @@ static tw_status write_world(twi_db *db, void *user) {
 
 static tw_status add(addition *a, tw_world *world, const char *parent_name) {
     static const tw_stored_info defaults = {
-        .backend = TW_LANCE, .every = 1, .table_space = "archetypes"};
+        .backend = TW_LANCE, .record_every = 1, .table_space = "archetypes"};
     TW_TRY(expect_writable(a->store));
     TW_TRY(check_options(a->options));
     if (tw_is_snapshot(world) && !a->options->detached) {

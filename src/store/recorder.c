@@ -142,7 +142,8 @@ static tw_status record_tick(void *user, const tw_record *record) {
     }
     job->tick = record->tick;
     job->is_start = record->is_start;
-    job->has_rows = record->is_start || (record->tick + 1) % timeline->stored.info.every == 0;
+    job->has_rows =
+        record->is_start || (record->tick + 1) % timeline->stored.info.record_every == 0;
     tw_status status = fill_job(job, record);
     if (status == TW_OK) {
         pthread_mutex_lock(&timeline->store->mutex);
@@ -246,7 +247,8 @@ tw_status twi_open_timeline(tw_store *store, const twi_stored *stored, const twi
         end_recording(timeline);
         return status;
     }
-    *recorder = (tw_recorder){record_tick, read_tick, end_recording, timeline};
+    *recorder = (tw_recorder){
+        .record = record_tick, .read = read_tick, .release = end_recording, .user = timeline};
     return TW_OK;
 }
 

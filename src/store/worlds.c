@@ -14,18 +14,19 @@
 
 static tw_status read_world(const twi_query *row, twi_stored *stored) {
     TW_TRY(twi_expect_counts(row, 7, 14));
-    *stored = (twi_stored){.serial = twi_int_at(row, 0),
-                           .parent = twi_int_at(row, 1),
-                           .base = twi_int_at(row, 2),
-                           .info = {.backend = (tw_backend)twi_int_at(row, 7),
-                                    .every = (uint32_t)twi_max(1, (uint32_t)twi_int_at(row, 8)),
-                                    .removed = twi_int_at(row, 9) != 0,
-                                    .started = twi_int_at(row, 10) != 0,
-                                    .forked_at = twi_int_at(row, 11),
-                                    .first_tick = twi_int_at(row, 12),
-                                    .last_tick = twi_int_at(row, 13),
-                                    .entity_count = (uint64_t)twi_int_at(row, 14),
-                                    .hash = (uint64_t)twi_int_at(row, 15)}};
+    *stored =
+        (twi_stored){.serial = twi_int_at(row, 0),
+                     .parent = twi_int_at(row, 1),
+                     .base = twi_int_at(row, 2),
+                     .info = {.backend = (tw_backend)twi_int_at(row, 7),
+                              .record_every = (uint32_t)twi_max(1, (uint32_t)twi_int_at(row, 8)),
+                              .removed = twi_int_at(row, 9) != 0,
+                              .started = twi_int_at(row, 10) != 0,
+                              .forked_at = twi_int_at(row, 11),
+                              .first_tick = twi_int_at(row, 12),
+                              .last_tick = twi_int_at(row, 13),
+                              .entity_count = (uint64_t)twi_int_at(row, 14),
+                              .hash = (uint64_t)twi_int_at(row, 15)}};
     tw_stored_info *info = &stored->info;
     twi_copy_text_at(row, 3, info->id.text, sizeof info->id.text);
     twi_copy_text_at(row, 4, info->parent_id.text, sizeof info->parent_id.text);

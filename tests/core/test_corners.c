@@ -154,10 +154,10 @@ TEST(a_refused_load_leaves_room_for_types) {
 
 TEST(an_upgrade_cannot_make_a_cycle_of_parents) {
     tw_world *world = new_world(NULL);
-    tw_type lookalike = {.name = "ChildOf", .storage = TW_STABLE};
+    tw_type lookalike = {.name = "TwChildOf", .storage = TW_STABLE};
     tw_entity entity = new_entity(world);
     assert_ok(tw_link(world, NULL, entity, entity, TW_CASCADE, ((tw_value){0, &lookalike, NULL})));
-    assert_fails(tw_upgrade(world, TW_TYPE(ChildOf)), TW_MISMATCH, "ChildOf");
+    assert_fails(tw_upgrade(world, TW_TYPE(TwChildOf)), TW_MISMATCH, "TwChildOf");
     assert_int_equal(tw_parent(world, entity), 0);
     tw_destroy(&world);
 }

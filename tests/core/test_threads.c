@@ -69,7 +69,7 @@ static void run_backwards(void *user, void (*task)(void *, uint32_t), void *argu
 TEST(a_host_may_supply_the_threads) {
     host_pool pool = {0};
     tw_world *world = spread_scene((tw_world_options){0}, 6000);
-    assert_ok(tw_set_executor(world, &(tw_executor){run_backwards, &pool, 4}));
+    assert_ok(tw_set_executor(world, &(tw_executor){run_backwards, &pool, .threads = 4}));
     assert_int_equal(tw_thread_count(world), 4);
     assert_ok(tw_run(world, 12));
     assert_true(pool.calls >= 12);
@@ -80,7 +80,7 @@ TEST(a_host_may_supply_the_threads) {
 TEST(a_small_world_never_calls_for_threads) {
     host_pool pool = {0};
     tw_world *world = scene_new(NULL, 100);
-    assert_ok(tw_set_executor(world, &(tw_executor){run_backwards, &pool, 4}));
+    assert_ok(tw_set_executor(world, &(tw_executor){run_backwards, &pool, .threads = 4}));
     assert_ok(tw_step(world));
     assert_int_equal(pool.calls, 0);
     assert_fails(tw_set_threads(world, TW_MAX_THREADS + 1), TW_LIMIT, "257 threads");

@@ -36,7 +36,7 @@ WORLD_TEST(a_buffer_is_a_template_whose_references_are_resolved_each_time) {
     Crew crew = {.officers = {0, captain}};
     assert_ok(tw_make_list(world, TW_ENTITY, &captain, 1, &crew.members));
     tw_buffer_spawn(buffer, &ship, TW_VALUE(Crew, &crew));
-    tw_buffer_spawn(buffer, NULL, TW_NEW(Link, captain, ship, true), TW_DEFAULT(ChildOf));
+    tw_buffer_spawn(buffer, NULL, TW_NEW(TwLink, captain, ship, true), TW_DEFAULT(TwChildOf));
     for (int copies = 1; copies <= 3; copies++) {
         assert_ok(tw_play(world, buffer));
         tw_entity real_captain = tw_buffer_resolve(buffer, captain);

@@ -13,7 +13,7 @@ WORLD_TEST(links_carry_data_and_are_walked_from_both_ends_by_type) {
     assert_int_equal(tw_links_from(world, 1, 0, found, 3), 2);
     assert_true(found[0] == debt && found[1] == liking);
     assert_int_equal(tw_links_from(world, 1, TW_KEY(Likes), found, 3), 1);
-    assert_int_equal(tw_get(world, found[0], Link)->target, 3);
+    assert_int_equal(tw_get(world, found[0], TwLink)->target, 3);
     assert_int_equal(tw_links_to(world, 2, TW_KEY(Owes), NULL, 0), 2);
     assert_int_equal(tw_links_to(world, 2, TW_KEY(Owes), found, 3), 2);
     assert_int_equal(tw_get(world, found[1], Owes)->amount, 5);
@@ -37,14 +37,14 @@ WORLD_TEST(a_links_ends_cannot_be_changed_by_any_route) {
     tw_entity link;
     assert_ok(tw_link(world, &link, 1, 2, TW_UNLINK, TW_DEFAULT(Likes)));
     uint64_t hash = tw_hash(world);
-    assert_null(tw_get_mut(world, link, Link));
-    assert_int_not_equal(tw_set(world, link, TW_NEW(Link, 2, 1, false)), TW_OK);
-    assert_int_not_equal(tw_add(world, 1, TW_NEW(Link, 2, 2, false)), TW_OK);
-    assert_int_not_equal(tw_add(world, link, TW_DEFAULT(ChildOf)), TW_OK);
-    assert_int_not_equal(tw_remove(world, link, Link), TW_OK);
-    assert_int_not_equal(tw_set_all(world, NULL, TW_NEW(Link, 2, 1, false)), TW_OK);
-    assert_int_not_equal(tw_remove_all(world, NULL, Link), TW_OK);
-    TW_EACH(world, entity, (write, Link, ends)) {
+    assert_null(tw_get_mut(world, link, TwLink));
+    assert_int_not_equal(tw_set(world, link, TW_NEW(TwLink, 2, 1, false)), TW_OK);
+    assert_int_not_equal(tw_add(world, 1, TW_NEW(TwLink, 2, 2, false)), TW_OK);
+    assert_int_not_equal(tw_add(world, link, TW_DEFAULT(TwChildOf)), TW_OK);
+    assert_int_not_equal(tw_remove(world, link, TwLink), TW_OK);
+    assert_int_not_equal(tw_set_all(world, NULL, TW_NEW(TwLink, 2, 1, false)), TW_OK);
+    assert_int_not_equal(tw_remove_all(world, NULL, TwLink), TW_OK);
+    TW_EACH(world, entity, (write, TwLink, ends)) {
         fail();
     }
     assert_int_not_equal(tw_loop_status(), TW_OK);
@@ -61,7 +61,7 @@ WORLD_TEST(children_can_be_moved_and_freed_and_die_with_their_parent) {
     assert_int_equal(tw_children(world, 1, children, 2), 2);
     assert_true(children[0] == 2 && children[1] == 3);
     assert_fails(tw_set_parent(world, 1, 4), TW_INVALID, "");
-    assert_int_not_equal(tw_link(world, NULL, 4, 2, TW_CASCADE, TW_DEFAULT(ChildOf)), TW_OK);
+    assert_int_not_equal(tw_link(world, NULL, 4, 2, TW_CASCADE, TW_DEFAULT(TwChildOf)), TW_OK);
 
     assert_ok(tw_set_parent(world, 2, 0));
     assert_ok(tw_set_parent(world, 5, 2));

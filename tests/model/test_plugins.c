@@ -51,7 +51,8 @@ TEST(files_that_are_not_plug_ins_are_refused) {
     assert_fails(tw_library_load(library, "absent.so"), TW_IO, "./absent.so");
     assert_fails(tw_library_load(library, "LICENSE"), TW_IO, "LICENSE");
     assert_fails(tw_library_load(library, PLUGINS "/unmarked.so"), TW_INVALID, "TW_PLUGIN");
-    assert_fails(tw_library_load(library, PLUGINS "/outdated.so"), TW_UNSUPPORTED, "0.0.9");
+    assert_fails(tw_library_load(library, PLUGINS "/newer.so"), TW_UNSUPPORTED, "10.0.0");
+    assert_ok(tw_library_load(library, PLUGINS "/older.so"));
     assert_ok(tw_library_load(library, PLUGINS "/decay.so"));
     assert_fails(tw_library_load(library, PLUGINS "/decay.so"), TW_EXISTS, "decay");
 }

@@ -8,7 +8,7 @@ TW_TAG(Flagged);
 TW_COMPONENT(Secret, (int32_t, n));
 
 static const tw_type *const SHARED[] = {TW_TYPE(Place), TW_TYPE(Title),   TW_TYPE(Target),
-                                        TW_TYPE(Rope),  TW_TYPE(Flagged), TW_TYPE(ChildOf)};
+                                        TW_TYPE(Rope),  TW_TYPE(Flagged), TW_TYPE(TwChildOf)};
 enum { SHARED_COUNT = sizeof SHARED / sizeof *SHARED, AGENTS = 3 };
 
 typedef struct agent {
@@ -191,7 +191,7 @@ TEST(a_forged_link_cannot_kill_anothers_entity) {
     while (memcmp(message->data + at, ends, sizeof ends) != 0) {
         at++;
     }
-    message->data[at + sizeof ends] = 1; /* Link.cascade */
+    message->data[at + sizeof ends] = 1; /* TwLink.cascade */
     reseal(message);
     assert_fails(deliver(a, b), TW_FORBIDDEN, "cannot bind");
     assert_int_equal(tw_entity_count(b->world), 1);

@@ -219,7 +219,7 @@ def test_use_after_close_is_an_error_and_leaves_other_worlds_alone():
 def test_random_calls_with_wrong_arguments_never_crash(model):
     rng = random.Random(model)
     world = tw.World(model, history=2)
-    names = [*world.model()["components"], "Params", "TickwoodModel", "Walls", "Inputs", "Link"]
+    names = [*world.model()["components"], "Params", "TickwoodModel", "Walls", "Inputs", "TwLink"]
     odd = [None, -1, 0, 1, 2, 3, 2**63, 2**70, 0.5, "", "\0", b"x", [], [1, 2], {}, Note, Note("a")]
     fields = [{name: {field: value}} for name, fields in world.model()["components"].items()
               for field in fields for value in (-7, 2**31 - 1, float("nan"))]  # fmt: skip

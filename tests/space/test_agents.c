@@ -31,10 +31,10 @@ TEST(agents_are_read_in_query_order_and_only_written_terms_go_back) {
     tw_agents people;
     assert_ok(tw_open_scratch(world, &scratch));
     assert_ok(tw_read_agents(world, &query, scratch, &people));
-    Wealth *wealth = tw_column(&people, Wealth);
-    Home *home = tw_column(&people, Home);
-    Age *age = tw_column(&people, Age);
-    assert_null(tw_column_key(&people, TW_KEY(Retired)));
+    Wealth *wealth = tw_agent_column(&people, Wealth);
+    Home *home = tw_agent_column(&people, Home);
+    Age *age = tw_agent_column(&people, Age);
+    assert_null(tw_agent_column_key(&people, TW_KEY(Retired)));
     assert_int_equal((uintptr_t)age % 256, 0);
 
     size_t i = 0;
@@ -68,7 +68,7 @@ TEST(writing_after_the_matches_changed_is_refused_whole) {
         tw_agents people;
         assert_ok(tw_open_scratch(world, &scratch));
         assert_ok(tw_read_agents(world, &query, scratch, &people));
-        tw_column(&people, Wealth)[0].coins = -1;
+        tw_agent_column(&people, Wealth)[0].coins = -1;
         if (change != 0) {
             assert_ok(tw_despawn(world, people.entities[PEOPLE - 1]));
         }

@@ -3,7 +3,7 @@
 #include "space/counting.h"
 #include "support/check.h"
 
-enum { AGENTS = 90, KINDS = 3, SIDE = 12 };
+enum { AGENTS = 90, SPECIES = 3, SIDE = 12 };
 
 /* A grid, and the plain arrays that it must agree with. */
 typedef struct scene {
@@ -12,7 +12,7 @@ typedef struct scene {
     struct {
         bool placed;
         int32_t x, y;
-        int kind;
+        int species;
     } agents[AGENTS];
     tw_rng rng;
 } scene;
@@ -23,18 +23,18 @@ static int64_t apart(int64_t a, int64_t b, int32_t size, bool periodic) {
 }
 
 static bool is_near(const scene *s, uint32_t agent, int32_t x, int32_t y, int32_t radius,
-                    int kind) {
+                    int species) {
     int64_t dx = apart(x, s->agents[agent].x, s->shape.width, s->shape.periodic);
     int64_t dy = apart(y, s->agents[agent].y, s->shape.height, s->shape.periodic);
     int64_t distance = s->shape.von_neumann ? dx + dy : dx > dy ? dx : dy;
     return s->agents[agent].placed && distance <= radius &&
-           (kind == TW_ANY_KIND || kind == s->agents[agent].kind);
+           (species == TW_ANY_SPECIES || species == s->agents[agent].species);
 }
 
-static size_t count_near(const scene *s, int32_t x, int32_t y, int32_t radius, int kind) {
+static size_t count_near(const scene *s, int32_t x, int32_t y, int32_t radius, int species) {
     size_t count = 0;
     for (uint32_t i = 0; i < AGENTS; i++) {
-        count += is_near(s, i, x, y, radius, kind);
+        count += is_near(s, i, x, y, radius, species);
     }
     return count;
 }
@@ -46,9 +46,9 @@ static int32_t any_coordinate(scene *s, int32_t size) {
     return (int32_t)tw_random_below(&s->rng, (uint32_t)size + 2) - 1;
 }
 
-static int any_kind(scene *s) {
-    static const int kinds[KINDS] = {0, 1, TW_MAX_KINDS - 1};
-    return kinds[tw_random_below(&s->rng, KINDS)];
+static int any_species(scene *s) {
+    static const int choices[SPECIES] = {0, 1, TW_MAX_SPECIES - 1};
+    return choices[tw_random_below(&s->rng, SPECIES)];
 }
 
 static void change_an_agent(scene *s) {
@@ -61,21 +61,21 @@ static void change_an_agent(scene *s) {
     int32_t x = any_coordinate(s, s->shape.width);
     int32_t y = any_coordinate(s, s->shape.height);
     if (tw_chance(&s->rng, 0.5) && tw_grid_random_empty(s->grid, &s->rng, &x, &y)) {
-        assert_int_equal(count_near(s, x, y, 0, TW_ANY_KIND), 0);
+        assert_int_equal(count_near(s, x, y, 0, TW_ANY_SPECIES), 0);
     }
-    int kind = any_kind(s);
-    tw_status status = tw_grid_put(s->grid, agent, x, y, kind);
+    int species = any_species(s);
+    tw_status status = tw_grid_put(s->grid, agent, x, y, species);
     if (!s->shape.periodic && (x < 0 || y < 0 || x >= s->shape.width || y >= s->shape.height)) {
         assert_fails(status, TW_INVALID, "off the grid");
-    } else if (s->shape.exclusive &&
-               count_near(s, x, y, 0, TW_ANY_KIND) > is_near(s, agent, x, y, 0, TW_ANY_KIND)) {
+    } else if (s->shape.exclusive && count_near(s, x, y, 0, TW_ANY_SPECIES) >
+                                         is_near(s, agent, x, y, 0, TW_ANY_SPECIES)) {
         assert_fails(status, TW_EXISTS, "is taken");
     } else {
         assert_ok(status);
         s->agents[agent].placed = true;
         s->agents[agent].x = x;
         s->agents[agent].y = y;
-        s->agents[agent].kind = kind;
+        s->agents[agent].species = species;
     }
 }
 
@@ -83,18 +83,18 @@ static void check_a_search(scene *s) {
     int32_t x = any_coordinate(s, s->shape.width);
     int32_t y = any_coordinate(s, s->shape.height);
     int32_t radius = any_coordinate(s, 5);
-    int kind = tw_chance(&s->rng, 0.3) ? TW_ANY_KIND : any_kind(s);
-    size_t count = count_near(s, x, y, radius, kind);
-    assert_int_equal(tw_grid_count(s->grid, x, y, radius, kind), count);
+    int species = tw_chance(&s->rng, 0.3) ? TW_ANY_SPECIES : any_species(s);
+    size_t count = count_near(s, x, y, radius, species);
+    assert_int_equal(tw_grid_count(s->grid, x, y, radius, species), count);
 
     uint32_t found[AGENTS];
     bool reported[AGENTS] = {0};
-    assert_int_equal(tw_grid_near(s->grid, x, y, radius, kind, found, AGENTS), count);
+    assert_int_equal(tw_grid_near(s->grid, x, y, radius, species, found, AGENTS), count);
     for (size_t i = 0; i < count; i++) {
-        assert_true(is_near(s, found[i], x, y, radius, kind) && !reported[found[i]]);
+        assert_true(is_near(s, found[i], x, y, radius, species) && !reported[found[i]]);
         reported[found[i]] = true;
     }
-    uint32_t chosen = tw_grid_random_agent(s->grid, &s->rng, x, y, radius, kind);
+    uint32_t chosen = tw_grid_random_agent(s->grid, &s->rng, x, y, radius, species);
     assert_true(count ? reported[chosen] : chosen == TW_NOBODY);
 }
 
@@ -143,7 +143,7 @@ TEST(empty_cells_are_equally_likely_however_few_remain) {
     assert_false(tw_grid_random_empty(grid, &rng, &x, &y));
     tw_grid_remove(grid, 7);
     assert_true(tw_grid_random_empty(grid, &rng, &x, &y));
-    assert_int_equal(tw_grid_count(grid, x, y, 0, TW_ANY_KIND), 0);
+    assert_int_equal(tw_grid_count(grid, x, y, 0, TW_ANY_SPECIES), 0);
     tw_grid_destroy(&grid);
 }
 
@@ -209,8 +209,8 @@ TEST(misuse_is_named) {
     assert_int_equal(calls.bytes, 0);
 
     assert_ok(tw_grid_create(NULL, &shape, &grid));
-    assert_fails(tw_grid_put(grid, 0, 0, 0, TW_ANY_KIND), TW_INVALID, "kind -1");
-    assert_fails(tw_grid_put(grid, 0, 0, 0, TW_MAX_KINDS), TW_INVALID, "kind 127");
+    assert_fails(tw_grid_put(grid, 0, 0, 0, TW_ANY_SPECIES), TW_INVALID, "species -1");
+    assert_fails(tw_grid_put(grid, 0, 0, 0, TW_MAX_SPECIES), TW_INVALID, "species 127");
     assert_fails(tw_grid_put(grid, TW_NOBODY, 0, 0, 0), TW_LIMIT, "limit");
     tw_rng rng = {0};
     int32_t x = 0;

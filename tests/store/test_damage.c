@@ -173,7 +173,7 @@ static tw_world *add_still(rig *r, uint32_t every) {
     assert_ok(tw_create(NULL, &world));
     assert_ok(tw_spawn_copies(world, many_rows(r->backend), NULL,
                               (tw_value[]){TW_NEW(Position, .x = 1)}, 1));
-    tw_stored_options options = {"w", .backend = r->backend, .every = every};
+    tw_stored_options options = {"w", .backend = r->backend, .record_every = every};
     assert_ok(tw_store_add(r->store, world, &options, NULL));
     return world;
 }

@@ -252,7 +252,7 @@ RIG_TEST(ticks_between_the_recorded_ones_come_by_replay) {
     uint64_t hashes[38];
     tw_world *world = NULL, *fork = NULL;
     assert_ok(make_scene(300, 10, NULL, &world));
-    tw_stored_options sparse = {.name = "w", .backend = r->backend, .every = 10};
+    tw_stored_options sparse = {.name = "w", .backend = r->backend, .record_every = 10};
     assert_ok(tw_store_add(r->store, world, &sparse, NULL));
     run_noting(world, 13, hashes);
     assert_ok(tw_despawn(world, 200));

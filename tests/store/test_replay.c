@@ -45,8 +45,8 @@ RIG_TEST(replay_names_the_processor_that_misbehaves) {
                             &(tw_stored_options){.name = "f"}, &fork));
     assert_ok(tw_step(fork));
     tw_destroy(&fork);
-    assert_ok(
-        tw_store_fork(r->store, "w", 3, NULL, &(tw_stored_options){"sparse", .every = 10}, &fork));
+    assert_ok(tw_store_fork(r->store, "w", 3, NULL,
+                            &(tw_stored_options){"sparse", .record_every = 10}, &fork));
     assert_ok(tw_run(fork, 20));
     tw_destroy(&world);
     tw_destroy(&fork);
