@@ -52,7 +52,7 @@ static void make_folder(void) {
     tw_store_options options = scene_store_options();
     assert_ok(open_on(d, &options, &store));
     record(store, &(tw_stored_options){"large", .note = "note"}, twi_lance.small_rows + 1, 0);
-    record(store, &(tw_stored_options){"sparse", .every = 2}, 1, 1);
+    record(store, &(tw_stored_options){"sparse", .record_every = 2}, 1, 1);
     record(store, &(tw_stored_options){"small", .backend = TW_ICEBERG}, 2, 2);
     assert_ok(
         tw_store_fork(store, "small", 0, NULL, &(tw_stored_options){.name = "unstarted"}, &fork));

@@ -63,10 +63,10 @@ static void offer_replication(void) {
     assert_ok(tw_make_text(a.world, "ada", &crew.name));
     assert_ok(tw_make_list(a.world, TW_ENTITY, &parent, 1, &crew.mates));
     assert_ok(tw_spawn(a.world, &child, TW_VALUE(Crew, &crew), TW_DEFAULT(Ship)));
-    assert_ok(tw_spawn(a.world, NULL, TW_NEW(Link, child, parent, true), TW_DEFAULT(ChildOf),
+    assert_ok(tw_spawn(a.world, NULL, TW_NEW(TwLink, child, parent, true), TW_DEFAULT(TwChildOf),
                        TW_DEFAULT(Docked)));
     assert_ok(tw_adopt(a.world, 1, NULL, 0));
-    assert_ok(tw_spawn(a.world, NULL, TW_NEW(Link, parent, 1, false), TW_DEFAULT(Docked)));
+    assert_ok(tw_spawn(a.world, NULL, TW_NEW(TwLink, parent, 1, false), TW_DEFAULT(Docked)));
     for (int round = 0; round < 3; round++) {
         assert_ok(tw_publish(a.replicator, &message));
         add_message(&input, &message);
