@@ -295,5 +295,6 @@ tw_status twi_load_types(tw_world *world, const void *bytes, size_t size) {
 /* The world's ids then start at the entity's, so its index has one record. */
 tw_status twi_issue_alone(tw_world *world, tw_entity entity) {
     world->state.first_id = tw_entity_id(entity);
-    return grow_records(world, 1);
+    world->state.issued = 1;
+    return twi_make_records(world, 0, 1);
 }
