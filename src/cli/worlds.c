@@ -69,7 +69,8 @@ tw_status cli_run_create(cli_session *session) {
     const char *model = cli_given(session->args, "--model");
     struct stat file; /* a pipe cannot be read again */
     bool has_lines = model && stat(model, &file) == 0 && S_ISREG(file.st_mode);
-    return status != TW_OK && has_lines ? place_in_file(status, model) : status;
+    bool is_placed = model && strncmp(tw_error(), model, strlen(model)) == 0; /* a syntax error */
+    return status != TW_OK && has_lines && !is_placed ? place_in_file(status, model) : status;
 }
 
 tw_status cli_show_created(cli_session *session, const json_t *reply) {

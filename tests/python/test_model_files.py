@@ -37,6 +37,12 @@ def test_an_error_in_a_model_file_has_its_line(cli, encoding):
     assert "m.json:4: metrics.mean: " in cli.fails("world", "create", "w", "--model", "m.json")
 
 
+def test_a_syntax_error_is_placed_only_once(tickwood):
+    tickwood.write("space.json", '{\n"space": {},\n}')
+    error = tickwood.fails("world", "create", "w", "--model", "space.json")
+    assert error.startswith("tickwood: space.json: line 3, column 1 ")
+
+
 def test_an_episode_is_the_fork_with_its_seed(tickwood):
     tickwood("world", "create", "w", "--model", "wolfsheep")
     tickwood("run", "w", "--steps", 5)
