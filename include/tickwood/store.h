@@ -95,14 +95,14 @@ TW_API const char *tw_backend_name(tw_backend backend);
 
 /* Zero means the parent's choice, or else the default. */
 typedef struct tw_stored_options {
-    const char *name;        /* unique among the worlds not removed; NULL for none */
-    const char *id;          /* NULL for a new one */
-    const char *parent;      /* tw_store_add: the stored world that this one was forked from */
-    const char *table_space; /* the namespace: a to z, then also digits, _ and -; "archetypes" */
-    const char *note;        /* any text, kept with the world and not inherited */
-    tw_backend backend;      /* Lance */
-    uint32_t record_every;   /* store rows only when it divides tw_tick, and replay the rest: 1 */
-    bool detached;           /* do not attach the recorder; see tw_store_recorder */
+    const char *name;       /* unique among the worlds not removed; NULL for none */
+    const char *id;         /* NULL for a new one */
+    const char *parent;     /* tw_store_add: the stored world that this one was forked from */
+    const char *name_space; /* the namespace: a to z, then also digits, _ and -; "archetypes" */
+    const char *note;       /* any text, kept with the world and not inherited */
+    tw_backend backend;     /* Lance */
+    uint32_t record_every;  /* store rows only when it divides tw_tick, and replay the rest: 1 */
+    bool detached;          /* do not attach the recorder; see tw_store_recorder */
     uint64_t reserved[4];
 } tw_stored_options;
 
@@ -110,7 +110,7 @@ typedef struct tw_stored_info {
     tw_id id;
     tw_id parent_id;                  /* empty unless it is a fork */
     char name[TW_MAX_WORLD_NAME + 1]; /* may be empty */
-    char table_space[TW_MAX_NAME + 1];
+    char name_space[TW_MAX_NAME + 1];
     tw_backend backend;
     uint32_t record_every;
     bool removed;
@@ -203,7 +203,7 @@ TW_API tw_status tw_store_diff(tw_store *store, const char *a, const char *b, in
 /* Good only during the call that gives it. */
 typedef struct tw_table_info {
     const char *name; /* such as "a_2c_s0123456789abcdef" */
-    const char *table_space;
+    const char *name_space;
     const char *path; /* absolute */
     tw_backend backend;
     const tw_type *const *types; /* by name, tags included; only names, kinds and forms are set */

@@ -134,7 +134,7 @@ static PyObject *with_store(PyObject *object, PyObject *args,
 
 static PyObject *describe(const tw_stored_info *info) {
     return Py_BuildValue("sssssLLLLKK", info->id.text, info->name, info->parent_id.text,
-                         tw_backend_name(info->backend), info->table_space,
+                         tw_backend_name(info->backend), info->name_space,
                          (long long)info->forked_at, (long long)info->first_tick,
                          (long long)info->last_tick, (long long)info->tick,
                          (unsigned long long)info->entity_count, (unsigned long long)info->hash);
@@ -145,7 +145,7 @@ STORE_METHOD(add) {
     int backend, every;
     tw_stored_options options = {0};
     twp_world *world = PyArg_ParseTuple(args, "Ozzzzii", &object, &options.name, &options.parent,
-                                        &options.table_space, &options.note, &backend, &every)
+                                        &options.name_space, &options.note, &backend, &every)
                            ? twp_hold(object)
                            : NULL;
     if (!world) {

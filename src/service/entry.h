@@ -19,7 +19,7 @@ enum { TWI_EVENT_BACKLOG = 1024, TWI_PINS = 4 };
 typedef struct twi_storage {
     twi_history history;
     tw_backend backend;
-    char table_space[TW_MAX_NAME + 1];
+    char name_space[TW_MAX_NAME + 1];
     uint32_t every;
 } twi_storage;
 

@@ -121,7 +121,7 @@ tw_status twi_store_world(twi_entry *entry, bool parent_is_stored, twi_transacti
         .name = strcmp(entry->name, entry->id.text) == 0 ? NULL : entry->name,
         .id = entry->id.text,
         .parent = parent_is_stored ? entry->parent_id.text : NULL,
-        .table_space = entry->storage.table_space,
+        .name_space = entry->storage.name_space,
         .note = (const char *)note.data,
         .backend = entry->storage.backend,
         .record_every = entry->storage.every,
@@ -166,7 +166,7 @@ static tw_status list_stored(const tw_stored_info *info, void *service) {
     twi_copy_text(entry->name, sizeof entry->name, has_name ? info->name : info->id.text);
     entry->forked_at = info->forked_at;
     entry->storage = (twi_storage){TWI_DURABLE, info->backend, "", info->record_every};
-    twi_copy_text(entry->storage.table_space, sizeof entry->storage.table_space, info->table_space);
+    twi_copy_text(entry->storage.name_space, sizeof entry->storage.name_space, info->name_space);
     entry->tick = info->tick;
     entry->stored_entity_count = info->entity_count;
     entry->stored_hash = info->hash;

@@ -38,7 +38,7 @@ static tw_status check_space(const char *space) {
 
 static tw_status check_options(const tw_stored_options *options) {
     TW_TRY(options->name ? check_name(options->name) : TW_OK);
-    TW_TRY(options->table_space ? check_space(options->table_space) : TW_OK);
+    TW_TRY(options->name_space ? check_space(options->name_space) : TW_OK);
     if (options->id && !twi_is_id(options->id)) {
         return tw_fail(TW_INVALID, "\"%.100s\" is not a UUID in lower case", options->id);
     }
@@ -94,8 +94,8 @@ static void describe(addition *a, const tw_stored_info *inherited) {
                              .entity_count = tw_entity_count(a->state),
                              .hash = tw_hash(a->state)};
     snprintf(info->name, sizeof info->name, "%s", options->name ? options->name : "");
-    snprintf(info->table_space, sizeof info->table_space, "%s",
-             options->table_space ? options->table_space : inherited->table_space);
+    snprintf(info->name_space, sizeof info->name_space, "%s",
+             options->name_space ? options->name_space : inherited->name_space);
     tw_make_id(&info->id);
     if (options->id) {
         memcpy(info->id.text, options->id, sizeof info->id.text);
@@ -135,7 +135,7 @@ static tw_status insert_world(twi_db *db, addition *a) {
         " VALUES (?, ?, nullif(?, 0), nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?)",
         twi_text(info->id.text), twi_text(a->options->name), twi_int(a->stored.parent),
         twi_int(a->stored.base), twi_int(info->forked_at), twi_int(info->backend),
-        twi_text(info->table_space), twi_int(info->record_every), twi_int(info->first_tick),
+        twi_text(info->name_space), twi_int(info->record_every), twi_int(info->first_tick),
         twi_int(info->last_tick), twi_int((int64_t)info->entity_count),
         twi_int((int64_t)info->hash));
     if (status == TW_EXISTS) {
@@ -158,7 +158,7 @@ static tw_status write_world(twi_db *db, void *user) {
 
 static tw_status add(addition *a, tw_world *world, const char *parent_name) {
     static const tw_stored_info defaults = {
-        .backend = TW_LANCE, .record_every = 1, .table_space = "archetypes"};
+        .backend = TW_LANCE, .record_every = 1, .name_space = "archetypes"};
     TW_TRY(expect_writable(a->store));
     TW_TRY(check_options(a->options));
     if (tw_is_snapshot(world) && !a->options->detached) {

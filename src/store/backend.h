@@ -78,7 +78,7 @@ typedef struct twi_version {
     const twi_disk *disk;
     const char *folder; /* the data folder; both paths are absolute */
     const char *path;   /* the table's folder, which exists, as does its data/ */
-    const char *table_space;
+    const char *name_space;
     const char *name; /* without `table_ending` */
     const char *uuid; /* the table's own, for ever */
     const twi_schema *schema;

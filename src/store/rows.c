@@ -373,7 +373,7 @@ static tw_status table_of(twi_scribe *scribe, const tw_stored_info *info,
                           const tw_archetype *archetype, twi_table **table) {
     size_t count = 0;
     const tw_type *const *types = tw_archetype_types(archetype, &count);
-    uint64_t key = twi_mix(twi_hash_string(info->table_space), info->backend);
+    uint64_t key = twi_mix(twi_hash_string(info->name_space), info->backend);
     for (size_t i = 0; i < count; i++) {
         key = twi_mix(key, types[i]->key);
     }
@@ -385,7 +385,7 @@ static tw_status table_of(twi_scribe *scribe, const tw_stored_info *info,
     if (!*table) {
         scribe->blob.size = 0;
         TW_TRY(twi_describe_types(types, count, &scribe->blob));
-        TW_TRY(twi_find_table(scribe, info->backend, info->table_space,
+        TW_TRY(twi_find_table(scribe, info->backend, info->name_space,
                               (const char *)scribe->blob.data, table));
         entry->pointer = *table;
     }

@@ -163,7 +163,7 @@ static tw_status present_row(tw_store *store, const twi_query *row, const twi_fi
     twi_version version = {.disk = &store->disk,
                            .folder = store->folder.text,
                            .path = path.text,
-                           .table_space = twi_text_at(row, 1),
+                           .name_space = twi_text_at(row, 1),
                            .name = twi_text_at(row, 2),
                            .uuid = twi_text_at(row, 3),
                            .schema = &layout.schema,
@@ -171,7 +171,7 @@ static tw_status present_row(tw_store *store, const twi_query *row, const twi_fi
                            .milliseconds = twi_int_at(row, 5),
                            .files = files->items,
                            .file_count = files->count};
-    TW_TRY(twi_table_path(store, backend, version.table_space, version.name, &path));
+    TW_TRY(twi_table_path(store, backend, version.name_space, version.name, &path));
     tw_status status = twi_parse_layout(twi_text_at(row, 6), &layout);
     if (status == TW_OK) {
         status = publish ? backend->publish(&version) : backend->check(&version);

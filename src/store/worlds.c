@@ -31,7 +31,7 @@ static tw_status read_world(const twi_query *row, twi_stored *stored) {
     twi_copy_text_at(row, 3, info->id.text, sizeof info->id.text);
     twi_copy_text_at(row, 4, info->parent_id.text, sizeof info->parent_id.text);
     twi_copy_text_at(row, 5, info->name, sizeof info->name);
-    twi_copy_text_at(row, 6, info->table_space, sizeof info->table_space);
+    twi_copy_text_at(row, 6, info->name_space, sizeof info->name_space);
     info->tick = (info->started ? info->last_tick : info->forked_at) + 1;
     return TW_OK;
 }
@@ -198,7 +198,7 @@ static tw_status visit_table(table_listing *l, const twi_query *row) {
     TW_TRY(twi_list_files(row->db, twi_int_at(row, 5), &l->files));
     TW_TRY(TWI_RESERVE(NULL, &l->names, l->files.count));
     twi_path path;
-    tw_table_info info = {.table_space = twi_text_at(row, 0),
+    tw_table_info info = {.name_space = twi_text_at(row, 0),
                           .name = twi_text_at(row, 1),
                           .path = path.text,
                           .files = l->names.items,
@@ -208,9 +208,9 @@ static tw_status visit_table(table_listing *l, const twi_query *row) {
     const twi_backend *backend = twi_backend_of(info.backend);
     for (size_t i = 0; i < l->files.count; i++) {
         l->names.items[i] = l->files.items[i].name;
-        TW_TRY(twi_data_path(l->store, backend, info.table_space, info.name, info.files[i], &path));
+        TW_TRY(twi_data_path(l->store, backend, info.name_space, info.name, info.files[i], &path));
     }
-    TW_TRY(twi_table_path(l->store, backend, info.table_space, info.name, &path));
+    TW_TRY(twi_table_path(l->store, backend, info.name_space, info.name, &path));
     twi_layout layout;
     tw_status status = twi_parse_layout(twi_text_at(row, 4), &layout);
     if (status == TW_OK) {

@@ -61,9 +61,9 @@ RIG_TEST(bad_options_are_refused_and_leave_no_trace) {
         {{.name = "\xff"}, "UTF-8"},
         {{.name = id.text}, "taken for an id"},
         {{.id = "7"}, "not a UUID"},
-        {{.table_space = "../up"}, "cannot be a namespace"},
-        {{.table_space = "Upper"}, "cannot be a namespace"},
-        {{.table_space = ""}, "cannot be a namespace"},
+        {{.name_space = "../up"}, "cannot be a namespace"},
+        {{.name_space = "Upper"}, "cannot be a namespace"},
+        {{.name_space = ""}, "cannot be a namespace"},
         {{.backend = (tw_backend)3}, "no back end"},
     };
     for (size_t i = 0; i < TWI_LENGTH(cases); i++) {
@@ -177,12 +177,12 @@ RIG_TEST(names_may_be_so_long_and_no_longer) {
     memset(name, 'n', 129);
     memset(space, 's', 49);
     assert_fails(try_adding(r, &(tw_stored_options){.name = name}), TW_INVALID, "128 bytes");
-    assert_fails(try_adding(r, &(tw_stored_options){.table_space = space}), TW_INVALID, "up to 47");
-    assert_ok(try_adding(r, &(tw_stored_options){.name = name + 1, .table_space = space + 1}));
+    assert_fails(try_adding(r, &(tw_stored_options){.name_space = space}), TW_INVALID, "up to 47");
+    assert_ok(try_adding(r, &(tw_stored_options){.name = name + 1, .name_space = space + 1}));
     tw_stored_info info;
     assert_ok(tw_store_find(r->store, name + 1, &info));
     assert_string_equal(info.name, name + 1);
-    assert_string_equal(info.table_space, space + 1);
+    assert_string_equal(info.name_space, space + 1);
 }
 
 int main(void) {

@@ -186,7 +186,7 @@ RIG_TEST(forks_of_forks_outlive_their_ancestors) {
     tw_world *a = add_scene(r, "a", 300, 10), *b = NULL, *c = NULL, *d = NULL;
     run_noting(a, 20, first);
     tw_stored_options elsewhere = {.name = "b",
-                                   .table_space = "other",
+                                   .name_space = "other",
                                    .backend = r->backend == TW_LANCE ? TW_ICEBERG : TW_LANCE};
     assert_ok(tw_store_fork(r->store, "a", 4, &(tw_fork_options){.seed = 3, .reseed = true},
                             &elsewhere, &b));

@@ -21,7 +21,7 @@ static void put_storage(twi_writer *out, const twi_storage *storage) {
     twi_put_text(out, "history",
                  twi_choice_at(TWI_HISTORY_NAMES, (int)storage->history, word, sizeof word));
     twi_put_text(out, "backend", is_durable ? tw_backend_name(storage->backend) : NULL);
-    twi_put_text(out, "namespace", is_durable ? storage->table_space : NULL);
+    twi_put_text(out, "namespace", is_durable ? storage->name_space : NULL);
     twi_put_int(out, "record_every", is_durable ? storage->every : 1);
 }
 
@@ -165,7 +165,7 @@ static tw_status check_storage(const twi_route_call *call, const twi_storage *st
 static tw_status choose_storage(const twi_route_call *call, twi_storage *storage) {
     const char *history = twi_text_member(call->args, "history");
     const char *backend = twi_text_member(call->args, "backend");
-    const char *table_space = twi_text_member(call->args, "namespace");
+    const char *name_space = twi_text_member(call->args, "namespace");
     *storage =
         call->entry ? call->entry->storage : (twi_storage){TWI_DURABLE, TW_LANCE, "archetypes", 1};
     if (history) {
@@ -176,11 +176,11 @@ static tw_status choose_storage(const twi_route_call *call, twi_storage *storage
     if (backend) {
         storage->backend = twi_find_choice(BACKEND_NAMES, backend) == 0 ? TW_LANCE : TW_ICEBERG;
     }
-    if (table_space && (!table_space[0] || strlen(table_space) > TW_MAX_NAME)) {
+    if (name_space && (!name_space[0] || strlen(name_space) > TW_MAX_NAME)) {
         return tw_fail(TW_INVALID, "a namespace has 1 to %d characters", TW_MAX_NAME);
     }
-    if (table_space) {
-        twi_copy_text(storage->table_space, sizeof storage->table_space, table_space);
+    if (name_space) {
+        twi_copy_text(storage->name_space, sizeof storage->name_space, name_space);
     }
     storage->every = (uint32_t)twi_int_member(call->args, "record_every", storage->every);
     return check_storage(call, storage);

@@ -18,7 +18,7 @@ static const char tables[] =
     " PRIMARY KEY (catalog_name, namespace, property_key));";
 
 #define ROW_ARGUMENTS(files)                                                                       \
-    twi_text((files)->version->table_space), twi_text((files)->version->name),                     \
+    twi_text((files)->version->name_space), twi_text((files)->version->name),                      \
         twi_text((files)->scheme), twi_text((files)->paths[TWI_ICEBERG_METADATA].text)
 
 static tw_status write_row(twi_db *db, void *user) {
@@ -27,7 +27,7 @@ static tw_status write_row(twi_db *db, void *user) {
     TW_TRY(TWI_EXECUTE(db,
                        "INSERT OR IGNORE INTO iceberg_namespace_properties"
                        " VALUES ('tickwood', ?, 'exists', 'true')",
-                       twi_text(files->version->table_space)));
+                       twi_text(files->version->name_space)));
     return TWI_EXECUTE(db,
                        "INSERT OR REPLACE INTO iceberg_tables"
                        " VALUES ('tickwood', ?, ?, ? || ?, NULL, 'TABLE')",

@@ -117,7 +117,7 @@ static void put_lower(twi_writer *out, const char *name) {
 
 /* The name of its folder, since one archetype can have a table in each back end. */
 static void put_table_name(twi_writer *out, const tw_table_info *table) {
-    twi_print(out, "\"%s%s\"", table->table_space, strrchr(table->path, '/'));
+    twi_print(out, "\"%s%s\"", table->name_space, strrchr(table->path, '/'));
 }
 
 /* The cast gives a field the same type from either back end. */
