@@ -204,7 +204,7 @@ def test_the_examples_of(reader, page):
 
 
 def test_the_documented_plug_in_is_needed_to_step_and_can_be_served(reader):
-    run_shell(reader, "models", [b for b in read_blocks("models") if b.name == "plug-ins-2"])
+    run_shell(reader, "plug-ins", [b for b in read_blocks("plug-ins") if b.language == "sh"])
     assert 0 < int(reader("query", "sample", "--count")) < 100
     assert '"decay" is not loaded' in reader.fails("step", "sample")
     reader("--plugin", "decay.so", "replay", "sample")
@@ -212,3 +212,26 @@ def test_the_documented_plug_in_is_needed_to_step_and_can_be_served(reader):
         reader("submit", "sample", "custom", '{"action": "refill", "atoms": 70}')
         reader("step", "sample")
         assert reader("query", "sample", "--where", "atom.age == 1", "--count") == "70\n"
+
+
+def test_links_lead_to_headings():
+    texts = {path.name: path.read_text(encoding="utf-8") for path in ROOT.glob("docs/*.md")}
+    anchors = {
+        (name, re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-"))
+        for name, text in texts.items()
+        for heading in re.findall(r"^#+ (.*)", text, re.MULTILINE)
+    }
+    links = {
+        (page or name, anchor)
+        for name, text in texts.items()
+        for page, anchor in re.findall(r"\]\(([\w.-]*)#([^)]+)\)", text)
+    }
+    assert links and links - anchors == set()
+
+
+def test_the_c_names_in_the_manual_are_in_the_headers():
+    def names(pattern):
+        text = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob(pattern))
+        return set(re.findall(r"\b(?:tw|TW)_\w*[^\W_]\b", text))
+
+    assert names("docs/*.md") - names("include/**/*.h") == set()
