@@ -133,33 +133,30 @@ static inline size_t twi_column_run(const twi_column *column, size_t first, size
     return twi_min(count, column->mask + 1 - (first & column->mask));
 }
 
-/* memcpy for 4 to 32 bytes, as two copies that may overlap. */
-TW_INLINE void twi_copy_small(void *to, const void *from, size_t size) {
+/* memcpy for 4 to 32 bytes, as two copies that may overlap. For any other size it is false. */
+TW_INLINE bool twi_copy_if_small(void *to, const void *from, size_t size) {
     char *end = (char *)to + size;
     const char *from_end = (const char *)from + size;
-    if (TWI_LIKELY(size - 8 <= 8)) {
+    if (TWI_LIKELY(size == 8)) {
         memcpy(to, from, 8);
-        memcpy(end - 8, from_end - 8, 8);
-    } else if (size < 8) {
+    } else if (size - 4 < 4) {
         memcpy(to, from, 4);
         memcpy(end - 4, from_end - 4, 4);
-    } else {
+    } else if (size - 8 <= 8) {
+        memcpy(to, from, 8);
+        memcpy(end - 8, from_end - 8, 8);
+    } else if (size - 16 <= 16) {
         memcpy(to, from, 16);
         memcpy(end - 16, from_end - 16, 16);
+    } else {
+        return false;
     }
-}
-
-TW_INLINE bool twi_is_small(size_t size) {
-    return size - 4 <= 28;
+    return true;
 }
 
 /* memcpy, with the usual sizes of components inlined. */
 TW_INLINE void twi_copy_item(void *to, const void *from, size_t size) {
-    if (TWI_LIKELY(size == 8)) {
-        memcpy(to, from, 8);
-    } else if (TWI_LIKELY(twi_is_small(size))) {
-        twi_copy_small(to, from, size);
-    } else {
+    if (TWI_UNLIKELY(!twi_copy_if_small(to, from, size))) {
         memcpy(to, from, size);
     }
 }

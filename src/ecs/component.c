@@ -251,7 +251,8 @@ tw_status tw_set_values(tw_world *world, tw_entity entity, const tw_value *value
                                                        : twi_set(world, entity, values, count));
 }
 
-tw_status tw_add_values(tw_world *world, tw_entity entity, const tw_value *values, size_t count) {
+tw_status twi_add_in_any_case(tw_world *world, tw_entity entity, const tw_value *values,
+                              size_t count) {
     TW_TRY(twi_check_writable(world));
     if (TWI_UNLIKELY(world->open)) {
         return twi_defer(world, TWI_ADD, entity, values, count);
@@ -259,7 +260,7 @@ tw_status tw_add_values(tw_world *world, tw_entity entity, const tw_value *value
     return twi_settle(world, twi_add(world, entity, values, count));
 }
 
-tw_status tw_remove_key(tw_world *world, tw_entity entity, tw_key key) {
+tw_status twi_remove_in_any_case(tw_world *world, tw_entity entity, tw_key key) {
     TW_TRY(twi_check_writable(world));
     if (TWI_UNLIKELY(world->open)) {
         const tw_type *type = twi_schema_find(world->state.schema, key);

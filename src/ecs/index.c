@@ -64,7 +64,7 @@ tw_status twi_return_handle(tw_world *world, tw_entity entity) {
         return TW_NO_MEMORY;
     }
     *record = TWI_FREE;
-    *next = entity + ((tw_entity)1 << TWI_ID_BITS);
+    *next = twi_next_generation(entity);
     state->free_count++;
     return TW_OK;
 }

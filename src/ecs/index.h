@@ -33,6 +33,10 @@ static inline uint32_t twi_record_row(twi_record record) {
     return record & ((1u << TWI_ROW_BITS) - 1);
 }
 
+static inline tw_entity twi_next_generation(tw_entity entity) {
+    return entity + ((tw_entity)1 << TWI_ID_BITS);
+}
+
 /* An id's place in the columns that have an item per id. */
 typedef struct twi_slot {
     uint32_t side;

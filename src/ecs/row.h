@@ -138,6 +138,14 @@ tw_status twi_add(tw_world *world, tw_entity entity, const tw_value *values, siz
 tw_status twi_set(tw_world *world, tw_entity entity, const tw_value *values, size_t count);
 tw_status twi_remove(tw_world *world, tw_entity entity, tw_key key);
 
+/* The public calls, less the shortcuts of quick.c: these check, defer and settle. */
+TWI_NOINLINE tw_status twi_spawn_in_any_case(tw_world *world, tw_entity *entity,
+                                             const tw_value *values, size_t count);
+TWI_NOINLINE tw_status twi_despawn_in_any_case(tw_world *world, tw_entity entity);
+TWI_NOINLINE tw_status twi_add_in_any_case(tw_world *world, tw_entity entity,
+                                           const tw_value *values, size_t count);
+TWI_NOINLINE tw_status twi_remove_in_any_case(tw_world *world, tw_entity entity, tw_key key);
+
 /* Despawns a live entity that no link ends at. */
 tw_status twi_despawn_unlinked(tw_world *world, tw_entity entity);
 

@@ -138,7 +138,7 @@ TW_INLINE tw_status despawn(tw_world *world, tw_entity entity, bool follows_link
 
     twi_commit_removal(world->heap.pool, &removal);
     *record = is_reusable ? TWI_FREE : 0;
-    *next_handle = entity + ((tw_entity)1 << TWI_ID_BITS);
+    *next_handle = twi_next_generation(entity);
     state->free_count += is_reusable;
     state->entity_count--;
     if (TWI_UNLIKELY(world->locals)) {
@@ -155,8 +155,8 @@ tw_status twi_despawn(tw_world *world, tw_entity entity) {
     return despawn(world, entity, true);
 }
 
-static TWI_NOINLINE tw_status spawn_in_any_case(tw_world *world, tw_entity *entity,
-                                                const tw_value *values, size_t count) {
+tw_status twi_spawn_in_any_case(tw_world *world, tw_entity *entity, const tw_value *values,
+                                size_t count) {
     TW_TRY(twi_check_writable(world));
     if (world->open) {
         return twi_defer_spawn(world, entity, values, count);
@@ -164,66 +164,12 @@ static TWI_NOINLINE tw_status spawn_in_any_case(tw_world *world, tw_entity *enti
     return twi_settle(world, spawn(world, 0, values, count, entity));
 }
 
-/* Writes values just past the last row, if they are small and are exactly the archetype's types. */
-TW_INLINE bool try_writing(const tw_archetype *archetype, size_t chunk, size_t within,
-                           const tw_value *values, size_t count) {
-    const twi_shape *shape = archetype->shape;
-    uint64_t signature = 0;
-    for (const tw_value *value = values; value != values + count; value++) {
-        const twi_member *member = twi_first_place(shape, value->key);
-        size_t size = member->size;
-        signature += value->key;
-        if (member->key != value->key || (size > 0 && (!value->data || !twi_is_small(size)))) {
-            return false;
-        }
-        if (size > 0) {
-            twi_copy_small(archetype->columns[member->index]->blocks[chunk] + within * size,
-                           value->data, size);
-        }
-    }
-    return signature == shape->signature;
-}
-
-/* Most spawns are like the one before, and find their row and their record claimed already. Those
- * are made here without a call; anything else starts over in the general way. */
-tw_status tw_spawn_values(tw_world *world, tw_entity *entity, const tw_value *values,
-                          size_t count) {
-    twi_state *state = &world->state;
-    uint32_t number = world->last_spawned;
-    tw_archetype *archetype =
-        number < twi_vector_count(state->archetypes) ? twi_archetype_at(state, number) : NULL;
-    if (!archetype || world->mode != TWI_LIVE || world->open ||
-        !is_plain(world, archetype->shape) || count != archetype->shape->count || count == 0) {
-        return spawn_in_any_case(world, entity, values, count);
-    }
-    size_t chunk = archetype->rows >> archetype->entities->format.shift;
-    size_t within = archetype->rows & archetype->entities->mask;
-    tw_entity handle = twi_next_handle(state);
-    uint32_t index = tw_entity_id(handle) - state->first_id;
-    if (index >= twi_id_capacity(state) || !state->records[TWI_HOME] ||
-        !twi_is_claimed(archetype->entities, chunk, within, state->claim) ||
-        !try_writing(archetype, chunk, within, values, count) ||
-        !twi_is_claimed(state->records[TWI_HOME], index >> TWI_PAGE_SHIFT, index & TWI_PAGE_MASK,
-                        state->claim)) {
-        return spawn_in_any_case(world, entity, values, count);
-    }
-    ((tw_entity *)archetype->entities->blocks[chunk])[within] = handle;
-    *twi_record_at(state, (twi_slot){TWI_HOME, index}) =
-        twi_make_record(handle, number, archetype->rows++);
-    twi_take_handle(state);
-    state->entity_count++;
-    if (entity) {
-        *entity = handle;
-    }
-    return TW_OK;
-}
-
-tw_status tw_despawn(tw_world *world, tw_entity entity) {
+tw_status twi_despawn_in_any_case(tw_world *world, tw_entity entity) {
     TW_TRY(twi_check_writable(world));
-    if (TWI_UNLIKELY(world->open)) {
+    if (world->open) {
         return twi_defer(world, TWI_DESPAWN, entity, NULL, 0);
     }
-    return twi_settle(world, despawn(world, entity, true));
+    return twi_settle(world, twi_despawn(world, entity));
 }
 
 tw_status tw_adopt(tw_world *world, tw_entity entity, const tw_value *values, size_t count) {

@@ -100,7 +100,7 @@ static const twi_hit *earliest_hit(const twi_pass *pass) {
 
 static void add_stream(twi_stop *stop, uint16_t index) {
     const twi_column *column = index != TWI_ABSENT ? stop->archetype->columns[index] : NULL;
-    bool is_new = column && twi_is_small(column->format.item_size);
+    bool is_new = column && column->format.item_size >= 4 && column->format.item_size <= 32;
     for (size_t i = 0; i < stop->stream_count; i++) {
         is_new &= stop->streams[i] != index;
     }
