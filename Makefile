@@ -50,7 +50,8 @@ test-clang: configure-clang
 
 test-python: configure-asan configure-gcc need-python need-browser
 	cmake --build build-asan
-	cmake --build build-gcc --target tickwood_program tickwood_python abm_episodes
+	cmake --build build-gcc --target tickwood_program tickwood_python abm_episodes \
+	    tickwood-shared tickwood-full
 	TICKWOOD_BUILD=build-asan TICKWOOD_OPTIMISED_BUILD=build-gcc pytest -n $(JOBS)
 
 # Not part of `make test`: it needs Java, and half a gigabyte of Spark.

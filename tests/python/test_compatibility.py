@@ -7,6 +7,8 @@ import json
 import os
 import pickle
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 import surface
@@ -92,6 +94,10 @@ def store_a_sample(program, folder):
     expected |= {"sample_token": token, "hash_after_5_more_ticks": world.hash}
     (folder / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")
     shutil.copytree(program.data, folder / "data", ignore=shutil.ignore_patterns("*.lock"))
+    with closing(sqlite3.connect(folder / "data/catalog.sqlite")) as catalog:
+        catalog.executescript(
+            "UPDATE store_folder SET path = '/data'; VACUUM"
+        )  # not this machine's
 
 
 def test_this_release_has_a_sample(tickwood):
