@@ -32,7 +32,7 @@ static tw_status populate(tw_world *world) {
 
 static const tw_native_model model = {
     .name = "counting",
-    .summary = "Counts",
+    .description = "Counts",
     .components = (const tw_type *const[]){TW_TYPE(Counter), NULL},
     .processors = (const tw_native_processor[]){{TW_PROCESSOR_OF(count_up), 0, false}, {0}},
     .populate = populate,

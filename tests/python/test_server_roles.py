@@ -129,7 +129,7 @@ def test_each_role_against_each_command(server):
     for role, token in token_for_each_role(server).items():
         world, spent = World(server, "w", token), 0
         for kind, payload, cost, roles in COMMANDS:
-            assert re.search(rf"\| `{kind}` \|.*\| {cost} \|", page)
+            assert re.search(rf"\| `{kind}` \| {cost} \|", page)
             may = role in roles | ADMIN
             reply = world.post("commands", command(kind, payload), 200 if may else 403)
             if may:
