@@ -110,6 +110,7 @@ tw_status twi_blob_list_add(twi_pool *pool, twi_blob_list *list, twi_blob *blob)
     }
     page->blobs[page->count++] = twi_retain(blob);
     list->weight += sizeof *blob + blob->size;
+    list->longest = twi_max(list->longest, blob->size);
     return TW_OK;
 }
 

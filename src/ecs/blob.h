@@ -20,8 +20,9 @@ typedef struct twi_blob {
 
 typedef struct twi_blob_list {
     struct twi_blob_page *newest;
-    size_t weight; /* roughly the bytes it keeps alive */
-    size_t limit;  /* the weight at which collecting pays */
+    size_t weight;  /* roughly the bytes it keeps alive */
+    size_t longest; /* the bytes of its largest blob */
+    size_t limit;   /* the weight at which collecting pays */
 } twi_blob_list;
 
 /* Checks the bytes, and gives NULL for none. */

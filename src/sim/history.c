@@ -251,10 +251,6 @@ bool tw_is_rerun(const tw_world *world) {
     return world->state.tick < world->furthest_tick;
 }
 
-size_t twi_text_weight(const tw_world *world) {
-    return world->state.blobs.weight;
-}
-
 bool twi_shares_state(const tw_world *a, const tw_world *b) {
     return a->family == b->family && twi_state_is_shared(&a->state, &b->state);
 }

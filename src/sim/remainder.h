@@ -26,9 +26,6 @@ tw_status twi_finish_rows(tw_world *world);
 tw_status twi_load_types(tw_world *world, const void *bytes, size_t size);
 tw_status twi_issue_alone(tw_world *world, tw_entity entity);
 
-/* Roughly the bytes of text and lists that the state keeps alive. */
-size_t twi_text_weight(const tw_world *world);
-
 /* True only if the two surely have the same state; it takes constant time, and false proves
  * nothing. */
 bool twi_shares_state(const tw_world *a, const tw_world *b);

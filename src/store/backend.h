@@ -14,6 +14,8 @@
 /* The columns that every table starts with. The components' fields follow. */
 enum { TWI_WORLD_ID, TWI_RUN_ID, TWI_ENTITY_ID, TWI_TICK, TWI_IS_ACTIVE, TWI_FIRST_FIELD };
 
+enum { TWI_MOST_BLOCK_BYTES = 1 << 30 }; /* of values, before they are encoded */
+
 enum { TWI_KEPT_VERSIONS = 3 }; /* so that a reader is not cut off by the next flush */
 
 typedef struct twi_column {
@@ -98,6 +100,7 @@ typedef struct twi_backend {
     bool absolute_paths; /* so the store publishes a new version when the folder has moved */
     uint32_t small_rows; /* a table's tick is journalled, and packed later, if it is below both */
     uint32_t small_bytes;
+    uint32_t least_item; /* the bytes to which a narrower number is widened */
 
     /* Appends a block's bytes to `out`, and sets `detail`, which starts as zeros. */
     tw_status (*encode)(void **scratch, const twi_column *column, const twi_values *values,

@@ -48,7 +48,7 @@ bool twi_cells_are_whole(const twi_cells *cells, const twi_column *column) {
 static tw_status append_variable(twi_cells *cells, const twi_column *column, const void *items,
                                  size_t count) {
     size_t item_size = twi_item_size(column);
-    if (cells->items.size + count * item_size > INT32_MAX / 2) {
+    if (cells->items.size + count * item_size > TWI_MOST_BLOCK_BYTES) {
         return tw_fail(TW_LIMIT, "column %s has more than 1 GiB in %d neighbouring rows",
                        column->name, TW_CHUNK_ROWS);
     }

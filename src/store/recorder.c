@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "sim/remainder.h"
+#include "sim/weight.h"
 #include "store/queue.h"
 
 static void release_rider(const twi_rider *rider) {
@@ -145,6 +146,7 @@ static tw_status record_tick(void *user, const tw_record *record) {
     job->has_rows =
         record->is_start || (record->tick + 1) % timeline->stored.info.record_every == 0;
     tw_status status = fill_job(job, record);
+    status = status == TW_OK ? twi_check_storable(job, timeline->stored.info.backend) : status;
     if (status == TW_OK) {
         pthread_mutex_lock(&timeline->store->mutex);
         status = offer(timeline, &job);

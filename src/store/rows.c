@@ -141,9 +141,13 @@ static tw_status make_journal_entry(const slice *sl, bool *is_small) {
     source s = entity_source;
     do {
         twi_clear_cells(cells);
-        TW_TRY(gather(sl, &sl->now, &s, 0, sl->now.rows, cells));
-        TW_TRY(gather_departed(sl, &s, 0, scribe->departed.count, cells));
-        *is_small = scribe->blob.size + cells->items.size < table->backend->small_bytes;
+        tw_status status = gather(sl, &sl->now, &s, 0, sl->now.rows, cells);
+        if (status == TW_OK) {
+            status = gather_departed(sl, &s, 0, scribe->departed.count, cells);
+        }
+        TW_TRY(status == TW_LIMIT ? TW_OK : status);
+        *is_small =
+            status == TW_OK && scribe->blob.size + cells->items.size < table->backend->small_bytes;
         if (!*is_small) {
             return TW_OK;
         }
@@ -238,18 +242,33 @@ static tw_status add_active_block(const slice *sl, const source *s, size_t first
     return twi_add_block(&scribe->index, &block);
 }
 
+/* Rows that left from several blocks may be too much for one, but each alone has fitted before. */
+static tw_status add_departed_blocks(const slice *sl, const source *s, size_t first, size_t count) {
+    twi_cells *cells = &sl->scribe->cells[0];
+    for (size_t end = first + count; first < end;) {
+        twi_block block;
+        twi_clear_cells(cells);
+        tw_status status = gather_departed(sl, s, first, twi_min(count, end - first), cells);
+        status = status == TW_OK ? append_cells(sl, s, &block) : status;
+        if (status == TW_LIMIT && count > 1) {
+            count /= 2;
+            continue;
+        }
+        TW_TRY(status);
+        TW_TRY(twi_add_block(&sl->scribe->index, &block));
+        first += count;
+    }
+    return TW_OK;
+}
+
 static tw_status add_data_column(const slice *sl, const source *s) {
     twi_scribe *scribe = sl->scribe;
     for (size_t first = 0; first < sl->now.rows; first += TW_CHUNK_ROWS) {
         TW_TRY(add_active_block(sl, s, first));
     }
     for (size_t first = 0; first < scribe->departed.count; first += TW_CHUNK_ROWS) {
-        twi_block block;
-        twi_clear_cells(&scribe->cells[0]);
-        TW_TRY(gather_departed(sl, s, first, twi_min(TW_CHUNK_ROWS, scribe->departed.count - first),
-                               &scribe->cells[0]));
-        TW_TRY(append_cells(sl, s, &block));
-        TW_TRY(twi_add_block(&scribe->index, &block));
+        size_t count = twi_min(TW_CHUNK_ROWS, scribe->departed.count - first);
+        TW_TRY(add_departed_blocks(sl, s, first, count));
     }
     return twi_end_column(&scribe->index);
 }

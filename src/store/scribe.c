@@ -376,8 +376,12 @@ tw_status twi_append_block(twi_scribe *scribe, twi_table *table, size_t column,
     uint8_t *zeros = twi_put_space(&out, padding);
     TW_TRY(out.status);
     memset(zeros, 0, padding);
-    TW_TRY(table->backend->encode(table->scratch, &table->layout.schema.columns[column], values,
-                                  &out, block->detail));
+    tw_status status = table->backend->encode(table->scratch, &table->layout.schema.columns[column],
+                                              values, &out, block->detail);
+    if (status != TW_OK) {
+        scribe->out.size = scribe->last_start; /* so that fewer rows can be tried */
+        return status;
+    }
     TW_TRY(out.status);
     block->size = scribe->out.size - start;
     block->checksum = twi_hash(scribe->out.data + start, block->size);

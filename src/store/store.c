@@ -49,7 +49,17 @@ tw_status twi_data_path(const tw_store *store, const twi_backend *backend, const
     return twi_make_path(path, "%s/data/%s", folder.text, file);
 }
 
+static tw_status check_length(const char *folder) {
+    enum { LONGEST_PATH = 480 }; /* SQLite opens no file whose path has more than 512 bytes */
+    if (strlen(folder) > LONGEST_PATH) {
+        return tw_fail(TW_LIMIT, "a data folder's path may have %d bytes, and %.200s... has more",
+                       LONGEST_PATH, folder);
+    }
+    return TW_OK;
+}
+
 static tw_status find_folder(tw_store *store, const char *folder) {
+    TW_TRY(check_length(folder));
     const twi_files *files = &store->disk.files;
     bool must_exist = store->options.must_exist || store->options.read_only;
     if (must_exist) { /* found without opening it, as closing a file drops SQLite's locks on it */
@@ -61,7 +71,8 @@ static tw_status find_folder(tw_store *store, const char *folder) {
     } else {
         TW_TRY(twi_make_folders(&store->disk, folder));
     }
-    return twi_file_status(files->resolve(files->user, folder, &store->folder), "find", folder);
+    TW_TRY(twi_file_status(files->resolve(files->user, folder, &store->folder), "find", folder));
+    return check_length(store->folder.text);
 }
 
 /* The lock dies with its process, so the file is never stale. Its text is only for the message. */

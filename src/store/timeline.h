@@ -66,6 +66,9 @@ tw_world *twi_recent_tick(tw_store *store, int64_t serial, int64_t tick);
 void twi_settle_job(twi_job *job);
 void twi_free_job(twi_job *job);
 
+/* TW_LIMIT if the tick is too large to be written. */
+tw_status twi_check_storable(const twi_job *job, tw_backend backend);
+
 tw_status twi_stage_tick(twi_scribe *scribe, twi_job *job);
 
 /* Stages how `world` differs from `base`, or all of it if that is NULL, as the edits before its

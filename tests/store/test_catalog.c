@@ -185,6 +185,30 @@ RIG_TEST(names_may_be_so_long_and_no_longer) {
     assert_string_equal(info.name_space, space + 1);
 }
 
+RIG_TEST(a_tick_too_large_to_store_fails_alone) {
+    enum { MEBIBYTE = 1 << 20 };
+    static const uint8_t zeros[MEBIBYTE];
+    tw_world *world = add_scene(r, "w", 3, 0), *other = add_scene(r, "other", 3, 0), *before;
+    assert_ok(tw_step(world));
+    assert_ok(tw_snapshot(world, &before));
+
+    Things things = {0};
+    size_t mebibytes = r->backend == TW_ICEBERG ? 512 : 1024; /* which widens an i16 */
+    assert_ok(tw_make_list(world, TW_I16, zeros, MEBIBYTE / 2, &things.path));
+    assert_ok(
+        tw_spawn_copies(world, mebibytes + 1, NULL, (tw_value[]){TW_VALUE(Things, &things)}, 1));
+    assert_fails(tw_step(world), TW_LIMIT, "Things.path has more than 1 GiB");
+    assert_ok(tw_step(other));
+    assert_ok(tw_store_sync(r->store));
+
+    assert_ok(tw_restore(world, before));
+    assert_ok(tw_step(world));
+    assert_replays(r->store, "w");
+    tw_destroy(&before);
+    tw_destroy(&world);
+    tw_destroy(&other);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_LANCE(a_name_is_unique_until_its_world_is_removed),
@@ -196,6 +220,7 @@ int main(void) {
         ON_LANCE(a_rider_commits_with_its_tick_or_save),
         ON_LANCE(a_world_is_not_added_if_what_goes_with_it_fails),
         ON_LANCE(names_may_be_so_long_and_no_longer),
+        ON_BOTH(a_tick_too_large_to_store_fails_alone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

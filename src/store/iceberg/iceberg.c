@@ -113,6 +113,7 @@ const twi_backend twi_iceberg = {
     .magic = TWI_PARQUET_MAGIC,
     .alignment = 1,
     .absolute_paths = true,
+    .least_item = 4,
     .small_rows = 4096,
     .small_bytes = 256 << 10,
     .encode = encode,
