@@ -427,7 +427,8 @@ TEST(only_so_many_links_may_wait) {
     tw_entity post = place(c, 0), boat = place(a, 0);
     assert_ok(deliver(publish(c), a));
     assert_ok(tw_spawn_copies(a->world, TW_MAX_WAITING_LINKS, NULL,
-                              (tw_value[]){TW_NEW(Link, boat, post, false), TW_DEFAULT(Rope)}, 2));
+                              (tw_value[]){TW_NEW(TwLink, boat, post, false), TW_DEFAULT(Rope)},
+                              2));
     assert_ok(deliver(publish(a), b));
     assert_ok(tw_link(a->world, NULL, boat, post, TW_UNLINK, TW_DEFAULT(Rope)));
     assert_ok(deliver(publish(a), b));
