@@ -5,6 +5,9 @@
 #include "expr/fixture.h"
 #include "fuzz/fuzz.h"
 
+TW_STABLE_COMPONENT(Sizes, (bool, b), (int8_t, i8), (int16_t, i16), (uint16_t, u16),
+                    (uint32_t, u32), (uint64_t, u64), (float, f32));
+
 static ration memory;
 static tw_world *base;
 static const tw_expr_space torus = {
@@ -13,9 +16,11 @@ static const tw_expr_space torus = {
 void fuzz_set_up(void) {
     memory.limit = 8 << 20; /* a spawn rule may rightly ask for millions */
     base = new_world(&(tw_world_options){.allocator = rationed(&memory)});
+    assert_ok(tw_define(base, TW_TYPE(Sizes), NULL));
     spawn(base, "6",
           "position.x = index; position.y = index % 2; velocity.vx = 1; health.current = index;"
-          "person.household = index // 2; person.partner = entity(index); result.f = 0.5;"
+          "person.household = index // 2; person.partner = entity(index); result.f = 0.5; "
+          "sizes.u64 = index;"
           "if index % 3 == 0 then add Infected(days = 2), Frozen");
     spawn(base, "1", "position.x = 1e300; position.y = -4");
 }
