@@ -69,6 +69,9 @@ static tw_status make_footer(twi_scribe *scribe, const twi_table *table, tw_byte
     contents c = {.table = table, .all = {.first_tick = INT64_MAX, .last_tick = INT64_MIN}};
     twi_writer out = {.bytes = footer};
     tw_status status = twi_catalog_read(scribe->store, load_contents, &c);
+    if (status == TW_OK && c.batches.count == 0) {
+        status = tw_fail(TW_CORRUPT, "the catalog has lost the batches of %s", table->tail.name);
+    }
     if (status == TW_OK) {
         status = table->backend->footer(&table->layout.schema, c.batches.items, c.batches.count,
                                         table->tail.length, &out);
@@ -172,6 +175,9 @@ static tw_status present_row(tw_store *store, const twi_query *row, const twi_fi
                            .files = files->items,
                            .file_count = files->count};
     TW_TRY(twi_table_path(store, backend, version.name_space, version.name, &path));
+    if (!twi_is_id(version.uuid)) {
+        return tw_fail(TW_CORRUPT, "the catalog has lost the UUID of table %s", version.name);
+    }
     tw_status status = twi_parse_layout(twi_text_at(row, 6), &layout);
     if (status == TW_OK) {
         status = publish ? backend->publish(&version) : backend->check(&version);

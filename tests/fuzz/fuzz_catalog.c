@@ -11,7 +11,8 @@
 #include "tickwood/report.h"
 
 enum { NUMBER, TEXT, BLOB, NOTHING, NO_ROW, KINDS };
-enum { READ, VERIFY, REPLAY, DESCRIBE, RESUME, USES };
+enum { READ, VERIFY, REPLAY, TRACE, DESCRIBE, RESUME, USES };
+enum { EVERY_ROW = 192 }; /* from this on, the byte for the row means them all */
 enum { MOST_COLUMNS = 100, MOST_EDITS = 4, MOST_OFFERED = 1024, TICKS = 3 };
 
 /* The targets are the catalog's columns, and after them these kinds of file. */
@@ -111,8 +112,9 @@ static sqlite3_stmt *prepare_for_row(const editor *e, const char *start, const c
              "%s WHERE (%s) = (SELECT %s FROM %s ORDER BY %s"
              " LIMIT 1 OFFSET %zu %% max(1, (SELECT count(*) FROM %s)))",
              start, c->key, c->key, c->table, c->key, row, c->table);
+    const char *chosen = row >= EVERY_ROW ? start : sql;
     sqlite3_stmt *statement;
-    assert_int_equal(sqlite3_prepare_v2(twi_db_handle(e->db), sql, -1, &statement, NULL),
+    assert_int_equal(sqlite3_prepare_v2(twi_db_handle(e->db), chosen, -1, &statement, NULL),
                      SQLITE_OK);
     return statement;
 }
@@ -124,8 +126,9 @@ static void edit_column(const editor *e, const column *c, size_t row, int kind, 
         {"store_batches", "UPDATE store_batches SET blocks = mend(blocks, 0)"},
         {"store_journal", "UPDATE store_journal SET cells = mend(cells, rows)"}};
     char start[128];
-    snprintf(start, sizeof start, kind == NO_ROW ? "DELETE FROM %s" : "UPDATE %s SET %s = ?",
-             c->table, c->name);
+    snprintf(start, sizeof start,
+             kind == NO_ROW ? "DELETE FROM %s" : "UPDATE OR IGNORE %s SET %s = ?", c->table,
+             c->name);
     sqlite3_stmt *statement = prepare_for_row(e, start, c, row);
     if (kind == NUMBER) {
         sqlite3_bind_int64(statement, 1, twi_take_zigzag(&value));
@@ -134,7 +137,7 @@ static void edit_column(const editor *e, const column *c, size_t row, int kind, 
     } else if (kind == BLOB) {
         sqlite3_bind_blob(statement, 1, value.at, (int)value.left, SQLITE_STATIC);
     }
-    sqlite3_step(statement); /* a constraint may refuse it */
+    sqlite3_step(statement); /* a key may refuse what is not a number */
     sqlite3_finalize(statement);
     for (size_t i = 0; i < TWI_LENGTH(mendings); i++) {
         if (strcmp(c->table, mendings[i][0]) == 0) {
@@ -253,6 +256,18 @@ static void read_ticks(tw_store *store, const char *name) {
     }
 }
 
+static tw_status discard(const void *bytes TW_I_UNUSED, size_t size TW_I_UNUSED,
+                         void *user TW_I_UNUSED) {
+    return TW_OK;
+}
+
+static void trace(tw_store *store, const char *name) {
+    tw_source source;
+    if (works(tw_source_stored(store, name, &source))) {
+        works(tw_export(&source, &(tw_selection){.entity = 2}, TW_JSON_LINES, discard, NULL));
+    }
+}
+
 static void resume(tw_store *store, const char *name) {
     tw_world *world;
     if (works(tw_store_resume(store, name, &world))) {
@@ -272,6 +287,8 @@ static void use_store(tw_store *store, int use, const char *name) {
     } else if (use == REPLAY) {
         works(tw_store_replay(store, name, TW_EARLIEST, TW_PRESENT, &divergence));
         works(tw_store_diff(store, name, "fork", TW_EARLIEST, TW_PRESENT, &divergence));
+    } else if (use == TRACE) {
+        trace(store, name);
     } else if (use == DESCRIBE) {
         works(tw_sql_views(store, &text));
         works(tw_store_note(store, name, &text));

@@ -308,6 +308,25 @@ RIG_TEST(a_forged_index_takes_no_memory_and_makes_no_footer) {
     assert_non_null(strstr(examine(r->store).problem, "damaged index"));
 }
 
+RIG_TEST(a_file_whose_batches_are_lost_is_never_published) {
+    tw_world *world = add_still(r, 1);
+    assert_ok(tw_step(world));
+    tw_destroy(&world);
+    assert_ok(tw_store_sync(r->store));
+    assert_ok(twi_catalog_write(r->store, run_sql, "DELETE FROM store_batches"));
+    assert_ok(tw_store_flush(r->store));
+    size_t published = 0;
+    assert_ok(tw_store_tables(r->store, count_first_files, &published));
+    assert_int_equal(published, 0);
+}
+
+RIG_TEST(a_table_whose_uuid_is_damaged_is_named) {
+    uint64_t hashes[TICKS + 1];
+    record(r, 1, hashes);
+    assert_ok(twi_catalog_write(r->store, run_sql, "UPDATE store_tables SET uuid = x'ff'"));
+    assert_non_null(strstr(examine(r->store).problem, "lost the UUID of table a_"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_BOTH(a_flipped_byte_anywhere_in_a_data_file_is_found),
@@ -321,6 +340,8 @@ int main(void) {
         ON_BOTH(a_name_in_the_catalog_leads_neither_out_of_its_folder_nor_into_sql),
         ON_LANCE(a_number_in_the_catalog_is_not_believed_beyond_what_is_there),
         ON_BOTH(a_forged_index_takes_no_memory_and_makes_no_footer),
+        ON_BOTH(a_file_whose_batches_are_lost_is_never_published),
+        ON_BOTH(a_table_whose_uuid_is_damaged_is_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
