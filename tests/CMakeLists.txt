@@ -28,4 +28,10 @@ function(tickwood_tests folder)
 endfunction()
 
 # Each folder of C tests says what it links in a CMakeLists.txt of its own.
-tickwood_add_folders(tests)
+if(TICKWOOD_CORE_ONLY)
+    foreach(folder core ecs space net expr models)
+        add_subdirectory(${folder})
+    endforeach()
+else()
+    tickwood_add_folders(tests)
+endif()

@@ -1,7 +1,7 @@
 tickwood_tests(core tickwood)
 
 # These run the compilers themselves, so one configuration is enough.
-if(NOT TICKWOOD_SANITIZE)
+if(NOT TICKWOOD_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
     foreach(check headers misuse vectorises)
         add_test(NAME core_compile_${check}
                  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/compile/${check} ${CMAKE_C_COMPILER}

@@ -30,13 +30,20 @@
 #define TW_API
 #endif
 
-#ifdef __GNUC__
+/* To MinGW's gcc, plain `printf` means Microsoft's old one, which has no %zu. */
+#if defined(__MINGW32__) && !defined(__clang__)
+#define TW_PRINTF(text, first) __attribute__((format(gnu_printf, text, first)))
+#elif defined(__GNUC__)
 #define TW_PRINTF(text, first) __attribute__((format(printf, text, first)))
+#else
+#define TW_PRINTF(text, first)
+#endif
+
+#ifdef __GNUC__
 #define TW_I_UNUSED __attribute__((unused))
 #define TW_I_CLEANUP(function) __attribute__((cleanup(function)))
 #define TW_I_ALIGNED(pointer) __builtin_assume_aligned(pointer, 64)
 #else
-#define TW_PRINTF(text, first)
 #define TW_I_UNUSED
 #define TW_I_CLEANUP(function)
 #define TW_I_ALIGNED(pointer) (pointer)
