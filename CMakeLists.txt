@@ -3,7 +3,7 @@ project(tickwood VERSION 0.1.0 LANGUAGES C
         DESCRIPTION "Entity-component-system engine that remembers every tick")
 
 # Inside another project, the default is the core alone, and nothing is installed.
-string(COMPARE NOTEQUAL ${PROJECT_SOURCE_DIR} ${CMAKE_SOURCE_DIR} is_subproject)
+string(COMPARE NOTEQUAL "${PROJECT_SOURCE_DIR}" "${CMAKE_SOURCE_DIR}" is_subproject)
 
 option(TICKWOOD_CORE_ONLY "Build only the core and the bundled models" ${is_subproject})
 option(TICKWOOD_INSTALL "Offer cmake --install and cpack" ${PROJECT_IS_TOP_LEVEL})

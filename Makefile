@@ -1,6 +1,8 @@
 # The front door. CMake does the building; each target first installs what it lacks.
 
 JOBS ?= $(shell nproc)
+PREFIX ?= /usr/local
+DIST ?= build/dist
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 export CTEST_PARALLEL_LEVEL := $(JOBS)
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
@@ -17,10 +19,14 @@ options-gcc = $(CHECKED) -DCMAKE_C_COMPILER=gcc -DTICKWOOD_PYTHON=ON
 options-clang = $(CHECKED) -DCMAKE_C_COMPILER=clang -DTICKWOOD_BENCH=ON -DTICKWOOD_PYTHON=ON
 options-fuzz = $(CHECKED) -DCMAKE_C_COMPILER=clang -DTICKWOOD_FUZZ=ON \
                -DTICKWOOD_SANITIZE=address,undefined,fuzzer-no-link
+options-windows = -DTICKWOOD_WERROR=ON -DTICKWOOD_CORE_ONLY=ON --toolchain cmake/cross/windows.cmake
+options-aarch64 = $(CHECKED) -DTICKWOOD_CORE_ONLY=ON --toolchain cmake/cross/aarch64.cmake
 options-bench = -DTICKWOOD_BENCH=ON -DTICKWOOD_PYTHON=ON
 
 .NOTPARALLEL:
-.PHONY: all demo test test-asan test-tsan test-gcc test-clang test-python test-cluster \
+.PHONY: all demo installed install deb wheel amalgamation \
+        test test-asan test-tsan test-gcc test-clang test-python test-cluster \
+        test-install test-portable test-windows test-aarch64 \
         fuzz format lint lint-web bench bench-all $(BENCHMARKS) clean
 
 all: need-build
@@ -29,6 +35,23 @@ all: need-build
 
 demo: all
 	@tools/demo build/tickwood
+
+# All that is installed, so that `sudo make install` after it builds nothing as root.
+installed: all
+	@cmake --build build --target tickwood_installed
+
+install: installed
+	cmake --install build --prefix $(PREFIX)
+
+deb: installed need-deb
+	cpack --config build/CPackConfig.cmake -B build/deb
+	@mkdir -p $(DIST) && mv build/deb/*.deb $(DIST)
+
+wheel: need-build need-wheel
+	python3 -m pip wheel --no-deps --disable-pip-version-check --wheel-dir $(DIST) .
+
+amalgamation: need-amalgamation
+	python3 tools/amalgamate.py $(DIST)
 
 test: test-asan test-tsan test-gcc test-clang test-python
 
@@ -50,14 +73,27 @@ test-clang: configure-clang
 
 test-python: configure-asan configure-gcc need-python need-browser
 	cmake --build build-asan
-	cmake --build build-gcc --target tickwood_program tickwood_python abm_episodes \
-	    tickwood-shared tickwood-full
+	cmake --build build-gcc --target tickwood_installed tickwood_python abm_episodes
 	TICKWOOD_BUILD=build-asan TICKWOOD_OPTIMISED_BUILD=build-gcc pytest -n $(JOBS)
 
 # Not part of `make test`: it needs Java, and half a gigabyte of Spark.
 test-cluster: configure-gcc need-cluster
 	cmake --build build-gcc --target readers_scene tickwood_program tickwood_python
 	TICKWOOD_BUILD=build-gcc pytest tests/cluster
+
+# Nor are these: each builds the project several times over.
+test-install: installed need-test need-deb need-wheel need-amalgamation need-python
+	pytest tests/install
+
+test-portable: test-windows test-aarch64
+
+test-windows: configure-windows
+	cmake --build build-windows
+	tests/portable/windows build-windows
+
+test-aarch64: configure-aarch64
+	cmake --build build-aarch64
+	$(CTEST) build-aarch64 -L 'core|ecs|space|net|expr|models'
 
 # Each parser under libFuzzer, ASan and UBSan, for FUZZ_SECONDS each.
 FUZZ_SECONDS ?= 300
@@ -96,6 +132,8 @@ clean:
 
 configure-asan configure-tsan configure-gcc configure-clang configure-fuzz: need-test
 configure-fuzz: need-fuzz
+configure-windows: need-windows
+configure-aarch64: need-aarch64
 configure-gcc configure-clang configure-bench: need-python-headers
 configure-%: need-build
 	@cmake -S . -B build-$* -G Ninja --log-level=WARNING $(options-$*) >&2

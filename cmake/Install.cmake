@@ -1,11 +1,11 @@
 # What cmake --install installs: headers, libraries, the CMake package and pkg-config files, and the
-# program. The target tickwood_installed builds just those.
+# program with its manual page and completions. The target tickwood_installed builds just those.
 
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
 set(package_destination ${CMAKE_INSTALL_LIBDIR}/cmake/tickwood)
-add_custom_target(tickwood_installed)
+add_custom_target(tickwood_installed ALL)
 
 # Installs the targets named after `export`, and a file of that name that imports them.
 function(tickwood_install export)
@@ -50,8 +50,25 @@ function(tickwood_install_layer layer description)
     set(load_layers "${load_layers}_tickwood_load_layer(${layer} ${modules})\n" PARENT_SCOPE)
 endfunction()
 
+# Installs as `folder`/`file` what the program prints, given the arguments after those.
+function(tickwood_install_output folder file)
+    set(path ${PROJECT_BINARY_DIR}/share/${file})
+    file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share)
+    add_custom_command(OUTPUT ${path} COMMAND tickwood_program ${ARGN} > ${path}
+                       DEPENDS tickwood_program)
+    target_sources(tickwood_installed PRIVATE ${path})
+    install(FILES ${path} DESTINATION ${folder})
+endfunction()
+
 install(DIRECTORY include/tickwood TYPE INCLUDE)
-install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
+
+# xxHash is compiled in, and its licence asks that binaries come with its notice.
+file(READ LICENSE licence)
+file(READ ${XXHASH_INCLUDE_DIR}/xxhash.h xxhash)
+string(FIND "${xxhash}" "*/" notice_size)
+string(SUBSTRING "${xxhash}" 0 ${notice_size} notice)
+file(WRITE ${PROJECT_BINARY_DIR}/copyright "${licence}\nIt includes xxHash:\n\n${notice}*/\n")
+install(FILES ${PROJECT_BINARY_DIR}/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
 set(self_contained tickwood-headers tickwood tickwood-shared tickwood-models)
 tickwood_pkg_config(tickwood "${PROJECT_DESCRIPTION}" "-L\${libdir} -ltickwood" "")
@@ -68,6 +85,13 @@ if(NOT TICKWOOD_CORE_ONLY)
 
     install(TARGETS tickwood_program)
     add_dependencies(tickwood_installed tickwood_program)
+    if(NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR)
+        set(share ${CMAKE_INSTALL_DATADIR})
+        tickwood_install_output(${CMAKE_INSTALL_MANDIR}/man1 tickwood.1 manual)
+        tickwood_install_output(${share}/bash-completion/completions tickwood completion bash)
+        tickwood_install_output(${share}/zsh/site-functions _tickwood completion zsh)
+        tickwood_install_output(${share}/fish/vendor_completions.d tickwood.fish completion fish)
+    endif()
 endif()
 tickwood_install(tickwood-targets ${self_contained})
 
@@ -75,3 +99,8 @@ configure_file(cmake/tickwood-config.cmake.in package/tickwood-config.cmake @ONL
 write_basic_package_version_file(package/tickwood-config-version.cmake
                                  COMPATIBILITY SameMajorVersion)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/package/ DESTINATION ${package_destination})
+install(FILES cmake/TickwoodPlugins.cmake DESTINATION ${package_destination})
+
+if(PROJECT_IS_TOP_LEVEL AND NOT TICKWOOD_CORE_ONLY)
+    include(${CMAKE_CURRENT_LIST_DIR}/Debian.cmake)
+endif()

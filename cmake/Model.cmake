@@ -7,16 +7,7 @@ tickwood_internal(tickwood-model)
 target_link_libraries(tickwood-model PUBLIC tickwood-models ${CMAKE_DL_LIBS})
 tickwood_needs(tickwood-model jansson)
 
-# Plug-ins call the core in the program that loads them, so it must hold and export all of it.
-function(tickwood_host_plugins program)
-    set_target_properties(${program} PROPERTIES ENABLE_EXPORTS ON)
-    if(APPLE)
-        target_link_options(${program} PRIVATE "LINKER:-force_load,$<TARGET_FILE:tickwood>")
-    else()
-        target_link_options(${program} PRIVATE
-            "LINKER:--whole-archive,$<TARGET_FILE:tickwood>,--no-whole-archive")
-    endif()
-endfunction()
+include(${CMAKE_CURRENT_LIST_DIR}/TickwoodPlugins.cmake)
 
 # Builds the sources named after it as `file`.so.
 function(tickwood_plugin target file)
