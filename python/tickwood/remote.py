@@ -73,8 +73,10 @@ class RemoteQuery(Query):
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         import pyarrow.parquet
 
-        table = pyarrow.parquet.read_table(io.BytesIO(self._bytes("parquet")))
-        return table.__arrow_c_stream__(requested_schema)
+        # On this thread alone: one of pyarrow's that lets go of a Python object while the
+        # interpreter exits aborts the process.
+        file = pyarrow.parquet.ParquetFile(io.BytesIO(self._bytes("parquet")), pre_buffer=False)
+        return file.read(use_threads=False).__arrow_c_stream__(requested_schema)
 
     def _write(self, format: str, write: Writer) -> None:
         with self._connection.open("GET", self._path, self._query | {"format": format}) as reply:
