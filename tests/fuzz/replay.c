@@ -1,4 +1,5 @@
-/* Stands in for libFuzzer: gives a harness the inputs it offers, and each file of a folder. */
+/* Stands in for libFuzzer: gives a harness the inputs it offers, and each file of a folder. An
+ * offered input is also given VARIANTS times with one byte changed, to reach the refusals. */
 #include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,6 +9,17 @@
 static void replay(const uint8_t *data, size_t size) {
     uint8_t *input = exact_copy(data, size);
     LLVMFuzzerTestOneInput(input, size);
+    free(input);
+}
+
+static void replay_variants(const uint8_t *data, size_t size, size_t count) {
+    uint8_t *input = exact_copy(data, size);
+    for (size_t i = 0; i < count; i++) {
+        size_t at = i * size / count;
+        input[at] ^= (uint8_t)(1 << i % 8);
+        LLVMFuzzerTestOneInput(input, size);
+        input[at] = data[at];
+    }
     free(input);
 }
 
@@ -25,8 +37,8 @@ static void replay_file(const char *folder, const char *name) {
 }
 
 int main(int argc, char **argv) {
-    if (argc != 2) {
-        fprintf(stderr, "usage: %s FOLDER\n", argv[0]);
+    if (argc != 3) {
+        fprintf(stderr, "usage: %s FOLDER VARIANTS\n", argv[0]);
         return 2;
     }
     LLVMFuzzerInitialize(&argc, &argv);
@@ -35,6 +47,7 @@ int main(int argc, char **argv) {
         size_t size;
         const uint8_t *input = twi_take_sized(&offered, &size);
         replay(input, size);
+        replay_variants(input, size, strtoul(argv[2], NULL, 10));
     }
     struct dirent **entries = NULL;
     int count = scandir(argv[1], &entries, NULL, alphasort);
