@@ -19,8 +19,9 @@ options-gcc = $(CHECKED) -DCMAKE_C_COMPILER=gcc -DTICKWOOD_PYTHON=ON
 options-clang = $(CHECKED) -DCMAKE_C_COMPILER=clang -DTICKWOOD_BENCH=ON -DTICKWOOD_PYTHON=ON
 options-fuzz = $(CHECKED) -DCMAKE_C_COMPILER=clang -DTICKWOOD_FUZZ=ON \
                -DTICKWOOD_SANITIZE=address,undefined,fuzzer-no-link
-options-windows = -DTICKWOOD_WERROR=ON -DTICKWOOD_CORE_ONLY=ON --toolchain cmake/cross/windows.cmake
-options-aarch64 = $(CHECKED) -DTICKWOOD_CORE_ONLY=ON --toolchain cmake/cross/aarch64.cmake
+cross = -DTICKWOOD_CORE_ONLY=ON --no-warn-unused-cli --toolchain cmake/cross/$(1).cmake
+options-windows = -DTICKWOOD_WERROR=ON $(call cross,windows)
+options-aarch64 = $(CHECKED) $(call cross,aarch64)
 options-bench = -DTICKWOOD_BENCH=ON -DTICKWOOD_PYTHON=ON
 
 .NOTPARALLEL:
