@@ -15,6 +15,13 @@ if(NOT XXHASH_INCLUDE_DIR)
 endif()
 configure_file(${XXHASH_INCLUDE_DIR}/xxhash.h xxhash/xxhash.h COPYONLY)
 
+# xxHash is compiled in, and its licence asks that binaries come with its notice.
+file(READ LICENSE licence)
+file(READ ${XXHASH_INCLUDE_DIR}/xxhash.h xxhash)
+string(FIND "${xxhash}" "*/" notice_size)
+string(SUBSTRING "${xxhash}" 0 ${notice_size} notice)
+file(WRITE ${PROJECT_BINARY_DIR}/copyright "${licence}\nIt includes xxHash:\n\n${notice}*/\n")
+
 tickwood_sources(core_sources src/base src/ecs src/sim src/space src/net src/expr)
 add_library(tickwood STATIC ${core_sources})
 tickwood_public(tickwood tickwood)

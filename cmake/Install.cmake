@@ -61,13 +61,6 @@ function(tickwood_install_output folder file)
 endfunction()
 
 install(DIRECTORY include/tickwood TYPE INCLUDE)
-
-# xxHash is compiled in, and its licence asks that binaries come with its notice.
-file(READ LICENSE licence)
-file(READ ${XXHASH_INCLUDE_DIR}/xxhash.h xxhash)
-string(FIND "${xxhash}" "*/" notice_size)
-string(SUBSTRING "${xxhash}" 0 ${notice_size} notice)
-file(WRITE ${PROJECT_BINARY_DIR}/copyright "${licence}\nIt includes xxHash:\n\n${notice}*/\n")
 install(FILES ${PROJECT_BINARY_DIR}/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
 set(self_contained tickwood-headers tickwood tickwood-shared tickwood-models)

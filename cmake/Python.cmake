@@ -22,6 +22,7 @@ if(NOT APPLE)
 endif()
 
 if(SKBUILD)
+    install(FILES ${PROJECT_BINARY_DIR}/copyright DESTINATION tickwood COMPONENT python)
     install(TARGETS tickwood_python LIBRARY DESTINATION tickwood COMPONENT python)
     install(TARGETS tickwood_program RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
 else()

@@ -345,6 +345,7 @@ print(world.fork().tick, tw.__file__)
     tick, path = run(scripts / "python", "-c", script, cwd=folder).split()
     assert tick == "3"
     assert Path(path).is_relative_to(folder / "venv")
+    assert "Yann Collet" in Path(path).with_name("copyright").read_text()
     check_program(scripts / "tickwood", folder)
 
 
