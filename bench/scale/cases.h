@@ -20,6 +20,7 @@ void scattered_ids(size_t count);
 void many_stored_entities(size_t count);
 void many_stored_ticks(size_t count);
 void many_stored_archetypes(size_t count);
+void many_iceberg_archetypes(size_t count);
 void deep_stored_forks(size_t depth);
 void deep_forks_by_program(size_t depth);
 

@@ -10,9 +10,10 @@
 extern char **environ;
 
 /* Closes the store, so that the time includes sealing the tables. */
-static void record(tw_world *world, int64_t ticks) {
+static void record(tw_world *world, tw_backend backend, int64_t ticks) {
     tw_store *store = open_store();
-    MUST(tw_store_add(store, world, &(tw_stored_options){.name = "world"}, NULL));
+    MUST(tw_store_add(store, world, &(tw_stored_options){.name = "world", .backend = backend},
+                      NULL));
     MUST(tw_run(world, ticks));
     MUST(tw_store_close(&store));
     tw_destroy(&world);
@@ -59,10 +60,10 @@ static void measure_reopening(void) {
     }
 }
 
-static void measure_large(tw_world *world) {
+static void measure_large(tw_world *world, tw_backend backend) {
     size_t entities = tw_entity_count(world);
     ONCE("record 2 ticks", TEN_TIMES) {
-        record(world, 2);
+        record(world, backend, 2);
     }
     measure_reopening();
     tw_store *store = open_store();
@@ -79,16 +80,20 @@ static void measure_large(tw_world *world) {
 }
 
 void many_stored_entities(size_t count) {
-    measure_large(moving_world(count));
+    measure_large(moving_world(count), TW_LANCE);
 }
 
 void many_stored_archetypes(size_t count) {
-    measure_large(varied_world(count));
+    measure_large(varied_world(count), TW_LANCE);
+}
+
+void many_iceberg_archetypes(size_t count) {
+    measure_large(varied_world(count), TW_ICEBERG);
 }
 
 void many_stored_ticks(size_t count) {
     ONCE("record 10 entities", TEN_TIMES) {
-        record(moving_world(FEW), (int64_t)count);
+        record(moving_world(FEW), TW_LANCE, (int64_t)count);
     }
     measure_reopening();
     tw_store *store = open_store();

@@ -21,6 +21,7 @@ static const scaled cases[] = {
     {"100k and 1M ticks, stored", many_stored_ticks, 100000},
     {"1,000 and 10,000 archetypes", many_archetypes, MANY_ARCHETYPES / TEN_TIMES},
     {"1,000 and 10,000 archetypes, stored", many_stored_archetypes, 1000},
+    {"1,000 and 10,000 archetypes, in Iceberg", many_iceberg_archetypes, 1000},
     {"forks 100 and 1,000 deep", deep_forks, 100},
     {"forks 100 and 1,000 deep, stored", deep_stored_forks, 100},
     {"forks 100 and 1,000 deep, by the program", deep_forks_by_program, 100},
