@@ -440,7 +440,7 @@ TEST(the_sync_test_catches_an_edit_between_ticks) {
 }
 
 static tw_status open_session(uint32_t players, uint32_t bytes, uint32_t ticks) {
-    static char names[65][8];
+    static char names[65][16];
     tw_field fields[65];
     uint32_t count = bytes / 8 + bytes % 8;
     for (uint32_t i = 0; i < count; i++) {
