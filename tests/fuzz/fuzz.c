@@ -119,3 +119,18 @@ void check_round_trip(const tw_world *world) {
     tw_destroy(&copy);
     tw_bytes_free(&saved);
 }
+
+void check_same_future(tw_world *world, const tw_host *host) {
+    tw_bytes saved = {0};
+    tw_world *twin;
+    assert_ok(tw_create(&(tw_world_options){.unfused = true, .no_avx2 = true}, &twin));
+    assert_ok(tw_set_host(twin, host));
+    assert_ok(tw_save(world, &saved));
+    assert_ok(tw_load(twin, saved.data, saved.size));
+    if (tw_run(world, 2) == TW_OK) {
+        assert_ok(tw_run(twin, 2));
+        assert_int_equal(tw_hash(twin), tw_hash(world));
+    }
+    tw_destroy(&twin);
+    tw_bytes_free(&saved);
+}

@@ -41,4 +41,7 @@ void mend_saved(const tw_world *world, uint8_t *bytes, size_t size);
 /* The world saves and loads to its own hash. */
 void check_round_trip(const tw_world *world);
 
+/* Saved, and loaded unfused into a world whose host makes its processors anew, it runs the same. */
+void check_same_future(tw_world *world, const tw_host *host);
+
 #endif

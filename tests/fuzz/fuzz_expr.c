@@ -41,22 +41,6 @@ static void try_expression(const char *text, tw_expr_use use, const tw_expr_spac
     tw_expr_destroy(&expr);
 }
 
-/* The rule has the same effect when it is rebuilt from its source, unfused and without AVX2. */
-static void check_rebuilt(tw_world *world) {
-    tw_bytes saved = {0};
-    tw_world *twin;
-    assert_ok(tw_create(&(tw_world_options){.unfused = true, .no_avx2 = true}, &twin));
-    assert_ok(tw_set_host(twin, &(tw_host){.bind = tw_expr_bind}));
-    assert_ok(tw_save(world, &saved));
-    assert_ok(tw_load(twin, saved.data, saved.size));
-    if (tw_run(world, 2) == TW_OK) {
-        assert_ok(tw_run(twin, 2));
-        assert_int_equal(tw_hash(twin), tw_hash(world));
-    }
-    tw_destroy(&twin);
-    tw_bytes_free(&saved);
-}
-
 static void try_rule(const char *text, const char *extra, const tw_expr_space *space) {
     tw_expr_rule rule = {
         .name = "rule", .statements = &text, .statement_count = 1, .space = *space};
@@ -68,7 +52,7 @@ static void try_rule(const char *text, const char *extra, const tw_expr_space *s
     assert_ok(tw_restore(world, base));
     rule.where = extra;
     if (tw_expr_add_processor(world, &rule, 0) == TW_OK) {
-        check_rebuilt(world);
+        check_same_future(world, &(tw_host){.bind = tw_expr_bind});
     } else {
         assert_int_equal(tw_hash(world), tw_hash(base));
     }

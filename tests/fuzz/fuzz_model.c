@@ -43,22 +43,6 @@ static void check_description(const tw_world *world) {
     tw_bytes_free(&resources);
 }
 
-/* A world that has only the saved bytes has the same future. */
-static void check_future(tw_world *world) {
-    tw_bytes saved = {0};
-    tw_world *twin;
-    assert_ok(tw_create(NULL, &twin));
-    assert_ok(tw_set_host(twin, tw_library_host(library)));
-    assert_ok(tw_save(world, &saved));
-    assert_ok(tw_load(twin, saved.data, saved.size));
-    if (tw_run(world, 2) == TW_OK) {
-        assert_ok(tw_run(twin, 2));
-        assert_int_equal(tw_hash(twin), tw_hash(world));
-    }
-    tw_destroy(&twin);
-    tw_bytes_free(&saved);
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     tw_world *world;
     assert_ok(tw_create(&(tw_world_options){.allocator = rationed(&memory)}, &world));
@@ -66,7 +50,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         tw_entity_count(world) <= MOST_RUN) {
         read_metrics(world);
         check_description(world);
-        check_future(world);
+        check_same_future(world, tw_library_host(library));
     }
     tw_destroy(&world);
     assert_int_equal(memory.used, 0);

@@ -340,12 +340,16 @@ def check_python(folder, requirement):
 import tickwood as tw
 world = tw.World("drift", {"n": 10})
 world.run(3)
+tw.Store("stored").create("a", "drift", {"n": 7}).run(3)
 print(world.fork().tick, tw.__file__)
 """
     tick, path = run(scripts / "python", "-c", script, cwd=folder).split()
     assert tick == "3"
     assert Path(path).is_relative_to(folder / "venv")
     assert "Yann Collet" in Path(path).with_name("copyright").read_text()
+    assert {"py.typed", "_engine.pyi"} <= {file.name for file in Path(path).parent.iterdir()}
+    count = "--data stored query a --tick 2 --count"
+    assert run(scripts / "tickwood", *count.split(), cwd=folder).strip() == "7"
     check_program(scripts / "tickwood", folder)
 
 

@@ -1,8 +1,6 @@
-"""The examples, run as a user would; and installing with pip."""
+"""The examples, run as a user would."""
 
 import re
-import subprocess
-import sys
 
 from package import ROOT, python
 
@@ -33,28 +31,3 @@ def test_a_sample_of_failed_trajectories_is_labelled():
     for label in labels:
         number, value, failed = re.match(r"run-(\d+): (\w+), (\d) of 4", label).groups()
         assert (int(number) % 4, value == "clean") == (0, failed == "0")
-
-
-def test_pip_installs_the_package_and_the_program(tmp_path):
-    def run(*command):
-        return subprocess.run(
-            command, cwd=tmp_path, check=True, stdout=subprocess.PIPE, text=True
-        ).stdout
-
-    scripts = tmp_path / "environment/bin"
-    run(sys.executable, "-m", "venv", "--without-pip", scripts.parent)
-    pip = [
-        sys.executable,
-        "-m",
-        "pip",
-        "--disable-pip-version-check",
-        "--python",
-        scripts / "python",
-    ]
-    # Unoptimised, the engine compiles in a fraction of the time, and gives the same results.
-    run(*pip, "install", "--quiet", "--no-compile", "-Ccmake.build-type=None", ROOT)
-    script = "import tickwood as tw; print(*tw.__path__); "
-    script += "tw.Store().create('a', 'drift', {'n': 7}).run(3)"
-    installed = run(scripts / "python", "-I", "-c", script).strip()
-    assert run(scripts / "tickwood", "query", "a", "--tick", "2", "--count") == "7\n"
-    assert {"py.typed", "_engine.pyi"} <= {path.name for path in (tmp_path / installed).iterdir()}
