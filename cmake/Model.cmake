@@ -1,7 +1,7 @@
 # libtickwood-model: model files, plug-ins, commands, import and rollouts. It needs no store.
 
-tickwood_sources(model_layer_sources src/model)
-add_library(tickwood-model STATIC ${model_layer_sources})
+tickwood_sources(model_layer_sources src/model src/table/import)
+add_library(tickwood-model STATIC ${model_layer_sources} $<TARGET_OBJECTS:tickwood-format>)
 tickwood_public(tickwood-model model)
 tickwood_internal(tickwood-model)
 target_link_libraries(tickwood-model PUBLIC tickwood-models ${CMAKE_DL_LIBS})

@@ -32,5 +32,5 @@ endfunction()
 tickwood_shared(shared tickwood tickwood)
 if(NOT TICKWOOD_CORE_ONLY)
     tickwood_shared(full tickwood-full
-                    tickwood tickwood-models tickwood-store tickwood-model tickwood-service)
+                    tickwood tickwood-models tickwood-format tickwood-store tickwood-model tickwood-service)
 endif()

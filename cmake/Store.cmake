@@ -1,7 +1,7 @@
 # libtickwood-store: durable history in Lance or Iceberg tables, with a SQLite catalog.
 
-tickwood_sources(store_sources src/store)
-add_library(tickwood-store STATIC ${store_sources})
+tickwood_sources(store_sources src/store src/table/export)
+add_library(tickwood-store STATIC ${store_sources} $<TARGET_OBJECTS:tickwood-format>)
 tickwood_public(tickwood-store store)
 tickwood_internal(tickwood-store)
 target_link_libraries(tickwood-store PUBLIC tickwood)

@@ -12,8 +12,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/clock.h"
 #include "base/hash.h"
+#include "base/platform.h"
 #include "tickwood/tickwood.h"
 
 enum { ENTITIES = 10000, COLUMNS = 4, TICKS = 8, WARM_UP = 20, ROUNDS = 401, TARGET_US = 1000 };

@@ -10,6 +10,16 @@
 
 TW_BEGIN_C
 
+enum {
+    TW_MAX_JSON_SIZE = 16 << 20, /* bytes in a model file or a payload */
+    TW_MAX_JSON_DEPTH = 64,
+    TW_MAX_JSON_CONTAINERS = 1000000 /* lists and objects in one text */
+};
+
+/* Turns a JSON file as an editor saved it (UTF-8 with or without a mark, UTF-16, UTF-32 or
+ * Windows-1252) into compact UTF-8. A syntax error names its line and column. */
+TW_API tw_status tw_clean_json(const void *bytes, size_t size, tw_bytes *json);
+
 /* {"Frozen": {}, "Position": {"x": 1, "y": 2}}. A dead entity is TW_NOT_FOUND. */
 TW_API tw_status tw_entity_json(const tw_world *world, tw_entity entity, tw_bytes *json);
 

@@ -10,17 +10,13 @@
 #define TICKWOOD_MODEL_H
 
 #include "expr.h"
+#include "json.h"
 #include "native.h"
 #include "tick.h"
 
 TW_BEGIN_C
 
-enum {
-    TW_MAX_JSON_SIZE = 16 << 20, /* bytes in a model file or a payload */
-    TW_MAX_JSON_DEPTH = 64,
-    TW_MAX_JSON_CONTAINERS = 1000000, /* lists and objects in one text */
-    TW_MAX_METRICS = 256
-};
+enum { TW_MAX_METRICS = 256 };
 
 /* ---- The library of native models ---- */
 
@@ -58,10 +54,6 @@ TW_API tw_status tw_start_model(tw_world *world, const tw_library *library, cons
                                 const char *params);
 TW_API tw_status tw_start_model_file(tw_world *world, const tw_library *library, const void *bytes,
                                      size_t size, const char *params);
-
-/* Turns a JSON file as an editor saved it (UTF-8 with or without a mark, UTF-16, UTF-32 or
- * Windows-1252) into compact UTF-8. A syntax error names its line and column. */
-TW_API tw_status tw_clean_json(const void *bytes, size_t size, tw_bytes *json);
 
 /* Sets the parameters that a JSON object names, all or none; NULL sets none. A number or a boolean
  * may be given as a string, and text as a number, so `--set KEY=VALUE` need not know the types. */

@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "base/clock.h"
+#include "base/platform.h"
 #include "cli/terminal.h"
 
 enum { QUIET_NANOSECONDS = 300000000, UPDATE_NANOSECONDS = 100000000, BAR_WIDTH = 24 };

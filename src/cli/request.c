@@ -1,7 +1,7 @@
 #include "cli/request.h"
 
 #include "cli/values.h"
-#include "model/json.h"
+#include "format/json.h"
 
 static void put_encoded(twi_writer *writer, const char *text) {
     for (const uint8_t *c = (const uint8_t *)text; *c; c++) {

@@ -1,7 +1,7 @@
 #include "cli/rows.h"
 
 #include "cli/terminal.h"
-#include "model/json.h"
+#include "format/json.h"
 
 cli_format cli_format_of(const cli_args *args) {
     const char *name = cli_given(args, "--format");

@@ -6,7 +6,7 @@
 
 #include "cli/rows.h"
 #include "cli/terminal.h"
-#include "model/json.h"
+#include "format/json.h"
 #include "tickwood/model.h"
 
 /* ---- Connecting ---- */

@@ -8,7 +8,7 @@
 #include "base/number.h"
 #include "base/utf8.h"
 #include "cli/files.h"
-#include "model/json.h"
+#include "format/json.h"
 #include "tickwood/rollout.h"
 
 typedef struct unit {

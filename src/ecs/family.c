@@ -1,7 +1,7 @@
 #include "ecs/family.h"
 
-#include "ecs/index.h"
-#include "ecs/type.h"
+#include "ecs/entity/index.h"
+#include "ecs/types/type.h"
 
 twi_family *twi_family_new(const tw_world_options *options) {
     twi_family *family = twi_alloc_zeroed(&options->allocator, sizeof *family);

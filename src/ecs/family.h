@@ -3,7 +3,7 @@
 #ifndef TWI_ECS_FAMILY_H
 #define TWI_ECS_FAMILY_H
 
-#include "ecs/pool.h"
+#include "ecs/storage/pool.h"
 #include "tickwood/world.h"
 
 typedef struct twi_family {

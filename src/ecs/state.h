@@ -3,9 +3,9 @@
 #ifndef TWI_ECS_STATE_H
 #define TWI_ECS_STATE_H
 
-#include "ecs/blob.h"
-#include "ecs/column.h"
-#include "ecs/type.h"
+#include "ecs/storage/blob.h"
+#include "ecs/storage/column.h"
+#include "ecs/types/type.h"
 
 /* Ids of the world's own domain are dense; those adopted from other domains are sparse. */
 enum { TWI_HOME, TWI_FOREIGN, TWI_SIDES };

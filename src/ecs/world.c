@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "ecs/defer.h"
-#include "ecs/event.h"
-#include "ecs/local.h"
+#include "ecs/change/defer.h"
+#include "ecs/change/event.h"
+#include "ecs/storage/local.h"
 
 tw_status twi_refuse_write(const tw_world *world) {
     if (world->mode == TWI_IN_PASS) {

@@ -3,9 +3,9 @@
 #ifndef TWI_ECS_WORLD_H
 #define TWI_ECS_WORLD_H
 
-#include "ecs/index.h"
-#include "ecs/layout.h"
-#include "ecs/stable.h"
+#include "ecs/entity/index.h"
+#include "ecs/storage/layout.h"
+#include "ecs/storage/stable.h"
 
 typedef enum twi_mode {
     TWI_LIVE,

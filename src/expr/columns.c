@@ -116,7 +116,7 @@ NUMBERS(LOAD)
     TW_INLINE void store_##KIND(const twi_expr_step *step, twi_run *run) {                         \
         Type *items = tile_start(run, &step->detail.column);                                       \
         size_t pitch = step->detail.column.stride / sizeof(Type);                                  \
-        twi_cells in = twi_cells_of(run, step->in[0]);                                             \
+        twi_operand in = twi_operand_of(run, step->in[0]);                                         \
         size_t block = in.mask ? run->count : TWI_LANES;                                           \
         for (size_t i = 0; i < run->count; i += block) {                                           \
             BY_PITCH(pitch, store_##KIND##_loop, items + i * pitch, in.cells,                      \
@@ -174,7 +174,7 @@ TW_INLINE void bump_loop(size_t pitch, int32_t *restrict counts, const twi_expr_
 TW_INLINE void bump(const twi_expr_step *step, twi_run *run) {
     int32_t *counts = tile_start(run, &step->detail.column);
     size_t pitch = step->detail.column.stride / sizeof *counts;
-    twi_cells mask = twi_cells_of(run, step->in[0]);
+    twi_operand mask = twi_operand_of(run, step->in[0]);
     size_t block = mask.mask ? run->count : TWI_LANES;
     for (size_t i = 0; i < run->count; i += block) {
         BY_PITCH(pitch, bump_loop, counts + i * pitch, mask.cells, (int32_t)step->detail.constant.i,
@@ -203,7 +203,7 @@ static void load_items(const twi_expr_step *step, twi_run *run) {
 static void store_items(const twi_expr_step *step, twi_run *run) {
     const twi_expr_column *column = &step->detail.column;
     char *items = tile_start(run, column);
-    twi_cells in = twi_cells_of(run, step->in[0]);
+    twi_operand in = twi_operand_of(run, step->in[0]);
     for (size_t i = 0; i < run->count && !run->stopped; i++) {
         char *item = items + i * column->stride;
         if (column->kind == TW_TEXT && i > 0 && twi_cell_at(in, i).p == twi_cell_at(in, i - 1).p) {
@@ -216,9 +216,9 @@ static void store_items(const twi_expr_step *step, twi_run *run) {
 }
 
 static void put(const twi_expr_step *step, twi_run *run) {
-    twi_cells addresses = twi_cells_of(run, step->in[0]);
-    twi_cells values = twi_cells_of(run, step->in[1]);
-    twi_cells guard = twi_cells_of(run, step->in[2]);
+    twi_operand addresses = twi_operand_of(run, step->in[0]);
+    twi_operand values = twi_operand_of(run, step->in[1]);
+    twi_operand guard = twi_operand_of(run, step->in[2]);
     for (size_t i = 0; i < run->count; i++) {
         void *item = (void *)twi_cell_at(addresses, i).p;
         if (item && twi_cell_at(guard, i).u) {
@@ -255,7 +255,7 @@ static void has(const twi_expr_step *step, twi_run *run) {
 }
 
 static void stop_if_none(const twi_expr_step *step, twi_run *run) {
-    run->stopped = !twi_any_true(twi_cells_of(run, step->in[0]), run->count);
+    run->stopped = !twi_any_true(twi_operand_of(run, step->in[0]), run->count);
 }
 
 twi_kernel *twi_column_kernel(twi_op op, const twi_detail *detail, bool avx2) {

@@ -114,7 +114,7 @@ typedef struct selection {
 
 static tw_status select_tile(twi_run *run, void *user) {
     const selection *into = user;
-    twi_cells passes = twi_output_of(run, into->expr->result);
+    twi_operand passes = twi_output_of(run, into->expr->result);
     tw_entity chosen[TWI_MOST_TILE_ROWS];
     size_t count = 0;
     for (size_t i = 0; i < run->count; i++) {

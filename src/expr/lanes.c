@@ -75,9 +75,9 @@ OPERATIONS(BLOCK)
 #define KERNEL(name, block)                                                                        \
     static void name(const twi_expr_step *step, twi_run *run) {                                    \
         twi_expr_cell *out = run->frame + step->out.offset;                                        \
-        twi_cells a = twi_cells_of(run, step->in[0]);                                              \
-        twi_cells b = twi_cells_of(run, step->in[1]);                                              \
-        twi_cells c = twi_cells_of(run, step->in[2]);                                              \
+        twi_operand a = twi_operand_of(run, step->in[0]);                                          \
+        twi_operand b = twi_operand_of(run, step->in[1]);                                          \
+        twi_operand c = twi_operand_of(run, step->in[2]);                                          \
         for (size_t i = 0, count = run->count; i < count; i += TWI_LANES) {                        \
             block(out + i, a.cells + (i & a.mask), b.cells + (i & b.mask),                         \
                   c.cells + (i & c.mask));                                                         \

@@ -17,7 +17,7 @@ static tw_status collect_members(twi_run *run, void *user) {
     const collection *into = user;
     twi_tally *tally = into->tally;
     size_t width = into->aggregate->member_outputs;
-    twi_cells passes = twi_output_of(run, into->aggregate->passes);
+    twi_operand passes = twi_output_of(run, into->aggregate->passes);
     for (size_t i = 0; i < run->count; i++) {
         for (twi_output k = 0; k < width && twi_cell_at(passes, i).u; k++) {
             tally->members.items[tally->members.count++] = twi_cell_at(twi_output_of(run, k), i);
@@ -32,7 +32,7 @@ static tw_status read_options(const twi_aggregate *aggregate, const twi_expr_con
     twi_run run;
     twi_open_run(&run, aggregate->outer, context);
     if (run.status == TW_OK) {
-        twi_cells radius = twi_output_of(&run, aggregate->radius);
+        twi_operand radius = twi_output_of(&run, aggregate->radius);
         if (!radius.mask && radius.cells->f > 0 && isfinite(radius.cells->f)) {
             options->radius = radius.cells->f;
         }
@@ -117,8 +117,8 @@ typedef struct twi_pairs {
 static void fold_pairs(twi_run *run, twi_pairs *pairs) {
     const twi_aggregate *aggregate = pairs->aggregate;
     if (pairs->count > 0 && twi_run_tile(run, 0, pairs->count)) {
-        twi_cells passes = twi_output_of(run, aggregate->pair_passes);
-        twi_cells values = twi_output_of(run, aggregate->value);
+        twi_operand passes = twi_output_of(run, aggregate->pair_passes);
+        twi_operand values = twi_output_of(run, aggregate->value);
         for (size_t i = 0; i < pairs->count; i++) {
             if (twi_cell_at(passes, i).u) {
                 twi_fold_in(aggregate->fold, &pairs->totals[pairs->rows[i]], twi_cell_at(values, i),
@@ -216,10 +216,10 @@ static void aggregate_neighbours(const twi_expr_step *step, twi_run *outer) {
     twi_run run;
     twi_open_run(&run, aggregate->pairs, outer->context);
     run.pairs = &pairs;
-    twi_cells x = twi_cells_of(outer, step->in[0]);
-    twi_cells y = twi_cells_of(outer, step->in[1]);
-    twi_cells if_empty = twi_cells_of(outer, step->in[2]);
-    twi_cells guard = twi_cells_of(outer, step->in[TWI_GUARD]);
+    twi_operand x = twi_operand_of(outer, step->in[0]);
+    twi_operand y = twi_operand_of(outer, step->in[1]);
+    twi_operand if_empty = twi_operand_of(outer, step->in[2]);
+    twi_operand guard = twi_operand_of(outer, step->in[TWI_GUARD]);
     if (run.status == TW_OK) { /* other chunks still run after a failure */
         run.status = check_total(&pairs, outer->context->world);
     }
@@ -244,7 +244,7 @@ static void aggregate_neighbours(const twi_expr_step *step, twi_run *outer) {
 /* ---- Inside a program over pairs ---- */
 
 static void of_self(const twi_expr_step *step, twi_run *run) {
-    twi_cells values = twi_output_of(run->pairs->outer, (twi_output)step->detail.number);
+    twi_operand values = twi_output_of(run->pairs->outer, (twi_output)step->detail.number);
     twi_expr_cell *out = run->frame + step->out.offset;
     for (size_t i = 0, count = run->count; i < count; i++) {
         out[i] = twi_cell_at(values, run->pairs->rows[i]);

@@ -126,10 +126,10 @@ static const void *find_resource(twi_run *run, const tw_type *type) {
     static void NAME##_rows(const twi_expr_step *step, twi_run *run) {                             \
         const twi_detail *detail TW_I_UNUSED = &step->detail;                                      \
         twi_expr_cell *out = run->frame + step->out.offset;                                        \
-        twi_cells a TW_I_UNUSED = twi_cells_of(run, step->in[0]);                                  \
-        twi_cells b TW_I_UNUSED = twi_cells_of(run, step->in[1]);                                  \
-        twi_cells c TW_I_UNUSED = twi_cells_of(run, step->in[2]);                                  \
-        twi_cells guard = twi_cells_of(run, step->in[TWI_GUARD]);                                  \
+        twi_operand a TW_I_UNUSED = twi_operand_of(run, step->in[0]);                              \
+        twi_operand b TW_I_UNUSED = twi_operand_of(run, step->in[1]);                              \
+        twi_operand c TW_I_UNUSED = twi_operand_of(run, step->in[2]);                              \
+        twi_operand guard = twi_operand_of(run, step->in[TWI_GUARD]);                              \
         bool is_guarded = step->in[TWI_GUARD].offset != 0;                                         \
         for (size_t row = 0, count = run->count; row < count; row++) {                             \
             twi_expr_cell result = {0};                                                            \

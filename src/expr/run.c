@@ -92,7 +92,7 @@ tw_status twi_run_query(const twi_program *program, const twi_expr_context *cont
     return closed;
 }
 
-bool twi_any_true(twi_cells mask, size_t count) {
+bool twi_any_true(twi_operand mask, size_t count) {
     uint64_t any = mask.cells->u;
     size_t row = mask.mask ? 0 : count;
     for (; !any && row + TWI_LANES <= count; row += TWI_LANES) {

@@ -72,20 +72,20 @@ tw_status twi_run_query(const twi_program *program, const twi_expr_context *cont
                         const tw_query *query, twi_tile_visitor *visit, void *user);
 
 /* A register, found in its frame. */
-typedef struct twi_cells {
+typedef struct twi_operand {
     const twi_expr_cell *cells;
     size_t mask;
-} twi_cells;
+} twi_operand;
 
-static inline twi_cells twi_cells_of(const twi_run *run, twi_register where) {
-    return (twi_cells){run->frame + where.offset, where.mask};
+static inline twi_operand twi_operand_of(const twi_run *run, twi_register where) {
+    return (twi_operand){run->frame + where.offset, where.mask};
 }
 
-static inline twi_cells twi_output_of(const twi_run *run, twi_output output) {
-    return twi_cells_of(run, run->program->outputs[output]);
+static inline twi_operand twi_output_of(const twi_run *run, twi_output output) {
+    return twi_operand_of(run, run->program->outputs[output]);
 }
 
-static inline twi_expr_cell twi_cell_at(twi_cells cells, size_t row) {
+static inline twi_expr_cell twi_cell_at(twi_operand cells, size_t row) {
     return cells.cells[row & cells.mask];
 }
 
@@ -94,7 +94,7 @@ static inline const char *twi_text_of(twi_expr_cell cell) {
 }
 
 /* Whether any of the first `count` rows is true. */
-bool twi_any_true(twi_cells mask, size_t count);
+bool twi_any_true(twi_operand mask, size_t count);
 
 /* One item of a field, to and from a cell. An integer must fit. */
 twi_expr_cell twi_read_cell(tw_kind kind, const void *item);

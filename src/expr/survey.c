@@ -18,8 +18,8 @@ static tw_entity entity_at(const twi_run *run, size_t row) {
 }
 
 TW_INLINE void fold_tile(twi_fold fold, const twi_run *run, const census *taken) {
-    twi_cells passes = twi_output_of(run, taken->aggregate->passes);
-    twi_cells values = twi_output_of(run, taken->aggregate->value);
+    twi_operand passes = twi_output_of(run, taken->aggregate->passes);
+    twi_operand values = twi_output_of(run, taken->aggregate->value);
     twi_total total = taken->tally->total;
     for (size_t i = 0; i < run->count; i++) {
         if (twi_cell_at(passes, i).u) {
@@ -42,7 +42,7 @@ static tw_status add_to_world(twi_run *run, void *user) {
     } else if (fold != TWI_FOLD_COUNT) {
         fold_tile(fold, run, taken);
     } else {
-        twi_cells passes = twi_output_of(run, taken->aggregate->passes);
+        twi_operand passes = twi_output_of(run, taken->aggregate->passes);
         int64_t count = passes.mask ? 0 : -passes.cells->i * (int64_t)run->count;
         for (size_t i = 0; passes.mask && i < run->count; i++) {
             count -= passes.cells[i].i;
@@ -70,9 +70,9 @@ static twi_total *find_or_add_group(twi_tally *tally, uint64_t key) {
 
 static tw_status add_to_groups(twi_run *run, void *user) {
     const census *taken = user;
-    twi_cells passes = twi_output_of(run, taken->aggregate->passes);
-    twi_cells values = twi_output_of(run, taken->aggregate->value);
-    twi_cells keys = twi_output_of(run, taken->aggregate->key);
+    twi_operand passes = twi_output_of(run, taken->aggregate->passes);
+    twi_operand values = twi_output_of(run, taken->aggregate->value);
+    twi_operand keys = twi_output_of(run, taken->aggregate->key);
     for (size_t i = 0; i < run->count; i++) {
         if (twi_cell_at(passes, i).u) {
             twi_total *total = find_or_add_group(taken->tally, twi_cell_at(keys, i).u);

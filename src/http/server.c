@@ -8,6 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/platform.h"
 #include "http/server_parts.h"
 
 enum {
@@ -127,7 +128,7 @@ const char *twi_server_url(const twi_server *server) {
 
 static void await_replies(twi_server *server) {
     for (int waited = 0; server->exchanges > 0 && waited < GRACE_MILLISECONDS;) {
-        nanosleep(&(struct timespec){.tv_nsec = 10000000}, NULL);
+        twi_sleep(10000000);
         waited += server->calls > 0 ? 0 : 10;
     }
 }

@@ -8,7 +8,7 @@
 
 #include "http/server_parts.h"
 
-typedef char path_text[TWI_PATH_SIZE + 32];
+typedef char path_text[TWI_SERVER_PATH_SIZE + 32];
 
 static const char *path_in(const char *folder, const char *name, path_text path) {
     (void)snprintf(path, sizeof(path_text), "%s/%s", folder, name);

@@ -7,7 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/clock.h"
+#include "base/platform.h"
 #include "http/server_parts.h"
 
 enum {
@@ -257,15 +257,15 @@ static const char *made_safe(char *text) {
 }
 
 static void log_exchange(exchange *e) {
-    struct timespec now;
+    int64_t now = twi_wall_milliseconds();
+    time_t seconds = (time_t)(now / 1000);
     struct tm utc;
     char date[24];
-    clock_gettime(CLOCK_REALTIME, &now);
-    (void)strftime(date, sizeof date, "%Y-%m-%dT%H:%M:%S", gmtime_r(&now.tv_sec, &utc));
+    (void)strftime(date, sizeof date, "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &utc));
     e->target[twi_min(strcspn(e->target, "?"), 256)] = '\0';
     uint64_t size = e->reply.status == 200 ? e->out.size : e->reply.body.size;
     (void)fprintf(e->server->options.log, "%s.%03ldZ %s %s %s %d %" PRIu64 "B %" PRIu64 "us\n",
-                  date, now.tv_nsec / 1000000, e->reply.actor[0] ? e->reply.actor : "-",
+                  date, (long)(now % 1000), e->reply.actor[0] ? e->reply.actor : "-",
                   e->method[0] ? made_safe(e->method) : "-", made_safe(e->target), e->reply.status,
                   size, (twi_nanoseconds() - e->began) / 1000);
     (void)fflush(e->server->options.log);

@@ -9,14 +9,14 @@
 #include "base/common.h"
 #include "http/server.h"
 
-enum { TWI_PATH_SIZE = 4096 };
+enum { TWI_SERVER_PATH_SIZE = 4096 };
 
 struct twi_server {
     tw_service *service;
     twi_server_options options;
     struct MHD_Daemon *daemon;
     bool on_loopback;
-    char folder[TWI_PATH_SIZE];
+    char folder[TWI_SERVER_PATH_SIZE];
     char url[TWI_URL_SIZE];
     int address_file;     /* locked for as long as the server lives */
     atomic_int exchanges; /* requests begun and not yet answered in full */

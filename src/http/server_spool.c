@@ -12,7 +12,7 @@ static tw_status fail_to_spool(void) {
 }
 
 static tw_status move_to_file(twi_spool *spool) {
-    char path[TWI_PATH_SIZE + 32];
+    char path[TWI_SERVER_PATH_SIZE + 32];
     (void)snprintf(path, sizeof path, "%s/.spool-XXXXXX", spool->folder);
     int descriptor = mkstemp(path);
     if (descriptor < 0) {

@@ -2,7 +2,7 @@
  * server never sees the file, so this follows the path that the message starts with. */
 #include <stdlib.h>
 
-#include "model/encoding.h"
+#include "format/encoding.h"
 #include "model/internal.h"
 
 #define WORD_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"

@@ -2,20 +2,13 @@
 #ifndef TWI_MODEL_INTERNAL_H
 #define TWI_MODEL_INTERNAL_H
 
+#include "base/error.h"
 #include "base/number.h"
-#include "base/parse_number.h"
-#include "base/utf8.h"
-#include "model/json.h"
+#include "format/model_resource.h"
+#include "format/names.h"
+#include "format/values.h"
 #include "tickwood/model.h"
 #include "tickwood/tickwood.h"
-
-/* ---- errors.c ---- */
-
-/* Passes a status on. For a failure, it puts the place and a colon before the message. */
-tw_status twi_at(tw_status status, const char *format, ...) TW_PRINTF(2, 3);
-
-/* Fails with `there is no WHAT "wanted"`, and the nearest name if one was offered. */
-tw_status twi_fail_unknown(tw_status status, const char *what, const twi_nearest *nearest);
 
 /* ---- error_line.c ---- */
 
@@ -25,39 +18,7 @@ tw_status twi_fail_unknown(tw_status status, const char *what, const twi_nearest
 /* The line of `file` that such a message is about, or 0. */
 size_t twi_error_line(const void *file, size_t size, const char *message);
 
-/* ---- values.c ---- */
-
-enum { TWI_COLUMN_NAME = 2 * TW_MAX_NAME + 3 };
-
-/* "position__x", or for a tag, whose field is NULL, "frozen". Returns the length. */
-size_t twi_column_name(const tw_type *type, const tw_field *field, char name[TWI_COLUMN_NAME]);
-
-/* Whether the text, in any case, is one of `words`, which have a space on each side. */
-bool twi_is_among(const char *text, size_t size, const char *words);
-
-/* `what` is "field" or "parameter", for the message. A NULL type has none. */
-tw_status twi_find_field(const tw_type *type, const char *name, const char *what,
-                         const tw_field **field);
-
-/* Reads an item of any kind but text. `point` is as in parse_number.h. It sets no message:
- * twi_fail_item does. */
-twi_parsed twi_parse_item(const char *text, size_t size, int point, tw_kind kind, void *item);
-tw_status twi_fail_item(twi_parsed outcome, const char *text, size_t size, tw_kind kind);
-
-tw_status twi_item_from_json(const json_t *json, tw_kind kind, void *item);
-
-/* Set one field, or those that an object names, of the struct at `value`. New text and lists belong
- * to `world`; if that is NULL they are only checked. `skipped` is a key to pass over, or NULL. */
-tw_status twi_field_from_json(const tw_world *world, const tw_field *field, const json_t *json,
-                              void *value);
-tw_status twi_value_from_json(const tw_world *world, const tw_type *type, const json_t *object,
-                              const char *skipped, void *value);
-
 /* ---- schema.c ---- */
-
-/* Whether a type of the world is for entities, and not one of its resources. */
-bool twi_is_component(const tw_world *world, const tw_type *type);
-tw_status twi_find_component(const tw_world *world, const char *name, const tw_type **type);
 
 /* Define a type from a model file's `fields` or `params` object. In an error, `path` goes before
  * the name. */
@@ -81,10 +42,6 @@ tw_status twi_find_native_processor(const tw_world *world, const char *name,
                                     const tw_native_processor **found);
 
 /* ---- model.c ---- */
-
-/* The part of a model that the rest of the state does not hold. `outline` is a JSON object with the
- * model file's description, space, spawn, metrics and view. */
-TW_COMPONENT(TickwoodModel, (tw_text, name), (bool, native), (tw_text, outline));
 
 #define TWI_PARAMS "Params"
 

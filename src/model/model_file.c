@@ -31,17 +31,17 @@ static tw_status tidy_space(json_t *space) {
 /* Finds the column that `position.x` or `position__x` names, and writes it the second way. */
 static tw_status find_column(const tw_world *world, const char *text,
                              char column[TWI_COLUMN_NAME]) {
-    const char *dot = strchr(text, '.');
-    const char *cut = dot ? dot : strstr(text, "__");
+    const char *field_name;
+    size_t length = twi_split_column_name(text, &field_name);
     char name[TWI_COLUMN_NAME];
-    snprintf(name, sizeof name, "%.*s", cut ? (int)(cut - text) : TW_MAX_NAME + 1, text);
+    snprintf(name, sizeof name, "%.*s", field_name ? (int)length : TW_MAX_NAME + 1, text);
     const tw_type *type;
     const tw_field *field = NULL;
     TW_TRY(twi_find_component(world, name, &type));
-    if (cut) {
-        TW_TRY(twi_find_field(type, cut + (dot ? 1 : 2), "field", &field));
+    if (field_name) {
+        TW_TRY(twi_find_field(type, field_name, "field", &field));
     }
-    twi_column_name(type, field, column);
+    twi_field_column_name(type, field, column);
     return TW_OK;
 }
 

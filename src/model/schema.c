@@ -4,26 +4,6 @@
 
 #include "model/internal.h"
 
-bool twi_is_component(const tw_world *world, const tw_type *type) {
-    return !tw_resource_key(world, type->key);
-}
-
-tw_status twi_find_component(const tw_world *world, const char *name, const tw_type **type) {
-    *type = tw_find_type(world, name);
-    if (*type && twi_is_component(world, *type)) {
-        return TW_OK;
-    }
-    twi_nearest nearest = {.wanted = name};
-    for (size_t i = 0; i < tw_type_count(world); i++) {
-        const tw_type *other = tw_type_at(world, i);
-        if (twi_is_component(world, other)) {
-            twi_nearest_offer(&nearest, other->name);
-        }
-    }
-    twi_fail_unknown(TW_INVALID, "component", &nearest);
-    return TW_INVALID;
-}
-
 /* ---- Reading ---- */
 
 typedef struct declaration {

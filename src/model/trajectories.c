@@ -4,9 +4,9 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
-#include "ecs/blob.h"
+#include "ecs/storage/blob.h"
 #include "model/internal.h"
-#include "model/sieve.h"
+#include "model/key_filter.h"
 
 /* `tags`, `metadata` and `turns` hold JSON. */
 TW_COMPONENT(Trajectory, (tw_text, trajectory_id), (tw_text, source), (tw_text, outcome),

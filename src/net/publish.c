@@ -1,5 +1,5 @@
 /* The sending side of replication: the records that lead from one snapshot to another. */
-#include "ecs/value.h"
+#include "ecs/types/value.h"
 #include "net/replicator.h"
 #include "tickwood/query.h"
 #include "tickwood/state.h"

@@ -2,8 +2,8 @@
  * despawns, so that their ids are free; then values; and, once that stands, the links. */
 #include <inttypes.h>
 
-#include "ecs/index.h"
-#include "ecs/value.h"
+#include "ecs/entity/index.h"
+#include "ecs/types/value.h"
 #include "net/replicator.h"
 #include "tickwood/query.h"
 

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "ecs/value.h"
+#include "ecs/types/value.h"
 #include "net/session.h"
 #include "tickwood/resource.h"
 

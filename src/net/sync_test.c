@@ -16,7 +16,7 @@ typedef struct watcher {
     tw_difference difference;
 } watcher;
 
-static void keep_stage(const tw_world *world, const twi_entry *entry, void *user) {
+static void keep_stage(const tw_world *world, const twi_scheduled *entry, void *user) {
     (void)entry;
     watcher *w = user;
     twi_frame *frame = w->frame;
@@ -29,7 +29,7 @@ static void keep_stage(const tw_world *world, const twi_entry *entry, void *user
     }
 }
 
-static void check_stage(const tw_world *world, const twi_entry *entry, void *user) {
+static void check_stage(const tw_world *world, const twi_scheduled *entry, void *user) {
     watcher *w = user;
     if (w->status != TW_OK || w->difference.kind != TW_SAME || w->stage == w->frame->stages.count) {
         return;

@@ -56,17 +56,17 @@ tw_status twi_prepare_catalog(tw_service *service) {
 
 /* ---- Sharing a transaction ---- */
 
-typedef struct twi_job {
+typedef struct twi_shared_commit {
     twi_transaction *work;
     void *user;
-    struct twi_job *next;
+    struct twi_shared_commit *next;
     bool done;
     tw_status status;
     char message[TW_MAX_ERROR];
-} twi_job;
+} twi_shared_commit;
 
 static tw_status run_jobs(twi_db *db, void *user) {
-    for (twi_job *job = user; job; job = job->next) {
+    for (twi_shared_commit *job = user; job; job = job->next) {
         TW_TRY(job->work(db, job->user));
     }
     return TW_OK;
@@ -74,38 +74,38 @@ static tw_status run_jobs(twi_db *db, void *user) {
 
 /* Called with the lock held. Commits the jobs of everyone who is waiting, oldest first. */
 static void lead(tw_service *service) {
-    twi_job *jobs = NULL;
+    twi_shared_commit *jobs = NULL;
     while (service->jobs) {
-        twi_job *job = service->jobs;
+        twi_shared_commit *job = service->jobs;
         service->jobs = job->next;
         job->next = jobs;
         jobs = job;
     }
     service->committing = true;
-    pthread_mutex_unlock(&service->lock);
+    twi_mutex_unlock(&service->lock);
     tw_status status = twi_catalog_write(service->store, run_jobs, jobs);
-    pthread_mutex_lock(&service->lock);
-    for (twi_job *job = jobs; job; job = job->next) {
+    twi_mutex_lock(&service->lock);
+    for (twi_shared_commit *job = jobs; job; job = job->next) {
         job->done = true;
         job->status = status;
         twi_copy_text(job->message, sizeof job->message, status == TW_OK ? "" : tw_error());
     }
     service->committing = false;
-    pthread_cond_broadcast(&service->changed);
+    twi_wake_all(&service->changed);
 }
 
 tw_status twi_commit_shared(tw_service *service, twi_transaction *work, void *user) {
-    twi_job job = {.work = work, .user = user};
-    pthread_mutex_lock(&service->lock);
+    twi_shared_commit job = {.work = work, .user = user};
+    twi_mutex_lock(&service->lock);
     job.next = service->jobs;
     service->jobs = &job;
     while (!job.done) {
         if (service->committing) {
-            pthread_cond_wait(&service->changed, &service->lock);
+            twi_wait(&service->changed, &service->lock);
         } else {
             lead(service);
         }
     }
-    pthread_mutex_unlock(&service->lock);
+    twi_mutex_unlock(&service->lock);
     return job.status == TW_OK ? TW_OK : tw_set_error(job.status, job.message);
 }

@@ -3,22 +3,22 @@
 
 #include <inttypes.h>
 
-#include "service/entry.h"
-#include "service/router.h"
+#include "service/request/router.h"
+#include "service/worlds/served.h"
 
 typedef struct totals {
     uint64_t worlds, running, entities, waiting;
 } totals;
 
-static tw_status add_world(twi_entry *entry, void *user) {
+static tw_status add_world(twi_served *entry, void *user) {
     totals *sum = user;
-    pthread_mutex_lock(&entry->lock);
+    twi_mutex_lock(&entry->lock);
     sum->worlds++;
     sum->running += entry->run.status == TWI_RUNNING;
     sum->entities +=
         entry->present ? tw_entity_count(entry->present->world) : entry->stored_entity_count;
     sum->waiting += entry->queue.pushed;
-    pthread_mutex_unlock(&entry->lock);
+    twi_mutex_unlock(&entry->lock);
     return TW_OK;
 }
 

@@ -3,18 +3,16 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "service/actor.h"
-#include "service/entry.h"
-#include "service/router.h"
+#include "service/auth/actor.h"
+#include "service/request/router.h"
+#include "service/worlds/served.h"
 #include "tickwood/import.h"
 
 int64_t twi_now(const tw_service *service) {
     if (service->options.clock) {
         return service->options.clock(service->options.user);
     }
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    return twi_wall_milliseconds();
 }
 
 #define LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
@@ -98,9 +96,9 @@ tw_status tw_service_open(const char *folder, const tw_service_options *options,
     if (options) {
         made->options = *options;
     }
-    pthread_mutex_init(&made->lock, NULL);
-    pthread_mutex_init(&made->token_change, NULL);
-    pthread_cond_init(&made->changed, NULL);
+    twi_mutex_init(&made->lock);
+    twi_mutex_init(&made->token_change);
+    twi_condition_init(&made->changed);
     tw_status status = start(made, folder);
     if (status != TW_OK) {
         char message[TW_MAX_ERROR];
@@ -122,11 +120,11 @@ tw_status tw_service_close(tw_service **service) {
         return TW_OK;
     }
     tw_service_interrupt(closing);
-    pthread_mutex_lock(&closing->lock);
+    twi_mutex_lock(&closing->lock);
     while (closing->background_runs > 0) {
-        pthread_cond_wait(&closing->changed, &closing->lock);
+        twi_wait(&closing->changed, &closing->lock);
     }
-    pthread_mutex_unlock(&closing->lock);
+    twi_mutex_unlock(&closing->lock);
 
     twi_free_registry(closing);
     twi_free_actors(closing);
@@ -134,9 +132,9 @@ tw_status tw_service_close(tw_service **service) {
     tw_library_destroy(&closing->library);
     free(closing->router);
     twi_map_free(&closing->keys_in_use);
-    pthread_cond_destroy(&closing->changed);
-    pthread_mutex_destroy(&closing->token_change);
-    pthread_mutex_destroy(&closing->lock);
+    twi_condition_destroy(&closing->changed);
+    twi_mutex_destroy(&closing->token_change);
+    twi_mutex_destroy(&closing->lock);
     free(closing);
     *service = NULL;
     return status;

@@ -10,18 +10,17 @@
 #ifndef TWI_SERVICE_SERVICE_H
 #define TWI_SERVICE_SERVICE_H
 
-#include <pthread.h>
-
 #include "base/map.h"
-#include "service/account.h"
-#include "store/catalog.h"
+#include "base/platform.h"
+#include "service/auth/account.h"
+#include "store/catalog/catalog.h"
 #include "tickwood/model.h"
 #include "tickwood/service.h"
 
 enum { TWI_NAME_SIZE = 65, TWI_DAY = 24 * 60 * 60 * 1000 };
 
 typedef struct twi_actor twi_actor;
-typedef struct twi_entry twi_entry;
+typedef struct twi_served twi_served;
 
 struct tw_service {
     tw_service_options options; /* with the defaults filled in */
@@ -36,16 +35,16 @@ struct tw_service {
     atomic_int_least64_t next_expiry; /* of a token that has forks; 0 for none */
     atomic_uint_least64_t ticks_run, commands_queued, commands_applied, commands_failed;
 
-    pthread_mutex_t token_change; /* held while a token is created or revoked */
+    twi_mutex token_change; /* held while a token is created or revoked */
     twi_actor *owner;
 
-    pthread_mutex_t lock; /* guards all that follows */
-    pthread_cond_t changed;
+    twi_mutex lock; /* guards all that follows */
+    twi_condition changed;
     twi_map actors; /* by the first bytes of their tokens' hashes */
     twi_map worlds; /* by the hashes of both name and id */
-    twi_entry *oldest, *newest;
-    twi_map keys_in_use;  /* the idempotency keys of requests in progress */
-    struct twi_job *jobs; /* waiting for twi_commit_shared, newest first */
+    twi_served *oldest, *newest;
+    twi_map keys_in_use;            /* the idempotency keys of requests in progress */
+    struct twi_shared_commit *jobs; /* waiting for twi_commit_shared, newest first */
     bool committing;
     size_t background_runs;
 };

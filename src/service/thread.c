@@ -2,24 +2,20 @@
 
 #include <unistd.h>
 
-#include "service/service.h"
+#include "base/error.h"
 
 enum { STACK_SIZE = 8 << 20, NICENESS = 12 };
 
-tw_status twi_start_thread(pthread_t *thread, void *(*run)(void *user), void *user) {
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_SIZE);
-    int error = pthread_create(thread, &attributes, run, user);
-    pthread_attr_destroy(&attributes);
+tw_status twi_start_deep_thread(twi_thread *thread, void *(*run)(void *user), void *user) {
+    int error =
+        twi_start_thread(thread, &(twi_thread_options){.stack_size = STACK_SIZE}, run, user);
     return error == 0 ? TW_OK : tw_fail(TW_NO_MEMORY, "cannot start a thread: %s", strerror(error));
 }
 
 typedef struct errand {
     tw_status (*work)(void *user);
     void *user;
-    tw_status status;
-    char message[TW_MAX_ERROR];
+    twi_error outcome;
 } errand;
 
 static void *run_errand(void *user) {
@@ -27,15 +23,14 @@ static void *run_errand(void *user) {
 #ifdef __linux__
     (void)!nice(NICENESS);
 #endif
-    e->status = e->work(e->user);
-    twi_copy_text(e->message, sizeof e->message, tw_error());
+    twi_keep_error(e->work(e->user), &e->outcome);
     return NULL;
 }
 
 tw_status twi_call_politely(tw_status (*work)(void *user), void *user) {
     errand e = {.work = work, .user = user};
-    pthread_t thread;
-    TW_TRY(twi_start_thread(&thread, run_errand, &e));
-    pthread_join(thread, NULL);
-    return e.status == TW_OK ? TW_OK : tw_set_error(e.status, e.message);
+    twi_thread thread;
+    TW_TRY(twi_start_deep_thread(&thread, run_errand, &e));
+    twi_join_thread(thread);
+    return twi_restore_error(&e.outcome);
 }

@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "base/hash.h"
-#include "ecs/value.h"
+#include "ecs/types/value.h"
 #include "sim/hash.h"
 #include "sim/step.h"
 #include "tickwood/resource.h"
@@ -49,7 +49,7 @@ static uint64_t fingerprint(const tw_world *world, const tw_difference *place) {
     }
 }
 
-static bool declares_write(const twi_entry *entry, const char *component) {
+static bool declares_write(const twi_scheduled *entry, const char *component) {
     const tw_query *query = &entry->code->processor.query;
     for (size_t i = 0; i < query->term_count; i++) {
         if (query->terms[i].access == TW_WRITE &&
@@ -60,7 +60,7 @@ static bool declares_write(const twi_entry *entry, const char *component) {
     return false;
 }
 
-static void watch(const tw_world *world, const twi_entry *entry, void *user) {
+static void watch(const tw_world *world, const twi_scheduled *entry, void *user) {
     search *self = user;
     tw_difference *difference = self->difference;
     uint64_t now = fingerprint(world, difference);

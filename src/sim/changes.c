@@ -1,6 +1,6 @@
 /* Which entities differ between two worlds. */
-#include "ecs/changed.h"
-#include "ecs/value.h"
+#include "ecs/query/changed.h"
+#include "ecs/types/value.h"
 #include "tickwood/state.h"
 
 typedef struct walk {

@@ -24,7 +24,7 @@
 #ifndef TWI_SIM_CODEC_H
 #define TWI_SIM_CODEC_H
 
-#include "ecs/value.h"
+#include "ecs/types/value.h"
 #include "ecs/world.h"
 
 enum {

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "ecs/resource.h"
-#include "ecs/value.h"
+#include "ecs/types/value.h"
 #include "sim/hash.h"
 #include "tickwood/state.h"
 

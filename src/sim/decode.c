@@ -1,6 +1,6 @@
 /* Reading a remainder. Nothing in the bytes is trusted, and no count is believed beyond what the
  * bytes that are left could hold. */
-#include "ecs/buffer.h"
+#include "ecs/change/buffer.h"
 #include "ecs/resource.h"
 #include "sim/codec.h"
 #include "sim/remainder.h"
@@ -227,7 +227,7 @@ static tw_status decode_pending(twi_decoder *self) {
 
 static bool is_new_name(const twi_vector *schedule, const char *name) {
     size_t at;
-    return name && *name && strlen(name) <= TW_MAX_NAME && !twi_find_entry(schedule, name, &at);
+    return name && *name && strlen(name) <= TW_MAX_NAME && !twi_find_scheduled(schedule, name, &at);
 }
 
 static tw_status decode_processors(twi_decoder *self) {
@@ -239,11 +239,11 @@ static tw_status decode_processors(twi_decoder *self) {
         const char *name = twi_take_string(&self->reader);
         const char *source = twi_take_string(&self->reader);
         int64_t priority = twi_take_zigzag(&self->reader);
-        int64_t least = i > 0 ? twi_entry_at(*schedule, i - 1)->priority : INT32_MIN;
+        int64_t least = i > 0 ? twi_scheduled_at(*schedule, i - 1)->priority : INT32_MIN;
         if (!is_new_name(*schedule, name) || priority < least || priority > INT32_MAX) {
             return twi_refuse_damaged("processors");
         }
-        twi_entry *entry = twi_entry_new(pool, name, source, (int32_t)priority, NULL);
+        twi_scheduled *entry = twi_scheduled_new(pool, name, source, (int32_t)priority, NULL);
         TW_TRY(entry ? twi_vector_insert(pool, schedule, i, entry) : TW_NO_MEMORY);
     }
     return TW_OK;

@@ -1,7 +1,7 @@
 /* Reading rows. Handles come first: those that leave a row lose their records, and only when all
  * have do the new ones get theirs, since an entity may have gone from one row to another. */
-#include "ecs/link.h"
-#include "ecs/lookup.h"
+#include "ecs/entity/link.h"
+#include "ecs/storage/lookup.h"
 #include "sim/codec.h"
 #include "sim/remainder.h"
 

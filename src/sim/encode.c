@@ -1,5 +1,5 @@
-#include "ecs/buffer.h"
-#include "ecs/changed.h"
+#include "ecs/change/buffer.h"
+#include "ecs/query/changed.h"
 #include "ecs/resource.h"
 #include "sim/codec.h"
 #include "sim/schedule.h"
@@ -161,7 +161,7 @@ static void put_processors(encoder *self) {
     const twi_vector *schedule = self->world->state.schedule;
     twi_put_varint(&self->writer, twi_vector_count(schedule));
     for (size_t i = 0; i < twi_vector_count(schedule); i++) {
-        const twi_entry *entry = twi_entry_at(schedule, i);
+        const twi_scheduled *entry = twi_scheduled_at(schedule, i);
         twi_put_string(&self->writer, entry->name);
         twi_put_string(&self->writer, entry->source);
         twi_put_zigzag(&self->writer, entry->priority);

@@ -7,9 +7,9 @@
 #include "sim/hash.h"
 
 #include "base/hash.h"
-#include "ecs/buffer.h"
+#include "ecs/change/buffer.h"
 #include "ecs/resource.h"
-#include "ecs/value.h"
+#include "ecs/types/value.h"
 #include "sim/schedule.h"
 #include "tickwood/state.h"
 
@@ -140,7 +140,7 @@ uint64_t twi_hash_pending(const tw_world *world) {
 uint64_t twi_hash_schedule(const tw_world *world) {
     uint64_t hash = 0;
     for (size_t i = 0; i < twi_vector_count(world->state.schedule); i++) {
-        const twi_entry *entry = twi_entry_at(world->state.schedule, i);
+        const twi_scheduled *entry = twi_scheduled_at(world->state.schedule, i);
         hash = twi_mix(twi_mix(hash, entry->name_hash), (uint32_t)entry->priority);
         hash = twi_mix(hash, entry->source ? twi_hash_string(entry->source) : 0);
     }

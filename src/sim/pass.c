@@ -1,7 +1,7 @@
 /* Planning a pass, and sharing it out. */
 #include "sim/pass.h"
 
-#include "base/clock.h"
+#include "base/platform.h"
 #include "sim/context.h"
 #include "sim/step.h"
 #include "sim/timeline.h"
@@ -271,7 +271,7 @@ tw_status twi_run_pass(tw_world *world, void *const *entries, size_t count, tw_b
     twi_pass pass = {.world = world, .lookups = world, .is_timed = !log && twi_is_profiling(world)};
     tw_status status = open_stages(&pass, entries, count);
     tw_world before;
-    if (((const twi_entry *)entries[0])->code->writes_what_it_looks_up) {
+    if (((const twi_scheduled *)entries[0])->code->writes_what_it_looks_up) {
         twi_open_view(&before, world);
         pass.lookups = &before;
     }
@@ -288,7 +288,7 @@ tw_status twi_run_pass(tw_world *world, void *const *entries, size_t count, tw_b
     return status;
 }
 
-static tw_status apply_entry(tw_world *world, twi_entry *entry) {
+static tw_status apply_entry(tw_world *world, twi_scheduled *entry) {
     tw_buffer log;
     twi_buffer_init(&log, world->heap.pool);
     void *entries[] = {entry};
@@ -307,7 +307,7 @@ tw_status tw_apply_processor(tw_world *world, const tw_processor *processor) {
     }
     twi_code *code;
     TW_TRY(twi_code_new(world, processor, &code));
-    twi_entry *entry = twi_entry_new(world->heap.pool, processor->name, NULL, 0, code);
+    twi_scheduled *entry = twi_scheduled_new(world->heap.pool, processor->name, NULL, 0, code);
     tw_status status = entry ? apply_entry(world, entry) : TW_NO_MEMORY;
     twi_release(world->heap.pool, entry);
     twi_release(world->heap.pool, code);

@@ -3,16 +3,17 @@
 #ifndef TWI_SIM_PASS_H
 #define TWI_SIM_PASS_H
 
-#include "ecs/buffer.h"
-#include "ecs/match.h"
+#include "ecs/change/buffer.h"
+#include "ecs/query/match.h"
 #include "sim/schedule.h"
 
-/* `entries` are twi_entry. What they defer goes to `log`, or to the next tick if that is NULL. */
+/* `entries` are twi_scheduled. What they defer goes to `log`, or to the next tick if that is NULL.
+ */
 tw_status twi_run_pass(tw_world *world, void *const *entries, size_t count, tw_buffer *log);
 
 /* One processor's part in a pass. */
 typedef struct twi_stage {
-    const twi_entry *entry;
+    const twi_scheduled *entry;
     void (*run)(const tw_chunk *chunk);
     twi_match *match;
     size_t next_hit; /* while planning */
@@ -78,7 +79,7 @@ static inline uint64_t twi_origin(size_t stage, size_t position) {
 void twi_run_chunks(tw_worker *worker, size_t first, size_t end);
 
 /* The chunk processor that this thread is running on the world, or NULL. */
-const twi_entry *twi_running_in_pass(const tw_world *world);
+const twi_scheduled *twi_running_in_pass(const tw_world *world);
 
 /* Appends the workers' logs to one, in order of origin, and renumbers their provisional handles. */
 tw_status twi_merge_logs(twi_pass *pass, tw_buffer *log);

@@ -12,7 +12,7 @@ uint64_t twi_stream(const twi_state *state, uint64_t name_hash) {
 }
 
 uint64_t tw_stream(const tw_world *world, const char *name) {
-    const twi_entry *running = world->step ? world->step->running : NULL;
+    const twi_scheduled *running = world->step ? world->step->running : NULL;
     if (world->mode == TWI_IN_PASS) {
         running = twi_running_in_pass(world);
     }

@@ -1,7 +1,7 @@
 #include "sim/schedule.h"
 
 #include "base/hash.h"
-#include "ecs/match.h"
+#include "ecs/query/match.h"
 #include "sim/timeline.h"
 
 static void drop_code(twi_pool *pool, void *object) {
@@ -79,12 +79,13 @@ tw_status twi_code_new(tw_world *world, const tw_processor *processor, twi_code 
 }
 
 static void drop_entry(twi_pool *pool, void *entry) {
-    twi_release(pool, ((twi_entry *)entry)->code);
+    twi_release(pool, ((twi_scheduled *)entry)->code);
 }
 
-twi_entry *twi_entry_new(twi_pool *pool, const char *name, const char *source, int32_t priority,
-                         twi_code *code) {
-    twi_entry *entry = twi_object_new(pool, sizeof *entry + strings_size(name, source), drop_entry);
+twi_scheduled *twi_scheduled_new(twi_pool *pool, const char *name, const char *source,
+                                 int32_t priority, twi_code *code) {
+    twi_scheduled *entry =
+        twi_object_new(pool, sizeof *entry + strings_size(name, source), drop_entry);
     if (entry) {
         entry->code = twi_retain(code);
         entry->priority = priority;
@@ -94,10 +95,10 @@ twi_entry *twi_entry_new(twi_pool *pool, const char *name, const char *source, i
     return entry;
 }
 
-const twi_entry *twi_find_entry(const twi_vector *schedule, const char *name, size_t *at) {
+const twi_scheduled *twi_find_scheduled(const twi_vector *schedule, const char *name, size_t *at) {
     for (*at = 0; *at < twi_vector_count(schedule); ++*at) {
-        if (name && strcmp(twi_entry_at(schedule, *at)->name, name) == 0) {
-            return twi_entry_at(schedule, *at);
+        if (name && strcmp(twi_scheduled_at(schedule, *at)->name, name) == 0) {
+            return twi_scheduled_at(schedule, *at);
         }
     }
     return NULL;
@@ -108,8 +109,8 @@ static bool same_source(const char *a, const char *b) {
 }
 
 static tw_status bind_at(twi_pool *pool, twi_state *state, size_t at, twi_code *code) {
-    const twi_entry *old = twi_entry_at(state->schedule, at);
-    twi_entry *entry = twi_entry_new(pool, old->name, old->source, old->priority, code);
+    const twi_scheduled *old = twi_scheduled_at(state->schedule, at);
+    twi_scheduled *entry = twi_scheduled_new(pool, old->name, old->source, old->priority, code);
     return entry ? twi_vector_replace(pool, &state->schedule, at, entry) : TW_NO_MEMORY;
 }
 
@@ -118,11 +119,12 @@ static tw_status insert(twi_pool *pool, twi_state *state, twi_code *code, int32_
     if (at == TW_MAX_PROCESSORS) {
         return tw_fail(TW_LIMIT, "a world has at most %d processors", TW_MAX_PROCESSORS);
     }
-    while (at > 0 && twi_entry_at(state->schedule, at - 1)->priority > priority) {
+    while (at > 0 && twi_scheduled_at(state->schedule, at - 1)->priority > priority) {
         at--;
     }
     const tw_processor *processor = &code->processor;
-    twi_entry *entry = twi_entry_new(pool, processor->name, processor->source, priority, code);
+    twi_scheduled *entry =
+        twi_scheduled_new(pool, processor->name, processor->source, priority, code);
     return entry ? twi_vector_insert(pool, &state->schedule, at, entry) : TW_NO_MEMORY;
 }
 
@@ -131,7 +133,7 @@ static tw_status install(tw_world *world, const tw_processor *processor, const i
     TW_TRY(twi_check_writable(world));
     TW_TRY(check_processor(processor));
     size_t at;
-    const twi_entry *entry = twi_find_entry(world->state.schedule, processor->name, &at);
+    const twi_scheduled *entry = twi_find_scheduled(world->state.schedule, processor->name, &at);
     if (entry && entry->code && priority) {
         return tw_fail(TW_EXISTS, "the world has a processor named %s already", entry->name);
     }
@@ -161,7 +163,7 @@ tw_status tw_bind_processor(tw_world *world, const tw_processor *processor) {
 tw_status tw_remove_processor(tw_world *world, const char *name) {
     TW_TRY(twi_check_writable(world));
     size_t at;
-    if (!twi_find_entry(world->state.schedule, name, &at)) {
+    if (!twi_find_scheduled(world->state.schedule, name, &at)) {
         return tw_fail(TW_NOT_FOUND, "the world has no processor named %s", name ? name : "NULL");
     }
     return twi_vector_remove(world->heap.pool, &world->state.schedule, at);
@@ -169,9 +171,10 @@ tw_status tw_remove_processor(tw_world *world, const char *name) {
 
 tw_status twi_rebind(twi_pool *pool, twi_state *state, const twi_vector *bound) {
     for (size_t i = 0; i < twi_vector_count(state->schedule); i++) {
-        const twi_entry *entry = twi_entry_at(state->schedule, i);
+        const twi_scheduled *entry = twi_scheduled_at(state->schedule, i);
         size_t at;
-        const twi_entry *namesake = entry->code ? NULL : twi_find_entry(bound, entry->name, &at);
+        const twi_scheduled *namesake =
+            entry->code ? NULL : twi_find_scheduled(bound, entry->name, &at);
         if (namesake && namesake->code && same_source(entry->source, namesake->source)) {
             TW_TRY(bind_at(pool, state, i, namesake->code));
         }
@@ -179,13 +182,13 @@ tw_status twi_rebind(twi_pool *pool, twi_state *state, const twi_vector *bound) 
     return TW_OK;
 }
 
-static tw_status bind_by_host(tw_world *world, const twi_entry *entry) {
+static tw_status bind_by_host(tw_world *world, const twi_scheduled *entry) {
     const tw_host *host = tw_get_host(world);
     if (host->bind) {
         TW_TRY(host->bind(world, entry->name, entry->source, host->user));
     }
     size_t at;
-    const twi_entry *now = twi_find_entry(world->state.schedule, entry->name, &at);
+    const twi_scheduled *now = twi_find_scheduled(world->state.schedule, entry->name, &at);
     if (now && !now->code) {
         return tw_fail(TW_NOT_FOUND, "the code of processor %s is missing; add or bind it",
                        now->name);
@@ -195,7 +198,7 @@ static tw_status bind_by_host(tw_world *world, const twi_entry *entry) {
 
 tw_status twi_bind_all(tw_world *world) {
     for (size_t i = 0; i < twi_vector_count(world->state.schedule); i++) {
-        twi_entry *entry = twi_entry_at(world->state.schedule, i);
+        twi_scheduled *entry = twi_scheduled_at(world->state.schedule, i);
         if (!entry->code) {
             tw_status status = bind_by_host(world, twi_retain(entry));
             twi_release(world->heap.pool, entry);
@@ -208,7 +211,7 @@ tw_status twi_bind_all(tw_world *world) {
 size_t tw_list_processors(const tw_world *world, tw_processor_info *infos, size_t capacity) {
     size_t count = twi_vector_count(world->state.schedule);
     for (size_t i = 0; i < twi_min(count, capacity); i++) {
-        const twi_entry *entry = twi_entry_at(world->state.schedule, i);
+        const twi_scheduled *entry = twi_scheduled_at(world->state.schedule, i);
         const twi_timing *timing = twi_find_timing(world, entry->name_hash);
         infos[i] = (tw_processor_info){.name = entry->name,
                                        .source = entry->source,

@@ -13,28 +13,28 @@ typedef struct twi_code {
     char strings[];
 } twi_code;
 
-typedef struct twi_entry {
+typedef struct twi_scheduled {
     twi_object object;
     twi_code *code; /* NULL until it is bound */
     int32_t priority;
     uint64_t name_hash;
     const char *source;
     char name[]; /* and then the source */
-} twi_entry;
+} twi_scheduled;
 
-static inline twi_entry *twi_entry_at(const twi_vector *schedule, size_t index) {
+static inline twi_scheduled *twi_scheduled_at(const twi_vector *schedule, size_t index) {
     return schedule->items[index];
 }
 
 /* NULL if there is none; `at` is then the count. */
-const twi_entry *twi_find_entry(const twi_vector *schedule, const char *name, size_t *at);
+const twi_scheduled *twi_find_scheduled(const twi_vector *schedule, const char *name, size_t *at);
 
 /* Checks a processor and defines its types. The copy has no `release`. */
 tw_status twi_code_new(tw_world *world, const tw_processor *processor, twi_code **made);
 
 /* Retains `code`, which may be NULL. */
-twi_entry *twi_entry_new(twi_pool *pool, const char *name, const char *source, int32_t priority,
-                         twi_code *code);
+twi_scheduled *twi_scheduled_new(twi_pool *pool, const char *name, const char *source,
+                                 int32_t priority, twi_code *code);
 
 /* Gives the unbound entries of `state` the code of their namesakes in `bound`. */
 tw_status twi_rebind(twi_pool *pool, twi_state *state, const twi_vector *bound);

@@ -2,11 +2,11 @@
 
 #include <inttypes.h>
 
-#include "base/clock.h"
+#include "base/platform.h"
 #include "sim/pass.h"
 #include "sim/timeline.h"
 
-static tw_status run_world_processor(tw_world *world, const twi_entry *entry) {
+static tw_status run_world_processor(tw_world *world, const twi_scheduled *entry) {
     const tw_processor *processor = &entry->code->processor;
     uint64_t start = twi_is_profiling(world) ? twi_nanoseconds() : 0;
     tw_status status = processor->run_world(world, processor->user);
@@ -17,7 +17,7 @@ static tw_status run_world_processor(tw_world *world, const twi_entry *entry) {
 }
 
 /* Such a processor needs the whole world to stand still while it runs. */
-static bool runs_alone(const twi_entry *entry) {
+static bool runs_alone(const twi_scheduled *entry) {
     const twi_code *code = entry->code;
     return code->processor.run_world || code->processor.prepare || code->looks_up;
 }
@@ -25,8 +25,8 @@ static bool runs_alone(const twi_entry *entry) {
 static size_t fused_count(const tw_world *world, const twi_vector *schedule, size_t first) {
     size_t end = first + 1;
     if (!world->family->unfused && !world->step->watch &&
-        !runs_alone(twi_entry_at(schedule, first))) {
-        while (end < schedule->count && !runs_alone(twi_entry_at(schedule, end))) {
+        !runs_alone(twi_scheduled_at(schedule, first))) {
+        while (end < schedule->count && !runs_alone(twi_scheduled_at(schedule, end))) {
             end++;
         }
     }
@@ -39,7 +39,7 @@ static tw_status run_schedule(tw_world *world, const twi_vector *schedule) {
         step->watch(world, NULL, step->watch_user);
     }
     for (size_t first = 0, count; first < twi_vector_count(schedule); first += count) {
-        const twi_entry *entry = step->running = twi_entry_at(schedule, first);
+        const twi_scheduled *entry = step->running = twi_scheduled_at(schedule, first);
         count = fused_count(world, schedule, first);
         TW_TRY(entry->code->processor.run_world
                    ? run_world_processor(world, entry)

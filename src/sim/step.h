@@ -2,7 +2,7 @@
 #ifndef TWI_SIM_STEP_H
 #define TWI_SIM_STEP_H
 
-#include "ecs/buffer.h"
+#include "ecs/change/buffer.h"
 #include "sim/schedule.h"
 #include "tickwood/history.h"
 
@@ -10,7 +10,7 @@ typedef enum twi_step_phase { TWI_HOOKS, TWI_PENDING, TWI_INPUTS, TWI_PROCESSORS
 
 typedef struct twi_step {
     twi_step_phase phase;
-    const twi_entry *running; /* the processor, when it runs alone */
+    const twi_scheduled *running; /* the processor, when it runs alone */
     TWI_ARRAY(tw_message) inbox;
     TWI_ARRAY(tw_command) applied; /* the inputs so far, if they are to be recorded */
     TWI_ARRAY(twi_blob *) strings; /* keeps the text of those two alive */
@@ -20,7 +20,7 @@ typedef struct twi_step {
     size_t replayed_count;
 
     /* If set, processors run unfused and this is called before the first and after each. */
-    void (*watch)(const tw_world *world, const twi_entry *entry, void *user);
+    void (*watch)(const tw_world *world, const twi_scheduled *entry, void *user);
     void *watch_user;
 } twi_step;
 

@@ -1,12 +1,11 @@
 /* The built-in pool of threads, and work spread over many worlds. */
-#include <pthread.h>
 #include <stdio.h>
 
 #ifndef _WIN32
-#include <unistd.h>
 #endif
 
-#include "base/clock.h"
+#include "base/error.h"
+#include "base/platform.h"
 #include "sim/context.h"
 
 /* Waking a sleeper costs tens of microseconds, so a thread looks for work this long first. */
@@ -14,9 +13,9 @@ enum { SPIN_NANOSECONDS = 100000 };
 
 typedef struct twi_crew {
     twi_object object;
-    pthread_mutex_t lock;
-    pthread_cond_t posted;
-    pthread_cond_t finished;
+    twi_mutex lock;
+    twi_condition posted;
+    twi_condition finished;
     void (*task)(void *argument, uint32_t index); /* NULL while the crew is free */
     void *argument;
     uint32_t count;
@@ -24,53 +23,53 @@ typedef struct twi_crew {
     atomic_uint unfinished;
     bool is_closing;
     uint32_t thread_count;
-    pthread_t threads[];
+    twi_thread threads[];
 } twi_crew;
 
 /* Releases the lock for a moment, or until `counter` is zero, or is not. */
 static void spin_while(twi_crew *crew, const atomic_uint *counter, bool is_zero) {
-    pthread_mutex_unlock(&crew->lock);
+    twi_mutex_unlock(&crew->lock);
     uint64_t deadline = twi_nanoseconds() + SPIN_NANOSECONDS;
     while ((atomic_load_explicit(counter, memory_order_relaxed) == 0) == is_zero &&
            twi_nanoseconds() < deadline) {
     }
-    pthread_mutex_lock(&crew->lock);
+    twi_mutex_lock(&crew->lock);
 }
 
 /* Called with the lock held. */
 static void run_unclaimed(twi_crew *crew) {
     while (crew->unclaimed > 0) {
         uint32_t index = crew->count - crew->unclaimed--;
-        pthread_mutex_unlock(&crew->lock);
+        twi_mutex_unlock(&crew->lock);
         crew->task(crew->argument, index);
-        pthread_mutex_lock(&crew->lock);
+        twi_mutex_lock(&crew->lock);
         if (--crew->unfinished == 0) {
-            pthread_cond_signal(&crew->finished);
+            twi_wake_one(&crew->finished);
         }
     }
 }
 
 static void *serve(void *argument) {
     twi_crew *crew = argument;
-    pthread_mutex_lock(&crew->lock);
+    twi_mutex_lock(&crew->lock);
     while (!crew->is_closing) {
         if (crew->unclaimed == 0) {
-            pthread_cond_wait(&crew->posted, &crew->lock);
+            twi_wait(&crew->posted, &crew->lock);
         } else {
             run_unclaimed(crew);
             spin_while(crew, &crew->unclaimed, true);
         }
     }
-    pthread_mutex_unlock(&crew->lock);
+    twi_mutex_unlock(&crew->lock);
     return NULL;
 }
 
 static void run_on_crew(void *user, void (*task)(void *, uint32_t), void *argument,
                         uint32_t count) {
     twi_crew *crew = user;
-    pthread_mutex_lock(&crew->lock);
+    twi_mutex_lock(&crew->lock);
     if (crew->task) {
-        pthread_mutex_unlock(&crew->lock);
+        twi_mutex_unlock(&crew->lock);
         for (uint32_t i = 0; i < count; i++) {
             task(argument, i);
         }
@@ -79,29 +78,29 @@ static void run_on_crew(void *user, void (*task)(void *, uint32_t), void *argume
     crew->task = task;
     crew->argument = argument;
     crew->unclaimed = crew->unfinished = crew->count = count;
-    pthread_cond_broadcast(&crew->posted);
+    twi_wake_all(&crew->posted);
     run_unclaimed(crew);
     spin_while(crew, &crew->unfinished, false);
     while (crew->unfinished > 0) {
-        pthread_cond_wait(&crew->finished, &crew->lock);
+        twi_wait(&crew->finished, &crew->lock);
     }
     crew->task = NULL;
-    pthread_mutex_unlock(&crew->lock);
+    twi_mutex_unlock(&crew->lock);
 }
 
 static void drop_crew(twi_pool *pool, void *object) {
     (void)pool;
     twi_crew *crew = object;
-    pthread_mutex_lock(&crew->lock);
+    twi_mutex_lock(&crew->lock);
     crew->is_closing = true;
-    pthread_cond_broadcast(&crew->posted);
-    pthread_mutex_unlock(&crew->lock);
+    twi_wake_all(&crew->posted);
+    twi_mutex_unlock(&crew->lock);
     for (size_t i = 0; i < crew->thread_count; i++) {
-        pthread_join(crew->threads[i], NULL);
+        twi_join_thread(crew->threads[i]);
     }
-    pthread_cond_destroy(&crew->finished);
-    pthread_cond_destroy(&crew->posted);
-    pthread_mutex_destroy(&crew->lock);
+    twi_condition_destroy(&crew->finished);
+    twi_condition_destroy(&crew->posted);
+    twi_mutex_destroy(&crew->lock);
 }
 
 static tw_status check_thread_count(uint32_t count) {
@@ -133,16 +132,16 @@ tw_status tw_set_threads(tw_world *world, uint32_t count) {
     if (world->context && world->context->crew && tw_thread_count(world) == count) {
         return TW_OK;
     }
-    size_t size = sizeof(twi_crew) + count * sizeof(pthread_t);
+    size_t size = sizeof(twi_crew) + count * sizeof(twi_thread);
     twi_crew *crew = twi_object_new(world->heap.pool, size, drop_crew);
     if (!crew) {
         return TW_NO_MEMORY;
     }
-    pthread_mutex_init(&crew->lock, NULL);
-    pthread_cond_init(&crew->posted, NULL);
-    pthread_cond_init(&crew->finished, NULL);
+    twi_mutex_init(&crew->lock);
+    twi_condition_init(&crew->posted);
+    twi_condition_init(&crew->finished);
     for (; crew->thread_count < count - 1; crew->thread_count++) {
-        if (pthread_create(&crew->threads[crew->thread_count], NULL, serve, crew) != 0) {
+        if (twi_start_thread(&crew->threads[crew->thread_count], NULL, serve, crew) != 0) {
             twi_release(world->heap.pool, crew);
             return tw_fail(TW_IO, "the system would not start %u threads", (unsigned)count);
         }
@@ -167,12 +166,7 @@ uint32_t tw_thread_count(const tw_world *world) {
 }
 
 uint32_t tw_cpu_count(void) {
-#ifdef _WIN32
-    long count = pthread_num_processors_np();
-#else
-    long count = sysconf(_SC_NPROCESSORS_ONLN);
-#endif
-    return count < 1 ? 1 : (uint32_t)twi_min((size_t)count, TW_MAX_THREADS);
+    return (uint32_t)twi_min(twi_core_count(), TW_MAX_THREADS);
 }
 
 typedef struct jobs {
@@ -182,8 +176,7 @@ typedef struct jobs {
     atomic_size_t next;
     twi_spinlock lock;
     size_t failed; /* the lowest index that failed, or `count` */
-    tw_status status;
-    char error[TW_MAX_ERROR];
+    twi_error error;
 } jobs;
 
 static void *run_jobs(void *argument) {
@@ -191,13 +184,12 @@ static void *run_jobs(void *argument) {
     for (size_t i; (i = atomic_fetch_add(&self->next, 1)) < self->count;) {
         tw_status status = self->job(i, self->user);
         if (status != TW_OK) {
-            twi_lock(&self->lock);
+            twi_spin_lock(&self->lock);
             if (i < self->failed) {
                 self->failed = i;
-                self->status = status;
-                snprintf(self->error, sizeof self->error, "%s", tw_error());
+                twi_keep_error(status, &self->error);
             }
-            twi_unlock(&self->lock);
+            twi_spin_unlock(&self->lock);
         }
     }
     return NULL;
@@ -210,16 +202,17 @@ tw_status tw_parallel(size_t count, uint32_t threads, tw_status (*job)(size_t in
     size_t wanted = twi_min(threads > 0 ? threads : tw_cpu_count(), count);
 
     /* If the system starts fewer threads, those do all the work. */
-    pthread_t helpers[TW_MAX_THREADS];
+    twi_thread helpers[TW_MAX_THREADS];
     size_t started = 0;
-    while (started + 1 < wanted && pthread_create(&helpers[started], NULL, run_jobs, &self) == 0) {
+    while (started + 1 < wanted &&
+           twi_start_thread(&helpers[started], NULL, run_jobs, &self) == 0) {
         started++;
     }
     run_jobs(&self);
     while (started > 0) {
-        pthread_join(helpers[--started], NULL);
+        twi_join_thread(helpers[--started]);
     }
-    return self.status == TW_OK ? TW_OK : tw_set_error(self.status, self.error);
+    return twi_restore_error(&self.error);
 }
 
 typedef struct many_worlds {
@@ -230,7 +223,7 @@ typedef struct many_worlds {
 static tw_status run_one(size_t index, void *user) {
     const many_worlds *many = user;
     tw_status status = tw_run(many->worlds[index], many->steps);
-    return status == TW_OK ? TW_OK : tw_fail(status, "world %zu: %s", index, tw_error());
+    return twi_at(status, "world %zu", index);
 }
 
 tw_status tw_run_many(tw_world *const *worlds, size_t count, int64_t steps, uint32_t threads) {

@@ -1,6 +1,6 @@
 #include "sim/weight.h"
 
-#include "ecs/buffer.h"
+#include "ecs/change/buffer.h"
 #include "ecs/resource.h"
 
 size_t twi_text_weight(const tw_world *world) {

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/bytes.h"
-#include "base/clock.h"
+#include "base/platform.h"
 #include "sim/pass.h"
 
 /* On a whole chunk, the first of several fused processors would wait for memory and the rest would
@@ -13,7 +13,7 @@ enum { TILE_ROWS = 256 };
 /* Fused processors take turns, so only the thread knows which of them is running. */
 static _Thread_local const tw_worker *current_worker;
 
-const twi_entry *twi_running_in_pass(const tw_world *world) {
+const twi_scheduled *twi_running_in_pass(const tw_world *world) {
     const tw_worker *worker = current_worker;
     return worker && worker->pass->world == world ? worker->stage->entry : NULL;
 }

@@ -8,7 +8,9 @@
 #ifndef TWI_STORE_BACKEND_H
 #define TWI_STORE_BACKEND_H
 
-#include "store/files.h"
+#include "format/column_values.h"
+#include "format/names.h"
+#include "store/files/files.h"
 #include "tickwood/store.h"
 
 /* The columns that every table starts with. The components' fields follow. */
@@ -18,52 +20,37 @@ enum { TWI_MOST_BLOCK_BYTES = 1 << 30 }; /* of values, before they are encoded *
 
 enum { TWI_KEPT_VERSIONS = 3 }; /* so that a reader is not cut off by the next flush */
 
-typedef struct twi_column {
-    char name[2 * TW_MAX_NAME + 3];
+typedef struct twi_table_column {
+    char name[TWI_COLUMN_NAME];
     tw_kind kind; /* other readers see TW_ENTITY as int64 */
     tw_form form;
     uint32_t length; /* of an array */
-} twi_column;
+} twi_table_column;
 
-typedef struct twi_schema {
-    const twi_column *columns;
+typedef struct twi_table_schema {
+    const twi_table_column *columns;
     size_t column_count;
     const char *components; /* their names, tags included, joined by commas */
-} twi_schema;
+} twi_table_schema;
 
 /* The key under which a table's metadata lists `components`. */
 #define TWI_COMPONENTS_KEY "tickwood.components"
 
-/* One column's values for some rows; never for none. Items are packed as in memory, a bool to a
- * byte, and may be unaligned. */
-typedef struct twi_values {
-    size_t rows;
-    const uint8_t *items;
-    /* Text and lists: rows + 1 positions in `items`, counted in items (bytes, for text) from 0. */
-    const uint32_t *offsets;
-    /* Only the first row is given, and all are the same. Only world_id, run_id and tick, which are
-     * then `alone`, and is_active, which has a second such block if there are inactive rows. */
-    bool constant;
-    bool alone;  /* the only block of its column in this batch */
-    bool packed; /* of many small ticks, so it repeats itself, and is `alone` */
-    bool runs;   /* a packed world_id, run_id or tick: long runs of one value, never decoded */
-} twi_values;
-
-typedef struct twi_block {
+typedef struct twi_file_block {
     uint64_t offset; /* in the file */
     uint64_t size;
     uint64_t rows;
     uint64_t checksum;
     uint64_t detail[4]; /* the back end's own: whatever `decode` and `footer` need to know */
-} twi_block;
+} twi_file_block;
 
-typedef struct twi_batch {
+typedef struct twi_file_batch {
     uint64_t rows;
     int64_t first_tick; /* the least and the greatest in its tick column */
     int64_t last_tick;
-    const twi_block *blocks;
+    const twi_file_block *blocks;
     const size_t *starts; /* column c has blocks[starts[c]] up to blocks[starts[c + 1]] */
-} twi_batch;
+} twi_file_batch;
 
 typedef struct twi_data_file {
     char name[64];   /* within the table's data/ folder */
@@ -83,7 +70,7 @@ typedef struct twi_version {
     const char *name_space;
     const char *name; /* without `table_ending` */
     const char *uuid; /* the table's own, for ever */
-    const twi_schema *schema;
+    const twi_table_schema *schema;
     uint64_t number; /* from 1; one may be skipped */
     int64_t milliseconds;
     const twi_data_file *files; /* at least one */
@@ -103,20 +90,20 @@ typedef struct twi_backend {
     uint32_t least_item; /* the bytes to which a narrower number is widened */
 
     /* Appends a block's bytes to `out`, and sets `detail`, which starts as zeros. */
-    tw_status (*encode)(void **scratch, const twi_column *column, const twi_values *values,
+    tw_status (*encode)(void **scratch, const twi_table_column *column, const twi_values *values,
                         twi_writer *out, uint64_t detail[4]);
 
     /* The reverse, for entity_id and the fields, given bytes that passed their checksum. Appends
      * the items to `items` and, for text and lists, rows + 1 uint32_t to `offsets`. Both start
      * empty. Nonsense is TW_CORRUPT. */
-    tw_status (*decode)(void **scratch, const twi_column *column, const twi_block *block,
+    tw_status (*decode)(void **scratch, const twi_table_column *column, const twi_file_block *block,
                         const uint8_t *bytes, twi_writer *items, twi_writer *offsets);
 
     void (*free_scratch)(void *scratch); /* never given NULL */
 
     /* Appends to `out`, which starts empty, all that follows the file's first `length` bytes. */
-    tw_status (*footer)(const twi_schema *schema, const twi_batch *batches, size_t batch_count,
-                        uint64_t length, twi_writer *out);
+    tw_status (*footer)(const twi_table_schema *schema, const twi_file_batch *batches,
+                        size_t batch_count, uint64_t length, twi_writer *out);
 
     /* Makes the version the one that readers see, atomically and durably, and then deletes the
      * metadata of all numbers but the newest TWI_KEPT_VERSIONS. After a crash or a failure it is

@@ -30,7 +30,7 @@ bool twi_same_cells(const twi_cells *a, const twi_cells *b) {
     return same_bytes(&a->items, &b->items) && same_bytes(&a->offsets, &b->offsets);
 }
 
-bool twi_cells_are_whole(const twi_cells *cells, const twi_column *column) {
+bool twi_cells_are_whole(const twi_cells *cells, const twi_table_column *column) {
     if (cells->rows == 0 || cells->rows > UINT32_MAX) {
         return false;
     }
@@ -45,8 +45,8 @@ bool twi_cells_are_whole(const twi_cells *cells, const twi_column *column) {
     return whole && offsets[cells->rows] * twi_item_size(column) == cells->items.size;
 }
 
-static tw_status append_variable(twi_cells *cells, const twi_column *column, const void *items,
-                                 size_t count) {
+static tw_status append_variable(twi_cells *cells, const twi_table_column *column,
+                                 const void *items, size_t count) {
     size_t item_size = twi_item_size(column);
     if (cells->items.size + count * item_size > TWI_MOST_BLOCK_BYTES) {
         return tw_fail(TW_LIMIT, "column %s has more than 1 GiB in %d neighbouring rows",
@@ -63,7 +63,7 @@ static tw_status append_variable(twi_cells *cells, const twi_column *column, con
     return offsets.status;
 }
 
-tw_status twi_repeat_cell(twi_cells *cells, const twi_column *column, const void *items,
+tw_status twi_repeat_cell(twi_cells *cells, const twi_table_column *column, const void *items,
                           size_t count, size_t times) {
     for (size_t i = 0; i < times; i++) {
         if (twi_is_variable(column)) {
@@ -76,7 +76,7 @@ tw_status twi_repeat_cell(twi_cells *cells, const twi_column *column, const void
     return TW_OK;
 }
 
-tw_status twi_gather_cells(twi_cells *cells, const twi_column *column, const tw_type *type,
+tw_status twi_gather_cells(twi_cells *cells, const twi_table_column *column, const tw_type *type,
                            const tw_field *field, const void *values, size_t count) {
     if (!twi_is_variable(column)) {
         twi_writer writer = {.bytes = &cells->items};
@@ -97,7 +97,7 @@ tw_status twi_gather_cells(twi_cells *cells, const twi_column *column, const tw_
     return TW_OK;
 }
 
-tw_status twi_scatter_cells(const twi_cells *cells, const twi_column *column, size_t first,
+tw_status twi_scatter_cells(const twi_cells *cells, const twi_table_column *column, size_t first,
                             size_t count, const tw_world *world, const tw_type *type,
                             const tw_field *field, void *values) {
     twi_values view = twi_view_cells(cells);
@@ -116,7 +116,7 @@ tw_status twi_scatter_cells(const twi_cells *cells, const twi_column *column, si
     return TW_OK;
 }
 
-void twi_put_cells(twi_writer *writer, const twi_column *column, const twi_cells *cells) {
+void twi_put_cells(twi_writer *writer, const twi_table_column *column, const twi_cells *cells) {
     twi_values view = twi_view_cells(cells);
     if (!twi_is_variable(column)) {
         twi_put(writer, view.items, cells->items.size);
@@ -130,7 +130,7 @@ void twi_put_cells(twi_writer *writer, const twi_column *column, const twi_cells
     }
 }
 
-tw_status twi_take_cells(twi_reader *reader, const twi_column *column, size_t rows,
+tw_status twi_take_cells(twi_reader *reader, const twi_table_column *column, size_t rows,
                          twi_cells *cells) {
     if (twi_is_variable(column)) {
         for (size_t i = 0; i < rows && !reader->failed; i++) {

@@ -7,31 +7,14 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-#include "base/hash.h"
-
-static struct timespec now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_REALTIME, &time);
-    return time;
-}
-
-static int64_t milliseconds_of(struct timespec time) {
-    return (int64_t)time.tv_sec * 1000 + time.tv_nsec / 1000000;
-}
-
-int64_t twi_milliseconds(void) {
-    return milliseconds_of(now());
-}
+#include "base/platform.h"
 
 void tw_make_id(tw_id *id) {
     uint64_t noise = 0;
-    if (getentropy(&noise, sizeof noise) != 0) {
-        noise = twi_mix(twi_mix(twi_nanoseconds(), (uint64_t)getpid()), (uintptr_t)id);
-    }
-    struct timespec time = now();
-    uint64_t whole = (uint64_t)milliseconds_of(time);
-    unsigned fraction = (unsigned)((uint64_t)time.tv_nsec % 1000000 * 4096 / 1000000);
+    (void)!getentropy(&noise, sizeof noise); /* fails only on a kernel that lacks the call */
+    uint64_t now = (uint64_t)twi_wall_nanoseconds();
+    uint64_t whole = now / 1000000;
+    unsigned fraction = (unsigned)(now % 1000000 * 4096 / 1000000);
     snprintf(id->text, sizeof id->text, "%08x-%04x-7%03x-%04x-%012" PRIx64,
              (unsigned)(whole >> 16 & 0xffffffff), (unsigned)(whole & 0xffff), fraction & 0xfff,
              (unsigned)(0x8000 | noise >> 50), noise & UINT64_C(0xffffffffffff));

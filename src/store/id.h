@@ -3,9 +3,6 @@
 
 #include "tickwood/store.h"
 
-/* Since 1970. */
-int64_t twi_milliseconds(void);
-
 /* Whether the text is a UUID in lower case. */
 bool twi_is_id(const char *text);
 

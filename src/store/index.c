@@ -9,7 +9,7 @@ tw_status twi_start_index(twi_index *index) {
     return twi_end_column(index);
 }
 
-tw_status twi_add_block(twi_index *index, const twi_block *block) {
+tw_status twi_add_block(twi_index *index, const twi_file_block *block) {
     TW_TRY(TWI_RESERVE(NULL, &index->blocks, 1));
     index->blocks.items[index->blocks.count++] = *block;
     return TW_OK;
@@ -26,7 +26,7 @@ void twi_free_index(twi_index *index) {
     TWI_ARRAY_FREE(NULL, &index->starts);
 }
 
-const twi_block *twi_block_at(const twi_index *index, size_t column, size_t place) {
+const twi_file_block *twi_block_at(const twi_index *index, size_t column, size_t place) {
     const size_t *starts = index->starts.items;
     if (column + 1 >= index->starts.count || place >= starts[column + 1] - starts[column]) {
         return NULL;
@@ -42,7 +42,7 @@ tw_status twi_put_index(const twi_index *index, tw_bytes *blob) {
     for (size_t column = 0; column + 1 < index->starts.count; column++) {
         twi_put_varint(&writer, starts[column + 1] - starts[column]);
         for (size_t i = starts[column]; i < starts[column + 1]; i++) {
-            const twi_block *block = &index->blocks.items[i];
+            const twi_file_block *block = &index->blocks.items[i];
             twi_put_zigzag(&writer, (int64_t)(block->offset - end));
             twi_put_varint(&writer, block->size);
             twi_put_varint(&writer, block->rows);
@@ -64,7 +64,7 @@ tw_status twi_take_index(twi_reader blob, size_t column_count, twi_index *index)
     for (size_t column = 0; column < column_count && !blob.failed; column++) {
         size_t left = twi_take_count(&blob, blob.left);
         for (blob.failed |= left == 0; left > 0 && !blob.failed; left--) {
-            twi_block block = {.offset = end + (uint64_t)twi_take_zigzag(&blob)};
+            twi_file_block block = {.offset = end + (uint64_t)twi_take_zigzag(&blob)};
             blob.failed |= block.offset > INT64_MAX;
             block.size = twi_take_varint(&blob);
             block.rows = twi_take_count(&blob, UINT32_MAX);

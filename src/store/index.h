@@ -4,19 +4,19 @@
 
 #include "store/backend.h"
 
-/* What a twi_batch points into. All zero is empty. */
+/* What a twi_file_batch points into. All zero is empty. */
 typedef struct twi_index {
-    TWI_ARRAY(twi_block) blocks;
+    TWI_ARRAY(twi_file_block) blocks;
     TWI_ARRAY(size_t) starts; /* one more than the finished columns */
 } twi_index;
 
 tw_status twi_start_index(twi_index *index);
-tw_status twi_add_block(twi_index *index, const twi_block *block);
+tw_status twi_add_block(twi_index *index, const twi_file_block *block);
 tw_status twi_end_column(twi_index *index);
 void twi_free_index(twi_index *index);
 
 /* NULL past the column's last block, and in an index that is all zero. */
-const twi_block *twi_block_at(const twi_index *index, size_t column, size_t place);
+const twi_file_block *twi_block_at(const twi_index *index, size_t column, size_t place);
 
 /* The blob ends with a checksum. Taking replaces the index's contents; damage is TW_CORRUPT. */
 tw_status twi_put_index(const twi_index *index, tw_bytes *blob);

@@ -7,7 +7,7 @@
 #include "base/hash.h"
 #include "base/utf8.h"
 
-static const twi_column first_columns[TWI_FIRST_FIELD] = {
+static const twi_table_column first_columns[TWI_FIRST_FIELD] = {
     {"world_id", TW_TEXT, TW_SCALAR, 0},    {"run_id", TW_TEXT, TW_SCALAR, 0},
     {"entity_id", TW_ENTITY, TW_SCALAR, 0}, {"tick", TW_I64, TW_SCALAR, 0},
     {"is_active", TW_BOOL, TW_SCALAR, 0},
@@ -61,7 +61,7 @@ static char *cut(char **rest, char separator) {
 
 static bool is_name(const char *text) {
     static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
-    return text && *text && !text[strspn(text, letters)];
+    return text && *text && !text[strspn(text, letters)] && strlen(text) <= TW_MAX_NAME;
 }
 
 static bool parse_field(char *text, tw_field *field) {
@@ -79,7 +79,7 @@ static bool parse_field(char *text, tw_field *field) {
     return field->kind != 0 && is_name(field->name);
 }
 
-static bool parse_type(char *text, tw_type *type, tw_field *fields, twi_column *columns) {
+static bool parse_type(char *text, tw_type *type, tw_field *fields, twi_table_column *columns) {
     type->name = cut(&text, '(');
     type->fields = fields;
     char *list = cut(&text, ')');
@@ -89,34 +89,35 @@ static bool parse_type(char *text, tw_type *type, tw_field *fields, twi_column *
             return false;
         }
         fields[type->field_count] = field;
-        twi_column *column = &columns[type->field_count];
-        *column = (twi_column){.kind = field.kind, .form = field.form, .length = field.length};
-        snprintf(column->name, sizeof column->name, "%s__%s", type->name, field.name);
-        for (size_t i = 0; i < twi_min(strlen(type->name), TW_MAX_NAME); i++) {
-            column->name[i] = twi_lower(column->name[i]);
+        twi_table_column *column = &columns[type->field_count];
+        *column =
+            (twi_table_column){.kind = field.kind, .form = field.form, .length = field.length};
+        if (!is_name(type->name)) {
+            return false;
         }
+        twi_column_name(type->name, field.name, column->name);
     }
     return list != NULL && is_name(type->name);
 }
 
-tw_status twi_parse_layout(const char *line, twi_layout *layout) {
+tw_status twi_parse_layout(const char *line, twi_table_layout *layout) {
     size_t most_types = count_of(line, '('), most_fields = count_of(line, ':');
     size_t text_size = strlen(line) + 1;
-    *layout = (twi_layout){.memory_size = most_types * (sizeof(tw_type) + sizeof(tw_type *)) +
-                                          most_fields * sizeof(tw_field) +
-                                          (most_fields + TWI_FIRST_FIELD) * sizeof(twi_column) +
-                                          2 * text_size};
+    *layout = (twi_table_layout){
+        .memory_size = most_types * (sizeof(tw_type) + sizeof(tw_type *)) +
+                       most_fields * sizeof(tw_field) +
+                       (most_fields + TWI_FIRST_FIELD) * sizeof(twi_table_column) + 2 * text_size};
     tw_type *types = layout->memory = twi_alloc_zeroed(NULL, layout->memory_size);
     if (!types) {
         return TW_NO_MEMORY;
     }
     layout->types = (const tw_type **)(types + most_types);
     tw_field *fields = (tw_field *)(layout->types + most_types);
-    twi_column *columns = (twi_column *)(fields + most_fields);
+    twi_table_column *columns = (twi_table_column *)(fields + most_fields);
     char *rest = memcpy(columns + most_fields + TWI_FIRST_FIELD, line, text_size);
     char *names = rest + text_size;
     memcpy(columns, first_columns, sizeof first_columns);
-    layout->schema = (twi_schema){columns, TWI_FIRST_FIELD, names};
+    layout->schema = (twi_table_schema){columns, TWI_FIRST_FIELD, names};
 
     for (char *text; (text = cut(&rest, ' ')) != NULL;) {
         tw_type *type = &types[layout->type_count];
@@ -132,7 +133,7 @@ tw_status twi_parse_layout(const char *line, twi_layout *layout) {
     return TW_OK;
 }
 
-void twi_free_layout(twi_layout *layout) {
+void twi_free_layout(twi_table_layout *layout) {
     twi_free(NULL, layout->memory, layout->memory_size);
-    *layout = (twi_layout){0};
+    *layout = (twi_table_layout){0};
 }

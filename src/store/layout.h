@@ -10,13 +10,13 @@
 
 enum { TWI_TABLE_NAME = 32 };
 
-typedef struct twi_layout {
-    twi_schema schema;
+typedef struct twi_table_layout {
+    twi_table_schema schema;
     size_t type_count;
     const tw_type **types; /* with only names, kinds and forms */
     void *memory;
     size_t memory_size;
-} twi_layout;
+} twi_table_layout;
 
 /* Steps from entity_id through the fields: the columns whose values come from a world. */
 static inline size_t twi_next_data_column(size_t column) {
@@ -29,7 +29,7 @@ tw_status twi_describe_types(const tw_type *const *types, size_t count, tw_bytes
 void twi_name_table(const char *line, size_t type_count, char name[TWI_TABLE_NAME]);
 
 /* Free the layout even if this fails. */
-tw_status twi_parse_layout(const char *line, twi_layout *layout);
-void twi_free_layout(twi_layout *layout);
+tw_status twi_parse_layout(const char *line, twi_table_layout *layout);
+void twi_free_layout(twi_table_layout *layout);
 
 #endif

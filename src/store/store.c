@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "store/queue.h"
+#include "store/write/queue.h"
 
 enum { DEFAULT_IDLE_SECONDS = 60, DEFAULT_QUEUE_BYTES = 256 << 20, HOLDER_SIZE = 256 };
 
@@ -144,10 +144,10 @@ tw_status twi_store_open(const char *folder, const tw_store_options *options,
         made->options.queue_bytes = DEFAULT_QUEUE_BYTES;
     }
     made->references = 1;
-    pthread_mutex_init(&made->mutex, NULL);
-    pthread_mutex_init(&made->catalog.write_mutex, NULL);
-    pthread_mutex_init(&made->catalog.idle_mutex, NULL);
-    pthread_mutex_init(&made->lineage.mutex, NULL);
+    twi_mutex_init(&made->mutex);
+    twi_mutex_init(&made->catalog.write_mutex);
+    twi_mutex_init(&made->catalog.idle_mutex);
+    twi_mutex_init(&made->lineage.mutex);
     tw_status status = open_parts(made, folder, files);
     if (status != TW_OK) {
         close_parts(made);
@@ -175,17 +175,17 @@ tw_status tw_store_close(tw_store **store) {
 }
 
 void twi_release_store(tw_store *store) {
-    pthread_mutex_lock(&store->mutex);
+    twi_mutex_lock(&store->mutex);
     bool last = --store->references == 0;
-    pthread_mutex_unlock(&store->mutex);
+    twi_mutex_unlock(&store->mutex);
     if (last) {
         twi_map_free(&store->timelines);
-        pthread_mutex_destroy(&store->catalog.idle_mutex);
-        pthread_mutex_destroy(&store->lineage.mutex);
+        twi_mutex_destroy(&store->catalog.idle_mutex);
+        twi_mutex_destroy(&store->lineage.mutex);
         twi_map_free(&store->lineage.places);
         TWI_ARRAY_FREE(NULL, &store->lineage.descents);
-        pthread_mutex_destroy(&store->catalog.write_mutex);
-        pthread_mutex_destroy(&store->mutex);
+        twi_mutex_destroy(&store->catalog.write_mutex);
+        twi_mutex_destroy(&store->mutex);
         twi_free(NULL, store, sizeof *store);
     }
 }

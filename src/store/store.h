@@ -7,12 +7,11 @@
 #ifndef TWI_STORE_STORE_H
 #define TWI_STORE_STORE_H
 
-#include <pthread.h>
-
 #include "base/map.h"
+#include "base/platform.h"
 #include "store/backend.h"
-#include "store/catalog.h"
-#include "store/vfs.h"
+#include "store/catalog/catalog.h"
+#include "store/files/vfs.h"
 
 #define TWI_CATALOG_FILE "catalog.sqlite"
 
@@ -20,9 +19,9 @@ enum { TWI_IDLE_READERS = 8, TWI_BACKENDS = TW_ICEBERG + 1 };
 
 typedef struct twi_catalog {
     twi_path path;
-    pthread_mutex_t write_mutex;
+    twi_mutex write_mutex;
     twi_db *writer;
-    pthread_mutex_t idle_mutex;
+    twi_mutex idle_mutex;
     twi_db *idle[TWI_IDLE_READERS];
     size_t idle_count;
 } twi_catalog;
@@ -34,7 +33,7 @@ typedef struct twi_descent {
 
 /* What lineage.c remembers of the worlds that are ancestors. */
 typedef struct twi_lineage {
-    pthread_mutex_t mutex;
+    twi_mutex mutex;
     twi_map places; /* in `descents`, by serial */
     TWI_ARRAY(twi_descent) descents;
 } twi_lineage;
@@ -49,11 +48,11 @@ struct tw_store {
     twi_catalog catalog;
     twi_lineage lineage;
 
-    pthread_mutex_t mutex;   /* guards what follows, the queue, and the timelines' shared parts */
-    struct twi_queue *queue; /* NULL if the store is read-only or closed */
-    twi_map timelines;       /* the worlds being recorded, by serial */
-    size_t verifiers;        /* while there are any, no data file is deleted */
-    size_t references;       /* the owner and each timeline, as worlds may outlive the store */
+    twi_mutex mutex; /* guards what follows, the queue, and the timelines' shared parts */
+    struct twi_write_queue *queue; /* NULL if the store is read-only or closed */
+    twi_map timelines;             /* the worlds being recorded, by serial */
+    size_t verifiers;              /* while there are any, no data file is deleted */
+    size_t references; /* the owner and each timeline, as worlds may outlive the store */
 };
 
 void twi_release_store(tw_store *store);

@@ -5,7 +5,7 @@
 #include "base/utf8.h"
 #include "store/id.h"
 #include "store/layout.h"
-#include "store/queue.h"
+#include "store/write/queue.h"
 
 #define SELECT_WORLDS                                                                              \
     "SELECT w.serial, w.parent, w.base, w.id, p.id, w.name, w.space, w.backend, w.every,"          \
@@ -211,7 +211,7 @@ static tw_status visit_table(table_listing *l, const twi_query *row) {
         TW_TRY(twi_data_path(l->store, backend, info.name_space, info.name, info.files[i], &path));
     }
     TW_TRY(twi_table_path(l->store, backend, info.name_space, info.name, &path));
-    twi_layout layout;
+    twi_table_layout layout;
     tw_status status = twi_parse_layout(twi_text_at(row, 4), &layout);
     if (status == TW_OK) {
         info.types = layout.types;

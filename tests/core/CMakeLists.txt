@@ -9,3 +9,10 @@ if(NOT TICKWOOD_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
         set_tests_properties(core_compile_${check} PROPERTIES LABELS core)
     endforeach()
 endif()
+
+if(NOT TICKWOOD_SANITIZE AND NOT TICKWOOD_CORE_ONLY)
+    add_test(NAME core_compile_internal_headers
+             COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/compile/internal_headers ${CMAKE_C_COMPILER}
+             WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set_tests_properties(core_compile_internal_headers PROPERTIES LABELS core)
+endif()

@@ -196,7 +196,7 @@ static bool offer_cell(const editor *e, size_t target, size_t row) {
     if (kind == NUMBER) {
         twi_put_zigzag(&(twi_writer){.bytes = &value}, twi_int_at(&cell, 0));
     } else {
-        twi_reader bytes = twi_blob_at(&cell, 0);
+        twi_reader bytes = twi_sql_blob_at(&cell, 0);
         assert_ok(tw_bytes_append(&value, bytes.at, bytes.left));
     }
     sqlite3_finalize(cell.statement);

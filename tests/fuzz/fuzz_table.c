@@ -9,7 +9,7 @@
 
 static const twi_backend *const backends[] = {&twi_lance, &twi_iceberg};
 static void *scratch[TWI_LENGTH(backends)];
-static twi_layout layout;
+static twi_table_layout layout;
 
 enum { MOST_REWRITTEN = 1 << 16 }; /* bytes; a small block may rightly hold more */
 
@@ -17,22 +17,22 @@ static size_t column_count(void) {
     return layout.schema.column_count - TWI_FIRST_FIELD;
 }
 
-static const twi_column *column_at(size_t place) {
+static const twi_table_column *column_at(size_t place) {
     return &layout.schema.columns[TWI_FIRST_FIELD + place % column_count()];
 }
 
-static twi_block encode(size_t backend, const twi_column *column, const twi_cells *cells,
-                        bool packed, tw_bytes *bytes) {
+static twi_file_block encode(size_t backend, const twi_table_column *column, const twi_cells *cells,
+                             bool packed, tw_bytes *bytes) {
     twi_values values = twi_view_cells(cells);
     values.alone = values.packed = packed;
-    twi_block block = {.rows = cells->rows};
+    twi_file_block block = {.rows = cells->rows};
     assert_ok(backends[backend]->encode(&scratch[backend], column, &values,
                                         &(twi_writer){.bytes = bytes}, block.detail));
     block.size = bytes->size;
     return block;
 }
 
-static bool decode(size_t backend, const twi_column *column, const twi_block *block,
+static bool decode(size_t backend, const twi_table_column *column, const twi_file_block *block,
                    const uint8_t *data, twi_cells *cells) {
     uint8_t *bytes = exact_copy(data, block->size);
     twi_writer items = {.bytes = &cells->items}, offsets = {.bytes = &cells->offsets};
@@ -51,7 +51,7 @@ static void offer(size_t backend, size_t place, size_t rows, bool packed) {
         assert_ok(twi_repeat_cell(&cells, column_at(place), items + row % 2, row % 3, 1));
     }
     tw_bytes bytes = {0}, input = {0};
-    twi_block block = encode(backend, column_at(place), &cells, packed, &bytes);
+    twi_file_block block = encode(backend, column_at(place), &cells, packed, &bytes);
     twi_writer out = {.bytes = &input};
     twi_put_u8(&out, (uint8_t)backend);
     twi_put_u8(&out, (uint8_t)place);
@@ -78,11 +78,11 @@ void fuzz_set_up(void) {
     }
 }
 
-static void check_rewritten(size_t backend, const twi_column *column, const twi_cells *cells,
+static void check_rewritten(size_t backend, const twi_table_column *column, const twi_cells *cells,
                             bool packed) {
     tw_bytes bytes = {0};
     twi_cells again = {0};
-    twi_block block = encode(backend, column, cells, packed, &bytes);
+    twi_file_block block = encode(backend, column, cells, packed, &bytes);
     assert_true(decode(backend, column, &block, bytes.data, &again));
     assert_true(twi_same_cells(cells, &again));
     twi_free_cells(&again);
@@ -92,8 +92,8 @@ static void check_rewritten(size_t backend, const twi_column *column, const twi_
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     twi_reader input = {data, size, false};
     size_t backend = twi_take_u8(&input) % TWI_LENGTH(backends);
-    const twi_column *column = column_at(twi_take_u8(&input));
-    twi_block block = {.rows = twi_take_varint(&input)};
+    const twi_table_column *column = column_at(twi_take_u8(&input));
+    twi_file_block block = {.rows = twi_take_varint(&input)};
     for (size_t d = 0; d < TWI_LENGTH(block.detail); d++) {
         block.detail[d] = twi_take_varint(&input);
     }

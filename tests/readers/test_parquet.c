@@ -7,9 +7,9 @@
 #include "support/check.h"
 
 typedef struct page {
-    twi_column column;
+    twi_table_column column;
     tw_bytes items, offsets, bytes;
-    twi_block block;
+    twi_file_block block;
     void *scratch;
 } page;
 

@@ -2,7 +2,7 @@
 #ifndef TESTS_STORE_DISK_H
 #define TESTS_STORE_DISK_H
 
-#include "store/files.h"
+#include "store/files/files.h"
 
 typedef struct disk disk;
 

@@ -4,7 +4,7 @@
 
 #include "disk.h"
 #include "scene.h"
-#include "store/catalog.h"
+#include "store/catalog/catalog.h"
 #include "support/check.h"
 
 typedef struct rig {

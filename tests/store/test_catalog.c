@@ -150,8 +150,8 @@ RIG_TEST(a_rider_commits_with_its_tick_or_save) {
     tw_world *world = add_scene(r, "w", 5, 0);
     assert_ok(twi_catalog_write(r->store, run_sql, "CREATE TABLE passengers (number, tick)"));
     for (int i = 0; i < 3; i++) { /* the second takes the place of the first */
-        assert_ok(
-            twi_store_ride(r->store, "w", &(twi_rider){write_passenger, release_passenger, &p[i]}));
+        assert_ok(twi_store_set_commit_hook(
+            r->store, "w", &(twi_commit_hook){write_passenger, release_passenger, &p[i]}));
         assert_ok(i == 1 ? tw_step(world) : i == 2 ? tw_store_save(r->store, "w", world) : TW_OK);
     }
     assert_true(p[0].released == 1 && p[1].released == 1 && p[2].released == 1);

@@ -275,13 +275,13 @@ static tw_status write_index(twi_db *db, void *index) {
     tw_bytes blob = {0};
     assert_ok(twi_put_index(index, &blob));
     assert_ok(
-        TWI_EXECUTE(db, "UPDATE store_batches SET blocks = ?", twi_blob(blob.data, blob.size)));
+        TWI_EXECUTE(db, "UPDATE store_batches SET blocks = ?", twi_sql_blob(blob.data, blob.size)));
     tw_bytes_free(&blob);
     return TW_OK;
 }
 
 /* Gives every batch of add_still's table an index with a good checksum. */
-static void forge_index(rig *r, size_t blocks, const twi_block *block) {
+static void forge_index(rig *r, size_t blocks, const twi_file_block *block) {
     twi_index index = {0};
     assert_ok(twi_start_index(&index));
     for (size_t column = 0; column < TWI_FIRST_FIELD + 2; column++) {
@@ -299,7 +299,7 @@ RIG_TEST(a_forged_index_takes_no_memory_and_makes_no_footer) {
     assert_ok(tw_step(world));
     tw_destroy(&world);
     assert_ok(tw_store_sync(r->store));
-    forge_index(r, 1, &(twi_block){.offset = 64, .size = UINT64_C(1) << 50, .rows = 1});
+    forge_index(r, 1, &(twi_file_block){.offset = 64, .size = UINT64_C(1) << 50, .rows = 1});
     assert_fails(tw_store_read(r->store, "w", 0, &world), TW_CORRUPT, "is cut short");
     assert_non_null(strstr(examine(r->store).problem, "cannot be read"));
     forge_index(r, 0, NULL);

@@ -23,14 +23,11 @@ typedef struct packing {
 
 /* "position.x", "position__x" or "Frozen". Cuts the name in two. */
 static tw_status find_column(const tw_world *world, char *name, column *found) {
-    char *dot = strchr(name, '.'), *split = dot ? dot : strstr(name, "__");
-    const char *field = !split ? "" : split + (dot ? 1 : 2);
-    if (split) {
-        *split = '\0';
-    }
+    const char *field;
+    name[twi_split_column_name(name, &field)] = '\0';
     TW_TRY(twi_component_named(world, name, &found->type));
-    found->field = tw_find_field(found->type, field);
-    if (!found->field && split) {
+    found->field = field ? tw_find_field(found->type, field) : NULL;
+    if (!found->field && field) {
         return tw_fail(TW_NOT_FOUND, "%s has no field \"%.100s\"", found->type->name, field);
     }
     if (found->field && (found->field->form != TW_SCALAR || found->field->kind == TW_TEXT)) {
@@ -111,7 +108,7 @@ static tw_status put_header(const packing *p) {
     describe_array(out, "entity_id", sizeof(double), 0);
     for (size_t i = 0; i < p->names.count; i++) {
         char name[TWI_COLUMN_NAME];
-        twi_column_name(p->columns[i].type, p->columns[i].field, name);
+        twi_field_column_name(p->columns[i].type, p->columns[i].field, name);
         describe_array(out, name, p->item_size,
                        p->count * sizeof(double) + i * twi_round_up(p->count * p->item_size, 8));
     }

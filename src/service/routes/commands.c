@@ -1,20 +1,20 @@
 /* Submitting commands, and reading what became of them. */
-#include "service/broker.h"
-#include "service/log.h"
+#include "service/commands/broker.h"
+#include "service/commands/log.h"
 #include "service/routes/shapes.h"
 
-static tw_status add_command(twi_batch *batch, const json_t *command) {
+static tw_status add_command(twi_command_batch *batch, const json_t *command) {
     return twi_batch_add(batch, twi_text_member(command, "type"), twi_given(command, "payload"),
                          twi_int_member(command, "tick", TWI_NEXT_TICK),
                          (int32_t)twi_int_member(command, "priority", 0));
 }
 
 static tw_status submit(twi_route_call *call) {
-    twi_batch batch = {.call = call};
+    twi_command_batch batch = {.call = call};
     return twi_submit_one(&batch, add_command(&batch, call->args));
 }
 
-static tw_status add_commands(twi_batch *batch, const json_t *commands) {
+static tw_status add_commands(twi_command_batch *batch, const json_t *commands) {
     for (size_t i = 0; i < json_array_size(commands); i++) {
         tw_status status = add_command(batch, json_array_get(commands, i));
         if (status != TW_OK) {
@@ -25,7 +25,7 @@ static tw_status add_commands(twi_batch *batch, const json_t *commands) {
 }
 
 static tw_status submit_batch(twi_route_call *call) {
-    twi_batch batch = {.call = call};
+    twi_command_batch batch = {.call = call};
     return twi_submit_batch(&batch, add_commands(&batch, twi_given(call->args, "commands")));
 }
 
@@ -120,7 +120,7 @@ const twi_route twi_command_routes[] = {
      .reply = &twi_ids_shape, .handle = submit_batch},
 
     {"GET", "/worlds/{world}/commands/pending", "count_pending", "How many commands wait", TWI_READ,
-     .reply = TWI_OBJECT_OF(TWI_WORLD_ID, TWI_MUST("pending_count", TWI_AN_INTEGER, "")),
+     .reply = TWI_OBJECT_OF(TWI_WORLD_SHOWN, TWI_MUST("pending_count", TWI_AN_INTEGER, "")),
      .handle = count_pending},
 
     {"GET", "/worlds/{world}/commands/{command}", "get_command",

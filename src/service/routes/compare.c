@@ -1,7 +1,7 @@
 /* Replay and diff: does a world agree with itself, and where do two worlds part? */
 #include <inttypes.h>
 
-#include "base/clock.h"
+#include "base/platform.h"
 #include "service/routes/shapes.h"
 
 #define KIND_NAMES "entity|component|field|resource|other"
@@ -49,7 +49,7 @@ static tw_status replay_in_slices(twi_route_call *call, int64_t from, int64_t to
 }
 
 static tw_status replay(twi_route_call *call) {
-    twi_entry *entry = call->entry;
+    twi_served *entry = call->entry;
     if (entry->storage.history == TWI_NO_HISTORY) {
         return tw_fail(TW_UNSUPPORTED, "the world \"%s\" keeps no history to replay", entry->name);
     }
@@ -91,7 +91,7 @@ static tw_status compare_views(tw_status status, twi_view *views[2], tw_differen
     return status;
 }
 
-static tw_status compare_tick(twi_entry *a, twi_entry *b, tw_divergence *found) {
+static tw_status compare_tick(twi_served *a, twi_served *b, tw_divergence *found) {
     uint64_t hashes[2];
     TW_TRY(twi_hash_tick(a, found->tick, &hashes[0]));
     TW_TRY(twi_hash_tick(b, found->tick, &hashes[1]));
@@ -105,7 +105,7 @@ static tw_status compare_tick(twi_entry *a, twi_entry *b, tw_divergence *found) 
 }
 
 /* Worlds with the same ticks may still differ by an import since. */
-static tw_status compare_presents(twi_entry *a, twi_entry *b, tw_divergence *found) {
+static tw_status compare_presents(twi_served *a, twi_served *b, tw_divergence *found) {
     twi_view *views[2] = {0};
     tw_status status = twi_present(a, &views[0]);
     status = status == TW_OK ? twi_present(b, &views[1]) : status;
@@ -118,7 +118,7 @@ static tw_status compare_presents(twi_entry *a, twi_entry *b, tw_divergence *fou
     return compare_views(status, views, &found->difference);
 }
 
-static tw_status find_difference(twi_route_call *call, twi_entry *other, tw_divergence *found) {
+static tw_status find_difference(twi_route_call *call, twi_served *other, tw_divergence *found) {
     int64_t first, last, other_first, other_last;
     twi_tick_range(call->entry, &first, &last);
     twi_tick_range(other, &other_first, &other_last);
@@ -139,7 +139,7 @@ static tw_status find_difference(twi_route_call *call, twi_entry *other, tw_dive
                : TW_OK;
 }
 
-static tw_status diff_with(twi_route_call *call, twi_entry *other) {
+static tw_status diff_with(twi_route_call *call, twi_served *other) {
     tw_divergence found = {0};
     TW_TRY(twi_check_world_access(call->actor, TWI_READ, other));
     TW_TRY(twi_make_room_for_past(call));
@@ -154,10 +154,10 @@ static tw_status diff_with(twi_route_call *call, twi_entry *other) {
 }
 
 static tw_status diff(twi_route_call *call) {
-    twi_entry *other;
+    twi_served *other;
     TW_TRY(twi_find_world(call->service, call->variables[1], &other));
     tw_status status = diff_with(call, other);
-    twi_entry_release(other);
+    twi_served_release(other);
     return status;
 }
 
@@ -183,7 +183,7 @@ const twi_route twi_compare_routes[] = {
          TWI_MAY("from", TWI_A_TICK, "The stored tick to start from: the oldest."),
          TWI_MAY("to", TWI_A_TICK, "The last to check: the latest.")),
      .reply = TWI_OBJECT_OF(
-         TWI_WORLD_ID,
+         TWI_WORLD_SHOWN,
          TWI_MUST("ok", TWI_A_FLAG, "Every tick came out the same."),
          TWI_MUST("from", TWI_A_TICK, ""),
          TWI_MUST("ticks_checked", TWI_AN_INTEGER, ""),
@@ -193,7 +193,7 @@ const twi_route twi_compare_routes[] = {
     {"GET", "/worlds/{world}/diff/{other}", "diff", "Where two worlds part", TWI_READ,
      .query = TWI_MEMBERS(TWI_MAY("tick", TWI_A_TICK, "Compare only this one.")),
      .reply = TWI_OBJECT_OF(
-         TWI_WORLD_ID,
+         TWI_WORLD_SHOWN,
          TWI_MUST("other_id", TWI_A_STRING, ""),
          TWI_MUST("same", TWI_A_FLAG, "At every tick that both have."),
          TWI_MUST("ticks_compared", TWI_AN_INTEGER, ""),

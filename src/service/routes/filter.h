@@ -2,7 +2,7 @@
 #ifndef TWI_SERVICE_ROUTES_FILTER_H
 #define TWI_SERVICE_ROUTES_FILTER_H
 
-#include "service/call.h"
+#include "service/request/call.h"
 
 extern const twi_json_shape twi_filter_members[];
 

@@ -1,7 +1,7 @@
 /* An import is read beside the running world, and applied between two of its ticks. */
 #include "tickwood/import.h"
 
-#include "service/log.h"
+#include "service/commands/log.h"
 #include "service/routes/filter.h"
 #include "service/routes/shapes.h"
 
@@ -71,21 +71,22 @@ static tw_status log_import(twi_db *db, void *user) {
 }
 
 static tw_status save(importing *job) {
-    twi_entry *entry = job->call->entry;
+    twi_served *entry = job->call->entry;
     tw_store *store = entry->service->store;
     if (entry->storage.history != TWI_DURABLE) {
         return twi_commit_shared(entry->service, log_import, job);
     }
-    TW_TRY(twi_store_ride(store, entry->id.text, &(twi_rider){.write = log_import, .user = job}));
+    TW_TRY(twi_store_set_commit_hook(store, entry->id.text,
+                                     &(twi_commit_hook){.write = log_import, .user = job}));
     tw_status status = tw_store_save(store, entry->id.text, entry->live);
     if (status != TW_OK) {
-        (void)twi_store_ride(store, entry->id.text, NULL);
+        (void)twi_store_set_commit_hook(store, entry->id.text, NULL);
     }
     return status;
 }
 
 static tw_status apply_and_save(importing *job, twi_view **view) {
-    twi_entry *entry = job->call->entry;
+    twi_served *entry = job->call->entry;
     job->command->number = entry->service->next_command++;
     job->command->tick = tw_tick(entry->live);
     TW_TRY(tw_import_apply(job->import, entry->live));
@@ -96,7 +97,7 @@ static tw_status apply_and_save(importing *job, twi_view **view) {
 
 /* With the turn. */
 static tw_status apply(importing *job) {
-    twi_entry *entry = job->call->entry;
+    twi_served *entry = job->call->entry;
     if (entry->removed) {
         return twi_fail_removed(entry);
     }
@@ -106,10 +107,10 @@ static tw_status apply(importing *job) {
     tw_status status = apply_and_save(job, &view);
     if (status == TW_OK) {
         twi_mark_settled(job->call);
-        pthread_mutex_lock(&entry->lock);
+        twi_mutex_lock(&entry->lock);
         entry->queue.logged = true;
         view = twi_publish(entry, view);
-        pthread_mutex_unlock(&entry->lock);
+        twi_mutex_unlock(&entry->lock);
     } else {
         (void)tw_restore(entry->live, before);
     }
@@ -176,7 +177,7 @@ const twi_route twi_import_routes[] = {
          TWI_MAY("decimal", TWI_A_STRING, "For a file that does not show which.", .choices = ".|,"),
          TWI_MAY("dry_run", TWI_A_FLAG, "Check the file, and change nothing.")),
      .reply = TWI_OBJECT_OF(
-         TWI_WORLD_ID,
+         TWI_WORLD_SHOWN,
          TWI_MAY("command_id", TWI_A_STRING, "Null after a dry run."),
          TWI_MUST("rows", TWI_AN_INTEGER, "Each makes an entity."),
          TWI_MUST("blank_cells", TWI_AN_INTEGER, "They took their defaults."),

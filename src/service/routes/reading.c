@@ -106,26 +106,26 @@ static uint64_t pin_key(const twi_route_call *call, uint64_t hash) {
     return hash | 1;
 }
 
-static void take_pin(twi_entry *entry, uint64_t key, twi_pin *pin) {
-    pthread_mutex_lock(&entry->lock);
+static void take_pin(twi_served *entry, uint64_t key, twi_pin *pin) {
+    twi_mutex_lock(&entry->lock);
     for (size_t i = 0; i < TWI_PINS && !pin->key; i++) {
         if (entry->pins[i].key == key) {
             *pin = entry->pins[i];
             entry->pins[i] = (twi_pin){0};
         }
     }
-    pthread_mutex_unlock(&entry->lock);
+    twi_mutex_unlock(&entry->lock);
 }
 
 /* Leaves in `pin` the one that made way, which may be empty. */
-static void keep_pin(twi_entry *entry, twi_pin *pin) {
-    pthread_mutex_lock(&entry->lock);
+static void keep_pin(twi_served *entry, twi_pin *pin) {
+    twi_mutex_lock(&entry->lock);
     for (size_t i = 0; i < TWI_PINS && pin->key; i++) {
         twi_pin older = entry->pins[i];
         entry->pins[i] = *pin;
         *pin = older;
     }
-    pthread_mutex_unlock(&entry->lock);
+    twi_mutex_unlock(&entry->lock);
 }
 
 /* A running world must copy all that a pin holds on to. So a confined actor's pin on another's
@@ -161,7 +161,7 @@ static tw_status open_view_again(twi_route_call *call, const cursor *at) {
 static void put_column_names(twi_writer *out, const tw_type *type) {
     char name[TWI_COLUMN_NAME];
     for (uint32_t i = 0; i < twi_max(type->field_count, 1); i++) {
-        twi_column_name(type, type->field_count > 0 ? &type->fields[i] : NULL, name);
+        twi_field_column_name(type, type->field_count > 0 ? &type->fields[i] : NULL, name);
         twi_print(out, ",\"%s\"", name);
     }
 }
@@ -250,7 +250,7 @@ static void put_row(twi_writer *out, const tw_world *world, tw_entity entity) {
     for (size_t i = 0; i < count; i++) {
         if (types[i]->field_count == 0) {
             char name[TWI_COLUMN_NAME];
-            twi_column_name(types[i], NULL, name);
+            twi_field_column_name(types[i], NULL, name);
             twi_put_bool(out, name, true);
         }
     }
@@ -302,7 +302,7 @@ const twi_route twi_read_routes[] = {
     {"GET", "/worlds/{world}/state", "get_state", "A summary of one tick", TWI_READ,
      .query = TWI_MEMBERS(TWI_AT_TICK),
      .reply = TWI_OBJECT_OF(
-         TWI_WORLD_ID, TWI_TICK_SHOWN,
+         TWI_WORLD_SHOWN, TWI_TICK_SHOWN,
          TWI_MUST("entity_count", TWI_AN_INTEGER, ""),
          TWI_MUST("hash", TWI_A_STRING, "16 hex digits."),
          TWI_MUST("archetype_counts", TWI_AN_OBJECT, "Entities by their components' names."),
@@ -312,7 +312,7 @@ const twi_route twi_read_routes[] = {
     {"GET", "/worlds/{world}/entities/{entity}", "get_entity", "An entity's components", TWI_READ,
      .query = TWI_MEMBERS(TWI_AT_TICK),
      .reply = TWI_OBJECT_OF(
-         TWI_WORLD_ID, TWI_TICK_SHOWN,
+         TWI_WORLD_SHOWN, TWI_TICK_SHOWN,
          TWI_MUST("entity_id", TWI_AN_INTEGER, ""),
          TWI_MUST("components", TWI_AN_OBJECT, "Fields by component.")),
      .handle = get_entity},
@@ -323,7 +323,7 @@ const twi_route twi_read_routes[] = {
          TWI_LIMIT_ROWS("Rows in the page: 1,000."),
          TWI_MAY("cursor", TWI_A_STRING, "The next of the page before.")),
      .reply = TWI_OBJECT_OF(
-         TWI_WORLD_ID, TWI_TICK_SHOWN,
+         TWI_WORLD_SHOWN, TWI_TICK_SHOWN,
          TWI_MUST("columns", TWI_A_LIST, "Of all the matches.", .of = TWI_STRINGS),
          TWI_MUST("rows", TWI_A_LIST, "Each has entity_id and its own columns.", .of = TWI_OBJECTS),
          TWI_MAY("next", TWI_A_STRING, "Null on the last page.")),
@@ -331,7 +331,7 @@ const twi_route twi_read_routes[] = {
 
     {"GET", "/worlds/{world}/count", "count_entities", "How many entities pass a filter", TWI_READ,
      .query = TWI_MEMBERS(TWI_AT_TICK, TWI_ALSO(twi_filter_members)),
-     .reply = TWI_OBJECT_OF(TWI_WORLD_ID, TWI_TICK_SHOWN, TWI_MUST("count", TWI_AN_INTEGER, "")),
+     .reply = TWI_OBJECT_OF(TWI_WORLD_SHOWN, TWI_TICK_SHOWN, TWI_MUST("count", TWI_AN_INTEGER, "")),
      .handle = get_count},
 
     {0}};

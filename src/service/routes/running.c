@@ -1,8 +1,8 @@
 /* Steps, runs, their events, and rollouts. */
-#include "service/events.h"
+#include "service/request/table.h"
 #include "service/routes/shapes.h"
-#include "service/run.h"
-#include "service/table.h"
+#include "service/worlds/events.h"
+#include "service/worlds/run.h"
 #include "tickwood/rollout.h"
 #include "tickwood/threads.h"
 
@@ -19,13 +19,13 @@ static tw_status run(twi_route_call *call) {
 }
 
 static tw_status get_run(twi_route_call *call) {
-    twi_entry *entry = call->entry;
-    pthread_mutex_lock(&entry->lock);
+    twi_served *entry = call->entry;
+    twi_mutex_lock(&entry->lock);
     bool has_run = entry->run.status != TWI_NEVER_RUN;
     if (has_run) {
         twi_put_run(&call->out, entry);
     }
-    pthread_mutex_unlock(&entry->lock);
+    twi_mutex_unlock(&entry->lock);
     return has_run ? TW_OK
                    : tw_fail(TW_NOT_FOUND, "the world \"%s\" has not run since the server started",
                              entry->name);
@@ -53,7 +53,7 @@ typedef struct rolling {
     TWI_ARRAY(uint64_t) seeds;
     tw_bytes params;
     tw_rollout *rollout;
-    pthread_mutex_t lock; /* over the call and what follows, for the episodes' threads */
+    twi_mutex lock; /* over the call and what follows, for the episodes' threads */
     int64_t ticks, total;
 } rolling;
 
@@ -90,12 +90,12 @@ static tw_status read_seeds(rolling *r) {
 
 static tw_status before_step(const tw_world *episode, void *user) {
     rolling *r = user;
-    pthread_mutex_lock(&r->lock);
+    twi_mutex_lock(&r->lock);
     tw_status status = twi_report_progress(r->call, r->ticks++, r->total);
     if (status == TW_OK) {
         status = twi_charge(&r->call->bill, 0, (int64_t)twi_max(tw_entity_count(episode), 1));
     }
-    pthread_mutex_unlock(&r->lock);
+    twi_mutex_unlock(&r->lock);
     return status;
 }
 
@@ -154,9 +154,9 @@ static tw_status run_episodes(rolling *r) {
 
 static tw_status roll_out(twi_route_call *call) {
     rolling r = {.call = call};
-    pthread_mutex_init(&r.lock, NULL);
+    twi_mutex_init(&r.lock);
     tw_status status = run_episodes(&r);
-    pthread_mutex_destroy(&r.lock);
+    twi_mutex_destroy(&r.lock);
     tw_rollout_destroy(&r.rollout);
     tw_bytes_free(&r.params);
     TWI_ARRAY_FREE(NULL, &r.seeds);
@@ -170,7 +170,7 @@ static tw_status roll_out(twi_route_call *call) {
                         .least = 1, .most = TW_MAX_THREADS)
 
 static const twi_json_shape run_shape = {.kind = TWI_AN_OBJECT, .title = "Run", .of = TWI_MEMBERS(
-    TWI_WORLD_ID,
+    TWI_WORLD_SHOWN,
     TWI_MUST("run_id", TWI_A_STRING, "As in the tables."),
     TWI_MUST("status", TWI_A_STRING, "", .choices = "running|completed|until|stopped|failed"),
     TWI_MUST("num_steps", TWI_AN_INTEGER, "As asked for."),
@@ -202,7 +202,7 @@ const twi_route twi_run_routes[] = {
 
     {"POST", "/worlds/{world}/stop", "stop", "End the run at a whole tick", TWI_DRIVE,
      .frees_room = true,
-     .reply = TWI_OBJECT_OF(TWI_WORLD_ID, TWI_MUST("stopped", TWI_A_FLAG, "There was a run.")),
+     .reply = TWI_OBJECT_OF(TWI_WORLD_SHOWN, TWI_MUST("stopped", TWI_A_FLAG, "There was a run.")),
      .handle = stop},
 
     {"GET", "/worlds/{world}/events", "get_events", "Server-sent events, one a tick", TWI_READ,
@@ -217,7 +217,7 @@ const twi_route twi_run_routes[] = {
          TWI_MAY("every", TWI_AN_INTEGER, "Measure every so many ticks, and the last.", .least = 1),
          TWI_MAY("format", TWI_A_STRING, "By default json.", .choices = TWI_TABLE_FORMATS)),
      .reply = TWI_OBJECT_OF(
-         TWI_WORLD_ID,
+         TWI_WORLD_SHOWN,
          TWI_MUST("columns", TWI_A_LIST, "seed, tick, and the metrics.", .of = TWI_STRINGS),
          TWI_MUST("rows", TWI_A_LIST, "By episode, then tick.", .of = TWI_OBJECTS),
          TWI_MUST("episodes", TWI_A_LIST, "", .of = TWI_OBJECT_OF(

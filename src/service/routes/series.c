@@ -3,9 +3,9 @@
 #include <math.h>
 
 #include "model/internal.h"
+#include "service/request/table.h"
 #include "service/routes/filter.h"
 #include "service/routes/shapes.h"
-#include "service/table.h"
 
 typedef struct series {
     twi_route_call *call;
@@ -190,7 +190,7 @@ const twi_route twi_series_routes[] = {
      TWI_READ,
      .query = TWI_MEMBERS(TWI_ALSO(range_members), COLUMNS),
      .reply = TWI_OBJECT_OF(
-         TWI_WORLD_ID,
+         TWI_WORLD_SHOWN,
          TWI_MUST("entity_id", TWI_AN_INTEGER, ""),
          TWI_MUST("rows", TWI_A_LIST, "For the ticks at which it is alive.", .of = TWI_OBJECTS)),
      .handle = get_trace},
@@ -201,7 +201,7 @@ const twi_route twi_series_routes[] = {
          TWI_MAY("expr", TWI_A_LIST, "Aggregates, in place of the model's.", .of = TWI_STRINGS),
          TWI_MAY("format", TWI_A_STRING, "By default json.", .choices = TWI_TABLE_FORMATS)),
      .reply = TWI_OBJECT_OF(
-         TWI_WORLD_ID,
+         TWI_WORLD_SHOWN,
          TWI_MUST("columns", TWI_A_LIST, "tick, and the metrics.", .of = TWI_STRINGS),
          TWI_MUST("rows", TWI_A_LIST, "", .of = TWI_OBJECTS)),
      .media = TWI_TABLE_MEDIA, .handle = get_metrics},

@@ -63,10 +63,10 @@ static tw_status confine(const twi_route_call *call, twi_grant *grant) {
                                                 "for a token confined to a world")
                           : TW_OK;
     }
-    twi_entry *entry;
+    twi_served *entry;
     TW_TRY(twi_find_world(call->service, world, &entry));
     grant->world = entry->id;
-    twi_entry_release(entry);
+    twi_served_release(entry);
     grant->max_forks = twi_int_member(args, "max_forks", 100);
     grant->max_memory = twi_int_member(args, "max_memory", 256 << 20);
     grant->daily_entity_ticks = twi_int_member(args, "daily_entity_ticks", 1000000000);
@@ -133,9 +133,9 @@ static tw_status create(twi_route_call *call, twi_actor **actor) {
 
 static tw_status create_token(twi_route_call *call) {
     twi_actor *actor = NULL;
-    pthread_mutex_lock(&call->service->token_change);
+    twi_mutex_lock(&call->service->token_change);
     tw_status status = create(call, &actor);
-    pthread_mutex_unlock(&call->service->token_change);
+    twi_mutex_unlock(&call->service->token_change);
     twi_actor_release(actor);
     return status;
 }
@@ -156,16 +156,16 @@ static tw_status withdraw(twi_route_call *call, twi_actor **actor) {
     return TW_OK;
 }
 
-static tw_status remove_if_kept(twi_entry *entry, void *actor) {
+static tw_status remove_if_kept(twi_served *entry, void *actor) {
     tw_status status = entry->keeper == actor ? twi_remove_world(entry) : TW_OK;
     return status == TW_NOT_FOUND ? TW_OK : status;
 }
 
 static tw_status revoke_token(twi_route_call *call) {
     twi_actor *actor = NULL;
-    pthread_mutex_lock(&call->service->token_change);
+    twi_mutex_lock(&call->service->token_change);
     tw_status status = withdraw(call, &actor);
-    pthread_mutex_unlock(&call->service->token_change);
+    twi_mutex_unlock(&call->service->token_change);
     if (status == TW_OK) {
         status = twi_each_world(call->service, remove_if_kept, actor);
     }

@@ -1,8 +1,8 @@
 /* Recorded runs of agents. They go in as commands, and come out of the world's entities. */
-#include "service/broker.h"
+#include "service/commands/broker.h"
 #include "service/routes/shapes.h"
 
-static tw_status add_line(twi_batch *batch, const char *line, size_t size) {
+static tw_status add_line(twi_command_batch *batch, const char *line, size_t size) {
     json_t *trajectory;
     TW_TRY(twi_json_parse(line, size, &trajectory));
     tw_status status = twi_check_shape(TWI_OBJECTS, trajectory);
@@ -21,7 +21,7 @@ static bool is_blank(const char *text, size_t size) {
     return size == 0;
 }
 
-static tw_status add_lines(twi_batch *batch) {
+static tw_status add_lines(twi_command_batch *batch) {
     const char *text;
     size_t size;
     TW_TRY(twi_whole_body(batch->call, &text, &size));
@@ -43,7 +43,7 @@ static tw_status add_lines(twi_batch *batch) {
 }
 
 static tw_status ingest(twi_route_call *call) {
-    twi_batch batch = {.call = call};
+    twi_command_batch batch = {.call = call};
     return twi_submit_batch(&batch, add_lines(&batch));
 }
 
@@ -51,7 +51,7 @@ static tw_status label(twi_route_call *call) {
     if (json_object_set_new(call->args, "trajectory_id", json_string(call->variables[1])) != 0) {
         return twi_no_memory();
     }
-    twi_batch batch = {.call = call};
+    twi_command_batch batch = {.call = call};
     return twi_submit_one(&batch,
                           twi_batch_add(&batch, "label_trajectory", call->args, TWI_NEXT_TICK, 0));
 }

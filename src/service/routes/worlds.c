@@ -2,9 +2,9 @@
 #include <inttypes.h>
 
 #include "base/utf8.h"
-#include "service/birth.h"
 #include "service/routes/shapes.h"
-#include "service/run.h"
+#include "service/worlds/create.h"
+#include "service/worlds/run.h"
 
 #define BACKEND_NAMES "lance|iceberg"
 
@@ -26,7 +26,7 @@ static void put_storage(twi_writer *out, const twi_storage *storage) {
 }
 
 /* Those of a foreign world are in its state alone, which is not loaded just for this. */
-static void put_origin(twi_writer *out, const twi_entry *entry, const twi_view *present) {
+static void put_origin(twi_writer *out, const twi_served *entry, const twi_view *present) {
     bool from_state = entry->is_foreign && present;
     twi_put_text(out, "model", from_state ? tw_model_name(present->world) : entry->model);
     twi_put_json_key(out, "seed");
@@ -39,13 +39,13 @@ static void put_origin(twi_writer *out, const twi_entry *entry, const twi_view *
 }
 
 /* Leaves the object open. */
-static void put_world(twi_writer *out, twi_entry *entry) {
+static void put_world(twi_writer *out, twi_served *entry) {
     int64_t first, last;
-    pthread_mutex_lock(&entry->lock);
+    twi_mutex_lock(&entry->lock);
     twi_view *present = twi_view_hold(entry->present);
     bool is_running = entry->run.status == TWI_RUNNING;
     twi_range_of(entry, &first, &last);
-    pthread_mutex_unlock(&entry->lock);
+    twi_mutex_unlock(&entry->lock);
 
     twi_put_open(out, NULL, '{');
     twi_put_text(out, "world_id", entry->id.text);
@@ -65,7 +65,7 @@ static void put_world(twi_writer *out, twi_entry *entry) {
     twi_view_release(present);
 }
 
-static tw_status put_if_readable(twi_entry *entry, void *user) {
+static tw_status put_if_readable(twi_served *entry, void *user) {
     twi_route_call *call = user;
     if (twi_may_read(call->actor, entry)) {
         put_world(&call->out, entry);
@@ -94,15 +94,15 @@ static tw_status get_model(twi_route_call *call) {
     return tw_describe_model(call->view->world, call->out.bytes);
 }
 
-static twi_timing timing_of(twi_entry *entry, const char *name) {
-    twi_timing found = {"", 0, 0};
-    pthread_mutex_lock(&entry->lock);
+static twi_processor_timing timing_of(twi_served *entry, const char *name) {
+    twi_processor_timing found = {"", 0, 0};
+    twi_mutex_lock(&entry->lock);
     for (size_t i = 0; i < entry->timings.count; i++) {
         if (strcmp(entry->timings.items[i].name, name) == 0) {
             found = entry->timings.items[i];
         }
     }
-    pthread_mutex_unlock(&entry->lock);
+    twi_mutex_unlock(&entry->lock);
     return found;
 }
 
@@ -115,7 +115,7 @@ static tw_status get_processors(twi_route_call *call) {
     twi_put_open(out, NULL, '[');
     for (size_t i = 0; i < json_array_size(processors); i++) {
         const json_t *processor = json_array_get(processors, i);
-        twi_timing timing = timing_of(call->entry, twi_text_member(processor, "name"));
+        twi_processor_timing timing = timing_of(call->entry, twi_text_member(processor, "name"));
         twi_put_open(out, NULL, '{');
         twi_put_members(out, processor);
         twi_put_timing(out, &timing);
@@ -132,7 +132,7 @@ static bool looks_like_id(const char *name) {
     return strlen(name) == 36 && name[8] == '-' && strspn(name, "0123456789abcdef-") == 36;
 }
 
-static tw_status choose_name(const twi_route_call *call, twi_entry *entry) {
+static tw_status choose_name(const twi_route_call *call, twi_served *entry) {
     const char *name = twi_text_member(call->args, "name");
     tw_make_id(&entry->id);
     if (name) {
@@ -187,8 +187,8 @@ static tw_status choose_storage(const twi_route_call *call, twi_storage *storage
 }
 
 /* Gives a world that has claimed its names a state, a past and a reply, and makes that durable. */
-static tw_status bring_to_life(twi_route_call *call, twi_entry *entry) {
-    twi_entry *parent = call->entry;
+static tw_status bring_to_life(twi_route_call *call, twi_served *entry) {
+    twi_served *parent = call->entry;
     TW_TRY(twi_charge(&call->bill, parent ? TWI_FORK_COST : TWI_CREATE_COST, 0));
     TW_TRY(parent ? twi_start_from_fork(call, entry) : twi_start_from_model(call, entry));
     twi_copy_text(entry->model, sizeof entry->model, tw_model_name(entry->live));
@@ -217,7 +217,7 @@ static tw_status bring_to_life(twi_route_call *call, twi_entry *entry) {
     return TW_OK;
 }
 
-static tw_status add_world(twi_route_call *call, twi_entry *entry) {
+static tw_status add_world(twi_route_call *call, twi_served *entry) {
     if (call->entry) {
         entry->parent_id = call->entry->id;
     }
@@ -234,14 +234,14 @@ static tw_status add_world(twi_route_call *call, twi_entry *entry) {
 }
 
 static tw_status make_world(twi_route_call *call, twi_actor *keeper) {
-    twi_entry *entry;
-    TW_TRY(twi_entry_create(call->service, keeper, &entry));
+    twi_served *entry;
+    TW_TRY(twi_served_create(call->service, keeper, &entry));
     tw_status status = add_world(call, entry);
     /* A token that was revoked meanwhile has had its other forks removed. */
     if (status == TW_OK && keeper && keeper->revoked) {
         (void)twi_remove_world(entry);
     }
-    twi_entry_release(entry);
+    twi_served_release(entry);
     return status;
 }
 
@@ -267,7 +267,7 @@ static tw_status fork_world(twi_route_call *call) {
 }
 
 static tw_status remove_world(twi_route_call *call) {
-    twi_entry *entry = call->entry;
+    twi_served *entry = call->entry;
     TW_TRY(twi_remove_world(entry));
     if (entry->storage.history == TWI_DURABLE) {
         twi_audit(call, "remove_world", entry->name, entry->id.text);
@@ -280,7 +280,7 @@ static tw_status remove_world(twi_route_call *call) {
 
 /* clang-format off */
 static const twi_json_shape world_members[] = {
-    TWI_WORLD_ID,
+    TWI_WORLD_SHOWN,
     TWI_MUST("name", TWI_A_STRING, "Its id, if it was given none."),
     TWI_MUST("tick", TWI_AN_INTEGER, "The next tick to run."),
     TWI_MUST("entity_count", TWI_AN_INTEGER, "Now."),
@@ -330,7 +330,7 @@ const twi_route twi_world_routes[] = {
     {"DELETE", "/worlds/{world}", "remove_world", "Remove a world, keeping its stored rows",
      TWI_DRIVE,
      .frees_room = true,
-     .reply = TWI_OBJECT_OF(TWI_WORLD_ID,
+     .reply = TWI_OBJECT_OF(TWI_WORLD_SHOWN,
                             TWI_MUST("status", TWI_A_STRING, "", .choices = "removed")),
      .handle = remove_world},
 

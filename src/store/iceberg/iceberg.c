@@ -1,16 +1,16 @@
 /* The back end's data files. A batch is a Parquet row group, and a block is a page. */
 #include "store/iceberg/iceberg.h"
 
-#include "store/iceberg/recall.h"
+#include "store/iceberg/page_cache.h"
 
 enum { PLAIN_SIZE, VALUE_COUNT, DICTIONARY_SIZE }; /* a block's details */
 
 typedef struct workspace {
     twi_parquet_coder coder;
-    twi_recall recall;
+    twi_page_cache recall;
 } workspace;
 
-static twi_parquet_column describe(const twi_column *column, int32_t id, int32_t item_id) {
+static twi_parquet_column describe(const twi_table_column *column, int32_t id, int32_t item_id) {
     return (twi_parquet_column){.name = column->name,
                                 .kind = column->kind,
                                 .form = column->form,
@@ -20,7 +20,7 @@ static twi_parquet_column describe(const twi_column *column, int32_t id, int32_t
 }
 
 /* Pages hold no ids: any will do. */
-static twi_parquet_column describe_page(const twi_column *column) {
+static twi_parquet_column describe_page(const twi_table_column *column) {
     return describe(column, 1, 1);
 }
 
@@ -34,18 +34,18 @@ static tw_status make_scratch(void **scratch) {
 static void free_scratch(void *scratch) {
     workspace *w = scratch;
     twi_parquet_free_coder(&w->coder);
-    twi_free_recall(&w->recall);
+    twi_free_page_cache(&w->recall);
     twi_free(NULL, scratch, sizeof(workspace));
 }
 
-static tw_status encode(void **scratch, const twi_column *column, const twi_values *values,
+static tw_status encode(void **scratch, const twi_table_column *column, const twi_values *values,
                         twi_writer *out, uint64_t detail[4]) {
     TW_TRY(make_scratch(scratch));
     twi_parquet_column described = describe_page(column);
     twi_parquet_chunk chunk = {0};
     workspace *w = *scratch;
     if (column->kind == TW_ENTITY && column->form == TW_SCALAR && !values->packed) {
-        TW_TRY(twi_recall_page(&w->recall, &w->coder, &described, values, out, &chunk));
+        TW_TRY(twi_put_cached_page(&w->recall, &w->coder, &described, values, out, &chunk));
     } else {
         TW_TRY(twi_parquet_put_pages(&w->coder, &described, values, NULL, out, &chunk));
     }
@@ -55,7 +55,7 @@ static tw_status encode(void **scratch, const twi_column *column, const twi_valu
     return TW_OK;
 }
 
-static tw_status decode(void **scratch, const twi_column *column, const twi_block *block,
+static tw_status decode(void **scratch, const twi_table_column *column, const twi_file_block *block,
                         const uint8_t *bytes, twi_writer *items, twi_writer *offsets) {
     TW_TRY(make_scratch(scratch));
     twi_parquet_column described = describe_page(column);
@@ -64,14 +64,14 @@ static tw_status decode(void **scratch, const twi_column *column, const twi_bloc
     return twi_parquet_take_page(&w->coder, &described, block->rows, &page, items, offsets);
 }
 
-static twi_parquet_chunk join_blocks(const twi_batch *batch, size_t column) {
-    const twi_block *first = &batch->blocks[batch->starts[column]];
+static twi_parquet_chunk join_blocks(const twi_file_batch *batch, size_t column) {
+    const twi_file_block *first = &batch->blocks[batch->starts[column]];
     twi_parquet_chunk chunk = {.offset = first->offset,
                                .dictionary_size = first->detail[DICTIONARY_SIZE],
                                .has_range = column == TWI_TICK,
                                .least = batch->first_tick,
                                .greatest = batch->last_tick};
-    for (const twi_block *block = first; block < batch->blocks + batch->starts[column + 1];
+    for (const twi_file_block *block = first; block < batch->blocks + batch->starts[column + 1];
          block++) {
         chunk.size += block->size;
         chunk.plain_size += block->detail[PLAIN_SIZE];
@@ -80,8 +80,8 @@ static twi_parquet_chunk join_blocks(const twi_batch *batch, size_t column) {
     return chunk;
 }
 
-static tw_status put_footer(const twi_schema *schema, const twi_batch *batches, size_t batch_count,
-                            uint64_t length, twi_writer *out) {
+static tw_status put_footer(const twi_table_schema *schema, const twi_file_batch *batches,
+                            size_t batch_count, uint64_t length, twi_writer *out) {
     (void)length;
     size_t count = schema->column_count;
     twi_parquet_column *columns = twi_alloc(NULL, count * sizeof *columns);

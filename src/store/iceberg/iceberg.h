@@ -8,8 +8,8 @@
  * Each version stands alone, as if the table had been replaced: one snapshot, whose list names one
  * manifest, which adds every file. The past is in the `tick` column, so older snapshots would only
  * make the metadata grow, and they would name small files that have since been merged. */
-#ifndef TWI_ICEBERG_ICEBERG_H
-#define TWI_ICEBERG_ICEBERG_H
+#ifndef TWI_STORE_ICEBERG_ICEBERG_H
+#define TWI_STORE_ICEBERG_ICEBERG_H
 
 #include <inttypes.h>
 
@@ -38,7 +38,7 @@ static inline int32_t twi_iceberg_field_id(size_t column) {
     return (int32_t)column + 1;
 }
 
-static inline int32_t twi_iceberg_item_id(const twi_schema *schema, size_t column) {
+static inline int32_t twi_iceberg_item_id(const twi_table_schema *schema, size_t column) {
     return (int32_t)(schema->column_count + column) + 1;
 }
 
@@ -48,7 +48,7 @@ tw_status twi_iceberg_write_list(twi_iceberg_files *files);
 tw_status twi_iceberg_write_metadata(twi_iceberg_files *files);
 
 /* Appends the schema as JSON. */
-tw_status twi_iceberg_write_schema(const twi_schema *schema, tw_bytes *json);
+tw_status twi_iceberg_write_schema(const twi_table_schema *schema, tw_bytes *json);
 
 /* Whether these are the unchanged bytes of any version's metadata. */
 bool twi_iceberg_is_own_metadata(const tw_bytes *json);

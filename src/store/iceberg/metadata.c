@@ -35,8 +35,8 @@ static const char *type_name(tw_kind kind) {
     return names[kind];
 }
 
-static json_t *make_type(const twi_schema *schema, size_t index) {
-    const twi_column *column = &schema->columns[index];
+static json_t *make_type(const twi_table_schema *schema, size_t index) {
+    const twi_table_column *column = &schema->columns[index];
     if (column->form == TW_SCALAR) {
         return json_string(type_name(column->kind));
     }
@@ -45,7 +45,7 @@ static json_t *make_type(const twi_schema *schema, size_t index) {
                      "element-required", true);
 }
 
-static json_t *make_schema(const twi_schema *schema) {
+static json_t *make_schema(const twi_table_schema *schema) {
     json_t *fields = json_array();
     for (size_t i = 0; i < schema->column_count; i++) {
         json_t *field =
@@ -59,11 +59,11 @@ static json_t *make_schema(const twi_schema *schema) {
     return json_pack("{ss si so}", "type", "struct", "schema-id", 0, "fields", fields);
 }
 
-tw_status twi_iceberg_write_schema(const twi_schema *schema, tw_bytes *json) {
+tw_status twi_iceberg_write_schema(const twi_table_schema *schema, tw_bytes *json) {
     return dump(make_schema(schema), json);
 }
 
-static int32_t last_field_id(const twi_schema *schema) {
+static int32_t last_field_id(const twi_table_schema *schema) {
     int32_t last = twi_iceberg_field_id(schema->column_count - 1);
     for (size_t i = 0; i < schema->column_count; i++) {
         last = schema->columns[i].form == TW_SCALAR ? last : twi_iceberg_item_id(schema, i);

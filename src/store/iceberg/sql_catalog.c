@@ -2,7 +2,7 @@
  * of its own so that those tools never open the store's catalog. */
 #include "store/iceberg/iceberg.h"
 
-#include "store/db.h"
+#include "store/catalog/db.h"
 
 #define CATALOG_FILE "iceberg.sqlite"
 

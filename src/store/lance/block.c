@@ -224,7 +224,7 @@ static void encode_list(const page *p, const twi_values *values) {
     p->detail[TWI_LANCE_COUNT] = offsets[p->rows];
 }
 
-static twi_lance_encoding encode(page *p, void **scratch, const twi_column *column,
+static twi_lance_encoding encode(page *p, void **scratch, const twi_table_column *column,
                                  const twi_values *values) {
     bool has_runs = values->constant || values->runs, scalar = column->form == TW_SCALAR;
     if (column->form == TW_LIST) {
@@ -254,7 +254,7 @@ static twi_lance_encoding encode(page *p, void **scratch, const twi_column *colu
     return TWI_LANCE_PLAIN;
 }
 
-tw_status twi_lance_encode(void **scratch, const twi_column *column, const twi_values *values,
+tw_status twi_lance_encode(void **scratch, const twi_table_column *column, const twi_values *values,
                            twi_writer *out, uint64_t detail[4]) {
     page p = {.out = out,
               .start = out->bytes->size,
@@ -329,8 +329,9 @@ static tw_status decode_compressed(twi_reader *in, void **scratch, twi_writer *i
     return TW_OK;
 }
 
-tw_status twi_lance_decode(void **scratch, const twi_column *column, const twi_block *block,
-                           const uint8_t *bytes, twi_writer *items, twi_writer *offsets) {
+tw_status twi_lance_decode(void **scratch, const twi_table_column *column,
+                           const twi_file_block *block, const uint8_t *bytes, twi_writer *items,
+                           twi_writer *offsets) {
     size_t first_size = twi_min(block->detail[TWI_LANCE_FIRST_SIZE], block->size);
     size_t second = twi_min(twi_round_up(first_size, TWI_LANCE_ALIGN), block->size);
     twi_reader in = {bytes + second, block->size - second, false};

@@ -50,7 +50,8 @@ static void put_array(twi_writer *out, uint32_t field, size_t bits, size_t lengt
 
 /* ---- Page layouts ---- */
 
-static void put_mini_block(twi_writer *out, const twi_column *column, const twi_block *page) {
+static void put_mini_block(twi_writer *out, const twi_table_column *column,
+                           const twi_file_block *page) {
     size_t bits = 8 * twi_item_size(column), buffers = 1;
     switch (page->detail[TWI_LANCE_ENCODING]) {
     case TWI_LANCE_BITS:
@@ -74,7 +75,8 @@ static void put_mini_block(twi_writer *out, const twi_column *column, const twi_
     twi_proto_number(out, 9, page->rows);
 }
 
-static void put_list_layout(twi_writer *out, const twi_column *column, const twi_block *page) {
+static void put_list_layout(twi_writer *out, const twi_table_column *column,
+                            const twi_file_block *page) {
     size_t width = twi_item_size(column), items = page->detail[TWI_LANCE_COUNT];
     twi_proto_number(out, 1, 1); /* bits of repetition, and of definition */
     twi_proto_number(out, 2, 1);
@@ -85,7 +87,8 @@ static void put_list_layout(twi_writer *out, const twi_column *column, const twi
     twi_proto_bytes(out, 8, (const uint8_t[]){ALL_VALID_ITEM, EMPTYABLE_LIST}, 2);
 }
 
-static void put_full_zip(twi_writer *out, const twi_column *column, const twi_block *page) {
+static void put_full_zip(twi_writer *out, const twi_table_column *column,
+                         const twi_file_block *page) {
     if (column->form == TW_LIST) {
         put_list_layout(out, column, page);
         return;
@@ -138,7 +141,7 @@ static void put_list(twi_writer *out, uint32_t field, const uint64_t *numbers, s
     twi_proto_close(out, list);
 }
 
-static void put_buffers(twi_writer *out, const twi_block *page) {
+static void put_buffers(twi_writer *out, const twi_file_block *page) {
     uint64_t positions[3] = {page->offset}, sizes[3];
     size_t count = 0;
     for (; count < 2 && page->detail[TWI_LANCE_FIRST_SIZE + count] != 0; count++) {
@@ -150,7 +153,7 @@ static void put_buffers(twi_writer *out, const twi_block *page) {
     put_list(out, 2, sizes, count + 1);
 }
 
-static void put_page(twi_writer *out, const twi_column *column, const twi_block *page,
+static void put_page(twi_writer *out, const twi_table_column *column, const twi_file_block *page,
                      uint64_t first_row) {
     bool full_zip = page->detail[TWI_LANCE_ENCODING] <= TWI_LANCE_LIST;
     size_t message = twi_proto_open(out, 2);
@@ -163,22 +166,22 @@ static void put_page(twi_writer *out, const twi_column *column, const twi_block 
     twi_proto_close(out, message);
 }
 
-static bool can_join(const twi_block *page, const twi_block *next) {
+static bool can_join(const twi_file_block *page, const twi_file_block *next) {
     return page->detail[TWI_LANCE_ENCODING] == TWI_LANCE_PLAIN &&
            next->detail[TWI_LANCE_ENCODING] == TWI_LANCE_PLAIN &&
            page->offset + page->size == next->offset && page->size < LARGEST_PAGE;
 }
 
-static void put_column(twi_writer *out, const twi_schema *schema, size_t column,
-                       const twi_batch *batches, size_t batch_count) {
+static void put_column(twi_writer *out, const twi_table_schema *schema, size_t column,
+                       const twi_file_batch *batches, size_t batch_count) {
     wrapping plain = open_wrapping(out, 1, "/lance.encodings.ColumnEncoding", 1);
     close_wrapping(out, &plain);
     uint64_t row = 0;
-    for (const twi_batch *batch = batches; batch < batches + batch_count; batch++) {
-        const twi_block *next = batch->blocks + batch->starts[column];
-        const twi_block *end = batch->blocks + batch->starts[column + 1];
+    for (const twi_file_batch *batch = batches; batch < batches + batch_count; batch++) {
+        const twi_file_block *next = batch->blocks + batch->starts[column];
+        const twi_file_block *end = batch->blocks + batch->starts[column + 1];
         while (next < end) {
-            twi_block page = *next++;
+            twi_file_block page = *next++;
             for (; next < end && can_join(&page, next); next++) {
                 page.size += next->size;
                 page.rows += next->rows;
@@ -189,8 +192,8 @@ static void put_column(twi_writer *out, const twi_schema *schema, size_t column,
     }
 }
 
-static void put_descriptor(twi_writer *out, const twi_schema *schema, const twi_batch *batches,
-                           size_t batch_count) {
+static void put_descriptor(twi_writer *out, const twi_table_schema *schema,
+                           const twi_file_batch *batches, size_t batch_count) {
     size_t message = twi_proto_open(out, 1);
     twi_lance_put_schema(out, schema);
     twi_proto_close(out, message);
@@ -201,8 +204,8 @@ static void put_descriptor(twi_writer *out, const twi_schema *schema, const twi_
     twi_proto_number(out, 2, rows);
 }
 
-tw_status twi_lance_footer(const twi_schema *schema, const twi_batch *batches, size_t batch_count,
-                           uint64_t length, twi_writer *out) {
+tw_status twi_lance_footer(const twi_table_schema *schema, const twi_file_batch *batches,
+                           size_t batch_count, uint64_t length, twi_writer *out) {
     const tw_bytes *bytes = out->bytes;
     twi_lance_pad(out, 0 - length, TWI_LANCE_ALIGN);
     uint64_t descriptor = length + bytes->size;

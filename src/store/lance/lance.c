@@ -14,7 +14,7 @@ void twi_lance_pad(twi_writer *out, size_t start, size_t align) {
 }
 
 /* A full-zip page holds only whole bytes, so the bools of an array or a list are uint8. */
-static const char *item_type(const twi_column *column) {
+static const char *item_type(const twi_table_column *column) {
     static const char *const names[] = {
         [TW_BOOL] = "bool",   [TW_I8] = "int8",   [TW_I16] = "int16",  [TW_I32] = "int32",
         [TW_I64] = "int64",   [TW_U8] = "uint8",  [TW_U16] = "uint16", [TW_U32] = "uint32",
@@ -35,10 +35,10 @@ static void put_field(twi_writer *out, const char *name, int64_t id, int64_t par
     twi_proto_close(out, field);
 }
 
-void twi_lance_put_schema(twi_writer *out, const twi_schema *schema) {
+void twi_lance_put_schema(twi_writer *out, const twi_table_schema *schema) {
     int64_t id = 0;
     for (size_t c = 0; c < schema->column_count; c++, id++) {
-        const twi_column *column = &schema->columns[c];
+        const twi_table_column *column = &schema->columns[c];
         if (column->form == TW_LIST) {
             put_field(out, column->name, id, -1, "list");
             put_field(out, "item", id + 1, id, item_type(column));

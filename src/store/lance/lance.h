@@ -28,15 +28,16 @@ typedef enum twi_lance_encoding {
 void twi_lance_pad(twi_writer *out, size_t start, size_t align);
 
 /* The schema, as fields 1 and 5 of a manifest or of a file's schema message. */
-void twi_lance_put_schema(twi_writer *out, const twi_schema *schema);
+void twi_lance_put_schema(twi_writer *out, const twi_table_schema *schema);
 
-tw_status twi_lance_encode(void **scratch, const twi_column *column, const twi_values *values,
+tw_status twi_lance_encode(void **scratch, const twi_table_column *column, const twi_values *values,
                            twi_writer *out, uint64_t detail[4]);
-tw_status twi_lance_decode(void **scratch, const twi_column *column, const twi_block *block,
-                           const uint8_t *bytes, twi_writer *items, twi_writer *offsets);
+tw_status twi_lance_decode(void **scratch, const twi_table_column *column,
+                           const twi_file_block *block, const uint8_t *bytes, twi_writer *items,
+                           twi_writer *offsets);
 void twi_lance_free_scratch(void *scratch);
-tw_status twi_lance_footer(const twi_schema *schema, const twi_batch *batches, size_t batch_count,
-                           uint64_t length, twi_writer *out);
+tw_status twi_lance_footer(const twi_table_schema *schema, const twi_file_batch *batches,
+                           size_t batch_count, uint64_t length, twi_writer *out);
 tw_status twi_lance_publish(const twi_version *version);
 tw_status twi_lance_check(const twi_version *version);
 

@@ -10,7 +10,7 @@ enum { DIGITS = 20, WRITER_FIELD = 13 };
 
 static const char writer_name[] = "tickwood";
 
-static void put_fragment(twi_writer *out, const twi_schema *schema, const twi_data_file *file,
+static void put_fragment(twi_writer *out, const twi_table_schema *schema, const twi_data_file *file,
                          size_t id) {
     size_t fragment = twi_proto_open(out, 2);
     twi_proto_number(out, 1, id);

@@ -1,0 +1,37 @@
+/* A failure as data. Each thread keeps its last one: the sentence that tw_error() gives, and beside
+ * it the cause and the place, so that no caller has to read them out of the sentence. tw_fail
+ * starts a new failure with neither; the functions here add to the one that is there. */
+#ifndef TWI_BASE_ERROR_H
+#define TWI_BASE_ERROR_H
+
+#include "base/utf8.h"
+
+/* Only the causes that some caller acts on have a name. */
+typedef enum twi_cause {
+    TWI_CAUSE_OTHER,
+    TWI_CAUSE_SYNTAX,   /* the text could not be parsed */
+    TWI_CAUSE_NOT_WHOLE /* a fraction, where a whole number is needed */
+} twi_cause;
+
+typedef struct twi_error {
+    tw_status status;
+    twi_cause cause;
+    size_t line, column; /* in a text, from 1; 0 if not known */
+    char message[TW_MAX_ERROR];
+} twi_error;
+
+/* This thread's last failure, to read or to add to. */
+twi_error *twi_last_error(void);
+
+/* These pass `status` on, and do nothing else if it is TW_OK. */
+tw_status twi_because(tw_status status, twi_cause cause);
+tw_status twi_at(tw_status status, const char *format, ...) TW_PRINTF(2, 3); /* "PLACE: ..." */
+
+/* Carry an outcome past calls that may fail too, or to another thread. Both return its status. */
+tw_status twi_keep_error(tw_status status, twi_error *kept);
+tw_status twi_restore_error(const twi_error *kept);
+
+/* Fails with `there is no WHAT "wanted"`, and the nearest name if one was offered. */
+tw_status twi_fail_unknown(tw_status status, const char *what, const twi_nearest *nearest);
+
+#endif

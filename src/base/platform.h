@@ -1,0 +1,66 @@
+/* The one seam to the operating system's threads and clocks. A port to a system without POSIX
+ * threads rewrites this header and platform.c, and nothing else of the core. */
+#ifndef TWI_BASE_PLATFORM_H
+#define TWI_BASE_PLATFORM_H
+
+#include <pthread.h>
+#include <stdint.h>
+
+#include "tickwood/status.h"
+
+/* ---- Clocks ---- */
+
+/* For measuring intervals: it never runs backwards. */
+uint64_t twi_nanoseconds(void);
+
+/* The time of day, since 1970 in UTC. */
+int64_t twi_wall_nanoseconds(void);
+
+static inline int64_t twi_wall_milliseconds(void) {
+    return twi_wall_nanoseconds() / 1000000;
+}
+
+/* ---- Threads ---- */
+
+typedef pthread_t twi_thread;
+
+typedef struct twi_thread_options {
+    size_t stack_size;    /* 0 for the system's own */
+    bool ignores_signals; /* so that they go to the program's own threads */
+} twi_thread_options;
+
+/* Gives 0 or an errno value, and sets no message. `options` may be NULL. Every thread must then be
+ * joined or detached. */
+int twi_start_thread(twi_thread *thread, const twi_thread_options *options,
+                     void *(*run)(void *user), void *user);
+void twi_join_thread(twi_thread thread);
+void twi_detach_thread(twi_thread thread);
+
+/* Lets another thread have this core. */
+void twi_yield(void);
+void twi_sleep(uint64_t nanoseconds);
+
+/* The cores that are online: at least 1. */
+size_t twi_core_count(void);
+
+/* ---- Locks, and waiting under one ---- */
+
+typedef pthread_mutex_t twi_mutex;
+typedef pthread_cond_t twi_condition;
+
+void twi_mutex_init(twi_mutex *mutex);
+void twi_mutex_destroy(twi_mutex *mutex);
+void twi_mutex_lock(twi_mutex *mutex);
+void twi_mutex_unlock(twi_mutex *mutex);
+
+void twi_condition_init(twi_condition *condition);
+void twi_condition_destroy(twi_condition *condition);
+
+/* Both give up `mutex` while they wait, and may return early for no reason. */
+void twi_wait(twi_condition *condition, twi_mutex *mutex);
+void twi_wait_at_most(twi_condition *condition, twi_mutex *mutex, uint64_t nanoseconds);
+
+void twi_wake_one(twi_condition *condition);
+void twi_wake_all(twi_condition *condition);
+
+#endif

@@ -1,0 +1,145 @@
+/* Playing a log of changes back. */
+#include "ecs/change/buffer.h"
+#include "ecs/storage/row.h"
+
+tw_entity twi_resolve(const void *resolver, tw_entity entity) {
+    const twi_resolver *self = resolver;
+    if (!(entity & TWI_PROVISIONAL)) {
+        return entity;
+    }
+    uint64_t spawn = entity ^ TWI_PROVISIONAL;
+    return spawn < self->count ? self->resolved[spawn] : 0;
+}
+
+tw_entity tw_buffer_resolve(const tw_buffer *buffer, tw_entity entity) {
+    return twi_resolve(&(twi_resolver){buffer->resolved.items, buffer->resolved.count}, entity);
+}
+
+tw_status twi_apply_change(tw_world *world, twi_change_kind kind, tw_entity entity,
+                           const tw_value *values, size_t count) {
+    switch (kind) {
+    case TWI_SPAWN:
+        return twi_spawn(world, &entity, values, count);
+    case TWI_DESPAWN:
+        return twi_despawn(world, entity);
+    case TWI_ADD:
+        return twi_add(world, entity, values, count);
+    case TWI_SET:
+        return twi_set(world, entity, values, count);
+    case TWI_REMOVE:
+        return count > 0 ? twi_remove(world, entity, values[0].key) : TW_OK;
+    default:
+        return TW_OK;
+    }
+}
+
+static bool has_entity_fields(const tw_value *values, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        for (size_t f = 0; values[i].data && f < values[i].type->field_count; f++) {
+            if (values[i].type->fields[f].kind == TW_ENTITY) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+/* The log may be shared, so values with provisional handles are resolved in `scratch`. */
+static tw_status play_change(tw_world *world, const tw_buffer *log, const twi_change *change,
+                             tw_entity entity, const twi_resolver *resolver, tw_buffer *scratch) {
+    const tw_value *values = twi_change_values(log, change);
+    if (resolver->count > 0 && has_entity_fields(values, change->value_count)) {
+        tw_buffer_clear(scratch);
+        TW_TRY(twi_buffer_record(scratch, change->kind, entity, values, change->value_count));
+        TW_TRY(twi_buffer_map_values(scratch, scratch->changes.items, twi_resolve, resolver));
+        values = scratch->values.items;
+    }
+    tw_status status = twi_apply_change(world, change->kind, entity, values, change->value_count);
+    if (status == TW_OK || status == TW_NO_MEMORY || status == TW_LIMIT) {
+        return status;
+    }
+    /* Its entity or component has gone since, or it is a link that can no longer be. */
+    world->skipped_changes++;
+    return change->kind == TWI_SPAWN ? twi_return_handle(world, entity) : TW_OK;
+}
+
+/* All handles are issued first, so that any change may refer to any spawn. */
+tw_status twi_play(tw_world *world, const tw_buffer *log, tw_entity *resolved) {
+    if (log->spawn_count > 0) { /* so that running out of ids takes none */
+        TW_TRY(twi_peek_handle(&world->state, log->spawn_count - 1, resolved));
+    }
+    for (size_t i = 0; i < log->spawn_count; i++) {
+        TW_TRY(twi_issue_handle(&world->heap, &world->state, &resolved[i]));
+    }
+    twi_resolver resolver = {resolved, log->spawn_count};
+    tw_buffer scratch;
+    twi_buffer_init(&scratch, world->heap.pool);
+    tw_status status = TW_OK;
+    for (size_t i = 0, spawn = 0; status == TW_OK && i < log->changes.count; i++) {
+        const twi_change *change = &log->changes.items[i];
+        tw_entity entity =
+            change->kind == TWI_SPAWN ? resolved[spawn++] : twi_resolve(&resolver, change->entity);
+        status = play_change(world, log, change, entity, &resolver, &scratch);
+    }
+    twi_buffer_free(&scratch);
+    return status;
+}
+
+/* How many different kinds of change, and sets of types, move entities; at most TWI_MANY_WAYS. */
+static size_t count_ways(const tw_buffer *log) {
+    uint64_t ways[TWI_MANY_WAYS];
+    size_t count = 0;
+    for (size_t i = 0; i < log->changes.count && count < TWI_MANY_WAYS; i++) {
+        const twi_change *change = &log->changes.items[i];
+        if (change->kind != TWI_SPAWN && change->kind != TWI_ADD && change->kind != TWI_REMOVE) {
+            continue;
+        }
+        ways[count] = change->kind;
+        for (size_t v = 0; v < change->value_count; v++) {
+            ways[count] += twi_change_values(log, change)[v].key;
+        }
+        size_t first = 0;
+        while (ways[first] != ways[count]) {
+            first++;
+        }
+        count += first == count;
+    }
+    return count;
+}
+
+twi_guard twi_guard_for_log(const tw_world *world, const tw_buffer *log) {
+    if (twi_guard_for(world, log->changes.count, TWI_MANY_WAYS) == TWI_GUARD_MEMORY) {
+        return TWI_GUARD_MEMORY;
+    }
+    return twi_guard_for(world, log->changes.count, count_ways(log));
+}
+
+static tw_status define_types(tw_world *world, const tw_buffer *buffer) {
+    for (size_t i = 0; i < buffer->changes.count; i++) {
+        const twi_change *change = &buffer->changes.items[i];
+        if (change->kind >= TWI_MESSAGE) {
+            return tw_fail(TW_INVALID, "only a chunk processor's buffer can send; use tw_send");
+        }
+        for (size_t v = 0; v < change->value_count; v++) {
+            const tw_type *type;
+            TW_TRY(twi_define_value(world, &twi_change_values(buffer, change)[v], &type));
+        }
+    }
+    return TW_OK;
+}
+
+tw_status tw_play(tw_world *world, tw_buffer *buffer) {
+    TW_TRY(twi_check_closed(world, "play a buffer"));
+    if (buffer->status != TW_OK) {
+        return tw_fail(buffer->status, "the buffer lost a change: %s", buffer->error);
+    }
+    TW_TRY(define_types(world, buffer));
+    buffer->resolved.count = 0;
+    TW_TRY(TWI_RESERVE(&buffer->allocator, &buffer->resolved, buffer->spawn_count));
+
+    twi_batch batch;
+    twi_begin_batch(world, &batch, twi_guard_for_log(world, buffer));
+    tw_status status = twi_play(world, buffer, buffer->resolved.items);
+    buffer->resolved.count = status == TW_OK ? buffer->spawn_count : 0;
+    return twi_end_batch(world, &batch, status);
+}

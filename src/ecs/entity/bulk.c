@@ -1,0 +1,172 @@
+/* Spawning many entities at once, and reserving room for them. */
+#include "ecs/change/defer.h"
+#include "ecs/storage/row.h"
+
+typedef struct bulk {
+    size_t count;
+    const tw_value *values;
+    size_t value_count;
+    bool is_arrays; /* or else one value for all */
+} bulk;
+
+static tw_status spawn_singly(tw_world *world, const bulk *job, tw_entity *entities,
+                              tw_value *row) {
+    for (size_t v = 0; v < job->value_count; v++) {
+        row[v] = job->values[v];
+        TW_TRY(twi_define_value(world, &job->values[v], &row[v].type));
+    }
+    for (size_t i = 0; i < job->count; i++) {
+        tw_entity entity = 0;
+        TW_TRY((world->open ? twi_defer_spawn : twi_spawn)(world, &entity, row, job->value_count));
+        for (size_t v = 0; job->is_arrays && v < job->value_count; v++) {
+            row[v].data = row[v].data ? (const char *)row[v].data + row[v].type->size : NULL;
+        }
+        if (entities) {
+            entities[i] = entity;
+        }
+    }
+    return TW_OK;
+}
+
+/* For when each spawn has more to do than fill a row. */
+static tw_status spawn_as_batch(tw_world *world, const bulk *job, tw_entity *entities,
+                                twi_guard guard) {
+    size_t bytes = job->value_count * sizeof(tw_value);
+    tw_value *row = twi_alloc(twi_scratch(world), bytes);
+    if (!row) {
+        return TW_NO_MEMORY;
+    }
+    twi_batch batch;
+    twi_begin_batch(world, &batch, guard);
+    tw_status status = spawn_singly(world, job, entities, row);
+    twi_free(twi_scratch(world), row, bytes);
+    return twi_end_batch(world, &batch, status);
+}
+
+static tw_status check_count(const twi_state *state, size_t count) {
+    if (count > TW_MAX_ROWS) {
+        return twi_too_many_rows();
+    }
+    tw_entity last;
+    return count > 0 ? twi_peek_handle(state, count - 1, &last) : TW_OK;
+}
+
+/* Makes the rows and the records of the next `count` entities writable. */
+static tw_status prepare(tw_world *world, uint32_t number, size_t count, tw_archetype **archetype) {
+    twi_state *state = &world->state;
+    twi_heap *heap = &world->heap;
+    if (!(*archetype = twi_own_archetype(heap->pool, state, number))) {
+        return TW_NO_MEMORY;
+    }
+    TW_TRY(twi_prepare_rows(heap, *archetype, (*archetype)->rows, (*archetype)->rows + count));
+    size_t recycled = twi_min(count, state->free_count);
+    for (size_t i = 0; i < recycled; i++) {
+        tw_entity entity;
+        TW_TRY(twi_peek_handle(state, i, &entity));
+        if (!twi_write_record(heap, state, twi_slot_of(state, entity))) {
+            return TW_NO_MEMORY;
+        }
+    }
+    if (!state->records[TWI_HOME] && !twi_write_record(heap, state, (twi_slot){TWI_HOME, 0})) {
+        return TW_NO_MEMORY;
+    }
+    return twi_column_prepare(heap, &state->records[TWI_HOME], state->issued,
+                              state->issued + count - recycled);
+}
+
+static void fill_column(const twi_column *column, size_t first, const bulk *job,
+                        const tw_type *type, const uint8_t *data) {
+    if (data && job->is_arrays) {
+        twi_column_copy_in(column, first, data, job->count);
+        return;
+    }
+    for (size_t done = 0, run; done < job->count; done += run) {
+        run = twi_column_run(column, first + done, job->count - done);
+        twi_fill(twi_column_at(column, first + done), data ? data : twi_facts(type)->defaults,
+                 type->size, run);
+    }
+}
+
+static void count_up(uint64_t *numbers, uint64_t first, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        numbers[i] = first + i;
+    }
+}
+
+static void issue_handles(twi_state *state, tw_archetype *archetype, uint32_t number, size_t count,
+                          tw_entity *entities) {
+    for (size_t done = 0, run; done < count; done += run) {
+        tw_entity entity = state->first_id + state->issued;
+        twi_slot slot = {TWI_HOME, state->issued};
+        if (state->free_count > 0) {
+            entity = *(tw_entity *)twi_column_at(state->free_handles, --state->free_count);
+            slot = twi_slot_of(state, entity);
+            run = 1;
+        } else {
+            run = twi_column_run(archetype->entities, archetype->rows, count - done);
+            run = twi_column_run(state->records[TWI_HOME], slot.index, run);
+            state->issued += (uint32_t)run;
+        }
+        count_up((tw_entity *)twi_column_at(archetype->entities, archetype->rows), entity, run);
+        count_up(twi_record_at(state, slot), twi_make_record(entity, number, archetype->rows), run);
+        if (entities) {
+            count_up(entities + done, entity, run);
+        }
+        archetype->rows += (uint32_t)run;
+    }
+    state->entity_count += (uint32_t)count;
+}
+
+static tw_status spawn_many(tw_world *world, const bulk *job, tw_entity *entities) {
+    TW_TRY(check_count(&world->state, job->count));
+    if (world->open) {
+        return spawn_as_batch(world, job, entities, TWI_GUARD_MEMORY);
+    }
+    uint32_t number;
+    TW_TRY(twi_archetype_for(world, job->values, job->value_count, &number));
+    const twi_shape *shape = twi_archetype_at(&world->state, number)->shape;
+    if (world->observers || world->state.has_local_index || shape->is_link) {
+        return spawn_as_batch(world, job, entities,
+                              shape->is_link ? TWI_GUARD_ALWAYS
+                                             : twi_guard_for(world, job->count, 0));
+    }
+
+    tw_archetype *archetype;
+    TW_TRY(prepare(world, number, job->count, &archetype));
+    for (size_t i = 0; i < job->value_count; i++) {
+        const tw_value *value = &job->values[i];
+        size_t index = twi_find_member(shape, twi_key_of(value))->index;
+        const tw_type *type = shape->types[index];
+        if (value->data && twi_facts(type)->has_blobs) {
+            TW_TRY(twi_keep_blobs(world, type, value->data, job->is_arrays ? job->count : 1));
+        }
+        if (archetype->columns[index]) {
+            fill_column(archetype->columns[index], archetype->rows, job, type, value->data);
+        }
+    }
+    issue_handles(&world->state, archetype, number, job->count, entities);
+    return TW_OK;
+}
+
+tw_status tw_spawn_arrays(tw_world *world, size_t count, tw_entity *entities,
+                          const tw_value *arrays, size_t array_count) {
+    bulk job = {count, arrays, array_count, true};
+    TW_TRY(twi_check_writable(world));
+    return twi_settle(world, spawn_many(world, &job, entities));
+}
+
+tw_status tw_spawn_copies(tw_world *world, size_t count, tw_entity *entities,
+                          const tw_value *values, size_t value_count) {
+    bulk job = {count, values, value_count, false};
+    TW_TRY(twi_check_writable(world));
+    return twi_settle(world, spawn_many(world, &job, entities));
+}
+
+tw_status tw_reserve(tw_world *world, size_t count, const tw_value *values, size_t value_count) {
+    TW_TRY(twi_check_closed(world, "reserve"));
+    TW_TRY(check_count(&world->state, count));
+    uint32_t number;
+    TW_TRY(twi_archetype_for(world, values, value_count, &number));
+    tw_archetype *archetype;
+    return twi_settle(world, prepare(world, number, count, &archetype));
+}

@@ -1,0 +1,269 @@
+/* Reading, writing, adding and removing the components of one entity. */
+#include <inttypes.h>
+
+#include "ecs/change/defer.h"
+#include "ecs/change/event.h"
+#include "ecs/query/cursor.h"
+#include "ecs/storage/row.h"
+#include "tickwood/link.h"
+
+enum { PREFETCH_BATCH = 64 };
+
+static const tw_archetype *archetype_of(const twi_state *state, twi_record record) {
+    return twi_archetype_at(state, twi_record_archetype(record));
+}
+
+static TWI_NOINLINE const void *get_slowly(const twi_state *state, tw_entity entity, tw_key key) {
+    twi_record record = twi_find(state, entity);
+    const tw_archetype *archetype = record ? archetype_of(state, record) : NULL;
+    const twi_member *member = archetype ? twi_find_member(archetype->shape, key) : NULL;
+    return member ? twi_value_at(state, archetype, member->index, twi_record_row(record)) : NULL;
+}
+
+/* All but a chunked value of a live entity of this domain is left to a tail call, so that this
+ * needs no stack frame. */
+TW_INLINE const void *get(const twi_state *state, tw_entity entity, tw_key key) {
+    twi_slot slot = {TWI_HOME, tw_entity_id(entity) - state->first_id};
+    if (TWI_LIKELY(slot.index < state->issued)) {
+        twi_record record = *twi_record_at(state, slot);
+        if (TWI_LIKELY(twi_is_record_of(record, entity))) {
+            const tw_archetype *archetype = archetype_of(state, record);
+            const twi_member *member = twi_first_place(archetype->shape, key);
+            if (TWI_UNLIKELY(member->key != key)) {
+                member = twi_first_place(archetype->shape, key + 1);
+            }
+            if (TWI_LIKELY(member->key == key && member->size > 0)) {
+                return twi_column_at(archetype->columns[member->index], twi_record_row(record));
+            }
+        }
+    }
+    return get_slowly(state, entity, key);
+}
+
+const void *tw_get_key(const tw_world *world, tw_entity entity, tw_key key) {
+    return get(&world->state, entity, key);
+}
+
+void tw_get_many(const tw_world *world, const tw_entity *entities, size_t count, tw_key key,
+                 const void **values) {
+    const twi_state *state = &world->state;
+    for (size_t i = 0; i < count; i++) {
+        if (i + PREFETCH_BATCH < count) {
+            twi_slot slot = {TWI_HOME,
+                             tw_entity_id(entities[i + PREFETCH_BATCH]) - state->first_id};
+            if (slot.index < state->issued) {
+                TWI_PREFETCH(twi_record_at(state, slot));
+            }
+        }
+        values[i] = get(state, entities[i], key);
+        TWI_PREFETCH(values[i]);
+    }
+}
+
+bool tw_has_key(const tw_world *world, tw_entity entity, tw_key key) {
+    twi_record record = twi_find(&world->state, entity);
+    return record && twi_find_member(archetype_of(&world->state, record)->shape, key);
+}
+
+size_t tw_list_values(const tw_world *world, tw_entity entity, tw_value *values, size_t capacity) {
+    size_t row;
+    const tw_archetype *archetype = tw_archetype_of(world, entity, &row);
+    size_t count = archetype ? archetype->shape->count : 0;
+    for (size_t i = 0; i < twi_min(count, capacity); i++) {
+        const tw_type *type = archetype->shape->types[i];
+        values[i] = (tw_value){type->key, type, twi_value_at(&world->state, archetype, i, row)};
+    }
+    return count;
+}
+
+static TWI_NOINLINE tw_status refuse_missing(const tw_world *world, tw_entity entity, tw_key key,
+                                             const tw_type *type) {
+    TW_TRY(twi_check_agrees(world, type));
+    type = type ? type : twi_schema_find(world->state.schema, key);
+    return tw_fail(TW_NOT_FOUND, "entity %" PRIu64 " has no %s", entity,
+                   type ? type->name : "such component");
+}
+
+/* Makes one value of a row writable. `place` becomes NULL for a tag. */
+TW_INLINE tw_status prepare_value(tw_world *world, tw_archetype *archetype, size_t index,
+                                  size_t row, tw_entity entity, uint8_t **place) {
+    const tw_type *type = archetype->shape->types[index];
+    if (TWI_LIKELY(archetype->columns[index])) {
+        *place = twi_column_write(&world->heap, &archetype->columns[index], row);
+    } else {
+        *place = type->size ? twi_stable_write(world, type, tw_local_index(world, entity)) : NULL;
+    }
+    return TWI_LIKELY(*place) || type->size == 0 ? TW_OK : TW_NO_MEMORY;
+}
+
+TW_INLINE tw_status prepare_overwrite(tw_world *world, tw_entity entity, twi_record record,
+                                      const tw_value *value, uint8_t **place) {
+    tw_key key = twi_key_of(value);
+    const twi_member *member = twi_find_member(archetype_of(&world->state, record)->shape, key);
+    if (TWI_UNLIKELY(!member)) {
+        return refuse_missing(world, entity, key, value->type);
+    }
+    if (TWI_UNLIKELY(key == TW_KEY(TwLink))) {
+        return twi_refuse_link_change();
+    }
+    TW_TRY(twi_check_may_write(world, key));
+    tw_archetype *archetype =
+        twi_own_archetype(world->heap.pool, &world->state, twi_record_archetype(record));
+    if (TWI_UNLIKELY(!archetype)) {
+        return TW_NO_MEMORY;
+    }
+    return prepare_value(world, archetype, member->index, twi_record_row(record), entity, place);
+}
+
+/* It does not settle, so that a pointer from tw_get just before it stays readable. */
+void *tw_get_mut_key(tw_world *world, tw_entity entity, tw_key key) {
+    twi_record record = twi_find(&world->state, entity);
+    uint8_t *place = NULL;
+    if (TWI_UNLIKELY(!record)) {
+        twi_refuse_dead(entity);
+    } else if (TWI_LIKELY(twi_check_writable(world) == TW_OK)) {
+        prepare_overwrite(world, entity, record, &(tw_value){.key = key}, &place);
+    }
+    return place;
+}
+
+/* Stores values whose places are all writable by now. */
+static void commit_values(const twi_state *state, const tw_archetype *archetype, size_t row,
+                          const tw_value *values, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        size_t index = twi_find_member(archetype->shape, twi_key_of(&values[i]))->index;
+        uint8_t *place = twi_value_at(state, archetype, index, row);
+        if (place) {
+            twi_store_value(place, archetype->shape->types[index], values[i].data);
+        }
+    }
+}
+
+tw_status twi_set(tw_world *world, tw_entity entity, const tw_value *values, size_t count) {
+    twi_record record = twi_find(&world->state, entity);
+    if (TWI_UNLIKELY(!record)) {
+        return twi_refuse_dead(entity);
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint8_t *place;
+        TW_TRY(prepare_overwrite(world, entity, record, &values[i], &place));
+    }
+    const tw_archetype *archetype = archetype_of(&world->state, record);
+    size_t row = twi_record_row(record);
+    if (TWI_UNLIKELY(archetype->shape->has_blobs)) {
+        TW_TRY(twi_keep_values(world, archetype->shape, values, count));
+    }
+    if (TWI_UNLIKELY(world->observers)) {
+        twi_happening set = {entity, archetype, row, archetype->shape, values, count};
+        TW_TRY(twi_queue_events(world, &set));
+    }
+    commit_values(&world->state, archetype, row, values, count);
+    return TW_OK;
+}
+
+/* Copies the chunked values that two rows have in common. One has all the types of the other. */
+TW_INLINE void carry_values(const twi_row *from, const twi_row *to, bool is_growing) {
+    const tw_archetype *larger = (is_growing ? to : from)->archetype;
+    const tw_archetype *smaller = (is_growing ? from : to)->archetype;
+    for (size_t i = 0, j = 0, count = smaller->shape->count; i < count; i++, j++) {
+        while (larger->shape->types[j] != smaller->shape->types[i]) {
+            j++;
+        }
+        const twi_column *source = is_growing ? smaller->columns[i] : larger->columns[j];
+        const twi_column *target = is_growing ? larger->columns[j] : smaller->columns[i];
+        if (source) {
+            twi_copy_item(twi_cell(target, to), twi_cell(source, from), source->format.item_size);
+        }
+    }
+}
+
+static TWI_NOINLINE tw_status prepare_unusual_move(tw_world *world, tw_archetype *to,
+                                                   const twi_happening *move) {
+    const twi_shape *from = move->from->shape;
+    if (from->is_link != to->shape->is_link || from->is_child_link != to->shape->is_child_link) {
+        return twi_refuse_link_change();
+    }
+    for (size_t i = 0; i < move->value_count; i++) {
+        tw_key key = twi_key_of(&move->values[i]);
+        if (key == TW_KEY(TwLink)) {
+            return twi_refuse_link_change();
+        }
+        uint8_t *place;
+        size_t index = twi_find_member(to->shape, key)->index;
+        TW_TRY(prepare_value(world, to, index, to->rows, move->entity, &place));
+    }
+    TW_TRY(twi_keep_values(world, to->shape, move->values, move->value_count));
+    return world->observers ? twi_queue_events(world, move) : TW_OK;
+}
+
+/* Inlined once for adding and once for removing. */
+TW_INLINE tw_status move(tw_world *world, tw_entity entity, twi_record *record, uint32_t number,
+                         const tw_value *values, size_t count, bool is_growing) {
+    twi_state *state = &world->state;
+    twi_removal removal;
+    twi_row row;
+    TW_TRY(twi_prepare_removal(world, *record, &removal));
+    TW_TRY(twi_prepare_append(world, number, entity, &row));
+    carry_values(&removal.hole, &row, is_growing);
+    const tw_archetype *from = removal.hole.archetype;
+    tw_archetype *to = row.archetype;
+    if (TWI_LIKELY((is_growing ? to : from)->shape->is_plain && !world->observers)) {
+        twi_write_row(&row, values, count);
+    } else {
+        twi_happening happening = {entity, from, twi_record_row(*record), to->shape, values, count};
+        TW_TRY(prepare_unusual_move(world, to, &happening));
+        commit_values(state, to, to->rows, values, count);
+    }
+
+    twi_commit_removal(world->heap.pool, &removal);
+    *record = twi_make_record(entity, number, to->rows++);
+    return TW_OK;
+}
+
+tw_status twi_add(tw_world *world, tw_entity entity, const tw_value *values, size_t count) {
+    twi_slot slot;
+    twi_record *record;
+    TW_TRY(twi_claim_entity(world, entity, &slot, &record));
+    uint32_t to;
+    TW_TRY(
+        twi_archetype_with(world, archetype_of(&world->state, *record)->shape, values, count, &to));
+    return to == twi_record_archetype(*record)
+               ? twi_set(world, entity, values, count)
+               : move(world, entity, record, to, values, count, true);
+}
+
+tw_status twi_remove(tw_world *world, tw_entity entity, tw_key key) {
+    twi_slot slot;
+    twi_record *record;
+    TW_TRY(twi_claim_entity(world, entity, &slot, &record));
+    const twi_shape *shape = archetype_of(&world->state, *record)->shape;
+    if (!twi_find_member(shape, key)) {
+        return TW_OK;
+    }
+    uint32_t to;
+    TW_TRY(twi_archetype_without(world, shape, key, &to));
+    return move(world, entity, record, to, NULL, 0, false);
+}
+
+tw_status tw_set_values(tw_world *world, tw_entity entity, const tw_value *values, size_t count) {
+    TW_TRY(twi_check_writable(world));
+    return twi_settle(world, TWI_UNLIKELY(world->open) ? twi_defer_set(world, entity, values, count)
+                                                       : twi_set(world, entity, values, count));
+}
+
+tw_status twi_add_general(tw_world *world, tw_entity entity, const tw_value *values, size_t count) {
+    TW_TRY(twi_check_writable(world));
+    if (TWI_UNLIKELY(world->open)) {
+        return twi_defer(world, TWI_ADD, entity, values, count);
+    }
+    return twi_settle(world, twi_add(world, entity, values, count));
+}
+
+tw_status twi_remove_general(tw_world *world, tw_entity entity, tw_key key) {
+    TW_TRY(twi_check_writable(world));
+    if (TWI_UNLIKELY(world->open)) {
+        const tw_type *type = twi_schema_find(world->state.schema, key);
+        return twi_defer(world, TWI_REMOVE, entity, &(tw_value){key, type, NULL}, type ? 1 : 0);
+    }
+    return twi_settle(world, twi_remove(world, entity, key));
+}

@@ -1,0 +1,32 @@
+/* The index from each entity to the links that end at it. */
+#ifndef TWI_ECS_ENTITY_LINK_H
+#define TWI_ECS_ENTITY_LINK_H
+
+#include "ecs/world.h"
+#include "tickwood/link.h"
+
+static inline const TwLink *twi_link_in_row(const tw_archetype *archetype, size_t row) {
+    size_t index = twi_find_member(archetype->shape, TW_KEY(TwLink))->index;
+    return (const TwLink *)twi_column_at(archetype->columns[index], row);
+}
+
+/* Both ends must be alive, and a hierarchy must stay one. */
+tw_status twi_check_new_link(const tw_world *world, const TwLink *link, bool is_child_link);
+
+/* `slot` is the link entity's own. */
+tw_status twi_prepare_link(tw_world *world, twi_slot slot, const TwLink *link);
+void twi_commit_link(twi_state *state, tw_entity entity, twi_slot slot, const TwLink *link);
+tw_status twi_prepare_unlink(tw_world *world, twi_slot slot, const TwLink *link);
+void twi_commit_unlink(twi_state *state, twi_slot slot, const TwLink *link);
+
+/* Whether any link ends at the entity; and whether any has it as its target. */
+bool twi_is_linked(const twi_state *state, tw_entity entity);
+bool twi_is_target(const twi_state *state, tw_entity entity);
+
+/* Despawns a live entity with its links, and with whatever cascades from those. */
+tw_status twi_despawn_linked(tw_world *world, tw_entity entity);
+
+/* Builds the index afresh from the rows, and refuses links that could not have been made. */
+tw_status twi_index_links(tw_world *world);
+
+#endif

@@ -1,0 +1,210 @@
+/* Shortcuts for spawn, despawn, add and remove. Most such calls are like the one before: their
+ * archetypes exist, and their rows and records are claimed already. Those cannot fail, and are made
+ * here without a call. Anything else starts over in the general way, before it has changed a thing.
+ */
+#include "ecs/storage/row.h"
+
+TW_INLINE bool is_undisturbed(const tw_world *world) {
+    return world->mode == TWI_LIVE && !world->open && !world->observers;
+}
+
+/* The record of an id of this domain, if it is claimed; or NULL. */
+TW_INLINE twi_record *claimed_record(const twi_state *state, tw_entity entity) {
+    uint32_t index = tw_entity_id(entity) - state->first_id;
+    if (TWI_UNLIKELY(index >= state->issued)) {
+        return NULL;
+    }
+    uint8_t *page = state->records[TWI_HOME]->blocks[index >> TWI_PAGE_SHIFT];
+    return twi_bears_claim(page, state->claim) ? (twi_record *)page + (index & TWI_PAGE_MASK)
+                                               : NULL;
+}
+
+TW_INLINE void locate(tw_archetype *archetype, size_t index, twi_row *row) {
+    row->archetype = archetype;
+    row->chunk = index >> archetype->entities->format.shift;
+    row->within = index & archetype->entities->mask;
+}
+
+TW_INLINE bool find_used_row(const twi_state *state, tw_archetype *archetype, size_t index,
+                             twi_row *row) {
+    locate(archetype, index, row);
+    uint8_t *handles = archetype->entities->blocks[row->chunk];
+    row->handle = (tw_entity *)handles + row->within;
+    return twi_bears_claim(handles, state->claim);
+}
+
+TW_INLINE bool find_next_row(const twi_state *state, tw_archetype *archetype, twi_row *row) {
+    locate(archetype, archetype->rows, row);
+    if (TWI_UNLIKELY(!twi_is_claimed(archetype->entities, row->chunk, row->within, state->claim))) {
+        return false;
+    }
+    row->handle = (tw_entity *)archetype->entities->blocks[row->chunk] + row->within;
+    return true;
+}
+
+/* The record of a live entity whose row can be removed as things are; or NULL. */
+TW_INLINE twi_record *find_removal(const tw_world *world, tw_entity entity, twi_removal *removal) {
+    const twi_state *state = &world->state;
+    twi_record *record = is_undisturbed(world) ? claimed_record(state, entity) : NULL;
+    if (TWI_UNLIKELY(!record || !twi_is_record_of(*record, entity))) {
+        return NULL;
+    }
+    tw_archetype *archetype = twi_archetype_at(state, twi_record_archetype(*record));
+    size_t hole = twi_record_row(*record);
+    size_t last = archetype->rows - 1;
+    removal->distance = last - hole;
+    if (TWI_UNLIKELY(!archetype->shape->is_plain ||
+                     !find_used_row(state, archetype, hole, &removal->hole) ||
+                     !find_used_row(state, archetype, last, &removal->last))) {
+        return NULL;
+    }
+    removal->last_record = claimed_record(state, *removal->last.handle);
+    return removal->last_record ? record : NULL;
+}
+
+/* Writes values just past the last row, if they are small and are exactly the archetype's types. */
+TW_INLINE bool try_writing(const twi_row *row, const tw_value *values, size_t count) {
+    const twi_shape *shape = row->archetype->shape;
+    uint64_t signature = 0;
+    for (const tw_value *value = values; value != values + count; value++) {
+        const twi_member *member = twi_first_place(shape, value->key);
+        size_t size = member->size;
+        signature += value->key;
+        if (TWI_UNLIKELY(member->key != value->key)) {
+            return false;
+        }
+        if (size > 0) {
+            uint8_t *block = row->archetype->columns[member->index]->blocks[row->chunk];
+            if (TWI_UNLIKELY(!value->data ||
+                             !twi_copy_if_small(block + row->within * size, value->data, size))) {
+                return false;
+            }
+        }
+    }
+    return signature == shape->signature;
+}
+
+tw_status tw_spawn_values(tw_world *world, tw_entity *entity, const tw_value *values,
+                          size_t count) {
+    twi_state *state = &world->state;
+    uint32_t number = world->last_spawned;
+    tw_archetype *archetype =
+        number < twi_vector_count(state->archetypes) ? twi_archetype_at(state, number) : NULL;
+    twi_row row;
+    if (TWI_UNLIKELY(!archetype || !is_undisturbed(world) || state->has_local_index ||
+                     !archetype->shape->is_plain || count != archetype->shape->count ||
+                     count == 0 || !find_next_row(state, archetype, &row) ||
+                     !try_writing(&row, values, count))) {
+        return twi_spawn_general(world, entity, values, count);
+    }
+    tw_entity handle = twi_next_handle(state);
+    uint32_t index = tw_entity_id(handle) - state->first_id;
+    if (TWI_UNLIKELY(index >= twi_id_capacity(state) || !state->records[TWI_HOME] ||
+                     !twi_is_claimed(state->records[TWI_HOME], index >> TWI_PAGE_SHIFT,
+                                     index & TWI_PAGE_MASK, state->claim))) {
+        return twi_spawn_general(world, entity, values, count);
+    }
+    twi_record *record = twi_record_at(state, (twi_slot){TWI_HOME, index});
+    twi_take_handle(state);
+    state->entity_count++;
+    *record = twi_make_record(handle, number, archetype->rows++);
+    *row.handle = handle;
+    if (entity) {
+        *entity = handle;
+    }
+    return TW_OK;
+}
+
+tw_status tw_despawn(tw_world *world, tw_entity entity) {
+    twi_state *state = &world->state;
+    twi_removal removal;
+    twi_record *record = find_removal(world, entity, &removal);
+    size_t page = state->free_count >> TWI_PAGE_SHIFT;
+    size_t within = state->free_count & TWI_PAGE_MASK;
+    if (TWI_UNLIKELY(!record || state->has_local_index || state->link_count > 0 || world->locals ||
+                     !state->free_handles ||
+                     tw_entity_generation(entity) >= world->family->last_generation ||
+                     !twi_is_claimed(state->free_handles, page, within, state->claim))) {
+        return twi_despawn_general(world, entity);
+    }
+    ((tw_entity *)state->free_handles->blocks[page])[within] = twi_next_generation(entity);
+    state->free_count++;
+    state->entity_count--;
+    *record = TWI_FREE;
+    twi_commit_removal(world->heap.pool, &removal);
+    return TW_OK;
+}
+
+/* Whether `larger` has the types of `smaller`, and one more at `index`. */
+TW_INLINE bool has_one_more(const twi_shape *larger, const twi_shape *smaller, size_t index) {
+    if (larger->count != smaller->count + 1) {
+        return false;
+    }
+    for (size_t i = 0; i < smaller->count; i++) {
+        if (larger->types[i + (i >= index)] != smaller->types[i]) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Adds the value if `is_growing`, or else removes its type; or returns false. */
+TW_INLINE bool try_moving(tw_world *world, tw_entity entity, tw_key key, const void *data,
+                          bool is_growing) {
+    twi_state *state = &world->state;
+    twi_removal removal;
+    twi_record *record = find_removal(world, entity, &removal);
+    if (TWI_UNLIKELY(!record)) {
+        return false;
+    }
+    const tw_archetype *from = removal.hole.archetype;
+    uint64_t signature = from->shape->signature + (is_growing ? key : -key);
+    size_t probe = 0;
+    uint32_t number;
+    do {
+        number = twi_next_candidate(world->family, state, signature, &probe);
+        if (TWI_UNLIKELY(number == 0)) {
+            return false;
+        }
+    } while (TWI_UNLIKELY(twi_archetype_at(state, number)->shape->signature != signature));
+
+    tw_archetype *to = twi_archetype_at(state, number);
+    const twi_shape *larger = (is_growing ? to : from)->shape;
+    const twi_member *member = twi_find_member(larger, key);
+    twi_row row;
+    if (TWI_UNLIKELY(!member || !larger->is_plain ||
+                     !has_one_more(larger, (is_growing ? from : to)->shape, member->index) ||
+                     !find_next_row(state, to, &row))) {
+        return false;
+    }
+    size_t index = member->index;
+    if (is_growing && member->size > 0) {
+        twi_store_value(twi_cell(to->columns[index], &row), larger->types[index], data);
+    }
+    *row.handle = entity;
+    *record = twi_make_record(entity, number, to->rows++);
+    for (size_t i = 0, count = from->shape->count; i < count; i++) {
+        const twi_column *column = from->columns[i];
+        if (column && (is_growing || i != index)) {
+            const twi_column *target = to->columns[is_growing ? i + (i >= index) : i - (i > index)];
+            twi_copy_item(twi_cell(target, &row), twi_cell(column, &removal.hole),
+                          column->format.item_size);
+        }
+    }
+    twi_commit_removal(world->heap.pool, &removal);
+    return true;
+}
+
+tw_status tw_add_values(tw_world *world, tw_entity entity, const tw_value *values, size_t count) {
+    if (TWI_LIKELY(count == 1 && try_moving(world, entity, values->key, values->data, true))) {
+        return TW_OK;
+    }
+    return twi_add_general(world, entity, values, count);
+}
+
+tw_status tw_remove_key(tw_world *world, tw_entity entity, tw_key key) {
+    if (TWI_LIKELY(try_moving(world, entity, key, NULL, false))) {
+        return TW_OK;
+    }
+    return twi_remove_general(world, entity, key);
+}

@@ -1,0 +1,109 @@
+/* Counting and listing what a query matches, and direct access to archetypes. */
+#include "ecs/query/match.h"
+#include "ecs/world.h"
+
+/* Opens a query for its entities alone, so that one with written terms can be listed too. */
+static void open_for_listing(tw_iter *iter, const tw_world *world, const tw_query *query) {
+    tw_query reading = query ? *query : (tw_query){0};
+    for (size_t i = 0; i < twi_min(reading.term_count, TW_MAX_TERMS); i++) {
+        bool is_compared = reading.changed_since && reading.terms[i].access != TW_FILTER;
+        reading.terms[i].access = is_compared ? TW_READ : TW_FILTER;
+    }
+    (void)tw_iter_read(iter, world, &reading);
+}
+
+tw_status tw_list_entities(const tw_world *world, const tw_query *query, tw_entity *entities,
+                           size_t capacity, size_t *count) {
+    tw_iter iter;
+    open_for_listing(&iter, world, query);
+    for (*count = 0; tw_iter_next(&iter); *count += iter.chunk.count) {
+        if (*count < capacity) {
+            size_t wanted = twi_min(iter.chunk.count, capacity - *count);
+            memcpy(entities + *count, iter.chunk.entities, wanted * sizeof *entities);
+        }
+    }
+    return tw_iter_close(&iter);
+}
+
+tw_status tw_count(const tw_world *world, const tw_query *query, size_t *count) {
+    return tw_list_entities(world, query, NULL, 0, count);
+}
+
+tw_status tw_list_chunks(const tw_world *world, const tw_query *query, tw_chunk *chunks,
+                         size_t capacity, size_t *count) {
+    tw_iter iter;
+    (void)tw_iter_read(&iter, world, query);
+    size_t used = offsetof(tw_chunk, columns) + (query ? query->term_count : 0) * sizeof(void *);
+    for (*count = 0; tw_iter_next(&iter); ++*count) {
+        if (*count < capacity) {
+            chunks[*count] = (tw_chunk){0};
+            memcpy(&chunks[*count], &iter.chunk, used);
+        }
+    }
+    return tw_iter_close(&iter);
+}
+
+tw_status tw_list_archetypes(const tw_world *world, const tw_query *query,
+                             const tw_archetype **archetypes, size_t capacity, size_t *count) {
+    twi_match *match;
+    *count = 0;
+    TW_TRY(twi_match_query(world, query, &match));
+    for (size_t i = 0; i < match->count; i++) {
+        const tw_archetype *archetype =
+            twi_archetype_at(&world->state, twi_hit_at(match, i)->number);
+        if (archetype->rows > 0 && (*count)++ < capacity) {
+            archetypes[*count - 1] = archetype;
+        }
+    }
+    twi_match_done(world->heap.pool, match);
+    return TW_OK;
+}
+
+const tw_archetype *tw_archetype_of(const tw_world *world, tw_entity entity, size_t *row) {
+    twi_record record = twi_find(&world->state, entity);
+    if (row) {
+        *row = twi_record_row(record);
+    }
+    return record ? twi_archetype_at(&world->state, twi_record_archetype(record)) : NULL;
+}
+
+const tw_type *const *tw_archetype_types(const tw_archetype *archetype, size_t *count) {
+    *count = archetype->shape->count;
+    return archetype->shape->types;
+}
+
+size_t tw_archetype_rows(const tw_archetype *archetype) {
+    return archetype->rows;
+}
+
+size_t tw_archetype_chunk_rows(const tw_archetype *archetype) {
+    return (size_t)1 << archetype->shape->shift;
+}
+
+const tw_entity *tw_archetype_entities(const tw_archetype *archetype, size_t chunk) {
+    bool exists = chunk < twi_chunk_count(archetype);
+    return exists ? (const tw_entity *)archetype->entities->blocks[chunk] : NULL;
+}
+
+const void *tw_archetype_values(const tw_archetype *archetype, size_t type_index, size_t chunk) {
+    bool exists = type_index < archetype->shape->count && archetype->columns[type_index] &&
+                  chunk < twi_chunk_count(archetype);
+    return exists ? archetype->columns[type_index]->blocks[chunk] : NULL;
+}
+
+tw_status tw_read_rows(const tw_world *world, const tw_archetype *archetype, size_t type_index,
+                       size_t first_row, size_t count, void *values) {
+    if (type_index >= archetype->shape->count || first_row > archetype->rows ||
+        count > archetype->rows - first_row) {
+        return tw_fail(TW_INVALID, "the archetype has %u types and %u rows",
+                       (unsigned)archetype->shape->count, (unsigned)archetype->rows);
+    }
+    const twi_column *column = archetype->columns[type_index];
+    size_t size = archetype->shape->types[type_index]->size;
+    for (size_t done = 0, run; size > 0 && done < count; done += run) {
+        run = column ? twi_column_run(column, first_row + done, count - done) : 1;
+        memcpy((char *)values + done * size,
+               twi_value_at(&world->state, archetype, type_index, first_row + done), run * size);
+    }
+    return TW_OK;
+}

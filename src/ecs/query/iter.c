@@ -1,0 +1,258 @@
+/* Iterating over a query. */
+#include "ecs/change/defer.h"
+#include "ecs/query/changed.h"
+#include "ecs/query/cursor.h"
+
+_Static_assert(sizeof(twi_cursor) <= sizeof((tw_iter *)0)->opaque, "a cursor fits in a tw_iter");
+
+enum { LARGE_ARCHETYPE = 128 }; /* rows, from which prefetching pays */
+
+static _Thread_local tw_status last_loop_status;
+
+static twi_cursor *cursor_of(tw_iter *iter) {
+    return (twi_cursor *)iter->opaque;
+}
+
+tw_status twi_check_open_queries(const tw_world *world, tw_key key) {
+    for (const twi_cursor *cursor = world->open; cursor; cursor = cursor->outer) {
+        for (size_t i = 0; i < cursor->match->term_count; i++) {
+            const twi_term *term = &cursor->match->terms[i];
+            bool is_read = term->key == key && term->access == TW_READ;
+            const tw_type *type = is_read ? twi_schema_find(world->state.schema, key) : NULL;
+            if (type) {
+                return tw_fail(TW_BUSY, "an open query only reads %s; declare it there as written",
+                               type->name);
+            }
+        }
+    }
+    return TW_OK;
+}
+
+static tw_status check_terms(const tw_world *world, const twi_match *match, bool may_write) {
+    if (match->writes && !may_write) {
+        return tw_fail(TW_READ_ONLY, "a query on a const world cannot write");
+    }
+    for (size_t i = 0; i < match->term_count; i++) {
+        if (match->terms[i].match >= TW_RESOURCE) {
+            return tw_fail(TW_INVALID, "resource and lookup terms are only for processors");
+        }
+        if (match->terms[i].access == TW_WRITE) {
+            TW_TRY(twi_check_writable(world));
+            TW_TRY(twi_check_may_write(world, match->terms[i].key));
+        }
+    }
+    return TW_OK;
+}
+
+static tw_status open_cursor(tw_iter *iter, tw_world *world, const tw_query *query,
+                             bool may_write) {
+    twi_cursor *cursor = cursor_of(iter);
+    *cursor = (twi_cursor){.world = world, .changed_since = query ? query->changed_since : NULL};
+    memset(&iter->chunk, 0, offsetof(tw_chunk, columns));
+    iter->chunk.world = world;
+    twi_match *match = NULL;
+    cursor->status = twi_match_query(world, query, &match);
+    if (cursor->status == TW_OK) {
+        cursor->status = check_terms(world, match, may_write);
+    }
+    if (cursor->status != TW_OK) {
+        twi_match_done(world->heap.pool, match); /* the layout may change before this closes */
+        return cursor->status;
+    }
+    cursor->match = match;
+    cursor->gives_whole_chunks = !match->has_stable && !cursor->changed_since;
+    if (world->mode == TWI_LIVE) {
+        cursor->is_listed = true;
+        cursor->writes = match->writes;
+        cursor->outer = world->open;
+        world->open = cursor;
+    }
+    return cursor->status;
+}
+
+tw_status tw_iter_open(tw_iter *iter, tw_world *world, const tw_query *query) {
+    return open_cursor(iter, world, query, true);
+}
+
+/* A live world has one thread, so noting that a query is open changes nothing that others see. */
+tw_status tw_iter_read(tw_iter *iter, const tw_world *world, const tw_query *query) {
+    return open_cursor(iter, (tw_world *)world, query, false);
+}
+
+/* Stable values lie together only for as long as local indexes run on within a page. */
+static size_t stable_run(const tw_world *world, const tw_archetype *archetype, size_t row,
+                         size_t count) {
+    uint32_t first = tw_local_index(world, twi_entity_in_row(archetype, row));
+    size_t most = twi_min(count, TW_PAGE_VALUES - first % TW_PAGE_VALUES);
+    size_t run = 1;
+    while (run < most &&
+           tw_local_index(world, twi_entity_in_row(archetype, row + run)) == first + run) {
+        run++;
+    }
+    return run;
+}
+
+static TWI_NOINLINE uint8_t *stable_column(tw_world *world, const tw_archetype *archetype,
+                                           size_t index, bool writes, tw_chunk *chunk) {
+    chunk->count = stable_run(world, archetype, chunk->first_row, chunk->count);
+    const tw_type *type = archetype->shape->types[index];
+    return writes ? twi_stable_write(world, type, tw_local_index(world, chunk->entities[0]))
+                  : twi_stable_at(&world->state, type, chunk->entities[0]);
+}
+
+/* Points the chunk at its rows, and may shorten it. */
+static bool bind_columns(const twi_cursor *cursor, tw_chunk *chunk) {
+    tw_world *world = cursor->world;
+    const twi_match *match = cursor->match;
+    const twi_hit *hit = cursor->hit;
+    tw_archetype *archetype = match->writes
+                                  ? twi_own_archetype(world->heap.pool, &world->state, hit->number)
+                                  : twi_archetype_at(&world->state, hit->number);
+    if (!archetype) {
+        return false;
+    }
+    size_t row = chunk->first_row;
+    chunk->entities = (const tw_entity *)twi_column_at(archetype->entities, row);
+    for (size_t i = 0; i < match->term_count; i++) {
+        size_t index = hit->indexes[i];
+        bool writes = match->terms[i].access == TW_WRITE;
+        if (index == TWI_ABSENT) {
+            chunk->columns[i] = NULL;
+        } else if (!archetype->columns[index]) {
+            chunk->columns[i] = stable_column(world, archetype, index, writes, chunk);
+        } else if (writes) {
+            chunk->columns[i] = twi_column_write(&world->heap, &archetype->columns[index], row);
+        } else {
+            chunk->columns[i] = twi_column_at(archetype->columns[index], row);
+        }
+        if (index != TWI_ABSENT && !chunk->columns[i]) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* The archetype of the next row, or NULL at the end. */
+TW_INLINE const tw_archetype *next_archetype(twi_cursor *cursor) {
+    const twi_state *state = &cursor->world->state;
+    if (cursor->next_row < cursor->rows) {
+        return twi_archetype_at(state, cursor->hit->number);
+    }
+    while (cursor->next_hit < cursor->match->count) {
+        cursor->hit = twi_hit_at(cursor->match, cursor->next_hit++);
+        const tw_archetype *archetype = twi_archetype_at(state, cursor->hit->number);
+        if (TWI_LIKELY(archetype->rows > 0)) {
+            cursor->next_row = 0;
+            cursor->rows = archetype->rows;
+            return archetype;
+        }
+    }
+    return NULL;
+}
+
+static TWI_NOINLINE bool next_general(twi_cursor *cursor, tw_chunk *chunk) {
+    const tw_archetype *archetype;
+    while (cursor->status == TW_OK && cursor->world && (archetype = next_archetype(cursor))) {
+        size_t row = chunk->first_row = cursor->next_row;
+        chunk->count = twi_column_run(archetype->entities, row, cursor->rows - row);
+        cursor->next_row += chunk->count;
+        if (cursor->changed_since && !twi_narrow_to_changed(cursor, chunk)) {
+            continue;
+        }
+        if (!bind_columns(cursor, chunk)) {
+            cursor->status = TW_NO_MEMORY;
+            cursor->gives_whole_chunks = false;
+            return false;
+        }
+        cursor->next_row = chunk->first_row + chunk->count;
+        return true;
+    }
+    return false;
+}
+
+/* Streaming a large chunk pushes the way to the next out of cache, and that way is three pointers
+ * long. So each of the next three archetypes is brought one step nearer. */
+static TWI_NOINLINE bool prefetch_ahead(const twi_cursor *cursor, const tw_archetype *archetype,
+                                        size_t block) {
+    const twi_match *match = cursor->match;
+    if (cursor->next_row < cursor->rows) {
+        twi_prefetch_chunk(archetype, match, cursor->hit, block + 1);
+        return true;
+    }
+    for (size_t ahead = 0; ahead < 3 && cursor->next_hit + ahead < match->count; ahead++) {
+        const twi_hit *hit = twi_hit_at(match, cursor->next_hit + ahead);
+        const tw_archetype *next = twi_archetype_at(&cursor->world->state, hit->number);
+        if (ahead == 0) {
+            twi_prefetch_chunk(next, match, hit, 0);
+        } else if (ahead == 1) {
+            TWI_PREFETCH(next->entities);
+            for (size_t i = 0; i < match->term_count; i++) {
+                TWI_PREFETCH(hit->indexes[i] != TWI_ABSENT ? next->columns[hit->indexes[i]] : NULL);
+            }
+        } else {
+            TWI_PREFETCH(next);
+            TWI_PREFETCH((const char *)next + TWI_LINE);
+        }
+    }
+    return true;
+}
+
+/* Handles a whole chunk with nothing to unshare, and leaves the rest to a tail call. */
+bool tw_iter_next(tw_iter *iter) {
+    twi_cursor *cursor = cursor_of(iter);
+    tw_chunk *chunk = &iter->chunk;
+    const tw_archetype *archetype =
+        TWI_LIKELY(cursor->gives_whole_chunks) ? next_archetype(cursor) : NULL;
+    if (TWI_UNLIKELY(!archetype) ||
+        (cursor->writes &&
+         !(twi_is_sole(cursor->world->state.archetypes) && twi_is_sole(archetype)))) {
+        return next_general(cursor, chunk);
+    }
+    size_t shift = archetype->entities->format.shift;
+    size_t block = cursor->next_row >> shift;
+    const uint16_t *indexes = cursor->hit->indexes;
+    const twi_term *terms = cursor->match->terms;
+    for (size_t i = 0, count = cursor->match->term_count; i < count; i++) {
+        const twi_column *column = indexes[i] != TWI_ABSENT ? archetype->columns[indexes[i]] : NULL;
+        uint8_t *data = chunk->columns[i] = column ? column->blocks[block] : NULL;
+        if (column && terms[i].access == TW_WRITE &&
+            TWI_UNLIKELY(!twi_may_write_as_is(column, data))) {
+            return next_general(cursor, chunk);
+        }
+    }
+    chunk->entities = (const tw_entity *)archetype->entities->blocks[block];
+    chunk->first_row = cursor->next_row;
+    chunk->count = twi_min(cursor->rows - cursor->next_row, (size_t)1 << shift);
+    cursor->next_row += chunk->count;
+    return cursor->rows < LARGE_ARCHETYPE || prefetch_ahead(cursor, archetype, block);
+}
+
+tw_status tw_iter_close(tw_iter *iter) {
+    twi_cursor *cursor = cursor_of(iter);
+    tw_world *world = cursor->world;
+    if (!world) {
+        return cursor->status;
+    }
+    cursor->world = NULL;
+    cursor->gives_whole_chunks = false;
+    twi_match_done(world->heap.pool, cursor->match);
+    if (cursor->is_listed) {
+        twi_cursor **link = &world->open;
+        while (*link != cursor) {
+            link = &(*link)->outer;
+        }
+        *link = cursor->outer;
+        if (!world->open && world->deferral) {
+            cursor->status = twi_end_deferral(world, cursor->status);
+        }
+        if (cursor->writes) {
+            twi_heap_drain(&world->heap);
+        }
+    }
+    last_loop_status = cursor->status;
+    return cursor->status;
+}
+
+tw_status tw_loop_status(void) {
+    return last_loop_status;
+}

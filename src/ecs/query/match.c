@@ -1,0 +1,205 @@
+#include "ecs/query/match.h"
+
+#include "ecs/world.h"
+#include "tickwood/link.h"
+
+/* A server may be sent any number of different queries; the rest are matched afresh each time. */
+enum { MOST_CACHED = 4096 };
+
+static const tw_query everything;
+
+static tw_key key_of_term(const tw_term *term) {
+    return TWI_LIKELY(term->key) ? term->key : tw_type_key(term->type);
+}
+
+static const char *name_of_term(const tw_term *term) {
+    return term->type ? term->type->name : "a type";
+}
+
+static bool gives_rows(const twi_term *term) {
+    return term->access != TW_FILTER && term->match < TW_RESOURCE;
+}
+
+static tw_status too_many_terms(void) {
+    return tw_fail(TW_LIMIT, "a query has at most %d terms", TW_MAX_TERMS);
+}
+
+static tw_status check_term(const twi_term *term, const char *name) {
+    if (term->key == 0 || (unsigned)term->match > TW_LOOKUP || (unsigned)term->access > TW_WRITE) {
+        return tw_fail(TW_INVALID, "a term has no type, or an unknown match or access");
+    }
+    if (term->access == TW_WRITE && (term->match == TW_NONE || term->match >= TW_RESOURCE)) {
+        return tw_fail(TW_INVALID, "%s cannot be written in this kind of term", name);
+    }
+    if (term->access == TW_WRITE && term->key == TW_KEY(TwLink)) {
+        return twi_refuse_link_change();
+    }
+    return TW_OK;
+}
+
+tw_status twi_read_terms(const tw_query *query, twi_term *terms) {
+    if (query->term_count > TW_MAX_TERMS) {
+        return too_many_terms();
+    }
+    for (size_t i = 0; i < query->term_count; i++) {
+        const tw_term *given = &query->terms[i];
+        terms[i] = (twi_term){key_of_term(given), given->match, given->access};
+        TW_TRY(check_term(&terms[i], name_of_term(given)));
+        for (size_t j = 0; j < i; j++) {
+            bool either_writes = terms[i].access == TW_WRITE || terms[j].access == TW_WRITE;
+            if (terms[j].key == terms[i].key && gives_rows(&terms[i]) && gives_rows(&terms[j]) &&
+                either_writes) {
+                return tw_fail(TW_INVALID, "%s is written, so no other term may name its values",
+                               name_of_term(given));
+            }
+        }
+    }
+    return TW_OK;
+}
+
+tw_status tw_query_add(tw_query *query, const tw_type *type, tw_match match, tw_access access) {
+    if (query->term_count >= TW_MAX_TERMS) {
+        return too_many_terms();
+    }
+    query->terms[query->term_count++] = (tw_term){tw_type_key(type), type, match, access};
+    twi_term terms[TW_MAX_TERMS];
+    tw_status status = twi_read_terms(query, terms);
+    query->term_count -= status != TW_OK;
+    return status;
+}
+
+static bool names_all_types(const twi_shape *shape, const twi_term *terms, size_t count) {
+    for (size_t t = 0; t < shape->count; t++) {
+        bool is_named = false;
+        for (size_t i = 0; i < count; i++) {
+            is_named |= terms[i].key == shape->types[t]->key && terms[i].match < TW_RESOURCE;
+        }
+        if (!is_named) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool twi_shape_matches(const twi_shape *shape, const twi_term *terms, size_t count, bool exact) {
+    bool wants_any = false;
+    bool has_any = false;
+    for (size_t i = 0; i < count; i++) {
+        bool has = twi_find_member(shape, terms[i].key) != NULL;
+        if ((terms[i].match == TW_ALL && !has) || (terms[i].match == TW_NONE && has)) {
+            return false;
+        }
+        wants_any |= terms[i].match == TW_ANY;
+        has_any |= terms[i].match == TW_ANY && has;
+    }
+    return wants_any == has_any && (!exact || names_all_types(shape, terms, count));
+}
+
+static void add_hit(twi_match *match, const twi_state *state, size_t position) {
+    const twi_shape *shape = twi_archetype_in_order(state, position)->shape;
+    twi_hit *hit = (twi_hit *)twi_hit_at(match, match->count++);
+    hit->number = state->layout->order[position];
+    hit->position = (uint16_t)position;
+    for (size_t i = 0; i < match->term_count; i++) {
+        const twi_member *member = twi_find_member(shape, match->terms[i].key);
+        bool has_data = member && gives_rows(&match->terms[i]) && shape->types[member->index]->size;
+        hit->indexes[i] = has_data ? (uint16_t)member->index : TWI_ABSENT;
+        match->has_stable |= has_data && member->size == 0;
+    }
+}
+
+static tw_status make_match(const tw_world *world, const tw_query *query, twi_match **made) {
+    const twi_state *state = &world->state;
+    twi_term terms[TW_MAX_TERMS];
+    size_t term_count = query->term_count;
+    TW_TRY(twi_read_terms(query, terms));
+    for (size_t i = 0; i < term_count; i++) {
+        TW_TRY(twi_check_agrees(world, query->terms[i].type));
+    }
+    size_t count = 0;
+    for (size_t i = 0; i < twi_archetype_count(state); i++) {
+        const twi_shape *shape = twi_archetype_in_order(state, i)->shape;
+        count += twi_shape_matches(shape, terms, term_count, query->exact);
+    }
+
+    size_t hit_size = sizeof(twi_hit) + term_count * sizeof(uint16_t);
+    size_t bytes = sizeof(twi_match) + term_count * sizeof(twi_term) + count * hit_size;
+    twi_match *match = twi_pool_take(world->heap.pool, bytes, TWI_LINE);
+    if (!match) {
+        return TW_NO_MEMORY;
+    }
+    *match = (twi_match){.bytes = bytes,
+                         .hit_size = hit_size,
+                         .hits = (uint8_t *)(match->terms + term_count),
+                         .term_count = (uint32_t)term_count,
+                         .exact = query->exact};
+    for (size_t i = 0; i < term_count; i++) {
+        match->terms[i] = terms[i];
+        match->writes |= terms[i].access == TW_WRITE;
+    }
+    for (size_t i = 0; match->count < count; i++) {
+        const twi_shape *shape = twi_archetype_in_order(state, i)->shape;
+        if (twi_shape_matches(shape, terms, term_count, query->exact)) {
+            add_hit(match, state, i);
+        }
+    }
+    *made = match;
+    return TW_OK;
+}
+
+static bool is_for(const twi_match *match, const tw_query *query) {
+    bool same = match->term_count == query->term_count && match->exact == query->exact;
+    for (size_t i = 0; same && i < match->term_count; i++) {
+        const tw_term *term = &query->terms[i];
+        same = match->terms[i].key == key_of_term(term) && match->terms[i].match == term->match &&
+               match->terms[i].access == term->access;
+    }
+    return same;
+}
+
+static struct twi_match *_Atomic *bucket_of(twi_layout *layout, const tw_query *query) {
+    uint64_t hash = 0;
+    for (size_t i = 0; i < twi_min(query->term_count, TW_MAX_TERMS); i++) {
+        hash = hash * 3 + key_of_term(&query->terms[i]) + query->terms[i].match;
+    }
+    return &layout->matches[hash % TWI_MATCH_BUCKETS];
+}
+
+tw_status twi_match_query(const tw_world *world, const tw_query *query, twi_match **match) {
+    query = query ? query : &everything;
+    twi_layout *layout = world->state.layout;
+    if (!layout) {
+        return make_match(world, query, match);
+    }
+    struct twi_match *_Atomic *bucket = bucket_of(layout, query);
+    twi_match *first = atomic_load_explicit(bucket, memory_order_acquire);
+    for (*match = first; *match; *match = (*match)->next) {
+        if (is_for(*match, query)) {
+            return TW_OK;
+        }
+    }
+
+    /* Two threads may each add the same query, which does no harm. */
+    TW_TRY(make_match(world, query, match));
+    if (atomic_load_explicit(&layout->match_count, memory_order_relaxed) < MOST_CACHED) {
+        atomic_fetch_add_explicit(&layout->match_count, 1, memory_order_relaxed);
+        (*match)->is_cached = true;
+        do {
+            (*match)->next = first;
+        } while (!atomic_compare_exchange_weak(bucket, &first, *match));
+    }
+    return TW_OK;
+}
+
+void twi_forget_matches(twi_pool *pool, twi_layout *layout) {
+    for (size_t i = 0; i < TWI_MATCH_BUCKETS; i++) {
+        twi_match *match = atomic_load_explicit(&layout->matches[i], memory_order_relaxed);
+        atomic_store_explicit(&layout->matches[i], NULL, memory_order_relaxed);
+        while (match) {
+            twi_match *next = match->next;
+            twi_pool_give(pool, match, match->bytes);
+            match = next;
+        }
+    }
+    atomic_store_explicit(&layout->match_count, 0, memory_order_relaxed);
+}

@@ -1,0 +1,67 @@
+/* Which archetypes a query matches, and where each has its terms. */
+#ifndef TWI_ECS_QUERY_MATCH_H
+#define TWI_ECS_QUERY_MATCH_H
+
+#include "ecs/storage/layout.h"
+
+enum { TWI_ABSENT = UINT16_MAX };
+
+typedef struct twi_term {
+    tw_key key;
+    tw_match match;
+    tw_access access;
+} twi_term;
+
+/* One archetype that matches. */
+typedef struct twi_hit {
+    uint16_t number;
+    uint16_t position;  /* in the order of archetypes */
+    uint16_t indexes[]; /* per term, of its type in the shape; TWI_ABSENT if it gives no data */
+} twi_hit;
+
+/* Good while the world's layout stands. */
+typedef struct twi_match {
+    struct twi_match *next;
+    size_t bytes;
+    size_t count; /* of hits, empty archetypes included */
+    size_t hit_size;
+    uint8_t *hits;
+    uint32_t term_count;
+    bool exact;
+    bool is_cached;
+    bool writes;
+    bool has_stable;
+    twi_term terms[];
+} twi_match;
+
+static inline const twi_hit *twi_hit_at(const twi_match *match, size_t index) {
+    return (const twi_hit *)(match->hits + index * match->hit_size);
+}
+
+TW_INLINE void twi_prefetch_chunk(const tw_archetype *archetype, const twi_match *match,
+                                  const twi_hit *hit, size_t chunk) {
+    for (size_t i = 0; i < match->term_count; i++) {
+        if (hit->indexes[i] != TWI_ABSENT && archetype->columns[hit->indexes[i]]) {
+            twi_prefetch_block(archetype->columns[hit->indexes[i]], chunk);
+        }
+    }
+}
+
+/* Checks the terms, and puts them in `terms` with their keys filled in. */
+tw_status twi_read_terms(const tw_query *query, twi_term *terms);
+
+bool twi_shape_matches(const twi_shape *shape, const twi_term *terms, size_t count, bool exact);
+
+/* Follow each success with twi_match_done. `query` may be NULL. */
+tw_status twi_match_query(const tw_world *world, const tw_query *query, twi_match **match);
+
+static inline void twi_match_done(twi_pool *pool, twi_match *match) {
+    if (TWI_UNLIKELY(match && !match->is_cached)) {
+        twi_pool_give(pool, match, match->bytes);
+    }
+}
+
+/* For a layout that is the caller's own. */
+void twi_forget_matches(twi_pool *pool, twi_layout *layout);
+
+#endif

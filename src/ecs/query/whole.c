@@ -1,0 +1,226 @@
+/* Changing every entity that a query matches. */
+#include "ecs/change/buffer.h"
+#include "ecs/change/defer.h"
+#include "ecs/query/cursor.h"
+#include "ecs/query/match.h"
+#include "ecs/storage/row.h"
+#include "tickwood/link.h"
+
+typedef struct job {
+    twi_change_kind kind;
+    const tw_value *values; /* for a removal, one that names the type */
+    size_t count;
+} job;
+
+typedef TWI_ARRAY(tw_entity) entity_list;
+
+static bool has_all(const twi_shape *shape, const job *self) {
+    return twi_has_values(shape, self->values, self->count);
+}
+
+static tw_status change_one(tw_world *world, const job *self, tw_entity entity) {
+    const tw_archetype *archetype = tw_archetype_of(world, entity, NULL);
+    if (!archetype || (self->kind == TWI_SET && !has_all(archetype->shape, self))) {
+        return TW_OK; /* it died with an earlier one, or lacks the type */
+    }
+    if (!world->open) {
+        return twi_apply_change(world, self->kind, entity, self->values, self->count);
+    }
+    return self->kind == TWI_SET ? twi_defer_set(world, entity, self->values, self->count)
+                                 : twi_defer(world, self->kind, entity, self->values, self->count);
+}
+
+/* Despawning backwards moves no row, and leaves the ids to be issued in their old order. */
+static tw_status change_each(tw_world *world, const job *self, const entity_list *entities) {
+    for (size_t i = 0; i < entities->count; i++) {
+        size_t at = self->kind == TWI_DESPAWN ? entities->count - 1 - i : i;
+        TW_TRY(change_one(world, self, entities->items[at]));
+    }
+    return TW_OK;
+}
+
+static tw_status change_matches(tw_world *world, const job *self, const tw_query *query,
+                                entity_list *entities) {
+    size_t count;
+    TW_TRY(tw_count(world, query, &count));
+    TW_TRY(TWI_RESERVE(twi_scratch(world), entities, count));
+    TW_TRY(tw_list_entities(world, query, entities->items, count, &entities->count));
+    return change_each(world, self, entities);
+}
+
+static tw_status change_rows(tw_world *world, const job *self, uint32_t number,
+                             entity_list *entities) {
+    const tw_archetype *archetype = twi_archetype_at(&world->state, number);
+    entities->count = 0;
+    TW_TRY(TWI_RESERVE(twi_scratch(world), entities, archetype->rows));
+    for (; entities->count < archetype->rows; entities->count++) {
+        entities->items[entities->count] = twi_entity_in_row(archetype, entities->count);
+    }
+    return change_each(world, self, entities);
+}
+
+/* Overwrites every row of an archetype that is the caller's own. */
+static tw_status fill_rows(tw_world *world, const job *self, tw_archetype *archetype, size_t rows) {
+    TW_TRY(twi_keep_values(world, archetype->shape, self->values, self->count));
+    for (size_t i = 0; i < self->count; i++) {
+        size_t index = twi_find_member(archetype->shape, twi_key_of(&self->values[i]))->index;
+        const tw_type *type = archetype->shape->types[index];
+        const void *value = self->values[i].data ? self->values[i].data : twi_facts(type)->defaults;
+        twi_column **column = &archetype->columns[index];
+        for (size_t row = 0, run; *column && row < rows; row += run) {
+            run = twi_column_run(*column, row, rows - row);
+            uint8_t *data =
+                twi_column_block(&world->heap, column, row >> archetype->shape->shift, run);
+            if (!data) {
+                return TW_NO_MEMORY;
+            }
+            twi_fill(data, value, type->size, run);
+        }
+    }
+    return TW_OK;
+}
+
+static void swap_columns(twi_column **a, twi_column **b) {
+    twi_column *was_a = *a;
+    *a = *b;
+    *b = was_a;
+}
+
+static bool is_given(const job *self, tw_key key) {
+    for (size_t i = 0; self->kind == TWI_ADD && i < self->count; i++) {
+        if (twi_key_of(&self->values[i]) == key) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Hands the columns to the empty archetype, which also takes the other's number, so that no row
+ * moves and no record changes. */
+static tw_status relabel(tw_world *world, const job *self, uint32_t source, uint32_t destination) {
+    tw_archetype *from = twi_own_archetype(world->heap.pool, &world->state, source);
+    tw_archetype *to =
+        from ? twi_own_archetype(world->heap.pool, &world->state, destination) : NULL;
+    if (!to) {
+        return TW_NO_MEMORY;
+    }
+    if (self->kind == TWI_ADD) {
+        TW_TRY(fill_rows(world, self, to, from->rows));
+    }
+    TW_TRY(twi_swap_archetypes(world, source, destination));
+    twi_drop_claims(&world->state);
+    swap_columns(&from->entities, &to->entities);
+    for (size_t i = 0; i < to->shape->count; i++) {
+        const twi_member *had = twi_find_member(from->shape, to->shape->types[i]->key);
+        if (had && !is_given(self, had->key)) {
+            swap_columns(&from->columns[had->index], &to->columns[i]);
+        }
+    }
+    to->rows = from->rows;
+    from->rows = 0;
+    return TW_OK;
+}
+
+static tw_status change_archetype(tw_world *world, const job *self, uint32_t number,
+                                  entity_list *entities) {
+    const twi_shape *shape = twi_archetype_at(&world->state, number)->shape;
+    uint32_t destination = number;
+    if (self->kind == TWI_REMOVE) {
+        TW_TRY(twi_archetype_without(world, shape, self->values[0].key, &destination));
+    } else if (self->kind == TWI_ADD) {
+        TW_TRY(twi_archetype_with(world, shape, self->values, self->count, &destination));
+    }
+    const tw_archetype *to = twi_archetype_at(&world->state, destination);
+    if (destination == number) {
+        tw_archetype *own = twi_own_archetype(world->heap.pool, &world->state, number);
+        return own ? fill_rows(world, self, own, own->rows) : TW_NO_MEMORY;
+    }
+    if (to->rows == 0 && to->shape->shift == shape->shift) {
+        return relabel(world, self, number, destination);
+    }
+    return change_rows(world, self, number, entities);
+}
+
+static bool is_affected(const tw_archetype *archetype, const job *self) {
+    return archetype->rows > 0 && (self->kind == TWI_ADD || has_all(archetype->shape, self));
+}
+
+/* An archetype that gains rows here has the values already, so it is never moved from afterwards.
+ */
+static tw_status change_archetypes(tw_world *world, const job *self, const tw_query *query,
+                                   entity_list *entities) {
+    twi_match *match;
+    TW_TRY(twi_match_query(world, query, &match));
+    TWI_ARRAY(uint16_t) numbers = {0};
+    tw_status status = TWI_RESERVE(twi_scratch(world), &numbers, match->count);
+    for (size_t i = 0; status == TW_OK && i < match->count; i++) {
+        uint16_t number = twi_hit_at(match, i)->number;
+        if (is_affected(twi_archetype_at(&world->state, number), self)) {
+            numbers.items[numbers.count++] = number;
+        }
+    }
+    twi_match_done(world->heap.pool, match);
+    for (size_t i = 0; status == TW_OK && i < numbers.count; i++) {
+        status = change_archetype(world, self, numbers.items[i], entities);
+    }
+    TWI_ARRAY_FREE(twi_scratch(world), &numbers);
+    return status;
+}
+
+/* Defines the types, and tells whether columns can be filled without a look at each entity. */
+static tw_status check_values(tw_world *world, const job *self, bool *is_simple) {
+    for (size_t i = 0; i < self->count; i++) {
+        const tw_type *type;
+        TW_TRY(twi_define_value(world, &self->values[i], &type));
+        if (type->key == TW_KEY(TwLink) || type->key == TW_KEY(TwChildOf)) {
+            return twi_refuse_link_change();
+        }
+        if (self->kind == TWI_SET) {
+            TW_TRY(twi_check_may_write(world, type->key));
+        }
+        *is_simple &= !twi_is_stable(type);
+    }
+    return TW_OK;
+}
+
+static tw_status change_all(tw_world *world, const job *self, const tw_query *query) {
+    TW_TRY(twi_check_writable(world));
+    bool is_simple = self->kind != TWI_DESPAWN && !world->open && !world->observers &&
+                     !(query && query->changed_since);
+    TW_TRY(check_values(world, self, &is_simple));
+
+    entity_list entities = {0};
+    bool moves = self->kind == TWI_ADD || self->kind == TWI_REMOVE;
+    twi_batch batch;
+    twi_begin_batch(world, &batch, twi_guard_for(world, moves ? world->state.entity_count : 0, 1));
+    tw_status status =
+        (is_simple ? change_archetypes : change_matches)(world, self, query, &entities);
+    TWI_ARRAY_FREE(twi_scratch(world), &entities);
+    return twi_end_batch(world, &batch, status);
+}
+
+tw_status tw_despawn_all(tw_world *world, const tw_query *query) {
+    return change_all(world, &(job){TWI_DESPAWN, NULL, 0}, query);
+}
+
+tw_status tw_clear(tw_world *world) {
+    return tw_despawn_all(world, NULL);
+}
+
+tw_status tw_add_all_values(tw_world *world, const tw_query *query, const tw_value *values,
+                            size_t count) {
+    return change_all(world, &(job){TWI_ADD, values, count}, query);
+}
+
+tw_status tw_set_all_values(tw_world *world, const tw_query *query, const tw_value *values,
+                            size_t count) {
+    return change_all(world, &(job){TWI_SET, values, count}, query);
+}
+
+tw_status tw_remove_all_key(tw_world *world, const tw_query *query, tw_key key) {
+    tw_value value = {key, twi_schema_find(world->state.schema, key), NULL};
+    if (!value.type) {
+        return twi_check_writable(world);
+    }
+    return change_all(world, &(job){TWI_REMOVE, &value, 1}, query);
+}

@@ -1,0 +1,129 @@
+/* Archetypes. A shape is a set of types, and never changes. An archetype is a shape with rows: a
+ * column of handles, and one of values for each chunked type. Every chunk but the last is full.
+ *
+ * Whoever changes the number of rows first makes the last chunk writable in every column. So a
+ * block that two worlds share has the same rows in both, which hashes, deltas and the store rely
+ * on. */
+#ifndef TWI_ECS_STORAGE_ARCHETYPE_H
+#define TWI_ECS_STORAGE_ARCHETYPE_H
+
+#include "ecs/state.h"
+#include "tickwood/archetype.h"
+
+enum { TWI_LEAST_SHIFT = 7, TWI_FULL_SHIFT = 11 };
+
+/* A type's entry in a shape's hash table. */
+typedef struct twi_member {
+    tw_key key;
+    uint32_t index; /* in the shape's types */
+    uint32_t size;  /* of an item of its column; 0 for a tag or a stable type, which have none */
+} twi_member;
+
+typedef struct twi_shape {
+    twi_object object;
+    uint64_t signature; /* the sum of the keys */
+    uint32_t count;
+    uint32_t member_mask;
+    uint8_t shift;
+    bool is_plain; /* none of the next three */
+    bool has_blobs;
+    bool has_stable;
+    bool is_link;
+    bool is_child_link;
+    const tw_type **types; /* sorted by name */
+    twi_member members[];
+} twi_shape;
+
+struct tw_archetype {
+    twi_object object;
+    twi_shape *shape;
+    uint32_t rows;
+    twi_column *entities;
+    twi_column *columns[]; /* one per type, or NULL */
+};
+
+/* Where a key nearly always is, if the shape has it. */
+TW_INLINE const twi_member *twi_first_place(const twi_shape *shape, tw_key key) {
+    return &shape->members[key & shape->member_mask];
+}
+
+/* Of a type that the shape is known to have. */
+TW_INLINE const twi_member *twi_member_of(const twi_shape *shape, tw_key key) {
+    size_t at = key & shape->member_mask;
+    while (TWI_UNLIKELY(shape->members[at].key != key)) {
+        at = (at + 1) & shape->member_mask;
+    }
+    return &shape->members[at];
+}
+
+TW_INLINE const twi_member *twi_find_member(const twi_shape *shape, tw_key key) {
+    for (size_t at = key;; at++) {
+        const twi_member *member = &shape->members[at & shape->member_mask];
+        if (TWI_UNLIKELY(member->key == 0)) {
+            return NULL;
+        }
+        if (TWI_LIKELY(member->key == key)) {
+            return member;
+        }
+    }
+}
+
+/* `types` are the world's own, sorted by name. */
+twi_shape *twi_shape_new(twi_family *family, const tw_type *const *types, size_t count);
+bool twi_same_shape(const twi_shape *a, const twi_shape *b);
+
+/* The order of archetypes: by their lists of names. */
+int twi_compare_shapes(const twi_shape *a, const twi_shape *b);
+
+/* Empty. */
+tw_archetype *twi_archetype_new(twi_pool *pool, twi_shape *shape);
+
+static inline tw_archetype *twi_archetype_at(const twi_state *state, uint32_t number) {
+    return state->archetypes->items[number];
+}
+
+tw_archetype *twi_archetype_unshare(twi_pool *pool, twi_state *state, uint32_t number);
+
+/* The archetype, made the caller's own; NULL when out of memory. Its columns may still be shared.
+ */
+static inline tw_archetype *twi_own_archetype(twi_pool *pool, twi_state *state, uint32_t number) {
+    tw_archetype *archetype = twi_archetype_at(state, number);
+    if (TWI_LIKELY(twi_is_sole(state->archetypes) && twi_is_sole(archetype))) {
+        return archetype;
+    }
+    return twi_archetype_unshare(pool, state, number);
+}
+
+static inline size_t twi_chunk_count(const tw_archetype *archetype) {
+    return ((size_t)archetype->rows + (1u << archetype->shape->shift) - 1) >>
+           archetype->shape->shift;
+}
+
+static inline size_t twi_chunk_size(const tw_archetype *archetype, size_t chunk) {
+    size_t shift = archetype->shape->shift;
+    return twi_min(archetype->rows - (chunk << shift), (size_t)1 << shift);
+}
+
+static inline tw_entity twi_entity_in_row(const tw_archetype *archetype, size_t row) {
+    return *(const tw_entity *)twi_column_at(archetype->entities, row);
+}
+
+tw_status twi_too_many_rows(void);
+
+/* These three are for an archetype that is the caller's own. */
+
+/* Makes the rows from `first` up to `end` writable in every column. */
+tw_status twi_prepare_rows(twi_heap *heap, tw_archetype *archetype, size_t first, size_t end);
+
+/* Shortens it, and frees the blocks that are left over. */
+tw_status twi_cut_rows(twi_heap *heap, tw_archetype *archetype, size_t rows);
+
+/* A large archetype grows several chunks at a time, so that each column's blocks lie together. */
+static inline size_t twi_spare_chunks(size_t used) {
+    return twi_min(used / 8, 16);
+}
+
+/* Frees one unused chunk, if there are more than it would take in growing. */
+void twi_shed_chunk(twi_pool *pool, tw_archetype *archetype);
+
+#endif

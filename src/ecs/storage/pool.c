@@ -1,0 +1,211 @@
+/* A free list per size class. A small family gets each piece from the allocator; a large one carves
+ * them from slabs that can be huge pages. */
+#include "ecs/storage/pool.h"
+
+#ifdef TWI_ADDRESS_SANITIZER
+#include <sanitizer/asan_interface.h>
+#define POISON(memory, size) __asan_poison_memory_region(memory, size)
+#define UNPOISON(memory, size) __asan_unpoison_memory_region(memory, size)
+#else
+#define POISON(memory, size) ((void)0)
+#define UNPOISON(memory, size) ((void)0)
+#endif
+
+enum {
+    SLAB_SIZE = TWI_HUGE_PAGE,
+    LARGE_FAMILY = 2 << 20,
+    LARGEST_CARVED = SLAB_SIZE / 8 + TWI_LINE,
+    LINEAR_CLASSES = 8, /* payloads of 0 to 7 lines */
+    FIRST_DOUBLING = 9  /* log2 of the first payload that they cannot hold */
+};
+
+#define LARGEST_PIECE ((uint64_t)1 << 40)
+
+typedef struct twi_idle {
+    struct twi_idle *next;
+} twi_idle;
+
+typedef struct twi_slab {
+    size_t carved; /* bytes, with this header's line */
+    size_t unused; /* counted only while trimming */
+} twi_slab;
+
+/* A class is one line of header and a payload. Payloads go up in quarters of a power of two, so the
+ * columns of the usual component sizes fit exactly. */
+static size_t class_of(size_t size) {
+    size_t payload = twi_round_up(twi_max(size, TWI_LINE), TWI_LINE) - TWI_LINE;
+    if (payload <= (size_t)LINEAR_CLASSES * TWI_LINE) {
+        return payload / TWI_LINE;
+    }
+    size_t doubling = FIRST_DOUBLING;
+    while ((payload - 1) >> (doubling + 1)) {
+        doubling++;
+    }
+    size_t quarters = ((payload - 1) >> (doubling - 2)) - 3;
+    return LINEAR_CLASSES + (doubling - FIRST_DOUBLING) * 4 + quarters;
+}
+
+static size_t size_of_class(size_t class) {
+    if (class < LINEAR_CLASSES) {
+        return (class + 1) * TWI_LINE;
+    }
+    size_t steps = class - LINEAR_CLASSES;
+    return TWI_LINE + ((4 + steps % 4) << (FIRST_DOUBLING + steps / 4 - 2));
+}
+
+static bool add_slab(twi_pool *pool) {
+    twi_slab *slab = twi_alloc_huge(&pool->allocator);
+    twi_map_entry *entry = slab ? twi_map_insert(&pool->slabs, (uintptr_t)slab) : NULL;
+    if (!entry) {
+        twi_free_huge(&pool->allocator, slab);
+        return false;
+    }
+    *slab = (twi_slab){.carved = TWI_LINE};
+    POISON((char *)slab + TWI_LINE, SLAB_SIZE - TWI_LINE);
+    entry->pointer = slab;
+    pool->carving = slab;
+    pool->allocated += SLAB_SIZE;
+    return true;
+}
+
+static void *take_fresh(twi_pool *pool, size_t size, size_t align) {
+    if (pool->allocated < LARGE_FAMILY || size > LARGEST_CARVED || align > TWI_LINE) {
+        void *memory = twi_alloc_aligned(&pool->allocator, size, twi_max(align, TWI_LINE));
+        pool->allocated += memory ? size : 0;
+        return memory;
+    }
+    if ((!pool->carving || pool->carving->carved + size > SLAB_SIZE) && !add_slab(pool)) {
+        return NULL;
+    }
+    pool->carving->carved += size;
+    return (char *)pool->carving + pool->carving->carved - size;
+}
+
+void *twi_pool_take(twi_pool *pool, size_t size, size_t align) {
+    if (size > LARGEST_PIECE) {
+        twi_no_memory();
+        return NULL;
+    }
+    size_t class = class_of(size);
+    twi_spin_lock(&pool->lock);
+    twi_idle **link = &pool->idle_lists[class];
+    while (align > TWI_LINE && *link && (uintptr_t)*link % align != 0) {
+        link = &(*link)->next;
+    }
+    void *memory = *link;
+    if (memory) {
+        *link = (*link)->next;
+        pool->idle -= size_of_class(class);
+    } else {
+        memory = take_fresh(pool, size_of_class(class), align);
+    }
+    twi_spin_unlock(&pool->lock);
+    if (memory) {
+        POISON(memory, size_of_class(class));
+        UNPOISON(memory, twi_max(size, sizeof(twi_idle)));
+    }
+    return memory;
+}
+
+void twi_pool_give(twi_pool *pool, void *memory, size_t size) {
+    size_t class = class_of(size);
+    twi_idle *piece = memory;
+    POISON(piece + 1, size_of_class(class) - sizeof *piece);
+    twi_spin_lock(&pool->lock);
+    piece->next = pool->idle_lists[class];
+    pool->idle_lists[class] = piece;
+    pool->idle += size_of_class(class);
+    twi_spin_unlock(&pool->lock);
+}
+
+static void *recycler_allocate(void *pool, size_t size, size_t align) {
+    return twi_pool_take(pool, size, align);
+}
+
+static void recycler_release(void *pool, void *memory, size_t size) {
+    twi_pool_give(pool, memory, size);
+}
+
+void twi_pool_init(twi_pool *pool, const tw_allocator *allocator) {
+    memset(pool, 0, sizeof *pool);
+    pool->allocator = *allocator;
+    pool->recycler = (tw_allocator){recycler_allocate, recycler_release, pool};
+    pool->slabs.allocator = &pool->allocator;
+}
+
+static twi_slab *slab_of(const twi_pool *pool, const void *memory) {
+    twi_map_entry *entry = twi_map_find(&pool->slabs, (uintptr_t)memory / SLAB_SIZE * SLAB_SIZE);
+    return entry ? entry->pointer : NULL;
+}
+
+static bool is_unused(const twi_slab *slab) {
+    return slab->unused + TWI_LINE == slab->carved;
+}
+
+static void return_memory(twi_pool *pool, void *memory, size_t size) {
+    UNPOISON(memory, size);
+    if (size == SLAB_SIZE) { /* which no size class is */
+        twi_free_huge(&pool->allocator, memory);
+    } else {
+        twi_free(&pool->allocator, memory, size);
+    }
+    pool->allocated -= size;
+}
+
+static void count_unused(twi_pool *pool) {
+    for (size_t class = 0; class < TWI_SIZE_CLASSES; class ++) {
+        for (twi_idle *piece = pool->idle_lists[class]; piece; piece = piece->next) {
+            twi_slab *slab = slab_of(pool, piece);
+            if (slab) {
+                slab->unused += size_of_class(class);
+            }
+        }
+    }
+}
+
+static void trim_class(twi_pool *pool, size_t class) {
+    for (twi_idle **link = &pool->idle_lists[class]; *link;) {
+        twi_idle *piece = *link;
+        twi_slab *slab = slab_of(pool, piece);
+        if (slab && !is_unused(slab)) {
+            link = &piece->next;
+            continue;
+        }
+        *link = piece->next;
+        pool->idle -= size_of_class(class);
+        if (!slab) {
+            return_memory(pool, piece, size_of_class(class));
+        }
+    }
+}
+
+static void trim_slabs(twi_pool *pool) {
+    for (size_t i = 0; i < pool->slabs.capacity; i++) {
+        /* A removal can move another entry into this place. */
+        const twi_map_entry *entry = &pool->slabs.entries[i];
+        while (entry->key != 0 && is_unused(entry->pointer)) {
+            twi_slab *slab = entry->pointer;
+            pool->carving = pool->carving == slab ? NULL : pool->carving;
+            twi_map_remove(&pool->slabs, entry->key);
+            return_memory(pool, slab, SLAB_SIZE);
+        }
+    }
+    for (size_t i = 0; i < pool->slabs.capacity; i++) {
+        if (pool->slabs.entries[i].key != 0) {
+            ((twi_slab *)pool->slabs.entries[i].pointer)->unused = 0;
+        }
+    }
+    if (pool->slabs.count == 0) {
+        twi_map_free(&pool->slabs);
+    }
+}
+
+void twi_pool_trim(twi_pool *pool) {
+    twi_spin_lock(&pool->lock);
+    count_unused(pool);
+    for (size_t class = 0; class < TWI_SIZE_CLASSES; class ++) {
+        trim_class(pool, class);
+    }
+    trim_slabs(pool);
+    twi_spin_unlock(&pool->lock);
+}

@@ -1,0 +1,32 @@
+/* The memory of a family: a world, and every fork and snapshot that descends from it. What one
+ * member frees, any other may reuse from any thread, so a steady tick never calls the allocator. */
+#ifndef TWI_ECS_STORAGE_POOL_H
+#define TWI_ECS_STORAGE_POOL_H
+
+#include "base/map.h"
+#include "base/spinlock.h"
+
+enum { TWI_LINE = 64, TWI_SIZE_CLASSES = 136 };
+
+typedef struct twi_pool {
+    tw_allocator allocator;
+    tw_allocator recycler; /* this pool as an allocator, for scratch arrays */
+    _Atomic uint64_t last_claim;
+    twi_spinlock lock;
+    size_t allocated;
+    size_t idle;
+    struct twi_slab *carving;
+    twi_map slabs; /* by address */
+    struct twi_idle *idle_lists[TWI_SIZE_CLASSES];
+} twi_pool;
+
+void twi_pool_init(twi_pool *pool, const tw_allocator *allocator);
+
+/* Aligned to at least TWI_LINE. Give it back with the same size. */
+void *twi_pool_take(twi_pool *pool, size_t size, size_t align);
+void twi_pool_give(twi_pool *pool, void *memory, size_t size);
+
+/* Returns what is idle to the allocator. Once everything is idle, nothing is left. */
+void twi_pool_trim(twi_pool *pool);
+
+#endif

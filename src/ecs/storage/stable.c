@@ -1,0 +1,159 @@
+#include "ecs/storage/stable.h"
+
+#include "ecs/query/cursor.h"
+#include "ecs/world.h"
+
+enum { PAGE_SHIFT = 8 };
+_Static_assert(1 << PAGE_SHIFT == TW_PAGE_VALUES, "a block of a stable column is a public page");
+
+static const twi_format number_format = {sizeof(uint32_t), 4, TWI_PAGE_SHIFT, .zeroed = true};
+
+uint32_t twi_local_of_slot(const twi_state *state, twi_slot slot) {
+    const uint32_t *plus_one = twi_column_peek(state->locals[slot.side], slot.index);
+    return plus_one ? *plus_one - 1 : TW_NO_INDEX;
+}
+
+static tw_status prepare_both_ways(tw_world *world, twi_slot slot, uint32_t local) {
+    twi_state *state = &world->state;
+    bool done =
+        twi_column_make(&world->heap, &state->locals[slot.side], &number_format, slot.index) &&
+        twi_column_make(&world->heap, &state->local_entities, &twi_record_format, local);
+    return done ? TW_OK : TW_NO_MEMORY;
+}
+
+static void set_both_ways(twi_state *state, twi_slot slot, uint32_t local, tw_entity entity) {
+    *(uint32_t *)twi_column_at(state->locals[slot.side], slot.index) = entity ? local + 1 : 0;
+    *(tw_entity *)twi_column_at(state->local_entities, local) = entity;
+}
+
+tw_status twi_prepare_local(tw_world *world, twi_slot slot, uint32_t *local) {
+    const twi_state *state = &world->state;
+    *local = twi_local_of_slot(state, slot);
+    if (*local == TW_NO_INDEX && state->free_local_count > 0) {
+        *local = *(uint32_t *)twi_column_at(state->free_locals, state->free_local_count - 1);
+    } else if (*local == TW_NO_INDEX) {
+        *local = state->local_end;
+    }
+    return prepare_both_ways(world, slot, *local);
+}
+
+void twi_commit_local(twi_state *state, twi_slot slot, uint32_t local, tw_entity entity) {
+    if (local == state->local_end) {
+        state->local_end++;
+    } else if (twi_local_of_slot(state, slot) == TW_NO_INDEX) {
+        state->free_local_count--;
+    }
+    set_both_ways(state, slot, local, entity);
+}
+
+tw_status twi_prepare_local_release(tw_world *world, twi_slot slot) {
+    twi_state *state = &world->state;
+    if (!twi_column_make(&world->heap, &state->free_locals, &number_format,
+                         state->free_local_count)) {
+        return TW_NO_MEMORY;
+    }
+    return prepare_both_ways(world, slot, twi_local_of_slot(state, slot));
+}
+
+void twi_commit_local_release(twi_state *state, twi_slot slot) {
+    uint32_t local = twi_local_of_slot(state, slot);
+    *(uint32_t *)twi_column_at(state->free_locals, state->free_local_count++) = local;
+    set_both_ways(state, slot, local, 0);
+}
+
+static tw_status number_entities(tw_world *world) {
+    twi_state *state = &world->state;
+    for (size_t i = 0; i < twi_archetype_count(state); i++) {
+        const tw_archetype *archetype = twi_archetype_in_order(state, i);
+        for (size_t row = 0; row < archetype->rows; row++) {
+            tw_entity entity = twi_entity_in_row(archetype, row);
+            twi_slot slot = twi_slot_of(state, entity);
+            uint32_t local;
+            TW_TRY(twi_prepare_local(world, slot, &local));
+            twi_commit_local(state, slot, local, entity);
+        }
+    }
+    return TW_OK;
+}
+
+tw_status twi_start_local_index(tw_world *world) {
+    if (world->state.has_local_index) {
+        return TW_OK;
+    }
+    twi_state *state = &world->state;
+    tw_status status = number_entities(world);
+    state->has_local_index = status == TW_OK;
+    if (status != TW_OK) {
+        twi_column **columns[] = {&state->locals[TWI_HOME], &state->locals[TWI_FOREIGN],
+                                  &state->local_entities};
+        for (size_t i = 0; i < TWI_LENGTH(columns); i++) {
+            twi_release(world->heap.pool, *columns[i]);
+            *columns[i] = NULL;
+        }
+        state->local_end = 0;
+    }
+    return status;
+}
+
+static const twi_column *stable_column(const twi_state *state, const tw_type *type) {
+    size_t slot = twi_facts(type)->stable_slot;
+    return slot < twi_vector_count(state->stables) ? state->stables->items[slot] : NULL;
+}
+
+uint8_t *twi_stable_at(const twi_state *state, const tw_type *type, tw_entity entity) {
+    uint32_t local = twi_local_of_slot(state, twi_slot_of(state, entity));
+    return twi_column_at(stable_column(state, type), local);
+}
+
+uint8_t *twi_stable_write(tw_world *world, const tw_type *type, uint32_t local) {
+    twi_vector **stables = &world->state.stables;
+    size_t slot = twi_facts(type)->stable_slot;
+    size_t count = twi_max(slot + 1, twi_vector_count(*stables));
+    if (twi_vector_own(world->heap.pool, stables, count - twi_vector_count(*stables)) != TW_OK) {
+        return NULL;
+    }
+    (*stables)->count = (uint32_t)count;
+    twi_format format = {type->size, (uint16_t)type->align, PAGE_SHIFT, true, true};
+    twi_column *column = (*stables)->items[slot];
+    uint8_t *value = twi_column_make(&world->heap, &column, &format, local);
+    (*stables)->items[slot] = column;
+    return value;
+}
+
+tw_status tw_use_local_index(tw_world *world) {
+    TW_TRY(twi_check_writable(world));
+    return twi_settle(world, twi_start_local_index(world));
+}
+
+uint32_t tw_local_index(const tw_world *world, tw_entity entity) {
+    const twi_state *state = &world->state;
+    return tw_alive(world, entity) ? twi_local_of_slot(state, twi_slot_of(state, entity))
+                                   : TW_NO_INDEX;
+}
+
+tw_entity tw_entity_at(const tw_world *world, uint32_t index) {
+    const tw_entity *entity = twi_column_peek(world->state.local_entities, index);
+    return entity ? *entity : 0;
+}
+
+uint32_t tw_local_index_end(const tw_world *world) {
+    return world->state.local_end;
+}
+
+const void *tw_stable_page_key(const tw_world *world, tw_key key, uint32_t page) {
+    const tw_type *type = twi_schema_find(world->state.schema, key);
+    const twi_column *column =
+        type && twi_is_stable(type) ? stable_column(&world->state, type) : NULL;
+    return column && page < column->count ? column->blocks[page] : NULL;
+}
+
+void *tw_stable_page_mut_key(tw_world *world, tw_key key, uint32_t page) {
+    if (twi_check_writable(world) != TW_OK || twi_check_may_write(world, key) != TW_OK) {
+        return NULL;
+    }
+    if (!tw_stable_page_key(world, key, page)) {
+        tw_fail(TW_NOT_FOUND, "there is no page %u of that stable type", (unsigned)page);
+        return NULL;
+    }
+    return twi_stable_write(world, twi_schema_find(world->state.schema, key), page << PAGE_SHIFT);
+}

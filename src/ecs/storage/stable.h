@@ -1,0 +1,26 @@
+/* Local indexes, and the arrays of stable types that they index. */
+#ifndef TWI_ECS_STORAGE_STABLE_H
+#define TWI_ECS_STORAGE_STABLE_H
+
+#include "ecs/entity/index.h"
+#include "tickwood/stable.h"
+
+tw_status twi_start_local_index(tw_world *world);
+
+/* TW_NO_INDEX if the slot has none. */
+uint32_t twi_local_of_slot(const twi_state *state, twi_slot slot);
+
+/* Each change comes as a step that may fail but shows nowhere, and one that cannot fail. A slot
+ * that has an index already keeps it. */
+tw_status twi_prepare_local(tw_world *world, twi_slot slot, uint32_t *local);
+void twi_commit_local(twi_state *state, twi_slot slot, uint32_t local, tw_entity entity);
+tw_status twi_prepare_local_release(tw_world *world, twi_slot slot);
+void twi_commit_local_release(twi_state *state, twi_slot slot);
+
+/* The value of an entity that has the type. */
+uint8_t *twi_stable_at(const twi_state *state, const tw_type *type, tw_entity entity);
+
+/* NULL when out of memory. */
+uint8_t *twi_stable_write(tw_world *world, const tw_type *type, uint32_t local);
+
+#endif

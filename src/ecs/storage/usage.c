@@ -1,0 +1,65 @@
+/* Measuring a world's memory, and giving back what it does not use. */
+#include "ecs/change/buffer.h"
+
+static tw_status trim_archetypes(tw_world *world) {
+    twi_state *state = &world->state;
+    TW_TRY(twi_rebuild_layout(world));
+    for (size_t i = 0; i < twi_archetype_count(state); i++) {
+        tw_archetype *archetype = twi_archetype_in_order(state, i);
+        if (archetype->entities->count > twi_chunk_count(archetype)) {
+            if (!(archetype =
+                      twi_own_archetype(world->heap.pool, state, state->layout->order[i]))) {
+                return TW_NO_MEMORY;
+            }
+            TW_TRY(twi_cut_rows(&world->heap, archetype, archetype->rows));
+        }
+    }
+    return TW_OK;
+}
+
+tw_status tw_trim(tw_world *world) {
+    TW_TRY(twi_check_at_rest(world, "trim"));
+    tw_status status = trim_archetypes(world);
+    if (status == TW_OK) {
+        status = twi_collect_blobs(world, true);
+    }
+    twi_heap_drain(&world->heap);
+    twi_pool_trim(world->heap.pool);
+    return status;
+}
+
+static size_t index_bytes(const twi_state *state) {
+    size_t bytes = twi_column_bytes(state->free_handles) + twi_column_bytes(state->local_entities) +
+                   twi_column_bytes(state->free_locals) + twi_column_bytes(state->foreign_table);
+    for (size_t side = 0; side < TWI_SIDES; side++) {
+        bytes += twi_column_bytes(state->records[side]) + twi_column_bytes(state->locals[side]) +
+                 twi_column_bytes(state->link_nodes[side]);
+    }
+    for (size_t i = 0; i < twi_vector_count(state->stables); i++) {
+        bytes += twi_column_bytes(state->stables->items[i]);
+    }
+    return bytes;
+}
+
+void tw_read_stats(const tw_world *world, tw_stats *stats) {
+    const twi_state *state = &world->state;
+    *stats = (tw_stats){.entities = state->entity_count,
+                        .types = tw_type_count(world),
+                        .block_bytes = index_bytes(state),
+                        .pending_changes = state->pending ? state->pending->log.changes.count : 0,
+                        .skipped_changes = world->skipped_changes};
+    for (size_t i = 0; i < twi_archetype_count(state); i++) {
+        const tw_archetype *archetype = twi_archetype_in_order(state, i);
+        stats->archetypes += archetype->rows > 0;
+        stats->chunks += twi_chunk_count(archetype);
+        stats->block_bytes += twi_column_bytes(archetype->entities);
+        for (size_t t = 0; t < archetype->shape->count; t++) {
+            stats->block_bytes += twi_column_bytes(archetype->columns[t]);
+        }
+    }
+    twi_pool *pool = world->heap.pool;
+    twi_spin_lock(&pool->lock);
+    stats->allocated_bytes = pool->allocated;
+    stats->idle_bytes = pool->idle;
+    twi_spin_unlock(&pool->lock);
+}

@@ -1,0 +1,74 @@
+/* A family's own copies of types, and the schema that says which of them a world has. */
+#ifndef TWI_ECS_TYPES_TYPE_H
+#define TWI_ECS_TYPES_TYPE_H
+
+#include "ecs/family.h"
+#include "ecs/storage/object.h"
+
+/* Immutable, and lives as long as its family. */
+typedef struct twi_type {
+    tw_type type;
+    uint64_t layout_hash; /* of the names and the fields; part of the state hash */
+    uint8_t *defaults;    /* NULL if they are all zero */
+    uint32_t stable_slot; /* which of a state's stable columns holds its values */
+    bool is_dense;        /* no padding, text or lists, so its bytes are its value */
+    bool has_blobs;
+    bool has_entities;
+    size_t bytes;
+    struct twi_type *next; /* with the same key and other defaults */
+} twi_type;
+
+static inline const twi_type *twi_facts(const tw_type *interned) {
+    return (const twi_type *)interned;
+}
+
+static inline bool twi_is_stable(const tw_type *type) {
+    return type->storage == TW_STABLE && type->size > 0;
+}
+
+static inline const tw_field *twi_fields_end(const tw_type *type) {
+    return type->field_count > 0 ? type->fields + type->field_count : type->fields;
+}
+
+static inline size_t twi_field_items(const tw_field *field) {
+    return field->form == TW_ARRAY ? field->length : 1;
+}
+
+TW_INLINE tw_key twi_key_of(const tw_value *value) {
+    return TWI_LIKELY(value->key) ? value->key : tw_type_key(value->type);
+}
+
+/* `what` is a word for the message, such as "type". */
+tw_status twi_check_name(const char *what, const char *name);
+
+/* Checks a type, lays it out, and gives the family's copy. */
+tw_status twi_intern(twi_family *family, const tw_type *type, const tw_type **interned);
+
+/* The same for a type that was read from bytes. */
+tw_status twi_intern_loaded(twi_family *family, const tw_type *type, const tw_type **interned);
+
+void twi_free_types(twi_family *family);
+
+typedef struct twi_schema {
+    twi_object object;
+    size_t count;
+    const tw_type **by_key;
+    const tw_type *by_name[];
+} twi_schema;
+
+/* NULL if absent. `schema` may be NULL. */
+const tw_type *twi_schema_find(const twi_schema *schema, tw_key key);
+
+/* Adds an interned type, or replaces the one of the same name. */
+tw_status twi_schema_put(twi_pool *pool, twi_schema **schema, const tw_type *type);
+
+/* TW_MISMATCH, naming the field, if the world has another type under this one's name. */
+tw_status twi_check_agrees(const tw_world *world, const tw_type *type);
+
+/* The world's copy of a value's type, defined now if need be. */
+tw_status twi_define_value(tw_world *world, const tw_value *value, const tw_type **type);
+
+/* "f32", "f32[3]" or "list of f32". */
+const char *twi_describe_field(const tw_field *field, char text[32]);
+
+#endif

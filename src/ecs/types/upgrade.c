@@ -1,0 +1,213 @@
+/* Converting a world's values when a type's declaration has changed. */
+#include "ecs/change/buffer.h"
+#include "ecs/resource.h"
+#include "ecs/types/value.h"
+#include "tickwood/link.h"
+
+typedef struct upgrade {
+    tw_world *world;
+    const tw_world *before;
+    const tw_type *older;
+    const tw_type *newer;
+} upgrade;
+
+static bool is_integer(tw_kind kind) {
+    return kind >= TW_I8 && kind <= TW_U64;
+}
+
+bool twi_widens(tw_kind from, tw_kind to) {
+    bool is_wider = tw_kind_size(to) > tw_kind_size(from);
+    if (to == TW_F32 || to == TW_F64) {
+        return is_wider && (is_integer(from) || from == TW_F32);
+    }
+    return is_wider && is_integer(from) && is_integer(to) &&
+           (twi_is_signed(to) || !twi_is_signed(from));
+}
+
+static tw_status check_lossless(const tw_type *old, const tw_type *newer) {
+    for (const tw_field *from = old->fields; from != twi_fields_end(old); from++) {
+        const tw_field *to = tw_find_field(newer, from->name);
+        if (!to) {
+            return tw_fail(TW_MISMATCH, "dropping %s.%s would lose its values", old->name,
+                           from->name);
+        }
+        bool kind_fits =
+            from->kind == to->kind || (to->form != TW_LIST && twi_widens(from->kind, to->kind));
+        if (!kind_fits || from->form != to->form || from->length > to->length) {
+            char was[32];
+            char is[32];
+            return tw_fail(TW_MISMATCH, "changing %s.%s from %s to %s could lose its values",
+                           old->name, from->name, twi_describe_field(from, was),
+                           twi_describe_field(to, is));
+        }
+    }
+    return TW_OK;
+}
+
+void twi_convert_item(tw_kind from, const uint8_t *source, tw_kind to, uint8_t *place) {
+    twi_item item = twi_read_item(from, source);
+    float single = (float)item.real;
+    const void *wide = to == TW_F32   ? (void *)&single
+                       : to == TW_F64 ? (void *)&item.real
+                                      : &item.whole;
+    memcpy(place, wide, tw_kind_size(to));
+}
+
+static void convert(const upgrade *self, const uint8_t *old_value, uint8_t *value) {
+    tw_read_defaults(self->newer, value);
+    for (const tw_field *from = self->older->fields; from != twi_fields_end(self->older); from++) {
+        const tw_field *to = tw_find_field(self->newer, from->name);
+        if (from->kind == to->kind) {
+            memcpy(value + to->offset, old_value + from->offset, tw_field_size(from));
+            continue;
+        }
+        for (size_t i = 0; i < twi_field_items(from); i++) {
+            twi_convert_item(from->kind, old_value + from->offset + i * tw_kind_size(from->kind),
+                             to->kind, value + to->offset + i * tw_kind_size(to->kind));
+        }
+    }
+}
+
+static tw_status copy_row(const upgrade *self, const tw_archetype *old, tw_archetype *fresh,
+                          size_t row) {
+    tw_entity entity = twi_entity_in_row(old, row);
+    *(tw_entity *)twi_column_at(fresh->entities, row) = entity;
+    for (size_t t = 0; t < fresh->shape->count; t++) {
+        const tw_type *type = fresh->shape->types[t];
+        const uint8_t *was = twi_value_at(&self->before->state, old, t, row);
+        uint8_t *place = fresh->columns[t] ? twi_column_at(fresh->columns[t], row) : NULL;
+        if (type == self->newer && twi_is_stable(type) &&
+            !(place = twi_stable_write(self->world, type, tw_local_index(self->world, entity)))) {
+            return TW_NO_MEMORY;
+        }
+        if (place && type == self->newer) {
+            convert(self, was, place);
+        } else if (place) {
+            memcpy(place, was, type->size);
+        }
+    }
+    return TW_OK;
+}
+
+/* The name is the same, so the archetype keeps its number and its place in the order. */
+static tw_status upgrade_archetype(const upgrade *self, uint32_t number, const tw_type **types) {
+    tw_world *world = self->world;
+    twi_pool *pool = world->heap.pool;
+    const tw_archetype *old = twi_archetype_at(&self->before->state, number);
+    for (size_t t = 0; t < old->shape->count; t++) {
+        types[t] = old->shape->types[t] == self->older ? self->newer : old->shape->types[t];
+    }
+    twi_shape *shape = twi_shape_new(world->family, types, old->shape->count);
+    tw_archetype *fresh = shape ? twi_archetype_new(pool, shape) : NULL;
+    twi_release(pool, shape);
+    if (!fresh) {
+        return TW_NO_MEMORY;
+    }
+    tw_status status = twi_prepare_rows(&world->heap, fresh, 0, old->rows);
+    for (; status == TW_OK && fresh->rows < old->rows; fresh->rows++) {
+        status = copy_row(self, old, fresh, fresh->rows);
+    }
+    if (status != TW_OK) {
+        twi_release(pool, fresh);
+        return status;
+    }
+    return twi_vector_replace(pool, &world->state.archetypes, number, fresh);
+}
+
+static tw_status upgrade_rows(const upgrade *self) {
+    const twi_state *before = &self->before->state;
+    size_t bytes = tw_type_count(self->world) * sizeof(tw_type *);
+    const tw_type **types = twi_alloc(twi_scratch(self->world), bytes);
+    tw_status status = types ? TW_OK : TW_NO_MEMORY;
+    for (size_t i = 0; status == TW_OK && i < twi_archetype_count(before); i++) {
+        if (twi_find_member(twi_archetype_in_order(before, i)->shape, self->older->key)) {
+            status = upgrade_archetype(self, before->layout->order[i], types);
+        }
+    }
+    twi_free(twi_scratch(self->world), (void *)types, bytes);
+    return status == TW_OK ? twi_rebuild_layout(self->world) : status;
+}
+
+static tw_status upgrade_resource(const upgrade *self, uint8_t *scratch) {
+    const twi_resource *resource = twi_find_resource(&self->before->state, self->older->key);
+    if (!resource) {
+        return TW_OK;
+    }
+    convert(self, resource->value, scratch);
+    return tw_set_resource_values(self->world, &(tw_value){self->newer->key, self->newer, scratch},
+                                  1);
+}
+
+static tw_status upgrade_pending(const upgrade *self, uint8_t *scratch) {
+    const twi_pending *old = self->before->state.pending;
+    if (!old) {
+        return TW_OK;
+    }
+    tw_world *world = self->world;
+    twi_release(world->heap.pool, world->state.pending);
+    world->state.pending = NULL;
+    tw_buffer *log;
+    TW_TRY(twi_own_pending(world, &log));
+    TWI_ARRAY(tw_value) values = {0};
+    tw_status status = TWI_RESERVE(twi_scratch(world), &values, old->log.values.count);
+    for (size_t i = 0; status == TW_OK && i < old->log.changes.count; i++) {
+        const twi_change *change = &old->log.changes.items[i];
+        for (size_t v = 0; v < change->value_count; v++) {
+            tw_value value = values.items[v] = twi_change_values(&old->log, change)[v];
+            bool is_older = value.type == self->older && change->kind < TWI_MESSAGE;
+            if (is_older) {
+                values.items[v] =
+                    (tw_value){self->newer->key, self->newer, value.data ? scratch : NULL};
+            }
+            if (is_older && value.data) {
+                convert(self, value.data, scratch);
+            }
+        }
+        status =
+            twi_buffer_record(log, change->kind, change->entity, values.items, change->value_count);
+    }
+    TWI_ARRAY_FREE(twi_scratch(world), &values);
+    return status;
+}
+
+static tw_status upgrade_all(const upgrade *self, uint8_t *scratch) {
+    if (twi_is_stable(self->newer)) {
+        TW_TRY(twi_start_local_index(self->world));
+    }
+    TW_TRY(twi_schema_put(self->world->heap.pool, &self->world->state.schema, self->newer));
+    TW_TRY(upgrade_rows(self));
+    TW_TRY(upgrade_resource(self, scratch));
+    return upgrade_pending(self, scratch);
+}
+
+/* Links are checked and indexed as they are spawned, so no upgrade may make or unmake one. */
+static bool is_built_in(const tw_type *type) {
+    return type->key == TW_KEY(TwLink) || type->key == TW_KEY(TwChildOf);
+}
+
+tw_status tw_upgrade(tw_world *world, const tw_type *type) {
+    TW_TRY(twi_check_closed(world, "upgrade a type"));
+    upgrade self = {.world = world};
+    TW_TRY(twi_intern(world->family, type, &self.newer));
+    self.older = tw_find_type(world, type->name);
+    if (!self.older || self.older == self.newer || strcmp(self.older->name, type->name) != 0) {
+        return tw_define(world, self.newer, NULL);
+    }
+    if (is_built_in(self.older) || is_built_in(self.newer)) {
+        return twi_check_agrees(world, self.newer);
+    }
+    TW_TRY(check_lossless(self.older, self.newer));
+    uint8_t *scratch = twi_alloc(twi_scratch(world), self.newer->size);
+    if (!scratch) {
+        return TW_NO_MEMORY;
+    }
+    tw_world before;
+    twi_open_view(&before, world);
+    self.before = &before;
+    twi_batch batch;
+    twi_begin_batch(world, &batch, TWI_GUARD_ALWAYS);
+    tw_status status = twi_end_batch(world, &batch, upgrade_all(&self, scratch));
+    twi_close_world(&before);
+    twi_free(twi_scratch(world), scratch, self.newer->size);
+    return status;
+}

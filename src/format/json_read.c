@@ -1,0 +1,234 @@
+#include "base/error.h"
+#include "format/encoding.h"
+#include "format/values.h"
+#include "tickwood/json.h"
+
+enum { FLAGS = JSON_DECODE_ANY | JSON_REJECT_DUPLICATES };
+
+size_t twi_skip_json_string(const char *text, size_t size, size_t at) {
+    for (at++; at < size && text[at] != '"'; at++) {
+        at += text[at] == '\\';
+    }
+    return twi_min(at + 1, size);
+}
+
+/* Once parsed, the two bytes of an empty object take some 200. */
+static tw_status check_structure(const char *text, size_t size) {
+    int depth = 0, containers = 0;
+    for (size_t at = 0; at < size && depth <= TW_MAX_JSON_DEPTH;) {
+        char c = text[at];
+        bool opens = c == '[' || c == '{';
+        containers += opens;
+        depth += opens - (c == ']' || c == '}');
+        at = c == '"' ? twi_skip_json_string(text, size, at) : at + 1;
+    }
+    if (depth > TW_MAX_JSON_DEPTH) {
+        return tw_fail(TW_LIMIT, "JSON may nest at most %d deep", TW_MAX_JSON_DEPTH);
+    }
+    if (containers > TW_MAX_JSON_CONTAINERS) {
+        return tw_fail(TW_LIMIT, "JSON may hold at most %d lists and objects",
+                       TW_MAX_JSON_CONTAINERS);
+    }
+    return TW_OK;
+}
+
+static bool is_huge_integer(const char *text, size_t size) {
+    bool negative;
+    uint64_t magnitude;
+    for (size_t i = 1; i < size; i++) {
+        if (text[i] < '0' || text[i] > '9') {
+            return false;
+        }
+    }
+    twi_parsed outcome = twi_parse_whole(text, size, TWI_NO_POINT, &negative, &magnitude);
+    return outcome == TWI_OUT_OF_RANGE ||
+           (outcome == TWI_PARSED && magnitude > (uint64_t)INT64_MAX + negative);
+}
+
+static void quote_huge_integers(twi_writer *writer, const char *text, size_t size) {
+    for (size_t at = 0, end; at < size; at = end) {
+        end = text[at] == '"' ? twi_skip_json_string(text, size, at) : at;
+        while (text[at] != '"' && end < size && text[end] && strchr("0123456789+-.eE", text[end])) {
+            end++;
+        }
+        end = twi_max(end, at + 1);
+        size_t quotes = is_huge_integer(text + at, end - at);
+        twi_put(writer, "\"", quotes);
+        twi_put(writer, text + at, end - at);
+        twi_put(writer, "\"", quotes);
+    }
+}
+
+/* Jansson's own words for these common slips do not say what to change. */
+static const char *advice(const json_error_t *error) {
+    static const char *const hints[][2] = {
+        {"near '/'", "; JSON has no comments"},
+        {"near '#'", "; JSON has no comments"},
+        {"near '''", "; JSON needs double quotes"},
+        {"near '\xe2\x80\x9c'", "; JSON needs straight quotes"},
+        {"near '\xe2\x80\x9d'", "; JSON needs straight quotes"},
+        {"near '\xc2\xa0'", "; that is a no-break space, not an ordinary one"},
+        {"expected near '}'", "; JSON allows no comma after the last item"},
+        {"token near ']'", "; JSON allows no comma after the last item"},
+        {"string or '}' expected", "; keys need double quotes"},
+    };
+    for (size_t i = 0; i < TWI_LENGTH(hints); i++) {
+        if (strstr(error->text, hints[i][0]) && !strstr(error->text, "']' expected near '}'")) {
+            return hints[i][1];
+        }
+    }
+    return "";
+}
+
+tw_status twi_json_parse(const char *text, size_t size, json_t **value) {
+    *value = NULL;
+    if (size > TW_MAX_JSON_SIZE) {
+        return tw_fail(TW_LIMIT, "JSON may be at most %d bytes long", TW_MAX_JSON_SIZE);
+    }
+    TW_TRY(check_structure(text, size));
+    json_error_t error;
+    *value = json_loadb(size ? text : "", size, FLAGS, &error);
+    if (!*value && json_error_code(&error) == json_error_numeric_overflow) {
+        tw_bytes quoted = {0};
+        twi_writer writer = {.bytes = &quoted};
+        quote_huge_integers(&writer, text, size);
+        if (writer.status == TW_OK) {
+            *value = json_loadb((const char *)quoted.data, quoted.size, FLAGS, &error);
+        }
+        tw_bytes_free(&quoted);
+        TW_TRY(writer.status);
+    }
+    if (*value) {
+        return TW_OK;
+    }
+    if (json_error_code(&error) == json_error_null_character) {
+        return tw_fail(TW_INVALID, "line %d, column %d: text may not hold \\u0000", error.line,
+                       error.column);
+    }
+    return tw_fail(TW_INVALID, "line %d, column %d is not valid JSON: %s%s", error.line,
+                   error.column, error.text, advice(&error));
+}
+
+tw_status twi_json_parse_object(const char *text, const char *what, json_t **object) {
+    TW_TRY(twi_at(twi_json_parse(text, strlen(text), object), "%s", what));
+    if (json_is_object(*object)) {
+        return TW_OK;
+    }
+    tw_fail(TW_INVALID, "%s must be an object, not %s", what, twi_json_kind(*object));
+    json_decref(*object);
+    *object = NULL;
+    return TW_INVALID;
+}
+
+tw_status twi_json_parse_file(const void *bytes, size_t size, json_t **value) {
+    twi_encoding encoding;
+    size_t mark;
+    *value = NULL;
+    TW_TRY(twi_detect_encoding(bytes, size, &encoding, &mark));
+    if (size == mark) {
+        return tw_fail(TW_INVALID, "the file is empty");
+    }
+    const char *text = (const char *)bytes + mark;
+    size -= mark;
+    bool is_legacy = encoding == TWI_UNMARKED && twi_utf8_prefix(text, size) < size;
+    if ((!is_legacy && !twi_is_wide(encoding)) || size > TW_MAX_JSON_SIZE) {
+        return twi_json_parse(text, size, value);
+    }
+    tw_bytes utf8 = {0};
+    twi_writer writer = {.bytes = &utf8};
+    if (is_legacy) {
+        twi_put_windows_1252(&writer, text, size);
+    } else {
+        twi_put_wide(&writer, encoding, (const uint8_t *)text, size);
+    }
+    tw_status status = writer.status;
+    if (status == TW_OK) {
+        status = twi_json_parse((const char *)utf8.data, utf8.size, value);
+    }
+    tw_bytes_free(&utf8);
+    return status;
+}
+
+tw_status tw_clean_json(const void *bytes, size_t size, tw_bytes *json) {
+    json_t *value;
+    TW_TRY(twi_json_parse_file(bytes, size, &value));
+    twi_writer writer = {.bytes = json};
+    size_t start = json->size;
+    twi_put_json(&writer, value);
+    json_decref(value);
+    return twi_end_json(&writer, start);
+}
+
+const char *twi_json_kind(const json_t *value) {
+    static const char *const kinds[] = {
+        [JSON_OBJECT] = "an object", [JSON_ARRAY] = "a list",  [JSON_STRING] = "text",
+        [JSON_INTEGER] = "a number", [JSON_REAL] = "a number", [JSON_TRUE] = "true",
+        [JSON_FALSE] = "false",      [JSON_NULL] = "null"};
+    return value ? kinds[json_typeof(value)] : "nothing";
+}
+
+tw_status twi_json_check_keys(const json_t *object, const char *const *known) {
+    if (!json_is_object(object)) {
+        return tw_fail(TW_INVALID, "expected an object, not %s", twi_json_kind(object));
+    }
+    TWI_JSON_EACH(object, member) {
+        const char *key = json_object_iter_key(member);
+        const char *const *name = known;
+        while (*name && strcmp(*name, key) != 0) {
+            name++;
+        }
+        if (!*name) {
+            twi_nearest nearest = {.wanted = key};
+            for (name = known; *name; name++) {
+                twi_nearest_offer(&nearest, *name);
+            }
+            return twi_fail_unknown(TW_INVALID, "key", &nearest);
+        }
+    }
+    return TW_OK;
+}
+
+static tw_status find_member(const json_t *object, const char *key, bool required,
+                             const json_t **member) {
+    *member = json_object_get(object, key);
+    if (json_is_null(*member)) {
+        *member = NULL;
+    }
+    return *member || !required ? TW_OK : tw_fail(TW_INVALID, "\"%s\" is missing", key);
+}
+
+static tw_status find_typed(const json_t *object, const char *key, bool required, json_type type,
+                            const json_t **found) {
+    const json_t *member;
+    TW_TRY(find_member(object, key, required, &member));
+    if (member && json_typeof(member) != type) {
+        json_t wanted = {.type = type};
+        return tw_fail(TW_INVALID, "\"%s\" must be %s, not %s", key, twi_json_kind(&wanted),
+                       twi_json_kind(member));
+    }
+    *found = member ? member : *found;
+    return TW_OK;
+}
+
+tw_status twi_json_text(const json_t *object, const char *key, bool required, const char **text) {
+    const json_t *member = NULL;
+    TW_TRY(find_typed(object, key, required, JSON_STRING, &member));
+    *text = member ? json_string_value(member) : *text;
+    return TW_OK;
+}
+
+tw_status twi_json_list(const json_t *object, const char *key, bool required, const json_t **list) {
+    return find_typed(object, key, required, JSON_ARRAY, list);
+}
+
+tw_status twi_json_object(const json_t *object, const char *key, bool required,
+                          const json_t **inner) {
+    return find_typed(object, key, required, JSON_OBJECT, inner);
+}
+
+tw_status twi_json_item(const json_t *object, const char *key, bool required, tw_kind kind,
+                        void *item) {
+    const json_t *member;
+    TW_TRY(find_member(object, key, required, &member));
+    return member ? twi_at(twi_item_from_json(member, kind, item), "%s", key) : TW_OK;
+}

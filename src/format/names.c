@@ -1,0 +1,65 @@
+#include "format/names.h"
+
+#include "base/error.h"
+#include "tickwood/resource.h"
+
+size_t twi_column_name(const char *type, const char *field, char name[TWI_COLUMN_NAME]) {
+    size_t size = 0;
+    while (*type) {
+        name[size++] = twi_lower(*type++);
+    }
+    if (field) {
+        size_t field_size = strlen(field);
+        name[size++] = '_';
+        name[size++] = '_';
+        memcpy(name + size, field, field_size);
+        size += field_size;
+    }
+    name[size] = '\0';
+    return size;
+}
+
+size_t twi_split_column_name(const char *text, const char **field) {
+    const char *dot = strchr(text, '.');
+    const char *mark = dot ? dot : strstr(text, "__");
+    if (!mark) {
+        *field = NULL;
+        return strlen(text);
+    }
+    *field = mark + (dot ? 1 : 2);
+    return (size_t)(mark - text);
+}
+
+bool twi_is_component(const tw_world *world, const tw_type *type) {
+    return !tw_resource_key(world, type->key);
+}
+
+tw_status twi_find_component(const tw_world *world, const char *name, const tw_type **type) {
+    *type = tw_find_type(world, name);
+    if (*type && twi_is_component(world, *type)) {
+        return TW_OK;
+    }
+    twi_nearest nearest = {.wanted = name};
+    for (size_t i = 0; i < tw_type_count(world); i++) {
+        const tw_type *other = tw_type_at(world, i);
+        if (twi_is_component(world, other)) {
+            twi_nearest_offer(&nearest, other->name);
+        }
+    }
+    twi_fail_unknown(TW_INVALID, "component", &nearest);
+    return TW_INVALID;
+}
+
+tw_status twi_find_field(const tw_type *type, const char *name, const char *what,
+                         const tw_field **field) {
+    *field = type ? tw_find_field(type, name) : NULL;
+    if (*field) {
+        return TW_OK;
+    }
+    twi_nearest nearest = {.wanted = name};
+    for (uint32_t i = 0; type && i < type->field_count; i++) {
+        twi_nearest_offer(&nearest, type->fields[i].name);
+    }
+    twi_fail_unknown(TW_INVALID, what, &nearest);
+    return TW_INVALID;
+}

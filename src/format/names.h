@@ -1,0 +1,31 @@
+/* The names by which tables, files and requests know a world's components and their fields. A
+ * column is one field of one component, and is called "position__x". */
+#ifndef TWI_FORMAT_NAMES_H
+#define TWI_FORMAT_NAMES_H
+
+#include "tickwood/world.h"
+
+enum { TWI_COLUMN_NAME = 2 * TW_MAX_NAME + 3 };
+
+/* "position__x", or for a tag, whose field is NULL, "frozen". Returns the length. */
+size_t twi_column_name(const char *type, const char *field, char name[TWI_COLUMN_NAME]);
+
+static inline size_t twi_field_column_name(const tw_type *type, const tw_field *field,
+                                           char name[TWI_COLUMN_NAME]) {
+    return twi_column_name(type->name, field ? field->name : NULL, name);
+}
+
+/* Splits "position__x" or "position.x": gives the length of the component's name, and points
+ * `field` at the rest, or at NULL if the text names no field. */
+size_t twi_split_column_name(const char *text, const char **field);
+
+/* Whether a type of the world is for entities, and not one of its resources. */
+bool twi_is_component(const tw_world *world, const tw_type *type);
+
+/* Both are TW_INVALID for a name that is not there, and suggest the nearest. `what` is "field" or
+ * "parameter", for the message. A NULL type has no fields. */
+tw_status twi_find_component(const tw_world *world, const char *name, const tw_type **type);
+tw_status twi_find_field(const tw_type *type, const char *name, const char *what,
+                         const tw_field **field);
+
+#endif

@@ -1,0 +1,59 @@
+/* Numbers that Parquet's specification fixes, and how each kind of field maps to its types. */
+#ifndef TWI_FORMAT_PARQUET_FORMAT_H
+#define TWI_FORMAT_PARQUET_FORMAT_H
+
+#include "format/parquet/parquet.h"
+
+typedef enum twi_parquet_type {
+    TWI_PARQUET_BOOLEAN = 0,
+    TWI_PARQUET_INT32 = 1,
+    TWI_PARQUET_INT64 = 2,
+    TWI_PARQUET_FLOAT = 4,
+    TWI_PARQUET_DOUBLE = 5,
+    TWI_PARQUET_BYTES = 6,
+    TWI_PARQUET_FIXED = 7 /* here always decimal(20, 0): big-endian, with room for a sign */
+} twi_parquet_type;
+
+enum { TWI_PARQUET_DECIMAL_DIGITS = 20, TWI_PARQUET_DECIMAL_SIZE = 9 };
+enum { TWI_PARQUET_DATA_PAGE = 0, TWI_PARQUET_DICTIONARY_PAGE = 2 };
+enum { TWI_PARQUET_PLAIN = 0, TWI_PARQUET_RLE = 3, TWI_PARQUET_RLE_DICTIONARY = 8 };
+
+static inline twi_parquet_type twi_parquet_type_of(const twi_parquet_column *column) {
+    switch (column->kind) {
+    case TW_BOOL:
+        return TWI_PARQUET_BOOLEAN;
+    case TW_U32:
+        return column->id ? TWI_PARQUET_INT64 : TWI_PARQUET_INT32;
+    case TW_U64:
+        return column->id ? TWI_PARQUET_FIXED : TWI_PARQUET_INT64;
+    case TW_I64:
+    case TW_ENTITY:
+        return TWI_PARQUET_INT64;
+    case TW_F32:
+        return TWI_PARQUET_FLOAT;
+    case TW_F64:
+        return TWI_PARQUET_DOUBLE;
+    case TW_TEXT:
+        return TWI_PARQUET_BYTES;
+    default:
+        return TWI_PARQUET_INT32;
+    }
+}
+
+/* Bytes in a plain number; 0 for bools and text. */
+static inline size_t twi_parquet_width(twi_parquet_type type) {
+    switch (type) {
+    case TWI_PARQUET_INT32:
+    case TWI_PARQUET_FLOAT:
+        return 4;
+    case TWI_PARQUET_INT64:
+    case TWI_PARQUET_DOUBLE:
+        return 8;
+    case TWI_PARQUET_FIXED:
+        return TWI_PARQUET_DECIMAL_SIZE;
+    default:
+        return 0;
+    }
+}
+
+#endif

@@ -1,0 +1,226 @@
+#include "format/values.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "base/error.h"
+#include "base/number.h"
+#include "format/names.h"
+#include "tickwood/tickwood.h"
+
+enum { LONGEST_WORD = 12, LONGEST_QUOTE = 60 };
+
+/* ---- Items ---- */
+
+/* The magnitudes of the lowest and the highest value of an integer kind. */
+static const struct {
+    uint64_t low, high;
+} ranges[] = {
+    [TW_I8] = {UINT64_C(1) << 7, INT8_MAX},
+    [TW_I16] = {UINT64_C(1) << 15, INT16_MAX},
+    [TW_I32] = {UINT64_C(1) << 31, INT32_MAX},
+    [TW_I64] = {UINT64_C(1) << 63, INT64_MAX},
+    [TW_U8] = {0, UINT8_MAX},
+    [TW_U16] = {0, UINT16_MAX},
+    [TW_U32] = {0, UINT32_MAX},
+    [TW_U64] = {0, UINT64_MAX},
+    [TW_ENTITY] = {0, (UINT64_C(1) << 53) - 1},
+};
+
+static bool is_float(tw_kind kind) {
+    return kind == TW_F32 || kind == TW_F64;
+}
+
+static inline twi_parsed store_whole(bool negative, uint64_t magnitude, tw_kind kind, void *item) {
+    if (magnitude > (negative ? ranges[kind].low : ranges[kind].high)) {
+        return TWI_OUT_OF_RANGE;
+    }
+    uint64_t bits = negative ? 0 - magnitude : magnitude;
+    if (ranges[kind].high > UINT32_MAX) {
+        memcpy(item, &bits, 8);
+    } else if (ranges[kind].high > UINT16_MAX) {
+        memcpy(item, &bits, 4);
+    } else {
+        memcpy(item, &bits, ranges[kind].high > UINT8_MAX ? 2 : 1);
+    }
+    return TWI_PARSED;
+}
+
+static twi_parsed store_float(double value, tw_kind kind, void *item) {
+    if (kind == TW_F64) {
+        *(double *)item = value;
+        return TWI_PARSED;
+    }
+    *(float *)item = (float)value;
+    return isinf((float)value) && !isinf(value) ? TWI_OUT_OF_RANGE : TWI_PARSED;
+}
+
+bool twi_is_among(const char *text, size_t size, const char *words) {
+    if (size > LONGEST_WORD) {
+        return false;
+    }
+    char spaced[LONGEST_WORD + 3] = " ";
+    for (size_t i = 0; i < size; i++) {
+        if (text[i] == ' ' || text[i] == 0) {
+            return false;
+        }
+        spaced[i + 1] = twi_lower(text[i]);
+    }
+    spaced[size + 1] = ' ';
+    return strstr(words, spaced) != NULL;
+}
+
+static twi_parsed parse_bool(const char *text, size_t size, bool *value) {
+    /* Spreadsheets write these in the user's language. */
+    *value = twi_is_among(text, size, " true 1 yes t y 1.0 wahr vrai verdadero vero waar ");
+    return *value || twi_is_among(text, size, " false 0 no f n 0.0 falsch faux falso onwaar ")
+               ? TWI_PARSED
+               : TWI_MALFORMED;
+}
+
+static twi_parsed parse_non_finite(const char *text, size_t size, tw_kind kind, void *item) {
+    if (twi_is_among(text, size, " nan -nan ")) {
+        return store_float((double)NAN, kind, item);
+    }
+    if (twi_is_among(text, size, " inf +inf -inf infinity +infinity -infinity ")) {
+        return store_float(text[0] == '-' ? -HUGE_VAL : HUGE_VAL, kind, item);
+    }
+    return TWI_MALFORMED;
+}
+
+twi_parsed twi_parse_item(const char *text, size_t size, int point, tw_kind kind, void *item) {
+    if (is_float(kind)) {
+        twi_parsed outcome = kind == TW_F64 ? twi_parse_f64(text, size, point, item)
+                                            : twi_parse_f32(text, size, point, item);
+        return outcome == TWI_MALFORMED ? parse_non_finite(text, size, kind, item) : outcome;
+    }
+    if (kind == TW_BOOL) {
+        return parse_bool(text, size, item);
+    }
+    bool negative;
+    uint64_t magnitude;
+    twi_parsed outcome = twi_parse_whole(text, size, point, &negative, &magnitude);
+    return outcome == TWI_PARSED ? store_whole(negative, magnitude, kind, item) : outcome;
+}
+
+tw_status twi_fail_item(twi_parsed outcome, const char *text, size_t size, tw_kind kind) {
+    int shown = (int)twi_min(size, LONGEST_QUOTE);
+    const char *cut = size > LONGEST_QUOTE ? "..." : "";
+    if (outcome == TWI_MALFORMED) {
+        return tw_fail(TW_INVALID, "\"%.*s%s\" is not %s", shown, text, cut,
+                       kind == TW_BOOL ? "true or false" : "a number");
+    }
+    if (outcome == TWI_NOT_WHOLE) {
+        return tw_fail(TW_INVALID, "%.*s%s is not a whole number, as %s needs", shown, text, cut,
+                       tw_kind_name(kind));
+    }
+    if (is_float(kind)) {
+        return tw_fail(TW_INVALID, "%.*s%s is out of range for %s", shown, text, cut,
+                       tw_kind_name(kind));
+    }
+    return tw_fail(TW_INVALID, "%.*s%s is out of range for %s (%s%llu to %llu)", shown, text, cut,
+                   tw_kind_name(kind), ranges[kind].low ? "-" : "",
+                   (unsigned long long)ranges[kind].low, (unsigned long long)ranges[kind].high);
+}
+
+static tw_status item_from_text(const char *text, size_t size, tw_kind kind, void *item) {
+    twi_parsed outcome = twi_parse_item(text, size, '.', kind, item);
+    return outcome == TWI_PARSED ? TW_OK : twi_fail_item(outcome, text, size, kind);
+}
+
+tw_status twi_item_from_json(const json_t *json, tw_kind kind, void *item) {
+    if (json_is_string(json)) {
+        return item_from_text(json_string_value(json), json_string_length(json), kind, item);
+    }
+    if (kind == TW_BOOL && json_is_boolean(json)) {
+        *(bool *)item = json_is_true(json);
+        return TW_OK;
+    }
+    if (kind == TW_ENTITY && json_is_null(json)) {
+        *(tw_entity *)item = 0;
+        return TW_OK;
+    }
+    if (!json_is_number(json)) {
+        return tw_fail(TW_INVALID, "expected %s, not %s",
+                       kind == TW_BOOL ? "true or false" : "a number", twi_json_kind(json));
+    }
+    if (kind == TW_F64) {
+        *(double *)item = json_number_value(json);
+        return TW_OK;
+    }
+    /* By way of text, an f32 is rounded once, and a message can quote the number. */
+    char text[TWI_NUMBER_TEXT];
+    size_t size = json_is_real(json)
+                      ? twi_format_f64(json_real_value(json), text)
+                      : (size_t)snprintf(text, sizeof text, "%lld", json_integer_value(json));
+    return item_from_text(text, size, kind, item);
+}
+
+/* ---- Fields and structs ---- */
+
+static tw_status items_from_json(const json_t *list, tw_kind kind, char *items) {
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        void *item = items + i * tw_kind_size(kind);
+        TW_TRY(twi_at(twi_item_from_json(json_array_get(list, i), kind, item), "item %zu", i));
+    }
+    return TW_OK;
+}
+
+static tw_status list_from_json(const tw_world *world, const json_t *json, tw_kind kind,
+                                tw_list *list) {
+    size_t count = json_array_size(json);
+    size_t size = count * tw_kind_size(kind);
+    char *items = twi_alloc(NULL, size);
+    tw_status status = items ? items_from_json(json, kind, items) : TW_NO_MEMORY;
+    if (status == TW_OK && world) {
+        status = tw_make_list(world, kind, items, count, list);
+    }
+    twi_free(NULL, items, size);
+    return status;
+}
+
+tw_status twi_field_from_json(const tw_world *world, const tw_field *field, const json_t *json,
+                              void *value) {
+    void *place = (char *)value + field->offset;
+    if (field->kind == TW_TEXT) {
+        if (!json_is_string(json)) {
+            return tw_fail(TW_INVALID, "expected text, not %s", twi_json_kind(json));
+        }
+        return world ? tw_make_text_sized(world, json_string_value(json), json_string_length(json),
+                                          place)
+                     : TW_OK;
+    }
+    if (field->form == TW_SCALAR) {
+        return twi_item_from_json(json, field->kind, place);
+    }
+    if (!json_is_array(json)) {
+        return tw_fail(TW_INVALID, "expected a list, not %s", twi_json_kind(json));
+    }
+    if (field->form == TW_LIST) {
+        return list_from_json(world, json, field->kind, place);
+    }
+    if (json_array_size(json) != field->length) {
+        return tw_fail(TW_INVALID, "expected %u items, not %zu", field->length,
+                       json_array_size(json));
+    }
+    return items_from_json(json, field->kind, place);
+}
+
+tw_status twi_value_from_json(const tw_world *world, const tw_type *type, const json_t *object,
+                              const char *skipped, void *value) {
+    if (!json_is_object(object)) {
+        return tw_fail(TW_INVALID, "%s must be an object, not %s", type->name,
+                       twi_json_kind(object));
+    }
+    TWI_JSON_EACH(object, member) {
+        const char *key = json_object_iter_key(member);
+        if (skipped && strcmp(key, skipped) == 0) {
+            continue;
+        }
+        const tw_field *field;
+        TW_TRY(twi_at(twi_find_field(type, key, "field", &field), "%s", type->name));
+        TW_TRY(twi_at(twi_field_from_json(world, field, json_object_iter_value(member), value),
+                      "%s.%s", type->name, field->name));
+    }
+    return TW_OK;
+}

@@ -1,0 +1,298 @@
+/* The path of every request, from its target to its reply. */
+#include "service/request/call.h"
+
+#include <inttypes.h>
+
+#include "base/platform.h"
+#include "service/thread.h"
+#include "service/worlds/events.h"
+
+static const char json_media[] = "application/json";
+
+/* ---- Errors ---- */
+
+static int http_status_of(tw_status status) {
+    switch (status) {
+    case TW_INVALID:
+    case TW_LIMIT:
+    case TW_UNSUPPORTED:
+        return 400;
+    case TW_UNAUTHORIZED:
+        return 401;
+    case TW_FORBIDDEN:
+        return 403;
+    case TW_NOT_FOUND:
+        return 404;
+    case TW_QUOTA:
+        return 429;
+    case TW_IO:
+    case TW_CORRUPT:
+        return 500;
+    case TW_NO_MEMORY:
+    case TW_DISK_FULL:
+        return 507;
+    default:
+        return 409;
+    }
+}
+
+void tw_reply_error(tw_reply *reply, tw_status status) {
+    twi_events_close(&reply->events);
+    reply->status = http_status_of(status);
+    reply->content_type = json_media;
+    reply->retry_after = status == TW_QUOTA;
+    reply->body.size = 0;
+    twi_writer out = {.bytes = &reply->body};
+    twi_put_open(&out, NULL, '{');
+    twi_put_text(&out, "detail", tw_error());
+    twi_put_text(&out, "code", tw_status_name(status));
+    twi_put_close(&out, '}');
+    (void)twi_end_json(&out, 0);
+}
+
+static void end_admission(tw_reply *reply) {
+    twi_actor *actor = reply->admission;
+    if (actor) {
+        actor->connections--;
+        twi_actor_release(actor);
+        reply->admission = NULL;
+    }
+}
+
+void tw_reply_free(tw_reply *reply) {
+    end_admission(reply);
+    twi_events_close(&reply->events);
+    tw_bytes_free(&reply->body);
+    *reply = (tw_reply){0};
+}
+
+static void name_memory_limit(const twi_route_call *call) {
+    tw_fail(TW_NO_MEMORY, "%s; all worlds together may use %" PRIu64 " bytes", tw_error(),
+            call->service->memory.limit);
+    if (call->actor && twi_is_confined(call->actor)) {
+        tw_fail(TW_NO_MEMORY, "%s, and this token's forks %" PRIu64, tw_error(),
+                call->actor->memory.limit);
+    }
+}
+
+/* Ticks that ran are paid for even so. */
+static void answer_with_error(twi_route_call *call, tw_status status) {
+    if (status == TW_NO_MEMORY) {
+        name_memory_limit(call);
+    }
+    char message[TW_MAX_ERROR];
+    twi_copy_text(message, sizeof message, tw_error());
+    twi_refund(&call->bill);
+    (void)twi_save_bill(&call->bill);
+    tw_reply_error(call->reply, tw_set_error(status, message));
+    if (call->http_status) {
+        call->reply->status = call->http_status;
+    }
+    if (status == TW_QUOTA && call->bill.retry_after > 0) {
+        call->reply->retry_after = call->bill.retry_after;
+    }
+}
+
+/* ---- The path ---- */
+
+static tw_status admit_to_world(twi_route_call *call) {
+    TW_TRY(twi_find_world(call->service, call->variables[0], &call->entry));
+    TW_TRY(twi_check_world_access(call->actor, call->route->access, call->entry));
+    if (!call->route->command) {
+        return TW_OK;
+    }
+    const twi_command_type *type;
+    TW_TRY(twi_find_command_type(call->route->command, &type));
+    return twi_check_sender(call->actor, type, call->entry);
+}
+
+static tw_status admit(twi_route_call *call) {
+    TW_TRY(twi_find_route(call));
+    if (call->route->access != TWI_PUBLIC) {
+        TW_TRY(twi_authenticate(call->service, call->request, &call->actor));
+        twi_copy_text(call->reply->actor, sizeof call->reply->actor, call->actor->grant.name);
+        call->bill.actor = call->actor;
+        call->scratch =
+            twi_is_confined(call->actor) ? &call->actor->scratch : &call->service->scratch;
+        TW_TRY(twi_check_roles(call->actor, call->route->access));
+    }
+    call->body_limit = twi_body_limit(call);
+    return call->route->access >= TWI_REACH ? admit_to_world(call) : TW_OK;
+}
+
+static tw_status handle(void *user) {
+    twi_route_call *call = user;
+    TW_TRY(twi_parse_body(call));
+    /* An expression works in the memory of the world that it reads, which may be another's. */
+    twi_account_be_sparing(call->route->access == TWI_READ && twi_is_confined(call->actor));
+    tw_status status = call->route->handle(call);
+    twi_account_be_sparing(false);
+    return status == TW_OK ? call->out.status : status;
+}
+
+static tw_status serve(twi_route_call *call) {
+    TW_TRY(admit(call));
+    /* Stopping a run must stay possible when its runs are all that an actor has room for. */
+    if (call->actor && !call->route->frees_room) {
+        TW_TRY(twi_actor_enter(call->actor));
+        call->entered = true;
+    }
+    TW_TRY(twi_parse_query(call));
+    bool answered = false;
+    TW_TRY(twi_claim_key(call, &answered));
+    if (!answered) {
+        /* However much an explorer asks for, the cores go to other work first. */
+        bool is_explorer = call->actor && (call->actor->grant.roles & TWI_EXPLORER);
+        TW_TRY(is_explorer ? twi_call_politely(handle, call) : handle(call));
+        TW_TRY(twi_settle_call(call));
+    }
+    return twi_send_rest(call);
+}
+
+static void begin(twi_route_call *call, tw_service *service, const tw_request *request,
+                  tw_reply *reply) {
+    twi_events_close(&reply->events);
+    reply->body.size = 0;
+    reply->actor[0] = reply->allow[0] = '\0';
+    *call = (twi_route_call){
+        .service = service, .request = request, .reply = reply, .out.bytes = &reply->body};
+}
+
+static void end(twi_route_call *call) {
+    twi_release_key(call);
+    json_decref(call->args);
+    twi_view_release(call->view);
+    twi_served_release(call->entry);
+    if (call->entered) {
+        twi_actor_leave(call->actor);
+    }
+    tw_bytes_free(&call->target);
+    tw_bytes_free(&call->body);
+    twi_account_give_back(call->scratch, call->parser_bytes);
+    twi_account_give_back(&call->service->memory, call->past_bytes);
+    twi_actor_release(call->actor);
+}
+
+tw_status tw_service_call(tw_service *service, const tw_request *request, tw_reply *reply) {
+    uint64_t began = twi_nanoseconds();
+    twi_remove_expired_forks(service);
+    twi_route_call call;
+    begin(&call, service, request, reply);
+    reply->status = 200;
+    reply->content_type = json_media;
+    tw_status status = serve(&call);
+    if (status != TW_OK) {
+        answer_with_error(&call, status);
+    }
+    twi_count_reply(&call, twi_nanoseconds() - began);
+    end(&call);
+    return status;
+}
+
+/* A body on its way in, a reply on its way out and a wait for a run to stop each take a thread of
+ * the transport, though none counts as a request in progress. */
+static tw_status begin_admission(twi_route_call *call) {
+    twi_actor *actor = call->actor;
+    if (!actor || !twi_is_confined(actor)) {
+        return TW_OK;
+    }
+    if (++actor->connections > TWI_CONFINED_CONNECTIONS) {
+        actor->connections--;
+        return tw_fail(TW_QUOTA, "a token confined to a world may keep %d connections busy",
+                       TWI_CONFINED_CONNECTIONS);
+    }
+    call->reply->admission = twi_actor_hold(actor);
+    return TW_OK;
+}
+
+tw_status tw_service_admit(tw_service *service, const tw_request *request, uint64_t *body_limit,
+                           tw_reply *reply) {
+    twi_route_call call;
+    begin(&call, service, request, reply);
+    end_admission(reply);
+    tw_status status = admit(&call);
+    status = status == TW_OK ? begin_admission(&call) : status;
+    *body_limit = call.body_limit;
+    if (status != TW_OK) {
+        answer_with_error(&call, status);
+        twi_count_reply(&call, 0);
+    }
+    end(&call);
+    return status;
+}
+
+/* ---- For handlers ---- */
+
+tw_status twi_make_room_for_past(twi_route_call *call) {
+    if (!twi_is_confined(call->actor) || call->past_bytes > 0) {
+        return TW_OK;
+    }
+    twi_view *present;
+    tw_stats stats;
+    TW_TRY(twi_present(call->entry, &present));
+    tw_read_stats(present->world, &stats);
+    twi_view_release(present);
+    uint64_t size =
+        2 * (uint64_t)stats.block_bytes; /* a tick, and the next or another to compare */
+    if (!twi_account_take_spare(&call->service->memory, size)) {
+        return tw_fail(TW_NO_MEMORY, "the server has no memory to spare for a past tick");
+    }
+    call->past_bytes = size;
+    return TW_OK;
+}
+
+tw_status twi_load_view(twi_route_call *call) {
+    const json_t *tick = twi_given(call->args, "tick");
+    if (!tick) {
+        return twi_present(call->entry, &call->view);
+    }
+    TW_TRY(twi_make_room_for_past(call));
+    return twi_read_tick(call->entry, twi_int_value(tick), &call->view);
+}
+
+void twi_begin_reply(twi_route_call *call) {
+    twi_put_open(&call->out, NULL, '{');
+    twi_put_text(&call->out, "world_id", call->entry->id.text);
+    if (call->view) {
+        twi_put_int(&call->out, "tick", twi_view_tick(call->view));
+    }
+}
+
+tw_status twi_member_json(const twi_route_call *call, const char *key, tw_bytes *storage,
+                          const char **json) {
+    const json_t *member = twi_given(call->args, key);
+    *json = NULL;
+    if (member) {
+        twi_writer writer = {.bytes = storage};
+        twi_put_json(&writer, member);
+        TW_TRY(twi_end_json(&writer, 0));
+        *json = (const char *)storage->data;
+    }
+    return TW_OK;
+}
+
+tw_status twi_take_back_json(twi_route_call *call, json_t **value) {
+    tw_bytes *text = call->out.bytes;
+    json_error_t error;
+    *value = json_loadb((const char *)text->data, text->size, JSON_ALLOW_NUL, &error);
+    text->size = 0;
+    return *value ? TW_OK : tw_fail(TW_UNSUPPORTED, "this cannot be shown as JSON: %s", error.text);
+}
+
+tw_status twi_page_limit(const twi_route_call *call, int64_t fallback, int64_t *limit) {
+    uint64_t most = call->service->options.limits.page;
+    *limit = twi_int_member(call->args, "limit", (int64_t)twi_min((size_t)fallback, most));
+    if ((uint64_t)*limit > most) {
+        return tw_fail(TW_LIMIT, "a page may have at most %" PRIu64 " rows", most);
+    }
+    return TW_OK;
+}
+
+tw_status twi_report_progress(const twi_route_call *call, int64_t done, int64_t total) {
+    const tw_request *request = call->request;
+    if (call->service->interrupted || call->actor->revoked ||
+        (request->progress && !request->progress(request->user, done, total))) {
+        return tw_set_error(TW_STOPPED, NULL);
+    }
+    return TW_OK;
+}

@@ -1,0 +1,119 @@
+/* One request, as its handler sees it. By then the route, the actor and the world are found and
+ * allowed, and `args` has the right shape. The handler writes its reply to `out`. */
+#ifndef TWI_SERVICE_REQUEST_CALL_H
+#define TWI_SERVICE_REQUEST_CALL_H
+
+#include <sodium.h>
+
+#include "service/request/router.h"
+#include "service/request/write.h"
+#include "service/worlds/served.h"
+
+enum { TWI_VARIABLES = 2 };
+
+/* An Idempotency-Key, and a fingerprint of the request that it came with. */
+typedef struct twi_retry_key {
+    crypto_generichash_state request;
+    uint8_t hash[TWI_HASH_SIZE];
+    bool claimed;
+    bool marked; /* the catalog says that the work has begun */
+} twi_retry_key;
+
+struct twi_route_call {
+    twi_retry_key key;
+    tw_service *service;
+    const tw_request *request;
+    tw_reply *reply;
+    const twi_route *route;
+    size_t route_index;
+    char *variables[TWI_VARIABLES];
+    twi_actor *actor;
+    twi_served *entry; /* the {world} */
+    json_t *args;      /* the query, or the JSON body */
+    twi_view *view;    /* see twi_load_view */
+    twi_writer out;
+    twi_bill bill;
+    twi_account *scratch; /* for what is large and ends with the request */
+    int http_status;      /* where the error's code would give another */
+
+    struct {
+        const char *action; /* NULL unless the handler wants a line in the audit */
+        const char *name;
+        const char *world_id;
+    } audit;
+    bool settled;
+
+    tw_bytes target; /* a copy, which `variables` and `query` point into */
+    char *query;
+    tw_bytes body; /* if it had to be gathered */
+    uint64_t body_limit, received, sent;
+    uint64_t parser_bytes; /* taken from `scratch` */
+    uint64_t past_bytes;   /* taken from the memory of all worlds */
+    bool entered;
+};
+
+/* ---- body.c ---- */
+
+uint64_t twi_body_limit(const twi_route_call *call);
+
+/* The next piece, which is empty only at the end. It lasts until the next. */
+tw_status twi_next_piece(twi_route_call *call, const char **piece, size_t *size);
+
+/* All of it, with memory set aside for parsing it as JSON. */
+tw_status twi_whole_body(twi_route_call *call, const char **text, size_t *size);
+
+tw_status twi_parse_body(twi_route_call *call);
+
+/* A reply may be sent in pieces, in place of `out` growing. Nothing before a piece's end is seen
+ * again, so commas are then the caller's job. */
+tw_status twi_send_piece(twi_route_call *call, const void *data, size_t size);
+tw_status twi_send_if_large(twi_route_call *call);
+tw_status twi_send_rest(twi_route_call *call);
+
+/* ---- call.c ---- */
+
+/* Sets `view` to the world at the `tick` of `args`, or else the present. */
+tw_status twi_load_view(twi_route_call *call);
+
+/* Before loading past ticks, which takes the memory of all worlds. A confined actor must find room
+ * for them outside the last quarter, so that it cannot make a world's next tick fail. */
+tw_status twi_make_room_for_past(twi_route_call *call);
+
+/* Opens the reply with `world_id`, and with `tick` if there is a view. */
+void twi_begin_reply(twi_route_call *call);
+
+/* Writes a member of `args` as JSON text, to `storage`; NULL if it is absent. */
+tw_status twi_member_json(const twi_route_call *call, const char *key, tw_bytes *storage,
+                          const char **json);
+
+/* Parses what has been written to `out` and empties it, so that it can be written another way. */
+tw_status twi_take_back_json(twi_route_call *call, json_t **value);
+
+/* The `limit` of `args`, within the service's. */
+tw_status twi_page_limit(const twi_route_call *call, int64_t fallback, int64_t *limit);
+
+/* Tells the caller of long work. TW_STOPPED if it is no longer wanted. */
+tw_status twi_report_progress(const twi_route_call *call, int64_t done, int64_t total);
+
+/* ---- settle.c ----
+ *
+ * A request that succeeds leaves its bill, its line in the audit and its reply for a retry. A
+ * handler with a transaction of its own writes its reply first and settles there, so that a crash
+ * keeps all or nothing; any other is settled when it returns. */
+
+/* The strings must last until the call is settled. `world_id` may be NULL. */
+void twi_audit(twi_route_call *call, const char *action, const char *name, const char *world_id);
+
+tw_status twi_settle_in(twi_db *db, void *user); /* `user` is the call */
+void twi_mark_settled(twi_route_call *call);     /* once that has committed */
+tw_status twi_settle_call(twi_route_call *call);
+
+/* Claims the request's key, if it has one. If it was answered before, so is it now. */
+tw_status twi_claim_key(twi_route_call *call, bool *answered);
+void twi_release_key(twi_route_call *call);
+
+/* For work that takes many transactions: after a crash, a retry is refused and not run again. */
+tw_status twi_mark_begun(twi_route_call *call);
+void twi_unmark_begun(twi_route_call *call); /* nothing was changed after all */
+
+#endif

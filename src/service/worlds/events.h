@@ -1,0 +1,14 @@
+/* Streams of a world's ticks. The world writes a ring and never waits for those who read it. */
+#ifndef TWI_SERVICE_WORLDS_EVENTS_H
+#define TWI_SERVICE_WORLDS_EVENTS_H
+
+#include "service/worlds/served.h"
+
+/* It takes over the actor's place among its requests in progress. */
+tw_status twi_events_open(twi_served *entry, twi_actor *actor, tw_events **events);
+void twi_events_close(tw_events **events);
+
+/* With the entry's lock held, after a tick is published. */
+void twi_note_tick(twi_served *entry, size_t commands_applied);
+
+#endif

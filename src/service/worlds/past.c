@@ -1,0 +1,322 @@
+/* Past ticks, wherever a world keeps them. The store records a durable world. Any other is recorded
+ * here, which also makes its ticks atomic, and lets readers reach them while it runs. */
+#include <inttypes.h>
+
+#include "service/worlds/served.h"
+
+/* ---- Moments ---- */
+
+static void release_moment(twi_moment *moment) {
+    if (moment && --moment->holders == 0) {
+        twi_view_release(moment->state);
+        twi_view_release(moment->before);
+        tw_bytes_free(&moment->text);
+        free(moment);
+    }
+}
+
+static tw_status copy_commands(twi_moment *moment, const tw_command *commands, size_t count) {
+    size_t size = count * sizeof *commands;
+    for (size_t i = 0; i < count; i++) {
+        size += strlen(commands[i].type) + strlen(commands[i].payload) + 2;
+    }
+    twi_writer writer = {.bytes = &moment->text};
+    tw_command *copies = count > 0 ? (void *)twi_put_space(&writer, size) : NULL;
+    if (copies) {
+        char *text = (char *)(copies + count);
+        for (size_t i = 0; i < count; i++) {
+            copies[i].type = text;
+            text = stpcpy(text, commands[i].type) + 1;
+            copies[i].payload = text;
+            text = stpcpy(text, commands[i].payload) + 1;
+        }
+        moment->command_count = count;
+    }
+    return writer.status;
+}
+
+/* ---- The ring, under the entry's lock ---- */
+
+static twi_moment **place_of(const twi_past *past, size_t index) {
+    return &past->moments[(past->oldest + index) % past->capacity];
+}
+
+static int64_t tick_of(const twi_past *past, size_t index) {
+    return twi_view_tick((*place_of(past, index))->state);
+}
+
+static twi_moment *hold_moment(const twi_past *past, int64_t tick) {
+    if (past->count == 0 || tick < tick_of(past, 0) || tick > tick_of(past, past->count - 1)) {
+        return NULL;
+    }
+    twi_moment *moment = *place_of(past, (size_t)(tick - tick_of(past, 0)));
+    moment->holders++;
+    return moment;
+}
+
+static tw_status push_moment(twi_past *past, const tw_allocator *allocator, twi_moment *moment) {
+    if (past->count == past->capacity) {
+        size_t capacity = twi_max(8, 2 * past->capacity);
+        twi_moment **moments = twi_alloc(allocator, capacity * sizeof *moments);
+        if (!moments) {
+            return TW_NO_MEMORY;
+        }
+        for (size_t i = 0; i < past->count; i++) {
+            moments[i] = *place_of(past, i);
+        }
+        twi_free(allocator, past->moments, past->capacity * sizeof *moments);
+        past->moments = moments;
+        past->capacity = capacity;
+        past->oldest = 0;
+    }
+    *place_of(past, past->count++) = moment;
+    moment->holders++;
+    return TW_OK;
+}
+
+static twi_moment *pop_oldest(twi_past *past) {
+    twi_moment *moment = *place_of(past, 0);
+    past->oldest = (past->oldest + 1) % past->capacity;
+    past->count--;
+    past->first_tick = twi_view_tick(moment->state) + 1;
+    return moment;
+}
+
+/* ---- Recording ---- */
+
+static tw_status fill_moment(twi_served *entry, const tw_record *record, twi_moment *moment) {
+    TW_TRY(twi_view_of(record->state, &moment->state));
+    if (record->is_start) {
+        return TW_OK;
+    }
+    if (record->edited) {
+        TW_TRY(twi_view_of(record->edited, &moment->before));
+    } else {
+        /* Only whoever has the turn changes the ring, so it needs no lock to read it. */
+        moment->before = twi_view_hold((*place_of(&entry->past, entry->past.count - 1))->state);
+    }
+    return copy_commands(moment, record->commands, record->command_count);
+}
+
+/* History stops growing at half of the memory, to leave room for the worlds themselves. */
+static bool is_history_full(const twi_served *entry) {
+    return entry->past.count > entry->service->options.limits.memory_ticks + 1 ||
+           (entry->past.count > 2 && entry->memory->used > entry->memory->limit / 2);
+}
+
+static tw_status record_in_memory(void *user, const tw_record *record) {
+    twi_served *entry = user;
+    if (entry->storage.history == TWI_NO_HISTORY) {
+        return TW_OK;
+    }
+    twi_moment *moment = calloc(1, sizeof *moment), *dropped = NULL;
+    if (!moment) {
+        return twi_no_memory();
+    }
+    moment->holders = 1;
+    moment->text.allocator = &entry->memory->allocator;
+    tw_status status = fill_moment(entry, record, moment);
+    if (status == TW_OK) {
+        twi_mutex_lock(&entry->lock);
+        status = push_moment(&entry->past, &entry->memory->allocator, moment);
+        dropped = status == TW_OK && is_history_full(entry) ? pop_oldest(&entry->past) : NULL;
+        entry->past.started |= status == TW_OK;
+        twi_mutex_unlock(&entry->lock);
+    }
+    release_moment(dropped);
+    release_moment(moment);
+    return status;
+}
+
+/* Called with the parent's lock held. The fork's own ticks will begin with `forked_at`. */
+static tw_status inherit(twi_served *entry, const twi_served *parent) {
+    twi_past *past = &entry->past;
+    const twi_past *old = &parent->past;
+    if (parent->storage.history == TWI_DURABLE) {
+        past->first_tick = old->first_tick;
+        past->ancestor = parent->id;
+        past->ancestor_last = entry->forked_at - 1;
+        return TW_OK;
+    }
+    /* A confined actor must not pin memory that is not its own. */
+    if (entry->storage.history != TWI_IN_MEMORY || parent->storage.history != TWI_IN_MEMORY ||
+        entry->memory != parent->memory || old->first_tick >= entry->forked_at) {
+        return TW_OK;
+    }
+    past->first_tick = old->first_tick;
+    past->ancestor = old->ancestor;
+    past->ancestor_last =
+        old->ancestor_last < entry->forked_at ? old->ancestor_last : entry->forked_at - 1;
+    for (size_t i = 0; i < old->count && tick_of(old, i) < entry->forked_at; i++) {
+        TW_TRY(push_moment(past, &entry->memory->allocator, *place_of(old, i)));
+    }
+    return TW_OK;
+}
+
+tw_status twi_begin_past(twi_served *entry, twi_served *parent) {
+    entry->past.first_tick = entry->forked_at;
+    tw_status status = TW_OK;
+    if (parent) {
+        twi_mutex_lock(&parent->lock);
+        status = inherit(entry, parent);
+        twi_mutex_unlock(&parent->lock);
+    }
+    if (status != TW_OK || entry->storage.history == TWI_DURABLE) {
+        return status;
+    }
+    return tw_set_recorder(entry->live, &(tw_recorder){.record = record_in_memory, .user = entry},
+                           false);
+}
+
+void twi_free_past(twi_served *entry) {
+    twi_past *past = &entry->past;
+    while (past->count > 0) {
+        release_moment(pop_oldest(past));
+    }
+    twi_free(&entry->memory->allocator, past->moments, past->capacity * sizeof *past->moments);
+}
+
+/* ---- Reading ---- */
+
+/* Where one tick is: in a moment, in the store, or else in the present. */
+typedef struct location {
+    twi_moment *moment;
+    tw_id stored;
+    twi_view *present;
+} location;
+
+void twi_range_of(const twi_served *entry, int64_t *first, int64_t *last) {
+    *last = entry->tick - 1;
+    *first = entry->storage.history == TWI_NO_HISTORY ? *last : entry->past.first_tick;
+}
+
+void twi_tick_range(twi_served *entry, int64_t *first, int64_t *last) {
+    twi_mutex_lock(&entry->lock);
+    twi_range_of(entry, first, last);
+    twi_mutex_unlock(&entry->lock);
+}
+
+static tw_status check_tick(const twi_served *entry, int64_t tick) {
+    int64_t first, last;
+    twi_range_of(entry, &first, &last);
+    if (tick >= first && tick <= last) {
+        return TW_OK;
+    }
+    if (last < 0) {
+        return tw_fail(TW_NOT_FOUND,
+                       "the world \"%s\" has no tick %" PRId64
+                       ": it has not been stepped, so it has only -1, the start",
+                       entry->name, tick);
+    }
+    return tw_fail(TW_NOT_FOUND,
+                   "the world \"%s\" has no tick %" PRId64 ": it has %" PRId64 " to %" PRId64 "%s",
+                   entry->name, tick, first, last,
+                   entry->storage.history == TWI_NO_HISTORY ? ", and keeps no history" : "");
+}
+
+tw_status twi_check_tick(twi_served *entry, int64_t tick) {
+    twi_mutex_lock(&entry->lock);
+    tw_status status = check_tick(entry, tick);
+    twi_mutex_unlock(&entry->lock);
+    return status;
+}
+
+static bool is_only_in_present(const twi_served *entry, int64_t tick) {
+    return entry->storage.history == TWI_NO_HISTORY ||
+           (!entry->past.started && tick == entry->tick - 1);
+}
+
+static tw_status locate(twi_served *entry, int64_t tick, location *found) {
+    *found = (location){0};
+    twi_mutex_lock(&entry->lock);
+    bool needs_loading = !entry->present && is_only_in_present(entry, tick);
+    twi_mutex_unlock(&entry->lock);
+    if (needs_loading) {
+        TW_TRY(twi_served_load(entry));
+    }
+    twi_mutex_lock(&entry->lock);
+    tw_status status = check_tick(entry, tick);
+    if (status == TW_OK && is_only_in_present(entry, tick)) {
+        found->present = twi_view_hold(entry->present);
+    } else if (status == TW_OK) {
+        found->moment = hold_moment(&entry->past, tick);
+        found->stored = entry->storage.history == TWI_DURABLE ? entry->id : entry->past.ancestor;
+    }
+    twi_mutex_unlock(&entry->lock);
+    return status;
+}
+
+/* Gives up the location for a held view of it; NULL if it is in the store. */
+static twi_view *view_at(location *found) {
+    twi_view *view = found->moment ? twi_view_hold(found->moment->state) : found->present;
+    release_moment(found->moment);
+    return view;
+}
+
+tw_status twi_trace_tick(twi_served *entry, int64_t tick, twi_trace *trace, twi_view **view) {
+    location found;
+    TW_TRY(locate(entry, tick, &found));
+    *view = view_at(&found);
+    if (*view) {
+        return TW_OK;
+    }
+    tw_world *snapshot;
+    TW_TRY(twi_read_traced(entry->service->store, found.stored.text, tick, trace, &snapshot));
+    return twi_view_adopt(snapshot, view);
+}
+
+tw_status twi_read_tick(twi_served *entry, int64_t tick, twi_view **view) {
+    return twi_trace_tick(entry, tick, &(twi_trace){0}, view);
+}
+
+tw_status twi_hash_tick(twi_served *entry, int64_t tick, uint64_t *hash) {
+    location found;
+    TW_TRY(locate(entry, tick, &found));
+    twi_view *view = view_at(&found);
+    if (!view) {
+        return tw_store_hash(entry->service->store, found.stored.text, tick, hash);
+    }
+    *hash = tw_hash(view->world);
+    twi_view_release(view);
+    return TW_OK;
+}
+
+/* ---- Replaying ---- */
+
+static tw_status replay_moment(const twi_moment *moment, tw_difference *difference) {
+    const tw_command *commands = (const void *)moment->text.data;
+    tw_world *again;
+    TW_TRY(tw_fork(moment->before->world, NULL, &again));
+    tw_status status = tw_step_with(again, commands, moment->command_count);
+    if (status == TW_OK && tw_hash(again) != tw_hash(moment->state->world)) {
+        status = tw_compare(moment->state->world, again, difference);
+    }
+    tw_destroy(&again);
+    if (status != TW_OK || difference->kind == TW_SAME) {
+        return status;
+    }
+    return tw_find_writer(moment->before->world, commands, moment->command_count, difference);
+}
+
+tw_status twi_replay_ticks(twi_served *entry, int64_t from, int64_t to, tw_divergence *result) {
+    *result = (tw_divergence){.first_tick = from + 1, .tick = from};
+    while (result->tick < to && result->difference.kind == TW_SAME) {
+        int64_t tick = ++result->tick;
+        location found;
+        TW_TRY(locate(entry, tick, &found));
+        tw_status status = TW_OK;
+        if (found.moment && found.moment->before) {
+            status = replay_moment(found.moment, &result->difference);
+        } else if (!found.moment && !found.present) {
+            bool is_own = entry->storage.history == TWI_DURABLE;
+            int64_t last =
+                is_own || to < entry->past.ancestor_last ? to : entry->past.ancestor_last;
+            status =
+                tw_store_replay(entry->service->store, found.stored.text, tick - 1, last, result);
+            result->tick = result->difference.kind == TW_SAME ? last : result->tick;
+        }
+        twi_view_release(view_at(&found));
+        TW_TRY(status);
+    }
+    return TW_OK;
+}

@@ -1,0 +1,11 @@
+/* One tick of a world in the registry. */
+#ifndef TWI_SERVICE_WORLDS_STEP_H
+#define TWI_SERVICE_WORLDS_STEP_H
+
+#include "service/worlds/served.h"
+
+/* With the turn: applies the due commands, steps, logs their outcomes and publishes the tick,
+ * counting it in the entry's run. If the tick fails, its commands go on waiting. */
+tw_status twi_step_served(twi_served *entry);
+
+#endif

@@ -1,0 +1,93 @@
+/* One SQLite connection, with prepared statements kept for reuse.
+ *
+ *     twi_query query = TWI_QUERY(db, "SELECT a FROM t WHERE b = ?", twi_text(b));
+ *     while (twi_next_row(&query)) {
+ *         sum += twi_int_at(&query, 0);
+ *     }
+ *     return twi_end_query(&query); */
+#ifndef TWI_STORE_CATALOG_DB_H
+#define TWI_STORE_CATALOG_DB_H
+
+#include <sqlite3.h>
+
+#include "store/files/files.h"
+
+typedef struct twi_db twi_db;
+
+/* `flags` are sqlite3_open_v2's. A connection belongs to one thread at a time. */
+tw_status twi_db_open(const twi_disk *disk, const char *path, int flags, twi_db **db);
+void twi_db_close(twi_db **db);
+sqlite3 *twi_db_handle(const twi_db *db);
+
+/* Runs any number of statements that take no arguments. */
+tw_status twi_db_script(twi_db *db, const char *sql);
+
+typedef tw_status twi_transaction(twi_db *db, void *user);
+
+/* Runs `work` in a transaction, which is rolled back if it fails. */
+tw_status twi_db_transact(twi_db *db, bool writes, twi_transaction *work, void *user);
+
+/* An argument of a statement. Text and bytes are not copied, and NULL text is NULL. */
+typedef struct twi_argument {
+    int type; /* SQLITE_INTEGER and the like; 0 ends a list */
+    int64_t number;
+    const void *data;
+} twi_argument;
+
+static inline twi_argument twi_int(int64_t number) {
+    return (twi_argument){SQLITE_INTEGER, number, NULL};
+}
+
+static inline twi_argument twi_null(void) {
+    return (twi_argument){SQLITE_NULL, 0, NULL};
+}
+
+static inline twi_argument twi_text(const char *text) {
+    return text ? (twi_argument){SQLITE_TEXT, (int64_t)strlen(text), text} : twi_null();
+}
+
+static inline twi_argument twi_sql_blob(const void *data, size_t size) {
+    return (twi_argument){SQLITE_BLOB, (int64_t)size, size ? data : ""};
+}
+
+/* It remembers its first failure, and then has no rows. */
+typedef struct twi_query {
+    twi_db *db;
+    sqlite3_stmt *statement;
+    tw_status status;
+    bool done;
+} twi_query;
+
+/* Both take the SQL and then its arguments. The SQL is a string constant, by whose address the
+ * statement is found again, so a query cannot be open twice at once. A broken constraint is
+ * TW_EXISTS. */
+#define TWI_QUERY(db, ...) TWI_I_QUERY(twi_start_query, db, __VA_ARGS__, {0, 0, NULL})
+#define TWI_EXECUTE(db, ...) TWI_I_QUERY(twi_execute, db, __VA_ARGS__, {0, 0, NULL})
+#define TWI_I_QUERY(function, db, sql, ...) function(db, sql, (const twi_argument[]){__VA_ARGS__})
+
+twi_query twi_start_query(twi_db *db, const char *sql, const twi_argument *arguments);
+tw_status twi_execute(twi_db *db, const char *sql, const twi_argument *arguments);
+bool twi_next_row(twi_query *query);
+
+/* Every query must be ended. Returns its status, which the caller may also have set. */
+tw_status twi_end_query(twi_query *query);
+
+/* Columns count from 0. Text, which is "" for NULL, and bytes last until the next row. */
+int64_t twi_int_at(const twi_query *query, int column);
+bool twi_null_at(const twi_query *query, int column);
+const char *twi_text_at(const twi_query *query, int column);
+twi_reader twi_sql_blob_at(const twi_query *query, int column);
+
+/* TW_CORRUPT unless the columns `first` to `last` could be ticks, counts or serials, and so can be
+ * added and subtracted without overflow. */
+tw_status twi_expect_counts(const twi_query *query, int first, int last);
+
+/* Copies text, cut to `size` with its terminator. */
+void twi_copy_text_at(const twi_query *query, int column, char *text, size_t size);
+
+/* Statements kept, with copies of their arguments, to be run later in one short transaction. */
+#define TWI_STAGE(staged, ...) TWI_I_QUERY(twi_stage_statement, staged, __VA_ARGS__, {0, 0, NULL})
+tw_status twi_stage_statement(tw_bytes *staged, const char *sql, const twi_argument *arguments);
+tw_status twi_run_staged(twi_db *db, const tw_bytes *staged);
+
+#endif

@@ -1,0 +1,208 @@
+#include "store/files/files.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+tw_status twi_make_path(twi_path *path, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    int size = vsnprintf(path->text, sizeof path->text, format, arguments);
+    va_end(arguments);
+    if (size < 0 || size >= TWI_PATH_SIZE) {
+        return tw_fail(TW_LIMIT, "a path may have %d bytes, and %.200s... has more",
+                       TWI_PATH_SIZE - 1, path->text);
+    }
+    return TW_OK;
+}
+
+tw_status twi_file_status(int error, const char *verb, const char *path) {
+    if (error == 0) {
+        return TW_OK;
+    }
+    char reason[128];
+    if (strerror_r(error, reason, sizeof reason) != 0) {
+        snprintf(reason, sizeof reason, "error %d", error);
+    }
+    bool full = error == ENOSPC || error == EDQUOT || error == EFBIG;
+    tw_status status = full ? TW_DISK_FULL : error == ENOENT ? TW_NOT_FOUND : TW_IO;
+    return tw_fail(status, "cannot %s %s: %s", verb, path, reason);
+}
+
+tw_status twi_file_open(twi_file *file, const twi_disk *disk, const char *path,
+                        twi_open_mode mode) {
+    file->disk = NULL;
+    TW_TRY(twi_make_path(&file->path, "%s", path));
+    const twi_files *files = &disk->files;
+    TW_TRY(twi_file_status(files->open(files->user, path, mode, &file->handle), "open", path));
+    file->disk = disk;
+    return TW_OK;
+}
+
+void twi_file_close(twi_file *file) {
+    if (file->disk) {
+        file->disk->files.close(file->disk->files.user, file->handle);
+        file->disk = NULL;
+    }
+}
+
+static tw_status cut_short(const twi_file *file) {
+    return tw_fail(TW_CORRUPT, "%s is cut short", file->path.text);
+}
+
+tw_status twi_file_read(const twi_file *file, uint64_t offset, void *data, size_t size) {
+    const twi_files *files = &file->disk->files;
+    size_t got = 0;
+    int error = files->read(files->user, file->handle, offset, data, size, &got);
+    TW_TRY(twi_file_status(error, "read", file->path.text));
+    return got == size ? TW_OK : cut_short(file);
+}
+
+tw_status twi_file_write(const twi_file *file, uint64_t offset, const void *data, size_t size) {
+    const twi_files *files = &file->disk->files;
+    int error = size ? files->write(files->user, file->handle, offset, data, size) : 0;
+    return twi_file_status(error, "write", file->path.text);
+}
+
+tw_status twi_file_size(const twi_file *file, uint64_t *size) {
+    const twi_files *files = &file->disk->files;
+    return twi_file_status(files->size(files->user, file->handle, size), "measure",
+                           file->path.text);
+}
+
+tw_status twi_file_truncate(const twi_file *file, uint64_t size) {
+    const twi_files *files = &file->disk->files;
+    return twi_file_status(files->truncate(files->user, file->handle, size), "truncate",
+                           file->path.text);
+}
+
+tw_status twi_file_sync(const twi_file *file) {
+    const twi_files *files = &file->disk->files;
+    return twi_file_status(files->sync(files->user, file->handle), "sync", file->path.text);
+}
+
+tw_status twi_read_part(const twi_file *file, uint64_t offset, uint64_t size, tw_bytes *bytes) {
+    uint64_t end = INT64_MAX;
+    TW_TRY(size > bytes->capacity ? twi_file_size(file, &end) : TW_OK);
+    if (offset > end || size > end - offset) {
+        return cut_short(file);
+    }
+    bytes->size = 0;
+    uint8_t *space = twi_put_space(&(twi_writer){.bytes = bytes}, size);
+    return space ? twi_file_read(file, offset, space, size) : TW_NO_MEMORY;
+}
+
+static tw_status read_rest(const twi_file *file, tw_bytes *bytes) {
+    uint64_t size = 0;
+    TW_TRY(twi_file_size(file, &size));
+    if (size == 0) {
+        return TW_OK;
+    }
+    twi_writer writer = {.bytes = bytes};
+    uint8_t *space = twi_put_space(&writer, size);
+    return space ? twi_file_read(file, 0, space, size) : writer.status;
+}
+
+tw_status twi_read_whole(const twi_disk *disk, const char *path, tw_bytes *bytes) {
+    twi_file file;
+    TW_TRY(twi_file_open(&file, disk, path, TWI_OPEN_READ));
+    tw_status status = read_rest(&file, bytes);
+    twi_file_close(&file);
+    return status;
+}
+
+tw_status twi_remove_file(const twi_disk *disk, const char *path) {
+    int error = disk->files.remove(disk->files.user, path);
+    return twi_file_status(error == ENOENT ? 0 : error, "remove", path);
+}
+
+static tw_status parent_of(const char *path, twi_path *parent) {
+    size_t size = strlen(path);
+    while (size > 1 && path[size - 1] == '/') {
+        size--;
+    }
+    while (size > 0 && path[size - 1] != '/') {
+        size--;
+    }
+    if (size == 0) {
+        return twi_make_path(parent, ".");
+    }
+    return twi_make_path(parent, "%.*s", (int)(size > 1 ? size - 1 : size), path);
+}
+
+tw_status twi_sync_name(const twi_disk *disk, const char *path) {
+    twi_path folder;
+    TW_TRY(parent_of(path, &folder));
+    return twi_file_status(disk->files.sync_folder(disk->files.user, folder.text), "sync",
+                           folder.text);
+}
+
+/* Readers ignore a hidden file. One left by a crash may still be linked to a published name, so it
+ * is removed rather than overwritten. */
+static tw_status write_draft(const twi_disk *disk, const char *path, const void *data, size_t size,
+                             twi_path *draft) {
+    twi_path folder;
+    TW_TRY(parent_of(path, &folder));
+    TW_TRY(twi_make_path(draft, "%s/.draft", folder.text));
+    TW_TRY(twi_remove_file(disk, draft->text));
+    twi_file file;
+    TW_TRY(twi_file_open(&file, disk, draft->text, TWI_OPEN_EMPTY));
+    tw_status status = twi_file_write(&file, 0, data, size);
+    if (status == TW_OK) {
+        status = twi_file_sync(&file);
+    }
+    twi_file_close(&file);
+    return status;
+}
+
+static tw_status expect_bytes(const twi_disk *disk, const char *path, const void *data,
+                              size_t size) {
+    tw_bytes found = {0};
+    tw_status status = twi_read_whole(disk, path, &found);
+    if (status == TW_OK && (found.size != size || (size && memcmp(found.data, data, size) != 0))) {
+        status = tw_fail(TW_EXISTS, "%s is there already, with other contents", path);
+    }
+    tw_bytes_free(&found);
+    return status;
+}
+
+tw_status twi_publish_file(const twi_disk *disk, const char *path, const void *data, size_t size) {
+    twi_path draft;
+    TW_TRY(write_draft(disk, path, data, size, &draft));
+    int error = disk->files.link(disk->files.user, draft.text, path);
+    TW_TRY(twi_remove_file(disk, draft.text));
+    TW_TRY(error == EEXIST ? expect_bytes(disk, path, data, size)
+                           : twi_file_status(error, "create", path));
+    return twi_sync_name(disk, path);
+}
+
+tw_status twi_replace_file(const twi_disk *disk, const char *path, const void *data, size_t size) {
+    twi_path draft;
+    TW_TRY(write_draft(disk, path, data, size, &draft));
+    TW_TRY(
+        twi_file_status(disk->files.rename(disk->files.user, draft.text, path), "replace", path));
+    return twi_sync_name(disk, path);
+}
+
+tw_status twi_make_folders(const twi_disk *disk, const char *path) {
+    int error = disk->files.make_folder(disk->files.user, path);
+    if (error == ENOENT && strchr(path, '/')) {
+        twi_path parent;
+        TW_TRY(parent_of(path, &parent));
+        TW_TRY(twi_make_folders(disk, parent.text));
+        error = disk->files.make_folder(disk->files.user, path);
+    }
+    if (error == EEXIST) {
+        /* Its maker may have crashed before syncing. The parent may not be ours to read, though. */
+        (void)twi_sync_name(disk, path);
+        return TW_OK;
+    }
+    TW_TRY(twi_file_status(error, "make the folder", path));
+    return twi_sync_name(disk, path);
+}
+
+tw_status twi_list_folder(const twi_disk *disk, const char *path,
+                          void (*visit)(const char *name, void *context), void *context) {
+    int error = disk->files.list(disk->files.user, path, visit, context);
+    return twi_file_status(error == ENOENT ? 0 : error, "list", path);
+}

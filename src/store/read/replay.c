@@ -1,0 +1,251 @@
+/* Running stored ticks again, and finding where two worlds part. */
+#include "store/read/replay.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "store/read/lineage.h"
+
+typedef struct search {
+    tw_store *store;
+    const twi_stored *stored;
+    int64_t tick;
+    twi_tick_inputs *inputs;
+} search;
+
+static tw_status keep_commands(twi_tick_inputs *inputs, twi_reader commands) {
+    inputs->text.size = inputs->commands.count = 0;
+    TW_TRY(tw_bytes_append(&inputs->text, commands.at, commands.left));
+    const char *text = (const char *)inputs->text.data;
+    for (size_t at = 0; at < commands.left;) {
+        size_t payload = twi_min(at + strlen(text + at) + 1, commands.left - 1);
+        TW_TRY(TWI_RESERVE(NULL, &inputs->commands, 1));
+        inputs->commands.items[inputs->commands.count++] = (tw_command){text + at, text + payload};
+        at = payload + strlen(text + payload) + 1;
+    }
+    return TW_OK;
+}
+
+/* Reads the owner's row. For a start, it also gives the ancestor that had the tick before it. */
+static tw_status read_row(twi_db *db, const search *s, int64_t *base) {
+    twi_tick_inputs *inputs = s->inputs;
+    twi_query row = TWI_QUERY(db,
+                              "SELECT t.hash, t.record, t.whole_at, t.is_start, w.base FROM"
+                              " store_ticks t JOIN store_worlds w ON w.serial = t.world"
+                              " WHERE t.world = ? AND t.tick = ?",
+                              twi_int(inputs->owner), twi_int(s->tick));
+    twi_reader remainder, commands;
+    if (twi_next_row(&row) &&
+        twi_open_record(twi_sql_blob_at(&row, 1), (uint64_t)twi_int_at(&row, 0), &remainder,
+                        &commands)) {
+        inputs->hash = (uint64_t)twi_int_at(&row, 0);
+        inputs->has_rows = !twi_null_at(&row, 2);
+        inputs->can_run = twi_int_at(&row, 3) == 0;
+        *base = inputs->can_run ? 0 : twi_int_at(&row, 4);
+        row.status = keep_commands(inputs, commands);
+    } else if (row.status == TW_OK) {
+        row.status = tw_fail(TW_CORRUPT, "%s is damaged at tick %" PRId64 " of world \"%s\"",
+                             s->store->catalog.path.text, s->tick, twi_label(s->stored));
+    }
+    return twi_end_query(&row);
+}
+
+static tw_status read_own_row(twi_db *db, void *user) {
+    const search *s = user;
+    twi_tick_owner owner;
+    TW_TRY(twi_find_owner(s->store, db, s->stored, s->tick, &owner));
+    s->inputs->owner = owner.serial;
+    return read_row(db, s, &s->inputs->base);
+}
+
+static tw_status read_inputs(twi_db *db, void *user) {
+    const search *s = user;
+    twi_tick_inputs *inputs = s->inputs;
+    TW_TRY(read_own_row(db, user));
+    inputs->is_start = !inputs->can_run;
+    for (int64_t base = inputs->base; base != 0 && base < inputs->owner;) {
+        inputs->owner = base;
+        TW_TRY(read_row(db, s, &base));
+    }
+    inputs->edits.size = 0;
+    return twi_read_edits(db, inputs->owner, s->tick, &inputs->edits);
+}
+
+tw_status twi_read_inputs(tw_store *store, const twi_stored *stored, int64_t tick,
+                          twi_tick_inputs *inputs) {
+    return twi_catalog_read(store, read_inputs, &(search){store, stored, tick, inputs});
+}
+
+void twi_free_inputs(twi_tick_inputs *inputs) {
+    tw_bytes_free(&inputs->edits);
+    tw_bytes_free(&inputs->text);
+    TWI_ARRAY_FREE(NULL, &inputs->commands);
+}
+
+tw_status twi_run_inputs(tw_store *store, const twi_stored *stored, const twi_tick_inputs *inputs,
+                         tw_world *world, tw_world **before) {
+    if (inputs->edits.size > 0) {
+        TW_TRY(twi_apply_edits(stored, &inputs->edits, world));
+        TW_TRY(twi_bind_world(store, stored, world, true));
+    }
+    TW_TRY(before ? tw_snapshot(world, before) : TW_OK);
+    return tw_step_with(world, inputs->commands.items, inputs->commands.count);
+}
+
+tw_status tw_store_hash(tw_store *store, const char *name, int64_t tick, uint64_t *hash) {
+    twi_stored stored;
+    TW_TRY(twi_locate(store, name, tick, &stored));
+    if (tick == TW_PRESENT) {
+        *hash = stored.info.hash;
+        return TW_OK;
+    }
+    TW_TRY(twi_expect_tick(&stored, tick));
+    twi_tick_inputs inputs = {0};
+    tw_status status =
+        twi_catalog_read(store, read_own_row, &(search){store, &stored, tick, &inputs});
+    *hash = inputs.hash;
+    twi_free_inputs(&inputs);
+    return status;
+}
+
+/* ---- Replay ---- */
+
+typedef struct replay {
+    tw_store *store;
+    twi_stored stored;
+    twi_tick_inputs inputs;
+    tw_world *world;
+    tw_world *before;
+    tw_world *expected;
+} replay;
+
+static void differ_in_hash(uint64_t a, uint64_t b, tw_difference *difference) {
+    *difference = (tw_difference){.kind = TW_DIFFERENT_OTHER, .field = "hash"};
+    snprintf(difference->a, sizeof difference->a, "%016" PRIx64, a);
+    snprintf(difference->b, sizeof difference->b, "%016" PRIx64, b);
+}
+
+static tw_status read_owner(twi_db *db, void *user) {
+    twi_stored *owner = user;
+    return twi_world_by_serial(db, owner->serial, owner);
+}
+
+static tw_status explain(replay *r, int64_t tick, tw_difference *difference) {
+    if (r->inputs.has_rows) {
+        twi_stored owner = {.serial = r->inputs.owner};
+        TW_TRY(twi_catalog_read(r->store, read_owner, &owner));
+        TW_TRY(twi_reach_tick(r->store, &owner, tick, &r->expected));
+        TW_TRY(tw_compare(r->expected, r->world, difference));
+    }
+    if (difference->kind == TW_SAME) {
+        differ_in_hash(r->inputs.hash, tw_hash(r->world), difference);
+        return TW_OK;
+    }
+    return tw_find_writer(r->before, r->inputs.commands.items, r->inputs.commands.count,
+                          difference);
+}
+
+static tw_status start_at(replay *r, int64_t tick) {
+    tw_destroy(&r->world);
+    TW_TRY(twi_reach_tick(r->store, &r->stored, tick, &r->world));
+    return twi_bind_world(r->store, &r->stored, r->world, true);
+}
+
+static tw_status replay_tick(replay *r, int64_t tick, tw_difference *difference) {
+    TW_TRY(twi_read_inputs(r->store, &r->stored, tick, &r->inputs));
+    if (r->inputs.can_run) {
+        tw_destroy(&r->before);
+        tw_status status = twi_run_inputs(r->store, &r->stored, &r->inputs, r->world, &r->before);
+        if (status != TW_OK) {
+            return tw_fail(status, "cannot replay tick %" PRId64 " of world \"%s\": %s", tick,
+                           twi_label(&r->stored), tw_error());
+        }
+        if (tw_hash(r->world) != r->inputs.hash) {
+            return explain(r, tick, difference);
+        }
+    }
+    return r->inputs.is_start ? start_at(r, tick) : TW_OK;
+}
+
+tw_status tw_store_replay(tw_store *store, const char *name, int64_t from, int64_t to,
+                          tw_divergence *result) {
+    replay r = {.store = store};
+    TW_TRY(twi_locate(store, name, to, &r.stored));
+    TW_TRY(twi_settle_range(&r.stored, &from, &to));
+    *result = (tw_divergence){.first_tick = from + 1, .tick = from};
+    tw_status status = start_at(&r, from);
+    while (status == TW_OK && result->tick < to && result->difference.kind == TW_SAME) {
+        status = replay_tick(&r, ++result->tick, &result->difference);
+    }
+    twi_free_inputs(&r.inputs);
+    tw_destroy(&r.world);
+    tw_destroy(&r.before);
+    tw_destroy(&r.expected);
+    return status;
+}
+
+/* ---- Diff ---- */
+
+typedef struct pair {
+    tw_store *store;
+    twi_stored sides[2];
+    int64_t tick; /* where to start, and then the first that differs */
+    int64_t to;
+    bool differs;
+} pair;
+
+/* Ticks that both read from one ancestor are passed over whole. */
+static tw_status find_first_difference(twi_db *db, void *user) {
+    pair *p = user;
+    while (p->tick <= p->to && !p->differs) {
+        twi_tick_owner a, b;
+        TW_TRY(twi_find_owner(p->store, db, &p->sides[0], p->tick, &a));
+        TW_TRY(twi_find_owner(p->store, db, &p->sides[1], p->tick, &b));
+        int64_t until = a.until < b.until ? a.until : b.until;
+        until = until < p->to ? until : p->to;
+        twi_query row = TWI_QUERY(
+            db,
+            "SELECT a.tick FROM store_ticks a JOIN store_ticks b ON b.tick = a.tick WHERE ?1 <> ?2"
+            " AND a.world = ?1 AND b.world = ?2 AND a.tick BETWEEN ?3 AND ?4 AND a.hash <> b.hash"
+            " ORDER BY a.tick LIMIT 1",
+            twi_int(a.serial), twi_int(b.serial), twi_int(p->tick), twi_int(until));
+        p->differs = twi_next_row(&row);
+        p->tick = p->differs ? twi_int_at(&row, 0) : until + 1;
+        TW_TRY(twi_end_query(&row));
+    }
+    return TW_OK;
+}
+
+static tw_status compare_tick(const pair *p, tw_world *worlds[2], tw_difference *difference) {
+    TW_TRY(twi_reach_tick(p->store, &p->sides[0], p->tick, &worlds[0]));
+    TW_TRY(twi_reach_tick(p->store, &p->sides[1], p->tick, &worlds[1]));
+    TW_TRY(tw_compare(worlds[0], worlds[1], difference));
+    if (difference->kind == TW_SAME) {
+        differ_in_hash(tw_hash(worlds[0]), tw_hash(worlds[1]), difference);
+    }
+    return TW_OK;
+}
+
+tw_status tw_store_diff(tw_store *store, const char *a, const char *b, int64_t from, int64_t to,
+                        tw_divergence *result) {
+    pair p = {.store = store};
+    TW_TRY(twi_locate(store, a, to, &p.sides[0]));
+    TW_TRY(twi_locate(store, b, to, &p.sides[1]));
+    int64_t starts[2] = {from, from}, ends[2] = {to, to};
+    TW_TRY(twi_settle_range(&p.sides[0], &starts[0], &ends[0]));
+    TW_TRY(twi_settle_range(&p.sides[1], &starts[1], &ends[1]));
+    p.tick = starts[0] > starts[1] ? starts[0] : starts[1];
+    p.to = ends[0] < ends[1] ? ends[0] : ends[1];
+    if (p.tick > p.to) {
+        return tw_fail(TW_NOT_FOUND, "worlds \"%s\" and \"%s\" have no stored tick in common",
+                       twi_label(&p.sides[0]), twi_label(&p.sides[1]));
+    }
+    *result = (tw_divergence){.first_tick = p.tick};
+    TW_TRY(twi_catalog_read(store, find_first_difference, &p));
+    result->tick = p.differs ? p.tick : p.to;
+    tw_world *worlds[2] = {NULL, NULL};
+    tw_status status = p.differs ? compare_tick(&p, worlds, &result->difference) : TW_OK;
+    tw_destroy(&worlds[0]);
+    tw_destroy(&worlds[1]);
+    return status;
+}

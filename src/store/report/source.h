@@ -1,9 +1,0 @@
-#ifndef TWI_REPORT_SOURCE_H
-#define TWI_REPORT_SOURCE_H
-
-#include "tickwood/report.h"
-
-/* Lets a source leave out all but the types and this entity, where that is quicker. */
-void twi_narrow_source(tw_source *source, tw_entity entity);
-
-#endif

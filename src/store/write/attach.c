@@ -1,0 +1,301 @@
+/* Three ways for a live world to be recorded: added, forked or resumed. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/utf8.h"
+#include "store/id.h"
+#include "store/read/read.h"
+#include "store/write/recording.h"
+
+static tw_status check_name(const char *name) {
+    size_t size = strlen(name);
+    if (size == 0 || size > TW_MAX_WORLD_NAME) {
+        return tw_fail(TW_INVALID, "a world's name has 1 to %d bytes, and this one has %zu",
+                       TW_MAX_WORLD_NAME, size);
+    }
+    bool printable = twi_utf8_prefix(name, size) == size;
+    for (size_t i = 0; i < size; i++) {
+        printable &= (unsigned char)name[i] >= ' ' && name[i] != '\x7f';
+    }
+    if (!printable) {
+        return tw_fail(TW_INVALID, "a world's name must be UTF-8 without control characters");
+    }
+    return twi_is_id(name) ? tw_fail(TW_INVALID, "the name \"%s\" would be taken for an id", name)
+                           : TW_OK;
+}
+
+/* It names a folder, on file systems that may ignore case. */
+static tw_status check_space(const char *space) {
+    size_t size = strspn(space, "abcdefghijklmnopqrstuvwxyz0123456789_-");
+    if (space[size] || size > TW_MAX_NAME || space[0] < 'a') {
+        return tw_fail(TW_INVALID,
+                       "\"%.100s\" cannot be a namespace: use a lower-case letter, then up to %d "
+                       "lower-case letters, digits, underscores and hyphens",
+                       space, TW_MAX_NAME - 1);
+    }
+    return TW_OK;
+}
+
+static tw_status check_options(const tw_stored_options *options) {
+    TW_TRY(options->name ? check_name(options->name) : TW_OK);
+    TW_TRY(options->name_space ? check_space(options->name_space) : TW_OK);
+    if (options->id && !twi_is_id(options->id)) {
+        return tw_fail(TW_INVALID, "\"%.100s\" is not a UUID in lower case", options->id);
+    }
+    if (options->backend != TW_DEFAULT_BACKEND && !twi_backend_of(options->backend)) {
+        return tw_fail(TW_INVALID, "there is no back end number %d", (int)options->backend);
+    }
+    return TW_OK;
+}
+
+static tw_status expect_writable(const tw_store *store) {
+    if (store->options.read_only) {
+        return tw_fail(TW_READ_ONLY, "%s was opened only for reading", store->folder.text);
+    }
+    return TW_OK;
+}
+
+static tw_status attach(tw_store *store, const twi_stored *stored, const twi_trail *trail,
+                        tw_world *world) {
+    tw_recorder recorder;
+    TW_TRY(twi_open_recording(store, stored, trail, true, &recorder));
+    tw_status status = tw_set_recorder(world, &recorder, stored->info.started);
+    if (status != TW_OK) {
+        recorder.release(recorder.user);
+    }
+    return status;
+}
+
+/* ---- Adding ---- */
+
+typedef struct addition {
+    tw_store *store;
+    const tw_stored_options *options;
+    twi_transaction *also;
+    void *user;
+    twi_stored stored;
+    tw_world *state;
+    tw_world *base; /* the parent's tick that it starts from, if there is one */
+    tw_bytes staged;
+} addition;
+
+static void describe(addition *a, const tw_stored_info *inherited) {
+    const tw_stored_options *options = a->options;
+    tw_stored_info *info = &a->stored.info;
+    int64_t start = tw_tick(a->state) - 1;
+    *info = (tw_stored_info){.parent_id = inherited->id,
+                             .backend = options->backend ? options->backend : inherited->backend,
+                             .record_every = options->record_every ? options->record_every
+                                                                   : inherited->record_every,
+                             .forked_at = start,
+                             .first_tick = start,
+                             .last_tick = start - 1,
+                             .tick = start + 1,
+                             .entity_count = tw_entity_count(a->state),
+                             .hash = tw_hash(a->state)};
+    snprintf(info->name, sizeof info->name, "%s", options->name ? options->name : "");
+    snprintf(info->name_space, sizeof info->name_space, "%s",
+             options->name_space ? options->name_space : inherited->name_space);
+    tw_make_id(&info->id);
+    if (options->id) {
+        memcpy(info->id.text, options->id, sizeof info->id.text);
+    }
+}
+
+static tw_status inherit(addition *a, const twi_stored *parent) {
+    describe(a, &parent->info);
+    tw_stored_info *info = &a->stored.info;
+    if (info->forked_at < parent->info.first_tick || info->forked_at >= parent->info.tick) {
+        return tw_fail(TW_INVALID, "world \"%s\" has no tick %" PRId64 " to be forked at",
+                       twi_label(parent), info->forked_at);
+    }
+    a->stored.parent = parent->serial;
+    info->first_tick = parent->info.first_tick;
+    if (info->forked_at > parent->info.last_tick) {
+        return TW_OK; /* the parent has never been stepped */
+    }
+    info->last_tick = info->forked_at;
+    int64_t full = 0;
+    TW_TRY(twi_find_full_tick(a->store, parent, info->forked_at, &a->stored.base, &full));
+    if (!a->base) {
+        a->base = twi_recent_tick(a->store, a->stored.base, info->forked_at);
+    }
+    if (!a->base && twi_reach_tick(a->store, parent, info->forked_at, &a->base) != TW_OK) {
+        tw_destroy(&a->base); /* the fork is then saved whole */
+    }
+    return TW_OK;
+}
+
+static tw_status insert_world(twi_db *db, addition *a) {
+    const tw_stored_info *info = &a->stored.info;
+    tw_status status = TWI_EXECUTE(
+        db,
+        "INSERT INTO store_worlds (id, name, parent, base, forked_at, backend, space, every,"
+        " first_tick, last_tick, entities, hash)"
+        " VALUES (?, ?, nullif(?, 0), nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?)",
+        twi_text(info->id.text), twi_text(a->options->name), twi_int(a->stored.parent),
+        twi_int(a->stored.base), twi_int(info->forked_at), twi_int(info->backend),
+        twi_text(info->name_space), twi_int(info->record_every), twi_int(info->first_tick),
+        twi_int(info->last_tick), twi_int((int64_t)info->entity_count),
+        twi_int((int64_t)info->hash));
+    if (status == TW_EXISTS) {
+        bool by_id = strstr(tw_error(), "store_worlds.id") != NULL;
+        return tw_fail(status, "there is a world \"%s\" already",
+                       by_id ? info->id.text : info->name);
+    }
+    a->stored.serial = sqlite3_last_insert_rowid(twi_db_handle(db));
+    return status;
+}
+
+static tw_status write_world(twi_db *db, void *user) {
+    addition *a = user;
+    TW_TRY(insert_world(db, a));
+    TW_TRY(a->options->note ? twi_write_note(db, a->stored.serial, a->options->note) : TW_OK);
+    TW_TRY(twi_stage_edits(&a->staged, a->stored.serial, a->base, a->state));
+    TW_TRY(twi_run_staged(db, &a->staged));
+    return a->also ? a->also(db, a->user) : TW_OK;
+}
+
+static tw_status add(addition *a, tw_world *world, const char *parent_name) {
+    static const tw_stored_info defaults = {
+        .backend = TW_LANCE, .record_every = 1, .name_space = "archetypes"};
+    TW_TRY(expect_writable(a->store));
+    TW_TRY(check_options(a->options));
+    if (tw_is_snapshot(world) && !a->options->detached) {
+        return tw_fail(TW_READ_ONLY, "a snapshot cannot be recorded: fork it");
+    }
+    TW_TRY(tw_snapshot(world, &a->state));
+    if (parent_name) {
+        twi_stored parent;
+        TW_TRY(twi_locate(a->store, parent_name, tw_tick(world) - 1, &parent));
+        TW_TRY(inherit(a, &parent));
+    } else {
+        describe(a, &defaults);
+    }
+    TW_TRY(twi_catalog_write(a->store, write_world, a));
+    twi_trail trail = {.last = a->base, .full = a->base, .full_world = a->stored.base};
+    return a->options->detached ? TW_OK : attach(a->store, &a->stored, &trail, world);
+}
+
+static tw_status run_addition(addition *a, tw_world *world, const char *parent_name) {
+    tw_status status = add(a, world, parent_name);
+    tw_destroy(&a->state);
+    tw_destroy(&a->base);
+    tw_bytes_free(&a->staged);
+    return status;
+}
+
+static const tw_stored_options no_options;
+
+tw_status twi_store_add(tw_store *store, tw_world *world, const tw_stored_options *options,
+                        twi_transaction *also, void *user, tw_stored_info *info) {
+    addition a = {store, options ? options : &no_options, also, .user = user};
+    TW_TRY(run_addition(&a, world, a.options->parent));
+    if (info) {
+        *info = a.stored.info;
+    }
+    return TW_OK;
+}
+
+tw_status tw_store_add(tw_store *store, tw_world *world, const tw_stored_options *options,
+                       tw_stored_info *info) {
+    return twi_store_add(store, world, options, NULL, NULL, info);
+}
+
+/* ---- Forking and resuming ---- */
+
+static tw_status bring_up_to_date(tw_store *store, const twi_stored *stored, tw_world *world) {
+    for (const tw_type *const *type = store->options.types; type && *type; type++) {
+        tw_status status = tw_find_type(world, (*type)->name) ? tw_upgrade(world, *type) : TW_OK;
+        if (status != TW_OK) {
+            return tw_fail(status, "world \"%s\" does not fit this program: %s", twi_label(stored),
+                           tw_error());
+        }
+    }
+    return twi_bind_world(store, stored, world, true);
+}
+
+tw_status tw_store_fork(tw_store *store, const char *name, int64_t tick,
+                        const tw_fork_options *fork_options, const tw_stored_options *options,
+                        tw_world **fork) {
+    twi_stored parent;
+    TW_TRY(twi_locate(store, name, tick, &parent));
+    addition a = {.store = store, .options = options ? options : &no_options};
+    tw_world *source = NULL, *made = NULL;
+    TW_TRY(tw_store_read(store, parent.info.id.text, tick, &source));
+    tw_status status = tw_fork(source, fork_options, &made);
+    status = status == TW_OK ? bring_up_to_date(store, &parent, made) : status;
+    /* A parent that has not started may do so at any moment, and its tick then has other rows. */
+    if (status == TW_OK && tick != TW_PRESENT && parent.info.started) {
+        a.base = source;
+        source = NULL;
+    }
+    status = status == TW_OK ? run_addition(&a, made, parent.info.id.text) : status;
+    tw_destroy(&source);
+    if (status != TW_OK) {
+        tw_destroy(&made);
+        return status;
+    }
+    *fork = made;
+    return TW_OK;
+}
+
+typedef struct resumption {
+    twi_stored stored;
+    twi_stored_present present;
+    tw_world *full; /* if that is not the present's last tick */
+    twi_trail trail;
+} resumption;
+
+static tw_status load_trail(tw_store *store, const char *name, resumption *r) {
+    TW_TRY(expect_writable(store));
+    TW_TRY(tw_store_sync(store)); /* an earlier recorder's ticks may still be queued */
+    TW_TRY(twi_locate(store, name, TW_EARLIEST, &r->stored));
+    if (r->stored.info.removed) {
+        return tw_fail(TW_NOT_FOUND, "world \"%s\" has been removed", twi_label(&r->stored));
+    }
+    TW_TRY(twi_load_present(store, &r->stored, &r->present));
+    if (!r->present.has_tick) {
+        return TW_OK;
+    }
+    int64_t last = r->stored.info.tick - 1, full = 0;
+    TW_TRY(twi_find_full_tick(store, &r->stored, last, &r->trail.full_world, &full));
+    TW_TRY(full != last ? twi_reach_tick(store, &r->stored, full, &r->full) : TW_OK);
+    r->trail.last = r->present.world;
+    r->trail.full = r->full ? r->full : r->present.world;
+    return TW_OK;
+}
+
+/* Edits go in after the recorder, so that the next step reports them along with any more. A whole
+ * state goes in before it, since a recorded world may not change its tick. */
+static tw_status resume(tw_store *store, const char *name, resumption *r) {
+    TW_TRY(load_trail(store, name, r));
+    const twi_stored_present *present = &r->present;
+    TW_TRY(present->has_tick ? attach(store, &r->stored, &r->trail, present->world) : TW_OK);
+    TW_TRY(twi_apply_edits(&r->stored, &present->edits, present->world));
+    TW_TRY(present->has_tick ? TW_OK : attach(store, &r->stored, &r->trail, present->world));
+    return bring_up_to_date(store, &r->stored, present->world);
+}
+
+tw_status tw_store_resume(tw_store *store, const char *name, tw_world **world) {
+    resumption r = {0};
+    tw_status status = resume(store, name, &r);
+    if (status == TW_OK) {
+        *world = r.present.world;
+        r.present.world = NULL;
+    }
+    twi_free_present(&r.present);
+    tw_destroy(&r.full);
+    return status;
+}
+
+tw_status tw_store_recorder(tw_store *store, const char *name, tw_recorder *recorder) {
+    resumption r = {0};
+    tw_status status = load_trail(store, name, &r);
+    if (status == TW_OK) {
+        status = twi_open_recording(store, &r.stored, &r.trail, false, recorder);
+    }
+    twi_free_present(&r.present);
+    tw_destroy(&r.full);
+    return status;
+}

@@ -1,0 +1,447 @@
+/* One tick's rows, table by table: the archetype's own in order, then an inactive row for each
+ * entity that has left it. Few rows go to the journal. Many make a batch, in blocks of
+ * TW_CHUNK_ROWS, and a block that has not changed is the tick before's, if the format allows. */
+#include "base/hash.h"
+#include "store/write/recording.h"
+
+/* An archetype in a snapshot; it has no rows if the snapshot has no such archetype. */
+typedef struct side {
+    const tw_world *world;
+    const tw_archetype *archetype;
+    const tw_type *const *types;
+    size_t rows;
+    size_t chunk_rows;
+} side;
+
+/* Where a table's blocks were in one tick. */
+typedef struct memo {
+    int64_t origin;
+    int64_t tick;
+    twi_index index;
+} memo;
+
+typedef struct slice {
+    twi_table_writer *scribe;
+    const twi_tick_job *job;
+    twi_table *table;
+    side now;
+    side before;
+    const twi_index *shared; /* the blocks of `before`; empty if they cannot be shared */
+} slice;
+
+/* A column of entity ids or of a field, and where its values are found. */
+typedef struct source {
+    size_t column;
+    size_t type;
+    uint32_t field;
+} source;
+
+static const source entity_source = {.column = TWI_ENTITY_ID};
+
+static side side_of(const tw_world *world, const tw_archetype *archetype) {
+    if (!archetype) {
+        return (side){0};
+    }
+    size_t count = 0;
+    return (side){world, archetype, tw_archetype_types(archetype, &count),
+                  tw_archetype_rows(archetype), tw_archetype_chunk_rows(archetype)};
+}
+
+/* Moves to the next field; false after the last. */
+static bool next_source(const twi_table_layout *layout, source *s) {
+    s->field += s->column != TWI_ENTITY_ID;
+    s->column = twi_next_data_column(s->column);
+    while (s->type < layout->type_count && s->field == layout->types[s->type]->field_count) {
+        s->type++;
+        s->field = 0;
+    }
+    return s->type < layout->type_count;
+}
+
+/* NULL for a stable type, which has no chunks. */
+static const void *chunk_of(const side *in, const source *s, size_t chunk) {
+    return s->column == TWI_ENTITY_ID ? tw_archetype_entities(in->archetype, chunk)
+                                      : tw_archetype_values(in->archetype, s->type, chunk);
+}
+
+static tw_status gather_in_chunk(const slice *sl, const side *in, const source *s, size_t row,
+                                 size_t count, twi_cells *cells) {
+    const char *values = chunk_of(in, s, row / in->chunk_rows);
+    if (s->column == TWI_ENTITY_ID) {
+        cells->rows += count;
+        return tw_bytes_append(&cells->items, values + row % in->chunk_rows * sizeof(tw_entity),
+                               count * sizeof(tw_entity));
+    }
+    const tw_type *type = in->types[s->type];
+    if (values) {
+        values += row % in->chunk_rows * type->size;
+    } else {
+        sl->scribe->structs.size = 0;
+        twi_writer copy = {.bytes = &sl->scribe->structs};
+        uint8_t *space = twi_put_space(&copy, count * type->size);
+        TW_TRY(copy.status);
+        TW_TRY(tw_read_rows(in->world, in->archetype, s->type, row, count, space));
+        values = (const char *)space;
+    }
+    return twi_gather_cells(cells, &sl->table->layout.schema.columns[s->column], type,
+                            &type->fields[s->field], values, count);
+}
+
+static tw_status gather(const slice *sl, const side *in, const source *s, size_t row, size_t count,
+                        twi_cells *cells) {
+    for (size_t end = row + count; row < end; row += count) {
+        count = twi_min(end - row, in->chunk_rows - row % in->chunk_rows);
+        TW_TRY(gather_in_chunk(sl, in, s, row, count, cells));
+    }
+    return TW_OK;
+}
+
+static tw_status gather_departed(const slice *sl, const source *s, size_t first, size_t count,
+                                 twi_cells *cells) {
+    const uint32_t *rows = sl->scribe->departed.items;
+    for (size_t i = first, run; i < first + count; i += run) {
+        for (run = 1; i + run < first + count && rows[i + run] == rows[i] + run;) {
+            run++;
+        }
+        TW_TRY(gather(sl, &sl->before, s, rows[i], run, cells));
+    }
+    return TW_OK;
+}
+
+static tw_status find_departed(const slice *sl) {
+    const side *now = &sl->now, *before = &sl->before;
+    bool aligned = now->rows > 0 && now->chunk_rows == before->chunk_rows;
+    for (size_t first = 0; first < before->rows; first += before->chunk_rows) {
+        size_t chunk = first / before->chunk_rows;
+        const tw_entity *was = tw_archetype_entities(before->archetype, chunk);
+        const tw_entity *is = aligned ? tw_archetype_entities(now->archetype, chunk) : NULL;
+        size_t count = is == was ? 0 : twi_min(before->chunk_rows, before->rows - first);
+        TW_TRY(TWI_RESERVE(NULL, &sl->scribe->departed, count));
+        for (size_t i = 0; i < count; i++) {
+            bool stayed =
+                (is && first + i < now->rows && is[i] == was[i]) ||
+                (now->rows && tw_archetype_of(now->world, was[i], NULL) == now->archetype);
+            if (!stayed) {
+                sl->scribe->departed.items[sl->scribe->departed.count++] = (uint32_t)(first + i);
+            }
+        }
+    }
+    return TW_OK;
+}
+
+/* ---- Few rows ---- */
+
+/* Leaves the cells in the scribe's blob, unless they turn out too large. */
+static tw_status make_journal_entry(const slice *sl, bool *is_small) {
+    twi_table_writer *scribe = sl->scribe;
+    const twi_table *table = sl->table;
+    twi_cells *cells = &scribe->cells[0];
+    twi_writer writer = {.bytes = &scribe->blob};
+    scribe->blob.size = 0;
+    source s = entity_source;
+    do {
+        twi_clear_cells(cells);
+        tw_status status = gather(sl, &sl->now, &s, 0, sl->now.rows, cells);
+        if (status == TW_OK) {
+            status = gather_departed(sl, &s, 0, scribe->departed.count, cells);
+        }
+        TW_TRY(status == TW_LIMIT ? TW_OK : status);
+        *is_small =
+            status == TW_OK && scribe->blob.size + cells->items.size < table->backend->small_bytes;
+        if (!*is_small) {
+            return TW_OK;
+        }
+        twi_put_cells(&writer, &table->layout.schema.columns[s.column], cells);
+    } while (next_source(&table->layout, &s));
+    twi_put_checksum(&writer, cells->rows);
+    return writer.status;
+}
+
+static tw_status stage_journal_entry(const slice *sl, size_t rows) {
+    twi_table_writer *scribe = sl->scribe;
+    sl->table->journal_rows += rows;
+    sl->table->journal_bytes += scribe->blob.size;
+    TW_TRY(twi_touch_table(scribe, sl->table));
+    return TWI_STAGE(&scribe->staged, "INSERT INTO store_journal VALUES (?, ?, ?, ?, ?, ?, ?)",
+                     twi_int(sl->table->serial), twi_int(sl->job->timeline->stored.serial),
+                     twi_int(sl->job->tick), twi_text(sl->job->run.text),
+                     twi_int((int64_t)sl->now.rows), twi_int((int64_t)rows),
+                     twi_sql_blob(scribe->blob.data, scribe->blob.size));
+}
+
+/* ---- Many rows ---- */
+
+static bool is_twin(const twi_file_block *a, const twi_file_block *b) {
+    return a && a->checksum == b->checksum && a->size == b->size && a->rows == b->rows &&
+           memcmp(a->detail, b->detail, sizeof a->detail) == 0;
+}
+
+static tw_status add_constant(const slice *sl, size_t column, const void *item, size_t size,
+                              size_t rows) {
+    if (rows == 0) {
+        return TW_OK;
+    }
+    twi_values values = {.rows = rows,
+                         .items = item,
+                         .offsets = column < TWI_ENTITY_ID ? (uint32_t[]){0, (uint32_t)size} : NULL,
+                         .constant = true,
+                         .alone = rows == sl->now.rows + sl->scribe->departed.count};
+    twi_file_block block;
+    TW_TRY(twi_append_block(sl->scribe, sl->table, column, &values, &block));
+    const twi_file_block *earlier = twi_block_at(sl->shared, column, 0);
+    if (is_twin(earlier, &block)) {
+        twi_take_back_block(sl->scribe);
+        block = *earlier;
+    }
+    return twi_add_block(&sl->scribe->index, &block);
+}
+
+static tw_status add_text_column(const slice *sl, size_t column, const char *text, size_t rows) {
+    TW_TRY(add_constant(sl, column, text, strlen(text), rows));
+    return twi_end_column(&sl->scribe->index);
+}
+
+static bool has_same_chunks(const slice *sl, const source *s, size_t first, size_t count) {
+    size_t chunk_rows = sl->now.chunk_rows;
+    bool same = chunk_rows == sl->before.chunk_rows;
+    for (size_t row = first; same && row < first + count; row += chunk_rows) {
+        const void *chunk = chunk_of(&sl->now, s, row / chunk_rows);
+        same = chunk && chunk == chunk_of(&sl->before, s, row / chunk_rows);
+    }
+    return same;
+}
+
+static tw_status append_cells(const slice *sl, const source *s, twi_file_block *block) {
+    twi_values values = twi_view_cells(&sl->scribe->cells[0]);
+    values.alone = values.rows == sl->now.rows + sl->scribe->departed.count;
+    return twi_append_block(sl->scribe, sl->table, s->column, &values, block);
+}
+
+static tw_status add_active_block(const slice *sl, const source *s, size_t first) {
+    twi_table_writer *scribe = sl->scribe;
+    size_t count = twi_min(TW_CHUNK_ROWS, sl->now.rows - first);
+    bool comparable =
+        first < sl->before.rows && count == twi_min(TW_CHUNK_ROWS, sl->before.rows - first);
+    const twi_file_block *earlier =
+        comparable ? twi_block_at(sl->shared, s->column, first / TW_CHUNK_ROWS) : NULL;
+    if (earlier && has_same_chunks(sl, s, first, count)) {
+        return twi_add_block(&scribe->index, earlier);
+    }
+    twi_file_block block;
+    twi_clear_cells(&scribe->cells[0]);
+    TW_TRY(gather(sl, &sl->now, s, first, count, &scribe->cells[0]));
+    TW_TRY(append_cells(sl, s, &block));
+    if (is_twin(earlier, &block)) { /* as when only another field of the component changed */
+        twi_clear_cells(&scribe->cells[1]);
+        TW_TRY(gather(sl, &sl->before, s, first, count, &scribe->cells[1]));
+        if (twi_same_cells(&scribe->cells[0], &scribe->cells[1])) {
+            twi_take_back_block(scribe);
+            block = *earlier;
+        }
+    }
+    return twi_add_block(&scribe->index, &block);
+}
+
+/* Rows that left from several blocks may be too much for one, but each alone has fitted before. */
+static tw_status add_departed_blocks(const slice *sl, const source *s, size_t first, size_t count) {
+    twi_cells *cells = &sl->scribe->cells[0];
+    for (size_t end = first + count; first < end;) {
+        twi_file_block block;
+        twi_clear_cells(cells);
+        tw_status status = gather_departed(sl, s, first, twi_min(count, end - first), cells);
+        status = status == TW_OK ? append_cells(sl, s, &block) : status;
+        if (status == TW_LIMIT && count > 1) {
+            count /= 2;
+            continue;
+        }
+        TW_TRY(status);
+        TW_TRY(twi_add_block(&sl->scribe->index, &block));
+        first += count;
+    }
+    return TW_OK;
+}
+
+static tw_status add_data_column(const slice *sl, const source *s) {
+    twi_table_writer *scribe = sl->scribe;
+    for (size_t first = 0; first < sl->now.rows; first += TW_CHUNK_ROWS) {
+        TW_TRY(add_active_block(sl, s, first));
+    }
+    for (size_t first = 0; first < scribe->departed.count; first += TW_CHUNK_ROWS) {
+        size_t count = twi_min(TW_CHUNK_ROWS, scribe->departed.count - first);
+        TW_TRY(add_departed_blocks(sl, s, first, count));
+    }
+    return twi_end_column(&scribe->index);
+}
+
+static tw_status add_columns(const slice *sl, size_t rows) {
+    twi_index *index = &sl->scribe->index;
+    source s = entity_source;
+    TW_TRY(twi_start_index(index));
+    TW_TRY(add_text_column(sl, TWI_WORLD_ID, sl->job->timeline->stored.info.id.text, rows));
+    TW_TRY(add_text_column(sl, TWI_RUN_ID, sl->job->run.text, rows));
+    TW_TRY(add_data_column(sl, &s));
+    TW_TRY(add_constant(sl, TWI_TICK, &sl->job->tick, sizeof(int64_t), rows));
+    TW_TRY(twi_end_column(index));
+    TW_TRY(add_constant(sl, TWI_IS_ACTIVE, &(bool){true}, 1, sl->now.rows));
+    TW_TRY(add_constant(sl, TWI_IS_ACTIVE, &(bool){false}, 1, rows - sl->now.rows));
+    TW_TRY(twi_end_column(index));
+    while (next_source(&sl->table->layout, &s)) {
+        TW_TRY(add_data_column(sl, &s));
+    }
+    return TW_OK;
+}
+
+typedef struct recall {
+    const slice *slice;
+    memo *memo;
+} recall;
+
+static tw_status load_memo(twi_db *db, void *user) {
+    const recall *r = user;
+    const twi_table *table = r->slice->table;
+    twi_query row = TWI_QUERY(
+        db,
+        "SELECT f.origin, b.blocks FROM store_slices s JOIN store_batches b ON b.serial = s.batch"
+        " JOIN store_files f ON f.serial = b.file"
+        " WHERE s.world = ? AND s.tick = ? AND s.tbl = ? AND NOT b.packed",
+        twi_int(r->slice->job->timeline->staged.full_world), twi_int(r->memo->tick),
+        twi_int(table->serial));
+    if (twi_next_row(&row) &&
+        twi_take_index(twi_sql_blob_at(&row, 1), table->layout.schema.column_count,
+                       &r->memo->index) == TW_OK) {
+        r->memo->origin = twi_int_at(&row, 0);
+    }
+    return twi_end_query(&row);
+}
+
+/* After a resume, and at a fork's start, the blocks of the tick before come from the catalog. */
+static tw_status find_memo(const slice *sl, memo **found) {
+    twi_map_entry *entry = twi_map_insert(&sl->job->timeline->memos, (uint64_t)sl->table->serial);
+    if (entry && !entry->pointer) {
+        entry->pointer = twi_alloc_zeroed(NULL, sizeof(memo));
+    }
+    memo *m = *found = entry ? entry->pointer : NULL;
+    if (!m) {
+        return TW_NO_MEMORY;
+    }
+    if (sl->before.rows == 0) {
+        m->origin = 0;
+    } else if (m->origin == 0 || m->tick != tw_tick(sl->before.world) - 1) {
+        m->origin = 0;
+        m->tick = tw_tick(sl->before.world) - 1;
+        TW_TRY(twi_catalog_read(sl->scribe->store, load_memo, &(recall){sl, m}));
+    }
+    return TW_OK;
+}
+
+void twi_free_memos(twi_map *memos) {
+    for (size_t i = 0; i < memos->capacity; i++) {
+        memo *m = memos->entries[i].key ? memos->entries[i].pointer : NULL;
+        if (m) {
+            twi_free_index(&m->index);
+            twi_free(NULL, m, sizeof *m);
+        }
+    }
+    twi_map_free(memos);
+}
+
+static tw_status stage_batch(slice *sl, size_t rows, int64_t *serial) {
+    static const twi_index nothing;
+    twi_table_writer *scribe = sl->scribe;
+    twi_tail *tail = &sl->table->tail;
+    TW_TRY(twi_ensure_tail(scribe, sl->table));
+    memo *m = NULL;
+    TW_TRY(sl->table->backend->shares_blocks ? find_memo(sl, &m) : TW_OK);
+    sl->shared = m && m->origin == tail->origin ? &m->index : &nothing;
+    TW_TRY(add_columns(sl, rows));
+    twi_file_batch batch = {.rows = rows, .first_tick = sl->job->tick, .last_tick = sl->job->tick};
+    TW_TRY(twi_stage_batch(scribe, sl->table, &scribe->index, &batch, false, serial));
+    if (m) {
+        ++*(sl->shared == &nothing ? &tail->whole_batches : &tail->shared_batches);
+        twi_index spare = m->index;
+        *m = (memo){tail->origin, sl->job->tick, scribe->index};
+        scribe->index = spare;
+    }
+    return TW_OK;
+}
+
+/* ---- Every table ---- */
+
+static tw_status stage_slice(twi_table_writer *scribe, const twi_tick_job *job, twi_table *table,
+                             const tw_archetype *archetype) {
+    slice sl = {scribe, job, table, side_of(job->state, archetype),
+                .before = side_of(job->timeline->staged.full, table->before)};
+    table->before = NULL;
+    scribe->departed.count = 0;
+    TW_TRY(job->is_start ? TW_OK : find_departed(&sl));
+    size_t rows = sl.now.rows + scribe->departed.count;
+    if (rows == 0) {
+        return TW_OK;
+    }
+    bool is_small = rows < table->backend->small_rows;
+    TW_TRY(is_small ? make_journal_entry(&sl, &is_small) : TW_OK);
+    int64_t batch = 0;
+    TW_TRY(is_small ? stage_journal_entry(&sl, rows) : stage_batch(&sl, rows, &batch));
+    return TWI_STAGE(&scribe->staged, "INSERT INTO store_slices VALUES (?, ?, ?, ?, ?, ?)",
+                     twi_int(job->timeline->stored.serial), twi_int(job->tick),
+                     twi_int(table->serial), twi_int((int64_t)sl.now.rows),
+                     batch ? twi_int(batch) : twi_null(), batch ? twi_int(0) : twi_null());
+}
+
+static tw_status table_of(twi_table_writer *scribe, const tw_stored_info *info,
+                          const tw_archetype *archetype, twi_table **table) {
+    size_t count = 0;
+    const tw_type *const *types = tw_archetype_types(archetype, &count);
+    uint64_t key = twi_mix(twi_hash_string(info->name_space), info->backend);
+    for (size_t i = 0; i < count; i++) {
+        key = twi_mix(key, types[i]->key);
+    }
+    twi_map_entry *entry = twi_map_insert(&scribe->shortcuts, key | 1);
+    if (!entry) {
+        return TW_NO_MEMORY;
+    }
+    *table = entry->pointer;
+    if (!*table) {
+        scribe->blob.size = 0;
+        TW_TRY(twi_describe_types(types, count, &scribe->blob));
+        TW_TRY(twi_find_table(scribe, info->backend, info->name_space,
+                              (const char *)scribe->blob.data, table));
+        entry->pointer = *table;
+    }
+    return TW_OK;
+}
+
+static tw_status list_archetypes(twi_table_writer *scribe, const tw_world *world) {
+    size_t count = 0;
+    TW_TRY(tw_list_archetypes(world, NULL, NULL, 0, &count));
+    TW_TRY(TWI_RESERVE(NULL, &scribe->archetypes, count + 1));
+    TW_TRY(tw_list_archetypes(world, NULL, scribe->archetypes.items + scribe->archetypes.count,
+                              count, &count));
+    scribe->archetypes.count += count;
+    return TW_OK;
+}
+
+tw_status twi_stage_rows(twi_table_writer *scribe, const twi_tick_job *job) {
+    const tw_stored_info *info = &job->timeline->stored.info;
+    const tw_world *before = job->timeline->staged.full;
+    scribe->archetypes.count = 0;
+    TW_TRY(before ? list_archetypes(scribe, before) : TW_OK);
+    size_t old_count = scribe->archetypes.count;
+    TW_TRY(list_archetypes(scribe, job->state));
+    const tw_archetype **archetypes = scribe->archetypes.items;
+
+    twi_table *table = NULL;
+    for (size_t i = 0; i < scribe->archetypes.count; i++) {
+        TW_TRY(table_of(scribe, info, archetypes[i], &table));
+        if (i < old_count) {
+            table->before = archetypes[i];
+        } else {
+            TW_TRY(stage_slice(scribe, job, table, archetypes[i]));
+        }
+    }
+    for (size_t i = 0; i < old_count; i++) { /* those that everyone has left */
+        TW_TRY(table_of(scribe, info, archetypes[i], &table));
+        TW_TRY(table->before ? stage_slice(scribe, job, table, NULL) : TW_OK);
+    }
+    return TW_OK;
+}

@@ -1,0 +1,115 @@
+/* The scribe appends to data files and stages the catalog rows that will name the new bytes. A
+ * commit syncs the files and then runs those rows in one transaction. One thread has it at a time.
+ */
+#ifndef TWI_STORE_WRITE_TABLE_WRITER_H
+#define TWI_STORE_WRITE_TABLE_WRITER_H
+
+#include "store/cells.h"
+#include "store/index.h"
+#include "store/layout.h"
+#include "store/store.h"
+#include "tickwood/archetype.h"
+
+enum { TWI_OPEN_FILES = 16 };
+
+/* A table's one unsealed data file. */
+typedef struct twi_tail {
+    int64_t serial; /* 0 if there is none */
+    int64_t origin; /* blocks can be shared within the files of one origin */
+    char name[64];
+    uint64_t length;
+    uint64_t blocks;
+    uint64_t shared_batches; /* since the store was opened, as is the next */
+    uint64_t whole_batches;
+    bool is_new; /* its name is not yet durable */
+    twi_file *open;
+} twi_tail;
+
+typedef struct twi_table {
+    int64_t serial;
+    const twi_backend *backend;
+    void **scratch;
+    char space[TW_MAX_NAME + 1];
+    char name[TWI_TABLE_NAME];
+    tw_bytes line;
+    twi_table_layout layout;
+    twi_tail tail;
+    uint64_t journal_rows;
+    uint64_t journal_bytes;
+    bool touched;               /* since the last commit's upkeep */
+    const tw_archetype *before; /* while a tick is staged: its rows in the tick before */
+} twi_table;
+
+typedef struct twi_table_writer {
+    tw_store *store;
+    uint64_t epoch; /* goes up whenever a failure makes it forget what it had staged */
+    bool in_doubt;  /* the last commit failed, and a crash could still make it count */
+    int64_t last_serial;
+    tw_bytes staged;
+    twi_map tables;    /* by a hash of their path */
+    twi_map shortcuts; /* the same, by their types' keys */
+    TWI_ARRAY(twi_table *) touched;
+    twi_file files[TWI_OPEN_FILES];
+    twi_table *file_owners[TWI_OPEN_FILES];
+    size_t file_count;
+    tw_bytes out; /* the end of one table's tail, not yet written */
+    twi_table *out_table;
+    size_t last_start; /* of the block appended last, in `out` */
+    void *scratch[TWI_BACKENDS];
+
+    /* Working memory for rows.c and tick.c. */
+    twi_cells cells[2];
+    twi_index index;
+    tw_bytes blob;
+    tw_bytes structs;
+    TWI_ARRAY(const tw_archetype *) archetypes;
+    TWI_ARRAY(uint32_t) departed;
+} twi_table_writer;
+
+/* Forgets all that is staged or cached, so that it starts again from the catalog; frees it too. */
+void twi_reset_scribe(twi_table_writer *scribe);
+
+/* The table of that layout, staged for creation if it is new. */
+tw_status twi_find_table(twi_table_writer *scribe, tw_backend backend, const char *space,
+                         const char *line, twi_table **table);
+tw_status twi_touch_table(twi_table_writer *scribe, twi_table *table);
+
+/* Opens the table's tail for writing. One that has lost committed bytes is TW_CORRUPT. */
+tw_status twi_open_tail(twi_table_writer *scribe, const twi_table *table, twi_file *file);
+
+/* Other tools would take a damaged tail's holes for zeros. It stays hidden, and verify names it. */
+tw_status twi_abandon_tail(twi_table_writer *scribe, twi_table *table);
+
+/* Gives the table a tail if it has none, or a damaged one. */
+tw_status twi_ensure_tail(twi_table_writer *scribe, twi_table *table);
+
+/* Encodes a block onto the tail; takes the last one back, when an earlier one will serve. */
+tw_status twi_append_block(twi_table_writer *scribe, twi_table *table, size_t column,
+                           const twi_values *values, twi_file_block *block);
+void twi_take_back_block(twi_table_writer *scribe);
+
+/* Stages the batch that `index` describes, and gives its serial. */
+tw_status twi_stage_batch(twi_table_writer *scribe, twi_table *table, const twi_index *index,
+                          const twi_file_batch *batch, bool packed, int64_t *serial);
+
+/* Makes all that is staged durable. `also` may be NULL. After a failure, reset the scribe. */
+tw_status twi_commit(twi_table_writer *scribe, twi_transaction *also, void *user);
+
+/* After a commit: packs the journals and seals the tails that have grown large. */
+tw_status twi_upkeep(twi_table_writer *scribe);
+
+/* Packs, seals and publishes everything. */
+tw_status twi_seal_all(twi_table_writer *scribe);
+
+/* Stages the table's journal as batches. */
+tw_status twi_pack_journal(twi_table_writer *scribe, twi_table *table);
+bool twi_journal_is_full(const twi_table *table);
+
+/* Appends the data files of the table's newest version. */
+typedef TWI_ARRAY(twi_data_file) twi_file_list;
+tw_status twi_list_files(twi_db *db, int64_t table, twi_file_list *files);
+
+/* Calls the back end's `publish`, or its `check`, on the table's newest version. */
+tw_status twi_present_version(tw_store *store, twi_db *db, int64_t table, bool publish);
+
+#endif

@@ -1,0 +1,14 @@
+/* Rows as CSV and JSON. */
+#ifndef TWI_TABLE_EXPORT_TEXT_H
+#define TWI_TABLE_EXPORT_TEXT_H
+
+#include "base/bytes.h"
+#include "table/export/columns.h"
+
+void twi_report_put_csv_header(twi_writer *out, const twi_report_columns *columns);
+void twi_report_put_csv_row(twi_writer *out, const twi_report_columns *columns, size_t row);
+
+/* An object, with no line ending. */
+void twi_report_put_json_row(twi_writer *out, const twi_report_columns *columns, size_t row);
+
+#endif

@@ -1,0 +1,274 @@
+/* One cell's text as a value. The common forms never get here: see import_rows.c. */
+#include "table/import/importer.h"
+
+enum { LONGEST_NUMBER = 1024 };
+
+/* ---- Text ---- */
+
+enum { ZERO = 1, QUOTE = 2, RETURN = 4, NOT_ASCII = 0x80 };
+
+/* Which of those the cell holds. */
+static unsigned survey(const twi_csv_cell *cell) {
+    static const uint8_t kinds[256] = {[0] = ZERO, ['"'] = QUOTE, ['\r'] = RETURN};
+    unsigned found = 0, bits = 0;
+    for (size_t i = 0; i < cell->size; i++) {
+        uint8_t byte = (uint8_t)cell->text[i];
+        found |= kinds[byte];
+        bits |= byte;
+    }
+    return found | (bits & NOT_ASCII);
+}
+
+/* The first cell that is not ASCII decides the encoding of a file without a mark. */
+static tw_status convert_encoding(tw_import *import, twi_csv_cell *cell) {
+    bool is_legacy = twi_utf8_prefix(cell->text, cell->size) < cell->size;
+    if (import->encoding == TWI_UNMARKED) {
+        import->encoding = is_legacy ? TWI_WINDOWS_1252 : TWI_UTF8;
+    }
+    if (is_legacy != (import->encoding == TWI_WINDOWS_1252)) {
+        return tw_fail(TW_INVALID,
+                       "the file is %s up to here, but this cell is not; save it as UTF-8",
+                       twi_encoding_name(import->encoding));
+    }
+    twi_writer writer = {.bytes = &import->scratch};
+    if (is_legacy) {
+        twi_put_windows_1252(&writer, cell->text, cell->size);
+        cell->text = (const char *)import->scratch.data;
+        cell->size = import->scratch.size;
+    }
+    return writer.status;
+}
+
+static tw_status unquote(tw_import *import, twi_csv_cell *cell, bool drops_returns) {
+    if (import->scratch.size == 0) {
+        TW_TRY(tw_bytes_append(&import->scratch, cell->text, cell->size));
+    }
+    char *text = (char *)import->scratch.data;
+    size_t size = cell->size;
+    cell->text = text;
+    cell->size = 0;
+    for (size_t i = 0; i < size; i++) {
+        bool ends_line = text[i] == '\r' && i + 1 < size && text[i + 1] == '\n';
+        i += text[i] == '"' || (drops_returns && ends_line);
+        text[cell->size++] = text[i];
+    }
+    return TW_OK;
+}
+
+tw_status twi_clean_cell(tw_import *import, twi_csv_cell *cell) {
+    unsigned found = survey(cell);
+    if (found & ZERO) {
+        return tw_fail(TW_INVALID, "the cell holds a zero byte, so this is not a text file");
+    }
+    import->scratch.size = 0;
+    TW_TRY(found & NOT_ASCII ? convert_encoding(import, cell) : TW_OK);
+    /* A file that was given CRLF line ends got them inside its cells too. */
+    bool drops_returns = (found & RETURN) && import->has_crlf && !import->is_export;
+    return cell->quoted && ((found & QUOTE) || drops_returns) ? unquote(import, cell, drops_returns)
+                                                              : TW_OK;
+}
+
+/* The size of the space that starts the text, or with `backwards`, ends it; or 0. */
+static size_t space_size(const char *text, size_t size, bool backwards) {
+    /* After the plain ones: no-break, thin, narrow no-break, zero-width, and a stray mark. */
+    static const char *const spaces[] = {
+        " ",           "\t", "\r", "\n", "\xc2\xa0", "\xe2\x80\x89", "\xe2\x80\xaf", "\xe2\x80\x8b",
+        "\xef\xbb\xbf"};
+    uint8_t edge = size > 0 ? (uint8_t)text[backwards ? size - 1 : 0] : '0';
+    for (size_t i = 0; i < TWI_LENGTH(spaces) && (edge <= ' ' || edge >= 0x80); i++) {
+        size_t length = strlen(spaces[i]);
+        if (length <= size &&
+            memcmp(backwards ? text + size - length : text, spaces[i], length) == 0) {
+            return length;
+        }
+    }
+    return 0;
+}
+
+void twi_trim_cell(twi_csv_cell *cell) {
+    for (size_t size; (size = space_size(cell->text, cell->size, false)) > 0;) {
+        cell->text += size;
+        cell->size -= size;
+    }
+    for (size_t size; (size = space_size(cell->text, cell->size, true)) > 0;) {
+        cell->size -= size;
+    }
+}
+
+tw_status twi_cell_string(tw_import *import, twi_csv_cell cell, tw_text *text) {
+    TW_TRY(twi_clean_cell(import, &cell));
+    if (!cell.quoted && !import->is_export) {
+        twi_trim_cell(&cell);
+    }
+    /* Our exports put an apostrophe before whatever a spreadsheet would take for a formula. */
+    if (cell.size > 1 && cell.text[0] == '\'' && strchr("=+-@\t\r'", cell.text[1])) {
+        cell.text++;
+        cell.size--;
+    }
+    return import->options.dry_run ? TW_OK
+                                   : tw_make_text_sized(import->world, cell.text, cell.size, text);
+}
+
+tw_status twi_cell_items(tw_import *import, twi_csv_cell cell, const tw_field *field, void *value) {
+    json_t *json;
+    TW_TRY(twi_clean_cell(import, &cell));
+    TW_TRY(twi_at(twi_json_parse(cell.text, cell.size, &json), "expected a list such as [1, 2]"));
+    tw_status status =
+        twi_field_from_json(import->options.dry_run ? NULL : import->world, field, json, value);
+    json_decref(json);
+    return status;
+}
+
+/* ---- Numbers ---- */
+
+static bool is_digit(char c) {
+    return c >= '0' && c <= '9';
+}
+
+static int other_mark(int mark) {
+    return mark == '.' ? ',' : '.';
+}
+
+/* For 1,234 or 1.234, which may have a decimal mark or thousands, gives the mark; otherwise 0. */
+static char ambiguous_mark(const char *text, size_t size) {
+    size_t sign = size > 0 && (text[0] == '-' || text[0] == '+');
+    if (size - sign < 5 || size - sign > 7 || text[sign] == '0') {
+        return 0;
+    }
+    for (size_t i = sign; i < size; i++) {
+        if (i == size - 4 ? text[i] != '.' && text[i] != ',' : !is_digit(text[i])) {
+            return 0;
+        }
+    }
+    return text[size - 4];
+}
+
+int twi_shown_point(const twi_csv_cell *cell) {
+    int last = 0;
+    bool is_repeated = false;
+    for (size_t i = 0; i < cell->size; i++) {
+        if (cell->text[i] == '.' || cell->text[i] == ',') {
+            is_repeated = cell->text[i] == last;
+            last = (uint8_t)cell->text[i];
+        }
+    }
+    if (!last || ambiguous_mark(cell->text, cell->size)) {
+        return TWI_NO_POINT;
+    }
+    return is_repeated ? other_mark(last) : last;
+}
+
+/* Copies a number with a plain minus, and an apostrophe for each kind of space in it. */
+static size_t simplify(const twi_csv_cell *cell, char text[LONGEST_NUMBER]) {
+    size_t size = 0;
+    for (size_t at = 0; at < cell->size;) {
+        const char *rest = cell->text + at;
+        size_t left = cell->size - at, space = space_size(rest, left, false);
+        bool is_minus = left >= 3 && memcmp(rest, "\xe2\x88\x92", 3) == 0;
+        bool is_curly = left >= 3 && memcmp(rest, "\xe2\x80\x99", 3) == 0;
+        text[size++] = (char)(is_minus ? '-' : space || is_curly ? '\'' : *rest);
+        at += is_minus || is_curly ? 3 : twi_max(space, 1);
+    }
+    return size;
+}
+
+/* Accountants write a negative number as (5) or 5-. */
+static size_t move_minus(char *text, size_t size) {
+    if (size > 2 && text[0] == '(' && text[size - 1] == ')') {
+        text[0] = '-';
+        return size - 1;
+    }
+    if (size > 1 && text[size - 1] == '-') {
+        memmove(text + 1, text, size - 1);
+        text[0] = '-';
+    }
+    return size;
+}
+
+/* Removes the marks between thousands, if they all stand where such marks do. Groups of two, as in
+ * India, are allowed before the last. */
+static size_t ungroup(char *text, size_t size, int point) {
+    size_t first = text[0] == '-' || text[0] == '+', end = first, group = 0, marks = 0;
+    for (; end < size; end++) {
+        if (is_digit(text[end])) {
+            group++;
+        } else if (text[end] != '\'' && text[end] != other_mark(point)) {
+            break;
+        } else if (group > 3 || group < (marks++ > 0 ? 2 : 1) || text[first] == '0') {
+            return size;
+        } else {
+            group = 0;
+        }
+    }
+    if (marks == 0 || group != 3) {
+        return size;
+    }
+    size_t kept = first;
+    for (size_t i = first; i < size; i++) {
+        if (i >= end || is_digit(text[i])) {
+            text[kept++] = text[i];
+        }
+    }
+    return kept;
+}
+
+/* Settles the file's decimal mark if this number shows it, and refuses one that needs it settled.
+ */
+static tw_status choose_point(tw_import *import, const twi_csv_cell *number, tw_kind kind,
+                              int *point) {
+    char mark = ambiguous_mark(number->text, number->size);
+    int shown = twi_shown_point(number);
+    if (import->point == TWI_NO_POINT && shown != TWI_NO_POINT) {
+        import->point = shown;
+        import->is_sure = true;
+    }
+    *point = import->point == TWI_NO_POINT ? '.' : import->point;
+    /* With an exponent, a mark can only be the decimal one. */
+    if (shown != TWI_NO_POINT &&
+        (memchr(number->text, 'e', number->size) || memchr(number->text, 'E', number->size))) {
+        *point = shown;
+    }
+    if (import->is_sure || !mark || mark == import->point) {
+        return TW_OK;
+    }
+    /* In a column of whole numbers, the mark that does not go with the delimiter is thousands. */
+    char delimiter = import->csv.delimiter;
+    bool is_whole = kind != TW_F32 && kind != TW_F64;
+    if (is_whole && ((delimiter == ',' && mark == ',') || (delimiter == ';' && mark == '.'))) {
+        *point = other_mark(mark);
+        return TW_OK;
+    }
+    return tw_fail(TW_INVALID,
+                   "the \"%c\" in %.*s may mark decimals or thousands, and no other number shows "
+                   "which; give the decimal mark with --decimal . or --decimal ,",
+                   mark, (int)number->size, number->text);
+}
+
+tw_status twi_cell_number(tw_import *import, twi_csv_cell cell, tw_kind kind, void *item,
+                          bool *is_blank) {
+    TW_TRY(twi_clean_cell(import, &cell));
+    twi_trim_cell(&cell);
+    *is_blank = cell.size == 0 || twi_is_among(cell.text, cell.size, " na n/a #n/a null none \\n ");
+    if (*is_blank) {
+        return TW_OK;
+    }
+    char text[LONGEST_NUMBER];
+    twi_csv_cell number = cell;
+    int point = import->point;
+    if (kind != TW_BOOL && cell.size <= LONGEST_NUMBER) {
+        number = (twi_csv_cell){text, move_minus(text, simplify(&cell, text)), false};
+        TW_TRY(choose_point(import, &number, kind, &point));
+        number.size = ungroup(text, number.size, point);
+    }
+    twi_parsed outcome = twi_parse_item(number.text, number.size, point, kind, item);
+    if (outcome == TWI_PARSED) {
+        return TW_OK;
+    }
+    double ignored;
+    if (outcome == TWI_MALFORMED && kind != TW_BOOL &&
+        twi_parse_f64(cell.text, cell.size, other_mark(point), &ignored) == TWI_PARSED) {
+        return tw_fail(TW_INVALID, "%.*s has the decimal mark \"%c\", but this file's is \"%c\"",
+                       (int)twi_min(cell.size, 60), cell.text, other_mark(point), point);
+    }
+    return twi_fail_item(outcome, cell.text, cell.size, kind);
+}
