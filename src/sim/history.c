@@ -6,39 +6,22 @@
 #include "sim/schedule.h"
 #include "sim/timeline.h"
 
-static size_t past_count(const twi_timeline *timeline) {
-    return timeline ? timeline->past.count - timeline->oldest : 0;
-}
-
 static int64_t stored_tick(const tw_world *snapshot) {
     return snapshot->state.tick - 1;
 }
 
 static const tw_world *newest(const twi_timeline *timeline) {
-    return past_count(timeline) > 0 ? timeline->past.items[timeline->past.count - 1] : NULL;
+    return timeline ? twi_ring_newest(&timeline->past) : NULL;
 }
 
 void twi_shorten_past(twi_timeline *timeline, size_t count) {
-    while (past_count(timeline) > count) {
-        tw_destroy(&timeline->past.items[timeline->oldest++]);
+    while (timeline->past.count > count) {
+        tw_destroy(&(tw_world *){twi_ring_pop_oldest(&timeline->past)});
     }
-}
-
-/* The array slides down once half of it is spent, which keeps that constant time a tick. */
-static tw_status reserve_past(tw_world *world) {
-    twi_timeline *timeline = world->timeline;
-    size_t count = past_count(timeline);
-    if (timeline->oldest > count) {
-        memmove((void *)timeline->past.items, (void *)(timeline->past.items + timeline->oldest),
-                count * sizeof(tw_world *));
-        timeline->past.count = count;
-        timeline->oldest = 0;
-    }
-    return TWI_RESERVE(twi_scratch(world), &timeline->past, 1);
 }
 
 static void keep(twi_timeline *timeline, tw_world *snapshot) {
-    timeline->past.items[timeline->past.count++] = snapshot;
+    twi_ring_push(&timeline->past, snapshot);
     twi_shorten_past(timeline, (size_t)timeline->history + 1);
 }
 
@@ -57,12 +40,15 @@ tw_status tw_set_history(tw_world *world, uint32_t ticks) {
 }
 
 tw_status twi_inherit_history(tw_world *fork, const tw_world *parent) {
-    size_t wanted = fork->timeline ? (size_t)fork->timeline->history + 1 : 0;
-    for (size_t back = twi_min(wanted, past_count(parent->timeline)); back > 0; back--) {
-        TW_TRY(reserve_past(fork));
+    if (!fork->timeline || !parent->timeline) {
+        return TW_OK;
+    }
+    const twi_ring *past = &parent->timeline->past;
+    for (size_t back = twi_min((size_t)fork->timeline->history + 1, past->count); back > 0;
+         back--) {
+        TW_TRY(twi_ring_reserve(twi_scratch(fork), &fork->timeline->past));
         tw_world *snapshot;
-        TW_TRY(tw_snapshot(parent->timeline->past.items[parent->timeline->past.count - back],
-                           &snapshot));
+        TW_TRY(tw_snapshot(twi_ring_at(past, past->count - back), &snapshot));
         keep(fork->timeline, snapshot);
     }
     return TW_OK;
@@ -100,7 +86,7 @@ static tw_status store(tw_world *world, tw_record *record, bool in_memory, bool 
         return TW_OK;
     }
     if (in_memory) {
-        TW_TRY(reserve_past(world));
+        TW_TRY(twi_ring_reserve(twi_scratch(world), &timeline->past));
     }
     tw_world *snapshot;
     TW_TRY(tw_snapshot(world, &snapshot));
@@ -135,7 +121,7 @@ bool tw_history_range(const tw_world *world, int64_t *first, int64_t *last) {
     if (!newest(timeline)) {
         return false;
     }
-    *first = stored_tick(timeline->past.items[timeline->oldest]);
+    *first = stored_tick(twi_ring_at(&timeline->past, 0));
     *last = stored_tick(newest(timeline));
     return true;
 }
@@ -152,7 +138,7 @@ static tw_status find_in_memory(const tw_world *world, int64_t tick, const tw_wo
                        "tick %" PRId64 " is not kept: the world has ticks %" PRId64 " to %" PRId64,
                        tick, first, last);
     }
-    *snapshot = world->timeline->past.items[world->timeline->oldest + (size_t)(tick - first)];
+    *snapshot = twi_ring_at(&world->timeline->past, (size_t)(tick - first));
     return TW_OK;
 }
 
@@ -189,7 +175,7 @@ tw_status twi_adopt_state(tw_world *world, const twi_state *state) {
     twi_replace_state(world, &copy);
 
     while (newest(timeline) && newest(timeline)->state.tick > copy.tick) {
-        tw_destroy(&timeline->past.items[--timeline->past.count]);
+        tw_destroy(&(tw_world *){twi_ring_pop_newest(&timeline->past)});
     }
     if (newest(timeline) && newest(timeline)->state.tick != copy.tick) {
         twi_shorten_past(timeline, 0);

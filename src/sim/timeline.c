@@ -22,7 +22,7 @@ void twi_free_timeline(tw_world *world) {
     }
     twi_state_release(world->heap.pool, &timeline->recorded);
     twi_shorten_past(timeline, 0);
-    TWI_ARRAY_FREE(twi_scratch(world), &timeline->past);
+    twi_ring_free(twi_scratch(world), &timeline->past);
     TWI_ARRAY_FREE(twi_scratch(world), &timeline->hooks);
     TWI_ARRAY_FREE(twi_scratch(world), &timeline->timings);
     twi_free(twi_scratch(world), timeline, sizeof *timeline);

@@ -3,6 +3,7 @@
 #ifndef TWI_SIM_TIMELINE_H
 #define TWI_SIM_TIMELINE_H
 
+#include "base/ring.h"
 #include "ecs/world.h"
 #include "tickwood/history.h"
 
@@ -23,9 +24,8 @@ typedef struct twi_timeline {
     uint32_t running_hooks;
     twi_hook inputs;
 
-    uint32_t history;           /* ticks to keep */
-    TWI_ARRAY(tw_world *) past; /* snapshots of consecutive ticks, from `oldest` on */
-    size_t oldest;
+    uint32_t history; /* ticks to keep */
+    twi_ring past;    /* snapshots of consecutive ticks */
 
     tw_recorder recorder;
     bool has_recorded;
