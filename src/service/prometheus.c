@@ -4,21 +4,21 @@
 #include <inttypes.h>
 
 #include "service/request/router.h"
-#include "service/worlds/served.h"
+#include "service/worlds/registry.h"
 
 typedef struct totals {
     uint64_t worlds, running, entities, waiting;
 } totals;
 
-static tw_status add_world(twi_served *entry, void *user) {
+static tw_status add_world(twi_served *served, void *user) {
     totals *sum = user;
-    twi_mutex_lock(&entry->lock);
+    twi_mutex_lock(&served->lock);
     sum->worlds++;
-    sum->running += entry->run.status == TWI_RUNNING;
+    sum->running += served->run.status == TWI_RUNNING;
     sum->entities +=
-        entry->present ? tw_entity_count(entry->present->world) : entry->stored_entity_count;
-    sum->waiting += entry->queue.pushed;
-    twi_mutex_unlock(&entry->lock);
+        served->present ? tw_entity_count(served->present->world) : served->stored_entity_count;
+    sum->waiting += served->queue.pushed;
+    twi_mutex_unlock(&served->lock);
     return TW_OK;
 }
 

@@ -4,8 +4,9 @@
 #include <time.h>
 
 #include "service/auth/actor.h"
+#include "service/commit.h"
 #include "service/request/router.h"
-#include "service/worlds/served.h"
+#include "service/worlds/registry.h"
 #include "tickwood/import.h"
 
 int64_t twi_now(const tw_service *service) {

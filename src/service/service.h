@@ -2,7 +2,7 @@
  *
  *     call.c       finds its route, its actor (actor.c) and whether they go together (roles.c)
  *     routes/      a file per group of routes: what each takes and gives, and its handler
- *     registry.c   the worlds; entry.c is one of them, with its past.c and its queue.c
+ *     registry.c   the worlds; served.c is one of them, with its past.c and its queue.c
  *     broker.c     checks, charges, logs and queues commands; run.c applies them and steps
  *
  * No thread holds one of the locks here while it takes another, steps a world or waits for the
@@ -61,13 +61,5 @@ static inline void twi_copy_text(char *target, size_t size, const char *text) {
     memcpy(target, text, length);
     target[length] = '\0';
 }
-
-/* ---- catalog.c ---- */
-
-tw_status twi_prepare_catalog(tw_service *service);
-
-/* As twi_catalog_write, but callers that come together share a transaction, and so one sync of the
- * disk. `work` may run on another's thread, and should fail only if the disk does. */
-tw_status twi_commit_shared(tw_service *service, twi_transaction *work, void *user);
 
 #endif

@@ -3,6 +3,8 @@
 
 #include <sodium.h>
 
+#include "service/auth/roles.h"
+
 static void hash_token(const char *token, uint8_t hash[TWI_HASH_SIZE]) {
     crypto_generichash(hash, TWI_HASH_SIZE, (const uint8_t *)token, strlen(token), NULL, 0);
 }

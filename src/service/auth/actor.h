@@ -1,23 +1,11 @@
-/* Actors: the owner, and whoever holds a token. What they may do, and what they have spent. */
+/* Actors: the owner, and whoever holds a token. What each was granted, and has in use. */
 #ifndef TWI_SERVICE_AUTH_ACTOR_H
 #define TWI_SERVICE_AUTH_ACTOR_H
 
 #include "service/service.h"
 #include "service/worlds/view.h"
 
-/* The bits are stored, and TWI_ROLE_NAMES is in their order. */
-enum {
-    TWI_VIEWER = 1,
-    TWI_PLAYER = 2,
-    TWI_CODER = 4,
-    TWI_OPERATOR = 8,
-    TWI_MAINTAINER = 16,
-    TWI_ADMIN = 32,
-    TWI_EXPLORER = 64
-};
-#define TWI_ROLE_NAMES "viewer|player|coder|operator|maintainer|admin|explorer"
-
-enum { TWI_HASH_SIZE = 32, TWI_CREATE_COST = 50, TWI_FORK_COST = 100, TWI_ROLLOUT_COST = 200 };
+enum { TWI_HASH_SIZE = 32 };
 
 /* Fixed limits on a confined token, which keep it from crowding out others. */
 enum {
@@ -71,8 +59,6 @@ static inline bool twi_is_confined(const twi_actor *actor) {
     return actor->grant.world.text[0] != '\0';
 }
 
-/* ---- actor.c ---- */
-
 tw_status twi_load_actors(tw_service *service);
 void twi_free_actors(tw_service *service);
 
@@ -100,68 +86,5 @@ tw_status twi_each_actor(tw_service *service, tw_status (*visit)(twi_actor *acto
 
 /* NULL if there is none. */
 twi_actor *twi_find_actor(tw_service *service, const char *name);
-
-/* ---- quota.c ---- */
-
-/* What one request or run has taken from an actor's quotas, and the catalog has yet to hear of. */
-typedef struct twi_bill {
-    twi_actor *actor;
-    twi_usage unsaved;
-    int64_t retry_after; /* seconds, after a charge was refused */
-} twi_bill;
-
-/* Takes both or, with TW_QUOTA, neither. Only a confined actor pays for entity ticks. */
-tw_status twi_charge(twi_bill *bill, int64_t cost, int64_t entity_ticks);
-
-/* Gives back the cost. Ticks that ran stay paid for. */
-void twi_refund(twi_bill *bill);
-
-static inline bool twi_is_owing(const twi_bill *bill) {
-    return bill->unsaved.cost > 0 || bill->unsaved.entity_ticks > 0;
-}
-
-/* Writes the bill in the caller's transaction; or commits it, and clears it. */
-tw_status twi_write_bill(twi_db *db, const twi_bill *bill);
-tw_status twi_save_bill(twi_bill *bill);
-
-twi_usage twi_usage_today(twi_actor *actor);
-
-/* Counts work in progress against TWI_CONFINED_REQUESTS. Leave only after entering. */
-tw_status twi_actor_enter(twi_actor *actor);
-void twi_actor_leave(twi_actor *actor);
-
-/* ---- roles.c ---- */
-
-typedef enum twi_access {
-    TWI_PUBLIC, /* needs no token */
-    TWI_SIGNED_IN,
-    TWI_BROWSE,  /* lists what the actor may read */
-    TWI_MONITOR, /* reads about the whole server */
-    TWI_MANAGE,  /* changes the whole server */
-    TWI_REACH,   /* the rest concern one world; here any role will do */
-    TWI_READ,
-    TWI_FORK,
-    TWI_DRIVE, /* steps, stops or removes */
-    TWI_ROLL_OUT
-} twi_access;
-
-/* The first looks at roles alone, so that it can come before the world is looked for. */
-tw_status twi_check_roles(const twi_actor *actor, twi_access access);
-tw_status twi_check_world_access(const twi_actor *actor, twi_access access,
-                                 const twi_served *entry);
-bool twi_may_read(const twi_actor *actor, const twi_served *entry);
-
-/* Who may, in words. */
-const char *twi_access_text(twi_access access);
-
-typedef struct twi_command_type {
-    const char *name;
-    int64_t cost;
-    unsigned roles; /* besides admin */
-} twi_command_type;
-
-tw_status twi_find_command_type(const char *name, const twi_command_type **type);
-tw_status twi_check_sender(const twi_actor *actor, const twi_command_type *type,
-                           const twi_served *entry);
 
 #endif

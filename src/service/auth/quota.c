@@ -1,8 +1,8 @@
-/* Daily quotas. A charge is taken in memory before the work, so that requests at once cannot
- * overspend, and reaches the catalog with the work's own transaction. */
+#include "service/auth/quota.h"
+
 #include <inttypes.h>
 
-#include "service/auth/actor.h"
+#include "service/commit.h"
 
 /* Called with the actor's lock held. A clock that is set back starts no new day. */
 static twi_usage *usage_at(twi_actor *actor, int64_t now) {

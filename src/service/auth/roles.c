@@ -1,5 +1,5 @@
-/* Who may do what. Roles are flat. A confined token reaches only its world, where its roles hold,
- * and its own forks, where it may do anything but roll out. */
+#include "service/auth/roles.h"
+
 #include "base/utf8.h"
 #include "service/worlds/served.h"
 
@@ -60,23 +60,23 @@ tw_status twi_check_roles(const twi_actor *actor, twi_access access) {
                : refuse(actor, access);
 }
 
-static bool reaches(const twi_actor *actor, const twi_served *entry) {
-    return !twi_is_confined(actor) || entry->keeper == actor ||
-           strcmp(actor->grant.world.text, entry->id.text) == 0;
+static bool reaches(const twi_actor *actor, const twi_served *served) {
+    return !twi_is_confined(actor) || served->keeper == actor ||
+           strcmp(actor->grant.world.text, served->id.text) == 0;
 }
 
 tw_status twi_check_world_access(const twi_actor *actor, twi_access access,
-                                 const twi_served *entry) {
-    if (!reaches(actor, entry)) {
+                                 const twi_served *served) {
+    if (!reaches(actor, served)) {
         return tw_fail(TW_FORBIDDEN, "\"%s\" is confined to another world", actor->grant.name);
     }
     unsigned roles =
-        rules[access].roles | (entry->keeper == actor ? rules[access].on_own_forks : 0);
+        rules[access].roles | (served->keeper == actor ? rules[access].on_own_forks : 0);
     return actor->grant.roles & roles ? TW_OK : refuse(actor, access);
 }
 
-bool twi_may_read(const twi_actor *actor, const twi_served *entry) {
-    return reaches(actor, entry) && (actor->grant.roles & rules[TWI_READ].roles);
+bool twi_may_read(const twi_actor *actor, const twi_served *served) {
+    return reaches(actor, served) && (actor->grant.roles & rules[TWI_READ].roles);
 }
 
 tw_status twi_find_command_type(const char *name, const twi_command_type **type) {
@@ -97,8 +97,8 @@ tw_status twi_find_command_type(const char *name, const twi_command_type **type)
 }
 
 tw_status twi_check_sender(const twi_actor *actor, const twi_command_type *type,
-                           const twi_served *entry) {
-    if (entry->keeper == actor || (actor->grant.roles & (type->roles | TWI_ADMIN))) {
+                           const twi_served *served) {
+    if (served->keeper == actor || (actor->grant.roles & (type->roles | TWI_ADMIN))) {
         return TW_OK;
     }
     return tw_fail(TW_FORBIDDEN, "no role of \"%s\" may send %s commands to this world",

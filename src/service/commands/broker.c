@@ -7,16 +7,16 @@
 
 /* ---- Checking ---- */
 
-tw_status twi_make_draft(twi_served *entry, tw_world **draft) {
-    TW_TRY(twi_served_load(entry));
+tw_status twi_make_draft(twi_served *served, tw_world **draft) {
+    TW_TRY(twi_served_load(served));
     tw_bytes definitions = {0};
     twi_writer writer = {.bytes = &definitions};
-    twi_mutex_lock(&entry->lock);
-    twi_view *present = twi_view_hold(entry->present);
-    for (const twi_waiting *at = entry->queue.definitions; at; at = at->next_definition) {
+    twi_mutex_lock(&served->lock);
+    twi_view *present = twi_view_hold(served->present);
+    for (const twi_waiting *at = served->queue.definitions; at; at = at->next_definition) {
         twi_put(&writer, at->payload, at->payload_size + 1);
     }
-    twi_mutex_unlock(&entry->lock);
+    twi_mutex_unlock(&served->lock);
 
     tw_status status =
         writer.status == TW_OK ? tw_fork(present->world, NULL, draft) : writer.status;
@@ -42,7 +42,7 @@ static tw_status write_payload(twi_command_batch *batch, const char *type, const
     }
     TW_TRY(twi_end_json(&writer, 0));
     if (twi_is_confined(actor) && batch->written.size > TWI_CONFINED_PAYLOAD &&
-        batch->call->entry->keeper) {
+        batch->call->served->keeper) {
         return tw_fail(TW_LIMIT, "a payload for a confined token's fork may have %d bytes",
                        TWI_CONFINED_PAYLOAD);
     }
@@ -62,16 +62,16 @@ tw_status twi_batch_add(twi_command_batch *batch, const char *type_name, const j
     twi_route_call *call = batch->call;
     const twi_command_type *type;
     TW_TRY(twi_find_command_type(type_name, &type));
-    TW_TRY(twi_check_sender(call->actor, type, call->entry));
+    TW_TRY(twi_check_sender(call->actor, type, call->served));
     if (strcmp(type->name, "import") == 0) {
         return tw_fail(TW_INVALID, "an import is not queued: post the file to /worlds/%s/import",
-                       call->entry->name);
+                       call->served->name);
     }
     TW_TRY(check_room(call, batch->commands.count + 1));
     TW_TRY(write_payload(batch, type->name, payload));
     const char *text = (const char *)batch->signed_payload.data;
     if (!batch->draft) {
-        TW_TRY(twi_make_draft(call->entry, &batch->draft));
+        TW_TRY(twi_make_draft(call->served, &batch->draft));
     }
     tw_status status =
         twi_check_parsed_command(batch->draft, &(tw_command){type->name, text}, payload);
@@ -80,8 +80,8 @@ tw_status twi_batch_add(twi_command_batch *batch, const char *type_name, const j
     }
 
     TW_TRY(TWI_RESERVE(NULL, &batch->commands, 1));
-    twi_waiting *command =
-        twi_waiting_create(&call->entry->memory->allocator, type, text, batch->signed_payload.size);
+    twi_waiting *command = twi_waiting_create(&call->served->memory->allocator, type, text,
+                                              batch->signed_payload.size);
     if (!command) {
         return TW_NO_MEMORY;
     }
@@ -97,26 +97,26 @@ tw_status twi_batch_add(twi_command_batch *batch, const char *type_name, const j
 
 static void cancel(twi_command_batch *batch, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        twi_queue_cancel(&batch->call->entry->queue, batch->commands.items[i]);
+        twi_queue_cancel(&batch->call->served->queue, batch->commands.items[i]);
     }
 }
 
-/* With the entry's lock held. A command waits for as long as its sender likes, so without these
+/* With the world's lock held. A command waits for as long as its sender likes, so without these
  * limits one player could shut a world's queue for good, or fill the memory that it needs to step
  * and to load. */
 static tw_status check_share(const twi_command_batch *batch) {
-    const twi_served *entry = batch->call->entry;
-    const tw_service_limits *limits = &entry->service->options.limits;
-    if (entry->keeper || (batch->call->actor->grant.roles & TWI_ADMIN)) {
+    const twi_served *served = batch->call->served;
+    const tw_service_limits *limits = &served->service->options.limits;
+    if (served->keeper || (batch->call->actor->grant.roles & TWI_ADMIN)) {
         return TW_OK;
     }
     uint64_t later = 0, bytes = 0;
     for (size_t i = 0; i < batch->commands.count; i++) {
-        later += batch->commands.items[i]->tick > entry->queue.open_tick;
+        later += batch->commands.items[i]->tick > served->queue.open_tick;
         bytes += batch->commands.items[i]->payload_size;
     }
     uint64_t most = limits->waiting - limits->waiting / 10, most_bytes = limits->memory / 8;
-    if (later > 0 && entry->queue.reserved + later > most) {
+    if (later > 0 && served->queue.reserved + later > most) {
         return tw_fail(TW_QUOTA,
                        "once %" PRIu64 " commands wait in a world, only those for its next tick "
                        "are taken",
@@ -124,19 +124,19 @@ static tw_status check_share(const twi_command_batch *batch) {
     }
     /* Those for later ticks leave half of the bytes, for the same reason. */
     most_bytes /= later > 0 ? 2 : 1;
-    if (entry->queue.payload_bytes + bytes > most_bytes) {
+    if (served->queue.payload_bytes + bytes > most_bytes) {
         return tw_fail(TW_QUOTA, "the commands that wait in a world may take %" PRIu64 " bytes",
                        most_bytes);
     }
     return TW_OK;
 }
 
-/* With the entry's lock held. */
+/* With the world's lock held. */
 static tw_status reserve(twi_command_batch *batch) {
     twi_route_call *call = batch->call;
-    twi_command_queue *queue = &call->entry->queue;
-    if (call->entry->removed) {
-        return twi_fail_removed(call->entry);
+    twi_command_queue *queue = &call->served->queue;
+    if (call->served->removed) {
+        return twi_fail_removed(call->served);
     }
     TW_TRY(check_room(call, queue->reserved + batch->commands.count));
     TW_TRY(check_share(batch));
@@ -190,29 +190,29 @@ static void reply_with_command(const logging *l, twi_writer *out) {
 static tw_status queue_batch(twi_command_batch *batch,
                              void (*reply)(const logging *, twi_writer *)) {
     twi_route_call *call = batch->call;
-    twi_served *entry = call->entry;
-    logging l = {batch, twi_begin_submission(entry, call->actor)};
+    twi_served *served = call->served;
+    logging l = {batch, twi_begin_submission(served, call->actor)};
     if (batch->commands.count == 0) {
         reply(&l, &call->out);
         return TW_OK;
     }
     TW_TRY(twi_charge(&call->bill, batch->cost, 0));
-    twi_mutex_lock(&entry->lock);
+    twi_mutex_lock(&served->lock);
     tw_status status = reserve(batch);
-    twi_mutex_unlock(&entry->lock);
+    twi_mutex_unlock(&served->lock);
     TW_TRY(status);
 
     reply(&l, &call->out);
     status = call->out.status == TW_OK ? twi_commit_shared(call->service, log_batch, &l)
                                        : call->out.status;
-    twi_mutex_lock(&entry->lock);
+    twi_mutex_lock(&served->lock);
     if (status != TW_OK) {
         cancel(batch, batch->commands.count);
     }
     for (size_t i = 0; status == TW_OK && i < batch->commands.count; i++) {
-        twi_queue_push(&entry->queue, batch->commands.items[i]);
+        twi_queue_push(&served->queue, batch->commands.items[i]);
     }
-    twi_mutex_unlock(&entry->lock);
+    twi_mutex_unlock(&served->lock);
     TW_TRY(status);
     twi_mark_settled(call);
     call->service->commands_queued += batch->commands.count;
@@ -225,7 +225,7 @@ static tw_status submit(twi_command_batch *batch, tw_status filled,
     tw_destroy(&batch->draft);
     tw_status status = filled == TW_OK ? queue_batch(batch, reply) : filled;
     for (size_t i = 0; i < batch->commands.count; i++) {
-        twi_waiting_free(&batch->call->entry->memory->allocator, batch->commands.items[i]);
+        twi_waiting_free(&batch->call->served->memory->allocator, batch->commands.items[i]);
     }
     TWI_ARRAY_FREE(NULL, &batch->commands);
     tw_bytes_free(&batch->written);

@@ -26,6 +26,6 @@ tw_status twi_submit_batch(twi_command_batch *batch, tw_status filled);
 tw_status twi_submit_one(twi_command_batch *batch, tw_status filled);
 
 /* A throwaway fork of the present that also knows the types that waiting commands will define. */
-tw_status twi_make_draft(twi_served *entry, tw_world **draft);
+tw_status twi_make_draft(twi_served *served, tw_world **draft);
 
 #endif

@@ -2,12 +2,13 @@
 
 #include <sodium.h>
 
+#include "service/commit.h"
 #include "service/request/write.h"
 
 enum { ID_SIZE = 36, NUMBER_DIGITS = 12 };
 
-twi_submission twi_begin_submission(const twi_served *entry, const twi_actor *actor) {
-    twi_submission submission = {entry, actor, twi_now(entry->service), 0};
+twi_submission twi_begin_submission(const twi_served *served, const twi_actor *actor) {
+    twi_submission submission = {served, actor, twi_now(served->service), 0};
     randombytes_buf(&submission.salt, sizeof submission.salt);
     return submission;
 }
@@ -45,7 +46,7 @@ static tw_status insert_commands(twi_db *db, const twi_submission *submission,
                                  twi_waiting *const *commands, size_t count) {
     tw_id ids[MANY_ROWS];
     twi_argument arguments[SHARED_ARGUMENTS + MANY_ROWS * ROW_ARGUMENTS + 1], *next = arguments;
-    *next++ = twi_text(submission->entry->id.text);
+    *next++ = twi_text(submission->served->id.text);
     *next++ = twi_text(submission->actor->grant.name);
     *next++ = twi_int(submission->actor->key);
     *next++ = twi_int(submission->time);
@@ -66,9 +67,9 @@ static tw_status insert_commands(twi_db *db, const twi_submission *submission,
 
 tw_status twi_log_commands(twi_db *db, const twi_submission *submission,
                            twi_waiting *const *commands, size_t count) {
-    const twi_served *entry = submission->entry;
+    const twi_served *served = submission->served;
     TW_TRY(TWI_EXECUTE(db, "INSERT OR IGNORE INTO service_queues VALUES(?, ?, 0)",
-                       twi_text(entry->id.text), twi_int(entry->storage.history == TWI_DURABLE)));
+                       twi_text(served->id.text), twi_int(served->storage.history == TWI_DURABLE)));
     for (size_t done = 0, rows; done < count; done += rows) {
         rows = count - done >= MANY_ROWS ? MANY_ROWS : 1;
         TW_TRY(insert_commands(db, submission, commands + done, rows));
@@ -115,9 +116,9 @@ tw_status twi_log_first_waiting(twi_db *db, const tw_id *world, int64_t number) 
     " AND NOT EXISTS (SELECT 1 FROM service_outcomes WHERE number = c.number)"
 
 static tw_status close_log(twi_db *db, void *user) {
-    const twi_served *entry = user;
-    twi_argument id = twi_text(entry->id.text);
-    if (entry->storage.history == TWI_DURABLE) {
+    const twi_served *served = user;
+    twi_argument id = twi_text(served->id.text);
+    if (served->storage.history == TWI_DURABLE) {
         return TWI_EXECUTE(db,
                            "INSERT INTO service_outcomes SELECT number, NULL, NULL, 'the world was "
                            "removed'" WAITING_COMMANDS,
@@ -131,17 +132,17 @@ static tw_status close_log(twi_db *db, void *user) {
     return TWI_EXECUTE(db, "DELETE FROM service_queues WHERE world_id = ?", id);
 }
 
-tw_status twi_log_close(twi_served *entry) {
-    twi_mutex_lock(&entry->lock);
-    bool has_rows = entry->queue.logged || entry->storage.history == TWI_DURABLE;
-    twi_mutex_unlock(&entry->lock);
-    return has_rows ? twi_commit_shared(entry->service, close_log, entry) : TW_OK;
+tw_status twi_log_close(twi_served *served) {
+    twi_mutex_lock(&served->lock);
+    bool has_rows = served->queue.logged || served->storage.history == TWI_DURABLE;
+    twi_mutex_unlock(&served->lock);
+    return has_rows ? twi_commit_shared(served->service, close_log, served) : TW_OK;
 }
 
 /* ---- Reading ---- */
 
 typedef struct reading {
-    const twi_served *entry;
+    const twi_served *served;
     twi_command_queue *queue;
     const char *id;
     const twi_actor *actor;
@@ -177,16 +178,16 @@ static tw_status read_waiting(twi_db *db, void *user) {
         TWI_QUERY(db,
                   "SELECT number, type, tick, priority, actor_key, payload" WAITING_COMMANDS
                   " ORDER BY number",
-                  twi_text(r->entry->id.text));
+                  twi_text(r->served->id.text));
     while (twi_next_row(&query)) {
         query.status = requeue(r->queue, &query);
     }
     return twi_end_query(&query);
 }
 
-tw_status twi_log_read_waiting(const twi_served *entry, twi_command_queue *queue) {
-    return twi_catalog_read(entry->service->store, read_waiting,
-                            &(reading){.entry = entry, .queue = queue});
+tw_status twi_log_read_waiting(const twi_served *served, twi_command_queue *queue) {
+    return twi_catalog_read(served->service->store, read_waiting,
+                            &(reading){.served = served, .queue = queue});
 }
 
 #define COMMAND_COLUMNS                                                                            \
@@ -220,21 +221,21 @@ static tw_status find(twi_db *db, void *user) {
         db,
         "SELECT " COMMAND_COLUMNS COMMANDS_AND_OUTCOMES
         " WHERE number = ? AND id = ? AND world_id = ? AND actor_key = coalesce(?, actor_key)",
-        twi_int(number), twi_text(r->id), twi_text(r->entry->id.text),
+        twi_int(number), twi_text(r->id), twi_text(r->served->id.text),
         r->actor ? twi_int(r->actor->key) : twi_null());
     if (twi_next_row(&query)) {
         put_command(r->out, &query);
     } else if (query.status == TW_OK) {
         query.status = tw_fail(TW_NOT_FOUND, "the world \"%s\" has no command \"%.100s\"%s",
-                               r->entry->name, r->id, r->actor ? " of yours" : "");
+                               r->served->name, r->id, r->actor ? " of yours" : "");
     }
     return twi_end_query(&query);
 }
 
-tw_status twi_log_find(const twi_served *entry, const char *id, const twi_actor *actor,
+tw_status twi_log_find(const twi_served *served, const char *id, const twi_actor *actor,
                        twi_writer *out) {
-    return twi_catalog_read(entry->service->store, find,
-                            &(reading){.entry = entry, .id = id, .actor = actor, .out = out});
+    return twi_catalog_read(served->service->store, find,
+                            &(reading){.served = served, .id = id, .actor = actor, .out = out});
 }
 
 static tw_status list(twi_db *db, void *user) {
@@ -245,7 +246,7 @@ static tw_status list(twi_db *db, void *user) {
                   " WHERE number IN (SELECT number" COMMANDS_AND_OUTCOMES
                   " WHERE world_id = ?1 AND (?2 IS NULL OR applied_tick BETWEEN ?2 AND ?3)"
                   " ORDER BY number DESC LIMIT ?4) ORDER BY number",
-                  twi_text(r->entry->id.text), r->ticks ? twi_int(r->ticks[0]) : twi_null(),
+                  twi_text(r->served->id.text), r->ticks ? twi_int(r->ticks[0]) : twi_null(),
                   r->ticks ? twi_int(r->ticks[1]) : twi_null(), twi_int(r->limit));
     twi_put_open(r->out, NULL, '[');
     while (r->out->status == TW_OK && twi_next_row(&query)) {
@@ -255,8 +256,9 @@ static tw_status list(twi_db *db, void *user) {
     return twi_end_query(&query);
 }
 
-tw_status twi_log_list(const twi_served *entry, int64_t limit, const int64_t *ticks,
+tw_status twi_log_list(const twi_served *served, int64_t limit, const int64_t *ticks,
                        twi_writer *out) {
-    return twi_catalog_read(entry->service->store, list,
-                            &(reading){.entry = entry, .limit = limit, .ticks = ticks, .out = out});
+    return twi_catalog_read(
+        served->service->store, list,
+        &(reading){.served = served, .limit = limit, .ticks = ticks, .out = out});
 }

@@ -8,13 +8,13 @@
 
 /* What the commands of one request have in common. */
 typedef struct twi_submission {
-    const twi_served *entry;
+    const twi_served *served;
     const twi_actor *actor;
     int64_t time;
     uint64_t salt;
 } twi_submission;
 
-twi_submission twi_begin_submission(const twi_served *entry, const twi_actor *actor);
+twi_submission twi_begin_submission(const twi_served *served, const twi_actor *actor);
 
 /* A UUIDv7 that ends with the command's number, so that the log needs no index of ids. */
 tw_id twi_command_id(const twi_submission *submission, int64_t number);
@@ -33,18 +33,18 @@ tw_status twi_log_outcomes(twi_db *db, int64_t tick, const twi_outcome *outcomes
 /* Notes that no command of the world below that number waits. */
 tw_status twi_log_first_waiting(twi_db *db, const tw_id *world, int64_t number);
 
-tw_status twi_log_read_waiting(const twi_served *entry, twi_command_queue *queue);
+tw_status twi_log_read_waiting(const twi_served *served, twi_command_queue *queue);
 
 /* For a removed world. A durable one keeps its log, where what was waiting has now failed. */
-tw_status twi_log_close(twi_served *entry);
+tw_status twi_log_close(twi_served *served);
 
 /* Writes one command as JSON. With an `actor`, only one of that actor's is found. */
-tw_status twi_log_find(const twi_served *entry, const char *id, const twi_actor *actor,
+tw_status twi_log_find(const twi_served *served, const char *id, const twi_actor *actor,
                        twi_writer *out);
 
 /* Writes the latest as a list, oldest first. With `ticks`, only those that applied from the first
  * of the two through the second. */
-tw_status twi_log_list(const twi_served *entry, int64_t limit, const int64_t *ticks,
+tw_status twi_log_list(const twi_served *served, int64_t limit, const int64_t *ticks,
                        twi_writer *out);
 
 #endif

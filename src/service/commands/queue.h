@@ -1,12 +1,12 @@
 /* The commands that wait in one world, and how many each actor has in each tick to come.
  *
  * A command is reserved, which counts it against the limits; pushed once it is durable; popped by
- * the tick that applies it; and retired when that tick stands. The entry's lock guards it all. */
+ * the tick that applies it; and retired when that tick stands. The world's lock guards it all. */
 #ifndef TWI_SERVICE_COMMANDS_QUEUE_H
 #define TWI_SERVICE_COMMANDS_QUEUE_H
 
 #include "base/map.h"
-#include "service/auth/actor.h"
+#include "service/auth/roles.h"
 
 typedef struct twi_waiting {
     int64_t number; /* in order of arrival, across all worlds */

@@ -1,4 +1,5 @@
-/* Bodies on their way in and out, and the limits on them. */
+#include "service/request/body.h"
+
 #include <inttypes.h>
 
 #include "service/request/call.h"

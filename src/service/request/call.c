@@ -6,6 +6,7 @@
 #include "base/platform.h"
 #include "service/thread.h"
 #include "service/worlds/events.h"
+#include "service/worlds/registry.h"
 
 static const char json_media[] = "application/json";
 
@@ -96,14 +97,14 @@ static void answer_with_error(twi_route_call *call, tw_status status) {
 /* ---- The path ---- */
 
 static tw_status admit_to_world(twi_route_call *call) {
-    TW_TRY(twi_find_world(call->service, call->variables[0], &call->entry));
-    TW_TRY(twi_check_world_access(call->actor, call->route->access, call->entry));
+    TW_TRY(twi_find_world(call->service, call->variables[0], &call->served));
+    TW_TRY(twi_check_world_access(call->actor, call->route->access, call->served));
     if (!call->route->command) {
         return TW_OK;
     }
     const twi_command_type *type;
     TW_TRY(twi_find_command_type(call->route->command, &type));
-    return twi_check_sender(call->actor, type, call->entry);
+    return twi_check_sender(call->actor, type, call->served);
 }
 
 static tw_status admit(twi_route_call *call) {
@@ -162,7 +163,7 @@ static void end(twi_route_call *call) {
     twi_release_key(call);
     json_decref(call->args);
     twi_view_release(call->view);
-    twi_served_release(call->entry);
+    twi_served_release(call->served);
     if (call->entered) {
         twi_actor_leave(call->actor);
     }
@@ -229,7 +230,7 @@ tw_status twi_make_room_for_past(twi_route_call *call) {
     }
     twi_view *present;
     tw_stats stats;
-    TW_TRY(twi_present(call->entry, &present));
+    TW_TRY(twi_present(call->served, &present));
     tw_read_stats(present->world, &stats);
     twi_view_release(present);
     uint64_t size =
@@ -244,15 +245,15 @@ tw_status twi_make_room_for_past(twi_route_call *call) {
 tw_status twi_load_view(twi_route_call *call) {
     const json_t *tick = twi_given(call->args, "tick");
     if (!tick) {
-        return twi_present(call->entry, &call->view);
+        return twi_present(call->served, &call->view);
     }
     TW_TRY(twi_make_room_for_past(call));
-    return twi_read_tick(call->entry, twi_int_value(tick), &call->view);
+    return twi_read_tick(call->served, twi_int_value(tick), &call->view);
 }
 
 void twi_begin_reply(twi_route_call *call) {
     twi_put_open(&call->out, NULL, '{');
-    twi_put_text(&call->out, "world_id", call->entry->id.text);
+    twi_put_text(&call->out, "world_id", call->served->id.text);
     if (call->view) {
         twi_put_int(&call->out, "tick", twi_view_tick(call->view));
     }

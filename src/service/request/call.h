@@ -5,7 +5,11 @@
 
 #include <sodium.h>
 
+#include "service/auth/quota.h"
+#include "service/commit.h"
+#include "service/request/body.h"
 #include "service/request/router.h"
+#include "service/request/settle.h"
 #include "service/request/write.h"
 #include "service/worlds/served.h"
 
@@ -28,9 +32,9 @@ struct twi_route_call {
     size_t route_index;
     char *variables[TWI_VARIABLES];
     twi_actor *actor;
-    twi_served *entry; /* the {world} */
-    json_t *args;      /* the query, or the JSON body */
-    twi_view *view;    /* see twi_load_view */
+    twi_served *served; /* the {world} */
+    json_t *args;       /* the query, or the JSON body */
+    twi_view *view;     /* see twi_load_view */
     twi_writer out;
     twi_bill bill;
     twi_account *scratch; /* for what is large and ends with the request */
@@ -51,26 +55,6 @@ struct twi_route_call {
     uint64_t past_bytes;   /* taken from the memory of all worlds */
     bool entered;
 };
-
-/* ---- body.c ---- */
-
-uint64_t twi_body_limit(const twi_route_call *call);
-
-/* The next piece, which is empty only at the end. It lasts until the next. */
-tw_status twi_next_piece(twi_route_call *call, const char **piece, size_t *size);
-
-/* All of it, with memory set aside for parsing it as JSON. */
-tw_status twi_whole_body(twi_route_call *call, const char **text, size_t *size);
-
-tw_status twi_parse_body(twi_route_call *call);
-
-/* A reply may be sent in pieces, in place of `out` growing. Nothing before a piece's end is seen
- * again, so commas are then the caller's job. */
-tw_status twi_send_piece(twi_route_call *call, const void *data, size_t size);
-tw_status twi_send_if_large(twi_route_call *call);
-tw_status twi_send_rest(twi_route_call *call);
-
-/* ---- call.c ---- */
 
 /* Sets `view` to the world at the `tick` of `args`, or else the present. */
 tw_status twi_load_view(twi_route_call *call);
@@ -94,26 +78,5 @@ tw_status twi_page_limit(const twi_route_call *call, int64_t fallback, int64_t *
 
 /* Tells the caller of long work. TW_STOPPED if it is no longer wanted. */
 tw_status twi_report_progress(const twi_route_call *call, int64_t done, int64_t total);
-
-/* ---- settle.c ----
- *
- * A request that succeeds leaves its bill, its line in the audit and its reply for a retry. A
- * handler with a transaction of its own writes its reply first and settles there, so that a crash
- * keeps all or nothing; any other is settled when it returns. */
-
-/* The strings must last until the call is settled. `world_id` may be NULL. */
-void twi_audit(twi_route_call *call, const char *action, const char *name, const char *world_id);
-
-tw_status twi_settle_in(twi_db *db, void *user); /* `user` is the call */
-void twi_mark_settled(twi_route_call *call);     /* once that has committed */
-tw_status twi_settle_call(twi_route_call *call);
-
-/* Claims the request's key, if it has one. If it was answered before, so is it now. */
-tw_status twi_claim_key(twi_route_call *call, bool *answered);
-void twi_release_key(twi_route_call *call);
-
-/* For work that takes many transactions: after a crash, a retry is refused and not run again. */
-tw_status twi_mark_begun(twi_route_call *call);
-void twi_unmark_begun(twi_route_call *call); /* nothing was changed after all */
 
 #endif

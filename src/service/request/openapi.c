@@ -1,5 +1,5 @@
-/* The route table as an OpenAPI 3.1 document. */
-#include "service/request/router.h"
+#include "service/request/openapi.h"
+
 #include "service/request/write.h"
 
 enum { MOST_TITLES = 16, WORD_SIZE = 64 };

@@ -2,7 +2,7 @@
 #ifndef TWI_SERVICE_REQUEST_ROUTER_H
 #define TWI_SERVICE_REQUEST_ROUTER_H
 
-#include "service/auth/actor.h"
+#include "service/auth/roles.h"
 #include "service/request/shape.h"
 
 typedef struct twi_route_call twi_route_call;
@@ -65,9 +65,5 @@ tw_status twi_find_route(twi_route_call *call);
 tw_status twi_parse_query(twi_route_call *call);
 
 void twi_count_reply(twi_route_call *call, uint64_t nanoseconds);
-
-/* ---- openapi.c ---- */
-
-void twi_put_openapi(twi_writer *out, const twi_router *router);
 
 #endif

@@ -1,5 +1,5 @@
-/* What a request leaves in the catalog: its bill, its line in the audit, and its reply for a retry.
- * A reply that holds a token is kept under a key that dies with the process. */
+#include "service/request/settle.h"
+
 #include "service/request/call.h"
 
 enum { LONGEST_KEY = 255, SEAL = crypto_secretbox_NONCEBYTES + crypto_secretbox_MACBYTES };

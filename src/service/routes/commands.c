@@ -30,13 +30,13 @@ static tw_status submit_batch(twi_route_call *call) {
 }
 
 static tw_status get_command(twi_route_call *call) {
-    const twi_actor *only = twi_may_read(call->actor, call->entry) ? NULL : call->actor;
-    return twi_log_find(call->entry, call->variables[1], only, &call->out);
+    const twi_actor *only = twi_may_read(call->actor, call->served) ? NULL : call->actor;
+    return twi_log_find(call->served, call->variables[1], only, &call->out);
 }
 
 static tw_status count_pending(twi_route_call *call) {
     size_t waiting;
-    TW_TRY(twi_count_waiting(call->entry, &waiting));
+    TW_TRY(twi_count_waiting(call->served, &waiting));
     twi_begin_reply(call);
     twi_put_int(&call->out, "pending_count", (int64_t)waiting);
     twi_put_close(&call->out, '}');
@@ -52,7 +52,7 @@ static tw_status list_commands(twi_route_call *call) {
     /* Payloads can be large, so the page is gathered within a limit. */
     tw_bytes page = {.allocator = &call->scratch->allocator};
     twi_writer writer = {.bytes = &page};
-    tw_status status = twi_log_list(call->entry, limit, by_tick ? ticks : NULL, &writer);
+    tw_status status = twi_log_list(call->served, limit, by_tick ? ticks : NULL, &writer);
     if (status == TW_OK && (status = writer.status) == TW_OK) {
         status = twi_send_piece(call, page.data, page.size);
     }

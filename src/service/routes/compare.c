@@ -3,6 +3,7 @@
 
 #include "base/platform.h"
 #include "service/routes/shapes.h"
+#include "service/worlds/registry.h"
 
 #define KIND_NAMES "entity|component|field|resource|other"
 
@@ -35,33 +36,33 @@ static void put_difference(twi_writer *out, const tw_divergence *found) {
 static tw_status replay_in_slices(twi_route_call *call, int64_t from, int64_t to,
                                   tw_divergence *found) {
     int64_t entities = call->view ? (int64_t)twi_max(tw_entity_count(call->view->world), 1) : 0;
-    int64_t slice = call->entry->storage.history == TWI_DURABLE ? call->entry->storage.every : 1;
+    int64_t slice = call->served->storage.history == TWI_DURABLE ? call->served->storage.every : 1;
     *found = (tw_divergence){.tick = from};
     while (found->tick < to && found->difference.kind == TW_SAME) {
         int64_t start = found->tick, count = to - start < slice ? to - start : slice;
         uint64_t began = twi_nanoseconds();
         TW_TRY(twi_report_progress(call, start - from, to - from));
         TW_TRY(twi_charge(&call->bill, 0, entities * count));
-        TW_TRY(twi_replay_ticks(call->entry, start, start + count, found));
+        TW_TRY(twi_replay_ticks(call->served, start, start + count, found));
         slice *= twi_nanoseconds() - began < SLICE_NANOSECONDS ? 2 : 1;
     }
     return TW_OK;
 }
 
 static tw_status replay(twi_route_call *call) {
-    twi_served *entry = call->entry;
-    if (entry->storage.history == TWI_NO_HISTORY) {
-        return tw_fail(TW_UNSUPPORTED, "the world \"%s\" keeps no history to replay", entry->name);
+    twi_served *served = call->served;
+    if (served->storage.history == TWI_NO_HISTORY) {
+        return tw_fail(TW_UNSUPPORTED, "the world \"%s\" keeps no history to replay", served->name);
     }
     if (twi_is_confined(call->actor)) {
         TW_TRY(twi_load_view(call)); /* it pays by the present's entities */
     }
     int64_t from, to;
-    twi_tick_range(entry, &from, &to);
+    twi_tick_range(served, &from, &to);
     from = twi_int_member(call->args, "from", from);
     to = twi_int_member(call->args, "to", to);
-    TW_TRY(twi_check_tick(entry, from));
-    TW_TRY(twi_check_tick(entry, to));
+    TW_TRY(twi_check_tick(served, from));
+    TW_TRY(twi_check_tick(served, to));
     if (from > to) {
         return tw_fail(TW_INVALID, "a replay cannot go back from tick %" PRId64 " to %" PRId64,
                        from, to);
@@ -70,7 +71,7 @@ static tw_status replay(twi_route_call *call) {
     TW_TRY(twi_make_room_for_past(call));
     TW_TRY(replay_in_slices(call, from, to, &found));
     twi_put_open(&call->out, NULL, '{');
-    twi_put_text(&call->out, "world_id", entry->id.text);
+    twi_put_text(&call->out, "world_id", served->id.text);
     twi_put_bool(&call->out, "ok", found.difference.kind == TW_SAME);
     twi_put_int(&call->out, "from", from);
     twi_put_int(&call->out, "ticks_checked", found.tick - from);
@@ -120,22 +121,22 @@ static tw_status compare_presents(twi_served *a, twi_served *b, tw_divergence *f
 
 static tw_status find_difference(twi_route_call *call, twi_served *other, tw_divergence *found) {
     int64_t first, last, other_first, other_last;
-    twi_tick_range(call->entry, &first, &last);
+    twi_tick_range(call->served, &first, &last);
     twi_tick_range(other, &other_first, &other_last);
     int64_t from = twi_int_member(call->args, "tick", first > other_first ? first : other_first);
     int64_t to = twi_int_member(call->args, "tick", last < other_last ? last : other_last);
     if (from > to) {
         return tw_fail(TW_NOT_FOUND, "the worlds \"%s\" and \"%s\" have no tick in common",
-                       call->entry->name, other->name);
+                       call->served->name, other->name);
     }
     *found = (tw_divergence){.first_tick = from, .tick = from - 1};
     while (found->tick < to && found->difference.kind == TW_SAME) {
         TW_TRY(twi_report_progress(call, ++found->tick - from, to - from + 1));
-        TW_TRY(compare_tick(call->entry, other, found));
+        TW_TRY(compare_tick(call->served, other, found));
     }
     bool are_level = last == other_last && !twi_given(call->args, "tick");
     return are_level && found->difference.kind == TW_SAME
-               ? compare_presents(call->entry, other, found)
+               ? compare_presents(call->served, other, found)
                : TW_OK;
 }
 

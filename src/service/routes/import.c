@@ -54,7 +54,7 @@ static tw_status write_reply(importing *job, const tw_world *world) {
     twi_writer *out = &job->call->out;
     TW_TRY(tw_import_report(job->import, &job->report));
     twi_put(out, job->report.data, job->report.size - 1); /* all but its closing brace */
-    twi_put_text(out, "world_id", job->call->entry->id.text);
+    twi_put_text(out, "world_id", job->call->served->id.text);
     twi_put_text(out, "command_id",
                  job->command ? twi_command_id(&job->submission, job->command->number).text : NULL);
     twi_put_int(out, "entity_count", (int64_t)tw_entity_count(world));
@@ -71,48 +71,48 @@ static tw_status log_import(twi_db *db, void *user) {
 }
 
 static tw_status save(importing *job) {
-    twi_served *entry = job->call->entry;
-    tw_store *store = entry->service->store;
-    if (entry->storage.history != TWI_DURABLE) {
-        return twi_commit_shared(entry->service, log_import, job);
+    twi_served *served = job->call->served;
+    tw_store *store = served->service->store;
+    if (served->storage.history != TWI_DURABLE) {
+        return twi_commit_shared(served->service, log_import, job);
     }
-    TW_TRY(twi_store_set_commit_hook(store, entry->id.text,
+    TW_TRY(twi_store_set_commit_hook(store, served->id.text,
                                      &(twi_commit_hook){.write = log_import, .user = job}));
-    tw_status status = tw_store_save(store, entry->id.text, entry->live);
+    tw_status status = tw_store_save(store, served->id.text, served->live);
     if (status != TW_OK) {
-        (void)twi_store_set_commit_hook(store, entry->id.text, NULL);
+        (void)twi_store_set_commit_hook(store, served->id.text, NULL);
     }
     return status;
 }
 
 static tw_status apply_and_save(importing *job, twi_view **view) {
-    twi_served *entry = job->call->entry;
-    job->command->number = entry->service->next_command++;
-    job->command->tick = tw_tick(entry->live);
-    TW_TRY(tw_import_apply(job->import, entry->live));
-    TW_TRY(twi_view_of(entry->live, view));
-    TW_TRY(write_reply(job, entry->live));
+    twi_served *served = job->call->served;
+    job->command->number = served->service->next_command++;
+    job->command->tick = tw_tick(served->live);
+    TW_TRY(tw_import_apply(job->import, served->live));
+    TW_TRY(twi_view_of(served->live, view));
+    TW_TRY(write_reply(job, served->live));
     return save(job);
 }
 
 /* With the turn. */
 static tw_status apply(importing *job) {
-    twi_served *entry = job->call->entry;
-    if (entry->removed) {
-        return twi_fail_removed(entry);
+    twi_served *served = job->call->served;
+    if (served->removed) {
+        return twi_fail_removed(served);
     }
     tw_world *before;
     twi_view *view = NULL;
-    TW_TRY(tw_snapshot(entry->live, &before));
+    TW_TRY(tw_snapshot(served->live, &before));
     tw_status status = apply_and_save(job, &view);
     if (status == TW_OK) {
         twi_mark_settled(job->call);
-        twi_mutex_lock(&entry->lock);
-        entry->queue.logged = true;
-        view = twi_publish(entry, view);
-        twi_mutex_unlock(&entry->lock);
+        twi_mutex_lock(&served->lock);
+        served->queue.logged = true;
+        view = twi_publish(served, view);
+        twi_mutex_unlock(&served->lock);
     } else {
-        (void)tw_restore(entry->live, before);
+        (void)tw_restore(served->live, before);
     }
     twi_view_release(view);
     tw_destroy(&before);
@@ -130,7 +130,7 @@ static tw_status make_command(importing *job) {
     job->command = writer.status == TW_OK
                        ? twi_waiting_create(NULL, job->type, (char *)payload.data, payload.size)
                        : NULL;
-    job->submission = twi_begin_submission(job->call->entry, job->call->actor);
+    job->submission = twi_begin_submission(job->call->served, job->call->actor);
     tw_bytes_free(&payload);
     return job->command ? TW_OK : TW_NO_MEMORY;
 }
@@ -145,9 +145,9 @@ static tw_status run_import(importing *job) {
     TW_TRY(twi_charge(&call->bill,
                       job->type->cost + (int64_t)(tw_import_rows(job->import) / ROWS_PER_COST), 0));
     TW_TRY(make_command(job));
-    twi_take_turn(call->entry);
+    twi_take_turn(call->served);
     tw_status status = apply(job);
-    twi_end_turn(call->entry);
+    twi_end_turn(call->served);
     return status;
 }
 

@@ -106,52 +106,30 @@ static uint64_t pin_key(const twi_route_call *call, uint64_t hash) {
     return hash | 1;
 }
 
-static void take_pin(twi_served *entry, uint64_t key, twi_pin *pin) {
-    twi_mutex_lock(&entry->lock);
-    for (size_t i = 0; i < TWI_PINS && !pin->key; i++) {
-        if (entry->pins[i].key == key) {
-            *pin = entry->pins[i];
-            entry->pins[i] = (twi_pin){0};
-        }
-    }
-    twi_mutex_unlock(&entry->lock);
-}
-
-/* Leaves in `pin` the one that made way, which may be empty. */
-static void keep_pin(twi_served *entry, twi_pin *pin) {
-    twi_mutex_lock(&entry->lock);
-    for (size_t i = 0; i < TWI_PINS && pin->key; i++) {
-        twi_pin older = entry->pins[i];
-        entry->pins[i] = *pin;
-        *pin = older;
-    }
-    twi_mutex_unlock(&entry->lock);
-}
-
 /* A running world must copy all that a pin holds on to. So a confined actor's pin on another's
  * world is kept only if there is room to spare for that copy. */
 static bool may_keep(const twi_route_call *call, twi_pin *pin) {
-    if (!twi_is_confined(call->actor) || call->entry->keeper || pin->account) {
+    if (!twi_is_confined(call->actor) || call->served->keeper || pin->account) {
         return true;
     }
     tw_stats stats;
     tw_read_stats(pin->view->world, &stats);
-    if (twi_account_take_spare(call->entry->memory, stats.block_bytes)) {
-        pin->account = call->entry->memory;
+    if (twi_account_take_spare(call->served->memory, stats.block_bytes)) {
+        pin->account = call->served->memory;
         pin->set_aside = stats.block_bytes;
     }
     return pin->account != NULL;
 }
 
 static tw_status open_view_again(twi_route_call *call, const cursor *at) {
-    TW_TRY(twi_present(call->entry, &call->view));
+    TW_TRY(twi_present(call->served, &call->view));
     if (tw_hash(call->view->world) == at->hash) {
         return TW_OK;
     }
     twi_view_release(call->view);
     call->view = NULL;
     TW_TRY(twi_make_room_for_past(call));
-    tw_status status = twi_read_tick(call->entry, at->tick, &call->view);
+    tw_status status = twi_read_tick(call->served, at->tick, &call->view);
     if (status == TW_NOT_FOUND || (status == TW_OK && tw_hash(call->view->world) != at->hash)) {
         return tw_fail(TW_MISMATCH, "the state that this cursor was reading is gone: start again");
     }
@@ -201,7 +179,7 @@ static tw_status list_columns(const tw_world *world, twi_pin *pin) {
 
 static tw_status fill_pin(twi_route_call *call, twi_pin *pin) {
     pin->view = twi_view_hold(call->view);
-    pin->entities.allocator = &call->entry->memory->allocator;
+    pin->entities.allocator = &call->served->memory->allocator;
     TW_TRY(twi_select_entities(call, &pin->entities));
     TW_TRY(list_columns(call->view->world, pin));
     tw_entity *entities = (void *)pin->entities.data;
@@ -219,7 +197,7 @@ static tw_status open_pin(twi_route_call *call, cursor *at, twi_pin *pin) {
     const char *text = twi_text_member(call->args, "cursor");
     if (text) {
         TW_TRY(parse_cursor(text, at));
-        take_pin(call->entry, pin_key(call, at->hash), pin);
+        twi_take_pin(call->served, pin_key(call, at->hash), pin);
     }
     if (pin->key) {
         call->view = twi_view_hold(pin->view);
@@ -285,7 +263,7 @@ static tw_status put_page(twi_route_call *call, twi_pin *pin) {
               hash, entities[end - 1]);
     pin->key = pin_key(call, hash);
     if (may_keep(call, pin)) {
-        keep_pin(call->entry, pin);
+        twi_keep_pin(call->served, pin);
     }
     return TW_OK;
 }

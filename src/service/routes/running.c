@@ -19,27 +19,27 @@ static tw_status run(twi_route_call *call) {
 }
 
 static tw_status get_run(twi_route_call *call) {
-    twi_served *entry = call->entry;
-    twi_mutex_lock(&entry->lock);
-    bool has_run = entry->run.status != TWI_NEVER_RUN;
+    twi_served *served = call->served;
+    twi_mutex_lock(&served->lock);
+    bool has_run = served->run.status != TWI_NEVER_RUN;
     if (has_run) {
-        twi_put_run(&call->out, entry);
+        twi_put_run(&call->out, served);
     }
-    twi_mutex_unlock(&entry->lock);
+    twi_mutex_unlock(&served->lock);
     return has_run ? TW_OK
                    : tw_fail(TW_NOT_FOUND, "the world \"%s\" has not run since the server started",
-                             entry->name);
+                             served->name);
 }
 
 static tw_status stop(twi_route_call *call) {
     twi_begin_reply(call);
-    twi_put_bool(&call->out, "stopped", twi_stop_run(call->entry));
+    twi_put_bool(&call->out, "stopped", twi_stop_run(call->served));
     twi_put_close(&call->out, '}');
     return TW_OK;
 }
 
 static tw_status get_events(twi_route_call *call) {
-    TW_TRY(twi_events_open(call->entry, call->actor, &call->reply->events));
+    TW_TRY(twi_events_open(call->served, call->actor, &call->reply->events));
     call->entered = false;
     call->reply->content_type = "text/event-stream";
     return TW_OK;

@@ -18,16 +18,16 @@ static tw_status read_range(series *s) {
     const json_t *args = s->call->args;
     int64_t first, last;
     TW_TRY(twi_make_room_for_past(s->call));
-    twi_tick_range(s->call->entry, &first, &last);
+    twi_tick_range(s->call->served, &first, &last);
     s->to = twi_int_member(args, "tick", twi_int_member(args, "to", last));
     s->from = twi_int_member(args, "tick",
                              twi_int_member(args, "from", first < 0 && s->to >= 0 ? 0 : first));
     s->every = twi_int_member(args, "every", 1);
     if (s->from < first || s->from > last) {
-        TW_TRY(twi_check_tick(s->call->entry, s->from));
+        TW_TRY(twi_check_tick(s->call->served, s->from));
     }
     if (s->to < first || s->to > last) {
-        TW_TRY(twi_check_tick(s->call->entry, s->to));
+        TW_TRY(twi_check_tick(s->call->served, s->to));
     }
     if (s->from > s->to) {
         return tw_fail(TW_INVALID, "the range from tick %" PRId64 " to %" PRId64 " is empty",
@@ -42,8 +42,8 @@ static tw_status read_view(const series *s, int64_t tick, twi_view **view) {
         *view = twi_view_hold(s->call->view);
         return TW_OK;
     }
-    return s->trace ? twi_trace_tick(s->call->entry, tick, s->trace, view)
-                    : twi_read_tick(s->call->entry, tick, view);
+    return s->trace ? twi_trace_tick(s->call->served, tick, s->trace, view)
+                    : twi_read_tick(s->call->served, tick, view);
 }
 
 /* ---- Reports ---- */
@@ -92,7 +92,7 @@ static tw_status choose_export_ticks(series *s) {
         return tw_fail(TW_INVALID, "give only one of a tick, a range and now");
     }
     if (s->is_now || twi_given(call->args, "where")) {
-        TW_TRY(twi_present(call->entry, &call->view));
+        TW_TRY(twi_present(call->served, &call->view));
     }
     if (!s->is_now) {
         return read_range(s);
@@ -133,8 +133,8 @@ static tw_status put_measurement(const series *s, twi_number_table *table, int64
     tw_status status = read_view(s, tick, &view);
     if (status != TW_OK) {
         /* A history in memory may have moved on since the range was read. */
-        return status == TW_NOT_FOUND && s->call->entry->storage.history != TWI_DURABLE ? TW_OK
-                                                                                        : status;
+        return status == TW_NOT_FOUND && s->call->served->storage.history != TWI_DURABLE ? TW_OK
+                                                                                         : status;
     }
     double values[TW_MAX_METRICS];
     status = tw_metrics_read(table->metrics, view->world, values);
@@ -160,7 +160,7 @@ static tw_status get_metrics(twi_route_call *call) {
     series s = {.call = call};
     twi_view *present;
     TW_TRY(read_range(&s));
-    TW_TRY(twi_present(call->entry, &present));
+    TW_TRY(twi_present(call->served, &present));
     twi_strings expressions = {0};
     tw_metrics *metrics = NULL;
     tw_status status = twi_list_strings(twi_given(call->args, "expr"), &expressions);

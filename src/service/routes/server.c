@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "service/prometheus.h"
+#include "service/request/openapi.h"
 #include "service/routes/shapes.h"
 #include "service/routes/ui.h"
 #include "tickwood/report.h"

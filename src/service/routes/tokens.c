@@ -1,5 +1,6 @@
 /* Creating, listing and revoking tokens. */
 #include "service/routes/shapes.h"
+#include "service/worlds/registry.h"
 
 enum { CENTURY_DAYS = 36500 };
 
@@ -63,10 +64,10 @@ static tw_status confine(const twi_route_call *call, twi_grant *grant) {
                                                 "for a token confined to a world")
                           : TW_OK;
     }
-    twi_served *entry;
-    TW_TRY(twi_find_world(call->service, world, &entry));
-    grant->world = entry->id;
-    twi_served_release(entry);
+    twi_served *served;
+    TW_TRY(twi_find_world(call->service, world, &served));
+    grant->world = served->id;
+    twi_served_release(served);
     grant->max_forks = twi_int_member(args, "max_forks", 100);
     grant->max_memory = twi_int_member(args, "max_memory", 256 << 20);
     grant->daily_entity_ticks = twi_int_member(args, "daily_entity_ticks", 1000000000);
@@ -156,8 +157,8 @@ static tw_status withdraw(twi_route_call *call, twi_actor **actor) {
     return TW_OK;
 }
 
-static tw_status remove_if_kept(twi_served *entry, void *actor) {
-    tw_status status = entry->keeper == actor ? twi_remove_world(entry) : TW_OK;
+static tw_status remove_if_kept(twi_served *served, void *actor) {
+    tw_status status = served->keeper == actor ? twi_remove_world(served) : TW_OK;
     return status == TW_NOT_FOUND ? TW_OK : status;
 }
 

@@ -4,6 +4,7 @@
 #include "base/utf8.h"
 #include "service/routes/shapes.h"
 #include "service/worlds/create.h"
+#include "service/worlds/registry.h"
 #include "service/worlds/run.h"
 
 #define BACKEND_NAMES "lance|iceberg"
@@ -26,49 +27,49 @@ static void put_storage(twi_writer *out, const twi_storage *storage) {
 }
 
 /* Those of a foreign world are in its state alone, which is not loaded just for this. */
-static void put_origin(twi_writer *out, const twi_served *entry, const twi_view *present) {
-    bool from_state = entry->is_foreign && present;
-    twi_put_text(out, "model", from_state ? tw_model_name(present->world) : entry->model);
+static void put_origin(twi_writer *out, const twi_served *served, const twi_view *present) {
+    bool from_state = served->is_foreign && present;
+    twi_put_text(out, "model", from_state ? tw_model_name(present->world) : served->model);
     twi_put_json_key(out, "seed");
-    if (entry->is_foreign && !present) {
+    if (served->is_foreign && !present) {
         twi_put_literal(out, "null");
     } else {
-        uint64_t seed = from_state ? tw_seed(present->world) : entry->seed;
+        uint64_t seed = from_state ? tw_seed(present->world) : served->seed;
         twi_put_json_item(out, TW_U64, &seed);
     }
 }
 
 /* Leaves the object open. */
-static void put_world(twi_writer *out, twi_served *entry) {
+static void put_world(twi_writer *out, twi_served *served) {
     int64_t first, last;
-    twi_mutex_lock(&entry->lock);
-    twi_view *present = twi_view_hold(entry->present);
-    bool is_running = entry->run.status == TWI_RUNNING;
-    twi_range_of(entry, &first, &last);
-    twi_mutex_unlock(&entry->lock);
+    twi_mutex_lock(&served->lock);
+    twi_view *present = twi_view_hold(served->present);
+    bool is_running = served->run.status == TWI_RUNNING;
+    twi_range_of(served, &first, &last);
+    twi_mutex_unlock(&served->lock);
 
     twi_put_open(out, NULL, '{');
-    twi_put_text(out, "world_id", entry->id.text);
-    twi_put_text(out, "name", entry->name);
+    twi_put_text(out, "world_id", served->id.text);
+    twi_put_text(out, "name", served->name);
     twi_put_int(out, "tick", last + 1);
     twi_put_int(out, "entity_count",
-                (int64_t)(present ? tw_entity_count(present->world) : entry->stored_entity_count));
-    twi_put_hash(out, "hash", present ? tw_hash(present->world) : entry->stored_hash);
-    twi_put_text(out, "parent_id", entry->parent_id.text);
-    twi_put_int_or_null(out, "forked_at", entry->parent_id.text[0], entry->forked_at);
+                (int64_t)(present ? tw_entity_count(present->world) : served->stored_entity_count));
+    twi_put_hash(out, "hash", present ? tw_hash(present->world) : served->stored_hash);
+    twi_put_text(out, "parent_id", served->parent_id.text);
+    twi_put_int_or_null(out, "forked_at", served->parent_id.text[0], served->forked_at);
     twi_put_int(out, "first_tick", first);
     twi_put_int(out, "last_tick", last);
-    put_origin(out, entry, present);
-    put_storage(out, &entry->storage);
-    twi_put_time(out, "created_at", time_in(&entry->id));
+    put_origin(out, served, present);
+    put_storage(out, &served->storage);
+    twi_put_time(out, "created_at", time_in(&served->id));
     twi_put_bool(out, "running", is_running);
     twi_view_release(present);
 }
 
-static tw_status put_if_readable(twi_served *entry, void *user) {
+static tw_status put_if_readable(twi_served *served, void *user) {
     twi_route_call *call = user;
-    if (twi_may_read(call->actor, entry)) {
-        put_world(&call->out, entry);
+    if (twi_may_read(call->actor, served)) {
+        put_world(&call->out, served);
         twi_put_close(&call->out, '}');
     }
     return call->out.status;
@@ -86,7 +87,7 @@ static tw_status list_worlds(twi_route_call *call) {
 }
 
 static tw_status get_world(twi_route_call *call) {
-    return put_if_readable(call->entry, call);
+    return put_if_readable(call->served, call);
 }
 
 static tw_status get_model(twi_route_call *call) {
@@ -94,15 +95,15 @@ static tw_status get_model(twi_route_call *call) {
     return tw_describe_model(call->view->world, call->out.bytes);
 }
 
-static twi_processor_timing timing_of(twi_served *entry, const char *name) {
+static twi_processor_timing timing_of(twi_served *served, const char *name) {
     twi_processor_timing found = {"", 0, 0};
-    twi_mutex_lock(&entry->lock);
-    for (size_t i = 0; i < entry->timings.count; i++) {
-        if (strcmp(entry->timings.items[i].name, name) == 0) {
-            found = entry->timings.items[i];
+    twi_mutex_lock(&served->lock);
+    for (size_t i = 0; i < served->timings.count; i++) {
+        if (strcmp(served->timings.items[i].name, name) == 0) {
+            found = served->timings.items[i];
         }
     }
-    twi_mutex_unlock(&entry->lock);
+    twi_mutex_unlock(&served->lock);
     return found;
 }
 
@@ -115,7 +116,7 @@ static tw_status get_processors(twi_route_call *call) {
     twi_put_open(out, NULL, '[');
     for (size_t i = 0; i < json_array_size(processors); i++) {
         const json_t *processor = json_array_get(processors, i);
-        twi_processor_timing timing = timing_of(call->entry, twi_text_member(processor, "name"));
+        twi_processor_timing timing = timing_of(call->served, twi_text_member(processor, "name"));
         twi_put_open(out, NULL, '{');
         twi_put_members(out, processor);
         twi_put_timing(out, &timing);
@@ -132,16 +133,16 @@ static bool looks_like_id(const char *name) {
     return strlen(name) == 36 && name[8] == '-' && strspn(name, "0123456789abcdef-") == 36;
 }
 
-static tw_status choose_name(const twi_route_call *call, twi_served *entry) {
+static tw_status choose_name(const twi_route_call *call, twi_served *served) {
     const char *name = twi_text_member(call->args, "name");
-    tw_make_id(&entry->id);
+    tw_make_id(&served->id);
     if (name) {
         TW_TRY(twi_check_chosen_name("world", name));
         if (looks_like_id(name)) {
             return tw_fail(TW_INVALID, "\"%s\" cannot name a world: it looks like an id", name);
         }
     }
-    twi_copy_text(entry->name, sizeof entry->name, name ? name : entry->id.text);
+    twi_copy_text(served->name, sizeof served->name, name ? name : served->id.text);
     return TW_OK;
 }
 
@@ -166,8 +167,8 @@ static tw_status choose_storage(const twi_route_call *call, twi_storage *storage
     const char *history = twi_text_member(call->args, "history");
     const char *backend = twi_text_member(call->args, "backend");
     const char *name_space = twi_text_member(call->args, "namespace");
-    *storage =
-        call->entry ? call->entry->storage : (twi_storage){TWI_DURABLE, TW_LANCE, "archetypes", 1};
+    *storage = call->served ? call->served->storage
+                            : (twi_storage){TWI_DURABLE, TW_LANCE, "archetypes", 1};
     if (history) {
         storage->history = (twi_history)twi_find_choice(TWI_HISTORY_NAMES, history);
     } else if (twi_is_confined(call->actor)) {
@@ -187,19 +188,19 @@ static tw_status choose_storage(const twi_route_call *call, twi_storage *storage
 }
 
 /* Gives a world that has claimed its names a state, a past and a reply, and makes that durable. */
-static tw_status bring_to_life(twi_route_call *call, twi_served *entry) {
-    twi_served *parent = call->entry;
+static tw_status bring_to_life(twi_route_call *call, twi_served *served) {
+    twi_served *parent = call->served;
     TW_TRY(twi_charge(&call->bill, parent ? TWI_FORK_COST : TWI_CREATE_COST, 0));
-    TW_TRY(parent ? twi_start_from_fork(call, entry) : twi_start_from_model(call, entry));
-    twi_copy_text(entry->model, sizeof entry->model, tw_model_name(entry->live));
-    twi_utf8_repair(entry->model, strlen(entry->model));
-    entry->seed = tw_seed(entry->live);
-    entry->queue.open_tick = entry->tick = tw_tick(entry->live);
-    entry->forked_at = entry->tick - 1;
-    TW_TRY(twi_begin_past(entry, parent));
-    TW_TRY(twi_view_of(entry->live, &entry->present));
+    TW_TRY(parent ? twi_start_from_fork(call, served) : twi_start_from_model(call, served));
+    twi_copy_text(served->model, sizeof served->model, tw_model_name(served->live));
+    twi_utf8_repair(served->model, strlen(served->model));
+    served->seed = tw_seed(served->live);
+    served->queue.open_tick = served->tick = tw_tick(served->live);
+    served->forked_at = served->tick - 1;
+    TW_TRY(twi_begin_past(served, parent));
+    TW_TRY(twi_view_of(served->live, &served->present));
 
-    put_world(&call->out, entry);
+    put_world(&call->out, served);
     if (parent) {
         size_t waiting;
         TW_TRY(twi_count_waiting(parent, &waiting));
@@ -207,41 +208,41 @@ static tw_status bring_to_life(twi_route_call *call, twi_served *entry) {
     }
     twi_put_close(&call->out, '}');
     TW_TRY(call->out.status);
-    if (entry->storage.history != TWI_DURABLE) {
+    if (served->storage.history != TWI_DURABLE) {
         return twi_settle_call(call);
     }
-    twi_audit(call, parent ? "fork_world" : "create_world", entry->name, entry->id.text);
-    TW_TRY(twi_store_world(entry, parent && parent->storage.history == TWI_DURABLE, twi_settle_in,
+    twi_audit(call, parent ? "fork_world" : "create_world", served->name, served->id.text);
+    TW_TRY(twi_store_world(served, parent && parent->storage.history == TWI_DURABLE, twi_settle_in,
                            call));
     twi_mark_settled(call);
     return TW_OK;
 }
 
-static tw_status add_world(twi_route_call *call, twi_served *entry) {
-    if (call->entry) {
-        entry->parent_id = call->entry->id;
+static tw_status add_world(twi_route_call *call, twi_served *served) {
+    if (call->served) {
+        served->parent_id = call->served->id;
     }
-    TW_TRY(choose_name(call, entry));
-    TW_TRY(choose_storage(call, &entry->storage));
-    TW_TRY(twi_claim_names(entry));
-    tw_status status = bring_to_life(call, entry);
+    TW_TRY(choose_name(call, served));
+    TW_TRY(choose_storage(call, &served->storage));
+    TW_TRY(twi_claim_names(served));
+    tw_status status = bring_to_life(call, served);
     if (status == TW_OK) {
-        twi_list_world(entry);
+        twi_list_world(served);
     } else {
-        twi_give_up_names(entry);
+        twi_give_up_names(served);
     }
     return status;
 }
 
 static tw_status make_world(twi_route_call *call, twi_actor *keeper) {
-    twi_served *entry;
-    TW_TRY(twi_served_create(call->service, keeper, &entry));
-    tw_status status = add_world(call, entry);
+    twi_served *served;
+    TW_TRY(twi_served_create(call->service, keeper, &served));
+    tw_status status = add_world(call, served);
     /* A token that was revoked meanwhile has had its other forks removed. */
     if (status == TW_OK && keeper && keeper->revoked) {
-        (void)twi_remove_world(entry);
+        (void)twi_remove_world(served);
     }
-    twi_served_release(entry);
+    twi_served_release(served);
     return status;
 }
 
@@ -267,10 +268,10 @@ static tw_status fork_world(twi_route_call *call) {
 }
 
 static tw_status remove_world(twi_route_call *call) {
-    twi_served *entry = call->entry;
-    TW_TRY(twi_remove_world(entry));
-    if (entry->storage.history == TWI_DURABLE) {
-        twi_audit(call, "remove_world", entry->name, entry->id.text);
+    twi_served *served = call->served;
+    TW_TRY(twi_remove_world(served));
+    if (served->storage.history == TWI_DURABLE) {
+        twi_audit(call, "remove_world", served->name, served->id.text);
     }
     twi_begin_reply(call);
     twi_put_text(&call->out, "status", "removed");

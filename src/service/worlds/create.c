@@ -21,12 +21,12 @@ static tw_status start_model(twi_route_call *call, tw_world *world, tw_bytes sto
     return tw_start_model_file(world, library, file, storage[1].size, params);
 }
 
-tw_status twi_start_from_model(twi_route_call *call, twi_served *entry) {
+tw_status twi_start_from_model(twi_route_call *call, twi_served *served) {
     tw_world_options options = {.seed = (uint64_t)twi_int_member(call->args, "seed", 0),
-                                .allocator = entry->memory->allocator};
-    TW_TRY(tw_create(&options, &entry->live));
+                                .allocator = served->memory->allocator};
+    TW_TRY(tw_create(&options, &served->live));
     tw_bytes storage[2] = {{0}};
-    tw_status status = start_model(call, entry->live, storage);
+    tw_status status = start_model(call, served->live, storage);
     tw_bytes_free(&storage[0]);
     tw_bytes_free(&storage[1]);
     return status;
@@ -72,30 +72,30 @@ static tw_status copy_for(twi_actor *actor, const tw_world *world, twi_view **co
     return TW_OK;
 }
 
-static tw_status source_for(const twi_served *entry, twi_view *original, twi_view **source) {
-    if (tw_world_allocator(original->world)->user == entry->memory) {
+static tw_status source_for(const twi_served *served, twi_view *original, twi_view **source) {
+    if (tw_world_allocator(original->world)->user == served->memory) {
         *source = twi_view_hold(original);
         return TW_OK;
     }
-    return entry->keeper ? copy_for(entry->keeper, original->world, source)
-                         : copy_into(entry->memory, original->world, source);
+    return served->keeper ? copy_for(served->keeper, original->world, source)
+                          : copy_into(served->memory, original->world, source);
 }
 
-tw_status twi_start_from_fork(twi_route_call *call, twi_served *entry) {
+tw_status twi_start_from_fork(twi_route_call *call, twi_served *served) {
     tw_fork_options options = {.seed = (uint64_t)twi_int_member(call->args, "seed", 0),
                                .reseed = twi_given(call->args, "seed") != NULL};
     twi_view *source;
-    TW_TRY(source_for(entry, call->view, &source));
-    tw_status status = tw_fork(source->world, &options, &entry->live);
+    TW_TRY(source_for(served, call->view, &source));
+    tw_status status = tw_fork(source->world, &options, &served->live);
     twi_view_release(source);
     TW_TRY(status);
-    TW_TRY(tw_set_threads(entry->live, 1));
+    TW_TRY(tw_set_threads(served->live, 1));
 
     tw_bytes storage = {0};
     const char *params;
     status = twi_member_json(call, "params", &storage, &params);
     if (status == TW_OK && params) {
-        status = tw_set_params(entry->live, params);
+        status = tw_set_params(served->live, params);
     }
     tw_bytes_free(&storage);
     return status;

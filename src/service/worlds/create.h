@@ -4,8 +4,8 @@
 
 #include "service/request/call.h"
 
-/* Both give `entry` its live world, as the call's `args` ask. The second forks the call's view. */
-tw_status twi_start_from_model(twi_route_call *call, twi_served *entry);
-tw_status twi_start_from_fork(twi_route_call *call, twi_served *entry);
+/* Both give `served` its live world, as the call's `args` ask. The second forks the call's view. */
+tw_status twi_start_from_model(twi_route_call *call, twi_served *served);
+tw_status twi_start_from_fork(twi_route_call *call, twi_served *served);
 
 #endif

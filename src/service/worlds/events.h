@@ -5,10 +5,10 @@
 #include "service/worlds/served.h"
 
 /* It takes over the actor's place among its requests in progress. */
-tw_status twi_events_open(twi_served *entry, twi_actor *actor, tw_events **events);
+tw_status twi_events_open(twi_served *served, twi_actor *actor, tw_events **events);
 void twi_events_close(tw_events **events);
 
-/* With the entry's lock held, after a tick is published. */
-void twi_note_tick(twi_served *entry, size_t commands_applied);
+/* With the world's lock held, after a tick is published. */
+void twi_note_tick(twi_served *served, size_t commands_applied);
 
 #endif

@@ -1,5 +1,5 @@
-/* Past ticks, wherever a world keeps them. The store records a durable world. Any other is recorded
- * here, which also makes its ticks atomic, and lets readers reach them while it runs. */
+#include "service/worlds/past.h"
+
 #include <inttypes.h>
 
 #include "service/worlds/served.h"
@@ -35,7 +35,7 @@ static tw_status copy_commands(twi_moment *moment, const tw_command *commands, s
     return writer.status;
 }
 
-/* ---- The ring, under the entry's lock ---- */
+/* ---- The ring, under the world's lock ---- */
 
 static twi_moment **place_of(const twi_past *past, size_t index) {
     return &past->moments[(past->oldest + index) % past->capacity];
@@ -84,7 +84,7 @@ static twi_moment *pop_oldest(twi_past *past) {
 
 /* ---- Recording ---- */
 
-static tw_status fill_moment(twi_served *entry, const tw_record *record, twi_moment *moment) {
+static tw_status fill_moment(twi_served *served, const tw_record *record, twi_moment *moment) {
     TW_TRY(twi_view_of(record->state, &moment->state));
     if (record->is_start) {
         return TW_OK;
@@ -93,20 +93,20 @@ static tw_status fill_moment(twi_served *entry, const tw_record *record, twi_mom
         TW_TRY(twi_view_of(record->edited, &moment->before));
     } else {
         /* Only whoever has the turn changes the ring, so it needs no lock to read it. */
-        moment->before = twi_view_hold((*place_of(&entry->past, entry->past.count - 1))->state);
+        moment->before = twi_view_hold((*place_of(&served->past, served->past.count - 1))->state);
     }
     return copy_commands(moment, record->commands, record->command_count);
 }
 
 /* History stops growing at half of the memory, to leave room for the worlds themselves. */
-static bool is_history_full(const twi_served *entry) {
-    return entry->past.count > entry->service->options.limits.memory_ticks + 1 ||
-           (entry->past.count > 2 && entry->memory->used > entry->memory->limit / 2);
+static bool is_history_full(const twi_served *served) {
+    return served->past.count > served->service->options.limits.memory_ticks + 1 ||
+           (served->past.count > 2 && served->memory->used > served->memory->limit / 2);
 }
 
 static tw_status record_in_memory(void *user, const tw_record *record) {
-    twi_served *entry = user;
-    if (entry->storage.history == TWI_NO_HISTORY) {
+    twi_served *served = user;
+    if (served->storage.history == TWI_NO_HISTORY) {
         return TW_OK;
     }
     twi_moment *moment = calloc(1, sizeof *moment), *dropped = NULL;
@@ -114,14 +114,14 @@ static tw_status record_in_memory(void *user, const tw_record *record) {
         return twi_no_memory();
     }
     moment->holders = 1;
-    moment->text.allocator = &entry->memory->allocator;
-    tw_status status = fill_moment(entry, record, moment);
+    moment->text.allocator = &served->memory->allocator;
+    tw_status status = fill_moment(served, record, moment);
     if (status == TW_OK) {
-        twi_mutex_lock(&entry->lock);
-        status = push_moment(&entry->past, &entry->memory->allocator, moment);
-        dropped = status == TW_OK && is_history_full(entry) ? pop_oldest(&entry->past) : NULL;
-        entry->past.started |= status == TW_OK;
-        twi_mutex_unlock(&entry->lock);
+        twi_mutex_lock(&served->lock);
+        status = push_moment(&served->past, &served->memory->allocator, moment);
+        dropped = status == TW_OK && is_history_full(served) ? pop_oldest(&served->past) : NULL;
+        served->past.started |= status == TW_OK;
+        twi_mutex_unlock(&served->lock);
     }
     release_moment(dropped);
     release_moment(moment);
@@ -129,51 +129,51 @@ static tw_status record_in_memory(void *user, const tw_record *record) {
 }
 
 /* Called with the parent's lock held. The fork's own ticks will begin with `forked_at`. */
-static tw_status inherit(twi_served *entry, const twi_served *parent) {
-    twi_past *past = &entry->past;
+static tw_status inherit(twi_served *served, const twi_served *parent) {
+    twi_past *past = &served->past;
     const twi_past *old = &parent->past;
     if (parent->storage.history == TWI_DURABLE) {
         past->first_tick = old->first_tick;
         past->ancestor = parent->id;
-        past->ancestor_last = entry->forked_at - 1;
+        past->ancestor_last = served->forked_at - 1;
         return TW_OK;
     }
     /* A confined actor must not pin memory that is not its own. */
-    if (entry->storage.history != TWI_IN_MEMORY || parent->storage.history != TWI_IN_MEMORY ||
-        entry->memory != parent->memory || old->first_tick >= entry->forked_at) {
+    if (served->storage.history != TWI_IN_MEMORY || parent->storage.history != TWI_IN_MEMORY ||
+        served->memory != parent->memory || old->first_tick >= served->forked_at) {
         return TW_OK;
     }
     past->first_tick = old->first_tick;
     past->ancestor = old->ancestor;
     past->ancestor_last =
-        old->ancestor_last < entry->forked_at ? old->ancestor_last : entry->forked_at - 1;
-    for (size_t i = 0; i < old->count && tick_of(old, i) < entry->forked_at; i++) {
-        TW_TRY(push_moment(past, &entry->memory->allocator, *place_of(old, i)));
+        old->ancestor_last < served->forked_at ? old->ancestor_last : served->forked_at - 1;
+    for (size_t i = 0; i < old->count && tick_of(old, i) < served->forked_at; i++) {
+        TW_TRY(push_moment(past, &served->memory->allocator, *place_of(old, i)));
     }
     return TW_OK;
 }
 
-tw_status twi_begin_past(twi_served *entry, twi_served *parent) {
-    entry->past.first_tick = entry->forked_at;
+tw_status twi_begin_past(twi_served *served, twi_served *parent) {
+    served->past.first_tick = served->forked_at;
     tw_status status = TW_OK;
     if (parent) {
         twi_mutex_lock(&parent->lock);
-        status = inherit(entry, parent);
+        status = inherit(served, parent);
         twi_mutex_unlock(&parent->lock);
     }
-    if (status != TW_OK || entry->storage.history == TWI_DURABLE) {
+    if (status != TW_OK || served->storage.history == TWI_DURABLE) {
         return status;
     }
-    return tw_set_recorder(entry->live, &(tw_recorder){.record = record_in_memory, .user = entry},
+    return tw_set_recorder(served->live, &(tw_recorder){.record = record_in_memory, .user = served},
                            false);
 }
 
-void twi_free_past(twi_served *entry) {
-    twi_past *past = &entry->past;
+void twi_free_past(twi_served *served) {
+    twi_past *past = &served->past;
     while (past->count > 0) {
         release_moment(pop_oldest(past));
     }
-    twi_free(&entry->memory->allocator, past->moments, past->capacity * sizeof *past->moments);
+    twi_free(&served->memory->allocator, past->moments, past->capacity * sizeof *past->moments);
 }
 
 /* ---- Reading ---- */
@@ -185,20 +185,20 @@ typedef struct location {
     twi_view *present;
 } location;
 
-void twi_range_of(const twi_served *entry, int64_t *first, int64_t *last) {
-    *last = entry->tick - 1;
-    *first = entry->storage.history == TWI_NO_HISTORY ? *last : entry->past.first_tick;
+void twi_range_of(const twi_served *served, int64_t *first, int64_t *last) {
+    *last = served->tick - 1;
+    *first = served->storage.history == TWI_NO_HISTORY ? *last : served->past.first_tick;
 }
 
-void twi_tick_range(twi_served *entry, int64_t *first, int64_t *last) {
-    twi_mutex_lock(&entry->lock);
-    twi_range_of(entry, first, last);
-    twi_mutex_unlock(&entry->lock);
+void twi_tick_range(twi_served *served, int64_t *first, int64_t *last) {
+    twi_mutex_lock(&served->lock);
+    twi_range_of(served, first, last);
+    twi_mutex_unlock(&served->lock);
 }
 
-static tw_status check_tick(const twi_served *entry, int64_t tick) {
+static tw_status check_tick(const twi_served *served, int64_t tick) {
     int64_t first, last;
-    twi_range_of(entry, &first, &last);
+    twi_range_of(served, &first, &last);
     if (tick >= first && tick <= last) {
         return TW_OK;
     }
@@ -206,43 +206,43 @@ static tw_status check_tick(const twi_served *entry, int64_t tick) {
         return tw_fail(TW_NOT_FOUND,
                        "the world \"%s\" has no tick %" PRId64
                        ": it has not been stepped, so it has only -1, the start",
-                       entry->name, tick);
+                       served->name, tick);
     }
     return tw_fail(TW_NOT_FOUND,
                    "the world \"%s\" has no tick %" PRId64 ": it has %" PRId64 " to %" PRId64 "%s",
-                   entry->name, tick, first, last,
-                   entry->storage.history == TWI_NO_HISTORY ? ", and keeps no history" : "");
+                   served->name, tick, first, last,
+                   served->storage.history == TWI_NO_HISTORY ? ", and keeps no history" : "");
 }
 
-tw_status twi_check_tick(twi_served *entry, int64_t tick) {
-    twi_mutex_lock(&entry->lock);
-    tw_status status = check_tick(entry, tick);
-    twi_mutex_unlock(&entry->lock);
+tw_status twi_check_tick(twi_served *served, int64_t tick) {
+    twi_mutex_lock(&served->lock);
+    tw_status status = check_tick(served, tick);
+    twi_mutex_unlock(&served->lock);
     return status;
 }
 
-static bool is_only_in_present(const twi_served *entry, int64_t tick) {
-    return entry->storage.history == TWI_NO_HISTORY ||
-           (!entry->past.started && tick == entry->tick - 1);
+static bool is_only_in_present(const twi_served *served, int64_t tick) {
+    return served->storage.history == TWI_NO_HISTORY ||
+           (!served->past.started && tick == served->tick - 1);
 }
 
-static tw_status locate(twi_served *entry, int64_t tick, location *found) {
+static tw_status locate(twi_served *served, int64_t tick, location *found) {
     *found = (location){0};
-    twi_mutex_lock(&entry->lock);
-    bool needs_loading = !entry->present && is_only_in_present(entry, tick);
-    twi_mutex_unlock(&entry->lock);
+    twi_mutex_lock(&served->lock);
+    bool needs_loading = !served->present && is_only_in_present(served, tick);
+    twi_mutex_unlock(&served->lock);
     if (needs_loading) {
-        TW_TRY(twi_served_load(entry));
+        TW_TRY(twi_served_load(served));
     }
-    twi_mutex_lock(&entry->lock);
-    tw_status status = check_tick(entry, tick);
-    if (status == TW_OK && is_only_in_present(entry, tick)) {
-        found->present = twi_view_hold(entry->present);
+    twi_mutex_lock(&served->lock);
+    tw_status status = check_tick(served, tick);
+    if (status == TW_OK && is_only_in_present(served, tick)) {
+        found->present = twi_view_hold(served->present);
     } else if (status == TW_OK) {
-        found->moment = hold_moment(&entry->past, tick);
-        found->stored = entry->storage.history == TWI_DURABLE ? entry->id : entry->past.ancestor;
+        found->moment = hold_moment(&served->past, tick);
+        found->stored = served->storage.history == TWI_DURABLE ? served->id : served->past.ancestor;
     }
-    twi_mutex_unlock(&entry->lock);
+    twi_mutex_unlock(&served->lock);
     return status;
 }
 
@@ -253,28 +253,28 @@ static twi_view *view_at(location *found) {
     return view;
 }
 
-tw_status twi_trace_tick(twi_served *entry, int64_t tick, twi_trace *trace, twi_view **view) {
+tw_status twi_trace_tick(twi_served *served, int64_t tick, twi_trace *trace, twi_view **view) {
     location found;
-    TW_TRY(locate(entry, tick, &found));
+    TW_TRY(locate(served, tick, &found));
     *view = view_at(&found);
     if (*view) {
         return TW_OK;
     }
     tw_world *snapshot;
-    TW_TRY(twi_read_traced(entry->service->store, found.stored.text, tick, trace, &snapshot));
+    TW_TRY(twi_read_traced(served->service->store, found.stored.text, tick, trace, &snapshot));
     return twi_view_adopt(snapshot, view);
 }
 
-tw_status twi_read_tick(twi_served *entry, int64_t tick, twi_view **view) {
-    return twi_trace_tick(entry, tick, &(twi_trace){0}, view);
+tw_status twi_read_tick(twi_served *served, int64_t tick, twi_view **view) {
+    return twi_trace_tick(served, tick, &(twi_trace){0}, view);
 }
 
-tw_status twi_hash_tick(twi_served *entry, int64_t tick, uint64_t *hash) {
+tw_status twi_hash_tick(twi_served *served, int64_t tick, uint64_t *hash) {
     location found;
-    TW_TRY(locate(entry, tick, &found));
+    TW_TRY(locate(served, tick, &found));
     twi_view *view = view_at(&found);
     if (!view) {
-        return tw_store_hash(entry->service->store, found.stored.text, tick, hash);
+        return tw_store_hash(served->service->store, found.stored.text, tick, hash);
     }
     *hash = tw_hash(view->world);
     twi_view_release(view);
@@ -298,21 +298,21 @@ static tw_status replay_moment(const twi_moment *moment, tw_difference *differen
     return tw_find_writer(moment->before->world, commands, moment->command_count, difference);
 }
 
-tw_status twi_replay_ticks(twi_served *entry, int64_t from, int64_t to, tw_divergence *result) {
+tw_status twi_replay_ticks(twi_served *served, int64_t from, int64_t to, tw_divergence *result) {
     *result = (tw_divergence){.first_tick = from + 1, .tick = from};
     while (result->tick < to && result->difference.kind == TW_SAME) {
         int64_t tick = ++result->tick;
         location found;
-        TW_TRY(locate(entry, tick, &found));
+        TW_TRY(locate(served, tick, &found));
         tw_status status = TW_OK;
         if (found.moment && found.moment->before) {
             status = replay_moment(found.moment, &result->difference);
         } else if (!found.moment && !found.present) {
-            bool is_own = entry->storage.history == TWI_DURABLE;
+            bool is_own = served->storage.history == TWI_DURABLE;
             int64_t last =
-                is_own || to < entry->past.ancestor_last ? to : entry->past.ancestor_last;
+                is_own || to < served->past.ancestor_last ? to : served->past.ancestor_last;
             status =
-                tw_store_replay(entry->service->store, found.stored.text, tick - 1, last, result);
+                tw_store_replay(served->service->store, found.stored.text, tick - 1, last, result);
             result->tick = result->difference.kind == TW_SAME ? last : result->tick;
         }
         twi_view_release(view_at(&found));

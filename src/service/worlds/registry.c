@@ -1,11 +1,11 @@
-/* The worlds, by name and id. What the store does not know of a durable one is in its note. */
+#include "service/worlds/registry.h"
+
 #include <inttypes.h>
 
 #include "base/hash.h"
 #include "base/utf8.h"
 #include "service/commands/log.h"
 #include "service/request/write.h"
-#include "service/worlds/served.h"
 
 static uint64_t key_of(const char *name) {
     return twi_hash_string(name) | 1;
@@ -13,122 +13,122 @@ static uint64_t key_of(const char *name) {
 
 /* ---- Names ---- */
 
-static void forget_name(twi_served *entry, const char *name) {
-    twi_map_entry *found = twi_map_find(&entry->service->worlds, key_of(name));
-    if (found && found->pointer == entry) {
-        twi_map_remove(&entry->service->worlds, key_of(name));
+static void forget_name(twi_served *served, const char *name) {
+    twi_map_entry *found = twi_map_find(&served->service->worlds, key_of(name));
+    if (found && found->pointer == served) {
+        twi_map_remove(&served->service->worlds, key_of(name));
     }
 }
 
-static tw_status claim_name(twi_served *entry, const char *name) {
-    twi_map_entry *place = twi_map_insert(&entry->service->worlds, key_of(name));
+static tw_status claim_name(twi_served *served, const char *name) {
+    twi_map_entry *place = twi_map_insert(&served->service->worlds, key_of(name));
     if (!place) {
         return TW_NO_MEMORY;
     }
-    if (place->pointer && place->pointer != entry) {
+    if (place->pointer && place->pointer != served) {
         return tw_fail(TW_EXISTS, "a world named \"%s\" already exists", name);
     }
-    place->pointer = entry;
+    place->pointer = served;
     return TW_OK;
 }
 
-tw_status twi_claim_names(twi_served *entry) {
-    twi_mutex_lock(&entry->service->lock);
-    tw_status status = claim_name(entry, entry->name);
-    if (status == TW_OK && (status = claim_name(entry, entry->id.text)) != TW_OK) {
-        forget_name(entry, entry->name);
+tw_status twi_claim_names(twi_served *served) {
+    twi_mutex_lock(&served->service->lock);
+    tw_status status = claim_name(served, served->name);
+    if (status == TW_OK && (status = claim_name(served, served->id.text)) != TW_OK) {
+        forget_name(served, served->name);
     }
-    twi_mutex_unlock(&entry->service->lock);
+    twi_mutex_unlock(&served->service->lock);
     return status;
 }
 
-static void note_expiry(const twi_served *entry) {
-    int64_t time = entry->keeper ? entry->keeper->grant.expires_at : 0;
-    int_least64_t next = entry->service->next_expiry;
+static void note_expiry(const twi_served *served) {
+    int64_t time = served->keeper ? served->keeper->grant.expires_at : 0;
+    int_least64_t next = served->service->next_expiry;
     while (time != 0 && (next == 0 || time < next) &&
-           !atomic_compare_exchange_weak(&entry->service->next_expiry, &next, time)) {
+           !atomic_compare_exchange_weak(&served->service->next_expiry, &next, time)) {
     }
 }
 
-void twi_list_world(twi_served *entry) {
-    tw_service *service = entry->service;
+void twi_list_world(twi_served *served) {
+    tw_service *service = served->service;
     twi_mutex_lock(&service->lock);
-    entry->listed = true;
-    entry->older = service->newest;
-    *(service->newest ? &service->newest->newer : &service->oldest) = entry;
-    service->newest = twi_served_hold(entry);
+    served->listed = true;
+    served->older = service->newest;
+    *(service->newest ? &service->newest->newer : &service->oldest) = served;
+    service->newest = twi_served_hold(served);
     twi_mutex_unlock(&service->lock);
-    note_expiry(entry);
+    note_expiry(served);
 }
 
-void twi_give_up_names(twi_served *entry) {
-    tw_service *service = entry->service;
+void twi_give_up_names(twi_served *served) {
+    tw_service *service = served->service;
     twi_mutex_lock(&service->lock);
-    forget_name(entry, entry->name);
-    forget_name(entry, entry->id.text);
-    bool was_listed = entry->listed;
+    forget_name(served, served->name);
+    forget_name(served, served->id.text);
+    bool was_listed = served->listed;
     if (was_listed) {
-        *(entry->older ? &entry->older->newer : &service->oldest) = entry->newer;
-        *(entry->newer ? &entry->newer->older : &service->newest) = entry->older;
-        entry->listed = false;
+        *(served->older ? &served->older->newer : &service->oldest) = served->newer;
+        *(served->newer ? &served->newer->older : &service->newest) = served->older;
+        served->listed = false;
     }
     twi_mutex_unlock(&service->lock);
     if (was_listed) {
-        twi_served_release(entry);
+        twi_served_release(served);
     }
 }
 
-tw_status twi_find_world(tw_service *service, const char *name, twi_served **entry) {
+tw_status twi_find_world(tw_service *service, const char *name, twi_served **served) {
     twi_mutex_lock(&service->lock);
     twi_map_entry *place = twi_map_find(&service->worlds, key_of(name));
     twi_served *found = place ? place->pointer : NULL;
     bool matches = found && found->listed &&
                    (strcmp(found->name, name) == 0 || strcmp(found->id.text, name) == 0);
-    *entry = matches ? twi_served_hold(found) : NULL;
+    *served = matches ? twi_served_hold(found) : NULL;
     twi_mutex_unlock(&service->lock);
     return matches ? TW_OK : tw_fail(TW_NOT_FOUND, "there is no world \"%.100s\"", name);
 }
 
-tw_status twi_each_world(tw_service *service, tw_status (*visit)(twi_served *entry, void *user),
+tw_status twi_each_world(tw_service *service, tw_status (*visit)(twi_served *served, void *user),
                          void *user) {
-    TWI_ARRAY(twi_served *) entries = {0};
+    TWI_ARRAY(twi_served *) worlds = {0};
     twi_mutex_lock(&service->lock);
-    tw_status status = TWI_RESERVE(NULL, &entries, service->worlds.count);
-    for (twi_served *entry = service->oldest; status == TW_OK && entry; entry = entry->newer) {
-        entries.items[entries.count++] = twi_served_hold(entry);
+    tw_status status = TWI_RESERVE(NULL, &worlds, service->worlds.count);
+    for (twi_served *served = service->oldest; status == TW_OK && served; served = served->newer) {
+        worlds.items[worlds.count++] = twi_served_hold(served);
     }
     twi_mutex_unlock(&service->lock);
-    for (size_t i = 0; i < entries.count; i++) {
-        status = status == TW_OK ? visit(entries.items[i], user) : status;
-        twi_served_release(entries.items[i]);
+    for (size_t i = 0; i < worlds.count; i++) {
+        status = status == TW_OK ? visit(worlds.items[i], user) : status;
+        twi_served_release(worlds.items[i]);
     }
-    TWI_ARRAY_FREE(NULL, &entries);
+    TWI_ARRAY_FREE(NULL, &worlds);
     return status;
 }
 
 /* ---- Durable worlds ---- */
 
-tw_status twi_store_world(twi_served *entry, bool parent_is_stored, twi_transaction *also,
+tw_status twi_store_world(twi_served *served, bool parent_is_stored, twi_transaction *also,
                           void *user) {
     tw_bytes note = {0};
     twi_writer writer = {.bytes = &note};
     twi_put_literal(&writer, "{");
-    twi_put_text(&writer, "model", entry->model);
-    twi_put_text(&writer, "parent_id", entry->parent_id.text);
+    twi_put_text(&writer, "model", served->model);
+    twi_put_text(&writer, "parent_id", served->parent_id.text);
     twi_put_json_key(&writer, "seed");
-    twi_print(&writer, "\"%" PRIu64 "\"}", entry->seed);
+    twi_print(&writer, "\"%" PRIu64 "\"}", served->seed);
     tw_stored_options options = {
-        .name = strcmp(entry->name, entry->id.text) == 0 ? NULL : entry->name,
-        .id = entry->id.text,
-        .parent = parent_is_stored ? entry->parent_id.text : NULL,
-        .name_space = entry->storage.name_space,
+        .name = strcmp(served->name, served->id.text) == 0 ? NULL : served->name,
+        .id = served->id.text,
+        .parent = parent_is_stored ? served->parent_id.text : NULL,
+        .name_space = served->storage.name_space,
         .note = (const char *)note.data,
-        .backend = entry->storage.backend,
-        .record_every = entry->storage.every,
+        .backend = served->storage.backend,
+        .record_every = served->storage.every,
     };
     tw_status status = writer.status;
     if (status == TW_OK) {
-        status = twi_store_add(entry->service->store, entry->live, &options, also, user, NULL);
+        status = twi_store_add(served->service->store, served->live, &options, also, user, NULL);
     }
     tw_bytes_free(&note);
     return status;
@@ -142,42 +142,42 @@ static void copy_noted(const json_t *note, const char *key, char *text, size_t s
 }
 
 /* A world that a program stored by itself has some other note, or none. */
-static tw_status read_note(twi_served *entry) {
+static tw_status read_note(twi_served *served) {
     tw_bytes text = {0};
-    tw_status status = tw_store_note(entry->service->store, entry->id.text, &text);
+    tw_status status = tw_store_note(served->service->store, served->id.text, &text);
     json_t *note = text.size > 0 ? json_loadb((char *)text.data, text.size, 0, NULL) : NULL;
     char seed[24] = "";
-    copy_noted(note, "model", entry->model, sizeof entry->model);
-    copy_noted(note, "parent_id", entry->parent_id.text, sizeof entry->parent_id.text);
+    copy_noted(note, "model", served->model, sizeof served->model);
+    copy_noted(note, "parent_id", served->parent_id.text, sizeof served->parent_id.text);
     copy_noted(note, "seed", seed, sizeof seed);
-    entry->seed = strtoull(seed, NULL, 10);
-    entry->is_foreign = !seed[0];
+    served->seed = strtoull(seed, NULL, 10);
+    served->is_foreign = !seed[0];
     json_decref(note);
     tw_bytes_free(&text);
     return status;
 }
 
 static tw_status list_stored(const tw_stored_info *info, void *service) {
-    twi_served *entry;
-    TW_TRY(twi_served_create(service, NULL, &entry));
-    entry->id = info->id;
-    entry->parent_id = info->parent_id;
-    bool has_name = info->name[0] && strlen(info->name) < sizeof entry->name;
-    twi_copy_text(entry->name, sizeof entry->name, has_name ? info->name : info->id.text);
-    entry->forked_at = info->forked_at;
-    entry->storage = (twi_storage){TWI_DURABLE, info->backend, "", info->record_every};
-    twi_copy_text(entry->storage.name_space, sizeof entry->storage.name_space, info->name_space);
-    entry->tick = info->tick;
-    entry->stored_entity_count = info->entity_count;
-    entry->stored_hash = info->hash;
-    entry->past.started = info->started;
-    entry->past.first_tick =
+    twi_served *served;
+    TW_TRY(twi_served_create(service, NULL, &served));
+    served->id = info->id;
+    served->parent_id = info->parent_id;
+    bool has_name = info->name[0] && strlen(info->name) < sizeof served->name;
+    twi_copy_text(served->name, sizeof served->name, has_name ? info->name : info->id.text);
+    served->forked_at = info->forked_at;
+    served->storage = (twi_storage){TWI_DURABLE, info->backend, "", info->record_every};
+    twi_copy_text(served->storage.name_space, sizeof served->storage.name_space, info->name_space);
+    served->tick = info->tick;
+    served->stored_entity_count = info->entity_count;
+    served->stored_hash = info->hash;
+    served->past.started = info->started;
+    served->past.first_tick =
         info->first_tick <= info->last_tick ? info->first_tick : info->forked_at;
-    tw_status status = read_note(entry);
-    if (status == TW_OK && (status = twi_claim_names(entry)) == TW_OK) {
-        twi_list_world(entry);
+    tw_status status = read_note(served);
+    if (status == TW_OK && (status = twi_claim_names(served)) == TW_OK) {
+        twi_list_world(served);
     }
-    twi_served_release(entry);
+    twi_served_release(served);
     return status;
 }
 
@@ -194,30 +194,30 @@ void twi_free_registry(tw_service *service) {
 
 /* ---- Removing ---- */
 
-tw_status twi_remove_world(twi_served *entry) {
-    twi_take_turn(entry);
-    tw_status status = entry->removed ? twi_fail_removed(entry) : TW_OK;
-    if (status == TW_OK && entry->storage.history == TWI_DURABLE) {
-        status = tw_store_remove(entry->service->store, entry->id.text);
+tw_status twi_remove_world(twi_served *served) {
+    twi_take_turn(served);
+    tw_status status = served->removed ? twi_fail_removed(served) : TW_OK;
+    if (status == TW_OK && served->storage.history == TWI_DURABLE) {
+        status = tw_store_remove(served->service->store, served->id.text);
     }
     if (status == TW_OK) {
-        entry->removed = true;
+        served->removed = true;
     }
-    twi_end_turn(entry);
+    twi_end_turn(served);
     TW_TRY(status);
-    twi_give_up_names(entry);
-    if (entry->keeper) {
-        entry->keeper->forks--;
+    twi_give_up_names(served);
+    if (served->keeper) {
+        served->keeper->forks--;
     }
-    return twi_log_close(entry);
+    return twi_log_close(served);
 }
 
-static tw_status remove_if_expired(twi_served *entry, void *user) {
+static tw_status remove_if_expired(twi_served *served, void *user) {
     (void)user;
-    if (entry->keeper && twi_check_actor(entry->keeper) != TW_OK) {
-        (void)twi_remove_world(entry); /* it is in memory, so it goes even if its log cannot */
+    if (served->keeper && twi_check_actor(served->keeper) != TW_OK) {
+        (void)twi_remove_world(served); /* it is in memory, so it goes even if its log cannot */
     } else {
-        note_expiry(entry);
+        note_expiry(served);
     }
     return TW_OK;
 }

@@ -17,10 +17,6 @@ typedef struct twi_run_options {
 tw_status twi_run_world(twi_route_call *call, const twi_run_options *options);
 
 /* Ends the run in progress at a whole tick, and waits for that. False if there was none. */
-bool twi_stop_run(twi_served *entry);
-
-/* With the entry's lock held. */
-void twi_put_run(twi_writer *out, const twi_served *entry);
-void twi_put_timing(twi_writer *out, const twi_processor_timing *timing);
+bool twi_stop_run(twi_served *served);
 
 #endif

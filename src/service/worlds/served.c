@@ -2,7 +2,7 @@
 
 #include "service/commands/log.h"
 
-tw_status twi_served_create(tw_service *service, twi_actor *keeper, twi_served **entry) {
+tw_status twi_served_create(tw_service *service, twi_actor *keeper, twi_served **served) {
     twi_account *memory = keeper ? &keeper->memory : &service->memory;
     twi_served *made = twi_alloc_zeroed(&memory->allocator, sizeof *made);
     if (!made) {
@@ -15,123 +15,115 @@ tw_status twi_served_create(tw_service *service, twi_actor *keeper, twi_served *
     twi_queue_init(&made->queue, &memory->allocator);
     twi_mutex_init(&made->lock);
     twi_condition_init(&made->changed);
-    *entry = made;
+    *served = made;
     return TW_OK;
 }
 
-twi_served *twi_served_hold(twi_served *entry) {
-    entry->holders++;
-    return entry;
+twi_served *twi_served_hold(twi_served *served) {
+    served->holders++;
+    return served;
 }
 
-void twi_pin_free(twi_pin *pin) {
-    tw_bytes_free(&pin->entities);
-    tw_bytes_free(&pin->columns);
-    twi_view_release(pin->view);
-    twi_account_give_back(pin->account, pin->set_aside);
-    *pin = (twi_pin){0};
-}
-
-void twi_served_release(twi_served *entry) {
-    if (!entry || --entry->holders > 0) {
+void twi_served_release(twi_served *served) {
+    if (!served || --served->holders > 0) {
         return;
     }
     for (size_t i = 0; i < TWI_PINS; i++) {
-        twi_pin_free(&entry->pins[i]);
+        twi_pin_free(&served->pins[i]);
     }
-    tw_destroy(&entry->live);
-    twi_view_release(entry->present);
-    twi_free_past(entry);
-    twi_queue_free(&entry->queue);
-    TWI_ARRAY_FREE(NULL, &entry->timings);
-    free(entry->events);
-    free(entry->run.error);
-    twi_condition_destroy(&entry->changed);
-    twi_mutex_destroy(&entry->lock);
-    twi_actor *keeper = entry->keeper;
-    twi_free(&entry->memory->allocator, entry, sizeof *entry);
+    tw_destroy(&served->live);
+    twi_view_release(served->present);
+    twi_free_past(served);
+    twi_queue_free(&served->queue);
+    TWI_ARRAY_FREE(NULL, &served->timings);
+    free(served->events);
+    free(served->run.error);
+    twi_condition_destroy(&served->changed);
+    twi_mutex_destroy(&served->lock);
+    twi_actor *keeper = served->keeper;
+    twi_free(&served->memory->allocator, served, sizeof *served);
     twi_actor_release(keeper);
 }
 
-tw_status twi_fail_removed(const twi_served *entry) {
-    return tw_fail(TW_NOT_FOUND, "the world \"%s\" was removed", entry->name);
+tw_status twi_fail_removed(const twi_served *served) {
+    return tw_fail(TW_NOT_FOUND, "the world \"%s\" was removed", served->name);
 }
 
-void twi_take_turn(twi_served *entry) {
-    twi_mutex_lock(&entry->lock);
-    for (uint64_t ticket = entry->next_ticket++; entry->turn != ticket;) {
-        twi_wait(&entry->changed, &entry->lock);
+void twi_take_turn(twi_served *served) {
+    twi_mutex_lock(&served->lock);
+    for (uint64_t ticket = served->next_ticket++; served->turn != ticket;) {
+        twi_wait(&served->changed, &served->lock);
     }
-    twi_mutex_unlock(&entry->lock);
+    twi_mutex_unlock(&served->lock);
 }
 
-void twi_end_turn(twi_served *entry) {
-    twi_mutex_lock(&entry->lock);
-    entry->turn++;
-    twi_wake_all(&entry->changed);
-    twi_mutex_unlock(&entry->lock);
+void twi_end_turn(twi_served *served) {
+    twi_mutex_lock(&served->lock);
+    served->turn++;
+    twi_wake_all(&served->changed);
+    twi_mutex_unlock(&served->lock);
 }
 
-twi_view *twi_publish(twi_served *entry, twi_view *view) {
-    twi_view *replaced = entry->present;
-    entry->present = view;
-    entry->tick = tw_tick(view->world);
+twi_view *twi_publish(twi_served *served, twi_view *view) {
+    twi_view *replaced = served->present;
+    served->present = view;
+    served->tick = tw_tick(view->world);
     return replaced;
 }
 
-static tw_status resume(twi_served *entry) {
-    if (entry->removed) {
-        return twi_fail_removed(entry);
+static tw_status resume(twi_served *served) {
+    if (served->removed) {
+        return twi_fail_removed(served);
     }
-    TW_TRY(tw_store_resume(entry->service->store, entry->id.text, &entry->live));
+    TW_TRY(tw_store_resume(served->service->store, served->id.text, &served->live));
     twi_command_queue queue;
-    twi_queue_init(&queue, &entry->memory->allocator);
-    queue.open_tick = tw_tick(entry->live);
+    twi_queue_init(&queue, &served->memory->allocator);
+    queue.open_tick = tw_tick(served->live);
     twi_view *view = NULL;
-    tw_status status = twi_log_read_waiting(entry, &queue);
-    if (status != TW_OK || (status = twi_view_of(entry->live, &view)) != TW_OK) {
+    tw_status status = twi_log_read_waiting(served, &queue);
+    if (status != TW_OK || (status = twi_view_of(served->live, &view)) != TW_OK) {
         twi_queue_free(&queue);
-        tw_destroy(&entry->live);
+        tw_destroy(&served->live);
         return status;
     }
-    twi_mutex_lock(&entry->lock);
-    entry->queue = queue;
-    twi_publish(entry, view);
-    twi_mutex_unlock(&entry->lock);
+    twi_mutex_lock(&served->lock);
+    served->queue = queue;
+    twi_publish(served, view);
+    twi_mutex_unlock(&served->lock);
     return TW_OK;
 }
 
-static twi_view *hold_present(twi_served *entry) {
-    twi_mutex_lock(&entry->lock);
-    twi_view *view = twi_view_hold(entry->present);
-    twi_mutex_unlock(&entry->lock);
+static twi_view *hold_present(twi_served *served) {
+    twi_mutex_lock(&served->lock);
+    twi_view *view = twi_view_hold(served->present);
+    twi_mutex_unlock(&served->lock);
     return view;
 }
 
-tw_status twi_present(twi_served *entry, twi_view **view) {
-    *view = hold_present(entry);
+tw_status twi_present(twi_served *served, twi_view **view) {
+    *view = hold_present(served);
     if (*view) {
         return TW_OK;
     }
-    twi_take_turn(entry);
-    tw_status status = entry->live ? TW_OK : resume(entry);
-    twi_end_turn(entry);
+    twi_take_turn(served);
+    tw_status status = served->live ? TW_OK : resume(served);
+    twi_end_turn(served);
     TW_TRY(status);
-    *view = hold_present(entry);
+    *view = hold_present(served);
     return TW_OK;
 }
 
-tw_status twi_served_load(twi_served *entry) {
+tw_status twi_served_load(twi_served *served) {
     twi_view *view;
-    TW_TRY(twi_present(entry, &view));
+    TW_TRY(twi_present(served, &view));
     twi_view_release(view);
     return TW_OK;
 }
 
-tw_status twi_count_waiting(twi_served *entry, size_t *count) {
-    TW_TRY(twi_served_load(entry));
-    twi_mutex_lock(&entry->lock);
-    *count = entry->queue.pushed;
-    twi_mutex_unlock(&entry->lock);
+tw_status twi_count_waiting(twi_served *served, size_t *count) {
+    TW_TRY(twi_served_load(served));
+    twi_mutex_lock(&served->lock);
+    *count = served->queue.pushed;
+    twi_mutex_unlock(&served->lock);
     return TW_OK;
 }

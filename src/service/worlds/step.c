@@ -1,4 +1,5 @@
 #include "service/worlds/step.h"
+#include "service/commit.h"
 
 #include "service/commands/log.h"
 #include "service/worlds/events.h"
@@ -42,7 +43,7 @@ static void free_outcomes(void *user) {
 }
 
 typedef struct stepping {
-    twi_served *entry;
+    twi_served *served;
     twi_waiting_list due;
     size_t applied;
     outcomes *outcomes; /* until the store takes them */
@@ -70,12 +71,13 @@ static tw_status apply_each(tw_world *world, stepping *s) {
 
 static tw_status apply_due(tw_world *world, int64_t tick, void *user) {
     stepping *s = user;
-    twi_served *entry = s->entry;
-    twi_mutex_lock(&entry->lock);
-    tw_status status = twi_queue_pop_due(&entry->queue, tick, &s->due);
+    twi_served *served = s->served;
+    twi_mutex_lock(&served->lock);
+    tw_status status = twi_queue_pop_due(&served->queue, tick, &s->due);
     int64_t first_waiting =
-        s->due.count > 0 ? twi_queue_first_waiting(&entry->queue, entry->service->next_command) : 0;
-    twi_mutex_unlock(&entry->lock);
+        s->due.count > 0 ? twi_queue_first_waiting(&served->queue, served->service->next_command)
+                         : 0;
+    twi_mutex_unlock(&served->lock);
     if (status != TW_OK || s->due.count == 0) {
         return status;
     }
@@ -83,61 +85,61 @@ static tw_status apply_due(tw_world *world, int64_t tick, void *user) {
     if (!s->outcomes) {
         return twi_no_memory();
     }
-    *s->outcomes = (outcomes){.world = entry->id, .tick = tick, .first_waiting = first_waiting};
+    *s->outcomes = (outcomes){.world = served->id, .tick = tick, .first_waiting = first_waiting};
     TW_TRY(apply_each(world, s));
-    if (entry->storage.history != TWI_DURABLE) {
+    if (served->storage.history != TWI_DURABLE) {
         return TW_OK;
     }
-    twi_commit_hook rider = {log_outcomes, free_outcomes, s->outcomes};
+    twi_commit_hook hook = {log_outcomes, free_outcomes, s->outcomes};
     s->outcomes = NULL;
-    return twi_store_set_commit_hook(entry->service->store, entry->id.text, &rider);
+    return twi_store_set_commit_hook(served->service->store, served->id.text, &hook);
 }
 
 static void take_back(stepping *s) {
-    twi_served *entry = s->entry;
-    if (entry->storage.history == TWI_DURABLE && s->due.count > 0) {
-        (void)twi_store_set_commit_hook(entry->service->store, entry->id.text, NULL);
+    twi_served *served = s->served;
+    if (served->storage.history == TWI_DURABLE && s->due.count > 0) {
+        (void)twi_store_set_commit_hook(served->service->store, served->id.text, NULL);
     }
-    twi_mutex_lock(&entry->lock);
-    twi_queue_put_back(&entry->queue, tw_tick(entry->live), &s->due);
-    twi_mutex_unlock(&entry->lock);
+    twi_mutex_lock(&served->lock);
+    twi_queue_put_back(&served->queue, tw_tick(served->live), &s->due);
+    twi_mutex_unlock(&served->lock);
 }
 
 /* The tick stands whatever fails here. Without memory for a snapshot, readers miss this one. */
 static tw_status conclude(stepping *s) {
-    twi_served *entry = s->entry;
-    tw_service *service = entry->service;
+    twi_served *served = s->served;
+    tw_service *service = served->service;
     tw_status logged = s->outcomes ? twi_commit_shared(service, log_outcomes, s->outcomes) : TW_OK;
     twi_view *view = NULL, *replaced = NULL;
-    tw_status status = twi_view_of(entry->live, &view);
+    tw_status status = twi_view_of(served->live, &view);
     size_t failed = s->due.count - s->applied;
     service->ticks_run++;
     service->commands_applied += s->applied;
     service->commands_failed += failed;
 
-    twi_mutex_lock(&entry->lock);
-    twi_queue_retire(&entry->queue, &s->due);
+    twi_mutex_lock(&served->lock);
+    twi_queue_retire(&served->queue, &s->due);
     if (view) {
-        replaced = twi_publish(entry, view);
-        twi_note_tick(entry, s->applied);
+        replaced = twi_publish(served, view);
+        twi_note_tick(served, s->applied);
     }
-    entry->past.started = true;
-    entry->run.ticks_completed++;
-    entry->run.commands_applied += (int64_t)s->applied;
-    entry->run.commands_failed += (int64_t)failed;
-    entry->run.final_tick = tw_tick(entry->live);
-    twi_mutex_unlock(&entry->lock);
+    served->past.started = true;
+    served->run.ticks_completed++;
+    served->run.commands_applied += (int64_t)s->applied;
+    served->run.commands_failed += (int64_t)failed;
+    served->run.final_tick = tw_tick(served->live);
+    twi_mutex_unlock(&served->lock);
     twi_view_release(replaced);
     return status == TW_OK ? logged : status;
 }
 
-tw_status twi_step_served(twi_served *entry) {
-    stepping s = {.entry = entry};
-    int64_t tick = tw_tick(entry->live);
-    TW_TRY(tw_set_inputs(entry->live, apply_due, &s));
-    tw_status status = tw_step(entry->live);
-    (void)tw_set_inputs(entry->live, NULL, NULL);
-    if (tw_tick(entry->live) == tick) {
+tw_status twi_step_served(twi_served *served) {
+    stepping s = {.served = served};
+    int64_t tick = tw_tick(served->live);
+    TW_TRY(tw_set_inputs(served->live, apply_due, &s));
+    tw_status status = tw_step(served->live);
+    (void)tw_set_inputs(served->live, NULL, NULL);
+    if (tw_tick(served->live) == tick) {
         take_back(&s);
     } else {
         tw_status concluded = conclude(&s);

@@ -5,7 +5,7 @@
 #include "service/worlds/served.h"
 
 /* With the turn: applies the due commands, steps, logs their outcomes and publishes the tick,
- * counting it in the entry's run. If the tick fails, its commands go on waiting. */
-tw_status twi_step_served(twi_served *entry);
+ * counting it in the world's run. If the tick fails, its commands go on waiting. */
+tw_status twi_step_served(twi_served *served);
 
 #endif

@@ -1,5 +1,5 @@
 /* The service's tables in the store's catalog. Times are milliseconds since 1970. */
-#include "service/service.h"
+#include "service/commit.h"
 
 static const char schema[] =
     /* A command waits until it has an outcome: a result, as JSON, or an error. */

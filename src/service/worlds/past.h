@@ -1,0 +1,46 @@
+/* Past ticks, wherever a world keeps them. The store records a durable world. Any other is recorded
+ * here, which also makes its ticks atomic, and lets readers reach them while it runs. */
+#ifndef TWI_SERVICE_WORLDS_PAST_H
+#define TWI_SERVICE_WORLDS_PAST_H
+
+#include "service/service.h"
+#include "service/worlds/view.h"
+#include "store/read/trace.h"
+
+/* A tick kept in memory, with what is needed to run it again. Forks share them. */
+typedef struct twi_moment {
+    atomic_size_t holders;
+    twi_view *state;
+    twi_view *before; /* NULL for a starting state */
+    tw_bytes text;    /* the commands, and then their strings */
+    size_t command_count;
+} twi_moment;
+
+typedef struct twi_past {
+    int64_t first_tick; /* of all that can be read */
+    bool started;       /* it has recorded ticks of its own */
+    /* A history in memory: a ring of the newest ticks, and the durable world that has the rest. */
+    twi_moment **moments;
+    size_t capacity, oldest, count;
+    tw_id ancestor;
+    int64_t ancestor_last;
+} twi_past;
+
+/* Readies a new world's past. `parent` is NULL unless it is a fork. */
+tw_status twi_begin_past(twi_served *served, twi_served *parent);
+void twi_free_past(twi_served *served);
+
+/* The ticks that can be read. There is always one: the present stands in until a tick is stored. */
+void twi_tick_range(twi_served *served, int64_t *first, int64_t *last);
+void twi_range_of(const twi_served *served, int64_t *first, int64_t *last); /* with the lock held */
+tw_status twi_check_tick(twi_served *served, int64_t tick);
+
+tw_status twi_read_tick(twi_served *served, int64_t tick, twi_view **view);
+/* The view may lack all but the types and the traced entity. */
+tw_status twi_trace_tick(twi_served *served, int64_t tick, twi_trace *trace, twi_view **view);
+tw_status twi_hash_tick(twi_served *served, int64_t tick, uint64_t *hash);
+
+/* As tw_store_replay, for any history, between two ticks that can be read. */
+tw_status twi_replay_ticks(twi_served *served, int64_t from, int64_t to, tw_divergence *result);
+
+#endif
