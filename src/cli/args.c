@@ -1,16 +1,22 @@
 #include "cli/args.h"
 
+#include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/utf8.h"
 #include "cli/values.h"
 
-enum { MOST_NAME = 64 };
+enum { MOST_NAME = 64, MOST_OPTIONS = 64 };
+
+/* The leading dash hands operands over in their order, whatever POSIXLY_CORRECT says. The digits
+ * and the point are there so that a negative number arrives whole. */
+static const char short_options[] = "-:h::.::0::1::2::3::4::5::6::7::8::9::";
 
 typedef struct parser {
     cli_args *args;
-    char **next, **end;
+    struct option known[MOST_OPTIONS + 1]; /* grows once the command is named */
+    size_t known_count;
     size_t operands;         /* given so far */
     const cli_option *words; /* the option just before, if it takes any number of words */
 } parser;
@@ -19,7 +25,7 @@ static const cli_option *own_options(const cli_args *args) {
     return args->command ? args->command->options : NULL;
 }
 
-static const cli_arg *find_given(const cli_args *args, const char *name) {
+static cli_arg *find_given(const cli_args *args, const char *name) {
     for (size_t i = 0; i < args->given.count; i++) {
         if (strcmp(args->given.items[i].option->name, name) == 0) {
             return &args->given.items[i];
@@ -45,13 +51,31 @@ static const cli_option *find_option(const cli_args *args, const char *name, twi
 }
 
 static tw_status add(cli_args *args, const cli_option *option, const char *text) {
-    if (!option->repeats && option->kind != CLI_FLAG && find_given(args, option->name)) {
+    cli_arg *arg = find_given(args, option->name);
+    if (arg && !option->repeats && option->kind != CLI_FLAG) {
         return tw_fail(TW_INVALID, "%s is given twice", option->name);
     }
     TW_TRY(cli_check_value(option, text));
-    TW_TRY(TWI_RESERVE(NULL, &args->given, 1));
-    args->given.items[args->given.count++] = (cli_arg){option, text};
+    if (!arg) {
+        TW_TRY(TWI_RESERVE(NULL, &args->given, 1));
+        arg = &args->given.items[args->given.count++];
+        *arg = (cli_arg){.option = option};
+    }
+    TW_TRY(TWI_RESERVE(NULL, &arg->texts, 1));
+    arg->texts.items[arg->texts.count++] = text;
     return TW_OK;
+}
+
+/* Tells getopt_long of them. A flag may have a value there, so that we can refuse it by name. */
+static void declare_options(parser *line, const cli_option *options) {
+    const cli_option *option;
+    CLI_EACH(option, options) {
+        if (!cli_is_operand(option) && line->known_count < MOST_OPTIONS) {
+            line->known[line->known_count++] = (struct option){
+                .name = option->name + 2,
+                .has_arg = option->kind == CLI_FLAG ? optional_argument : required_argument};
+        }
+    }
 }
 
 static tw_status unknown_option(const cli_args *args, const char *name, const char *nearest) {
@@ -63,25 +87,25 @@ static tw_status unknown_option(const cli_args *args, const char *name, const ch
                    args->command ? "" : "; a command's own options come after it");
 }
 
-static tw_status take_option(parser *line, const char *word) {
+/* `value` is what getopt_long found for the option in `word`, or NULL. It also takes abbreviations,
+ * which a later release's options could make ambiguous, so the name is looked up as typed. */
+static tw_status take_option(parser *line, const char *word, const char *value) {
     char name[MOST_NAME];
-    size_t length = strcspn(word, "=");
-    snprintf(name, sizeof name, "%.*s", (int)twi_min(length, MOST_NAME), word);
+    snprintf(name, sizeof name, "%.*s", (int)twi_min(strcspn(word, "="), MOST_NAME), word);
     twi_nearest nearest = {.wanted = strcmp(name, "-h") == 0 ? "--help" : name};
     const cli_option *option = find_option(line->args, nearest.wanted, &nearest);
     if (!option) {
         return unknown_option(line->args, name, nearest.best);
     }
     line->words = option->kind == CLI_WORDS ? option : NULL;
-    const char *value = word[length] ? word + length + 1 : NULL;
     if (option->kind == CLI_FLAG) {
         return value ? tw_fail(TW_INVALID, "%s takes no value", name) : add(line->args, option, "");
     }
     /* In `--name --tick 3`, the name was forgotten. */
-    if (!value && (line->next == line->end || strncmp(*line->next, "--", 2) == 0)) {
+    if (!value || (!strchr(word, '=') && strncmp(value, "--", 2) == 0)) {
         return tw_fail(TW_INVALID, "%s needs a value: %s %s", name, name, option->placeholder);
     }
-    return add(line->args, option, value ? value : *line->next++);
+    return add(line->args, option, value);
 }
 
 static tw_status unknown_command(const cli_args *args, const char *name, const char *word) {
@@ -131,7 +155,9 @@ static tw_status take_command_word(cli_args *args, const char *word) {
 static tw_status take_word(parser *line, const char *word) {
     cli_args *args = line->args;
     if (!args->command) {
-        return take_command_word(args, word);
+        TW_TRY(take_command_word(args, word));
+        declare_options(line, own_options(args));
+        return TW_OK;
     }
     const cli_option *operand = own_options(args) ? own_options(args) + line->operands : NULL;
     if (operand && operand->name && cli_is_operand(operand)) {
@@ -143,10 +169,6 @@ static tw_status take_word(parser *line, const char *word) {
     }
     return tw_fail(TW_INVALID, "%s does not expect '%s'; quote a value that has spaces",
                    args->command->name, word);
-}
-
-static bool is_option(const char *word) {
-    return word[0] == '-' && word[1] && !strchr("0123456789.", word[1]);
 }
 
 static tw_status check_complete(const cli_args *args) {
@@ -161,23 +183,28 @@ static tw_status check_complete(const cli_args *args) {
 }
 
 tw_status cli_parse(int count, char **words, cli_args *args) {
-    parser line = {.args = args, .next = words, .end = words + count};
-    bool options_ended = false;
-    while (line.next < line.end) {
-        const char *word = *line.next++;
-        if (options_ended || !is_option(word)) {
-            TW_TRY(take_word(&line, word));
-        } else if (strcmp(word, "--") == 0) {
-            options_ended = true;
+    parser line = {.args = args};
+    declare_options(&line, cli_common_options);
+    optind = 0; /* start afresh: completion parses a second line */
+    int at = 1, code;
+    for (; (code = getopt_long(count, words, short_options, line.known, NULL)) != -1; at = optind) {
+        if (code == 1 || code == '.' || (code >= '0' && code <= '9')) {
+            TW_TRY(take_word(&line, words[at]));
         } else {
-            TW_TRY(take_option(&line, word));
+            TW_TRY(take_option(&line, words[at], code == ':' ? NULL : optarg));
         }
+    }
+    for (at = optind; at < count; at++) { /* those after `--` */
+        TW_TRY(take_word(&line, words[at]));
     }
     args->wants_help |= find_given(args, "--help") != NULL;
     return args->wants_help ? TW_OK : check_complete(args);
 }
 
 void cli_args_free(cli_args *args) {
+    for (size_t i = 0; i < args->given.count; i++) {
+        TWI_ARRAY_FREE(NULL, &args->given.items[i].texts);
+    }
     TWI_ARRAY_FREE(NULL, &args->given);
 }
 
@@ -186,8 +213,8 @@ const cli_option *cli_find_option(const cli_args *args, const char *name) {
 }
 
 const char *cli_given(const cli_args *args, const char *name) {
-    const cli_arg *arg = find_given(args, name);
-    return arg ? arg->text : NULL;
+    cli_texts texts = cli_all_given(args, name);
+    return texts.count > 0 ? texts.items[0] : NULL;
 }
 
 const char *cli_setting(const cli_args *args, const char *name) {
@@ -200,15 +227,10 @@ const char *cli_setting(const cli_args *args, const char *name) {
 
 uint64_t cli_amount(const cli_args *args, const char *name, uint64_t otherwise) {
     const cli_arg *arg = find_given(args, name);
-    return arg ? cli_whole_value(arg->option->kind, arg->text).magnitude : otherwise;
+    return arg ? cli_whole_value(arg->option->kind, arg->texts.items[0]).magnitude : otherwise;
 }
 
-tw_status cli_all_given(const cli_args *args, const char *name, cli_texts *texts) {
-    for (size_t i = 0; i < args->given.count; i++) {
-        if (strcmp(args->given.items[i].option->name, name) == 0) {
-            TW_TRY(TWI_RESERVE(NULL, texts, 1));
-            texts->items[texts->count++] = args->given.items[i].text;
-        }
-    }
-    return TW_OK;
+cli_texts cli_all_given(const cli_args *args, const char *name) {
+    const cli_arg *arg = find_given(args, name);
+    return arg ? arg->texts : (cli_texts){0};
 }

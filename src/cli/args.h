@@ -5,9 +5,11 @@
 #include "base/memory.h"
 #include "cli/command.h"
 
+typedef TWI_ARRAY(const char *) cli_texts;
+
 typedef struct cli_arg {
     const cli_option *option;
-    const char *text; /* "" for a flag */
+    cli_texts texts; /* each value that it was given; "" for a flag */
 } cli_arg;
 
 typedef struct cli_args {
@@ -17,7 +19,7 @@ typedef struct cli_args {
     TWI_ARRAY(cli_arg) given;
 } cli_args;
 
-/* Every failure is wrong usage, and leaves in `args` as much as was understood. */
+/* Takes what main does. A failure is wrong usage, and leaves in `args` what was understood. */
 tw_status cli_parse(int count, char **words, cli_args *args);
 void cli_args_free(cli_args *args);
 
@@ -33,8 +35,7 @@ const char *cli_setting(const cli_args *args, const char *name);
 /* The value of an option that takes a whole number from 0 on, a size or a duration. */
 uint64_t cli_amount(const cli_args *args, const char *name, uint64_t otherwise);
 
-/* All the values of an option that repeats, as an array that the caller frees. */
-typedef TWI_ARRAY(const char *) cli_texts;
-tw_status cli_all_given(const cli_args *args, const char *name, cli_texts *texts);
+/* All the values of an option that repeats. They belong to `args`. */
+cli_texts cli_all_given(const cli_args *args, const char *name);
 
 #endif

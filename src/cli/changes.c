@@ -1,5 +1,8 @@
-/* Commands and imports, and what became of them. */
-#include "cli/actions.h"
+#include "cli/changes.h"
+
+#include "cli/rows.h"
+#include "cli/session.h"
+#include "cli/terminal.h"
 
 /* Sends FILE as the body. */
 tw_status cli_run_upload(cli_session *session) {
@@ -9,7 +12,7 @@ tw_status cli_run_upload(cli_session *session) {
     cli_request_start(&request, session->args, session->args->command->route);
     request.upload = &file;
     cli_request_add_options(&request, session->args, NULL);
-    tw_status status = cli_send_and_show(session, &request);
+    tw_status status = cli_send_and_show(session, &request, session->args->command->show);
     cli_input_close(&file);
     return status == TW_INVALID ? tw_fail(status, "%s: %s", file.name, tw_error()) : status;
 }

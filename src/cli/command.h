@@ -9,6 +9,10 @@
 
 typedef struct cli_session cli_session;
 
+/* A cli_show prints a route's reply. A cli_run does a command that is more than one request. */
+typedef tw_status cli_show(cli_session *session, const json_t *reply);
+typedef tw_status cli_run(cli_session *session);
+
 typedef enum cli_kind {
     CLI_TEXT,
     CLI_FLAG,     /* takes no value */
@@ -50,21 +54,20 @@ typedef struct cli_command {
     const char *summary;
     const char *details;       /* may be NULL */
     const char *examples;      /* a line each, without the program's name */
-    const cli_option *options; /* ends with an entry of zeros; may be NULL */
+    const cli_option *options; /* ends with a row of zeros; may be NULL */
 
     const char *route; /* "GET /worlds/{W}", where braces name an operand */
     cli_folder_use folder_use;
     const char *unit;    /* what its progress bar counts, if it has one */
     const char *verdict; /* a key of the reply which, if false, makes the exit status 1 */
+    bool is_run;         /* on a server, its progress is asked for and stopping it is a request */
 
-    /* Prints the route's reply. Without this, the reply is a list and `columns` are shown. */
-    tw_status (*show)(cli_session *session, const json_t *reply);
+    cli_show *show; /* without this, the reply is a list and `columns` are shown */
     const char *columns;
-    /* Replaces the plain call of the route. */
-    tw_status (*run)(cli_session *session);
+    cli_run *run; /* replaces the plain call of the route */
 } cli_command;
 
-/* Both end with an entry of zeros. */
+/* Both end with a row of zeros. */
 extern const cli_command cli_commands[];
 extern const cli_option cli_common_options[];
 

@@ -1,5 +1,12 @@
 /* Every command and option. docs/command-line.md describes them, and a test keeps it complete. */
-#include "cli/actions.h"
+#include "cli/changes.h"
+#include "cli/completion.h"
+#include "cli/folder.h"
+#include "cli/help.h"
+#include "cli/reading.h"
+#include "cli/running.h"
+#include "cli/serve.h"
+#include "cli/worlds.h"
 
 /* clang-format off */
 
@@ -72,7 +79,7 @@ const cli_command cli_commands[] = {
          SET,
          OPTION("--seed", "N", CLI_UNSIGNED, "seed", "of all its random numbers"),
          STORAGE),
-     .route = "POST /worlds", .folder_use = CLI_MAKES_FOLDER, .show = cli_show_created, .run = cli_run_create},
+     .route = "POST /worlds", .folder_use = CLI_MAKES_FOLDER, .run = cli_run_create},
 
     {.name = "world list", .summary = "list the worlds, oldest first",
      .examples = "world list",
@@ -142,7 +149,7 @@ const cli_command cli_commands[] = {
     {.name = "step", .summary = "run one tick",
      .examples = "step planets",
      .options = OPTIONS(WORLD),
-     .route = "POST /worlds/{W}/step", .run = cli_run_run, .show = cli_show_run},
+     .route = "POST /worlds/{W}/step", .is_run = true, .show = cli_show_run},
 
     {.name = "run", .summary = "run many ticks",
      .details = "Ctrl-C stops at a whole tick and keeps it.",
@@ -154,7 +161,7 @@ const cli_command cli_commands[] = {
          UNTIL, THREADS,
          FLAG("--profile", "profile", "show the time that each processor took"),
          FLAG("--background", "background", "return at once, and let the server go on")),
-     .route = "POST /worlds/{W}/run", .unit = "ticks", .run = cli_run_run, .show = cli_show_run},
+     .route = "POST /worlds/{W}/run", .unit = "ticks", .is_run = true, .show = cli_show_run},
 
     {.name = "stop", .summary = "end a world's run on a server, at a whole tick",
      .examples = "stop planets",

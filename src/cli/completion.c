@@ -1,8 +1,6 @@
-/* Completion for shells. Their scripts only hand the line back to this program, which answers from
- * the table of commands, so they never go out of date. */
-#include <stdio.h>
+#include "cli/completion.h"
 
-#include "cli/actions.h"
+#include "cli/session.h"
 
 enum { MOST_LINE = 4096, MOST_WORDS = 256 };
 
@@ -97,8 +95,7 @@ static void complete(const char *text) {
     if (count) {
         /* An unfinished line seldom parses, but what was understood of it is enough. */
         cli_args args = {0};
-        tw_status ignored = cli_parse(count - 1, words + 1, &args);
-        (void)ignored;
+        (void)cli_parse(count, words, &args);
         offer_next(&args, words[count - 1], typed);
         cli_args_free(&args);
     }

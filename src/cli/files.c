@@ -132,11 +132,11 @@ tw_status cli_output_close(cli_output *output, tw_status status) {
     return status;
 }
 
-static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *place) {
+static int remove_path(const char *path, const struct stat *about, int kind, struct FTW *place) {
     (void)about, (void)kind, (void)place;
     return remove(path);
 }
 
 void cli_remove_folder(const char *path) {
-    nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    nftw(path, remove_path, 8, FTW_DEPTH | FTW_PHYS);
 }

@@ -1,5 +1,7 @@
 #include "cli/help.h"
 
+#include <ctype.h>
+
 enum { PAGE_WIDTH = 80, COMMAND_COLUMN = 21, OPTION_COLUMN = 27 };
 
 /* Prints from `column` on, wrapping to `indent`, and ends the line. */
@@ -71,7 +73,7 @@ static void print_examples(FILE *stream, const char *heading, const char *lines)
 
 static void print_command_help(FILE *stream, const cli_command *command) {
     print_synopsis(stream, command);
-    fprintf(stream, "\n%c%s.\n", cli_capital(command->summary[0]), command->summary + 1);
+    fprintf(stream, "\n%c%s.\n", toupper(command->summary[0]), command->summary + 1);
     if (command->details) {
         print_wrapped(stream, command->details, 0, 0);
     }

@@ -1,3 +1,4 @@
+/* The help, as --help prints it and as a man page, made from the table of commands. */
 #ifndef CLI_HELP_H
 #define CLI_HELP_H
 
@@ -11,14 +12,12 @@
     "world create flock --model boids\nrun flock --steps 100\nquery flock --tick 50 --limit 5"
 #define CLI_EXIT_STATUSES "0 done, 1 failed or found a difference, 2 wrong usage."
 
-static inline int cli_capital(char letter) {
-    return letter >= 'a' && letter <= 'z' ? letter - 'a' + 'A' : letter;
-}
-
 /* The help of the command, or of the group, or of the whole program. */
 void cli_print_help(FILE *stream, const cli_args *args);
 
 /* The lines that follow a complaint about usage. */
 void cli_print_usage_hint(const cli_args *args);
+
+cli_run cli_run_manual;
 
 #endif

@@ -11,13 +11,7 @@ static tw_status run_command(cli_session *session) {
     if (command->route) {
         cli_catch_signals();
     }
-    if (command->run) {
-        return command->run(session);
-    }
-    cli_request request;
-    cli_request_start(&request, session->args, command->route);
-    cli_request_add_options(&request, session->args, NULL);
-    return cli_send_and_show(session, &request);
+    return command->run ? command->run(session) : cli_run_route(session, command->show);
 }
 
 static tw_status run(cli_session *session) {
@@ -53,7 +47,7 @@ int main(int argc, char **argv) {
     setlocale(LC_CTYPE, "C.UTF-8"); /* for the widths of characters */
     cli_args args = {0};
     cli_session session = {.args = &args};
-    tw_status status = cli_parse(argc - 1, argv + 1, &args);
+    tw_status status = cli_parse(argc, argv, &args);
     report(&session, status == TW_OK ? run(&session) : cli_misuse(&session, status));
     report(&session, cli_session_close(&session));
     cli_args_free(&args);

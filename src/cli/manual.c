@@ -1,26 +1,17 @@
-/* The man page, in roff, made from the table of commands. */
-#include <stdio.h>
+/* The help as a man page, in roff. */
+#include <ctype.h>
 
-#include "cli/actions.h"
 #include "cli/help.h"
 
 static void print_escaped(const char *text, size_t length) {
+    static const char special[] = "\\-'`";
+    static const char *const escapes[] = {"\\e", "\\-", "\\(aq", "\\(ga"};
     fputs("\\&", stdout); /* so that a leading dot is not a request */
     for (size_t i = 0; i < length; i++) {
-        switch (text[i]) {
-        case '\\':
-            fputs("\\e", stdout);
-            break;
-        case '-':
-            fputs("\\-", stdout);
-            break;
-        case '\'':
-            fputs("\\(aq", stdout);
-            break;
-        case '`':
-            fputs("\\(ga", stdout);
-            break;
-        default:
+        const char *found = strchr(special, text[i]);
+        if (found) {
+            fputs(escapes[found - special], stdout);
+        } else {
             putchar(text[i]);
         }
     }
@@ -66,7 +57,7 @@ static void print_command(const cli_command *command) {
     if (command->section) {
         fputs(".SH ", stdout);
         for (const char *letter = command->section; *letter; letter++) {
-            putchar(cli_capital(*letter));
+            putchar(toupper(*letter));
         }
         putchar('\n');
     }
@@ -77,7 +68,7 @@ static void print_command(const cli_command *command) {
             printf(option->is_required ? " %s" : " [%s]", option->name);
         }
     }
-    printf("\n%c", cli_capital(command->summary[0]));
+    printf("\n%c", toupper(command->summary[0]));
     print_text("", command->summary + 1, ".\n");
     if (command->details) {
         print_text("", command->details, "\n");

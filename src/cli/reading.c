@@ -1,9 +1,12 @@
-/* Commands that give rows. */
+#include "cli/reading.h"
+
 #include <inttypes.h>
 #include <strings.h>
 
-#include "cli/actions.h"
 #include "cli/chart.h"
+#include "cli/rows.h"
+#include "cli/session.h"
+#include "cli/terminal.h"
 
 enum { ROWS_IN_A_PIPE = 1000 }; /* so few that a pipe and a socket hold them between them */
 
@@ -18,18 +21,9 @@ static tw_status print_stream(cli_session *session, cli_request *request, cli_st
     return cli_stream_finish(stream, cli_send(session, request, NULL));
 }
 
-static tw_status print_count(cli_session *session) {
-    cli_request request;
-    cli_request_start(&request, session->args, "GET /worlds/{W}/count");
-    cli_request_add_options(&request, session->args, "--columns --limit");
-    json_t *reply = NULL;
-    TW_TRY(cli_send(session, &request, &reply));
-    if (cli_given(session->args, "--json")) {
-        cli_print_reply(session);
-    } else {
-        printf("%lld\n", cli_integer(reply, "count"));
-    }
-    json_decref(reply);
+static tw_status show_count(cli_session *session, const json_t *reply) {
+    (void)session;
+    printf("%lld\n", cli_integer(reply, "count"));
     return TW_OK;
 }
 
@@ -38,9 +32,7 @@ static tw_status print_page(cli_session *session) {
         return cli_misuse(session, tw_fail(TW_INVALID, "--json gives every column; for some of "
                                                        "them, use --format jsonl"));
     }
-    cli_request request;
-    cli_request_start(&request, session->args, session->args->command->route);
-    cli_request_add_options(&request, session->args, NULL);
+    cli_request request = cli_command_request(session->args);
     json_t *reply = NULL;
     TW_TRY(cli_send(session, &request, &reply));
     cli_print_reply(session);
@@ -53,13 +45,15 @@ static tw_status print_page(cli_session *session) {
 
 tw_status cli_run_query(cli_session *session) {
     const cli_args *args = session->args;
+    cli_request request;
     if (cli_given(args, "--count")) {
-        return print_count(session);
+        cli_request_start(&request, args, "GET /worlds/{W}/count");
+        cli_request_add_options(&request, args, "--columns --limit");
+        return cli_send_and_show(session, &request, show_count);
     }
     if (cli_given(args, "--json")) {
         return print_page(session);
     }
-    cli_request request;
     cli_request_start(&request, args, "GET /worlds/{W}/export");
     cli_request_add_options(&request, args, "--limit");
     if (!cli_given(args, "--tick")) {
@@ -83,40 +77,36 @@ static const char *format_of_path(const char *path, const char *const *formats) 
     return NULL;
 }
 
-static tw_status report_file(const cli_session *session, const char *path, uint64_t size) {
-    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0) {
-        return TW_OK;
-    }
+static void report_file(const cli_session *session, const char *path, uint64_t size) {
     if (cli_given(session->args, "--json")) {
         printf("{\"bytes\":%" PRIu64 "}\n", size);
     } else {
         cli_say("Wrote %" PRIu64 " bytes to %s.", size, path);
     }
-    return TW_OK;
 }
 
 static tw_status save(cli_session *session, const char *path, const char *format) {
     cli_output file;
     TW_TRY(cli_output_open(&file, path));
-    cli_request request;
-    cli_request_start(&request, session->args, session->args->command->route);
-    cli_request_add_options(&request, session->args, NULL);
+    if (cli_is_terminal(file.file)) {
+        tw_fail(TW_INVALID, "%s is a terminal: redirect it, or name a file", file.path);
+        return cli_output_close(&file, cli_misuse(session, TW_INVALID));
+    }
+    cli_request request = cli_command_request(session->args);
     cli_request_add(&request, "format", format);
     request.write = cli_output_write;
     request.sink = &file;
     request.may_stall = !file.draft.data;
-    tw_status status = TW_OK;
-    if (cli_is_terminal(file.file)) {
-        cli_request_free(&request);
-        status = cli_misuse(session, tw_fail(TW_INVALID,
-                                             "%s is a terminal: redirect it, or name "
-                                             "a file",
-                                             file.path));
-    } else {
-        status = cli_send(session, &request, NULL);
+    TW_TRY(cli_output_close(&file, cli_send(session, &request, NULL)));
+    if (strcmp(path, "-") != 0 && strcmp(path, "/dev/stdout") != 0) {
+        report_file(session, path, file.size);
     }
-    TW_TRY(cli_output_close(&file, status));
-    return report_file(session, path, file.size);
+    return TW_OK;
+}
+
+static tw_status unknown_ending(cli_session *session, const char *path, const char *endings) {
+    tw_fail(TW_INVALID, "%s does not end in %s: give --format", path, endings);
+    return cli_misuse(session, TW_INVALID);
 }
 
 tw_status cli_run_export(cli_session *session) {
@@ -124,13 +114,8 @@ tw_status cli_run_export(cli_session *session) {
     const char *path = cli_given(session->args, "FILE");
     const char *format = cli_given(session->args, "--format");
     format = format ? format : format_of_path(path, formats);
-    if (!format) {
-        return cli_misuse(session, tw_fail(TW_INVALID,
-                                           "%s does not end in .parquet, .csv, .jsonl "
-                                           "or .json: give --format",
-                                           path));
-    }
-    return save(session, path, format);
+    return format ? save(session, path, format)
+                  : unknown_ending(session, path, ".parquet, .csv, .jsonl or .json");
 }
 
 tw_status cli_run_rollout(cli_session *session) {
@@ -142,15 +127,10 @@ tw_status cli_run_rollout(cli_session *session) {
         const char *format = stream.format == CLI_TABLE ? format_of_path(path, formats)
                                                         : cli_given(args, "--format");
         return format ? save(session, path, format)
-                      : cli_misuse(session, tw_fail(TW_INVALID,
-                                                    "%s does not end in .csv, .jsonl "
-                                                    "or .json: give --format",
-                                                    path));
+                      : unknown_ending(session, path, ".csv, .jsonl or .json");
     }
-    cli_request request;
-    cli_request_start(&request, args, args->command->route);
-    cli_request_add_options(&request, args, NULL);
-    return cli_given(args, "--json") ? cli_send_and_show(session, &request)
+    cli_request request = cli_command_request(args);
+    return cli_given(args, "--json") ? cli_send_and_show(session, &request, NULL)
                                      : print_stream(session, &request, &stream);
 }
 
@@ -200,15 +180,15 @@ static tw_status add_later_pages(cli_session *session, json_t *list) {
         char after[24];
         snprintf(after, sizeof after, "%lld",
                  cli_integer(json_array_get(list, count - 1), "entity_id"));
-        cli_request request;
-        cli_request_start(&request, session->args, session->args->command->route);
-        cli_request_add_options(&request, session->args, NULL);
+        cli_request request = cli_command_request(session->args);
         cli_request_add(&request, "after", after);
         json_t *page = NULL;
         TW_TRY(cli_send(session, &request, &page));
         int failed = json_array_extend(list, page);
         json_decref(page);
-        TW_TRY(failed ? twi_no_memory() : TW_OK);
+        if (failed) {
+            return twi_no_memory();
+        }
     }
     return TW_OK;
 }

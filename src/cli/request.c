@@ -2,14 +2,7 @@
 
 #include "cli/values.h"
 #include "format/json.h"
-
-static void put_encoded(twi_writer *writer, const char *text) {
-    for (const uint8_t *c = (const uint8_t *)text; *c; c++) {
-        bool is_plain = (*c >= '0' && *c <= '9') || ((*c | 0x20) >= 'a' && (*c | 0x20) <= 'z') ||
-                        strchr("-._~", *c);
-        twi_print(writer, is_plain ? "%c" : "%%%02X", *c);
-    }
-}
+#include "http/client.h"
 
 void cli_request_start(cli_request *request, const cli_args *args, const char *route) {
     *request = (cli_request){0};
@@ -21,7 +14,7 @@ void cli_request_start(cli_request *request, const cli_args *args, const char *r
         if (path[length] == '}') {
             char operand[16];
             snprintf(operand, sizeof operand, "%.*s", (int)length, path);
-            put_encoded(&writer, cli_given(args, operand));
+            twi_put_url_encoded(&writer, cli_given(args, operand));
         } else {
             twi_print(&writer, "%.*s", (int)length, path);
         }
@@ -59,14 +52,13 @@ static void close_key(cli_request *request, twi_writer *writer) {
 
 void cli_request_add(cli_request *request, const char *key, const char *text) {
     twi_writer writer = open_key(request, key);
-    (has_json_body(request) ? twi_put_json_string : put_encoded)(&writer, text);
+    (has_json_body(request) ? twi_put_json_string : twi_put_url_encoded)(&writer, text);
     close_key(request, &writer);
 }
 
 static void put_value(twi_writer *writer, const cli_option *option, const char *text) {
-    tw_status status = writer->status == TW_OK ? cli_put_value(writer, option, text) : TW_OK;
-    if (status != TW_OK) {
-        writer->status = status;
+    if (writer->status == TW_OK) {
+        writer->status = cli_put_value(writer, option, text);
     }
 }
 
@@ -100,20 +92,25 @@ static void add_parameter(cli_request *request, const cli_option *option, const 
 void cli_request_add_options(cli_request *request, const cli_args *args, const char *except) {
     const cli_option *option;
     CLI_EACH(option, args->command->options) {
-        if (!option->key || request->status != TW_OK || (except && strstr(except, option->name))) {
+        cli_texts texts = cli_all_given(args, option->name);
+        if (!option->key || texts.count == 0 || (except && strstr(except, option->name))) {
             continue;
         }
-        cli_texts texts = {0};
-        request->status = cli_all_given(args, option->name, &texts);
-        if (!has_json_body(request)) {
-            for (size_t i = 0; i < texts.count; i++) {
-                add_parameter(request, option, texts.items[i]);
-            }
-        } else if (texts.count > 0) {
+        if (has_json_body(request)) {
             add_member(request, option, &texts);
+            continue;
         }
-        TWI_ARRAY_FREE(NULL, &texts);
+        for (size_t i = 0; i < texts.count; i++) {
+            add_parameter(request, option, texts.items[i]);
+        }
     }
+}
+
+cli_request cli_command_request(const cli_args *args) {
+    cli_request request;
+    cli_request_start(&request, args, args->command->route);
+    cli_request_add_options(&request, args, NULL);
+    return request;
 }
 
 void cli_request_free(cli_request *request) {

@@ -18,7 +18,6 @@ typedef struct cli_request {
     void *sink;
     bool may_stall;  /* `write` waits for a reader, such as a pager */
     bool is_printed; /* those pieces go to a terminal, so the first ends the progress bar */
-    bool is_run;     /* on a server, its progress is asked for and stopping it is a request */
 } cli_request;
 
 /* `route` is as in the table of commands. */
@@ -27,6 +26,9 @@ void cli_request_start(cli_request *request, const cli_args *args, const char *r
 /* Adds the options that have a key, but for those named in `except`, which may be NULL. They make
  * a JSON body for a POST that uploads nothing, and otherwise the query. */
 void cli_request_add_options(cli_request *request, const cli_args *args, const char *except);
+
+/* Both, for the command's own route and all its options. */
+cli_request cli_command_request(const cli_args *args);
 
 /* Adds text to the body or the query, likewise. */
 void cli_request_add(cli_request *request, const char *key, const char *text);

@@ -1,52 +1,30 @@
-/* Running a world, and checking what it did. */
-#include "cli/actions.h"
+#include "cli/running.h"
 
-tw_status cli_run_run(cli_session *session) {
-    cli_request request;
-    cli_request_start(&request, session->args, session->args->command->route);
-    cli_request_add_options(&request, session->args, NULL);
-    request.is_run = true;
-    return cli_send_and_show(session, &request);
-}
-
-static void add_text(cli_table *table, const char *text) {
-    cli_table_add(table, text, strlen(text));
-}
-
-static void add_number(cli_table *table, const char *format, double value) {
-    char text[64];
-    snprintf(text, sizeof text, format, value);
-    add_text(table, text);
-}
+#include "cli/rows.h"
+#include "cli/session.h"
+#include "cli/terminal.h"
 
 static double number_of(const json_t *object, const char *key) {
     return json_number_value(json_object_get(object, key));
 }
 
 static tw_status print_profile(const json_t *profile) {
-    static const char *const headers[] = {"processor", "calls", "ms", "us_per_call", "share"};
-    cli_table table = {0};
-    for (size_t i = 0; i < TWI_LENGTH(headers); i++) {
-        add_text(&table, headers[i]);
-    }
-    cli_table_end_row(&table);
     double total = 0;
     size_t i;
-    const json_t *entry;
-    json_array_foreach(profile, i, entry) {
-        total += number_of(entry, "seconds");
+    json_t *row;
+    json_array_foreach(profile, i, row) {
+        total += number_of(row, "seconds");
     }
-    json_array_foreach(profile, i, entry) {
-        double seconds = number_of(entry, "seconds"), calls = number_of(entry, "calls");
-        add_text(&table, cli_text(entry, "name"));
-        add_number(&table, "%.0f", calls);
-        add_number(&table, "%.3f", seconds * 1e3);
-        add_number(&table, "%.2f", calls > 0 ? seconds * 1e6 / calls : 0);
-        add_number(&table, "%.1f%%", total > 0 ? 100 * seconds / total : 0);
-        cli_table_end_row(&table);
+    json_array_foreach(profile, i, row) {
+        double seconds = number_of(row, "seconds"), calls = number_of(row, "calls");
+        double each = calls > 0 ? seconds / calls : 0, share = total > 0 ? seconds / total : 0;
+        json_object_set(row, "processor", json_object_get(row, "name"));
+        json_object_set_new(row, "ms", json_sprintf("%.3f", seconds * 1e3));
+        json_object_set_new(row, "us_per_call", json_sprintf("%.2f", each * 1e6));
+        json_object_set_new(row, "share", json_sprintf("%.1f%%", share * 100));
     }
     putchar('\n');
-    return cli_table_finish(&table);
+    return cli_print_list(CLI_TABLE, profile, "processor calls ms us_per_call share");
 }
 
 tw_status cli_show_run(cli_session *session, const json_t *reply) {

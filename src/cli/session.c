@@ -7,7 +7,6 @@
 #include "cli/rows.h"
 #include "cli/terminal.h"
 #include "format/json.h"
-#include "tickwood/model.h"
 
 /* ---- Connecting ---- */
 
@@ -16,17 +15,11 @@ const char *cli_data_folder(const cli_args *args) {
     return folder ? folder : "./tickwood_data";
 }
 
-tw_status cli_open_service(const cli_args *args, const char *folder, tw_service_options *options,
-                           tw_service **service) {
-    cli_texts plugins = {0};
-    tw_status status = cli_all_given(args, "--plugin", &plugins);
-    if (status == TW_OK) {
-        options->plugins = plugins.items;
-        options->plugin_count = plugins.count;
-        status = tw_service_open(folder, options, service);
-    }
-    TWI_ARRAY_FREE(NULL, &plugins);
-    return status;
+tw_status cli_open_service(cli_session *session, const char *folder, tw_service_options options) {
+    cli_texts plugins = cli_all_given(session->args, "--plugin");
+    options.plugins = plugins.items;
+    options.plugin_count = plugins.count;
+    return tw_service_open(folder, &options, &session->service);
 }
 
 /* Asking what models there are should not leave a data folder behind. */
@@ -62,8 +55,7 @@ static tw_status open_here(cli_session *session, const char *folder) {
         TW_TRY(make_scratch(session));
         folder = (const char *)session->scratch.data;
     }
-    tw_service_options options = {.short_lived = true};
-    tw_status status = cli_open_service(session->args, folder, &options, &session->service);
+    tw_status status = cli_open_service(session, folder, (tw_service_options){.short_lived = true});
     if (status == TW_BUSY) {
         return tw_fail(status, "%s; under `tickwood serve`, commands can share it", tw_error());
     }
@@ -77,7 +69,7 @@ const char *cli_find_server(cli_session *session, char found[TWI_URL_SIZE]) {
     const char *url = (cli_given(args, "--data") ? cli_given : cli_setting)(args, "--url");
     session->token = cli_setting(args, "--token");
 
-    if (twi_server_find(folder, found, session->owner_token) && (!url || !strcmp(url, found))) {
+    if (twi_find_address(folder, found, session->owner_token) && (!url || !strcmp(url, found))) {
         url = found;
         session->token = session->token ? session->token : session->owner_token;
     }
@@ -151,7 +143,7 @@ static bool watch_remote_run(cli_session *session) {
 static bool on_progress(void *user, int64_t done, int64_t total) {
     cli_session *session = user;
     const cli_input *upload = session->request->upload;
-    if (session->client && session->request->is_run) {
+    if (session->client && session->args->command->is_run) {
         return watch_remote_run(session);
     }
     if (cli_progress_is_due(&session->progress)) {
@@ -271,7 +263,7 @@ void cli_print_reply(const cli_session *session) {
     }
 }
 
-tw_status cli_send_and_show(cli_session *session, cli_request *request) {
+tw_status cli_send_and_show(cli_session *session, cli_request *request, cli_show *show) {
     const cli_command *command = session->args->command;
     json_t *reply = NULL;
     TW_TRY(cli_send(session, request, &reply));
@@ -281,11 +273,16 @@ tw_status cli_send_and_show(cli_session *session, cli_request *request) {
     tw_status status = TW_OK;
     if (cli_given(session->args, "--json")) {
         cli_print_reply(session);
-    } else if (command->show) {
-        status = command->show(session, reply);
+    } else if (show) {
+        status = show(session, reply);
     } else {
         status = cli_print_list(cli_format_of(session->args), reply, command->columns);
     }
     json_decref(reply);
     return status;
+}
+
+tw_status cli_run_route(cli_session *session, cli_show *show) {
+    cli_request request = cli_command_request(session->args);
+    return cli_send_and_show(session, &request, show);
 }

@@ -5,8 +5,8 @@
 
 #include "cli/progress.h"
 #include "cli/request.h"
+#include "http/address.h"
 #include "http/client.h"
-#include "http/server.h"
 
 enum { CLI_DONE, CLI_FAILED, CLI_MISUSED }; /* exit statuses */
 
@@ -35,8 +35,7 @@ const char *cli_data_folder(const cli_args *args);
 const char *cli_find_server(cli_session *session, char found[TWI_URL_SIZE]);
 
 /* Opens the data folder with the plug-ins that the command line names. */
-tw_status cli_open_service(const cli_args *args, const char *folder, tw_service_options *options,
-                           tw_service **service);
+tw_status cli_open_service(cli_session *session, const char *folder, tw_service_options options);
 
 /* Sends the request and frees it. `reply`, unless NULL, gets the JSON for the caller to release. */
 tw_status cli_send(cli_session *session, cli_request *request, json_t **reply);
@@ -47,8 +46,16 @@ tw_status cli_get(cli_session *session, const char *route, json_t **reply);
 /* Prints the latest JSON reply as it came. */
 void cli_print_reply(const cli_session *session);
 
-/* Sends the request, frees it, and prints the reply as the command's row in the table says. */
-tw_status cli_send_and_show(cli_session *session, cli_request *request);
+/* Sends the request, frees it, and prints the reply: as it came for --json, or else with `show`. */
+tw_status cli_send_and_show(cli_session *session, cli_request *request, cli_show *show);
+
+/* The same, for the command's own route and options. */
+tw_status cli_run_route(cli_session *session, cli_show *show);
+
+/* The world as the user named it. */
+static inline const char *cli_world(const cli_session *session) {
+    return cli_given(session->args, "W");
+}
 
 /* Marks a failure as wrong usage, and returns it. */
 static inline tw_status cli_misuse(cli_session *session, tw_status status) {

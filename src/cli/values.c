@@ -1,12 +1,13 @@
 #include "cli/values.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <strings.h>
 
+#include "base/error.h"
 #include "base/number.h"
-#include "base/utf8.h"
 #include "cli/files.h"
 #include "format/json.h"
 #include "tickwood/rollout.h"
@@ -39,20 +40,16 @@ static bool is_among(const char *word, const char *choices) {
     }
 }
 
-static bool is_digit(char c) {
-    return c >= '0' && c <= '9';
-}
-
 /* Reads digits, which underscores may group, and moves past them. */
 static bool take_digits(const char **text, uint64_t *value) {
     const char *start = *text;
-    for (*value = 0; is_digit(**text); ++*text) {
+    for (*value = 0; isdigit((unsigned char)**text); ++*text) {
         uint64_t digit = (uint64_t)(**text - '0');
         if (*value > (UINT64_MAX - digit) / 10) {
             return false;
         }
         *value = *value * 10 + digit;
-        *text += (*text)[1] == '_' && is_digit((*text)[2]);
+        *text += (*text)[1] == '_' && isdigit((unsigned char)(*text)[2]);
     }
     return *text != start;
 }
@@ -177,8 +174,7 @@ tw_status cli_check_value(const cli_option *option, const char *text) {
 /* `what` names the JSON in an error. */
 static tw_status put_json(twi_writer *writer, const char *what, const void *text, size_t size) {
     TW_TRY(writer->status);
-    tw_status status = tw_clean_json(text, size, writer->bytes);
-    return status == TW_OK ? TW_OK : tw_fail(status, "%s: %s", what, tw_error());
+    return twi_at(tw_clean_json(text, size, writer->bytes), "%s", what);
 }
 
 static tw_status put_json_file(twi_writer *writer, const char *path) {
@@ -201,7 +197,7 @@ static tw_status put_setting(twi_writer *writer, const char *text) {
         return put_json(writer, text, value, strlen(value));
     }
     twi_put_json_string(writer, value);
-    return TW_OK;
+    return writer->status;
 }
 
 static void put_words(twi_writer *writer, const char *text) {
@@ -246,5 +242,5 @@ tw_status cli_put_value(twi_writer *writer, const cli_option *option, const char
     default:
         twi_print(writer, "%s%" PRIu64, whole.is_negative ? "-" : "", whole.magnitude);
     }
-    return TW_OK;
+    return writer->status;
 }

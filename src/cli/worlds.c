@@ -1,7 +1,10 @@
-/* Models and worlds. */
+#include "cli/worlds.h"
+
 #include <sys/stat.h>
 
-#include "cli/actions.h"
+#include "cli/rows.h"
+#include "cli/session.h"
+#include "cli/terminal.h"
 #include "model/internal.h"
 
 tw_status cli_show_worlds(cli_session *session, const json_t *reply) {
@@ -62,10 +65,7 @@ static tw_status place_in_file(tw_status status, const char *path) {
 }
 
 tw_status cli_run_create(cli_session *session) {
-    cli_request request;
-    cli_request_start(&request, session->args, session->args->command->route);
-    cli_request_add_options(&request, session->args, NULL);
-    tw_status status = cli_send_and_show(session, &request);
+    tw_status status = cli_run_route(session, cli_show_created);
     const char *model = cli_given(session->args, "--model");
     struct stat file; /* a pipe cannot be read again */
     bool has_lines = model && stat(model, &file) == 0 && S_ISREG(file.st_mode);
@@ -76,7 +76,8 @@ tw_status cli_run_create(cli_session *session) {
 tw_status cli_show_created(cli_session *session, const json_t *reply) {
     (void)session;
     long long count = cli_integer(reply, "entity_count");
-    cli_say("Created %s, with %lld %s.", cli_text(reply, "name"), count, cli_entities(count));
+    cli_say("Created %s, with %lld %s.", cli_text(reply, "name"), count,
+            count == 1 ? "entity" : "entities");
     return TW_OK;
 }
 
@@ -85,7 +86,7 @@ tw_status cli_show_forked(cli_session *session, const json_t *reply) {
     long long left = cli_integer(reply, "commands_left_behind");
     cli_say("Forked %s at tick %lld as %s, with %lld %s; its next tick is %lld.",
             cli_world(session), cli_integer(reply, "forked_at"), cli_text(reply, "name"), count,
-            cli_entities(count), cli_integer(reply, "tick"));
+            count == 1 ? "entity" : "entities", cli_integer(reply, "tick"));
     cli_say("Left behind %lld waiting command%s.", left, cli_plural(left));
     return TW_OK;
 }

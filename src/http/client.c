@@ -3,8 +3,6 @@
 #include <curl/curl.h>
 #include <jansson.h>
 
-#include "base/bytes.h"
-
 enum { CONNECT_SECONDS = 10, POLL_MILLISECONDS = 100, MOST_ERROR_BYTES = 1 << 16 };
 
 struct twi_client {
@@ -18,11 +16,23 @@ typedef struct transfer {
     const tw_request *request;
     tw_reply *reply;
     tw_status status; /* of the callback that failed */
+    tw_bytes url;
+    struct curl_slist header;
     char error[CURL_ERROR_SIZE];
 } transfer;
 
 const char *twi_client_url(const twi_client *client) {
     return (const char *)client->url.data;
+}
+
+void twi_put_url_encoded(twi_writer *writer, const char *text) {
+    char *encoded = curl_easy_escape(NULL, text, 0);
+    if (encoded) {
+        twi_print(writer, "%s", encoded);
+    } else {
+        writer->status = twi_no_memory();
+    }
+    curl_free(encoded);
 }
 
 static bool has_part(CURLU *url, CURLUPart part, const char *wanted) {
@@ -113,37 +123,13 @@ static size_t receive_piece(char *data, size_t one, size_t count, void *user) {
     return call->status == TW_OK ? size : 0;
 }
 
-static tw_status add_header(struct curl_slist **headers, const char *start, const char *rest) {
-    tw_bytes line = {0};
-    twi_writer writer = {.bytes = &line};
-    twi_print(&writer, "%s%s", start, rest);
-    struct curl_slist *longer =
-        writer.status == TW_OK ? curl_slist_append(*headers, (const char *)line.data) : NULL;
-    tw_bytes_free(&line);
-    if (!longer) {
-        return twi_no_memory();
-    }
-    *headers = longer;
-    return TW_OK;
-}
-
-static tw_status make_headers(const tw_request *request, struct curl_slist **headers) {
-    if (request->token) {
-        for (const char *c = request->token; *c; c++) {
-            if (*c <= ' ' || *c > '~') {
-                return tw_fail(TW_UNAUTHORIZED, "the token has a character that no token has");
-            }
+static tw_status check_token(const char *token) {
+    for (const char *c = token; c && *c; c++) {
+        if (*c <= ' ' || *c > '~') {
+            return tw_fail(TW_UNAUTHORIZED, "the token has a character that no token has");
         }
-        TW_TRY(add_header(headers, "Authorization: Bearer ", request->token));
     }
-    if (strcmp(request->method, "POST") != 0) {
-        return TW_OK;
-    }
-    if (request->read) {
-        TW_TRY(add_header(headers, "Transfer-Encoding: ", "chunked"));
-    }
-    return add_header(headers, "Content-Type: application/",
-                      request->read ? "octet-stream" : "json");
+    return TW_OK;
 }
 
 static void set_options(const twi_client *client, transfer *call) {
@@ -152,6 +138,7 @@ static void set_options(const twi_client *client, transfer *call) {
     curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request->method);
     curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "tickwood/" TW_VERSION);
+    curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
     curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L); /* a run may be silent for hours */
@@ -162,13 +149,16 @@ static void set_options(const twi_client *client, transfer *call) {
         curl_easy_setopt(curl, CURLOPT_PROXY, ""); /* $http_proxy must not get the token */
     }
     if (request->read) {
+        call->header.data = "Content-Type: application/octet-stream";
         curl_easy_setopt(curl, CURLOPT_POST, 1L);
         curl_easy_setopt(curl, CURLOPT_READFUNCTION, send_piece);
         curl_easy_setopt(curl, CURLOPT_READDATA, call);
     } else if (strcmp(request->method, "POST") == 0) {
+        call->header.data = "Content-Type: application/json";
         curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body_size);
         curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request->body ? request->body : "");
     }
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, call->header.data ? &call->header : NULL);
 }
 
 static tw_status await_reply(const twi_client *client, transfer *call) {
@@ -215,15 +205,14 @@ static tw_status refusal(const twi_client *client, const tw_reply *reply) {
     return status;
 }
 
-static tw_status exchange(const twi_client *client, transfer *call, tw_bytes *url,
-                          struct curl_slist **headers) {
-    twi_writer writer = {.bytes = url};
+static tw_status exchange(const twi_client *client, transfer *call) {
+    twi_writer writer = {.bytes = &call->url};
     twi_print(&writer, "%s%s", twi_client_url(client), call->request->target);
     TW_TRY(writer.status);
-    TW_TRY(make_headers(call->request, headers));
+    TW_TRY(check_token(call->request->token));
     set_options(client, call);
-    if (curl_easy_setopt(call->curl, CURLOPT_URL, url->data) != CURLE_OK ||
-        curl_easy_setopt(call->curl, CURLOPT_HTTPHEADER, *headers) != CURLE_OK ||
+    if (curl_easy_setopt(call->curl, CURLOPT_URL, call->url.data) != CURLE_OK ||
+        curl_easy_setopt(call->curl, CURLOPT_XOAUTH2_BEARER, call->request->token) != CURLE_OK ||
         curl_multi_add_handle(client->transfers, call->curl) != CURLM_OK) {
         return twi_no_memory();
     }
@@ -244,11 +233,8 @@ tw_status twi_client_call(twi_client *client, const tw_request *request, tw_repl
     }
     reply->status = 0;
     reply->body.size = 0;
-    tw_bytes url = {0};
-    struct curl_slist *headers = NULL;
-    tw_status status = exchange(client, &call, &url, &headers);
+    tw_status status = exchange(client, &call);
     curl_easy_cleanup(call.curl);
-    curl_slist_free_all(headers);
-    tw_bytes_free(&url);
+    tw_bytes_free(&call.url);
     return status;
 }

@@ -1,15 +1,16 @@
-/* Listening, starting and stopping. */
+#include "http/server.h"
+
 #include <errno.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/socket.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "base/common.h"
 #include "base/platform.h"
-#include "http/server_parts.h"
+#include "http/exchange.h"
 
 enum {
     /* For a request's address and headers: room for a long expression in a query. It is cleared for
@@ -102,16 +103,14 @@ tw_status twi_server_start(tw_service *service, const char *folder,
     if (!made) {
         return twi_no_memory();
     }
-    made->service = service;
-    made->address_file = -1;
-    made->options = *options;
+    *made = (twi_server){.service = service, .folder = folder, .options = *options};
     made->options.host = options->host ? options->host : "127.0.0.1";
     made->options.connections = options->connections ? options->connections : 256;
     made->options.timeout = options->timeout ? options->timeout : 30;
-    (void)snprintf(made->folder, sizeof made->folder, "%s", folder);
 
     tw_status status = start_daemon(made);
-    if (status == TW_OK && (status = twi_server_announce(made)) != TW_OK) {
+    if (status == TW_OK &&
+        (status = twi_announce_address(service, folder, made->url, &made->address_file)) != TW_OK) {
         MHD_stop_daemon(made->daemon);
     }
     if (status != TW_OK) {
@@ -145,7 +144,7 @@ void twi_server_stop(twi_server **server) {
     if (listener >= 0) {
         close(listener);
     }
-    twi_server_withdraw(stopping);
+    twi_withdraw_address(stopping->folder, stopping->address_file);
     free(stopping);
     *server = NULL;
 }

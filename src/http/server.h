@@ -1,12 +1,10 @@
-/* The service over HTTP, on libmicrohttpd. */
+/* The service over HTTP, on libmicrohttpd: listening, starting and stopping. */
 #ifndef TWI_HTTP_SERVER_H
 #define TWI_HTTP_SERVER_H
 
 #include <stdio.h>
 
-#include "tickwood/service.h"
-
-enum { TWI_URL_SIZE = 320 };
+#include "http/address.h"
 
 typedef struct twi_server twi_server;
 
@@ -24,7 +22,7 @@ typedef struct twi_server_options {
 } twi_server_options;
 
 /* Starts to answer on threads of its own, and leaves server.json, with the address and an owner
- * token, in `folder`, the service's data folder. The options' strings must outlive the server. */
+ * token, in `folder`, the service's data folder. All the strings must outlive the server. */
 tw_status twi_server_start(tw_service *service, const char *folder,
                            const twi_server_options *options, twi_server **server);
 
@@ -39,9 +37,5 @@ void twi_server_stop(twi_server **server);
  * sleeps until SIGINT or SIGTERM. */
 void twi_server_block_signals(void);
 void twi_server_await_signal(void);
-
-/* Whether a living server holds the folder, and if so how to reach it. A file left by a server that
- * was killed does not count. */
-bool twi_server_find(const char *folder, char url[TWI_URL_SIZE], char token[TW_TOKEN_SIZE]);
 
 #endif

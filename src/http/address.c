@@ -1,47 +1,47 @@
-/* server.json, by which the command line finds a server. The server holds a lock on it, so a file
- * that outlived its server never sends a token to whoever has the port now. */
+#include "http/address.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <jansson.h>
+#include <limits.h>
+#include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "http/server_parts.h"
-
-typedef char path_text[TWI_SERVER_PATH_SIZE + 32];
+typedef char path_text[PATH_MAX + 32];
 
 static const char *path_in(const char *folder, const char *name, path_text path) {
     (void)snprintf(path, sizeof(path_text), "%s/%s", folder, name);
     return path;
 }
 
-tw_status twi_server_announce(twi_server *server) {
+tw_status twi_announce_address(tw_service *service, const char *folder, const char *url,
+                               int *file) {
     char token[TW_TOKEN_SIZE];
     path_text draft, path;
-    tw_service_owner_token(server->service, token);
-    path_in(server->folder, "server.json.new", draft);
-    path_in(server->folder, "server.json", path);
+    tw_service_owner_token(service, token);
+    path_in(folder, "server.json.new", draft);
+    path_in(folder, "server.json", path);
 
     (void)unlink(draft);
-    int file = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (file < 0 || flock(file, LOCK_EX) != 0 ||
-        dprintf(file, "{\"url\": \"%s\", \"token\": \"%s\", \"pid\": %ld}\n", server->url, token,
+    *file = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (*file < 0 || flock(*file, LOCK_EX) != 0 ||
+        dprintf(*file, "{\"url\": \"%s\", \"token\": \"%s\", \"pid\": %ld}\n", url, token,
                 (long)getpid()) < 0 ||
         rename(draft, path) != 0) {
         tw_fail(TW_IO, "cannot write %s: %s", path, strerror(errno));
-        if (file >= 0) {
-            close(file);
+        if (*file >= 0) {
+            close(*file);
         }
         return TW_IO;
     }
-    server->address_file = file;
     return TW_OK;
 }
 
-void twi_server_withdraw(twi_server *server) {
+void twi_withdraw_address(const char *folder, int file) {
     path_text path;
-    (void)unlink(path_in(server->folder, "server.json", path));
-    close(server->address_file);
+    (void)unlink(path_in(folder, "server.json", path));
+    close(file);
 }
 
 static bool copy_member(const json_t *object, const char *key, char *text, size_t size) {
@@ -49,7 +49,7 @@ static bool copy_member(const json_t *object, const char *key, char *text, size_
     return value && (size_t)snprintf(text, size, "%s", value) < size;
 }
 
-bool twi_server_find(const char *folder, char url[TWI_URL_SIZE], char token[TW_TOKEN_SIZE]) {
+bool twi_find_address(const char *folder, char url[TWI_URL_SIZE], char token[TW_TOKEN_SIZE]) {
     path_text path;
     int file = open(path_in(folder, "server.json", path), O_RDONLY | O_CLOEXEC);
     if (file < 0) {

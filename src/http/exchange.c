@@ -1,4 +1,5 @@
-/* One request: admit it, receive its body, call the service, send the reply, log it. */
+#include "http/exchange.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -8,11 +9,11 @@
 #include <unistd.h>
 
 #include "base/platform.h"
-#include "http/server_parts.h"
+#include "http/guard.h"
+#include "http/spool.h"
 
 enum {
-    /* A client that is still sending would miss a refusal, so up to this much is read and dropped.
-     */
+    /* A client that is still sending would miss a refusal, so this much is read and dropped. */
     MOST_DRAINED = 64 << 20,
     CLIENT_CHECK_NANOSECONDS = 50000000,
     HEARTBEAT_MILLISECONDS = 1000
@@ -58,8 +59,7 @@ static tw_status write_reply(void *user, const void *data, size_t size) {
 }
 
 static bool is_client_there(void *user, int64_t done, int64_t total) {
-    (void)done;
-    (void)total;
+    (void)done, (void)total;
     exchange *e = user;
     uint64_t now = twi_nanoseconds();
     if (now - e->checked < CLIENT_CHECK_NANOSECONDS) {
@@ -187,7 +187,8 @@ static enum MHD_Result admit(exchange *e, const char *method) {
     describe_request(e, method);
     const char *length_text = twi_header(e->connection, "Content-Length");
     uint64_t length = length_text ? strtoull(length_text, NULL, 10) : 0;
-    tw_status status = twi_server_guard(e->server, e->connection, e->target);
+    tw_status status =
+        twi_guard_request(&e->server->options, e->server->on_loopback, e->connection, e->target);
     if (status != TW_OK) {
         tw_reply_error(&e->reply, status);
     } else if (tw_service_admit(e->server->service, &e->request, &e->body_limit, &e->reply) ==
@@ -218,10 +219,7 @@ static enum MHD_Result receive(exchange *e, const char *data, size_t size) {
 enum MHD_Result twi_exchange_advance(void *server, struct MHD_Connection *connection,
                                      const char *path, const char *method, const char *version,
                                      const char *data, size_t *size, void **context) {
-    (void)server;
-    (void)connection;
-    (void)path;
-    (void)version;
+    (void)server, (void)connection, (void)path, (void)version;
     exchange *e = *context;
     if (!e) {
         return MHD_NO;
@@ -273,9 +271,7 @@ static void log_exchange(exchange *e) {
 
 void twi_exchange_end(void *server, struct MHD_Connection *connection, void **context,
                       enum MHD_RequestTerminationCode reason) {
-    (void)server;
-    (void)connection;
-    (void)reason;
+    (void)server, (void)connection, (void)reason;
     exchange *e = *context;
     if (!e) {
         return;

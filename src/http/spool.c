@@ -1,8 +1,9 @@
+#include "http/spool.h"
+
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-#include "http/server_parts.h"
 
 enum { MOST_IN_MEMORY = 4 << 20 };
 
@@ -12,7 +13,7 @@ static tw_status fail_to_spool(void) {
 }
 
 static tw_status move_to_file(twi_spool *spool) {
-    char path[TWI_SERVER_PATH_SIZE + 32];
+    char path[PATH_MAX + 32];
     (void)snprintf(path, sizeof path, "%s/.spool-XXXXXX", spool->folder);
     int descriptor = mkstemp(path);
     if (descriptor < 0) {

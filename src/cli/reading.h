@@ -1,0 +1,10 @@
+/* The commands that give rows, on the screen or in a file. */
+#ifndef CLI_READING_H
+#define CLI_READING_H
+
+#include "cli/command.h"
+
+cli_run cli_run_query, cli_run_export, cli_run_rollout;
+cli_show cli_show_rows, cli_show_metrics, cli_show_trajectories, cli_show_trajectory;
+
+#endif
