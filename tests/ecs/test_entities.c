@@ -94,7 +94,8 @@ WORLD_TEST(bulk_spawns_equal_spawning_one_by_one) {
     assert_ok(tw_spawn_copies(world, COUNT, NULL, same, 2));
     assert_ok(tw_spawn_copies(world, 0, NULL, same, 2));
     assert_int_equal(tw_hash(world), tw_hash(slow));
-    assert_fails(tw_spawn_copies(world, SIZE_MAX, NULL, same, 2), TW_LIMIT, "");
+    assert_fails(tw_spawn_copies(world, SIZE_MAX, NULL, same, 2), TW_LIMIT,
+                 "may have the same set of types");
     tw_destroy(&slow);
 }
 
@@ -189,16 +190,20 @@ WORLD_TEST(a_snapshot_refuses_every_write) {
     tw_world *frozen = snapshot_of(world);
     assert_true(tw_is_snapshot(frozen));
     assert_null(tw_get_mut(frozen, entity, Number));
-    assert_fails(tw_set(frozen, entity, TW_NEW(Number, 2)), TW_READ_ONLY, "");
-    assert_fails(tw_add(frozen, entity, TW_DEFAULT(Frozen)), TW_READ_ONLY, "");
-    assert_fails(tw_remove(frozen, entity, Number), TW_READ_ONLY, "");
-    assert_fails(tw_spawn(frozen, NULL, TW_NEW(Number, 2)), TW_READ_ONLY, "");
-    assert_fails(tw_despawn(frozen, entity), TW_READ_ONLY, "");
-    assert_fails(tw_despawn_all(frozen, NULL), TW_READ_ONLY, "");
-    assert_fails(tw_set_resource(frozen, TW_NEW(Number, 2)), TW_READ_ONLY, "");
-    assert_fails(tw_clear(frozen), TW_READ_ONLY, "");
-    assert_fails(tw_step(frozen), TW_READ_ONLY, "");
-    assert_fails(tw_restore(frozen, world), TW_READ_ONLY, "");
+    assert_fails(tw_set(frozen, entity, TW_NEW(Number, 2)), TW_READ_ONLY,
+                 "a snapshot cannot be changed");
+    assert_fails(tw_add(frozen, entity, TW_DEFAULT(Frozen)), TW_READ_ONLY,
+                 "a snapshot cannot be changed");
+    assert_fails(tw_remove(frozen, entity, Number), TW_READ_ONLY, "a snapshot cannot be changed");
+    assert_fails(tw_spawn(frozen, NULL, TW_NEW(Number, 2)), TW_READ_ONLY,
+                 "a snapshot cannot be changed");
+    assert_fails(tw_despawn(frozen, entity), TW_READ_ONLY, "a snapshot cannot be changed");
+    assert_fails(tw_despawn_all(frozen, NULL), TW_READ_ONLY, "a snapshot cannot be changed");
+    assert_fails(tw_set_resource(frozen, TW_NEW(Number, 2)), TW_READ_ONLY,
+                 "a snapshot cannot be changed");
+    assert_fails(tw_clear(frozen), TW_READ_ONLY, "a snapshot cannot be changed");
+    assert_fails(tw_step(frozen), TW_READ_ONLY, "a snapshot cannot be changed");
+    assert_fails(tw_restore(frozen, world), TW_READ_ONLY, "a snapshot cannot be changed");
     assert_int_equal(tw_hash(frozen), tw_hash(world));
     tw_destroy(&frozen);
 }

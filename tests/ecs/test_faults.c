@@ -15,13 +15,13 @@ WORLD_TEST(stale_handle) {
     assert_null(tw_get_mut(world, old, Number));
     assert_null(tw_archetype_of(world, old, NULL));
     assert_int_equal(tw_list_values(world, old, NULL, 0), 0);
-    assert_fails(tw_set(world, old, TW_NEW(Number, 3)), TW_NOT_FOUND, "");
-    assert_fails(tw_add(world, old, TW_NEW(Number, 3)), TW_NOT_FOUND, "");
-    assert_fails(tw_remove(world, old, Number), TW_NOT_FOUND, "");
-    assert_fails(tw_despawn(world, old), TW_NOT_FOUND, "");
-    assert_fails(tw_clone(world, old, NULL, NULL, 0), TW_NOT_FOUND, "");
-    assert_fails(tw_set_parent(world, old, heir), TW_NOT_FOUND, "");
-    assert_fails(tw_set_parent(world, heir, old), TW_NOT_FOUND, "");
+    assert_fails(tw_set(world, old, TW_NEW(Number, 3)), TW_NOT_FOUND, "is not alive");
+    assert_fails(tw_add(world, old, TW_NEW(Number, 3)), TW_NOT_FOUND, "is not alive");
+    assert_fails(tw_remove(world, old, Number), TW_NOT_FOUND, "is not alive");
+    assert_fails(tw_despawn(world, old), TW_NOT_FOUND, "is not alive");
+    assert_fails(tw_clone(world, old, NULL, NULL, 0), TW_NOT_FOUND, "is not alive");
+    assert_fails(tw_set_parent(world, old, heir), TW_NOT_FOUND, "is not alive");
+    assert_fails(tw_set_parent(world, heir, old), TW_NOT_FOUND, "is not alive");
     assert_int_equal(tw_hash(world), hash);
 }
 
@@ -243,7 +243,8 @@ WORLD_TEST(zero_size_on_a_failure_path) {
     spawn_number(world, 1);
     uint64_t hash = tw_hash(world);
     for (size_t size = 0; size < save.size; size++) {
-        assert_fails(tw_load(world, save.data, size), TW_CORRUPT, "");
+        assert_fails(tw_load(world, save.data, size), TW_CORRUPT,
+                     size < 4 ? "not a saved state" : "cut short");
         assert_int_equal(tw_hash(world), hash);
     }
     tw_bytes_free(&save);
@@ -468,8 +469,8 @@ WORLD_TEST(relation_cycle) {
     tw_entity a = spawn_number(world, 0), b = spawn_number(world, 1);
     assert_ok(tw_set_parent(world, a, b));
     assert_ok(tw_link(world, NULL, b, a, TW_CASCADE, TW_DEFAULT(Enemy)));
-    assert_fails(tw_set_parent(world, b, a), TW_INVALID, "");
-    assert_fails(tw_set_parent(world, a, a), TW_INVALID, "");
+    assert_fails(tw_set_parent(world, b, a), TW_INVALID, "its own ancestor");
+    assert_fails(tw_set_parent(world, a, a), TW_INVALID, "its own ancestor");
     assert_ok(tw_despawn(world, a));
     assert_int_equal(tw_entity_count(world), 0);
 

@@ -120,7 +120,7 @@ WORLD_TEST(a_list_reads_only_as_its_own_kind) {
     assert_true(count == 3 && items[2] == 3);
     tw_list_items(&list, TW_F64, &count);
     assert_int_equal(count, 0);
-    assert_fails(tw_make_list(world, TW_TEXT, &list, 1, &list), TW_INVALID, "");
+    assert_fails(tw_make_list(world, TW_TEXT, &list, 1, &list), TW_INVALID, "a list holds numbers");
 }
 
 WORLD_TEST(a_run_time_type_is_the_declared_one_of_the_same_name_and_fields) {
@@ -154,7 +154,8 @@ WORLD_TEST(clashing_and_malformed_types_are_refused_by_name) {
     assert_int_not_equal(tw_define(world, &(tw_type){.name = "POSITION"}, NULL), TW_OK);
     assert_fails(tw_define(world, &(tw_type){.name = "T", .fields = twice, .field_count = 2}, NULL),
                  TW_INVALID, "win");
-    const char *names[] = {"", "9lives", "a__b", "last_", "two words"};
+    assert_fails(tw_define(world, &(tw_type){.name = ""}, NULL), TW_INVALID, "needs a name");
+    const char *names[] = {"9lives", "a__b", "last_", "two words"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
         assert_fails(tw_define(world, &(tw_type){.name = names[i]}, NULL), TW_INVALID, names[i]);
     }
@@ -168,7 +169,7 @@ WORLD_TEST(an_upgrade_widens_moves_and_adds_fields) {
     assert_ok(tw_upgrade(world, TW_TYPE(Health)));
     assert_int_equal(tw_get(world, entity, Health)->max, -5);
     assert_int_equal(tw_get(world, entity, Health)->current, 100);
-    assert_fails(tw_upgrade(world, &old), TW_MISMATCH, "");
+    assert_fails(tw_upgrade(world, &old), TW_MISMATCH, "would lose its values");
 }
 
 int main(void) {

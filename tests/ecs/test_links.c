@@ -29,7 +29,8 @@ WORLD_TEST(the_rule_says_whether_the_source_dies_with_the_target) {
     assert_int_equal(tw_entity_count(world), 2);
     assert_true(tw_alive(world, 2) && tw_alive(world, 4));
     assert_int_equal(tw_links_from(world, 2, 0, NULL, 0), 0);
-    assert_fails(tw_link(world, NULL, 2, 1, TW_UNLINK, TW_DEFAULT(Likes)), TW_NOT_FOUND, "");
+    assert_fails(tw_link(world, NULL, 2, 1, TW_UNLINK, TW_DEFAULT(Likes)), TW_NOT_FOUND,
+                 "a link cannot end at entity");
 }
 
 WORLD_TEST(a_links_ends_cannot_be_changed_by_any_route) {
@@ -60,7 +61,7 @@ WORLD_TEST(children_can_be_moved_and_freed_and_die_with_their_parent) {
     tw_entity children[2];
     assert_int_equal(tw_children(world, 1, children, 2), 2);
     assert_true(children[0] == 2 && children[1] == 3);
-    assert_fails(tw_set_parent(world, 1, 4), TW_INVALID, "");
+    assert_fails(tw_set_parent(world, 1, 4), TW_INVALID, "entity 1 would be its own ancestor");
     assert_int_not_equal(tw_link(world, NULL, 4, 2, TW_CASCADE, TW_DEFAULT(TwChildOf)), TW_OK);
 
     assert_ok(tw_set_parent(world, 2, 0));

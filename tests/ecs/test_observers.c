@@ -97,7 +97,7 @@ WORLD_TEST(an_observers_changes_wait_their_turn_and_it_may_remove_itself) {
     assert_ok(tw_spawn(world, NULL, TW_DEFAULT(Enemy)));
     assert_heard("spawn 1;add Enemy 1;remove Enemy 1;despawn 1;");
     assert_true(tw_alive(world, spawn_number(world, 0)));
-    assert_fails(tw_unobserve(world, id), TW_NOT_FOUND, "");
+    assert_fails(tw_unobserve(world, id), TW_NOT_FOUND, "there is no observer");
 }
 
 WORLD_TEST(forks_carry_observers_and_a_restore_keeps_them_but_tells_none) {

@@ -153,10 +153,10 @@ WORLD_TEST(an_open_query_refuses_what_would_pull_its_rows_away) {
     TW_EACH(world, entity, (read, Number, number)) {
         assert_fails(tw_set(world, entity, TW_NEW(Number, 2)), TW_BUSY, "Number");
         assert_null(tw_get_mut(world, entity, Number));
-        assert_fails(tw_fork(world, NULL, &copy), TW_BUSY, "");
-        assert_fails(tw_snapshot(world, &copy), TW_BUSY, "");
-        assert_fails(tw_restore(world, before), TW_BUSY, "");
-        assert_fails(tw_step(world), TW_BUSY, "");
+        assert_fails(tw_fork(world, NULL, &copy), TW_BUSY, "cannot fork inside an open query");
+        assert_fails(tw_snapshot(world, &copy), TW_BUSY, "cannot take a snapshot inside");
+        assert_fails(tw_restore(world, before), TW_BUSY, "cannot restore or load inside");
+        assert_fails(tw_step(world), TW_BUSY, "cannot step inside an open query");
         assert_ok(tw_set(world, entity, TW_NEW(Health, 1, 1)));
         assert_int_equal(tw_get(world, entity, Health)->current, 1);
     }

@@ -15,7 +15,7 @@ WORLD_TEST(agents_that_spawn_on_their_own_never_collide) {
         assert_true(theirs < UINT64_C(1) << 31);
         assert_ok(tw_adopt(a, theirs, (tw_value[]){TW_NEW(Number, -i)}, 1));
         assert_ok(tw_adopt(b, ours, (tw_value[]){TW_NEW(Number, i)}, 1));
-        assert_fails(tw_adopt(b, ours, NULL, 0), TW_EXISTS, "");
+        assert_fails(tw_adopt(b, ours, NULL, 0), TW_EXISTS, "is in use");
     }
     assert_int_equal(tw_content_hash(a), tw_content_hash(b));
     assert_true(stats_of(a).block_bytes < 1 << 20); /* memory follows entities, not ids */
@@ -149,7 +149,8 @@ WORLD_TEST(a_local_value_is_not_state_and_is_destroyed_once) {
     assert_int_equal(released, 3);
     assert_ok(tw_add(own, 4, TW_DEFAULT(Frozen)));
     assert_ptr_equal(tw_attached(own, 4, &MESH), mesh);
-    assert_fails(tw_attach(own, 3, &MESH, &(Mesh){&released}), TW_NOT_FOUND, "");
+    assert_fails(tw_attach(own, 3, &MESH, &(Mesh){&released}), TW_NOT_FOUND,
+                 "entity 3 is not alive");
     tw_destroy(&own);
     assert_int_equal(released, 5);
 }

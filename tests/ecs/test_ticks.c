@@ -142,7 +142,7 @@ WORLD_TEST(a_delta_is_small_and_fits_only_its_base) {
     assert_true(delta.size < 1000);
     assert_ok(tw_load(follower, delta.data, delta.size));
     assert_int_equal(tw_hash(follower), tw_hash(world));
-    assert_fails(tw_load(follower, delta.data, delta.size), TW_OUT_OF_ORDER, "");
+    assert_fails(tw_load(follower, delta.data, delta.size), TW_OUT_OF_ORDER, "applied already");
     tw_bytes_free(&delta);
     tw_destroy(&base);
     tw_destroy(&follower);

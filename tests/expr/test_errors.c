@@ -9,7 +9,7 @@ TEST(a_message_points_at_the_place) {
     tw_world *world = new_world(NULL);
     assert_fails(
         add_rule(world, "move", NULL, "let a = 1\n\tresult.i = len('\xc3\xa9') + velocty.vx"),
-        TW_INVALID, "");
+        TW_INVALID, "unknown name");
     assert_string_equal(tw_error(), "processor \"move\", statement 1, line 2, column 24: "
                                     "unknown name \"velocty\"; did you mean \"Velocity\"?\n"
                                     "   result.i = len('\xc3\xa9') + velocty.vx\n"
@@ -302,7 +302,9 @@ TEST(noise_is_run_or_refused) {
         tw_world *fork;
         assert_ok(tw_fork(world, NULL, &fork));
         tw_status status = add_rule(fork, "noise", NULL, (const char *)text.data);
-        assert_fails(status, status == TW_OK ? TW_OK : TW_INVALID, status == TW_OK ? "" : " ^");
+        if (status != TW_OK) {
+            assert_fails(status, TW_INVALID, " ^");
+        }
         assert_ok(tw_run(fork, 2));
         accepted += status == TW_OK;
         tw_destroy(&fork);

@@ -220,7 +220,8 @@ TEST(spawn_rules_touch_only_their_own) {
     assert_fails(tw_expr_spawn(world, &rule, NULL, NULL), TW_INVALID, "only a processor");
     rule.space = (tw_expr_space){.x = "position.x", .y = "position.y", .width = "-1"};
     statements[0] = "health.current = count(within 1)";
-    assert_fails(tw_expr_spawn(world, &rule, "5", NULL), TW_INVALID, "");
+    assert_fails(tw_expr_spawn(world, &rule, "5", NULL), TW_INVALID,
+                 "period_x must be finite and not negative");
     assert_int_equal(tw_hash(world), hash);
     tw_destroy(&world);
 }

@@ -174,7 +174,7 @@ TEST(damaged_and_forged_packets_do_no_harm) {
     size_t malformed = 0;
     for (size_t bit = 0; bit < 8 * (packet.size - 8); bit++) {
         packet.data[bit / 8] ^= (uint8_t)(1 << bit % 8);
-        assert_fails(tw_session_read(a.session, 0, packet.data, packet.size), TW_CORRUPT, "");
+        assert_fails(tw_session_read(a.session, 0, packet.data, packet.size), TW_CORRUPT, "packet");
         reseal(&packet);
         gamer victim = seat(new_game(NULL), 0, 2);
         malformed += tw_session_read(victim.session, 0, packet.data, packet.size) == TW_CORRUPT;

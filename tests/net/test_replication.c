@@ -318,13 +318,14 @@ TEST(damaged_and_forged_messages_leave_the_world_untouched) {
     tw_entity own = place(b, 7);
     tw_bytes *message = &publish(a)->message;
     for (size_t size = 0; size < message->size; size++) {
-        assert_fails(tw_replicate(b->replicator, 0, message->data, size), TW_CORRUPT, "");
+        assert_fails(tw_replicate(b->replicator, 0, message->data, size), TW_CORRUPT,
+                     "replication message");
     }
     size_t refused = 0;
     for (size_t bit = 0; bit < 8 * (message->size - 8); bit++) {
         uint64_t hash = tw_hash(b->world);
         message->data[bit / 8] ^= (uint8_t)(1 << bit % 8);
-        assert_fails(deliver(a, b), TW_CORRUPT, "");
+        assert_fails(deliver(a, b), TW_CORRUPT, "replication message");
         reseal(message);
         if (deliver(a, b) == TW_OK) {
             assert_ok(tw_forget_domain(b->replicator, 0));

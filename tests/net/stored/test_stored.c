@@ -69,7 +69,8 @@ static void the_store_holds_the_confirmed_ticks_and_replays_them(void **state) {
         assert_ok(tw_store_hash(store, "match", tick, &hash));
         assert_int_equal(hash, tw_hash(plain));
     }
-    assert_fails(tw_store_hash(store, "match", end.confirmed + 1, &hash), TW_NOT_FOUND, "");
+    assert_fails(tw_store_hash(store, "match", end.confirmed + 1, &hash), TW_NOT_FOUND,
+                 "has no tick");
     tw_divergence replay;
     assert_ok(tw_store_replay(store, "match", TW_EARLIEST, TW_PRESENT, &replay));
     assert_int_equal(replay.difference.kind, TW_SAME);
