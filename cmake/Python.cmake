@@ -15,6 +15,7 @@ tickwood_warnings(tickwood_python)
 tickwood_host_plugins(tickwood_python)
 # Python's tables of slots hold functions as data pointers.
 target_compile_options(tickwood_python PRIVATE -Wno-pedantic)
+target_include_directories(tickwood_python PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(tickwood_python PRIVATE Py_LIMITED_API=0x030B0000)
 target_link_libraries(tickwood_python PRIVATE tickwood-store tickwood-model Python::Module)
 if(NOT APPLE)

@@ -1,9 +1,10 @@
-/* Running the engine without the GIL, and calling Python back from inside it. */
-#include "binding.h"
+#include "call.h"
 
-#include <time.h>
+#include "base/platform.h"
+#include "module.h"
+#include "world.h"
 
-static const double POLL_SECONDS = 0.05;
+enum { POLL_NANOSECONDS = 50000000 };
 
 /* Set only while this thread is in the engine and has given up the GIL. */
 static _Thread_local twp_call *current;
@@ -19,14 +20,8 @@ tw_status twp_end(twp_call *call, tw_status status) {
     return call->raised && status == TW_OK ? TW_STOPPED : status;
 }
 
-static double seconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
-
 static void check_signals(twp_call *call) {
-    double now = seconds();
+    uint64_t now = twi_nanoseconds();
     if (call->next_poll > now || call->raised) {
         return;
     }
@@ -35,7 +30,7 @@ static void check_signals(twp_call *call) {
         call->raised = PyErr_CheckSignals() != 0;
         twp_begin(call);
     }
-    call->next_poll = now + POLL_SECONDS;
+    call->next_poll = now + POLL_NANOSECONDS;
 }
 
 tw_status twp_poll(const Py_buffer *stop) {
@@ -71,6 +66,16 @@ tw_status twp_call_hooks(tw_world *Py_UNUSED(world), int64_t tick, void *phase) 
     TW_TRY(enter_python(&call));
     return leave_python(
         call, PyObject_CallMethod(call->owner, "_run_hooks", "sL", phase, (long long)tick));
+}
+
+tw_status twp_take_row(const tw_world *world, void *Py_UNUSED(unused)) {
+    twp_call *call;
+    TW_TRY(enter_python(&call));
+    tw_world *copy = NULL;
+    tw_status status = tw_snapshot(world, &copy);
+    PyObject *snapshot = twp_wrap(status, copy);
+    PyObject *result = snapshot ? PyObject_CallFunction(call->take_row, "N", snapshot) : NULL;
+    return leave_python(call, result) == TW_OK ? TW_OK : TW_STOPPED;
 }
 
 /* A replay steps worlds of the engine's own, which Python may use only during the callback. */

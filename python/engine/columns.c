@@ -1,6 +1,10 @@
-/* Methods for many entities at once, named by an array of handles. Handles that lie together in a
- * chunk are served by one copy, or by none. */
-#include "binding.h"
+#include "columns.h"
+
+#include "entities.h"
+#include "errors.h"
+#include "module.h"
+#include "values.h"
+#include "world.h"
 
 /* ---- Finding entities ---- */
 
@@ -211,7 +215,9 @@ static tw_status gather_objects(const rows *r, PyObject *list) {
         TW_TRY(twp_expect_component(r->world, r->entities[i], r->type));
         const char *value = tw_get_key(r->world, r->entities[i], r->type->key);
         PyObject *object = twp_read_field(r->field, value + r->field->offset);
-        TW_TRY(object && PyList_SetItem(list, (Py_ssize_t)i, object) == 0 ? TW_OK : TW_NO_MEMORY);
+        if (!object || PyList_SetItem(list, (Py_ssize_t)i, object) != 0) {
+            return TW_NO_MEMORY;
+        }
     }
     return TW_OK;
 }
@@ -224,7 +230,9 @@ static tw_status check_list(const rows *r, PyObject *list) {
 
 /* Text and lists are pointers, so they never pass as bytes. */
 static tw_status open_packed(const rows *r, PyObject *array, int flags, Py_buffer *packed) {
-    TW_TRY(PyObject_GetBuffer(array, packed, flags) == 0 ? TW_OK : TW_INVALID);
+    if (PyObject_GetBuffer(array, packed, flags) != 0) {
+        return TW_INVALID;
+    }
     if (r->field && !holds_objects(r->field) &&
         (size_t)packed->len == r->count * tw_field_size(r->field)) {
         return TW_OK;

@@ -1,5 +1,8 @@
-/* Methods for one entity or resource at a time. A value comes as (type, {field: object}). */
-#include "binding.h"
+#include "entities.h"
+
+#include "errors.h"
+#include "values.h"
+#include "world.h"
 
 /* ---- Reading ---- */
 
@@ -116,8 +119,9 @@ static tw_status write_fields(const tw_world *world, const tw_type *type, PyObje
         const char *name;
         PyObject *object;
         const tw_field *field;
-        TW_TRY(PyArg_ParseTuple(PyList_GetItem(pairs, i), "sO", &name, &object) ? TW_OK
-                                                                                : TW_INVALID);
+        if (!PyArg_ParseTuple(PyList_GetItem(pairs, i), "sO", &name, &object)) {
+            return TW_INVALID;
+        }
         TW_TRY(twp_find_field(type, name, &field));
         TW_TRY(twp_write_field(world, type, field, object, data + field->offset));
     }
@@ -134,9 +138,13 @@ static const void *present_value(const change *c, const tw_type *type) {
 static tw_status make_value(const change *c, PyObject *pair, tw_value *value) {
     PyObject *key, *fields;
     const tw_type *type;
-    TW_TRY(PyArg_ParseTuple(pair, "OO!", &key, &PyDict_Type, &fields) ? TW_OK : TW_INVALID);
+    if (!PyArg_ParseTuple(pair, "OO!", &key, &PyDict_Type, &fields)) {
+        return TW_INVALID;
+    }
     TW_TRY(twp_find_writable_type(c->world, key, &type));
-    TW_TRY(c->operation == SET ? twp_expect_component(c->world, c->entity, type) : TW_OK);
+    if (c->operation == SET) {
+        TW_TRY(twp_expect_component(c->world, c->entity, type));
+    }
     TW_TRY(tw_define(c->world, type, &type));
     char *data = type->size > 0 ? PyMem_Malloc(type->size) : NULL;
     *value = (tw_value){type->key, type, data};

@@ -1,7 +1,10 @@
-/* Reports, as an Arrow stream or as a file's bytes. */
-#include "binding.h"
+#include "reports.h"
 
 #include <tickwood/arrow.h>
+
+#include "call.h"
+#include "errors.h"
+#include "world.h"
 
 #define SOURCE_CAPSULE "tickwood.source"
 #define STREAM_CAPSULE "arrow_array_stream" /* fixed by Arrow's PyCapsule interface */
@@ -104,7 +107,9 @@ static tw_status write_pieces(tw_report *report, PyObject *write) {
         }
         PyObject *result = PyObject_CallFunction(write, "y#", bytes, (Py_ssize_t)size);
         Py_XDECREF(result);
-        TW_TRY(result && PyErr_CheckSignals() == 0 ? TW_OK : TW_STOPPED);
+        if (!result || PyErr_CheckSignals() != 0) {
+            return TW_STOPPED;
+        }
     }
 }
 
@@ -129,4 +134,62 @@ static PyObject *export_method(PyObject *Py_UNUSED(module), PyObject *args) {
     return twp_none(status);
 }
 
-PyMethodDef twp_report_functions[] = {TWP_METHOD(arrow_stream), TWP_METHOD(export), {0}};
+/* ---- Comparing ---- */
+
+typedef struct side {
+    tw_source source;
+    PyObject *owner; /* a tick that was not stored is run again, with this world's processors */
+} side;
+
+static tw_status compare_tick(twp_call *call, const side sides[2], tw_divergence *found) {
+    tw_world *worlds[2] = {0};
+    tw_status status = TW_OK;
+    for (int i = 0; i < 2 && status == TW_OK; i++) {
+        call->owner = sides[i].owner;
+        status = sides[i].source.read(sides[i].source.user, found->tick, &worlds[i]);
+    }
+    if (status == TW_OK) {
+        status = tw_compare(worlds[0], worlds[1], &found->difference);
+    }
+    tw_destroy(&worlds[0]);
+    tw_destroy(&worlds[1]);
+    return status;
+}
+
+static tw_status find_difference(twp_call *call, const side sides[2], tw_divergence *found) {
+    int64_t last = Py_MIN(sides[0].source.last, sides[1].source.last);
+    found->tick = Py_MAX(sides[0].source.first, sides[1].source.first) - 1;
+    while (found->tick < last && found->difference.kind == TW_SAME) {
+        found->tick++;
+        TW_TRY(twp_poll(&(Py_buffer){0}));
+        TW_TRY(compare_tick(call, sides, found));
+    }
+    return TW_OK;
+}
+
+/* (tick, difference), from two pairs of a source and its world. */
+static PyObject *diff_method(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *a, *b;
+    side sides[2] = {0};
+    tw_divergence found = {0};
+    tw_status status = TW_INVALID;
+    if (PyArg_ParseTuple(args, "OOOO", &a, &sides[0].owner, &b, &sides[1].owner) &&
+        take_source(a, &sides[0].source) && take_source(b, &sides[1].source)) {
+        twp_call call = {0};
+        twp_begin(&call);
+        status = twp_end(&call, find_difference(&call, sides, &found));
+    }
+    tw_source_release(&sides[0].source);
+    tw_source_release(&sides[1].source);
+    return twp_divergence(status, &found);
+}
+
+PyObject *twp_divergence(tw_status status, const tw_divergence *found) {
+    if (status != TW_OK) {
+        return twp_raise(status);
+    }
+    return Py_BuildValue("LN", (long long)found->tick, twp_difference(&found->difference));
+}
+
+PyMethodDef twp_report_functions[] = {
+    TWP_METHOD(arrow_stream), TWP_METHOD(export), TWP_METHOD(diff), {0}};

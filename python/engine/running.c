@@ -1,29 +1,31 @@
-/* Methods that run a world, change its processors, and measure it. */
-#include "binding.h"
+#include "running.h"
 
-#include <tickwood/rollout.h>
+#include "call.h"
+#include "errors.h"
+#include "model/episode.h"
+#include "module.h"
+#include "world.h"
 
 /* ---- Running ---- */
 
 typedef struct run {
     tw_world *world;
-    long long steps;
+    long long steps, every;
     tw_expr *until;
     Py_buffer stop;
     int calls_python;
     int lacks_history;
-    long long completed;
-    bool reached;
+    tw_episode episode;
 } run;
 
+static tw_status poll_run(const tw_world *Py_UNUSED(world), void *user) {
+    return twp_poll(&((run *)user)->stop);
+}
+
 static tw_status take_steps(run *r) {
-    while (r->completed < r->steps && !r->reached) {
-        TW_TRY(twp_poll(&r->stop));
-        TW_TRY(tw_step(r->world));
-        r->completed++;
-        TW_TRY(r->until ? tw_expr_holds(r->until, r->world, &r->reached) : TW_OK);
-    }
-    return TW_OK;
+    twi_episode_plan plan = {r->steps, r->every, r->until, poll_run, r->every ? twp_take_row : NULL,
+                             r};
+    return twi_play_episode(r->world, &plan, &r->episode);
 }
 
 static tw_status forget(void *Py_UNUSED(user), const tw_record *Py_UNUSED(record)) {
@@ -60,8 +62,8 @@ TWP_WORLD_METHOD(run) {
     if (self->calls > 1) {
         return twp_raise(tw_set_error(TW_BUSY, "cannot step a world during its own tick"));
     }
-    if (!PyArg_ParseTuple(args, "LzOppy*", &r.steps, &until, &call.owner, &r.calls_python,
-                          &r.lacks_history, &r.stop)) {
+    if (!PyArg_ParseTuple(args, "LzOppy*LO", &r.steps, &until, &call.owner, &r.calls_python,
+                          &r.lacks_history, &r.stop, &r.every, &call.take_row)) {
         return NULL;
     }
     twp_begin(&call);
@@ -73,8 +75,9 @@ TWP_WORLD_METHOD(run) {
     tw_expr_destroy(&r.until);
     status = twp_end(&call, status);
     PyBuffer_Release(&r.stop);
-    return status == TW_OK ? Py_BuildValue("LN", r.completed, PyBool_FromLong(r.reached))
-                           : twp_raise(status);
+    return status == TW_OK
+               ? Py_BuildValue("LN", (long long)r.episode.steps, PyBool_FromLong(r.episode.reached))
+               : twp_raise(status);
 }
 
 static tw_status call_function(tw_world *Py_UNUSED(world), void *function) {
@@ -164,7 +167,9 @@ static tw_status create_metrics(const tw_world *world, PyObject *texts, tw_metri
         return tw_fail(TW_LIMIT, "at most %d metrics can be measured at once", TW_MAX_METRICS);
     }
     for (Py_ssize_t i = 0; i < count; i++) {
-        TW_TRY(PyArg_Parse(PyTuple_GetItem(texts, i), "s", &expressions[i]) ? TW_OK : TW_INVALID);
+        if (!PyArg_Parse(PyTuple_GetItem(texts, i), "s", &expressions[i])) {
+            return TW_INVALID;
+        }
     }
     return tw_metrics_create(world, count > 0 ? expressions : NULL, (size_t)count, metrics);
 }

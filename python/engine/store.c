@@ -1,9 +1,14 @@
-/* The Store class. */
-#include "binding.h"
+#include "store.h"
 
 #include <stdatomic.h>
 #include <tickwood/store.h>
 #include <unistd.h>
+
+#include "call.h"
+#include "errors.h"
+#include "module.h"
+#include "reports.h"
+#include "world.h"
 
 /* ---- Sharing a store with Arrow streams, which read on any thread and without the GIL ---- */
 
@@ -253,12 +258,6 @@ STORE_METHOD(source) {
         TW_OK, &(tw_source){first, last, .read = read_tick, .release = release_reader, .user = r});
 }
 
-static PyObject *describe_divergence(tw_status status, const tw_divergence *result) {
-    return status == TW_OK
-               ? Py_BuildValue("LN", (long long)result->tick, twp_difference(&result->difference))
-               : twp_raise(status);
-}
-
 STORE_METHOD(replay) {
     const char *name;
     long long from, to;
@@ -267,8 +266,8 @@ STORE_METHOD(replay) {
         return NULL;
     }
     tw_divergence result;
-    return describe_divergence(
-        UNLOCKED(call, tw_store_replay(self->store, name, from, to, &result)), &result);
+    return twp_divergence(UNLOCKED(call, tw_store_replay(self->store, name, from, to, &result)),
+                          &result);
 }
 
 STORE_METHOD(diff) {
@@ -279,8 +278,8 @@ STORE_METHOD(diff) {
     }
     tw_divergence result;
     twp_call call = {0};
-    return describe_divergence(UNLOCKED(call, tw_store_diff(self->store, a, b, from, to, &result)),
-                               &result);
+    return twp_divergence(UNLOCKED(call, tw_store_diff(self->store, a, b, from, to, &result)),
+                          &result);
 }
 
 /* ---- The folder ---- */

@@ -1,7 +1,9 @@
-/* Types, and one field's value as a Python object and back. */
-#include "binding.h"
+#include "values.h"
 
 #include <math.h>
+
+#include "errors.h"
+#include "module.h"
 
 #define TYPE_CAPSULE "tickwood.type"
 

@@ -1,7 +1,14 @@
-/* The World class: making, copying, describing and closing worlds. */
-#include "binding.h"
+#include "world.h"
 
 #include <tickwood/json.h>
+
+#include "call.h"
+#include "columns.h"
+#include "entities.h"
+#include "errors.h"
+#include "module.h"
+#include "reports.h"
+#include "running.h"
 
 static PyTypeObject *world_class;
 

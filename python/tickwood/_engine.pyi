@@ -22,6 +22,9 @@ def arrow_stream(source: _Capsule, selection: tuple[Any, ...], /) -> _Capsule: .
 def export(
     source: _Capsule, selection: tuple[Any, ...], format: str, write: Callable[[bytes], object], /
 ) -> None: ...
+def diff(
+    a: _Capsule, a_owner: object, b: _Capsule, b_owner: object, /
+) -> tuple[int, _Difference]: ...
 
 @final
 class Block:
@@ -83,6 +86,8 @@ class World:
         calls_python: bool,
         lacks_history: bool,
         stop: _Stop,
+        every: int,
+        take_row: Callable[[World], None] | None,
         /,
     ) -> tuple[int, bool]: ...
     def atomically(self, change: Callable[[], object], /) -> None: ...

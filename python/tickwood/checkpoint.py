@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from .errors import BusyError, MismatchError, StorageError
-
-Rows = list[dict[str, Any]]
+from .tables import Rows
 
 
 class Checkpoint:

@@ -1,15 +1,15 @@
 """Running a world while measuring it: what rollouts and sweeps have in common."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from . import _engine
 from .errors import InvalidError
-from .tables import Table
+from .tables import Rows, Table
 
 if TYPE_CHECKING:
     from .world import World
@@ -28,12 +28,16 @@ class Plan:
         if self.steps < 1 or self.every < 1:
             raise InvalidError("`steps` and `every` must be at least 1")
 
-    def play(self, world: "World", stop: bytes | bytearray = b"") -> Iterator[dict[str, Any]]:
-        for done in range(0, self.steps, self.every):
-            run = world._run(min(self.every, self.steps - done), self.until, stop)
-            yield {"tick": world.tick - 1} | world.measure(*self.metrics)
-            if run.reached:
-                return
+    def play(self, world: "World", stop: bytes | bytearray = b"", hashed: bool = False) -> Rows:
+        """Plays on the world itself, with its hooks, its Python processors and its store."""
+        rows: Rows = []
+
+        def take_row(measured: _engine.World) -> None:
+            row = {"tick": measured.tick() - 1} | measured.measure(*self.metrics)
+            rows.append(row | {"hash": world.hash} if hashed else row)
+
+        world._run(self.steps, self.until, stop, self.every, take_row)
+        return rows
 
     def roll_out(self, start: _engine.World, seeds: list[int], threads: int) -> Table:
         """Plays on the engine's own threads, so `start`, a snapshot, may have no Python code."""

@@ -211,6 +211,7 @@ class RemoteWorld:
         ignore: str | Iterable[str] = (),
         decimal: str | None = None,
         dry_run: bool = False,
+        encoding: str | None = None,
     ) -> dict[str, Any]:
         """Spawns an entity per row at once. `map` leads from headers to columns."""
         query = {
@@ -218,6 +219,7 @@ class RemoteWorld:
             "ignore": names_of(ignore),
             "with": ",".join(names_of(components)) or None,
             "decimal": decimal,
+            "encoding": encoding,
             "dry_run": json.dumps(dry_run),
         }
         with Path(path).open("rb") as file:

@@ -18,13 +18,13 @@ from typing import Any, TypeAlias
 
 from tqdm import tqdm
 
-from .checkpoint import Checkpoint, Rows
+from .checkpoint import Checkpoint
 from .encoding import plain
 from .episodes import Plan, list_metrics, list_seeds
 from .errors import InvalidError
 from .library import Model, Params, plugin_of, read_model, require_plugin
 from .store import Store
-from .tables import Table
+from .tables import Rows, Table
 from .world import World
 
 Builder: TypeAlias = Callable[[dict[str, Any], int], World]
@@ -74,15 +74,11 @@ def _record(world: World, plan: Plan, folder: Path, stop: bytearray) -> Rows:
         with Store(Path(scratch, "data")) as store:
             stored = store.add(world, "episode")
             stored._hooks = world._hooks
-            rows = _measure(stored, plan, stop)
+            rows = plan.play(stored, stop, hashed=True)
         if (folder / "catalog.sqlite").exists():
             shutil.move(folder, Path(scratch, "replaced"))
         store.path.rename(folder)
     return [row | {"data": str(folder)} for row in rows]
-
-
-def _measure(world: World, plan: Plan, stop: bytearray) -> Rows:
-    return [row | {"hash": world.hash} for row in plan.play(world, stop)]  # each as it is played
 
 
 def _play(build: Builder, plan: Plan, data: Path | None, stop: bytearray, episode: Episode) -> Rows:
@@ -90,7 +86,7 @@ def _play(build: Builder, plan: Plan, data: Path | None, stop: bytearray, episod
     try:
         world = build(dict(params), seed)
         if data is None:
-            return _measure(world, plan, stop)
+            return plan.play(world, stop, hashed=True)
         return _record(world, plan, data / _key(params, seed), stop)
     except Exception as error:
         error.add_note(f"in the episode with params {params} and seed {seed}")

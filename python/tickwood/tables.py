@@ -2,11 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from .columns import Array
+
+Rows: TypeAlias = list[dict[str, Any]]
 
 
 class Tabular(ABC):

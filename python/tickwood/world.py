@@ -178,9 +178,17 @@ class World(State):
             raise InvalidError(f"cannot run {steps} steps")
         return self._run(steps, until)
 
-    def _run(self, steps: int, until: str | None = None, stop: bytes | bytearray = b"") -> Run:
+    def _run(
+        self,
+        steps: int,
+        until: str | None = None,
+        stop: bytes | bytearray = b"",
+        every: int = 0,
+        take_row: Callable[[_engine.World], None] | None = None,
+    ) -> Run:
         calls_python = bool(self._functions or self._hooks)
-        return Run(*self._handle.run(steps, until, self, calls_python, self._forgets(), stop))
+        options = calls_python, self._forgets(), stop, every, take_row
+        return Run(*self._handle.run(steps, until, self, *options))
 
     def _forgets(self) -> bool:
         return self._history == 0
@@ -331,7 +339,8 @@ class World(State):
         )
 
     def _first_difference(self, other: "World", ticks: range) -> Difference | None:
-        return next(filter(None, (self.diff(other, tick=tick) for tick in ticks)), None)
+        ours, theirs = self._history_source(), other._history_source()
+        return difference_at(*_engine.diff(ours(), self, theirs(), other))
 
 
 def _unpickle(

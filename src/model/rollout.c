@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdatomic.h>
 
+#include "model/episode.h"
 #include "model/internal.h"
 
 typedef struct recording {
@@ -33,7 +34,24 @@ static tw_status fail_too_large(void) {
                    TW_MAX_ROLLOUT_VALUES);
 }
 
-static tw_status measure(run *shared, const tw_world *world, recording *record) {
+typedef struct playing {
+    run *shared;
+    size_t index;
+} playing;
+
+static tw_status before_step(const tw_world *world, void *user) {
+    const playing *p = user;
+    const tw_rollout_options *options = p->shared->options;
+    if (atomic_load(&p->shared->first_failure) < p->index) {
+        return tw_set_error(TW_STOPPED, NULL);
+    }
+    return options->before_step ? options->before_step(world, options->user) : TW_OK;
+}
+
+static tw_status measure(const tw_world *world, void *user) {
+    const playing *p = user;
+    run *shared = p->shared;
+    recording *record = &shared->rollout->recordings[p->index];
     const tw_allocator *allocator = tw_world_allocator(world);
     size_t count = tw_metrics_count(shared->rollout->metrics);
     if (atomic_fetch_add(&shared->values, count + 2) + count + 2 > TW_MAX_ROLLOUT_VALUES) {
@@ -52,21 +70,9 @@ static tw_status play(run *shared, size_t index, tw_world *world) {
     const tw_rollout_options *options = shared->options;
     recording *record = &shared->rollout->recordings[index];
     tw_episode *episode = &record->episode;
-    while (episode->steps < options->steps && !episode->reached) {
-        if (atomic_load(&shared->first_failure) < index) {
-            return TW_OK;
-        }
-        TW_TRY(options->before_step ? options->before_step(world, options->user) : TW_OK);
-        TW_TRY(tw_step(world));
-        episode->steps++;
-        if (shared->rollout->until) {
-            TW_TRY(tw_expr_holds(shared->rollout->until, world, &episode->reached));
-        }
-        bool is_due = options->every <= 1 || episode->steps % options->every == 0;
-        if (is_due || episode->reached || episode->steps == options->steps) {
-            TW_TRY(measure(shared, world, record));
-        }
-    }
+    twi_episode_plan plan = {options->steps, options->every, shared->rollout->until,
+                             before_step,    measure,        &(playing){shared, index}};
+    TW_TRY(twi_play_episode(world, &plan, episode));
     episode->hash = tw_hash(world);
     episode->row_count = record->ticks.count;
     episode->ticks = record->ticks.items;
