@@ -119,7 +119,7 @@ TEST(mistakes_are_named_before_any_byte) {
     assert_refused(world, TW_NOT_FOUND, "Postion; did you mean Position?", .with = "Postion");
     assert_refused(world, TW_NOT_FOUND, "Nothing", .without = "Frozen,Nothing");
     assert_refused(world, TW_NOT_FOUND, "position__z", .columns = "position__z");
-    assert_refused(world, TW_INVALID, "", .where = "position.x >");
+    assert_refused(world, TW_INVALID, "expected a value", .where = "position.x >");
     assert_refused(world, TW_NOT_FOUND, "no tick 4: the ticks are -1 to 3", .to = 4,
                    .has_to = true);
     assert_refused(world, TW_NOT_FOUND, "no tick", .from = INT64_MIN, .has_from = true);
