@@ -4,8 +4,6 @@
 
 #include "service/service.h"
 
-tw_status twi_prepare_catalog(tw_service *service);
-
 /* As twi_catalog_write, but callers that come together share a transaction, and so one sync of the
  * disk. `work` may run on another's thread, and should fail only if the disk does. */
 tw_status twi_commit_shared(tw_service *service, twi_transaction *work, void *user);

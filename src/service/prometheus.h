@@ -1,3 +1,4 @@
+/* The counters that GET /metrics gives. */
 #ifndef TWI_SERVICE_PROMETHEUS_H
 #define TWI_SERVICE_PROMETHEUS_H
 

@@ -1,10 +1,9 @@
-/* Opening and closing. */
+/* Opening and closing a service. */
 #include <sodium.h>
 #include <stdlib.h>
-#include <time.h>
 
+#include "base/error.h"
 #include "service/auth/actor.h"
-#include "service/commit.h"
 #include "service/request/router.h"
 #include "service/worlds/registry.h"
 #include "tickwood/import.h"
@@ -83,7 +82,9 @@ static tw_status start(tw_service *service, const char *folder) {
         .allocator = service->memory.allocator,
     };
     TW_TRY(tw_store_open(folder, &options, &service->store));
-    TW_TRY(twi_prepare_catalog(service));
+    int64_t next_command = 0;
+    TW_TRY(twi_prepare_server_tables(service->store, &next_command));
+    service->next_command = next_command;
     TW_TRY(twi_load_actors(service));
     return twi_load_registry(service);
 }
@@ -100,12 +101,10 @@ tw_status tw_service_open(const char *folder, const tw_service_options *options,
     twi_mutex_init(&made->lock);
     twi_mutex_init(&made->token_change);
     twi_condition_init(&made->changed);
-    tw_status status = start(made, folder);
-    if (status != TW_OK) {
-        char message[TW_MAX_ERROR];
-        twi_copy_text(message, sizeof message, tw_error());
+    twi_error failure;
+    if (twi_keep_error(start(made, folder), &failure) != TW_OK) {
         (void)tw_service_close(&made);
-        return tw_set_error(status, message);
+        return twi_restore_error(&failure);
     }
     *service = made;
     return TW_OK;

@@ -1,9 +1,10 @@
 /* The service's own state. A request passes through these parts:
  *
- *     call.c       finds its route, its actor (actor.c) and whether they go together (roles.c)
- *     routes/      a file per group of routes: what each takes and gives, and its handler
- *     registry.c   the worlds; served.c is one of them, with its past.c and its queue.c
- *     broker.c     checks, charges, logs and queues commands; run.c applies them and steps
+ *     request/    finds its route, reads its body, and settles it: see call.h
+ *     auth/       says who is asking, whether they may, and what it costs them
+ *     routes/     a file per group of routes: what each takes and gives, and its handler
+ *     worlds/     the registry of served worlds, their past ticks and their runs
+ *     commands/   checks, logs and queues commands, until a tick applies them
  *
  * No thread holds one of the locks here while it takes another, steps a world or waits for the
  * disk, except that changes to tokens go one at a time. */
@@ -13,11 +14,9 @@
 #include "base/map.h"
 #include "base/platform.h"
 #include "service/auth/account.h"
-#include "store/catalog/catalog.h"
+#include "store/catalog/server_tables.h"
 #include "tickwood/model.h"
 #include "tickwood/service.h"
-
-enum { TWI_NAME_SIZE = 65, TWI_DAY = 24 * 60 * 60 * 1000 };
 
 typedef struct twi_actor twi_actor;
 typedef struct twi_served twi_served;

@@ -7,6 +7,7 @@ import struct
 from array import array
 from concurrent.futures import ThreadPoolExecutor
 
+import lance
 import pytest
 from conftest import PATIENCE, wait_until
 from serving import FOREVER, World, begin_request, command, spawn
@@ -234,7 +235,6 @@ def test_slow_and_vanished_clients_hold_nothing_up(server):
 
 
 def test_sigterm_finishes_the_tick_and_seals(tickwood, server):
-    lance = pytest.importorskip("lance")
     world = World.create(server)
     with ThreadPoolExecutor(1) as pool:
         run = pool.submit(world.run, FOREVER)

@@ -103,16 +103,6 @@ tw_status twi_make_actor(tw_service *service, const twi_grant *grant, char token
     return TW_OK;
 }
 
-tw_status twi_store_actor(twi_db *db, const twi_actor *actor) {
-    const twi_grant *grant = &actor->grant;
-    return TWI_EXECUTE(
-        db, "INSERT INTO service_tokens VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, 0)",
-        twi_int(actor->key), twi_text(grant->name), twi_sql_blob(actor->hash, TWI_HASH_SIZE),
-        twi_int(grant->roles), twi_text(grant->world.text), twi_int(grant->created_at),
-        twi_int(grant->expires_at), twi_int(grant->commands_per_tick), twi_int(grant->daily_cost),
-        twi_int(grant->max_forks), twi_int(grant->max_memory), twi_int(grant->daily_entity_ticks));
-}
-
 tw_status twi_admit_actor(twi_actor *actor) {
     tw_service *service = actor->service;
     twi_mutex_lock(&service->lock);
@@ -122,10 +112,6 @@ tw_status twi_admit_actor(twi_actor *actor) {
     }
     twi_mutex_unlock(&service->lock);
     return place ? TW_OK : TW_NO_MEMORY;
-}
-
-tw_status twi_erase_actor(twi_db *db, const twi_actor *actor) {
-    return TWI_EXECUTE(db, "DELETE FROM service_tokens WHERE key = ?", twi_int(actor->key));
 }
 
 void twi_dismiss_actor(twi_actor *actor) {
@@ -139,47 +125,22 @@ void twi_dismiss_actor(twi_actor *actor) {
 
 /* ---- All of them ---- */
 
-static tw_status load_actor(tw_service *service, const twi_query *row) {
-    TW_TRY(twi_expect_counts(row, 7, 14));
-    twi_grant grant = {
-        .roles = (unsigned)twi_int_at(row, 3),
-        .created_at = twi_int_at(row, 5),
-        .expires_at = twi_int_at(row, 6),
-        .commands_per_tick = twi_int_at(row, 7),
-        .daily_cost = twi_int_at(row, 8),
-        .max_forks = twi_int_at(row, 9),
-        .max_memory = twi_int_at(row, 10),
-        .daily_entity_ticks = twi_int_at(row, 11),
-    };
-    twi_copy_text_at(row, 1, grant.name, sizeof grant.name);
-    twi_copy_text_at(row, 4, grant.world.text, sizeof grant.world.text);
-    twi_reader hash = twi_sql_blob_at(row, 2);
-    if (hash.left != TWI_HASH_SIZE || twi_int_at(row, 12) >= INT64_MAX / TWI_DAY) {
-        return tw_fail(TW_CORRUPT, "the catalog's record of the token \"%s\" is damaged",
-                       grant.name);
-    }
+static tw_status load_actor(const uint8_t *hash, const twi_grant *grant, twi_usage usage,
+                            void *service) {
     twi_actor *actor;
-    TW_TRY(create(service, &grant, &actor));
-    memcpy(actor->hash, hash.at, TWI_HASH_SIZE);
-    actor->key = key_of(actor->hash);
-    actor->usage = (twi_usage){twi_int_at(row, 12), twi_int_at(row, 13), twi_int_at(row, 14)};
+    TW_TRY(create(service, grant, &actor));
+    memcpy(actor->hash, hash, TWI_HASH_SIZE);
+    actor->key = key_of(hash);
+    actor->usage = usage;
     tw_status status = twi_admit_actor(actor);
     twi_actor_release(actor);
     return status;
 }
 
-static tw_status load_actors(twi_db *db, void *service) {
-    twi_query query = TWI_QUERY(db, "SELECT * FROM service_tokens");
-    while (twi_next_row(&query)) {
-        query.status = load_actor(service, &query);
-    }
-    return twi_end_query(&query);
-}
-
 tw_status twi_load_actors(tw_service *service) {
     TW_TRY(create(service, &(twi_grant){.name = "owner", .roles = TWI_ADMIN}, &service->owner));
     randombytes_buf(service->owner->hash, TWI_HASH_SIZE); /* no token has it */
-    return twi_catalog_read(service->store, load_actors, service);
+    return twi_read_tokens(service->store, (twi_token_visitor){load_actor, service});
 }
 
 static twi_actor *actor_at(const tw_service *service, size_t place) {

@@ -4,8 +4,7 @@
 
 #include "service/service.h"
 #include "service/worlds/view.h"
-
-enum { TWI_HASH_SIZE = 32 };
+#include "store/catalog/server_tokens.h"
 
 /* Fixed limits on a confined token, which keep it from crowding out others. */
 enum {
@@ -16,23 +15,6 @@ enum {
     TWI_CONFINED_PAYLOAD = 16 << 10,
     TWI_CONFINED_TRANSFER = 256 << 20 /* bytes in an imported file or a reply */
 };
-
-/* What a token was created with. */
-typedef struct twi_grant {
-    char name[TWI_NAME_SIZE];
-    unsigned roles;
-    tw_id world; /* that it is confined to; empty if none */
-    int64_t created_at;
-    int64_t expires_at; /* 0 for never */
-    int64_t commands_per_tick, daily_cost;
-    int64_t max_forks, max_memory, daily_entity_ticks; /* if confined */
-} twi_grant;
-
-typedef struct twi_usage {
-    int64_t day; /* since 1970, in UTC */
-    int64_t cost;
-    int64_t entity_ticks;
-} twi_usage;
 
 struct twi_actor {
     atomic_size_t holders;
@@ -74,10 +56,7 @@ tw_status twi_check_actor(const twi_actor *actor);
 /* A new token goes in three steps: make it, store it, and let it in. */
 tw_status twi_make_actor(tw_service *service, const twi_grant *grant, char token[TW_TOKEN_SIZE],
                          twi_actor **actor);
-tw_status twi_store_actor(twi_db *db, const twi_actor *actor);
 tw_status twi_admit_actor(twi_actor *actor);
-
-tw_status twi_erase_actor(twi_db *db, const twi_actor *actor);
 void twi_dismiss_actor(twi_actor *actor);
 
 /* Calls `visit` for each token, by name, until it fails. */

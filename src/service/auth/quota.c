@@ -71,25 +71,14 @@ void twi_refund(twi_bill *bill) {
     twi_mutex_unlock(&bill->actor->lock);
 }
 
-tw_status twi_write_bill(twi_db *db, const twi_bill *bill) {
-    if (!twi_is_owing(bill)) {
-        return TW_OK;
-    }
-    return TWI_EXECUTE(
-        db,
-        "UPDATE service_tokens SET day = ?1, cost = ?2 + (day = ?1) * cost,"
-        " entity_ticks = ?3 + (day = ?1) * entity_ticks WHERE key = ?4 AND day <= ?1",
-        twi_int(bill->unsaved.day), twi_int(bill->unsaved.cost),
-        twi_int(bill->unsaved.entity_ticks), twi_int(bill->actor->key));
-}
-
-static tw_status write_bill(twi_db *db, void *bill) {
-    return twi_write_bill(db, bill);
+tw_status twi_write_bill(twi_db *db, void *user) {
+    const twi_bill *bill = user;
+    return twi_is_owing(bill) ? twi_add_usage(db, bill->actor->key, &bill->unsaved) : TW_OK;
 }
 
 tw_status twi_save_bill(twi_bill *bill) {
     if (twi_is_owing(bill)) {
-        TW_TRY(twi_commit_shared(bill->actor->service, write_bill, bill));
+        TW_TRY(twi_commit_shared(bill->actor->service, twi_write_bill, bill));
         bill->unsaved = (twi_usage){0};
     }
     return TW_OK;

@@ -25,7 +25,7 @@ static inline bool twi_is_owing(const twi_bill *bill) {
 }
 
 /* Writes the bill in the caller's transaction; or commits it, and clears it. */
-tw_status twi_write_bill(twi_db *db, const twi_bill *bill);
+tw_status twi_write_bill(twi_db *db, void *user); /* `user` is the bill */
 tw_status twi_save_bill(twi_bill *bill);
 
 twi_usage twi_usage_today(twi_actor *actor);

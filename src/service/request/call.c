@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "base/platform.h"
+#include "base/error.h"
 #include "service/thread.h"
 #include "service/worlds/events.h"
 #include "service/worlds/registry.h"
@@ -81,11 +81,11 @@ static void answer_with_error(twi_route_call *call, tw_status status) {
     if (status == TW_NO_MEMORY) {
         name_memory_limit(call);
     }
-    char message[TW_MAX_ERROR];
-    twi_copy_text(message, sizeof message, tw_error());
+    twi_error failure;
+    twi_keep_error(status, &failure);
     twi_refund(&call->bill);
     (void)twi_save_bill(&call->bill);
-    tw_reply_error(call->reply, tw_set_error(status, message));
+    tw_reply_error(call->reply, twi_restore_error(&failure));
     if (call->http_status) {
         call->reply->status = call->http_status;
     }
@@ -131,6 +131,12 @@ static tw_status handle(void *user) {
     return status == TW_OK ? call->out.status : status;
 }
 
+/* However much an explorer asks for, the cores go to other work first. */
+static tw_status dispatch(twi_route_call *call) {
+    bool is_explorer = call->actor && (call->actor->grant.roles & TWI_EXPLORER);
+    return is_explorer ? twi_call_politely(handle, call) : handle(call);
+}
+
 static tw_status serve(twi_route_call *call) {
     TW_TRY(admit(call));
     /* Stopping a run must stay possible when its runs are all that an actor has room for. */
@@ -142,9 +148,7 @@ static tw_status serve(twi_route_call *call) {
     bool answered = false;
     TW_TRY(twi_claim_key(call, &answered));
     if (!answered) {
-        /* However much an explorer asks for, the cores go to other work first. */
-        bool is_explorer = call->actor && (call->actor->grant.roles & TWI_EXPLORER);
-        TW_TRY(is_explorer ? twi_call_politely(handle, call) : handle(call));
+        TW_TRY(dispatch(call));
         TW_TRY(twi_settle_call(call));
     }
     return twi_send_rest(call);
@@ -193,6 +197,7 @@ tw_status tw_service_call(tw_service *service, const tw_request *request, tw_rep
 /* A body on its way in, a reply on its way out and a wait for a run to stop each take a thread of
  * the transport, though none counts as a request in progress. */
 static tw_status begin_admission(twi_route_call *call) {
+    TW_TRY(admit(call));
     twi_actor *actor = call->actor;
     if (!actor || !twi_is_confined(actor)) {
         return TW_OK;
@@ -211,8 +216,7 @@ tw_status tw_service_admit(tw_service *service, const tw_request *request, uint6
     twi_route_call call;
     begin(&call, service, request, reply);
     end_admission(reply);
-    tw_status status = admit(&call);
-    status = status == TW_OK ? begin_admission(&call) : status;
+    tw_status status = begin_admission(&call);
     *body_limit = call.body_limit;
     if (status != TW_OK) {
         answer_with_error(&call, status);

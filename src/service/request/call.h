@@ -40,11 +40,7 @@ struct twi_route_call {
     twi_account *scratch; /* for what is large and ends with the request */
     int http_status;      /* where the error's code would give another */
 
-    struct {
-        const char *action; /* NULL unless the handler wants a line in the audit */
-        const char *name;
-        const char *world_id;
-    } audit;
+    twi_audit_line audit; /* it has an action if the handler wants one written */
     bool settled;
 
     tw_bytes target; /* a copy, which `variables` and `query` point into */

@@ -9,14 +9,10 @@ static void fingerprint(const twi_route_call *call, uint8_t hash[TWI_HASH_SIZE])
     crypto_generichash_final(&state, hash, TWI_HASH_SIZE);
 }
 
-static tw_status keep_reply(twi_db *db, const twi_route_call *call, twi_argument reply) {
-    int64_t now = twi_now(call->service);
+static tw_status keep_reply(twi_db *db, const twi_route_call *call, const tw_bytes *reply) {
     uint8_t request[TWI_HASH_SIZE];
     fingerprint(call, request);
-    TW_TRY(TWI_EXECUTE(db, "DELETE FROM service_replies WHERE time <= ?", twi_int(now - TWI_DAY)));
-    return TWI_EXECUTE(db, "INSERT OR REPLACE INTO service_replies VALUES(?, ?, ?, ?)",
-                       twi_sql_blob(call->key.hash, TWI_HASH_SIZE), twi_int(now),
-                       twi_sql_blob(request, sizeof request), reply);
+    return twi_keep_reply(db, call->key.hash, twi_now(call->service), request, reply);
 }
 
 static tw_status keep_secret_reply(twi_db *db, const twi_route_call *call) {
@@ -28,32 +24,27 @@ static tw_status keep_secret_reply(twi_db *db, const twi_route_call *call) {
     randombytes_buf(box, crypto_secretbox_NONCEBYTES);
     crypto_secretbox_easy(box + crypto_secretbox_NONCEBYTES, body->data, body->size, box,
                           call->service->secret);
-    tw_status status = keep_reply(db, call, twi_sql_blob(box, SEAL + body->size));
+    tw_status status = keep_reply(db, call, &(tw_bytes){.data = box, .size = SEAL + body->size});
     free(box);
     return status;
 }
 
 void twi_audit(twi_route_call *call, const char *action, const char *name, const char *world_id) {
-    call->audit.action = action;
-    call->audit.name = name;
-    call->audit.world_id = world_id;
+    call->audit =
+        (twi_audit_line){twi_now(call->service), call->actor->grant.name, action, name, world_id};
 }
 
 tw_status twi_settle_in(twi_db *db, void *user) {
-    const twi_route_call *call = user;
+    twi_route_call *call = user;
     TW_TRY(twi_write_bill(db, &call->bill));
     if (call->audit.action) {
-        TW_TRY(TWI_EXECUTE(db, "INSERT INTO service_audit VALUES(NULL, ?, ?, ?, ?, ?)",
-                           twi_int(twi_now(call->service)), twi_text(call->actor->grant.name),
-                           twi_text(call->audit.action), twi_text(call->audit.name),
-                           twi_text(call->audit.world_id)));
+        TW_TRY(twi_insert_audit_line(db, &call->audit));
     }
     if (!call->key.claimed) {
         return TW_OK;
     }
-    return call->route->retry == TWI_ONCE_IN_SECRET
-               ? keep_secret_reply(db, call)
-               : keep_reply(db, call, twi_sql_blob(call->reply->body.data, call->reply->body.size));
+    return call->route->retry == TWI_ONCE_IN_SECRET ? keep_secret_reply(db, call)
+                                                    : keep_reply(db, call, &call->reply->body);
 }
 
 void twi_mark_settled(twi_route_call *call) {
@@ -73,9 +64,7 @@ tw_status twi_settle_call(twi_route_call *call) {
 
 static tw_status write_mark(twi_db *db, void *user) {
     const twi_route_call *call = user;
-    return call->key.marked ? keep_reply(db, call, twi_null())
-                            : TWI_EXECUTE(db, "DELETE FROM service_replies WHERE key = ?",
-                                          twi_sql_blob(call->key.hash, TWI_HASH_SIZE));
+    return call->key.marked ? keep_reply(db, call, NULL) : twi_forget_reply(db, call->key.hash);
 }
 
 tw_status twi_mark_begun(twi_route_call *call) {
@@ -92,26 +81,6 @@ void twi_unmark_begun(twi_route_call *call) {
 
 /* ---- Retries ---- */
 
-typedef struct earlier {
-    const twi_route_call *call;
-    bool found;
-    tw_bytes request, reply;
-} earlier;
-
-static tw_status find_earlier(twi_db *db, void *user) {
-    earlier *e = user;
-    twi_query query =
-        TWI_QUERY(db, "SELECT request, reply FROM service_replies WHERE key = ? AND time > ?",
-                  twi_sql_blob(e->call->key.hash, TWI_HASH_SIZE),
-                  twi_int(twi_now(e->call->service) - TWI_DAY));
-    e->found = twi_next_row(&query);
-    for (int column = 0; e->found && column < 2 && query.status == TW_OK; column++) {
-        twi_reader blob = twi_sql_blob_at(&query, column);
-        query.status = tw_bytes_append(column == 0 ? &e->request : &e->reply, blob.at, blob.left);
-    }
-    return twi_end_query(&query);
-}
-
 static tw_status open_secret_reply(twi_route_call *call, const tw_bytes *box) {
     uint8_t *plain = box->size > SEAL ? twi_put_space(&call->out, box->size - SEAL) : NULL;
     if (!plain || crypto_secretbox_open_easy(plain, box->data + crypto_secretbox_NONCEBYTES,
@@ -123,7 +92,7 @@ static tw_status open_secret_reply(twi_route_call *call, const tw_bytes *box) {
     return TW_OK;
 }
 
-static tw_status answer_again(twi_route_call *call, const earlier *e) {
+static tw_status answer_again(twi_route_call *call, const twi_kept_reply *kept) {
     const char *piece;
     size_t size;
     do {
@@ -131,19 +100,19 @@ static tw_status answer_again(twi_route_call *call, const earlier *e) {
     } while (size > 0);
     uint8_t request[TWI_HASH_SIZE];
     fingerprint(call, request);
-    if (e->request.size != sizeof request ||
-        memcmp(e->request.data, request, sizeof request) != 0) {
+    if (kept->request.size != sizeof request ||
+        memcmp(kept->request.data, request, sizeof request) != 0) {
         return tw_fail(TW_MISMATCH, "this Idempotency-Key was used for another request");
     }
-    if (e->reply.size == 0) {
+    if (kept->reply.size == 0) {
         return tw_fail(TW_STOPPED,
                        "the request with this Idempotency-Key began and did not finish; "
                        "see what tick the world is at");
     }
     if (call->route->retry == TWI_ONCE_IN_SECRET) {
-        return open_secret_reply(call, &e->reply);
+        return open_secret_reply(call, &kept->reply);
     }
-    twi_put(&call->out, e->reply.data, e->reply.size);
+    twi_put(&call->out, kept->reply.data, kept->reply.size);
     return TW_OK;
 }
 
@@ -169,10 +138,10 @@ static tw_status claim(twi_route_call *call, const char *key) {
         place->number = 1;
     }
     twi_mutex_unlock(&call->service->lock);
-    return !place ? TW_NO_MEMORY
-           : call->key.claimed
-               ? TW_OK
-               : tw_fail(TW_BUSY, "a request with this Idempotency-Key is still in progress");
+    if (place && !call->key.claimed) {
+        return tw_fail(TW_BUSY, "a request with this Idempotency-Key is still in progress");
+    }
+    return place ? TW_OK : TW_NO_MEMORY;
 }
 
 tw_status twi_claim_key(twi_route_call *call, bool *answered) {
@@ -184,14 +153,15 @@ tw_status twi_claim_key(twi_route_call *call, bool *answered) {
         return tw_fail(TW_LIMIT, "an Idempotency-Key may have at most %d bytes", LONGEST_KEY);
     }
     TW_TRY(claim(call, key));
-    earlier e = {.call = call};
-    tw_status status = twi_catalog_read(call->service->store, find_earlier, &e);
-    *answered = e.found;
-    if (status == TW_OK && e.found) {
-        status = answer_again(call, &e);
+    twi_kept_reply kept = {0};
+    tw_status status =
+        twi_read_kept_reply(call->service->store, call->key.hash, twi_now(call->service), &kept);
+    *answered = kept.found;
+    if (status == TW_OK && kept.found) {
+        status = answer_again(call, &kept);
     }
-    tw_bytes_free(&e.request);
-    tw_bytes_free(&e.reply);
+    tw_bytes_free(&kept.request);
+    tw_bytes_free(&kept.reply);
     return status;
 }
 

@@ -5,6 +5,7 @@
 #define TWI_SERVICE_REQUEST_SETTLE_H
 
 #include "service/request/router.h"
+#include "store/catalog/server_requests.h"
 
 /* The strings must last until the call is settled. `world_id` may be NULL. */
 void twi_audit(twi_route_call *call, const char *action, const char *name, const char *world_id);

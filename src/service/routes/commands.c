@@ -1,4 +1,5 @@
 /* Submitting commands, and reading what became of them. */
+#include "base/error.h"
 #include "service/commands/broker.h"
 #include "service/commands/log.h"
 #include "service/routes/shapes.h"
@@ -16,10 +17,8 @@ static tw_status submit(twi_route_call *call) {
 
 static tw_status add_commands(twi_command_batch *batch, const json_t *commands) {
     for (size_t i = 0; i < json_array_size(commands); i++) {
-        tw_status status = add_command(batch, json_array_get(commands, i));
-        if (status != TW_OK) {
-            return tw_fail(status, "commands: item %zu: %s", i + 1, tw_error());
-        }
+        TW_TRY(
+            twi_at(add_command(batch, json_array_get(commands, i)), "commands: item %zu", i + 1));
     }
     return TW_OK;
 }
@@ -51,9 +50,9 @@ static tw_status list_commands(twi_route_call *call) {
     bool by_tick = twi_given(call->args, "from") || twi_given(call->args, "to");
     /* Payloads can be large, so the page is gathered within a limit. */
     tw_bytes page = {.allocator = &call->scratch->allocator};
-    twi_writer writer = {.bytes = &page};
-    tw_status status = twi_log_list(call->served, limit, by_tick ? ticks : NULL, &writer);
-    if (status == TW_OK && (status = writer.status) == TW_OK) {
+    tw_status status =
+        twi_log_list(call->served, limit, by_tick ? ticks : NULL, &(twi_writer){.bytes = &page});
+    if (status == TW_OK) {
         status = twi_send_piece(call, page.data, page.size);
     }
     tw_bytes_free(&page);

@@ -62,11 +62,15 @@ static tw_status write_reply(importing *job, const tw_world *world) {
     return out->status;
 }
 
+static twi_outcome outcome_of(void *user) {
+    const importing *job = user;
+    return (twi_outcome){job->command->number, (const char *)job->report.data, NULL};
+}
+
 static tw_status log_import(twi_db *db, void *user) {
     importing *job = user;
     TW_TRY(twi_log_commands(db, &job->submission, &job->command, 1));
-    twi_outcome outcome = {job->command->number, (const char *)job->report.data, NULL};
-    TW_TRY(twi_log_outcomes(db, job->command->tick, &outcome, 1));
+    TW_TRY(twi_insert_outcomes(db, job->command->tick, 1, outcome_of, job));
     return twi_settle_in(db, job->call);
 }
 

@@ -133,30 +133,26 @@ static tw_status get_sql_views(twi_route_call *call) {
     return status;
 }
 
-static tw_status list_audit(twi_db *db, void *user) {
-    twi_route_call *call = user;
-    int64_t limit;
-    TW_TRY(twi_page_limit(call, 100, &limit));
-    twi_query query = TWI_QUERY(
-        db,
-        "SELECT * FROM (SELECT * FROM service_audit ORDER BY number DESC LIMIT ?) ORDER BY number",
-        twi_int(limit));
-    twi_put_open(&call->out, NULL, '[');
-    while (twi_next_row(&query)) {
-        twi_put_open(&call->out, NULL, '{');
-        twi_put_time(&call->out, "time", twi_int_at(&query, 1));
-        twi_put_text(&call->out, "actor", twi_text_at(&query, 2));
-        twi_put_text(&call->out, "action", twi_text_at(&query, 3));
-        twi_put_text(&call->out, "name", twi_text_at(&query, 4));
-        twi_put_text(&call->out, "world_id", twi_text_at(&query, 5));
-        twi_put_close(&call->out, '}');
-    }
-    twi_put_close(&call->out, ']');
-    return twi_end_query(&query);
+static tw_status put_audit_line(const twi_audit_line *line, void *user) {
+    twi_writer *out = user;
+    twi_put_open(out, NULL, '{');
+    twi_put_time(out, "time", line->time);
+    twi_put_text(out, "actor", line->actor);
+    twi_put_text(out, "action", line->action);
+    twi_put_text(out, "name", line->name);
+    twi_put_text(out, "world_id", line->world_id);
+    twi_put_close(out, '}');
+    return out->status;
 }
 
 static tw_status get_audit(twi_route_call *call) {
-    return twi_catalog_read(call->service->store, list_audit, call);
+    int64_t limit;
+    TW_TRY(twi_page_limit(call, 100, &limit));
+    twi_put_open(&call->out, NULL, '[');
+    TW_TRY(twi_read_audit(call->service->store, limit,
+                          (twi_audit_visitor){put_audit_line, &call->out}));
+    twi_put_close(&call->out, ']');
+    return TW_OK;
 }
 
 /* clang-format off */

@@ -102,20 +102,25 @@ static tw_status read_grant(const twi_route_call *call, twi_grant *grant) {
 typedef struct change {
     twi_route_call *call;
     twi_actor *actor;
-    tw_status (*write)(twi_db *db, const twi_actor *actor);
 } change;
 
-static tw_status write_change(twi_db *db, void *user) {
-    change *c = user;
-    TW_TRY(c->write(db, c->actor));
+static tw_status write_token(twi_db *db, void *user) {
+    const change *c = user;
+    TW_TRY(twi_insert_token(db, c->actor->key, c->actor->hash, &c->actor->grant));
     return twi_settle_in(db, c->call);
 }
 
-static tw_status commit_change(change *c, const char *action) {
+static tw_status erase_token(twi_db *db, void *user) {
+    const change *c = user;
+    TW_TRY(twi_delete_token(db, c->actor->key));
+    return twi_settle_in(db, c->call);
+}
+
+static tw_status commit_change(change *c, twi_transaction *write, const char *action) {
     const twi_grant *grant = &c->actor->grant;
     twi_audit(c->call, action, grant->name, grant->world.text[0] ? grant->world.text : NULL);
     TW_TRY(c->call->out.status);
-    TW_TRY(twi_commit_shared(c->call->service, write_change, c));
+    TW_TRY(twi_commit_shared(c->call->service, write, c));
     twi_mark_settled(c->call);
     return TW_OK;
 }
@@ -128,7 +133,7 @@ static tw_status create(twi_route_call *call, twi_actor **actor) {
     put_token(&call->out, *actor);
     twi_put_text(&call->out, "token", token);
     twi_put_close(&call->out, '}');
-    TW_TRY(commit_change(&(change){call, *actor, twi_store_actor}, "create_token"));
+    TW_TRY(commit_change(&(change){call, *actor}, write_token, "create_token"));
     return twi_admit_actor(*actor);
 }
 
@@ -143,7 +148,7 @@ static tw_status create_token(twi_route_call *call) {
 
 /* ---- Revoking ---- */
 
-static tw_status withdraw(twi_route_call *call, twi_actor **actor) {
+static tw_status retire(twi_route_call *call, twi_actor **actor) {
     *actor = twi_find_actor(call->service, call->variables[0]);
     if (!*actor) {
         return tw_fail(TW_NOT_FOUND, "there is no token named \"%.30s\"", call->variables[0]);
@@ -152,7 +157,7 @@ static tw_status withdraw(twi_route_call *call, twi_actor **actor) {
     twi_put_text(&call->out, "status", "revoked");
     twi_put_text(&call->out, "name", (*actor)->grant.name);
     twi_put_close(&call->out, '}');
-    TW_TRY(commit_change(&(change){call, *actor, twi_erase_actor}, "revoke_token"));
+    TW_TRY(commit_change(&(change){call, *actor}, erase_token, "revoke_token"));
     twi_dismiss_actor(*actor);
     return TW_OK;
 }
@@ -165,7 +170,7 @@ static tw_status remove_if_kept(twi_served *served, void *actor) {
 static tw_status revoke_token(twi_route_call *call) {
     twi_actor *actor = NULL;
     twi_mutex_lock(&call->service->token_change);
-    tw_status status = withdraw(call, &actor);
+    tw_status status = retire(call, &actor);
     twi_mutex_unlock(&call->service->token_change);
     if (status == TW_OK) {
         status = twi_each_world(call->service, remove_if_kept, actor);

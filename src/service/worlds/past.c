@@ -4,7 +4,14 @@
 
 #include "service/worlds/served.h"
 
-/* ---- Moments ---- */
+/* A tick kept in memory, with what is needed to run it again. Forks share them. */
+typedef struct twi_moment {
+    atomic_size_t holders;
+    twi_view *state;
+    twi_view *before; /* NULL for a starting state */
+    tw_bytes text;    /* the commands, and then their strings */
+    size_t command_count;
+} twi_moment;
 
 static void release_moment(twi_moment *moment) {
     if (moment && --moment->holders == 0) {
@@ -37,48 +44,30 @@ static tw_status copy_commands(twi_moment *moment, const tw_command *commands, s
 
 /* ---- The ring, under the world's lock ---- */
 
-static twi_moment **place_of(const twi_past *past, size_t index) {
-    return &past->moments[(past->oldest + index) % past->capacity];
+static int64_t tick_of(const twi_moment *moment) {
+    return twi_view_tick(moment->state);
 }
 
-static int64_t tick_of(const twi_past *past, size_t index) {
-    return twi_view_tick((*place_of(past, index))->state);
-}
-
-static twi_moment *hold_moment(const twi_past *past, int64_t tick) {
-    if (past->count == 0 || tick < tick_of(past, 0) || tick > tick_of(past, past->count - 1)) {
+static twi_moment *hold_moment(const twi_ring *moments, int64_t tick) {
+    int64_t index = moments->count > 0 ? tick - tick_of(twi_ring_at(moments, 0)) : -1;
+    if (index < 0 || (size_t)index >= moments->count) {
         return NULL;
     }
-    twi_moment *moment = *place_of(past, (size_t)(tick - tick_of(past, 0)));
+    twi_moment *moment = twi_ring_at(moments, (size_t)index);
     moment->holders++;
     return moment;
 }
 
-static tw_status push_moment(twi_past *past, const tw_allocator *allocator, twi_moment *moment) {
-    if (past->count == past->capacity) {
-        size_t capacity = twi_max(8, 2 * past->capacity);
-        twi_moment **moments = twi_alloc(allocator, capacity * sizeof *moments);
-        if (!moments) {
-            return TW_NO_MEMORY;
-        }
-        for (size_t i = 0; i < past->count; i++) {
-            moments[i] = *place_of(past, i);
-        }
-        twi_free(allocator, past->moments, past->capacity * sizeof *moments);
-        past->moments = moments;
-        past->capacity = capacity;
-        past->oldest = 0;
-    }
-    *place_of(past, past->count++) = moment;
+static tw_status push_moment(twi_served *served, twi_moment *moment) {
+    TW_TRY(twi_ring_reserve(&served->memory->allocator, &served->past.moments));
+    twi_ring_push(&served->past.moments, moment);
     moment->holders++;
     return TW_OK;
 }
 
 static twi_moment *pop_oldest(twi_past *past) {
-    twi_moment *moment = *place_of(past, 0);
-    past->oldest = (past->oldest + 1) % past->capacity;
-    past->count--;
-    past->first_tick = twi_view_tick(moment->state) + 1;
+    twi_moment *moment = twi_ring_pop_oldest(&past->moments);
+    past->first_tick = tick_of(moment) + 1;
     return moment;
 }
 
@@ -93,15 +82,16 @@ static tw_status fill_moment(twi_served *served, const tw_record *record, twi_mo
         TW_TRY(twi_view_of(record->edited, &moment->before));
     } else {
         /* Only whoever has the turn changes the ring, so it needs no lock to read it. */
-        moment->before = twi_view_hold((*place_of(&served->past, served->past.count - 1))->state);
+        const twi_moment *newest = twi_ring_newest(&served->past.moments);
+        moment->before = twi_view_hold(newest->state);
     }
     return copy_commands(moment, record->commands, record->command_count);
 }
 
 /* History stops growing at half of the memory, to leave room for the worlds themselves. */
 static bool is_history_full(const twi_served *served) {
-    return served->past.count > served->service->options.limits.memory_ticks + 1 ||
-           (served->past.count > 2 && served->memory->used > served->memory->limit / 2);
+    return served->past.moments.count > served->service->options.limits.memory_ticks + 1 ||
+           (served->past.moments.count > 2 && served->memory->used > served->memory->limit / 2);
 }
 
 static tw_status record_in_memory(void *user, const tw_record *record) {
@@ -118,7 +108,7 @@ static tw_status record_in_memory(void *user, const tw_record *record) {
     tw_status status = fill_moment(served, record, moment);
     if (status == TW_OK) {
         twi_mutex_lock(&served->lock);
-        status = push_moment(&served->past, &served->memory->allocator, moment);
+        status = push_moment(served, moment);
         dropped = status == TW_OK && is_history_full(served) ? pop_oldest(&served->past) : NULL;
         served->past.started |= status == TW_OK;
         twi_mutex_unlock(&served->lock);
@@ -147,8 +137,10 @@ static tw_status inherit(twi_served *served, const twi_served *parent) {
     past->ancestor = old->ancestor;
     past->ancestor_last =
         old->ancestor_last < served->forked_at ? old->ancestor_last : served->forked_at - 1;
-    for (size_t i = 0; i < old->count && tick_of(old, i) < served->forked_at; i++) {
-        TW_TRY(push_moment(past, &served->memory->allocator, *place_of(old, i)));
+    for (size_t i = 0;
+         i < old->moments.count && tick_of(twi_ring_at(&old->moments, i)) < served->forked_at;
+         i++) {
+        TW_TRY(push_moment(served, twi_ring_at(&old->moments, i)));
     }
     return TW_OK;
 }
@@ -169,11 +161,10 @@ tw_status twi_begin_past(twi_served *served, twi_served *parent) {
 }
 
 void twi_free_past(twi_served *served) {
-    twi_past *past = &served->past;
-    while (past->count > 0) {
-        release_moment(pop_oldest(past));
+    while (served->past.moments.count > 0) {
+        release_moment(twi_ring_pop_oldest(&served->past.moments));
     }
-    twi_free(&served->memory->allocator, past->moments, past->capacity * sizeof *past->moments);
+    twi_ring_free(&served->memory->allocator, &served->past.moments);
 }
 
 /* ---- Reading ---- */
@@ -239,7 +230,7 @@ static tw_status locate(twi_served *served, int64_t tick, location *found) {
     if (status == TW_OK && is_only_in_present(served, tick)) {
         found->present = twi_view_hold(served->present);
     } else if (status == TW_OK) {
-        found->moment = hold_moment(&served->past, tick);
+        found->moment = hold_moment(&served->past.moments, tick);
         found->stored = served->storage.history == TWI_DURABLE ? served->id : served->past.ancestor;
     }
     twi_mutex_unlock(&served->lock);

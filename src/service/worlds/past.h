@@ -3,25 +3,16 @@
 #ifndef TWI_SERVICE_WORLDS_PAST_H
 #define TWI_SERVICE_WORLDS_PAST_H
 
+#include "base/ring.h"
 #include "service/service.h"
 #include "service/worlds/view.h"
 #include "store/read/trace.h"
-
-/* A tick kept in memory, with what is needed to run it again. Forks share them. */
-typedef struct twi_moment {
-    atomic_size_t holders;
-    twi_view *state;
-    twi_view *before; /* NULL for a starting state */
-    tw_bytes text;    /* the commands, and then their strings */
-    size_t command_count;
-} twi_moment;
 
 typedef struct twi_past {
     int64_t first_tick; /* of all that can be read */
     bool started;       /* it has recorded ticks of its own */
     /* A history in memory: a ring of the newest ticks, and the durable world that has the rest. */
-    twi_moment **moments;
-    size_t capacity, oldest, count;
+    twi_ring moments;
     tw_id ancestor;
     int64_t ancestor_last;
 } twi_past;

@@ -1,3 +1,5 @@
+#include "service/worlds/pin.h"
+
 #include "service/worlds/served.h"
 
 void twi_take_pin(twi_served *served, uint64_t key, twi_pin *pin) {

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "base/platform.h"
+#include "base/error.h"
 #include "service/commands/broker.h"
 #include "service/thread.h"
 #include "service/worlds/step.h"
@@ -98,17 +98,17 @@ static void tear_down(runner *r) {
 /* The ticks that ran are made durable even after a failure, whose message wins. */
 static tw_status finish(runner *r, tw_status status) {
     twi_served *served = r->served;
-    char message[TW_MAX_ERROR];
     if (status != TW_OK && r->done > 0) {
         tw_fail(status, "%s (the %" PRId64 " ticks before it stand)", tw_error(), r->done);
     }
-    twi_copy_text(message, sizeof message, status == TW_OK ? "" : tw_error());
+    twi_error failure;
+    twi_keep_error(status, &failure);
     tear_down(r);
     tw_status saved = twi_save_bill(&r->bill);
     if (saved == TW_OK && served->storage.history == TWI_DURABLE) {
         saved = tw_store_sync(served->service->store);
     }
-    status = status == TW_OK ? saved : tw_set_error(status, message);
+    status = status == TW_OK ? saved : twi_restore_error(&failure);
 
     twi_mutex_lock(&served->lock);
     served->run.status = status == TW_OK ? r->ending : TWI_FAILED;
@@ -227,11 +227,8 @@ static tw_status prepare(runner *r) {
     TW_TRY(twi_served_load(r->served));
     if (r->options.until) {
         TW_TRY(twi_make_draft(r->served, &r->draft));
-        tw_status status =
-            tw_model_compile(r->draft, r->options.until, TW_EXPR_CONDITION, &r->until);
-        if (status != TW_OK) {
-            return tw_fail(status, "until: %s", tw_error());
-        }
+        TW_TRY(twi_at(tw_model_compile(r->draft, r->options.until, TW_EXPR_CONDITION, &r->until),
+                      "until"));
     }
     TW_TRY(twi_mark_begun(r->call));
     return claim(r);

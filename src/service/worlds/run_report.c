@@ -1,3 +1,5 @@
+#include "service/worlds/run_report.h"
+
 #include "service/request/write.h"
 #include "service/worlds/served.h"
 

@@ -1,7 +1,7 @@
 #include "service/worlds/step.h"
-#include "service/commit.h"
 
 #include "service/commands/log.h"
+#include "service/commit.h"
 #include "service/worlds/events.h"
 
 /* What came of one tick's commands, on its way to the log. */
@@ -9,10 +9,12 @@ typedef struct outcomes {
     tw_id world;
     int64_t tick;
     int64_t first_waiting;
+    size_t count;
     tw_bytes records; /* for each, its number, whether it applied, and its result or error */
 } outcomes;
 
-static twi_outcome take_outcome(twi_reader *reader) {
+static twi_outcome take_outcome(void *user) {
+    twi_reader *reader = user;
     int64_t number = (int64_t)twi_take_u64(reader);
     bool applied = twi_take_u8(reader);
     const char *text = (const char *)reader->at;
@@ -23,15 +25,8 @@ static twi_outcome take_outcome(twi_reader *reader) {
 static tw_status log_outcomes(twi_db *db, void *user) {
     const outcomes *o = user;
     twi_reader reader = {.at = o->records.data, .left = o->records.size};
-    while (reader.left > 0) {
-        twi_outcome some[256];
-        size_t count = 0;
-        while (reader.left > 0 && count < TWI_LENGTH(some)) {
-            some[count++] = take_outcome(&reader);
-        }
-        TW_TRY(twi_log_outcomes(db, o->tick, some, count));
-    }
-    return twi_log_first_waiting(db, &o->world, o->first_waiting);
+    TW_TRY(twi_insert_outcomes(db, o->tick, o->count, take_outcome, &reader));
+    return twi_note_first_waiting(db, o->world.text, o->first_waiting);
 }
 
 static void free_outcomes(void *user) {
@@ -85,7 +80,8 @@ static tw_status apply_due(tw_world *world, int64_t tick, void *user) {
     if (!s->outcomes) {
         return twi_no_memory();
     }
-    *s->outcomes = (outcomes){.world = served->id, .tick = tick, .first_waiting = first_waiting};
+    *s->outcomes = (outcomes){
+        .world = served->id, .tick = tick, .first_waiting = first_waiting, .count = s->due.count};
     TW_TRY(apply_each(world, s));
     if (served->storage.history != TWI_DURABLE) {
         return TW_OK;
