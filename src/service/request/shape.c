@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "base/utf8.h"
+#include "base/error.h"
 
 const json_t *twi_given(const json_t *object, const char *key) {
     const json_t *member = json_object_get(object, key);
@@ -126,8 +126,7 @@ static tw_status check_member(const twi_json_shape *member, void *object) {
     if (!value) {
         return member->required ? tw_fail(TW_INVALID, "\"%s\" is missing", member->key) : TW_OK;
     }
-    tw_status status = twi_check_shape(member, value);
-    return status == TW_OK ? TW_OK : tw_fail(status, "%s: %s", member->key, tw_error());
+    return twi_at(twi_check_shape(member, value), "%s", member->key);
 }
 
 static tw_status check_object(const twi_json_shape *shape, const json_t *value) {
@@ -145,10 +144,7 @@ static tw_status check_object(const twi_json_shape *shape, const json_t *value) 
 static tw_status check_list(const twi_json_shape *shape, const json_t *value) {
     TW_TRY(expect(json_is_array(value), "a list", value));
     for (size_t i = 0; i < json_array_size(value); i++) {
-        tw_status status = twi_check_shape(shape->of, json_array_get(value, i));
-        if (status != TW_OK) {
-            return tw_fail(status, "item %zu: %s", i + 1, tw_error());
-        }
+        TW_TRY(twi_at(twi_check_shape(shape->of, json_array_get(value, i)), "item %zu", i + 1));
     }
     return TW_OK;
 }

@@ -1,7 +1,6 @@
 /* Replay and diff: does a world agree with itself, and where do two worlds part? */
 #include <inttypes.h>
 
-#include "base/platform.h"
 #include "service/routes/shapes.h"
 #include "service/worlds/registry.h"
 
@@ -82,41 +81,37 @@ static tw_status replay(twi_route_call *call) {
 
 /* ---- Diff ---- */
 
-/* Compares two views, and releases them. `status` is that of getting them. */
-static tw_status compare_views(tw_status status, twi_view *views[2], tw_difference *difference) {
-    if (status == TW_OK) {
-        status = tw_compare(views[0]->world, views[1]->world, difference);
-    }
-    twi_view_release(views[0]);
-    twi_view_release(views[1]);
-    return status;
-}
-
-static tw_status compare_tick(twi_served *a, twi_served *b, tw_divergence *found) {
+/* `views` are for the caller to release. */
+static tw_status compare_stored(twi_served *a, twi_served *b, twi_view *views[2],
+                                tw_divergence *found) {
     uint64_t hashes[2];
     TW_TRY(twi_hash_tick(a, found->tick, &hashes[0]));
     TW_TRY(twi_hash_tick(b, found->tick, &hashes[1]));
     if (hashes[0] == hashes[1]) {
         return TW_OK;
     }
-    twi_view *views[2] = {0};
-    tw_status status = twi_read_tick(a, found->tick, &views[0]);
-    status = status == TW_OK ? twi_read_tick(b, found->tick, &views[1]) : status;
-    return compare_views(status, views, &found->difference);
+    TW_TRY(twi_read_tick(a, found->tick, &views[0]));
+    TW_TRY(twi_read_tick(b, found->tick, &views[1]));
+    return tw_compare(views[0]->world, views[1]->world, &found->difference);
 }
 
 /* Worlds with the same ticks may still differ by an import since. */
-static tw_status compare_presents(twi_served *a, twi_served *b, tw_divergence *found) {
-    twi_view *views[2] = {0};
-    tw_status status = twi_present(a, &views[0]);
-    status = status == TW_OK ? twi_present(b, &views[1]) : status;
-    if (status == TW_OK &&
-        (twi_view_tick(views[0]) != found->tick || twi_view_tick(views[1]) != found->tick)) {
-        twi_view_release(views[0]);
-        twi_view_release(views[1]);
+static tw_status compare_presents(twi_served *a, twi_served *b, twi_view *views[2],
+                                  tw_divergence *found) {
+    TW_TRY(twi_present(a, &views[0]));
+    TW_TRY(twi_present(b, &views[1]));
+    if (twi_view_tick(views[0]) != found->tick || twi_view_tick(views[1]) != found->tick) {
         return TW_OK;
     }
-    return compare_views(status, views, &found->difference);
+    return tw_compare(views[0]->world, views[1]->world, &found->difference);
+}
+
+static tw_status compare(twi_served *a, twi_served *b, bool presents, tw_divergence *found) {
+    twi_view *views[2] = {0};
+    tw_status status = (presents ? compare_presents : compare_stored)(a, b, views, found);
+    twi_view_release(views[0]);
+    twi_view_release(views[1]);
+    return status;
 }
 
 static tw_status find_difference(twi_route_call *call, twi_served *other, tw_divergence *found) {
@@ -132,11 +127,11 @@ static tw_status find_difference(twi_route_call *call, twi_served *other, tw_div
     *found = (tw_divergence){.first_tick = from, .tick = from - 1};
     while (found->tick < to && found->difference.kind == TW_SAME) {
         TW_TRY(twi_report_progress(call, ++found->tick - from, to - from + 1));
-        TW_TRY(compare_tick(call->served, other, found));
+        TW_TRY(compare(call->served, other, false, found));
     }
     bool are_level = last == other_last && !twi_given(call->args, "tick");
     return are_level && found->difference.kind == TW_SAME
-               ? compare_presents(call->served, other, found)
+               ? compare(call->served, other, true, found)
                : TW_OK;
 }
 

@@ -1,4 +1,5 @@
 /* Steps, runs, their events, and rollouts. */
+#include "base/error.h"
 #include "service/request/table.h"
 #include "service/routes/shapes.h"
 #include "service/worlds/events.h"
@@ -67,9 +68,7 @@ static const twi_json_shape seed_range = {
 static tw_status read_seeds(rolling *r) {
     const json_t *seeds = twi_given(r->call->args, "seeds");
     bool is_range = json_is_object(seeds);
-    if (twi_check_shape(is_range ? &seed_range : &seed_list, seeds) != TW_OK) {
-        return tw_fail(TW_INVALID, "seeds: %s", tw_error());
-    }
+    TW_TRY(twi_at(twi_check_shape(is_range ? &seed_range : &seed_list, seeds), "seeds"));
     int64_t from = twi_int_member(seeds, "from", 0), to = twi_int_member(seeds, "to", 0);
     uint64_t count = !is_range ? json_array_size(seeds) : to < from ? 0 : (uint64_t)(to - from) + 1;
     if (count == 0 || count > TW_MAX_EPISODES) {
