@@ -11,6 +11,15 @@ tw_status tw_bytes_append(tw_bytes *bytes, const void *data, size_t size) {
     return writer.status;
 }
 
+tw_status twi_append_copies(tw_bytes *bytes, int byte, size_t count) {
+    uint8_t *space = twi_put_space(&(twi_writer){.bytes = bytes}, count);
+    if (!space) {
+        return TW_NO_MEMORY;
+    }
+    memset(space, byte, count);
+    return TW_OK;
+}
+
 void tw_bytes_free(tw_bytes *bytes) {
     twi_free(bytes->allocator, bytes->data, bytes->capacity);
     *bytes = (tw_bytes){.allocator = bytes->allocator};

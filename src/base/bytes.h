@@ -19,6 +19,19 @@ void twi_put_u16(twi_writer *writer, uint16_t value);
 void twi_put_u32(twi_writer *writer, uint32_t value);
 void twi_put_u64(twi_writer *writer, uint64_t value);
 
+static inline void twi_put_char(twi_writer *writer, char c) {
+    tw_bytes *bytes = writer->bytes;
+    if (TWI_LIKELY(bytes->size < bytes->capacity)) {
+        bytes->data[bytes->size++] = (uint8_t)c;
+    } else {
+        twi_put_u8(writer, (uint8_t)c);
+    }
+}
+
+static inline void twi_put_literal(twi_writer *writer, const char *text) {
+    twi_put(writer, text, strlen(text));
+}
+
 /* Seven bits a byte, lowest first; signed values in zigzag form. */
 void twi_put_varint(twi_writer *writer, uint64_t value);
 void twi_put_zigzag(twi_writer *writer, int64_t value);
@@ -28,6 +41,9 @@ void twi_put_sized(twi_writer *writer, const void *data, size_t size);
 
 /* Text. A terminator follows it in memory but is not counted, so `data` reads as a C string. */
 void twi_print(twi_writer *writer, const char *format, ...) TW_PRINTF(2, 3);
+
+/* Appends `count` copies of a byte. Afterwards `data` is not NULL, even if that was none. */
+tw_status twi_append_copies(tw_bytes *bytes, int byte, size_t count);
 
 typedef struct twi_reader {
     const uint8_t *at;

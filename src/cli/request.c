@@ -1,7 +1,7 @@
 #include "cli/request.h"
 
 #include "cli/values.h"
-#include "format/json.h"
+#include "format/json_write.h"
 #include "http/client.h"
 
 void cli_request_start(cli_request *request, const cli_args *args, const char *route) {

@@ -1,7 +1,8 @@
 #include "cli/rows.h"
 
 #include "cli/terminal.h"
-#include "format/json.h"
+#include "format/csv_write.h"
+#include "format/json_write.h"
 
 cli_format cli_format_of(const cli_args *args) {
     const char *name = cli_given(args, "--format");
@@ -73,35 +74,19 @@ static tw_status finish_printer(printer *out) {
     return out->to_line.status;
 }
 
-/* Whether a spreadsheet would run it. Minus infinity comes as text but is a number. */
-static bool is_formula(const json_t *value) {
-    const char *text = json_string_value(value);
-    return text && text[0] && strchr("=+-@\t\r'", text[0]) && strcmp(text, "-Infinity") != 0;
-}
-
-static void put_csv_cell(twi_writer *writer, const tw_bytes *cell) {
-    bool needs_quotes = false;
-    for (size_t i = 0; i < cell->size; i++) {
-        needs_quotes |= strchr(",\"\r\n", cell->data[i]) != NULL;
-    }
-    twi_put_literal(writer, needs_quotes ? "\"" : "");
-    for (size_t i = 0; i < cell->size; i++) {
-        twi_put_literal(writer, cell->data[i] == '"' ? "\"" : "");
-        twi_put_u8(writer, cell->data[i]);
-    }
-    twi_put_literal(writer, needs_quotes ? "\"," : ",");
-}
-
 static void add_cell(printer *out, const json_t *value) {
     out->cell.size = 0;
     if (out->format == CLI_TABLE) {
         cli_put_plain(&out->to_cell, value);
         cli_table_add(&out->table, (const char *)out->cell.data, out->cell.size);
-    } else {
-        twi_put_literal(&out->to_cell, is_formula(value) ? "'" : "");
-        put_bare(&out->to_cell, value);
-        put_csv_cell(&out->to_line, &out->cell);
+        return;
     }
+    /* Minus infinity comes as text but is a number. */
+    bool is_text = json_is_string(value) && strcmp(json_string_value(value), "-Infinity") != 0;
+    put_bare(&out->to_cell, value);
+    twi_put_csv_cell(&out->to_line, (const char *)out->cell.data, out->cell.size,
+                     is_text ? TWI_CSV_GUARD : 0);
+    twi_put_char(&out->to_line, ',');
 }
 
 static void end_row(printer *out) {

@@ -6,7 +6,8 @@
 
 #include "cli/rows.h"
 #include "cli/terminal.h"
-#include "format/json.h"
+#include "format/json_read.h"
+#include "format/json_write.h"
 
 /* ---- Connecting ---- */
 

@@ -9,7 +9,8 @@
 #include "base/error.h"
 #include "base/number.h"
 #include "cli/files.h"
-#include "format/json.h"
+#include "format/json_read.h"
+#include "format/json_write.h"
 #include "tickwood/rollout.h"
 
 typedef struct unit {
@@ -191,7 +192,7 @@ static tw_status put_json_file(twi_writer *writer, const char *path) {
 static tw_status put_setting(twi_writer *writer, const char *text) {
     const char *value = strchr(text, '=') + 1;
     twi_put_json_comma(writer);
-    twi_put_json_sized(writer, text, (size_t)(value - 1 - text));
+    twi_put_json_text(writer, text, (size_t)(value - 1 - text), TWI_JSON_REPLY);
     twi_put_literal(writer, ":");
     if (value[0] == '[') {
         return put_json(writer, text, value, strlen(value));
@@ -204,7 +205,7 @@ static void put_words(twi_writer *writer, const char *text) {
     while (*(text += strspn(text, ", "))) {
         size_t length = strcspn(text, ", ");
         twi_put_json_comma(writer);
-        twi_put_json_sized(writer, text, length);
+        twi_put_json_text(writer, text, length, TWI_JSON_REPLY);
         text += length;
     }
 }

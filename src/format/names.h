@@ -15,6 +15,9 @@ static inline size_t twi_field_column_name(const tw_type *type, const tw_field *
     return twi_column_name(type->name, field ? field->name : NULL, name);
 }
 
+/* Where a tag's own name is taken, as "tick" is, its column is named as if it had this field. */
+#define TWI_TAG_FIELD "tag"
+
 /* Splits "position__x" or "position.x": gives the length of the component's name, and points
  * `field` at the rest, or at NULL if the text names no field. */
 size_t twi_split_column_name(const char *text, const char **field);

@@ -4,7 +4,7 @@
 #define TWI_FORMAT_VALUES_H
 
 #include "base/parse_number.h"
-#include "format/json.h"
+#include "format/json_read.h"
 #include "tickwood/world.h"
 
 /* Whether the text, in any case, is one of `words`, which have a space on each side. */

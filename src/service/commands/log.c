@@ -3,7 +3,7 @@
 #include <sodium.h>
 
 #include "service/commit.h"
-#include "service/request/write.h"
+#include "format/json_write.h"
 
 enum { ID_SIZE = 36, NUMBER_DIGITS = 12 };
 

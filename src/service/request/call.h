@@ -10,7 +10,7 @@
 #include "service/request/body.h"
 #include "service/request/router.h"
 #include "service/request/settle.h"
-#include "service/request/write.h"
+#include "format/json_write.h"
 #include "service/worlds/served.h"
 
 enum { TWI_VARIABLES = 2 };

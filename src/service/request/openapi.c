@@ -1,6 +1,6 @@
 #include "service/request/openapi.h"
 
-#include "service/request/write.h"
+#include "format/json_write.h"
 
 enum { MOST_TITLES = 16, WORD_SIZE = 64 };
 

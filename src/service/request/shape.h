@@ -2,7 +2,8 @@
 #ifndef TWI_SERVICE_REQUEST_SHAPE_H
 #define TWI_SERVICE_REQUEST_SHAPE_H
 
-#include "format/json.h"
+#include "format/json_read.h"
+#include "format/json_write.h"
 
 #define TWI_MOST_EXACT ((INT64_C(1) << 53) - 1) /* that every reader of JSON keeps */
 

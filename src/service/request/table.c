@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "format/csv_write.h"
+
 static size_t column_count(const twi_number_table *table) {
     return table->key_count + tw_metrics_count(table->metrics);
 }
@@ -9,18 +11,6 @@ static size_t column_count(const twi_number_table *table) {
 static const char *column_name(const twi_number_table *table, size_t column) {
     return column < table->key_count ? table->keys[column]
                                      : tw_metrics_name(table->metrics, column - table->key_count);
-}
-
-/* A metric may be named by an expression, which a spreadsheet must not take for its own. */
-static void put_csv_header(twi_writer *out, const char *name) {
-    bool is_quoted = strpbrk(name, ",\"\r\n") != NULL;
-    twi_put(out, "\"", is_quoted);
-    twi_put(out, "'", name[0] && strchr("=+-@'\t\r", name[0]));
-    for (; *name; name++) {
-        twi_put(out, "\"", *name == '"');
-        twi_put(out, name, 1);
-    }
-    twi_put(out, "\"", is_quoted);
 }
 
 static tw_status check_names(const twi_number_table *table) {
@@ -43,8 +33,9 @@ tw_status twi_begin_table(twi_number_table *table) {
     table->call->reply->content_type = tw_format_media_type(table->format);
     if (table->format == TW_CSV) {
         for (size_t i = 0; i < column_count(table); i++) {
-            put_csv_header(out, column_name(table, i));
-            twi_put_literal(out, i + 1 < column_count(table) ? "," : "\n");
+            const char *name = column_name(table, i); /* which may be an expression */
+            twi_put_csv_cell(out, name, strlen(name), TWI_CSV_GUARD);
+            twi_put_char(out, i + 1 < column_count(table) ? ',' : '\n');
         }
     } else if (table->format == TW_JSON) {
         twi_begin_reply(table->call);

@@ -5,7 +5,7 @@
 #include "base/hash.h"
 #include "base/utf8.h"
 #include "service/commands/log.h"
-#include "service/request/write.h"
+#include "format/json_write.h"
 
 static uint64_t key_of(const char *name) {
     return twi_hash_string(name) | 1;

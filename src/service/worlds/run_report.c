@@ -1,6 +1,6 @@
 #include "service/worlds/run_report.h"
 
-#include "service/request/write.h"
+#include "format/json_write.h"
 #include "service/worlds/served.h"
 
 void twi_put_timing(twi_writer *out, const twi_processor_timing *timing) {

@@ -2,27 +2,22 @@
  * other writer would keep true. */
 #include "store/iceberg/iceberg.h"
 
-#include <jansson.h>
 #include <stdio.h>
 
 #include "base/hash.h"
+#include "format/json_write.h"
 
 #define CHECKSUM_ENDING ",\"tickwood.checksum\":\"%016" PRIx64 "\"}}"
 enum { CHECKSUM_LENGTH = sizeof ",\"tickwood.checksum\":\"\"}}" - 1 + 16 };
 
 enum { NO_PARTITIONS_YET = 999 }; /* the ids of partition fields start at 1000 */
 
-static int append(const char *text, size_t size, void *out) {
-    twi_print(out, "%.*s", (int)size, text);
-    return ((twi_writer *)out)->status == TW_OK ? 0 : -1;
-}
-
 /* Takes over `value`, which is NULL if making it failed. */
 static tw_status dump(json_t *value, tw_bytes *json) {
-    twi_writer out = {.bytes = json};
-    bool done = value && json_dump_callback(value, append, &out, JSON_COMPACT) == 0;
+    twi_writer out = {json, value ? TW_OK : twi_no_memory()};
+    twi_put_json_styled(&out, value, TWI_JSON_STORED);
     json_decref(value);
-    return done ? TW_OK : twi_no_memory();
+    return twi_end_json(&out, 0);
 }
 
 /* The smallest of Iceberg's types that holds every value. */

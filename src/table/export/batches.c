@@ -66,17 +66,15 @@ static tw_status skip_to_entity(twi_picker *picker) {
     }
 }
 
-tw_status twi_batches_open(twi_batches *batches, tw_source *source, const tw_selection *selection,
-                           bool fixed) {
-    static const tw_selection everything = {0};
-    selection = selection ? selection : &everything;
+static tw_status start(twi_batches *batches, tw_source *source, const tw_selection *selection,
+ bool fixed) {
     batches->sorted = !selection->unsorted;
     batches->unstarted = true;
     TW_TRY(twi_picker_open(&batches->picker, source, selection));
     TW_TRY(twi_report_start_columns(&batches->columns));
 
     bool chosen = false;
-    char name[TWI_REPORT_NAME + 1];
+    char name[TWI_COLUMN_NAME + 1];
     for (const char *list = selection->columns; twi_next_listed_name(&list, name, sizeof name);) {
         TW_TRY(twi_report_choose(&batches->columns, batches->picker.newest, name));
         chosen = true;
@@ -88,12 +86,29 @@ tw_status twi_batches_open(twi_batches *batches, tw_source *source, const tw_sel
     return !chosen && fixed ? learn_from_range(batches) : TW_OK;
 }
 
+tw_status twi_batches_open(tw_source *source, const tw_selection *selection, bool fixed,
+                           twi_batches **opened) {
+    twi_batches *batches = twi_alloc_zeroed(NULL, sizeof *batches);
+    if (!batches) {
+        tw_source_release(source);
+        return TW_NO_MEMORY;
+    }
+    tw_status status = start(batches, source, selection ? selection : &(tw_selection){0}, fixed);
+    if (status != TW_OK) {
+        twi_batches_close(batches);
+        return status;
+    }
+    *opened = batches;
+    return TW_OK;
+}
+
 void twi_batches_close(twi_batches *batches) {
     twi_picker_close(&batches->picker);
     twi_report_free_columns(&batches->columns);
     twi_map_free(&batches->learnt);
     twi_map_free(&batches->placed);
     TWI_ARRAY_FREE(NULL, &batches->places);
+    twi_free(NULL, batches, sizeof *batches);
 }
 
 /* ---- Filling them ---- */

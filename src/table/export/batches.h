@@ -26,10 +26,10 @@ typedef struct twi_batches {
     TWI_ARRAY(twi_report_place) places;
 } twi_batches;
 
-/* With `fixed`, all the columns are known from the start. `batches` starts all zero, and is to be
- * closed even after a failure. `selection` may be NULL. */
-tw_status twi_batches_open(twi_batches *batches, tw_source *source, const tw_selection *selection,
-                           bool fixed);
+/* Takes over the source. With `fixed`, all the columns are known from the start. `selection` may be
+ * NULL. */
+tw_status twi_batches_open(tw_source *source, const tw_selection *selection, bool fixed,
+                           twi_batches **opened);
 void twi_batches_close(twi_batches *batches);
 
 /* Fills the columns; `rows` is 0 only at the end. */

@@ -13,17 +13,14 @@
 static twi_report_column describe(const tw_type *type, const tw_field *field) {
     twi_report_column column = {.kind = TW_BOOL};
     snprintf(column.component, sizeof column.component, "%s", type->name);
-    char lower[TW_MAX_NAME + 1] = "";
-    for (size_t i = 0; column.component[i]; i++) {
-        lower[i] = twi_lower(column.component[i]);
-    }
+    twi_field_column_name(type, field, column.name);
     if (!field) {
-        bool taken = strcmp(lower, "tick") == 0 || strcmp(lower, "entity_id") == 0;
-        snprintf(column.name, sizeof column.name, "%s%s", lower, taken ? "__tag" : "");
+        if (strcmp(column.name, "tick") == 0 || strcmp(column.name, "entity_id") == 0) {
+            twi_column_name(type->name, TWI_TAG_FIELD, column.name);
+        }
         return column;
     }
     snprintf(column.field, sizeof column.field, "%s", field->name);
-    snprintf(column.name, sizeof column.name, "%s__%s", lower, column.field);
     column.kind = field->kind;
     column.form = field->form;
     column.length = field->length;
@@ -99,15 +96,14 @@ tw_status twi_report_choose(twi_report_columns *columns, const tw_world *world, 
     if (find(columns, name)) {
         return TW_OK;
     }
-    const char *mark = strstr(name, "__") ? strstr(name, "__") : strchr(name, '.');
-    char component[TWI_REPORT_NAME];
-    snprintf(component, sizeof component, "%.*s", (int)(mark ? mark - name : TWI_REPORT_NAME - 1),
-             name);
+    const char *field;
+    char component[TWI_COLUMN_NAME];
+    snprintf(component, sizeof component, "%.*s", (int)twi_split_column_name(name, &field), name);
     const tw_type *type = NULL;
     TW_TRY(twi_report_find_type(world, component, &type));
 
-    const tw_field *only = mark ? tw_find_field(type, mark + (*mark == '.' ? 1 : 2)) : NULL;
-    if (mark && !only) {
+    const tw_field *only = field ? tw_find_field(type, field) : NULL;
+    if (field && !only) {
         return tw_fail(TW_NOT_FOUND, "no column named %s: %s has no such field", name, type->name);
     }
     for (size_t i = 0; i < column_count(type); i++) {
@@ -132,27 +128,18 @@ static uint8_t *extend(tw_bytes *bytes, size_t size) {
     return twi_put_space(&(twi_writer){.bytes = bytes}, size);
 }
 
-static tw_status fill(tw_bytes *bytes, int byte, size_t size) {
-    uint8_t *space = extend(bytes, size);
-    if (!space) {
-        return TW_NO_MEMORY;
-    }
-    memset(space, byte, size);
-    return TW_OK;
-}
-
 tw_status twi_report_clear(twi_report_column *column) {
     column->items.size = 0;
     column->offsets.size = 0;
     column->present.size = 0;
     column->nulls = 0;
-    TW_TRY(fill(&column->items, 0, 0)); /* so that `data` is never NULL */
-    return fill(&column->offsets, 0, sizeof(uint32_t));
+    TW_TRY(twi_append_copies(&column->items, 0, 0)); /* so that `data` is never NULL */
+    return twi_append_copies(&column->offsets, 0, sizeof(uint32_t));
 }
 
 tw_status twi_report_put_copies(twi_report_column *column, const void *item, size_t count) {
     if (column->kind == TW_BOOL) {
-        return fill(&column->items, *(const bool *)item, count);
+        return twi_append_copies(&column->items, *(const bool *)item, count);
     }
     uint8_t *space = extend(&column->items, count * sizeof(int64_t));
     if (!space) {
@@ -174,9 +161,9 @@ static tw_status end_row(twi_report_column *column) {
 
 tw_status twi_report_put_nulls(twi_report_column *column, size_t count) {
     column->nulls += count;
-    TW_TRY(fill(&column->present, false, count));
+    TW_TRY(twi_append_copies(&column->present, false, count));
     if (!twi_report_has_offsets(column)) {
-        return fill(&column->items, 0, count * twi_report_width(column));
+        return twi_append_copies(&column->items, 0, count * twi_report_width(column));
     }
     for (size_t i = 0; i < count; i++) {
         TW_TRY(end_row(column));
@@ -226,7 +213,7 @@ tw_status twi_report_put_field(twi_report_column *column, const tw_type *type,
         return tw_fail(TW_MISMATCH, "%s changes its type within the range; export each part alone",
                        column->name);
     }
-    TW_TRY(fill(&column->present, true, count));
+    TW_TRY(twi_append_copies(&column->present, true, count));
     if (field->kind != column->kind || field->length != column->length ||
         twi_report_has_offsets(column)) {
         for (size_t i = 0; i < count; i++) {

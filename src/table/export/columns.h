@@ -3,13 +3,12 @@
 #define TWI_TABLE_EXPORT_COLUMNS_H
 
 #include "base/memory.h"
-#include "tickwood/type.h"
+#include "format/names.h"
 
-enum { TWI_REPORT_NAME = 2 * TW_MAX_NAME + 3 };
 enum { TWI_REPORT_TICK, TWI_REPORT_ENTITY, TWI_REPORT_FIRST_FIELD }; /* the first columns */
 
 typedef struct twi_report_column {
-    char name[TWI_REPORT_NAME];
+    char name[TWI_COLUMN_NAME];
     char component[TW_MAX_NAME + 1];
     char field[TW_MAX_NAME + 1]; /* empty for a tag and the first two, which are never null */
     tw_kind kind;

@@ -276,8 +276,11 @@ tw_status twi_picker_visit(twi_picker *picker, int64_t tick, bool sorted) {
     picker->taken = 0;
     picker->tick = tick;
     tw_destroy(&picker->world);
-    TW_TRY(tick == picker->last ? tw_snapshot(picker->newest, &picker->world)
-                                : picker->source.read(picker->source.user, tick, &picker->world));
+    if (tick == picker->last) {
+        TW_TRY(tw_snapshot(picker->newest, &picker->world));
+    } else {
+        TW_TRY(picker->source.read(picker->source.user, tick, &picker->world));
+    }
     TW_TRY(find_matches(picker));
     if (picker->only) {
         keep_only(picker);

@@ -1,7 +1,8 @@
-/* Reports as files, a piece at a time. */
+/* A report is the rows that a selection finds in a range of ticks. This file gives them as the
+ * bytes of a CSV, JSON or Parquet file, a piece at a time, so that any size takes little memory. */
 #include "base/utf8.h"
 #include "format/parquet/parquet.h"
-#include "table/export/batches.h"
+#include "table/export/batches->h"
 #include "table/export/text.h"
 
 enum {
@@ -11,10 +12,10 @@ enum {
 
 struct tw_report {
     tw_format format;
-    twi_batches batches;
+    twi_batches *batches;
     size_t next_row; /* in the batch at hand */
     uint64_t rows;
-    tw_bytes piece;
+    tw_bytes piece, scratch;
     uint64_t size; /* of the pieces before this one */
     bool ended;
     tw_status failure;
@@ -50,9 +51,9 @@ const char *tw_format_media_type(tw_format format) {
 /* ---- Text ---- */
 
 static void put_text_row(tw_report *report, twi_writer *out) {
-    const twi_report_columns *columns = &report->batches.columns;
+    const twi_report_columns *columns = &report->batches->columns;
     if (report->format == TW_CSV) {
-        twi_report_put_csv_row(out, columns, report->next_row);
+        twi_report_put_csv_row(out, columns, report->next_row, &report->scratch);
         return;
     }
     if (report->format == TW_JSON && report->rows > 0) {
@@ -65,7 +66,7 @@ static void put_text_row(tw_report *report, twi_writer *out) {
 }
 
 static tw_status make_text_piece(tw_report *report, twi_writer *out) {
-    twi_batches *batches = &report->batches;
+    twi_batches *batches = report->batches;
     if (report->size == 0 && report->format == TW_CSV) {
         twi_report_put_csv_header(out, &batches->columns);
     } else if (report->size == 0 && report->format == TW_JSON) {
@@ -91,7 +92,7 @@ static tw_status make_text_piece(tw_report *report, twi_writer *out) {
 /* ---- Parquet ---- */
 
 static tw_status describe_columns(tw_report *report) {
-    const twi_report_columns *columns = &report->batches.columns;
+    const twi_report_columns *columns = &report->batches->columns;
     TW_TRY(TWI_RESERVE(NULL, &report->columns, columns->count));
     TW_TRY(TWI_RESERVE(NULL, &report->chunks, columns->count));
     for (size_t i = 0; i < columns->count; i++) {
@@ -108,8 +109,8 @@ static tw_status describe_columns(tw_report *report) {
 }
 
 static tw_status put_chunk(tw_report *report, size_t index, twi_writer *out) {
-    const twi_report_column *column = &report->batches.columns.items[index];
-    size_t rows = report->batches.rows;
+    const twi_report_column *column = &report->batches->columns.items[index];
+    size_t rows = report->batches->rows;
     twi_parquet_chunk *chunk = &report->chunks.items[index];
     *chunk = (twi_parquet_chunk){.offset = report->size + report->piece.size};
     if (index == TWI_REPORT_TICK) {
@@ -142,16 +143,16 @@ static tw_status make_parquet_piece(tw_report *report, twi_writer *out) {
         TW_TRY(describe_columns(report));
         twi_put(out, TWI_PARQUET_MAGIC, strlen(TWI_PARQUET_MAGIC));
     }
-    TW_TRY(twi_batches_next(&report->batches));
-    if (report->batches.rows == 0) {
+    TW_TRY(twi_batches_next(report->batches));
+    if (report->batches->rows == 0) {
         report->ended = true;
         return twi_parquet_put_footer(&report->footer, out);
     }
     for (size_t i = 0; i < report->footer.column_count; i++) {
         TW_TRY(put_chunk(report, i, out));
     }
-    report->rows += report->batches.rows;
-    return twi_parquet_add_group(&report->footer, report->chunks.items, report->batches.rows);
+    report->rows += report->batches->rows;
+    return twi_parquet_add_group(&report->footer, report->chunks.items, report->batches->rows);
 }
 
 /* ---- Any format ---- */
@@ -163,19 +164,15 @@ tw_status tw_report_open(tw_source *source, const tw_selection *selection, tw_fo
         tw_source_release(source);
         return tw_fail(TW_INVALID, "%d is no format", (int)format);
     }
-    tw_report *made = twi_alloc_zeroed(NULL, sizeof *made);
-    if (!made) {
-        tw_source_release(source);
+    twi_batches *batches;
+    TW_TRY(twi_batches_open(source, selection, format == TW_CSV || format == TW_PARQUET, &batches));
+    *report = twi_alloc(NULL, sizeof **report);
+    if (!*report) {
+        twi_batches_close(batches);
         return TW_NO_MEMORY;
     }
-    made->format = format;
-    bool fixed = format == TW_CSV || format == TW_PARQUET;
-    tw_status status = twi_batches_open(&made->batches, source, selection, fixed);
-    if (status != TW_OK) {
-        tw_report_close(&made);
-    }
-    *report = made;
-    return status;
+    **report = (tw_report){.format = format, .batches = batches};
+    return TW_OK;
 }
 
 tw_status tw_report_next(tw_report *report, const void **bytes, size_t *size) {
@@ -208,8 +205,9 @@ void tw_report_close(tw_report **report) {
     if (!closing) {
         return;
     }
-    twi_batches_close(&closing->batches);
+    twi_batches_close(closing->batches);
     tw_bytes_free(&closing->piece);
+    tw_bytes_free(&closing->scratch);
     TWI_ARRAY_FREE(NULL, &closing->columns);
     TWI_ARRAY_FREE(NULL, &closing->chunks);
     twi_parquet_free_coder(&closing->coder);

@@ -110,12 +110,6 @@ static tw_status put_worlds(script *s) {
 
 /* ---- Tables and components ---- */
 
-static void put_lower(twi_writer *out, const char *name) {
-    for (; *name; name++) {
-        twi_put_u8(out, (uint8_t)twi_lower(*name));
-    }
-}
-
 /* The name of its folder, since one archetype can have a table in each back end. */
 static void put_table_name(twi_writer *out, const tw_table_info *table) {
     twi_print(out, "\"%s%s\"", table->name_space, strrchr(table->path, '/'));
@@ -190,10 +184,12 @@ static int compare_shares(const void *first, const void *second) {
 /* Writes the view of the first share's component, and returns how many shares that took. */
 static size_t put_component(script *s, const share *shares, size_t count) {
     const char *name = shares->component;
-    twi_print(&s->out, "\nCREATE OR REPLACE VIEW \"");
-    put_lower(&s->out, name);
-    twi_print(&s->out, "%s\" AS\nSELECT l.world, l.world_id, r.* EXCLUDE (world_id) FROM (\n",
-              twi_compare_names(name, "worlds") == 0 ? "__component" : "");
+    char view[TWI_COLUMN_NAME];
+    twi_column_name(name, twi_compare_names(name, "worlds") == 0 ? "component" : NULL, view);
+    twi_print(&s->out,
+              "\nCREATE OR REPLACE VIEW \"%s\" AS\n"
+              "SELECT l.world, l.world_id, r.* EXCLUDE (world_id) FROM (\n",
+              view);
     size_t taken = 0;
     for (; taken < count && twi_compare_names(shares[taken].component, name) == 0; taken++) {
         twi_print(&s->out, "%s", taken > 0 ? "  UNION ALL BY NAME\n" : "");
@@ -218,6 +214,7 @@ static tw_status put_script(script *s) {
     for (size_t i = 0; i < s->shares.count;) {
         i += put_component(s, s->shares.items + i, s->shares.count - i);
     }
+    twi_print(&s->out, "%s", ""); /* the terminator */
     return s->out.status;
 }
 
@@ -227,10 +224,6 @@ tw_status tw_sql_views(tw_store *store, tw_bytes *sql) {
     tw_bytes selects = {0};
     script s = {store, {.bytes = sql}, {.bytes = &lineage}, {.bytes = &selects}, {0}};
     tw_status status = put_script(&s);
-    if (status == TW_OK) {
-        twi_print(&s.out, "%s", ""); /* the terminator */
-        status = s.out.status;
-    }
     if (status != TW_OK) {
         sql->size = size;
     }

@@ -53,13 +53,13 @@ static tw_status index_columns(const tw_world *world, twi_map *index) {
              f++) {
             const tw_field *field = type->field_count > 0 ? &type->fields[f] : NULL;
             char name[TWI_COLUMN_NAME];
-            size_t size = twi_field_column_name(type, field, name);
+            twi_field_column_name(type, field, name);
             TW_TRY(index_name(index, EXACT, name, t << 16 | f));
             TW_TRY(index_name(index, LOOSE, name, t << 16 | f));
             if (field) {
                 TW_TRY(index_name(index, BARE, field->name, t << 16 | f));
             } else {
-                memcpy(name + size, "__tag", sizeof "__tag");
+                twi_column_name(type->name, TWI_TAG_FIELD, name);
                 TW_TRY(index_name(index, EXACT, name, t << 16));
             }
         }

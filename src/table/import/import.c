@@ -274,7 +274,7 @@ tw_status tw_import_report(const tw_import *import, tw_bytes *json) {
     twi_print(&writer,
               ",\"skipped_rows\":%zu,\"header_row\":%zu,\"encoding\":\"%s\",\"delimiter\":",
               import->skipped_rows, import->header_row, twi_encoding_name(import->encoding));
-    twi_put_json_sized(&writer, &import->csv.delimiter, 1);
+    twi_put_json_text(&writer, &import->csv.delimiter, 1, TWI_JSON_REPLY);
     twi_print(&writer,
               ",\"decimal\":\"%c\",\"cleared_references\":%zu,\"first_entity\":%llu,"
               "\"last_entity\":%llu}",

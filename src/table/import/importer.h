@@ -7,6 +7,7 @@
 #include "format/csv_read.h"
 #include "format/encoding.h"
 #include "format/names.h"
+#include "format/json_write.h"
 #include "format/values.h"
 #include "tickwood/import.h"
 #include "tickwood/tickwood.h"

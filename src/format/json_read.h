@@ -1,6 +1,6 @@
-/* Reading JSON with Jansson, and writing it as text without building a tree. */
-#ifndef TWI_FORMAT_JSON_H
-#define TWI_FORMAT_JSON_H
+/* Reading JSON, with Jansson. */
+#ifndef TWI_FORMAT_JSON_READ_H
+#define TWI_FORMAT_JSON_READ_H
 
 #include <jansson.h>
 
@@ -40,36 +40,5 @@ tw_status twi_json_object(const json_t *object, const char *key, bool required,
                           const json_t **inner);
 tw_status twi_json_item(const json_t *object, const char *key, bool required, tw_kind kind,
                         void *item);
-
-/* ---- Writing ---- */
-
-static inline void twi_put_literal(twi_writer *writer, const char *text) {
-    twi_put(writer, text, strlen(text));
-}
-
-/* Well-formed UTF-8, quoted and escaped. */
-void twi_put_json_sized(twi_writer *writer, const char *text, size_t size);
-void twi_put_json_string(twi_writer *writer, const char *text);
-
-/* One item of any kind; a field of the struct at `value`; and the whole struct as an object. */
-void twi_put_json_item(twi_writer *writer, tw_kind kind, const void *item);
-void twi_put_json_field(twi_writer *writer, const tw_field *field, const void *value);
-void twi_put_json_value(twi_writer *writer, const tw_type *type, const void *value);
-
-/* `"entity_id":1,"position__x":1` without braces, for a row that has other members too. */
-void twi_put_json_row_members(twi_writer *writer, const tw_world *world, tw_entity entity);
-
-/* A Jansson value, compact, with its floats in their fewest digits. */
-void twi_put_json(twi_writer *writer, const json_t *value);
-
-/* Writes a comma, unless the last byte opened a list or an object. */
-void twi_put_json_comma(twi_writer *writer);
-
-/* That, then `"key":`. */
-void twi_put_json_key(twi_writer *writer, const char *key);
-
-/* Adds the uncounted terminator and returns the writer's status. After a failure, cuts the bytes
- * back to `start`. */
-tw_status twi_end_json(twi_writer *writer, size_t start);
 
 #endif

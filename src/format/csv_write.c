@@ -1,0 +1,21 @@
+#include "format/csv_write.h"
+
+void twi_put_csv_cell(twi_writer *out, const char *text, size_t size, unsigned flags) {
+    bool is_quoted = flags & TWI_CSV_QUOTE;
+    for (size_t i = 0; i < size && !is_quoted; i++) {
+        is_quoted = strchr(",\"\r\n", text[i]) != NULL;
+    }
+    twi_put(out, "\"", is_quoted);
+    if (flags & TWI_CSV_GUARD && size > 0 && text[0] && strchr("=+-@'\t\r", text[0])) {
+        twi_put_char(out, '\'');
+    }
+    for (const char *quote; size > 0 && (quote = memchr(text, '"', size));) {
+        size_t through = (size_t)(quote - text) + 1;
+        twi_put(out, text, through);
+        twi_put_char(out, '"');
+        text += through;
+        size -= through;
+    }
+    twi_put(out, text, size);
+    twi_put(out, "\"", is_quoted);
+}
