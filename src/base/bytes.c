@@ -45,10 +45,6 @@ void twi_put(twi_writer *writer, const void *data, size_t size) {
     }
 }
 
-void twi_put_u8(twi_writer *writer, uint8_t value) {
-    twi_put(writer, &value, sizeof value);
-}
-
 void twi_put_u16(twi_writer *writer, uint16_t value) {
     twi_put(writer, &value, sizeof value);
 }

@@ -14,17 +14,16 @@ typedef struct twi_writer {
 /* Appends `size` bytes for the caller to fill; NULL after a failure. */
 uint8_t *twi_put_space(twi_writer *writer, size_t size);
 void twi_put(twi_writer *writer, const void *data, size_t size);
-void twi_put_u8(twi_writer *writer, uint8_t value);
 void twi_put_u16(twi_writer *writer, uint16_t value);
 void twi_put_u32(twi_writer *writer, uint32_t value);
 void twi_put_u64(twi_writer *writer, uint64_t value);
 
-static inline void twi_put_char(twi_writer *writer, char c) {
+static inline void twi_put_u8(twi_writer *writer, uint8_t value) {
     tw_bytes *bytes = writer->bytes;
-    if (TWI_LIKELY(bytes->size < bytes->capacity)) {
-        bytes->data[bytes->size++] = (uint8_t)c;
+    if (TWI_LIKELY(writer->status == TW_OK && bytes->size < bytes->capacity)) {
+        bytes->data[bytes->size++] = value;
     } else {
-        twi_put_u8(writer, (uint8_t)c);
+        twi_put(writer, &value, sizeof value);
     }
 }
 
@@ -41,6 +40,12 @@ void twi_put_sized(twi_writer *writer, const void *data, size_t size);
 
 /* Text. A terminator follows it in memory but is not counted, so `data` reads as a C string. */
 void twi_print(twi_writer *writer, const char *format, ...) TW_PRINTF(2, 3);
+
+/* Drops what `bytes` held, and gives `size` bytes for the caller to fill; NULL without memory. */
+static inline uint8_t *twi_refill(tw_bytes *bytes, size_t size) {
+    bytes->size = 0;
+    return twi_put_space(&(twi_writer){.bytes = bytes}, size);
+}
 
 /* Appends `count` copies of a byte. Afterwards `data` is not NULL, even if that was none. */
 tw_status twi_append_copies(tw_bytes *bytes, int byte, size_t count);

@@ -17,6 +17,11 @@ static inline char twi_lower(char c) {
 /* As strcmp, ignoring case. */
 int twi_compare_names(const char *a, const char *b);
 
+/* Splits a column's name, "position__x" or "position.x": gives the length of the component's name,
+ * and points `field` at the rest, or at NULL if the text names no field. */
+#define TWI_COLUMN_MARK "__"
+size_t twi_split_column_name(const char *text, const char **field);
+
 /* Finds the name to suggest for a misspelt one. Start from {.wanted = name}, offer each candidate,
  * then read `best`, which stays NULL if none is near. */
 typedef struct twi_nearest {

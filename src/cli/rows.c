@@ -86,7 +86,7 @@ static void add_cell(printer *out, const json_t *value) {
     put_bare(&out->to_cell, value);
     twi_put_csv_cell(&out->to_line, (const char *)out->cell.data, out->cell.size,
                      is_text ? TWI_CSV_GUARD : 0);
-    twi_put_char(&out->to_line, ',');
+    twi_put_u8(&out->to_line, ',');
 }
 
 static void end_row(printer *out) {
@@ -99,16 +99,12 @@ static void end_row(printer *out) {
 }
 
 static tw_status print_json_lines(const json_t *rows) {
-    tw_bytes line = {0};
-    twi_writer writer = {.bytes = &line};
-    for (size_t i = 0; i < json_array_size(rows) && writer.status == TW_OK; i++) {
-        line.size = 0;
-        twi_put_json(&writer, json_array_get(rows, i));
-        twi_put_literal(&writer, "\n");
-        cli_print_escaped(stdout, (const char *)line.data, line.size);
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        twi_writer line = {.bytes = &(tw_bytes){0}};
+        twi_put_json(&line, json_array_get(rows, i));
+        TW_TRY(cli_finish_line(&line));
     }
-    tw_bytes_free(&line);
-    return writer.status;
+    return TW_OK;
 }
 
 /* The keys of all the rows, in order of first appearance; NULL without memory. */

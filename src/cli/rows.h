@@ -5,6 +5,7 @@
 
 #include "cli/args.h"
 #include "cli/table.h"
+#include "format/csv_read.h"
 
 typedef enum cli_format { CLI_TABLE, CLI_CSV, CLI_JSON_LINES } cli_format;
 
@@ -40,13 +41,14 @@ typedef struct cli_stream {
     uint64_t limit;  /* rows; 0 for all */
 
     uint64_t lines;
-    bool in_quotes, is_terminal;
-    tw_bytes line; /* the start of the next */
+    bool is_terminal;
+    tw_bytes pending; /* the start of a row that has not all come */
+    twi_csv csv;
     cli_table table;
 } cli_stream;
 
 /* Fails with TW_STOPPED once it has printed `limit` rows. */
-tw_status cli_stream_write(void *stream, const void *data, size_t size);
+tw_status cli_stream_write(void *user, const void *data, size_t size);
 
 /* Takes the status of the request, and returns that of the whole. */
 tw_status cli_stream_finish(cli_stream *stream, tw_status status);

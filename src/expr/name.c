@@ -146,10 +146,9 @@ static twi_reference to_field(twi_reference component, const char *name, const t
 /* `name` is a component, or a column such as position__x. */
 static twi_reference to_component(twi_owner owner, twi_value entity, const twi_node *node) {
     twi_scope *scope = entity.scope;
-    const char *split = strstr(node->name, "__");
-    const char *name = split ? twi_draft_copy(scope->draft, &scope->draft->arena, node->name,
-                                              (size_t)(split - node->name))
-                             : node->name;
+    const char *field;
+    size_t size = twi_split_column_name(node->name, &field);
+    const char *name = twi_draft_copy(scope->draft, &scope->draft->arena, node->name, size);
     const tw_type *type = twi_need_type(scope->compiler, name, &node->spot);
     if (!type) {
         return to_value(entity);
@@ -158,7 +157,7 @@ static twi_reference to_component(twi_owner owner, twi_value entity, const twi_n
         owner = TWI_OF_WORLD;
     }
     twi_reference component = {TWI_REFERS_TO_COMPONENT, owner, entity, type, NULL};
-    return split ? to_field(component, split + 2, &node->spot) : component;
+    return field ? to_field(component, field, &node->spot) : component;
 }
 
 /* The scope that `self` and locals belong to, or NULL with a complaint. */
@@ -245,7 +244,7 @@ static twi_reference to_name(twi_scope *scope, const twi_node *node, bool before
     if (name != NOT_GIVEN && (!yields || (name >= INBOX && scope->kind == TWI_SCOPE_MESSAGES))) {
         return to_given(scope, name, node);
     }
-    if (!type && !strstr(node->name, "__")) {
+    if (!type && !strstr(node->name, TWI_COLUMN_MARK)) {
         complain_of_unknown(compiler, node);
     }
     return to_component(TWI_OF_ROW, twi_no_value(twi_row_scope(scope)), node);

@@ -49,7 +49,7 @@ twi_split twi_csv_next(twi_csv *csv) {
         return TWI_NO_ROW;
     }
     do {
-        if (csv->count == TWI_MAX_COLUMNS) {
+        if (csv->count == csv->capacity) {
             return TWI_TOO_WIDE;
         }
         twi_csv_cell *cell = &csv->cells[csv->count++];
@@ -85,4 +85,13 @@ twi_split twi_csv_next(twi_csv *csv) {
     at += after_return && *at == '\n';
     csv->at = at > end ? end : at;
     return TWI_ROW;
+}
+
+size_t twi_csv_unquote(const twi_csv_cell *cell, char *out) {
+    size_t size = 0;
+    for (size_t i = 0; i < cell->size; i++) {
+        i += cell->quoted && cell->text[i] == '"';
+        out[size++] = cell->text[i];
+    }
+    return size;
 }

@@ -26,11 +26,14 @@ typedef struct twi_csv {
     const char *end; /* the byte here must be a line feed, which is not part of the text */
     bool is_last;    /* no more text will come */
     char delimiter;
-    twi_csv_cell *cells; /* room for TWI_MAX_COLUMNS */
-    size_t count;
+    twi_csv_cell *cells;
+    size_t count, capacity;
 } twi_csv;
 
 /* Fills `cells` with as much of the next row as there is. Only TWI_ROW moves `at`. */
 twi_split twi_csv_next(twi_csv *csv);
+
+/* Copies a cell's text to `out`, which may be that text, with doubled quotes made single. */
+size_t twi_csv_unquote(const twi_csv_cell *cell, char *out);
 
 #endif

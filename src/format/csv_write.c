@@ -7,12 +7,12 @@ void twi_put_csv_cell(twi_writer *out, const char *text, size_t size, unsigned f
     }
     twi_put(out, "\"", is_quoted);
     if (flags & TWI_CSV_GUARD && size > 0 && text[0] && strchr("=+-@'\t\r", text[0])) {
-        twi_put_char(out, '\'');
+        twi_put_u8(out, '\'');
     }
     for (const char *quote; size > 0 && (quote = memchr(text, '"', size));) {
         size_t through = (size_t)(quote - text) + 1;
         twi_put(out, text, through);
-        twi_put_char(out, '"');
+        twi_put_u8(out, '"');
         text += through;
         size -= through;
     }

@@ -66,51 +66,49 @@ static void put_flat(twi_writer *writer, const tw_value *value) {
     }
 }
 
-static bool require_alive(twi_writer *writer, const tw_world *world, tw_entity entity) {
-    if (writer->status == TW_OK && !tw_alive(world, entity)) {
-        writer->status =
-            tw_fail(TW_NOT_FOUND, "there is no entity %llu", (unsigned long long)entity);
+static tw_status require_alive(const tw_world *world, tw_entity entity) {
+    if (!tw_alive(world, entity)) {
+        return tw_fail(TW_NOT_FOUND, "there is no entity %llu", (unsigned long long)entity);
     }
-    return writer->status == TW_OK;
+    return TW_OK;
 }
 
 void twi_put_json_row_members(twi_writer *writer, const tw_world *world, tw_entity entity) {
-    if (require_alive(writer, world, entity)) {
+    if (writer->status == TW_OK && (writer->status = require_alive(world, entity)) == TW_OK) {
         twi_put_literal(writer, "\"entity_id\":");
         twi_put_json_item(writer, TW_ENTITY, &entity);
         put_each(writer, world, entity, put_flat);
     }
 }
 
-static tw_status end_nested(twi_writer *writer, const tw_world *world, tw_entity entity) {
-    size_t start = writer->bytes->size;
-    twi_put_char(writer, '{');
-    put_each(writer, world, entity, put_nested);
-    twi_put_char(writer, '}');
-    return twi_end_json(writer, start);
+static tw_status write_nested(const tw_world *world, tw_entity entity, tw_bytes *json) {
+    twi_writer writer = {.bytes = json};
+    size_t start = json->size;
+    twi_put_u8(&writer, '{');
+    put_each(&writer, world, entity, put_nested);
+    twi_put_u8(&writer, '}');
+    return twi_end_json(&writer, start);
 }
 
 tw_status tw_entity_json(const tw_world *world, tw_entity entity, tw_bytes *json) {
-    twi_writer writer = {.bytes = json};
-    return require_alive(&writer, world, entity) ? end_nested(&writer, world, entity)
-                                                 : writer.status;
+    TW_TRY(require_alive(world, entity));
+    return write_nested(world, entity, json);
 }
 
 tw_status tw_resources_json(const tw_world *world, tw_bytes *json) {
-    twi_writer writer = {.bytes = json};
-    return end_nested(&writer, world, 0);
+    return write_nested(world, 0, json);
 }
 
 tw_status tw_rows_json(const tw_world *world, const tw_entity *entities, size_t count,
                        tw_bytes *json) {
     twi_writer writer = {.bytes = json};
     size_t start = json->size;
-    twi_put_char(&writer, '[');
+    twi_put_u8(&writer, '[');
     for (size_t i = 0; i < count; i++) {
         twi_put_literal(&writer, i > 0 ? ",{" : "{");
         twi_put_json_row_members(&writer, world, entities[i]);
-        twi_put_char(&writer, '}');
+        twi_put_u8(&writer, '}');
     }
-    twi_put_char(&writer, ']');
+    twi_put_u8(&writer, ']');
     return twi_end_json(&writer, start);
 }

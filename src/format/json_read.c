@@ -1,5 +1,6 @@
 #include "base/error.h"
 #include "format/encoding.h"
+#include "format/json_write.h"
 #include "format/values.h"
 #include "tickwood/json.h"
 

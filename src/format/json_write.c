@@ -19,7 +19,7 @@ static const struct {
 void twi_put_json_text(twi_writer *out, const char *text, size_t size, twi_json_style style) {
     static const char letters[] = "\"\\ntrbf"; /* in the order of `by_letter` */
     size_t plain = 0;
-    twi_put_char(out, '"');
+    twi_put_u8(out, '"');
     for (size_t i = 0; i < size; i++) {
         unsigned char c = (unsigned char)text[i];
         if (c >= ' ' && c != '"' && c != '\\') {
@@ -29,14 +29,14 @@ void twi_put_json_text(twi_writer *out, const char *text, size_t size, twi_json_
         plain = i + 1;
         const char *found = c ? strchr(styles[style].by_letter, c) : NULL;
         if (found) {
-            twi_put_char(out, '\\');
-            twi_put_char(out, letters[found - styles[style].by_letter]);
+            twi_put_u8(out, '\\');
+            twi_put_u8(out, (uint8_t)letters[found - styles[style].by_letter]);
         } else {
             twi_print(out, styles[style].by_code, c);
         }
     }
     twi_put(out, text + plain, size - plain);
-    twi_put_char(out, '"');
+    twi_put_u8(out, '"');
 }
 
 void twi_put_json_string(twi_writer *out, const char *text) {
@@ -53,12 +53,12 @@ void twi_put_json_item(twi_writer *out, tw_kind kind, const void *item) {
 
 void twi_put_json_list(twi_writer *out, tw_kind kind, const char *items, size_t count,
                        twi_json_style style) {
-    twi_put_char(out, '[');
+    twi_put_u8(out, '[');
     for (size_t i = 0, size = tw_kind_size(kind); i < count; i++) {
         twi_put_json_comma(out);
         twi_put_item(out, kind, items + i * size, styles[style].number_flags);
     }
-    twi_put_char(out, ']');
+    twi_put_u8(out, ']');
 }
 
 void twi_put_json_field(twi_writer *out, const tw_field *field, const void *value) {
@@ -73,29 +73,29 @@ void twi_put_json_field(twi_writer *out, const tw_field *field, const void *valu
 }
 
 void twi_put_json_value(twi_writer *out, const tw_type *type, const void *value) {
-    twi_put_char(out, '{');
+    twi_put_u8(out, '{');
     for (uint32_t i = 0; i < type->field_count; i++) {
         twi_put_json_key(out, type->fields[i].name);
         twi_put_json_field(out, &type->fields[i], value);
     }
-    twi_put_char(out, '}');
+    twi_put_u8(out, '}');
 }
 
 void twi_put_json_styled(twi_writer *out, const json_t *value, twi_json_style style) {
     if (json_is_object(value)) {
-        twi_put_char(out, '{');
+        twi_put_u8(out, '{');
         TWI_JSON_EACH(value, member) {
             twi_put_json_key(out, json_object_iter_key(member));
             twi_put_json_styled(out, json_object_iter_value(member), style);
         }
-        twi_put_char(out, '}');
+        twi_put_u8(out, '}');
     } else if (json_is_array(value)) {
-        twi_put_char(out, '[');
+        twi_put_u8(out, '[');
         for (size_t i = 0; i < json_array_size(value); i++) {
             twi_put_json_comma(out);
             twi_put_json_styled(out, json_array_get(value, i), style);
         }
-        twi_put_char(out, ']');
+        twi_put_u8(out, ']');
     } else if (json_is_string(value)) {
         twi_put_json_text(out, json_string_value(value), json_string_length(value), style);
     } else if (json_is_integer(value)) {
@@ -113,18 +113,18 @@ void twi_put_json_comma(twi_writer *out) {
     const tw_bytes *bytes = out->bytes;
     uint8_t last = bytes->size > 0 ? bytes->data[bytes->size - 1] : '[';
     if (last != '[' && last != '{') {
-        twi_put_char(out, ',');
+        twi_put_u8(out, ',');
     }
 }
 
 void twi_put_json_key(twi_writer *out, const char *key) {
     twi_put_json_comma(out);
     twi_put_json_string(out, key);
-    twi_put_char(out, ':');
+    twi_put_u8(out, ':');
 }
 
 tw_status twi_end_json(twi_writer *out, size_t start) {
-    twi_put_char(out, 0);
+    twi_put_u8(out, 0);
     out->bytes->size = out->status == TW_OK ? out->bytes->size - 1 : start;
     return out->status;
 }
@@ -145,7 +145,7 @@ void twi_put_raw(twi_writer *out, const char *key, const char *json) {
 
 void twi_put_int(twi_writer *out, const char *key, int64_t number) {
     twi_put_json_key(out, key);
-    twi_put_json_item(out, TW_I64, &number);
+    twi_put_item(out, TW_I64, &number, 0);
 }
 
 void twi_put_int_or_null(twi_writer *out, const char *key, bool is_known, int64_t number) {
@@ -166,9 +166,8 @@ void twi_put_hash(twi_writer *out, const char *key, uint64_t hash) {
 }
 
 void twi_put_seconds(twi_writer *out, const char *key, uint64_t nanoseconds) {
-    double seconds = (double)nanoseconds / 1e9;
     twi_put_json_key(out, key);
-    twi_put_json_item(out, TW_F64, &seconds);
+    twi_put_item(out, TW_F64, &(double){(double)nanoseconds / 1e9}, 0);
 }
 
 void twi_put_time(twi_writer *out, const char *key, int64_t time) {
@@ -197,5 +196,5 @@ void twi_put_open(twi_writer *out, const char *key, char bracket) {
     } else {
         twi_put_json_comma(out);
     }
-    twi_put_char(out, bracket);
+    twi_put_u8(out, (uint8_t)bracket);
 }

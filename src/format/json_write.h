@@ -67,7 +67,7 @@ void twi_put_members(twi_writer *out, const json_t *object);
 void twi_put_open(twi_writer *out, const char *key, char bracket);
 
 static inline void twi_put_close(twi_writer *out, char bracket) {
-    twi_put_char(out, bracket);
+    twi_put_u8(out, (uint8_t)bracket);
 }
 
 /* `"entity_id":1,"position__x":1` without braces or a comma, for a row that has other members. */

@@ -1,3 +1,4 @@
+/* The resource in which a world keeps its model. Writers of formats leave it out. */
 #ifndef TWI_FORMAT_MODEL_RESOURCE_H
 #define TWI_FORMAT_MODEL_RESOURCE_H
 

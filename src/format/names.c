@@ -10,8 +10,8 @@ size_t twi_column_name(const char *type, const char *field, char name[TWI_COLUMN
     }
     if (field) {
         size_t field_size = strlen(field);
-        name[size++] = '_';
-        name[size++] = '_';
+        memcpy(name + size, TWI_COLUMN_MARK, sizeof TWI_COLUMN_MARK);
+        size += strlen(TWI_COLUMN_MARK);
         memcpy(name + size, field, field_size);
         size += field_size;
     }
@@ -19,19 +19,28 @@ size_t twi_column_name(const char *type, const char *field, char name[TWI_COLUMN
     return size;
 }
 
-size_t twi_split_column_name(const char *text, const char **field) {
-    const char *dot = strchr(text, '.');
-    const char *mark = dot ? dot : strstr(text, "__");
-    if (!mark) {
-        *field = NULL;
-        return strlen(text);
-    }
-    *field = mark + (dot ? 1 : 2);
-    return (size_t)(mark - text);
-}
-
 bool twi_is_component(const tw_world *world, const tw_type *type) {
     return !tw_resource_key(world, type->key);
+}
+
+twi_nearest twi_nearest_type(const tw_world *world, const char *name, bool with_resources) {
+    twi_nearest nearest = {.wanted = name};
+    for (size_t i = 0; i < tw_type_count(world); i++) {
+        if (with_resources || twi_is_component(world, tw_type_at(world, i))) {
+            twi_nearest_offer(&nearest, tw_type_at(world, i)->name);
+        }
+    }
+    return nearest;
+}
+
+tw_status twi_component_named(const tw_world *world, const char *name, const tw_type **type) {
+    *type = tw_find_type(world, name);
+    if (*type) {
+        return TW_OK;
+    }
+    twi_nearest nearest = twi_nearest_type(world, name, true);
+    twi_fail_unknown(TW_NOT_FOUND, "component", &nearest);
+    return TW_NOT_FOUND;
 }
 
 tw_status twi_find_component(const tw_world *world, const char *name, const tw_type **type) {
@@ -39,13 +48,7 @@ tw_status twi_find_component(const tw_world *world, const char *name, const tw_t
     if (*type && twi_is_component(world, *type)) {
         return TW_OK;
     }
-    twi_nearest nearest = {.wanted = name};
-    for (size_t i = 0; i < tw_type_count(world); i++) {
-        const tw_type *other = tw_type_at(world, i);
-        if (twi_is_component(world, other)) {
-            twi_nearest_offer(&nearest, other->name);
-        }
-    }
+    twi_nearest nearest = twi_nearest_type(world, name, false);
     twi_fail_unknown(TW_INVALID, "component", &nearest);
     return TW_INVALID;
 }

@@ -3,6 +3,7 @@
 #ifndef TWI_FORMAT_NAMES_H
 #define TWI_FORMAT_NAMES_H
 
+#include "base/utf8.h" /* twi_split_column_name, which expressions need too */
 #include "tickwood/world.h"
 
 enum { TWI_COLUMN_NAME = 2 * TW_MAX_NAME + 3 };
@@ -18,12 +19,13 @@ static inline size_t twi_field_column_name(const tw_type *type, const tw_field *
 /* Where a tag's own name is taken, as "tick" is, its column is named as if it had this field. */
 #define TWI_TAG_FIELD "tag"
 
-/* Splits "position__x" or "position.x": gives the length of the component's name, and points
- * `field` at the rest, or at NULL if the text names no field. */
-size_t twi_split_column_name(const char *text, const char **field);
-
 /* Whether a type of the world is for entities, and not one of its resources. */
 bool twi_is_component(const tw_world *world, const tw_type *type);
+
+twi_nearest twi_nearest_type(const tw_world *world, const char *name, bool with_resources);
+
+/* Any type of the world, or TW_NOT_FOUND with a suggestion. */
+tw_status twi_component_named(const tw_world *world, const char *name, const tw_type **type);
 
 /* Both are TW_INVALID for a name that is not there, and suggest the nearest. `what` is "field" or
  * "parameter", for the message. A NULL type has no fields. */

@@ -4,9 +4,9 @@
 
 #include "base/error.h"
 #include "base/number.h"
+#include "format/json_write.h"
 #include "format/model_resource.h"
 #include "format/names.h"
-#include "format/json_write.h"
 #include "format/values.h"
 #include "tickwood/model.h"
 #include "tickwood/tickwood.h"

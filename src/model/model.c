@@ -101,7 +101,8 @@ tw_status tw_set_params(tw_world *world, const char *params) {
 /* A column is `position.x` or `position__x`. The viewer gets the second. */
 static json_t *column_or_null(const char *name) {
     const char *dot = name ? strchr(name, '.') : NULL;
-    return dot ? json_sprintf("%.*s__%s", (int)(dot - name), name, dot + 1) : json_string(name);
+    return dot ? json_sprintf("%.*s" TWI_COLUMN_MARK "%s", (int)(dot - name), name, dot + 1)
+               : json_string(name);
 }
 
 /* The metrics and the view are kept too, so that they serve when the plug-in is missing. */

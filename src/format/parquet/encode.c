@@ -47,18 +47,13 @@ static void put_levels(twi_writer *body, const uint8_t *levels, size_t count, un
     }
 }
 
-static uint8_t *make_room(tw_bytes *bytes, size_t size) {
-    bytes->size = 0;
-    return twi_put_space(&(twi_writer){.bytes = bytes}, size);
-}
-
 /* Each item has two levels, as has each row without items. The first says whether it goes on with
  * the row before; the second counts which of these exist: the list, if it may be null; the item. */
 static tw_status put_list_levels(page *p, twi_parquet_coder *coder) {
     size_t rows = p->values->rows;
     size_t most = first_item(p, rows) - first_item(p, 0) + rows;
-    uint8_t *repeats = make_room(&coder->repeats, most);
-    uint8_t *depths = make_room(&coder->depths, most);
+    uint8_t *repeats = twi_refill(&coder->repeats, most);
+    uint8_t *depths = twi_refill(&coder->depths, most);
     if (!repeats || !depths) {
         return TW_NO_MEMORY;
     }
@@ -82,15 +77,9 @@ static tw_status put_list_levels(page *p, twi_parquet_coder *coder) {
 
 static tw_status put_null_levels(page *p, twi_parquet_coder *coder) {
     size_t rows = p->values->rows;
-    const uint8_t *depths = p->present;
-    if (!depths) {
-        uint8_t *ones = make_room(&coder->depths, rows);
-        if (!ones) {
-            return TW_NO_MEMORY;
-        }
-        depths = memset(ones, 1, rows);
-    }
-    put_levels(&p->body, depths, rows, 1);
+    coder->depths.size = 0;
+    TW_TRY(twi_append_copies(&coder->depths, 1, p->present ? 0 : rows));
+    put_levels(&p->body, p->present ? p->present : coder->depths.data, rows, 1);
     return TW_OK;
 }
 

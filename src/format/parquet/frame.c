@@ -46,7 +46,7 @@ tw_status twi_parquet_compress(twi_parquet_coder *coder, const uint8_t *body, si
         coder->compressor = ZSTD_createCCtx();
     }
     size_t room = ZSTD_compressBound(size);
-    uint8_t *frame = twi_put_space(&(twi_writer){.bytes = &coder->frame}, room);
+    uint8_t *frame = twi_refill(&coder->frame, room);
     if (!coder->compressor || !frame) {
         return twi_no_memory();
     }
@@ -101,8 +101,7 @@ tw_status twi_parquet_expand(twi_parquet_coder *coder, const uint8_t *frame, siz
     if (!coder->decompressor) {
         coder->decompressor = ZSTD_createDCtx();
     }
-    coder->body.size = 0;
-    uint8_t *room = twi_put_space(&(twi_writer){.bytes = &coder->body}, size);
+    uint8_t *room = twi_refill(&coder->body, size);
     if (!coder->decompressor || !room) {
         return twi_no_memory();
     }

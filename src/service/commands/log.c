@@ -2,8 +2,8 @@
 
 #include <sodium.h>
 
-#include "service/commit.h"
 #include "format/json_write.h"
+#include "service/commit.h"
 
 enum { ID_SIZE = 36, NUMBER_DIGITS = 12 };
 

@@ -5,12 +5,12 @@
 
 #include <sodium.h>
 
+#include "format/json_write.h"
 #include "service/auth/quota.h"
 #include "service/commit.h"
 #include "service/request/body.h"
 #include "service/request/router.h"
 #include "service/request/settle.h"
-#include "format/json_write.h"
 #include "service/worlds/served.h"
 
 enum { TWI_VARIABLES = 2 };

@@ -35,7 +35,7 @@ tw_status twi_begin_table(twi_number_table *table) {
         for (size_t i = 0; i < column_count(table); i++) {
             const char *name = column_name(table, i); /* which may be an expression */
             twi_put_csv_cell(out, name, strlen(name), TWI_CSV_GUARD);
-            twi_put_char(out, i + 1 < column_count(table) ? ',' : '\n');
+            twi_put_u8(out, i + 1 < column_count(table) ? ',' : '\n');
         }
     } else if (table->format == TW_JSON) {
         twi_begin_reply(table->call);

@@ -32,19 +32,6 @@ tw_status twi_split_names(const char *text, tw_bytes *storage, twi_strings *name
     return TW_OK;
 }
 
-tw_status twi_component_named(const tw_world *world, const char *name, const tw_type **type) {
-    *type = tw_find_type(world, name);
-    if (*type) {
-        return TW_OK;
-    }
-    twi_nearest nearest = {.wanted = name};
-    for (size_t i = 0; i < tw_type_count(world); i++) {
-        twi_nearest_offer(&nearest, tw_type_at(world, i)->name);
-    }
-    twi_fail_unknown(TW_NOT_FOUND, "component", &nearest);
-    return TW_NOT_FOUND;
-}
-
 static tw_status add_terms(const twi_route_call *call, const char *key, tw_match match,
                            tw_query *query) {
     tw_bytes storage = {0};

@@ -2,6 +2,7 @@
 #ifndef TWI_SERVICE_ROUTES_FILTER_H
 #define TWI_SERVICE_ROUTES_FILTER_H
 
+#include "format/names.h"
 #include "service/request/call.h"
 
 extern const twi_json_shape twi_filter_members[];
@@ -11,9 +12,6 @@ typedef TWI_ARRAY(const char *) twi_strings;
 /* Both accept NULL. The strings point into `list`, or into `storage`, which must be empty. */
 tw_status twi_list_strings(const json_t *list, twi_strings *strings);
 tw_status twi_split_names(const char *text, tw_bytes *storage, twi_strings *names);
-
-/* TW_NOT_FOUND, with the nearest name. */
-tw_status twi_component_named(const tw_world *world, const char *name, const tw_type **type);
 
 /* The query that `types`, `any` and `without` make on the call's view. */
 tw_status twi_filter_query(const twi_route_call *call, tw_query *query);

@@ -4,8 +4,8 @@
 
 #include "base/hash.h"
 #include "base/utf8.h"
-#include "service/commands/log.h"
 #include "format/json_write.h"
+#include "service/commands/log.h"
 
 static uint64_t key_of(const char *name) {
     return twi_hash_string(name) | 1;

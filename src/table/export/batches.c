@@ -67,7 +67,7 @@ static tw_status skip_to_entity(twi_picker *picker) {
 }
 
 static tw_status start(twi_batches *batches, tw_source *source, const tw_selection *selection,
- bool fixed) {
+                       bool fixed) {
     batches->sorted = !selection->unsorted;
     batches->unstarted = true;
     TW_TRY(twi_picker_open(&batches->picker, source, selection));

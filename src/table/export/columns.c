@@ -10,7 +10,13 @@
 
 /* ---- Which columns ---- */
 
-static twi_report_column describe(const tw_type *type, const tw_field *field) {
+/* A tag has one column. */
+static size_t column_count(const tw_type *type) {
+    return twi_max(type->field_count, 1);
+}
+
+static twi_report_column column_at(const tw_type *type, size_t index) {
+    const tw_field *field = type->field_count > 0 ? &type->fields[index] : NULL;
     twi_report_column column = {.kind = TW_BOOL};
     snprintf(column.component, sizeof column.component, "%s", type->name);
     twi_field_column_name(type, field, column.name);
@@ -28,15 +34,6 @@ static twi_report_column describe(const tw_type *type, const tw_field *field) {
         memcpy(&column.initial, field->initial, tw_kind_size(field->kind));
     }
     return column;
-}
-
-/* A tag has one column. */
-static size_t column_count(const tw_type *type) {
-    return twi_max(type->field_count, 1);
-}
-
-static twi_report_column column_at(const tw_type *type, size_t index) {
-    return describe(type, type->field_count ? &type->fields[index] : NULL);
 }
 
 static twi_report_column *find(const twi_report_columns *columns, const char *name) {

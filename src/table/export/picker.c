@@ -2,7 +2,8 @@
 
 #include <inttypes.h>
 
-#include "base/utf8.h"
+#include "base/bytes.h"
+#include "format/names.h"
 #include "table/export/source.h"
 #include "tickwood/state.h"
 
@@ -25,10 +26,7 @@ tw_status twi_report_find_type(const tw_world *world, const char *name, const tw
     if (*type) {
         return TW_OK;
     }
-    twi_nearest nearest = {.wanted = name};
-    for (size_t i = 0; i < tw_type_count(world); i++) {
-        twi_nearest_offer(&nearest, tw_type_at(world, i)->name);
-    }
+    twi_nearest nearest = twi_nearest_type(world, name, true);
     if (nearest.best) {
         return tw_fail(TW_NOT_FOUND, "no component named %s; did you mean %s?", name, nearest.best);
     }
@@ -184,13 +182,7 @@ static tw_status find_filter(twi_picker *picker, const tw_expr **filter) {
 }
 
 static tw_status resize(tw_bytes *entities, size_t count) {
-    entities->size = 0;
-    if (count * sizeof(tw_entity) > entities->capacity) {
-        TW_TRY(
-            twi_grow(NULL, &entities->data, &entities->capacity, 0, count * sizeof(tw_entity), 1));
-    }
-    entities->size = count * sizeof(tw_entity);
-    return TW_OK;
+    return twi_refill(entities, count * sizeof(tw_entity)) ? TW_OK : TW_NO_MEMORY;
 }
 
 static tw_entity *handles(const tw_bytes *entities) {

@@ -2,7 +2,7 @@
  * bytes of a CSV, JSON or Parquet file, a piece at a time, so that any size takes little memory. */
 #include "base/utf8.h"
 #include "format/parquet/parquet.h"
-#include "table/export/batches->h"
+#include "table/export/batches.h"
 #include "table/export/text.h"
 
 enum {
@@ -216,23 +216,18 @@ void tw_report_close(tw_report **report) {
     *report = NULL;
 }
 
-static tw_status write_all(tw_report *report, tw_write *write, void *user) {
-    for (;;) {
-        const void *bytes = NULL;
-        size_t size = 0;
-        TW_TRY(tw_report_next(report, &bytes, &size));
-        if (size == 0) {
-            return TW_OK;
-        }
-        TW_TRY(write(bytes, size, user));
-    }
-}
-
 tw_status tw_export(tw_source *source, const tw_selection *selection, tw_format format,
                     tw_write *write, void *user) {
     tw_report *report = NULL;
-    TW_TRY(tw_report_open(source, selection, format, &report));
-    tw_status status = write_all(report, write, user);
+    tw_status status = tw_report_open(source, selection, format, &report);
+    while (status == TW_OK && !report->ended) {
+        const void *bytes;
+        size_t size;
+        status = tw_report_next(report, &bytes, &size);
+        if (size > 0) {
+            status = write(bytes, size, user);
+        }
+    }
     tw_report_close(&report);
     return status;
 }

@@ -26,9 +26,7 @@ static void release_held(void *user) {
     twi_free(NULL, held, sizeof *held);
 }
 
-typedef tw_status tick_getter(const tw_world *world, int64_t tick, tw_world **snapshot);
-
-static tw_status hold(const tw_world *world, int64_t first, int64_t last, tick_getter *get,
+static tw_status hold(const tw_world *world, int64_t first, int64_t last, bool is_present,
                       tw_source *source) {
     *source = (tw_source){0};
     held_ticks *held = twi_alloc_zeroed(NULL, sizeof *held);
@@ -38,7 +36,8 @@ static tw_status hold(const tw_world *world, int64_t first, int64_t last, tick_g
     held->first = first;
     tw_status status = TWI_RESERVE(NULL, &held->snapshots, last - first + 1);
     for (int64_t tick = first; status == TW_OK && tick <= last; tick++) {
-        status = get(world, tick, &held->snapshots.items[held->snapshots.count]);
+        tw_world **snapshot = &held->snapshots.items[held->snapshots.count];
+        status = is_present ? tw_snapshot(world, snapshot) : tw_past(world, tick, snapshot);
         held->snapshots.count += status == TW_OK;
     }
     if (status != TW_OK) {
@@ -50,14 +49,9 @@ static tw_status hold(const tw_world *world, int64_t first, int64_t last, tick_g
     return TW_OK;
 }
 
-static tw_status get_present(const tw_world *world, int64_t tick, tw_world **snapshot) {
-    (void)tick;
-    return tw_snapshot(world, snapshot);
-}
-
 tw_status tw_source_now(const tw_world *world, tw_source *source) {
     int64_t tick = tw_tick(world) - 1;
-    return hold(world, tick, tick, get_present, source);
+    return hold(world, tick, tick, true, source);
 }
 
 tw_status tw_source_history(const tw_world *world, tw_source *source) {
@@ -67,7 +61,7 @@ tw_status tw_source_history(const tw_world *world, tw_source *source) {
         first = 0;
         last = -1;
     }
-    return hold(world, first, last, tw_past, source);
+    return hold(world, first, last, false, source);
 }
 
 typedef struct stored_world {

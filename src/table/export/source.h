@@ -1,3 +1,4 @@
+/* Sources are where a report reads its ticks from: see tw_source. */
 #ifndef TWI_TABLE_EXPORT_SOURCE_H
 #define TWI_TABLE_EXPORT_SOURCE_H
 

@@ -37,15 +37,10 @@ static void put_escaped(twi_writer *out, const char *text, bool as_pattern) {
 }
 
 /* Empty text is NULL. */
-static void put_text(twi_writer *out, const char *text) {
-    twi_print(out, *text ? "'" : "NULL");
+static void put_text(twi_writer *out, const char *before, const char *text) {
+    twi_print(out, "%s%s", before, *text ? "'" : "NULL");
     put_escaped(out, text, false);
     twi_put(out, "'", *text != '\0');
-}
-
-static void put_next_text(twi_writer *out, const char *text) {
-    twi_print(out, ", ");
-    put_text(out, text);
 }
 
 /* ---- Worlds ---- */
@@ -55,10 +50,9 @@ static tw_status put_lineage(script *s, const tw_stored_info *world) {
     int64_t last = world->last_tick;
     for (tw_stored_info owner = *world; last >= world->first_tick;) {
         if (owner.started && owner.forked_at <= last) {
-            twi_print(&s->lineage, ",\n  (");
-            put_text(&s->lineage, world->name[0] ? world->name : world->id.text);
-            put_next_text(&s->lineage, world->id.text);
-            put_next_text(&s->lineage, owner.id.text);
+            put_text(&s->lineage, ",\n  (", world->name[0] ? world->name : world->id.text);
+            put_text(&s->lineage, ", ", world->id.text);
+            put_text(&s->lineage, ", ", owner.id.text);
             twi_print(&s->lineage, ", %" PRId64 ", %" PRId64 ")", owner.forked_at, last);
             last = owner.forked_at - 1;
         }
@@ -73,10 +67,9 @@ static tw_status put_lineage(script *s, const tw_stored_info *world) {
 
 static tw_status put_world(const tw_stored_info *world, void *user) {
     script *s = user;
-    twi_print(&s->out, ",\n  (");
-    put_text(&s->out, world->name[0] ? world->name : world->id.text);
-    put_next_text(&s->out, world->id.text);
-    put_next_text(&s->out, world->parent_id.text);
+    put_text(&s->out, ",\n  (", world->name[0] ? world->name : world->id.text);
+    put_text(&s->out, ", ", world->id.text);
+    put_text(&s->out, ", ", world->parent_id.text);
     if (world->parent_id.text[0]) {
         twi_print(&s->out, ", %" PRId64, world->forked_at);
     } else {
@@ -165,7 +158,7 @@ static tw_status put_table(const tw_table_info *table, void *user) {
     if (table->backend == TW_ICEBERG) {
         put_parquet_files(&s->out, table);
     } else {
-        put_text(&s->out, table->path);
+        put_text(&s->out, "", table->path);
     }
     twi_print(&s->out, ";\n");
     for (size_t i = 0; i < table->type_count; i++) {

@@ -23,7 +23,7 @@ static const char *items_at(const twi_report_column *column, size_t row, size_t 
 void twi_report_put_csv_header(twi_writer *out, const twi_report_columns *columns) {
     for (size_t i = 0; i < columns->count; i++) {
         twi_put_literal(out, columns->items[i].name);
-        twi_put_char(out, i + 1 < columns->count ? ',' : '\n');
+        twi_put_u8(out, i + 1 < columns->count ? ',' : '\n');
     }
 }
 
@@ -50,7 +50,7 @@ void twi_report_put_csv_row(twi_writer *out, const twi_report_columns *columns, 
         if (!is_null(&columns->items[i], row)) {
             put_csv_value(out, &columns->items[i], row, scratch);
         }
-        twi_put_char(out, i + 1 < columns->count ? ',' : '\n');
+        twi_put_u8(out, i + 1 < columns->count ? ',' : '\n');
     }
 }
 
@@ -74,5 +74,5 @@ void twi_report_put_json_row(twi_writer *out, const twi_report_columns *columns,
             twi_put_json_list(out, column->kind, items, count, TWI_JSON_EXPORT);
         }
     }
-    twi_put_char(out, '}');
+    twi_put_u8(out, '}');
 }

@@ -6,7 +6,8 @@
 #include "table/export/columns.h"
 
 void twi_report_put_csv_header(twi_writer *out, const twi_report_columns *columns);
-void twi_report_put_csv_row(twi_writer *out, const twi_report_columns *columns, size_t row, tw_bytes *scratch);
+void twi_report_put_csv_row(twi_writer *out, const twi_report_columns *columns, size_t row,
+                            tw_bytes *scratch);
 
 /* An object, with no line ending. */
 void twi_report_put_json_row(twi_writer *out, const twi_report_columns *columns, size_t row);

@@ -72,6 +72,7 @@ static tw_status set_up(tw_import *import, const tw_world *world,
     TW_TRY(tw_fork(world, NULL, &import->world));
     import->allocator = tw_world_allocator(import->world);
     import->text.allocator = import->scratch.allocator = import->allocator;
+    import->csv.capacity = TWI_MAX_COLUMNS;
     import->csv.cells = twi_alloc(NULL, TWI_MAX_COLUMNS * sizeof(twi_csv_cell));
     import->next_try = SAMPLE_SIZE;
     return import->csv.cells ? take_options(import, options ? options : &defaults) : TW_NO_MEMORY;
