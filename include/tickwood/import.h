@@ -32,7 +32,9 @@ typedef struct tw_import_options {
     char decimal;      /* '.' or ',', for a file that does not show which it uses */
     uint64_t max_size; /* bytes in the file; TW_MAX_IMPORT_SIZE */
     size_t max_cell;   /* bytes in a cell; TW_MAX_IMPORT_CELL */
-    uint64_t reserved[4];
+    /* One of iconv's names, such as "CP1251". By default, UTF-8, UTF-16, UTF-32 or Windows-1252. */
+    const char *encoding;
+    uint64_t reserved[3];
 } tw_import_options;
 
 /* Takes the types from `world`, a live one or a snapshot, and does not keep the pointer. `options`

@@ -16,6 +16,11 @@ enum {
     TW_MAX_JSON_CONTAINERS = 1000000 /* lists and objects in one text */
 };
 
+/* Appends a text file as UTF-8, with no byte order mark and no terminator. `encoding` is one of
+ * iconv's names, such as "CP1251"; NULL takes those that tw_clean_json does. An unknown name, or
+ * bytes that are not in that encoding, are TW_INVALID and append nothing. */
+TW_API tw_status tw_to_utf8(const void *bytes, size_t size, const char *encoding, tw_bytes *utf8);
+
 /* Turns a JSON file as an editor saved it (UTF-8 with or without a mark, UTF-16, UTF-32 or
  * Windows-1252) into compact UTF-8. A syntax error names its line and column. */
 TW_API tw_status tw_clean_json(const void *bytes, size_t size, tw_bytes *json);

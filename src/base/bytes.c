@@ -25,6 +25,13 @@ void tw_bytes_free(tw_bytes *bytes) {
     *bytes = (tw_bytes){.allocator = bytes->allocator};
 }
 
+void twi_drop_front(tw_bytes *bytes, size_t size) {
+    if (size > 0) {
+        bytes->size -= size;
+        memmove(bytes->data, bytes->data + size, bytes->size);
+    }
+}
+
 uint8_t *twi_put_space(twi_writer *writer, size_t size) {
     tw_bytes *bytes = writer->bytes;
     if (writer->status == TW_OK && (size > bytes->capacity - bytes->size || !bytes->data)) {

@@ -50,6 +50,9 @@ static inline uint8_t *twi_refill(tw_bytes *bytes, size_t size) {
 /* Appends `count` copies of a byte. Afterwards `data` is not NULL, even if that was none. */
 tw_status twi_append_copies(tw_bytes *bytes, int byte, size_t count);
 
+/* Removes the first `size` bytes. */
+void twi_drop_front(tw_bytes *bytes, size_t size);
+
 typedef struct twi_reader {
     const uint8_t *at;
     size_t left;

@@ -44,6 +44,7 @@
     OPTION("--to", "T", CLI_TICK, "to", "the last tick; by default, the latest")
 #define RANGE FROM_TO, OPTION("--every", "K", CLI_POSITIVE, "every", "only every Kth tick")
 #define LATEST OPTION("--limit", "N", CLI_POSITIVE, "limit", "how many; by default, the latest 100")
+#define ENCODING(key) OPTION("--encoding", "NAME", CLI_TEXT, key, "of the file, such as CP1251")
 #define TRAJECTORY OPERAND("ID", CLI_TEXT, NULL, "a trajectory_id")
 
 const cli_option cli_common_options[] = {
@@ -76,7 +77,7 @@ const cli_command cli_commands[] = {
          OPERAND("NAME", CLI_TEXT, "name", "a name of letters, digits, _, - and ."),
          OPTION("--model", "NAME|FILE.json", CLI_MODEL, "model",
                 "a model on offer, or a model file; without one the world is empty"),
-         SET,
+         ENCODING(NULL), SET,
          OPTION("--seed", "N", CLI_UNSIGNED, "seed", "of all its random numbers"),
          STORAGE),
      .route = "POST /worlds", .folder_use = CLI_MAKES_FOLDER, .run = cli_run_create},
@@ -127,6 +128,7 @@ const cli_command cli_commands[] = {
          REPEATED("--ignore", "HEADER", CLI_TEXT, "ignore", "a header to leave out"),
          OPTION("--with", "A,B", CLI_TEXT, "with", "more components for every entity"),
          OPTION("--decimal", ".|,", CLI_CHOICE, "decimal", "for a file that leaves it unclear"),
+         ENCODING("encoding"),
          FLAG("--dry-run", "dry_run", "check the whole file, and change nothing")),
      .route = "POST /worlds/{W}/import", .unit = "KiB",
      .run = cli_run_upload, .show = cli_show_imported},
@@ -143,7 +145,8 @@ const cli_command cli_commands[] = {
                  "ingest_trajectory or label_trajectory"),
          OPERAND("PAYLOAD", CLI_JSON, "payload", "a JSON object, @FILE, or - for standard input"),
          OPTION("--tick", "T", CLI_TICK, "tick", "when it is due; by default, the next tick"),
-         OPTION("--priority", "P", CLI_INTEGER, "priority", "in a tick, the lowest goes first")),
+         OPTION("--priority", "P", CLI_INTEGER, "priority", "in a tick, the lowest goes first"),
+         ENCODING(NULL)),
      .route = "POST /worlds/{W}/commands", .show = cli_show_queued},
 
     {.name = "step", .summary = "run one tick",
@@ -267,7 +270,8 @@ const cli_command cli_commands[] = {
      .details = "Like any command, they apply at the next step.",
      .examples = "trajectory ingest evals runs.jsonl",
      .options = OPTIONS(
-         WORLD, OPERAND("FILE", CLI_PATH, NULL, "a trajectory a line, or - for standard input")),
+         WORLD, OPERAND("FILE", CLI_PATH, NULL, "a trajectory a line, or - for standard input"),
+         ENCODING("encoding")),
      .route = "POST /worlds/{W}/trajectories", .unit = "KiB",
      .run = cli_run_upload, .show = cli_show_ingested},
 

@@ -8,6 +8,8 @@
 #include <unistd.h>
 
 #include "base/bytes.h"
+#include "base/error.h"
+#include "tickwood/json.h"
 
 static tw_status cannot(const char *verb, const char *name) {
     return tw_fail(errno == EINTR ? TW_STOPPED : TW_IO, "cannot %s %s: %s", verb, name,
@@ -61,10 +63,15 @@ static tw_status read_rest(cli_input *input, size_t most, tw_bytes *bytes) {
     return TW_OK;
 }
 
-tw_status cli_read_file(const char *path, size_t most, tw_bytes *bytes) {
+tw_status cli_read_text(const char *path, const char *encoding, tw_bytes *text) {
     cli_input input;
     TW_TRY(cli_input_open(&input, path));
-    tw_status status = read_rest(&input, most, bytes);
+    tw_bytes bytes = {0};
+    tw_status status = read_rest(&input, TW_MAX_JSON_SIZE, &bytes);
+    if (status == TW_OK) {
+        status = twi_at(tw_to_utf8(bytes.data, bytes.size, encoding, text), "%s", input.name);
+    }
+    tw_bytes_free(&bytes);
     cli_input_close(&input);
     return status;
 }

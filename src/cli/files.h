@@ -21,8 +21,8 @@ tw_status cli_input_open(cli_input *input, const char *path);
 tw_status cli_input_read(cli_input *input, void *buffer, size_t capacity, size_t *size);
 void cli_input_close(cli_input *input);
 
-/* Appends a whole file of at most `most` bytes. */
-tw_status cli_read_file(const char *path, size_t most, tw_bytes *bytes);
+/* Appends a whole JSON file as UTF-8. `encoding` is NULL if the user named none. */
+tw_status cli_read_text(const char *path, const char *encoding, tw_bytes *text);
 
 /* A file that takes its name only once it is whole, so a failure leaves what was there. */
 typedef struct cli_output {

@@ -56,19 +56,21 @@ void cli_request_add(cli_request *request, const char *key, const char *text) {
     close_key(request, &writer);
 }
 
-static void put_value(twi_writer *writer, const cli_option *option, const char *text) {
+static void put_value(twi_writer *writer, const cli_option *option, const char *text,
+                      const char *encoding) {
     if (writer->status == TW_OK) {
-        writer->status = cli_put_value(writer, option, text);
+        writer->status = cli_put_value(writer, option, text, encoding);
     }
 }
 
 /* All the values of an option make one member: an object of settings, or a list. */
-static void add_member(cli_request *request, const cli_option *option, const cli_texts *texts) {
+static void add_member(cli_request *request, const cli_option *option, const cli_texts *texts,
+                       const char *encoding) {
     const char *brackets = option->kind == CLI_SETTING ? "{}" : "[]";
     twi_writer writer = open_key(request, option->key);
     twi_put(&writer, brackets, option->repeats);
     for (size_t i = 0; i < (option->repeats ? texts->count : 1); i++) {
-        put_value(&writer, option, texts->items[i]);
+        put_value(&writer, option, texts->items[i], encoding);
     }
     twi_put(&writer, brackets + 1, option->repeats);
     close_key(request, &writer);
@@ -81,7 +83,7 @@ static void add_parameter(cli_request *request, const cli_option *option, const 
     }
     tw_bytes number = {0};
     twi_writer writer = {&number, request->status};
-    put_value(&writer, option, text);
+    put_value(&writer, option, text, NULL);
     request->status = twi_end_json(&writer, 0);
     if (request->status == TW_OK) {
         cli_request_add(request, option->key, (const char *)number.data);
@@ -97,7 +99,7 @@ void cli_request_add_options(cli_request *request, const cli_args *args, const c
             continue;
         }
         if (has_json_body(request)) {
-            add_member(request, option, &texts);
+            add_member(request, option, &texts, cli_given(args, "--encoding"));
             continue;
         }
         for (size_t i = 0; i < texts.count; i++) {

@@ -178,9 +178,9 @@ static tw_status put_json(twi_writer *writer, const char *what, const void *text
     return twi_at(tw_clean_json(text, size, writer->bytes), "%s", what);
 }
 
-static tw_status put_json_file(twi_writer *writer, const char *path) {
+static tw_status put_json_file(twi_writer *writer, const char *path, const char *encoding) {
     tw_bytes file = {0};
-    tw_status status = cli_read_file(path, TW_MAX_JSON_SIZE, &file);
+    tw_status status = cli_read_text(path, encoding, &file);
     if (status == TW_OK) {
         status = put_json(writer, cli_input_name(path), file.data, file.size);
     }
@@ -210,9 +210,10 @@ static void put_words(twi_writer *writer, const char *text) {
     }
 }
 
-tw_status cli_put_value(twi_writer *writer, const cli_option *option, const char *text) {
+tw_status cli_put_value(twi_writer *writer, const cli_option *option, const char *text,
+                        const char *encoding) {
     if (names_file(option->kind, text)) {
-        return put_json_file(writer, text + (option->kind == CLI_JSON && text[0] == '@'));
+        return put_json_file(writer, text + (option->kind == CLI_JSON && text[0] == '@'), encoding);
     }
     char number[TWI_NUMBER_TEXT];
     cli_whole whole = cli_whole_value(option->kind, text);

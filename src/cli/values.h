@@ -19,6 +19,7 @@ cli_whole cli_whole_value(cli_kind kind, const char *text);
 
 /* Writes a checked value as JSON, reading the file if it names one. A CLI_SETTING gives a member of
  * an object, and CLI_WORDS the items of a list. */
-tw_status cli_put_value(twi_writer *writer, const cli_option *option, const char *text);
+tw_status cli_put_value(twi_writer *writer, const cli_option *option, const char *text,
+                        const char *encoding);
 
 #endif

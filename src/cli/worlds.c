@@ -53,11 +53,11 @@ tw_status cli_show_models(cli_session *session, const json_t *reply) {
 }
 
 /* The route names the path of an error in a model. Only this side has the file, and its lines. */
-static tw_status place_in_file(tw_status status, const char *path) {
+static tw_status place_in_file(tw_status status, const char *path, const char *encoding) {
     char message[TW_MAX_ERROR];
     snprintf(message, sizeof message, "%s", tw_error());
     tw_bytes file = {0};
-    bool is_read = cli_read_file(path, TW_MAX_JSON_SIZE, &file) == TW_OK;
+    bool is_read = cli_read_text(path, encoding, &file) == TW_OK;
     size_t line = is_read ? twi_error_line(file.data, file.size, message) : 0;
     tw_bytes_free(&file);
     return line > 0 ? tw_fail(status, "%s:%zu: %s", path, line, message)
@@ -70,7 +70,9 @@ tw_status cli_run_create(cli_session *session) {
     struct stat file; /* a pipe cannot be read again */
     bool has_lines = model && stat(model, &file) == 0 && S_ISREG(file.st_mode);
     bool is_placed = model && strncmp(tw_error(), model, strlen(model)) == 0; /* a syntax error */
-    return status != TW_OK && has_lines && !is_placed ? place_in_file(status, model) : status;
+    return status != TW_OK && has_lines && !is_placed
+               ? place_in_file(status, model, cli_given(session->args, "--encoding"))
+               : status;
 }
 
 tw_status cli_show_created(cli_session *session, const json_t *reply) {

@@ -1,132 +1,185 @@
 #include "format/encoding.h"
 
+#include <errno.h>
+#include <stdio.h>
+
+#include "base/error.h"
+#include "tickwood/json.h"
+
+enum { SAMPLE_SIZE = 256 };
+
 #define BYTES(literal) literal, sizeof literal - 1
 
+/* How files begin: with a byte order mark, or with a sign that they are not text. */
 static const struct {
     const char *bytes;
     size_t size;
-    twi_encoding encoding;
-} marks[] = {
-    {BYTES("\xef\xbb\xbf"), TWI_UTF8},     {BYTES("\xff\xfe\0\0"), TWI_UTF32_LE},
-    {BYTES("\0\0\xfe\xff"), TWI_UTF32_BE}, {BYTES("\xff\xfe"), TWI_UTF16_LE},
-    {BYTES("\xfe\xff"), TWI_UTF16_BE},
-};
-
-static const struct {
-    const char *bytes;
-    size_t size;
-    const char *name;
-} signatures[] = {
-    {BYTES("PK\3\4"), "a workbook or a zip archive"},
-    {BYTES("\xd0\xcf\x11\xe0"), "an Excel workbook"},
-    {BYTES("\x1f\x8b"), "compressed with gzip"},
-    {BYTES("\x28\xb5\x2f\xfd"), "compressed with zstd"},
-    {BYTES("PAR1\x15"), "a Parquet file"},
-    {BYTES("%PDF-"), "a PDF document"},
-    {BYTES("{\\rtf"), "rich text"},
+    const char *encoding, *other_kind;
+} starts[] = {
+    {BYTES("\xef\xbb\xbf"), "UTF-8", NULL},
+    {BYTES("\xff\xfe\0\0"), "UTF-32LE", NULL},
+    {BYTES("\0\0\xfe\xff"), "UTF-32BE", NULL},
+    {BYTES("\xff\xfe"), "UTF-16LE", NULL},
+    {BYTES("\xfe\xff"), "UTF-16BE", NULL},
+    {BYTES("PK\3\4"), NULL, "a workbook or a zip archive"},
+    {BYTES("\xd0\xcf\x11\xe0"), NULL, "an Excel workbook"},
+    {BYTES("\x1f\x8b"), NULL, "compressed with gzip"},
+    {BYTES("\x28\xb5\x2f\xfd"), NULL, "compressed with zstd"},
+    {BYTES("PAR1\x15"), NULL, "a Parquet file"},
+    {BYTES("%PDF-"), NULL, "a PDF document"},
+    {BYTES("{\\rtf"), NULL, "rich text"},
 };
 
 /* Without a mark, wide text shows itself by the zero bytes of its ASCII characters. */
-static twi_encoding guess_from_zeros(const uint8_t *bytes, size_t size) {
+static const char *encoding_from_zeros(const uint8_t *bytes, size_t size) {
     size_t zeros[4] = {0};
-    size = twi_min(size, TWI_ENCODING_SAMPLE);
     for (size_t i = 0; i < size; i++) {
         zeros[i % 4] += bytes[i] == 0;
     }
     size_t even = zeros[0] + zeros[2], odd = zeros[1] + zeros[3];
     if (even > size / 8 && odd > size / 8) {
-        return zeros[3] > zeros[0] ? TWI_UTF32_LE : TWI_UTF32_BE;
+        return zeros[3] > zeros[0] ? "UTF-32LE" : "UTF-32BE";
     }
-    return odd > size / 8 ? TWI_UTF16_LE : even > size / 8 ? TWI_UTF16_BE : TWI_UNMARKED;
+    return odd > size / 8 ? "UTF-16LE" : even > size / 8 ? "UTF-16BE" : NULL;
 }
 
-tw_status twi_detect_encoding(const uint8_t *bytes, size_t size, twi_encoding *encoding,
-                              size_t *mark_size) {
-    *encoding = guess_from_zeros(bytes, size);
-    *mark_size = 0;
-    for (size_t i = 0; i < TWI_LENGTH(signatures); i++) {
-        if (size >= signatures[i].size &&
-            memcmp(bytes, signatures[i].bytes, signatures[i].size) == 0) {
-            return tw_fail(TW_INVALID, "the file is %s; save it as plain text", signatures[i].name);
-        }
-    }
-    for (size_t i = 0; i < TWI_LENGTH(marks) && *mark_size == 0; i++) {
-        if (size >= marks[i].size && memcmp(bytes, marks[i].bytes, marks[i].size) == 0) {
-            *encoding = marks[i].encoding;
-            *mark_size = marks[i].size;
-        }
-    }
-    return TW_OK;
-}
-
-const char *twi_encoding_name(twi_encoding encoding) {
-    static const char *const names[] = {"UTF-8",    "UTF-8",    "Windows-1252", "UTF-16LE",
-                                        "UTF-16BE", "UTF-32LE", "UTF-32BE"};
-    return names[encoding];
-}
-
-static inline uint8_t *write_utf8(uint8_t *out, uint32_t code) {
-    if (code < 0x80) {
-        *out++ = (uint8_t)code;
-    } else if (code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff)) {
-        *out++ = 0xff;
-    } else {
-        int more = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-        *out++ = (uint8_t)(0xff80u >> more | code >> 6 * more);
-        while (more-- > 0) {
-            *out++ = (uint8_t)(0x80 | (code >> 6 * more & 0x3f));
-        }
-    }
-    return out;
-}
-
-static inline uint32_t read_unit(const uint8_t *bytes, size_t width, bool big_endian) {
-    uint32_t unit = 0;
-    for (size_t i = 0; i < width; i++) {
-        unit = unit << 8 | bytes[big_endian ? i : width - 1 - i];
-    }
-    return unit;
-}
-
-size_t twi_put_wide(twi_writer *writer, twi_encoding encoding, const uint8_t *bytes, size_t size) {
-    size_t width = encoding >= TWI_UTF32_LE ? 4 : 2;
-    bool big_endian = encoding == TWI_UTF16_BE || encoding == TWI_UTF32_BE;
-    uint8_t *out = twi_put_space(writer, size / 2 * 3);
-    if (!out) {
-        return size;
-    }
-    size_t at = 0;
-    for (; size - at >= width; at += width) {
-        uint32_t code = read_unit(bytes + at, width, big_endian);
-        if (width == 2 && (code & 0xfc00) == 0xd800) {
-            if (size - at < 4) {
-                break;
+static tw_status look_at_start(twi_text_decoder *decoder, const uint8_t *bytes, size_t size) {
+    const char *encoding = encoding_from_zeros(bytes, twi_min(size, SAMPLE_SIZE));
+    for (size_t i = 0; i < TWI_LENGTH(starts); i++) {
+        if (size >= starts[i].size && memcmp(bytes, starts[i].bytes, starts[i].size) == 0) {
+            encoding = starts[i].encoding;
+            if (!encoding) {
+                return tw_fail(TW_INVALID, "the file is %s; save it as plain text",
+                               starts[i].other_kind);
             }
-            uint32_t low = read_unit(bytes + at + 2, 2, big_endian);
-            if ((low & 0xfc00) == 0xdc00) {
-                code = 0x10000 + ((code & 0x3ff) << 10 | (low & 0x3ff));
-                at += 2;
-            }
+            break;
         }
-        out = write_utf8(out, code);
     }
-    writer->bytes->size = (size_t)(out - writer->bytes->data);
-    return at;
+    return encoding && !decoder->encoding[0] ? twi_set_encoding(decoder, encoding) : TW_OK;
 }
 
-void twi_put_windows_1252(twi_writer *writer, const char *text, size_t size) {
-    /* Bytes 0x80 to 0x9f; the rest are as in Unicode. */
-    static const uint16_t specials[32] = {
-        0x20ac, 0x0081, 0x201a, 0x0192, 0x201e, 0x2026, 0x2020, 0x2021, 0x02c6, 0x2030, 0x0160,
-        0x2039, 0x0152, 0x008d, 0x017d, 0x008f, 0x0090, 0x2018, 0x2019, 0x201c, 0x201d, 0x2022,
-        0x2013, 0x2014, 0x02dc, 0x2122, 0x0161, 0x203a, 0x0153, 0x009d, 0x017e, 0x0178};
-    uint8_t *out = twi_put_space(writer, size * 3);
-    if (!out) {
-        return;
+tw_status twi_set_encoding(twi_text_decoder *decoder, const char *encoding) {
+    size_t size = (size_t)snprintf(decoder->encoding, sizeof decoder->encoding, "%s", encoding);
+    if (twi_compare_names(encoding, "UTF-8") == 0) {
+        return TW_OK;
     }
-    for (size_t i = 0; i < size; i++) {
-        uint8_t byte = (uint8_t)text[i];
-        out = write_utf8(out, byte >= 0x80 && byte < 0xa0 ? specials[byte - 0x80] : byte);
+    /* To iconv, "" is the locale's encoding, and a slash starts an option such as //IGNORE. */
+    if (size > 0 && size < sizeof decoder->encoding && !strchr(encoding, '/')) {
+        iconv_t converter = iconv_open("UTF-8", encoding);
+        if ((intptr_t)converter != -1) {
+            decoder->converter = converter;
+            return TW_OK;
+        }
     }
-    writer->bytes->size = (size_t)(out - writer->bytes->data);
+    return tw_fail(TW_INVALID, "there is no encoding \"%.60s\"; `iconv -l` lists them", encoding);
+}
+
+void twi_free_text_decoder(twi_text_decoder *decoder) {
+    if (decoder->converter) {
+        iconv_close(decoder->converter);
+    }
+    tw_bytes_free(&decoder->waiting);
+}
+
+static tw_status fail_encoding(const char *encoding) {
+    return tw_fail(TW_INVALID, "the text is not %s; name the file's encoding with --encoding",
+                   encoding);
+}
+
+/* Appends whole characters, and leaves in `left` the size of one that is cut short. NULL `bytes`
+ * ask for a letter that iconv has held back in case an accent follows. */
+static tw_status convert(twi_text_decoder *decoder, const void *bytes, size_t *left,
+                         tw_bytes *text) {
+    char *in = (char *)bytes;
+    int error;
+    do {
+        size_t room = 2 * *left + 16;
+        char *out = (char *)twi_put_space(&(twi_writer){.bytes = text}, room);
+        if (!out) {
+            return TW_NO_MEMORY;
+        }
+        error = iconv(decoder->converter, &in, left, &out, &room) == (size_t)-1 ? errno : 0;
+        text->size -= room;
+    } while (error == E2BIG);
+    return error == EILSEQ ? fail_encoding(decoder->encoding) : TW_OK;
+}
+
+static tw_status decode_waiting(twi_text_decoder *decoder, bool is_last, tw_bytes *text) {
+    tw_bytes *waiting = &decoder->waiting;
+    size_t left = waiting->size;
+    if (!decoder->converter) {
+        return tw_bytes_append(text, waiting->data, waiting->size);
+    }
+    TW_TRY(convert(decoder, waiting->data, &left, text));
+    twi_drop_front(waiting, waiting->size - left);
+    if (is_last && left > 0) {
+        return tw_fail(TW_INVALID, "the file ends in the middle of a %s character",
+                       decoder->encoding);
+    }
+    return is_last ? convert(decoder, NULL, &left, text) : TW_OK;
+}
+
+tw_status twi_decode_text(twi_text_decoder *decoder, const void *bytes, size_t size, bool is_last,
+                          tw_bytes *text) {
+    if (decoder->has_started && (!decoder->converter || decoder->is_assumed)) {
+        return tw_bytes_append(text, bytes, size);
+    }
+    TW_TRY(tw_bytes_append(&decoder->waiting, bytes, size));
+    if (decoder->has_started) {
+        return decode_waiting(decoder, is_last, text);
+    }
+    if (decoder->waiting.size < SAMPLE_SIZE && !is_last) {
+        return TW_OK;
+    }
+    decoder->has_started = true;
+    TW_TRY(look_at_start(decoder, decoder->waiting.data, decoder->waiting.size));
+    tw_status status = decode_waiting(decoder, is_last, text);
+    if (text->size >= 3 && memcmp(text->data, "\xef\xbb\xbf", 3) == 0) {
+        twi_drop_front(text, 3);
+    }
+    return status;
+}
+
+tw_status twi_check_text(twi_text_decoder *decoder, const char *piece, size_t size,
+                         tw_bytes *converted) {
+    bool is_utf8 = twi_utf8_prefix(piece, size) == size;
+    if (!decoder->encoding[0]) {
+        TW_TRY(twi_set_encoding(decoder, is_utf8 ? "UTF-8" : "Windows-1252"));
+        decoder->is_assumed = !is_utf8;
+    }
+    if (is_utf8 == decoder->is_assumed) {
+        return fail_encoding(decoder->encoding);
+    }
+    return is_utf8 ? TW_OK : convert(decoder, piece, &size, converted);
+}
+
+static tw_status decode_whole(twi_text_decoder *decoder, const void *bytes, size_t size,
+                              tw_bytes *text, tw_bytes *utf8) {
+    tw_status status = twi_decode_text(decoder, bytes, size, true, text);
+    if (status == TW_OK) {
+        status = twi_check_text(decoder, (const char *)text->data, text->size, utf8);
+    }
+    if (status == TW_INVALID && text->size > 0 && !decoder->is_assumed) {
+        size_t line = 1;
+        for (size_t at = twi_utf8_prefix((const char *)text->data, text->size); at-- > 0;) {
+            line += text->data[at] == '\n';
+        }
+        return twi_at(status, "line %zu", line);
+    }
+    TW_TRY(status);
+    return decoder->is_assumed ? TW_OK : tw_bytes_append(utf8, text->data, text->size);
+}
+
+tw_status tw_to_utf8(const void *bytes, size_t size, const char *encoding, tw_bytes *utf8) {
+    twi_text_decoder decoder = {0};
+    if (encoding) {
+        TW_TRY(twi_set_encoding(&decoder, encoding));
+    }
+    tw_bytes text = {0};
+    size_t start = utf8->size;
+    tw_status status = decode_whole(&decoder, bytes, size, &text, utf8);
+    utf8->size = status == TW_OK ? utf8->size : start;
+    tw_bytes_free(&text);
+    twi_free_text_decoder(&decoder);
+    return status;
 }

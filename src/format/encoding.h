@@ -1,36 +1,37 @@
-/* The encodings in which editors and spreadsheets save text, turned into UTF-8. */
+/* Turns the bytes of a text file into UTF-8, with iconv.
+ *
+ * A user may name the encoding. If not, the text is UTF-8, UTF-16 or UTF-32, as its first bytes
+ * show, or Windows-1252 if it turns out not to be UTF-8. Release 0.1 read those without being told,
+ * so they stay; nothing else is guessed. */
 #ifndef TWI_FORMAT_ENCODING_H
 #define TWI_FORMAT_ENCODING_H
 
+#include <iconv.h>
+
 #include "base/bytes.h"
 
-typedef enum twi_encoding {
-    TWI_UNMARKED, /* ASCII so far: UTF-8 or Windows-1252 */
-    TWI_UTF8,
-    TWI_WINDOWS_1252,
-    TWI_UTF16_LE,
-    TWI_UTF16_BE,
-    TWI_UTF32_LE,
-    TWI_UTF32_BE
-} twi_encoding;
+/* Start from all zero. */
+typedef struct twi_text_decoder {
+    char encoding[48]; /* "" while it may be UTF-8 or Windows-1252 */
+    iconv_t converter; /* NULL for UTF-8 */
+    bool is_assumed;   /* to be Windows-1252, so that only twi_check_text converts */
+    bool has_started;
+    tw_bytes waiting; /* the first bytes of the file, or those of a character that was cut */
+} twi_text_decoder;
 
-enum { TWI_ENCODING_SAMPLE = 256 }; /* bytes that twi_detect_encoding looks at */
+/* `encoding` is one of iconv's names. */
+tw_status twi_set_encoding(twi_text_decoder *decoder, const char *encoding);
+void twi_free_text_decoder(twi_text_decoder *decoder);
 
-/* Judges a file by its first bytes, and gives the size of its byte order mark. A workbook, an
- * archive or the like is TW_INVALID. */
-tw_status twi_detect_encoding(const uint8_t *bytes, size_t size, twi_encoding *encoding,
-                              size_t *mark_size);
+/* Appends the file's next bytes to `text`, without a byte order mark. After a failure, `text` ends
+ * where the bad bytes begin. Unless `converter` is set the bytes are only copied, so pass whatever
+ * is not ASCII through twi_check_text before use. */
+tw_status twi_decode_text(twi_text_decoder *decoder, const void *bytes, size_t size, bool is_last,
+                          tw_bytes *text);
 
-const char *twi_encoding_name(twi_encoding encoding);
-
-static inline bool twi_is_wide(twi_encoding encoding) {
-    return encoding >= TWI_UTF16_LE;
-}
-
-/* Appends the whole characters of UTF-16 or UTF-32, and returns how many bytes they took. A broken
- * one becomes the byte 0xff, which is never UTF-8, so that its reader can name the place. */
-size_t twi_put_wide(twi_writer *writer, twi_encoding encoding, const uint8_t *bytes, size_t size);
-
-void twi_put_windows_1252(twi_writer *writer, const char *text, size_t size);
+/* Checks a piece of that text which is not all ASCII. The first such piece settles an encoding that
+ * is still open. If that is Windows-1252, the piece is appended to `converted` as UTF-8. */
+tw_status twi_check_text(twi_text_decoder *decoder, const char *piece, size_t size,
+                         tw_bytes *converted);
 
 #endif

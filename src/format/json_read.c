@@ -1,5 +1,4 @@
 #include "base/error.h"
-#include "format/encoding.h"
 #include "format/json_write.h"
 #include "format/values.h"
 #include "tickwood/json.h"
@@ -122,31 +121,14 @@ tw_status twi_json_parse_object(const char *text, const char *what, json_t **obj
 }
 
 tw_status twi_json_parse_file(const void *bytes, size_t size, json_t **value) {
-    twi_encoding encoding;
-    size_t mark;
+    tw_bytes text = {0};
     *value = NULL;
-    TW_TRY(twi_detect_encoding(bytes, size, &encoding, &mark));
-    if (size == mark) {
-        return tw_fail(TW_INVALID, "the file is empty");
-    }
-    const char *text = (const char *)bytes + mark;
-    size -= mark;
-    bool is_legacy = encoding == TWI_UNMARKED && twi_utf8_prefix(text, size) < size;
-    if ((!is_legacy && !twi_is_wide(encoding)) || size > TW_MAX_JSON_SIZE) {
-        return twi_json_parse(text, size, value);
-    }
-    tw_bytes utf8 = {0};
-    twi_writer writer = {.bytes = &utf8};
-    if (is_legacy) {
-        twi_put_windows_1252(&writer, text, size);
-    } else {
-        twi_put_wide(&writer, encoding, (const uint8_t *)text, size);
-    }
-    tw_status status = writer.status;
+    tw_status status = tw_to_utf8(bytes, size, NULL, &text);
     if (status == TW_OK) {
-        status = twi_json_parse((const char *)utf8.data, utf8.size, value);
+        status = text.size > 0 ? twi_json_parse((const char *)text.data, text.size, value)
+                               : tw_fail(TW_INVALID, "the file is empty");
     }
-    tw_bytes_free(&utf8);
+    tw_bytes_free(&text);
     return status;
 }
 

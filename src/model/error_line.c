@@ -2,7 +2,6 @@
  * server never sees the file, so this follows the path that the message starts with. */
 #include <stdlib.h>
 
-#include "format/encoding.h"
 #include "model/internal.h"
 
 #define WORD_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
@@ -118,18 +117,9 @@ static size_t find_line(const char *text, size_t size, const char *message) {
 }
 
 size_t twi_error_line(const void *file, size_t size, const char *message) {
-    twi_encoding encoding;
-    size_t mark;
-    if (twi_detect_encoding(file, size, &encoding, &mark) != TW_OK) {
-        return 0;
-    }
-    if (!twi_is_wide(encoding)) {
-        return find_line((const char *)file + mark, size - mark, message);
-    }
-    tw_bytes utf8 = {0};
-    twi_put_wide(&(twi_writer){.bytes = &utf8}, encoding, (const uint8_t *)file + mark,
-                 size - mark);
-    size_t line = utf8.size > 0 ? find_line((const char *)utf8.data, utf8.size, message) : 0;
-    tw_bytes_free(&utf8);
+    tw_bytes text = {0};
+    bool is_text = tw_to_utf8(file, size, NULL, &text) == TW_OK && text.size > 0;
+    size_t line = is_text ? find_line((const char *)text.data, text.size, message) : 0;
+    tw_bytes_free(&text);
     return line;
 }

@@ -86,6 +86,32 @@ TEST(wide_encodings_are_read_with_or_without_a_mark) {
     }
 }
 
+TEST(a_named_encoding_is_read_and_its_bad_bytes_are_placed) {
+    static const char *const cases[][3] = {
+        {"CP1251", "name\n\xc0\xed\xed\xe0\n", "'\xd0\x90\xd0\xbd\xd0\xbd\xd0\xb0'"},
+        {"SHIFT_JIS", "name|age\n\x83\x7c|1\n", "'\xe3\x83\x9d'"}, /* it ends in the delimiter */
+        {"CP1255", "name\n\xe0", "'\xd7\x90'"},                    /* iconv holds it back */
+        {"utf8", "\xef\xbb\xbf\"name\"\nAl\n", "'Al'"},
+    };
+    for (size_t i = 0; i < TWI_LENGTH(cases); i++) {
+        assert_ok(import_text(cases[i][1], &(tw_import_options){.encoding = cases[i][0]}));
+        assert_mentions(cases[i][0]);
+        all_rows();
+        assert_mentions(cases[i][2]);
+    }
+    assert_fails(import_text("age,name\n1,a\n2,\x98\n", &(tw_import_options){.encoding = "CP1251"}),
+                 TW_INVALID, "row 3, column 2 (name): the text is not CP1251");
+    assert_fails(import_text("name\n\xe9\n", &(tw_import_options){.encoding = "UTF-8"}), TW_INVALID,
+                 "row 2, column 1 (name): the text is not UTF-8");
+    assert_fails(import_text("name\n\xe9\x81\n", NULL), TW_INVALID,
+                 "row 2, column 1 (name): the text is not Windows-1252");
+    static const char *const unknown[] = {"", "klingon", "UTF-8//IGNORE"};
+    for (size_t i = 0; i < TWI_LENGTH(unknown); i++) {
+        assert_fails(import_text("name\n", &(tw_import_options){.encoding = unknown[i]}),
+                     TW_INVALID, "there is no encoding");
+    }
+}
+
 TEST(a_doubtful_file_is_refused_with_its_cause_and_place) {
     static const char *const cases[][2] = {
         {"", "the file is empty"},
@@ -113,7 +139,7 @@ TEST(a_doubtful_file_is_refused_with_its_cause_and_place) {
         {"name,wage\nAl,\"1,234\"\n", "--decimal"},
         {"name;wage\nAl;1,5\nBo;2.5\n", "row 3, column 2 (wage): 2.5 has the decimal mark '.'"},
         {"name;wage\nAl;1,5\nBo;12.34.5\n", "not a number"},
-        {"name\nZo\xc3\xab\nZo\xeb\n", "row 3, column 1 (name): the file is UTF-8 up to here"},
+        {"name\nZo\xc3\xab\nZo\xeb\n", "row 3, column 1 (name): the text is not UTF-8"},
         {"tick,entity_id,age\n1,1,5\n2,1,6\n",
          "row 3, column 1 (tick): the file holds ticks 1 and 2"},
         {"entity_id,boss\n1,0\n1,0\n", "two rows have the entity_id 1"},
@@ -286,6 +312,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         WITH_WORLD(files_as_people_save_them_give_the_clean_result),
         WITH_WORLD(wide_encodings_are_read_with_or_without_a_mark),
+        WITH_WORLD(a_named_encoding_is_read_and_its_bad_bytes_are_placed),
         WITH_WORLD(a_doubtful_file_is_refused_with_its_cause_and_place),
         WITH_WORLD(the_decimal_mark_comes_from_other_numbers_or_the_option),
         WITH_WORLD(options_choose_columns_and_blanks_are_counted),

@@ -37,6 +37,25 @@ def test_an_error_in_a_model_file_has_its_line(cli, encoding):
     assert "m.json:4: metrics.mean: " in cli.fails("world", "create", "w", "--model", "m.json")
 
 
+def test_every_file_can_be_in_a_named_encoding(cli):
+    def write(name, text):
+        return cli.write(name, text.encode("cp1251"))
+
+    named = "--encoding", "CP1251"
+    model = '{"components": {"P": {"a": "text", "b": {"type": "text", "default": "Щи"}}}}'
+    cli("world", "create", "w", "--model", write("m.json", model), *named)
+    cli("import", "w", write("p.csv", "a\nАнна\n"), *named)
+    write("spawn.json", '{"components": [{"P": {"a": "Яна"}}]}')
+    cli("submit", "w", "spawn", "@spawn.json", *named)
+    runs = write("runs.jsonl", '\n{"trajectory_id": "Юг", "turns": []}\n')
+    assert "line 2: the text is not UTF-8" in cli.fails("trajectory", "ingest", "w", runs)
+    cli("trajectory", "ingest", "w", runs, *named)
+    cli("step", "w")
+    rows = cli.rows("query", "w", "--with", "P")
+    assert [(row["p__a"], row["p__b"]) for row in rows] == [("Анна", "Щи"), ("Яна", "Щи")]
+    assert [row["trajectory_id"] for row in cli.json("trajectory", "list", "w")] == ["Юг"]
+
+
 def test_a_syntax_error_is_placed_only_once(tickwood):
     tickwood.write("space.json", '{\n"space": {},\n}')
     error = tickwood.fails("world", "create", "w", "--model", "space.json")

@@ -33,6 +33,7 @@ static tw_status read_file(importing *job) {
         .with_count = job->with.count,
         .dry_run = twi_flag_member(call->args, "dry_run"),
         .decimal = (char)(decimal ? decimal[0] : 0),
+        .encoding = twi_text_member(call->args, "encoding"),
         .max_size = call->body_limit,
     };
     TW_TRY(twi_load_view(call));
@@ -179,6 +180,7 @@ const twi_route twi_import_routes[] = {
          TWI_MAY("ignore", TWI_A_LIST, "A header to leave out.", .of = TWI_STRINGS),
          TWI_MAY("with", TWI_A_STRING, "More components for every entity."),
          TWI_MAY("decimal", TWI_A_STRING, "For a file that does not show which.", .choices = ".|,"),
+         TWI_ENCODING,
          TWI_MAY("dry_run", TWI_A_FLAG, "Check the file, and change nothing.")),
      .reply = TWI_OBJECT_OF(
          TWI_WORLD_SHOWN,

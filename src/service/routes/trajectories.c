@@ -21,11 +21,14 @@ static bool is_blank(const char *text, size_t size) {
     return size == 0;
 }
 
-static tw_status add_lines(twi_command_batch *batch) {
+static tw_status add_lines(twi_command_batch *batch, tw_bytes *utf8) {
     const char *text;
-    size_t size;
+    size_t size, at = 0;
     TW_TRY(twi_whole_body(batch->call, &text, &size));
-    size_t at = size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    const char *encoding = twi_text_member(batch->call->args, "encoding");
+    TW_TRY(tw_to_utf8(text, size, encoding ? encoding : "UTF-8", utf8));
+    text = (const char *)utf8->data;
+    size = utf8->size;
     for (size_t line = 1; at < size; line++) {
         const char *end = memchr(text + at, '\n', size - at);
         size_t length = end ? (size_t)(end - text) - at : size - at;
@@ -44,7 +47,10 @@ static tw_status add_lines(twi_command_batch *batch) {
 
 static tw_status ingest(twi_route_call *call) {
     twi_command_batch batch = {.call = call};
-    return twi_submit_batch(&batch, add_lines(&batch));
+    tw_bytes utf8 = {0};
+    tw_status status = add_lines(&batch, &utf8);
+    tw_bytes_free(&utf8);
+    return twi_submit_batch(&batch, status);
 }
 
 static tw_status label(twi_route_call *call) {
@@ -119,7 +125,7 @@ const twi_route twi_trajectory_routes[] = {
     {"POST", "/worlds/{world}/trajectories", "ingest_trajectories",
      "Queue trajectories from JSON Lines, all or none", TWI_REACH,
      .command = "ingest_trajectory", .retry = TWI_ONCE, .upload = "application/x-ndjson",
-     .reply = &twi_ids_shape, .handle = ingest},
+     .query = TWI_MEMBERS(TWI_ENCODING), .reply = &twi_ids_shape, .handle = ingest},
 
     {"GET", "/worlds/{world}/trajectories", "list_trajectories", "Trajectories, by entity id",
      TWI_READ,

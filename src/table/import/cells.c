@@ -1,4 +1,4 @@
-/* One cell's text as a value. The common forms never get here: see import_rows.c. */
+/* One cell's text as a value. The common forms never get here: see rows.c. */
 #include "table/import/importer.h"
 
 enum { LONGEST_NUMBER = 1024 };
@@ -17,26 +17,6 @@ static unsigned survey(const twi_csv_cell *cell) {
         bits |= byte;
     }
     return found | (bits & NOT_ASCII);
-}
-
-/* The first cell that is not ASCII decides the encoding of a file without a mark. */
-static tw_status convert_encoding(tw_import *import, twi_csv_cell *cell) {
-    bool is_legacy = twi_utf8_prefix(cell->text, cell->size) < cell->size;
-    if (import->encoding == TWI_UNMARKED) {
-        import->encoding = is_legacy ? TWI_WINDOWS_1252 : TWI_UTF8;
-    }
-    if (is_legacy != (import->encoding == TWI_WINDOWS_1252)) {
-        return tw_fail(TW_INVALID,
-                       "the file is %s up to here, but this cell is not; save it as UTF-8",
-                       twi_encoding_name(import->encoding));
-    }
-    twi_writer writer = {.bytes = &import->scratch};
-    if (is_legacy) {
-        twi_put_windows_1252(&writer, cell->text, cell->size);
-        cell->text = (const char *)import->scratch.data;
-        cell->size = import->scratch.size;
-    }
-    return writer.status;
 }
 
 static tw_status unquote(tw_import *import, twi_csv_cell *cell, bool drops_returns) {
@@ -61,7 +41,13 @@ tw_status twi_clean_cell(tw_import *import, twi_csv_cell *cell) {
         return tw_fail(TW_INVALID, "the cell holds a zero byte, so this is not a text file");
     }
     import->scratch.size = 0;
-    TW_TRY(found & NOT_ASCII ? convert_encoding(import, cell) : TW_OK);
+    if (found & NOT_ASCII) {
+        TW_TRY(twi_check_text(&import->decoder, cell->text, cell->size, &import->scratch));
+    }
+    if (import->scratch.size > 0) {
+        cell->text = (const char *)import->scratch.data;
+        cell->size = import->scratch.size;
+    }
     /* A file that was given CRLF line ends got them inside its cells too. */
     bool drops_returns = (found & RETURN) && import->has_crlf && !import->is_export;
     return cell->quoted && ((found & QUOTE) || drops_returns) ? unquote(import, cell, drops_returns)

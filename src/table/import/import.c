@@ -1,4 +1,5 @@
-/* An import's life, and the stream of bytes that feeds it. */
+/* The public calls of an import: making one from its options, feeding it the bytes of a file, and
+ * reporting on it. Bytes become text here; header.c and rows.c read that text. */
 #include "table/import/importer.h"
 
 /* The header and the decimal mark are sought in this much text, however the pieces were cut. */
@@ -50,6 +51,9 @@ static tw_status take_options(tw_import *import, const tw_import_options *option
                             .decimal = options->decimal,
                             .max_size = options->max_size ? options->max_size : TW_MAX_IMPORT_SIZE,
                             .max_cell = options->max_cell ? options->max_cell : TW_MAX_IMPORT_CELL};
+    if (options->encoding) {
+        TW_TRY(twi_set_encoding(&import->decoder, options->encoding));
+    }
     for (size_t i = 0; i < options->map_count; i++) {
         TW_TRY(add_choice(import, options->map[i], true));
     }
@@ -101,7 +105,7 @@ void tw_import_destroy(tw_import **import) {
     TWI_ARRAY_FREE(NULL, &doomed->columns);
     TWI_ARRAY_FREE(NULL, &doomed->choices);
     tw_bytes_free(&doomed->strings);
-    tw_bytes_free(&doomed->raw);
+    twi_free_text_decoder(&doomed->decoder);
     tw_bytes_free(&doomed->text);
     tw_bytes_free(&doomed->scratch);
     twi_free(NULL, doomed->csv.cells, TWI_MAX_COLUMNS * sizeof(twi_csv_cell));
@@ -115,40 +119,6 @@ size_t tw_import_rows(const tw_import *import) {
 }
 
 /* ---- The stream ---- */
-
-static void drop_front(tw_bytes *bytes, size_t size) {
-    if (size > 0) {
-        bytes->size -= size;
-        memmove(bytes->data, bytes->data + size, bytes->size);
-    }
-}
-
-static tw_status decode(tw_import *import, const uint8_t *bytes, size_t size, bool is_last) {
-    tw_bytes *raw = &import->raw;
-    if (import->knows_encoding && !twi_is_wide(import->encoding)) {
-        return tw_bytes_append(&import->text, bytes, size);
-    }
-    TW_TRY(tw_bytes_append(raw, bytes, size));
-    if (!import->knows_encoding) {
-        if (raw->size < TWI_ENCODING_SAMPLE && !is_last) {
-            return TW_OK;
-        }
-        size_t mark;
-        TW_TRY(twi_detect_encoding(raw->data, raw->size, &import->encoding, &mark));
-        drop_front(raw, mark);
-        import->knows_encoding = true;
-    }
-    if (!twi_is_wide(import->encoding)) {
-        return tw_bytes_append(&import->text, raw->data, raw->size);
-    }
-    twi_writer writer = {.bytes = &import->text};
-    drop_front(raw, twi_put_wide(&writer, import->encoding, raw->data, raw->size));
-    if (is_last && raw->size > 0) {
-        return tw_fail(TW_INVALID, "the file ends in the middle of a %s character",
-                       twi_encoding_name(import->encoding));
-    }
-    return writer.status;
-}
 
 /* The sample stops at SAMPLE_SIZE even if more has come, so that pieces make no difference. */
 static tw_status read_sample(tw_import *import) {
@@ -180,10 +150,28 @@ static tw_status read_text(tw_import *import, bool is_last) {
         TW_TRY(read_sample(import));
     }
     TW_TRY(twi_import_rows(import));
-    drop_front(text, (size_t)(import->csv.at - (const char *)text->data));
+    twi_drop_front(text, (size_t)(import->csv.at - (const char *)text->data));
     /* A row that is still open is tried again only once it has doubled, which keeps this linear. */
     import->next_try = text->size * 2;
     return TW_OK;
+}
+
+/* The text ends where the bad bytes begin, so reading it finds their cell. */
+static tw_status place_bad_bytes(tw_import *import) {
+    twi_error bad_bytes;
+    twi_keep_error(TW_INVALID, &bad_bytes);
+    TW_TRY(tw_bytes_append(&import->text, "?", 1));
+    tw_status status = read_text(import, false);
+    if (status != TW_OK) {
+        return import->stage == TWI_SAMPLING ? twi_restore_error(&bad_bytes) : status;
+    }
+    import->row++;
+    return twi_at_cell(import, import->csv.count - 1, twi_restore_error(&bad_bytes));
+}
+
+static tw_status decode(tw_import *import, const uint8_t *bytes, size_t size, bool is_last) {
+    tw_status status = twi_decode_text(&import->decoder, bytes, size, is_last, &import->text);
+    return status == TW_INVALID ? place_bad_bytes(import) : status;
 }
 
 static tw_status feed(tw_import *import, const uint8_t *bytes, size_t size) {
@@ -274,7 +262,8 @@ tw_status tw_import_report(const tw_import *import, tw_bytes *json) {
     put_columns(&writer, import, true);
     twi_print(&writer,
               ",\"skipped_rows\":%zu,\"header_row\":%zu,\"encoding\":\"%s\",\"delimiter\":",
-              import->skipped_rows, import->header_row, twi_encoding_name(import->encoding));
+              import->skipped_rows, import->header_row,
+              import->decoder.encoding[0] ? import->decoder.encoding : "UTF-8");
     twi_put_json_text(&writer, &import->csv.delimiter, 1, TWI_JSON_REPLY);
     twi_print(&writer,
               ",\"decimal\":\"%c\",\"cleared_references\":%zu,\"first_entity\":%llu,"

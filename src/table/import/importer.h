@@ -1,5 +1,5 @@
-/* The state of an import. Bytes pass through import.c, which decodes them; import_header.c, once;
- * import_rows.c and import_cells.c, which fill batches; and import_spawn.c, at the end. */
+/* The state of an import. Bytes pass through import.c, which decodes them; header.c, once; rows.c
+ * and cells.c, which fill batches of component values; and spawn.c, at the end. */
 #ifndef TWI_TABLE_IMPORT_IMPORTER_H
 #define TWI_TABLE_IMPORT_IMPORTER_H
 
@@ -72,12 +72,10 @@ struct tw_import {
     TWI_ARRAY(twi_choice) choices;
 
     uint64_t size;    /* bytes fed so far */
-    tw_bytes raw;     /* not yet decoded */
     tw_bytes text;    /* decoded, and not yet read */
     size_t next_try;  /* the size of `text` at which to look for rows again */
     tw_bytes scratch; /* the cell at hand, if it had to be changed */
-    bool knows_encoding;
-    twi_encoding encoding;
+    twi_text_decoder decoder;
     twi_csv csv;
     int point;      /* the decimal mark, or TWI_NO_POINT while the file has not shown it */
     bool is_sure;   /* of the point, which a comma-separated file only suggests */
@@ -122,12 +120,12 @@ static inline void *twi_batch_value(const twi_import_batch *batch, const twi_par
 tw_status twi_import_keep(tw_import *import, const char *text, size_t size, size_t *place);
 tw_status twi_import_part(tw_import *import, const tw_type *type, size_t *index);
 
-/* ---- import_header.c ---- */
+/* ---- header.c ---- */
 
 /* Finds the delimiter and the header in the start of the file, and leaves `csv` after them. */
 tw_status twi_import_header(tw_import *import);
 
-/* ---- import_rows.c ---- */
+/* ---- rows.c ---- */
 
 /* Lays out the batches, and looks ahead for the decimal mark. */
 void twi_import_prepare(tw_import *import);
@@ -135,8 +133,9 @@ void twi_import_prepare(tw_import *import);
 /* Reads all the whole rows in `csv`. */
 tw_status twi_import_rows(tw_import *import);
 tw_status twi_fail_split(const tw_import *import, twi_split outcome);
+tw_status twi_at_cell(const tw_import *import, size_t index, tw_status status);
 
-/* ---- import_cells.c ---- */
+/* ---- cells.c ---- */
 
 /* Makes `cell` plain UTF-8, in `scratch` if it has to change. */
 tw_status twi_clean_cell(tw_import *import, twi_csv_cell *cell);

@@ -221,7 +221,7 @@ static TWI_NOINLINE tw_status read_cell(tw_import *import, twi_import_column *co
 
 /* ---- Rows ---- */
 
-static tw_status at_cell(const tw_import *import, size_t index, tw_status status) {
+tw_status twi_at_cell(const tw_import *import, size_t index, tw_status status) {
     const twi_import_column *column =
         index < import->columns.count ? &import->columns.items[index] : NULL;
     const char *header = column ? twi_import_string(import, column->header) : "";
@@ -238,7 +238,7 @@ tw_status twi_fail_split(const tw_import *import, twi_split outcome) {
             outcome == TWI_OPEN_QUOTE
                 ? "a quote opens here and is never closed"
                 : "text follows the closing quote; inside quotes, write a quote as two");
-    return at_cell(import, import->csv.count - 1, TW_INVALID);
+    return twi_at_cell(import, import->csv.count - 1, TW_INVALID);
 }
 
 /* How many cells there are, up to the last that holds anything. */
@@ -275,14 +275,14 @@ static tw_status check_width(const tw_import *import, size_t filled) {
     }
     if (count < wanted) {
         tw_fail(TW_INVALID, "the row ends after %zu of the header's %zu cells", count, wanted);
-        return at_cell(import, count, TW_INVALID);
+        return twi_at_cell(import, count, TW_INVALID);
     }
     if (filled > wanted) {
         tw_fail(TW_INVALID,
                 "the row has %zu cells, but the header has %zu; a cell that holds the delimiter "
                 "needs quotes",
                 filled, wanted);
-        return at_cell(import, wanted, TW_INVALID);
+        return twi_at_cell(import, wanted, TW_INVALID);
     }
     return TW_OK;
 }
@@ -300,7 +300,7 @@ static inline tw_status read_cells(tw_import *import, const twi_import_batch *ba
         }
         tw_status status = read_cell(import, column, &cells[i], batch);
         if (status != TW_OK) {
-            return at_cell(import, i, status);
+            return twi_at_cell(import, i, status);
         }
     }
     return TW_OK;
@@ -375,10 +375,12 @@ tw_status twi_import_rows(tw_import *import) {
     }
     for (size_t i = 0; i < import->csv.count; i++) {
         if (import->csv.cells[i].size > import->options.max_cell) {
-            return at_cell(import, i, fail_long_cell(import));
+            return twi_at_cell(import, i, fail_long_cell(import));
         }
     }
-    TW_TRY(outcome == TWI_NO_ROW ? TW_OK : twi_fail_split(import, outcome));
+    if (outcome != TWI_NO_ROW) {
+        return twi_fail_split(import, outcome);
+    }
     import->row--;
     return check_for_totals(import);
 }
