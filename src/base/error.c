@@ -83,6 +83,37 @@ tw_status twi_at(tw_status status, const char *format, ...) {
     return last_error.status = status;
 }
 
+tw_status twi_in_member(tw_status status, const char *key) {
+    if (status == TW_OK || !key) {
+        return status;
+    }
+    char path[2 * sizeof last_error.path + 2] = "/";
+    size_t size = 1;
+    for (; *key && size < sizeof last_error.path; key++) {
+        if (*key == '~' || *key == '/') {
+            path[size++] = '~';
+            path[size++] = *key == '~' ? '0' : '1';
+        } else {
+            path[size++] = *key;
+        }
+    }
+    memcpy(path + size, last_error.path, sizeof last_error.path);
+    while (strlen(path) >= sizeof last_error.path) { /* too long: it loses its innermost steps */
+        *strrchr(path, '/') = '\0';
+    }
+    memcpy(last_error.path, path, sizeof last_error.path);
+    return status;
+}
+
+tw_status twi_in_item(tw_status status, size_t index) {
+    if (status == TW_OK) {
+        return TW_OK;
+    }
+    char key[24];
+    snprintf(key, sizeof key, "%zu", index);
+    return twi_in_member(status, key);
+}
+
 tw_status twi_keep_error(tw_status status, twi_error *kept) {
     if (status != TW_OK) {
         *kept = last_error;

@@ -13,10 +13,14 @@ typedef enum twi_cause {
     TWI_CAUSE_NOT_WHOLE /* a fraction, where a whole number is needed */
 } twi_cause;
 
+/* A failure has two kinds of place. Whoever reads a text knows the line and the column. Whoever
+ * reads the parsed document knows only the path to the value, and leaves it to the reader of the
+ * file's format to turn that into a line. */
 typedef struct twi_error {
     tw_status status;
     twi_cause cause;
-    size_t line, column; /* in a text, from 1; 0 if not known */
+    size_t line, column; /* from 1; 0 if not known */
+    char path[256];      /* a JSON Pointer (RFC 6901), such as /spawn/1/count; "" if not known */
     char message[TW_MAX_ERROR];
 } twi_error;
 
@@ -26,6 +30,15 @@ twi_error *twi_last_error(void);
 /* These pass `status` on, and do nothing else if it is TW_OK. */
 tw_status twi_because(tw_status status, twi_cause cause);
 tw_status twi_at(tw_status status, const char *format, ...) TW_PRINTF(2, 3); /* "PLACE: ..." */
+
+/* So do these, which put one step before the path as a failure passes outwards. */
+tw_status twi_in_member(tw_status status, const char *key);
+tw_status twi_in_item(tw_status status, size_t index);
+
+/* A step in the path and in the sentence. */
+static inline tw_status twi_at_member(tw_status status, const char *key) {
+    return twi_in_member(twi_at(status, "%s", key), key);
+}
 
 /* Carry an outcome past calls that may fail too, or to another thread. Both return its status. */
 tw_status twi_keep_error(tw_status status, twi_error *kept);

@@ -2,10 +2,12 @@
 
 #include <sys/stat.h>
 
+#include "base/error.h"
 #include "cli/rows.h"
 #include "cli/session.h"
 #include "cli/terminal.h"
-#include "model/internal.h"
+#include "format/json_read.h"
+#include "format/json_write.h"
 
 tw_status cli_show_worlds(cli_session *session, const json_t *reply) {
     cli_format format = cli_format_of(session->args);
@@ -54,14 +56,18 @@ tw_status cli_show_models(cli_session *session, const json_t *reply) {
 
 /* The route names the path of an error in a model. Only this side has the file, and its lines. */
 static tw_status place_in_file(tw_status status, const char *path, const char *encoding) {
-    char message[TW_MAX_ERROR];
-    snprintf(message, sizeof message, "%s", tw_error());
+    static const char member[] = "/model/";
+    twi_error error;
+    twi_keep_error(status, &error);
     tw_bytes file = {0};
-    bool is_read = cli_read_text(path, encoding, &file) == TW_OK;
-    size_t line = is_read ? twi_error_line(file.data, file.size, message) : 0;
+    size_t line = 0;
+    if (strncmp(error.path, member, strlen(member)) == 0 &&
+        cli_read_text(path, encoding, &file) == TW_OK) {
+        line = twi_json_line(file.data, file.size, error.path + strlen(member) - 1);
+    }
     tw_bytes_free(&file);
-    return line > 0 ? tw_fail(status, "%s:%zu: %s", path, line, message)
-                    : tw_set_error(status, message);
+    return line > 0 ? tw_fail(status, "%s:%zu: %s", path, line, error.message)
+                    : twi_restore_error(&error);
 }
 
 tw_status cli_run_create(cli_session *session) {
@@ -69,8 +75,7 @@ tw_status cli_run_create(cli_session *session) {
     const char *model = cli_given(session->args, "--model");
     struct stat file; /* a pipe cannot be read again */
     bool has_lines = model && stat(model, &file) == 0 && S_ISREG(file.st_mode);
-    bool is_placed = model && strncmp(tw_error(), model, strlen(model)) == 0; /* a syntax error */
-    return status != TW_OK && has_lines && !is_placed
+    return status != TW_OK && has_lines
                ? place_in_file(status, model, cli_given(session->args, "--encoding"))
                : status;
 }

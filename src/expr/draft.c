@@ -2,6 +2,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/error.h"
 #include "expr/syntax.h"
 
 enum { CONTEXT_BYTES = 60 }; /* of the line, quoted on either side of the caret */
@@ -61,6 +62,10 @@ static void fail_at(twi_draft *draft, tw_status status, const twi_spot *spot, co
                             count_characters(line_start, spot->at) + 1, problem, lead, quoted,
                             to < line_end ? "..." : "",
                             (int)strlen(lead) + count_characters(from, spot->at) + 1, "^");
+    static const char *const keys[] = {"x", "y", "width", "height"};
+    for (size_t i = 0; i < TWI_LENGTH(keys); i++) {
+        twi_in_member(status, spot->text == draft->space[i] ? keys[i] : NULL);
+    }
 }
 
 void twi_complain(twi_draft *draft, const twi_spot *spot, const char *format, ...) {

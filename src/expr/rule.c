@@ -1,6 +1,7 @@
 /* Rules, as processors and as spawn rules. */
 #include <stdio.h>
 
+#include "base/error.h"
 #include "expr/compiler.h"
 #include "expr/run.h"
 #include "expr/source.h"
@@ -42,8 +43,8 @@ static const char *label_of(twi_compiler *compiler, const tw_expr_rule *rule, co
     return twi_draft_copy(&compiler->draft, &compiler->draft.arena, label, (size_t)size);
 }
 
-static void require_all(twi_scope *root, const char *label, const char *const *names, size_t count,
-                        tw_match match) {
+static tw_status require_all(twi_scope *root, const char *label, const char *const *names,
+                             size_t count, tw_match match) {
     for (size_t i = 0; i < count && root->draft->status == TW_OK; i++) {
         twi_spot spot = {label, names[i], names[i]};
         const tw_type *type = twi_need_type(root->compiler, names[i], &spot);
@@ -51,13 +52,17 @@ static void require_all(twi_scope *root, const char *label, const char *const *n
             twi_require(root, type, match, TW_FILTER, &spot);
         }
     }
+    return root->draft->status;
 }
 
-static void compile_texts(twi_scope *root, const tw_expr_rule *rule) {
+/* A failure's path names the part of the rule as a model file does. */
+static tw_status compile_texts(twi_scope *root, const tw_expr_rule *rule) {
     twi_compiler *compiler = root->compiler;
-    require_all(root, label_of(compiler, rule, "with", 0), rule->with, rule->with_count, TW_ALL);
-    require_all(root, label_of(compiler, rule, "without", 0), rule->without, rule->without_count,
-                TW_NONE);
+    const char *label = label_of(compiler, rule, "with", 0);
+    TW_TRY(twi_in_member(require_all(root, label, rule->with, rule->with_count, TW_ALL), "with"));
+    label = label_of(compiler, rule, "without", 0);
+    TW_TRY(twi_in_member(require_all(root, label, rule->without, rule->without_count, TW_NONE),
+                         "without"));
     const twi_node *where =
         rule->where
             ? twi_parse_expression(root->draft, label_of(compiler, rule, "where", 0), rule->where)
@@ -65,13 +70,16 @@ static void compile_texts(twi_scope *root, const tw_expr_rule *rule) {
     if (where) {
         twi_filter(root, where);
     }
+    TW_TRY(twi_in_member(root->draft->status, "where"));
     if (root->guard) {
         TWI_EMIT(root, TW_BOOL, STOP_IF_NONE, .in = {root->guard});
     }
-    for (size_t i = 0; i < rule->statement_count && root->draft->status == TW_OK; i++) {
-        const char *label = label_of(compiler, rule, "statement ", i + 1);
+    for (size_t i = 0; i < rule->statement_count; i++) {
+        label = label_of(compiler, rule, "statement ", i + 1);
         twi_compile_statement(root, twi_parse_statements(root->draft, label, rule->statements[i]));
+        TW_TRY(twi_in_member(twi_in_item(root->draft->status, i), "do"));
     }
+    return root->draft->status;
 }
 
 /* `meanings` is NULL unless the rule comes from a source. */
@@ -87,11 +95,9 @@ static tw_status compile_rule(const tw_world *world, const tw_expr_rule *rule,
         compiler.meanings = *meanings;
         compiler.is_rebuilt = true;
     }
-    compile_texts(&root, rule);
-
     tw_expr *made = compiler.unit;
     tw_bytes source = {.allocator = &made->arena.allocator};
-    if (compiler.draft.status == TW_OK) {
+    if (compile_texts(&root, rule) == TW_OK) {
         twi_draft_note(&compiler.draft, twi_write_source(rule, &compiler.meanings, &source));
     }
     made->source = (const char *)source.data;
@@ -282,7 +288,8 @@ tw_status tw_expr_spawn(tw_world *world, const tw_expr_rule *rule, const char *c
     char stream[LABEL_BYTES];
     snprintf(stream, sizeof stream, "spawn %s", rule->name);
     spawning job = {.unit = unit, .context = twi_context_of(world, stream), .count = 1};
-    tw_status status = count ? evaluate_count(world, rule, count, &job.count) : TW_OK;
+    tw_status status =
+        count ? twi_in_member(evaluate_count(world, rule, count, &job.count), "count") : TW_OK;
     if (status == TW_OK && job.count > 0) {
         status = tw_atomically(world, spawn_and_run, &job);
     }

@@ -6,6 +6,8 @@ static void parse_space(twi_compiler *compiler, const tw_expr_space *space) {
     if (!space->x != !space->y || (!space->x && (space->width || space->height))) {
         twi_draft_note(draft, tw_fail(TW_INVALID, "a space needs both x and y"));
     } else if (space->x) {
+        memcpy(draft->space, (const char *[]){space->x, space->y, space->width, space->height},
+               sizeof draft->space);
         compiler->axes[0] = twi_parse_expression(draft, "space x, ", space->x);
         compiler->axes[1] = twi_parse_expression(draft, "space y, ", space->y);
         if (space->width) {

@@ -1,3 +1,6 @@
+/* Parses JSON with Jansson, within limits, and reads the members of its objects. */
+#include <ctype.h>
+
 #include "base/error.h"
 #include "format/json_write.h"
 #include "format/values.h"
@@ -59,57 +62,84 @@ static void quote_huge_integers(twi_writer *writer, const char *text, size_t siz
     }
 }
 
-/* Jansson's own words for these common slips do not say what to change. */
-static const char *advice(const json_error_t *error) {
+/* Jansson's own words for these common slips do not say what to change. The token that it could not
+ * take ends at `end`. */
+static const char *advice(const char *text, size_t size, size_t end) {
     static const char *const hints[][2] = {
-        {"near '/'", "; JSON has no comments"},
-        {"near '#'", "; JSON has no comments"},
-        {"near '''", "; JSON needs double quotes"},
-        {"near '\xe2\x80\x9c'", "; JSON needs straight quotes"},
-        {"near '\xe2\x80\x9d'", "; JSON needs straight quotes"},
-        {"near '\xc2\xa0'", "; that is a no-break space, not an ordinary one"},
-        {"expected near '}'", "; JSON allows no comma after the last item"},
-        {"token near ']'", "; JSON allows no comma after the last item"},
-        {"string or '}' expected", "; keys need double quotes"},
+        {"/", "; JSON has no comments"},
+        {"#", "; JSON has no comments"},
+        {"'", "; JSON needs double quotes"},
+        {"\xe2\x80\x9c", "; JSON needs straight quotes"},
+        {"\xe2\x80\x9d", "; JSON needs straight quotes"},
+        {"\xc2\xa0", "; that is a no-break space, not an ordinary one"},
     };
     for (size_t i = 0; i < TWI_LENGTH(hints); i++) {
-        if (strstr(error->text, hints[i][0]) && !strstr(error->text, "']' expected near '}'")) {
+        size_t length = strlen(hints[i][0]);
+        if (end >= length && memcmp(text + end - length, hints[i][0], length) == 0) {
             return hints[i][1];
         }
     }
-    return "";
+    size_t before = end - 1, after = end;
+    while (before > 0 && strchr(" \t\r\n", text[before - 1])) {
+        before--;
+    }
+    if (strchr("]}", text[end - 1])) {
+        return before > 0 && text[before - 1] == ',' ? "; JSON allows no comma after the last item"
+                                                     : "";
+    }
+    while (after < size && (isalnum((unsigned char)text[after]) || strchr("_ ", text[after]))) {
+        after++;
+    }
+    return text[end - 1] != '"' && after < size && text[after] == ':' ? "; keys need double quotes"
+                                                                      : "";
 }
 
-tw_status twi_json_parse(const char *text, size_t size, json_t **value) {
+static tw_status fail_syntax(const json_error_t *error, size_t first_line, const char *text,
+                             size_t size) {
+    enum json_error_code code = json_error_code(error);
+    size_t line = first_line + (size_t)error->line - 1, end = (size_t)error->position;
+    bool has_token =
+        (code == json_error_invalid_syntax || code == json_error_end_of_input_expected) && end > 0;
+    if (code == json_error_null_character) {
+        tw_fail(TW_INVALID, "line %zu, column %d: text may not hold \\u0000", line, error->column);
+    } else {
+        tw_fail(TW_INVALID, "line %zu, column %d is not valid JSON: %s%s", line, error->column,
+                error->text, has_token ? advice(text, size, end) : "");
+    }
+    twi_last_error()->line = line;
+    twi_last_error()->column = (size_t)error->column;
+    return twi_because(TW_INVALID, TWI_CAUSE_SYNTAX);
+}
+
+tw_status twi_json_parse_from(size_t first_line, const char *text, size_t size, json_t **value) {
     *value = NULL;
     if (size > TW_MAX_JSON_SIZE) {
         return tw_fail(TW_LIMIT, "JSON may be at most %d bytes long", TW_MAX_JSON_SIZE);
     }
     TW_TRY(check_structure(text, size));
     json_error_t error;
+    tw_bytes quoted = {0};
+    twi_writer writer = {.bytes = &quoted};
     *value = json_loadb(size ? text : "", size, FLAGS, &error);
     if (!*value && json_error_code(&error) == json_error_numeric_overflow) {
-        tw_bytes quoted = {0};
-        twi_writer writer = {.bytes = &quoted};
         quote_huge_integers(&writer, text, size);
-        if (writer.status == TW_OK) {
-            *value = json_loadb((const char *)quoted.data, quoted.size, FLAGS, &error);
-        }
-        tw_bytes_free(&quoted);
-        TW_TRY(writer.status);
+        text = (const char *)quoted.data;
+        size = quoted.size;
+        *value = writer.status == TW_OK ? json_loadb(text, size, FLAGS, &error) : NULL;
     }
-    if (*value) {
-        return TW_OK;
+    if (!*value && writer.status == TW_OK) {
+        writer.status = fail_syntax(&error, first_line, text, size);
     }
-    if (json_error_code(&error) == json_error_null_character) {
-        return tw_fail(TW_INVALID, "line %d, column %d: text may not hold \\u0000", error.line,
-                       error.column);
-    }
-    return tw_fail(TW_INVALID, "line %d, column %d is not valid JSON: %s%s", error.line,
-                   error.column, error.text, advice(&error));
+    tw_bytes_free(&quoted);
+    return writer.status;
+}
+
+tw_status twi_json_parse(const char *text, size_t size, json_t **value) {
+    return twi_json_parse_from(1, text, size, value);
 }
 
 tw_status twi_json_parse_object(const char *text, const char *what, json_t **object) {
+    text = text ? text : "{}";
     TW_TRY(twi_at(twi_json_parse(text, strlen(text), object), "%s", what));
     if (json_is_object(*object)) {
         return TW_OK;
@@ -165,7 +195,7 @@ tw_status twi_json_check_keys(const json_t *object, const char *const *known) {
             for (name = known; *name; name++) {
                 twi_nearest_offer(&nearest, *name);
             }
-            return twi_fail_unknown(TW_INVALID, "key", &nearest);
+            return twi_in_member(twi_fail_unknown(TW_INVALID, "key", &nearest), key);
         }
     }
     return TW_OK;
@@ -177,7 +207,10 @@ static tw_status find_member(const json_t *object, const char *key, bool require
     if (json_is_null(*member)) {
         *member = NULL;
     }
-    return *member || !required ? TW_OK : tw_fail(TW_INVALID, "\"%s\" is missing", key);
+    if (!*member && required) {
+        return twi_in_member(tw_fail(TW_INVALID, "\"%s\" is missing", key), key);
+    }
+    return TW_OK;
 }
 
 static tw_status find_typed(const json_t *object, const char *key, bool required, json_type type,
@@ -186,8 +219,9 @@ static tw_status find_typed(const json_t *object, const char *key, bool required
     TW_TRY(find_member(object, key, required, &member));
     if (member && json_typeof(member) != type) {
         json_t wanted = {.type = type};
-        return tw_fail(TW_INVALID, "\"%s\" must be %s, not %s", key, twi_json_kind(&wanted),
-                       twi_json_kind(member));
+        tw_fail(TW_INVALID, "\"%s\" must be %s, not %s", key, twi_json_kind(&wanted),
+                twi_json_kind(member));
+        return twi_in_member(TW_INVALID, key);
     }
     *found = member ? member : *found;
     return TW_OK;
@@ -213,5 +247,5 @@ tw_status twi_json_item(const json_t *object, const char *key, bool required, tw
                         void *item) {
     const json_t *member;
     TW_TRY(find_member(object, key, required, &member));
-    return member ? twi_at(twi_item_from_json(member, kind, item), "%s", key) : TW_OK;
+    return member ? twi_at_member(twi_item_from_json(member, kind, item), key) : TW_OK;
 }

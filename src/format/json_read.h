@@ -12,11 +12,18 @@
  * numeric fields accept. The caller releases the value. */
 tw_status twi_json_parse(const char *text, size_t size, json_t **value);
 
-/* The same, for a C string that must hold an object. `what` names it in an error. */
+/* The same, for a piece of a longer text, so that an error has the line of the whole. */
+tw_status twi_json_parse_from(size_t first_line, const char *text, size_t size, json_t **value);
+
+/* The same, for a C string that must hold an object; NULL is an empty one. `what` names it in an
+ * error. */
 tw_status twi_json_parse_object(const char *text, const char *what, json_t **object);
 
 /* The same, for a file in any encoding of encoding.h. */
 tw_status twi_json_parse_file(const void *bytes, size_t size, json_t **value);
+
+/* The line of a file that parses, as far along an error's path as it goes; 0 if that is nowhere. */
+size_t twi_json_line(const void *file, size_t size, const char *path);
 
 /* The end of the string that opens at `at`. */
 size_t twi_skip_json_string(const char *text, size_t size, size_t at);
@@ -33,7 +40,8 @@ tw_status twi_json_check_keys(const json_t *object, const char *const *known);
 /* "a list", "text", "nothing" and so on, for messages. */
 const char *twi_json_kind(const json_t *value);
 
-/* Read a member. One that is absent or null leaves the output as it was, unless `required`. */
+/* Read a member. One that is absent or null leaves the output as it was, unless `required`. A
+ * failure has the key in its path. */
 tw_status twi_json_text(const json_t *object, const char *key, bool required, const char **text);
 tw_status twi_json_list(const json_t *object, const char *key, bool required, const json_t **list);
 tw_status twi_json_object(const json_t *object, const char *key, bool required,

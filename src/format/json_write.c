@@ -129,6 +129,16 @@ tw_status twi_end_json(twi_writer *out, size_t start) {
     return out->status;
 }
 
+void twi_put_string_member(twi_writer *out, const char *key, const char *text) {
+    twi_put_json_key(out, key);
+    twi_put_json_string(out, text);
+}
+
+void twi_put_item_member(twi_writer *out, const char *key, tw_kind kind, const void *item) {
+    twi_put_json_key(out, key);
+    twi_put_json_item(out, kind, item);
+}
+
 void twi_put_text(twi_writer *out, const char *key, const char *text) {
     twi_put_json_key(out, key);
     if (text && text[0]) {

@@ -45,6 +45,9 @@ tw_status twi_end_json(twi_writer *out, size_t start);
 void twi_put_json_comma(twi_writer *out);
 void twi_put_json_key(twi_writer *out, const char *key);
 
+void twi_put_string_member(twi_writer *out, const char *key, const char *text);
+void twi_put_item_member(twi_writer *out, const char *key, tw_kind kind, const void *item);
+
 /* NULL or empty text is null. */
 void twi_put_text(twi_writer *out, const char *key, const char *text);
 

@@ -111,8 +111,9 @@ tw_status twi_fail_item(twi_parsed outcome, const char *text, size_t size, tw_ki
                        kind == TW_BOOL ? "true or false" : "a number");
     }
     if (outcome == TWI_NOT_WHOLE) {
-        return tw_fail(TW_INVALID, "%.*s%s is not a whole number, as %s needs", shown, text, cut,
-                       tw_kind_name(kind));
+        tw_fail(TW_INVALID, "%.*s%s is not a whole number, as %s needs", shown, text, cut,
+                tw_kind_name(kind));
+        return twi_because(TW_INVALID, TWI_CAUSE_NOT_WHOLE);
     }
     if (is_float(kind)) {
         return tw_fail(TW_INVALID, "%.*s%s is out of range for %s", shown, text, cut,

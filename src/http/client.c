@@ -3,6 +3,8 @@
 #include <curl/curl.h>
 #include <jansson.h>
 
+#include "base/error.h"
+
 enum { CONNECT_SECONDS = 10, POLL_MILLISECONDS = 100, MOST_ERROR_BYTES = 1 << 16 };
 
 struct twi_client {
@@ -201,6 +203,8 @@ static tw_status refusal(const twi_client *client, const tw_reply *reply) {
                            ? tw_set_error(status_named(code), detail)
                            : tw_fail(TW_IO, "%s answered with status %d, and not as Tickwood does",
                                      twi_client_url(client), reply->status);
+    const char *pointer = json_string_value(json_object_get(error, "pointer"));
+    snprintf(twi_last_error()->path, sizeof twi_last_error()->path, "%s", pointer ? pointer : "");
     json_decref(error);
     return status;
 }

@@ -1,12 +1,18 @@
-/* The commands that change a world. Each has one function, which both checks it on submission and
- * carries it out, so the two cannot disagree. */
+#include "model/commands.h"
+
+#include "base/error.h"
 #include "ecs/world.h"
-#include "model/internal.h"
+#include "format/names.h"
+#include "format/values.h"
+#include "model/library.h"
+#include "model/params.h"
+#include "model/rules.h"
+#include "model/schema.h"
+#include "model/trajectories.h"
 
 void twi_reply(const twi_call *call, const char *key, tw_kind kind, const void *item) {
     if (call->result) {
-        twi_put_json_key(call->result, key);
-        twi_put_json_item(call->result, kind, item);
+        twi_put_item_member(call->result, key, kind, item);
     }
 }
 
@@ -35,18 +41,12 @@ static tw_status read_component(const twi_call *call, components *found, const c
                        (unsigned long long)found->base, type->name);
     }
     TW_TRY(TWI_RESERVE(NULL, &found->values, 1));
-    void *data = NULL;
-    if (type->size > 0) {
-        data = twi_alloc_aligned(tw_world_allocator(call->world), type->size,
-                                 twi_max(type->align, TWI_ALIGN));
-        if (!data) {
-            return TW_NO_MEMORY;
-        }
-        if (found->base) {
-            memcpy(data, tw_get_key(call->world, found->base, type->key), type->size);
-        } else {
-            tw_read_defaults(type, data);
-        }
+    void *data = type->size > 0 ? twi_new_value(tw_world_allocator(call->world), type) : NULL;
+    if (!data && type->size > 0) {
+        return TW_NO_MEMORY;
+    }
+    if (data && found->base) {
+        memcpy(data, tw_get_key(call->world, found->base, type->key), type->size);
     }
     found->values.items[found->values.count++] = (tw_value){type->key, type, data};
     const tw_world *owner = call->checking ? NULL : call->world;
@@ -54,21 +54,21 @@ static tw_status read_component(const twi_call *call, components *found, const c
 }
 
 /* "Frozen", {"type": "Position", "x": 1} or {"Position": {"x": 1}}. */
-static tw_status read_entry(const twi_call *call, components *found, const json_t *entry) {
-    if (json_is_string(entry)) {
-        return read_component(call, found, json_string_value(entry), NULL, NULL);
+static tw_status read_item(const twi_call *call, components *found, const json_t *item) {
+    if (json_is_string(item)) {
+        return read_component(call, found, json_string_value(item), NULL, NULL);
     }
-    if (!json_is_object(entry)) {
+    if (!json_is_object(item)) {
         return tw_fail(TW_INVALID,
                        "a component is an object such as {\"type\": \"Position\", "
                        "\"x\": 1}, not %s",
-                       twi_json_kind(entry));
+                       twi_json_kind(item));
     }
-    const char *name = json_string_value(json_object_get(entry, "type"));
+    const char *name = json_string_value(json_object_get(item, "type"));
     if (name) {
-        return read_component(call, found, name, entry, "type");
+        return read_component(call, found, name, item, "type");
     }
-    TWI_JSON_EACH(entry, member) {
+    TWI_JSON_EACH(item, member) {
         const char *key = json_object_iter_key(member);
         const json_t *fields = json_object_iter_value(member);
         if (!json_is_object(fields) && !tw_find_type(call->world, key)) {
@@ -82,11 +82,11 @@ static tw_status read_entry(const twi_call *call, components *found, const json_
 static tw_status read_components(const twi_call *call, components *found) {
     const json_t *list = json_object_get(call->payload, "components");
     if (json_is_object(list)) {
-        return read_entry(call, found, list);
+        return read_item(call, found, list);
     }
     TW_TRY(twi_json_list(call->payload, "components", true, &list));
     for (size_t i = 0; i < json_array_size(list); i++) {
-        TW_TRY(read_entry(call, found, json_array_get(list, i)));
+        TW_TRY(read_item(call, found, json_array_get(list, i)));
     }
     return TW_OK;
 }
@@ -162,7 +162,9 @@ static tw_status remove_component(const twi_call *call) {
         }
         const tw_type *type;
         TW_TRY(twi_find_component(call->world, json_string_value(name), &type));
-        TW_TRY(call->checking ? TW_OK : tw_remove_key(call->world, entity, type->key));
+        if (!call->checking) {
+            TW_TRY(tw_remove_key(call->world, entity, type->key));
+        }
     }
     return TW_OK;
 }
@@ -194,11 +196,11 @@ static tw_status add_processor(const twi_call *call) {
     if (json_is_string(processor)) {
         return add_native_processor(call, name);
     }
-    json_t *outline;
+    twi_model model;
     TW_TRY(twi_json_object(call->payload, "processor", true, &processor));
-    TW_TRY(twi_read_outline(call->world, &outline));
-    tw_status status = twi_add_rule(call->world, outline, processor);
-    json_decref(outline);
+    TW_TRY(twi_read_model(call->world, &model));
+    tw_status status = twi_add_rule(call->world, &model, processor);
+    json_decref(model.outline);
     return status;
 }
 
@@ -232,18 +234,16 @@ static tw_status carry_out_action(const twi_call *call, const tw_native_action *
     /* The type is not defined in the world, where it would pass for a component. */
     const tw_type *type;
     TW_TRY(twi_intern(call->world->family, action->arguments, &type));
-    size_t size = twi_max(type->size, 1);
-    void *arguments = twi_alloc_aligned(NULL, size, twi_max(type->align, TWI_ALIGN));
+    void *arguments = twi_new_value(NULL, type);
     if (!arguments) {
         return TW_NO_MEMORY;
     }
-    tw_read_defaults(type, arguments);
     const tw_world *owner = call->checking ? NULL : call->world;
     tw_status status = twi_value_from_json(owner, type, call->payload, "action", arguments);
     if (status == TW_OK && !call->checking) {
         status = action->handle(call->world, arguments);
     }
-    twi_free(NULL, arguments, size);
+    twi_free(NULL, arguments, type->size);
     return status;
 }
 
@@ -263,36 +263,33 @@ static tw_status custom(const twi_call *call) {
 
 /* ---- Dispatch ---- */
 
-typedef struct command_type {
-    const char *name;
-    tw_status (*run)(const twi_call *call);
-    bool needs_undo;     /* it may fail with part of its work done */
-    const char *keys[8]; /* none to allow any */
-} command_type;
-
-static const command_type command_types[] = {
-    {"spawn", spawn, false, {"components"}},
-    {"despawn", despawn, false, {"entity_id"}},
-    {"update", update, false, {"entity_id", "components"}},
-    {"add_component", add_component, false, {"entity_id", "components"}},
-    {"remove_component", remove_component, true, {"entity_id", "component_types"}},
-    {"define_component", define_component, false, {"name", "fields"}},
-    {"add_processor", add_processor, true, {"processor"}},
-    {"remove_processor", remove_processor, false, {"name"}},
-    {"set_params", set_params, true, {"params"}},
-    {"message", send_message, false, {"sender_id", "receiver_id", "content", "channel"}},
-    {"custom", custom, true, {NULL}},
-    {"ingest_trajectory",
-     twi_ingest_trajectory,
-     true,
+/* clang-format off */
+static const twi_command_type command_types[] = {
+    {"spawn", 10, TWI_PLAYER | TWI_MAINTAINER, spawn, false, {"components"}},
+    {"despawn", 5, TWI_PLAYER | TWI_MAINTAINER, despawn, false, {"entity_id"}},
+    {"update", 8, TWI_PLAYER | TWI_CODER | TWI_MAINTAINER, update, false,
+     {"entity_id", "components"}},
+    {"add_component", 8, TWI_CODER | TWI_MAINTAINER, add_component, false,
+     {"entity_id", "components"}},
+    {"remove_component", 5, TWI_CODER | TWI_MAINTAINER, remove_component, true,
+     {"entity_id", "component_types"}},
+    {"define_component", 15, TWI_CODER | TWI_MAINTAINER, define_component, false,
+     {"name", "fields"}},
+    {"add_processor", 15, TWI_MAINTAINER, add_processor, true, {"processor"}},
+    {"remove_processor", 5, TWI_MAINTAINER, remove_processor, false, {"name"}},
+    {"set_params", 8, TWI_MAINTAINER, set_params, true, {"params"}},
+    {"import", 10, TWI_MAINTAINER, NULL, false, {NULL}},
+    {"message", 3, TWI_PLAYER, send_message, false,
+     {"sender_id", "receiver_id", "content", "channel"}},
+    {"custom", 10, TWI_PLAYER, custom, true, {NULL}},
+    {"ingest_trajectory", 10, TWI_OPERATOR, twi_ingest_trajectory, true,
      {"trajectory_id", "source", "outcome", "tags", "metadata", "turns"}},
-    {"label_trajectory",
-     twi_label_trajectory,
-     true,
+    {"label_trajectory", 8, TWI_OPERATOR, twi_label_trajectory, true,
      {"trajectory_id", "technique", "value", "score", "rationale", "labelled_by"}},
 };
+/* clang-format on */
 
-static tw_status find_command_type(const char *name, const command_type **type) {
+tw_status twi_find_command_type(const char *name, const twi_command_type **type) {
     twi_nearest nearest = {.wanted = name ? name : ""};
     for (*type = command_types; *type < command_types + TWI_LENGTH(command_types); (*type)++) {
         if (strcmp((*type)->name, nearest.wanted) == 0) {
@@ -306,77 +303,84 @@ static tw_status find_command_type(const char *name, const command_type **type) 
     return TW_INVALID;
 }
 
-typedef struct job {
-    const command_type *type;
-    twi_call call;
-} job;
-
-static tw_status run_job(tw_world *world, void *user) {
-    job *work = user;
-    work->call.world = world;
-    return work->type->run(&work->call);
+static tw_status run_call(tw_world *world, void *user) {
+    (void)world;
+    const twi_call *call = user;
+    return call->type->run(call);
 }
 
 /* `call.payload` is the command's own, if that has been parsed already. */
-static tw_status dispatch(tw_world *world, const tw_command *command, twi_call call) {
-    job work = {.call = call};
+static tw_status dispatch(const tw_command *command, twi_call call) {
     json_t *parsed = NULL;
-    work.call.text = command->payload ? command->payload : "{}";
-    TW_TRY(find_command_type(command->type, &work.type));
+    call.text = command->payload ? command->payload : "{}";
+    TW_TRY(twi_find_command_type(command->type, &call.type));
+    if (!call.type->run) {
+        return tw_fail(TW_INVALID, "there is no command type \"%s\"", command->type);
+    }
     if (!call.payload) {
-        TW_TRY(twi_json_parse_object(work.call.text, "the payload", &parsed));
-        work.call.payload = parsed;
+        TW_TRY(twi_json_parse_object(call.text, "the payload", &parsed));
+        call.payload = parsed;
     }
     tw_status status =
-        work.type->keys[0] ? twi_json_check_keys(work.call.payload, work.type->keys) : TW_OK;
+        call.type->keys[0] ? twi_json_check_keys(call.payload, call.type->keys) : TW_OK;
     if (status == TW_OK) {
-        status =
-            work.type->needs_undo ? tw_atomically(world, run_job, &work) : run_job(world, &work);
+        status = call.type->needs_undo ? tw_atomically(call.world, run_call, &call)
+                                       : call.type->run(&call);
     }
     json_decref(parsed);
-    return twi_at(status, "%s", work.type->name);
+    return twi_at(status, "%s", call.type->name);
 }
 
 tw_status twi_apply_command(tw_world *world, const tw_command *command, void *result, void *user) {
     enum { LONGEST_RESULT = 128 };
     (void)user;
     if (!result) {
-        return dispatch(world, command, (twi_call){0});
+        return dispatch(command, (twi_call){.world = world});
     }
     /* Room is made first: once the world has changed, the command may no longer fail. */
     twi_writer writer = {.bytes = result};
     size_t start = writer.bytes->size;
-    TW_TRY(twi_put_space(&writer, LONGEST_RESULT) ? TW_OK : writer.status);
+    twi_put_space(&writer, LONGEST_RESULT);
+    TW_TRY(writer.status);
     writer.bytes->size = start;
     twi_put_u8(&writer, '{');
-    writer.status = dispatch(world, command, (twi_call){.result = &writer});
+    writer.status = dispatch(command, (twi_call){.world = world, .result = &writer});
     twi_put_u8(&writer, '}');
     return twi_end_json(&writer, start);
 }
 
 tw_status tw_check_command(tw_world *draft, const tw_command *command) {
-    return dispatch(draft, command, (twi_call){.checking = true});
+    return twi_check_parsed_command(draft, command, NULL);
 }
 
 tw_status twi_check_parsed_command(tw_world *draft, const tw_command *command,
                                    const json_t *payload) {
-    return dispatch(draft, command, (twi_call){.checking = true, .payload = payload});
+    return dispatch(command, (twi_call){.world = draft, .checking = true, .payload = payload});
+}
+
+static bool is_signed(const char *type) {
+    return strcmp(type, "label_trajectory") == 0;
+}
+
+tw_status twi_sign_payload(const char *type, json_t *payload, const char *actor) {
+    if (is_signed(type) && payload &&
+        json_object_set_new(payload, "labelled_by", json_string(actor)) != 0) {
+        return tw_fail(TW_INVALID, "the actor's name must be UTF-8");
+    }
+    return TW_OK;
 }
 
 tw_status tw_sign_command(const tw_command *command, const char *actor, tw_bytes *payload) {
-    const char *text = command->payload ? command->payload : "{}";
     twi_writer writer = {.bytes = payload};
     size_t start = payload->size;
-    if (strcmp(command->type, "label_trajectory") != 0) {
-        twi_put_literal(&writer, text);
-        return twi_end_json(&writer, start);
+    if (is_signed(command->type)) {
+        json_t *object;
+        TW_TRY(twi_json_parse_object(command->payload, "the payload", &object));
+        writer.status = twi_sign_payload(command->type, object, actor);
+        twi_put_json(&writer, object);
+        json_decref(object);
+    } else {
+        twi_put_literal(&writer, command->payload ? command->payload : "{}");
     }
-    json_t *object;
-    TW_TRY(twi_json_parse_object(text, "the payload", &object));
-    if (json_object_set_new(object, "labelled_by", json_string(actor)) != 0) {
-        writer.status = tw_fail(TW_INVALID, "the actor's name must be UTF-8");
-    }
-    twi_put_json(&writer, object);
-    json_decref(object);
     return twi_end_json(&writer, start);
 }

@@ -1,15 +1,18 @@
-/* A live world, written out as a model file. */
-#include "expr/source.h"
-#include "model/internal.h"
+#include "model/describe.h"
 
-typedef void put_processor(twi_writer *writer, const tw_world *world,
-                           const tw_processor_info *info);
+#include "expr/source.h"
+#include "format/names.h"
+#include "model/library.h"
+#include "model/model.h"
+#include "model/params.h"
+#include "model/schema.h"
 
 static void keep_failure(twi_writer *writer, tw_status status) {
     writer->status = writer->status == TW_OK ? status : writer->status;
 }
 
-static void put_processors(twi_writer *writer, const tw_world *world, put_processor *put_rest) {
+void twi_put_processors(twi_writer *writer, const tw_world *world, twi_put_processor *put_rest,
+                        void *user) {
     size_t count = tw_list_processors(world, NULL, 0);
     tw_processor_info *infos = twi_alloc(NULL, count * sizeof *infos);
     if (!infos) {
@@ -19,11 +22,10 @@ static void put_processors(twi_writer *writer, const tw_world *world, put_proces
     tw_list_processors(world, infos, count);
     twi_put_u8(writer, '[');
     for (size_t i = 0; i < count; i++) {
-        twi_put_json_comma(writer);
-        twi_put_literal(writer, "{\"name\":");
-        twi_put_json_string(writer, infos[i].name);
-        twi_print(writer, ",\"priority\":%d", (int)infos[i].priority);
-        put_rest(writer, world, &infos[i]);
+        twi_put_open(writer, NULL, '{');
+        twi_put_string_member(writer, "name", infos[i].name);
+        twi_put_int(writer, "priority", infos[i].priority);
+        put_rest(writer, world, &infos[i], user);
         twi_put_u8(writer, '}');
     }
     twi_put_u8(writer, ']');
@@ -42,8 +44,9 @@ static void put_texts(twi_writer *writer, const char *key, const char *const *te
     twi_put_u8(writer, ']');
 }
 
-static void put_source(twi_writer *writer, const tw_world *world, const tw_processor_info *info) {
-    (void)world;
+static void put_source(twi_writer *writer, const tw_world *world, const tw_processor_info *info,
+                       void *user) {
+    (void)world, (void)user;
     if (!tw_expr_is_source(info->source)) {
         twi_put_literal(writer, ",\"native\":true");
         return;
@@ -55,8 +58,7 @@ static void put_source(twi_writer *writer, const tw_world *world, const tw_proce
         put_texts(writer, "with", rule.with, rule.with_count);
         put_texts(writer, "without", rule.without, rule.without_count);
         if (rule.where) {
-            twi_put_json_key(writer, "where");
-            twi_put_json_string(writer, rule.where);
+            twi_put_string_member(writer, "where", rule.where);
         }
         put_texts(writer, "do", rule.statements, rule.statement_count);
     }
@@ -73,8 +75,9 @@ static void put_required(twi_writer *writer, const tw_query *query) {
 }
 
 /* A world that was read back has no code until it steps, so the code is found here. */
-static void put_components(twi_writer *writer, const tw_world *world,
-                           const tw_processor_info *info) {
+void twi_put_required_components(twi_writer *writer, const tw_world *world,
+                                 const tw_processor_info *info, void *user) {
+    (void)user;
     twi_put_literal(writer, ",\"components\":[");
     const tw_native_processor *native;
     if (info->code) {
@@ -94,21 +97,19 @@ static void put_components(twi_writer *writer, const tw_world *world,
 tw_status tw_describe_processors(const tw_world *world, tw_bytes *json) {
     twi_writer writer = {.bytes = json};
     size_t start = json->size;
-    put_processors(&writer, world, put_components);
+    twi_put_processors(&writer, world, twi_put_required_components, NULL);
     return twi_end_json(&writer, start);
 }
 
 static void put_types(twi_writer *writer, const tw_world *world) {
     const tw_type *params = tw_find_type(world, TWI_PARAMS);
     const TickwoodModel *model = tw_resource(world, TickwoodModel);
-    twi_put_json_key(writer, "params");
     twi_put_params(writer, params, params ? tw_resource_key(world, params->key) : NULL,
                    model && !model->native);
     twi_put_literal(writer, ",\"components\":{");
     for (size_t i = 0; i < tw_type_count(world); i++) {
         const tw_type *type = tw_type_at(world, i);
         if (twi_is_component(world, type)) {
-            twi_put_json_key(writer, type->name);
             twi_put_fields(writer, type);
         }
     }
@@ -122,27 +123,26 @@ static void put_part(twi_writer *writer, const json_t *outline, const char *key,
         twi_put_json_key(writer, key);
         twi_put_json(writer, part);
     } else if (otherwise) {
-        twi_put_json_key(writer, key);
-        twi_put_literal(writer, otherwise);
+        twi_put_raw(writer, key, otherwise);
     }
 }
 
 tw_status tw_describe_model(const tw_world *world, tw_bytes *json) {
-    json_t *outline;
-    TW_TRY(twi_read_outline(world, &outline));
+    twi_model model;
+    TW_TRY(twi_read_model(world, &model));
     twi_writer writer = {.bytes = json};
     size_t start = json->size;
-    twi_put_literal(&writer, "{\"name\":");
-    twi_put_json_string(&writer, tw_model_name(world));
-    put_part(&writer, outline, "description", NULL);
+    twi_put_u8(&writer, '{');
+    twi_put_string_member(&writer, "name", tw_model_name(world));
+    put_part(&writer, model.outline, "description", NULL);
     put_types(&writer, world);
-    put_part(&writer, outline, "space", NULL);
-    put_part(&writer, outline, "spawn", NULL);
+    put_part(&writer, model.outline, "space", NULL);
+    put_part(&writer, model.outline, "spawn", NULL);
     twi_put_json_key(&writer, "processors");
-    put_processors(&writer, world, put_source);
-    put_part(&writer, outline, "metrics", "{}");
-    put_part(&writer, outline, "view", "{}");
+    twi_put_processors(&writer, world, put_source, NULL);
+    put_part(&writer, model.outline, "metrics", "{}");
+    put_part(&writer, model.outline, "view", "{}");
     twi_put_u8(&writer, '}');
-    json_decref(outline);
+    json_decref(model.outline);
     return twi_end_json(&writer, start);
 }

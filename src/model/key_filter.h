@@ -6,7 +6,7 @@
 
 typedef struct twi_keyed_type {
     const tw_type *type;
-    const char *cache_name; /* of the opaque resource that holds its sieves */
+    const char *cache_name; /* of the opaque resource that holds its filters */
     uint64_t (*hash_key)(const void *value);
     bool (*same_key)(const void *a, const void *b);
 } twi_keyed_type;

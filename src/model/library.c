@@ -1,8 +1,13 @@
-/* The native models on offer, and the host that gives worlds their code. */
+#include "model/library.h"
+
 #include <dlfcn.h>
 #include <stdlib.h>
 
-#include "model/internal.h"
+#include "base/error.h"
+#include "format/model_resource.h"
+#include "model/commands.h"
+#include "model/params.h"
+#include "model/schema.h"
 #include "tickwood/models.h"
 #include "tickwood/plugin.h"
 
@@ -188,15 +193,12 @@ static void put_name(twi_writer *writer, const char *name) {
 }
 
 static void put_model(twi_writer *writer, const tw_native_model *model) {
-    twi_put_literal(writer, "{\"name\":");
-    twi_put_json_string(writer, model->name);
-    twi_put_json_key(writer, "description");
-    twi_put_json_string(writer, model->description ? model->description : "");
-    twi_put_json_key(writer, "params");
+    twi_put_open(writer, NULL, '{');
+    twi_put_string_member(writer, "name", model->name);
+    twi_put_string_member(writer, "description", model->description ? model->description : "");
     twi_put_params(writer, model->params, NULL, false);
     twi_put_literal(writer, ",\"components\":{");
     for (const tw_type *const *type = model->components; type && *type; type++) {
-        twi_put_json_key(writer, (*type)->name);
         twi_put_fields(writer, *type);
     }
     twi_put_literal(writer, "},\"processors\":[");
@@ -215,7 +217,6 @@ tw_status tw_library_list(const tw_library *library, tw_bytes *json) {
     size_t start = json->size;
     twi_put_u8(&writer, '[');
     for (size_t i = 0; i < library->models.count; i++) {
-        twi_put_json_comma(&writer);
         put_model(&writer, library->models.items[i]);
     }
     twi_put_u8(&writer, ']');

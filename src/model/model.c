@@ -1,5 +1,9 @@
-/* A world's record of its model, its parameters, and starting one from a native model. */
-#include "model/internal.h"
+#include "model/model.h"
+
+#include "base/error.h"
+#include "model/library.h"
+#include "model/params.h"
+#include "model/schema.h"
 
 tw_status twi_json_to_text(const tw_world *world, const json_t *json, tw_text *text) {
     tw_bytes bytes = {0};
@@ -20,80 +24,28 @@ tw_status twi_store_model(tw_world *world, const char *name, bool native, const 
     return tw_set_resource(world, TW_VALUE(TickwoodModel, &model));
 }
 
-tw_status twi_read_outline(const tw_world *world, json_t **outline) {
-    const TickwoodModel *model = tw_resource(world, TickwoodModel);
-    return twi_json_parse_object(model ? tw_text_string(&model->outline) : "{}", "the stored model",
-                                 outline);
+twi_model twi_model_of(json_t *outline) {
+    const json_t *space = json_object_get(outline, "space");
+    return (twi_model){.outline = outline,
+                       .metrics = json_object_get(outline, "metrics"),
+                       .space = {.x = json_string_value(json_object_get(space, "x")),
+                                 .y = json_string_value(json_object_get(space, "y")),
+                                 .width = json_string_value(json_object_get(space, "width")),
+                                 .height = json_string_value(json_object_get(space, "height"))}};
+}
+
+tw_status twi_read_model(const tw_world *world, twi_model *model) {
+    const TickwoodModel *stored = tw_resource(world, TickwoodModel);
+    json_t *outline;
+    tw_status status = twi_json_parse_object(stored ? tw_text_string(&stored->outline) : NULL,
+                                             "the stored model", &outline);
+    *model = twi_model_of(outline);
+    return status;
 }
 
 const char *tw_model_name(const tw_world *world) {
     const TickwoodModel *model = tw_resource(world, TickwoodModel);
     return model ? tw_text_string(&model->name) : "";
-}
-
-/* ---- Parameters ---- */
-
-/* `--set KEY=VALUE` does not know the types: it may send a list as text, or text as a number. */
-static tw_status read_param(const tw_world *world, const tw_field *field, const json_t *json,
-                            void *value) {
-    if (field->kind == TW_TEXT && (json_is_number(json) || json_is_boolean(json))) {
-        return twi_json_to_text(world, json, (tw_text *)((char *)value + field->offset));
-    }
-    if (field->form == TW_SCALAR || !json_is_string(json)) {
-        return twi_field_from_json(world, field, json, value);
-    }
-    json_t *list;
-    TW_TRY(twi_json_parse(json_string_value(json), json_string_length(json), &list));
-    tw_status status = twi_field_from_json(world, field, list, value);
-    json_decref(list);
-    return status;
-}
-
-/* `type` is NULL for a model without parameters. */
-static tw_status read_params(const tw_world *world, const tw_type *type, const json_t *params,
-                             void *value) {
-    TWI_JSON_EACH(params, member) {
-        const tw_field *field;
-        TW_TRY(twi_find_field(type, json_object_iter_key(member), "parameter", &field));
-        tw_status status = read_param(world, field, json_object_iter_value(member), value);
-        const TickwoodModel *model = tw_resource(world, TickwoodModel);
-        if (status != TW_OK && model && !model->native && strstr(tw_error(), "not a whole")) {
-            tw_fail(status, "%s; to allow fractions, write its default with a point, as 1.0",
-                    tw_error());
-        }
-        TW_TRY(twi_at(status, "parameter %s", field->name));
-    }
-    return TW_OK;
-}
-
-static tw_status write_params(tw_world *world, const json_t *params) {
-    const tw_type *type = tw_find_type(world, TWI_PARAMS);
-    if (!type || twi_is_component(world, type)) {
-        return read_params(world, NULL, params, NULL);
-    }
-    void *value = tw_resource_mut_key(world, type->key);
-    return value ? read_params(world, type, params, value)
-                 : tw_fail(tw_is_snapshot(world) ? TW_READ_ONLY : TW_NO_MEMORY, "%s", tw_error());
-}
-
-tw_status twi_change_params(tw_world *world, const json_t *params) {
-    const tw_native_model *model;
-    TW_TRY(twi_native_model(world, &model));
-    TW_TRY(write_params(world, params));
-    return model && model->check ? model->check(world) : TW_OK;
-}
-
-static tw_status change_params(tw_world *world, void *params) {
-    return twi_change_params(world, params);
-}
-
-tw_status tw_set_params(tw_world *world, const char *params) {
-    json_t *object;
-    TW_TRY(twi_json_parse_object(params ? params : "{}", "params", &object));
-    tw_status status =
-        json_object_size(object) > 0 ? tw_atomically(world, change_params, object) : TW_OK;
-    json_decref(object);
-    return status;
 }
 
 /* ---- Starting from a native model ---- */
@@ -126,17 +78,13 @@ static tw_status store_native(tw_world *world, const tw_native_model *model) {
 static tw_status start_native(tw_world *world, const tw_native_model *model, const json_t *params) {
     TW_TRY(store_native(world, model));
     if (!model->params) {
-        TW_TRY(read_params(world, NULL, params, NULL));
+        TW_TRY(twi_read_params(world, NULL, params, NULL));
         return tw_start_native(world, model, NULL);
     }
     const tw_type *type;
     TW_TRY(tw_define(world, model->params, &type));
-    void *value = twi_alloc_aligned(NULL, type->size, twi_max(type->align, TWI_ALIGN));
-    if (!value) {
-        return TW_NO_MEMORY;
-    }
-    tw_read_defaults(type, value);
-    tw_status status = read_params(world, type, params, value);
+    void *value = twi_new_value(NULL, type);
+    tw_status status = value ? twi_read_params(world, type, params, value) : TW_NO_MEMORY;
     if (status == TW_OK) {
         status = tw_start_native(world, model, value);
     }
@@ -144,17 +92,22 @@ static tw_status start_native(tw_world *world, const tw_native_model *model, con
     return status;
 }
 
-tw_status tw_start_model(tw_world *world, const tw_library *library, const char *name,
-                         const char *params) {
+tw_status twi_start_named(tw_world *world, const tw_library *library, const char *name,
+                          const json_t *params) {
     TW_TRY(tw_set_host(world, tw_library_host(library)));
     if (!name) {
-        return tw_set_params(world, params);
+        return twi_change_params(world, params);
     }
     const tw_native_model *model;
-    json_t *object;
     TW_TRY(twi_library_find(library, name, &model));
-    TW_TRY(twi_json_parse_object(params ? params : "{}", "params", &object));
-    tw_status status = start_native(world, model, object);
+    return start_native(world, model, params);
+}
+
+tw_status tw_start_model(tw_world *world, const tw_library *library, const char *name,
+                         const char *params) {
+    json_t *object;
+    TW_TRY(twi_json_parse_object(params, "params", &object));
+    tw_status status = twi_start_named(world, library, name, object);
     json_decref(object);
     return status;
 }

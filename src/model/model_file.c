@@ -1,7 +1,13 @@
 /* Starting a world from a model file. Each part is checked by carrying it out. */
 #include <stdio.h>
 
-#include "model/internal.h"
+#include "base/error.h"
+#include "format/names.h"
+#include "format/values.h"
+#include "model/metrics.h"
+#include "model/params.h"
+#include "model/rules.h"
+#include "model/schema.h"
 
 /* The width and the height become text, as the expression language takes them. */
 static tw_status tidy_space(json_t *space) {
@@ -11,16 +17,14 @@ static tw_status tidy_space(json_t *space) {
     TW_TRY(twi_json_text(space, "x", true, &coordinate));
     TW_TRY(twi_json_text(space, "y", true, &coordinate));
     if (!json_object_get(space, "width") != !json_object_get(space, "height")) {
-        return tw_fail(TW_INVALID, "give both \"width\" and \"height\", or neither");
+        tw_fail(TW_INVALID, "give both \"width\" and \"height\", or neither");
+        return twi_in_member(TW_INVALID, json_object_get(space, "width") ? "width" : "height");
     }
     TWI_JSON_EACH(space, member) {
         char number[TWI_NUMBER_TEXT];
-        const json_t *value = json_object_iter_value(member);
-        const char *text = twi_expression_text(value, number);
-        if (!text) {
-            return tw_fail(TW_INVALID, "\"%s\" must be a number or an expression, not %s",
-                           json_object_iter_key(member), twi_json_kind(value));
-        }
+        const char *text;
+        TW_TRY(twi_expression_text(json_object_iter_value(member), json_object_iter_key(member),
+                                   number, &text));
         if (json_object_iter_set_new(space, member, json_string(text)) != 0) {
             return twi_no_memory();
         }
@@ -53,7 +57,7 @@ static tw_status tidy_view(const tw_world *world, json_t *view) {
         char column[TWI_COLUMN_NAME];
         TW_TRY(twi_at(twi_json_text(view, *key, false, &text), "view"));
         if (text) {
-            TW_TRY(twi_at(find_column(world, text, column), "view.%s", *key));
+            TW_TRY(twi_in_member(twi_at(find_column(world, text, column), "view.%s", *key), *key));
         }
         json_object_del(view, *key);
         if (text && json_object_set_new(view, strcmp(*key, "color") == 0 ? "colour" : *key,
@@ -69,7 +73,8 @@ static tw_status check_metric_names(const json_t *metrics) {
         const char *name = json_object_iter_key(member), *text;
         TW_TRY(twi_json_text(metrics, name, true, &text));
         if (!name[0] || twi_is_among(name, strlen(name), " tick seed ")) {
-            return tw_fail(TW_INVALID, "a metric cannot be called \"%s\"", name);
+            return twi_in_member(tw_fail(TW_INVALID, "a metric cannot be called \"%s\"", name),
+                                 name);
         }
     }
     return TW_OK;
@@ -84,31 +89,36 @@ static tw_status fill_outline(const tw_world *world, json_t *file, json_t *outli
         }
     }
     json_t *space = json_object_get(outline, "space"), *view = json_object_get(outline, "view");
-    TW_TRY(twi_at(check_metric_names(json_object_get(outline, "metrics")), "metrics"));
-    TW_TRY(twi_at(space ? tidy_space(space) : TW_OK, "space"));
-    return view ? tidy_view(world, view) : TW_OK;
+    TW_TRY(twi_at_member(check_metric_names(json_object_get(outline, "metrics")), "metrics"));
+    if (space) {
+        TW_TRY(twi_at_member(tidy_space(space), "space"));
+    }
+    return view ? twi_in_member(tidy_view(world, view), "view") : TW_OK;
 }
 
 static tw_status define_types(tw_world *world, const json_t *file) {
-    TW_TRY(twi_define_params(world, json_object_get(file, "params")));
+    TW_TRY(twi_in_member(twi_define_params(world, json_object_get(file, "params")), "params"));
     const json_t *components = json_object_get(file, "components");
     TWI_JSON_EACH(components, member) {
-        TW_TRY(twi_define_component(world, "components.", json_object_iter_key(member),
-                                    json_object_iter_value(member)));
+        const char *name = json_object_iter_key(member);
+        tw_status status =
+            twi_define_component(world, "components.", name, json_object_iter_value(member));
+        TW_TRY(twi_in_member(twi_in_member(status, name), "components"));
     }
     return TW_OK;
 }
 
 /* The language looks at a space only where it is used, but a wrong one should show at once. */
-static tw_status check_expressions(const tw_world *world, const json_t *outline) {
-    if (json_object_get(outline, "space")) {
+static tw_status check_expressions(const tw_world *world, const twi_model *model) {
+    if (model->space.x) {
         tw_expr *probe;
-        TW_TRY(twi_at(tw_model_compile(world, "count(true within 1) > 0", TW_EXPR_FILTER, &probe),
-                      "space"));
+        TW_TRY(twi_at_member(tw_expr_compile(world, "count(true within 1) > 0", TW_EXPR_FILTER,
+                                             &model->space, &probe),
+                             "space"));
         tw_expr_destroy(&probe);
     }
     tw_metrics *metrics;
-    TW_TRY(tw_metrics_create(world, NULL, 0, &metrics));
+    TW_TRY(twi_in_member(twi_create_metrics(world, model, NULL, 0, &metrics), "metrics"));
     tw_metrics_destroy(&metrics);
     return TW_OK;
 }
@@ -128,37 +138,54 @@ static tw_status check_top_level(const json_t *file) {
     return twi_json_list(file, "spawn", false, &part);
 }
 
-static tw_status build(tw_world *world, json_t *file, json_t *outline, const char *params) {
-    TW_TRY(twi_at(check_top_level(file), TWI_WHOLE_MODEL));
+static tw_status at_rule(tw_status status, const char *key, size_t index) {
+    return twi_in_member(twi_in_item(twi_at(status, "%s[%zu]", key, index), index), key);
+}
+
+static tw_status build(tw_world *world, json_t *file, json_t *outline, const json_t *params) {
+    TW_TRY(twi_at(check_top_level(file), "the model"));
     const char *name = json_string_value(json_object_get(file, "name"));
     const json_t *processors = json_object_get(file, "processors");
     const json_t *spawn = json_object_get(file, "spawn");
     TW_TRY(define_types(world, file));
     TW_TRY(fill_outline(world, file, outline));
     TW_TRY(twi_store_model(world, name ? name : "unnamed", false, outline));
-    TW_TRY(tw_set_params(world, params));
-    TW_TRY(check_expressions(world, outline));
+    TW_TRY(twi_change_params(world, params));
+    twi_model model = twi_model_of(outline);
+    TW_TRY(check_expressions(world, &model));
     for (size_t i = 0; i < json_array_size(processors); i++) {
-        TW_TRY(twi_at(twi_add_rule(world, outline, json_array_get(processors, i)),
-                      "processors[%zu]", i));
+        TW_TRY(
+            at_rule(twi_add_rule(world, &model, json_array_get(processors, i)), "processors", i));
     }
     for (size_t i = 0; i < json_array_size(spawn); i++) {
-        TW_TRY(twi_at(twi_run_spawn_rule(world, outline, json_array_get(spawn, i), i), "spawn[%zu]",
-                      i));
+        TW_TRY(at_rule(twi_run_spawn_rule(world, &model, json_array_get(spawn, i), i), "spawn", i));
     }
     return TW_OK;
 }
 
-tw_status tw_start_model_file(tw_world *world, const tw_library *library, const void *bytes,
-                              size_t size, const char *params) {
-    json_t *file;
+tw_status twi_start_declared(tw_world *world, const tw_library *library, json_t *file,
+                             const json_t *params) {
     TW_TRY(tw_set_host(world, tw_library_host(library)));
-    TW_TRY(twi_json_parse_file(bytes, size, &file));
     json_t *outline = json_object();
     tw_status status = outline ? build(world, file, outline, params) : twi_no_memory();
     json_decref(outline);
+    return status;
+}
+
+tw_status tw_start_model_file(tw_world *world, const tw_library *library, const void *bytes,
+                              size_t size, const char *params) {
+    json_t *file, *object;
+    TW_TRY(twi_json_parse_file(bytes, size, &file));
+    tw_status status = twi_json_parse_object(params, "params", &object);
+    if (status == TW_OK) {
+        status = twi_start_declared(world, library, file, object);
+    }
+    json_decref(object);
     json_decref(file);
-    /* A server gets a model on one line, whose number would mislead. */
-    size_t line = status == TW_OK ? 0 : twi_error_line(bytes, size, tw_error());
+    /* A model that is all on one line gains nothing by its number. */
+    twi_error error;
+    twi_keep_error(status, &error);
+    size_t line = status == TW_OK ? 0 : twi_json_line(bytes, size, error.path);
+    twi_restore_error(&error);
     return line > 1 ? twi_at(status, "line %zu", line) : status;
 }

@@ -1,10 +1,13 @@
-#include "tickwood/rollout.h"
+#include "model/rollout.h"
 
 #include <math.h>
 #include <stdatomic.h>
 
+#include "base/error.h"
 #include "model/episode.h"
-#include "model/internal.h"
+#include "model/params.h"
+#include "sim/schedule.h"
+#include "tickwood/tickwood.h"
 
 typedef struct recording {
     tw_episode episode;
@@ -112,25 +115,10 @@ static tw_status check_options(const tw_rollout_options *options) {
     return TW_OK;
 }
 
-/* Gives each processor its code once, so that no episode has to. */
-static tw_status bind_processors(tw_world *world) {
-    const tw_host *host = tw_get_host(world);
-    size_t count = tw_list_processors(world, NULL, 0);
-    tw_processor_info *infos = twi_alloc(NULL, count * sizeof *infos);
-    tw_status status = infos ? TW_OK : TW_NO_MEMORY;
-    for (size_t i = 0; i < count && status == TW_OK && host && host->bind; i++) {
-        tw_list_processors(world, infos, i + 1);
-        if (!infos[i].code) {
-            status = host->bind(world, infos[i].name, infos[i].source, host->user);
-        }
-    }
-    twi_free(NULL, infos, count * sizeof *infos);
-    return status;
-}
-
-static tw_status set_start(tw_rollout *rollout, tw_world *fork, const tw_rollout_options *options) {
-    TW_TRY(tw_set_params(fork, options->params));
-    TW_TRY(bind_processors(fork));
+static tw_status set_start(tw_rollout *rollout, tw_world *fork, const tw_rollout_options *options,
+                           const json_t *params) {
+    TW_TRY(twi_change_params(fork, params));
+    TW_TRY(twi_bind_all(fork)); /* once, so that no episode has to */
     if (options->seed_count > 1) {
         TW_TRY(tw_set_threads(fork, 1)); /* the episodes already fill the threads */
     }
@@ -138,10 +126,10 @@ static tw_status set_start(tw_rollout *rollout, tw_world *fork, const tw_rollout
 }
 
 static tw_status prepare(tw_rollout *rollout, const tw_world *world,
-                         const tw_rollout_options *options) {
+                         const tw_rollout_options *options, const json_t *params) {
     tw_world *fork;
     TW_TRY(tw_fork(world, NULL, &fork));
-    tw_status status = set_start(rollout, fork, options);
+    tw_status status = set_start(rollout, fork, options, params);
     tw_destroy(&fork);
     TW_TRY(status);
     if (!options->metrics) {
@@ -164,12 +152,12 @@ static tw_status prepare(tw_rollout *rollout, const tw_world *world,
     return rollout->recordings ? TW_OK : TW_NO_MEMORY;
 }
 
-tw_status tw_rollout_run(const tw_world *world, const tw_rollout_options *options,
-                         tw_rollout **rollout) {
+tw_status twi_run_rollout(const tw_world *world, const tw_rollout_options *options,
+                          const json_t *params, tw_rollout **rollout) {
     *rollout = NULL;
     TW_TRY(check_options(options));
     *rollout = twi_alloc_zeroed(NULL, sizeof **rollout);
-    tw_status status = *rollout ? prepare(*rollout, world, options) : TW_NO_MEMORY;
+    tw_status status = *rollout ? prepare(*rollout, world, options, params) : TW_NO_MEMORY;
     if (status == TW_OK) {
         run shared = {.rollout = *rollout, .options = options, .first_failure = SIZE_MAX};
         status = tw_parallel(options->seed_count, options->threads, run_episode, &shared);
@@ -177,6 +165,16 @@ tw_status tw_rollout_run(const tw_world *world, const tw_rollout_options *option
     if (status != TW_OK) {
         tw_rollout_destroy(rollout);
     }
+    return status;
+}
+
+tw_status tw_rollout_run(const tw_world *world, const tw_rollout_options *options,
+                         tw_rollout **rollout) {
+    json_t *params;
+    *rollout = NULL;
+    TW_TRY(twi_json_parse_object(options->params, "params", &params));
+    tw_status status = twi_run_rollout(world, options, params, rollout);
+    json_decref(params);
     return status;
 }
 
@@ -209,11 +207,9 @@ const tw_metrics *tw_rollout_metrics(const tw_rollout *rollout) {
 static void put_rows(twi_writer *writer, const tw_metrics *metrics, const tw_episode *episode) {
     const double *value = episode->values;
     for (size_t row = 0; row < episode->row_count; row++) {
-        twi_put_json_comma(writer);
-        twi_put_literal(writer, "{\"seed\":");
-        twi_put_json_item(writer, TW_U64, &episode->seed);
-        twi_put_literal(writer, ",\"tick\":");
-        twi_put_json_item(writer, TW_I64, &episode->ticks[row]);
+        twi_put_open(writer, NULL, '{');
+        twi_put_item_member(writer, "seed", TW_U64, &episode->seed);
+        twi_put_int(writer, "tick", episode->ticks[row]);
         for (size_t i = 0; i < tw_metrics_count(metrics); i++, value++) {
             twi_put_json_key(writer, tw_metrics_name(metrics, i));
             if (isnan(*value)) {
@@ -226,6 +222,20 @@ static void put_rows(twi_writer *writer, const tw_metrics *metrics, const tw_epi
     }
 }
 
+void twi_put_episodes(twi_writer *out, const tw_rollout *rollout) {
+    const tw_episode *episode;
+    twi_put_open(out, "episodes", '[');
+    for (size_t i = 0; (episode = tw_rollout_episode(rollout, i)); i++) {
+        twi_put_open(out, NULL, '{');
+        twi_put_item_member(out, "seed", TW_U64, &episode->seed);
+        twi_put_int(out, "steps", episode->steps);
+        twi_put_bool(out, "reached", episode->reached);
+        twi_put_hash(out, "hash", episode->hash);
+        twi_put_close(out, '}');
+    }
+    twi_put_close(out, ']');
+}
+
 tw_status tw_rollout_json(const tw_rollout *rollout, tw_bytes *json) {
     twi_writer writer = {.bytes = json};
     size_t start = json->size;
@@ -234,15 +244,9 @@ tw_status tw_rollout_json(const tw_rollout *rollout, tw_bytes *json) {
         twi_put_json_comma(&writer);
         twi_put_json_string(&writer, tw_metrics_name(rollout->metrics, i));
     }
-    twi_put_literal(&writer, "],\"episodes\":[");
-    for (size_t i = 0; i < rollout->count; i++) {
-        const tw_episode *episode = tw_rollout_episode(rollout, i);
-        twi_put_json_comma(&writer);
-        twi_print(&writer, "{\"seed\":%llu,\"steps\":%lld,\"reached\":%s,\"hash\":\"%016llx\"}",
-                  (unsigned long long)episode->seed, (long long)episode->steps,
-                  episode->reached ? "true" : "false", (unsigned long long)episode->hash);
-    }
-    twi_put_literal(&writer, "],\"rows\":[");
+    twi_put_close(&writer, ']');
+    twi_put_episodes(&writer, rollout);
+    twi_put_open(&writer, "rows", '[');
     for (size_t i = 0; i < rollout->count; i++) {
         put_rows(&writer, rollout->metrics, tw_rollout_episode(rollout, i));
     }

@@ -1,8 +1,14 @@
-/* Types to and from the way that a model file declares them. */
+#include "model/schema.h"
+
 #include <math.h>
 #include <stdio.h>
 
-#include "model/internal.h"
+#include "base/error.h"
+#include "ecs/types/type.h"
+#include "format/model_resource.h"
+#include "format/names.h"
+#include "format/values.h"
+#include "model/params.h"
 
 /* ---- Reading ---- */
 
@@ -77,7 +83,7 @@ static tw_status read_typed(const json_t *object, tw_field *field) {
     const char *shape = NULL;
     TW_TRY(twi_json_check_keys(object, keys));
     TW_TRY(twi_json_text(object, "type", true, &shape));
-    return read_shape(shape, field);
+    return twi_in_member(read_shape(shape, field), "type");
 }
 
 static tw_status read_field(const json_t *json, tw_field *field, uint64_t *initial) {
@@ -92,7 +98,7 @@ static tw_status read_field(const json_t *json, tw_field *field, uint64_t *initi
     }
     TW_TRY(read_typed(json, field));
     const json_t *value = json_object_get(json, "default");
-    return value ? twi_at(read_default(value, field, initial), "default") : TW_OK;
+    return value ? twi_at_member(read_default(value, field, initial), "default") : TW_OK;
 }
 
 /* A parameter may be just its value, which then shows its type. A list of numbers is an array. */
@@ -136,16 +142,16 @@ static tw_status define(tw_world *world, const char *name, const char *place, co
         tw_field *field = &declared.fields[type.field_count];
         uint64_t *initial = &declared.initials[type.field_count++];
         *field = (tw_field){.name = json_object_iter_key(member)};
-        TW_TRY(twi_at(read(json_object_iter_value(member), field, initial), "%.100s.%.100s", place,
-                      field->name));
+        tw_status status = read(json_object_iter_value(member), field, initial);
+        TW_TRY(twi_in_member(twi_at(status, "%.100s.%.100s", place, field->name), field->name));
     }
     return twi_at(tw_define(world, &type, NULL), "%.100s", place);
 }
 
-tw_status twi_define_component(tw_world *world, const char *path, const char *name,
+tw_status twi_define_component(tw_world *world, const char *prefix, const char *name,
                                const json_t *fields) {
     char place[128];
-    snprintf(place, sizeof place, "%s%.80s", path, name);
+    snprintf(place, sizeof place, "%s%.80s", prefix, name);
     const tw_type *known = tw_find_type(world, name);
     if (twi_compare_names(name, TWI_PARAMS) == 0 ||
         twi_compare_names(name, TW_TYPE(TickwoodModel)->name) == 0 ||
@@ -172,11 +178,19 @@ tw_status twi_define_params(tw_world *world, const json_t *params) {
         const json_t *given = json_object_get(params, field->name);
         given = json_is_object(given) ? json_object_get(given, "default") : given;
         if (json_is_array(given)) {
-            TW_TRY(
-                twi_at(twi_field_from_json(world, field, given, value), "params.%s", field->name));
+            tw_status status = twi_field_from_json(world, field, given, value);
+            TW_TRY(twi_in_member(twi_at(status, "params.%s", field->name), field->name));
         }
     }
     return TW_OK;
+}
+
+void *twi_new_value(const tw_allocator *allocator, const tw_type *type) {
+    void *value = twi_alloc_aligned(allocator, type->size, twi_max(type->align, TWI_ALIGN));
+    if (value) {
+        tw_read_defaults(type, value);
+    }
+    return value;
 }
 
 /* ---- Writing ---- */
@@ -190,32 +204,31 @@ static void put_shape(twi_writer *writer, const tw_field *field) {
     }
 }
 
-static bool has_default(const tw_field *field) {
-    static const uint64_t zero = 0;
-    size_t size = field->kind == TW_TEXT ? 1 : tw_kind_size(field->kind);
-    return field->initial && field->form != TW_LIST && memcmp(field->initial, &zero, size) != 0;
+/* Up to where the default goes. */
+static void open_long_form(twi_writer *writer, const tw_field *field) {
+    twi_put_literal(writer, "{\"type\":");
+    put_shape(writer, field);
+    twi_put_json_key(writer, "default");
 }
 
-static void put_default(twi_writer *writer, const tw_field *field) {
+static void put_default(twi_writer *writer, const tw_field *field, unsigned flags) {
     static const uint64_t zero = 0;
     const void *initial = field->initial ? field->initial : &zero;
     if (field->kind == TW_TEXT) {
         twi_put_json_string(writer, initial);
     } else {
-        twi_put_json_item(writer, field->kind, initial);
+        twi_put_item(writer, field->kind, initial, flags | TWI_QUOTE_NON_FINITE);
     }
 }
 
 void twi_put_fields(twi_writer *writer, const tw_type *type) {
-    twi_put_u8(writer, '{');
+    twi_put_open(writer, type->name, '{');
     for (uint32_t i = 0; i < type->field_count; i++) {
         const tw_field *field = &type->fields[i];
         twi_put_json_key(writer, field->name);
-        if (has_default(field)) {
-            twi_put_literal(writer, "{\"type\":");
-            put_shape(writer, field);
-            twi_put_json_key(writer, "default");
-            put_default(writer, field);
+        if (twi_has_default(field)) {
+            open_long_form(writer, field);
+            put_default(writer, field, 0);
             twi_put_u8(writer, '}');
         } else {
             put_shape(writer, field);
@@ -224,38 +237,27 @@ void twi_put_fields(twi_writer *writer, const tw_type *type) {
     twi_put_u8(writer, '}');
 }
 
-/* A whole float gets a point, so that it reads back as a float. `item` is NULL for the default. */
-static void put_param_item(twi_writer *writer, const tw_field *field, const void *item) {
-    size_t at = writer->bytes->size;
-    if (item) {
-        twi_put_json_item(writer, field->kind, item);
-    } else {
-        put_default(writer, field);
-    }
-    while (at < writer->bytes->size && strchr("-0123456789", writer->bytes->data[at])) {
-        at++;
-    }
-    if (at == writer->bytes->size && (field->kind == TW_F32 || field->kind == TW_F64)) {
-        twi_put_literal(writer, ".0");
-    }
-}
-
+/* A whole float gets a point, so that it reads back as a float. */
 static void put_param(twi_writer *writer, const tw_field *field, const void *value) {
     const char *items = value ? (const char *)value + field->offset : NULL;
-    size_t count = field->length;
-    if (field->form == TW_SCALAR) {
-        put_param_item(writer, field, items);
-        return;
-    }
+    bool is_scalar = field->form == TW_SCALAR;
+    size_t count = is_scalar ? 1 : field->length;
     if (field->form == TW_LIST && items) {
         items = tw_list_items((const void *)items, field->kind, &count);
     }
-    twi_put_u8(writer, '[');
+    twi_put(writer, "[", !is_scalar);
     for (size_t i = 0; i < count; i++) {
-        twi_put_json_comma(writer);
-        put_param_item(writer, field, items ? items + i * tw_kind_size(field->kind) : NULL);
+        twi_put(writer, ",", i > 0);
+        if (!items) {
+            put_default(writer, field, TWI_KEEP_POINT);
+        } else if (field->kind == TW_TEXT) {
+            twi_put_json_item(writer, TW_TEXT, items);
+        } else {
+            twi_put_item(writer, field->kind, items + i * tw_kind_size(field->kind),
+                         TWI_KEEP_POINT | TWI_QUOTE_NON_FINITE);
+        }
     }
-    twi_put_u8(writer, ']');
+    twi_put(writer, "]", !is_scalar);
 }
 
 /* Whether read_param would find the parameter's type from its value alone. */
@@ -270,15 +272,13 @@ static bool shows_type(const tw_field *field, const void *value) {
 }
 
 void twi_put_params(twi_writer *writer, const tw_type *type, const void *value, bool typed) {
-    twi_put_u8(writer, '{');
+    twi_put_open(writer, "params", '{');
     for (uint32_t i = 0; type && i < type->field_count; i++) {
         const tw_field *field = &type->fields[i];
         bool is_long = typed && value && !shows_type(field, value);
         twi_put_json_key(writer, field->name);
         if (is_long) {
-            twi_put_literal(writer, "{\"type\":");
-            put_shape(writer, field);
-            twi_put_json_key(writer, "default");
+            open_long_form(writer, field);
         }
         put_param(writer, field, value);
         twi_put_literal(writer, is_long ? "}" : "");

@@ -1,12 +1,13 @@
-/* Recorded runs of agents, and their labels. Each is an entity, so they fork, replay and reach the
- * tables like any other. */
+#include "model/trajectories.h"
+
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/error.h"
 #include "base/hash.h"
 #include "ecs/storage/blob.h"
-#include "model/internal.h"
 #include "model/key_filter.h"
+#include "model/model.h"
 
 /* `tags`, `metadata` and `turns` hold JSON. */
 TW_COMPONENT(Trajectory, (tw_text, trajectory_id), (tw_text, source), (tw_text, outcome),
@@ -257,11 +258,6 @@ static bool passes(const tw_trajectory_filter *filter, const Trajectory *traject
            (!filter->tag || has_tag(trajectory, filter->tag));
 }
 
-static void put_member(twi_writer *writer, const char *key, tw_kind kind, const void *item) {
-    twi_put_json_key(writer, key);
-    twi_put_json_item(writer, kind, item);
-}
-
 static void put_json_member(twi_writer *writer, const char *key, const tw_text *text) {
     json_t *json = parse_field(text);
     twi_put_json_key(writer, key);
@@ -270,34 +266,32 @@ static void put_json_member(twi_writer *writer, const char *key, const tw_text *
 }
 
 static void put_label(twi_writer *writer, const TrajectoryLabel *label) {
-    twi_put_json_comma(writer);
-    twi_put_u8(writer, '{');
-    put_member(writer, "technique", TW_TEXT, &label->technique);
-    put_member(writer, "value", TW_TEXT, &label->value);
+    twi_put_open(writer, NULL, '{');
+    twi_put_item_member(writer, "technique", TW_TEXT, &label->technique);
+    twi_put_item_member(writer, "value", TW_TEXT, &label->value);
     if (isnan(label->score)) {
         twi_put_literal(writer, ",\"score\":null");
     } else {
-        put_member(writer, "score", TW_F64, &label->score);
+        twi_put_item_member(writer, "score", TW_F64, &label->score);
     }
-    put_member(writer, "rationale", TW_TEXT, &label->rationale);
-    put_member(writer, "labelled_by", TW_TEXT, &label->labelled_by);
+    twi_put_item_member(writer, "rationale", TW_TEXT, &label->rationale);
+    twi_put_item_member(writer, "labelled_by", TW_TEXT, &label->labelled_by);
     twi_put_u8(writer, '}');
 }
 
 static void put_trajectory(twi_writer *writer, const row *found, const row *labels, size_t count,
                            bool with_turns) {
     const Trajectory *trajectory = found->value;
-    twi_put_json_comma(writer);
-    twi_put_u8(writer, '{');
-    put_member(writer, "entity_id", TW_ENTITY, &found->entity);
-    put_member(writer, "trajectory_id", TW_TEXT, &trajectory->trajectory_id);
-    put_member(writer, "source", TW_TEXT, &trajectory->source);
-    put_member(writer, "outcome", TW_TEXT, &trajectory->outcome);
+    twi_put_open(writer, NULL, '{');
+    twi_put_item_member(writer, "entity_id", TW_ENTITY, &found->entity);
+    twi_put_item_member(writer, "trajectory_id", TW_TEXT, &trajectory->trajectory_id);
+    twi_put_item_member(writer, "source", TW_TEXT, &trajectory->source);
+    twi_put_item_member(writer, "outcome", TW_TEXT, &trajectory->outcome);
     put_json_member(writer, "tags", &trajectory->tags);
     put_json_member(writer, "metadata", &trajectory->metadata);
-    put_member(writer, "total_turns", TW_I64, &trajectory->total_turns);
-    put_member(writer, "total_tokens", TW_I64, &trajectory->total_tokens);
-    put_member(writer, "total_duration_ms", TW_F64, &trajectory->total_duration_ms);
+    twi_put_item_member(writer, "total_turns", TW_I64, &trajectory->total_turns);
+    twi_put_item_member(writer, "total_tokens", TW_I64, &trajectory->total_tokens);
+    twi_put_item_member(writer, "total_duration_ms", TW_F64, &trajectory->total_duration_ms);
     twi_put_literal(writer, ",\"labels\":[");
     for (size_t i = 0; i < count; i++) {
         put_label(writer, labels[i].value);
@@ -309,11 +303,10 @@ static void put_trajectory(twi_writer *writer, const row *found, const row *labe
     twi_put_u8(writer, '}');
 }
 
-static void put_page(twi_writer *writer, const tw_trajectory_filter *filter,
-                     const rows *trajectories, const rows *labels) {
+static tw_entity put_page(twi_writer *writer, const tw_trajectory_filter *filter,
+                          const rows *trajectories, const rows *labels) {
     size_t written = 0, next_label = 0;
     tw_entity last = 0;
-    twi_put_literal(writer, "{\"trajectories\":[");
     for (size_t i = 0; i < trajectories->count; i++) {
         const row *found = &trajectories->items[i], *own = NULL;
         size_t count = 0;
@@ -327,28 +320,36 @@ static void put_page(twi_writer *writer, const tw_trajectory_filter *filter,
             continue;
         }
         if (filter->limit > 0 && written++ == filter->limit) {
-            twi_print(writer, "],\"next\":%llu}", (unsigned long long)last);
-            return;
+            return last;
         }
         put_trajectory(writer, found, own, count, filter->with_turns);
         last = found->entity;
     }
-    twi_put_literal(writer, "],\"next\":null}");
+    return 0;
+}
+
+tw_entity twi_put_trajectories(twi_writer *writer, const tw_world *world,
+                               const tw_trajectory_filter *filter) {
+    rows trajectories = {0}, labels = {0};
+    if (writer->status == TW_OK) {
+        writer->status = collect(world, TW_TYPE(Trajectory), &trajectories);
+    }
+    if (writer->status == TW_OK) {
+        writer->status = collect(world, TW_TYPE(TrajectoryLabel), &labels);
+    }
+    tw_entity next = writer->status == TW_OK ? put_page(writer, filter, &trajectories, &labels) : 0;
+    TWI_ARRAY_FREE(NULL, &trajectories);
+    TWI_ARRAY_FREE(NULL, &labels);
+    return next;
 }
 
 tw_status tw_list_trajectories(const tw_world *world, const tw_trajectory_filter *filter,
                                tw_bytes *json) {
-    static const tw_trajectory_filter all = {0};
-    rows trajectories = {0}, labels = {0};
+    twi_writer writer = {.bytes = json};
     size_t start = json->size;
-    twi_writer writer = {json, collect(world, TW_TYPE(Trajectory), &trajectories)};
-    if (writer.status == TW_OK) {
-        writer.status = collect(world, TW_TYPE(TrajectoryLabel), &labels);
-    }
-    if (writer.status == TW_OK) {
-        put_page(&writer, filter ? filter : &all, &trajectories, &labels);
-    }
-    TWI_ARRAY_FREE(NULL, &trajectories);
-    TWI_ARRAY_FREE(NULL, &labels);
+    twi_put_literal(&writer, "{\"trajectories\":[");
+    tw_entity next =
+        twi_put_trajectories(&writer, world, filter ? filter : &(tw_trajectory_filter){0});
+    twi_print(&writer, next ? "],\"next\":%llu}" : "],\"next\":null}", (unsigned long long)next);
     return twi_end_json(&writer, start);
 }

@@ -101,6 +101,9 @@ TEST(errors_in_a_model_file_name_their_place) {
         {"[]", "expected an object, not a list"},
         {"{\n'name': 'a',\n}", "line 3, column 1"},
         {"{'spawn': [{},]}", "no comma after the last item"},
+        {"{'name': 'a' ,\n }", "no comma after the last item"},
+        {"{my_name: 'a'}", "keys need double quotes"},
+        {"{\xe2\x80\x9cname\xe2\x80\x9d: 1}", "straight quotes"},
         {"{// why\n}", "no comments"},
         {"{'name': 'a', 'name': 'b'}", "duplicate"},
         {"{'procesors': []}", "did you mean 'processors'"},
@@ -148,6 +151,11 @@ TEST(errors_in_a_model_file_name_their_line) {
         {"{'processors': [{'name': 'where',\n'do': 'x = 1',\n'where': 'true'}]}", "line 2: "},
         {"{'processors': [{'name': 'do', 'do': 'despawn',\n'where': '>'}]}", "line 2: "},
         {"{'metrics': {'a': '1',\n'b': 'mean('}}", "line 2: metrics.b: "},
+        {"{'metrics': {'a': '1',\n'a.b: [~/c]': 'mean('}}", "line 2: metrics.a.b: [~/c]: "},
+        {"{'processors': [{'name': 'a', 'do': 'despawn',\n'with': 'Ghost'}]}", "line 2: "},
+        {"{'space': {'x': 'a.x', 'y': 'a.y',\n'height': 1}}", "line 2: space: give both"},
+        {"{'space': {'x': '1',\n'y': '+'}}", "line 2: space: space y, "},
+        {"{'view': {\n'x': 'a.x'}}", "line 2: view.x: "},
     };
     for (size_t i = 0; i < TWI_LENGTH(cases); i++) {
         tw_status status = start(cases[i][0], NULL);

@@ -56,6 +56,15 @@ def test_every_file_can_be_in_a_named_encoding(cli):
     assert [row["trajectory_id"] for row in cli.json("trajectory", "list", "w")] == ["Юг"]
 
 
+def test_a_reply_points_at_the_wrong_part_of_a_model(server):
+    model = {"processors": [{"name": "p", "do": ["despawn", "ghost.x = 1"]}]}
+    assert (
+        server.json("POST", "/worlds", {"model": model}, 400)["pointer"]
+        == "/model/processors/0/do/1"
+    )
+    assert "pointer" not in server.json("POST", "/worlds", {"model": {}, "params": {"n": 1}}, 400)
+
+
 def test_a_syntax_error_is_placed_only_once(tickwood):
     tickwood.write("space.json", '{\n"space": {},\n}')
     error = tickwood.fails("world", "create", "w", "--model", "space.json")

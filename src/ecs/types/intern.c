@@ -1,4 +1,5 @@
 /* Checks a declared type, lays it out, and keeps one copy of it for the whole family. */
+#include "base/error.h"
 #include "base/hash.h"
 #include "base/utf8.h"
 #include "ecs/storage/blob.h"
@@ -72,7 +73,7 @@ static tw_status check_type(const tw_type *type) {
         return tw_fail(TW_INVALID, "%s has an unknown storage, or no field list", type->name);
     }
     for (const tw_field *field = type->fields; field != twi_fields_end(type); field++) {
-        TW_TRY(check_field(type, field));
+        TW_TRY(twi_in_member(check_field(type, field), field->name));
     }
     return TW_OK;
 }
@@ -113,7 +114,7 @@ static tw_status lay_out(const tw_type *declared, tw_type *type, tw_field *field
     return TW_OK;
 }
 
-static bool has_default(const tw_field *field) {
+bool twi_has_default(const tw_field *field) {
     static const uint8_t zeros[8];
     size_t size = field->kind == TW_TEXT ? 1 : tw_kind_size(field->kind);
     return field->initial && field->form != TW_LIST && memcmp(field->initial, zeros, size) != 0;
@@ -122,7 +123,7 @@ static bool has_default(const tw_field *field) {
 /* Also points each field's `initial` into the copy. */
 static tw_status make_defaults(const tw_allocator *allocator, twi_type *facts, tw_field *fields) {
     for (tw_field *field = fields; field != fields + facts->type.field_count; field++) {
-        if (!has_default(field)) {
+        if (!twi_has_default(field)) {
             field->initial = NULL;
             continue;
         }

@@ -71,4 +71,7 @@ tw_status twi_define_value(tw_world *world, const tw_value *value, const tw_type
 /* "f32", "f32[3]" or "list of f32". */
 const char *twi_describe_field(const tw_field *field, char text[32]);
 
+/* Whether a field starts as anything but zeros. */
+bool twi_has_default(const tw_field *field);
+
 #endif

@@ -1,6 +1,5 @@
 #include "service/auth/roles.h"
 
-#include "base/utf8.h"
 #include "service/worlds/served.h"
 
 enum { ANY_ROLE = 127 };
@@ -25,23 +24,6 @@ static const struct {
     [TWI_DRIVE] = {TWI_ADMIN, TWI_EXPLORER, false,
                    "the role admin, or explorer on a fork of its own"},
     [TWI_ROLL_OUT] = {TWI_ADMIN, 0, false, "the role admin"},
-};
-
-static const twi_command_type command_types[] = {
-    {"spawn", 10, TWI_PLAYER | TWI_MAINTAINER},
-    {"despawn", 5, TWI_PLAYER | TWI_MAINTAINER},
-    {"update", 8, TWI_PLAYER | TWI_CODER | TWI_MAINTAINER},
-    {"add_component", 8, TWI_CODER | TWI_MAINTAINER},
-    {"remove_component", 5, TWI_CODER | TWI_MAINTAINER},
-    {"define_component", 15, TWI_CODER | TWI_MAINTAINER},
-    {"add_processor", 15, TWI_MAINTAINER},
-    {"remove_processor", 5, TWI_MAINTAINER},
-    {"set_params", 8, TWI_MAINTAINER},
-    {"import", 10, TWI_MAINTAINER},
-    {"message", 3, TWI_PLAYER},
-    {"custom", 10, TWI_PLAYER},
-    {"ingest_trajectory", 10, TWI_OPERATOR},
-    {"label_trajectory", 8, TWI_OPERATOR},
 };
 
 const char *twi_access_text(twi_access access) {
@@ -77,23 +59,6 @@ tw_status twi_check_world_access(const twi_actor *actor, twi_access access,
 
 bool twi_may_read(const twi_actor *actor, const twi_served *served) {
     return reaches(actor, served) && (actor->grant.roles & rules[TWI_READ].roles);
-}
-
-tw_status twi_find_command_type(const char *name, const twi_command_type **type) {
-    for (size_t i = 0; i < TWI_LENGTH(command_types); i++) {
-        if (strcmp(command_types[i].name, name) == 0) {
-            *type = &command_types[i];
-            return TW_OK;
-        }
-    }
-    twi_nearest nearest = {.wanted = name};
-    for (size_t i = 0; i < TWI_LENGTH(command_types); i++) {
-        twi_nearest_offer(&nearest, command_types[i].name);
-    }
-    return nearest.best
-               ? tw_fail(TW_INVALID, "there is no command type \"%.100s\"; did you mean \"%s\"?",
-                         name, nearest.best)
-               : tw_fail(TW_INVALID, "there is no command type \"%.100s\"", name);
 }
 
 tw_status twi_check_sender(const twi_actor *actor, const twi_command_type *type,

@@ -3,18 +3,10 @@
 #ifndef TWI_SERVICE_AUTH_ROLES_H
 #define TWI_SERVICE_AUTH_ROLES_H
 
+#include "model/commands.h"
 #include "service/auth/actor.h"
 
-/* The bits are stored, and TWI_ROLE_NAMES is in their order. */
-enum {
-    TWI_VIEWER = 1,
-    TWI_PLAYER = 2,
-    TWI_CODER = 4,
-    TWI_OPERATOR = 8,
-    TWI_MAINTAINER = 16,
-    TWI_ADMIN = 32,
-    TWI_EXPLORER = 64
-};
+/* In the order of their bits in model/commands.h. */
 #define TWI_ROLE_NAMES "viewer|player|coder|operator|maintainer|admin|explorer"
 
 typedef enum twi_access {
@@ -39,13 +31,6 @@ bool twi_may_read(const twi_actor *actor, const twi_served *served);
 /* Who may, in words. */
 const char *twi_access_text(twi_access access);
 
-typedef struct twi_command_type {
-    const char *name;
-    int64_t cost;
-    unsigned roles; /* besides admin */
-} twi_command_type;
-
-tw_status twi_find_command_type(const char *name, const twi_command_type **type);
 tw_status twi_check_sender(const twi_actor *actor, const twi_command_type *type,
                            const twi_served *served);
 

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "model/internal.h"
+#include "model/commands.h"
 #include "service/commands/log.h"
 
 /* ---- Checking ---- */
@@ -31,23 +31,23 @@ tw_status twi_make_draft(twi_served *served, tw_world **draft) {
     return status;
 }
 
-static tw_status write_payload(twi_command_batch *batch, const char *type, const json_t *payload) {
+static tw_status write_payload(twi_command_batch *batch, const char *type, json_t *payload) {
     const twi_actor *actor = batch->call->actor;
-    twi_writer writer = {.bytes = &batch->written};
-    batch->written.size = batch->signed_payload.size = 0;
+    twi_writer writer = {.bytes = &batch->payload};
+    batch->payload.size = 0;
+    TW_TRY(twi_sign_payload(type, payload, actor->grant.name));
     if (payload) {
         twi_put_json(&writer, payload);
     } else {
         twi_put_literal(&writer, "{}");
     }
     TW_TRY(twi_end_json(&writer, 0));
-    if (twi_is_confined(actor) && batch->written.size > TWI_CONFINED_PAYLOAD &&
+    if (twi_is_confined(actor) && batch->payload.size > TWI_CONFINED_PAYLOAD &&
         batch->call->served->keeper) {
         return tw_fail(TW_LIMIT, "a payload for a confined token's fork may have %d bytes",
                        TWI_CONFINED_PAYLOAD);
     }
-    tw_command command = {type, (const char *)batch->written.data};
-    return tw_sign_command(&command, actor->grant.name, &batch->signed_payload);
+    return TW_OK;
 }
 
 static tw_status check_room(const twi_route_call *call, size_t count) {
@@ -57,19 +57,19 @@ static tw_status check_room(const twi_route_call *call, size_t count) {
                : tw_fail(TW_QUOTA, "at most %" PRIu64 " commands may wait in one world", most);
 }
 
-tw_status twi_batch_add(twi_command_batch *batch, const char *type_name, const json_t *payload,
+tw_status twi_batch_add(twi_command_batch *batch, const char *type_name, json_t *payload,
                         int64_t tick, int32_t priority) {
     twi_route_call *call = batch->call;
     const twi_command_type *type;
     TW_TRY(twi_find_command_type(type_name, &type));
     TW_TRY(twi_check_sender(call->actor, type, call->served));
-    if (strcmp(type->name, "import") == 0) {
+    if (!type->run) {
         return tw_fail(TW_INVALID, "an import is not queued: post the file to /worlds/%s/import",
                        call->served->name);
     }
     TW_TRY(check_room(call, batch->commands.count + 1));
     TW_TRY(write_payload(batch, type->name, payload));
-    const char *text = (const char *)batch->signed_payload.data;
+    const char *text = (const char *)batch->payload.data;
     if (!batch->draft) {
         TW_TRY(twi_make_draft(call->served, &batch->draft));
     }
@@ -80,8 +80,8 @@ tw_status twi_batch_add(twi_command_batch *batch, const char *type_name, const j
     }
 
     TW_TRY(TWI_RESERVE(NULL, &batch->commands, 1));
-    twi_waiting *command = twi_waiting_create(&call->served->memory->allocator, type, text,
-                                              batch->signed_payload.size);
+    twi_waiting *command =
+        twi_waiting_create(&call->served->memory->allocator, type, text, batch->payload.size);
     if (!command) {
         return TW_NO_MEMORY;
     }
@@ -228,8 +228,7 @@ static tw_status submit(twi_command_batch *batch, tw_status filled,
         twi_waiting_free(&batch->call->served->memory->allocator, batch->commands.items[i]);
     }
     TWI_ARRAY_FREE(NULL, &batch->commands);
-    tw_bytes_free(&batch->written);
-    tw_bytes_free(&batch->signed_payload);
+    tw_bytes_free(&batch->payload);
     return status;
 }
 

@@ -10,15 +10,15 @@ typedef struct twi_command_batch {
     twi_route_call *call;
     tw_world *draft;
     twi_waiting_list commands;
-    tw_bytes written, signed_payload;
+    tw_bytes payload; /* of the command being added */
     int64_t cost;
 } twi_command_batch;
 
 enum { TWI_NEXT_TICK = -1 };
 
-/* A NULL payload is an empty object. */
-tw_status twi_batch_add(twi_command_batch *batch, const char *type, const json_t *payload,
-                        int64_t tick, int32_t priority);
+/* A NULL payload is an empty object. A label's gets its sender's name. */
+tw_status twi_batch_add(twi_command_batch *batch, const char *type, json_t *payload, int64_t tick,
+                        int32_t priority);
 
 /* Both take the status of filling the batch, and free it. They reply with a list of the ids, or
  * with all about the one command. */

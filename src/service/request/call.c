@@ -37,7 +37,7 @@ static int http_status_of(tw_status status) {
     }
 }
 
-void tw_reply_error(tw_reply *reply, tw_status status) {
+static void put_error(tw_reply *reply, tw_status status, bool is_placed) {
     twi_events_close(&reply->events);
     reply->status = http_status_of(status);
     reply->content_type = json_media;
@@ -47,8 +47,15 @@ void tw_reply_error(tw_reply *reply, tw_status status) {
     twi_put_open(&out, NULL, '{');
     twi_put_text(&out, "detail", tw_error());
     twi_put_text(&out, "code", tw_status_name(status));
+    if (is_placed) {
+        twi_put_text(&out, "pointer", twi_last_error()->path);
+    }
     twi_put_close(&out, '}');
     (void)twi_end_json(&out, 0);
+}
+
+void tw_reply_error(tw_reply *reply, tw_status status) {
+    put_error(reply, status, false);
 }
 
 static void end_admission(tw_reply *reply) {
@@ -81,11 +88,11 @@ static void answer_with_error(twi_route_call *call, tw_status status) {
     if (status == TW_NO_MEMORY) {
         name_memory_limit(call);
     }
-    twi_error failure;
-    twi_keep_error(status, &failure);
+    twi_error error;
+    twi_keep_error(status, &error);
     twi_refund(&call->bill);
     (void)twi_save_bill(&call->bill);
-    tw_reply_error(call->reply, twi_restore_error(&failure));
+    put_error(call->reply, twi_restore_error(&error), call->is_placed);
     if (call->http_status) {
         call->reply->status = call->http_status;
     }
@@ -261,27 +268,6 @@ void twi_begin_reply(twi_route_call *call) {
     if (call->view) {
         twi_put_int(&call->out, "tick", twi_view_tick(call->view));
     }
-}
-
-tw_status twi_member_json(const twi_route_call *call, const char *key, tw_bytes *storage,
-                          const char **json) {
-    const json_t *member = twi_given(call->args, key);
-    *json = NULL;
-    if (member) {
-        twi_writer writer = {.bytes = storage};
-        twi_put_json(&writer, member);
-        TW_TRY(twi_end_json(&writer, 0));
-        *json = (const char *)storage->data;
-    }
-    return TW_OK;
-}
-
-tw_status twi_take_back_json(twi_route_call *call, json_t **value) {
-    tw_bytes *text = call->out.bytes;
-    json_error_t error;
-    *value = json_loadb((const char *)text->data, text->size, JSON_ALLOW_NUL, &error);
-    text->size = 0;
-    return *value ? TW_OK : tw_fail(TW_UNSUPPORTED, "this cannot be shown as JSON: %s", error.text);
 }
 
 tw_status twi_page_limit(const twi_route_call *call, int64_t fallback, int64_t *limit) {

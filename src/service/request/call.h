@@ -39,6 +39,7 @@ struct twi_route_call {
     twi_bill bill;
     twi_account *scratch; /* for what is large and ends with the request */
     int http_status;      /* where the error's code would give another */
+    bool is_placed; /* the error's path starts at the top of the body, so the reply gives it */
 
     twi_audit_line audit; /* it has an action if the handler wants one written */
     bool settled;
@@ -61,13 +62,6 @@ tw_status twi_make_room_for_past(twi_route_call *call);
 
 /* Opens the reply with `world_id`, and with `tick` if there is a view. */
 void twi_begin_reply(twi_route_call *call);
-
-/* Writes a member of `args` as JSON text, to `storage`; NULL if it is absent. */
-tw_status twi_member_json(const twi_route_call *call, const char *key, tw_bytes *storage,
-                          const char **json);
-
-/* Parses what has been written to `out` and empties it, so that it can be written another way. */
-tw_status twi_take_back_json(twi_route_call *call, json_t **value);
 
 /* The `limit` of `args`, within the service's. */
 tw_status twi_page_limit(const twi_route_call *call, int64_t fallback, int64_t *limit);

@@ -13,8 +13,10 @@ typedef struct document {
 static const twi_json_shape error_shape = {
     .kind = TWI_AN_OBJECT,
     .title = "Error",
-    .of = TWI_MEMBERS(TWI_MUST("detail", TWI_A_STRING, "A sentence."),
-                      TWI_MUST("code", TWI_A_STRING, "A name, such as not_found."))};
+    .of = TWI_MEMBERS(
+        TWI_MUST("detail", TWI_A_STRING, "A sentence."),
+        TWI_MUST("code", TWI_A_STRING, "A name, such as not_found."),
+        TWI_MAY("pointer", TWI_A_STRING, "For a wrong model, a JSON Pointer into the body."))};
 
 static const char *const error_texts[TWI_HTTP_STATUSES] = {
     NULL,

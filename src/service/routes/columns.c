@@ -1,9 +1,11 @@
 /* Columns as packed arrays, for drawing. docs/rest.md gives the layout. */
 #include <math.h>
 
-#include "model/internal.h"
+#include "format/names.h"
 #include "service/routes/filter.h"
 #include "service/routes/shapes.h"
+#include "tickwood/model.h"
+#include "tickwood/tickwood.h"
 
 enum { MOST_COLUMNS = 32, BATCH = 1024 };
 

@@ -5,7 +5,9 @@
 #include "service/routes/shapes.h"
 
 static tw_status add_command(twi_command_batch *batch, const json_t *command) {
-    return twi_batch_add(batch, twi_text_member(command, "type"), twi_given(command, "payload"),
+    json_t *payload = json_object_get(command, "payload");
+    return twi_batch_add(batch, twi_text_member(command, "type"),
+                         json_is_null(payload) ? NULL : payload,
                          twi_int_member(command, "tick", TWI_NEXT_TICK),
                          (int32_t)twi_int_member(command, "priority", 0));
 }

@@ -1,7 +1,8 @@
 #include "service/routes/filter.h"
 
-#include "base/utf8.h"
-#include "model/internal.h"
+#include "base/error.h"
+#include "format/names.h"
+#include "tickwood/model.h"
 
 const twi_json_shape twi_filter_members[] = {
     TWI_MAY("types", TWI_A_STRING, "The entity has all of these components, with commas between."),

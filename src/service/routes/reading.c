@@ -2,11 +2,13 @@
 #include <inttypes.h>
 
 #include "base/hash.h"
-#include "model/internal.h"
+#include "format/names.h"
 #include "service/routes/filter.h"
 #include "service/routes/shapes.h"
 #include "tickwood/archetype.h"
 #include "tickwood/json.h"
+#include "tickwood/model.h"
+#include "tickwood/tickwood.h"
 
 static tw_status put_archetype_counts(twi_writer *out, const tw_world *world) {
     size_t count;

@@ -1,10 +1,10 @@
 /* Steps, runs, their events, and rollouts. */
 #include "base/error.h"
+#include "model/rollout.h"
 #include "service/request/table.h"
 #include "service/routes/shapes.h"
 #include "service/worlds/events.h"
 #include "service/worlds/run.h"
-#include "tickwood/rollout.h"
 #include "tickwood/threads.h"
 
 /* A step has no `args`, and so is a run with every default. */
@@ -52,7 +52,6 @@ typedef struct rolling {
     twi_route_call *call;
     tw_rollout_options options;
     TWI_ARRAY(uint64_t) seeds;
-    tw_bytes params;
     tw_rollout *rollout;
     twi_mutex lock; /* over the call and what follows, for the episodes' threads */
     int64_t ticks, total;
@@ -98,20 +97,6 @@ static tw_status before_step(const tw_world *episode, void *user) {
     return status;
 }
 
-static void put_episodes(twi_writer *out, const tw_rollout *rollout) {
-    const tw_episode *episode;
-    twi_put_literal(out, ",\"episodes\":[");
-    for (size_t i = 0; (episode = tw_rollout_episode(rollout, i)); i++) {
-        twi_put_open(out, NULL, '{');
-        twi_put_int(out, "seed", (int64_t)episode->seed);
-        twi_put_int(out, "steps", episode->steps);
-        twi_put_bool(out, "reached", episode->reached);
-        twi_put_hash(out, "hash", episode->hash);
-        twi_put_close(out, '}');
-    }
-    twi_put_literal(out, "]}");
-}
-
 static tw_status put_rollout(twi_route_call *call, const tw_rollout *rollout) {
     static const char *const keys[] = {"seed", "tick"};
     twi_number_table table = {
@@ -127,7 +112,8 @@ static tw_status put_rollout(twi_route_call *call, const tw_rollout *rollout) {
         }
     }
     if (twi_end_table(&table)) {
-        put_episodes(&call->out, rollout);
+        twi_put_episodes(&call->out, rollout);
+        twi_put_close(&call->out, '}');
     }
     return TW_OK;
 }
@@ -144,10 +130,10 @@ static tw_status run_episodes(rolling *r) {
         .user = r,
     };
     TW_TRY(read_seeds(r));
-    TW_TRY(twi_member_json(call, "params", &r->params, &r->options.params));
     TW_TRY(twi_load_view(call));
     TW_TRY(twi_charge(&call->bill, TWI_ROLLOUT_COST, 0));
-    TW_TRY(tw_rollout_run(call->view->world, &r->options, &r->rollout));
+    TW_TRY(twi_run_rollout(call->view->world, &r->options, twi_given(call->args, "params"),
+                           &r->rollout));
     return put_rollout(call, r->rollout);
 }
 
@@ -157,7 +143,6 @@ static tw_status roll_out(twi_route_call *call) {
     tw_status status = run_episodes(&r);
     twi_mutex_destroy(&r.lock);
     tw_rollout_destroy(&r.rollout);
-    tw_bytes_free(&r.params);
     TWI_ARRAY_FREE(NULL, &r.seeds);
     return status;
 }

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "model/internal.h"
+#include "model/model.h"
 #include "service/request/table.h"
 #include "service/routes/filter.h"
 #include "service/routes/shapes.h"
@@ -107,22 +107,20 @@ static tw_status get_export(twi_route_call *call) {
     tw_format format;
     TW_TRY(tw_find_format(name ? name : "csv", &format));
     TW_TRY(choose_export_ticks(&s));
-    json_t *outline = NULL;
+    twi_model model = {0};
     if (call->view) {
-        TW_TRY(twi_read_outline(call->view->world, &outline));
+        TW_TRY(twi_read_model(call->view->world, &model));
     }
-    tw_expr_space space;
-    twi_read_space(outline, &space);
     tw_selection selection = {
         .with = twi_text_member(call->args, "types"),
         .any = twi_text_member(call->args, "any"),
         .without = twi_text_member(call->args, "without"),
         .where = twi_text_member(call->args, "where"),
-        .space = &space,
+        .space = &model.space,
     };
     call->reply->content_type = tw_format_media_type(format);
     tw_status status = report(&s, &selection, format);
-    json_decref(outline);
+    json_decref(model.outline);
     return status;
 }
 

@@ -1,10 +1,12 @@
 /* Recorded runs of agents. They go in as commands, and come out of the world's entities. */
+#include "model/trajectories.h"
+#include "base/error.h"
 #include "service/commands/broker.h"
 #include "service/routes/shapes.h"
 
-static tw_status add_line(twi_command_batch *batch, const char *line, size_t size) {
+static tw_status add_line(twi_command_batch *batch, size_t number, const char *line, size_t size) {
     json_t *trajectory;
-    TW_TRY(twi_json_parse(line, size, &trajectory));
+    TW_TRY(twi_json_parse_from(number, line, size, &trajectory));
     tw_status status = twi_check_shape(TWI_OBJECTS, trajectory);
     if (status == TW_OK) {
         status = twi_batch_add(batch, "ingest_trajectory", trajectory, TWI_NEXT_TICK, 0);
@@ -32,12 +34,10 @@ static tw_status add_lines(twi_command_batch *batch, tw_bytes *utf8) {
     for (size_t line = 1; at < size; line++) {
         const char *end = memchr(text + at, '\n', size - at);
         size_t length = end ? (size_t)(end - text) - at : size - at;
-        tw_status status = is_blank(text + at, length) ? TW_OK : add_line(batch, text + at, length);
+        tw_status status =
+            is_blank(text + at, length) ? TW_OK : add_line(batch, line, text + at, length);
         if (status != TW_OK) {
-            const char *message = tw_error(); /* the parser has seen only one line */
-            bool has_line = strncmp(message, "line 1, ", 8) == 0;
-            return tw_fail(status, has_line ? "line %zu, %s" : "line %zu: %s", line,
-                           message + (has_line ? 8 : 0));
+            return twi_last_error()->line > 0 ? status : twi_at(status, "line %zu", line);
         }
         at += length + 1;
     }
@@ -62,13 +62,6 @@ static tw_status label(twi_route_call *call) {
                           twi_batch_add(&batch, "label_trajectory", call->args, TWI_NEXT_TICK, 0));
 }
 
-/* Gives {trajectories, next}. */
-static tw_status find(twi_route_call *call, const tw_trajectory_filter *filter, json_t **found) {
-    TW_TRY(twi_load_view(call));
-    TW_TRY(tw_list_trajectories(call->view->world, filter, call->out.bytes));
-    return twi_take_back_json(call, found);
-}
-
 static tw_status list(twi_route_call *call) {
     const json_t *args = call->args;
     double least = json_number_value(twi_given(args, "min_score"));
@@ -86,22 +79,20 @@ static tw_status list(twi_route_call *call) {
         .after = (tw_entity)twi_int_member(args, "after", 0),
         .limit = (size_t)limit,
     };
-    json_t *found;
-    TW_TRY(find(call, &filter, &found));
-    twi_put_json(&call->out, twi_given(found, "trajectories"));
-    json_decref(found);
+    TW_TRY(twi_load_view(call));
+    twi_put_open(&call->out, NULL, '[');
+    twi_put_trajectories(&call->out, call->view->world, &filter);
+    twi_put_close(&call->out, ']');
     return TW_OK;
 }
 
 static tw_status get_one(twi_route_call *call) {
     tw_trajectory_filter filter = {
         .trajectory_id = call->variables[1], .with_turns = true, .limit = 1};
-    json_t *found;
-    TW_TRY(find(call, &filter, &found));
-    const json_t *trajectory = json_array_get(twi_given(found, "trajectories"), 0);
-    twi_put_json(&call->out, trajectory);
-    json_decref(found);
-    return trajectory
+    TW_TRY(twi_load_view(call));
+    twi_put_trajectories(&call->out, call->view->world, &filter);
+    TW_TRY(call->out.status);
+    return call->out.bytes->size > 0
                ? TW_OK
                : tw_fail(TW_NOT_FOUND, "there is no trajectory \"%.100s\"", call->variables[1]);
 }

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/utf8.h"
+#include "model/describe.h"
 #include "service/routes/shapes.h"
 #include "service/worlds/create.h"
 #include "service/worlds/registry.h"
@@ -95,35 +96,24 @@ static tw_status get_model(twi_route_call *call) {
     return tw_describe_model(call->view->world, call->out.bytes);
 }
 
-static twi_processor_timing timing_of(twi_served *served, const char *name) {
+static void put_timing(twi_writer *out, const tw_world *world, const tw_processor_info *info,
+                       void *user) {
+    twi_served *served = user;
     twi_processor_timing found = {"", 0, 0};
     twi_mutex_lock(&served->lock);
     for (size_t i = 0; i < served->timings.count; i++) {
-        if (strcmp(served->timings.items[i].name, name) == 0) {
+        if (strcmp(served->timings.items[i].name, info->name) == 0) {
             found = served->timings.items[i];
         }
     }
     twi_mutex_unlock(&served->lock);
-    return found;
+    twi_put_required_components(out, world, info, NULL);
+    twi_put_timing(out, &found);
 }
 
 static tw_status get_processors(twi_route_call *call) {
-    twi_writer *out = &call->out;
-    json_t *processors;
     TW_TRY(twi_load_view(call));
-    TW_TRY(tw_describe_processors(call->view->world, out->bytes));
-    TW_TRY(twi_take_back_json(call, &processors));
-    twi_put_open(out, NULL, '[');
-    for (size_t i = 0; i < json_array_size(processors); i++) {
-        const json_t *processor = json_array_get(processors, i);
-        twi_processor_timing timing = timing_of(call->served, twi_text_member(processor, "name"));
-        twi_put_open(out, NULL, '{');
-        twi_put_members(out, processor);
-        twi_put_timing(out, &timing);
-        twi_put_close(out, '}');
-    }
-    twi_put_close(out, ']');
-    json_decref(processors);
+    twi_put_processors(&call->out, call->view->world, put_timing, call->served);
     return TW_OK;
 }
 

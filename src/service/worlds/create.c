@@ -1,37 +1,32 @@
-/* A fork shares its root's allocator. So a confined actor's fork of another's world is made from a
- * copy in the actor's own memory: it is counted exactly, and holds nothing of the original. */
 #include "service/worlds/create.h"
 
+#include "base/error.h"
 #include "base/hash.h"
+#include "model/model.h"
+#include "model/params.h"
 #include "tickwood/threads.h"
 
-static tw_status start_model(twi_route_call *call, tw_world *world, tw_bytes storage[2]) {
-    const tw_library *library = call->service->library;
-    const json_t *model = twi_given(call->args, "model");
-    const char *params, *file;
-    TW_TRY(twi_member_json(call, "params", &storage[0], &params));
-    if (!model || json_is_string(model)) {
-        return tw_start_model(world, library, json_string_value(model), params);
-    }
-    if (!json_is_object(model)) {
-        return tw_fail(TW_INVALID, "model: expected a name or an object, not %s",
-                       twi_json_kind(model));
-    }
-    TW_TRY(twi_member_json(call, "model", &storage[1], &file));
-    return tw_start_model_file(world, library, file, storage[1].size, params);
-}
-
 tw_status twi_start_from_model(twi_route_call *call, twi_served *served) {
+    const tw_library *library = call->service->library;
+    const json_t *params = twi_given(call->args, "params");
+    json_t *model = json_object_get(call->args, "model");
     tw_world_options options = {.seed = (uint64_t)twi_int_member(call->args, "seed", 0),
                                 .allocator = served->memory->allocator};
     TW_TRY(tw_create(&options, &served->live));
-    tw_bytes storage[2] = {{0}};
-    tw_status status = start_model(call, served->live, storage);
-    tw_bytes_free(&storage[0]);
-    tw_bytes_free(&storage[1]);
-    return status;
+    if (json_is_object(model)) {
+        tw_status status = twi_start_declared(served->live, library, model, params);
+        call->is_placed = status != TW_OK && twi_last_error()->path[0];
+        return twi_in_member(status, "model");
+    }
+    if (twi_given(call->args, "model") && !json_is_string(model)) {
+        return tw_fail(TW_INVALID, "model: expected a name or an object, not %s",
+                       twi_json_kind(model));
+    }
+    return twi_start_named(served->live, library, json_string_value(model), params);
 }
 
+/* A fork shares its root's allocator. So a confined actor's fork of another's world is made from a
+ * copy in the actor's own memory: it is counted exactly, and holds nothing of the original. */
 static tw_status copy_into(const twi_account *memory, const tw_world *world, twi_view **copy) {
     tw_bytes saved = {.allocator = &memory->allocator};
     tw_world *loaded = NULL;
@@ -39,8 +34,13 @@ static tw_status copy_into(const twi_account *memory, const tw_world *world, twi
     if (status == TW_OK) {
         status = tw_create(&(tw_world_options){.allocator = memory->allocator}, &loaded);
     }
-    if (status == TW_OK && (status = tw_set_host(loaded, tw_get_host(world))) == TW_OK &&
-        (status = tw_load(loaded, saved.data, saved.size)) == TW_OK) {
+    if (status == TW_OK) {
+        status = tw_set_host(loaded, tw_get_host(world));
+    }
+    if (status == TW_OK) {
+        status = tw_load(loaded, saved.data, saved.size);
+    }
+    if (status == TW_OK) {
         status = twi_view_of(loaded, copy);
     }
     tw_destroy(&loaded);
@@ -90,13 +90,5 @@ tw_status twi_start_from_fork(twi_route_call *call, twi_served *served) {
     twi_view_release(source);
     TW_TRY(status);
     TW_TRY(tw_set_threads(served->live, 1));
-
-    tw_bytes storage = {0};
-    const char *params;
-    status = twi_member_json(call, "params", &storage, &params);
-    if (status == TW_OK && params) {
-        status = tw_set_params(served->live, params);
-    }
-    tw_bytes_free(&storage);
-    return status;
+    return twi_change_params(served->live, twi_given(call->args, "params"));
 }

@@ -1,0 +1,33 @@
+/* A world's model. Its types, parameters and processors are ordinary state. The rest (description,
+ * space, spawn rules, metrics and view) is its outline, which the world stores as JSON text. */
+#ifndef TWI_MODEL_MODEL_H
+#define TWI_MODEL_MODEL_H
+
+#include "format/json_read.h"
+#include "format/json_write.h"
+#include "format/model_resource.h"
+#include "tickwood/model.h"
+
+/* An outline, parsed. The other members point into it. */
+typedef struct twi_model {
+    json_t *outline;
+    const json_t *metrics; /* each name's expression */
+    tw_expr_space space;
+} twi_model;
+
+/* The outline is empty for a world without a model. The caller releases it with json_decref. */
+tw_status twi_read_model(const tw_world *world, twi_model *model);
+twi_model twi_model_of(json_t *outline);
+tw_status twi_store_model(tw_world *world, const char *name, bool native, const json_t *outline);
+
+/* A JSON value written as a text of the world. */
+tw_status twi_json_to_text(const tw_world *world, const json_t *json, tw_text *text);
+
+/* tw_start_model and tw_start_model_file, from parsed documents of any format. `params` may be
+ * NULL. `file` is tidied in place, and a failure's path leads into it. */
+tw_status twi_start_named(tw_world *world, const tw_library *library, const char *name,
+                          const json_t *params);
+tw_status twi_start_declared(tw_world *world, const tw_library *library, json_t *file,
+                             const json_t *params);
+
+#endif

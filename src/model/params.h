@@ -1,0 +1,17 @@
+/* A model's parameters: the fields of a resource, set from a JSON object or NULL. */
+#ifndef TWI_MODEL_PARAMS_H
+#define TWI_MODEL_PARAMS_H
+
+#include "format/json_read.h"
+#include "tickwood/world.h"
+
+#define TWI_PARAMS "Params"
+
+/* Reads them into `value`. `type` is NULL for a model without parameters. */
+tw_status twi_read_params(const tw_world *world, const tw_type *type, const json_t *params,
+                          void *value);
+
+/* Sets them and runs a native model's check. After a failure some may be set. */
+tw_status twi_change_params(tw_world *world, const json_t *params);
+
+#endif

@@ -1,0 +1,17 @@
+/* A model file's processors and spawn rules, handed to the expression language. */
+#ifndef TWI_MODEL_RULES_H
+#define TWI_MODEL_RULES_H
+
+#include "base/number.h"
+#include "model/model.h"
+
+/* Text as it is, or a number written into `number`. `json` is the member `key`. */
+tw_status twi_expression_text(const json_t *json, const char *key, char number[TWI_NUMBER_TEXT],
+                              const char **text);
+
+/* `json` is an item of a model file's `processors` or `spawn`. */
+tw_status twi_add_rule(tw_world *world, const twi_model *model, const json_t *json);
+tw_status twi_run_spawn_rule(tw_world *world, const twi_model *model, const json_t *json,
+                             size_t index);
+
+#endif
