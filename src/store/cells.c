@@ -136,13 +136,17 @@ tw_status twi_take_cells(twi_reader *reader, const twi_table_column *column, siz
         for (size_t i = 0; i < rows && !reader->failed; i++) {
             size_t count = twi_take_count(reader, reader->left);
             const uint8_t *items = twi_take(reader, count * twi_item_size(column));
-            TW_TRY(reader->failed ? TW_OK : append_variable(cells, column, items, count));
+            if (!reader->failed) {
+                TW_TRY(append_variable(cells, column, items, count));
+            }
         }
     } else {
         reader->failed |= rows > reader->left;
         size_t size = rows * twi_cell_size(column);
         const uint8_t *items = twi_take(reader, size);
-        TW_TRY(reader->failed ? TW_OK : tw_bytes_append(&cells->items, items, size));
+        if (!reader->failed) {
+            TW_TRY(tw_bytes_append(&cells->items, items, size));
+        }
         cells->rows += rows;
     }
     return reader->failed

@@ -1,3 +1,4 @@
+/* Worlds, runs and tables are named by UUIDs, which tw_make_id makes. */
 #ifndef TWI_STORE_ID_H
 #define TWI_STORE_ID_H
 

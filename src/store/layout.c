@@ -45,29 +45,15 @@ static size_t count_of(const char *text, char wanted) {
     return count;
 }
 
-/* Ends the text at the next separator and moves past it. NULL once nothing is left. */
-static char *cut(char **rest, char separator) {
-    char *start = *rest;
-    if (!*start) {
-        return NULL;
-    }
-    char *end = strchr(start, separator);
-    *rest = end ? end + 1 : start + strlen(start);
-    if (end) {
-        *end = '\0';
-    }
-    return start;
-}
-
 static bool is_name(const char *text) {
     static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
     return text && *text && !text[strspn(text, letters)] && strlen(text) <= TW_MAX_NAME;
 }
 
 static bool parse_field(char *text, tw_field *field) {
-    field->name = cut(&text, ':');
-    const char *kind = cut(&text, '[');
-    if (*text) {
+    field->name = strsep(&text, ":");
+    const char *kind = strsep(&text, "[");
+    if (text) {
         field->length = (uint32_t)strtoul(text, NULL, 10);
         field->form = field->length ? TW_ARRAY : TW_LIST;
     }
@@ -80,24 +66,24 @@ static bool parse_field(char *text, tw_field *field) {
 }
 
 static bool parse_type(char *text, tw_type *type, tw_field *fields, twi_table_column *columns) {
-    type->name = cut(&text, '(');
+    type->name = strsep(&text, "(");
     type->fields = fields;
-    char *list = cut(&text, ')');
-    for (char *item; list && (item = cut(&list, ',')) != NULL; type->field_count++) {
+    char *list = strsep(&text, ")");
+    if (!text || !is_name(type->name)) {
+        return false;
+    }
+    for (; list && *list; type->field_count++) {
         tw_field field = {0};
-        if (!parse_field(item, &field)) {
+        if (!parse_field(strsep(&list, ","), &field)) {
             return false;
         }
         fields[type->field_count] = field;
         twi_table_column *column = &columns[type->field_count];
         *column =
             (twi_table_column){.kind = field.kind, .form = field.form, .length = field.length};
-        if (!is_name(type->name)) {
-            return false;
-        }
         twi_column_name(type->name, field.name, column->name);
     }
-    return list != NULL && is_name(type->name);
+    return true;
 }
 
 tw_status twi_parse_layout(const char *line, twi_table_layout *layout) {
@@ -119,10 +105,9 @@ tw_status twi_parse_layout(const char *line, twi_table_layout *layout) {
     memcpy(columns, first_columns, sizeof first_columns);
     layout->schema = (twi_table_schema){columns, TWI_FIRST_FIELD, names};
 
-    for (char *text; (text = cut(&rest, ' ')) != NULL;) {
+    while (rest && *rest) {
         tw_type *type = &types[layout->type_count];
-        if (!strchr(text, '(') ||
-            !parse_type(text, type, fields, columns + layout->schema.column_count)) {
+        if (!parse_type(strsep(&rest, " "), type, fields, columns + layout->schema.column_count)) {
             return tw_fail(TW_CORRUPT, "the catalog's description of a table is damaged: %s", line);
         }
         names += sprintf(names, "%s%s", layout->type_count ? "," : "", type->name);

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "store/write/queue.h"
 
 enum { DEFAULT_IDLE_SECONDS = 60, DEFAULT_QUEUE_BYTES = 256 << 20, HOLDER_SIZE = 256 };
@@ -13,12 +14,27 @@ const twi_backend *twi_backend_of(int64_t backend) {
     return backend == TW_LANCE ? &twi_lance : backend == TW_ICEBERG ? &twi_iceberg : NULL;
 }
 
+void twi_free_scratch(void *scratch[TWI_BACKENDS]) {
+    for (int64_t kind = 0; kind < TWI_BACKENDS; kind++) {
+        if (scratch[kind]) {
+            twi_backend_of(kind)->free_scratch(scratch[kind]);
+        }
+    }
+}
+
 const char *tw_backend_name(tw_backend backend) {
     return backend == TW_LANCE ? "lance" : backend == TW_ICEBERG ? "iceberg" : NULL;
 }
 
 const char *tw_store_folder(const tw_store *store) {
     return store->folder.text;
+}
+
+tw_status twi_expect_writable(const tw_store *store) {
+    if (store->options.read_only) {
+        return tw_fail(TW_READ_ONLY, "%s was opened only for reading", store->folder.text);
+    }
+    return TW_OK;
 }
 
 /* A data folder may come from anyone, and these names go into paths and SQL. */
@@ -30,21 +46,21 @@ static tw_status expect_plain(const char *name) {
     return TW_OK;
 }
 
-tw_status twi_table_path(const tw_store *store, const twi_backend *backend, const char *space,
-                         const char *table, twi_path *path) {
+tw_status twi_table_path(const tw_store *store, const twi_table_row *table, twi_path *path) {
+    const twi_backend *backend = twi_backend_of(table->backend);
     if (!backend) {
-        return tw_fail(TW_CORRUPT, "the catalog gives table %s an unknown back end", table);
+        return tw_fail(TW_CORRUPT, "the catalog gives table %s an unknown back end", table->name);
     }
-    TW_TRY(expect_plain(space));
-    TW_TRY(expect_plain(table));
-    return twi_make_path(path, "%s/%s/%s%s", store->folder.text, space, table,
+    TW_TRY(expect_plain(table->space));
+    TW_TRY(expect_plain(table->name));
+    return twi_make_path(path, "%s/%s/%s%s", store->folder.text, table->space, table->name,
                          backend->table_ending);
 }
 
-tw_status twi_data_path(const tw_store *store, const twi_backend *backend, const char *space,
-                        const char *table, const char *file, twi_path *path) {
+tw_status twi_data_path(const tw_store *store, const twi_table_row *table, const char *file,
+                        twi_path *path) {
     twi_path folder;
-    TW_TRY(twi_table_path(store, backend, space, table, &folder));
+    TW_TRY(twi_table_path(store, table, &folder));
     TW_TRY(expect_plain(file));
     return twi_make_path(path, "%s/data/%s", folder.text, file);
 }
@@ -98,11 +114,7 @@ static tw_status take_lock(tw_store *store) {
     return TW_OK;
 }
 
-static tw_status open_parts(tw_store *store, const char *folder, const twi_files *files) {
-    store->disk.files = files ? *files : twi_system_files;
-    if (files) {
-        TW_TRY(twi_vfs_create(&store->disk, &store->vfs));
-    }
+static tw_status open_parts(tw_store *store, const char *folder) {
     TW_TRY(find_folder(store, folder));
     if (store->options.read_only) {
         return twi_open_catalog(store);
@@ -119,12 +131,11 @@ static void close_parts(tw_store *store) {
     twi_stop_queue(store);
     twi_close_catalog(store);
     twi_file_close(&store->lock);
-    twi_vfs_destroy(store->vfs);
     twi_release_store(store);
 }
 
-tw_status twi_store_open(const char *folder, const tw_store_options *options,
-                         const twi_files *files, tw_store **store) {
+tw_status twi_store_open(const char *folder, const tw_store_options *options, const twi_disk *disk,
+                         const twi_schema *schema, tw_store **store) {
     *store = NULL;
     if (!folder || !*folder) {
         return tw_fail(TW_INVALID, "the data folder's name is empty");
@@ -143,12 +154,14 @@ tw_status twi_store_open(const char *folder, const tw_store_options *options,
     if (made->options.queue_bytes == 0) {
         made->options.queue_bytes = DEFAULT_QUEUE_BYTES;
     }
+    made->disk = disk ? *disk : (twi_disk){.files = twi_system_files};
+    made->catalog.schema = schema ? schema : &twi_current_schema;
     made->references = 1;
     twi_mutex_init(&made->mutex);
     twi_mutex_init(&made->catalog.write_mutex);
     twi_mutex_init(&made->catalog.idle_mutex);
     twi_mutex_init(&made->lineage.mutex);
-    tw_status status = open_parts(made, folder, files);
+    tw_status status = open_parts(made, folder);
     if (status != TW_OK) {
         close_parts(made);
         return status;
@@ -158,7 +171,7 @@ tw_status twi_store_open(const char *folder, const tw_store_options *options,
 }
 
 tw_status tw_store_open(const char *folder, const tw_store_options *options, tw_store **store) {
-    return twi_store_open(folder, options, NULL, store);
+    return twi_store_open(folder, options, NULL, NULL, store);
 }
 
 tw_status tw_store_close(tw_store **store) {
@@ -167,11 +180,10 @@ tw_status tw_store_close(tw_store **store) {
         return TW_OK;
     }
     *store = NULL;
-    tw_status status = twi_finish_writing(closing);
-    char message[TW_MAX_ERROR];
-    snprintf(message, sizeof message, "%s", tw_error());
+    twi_error outcome;
+    twi_keep_error(twi_finish_writing(closing), &outcome);
     close_parts(closing);
-    return status == TW_OK ? TW_OK : tw_set_error(status, message);
+    return twi_restore_error(&outcome);
 }
 
 void twi_release_store(tw_store *store) {
@@ -179,7 +191,7 @@ void twi_release_store(tw_store *store) {
     bool last = --store->references == 0;
     twi_mutex_unlock(&store->mutex);
     if (last) {
-        twi_map_free(&store->timelines);
+        twi_map_free(&store->recordings);
         twi_mutex_destroy(&store->catalog.idle_mutex);
         twi_mutex_destroy(&store->lineage.mutex);
         twi_map_free(&store->lineage.places);

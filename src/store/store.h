@@ -1,9 +1,12 @@
-/* The store itself. Its parts, in the order that a tick meets them:
+/* The store keeps every tick of a world in a data folder: rows in the tables' data files, and all
+ * else in the catalog. A tick meets its parts in this order:
  *
- *     recorder.c   takes a snapshot of each tick        queue.c    hands it to the writer thread
- *     tick.c       stages its catalog row               rows.c     stages each archetype's rows
- *     scribe.c     appends, syncs and commits           seal.c     packs, seals and publishes
- *     read.c       loads a tick's rows                  past.c     reaches any tick, and replays */
+ *     write/recorder.c      takes a snapshot of it, on the simulation's thread
+ *     write/queue.c         hands it to the writer thread
+ *     write/tick.c, rows.c  turn it into blocks, and rows for the catalog
+ *     write/table_writer.c  appends the blocks, syncs and commits: the tick is now durable
+ *     write/seal.c          finishes files and publishes them: other tools now see it
+ *     read/read.c, past.c   load it again, or reach it by replay */
 #ifndef TWI_STORE_STORE_H
 #define TWI_STORE_STORE_H
 
@@ -11,14 +14,13 @@
 #include "base/platform.h"
 #include "store/backend.h"
 #include "store/catalog/catalog.h"
-#include "store/files/vfs.h"
-
-#define TWI_CATALOG_FILE "catalog.sqlite"
+#include "store/catalog/tables.h"
 
 enum { TWI_IDLE_READERS = 8, TWI_BACKENDS = TW_ICEBERG + 1 };
 
 typedef struct twi_catalog {
     twi_path path;
+    const twi_schema *schema;
     twi_mutex write_mutex;
     twi_db *writer;
     twi_mutex idle_mutex;
@@ -43,30 +45,30 @@ struct tw_store {
     tw_id id;
     twi_path folder;
     twi_disk disk;
-    twi_vfs *vfs;
     twi_file lock;
     twi_catalog catalog;
     twi_lineage lineage;
 
-    twi_mutex mutex; /* guards what follows, the queue, and the timelines' shared parts */
+    twi_mutex mutex; /* guards what follows, the queue, and the recordings' shared parts */
     struct twi_write_queue *queue; /* NULL if the store is read-only or closed */
-    twi_map timelines;             /* the worlds being recorded, by serial */
+    twi_map recordings;            /* the worlds being recorded, by serial */
     size_t verifiers;              /* while there are any, no data file is deleted */
-    size_t references; /* the owner and each timeline, as worlds may outlive the store */
+    size_t references; /* the owner and each recording, as worlds may outlive the store */
 };
 
 void twi_release_store(tw_store *store);
+tw_status twi_expect_writable(const tw_store *store);
 
 /* NULL for a number that names none. */
 const twi_backend *twi_backend_of(int64_t backend);
+void twi_free_scratch(void *scratch[TWI_BACKENDS]);
 
 /* A table's folder, and a data file in it. */
-tw_status twi_table_path(const tw_store *store, const twi_backend *backend, const char *space,
-                         const char *table, twi_path *path);
-tw_status twi_data_path(const tw_store *store, const twi_backend *backend, const char *space,
-                        const char *table, const char *file, twi_path *path);
+tw_status twi_table_path(const tw_store *store, const twi_table_row *table, twi_path *path);
+tw_status twi_data_path(const tw_store *store, const twi_table_row *table, const char *file,
+                        twi_path *path);
 
-/* Checks the format's version, or creates the catalog. Close it even if this fails. */
+/* Creates the catalog, or brings it up to date. Close it even if this fails. */
 tw_status twi_open_catalog(tw_store *store);
 void twi_close_catalog(tw_store *store);
 

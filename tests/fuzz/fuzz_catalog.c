@@ -71,8 +71,7 @@ static void make_folder(void) {
 /* ---- Edits ---- */
 
 typedef struct editor {
-    twi_disk disk;
-    twi_vfs *vfs;
+    const twi_disk *disk;
     twi_db *db;
 } editor;
 
@@ -91,9 +90,8 @@ static void mend(sqlite3_context *context, int count TW_I_UNUSED, sqlite3_value 
 }
 
 static void open_editor(editor *e, disk *d) {
-    e->disk = (twi_disk){.files = disk_files(d)};
-    assert_ok(twi_vfs_create(&e->disk, &e->vfs));
-    assert_ok(twi_db_open(&e->disk, "/data/" TWI_CATALOG_FILE, SQLITE_OPEN_READWRITE, &e->db));
+    assert_ok(
+        twi_db_open(disk_access(d), "/data/" TWI_CATALOG_FILE, SQLITE_OPEN_READWRITE, &e->db));
     assert_int_equal(sqlite3_create_function(twi_db_handle(e->db), "mend", 2, SQLITE_UTF8, NULL,
                                              mend, NULL, NULL),
                      SQLITE_OK);
@@ -101,7 +99,6 @@ static void open_editor(editor *e, disk *d) {
 
 static void close_editor(editor *e) {
     twi_db_close(&e->db);
-    twi_vfs_destroy(e->vfs);
 }
 
 /* `start` is a statement about the column's table, up to its WHERE. */
@@ -148,7 +145,7 @@ static void edit_column(const editor *e, const column *c, size_t row, int kind, 
 
 static void edit_file(const editor *e, disk *d, const char *kind, size_t place, twi_reader value) {
     const char *path = disk_find(d, kind, place % disk_count(d, kind));
-    assert_ok(twi_replace_file(&e->disk, path, value.at, value.left));
+    assert_ok(twi_replace_file(e->disk, path, value.at, value.left));
 }
 
 static void damage(disk *d, twi_reader input) {
@@ -230,7 +227,7 @@ void fuzz_set_up(void) {
     }
     for (size_t i = 0; i < TWI_LENGTH(file_kinds); i++) {
         tw_bytes file = {0};
-        assert_ok(twi_read_whole(&e.disk, disk_find(pristine, file_kinds[i], 0), &file));
+        assert_ok(twi_read_whole(e.disk, disk_find(pristine, file_kinds[i], 0), &file));
         offer_edit(RESUME, column_count + i, 0, BLOB, &file);
     }
     close_editor(&e);

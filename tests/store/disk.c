@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
+#include "vfs.h"
 
 enum { SECTOR = 512, MOST_OPEN = 256 };
 
@@ -34,6 +35,8 @@ struct disk {
     disk_hook *hook;
     void *user;
     disk_counts counts;
+    twi_disk access;
+    test_vfs *vfs;
 };
 
 static void must(bool held) {
@@ -272,7 +275,7 @@ static int on_resolve(void *user, const char *path, twi_path *absolute) {
     return leave(d, node_at(d, path) && twi_make_path(absolute, "%s", path) == TW_OK ? 0 : ENOENT);
 }
 
-twi_files disk_files(disk *d) {
+static twi_files disk_files(disk *d) {
     return (twi_files){on_open,        on_close, on_read,    on_write,  on_size,   on_truncate,
                        on_sync,        on_lock,  on_link,    on_rename, on_remove, on_make_folder,
                        on_sync_folder, on_list,  on_resolve, d};
@@ -284,11 +287,18 @@ disk *disk_create(void) {
     disk *d = calloc(1, sizeof *d);
     must(d != NULL);
     pthread_mutex_init(&d->mutex, NULL);
+    d->access.files = disk_files(d);
+    must(test_vfs_create(&d->access, &d->vfs) == TW_OK);
     return d;
+}
+
+const twi_disk *disk_access(disk *d) {
+    return &d->access;
 }
 
 void disk_destroy(disk *d) {
     must(d->open_count == 0);
+    test_vfs_destroy(d->vfs);
     for (node *n = d->nodes, *next; n; n = next) {
         next = n->next;
         tw_bytes_free(&n->now);

@@ -14,7 +14,9 @@ typedef enum crash_kind {
 
 disk *disk_create(void);
 void disk_destroy(disk *d);
-twi_files disk_files(disk *d);
+
+/* The way to it, for the store and for SQLite. */
+const twi_disk *disk_access(disk *d);
 
 /* A new disk with what would be found after a crash now. Call it from a hook, or at rest. */
 disk *disk_after_crash(const disk *d, crash_kind kind, uint64_t seed);

@@ -7,8 +7,7 @@ size_t many_rows(tw_backend backend) {
 }
 
 tw_status open_on(disk *d, const tw_store_options *options, tw_store **store) {
-    twi_files files = disk_files(d);
-    return twi_store_open("/data", options, &files, store);
+    return twi_store_open("/data", options, disk_access(d), NULL, store);
 }
 
 static int set_up(void **state, tw_backend backend) {

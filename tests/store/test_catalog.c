@@ -123,41 +123,41 @@ RIG_TEST(a_newer_or_foreign_catalog_is_refused) {
     assert_fails(tw_store_open("s3://bucket/data", NULL, &r->store), TW_UNSUPPORTED, "local path");
 }
 
-typedef struct passenger {
+typedef struct side_row {
     int64_t number;
     int released;
-} passenger;
+} side_row;
 
-static tw_status write_passenger(twi_db *db, void *user) {
-    const passenger *p = user;
-    return TWI_EXECUTE(db, "INSERT INTO passengers SELECT ?, last_tick FROM store_worlds",
+static tw_status write_side_row(twi_db *db, void *user) {
+    const side_row *p = user;
+    return TWI_EXECUTE(db, "INSERT INTO side_rows SELECT ?, last_tick FROM store_worlds",
                        twi_int(p->number));
 }
 
-static void release_passenger(void *user) {
-    ((passenger *)user)->released++;
+static void release_side_row(void *user) {
+    ((side_row *)user)->released++;
 }
 
-static tw_status read_passengers(twi_db *db, void *text) {
-    twi_query row = TWI_QUERY(db, "SELECT group_concat(number || '@' || tick) FROM passengers");
+static tw_status read_side_rows(twi_db *db, void *text) {
+    twi_query row = TWI_QUERY(db, "SELECT group_concat(number || '@' || tick) FROM side_rows");
     twi_next_row(&row);
     twi_copy_text_at(&row, 0, text, 64);
     return twi_end_query(&row);
 }
 
-RIG_TEST(a_rider_commits_with_its_tick_or_save) {
-    passenger p[3] = {{1, 0}, {2, 0}, {3, 0}};
+RIG_TEST(a_commit_hook_commits_with_its_tick_or_save) {
+    side_row p[3] = {{1, 0}, {2, 0}, {3, 0}};
     tw_world *world = add_scene(r, "w", 5, 0);
-    assert_ok(twi_catalog_write(r->store, run_sql, "CREATE TABLE passengers (number, tick)"));
+    assert_ok(twi_catalog_write(r->store, run_sql, "CREATE TABLE side_rows (number, tick)"));
     for (int i = 0; i < 3; i++) { /* the second takes the place of the first */
         assert_ok(twi_store_set_commit_hook(
-            r->store, "w", &(twi_commit_hook){write_passenger, release_passenger, &p[i]}));
+            r->store, "w", &(twi_commit_hook){write_side_row, release_side_row, &p[i]}));
         assert_ok(i == 1 ? tw_step(world) : i == 2 ? tw_store_save(r->store, "w", world) : TW_OK);
     }
     assert_true(p[0].released == 1 && p[1].released == 1 && p[2].released == 1);
     cut_power(r);
     char text[64];
-    assert_ok(twi_catalog_read(r->store, read_passengers, text));
+    assert_ok(twi_catalog_read(r->store, read_side_rows, text));
     assert_string_equal(text, "2@0,3@0");
     tw_destroy(&world);
 }
@@ -217,7 +217,7 @@ int main(void) {
         ON_LANCE(a_note_is_kept_with_its_world),
         ON_LANCE(a_second_writer_is_told_who_holds_the_folder),
         ON_LANCE(a_newer_or_foreign_catalog_is_refused),
-        ON_LANCE(a_rider_commits_with_its_tick_or_save),
+        ON_LANCE(a_commit_hook_commits_with_its_tick_or_save),
         ON_LANCE(a_world_is_not_added_if_what_goes_with_it_fails),
         ON_LANCE(names_may_be_so_long_and_no_longer),
         ON_BOTH(a_tick_too_large_to_store_fails_alone),

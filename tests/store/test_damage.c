@@ -97,7 +97,7 @@ RIG_TEST(a_cut_or_missing_file_is_named_with_its_ticks) {
     assert_true(!f.hit[0] && f.hit[TICKS]);
     assert_in_range(count_unreadable(r->store, &f, hashes), 1, TICKS - 1);
 
-    assert_int_equal(disk_files(r->disk).remove(r->disk, path), 0);
+    assert_ok(twi_remove_file(disk_access(r->disk), path));
     f = examine(r->store);
     assert_string_equal(f.problem, "is missing");
     assert_int_equal(count_unreadable(r->store, &f, hashes), TICKS + 1);

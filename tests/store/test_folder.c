@@ -71,7 +71,7 @@ static void write_fixture(tw_backend backend, const char *folder) {
         assert_ok(twi_make_path(&target, "%s/v%d-%s%s", folder, TW_STORE_VERSION,
                                 tw_backend_name(backend), path + strlen("/data")));
         if (!strstr(path, ".lock")) {
-            copy_file(&(twi_disk){.files = disk_files(d)}, path, target.text);
+            copy_file(disk_access(d), path, target.text);
         }
     }
     tw_destroy(&fork);

@@ -92,9 +92,11 @@ tw_status twi_db_script(twi_db *db, const char *sql) {
     return check(db, sqlite3_exec(db->handle, sql, NULL, NULL, NULL));
 }
 
-tw_status twi_db_transact(twi_db *db, bool writes, twi_transaction *work, void *user) {
-    TW_TRY(TWI_EXECUTE(db, writes ? "BEGIN IMMEDIATE" : "BEGIN"));
-    tw_status status = work(db, user);
+tw_status twi_db_begin(twi_db *db, bool writes) {
+    return TWI_EXECUTE(db, writes ? "BEGIN IMMEDIATE" : "BEGIN");
+}
+
+tw_status twi_db_end(twi_db *db, tw_status status) {
     if (status == TW_OK) {
         status = TWI_EXECUTE(db, "COMMIT");
     }
@@ -150,6 +152,13 @@ bool twi_next_row(twi_query *query) {
     query->status = check(query->db, code);
     query->done = code != SQLITE_ROW;
     return !query->done;
+}
+
+bool twi_advance_query(twi_query *query, const char *sql, const twi_argument *arguments) {
+    if (!query->statement && query->status == TW_OK) {
+        *query = twi_start_query(query->db, sql, arguments);
+    }
+    return twi_next_row(query);
 }
 
 tw_status twi_end_query(twi_query *query) {

@@ -24,8 +24,10 @@ tw_status twi_db_script(twi_db *db, const char *sql);
 
 typedef tw_status twi_transaction(twi_db *db, void *user);
 
-/* Runs `work` in a transaction, which is rolled back if it fails. */
-tw_status twi_db_transact(twi_db *db, bool writes, twi_transaction *work, void *user);
+/* A transaction. Ending it commits if `status` is TW_OK, and otherwise rolls back and returns it.
+ */
+tw_status twi_db_begin(twi_db *db, bool writes);
+tw_status twi_db_end(twi_db *db, tw_status status);
 
 /* An argument of a statement. Text and bytes are not copied, and NULL text is NULL. */
 typedef struct twi_argument {
@@ -40,6 +42,10 @@ static inline twi_argument twi_int(int64_t number) {
 
 static inline twi_argument twi_null(void) {
     return (twi_argument){SQLITE_NULL, 0, NULL};
+}
+
+static inline twi_argument twi_int_or_null(int64_t number, bool is_known) {
+    return is_known ? twi_int(number) : twi_null();
 }
 
 static inline twi_argument twi_text(const char *text) {
@@ -68,6 +74,10 @@ typedef struct twi_query {
 twi_query twi_start_query(twi_db *db, const char *sql, const twi_argument *arguments);
 tw_status twi_execute(twi_db *db, const char *sql, const twi_argument *arguments);
 bool twi_next_row(twi_query *query);
+
+/* twi_next_row for a query that began as {db}: the first call starts it with this SQL. */
+#define TWI_NEXT_ROW(query, ...) TWI_I_QUERY(twi_advance_query, query, __VA_ARGS__, {0, 0, NULL})
+bool twi_advance_query(twi_query *query, const char *sql, const twi_argument *arguments);
 
 /* Every query must be ended. Returns its status, which the caller may also have set. */
 tw_status twi_end_query(twi_query *query);

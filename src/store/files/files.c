@@ -1,6 +1,7 @@
 #include "store/files/files.h"
 
 #include <errno.h>
+#include <libgen.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -37,6 +38,11 @@ tw_status twi_file_open(twi_file *file, const twi_disk *disk, const char *path,
     TW_TRY(twi_file_status(files->open(files->user, path, mode, &file->handle), "open", path));
     file->disk = disk;
     return TW_OK;
+}
+
+tw_status twi_open_stored(twi_file *file, const twi_disk *disk, const char *path) {
+    tw_status status = twi_file_open(file, disk, path, TWI_OPEN_READ);
+    return status == TW_NOT_FOUND ? tw_fail(TW_CORRUPT, "%s is missing", path) : status;
 }
 
 void twi_file_close(twi_file *file) {
@@ -83,7 +89,9 @@ tw_status twi_file_sync(const twi_file *file) {
 
 tw_status twi_read_part(const twi_file *file, uint64_t offset, uint64_t size, tw_bytes *bytes) {
     uint64_t end = INT64_MAX;
-    TW_TRY(size > bytes->capacity ? twi_file_size(file, &end) : TW_OK);
+    if (size > bytes->capacity) {
+        TW_TRY(twi_file_size(file, &end));
+    }
     if (offset > end || size > end - offset) {
         return cut_short(file);
     }
@@ -92,21 +100,14 @@ tw_status twi_read_part(const twi_file *file, uint64_t offset, uint64_t size, tw
     return space ? twi_file_read(file, offset, space, size) : TW_NO_MEMORY;
 }
 
-static tw_status read_rest(const twi_file *file, tw_bytes *bytes) {
-    uint64_t size = 0;
-    TW_TRY(twi_file_size(file, &size));
-    if (size == 0) {
-        return TW_OK;
-    }
-    twi_writer writer = {.bytes = bytes};
-    uint8_t *space = twi_put_space(&writer, size);
-    return space ? twi_file_read(file, 0, space, size) : writer.status;
-}
-
 tw_status twi_read_whole(const twi_disk *disk, const char *path, tw_bytes *bytes) {
     twi_file file;
-    TW_TRY(twi_file_open(&file, disk, path, TWI_OPEN_READ));
-    tw_status status = read_rest(&file, bytes);
+    uint64_t size = 0;
+    TW_TRY(twi_open_stored(&file, disk, path));
+    tw_status status = twi_file_size(&file, &size);
+    if (status == TW_OK) {
+        status = twi_read_part(&file, 0, size, bytes);
+    }
     twi_file_close(&file);
     return status;
 }
@@ -116,25 +117,16 @@ tw_status twi_remove_file(const twi_disk *disk, const char *path) {
     return twi_file_status(error == ENOENT ? 0 : error, "remove", path);
 }
 
-static tw_status parent_of(const char *path, twi_path *parent) {
-    size_t size = strlen(path);
-    while (size > 1 && path[size - 1] == '/') {
-        size--;
-    }
-    while (size > 0 && path[size - 1] != '/') {
-        size--;
-    }
-    if (size == 0) {
-        return twi_make_path(parent, ".");
-    }
-    return twi_make_path(parent, "%.*s", (int)(size > 1 ? size - 1 : size), path);
+/* `copy` is working memory. */
+static const char *parent_of(const char *path, twi_path *copy) {
+    snprintf(copy->text, sizeof copy->text, "%s", path);
+    return dirname(copy->text);
 }
 
 tw_status twi_sync_name(const twi_disk *disk, const char *path) {
-    twi_path folder;
-    TW_TRY(parent_of(path, &folder));
-    return twi_file_status(disk->files.sync_folder(disk->files.user, folder.text), "sync",
-                           folder.text);
+    twi_path copy;
+    const char *folder = parent_of(path, &copy);
+    return twi_file_status(disk->files.sync_folder(disk->files.user, folder), "sync", folder);
 }
 
 /* Readers ignore a hidden file. One left by a crash may still be linked to a published name, so it
@@ -142,8 +134,7 @@ tw_status twi_sync_name(const twi_disk *disk, const char *path) {
 static tw_status write_draft(const twi_disk *disk, const char *path, const void *data, size_t size,
                              twi_path *draft) {
     twi_path folder;
-    TW_TRY(parent_of(path, &folder));
-    TW_TRY(twi_make_path(draft, "%s/.draft", folder.text));
+    TW_TRY(twi_make_path(draft, "%s/.draft", parent_of(path, &folder)));
     TW_TRY(twi_remove_file(disk, draft->text));
     twi_file file;
     TW_TRY(twi_file_open(&file, disk, draft->text, TWI_OPEN_EMPTY));
@@ -155,12 +146,11 @@ static tw_status write_draft(const twi_disk *disk, const char *path, const void 
     return status;
 }
 
-static tw_status expect_bytes(const twi_disk *disk, const char *path, const void *data,
-                              size_t size) {
+tw_status twi_expect_file(const twi_disk *disk, const char *path, const void *data, size_t size) {
     tw_bytes found = {0};
     tw_status status = twi_read_whole(disk, path, &found);
     if (status == TW_OK && (found.size != size || (size && memcmp(found.data, data, size) != 0))) {
-        status = tw_fail(TW_EXISTS, "%s is there already, with other contents", path);
+        status = tw_fail(TW_CORRUPT, "%s is damaged, or was written by another tool", path);
     }
     tw_bytes_free(&found);
     return status;
@@ -171,7 +161,7 @@ tw_status twi_publish_file(const twi_disk *disk, const char *path, const void *d
     TW_TRY(write_draft(disk, path, data, size, &draft));
     int error = disk->files.link(disk->files.user, draft.text, path);
     TW_TRY(twi_remove_file(disk, draft.text));
-    TW_TRY(error == EEXIST ? expect_bytes(disk, path, data, size)
+    TW_TRY(error == EEXIST ? twi_expect_file(disk, path, data, size)
                            : twi_file_status(error, "create", path));
     return twi_sync_name(disk, path);
 }
@@ -188,8 +178,7 @@ tw_status twi_make_folders(const twi_disk *disk, const char *path) {
     int error = disk->files.make_folder(disk->files.user, path);
     if (error == ENOENT && strchr(path, '/')) {
         twi_path parent;
-        TW_TRY(parent_of(path, &parent));
-        TW_TRY(twi_make_folders(disk, parent.text));
+        TW_TRY(twi_make_folders(disk, parent_of(path, &parent)));
         error = disk->files.make_folder(disk->files.user, path);
     }
     if (error == EEXIST) {

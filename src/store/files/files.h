@@ -63,6 +63,9 @@ typedef struct twi_file {
 tw_status twi_file_open(twi_file *file, const twi_disk *disk, const char *path, twi_open_mode mode);
 void twi_file_close(twi_file *file);
 
+/* Opens for reading a file that the store wrote, so a missing one is TW_CORRUPT. */
+tw_status twi_open_stored(twi_file *file, const twi_disk *disk, const char *path);
+
 /* A file that ends too soon is TW_CORRUPT. */
 tw_status twi_file_read(const twi_file *file, uint64_t offset, void *data, size_t size);
 tw_status twi_file_write(const twi_file *file, uint64_t offset, const void *data, size_t size);
@@ -73,11 +76,12 @@ tw_status twi_file_sync(const twi_file *file);
 /* Replaces `bytes` with part of a file, and takes no memory for more than the file has. */
 tw_status twi_read_part(const twi_file *file, uint64_t offset, uint64_t size, tw_bytes *bytes);
 
-/* Appends a file's bytes. */
+/* The same for all of a stored file; and TW_CORRUPT unless it holds just those bytes. */
 tw_status twi_read_whole(const twi_disk *disk, const char *path, tw_bytes *bytes);
+tw_status twi_expect_file(const twi_disk *disk, const char *path, const void *data, size_t size);
 
 /* Both make a file appear whole or not at all, and durably. twi_publish_file never overwrites: the
- * same bytes already there are success, and other bytes are TW_EXISTS. */
+ * same bytes already there are success, and other bytes are TW_CORRUPT. */
 tw_status twi_publish_file(const twi_disk *disk, const char *path, const void *data, size_t size);
 tw_status twi_replace_file(const twi_disk *disk, const char *path, const void *data, size_t size);
 

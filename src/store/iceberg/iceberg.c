@@ -7,7 +7,7 @@ enum { PLAIN_SIZE, VALUE_COUNT, DICTIONARY_SIZE }; /* a block's details */
 
 typedef struct workspace {
     twi_parquet_coder coder;
-    twi_page_cache recall;
+    twi_page_cache cache;
 } workspace;
 
 static twi_parquet_column describe(const twi_table_column *column, int32_t id, int32_t item_id) {
@@ -17,11 +17,6 @@ static twi_parquet_column describe(const twi_table_column *column, int32_t id, i
                                 .length = column->length,
                                 .id = id,
                                 .item_id = item_id};
-}
-
-/* Pages hold no ids: any will do. */
-static twi_parquet_column describe_page(const twi_table_column *column) {
-    return describe(column, 1, 1);
 }
 
 static tw_status make_scratch(void **scratch) {
@@ -34,18 +29,18 @@ static tw_status make_scratch(void **scratch) {
 static void free_scratch(void *scratch) {
     workspace *w = scratch;
     twi_parquet_free_coder(&w->coder);
-    twi_free_page_cache(&w->recall);
+    twi_free_page_cache(&w->cache);
     twi_free(NULL, scratch, sizeof(workspace));
 }
 
 static tw_status encode(void **scratch, const twi_table_column *column, const twi_values *values,
                         twi_writer *out, uint64_t detail[4]) {
     TW_TRY(make_scratch(scratch));
-    twi_parquet_column described = describe_page(column);
+    twi_parquet_column described = describe(column, 1, 1); /* a page holds no ids */
     twi_parquet_chunk chunk = {0};
     workspace *w = *scratch;
     if (column->kind == TW_ENTITY && column->form == TW_SCALAR && !values->packed) {
-        TW_TRY(twi_put_cached_page(&w->recall, &w->coder, &described, values, out, &chunk));
+        TW_TRY(twi_put_cached_page(&w->cache, &w->coder, &described, values, out, &chunk));
     } else {
         TW_TRY(twi_parquet_put_pages(&w->coder, &described, values, NULL, out, &chunk));
     }
@@ -58,7 +53,7 @@ static tw_status encode(void **scratch, const twi_table_column *column, const tw
 static tw_status decode(void **scratch, const twi_table_column *column, const twi_file_block *block,
                         const uint8_t *bytes, twi_writer *items, twi_writer *offsets) {
     TW_TRY(make_scratch(scratch));
-    twi_parquet_column described = describe_page(column);
+    twi_parquet_column described = describe(column, 1, 1); /* a page holds no ids */
     twi_reader page = {.at = bytes, .left = block->size};
     workspace *w = *scratch;
     return twi_parquet_take_page(&w->coder, &described, block->rows, &page, items, offsets);

@@ -8,15 +8,15 @@ enum {
 };
 
 /* A record is a twi_parquet_chunk, the values and the page. */
-static bool put_known(const twi_page_cache *recall, uint64_t key, const twi_values *values,
+static bool put_known(const twi_page_cache *cache, uint64_t key, const twi_values *values,
                       twi_writer *out, twi_parquet_chunk *chunk) {
-    const twi_map_entry *entry = twi_map_find(&recall->places, key);
+    const twi_map_entry *entry = twi_map_find(&cache->places, key);
     if (!entry) {
         return false;
     }
     twi_parquet_chunk known;
-    memcpy(&known, recall->records.data + entry->number, sizeof known);
-    const uint8_t *items = recall->records.data + entry->number + sizeof known;
+    memcpy(&known, cache->records.data + entry->number, sizeof known);
+    const uint8_t *items = cache->records.data + entry->number + sizeof known;
     size_t size = values->rows * sizeof(tw_entity);
     if (known.value_count != values->rows || memcmp(items, values->items, size) != 0) {
         return false;
@@ -26,22 +26,22 @@ static bool put_known(const twi_page_cache *recall, uint64_t key, const twi_valu
     return true;
 }
 
-static tw_status keep(twi_page_cache *recall, uint64_t key, const twi_values *values,
+static tw_status keep(twi_page_cache *cache, uint64_t key, const twi_values *values,
                       const uint8_t *page, const twi_parquet_chunk *chunk) {
     size_t size = values->rows * sizeof(tw_entity);
-    if (recall->records.size + sizeof *chunk + size + chunk->size > MOST_BYTES) {
-        if (++recall->turned_away > PATIENCE * recall->places.count) {
-            twi_free_page_cache(recall);
+    if (cache->records.size + sizeof *chunk + size + chunk->size > MOST_BYTES) {
+        if (++cache->turned_away > PATIENCE * cache->places.count) {
+            twi_free_page_cache(cache);
         }
         return TW_OK;
     }
-    size_t place = recall->records.size;
-    twi_writer record = {.bytes = &recall->records};
+    size_t place = cache->records.size;
+    twi_writer record = {.bytes = &cache->records};
     twi_put(&record, chunk, sizeof *chunk);
     twi_put(&record, values->items, size);
     twi_put(&record, page, chunk->size);
     TW_TRY(record.status);
-    twi_map_entry *entry = twi_map_insert(&recall->places, key);
+    twi_map_entry *entry = twi_map_insert(&cache->places, key);
     if (!entry) {
         return TW_NO_MEMORY;
     }
@@ -49,20 +49,20 @@ static tw_status keep(twi_page_cache *recall, uint64_t key, const twi_values *va
     return TW_OK;
 }
 
-tw_status twi_put_cached_page(twi_page_cache *recall, twi_parquet_coder *coder,
+tw_status twi_put_cached_page(twi_page_cache *cache, twi_parquet_coder *coder,
                               const twi_parquet_column *column, const twi_values *values,
                               twi_writer *out, twi_parquet_chunk *chunk) {
     uint64_t key = twi_hash(values->items, values->rows * sizeof(tw_entity)) | 1;
-    if (put_known(recall, key, values, out, chunk)) {
+    if (put_known(cache, key, values, out, chunk)) {
         return out->status;
     }
     size_t start = out->bytes->size;
     TW_TRY(twi_parquet_put_pages(coder, column, values, NULL, out, chunk));
-    return keep(recall, key, values, out->bytes->data + start, chunk);
+    return keep(cache, key, values, out->bytes->data + start, chunk);
 }
 
-void twi_free_page_cache(twi_page_cache *recall) {
-    twi_map_free(&recall->places);
-    tw_bytes_free(&recall->records);
-    *recall = (twi_page_cache){0};
+void twi_free_page_cache(twi_page_cache *cache) {
+    twi_map_free(&cache->places);
+    tw_bytes_free(&cache->records);
+    *cache = (twi_page_cache){0};
 }

@@ -14,10 +14,10 @@ typedef struct twi_page_cache {
 } twi_page_cache;
 
 /* twi_parquet_put_pages for a scalar column of entities, into a `chunk` that is all zero. */
-tw_status twi_put_cached_page(twi_page_cache *recall, twi_parquet_coder *coder,
+tw_status twi_put_cached_page(twi_page_cache *cache, twi_parquet_coder *coder,
                               const twi_parquet_column *column, const twi_values *values,
                               twi_writer *out, twi_parquet_chunk *chunk);
 
-void twi_free_page_cache(twi_page_cache *recall);
+void twi_free_page_cache(twi_page_cache *cache);
 
 #endif

@@ -90,12 +90,6 @@ static void note_file(const char *name, void *context) {
     }
 }
 
-static tw_status read_file(const twi_version *version, survey *found, const char *path) {
-    found->read.size = 0;
-    tw_status status = twi_read_whole(version->disk, path, &found->read);
-    return status == TW_NOT_FOUND ? tw_fail(TW_CORRUPT, "%s is missing", path) : status;
-}
-
 /* Lists the folder, and fails if anyone else has committed to the table. */
 static tw_status take_survey(const twi_version *version, survey *found) {
     TW_TRY(twi_make_path(&found->folder, "%s/metadata", version->path));
@@ -112,7 +106,7 @@ static tw_status take_survey(const twi_version *version, survey *found) {
     }
     twi_path path;
     TW_TRY(part_path(version, TWI_ICEBERG_METADATA, found->newest, &path));
-    TW_TRY(read_file(version, found, path.text));
+    TW_TRY(twi_read_whole(version->disk, path.text, &found->read));
     if (found->newest > version->number || !twi_iceberg_is_own_metadata(&found->read)) {
         return tw_fail(TW_CORRUPT, "%s is damaged, or was written by another tool", path.text);
     }
@@ -138,7 +132,9 @@ static tw_status prune(const twi_version *version, survey *found) {
         uint64_t number = found->numbers.items[i];
         if (number < previous) {
             previous = number;
-            TW_TRY(++seen > TWI_KEPT_VERSIONS ? remove_version(version, number) : TW_OK);
+            if (++seen > TWI_KEPT_VERSIONS) {
+                TW_TRY(remove_version(version, number));
+            }
         }
     }
     return TW_OK;
@@ -151,12 +147,8 @@ static tw_status put_in_place(const twi_iceberg_files *files, survey *found) {
         /* An earlier try may have left other bytes, if the folder has moved since. */
         bool commits = part == TWI_ICEBERG_METADATA && found->newest < version->number;
         const tw_bytes *bytes = &files->bytes[part];
-        tw_status status = (commits ? twi_publish_file : twi_replace_file)(
-            version->disk, files->paths[part].text, bytes->data, bytes->size);
-        if (status == TW_EXISTS) {
-            return tw_fail(TW_CORRUPT, "%s was written by another tool", files->paths[part].text);
-        }
-        TW_TRY(status);
+        TW_TRY((commits ? twi_publish_file : twi_replace_file)(
+            version->disk, files->paths[part].text, bytes->data, bytes->size));
     }
     TW_TRY(twi_replace_file(version->disk, found->hint.text, found->hint_text,
                             strlen(found->hint_text)));
@@ -164,22 +156,13 @@ static tw_status put_in_place(const twi_iceberg_files *files, survey *found) {
     return prune(version, found);
 }
 
-static tw_status compare_file(const twi_version *version, survey *found, const char *path,
-                              const void *expected, size_t size) {
-    TW_TRY(read_file(version, found, path));
-    if (found->read.size != size || memcmp(found->read.data, expected, size) != 0) {
-        return tw_fail(TW_CORRUPT, "%s is damaged, or was written before the folder moved", path);
-    }
-    return TW_OK;
-}
-
 static tw_status compare_all(const twi_iceberg_files *files, survey *found) {
     for (int part = TWI_ICEBERG_PARTS - 1; part >= 0; part--) {
-        TW_TRY(compare_file(files->version, found, files->paths[part].text, files->bytes[part].data,
-                            files->bytes[part].size));
+        TW_TRY(twi_expect_file(files->version->disk, files->paths[part].text,
+                               files->bytes[part].data, files->bytes[part].size));
     }
-    TW_TRY(compare_file(files->version, found, found->hint.text, found->hint_text,
-                        strlen(found->hint_text)));
+    TW_TRY(twi_expect_file(files->version->disk, found->hint.text, found->hint_text,
+                           strlen(found->hint_text)));
     return twi_iceberg_check_registered(files);
 }
 

@@ -52,10 +52,7 @@ void twi_lance_put_schema(twi_writer *out, const twi_table_schema *schema) {
             put_field(out, column->name, id, -1, item_type(column));
         }
     }
-    size_t entry = twi_proto_open(out, 5);
-    twi_proto_text(out, 1, TWI_COMPONENTS_KEY);
-    twi_proto_text(out, 2, schema->components);
-    twi_proto_close(out, entry);
+    twi_proto_pair(out, 5, TWI_COMPONENTS_KEY, schema->components);
 }
 
 /* A page costs 80 bytes of metadata and microseconds in every reader, which sets what is small. */

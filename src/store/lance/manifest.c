@@ -35,13 +35,6 @@ static void put_fragment(twi_writer *out, const twi_table_schema *schema, const 
     twi_proto_close(out, fragment);
 }
 
-static void put_pair(twi_writer *out, uint32_t field, const char *first, const char *second) {
-    size_t message = twi_proto_open(out, field);
-    twi_proto_text(out, 1, first);
-    twi_proto_text(out, 2, second);
-    twi_proto_close(out, message);
-}
-
 static tw_status make_manifest(const twi_version *version, tw_bytes *bytes) {
     twi_writer out = {.bytes = bytes};
     twi_put_u32(&out, 0);
@@ -59,8 +52,8 @@ static tw_status make_manifest(const twi_version *version, tw_bytes *bytes) {
     twi_proto_close(&out, time);
     twi_proto_number(&out, 11, id);
     /* The format's version, not the release's, so that a later release writes the same bytes. */
-    put_pair(&out, WRITER_FIELD, writer_name, "1.0.0");
-    put_pair(&out, 15, "lance", "2.1");
+    twi_proto_pair(&out, WRITER_FIELD, writer_name, "1.0.0");
+    twi_proto_pair(&out, 15, "lance", "2.1");
     uint32_t size = (uint32_t)(bytes->size - sizeof size);
     twi_put_u64(&out, 0);
     twi_put_u16(&out, 0);
@@ -78,6 +71,7 @@ static tw_status manifest_path(const twi_version *version, uint64_t number, twi_
 
 typedef struct survey {
     const twi_version *version;
+    twi_path folder;
     uint64_t newest;
     bool prune;
 } survey;
@@ -96,28 +90,23 @@ static void survey_name(const char *name, void *context) {
     }
 }
 
-static tw_status take_survey(survey *s) {
-    twi_path folder;
-    TW_TRY(twi_make_path(&folder, "%s/_versions", s->version->path));
-    return twi_list_folder(s->version->disk, folder.text, survey_name, s);
-}
-
 static tw_status foreign(const twi_version *version, uint64_t number) {
     twi_path path;
     TW_TRY(manifest_path(version, number, &path));
     return tw_fail(TW_CORRUPT, "%s is damaged, or was written by another tool", path.text);
 }
 
-static tw_status read_manifest(const twi_version *version, uint64_t number, tw_bytes *bytes) {
-    twi_path path;
-    TW_TRY(manifest_path(version, number, &path));
-    tw_status status = twi_read_whole(version->disk, path.text, bytes);
-    return status == TW_NOT_FOUND ? tw_fail(TW_CORRUPT, "%s is missing", path.text) : status;
+static tw_status take_survey(survey *s) {
+    TW_TRY(twi_make_path(&s->folder, "%s/_versions", s->version->path));
+    TW_TRY(twi_list_folder(s->version->disk, s->folder.text, survey_name, s));
+    return s->newest > s->version->number ? foreign(s->version, s->newest) : TW_OK;
 }
 
 static tw_status expect_ours(const twi_version *version, uint64_t number) {
+    twi_path path;
+    TW_TRY(manifest_path(version, number, &path));
     tw_bytes bytes = {0};
-    tw_status status = read_manifest(version, number, &bytes);
+    tw_status status = twi_read_whole(version->disk, path.text, &bytes);
     twi_reader file = {bytes.data, bytes.size, false};
     size_t size = twi_take_u32(&file);
     file.left = twi_min(size, file.left);
@@ -130,47 +119,32 @@ static tw_status expect_ours(const twi_version *version, uint64_t number) {
     return status;
 }
 
-tw_status twi_lance_publish(const twi_version *version) {
-    survey s = {.version = version};
-    TW_TRY(take_survey(&s));
+/* Gives the version's manifest to twi_publish_file or twi_expect_file. */
+static tw_status with_manifest(const twi_version *version,
+                               tw_status (*use)(const twi_disk *, const char *, const void *,
+                                                size_t)) {
     twi_path path;
-    if (s.newest > version->number) {
-        return foreign(version, s.newest);
-    }
-    if (s.newest > 0) {
-        TW_TRY(expect_ours(version, s.newest));
-    } else {
-        TW_TRY(twi_make_path(&path, "%s/_versions", version->path));
-        TW_TRY(twi_make_folders(version->disk, path.text));
-    }
     TW_TRY(manifest_path(version, version->number, &path));
     tw_bytes bytes = {0};
     tw_status status = make_manifest(version, &bytes);
     if (status == TW_OK) {
-        status = twi_publish_file(version->disk, path.text, bytes.data, bytes.size);
+        status = use(version->disk, path.text, bytes.data, bytes.size);
     }
     tw_bytes_free(&bytes);
-    TW_TRY(status == TW_EXISTS ? foreign(version, version->number) : status);
+    return status;
+}
+
+tw_status twi_lance_publish(const twi_version *version) {
+    survey s = {.version = version};
+    TW_TRY(take_survey(&s));
+    TW_TRY(s.newest > 0 ? expect_ours(version, s.newest)
+                        : twi_make_folders(version->disk, s.folder.text));
+    TW_TRY(with_manifest(version, twi_publish_file));
     s.prune = true;
     return take_survey(&s);
 }
 
 tw_status twi_lance_check(const twi_version *version) {
-    survey s = {.version = version};
-    TW_TRY(take_survey(&s));
-    if (s.newest > version->number) {
-        return foreign(version, s.newest);
-    }
-    tw_bytes expected = {0}, found = {0};
-    tw_status status = make_manifest(version, &expected);
-    if (status == TW_OK) {
-        status = read_manifest(version, version->number, &found);
-    }
-    if (status == TW_OK &&
-        (found.size != expected.size || memcmp(found.data, expected.data, found.size) != 0)) {
-        status = foreign(version, version->number);
-    }
-    tw_bytes_free(&expected);
-    tw_bytes_free(&found);
-    return status;
+    TW_TRY(take_survey(&(survey){.version = version}));
+    return with_manifest(version, twi_expect_file);
 }

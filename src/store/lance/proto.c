@@ -16,6 +16,13 @@ void twi_proto_text(twi_writer *writer, uint32_t field, const char *text) {
     twi_proto_bytes(writer, field, text, strlen(text));
 }
 
+void twi_proto_pair(twi_writer *writer, uint32_t field, const char *first, const char *second) {
+    size_t message = twi_proto_open(writer, field);
+    twi_proto_text(writer, 1, first);
+    twi_proto_text(writer, 2, second);
+    twi_proto_close(writer, message);
+}
+
 /* One byte is kept for the length, and the rare longer message is moved to make room. */
 size_t twi_proto_open(twi_writer *writer, uint32_t field) {
     twi_put_varint(writer, field << 3 | SIZED);

@@ -7,6 +7,7 @@
 void twi_proto_number(twi_writer *writer, uint32_t field, uint64_t number);
 void twi_proto_bytes(twi_writer *writer, uint32_t field, const void *data, size_t size);
 void twi_proto_text(twi_writer *writer, uint32_t field, const char *text);
+void twi_proto_pair(twi_writer *writer, uint32_t field, const char *first, const char *second);
 
 /* Opens a nested message or a packed list, and returns what twi_proto_close takes. */
 size_t twi_proto_open(twi_writer *writer, uint32_t field);

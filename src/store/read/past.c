@@ -1,6 +1,7 @@
 /* Reaching any tick of a world: its own or an ancestor's, from its rows or by replay. */
 #include <inttypes.h>
 
+#include "base/error.h"
 #include "store/read/lineage.h"
 #include "store/read/replay.h"
 
@@ -9,10 +10,9 @@ enum { READ_ATTEMPTS = 3 };
 
 static tw_status bind_listed(const tw_processor *const *offered, tw_world *world, bool strict) {
     TWI_ARRAY(tw_processor_info) infos = {0};
-    for (; *offered; offered++) {
-        infos.count = 0;
-        size_t count = tw_list_processors(world, NULL, 0);
-        TW_TRY(TWI_RESERVE(NULL, &infos, count));
+    size_t count = tw_list_processors(world, NULL, 0);
+    tw_status status = TWI_RESERVE(NULL, &infos, count);
+    for (; status == TW_OK && *offered; offered++) {
         tw_list_processors(world, infos.items, count);
         bool waits = false;
         for (size_t i = 0; i < count; i++) {
@@ -20,78 +20,60 @@ static tw_status bind_listed(const tw_processor *const *offered, tw_world *world
         }
         tw_processor borrowed = **offered;
         borrowed.release = NULL;
-        tw_status status = waits ? tw_bind_processor(world, &borrowed) : TW_OK;
-        if (status != TW_OK && (strict || status != TW_MISMATCH)) {
-            TWI_ARRAY_FREE(NULL, &infos);
-            return status;
-        }
+        status = waits ? tw_bind_processor(world, &borrowed) : TW_OK;
+        status = status == TW_MISMATCH && !strict ? TW_OK : status;
     }
     TWI_ARRAY_FREE(NULL, &infos);
-    return TW_OK;
+    return status;
 }
 
 tw_status twi_bind_world(tw_store *store, const twi_stored *stored, tw_world *world, bool strict) {
     const tw_store_options *options = &store->options;
-    TW_TRY(options->processors ? bind_listed(options->processors, world, strict) : TW_OK);
+    if (options->processors) {
+        TW_TRY(bind_listed(options->processors, world, strict));
+    }
     return options->bind ? options->bind(world, stored->info.id.text, options->user) : TW_OK;
-}
-
-typedef struct search {
-    tw_store *store;
-    const twi_stored *stored;
-    int64_t tick;
-    int64_t owner;
-    int64_t full;
-    tw_world *world;
-} search;
-
-static tw_status find_full(twi_db *db, void *user) {
-    search *s = user;
-    twi_tick_owner owner;
-    TW_TRY(twi_find_owner(s->store, db, s->stored, s->tick, &owner));
-    s->owner = owner.serial;
-    twi_query row = TWI_QUERY(db,
-                              "SELECT tick FROM store_ticks WHERE world = ? AND tick <= ? AND"
-                              " whole_at NOT NULL ORDER BY tick DESC LIMIT 1",
-                              twi_int(owner.serial), twi_int(s->tick));
-    bool found = twi_next_row(&row);
-    s->full = found ? twi_int_at(&row, 0) : 0;
-    TW_TRY(twi_end_query(&row));
-    return found ? TW_OK : tw_fail(TW_CORRUPT, "the catalog has lost tick %" PRId64, s->tick);
 }
 
 tw_status twi_find_full_tick(tw_store *store, const twi_stored *stored, int64_t tick,
                              int64_t *owner, int64_t *full) {
-    search s = {.store = store, .stored = stored, .tick = tick};
-    TW_TRY(twi_catalog_read(store, find_full, &s));
-    *owner = s.owner;
-    *full = s.full;
-    return TW_OK;
+    twi_db *db = NULL;
+    twi_tick_owner found;
+    TW_TRY(twi_begin_read(store, &db));
+    tw_status status = twi_find_owner(store, db, stored, tick, &found);
+    *owner = found.serial;
+    return twi_end_read(store, db,
+                        status == TW_OK ? twi_last_full_tick(db, *owner, tick, full) : status);
 }
 
-static tw_status read_full(twi_db *db, void *user) {
-    const search *s = user;
-    return twi_read_rows(s->store, db, s->owner, s->full, s->world);
-}
-
-static tw_status load_full(search *s, tw_world **world) {
+static tw_status load_full(tw_store *store, int64_t owner, int64_t tick, tw_world **world) {
     tw_status status = TW_CORRUPT;
     for (int attempt = 0; attempt < READ_ATTEMPTS && status == TW_CORRUPT; attempt++) {
+        twi_db *db = NULL;
         tw_destroy(world);
-        TW_TRY(twi_new_world(s->store, world));
-        s->world = *world;
-        status = twi_catalog_read(s->store, read_full, s);
+        TW_TRY(twi_new_world(store, world));
+        TW_TRY(twi_begin_read(store, &db));
+        status = twi_end_read(store, db, twi_read_rows(store, db, owner, tick, *world));
     }
-    TW_TRY(status);
-    return twi_bind_world(s->store, s->stored, *world, false);
+    return status;
 }
 
-static tw_status replay_to(const search *s, tw_world *world, twi_tick_inputs *inputs) {
-    TW_TRY(twi_bind_world(s->store, s->stored, world, true));
-    for (int64_t tick = tw_tick(world); tick <= s->tick; tick++) {
-        TW_TRY(twi_read_inputs(s->store, s->stored, tick, inputs));
-        TW_TRY(twi_run_inputs(s->store, s->stored, inputs, world, NULL));
-        if (tw_hash(world) != inputs->hash) {
+static tw_status reach(tw_store *store, const twi_stored *stored, int64_t wanted,
+                       twi_tick_inputs *inputs, tw_world **world) {
+    int64_t owner = 0, full = 0;
+    TW_TRY(twi_find_full_tick(store, stored, wanted, &owner, &full));
+    bool is_on_the_way = *world && tw_tick(*world) > full && tw_tick(*world) <= wanted;
+    if (!is_on_the_way) {
+        TW_TRY(load_full(store, owner, full, world));
+        TW_TRY(twi_bind_world(store, stored, *world, false));
+    }
+    if (full != wanted) {
+        TW_TRY(twi_bind_world(store, stored, *world, true));
+    }
+    for (int64_t tick = tw_tick(*world); tick <= wanted; tick++) {
+        TW_TRY(twi_read_inputs(store, stored, tick, inputs));
+        TW_TRY(twi_run_inputs(store, stored, inputs, *world, NULL));
+        if (tw_hash(*world) != inputs->hash) {
             return tw_fail(TW_MISMATCH,
                            "it has no stored rows, and replay gave another state at tick %" PRId64,
                            tick);
@@ -100,47 +82,28 @@ static tw_status replay_to(const search *s, tw_world *world, twi_tick_inputs *in
     return TW_OK;
 }
 
-static tw_status reach(search *s, tw_world **world) {
-    TW_TRY(twi_catalog_read(s->store, find_full, s));
-    bool is_on_the_way = *world && tw_tick(*world) > s->full && tw_tick(*world) <= s->tick;
-    TW_TRY(is_on_the_way ? TW_OK : load_full(s, world));
-    if (s->full == s->tick) {
-        return TW_OK;
-    }
-    twi_tick_inputs inputs = {0};
-    tw_status status = replay_to(s, *world, &inputs);
-    twi_free_inputs(&inputs);
-    return status;
-}
-
 tw_status twi_reach_tick(tw_store *store, const twi_stored *stored, int64_t tick,
                          tw_world **world) {
     TW_TRY(twi_expect_tick(stored, tick));
-    tw_status status = reach(&(search){.store = store, .stored = stored, .tick = tick}, world);
-    if (status != TW_OK) {
-        return tw_fail(status, "cannot read tick %" PRId64 " of world \"%s\": %s", tick,
-                       twi_label(stored), tw_error());
-    }
-    return TW_OK;
+    twi_tick_inputs inputs = {0};
+    tw_status status = reach(store, stored, tick, &inputs, world);
+    twi_free_inputs(&inputs);
+    return twi_at(status, "cannot read tick %" PRId64 " of world \"%s\"", tick, twi_label(stored));
 }
 
 /* ---- The present ---- */
 
-typedef struct head {
-    twi_stored *stored;
-    tw_bytes *edits;
-} head;
-
 /* The world's row is read again, as the edits must be those that go with its last tick. */
-static tw_status read_present(twi_db *db, void *user) {
-    const head *h = user;
-    TW_TRY(twi_world_by_serial(db, h->stored->serial, h->stored));
-    return twi_read_edits(db, h->stored->serial, h->stored->info.tick, h->edits);
+static tw_status read_present(twi_db *db, twi_stored *stored, tw_bytes *edits) {
+    TW_TRY(twi_world_by_serial(db, stored->serial, stored));
+    return twi_read_edits(db, stored->serial, stored->info.tick, edits);
 }
 
 tw_status twi_load_present(tw_store *store, twi_stored *stored, twi_stored_present *present) {
     *present = (twi_stored_present){0};
-    TW_TRY(twi_catalog_read(store, read_present, &(head){stored, &present->edits}));
+    twi_db *db = NULL;
+    TW_TRY(twi_begin_read(store, &db));
+    TW_TRY(twi_end_read(store, db, read_present(db, stored, &present->edits)));
     tw_saved_info saved = {.is_delta = true};
     if (present->edits.size > 0) {
         (void)tw_inspect_saved(present->edits.data, present->edits.size, &saved);
@@ -154,11 +117,8 @@ tw_status twi_load_present(tw_store *store, twi_stored *stored, twi_stored_prese
 
 tw_status twi_apply_edits(const twi_stored *stored, const tw_bytes *edits, tw_world *world) {
     tw_status status = edits->size ? tw_load(world, edits->data, edits->size) : TW_OK;
-    if (status != TW_OK) {
-        return tw_fail(status, "cannot apply the edits that were saved to world \"%s\": %s",
-                       twi_label(stored), tw_error());
-    }
-    return TW_OK;
+    return twi_at(status, "cannot apply the edits that were saved to world \"%s\"",
+                  twi_label(stored));
 }
 
 void twi_free_present(twi_stored_present *present) {

@@ -10,34 +10,18 @@
 #include "store/index.h"
 #include "store/layout.h"
 
-/* The columns of the query in read_slices. */
-enum {
-    LAYOUT,
-    BACKEND,
-    SPACE,
-    TABLE,
-    ROWS,
-    FIRST_ROW,
-    INDEX,
-    FILE_NAME,
-    JOURNAL_ROWS,
-    CELLS,
-    TABLE_SERIAL,
-    IS_OWN_BATCH
-};
-
 /* A search for one entity, in place of reading every row. */
-typedef struct hunt {
+typedef struct entity_search {
     twi_trace *trace;
     bool is_guessing; /* it looks only where the entity was last seen */
     bool is_found;
     bool is_vouched_for; /* by checksums, as that tick's row; otherwise only the hash could tell */
-} hunt;
+} entity_search;
 
 typedef struct reading {
     tw_store *store;
     tw_world *world;
-    hunt *hunt; /* or NULL */
+    entity_search *search; /* or NULL */
     void *scratch[TWI_BACKENDS];
     tw_bytes bytes;
     twi_cells cells;
@@ -116,7 +100,7 @@ static tw_status make_arrays(reading *r, size_t count) {
     return TW_OK;
 }
 
-/* Appends some rows of the present blocks, or of the journal's entry. */
+/* Appends some rows of the present blocks, or of the journal's row. */
 static tw_status append_rows(reading *r, size_t first, size_t count) {
     TW_TRY(load_cells(r, TWI_ENTITY_ID, first + count)); /* which bears out the count */
     TW_TRY(make_arrays(r, count));
@@ -138,12 +122,12 @@ static tw_status append_rows(reading *r, size_t first, size_t count) {
 }
 
 static bool is_done(const reading *r) {
-    return r->hunt && r->hunt->is_found;
+    return r->search && r->search->is_found;
 }
 
-static tw_status append_if_hunted(reading *r, size_t first, size_t count) {
-    twi_trace *trace = r->hunt->trace;
-    if (r->hunt->is_guessing && r->place != trace->block) {
+static tw_status append_if_sought(reading *r, size_t first, size_t count) {
+    twi_trace *trace = r->search->trace;
+    if (r->search->is_guessing && r->place != trace->block) {
         return TW_OK;
     }
     TW_TRY(load_cells(r, TWI_ENTITY_ID, first + count));
@@ -155,14 +139,14 @@ static tw_status append_if_hunted(reading *r, size_t first, size_t count) {
     if (row == first + count) {
         return TW_OK;
     }
-    r->hunt->is_found = true;
+    r->search->is_found = true;
     trace->block = r->place;
     TW_TRY(twi_issue_alone(r->world, trace->entity));
-    return r->hunt->is_vouched_for ? append_rows(r, row, 1) : TW_OK;
+    return r->search->is_vouched_for ? append_rows(r, row, 1) : TW_OK;
 }
 
 static tw_status take_rows(reading *r, size_t first, size_t count) {
-    return (r->hunt ? append_if_hunted : append_rows)(r, first, count);
+    return (r->search ? append_if_sought : append_rows)(r, first, count);
 }
 
 static bool has_same_fields(const tw_type *a, const tw_type *b) {
@@ -187,23 +171,21 @@ static tw_status find_types(reading *r) {
     return TW_OK;
 }
 
-static tw_status read_batch(reading *r, const twi_query *slice, size_t rows) {
-    if (twi_take_index(twi_sql_blob_at(slice, INDEX), r->layout.schema.column_count, &r->index) ==
-        TW_CORRUPT) {
-        return damaged_catalog(r->store);
+static tw_status read_batch(reading *r, const twi_slice_source *source) {
+    tw_status status = twi_take_index(source->index, r->layout.schema.column_count, &r->index);
+    if (status != TW_OK) {
+        return status == TW_CORRUPT ? damaged_catalog(r->store) : status;
     }
     twi_path path;
-    r->backend = twi_int_at(slice, BACKEND);
-    TW_TRY(twi_data_path(r->store, twi_backend_of(r->backend), twi_text_at(slice, SPACE),
-                         twi_text_at(slice, TABLE), twi_text_at(slice, FILE_NAME), &path));
-    tw_status status = twi_file_open(&r->file, &r->store->disk, path.text, TWI_OPEN_READ);
-    TW_TRY(status == TW_NOT_FOUND ? tw_fail(TW_CORRUPT, "%s is missing", path.text) : status);
+    r->backend = source->table.backend;
+    TW_TRY(twi_data_path(r->store, &source->table, source->file, &path));
+    TW_TRY(twi_open_stored(&r->file, &r->store->disk, path.text));
 
-    size_t first = (size_t)twi_int_at(slice, FIRST_ROW);
-    if (r->hunt) {
+    size_t first = source->slice.first_row, rows = source->slice.rows;
+    if (r->search) {
         const twi_file_block *active = twi_block_at(&r->index, TWI_IS_ACTIVE, 0);
-        r->hunt->is_vouched_for =
-            twi_int_at(slice, IS_OWN_BATCH) && first == 0 && active && active->rows == rows;
+        r->search->is_vouched_for =
+            source->is_own_batch && first == 0 && active && active->rows == rows;
     }
     for (r->place = 0; rows > 0 && !is_done(r); r->place++, first = 0) {
         const twi_file_block *block = twi_block_at(&r->index, TWI_ENTITY_ID, r->place);
@@ -217,66 +199,43 @@ static tw_status read_batch(reading *r, const twi_query *slice, size_t rows) {
     return TW_OK;
 }
 
-static tw_status read_slice(reading *r, const twi_query *slice) {
-    TW_TRY(twi_parse_layout(twi_text_at(slice, LAYOUT), &r->layout));
+static tw_status read_slice(reading *r, const twi_slice_source *source) {
+    TW_TRY(twi_parse_layout(source->table.layout, &r->layout));
     TW_TRY(find_types(r));
-    size_t rows = (size_t)twi_int_at(slice, ROWS);
+    size_t rows = source->slice.rows;
     r->place = 0;
-    if (r->hunt) {
-        r->hunt->trace->table = twi_int_at(slice, TABLE_SERIAL);
-        r->hunt->is_vouched_for = false;
+    if (r->search) {
+        r->search->trace->table = source->slice.table;
+        r->search->is_vouched_for = false;
     }
-    if (!twi_null_at(slice, FIRST_ROW)) {
-        return read_batch(r, slice, rows);
+    if (source->slice.batch) {
+        return read_batch(r, source);
     }
-    r->journal = twi_sql_blob_at(slice, CELLS);
-    r->journal_rows = (size_t)twi_int_at(slice, JOURNAL_ROWS);
+    r->journal = source->journal.cells;
+    r->journal_rows = source->journal.rows;
     bool sound = twi_take_checksum(&r->journal, r->journal_rows) && rows <= r->journal_rows;
     return sound ? take_rows(r, 0, rows) : damaged_catalog(r->store);
 }
 
 static tw_status read_slices(tw_store *store, twi_db *db, int64_t owner, int64_t tick,
-                             tw_world *world, hunt *one) {
-    reading r = {.store = store, .world = world, .hunt = one};
+                             tw_world *world, entity_search *one) {
+    reading r = {.store = store, .world = world, .search = one};
     int64_t guess = one && one->is_guessing ? one->trace->table : 0;
-    twi_query slice = TWI_QUERY(
-        db,
-        "SELECT t.layout, t.backend, t.space, t.name, s.rows, s.first_row, b.blocks,"
-        " f.name, j.rows, j.cells, s.tbl, NOT b.packed AND b.first_tick = s.tick"
-        " FROM store_slices s JOIN store_tables t ON t.serial = s.tbl"
-        " LEFT JOIN store_batches b ON b.serial = s.batch"
-        " LEFT JOIN store_files f ON f.serial = b.file LEFT JOIN store_journal j"
-        " ON j.tbl = s.tbl AND j.world = s.world AND j.tick = s.tick"
-        " WHERE s.world = ? AND s.tick = ? AND s.tbl BETWEEN ? AND ? AND s.rows > 0",
-        twi_int(owner), twi_int(tick), twi_int(guess), twi_int(guess ? guess : INT64_MAX));
-    while (!is_done(&r) && twi_next_row(&slice)) {
-        slice.status = read_slice(&r, &slice);
+    twi_query slices = {.db = db};
+    twi_slice_source source;
+    while (!is_done(&r) && twi_next_source(&slices, owner, tick, guess, 1, &source)) {
+        slices.status = read_slice(&r, &source);
         twi_file_close(&r.file);
         twi_free_layout(&r.layout);
     }
-    for (int64_t kind = 0; kind < TWI_BACKENDS; kind++) {
-        if (r.scratch[kind]) {
-            twi_backend_of(kind)->free_scratch(r.scratch[kind]);
-        }
-    }
+    twi_free_scratch(r.scratch);
     tw_bytes_free(&r.bytes);
     tw_bytes_free(&r.entities);
     tw_bytes_free(&r.structs);
     twi_free_cells(&r.cells);
     twi_free_index(&r.index);
     TWI_ARRAY_FREE(NULL, &r.arrays);
-    return twi_end_query(&slice);
-}
-
-bool twi_open_record(twi_reader record, uint64_t hash, twi_reader *remainder,
-                     twi_reader *commands) {
-    if (!twi_take_checksum(&record, hash)) {
-        return false;
-    }
-    *remainder = (twi_reader){0};
-    remainder->at = twi_take_sized(&record, &remainder->left);
-    *commands = record;
-    return !record.failed && (record.left == 0 || record.at[record.left - 1] == '\0');
+    return twi_end_query(&slices);
 }
 
 typedef tw_status remainder_loader(tw_world *world, const void *bytes, size_t size);
@@ -284,19 +243,13 @@ typedef tw_status remainder_loader(tw_world *world, const void *bytes, size_t si
 /* Loads the last whole remainder and each later one, and gives the tick's hash. */
 static tw_status read_chain(tw_store *store, twi_db *db, int64_t owner, int64_t tick,
                             remainder_loader *load, tw_world *world, uint64_t *hash) {
-    twi_query link = TWI_QUERY(db,
-                               "SELECT hash, record FROM store_ticks WHERE world = ?1 AND tick"
-                               " BETWEEN (SELECT whole_at FROM store_ticks WHERE world = ?1 AND"
-                               " tick = ?2) AND ?2 AND whole_at NOT NULL ORDER BY tick",
-                               twi_int(owner), twi_int(tick));
-    while (twi_next_row(&link)) {
-        twi_reader remainder, commands;
-        *hash = (uint64_t)twi_int_at(&link, 0);
-        link.status = twi_open_record(twi_sql_blob_at(&link, 1), *hash, &remainder, &commands)
-                          ? load(world, remainder.at, remainder.left)
-                          : damaged_catalog(store);
+    twi_query chain = {.db = db};
+    for (twi_tick_row link; twi_next_tick(&chain, TWI_TICK_CHAIN, owner, tick, &link);) {
+        *hash = link.hash;
+        chain.status = link.is_damaged ? damaged_catalog(store)
+                                       : load(world, link.remainder.at, link.remainder.left);
     }
-    return twi_end_query(&link);
+    return twi_end_query(&chain);
 }
 
 tw_status twi_read_rows(tw_store *store, twi_db *db, int64_t owner, int64_t tick, tw_world *world) {
@@ -314,22 +267,15 @@ tw_status twi_read_rows(tw_store *store, twi_db *db, int64_t owner, int64_t tick
 tw_status twi_read_one_row(tw_store *store, twi_db *db, int64_t owner, int64_t tick,
                            twi_trace *trace, tw_world *world, bool *is_sure) {
     uint64_t hash = 0;
-    hunt one = {trace, .is_guessing = true};
+    entity_search one = {trace, .is_guessing = true};
     TW_TRY(read_chain(store, db, owner, tick, twi_load_types, world, &hash));
-    TW_TRY(trace->table ? read_slices(store, db, owner, tick, world, &one) : TW_OK);
-    one.is_guessing = false;
-    TW_TRY(one.is_found ? TW_OK : read_slices(store, db, owner, tick, world, &one));
+    if (trace->table) {
+        TW_TRY(read_slices(store, db, owner, tick, world, &one));
+    }
+    if (!one.is_found) {
+        one.is_guessing = false;
+        TW_TRY(read_slices(store, db, owner, tick, world, &one));
+    }
     *is_sure = !one.is_found || one.is_vouched_for;
     return TW_OK;
-}
-
-tw_status twi_read_edits(twi_db *db, int64_t owner, int64_t tick, tw_bytes *edits) {
-    twi_query part =
-        TWI_QUERY(db, "SELECT bytes FROM store_edits WHERE world = ? AND tick = ? ORDER BY part",
-                  twi_int(owner), twi_int(tick));
-    while (twi_next_row(&part)) {
-        twi_reader bytes = twi_sql_blob_at(&part, 0);
-        part.status = tw_bytes_append(edits, bytes.at, bytes.left);
-    }
-    return twi_end_query(&part);
 }

@@ -2,6 +2,8 @@
 #ifndef TWI_STORE_READ_READ_H
 #define TWI_STORE_READ_READ_H
 
+#include "store/catalog/slices.h"
+#include "store/catalog/ticks.h"
 #include "store/read/trace.h"
 #include "store/worlds.h"
 
@@ -15,12 +17,6 @@ tw_status twi_read_rows(tw_store *store, twi_db *db, int64_t owner, int64_t tick
  * absent or in a batch of that tick alone, `is_sure` is false and the world is of no use. */
 tw_status twi_read_one_row(tw_store *store, twi_db *db, int64_t owner, int64_t tick,
                            twi_trace *trace, tw_world *world, bool *is_sure);
-
-/* Splits the `record` of a row of store_ticks; false if it is damaged. */
-bool twi_open_record(twi_reader record, uint64_t hash, twi_reader *remainder, twi_reader *commands);
-
-/* Appends the edits that came before a tick: saved state, or nothing. */
-tw_status twi_read_edits(twi_db *db, int64_t owner, int64_t tick, tw_bytes *edits);
 
 /* Replaces `*world`, which may be NULL, with any stored tick. If that has no rows and `*world` is
  * an earlier tick on the way to it, the replay starts there. Destroy it even after a failure. */

@@ -4,14 +4,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/error.h"
 #include "store/read/lineage.h"
-
-typedef struct search {
-    tw_store *store;
-    const twi_stored *stored;
-    int64_t tick;
-    twi_tick_inputs *inputs;
-} search;
 
 static tw_status keep_commands(twi_tick_inputs *inputs, twi_reader commands) {
     inputs->text.size = inputs->commands.count = 0;
@@ -26,54 +20,54 @@ static tw_status keep_commands(twi_tick_inputs *inputs, twi_reader commands) {
     return TW_OK;
 }
 
-/* Reads the owner's row. For a start, it also gives the ancestor that had the tick before it. */
-static tw_status read_row(twi_db *db, const search *s, int64_t *base) {
-    twi_tick_inputs *inputs = s->inputs;
-    twi_query row = TWI_QUERY(db,
-                              "SELECT t.hash, t.record, t.whole_at, t.is_start, w.base FROM"
-                              " store_ticks t JOIN store_worlds w ON w.serial = t.world"
-                              " WHERE t.world = ? AND t.tick = ?",
-                              twi_int(inputs->owner), twi_int(s->tick));
-    twi_reader remainder, commands;
-    if (twi_next_row(&row) &&
-        twi_open_record(twi_sql_blob_at(&row, 1), (uint64_t)twi_int_at(&row, 0), &remainder,
-                        &commands)) {
-        inputs->hash = (uint64_t)twi_int_at(&row, 0);
-        inputs->has_rows = !twi_null_at(&row, 2);
-        inputs->can_run = twi_int_at(&row, 3) == 0;
-        *base = inputs->can_run ? 0 : twi_int_at(&row, 4);
-        row.status = keep_commands(inputs, commands);
-    } else if (row.status == TW_OK) {
-        row.status = tw_fail(TW_CORRUPT, "%s is damaged at tick %" PRId64 " of world \"%s\"",
-                             s->store->catalog.path.text, s->tick, twi_label(s->stored));
+/* Reads the row of `inputs->owner`. */
+static tw_status read_row(tw_store *store, twi_db *db, const twi_stored *stored, int64_t tick,
+                          twi_tick_inputs *inputs) {
+    twi_query query = {.db = db};
+    twi_tick_row row;
+    if (twi_next_tick(&query, TWI_ONE_TICK, inputs->owner, tick, &row) && !row.is_damaged) {
+        inputs->hash = row.hash;
+        inputs->has_rows = row.has_rows;
+        inputs->can_run = !row.is_start;
+        query.status = keep_commands(inputs, row.commands);
+    } else if (query.status == TW_OK) {
+        query.status = tw_fail(TW_CORRUPT, "%s is damaged at tick %" PRId64 " of world \"%s\"",
+                               store->catalog.path.text, tick, twi_label(stored));
     }
-    return twi_end_query(&row);
+    return twi_end_query(&query);
 }
 
-static tw_status read_own_row(twi_db *db, void *user) {
-    const search *s = user;
+static tw_status read_own_row(tw_store *store, twi_db *db, const twi_stored *stored, int64_t tick,
+                              twi_tick_inputs *inputs) {
     twi_tick_owner owner;
-    TW_TRY(twi_find_owner(s->store, db, s->stored, s->tick, &owner));
-    s->inputs->owner = owner.serial;
-    return read_row(db, s, &s->inputs->base);
+    TW_TRY(twi_find_owner(store, db, stored, tick, &owner));
+    inputs->owner = owner.serial;
+    return read_row(store, db, stored, tick, inputs);
 }
 
-static tw_status read_inputs(twi_db *db, void *user) {
-    const search *s = user;
-    twi_tick_inputs *inputs = s->inputs;
-    TW_TRY(read_own_row(db, user));
+/* A fork's start did not run, so the inputs are those of the ancestor that had the tick before. */
+static tw_status read_inputs(tw_store *store, twi_db *db, const twi_stored *stored, int64_t tick,
+                             twi_tick_inputs *inputs) {
+    TW_TRY(read_own_row(store, db, stored, tick, inputs));
     inputs->is_start = !inputs->can_run;
-    for (int64_t base = inputs->base; base != 0 && base < inputs->owner;) {
-        inputs->owner = base;
-        TW_TRY(read_row(db, s, &base));
+    while (!inputs->can_run) {
+        twi_stored fork;
+        TW_TRY(twi_world_by_serial(db, inputs->owner, &fork));
+        if (fork.base == 0 || fork.base >= inputs->owner) {
+            break;
+        }
+        inputs->owner = fork.base;
+        TW_TRY(read_row(store, db, stored, tick, inputs));
     }
     inputs->edits.size = 0;
-    return twi_read_edits(db, inputs->owner, s->tick, &inputs->edits);
+    return twi_read_edits(db, inputs->owner, tick, &inputs->edits);
 }
 
 tw_status twi_read_inputs(tw_store *store, const twi_stored *stored, int64_t tick,
                           twi_tick_inputs *inputs) {
-    return twi_catalog_read(store, read_inputs, &(search){store, stored, tick, inputs});
+    twi_db *db = NULL;
+    TW_TRY(twi_begin_read(store, &db));
+    return twi_end_read(store, db, read_inputs(store, db, stored, tick, inputs));
 }
 
 void twi_free_inputs(twi_tick_inputs *inputs) {
@@ -88,7 +82,9 @@ tw_status twi_run_inputs(tw_store *store, const twi_stored *stored, const twi_ti
         TW_TRY(twi_apply_edits(stored, &inputs->edits, world));
         TW_TRY(twi_bind_world(store, stored, world, true));
     }
-    TW_TRY(before ? tw_snapshot(world, before) : TW_OK);
+    if (before) {
+        TW_TRY(tw_snapshot(world, before));
+    }
     return tw_step_with(world, inputs->commands.items, inputs->commands.count);
 }
 
@@ -101,8 +97,9 @@ tw_status tw_store_hash(tw_store *store, const char *name, int64_t tick, uint64_
     }
     TW_TRY(twi_expect_tick(&stored, tick));
     twi_tick_inputs inputs = {0};
-    tw_status status =
-        twi_catalog_read(store, read_own_row, &(search){store, &stored, tick, &inputs});
+    twi_db *db = NULL;
+    TW_TRY(twi_begin_read(store, &db));
+    tw_status status = twi_end_read(store, db, read_own_row(store, db, &stored, tick, &inputs));
     *hash = inputs.hash;
     twi_free_inputs(&inputs);
     return status;
@@ -125,15 +122,10 @@ static void differ_in_hash(uint64_t a, uint64_t b, tw_difference *difference) {
     snprintf(difference->b, sizeof difference->b, "%016" PRIx64, b);
 }
 
-static tw_status read_owner(twi_db *db, void *user) {
-    twi_stored *owner = user;
-    return twi_world_by_serial(db, owner->serial, owner);
-}
-
 static tw_status explain(replay *r, int64_t tick, tw_difference *difference) {
     if (r->inputs.has_rows) {
-        twi_stored owner = {.serial = r->inputs.owner};
-        TW_TRY(twi_catalog_read(r->store, read_owner, &owner));
+        twi_stored owner;
+        TW_TRY(twi_load_world(r->store, r->inputs.owner, &owner));
         TW_TRY(twi_reach_tick(r->store, &owner, tick, &r->expected));
         TW_TRY(tw_compare(r->expected, r->world, difference));
     }
@@ -156,10 +148,8 @@ static tw_status replay_tick(replay *r, int64_t tick, tw_difference *difference)
     if (r->inputs.can_run) {
         tw_destroy(&r->before);
         tw_status status = twi_run_inputs(r->store, &r->stored, &r->inputs, r->world, &r->before);
-        if (status != TW_OK) {
-            return tw_fail(status, "cannot replay tick %" PRId64 " of world \"%s\": %s", tick,
-                           twi_label(&r->stored), tw_error());
-        }
+        TW_TRY(twi_at(status, "cannot replay tick %" PRId64 " of world \"%s\"", tick,
+                      twi_label(&r->stored)));
         if (tw_hash(r->world) != r->inputs.hash) {
             return explain(r, tick, difference);
         }
@@ -203,15 +193,8 @@ static tw_status find_first_difference(twi_db *db, void *user) {
         TW_TRY(twi_find_owner(p->store, db, &p->sides[1], p->tick, &b));
         int64_t until = a.until < b.until ? a.until : b.until;
         until = until < p->to ? until : p->to;
-        twi_query row = TWI_QUERY(
-            db,
-            "SELECT a.tick FROM store_ticks a JOIN store_ticks b ON b.tick = a.tick WHERE ?1 <> ?2"
-            " AND a.world = ?1 AND b.world = ?2 AND a.tick BETWEEN ?3 AND ?4 AND a.hash <> b.hash"
-            " ORDER BY a.tick LIMIT 1",
-            twi_int(a.serial), twi_int(b.serial), twi_int(p->tick), twi_int(until));
-        p->differs = twi_next_row(&row);
-        p->tick = p->differs ? twi_int_at(&row, 0) : until + 1;
-        TW_TRY(twi_end_query(&row));
+        TW_TRY(twi_skip_equal_ticks(db, a.serial, b.serial, until, &p->tick));
+        p->differs = p->tick <= until;
     }
     return TW_OK;
 }

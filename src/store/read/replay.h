@@ -11,7 +11,6 @@ typedef struct twi_tick_inputs {
     bool is_start; /* the world's history jumps here, to a fork's starting state */
     bool can_run;  /* false for a start that no ancestor ran up to */
     int64_t owner; /* of the inputs: at a start, the ancestor that ran the tick */
-    int64_t base;  /* at a start, the ancestor that had this tick before it; or 0 */
     tw_bytes edits;
     tw_bytes text;
     TWI_ARRAY(tw_command) commands;

@@ -98,19 +98,20 @@ static tw_status check_block(checking *c, const twi_file_block *block, bool *sou
     return twi_map_insert(&c->bad_blocks, block->offset + 1) ? TW_OK : TW_NO_MEMORY;
 }
 
-static tw_status check_batch(checking *c, const twi_query *row, size_t column_count) {
-    tw_status status = twi_take_index(twi_sql_blob_at(row, 1), column_count, &c->index);
-    bool sound = status != TW_CORRUPT;
-    if (!sound) {
+static tw_status check_batch(checking *c, const twi_batch_row *row, size_t column_count) {
+    tw_status status = twi_take_index(row->index, column_count, &c->index);
+    bool sound = status == TW_OK;
+    if (status == TW_CORRUPT) {
         note_problem(c, "has a damaged index in the catalog, after byte", c->covered);
         c->index.blocks.count = 0;
+    } else if (!sound) {
+        return status;
     }
-    TW_TRY(sound ? status : TW_OK);
     for (size_t i = 0; i < c->index.blocks.count; i++) {
         TW_TRY(check_block(c, &c->index.blocks.items[i], &sound));
     }
     if (!sound) {
-        twi_map_entry *entry = twi_map_insert(&c->bad_batches, (uint64_t)twi_int_at(row, 0));
+        twi_map_entry *entry = twi_map_insert(&c->bad_batches, (uint64_t)row->serial);
         if (!entry) {
             return TW_NO_MEMORY;
         }
@@ -120,16 +121,13 @@ static tw_status check_batch(checking *c, const twi_query *row, size_t column_co
     return TW_OK;
 }
 
-/* The columns of the query in check_files. */
-enum { SERIAL, NAME, LENGTH, SIZE, CHECKSUM, BACKEND, SPACE, TABLE, LAYOUT };
-
-static void open_file(checking *c, const twi_query *row, const char *magic) {
-    uint64_t size = 0, sealed = (uint64_t)twi_int_at(row, SIZE);
+static void open_file(checking *c, const twi_file_row *row, const char *magic) {
+    uint64_t size = 0, sealed = row->data.size;
     tw_status status = twi_file_open(&c->file, &c->store->disk, c->found.file.text, TWI_OPEN_READ);
     if (status != TW_OK || twi_file_size(&c->file, &size) != TW_OK) {
         snprintf(c->found.problem, sizeof c->found.problem, "%s",
                  status == TW_NOT_FOUND ? "is missing" : "cannot be opened");
-    } else if (size < twi_max(sealed, (size_t)twi_int_at(row, LENGTH))) {
+    } else if (size < twi_max(sealed, row->length)) {
         note_problem(c, "is cut short at byte", size);
     } else if (sealed && size > sealed) {
         note_problem(c, "should end at byte", sealed);
@@ -141,38 +139,35 @@ static void open_file(checking *c, const twi_query *row, const char *magic) {
     }
 }
 
-static void check_footer(checking *c, const twi_query *row) {
-    uint64_t length = (uint64_t)twi_int_at(row, LENGTH), size = (uint64_t)twi_int_at(row, SIZE);
+static void check_footer(checking *c, const twi_file_row *row) {
+    uint64_t length = row->length, size = row->data.size;
     if (size > length) {
         const uint8_t *footer = read_bytes(c, length, size - length);
-        if (footer && twi_hash(footer, size - length) != (uint64_t)twi_int_at(row, CHECKSUM)) {
+        if (footer && twi_hash(footer, size - length) != row->checksum) {
             note_problem(c, "has a damaged footer, which other tools need, after byte", length);
         }
     }
 }
 
-static tw_status check_file(checking *c, const twi_query *row) {
-    const twi_backend *backend = twi_backend_of(twi_int_at(row, BACKEND));
+static tw_status check_file(checking *c, const twi_file_row *row) {
+    const twi_backend *backend = twi_backend_of(row->table.backend);
     c->found = (fault){0};
-    TW_TRY(twi_data_path(c->store, backend, twi_text_at(row, SPACE), twi_text_at(row, TABLE),
-                         twi_text_at(row, NAME), &c->found.file));
+    TW_TRY(twi_data_path(c->store, &row->table, row->data.name, &c->found.file));
     twi_table_layout layout;
-    tw_status status = twi_parse_layout(twi_text_at(row, LAYOUT), &layout);
+    tw_status status = twi_parse_layout(row->table.layout, &layout);
     size_t column_count = layout.schema.column_count;
     twi_free_layout(&layout);
     TW_TRY(status);
 
     twi_map_clear(&c->bad_blocks);
     open_file(c, row, backend->magic);
-    twi_query batch =
-        TWI_QUERY(c->db, "SELECT serial, blocks FROM store_batches WHERE file = ? ORDER BY serial",
-                  twi_int(twi_int_at(row, SERIAL)));
-    while (twi_next_row(&batch)) {
-        batch.status = check_batch(c, &batch, column_count);
+    twi_query batches = {.db = c->db};
+    for (twi_batch_row batch; twi_next_batch(&batches, row->serial, &batch);) {
+        batches.status = check_batch(c, &batch, column_count);
     }
     check_footer(c, row);
     twi_file_close(&c->file);
-    TW_TRY(twi_end_query(&batch));
+    TW_TRY(twi_end_query(&batches));
     c->verified->files++;
     if (!c->found.hits_ticks) {
         return c->found.problem[0] ? report(c, c->found.file.text, c->found.problem, 0, 0, 0)
@@ -184,14 +179,11 @@ static tw_status check_file(checking *c, const twi_query *row) {
 }
 
 static tw_status check_files(checking *c) {
-    twi_query row = TWI_QUERY(
-        c->db, "SELECT f.serial, f.name, f.length, f.size, f.checksum, t.backend, t.space, t.name,"
-               " t.layout FROM store_files f JOIN store_tables t ON t.serial = f.tbl"
-               " WHERE f.retired IS NULL ORDER BY f.serial");
-    while (twi_next_row(&row)) {
-        row.status = check_file(c, &row);
+    twi_query files = {.db = c->db};
+    for (twi_file_row file; twi_next_file(&files, TWI_ALL_FILES, 0, &file);) {
+        files.status = check_file(c, &file);
     }
-    return twi_end_query(&row);
+    return twi_end_query(&files);
 }
 
 /* ---- The ticks that are hit ---- */
@@ -215,28 +207,18 @@ static tw_status add_to_run(checking *c, fault *f, int64_t world, int64_t tick, 
 /* Damaged rows also hit the ticks that are replayed from them, up to the next that has rows. */
 static tw_status check_slices(checking *c) {
     fault journal = {.file = c->store->catalog.path, .problem = "has a damaged journal"};
-    twi_query row = TWI_QUERY(
-        c->db,
-        "SELECT s.world, s.tick, min(w.last_tick, s.tick + w.every - 1 - (s.tick + 1) % w.every),"
-        " s.batch, j.rows, j.cells FROM store_slices s"
-        " JOIN store_worlds w ON w.serial = s.world LEFT JOIN store_journal j ON s.batch IS"
-        " NULL AND j.tbl = s.tbl AND j.world = s.world AND j.tick = s.tick"
-        " ORDER BY s.world, s.tick");
-    while (twi_next_row(&row)) {
-        fault *f = NULL;
-        if (twi_null_at(&row, 3)) {
-            twi_reader cells = twi_sql_blob_at(&row, 5);
-            f = twi_take_checksum(&cells, (uint64_t)twi_int_at(&row, 4)) ? NULL : &journal;
-        } else {
-            const twi_map_entry *bad = twi_map_find(&c->bad_batches, (uint64_t)twi_int_at(&row, 3));
-            f = bad ? &c->faults.items[bad->number] : NULL;
-        }
-        if (f) {
-            row.status =
-                add_to_run(c, f, twi_int_at(&row, 0), twi_int_at(&row, 1), twi_int_at(&row, 2));
+    twi_query slices = {.db = c->db};
+    twi_slice slice;
+    twi_journal_row row;
+    for (int64_t last = 0; twi_next_slice(&slices, &slice, &row, &last);) {
+        const twi_map_entry *bad =
+            slice.batch ? twi_map_find(&c->bad_batches, (uint64_t)slice.batch) : NULL;
+        if (bad || (!slice.batch && !twi_take_checksum(&row.cells, row.rows))) {
+            fault *f = bad ? &c->faults.items[bad->number] : &journal;
+            slices.status = add_to_run(c, f, slice.world, slice.tick, last);
         }
     }
-    TW_TRY(twi_end_query(&row));
+    TW_TRY(twi_end_query(&slices));
     for (size_t i = 0; i < c->faults.count; i++) {
         TW_TRY(end_run(c, &c->faults.items[i]));
     }
@@ -248,26 +230,22 @@ static tw_status check_slices(checking *c) {
 /* A damaged remainder also hits the later ticks of its chain. */
 static tw_status check_ticks(checking *c) {
     fault f = {.file = c->store->catalog.path, .problem = "has a damaged record of a tick"};
-    twi_query row = TWI_QUERY(c->db, "SELECT world, tick, hash, record, whole_at = tick"
-                                     " FROM store_ticks ORDER BY world, tick");
-    for (bool broken = false; twi_next_row(&row); c->verified->ticks++) {
-        twi_reader remainder, commands;
-        bool sound = twi_open_record(twi_sql_blob_at(&row, 3), (uint64_t)twi_int_at(&row, 2),
-                                     &remainder, &commands);
-        broken = !sound || (broken && !twi_int_at(&row, 4));
+    twi_query ticks = {.db = c->db};
+    twi_tick_row row;
+    for (bool broken = false; twi_next_tick(&ticks, TWI_ALL_TICKS, 0, 0, &row);
+         c->verified->ticks++) {
+        broken = row.is_damaged || (broken && !(row.has_rows && row.whole_at == row.tick));
         if (broken) {
-            row.status =
-                add_to_run(c, &f, twi_int_at(&row, 0), twi_int_at(&row, 1), twi_int_at(&row, 1));
+            ticks.status = add_to_run(c, &f, row.world, row.tick, row.tick);
         }
     }
-    TW_TRY(twi_end_query(&row));
+    TW_TRY(twi_end_query(&ticks));
     return end_run(c, &f);
 }
 
 static tw_status check_edits(checking *c) {
-    twi_query row = TWI_QUERY(c->db, "SELECT DISTINCT world, tick FROM store_edits");
-    while (twi_next_row(&row)) {
-        int64_t world = twi_int_at(&row, 0), tick = twi_int_at(&row, 1);
+    twi_query row = {.db = c->db};
+    for (int64_t world = 0, tick = 0; twi_next_edited_tick(&row, &world, &tick);) {
         tw_saved_info info;
         c->bytes.size = 0;
         row.status = twi_read_edits(c->db, world, tick, &c->bytes);
@@ -279,18 +257,10 @@ static tw_status check_edits(checking *c) {
     return twi_end_query(&row);
 }
 
-static tw_status check_structure(checking *c) {
-    twi_query row = TWI_QUERY(c->db, "PRAGMA integrity_check(1)");
-    if (twi_next_row(&row) && strcmp(twi_text_at(&row, 0), "ok") != 0) {
-        row.status = tw_fail(TW_CORRUPT, "%s", twi_text_at(&row, 0));
-    }
-    return twi_end_query(&row);
-}
-
 static tw_status check_contents(twi_db *db, void *user) {
     checking *c = user;
     c->db = db;
-    tw_status status = check_structure(c);
+    tw_status status = twi_check_catalog(db);
     if (status == TW_CORRUPT) { /* and then nothing that it says can be relied on */
         char problem[TW_MAX_ERROR + 16];
         snprintf(problem, sizeof problem, "is damaged: %s", tw_error());
@@ -306,20 +276,19 @@ static tw_status check_contents(twi_db *db, void *user) {
 
 /* ---- Metadata ---- */
 
-static tw_status check_table(checking *c, twi_db *db, const twi_query *row) {
+static tw_status check_table(checking *c, twi_db *db, const twi_table_row *row) {
     c->verified->tables++;
     c->found = (fault){0};
-    TW_TRY(twi_table_path(c->store, twi_backend_of(twi_int_at(row, 1)), twi_text_at(row, 2),
-                          twi_text_at(row, 3), &c->found.file));
-    if (twi_int_at(row, 4) == 0) {
+    TW_TRY(twi_table_path(c->store, row, &c->found.file));
+    if (row->version == 0) {
         return TW_OK;
     }
     /* A version that is still owed is published now, which fails if the table is not ours. */
-    bool owed = twi_int_at(row, 5) != 0;
+    bool owed = row->published < row->version;
     if (owed && c->store->options.read_only) {
         return TW_OK;
     }
-    tw_status status = twi_present_version(c->store, db, twi_int_at(row, 0), owed);
+    tw_status status = twi_present_version(c->store, db, row, owed);
     if (status != TW_CORRUPT && status != TW_NOT_FOUND) {
         return owed ? TW_OK : status;
     }
@@ -331,20 +300,19 @@ static tw_status check_table(checking *c, twi_db *db, const twi_query *row) {
 }
 
 static tw_status check_tables(twi_db *db, void *user) {
-    twi_query row = TWI_QUERY(db, "SELECT serial, backend, space, name, version,"
-                                  " published < version FROM store_tables");
-    while (twi_next_row(&row)) {
-        row.status = check_table(user, db, &row);
+    twi_query tables = {.db = db};
+    for (twi_table_row table; twi_next_table(&tables, TWI_TABLES_BY_AGE, &table);) {
+        tables.status = check_table(user, db, &table);
     }
-    return twi_end_query(&row);
+    return twi_end_query(&tables);
 }
 
 /* The visitor is called only after the writer has been let go, as it may use the store. */
 static tw_status check_metadata(checking *c) {
     c->faults.count = 0;
-    twi_claim_scribe(c->store);
+    twi_claim_table_writer(c->store);
     tw_status status = twi_catalog_read(c->store, check_tables, c);
-    twi_return_scribe(c->store);
+    twi_return_table_writer(c->store);
     for (size_t i = 0; status == TW_OK && i < c->faults.count; i++) {
         status = report(c, c->faults.items[i].file.text, c->faults.items[i].problem, 0, 0, 0);
     }

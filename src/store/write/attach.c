@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/utf8.h"
+#include "base/error.h"
 #include "store/id.h"
 #include "store/read/read.h"
 #include "store/write/recording.h"
@@ -37,8 +37,12 @@ static tw_status check_space(const char *space) {
 }
 
 static tw_status check_options(const tw_stored_options *options) {
-    TW_TRY(options->name ? check_name(options->name) : TW_OK);
-    TW_TRY(options->name_space ? check_space(options->name_space) : TW_OK);
+    if (options->name) {
+        TW_TRY(check_name(options->name));
+    }
+    if (options->name_space) {
+        TW_TRY(check_space(options->name_space));
+    }
     if (options->id && !twi_is_id(options->id)) {
         return tw_fail(TW_INVALID, "\"%.100s\" is not a UUID in lower case", options->id);
     }
@@ -48,17 +52,10 @@ static tw_status check_options(const tw_stored_options *options) {
     return TW_OK;
 }
 
-static tw_status expect_writable(const tw_store *store) {
-    if (store->options.read_only) {
-        return tw_fail(TW_READ_ONLY, "%s was opened only for reading", store->folder.text);
-    }
-    return TW_OK;
-}
-
-static tw_status attach(tw_store *store, const twi_stored *stored, const twi_trail *trail,
+static tw_status attach(tw_store *store, const twi_stored *stored, const twi_baseline *baseline,
                         tw_world *world) {
     tw_recorder recorder;
-    TW_TRY(twi_open_recording(store, stored, trail, true, &recorder));
+    TW_TRY(twi_open_recording(store, stored, baseline, true, &recorder));
     tw_status status = tw_set_recorder(world, &recorder, stored->info.started);
     if (status != TW_OK) {
         recorder.release(recorder.user);
@@ -126,31 +123,12 @@ static tw_status inherit(addition *a, const twi_stored *parent) {
     return TW_OK;
 }
 
-static tw_status insert_world(twi_db *db, addition *a) {
-    const tw_stored_info *info = &a->stored.info;
-    tw_status status = TWI_EXECUTE(
-        db,
-        "INSERT INTO store_worlds (id, name, parent, base, forked_at, backend, space, every,"
-        " first_tick, last_tick, entities, hash)"
-        " VALUES (?, ?, nullif(?, 0), nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?)",
-        twi_text(info->id.text), twi_text(a->options->name), twi_int(a->stored.parent),
-        twi_int(a->stored.base), twi_int(info->forked_at), twi_int(info->backend),
-        twi_text(info->name_space), twi_int(info->record_every), twi_int(info->first_tick),
-        twi_int(info->last_tick), twi_int((int64_t)info->entity_count),
-        twi_int((int64_t)info->hash));
-    if (status == TW_EXISTS) {
-        bool by_id = strstr(tw_error(), "store_worlds.id") != NULL;
-        return tw_fail(status, "there is a world \"%s\" already",
-                       by_id ? info->id.text : info->name);
-    }
-    a->stored.serial = sqlite3_last_insert_rowid(twi_db_handle(db));
-    return status;
-}
-
 static tw_status write_world(twi_db *db, void *user) {
     addition *a = user;
-    TW_TRY(insert_world(db, a));
-    TW_TRY(a->options->note ? twi_write_note(db, a->stored.serial, a->options->note) : TW_OK);
+    TW_TRY(twi_insert_world(db, &a->stored));
+    if (a->options->note) {
+        TW_TRY(twi_write_note(db, a->stored.serial, a->options->note));
+    }
     TW_TRY(twi_stage_edits(&a->staged, a->stored.serial, a->base, a->state));
     TW_TRY(twi_run_staged(db, &a->staged));
     return a->also ? a->also(db, a->user) : TW_OK;
@@ -159,7 +137,7 @@ static tw_status write_world(twi_db *db, void *user) {
 static tw_status add(addition *a, tw_world *world, const char *parent_name) {
     static const tw_stored_info defaults = {
         .backend = TW_LANCE, .record_every = 1, .name_space = "archetypes"};
-    TW_TRY(expect_writable(a->store));
+    TW_TRY(twi_expect_writable(a->store));
     TW_TRY(check_options(a->options));
     if (tw_is_snapshot(world) && !a->options->detached) {
         return tw_fail(TW_READ_ONLY, "a snapshot cannot be recorded: fork it");
@@ -173,16 +151,14 @@ static tw_status add(addition *a, tw_world *world, const char *parent_name) {
         describe(a, &defaults);
     }
     TW_TRY(twi_catalog_write(a->store, write_world, a));
-    twi_trail trail = {.last = a->base, .full = a->base, .full_world = a->stored.base};
-    return a->options->detached ? TW_OK : attach(a->store, &a->stored, &trail, world);
+    twi_baseline baseline = {.last = a->base, .full = a->base, .full_world = a->stored.base};
+    return a->options->detached ? TW_OK : attach(a->store, &a->stored, &baseline, world);
 }
 
-static tw_status run_addition(addition *a, tw_world *world, const char *parent_name) {
-    tw_status status = add(a, world, parent_name);
+static void free_addition(addition *a) {
     tw_destroy(&a->state);
     tw_destroy(&a->base);
     tw_bytes_free(&a->staged);
-    return status;
 }
 
 static const tw_stored_options no_options;
@@ -190,11 +166,12 @@ static const tw_stored_options no_options;
 tw_status twi_store_add(tw_store *store, tw_world *world, const tw_stored_options *options,
                         twi_transaction *also, void *user, tw_stored_info *info) {
     addition a = {store, options ? options : &no_options, also, .user = user};
-    TW_TRY(run_addition(&a, world, a.options->parent));
-    if (info) {
+    tw_status status = add(&a, world, a.options->parent);
+    free_addition(&a);
+    if (status == TW_OK && info) {
         *info = a.stored.info;
     }
-    return TW_OK;
+    return status;
 }
 
 tw_status tw_store_add(tw_store *store, tw_world *world, const tw_stored_options *options,
@@ -207,10 +184,7 @@ tw_status tw_store_add(tw_store *store, tw_world *world, const tw_stored_options
 static tw_status bring_up_to_date(tw_store *store, const twi_stored *stored, tw_world *world) {
     for (const tw_type *const *type = store->options.types; type && *type; type++) {
         tw_status status = tw_find_type(world, (*type)->name) ? tw_upgrade(world, *type) : TW_OK;
-        if (status != TW_OK) {
-            return tw_fail(status, "world \"%s\" does not fit this program: %s", twi_label(stored),
-                           tw_error());
-        }
+        TW_TRY(twi_at(status, "world \"%s\" does not fit this program", twi_label(stored)));
     }
     return twi_bind_world(store, stored, world, true);
 }
@@ -230,7 +204,8 @@ tw_status tw_store_fork(tw_store *store, const char *name, int64_t tick,
         a.base = source;
         source = NULL;
     }
-    status = status == TW_OK ? run_addition(&a, made, parent.info.id.text) : status;
+    status = status == TW_OK ? add(&a, made, parent.info.id.text) : status;
+    free_addition(&a);
     tw_destroy(&source);
     if (status != TW_OK) {
         tw_destroy(&made);
@@ -244,11 +219,11 @@ typedef struct resumption {
     twi_stored stored;
     twi_stored_present present;
     tw_world *full; /* if that is not the present's last tick */
-    twi_trail trail;
+    twi_baseline baseline;
 } resumption;
 
-static tw_status load_trail(tw_store *store, const char *name, resumption *r) {
-    TW_TRY(expect_writable(store));
+static tw_status load_baseline(tw_store *store, const char *name, resumption *r) {
+    TW_TRY(twi_expect_writable(store));
     TW_TRY(tw_store_sync(store)); /* an earlier recorder's ticks may still be queued */
     TW_TRY(twi_locate(store, name, TW_EARLIEST, &r->stored));
     if (r->stored.info.removed) {
@@ -259,21 +234,27 @@ static tw_status load_trail(tw_store *store, const char *name, resumption *r) {
         return TW_OK;
     }
     int64_t last = r->stored.info.tick - 1, full = 0;
-    TW_TRY(twi_find_full_tick(store, &r->stored, last, &r->trail.full_world, &full));
-    TW_TRY(full != last ? twi_reach_tick(store, &r->stored, full, &r->full) : TW_OK);
-    r->trail.last = r->present.world;
-    r->trail.full = r->full ? r->full : r->present.world;
+    TW_TRY(twi_find_full_tick(store, &r->stored, last, &r->baseline.full_world, &full));
+    if (full != last) {
+        TW_TRY(twi_reach_tick(store, &r->stored, full, &r->full));
+    }
+    r->baseline.last = r->present.world;
+    r->baseline.full = r->full ? r->full : r->present.world;
     return TW_OK;
 }
 
 /* Edits go in after the recorder, so that the next step reports them along with any more. A whole
  * state goes in before it, since a recorded world may not change its tick. */
 static tw_status resume(tw_store *store, const char *name, resumption *r) {
-    TW_TRY(load_trail(store, name, r));
+    TW_TRY(load_baseline(store, name, r));
     const twi_stored_present *present = &r->present;
-    TW_TRY(present->has_tick ? attach(store, &r->stored, &r->trail, present->world) : TW_OK);
-    TW_TRY(twi_apply_edits(&r->stored, &present->edits, present->world));
-    TW_TRY(present->has_tick ? TW_OK : attach(store, &r->stored, &r->trail, present->world));
+    if (present->has_tick) {
+        TW_TRY(attach(store, &r->stored, &r->baseline, present->world));
+        TW_TRY(twi_apply_edits(&r->stored, &present->edits, present->world));
+    } else {
+        TW_TRY(twi_apply_edits(&r->stored, &present->edits, present->world));
+        TW_TRY(attach(store, &r->stored, &r->baseline, present->world));
+    }
     return bring_up_to_date(store, &r->stored, present->world);
 }
 
@@ -291,9 +272,9 @@ tw_status tw_store_resume(tw_store *store, const char *name, tw_world **world) {
 
 tw_status tw_store_recorder(tw_store *store, const char *name, tw_recorder *recorder) {
     resumption r = {0};
-    tw_status status = load_trail(store, name, &r);
+    tw_status status = load_baseline(store, name, &r);
     if (status == TW_OK) {
-        status = twi_open_recording(store, &r.stored, &r.trail, false, recorder);
+        status = twi_open_recording(store, &r.stored, &r.baseline, false, recorder);
     }
     twi_free_present(&r.present);
     tw_destroy(&r.full);

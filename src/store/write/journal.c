@@ -1,4 +1,6 @@
-/* Packing: many small ticks leave the journal as one batch, with one block to a column. */
+/* Packing the journal. A tick with few rows in a table waits in the catalog's journal, as blocks of
+ * its own would cost more than they hold. Here many such ticks become one batch, with one block to
+ * a column. */
 #include "store/write/table_writer.h"
 
 enum {
@@ -6,19 +8,13 @@ enum {
     PACK_BYTES = 1 << 20
 };
 
-typedef struct member {
-    int64_t world;
-    int64_t tick;
-    int64_t first_row;
-} member;
-
 typedef struct pack {
-    twi_table_writer *scribe;
+    twi_table_writer *writer;
     twi_table *table;
     twi_cells *columns;
     twi_file_batch batch;
     size_t bytes;
-    TWI_ARRAY(member) members;
+    TWI_ARRAY(twi_slice) members;
 } pack;
 
 bool twi_journal_is_full(const twi_table *table) {
@@ -26,27 +22,24 @@ bool twi_journal_is_full(const twi_table *table) {
 }
 
 static tw_status write_pack(pack *p) {
-    twi_table_writer *scribe = p->scribe;
-    TW_TRY(twi_ensure_tail(scribe, p->table));
-    TW_TRY(twi_start_index(&scribe->index));
+    twi_table_writer *writer = p->writer;
+    TW_TRY(twi_ensure_tail(writer, p->table));
+    TW_TRY(twi_start_index(&writer->index));
     for (size_t c = 0; c < p->table->layout.schema.column_count; c++) {
         twi_values values = twi_view_cells(&p->columns[c]);
         values.alone = values.packed = true;
         values.runs = c == TWI_WORLD_ID || c == TWI_RUN_ID || c == TWI_TICK;
         twi_file_block block;
-        TW_TRY(twi_append_block(scribe, p->table, c, &values, &block));
-        TW_TRY(twi_add_block(&scribe->index, &block));
-        TW_TRY(twi_end_column(&scribe->index));
+        TW_TRY(twi_append_block(writer, p->table, c, &values, &block));
+        TW_TRY(twi_add_block(&writer->index, &block));
+        TW_TRY(twi_end_column(&writer->index));
         twi_clear_cells(&p->columns[c]);
     }
     int64_t serial = 0;
-    TW_TRY(twi_stage_batch(scribe, p->table, &scribe->index, &p->batch, true, &serial));
-    for (const member *m = p->members.items; m < p->members.items + p->members.count; m++) {
-        TW_TRY(TWI_STAGE(&scribe->staged,
-                         "UPDATE store_slices SET batch = ?, first_row = ?"
-                         " WHERE world = ? AND tick = ? AND tbl = ?",
-                         twi_int(serial), twi_int(m->first_row), twi_int(m->world),
-                         twi_int(m->tick), twi_int(p->table->serial)));
+    TW_TRY(twi_stage_batch(writer, p->table, &p->batch, true, &serial));
+    for (size_t i = 0; i < p->members.count; i++) {
+        p->members.items[i].batch = serial;
+        TW_TRY(twi_stage_packed(&writer->staged, &p->members.items[i]));
     }
     p->members.count = p->bytes = p->batch.rows = 0;
     return TW_OK;
@@ -57,12 +50,11 @@ static tw_status repeat(pack *p, size_t column, const void *items, size_t count,
                            count, times);
 }
 
-static tw_status add_entry(pack *p, const twi_query *entry) {
+static tw_status add_slice(pack *p, twi_slice slice, const twi_journal_row *journal) {
     const twi_table_schema *schema = &p->table->layout.schema;
-    int64_t tick = twi_int_at(entry, 1);
-    const char *world_id = twi_text_at(entry, 2), *run_id = twi_text_at(entry, 3);
-    size_t active = (size_t)twi_int_at(entry, 4), rows = (size_t)twi_int_at(entry, 5);
-    twi_reader cells = twi_sql_blob_at(entry, 6);
+    int64_t tick = slice.tick;
+    size_t active = slice.rows, rows = journal->rows;
+    twi_reader cells = journal->cells;
     if (!twi_take_checksum(&cells, rows) || active > rows) {
         return TW_OK; /* it stays out of the table, and reading or verifying it says why */
     }
@@ -70,42 +62,40 @@ static tw_status add_entry(pack *p, const twi_query *entry) {
     for (size_t c = TWI_ENTITY_ID; c < schema->column_count; c = twi_next_data_column(c)) {
         TW_TRY(twi_take_cells(&cells, &schema->columns[c], rows, &p->columns[c]));
     }
-    TW_TRY(repeat(p, TWI_WORLD_ID, world_id, strlen(world_id), rows));
-    TW_TRY(repeat(p, TWI_RUN_ID, run_id, strlen(run_id), rows));
+    TW_TRY(repeat(p, TWI_WORLD_ID, journal->world_id, strlen(journal->world_id), rows));
+    TW_TRY(repeat(p, TWI_RUN_ID, journal->run_id, strlen(journal->run_id), rows));
     TW_TRY(repeat(p, TWI_TICK, &tick, 1, rows));
     TW_TRY(repeat(p, TWI_IS_ACTIVE, &(bool){true}, 1, active));
     TW_TRY(repeat(p, TWI_IS_ACTIVE, &(bool){false}, 1, rows - active));
     twi_file_batch *batch = &p->batch;
     TW_TRY(TWI_RESERVE(NULL, &p->members, 1));
-    p->members.items[p->members.count++] =
-        (member){twi_int_at(entry, 0), tick, (int64_t)batch->rows};
+    slice.first_row = batch->rows;
+    p->members.items[p->members.count++] = slice;
     batch->first_tick = batch->rows && batch->first_tick < tick ? batch->first_tick : tick;
     batch->last_tick = batch->rows && batch->last_tick > tick ? batch->last_tick : tick;
     batch->rows += rows;
     return batch->rows >= PACK_ROWS || p->bytes >= PACK_BYTES ? write_pack(p) : TW_OK;
 }
 
-static tw_status pack_entries(twi_db *db, void *user) {
+static tw_status pack_slices(twi_db *db, void *user) {
     pack *p = user;
-    twi_query entry = TWI_QUERY(db,
-                                "SELECT j.world, j.tick, w.id, j.run, j.active, j.rows, j.cells"
-                                " FROM store_journal j JOIN store_worlds w ON w.serial = j.world"
-                                " WHERE j.tbl = ? ORDER BY j.world, j.tick",
-                                twi_int(p->table->serial));
-    while (twi_next_row(&entry)) {
-        entry.status = add_entry(p, &entry);
+    twi_query query = {.db = db};
+    twi_slice slice;
+    for (twi_journal_row journal;
+         twi_next_in_journal(&query, p->table->row.serial, &slice, &journal);) {
+        query.status = add_slice(p, slice, &journal);
     }
-    TW_TRY(twi_end_query(&entry));
+    TW_TRY(twi_end_query(&query));
     return p->batch.rows > 0 ? write_pack(p) : TW_OK;
 }
 
-tw_status twi_pack_journal(twi_table_writer *scribe, twi_table *table) {
+tw_status twi_pack_journal(twi_table_writer *writer, twi_table *table) {
     size_t count = table->layout.schema.column_count;
-    pack p = {scribe, table, .columns = twi_alloc_zeroed(NULL, count * sizeof(twi_cells))};
+    pack p = {writer, table, .columns = twi_alloc_zeroed(NULL, count * sizeof(twi_cells))};
     if (!p.columns) {
         return TW_NO_MEMORY;
     }
-    tw_status status = twi_catalog_read(scribe->store, pack_entries, &p);
+    tw_status status = twi_catalog_read(writer->store, pack_slices, &p);
     for (size_t c = 0; c < count; c++) {
         twi_free_cells(&p.columns[c]);
     }
@@ -113,6 +103,5 @@ tw_status twi_pack_journal(twi_table_writer *scribe, twi_table *table) {
     TWI_ARRAY_FREE(NULL, &p.members);
     TW_TRY(status);
     table->journal_rows = table->journal_bytes = 0;
-    return TWI_STAGE(&scribe->staged, "DELETE FROM store_journal WHERE tbl = ?",
-                     twi_int(table->serial));
+    return twi_stage_emptied_journal(&writer->staged, table->row.serial);
 }

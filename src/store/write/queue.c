@@ -4,9 +4,8 @@
 #include "store/write/queue.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
-#include "base/platform.h"
+#include "base/error.h"
 
 enum { MOST_JOBS = 2048, LONGEST_WAIT_MILLISECONDS = 200 };
 
@@ -25,12 +24,11 @@ typedef struct twi_write_queue {
     uint64_t since; /* when the oldest job began to wait or, if none does, the last group ended */
     bool has_unsealed;
     bool stopping;
-    bool scribe_is_busy;
+    bool writer_is_busy;
     size_t claimers;
-    tw_status failure; /* the thread rests until it has been reported, and then cleared */
+    twi_error failure; /* the thread rests until it has been reported, and then cleared */
     bool failure_is_known;
-    char reason[TW_MAX_ERROR];
-    twi_table_writer scribe;
+    twi_table_writer writer;
 } twi_write_queue;
 
 static bool is_half(const tw_store *store, uint64_t jobs, uint64_t weight) {
@@ -49,23 +47,25 @@ static twi_tick_job *job_after(const group *g, const twi_tick_job *job, size_t p
     return place + 1 < g->count ? job->next : NULL;
 }
 
-static tw_status write_riders(twi_db *db, void *user) {
+static tw_status run_hooks(twi_db *db, void *user) {
     const group *g = user;
     size_t place = 0;
     for (const twi_tick_job *job = g->first; job; job = job_after(g, job, place++)) {
-        TW_TRY(job->rider.write ? job->rider.write(db, job->rider.user) : TW_OK);
+        if (job->hook.write) {
+            TW_TRY(job->hook.write(db, job->hook.user));
+        }
     }
     return TW_OK;
 }
 
-static tw_status write_group(twi_table_writer *scribe, group *g) {
+static tw_status write_group(twi_table_writer *writer, group *g) {
     size_t place = 0;
     for (twi_tick_job *job = g->first; job; job = job_after(g, job, place++)) {
         const twi_tick_job *next = job_after(g, job, place);
-        job->is_overtaken = next && next->timeline == job->timeline;
-        TW_TRY(twi_stage_tick(scribe, job));
+        job->is_overtaken = next && next->recording == job->recording;
+        TW_TRY(twi_stage_tick(writer, job));
     }
-    return twi_commit(scribe, write_riders, g);
+    return twi_commit(writer, run_hooks, g);
 }
 
 static group take_group(const tw_store *store) {
@@ -98,19 +98,26 @@ static void free_jobs(twi_tick_job *job) {
     }
 }
 
+static tw_status seal(twi_table_writer *writer, bool everything) {
+    tw_status status = twi_seal_tables(writer, everything);
+    if (status != TW_OK) {
+        twi_reset_table_writer(writer);
+    }
+    return status;
+}
+
 /* The functions below are entered and left with the mutex held, and drop it to work. */
 
 static void run_group(tw_store *store) {
     twi_write_queue *queue = store->queue;
     group g = take_group(store);
     twi_mutex_unlock(&store->mutex);
-    tw_status status = write_group(&queue->scribe, &g);
+    tw_status status = write_group(&queue->writer, &g);
     twi_mutex_lock(&store->mutex);
     if (status != TW_OK) {
-        queue->failure = status;
+        twi_keep_error(status, &queue->failure);
         queue->failure_is_known = false;
-        snprintf(queue->reason, sizeof queue->reason, "%s", tw_error());
-        twi_reset_scribe(&queue->scribe);
+        twi_reset_table_writer(&queue->writer);
         return;
     }
     settle_group(queue, &g);
@@ -121,33 +128,23 @@ static void run_group(tw_store *store) {
     queue->durable += g.count;
     twi_wake_all(&queue->progress);
     twi_mutex_unlock(&store->mutex);
-    if (twi_upkeep(&queue->scribe) != TW_OK) {
-        twi_reset_scribe(&queue->scribe); /* no tick is at stake, and a flush will say why */
-    }
+    (void)seal(&queue->writer, false); /* no tick is at stake, and a flush will say why */
     twi_mutex_lock(&store->mutex);
-}
-
-static tw_status seal_all(twi_table_writer *scribe) {
-    tw_status status = twi_seal_all(scribe);
-    if (status != TW_OK) {
-        twi_reset_scribe(scribe);
-    }
-    return status;
 }
 
 static void run_idle_flush(tw_store *store) {
     store->queue->has_unsealed = false;
     twi_mutex_unlock(&store->mutex);
-    (void)seal_all(&store->queue->scribe);
+    (void)seal(&store->queue->writer, true);
     twi_mutex_lock(&store->mutex);
 }
 
-/* Nanoseconds until there is work; UINT64_MAX for not until something changes. */
+/* Nanoseconds until there is work, unless something changes and wakes the thread. */
 static uint64_t time_to_work(const tw_store *store) {
     const twi_write_queue *queue = store->queue;
-    if (queue->failure != TW_OK || queue->claimers > 0 || queue->scribe_is_busy ||
+    if (queue->failure.status != TW_OK || queue->claimers > 0 || queue->writer_is_busy ||
         (!queue->first && !queue->has_unsealed)) {
-        return UINT64_MAX;
+        return 3600 * second;
     }
     if (queue->wanted > queue->durable ||
         is_half(store, queue->queued - queue->durable, queue->weight)) {
@@ -159,27 +156,19 @@ static uint64_t time_to_work(const tw_store *store) {
     return waited < patience ? patience - waited : 0;
 }
 
-static void rest(tw_store *store, uint64_t nanoseconds) {
-    if (nanoseconds == UINT64_MAX) {
-        twi_wait(&store->queue->work, &store->mutex);
-        return;
-    }
-    twi_wait_at_most(&store->queue->work, &store->mutex, nanoseconds);
-}
-
-static void *run_writer(void *user) {
+static void *run_thread(void *user) {
     tw_store *store = user;
     twi_mutex_lock(&store->mutex);
     twi_write_queue *queue = store->queue;
     while (!queue->stopping) {
         uint64_t wait = time_to_work(store);
         if (wait > 0) {
-            rest(store, wait);
+            twi_wait_at_most(&queue->work, &store->mutex, wait);
             continue;
         }
-        queue->scribe_is_busy = true;
+        queue->writer_is_busy = true;
         (queue->first ? run_group : run_idle_flush)(store);
-        queue->scribe_is_busy = false;
+        queue->writer_is_busy = false;
         queue->since = queue->first ? queue->since : twi_nanoseconds();
         twi_wake_all(&queue->progress);
     }
@@ -189,7 +178,7 @@ static void *run_writer(void *user) {
 
 static void free_queue(twi_write_queue *queue) {
     free_jobs(queue->first);
-    twi_reset_scribe(&queue->scribe);
+    twi_reset_table_writer(&queue->writer);
     twi_condition_destroy(&queue->work);
     twi_condition_destroy(&queue->progress);
     twi_free(NULL, queue, sizeof *queue);
@@ -200,12 +189,12 @@ tw_status twi_start_queue(tw_store *store) {
     if (!queue) {
         return TW_NO_MEMORY;
     }
-    queue->scribe.store = store;
-    queue->scribe.epoch = 1;
+    queue->writer.store = store;
+    queue->writer.epoch = 1;
     twi_condition_init(&queue->work);
     twi_condition_init(&queue->progress);
     twi_thread_options options = {.ignores_signals = true};
-    int error = twi_start_thread(&queue->thread, &options, run_writer, store);
+    int error = twi_start_thread(&queue->thread, &options, run_thread, store);
     if (error != 0) {
         free_queue(queue);
         store->queue = NULL;
@@ -237,46 +226,46 @@ static void wait_until_durable(tw_store *store, uint64_t count) {
         queue->wanted = count > queue->wanted ? count : queue->wanted;
         twi_wake_one(&queue->work);
     }
-    while (queue->durable < count && queue->failure == TW_OK) {
+    while (queue->durable < count && queue->failure.status == TW_OK) {
         twi_wait(&queue->progress, &store->mutex);
     }
 }
 
-/* Speaks of `timeline` if it has a tick at stake, and otherwise of the first that has. */
-static tw_status report_failure(twi_write_queue *queue, const twi_recording *timeline) {
+/* Speaks of `recording` if it has a tick at stake, and otherwise of the first that has. */
+static tw_status report_failure(twi_write_queue *queue, const twi_recording *recording) {
     const twi_tick_job *job = queue->first;
-    while (job && job->timeline != timeline) {
+    while (job && job->recording != recording) {
         job = job->next;
     }
     job = job ? job : queue->first;
     queue->failure_is_known = true;
-    const char *label = twi_label(&job->timeline->stored);
+    const char *label = twi_label(&job->recording->stored);
     if (job->is_start) {
-        return tw_fail(queue->failure, "%s; world \"%s\" has no durable tick yet", queue->reason,
-                       label);
+        return tw_fail(queue->failure.status, "%s; world \"%s\" has no durable tick yet",
+                       queue->failure.message, label);
     }
-    return tw_fail(queue->failure, "%s; the last durable tick of world \"%s\" is %" PRId64,
-                   queue->reason, label, job->tick - 1);
+    return tw_fail(queue->failure.status, "%s; the last durable tick of world \"%s\" is %" PRId64,
+                   queue->failure.message, label, job->tick - 1);
 }
 
-static tw_status await(tw_store *store, uint64_t count, const twi_recording *timeline) {
+static tw_status await(tw_store *store, uint64_t count, const twi_recording *recording) {
     twi_write_queue *queue = store->queue;
     if (queue->failure_is_known) {
-        queue->failure = TW_OK;
+        queue->failure.status = TW_OK;
         queue->failure_is_known = false;
     }
     wait_until_durable(store, count);
-    return queue->durable >= count ? TW_OK : report_failure(queue, timeline);
+    return queue->durable >= count ? TW_OK : report_failure(queue, recording);
 }
 
 tw_status twi_await_room(tw_store *store, const twi_tick_job *job) {
     twi_write_queue *queue = store->queue;
     if (!queue) {
         return tw_fail(TW_READ_ONLY, "the store of world \"%s\" is closed",
-                       twi_label(&job->timeline->stored));
+                       twi_label(&job->recording->stored));
     }
-    if (queue->failure != TW_OK) {
-        TW_TRY(await(store, queue->queued, job->timeline));
+    if (queue->failure.status != TW_OK) {
+        TW_TRY(await(store, queue->queued, job->recording));
     }
     for (;;) {
         uint64_t jobs = queue->queued - queue->durable;
@@ -284,7 +273,7 @@ tw_status twi_await_room(tw_store *store, const twi_tick_job *job) {
             (jobs < MOST_JOBS && queue->weight + job->weight <= store->options.queue_bytes)) {
             return TW_OK;
         }
-        TW_TRY(await(store, queue->durable + 1, job->timeline));
+        TW_TRY(await(store, queue->durable + 1, job->recording));
     }
 }
 
@@ -301,51 +290,47 @@ void twi_enqueue(tw_store *store, twi_tick_job *job) {
     }
 }
 
-bool twi_is_queued(tw_store *store, int64_t serial) {
-    twi_mutex_lock(&store->mutex);
-    const twi_tick_job *job = store->queue->first;
-    while (job && job->timeline->stored.serial != serial) {
-        job = job->next;
+/* How many jobs must be durable for that world's to be, or for all if `serial` is 0. */
+static uint64_t jobs_needed(const twi_write_queue *queue, int64_t serial) {
+    uint64_t behind = UINT64_MAX; /* jobs after the world's last */
+    for (const twi_tick_job *job = queue->first; job; job = job->next) {
+        bool counts = serial == 0 || job->recording->stored.serial == serial;
+        behind = counts ? 0 : behind + (behind != UINT64_MAX);
     }
-    twi_mutex_unlock(&store->mutex);
-    return job != NULL;
+    return behind == UINT64_MAX ? 0 : queue->queued - behind;
 }
 
-void twi_catch_up(tw_store *store, int64_t serial) {
+bool twi_catch_up(tw_store *store, int64_t serial) {
     twi_mutex_lock(&store->mutex);
-    const twi_write_queue *queue = store->queue;
-    if (queue) {
-        uint64_t behind = UINT64_MAX; /* jobs after the world's last */
-        for (const twi_tick_job *job = queue->first; job; job = job->next) {
-            bool counts = serial == 0 || job->timeline->stored.serial == serial;
-            behind = counts ? 0 : behind + (behind != UINT64_MAX);
-        }
-        wait_until_durable(store, behind == UINT64_MAX ? 0 : queue->queued - behind);
+    uint64_t needed = store->queue ? jobs_needed(store->queue, serial) : 0;
+    if (needed > 0) {
+        wait_until_durable(store, needed);
     }
     twi_mutex_unlock(&store->mutex);
+    return needed > 0;
 }
 
-twi_table_writer *twi_claim_scribe(tw_store *store) {
+twi_table_writer *twi_claim_table_writer(tw_store *store) {
     twi_write_queue *queue = store->queue;
     if (!queue) {
         return NULL;
     }
     twi_mutex_lock(&store->mutex);
     queue->claimers++;
-    while (queue->scribe_is_busy) {
+    while (queue->writer_is_busy) {
         twi_wait(&queue->progress, &store->mutex);
     }
     queue->claimers--;
-    queue->scribe_is_busy = true;
+    queue->writer_is_busy = true;
     twi_mutex_unlock(&store->mutex);
-    return &queue->scribe;
+    return &queue->writer;
 }
 
-void twi_return_scribe(tw_store *store) {
+void twi_return_table_writer(tw_store *store) {
     twi_write_queue *queue = store->queue;
     if (queue) {
         twi_mutex_lock(&store->mutex);
-        queue->scribe_is_busy = false;
+        queue->writer_is_busy = false;
         twi_wake_one(&queue->work);
         twi_wake_all(&queue->progress);
         twi_mutex_unlock(&store->mutex);
@@ -361,9 +346,9 @@ tw_status tw_store_sync(tw_store *store) {
 
 tw_status tw_store_flush(tw_store *store) {
     TW_TRY(tw_store_sync(store));
-    twi_table_writer *scribe = twi_claim_scribe(store);
-    tw_status status = scribe ? seal_all(scribe) : TW_OK;
-    twi_return_scribe(store);
+    twi_table_writer *writer = twi_claim_table_writer(store);
+    tw_status status = writer ? seal(writer, true) : TW_OK;
+    twi_return_table_writer(store);
     return status;
 }
 

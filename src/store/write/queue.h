@@ -16,15 +16,13 @@ void twi_stop_queue(tw_store *store);
 tw_status twi_await_room(tw_store *store, const twi_tick_job *job);
 void twi_enqueue(tw_store *store, twi_tick_job *job);
 
-/* Whether a tick of that world is not yet durable. */
-bool twi_is_queued(tw_store *store, int64_t serial);
+/* Waits for one world's queued ticks, or for all if `serial` is 0, unless writing has failed. Tells
+ * whether there were any. */
+bool twi_catch_up(tw_store *store, int64_t serial);
 
-/* Waits for one world's queued ticks, or for all if `serial` is 0, unless writing has failed. */
-void twi_catch_up(tw_store *store, int64_t serial);
-
-/* Keeps the writer thread waiting, so that the caller may use the scribe or see the tables at
+/* Keeps the writer thread waiting, so that the caller may use the table writer or see the tables at
  * rest. It is NULL in a read-only store. */
-twi_table_writer *twi_claim_scribe(tw_store *store);
-void twi_return_scribe(tw_store *store);
+twi_table_writer *twi_claim_table_writer(tw_store *store);
+void twi_return_table_writer(tw_store *store);
 
 #endif

@@ -6,7 +6,7 @@
 #include "store/write/table_writer.h"
 
 /* What the next tick is measured against. In a fork that has not started, both are its parent's. */
-typedef struct twi_trail {
+typedef struct twi_baseline {
     tw_world *last;     /* the newest tick, or NULL */
     tw_world *full;     /* the newest that has rows: `last`, unless `every` left that out */
     int64_t full_world; /* whose rows those are */
@@ -14,7 +14,7 @@ typedef struct twi_trail {
     size_t whole_size;  /* of its remainder; 0 to start a new chain */
     size_t chain_ticks;
     size_t chain_bytes;
-} twi_trail;
+} twi_baseline;
 
 typedef struct twi_recording {
     tw_store *store;
@@ -27,18 +27,18 @@ typedef struct twi_recording {
     bool has_saved; /* the catalog has edits for the next tick, which that tick replaces */
     int64_t next_tick;
     tw_id run;
-    twi_commit_hook rider;
-    twi_trail durable; /* owns its snapshots */
+    twi_commit_hook hook;
+    twi_baseline durable; /* owns its snapshots */
 
-    /* The scribe's. */
+    /* The table writer's. */
     uint64_t epoch;
-    twi_trail staged; /* borrows from `durable` and from jobs */
-    twi_map memos;    /* by table: where the blocks of `staged.full` are */
+    twi_baseline staged;  /* borrows from `durable` and from jobs */
+    twi_map known_blocks; /* by table: where the blocks of `staged.full` are */
 } twi_recording;
 
 typedef struct twi_tick_job {
     struct twi_tick_job *next;
-    twi_recording *timeline;
+    twi_recording *recording;
     uint64_t weight; /* bytes that its snapshot may keep alive */
     int64_t tick;
     bool is_start;
@@ -50,14 +50,14 @@ typedef struct twi_tick_job {
     tw_world *superseded; /* freed with the job, away from the mutex */
     tw_bytes commands;
     tw_id run;
-    twi_commit_hook rider;
-    twi_trail trail; /* the timeline's, once this is durable */
+    twi_commit_hook hook;
+    twi_baseline baseline; /* the recording's, once this is durable */
 } twi_tick_job;
 
-/* Starts recording a stored world; TW_BUSY if it is already. It takes snapshots of the trail's.
+/* Starts recording a stored world; TW_BUSY if it is already. It takes snapshots of the baseline's.
  * An `attached` recorder will hear of the edits that were saved; another must leave them be. */
-tw_status twi_open_recording(tw_store *store, const twi_stored *stored, const twi_trail *trail,
-                             bool attached, tw_recorder *recorder);
+tw_status twi_open_recording(tw_store *store, const twi_stored *stored,
+                             const twi_baseline *baseline, bool attached, tw_recorder *recorder);
 
 /* A snapshot of the world's newest durable tick, if it is being recorded and that is `tick`. */
 tw_world *twi_recent_tick(tw_store *store, int64_t serial, int64_t tick);
@@ -69,14 +69,14 @@ void twi_free_job(twi_tick_job *job);
 /* TW_LIMIT if the tick is too large to be written. */
 tw_status twi_check_storable(const twi_tick_job *job, tw_backend backend);
 
-tw_status twi_stage_tick(twi_table_writer *scribe, twi_tick_job *job);
+tw_status twi_stage_tick(twi_table_writer *writer, twi_tick_job *job);
 
 /* Stages how `world` differs from `base`, or all of it if that is NULL, as the edits before its
  * next tick. They replace any that were saved. */
 tw_status twi_stage_edits(tw_bytes *staged, int64_t serial, const tw_world *base,
                           const tw_world *world);
 
-tw_status twi_stage_rows(twi_table_writer *scribe, const twi_tick_job *job);
-void twi_free_memos(twi_map *memos);
+tw_status twi_stage_rows(twi_table_writer *writer, const twi_tick_job *job);
+void twi_forget_blocks(twi_map *known_blocks);
 
 #endif

@@ -1,6 +1,11 @@
-/* One tick's rows, table by table: the archetype's own in order, then an inactive row for each
- * entity that has left it. Few rows go to the journal. Many make a batch, in blocks of
- * TW_CHUNK_ROWS, and a block that has not changed is the tick before's, if the format allows. */
+/* Writing one tick's rows. Each archetype has a table, and its rows at one tick are a slice of that
+ * table: its entities in order, and then an inactive row for each entity that has left it since the
+ * last tick with rows.
+ *
+ * A small slice goes to the journal in the catalog, to be packed later. A large one becomes a batch
+ * in the table's data file, with each column cut into blocks of TW_CHUNK_ROWS. If the format allows
+ * it, a block that is the same as in the tick before is not written again: the new batch names the
+ * old bytes. */
 #include "base/hash.h"
 #include "store/write/recording.h"
 
@@ -14,14 +19,14 @@ typedef struct side {
 } side;
 
 /* Where a table's blocks were in one tick. */
-typedef struct memo {
+typedef struct tick_blocks {
     int64_t origin;
     int64_t tick;
     twi_index index;
-} memo;
+} tick_blocks;
 
 typedef struct slice {
-    twi_table_writer *scribe;
+    twi_table_writer *writer;
     const twi_tick_job *job;
     twi_table *table;
     side now;
@@ -76,8 +81,8 @@ static tw_status gather_in_chunk(const slice *sl, const side *in, const source *
     if (values) {
         values += row % in->chunk_rows * type->size;
     } else {
-        sl->scribe->structs.size = 0;
-        twi_writer copy = {.bytes = &sl->scribe->structs};
+        sl->writer->structs.size = 0;
+        twi_writer copy = {.bytes = &sl->writer->structs};
         uint8_t *space = twi_put_space(&copy, count * type->size);
         TW_TRY(copy.status);
         TW_TRY(tw_read_rows(in->world, in->archetype, s->type, row, count, space));
@@ -98,7 +103,7 @@ static tw_status gather(const slice *sl, const side *in, const source *s, size_t
 
 static tw_status gather_departed(const slice *sl, const source *s, size_t first, size_t count,
                                  twi_cells *cells) {
-    const uint32_t *rows = sl->scribe->departed.items;
+    const uint32_t *rows = sl->writer->departed.items;
     for (size_t i = first, run; i < first + count; i += run) {
         for (run = 1; i + run < first + count && rows[i + run] == rows[i] + run;) {
             run++;
@@ -116,13 +121,13 @@ static tw_status find_departed(const slice *sl) {
         const tw_entity *was = tw_archetype_entities(before->archetype, chunk);
         const tw_entity *is = aligned ? tw_archetype_entities(now->archetype, chunk) : NULL;
         size_t count = is == was ? 0 : twi_min(before->chunk_rows, before->rows - first);
-        TW_TRY(TWI_RESERVE(NULL, &sl->scribe->departed, count));
+        TW_TRY(TWI_RESERVE(NULL, &sl->writer->departed, count));
         for (size_t i = 0; i < count; i++) {
             bool stayed =
                 (is && first + i < now->rows && is[i] == was[i]) ||
                 (now->rows && tw_archetype_of(now->world, was[i], NULL) == now->archetype);
             if (!stayed) {
-                sl->scribe->departed.items[sl->scribe->departed.count++] = (uint32_t)(first + i);
+                sl->writer->departed.items[sl->writer->departed.count++] = (uint32_t)(first + i);
             }
         }
     }
@@ -131,42 +136,40 @@ static tw_status find_departed(const slice *sl) {
 
 /* ---- Few rows ---- */
 
-/* Leaves the cells in the scribe's blob, unless they turn out too large. */
-static tw_status make_journal_entry(const slice *sl, bool *is_small) {
-    twi_table_writer *scribe = sl->scribe;
+/* Leaves the cells in the table writer's blob, unless they turn out too large. */
+static tw_status make_journal_row(const slice *sl, bool *is_small) {
+    twi_table_writer *writer = sl->writer;
     const twi_table *table = sl->table;
-    twi_cells *cells = &scribe->cells[0];
-    twi_writer writer = {.bytes = &scribe->blob};
-    scribe->blob.size = 0;
+    twi_cells *cells = &writer->cells[0];
+    twi_writer out = {.bytes = &writer->blob};
+    writer->blob.size = 0;
     source s = entity_source;
     do {
         twi_clear_cells(cells);
         tw_status status = gather(sl, &sl->now, &s, 0, sl->now.rows, cells);
         if (status == TW_OK) {
-            status = gather_departed(sl, &s, 0, scribe->departed.count, cells);
+            status = gather_departed(sl, &s, 0, writer->departed.count, cells);
         }
-        TW_TRY(status == TW_LIMIT ? TW_OK : status);
         *is_small =
-            status == TW_OK && scribe->blob.size + cells->items.size < table->backend->small_bytes;
+            status == TW_OK && writer->blob.size + cells->items.size < table->backend->small_bytes;
         if (!*is_small) {
-            return TW_OK;
+            return status == TW_LIMIT ? TW_OK : status;
         }
-        twi_put_cells(&writer, &table->layout.schema.columns[s.column], cells);
+        twi_put_cells(&out, &table->layout.schema.columns[s.column], cells);
     } while (next_source(&table->layout, &s));
-    twi_put_checksum(&writer, cells->rows);
-    return writer.status;
+    twi_put_checksum(&out, cells->rows);
+    return out.status;
 }
 
-static tw_status stage_journal_entry(const slice *sl, size_t rows) {
-    twi_table_writer *scribe = sl->scribe;
+static tw_status stage_journal_row(const slice *sl, const twi_slice *row, size_t rows) {
+    twi_table_writer *writer = sl->writer;
     sl->table->journal_rows += rows;
-    sl->table->journal_bytes += scribe->blob.size;
-    TW_TRY(twi_touch_table(scribe, sl->table));
-    return TWI_STAGE(&scribe->staged, "INSERT INTO store_journal VALUES (?, ?, ?, ?, ?, ?, ?)",
-                     twi_int(sl->table->serial), twi_int(sl->job->timeline->stored.serial),
-                     twi_int(sl->job->tick), twi_text(sl->job->run.text),
-                     twi_int((int64_t)sl->now.rows), twi_int((int64_t)rows),
-                     twi_sql_blob(scribe->blob.data, scribe->blob.size));
+    sl->table->journal_bytes += writer->blob.size;
+    TW_TRY(twi_touch_table(writer, sl->table));
+    twi_journal_row journal = {.run_id = sl->job->run.text,
+                               .rows = rows,
+                               .cells = {writer->blob.data, writer->blob.size, false}};
+    return twi_stage_slice(&writer->staged, row, &journal);
 }
 
 /* ---- Many rows ---- */
@@ -185,20 +188,15 @@ static tw_status add_constant(const slice *sl, size_t column, const void *item, 
                          .items = item,
                          .offsets = column < TWI_ENTITY_ID ? (uint32_t[]){0, (uint32_t)size} : NULL,
                          .constant = true,
-                         .alone = rows == sl->now.rows + sl->scribe->departed.count};
+                         .alone = rows == sl->now.rows + sl->writer->departed.count};
     twi_file_block block;
-    TW_TRY(twi_append_block(sl->scribe, sl->table, column, &values, &block));
+    TW_TRY(twi_append_block(sl->writer, sl->table, column, &values, &block));
     const twi_file_block *earlier = twi_block_at(sl->shared, column, 0);
     if (is_twin(earlier, &block)) {
-        twi_take_back_block(sl->scribe);
+        twi_take_back_block(sl->writer);
         block = *earlier;
     }
-    return twi_add_block(&sl->scribe->index, &block);
-}
-
-static tw_status add_text_column(const slice *sl, size_t column, const char *text, size_t rows) {
-    TW_TRY(add_constant(sl, column, text, strlen(text), rows));
-    return twi_end_column(&sl->scribe->index);
+    return twi_add_block(&sl->writer->index, &block);
 }
 
 static bool has_same_chunks(const slice *sl, const source *s, size_t first, size_t count) {
@@ -212,39 +210,39 @@ static bool has_same_chunks(const slice *sl, const source *s, size_t first, size
 }
 
 static tw_status append_cells(const slice *sl, const source *s, twi_file_block *block) {
-    twi_values values = twi_view_cells(&sl->scribe->cells[0]);
-    values.alone = values.rows == sl->now.rows + sl->scribe->departed.count;
-    return twi_append_block(sl->scribe, sl->table, s->column, &values, block);
+    twi_values values = twi_view_cells(&sl->writer->cells[0]);
+    values.alone = values.rows == sl->now.rows + sl->writer->departed.count;
+    return twi_append_block(sl->writer, sl->table, s->column, &values, block);
 }
 
 static tw_status add_active_block(const slice *sl, const source *s, size_t first) {
-    twi_table_writer *scribe = sl->scribe;
+    twi_table_writer *writer = sl->writer;
     size_t count = twi_min(TW_CHUNK_ROWS, sl->now.rows - first);
     bool comparable =
         first < sl->before.rows && count == twi_min(TW_CHUNK_ROWS, sl->before.rows - first);
     const twi_file_block *earlier =
         comparable ? twi_block_at(sl->shared, s->column, first / TW_CHUNK_ROWS) : NULL;
     if (earlier && has_same_chunks(sl, s, first, count)) {
-        return twi_add_block(&scribe->index, earlier);
+        return twi_add_block(&writer->index, earlier);
     }
     twi_file_block block;
-    twi_clear_cells(&scribe->cells[0]);
-    TW_TRY(gather(sl, &sl->now, s, first, count, &scribe->cells[0]));
+    twi_clear_cells(&writer->cells[0]);
+    TW_TRY(gather(sl, &sl->now, s, first, count, &writer->cells[0]));
     TW_TRY(append_cells(sl, s, &block));
     if (is_twin(earlier, &block)) { /* as when only another field of the component changed */
-        twi_clear_cells(&scribe->cells[1]);
-        TW_TRY(gather(sl, &sl->before, s, first, count, &scribe->cells[1]));
-        if (twi_same_cells(&scribe->cells[0], &scribe->cells[1])) {
-            twi_take_back_block(scribe);
+        twi_clear_cells(&writer->cells[1]);
+        TW_TRY(gather(sl, &sl->before, s, first, count, &writer->cells[1]));
+        if (twi_same_cells(&writer->cells[0], &writer->cells[1])) {
+            twi_take_back_block(writer);
             block = *earlier;
         }
     }
-    return twi_add_block(&scribe->index, &block);
+    return twi_add_block(&writer->index, &block);
 }
 
 /* Rows that left from several blocks may be too much for one, but each alone has fitted before. */
 static tw_status add_departed_blocks(const slice *sl, const source *s, size_t first, size_t count) {
-    twi_cells *cells = &sl->scribe->cells[0];
+    twi_cells *cells = &sl->writer->cells[0];
     for (size_t end = first + count; first < end;) {
         twi_file_block block;
         twi_clear_cells(cells);
@@ -255,30 +253,33 @@ static tw_status add_departed_blocks(const slice *sl, const source *s, size_t fi
             continue;
         }
         TW_TRY(status);
-        TW_TRY(twi_add_block(&sl->scribe->index, &block));
+        TW_TRY(twi_add_block(&sl->writer->index, &block));
         first += count;
     }
     return TW_OK;
 }
 
 static tw_status add_data_column(const slice *sl, const source *s) {
-    twi_table_writer *scribe = sl->scribe;
+    twi_table_writer *writer = sl->writer;
     for (size_t first = 0; first < sl->now.rows; first += TW_CHUNK_ROWS) {
         TW_TRY(add_active_block(sl, s, first));
     }
-    for (size_t first = 0; first < scribe->departed.count; first += TW_CHUNK_ROWS) {
-        size_t count = twi_min(TW_CHUNK_ROWS, scribe->departed.count - first);
+    for (size_t first = 0; first < writer->departed.count; first += TW_CHUNK_ROWS) {
+        size_t count = twi_min(TW_CHUNK_ROWS, writer->departed.count - first);
         TW_TRY(add_departed_blocks(sl, s, first, count));
     }
-    return twi_end_column(&scribe->index);
+    return twi_end_column(&writer->index);
 }
 
 static tw_status add_columns(const slice *sl, size_t rows) {
-    twi_index *index = &sl->scribe->index;
+    twi_index *index = &sl->writer->index;
     source s = entity_source;
     TW_TRY(twi_start_index(index));
-    TW_TRY(add_text_column(sl, TWI_WORLD_ID, sl->job->timeline->stored.info.id.text, rows));
-    TW_TRY(add_text_column(sl, TWI_RUN_ID, sl->job->run.text, rows));
+    const char *ids[] = {sl->job->recording->stored.info.id.text, sl->job->run.text};
+    for (size_t column = TWI_WORLD_ID; column <= TWI_RUN_ID; column++) {
+        TW_TRY(add_constant(sl, column, ids[column], strlen(ids[column]), rows));
+        TW_TRY(twi_end_column(index));
+    }
     TW_TRY(add_data_column(sl, &s));
     TW_TRY(add_constant(sl, TWI_TICK, &sl->job->tick, sizeof(int64_t), rows));
     TW_TRY(twi_end_column(index));
@@ -291,36 +292,28 @@ static tw_status add_columns(const slice *sl, size_t rows) {
     return TW_OK;
 }
 
-typedef struct recall {
-    const slice *slice;
-    memo *memo;
-} recall;
-
-static tw_status load_memo(twi_db *db, void *user) {
-    const recall *r = user;
-    const twi_table *table = r->slice->table;
-    twi_query row = TWI_QUERY(
-        db,
-        "SELECT f.origin, b.blocks FROM store_slices s JOIN store_batches b ON b.serial = s.batch"
-        " JOIN store_files f ON f.serial = b.file"
-        " WHERE s.world = ? AND s.tick = ? AND s.tbl = ? AND NOT b.packed",
-        twi_int(r->slice->job->timeline->staged.full_world), twi_int(r->memo->tick),
-        twi_int(table->serial));
-    if (twi_next_row(&row) &&
-        twi_take_index(twi_sql_blob_at(&row, 1), table->layout.schema.column_count,
-                       &r->memo->index) == TW_OK) {
-        r->memo->origin = twi_int_at(&row, 0);
+static tw_status load_earlier_blocks(const slice *sl, tick_blocks *blocks) {
+    twi_query query = {0};
+    twi_slice_source found;
+    TW_TRY(twi_begin_read(sl->writer->store, &query.db));
+    if (twi_next_source(&query, sl->job->recording->staged.full_world, blocks->tick,
+                        sl->table->row.serial, 0, &found) &&
+        found.is_own_batch &&
+        twi_take_index(found.index, sl->table->layout.schema.column_count, &blocks->index) ==
+            TW_OK) {
+        blocks->origin = found.origin;
     }
-    return twi_end_query(&row);
+    return twi_end_read(sl->writer->store, query.db, twi_end_query(&query));
 }
 
 /* After a resume, and at a fork's start, the blocks of the tick before come from the catalog. */
-static tw_status find_memo(const slice *sl, memo **found) {
-    twi_map_entry *entry = twi_map_insert(&sl->job->timeline->memos, (uint64_t)sl->table->serial);
+static tw_status find_earlier_blocks(const slice *sl, tick_blocks **found) {
+    twi_map_entry *entry =
+        twi_map_insert(&sl->job->recording->known_blocks, (uint64_t)sl->table->row.serial);
     if (entry && !entry->pointer) {
-        entry->pointer = twi_alloc_zeroed(NULL, sizeof(memo));
+        entry->pointer = twi_alloc_zeroed(NULL, sizeof(tick_blocks));
     }
-    memo *m = *found = entry ? entry->pointer : NULL;
+    tick_blocks *m = *found = entry ? entry->pointer : NULL;
     if (!m) {
         return TW_NO_MEMORY;
     }
@@ -329,66 +322,73 @@ static tw_status find_memo(const slice *sl, memo **found) {
     } else if (m->origin == 0 || m->tick != tw_tick(sl->before.world) - 1) {
         m->origin = 0;
         m->tick = tw_tick(sl->before.world) - 1;
-        TW_TRY(twi_catalog_read(sl->scribe->store, load_memo, &(recall){sl, m}));
+        TW_TRY(load_earlier_blocks(sl, m));
     }
     return TW_OK;
 }
 
-void twi_free_memos(twi_map *memos) {
-    for (size_t i = 0; i < memos->capacity; i++) {
-        memo *m = memos->entries[i].key ? memos->entries[i].pointer : NULL;
+void twi_forget_blocks(twi_map *known_blocks) {
+    for (size_t i = 0; i < known_blocks->capacity; i++) {
+        tick_blocks *m = known_blocks->entries[i].key ? known_blocks->entries[i].pointer : NULL;
         if (m) {
             twi_free_index(&m->index);
             twi_free(NULL, m, sizeof *m);
         }
     }
-    twi_map_free(memos);
+    twi_map_free(known_blocks);
 }
 
 static tw_status stage_batch(slice *sl, size_t rows, int64_t *serial) {
     static const twi_index nothing;
-    twi_table_writer *scribe = sl->scribe;
+    twi_table_writer *writer = sl->writer;
     twi_tail *tail = &sl->table->tail;
-    TW_TRY(twi_ensure_tail(scribe, sl->table));
-    memo *m = NULL;
-    TW_TRY(sl->table->backend->shares_blocks ? find_memo(sl, &m) : TW_OK);
-    sl->shared = m && m->origin == tail->origin ? &m->index : &nothing;
+    TW_TRY(twi_ensure_tail(writer, sl->table));
+    tick_blocks *m = NULL;
+    if (sl->table->backend->shares_blocks) {
+        TW_TRY(find_earlier_blocks(sl, &m));
+    }
+    sl->shared = m && m->origin == tail->row.origin ? &m->index : &nothing;
     TW_TRY(add_columns(sl, rows));
     twi_file_batch batch = {.rows = rows, .first_tick = sl->job->tick, .last_tick = sl->job->tick};
-    TW_TRY(twi_stage_batch(scribe, sl->table, &scribe->index, &batch, false, serial));
+    TW_TRY(twi_stage_batch(writer, sl->table, &batch, false, serial));
     if (m) {
         ++*(sl->shared == &nothing ? &tail->whole_batches : &tail->shared_batches);
         twi_index spare = m->index;
-        *m = (memo){tail->origin, sl->job->tick, scribe->index};
-        scribe->index = spare;
+        *m = (tick_blocks){tail->row.origin, sl->job->tick, writer->index};
+        writer->index = spare;
     }
     return TW_OK;
 }
 
 /* ---- Every table ---- */
 
-static tw_status stage_slice(twi_table_writer *scribe, const twi_tick_job *job, twi_table *table,
+static tw_status stage_slice(twi_table_writer *writer, const twi_tick_job *job, twi_table *table,
                              const tw_archetype *archetype) {
-    slice sl = {scribe, job, table, side_of(job->state, archetype),
-                .before = side_of(job->timeline->staged.full, table->before)};
+    slice sl = {writer, job, table, side_of(job->state, archetype),
+                .before = side_of(job->recording->staged.full, table->before)};
     table->before = NULL;
-    scribe->departed.count = 0;
-    TW_TRY(job->is_start ? TW_OK : find_departed(&sl));
-    size_t rows = sl.now.rows + scribe->departed.count;
+    writer->departed.count = 0;
+    if (!job->is_start) {
+        TW_TRY(find_departed(&sl));
+    }
+    size_t rows = sl.now.rows + writer->departed.count;
     if (rows == 0) {
         return TW_OK;
     }
     bool is_small = rows < table->backend->small_rows;
-    TW_TRY(is_small ? make_journal_entry(&sl, &is_small) : TW_OK);
-    int64_t batch = 0;
-    TW_TRY(is_small ? stage_journal_entry(&sl, rows) : stage_batch(&sl, rows, &batch));
-    return TWI_STAGE(&scribe->staged, "INSERT INTO store_slices VALUES (?, ?, ?, ?, ?, ?)",
-                     twi_int(job->timeline->stored.serial), twi_int(job->tick),
-                     twi_int(table->serial), twi_int((int64_t)sl.now.rows),
-                     batch ? twi_int(batch) : twi_null(), batch ? twi_int(0) : twi_null());
+    if (is_small) {
+        TW_TRY(make_journal_row(&sl, &is_small));
+    }
+    twi_slice row = {job->recording->stored.serial, job->tick, table->row.serial,
+                     .rows = sl.now.rows};
+    if (is_small) {
+        return stage_journal_row(&sl, &row, rows);
+    }
+    TW_TRY(stage_batch(&sl, rows, &row.batch));
+    return twi_stage_slice(&writer->staged, &row, NULL);
 }
 
-static tw_status table_of(twi_table_writer *scribe, const tw_stored_info *info,
+static tw_status table_of(twi_table_writer *writer, const tw_stored_info *info,
                           const tw_archetype *archetype, twi_table **table) {
     size_t count = 0;
     const tw_type *const *types = tw_archetype_types(archetype, &count);
@@ -396,52 +396,56 @@ static tw_status table_of(twi_table_writer *scribe, const tw_stored_info *info,
     for (size_t i = 0; i < count; i++) {
         key = twi_mix(key, types[i]->key);
     }
-    twi_map_entry *entry = twi_map_insert(&scribe->shortcuts, key | 1);
+    twi_map_entry *entry = twi_map_insert(&writer->shortcuts, key | 1);
     if (!entry) {
         return TW_NO_MEMORY;
     }
     *table = entry->pointer;
     if (!*table) {
-        scribe->blob.size = 0;
-        TW_TRY(twi_describe_types(types, count, &scribe->blob));
-        TW_TRY(twi_find_table(scribe, info->backend, info->name_space,
-                              (const char *)scribe->blob.data, table));
+        writer->blob.size = 0;
+        TW_TRY(twi_describe_types(types, count, &writer->blob));
+        TW_TRY(twi_find_table(writer, info->backend, info->name_space,
+                              (const char *)writer->blob.data, table));
         entry->pointer = *table;
     }
     return TW_OK;
 }
 
-static tw_status list_archetypes(twi_table_writer *scribe, const tw_world *world) {
+static tw_status list_archetypes(twi_table_writer *writer, const tw_world *world) {
     size_t count = 0;
     TW_TRY(tw_list_archetypes(world, NULL, NULL, 0, &count));
-    TW_TRY(TWI_RESERVE(NULL, &scribe->archetypes, count + 1));
-    TW_TRY(tw_list_archetypes(world, NULL, scribe->archetypes.items + scribe->archetypes.count,
+    TW_TRY(TWI_RESERVE(NULL, &writer->archetypes, count + 1));
+    TW_TRY(tw_list_archetypes(world, NULL, writer->archetypes.items + writer->archetypes.count,
                               count, &count));
-    scribe->archetypes.count += count;
+    writer->archetypes.count += count;
     return TW_OK;
 }
 
-tw_status twi_stage_rows(twi_table_writer *scribe, const twi_tick_job *job) {
-    const tw_stored_info *info = &job->timeline->stored.info;
-    const tw_world *before = job->timeline->staged.full;
-    scribe->archetypes.count = 0;
-    TW_TRY(before ? list_archetypes(scribe, before) : TW_OK);
-    size_t old_count = scribe->archetypes.count;
-    TW_TRY(list_archetypes(scribe, job->state));
-    const tw_archetype **archetypes = scribe->archetypes.items;
+tw_status twi_stage_rows(twi_table_writer *writer, const twi_tick_job *job) {
+    const tw_stored_info *info = &job->recording->stored.info;
+    const tw_world *before = job->recording->staged.full;
+    writer->archetypes.count = 0;
+    if (before) {
+        TW_TRY(list_archetypes(writer, before));
+    }
+    size_t old_count = writer->archetypes.count;
+    TW_TRY(list_archetypes(writer, job->state));
+    const tw_archetype **archetypes = writer->archetypes.items;
 
     twi_table *table = NULL;
-    for (size_t i = 0; i < scribe->archetypes.count; i++) {
-        TW_TRY(table_of(scribe, info, archetypes[i], &table));
+    for (size_t i = 0; i < writer->archetypes.count; i++) {
+        TW_TRY(table_of(writer, info, archetypes[i], &table));
         if (i < old_count) {
             table->before = archetypes[i];
         } else {
-            TW_TRY(stage_slice(scribe, job, table, archetypes[i]));
+            TW_TRY(stage_slice(writer, job, table, archetypes[i]));
         }
     }
     for (size_t i = 0; i < old_count; i++) { /* those that everyone has left */
-        TW_TRY(table_of(scribe, info, archetypes[i], &table));
-        TW_TRY(table->before ? stage_slice(scribe, job, table, NULL) : TW_OK);
+        TW_TRY(table_of(writer, info, archetypes[i], &table));
+        if (table->before) {
+            TW_TRY(stage_slice(writer, job, table, NULL));
+        }
     }
     return TW_OK;
 }

@@ -1,8 +1,10 @@
-/* Sealing shows rows to other tools. Each step is durable before the next begins, and can be done
- * again, so recovery is the same code: pack the journal and commit; write and sync the footer;
- * commit the seal; publish the version; commit that, and forget the files it made needless. */
-#include <stdio.h>
-
+/* Sealing a data file gives it its footer, and publishing lists it in a new version of its table,
+ * which shows its rows to other tools.
+ *
+ * Each step is durable before the next begins, and can be done again, so recovery is the same code:
+ * pack the journal and commit; write and sync the footer; commit the seal; publish the version;
+ * commit that, and forget the files it made needless. */
+#include "base/error.h"
 #include "base/hash.h"
 #include "store/id.h"
 #include "store/write/table_writer.h"
@@ -25,13 +27,10 @@ typedef struct contents {
     twi_file_batch all;
 } contents;
 
-static tw_status add_batch(contents *c, const twi_query *row) {
-    twi_file_batch batch = {.rows = (uint64_t)twi_int_at(row, 0),
-                            .first_tick = twi_int_at(row, 1),
-                            .last_tick = twi_int_at(row, 2)};
+static tw_status add_batch(contents *c, const twi_batch_row *row) {
+    twi_file_batch batch = row->batch;
     const twi_index *index = &c->index;
-    TW_TRY(
-        twi_take_index(twi_sql_blob_at(row, 3), c->table->layout.schema.column_count, &c->index));
+    TW_TRY(twi_take_index(row->index, c->table->layout.schema.column_count, &c->index));
     TW_TRY(TWI_RESERVE(NULL, &c->batches, 1));
     TW_TRY(TWI_RESERVE(NULL, &c->starts, index->starts.count));
     TW_TRY(TWI_RESERVE(NULL, &c->blocks, index->blocks.count));
@@ -50,32 +49,30 @@ static tw_status add_batch(contents *c, const twi_query *row) {
 
 static tw_status load_contents(twi_db *db, void *user) {
     contents *c = user;
-    twi_query row = TWI_QUERY(db,
-                              "SELECT rows, first_tick, last_tick, blocks FROM store_batches"
-                              " WHERE file = ? ORDER BY serial",
-                              twi_int(c->table->tail.serial));
-    while (twi_next_row(&row)) {
-        row.status = add_batch(c, &row);
+    twi_query query = {.db = db};
+    for (twi_batch_row row; twi_next_batch(&query, c->table->tail.row.serial, &row);) {
+        query.status = add_batch(c, &row);
     }
     for (size_t i = 0; i < c->batches.count; i++) {
         c->batches.items[i].blocks = c->blocks.items;
         c->batches.items[i].starts =
             c->starts.items + i * (c->table->layout.schema.column_count + 1);
     }
-    return twi_end_query(&row);
+    return twi_end_query(&query);
 }
 
-static tw_status make_footer(twi_table_writer *scribe, const twi_table *table, tw_bytes *footer,
+static tw_status make_footer(twi_table_writer *writer, const twi_table *table, tw_bytes *footer,
                              twi_file_batch *all) {
     contents c = {.table = table, .all = {.first_tick = INT64_MAX, .last_tick = INT64_MIN}};
     twi_writer out = {.bytes = footer};
-    tw_status status = twi_catalog_read(scribe->store, load_contents, &c);
+    tw_status status = twi_catalog_read(writer->store, load_contents, &c);
     if (status == TW_OK && c.batches.count == 0) {
-        status = tw_fail(TW_CORRUPT, "the catalog has lost the batches of %s", table->tail.name);
+        status = tw_fail(TW_CORRUPT, "the catalog has lost the batches of %s",
+                         table->tail.row.data.name);
     }
     if (status == TW_OK) {
         status = table->backend->footer(&table->layout.schema, c.batches.items, c.batches.count,
-                                        table->tail.length, &out);
+                                        table->tail.row.length, &out);
     }
     *all = c.all;
     TWI_ARRAY_FREE(NULL, &c.batches);
@@ -96,42 +93,31 @@ static tw_status write_footer(const twi_file *file, uint64_t length, const tw_by
     return twi_file_sync(file);
 }
 
-static tw_status stage_seal(twi_table_writer *scribe, const twi_table *table,
-                            const tw_bytes *footer, const twi_file_batch *all) {
-    const twi_tail *tail = &table->tail;
-    TW_TRY(TWI_STAGE(&scribe->staged,
-                     "UPDATE store_tables SET version = version + 1,"
-                     " milliseconds = max(milliseconds, ?) WHERE serial = ?",
-                     twi_int(twi_wall_milliseconds()), twi_int(table->serial)));
-    TW_TRY(
-        TWI_STAGE(&scribe->staged,
-                  "UPDATE store_files SET retired = (SELECT version FROM store_tables WHERE"
-                  " serial = ?1) WHERE tbl = ?1 AND origin = ?2 AND size > 0 AND retired IS NULL",
-                  twi_int(table->serial), twi_int(tail->origin)));
-    return TWI_STAGE(&scribe->staged,
-                     "UPDATE store_files SET size = ?, checksum = ?, rows = ?, first_tick = ?,"
-                     " last_tick = ? WHERE serial = ?",
-                     twi_int((int64_t)(tail->length + footer->size)),
-                     twi_int((int64_t)twi_hash(footer->data, footer->size)),
-                     twi_int((int64_t)all->rows), twi_int(all->first_tick), twi_int(all->last_tick),
-                     twi_int(tail->serial));
+static tw_status stage_seal(twi_table_writer *writer, twi_file_row *file, const tw_bytes *footer,
+                            const twi_file_batch *all) {
+    file->checksum = twi_hash(footer->data, footer->size);
+    file->data.size = file->length + footer->size;
+    file->data.rows = all->rows;
+    file->data.first_tick = all->first_tick;
+    file->data.last_tick = all->last_tick;
+    return twi_stage_seal(&writer->staged, file);
 }
 
-static tw_status seal_tail(twi_table_writer *scribe, twi_table *table) {
+static tw_status seal_tail(twi_table_writer *writer, twi_table *table) {
     tw_bytes footer = {0};
     twi_file_batch all;
     twi_file file = {0};
-    tw_status status = make_footer(scribe, table, &footer, &all);
+    tw_status status = make_footer(writer, table, &footer, &all);
     if (status == TW_OK) {
-        status = twi_open_tail(scribe, table, &file);
+        status = twi_open_tail(writer, table, &file);
     }
     if (status == TW_OK) {
-        status = write_footer(&file, table->tail.length, &footer);
+        status = write_footer(&file, table->tail.row.length, &footer);
     }
     if (status == TW_OK) {
-        status = stage_seal(scribe, table, &footer, &all);
+        status = stage_seal(writer, &table->tail.row, &footer, &all);
     } else if (status == TW_CORRUPT) {
-        status = twi_abandon_tail(scribe, table);
+        status = twi_abandon_tail(writer, table);
     }
     twi_file_close(&file);
     tw_bytes_free(&footer);
@@ -141,176 +127,121 @@ static tw_status seal_tail(twi_table_writer *scribe, twi_table *table) {
 
 /* ---- Versions ---- */
 
-tw_status twi_list_files(twi_db *db, int64_t table, twi_file_list *files) {
-    twi_query row =
-        TWI_QUERY(db,
-                  "SELECT name, number, size, rows, first_tick, last_tick FROM store_files"
-                  " WHERE tbl = ? AND size > 0 AND retired IS NULL ORDER BY number",
-                  twi_int(table));
-    while (twi_next_row(&row) && (row.status = TWI_RESERVE(NULL, files, 1)) == TW_OK) {
-        twi_data_file *file = &files->items[files->count++];
-        *file = (twi_data_file){.number = (uint64_t)twi_int_at(&row, 1),
-                                .size = (uint64_t)twi_int_at(&row, 2),
-                                .rows = (uint64_t)twi_int_at(&row, 3),
-                                .first_tick = twi_int_at(&row, 4),
-                                .last_tick = twi_int_at(&row, 5)};
-        twi_copy_text_at(&row, 0, file->name, sizeof file->name);
-    }
-    return twi_end_query(&row);
-}
-
-static tw_status present_row(tw_store *store, const twi_query *row, const twi_file_list *files,
-                             bool publish) {
-    const twi_backend *backend = twi_backend_of(twi_int_at(row, 0));
+tw_status twi_present_version(tw_store *store, twi_db *db, const twi_table_row *table,
+                              bool publish) {
     twi_path path;
-    twi_table_layout layout;
-    twi_version version = {.disk = &store->disk,
-                           .folder = store->folder.text,
-                           .path = path.text,
-                           .name_space = twi_text_at(row, 1),
-                           .name = twi_text_at(row, 2),
-                           .uuid = twi_text_at(row, 3),
-                           .schema = &layout.schema,
-                           .number = (uint64_t)twi_int_at(row, 4),
-                           .milliseconds = twi_int_at(row, 5),
-                           .files = files->items,
-                           .file_count = files->count};
-    TW_TRY(twi_table_path(store, backend, version.name_space, version.name, &path));
-    if (!twi_is_id(version.uuid)) {
-        return tw_fail(TW_CORRUPT, "the catalog has lost the UUID of table %s", version.name);
+    TW_TRY(twi_table_path(store, table, &path));
+    if (!twi_is_id(table->uuid)) {
+        return tw_fail(TW_CORRUPT, "the catalog has lost the UUID of table %s", table->name);
     }
-    tw_status status = twi_parse_layout(twi_text_at(row, 6), &layout);
+    twi_file_list files = {0};
+    twi_table_layout layout;
+    tw_status status = twi_parse_layout(table->layout, &layout);
     if (status == TW_OK) {
+        status = twi_list_files(db, table->serial, &files);
+    }
+    if (status == TW_OK) {
+        const twi_backend *backend = twi_backend_of(table->backend);
+        twi_version version = {.disk = &store->disk,
+                               .folder = store->folder.text,
+                               .path = path.text,
+                               .name_space = table->space,
+                               .name = table->name,
+                               .uuid = table->uuid,
+                               .schema = &layout.schema,
+                               .number = table->version,
+                               .milliseconds = table->milliseconds,
+                               .files = files.items,
+                               .file_count = files.count};
         status = publish ? backend->publish(&version) : backend->check(&version);
     }
+    TWI_ARRAY_FREE(NULL, &files);
     twi_free_layout(&layout);
     return status;
 }
 
-tw_status twi_present_version(tw_store *store, twi_db *db, int64_t table, bool publish) {
-    twi_file_list files = {0};
-    twi_query row = TWI_QUERY(db,
-                              "SELECT backend, space, name, uuid, version, milliseconds, layout"
-                              " FROM store_tables WHERE serial = ?",
-                              twi_int(table));
-    if (twi_next_row(&row) && (row.status = twi_list_files(db, table, &files)) == TW_OK) {
-        row.status = present_row(store, &row, &files, publish);
-    }
-    TWI_ARRAY_FREE(NULL, &files);
-    return twi_end_query(&row);
-}
-
-typedef struct publishing {
-    twi_table_writer *scribe;
-    tw_status refused; /* by the first table that could not be published */
-    char reason[TW_MAX_ERROR];
-} publishing;
-
-static tw_status remove_retired(twi_table_writer *scribe, twi_db *db, int64_t table) {
-    twi_mutex_lock(&scribe->store->mutex);
-    bool in_use = scribe->store->verifiers > 0;
-    twi_mutex_unlock(&scribe->store->mutex);
-    if (in_use) {
-        return TW_OK;
-    }
-    twi_query row =
-        TWI_QUERY(db,
-                  "SELECT t.backend, t.space, t.name, f.name, f.serial FROM store_files f"
-                  " JOIN store_tables t ON t.serial = f.tbl"
-                  " WHERE f.tbl = ? AND f.retired + ? <= t.version",
-                  twi_int(table), twi_int(TWI_KEPT_VERSIONS - 1));
-    while (twi_next_row(&row)) {
+static tw_status remove_retired(twi_table_writer *writer, twi_db *db, int64_t table) {
+    twi_mutex_lock(&writer->store->mutex);
+    bool in_use = writer->store->verifiers > 0;
+    twi_mutex_unlock(&writer->store->mutex);
+    twi_query files = {.db = db};
+    for (twi_file_row file; !in_use && twi_next_file(&files, TWI_NEEDLESS_FILES, table, &file);) {
         twi_path path;
-        if (twi_data_path(scribe->store, twi_backend_of(twi_int_at(&row, 0)), twi_text_at(&row, 1),
-                          twi_text_at(&row, 2), twi_text_at(&row, 3), &path) == TW_OK &&
-            twi_remove_file(&scribe->store->disk, path.text) == TW_OK) {
-            row.status = TWI_STAGE(&scribe->staged, "DELETE FROM store_files WHERE serial = ?",
-                                   twi_int(twi_int_at(&row, 4)));
+        if (twi_data_path(writer->store, &file.table, file.data.name, &path) == TW_OK &&
+            twi_remove_file(&writer->store->disk, path.text) == TW_OK) {
+            files.status = twi_stage_deleted(&writer->staged, file.serial);
         }
     }
-    return twi_end_query(&row);
+    return twi_end_query(&files);
 }
 
-static tw_status publish_table(publishing *p, twi_db *db, int64_t table) {
-    tw_status status = twi_present_version(p->scribe->store, db, table, true);
-    if (status == TW_OK) {
-        TW_TRY(remove_retired(p->scribe, db, table));
-        return TWI_STAGE(&p->scribe->staged,
-                         "UPDATE store_tables SET published = version WHERE serial = ?",
-                         twi_int(table));
-    }
-    if (p->refused == TW_OK) { /* one spoilt table must not hold back the others */
-        p->refused = status;
-        snprintf(p->reason, sizeof p->reason, "%s", tw_error());
-    }
-    return TW_OK;
+static tw_status note_published(twi_table_writer *writer, twi_db *db, int64_t table) {
+    TW_TRY(remove_retired(writer, db, table));
+    return twi_stage_published(&writer->staged, table);
 }
 
-static tw_status publish_tables(twi_db *db, void *user) {
-    twi_query row = TWI_QUERY(db, "SELECT serial FROM store_tables WHERE published < version");
-    while (twi_next_row(&row)) {
-        row.status = publish_table(user, db, twi_int_at(&row, 0));
+/* One spoilt table must not hold back the others, so the first failure is told only at the end. */
+static tw_status publish_all(twi_table_writer *writer) {
+    twi_error refusal = {0};
+    twi_query tables = {0};
+    TW_TRY(twi_begin_read(writer->store, &tables.db));
+    for (twi_table_row table; twi_next_table(&tables, TWI_UNPUBLISHED_TABLES, &table);) {
+        tw_status status = twi_present_version(writer->store, tables.db, &table, true);
+        if (status == TW_OK) {
+            tables.status = note_published(writer, tables.db, table.serial);
+        } else if (refusal.status == TW_OK) {
+            twi_keep_error(status, &refusal);
+        }
     }
-    return twi_end_query(&row);
-}
-
-static tw_status publish_all(twi_table_writer *scribe) {
-    publishing p = {.scribe = scribe};
-    TW_TRY(twi_catalog_read(scribe->store, publish_tables, &p));
-    TW_TRY(twi_commit(scribe, NULL, NULL));
-    return p.refused == TW_OK ? TW_OK : tw_set_error(p.refused, p.reason);
+    TW_TRY(twi_end_read(writer->store, tables.db, twi_end_query(&tables)));
+    TW_TRY(twi_commit(writer, NULL, NULL));
+    return twi_restore_error(&refusal);
 }
 
 /* ---- When ---- */
 
 static bool is_large(const twi_table *table) {
     const twi_tail *tail = &table->tail;
-    uint64_t size = twi_max(tail->length / LARGE_FILE, tail->blocks / MANY_BLOCKS);
+    uint64_t size = twi_max(tail->row.length / LARGE_FILE, tail->row.blocks / MANY_BLOCKS);
     bool has_paid = tail->shared_batches >= SHARED_PER_WHOLE * tail->whole_batches;
     return size >= (has_paid ? 1 : OVERDUE_FACTOR);
 }
 
-static tw_status tidy_touched(twi_table_writer *scribe, bool everything) {
-    for (size_t i = 0; i < scribe->touched.count; i++) {
-        twi_table *table = scribe->touched.items[i];
-        if (everything ? table->journal_rows > 0 : twi_journal_is_full(table)) {
-            TW_TRY(twi_pack_journal(scribe, table));
+static tw_status touch_unsealed(twi_table_writer *writer) {
+    twi_query tables = {0};
+    TW_TRY(twi_begin_read(writer->store, &tables.db));
+    for (twi_table_row row; twi_next_table(&tables, TWI_UNSEALED_TABLES, &row);) {
+        twi_table *table = NULL;
+        tables.status =
+            twi_find_table(writer, (tw_backend)row.backend, row.space, row.layout, &table);
+        if (tables.status == TW_OK) {
+            tables.status = twi_touch_table(writer, table);
         }
     }
-    TW_TRY(twi_commit(scribe, NULL, NULL));
+    return twi_end_read(writer->store, tables.db, twi_end_query(&tables));
+}
+
+tw_status twi_seal_tables(twi_table_writer *writer, bool everything) {
+    if (everything) {
+        TW_TRY(touch_unsealed(writer));
+    }
+    for (size_t i = 0; i < writer->touched.count; i++) {
+        twi_table *table = writer->touched.items[i];
+        if (everything ? table->journal_rows > 0 : twi_journal_is_full(table)) {
+            TW_TRY(twi_pack_journal(writer, table));
+        }
+    }
+    TW_TRY(twi_commit(writer, NULL, NULL));
     bool sealed = false;
-    for (size_t i = 0; i < scribe->touched.count; i++) {
-        twi_table *table = scribe->touched.items[i];
+    for (size_t i = 0; i < writer->touched.count; i++) {
+        twi_table *table = writer->touched.items[i];
         table->touched = false;
-        if (table->tail.serial && (everything || is_large(table))) {
-            TW_TRY(seal_tail(scribe, table));
+        if (table->tail.row.serial && (everything || is_large(table))) {
+            TW_TRY(seal_tail(writer, table));
             sealed = true;
         }
     }
-    scribe->touched.count = 0;
-    TW_TRY(twi_commit(scribe, NULL, NULL));
-    return sealed || everything ? publish_all(scribe) : TW_OK;
-}
-
-tw_status twi_upkeep(twi_table_writer *scribe) {
-    return tidy_touched(scribe, false);
-}
-
-static tw_status touch_unsealed(twi_db *db, void *user) {
-    twi_table_writer *scribe = user;
-    twi_query row = TWI_QUERY(
-        db, "SELECT backend, space, layout FROM store_tables WHERE serial IN (SELECT tbl"
-            " FROM store_journal UNION ALL SELECT tbl FROM store_files WHERE size IS NULL)");
-    while (twi_next_row(&row)) {
-        twi_table *table = NULL;
-        row.status = twi_find_table(scribe, (tw_backend)twi_int_at(&row, 0), twi_text_at(&row, 1),
-                                    twi_text_at(&row, 2), &table);
-        row.status = row.status == TW_OK ? twi_touch_table(scribe, table) : row.status;
-    }
-    return twi_end_query(&row);
-}
-
-tw_status twi_seal_all(twi_table_writer *scribe) {
-    TW_TRY(twi_catalog_read(scribe->store, touch_unsealed, scribe));
-    return tidy_touched(scribe, true);
+    writer->touched.count = 0;
+    TW_TRY(twi_commit(writer, NULL, NULL));
+    return sealed || everything ? publish_all(writer) : TW_OK;
 }

@@ -1,9 +1,14 @@
-/* The scribe appends to data files and stages the catalog rows that will name the new bytes. A
- * commit syncs the files and then runs those rows in one transaction. One thread has it at a time.
- */
+/* The table writer puts new rows into the data folder. It appends encoded blocks to each table's
+ * one unfinished data file, called its tail, and collects ("stages") the catalog statements that
+ * will name those bytes. A commit syncs the files and then runs the statements in one transaction,
+ * so the catalog never names bytes that a crash could lose.
+ *
+ * It caches what the catalog says of each table. After any failure it is reset, and starts again
+ * from the catalog. A store has one, which one thread uses at a time. */
 #ifndef TWI_STORE_WRITE_TABLE_WRITER_H
 #define TWI_STORE_WRITE_TABLE_WRITER_H
 
+#include "store/catalog/slices.h"
 #include "store/cells.h"
 #include "store/index.h"
 #include "store/layout.h"
@@ -14,11 +19,7 @@ enum { TWI_OPEN_FILES = 16 };
 
 /* A table's one unsealed data file. */
 typedef struct twi_tail {
-    int64_t serial; /* 0 if there is none */
-    int64_t origin; /* blocks can be shared within the files of one origin */
-    char name[64];
-    uint64_t length;
-    uint64_t blocks;
+    twi_file_row row;        /* its serial is 0 if the table has no tail */
     uint64_t shared_batches; /* since the store was opened, as is the next */
     uint64_t whole_batches;
     bool is_new; /* its name is not yet durable */
@@ -26,7 +27,7 @@ typedef struct twi_tail {
 } twi_tail;
 
 typedef struct twi_table {
-    int64_t serial;
+    twi_table_row row; /* its text points into what follows */
     const twi_backend *backend;
     void **scratch;
     char space[TW_MAX_NAME + 1];
@@ -67,49 +68,43 @@ typedef struct twi_table_writer {
 } twi_table_writer;
 
 /* Forgets all that is staged or cached, so that it starts again from the catalog; frees it too. */
-void twi_reset_scribe(twi_table_writer *scribe);
+void twi_reset_table_writer(twi_table_writer *writer);
 
 /* The table of that layout, staged for creation if it is new. */
-tw_status twi_find_table(twi_table_writer *scribe, tw_backend backend, const char *space,
+tw_status twi_find_table(twi_table_writer *writer, tw_backend backend, const char *space,
                          const char *line, twi_table **table);
-tw_status twi_touch_table(twi_table_writer *scribe, twi_table *table);
+tw_status twi_touch_table(twi_table_writer *writer, twi_table *table);
 
 /* Opens the table's tail for writing. One that has lost committed bytes is TW_CORRUPT. */
-tw_status twi_open_tail(twi_table_writer *scribe, const twi_table *table, twi_file *file);
+tw_status twi_open_tail(twi_table_writer *writer, const twi_table *table, twi_file *file);
 
 /* Other tools would take a damaged tail's holes for zeros. It stays hidden, and verify names it. */
-tw_status twi_abandon_tail(twi_table_writer *scribe, twi_table *table);
+tw_status twi_abandon_tail(twi_table_writer *writer, twi_table *table);
 
 /* Gives the table a tail if it has none, or a damaged one. */
-tw_status twi_ensure_tail(twi_table_writer *scribe, twi_table *table);
+tw_status twi_ensure_tail(twi_table_writer *writer, twi_table *table);
 
 /* Encodes a block onto the tail; takes the last one back, when an earlier one will serve. */
-tw_status twi_append_block(twi_table_writer *scribe, twi_table *table, size_t column,
+tw_status twi_append_block(twi_table_writer *writer, twi_table *table, size_t column,
                            const twi_values *values, twi_file_block *block);
-void twi_take_back_block(twi_table_writer *scribe);
+void twi_take_back_block(twi_table_writer *writer);
 
-/* Stages the batch that `index` describes, and gives its serial. */
-tw_status twi_stage_batch(twi_table_writer *scribe, twi_table *table, const twi_index *index,
-                          const twi_file_batch *batch, bool packed, int64_t *serial);
+/* Stages the batch that the writer's `index` describes, and gives its serial. */
+tw_status twi_stage_batch(twi_table_writer *writer, twi_table *table, const twi_file_batch *batch,
+                          bool packed, int64_t *serial);
 
-/* Makes all that is staged durable. `also` may be NULL. After a failure, reset the scribe. */
-tw_status twi_commit(twi_table_writer *scribe, twi_transaction *also, void *user);
+/* Makes all that is staged durable. `also` may be NULL. After a failure, reset the table writer. */
+tw_status twi_commit(twi_table_writer *writer, twi_transaction *also, void *user);
 
-/* After a commit: packs the journals and seals the tails that have grown large. */
-tw_status twi_upkeep(twi_table_writer *scribe);
-
-/* Packs, seals and publishes everything. */
-tw_status twi_seal_all(twi_table_writer *scribe);
+/* After a commit: packs, seals and publishes either what has grown large, or `everything`. */
+tw_status twi_seal_tables(twi_table_writer *writer, bool everything);
 
 /* Stages the table's journal as batches. */
-tw_status twi_pack_journal(twi_table_writer *scribe, twi_table *table);
+tw_status twi_pack_journal(twi_table_writer *writer, twi_table *table);
 bool twi_journal_is_full(const twi_table *table);
 
-/* Appends the data files of the table's newest version. */
-typedef TWI_ARRAY(twi_data_file) twi_file_list;
-tw_status twi_list_files(twi_db *db, int64_t table, twi_file_list *files);
-
 /* Calls the back end's `publish`, or its `check`, on the table's newest version. */
-tw_status twi_present_version(tw_store *store, twi_db *db, int64_t table, bool publish);
+tw_status twi_present_version(tw_store *store, twi_db *db, const twi_table_row *table,
+                              bool publish);
 
 #endif

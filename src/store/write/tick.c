@@ -1,31 +1,23 @@
-/* A tick's own row in the catalog. Its record is the remainder (a varint size and the bytes), each
- * command as its type and payload with terminators, and a checksum that covers the hash too. */
+/* Staging one tick: the edits before it, its own row in the catalog, and then its entities' rows.
+ */
 #include "sim/remainder.h"
+#include "store/catalog/ticks.h"
 #include "store/write/recording.h"
 
 enum {
-    PART_SIZE = 16 << 20, /* SQLite holds at most 1 GB in a row */
     SHORTEST_CHAIN = 32,
     ROW_COST = 128 /* what reading one more row of the catalog is worth, in bytes */
 };
 
-static tw_status drop_edits(tw_bytes *staged, int64_t serial, int64_t tick) {
-    return TWI_STAGE(staged, "DELETE FROM store_edits WHERE world = ? AND tick = ?",
-                     twi_int(serial), twi_int(tick));
-}
-
 tw_status twi_stage_edits(tw_bytes *staged, int64_t serial, const tw_world *base,
                           const tw_world *world) {
-    TW_TRY(drop_edits(staged, serial, tw_tick(world)));
-    if (base && twi_shares_state(base, world)) {
-        return TW_OK;
-    }
     tw_bytes saved = {0};
-    tw_status status = base ? tw_save_delta(base, world, &saved) : tw_save(world, &saved);
-    for (size_t done = 0; status == TW_OK && done < saved.size; done += PART_SIZE) {
-        status = TWI_STAGE(staged, "INSERT INTO store_edits VALUES (?, ?, ?, ?)", twi_int(serial),
-                           twi_int(tw_tick(world)), twi_int((int64_t)(done / PART_SIZE)),
-                           twi_sql_blob(saved.data + done, twi_min(PART_SIZE, saved.size - done)));
+    tw_status status = TW_OK;
+    if (!base || !twi_shares_state(base, world)) {
+        status = base ? tw_save_delta(base, world, &saved) : tw_save(world, &saved);
+    }
+    if (status == TW_OK) {
+        status = twi_stage_saved_edits(staged, serial, tw_tick(world), &saved);
     }
     tw_bytes_free(&saved);
     return status;
@@ -33,69 +25,67 @@ tw_status twi_stage_edits(tw_bytes *staged, int64_t serial, const tw_world *base
 
 /* A chain of deltas ends once it costs as much to read as a whole remainder. So reading a tick has
  * a bound, and the whole ones never take more room than the chain is counted as. */
-static tw_status make_remainder(const twi_tick_job *job, twi_trail *trail, tw_bytes *remainder) {
-    bool whole = trail->whole_size == 0 || job->is_start ||
-                 (trail->chain_ticks >= SHORTEST_CHAIN && trail->chain_bytes >= trail->whole_size);
-    TW_TRY(twi_save_remainder(whole ? NULL : trail->full, job->state, remainder));
+static tw_status make_remainder(const twi_tick_job *job, twi_baseline *baseline,
+                                tw_bytes *remainder) {
+    bool whole =
+        baseline->whole_size == 0 || job->is_start ||
+        (baseline->chain_ticks >= SHORTEST_CHAIN && baseline->chain_bytes >= baseline->whole_size);
+    TW_TRY(twi_save_remainder(whole ? NULL : baseline->full, job->state, remainder));
     if (whole) {
-        trail->whole_at = job->tick;
-        trail->whole_size = remainder->size;
-        trail->chain_ticks = trail->chain_bytes = 0;
+        baseline->whole_at = job->tick;
+        baseline->whole_size = remainder->size;
+        baseline->chain_ticks = baseline->chain_bytes = 0;
     } else {
-        trail->chain_ticks++;
-        trail->chain_bytes += remainder->size + ROW_COST;
+        baseline->chain_ticks++;
+        baseline->chain_bytes += remainder->size + ROW_COST;
     }
     return TW_OK;
 }
 
-static tw_status stage_record(twi_table_writer *scribe, const twi_tick_job *job, twi_trail *trail) {
-    int64_t serial = job->timeline->stored.serial;
-    tw_bytes *remainder = &scribe->structs, *record = &scribe->blob;
-    remainder->size = record->size = 0;
+static tw_status stage_record(twi_table_writer *writer, const twi_tick_job *job,
+                              twi_baseline *baseline) {
+    tw_bytes *remainder = &writer->structs;
+    remainder->size = 0;
     if (job->has_rows) {
-        TW_TRY(make_remainder(job, trail, remainder));
+        TW_TRY(make_remainder(job, baseline, remainder));
     }
-    uint64_t hash = tw_hash(job->state);
-    twi_writer writer = {.bytes = record};
-    twi_put_sized(&writer, remainder->data, remainder->size);
-    twi_put(&writer, job->commands.data, job->commands.size);
-    twi_put_checksum(&writer, hash);
-    TW_TRY(writer.status);
-    TW_TRY(TWI_STAGE(&scribe->staged, "INSERT INTO store_ticks VALUES (?, ?, ?, ?, ?, ?)",
-                     twi_int(serial), twi_int(job->tick), twi_int((int64_t)hash),
-                     twi_int(job->is_start), job->has_rows ? twi_int(trail->whole_at) : twi_null(),
-                     twi_sql_blob(record->data, record->size)));
+    twi_tick_row row = {job->recording->stored.serial,
+                        job->tick,
+                        tw_hash(job->state),
+                        job->is_start,
+                        job->has_rows,
+                        baseline->whole_at,
+                        .remainder = {remainder->data, remainder->size, false},
+                        .commands = {job->commands.data, job->commands.size, false}};
+    TW_TRY(twi_stage_tick_row(&writer->staged, &row, &writer->blob));
     if (job->is_overtaken) {
         return TW_OK;
     }
-    return TWI_STAGE(&scribe->staged,
-                     "UPDATE store_worlds SET started = 1, last_tick = ?, entities = ?, hash = ?"
-                     " WHERE serial = ?",
-                     twi_int(job->tick), twi_int((int64_t)tw_entity_count(job->state)),
-                     twi_int((int64_t)hash), twi_int(serial));
+    return twi_stage_present(&writer->staged, row.world, job->state, row.hash, true);
 }
 
-tw_status twi_stage_tick(twi_table_writer *scribe, twi_tick_job *job) {
-    twi_recording *timeline = job->timeline;
-    twi_trail *trail = &timeline->staged;
-    if (timeline->epoch != scribe->epoch) {
-        timeline->epoch = scribe->epoch;
-        *trail = timeline->durable;
-        twi_free_memos(&timeline->memos);
+tw_status twi_stage_tick(twi_table_writer *writer, twi_tick_job *job) {
+    twi_recording *recording = job->recording;
+    twi_baseline *baseline = &recording->staged;
+    if (recording->epoch != writer->epoch) {
+        recording->epoch = writer->epoch;
+        *baseline = recording->durable;
+        twi_forget_blocks(&recording->known_blocks);
     }
-    int64_t serial = timeline->stored.serial;
+    int64_t serial = recording->stored.serial;
     if (job->edited) {
-        TW_TRY(twi_stage_edits(&scribe->staged, serial, trail->last, job->edited));
+        TW_TRY(twi_stage_edits(&writer->staged, serial, baseline->last, job->edited));
     } else if (job->is_start || job->drops_saved) { /* a start has in it whatever was saved */
-        TW_TRY(drop_edits(&scribe->staged, serial, job->tick + job->is_start));
+        TW_TRY(twi_stage_saved_edits(&writer->staged, serial, job->tick + job->is_start,
+                                     &(tw_bytes){0}));
     }
-    TW_TRY(stage_record(scribe, job, trail));
+    TW_TRY(stage_record(writer, job, baseline));
     if (job->has_rows) {
-        TW_TRY(twi_stage_rows(scribe, job));
-        trail->full = job->state;
-        trail->full_world = serial;
+        TW_TRY(twi_stage_rows(writer, job));
+        baseline->full = job->state;
+        baseline->full_world = serial;
     }
-    trail->last = job->state;
-    job->trail = *trail;
+    baseline->last = job->state;
+    job->baseline = *baseline;
     return TW_OK;
 }

@@ -1,6 +1,6 @@
 /* Only this process can reach these files, so locks and the write-ahead log's index live in memory.
  * One database, the catalog, may be in WAL mode; the others have one connection at a time. */
-#include "store/files/vfs.h"
+#include "vfs.h"
 
 #include <errno.h>
 #include <sqlite3.h>
@@ -10,7 +10,7 @@
 
 enum { MAX_REGIONS = 1024, EXCLUSIVE = -1 };
 
-struct twi_vfs {
+struct test_vfs {
     sqlite3_vfs base;
     const twi_disk *disk;
     char name[40];
@@ -23,7 +23,7 @@ struct twi_vfs {
 
 typedef struct vfs_file {
     sqlite3_file base;
-    twi_vfs *vfs;
+    test_vfs *vfs;
     const twi_files *files;
     const char *path;
     int handle;
@@ -115,7 +115,7 @@ static int file_traits(sqlite3_file *base TW_I_UNUSED) {
 
 static int index_map(sqlite3_file *base, int region, int size, int extend, void volatile **memory) {
     vfs_file *file = (vfs_file *)base;
-    twi_vfs *vfs = file->vfs;
+    test_vfs *vfs = file->vfs;
     if (region >= MAX_REGIONS) {
         return SQLITE_IOERR_SHMSIZE;
     }
@@ -162,14 +162,14 @@ static int index_lock(sqlite3_file *base, int first, int count, int flags) {
 }
 
 static void index_barrier(sqlite3_file *base) {
-    twi_vfs *vfs = ((vfs_file *)base)->vfs;
+    test_vfs *vfs = ((vfs_file *)base)->vfs;
     twi_mutex_lock(&vfs->mutex);
     twi_mutex_unlock(&vfs->mutex);
 }
 
 static int index_unmap(sqlite3_file *base, int delete TW_I_UNUSED) {
     vfs_file *file = (vfs_file *)base;
-    twi_vfs *vfs = file->vfs;
+    test_vfs *vfs = file->vfs;
     index_lock(base, 0, SQLITE_SHM_NLOCK, SQLITE_SHM_UNLOCK);
     twi_mutex_lock(&vfs->mutex);
     vfs->users -= file->mapped;
@@ -204,7 +204,7 @@ static const sqlite3_io_methods methods = {
 
 static int vfs_open(sqlite3_vfs *base, const char *path, sqlite3_file *opened, int flags,
                     int *granted) {
-    twi_vfs *vfs = (twi_vfs *)base;
+    test_vfs *vfs = (test_vfs *)base;
     vfs_file *file = (vfs_file *)opened;
     *file = (vfs_file){.vfs = vfs, .files = &vfs->disk->files, .path = path};
     if (!path) {
@@ -220,7 +220,7 @@ static int vfs_open(sqlite3_vfs *base, const char *path, sqlite3_file *opened, i
 }
 
 static int vfs_delete(sqlite3_vfs *base, const char *path, int sync) {
-    const twi_disk *disk = ((twi_vfs *)base)->disk;
+    const twi_disk *disk = ((test_vfs *)base)->disk;
     bool done =
         twi_remove_file(disk, path) == TW_OK && (!sync || twi_sync_name(disk, path) == TW_OK);
     return done ? SQLITE_OK : SQLITE_IOERR_DELETE;
@@ -228,7 +228,7 @@ static int vfs_delete(sqlite3_vfs *base, const char *path, int sync) {
 
 /* As in SQLite's own VFS, an empty file counts as none. */
 static int vfs_access(sqlite3_vfs *base, const char *path, int flags TW_I_UNUSED, int *exists) {
-    const twi_files *files = &((twi_vfs *)base)->disk->files;
+    const twi_files *files = &((test_vfs *)base)->disk->files;
     int handle = 0;
     uint64_t size = 0;
     int error = files->open(files->user, path, TWI_OPEN_READ, &handle);
@@ -244,9 +244,9 @@ static int vfs_full_path(sqlite3_vfs *base TW_I_UNUSED, const char *path, int si
     return snprintf(full, (size_t)size, "%s", path) < size ? SQLITE_OK : SQLITE_CANTOPEN;
 }
 
-tw_status twi_vfs_create(twi_disk *disk, twi_vfs **vfs) {
+tw_status test_vfs_create(twi_disk *disk, test_vfs **vfs) {
     const sqlite3_vfs *system = sqlite3_vfs_find(NULL);
-    twi_vfs *made = system ? twi_alloc_zeroed(NULL, sizeof *made) : NULL;
+    test_vfs *made = system ? twi_alloc_zeroed(NULL, sizeof *made) : NULL;
     if (!made) {
         return twi_no_memory();
     }
@@ -272,7 +272,7 @@ tw_status twi_vfs_create(twi_disk *disk, twi_vfs **vfs) {
     return TW_OK;
 }
 
-void twi_vfs_destroy(twi_vfs *vfs) {
+void test_vfs_destroy(test_vfs *vfs) {
     if (vfs) {
         sqlite3_vfs_unregister(&vfs->base);
         twi_mutex_destroy(&vfs->mutex);

@@ -52,12 +52,11 @@ static tw_status transact(const twi_iceberg_files *files, bool writes, twi_trans
     twi_db *db = NULL;
     int flags = writes ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
     tw_status status = twi_db_open(files->version->disk, path.text, flags, &db);
-    if (status == TW_OK) {
-        /* At this level, deleting the journal is durable too. */
-        status = writes ? twi_db_script(db, "PRAGMA synchronous = EXTRA") : TW_OK;
+    if (status == TW_OK && writes) {
+        status = twi_db_script(db, "PRAGMA synchronous = EXTRA"); /* deletes the journal durably */
     }
-    if (status == TW_OK) {
-        status = twi_db_transact(db, writes, work, (void *)files);
+    if (status == TW_OK && (status = twi_db_begin(db, writes)) == TW_OK) {
+        status = twi_db_end(db, work(db, (void *)files));
     }
     twi_db_close(&db);
     return status == TW_OK ? TW_OK : tw_fail(status, "%s: %s", path.text, tw_error());

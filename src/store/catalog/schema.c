@@ -1,0 +1,111 @@
+#include "store/catalog/schema.h"
+
+#include <stdio.h>
+
+#include "tickwood/store.h"
+
+enum { APPLICATION_ID = 0x54574f44 }; /* "TWOD" */
+
+static const char worlds_schema[] =
+    "CREATE TABLE store_folder (id TEXT NOT NULL, path TEXT NOT NULL);\n"
+    "CREATE TABLE store_worlds (\n"
+    "  serial INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, name TEXT,\n"
+    "  removed INTEGER NOT NULL DEFAULT 0,\n"
+    "  parent INTEGER, forked_at INTEGER NOT NULL,\n"
+    "  base INTEGER, -- the ancestor that had tick forked_at when this world was added\n"
+    "  backend INTEGER NOT NULL, space TEXT NOT NULL, every INTEGER NOT NULL,\n"
+    "  started INTEGER NOT NULL DEFAULT 0,\n"
+    "  first_tick INTEGER NOT NULL, last_tick INTEGER NOT NULL,\n"
+    "  entities INTEGER NOT NULL, hash INTEGER NOT NULL); -- of the present\n"
+    "CREATE UNIQUE INDEX store_names ON store_worlds (name) WHERE NOT removed;\n"
+    "CREATE TABLE store_notes (world INTEGER PRIMARY KEY, note TEXT NOT NULL);\n"
+    "CREATE TABLE store_ticks (\n"
+    "  world INTEGER, tick INTEGER, hash INTEGER NOT NULL, is_start INTEGER NOT NULL,\n"
+    "  whole_at INTEGER, -- the last tick with a whole remainder; NULL if it has no rows\n"
+    "  record BLOB NOT NULL, -- remainder, commands, checksum\n"
+    "  PRIMARY KEY (world, tick)) WITHOUT ROWID;\n"
+    "CREATE TABLE store_edits ( -- saved state, in parts: what changed before the tick ran\n"
+    "  world INTEGER, tick INTEGER, part INTEGER, bytes BLOB NOT NULL,\n"
+    "  PRIMARY KEY (world, tick, part));\n";
+
+static const char tables_schema[] =
+    "CREATE TABLE store_tables (\n"
+    "  serial INTEGER PRIMARY KEY, space TEXT NOT NULL, name TEXT NOT NULL,\n"
+    "  backend INTEGER NOT NULL, uuid TEXT NOT NULL, layout TEXT NOT NULL,\n"
+    "  version INTEGER NOT NULL DEFAULT 0, milliseconds INTEGER NOT NULL DEFAULT 0,\n"
+    "  published INTEGER NOT NULL DEFAULT 0, -- the version that other tools see\n"
+    "  UNIQUE (space, name, backend));\n"
+    "CREATE INDEX store_unpublished ON store_tables (serial) WHERE published < version;\n"
+    "CREATE TABLE store_files (\n"
+    "  serial INTEGER PRIMARY KEY, tbl INTEGER NOT NULL, number INTEGER NOT NULL,\n"
+    "  name TEXT NOT NULL,\n"
+    "  origin INTEGER NOT NULL, -- the first of the files that this one is a longer copy of\n"
+    "  length INTEGER NOT NULL DEFAULT 0, -- without the footer\n"
+    "  blocks INTEGER NOT NULL DEFAULT 0,\n"
+    "  size INTEGER, -- NULL until it is sealed; 0 if it was too damaged to be\n"
+    "  checksum INTEGER, rows INTEGER, first_tick INTEGER, last_tick INTEGER,\n"
+    "  retired INTEGER, -- the first version without it\n"
+    "  UNIQUE (tbl, number));\n"
+    "CREATE INDEX store_unsealed ON store_files (serial) WHERE size IS NULL;\n"
+    "CREATE TABLE store_batches (\n"
+    "  serial INTEGER PRIMARY KEY, file INTEGER NOT NULL, rows INTEGER NOT NULL,\n"
+    "  first_tick INTEGER NOT NULL, last_tick INTEGER NOT NULL, packed INTEGER NOT NULL,\n"
+    "  blocks BLOB NOT NULL);\n"
+    "CREATE INDEX store_file_batches ON store_batches (file);\n"
+    "CREATE TABLE store_slices ( -- a tick's active rows in one table\n"
+    "  world INTEGER, tick INTEGER, tbl INTEGER, rows INTEGER NOT NULL,\n"
+    "  batch INTEGER, first_row INTEGER, -- NULL while they are in the journal\n"
+    "  PRIMARY KEY (world, tick, tbl)) WITHOUT ROWID;\n"
+    "CREATE TABLE store_journal (\n"
+    "  tbl INTEGER, world INTEGER, tick INTEGER, run TEXT NOT NULL,\n"
+    "  active INTEGER NOT NULL, rows INTEGER NOT NULL, cells BLOB NOT NULL,\n"
+    "  PRIMARY KEY (tbl, world, tick));\n";
+
+static tw_status create_version_1(twi_db *db, const char *folder) {
+    tw_id id;
+    tw_make_id(&id);
+    TW_TRY(twi_db_script(db, worlds_schema));
+    TW_TRY(twi_db_script(db, tables_schema));
+    return TWI_EXECUTE(db, "INSERT INTO store_folder VALUES (?, ?)", twi_text(id.text),
+                       twi_text(folder));
+}
+
+static twi_migration *const steps[TW_STORE_VERSION] = {create_version_1};
+
+const twi_schema twi_current_schema = {steps, TW_STORE_VERSION};
+
+tw_status twi_read_version(twi_db *db, const twi_schema *schema, const char *folder, int *version) {
+    twi_query query =
+        TWI_QUERY(db, "SELECT application_id, user_version, (SELECT count(*) FROM "
+                      "sqlite_master) FROM pragma_application_id, pragma_user_version");
+    bool has_tables = twi_next_row(&query) && twi_int_at(&query, 2) > 0;
+    bool is_ours = has_tables && twi_int_at(&query, 0) == APPLICATION_ID;
+    *version = is_ours ? (int)twi_int_at(&query, 1) : 0;
+    TW_TRY(twi_end_query(&query));
+    if (has_tables && *version < 1) {
+        return tw_fail(TW_CORRUPT, "%s/" TWI_CATALOG_FILE " is not a Tickwood catalog", folder);
+    }
+    if (*version > schema->version) {
+        return tw_fail(TW_UNSUPPORTED,
+                       "%s has format version %d, and Tickwood " TW_VERSION
+                       " reads up to version %d: use a newer Tickwood",
+                       folder, *version, schema->version);
+    }
+    return TW_OK;
+}
+
+tw_status twi_write_version(twi_db *db, int version) {
+    char marks[96];
+    snprintf(marks, sizeof marks, "PRAGMA application_id = %d; PRAGMA user_version = %d",
+             APPLICATION_ID, version);
+    return twi_db_script(db, marks);
+}
+
+tw_status twi_migrate(twi_db *db, const twi_schema *schema, const char *folder, int version) {
+    for (; version < schema->version; version++) {
+        TW_TRY(twi_db_begin(db, true));
+        tw_status status = twi_write_version(db, version + 1);
+        TW_TRY(twi_db_end(db, status == TW_OK ? schema->steps[version](db, folder) : status));
+    }
+    return TW_OK;
+}
