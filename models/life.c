@@ -55,8 +55,8 @@ TW_WORLD_PROCESSOR(generation) {
         b.size *= 2;
     }
     b.squares = tw_scratch_array(scratch, square, b.size);
-    Cell *births = tw_scratch_array(scratch, Cell, 3 * live.count);
-    if (!b.squares || !births) {
+    Cell *newborn = tw_scratch_array(scratch, Cell, 3 * live.count);
+    if (!b.squares || !newborn) {
         return TW_NO_MEMORY;
     }
     for (size_t i = 0; i < live.count; i++) {
@@ -66,7 +66,7 @@ TW_WORLD_PROCESSOR(generation) {
     size_t born = 0;
     for (const square *s = b.squares; s < b.squares + b.size; s++) {
         if (!s->alive && s->neighbours == 3) {
-            births[born++] = (Cell){(int32_t)s->x, (int32_t)s->y};
+            newborn[born++] = (Cell){(int32_t)s->x, (int32_t)s->y};
         }
     }
     for (size_t i = 0; i < live.count; i++) {
@@ -76,7 +76,7 @@ TW_WORLD_PROCESSOR(generation) {
         }
         s->neighbours = 0; /* so that a second entity here dies */
     }
-    const tw_value column = TW_VALUE(Cell, births);
+    const tw_value column = TW_VALUE(Cell, newborn);
     return tw_spawn_arrays(world, born, NULL, &column, 1);
 }
 

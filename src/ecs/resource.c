@@ -138,17 +138,17 @@ static size_t place_of_opaque(const tw_world *world, const char *name) {
     return at;
 }
 
-/* Makes room, and an entry that is still empty, so that putting it in place cannot fail. */
+/* Makes room, and a holder that is still empty, so that putting it in place cannot fail. */
 static named_opaque *prepare_opaque(tw_world *world, const char *name) {
     size_t size = strlen(name) + 1;
     if (twi_vector_own(world->heap.pool, &world->opaques, 1) != TW_OK) {
         return NULL;
     }
-    named_opaque *entry = twi_object_new(world->heap.pool, sizeof *entry + size, drop_opaque);
-    if (entry) {
-        memcpy(entry->name, name, size);
+    named_opaque *named = twi_object_new(world->heap.pool, sizeof *named + size, drop_opaque);
+    if (named) {
+        memcpy(named->name, name, size);
     }
-    return entry;
+    return named;
 }
 
 tw_status tw_set_opaque(tw_world *world, const char *name, const tw_opaque *opaque) {
@@ -158,18 +158,18 @@ tw_status tw_set_opaque(tw_world *world, const char *name, const tw_opaque *opaq
     if (!opaque) {
         return opaque_at(world, at) ? twi_vector_remove(pool, &world->opaques, at) : TW_OK;
     }
-    named_opaque *entry = prepare_opaque(world, name);
-    if (!entry) {
+    named_opaque *named = prepare_opaque(world, name);
+    if (!named) {
         return TW_NO_MEMORY;
     }
-    entry->opaque = *opaque;
+    named->opaque = *opaque;
     return (opaque_at(world, at) ? twi_vector_replace : twi_vector_insert)(pool, &world->opaques,
-                                                                           at, entry);
+                                                                           at, named);
 }
 
 void *tw_get_opaque(const tw_world *world, const char *name) {
-    const named_opaque *entry = opaque_at(world, place_of_opaque(world, name));
-    return entry ? entry->opaque.pointer : NULL;
+    const named_opaque *named = opaque_at(world, place_of_opaque(world, name));
+    return named ? named->opaque.pointer : NULL;
 }
 
 tw_status twi_clone_opaques(tw_world *fork) {
@@ -178,14 +178,14 @@ tw_status twi_clone_opaques(tw_world *fork) {
         if (!opaque.clone) {
             continue;
         }
-        named_opaque *entry = prepare_opaque(fork, opaque_at(fork, at)->name);
-        tw_status status = entry ? opaque.clone(opaque.pointer, &opaque.pointer) : TW_NO_MEMORY;
+        named_opaque *named = prepare_opaque(fork, opaque_at(fork, at)->name);
+        tw_status status = named ? opaque.clone(opaque.pointer, &opaque.pointer) : TW_NO_MEMORY;
         if (status != TW_OK) {
-            twi_release(fork->heap.pool, entry);
+            twi_release(fork->heap.pool, named);
             return status;
         }
-        entry->opaque = opaque;
-        TW_TRY(twi_vector_replace(fork->heap.pool, &fork->opaques, at, entry));
+        named->opaque = opaque;
+        TW_TRY(twi_vector_replace(fork->heap.pool, &fork->opaques, at, named));
     }
     return TW_OK;
 }

@@ -1,3 +1,4 @@
+/* Resources: the values that belong to a world as a whole, at most one of each type. */
 #ifndef TWI_ECS_RESOURCE_H
 #define TWI_ECS_RESOURCE_H
 

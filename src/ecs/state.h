@@ -1,5 +1,5 @@
 /* Everything that a fork shares with its parent. Copying this struct and retaining its objects is a
- * fork, a snapshot, a history entry and the undo of a failed call alike. */
+ * fork, a snapshot, a tick of history and the undo of a failed call alike. */
 #ifndef TWI_ECS_STATE_H
 #define TWI_ECS_STATE_H
 

@@ -70,17 +70,6 @@ static inline tw_status twi_settle(tw_world *world, tw_status status) {
     return status;
 }
 
-/* One value of an entity, in a column or a stable array. */
-static inline uint8_t *twi_value_at(const twi_state *state, const tw_archetype *archetype,
-                                    size_t type_index, size_t row) {
-    const twi_column *column = archetype->columns[type_index];
-    if (TWI_LIKELY(column)) {
-        return twi_column_at(column, row);
-    }
-    const tw_type *type = archetype->shape->types[type_index];
-    return type->size > 0 ? twi_stable_at(state, type, twi_entity_in_row(archetype, row)) : NULL;
-}
-
 /* Several changes made as one. Each single change is whole or not at all by itself, but undoing a
  * series takes a snapshot, and then a copy of every block that the series touches. */
 typedef enum twi_guard {

@@ -188,7 +188,7 @@ BOTH_KERNELS(bump)
 static void fail_run(twi_run *run, tw_status status) {
     if (status != TW_OK) {
         run->status = status;
-        run->stopped = true;
+        run->is_skipped = true;
     }
 }
 
@@ -204,7 +204,7 @@ static void store_items(const twi_expr_step *step, twi_run *run) {
     const twi_expr_column *column = &step->detail.column;
     char *items = tile_start(run, column);
     twi_operand in = twi_operand_of(run, step->in[0]);
-    for (size_t i = 0; i < run->count && !run->stopped; i++) {
+    for (size_t i = 0; i < run->count && !run->is_skipped; i++) {
         char *item = items + i * column->stride;
         if (column->kind == TW_TEXT && i > 0 && twi_cell_at(in, i).p == twi_cell_at(in, i - 1).p) {
             memcpy(item, item - column->stride, sizeof(tw_text)); /* rows can share one copy */
@@ -254,8 +254,8 @@ static void has(const twi_expr_step *step, twi_run *run) {
     memset(run->frame + step->out.offset, found ? 0xff : 0, run->count * sizeof(twi_expr_cell));
 }
 
-static void stop_if_none(const twi_expr_step *step, twi_run *run) {
-    run->stopped = !twi_any_true(twi_operand_of(run, step->in[0]), run->count);
+static void skip_if_none(const twi_expr_step *step, twi_run *run) {
+    run->is_skipped = !twi_any_true(twi_operand_of(run, step->in[0]), run->count);
 }
 
 twi_kernel *twi_column_kernel(twi_op op, const twi_detail *detail, bool avx2) {
@@ -285,8 +285,8 @@ twi_kernel *twi_column_kernel(twi_op op, const twi_detail *detail, bool avx2) {
         return row_numbers;
     case TWI_OP_HAS:
         return has;
-    case TWI_OP_STOP_IF_NONE:
-        return stop_if_none;
+    case TWI_OP_SKIP_IF_NONE:
+        return skip_if_none;
     default:
         return NULL;
     }

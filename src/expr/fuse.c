@@ -61,7 +61,7 @@ static size_t likely_spread(const twi_expr_code *code) {
     for (size_t id = 1; id < code->instructions.count; id++) {
         const twi_instruction *instruction = &code->instructions.items[id];
         if (instruction->op == TWI_OP_PUT || instruction->op == TWI_OP_BUMP ||
-            (instruction->op == TWI_OP_STOP_IF_NONE && !twi_is_uniform(code, instruction->in[0]))) {
+            (instruction->op == TWI_OP_SKIP_IF_NONE && !twi_is_uniform(code, instruction->in[0]))) {
             return 1;
         }
         writes += is_write(instruction);

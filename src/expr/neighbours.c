@@ -238,7 +238,7 @@ static void aggregate_neighbours(const twi_expr_step *step, twi_run *outer) {
     }
     TWI_ARRAY_FREE(tw_world_allocator(outer->context->world), &pairs.many);
     outer->status = twi_close_run(&run);
-    outer->stopped = outer->status != TW_OK;
+    outer->is_skipped = outer->status != TW_OK;
 }
 
 /* ---- Inside a program over pairs ---- */

@@ -99,7 +99,7 @@ typedef enum twi_op {
     TWI_OP_OFFSET,
 
     /* Run for what they do, and have no result: columns.c. */
-    TWI_OP_STOP_IF_NONE,
+    TWI_OP_SKIP_IF_NONE,
     TWI_OP_STORE,
     TWI_OP_ADVANCE, /* column += a uniform factor * the source, if any; see field.c */
     TWI_OP_BUMP,    /* an i32 column += a constant, under a mask */
@@ -108,7 +108,7 @@ typedef enum twi_op {
     TWI_FIRST_GUARDED_OP = TWI_OP_MODULO_F,
     TWI_FIRST_SOURCE_OP = TWI_OP_CONSTANT,
     TWI_FIRST_VARYING_OP = TWI_OP_LOAD,
-    TWI_FIRST_ACTING_OP = TWI_OP_STOP_IF_NONE
+    TWI_FIRST_ACTING_OP = TWI_OP_SKIP_IF_NONE
 } twi_op;
 
 /* Where a field lies in a chunk. For a field at an address, only `offset` and `kind` count. */

@@ -72,7 +72,7 @@ static tw_status compile_texts(twi_scope *root, const tw_expr_rule *rule) {
     }
     TW_TRY(twi_in_member(root->draft->status, "where"));
     if (root->guard) {
-        TWI_EMIT(root, TW_BOOL, STOP_IF_NONE, .in = {root->guard});
+        TWI_EMIT(root, TW_BOOL, SKIP_IF_NONE, .in = {root->guard});
     }
     for (size_t i = 0; i < rule->statement_count; i++) {
         label = label_of(compiler, rule, "statement ", i + 1);

@@ -51,9 +51,9 @@ bool twi_run_tile(twi_run *run, size_t first, size_t count) {
     bool avx2 = run->context->avx2;
     run->first = first;
     run->count = count;
-    run->stopped = run->status != TW_OK;
+    run->is_skipped = run->status != TW_OK;
     for (const twi_expr_step *step = program->steps + program->uniform_count;
-         step < end && !run->stopped; step++) {
+         step < end && !run->is_skipped; step++) {
         if (spare_lanes && step->out.mask) {
             /* Later steps compute on whole blocks, so these must hold something. */
             memset(run->frame + step->out.offset + count, 0, spare_lanes * sizeof(twi_expr_cell));
@@ -72,7 +72,7 @@ void twi_run_chunk(twi_run *run, const tw_chunk *chunk, size_t first, twi_tile_v
         if (!twi_run_tile(run, row, twi_min(program->tile_rows, end - row))) {
             return;
         }
-        if (visit && !run->stopped) {
+        if (visit && !run->is_skipped) {
             run->status = visit(run, user);
         }
     }

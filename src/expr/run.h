@@ -48,7 +48,7 @@ struct twi_run {
     const twi_expr_context *context;
     const tw_chunk *chunk;
     size_t first, count; /* the tile's rows in the chunk */
-    bool stopped;        /* no row of the tile passed the `where` */
+    bool is_skipped;     /* no row of the tile passed the `where` */
     tw_status status;
     const struct twi_pairs *pairs; /* in place of a chunk, for a program over neighbours */
     twi_expr_cell *frame;

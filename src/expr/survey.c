@@ -104,9 +104,11 @@ static tw_status take_census(const twi_aggregate *aggregate, const twi_expr_cont
     census taken = {.aggregate = aggregate, .tally = tally};
     const twi_program *members = aggregate->members;
     twi_tile_visitor *visit = aggregate->reach == TWI_OVER_WORLD ? add_to_world : add_to_groups;
-    TW_TRY(aggregate->of_messages
-               ? run_messages(members, context, visit, &taken)
-               : twi_run_query(members, context, &members->query, visit, &taken));
+    if (aggregate->of_messages) {
+        TW_TRY(run_messages(members, context, visit, &taken));
+    } else {
+        TW_TRY(twi_run_query(members, context, &members->query, visit, &taken));
+    }
     if (is_float_sum(aggregate->fold)) {
         tally->total.value.f += taken.earlier_runs;
     }

@@ -4,6 +4,7 @@
 #include "model/key_filter.h"
 
 #include "ecs/query/match.h"
+#include "ecs/storage/values.h"
 #include "sim/hash.h"
 #include "tickwood/resource.h"
 
@@ -77,7 +78,8 @@ static tw_status test_chunk(key_search *search, const tw_archetype *archetype, s
     if (is_new || own->values_hash != values_hash) {
         *own = (chunk_filter){.values_hash = values_hash};
         for (size_t row = first; row < end; row++) {
-            uint64_t hash = search->keyed->hash_key(twi_column_at(archetype->columns[index], row));
+            uint64_t hash =
+                search->keyed->hash_key(twi_value_at(&search->world->state, archetype, index, row));
             own->words[hash % FILTER_WORDS] |= bits_of(hash);
         }
     }
@@ -88,11 +90,11 @@ static tw_status test_chunk(key_search *search, const tw_archetype *archetype, s
 static tw_status search_archetype(key_search *search, const twi_hit *hit) {
     const twi_state *state = &search->world->state;
     const tw_archetype *archetype = twi_archetype_at(state, hit->number);
-    size_t index = hit->indexes[0], chunk_rows = (size_t)1 << archetype->shape->shift;
+    size_t index = hit->places[0].index, chunk_rows = (size_t)1 << archetype->shape->shift;
     for (size_t first = 0; first < archetype->rows && !search->found; first += chunk_rows) {
         size_t end = twi_min(first + chunk_rows, archetype->rows);
         bool may_have = true;
-        if (end - first == chunk_rows && archetype->columns[index]) {
+        if (end - first == chunk_rows && hit->places[0].storage == TWI_STORAGE_COLUMN) {
             TW_TRY(test_chunk(search, archetype, index, first, &may_have));
         }
         for (size_t row = first; may_have && row < end && !search->found; row++) {

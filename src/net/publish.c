@@ -41,7 +41,7 @@ static void put_record(publication *p, tw_entity entity, twi_record_kind kind) {
     twi_writer *writer = &p->writer;
     twi_put_varint(writer, entity);
     twi_put_u8(writer, (uint8_t)kind);
-    if (!twi_has_entries(kind)) {
+    if (!twi_has_components(kind)) {
         return;
     }
     twi_put_u32(writer, 0);

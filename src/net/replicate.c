@@ -13,7 +13,7 @@ enum { LINK_PASSES = 8 };
 typedef struct record {
     tw_entity entity;
     twi_record_kind kind;
-    twi_reader entries;
+    twi_reader components;
     const uint8_t *bytes; /* all of it */
     size_t size;
 } record;
@@ -35,9 +35,9 @@ static tw_status take_record(twi_reader *reader, record *out) {
     *out = (record){.bytes = reader->at};
     out->entity = twi_take_varint(reader);
     uint8_t kind = twi_take_u8(reader);
-    if (twi_has_entries((twi_record_kind)kind)) {
-        out->entries.left = twi_take_u32(reader);
-        out->entries.at = twi_take(reader, out->entries.left);
+    if (twi_has_components((twi_record_kind)kind)) {
+        out->components.left = twi_take_u32(reader);
+        out->components.at = twi_take(reader, out->components.left);
     }
     if (reader->failed || kind > TWI_ALIVE || out->entity == 0 || out->entity >> 53 != 0) {
         return malformed(out->entity);
@@ -47,34 +47,39 @@ static tw_status take_record(twi_reader *reader, record *out) {
     return TW_OK;
 }
 
-/* Decodes the entries into replicator->values, where a removed component has a key of 0. */
-static tw_status take_entries(tw_replicator *replicator, const record *from) {
-    twi_reader reader = from->entries;
+/* Decodes the components into replicator->values, where a removed component has a key of 0. */
+static tw_status take_components(tw_replicator *replicator, const record *from) {
+    twi_reader reader = from->components;
     replicator->values.count = 0;
     for (size_t lowest = 0; reader.left > 0;) {
-        size_t entry = twi_take_count(&reader, 2 * replicator->types.count - 1);
-        bool removed = entry % 2;
-        if (reader.failed || entry / 2 < lowest || (removed && from->kind != TWI_PATCH)) {
+        size_t code = twi_take_count(&reader, 2 * replicator->types.count - 1);
+        bool removed = code % 2;
+        if (reader.failed || code / 2 < lowest || (removed && from->kind != TWI_PATCH)) {
             return malformed(from->entity);
         }
-        const twi_replicated_type *each = &replicator->types.items[entry / 2];
+        const twi_replicated_type *each = &replicator->types.items[code / 2];
         if (!removed && each->value) {
             TW_TRY(twi_take_values(&reader, replicator->world, each->type, each->value, 1));
         }
         replicator->values.items[replicator->values.count++] =
             (tw_value){removed ? 0 : each->type->key, each->type, each->value};
-        lowest = entry / 2 + 1;
+        lowest = code / 2 + 1;
     }
     return reader.failed ? malformed(from->entity) : TW_OK;
 }
 
-static const tw_value *find_entry(const tw_replicator *replicator, tw_key key) {
+static const tw_value *find_value(const tw_replicator *replicator, tw_key key) {
     for (size_t i = 0; i < replicator->values.count; i++) {
         if (replicator->values.items[i].type->key == key) {
             return &replicator->values.items[i];
         }
     }
     return NULL;
+}
+
+static const TwLink *find_link(const tw_replicator *replicator) {
+    const tw_value *value = find_value(replicator, TW_KEY(TwLink));
+    return value ? value->data : NULL;
 }
 
 /* Despawns a replica. Other agents' links to it go first, so that no cascade reaches a replica:
@@ -162,7 +167,7 @@ static tw_status update(tw_replicator *replicator, const record *from) {
     tw_world *world = replicator->world;
     for (size_t i = 0; from->kind == TWI_WHOLE && i < replicator->types.count; i++) {
         tw_key key = replicator->types.items[i].type->key;
-        if (tw_has_key(world, from->entity, key) && !find_entry(replicator, key)) {
+        if (tw_has_key(world, from->entity, key) && !find_value(replicator, key)) {
             TW_TRY(tw_remove_key(world, from->entity, key));
         }
     }
@@ -203,10 +208,9 @@ static bool is_other_link(const tw_world *world, tw_entity entity, const TwLink 
 static tw_status apply_record(message *m, const record *from) {
     tw_replicator *replicator = m->replicator;
     tw_world *world = replicator->world;
-    TW_TRY(take_entries(replicator, from));
-    const tw_value *link_entry = find_entry(replicator, TW_KEY(TwLink));
-    const TwLink *link = link_entry ? link_entry->data : NULL;
-    bool is_child = find_entry(replicator, TW_KEY(TwChildOf)) != NULL;
+    TW_TRY(take_components(replicator, from));
+    const TwLink *link = find_link(replicator);
+    bool is_child = find_value(replicator, TW_KEY(TwChildOf)) != NULL;
     if (link ? from->kind != TWI_WHOLE : is_child) {
         return malformed(from->entity);
     }
@@ -255,7 +259,7 @@ static tw_status apply_message(tw_world *world, void *user) {
     for (twi_reader reader = m->records; reader.left > 0;) {
         record each;
         TW_TRY(take_record(&reader, &each));
-        if (twi_has_entries(each.kind)) {
+        if (twi_has_components(each.kind)) {
             TW_TRY(apply_record(m, &each));
         } else if (each.kind == TWI_ALIVE && !tw_alive(world, each.entity)) {
             m->lost_entity = true;
@@ -265,11 +269,10 @@ static tw_status apply_message(tw_world *world, void *user) {
 }
 
 static bool make_link(tw_replicator *replicator, const record *from) {
-    if (take_entries(replicator, from) != TW_OK) {
+    if (take_components(replicator, from) != TW_OK) {
         return false;
     }
-    const tw_value *entry = find_entry(replicator, TW_KEY(TwLink));
-    const TwLink *link = entry ? entry->data : NULL;
+    const TwLink *link = find_link(replicator);
     return link && tw_alive(replicator->world, link->source) &&
            tw_alive(replicator->world, link->target) && adopt(replicator, from->entity) == TW_OK;
 }

@@ -1,9 +1,9 @@
 /* A replicator's parts. The body of its messages, inside envelope.h:
  *
  *     is_full u8, sequence varint, then records to the end
- *     record:  entity varint, twi_record_kind u8, size u32 and entries (if whole or a patch)
- *     entry:   varint 2 * type + 1 for a component that was removed,
- *              or varint 2 * type and its value, as in ecs/value.h
+ *     record:  entity varint, twi_record_kind u8, size u32 and values (if whole or a patch)
+ *     value:   varint 2 * type + 1 for a component that was removed,
+ *              or varint 2 * type and its value, as in ecs/types/value.h
  *
  * `type` counts through the replicator's types by name, and rises within a record. */
 #ifndef TWI_NET_REPLICATOR_H
@@ -21,7 +21,7 @@ typedef enum twi_record_kind {
     TWI_ALIVE  /* no news but that it lives, for a receiver whose own cascade may have killed it */
 } twi_record_kind;
 
-static inline bool twi_has_entries(twi_record_kind kind) {
+static inline bool twi_has_components(twi_record_kind kind) {
     return kind == TWI_WHOLE || kind == TWI_PATCH;
 }
 

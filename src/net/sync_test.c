@@ -16,8 +16,8 @@ typedef struct watcher {
     tw_difference difference;
 } watcher;
 
-static void keep_stage(const tw_world *world, const twi_scheduled *entry, void *user) {
-    (void)entry;
+static void keep_stage(const tw_world *world, const twi_scheduled *scheduled, void *user) {
+    (void)scheduled;
     watcher *w = user;
     twi_frame *frame = w->frame;
     if (w->status == TW_OK) {
@@ -29,7 +29,7 @@ static void keep_stage(const tw_world *world, const twi_scheduled *entry, void *
     }
 }
 
-static void check_stage(const tw_world *world, const twi_scheduled *entry, void *user) {
+static void check_stage(const tw_world *world, const twi_scheduled *scheduled, void *user) {
     watcher *w = user;
     if (w->status != TW_OK || w->difference.kind != TW_SAME || w->stage == w->frame->stages.count) {
         return;
@@ -38,7 +38,7 @@ static void check_stage(const tw_world *world, const twi_scheduled *entry, void 
     if (tw_hash(first_run) != tw_hash(world)) {
         w->status = tw_compare(first_run, world, &w->difference);
         snprintf(w->difference.processor, sizeof w->difference.processor, "%s",
-                 entry ? entry->name : "");
+                 scheduled ? scheduled->name : "");
     }
 }
 

@@ -49,8 +49,8 @@ static uint64_t fingerprint(const tw_world *world, const tw_difference *place) {
     }
 }
 
-static bool declares_write(const twi_scheduled *entry, const char *component) {
-    const tw_query *query = &entry->code->processor.query;
+static bool declares_write(const twi_scheduled *scheduled, const char *component) {
+    const tw_query *query = &scheduled->code->processor.query;
     for (size_t i = 0; i < query->term_count; i++) {
         if (query->terms[i].access == TW_WRITE &&
             strcmp(query->terms[i].type->name, component) == 0) {
@@ -60,24 +60,24 @@ static bool declares_write(const twi_scheduled *entry, const char *component) {
     return false;
 }
 
-static void watch(const tw_world *world, const twi_scheduled *entry, void *user) {
+static void watch(const tw_world *world, const twi_scheduled *scheduled, void *user) {
     search *self = user;
     tw_difference *difference = self->difference;
     uint64_t now = fingerprint(world, difference);
     bool changed = now != self->fingerprint;
     self->fingerprint = now;
-    if (!entry) {
+    if (!scheduled) {
         return;
     }
     /* A world processor could have written anything, so it is the weakest suspect. */
-    bool could = declares_write(entry, difference->component) ||
+    bool could = declares_write(scheduled, difference->component) ||
                  (!self->saw_declaration &&
-                  (entry->code->processor.run_world || difference->kind == TW_DIFFERENT_OTHER));
+                  (scheduled->code->processor.run_world || difference->kind == TW_DIFFERENT_OTHER));
     if (changed || (could && !self->saw_change)) {
-        snprintf(difference->processor, sizeof difference->processor, "%s", entry->name);
+        snprintf(difference->processor, sizeof difference->processor, "%s", scheduled->name);
     }
     self->saw_change |= changed;
-    self->saw_declaration |= declares_write(entry, difference->component);
+    self->saw_declaration |= declares_write(scheduled, difference->component);
 }
 
 tw_status tw_find_writer(const tw_world *before, const tw_command *commands, size_t count,

@@ -1,5 +1,5 @@
 /* Which entities differ between two worlds. */
-#include "ecs/query/changed.h"
+#include "ecs/storage/values.h"
 #include "ecs/types/value.h"
 #include "tickwood/state.h"
 
@@ -15,17 +15,11 @@ static tw_status report(const walk *self, tw_entity entity, tw_change change) {
     return self->wanted & change ? self->visit(entity, change, self->user) : TW_OK;
 }
 
-static bool same_handles(const tw_archetype *a, const tw_archetype *b, size_t chunk) {
-    return a && b && chunk < twi_chunk_count(a) && chunk < twi_chunk_count(b) &&
-           twi_same_block(a->entities, b->entities, chunk);
-}
-
 static bool same_values(const walk *self, const tw_archetype *now, const tw_archetype *then,
                         size_t chunk) {
-    bool same =
-        !now->shape->has_stable || self->before->state.stables == self->after->state.stables;
+    bool same = true;
     for (size_t i = 0; same && i < now->shape->count; i++) {
-        same = !now->columns[i] || twi_same_block(now->columns[i], then->columns[i], chunk);
+        same = twi_shares_values(&self->after->state, now, &self->before->state, then, i, chunk);
     }
     return same;
 }
@@ -52,7 +46,7 @@ static tw_status compare_row(const walk *self, const tw_archetype *now, const tw
 static tw_status walk_present(const walk *self, const tw_archetype *now) {
     const tw_archetype *then = twi_counterpart(self->before, now);
     for (size_t chunk = 0; chunk < twi_chunk_count(now); chunk++) {
-        if (same_handles(now, then, chunk) &&
+        if (twi_shares_handles(now, then, chunk) &&
             (!(self->wanted & TW_MODIFIED) || same_values(self, now, then, chunk))) {
             continue;
         }
@@ -67,7 +61,7 @@ static tw_status walk_past(const walk *self, const tw_archetype *then) {
     const tw_archetype *now = twi_counterpart(self->after, then);
     for (size_t chunk = 0; chunk < twi_chunk_count(then); chunk++) {
         const tw_entity *entities = tw_archetype_entities(then, chunk);
-        size_t count = same_handles(now, then, chunk) ? 0 : twi_chunk_size(then, chunk);
+        size_t count = twi_shares_handles(now, then, chunk) ? 0 : twi_chunk_size(then, chunk);
         for (size_t i = 0; i < count; i++) {
             if (!twi_find(&self->after->state, entities[i])) {
                 TW_TRY(report(self, entities[i], TW_DISAPPEARED));

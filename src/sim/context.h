@@ -10,7 +10,7 @@ typedef struct twi_context {
     twi_object object;
     tw_host host;
     tw_executor executor;
-    struct twi_crew *crew; /* the built-in pool, if that is the executor */
+    struct twi_thread_pool *thread_pool; /* the built-in pool, if that is the executor */
 } twi_context;
 
 /* The world's context, made its own; NULL when out of memory. */

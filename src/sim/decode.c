@@ -196,7 +196,10 @@ static tw_status decode_change(twi_decoder *self, tw_buffer *log, twi_vector **h
     TW_TRY(TWI_RESERVE(twi_scratch(self->world), &self->values, count));
     for (size_t i = 0; i < count; i++) {
         const tw_type *type;
-        TW_TRY((kind >= TWI_MESSAGE ? decode_declaration : twi_decode_type)(self, &type));
+        TW_TRY(decode_declaration(self, &type));
+        if (kind < TWI_MESSAGE) {
+            TW_TRY(tw_define(self->world, type, &type));
+        }
         TW_TRY(twi_vector_insert(self->world->heap.pool, holders, i, NULL));
         twi_resource *holder = NULL;
         tw_status status = decode_value_if(self, type, &holder);
@@ -243,8 +246,11 @@ static tw_status decode_processors(twi_decoder *self) {
         if (!is_new_name(*schedule, name) || priority < least || priority > INT32_MAX) {
             return twi_refuse_damaged("processors");
         }
-        twi_scheduled *entry = twi_scheduled_new(pool, name, source, (int32_t)priority, NULL);
-        TW_TRY(entry ? twi_vector_insert(pool, schedule, i, entry) : TW_NO_MEMORY);
+        twi_scheduled *scheduled = twi_scheduled_new(pool, name, source, (int32_t)priority, NULL);
+        if (!scheduled) {
+            return TW_NO_MEMORY;
+        }
+        TW_TRY(twi_vector_insert(pool, schedule, i, scheduled));
     }
     return TW_OK;
 }
@@ -262,7 +268,9 @@ static tw_status decode_all(twi_decoder *self) {
         if (self->only_types && 1u << i > TWI_PART_TYPES) {
             return TW_OK;
         }
-        TW_TRY(parts >> i & 1 ? part_readers[i](self) : TW_OK);
+        if (parts >> i & 1) {
+            TW_TRY(part_readers[i](self));
+        }
     }
     if (self->with_rows && !self->reader.failed) {
         TW_TRY(twi_decode_rows(self));

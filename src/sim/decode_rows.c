@@ -2,6 +2,7 @@
  * have do the new ones get theirs, since an entity may have gone from one row to another. */
 #include "ecs/entity/link.h"
 #include "ecs/storage/lookup.h"
+#include "ecs/storage/values.h"
 #include "sim/codec.h"
 #include "sim/remainder.h"
 
@@ -21,10 +22,11 @@ typedef struct row_decoder {
 } row_decoder;
 
 static tw_status index_free_handle(tw_world *world, tw_entity entity) {
+    if (!twi_is_home(&world->state, entity)) {
+        return twi_refuse_damaged("ids");
+    }
     twi_slot slot;
-    TW_TRY(twi_is_home(&world->state, entity)
-               ? twi_claim_slot(&world->heap, &world->state, entity, &slot)
-               : twi_refuse_damaged("ids"));
+    TW_TRY(twi_claim_slot(&world->heap, &world->state, entity, &slot));
     twi_record *record = twi_write_record(&world->heap, &world->state, slot);
     if (!record) {
         return TW_NO_MEMORY;
@@ -40,12 +42,8 @@ static tw_status give_local_index(tw_world *world, const twi_shape *shape, twi_s
     TW_TRY(twi_prepare_local(world, slot, &local));
     twi_commit_local(&world->state, slot, local, entity);
     for (size_t i = 0; shape->has_stable && i < shape->count; i++) {
-        if (twi_is_stable(shape->types[i])) {
-            uint8_t *value = twi_stable_write(world, shape->types[i], local);
-            if (!value) {
-                return TW_NO_MEMORY;
-            }
-            tw_read_defaults(shape->types[i], value);
+        if (shape->places[i].storage == TWI_STORAGE_STABLE) {
+            TW_TRY(twi_stable_store(world, shape->types[i], local, NULL));
         }
     }
     return TW_OK;
@@ -68,9 +66,12 @@ static tw_status index_row(tw_world *world, uint32_t number, size_t row) {
 
 tw_status twi_index_span(tw_world *world, twi_span span) {
     for (size_t row = span.first; row < (size_t)span.first + span.count; row++) {
-        TW_TRY(span.archetype ? index_row(world, span.archetype, row)
-                              : index_free_handle(world, *(tw_entity *)twi_column_at(
-                                                             world->state.free_handles, row)));
+        if (span.archetype) {
+            TW_TRY(index_row(world, span.archetype, row));
+        } else {
+            TW_TRY(index_free_handle(world,
+                                     *(tw_entity *)twi_column_at(world->state.free_handles, row)));
+        }
     }
     return TW_OK;
 }
@@ -138,7 +139,7 @@ static tw_status decode_handles(row_decoder *self, patched *next) {
         TW_TRY(vacate(self, archetype, patches.first,
                       twi_min(patches.first + patches.count, old_rows)));
         twi_span span = {number, (uint32_t)patches.first, (uint32_t)patches.count};
-        TW_TRY(twi_decode_handles(self->decoder, &archetype->entities, span));
+        TW_TRY(twi_decode_handles(self->decoder, &archetype->columns[TWI_HANDLES], span));
     }
     if (reader->failed) {
         return twi_refuse_damaged("handles");
@@ -157,17 +158,14 @@ static tw_status decode_column(row_decoder *self, tw_archetype *archetype, size_
     tw_world *world = self->world;
     twi_reader *reader = &self->decoder->reader;
     const tw_type *type = archetype->shape->types[index];
-    twi_column **column = &archetype->columns[index];
+
     twi_patches patches = {.kept = twi_min(old_rows, archetype->rows), .rows = archetype->rows};
     while (twi_next_patch(reader, &patches)) {
         size_t end = patches.first + patches.count;
         for (size_t row = patches.first, run; row < end; row += run) {
-            run = *column ? twi_column_run(*column, row, end - row) : 1;
-            uint32_t local = *column ? 0 : tw_local_index(world, twi_entity_in_row(archetype, row));
-            if (!(*column ? twi_column_write(&world->heap, column, row + run - 1)
-                          : twi_stable_write(world, type, local))) {
-                return TW_NO_MEMORY;
-            }
+            run = twi_value_run(world, archetype, index, row, end - row);
+            uint8_t *last;
+            TW_TRY(twi_write_value(world, archetype, index, row + run - 1, &last));
             TW_TRY(twi_take_values(reader, world, type,
                                    twi_value_at(&world->state, archetype, index, row), run));
         }
@@ -238,9 +236,11 @@ tw_status twi_append_rows(tw_world *world, const tw_entity *entities, size_t cou
         return TW_NO_MEMORY;
     }
     size_t first = archetype->rows;
-    TW_TRY(count > TW_MAX_ROWS ? twi_too_many_rows()
-                               : twi_prepare_rows(&world->heap, archetype, first, first + count));
-    twi_column_copy_in(archetype->entities, first, entities, count);
+    if (count > TW_MAX_ROWS) {
+        return twi_too_many_rows();
+    }
+    TW_TRY(twi_prepare_rows(&world->heap, archetype, first, first + count));
+    twi_column_copy_in(archetype->columns[TWI_HANDLES], first, entities, count);
     archetype->rows += (uint32_t)count;
     tw_status status = twi_index_span(world, (twi_span){number, (uint32_t)first, (uint32_t)count});
     if (status != TW_OK) {
@@ -249,15 +249,8 @@ tw_status twi_append_rows(tw_world *world, const tw_entity *entities, size_t cou
                    : tw_fail(TW_CORRUPT, "a stored row is wrong: %s", tw_error());
     }
     for (size_t i = 0; i < array_count; i++) {
-        size_t index = twi_find_member(archetype->shape, twi_key_of(&arrays[i]))->index;
-        size_t size = archetype->shape->types[index]->size;
-        if (archetype->columns[index]) {
-            twi_column_copy_in(archetype->columns[index], first, arrays[i].data, count);
-        }
-        for (size_t row = 0; size > 0 && !archetype->columns[index] && row < count; row++) {
-            memcpy(twi_value_at(&world->state, archetype, index, first + row),
-                   (const uint8_t *)arrays[i].data + row * size, size);
-        }
+        twi_scatter(&world->state, archetype, twi_index_of(archetype->shape, &arrays[i]), first,
+                    count, arrays[i].data);
     }
     return twi_settle(world, TW_OK);
 }

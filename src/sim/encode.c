@@ -1,6 +1,7 @@
+/* Writes a state, or what leads to it from a base, in the format of codec.h. */
 #include "ecs/change/buffer.h"
-#include "ecs/query/changed.h"
 #include "ecs/resource.h"
+#include "ecs/storage/values.h"
 #include "sim/codec.h"
 #include "sim/schedule.h"
 
@@ -17,8 +18,8 @@ typedef struct column_pair {
     const tw_archetype *then;
     const tw_type *type; /* NULL for handles */
     size_t index;
-    const twi_column *column; /* these two are NULL for a stable type */
-    const twi_column *old_column;
+    const twi_column *handles;
+    const twi_column *old_handles;
 } column_pair;
 
 static void put_type(encoder *self, const tw_type *type) {
@@ -34,32 +35,30 @@ static void put_type(encoder *self, const tw_type *type) {
     }
 }
 
-static const uint8_t *item_now(const encoder *self, const column_pair *pair, size_t row) {
-    return pair->column ? twi_column_at(pair->column, row)
-                        : twi_value_at(&self->world->state, pair->now, pair->index, row);
-}
-
-/* A stable value belongs to its entity, not its row, so it is sent whenever the row changes hands.
- */
+/* A scattered value belongs to its entity, not its row, so it is sent whenever the row changes
+ * hands. */
 static bool row_differs(const encoder *self, const column_pair *pair, size_t row) {
-    const uint8_t *now = item_now(self, pair, row);
-    if (!pair->type) {
-        return memcmp(now, twi_column_at(pair->old_column, row), sizeof(tw_entity)) != 0;
+    if (!pair->type || twi_storage_of(pair->type) != TWI_STORAGE_COLUMN) {
+        bool changed_hands = memcmp(twi_column_at(pair->handles, row),
+                                    twi_column_at(pair->old_handles, row), sizeof(tw_entity)) != 0;
+        if (changed_hands || !pair->type) {
+            return changed_hands;
+        }
     }
-    if (!pair->column && twi_entity_in_row(pair->now, row) != twi_entity_in_row(pair->then, row)) {
-        return true;
-    }
-    return !twi_values_equal(pair->type, now,
+    return !twi_values_equal(pair->type,
+                             twi_value_at(&self->world->state, pair->now, pair->index, row),
                              twi_value_at(&self->base->state, pair->then, pair->index, row));
 }
 
 static void put_items(encoder *self, const column_pair *pair, size_t first, size_t end) {
     for (size_t row = first, run; row < end; row += run) {
-        run = pair->column ? twi_column_run(pair->column, row, end - row) : 1;
         if (pair->type) {
-            twi_put_values(&self->writer, pair->type, item_now(self, pair, row), run);
+            run = twi_value_run(self->world, pair->now, pair->index, row, end - row);
+            twi_put_values(&self->writer, pair->type,
+                           twi_value_at(&self->world->state, pair->now, pair->index, row), run);
         } else {
-            twi_put(&self->writer, item_now(self, pair, row), run * sizeof(tw_entity));
+            run = twi_column_run(pair->handles, row, end - row);
+            twi_put(&self->writer, twi_column_at(pair->handles, row), run * sizeof(tw_entity));
         }
     }
 }
@@ -67,13 +66,16 @@ static void put_items(encoder *self, const column_pair *pair, size_t first, size
 static size_t next_difference(const encoder *self, const column_pair *pair, size_t row,
                               size_t end) {
     while (row < end) {
-        if (pair->column &&
-            twi_same_block(pair->column, pair->old_column, row >> pair->column->format.shift)) {
-            row += twi_column_run(pair->column, row, end - row);
-        } else if (row_differs(self, pair, row)) {
-            break;
-        } else {
-            row++;
+        size_t chunk = row >> pair->handles->format.shift;
+        size_t chunk_end = row + twi_column_run(pair->handles, row, end - row);
+        bool is_shared = pair->type
+                             ? twi_shares_values(&self->world->state, pair->now, &self->base->state,
+                                                 pair->then, pair->index, chunk)
+                             : twi_same_block(pair->handles, pair->old_handles, chunk);
+        for (row = is_shared ? chunk_end : row; row < chunk_end; row++) {
+            if (row_differs(self, pair, row)) {
+                return row;
+            }
         }
     }
     return row;
@@ -117,8 +119,8 @@ static void put_ids(encoder *self) {
     const twi_state *base = self->base ? &self->base->state : NULL;
     twi_put_varint(&self->writer, state->issued);
     twi_put_varint(&self->writer, state->free_count);
-    column_pair pair = {.column = state->free_handles,
-                        .old_column = base ? base->free_handles : NULL};
+    column_pair pair = {.handles = state->free_handles,
+                        .old_handles = base ? base->free_handles : NULL};
     put_patches(self, &pair, base ? base->free_count : 0, state->free_count);
 }
 
@@ -161,10 +163,10 @@ static void put_processors(encoder *self) {
     const twi_vector *schedule = self->world->state.schedule;
     twi_put_varint(&self->writer, twi_vector_count(schedule));
     for (size_t i = 0; i < twi_vector_count(schedule); i++) {
-        const twi_scheduled *entry = twi_scheduled_at(schedule, i);
-        twi_put_string(&self->writer, entry->name);
-        twi_put_string(&self->writer, entry->source);
-        twi_put_zigzag(&self->writer, entry->priority);
+        const twi_scheduled *scheduled = twi_scheduled_at(schedule, i);
+        twi_put_string(&self->writer, scheduled->name);
+        twi_put_string(&self->writer, scheduled->source);
+        twi_put_zigzag(&self->writer, scheduled->priority);
     }
 }
 
@@ -218,28 +220,26 @@ static void put_shape(encoder *self, const tw_archetype *now, const tw_archetype
 
 static void put_handles(encoder *self, const tw_archetype *now, const tw_archetype *then) {
     twi_put_varint(&self->writer, now ? now->rows : 0);
-    column_pair pair = {.column = now ? now->entities : NULL,
-                        .old_column = then ? then->entities : NULL};
+    column_pair pair = {.handles = now ? now->columns[TWI_HANDLES] : NULL,
+                        .old_handles = then ? then->columns[TWI_HANDLES] : NULL};
     put_patches(self, &pair, then ? then->rows : 0, now ? now->rows : 0);
 }
 
 static void put_columns(encoder *self, const tw_archetype *now, const tw_archetype *then) {
     for (size_t i = 0; now && i < now->shape->count; i++) {
-        column_pair pair = {
-            now, then, now->shape->types[i], i, now->columns[i], then ? then->columns[i] : NULL};
+        column_pair pair = {now,
+                            then,
+                            now->shape->types[i],
+                            i,
+                            now->columns[TWI_HANDLES],
+                            then ? then->columns[TWI_HANDLES] : NULL};
         if (pair.type->size > 0) {
             put_patches(self, &pair, then ? then->rows : 0, now->rows);
         }
     }
 }
 
-static void put_nothing(encoder *self, const tw_archetype *now, const tw_archetype *then) {
-    (void)self;
-    (void)now;
-    (void)then;
-}
-
-/* Calls `put` for each archetype that may differ, and counts them. */
+/* Calls `put`, if there is one, for each archetype that may differ, and counts them. */
 static size_t each_differing(encoder *self, void (*put)(encoder *, const tw_archetype *now,
                                                         const tw_archetype *then)) {
     const twi_state *state = &self->world->state;
@@ -248,7 +248,9 @@ static size_t each_differing(encoder *self, void (*put)(encoder *, const tw_arch
         const tw_archetype *then = twi_archetype_in_order(&self->base->state, i);
         if (then->rows > 0 && !occupied(self->world, then)) {
             count++;
-            put(self, NULL, then);
+            if (put) {
+                put(self, NULL, then);
+            }
         }
     }
     for (size_t i = 0; i < twi_archetype_count(state); i++) {
@@ -258,17 +260,12 @@ static size_t each_differing(encoder *self, void (*put)(encoder *, const tw_arch
             now == then && (!now->shape->has_stable || state->stables == self->base->state.stables);
         if (now->rows > 0 && !is_same) {
             count++;
-            put(self, now, then);
+            if (put) {
+                put(self, now, then);
+            }
         }
     }
     return count;
-}
-
-static bool same_declaration(const tw_type *a, const tw_type *b) {
-    const uint8_t *a_defaults = twi_facts(a)->defaults;
-    const uint8_t *b_defaults = b ? twi_facts(b)->defaults : NULL;
-    return b && (a_defaults == b_defaults ||
-                 (a_defaults && b_defaults && twi_values_equal(a, a_defaults, b_defaults)));
 }
 
 /* A delta only ever adds types and issues ids. Anything else is written from nothing. */
@@ -279,7 +276,8 @@ static bool can_build_on(const tw_world *base, const tw_world *world) {
         a->first_id == b->first_id && a->domain_bits == b->domain_bits && a->issued <= b->issued;
     for (size_t i = 0; can && a->schema != b->schema && i < tw_type_count(base); i++) {
         const tw_type *type = tw_type_at(base, i);
-        can = same_declaration(type, twi_schema_find(b->schema, type->key));
+        const tw_type *namesake = twi_schema_find(b->schema, type->key);
+        can = namesake && twi_same_defaults(type, namesake);
     }
     return can;
 }
@@ -292,7 +290,7 @@ tw_status twi_encode(const tw_world *base, const tw_world *world, bool with_rows
     size_t start = bytes->size;
     put_remainder(&self);
     if (with_rows) {
-        twi_put_varint(&self.writer, each_differing(&self, put_nothing));
+        twi_put_varint(&self.writer, each_differing(&self, NULL));
         each_differing(&self, put_shape);
         each_differing(&self, put_handles);
         each_differing(&self, put_columns);

@@ -9,6 +9,7 @@
 #include "base/hash.h"
 #include "ecs/change/buffer.h"
 #include "ecs/resource.h"
+#include "ecs/storage/values.h"
 #include "ecs/types/value.h"
 #include "sim/schedule.h"
 #include "tickwood/state.h"
@@ -57,11 +58,11 @@ static uint64_t hash_column(const tw_world *world, const twi_column *column, con
 uint64_t twi_hash_chunk(const tw_world *world, const tw_archetype *archetype, size_t type_index,
                         size_t first_row) {
     size_t end = first_row + ((size_t)1 << archetype->shape->shift);
-    return hash_column(world, archetype->columns[type_index], archetype->shape->types[type_index],
-                       first_row, end, end);
+    return hash_column(world, archetype->columns[archetype->shape->places[type_index].column],
+                       archetype->shape->types[type_index], first_row, end, end);
 }
 
-static uint64_t hash_stable(const tw_world *world, const tw_archetype *archetype, size_t index) {
+static uint64_t hash_scattered(const tw_world *world, const tw_archetype *archetype, size_t index) {
     uint64_t sum = 0;
     for (size_t first = 0; first < archetype->rows; first += LEAF_ROWS) {
         twi_hasher hasher;
@@ -77,14 +78,17 @@ static uint64_t hash_stable(const tw_world *world, const tw_archetype *archetype
 
 static uint64_t hash_archetype(const tw_world *world, const tw_archetype *archetype) {
     size_t rows = archetype->rows;
-    uint64_t hash = twi_mix(rows, hash_column(world, archetype->entities, NULL, 0, rows, rows));
+    uint64_t hash =
+        twi_mix(rows, hash_column(world, archetype->columns[TWI_HANDLES], NULL, 0, rows, rows));
     for (size_t i = 0; i < archetype->shape->count; i++) {
         const tw_type *type = archetype->shape->types[i];
         hash = twi_mix(hash, twi_facts(type)->layout_hash);
-        if (archetype->columns[i]) {
-            hash = twi_mix(hash, hash_column(world, archetype->columns[i], type, 0, rows, rows));
-        } else if (type->size > 0) {
-            hash = twi_mix(hash, hash_stable(world, archetype, i));
+        const twi_type_place *place = &archetype->shape->places[i];
+        if (place->storage == TWI_STORAGE_COLUMN) {
+            hash = twi_mix(
+                hash, hash_column(world, archetype->columns[place->column], type, 0, rows, rows));
+        } else if (twi_is_scattered(place)) {
+            hash = twi_mix(hash, hash_scattered(world, archetype, i));
         }
     }
     return hash;
@@ -140,9 +144,9 @@ uint64_t twi_hash_pending(const tw_world *world) {
 uint64_t twi_hash_schedule(const tw_world *world) {
     uint64_t hash = 0;
     for (size_t i = 0; i < twi_vector_count(world->state.schedule); i++) {
-        const twi_scheduled *entry = twi_scheduled_at(world->state.schedule, i);
-        hash = twi_mix(twi_mix(hash, entry->name_hash), (uint32_t)entry->priority);
-        hash = twi_mix(hash, entry->source ? twi_hash_string(entry->source) : 0);
+        const twi_scheduled *scheduled = twi_scheduled_at(world->state.schedule, i);
+        hash = twi_mix(twi_mix(hash, scheduled->name_hash), (uint32_t)scheduled->priority);
+        hash = twi_mix(hash, scheduled->source ? twi_hash_string(scheduled->source) : 0);
     }
     return hash;
 }

@@ -104,7 +104,7 @@ tw_status tw_fork(const tw_world *world, const tw_fork_options *options, tw_worl
 }
 
 static void drop_context(twi_pool *pool, void *context) {
-    twi_release(pool, ((twi_context *)context)->crew);
+    twi_release(pool, ((twi_context *)context)->thread_pool);
 }
 
 twi_context *twi_own_context(tw_world *world) {
@@ -116,7 +116,7 @@ twi_context *twi_own_context(tw_world *world) {
     if (copy && old) {
         copy->host = old->host;
         copy->executor = old->executor;
-        copy->crew = twi_retain(old->crew);
+        copy->thread_pool = twi_retain(old->thread_pool);
         twi_release(world->heap.pool, old);
     }
     return copy ? world->context = copy : NULL;

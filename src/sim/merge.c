@@ -71,7 +71,9 @@ static tw_status adopt_types(merge *self, tw_buffer *log, const twi_change *chan
             TW_TRY(twi_define_value(world, value, &type));
         } else {
             const tw_type **known = &self->mail_types[change->kind - TWI_MESSAGE];
-            TW_TRY(*known ? TW_OK : twi_intern(world->family, value->type, known));
+            if (!*known) {
+                TW_TRY(twi_intern(world->family, value->type, known));
+            }
             type = *known;
         }
         value->type = type;
@@ -93,7 +95,9 @@ static tw_status append_all(merge *self, tw_buffer *to) {
         tw_buffer *from = log_of(self, next->worker);
         const twi_change *change = &from->changes.items[next->change];
         TW_TRY(adopt_types(self, from, change));
-        TW_TRY(self->has_spawns ? twi_buffer_map_values(from, change, renumber, self) : TW_OK);
+        if (self->has_spawns) {
+            TW_TRY(twi_buffer_map_values(from, change, renumber, self));
+        }
         TW_TRY(twi_buffer_record(to, change->kind, renumber(self, change->entity),
                                  twi_change_values(from, change), change->value_count));
     }

@@ -1,3 +1,4 @@
+/* Starts a model that is written in C. */
 #include "tickwood/native.h"
 
 #include "tickwood/resource.h"
@@ -19,9 +20,9 @@ static tw_status start_model(tw_world *world, void *user) {
     if (model->check) {
         TW_TRY(model->check(world));
     }
-    for (const tw_native_processor *entry = model->processors; entry && entry->processor; entry++) {
-        if (!entry->optional) {
-            TW_TRY(tw_add_processor_from(world, entry->processor, entry->priority));
+    for (const tw_native_processor *each = model->processors; each && each->processor; each++) {
+        if (!each->optional) {
+            TW_TRY(tw_add_processor_from(world, each->processor, each->priority));
         }
     }
     return model->populate ? model->populate(world) : TW_OK;

@@ -1,7 +1,9 @@
 /* Planning a pass, and sharing it out. */
 #include "sim/pass.h"
 
+#include "base/error.h"
 #include "base/platform.h"
+#include "ecs/query/bind.h"
 #include "sim/context.h"
 #include "sim/step.h"
 #include "sim/timeline.h"
@@ -14,7 +16,7 @@ enum { TRIAL_NANOSECONDS = 5000, WORTH_SPREADING = 30000, BATCHES_PER_THREAD = 1
 enum { ROWS_BEYOND_CACHE = 1 << 17 };
 
 static tw_status find_resources(const tw_world *world, twi_stage *stage) {
-    const tw_query *query = &stage->entry->code->processor.query;
+    const tw_query *query = &stage->scheduled->code->processor.query;
     for (size_t i = 0; i < query->term_count; i++) {
         const tw_term *term = &query->terms[i];
         stage->resources[i] = term->match == TW_RESOURCE ? tw_resource_key(world, term->key) : NULL;
@@ -28,10 +30,10 @@ static tw_status find_resources(const tw_world *world, twi_stage *stage) {
 
 static tw_status open_stage(twi_pass *pass, twi_stage *stage) {
     const tw_world *world = pass->world;
-    const tw_processor *processor = &stage->entry->code->processor;
+    const tw_processor *processor = &stage->scheduled->code->processor;
     bool has_avx2 = processor->run_avx2 && !world->family->no_avx2 && twi_has_avx2();
     stage->run = has_avx2 ? processor->run_avx2 : processor->run;
-    stage->stream = twi_stream(&world->state, stage->entry->name_hash);
+    stage->stream = twi_stream(&world->state, stage->scheduled->name_hash);
     TW_TRY(find_resources(world, stage));
     if (processor->prepare) {
         uint64_t start = pass->is_timed ? twi_nanoseconds() : 0;
@@ -42,42 +44,13 @@ static tw_status open_stage(twi_pass *pass, twi_stage *stage) {
     return twi_match_query(world, &processor->query, &stage->match);
 }
 
-static tw_status open_stages(twi_pass *pass, void *const *entries, size_t count) {
+static tw_status open_stages(twi_pass *pass, void *const *processors, size_t count) {
     TW_TRY(TWI_RESERVE(twi_scratch(pass->world), &pass->stages, count));
     for (size_t i = 0; i < count; i++) {
         twi_stage *stage = &pass->stages.items[pass->stages.count++];
         memset(stage, 0, offsetof(twi_stage, resources));
-        stage->entry = entries[i];
-        tw_status status = open_stage(pass, stage);
-        if (status != TW_OK) {
-            return tw_fail(status, "processor %s: %s", stage->entry->name, tw_error());
-        }
-    }
-    return TW_OK;
-}
-
-/* Unshares all that threads could race for. Each then unshares only the blocks of its own chunks.
- */
-static tw_status own_written(tw_world *world, const twi_match *match, const twi_hit *hit) {
-    tw_archetype *archetype = twi_own_archetype(world->heap.pool, &world->state, hit->number);
-    if (!archetype) {
-        return TW_NO_MEMORY;
-    }
-    for (size_t i = 0; i < match->term_count; i++) {
-        size_t index = hit->indexes[i];
-        if (index == TWI_ABSENT || match->terms[i].access != TW_WRITE) {
-            continue;
-        }
-        if (archetype->columns[index]) {
-            TW_TRY(twi_column_own(world->heap.pool, &archetype->columns[index], 0));
-            continue;
-        }
-        for (size_t row = 0; row < archetype->rows; row++) {
-            uint32_t local = tw_local_index(world, twi_entity_in_row(archetype, row));
-            if (!twi_stable_write(world, archetype->shape->types[index], local)) {
-                return TW_NO_MEMORY;
-            }
-        }
+        stage->scheduled = processors[i];
+        TW_TRY(twi_at(open_stage(pass, stage), "processor %s", stage->scheduled->name));
     }
     return TW_OK;
 }
@@ -98,37 +71,37 @@ static const twi_hit *earliest_hit(const twi_pass *pass) {
     return earliest;
 }
 
-static void add_stream(twi_stop *stop, uint16_t index) {
-    const twi_column *column = index != TWI_ABSENT ? stop->archetype->columns[index] : NULL;
-    bool is_new = column && column->format.item_size >= 4 && column->format.item_size <= 32;
-    for (size_t i = 0; i < stop->stream_count; i++) {
-        is_new &= stop->streams[i] != index;
+static void add_stream(twi_segment *segment, const twi_type_place *place) {
+    size_t item_size = segment->archetype->columns[place->column]->format.item_size;
+    bool is_new = place->storage == TWI_STORAGE_COLUMN && item_size >= 4 && item_size <= 32;
+    for (size_t i = 0; i < segment->stream_count; i++) {
+        is_new &= segment->streams[i] != place->column;
     }
-    if (is_new && stop->stream_count < TWI_MOST_STREAMS) {
-        stop->streams[stop->stream_count++] = index;
+    if (is_new && segment->stream_count < TWI_MOST_STREAMS) {
+        segment->streams[segment->stream_count++] = place->column;
     }
 }
 
 /* Prefetching pays when the rows are out of cache, and there are several processors, all compiled
  * loops that are cheap to call, for the loads to hide behind. */
-static void plan_streams(const twi_pass *pass, twi_stop *stop) {
-    const twi_visit *visits = pass->visits.items + stop->first_visit;
-    bool pays = stop->visit_count >= 3 &&
-                (stop->archetype->rows >= ROWS_BEYOND_CACHE || pass->world->family->always_spread);
-    for (size_t v = 0; pays && v < stop->visit_count; v++) {
-        pays = visits[v].stage->entry->code->processor.run_avx2 != NULL;
+static void plan_streams(const twi_pass *pass, twi_segment *segment) {
+    const twi_visit *visits = pass->visits.items + segment->first_visit;
+    bool pays = segment->visit_count >= 3 && (segment->archetype->rows >= ROWS_BEYOND_CACHE ||
+                                              pass->world->family->always_spread);
+    for (size_t v = 0; pays && v < segment->visit_count; v++) {
+        pays = visits[v].stage->scheduled->code->processor.run_avx2 != NULL;
     }
-    for (size_t v = 0; pays && v < stop->visit_count; v++) {
+    for (size_t v = 0; pays && v < segment->visit_count; v++) {
         for (size_t i = 0; i < visits[v].stage->match->term_count; i++) {
-            add_stream(stop, visits[v].hit->indexes[i]);
+            add_stream(segment, &visits[v].hit->places[i]);
         }
     }
 }
 
-static tw_status plan_stop(twi_pass *pass, uint32_t number) {
+static tw_status plan_segment(twi_pass *pass, uint32_t number) {
     tw_world *world = pass->world;
     bool has_rows = twi_archetype_at(&world->state, number)->rows > 0;
-    twi_stop stop = {.first_chunk = pass->chunk_count, .first_visit = pass->visits.count};
+    twi_segment segment = {.first_chunk = pass->chunk_count, .first_visit = pass->visits.count};
     for (size_t s = 0; s < pass->stages.count; s++) {
         twi_stage *stage = &pass->stages.items[s];
         const twi_hit *hit = next_hit(stage);
@@ -136,17 +109,20 @@ static tw_status plan_stop(twi_pass *pass, uint32_t number) {
             continue;
         }
         stage->next_hit++;
+        if (has_rows && stage->match->writes) {
+            TW_TRY(twi_own_written(world, stage->match, hit));
+        }
         if (has_rows) {
-            TW_TRY(stage->match->writes ? own_written(world, stage->match, hit) : TW_OK);
-            pass->visits.items[stop.first_visit + stop.visit_count++] = (twi_visit){stage, hit};
+            pass->visits.items[segment.first_visit + segment.visit_count++] =
+                (twi_visit){stage, hit};
         }
     }
     if (has_rows) {
-        stop.archetype = twi_archetype_at(&world->state, number);
-        plan_streams(pass, &stop);
-        pass->stops.items[pass->stops.count++] = stop;
-        pass->visits.count += stop.visit_count;
-        pass->chunk_count += twi_chunk_count(stop.archetype);
+        segment.archetype = twi_archetype_at(&world->state, number);
+        plan_streams(pass, &segment);
+        pass->segments.items[pass->segments.count++] = segment;
+        pass->visits.count += segment.visit_count;
+        pass->chunk_count += twi_chunk_count(segment.archetype);
     }
     return TW_OK;
 }
@@ -158,9 +134,9 @@ static tw_status plan(twi_pass *pass) {
         hits += pass->stages.items[s].match->count;
     }
     TW_TRY(TWI_RESERVE(twi_scratch(world), &pass->visits, hits));
-    TW_TRY(TWI_RESERVE(twi_scratch(world), &pass->stops, hits));
+    TW_TRY(TWI_RESERVE(twi_scratch(world), &pass->segments, hits));
     for (const twi_hit *hit; (hit = earliest_hit(pass)) != NULL;) {
-        TW_TRY(plan_stop(pass, hit->number));
+        TW_TRY(plan_segment(pass, hit->number));
     }
 
     size_t threads = twi_min(tw_thread_count(world), pass->chunk_count);
@@ -242,7 +218,7 @@ static tw_status run_planned(twi_pass *pass, tw_buffer *log) {
     TW_TRY(first_failure(pass));
     for (size_t s = 0; pass->is_timed && s < pass->stages.count; s++) {
         const twi_stage *stage = &pass->stages.items[s];
-        TW_TRY(twi_add_timing(world, stage->entry->name_hash, stage->nanoseconds));
+        TW_TRY(twi_add_timing(world, stage->scheduled->name_hash, stage->nanoseconds));
     }
     return twi_merge_logs(pass, log);
 }
@@ -256,22 +232,22 @@ static void close_pass(twi_pass *pass) {
     }
     for (size_t s = 0; s < pass->stages.count; s++) {
         const twi_stage *stage = &pass->stages.items[s];
-        const tw_processor *processor = &stage->entry->code->processor;
+        const tw_processor *processor = &stage->scheduled->code->processor;
         if (stage->is_prepared && processor->finish) {
             processor->finish(stage->prepared);
         }
     }
     TWI_ARRAY_FREE(scratch, &pass->stages);
     TWI_ARRAY_FREE(scratch, &pass->visits);
-    TWI_ARRAY_FREE(scratch, &pass->stops);
+    TWI_ARRAY_FREE(scratch, &pass->segments);
     TWI_ARRAY_FREE(scratch, &pass->workers);
 }
 
-tw_status twi_run_pass(tw_world *world, void *const *entries, size_t count, tw_buffer *log) {
+tw_status twi_run_pass(tw_world *world, void *const *processors, size_t count, tw_buffer *log) {
     twi_pass pass = {.world = world, .lookups = world, .is_timed = !log && twi_is_profiling(world)};
-    tw_status status = open_stages(&pass, entries, count);
+    tw_status status = open_stages(&pass, processors, count);
     tw_world before;
-    if (((const twi_scheduled *)entries[0])->code->writes_what_it_looks_up) {
+    if (((const twi_scheduled *)processors[0])->code->writes_what_it_looks_up) {
         twi_open_view(&before, world);
         pass.lookups = &before;
     }
@@ -288,11 +264,11 @@ tw_status twi_run_pass(tw_world *world, void *const *entries, size_t count, tw_b
     return status;
 }
 
-static tw_status apply_entry(tw_world *world, twi_scheduled *entry) {
+static tw_status apply_now(tw_world *world, twi_scheduled *scheduled) {
     tw_buffer log;
     twi_buffer_init(&log, world->heap.pool);
-    void *entries[] = {entry};
-    tw_status status = twi_run_pass(world, entries, 1, &log);
+    void *processors[] = {scheduled};
+    tw_status status = twi_run_pass(world, processors, 1, &log);
     if (status == TW_OK && log.changes.count > 0) {
         status = twi_play_and_send(world, &log);
     }
@@ -307,9 +283,9 @@ tw_status tw_apply_processor(tw_world *world, const tw_processor *processor) {
     }
     twi_code *code;
     TW_TRY(twi_code_new(world, processor, &code));
-    twi_scheduled *entry = twi_scheduled_new(world->heap.pool, processor->name, NULL, 0, code);
-    tw_status status = entry ? apply_entry(world, entry) : TW_NO_MEMORY;
-    twi_release(world->heap.pool, entry);
+    twi_scheduled *scheduled = twi_scheduled_new(world->heap.pool, processor->name, NULL, 0, code);
+    tw_status status = scheduled ? apply_now(world, scheduled) : TW_NO_MEMORY;
+    twi_release(world->heap.pool, scheduled);
     twi_release(world->heap.pool, code);
     return twi_settle(world, status);
 }

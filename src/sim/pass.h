@@ -7,13 +7,14 @@
 #include "ecs/query/match.h"
 #include "sim/schedule.h"
 
-/* `entries` are twi_scheduled. What they defer goes to `log`, or to the next tick if that is NULL.
+/* `processors` are twi_scheduled. What they defer goes to `log`, or to the next tick if that is
+ * NULL.
  */
-tw_status twi_run_pass(tw_world *world, void *const *entries, size_t count, tw_buffer *log);
+tw_status twi_run_pass(tw_world *world, void *const *processors, size_t count, tw_buffer *log);
 
 /* One processor's part in a pass. */
 typedef struct twi_stage {
-    const twi_scheduled *entry;
+    const twi_scheduled *scheduled;
     void (*run)(const tw_chunk *chunk);
     twi_match *match;
     size_t next_hit; /* while planning */
@@ -32,15 +33,15 @@ typedef struct twi_visit {
 
 enum { TWI_MOST_STREAMS = 8 };
 
-/* An archetype with work to do. The chunks of all stops are numbered in one sequence. */
-typedef struct twi_stop {
+/* An archetype with work to do. The chunks of all segments are numbered in one sequence. */
+typedef struct twi_segment {
     tw_archetype *archetype;
     size_t first_chunk;
     size_t first_visit;
     size_t visit_count;
     size_t stream_count; /* columns to prefetch; 0 if its chunks are run whole */
     uint16_t streams[TWI_MOST_STREAMS];
-} twi_stop;
+} twi_segment;
 
 typedef struct twi_pass {
     tw_world *world;
@@ -48,7 +49,7 @@ typedef struct twi_pass {
     bool is_timed;
     TWI_ARRAY(twi_stage) stages;
     TWI_ARRAY(twi_visit) visits;
-    TWI_ARRAY(twi_stop) stops;
+    TWI_ARRAY(twi_segment) segments;
     TWI_ARRAY(struct tw_worker) workers;
     size_t chunk_count;
     size_t batch; /* chunks that a thread takes at a time */
@@ -60,11 +61,11 @@ typedef struct tw_worker {
     _Alignas(TWI_LINE) twi_pass *pass;
     uint32_t index;
     twi_heap heap;
-    size_t stop; /* where it last was */
+    size_t segment; /* where it last was */
     const twi_stage *stage;
     uint64_t origin; /* of row 0 of the stage and archetype being run */
     tw_buffer log;
-    tw_bytes gathered; /* stable values */
+    tw_bytes gathered; /* copies of the values that are not in columns */
     tw_status status;
     uint64_t failed_at; /* the origin of its first failure in order */
     bool has_failed_here;

@@ -1,3 +1,4 @@
+/* Random streams and draws. A draw depends only on the seed, the tick, a name and an entity. */
 #include "tickwood/random.h"
 
 #include <math.h>

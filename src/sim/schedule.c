@@ -78,21 +78,21 @@ tw_status twi_code_new(tw_world *world, const tw_processor *processor, twi_code 
     return TW_OK;
 }
 
-static void drop_entry(twi_pool *pool, void *entry) {
-    twi_release(pool, ((twi_scheduled *)entry)->code);
+static void drop_scheduled(twi_pool *pool, void *scheduled) {
+    twi_release(pool, ((twi_scheduled *)scheduled)->code);
 }
 
 twi_scheduled *twi_scheduled_new(twi_pool *pool, const char *name, const char *source,
                                  int32_t priority, twi_code *code) {
-    twi_scheduled *entry =
-        twi_object_new(pool, sizeof *entry + strings_size(name, source), drop_entry);
-    if (entry) {
-        entry->code = twi_retain(code);
-        entry->priority = priority;
-        entry->name_hash = twi_hash_string(name);
-        entry->source = copy_strings(entry->name, name, source);
+    twi_scheduled *scheduled =
+        twi_object_new(pool, sizeof *scheduled + strings_size(name, source), drop_scheduled);
+    if (scheduled) {
+        scheduled->code = twi_retain(code);
+        scheduled->priority = priority;
+        scheduled->name_hash = twi_hash_string(name);
+        scheduled->source = copy_strings(scheduled->name, name, source);
     }
-    return entry;
+    return scheduled;
 }
 
 const twi_scheduled *twi_find_scheduled(const twi_vector *schedule, const char *name, size_t *at) {
@@ -110,8 +110,8 @@ static bool same_source(const char *a, const char *b) {
 
 static tw_status bind_at(twi_pool *pool, twi_state *state, size_t at, twi_code *code) {
     const twi_scheduled *old = twi_scheduled_at(state->schedule, at);
-    twi_scheduled *entry = twi_scheduled_new(pool, old->name, old->source, old->priority, code);
-    return entry ? twi_vector_replace(pool, &state->schedule, at, entry) : TW_NO_MEMORY;
+    twi_scheduled *scheduled = twi_scheduled_new(pool, old->name, old->source, old->priority, code);
+    return scheduled ? twi_vector_replace(pool, &state->schedule, at, scheduled) : TW_NO_MEMORY;
 }
 
 static tw_status insert(twi_pool *pool, twi_state *state, twi_code *code, int32_t priority) {
@@ -123,28 +123,29 @@ static tw_status insert(twi_pool *pool, twi_state *state, twi_code *code, int32_
         at--;
     }
     const tw_processor *processor = &code->processor;
-    twi_scheduled *entry =
+    twi_scheduled *scheduled =
         twi_scheduled_new(pool, processor->name, processor->source, priority, code);
-    return entry ? twi_vector_insert(pool, &state->schedule, at, entry) : TW_NO_MEMORY;
+    return scheduled ? twi_vector_insert(pool, &state->schedule, at, scheduled) : TW_NO_MEMORY;
 }
 
-/* Binds the entry of the processor's name, or else adds one if there is a priority. */
+/* Binds the scheduled processor of that name, or else adds one if there is a priority. */
 static tw_status install(tw_world *world, const tw_processor *processor, const int32_t *priority) {
     TW_TRY(twi_check_writable(world));
     TW_TRY(check_processor(processor));
     size_t at;
-    const twi_scheduled *entry = twi_find_scheduled(world->state.schedule, processor->name, &at);
-    if (entry && entry->code && priority) {
-        return tw_fail(TW_EXISTS, "the world has a processor named %s already", entry->name);
+    const twi_scheduled *scheduled =
+        twi_find_scheduled(world->state.schedule, processor->name, &at);
+    if (scheduled && scheduled->code && priority) {
+        return tw_fail(TW_EXISTS, "the world has a processor named %s already", scheduled->name);
     }
-    if (!entry && !priority) {
+    if (!scheduled && !priority) {
         return tw_fail(TW_NOT_FOUND, "the world has no processor named %s", processor->name);
     }
     twi_code *code;
     TW_TRY(twi_code_new(world, processor, &code));
     twi_pool *pool = world->heap.pool;
-    tw_status status = entry ? bind_at(pool, &world->state, at, code)
-                             : insert(pool, &world->state, code, *priority);
+    tw_status status = scheduled ? bind_at(pool, &world->state, at, code)
+                                 : insert(pool, &world->state, code, *priority);
     if (status == TW_OK) {
         code->processor.release = processor->release;
     }
@@ -171,24 +172,24 @@ tw_status tw_remove_processor(tw_world *world, const char *name) {
 
 tw_status twi_rebind(twi_pool *pool, twi_state *state, const twi_vector *bound) {
     for (size_t i = 0; i < twi_vector_count(state->schedule); i++) {
-        const twi_scheduled *entry = twi_scheduled_at(state->schedule, i);
+        const twi_scheduled *scheduled = twi_scheduled_at(state->schedule, i);
         size_t at;
         const twi_scheduled *namesake =
-            entry->code ? NULL : twi_find_scheduled(bound, entry->name, &at);
-        if (namesake && namesake->code && same_source(entry->source, namesake->source)) {
+            scheduled->code ? NULL : twi_find_scheduled(bound, scheduled->name, &at);
+        if (namesake && namesake->code && same_source(scheduled->source, namesake->source)) {
             TW_TRY(bind_at(pool, state, i, namesake->code));
         }
     }
     return TW_OK;
 }
 
-static tw_status bind_by_host(tw_world *world, const twi_scheduled *entry) {
+static tw_status bind_by_host(tw_world *world, const twi_scheduled *scheduled) {
     const tw_host *host = tw_get_host(world);
     if (host->bind) {
-        TW_TRY(host->bind(world, entry->name, entry->source, host->user));
+        TW_TRY(host->bind(world, scheduled->name, scheduled->source, host->user));
     }
     size_t at;
-    const twi_scheduled *now = twi_find_scheduled(world->state.schedule, entry->name, &at);
+    const twi_scheduled *now = twi_find_scheduled(world->state.schedule, scheduled->name, &at);
     if (now && !now->code) {
         return tw_fail(TW_NOT_FOUND, "the code of processor %s is missing; add or bind it",
                        now->name);
@@ -198,10 +199,10 @@ static tw_status bind_by_host(tw_world *world, const twi_scheduled *entry) {
 
 tw_status twi_bind_all(tw_world *world) {
     for (size_t i = 0; i < twi_vector_count(world->state.schedule); i++) {
-        twi_scheduled *entry = twi_scheduled_at(world->state.schedule, i);
-        if (!entry->code) {
-            tw_status status = bind_by_host(world, twi_retain(entry));
-            twi_release(world->heap.pool, entry);
+        twi_scheduled *scheduled = twi_scheduled_at(world->state.schedule, i);
+        if (!scheduled->code) {
+            tw_status status = bind_by_host(world, twi_retain(scheduled));
+            twi_release(world->heap.pool, scheduled);
             TW_TRY(status);
         }
     }
@@ -211,12 +212,12 @@ tw_status twi_bind_all(tw_world *world) {
 size_t tw_list_processors(const tw_world *world, tw_processor_info *infos, size_t capacity) {
     size_t count = twi_vector_count(world->state.schedule);
     for (size_t i = 0; i < twi_min(count, capacity); i++) {
-        const twi_scheduled *entry = twi_scheduled_at(world->state.schedule, i);
-        const twi_timing *timing = twi_find_timing(world, entry->name_hash);
-        infos[i] = (tw_processor_info){.name = entry->name,
-                                       .source = entry->source,
-                                       .priority = entry->priority,
-                                       .code = entry->code ? &entry->code->processor : NULL,
+        const twi_scheduled *scheduled = twi_scheduled_at(world->state.schedule, i);
+        const twi_timing *timing = twi_find_timing(world, scheduled->name_hash);
+        infos[i] = (tw_processor_info){.name = scheduled->name,
+                                       .source = scheduled->source,
+                                       .priority = scheduled->priority,
+                                       .code = scheduled->code ? &scheduled->code->processor : NULL,
                                        .calls = timing ? timing->calls : 0,
                                        .nanoseconds = timing ? timing->nanoseconds : 0};
     }

@@ -1,4 +1,6 @@
-/* A world's processors. An entry is state; the code that it is bound to is not. */
+/* The schedule is the list of a world's processors, in running order. A scheduled processor's name,
+ * source and priority are state, and are saved. The code that it is bound to is not, so a loaded
+ * world must be given that again. */
 #ifndef TWI_SIM_SCHEDULE_H
 #define TWI_SIM_SCHEDULE_H
 
@@ -36,7 +38,7 @@ tw_status twi_code_new(tw_world *world, const tw_processor *processor, twi_code 
 twi_scheduled *twi_scheduled_new(twi_pool *pool, const char *name, const char *source,
                                  int32_t priority, twi_code *code);
 
-/* Gives the unbound entries of `state` the code of their namesakes in `bound`. */
+/* Gives the unbound processors of `state` the code of their namesakes in `bound`. */
 tw_status twi_rebind(twi_pool *pool, twi_state *state, const twi_vector *bound);
 
 /* Asks the host for any code that is missing. */

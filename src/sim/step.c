@@ -2,23 +2,21 @@
 
 #include <inttypes.h>
 
+#include "base/error.h"
 #include "base/platform.h"
 #include "sim/pass.h"
 #include "sim/timeline.h"
 
-static tw_status run_world_processor(tw_world *world, const twi_scheduled *entry) {
-    const tw_processor *processor = &entry->code->processor;
+static tw_status run_world_processor(tw_world *world, const twi_scheduled *scheduled) {
+    const tw_processor *processor = &scheduled->code->processor;
     uint64_t start = twi_is_profiling(world) ? twi_nanoseconds() : 0;
-    tw_status status = processor->run_world(world, processor->user);
-    if (status != TW_OK) {
-        return tw_fail(status, "processor %s: %s", entry->name, tw_error());
-    }
-    return start ? twi_add_timing(world, entry->name_hash, twi_nanoseconds() - start) : TW_OK;
+    TW_TRY(twi_at(processor->run_world(world, processor->user), "processor %s", scheduled->name));
+    return start ? twi_add_timing(world, scheduled->name_hash, twi_nanoseconds() - start) : TW_OK;
 }
 
 /* Such a processor needs the whole world to stand still while it runs. */
-static bool runs_alone(const twi_scheduled *entry) {
-    const twi_code *code = entry->code;
+static bool runs_alone(const twi_scheduled *scheduled) {
+    const twi_code *code = scheduled->code;
     return code->processor.run_world || code->processor.prepare || code->looks_up;
 }
 
@@ -39,13 +37,15 @@ static tw_status run_schedule(tw_world *world, const twi_vector *schedule) {
         step->watch(world, NULL, step->watch_user);
     }
     for (size_t first = 0, count; first < twi_vector_count(schedule); first += count) {
-        const twi_scheduled *entry = step->running = twi_scheduled_at(schedule, first);
+        const twi_scheduled *scheduled = step->running = twi_scheduled_at(schedule, first);
         count = fused_count(world, schedule, first);
-        TW_TRY(entry->code->processor.run_world
-                   ? run_world_processor(world, entry)
-                   : twi_run_pass(world, schedule->items + first, count, NULL));
+        if (scheduled->code->processor.run_world) {
+            TW_TRY(run_world_processor(world, scheduled));
+        } else {
+            TW_TRY(twi_run_pass(world, schedule->items + first, count, NULL));
+        }
         if (step->watch) {
-            step->watch(world, entry, step->watch_user);
+            step->watch(world, scheduled, step->watch_user);
         }
     }
     return TW_OK;
@@ -55,9 +55,7 @@ static tw_status take_inputs(tw_world *world) {
     const twi_step *step = world->step;
     for (size_t i = 0; i < step->replayed_count; i++) {
         tw_status status = tw_apply_command(world, &step->replayed[i], NULL);
-        if (status != TW_OK) {
-            return tw_fail(status, "recorded command %s: %s", step->replayed[i].type, tw_error());
-        }
+        TW_TRY(twi_at(status, "recorded command %s", step->replayed[i].type));
     }
     const twi_hook *inputs = world->timeline && !step->is_replay ? &world->timeline->inputs : NULL;
     return inputs && inputs->call ? inputs->call(world, world->state.tick, inputs->user) : TW_OK;

@@ -20,7 +20,7 @@ typedef struct twi_step {
     size_t replayed_count;
 
     /* If set, processors run unfused and this is called before the first and after each. */
-    void (*watch)(const tw_world *world, const twi_scheduled *entry, void *user);
+    void (*watch)(const tw_world *world, const twi_scheduled *scheduled, void *user);
     void *watch_user;
 } twi_step;
 

@@ -1,9 +1,6 @@
 /* The built-in pool of threads, and work spread over many worlds. */
 #include <stdio.h>
 
-#ifndef _WIN32
-#endif
-
 #include "base/error.h"
 #include "base/platform.h"
 #include "sim/context.h"
@@ -11,12 +8,12 @@
 /* Waking a sleeper costs tens of microseconds, so a thread looks for work this long first. */
 enum { SPIN_NANOSECONDS = 100000 };
 
-typedef struct twi_crew {
+typedef struct twi_thread_pool {
     twi_object object;
     twi_mutex lock;
     twi_condition posted;
     twi_condition finished;
-    void (*task)(void *argument, uint32_t index); /* NULL while the crew is free */
+    void (*task)(void *argument, uint32_t index); /* NULL while the pool is free */
     void *argument;
     uint32_t count;
     atomic_uint unclaimed;
@@ -24,83 +21,83 @@ typedef struct twi_crew {
     bool is_closing;
     uint32_t thread_count;
     twi_thread threads[];
-} twi_crew;
+} twi_thread_pool;
 
 /* Releases the lock for a moment, or until `counter` is zero, or is not. */
-static void spin_while(twi_crew *crew, const atomic_uint *counter, bool is_zero) {
-    twi_mutex_unlock(&crew->lock);
+static void spin_while(twi_thread_pool *thread_pool, const atomic_uint *counter, bool is_zero) {
+    twi_mutex_unlock(&thread_pool->lock);
     uint64_t deadline = twi_nanoseconds() + SPIN_NANOSECONDS;
     while ((atomic_load_explicit(counter, memory_order_relaxed) == 0) == is_zero &&
            twi_nanoseconds() < deadline) {
     }
-    twi_mutex_lock(&crew->lock);
+    twi_mutex_lock(&thread_pool->lock);
 }
 
 /* Called with the lock held. */
-static void run_unclaimed(twi_crew *crew) {
-    while (crew->unclaimed > 0) {
-        uint32_t index = crew->count - crew->unclaimed--;
-        twi_mutex_unlock(&crew->lock);
-        crew->task(crew->argument, index);
-        twi_mutex_lock(&crew->lock);
-        if (--crew->unfinished == 0) {
-            twi_wake_one(&crew->finished);
+static void run_unclaimed(twi_thread_pool *thread_pool) {
+    while (thread_pool->unclaimed > 0) {
+        uint32_t index = thread_pool->count - thread_pool->unclaimed--;
+        twi_mutex_unlock(&thread_pool->lock);
+        thread_pool->task(thread_pool->argument, index);
+        twi_mutex_lock(&thread_pool->lock);
+        if (--thread_pool->unfinished == 0) {
+            twi_wake_one(&thread_pool->finished);
         }
     }
 }
 
 static void *serve(void *argument) {
-    twi_crew *crew = argument;
-    twi_mutex_lock(&crew->lock);
-    while (!crew->is_closing) {
-        if (crew->unclaimed == 0) {
-            twi_wait(&crew->posted, &crew->lock);
+    twi_thread_pool *thread_pool = argument;
+    twi_mutex_lock(&thread_pool->lock);
+    while (!thread_pool->is_closing) {
+        if (thread_pool->unclaimed == 0) {
+            twi_wait(&thread_pool->posted, &thread_pool->lock);
         } else {
-            run_unclaimed(crew);
-            spin_while(crew, &crew->unclaimed, true);
+            run_unclaimed(thread_pool);
+            spin_while(thread_pool, &thread_pool->unclaimed, true);
         }
     }
-    twi_mutex_unlock(&crew->lock);
+    twi_mutex_unlock(&thread_pool->lock);
     return NULL;
 }
 
-static void run_on_crew(void *user, void (*task)(void *, uint32_t), void *argument,
-                        uint32_t count) {
-    twi_crew *crew = user;
-    twi_mutex_lock(&crew->lock);
-    if (crew->task) {
-        twi_mutex_unlock(&crew->lock);
+static void run_on_thread_pool(void *user, void (*task)(void *, uint32_t), void *argument,
+                               uint32_t count) {
+    twi_thread_pool *thread_pool = user;
+    twi_mutex_lock(&thread_pool->lock);
+    if (thread_pool->task) {
+        twi_mutex_unlock(&thread_pool->lock);
         for (uint32_t i = 0; i < count; i++) {
             task(argument, i);
         }
         return;
     }
-    crew->task = task;
-    crew->argument = argument;
-    crew->unclaimed = crew->unfinished = crew->count = count;
-    twi_wake_all(&crew->posted);
-    run_unclaimed(crew);
-    spin_while(crew, &crew->unfinished, false);
-    while (crew->unfinished > 0) {
-        twi_wait(&crew->finished, &crew->lock);
+    thread_pool->task = task;
+    thread_pool->argument = argument;
+    thread_pool->unclaimed = thread_pool->unfinished = thread_pool->count = count;
+    twi_wake_all(&thread_pool->posted);
+    run_unclaimed(thread_pool);
+    spin_while(thread_pool, &thread_pool->unfinished, false);
+    while (thread_pool->unfinished > 0) {
+        twi_wait(&thread_pool->finished, &thread_pool->lock);
     }
-    crew->task = NULL;
-    twi_mutex_unlock(&crew->lock);
+    thread_pool->task = NULL;
+    twi_mutex_unlock(&thread_pool->lock);
 }
 
-static void drop_crew(twi_pool *pool, void *object) {
+static void drop_thread_pool(twi_pool *pool, void *object) {
     (void)pool;
-    twi_crew *crew = object;
-    twi_mutex_lock(&crew->lock);
-    crew->is_closing = true;
-    twi_wake_all(&crew->posted);
-    twi_mutex_unlock(&crew->lock);
-    for (size_t i = 0; i < crew->thread_count; i++) {
-        twi_join_thread(crew->threads[i]);
+    twi_thread_pool *thread_pool = object;
+    twi_mutex_lock(&thread_pool->lock);
+    thread_pool->is_closing = true;
+    twi_wake_all(&thread_pool->posted);
+    twi_mutex_unlock(&thread_pool->lock);
+    for (size_t i = 0; i < thread_pool->thread_count; i++) {
+        twi_join_thread(thread_pool->threads[i]);
     }
-    twi_condition_destroy(&crew->finished);
-    twi_condition_destroy(&crew->posted);
-    twi_mutex_destroy(&crew->lock);
+    twi_condition_destroy(&thread_pool->finished);
+    twi_condition_destroy(&thread_pool->posted);
+    twi_mutex_destroy(&thread_pool->lock);
 }
 
 static tw_status check_thread_count(uint32_t count) {
@@ -111,15 +108,15 @@ static tw_status check_thread_count(uint32_t count) {
     return TW_OK;
 }
 
-/* Takes over the reference to `crew`. */
-static tw_status install(tw_world *world, tw_executor executor, twi_crew *crew) {
+/* Takes over the reference to `thread_pool`. */
+static tw_status install(tw_world *world, tw_executor executor, twi_thread_pool *thread_pool) {
     twi_context *context = twi_own_context(world);
-    twi_release(world->heap.pool, context ? context->crew : crew);
+    twi_release(world->heap.pool, context ? context->thread_pool : thread_pool);
     if (!context) {
         return TW_NO_MEMORY;
     }
     context->executor = executor;
-    context->crew = crew;
+    context->thread_pool = thread_pool;
     return TW_OK;
 }
 
@@ -129,24 +126,27 @@ tw_status tw_set_threads(tw_world *world, uint32_t count) {
     if (count <= 1) {
         return world->context ? install(world, (tw_executor){0}, NULL) : TW_OK;
     }
-    if (world->context && world->context->crew && tw_thread_count(world) == count) {
+    if (world->context && world->context->thread_pool && tw_thread_count(world) == count) {
         return TW_OK;
     }
-    size_t size = sizeof(twi_crew) + count * sizeof(twi_thread);
-    twi_crew *crew = twi_object_new(world->heap.pool, size, drop_crew);
-    if (!crew) {
+    size_t size = sizeof(twi_thread_pool) + count * sizeof(twi_thread);
+    twi_thread_pool *thread_pool = twi_object_new(world->heap.pool, size, drop_thread_pool);
+    if (!thread_pool) {
         return TW_NO_MEMORY;
     }
-    twi_mutex_init(&crew->lock);
-    twi_condition_init(&crew->posted);
-    twi_condition_init(&crew->finished);
-    for (; crew->thread_count < count - 1; crew->thread_count++) {
-        if (twi_start_thread(&crew->threads[crew->thread_count], NULL, serve, crew) != 0) {
-            twi_release(world->heap.pool, crew);
+    twi_mutex_init(&thread_pool->lock);
+    twi_condition_init(&thread_pool->posted);
+    twi_condition_init(&thread_pool->finished);
+    for (; thread_pool->thread_count < count - 1; thread_pool->thread_count++) {
+        if (twi_start_thread(&thread_pool->threads[thread_pool->thread_count], NULL, serve,
+                             thread_pool) != 0) {
+            twi_release(world->heap.pool, thread_pool);
             return tw_fail(TW_IO, "the system would not start %u threads", (unsigned)count);
         }
     }
-    return install(world, (tw_executor){.run = run_on_crew, .user = crew, .threads = count}, crew);
+    return install(world,
+                   (tw_executor){.run = run_on_thread_pool, .user = thread_pool, .threads = count},
+                   thread_pool);
 }
 
 tw_status tw_set_executor(tw_world *world, const tw_executor *executor) {

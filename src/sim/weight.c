@@ -2,6 +2,7 @@
 
 #include "ecs/change/buffer.h"
 #include "ecs/resource.h"
+#include "ecs/storage/values.h"
 
 size_t twi_text_weight(const tw_world *world) {
     return world->state.blobs.weight;

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/bytes.h"
 #include "base/platform.h"
+#include "ecs/query/bind.h"
 #include "sim/pass.h"
 
 /* On a whole chunk, the first of several fused processors would wait for memory and the rest would
@@ -15,7 +15,7 @@ static _Thread_local const tw_worker *current_worker;
 
 const twi_scheduled *twi_running_in_pass(const tw_world *world) {
     const tw_worker *worker = current_worker;
-    return worker && worker->pass->world == world ? worker->stage->entry : NULL;
+    return worker && worker->pass->world == world ? worker->stage->scheduled : NULL;
 }
 
 static void fail_at(tw_worker *worker, uint64_t origin, tw_status status, tw_entity entity,
@@ -25,7 +25,7 @@ static void fail_at(tw_worker *worker, uint64_t origin, tw_status status, tw_ent
         worker->status = status;
         worker->failed_at = origin;
         snprintf(worker->error, sizeof worker->error, "processor %s, entity %" PRIu64 ": %s",
-                 worker->stage->entry->name, entity, message);
+                 worker->stage->scheduled->name, entity, message);
     }
 }
 
@@ -55,66 +55,15 @@ uint32_t tw_worker_index(const tw_chunk *chunk) {
     return chunk->worker ? chunk->worker->index : 0;
 }
 
-/* The stable type behind a term, or NULL. */
-static const tw_type *stable_type(const tw_archetype *archetype, const twi_visit *visit,
-                                  size_t term) {
-    size_t index = visit->hit->indexes[term];
-    return index != TWI_ABSENT && !archetype->columns[index] ? archetype->shape->types[index]
-                                                             : NULL;
-}
-
-static bool gather_stable(tw_worker *worker, const tw_archetype *archetype, const twi_visit *visit,
-                          tw_chunk *chunk) {
-    size_t terms = visit->stage->match->term_count;
-    size_t bytes = 0;
-    for (size_t i = 0; i < terms; i++) {
-        const tw_type *type = stable_type(archetype, visit, i);
-        bytes += type ? twi_max(type->align, TWI_LINE) + chunk->count * type->size : 0;
-    }
-    worker->gathered.size = 0;
-    uint8_t *room = twi_put_space(&(twi_writer){.bytes = &worker->gathered}, bytes);
-    for (size_t i = 0; room && i < terms; i++) {
-        const tw_type *type = stable_type(archetype, visit, i);
-        if (type) {
-            room += twi_round_up((uintptr_t)room, twi_max(type->align, TWI_LINE)) - (uintptr_t)room;
-            chunk->columns[i] = room;
-            for (size_t row = 0; row < chunk->count; row++, room += type->size) {
-                twi_copy_item(room, twi_stable_at(&chunk->world->state, type, chunk->entities[row]),
-                              type->size);
-            }
-        }
-    }
-    return room != NULL;
-}
-
-static void scatter_stable(const tw_archetype *archetype, const twi_visit *visit,
-                           const tw_chunk *chunk) {
+static bool bind_rows(tw_worker *worker, tw_archetype *archetype, const twi_visit *visit,
+                      tw_chunk *chunk) {
     const twi_match *match = visit->stage->match;
-    for (size_t i = 0; i < match->term_count; i++) {
-        const tw_type *type = stable_type(archetype, visit, i);
-        for (size_t row = 0; type && match->terms[i].access == TW_WRITE && row < chunk->count;
-             row++) {
-            twi_copy_item(twi_stable_at(&chunk->world->state, type, chunk->entities[row]),
-                          (const uint8_t *)chunk->columns[i] + row * type->size, type->size);
-        }
-    }
-}
-
-static bool bind_columns(tw_worker *worker, tw_archetype *archetype, const twi_visit *visit,
-                         tw_chunk *chunk) {
-    const twi_match *match = visit->stage->match;
-    for (size_t i = 0, count = match->term_count; i < count; i++) {
-        size_t index = visit->hit->indexes[i];
-        if (index == TWI_ABSENT || !archetype->columns[index]) {
-            chunk->columns[i] = (void *)visit->stage->resources[i];
-        } else if (match->terms[i].access != TW_WRITE) {
-            chunk->columns[i] = twi_column_at(archetype->columns[index], chunk->first_row);
-        } else if (!(chunk->columns[i] = twi_column_write(&worker->heap, &archetype->columns[index],
-                                                          chunk->first_row))) {
-            return false;
-        }
-    }
-    return !match->has_stable || gather_stable(worker, archetype, visit, chunk);
+    size_t block = chunk->first_row >> archetype->shape->shift;
+    size_t within = chunk->first_row & archetype->columns[TWI_HANDLES]->mask;
+    return twi_bind_columns(&worker->heap, archetype, match, visit->hit, block, within,
+                            visit->stage->resources, chunk) &&
+           (TWI_LIKELY(!match->is_scattered) ||
+            twi_bind_gathered(archetype, match, visit->hit, &worker->gathered, chunk) == TW_OK);
 }
 
 static void run_visit(tw_worker *worker, tw_archetype *archetype, const twi_visit *visit,
@@ -124,18 +73,18 @@ static void run_visit(tw_worker *worker, tw_archetype *archetype, const twi_visi
     uint64_t start = TWI_UNLIKELY(pass->is_timed) ? twi_nanoseconds() : 0;
     worker->stage = stage;
     worker->origin = twi_origin((size_t)(stage - pass->stages.items), visit->hit->position);
-    if (TWI_UNLIKELY(!bind_columns(worker, archetype, visit, chunk))) {
-        fail_at(worker, worker->origin + chunk->first_row, TW_NO_MEMORY, chunk->entities[0],
-                tw_error());
+    if (TWI_UNLIKELY(!bind_rows(worker, archetype, visit, chunk))) {
+        fail_at(worker, worker->origin + chunk->first_row, TW_NO_MEMORY,
+                twi_entity_in_row(archetype, chunk->first_row), tw_error());
         return;
     }
-    chunk->user = stage->entry->code->processor.user;
+    chunk->user = stage->scheduled->code->processor.user;
     chunk->prepared = stage->prepared;
     chunk->stream = stage->stream;
     stage->run(chunk);
 
-    if (TWI_UNLIKELY(stage->match->has_stable)) {
-        scatter_stable(archetype, visit, chunk);
+    if (TWI_UNLIKELY(stage->match->is_scattered)) {
+        twi_scatter_written(archetype, stage->match, visit->hit, chunk);
     }
     if (TWI_UNLIKELY(worker->log.status != TW_OK)) {
         size_t row = (size_t)(worker->log.failed_origin - worker->origin) - chunk->first_row;
@@ -150,9 +99,10 @@ static void run_visit(tw_worker *worker, tw_archetype *archetype, const twi_visi
 }
 
 /* Starts loading the tile at `row` in the columns that fall to one visit, counted from the last. */
-static void prefetch_tile(const twi_stop *stop, size_t visit, size_t row) {
-    for (size_t i = stop->visit_count - 1 - visit; i < stop->stream_count; i += stop->visit_count) {
-        const twi_column *column = stop->archetype->columns[stop->streams[i]];
+static void prefetch_tile(const twi_segment *segment, size_t visit, size_t row) {
+    for (size_t i = segment->visit_count - 1 - visit; i < segment->stream_count;
+         i += segment->visit_count) {
+        const twi_column *column = segment->archetype->columns[segment->streams[i]];
         const uint8_t *data = twi_column_at(column, row);
         for (size_t at = 0, size = TILE_ROWS * column->format.item_size; at < size;
              at += TWI_LINE) {
@@ -162,22 +112,22 @@ static void prefetch_tile(const twi_stop *stop, size_t visit, size_t row) {
 }
 
 /* After a failure the other chunks still run, since one of them may fail earlier in order. */
-static void run_chunk(tw_worker *worker, const twi_stop *stop, size_t number, tw_chunk *chunk) {
-    tw_archetype *archetype = stop->archetype;
-    const twi_visit *visits = worker->pass->visits.items + stop->first_visit;
+static void run_chunk(tw_worker *worker, const twi_segment *segment, size_t number,
+                      tw_chunk *chunk) {
+    tw_archetype *archetype = segment->archetype;
+    const twi_visit *visits = worker->pass->visits.items + segment->first_visit;
     size_t row = number << archetype->shape->shift;
     size_t end = row + twi_chunk_size(archetype, number);
     /* With threads, another may be replacing the next chunk's blocks. */
     size_t horizon = worker->pass->workers.count == 1 ? archetype->rows : end;
-    bool is_tiled = stop->stream_count > 0 && end - row > TILE_ROWS;
+    bool is_tiled = segment->stream_count > 0 && end - row > TILE_ROWS;
     for (; row < end; row += chunk->count) {
         chunk->first_row = row;
         chunk->count = is_tiled ? twi_min(TILE_ROWS, end - row) : end - row;
-        chunk->entities = (const tw_entity *)twi_column_at(archetype->entities, row);
         worker->has_failed_here = false;
-        for (size_t v = 0; v < stop->visit_count && !worker->has_failed_here; v++) {
+        for (size_t v = 0; v < segment->visit_count && !worker->has_failed_here; v++) {
             if (is_tiled && row + 2 * (size_t)TILE_ROWS <= horizon) {
-                prefetch_tile(stop, v, row + TILE_ROWS);
+                prefetch_tile(segment, v, row + TILE_ROWS);
             } else if (!is_tiled && end < horizon) {
                 twi_prefetch_chunk(archetype, visits[v].stage->match, visits[v].hit, number + 1);
             }
@@ -198,12 +148,12 @@ void twi_run_chunks(tw_worker *worker, size_t first, size_t end) {
     const tw_worker *outer = current_worker; /* a processor may step another world */
     current_worker = worker;
     for (size_t at = first; at < end; at++) {
-        while (worker->stop + 1 < pass->stops.count &&
-               pass->stops.items[worker->stop + 1].first_chunk <= at) {
-            worker->stop++;
+        while (worker->segment + 1 < pass->segments.count &&
+               pass->segments.items[worker->segment + 1].first_chunk <= at) {
+            worker->segment++;
         }
-        const twi_stop *stop = &pass->stops.items[worker->stop];
-        run_chunk(worker, stop, at - stop->first_chunk, &chunk);
+        const twi_segment *segment = &pass->segments.items[worker->segment];
+        run_chunk(worker, segment, at - segment->first_chunk, &chunk);
     }
     current_worker = outer;
 }

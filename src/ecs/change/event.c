@@ -1,6 +1,7 @@
 #include "ecs/change/event.h"
 
 #include "ecs/query/match.h"
+#include "ecs/storage/values.h"
 
 typedef struct observer {
     twi_object object;

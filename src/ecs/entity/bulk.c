@@ -1,6 +1,7 @@
 /* Spawning many entities at once, and reserving room for them. */
 #include "ecs/change/defer.h"
 #include "ecs/storage/row.h"
+#include "ecs/storage/values.h"
 
 typedef struct bulk {
     size_t count;
@@ -17,7 +18,11 @@ static tw_status spawn_singly(tw_world *world, const bulk *job, tw_entity *entit
     }
     for (size_t i = 0; i < job->count; i++) {
         tw_entity entity = 0;
-        TW_TRY((world->open ? twi_defer_spawn : twi_spawn)(world, &entity, row, job->value_count));
+        if (world->open) {
+            TW_TRY(twi_defer_spawn(world, &entity, row, job->value_count));
+        } else {
+            TW_TRY(twi_spawn(world, &entity, row, job->value_count));
+        }
         for (size_t v = 0; job->is_arrays && v < job->value_count; v++) {
             row[v].data = row[v].data ? (const char *)row[v].data + row[v].type->size : NULL;
         }
@@ -74,19 +79,6 @@ static tw_status prepare(tw_world *world, uint32_t number, size_t count, tw_arch
                               state->issued + count - recycled);
 }
 
-static void fill_column(const twi_column *column, size_t first, const bulk *job,
-                        const tw_type *type, const uint8_t *data) {
-    if (data && job->is_arrays) {
-        twi_column_copy_in(column, first, data, job->count);
-        return;
-    }
-    for (size_t done = 0, run; done < job->count; done += run) {
-        run = twi_column_run(column, first + done, job->count - done);
-        twi_fill(twi_column_at(column, first + done), data ? data : twi_facts(type)->defaults,
-                 type->size, run);
-    }
-}
-
 static void count_up(uint64_t *numbers, uint64_t first, size_t count) {
     for (size_t i = 0; i < count; i++) {
         numbers[i] = first + i;
@@ -103,11 +95,12 @@ static void issue_handles(twi_state *state, tw_archetype *archetype, uint32_t nu
             slot = twi_slot_of(state, entity);
             run = 1;
         } else {
-            run = twi_column_run(archetype->entities, archetype->rows, count - done);
+            run = twi_column_run(archetype->columns[TWI_HANDLES], archetype->rows, count - done);
             run = twi_column_run(state->records[TWI_HOME], slot.index, run);
             state->issued += (uint32_t)run;
         }
-        count_up((tw_entity *)twi_column_at(archetype->entities, archetype->rows), entity, run);
+        count_up((tw_entity *)twi_column_at(archetype->columns[TWI_HANDLES], archetype->rows),
+                 entity, run);
         count_up(twi_record_at(state, slot), twi_make_record(entity, number, archetype->rows), run);
         if (entities) {
             count_up(entities + done, entity, run);
@@ -135,13 +128,17 @@ static tw_status spawn_many(tw_world *world, const bulk *job, tw_entity *entitie
     TW_TRY(prepare(world, number, job->count, &archetype));
     for (size_t i = 0; i < job->value_count; i++) {
         const tw_value *value = &job->values[i];
-        size_t index = twi_find_member(shape, twi_key_of(value))->index;
-        const tw_type *type = shape->types[index];
+        const twi_member *member = twi_member_of(shape, twi_key_of(value));
+        const tw_type *type = shape->types[member->index];
         if (value->data && twi_facts(type)->has_blobs) {
             TW_TRY(twi_keep_blobs(world, type, value->data, job->is_arrays ? job->count : 1));
         }
-        if (archetype->columns[index]) {
-            fill_column(archetype->columns[index], archetype->rows, job, type, value->data);
+        if (value->data && job->is_arrays) {
+            twi_scatter(&world->state, archetype, member->index, archetype->rows, job->count,
+                        value->data);
+        } else if (twi_has_column(member)) {
+            twi_column_fill(archetype->columns[member->column], archetype->rows,
+                            value->data ? value->data : twi_facts(type)->defaults, job->count);
         }
     }
     issue_handles(&world->state, archetype, number, job->count, entities);

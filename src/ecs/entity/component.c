@@ -5,6 +5,7 @@
 #include "ecs/change/event.h"
 #include "ecs/query/cursor.h"
 #include "ecs/storage/row.h"
+#include "ecs/storage/values.h"
 #include "tickwood/link.h"
 
 enum { PREFETCH_BATCH = 64 };
@@ -20,7 +21,7 @@ static TWI_NOINLINE const void *get_slowly(const twi_state *state, tw_entity ent
     return member ? twi_value_at(state, archetype, member->index, twi_record_row(record)) : NULL;
 }
 
-/* All but a chunked value of a live entity of this domain is left to a tail call, so that this
+/* All but a value in a column, of a live entity of this domain is left to a tail call, so that this
  * needs no stack frame. */
 TW_INLINE const void *get(const twi_state *state, tw_entity entity, tw_key key) {
     twi_slot slot = {TWI_HOME, tw_entity_id(entity) - state->first_id};
@@ -32,8 +33,8 @@ TW_INLINE const void *get(const twi_state *state, tw_entity entity, tw_key key) 
             if (TWI_UNLIKELY(member->key != key)) {
                 member = twi_first_place(archetype->shape, key + 1);
             }
-            if (TWI_LIKELY(member->key == key && member->size > 0)) {
-                return twi_column_at(archetype->columns[member->index], twi_record_row(record));
+            if (TWI_LIKELY(member->key == key && twi_has_column(member))) {
+                return twi_column_at(archetype->columns[member->column], twi_record_row(record));
             }
         }
     }
@@ -84,18 +85,6 @@ static TWI_NOINLINE tw_status refuse_missing(const tw_world *world, tw_entity en
                    type ? type->name : "such component");
 }
 
-/* Makes one value of a row writable. `place` becomes NULL for a tag. */
-TW_INLINE tw_status prepare_value(tw_world *world, tw_archetype *archetype, size_t index,
-                                  size_t row, tw_entity entity, uint8_t **place) {
-    const tw_type *type = archetype->shape->types[index];
-    if (TWI_LIKELY(archetype->columns[index])) {
-        *place = twi_column_write(&world->heap, &archetype->columns[index], row);
-    } else {
-        *place = type->size ? twi_stable_write(world, type, tw_local_index(world, entity)) : NULL;
-    }
-    return TWI_LIKELY(*place) || type->size == 0 ? TW_OK : TW_NO_MEMORY;
-}
-
 TW_INLINE tw_status prepare_overwrite(tw_world *world, tw_entity entity, twi_record record,
                                       const tw_value *value, uint8_t **place) {
     tw_key key = twi_key_of(value);
@@ -112,7 +101,7 @@ TW_INLINE tw_status prepare_overwrite(tw_world *world, tw_entity entity, twi_rec
     if (TWI_UNLIKELY(!archetype)) {
         return TW_NO_MEMORY;
     }
-    return prepare_value(world, archetype, member->index, twi_record_row(record), entity, place);
+    return twi_write_value(world, archetype, member->index, twi_record_row(record), place);
 }
 
 /* It does not settle, so that a pointer from tw_get just before it stays readable. */
@@ -131,7 +120,7 @@ void *tw_get_mut_key(tw_world *world, tw_entity entity, tw_key key) {
 static void commit_values(const twi_state *state, const tw_archetype *archetype, size_t row,
                           const tw_value *values, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        size_t index = twi_find_member(archetype->shape, twi_key_of(&values[i]))->index;
+        size_t index = twi_index_of(archetype->shape, &values[i]);
         uint8_t *place = twi_value_at(state, archetype, index, row);
         if (place) {
             twi_store_value(place, archetype->shape->types[index], values[i].data);
@@ -161,19 +150,18 @@ tw_status twi_set(tw_world *world, tw_entity entity, const tw_value *values, siz
     return TW_OK;
 }
 
-/* Copies the chunked values that two rows have in common. One has all the types of the other. */
+/* Copies the columns that two rows have in common. One has all the types of the other. */
 TW_INLINE void carry_values(const twi_row *from, const twi_row *to, bool is_growing) {
     const tw_archetype *larger = (is_growing ? to : from)->archetype;
     const tw_archetype *smaller = (is_growing ? from : to)->archetype;
-    for (size_t i = 0, j = 0, count = smaller->shape->count; i < count; i++, j++) {
-        while (larger->shape->types[j] != smaller->shape->types[i]) {
+    for (size_t i = TWI_FIRST_VALUES, j = i, count = smaller->shape->column_count; i < count;
+         i++, j++) {
+        while (larger->shape->column_types[j] != smaller->shape->column_types[i]) {
             j++;
         }
         const twi_column *source = is_growing ? smaller->columns[i] : larger->columns[j];
         const twi_column *target = is_growing ? larger->columns[j] : smaller->columns[i];
-        if (source) {
-            twi_copy_item(twi_cell(target, to), twi_cell(source, from), source->format.item_size);
-        }
+        twi_copy_item(twi_cell(target, to), twi_cell(source, from), source->format.item_size);
     }
 }
 
@@ -184,13 +172,12 @@ static TWI_NOINLINE tw_status prepare_unusual_move(tw_world *world, tw_archetype
         return twi_refuse_link_change();
     }
     for (size_t i = 0; i < move->value_count; i++) {
-        tw_key key = twi_key_of(&move->values[i]);
-        if (key == TW_KEY(TwLink)) {
+        if (twi_key_of(&move->values[i]) == TW_KEY(TwLink)) {
             return twi_refuse_link_change();
         }
         uint8_t *place;
-        size_t index = twi_find_member(to->shape, key)->index;
-        TW_TRY(prepare_value(world, to, index, to->rows, move->entity, &place));
+        TW_TRY(twi_write_value(world, to, twi_index_of(to->shape, &move->values[i]), to->rows,
+                               &place));
     }
     TW_TRY(twi_keep_values(world, to->shape, move->values, move->value_count));
     return world->observers ? twi_queue_events(world, move) : TW_OK;

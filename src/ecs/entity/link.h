@@ -5,9 +5,13 @@
 #include "ecs/world.h"
 #include "tickwood/link.h"
 
+static inline bool twi_is_link_type(const tw_type *type) {
+    return type->key == TW_KEY(TwLink) || type->key == TW_KEY(TwChildOf);
+}
+
 static inline const TwLink *twi_link_in_row(const tw_archetype *archetype, size_t row) {
-    size_t index = twi_find_member(archetype->shape, TW_KEY(TwLink))->index;
-    return (const TwLink *)twi_column_at(archetype->columns[index], row);
+    size_t column = twi_member_of(archetype->shape, TW_KEY(TwLink))->column;
+    return (const TwLink *)twi_column_at(archetype->columns[column], row);
 }
 
 /* Both ends must be alive, and a hierarchy must stay one. */

@@ -19,26 +19,21 @@ TW_INLINE twi_record *claimed_record(const twi_state *state, tw_entity entity) {
                                                : NULL;
 }
 
-TW_INLINE void locate(tw_archetype *archetype, size_t index, twi_row *row) {
-    row->archetype = archetype;
-    row->chunk = index >> archetype->entities->format.shift;
-    row->within = index & archetype->entities->mask;
-}
-
 TW_INLINE bool find_used_row(const twi_state *state, tw_archetype *archetype, size_t index,
                              twi_row *row) {
-    locate(archetype, index, row);
-    uint8_t *handles = archetype->entities->blocks[row->chunk];
+    twi_locate_row(archetype, index, row);
+    uint8_t *handles = archetype->columns[TWI_HANDLES]->blocks[row->chunk];
     row->handle = (tw_entity *)handles + row->within;
     return twi_bears_claim(handles, state->claim);
 }
 
 TW_INLINE bool find_next_row(const twi_state *state, tw_archetype *archetype, twi_row *row) {
-    locate(archetype, archetype->rows, row);
-    if (TWI_UNLIKELY(!twi_is_claimed(archetype->entities, row->chunk, row->within, state->claim))) {
+    twi_locate_row(archetype, archetype->rows, row);
+    if (TWI_UNLIKELY(!twi_is_claimed(archetype->columns[TWI_HANDLES], row->chunk, row->within,
+                                     state->claim))) {
         return false;
     }
-    row->handle = (tw_entity *)archetype->entities->blocks[row->chunk] + row->within;
+    row->handle = (tw_entity *)archetype->columns[TWI_HANDLES]->blocks[row->chunk] + row->within;
     return true;
 }
 
@@ -68,13 +63,13 @@ TW_INLINE bool try_writing(const twi_row *row, const tw_value *values, size_t co
     uint64_t signature = 0;
     for (const tw_value *value = values; value != values + count; value++) {
         const twi_member *member = twi_first_place(shape, value->key);
-        size_t size = member->size;
+        size_t size = member->item_size;
         signature += value->key;
         if (TWI_UNLIKELY(member->key != value->key)) {
             return false;
         }
-        if (size > 0) {
-            uint8_t *block = row->archetype->columns[member->index]->blocks[row->chunk];
+        if (twi_has_column(member)) {
+            uint8_t *block = row->archetype->columns[member->column]->blocks[row->chunk];
             if (TWI_UNLIKELY(!value->data ||
                              !twi_copy_if_small(block + row->within * size, value->data, size))) {
                 return false;
@@ -177,19 +172,19 @@ TW_INLINE bool try_moving(tw_world *world, tw_entity entity, tw_key key, const v
                      !find_next_row(state, to, &row))) {
         return false;
     }
-    size_t index = member->index;
-    if (is_growing && member->size > 0) {
-        twi_store_value(twi_cell(to->columns[index], &row), larger->types[index], data);
+    /* The two have the same columns, but for one at `gap` that only the larger has. */
+    size_t gap = twi_has_column(member) ? member->column : SIZE_MAX;
+    if (is_growing && twi_has_column(member)) {
+        twi_store_value(twi_cell(to->columns[gap], &row), larger->types[member->index], data);
     }
     *row.handle = entity;
     *record = twi_make_record(entity, number, to->rows++);
-    for (size_t i = 0, count = from->shape->count; i < count; i++) {
-        const twi_column *column = from->columns[i];
-        if (column && (is_growing || i != index)) {
-            const twi_column *target = to->columns[is_growing ? i + (i >= index) : i - (i > index)];
-            twi_copy_item(twi_cell(target, &row), twi_cell(column, &removal.hole),
-                          column->format.item_size);
-        }
+    for (size_t c = TWI_FIRST_VALUES, count = (is_growing ? from : to)->shape->column_count;
+         c < count; c++) {
+        const twi_column *source = from->columns[is_growing ? c : c + (c >= gap)];
+        const twi_column *target = to->columns[is_growing ? c + (c >= gap) : c];
+        twi_copy_item(twi_cell(target, &row), twi_cell(source, &removal.hole),
+                      source->format.item_size);
     }
     twi_commit_removal(world->heap.pool, &removal);
     return true;

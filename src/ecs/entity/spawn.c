@@ -12,7 +12,7 @@ TW_INLINE bool is_plain(const tw_world *world, const twi_shape *shape) {
     return shape->is_plain && !world->observers && !world->state.has_local_index;
 }
 
-/* The rest of a spawn that is not plain, once its chunked values are in place. */
+/* The rest of a spawn that is not plain, once its columns are written. */
 static TWI_NOINLINE tw_status finish_spawn(tw_world *world, const tw_archetype *archetype,
                                            twi_slot slot, const twi_happening *spawn) {
     twi_state *state = &world->state;
@@ -24,12 +24,9 @@ static TWI_NOINLINE tw_status finish_spawn(tw_world *world, const tw_archetype *
     }
     for (size_t i = 0; shape->has_stable && i < spawn->value_count; i++) {
         const tw_value *value = &spawn->values[i];
-        const tw_type *type = shape->types[twi_find_member(shape, twi_key_of(value))->index];
-        uint8_t *place = twi_is_stable(type) ? twi_stable_write(world, type, local) : NULL;
-        if (place) {
-            twi_store_value(place, type, value->data);
-        } else if (twi_is_stable(type)) {
-            return TW_NO_MEMORY;
+        const tw_type *type = shape->types[twi_index_of(shape, value)];
+        if (twi_storage_of(type) == TWI_STORAGE_STABLE) {
+            TW_TRY(twi_stable_store(world, type, local, value->data));
         }
     }
     const TwLink *link = shape->is_link ? twi_link_in_row(archetype, archetype->rows) : NULL;

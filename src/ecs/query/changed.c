@@ -1,15 +1,16 @@
 #include "ecs/query/changed.h"
 
+#include "ecs/storage/values.h"
 #include "ecs/types/value.h"
 
 static bool surely_unchanged(const twi_cursor *cursor, const tw_archetype *now, size_t chunk) {
     const tw_archetype *then = twi_counterpart(cursor->changed_since, now);
-    bool same = then && chunk < twi_chunk_count(then) &&
-                twi_same_block(now->entities, then->entities, chunk);
+    bool same = twi_shares_handles(now, then, chunk);
     for (size_t i = 0; same && i < cursor->match->term_count; i++) {
-        size_t index = cursor->hit->indexes[i];
-        same =
-            index == TWI_ABSENT || twi_same_block(now->columns[index], then->columns[index], chunk);
+        const twi_type_place *place = &cursor->hit->places[i];
+        same = place->storage == TWI_STORAGE_NONE ||
+               twi_shares_values(&cursor->world->state, now, &cursor->changed_since->state, then,
+                                 place->index, chunk);
     }
     return same;
 }
@@ -17,8 +18,8 @@ static bool surely_unchanged(const twi_cursor *cursor, const tw_archetype *now, 
 static bool row_changed(const twi_cursor *cursor, const tw_archetype *archetype, size_t row) {
     tw_entity entity = twi_entity_in_row(archetype, row);
     for (size_t i = 0; i < cursor->match->term_count; i++) {
-        size_t index = cursor->hit->indexes[i];
-        if (index != TWI_ABSENT) {
+        if (cursor->hit->places[i].storage != TWI_STORAGE_NONE) {
+            size_t index = cursor->hit->places[i].index;
             const tw_type *type = archetype->shape->types[index];
             const void *then = tw_get_key(cursor->changed_since, entity, type->key);
             const void *now = twi_value_at(&cursor->world->state, archetype, index, row);

@@ -1,6 +1,6 @@
 /* Counting and listing what a query matches, and direct access to archetypes. */
 #include "ecs/query/match.h"
-#include "ecs/world.h"
+#include "ecs/storage/values.h"
 
 /* Opens a query for its entities alone, so that one with written terms can be listed too. */
 static void open_for_listing(tw_iter *iter, const tw_world *world, const tw_query *query) {
@@ -82,13 +82,15 @@ size_t tw_archetype_chunk_rows(const tw_archetype *archetype) {
 
 const tw_entity *tw_archetype_entities(const tw_archetype *archetype, size_t chunk) {
     bool exists = chunk < twi_chunk_count(archetype);
-    return exists ? (const tw_entity *)archetype->entities->blocks[chunk] : NULL;
+    return exists ? (const tw_entity *)archetype->columns[TWI_HANDLES]->blocks[chunk] : NULL;
 }
 
 const void *tw_archetype_values(const tw_archetype *archetype, size_t type_index, size_t chunk) {
-    bool exists = type_index < archetype->shape->count && archetype->columns[type_index] &&
+    const twi_shape *shape = archetype->shape;
+    bool exists = type_index < shape->count &&
+                  shape->places[type_index].storage == TWI_STORAGE_COLUMN &&
                   chunk < twi_chunk_count(archetype);
-    return exists ? archetype->columns[type_index]->blocks[chunk] : NULL;
+    return exists ? archetype->columns[shape->places[type_index].column]->blocks[chunk] : NULL;
 }
 
 tw_status tw_read_rows(const tw_world *world, const tw_archetype *archetype, size_t type_index,
@@ -98,12 +100,6 @@ tw_status tw_read_rows(const tw_world *world, const tw_archetype *archetype, siz
         return tw_fail(TW_INVALID, "the archetype has %u types and %u rows",
                        (unsigned)archetype->shape->count, (unsigned)archetype->rows);
     }
-    const twi_column *column = archetype->columns[type_index];
-    size_t size = archetype->shape->types[type_index]->size;
-    for (size_t done = 0, run; size > 0 && done < count; done += run) {
-        run = column ? twi_column_run(column, first_row + done, count - done) : 1;
-        memcpy((char *)values + done * size,
-               twi_value_at(&world->state, archetype, type_index, first_row + done), run * size);
-    }
+    twi_gather(&world->state, archetype, type_index, first_row, count, values);
     return TW_OK;
 }

@@ -1,5 +1,7 @@
-/* Iterating over a query. */
+/* Iterating over a query, a chunk at a time. While a query is open the world defers structural
+ * changes, and the outermost query applies them as it closes. */
 #include "ecs/change/defer.h"
+#include "ecs/query/bind.h"
 #include "ecs/query/changed.h"
 #include "ecs/query/cursor.h"
 
@@ -60,7 +62,7 @@ static tw_status open_cursor(tw_iter *iter, tw_world *world, const tw_query *que
         return cursor->status;
     }
     cursor->match = match;
-    cursor->gives_whole_chunks = !match->has_stable && !cursor->changed_since;
+    cursor->gives_whole_chunks = !match->is_scattered && !cursor->changed_since;
     if (world->mode == TWI_LIVE) {
         cursor->is_listed = true;
         cursor->writes = match->writes;
@@ -79,68 +81,31 @@ tw_status tw_iter_read(tw_iter *iter, const tw_world *world, const tw_query *que
     return open_cursor(iter, (tw_world *)world, query, false);
 }
 
-/* Stable values lie together only for as long as local indexes run on within a page. */
-static size_t stable_run(const tw_world *world, const tw_archetype *archetype, size_t row,
-                         size_t count) {
-    uint32_t first = tw_local_index(world, twi_entity_in_row(archetype, row));
-    size_t most = twi_min(count, TW_PAGE_VALUES - first % TW_PAGE_VALUES);
-    size_t run = 1;
-    while (run < most &&
-           tw_local_index(world, twi_entity_in_row(archetype, row + run)) == first + run) {
-        run++;
-    }
-    return run;
-}
-
-static TWI_NOINLINE uint8_t *stable_column(tw_world *world, const tw_archetype *archetype,
-                                           size_t index, bool writes, tw_chunk *chunk) {
-    chunk->count = stable_run(world, archetype, chunk->first_row, chunk->count);
-    const tw_type *type = archetype->shape->types[index];
-    return writes ? twi_stable_write(world, type, tw_local_index(world, chunk->entities[0]))
-                  : twi_stable_at(&world->state, type, chunk->entities[0]);
-}
-
 /* Points the chunk at its rows, and may shorten it. */
-static bool bind_columns(const twi_cursor *cursor, tw_chunk *chunk) {
+static bool bind_rows(const twi_cursor *cursor, tw_chunk *chunk) {
     tw_world *world = cursor->world;
     const twi_match *match = cursor->match;
     const twi_hit *hit = cursor->hit;
     tw_archetype *archetype = match->writes
                                   ? twi_own_archetype(world->heap.pool, &world->state, hit->number)
                                   : twi_archetype_at(&world->state, hit->number);
-    if (!archetype) {
-        return false;
-    }
-    size_t row = chunk->first_row;
-    chunk->entities = (const tw_entity *)twi_column_at(archetype->entities, row);
-    for (size_t i = 0; i < match->term_count; i++) {
-        size_t index = hit->indexes[i];
-        bool writes = match->terms[i].access == TW_WRITE;
-        if (index == TWI_ABSENT) {
-            chunk->columns[i] = NULL;
-        } else if (!archetype->columns[index]) {
-            chunk->columns[i] = stable_column(world, archetype, index, writes, chunk);
-        } else if (writes) {
-            chunk->columns[i] = twi_column_write(&world->heap, &archetype->columns[index], row);
-        } else {
-            chunk->columns[i] = twi_column_at(archetype->columns[index], row);
-        }
-        if (index != TWI_ABSENT && !chunk->columns[i]) {
-            return false;
-        }
-    }
-    return true;
+    return archetype &&
+           twi_bind_columns(
+               &world->heap, archetype, match, hit, chunk->first_row >> archetype->shape->shift,
+               chunk->first_row & archetype->columns[TWI_HANDLES]->mask, NULL, chunk) &&
+           (!match->is_scattered ||
+            twi_bind_in_place(world, archetype, match, hit, chunk) == TW_OK);
 }
 
 /* The archetype of the next row, or NULL at the end. */
-TW_INLINE const tw_archetype *next_archetype(twi_cursor *cursor) {
+TW_INLINE tw_archetype *next_archetype(twi_cursor *cursor) {
     const twi_state *state = &cursor->world->state;
     if (cursor->next_row < cursor->rows) {
         return twi_archetype_at(state, cursor->hit->number);
     }
     while (cursor->next_hit < cursor->match->count) {
         cursor->hit = twi_hit_at(cursor->match, cursor->next_hit++);
-        const tw_archetype *archetype = twi_archetype_at(state, cursor->hit->number);
+        tw_archetype *archetype = twi_archetype_at(state, cursor->hit->number);
         if (TWI_LIKELY(archetype->rows > 0)) {
             cursor->next_row = 0;
             cursor->rows = archetype->rows;
@@ -154,12 +119,12 @@ static TWI_NOINLINE bool next_general(twi_cursor *cursor, tw_chunk *chunk) {
     const tw_archetype *archetype;
     while (cursor->status == TW_OK && cursor->world && (archetype = next_archetype(cursor))) {
         size_t row = chunk->first_row = cursor->next_row;
-        chunk->count = twi_column_run(archetype->entities, row, cursor->rows - row);
+        chunk->count = twi_column_run(archetype->columns[TWI_HANDLES], row, cursor->rows - row);
         cursor->next_row += chunk->count;
         if (cursor->changed_since && !twi_narrow_to_changed(cursor, chunk)) {
             continue;
         }
-        if (!bind_columns(cursor, chunk)) {
+        if (!bind_rows(cursor, chunk)) {
             cursor->status = TW_NO_MEMORY;
             cursor->gives_whole_chunks = false;
             return false;
@@ -185,9 +150,9 @@ static TWI_NOINLINE bool prefetch_ahead(const twi_cursor *cursor, const tw_arche
         if (ahead == 0) {
             twi_prefetch_chunk(next, match, hit, 0);
         } else if (ahead == 1) {
-            TWI_PREFETCH(next->entities);
+            TWI_PREFETCH(next->columns[TWI_HANDLES]);
             for (size_t i = 0; i < match->term_count; i++) {
-                TWI_PREFETCH(hit->indexes[i] != TWI_ABSENT ? next->columns[hit->indexes[i]] : NULL);
+                TWI_PREFETCH(next->columns[hit->places[i].column]);
             }
         } else {
             TWI_PREFETCH(next);
@@ -201,26 +166,19 @@ static TWI_NOINLINE bool prefetch_ahead(const twi_cursor *cursor, const tw_arche
 bool tw_iter_next(tw_iter *iter) {
     twi_cursor *cursor = cursor_of(iter);
     tw_chunk *chunk = &iter->chunk;
-    const tw_archetype *archetype =
+    tw_archetype *archetype =
         TWI_LIKELY(cursor->gives_whole_chunks) ? next_archetype(cursor) : NULL;
     if (TWI_UNLIKELY(!archetype) ||
         (cursor->writes &&
          !(twi_is_sole(cursor->world->state.archetypes) && twi_is_sole(archetype)))) {
         return next_general(cursor, chunk);
     }
-    size_t shift = archetype->entities->format.shift;
+    size_t shift = archetype->columns[TWI_HANDLES]->format.shift;
     size_t block = cursor->next_row >> shift;
-    const uint16_t *indexes = cursor->hit->indexes;
-    const twi_term *terms = cursor->match->terms;
-    for (size_t i = 0, count = cursor->match->term_count; i < count; i++) {
-        const twi_column *column = indexes[i] != TWI_ABSENT ? archetype->columns[indexes[i]] : NULL;
-        uint8_t *data = chunk->columns[i] = column ? column->blocks[block] : NULL;
-        if (column && terms[i].access == TW_WRITE &&
-            TWI_UNLIKELY(!twi_may_write_as_is(column, data))) {
-            return next_general(cursor, chunk);
-        }
+    if (TWI_UNLIKELY(!twi_bind_columns(NULL, archetype, cursor->match, cursor->hit, block, 0, NULL,
+                                       chunk))) {
+        return next_general(cursor, chunk);
     }
-    chunk->entities = (const tw_entity *)archetype->entities->blocks[block];
     chunk->first_row = cursor->next_row;
     chunk->count = twi_min(cursor->rows - cursor->next_row, (size_t)1 << shift);
     cursor->next_row += chunk->count;

@@ -102,9 +102,10 @@ static void add_hit(twi_match *match, const twi_state *state, size_t position) {
     hit->position = (uint16_t)position;
     for (size_t i = 0; i < match->term_count; i++) {
         const twi_member *member = twi_find_member(shape, match->terms[i].key);
-        bool has_data = member && gives_rows(&match->terms[i]) && shape->types[member->index]->size;
-        hit->indexes[i] = has_data ? (uint16_t)member->index : TWI_ABSENT;
-        match->has_stable |= has_data && member->size == 0;
+        bool has_values = member && gives_rows(&match->terms[i]);
+        hit->places[i] =
+            has_values ? shape->places[member->index] : (twi_type_place){TWI_STORAGE_NONE, 0, 0};
+        match->is_scattered |= twi_is_scattered(&hit->places[i]);
     }
 }
 
@@ -122,7 +123,7 @@ static tw_status make_match(const tw_world *world, const tw_query *query, twi_ma
         count += twi_shape_matches(shape, terms, term_count, query->exact);
     }
 
-    size_t hit_size = sizeof(twi_hit) + term_count * sizeof(uint16_t);
+    size_t hit_size = sizeof(twi_hit) + term_count * sizeof(twi_type_place);
     size_t bytes = sizeof(twi_match) + term_count * sizeof(twi_term) + count * hit_size;
     twi_match *match = twi_pool_take(world->heap.pool, bytes, TWI_LINE);
     if (!match) {

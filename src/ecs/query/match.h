@@ -4,8 +4,6 @@
 
 #include "ecs/storage/layout.h"
 
-enum { TWI_ABSENT = UINT16_MAX };
-
 typedef struct twi_term {
     tw_key key;
     tw_match match;
@@ -15,8 +13,8 @@ typedef struct twi_term {
 /* One archetype that matches. */
 typedef struct twi_hit {
     uint16_t number;
-    uint16_t position;  /* in the order of archetypes */
-    uint16_t indexes[]; /* per term, of its type in the shape; TWI_ABSENT if it gives no data */
+    uint16_t position;       /* in the order of archetypes */
+    twi_type_place places[]; /* per term; TWI_STORAGE_NONE if it gives no values */
 } twi_hit;
 
 /* Good while the world's layout stands. */
@@ -30,21 +28,12 @@ typedef struct twi_match {
     bool exact;
     bool is_cached;
     bool writes;
-    bool has_stable;
+    bool is_scattered; /* some of the values that it gives are not in columns */
     twi_term terms[];
 } twi_match;
 
 static inline const twi_hit *twi_hit_at(const twi_match *match, size_t index) {
     return (const twi_hit *)(match->hits + index * match->hit_size);
-}
-
-TW_INLINE void twi_prefetch_chunk(const tw_archetype *archetype, const twi_match *match,
-                                  const twi_hit *hit, size_t chunk) {
-    for (size_t i = 0; i < match->term_count; i++) {
-        if (hit->indexes[i] != TWI_ABSENT && archetype->columns[hit->indexes[i]]) {
-            twi_prefetch_block(archetype->columns[hit->indexes[i]], chunk);
-        }
-    }
 }
 
 /* Checks the terms, and puts them in `terms` with their keys filled in. */

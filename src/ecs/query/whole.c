@@ -1,10 +1,10 @@
 /* Changing every entity that a query matches. */
 #include "ecs/change/buffer.h"
 #include "ecs/change/defer.h"
+#include "ecs/entity/link.h"
 #include "ecs/query/cursor.h"
 #include "ecs/query/match.h"
 #include "ecs/storage/row.h"
-#include "tickwood/link.h"
 
 typedef struct job {
     twi_change_kind kind;
@@ -63,18 +63,12 @@ static tw_status change_rows(tw_world *world, const job *self, uint32_t number,
 static tw_status fill_rows(tw_world *world, const job *self, tw_archetype *archetype, size_t rows) {
     TW_TRY(twi_keep_values(world, archetype->shape, self->values, self->count));
     for (size_t i = 0; i < self->count; i++) {
-        size_t index = twi_find_member(archetype->shape, twi_key_of(&self->values[i]))->index;
-        const tw_type *type = archetype->shape->types[index];
+        const twi_member *member = twi_member_of(archetype->shape, twi_key_of(&self->values[i]));
+        const tw_type *type = archetype->shape->types[member->index];
         const void *value = self->values[i].data ? self->values[i].data : twi_facts(type)->defaults;
-        twi_column **column = &archetype->columns[index];
-        for (size_t row = 0, run; *column && row < rows; row += run) {
-            run = twi_column_run(*column, row, rows - row);
-            uint8_t *data =
-                twi_column_block(&world->heap, column, row >> archetype->shape->shift, run);
-            if (!data) {
-                return TW_NO_MEMORY;
-            }
-            twi_fill(data, value, type->size, run);
+        if (twi_has_column(member)) {
+            TW_TRY(twi_column_prepare(&world->heap, &archetype->columns[member->column], 0, rows));
+            twi_column_fill(archetype->columns[member->column], 0, value, rows);
         }
     }
     return TW_OK;
@@ -109,11 +103,11 @@ static tw_status relabel(tw_world *world, const job *self, uint32_t source, uint
     }
     TW_TRY(twi_swap_archetypes(world, source, destination));
     twi_drop_claims(&world->state);
-    swap_columns(&from->entities, &to->entities);
-    for (size_t i = 0; i < to->shape->count; i++) {
-        const twi_member *had = twi_find_member(from->shape, to->shape->types[i]->key);
+    swap_columns(&from->columns[TWI_HANDLES], &to->columns[TWI_HANDLES]);
+    for (size_t c = TWI_FIRST_VALUES; c < to->shape->column_count; c++) {
+        const twi_member *had = twi_find_member(from->shape, to->shape->column_types[c]->key);
         if (had && !is_given(self, had->key)) {
-            swap_columns(&from->columns[had->index], &to->columns[i]);
+            swap_columns(&from->columns[had->column], &to->columns[c]);
         }
     }
     to->rows = from->rows;
@@ -172,13 +166,13 @@ static tw_status check_values(tw_world *world, const job *self, bool *is_simple)
     for (size_t i = 0; i < self->count; i++) {
         const tw_type *type;
         TW_TRY(twi_define_value(world, &self->values[i], &type));
-        if (type->key == TW_KEY(TwLink) || type->key == TW_KEY(TwChildOf)) {
+        if (twi_is_link_type(type)) {
             return twi_refuse_link_change();
         }
         if (self->kind == TWI_SET) {
             TW_TRY(twi_check_may_write(world, type->key));
         }
-        *is_simple &= !twi_is_stable(type);
+        *is_simple &= twi_storage_of(type) != TWI_STORAGE_STABLE;
     }
     return TW_OK;
 }

@@ -5,17 +5,13 @@
 
 enum { LARGEST_BLOCK = 1 << 20 };
 
-static size_t column_item_size(const tw_type *type) {
-    return type->storage == TW_CHUNKED ? type->size : 0;
-}
-
 /* Chunks shrink for wide rows, since a first write after a fork copies a whole block. */
 static uint8_t choose_shift(const twi_shape *shape, size_t chunk_bytes) {
     uint64_t row = sizeof(tw_entity);
     uint64_t widest = 0;
-    for (size_t i = 0; i < shape->count; i++) {
-        row += column_item_size(shape->types[i]);
-        widest = twi_max((size_t)widest, column_item_size(shape->types[i]));
+    for (size_t c = TWI_FIRST_VALUES; c < shape->column_count; c++) {
+        row += shape->column_types[c]->size;
+        widest = twi_max((size_t)widest, shape->column_types[c]->size);
     }
     uint8_t shift = TWI_FULL_SHIFT;
     while (shift > TWI_LEAST_SHIFT &&
@@ -25,16 +21,23 @@ static uint8_t choose_shift(const twi_shape *shape, size_t chunk_bytes) {
     return shift;
 }
 
-static void add_member(twi_shape *shape, const tw_type *type, uint32_t index) {
+static void add_member(twi_shape *shape, const tw_type *type, uint16_t index) {
     size_t at = type->key & shape->member_mask;
     while (shape->members[at].key != 0) {
         at = (at + 1) & shape->member_mask;
     }
-    shape->members[at] = (twi_member){type->key, index, (uint32_t)column_item_size(type)};
+    twi_member *member = &shape->members[at];
+    *member = (twi_member){.key = type->key, .index = index};
+    if (twi_storage_of(type) == TWI_STORAGE_COLUMN) {
+        member->column = (uint16_t)shape->column_count++;
+        member->item_size = type->size;
+        shape->column_types[member->column] = type;
+    }
+    shape->places[index] = (twi_type_place){(uint16_t)twi_storage_of(type), index, member->column};
     shape->types[index] = type;
     shape->signature += type->key;
     shape->has_blobs |= twi_facts(type)->has_blobs;
-    shape->has_stable |= twi_is_stable(type);
+    shape->has_stable |= twi_storage_of(type) == TWI_STORAGE_STABLE;
 }
 
 static bool has_collision(const tw_type *const *types, size_t count, size_t members) {
@@ -61,7 +64,8 @@ static size_t choose_table_size(const tw_type *const *types, size_t count) {
 
 twi_shape *twi_shape_new(twi_family *family, const tw_type *const *types, size_t count) {
     size_t members = choose_table_size(types, count);
-    size_t size = sizeof(twi_shape) + members * sizeof(twi_member) + count * sizeof(tw_type *);
+    size_t size = sizeof(twi_shape) + members * sizeof(twi_member) +
+                  (2 * count + 1) * sizeof(tw_type *) + count * sizeof(twi_type_place);
     twi_shape *shape = twi_object_new(&family->pool, size, NULL);
     if (!shape) {
         return NULL;
@@ -69,7 +73,10 @@ twi_shape *twi_shape_new(twi_family *family, const tw_type *const *types, size_t
     shape->count = (uint32_t)count;
     shape->member_mask = (uint32_t)members - 1;
     shape->types = (const tw_type **)(shape->members + members);
-    for (uint32_t i = 0; i < count; i++) {
+    shape->column_types = shape->types + count;
+    shape->places = (twi_type_place *)(shape->column_types + count + 1);
+    shape->column_count = TWI_FIRST_VALUES;
+    for (uint16_t i = 0; i < shape->count; i++) {
         add_member(shape, types[i], i);
     }
     shape->shift = choose_shift(shape, family->chunk_bytes);
@@ -101,15 +108,14 @@ int twi_compare_shapes(const twi_shape *a, const twi_shape *b) {
 
 static void drop_archetype(twi_pool *pool, void *object) {
     tw_archetype *archetype = object;
-    for (size_t i = 0; i < archetype->shape->count; i++) {
-        twi_release(pool, archetype->columns[i]);
+    for (size_t c = 0; c < archetype->shape->column_count; c++) {
+        twi_release(pool, archetype->columns[c]);
     }
-    twi_release(pool, archetype->entities);
     twi_release(pool, archetype->shape);
 }
 
 static tw_archetype *new_without_columns(twi_pool *pool, twi_shape *shape) {
-    size_t size = sizeof(tw_archetype) + shape->count * sizeof(twi_column *);
+    size_t size = sizeof(tw_archetype) + shape->column_count * sizeof(twi_column *);
     tw_archetype *archetype = twi_object_new(pool, size, drop_archetype);
     if (archetype) {
         archetype->shape = twi_retain(shape);
@@ -119,19 +125,16 @@ static tw_archetype *new_without_columns(twi_pool *pool, twi_shape *shape) {
 
 tw_archetype *twi_archetype_new(twi_pool *pool, twi_shape *shape) {
     tw_archetype *archetype = new_without_columns(pool, shape);
-    if (!archetype) {
-        return NULL;
-    }
-    twi_format format = {.item_size = sizeof(tw_entity), .shift = shape->shift};
-    bool made = (archetype->entities = twi_column_new(pool, &format)) != NULL;
-    for (size_t i = 0; made && i < shape->count; i++) {
-        format.item_size = (uint32_t)column_item_size(shape->types[i]);
-        format.align = (uint16_t)shape->types[i]->align;
-        made = format.item_size == 0 || (archetype->columns[i] = twi_column_new(pool, &format));
-    }
-    if (!made) {
-        twi_release(pool, archetype);
-        return NULL;
+    for (size_t c = 0; archetype && c < shape->column_count; c++) {
+        twi_format format = {.item_size = sizeof(tw_entity), .shift = shape->shift};
+        if (c != TWI_HANDLES) {
+            format.item_size = shape->column_types[c]->size;
+            format.align = (uint16_t)shape->column_types[c]->align;
+        }
+        if (!(archetype->columns[c] = twi_column_new(pool, &format))) {
+            twi_release(pool, archetype);
+            return NULL;
+        }
     }
     return archetype;
 }
@@ -147,9 +150,8 @@ tw_archetype *twi_archetype_unshare(twi_pool *pool, twi_state *state, uint32_t n
     tw_archetype *copy = new_without_columns(pool, old->shape);
     if (copy) {
         copy->rows = old->rows;
-        copy->entities = twi_retain(old->entities);
-        for (size_t i = 0; i < old->shape->count; i++) {
-            copy->columns[i] = twi_retain(old->columns[i]);
+        for (size_t c = 0; c < old->shape->column_count; c++) {
+            copy->columns[c] = twi_retain(old->columns[c]);
         }
         state->archetypes->items[number] = copy;
         twi_release(pool, old);
@@ -165,19 +167,8 @@ tw_status twi_prepare_rows(twi_heap *heap, tw_archetype *archetype, size_t first
     if (end > TW_MAX_ROWS) {
         return twi_too_many_rows();
     }
-    TW_TRY(twi_column_prepare(heap, &archetype->entities, first, end));
-    for (size_t i = 0; i < archetype->shape->count; i++) {
-        if (archetype->columns[i]) {
-            TW_TRY(twi_column_prepare(heap, &archetype->columns[i], first, end));
-        }
-    }
-    return TW_OK;
-}
-
-static tw_status cut_column(twi_pool *pool, twi_column **column, size_t blocks) {
-    if (*column && (*column)->count > blocks) {
-        TW_TRY(twi_column_own(pool, column, 0));
-        twi_column_cut(pool, *column, blocks);
+    for (size_t c = 0; c < archetype->shape->column_count; c++) {
+        TW_TRY(twi_column_prepare(heap, &archetype->columns[c], first, end));
     }
     return TW_OK;
 }
@@ -187,23 +178,22 @@ tw_status twi_cut_rows(twi_heap *heap, tw_archetype *archetype, size_t rows) {
         TW_TRY(twi_prepare_rows(heap, archetype, rows - 1, rows));
     }
     archetype->rows = (uint32_t)rows;
-    TW_TRY(cut_column(heap->pool, &archetype->entities, twi_chunk_count(archetype)));
-    for (size_t i = 0; i < archetype->shape->count; i++) {
-        TW_TRY(cut_column(heap->pool, &archetype->columns[i], twi_chunk_count(archetype)));
+    for (size_t c = 0; c < archetype->shape->column_count; c++) {
+        if (archetype->columns[c]->count > twi_chunk_count(archetype)) {
+            TW_TRY(twi_column_own(heap->pool, &archetype->columns[c], 0));
+            twi_column_cut(heap->pool, archetype->columns[c], twi_chunk_count(archetype));
+        }
     }
     return TW_OK;
 }
 
 void twi_shed_chunk(twi_pool *pool, tw_archetype *archetype) {
     size_t used = twi_chunk_count(archetype);
-    size_t kept = archetype->entities->count - 1;
+    size_t kept = archetype->columns[TWI_HANDLES]->count - 1;
     if (kept <= used + twi_spare_chunks(used)) {
         return;
     }
-    twi_column_cut(pool, archetype->entities, kept);
-    for (size_t i = 0; i < archetype->shape->count; i++) {
-        if (archetype->columns[i]) {
-            twi_column_cut(pool, archetype->columns[i], kept);
-        }
+    for (size_t c = 0; c < archetype->shape->column_count; c++) {
+        twi_column_cut(pool, archetype->columns[c], kept);
     }
 }

@@ -1,5 +1,6 @@
 /* Archetypes. A shape is a set of types, and never changes. An archetype is a shape with rows: a
- * column of handles, and one of values for each chunked type. Every chunk but the last is full.
+ * column of handles, and one of values for each type that is stored in columns. A chunk is the
+ * rows that lie in one block of each column. Every chunk but the last is full.
  *
  * Whoever changes the number of rows first makes the last chunk writable in every column. So a
  * block that two worlds share has the same rows in both, which hashes, deltas and the store rely
@@ -12,17 +13,39 @@
 
 enum { TWI_LEAST_SHIFT = 7, TWI_FULL_SHIFT = 11 };
 
-/* A type's entry in a shape's hash table. */
+/* An archetype's columns are that of its handles, and then those of values in the order of types.
+ */
+enum { TWI_HANDLES, TWI_FIRST_VALUES };
+
+/* Where the archetypes of a shape keep one of their types. */
+typedef struct twi_type_place {
+    uint16_t storage; /* a twi_storage */
+    uint16_t index;   /* in the shape's types */
+    uint16_t column;  /* for TWI_STORAGE_COLUMN */
+} twi_type_place;
+
+/* Whether it has values that lie elsewhere than in a column. */
+static inline bool twi_is_scattered(const twi_type_place *place) {
+    return place->storage != TWI_STORAGE_NONE && place->storage != TWI_STORAGE_COLUMN;
+}
+
+/* A type in a shape's hash table, with what access by handle needs at hand. */
 typedef struct twi_member {
     tw_key key;
-    uint32_t index; /* in the shape's types */
-    uint32_t size;  /* of an item of its column; 0 for a tag or a stable type, which have none */
+    uint16_t index;
+    uint16_t column;
+    uint32_t item_size; /* of that column */
 } twi_member;
+
+TW_INLINE bool twi_has_column(const twi_member *member) {
+    return member->item_size > 0;
+}
 
 typedef struct twi_shape {
     twi_object object;
     uint64_t signature; /* the sum of the keys */
     uint32_t count;
+    uint32_t column_count;
     uint32_t member_mask;
     uint8_t shift;
     bool is_plain; /* none of the next three */
@@ -30,7 +53,9 @@ typedef struct twi_shape {
     bool has_stable;
     bool is_link;
     bool is_child_link;
-    const tw_type **types; /* sorted by name */
+    const tw_type **types;        /* sorted by name */
+    const tw_type **column_types; /* NULL for the handles */
+    twi_type_place *places;       /* of each type */
     twi_member members[];
 } twi_shape;
 
@@ -38,8 +63,7 @@ struct tw_archetype {
     twi_object object;
     twi_shape *shape;
     uint32_t rows;
-    twi_column *entities;
-    twi_column *columns[]; /* one per type, or NULL */
+    twi_column *columns[];
 };
 
 /* Where a key nearly always is, if the shape has it. */
@@ -66,6 +90,11 @@ TW_INLINE const twi_member *twi_find_member(const twi_shape *shape, tw_key key) 
             return member;
         }
     }
+}
+
+/* The place among the shape's types of one that it is known to have. */
+TW_INLINE size_t twi_index_of(const twi_shape *shape, const tw_value *value) {
+    return twi_member_of(shape, twi_key_of(value))->index;
 }
 
 /* `types` are the world's own, sorted by name. */
@@ -105,7 +134,7 @@ static inline size_t twi_chunk_size(const tw_archetype *archetype, size_t chunk)
 }
 
 static inline tw_entity twi_entity_in_row(const tw_archetype *archetype, size_t row) {
-    return *(const tw_entity *)twi_column_at(archetype->entities, row);
+    return *(const tw_entity *)twi_column_at(archetype->columns[TWI_HANDLES], row);
 }
 
 tw_status twi_too_many_rows(void);

@@ -1,6 +1,6 @@
 /* Finds the text and lists that a world still holds, and lets go of the rest. */
 #include "ecs/resource.h"
-#include "ecs/world.h"
+#include "ecs/storage/values.h"
 
 enum { LEAST_GARBAGE = 64 << 10 };
 

@@ -153,6 +153,13 @@ void twi_column_copy_in(const twi_column *column, size_t first, const void *item
     }
 }
 
+void twi_column_fill(const twi_column *column, size_t first, const void *item, size_t count) {
+    for (size_t done = 0, run; done < count; done += run) {
+        run = twi_column_run(column, first + done, count - done);
+        twi_fill(twi_column_at(column, first + done), item, column->format.item_size, run);
+    }
+}
+
 const void *twi_column_peek(const twi_column *column, size_t index) {
     if (!column || index >> column->format.shift >= column->count) {
         return NULL;

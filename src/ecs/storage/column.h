@@ -64,7 +64,7 @@ TW_INLINE bool twi_is_claimed(const twi_column *column, size_t block, size_t wit
 
 twi_column *twi_column_new(twi_pool *pool, const twi_format *format);
 
-/* Makes the table the caller's own, with at least `blocks` entries. */
+/* Makes the table the caller's own, with at least `blocks` blocks. */
 tw_status twi_column_own(twi_pool *pool, twi_column **column, size_t blocks);
 
 /* An item that is known to exist. */
@@ -123,6 +123,9 @@ tw_status twi_column_prepare(twi_heap *heap, twi_column **column, size_t first, 
 /* Overwrites items that are writable already. */
 void twi_column_copy_in(const twi_column *column, size_t first, const void *items, size_t count);
 
+/* The same with copies of one item, or with zeros if it is NULL. */
+void twi_column_fill(const twi_column *column, size_t first, const void *item, size_t count);
+
 /* Drops the blocks from `blocks` on. The table must be the caller's own. */
 void twi_column_cut(twi_pool *pool, twi_column *column, size_t blocks);
 
@@ -131,6 +134,11 @@ size_t twi_column_bytes(const twi_column *column);
 /* How many of the `count` items from `first` lie in the same block. */
 static inline size_t twi_column_run(const twi_column *column, size_t first, size_t count) {
     return twi_min(count, column->mask + 1 - (first & column->mask));
+}
+
+/* Whether two columns, which may be NULL, have the very same memory as that block. */
+static inline bool twi_same_block(const twi_column *a, const twi_column *b, size_t block) {
+    return a && b && block < a->count && block < b->count && a->blocks[block] == b->blocks[block];
 }
 
 /* memcpy for 4 to 32 bytes, as two copies that may overlap. For any other size it is false. */

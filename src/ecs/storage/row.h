@@ -15,23 +15,28 @@ typedef struct twi_row {
     tw_entity *handle;
 } twi_row;
 
+TW_INLINE void twi_locate_row(tw_archetype *archetype, size_t index, twi_row *row) {
+    row->archetype = archetype;
+    row->chunk = index >> archetype->columns[TWI_HANDLES]->format.shift;
+    row->within = index & archetype->columns[TWI_HANDLES]->mask;
+}
+
 tw_status twi_claim_chunk(tw_world *world, uint32_t number, size_t row);
 
 /* A claim on a chunk's handles stands for all its columns, so one test replaces several for each.
  */
 TW_INLINE tw_status twi_claim_row(tw_world *world, uint32_t number, size_t index, bool is_in_use,
                                   twi_row *row) {
-    row->archetype = twi_archetype_at(&world->state, number);
-    row->chunk = index >> row->archetype->entities->format.shift;
-    row->within = index & row->archetype->entities->mask;
-    const twi_column *handles = row->archetype->entities;
+    twi_locate_row(twi_archetype_at(&world->state, number), index, row);
+    const twi_column *handles = row->archetype->columns[TWI_HANDLES];
     uint64_t claim = world->state.claim;
     if (TWI_UNLIKELY(is_in_use ? !twi_bears_claim(handles->blocks[row->chunk], claim)
                                : !twi_is_claimed(handles, row->chunk, row->within, claim))) {
         TW_TRY(twi_claim_chunk(world, number, index));
         row->archetype = twi_archetype_at(&world->state, number);
     }
-    row->handle = (tw_entity *)row->archetype->entities->blocks[row->chunk] + row->within;
+    row->handle =
+        (tw_entity *)row->archetype->columns[TWI_HANDLES]->blocks[row->chunk] + row->within;
     return TW_OK;
 }
 
@@ -77,12 +82,10 @@ TW_INLINE void twi_commit_removal(twi_pool *pool, const twi_removal *removal) {
     if (removal->distance > 0) {
         *removal->last_record -= removal->distance;
         *removal->hole.handle = *removal->last.handle;
-        for (size_t i = 0, count = archetype->shape->count; i < count; i++) {
-            const twi_column *column = archetype->columns[i];
-            if (column) {
-                twi_copy_item(twi_cell(column, &removal->hole), twi_cell(column, &removal->last),
-                              column->format.item_size);
-            }
+        for (size_t c = TWI_FIRST_VALUES, count = archetype->shape->column_count; c < count; c++) {
+            const twi_column *column = archetype->columns[c];
+            twi_copy_item(twi_cell(column, &removal->hole), twi_cell(column, &removal->last),
+                          column->format.item_size);
         }
     }
     archetype->rows--;
@@ -99,16 +102,16 @@ TW_INLINE tw_status twi_prepare_append(tw_world *world, uint32_t number, tw_enti
     return TW_OK;
 }
 
-/* Stores the chunked values in a new row. */
+/* Stores in a new row those values that have columns. */
 TW_INLINE void twi_write_row(const twi_row *row, const tw_value *values, size_t count) {
     const twi_shape *shape = row->archetype->shape;
     for (const tw_value *value = values; count > 0; count--, value++) {
         const twi_member *member = twi_member_of(shape, twi_key_of(value));
-        if (member->size > 0) {
-            uint8_t *place = row->archetype->columns[member->index]->blocks[row->chunk] +
-                             row->within * member->size;
+        if (twi_has_column(member)) {
+            uint8_t *place = row->archetype->columns[member->column]->blocks[row->chunk] +
+                             row->within * member->item_size;
             if (TWI_LIKELY(value->data)) {
-                twi_copy_item(place, value->data, member->size);
+                twi_copy_item(place, value->data, member->item_size);
             } else {
                 tw_read_defaults(shape->types[member->index], place);
             }

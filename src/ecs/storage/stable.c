@@ -1,7 +1,7 @@
 #include "ecs/storage/stable.h"
 
 #include "ecs/query/cursor.h"
-#include "ecs/world.h"
+#include "ecs/storage/row.h"
 
 enum { PAGE_SHIFT = 8 };
 _Static_assert(1 << PAGE_SHIFT == TW_PAGE_VALUES, "a block of a stable column is a public page");
@@ -120,6 +120,15 @@ uint8_t *twi_stable_write(tw_world *world, const tw_type *type, uint32_t local) 
     return value;
 }
 
+tw_status twi_stable_store(tw_world *world, const tw_type *type, uint32_t local, const void *data) {
+    uint8_t *place = twi_stable_write(world, type, local);
+    if (!place) {
+        return TW_NO_MEMORY;
+    }
+    twi_store_value(place, type, data);
+    return TW_OK;
+}
+
 tw_status tw_use_local_index(tw_world *world) {
     TW_TRY(twi_check_writable(world));
     return twi_settle(world, twi_start_local_index(world));
@@ -142,8 +151,9 @@ uint32_t tw_local_index_end(const tw_world *world) {
 
 const void *tw_stable_page_key(const tw_world *world, tw_key key, uint32_t page) {
     const tw_type *type = twi_schema_find(world->state.schema, key);
-    const twi_column *column =
-        type && twi_is_stable(type) ? stable_column(&world->state, type) : NULL;
+    const twi_column *column = type && twi_storage_of(type) == TWI_STORAGE_STABLE
+                                   ? stable_column(&world->state, type)
+                                   : NULL;
     return column && page < column->count ? column->blocks[page] : NULL;
 }
 

@@ -1,4 +1,5 @@
-/* Local indexes, and the arrays of stable types that they index. */
+/* Stable storage. A local index is a small number that an entity keeps for life. A stable type has
+ * one array for the whole world, by local index, so its values stay put when rows move. */
 #ifndef TWI_ECS_STORAGE_STABLE_H
 #define TWI_ECS_STORAGE_STABLE_H
 
@@ -22,5 +23,8 @@ uint8_t *twi_stable_at(const twi_state *state, const tw_type *type, tw_entity en
 
 /* NULL when out of memory. */
 uint8_t *twi_stable_write(tw_world *world, const tw_type *type, uint32_t local);
+
+/* `data` is NULL for the defaults. */
+tw_status twi_stable_store(tw_world *world, const tw_type *type, uint32_t local, const void *data);
 
 #endif

@@ -6,7 +6,7 @@ static tw_status trim_archetypes(tw_world *world) {
     TW_TRY(twi_rebuild_layout(world));
     for (size_t i = 0; i < twi_archetype_count(state); i++) {
         tw_archetype *archetype = twi_archetype_in_order(state, i);
-        if (archetype->entities->count > twi_chunk_count(archetype)) {
+        if (archetype->columns[TWI_HANDLES]->count > twi_chunk_count(archetype)) {
             if (!(archetype =
                       twi_own_archetype(world->heap.pool, state, state->layout->order[i]))) {
                 return TW_NO_MEMORY;
@@ -52,9 +52,8 @@ void tw_read_stats(const tw_world *world, tw_stats *stats) {
         const tw_archetype *archetype = twi_archetype_in_order(state, i);
         stats->archetypes += archetype->rows > 0;
         stats->chunks += twi_chunk_count(archetype);
-        stats->block_bytes += twi_column_bytes(archetype->entities);
-        for (size_t t = 0; t < archetype->shape->count; t++) {
-            stats->block_bytes += twi_column_bytes(archetype->columns[t]);
+        for (size_t c = 0; c < archetype->shape->column_count; c++) {
+            stats->block_bytes += twi_column_bytes(archetype->columns[c]);
         }
     }
     twi_pool *pool = world->heap.pool;

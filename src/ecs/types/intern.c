@@ -158,6 +158,9 @@ static void work_out_facts(twi_type *facts) {
         packed += tw_field_size(field);
     }
     facts->is_dense = packed == type->size && !facts->has_blobs;
+    if (type->size > 0) {
+        facts->storage = type->storage == TW_STABLE ? TWI_STORAGE_STABLE : TWI_STORAGE_COLUMN;
+    }
 }
 
 static void free_type(const tw_allocator *allocator, twi_type *facts) {
@@ -209,11 +212,10 @@ static tw_status copy_type(const tw_allocator *allocator, const tw_type *type, t
     return TW_OK;
 }
 
-static bool same_defaults(const twi_type *a, const twi_type *b) {
-    if (!a->defaults || !b->defaults) {
-        return a->defaults == b->defaults;
-    }
-    return twi_values_equal(&a->type, a->defaults, b->defaults);
+bool twi_same_defaults(const tw_type *a, const tw_type *b) {
+    const uint8_t *in_a = twi_facts(a)->defaults;
+    const uint8_t *in_b = twi_facts(b)->defaults;
+    return in_a && in_b ? twi_values_equal(a, in_a, in_b) : in_a == in_b;
 }
 
 /* Gives the family's twin of `fresh`, or keeps `fresh` itself. */
@@ -225,7 +227,7 @@ static tw_status find_or_keep(twi_family *family, twi_type *fresh, size_t *spent
                        first->type.name);
     }
     for (*kept = first; *kept; *kept = (*kept)->next) {
-        if (same_defaults(*kept, fresh)) {
+        if (twi_same_defaults(&(*kept)->type, &fresh->type)) {
             return TW_OK;
         }
     }

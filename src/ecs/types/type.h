@@ -5,11 +5,19 @@
 #include "ecs/family.h"
 #include "ecs/storage/object.h"
 
+/* Where a type's values are kept. ecs/storage/values.h has the operations on each kind. */
+typedef enum twi_storage {
+    TWI_STORAGE_NONE,   /* a tag, which has no values */
+    TWI_STORAGE_COLUMN, /* in a column of the entity's archetype, by row */
+    TWI_STORAGE_STABLE  /* in one array for the whole world, by local index */
+} twi_storage;
+
 /* Immutable, and lives as long as its family. */
 typedef struct twi_type {
     tw_type type;
     uint64_t layout_hash; /* of the names and the fields; part of the state hash */
     uint8_t *defaults;    /* NULL if they are all zero */
+    twi_storage storage;
     uint32_t stable_slot; /* which of a state's stable columns holds its values */
     bool is_dense;        /* no padding, text or lists, so its bytes are its value */
     bool has_blobs;
@@ -22,8 +30,8 @@ static inline const twi_type *twi_facts(const tw_type *interned) {
     return (const twi_type *)interned;
 }
 
-static inline bool twi_is_stable(const tw_type *type) {
-    return type->storage == TW_STABLE && type->size > 0;
+static inline twi_storage twi_storage_of(const tw_type *interned) {
+    return twi_facts(interned)->storage;
 }
 
 static inline const tw_field *twi_fields_end(const tw_type *type) {
@@ -46,6 +54,9 @@ tw_status twi_intern(twi_family *family, const tw_type *type, const tw_type **in
 
 /* The same for a type that was read from bytes. */
 tw_status twi_intern_loaded(twi_family *family, const tw_type *type, const tw_type **interned);
+
+/* For two types with the same fields. */
+bool twi_same_defaults(const tw_type *a, const tw_type *b);
 
 void twi_free_types(twi_family *family);
 

@@ -1,8 +1,9 @@
 /* Converting a world's values when a type's declaration has changed. */
 #include "ecs/change/buffer.h"
+#include "ecs/entity/link.h"
 #include "ecs/resource.h"
+#include "ecs/storage/values.h"
 #include "ecs/types/value.h"
-#include "tickwood/link.h"
 
 typedef struct upgrade {
     tw_world *world;
@@ -70,15 +71,14 @@ static void convert(const upgrade *self, const uint8_t *old_value, uint8_t *valu
 
 static tw_status copy_row(const upgrade *self, const tw_archetype *old, tw_archetype *fresh,
                           size_t row) {
-    tw_entity entity = twi_entity_in_row(old, row);
-    *(tw_entity *)twi_column_at(fresh->entities, row) = entity;
+
+    *(tw_entity *)twi_column_at(fresh->columns[TWI_HANDLES], row) = twi_entity_in_row(old, row);
     for (size_t t = 0; t < fresh->shape->count; t++) {
         const tw_type *type = fresh->shape->types[t];
         const uint8_t *was = twi_value_at(&self->before->state, old, t, row);
-        uint8_t *place = fresh->columns[t] ? twi_column_at(fresh->columns[t], row) : NULL;
-        if (type == self->newer && twi_is_stable(type) &&
-            !(place = twi_stable_write(self->world, type, tw_local_index(self->world, entity)))) {
-            return TW_NO_MEMORY;
+        uint8_t *place = NULL;
+        if (type == self->newer || twi_storage_of(type) == TWI_STORAGE_COLUMN) {
+            TW_TRY(twi_write_value(self->world, fresh, t, row, &place));
         }
         if (place && type == self->newer) {
             convert(self, was, place);
@@ -171,18 +171,13 @@ static tw_status upgrade_pending(const upgrade *self, uint8_t *scratch) {
 }
 
 static tw_status upgrade_all(const upgrade *self, uint8_t *scratch) {
-    if (twi_is_stable(self->newer)) {
+    if (twi_storage_of(self->newer) == TWI_STORAGE_STABLE) {
         TW_TRY(twi_start_local_index(self->world));
     }
     TW_TRY(twi_schema_put(self->world->heap.pool, &self->world->state.schema, self->newer));
     TW_TRY(upgrade_rows(self));
     TW_TRY(upgrade_resource(self, scratch));
     return upgrade_pending(self, scratch);
-}
-
-/* Links are checked and indexed as they are spawned, so no upgrade may make or unmake one. */
-static bool is_built_in(const tw_type *type) {
-    return type->key == TW_KEY(TwLink) || type->key == TW_KEY(TwChildOf);
 }
 
 tw_status tw_upgrade(tw_world *world, const tw_type *type) {
@@ -193,7 +188,8 @@ tw_status tw_upgrade(tw_world *world, const tw_type *type) {
     if (!self.older || self.older == self.newer || strcmp(self.older->name, type->name) != 0) {
         return tw_define(world, self.newer, NULL);
     }
-    if (is_built_in(self.older) || is_built_in(self.newer)) {
+    /* Links are checked and indexed as they are spawned, so no upgrade may make or unmake one. */
+    if (twi_is_link_type(self.older) || twi_is_link_type(self.newer)) {
         return twi_check_agrees(world, self.newer);
     }
     TW_TRY(check_lossless(self.older, self.newer));
