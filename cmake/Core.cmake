@@ -29,3 +29,4 @@ tickwood_internal(tickwood)
 target_include_directories(tickwood SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/xxhash)
 target_link_libraries(tickwood PUBLIC tickwood-headers Threads::Threads m)
 target_compile_options(tickwood PRIVATE -fno-math-errno -fno-semantic-interposition)
+target_compile_definitions(tickwood PRIVATE $<$<CONFIG:Debug>:TWI_DEBUG>) # see ecs/validate.h

@@ -1,7 +1,8 @@
 /* Compiles an aggregate: a program over its members, and an instruction that reads its result. */
 #include <math.h>
 
-#include "expr/compiler.h"
+#include "expr/expression.h"
+#include "expr/field.h"
 
 typedef enum verb { COUNT, ANY, ALL, NEAREST, SUM, MEAN, MIN, MAX, ARGMIN, ARGMAX } verb;
 

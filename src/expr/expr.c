@@ -1,6 +1,6 @@
 /* Scalars, conditions and filters. */
-#include "expr/compiler.h"
-#include "expr/run.h"
+#include "expr/expression.h"
+#include "expr/survey.h"
 #include "tickwood/tick.h"
 
 static const char STREAM[] = "an expression"; /* not a processor's name */

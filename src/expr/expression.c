@@ -1,5 +1,6 @@
-/* Types, operators and conditionals. */
-#include "expr/compiler.h"
+#include "expr/expression.h"
+
+#include "expr/field.h"
 #include "tickwood/maths.h"
 
 /* A space's expressions are compiled again for each aggregate, so the length alone is no bound. */

@@ -1,5 +1,6 @@
-/* Reading and writing fields. A row's own scalar fields are columns; all else goes by address. */
-#include "expr/compiler.h"
+#include "expr/field.h"
+
+#include "expr/expression.h"
 
 tw_kind twi_type_of_kind(tw_kind kind) {
     return kind == TW_F32 ? TW_F64 : kind >= TW_I8 && kind <= TW_U64 ? TW_I64 : kind;

@@ -1,7 +1,8 @@
 /* The functions, apart from aggregates. */
 #include <math.h>
 
-#include "expr/compiler.h"
+#include "expr/expression.h"
+#include "expr/field.h"
 #include "tickwood/maths.h"
 
 typedef struct function function;

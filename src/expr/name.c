@@ -1,9 +1,10 @@
-/* What names stand for. A bare name is, in this order: a local; the offset or distance of a
- * neighbour; a parameter; a name that the language gives; a component. */
+#include "expr/name.h"
+
 #include <math.h>
 #include <stdio.h>
 
-#include "expr/compiler.h"
+#include "expr/expression.h"
+#include "expr/field.h"
 #include "tickwood/maths.h"
 #include "tickwood/resource.h"
 #include "tickwood/tick.h"

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdatomic.h>
 
-#include "expr/run.h"
+#include "expr/survey.h"
 
 /* ---- Indexing ---- */
 

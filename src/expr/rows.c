@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/hash.h"
-#include "expr/run.h"
+#include "expr/survey.h"
 #include "tickwood/resource.h"
 #include "tickwood/text.h"
 

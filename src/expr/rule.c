@@ -2,9 +2,10 @@
 #include <stdio.h>
 
 #include "base/error.h"
-#include "expr/compiler.h"
-#include "expr/run.h"
+#include "expr/expression.h"
+#include "expr/name.h"
 #include "expr/source.h"
+#include "expr/survey.h"
 #include "tickwood/threads.h"
 
 enum { LABEL_BYTES = 128 };

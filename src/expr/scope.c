@@ -1,5 +1,4 @@
-/* Units, scopes and their queries. */
-#include "expr/compiler.h"
+#include "expr/scope.h"
 
 static void parse_space(twi_compiler *compiler, const tw_expr_space *space) {
     twi_draft *draft = &compiler->draft;

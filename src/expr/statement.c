@@ -1,5 +1,6 @@
 /* Compiles statements. Each acts on the rows of the scope's guard. */
-#include "expr/compiler.h"
+#include "expr/expression.h"
+#include "expr/field.h"
 
 /* Locals end with the block that declares them. */
 static void compile_branch(twi_scope *scope, const twi_node *branch, twi_value condition) {

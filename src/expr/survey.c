@@ -1,6 +1,6 @@
 /* Aggregates over the world, over groups and over messages. One thread visits the members in query
  * order, so no result depends on threads or chunks. */
-#include "expr/run.h"
+#include "expr/survey.h"
 #include "tickwood/tick.h"
 
 typedef struct census {

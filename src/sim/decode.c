@@ -3,9 +3,9 @@
 #include "ecs/change/buffer.h"
 #include "ecs/resource.h"
 #include "sim/codec.h"
+#include "sim/mail.h"
 #include "sim/remainder.h"
 #include "sim/schedule.h"
-#include "sim/step.h"
 
 /* Ids that are neither alive nor free take no bytes. Each took millions of spawns to retire. */
 enum { MOST_NEWLY_RETIRED = 1 << 20 };

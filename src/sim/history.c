@@ -1,10 +1,10 @@
-/* Keeping past ticks in memory, sending them to a recorder, and going back to them. */
+#include "sim/history.h"
+
 #include <inttypes.h>
 
 #include "sim/context.h"
 #include "sim/remainder.h"
 #include "sim/schedule.h"
-#include "sim/timeline.h"
 
 static int64_t stored_tick(const tw_world *snapshot) {
     return snapshot->state.tick - 1;

@@ -1,7 +1,7 @@
 /* Making, forking and destroying worlds. */
 #include "ecs/resource.h"
 #include "sim/context.h"
-#include "sim/timeline.h"
+#include "sim/history.h"
 
 static tw_world *new_world(twi_family *family, twi_mode mode) {
     tw_world *world = twi_pool_take(&family->pool, sizeof *world, TWI_LINE);

@@ -1,5 +1,5 @@
-/* What crosses from one tick into the next: pending changes, messages and commands. */
-#include "sim/step.h"
+#include "sim/mail.h"
+
 #include "sim/timeline.h"
 
 TW_COMPONENT(Message, (tw_entity, sender), (tw_entity, receiver), (tw_text, channel),

@@ -5,7 +5,7 @@
 #include "base/platform.h"
 #include "ecs/query/bind.h"
 #include "sim/context.h"
-#include "sim/step.h"
+#include "sim/mail.h"
 #include "sim/timeline.h"
 #include "tickwood/resource.h"
 

@@ -1,8 +1,9 @@
 /* The envelope of a saved state, and loading one into a world. The format is in codec.h. */
 #include "base/hash.h"
+#include "ecs/validate.h"
 #include "sim/codec.h"
+#include "sim/history.h"
 #include "sim/remainder.h"
-#include "sim/timeline.h"
 
 static const char magic[4] = {'T', 'W', 'S', 'T'};
 
@@ -86,7 +87,8 @@ static tw_status load_into(tw_world *loaded, const tw_world *world, const uint8_
         return tw_fail(TW_CORRUPT, "the saved state is damaged: it does not have its own hash");
     }
     TW_TRY(keep_types(loaded, world, info->is_delta));
-    return twi_collect_blobs(loaded, false);
+    TW_TRY(twi_collect_blobs(loaded, false));
+    return twi_validate_if_debugging(loaded);
 }
 
 tw_status tw_load(tw_world *world, const void *bytes, size_t size) {

@@ -4,8 +4,10 @@
 
 #include "base/error.h"
 #include "base/platform.h"
+#include "ecs/validate.h"
+#include "sim/history.h"
+#include "sim/mail.h"
 #include "sim/pass.h"
-#include "sim/timeline.h"
 
 static tw_status run_world_processor(tw_world *world, const twi_scheduled *scheduled) {
     const tw_processor *processor = &scheduled->code->processor;
@@ -80,7 +82,8 @@ static tw_status compute(tw_world *world) {
         return tw_fail(TW_BUSY, "a processor left a query open");
     }
     twi_heap_drain(&world->heap);
-    return twi_collect_blobs(world, false);
+    TW_TRY(twi_collect_blobs(world, false));
+    return twi_validate_if_debugging(world);
 }
 
 static tw_status run_unrecorded(tw_world *world) {

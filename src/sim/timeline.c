@@ -1,6 +1,6 @@
-/* A timeline's hooks, inputs and timings. Its history is in history.c. */
 #include "sim/timeline.h"
 
+#include "sim/history.h"
 #include "tickwood/processor.h"
 
 tw_status twi_own_timeline(tw_world *world, twi_timeline **timeline) {

@@ -1,5 +1,5 @@
-/* What one world keeps about its own ticks, and no fork carries: hooks, inputs, history and
- * timings. A world that has none of these has no timeline. */
+/* A timeline is what one world keeps about its own ticks, and no fork carries: hooks, inputs,
+ * history and timings. A world that has none of these has no timeline. */
 #ifndef TWI_SIM_TIMELINE_H
 #define TWI_SIM_TIMELINE_H
 
@@ -47,26 +47,5 @@ static inline bool twi_is_profiling(const tw_world *world) {
 
 twi_timing *twi_find_timing(const tw_world *world, uint64_t name_hash);
 tw_status twi_add_timing(tw_world *world, uint64_t name_hash, uint64_t nanoseconds);
-
-static inline bool twi_has_history(const tw_world *world) {
-    return world->timeline && (world->timeline->history > 0 || world->timeline->recorder.record);
-}
-
-/* Stores the present as the tick before the next, wherever no tick is stored yet. */
-tw_status twi_record_start(tw_world *world);
-
-/* Stores the tick that has just run. `record` lacks only its state. */
-tw_status twi_record_tick(tw_world *world, tw_record *record);
-
-/* Drops the snapshots in memory until at most `count` are left. */
-void twi_shorten_past(twi_timeline *timeline, size_t count);
-
-tw_status twi_inherit_history(tw_world *fork, const tw_world *parent);
-
-/* Makes a copy of a relative's state the world's own, as tw_restore describes. */
-tw_status twi_adopt_state(tw_world *world, const twi_state *state);
-
-/* Whether the state may be replaced now. */
-tw_status twi_check_replaceable(const tw_world *world);
 
 #endif

@@ -2,9 +2,11 @@
 
 #include "base/hash.h"
 #include "core/scene.h"
+#include "ecs/validate.h"
+#include "sim/codec.h"
 #include "sim/remainder.h"
 
-enum { VERSION_OFFSET = 4, HEADER_SIZE = 38 };
+enum { VERSION_OFFSET = 4, HASH_OFFSET = 14, HEADER_SIZE = 38 };
 
 static tw_world *scene_at(int64_t tick, size_t entities) {
     tw_world *world = scene_new(&(tw_world_options){.seed = 3}, entities);
@@ -100,6 +102,32 @@ TEST(damage_is_refused_and_the_world_is_untouched) {
     tw_destroy(&world);
 }
 
+/* Makes the bytes claim the hash of whatever they decode to, as a careful forger would. */
+static void forge_hash(const tw_world *base, uint8_t *bytes, size_t size) {
+    tw_world *trial;
+    assert_ok(tw_fork(base, NULL, &trial));
+    if (twi_decode(trial, bytes + HEADER_SIZE, size - HEADER_SIZE - 8, true) == TW_OK) {
+        uint64_t hash = tw_hash(trial);
+        memcpy(bytes + HASH_OFFSET, &hash, sizeof hash);
+    }
+    tw_destroy(&trial);
+}
+
+static void assert_sound(tw_world *world, const uint8_t *loaded, size_t size) {
+    tw_saved_info info;
+    assert_ok(tw_inspect_saved(loaded, size, &info));
+    assert_ok(twi_validate(world));
+    tw_world *copy;
+    assert_ok(tw_create(NULL, &copy));
+    assert_ok(tw_restore(copy, world));
+    assert_int_equal(tw_hash(copy), tw_hash(world));
+    assert_int_equal(tw_hash(copy), info.hash);
+    tw_destroy(&copy);
+    assert_ok(tw_clear(world));
+    assert_int_equal(tw_entity_count(world), 0);
+    assert_ok(twi_validate(world));
+}
+
 /* With a good checksum, the bytes reach the decoder. What it accepts must be a sound world. */
 static void try_forgeries(const tw_world *base, const tw_bytes *bytes, tw_rng *rng) {
     uint8_t *forged = malloc(bytes->size);
@@ -114,17 +142,21 @@ static void try_forgeries(const tw_world *base, const tw_bytes *bytes, tw_rng *r
             forged[at] =
                 (uint8_t)(i % 2 ? tw_random_bits(rng) : forged[at] + tw_random_below(rng, 3) - 1);
         }
+        if (i % 4 < 2) {
+            forge_hash(base, forged, size);
+        }
         reseal(forged, size);
         tw_world *world;
         assert_ok(tw_fork(base, NULL, &world));
         if (tw_load(world, forged, size) != TW_OK) {
             refused++;
             assert_int_equal(tw_hash(world), tw_hash(base));
+        } else {
+            assert_sound(world, forged, size);
         }
-        assert_ok(tw_clear(world));
         tw_destroy(&world);
     }
-    assert_true(refused > 2000);
+    assert_in_range(refused, 1500, 2700); /* so that both outcomes are well tried */
     free(forged);
 }
 

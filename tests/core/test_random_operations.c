@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "ecs/validate.h"
 #include "ecs/world.h"
 #include "support/check.h"
 
@@ -173,6 +174,7 @@ static tw_query make_query(unsigned with, unsigned without) {
 
 static void assert_agrees(const tw_world *world, const model *m) {
     static row rows[MOST];
+    assert_ok(twi_validate(world));
     size_t count = model_list(m, 0, 0, rows);
     assert_int_equal(tw_entity_count(world), count);
     assert_int_equal(tw_tick(world), m->tick);

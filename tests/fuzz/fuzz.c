@@ -109,6 +109,7 @@ void mend_saved(const tw_world *world, uint8_t *bytes, size_t size) {
 }
 
 void check_round_trip(const tw_world *world) {
+    assert_ok(twi_validate(world));
     tw_bytes saved = {0};
     tw_world *copy;
     assert_ok(tw_create(NULL, &copy));
@@ -130,6 +131,7 @@ void check_same_future(tw_world *world, const tw_host *host) {
     if (tw_run(world, 2) == TW_OK) {
         assert_ok(tw_run(twin, 2));
         assert_int_equal(tw_hash(twin), tw_hash(world));
+        assert_ok(twi_validate(world));
     }
     tw_destroy(&twin);
     tw_bytes_free(&saved);

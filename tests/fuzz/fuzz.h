@@ -3,6 +3,7 @@
 #define TESTS_FUZZ_FUZZ_H
 
 #include "base/bytes.h"
+#include "ecs/validate.h"
 #include "support/check.h"
 
 /* Each harness defines these two. `fuzz_set_up` runs once, before any input. */
@@ -38,7 +39,7 @@ void mend_checksum(uint8_t *bytes, size_t size);
 /* Mends the checksum and the hashes of a saved state that is to be loaded into `world`. */
 void mend_saved(const tw_world *world, uint8_t *bytes, size_t size);
 
-/* The world saves and loads to its own hash. */
+/* The world keeps its invariants, and saves and loads to its own hash. */
 void check_round_trip(const tw_world *world);
 
 /* Saved, and loaded unfused into a world whose host makes its processors anew, it runs the same. */

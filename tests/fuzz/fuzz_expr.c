@@ -49,6 +49,7 @@ static void try_rule(const char *text, const char *extra, const tw_expr_space *s
     if (tw_expr_spawn(world, &rule, extra, NULL) != TW_OK) {
         assert_int_equal(tw_hash(world), tw_hash(base));
     }
+    assert_ok(twi_validate(world));
     assert_ok(tw_restore(world, base));
     rule.where = extra;
     if (tw_expr_add_processor(world, &rule, 0) == TW_OK) {

@@ -46,8 +46,9 @@ static void check_description(const tw_world *world) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     tw_world *world;
     assert_ok(tw_create(&(tw_world_options){.allocator = rationed(&memory)}, &world));
-    if (tw_start_model_file(world, library, data, size, NULL) == TW_OK &&
-        tw_entity_count(world) <= MOST_RUN) {
+    tw_status status = tw_start_model_file(world, library, data, size, NULL);
+    assert_ok(twi_validate(world));
+    if (status == TW_OK && tw_entity_count(world) <= MOST_RUN) {
         read_metrics(world);
         check_description(world);
         check_same_future(world, tw_library_host(library));

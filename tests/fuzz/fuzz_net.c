@@ -109,6 +109,7 @@ static void replicate(agent *a, const uint8_t *bytes, size_t size) {
     tw_status status = tw_replicate(a->replicator, sender, bytes, size);
     assert_int_not_equal(status, TW_NO_MEMORY);
     if (status == TW_OK) {
+        assert_ok(twi_validate(a->world));
         assert_true(tw_alive(a->world, 1)); /* no peer may kill this agent's own */
     } else {
         assert_int_equal(tw_hash(a->world), before);

@@ -1,9 +1,11 @@
 /* What holds for every bundled model. */
 #include <stdio.h>
 
+#include "ecs/validate.h"
 #include "models/scene.h"
 #include "space/counting.h"
 #include "support/check.h"
+#include "tickwood/expr.h"
 
 TW_COMPONENT(Cell, (int32_t, x), (int32_t, y));
 TW_COMPONENT(Position, (double, x), (double, y), (double, z));
@@ -55,6 +57,7 @@ static tw_world *start(const scene *s, tw_world_options options) {
 
 static uint64_t hash_at_end(tw_world *world) {
     assert_ok(tw_run(world, END - tw_tick(world)));
+    assert_ok(twi_validate(world));
     return tw_hash(world);
 }
 
@@ -178,22 +181,42 @@ TEST(every_parameter_is_checked) {
 }
 
 TEST(models_run_with_nobody_in_them_or_no_room_to_move) {
-    static const char *const extremes[][2] = {
-        {"arena", "enemies=0 players=0"},
-        {"boids", "birds=0"},
-        {"boids", "birds=9 width=1 height=1"},
-        {"boids", "birds=9 sight=0 width=1e9"},
-        {"drift", "n=0"},
-        {"life", ""},
-        {"nbody", ""},
-        {"schelling", "agents=0"},
-        {"schelling", "agents=4 width=2 height=2"},
-        {"wolfsheep", "sheep=0 wolves=0"},
-        {"wolfsheep", "width=1 height=1"},
+    static const struct {
+        const char *model, *settings;
+        size_t entities; /* at the end */
+        double side;     /* of the square that all positions stay in; 0 if there is none */
+    } extremes[] = {
+        {"arena", "enemies=0 players=0", 3, 0}, /* the opening shots */
+        {"boids", "birds=0", 0, 0},
+        {"boids", "birds=9 width=1 height=1", 9, 1},
+        {"boids", "birds=9 sight=0 width=1e9", 9, 1e9},
+        {"drift", "n=0", 0, 0},
+        {"life", "", 0, 0},
+        {"nbody", "", 0, 0},
+        {"schelling", "agents=0", 0, 0},
+        {"schelling", "agents=4 width=2 height=2", 4, 2},
+        {"wolfsheep", "sheep=0 wolves=0", 625, 25}, /* the grass */
+        {"wolfsheep", "width=1 height=1 sheep_birth=0 wolf_birth=0 wolf_gain=1", 1, 1},
     };
     for (size_t i = 0; i < sizeof extremes / sizeof *extremes; i++) {
         tw_world *world;
-        assert_ok(start_scene(extremes[i][0], extremes[i][1], NULL, &world));
+        assert_ok(start_scene(extremes[i].model, extremes[i].settings, NULL, &world));
+        assert_ok(tw_run(world, END));
+        assert_int_equal(tw_tick(world), END);
+        assert_int_equal(tw_entity_count(world), extremes[i].entities);
+        if (extremes[i].side > 0) {
+            char inside[128];
+            (void)snprintf(
+                inside, sizeof inside,
+                "all(min(position.x, position.y) >= 0 and max(position.x, position.y) < %.0f)",
+                extremes[i].side);
+            tw_expr *condition;
+            bool holds = false;
+            assert_ok(tw_expr_compile(world, inside, TW_EXPR_CONDITION, NULL, &condition));
+            assert_ok(tw_expr_holds(condition, world, &holds));
+            assert_true(holds);
+            tw_expr_destroy(&condition);
+        }
         finish(world);
     }
 }

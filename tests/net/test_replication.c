@@ -1,3 +1,4 @@
+#include "ecs/validate.h"
 #include "game.h"
 
 TW_COMPONENT(Place, (float, x), (float, y));
@@ -410,6 +411,7 @@ TEST(agents_that_act_at_random_over_a_lossy_network_converge) {
     for (int turn = 0; turn < 900; turn++) {
         act(&agents[turn % AGENTS], &rng);
         broadcast(&agents[turn % AGENTS], &rng, 0.2);
+        assert_ok(twi_validate(agents[(turn + 1) % AGENTS].world));
     }
     for (int turn = 0; turn < 3 * AGENTS; turn++) {
         broadcast(&agents[turn % AGENTS], &rng, 0);

@@ -4,20 +4,20 @@
 #include "base/hash.h"
 #include "ecs/entity/index.h"
 
-enum { GROUP_SHIFT = 5, GROUP_MASK = (1 << GROUP_SHIFT) - 1, SMALLEST_TABLE = 8 };
+enum { GROUP_MASK = (1 << TWI_GROUP_SHIFT) - 1, SMALLEST_TABLE = 8 };
 
 static uint32_t key_of(uint32_t id) {
-    return (id >> GROUP_SHIFT) + 1;
+    return (id >> TWI_GROUP_SHIFT) + 1;
 }
 
-static uint64_t *entry_at(const twi_column *table, size_t place) {
+static uint64_t *cell_at(const twi_column *table, size_t place) {
     return (uint64_t *)table->blocks[place >> TWI_PAGE_SHIFT] + (place & TWI_PAGE_MASK);
 }
 
 /* The key's place, or the unused one where it belongs. */
 static size_t probe(const twi_column *table, size_t places, uint32_t key) {
     size_t place = (size_t)twi_mix(0, key) & (places - 1);
-    while (*entry_at(table, place) != 0 && *entry_at(table, place) >> 32 != key) {
+    while (*cell_at(table, place) != 0 && *cell_at(table, place) >> 32 != key) {
         place = (place + 1) & (places - 1);
     }
     return place;
@@ -25,11 +25,11 @@ static size_t probe(const twi_column *table, size_t places, uint32_t key) {
 
 twi_slot twi_foreign_slot(const twi_state *state, uint32_t id) {
     const twi_column *table = state->foreign_table;
-    uint64_t entry = table ? *entry_at(table, probe(table, state->foreign_places, key_of(id))) : 0;
-    if (entry == 0) {
+    uint64_t cell = table ? *cell_at(table, probe(table, state->foreign_places, key_of(id))) : 0;
+    if (cell == 0) {
         return (twi_slot){TWI_SIDES, 0};
     }
-    return (twi_slot){TWI_FOREIGN, (uint32_t)entry << GROUP_SHIFT | (id & GROUP_MASK)};
+    return (twi_slot){TWI_FOREIGN, (uint32_t)cell << TWI_GROUP_SHIFT | (id & GROUP_MASK)};
 }
 
 static tw_status grow_table(twi_heap *heap, twi_state *state) {
@@ -40,9 +40,9 @@ static tw_status grow_table(twi_heap *heap, twi_state *state) {
         return TW_NO_MEMORY;
     }
     for (size_t place = 0; place < state->foreign_places; place++) {
-        uint64_t entry = *entry_at(state->foreign_table, place);
-        if (entry != 0) {
-            *entry_at(table, probe(table, places, (uint32_t)(entry >> 32))) = entry;
+        uint64_t cell = *cell_at(state->foreign_table, place);
+        if (cell != 0) {
+            *cell_at(table, probe(table, places, (uint32_t)(cell >> 32))) = cell;
         }
     }
     twi_release(heap->pool, state->foreign_table);
@@ -52,7 +52,7 @@ static tw_status grow_table(twi_heap *heap, twi_state *state) {
 }
 
 tw_status twi_add_foreign_group(twi_heap *heap, twi_state *state, uint32_t id) {
-    twi_slot last = {TWI_FOREIGN, state->foreign_groups << GROUP_SHIFT | GROUP_MASK};
+    twi_slot last = {TWI_FOREIGN, state->foreign_groups << TWI_GROUP_SHIFT | GROUP_MASK};
     if (!twi_write_record(heap, state, last)) {
         return TW_NO_MEMORY;
     }
@@ -63,6 +63,6 @@ tw_status twi_add_foreign_group(twi_heap *heap, twi_state *state, uint32_t id) {
     if (!twi_column_write(heap, &state->foreign_table, place)) {
         return TW_NO_MEMORY;
     }
-    *entry_at(state->foreign_table, place) = (uint64_t)key_of(id) << 32 | state->foreign_groups++;
+    *cell_at(state->foreign_table, place) = (uint64_t)key_of(id) << 32 | state->foreign_groups++;
     return TW_OK;
 }

@@ -15,6 +15,7 @@ enum {
     TWI_LAST_GENERATION = (1 << 22) - 1,
     TWI_PAGE_SHIFT = 11,
     TWI_PAGE_MASK = (1 << TWI_PAGE_SHIFT) - 1,
+    TWI_GROUP_SHIFT = 5, /* see foreign.c */
     TWI_FREE = 1
 };
 
@@ -69,6 +70,12 @@ TW_INLINE twi_record twi_find(const twi_state *state, tw_entity entity) {
     twi_slot slot = twi_slot_of(state, entity);
     twi_record record = TWI_LIKELY(slot.side != TWI_SIDES) ? *twi_record_at(state, slot) : 0;
     return TWI_LIKELY(twi_is_record_of(record, entity)) ? record : 0;
+}
+
+/* The handle of the live entity that has an id; 0 for 0. */
+static inline tw_entity twi_handle_of(const twi_state *state, uint32_t id) {
+    twi_record record = id ? *twi_record_at(state, twi_slot_of(state, id)) : 0;
+    return record >> TWI_GENERATION_SHIFT << TWI_ID_BITS | id;
 }
 
 extern const twi_format twi_record_format;

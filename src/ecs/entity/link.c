@@ -7,30 +7,17 @@
 
 #include "ecs/storage/row.h"
 
-enum { SOURCE, TARGET, ENDS };
-
-/* These are ids, not handles; 0 is none. */
-typedef struct node {
-    uint32_t first[ENDS]; /* of the links that have this entity as that end */
-    uint32_t next[ENDS];  /* for a link, its neighbours in the list of each of its ends */
-    uint32_t previous[ENDS];
-} node;
-
 typedef TWI_ARRAY(tw_entity) entity_list;
 
-static const twi_format node_format = {sizeof(node), 4, 9, .zeroed = true};
+static const twi_format node_format = {sizeof(twi_link_node), 4, 9, .zeroed = true};
 
-static tw_entity end_of(const TwLink *link, int end) {
-    return end == SOURCE ? link->source : link->target;
-}
-
-static const node *read_node(const twi_state *state, twi_slot slot) {
-    static const node unlinked;
-    const node *found = twi_column_peek(state->link_nodes[slot.side], slot.index);
+static const twi_link_node *read_node(const twi_state *state, twi_slot slot) {
+    static const twi_link_node unlinked;
+    const twi_link_node *found = twi_column_peek(state->link_nodes[slot.side], slot.index);
     return found ? found : &unlinked;
 }
 
-static const node *node_of(const twi_state *state, tw_entity entity) {
+static const twi_link_node *node_of(const twi_state *state, tw_entity entity) {
     return read_node(state, twi_slot_of(state, entity));
 }
 
@@ -43,40 +30,35 @@ static bool prepare_node_of(tw_world *world, tw_entity entity) {
     return entity == 0 || prepare_node(world, twi_slot_of(&world->state, entity));
 }
 
-static node *prepared_node(twi_state *state, twi_slot slot) {
-    return (node *)twi_column_at(state->link_nodes[slot.side], slot.index);
+static twi_link_node *prepared_node(twi_state *state, twi_slot slot) {
+    return (twi_link_node *)twi_column_at(state->link_nodes[slot.side], slot.index);
 }
 
-static node *prepared_node_of(twi_state *state, tw_entity entity) {
+static twi_link_node *prepared_node_of(twi_state *state, tw_entity entity) {
     return prepared_node(state, twi_slot_of(state, entity));
 }
 
-static tw_entity handle_of(const twi_state *state, uint32_t id) {
-    twi_record record = id ? *twi_record_at(state, twi_slot_of(state, id)) : 0;
-    return record >> TWI_GENERATION_SHIFT << TWI_ID_BITS | id;
-}
-
 static tw_entity first_link(const twi_state *state, tw_entity entity, int end) {
-    return twi_find(state, entity) ? handle_of(state, node_of(state, entity)->first[end]) : 0;
+    return twi_find(state, entity) ? twi_handle_of(state, node_of(state, entity)->first[end]) : 0;
 }
 
 static tw_entity next_link(const twi_state *state, tw_entity link, int end) {
-    return handle_of(state, node_of(state, link)->next[end]);
+    return twi_handle_of(state, node_of(state, link)->next[end]);
 }
 
 tw_status twi_prepare_link(tw_world *world, twi_slot slot, const TwLink *link) {
     bool ready = prepare_node(world, slot);
-    for (int end = 0; end < ENDS; end++) {
-        ready = ready && prepare_node_of(world, end_of(link, end)) &&
-                prepare_node_of(world, node_of(&world->state, end_of(link, end))->first[end]);
+    for (int end = 0; end < TWI_ENDS; end++) {
+        ready = ready && prepare_node_of(world, twi_end_of(link, end)) &&
+                prepare_node_of(world, node_of(&world->state, twi_end_of(link, end))->first[end]);
     }
     return ready ? TW_OK : TW_NO_MEMORY;
 }
 
 void twi_commit_link(twi_state *state, tw_entity entity, twi_slot slot, const TwLink *link) {
-    node *self = prepared_node(state, slot);
-    for (int end = 0; end < ENDS; end++) {
-        node *owner = prepared_node_of(state, end_of(link, end));
+    twi_link_node *self = prepared_node(state, slot);
+    for (int end = 0; end < TWI_ENDS; end++) {
+        twi_link_node *owner = prepared_node_of(state, twi_end_of(link, end));
         self->next[end] = owner->first[end];
         self->previous[end] = 0;
         if (owner->first[end]) {
@@ -88,22 +70,23 @@ void twi_commit_link(twi_state *state, tw_entity entity, twi_slot slot, const Tw
 }
 
 tw_status twi_prepare_unlink(tw_world *world, twi_slot slot, const TwLink *link) {
-    node self = *read_node(&world->state, slot);
+    twi_link_node self = *read_node(&world->state, slot);
     bool ready = true;
-    for (int end = 0; end < ENDS; end++) {
-        ready = ready && prepare_node_of(world, self.next[end]) &&
-                prepare_node_of(world, self.previous[end] ? self.previous[end] : end_of(link, end));
+    for (int end = 0; end < TWI_ENDS; end++) {
+        ready =
+            ready && prepare_node_of(world, self.next[end]) &&
+            prepare_node_of(world, self.previous[end] ? self.previous[end] : twi_end_of(link, end));
     }
     return ready ? TW_OK : TW_NO_MEMORY;
 }
 
 void twi_commit_unlink(twi_state *state, twi_slot slot, const TwLink *link) {
-    node self = *read_node(state, slot);
-    for (int end = 0; end < ENDS; end++) {
+    twi_link_node self = *read_node(state, slot);
+    for (int end = 0; end < TWI_ENDS; end++) {
         if (self.previous[end]) {
             prepared_node_of(state, self.previous[end])->next[end] = self.next[end];
         } else {
-            prepared_node_of(state, end_of(link, end))->first[end] = self.next[end];
+            prepared_node_of(state, twi_end_of(link, end))->first[end] = self.next[end];
         }
         if (self.next[end]) {
             prepared_node_of(state, self.next[end])->previous[end] = self.previous[end];
@@ -113,12 +96,12 @@ void twi_commit_unlink(twi_state *state, twi_slot slot, const TwLink *link) {
 }
 
 bool twi_is_linked(const twi_state *state, tw_entity entity) {
-    const node *self = node_of(state, entity);
-    return self->first[SOURCE] || self->first[TARGET];
+    const twi_link_node *self = node_of(state, entity);
+    return self->first[TWI_SOURCE] || self->first[TWI_TARGET];
 }
 
 bool twi_is_target(const twi_state *state, tw_entity entity) {
-    return first_link(state, entity, TARGET) != 0;
+    return first_link(state, entity, TWI_TARGET) != 0;
 }
 
 static size_t list_links(const tw_world *world, tw_entity entity, int end, tw_key type,
@@ -138,12 +121,12 @@ static size_t list_links(const tw_world *world, tw_entity entity, int end, tw_ke
 
 size_t tw_links_from(const tw_world *world, tw_entity source, tw_key type, tw_entity *links,
                      size_t capacity) {
-    return list_links(world, source, SOURCE, type, links, capacity);
+    return list_links(world, source, TWI_SOURCE, type, links, capacity);
 }
 
 size_t tw_links_to(const tw_world *world, tw_entity target, tw_key type, tw_entity *links,
                    size_t capacity) {
-    return list_links(world, target, TARGET, type, links, capacity);
+    return list_links(world, target, TWI_TARGET, type, links, capacity);
 }
 
 typedef struct cascade {
@@ -168,7 +151,7 @@ static tw_status doom_links(const tw_world *world, cascade *self, tw_entity enti
     for (size_t i = 0; i < count; i++) {
         const TwLink *link = tw_get(world, self->links.items[i], TwLink);
         TW_TRY(doom(world, self, self->links.items[i]));
-        if (end == TARGET && link->cascade) {
+        if (end == TWI_TARGET && link->cascade) {
             TW_TRY(doom(world, self, link->source));
         }
     }
@@ -180,8 +163,8 @@ static tw_status doom_links(const tw_world *world, cascade *self, tw_entity enti
 static tw_status run_cascade(tw_world *world, cascade *self, tw_entity entity) {
     TW_TRY(doom(world, self, entity));
     for (size_t i = 0; i < self->doomed.count; i++) {
-        TW_TRY(doom_links(world, self, self->doomed.items[i], SOURCE));
-        TW_TRY(doom_links(world, self, self->doomed.items[i], TARGET));
+        TW_TRY(doom_links(world, self, self->doomed.items[i], TWI_SOURCE));
+        TW_TRY(doom_links(world, self, self->doomed.items[i], TWI_TARGET));
     }
     for (size_t i = 0; i < self->doomed.count; i++) {
         TW_TRY(twi_despawn_unlinked(world, self->doomed.items[i]));

@@ -5,6 +5,19 @@
 #include "ecs/world.h"
 #include "tickwood/link.h"
 
+enum { TWI_SOURCE, TWI_TARGET, TWI_ENDS };
+
+/* These are ids, not handles; 0 is none. */
+typedef struct twi_link_node {
+    uint32_t first[TWI_ENDS]; /* of the links that have this entity as that end */
+    uint32_t next[TWI_ENDS];  /* for a link, its neighbours in the list of each of its ends */
+    uint32_t previous[TWI_ENDS];
+} twi_link_node;
+
+static inline tw_entity twi_end_of(const TwLink *link, int end) {
+    return end == TWI_SOURCE ? link->source : link->target;
+}
+
 static inline bool twi_is_link_type(const tw_type *type) {
     return type->key == TW_KEY(TwLink) || type->key == TW_KEY(TwChildOf);
 }

@@ -19,7 +19,7 @@ enum { TWI_HANDLES, TWI_FIRST_VALUES };
 
 /* Where the archetypes of a shape keep one of their types. */
 typedef struct twi_type_place {
-    uint16_t storage; /* a twi_storage */
+    uint16_t storage; /* a twi_storage_kind */
     uint16_t index;   /* in the shape's types */
     uint16_t column;  /* for TWI_STORAGE_COLUMN */
 } twi_type_place;

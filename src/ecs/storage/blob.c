@@ -4,15 +4,6 @@
 #include "base/utf8.h"
 #include "ecs/world.h"
 
-enum { PAGE_BLOBS = 28 };
-
-typedef struct twi_blob_page {
-    twi_object object;
-    struct twi_blob_page *older;
-    size_t count;
-    twi_blob *blobs[PAGE_BLOBS];
-} twi_blob_page;
-
 static void drop_blob(twi_pool *pool, void *object) {
     (void)pool;
     twi_blob *blob = object;
@@ -99,7 +90,7 @@ tw_status twi_blob_list_add(twi_pool *pool, twi_blob_list *list, twi_blob *blob)
     if (page && page->blobs[page->count - 1] == blob) {
         return TW_OK;
     }
-    if (!page || !twi_is_sole(page) || page->count == PAGE_BLOBS) {
+    if (!page || !twi_is_sole(page) || page->count == TWI_PAGE_BLOBS) {
         page = twi_object_new(pool, sizeof *page, drop_page);
         if (!page) {
             return TW_NO_MEMORY;

@@ -18,8 +18,17 @@ typedef struct twi_blob {
     _Alignas(8) char bytes[]; /* and a terminator */
 } twi_blob;
 
+enum { TWI_PAGE_BLOBS = 28 };
+
+typedef struct twi_blob_page {
+    twi_object object;
+    struct twi_blob_page *older;
+    size_t count;
+    twi_blob *blobs[TWI_PAGE_BLOBS];
+} twi_blob_page;
+
 typedef struct twi_blob_list {
-    struct twi_blob_page *newest;
+    twi_blob_page *newest;
     size_t weight;  /* roughly the bytes it keeps alive */
     size_t longest; /* the bytes of its largest blob */
     size_t limit;   /* the weight at which collecting pays */

@@ -6,18 +6,18 @@
 #include "ecs/storage/object.h"
 
 /* Where a type's values are kept. ecs/storage/values.h has the operations on each kind. */
-typedef enum twi_storage {
+typedef enum twi_storage_kind {
     TWI_STORAGE_NONE,   /* a tag, which has no values */
     TWI_STORAGE_COLUMN, /* in a column of the entity's archetype, by row */
     TWI_STORAGE_STABLE  /* in one array for the whole world, by local index */
-} twi_storage;
+} twi_storage_kind;
 
 /* Immutable, and lives as long as its family. */
 typedef struct twi_type {
     tw_type type;
     uint64_t layout_hash; /* of the names and the fields; part of the state hash */
     uint8_t *defaults;    /* NULL if they are all zero */
-    twi_storage storage;
+    twi_storage_kind storage;
     uint32_t stable_slot; /* which of a state's stable columns holds its values */
     bool is_dense;        /* no padding, text or lists, so its bytes are its value */
     bool has_blobs;
@@ -30,7 +30,7 @@ static inline const twi_type *twi_facts(const tw_type *interned) {
     return (const twi_type *)interned;
 }
 
-static inline twi_storage twi_storage_of(const tw_type *interned) {
+static inline twi_storage_kind twi_storage_of(const tw_type *interned) {
     return twi_facts(interned)->storage;
 }
 

@@ -1,0 +1,19 @@
+/* Mail is what crosses from one tick into the next: pending changes, messages and commands. */
+#ifndef TWI_SIM_MAIL_H
+#define TWI_SIM_MAIL_H
+
+#include "sim/step.h"
+
+/* The types of a message's and of a command's value in a log. */
+const tw_type *twi_mail_type(twi_change_kind kind);
+
+/* Applies the pending changes, fills the inbox, and carries out the commands that were sent. */
+tw_status twi_deliver_pending(tw_world *world);
+
+/* Applies a pass's merged log at once, and sends its mail as tw_send and tw_send_command would. */
+tw_status twi_play_and_send(tw_world *world, tw_buffer *log);
+
+/* Frees the inbox and the list of inputs. */
+void twi_close_mail(tw_world *world, twi_step *step);
+
+#endif
