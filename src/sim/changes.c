@@ -1,6 +1,5 @@
 /* Which entities differ between two worlds. */
 #include "ecs/storage/values.h"
-#include "ecs/types/value.h"
 #include "tickwood/state.h"
 
 typedef struct walk {
@@ -35,8 +34,8 @@ static tw_status compare_row(const walk *self, const tw_archetype *now, const tw
         }
     }
     for (size_t i = 0; self->wanted & TW_MODIFIED && i < now->shape->count; i++) {
-        if (!twi_values_equal(now->shape->types[i], twi_value_at(&self->after->state, now, i, row),
-                              twi_value_at(&self->before->state, then, i, old_row))) {
+        if (!twi_same_value(&self->after->state, now, row, &self->before->state, then, old_row,
+                            i)) {
             return report(self, entity, TW_MODIFIED);
         }
     }

@@ -37,7 +37,7 @@ static void put_type(encoder *self, const tw_type *type) {
 
 /* A scattered value belongs to its entity, not its row, so it is sent whenever the row changes
  * hands. */
-static bool row_differs(const encoder *self, const column_pair *pair, size_t row) {
+TW_INLINE bool row_differs(const encoder *self, const column_pair *pair, size_t row) {
     if (!pair->type || twi_storage_of(pair->type) != TWI_STORAGE_COLUMN) {
         bool changed_hands = memcmp(twi_column_at(pair->handles, row),
                                     twi_column_at(pair->old_handles, row), sizeof(tw_entity)) != 0;
@@ -45,9 +45,8 @@ static bool row_differs(const encoder *self, const column_pair *pair, size_t row
             return changed_hands;
         }
     }
-    return !twi_values_equal(pair->type,
-                             twi_value_at(&self->world->state, pair->now, pair->index, row),
-                             twi_value_at(&self->base->state, pair->then, pair->index, row));
+    return !twi_same_value(&self->world->state, pair->now, row, &self->base->state, pair->then, row,
+                           pair->index);
 }
 
 static void put_items(encoder *self, const column_pair *pair, size_t first, size_t end) {

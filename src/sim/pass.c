@@ -50,7 +50,10 @@ static tw_status open_stages(twi_pass *pass, void *const *processors, size_t cou
         twi_stage *stage = &pass->stages.items[pass->stages.count++];
         memset(stage, 0, offsetof(twi_stage, resources));
         stage->scheduled = processors[i];
-        TW_TRY(twi_at(open_stage(pass, stage), "processor %s", stage->scheduled->name));
+        tw_status status = open_stage(pass, stage);
+        if (status != TW_OK) {
+            return twi_at(status, "processor %s", stage->scheduled->name);
+        }
     }
     return TW_OK;
 }

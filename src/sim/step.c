@@ -12,7 +12,10 @@
 static tw_status run_world_processor(tw_world *world, const twi_scheduled *scheduled) {
     const tw_processor *processor = &scheduled->code->processor;
     uint64_t start = twi_is_profiling(world) ? twi_nanoseconds() : 0;
-    TW_TRY(twi_at(processor->run_world(world, processor->user), "processor %s", scheduled->name));
+    tw_status status = processor->run_world(world, processor->user);
+    if (status != TW_OK) {
+        return twi_at(status, "processor %s", scheduled->name);
+    }
     return start ? twi_add_timing(world, scheduled->name_hash, twi_nanoseconds() - start) : TW_OK;
 }
 

@@ -55,25 +55,18 @@ uint32_t tw_worker_index(const tw_chunk *chunk) {
     return chunk->worker ? chunk->worker->index : 0;
 }
 
-static bool bind_rows(tw_worker *worker, tw_archetype *archetype, const twi_visit *visit,
-                      tw_chunk *chunk) {
-    const twi_match *match = visit->stage->match;
-    size_t block = chunk->first_row >> archetype->shape->shift;
-    size_t within = chunk->first_row & archetype->columns[TWI_HANDLES]->mask;
-    return twi_bind_columns(&worker->heap, archetype, match, visit->hit, block, within,
-                            visit->stage->resources, chunk) &&
-           (TWI_LIKELY(!match->is_scattered) ||
-            twi_bind_gathered(archetype, match, visit->hit, &worker->gathered, chunk) == TW_OK);
-}
-
 static void run_visit(tw_worker *worker, tw_archetype *archetype, const twi_visit *visit,
-                      tw_chunk *chunk) {
+                      size_t block, size_t within, tw_chunk *chunk) {
     const twi_pass *pass = worker->pass;
     twi_stage *stage = visit->stage;
     uint64_t start = TWI_UNLIKELY(pass->is_timed) ? twi_nanoseconds() : 0;
     worker->stage = stage;
     worker->origin = twi_origin((size_t)(stage - pass->stages.items), visit->hit->position);
-    if (TWI_UNLIKELY(!bind_rows(worker, archetype, visit, chunk))) {
+    if (TWI_UNLIKELY(
+            !twi_bind_columns(&worker->heap, archetype, stage->match, visit->hit, block, within,
+                              stage->resources, chunk) ||
+            (stage->match->is_scattered && twi_bind_gathered(archetype, stage->match, visit->hit,
+                                                             &worker->gathered, chunk) != TW_OK))) {
         fail_at(worker, worker->origin + chunk->first_row, TW_NO_MEMORY,
                 twi_entity_in_row(archetype, chunk->first_row), tw_error());
         return;
@@ -121,7 +114,7 @@ static void run_chunk(tw_worker *worker, const twi_segment *segment, size_t numb
     /* With threads, another may be replacing the next chunk's blocks. */
     size_t horizon = worker->pass->workers.count == 1 ? archetype->rows : end;
     bool is_tiled = segment->stream_count > 0 && end - row > TILE_ROWS;
-    for (; row < end; row += chunk->count) {
+    for (size_t start = row; row < end; row += chunk->count) {
         chunk->first_row = row;
         chunk->count = is_tiled ? twi_min(TILE_ROWS, end - row) : end - row;
         worker->has_failed_here = false;
@@ -131,7 +124,7 @@ static void run_chunk(tw_worker *worker, const twi_segment *segment, size_t numb
             } else if (!is_tiled && end < horizon) {
                 twi_prefetch_chunk(archetype, visits[v].stage->match, visits[v].hit, number + 1);
             }
-            run_visit(worker, archetype, &visits[v], chunk);
+            run_visit(worker, archetype, &visits[v], number, row - start, chunk);
         }
     }
 }

@@ -101,6 +101,11 @@ TW_INLINE tw_status prepare_overwrite(tw_world *world, tw_entity entity, twi_rec
     if (TWI_UNLIKELY(!archetype)) {
         return TW_NO_MEMORY;
     }
+    if (TWI_LIKELY(twi_has_column(member))) {
+        *place = twi_column_write(&world->heap, &archetype->columns[member->column],
+                                  twi_record_row(record));
+        return TWI_LIKELY(*place) ? TW_OK : TW_NO_MEMORY;
+    }
     return twi_write_value(world, archetype, member->index, twi_record_row(record), place);
 }
 

@@ -173,7 +173,7 @@ TW_INLINE bool try_moving(tw_world *world, tw_entity entity, tw_key key, const v
         return false;
     }
     /* The two have the same columns, but for one at `gap` that only the larger has. */
-    size_t gap = twi_has_column(member) ? member->column : SIZE_MAX;
+    size_t gap = member->column;
     if (is_growing && twi_has_column(member)) {
         twi_store_value(twi_cell(to->columns[gap], &row), larger->types[member->index], data);
     }

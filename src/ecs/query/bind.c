@@ -63,7 +63,8 @@ tw_status twi_own_written(tw_world *world, const twi_match *match, const twi_hit
         if (match->terms[i].access != TW_WRITE) {
             continue;
         }
-        if (place->storage == TWI_STORAGE_COLUMN) {
+        if (place->storage == TWI_STORAGE_COLUMN &&
+            !twi_is_sole(archetype->columns[place->column])) {
             TW_TRY(twi_column_own(world->heap.pool, &archetype->columns[place->column], 0));
         }
         for (size_t row = 0; twi_is_scattered(place) && row < archetype->rows; row++) {

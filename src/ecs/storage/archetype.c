@@ -27,13 +27,14 @@ static void add_member(twi_shape *shape, const tw_type *type, uint16_t index) {
         at = (at + 1) & shape->member_mask;
     }
     twi_member *member = &shape->members[at];
-    *member = (twi_member){.key = type->key, .index = index};
+    *member = (twi_member){.key = type->key, .index = index, .column = UINT16_MAX};
+    shape->places[index] =
+        (twi_type_place){.storage = (uint16_t)twi_storage_of(type), .index = index};
     if (twi_storage_of(type) == TWI_STORAGE_COLUMN) {
-        member->column = (uint16_t)shape->column_count++;
+        member->column = shape->places[index].column = (uint16_t)shape->column_count++;
         member->item_size = type->size;
         shape->column_types[member->column] = type;
     }
-    shape->places[index] = (twi_type_place){(uint16_t)twi_storage_of(type), index, member->column};
     shape->types[index] = type;
     shape->signature += type->key;
     shape->has_blobs |= twi_facts(type)->has_blobs;

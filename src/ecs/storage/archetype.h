@@ -33,7 +33,7 @@ static inline bool twi_is_scattered(const twi_type_place *place) {
 typedef struct twi_member {
     tw_key key;
     uint16_t index;
-    uint16_t column;
+    uint16_t column;    /* UINT16_MAX if it has none */
     uint32_t item_size; /* of that column */
 } twi_member;
 

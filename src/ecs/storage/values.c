@@ -23,18 +23,25 @@ size_t twi_value_run(const tw_world *world, const tw_archetype *archetype, size_
     }
 }
 
-/* Values outside columns go one by one, since looking for their runs costs as much. */
 TW_INLINE void copy_values(const twi_state *state, const tw_archetype *archetype, size_t index,
                            size_t first, size_t count, uint8_t *array, bool is_gathering) {
-    size_t size = archetype->shape->types[index]->size;
-    bool is_column = archetype->shape->places[index].storage == TWI_STORAGE_COLUMN;
+    const tw_type *type = archetype->shape->types[index];
+    size_t size = type->size;
     for (size_t done = 0, run; size > 0 && done < count; done += run) {
-        run = is_column
-                  ? twi_column_run(archetype->columns[TWI_HANDLES], first + done, count - done)
-                  : 1;
-        uint8_t *stored = twi_value_at(state, archetype, index, first + done);
-        uint8_t *item = array + done * size;
-        twi_copy_item(is_gathering ? item : stored, is_gathering ? stored : item, run * size);
+        run = twi_column_run(archetype->columns[TWI_HANDLES], first + done, count - done);
+        if (twi_storage_of(type) == TWI_STORAGE_COLUMN) {
+            uint8_t *stored = twi_value_at(state, archetype, index, first + done);
+            memcpy(is_gathering ? array : stored, is_gathering ? stored : array, run * size);
+            array += run * size;
+            continue;
+        }
+        /* One by one, since looking for runs of stable values costs as much. */
+        const tw_entity *entities =
+            (const tw_entity *)twi_column_at(archetype->columns[TWI_HANDLES], first + done);
+        for (size_t i = 0; i < run; i++, array += size) {
+            uint8_t *stored = twi_stable_at(state, type, entities[i]);
+            twi_copy_item(is_gathering ? array : stored, is_gathering ? stored : array, size);
+        }
     }
 }
 

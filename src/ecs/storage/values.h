@@ -4,6 +4,7 @@
 #ifndef TWI_ECS_STORAGE_VALUES_H
 #define TWI_ECS_STORAGE_VALUES_H
 
+#include "ecs/types/value.h"
 #include "ecs/world.h"
 
 /* NULL for a tag. */
@@ -56,6 +57,23 @@ void twi_scatter(const twi_state *state, const tw_archetype *archetype, size_t i
 bool twi_shares_values(const twi_state *state, const tw_archetype *archetype,
                        const twi_state *other_state, const tw_archetype *other, size_t index,
                        size_t chunk);
+
+/* Whether the values in a row of each are equal. */
+TW_INLINE bool twi_same_value(const twi_state *state, const tw_archetype *archetype, size_t row,
+                              const twi_state *other_state, const tw_archetype *other,
+                              size_t other_row, size_t index) {
+    const tw_type *type = archetype->shape->types[index];
+    const twi_type_place *place = &archetype->shape->places[index];
+    if (TWI_LIKELY(place->storage == TWI_STORAGE_COLUMN)) {
+        const uint8_t *a = twi_column_at(archetype->columns[place->column], row);
+        const uint8_t *b = twi_column_at(other->columns[place->column], other_row);
+        return twi_facts(type)->is_dense ? memcmp(a, b, type->size) == 0
+                                         : twi_values_equal(type, a, b);
+    }
+    return place->storage == TWI_STORAGE_NONE ||
+           twi_values_equal(type, twi_value_at(state, archetype, index, row),
+                            twi_value_at(other_state, other, index, other_row));
+}
 
 static inline bool twi_shares_handles(const tw_archetype *a, const tw_archetype *b, size_t chunk) {
     return a && b && chunk < twi_chunk_count(a) && chunk < twi_chunk_count(b) &&
