@@ -90,8 +90,8 @@ static void mend(sqlite3_context *context, int count TW_I_UNUSED, sqlite3_value 
 }
 
 static void open_editor(editor *e, disk *d) {
-    assert_ok(
-        twi_db_open(disk_access(d), "/data/" TWI_CATALOG_FILE, SQLITE_OPEN_READWRITE, &e->db));
+    e->disk = disk_access(d);
+    assert_ok(twi_db_open(e->disk, "/data/" TWI_CATALOG_FILE, SQLITE_OPEN_READWRITE, &e->db));
     assert_int_equal(sqlite3_create_function(twi_db_handle(e->db), "mend", 2, SQLITE_UTF8, NULL,
                                              mend, NULL, NULL),
                      SQLITE_OK);
