@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "base/powers.h"
+#include "base/utf8.h"
 
 enum {
     SAFE_DIGITS = 19,     /* that cannot overflow 64 bits */
@@ -20,10 +21,6 @@ typedef struct decimal {
     int64_t exponent;         /* of the last digit */
     bool negative;
 } decimal;
-
-static inline bool is_digit(char c) {
-    return (unsigned char)(c - '0') <= 9;
-}
 
 static inline const char *take_sign(const char *at, const char *end, bool *negative) {
     *negative = at < end && *at == '-';
@@ -40,7 +37,7 @@ static inline const char *skip_zeros(const char *at, const char *end) {
 static inline const char *take_digits(const char *at, const char *end, decimal *number) {
     const char *start = at;
     uint64_t digits = number->digits;
-    for (; at < end && is_digit(*at); at++) {
+    for (; at < end && twi_is_digit(*at); at++) {
         digits = digits * 10 + (uint64_t)(*at - '0');
     }
     number->digits = digits;
@@ -55,7 +52,7 @@ static bool take_exponent(const char *at, const char *end, decimal *number) {
     bool negative;
     const char *start = take_sign(at + 1, end, &negative);
     int64_t exponent = 0;
-    for (at = start; at < end && is_digit(*at); at++) {
+    for (at = start; at < end && twi_is_digit(*at); at++) {
         exponent = exponent < INT64_MAX / 100 ? exponent * 10 + (*at - '0') : exponent;
     }
     number->exponent += negative ? -exponent : exponent;
@@ -121,9 +118,9 @@ static TWI_NOINLINE double convert_slowly(const decimal *number, bool is_single)
     size_t kept = 0;
     bool has_more = false;
     for (const char *at = number->first; at < number->last; at++) {
-        if (is_digit(*at) && kept < DECIDING_DIGITS) {
+        if (twi_is_digit(*at) && kept < DECIDING_DIGITS) {
             text[kept++] = *at;
-        } else if (is_digit(*at)) {
+        } else if (twi_is_digit(*at)) {
             has_more |= *at != '0';
         }
     }
@@ -150,6 +147,13 @@ twi_parsed twi_parse_f32(const char *text, size_t size, int point, float *value)
     if (!scan(text, size, point, &number)) {
         return TWI_MALFORMED;
     }
+    /* A short number and its power of ten are both exact as floats, so one division rounds it. */
+    static const float tens[] = {1, 1e1f, 1e2f, 1e3f, 1e4f, 1e5f, 1e6f, 1e7f};
+    if (number.count <= 7 && number.exponent <= 0 && number.exponent >= -7) {
+        float magnitude = (float)(int32_t)number.digits / tens[-number.exponent];
+        *value = number.negative ? -magnitude : magnitude;
+        return TWI_PARSED;
+    }
     int64_t bits;
     double scale;
     *value = (float)(to_binary(&number, &bits, &scale) ? (double)(float)bits * scale
@@ -169,7 +173,7 @@ static twi_parsed convert_whole(const decimal *number, uint64_t *magnitude) {
     int64_t places = (int64_t)number->count + number->exponent; /* left before the point */
     *magnitude = 0;
     for (const char *at = number->first; at < number->last; at++) {
-        if (!is_digit(*at)) {
+        if (!twi_is_digit(*at)) {
             continue;
         }
         if (places-- <= 0) {
@@ -188,20 +192,14 @@ static twi_parsed convert_whole(const decimal *number, uint64_t *magnitude) {
     return TWI_PARSED;
 }
 
-static TWI_NOINLINE twi_parsed parse_whole_slowly(const char *text, size_t size, int point,
-                                                  uint64_t *magnitude) {
-    decimal number;
-    return scan(text, size, point, &number) ? convert_whole(&number, magnitude) : TWI_MALFORMED;
-}
-
 twi_parsed twi_parse_whole(const char *text, size_t size, int point, bool *negative,
                            uint64_t *magnitude) {
-    decimal plain = {0};
-    const char *end = text + size;
-    if (take_digits(take_sign(text, end, negative), end, &plain) < end || plain.count == 0 ||
-        plain.count > SAFE_DIGITS) {
-        return parse_whole_slowly(text, size, point, magnitude);
+    decimal number;
+    if (!scan(text, size, point, &number)) {
+        return TWI_MALFORMED;
     }
-    *magnitude = plain.digits;
-    return TWI_PARSED;
+    *negative = number.negative;
+    *magnitude = number.digits;
+    bool is_plain = number.exponent == 0 && number.count <= SAFE_DIGITS;
+    return is_plain ? TWI_PARSED : convert_whole(&number, magnitude);
 }

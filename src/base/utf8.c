@@ -28,11 +28,12 @@ size_t twi_utf8_prefix(const char *text, size_t size) {
     size_t at = 0;
     while (at < size) {
         uint64_t eight = 0x80;
-        if (size - at >= sizeof eight) {
-            memcpy(&eight, text + at, sizeof eight);
+        if (size >= sizeof eight) { /* near the end, the last eight */
+            memcpy(&eight, text + twi_min(at, size - sizeof eight), sizeof eight);
         }
         bool all_ascii = (eight & UINT64_C(0x8080808080808080)) == 0;
-        size_t step = all_ascii ? 8 : character_size((const uint8_t *)text + at, size - at);
+        size_t step = all_ascii ? twi_min(8, size - at)
+                                : character_size((const uint8_t *)text + at, size - at);
         if (step == 0) {
             break;
         }

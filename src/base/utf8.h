@@ -10,6 +10,10 @@ size_t twi_utf8_prefix(const char *text, size_t size);
 /* Replaces each ill-formed byte with a question mark. */
 void twi_utf8_repair(char *text, size_t size);
 
+static inline bool twi_is_digit(char c) {
+    return (unsigned char)(c - '0') <= 9;
+}
+
 static inline char twi_lower(char c) {
     return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
 }

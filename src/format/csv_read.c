@@ -1,7 +1,7 @@
 #include "format/csv_read.h"
 
 static inline bool is_padding(char c, char delimiter) {
-    return (c == ' ' || c == '\t') && c != delimiter;
+    return TWI_UNLIKELY((uint8_t)c <= ' ') && (c == ' ' || c == '\t') && c != delimiter;
 }
 
 static inline bool ends_cell(char c, char delimiter) {
@@ -85,6 +85,20 @@ twi_split twi_csv_next(twi_csv *csv) {
     at += after_return && *at == '\n';
     csv->at = at > end ? end : at;
     return TWI_ROW;
+}
+
+bool twi_csv_is_plain(const twi_csv_cell *cell) {
+    uint64_t found = 0;
+    for (size_t at = 0; at < cell->size; at += 8) {
+        uint64_t word = UINT64_C(0x2020202020202020);
+        if (cell->size >= 8) {
+            memcpy(&word, cell->text + twi_min(at, cell->size - 8), 8);
+        } else {
+            memcpy(&word, cell->text, cell->size);
+        }
+        found |= word | find_byte(word, 0) | find_byte(word, '"') | find_byte(word, '\r');
+    }
+    return (found & UINT64_C(0x8080808080808080)) == 0;
 }
 
 size_t twi_csv_unquote(const twi_csv_cell *cell, char *out) {

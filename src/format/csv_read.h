@@ -33,6 +33,9 @@ typedef struct twi_csv {
 /* Fills `cells` with as much of the next row as there is. Only TWI_ROW moves `at`. */
 twi_split twi_csv_next(twi_csv *csv);
 
+/* Whether a cell is ASCII with no quote, carriage return or zero byte: its text as it stands. */
+bool twi_csv_is_plain(const twi_csv_cell *cell);
+
 /* Copies a cell's text to `out`, which may be that text, with doubled quotes made single. */
 size_t twi_csv_unquote(const twi_csv_cell *cell, char *out);
 

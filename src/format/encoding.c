@@ -110,7 +110,9 @@ static tw_status decode_waiting(twi_text_decoder *decoder, bool is_last, tw_byte
     if (!decoder->converter) {
         return tw_bytes_append(text, waiting->data, waiting->size);
     }
-    TW_TRY(convert(decoder, waiting->data, &left, text));
+    if (left > 0) {
+        TW_TRY(convert(decoder, waiting->data, &left, text));
+    }
     twi_drop_front(waiting, waiting->size - left);
     if (is_last && left > 0) {
         return tw_fail(TW_INVALID, "the file ends in the middle of a %s character",
@@ -124,7 +126,12 @@ tw_status twi_decode_text(twi_text_decoder *decoder, const void *bytes, size_t s
     if (decoder->has_started && (!decoder->converter || decoder->is_assumed)) {
         return tw_bytes_append(text, bytes, size);
     }
-    TW_TRY(tw_bytes_append(&decoder->waiting, bytes, size));
+    size_t left = size;
+    if (decoder->has_started && decoder->waiting.size == 0 && size > 0) {
+        TW_TRY(convert(decoder, bytes, &left, text));
+        bytes = (const char *)bytes + size - left;
+    }
+    TW_TRY(tw_bytes_append(&decoder->waiting, bytes, left));
     if (decoder->has_started) {
         return decode_waiting(decoder, is_last, text);
     }
@@ -140,9 +147,37 @@ tw_status twi_decode_text(twi_text_decoder *decoder, const void *bytes, size_t s
     return status;
 }
 
+/* A call of iconv costs as much as the rest of a short cell, so each letter is asked for once. */
+static tw_status convert_by_letter(twi_text_decoder *decoder, const char *piece, size_t size,
+                                   tw_bytes *converted) {
+    char *out = (char *)twi_put_space(&(twi_writer){.bytes = converted}, 3 * size);
+    for (const char *at = piece; out && at < piece + size; at++) {
+        if ((uint8_t)*at < 0x80) {
+            *out++ = *at;
+            continue;
+        }
+        char *letter = decoder->letters[*at & 0x7f], *end = letter, *in = (char *)at;
+        if (!*letter && iconv(decoder->converter, &in, &(size_t){1}, &end, &(size_t){3}) != 0) {
+            return fail_encoding(decoder->encoding);
+        }
+        while (*letter) {
+            *out++ = *letter++;
+        }
+    }
+    converted->size = out ? (size_t)(out - (char *)converted->data) : converted->size;
+    return out ? TW_OK : TW_NO_MEMORY;
+}
+
 tw_status twi_check_text(twi_text_decoder *decoder, const char *piece, size_t size,
                          tw_bytes *converted) {
-    bool is_utf8 = twi_utf8_prefix(piece, size) == size;
+    size_t ascii = 0;
+    while (ascii < size && (uint8_t)piece[ascii] < 0x80) {
+        ascii++;
+    }
+    if (ascii == size) {
+        return TW_OK;
+    }
+    bool is_utf8 = twi_utf8_prefix(piece + ascii, size - ascii) == size - ascii;
     if (!decoder->encoding[0]) {
         TW_TRY(twi_set_encoding(decoder, is_utf8 ? "UTF-8" : "Windows-1252"));
         decoder->is_assumed = !is_utf8;
@@ -150,7 +185,7 @@ tw_status twi_check_text(twi_text_decoder *decoder, const char *piece, size_t si
     if (is_utf8 == decoder->is_assumed) {
         return fail_encoding(decoder->encoding);
     }
-    return is_utf8 ? TW_OK : convert(decoder, piece, &size, converted);
+    return is_utf8 ? TW_OK : convert_by_letter(decoder, piece, size, converted);
 }
 
 static tw_status decode_whole(twi_text_decoder *decoder, const void *bytes, size_t size,

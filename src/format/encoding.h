@@ -12,9 +12,10 @@
 
 /* Start from all zero. */
 typedef struct twi_text_decoder {
-    char encoding[48]; /* "" while it may be UTF-8 or Windows-1252 */
-    iconv_t converter; /* NULL for UTF-8 */
-    bool is_assumed;   /* to be Windows-1252, so that only twi_check_text converts */
+    char encoding[48];    /* "" while it may be UTF-8 or Windows-1252 */
+    iconv_t converter;    /* NULL for UTF-8 */
+    bool is_assumed;      /* to be Windows-1252, so that only twi_check_text converts */
+    char letters[128][4]; /* then, what iconv has made of each byte that is not ASCII */
     bool has_started;
     tw_bytes waiting; /* the first bytes of the file, or those of a character that was cut */
 } twi_text_decoder;
@@ -24,13 +25,13 @@ tw_status twi_set_encoding(twi_text_decoder *decoder, const char *encoding);
 void twi_free_text_decoder(twi_text_decoder *decoder);
 
 /* Appends the file's next bytes to `text`, without a byte order mark. After a failure, `text` ends
- * where the bad bytes begin. Unless `converter` is set the bytes are only copied, so pass whatever
- * is not ASCII through twi_check_text before use. */
+ * where the bad bytes begin. Unless `converter` is set the bytes are only copied, so pass them
+ * through twi_check_text before use. */
 tw_status twi_decode_text(twi_text_decoder *decoder, const void *bytes, size_t size, bool is_last,
                           tw_bytes *text);
 
-/* Checks a piece of that text which is not all ASCII. The first such piece settles an encoding that
- * is still open. If that is Windows-1252, the piece is appended to `converted` as UTF-8. */
+/* Checks a piece of that text. The first that is not ASCII settles an encoding that is still open.
+ * If that is Windows-1252, each such piece is appended to `converted` as UTF-8. */
 tw_status twi_check_text(twi_text_decoder *decoder, const char *piece, size_t size,
                          tw_bytes *converted);
 

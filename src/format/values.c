@@ -70,7 +70,7 @@ bool twi_is_among(const char *text, size_t size, const char *words) {
     return strstr(words, spaced) != NULL;
 }
 
-static twi_parsed parse_bool(const char *text, size_t size, bool *value) {
+static TWI_NOINLINE twi_parsed parse_bool(const char *text, size_t size, bool *value) {
     /* Spreadsheets write these in the user's language. */
     *value = twi_is_among(text, size, " true 1 yes t y 1.0 wahr vrai verdadero vero waar ");
     return *value || twi_is_among(text, size, " false 0 no f n 0.0 falsch faux falso onwaar ")
@@ -78,7 +78,8 @@ static twi_parsed parse_bool(const char *text, size_t size, bool *value) {
                : TWI_MALFORMED;
 }
 
-static twi_parsed parse_non_finite(const char *text, size_t size, tw_kind kind, void *item) {
+static TWI_NOINLINE twi_parsed parse_non_finite(const char *text, size_t size, tw_kind kind,
+                                                void *item) {
     if (twi_is_among(text, size, " nan -nan ")) {
         return store_float((double)NAN, kind, item);
     }
@@ -88,19 +89,36 @@ static twi_parsed parse_non_finite(const char *text, size_t size, tw_kind kind, 
     return TWI_MALFORMED;
 }
 
-twi_parsed twi_parse_item(const char *text, size_t size, int point, tw_kind kind, void *item) {
-    if (is_float(kind)) {
-        twi_parsed outcome = kind == TW_F64 ? twi_parse_f64(text, size, point, item)
-                                            : twi_parse_f32(text, size, point, item);
-        return outcome == TWI_MALFORMED ? parse_non_finite(text, size, kind, item) : outcome;
-    }
-    if (kind == TW_BOOL) {
-        return parse_bool(text, size, item);
-    }
+static TWI_NOINLINE twi_parsed parse_float(const char *text, size_t size, int point, tw_kind kind,
+                                           void *item) {
+    twi_parsed outcome = kind == TW_F64 ? twi_parse_f64(text, size, point, item)
+                                        : twi_parse_f32(text, size, point, item);
+    return outcome == TWI_MALFORMED ? parse_non_finite(text, size, kind, item) : outcome;
+}
+
+static TWI_NOINLINE twi_parsed parse_whole(const char *text, size_t size, int point, tw_kind kind,
+                                           void *item) {
     bool negative;
     uint64_t magnitude;
     twi_parsed outcome = twi_parse_whole(text, size, point, &negative, &magnitude);
     return outcome == TWI_PARSED ? store_whole(negative, magnitude, kind, item) : outcome;
+}
+
+twi_parsed twi_parse_item(const char *text, size_t size, int point, tw_kind kind, void *item) {
+    if (is_float(kind)) {
+        return parse_float(text, size, point, kind, item);
+    }
+    if (kind == TW_BOOL) {
+        return parse_bool(text, size, item);
+    }
+    /* Most whole numbers are a few plain digits. */
+    uint64_t digits = 0;
+    size_t sign = size > 0 && text[0] == '-', at = sign;
+    for (; at < size && twi_is_digit(text[at]); at++) {
+        digits = digits * 10 + (uint8_t)text[at] - '0';
+    }
+    return at == size && size > sign && size < 20 ? store_whole(sign, digits, kind, item)
+                                                  : parse_whole(text, size, point, kind, item);
 }
 
 tw_status twi_fail_item(twi_parsed outcome, const char *text, size_t size, tw_kind kind) {

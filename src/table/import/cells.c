@@ -1,57 +1,43 @@
-/* One cell's text as a value. The common forms never get here: see rows.c. */
+/* Reads the text of one cell as a value, in any of the ways that people and spreadsheets write one:
+ * with thousands marks, a decimal comma, odd spaces and so on. A plain number never gets here,
+ * since rows.c tries that first. */
 #include "table/import/importer.h"
 
 enum { LONGEST_NUMBER = 1024 };
 
 /* ---- Text ---- */
 
-enum { ZERO = 1, QUOTE = 2, RETURN = 4, NOT_ASCII = 0x80 };
-
-/* Which of those the cell holds. */
-static unsigned survey(const twi_csv_cell *cell) {
-    static const uint8_t kinds[256] = {[0] = ZERO, ['"'] = QUOTE, ['\r'] = RETURN};
-    unsigned found = 0, bits = 0;
-    for (size_t i = 0; i < cell->size; i++) {
-        uint8_t byte = (uint8_t)cell->text[i];
-        found |= kinds[byte];
-        bits |= byte;
-    }
-    return found | (bits & NOT_ASCII);
-}
-
-static tw_status unquote(tw_import *import, twi_csv_cell *cell, bool drops_returns) {
+static tw_status unquote(tw_import *import, twi_csv_cell *cell) {
     if (import->scratch.size == 0) {
         TW_TRY(tw_bytes_append(&import->scratch, cell->text, cell->size));
     }
     char *text = (char *)import->scratch.data;
-    size_t size = cell->size;
-    cell->text = text;
-    cell->size = 0;
+    size_t size = twi_csv_unquote(cell, text);
+    /* A file that was given CRLF line ends got them inside its cells too. */
+    bool drops_returns = import->has_crlf && !import->is_export;
+    *cell = (twi_csv_cell){text, 0, true};
     for (size_t i = 0; i < size; i++) {
-        bool ends_line = text[i] == '\r' && i + 1 < size && text[i + 1] == '\n';
-        i += text[i] == '"' || (drops_returns && ends_line);
+        i += drops_returns && text[i] == '\r' && i + 1 < size && text[i + 1] == '\n';
         text[cell->size++] = text[i];
     }
     return TW_OK;
 }
 
 tw_status twi_clean_cell(tw_import *import, twi_csv_cell *cell) {
-    unsigned found = survey(cell);
-    if (found & ZERO) {
+    if (twi_csv_is_plain(cell)) {
+        return TW_OK;
+    }
+    if (memchr(cell->text, 0, cell->size)) {
         return tw_fail(TW_INVALID, "the cell holds a zero byte, so this is not a text file");
     }
     import->scratch.size = 0;
-    if (found & NOT_ASCII) {
-        TW_TRY(twi_check_text(&import->decoder, cell->text, cell->size, &import->scratch));
-    }
+    TW_TRY(twi_check_text(&import->decoder, cell->text, cell->size, &import->scratch));
     if (import->scratch.size > 0) {
         cell->text = (const char *)import->scratch.data;
         cell->size = import->scratch.size;
     }
-    /* A file that was given CRLF line ends got them inside its cells too. */
-    bool drops_returns = (found & RETURN) && import->has_crlf && !import->is_export;
-    return cell->quoted && ((found & QUOTE) || drops_returns) ? unquote(import, cell, drops_returns)
-                                                              : TW_OK;
+    bool has_escapes = memchr(cell->text, '"', cell->size) || memchr(cell->text, '\r', cell->size);
+    return cell->quoted && has_escapes ? unquote(import, cell) : TW_OK;
 }
 
 /* The size of the space that starts the text, or with `backwards`, ends it; or 0. */
@@ -107,10 +93,6 @@ tw_status twi_cell_items(tw_import *import, twi_csv_cell cell, const tw_field *f
 
 /* ---- Numbers ---- */
 
-static bool is_digit(char c) {
-    return c >= '0' && c <= '9';
-}
-
 static int other_mark(int mark) {
     return mark == '.' ? ',' : '.';
 }
@@ -122,7 +104,7 @@ static char ambiguous_mark(const char *text, size_t size) {
         return 0;
     }
     for (size_t i = sign; i < size; i++) {
-        if (i == size - 4 ? text[i] != '.' && text[i] != ',' : !is_digit(text[i])) {
+        if (i == size - 4 ? text[i] != '.' && text[i] != ',' : !twi_is_digit(text[i])) {
             return 0;
         }
     }
@@ -176,7 +158,7 @@ static size_t move_minus(char *text, size_t size) {
 static size_t ungroup(char *text, size_t size, int point) {
     size_t first = text[0] == '-' || text[0] == '+', end = first, group = 0, marks = 0;
     for (; end < size; end++) {
-        if (is_digit(text[end])) {
+        if (twi_is_digit(text[end])) {
             group++;
         } else if (text[end] != '\'' && text[end] != other_mark(point)) {
             break;
@@ -191,7 +173,7 @@ static size_t ungroup(char *text, size_t size, int point) {
     }
     size_t kept = first;
     for (size_t i = first; i < size; i++) {
-        if (i >= end || is_digit(text[i])) {
+        if (i >= end || twi_is_digit(text[i])) {
             text[kept++] = text[i];
         }
     }

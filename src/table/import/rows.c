@@ -1,4 +1,6 @@
-/* Rows of cells into batches of component values. */
+/* Reads the rows of a CSV file into batches: arrays of component values, from which spawn.c makes
+ * entities. It also decides which rows are not data, such as blank ones and repeats of the header.
+ */
 #include "table/import/importer.h"
 
 enum { BATCH_BYTES = 256 << 10 };
