@@ -135,7 +135,7 @@ static void close_parts(tw_store *store) {
 }
 
 tw_status twi_store_open(const char *folder, const tw_store_options *options, const twi_disk *disk,
-                         const twi_schema *schema, tw_store **store) {
+                         const twi_catalog_schema *schema, tw_store **store) {
     *store = NULL;
     if (!folder || !*folder) {
         return tw_fail(TW_INVALID, "the data folder's name is empty");

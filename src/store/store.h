@@ -20,7 +20,7 @@ enum { TWI_IDLE_READERS = 8, TWI_BACKENDS = TW_ICEBERG + 1 };
 
 typedef struct twi_catalog {
     twi_path path;
-    const twi_schema *schema;
+    const twi_catalog_schema *schema;
     twi_mutex write_mutex;
     twi_db *writer;
     twi_mutex idle_mutex;

@@ -20,7 +20,7 @@ static tw_status fail_half_way(twi_db *db, const char *folder) {
 static tw_status open_later(disk *d, twi_migration *last, const tw_store_options *options,
                             tw_store **store) {
     static twi_migration *steps[TW_STORE_VERSION + 2];
-    static const twi_schema later = {steps, TW_STORE_VERSION + 2};
+    static const twi_catalog_schema later = {steps, TW_STORE_VERSION + 2};
     memcpy(steps, twi_current_schema.steps, TW_STORE_VERSION * sizeof *steps);
     steps[TW_STORE_VERSION] = add_labels;
     steps[TW_STORE_VERSION + 1] = last;

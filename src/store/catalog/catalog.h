@@ -12,7 +12,7 @@
 
 /* tw_store_open on another disk, or with another schema. NULL means the usual one. */
 tw_status twi_store_open(const char *folder, const tw_store_options *options, const twi_disk *disk,
-                         const twi_schema *schema, tw_store **store);
+                         const twi_catalog_schema *schema, tw_store **store);
 
 /* Runs `work` in a transaction that is durable on return, or rolled back. There is one at a time,
  * so `work` must not call the store. */

@@ -72,9 +72,10 @@ static tw_status create_version_1(twi_db *db, const char *folder) {
 
 static twi_migration *const steps[TW_STORE_VERSION] = {create_version_1};
 
-const twi_schema twi_current_schema = {steps, TW_STORE_VERSION};
+const twi_catalog_schema twi_current_schema = {steps, TW_STORE_VERSION};
 
-tw_status twi_read_version(twi_db *db, const twi_schema *schema, const char *folder, int *version) {
+tw_status twi_read_version(twi_db *db, const twi_catalog_schema *schema, const char *folder,
+                           int *version) {
     twi_query query =
         TWI_QUERY(db, "SELECT application_id, user_version, (SELECT count(*) FROM "
                       "sqlite_master) FROM pragma_application_id, pragma_user_version");
@@ -101,7 +102,8 @@ tw_status twi_write_version(twi_db *db, int version) {
     return twi_db_script(db, marks);
 }
 
-tw_status twi_migrate(twi_db *db, const twi_schema *schema, const char *folder, int version) {
+tw_status twi_migrate(twi_db *db, const twi_catalog_schema *schema, const char *folder,
+                      int version) {
     for (; version < schema->version; version++) {
         TW_TRY(twi_db_begin(db, true));
         tw_status status = twi_write_version(db, version + 1);

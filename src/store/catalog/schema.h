@@ -10,19 +10,21 @@
 typedef tw_status twi_migration(twi_db *db, const char *folder);
 
 /* Step i takes a catalog from version i to i + 1. A step that was released never changes. */
-typedef struct twi_schema {
+typedef struct twi_catalog_schema {
     twi_migration *const *steps;
     int version; /* the number of steps */
-} twi_schema;
+} twi_catalog_schema;
 
-extern const twi_schema twi_current_schema;
+extern const twi_catalog_schema twi_current_schema;
 
 /* A later version than the schema's is TW_UNSUPPORTED, and another program's file TW_CORRUPT. */
-tw_status twi_read_version(twi_db *db, const twi_schema *schema, const char *folder, int *version);
+tw_status twi_read_version(twi_db *db, const twi_catalog_schema *schema, const char *folder,
+                           int *version);
 
 /* Takes the steps after `version`. Each commits together with its new version number, so a crash or
  * a failure leaves a whole version, from which the next try goes on. */
-tw_status twi_migrate(twi_db *db, const twi_schema *schema, const char *folder, int version);
+tw_status twi_migrate(twi_db *db, const twi_catalog_schema *schema, const char *folder,
+                      int version);
 
 tw_status twi_write_version(twi_db *db, int version);
 
