@@ -87,7 +87,9 @@ typedef struct tw_request {
     bool (*progress)(void *user, int64_t done, int64_t total);
 
     void *user; /* for the callbacks, which come one at a time, but not always on this thread */
-    uint64_t reserved[4];
+
+    const char *last_event_id; /* or NULL: a stream of events goes on after the one with this id */
+    uint64_t reserved[3];
 } tw_request;
 
 /* Start from all zero. A reply may be used again, which reuses its memory. */
@@ -121,7 +123,8 @@ TW_API void tw_reply_error(tw_reply *reply, tw_status status);
 TW_API void tw_reply_free(tw_reply *reply);
 
 /* Waits up to `milliseconds` and appends the events that are ready, perhaps none, in the format of
- * text/event-stream. TW_STOPPED once the world, the token or the service is gone. */
+ * text/event-stream. TW_STOPPED once the world, the token or the service is gone. A stream that has
+ * ticks to catch up on can also fail as reading them does. */
 TW_API tw_status tw_events_next(tw_events *events, uint32_t milliseconds, tw_bytes *text);
 
 TW_END_C

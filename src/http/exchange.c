@@ -83,6 +83,7 @@ static void describe_request(exchange *e, const char *method) {
         .token = is_bearer ? authorization + 7 + strspn(authorization + 7, " ") : NULL,
         .as_owner = !authorization && e->server->options.no_auth,
         .idempotency_key = twi_header(e->connection, "Idempotency-Key"),
+        .last_event_id = twi_header(e->connection, "Last-Event-ID"),
         .write = write_reply,
         .progress = is_client_there,
         .user = e,
@@ -109,15 +110,23 @@ static void call_service(exchange *e) {
 
 /* ---- Replying ---- */
 
+/* The connection's timeout is for a client that does not read, so it rests while we wait. */
+static tw_status await_events(exchange *e, tw_bytes *text) {
+    MHD_set_connection_option(e->connection, MHD_CONNECTION_OPTION_TIMEOUT, 0u);
+    tw_status status = tw_events_next(e->reply.events, HEARTBEAT_MILLISECONDS, text);
+    MHD_set_connection_option(e->connection, MHD_CONNECTION_OPTION_TIMEOUT,
+                              (unsigned)e->server->options.timeout);
+    /* Only a write finds out that a client has gone, so silence is filled with comments. */
+    return status == TW_OK && text->size == 0 ? tw_bytes_append(text, ":\n\n", 3) : status;
+}
+
 static ssize_t next_events(void *user, uint64_t position, char *buffer, size_t capacity) {
     (void)position;
     exchange *e = user;
     tw_bytes *text = &e->reply.body;
     if (e->events_sent == text->size) {
         e->events_sent = text->size = 0;
-        /* Only a write finds out that a client has gone, so silence is filled with comments. */
-        if (tw_events_next(e->reply.events, HEARTBEAT_MILLISECONDS, text) != TW_OK ||
-            (text->size == 0 && tw_bytes_append(text, ":\n\n", 3) != TW_OK)) {
+        if (await_events(e, text) != TW_OK) {
             return MHD_CONTENT_READER_END_OF_STREAM;
         }
     }
