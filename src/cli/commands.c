@@ -155,7 +155,7 @@ const cli_command cli_commands[] = {
      .route = "POST /worlds/{W}/step", .is_run = true, .show = cli_show_run},
 
     {.name = "run", .summary = "run many ticks",
-     .details = "Ctrl-C stops at a whole tick and keeps it.",
+     .details = "Ctrl-C undoes the tick in progress, and keeps those before it.",
      .examples = "run planets --steps 1000\n"
                  "run meadow --steps 5000 --until 'count(Wolf) == 0' --profile",
      .options = OPTIONS(

@@ -3,13 +3,17 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/bytes.h"
 #include "base/error.h"
+#include "cli/signals.h"
 #include "tickwood/json.h"
+
+enum { POLL_MILLISECONDS = 100 };
 
 static tw_status cannot(const char *verb, const char *name) {
     return tw_fail(errno == EINTR ? TW_STOPPED : TW_IO, "cannot %s %s: %s", verb, name,
@@ -37,6 +41,13 @@ tw_status cli_input_open(cli_input *input, const char *path) {
 }
 
 tw_status cli_input_read(cli_input *input, void *buffer, size_t capacity, size_t *size) {
+    /* A signal that came a moment ago, or went to another thread, would not end a plain read. */
+    struct pollfd wanted = {.fd = input->descriptor, .events = POLLIN};
+    while (poll(&wanted, 1, POLL_MILLISECONDS) == 0 && !cli_caught_signal()) {
+    }
+    if (cli_caught_signal()) {
+        return tw_fail(TW_STOPPED, "stopped before the end of %s; nothing was added", input->name);
+    }
     ssize_t got = read(input->descriptor, buffer, capacity);
     if (got < 0) {
         return cannot("read", input->name);

@@ -1,15 +1,15 @@
 /* The tickwood program: a thin client of the service's routes. commands.c is the place to start. */
 #include <locale.h>
-#include <signal.h>
 
 #include "cli/help.h"
 #include "cli/session.h"
+#include "cli/signals.h"
 #include "cli/terminal.h"
 
 static tw_status run_command(cli_session *session) {
     const cli_command *command = session->args->command;
     if (command->route) {
-        cli_catch_signals();
+        cli_catch_signals(false);
     }
     return command->run ? command->run(session) : cli_run_route(session, command->show);
 }

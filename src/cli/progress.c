@@ -1,8 +1,6 @@
 #include "cli/progress.h"
 
 #include <inttypes.h>
-#include <signal.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "base/platform.h"
@@ -59,36 +57,4 @@ void cli_progress_end(cli_progress *progress) {
         fputs("\r\033[K", stderr);
     }
     *progress = (cli_progress){0};
-}
-
-/* The program's one global: a signal handler can reach nothing else. */
-static atomic_int caught;
-
-static void note_signal(int number) {
-    int none = 0;
-    atomic_compare_exchange_strong(&caught, &none, number);
-}
-
-void cli_catch_signals(void) {
-    /* Without SA_RESTART, so that waiting for standard input ends too. */
-    struct sigaction action = {.sa_handler = note_signal}, hangup;
-    sigaction(SIGTERM, &action, NULL);
-    sigaction(SIGPIPE, &action, NULL);
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) { /* nohup */
-        sigaction(SIGHUP, &action, NULL);
-    }
-    action.sa_flags = SA_RESETHAND;
-    sigaction(SIGINT, &action, NULL);
-}
-
-int cli_caught_signal(void) {
-    return atomic_load(&caught);
-}
-
-void cli_pass_on_signal(void) {
-    int number = cli_caught_signal();
-    if (number) {
-        signal(number, SIG_DFL);
-        raise(number);
-    }
 }

@@ -1,8 +1,7 @@
 #include "cli/serve.h"
 
-#include <signal.h>
-
 #include "cli/session.h"
+#include "cli/signals.h"
 #include "cli/terminal.h"
 #include "http/server.h"
 
@@ -11,7 +10,7 @@ static uint32_t small_amount(const cli_args *args, const char *name) {
 }
 
 static tw_status open_service(cli_session *session, tw_service_limits limits) {
-    twi_server_block_signals();
+    cli_catch_signals(true);
     return cli_open_service(session, cli_data_folder(session->args),
                             (tw_service_options){.limits = limits});
 }
@@ -35,6 +34,7 @@ tw_status cli_run_serve(cli_session *session) {
                                   .timeout = small_amount(args, "--timeout"),
                                   .log = cli_given(args, "--quiet") ? NULL : stderr};
     twi_server *server = NULL;
+    cli_hold_signals();
     TW_TRY(twi_server_start(session->service, cli_data_folder(args), &options, &server));
     const char *url = twi_server_url(server);
     if (cli_given(args, "--json")) {
@@ -44,7 +44,7 @@ tw_status cli_run_serve(cli_session *session) {
                 url);
     }
     fflush(stdout);
-    twi_server_await_signal();
+    cli_await_signal();
     twi_server_stop(&server);
     return TW_OK;
 }
@@ -95,6 +95,7 @@ static tw_status serve_viewer(cli_session *session) {
     twi_server *server = NULL;
     TW_TRY(open_service(session, (tw_service_limits){0}));
     TW_TRY(check_link(session));
+    cli_hold_signals();
     TW_TRY(start_server(session, &server));
     char url[TWI_URL_SIZE];
     if (!session->token &&
@@ -104,14 +105,13 @@ static tw_status serve_viewer(cli_session *session) {
     tw_status status = print_link(session, twi_server_url(server));
     if (status == TW_OK) {
         (void)fputs("Open that link. Ctrl-C seals the data folder and stops.\n", stderr);
-        twi_server_await_signal();
+        cli_await_signal();
     }
     twi_server_stop(&server);
     return status;
 }
 
 tw_status cli_run_view(cli_session *session) {
-    signal(SIGPIPE, SIG_IGN); /* whoever read the link may go away */
     char found[TWI_URL_SIZE];
     const char *url = cli_find_server(session, found);
     if (!url) {

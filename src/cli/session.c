@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cli/rows.h"
+#include "cli/signals.h"
 #include "cli/terminal.h"
 #include "format/json_read.h"
 #include "format/json_write.h"

@@ -8,28 +8,18 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-typedef char path_text[PATH_MAX + 32];
+static const char name[] = "server.json", draft[] = "server.json.new";
 
-static const char *path_in(const char *folder, const char *name, path_text path) {
-    (void)snprintf(path, sizeof(path_text), "%s/%s", folder, name);
-    return path;
-}
-
-tw_status twi_announce_address(tw_service *service, const char *folder, const char *url,
-                               int *file) {
+tw_status twi_announce_address(tw_service *service, int folder, const char *url, int *file) {
     char token[TW_TOKEN_SIZE];
-    path_text draft, path;
     tw_service_owner_token(service, token);
-    path_in(folder, "server.json.new", draft);
-    path_in(folder, "server.json", path);
-
-    (void)unlink(draft);
-    *file = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    (void)unlinkat(folder, draft, 0);
+    *file = openat(folder, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (*file < 0 || flock(*file, LOCK_EX) != 0 ||
         dprintf(*file, "{\"url\": \"%s\", \"token\": \"%s\", \"pid\": %ld}\n", url, token,
                 (long)getpid()) < 0 ||
-        rename(draft, path) != 0) {
-        tw_fail(TW_IO, "cannot write %s: %s", path, strerror(errno));
+        renameat(folder, draft, folder, name) != 0) {
+        tw_fail(TW_IO, "cannot write %s in the data folder: %s", name, strerror(errno));
         if (*file >= 0) {
             close(*file);
         }
@@ -38,9 +28,8 @@ tw_status twi_announce_address(tw_service *service, const char *folder, const ch
     return TW_OK;
 }
 
-void twi_withdraw_address(const char *folder, int file) {
-    path_text path;
-    (void)unlink(path_in(folder, "server.json", path));
+void twi_withdraw_address(int folder, int file) {
+    (void)unlinkat(folder, name, 0);
     close(file);
 }
 
@@ -50,8 +39,9 @@ static bool copy_member(const json_t *object, const char *key, char *text, size_
 }
 
 bool twi_find_address(const char *folder, char url[TWI_URL_SIZE], char token[TW_TOKEN_SIZE]) {
-    path_text path;
-    int file = open(path_in(folder, "server.json", path), O_RDONLY | O_CLOEXEC);
+    char path[PATH_MAX + sizeof name];
+    (void)snprintf(path, sizeof path, "%s/%s", folder, name);
+    int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0) {
         return false;
     }

@@ -7,9 +7,9 @@
 
 enum { TWI_URL_SIZE = 320 };
 
-/* Writes the file, with a token of the owner's. `file` holds the lock until it is withdrawn. */
-tw_status twi_announce_address(tw_service *service, const char *folder, const char *url, int *file);
-void twi_withdraw_address(const char *folder, int file);
+/* Writes it in the open folder, with an owner's token. `file` holds the lock until withdrawn. */
+tw_status twi_announce_address(tw_service *service, int folder, const char *url, int *file);
+void twi_withdraw_address(int folder, int file);
 
 /* Whether a living server holds the folder, and if so how to reach it. */
 bool twi_find_address(const char *folder, char url[TWI_URL_SIZE], char token[TW_TOKEN_SIZE]);

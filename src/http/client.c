@@ -4,6 +4,11 @@
 #include <jansson.h>
 
 #include "base/error.h"
+#include "http/loopback.h"
+
+#ifndef CURLU_PUNYCODE /* before libcurl 7.88 */
+#define CURLU_PUNYCODE 0
+#endif
 
 enum { CONNECT_SECONDS = 10, POLL_MILLISECONDS = 100, MOST_ERROR_BYTES = 1 << 16 };
 
@@ -45,6 +50,17 @@ static bool has_part(CURLU *url, CURLUPart part, const char *wanted) {
     return has;
 }
 
+/* The host is taken as libcurl will look it up: decoded, and in ASCII if it can be. */
+static bool leads_to_loopback(CURLU *url) {
+    char *host = NULL;
+    if (curl_url_get(url, CURLUPART_HOST, &host, CURLU_PUNYCODE) != CURLUE_OK) {
+        curl_url_get(url, CURLUPART_HOST, &host, 0);
+    }
+    bool leads = !host || twi_leads_to_loopback(host);
+    curl_free(host);
+    return leads;
+}
+
 static tw_status set_url(twi_client *client, const char *text) {
     CURLU *url = curl_url();
     if (!url) {
@@ -54,9 +70,7 @@ static tw_status set_url(twi_client *client, const char *text) {
         curl_url_set(url, CURLUPART_URL, text, 0) == CURLUE_OK &&
         (has_part(url, CURLUPART_SCHEME, "http") || has_part(url, CURLUPART_SCHEME, "https"));
     bool has_extras = has_part(url, CURLUPART_USER, NULL) || strpbrk(text, "?#");
-    client->is_loopback = has_part(url, CURLUPART_HOST, "127.0.0.1") ||
-                          has_part(url, CURLUPART_HOST, "localhost") ||
-                          has_part(url, CURLUPART_HOST, "[::1]");
+    client->is_loopback = is_web && !has_extras && leads_to_loopback(url);
     curl_url_cleanup(url);
     if (has_extras) {
         return tw_fail(TW_INVALID, "a server's address has no user, password, query or fragment");

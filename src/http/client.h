@@ -7,7 +7,8 @@
 
 typedef struct twi_client twi_client;
 
-/* `url` is http or https, and may have a path, for a server behind a proxy. Nothing is sent yet. */
+/* `url` is http or https, and may have a path, for a server behind a proxy. Nothing is sent yet.
+ * The proxy that the environment names is used, unless the host leads to loopback. */
 tw_status twi_client_open(const char *url, twi_client **client);
 
 /* Clears the pointer. A NULL client is ignored. */

@@ -11,7 +11,7 @@
 /* What a server's exchanges share. */
 struct twi_server {
     tw_service *service;
-    const char *folder;
+    int folder; /* held open, so that it is still the data folder if someone renames it */
     twi_server_options options;
     struct MHD_Daemon *daemon;
     bool on_loopback;

@@ -1,9 +1,9 @@
 #include "http/guard.h"
 
-#include <arpa/inet.h>
 #include <strings.h>
 
 #include "base/common.h"
+#include "http/loopback.h"
 
 enum { NAME_SIZE = 256 };
 
@@ -12,12 +12,6 @@ static const char *without_port(const char *authority, char name[NAME_SIZE]) {
     size_t size = authority[0] == '[' ? strcspn(authority, "]") + 1 : strcspn(authority, ":");
     (void)snprintf(name, NAME_SIZE, "%.*s", (int)twi_min(size, NAME_SIZE - 1), authority);
     return name;
-}
-
-static bool is_loopback_name(const char *name) {
-    struct in_addr address;
-    return strcasecmp(name, "localhost") == 0 || strcmp(name, "[::1]") == 0 ||
-           (inet_pton(AF_INET, name, &address) == 1 && ntohl(address.s_addr) >> 24 == 127);
 }
 
 static bool is_listed(const twi_server_options *options, const char *authority) {
@@ -44,7 +38,7 @@ tw_status twi_guard_request(const twi_server_options *options, bool on_loopback,
     char name[NAME_SIZE];
     /* Off loopback the server cannot know its own names, and every request needs a token anyway. */
     bool knows_names = on_loopback || options->allowed_host_count > 0;
-    if (host && knows_names && !is_loopback_name(without_port(host, name)) &&
+    if (host && knows_names && !twi_is_loopback_name(without_port(host, name)) &&
         !is_listed(options, host)) {
         return tw_fail(TW_FORBIDDEN, "this server does not answer to the host name \"%.100s\"",
                        host);

@@ -1,9 +1,8 @@
 #include "http/server.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <netdb.h>
-#include <netinet/in.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -11,6 +10,7 @@
 #include "base/common.h"
 #include "base/platform.h"
 #include "http/exchange.h"
+#include "http/loopback.h"
 
 enum {
     /* For a request's address and headers: room for a long expression in a query. It is cleared for
@@ -19,13 +19,6 @@ enum {
     STACK_SIZE = 8 << 20,
     GRACE_MILLISECONDS = 2000 /* for clients to take their last replies */
 };
-
-static bool is_loopback(const struct sockaddr *address) {
-    if (address->sa_family == AF_INET) {
-        return ntohl(((const struct sockaddr_in *)address)->sin_addr.s_addr) >> 24 == 127;
-    }
-    return IN6_IS_ADDR_LOOPBACK(&((const struct sockaddr_in6 *)address)->sin6_addr);
-}
 
 static void write_url(twi_server *server, int listener) {
     struct sockaddr_storage address;
@@ -43,7 +36,7 @@ static void write_url(twi_server *server, int listener) {
 
 static tw_status listen_at(twi_server *server, const struct addrinfo *address, int *listener) {
     const twi_server_options *options = &server->options;
-    server->on_loopback = is_loopback(address->ai_addr);
+    server->on_loopback = twi_is_loopback_address(address->ai_addr);
     if (options->no_auth && (!server->on_loopback || options->allowed_host_count > 0)) {
         return tw_fail(TW_INVALID,
                        "tokens can be waived only on loopback, with no other host names");
@@ -103,17 +96,24 @@ tw_status twi_server_start(tw_service *service, const char *folder,
     if (!made) {
         return twi_no_memory();
     }
-    *made = (twi_server){.service = service, .folder = folder, .options = *options};
+    *made = (twi_server){.service = service, .options = *options};
     made->options.host = options->host ? options->host : "127.0.0.1";
     made->options.connections = options->connections ? options->connections : 256;
     made->options.timeout = options->timeout ? options->timeout : 30;
 
+    made->folder = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (made->folder < 0) {
+        tw_status status = tw_fail(TW_IO, "cannot open %s: %s", folder, strerror(errno));
+        free(made);
+        return status;
+    }
     tw_status status = start_daemon(made);
-    if (status == TW_OK &&
-        (status = twi_announce_address(service, folder, made->url, &made->address_file)) != TW_OK) {
+    if (status == TW_OK && (status = twi_announce_address(service, made->folder, made->url,
+                                                          &made->address_file)) != TW_OK) {
         MHD_stop_daemon(made->daemon);
     }
     if (status != TW_OK) {
+        close(made->folder);
         free(made);
         return status;
     }
@@ -145,28 +145,7 @@ void twi_server_stop(twi_server **server) {
         close(listener);
     }
     twi_withdraw_address(stopping->folder, stopping->address_file);
+    close(stopping->folder);
     free(stopping);
     *server = NULL;
-}
-
-static void fill_ending_signals(sigset_t *signals) {
-    sigemptyset(signals);
-    sigaddset(signals, SIGINT);
-    sigaddset(signals, SIGTERM);
-}
-
-void twi_server_block_signals(void) {
-    sigset_t signals;
-    fill_ending_signals(&signals);
-    /* A closed log, or a file at its size limit, should fail a write and not end the server. */
-    sigaddset(&signals, SIGPIPE);
-    sigaddset(&signals, SIGXFSZ);
-    pthread_sigmask(SIG_BLOCK, &signals, NULL);
-}
-
-void twi_server_await_signal(void) {
-    sigset_t signals;
-    int received;
-    fill_ending_signals(&signals);
-    sigwait(&signals, &received);
 }

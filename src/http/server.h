@@ -22,7 +22,7 @@ typedef struct twi_server_options {
 } twi_server_options;
 
 /* Starts to answer on threads of its own, and leaves server.json, with the address and an owner
- * token, in `folder`, the service's data folder. All the strings must outlive the server. */
+ * token, in `folder`, the service's data folder. The options' strings must outlive the server. */
 tw_status twi_server_start(tw_service *service, const char *folder,
                            const twi_server_options *options, twi_server **server);
 
@@ -32,10 +32,5 @@ const char *twi_server_url(const twi_server *server);
 /* Interrupts the service, lets the requests in progress answer, removes server.json and clears the
  * pointer. The caller then closes the service, which seals it. */
 void twi_server_stop(twi_server **server);
-
-/* Call the first before any thread is made, so before the service is opened. The second then
- * sleeps until SIGINT or SIGTERM. */
-void twi_server_block_signals(void);
-void twi_server_await_signal(void);
 
 #endif

@@ -11,7 +11,9 @@ $TICKWOOD_OPTIMISED_BUILD instead, if that is set.
 import http.client
 import json
 import os
+import pty
 import re
+import select
 import signal
 import subprocess
 import time
@@ -98,6 +100,30 @@ class Program:
             if child.returncode is None:
                 child.kill()
                 child.communicate()
+
+
+class Terminal:
+    """Runs a command with standard output and standard error on a pseudo-terminal."""
+
+    def __init__(self, program, *args):
+        self.screen, end = pty.openpty()
+        env = program.env | {"TERM": "xterm"}
+        self.process = program.start(*args, stdout=end, stderr=end, env=env)
+        os.close(end)
+        self.shown = b""
+
+    def read(self, until=None):
+        """Reads until the pattern shows, or else to the end."""
+        while not (until and re.search(until, self.shown)):
+            assert select.select([self.screen], [], [], PATIENCE)[0], self.shown
+            try:
+                self.shown += os.read(self.screen, 65536)
+            except OSError:  # the other end has closed
+                os.close(self.screen)
+                self.process.wait(PATIENCE)
+                assert not until, self.shown
+                break
+        return self.shown.decode(errors="replace")
 
 
 @dataclass

@@ -1,42 +1,15 @@
 """The program as a process: finding a server, signals, pipes and terminals."""
 
-import os
-import pty
 import re
-import select
 import signal
 import socket
 import subprocess
 import time
 
 import pytest
-from conftest import PATIENCE, ROOT, Program, wait_until
+from conftest import PATIENCE, ROOT, Program, Terminal, wait_until
 
 FOR_EVER = 10**9
-
-
-class Terminal:
-    """Runs a command with standard output and standard error on a pseudo-terminal."""
-
-    def __init__(self, program, *args):
-        self.screen, end = pty.openpty()
-        env = program.env | {"TERM": "xterm"}
-        self.process = program.start(*args, stdout=end, stderr=end, env=env)
-        os.close(end)
-        self.shown = b""
-
-    def read(self, until=None):
-        """Reads until the pattern shows, or else to the end."""
-        while not (until and re.search(until, self.shown)):
-            assert select.select([self.screen], [], [], PATIENCE)[0], self.shown
-            try:
-                self.shown += os.read(self.screen, 65536)
-            except OSError:  # the other end has closed
-                os.close(self.screen)
-                self.process.wait(PATIENCE)
-                assert not until, self.shown
-                break
-        return self.shown.decode(errors="replace")
 
 
 @pytest.fixture
@@ -142,7 +115,7 @@ def test_a_second_process_is_told_who_holds_the_folder(tickwood):
     tickwood("world", "create", "w")
     holder = Terminal(tickwood, "run", "w", "--steps", FOR_EVER)
     holder.read(until=b"ticks")
-    message = tickwood.fails("status")
+    message = tickwood.fails("step", "w")
     assert str(holder.process.pid) in message
     assert "tickwood serve" in message
 

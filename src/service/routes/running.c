@@ -40,7 +40,8 @@ static tw_status stop(twi_route_call *call) {
 }
 
 static tw_status get_events(twi_route_call *call) {
-    TW_TRY(twi_events_open(call->served, call->actor, call->request->last_event_id, &call->reply->events));
+    TW_TRY(twi_events_open(call->served, call->actor, call->request->last_event_id,
+                           &call->reply->events));
     call->entered = false;
     call->reply->content_type = "text/event-stream";
     return TW_OK;

@@ -7,7 +7,8 @@
 
 /* It takes over the actor's place among its requests in progress. `last_event_id` is as in
  * tw_request. */
-tw_status twi_events_open(twi_served *served, twi_actor *actor, const char *last_event_id, tw_events **events);
+tw_status twi_events_open(twi_served *served, twi_actor *actor, const char *last_event_id,
+                          tw_events **events);
 void twi_events_close(tw_events **events);
 
 /* With the world's lock held, after a tick is published. */

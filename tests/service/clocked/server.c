@@ -2,6 +2,7 @@
  * milliseconds since 1970. It serves $TICKWOOD_DATA on a free loopback port. */
 #include "http/server.h"
 
+#include <signal.h>
 #include <stdlib.h>
 
 static int64_t read_clock(void *user) {
@@ -18,11 +19,14 @@ static int64_t read_clock(void *user) {
 static tw_status serve(const char *folder) {
     tw_service *service;
     twi_server *server;
-    twi_server_block_signals();
+    sigset_t ending;
+    sigemptyset(&ending);
+    sigaddset(&ending, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &ending, NULL);
     TW_TRY(tw_service_open(folder, &(tw_service_options){.clock = read_clock}, &service));
     TW_TRY(twi_server_start(service, folder, &(twi_server_options){0}, &server));
     (void)fprintf(stderr, "%s\n", twi_server_url(server));
-    twi_server_await_signal();
+    sigwait(&ending, &(int){0});
     twi_server_stop(&server);
     return tw_service_close(&service);
 }

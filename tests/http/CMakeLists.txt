@@ -1,0 +1,1 @@
+tickwood_tests(http tickwood-server)
