@@ -24,6 +24,12 @@ typedef struct twi_error {
     char message[TW_MAX_ERROR];
 } twi_error;
 
+/* Whether a failure says nothing against what was asked, so that asking again may succeed. Code
+ * that turns one failure into another, or passes over one, must let these through. */
+static inline bool twi_is_temporary(tw_status status) {
+    return status == TW_NO_MEMORY || status == TW_STOPPED;
+}
+
 /* This thread's last failure, to read or to add to. */
 twi_error *twi_last_error(void);
 

@@ -266,11 +266,11 @@ const cli_command cli_commands[] = {
      .route = "GET /sql-views", .show = cli_show_sql},
 
     {.section = "Recorded runs of agents",
-     .name = "trajectory ingest", .summary = "queue trajectories from a JSON Lines file",
+     .name = "trajectory ingest", .summary = "queue trajectories from a JSON or JSON Lines file",
      .details = "Like any command, they apply at the next step.",
      .examples = "trajectory ingest evals runs.jsonl",
      .options = OPTIONS(
-         WORLD, OPERAND("FILE", CLI_PATH, NULL, "a trajectory a line, or - for standard input"),
+         WORLD, OPERAND("FILE", CLI_PATH, NULL, "a trajectory a line or a list, or - for standard input"),
          ENCODING("encoding")),
      .route = "POST /worlds/{W}/trajectories", .unit = "KiB",
      .run = cli_run_upload, .show = cli_show_ingested},

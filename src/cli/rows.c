@@ -2,6 +2,7 @@
 
 #include "cli/terminal.h"
 #include "format/csv_write.h"
+#include "format/json_read.h"
 #include "format/json_write.h"
 
 cli_format cli_format_of(const cli_args *args) {
@@ -22,7 +23,7 @@ long long cli_integer(const json_t *object, const char *key) {
 }
 
 static void put_bare(twi_writer *writer, const json_t *value) {
-    if (json_is_string(value)) {
+    if (twi_json_is_text(value)) {
         twi_put(writer, json_string_value(value), json_string_length(value));
     } else if (value && !json_is_null(value)) {
         twi_put_json(writer, value);
@@ -39,7 +40,8 @@ void cli_put_plain(twi_writer *writer, const json_t *value) {
             put_bare(writer, item);
             separator = " ";
         }
-    } else if (json_is_array(value) && !json_is_number(json_array_get(value, 0))) {
+    } else if (json_is_array(value) && !json_is_number(json_array_get(value, 0)) &&
+               !twi_json_is_huge(json_array_get(value, 0))) {
         size_t i;
         json_array_foreach(value, i, item) {
             twi_put_literal(writer, separator);
@@ -82,7 +84,7 @@ static void add_cell(printer *out, const json_t *value) {
         return;
     }
     /* Minus infinity comes as text but is a number. */
-    bool is_text = json_is_string(value) && strcmp(json_string_value(value), "-Infinity") != 0;
+    bool is_text = twi_json_is_text(value) && strcmp(json_string_value(value), "-Infinity") != 0;
     put_bare(&out->to_cell, value);
     twi_put_csv_cell(&out->to_line, (const char *)out->cell.data, out->cell.size,
                      is_text ? TWI_CSV_GUARD : 0);

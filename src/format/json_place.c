@@ -1,5 +1,5 @@
-/* Finds the line of a JSON file that a path leads to. A parsed value has no position, and a server
- * never sees the file, so this walks the text again once something has failed. */
+/* Finds a value in JSON text without parsing it. A parsed value has no position, and a server never
+ * sees a model's file, so this is how an error's path becomes a line. */
 #include <stdlib.h>
 
 #include "format/json_read.h"
@@ -70,6 +70,17 @@ static size_t find_line(const char *text, size_t size, const char *path) {
         line += text[at] == '\n' || (text[at] == '\r' && text[at + 1] != '\n');
     }
     return line;
+}
+
+tw_status twi_json_parse_text_member(const char *text, size_t size, const char *key,
+                                     json_t **member) {
+    place in = {text, size, 0, 0};
+    *member = NULL;
+    if (!enter(&in, key) || in.value >= size || text[in.value] != '"') {
+        return TW_OK;
+    }
+    return twi_json_parse(text + in.value, twi_skip_json_string(text, size, in.value) - in.value,
+                          member);
 }
 
 size_t twi_json_line(const void *file, size_t size, const char *path) {

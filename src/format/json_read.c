@@ -1,5 +1,6 @@
 /* Parses JSON with Jansson, within limits, and reads the members of its objects. */
 #include <ctype.h>
+#include <errno.h>
 
 #include "base/error.h"
 #include "format/json_write.h"
@@ -13,6 +14,16 @@ size_t twi_skip_json_string(const char *text, size_t size, size_t at) {
         at += text[at] == '\\';
     }
     return twi_min(at + 1, size);
+}
+
+size_t twi_skip_json_brackets(const char *text, size_t size, size_t at) {
+    int depth = 0;
+    do {
+        char c = text[at];
+        depth += (c == '[' || c == '{') - (c == ']' || c == '}');
+        at = c == '"' ? twi_skip_json_string(text, size, at) : at + 1;
+    } while (at < size && depth > 0);
+    return at;
 }
 
 /* Once parsed, the two bytes of an empty object take some 200. */
@@ -48,17 +59,30 @@ static bool is_huge_integer(const char *text, size_t size) {
            (outcome == TWI_PARSED && magnitude > (uint64_t)INT64_MAX + negative);
 }
 
-static void quote_huge_integers(twi_writer *writer, const char *text, size_t size) {
+bool twi_json_is_huge(const json_t *value) {
+    const char *text = json_string_value(value);
+    size_t size = json_string_length(value);
+    return size > 1 && text[size - 1] == '\0' && is_huge_integer(text, size - 1);
+}
+
+/* Copies the text, with each huge integer as its string, or else as a 0 that is padded to its
+ * width. */
+static void replace_huge_integers(twi_writer *writer, const char *text, size_t size,
+                                  bool by_strings) {
+    writer->bytes->size = 0;
     for (size_t at = 0, end; at < size; at = end) {
         end = text[at] == '"' ? twi_skip_json_string(text, size, at) : at;
         while (text[at] != '"' && end < size && text[end] && strchr("0123456789+-.eE", text[end])) {
             end++;
         }
         end = twi_max(end, at + 1);
-        size_t quotes = is_huge_integer(text + at, end - at);
-        twi_put(writer, "\"", quotes);
-        twi_put(writer, text + at, end - at);
-        twi_put(writer, "\"", quotes);
+        if (!is_huge_integer(text + at, end - at)) {
+            twi_put(writer, text + at, end - at);
+        } else if (by_strings) {
+            twi_print(writer, "\"%.*s\\u0000\"", (int)(end - at), text + at);
+        } else {
+            twi_print(writer, "%*d", (int)(end - at), 0);
+        }
     }
 }
 
@@ -68,6 +92,9 @@ static const char *advice(const char *text, size_t size, size_t end) {
     static const char *const hints[][2] = {
         {"/", "; JSON has no comments"},
         {"#", "; JSON has no comments"},
+        {"NaN", "; JSON has no such number: write \"NaN\" in quotes, or null"},
+        {"Infinity", "; JSON has no such number: write \"Infinity\" in quotes"},
+        {"`", "; remove the Markdown fence around the JSON"},
         {"'", "; JSON needs double quotes"},
         {"\xe2\x80\x9c", "; JSON needs straight quotes"},
         {"\xe2\x80\x9d", "; JSON needs straight quotes"},
@@ -94,48 +121,78 @@ static const char *advice(const char *text, size_t size, size_t end) {
                                                                       : "";
 }
 
-static tw_status fail_syntax(const json_error_t *error, size_t first_line, const char *text,
-                             size_t size) {
+static tw_status fail_syntax(const json_error_t *error, size_t line, size_t column,
+                             const char *text, size_t size) {
     enum json_error_code code = json_error_code(error);
-    size_t line = first_line + (size_t)error->line - 1, end = (size_t)error->position;
+    column = (size_t)error->column + (error->line == 1 ? column - 1 : 0);
+    line += (size_t)error->line - 1;
+    size_t end = (size_t)error->position;
     bool has_token =
-        (code == json_error_invalid_syntax || code == json_error_end_of_input_expected) && end > 0;
+        (code == json_error_invalid_syntax || code == json_error_end_of_input_expected) &&
+        end > 0 && end <= size;
     if (code == json_error_null_character) {
-        tw_fail(TW_INVALID, "line %zu, column %d: text may not hold \\u0000", line, error->column);
+        tw_fail(TW_INVALID, "line %zu, column %zu: text may not hold \\u0000", line, column);
     } else {
-        tw_fail(TW_INVALID, "line %zu, column %d is not valid JSON: %s%s", line, error->column,
+        tw_fail(TW_INVALID, "line %zu, column %zu is not valid JSON: %s%s", line, column,
                 error->text, has_token ? advice(text, size, end) : "");
     }
     twi_last_error()->line = line;
-    twi_last_error()->column = (size_t)error->column;
+    twi_last_error()->column = column;
     return twi_because(TW_INVALID, TWI_CAUSE_SYNTAX);
 }
 
-tw_status twi_json_parse_from(size_t first_line, const char *text, size_t size, json_t **value) {
+/* Jansson reports most refusals of memory as slips of syntax, or not at all. */
+static tw_status load(const char *text, size_t size, size_t flags, json_error_t *error,
+                      json_t **value) {
+    errno = 0;
+    *value = json_loadb(size ? text : "", size, flags, error);
+    if (!*value && (errno == ENOMEM || !error->text[0] ||
+                    json_error_code(error) == json_error_out_of_memory)) {
+        return twi_no_memory();
+    }
+    return *value ? TW_OK : TW_INVALID;
+}
+
+/* The first pass judges the text, with every column where it was. Only the second allows the zero
+ * bytes that mark huge integers. */
+static tw_status load_with_huge_integers(const char *text, size_t size, json_error_t *error,
+                                         json_t **value) {
+    tw_bytes copy = {0};
+    twi_writer writer = {.bytes = &copy};
+    replace_huge_integers(&writer, text, size, false);
+    if (writer.status == TW_OK) {
+        writer.status = load((const char *)copy.data, copy.size, FLAGS, error, value);
+    }
+    if (writer.status == TW_OK) {
+        json_decref(*value);
+        *value = NULL;
+        replace_huge_integers(&writer, text, size, true);
+    }
+    if (writer.status == TW_OK) {
+        writer.status =
+            load((const char *)copy.data, copy.size, FLAGS | JSON_ALLOW_NUL, error, value);
+    }
+    tw_bytes_free(&copy);
+    return writer.status;
+}
+
+tw_status twi_json_parse_from(size_t line, size_t column, const char *text, size_t size,
+                              json_t **value) {
     *value = NULL;
     if (size > TW_MAX_JSON_SIZE) {
         return tw_fail(TW_LIMIT, "JSON may be at most %d bytes long", TW_MAX_JSON_SIZE);
     }
     TW_TRY(check_structure(text, size));
     json_error_t error;
-    tw_bytes quoted = {0};
-    twi_writer writer = {.bytes = &quoted};
-    *value = json_loadb(size ? text : "", size, FLAGS, &error);
-    if (!*value && json_error_code(&error) == json_error_numeric_overflow) {
-        quote_huge_integers(&writer, text, size);
-        text = (const char *)quoted.data;
-        size = quoted.size;
-        *value = writer.status == TW_OK ? json_loadb(text, size, FLAGS, &error) : NULL;
+    tw_status status = load(text, size, FLAGS, &error, value);
+    if (status == TW_INVALID && json_error_code(&error) == json_error_numeric_overflow) {
+        status = load_with_huge_integers(text, size, &error, value);
     }
-    if (!*value && writer.status == TW_OK) {
-        writer.status = fail_syntax(&error, first_line, text, size);
-    }
-    tw_bytes_free(&quoted);
-    return writer.status;
+    return status == TW_INVALID ? fail_syntax(&error, line, column, text, size) : status;
 }
 
 tw_status twi_json_parse(const char *text, size_t size, json_t **value) {
-    return twi_json_parse_from(1, text, size, value);
+    return twi_json_parse_from(1, 1, text, size, value);
 }
 
 tw_status twi_json_parse_object(const char *text, const char *what, json_t **object) {
@@ -172,12 +229,17 @@ tw_status tw_clean_json(const void *bytes, size_t size, tw_bytes *json) {
     return twi_end_json(&writer, start);
 }
 
+static const char *const kinds[] = {
+    [JSON_OBJECT] = "an object", [JSON_ARRAY] = "a list",  [JSON_STRING] = "text",
+    [JSON_INTEGER] = "a number", [JSON_REAL] = "a number", [JSON_TRUE] = "true",
+    [JSON_FALSE] = "false",      [JSON_NULL] = "null"};
+
+static json_type type_of(const json_t *value) {
+    return twi_json_is_huge(value) ? JSON_INTEGER : json_typeof(value);
+}
+
 const char *twi_json_kind(const json_t *value) {
-    static const char *const kinds[] = {
-        [JSON_OBJECT] = "an object", [JSON_ARRAY] = "a list",  [JSON_STRING] = "text",
-        [JSON_INTEGER] = "a number", [JSON_REAL] = "a number", [JSON_TRUE] = "true",
-        [JSON_FALSE] = "false",      [JSON_NULL] = "null"};
-    return value ? kinds[json_typeof(value)] : "nothing";
+    return value ? kinds[type_of(value)] : "nothing";
 }
 
 tw_status twi_json_check_keys(const json_t *object, const char *const *known) {
@@ -217,10 +279,8 @@ static tw_status find_typed(const json_t *object, const char *key, bool required
                             const json_t **found) {
     const json_t *member;
     TW_TRY(find_member(object, key, required, &member));
-    if (member && json_typeof(member) != type) {
-        json_t wanted = {.type = type};
-        tw_fail(TW_INVALID, "\"%s\" must be %s, not %s", key, twi_json_kind(&wanted),
-                twi_json_kind(member));
+    if (member && type_of(member) != type) {
+        tw_fail(TW_INVALID, "\"%s\" must be %s, not %s", key, kinds[type], twi_json_kind(member));
         return twi_in_member(TW_INVALID, key);
     }
     *found = member ? member : *found;

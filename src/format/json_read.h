@@ -7,13 +7,13 @@
 #include "base/bytes.h"
 #include "tickwood/type.h"
 
-/* Parses any JSON value within the limits of model.h, refusing repeated keys. An error names the
- * line and column. An integer too large for Jansson arrives as a string of its digits, which
- * numeric fields accept. The caller releases the value. */
+/* Parses any JSON value within the limits of json.h, refusing repeated keys. An error names the
+ * line and column. The caller releases the value. */
 tw_status twi_json_parse(const char *text, size_t size, json_t **value);
 
-/* The same, for a piece of a longer text, so that an error has the line of the whole. */
-tw_status twi_json_parse_from(size_t first_line, const char *text, size_t size, json_t **value);
+/* The same, for a piece of a longer text, so that an error has its place in the whole. */
+tw_status twi_json_parse_from(size_t line, size_t column, const char *text, size_t size,
+                              json_t **value);
 
 /* The same, for a C string that must hold an object; NULL is an empty one. `what` names it in an
  * error. */
@@ -22,8 +22,24 @@ tw_status twi_json_parse_object(const char *text, const char *what, json_t **obj
 /* The same, for a file in any encoding of encoding.h. */
 tw_status twi_json_parse_file(const void *bytes, size_t size, json_t **value);
 
+/* Jansson cannot hold an integer beyond 64 signed bits. Such a huge one is held as a string of its
+ * digits and then a zero byte, which no text may have. It is read and written as the number that it
+ * is, so test for text with twi_json_is_text, and not with json_is_string. */
+bool twi_json_is_huge(const json_t *value);
+
+static inline bool twi_json_is_text(const json_t *value) {
+    return json_is_string(value) && !twi_json_is_huge(value);
+}
+
 /* The line of a file that parses, as far along an error's path as it goes; 0 if that is nowhere. */
 size_t twi_json_line(const void *file, size_t size, const char *path);
+
+/* Parses just one member of a well-formed object; NULL if it is not there, or is not text. */
+tw_status twi_json_parse_text_member(const char *text, size_t size, const char *key,
+                                     json_t **member);
+
+/* The end of the list or object that opens at `at`, or `size` if it does not close. */
+size_t twi_skip_json_brackets(const char *text, size_t size, size_t at);
 
 /* The end of the string that opens at `at`. */
 size_t twi_skip_json_string(const char *text, size_t size, size_t at);

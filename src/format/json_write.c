@@ -96,6 +96,8 @@ void twi_put_json_styled(twi_writer *out, const json_t *value, twi_json_style st
             twi_put_json_styled(out, json_array_get(value, i), style);
         }
         twi_put_u8(out, ']');
+    } else if (twi_json_is_huge(value)) {
+        twi_put_literal(out, json_string_value(value));
     } else if (json_is_string(value)) {
         twi_put_json_text(out, json_string_value(value), json_string_length(value), style);
     } else if (json_is_integer(value)) {

@@ -149,7 +149,8 @@ static tw_status item_from_text(const char *text, size_t size, tw_kind kind, voi
 
 tw_status twi_item_from_json(const json_t *json, tw_kind kind, void *item) {
     if (json_is_string(json)) {
-        return item_from_text(json_string_value(json), json_string_length(json), kind, item);
+        size_t size = json_string_length(json) - twi_json_is_huge(json);
+        return item_from_text(json_string_value(json), size, kind, item);
     }
     if (kind == TW_BOOL && json_is_boolean(json)) {
         *(bool *)item = json_is_true(json);
@@ -202,7 +203,7 @@ tw_status twi_field_from_json(const tw_world *world, const tw_field *field, cons
                               void *value) {
     void *place = (char *)value + field->offset;
     if (field->kind == TW_TEXT) {
-        if (!json_is_string(json)) {
+        if (!twi_json_is_text(json)) {
             return tw_fail(TW_INVALID, "expected text, not %s", twi_json_kind(json));
         }
         return world ? tw_make_text_sized(world, json_string_value(json), json_string_length(json),

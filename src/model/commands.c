@@ -55,7 +55,7 @@ static tw_status read_component(const twi_call *call, components *found, const c
 
 /* "Frozen", {"type": "Position", "x": 1} or {"Position": {"x": 1}}. */
 static tw_status read_item(const twi_call *call, components *found, const json_t *item) {
-    if (json_is_string(item)) {
+    if (twi_json_is_text(item)) {
         return read_component(call, found, json_string_value(item), NULL, NULL);
     }
     if (!json_is_object(item)) {
@@ -156,7 +156,7 @@ static tw_status remove_component(const twi_call *call) {
     TW_TRY(twi_json_list(call->payload, "component_types", true, &names));
     for (size_t i = 0; i < json_array_size(names); i++) {
         const json_t *name = json_array_get(names, i);
-        if (!json_is_string(name)) {
+        if (!twi_json_is_text(name)) {
             return tw_fail(TW_INVALID, "component_types[%zu] must be a name, not %s", i,
                            twi_json_kind(name));
         }
@@ -188,12 +188,15 @@ static tw_status add_native_processor(const twi_call *call, const char *name) {
 static tw_status add_processor(const twi_call *call) {
     const json_t *processor = json_object_get(call->payload, "processor");
     const char *name = json_string_value(
-        json_is_string(processor) ? processor : json_object_get(processor, "name"));
+        twi_json_is_text(processor) ? processor : json_object_get(processor, "name"));
     /* A command ahead of this one may free the name, so only its tick can tell. */
     if (call->checking && name) {
-        (void)tw_remove_processor(call->world, name);
+        tw_status status = tw_remove_processor(call->world, name);
+        if (twi_is_temporary(status)) {
+            return status;
+        }
     }
-    if (json_is_string(processor)) {
+    if (twi_json_is_text(processor)) {
         return add_native_processor(call, name);
     }
     twi_model model;
@@ -363,11 +366,14 @@ static bool is_signed(const char *type) {
 }
 
 tw_status twi_sign_payload(const char *type, json_t *payload, const char *actor) {
-    if (is_signed(type) && payload &&
-        json_object_set_new(payload, "labelled_by", json_string(actor)) != 0) {
+    if (!payload || !is_signed(type)) {
+        return TW_OK;
+    }
+    if (twi_utf8_prefix(actor, strlen(actor)) < strlen(actor)) {
         return tw_fail(TW_INVALID, "the actor's name must be UTF-8");
     }
-    return TW_OK;
+    return json_object_set_new(payload, "labelled_by", json_string(actor)) == 0 ? TW_OK
+                                                                                : twi_no_memory();
 }
 
 tw_status tw_sign_command(const tw_command *command, const char *actor, tw_bytes *payload) {

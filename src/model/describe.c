@@ -1,5 +1,6 @@
 #include "model/describe.h"
 
+#include "base/error.h"
 #include "expr/source.h"
 #include "format/names.h"
 #include "model/library.h"
@@ -84,7 +85,9 @@ void twi_put_required_components(twi_writer *writer, const tw_world *world,
         put_required(writer, &info->code->query);
     } else if (tw_expr_is_source(info->source)) {
         tw_processor code;
-        if (twi_compile_source(world, info->name, info->source, &code) == TW_OK) {
+        tw_status status = twi_compile_source(world, info->name, info->source, &code);
+        keep_failure(writer, twi_is_temporary(status) ? status : TW_OK);
+        if (status == TW_OK) {
             put_required(writer, &code.query);
             code.release(code.user);
         }

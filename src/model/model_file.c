@@ -133,32 +133,52 @@ static tw_status check_top_level(const json_t *file) {
     TW_TRY(twi_json_text(file, "description", false, &text));
     TW_TRY(twi_json_object(file, "params", false, &part));
     TW_TRY(twi_json_object(file, "components", false, &part));
-    TW_TRY(twi_json_object(file, "metrics", false, &part));
-    TW_TRY(twi_json_list(file, "processors", false, &part));
-    return twi_json_list(file, "spawn", false, &part);
+    return twi_json_object(file, "metrics", false, &part);
 }
 
-static tw_status at_rule(tw_status status, const char *key, size_t index) {
-    return twi_in_member(twi_in_item(twi_at(status, "%s[%zu]", key, index), index), key);
+typedef struct rule_list {
+    const char *key;
+    const json_t *items;
+    bool is_alone; /* the document has its one item without the list */
+} rule_list;
+
+/* Finds a list of rules. One that was written alone is put in a list, here and in `file`. */
+static tw_status find_rules(json_t *file, const char *key, rule_list *rules) {
+    json_t *given = json_object_get(file, key);
+    *rules = (rule_list){.key = key, .is_alone = json_is_object(given)};
+    if (rules->is_alone && json_object_set_new(file, key, json_pack("[O]", given)) != 0) {
+        return twi_no_memory();
+    }
+    return twi_json_list(file, key, false, &rules->items);
+}
+
+static tw_status at_rule(tw_status status, const rule_list *rules, size_t index) {
+    if (rules->is_alone) {
+        return twi_at_member(status, rules->key);
+    }
+    return twi_in_member(twi_in_item(twi_at(status, "%s[%zu]", rules->key, index), index),
+                         rules->key);
 }
 
 static tw_status build(tw_world *world, json_t *file, json_t *outline, const json_t *params) {
     TW_TRY(twi_at(check_top_level(file), "the model"));
     const char *name = json_string_value(json_object_get(file, "name"));
-    const json_t *processors = json_object_get(file, "processors");
-    const json_t *spawn = json_object_get(file, "spawn");
+    rule_list processors, spawn;
+    TW_TRY(twi_at(find_rules(file, "processors", &processors), "the model"));
+    TW_TRY(twi_at(find_rules(file, "spawn", &spawn), "the model"));
     TW_TRY(define_types(world, file));
     TW_TRY(fill_outline(world, file, outline));
     TW_TRY(twi_store_model(world, name ? name : "unnamed", false, outline));
     TW_TRY(twi_change_params(world, params));
     twi_model model = twi_model_of(outline);
     TW_TRY(check_expressions(world, &model));
-    for (size_t i = 0; i < json_array_size(processors); i++) {
-        TW_TRY(
-            at_rule(twi_add_rule(world, &model, json_array_get(processors, i)), "processors", i));
+    for (size_t i = 0; i < json_array_size(processors.items); i++) {
+        TW_TRY(at_rule(twi_add_rule(world, &model, json_array_get(processors.items, i)),
+                       &processors, i));
     }
-    for (size_t i = 0; i < json_array_size(spawn); i++) {
-        TW_TRY(at_rule(twi_run_spawn_rule(world, &model, json_array_get(spawn, i), i), "spawn", i));
+    for (size_t i = 0; i < json_array_size(spawn.items); i++) {
+        TW_TRY(at_rule(twi_run_spawn_rule(world, &model, json_array_get(spawn.items, i), i), &spawn,
+                       i));
     }
     return TW_OK;
 }

@@ -6,18 +6,34 @@
 #include "model/library.h"
 #include "model/model.h"
 
+tw_status twi_list_param_from_json(const tw_world *world, const tw_field *field, const json_t *json,
+                                   void *value) {
+    bool may_be_alone = field->form == TW_LIST || field->length == 1;
+    if (!may_be_alone || json_is_array(json) || json_is_null(json)) {
+        return twi_field_from_json(world, field, json, value);
+    }
+    json_t *list = json_pack("[O]", json);
+    tw_status status = list ? twi_field_from_json(world, field, list, value) : twi_no_memory();
+    json_decref(list);
+    return status;
+}
+
 /* `--set KEY=VALUE` does not know the types: it may send a list as text, or text as a number. */
 static tw_status read_param(const tw_world *world, const tw_field *field, const json_t *json,
                             void *value) {
-    if (field->kind == TW_TEXT && (json_is_number(json) || json_is_boolean(json))) {
+    if (field->kind == TW_TEXT &&
+        (json_is_number(json) || twi_json_is_huge(json) || json_is_boolean(json))) {
         return twi_json_to_text(world, json, (tw_text *)((char *)value + field->offset));
     }
-    if (field->form == TW_SCALAR || !json_is_string(json)) {
+    if (field->form == TW_SCALAR) {
         return twi_field_from_json(world, field, json, value);
+    }
+    if (!twi_json_is_text(json)) {
+        return twi_list_param_from_json(world, field, json, value);
     }
     json_t *list;
     TW_TRY(twi_json_parse(json_string_value(json), json_string_length(json), &list));
-    tw_status status = twi_field_from_json(world, field, list, value);
+    tw_status status = twi_list_param_from_json(world, field, list, value);
     json_decref(list);
     return status;
 }

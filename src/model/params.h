@@ -7,6 +7,10 @@
 
 #define TWI_PARAMS "Params"
 
+/* One that is an array or a list. A list of one item may be that item alone. */
+tw_status twi_list_param_from_json(const tw_world *world, const tw_field *field, const json_t *json,
+                                   void *value);
+
 /* Reads them into `value`. `type` is NULL for a model without parameters. */
 tw_status twi_read_params(const tw_world *world, const tw_type *type, const json_t *params,
                           void *value);

@@ -73,7 +73,7 @@ static tw_status read_default(const json_t *json, tw_field *field, uint64_t *ini
         field->initial = initial;
         return twi_item_from_json(json, field->kind, initial);
     }
-    field->initial = json_string_value(json);
+    field->initial = twi_json_is_text(json) ? json_string_value(json) : NULL;
     return field->initial ? TW_OK
                           : tw_fail(TW_INVALID, "expected text, not %s", twi_json_kind(json));
 }
@@ -87,7 +87,7 @@ static tw_status read_typed(const json_t *object, tw_field *field) {
 }
 
 static tw_status read_field(const json_t *json, tw_field *field, uint64_t *initial) {
-    if (json_is_string(json)) {
+    if (twi_json_is_text(json)) {
         return read_shape(json_string_value(json), field);
     }
     if (!json_is_object(json)) {
@@ -104,8 +104,12 @@ static tw_status read_field(const json_t *json, tw_field *field, uint64_t *initi
 /* A parameter may be just its value, which then shows its type. A list of numbers is an array. */
 static tw_status read_param(const json_t *json, tw_field *field, uint64_t *initial) {
     if (json_is_object(json)) {
-        return json_is_array(json_object_get(json, "default")) ? read_typed(json, field)
-                                                               : read_field(json, field, initial);
+        TW_TRY(read_typed(json, field));
+        const json_t *value = json_object_get(json, "default");
+        bool is_set_later = json_is_array(value) || field->form == TW_LIST;
+        return value && !is_set_later
+                   ? twi_at_member(read_default(value, field, initial), "default")
+                   : TW_OK;
     }
     if (json_is_null(json) || (json_is_array(json) && json_array_size(json) == 0)) {
         return tw_fail(TW_INVALID, "expected a number, text, true, false or a list of numbers");
@@ -120,10 +124,10 @@ static tw_status read_param(const json_t *json, tw_field *field, uint64_t *initi
         }
         return TW_OK;
     }
-    field->kind = json_is_integer(json)  ? TW_I64
-                  : json_is_real(json)   ? TW_F64
-                  : json_is_string(json) ? TW_TEXT
-                                         : TW_BOOL;
+    field->kind = json_is_integer(json) || twi_json_is_huge(json) ? TW_I64
+                  : json_is_real(json)                            ? TW_F64
+                  : json_is_string(json)                          ? TW_TEXT
+                                                                  : TW_BOOL;
     return read_default(json, field, initial);
 }
 
@@ -177,8 +181,8 @@ tw_status twi_define_params(tw_world *world, const json_t *params) {
         const tw_field *field = &defaults.type->fields[i];
         const json_t *given = json_object_get(params, field->name);
         given = json_is_object(given) ? json_object_get(given, "default") : given;
-        if (json_is_array(given)) {
-            tw_status status = twi_field_from_json(world, field, given, value);
+        if (json_is_array(given) || (given && field->form == TW_LIST)) {
+            tw_status status = twi_list_param_from_json(world, field, given, value);
             TW_TRY(twi_in_member(twi_at(status, "params.%s", field->name), field->name));
         }
     }

@@ -52,6 +52,12 @@ static tw_status find_trajectory(tw_world *world, const tw_text *id, tw_entity *
     return twi_find_by_key(world, &keyed, &(Trajectory){.trajectory_id = *id}, found);
 }
 
+tw_status twi_find_trajectory(tw_world *world, const char *id, tw_entity *found) {
+    tw_text text;
+    TW_TRY(tw_make_text(world, id, &text));
+    return find_trajectory(world, &text, found);
+}
+
 static tw_status read_text(const twi_call *call, const char *key, bool required, tw_text *text) {
     const char *string = "";
     TW_TRY(twi_json_text(call->payload, key, required, &string));
@@ -102,7 +108,7 @@ static tw_status read_trajectory(const twi_call *call, Trajectory *trajectory) {
     TW_TRY(twi_json_object(call->payload, "metadata", false, &metadata));
     TW_TRY(twi_json_list(call->payload, "turns", false, &turns));
     for (size_t i = 0; i < json_array_size(tags); i++) {
-        if (!json_is_string(json_array_get(tags, i))) {
+        if (!twi_json_is_text(json_array_get(tags, i))) {
             return tw_fail(TW_INVALID, "tags[%zu] must be text", i);
         }
     }
@@ -224,14 +230,17 @@ static tw_status collect(const tw_world *world, const tw_type *type, rows *found
 }
 
 /* A processor or an import can put any text in a field that held JSON; that reads as NULL. */
-static json_t *parse_field(const tw_text *text) {
+static json_t *parse_field(twi_writer *writer, const tw_text *text) {
     json_t *json;
-    (void)twi_json_parse(tw_text_string(text), tw_text_size(text), &json);
+    tw_status status = twi_json_parse(tw_text_string(text), tw_text_size(text), &json);
+    if (twi_is_temporary(status)) {
+        writer->status = status;
+    }
     return json;
 }
 
-static bool has_tag(const Trajectory *trajectory, const char *wanted) {
-    json_t *tags = parse_field(&trajectory->tags);
+static bool has_tag(twi_writer *writer, const Trajectory *trajectory, const char *wanted) {
+    json_t *tags = parse_field(writer, &trajectory->tags);
     bool found = false;
     for (size_t i = 0; i < json_array_size(tags) && !found; i++) {
         const char *tag = json_string_value(json_array_get(tags, i));
@@ -241,8 +250,8 @@ static bool has_tag(const Trajectory *trajectory, const char *wanted) {
     return found;
 }
 
-static bool passes(const tw_trajectory_filter *filter, const Trajectory *trajectory,
-                   const row *labels, size_t count) {
+static bool passes(twi_writer *writer, const tw_trajectory_filter *filter,
+                   const Trajectory *trajectory, const row *labels, size_t count) {
     bool has_label =
         !filter->technique && !filter->value && !filter->min_score && !filter->max_score;
     for (size_t i = 0; i < count && !has_label; i++) {
@@ -255,11 +264,11 @@ static bool passes(const tw_trajectory_filter *filter, const Trajectory *traject
     return has_label && text_is(&trajectory->trajectory_id, filter->trajectory_id) &&
            text_is(&trajectory->source, filter->source) &&
            text_is(&trajectory->outcome, filter->outcome) &&
-           (!filter->tag || has_tag(trajectory, filter->tag));
+           (!filter->tag || has_tag(writer, trajectory, filter->tag));
 }
 
 static void put_json_member(twi_writer *writer, const char *key, const tw_text *text) {
-    json_t *json = parse_field(text);
+    json_t *json = parse_field(writer, text);
     twi_put_json_key(writer, key);
     twi_put_json(writer, json);
     json_decref(json);
@@ -316,7 +325,7 @@ static tw_entity put_page(twi_writer *writer, const tw_trajectory_filter *filter
                 own = &labels->items[next_label];
             }
         }
-        if (found->entity <= filter->after || !passes(filter, found->value, own, count)) {
+        if (found->entity <= filter->after || !passes(writer, filter, found->value, own, count)) {
             continue;
         }
         if (filter->limit > 0 && written++ == filter->limit) {

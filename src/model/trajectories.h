@@ -8,6 +8,9 @@
 tw_status twi_ingest_trajectory(const twi_call *call);
 tw_status twi_label_trajectory(const twi_call *call);
 
+/* `found` is 0 if the world has no trajectory with that id. */
+tw_status twi_find_trajectory(tw_world *world, const char *id, tw_entity *found);
+
 /* The one command that may write a type's values, or NULL if any may. */
 const char *twi_sole_writer(const tw_type *type);
 

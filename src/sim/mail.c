@@ -1,5 +1,6 @@
 #include "sim/mail.h"
 
+#include "base/error.h"
 #include "sim/timeline.h"
 
 TW_COMPONENT(Message, (tw_entity, sender), (tw_entity, receiver), (tw_text, channel),
@@ -149,7 +150,7 @@ static tw_status deliver(tw_world *world, const tw_buffer *log, const twi_change
     tw_command command = {tw_text_string(&letter->type), tw_text_string(&letter->payload)};
     tw_status status = carry_out(world, &command, NULL);
     world->skipped_changes += status != TW_OK;
-    return status == TW_NO_MEMORY ? status : TW_OK; /* which would not fail again in a replay */
+    return twi_is_temporary(status) ? status : TW_OK; /* which would not fail again in a replay */
 }
 
 static tw_status put_back(tw_world *world, const tw_buffer *log, const twi_change *change,

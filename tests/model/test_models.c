@@ -102,6 +102,8 @@ TEST(errors_in_a_model_file_name_their_place) {
         {"{\n'name': 'a',\n}", "line 3, column 1"},
         {"{'spawn': [{},]}", "no comma after the last item"},
         {"{'name': 'a' ,\n }", "no comma after the last item"},
+        {"{'params': {'a': NaN}}", "write 'NaN' in quotes"},
+        {"```json\n{}\n```", "Markdown fence"},
         {"{my_name: 'a'}", "keys need double quotes"},
         {"{\xe2\x80\x9cname\xe2\x80\x9d: 1}", "straight quotes"},
         {"{// why\n}", "no comments"},
@@ -210,6 +212,57 @@ TEST(json_cannot_take_a_hundred_times_its_size) {
     tw_bytes_free(&text);
 }
 
+TEST(a_list_of_one_item_may_be_the_item_alone) {
+    assert_ok(start(
+        "{'params': {'l': {'type': 'f64[]', 'default': [2]}, 'a': [3]}, 'components': {'P': {'x': "
+        "'i32'}},"
+        " 'spawn': [{'count': 2, 'with': 'P'}], 'processors': [{'name': 'p', 'do': ['p.x += 1']}]}",
+        "{'a': [4]}"));
+    uint64_t in_lists = tw_hash(world);
+    assert_ok(
+        start("{'params': {'l': {'type': 'f64[]', 'default': 2}, 'a': [3]}, 'components': {'P': "
+              "{'x': 'i32'}},"
+              " 'spawn': {'count': 2, 'with': 'P'}, 'processors': {'name': 'p', 'do': 'p.x += 1'}}",
+              "{'a': 4}"));
+    assert_int_equal(tw_entity_count(world), 2);
+    assert_int_equal(tw_hash(world), in_lists);
+    assert_ok(tw_set_params(world, json("{'l': '7.5'}")));
+    assert_ok(tw_resources_json(world, fresh()));
+    assert_mentions("'l':[7.5]");
+    assert_fails(start("{'spawn': {\n'count': 'm'}}", NULL), TW_INVALID, "line 2: spawn: ");
+}
+
+TEST(a_huge_integer_is_a_number_and_never_text) {
+#define HUGE_ONE "99999999999999999999"
+    static const char *const wrong[][2] = {
+        {"{'name': " HUGE_ONE "}", "'name' must be text, not a number"},
+        {"{'params': {'a': " HUGE_ONE "}}", "out of range for i64"},
+        {"{'components': {'P': {'t': {'type': 'text', 'default': " HUGE_ONE "}}}}", "not a number"},
+        {"{'spawn': {'do': " HUGE_ONE "}}", "must be text, not a number"},
+        {"{'params': {'a': " HUGE_ONE "}, " HUGE_ONE ": 1}", "column 60 is not valid JSON"},
+        {"{'params': {'a': " HUGE_ONE ", 'b': '" HUGE_ONE "\\u0000'}}", "may not hold \\u0000"},
+    };
+    for (size_t i = 0; i < TWI_LENGTH(wrong); i++) {
+        tw_status status = start(wrong[i][0], NULL);
+        assert_fails(status, TW_INVALID, json(wrong[i][1]));
+    }
+    assert_ok(start("{'params': {'t': ''}, 'components': {'P': {'t': 'text', 'f': 'f64'}}}",
+                    "{'t': " HUGE_ONE "}"));
+    assert_ok(tw_resources_json(world, fresh()));
+    assert_mentions("'t':'" HUGE_ONE "'");
+    assert_fails(apply("spawn", "{'components': {'P': {'t': -" HUGE_ONE "}}}"), TW_INVALID,
+                 "expected text, not a number");
+    assert_fails(apply("message", "{'content': " HUGE_ONE "}"), TW_INVALID, "must be text");
+    assert_fails(apply("ingest_trajectory", "{'trajectory_id': 'a', 'tags': [" HUGE_ONE "]}"),
+                 TW_INVALID, "must be text");
+    assert_ok(apply("spawn", "{'components': {'P': {'t': '" HUGE_ONE "', 'f': " HUGE_ONE "}}}"));
+    assert_true(metric(world, "sum(p.f)") == 1e20);
+
+    const char *both = json("[" HUGE_ONE ",'" HUGE_ONE "',-9223372036854775809]");
+    assert_ok(tw_clean_json(both, strlen(both), fresh()));
+    assert_string_equal(written(), both);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         WITH_WORLD(the_library_lists_models_with_their_parameters),
@@ -223,6 +276,8 @@ int main(void) {
         WITH_WORLD(json_files_are_read_in_any_encoding),
         WITH_WORLD(described_parameters_keep_their_types_and_values),
         WITH_WORLD(json_cannot_take_a_hundred_times_its_size),
+        WITH_WORLD(a_list_of_one_item_may_be_the_item_alone),
+        WITH_WORLD(a_huge_integer_is_a_number_and_never_text),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

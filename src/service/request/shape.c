@@ -113,7 +113,7 @@ static tw_status check_integer(const twi_json_shape *shape, const json_t *value)
 }
 
 static tw_status check_string(const twi_json_shape *shape, const json_t *value) {
-    TW_TRY(expect(json_is_string(value), "text", value));
+    TW_TRY(expect(twi_json_is_text(value), "text", value));
     if (shape->choices && twi_find_choice(shape->choices, json_string_value(value)) < 0) {
         return tw_fail(TW_INVALID, "\"%.100s\" is not one of %s", json_string_value(value),
                        shape->choices);

@@ -1,57 +1,90 @@
 /* Recorded runs of agents. They go in as commands, and come out of the world's entities. */
 #include "model/trajectories.h"
 #include "base/error.h"
+#include "format/json_records.h"
 #include "service/commands/broker.h"
 #include "service/routes/shapes.h"
 
-static tw_status add_line(twi_command_batch *batch, size_t number, const char *line, size_t size) {
-    json_t *trajectory;
-    TW_TRY(twi_json_parse_from(number, line, size, &trajectory));
-    tw_status status = twi_check_shape(TWI_OBJECTS, trajectory);
-    if (status == TW_OK) {
-        status = twi_batch_add(batch, "ingest_trajectory", trajectory, TWI_NEXT_TICK, 0);
+/* ---- Ingesting ---- */
+
+/* A file on its way into a batch. */
+typedef struct ingestion {
+    twi_command_batch batch;
+    json_t *ids; /* the line of each so far */
+} ingestion;
+
+/* An id that is taken would fail in its tick, and leave the rest of the file applied without it. */
+static tw_status claim_id(ingestion *in, const char *id, size_t line) {
+    const json_t *first = json_object_get(in->ids, id);
+    if (first) {
+        return tw_fail(TW_INVALID, "the trajectory \"%.100s\" is on line %lld too", id,
+                       json_integer_value(first));
     }
-    json_decref(trajectory);
+    tw_entity entity;
+    TW_TRY(twi_find_trajectory(in->batch.draft, id, &entity));
+    if (entity) {
+        return tw_fail(TW_EXISTS, "there is already a trajectory \"%.100s\"", id);
+    }
+    return json_object_set_new(in->ids, id, json_integer((json_int_t)line)) == 0 ? TW_OK
+                                                                                 : twi_no_memory();
+}
+
+static tw_status add_trajectory(ingestion *in, json_t *trajectory, size_t line) {
+    TW_TRY(twi_check_shape(TWI_OBJECTS, trajectory));
+    TW_TRY(twi_batch_add(&in->batch, "ingest_trajectory", trajectory, TWI_NEXT_TICK, 0));
+    return claim_id(in, twi_text_member(trajectory, "trajectory_id"), line);
+}
+
+static tw_status add_value(void *user, json_t *value, size_t line) {
+    return twi_at(add_trajectory(user, value, line), "line %zu", line);
+}
+
+/* The same goes for an id that a waiting command will bring. */
+static tw_status check_waiting(const ingestion *in) {
+    twi_served *served = in->batch.call->served;
+    tw_status status = TW_OK;
+    twi_mutex_lock(&served->lock);
+    for (size_t i = 0; status == TW_OK && i < served->queue.heap.count; i++) {
+        const twi_waiting *waiting = served->queue.heap.items[i];
+        json_t *id = NULL;
+        if (waiting->type->run == twi_ingest_trajectory) {
+            status = twi_json_parse_text_member(waiting->payload, waiting->payload_size,
+                                                "trajectory_id", &id);
+        }
+        const json_t *line = id ? json_object_get(in->ids, json_string_value(id)) : NULL;
+        if (line) {
+            status = tw_fail(TW_EXISTS,
+                             "line %lld: the trajectory \"%.100s\" is already waiting for a step",
+                             json_integer_value(line), json_string_value(id));
+        }
+        json_decref(id);
+    }
+    twi_mutex_unlock(&served->lock);
     return status;
 }
 
-static bool is_blank(const char *text, size_t size) {
-    while (size > 0 &&
-           (text[size - 1] == ' ' || text[size - 1] == '\t' || text[size - 1] == '\r')) {
-        size--;
-    }
-    return size == 0;
-}
-
-static tw_status add_lines(twi_command_batch *batch, tw_bytes *utf8) {
-    const char *text;
-    size_t size, at = 0;
-    TW_TRY(twi_whole_body(batch->call, &text, &size));
-    const char *encoding = twi_text_member(batch->call->args, "encoding");
+static tw_status add_file(ingestion *in, tw_bytes *utf8) {
+    const char *text, *encoding = twi_text_member(in->batch.call->args, "encoding");
+    size_t size;
+    TW_TRY(twi_whole_body(in->batch.call, &text, &size));
     TW_TRY(tw_to_utf8(text, size, encoding ? encoding : "UTF-8", utf8));
-    text = (const char *)utf8->data;
-    size = utf8->size;
-    for (size_t line = 1; at < size; line++) {
-        const char *end = memchr(text + at, '\n', size - at);
-        size_t length = end ? (size_t)(end - text) - at : size - at;
-        tw_status status =
-            is_blank(text + at, length) ? TW_OK : add_line(batch, line, text + at, length);
-        if (status != TW_OK) {
-            return twi_last_error()->line > 0 ? status : twi_at(status, "line %zu", line);
-        }
-        at += length + 1;
+    TW_TRY(twi_json_each_record((const char *)utf8->data, utf8->size, add_value, in));
+    if (in->batch.commands.count == 0) {
+        return tw_fail(TW_INVALID, "there is no trajectory in the body");
     }
-    return batch->commands.count > 0 ? TW_OK
-                                     : tw_fail(TW_INVALID, "there is no trajectory in the body");
+    return check_waiting(in);
 }
 
 static tw_status ingest(twi_route_call *call) {
-    twi_command_batch batch = {.call = call};
+    ingestion in = {.batch.call = call, .ids = json_object()};
     tw_bytes utf8 = {0};
-    tw_status status = add_lines(&batch, &utf8);
+    tw_status status = in.ids ? add_file(&in, &utf8) : twi_no_memory();
     tw_bytes_free(&utf8);
-    return twi_submit_batch(&batch, status);
+    json_decref(in.ids);
+    return twi_submit_batch(&in.batch, status);
 }
+
+/* ---- Labelling and reading ---- */
 
 static tw_status label(twi_route_call *call) {
     if (json_object_set_new(call->args, "trajectory_id", json_string(call->variables[1])) != 0) {
@@ -114,7 +147,7 @@ static const twi_json_shape trajectory_shape = {
 
 const twi_route twi_trajectory_routes[] = {
     {"POST", "/worlds/{world}/trajectories", "ingest_trajectories",
-     "Queue trajectories from JSON Lines, all or none", TWI_REACH,
+     "Queue trajectories from JSON Lines or a JSON list, all or none", TWI_REACH,
      .command = "ingest_trajectory", .retry = TWI_ONCE, .upload = "application/x-ndjson",
      .query = TWI_MEMBERS(TWI_ENCODING), .reply = &twi_ids_shape, .handle = ingest},
 
