@@ -291,6 +291,7 @@ const tw_native_model tw_arena_model = {
     .processors = processors,
     .check = check,
     .populate = populate,
+    .start_params = (const char *const[]){"enemies", "players", NULL},
     .metrics = metrics,
     .actions = actions,
     .view = {.x = "position__x", .y = "position__y", .colour = "render__colour"},

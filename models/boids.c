@@ -105,6 +105,7 @@ const tw_native_model tw_boids_model = {
     .processors = (const tw_native_processor[]){{TW_PROCESSOR_OF(flock), 10, false}, {0}},
     .check = check,
     .populate = populate,
+    .start_params = (const char *const[]){"birds", NULL},
     .metrics = metrics,
     .view = {.x = "position__x", .y = "position__y", .colour = "heading__x"},
 };

@@ -44,6 +44,7 @@ const tw_native_model tw_drift_model = {
     .processors = (const tw_native_processor[]){{TW_PROCESSOR_OF(move), 10, false}, {0}},
     .check = check,
     .populate = populate,
+    .start_params = (const char *const[]){"n", NULL},
     .metrics = (const tw_native_metric[]){{"mean_x", "mean(position.x)"},
                                           {"mean_y", "mean(position.y)"},
                                           {0}},

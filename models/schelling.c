@@ -86,6 +86,7 @@ const tw_native_model tw_schelling_model = {
     .processors = (const tw_native_processor[]){{TW_PROCESSOR_OF(relocate), 10, false}, {0}},
     .check = check,
     .populate = populate,
+    .start_params = (const char *const[]){"agents", NULL},
     .metrics = (const tw_native_metric[]){{"happy", "count(resident.happy)"}, {0}},
     .view = {.x = "position__x", .y = "position__y", .colour = "resident__group"},
 };

@@ -232,6 +232,7 @@ const tw_native_model tw_wolfsheep_model = {
                                                 {0}},
     .check = check,
     .populate = populate,
+    .start_params = (const char *const[]){"sheep", "wolves", NULL},
     .metrics = metrics,
     .view = {.x = "position__x", .y = "position__y", .colour = "energy__value"},
 };

@@ -59,6 +59,13 @@ TW_API tw_status tw_start_model_file(tw_world *world, const tw_library *library,
  * may be given as a string, and text as a number, so `--set KEY=VALUE` need not know the types. */
 TW_API tw_status tw_set_params(tw_world *world, const char *params);
 
+/* First entities are made once, so on a fork or in a rollout, a parameter that spawn rules read and
+ * no processor does has no effect. If `params`, a JSON object or NULL, names any such, this appends
+ * a sentence that says so, terminated like JSON. It appends nothing if there are none, or if the
+ * world has a processor that is neither written as expressions nor its native model's. It fails
+ * only for JSON that is wrong, or for want of memory. */
+TW_API tw_status tw_warn_of_params(const tw_world *world, const char *params, tw_bytes *warning);
+
 /* ---- Describing a world ---- */
 
 /* "" if it has no model. Good until the world next changes. */

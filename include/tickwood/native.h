@@ -51,7 +51,9 @@ typedef struct tw_native_model {
     const tw_native_metric *metrics;
     const tw_native_action *actions;
     tw_native_view view;
-    uint64_t reserved[4];
+    /* The parameters that matter only to `populate`: setting one on a fork gets a warning. */
+    const char *const *start_params;
+    uint64_t reserved[3];
 } tw_native_model;
 
 /* Defines the model's types, sets its parameters (NULL for the defaults), adds its processors and

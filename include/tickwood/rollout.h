@@ -17,9 +17,11 @@ enum {
 typedef struct tw_rollout_options {
     const uint64_t *seeds; /* an episode each */
     size_t seed_count;
-    int64_t steps;      /* the most that an episode takes; at least 1 */
-    const char *until;  /* ends an episode once it holds after a step, pending changes counted */
-    const char *params; /* a JSON object, as for tw_set_params */
+    int64_t steps; /* the most that an episode takes; at least 1 */
+    /* Ends an episode once it holds after a step. It counts pending changes, and so does the last
+     * row of every episode that has it. */
+    const char *until;
+    const char *params;        /* a JSON object, as for tw_set_params; see tw_warn_of_params */
     const tw_metrics *metrics; /* the model's */
     int64_t every;    /* measure after every so many steps (1), and after an episode's last */
     uint32_t threads; /* one per CPU */

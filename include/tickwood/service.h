@@ -102,7 +102,8 @@ typedef struct tw_reply {
     char actor[72];           /* who asked, for a log; empty if unknown */
     tw_events *events;        /* set in place of a body by a route that streams events */
     void *admission;          /* private; see tw_service_admit */
-    uint64_t reserved[3];
+    char *warning; /* NULL, or a sentence about a request that succeeded; it lasts as `body` does */
+    uint64_t reserved[2];
 } tw_reply;
 
 /* Answers a request. `reply` is always filled; unless its status is 200, the call also fails with

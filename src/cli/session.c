@@ -229,6 +229,9 @@ static tw_status call_route(cli_session *session, const cli_request *request) {
     tw_status status = session->client ? call_server(session, &call)
                                        : tw_service_call(session->service, &call, &session->reply);
     cli_progress_end(&session->progress);
+    if (session->reply.warning) {
+        cli_warn("warning: %s", session->reply.warning);
+    }
     if (status == TW_UNAUTHORIZED && !session->token) {
         return tw_fail(status, "the server wants a token: give --token, or set TICKWOOD_TOKEN");
     }

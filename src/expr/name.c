@@ -141,6 +141,10 @@ static twi_reference to_value(twi_value value) {
 static twi_reference to_field(twi_reference component, const char *name, const twi_spot *spot) {
     component.field = twi_need_field(component.value.scope->draft, component.type, name, spot);
     component.referent = component.field ? TWI_REFERS_TO_FIELD : TWI_REFERS_TO_VALUE;
+    twi_compiler *compiler = component.value.scope->compiler;
+    if (component.field && component.type == compiler->params) {
+        twi_add_field(&compiler->unit->params_read, component.type, component.field);
+    }
     return component;
 }
 
@@ -239,6 +243,7 @@ static twi_reference to_name(twi_scope *scope, const twi_node *node, bool before
         return to_value(offset_to_neighbour(scope, name));
     }
     if (param && !yields) {
+        twi_add_field(&compiler->unit->params_read, compiler->params, param);
         return (twi_reference){TWI_REFERS_TO_FIELD, TWI_OF_WORLD, twi_no_value(scope),
                                compiler->params, param};
     }

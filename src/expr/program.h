@@ -11,6 +11,7 @@
 #define TWI_EXPR_PROGRAM_H
 
 #include "expr/arena.h"
+#include "expr/rule.h"
 #include "tickwood/expr.h"
 
 enum { TWI_LANES = 32, TWI_MOST_TILE_ROWS = 256 };
@@ -232,6 +233,7 @@ struct tw_expr {
     tw_kind kind;
     twi_output result;
     const char *name, *source; /* of a processor */
+    twi_field_set params_read;
 };
 
 /* The kernel for a step. Each gives NULL for the operations of the other files. */

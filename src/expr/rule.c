@@ -300,3 +300,38 @@ tw_status tw_expr_spawn(tw_world *world, const tw_expr_rule *rule, const char *c
     }
     return status;
 }
+
+/* ---- Parameters that are read ---- */
+
+static void add_reads(const tw_expr *unit, twi_field_set *params) {
+    for (size_t i = 0; i < TWI_LENGTH(params->words); i++) {
+        params->words[i] |= unit->params_read.words[i];
+    }
+}
+
+tw_status twi_processor_reads(const tw_world *world, const tw_processor_info *info,
+                              twi_field_set *params) {
+    if (info->code && info->code->run == run_plain) {
+        add_reads(info->code->user, params);
+        return TW_OK;
+    }
+    tw_processor compiled = {0};
+    TW_TRY(twi_compile_source(world, info->name, info->source, &compiled));
+    add_reads(compiled.user, params);
+    release(compiled.user);
+    return TW_OK;
+}
+
+tw_status twi_spawn_reads(const tw_world *world, const tw_expr_rule *rule, const char *count,
+                          twi_field_set *params) {
+    tw_expr *unit;
+    TW_TRY(compile_rule(world, rule, NULL, true, &unit));
+    add_reads(unit, params);
+    tw_expr_destroy(&unit);
+    if (count) {
+        TW_TRY(tw_expr_compile(world, count, TW_EXPR_SCALAR, &rule->space, &unit));
+        add_reads(unit, params);
+        tw_expr_destroy(&unit);
+    }
+    return TW_OK;
+}

@@ -2,6 +2,8 @@
 
 #include <curl/curl.h>
 #include <jansson.h>
+#include <stdlib.h>
+#include <strings.h>
 
 #include "base/error.h"
 #include "http/loopback.h"
@@ -148,6 +150,16 @@ static tw_status check_token(const char *token) {
     return TW_OK;
 }
 
+static size_t on_header(char *line, size_t one, size_t size, void *user) {
+    static const char name[] = "Tickwood-Warning: ";
+    tw_reply *reply = user;
+    size_t start = strlen(name);
+    if (!reply->warning && size >= start + 2 && strncasecmp(line, name, start) == 0) {
+        reply->warning = strndup(line + start, size - start - 2); /* without the line's end */
+    }
+    return one * size;
+}
+
 static void set_options(const twi_client *client, transfer *call) {
     CURL *curl = call->curl;
     const tw_request *request = call->request;
@@ -159,6 +171,8 @@ static void set_options(const twi_client *client, transfer *call) {
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
     curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L); /* a run may be silent for hours */
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, call->error);
+    curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, on_header);
+    curl_easy_setopt(curl, CURLOPT_HEADERDATA, call->reply);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive_piece);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, call);
     if (client->is_loopback) {
@@ -251,6 +265,8 @@ tw_status twi_client_call(twi_client *client, const tw_request *request, tw_repl
     }
     reply->status = 0;
     reply->body.size = 0;
+    free(reply->warning);
+    reply->warning = NULL;
     tw_status status = exchange(client, &call);
     curl_easy_cleanup(call.curl);
     tw_bytes_free(&call.url);

@@ -159,6 +159,9 @@ static void add_headers(struct MHD_Response *response, const tw_reply *reply) {
             "'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
             "require-trusted-types-for 'script'; trusted-types 'none'");
     }
+    if (reply->warning) {
+        MHD_add_response_header(response, "Tickwood-Warning", reply->warning);
+    }
     if (reply->events) {
         MHD_add_response_header(response, "X-Accel-Buffering", "no");
     }

@@ -27,7 +27,7 @@ static tw_status read_texts(const json_t *json, const char *key, texts *found, s
     TW_TRY(TWI_RESERVE(NULL, found, *count + 1)); /* so that `items` is never NULL */
     for (size_t i = 0; i < *count; i++) {
         const json_t *item = json_is_array(list) ? json_array_get(list, i) : list;
-        if (!json_is_string(item)) {
+        if (!twi_json_is_text(item)) {
             tw_fail(TW_INVALID, "%s[%zu] must be text, not %s", key, i, twi_json_kind(item));
             return twi_in_member(TW_INVALID, key);
         }
@@ -85,6 +85,19 @@ tw_status twi_run_spawn_rule(tw_world *world, const twi_model *model, const json
     tw_status status = read_rule(json, &rule, &storage);
     if (status == TW_OK) {
         status = tw_expr_spawn(world, &rule, count, NULL);
+    }
+    TWI_ARRAY_FREE(NULL, &storage);
+    return status;
+}
+
+tw_status twi_spawn_rule_reads(const tw_world *world, const twi_model *model, const json_t *json,
+                               twi_field_set *params) {
+    tw_expr_rule rule = {.name = "spawn", .space = model->space};
+    texts storage = {0};
+    tw_status status = read_rule(json, &rule, &storage);
+    if (status == TW_OK) {
+        status = twi_spawn_reads(world, &rule, json_string_value(json_object_get(json, "count")),
+                                 params);
     }
     TWI_ARRAY_FREE(NULL, &storage);
     return status;

@@ -3,6 +3,7 @@
 #define TWI_MODEL_RULES_H
 
 #include "base/number.h"
+#include "expr/rule.h"
 #include "model/model.h"
 
 /* Text as it is, or a number written into `number`. `json` is the member `key`. */
@@ -13,5 +14,9 @@ tw_status twi_expression_text(const json_t *json, const char *key, char number[T
 tw_status twi_add_rule(tw_world *world, const twi_model *model, const json_t *json);
 tw_status twi_run_spawn_rule(tw_world *world, const twi_model *model, const json_t *json,
                              size_t index);
+
+/* Adds the parameters that a spawn rule reads. */
+tw_status twi_spawn_rule_reads(const tw_world *world, const twi_model *model, const json_t *json,
+                               twi_field_set *params);
 
 #endif

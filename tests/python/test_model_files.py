@@ -71,6 +71,30 @@ def test_a_syntax_error_is_placed_only_once(tickwood):
     assert error.startswith("tickwood: space.json: line 3, column 1 ")
 
 
+@pytest.mark.parametrize("model", ["drift", ROOT / "examples/models/drift.json"], ids=["c", "file"])
+def test_a_parameter_that_only_spawn_rules_read_gets_a_warning(cli, model):
+    assert cli.run("world", "create", "w", "--model", model, "--set", "n=5").stderr == ""
+    fork = "world", "fork", "w", "--name", "f"
+    rollout = "rollout", "w", "--seeds", 1, "--steps", 1
+    for command in fork, rollout, (*rollout, "--out", "rows.csv"):
+        said = cli.run(*command, "--set", "dt=1", "--set", "n=9").stderr
+        assert said.startswith('tickwood: warning: setting "n" changes no entity')
+        assert "create a world with it" in said
+    assert "warning" not in cli.run(*rollout, "--set", "dt=1").stderr
+    assert 'setting "n"' in cli.run("submit", "w", "set_params", '{"params": {"n": 9}}').stderr
+
+
+def test_a_reply_has_its_warning_in_a_header_and_a_member(server):
+    server.json("POST", "/worlds", {"name": "w", "model": "drift"})
+    for route, body in ("fork", {}), ("rollout", {"seeds": [1], "num_steps": 1}):
+        reply = server.request("POST", f"/worlds/w/{route}", body | {"params": {"n": 9}})
+        assert reply.json()["warning"] == reply.headers["Tickwood-Warning"]
+        assert '"n"' in reply.json()["warning"]
+        assert "warning" not in server.json(
+            "POST", f"/worlds/w/{route}", body | {"params": {"dt": 1}}
+        )
+
+
 def test_an_episode_is_the_fork_with_its_seed(tickwood):
     tickwood("world", "create", "w", "--model", "wolfsheep")
     tickwood("run", "w", "--steps", 5)

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/error.h"
 #include "model/commands.h"
 #include "service/commands/log.h"
 
@@ -23,7 +24,8 @@ tw_status twi_make_draft(twi_served *served, tw_world **draft) {
     for (size_t at = 0; status == TW_OK && at < definitions.size;) {
         const char *payload = (const char *)definitions.data + at;
         /* One that clashes with another will fail in its tick too. */
-        (void)tw_check_command(*draft, &(tw_command){"define_component", payload});
+        tw_status checked = tw_check_command(*draft, &(tw_command){"define_component", payload});
+        status = twi_is_temporary(checked) ? checked : TW_OK;
         at += strlen(payload) + 1;
     }
     twi_view_release(present);
@@ -76,7 +78,10 @@ tw_status twi_batch_add(twi_command_batch *batch, const char *type_name, json_t 
     tw_status status =
         twi_check_parsed_command(batch->draft, &(tw_command){type->name, text}, payload);
     if (status != TW_OK) {
-        return status == TW_NO_MEMORY || status == TW_LIMIT ? status : TW_INVALID;
+        return twi_is_temporary(status) || status == TW_LIMIT ? status : TW_INVALID;
+    }
+    if (strcmp(type->name, "set_params") == 0) {
+        TW_TRY(twi_warn_of_start_params(call, batch->draft, json_object_get(payload, "params")));
     }
 
     TW_TRY(TWI_RESERVE(NULL, &batch->commands, 1));

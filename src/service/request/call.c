@@ -2,8 +2,10 @@
 #include "service/request/call.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "base/error.h"
+#include "model/start_params.h"
 #include "service/thread.h"
 #include "service/worlds/events.h"
 #include "service/worlds/registry.h"
@@ -37,8 +39,14 @@ static int http_status_of(tw_status status) {
     }
 }
 
+static void forget_warning(tw_reply *reply) {
+    free(reply->warning);
+    reply->warning = NULL;
+}
+
 static void put_error(tw_reply *reply, tw_status status, bool is_placed) {
     twi_events_close(&reply->events);
+    forget_warning(reply);
     reply->status = http_status_of(status);
     reply->content_type = json_media;
     reply->retry_after = status == TW_QUOTA;
@@ -71,6 +79,7 @@ void tw_reply_free(tw_reply *reply) {
     end_admission(reply);
     twi_events_close(&reply->events);
     tw_bytes_free(&reply->body);
+    forget_warning(reply);
     *reply = (tw_reply){0};
 }
 
@@ -166,6 +175,7 @@ static void begin(twi_route_call *call, tw_service *service, const tw_request *r
     twi_events_close(&reply->events);
     reply->body.size = 0;
     reply->actor[0] = reply->allow[0] = '\0';
+    forget_warning(reply);
     *call = (twi_route_call){
         .service = service, .request = request, .reply = reply, .out.bytes = &reply->body};
 }
@@ -267,6 +277,27 @@ void twi_begin_reply(twi_route_call *call) {
     twi_put_text(&call->out, "world_id", call->served->id.text);
     if (call->view) {
         twi_put_int(&call->out, "tick", twi_view_tick(call->view));
+    }
+}
+
+tw_status twi_warn_of_start_params(twi_route_call *call, const tw_world *world,
+                                   const json_t *params) {
+    if (call->reply->warning) {
+        return TW_OK;
+    }
+    tw_bytes text = {0};
+    tw_status status = twi_warn_of_params(world, params, &text);
+    if (text.size > 0) {
+        call->reply->warning = strdup((const char *)text.data);
+        status = call->reply->warning ? TW_OK : twi_no_memory();
+    }
+    tw_bytes_free(&text);
+    return status;
+}
+
+void twi_put_warning(twi_route_call *call) {
+    if (call->reply->warning) {
+        twi_put_text(&call->out, "warning", call->reply->warning);
     }
 }
 

@@ -63,6 +63,12 @@ tw_status twi_make_room_for_past(twi_route_call *call);
 /* Opens the reply with `world_id`, and with `tick` if there is a view. */
 void twi_begin_reply(twi_route_call *call);
 
+/* Gives the reply the warning of tw_warn_of_params, unless it has one; and writes that as a member.
+ */
+tw_status twi_warn_of_start_params(twi_route_call *call, const tw_world *world,
+                                   const json_t *params);
+void twi_put_warning(twi_route_call *call);
+
 /* The `limit` of `args`, within the service's. */
 tw_status twi_page_limit(const twi_route_call *call, int64_t fallback, int64_t *limit);
 

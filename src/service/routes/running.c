@@ -114,6 +114,7 @@ static tw_status put_rollout(twi_route_call *call, const tw_rollout *rollout) {
     }
     if (twi_end_table(&table)) {
         twi_put_episodes(&call->out, rollout);
+        twi_put_warning(call);
         twi_put_close(&call->out, '}');
     }
     return TW_OK;
@@ -132,9 +133,10 @@ static tw_status run_episodes(rolling *r) {
     };
     TW_TRY(read_seeds(r));
     TW_TRY(twi_load_view(call));
+    const json_t *params = twi_given(call->args, "params");
+    TW_TRY(twi_warn_of_start_params(call, call->view->world, params));
     TW_TRY(twi_charge(&call->bill, TWI_ROLLOUT_COST, 0));
-    TW_TRY(twi_run_rollout(call->view->world, &r->options, twi_given(call->args, "params"),
-                           &r->rollout));
+    TW_TRY(twi_run_rollout(call->view->world, &r->options, params, &r->rollout));
     return put_rollout(call, r->rollout);
 }
 
@@ -209,7 +211,8 @@ const twi_route twi_run_routes[] = {
              TWI_MUST("seed", TWI_AN_INTEGER, "", .most = INT64_MAX),
              TWI_MUST("steps", TWI_AN_INTEGER, "That it took."),
              TWI_MUST("reached", TWI_A_FLAG, "The expression ended it."),
-             TWI_MUST("hash", TWI_A_STRING, "Of its last state.")))),
+             TWI_MUST("hash", TWI_A_STRING, "Of its last state."))),
+         TWI_MAY("warning", TWI_A_STRING, "Some of the params can have no effect.")),
      .media = TWI_TABLE_MEDIA, .handle = roll_out},
 
     {0}};

@@ -195,6 +195,7 @@ static tw_status bring_to_life(twi_route_call *call, twi_served *served) {
         size_t waiting;
         TW_TRY(twi_count_waiting(parent, &waiting));
         twi_put_int(&call->out, "commands_left_behind", (int64_t)waiting);
+        twi_put_warning(call);
     }
     twi_put_close(&call->out, '}');
     TW_TRY(call->out.status);
@@ -330,7 +331,8 @@ const twi_route twi_world_routes[] = {
      .body = TWI_OBJECT_OF(TWI_AT_TICK, TWI_ALSO(new_world_members)),
      .reply = TWI_OBJECT_OF(
          TWI_ALSO(world_members),
-         TWI_MUST("commands_left_behind", TWI_AN_INTEGER, "Those waiting in the parent.")),
+         TWI_MUST("commands_left_behind", TWI_AN_INTEGER, "Those waiting in the parent."),
+         TWI_MAY("warning", TWI_A_STRING, "Some of the params can have no effect.")),
      .handle = fork_world},
 
     {"GET", "/worlds/{world}/model", "get_model", "The world as a model file", TWI_READ,

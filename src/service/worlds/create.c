@@ -18,7 +18,7 @@ tw_status twi_start_from_model(twi_route_call *call, twi_served *served) {
         call->is_placed = status != TW_OK && twi_last_error()->path[0];
         return twi_in_member(status, "model");
     }
-    if (twi_given(call->args, "model") && !json_is_string(model)) {
+    if (twi_given(call->args, "model") && !twi_json_is_text(model)) {
         return tw_fail(TW_INVALID, "model: expected a name or an object, not %s",
                        twi_json_kind(model));
     }
@@ -90,5 +90,7 @@ tw_status twi_start_from_fork(twi_route_call *call, twi_served *served) {
     twi_view_release(source);
     TW_TRY(status);
     TW_TRY(tw_set_threads(served->live, 1));
-    return twi_change_params(served->live, twi_given(call->args, "params"));
+    const json_t *params = twi_given(call->args, "params");
+    TW_TRY(twi_change_params(served->live, params));
+    return twi_warn_of_start_params(call, served->live, params);
 }

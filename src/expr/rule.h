@@ -1,0 +1,27 @@
+/* Which parameters a rule reads, as the compiler found them. */
+#ifndef TWI_EXPR_RULE_H
+#define TWI_EXPR_RULE_H
+
+#include "tickwood/expr.h"
+
+/* Fields of one type, by their index. */
+typedef struct twi_field_set {
+    uint64_t words[TW_MAX_FIELDS / 64];
+} twi_field_set;
+
+static inline void twi_add_field(twi_field_set *set, const tw_type *type, const tw_field *field) {
+    size_t index = (size_t)(field - type->fields);
+    set->words[index / 64] |= UINT64_C(1) << index % 64;
+}
+
+static inline bool twi_has_field(const twi_field_set *set, size_t index) {
+    return set->words[index / 64] >> index % 64 & 1;
+}
+
+/* Both add to `params`. The processor's source must be of this language; `count` may be NULL. */
+tw_status twi_processor_reads(const tw_world *world, const tw_processor_info *info,
+                              twi_field_set *params);
+tw_status twi_spawn_reads(const tw_world *world, const tw_expr_rule *rule, const char *count,
+                          twi_field_set *params);
+
+#endif
