@@ -74,7 +74,7 @@ test-clang: configure-clang
 
 test-python: configure-asan configure-gcc need-python need-browser
 	cmake --build build-asan
-	cmake --build build-gcc --target tickwood_installed tickwood_python abm_episodes
+	cmake --build build-gcc --target tickwood_installed tickwood_python abm_episodes readers_stream
 	TICKWOOD_BUILD=build-asan TICKWOOD_OPTIMISED_BUILD=build-gcc pytest -n $(JOBS)
 
 # Not part of `make test`: it needs Java, and half a gigabyte of Spark.

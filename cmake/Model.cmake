@@ -5,7 +5,7 @@ add_library(tickwood-model STATIC ${model_layer_sources} $<TARGET_OBJECTS:tickwo
 tickwood_public(tickwood-model model)
 tickwood_internal(tickwood-model)
 target_link_libraries(tickwood-model PUBLIC tickwood-models ${CMAKE_DL_LIBS})
-tickwood_needs(tickwood-model jansson)
+tickwood_needs(tickwood-model libzstd snappy zlib jansson)
 
 include(${CMAKE_CURRENT_LIST_DIR}/TickwoodPlugins.cmake)
 

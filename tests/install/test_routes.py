@@ -275,7 +275,10 @@ def test_only_the_core_configures_without_the_other_libraries(tmp_path):
     shutil.rmtree(tmp_path / "out")
     configure(tmp_path, "-S", ROOT, "-DTICKWOOD_CORE_ONLY=ON", **nothing)
     cache = (tmp_path / "out/CMakeCache.txt").read_text()
-    assert re.findall("pkg_config|sqlite|zstd|jansson|sodium|microhttpd|curl", cache, re.I) == []
+    assert (
+        re.findall("pkg_config|sqlite|zstd|snappy|jansson|sodium|microhttpd|curl", cache, re.I)
+        == []
+    )
 
 
 # Where it can run, -mfma tempts the compiler to fuse multiply-adds, which would change the hash.

@@ -121,7 +121,8 @@ def run_c(tickwood, page, blocks):
     flags = "-std=c11 -Wall -Wextra -Wpedantic -Werror -ffp-contract=off -I. -Iinclude -Iexamples"
     layers = ("-model", "-models", "-store", "")
     libraries = [OPTIMISED_BUILD / f"libtickwood{layer}.a" for layer in layers]
-    others = execute(tickwood, "pkg-config", "--libs", "sqlite3", "libzstd", "jansson")
+    modules = ("sqlite3", "libzstd", "snappy", "zlib", "jansson")
+    others = execute(tickwood, "pkg-config", "--libs", *modules)
     execute(tickwood, "cc", frame, *libraries, *shlex.split(f"{flags} {others} -lm -ldl -pthread"))
     execute(tickwood, "./a.out")
 

@@ -4,3 +4,8 @@ tickwood_tests(readers tickwood-store)
 add_executable(readers_scene program/main.c)
 tickwood_warnings(readers_scene)
 target_link_libraries(readers_scene PRIVATE readers_helpers)
+
+# Lets tests/python/test_parquet.py hand the Parquet reader's stream to pyarrow.
+add_library(readers_stream MODULE program/stream.c)
+tickwood_internal(readers_stream)
+target_link_libraries(readers_stream PRIVATE tickwood-model)

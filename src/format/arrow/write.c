@@ -6,7 +6,7 @@
 
 /* What one schema or one array owns. */
 typedef struct node {
-    tw_bytes owned[3]; /* a schema's name and format, or an array's buffers */
+    tw_bytes owned[3]; /* a schema's name, format and metadata, or an array's buffers */
     const void *buffers[3];
     tw_bytes children; /* the pointers to them, and then the structs */
 } node;
@@ -48,8 +48,8 @@ static void release_schema(struct ArrowSchema *schema) {
     schema->release = NULL;
 }
 
-tw_status twi_arrow_start_schema(struct ArrowSchema *schema, const char *name, const char *format,
-                                 bool nullable, size_t child_count) {
+tw_status twi_arrow_start_schema(struct ArrowSchema *schema, const char *name, size_t name_size,
+                                 const char *format, bool nullable, size_t child_count) {
     node *n = make_node(child_count, sizeof *schema);
     if (!n) {
         return TW_NO_MEMORY;
@@ -59,10 +59,29 @@ tw_status twi_arrow_start_schema(struct ArrowSchema *schema, const char *name, c
                                    .children = (void *)n->children.data,
                                    .release = release_schema,
                                    .private_data = n};
-    TW_TRY(tw_bytes_append(&n->owned[0], name, strlen(name) + 1));
+    TW_TRY(tw_bytes_append(&n->owned[0], name, name_size));
+    TW_TRY(tw_bytes_append(&n->owned[0], "", 1));
     TW_TRY(tw_bytes_append(&n->owned[1], format, strlen(format) + 1));
     schema->name = (const char *)n->owned[0].data;
     schema->format = (const char *)n->owned[1].data;
+    return TW_OK;
+}
+
+/* The count of pairs, and then each key and value after its size. */
+tw_status twi_arrow_add_metadata(struct ArrowSchema *schema, const void *key, size_t key_size,
+                                 const void *value, size_t value_size) {
+    tw_bytes *metadata = &((node *)schema->private_data)->owned[2];
+    twi_writer out = {.bytes = metadata};
+    if (metadata->size == 0) {
+        twi_put_u32(&out, 0);
+    }
+    twi_put_u32(&out, (uint32_t)key_size);
+    twi_put(&out, key, key_size);
+    twi_put_u32(&out, (uint32_t)value_size);
+    twi_put(&out, value, value_size);
+    TW_TRY(out.status);
+    ++*(uint32_t *)(void *)metadata->data;
+    schema->metadata = (const char *)metadata->data;
     return TW_OK;
 }
 
@@ -121,7 +140,16 @@ typedef struct stream_state {
 } stream_state;
 
 static int error_number(tw_status status) {
-    return status == TW_OK ? 0 : status == TW_NO_MEMORY ? ENOMEM : EIO;
+    switch (status) {
+    case TW_OK:
+        return 0;
+    case TW_NO_MEMORY:
+        return ENOMEM;
+    case TW_STOPPED:
+        return ECANCELED;
+    default:
+        return EIO;
+    }
 }
 
 static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *schema) {
@@ -170,4 +198,14 @@ tw_status twi_arrow_start_stream(struct ArrowArrayStream *stream, twi_arrow_prod
     *stream =
         (struct ArrowArrayStream){get_schema, get_next, get_last_error, release_stream, state};
     return TW_OK;
+}
+
+tw_status twi_arrow_failure(struct ArrowArrayStream *stream, int result) {
+    if (stream->get_last_error == get_last_error) {
+        return twi_restore_error(&((const stream_state *)stream->private_data)->failure);
+    }
+    const char *message = stream->get_last_error(stream);
+    tw_status status = result == ENOMEM ? TW_NO_MEMORY : TW_INVALID;
+    return tw_fail(result == ECANCELED ? TW_STOPPED : status, "the Arrow stream failed: %s",
+                   message ? message : "it gave no reason");
 }

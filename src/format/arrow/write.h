@@ -7,8 +7,10 @@
 #include "base/bytes.h"
 #include "tickwood/arrow.h"
 
-tw_status twi_arrow_start_schema(struct ArrowSchema *schema, const char *name, const char *format,
-                                 bool nullable, size_t child_count);
+tw_status twi_arrow_start_schema(struct ArrowSchema *schema, const char *name, size_t name_size,
+                                 const char *format, bool nullable, size_t child_count);
+tw_status twi_arrow_add_metadata(struct ArrowSchema *schema, const void *key, size_t key_size,
+                                 const void *value, size_t value_size);
 
 /* `present` has a byte per row. It is taken over, and left empty, if there are nulls. */
 tw_status twi_arrow_start_array(struct ArrowArray *array, size_t length, size_t child_count,
@@ -29,5 +31,8 @@ typedef struct twi_arrow_producer {
 
 /* Takes over the producer, and closes it if this fails. */
 tw_status twi_arrow_start_stream(struct ArrowArrayStream *stream, twi_arrow_producer producer);
+
+/* Fails with what any stream meant by a result other than 0. Ours keep their own status. */
+tw_status twi_arrow_failure(struct ArrowArrayStream *stream, int result);
 
 #endif

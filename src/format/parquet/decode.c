@@ -1,49 +1,32 @@
-/* From pages back to values. It reads only what encode.c writes, and trusts none of it. */
+/* From the store's own pages straight back to a world's values. It reads only what encode.c writes,
+ * and trusts none of it. */
 #include "format/parquet/format.h"
 #include "format/parquet/frame.h"
-#include "format/parquet/thrift.h"
+#include "format/parquet/page.h"
 
-static tw_status take_frame(twi_parquet_coder *coder, twi_reader *page, size_t *value_count,
+static tw_status take_frame(twi_parquet_coder *coder, twi_reader *in, size_t *value_count,
                             twi_reader *body) {
-    bool plain = twi_thrift_take_size(page) == TWI_PARQUET_DATA_PAGE;
-    size_t size = twi_thrift_take_size(page);
-    size_t frame_size = twi_thrift_take_size(page);
-    twi_thrift_expect(page, 2, TWI_THRIFT_STRUCT);
-    *value_count = twi_thrift_take_size(page);
-    plain &= twi_thrift_take_size(page) == TWI_PARQUET_PLAIN;
-    plain &= twi_thrift_take_size(page) == TWI_PARQUET_RLE;
-    plain &= twi_thrift_take_size(page) == TWI_PARQUET_RLE;
-    plain &= twi_take_u16(page) == 0; /* the ends of both structs */
-    const uint8_t *frame = twi_take(page, frame_size);
-    if (!plain || !frame || page->left > 0) {
+    twi_parquet_page page;
+    if (!twi_parquet_take_header(in, &page) || in->left > 0 || page.type != TWI_PARQUET_DATA_PAGE ||
+        page.encoding != TWI_PARQUET_PLAIN || page.repeat_encoding != TWI_PARQUET_RLE ||
+        page.depth_encoding != TWI_PARQUET_RLE) {
         return TW_CORRUPT;
     }
-    return twi_parquet_expand(coder, frame, frame_size, size, body);
+    *value_count = page.value_count;
+    return twi_parquet_expand(coder, page.stored, page.stored_size, page.size, body);
 }
 
-/* One-bit levels: `bits` if they are packed, and otherwise all `level`. */
-typedef struct levels {
-    const uint8_t *bits;
-    bool level;
-} levels;
-
-static levels take_levels(twi_reader *body, size_t count) {
-    size_t size = twi_take_u32(body);
-    twi_reader run = {.at = twi_take(body, size), .left = size};
-    uint64_t header = twi_take_varint(&run);
-    levels found = {0};
-    if (header & 1) {
-        found.bits = twi_take(&run, (count + 7) / 8);
-    } else {
-        found.level = twi_take_u8(&run);
-    }
+/* Our levels have one bit, and are one run. */
+static twi_parquet_run take_levels(twi_reader *body, size_t count) {
+    twi_reader runs = twi_parquet_take_section(body);
+    twi_parquet_run run = twi_parquet_take_run(&runs, 1);
     body->failed |=
-        run.failed || run.left > 0 || header >> 1 != (found.bits ? (count + 7) / 8 : count);
-    return found;
+        runs.failed || runs.left > 0 || run.count != (run.bits ? twi_round_up(count, 8) : count);
+    return run;
 }
 
-static bool level_at(const levels *l, size_t index) {
-    return l->bits ? l->bits[index / 8] >> (index % 8) & 1 : l->level;
+static bool level_at(const twi_parquet_run *run, size_t index) {
+    return run->bits ? run->bits[index / 8] >> (index % 8) & 1 : run->value != 0;
 }
 
 /* Finds how many items follow the levels, and for a list, where each row's lie. */
@@ -53,8 +36,8 @@ static tw_status take_shape(const twi_parquet_column *column, size_t rows, size_
     if (column->form == TW_SCALAR) {
         return value_count == rows ? TW_OK : TW_CORRUPT;
     }
-    levels repeats = take_levels(body, value_count);
-    levels depths = take_levels(body, value_count);
+    twi_parquet_run repeats = take_levels(body, value_count);
+    twi_parquet_run depths = take_levels(body, value_count);
     if (body->failed || (!repeats.bits && value_count != rows && rows != 1)) {
         return TW_CORRUPT;
     }
@@ -92,7 +75,7 @@ static void take_text(twi_reader *body, size_t rows, twi_writer *items, twi_writ
 }
 
 static void take_bools(twi_reader *body, size_t count, twi_writer *items) {
-    levels bools = {.bits = twi_take(body, (count + 7) / 8)};
+    twi_parquet_run bools = {.bits = twi_take(body, (count + 7) / 8)};
     uint8_t *out = bools.bits ? twi_put_space(items, count) : NULL;
     for (size_t i = 0; out && i < count; i++) {
         out[i] = level_at(&bools, i);

@@ -5,12 +5,8 @@
 /* Readers parse this. It names the revision of these files, so that a release changes no byte. */
 #define WRITER "tickwood version 1"
 
-enum { REQUIRED, OPTIONAL, REPEATED };
-enum { ZSTD_CODEC = 6 };
-
-/* The older annotations, and the members of the union that replaces them. */
+/* The older annotations, which logical types replace. */
 enum { AS_UTF8 = 0, AS_LIST = 3, AS_DECIMAL = 5, AS_UINT_8 = 11, AS_INT_8 = 15 };
-enum { LOGICAL_STRING = 1, LOGICAL_LIST = 3, LOGICAL_DECIMAL = 5, LOGICAL_INTEGER = 10 };
 
 static void put_name(twi_thrift *fields, int id, const char *name) {
     twi_thrift_bytes(fields, id, name, strlen(name));
@@ -21,25 +17,26 @@ static void put_name(twi_thrift *fields, int id, const char *name) {
 static int logical_type(const twi_parquet_column *column) {
     tw_kind kind = column->kind;
     if (kind == TW_TEXT) {
-        return LOGICAL_STRING;
+        return TWI_LOGICAL_STRING;
     }
     if (column->id) {
-        return kind == TW_U64 ? LOGICAL_DECIMAL : 0;
+        return kind == TW_U64 ? TWI_LOGICAL_DECIMAL : 0;
     }
-    return kind == TW_I8 || kind == TW_I16 || (kind >= TW_U8 && kind <= TW_U64) ? LOGICAL_INTEGER
-                                                                                : 0;
+    return kind == TW_I8 || kind == TW_I16 || (kind >= TW_U8 && kind <= TW_U64)
+               ? TWI_LOGICAL_INTEGER
+               : 0;
 }
 
 static void put_annotation(twi_thrift *element, int logical, tw_kind kind, int32_t id) {
-    if (logical == LOGICAL_INTEGER) {
+    if (logical == TWI_LOGICAL_INTEGER) {
         int older = kind >= TW_U8 ? AS_UINT_8 + (int)kind - TW_U8 : AS_INT_8 + (int)kind - TW_I8;
         twi_thrift_i32(element, 6, older);
-    } else if (logical == LOGICAL_DECIMAL) {
+    } else if (logical == TWI_LOGICAL_DECIMAL) {
         twi_thrift_i32(element, 6, AS_DECIMAL);
         twi_thrift_i32(element, 7, 0);
         twi_thrift_i32(element, 8, TWI_PARQUET_DECIMAL_DIGITS);
     } else if (logical) {
-        twi_thrift_i32(element, 6, logical == LOGICAL_LIST ? AS_LIST : AS_UTF8);
+        twi_thrift_i32(element, 6, logical == TWI_LOGICAL_LIST ? AS_LIST : AS_UTF8);
     }
     if (id) {
         twi_thrift_i32(element, 9, id);
@@ -49,10 +46,10 @@ static void put_annotation(twi_thrift *element, int logical, tw_kind kind, int32
     }
     twi_thrift choice = twi_thrift_struct(element, 10);
     twi_thrift member = twi_thrift_struct(&choice, logical);
-    if (logical == LOGICAL_INTEGER) {
+    if (logical == TWI_LOGICAL_INTEGER) {
         twi_thrift_i8(&member, 1, (int8_t)(8 * tw_kind_size(kind)));
         twi_thrift_bool(&member, 2, kind < TW_U8);
-    } else if (logical == LOGICAL_DECIMAL) {
+    } else if (logical == TWI_LOGICAL_DECIMAL) {
         twi_thrift_i32(&member, 1, 0);
         twi_thrift_i32(&member, 2, TWI_PARQUET_DECIMAL_DIGITS);
     }
@@ -83,17 +80,17 @@ static twi_thrift start_group(twi_writer *out, int repetition, const char *name)
 }
 
 static void put_column(twi_writer *out, const twi_parquet_column *column) {
-    int repetition = column->nullable ? OPTIONAL : REQUIRED;
+    int repetition = column->nullable ? TWI_PARQUET_OPTIONAL : TWI_PARQUET_REQUIRED;
     if (column->form == TW_SCALAR) {
         put_leaf(out, column, repetition, column->name, column->id);
         return;
     }
     twi_thrift outer = start_group(out, repetition, column->name);
-    put_annotation(&outer, LOGICAL_LIST, column->kind, column->id);
+    put_annotation(&outer, TWI_LOGICAL_LIST, column->kind, column->id);
     twi_thrift_end(&outer);
-    twi_thrift inner = start_group(out, REPEATED, "list");
+    twi_thrift inner = start_group(out, TWI_PARQUET_REPEATED, "list");
     twi_thrift_end(&inner);
-    put_leaf(out, column, REQUIRED, "element", column->item_id);
+    put_leaf(out, column, TWI_PARQUET_REQUIRED, "element", column->item_id);
 }
 
 static void put_schema(twi_thrift *file, const twi_parquet_footer *footer) {
@@ -161,7 +158,7 @@ static void put_chunk(twi_writer *out, const twi_parquet_column *column,
     twi_thrift_i32(&metadata, 1, (int32_t)twi_parquet_type_of(column));
     put_encodings(&metadata, chunk);
     put_path(&metadata, column);
-    twi_thrift_i32(&metadata, 4, ZSTD_CODEC);
+    twi_thrift_i32(&metadata, 4, TWI_PARQUET_ZSTD);
     twi_thrift_i64(&metadata, 5, (int64_t)chunk->value_count);
     twi_thrift_i64(&metadata, 6, (int64_t)chunk->plain_size);
     twi_thrift_i64(&metadata, 7, (int64_t)chunk->size);

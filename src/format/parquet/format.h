@@ -8,15 +8,45 @@ typedef enum twi_parquet_type {
     TWI_PARQUET_BOOLEAN = 0,
     TWI_PARQUET_INT32 = 1,
     TWI_PARQUET_INT64 = 2,
+    TWI_PARQUET_INT96 = 3,
     TWI_PARQUET_FLOAT = 4,
     TWI_PARQUET_DOUBLE = 5,
     TWI_PARQUET_BYTES = 6,
-    TWI_PARQUET_FIXED = 7 /* here always decimal(20, 0): big-endian, with room for a sign */
+    TWI_PARQUET_FIXED = 7 /* ours are decimal(20, 0): big-endian, with room for a sign */
 } twi_parquet_type;
 
 enum { TWI_PARQUET_DECIMAL_DIGITS = 20, TWI_PARQUET_DECIMAL_SIZE = 9 };
-enum { TWI_PARQUET_DATA_PAGE = 0, TWI_PARQUET_DICTIONARY_PAGE = 2 };
-enum { TWI_PARQUET_PLAIN = 0, TWI_PARQUET_RLE = 3, TWI_PARQUET_RLE_DICTIONARY = 8 };
+enum { TWI_PARQUET_REQUIRED, TWI_PARQUET_OPTIONAL, TWI_PARQUET_REPEATED };
+enum { TWI_PARQUET_DATA_PAGE = 0, TWI_PARQUET_DICTIONARY_PAGE = 2, TWI_PARQUET_DATA_PAGE_V2 = 3 };
+enum { TWI_PARQUET_UNCOMPRESSED, TWI_PARQUET_SNAPPY, TWI_PARQUET_GZIP, TWI_PARQUET_ZSTD = 6 };
+
+/* Encodings. */
+enum {
+    TWI_PARQUET_PLAIN = 0,
+    TWI_PARQUET_OLD_DICTIONARY = 2,
+    TWI_PARQUET_RLE = 3,
+    TWI_PARQUET_DELTAS = 5,
+    TWI_PARQUET_DELTA_LENGTHS = 6,
+    TWI_PARQUET_DELTA_PREFIXES = 7,
+    TWI_PARQUET_RLE_DICTIONARY = 8,
+    TWI_PARQUET_SPLIT = 9
+};
+
+/* Logical types, which say what stored values mean. */
+enum {
+    TWI_LOGICAL_STRING = 1,
+    TWI_LOGICAL_MAP = 2,
+    TWI_LOGICAL_LIST = 3,
+    TWI_LOGICAL_ENUM = 4,
+    TWI_LOGICAL_DECIMAL = 5,
+    TWI_LOGICAL_DATE = 6,
+    TWI_LOGICAL_TIME = 7,
+    TWI_LOGICAL_TIMESTAMP = 8,
+    TWI_LOGICAL_INTEGER = 10,
+    TWI_LOGICAL_NULL = 11,
+    TWI_LOGICAL_JSON = 12,
+    TWI_LOGICAL_FLOAT16 = 15
+};
 
 static inline twi_parquet_type twi_parquet_type_of(const twi_parquet_column *column) {
     switch (column->kind) {

@@ -1,4 +1,4 @@
-/* The part of Parquet that Iceberg tables and exports need.
+/* Parquet as Iceberg tables and exports are written in it. For other writers' files, see read.h.
  *
  * A file is "PAR1", row groups, the footer, its u32 length and "PAR1". A row group has a chunk per
  * column, and a chunk is pages, each a Thrift header and then a zstd frame. A data page holds
@@ -16,6 +16,7 @@
 #include "format/column_values.h"
 
 #define TWI_PARQUET_MAGIC "PAR1"
+#define TWI_PARQUET_ENCRYPTED_MAGIC "PARE"
 
 typedef struct twi_parquet_column {
     const char *name;

@@ -8,11 +8,16 @@ typedef enum twi_thrift_type {
     TWI_THRIFT_TRUE = 1,
     TWI_THRIFT_FALSE = 2,
     TWI_THRIFT_I8 = 3,
+    TWI_THRIFT_I16 = 4,
     TWI_THRIFT_I32 = 5,
     TWI_THRIFT_I64 = 6,
+    TWI_THRIFT_DOUBLE = 7,
     TWI_THRIFT_BYTES = 8,
     TWI_THRIFT_LIST = 9,
-    TWI_THRIFT_STRUCT = 12
+    TWI_THRIFT_SET = 10,
+    TWI_THRIFT_MAP = 11,
+    TWI_THRIFT_STRUCT = 12,
+    TWI_THRIFT_UUID = 13
 } twi_thrift_type;
 
 /* A struct being written; start from {.out = writer}. Field ids must rise, by at most 15. */
@@ -33,10 +38,25 @@ void twi_thrift_list(twi_thrift *fields, int id, twi_thrift_type item, size_t co
 twi_thrift twi_thrift_struct(twi_thrift *fields, int id);
 void twi_thrift_end(twi_thrift *fields);
 
-/* Consumes the start of the field that is `step` ids after the last. Any other fails the reader. */
-void twi_thrift_expect(twi_reader *reader, int step, twi_thrift_type type);
+/* A struct being read, at one of its fields; start from {.in = reader}. A bool's value is its
+ * type. Anything malformed, or taken as what it is not, fails the reader. */
+typedef struct twi_thrift_field {
+    twi_reader *in;
+    int id;
+    int type; /* 0 once its value is taken */
+} twi_thrift_field;
 
-/* Consumes the next field, an i32 that must not be negative. */
-size_t twi_thrift_take_size(twi_reader *reader);
+/* Moves to the next field, past this one's value if that was not taken. False at the end. */
+bool twi_thrift_next(twi_thrift_field *field);
+
+/* An integer of any size; and one from 0 to INT32_MAX. */
+int64_t twi_thrift_take_number(twi_thrift_field *field);
+size_t twi_thrift_take_size(twi_thrift_field *field);
+
+const uint8_t *twi_thrift_take_bytes(twi_thrift_field *field, size_t *size);
+
+/* A struct, and the length of a list of structs. The caller then reads each to its end. */
+twi_thrift_field twi_thrift_enter(twi_thrift_field *field);
+size_t twi_thrift_take_structs(twi_thrift_field *field);
 
 #endif

@@ -4,6 +4,11 @@
 #include "format/arrow/write.h"
 #include "table/export/batches.h"
 
+static tw_status start_schema(struct ArrowSchema *schema, const char *name, const char *format,
+                              bool nullable, size_t child_count) {
+    return twi_arrow_start_schema(schema, name, strlen(name), format, nullable, child_count);
+}
+
 static tw_status describe_column(struct ArrowSchema *schema, const twi_report_column *column) {
     static const char *const formats[] = {
         [TW_BOOL] = "b", [TW_I8] = "c",   [TW_I16] = "s",   [TW_I32] = "i", [TW_I64] = "l",
@@ -11,19 +16,19 @@ static tw_status describe_column(struct ArrowSchema *schema, const twi_report_co
         [TW_F64] = "g",  [TW_TEXT] = "u", [TW_ENTITY] = "l"};
     bool nullable = twi_report_is_nullable(column);
     if (column->form == TW_SCALAR) {
-        return twi_arrow_start_schema(schema, column->name, formats[column->kind], nullable, 0);
+        return start_schema(schema, column->name, formats[column->kind], nullable, 0);
     }
     char list[16] = "+l";
     if (column->form == TW_ARRAY) {
         snprintf(list, sizeof list, "+w:%u", (unsigned)column->length);
     }
-    TW_TRY(twi_arrow_start_schema(schema, column->name, list, nullable, 1));
-    return twi_arrow_start_schema(schema->children[0], "item", formats[column->kind], true, 0);
+    TW_TRY(start_schema(schema, column->name, list, nullable, 1));
+    return start_schema(schema->children[0], "item", formats[column->kind], true, 0);
 }
 
 static tw_status describe(void *user, struct ArrowSchema *schema) {
     const twi_batches *batches = user;
-    TW_TRY(twi_arrow_start_schema(schema, "", "+s", false, batches->columns.count));
+    TW_TRY(start_schema(schema, "", "+s", false, batches->columns.count));
     for (size_t i = 0; i < batches->columns.count; i++) {
         TW_TRY(describe_column(schema->children[i], &batches->columns.items[i]));
     }
