@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "arena_actions.h"
+#include "pace.h"
 #include "range.h"
 
 #define PLAYER_SPEED 6.0
@@ -182,12 +183,16 @@ TW_WORLD_PROCESSOR(collision) {
     const tw_query enemies =
         TW_QUERY((read, Position, p), (read, Collider, c), (with, Enemy), (with, Health));
     targets t = {0};
+    size_t shots = 0;
+    size_t pace = 0;
     TW_TRY(tw_open_scratch(world, &t.scratch));
     TW_EACH(world, entity, (read, Projectile, projectile), (read, Position, p), (read, Collider, c),
             (without, Enemy)) {
         if (!t.space) {
             TW_TRY(find_targets(world, &enemies, &t));
+            pace = pace_for(t.agents.count);
         }
+        CHECK_INTERRUPT(++shots, pace);
         uint32_t hit;
         TW_TRY(first_hit(&t, p, c->radius, projectile->owner, &hit));
         if (hit != TW_NOBODY) {
@@ -221,6 +226,7 @@ static tw_status spawn_enemies(tw_world *world, int32_t count, double reach) {
     }
     tw_rng rng = tw_rng_for(tw_stream(world, "populate"), 0);
     for (int32_t i = 0; i < count; i++) {
+        CHECK_INTERRUPT(i, pace_for(1));
         Position p = posts[i % 3];
         if (i >= 3) {
             p.x = tw_uniform(&rng, -reach, reach);

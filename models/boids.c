@@ -2,6 +2,7 @@
  */
 #include <math.h>
 
+#include "pace.h"
 #include "range.h"
 #include "tickwood/models.h"
 #include "tickwood/tickwood.h"
@@ -59,7 +60,9 @@ TW_WORLD_PROCESSOR(flock) {
         .radius = params.sight, .period_x = params.width, .period_y = params.height};
     tw_space *sky;
     TW_TRY(tw_space_create(scratch, &shape, &sky));
+    TW_TRY(tw_check_interrupt());
     TW_TRY(tw_space_fill(sky, &p->x, &p->y, sizeof *p, birds.count));
+    TW_TRY(tw_check_interrupt());
     tw_neighbour *seen = tw_scratch_array(scratch, tw_neighbour, birds.count);
     if (!seen) {
         return TW_NO_MEMORY;
@@ -68,7 +71,9 @@ TW_WORLD_PROCESSOR(flock) {
     tw_rng rng = tw_rng_for(tw_stream(world, NULL), 0);
     const uint32_t *order;
     TW_TRY(tw_random_order(&rng, birds.count, scratch, &order));
+    size_t pace = pace_for(birds.count);
     for (size_t turn = 0; turn < birds.count; turn++) {
+        CHECK_INTERRUPT(turn, pace);
         uint32_t i = order[turn];
         size_t count = tw_space_near(sky, p[i].x, p[i].y, params.sight, seen, birds.count);
         h[i] = steer(&params, h, i, seen, count);
@@ -83,6 +88,7 @@ static tw_status populate(tw_world *world) {
     const Params params = *tw_resource(world, Params);
     tw_rng rng = tw_rng_for(tw_stream(world, "populate"), 0);
     for (int32_t i = 0; i < params.birds; i++) {
+        CHECK_INTERRUPT(i, pace_for(1));
         double x = tw_uniform(&rng, 0, params.width);
         double y = tw_uniform(&rng, 0, params.height);
         double angle = tw_uniform(&rng, 0, 2 * TW_PI);

@@ -1,4 +1,5 @@
 /* Conway's Life, with an entity for each live cell. */
+#include "pace.h"
 #include "tickwood/models.h"
 #include "tickwood/tickwood.h"
 
@@ -60,6 +61,7 @@ TW_WORLD_PROCESSOR(generation) {
         return TW_NO_MEMORY;
     }
     for (size_t i = 0; i < live.count; i++) {
+        CHECK_INTERRUPT(i, pace_for(1));
         mark_alive(&b, (uint32_t)cells[i].x, (uint32_t)cells[i].y);
     }
 
@@ -70,6 +72,7 @@ TW_WORLD_PROCESSOR(generation) {
         }
     }
     for (size_t i = 0; i < live.count; i++) {
+        CHECK_INTERRUPT(i, pace_for(1));
         square *s = square_at(&b, (uint32_t)cells[i].x, (uint32_t)cells[i].y);
         if (s->neighbours != 2 && s->neighbours != 3) {
             TW_TRY(tw_despawn(world, live.entities[i]));

@@ -1,6 +1,7 @@
 /* Bodies under their own gravity, with G = 1, by the semi-implicit Euler method. */
 #include <math.h>
 
+#include "pace.h"
 #include "range.h"
 #include "tickwood/models.h"
 #include "tickwood/tickwood.h"
@@ -34,7 +35,9 @@ TW_WORLD_PROCESSOR(gravity) {
     const Mass *m = tw_agent_column(&bodies, Mass);
     Velocity *v = tw_agent_column(&bodies, Velocity);
 
+    size_t pace = pace_for(bodies.count);
     for (size_t i = 0; i < bodies.count; i++) {
+        CHECK_INTERRUPT(i, pace);
         Velocity own = v[i];
         for (size_t j = i + 1; j < bodies.count; j++) {
             Position gap = {p[j].x - p[i].x, p[j].y - p[i].y, p[j].z - p[i].z};

@@ -1,6 +1,7 @@
 /* Schelling's segregation: a resident with too few neighbours of its own group moves house. */
 #include <inttypes.h>
 
+#include "pace.h"
 #include "range.h"
 #include "tickwood/models.h"
 #include "tickwood/tickwood.h"
@@ -51,7 +52,10 @@ TW_WORLD_PROCESSOR(relocate) {
     tw_rng rng = tw_rng_for(tw_stream(world, NULL), 0);
     const uint32_t *order;
     TW_TRY(tw_random_order(&rng, residents.count, scratch, &order));
+    size_t side = 2 * (size_t)params.radius + 1;
+    size_t pace = pace_for(side * side);
     for (size_t turn = 0; turn < residents.count; turn++) {
+        CHECK_INTERRUPT(turn, pace);
         uint32_t i = order[turn];
         size_t alike = tw_grid_count(town, p[i].x, p[i].y, params.radius, r[i].group) - 1;
         r[i].happy = alike >= (size_t)params.needed;
@@ -72,6 +76,7 @@ static tw_status populate(tw_world *world) {
     Position home;
     for (int32_t i = 0; i < params.agents && tw_grid_random_empty(town, &rng, &home.x, &home.y);
          i++) {
+        CHECK_INTERRUPT(i, pace_for(1));
         TW_TRY(tw_grid_put(town, (uint32_t)i, home.x, home.y, i % 2));
         TW_TRY(tw_spawn(world, NULL, TW_VALUE(Position, &home), TW_NEW(Resident, .group = i % 2)));
     }

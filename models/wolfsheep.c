@@ -1,6 +1,7 @@
 /* Wolves eat sheep, sheep eat grass, and grass grows back. Animals act one by one. */
 #include <inttypes.h>
 
+#include "pace.h"
 #include "range.h"
 #include "tickwood/models.h"
 #include "tickwood/tickwood.h"
@@ -161,13 +162,16 @@ TW_WORLD_PROCESSOR(forage) {
     TW_TRY(read_herd(world, &wolves, scratch, &m.params, &m.wolves));
     tw_agents grass;
     TW_TRY(tw_read_agents(world, &patches, scratch, &grass));
+    TW_TRY(tw_check_interrupt());
     TW_TRY(survey(&grass, scratch, &m));
 
     uint32_t first_wolf = (uint32_t)m.sheep.agents.count;
     size_t animals = first_wolf + m.wolves.agents.count;
     const uint32_t *order;
     TW_TRY(tw_random_order(&m.rng, animals, scratch, &order));
+    size_t pace = pace_for(2 * m.sheep.agents.count); /* a wolf may meet all sheep and lambs */
     for (size_t turn = 0; turn < animals; turn++) {
+        CHECK_INTERRUPT(turn, pace);
         uint32_t i = order[turn];
         if (i >= first_wolf) {
             hunt(&m, i - first_wolf);
@@ -176,6 +180,7 @@ TW_WORLD_PROCESSOR(forage) {
         }
     }
 
+    TW_TRY(tw_check_interrupt());
     TW_TRY(tw_write_agents(world, &grass));
     TW_TRY(write_herd(world, &m.sheep, TW_DEFAULT(Sheep)));
     return write_herd(world, &m.wolves, TW_DEFAULT(Wolf));
@@ -190,6 +195,7 @@ TW_PROCESSOR(regrow, (write, Grass, grass)) {
 static tw_status release_herd(tw_world *world, const Params *params, tw_rng *rng, tw_value species,
                               int32_t count, double gain) {
     for (int32_t i = 0; i < count; i++) {
+        CHECK_INTERRUPT(i, pace_for(1));
         int32_t x = (int32_t)tw_random_below(rng, (uint32_t)params->width);
         int32_t y = (int32_t)tw_random_below(rng, (uint32_t)params->height);
         double energy = tw_uniform(rng, 0, 2 * gain);
@@ -204,6 +210,7 @@ static tw_status populate(tw_world *world) {
     TW_TRY(release_herd(world, &params, &rng, TW_DEFAULT(Sheep), params.sheep, params.sheep_gain));
     TW_TRY(release_herd(world, &params, &rng, TW_DEFAULT(Wolf), params.wolves, params.wolf_gain));
     for (int32_t cell = 0; cell < params.width * params.height; cell++) {
+        CHECK_INTERRUPT(cell, pace_for(1));
         Grass grass = {0};
         if (tw_chance(&rng, 0.5)) {
             grass.countdown = 1 + (int32_t)tw_random_below(&rng, (uint32_t)params.regrowth);

@@ -30,12 +30,13 @@ TW_API uint32_t tw_cpu_count(void);
 
 /* Runs a chunk processor once, now, on the world's threads: a parallel query. What it defers is
  * applied before the call returns, and what it sends goes as by tw_send. Values written before a
- * failure stay. */
+ * failure or a stop stay, unless it is inside tw_atomically. */
 #define tw_apply(world, Name) tw_apply_processor(world, TW_PROCESSOR_OF(Name))
 TW_API tw_status tw_apply_processor(tw_world *world, const tw_processor *processor);
 
 /* Calls job(i, user) for each i below `count`, on `threads` threads (0 for one per CPU). All run,
- * and the failure with the lowest index is returned. */
+ * and the failure with the lowest index is returned. They have the caller's interrupt, and once it
+ * is wanted those that have not begun fail with TW_STOPPED. */
 TW_API tw_status tw_parallel(size_t count, uint32_t threads,
                              tw_status (*job)(size_t index, void *user), void *user);
 

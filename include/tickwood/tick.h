@@ -7,7 +7,8 @@
  *   5. makes the counter N + 1, and calls the post-tick hooks with that.
  *
  * With a history, a failure in 1 to 4 changes nothing and the step can be tried again. Without one,
- * the tick stays partly applied and the message says so. */
+ * the tick stays partly applied and the message says so. A tick that is stopped, as interrupt.h
+ * describes, changes nothing either way. */
 #ifndef TICKWOOD_TICK_H
 #define TICKWOOD_TICK_H
 

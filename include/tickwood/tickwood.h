@@ -7,6 +7,7 @@
 #include "entity.h"
 #include "expr.h"
 #include "history.h"
+#include "interrupt.h"
 #include "link.h"
 #include "local.h"
 #include "maths.h"

@@ -115,6 +115,7 @@ tw_status tw_atomically(tw_world *world, tw_status (*change)(tw_world *world, vo
 void twi_replace_state(tw_world *world, twi_state *state) {
     twi_state old = world->state;
     world->state = *state;
+    world->brief_below = 0;
     twi_state_release(world->heap.pool, &old);
     twi_doom_all_locals(world);
 }

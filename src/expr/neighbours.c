@@ -96,6 +96,9 @@ tw_status twi_index_neighbours(const twi_aggregate *aggregate, const twi_expr_co
 
 enum { USUAL_NEIGHBOURS = 128, NEIGHBOURS_IN_ANY_WORLD = 1 << 27, NEIGHBOURS_PER_ENTITY = 1024 };
 
+/* A search may read every member, however few it finds. */
+enum { SEARCH_WORK = TWI_WORK_BETWEEN_CHECKS / 16 };
+
 typedef struct twi_pairs {
     const twi_aggregate *aggregate;
     twi_tally *tally;
@@ -226,6 +229,7 @@ static void aggregate_neighbours(const twi_expr_step *step, twi_run *outer) {
     for (size_t row = 0; row < outer->count && run.status == TW_OK; row++) {
         if (!step->in[TWI_GUARD].offset || twi_cell_at(guard, row).u) {
             pair_row(&run, &pairs, row, twi_cell_at(x, row).f, twi_cell_at(y, row).f);
+            twi_count_work(&run, SEARCH_WORK);
         }
     }
     fold_pairs(&run, &pairs);
@@ -239,6 +243,7 @@ static void aggregate_neighbours(const twi_expr_step *step, twi_run *outer) {
     TWI_ARRAY_FREE(tw_world_allocator(outer->context->world), &pairs.many);
     outer->status = twi_close_run(&run);
     outer->is_skipped = outer->status != TW_OK;
+    twi_count_work(outer, run.work);
 }
 
 /* ---- Inside a program over pairs ---- */

@@ -88,6 +88,13 @@ static const void *find_resource(twi_run *run, const tw_type *type) {
     return value;
 }
 
+/* Text may be of any length. */
+enum { TEXT_WORK = TWI_WORK_BETWEEN_CHECKS / 4 };
+
+TW_INLINE bool reads_text(twi_op op) {
+    return op >= TWI_OP_TEXT_EQUAL && op <= TWI_OP_TEXT_HASH;
+}
+
 #define A twi_cell_at(a, row)
 #define B twi_cell_at(b, row)
 #define C twi_cell_at(c, row)
@@ -137,6 +144,9 @@ static const void *find_resource(twi_run *run, const tw_type *type) {
                 result.member = formula;                                                           \
             }                                                                                      \
             out[row] = result;                                                                     \
+        }                                                                                          \
+        if (reads_text(TWI_OP_##NAME)) {                                                           \
+            twi_count_work(run, TEXT_WORK);                                                        \
         }                                                                                          \
     }
 OPERATIONS(KERNEL)

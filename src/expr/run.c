@@ -52,6 +52,7 @@ bool twi_run_tile(twi_run *run, size_t first, size_t count) {
     run->first = first;
     run->count = count;
     run->is_skipped = run->status != TW_OK;
+    twi_count_work(run, program->step_count + 1);
     for (const twi_expr_step *step = program->steps + program->uniform_count;
          step < end && !run->is_skipped; step++) {
         if (spare_lanes && step->out.mask) {

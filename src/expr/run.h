@@ -3,6 +3,7 @@
 #define TWI_EXPR_RUN_H
 
 #include "expr/program.h"
+#include "tickwood/interrupt.h"
 #include "tickwood/random.h"
 
 /* What is the same for all programs of one evaluation. */
@@ -31,6 +32,7 @@ struct twi_run {
     size_t first, count; /* the tile's rows in the chunk */
     bool is_skipped;     /* no row of the tile passed the `where` */
     tw_status status;
+    size_t work;                   /* since it asked whether to stop */
     const struct twi_pairs *pairs; /* in place of a chunk, for a program over neighbours */
     twi_expr_cell *frame;
     _Alignas(64) twi_expr_cell stack[TWI_STACK_CELLS]; /* the frame, unless that is larger */
@@ -39,6 +41,21 @@ struct twi_run {
 /* Computes the uniform values. Close the run even after a failure: that returns the first. */
 void twi_open_run(twi_run *run, const twi_program *program, const twi_expr_context *context);
 tw_status twi_close_run(twi_run *run);
+
+/* Work is counted in steps on a tile. So many take some milliseconds at most. */
+enum { TWI_WORK_BETWEEN_CHECKS = 512 };
+
+/* Counts work, and fails the run if an interrupt is wanted. */
+static inline void twi_count_work(twi_run *run, size_t work) {
+    run->work += work;
+    if (TWI_UNLIKELY(run->work > TWI_WORK_BETWEEN_CHECKS)) {
+        run->work = 0;
+        if (tw_check_interrupt() != TW_OK) {
+            run->status = TW_STOPPED;
+            run->is_skipped = true;
+        }
+    }
+}
 
 /* Runs one tile. False after a failure. */
 bool twi_run_tile(twi_run *run, size_t first, size_t count);

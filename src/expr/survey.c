@@ -98,6 +98,7 @@ static tw_status run_messages(const twi_program *program, const twi_expr_context
 
 static tw_status take_census(const twi_aggregate *aggregate, const twi_expr_context *context,
                              twi_tally *tally) {
+    TW_TRY(tw_check_interrupt());
     if (aggregate->reach == TWI_OVER_NEIGHBOURS) {
         return twi_index_neighbours(aggregate, context, tally);
     }

@@ -1,4 +1,5 @@
 #include "model/rollout.h"
+#include "ecs/world.h"
 
 #include <math.h>
 #include <stdatomic.h>
@@ -95,6 +96,7 @@ static tw_status run_episode(size_t index, void *user) {
     tw_fork_options options = {.seed = seed, .reseed = true};
     tw_status status = tw_fork(shared->rollout->start, &options, &world);
     if (status == TW_OK) {
+        world->is_expendable = true;
         status = play(shared, index, world);
     }
     tw_destroy(&world);

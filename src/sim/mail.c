@@ -144,13 +144,17 @@ static tw_status deliver(tw_world *world, const tw_buffer *log, const twi_change
                          const twi_resolver *resolver) {
     const tw_value *value = twi_change_values(log, change);
     if (change->kind == TWI_MESSAGE) {
+        TW_TRY(twi_check_interrupt_at(world->step->inbox.count));
         return put_in_inbox(world, open_letter(value->data, resolver));
     }
+    TW_TRY(tw_check_interrupt());
     const Command *letter = value->data;
     tw_command command = {tw_text_string(&letter->type), tw_text_string(&letter->payload)};
     tw_status status = carry_out(world, &command, NULL);
     world->skipped_changes += status != TW_OK;
-    return twi_is_temporary(status) ? status : TW_OK; /* which would not fail again in a replay */
+    /* Neither a lack of memory nor a stop would make it fail again in a replay. */
+    return twi_unless_stopped(&world->step->stop,
+                              status == TW_NO_MEMORY || status == TW_STOPPED ? status : TW_OK);
 }
 
 static tw_status put_back(tw_world *world, const tw_buffer *log, const twi_change *change,
@@ -189,7 +193,8 @@ static tw_status play_pending(tw_world *world, mail_handler *handle) {
     twi_batch batch;
     twi_begin_batch(world, &batch, twi_guard_for_log(world, log));
     world->state.pending = NULL;
-    tw_status status = twi_end_batch(world, &batch, twi_play(world, log, resolved.items));
+    tw_status status =
+        twi_end_batch(world, &batch, twi_play(world, log, resolved.items, handle == deliver));
     world->is_guarded = false;
 
     if (status == TW_OK) {
@@ -224,7 +229,7 @@ tw_status twi_play_and_send(tw_world *world, tw_buffer *log) {
     TW_TRY(TWI_RESERVE(&log->allocator, &log->resolved, log->spawn_count));
     twi_batch batch;
     twi_begin_batch(world, &batch, twi_guard_for_log(world, log));
-    tw_status status = twi_play(world, log, log->resolved.items);
+    tw_status status = twi_play(world, log, log->resolved.items, false);
     if (status == TW_OK) {
         status = handle_mail(world, log, log->resolved.items, send_on);
     }

@@ -94,6 +94,10 @@ static tw_status append_all(merge *self, tw_buffer *to) {
         const ticket *next = &self->tickets.items[i];
         tw_buffer *from = log_of(self, next->worker);
         const twi_change *change = &from->changes.items[next->change];
+        if (self->pass->may_stop && (i + 1) % TWI_ITEMS_BETWEEN_CHECKS == 0 &&
+            twi_should_stop(&self->pass->stop)) {
+            return tw_set_error(TW_STOPPED, NULL);
+        }
         TW_TRY(adopt_types(self, from, change));
         if (self->has_spawns) {
             TW_TRY(twi_buffer_map_values(from, change, renumber, self));

@@ -158,15 +158,14 @@ static tw_status plan(twi_pass *pass) {
 
 static void take_batches(void *argument, uint32_t index) {
     twi_pass *pass = argument;
-    for (;;) {
-        size_t first =
-            atomic_fetch_add_explicit(&pass->next_chunk, pass->batch, memory_order_relaxed);
-        if (first >= pass->chunk_count) {
-            return;
-        }
+    tw_interrupt outer = tw_set_interrupt(twi_interrupt_of(&pass->stop));
+    size_t first;
+    while ((first = atomic_fetch_add_explicit(&pass->next_chunk, pass->batch,
+                                              memory_order_relaxed)) < pass->chunk_count) {
         twi_run_chunks(&pass->workers.items[index], first,
                        twi_min(first + pass->batch, pass->chunk_count));
     }
+    tw_set_interrupt(outer);
 }
 
 /* Results do not depend on who runs a chunk, so the clock may decide whether threads would pay. */
@@ -218,7 +217,7 @@ static tw_status run_planned(twi_pass *pass, tw_buffer *log) {
     world->mode = TWI_IN_PASS;
     share_out(pass);
     world->mode = TWI_LIVE;
-    TW_TRY(first_failure(pass));
+    TW_TRY(twi_unless_stopped(&pass->stop, first_failure(pass)));
     for (size_t s = 0; pass->is_timed && s < pass->stages.count; s++) {
         const twi_stage *stage = &pass->stages.items[s];
         TW_TRY(twi_add_timing(world, stage->scheduled->name_hash, stage->nanoseconds));
@@ -248,9 +247,11 @@ static void close_pass(twi_pass *pass) {
 
 tw_status twi_run_pass(tw_world *world, void *const *processors, size_t count, tw_buffer *log) {
     twi_pass pass = {.world = world, .lookups = world, .is_timed = !log && twi_is_profiling(world)};
+    pass.may_stop = twi_open_stop_signal(&pass.stop);
     tw_status status = open_stages(&pass, processors, count);
     tw_world before;
-    if (((const twi_scheduled *)processors[0])->code->writes_what_it_looks_up) {
+    const twi_code *code = ((const twi_scheduled *)processors[0])->code;
+    if (code->writes_what_it_looks_up) {
         twi_open_view(&before, world);
         pass.lookups = &before;
     }
@@ -264,6 +265,12 @@ tw_status twi_run_pass(tw_world *world, void *const *processors, size_t count, t
         twi_close_world(&before);
     }
     close_pass(&pass);
+    if (pass.may_stop) {
+        tw_set_interrupt(pass.stop.outer);
+        if (world->step && (pass.stop.was_asked || code->processor.prepare)) {
+            world->step->may_be_long = true;
+        }
+    }
     return status;
 }
 

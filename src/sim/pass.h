@@ -3,6 +3,7 @@
 #ifndef TWI_SIM_PASS_H
 #define TWI_SIM_PASS_H
 
+#include "base/interrupt.h"
 #include "ecs/change/buffer.h"
 #include "ecs/query/match.h"
 #include "sim/schedule.h"
@@ -47,6 +48,8 @@ typedef struct twi_pass {
     tw_world *world;
     const tw_world *lookups; /* the world as it stood when the pass began */
     bool is_timed;
+    bool may_stop;
+    twi_stop_signal stop;
     TWI_ARRAY(twi_stage) stages;
     TWI_ARRAY(twi_visit) visits;
     TWI_ARRAY(twi_segment) segments;
@@ -61,7 +64,8 @@ typedef struct tw_worker {
     _Alignas(TWI_LINE) twi_pass *pass;
     uint32_t index;
     twi_heap heap;
-    size_t segment; /* where it last was */
+    size_t segment;        /* where it last was */
+    size_t unchecked_rows; /* that its stages have run since it asked whether to stop */
     const twi_stage *stage;
     uint64_t origin; /* of row 0 of the stage and archetype being run */
     tw_buffer log;

@@ -148,6 +148,7 @@ static tw_status install(tw_world *world, const tw_processor *processor, const i
                                  : insert(pool, &world->state, code, *priority);
     if (status == TW_OK) {
         code->processor.release = processor->release;
+        world->brief_below = 0;
     }
     twi_release(pool, code);
     return status;

@@ -9,6 +9,8 @@
 #include "sim/mail.h"
 #include "sim/pass.h"
 
+enum { BRIEF_NANOSECONDS = 100000000 };
+
 static tw_status run_world_processor(tw_world *world, const twi_scheduled *scheduled) {
     const tw_processor *processor = &scheduled->code->processor;
     uint64_t start = twi_is_profiling(world) ? twi_nanoseconds() : 0;
@@ -45,6 +47,8 @@ static tw_status run_schedule(tw_world *world, const twi_vector *schedule) {
         const twi_scheduled *scheduled = step->running = twi_scheduled_at(schedule, first);
         count = fused_count(world, schedule, first);
         if (scheduled->code->processor.run_world) {
+            step->may_be_long = true;
+            TW_TRY(tw_check_interrupt());
             TW_TRY(run_world_processor(world, scheduled));
         } else {
             TW_TRY(twi_run_pass(world, schedule->items + first, count, NULL));
@@ -80,7 +84,7 @@ static tw_status compute(tw_world *world) {
     tw_status status = run_schedule(world, schedule);
     step->running = NULL;
     twi_release(world->heap.pool, schedule);
-    TW_TRY(status);
+    TW_TRY(twi_unless_stopped(&step->stop, status));
     if (world->open) {
         return tw_fail(TW_BUSY, "a processor left a query open");
     }
@@ -116,18 +120,81 @@ static tw_status run_recorded(tw_world *world) {
     return status;
 }
 
-static tw_status run_atomically(tw_world *world) {
+static bool has_commands_waiting(const twi_pending *pending) {
+    for (size_t i = 0; pending && i < pending->log.changes.count; i++) {
+        if (pending->log.changes.items[i].kind == TWI_COMMAND) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* To be undone, a tick must copy each block that it writes, which can double the time of a plain
+ * loop. So a tick of nothing but plain loops runs to its end if they were brief the last time. */
+static bool will_be_brief(const tw_world *world) {
+    const twi_pending *pending = world->state.pending;
+    const twi_timeline *timeline = world->timeline;
+    bool runs_other_code = world->observers || world->step->replayed_count > 0 ||
+                           (timeline && (timeline->hooks.count > 0 || timeline->inputs.call));
+    return world->state.entity_count + (pending ? pending->log.changes.count : 0) <
+               world->brief_below &&
+           !runs_other_code && !has_commands_waiting(pending);
+}
+
+static tw_status run_to_end(tw_world *world) {
+    tw_interrupt interrupt = tw_set_interrupt((tw_interrupt){0});
+    uint64_t start = twi_nanoseconds();
+    tw_status status = run_unrecorded(world);
+    if (twi_nanoseconds() - start > BRIEF_NANOSECONDS) {
+        world->brief_below = 0;
+    }
+    tw_set_interrupt(interrupt);
+    return status;
+}
+
+/* Also finds out whether the next tick will be brief, in a world of up to twice the size. */
+static tw_status run_timed(tw_world *world) {
+    uint64_t start = twi_nanoseconds();
+    world->brief_below = UINT32_MAX; /* until a processor is added */
+    tw_status status = run_unrecorded(world);
+    bool is_brief = status == TW_OK && world->brief_below > 0 && !world->step->may_be_long &&
+                    twi_nanoseconds() - start <= BRIEF_NANOSECONDS;
+    world->brief_below = is_brief ? 2 * world->state.entity_count + 1 : 0;
+    return status;
+}
+
+/* Undoes a stopped tick; and, in a world with a history, one that fails in any way. */
+static tw_status run_undoably(tw_world *world, bool *is_undone) {
     twi_state before;
     size_t skipped_changes = world->skipped_changes;
+    bool has_history = twi_has_history(world);
     twi_state_copy(&before, &world->state);
-    tw_status status = run_recorded(world);
-    if (status == TW_OK) {
-        twi_state_release(world->heap.pool, &before);
-    } else {
+    tw_status status = has_history ? run_recorded(world) : run_timed(world);
+    if (status != TW_OK) {
+        status = twi_unless_stopped(&world->step->stop, status);
+    }
+    *is_undone = status == TW_STOPPED || (status != TW_OK && has_history);
+    if (*is_undone) {
         twi_replace_state(world, &before);
         world->skipped_changes = skipped_changes;
+    } else {
+        twi_state_release(world->heap.pool, &before);
     }
     return status;
+}
+
+static tw_status run_stoppably(tw_world *world, bool *is_undone) {
+    if (twi_should_stop(&world->step->stop)) {
+        *is_undone = true;
+        return tw_set_error(TW_STOPPED, NULL);
+    }
+    if (twi_has_history(world)) {
+        return run_undoably(world, is_undone);
+    }
+    if (world->is_expendable) {
+        return run_unrecorded(world);
+    }
+    return will_be_brief(world) ? run_to_end(world) : run_undoably(world, is_undone);
 }
 
 tw_status twi_run_step(tw_world *world, twi_step *step) {
@@ -136,15 +203,25 @@ tw_status twi_run_step(tw_world *world, twi_step *step) {
         return tw_fail(TW_BUSY, "cannot step a world during its own tick");
     }
     TW_TRY(twi_bind_all(world));
-    bool is_atomic = twi_has_history(world);
     world->step = step;
-    tw_status status = is_atomic ? run_atomically(world) : run_unrecorded(world);
+    bool is_undone = false;
+    tw_status status;
+    if (twi_open_stop_signal(&step->stop)) {
+        status = run_stoppably(world, &is_undone);
+        tw_set_interrupt(step->stop.outer);
+    } else {
+        status = twi_has_history(world) ? run_undoably(world, &is_undone) : run_unrecorded(world);
+    }
     world->step = NULL;
     twi_close_mail(world, step);
     twi_settle(world, status);
+    if (status == TW_STOPPED && step->stop.is_raised) {
+        return tw_fail(status, "tick %" PRId64 " was stopped%s", world->state.tick,
+                       is_undone ? ", and changed nothing" : "");
+    }
     if (status != TW_OK) {
         return tw_fail(status, "tick %" PRId64 " failed%s: %s", world->state.tick,
-                       is_atomic ? "" : " and is partly applied", tw_error());
+                       is_undone ? "" : " and is partly applied", tw_error());
     }
     return twi_run_hooks(world, TW_POST_TICK);
 }

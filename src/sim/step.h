@@ -2,6 +2,7 @@
 #ifndef TWI_SIM_STEP_H
 #define TWI_SIM_STEP_H
 
+#include "base/interrupt.h"
 #include "ecs/change/buffer.h"
 #include "sim/schedule.h"
 #include "tickwood/history.h"
@@ -14,6 +15,9 @@ typedef struct twi_step {
     TWI_ARRAY(tw_message) inbox;
     TWI_ARRAY(tw_command) applied; /* the inputs so far, if they are to be recorded */
     TWI_ARRAY(twi_blob *) strings; /* keeps the text of those two alive */
+
+    twi_stop_signal stop;
+    bool may_be_long; /* it ran something whose time is not in proportion to the rows */
 
     bool is_replay;
     const tw_command *replayed;

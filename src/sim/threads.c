@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "base/interrupt.h"
 #include "base/platform.h"
 #include "sim/context.h"
 
@@ -31,6 +32,18 @@ static void spin_while(twi_thread_pool *thread_pool, const atomic_uint *counter,
            twi_nanoseconds() < deadline) {
     }
     twi_mutex_lock(&thread_pool->lock);
+}
+
+/* Waits for other threads. Their stop signal is this thread's interrupt, so asking it tells them.
+ */
+static void wait_and_listen(twi_condition *finished, twi_mutex *lock) {
+    uint64_t start = twi_nanoseconds();
+    twi_wait_at_most(finished, lock, TWI_LISTEN_NANOSECONDS);
+    if (twi_nanoseconds() - start >= TWI_LISTEN_NANOSECONDS / 2) {
+        twi_mutex_unlock(lock);
+        (void)tw_check_interrupt();
+        twi_mutex_lock(lock);
+    }
 }
 
 /* Called with the lock held. */
@@ -79,7 +92,7 @@ static void run_on_thread_pool(void *user, void (*task)(void *, uint32_t), void 
     run_unclaimed(thread_pool);
     spin_while(thread_pool, &thread_pool->unfinished, false);
     while (thread_pool->unfinished > 0) {
-        twi_wait(&thread_pool->finished, &thread_pool->lock);
+        wait_and_listen(&thread_pool->finished, &thread_pool->lock);
     }
     thread_pool->task = NULL;
     twi_mutex_unlock(&thread_pool->lock);
@@ -174,24 +187,37 @@ typedef struct jobs {
     void *user;
     size_t count;
     atomic_size_t next;
-    twi_spinlock lock;
+    twi_stop_signal stop;
+    twi_mutex lock; /* for what follows */
+    twi_condition finished;
+    size_t thread_count; /* 0 until all have been started */
+    size_t finished_threads;
     size_t failed; /* the lowest index that failed, or `count` */
     twi_error error;
 } jobs;
 
 static void *run_jobs(void *argument) {
     jobs *self = argument;
+    tw_set_interrupt(twi_interrupt_of(&self->stop));
     for (size_t i; (i = atomic_fetch_add(&self->next, 1)) < self->count;) {
-        tw_status status = self->job(i, self->user);
+        tw_status status = tw_check_interrupt();
+        if (status == TW_OK) {
+            status = self->job(i, self->user);
+        }
         if (status != TW_OK) {
-            twi_spin_lock(&self->lock);
+            twi_mutex_lock(&self->lock);
             if (i < self->failed) {
                 self->failed = i;
                 twi_keep_error(status, &self->error);
             }
-            twi_spin_unlock(&self->lock);
+            twi_mutex_unlock(&self->lock);
         }
     }
+    twi_mutex_lock(&self->lock);
+    if (++self->finished_threads == self->thread_count) {
+        twi_wake_one(&self->finished);
+    }
+    twi_mutex_unlock(&self->lock);
     return NULL;
 }
 
@@ -201,6 +227,10 @@ tw_status tw_parallel(size_t count, uint32_t threads, tw_status (*job)(size_t in
     jobs self = {.job = job, .user = user, .count = count, .failed = count};
     size_t wanted = twi_min(threads > 0 ? threads : tw_cpu_count(), count);
 
+    twi_open_stop_signal(&self.stop);
+    twi_mutex_init(&self.lock);
+    twi_condition_init(&self.finished);
+
     /* If the system starts fewer threads, those do all the work. */
     twi_thread helpers[TW_MAX_THREADS];
     size_t started = 0;
@@ -209,9 +239,18 @@ tw_status tw_parallel(size_t count, uint32_t threads, tw_status (*job)(size_t in
         started++;
     }
     run_jobs(&self);
+    twi_mutex_lock(&self.lock);
+    self.thread_count = started + 1;
+    while (self.finished_threads < self.thread_count) {
+        wait_and_listen(&self.finished, &self.lock);
+    }
+    twi_mutex_unlock(&self.lock);
     while (started > 0) {
         twi_join_thread(helpers[--started]);
     }
+    twi_condition_destroy(&self.finished);
+    twi_mutex_destroy(&self.lock);
+    tw_set_interrupt(self.stop.outer);
     return twi_restore_error(&self.error);
 }
 

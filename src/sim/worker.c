@@ -55,6 +55,16 @@ uint32_t tw_worker_index(const tw_chunk *chunk) {
     return chunk->worker ? chunk->worker->index : 0;
 }
 
+static bool should_stop(tw_worker *worker, size_t rows) {
+    twi_stop_signal *signal = &worker->pass->stop;
+    worker->unchecked_rows += rows;
+    if (worker->unchecked_rows < TWI_ITEMS_BETWEEN_CHECKS) {
+        return atomic_load_explicit(&signal->is_raised, memory_order_relaxed);
+    }
+    worker->unchecked_rows = 0;
+    return twi_should_stop(signal);
+}
+
 static void run_visit(tw_worker *worker, tw_archetype *archetype, const twi_visit *visit,
                       size_t block, size_t within, tw_chunk *chunk) {
     const twi_pass *pass = worker->pass;
@@ -119,6 +129,9 @@ static void run_chunk(tw_worker *worker, const twi_segment *segment, size_t numb
         chunk->count = is_tiled ? twi_min(TILE_ROWS, end - row) : end - row;
         worker->has_failed_here = false;
         for (size_t v = 0; v < segment->visit_count && !worker->has_failed_here; v++) {
+            if (TWI_UNLIKELY(worker->pass->may_stop) && should_stop(worker, chunk->count)) {
+                return;
+            }
             if (is_tiled && row + 2 * (size_t)TILE_ROWS <= horizon) {
                 prefetch_tile(segment, v, row + TILE_ROWS);
             } else if (!is_tiled && end < horizon) {

@@ -202,6 +202,16 @@ TEST(names_can_be_shared) {
     tw_destroy(&world);
 }
 
+TEST(no_chunk_repeats_the_draws_of_another) {
+    tw_world *world = new_world(&(tw_world_options){.threads = 2});
+    spawn(world, "10000", "position.x = random(); result.i = 0");
+    assert_holds(world, "all(count(by int(position.x * 2 ** 52)) == 1)");
+    assert_ok(add_rule(world, "dice", NULL, "result.i = random_int(0, 1000000000000000)"));
+    assert_ok(tw_step(world));
+    assert_holds(world, "count(Result) == 10000 and all(count(by result.i) == 1)");
+    tw_destroy(&world);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(integers),
@@ -211,6 +221,7 @@ int main(void) {
         cmocka_unit_test(counters_stop_at_their_limits),
         cmocka_unit_test(draws_are_those_of_a_processor_in_c),
         cmocka_unit_test(names_can_be_shared),
+        cmocka_unit_test(no_chunk_repeats_the_draws_of_another),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

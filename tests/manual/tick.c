@@ -1,3 +1,5 @@
+#include <stdatomic.h>
+
 #include "frame.h"
 
 TW_COMPONENT(Position, (float, x));
@@ -19,5 +21,8 @@ static tw_status example(tw_world *world) {
     TW_TRY(tw_step(world));
     assert(tw_get(world, ship, Position)->x == 2 && !tw_alive(world, wreck));
     assert(fabsf(tw_get(world, ship, Velocity)->x) <= 1);
+
+    atomic_bool flag = true;
+    assert(run_until_set(world, &flag) == TW_STOPPED && tw_tick(world) == 1);
     return TW_OK;
 }

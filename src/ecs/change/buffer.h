@@ -85,8 +85,9 @@ tw_status twi_buffer_map_values(tw_buffer *buffer, const twi_change *change, twi
 tw_status twi_apply_change(tw_world *world, twi_change_kind kind, tw_entity entity,
                            const tw_value *values, size_t count);
 
-/* Applies a log's changes to entities, without settling. `resolved` has room for its spawns. */
-tw_status twi_play(tw_world *world, const tw_buffer *log, tw_entity *resolved);
+/* Applies a log's changes to entities, without settling. `resolved` has room for its spawns. It
+ * heeds an interrupt only if `may_stop`, for a caller that will undo it. */
+tw_status twi_play(tw_world *world, const tw_buffer *log, tw_entity *resolved, bool may_stop);
 
 /* The guard for a batch that plays the log. */
 twi_guard twi_guard_for_log(const tw_world *world, const tw_buffer *log);

@@ -116,7 +116,7 @@ tw_status twi_end_deferral(tw_world *world, tw_status status) {
     }
     twi_batch batch;
     twi_begin_batch(world, &batch, twi_guard_for_log(world, log));
-    status = twi_play(world, log, log->resolved.items);
+    status = twi_play(world, log, log->resolved.items, false);
     twi_free_deferral(world); /* before observers run, and perhaps defer more */
     return twi_end_batch(world, &batch, status);
 }

@@ -1,4 +1,5 @@
 /* Playing a log of changes back. */
+#include "base/interrupt.h"
 #include "ecs/change/buffer.h"
 #include "ecs/storage/row.h"
 
@@ -64,7 +65,7 @@ static tw_status play_change(tw_world *world, const tw_buffer *log, const twi_ch
 }
 
 /* All handles are issued first, so that any change may refer to any spawn. */
-tw_status twi_play(tw_world *world, const tw_buffer *log, tw_entity *resolved) {
+tw_status twi_play(tw_world *world, const tw_buffer *log, tw_entity *resolved, bool may_stop) {
     if (log->spawn_count > 0) { /* so that running out of ids takes none */
         TW_TRY(twi_peek_handle(&world->state, log->spawn_count - 1, resolved));
     }
@@ -80,6 +81,9 @@ tw_status twi_play(tw_world *world, const tw_buffer *log, tw_entity *resolved) {
         tw_entity entity =
             change->kind == TWI_SPAWN ? resolved[spawn++] : twi_resolve(&resolver, change->entity);
         status = play_change(world, log, change, entity, &resolver, &scratch);
+        if (may_stop && status == TW_OK) {
+            status = twi_check_interrupt_at(i);
+        }
     }
     twi_buffer_free(&scratch);
     return status;
@@ -139,7 +143,7 @@ tw_status tw_play(tw_world *world, tw_buffer *buffer) {
 
     twi_batch batch;
     twi_begin_batch(world, &batch, twi_guard_for_log(world, buffer));
-    tw_status status = twi_play(world, buffer, buffer->resolved.items);
+    tw_status status = twi_play(world, buffer, buffer->resolved.items, false);
     buffer->resolved.count = status == TW_OK ? buffer->spawn_count : 0;
     return twi_end_batch(world, &batch, status);
 }
