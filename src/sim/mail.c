@@ -152,9 +152,8 @@ static tw_status deliver(tw_world *world, const tw_buffer *log, const twi_change
     tw_command command = {tw_text_string(&letter->type), tw_text_string(&letter->payload)};
     tw_status status = carry_out(world, &command, NULL);
     world->skipped_changes += status != TW_OK;
-    /* Neither a lack of memory nor a stop would make it fail again in a replay. */
-    return twi_unless_stopped(&world->step->stop,
-                              status == TW_NO_MEMORY || status == TW_STOPPED ? status : TW_OK);
+    /* A temporary failure would not come again in a replay, so it fails the tick. */
+    return twi_unless_stopped(&world->step->stop, twi_is_temporary(status) ? status : TW_OK);
 }
 
 static tw_status put_back(tw_world *world, const tw_buffer *log, const twi_change *change,
