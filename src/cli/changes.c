@@ -17,28 +17,6 @@ tw_status cli_run_upload(cli_session *session) {
     return status == TW_INVALID ? tw_fail(status, "%s: %s", file.name, tw_error()) : status;
 }
 
-/* Whatever an import did that the file did not plainly ask for. */
-static void put_liberties(twi_writer *writer, const json_t *report) {
-    long long count = cli_integer(report, "blank_cells");
-    if (count > 0) {
-        twi_print(writer, "\n%lld blank cell%s took the default: ", count, cli_plural(count));
-        cli_put_plain(writer, json_object_get(report, "blanks"));
-    }
-    count = cli_integer(report, "skipped_rows");
-    if (count > 0) {
-        twi_print(writer, "\nSkipped %lld row%s with no data.", count, cli_plural(count));
-    }
-    count = cli_integer(report, "cleared_references");
-    if (count > 0) {
-        twi_print(writer, "\nCleared %lld reference%s to entities that are not in the file.", count,
-                  cli_plural(count));
-    }
-    if (json_array_size(json_object_get(report, "ignored")) > 0) {
-        twi_print(writer, "\nIgnored: ");
-        cli_put_plain(writer, json_object_get(report, "ignored"));
-    }
-}
-
 tw_status cli_show_imported(cli_session *session, const json_t *reply) {
     long long rows = cli_integer(reply, "rows");
     bool is_dry = json_is_true(json_object_get(reply, "dry_run"));
@@ -48,7 +26,11 @@ tw_status cli_show_imported(cli_session *session, const json_t *reply) {
               cli_plural(rows), cli_world(session));
     cli_put_plain(&writer, json_object_get(reply, "components"));
     twi_print(&writer, ".");
-    put_liberties(&writer, reply);
+    const json_t *notes = json_object_get(reply, "notes");
+    for (size_t i = 0; i < json_array_size(notes); i++) {
+        twi_print(&writer, "\n");
+        cli_put_plain(&writer, json_array_get(notes, i));
+    }
     return cli_finish_line(&writer);
 }
 

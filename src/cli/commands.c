@@ -116,19 +116,23 @@ const cli_command cli_commands[] = {
      .route = "DELETE /worlds/{W}", .show = cli_show_removed},
 
     {.section = "Changing and running",
-     .name = "import", .summary = "add an entity for each row of a CSV file",
+     .name = "import", .summary = "add an entity for each row of a CSV or Parquet file",
      .details = "Headers are column names, such as position__x or Position.x. A blank cell takes "
                 "the field's default. Either every row is added, at once, or none is.",
      .examples = "import planets outer-planets.csv\n"
                  "import town people.csv --map Age=person.age --ignore Notes --dry-run",
      .options = OPTIONS(
          WORLD,
-         OPERAND("FILE", CLI_PATH, NULL, "a CSV file, or - for standard input"),
+         OPERAND("FILE", CLI_PATH, NULL, "a CSV or Parquet file, or - for standard input"),
          REPEATED("--map", "HEADER=COLUMN", CLI_SETTING, "map", "the column that a header means"),
          REPEATED("--ignore", "HEADER", CLI_TEXT, "ignore", "a header to leave out"),
          OPTION("--with", "A,B", CLI_TEXT, "with", "more components for every entity"),
          OPTION("--decimal", ".|,", CLI_CHOICE, "decimal", "for a file that leaves it unclear"),
          ENCODING("encoding"),
+         OPTION("--delimiter", "CHAR", CLI_TEXT, "delimiter", "between cells; or tab, or space"),
+         OPTION("--header-row", "N", CLI_POSITIVE, "header_row", "where the table starts"),
+         FLAG("--no-header", "no_header", "it starts with data; map column1, column2 and so on"),
+         FLAG("--keep-last-row", "keep_last_row", "it is data, though it looks like totals"),
          FLAG("--dry-run", "dry_run", "check the whole file, and change nothing")),
      .route = "POST /worlds/{W}/import", .unit = "KiB",
      .run = cli_run_upload, .show = cli_show_imported},

@@ -44,6 +44,7 @@ static const char *find_closing_quote(const char *at, const char *end) {
 twi_split twi_csv_next(twi_csv *csv) {
     const char *at = csv->at, *end = csv->end;
     const char delimiter = csv->delimiter;
+    const char strict = (char)(delimiter == ' ' ? 0 : delimiter); /* never padding */
     csv->count = 0;
     if (at == end) {
         return TWI_NO_ROW;
@@ -53,7 +54,7 @@ twi_split twi_csv_next(twi_csv *csv) {
             return TWI_TOO_WIDE;
         }
         twi_csv_cell *cell = &csv->cells[csv->count++];
-        while (is_padding(*at, delimiter)) {
+        while (is_padding(*at, strict)) {
             at++;
         }
         const char *first = at, *last;
@@ -81,6 +82,9 @@ twi_split twi_csv_next(twi_csv *csv) {
     bool after_return = at[-1] == '\r';
     if (!csv->is_last && (at > end || (after_return && at == end))) {
         return TWI_NO_ROW;
+    }
+    if (delimiter == ' ' && csv->count > 1) {
+        csv->count -= csv->cells[csv->count - 1].size == 0 && !csv->cells[csv->count - 1].quoted;
     }
     at += after_return && *at == '\n';
     csv->at = at > end ? end : at;

@@ -1,5 +1,6 @@
 /* Splits CSV text into rows and cells, without copying or changing it. Rows end with LF, CRLF or
- * CR. Spaces around a cell are not part of it, unless they are inside its quotes. */
+ * CR. Spaces around a cell are not part of it, unless they are inside its quotes. If the delimiter
+ * is a space, a run of them counts as one, and as none at either end of a row. */
 #ifndef TWI_FORMAT_CSV_READ_H
 #define TWI_FORMAT_CSV_READ_H
 

@@ -27,10 +27,6 @@ static const struct {
     [TW_ENTITY] = {0, (UINT64_C(1) << 53) - 1},
 };
 
-static bool is_float(tw_kind kind) {
-    return kind == TW_F32 || kind == TW_F64;
-}
-
 static inline twi_parsed store_whole(bool negative, uint64_t magnitude, tw_kind kind, void *item) {
     if (magnitude > (negative ? ranges[kind].low : ranges[kind].high)) {
         return TWI_OUT_OF_RANGE;
@@ -53,6 +49,30 @@ static twi_parsed store_float(double value, tw_kind kind, void *item) {
     }
     *(float *)item = (float)value;
     return isinf((float)value) && !isinf(value) ? TWI_OUT_OF_RANGE : TWI_PARSED;
+}
+
+twi_parsed twi_item_from_whole(bool negative, uint64_t magnitude, tw_kind kind, void *item) {
+    if (kind == TW_BOOL) {
+        *(bool *)item = magnitude == 1;
+        return magnitude == 0 || (magnitude == 1 && !negative) ? TWI_PARSED : TWI_MALFORMED;
+    }
+    if (!twi_is_float(kind)) {
+        return store_whole(negative, magnitude, kind, item);
+    }
+    /* By way of a double, an f32 would be rounded twice. */
+    double value = kind == TW_F32 ? (double)(float)magnitude : (double)magnitude;
+    return store_float(negative ? -value : value, kind, item);
+}
+
+twi_parsed twi_item_from_float(double value, tw_kind kind, void *item) {
+    if (twi_is_float(kind)) {
+        return store_float(value, kind, item);
+    }
+    bool fits = fabs(value) < 0x1p64;
+    if (fits && (double)(uint64_t)fabs(value) == fabs(value)) {
+        return twi_item_from_whole(value < 0, (uint64_t)fabs(value), kind, item);
+    }
+    return kind == TW_BOOL ? TWI_MALFORMED : fits ? TWI_NOT_WHOLE : TWI_OUT_OF_RANGE;
 }
 
 bool twi_is_among(const char *text, size_t size, const char *words) {
@@ -105,7 +125,7 @@ static TWI_NOINLINE twi_parsed parse_whole(const char *text, size_t size, int po
 }
 
 twi_parsed twi_parse_item(const char *text, size_t size, int point, tw_kind kind, void *item) {
-    if (is_float(kind)) {
+    if (twi_is_float(kind)) {
         return parse_float(text, size, point, kind, item);
     }
     if (kind == TW_BOOL) {
@@ -133,7 +153,7 @@ tw_status twi_fail_item(twi_parsed outcome, const char *text, size_t size, tw_ki
                 tw_kind_name(kind));
         return twi_because(TW_INVALID, TWI_CAUSE_NOT_WHOLE);
     }
-    if (is_float(kind)) {
+    if (twi_is_float(kind)) {
         return tw_fail(TW_INVALID, "%.*s%s is out of range for %s", shown, text, cut,
                        tw_kind_name(kind));
     }

@@ -174,7 +174,10 @@ TEST(options_choose_columns_and_blanks_are_counted) {
         "blank_cells':3,"
         "'blanks':{'person__age':1,'sick':1,'person__wage':1},'skipped_rows':1,'header_row':1,'"
         "encoding':'UTF-8',"
-        "'delimiter':',','decimal':'.','cleared_references':0,'first_entity':1,'last_entity':2}");
+        "'delimiter':',','decimal':'.','cleared_references':0,'first_entity':1,'last_entity':2,"
+        "'format':'csv','passed_over':[],'notes':['Skipped 1 row with no data.','3 blank cells "
+        "took "
+        "the default: person__age=1 sick=1 person__wage=1','Ignored: note']}");
     assert_string_equal(
         entity_text(1),
         json("{'Home':{'x':0},'Person':{'name':'','age':18,'wage':0},'Sick':{},'Work':{'x':1}}"));

@@ -18,6 +18,24 @@ typedef struct importing {
     tw_bytes report;
 } importing;
 
+/* A tab and a space are hard to type, so they may be named. */
+static tw_status read_delimiter(const char *text, char *delimiter) {
+    if (!text) {
+        return TW_OK;
+    }
+    if (strcmp(text, "tab") == 0 || strcmp(text, "\\t") == 0) {
+        text = "\t";
+    } else if (strcmp(text, "space") == 0) {
+        text = " ";
+    }
+    *delimiter = text[0];
+    if (strlen(text) != 1) {
+        return tw_fail(TW_INVALID, "the delimiter is one character, tab or space, not \"%.20s\"",
+                       text);
+    }
+    return TW_OK;
+}
+
 static tw_status read_file(importing *job) {
     twi_route_call *call = job->call;
     const char *decimal = twi_text_member(call->args, "decimal");
@@ -34,8 +52,12 @@ static tw_status read_file(importing *job) {
         .dry_run = twi_flag_member(call->args, "dry_run"),
         .decimal = (char)(decimal ? decimal[0] : 0),
         .encoding = twi_text_member(call->args, "encoding"),
+        .header_row = (uint32_t)twi_int_member(call->args, "header_row", 0),
+        .no_header = twi_flag_member(call->args, "no_header"),
+        .keep_last_row = twi_flag_member(call->args, "keep_last_row"),
         .max_size = call->body_limit,
     };
+    TW_TRY(read_delimiter(twi_text_member(call->args, "delimiter"), &options.delimiter));
     TW_TRY(twi_load_view(call));
     TW_TRY(tw_import_create(call->view->world, &options, &job->import));
     for (;;) {
@@ -173,7 +195,7 @@ static tw_status import(twi_route_call *call) {
 
 /* clang-format off */
 const twi_route twi_import_routes[] = {
-    {"POST", "/worlds/{world}/import", "import_csv", "Add an entity per row, at once", TWI_REACH,
+    {"POST", "/worlds/{world}/import", "import_csv", "Add an entity per row of CSV or Parquet, at once", TWI_REACH,
      .command = "import", .retry = TWI_ONCE, .upload = "text/csv", .is_import = true,
      .query = TWI_MEMBERS(
          TWI_MAY("map", TWI_A_LIST, "HEADER=COLUMN.", .of = TWI_STRINGS),
@@ -181,6 +203,10 @@ const twi_route twi_import_routes[] = {
          TWI_MAY("with", TWI_A_STRING, "More components for every entity."),
          TWI_MAY("decimal", TWI_A_STRING, "For a file that does not show which.", .choices = ".|,"),
          TWI_ENCODING,
+         TWI_MAY("delimiter", TWI_A_STRING, "One character, tab or space."),
+         TWI_MAY("header_row", TWI_AN_INTEGER, "From 1.", .least = 1, .most = UINT32_MAX),
+         TWI_MAY("no_header", TWI_A_FLAG, "The columns are column1, column2 and so on."),
+         TWI_MAY("keep_last_row", TWI_A_FLAG, "It is data, though it looks like totals."),
          TWI_MAY("dry_run", TWI_A_FLAG, "Check the file, and change nothing.")),
      .reply = TWI_OBJECT_OF(
          TWI_WORLD_SHOWN,
@@ -188,6 +214,7 @@ const twi_route twi_import_routes[] = {
          TWI_MUST("rows", TWI_AN_INTEGER, "Each makes an entity."),
          TWI_MUST("blank_cells", TWI_AN_INTEGER, "They took their defaults."),
          TWI_MUST("components", TWI_A_LIST, "", .of = TWI_STRINGS),
+         TWI_MUST("notes", TWI_A_LIST, "What was left out or assumed.", .of = TWI_STRINGS),
          TWI_MUST("entity_count", TWI_AN_INTEGER, "In the world, afterwards."),
          TWI_MUST("dry_run", TWI_A_FLAG, "")),
      .handle = import},

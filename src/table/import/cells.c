@@ -1,6 +1,7 @@
-/* Reads the text of one cell as a value, in any of the ways that people and spreadsheets write one:
- * with thousands marks, a decimal comma, odd spaces and so on. A plain number never gets here,
- * since rows.c tries that first. */
+#include "table/import/cells.h"
+
+#include <stdio.h>
+
 #include "table/import/importer.h"
 
 enum { LONGEST_NUMBER = 1024 };
@@ -14,7 +15,7 @@ static tw_status unquote(tw_import *import, twi_csv_cell *cell) {
     char *text = (char *)import->scratch.data;
     size_t size = twi_csv_unquote(cell, text);
     /* A file that was given CRLF line ends got them inside its cells too. */
-    bool drops_returns = import->has_crlf && !import->is_export;
+    bool drops_returns = import->file.has_crlf && !import->is_export;
     *cell = (twi_csv_cell){text, 0, true};
     for (size_t i = 0; i < size; i++) {
         i += drops_returns && text[i] == '\r' && i + 1 < size && text[i + 1] == '\n';
@@ -31,7 +32,7 @@ tw_status twi_clean_cell(tw_import *import, twi_csv_cell *cell) {
         return tw_fail(TW_INVALID, "the cell holds a zero byte, so this is not a text file");
     }
     import->scratch.size = 0;
-    TW_TRY(twi_check_text(&import->decoder, cell->text, cell->size, &import->scratch));
+    TW_TRY(twi_check_text(&import->file.decoder, cell->text, cell->size, &import->scratch));
     if (import->scratch.size > 0) {
         cell->text = (const char *)import->scratch.data;
         cell->size = import->scratch.size;
@@ -76,6 +77,7 @@ tw_status twi_cell_string(tw_import *import, twi_csv_cell cell, tw_text *text) {
     if (cell.size > 1 && cell.text[0] == '\'' && strchr("=+-@\t\r'", cell.text[1])) {
         cell.text++;
         cell.size--;
+        import->file.apostrophes += !import->is_export;
     }
     return import->options.dry_run ? TW_OK
                                    : tw_make_text_sized(import->world, cell.text, cell.size, text);
@@ -111,19 +113,51 @@ static char ambiguous_mark(const char *text, size_t size) {
     return text[size - 4];
 }
 
-int twi_shown_point(const twi_csv_cell *cell) {
+/* The decimal mark that a number proves, or TWI_NO_POINT. `groups` says whether it has marks
+ * between thousands too. */
+static int shown_point(const twi_csv_cell *number, bool *groups) {
     int last = 0;
     bool is_repeated = false;
-    for (size_t i = 0; i < cell->size; i++) {
-        if (cell->text[i] == '.' || cell->text[i] == ',') {
-            is_repeated = cell->text[i] == last;
-            last = (uint8_t)cell->text[i];
+    *groups = false;
+    for (size_t i = 0; i < number->size; i++) {
+        if (number->text[i] == '.' || number->text[i] == ',') {
+            *groups = last != 0;
+            is_repeated = number->text[i] == last;
+            last = (uint8_t)number->text[i];
         }
     }
-    if (!last || ambiguous_mark(cell->text, cell->size)) {
+    if (!last || ambiguous_mark(number->text, number->size)) {
         return TWI_NO_POINT;
     }
     return is_repeated ? other_mark(last) : last;
+}
+
+static void quote_first(twi_quoted_number *quoted, const twi_csv_cell *number, size_t row) {
+    if (quoted->row == 0) {
+        snprintf(quoted->text, sizeof quoted->text, "%.*s",
+                 (int)twi_min(number->size, sizeof quoted->text - 1), number->text);
+        quoted->row = row;
+    }
+}
+
+/* Semicolons go with a decimal comma, and other delimiters with a point. One number that goes
+ * against that may be a slip, so it is not enough to multiply others by a thousand. */
+void twi_observe_number(tw_import *import, const twi_csv_cell *number, size_t row) {
+    twi_decimal_mark *mark = &import->decimal;
+    bool groups;
+    int shown = shown_point(number, &groups);
+    if (shown == TWI_NO_POINT) {
+        if (!mark->is_sure && ambiguous_mark(number->text, number->size) == '.') {
+            quote_first(&mark->decimals, number, row);
+        }
+        return;
+    }
+    if (mark->point == TWI_NO_POINT || mark->point == shown) {
+        mark->point = shown;
+        mark->is_sure = true;
+        mark->groups |= groups || (shown == ',') == (import->file.csv.delimiter == ';');
+        quote_first(&mark->witness, number, row);
+    }
 }
 
 /* Copies a number with a plain minus, and an apostrophe for each kind of space in it. */
@@ -180,49 +214,85 @@ static size_t ungroup(char *text, size_t size, int point) {
     return kept;
 }
 
-/* Settles the file's decimal mark if this number shows it, and refuses one that needs it settled.
- */
-static tw_status choose_point(tw_import *import, const twi_csv_cell *number, tw_kind kind,
-                              int *point) {
-    char mark = ambiguous_mark(number->text, number->size);
-    int shown = twi_shown_point(number);
-    if (import->point == TWI_NO_POINT && shown != TWI_NO_POINT) {
-        import->point = shown;
-        import->is_sure = true;
-    }
-    *point = import->point == TWI_NO_POINT ? '.' : import->point;
-    /* With an exponent, a mark can only be the decimal one. */
-    if (shown != TWI_NO_POINT &&
-        (memchr(number->text, 'e', number->size) || memchr(number->text, 'E', number->size))) {
-        *point = shown;
-    }
-    if (import->is_sure || !mark || mark == import->point) {
+/* For a number such as 1.234, whose mark is not known to be the decimal one. */
+static tw_status allow_thousands(tw_import *import, const twi_csv_cell *number, char sign,
+                                 tw_kind kind) {
+    twi_decimal_mark *mark = &import->decimal;
+    char delimiter = import->file.csv.delimiter;
+    /* A whole number has no other reading, unless its decimals would be zeros. */
+    bool is_whole = !twi_is_float(kind);
+    bool has_zeros = memcmp(number->text + number->size - 3, "000", 3) == 0;
+    bool is_usual = (delimiter == ',' && sign == ',') || (delimiter == ';' && sign == '.');
+    if (mark->is_sure ? mark->groups || (is_whole && !has_zeros) : is_whole && is_usual) {
+        if (!import->options.decimal) {
+            quote_first(&mark->thousands, number, import->row);
+        }
         return TW_OK;
     }
-    /* In a column of whole numbers, the mark that does not go with the delimiter is thousands. */
-    char delimiter = import->csv.delimiter;
-    bool is_whole = kind != TW_F32 && kind != TW_F64;
-    if (is_whole && ((delimiter == ',' && mark == ',') || (delimiter == ';' && mark == '.'))) {
-        *point = other_mark(mark);
-        return TW_OK;
+    if (mark->is_sure) {
+        return tw_fail(
+            TW_INVALID,
+            "the \"%c\" in %.*s may mark decimals, but %s in row %zu has the decimal "
+            "mark \"%c\"; correct one of them, or if it marks thousands, use --decimal %c",
+            sign, (int)number->size, number->text, mark->witness.text, mark->witness.row,
+            mark->point, mark->point);
     }
     return tw_fail(TW_INVALID,
                    "the \"%c\" in %.*s may mark decimals or thousands, and no other number shows "
                    "which; give the decimal mark with --decimal . or --decimal ,",
-                   mark, (int)number->size, number->text);
+                   sign, (int)number->size, number->text);
+}
+
+/* The decimal mark to read this number with. */
+static tw_status choose_point(tw_import *import, const twi_csv_cell *number, tw_kind kind,
+                              int *point) {
+    twi_observe_number(import, number, import->row);
+    *point = import->decimal.point == TWI_NO_POINT ? '.' : import->decimal.point;
+    /* With an exponent, a mark can only be the decimal one. */
+    bool groups;
+    int shown = shown_point(number, &groups);
+    if (shown != TWI_NO_POINT &&
+        (memchr(number->text, 'e', number->size) || memchr(number->text, 'E', number->size))) {
+        *point = shown;
+    }
+    char sign = ambiguous_mark(number->text, number->size);
+    if (!sign || sign == import->decimal.point) {
+        return TW_OK;
+    }
+    *point = other_mark(sign);
+    return allow_thousands(import, number, sign, kind);
+}
+
+static tw_status fail_other_mark(const tw_import *import, const twi_csv_cell *cell, int point) {
+    const twi_decimal_mark *mark = &import->decimal;
+    const twi_quoted_number *other = mark->witness.row > 0 ? &mark->witness : &mark->decimals;
+    tw_fail(TW_INVALID, "%.*s has the decimal mark \"%c\", but this file's is \"%c\"",
+            (int)twi_min(cell->size, 60), cell->text, other_mark(point), point);
+    if (other->row > 0) {
+        return tw_fail(TW_INVALID, "%s, as in %s in row %zu", tw_error(), other->text, other->row);
+    }
+    return import->options.decimal ? TW_INVALID
+                                   : tw_fail(TW_INVALID, "%s; see --decimal", tw_error());
+}
+
+/* pandas has no missing whole number, so it writes NaN. */
+static bool means_blank(const twi_csv_cell *cell, tw_kind kind) {
+    return cell->size == 0 ||
+           twi_is_among(cell->text, cell->size, " na n/a #n/a <na> null none \\n ") ||
+           (!twi_is_float(kind) && twi_is_among(cell->text, cell->size, " nan -nan "));
 }
 
 tw_status twi_cell_number(tw_import *import, twi_csv_cell cell, tw_kind kind, void *item,
                           bool *is_blank) {
     TW_TRY(twi_clean_cell(import, &cell));
     twi_trim_cell(&cell);
-    *is_blank = cell.size == 0 || twi_is_among(cell.text, cell.size, " na n/a #n/a null none \\n ");
+    *is_blank = means_blank(&cell, kind);
     if (*is_blank) {
         return TW_OK;
     }
     char text[LONGEST_NUMBER];
     twi_csv_cell number = cell;
-    int point = import->point;
+    int point = import->decimal.point;
     if (kind != TW_BOOL && cell.size <= LONGEST_NUMBER) {
         number = (twi_csv_cell){text, move_minus(text, simplify(&cell, text)), false};
         TW_TRY(choose_point(import, &number, kind, &point));
@@ -233,10 +303,9 @@ tw_status twi_cell_number(tw_import *import, twi_csv_cell cell, tw_kind kind, vo
         return TW_OK;
     }
     double ignored;
-    if (outcome == TWI_MALFORMED && kind != TW_BOOL &&
+    if (outcome == TWI_MALFORMED && kind != TW_BOOL && point != TWI_NO_POINT &&
         twi_parse_f64(cell.text, cell.size, other_mark(point), &ignored) == TWI_PARSED) {
-        return tw_fail(TW_INVALID, "%.*s has the decimal mark \"%c\", but this file's is \"%c\"",
-                       (int)twi_min(cell.size, 60), cell.text, other_mark(point), point);
+        return fail_other_mark(import, &cell, point);
     }
     return twi_fail_item(outcome, cell.text, cell.size, kind);
 }

@@ -1,65 +1,50 @@
-/* The public calls of an import: making one from its options, feeding it the bytes of a file, and
- * reporting on it. Bytes become text here; header.c and rows.c read that text. */
-#include "table/import/importer.h"
+/* The public calls that make an import and feed it. They tell which format the table is in, and
+ * pass it to that format's reader; importer.h describes the rest of its way. */
+#include "format/parquet/read.h"
+#include "table/import/arrow_table.h"
+#include "table/import/batches.h"
 
-/* The header and the decimal mark are sought in this much text, however the pieces were cut. */
-enum { SAMPLE_SIZE = 256 << 10, SLICE_SIZE = 64 << 10 };
+enum { SIGNATURE_SIZE = 5 };
 
-tw_status twi_import_keep(tw_import *import, const char *text, size_t size, size_t *place) {
-    twi_writer writer = {.bytes = &import->strings};
-    *place = import->strings.size;
-    twi_put(&writer, text, size);
-    twi_put_u8(&writer, 0);
-    return writer.status;
-}
-
-tw_status twi_import_part(tw_import *import, const tw_type *type, size_t *index) {
-    for (*index = 0; *index < import->parts.count; (*index)++) {
-        if (import->parts.items[*index].type == type) {
-            return TW_OK;
-        }
-    }
-    TW_TRY(TWI_RESERVE(NULL, &import->parts, 1));
-    import->parts.items[import->parts.count++] = (twi_part){.type = type};
-    return TW_OK;
-}
-
-static tw_status add_choice(tw_import *import, const char *text, bool is_map) {
-    const char *equals = is_map ? strrchr(text, '=') : text + strlen(text);
-    if (!equals) {
-        return tw_fail(TW_INVALID, "--map needs HEADER=COLUMN, not \"%.100s\"", text);
-    }
-    twi_choice choice = {0};
-    TW_TRY(twi_import_keep(import, text, (size_t)(equals - text), &choice.header));
-    if (is_map) {
-        TW_TRY(twi_import_keep(import, equals + 1, strlen(equals + 1), &choice.column));
-    }
-    TW_TRY(TWI_RESERVE(NULL, &import->choices, 1));
-    import->choices.items[import->choices.count++] = choice;
-    return TW_OK;
-}
-
-static tw_status take_options(tw_import *import, const tw_import_options *options) {
+static tw_status check_marks(const tw_import_options *options) {
     if (options->decimal && options->decimal != '.' && options->decimal != ',') {
         return tw_fail(TW_INVALID, "the decimal mark is \".\" or \",\"");
     }
-    if (options->map_count + options->ignore_count > TWI_MAX_COLUMNS) {
-        return tw_fail(TW_LIMIT, "a file may have at most %d columns", TWI_MAX_COLUMNS);
+    char delimiter = options->delimiter, letter = twi_lower(delimiter);
+    if (delimiter && ((uint8_t)delimiter >= 0x80 || strchr("\"\r\n.+-", delimiter) ||
+                      twi_is_digit(delimiter) || (letter >= 'a' && letter <= 'z'))) {
+        return tw_fail(TW_INVALID, "the delimiter must be an ASCII character that is not a letter, "
+                                   "a quote, a line end or part of a number");
     }
+    return TW_OK;
+}
+
+static const char *find_csv_option(const tw_import_options *options) {
+    return options->encoding     ? "--encoding"
+           : options->delimiter  ? "--delimiter"
+           : options->header_row ? "--header-row"
+           : options->no_header  ? "--no-header"
+                                 : NULL;
+}
+
+static tw_status take_options(tw_import *import, const tw_import_options *options) {
+    TW_TRY(check_marks(options));
     import->options =
         (tw_import_options){.dry_run = options->dry_run,
                             .decimal = options->decimal,
                             .max_size = options->max_size ? options->max_size : TW_MAX_IMPORT_SIZE,
-                            .max_cell = options->max_cell ? options->max_cell : TW_MAX_IMPORT_CELL};
+                            .max_cell = options->max_cell ? options->max_cell : TW_MAX_IMPORT_CELL,
+                            .header_row = options->header_row,
+                            .delimiter = options->delimiter,
+                            .no_header = options->no_header,
+                            .keep_last_row = options->keep_last_row};
+    import->csv_option = find_csv_option(options);
+    import->decimal.point = options->decimal ? options->decimal : TWI_NO_POINT;
+    import->decimal.is_sure = import->decimal.groups = options->decimal != 0;
     if (options->encoding) {
-        TW_TRY(twi_set_encoding(&import->decoder, options->encoding));
+        TW_TRY(twi_set_encoding(&import->file.decoder, options->encoding));
     }
-    for (size_t i = 0; i < options->map_count; i++) {
-        TW_TRY(add_choice(import, options->map[i], true));
-    }
-    for (size_t i = 0; i < options->ignore_count; i++) {
-        TW_TRY(add_choice(import, options->ignore[i], false));
-    }
+    TW_TRY(twi_prepare_names(import, options));
     for (size_t i = 0; i < options->with_count; i++) {
         const tw_type *type;
         size_t part;
@@ -75,11 +60,8 @@ static tw_status set_up(tw_import *import, const tw_world *world,
     static const tw_import_options defaults = {0};
     TW_TRY(tw_fork(world, NULL, &import->world));
     import->allocator = tw_world_allocator(import->world);
-    import->text.allocator = import->scratch.allocator = import->allocator;
-    import->csv.capacity = TWI_MAX_COLUMNS;
-    import->csv.cells = twi_alloc(NULL, TWI_MAX_COLUMNS * sizeof(twi_csv_cell));
-    import->next_try = SAMPLE_SIZE;
-    return import->csv.cells ? take_options(import, options ? options : &defaults) : TW_NO_MEMORY;
+    import->held.allocator = import->scratch.allocator = import->allocator;
+    return take_options(import, options ? options : &defaults);
 }
 
 tw_status tw_import_create(const tw_world *world, const tw_import_options *options,
@@ -105,10 +87,10 @@ void tw_import_destroy(tw_import **import) {
     TWI_ARRAY_FREE(NULL, &doomed->columns);
     TWI_ARRAY_FREE(NULL, &doomed->choices);
     tw_bytes_free(&doomed->strings);
-    twi_free_text_decoder(&doomed->decoder);
-    tw_bytes_free(&doomed->text);
+    twi_map_free(&doomed->names);
+    twi_free_csv(&doomed->file);
+    tw_bytes_free(&doomed->held);
     tw_bytes_free(&doomed->scratch);
-    twi_free(NULL, doomed->csv.cells, TWI_MAX_COLUMNS * sizeof(twi_csv_cell));
     tw_destroy(&doomed->world);
     twi_free(NULL, doomed, sizeof *doomed);
     *import = NULL;
@@ -118,75 +100,69 @@ size_t tw_import_rows(const tw_import *import) {
     return import->rows;
 }
 
-/* ---- The stream ---- */
+/* ---- Feeding ---- */
 
-/* The sample stops at SAMPLE_SIZE even if more has come, so that pieces make no difference. */
-static tw_status read_sample(tw_import *import) {
-    twi_csv whole = import->csv;
-    char *cut = (char *)import->text.data + twi_min(import->text.size, SAMPLE_SIZE);
-    char covered = *cut;
-    *cut = '\n';
-    import->csv.end = cut;
-    import->csv.is_last = whole.is_last && import->text.size < SAMPLE_SIZE;
-    TW_TRY(twi_import_header(import));
-    twi_import_prepare(import);
-    *cut = covered;
-    import->csv.end = whole.end;
-    import->csv.is_last = whole.is_last;
-    import->stage = TWI_READING;
-    return TW_OK;
-}
-
-static tw_status read_text(tw_import *import, bool is_last) {
-    enum { DOS_END_OF_FILE = 0x1a };
-    tw_bytes *text = &import->text;
-    text->size -= is_last && text->size > 0 && text->data[text->size - 1] == DOS_END_OF_FILE;
-    TW_TRY(tw_bytes_append(text, "\n", 1));
-    text->size--;
-    import->csv.at = (const char *)text->data;
-    import->csv.end = import->csv.at + text->size;
-    import->csv.is_last = is_last;
-    if (import->stage == TWI_SAMPLING) {
-        TW_TRY(read_sample(import));
+/* A CSV file may start with PAR1 or PARENT too, but text then goes on. */
+static tw_status choose_format(tw_import *import) {
+    const tw_bytes *start = &import->held;
+    if (start->size == SIGNATURE_SIZE && twi_is_parquet(start->data, start->size) &&
+        start->data[4] < ' ' && !memchr("\t\r\n", start->data[4], 3)) {
+        import->format = TWI_FROM_PARQUET;
+        return TW_OK;
     }
-    TW_TRY(twi_import_rows(import));
-    twi_drop_front(text, (size_t)(import->csv.at - (const char *)text->data));
-    /* A row that is still open is tried again only once it has doubled, which keeps this linear. */
-    import->next_try = text->size * 2;
-    return TW_OK;
-}
-
-/* The text ends where the bad bytes begin, so reading it finds their cell. */
-static tw_status place_bad_bytes(tw_import *import) {
-    twi_error bad_bytes;
-    twi_keep_error(TW_INVALID, &bad_bytes);
-    TW_TRY(tw_bytes_append(&import->text, "?", 1));
-    tw_status status = read_text(import, false);
-    if (status != TW_OK) {
-        return import->stage == TWI_SAMPLING ? twi_restore_error(&bad_bytes) : status;
-    }
-    import->row++;
-    return twi_at_cell(import, import->csv.count - 1, twi_restore_error(&bad_bytes));
-}
-
-static tw_status decode(tw_import *import, const uint8_t *bytes, size_t size, bool is_last) {
-    tw_status status = twi_decode_text(&import->decoder, bytes, size, is_last, &import->text);
-    return status == TW_INVALID ? place_bad_bytes(import) : status;
+    import->format = TWI_FROM_CSV;
+    TW_TRY(twi_start_csv(import));
+    return twi_feed_csv(import, start->data, start->size);
 }
 
 static tw_status feed(tw_import *import, const uint8_t *bytes, size_t size) {
+    if (import->format == TWI_FROM_ARROW) {
+        return tw_fail(TW_INVALID, "an import reads one table, and this one has had its stream");
+    }
     if (size > import->options.max_size - import->size) {
         return tw_fail(TW_LIMIT, "an imported file may have at most %llu bytes",
                        (unsigned long long)import->options.max_size);
     }
     import->size += size;
-    for (size_t at = 0; at < size; at += SLICE_SIZE) {
-        TW_TRY(decode(import, bytes + at, twi_min(size - at, SLICE_SIZE), false));
-        if (import->text.size >= import->next_try) {
-            TW_TRY(read_text(import, false));
+    for (; import->format == TWI_FORMAT_UNKNOWN && size > 0; size--) {
+        TW_TRY(tw_bytes_append(&import->held, bytes++, 1));
+        if (import->held.size == SIGNATURE_SIZE) {
+            TW_TRY(choose_format(import));
         }
     }
-    return TW_OK;
+    /* A Parquet file says at its end what it holds, so it waits for that. */
+    return import->format == TWI_FROM_CSV ? twi_feed_csv(import, bytes, size)
+                                          : tw_bytes_append(&import->held, bytes, size);
+}
+
+static tw_status feed_arrow(tw_import *import, struct ArrowArrayStream *stream) {
+    if (import->size > 0 || import->format != TWI_FORMAT_UNKNOWN) {
+        return tw_fail(TW_INVALID, "an import reads one table, and this one has been fed already");
+    }
+    if (!stream->release) {
+        return tw_fail(TW_INVALID, "the stream has been released");
+    }
+    import->format = TWI_FROM_ARROW;
+    return twi_read_arrow_table(import, stream);
+}
+
+static tw_status read_parquet(tw_import *import) {
+    struct ArrowArrayStream stream;
+    TW_TRY(twi_parquet_open(import->held.data, import->held.size, &stream));
+    tw_status status = twi_read_arrow_table(import, &stream);
+    stream.release(&stream);
+    tw_bytes_free(&import->held);
+    return status;
+}
+
+static tw_status finish(tw_import *import) {
+    if (import->format == TWI_FORMAT_UNKNOWN) {
+        TW_TRY(choose_format(import));
+    }
+    if (import->format == TWI_FROM_PARQUET) {
+        return read_parquet(import);
+    }
+    return import->format == TWI_FROM_CSV ? twi_finish_csv(import) : TW_OK;
 }
 
 static tw_status require_open(const tw_import *import) {
@@ -204,71 +180,24 @@ tw_status tw_import_feed(tw_import *import, const void *bytes, size_t size) {
     return status;
 }
 
+tw_status tw_import_feed_arrow(tw_import *import, struct ArrowArrayStream *stream) {
+    tw_status status = require_open(import);
+    if (status == TW_OK) {
+        status = feed_arrow(import, stream);
+        import->stage = status == TW_OK ? import->stage : TWI_BROKEN;
+    }
+    /* The producer may call this library as it lets go, and fail. */
+    twi_error outcome;
+    twi_keep_error(status, &outcome);
+    if (stream->release) {
+        stream->release(stream);
+    }
+    return twi_restore_error(&outcome);
+}
+
 tw_status tw_import_finish(tw_import *import) {
     TW_TRY(require_open(import));
-    tw_status status = decode(import, NULL, 0, true);
-    if (status == TW_OK) {
-        status = read_text(import, true);
-    }
+    tw_status status = finish(import);
     import->stage = status == TW_OK ? TWI_FINISHED : TWI_BROKEN;
     return status;
-}
-
-/* ---- The report ---- */
-
-static void put_columns(twi_writer *writer, const tw_import *import, bool as_blanks) {
-    twi_put_u8(writer, '{');
-    for (size_t i = 0; i < import->columns.count; i++) {
-        const twi_import_column *column = &import->columns.items[i];
-        if (column->role < TWI_NUMBER || column->role > TWI_TAG || (as_blanks && !column->blanks)) {
-            continue;
-        }
-        char name[TWI_COLUMN_NAME];
-        twi_field_column_name(import->parts.items[column->part].type, column->field, name);
-        twi_put_json_key(writer, as_blanks ? name : twi_import_string(import, column->header));
-        if (as_blanks) {
-            twi_print(writer, "%zu", column->blanks);
-        } else {
-            twi_put_json_string(writer, name);
-        }
-    }
-    twi_put_u8(writer, '}');
-}
-
-tw_status tw_import_report(const tw_import *import, tw_bytes *json) {
-    if (import->stage != TWI_FINISHED && import->stage != TWI_APPLIED) {
-        return tw_fail(TW_INVALID, "only a finished import has a report");
-    }
-    twi_writer writer = {.bytes = json};
-    size_t start = json->size, blanks = 0;
-    twi_print(&writer, "{\"rows\":%zu,\"dry_run\":%s,\"components\":[", import->rows,
-              import->options.dry_run ? "true" : "false");
-    for (size_t i = 0; i < import->parts.count; i++) {
-        twi_put_json_comma(&writer);
-        twi_put_json_string(&writer, import->parts.items[i].type->name);
-    }
-    twi_put_literal(&writer, "],\"columns\":");
-    put_columns(&writer, import, false);
-    twi_put_literal(&writer, ",\"ignored\":[");
-    for (size_t i = 0; i < import->columns.count; i++) {
-        const twi_import_column *column = &import->columns.items[i];
-        blanks += column->blanks;
-        if (column->role == TWI_IGNORED) {
-            twi_put_json_comma(&writer);
-            twi_put_json_string(&writer, twi_import_string(import, column->header));
-        }
-    }
-    twi_print(&writer, "],\"blank_cells\":%zu,\"blanks\":", blanks);
-    put_columns(&writer, import, true);
-    twi_print(&writer,
-              ",\"skipped_rows\":%zu,\"header_row\":%zu,\"encoding\":\"%s\",\"delimiter\":",
-              import->skipped_rows, import->header_row,
-              import->decoder.encoding[0] ? import->decoder.encoding : "UTF-8");
-    twi_put_json_text(&writer, &import->csv.delimiter, 1, TWI_JSON_REPLY);
-    twi_print(&writer,
-              ",\"decimal\":\"%c\",\"cleared_references\":%zu,\"first_entity\":%llu,"
-              "\"last_entity\":%llu}",
-              import->point == ',' ? ',' : '.', import->cleared_references,
-              (unsigned long long)import->first_entity, (unsigned long long)import->last_entity);
-    return twi_end_json(&writer, start);
 }

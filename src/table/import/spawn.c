@@ -2,14 +2,15 @@
  *
  * An export's entity fields hold the handles of the world that it came from. They are changed to
  * those that the same rows get here, which a rehearsal on a fork tells in advance. */
-#include "base/map.h"
-#include "table/import/importer.h"
+#include "table/import/batches.h"
+#include "tickwood/interrupt.h"
 
 typedef struct spawning {
     tw_import *import;
     tw_world *world;
     tw_entity *entities; /* room for one batch */
     tw_value *arrays;    /* room for every part */
+    tw_entity *spawned;  /* where the caller wants the next handle, or NULL */
     twi_map handles;     /* from a row's source id to its new handle */
 } spawning;
 
@@ -17,22 +18,23 @@ typedef struct spawning {
 
 static tw_status map_batch(spawning *work, tw_world *rehearsal, const twi_import_batch *batch) {
     const tw_entity *ids = twi_batch_ids(work->import, batch);
+    TW_TRY(tw_check_interrupt());
     TW_TRY(tw_spawn_copies(rehearsal, batch->count, work->entities, NULL, 0));
     for (size_t row = 0; row < batch->count; row++) {
         if (!ids[row]) {
             continue;
         }
-        twi_map_entry *entry = twi_map_insert(&work->handles, ids[row]);
-        if (!entry) {
+        twi_map_entry *known = twi_map_insert(&work->handles, ids[row]);
+        if (!known) {
             return twi_no_memory();
         }
-        if (entry->number) {
+        if (known->number) {
             return tw_fail(TW_INVALID,
                            "two rows have the entity_id %llu; use --ignore entity_id to leave "
                            "entity fields as they are",
                            (unsigned long long)ids[row]);
         }
-        entry->number = work->entities[row];
+        known->number = work->entities[row];
     }
     return TW_OK;
 }
@@ -40,13 +42,15 @@ static tw_status map_batch(spawning *work, tw_world *rehearsal, const twi_import
 /* A handle that is not in the file stays only if it is alive here: else it might come to life. */
 static void translate(spawning *work, tw_entity *references, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        const twi_map_entry *entry =
+        const twi_map_entry *known =
             references[i] ? twi_map_find(&work->handles, references[i]) : NULL;
-        if (entry) {
-            references[i] = entry->number;
+        if (known) {
+            references[i] = known->number;
         } else if (references[i] && !tw_alive(work->world, references[i])) {
             references[i] = 0;
             work->import->cleared_references++;
+        } else if (references[i]) {
+            work->import->kept_references++;
         }
     }
 }
@@ -72,6 +76,7 @@ static bool holds_references(const twi_import_column *column) {
 
 static tw_status translate_batch(spawning *work, const twi_import_batch *batch) {
     const tw_import *import = work->import;
+    TW_TRY(tw_check_interrupt());
     for (size_t i = 0; i < import->columns.count; i++) {
         const twi_import_column *column = &import->columns.items[i];
         for (size_t row = 0; holds_references(column) && row < batch->count; row++) {
@@ -129,6 +134,10 @@ static tw_status spawn_run(spawning *work, const twi_import_batch *batch, size_t
     TW_TRY(tw_spawn_arrays(work->world, *count, work->entities, work->arrays, array_count));
     import->first_entity = import->first_entity ? import->first_entity : work->entities[0];
     import->last_entity = work->entities[*count - 1];
+    if (work->spawned) {
+        memcpy(work->spawned, work->entities, *count * sizeof(tw_entity));
+        work->spawned += *count;
+    }
     return TW_OK;
 }
 
@@ -138,6 +147,7 @@ static tw_status spawn_all(tw_world *world, void *user) {
     work->world = world;
     for (size_t i = 0; i < import->batches.count; i++) {
         twi_import_batch *batch = &import->batches.items[i];
+        TW_TRY(tw_check_interrupt());
         for (size_t row = 0, count = 0; row < batch->count; row += count) {
             TW_TRY(spawn_run(work, batch, row, &count));
         }
@@ -148,7 +158,7 @@ static tw_status spawn_all(tw_world *world, void *user) {
     return TW_OK;
 }
 
-tw_status tw_import_apply(tw_import *import, tw_world *world) {
+tw_status tw_import_spawn(tw_import *import, tw_world *world, tw_entity *entities) {
     if (import->stage != TWI_FINISHED || import->options.dry_run) {
         return tw_fail(TW_INVALID, "an import is applied once, after it has finished, and never "
                                    "if it is a dry run");
@@ -159,6 +169,7 @@ tw_status tw_import_apply(tw_import *import, tw_world *world) {
                      world,
                      twi_alloc(NULL, entities_size),
                      twi_alloc(NULL, arrays_size),
+                     entities,
                      {.allocator = import->allocator}};
     tw_status status = work.entities && work.arrays ? translate_references(&work) : TW_NO_MEMORY;
     twi_map_free(&work.handles);
@@ -169,4 +180,8 @@ tw_status tw_import_apply(tw_import *import, tw_world *world) {
     twi_free(NULL, work.arrays, arrays_size);
     import->stage = status == TW_OK ? TWI_APPLIED : TWI_BROKEN;
     return status;
+}
+
+tw_status tw_import_apply(tw_import *import, tw_world *world) {
+    return tw_import_spawn(import, world, NULL);
 }
