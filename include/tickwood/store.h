@@ -9,11 +9,15 @@
  *
  * A step hands its tick to a writer thread, and waits only if the queue is full. Ticks are durable
  * once tw_store_sync, _flush or _close returns; after a crash the store opens at a whole tick no
- * older than that. A write error fails the next step or sync, whose message names the last durable
- * tick. The queued ticks are kept, and the step or sync after that tries them again.
+ * older than that. A world whose ticks cannot be written keeps them in memory, and holds up no
+ * other. Its next step, and any call that needs those ticks, tries them again, or else fails with a
+ * message that names the last durable tick. While the folder is not where it was opened, nothing is
+ * written, and that is TW_IO.
  *
- * Any threads may use one store at once. A `name` is a world's name or its id; a removed world
- * answers only to its id. Stored tick T is the world whose tw_tick is T + 1; see history.h. */
+ * Any threads may use one store at once, but in a child that `fork` made, every call but closing is
+ * TW_BUSY. Reading, replaying and verifying can be stopped: see interrupt.h. A `name` is a world's
+ * name or its id; a removed world answers only to its id. Stored tick T is the world whose tw_tick
+ * is T + 1; see history.h. */
 #ifndef TICKWOOD_STORE_H
 #define TICKWOOD_STORE_H
 
@@ -60,7 +64,7 @@ typedef struct tw_store_options {
     void *user;
     const char *holder;     /* what a second process is told about this one, such as its address */
     bool must_exist;        /* a folder with no store is TW_NOT_FOUND, and is not created */
-    bool read_only;         /* read what is durable, even while another process writes */
+    bool read_only;         /* read what is durable, beside any writer, and write nothing */
     uint32_t idle_seconds;  /* flush after so long with nothing to write: 60 */
     uint64_t queue_bytes;   /* of snapshots waiting to be durable: 256 MiB, but at least two */
     tw_allocator allocator; /* for the worlds that the store loads */
@@ -68,7 +72,8 @@ typedef struct tw_store_options {
 } tw_store_options;
 
 /* Opens or creates a data folder, and finishes what a crash interrupted. `options` may be NULL. A
- * folder that is held is TW_BUSY, and the message says by whom; a newer format is TW_UNSUPPORTED.
+ * folder that is held is TW_BUSY, and the message says by whom; a newer format, or a URL, is
+ * TW_UNSUPPORTED.
  */
 TW_API tw_status tw_store_open(const char *folder, const tw_store_options *options,
                                tw_store **store);
@@ -77,10 +82,12 @@ TW_API tw_status tw_store_open(const char *folder, const tw_store_options *optio
  * running. Worlds may outlive it, but those that it recorded then fail to step. NULL is ignored. */
 TW_API tw_status tw_store_close(tw_store **store);
 
-/* Waits until every tick recorded so far is durable. */
+/* Waits until every tick recorded so far is durable, or fails for a world whose ticks are not. */
 TW_API tw_status tw_store_sync(tw_store *store);
 
-/* Syncs, and seals all ticks into the tables, where other tools see them. */
+/* Syncs, and seals all ticks into the tables, where other tools see them. If a world or a table
+ * fails, the others are sealed even so. While a reader holds iceberg.sqlite, that file alone is
+ * left for a later flush. */
 TW_API tw_status tw_store_flush(tw_store *store);
 
 /* The folder's absolute path, good until the store is closed. */
@@ -150,7 +157,8 @@ TW_API tw_status tw_store_begin_run(tw_store *store, const char *name, tw_id *ru
  * beginning with a start unless the world has `started`. Call its `release` when done. */
 TW_API tw_status tw_store_recorder(tw_store *store, const char *name, tw_recorder *recorder);
 
-/* Frees the name and ends recording. The rows stay, and forks go on reading them. */
+/* Frees the name and ends recording. The rows stay, and forks go on reading them. Ticks that could
+ * not be written are dropped. */
 TW_API tw_status tw_store_remove(tw_store *store, const char *name);
 
 /* These load no world. An unknown name is TW_NOT_FOUND. The list is oldest first, and stops when

@@ -75,6 +75,7 @@ typedef struct twi_version {
     int64_t milliseconds;
     const twi_data_file *files; /* at least one */
     size_t file_count;
+    bool is_hurried; /* do not wait for a reader that is in the way */
 } twi_version;
 
 /* `scratch` starts as NULL and belongs to one thread: a place for a compressor's context. */
@@ -108,7 +109,8 @@ typedef struct twi_backend {
     /* Makes the version the one that readers see, atomically and durably, and then deletes the
      * metadata of all numbers but the newest TWI_KEPT_VERSIONS. After a crash or a failure it is
      * called again, with the same version or a later one, so its bytes must depend on `version`
-     * alone. If another tool has written to the table, it is TW_CORRUPT and changes nothing. */
+     * alone. If another tool has written to the table, it is TW_CORRUPT and changes nothing. If a
+     * reader is in the way, it is TW_BUSY. */
     tw_status (*publish)(const twi_version *version);
 
     /* Whether the table's newest metadata is what `publish` wrote. If not, it is TW_CORRUPT, with a

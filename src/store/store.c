@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "store/process.h"
 #include "store/write/queue.h"
 
 enum { DEFAULT_IDLE_SECONDS = 60, DEFAULT_QUEUE_BYTES = 256 << 20, HOLDER_SIZE = 256 };
@@ -30,7 +31,18 @@ const char *tw_store_folder(const tw_store *store) {
     return store->folder.text;
 }
 
+tw_status twi_expect_own_process(const tw_store *store) {
+    if (store->is_inherited) {
+        return tw_fail(TW_BUSY,
+                       "the store in %s belongs to the process that opened it, and this one was "
+                       "forked from that",
+                       store->folder.text);
+    }
+    return TW_OK;
+}
+
 tw_status twi_expect_writable(const tw_store *store) {
+    TW_TRY(twi_expect_own_process(store));
     if (store->options.read_only) {
         return tw_fail(TW_READ_ONLY, "%s was opened only for reading", store->folder.text);
     }
@@ -74,6 +86,13 @@ static tw_status check_length(const char *folder) {
     return TW_OK;
 }
 
+/* Libraries that tidy paths leave only one slash of "file:///x" and "s3://x". */
+static bool is_url(const char *folder) {
+    size_t scheme =
+        strspn(folder, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+-");
+    return strstr(folder, "://") || (scheme > 1 && strncmp(folder + scheme, ":/", 2) == 0);
+}
+
 static tw_status find_folder(tw_store *store, const char *folder) {
     TW_TRY(check_length(folder));
     const twi_files *files = &store->disk.files;
@@ -98,7 +117,7 @@ static tw_status take_lock(tw_store *store) {
     TW_TRY(twi_make_path(&path, "%s/tickwood.lock", store->folder.text));
     TW_TRY(twi_file_open(&store->lock, &store->disk, path.text, TWI_OPEN_WRITE));
     char holder[HOLDER_SIZE] = "";
-    int error = files->lock(files->user, store->lock.handle);
+    int error = twi_file_lock(&store->lock, TWI_LOCK_ALONE);
     if (error == EWOULDBLOCK) {
         size_t size = 0;
         (void)files->read(files->user, store->lock.handle, 0, holder, sizeof holder - 1, &size);
@@ -116,6 +135,7 @@ static tw_status take_lock(tw_store *store) {
 
 static tw_status open_parts(tw_store *store, const char *folder) {
     TW_TRY(find_folder(store, folder));
+    TW_TRY(twi_drop_inherited(store->folder.text));
     if (store->options.read_only) {
         return twi_open_catalog(store);
     }
@@ -130,6 +150,7 @@ static tw_status open_parts(tw_store *store, const char *folder) {
 static void close_parts(tw_store *store) {
     twi_stop_queue(store);
     twi_close_catalog(store);
+    (void)twi_file_lock(&store->lock, TWI_UNLOCK);
     twi_file_close(&store->lock);
     twi_release_store(store);
 }
@@ -140,8 +161,8 @@ tw_status twi_store_open(const char *folder, const tw_store_options *options, co
     if (!folder || !*folder) {
         return tw_fail(TW_INVALID, "the data folder's name is empty");
     }
-    if (strstr(folder, "://")) {
-        return tw_fail(TW_UNSUPPORTED, "a data folder is a local path, and %s is not", folder);
+    if (is_url(folder)) {
+        return tw_fail(TW_UNSUPPORTED, "a data folder is a local path, and %s is a URL", folder);
     }
     tw_store *made = twi_alloc_zeroed(NULL, sizeof *made);
     if (!made) {
@@ -161,11 +182,12 @@ tw_status twi_store_open(const char *folder, const tw_store_options *options, co
     twi_mutex_init(&made->catalog.write_mutex);
     twi_mutex_init(&made->catalog.idle_mutex);
     twi_mutex_init(&made->lineage.mutex);
-    tw_status status = open_parts(made, folder);
-    if (status != TW_OK) {
+    twi_error outcome;
+    if (twi_keep_error(open_parts(made, folder), &outcome) != TW_OK) {
         close_parts(made);
-        return status;
+        return twi_restore_error(&outcome);
     }
+    twi_watch_for_forks(made);
     *store = made;
     return TW_OK;
 }
@@ -180,8 +202,12 @@ tw_status tw_store_close(tw_store **store) {
         return TW_OK;
     }
     *store = NULL;
+    if (closing->is_inherited) { /* what it has queued is the parent's to write */
+        return TW_OK;
+    }
     twi_error outcome;
     twi_keep_error(twi_finish_writing(closing), &outcome);
+    twi_stop_watching(closing);
     close_parts(closing);
     return twi_restore_error(&outcome);
 }

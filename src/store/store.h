@@ -20,12 +20,15 @@ enum { TWI_IDLE_READERS = 8, TWI_BACKENDS = TW_ICEBERG + 1 };
 
 typedef struct twi_catalog {
     twi_path path;
+    twi_file_facts file; /* as it was opened */
+    bool is_remote;      /* on a network's file system */
     const twi_catalog_schema *schema;
     twi_mutex write_mutex;
     twi_db *writer;
     twi_mutex idle_mutex;
     twi_db *idle[TWI_IDLE_READERS];
     size_t idle_count;
+    size_t busy_count;
 } twi_catalog;
 
 typedef struct twi_descent {
@@ -44,6 +47,9 @@ struct tw_store {
     tw_store_options options;
     tw_id id;
     twi_path folder;
+    bool has_moved;    /* since it was last opened for writing */
+    bool is_inherited; /* this process is a child that `fork` made */
+    tw_store *next_open;
     twi_disk disk;
     twi_file lock;
     twi_catalog catalog;
@@ -51,13 +57,18 @@ struct tw_store {
 
     twi_mutex mutex; /* guards what follows, the queue, and the recordings' shared parts */
     struct twi_write_queue *queue; /* NULL if the store is read-only or closed */
-    twi_map recordings;            /* the worlds being recorded, by serial */
+    twi_map recordings;            /* the worlds being recorded, by a hash of their id */
     size_t verifiers;              /* while there are any, no data file is deleted */
     size_t references; /* the owner and each recording, as worlds may outlive the store */
 };
 
 void twi_release_store(tw_store *store);
+tw_status twi_expect_own_process(const tw_store *store);
 tw_status twi_expect_writable(const tw_store *store);
+
+/* Files are found by their paths, and the catalog is held open. So nothing may be written unless
+ * the folder's path still leads to that catalog. */
+tw_status twi_expect_in_place(const tw_store *store);
 
 /* NULL for a number that names none. */
 const twi_backend *twi_backend_of(int64_t backend);

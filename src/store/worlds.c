@@ -19,8 +19,14 @@ tw_status twi_locate(tw_store *store, const char *name, int64_t needed, twi_stor
         (stored->info.started || needed != stored->info.forked_at)) {
         return TW_OK;
     }
-    twi_catch_up(store, stored->serial);
-    return twi_load_world(store, stored->serial, stored);
+    if (needed == TW_PRESENT) {
+        twi_catch_up(store, stored->serial);
+        return twi_load_world(store, stored->serial, stored);
+    }
+    twi_error waited;
+    twi_keep_error(twi_await_durable(store, stored->serial), &waited);
+    TW_TRY(twi_load_world(store, stored->serial, stored));
+    return needed <= stored->info.last_tick ? TW_OK : twi_restore_error(&waited);
 }
 
 const char *twi_label(const twi_stored *stored) {

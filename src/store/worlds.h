@@ -5,7 +5,9 @@
 #include "store/catalog/worlds.h"
 #include "store/store.h"
 
-/* Finds a world. If it does not yet have tick `needed`, its queued ticks are waited for. */
+/* Finds a world. If it does not yet have tick `needed`, its queued ticks are waited for. If they
+ * cannot be written, that is the failure, except for TW_PRESENT: the durable present can always be
+ * read. */
 tw_status twi_locate(tw_store *store, const char *name, int64_t needed, twi_stored *stored);
 tw_status twi_load_world(tw_store *store, int64_t serial, twi_stored *stored);
 

@@ -16,7 +16,7 @@ typedef struct node {
     tw_bytes now;
     tw_bytes synced;
     size_t dirty_from; /* the two agree before this */
-    int locked_by;     /* a handle plus one */
+    int64_t writes;
 } node;
 
 typedef struct entry {
@@ -31,6 +31,7 @@ struct disk {
     node *nodes;
     TWI_ARRAY(entry) entries; /* a folder comes before what is in it */
     node *open[MOST_OPEN];
+    twi_lock_mode locks[MOST_OPEN];
     size_t open_count;
     disk_hook *hook;
     void *user;
@@ -101,13 +102,21 @@ static bool is_in(const entry *e, const char *folder) {
 
 /* ---- The table of functions ---- */
 
+static _Thread_local bool is_working;
+
+bool disk_is_working(void) {
+    return is_working;
+}
+
 /* Locks the disk, and asks the hook unless there is no verb. */
 static int enter(disk *d, const char *verb) {
     pthread_mutex_lock(&d->mutex);
+    is_working = true;
     return verb && d->hook ? d->hook(d, verb, d->user) : 0;
 }
 
 static int leave(disk *d, int error) {
+    is_working = false;
     pthread_mutex_unlock(&d->mutex);
     return error;
 }
@@ -115,6 +124,7 @@ static int leave(disk *d, int error) {
 static void set_size(node *n, size_t size) {
     n->dirty_from = twi_min(n->dirty_from, twi_min(size, n->now.size));
     resize(&n->now, size);
+    n->writes++;
 }
 
 static int on_open(void *user, const char *path, twi_open_mode mode, int *file) {
@@ -130,6 +140,7 @@ static int on_open(void *user, const char *path, twi_open_mode mode, int *file) 
             must(*file + 1 < MOST_OPEN);
         }
         d->open[*file] = node_at(d, path);
+        d->locks[*file] = TWI_UNLOCK;
         d->counts.most_open = twi_max(d->counts.most_open, ++d->open_count);
         if (mode == TWI_OPEN_EMPTY) {
             set_size(d->open[*file], 0);
@@ -141,8 +152,7 @@ static int on_open(void *user, const char *path, twi_open_mode mode, int *file) 
 static void on_close(void *user, int file) {
     disk *d = user;
     enter(d, NULL);
-    node *n = d->open[file];
-    n->locked_by = n->locked_by == file + 1 ? 0 : n->locked_by;
+
     d->open[file] = NULL;
     d->open_count--;
     leave(d, 0);
@@ -208,12 +218,17 @@ static int on_sync(void *user, int file) {
     return leave(d, error);
 }
 
-static int on_lock(void *user, int file) {
+static int on_lock(void *user, int file, twi_lock_mode mode) {
     disk *d = user;
     enter(d, NULL);
-    node *n = d->open[file];
-    n->locked_by = n->locked_by ? n->locked_by : file + 1;
-    return leave(d, n->locked_by == file + 1 ? 0 : EWOULDBLOCK);
+    for (int other = 0; other < MOST_OPEN && mode != TWI_UNLOCK; other++) {
+        if (other != file && d->open[other] == d->open[file] && d->locks[other] != TWI_UNLOCK &&
+            (mode == TWI_LOCK_ALONE || d->locks[other] == TWI_LOCK_ALONE)) {
+            return leave(d, EWOULDBLOCK);
+        }
+    }
+    d->locks[file] = mode;
+    return leave(d, 0);
 }
 
 static int on_link(void *user, const char *from, const char *to) {
@@ -275,10 +290,26 @@ static int on_resolve(void *user, const char *path, twi_path *absolute) {
     return leave(d, node_at(d, path) && twi_make_path(absolute, "%s", path) == TW_OK ? 0 : ENOENT);
 }
 
+static int on_inspect(void *user, const char *path, twi_file_facts *facts) {
+    disk *d = user;
+    enter(d, NULL);
+    const node *n = node_at(d, path);
+    if (n) {
+        *facts = (twi_file_facts){1, (uintptr_t)n, n->now.size, n->writes};
+    }
+    return leave(d, n ? 0 : ENOENT);
+}
+
+static int on_is_remote(void *user TW_I_UNUSED, const char *path TW_I_UNUSED, bool *is_remote) {
+    *is_remote = false;
+    return 0;
+}
+
 static twi_files disk_files(disk *d) {
-    return (twi_files){on_open,        on_close, on_read,    on_write,  on_size,   on_truncate,
-                       on_sync,        on_lock,  on_link,    on_rename, on_remove, on_make_folder,
-                       on_sync_folder, on_list,  on_resolve, d};
+    return (twi_files){
+        on_open,        on_close, on_read,    on_write,   on_size,      on_truncate,
+        on_sync,        on_lock,  on_link,    on_rename,  on_remove,    on_make_folder,
+        on_sync_folder, on_list,  on_resolve, on_inspect, on_is_remote, d};
 }
 
 /* ---- For the tests ---- */

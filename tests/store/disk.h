@@ -25,6 +25,9 @@ disk *disk_after_crash(const disk *d, crash_kind kind, uint64_t seed);
 typedef int disk_hook(const disk *d, const char *verb, void *user);
 void disk_set_hook(disk *d, disk_hook *hook, void *user);
 
+/* Whether this thread is inside one of the disk's functions. */
+bool disk_is_working(void);
+
 typedef struct disk_counts {
     uint64_t bytes_read;
     uint64_t syncs;

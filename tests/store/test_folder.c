@@ -2,14 +2,13 @@
  *
  * `store_folder DIR` writes a fixture of each back end into DIR, for when the format gains a
  * version. The old ones must go on passing as they are. */
-#define _XOPEN_SOURCE 700 /* NOLINT(bugprone-reserved-identifier): for nftw */
 
-#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
 #include "rig.h"
+#include "scratch.h"
 
 enum { TICKS = 4, FORKED_AT = 1 };
 
@@ -99,24 +98,6 @@ static void copy_entry(const char *name, void *context) {
     }
 }
 
-static int make_scratch(void **state) {
-    twi_path *folder = *state = test_malloc(sizeof *folder);
-    assert_ok(
-        twi_make_path(folder, "%s/tickwood-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp"));
-    return mkdtemp(folder->text) ? 0 : -1;
-}
-
-static int remove_entry(const char *path, const struct stat *facts TW_I_UNUSED,
-                        int kind TW_I_UNUSED, struct FTW *walk TW_I_UNUSED) {
-    return remove(path);
-}
-
-static int remove_scratch(void **state) {
-    int result = nftw(*state, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-    test_free(*state);
-    return result;
-}
-
 static void assert_tick(tw_store *store, const char *name, const tw_world *expected) {
     tw_world *past = NULL;
     tw_difference difference;
@@ -131,6 +112,9 @@ static void check_fixture(const char *scratch, const char *name, tw_backend back
     twi_path folder;
     tw_store *store = NULL;
     assert_ok(twi_make_path(&folder, "%s/%s", scratch, name));
+    assert_ok(tw_store_open(folder.text, &(tw_store_options){.read_only = true}, &store));
+    assert_verifies(store); /* though Iceberg's paths are still those of another place */
+    assert_ok(tw_store_close(&store));
     assert_ok(tw_store_open(folder.text, &(tw_store_options){.must_exist = true}, &store));
     assert_verifies(store);
     tw_world *expected = make_start(backend), *resumed = NULL;
@@ -184,9 +168,8 @@ int main(int count, char **arguments) {
         return 0;
     }
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_setup_teardown(version_1_folders_read_and_run_on_wherever_they_are,
-                                        make_scratch, remove_scratch),
-        cmocka_unit_test_setup_teardown(a_reader_can_join_a_writer, make_scratch, remove_scratch),
+        IN_SCRATCH(version_1_folders_read_and_run_on_wherever_they_are),
+        IN_SCRATCH(a_reader_can_join_a_writer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -34,6 +34,13 @@ tw_status twi_commit_staged(tw_store *store, const tw_bytes *staged, twi_transac
 /* TW_CORRUPT, in SQLite's words, if the file's own structure is damaged. */
 tw_status twi_check_catalog(twi_db *db);
 
+/* tw_store_sync for one world: another's write error is not its concern. */
+tw_status twi_store_sync_world(tw_store *store, const char *name);
+
+/* The world's newest durable tick, as `last_tick` has it. This never waits for a write, and for the
+ * id of a world that is being recorded it reads nothing and cannot fail. */
+tw_status twi_store_durable_tick(tw_store *store, const char *name, int64_t *tick);
+
 /* Writes that commit together with a tick. */
 typedef struct twi_commit_hook {
     twi_transaction *write;      /* on the writer's thread; again if the transaction is retried */

@@ -4,17 +4,19 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/map.h"
+#include "base/error.h"
 
 enum { BUSY_MILLISECONDS = 10000, MOST_STAGED_ARGUMENTS = 15 };
 
-struct twi_db {
-    sqlite3 *handle;
-    twi_map statements; /* by the address of their SQL */
-    twi_path path;
-};
+static bool is_full(int error) {
+    return error == ENOSPC || error == EDQUOT || error == EFBIG;
+}
 
+/* Call it straight after SQLite, with errno cleared before. */
 static tw_status status_for(const twi_db *db, int code) {
+    if (sqlite3_extended_errcode(db->handle) == SQLITE_IOERR_NOMEM) {
+        return TW_NO_MEMORY;
+    }
     switch (code & 0xff) {
     case SQLITE_NOMEM:
         return TW_NO_MEMORY;
@@ -29,12 +31,12 @@ static tw_status status_for(const twi_db *db, int code) {
         return TW_BUSY;
     case SQLITE_READONLY:
         return TW_READ_ONLY;
+    case SQLITE_INTERRUPT:
+        return TW_STOPPED;
     case SQLITE_TOOBIG:
         return TW_LIMIT;
-    default: {
-        int error = sqlite3_system_errno(db->handle);
-        return error == ENOSPC || error == EDQUOT || error == EFBIG ? TW_DISK_FULL : TW_IO;
-    }
+    default: /* SQLite does not always keep the system's reason */
+        return is_full(errno) || is_full(sqlite3_system_errno(db->handle)) ? TW_DISK_FULL : TW_IO;
     }
 }
 
@@ -47,15 +49,37 @@ static tw_status check(const twi_db *db, int code) {
                    status == TW_DISK_FULL ? "the disk is full" : sqlite3_errmsg(db->handle));
 }
 
+static tw_status make_uri(const char *path, const char *parameters, twi_path *uri) {
+    char escaped[TWI_PATH_SIZE * 3];
+    char *end = escaped;
+    for (; *path; path++) {
+        if (strchr("%?#", *path)) {
+            end += sprintf(end, "%%%02x", (unsigned)*path);
+        } else {
+            *end++ = *path;
+        }
+    }
+    *end = '\0';
+    return twi_make_path(uri, "file:%s?%s", escaped, parameters);
+}
+
 tw_status twi_db_open(const twi_disk *disk, const char *path, int flags, twi_db **db) {
+    return twi_db_open_with(disk, path, flags, "", db);
+}
+
+tw_status twi_db_open_with(const twi_disk *disk, const char *path, int flags,
+                           const char *parameters, twi_db **db) {
     twi_db *made = twi_alloc_zeroed(NULL, sizeof *made);
     if (!made) {
         return TW_NO_MEMORY;
     }
-    tw_status status = twi_make_path(&made->path, "%s", path);
+    twi_path uri;
+    snprintf(made->path.text, sizeof made->path.text, "%s", path);
+    tw_status status = make_uri(made->path.text, parameters, &uri);
     if (status == TW_OK) {
-        status = check(
-            made, sqlite3_open_v2(path, &made->handle, flags | SQLITE_OPEN_NOMUTEX, disk->vfs));
+        errno = 0;
+        flags |= SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
+        status = check(made, sqlite3_open_v2(uri.text, &made->handle, flags, disk->vfs));
     }
     if (status == TW_OK) {
         sqlite3_busy_timeout(made->handle, BUSY_MILLISECONDS);
@@ -84,26 +108,13 @@ void twi_db_close(twi_db **db) {
     *db = NULL;
 }
 
-sqlite3 *twi_db_handle(const twi_db *db) {
-    return db->handle;
+void twi_db_leave_log(twi_db *db) {
+    sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
 }
 
 tw_status twi_db_script(twi_db *db, const char *sql) {
+    errno = 0;
     return check(db, sqlite3_exec(db->handle, sql, NULL, NULL, NULL));
-}
-
-tw_status twi_db_begin(twi_db *db, bool writes) {
-    return TWI_EXECUTE(db, writes ? "BEGIN IMMEDIATE" : "BEGIN");
-}
-
-tw_status twi_db_end(twi_db *db, tw_status status) {
-    if (status == TW_OK) {
-        status = TWI_EXECUTE(db, "COMMIT");
-    }
-    if (!sqlite3_get_autocommit(db->handle)) {
-        sqlite3_exec(db->handle, "ROLLBACK", NULL, NULL, NULL);
-    }
-    return status;
 }
 
 static int bind(sqlite3_stmt *statement, int place, const twi_argument *argument) {
@@ -128,11 +139,36 @@ static tw_status prepare(twi_db *db, const char *sql, sqlite3_stmt **statement) 
     }
     *statement = entry->pointer;
     if (!*statement) {
+        errno = 0;
         TW_TRY(check(db, sqlite3_prepare_v3(db->handle, sql, -1, SQLITE_PREPARE_PERSISTENT,
                                             statement, NULL)));
         entry->pointer = *statement;
     }
     return TW_OK;
+}
+
+static const char roll_back[] = "ROLLBACK";
+
+tw_status twi_db_begin(twi_db *db, bool writes) {
+    sqlite3_stmt *statement = NULL; /* made now, as there may be no memory when it is needed */
+    TW_TRY(prepare(db, roll_back, &statement));
+    if (!sqlite3_get_autocommit(db->handle)) { /* and even then it may have failed */
+        TW_TRY(TWI_EXECUTE(db, roll_back));
+    }
+    return TWI_EXECUTE(db, writes ? "BEGIN IMMEDIATE" : "BEGIN");
+}
+
+tw_status twi_db_end(twi_db *db, tw_status status) {
+    if (status == TW_OK) {
+        status = TWI_EXECUTE(db, "COMMIT");
+    }
+    if (!sqlite3_get_autocommit(db->handle)) {
+        twi_error cause;
+        twi_keep_error(status, &cause);
+        (void)TWI_EXECUTE(db, roll_back);
+        return twi_restore_error(&cause);
+    }
+    return status;
 }
 
 twi_query twi_start_query(twi_db *db, const char *sql, const twi_argument *arguments) {
@@ -144,11 +180,26 @@ twi_query twi_start_query(twi_db *db, const char *sql, const twi_argument *argum
     return query;
 }
 
+/* Ending a text can take memory, and twi_text_at has no way to fail. */
+static int end_texts(sqlite3_stmt *statement) {
+    for (int column = sqlite3_data_count(statement); column-- > 0;) {
+        if (sqlite3_column_type(statement, column) == SQLITE_TEXT &&
+            !sqlite3_column_text(statement, column)) {
+            return SQLITE_NOMEM;
+        }
+    }
+    return SQLITE_ROW;
+}
+
 bool twi_next_row(twi_query *query) {
     if (query->status != TW_OK || query->done) {
         return false;
     }
+    errno = 0;
     int code = sqlite3_step(query->statement);
+    if (code == SQLITE_ROW) {
+        code = end_texts(query->statement);
+    }
     query->status = check(query->db, code);
     query->done = code != SQLITE_ROW;
     return !query->done;

@@ -10,14 +10,30 @@
 
 #include <sqlite3.h>
 
+#include "base/map.h"
 #include "store/files/files.h"
 
-typedef struct twi_db twi_db;
+typedef struct twi_db {
+    sqlite3 *handle;
+    twi_map statements; /* by the address of their SQL */
+    twi_path path;
+    struct twi_guest *guest; /* in a read-only store: see guest.h */
+} twi_db;
 
 /* `flags` are sqlite3_open_v2's. A connection belongs to one thread at a time. */
 tw_status twi_db_open(const twi_disk *disk, const char *path, int flags, twi_db **db);
 void twi_db_close(twi_db **db);
-sqlite3 *twi_db_handle(const twi_db *db);
+
+/* The same, with the parameters of a SQLite URI, such as "immutable=1". */
+tw_status twi_db_open_with(const twi_disk *disk, const char *path, int flags,
+                           const char *parameters, twi_db **db);
+
+/* Keeps closing from folding the log into the database, and from deleting it. */
+void twi_db_leave_log(twi_db *db);
+
+static inline sqlite3 *twi_db_handle(const twi_db *db) {
+    return db->handle;
+}
 
 /* Runs any number of statements that take no arguments. */
 tw_status twi_db_script(twi_db *db, const char *sql);

@@ -6,6 +6,8 @@
 
 #define CATALOG_FILE "iceberg.sqlite"
 
+enum { PATIENCE_MILLISECONDS = 200 }; /* with a reader, who may hold the file for hours */
+
 static const char tables[] =
     "CREATE TABLE IF NOT EXISTS iceberg_tables ("
     " catalog_name VARCHAR(255) NOT NULL, table_namespace VARCHAR(255) NOT NULL,"
@@ -53,6 +55,7 @@ static tw_status transact(const twi_iceberg_files *files, bool writes, twi_trans
     int flags = writes ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
     tw_status status = twi_db_open(files->version->disk, path.text, flags, &db);
     if (status == TW_OK && writes) {
+        sqlite3_busy_timeout(db->handle, files->version->is_hurried ? 0 : PATIENCE_MILLISECONDS);
         status = twi_db_script(db, "PRAGMA synchronous = EXTRA"); /* deletes the journal durably */
     }
     if (status == TW_OK && (status = twi_db_begin(db, writes)) == TW_OK) {

@@ -42,6 +42,11 @@ bool twi_next_table(twi_query *query, twi_which_tables which, twi_table_row *row
     return TWI_NEXT_ROW(query, sql[which]) && take_table(query, row);
 }
 
+bool twi_next_table_at(twi_query *query, int64_t serial, twi_table_row *row) {
+    return TWI_NEXT_ROW(query, SELECT_TABLES " WHERE serial = ?", twi_int(serial)) &&
+           take_table(query, row);
+}
+
 bool twi_next_table_named(twi_query *query, twi_table_row *row) {
     return TWI_NEXT_ROW(query, SELECT_TABLES " WHERE space = ? AND name = ? AND backend = ?",
                         twi_text(row->space), twi_text(row->name), twi_int(row->backend)) &&

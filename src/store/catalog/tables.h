@@ -31,6 +31,8 @@ typedef enum twi_which_tables {
 
 bool twi_next_table(twi_query *query, twi_which_tables which, twi_table_row *row);
 
+bool twi_next_table_at(twi_query *query, int64_t serial, twi_table_row *row);
+
 /* Looks for the row's space, name and back end, and fills in the rest. */
 bool twi_next_table_named(twi_query *query, twi_table_row *row);
 

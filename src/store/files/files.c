@@ -26,7 +26,10 @@ tw_status twi_file_status(int error, const char *verb, const char *path) {
         snprintf(reason, sizeof reason, "error %d", error);
     }
     bool full = error == ENOSPC || error == EDQUOT || error == EFBIG;
-    tw_status status = full ? TW_DISK_FULL : error == ENOENT ? TW_NOT_FOUND : TW_IO;
+    tw_status status = full              ? TW_DISK_FULL
+                       : error == ENOENT ? TW_NOT_FOUND
+                       : error == ENOMEM ? TW_NO_MEMORY
+                                         : TW_IO;
     return tw_fail(status, "cannot %s %s: %s", verb, path, reason);
 }
 
@@ -50,6 +53,10 @@ void twi_file_close(twi_file *file) {
         file->disk->files.close(file->disk->files.user, file->handle);
         file->disk = NULL;
     }
+}
+
+int twi_file_lock(const twi_file *file, twi_lock_mode mode) {
+    return file->disk ? file->disk->files.lock(file->disk->files.user, file->handle, mode) : EBADF;
 }
 
 static tw_status cut_short(const twi_file *file) {
@@ -174,13 +181,8 @@ tw_status twi_replace_file(const twi_disk *disk, const char *path, const void *d
     return twi_sync_name(disk, path);
 }
 
-tw_status twi_make_folders(const twi_disk *disk, const char *path) {
+tw_status twi_make_folder(const twi_disk *disk, const char *path) {
     int error = disk->files.make_folder(disk->files.user, path);
-    if (error == ENOENT && strchr(path, '/')) {
-        twi_path parent;
-        TW_TRY(twi_make_folders(disk, parent_of(path, &parent)));
-        error = disk->files.make_folder(disk->files.user, path);
-    }
     if (error == EEXIST) {
         /* Its maker may have crashed before syncing. The parent may not be ours to read, though. */
         (void)twi_sync_name(disk, path);
@@ -188,6 +190,16 @@ tw_status twi_make_folders(const twi_disk *disk, const char *path) {
     }
     TW_TRY(twi_file_status(error, "make the folder", path));
     return twi_sync_name(disk, path);
+}
+
+tw_status twi_make_folders(const twi_disk *disk, const char *path) {
+    tw_status status = twi_make_folder(disk, path);
+    if (status != TW_NOT_FOUND || !strchr(path, '/')) {
+        return status;
+    }
+    twi_path parent;
+    TW_TRY(twi_make_folders(disk, parent_of(path, &parent)));
+    return twi_make_folder(disk, path);
 }
 
 tw_status twi_list_folder(const twi_disk *disk, const char *path,

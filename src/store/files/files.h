@@ -16,6 +16,16 @@ typedef enum twi_open_mode {
     TWI_OPEN_EMPTY  /* the same, and empties it */
 } twi_open_mode;
 
+/* No lock waits: one that is in the way is EWOULDBLOCK. */
+typedef enum twi_lock_mode { TWI_LOCK_ALONE, TWI_LOCK_SHARED, TWI_UNLOCK } twi_lock_mode;
+
+typedef struct twi_file_facts {
+    uint64_t device; /* these two say which file it is, whatever its name */
+    uint64_t number;
+    uint64_t size;
+    int64_t written; /* when last, in nanoseconds since 1970 */
+} twi_file_facts;
+
 /* Each function returns 0 or an errno value, and may be called from any thread. Nothing is durable
  * until it is synced: a file's bytes by `sync`, and its name by `sync_folder`. */
 typedef struct twi_files {
@@ -27,7 +37,7 @@ typedef struct twi_files {
     int (*size)(void *user, int file, uint64_t *size);
     int (*truncate)(void *user, int file, uint64_t size);
     int (*sync)(void *user, int file);
-    int (*lock)(void *user, int file); /* until it is closed; EWOULDBLOCK if another has it */
+    int (*lock)(void *user, int file, twi_lock_mode mode); /* also of a folder */
     int (*link)(void *user, const char *from, const char *to);
     int (*rename)(void *user, const char *from, const char *to);
     int (*remove)(void *user, const char *path);
@@ -36,6 +46,8 @@ typedef struct twi_files {
     int (*list)(void *user, const char *path, void (*visit)(const char *name, void *context),
                 void *context);
     int (*resolve)(void *user, const char *path, twi_path *absolute);
+    int (*inspect)(void *user, const char *path, twi_file_facts *facts);
+    int (*is_remote)(void *user, const char *path, bool *is_remote); /* on NFS, SMB or the like */
     void *user;
 } twi_files;
 
@@ -50,8 +62,8 @@ typedef struct twi_disk {
 /* TW_LIMIT if the path is too long. */
 tw_status twi_make_path(twi_path *path, const char *format, ...) TW_PRINTF(2, 3);
 
-/* Turns an errno value into "cannot <verb> <path>: <reason>", as TW_NOT_FOUND, TW_DISK_FULL or
- * TW_IO; and 0 into TW_OK. */
+/* Turns an errno value into "cannot <verb> <path>: <reason>", as TW_NOT_FOUND, TW_DISK_FULL,
+ * TW_NO_MEMORY or TW_IO; and 0 into TW_OK. */
 tw_status twi_file_status(int error, const char *verb, const char *path);
 
 typedef struct twi_file {
@@ -62,6 +74,9 @@ typedef struct twi_file {
 
 tw_status twi_file_open(twi_file *file, const twi_disk *disk, const char *path, twi_open_mode mode);
 void twi_file_close(twi_file *file);
+
+/* Gives 0 or an errno value. Unlock before closing: a forked child may still have the file open. */
+int twi_file_lock(const twi_file *file, twi_lock_mode mode);
 
 /* Opens for reading a file that the store wrote, so a missing one is TW_CORRUPT. */
 tw_status twi_open_stored(twi_file *file, const twi_disk *disk, const char *path);
@@ -88,7 +103,8 @@ tw_status twi_replace_file(const twi_disk *disk, const char *path, const void *d
 /* A file that is not there is success. */
 tw_status twi_remove_file(const twi_disk *disk, const char *path);
 
-/* Makes a folder and its missing parents, durably. */
+/* Both make a folder, durably, unless it is there. The second makes its missing parents too. */
+tw_status twi_make_folder(const twi_disk *disk, const char *path);
 tw_status twi_make_folders(const twi_disk *disk, const char *path);
 
 /* Makes the name of the file at `path` durable. */

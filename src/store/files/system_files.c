@@ -10,6 +10,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#ifdef __linux__
+#include <sys/vfs.h>
+#else
+#include <sys/mount.h>
+#endif
+
 #include "store/files/files.h"
 
 enum { EARLY_WRITEBACK = 256 << 10 };
@@ -78,14 +84,17 @@ static int system_truncate(void *user TW_I_UNUSED, int file, uint64_t size) {
 
 static int system_sync(void *user TW_I_UNUSED, int file) {
 #ifdef F_FULLFSYNC
-    return outcome(fcntl(file, F_FULLFSYNC));
+    /* Only this empties the drive's cache on macOS, but not every file system has it. */
+    return fcntl(file, F_FULLFSYNC) == 0 ? 0 : outcome(fsync(file));
 #else
     return outcome(fdatasync(file));
 #endif
 }
 
-static int system_lock(void *user TW_I_UNUSED, int file) {
-    return outcome(flock(file, LOCK_EX | LOCK_NB));
+static int system_lock(void *user TW_I_UNUSED, int file, twi_lock_mode mode) {
+    static const int operations[] = {
+        [TWI_LOCK_ALONE] = LOCK_EX, [TWI_LOCK_SHARED] = LOCK_SH, [TWI_UNLOCK] = LOCK_UN};
+    return outcome(flock(file, operations[mode] | LOCK_NB));
 }
 
 static int system_link(void *user TW_I_UNUSED, const char *from, const char *to) {
@@ -143,6 +152,49 @@ static int system_resolve(void *user TW_I_UNUSED, const char *path, twi_path *ab
     return fits ? 0 : ENAMETOOLONG;
 }
 
+static int system_inspect(void *user TW_I_UNUSED, const char *path, twi_file_facts *facts) {
+    struct stat found;
+    if (stat(path, &found) != 0) {
+        return errno;
+    }
+#ifdef __APPLE__
+    struct timespec written = found.st_mtimespec;
+#else
+    struct timespec written = found.st_mtim;
+#endif
+    *facts = (twi_file_facts){
+        (uint64_t)found.st_dev, (uint64_t)found.st_ino, (uint64_t)found.st_size,
+        (int64_t)((uint64_t)written.tv_sec * 1000000000 + (uint64_t)written.tv_nsec)};
+    return 0;
+}
+
+static int system_is_remote(void *user TW_I_UNUSED, const char *path, bool *is_remote) {
+    struct statfs found;
+    if (statfs(path, &found) != 0) {
+        return errno;
+    }
+#ifdef __linux__
+    static const uint32_t remote_kinds[] = {
+        0x6969,     /* NFS */
+        0x517b,     /* SMB */
+        0xff534d42, /* CIFS */
+        0xfe534d42, /* SMB 2 */
+        0x01021997, /* 9P */
+        0x00c36400, /* Ceph */
+        0x5346414f, /* AFS */
+        0x0bd00bd0, /* Lustre */
+        0x47504653, /* GPFS */
+    };
+    *is_remote = false;
+    for (size_t i = 0; i < TWI_LENGTH(remote_kinds); i++) {
+        *is_remote |= (uint32_t)found.f_type == remote_kinds[i];
+    }
+#else
+    *is_remote = !(found.f_flags & MNT_LOCAL);
+#endif
+    return 0;
+}
+
 const twi_files twi_system_files = {
     .open = system_open,
     .close = system_close,
@@ -159,4 +211,6 @@ const twi_files twi_system_files = {
     .sync_folder = system_sync_folder,
     .list = system_list,
     .resolve = system_resolve,
+    .inspect = system_inspect,
+    .is_remote = system_is_remote,
 };

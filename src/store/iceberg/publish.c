@@ -142,7 +142,7 @@ static tw_status prune(const twi_version *version, survey *found) {
 
 static tw_status put_in_place(const twi_iceberg_files *files, survey *found) {
     const twi_version *version = files->version;
-    TW_TRY(twi_make_folders(version->disk, found->folder.text));
+    TW_TRY(twi_make_folder(version->disk, found->folder.text));
     for (int part = 0; part < TWI_ICEBERG_PARTS; part++) {
         /* An earlier try may have left other bytes, if the folder has moved since. */
         bool commits = part == TWI_ICEBERG_METADATA && found->newest < version->number;

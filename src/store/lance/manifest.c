@@ -138,7 +138,7 @@ tw_status twi_lance_publish(const twi_version *version) {
     survey s = {.version = version};
     TW_TRY(take_survey(&s));
     TW_TRY(s.newest > 0 ? expect_ours(version, s.newest)
-                        : twi_make_folders(version->disk, s.folder.text));
+                        : twi_make_folder(version->disk, s.folder.text));
     TW_TRY(with_manifest(version, twi_publish_file));
     s.prune = true;
     return take_survey(&s);

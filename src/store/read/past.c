@@ -61,6 +61,7 @@ static tw_status load_full(tw_store *store, int64_t owner, int64_t tick, tw_worl
 static tw_status reach(tw_store *store, const twi_stored *stored, int64_t wanted,
                        twi_tick_inputs *inputs, tw_world **world) {
     int64_t owner = 0, full = 0;
+    TW_TRY(tw_check_interrupt());
     TW_TRY(twi_find_full_tick(store, stored, wanted, &owner, &full));
     bool is_on_the_way = *world && tw_tick(*world) > full && tw_tick(*world) <= wanted;
     if (!is_on_the_way) {

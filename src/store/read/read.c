@@ -54,9 +54,14 @@ static tw_status load_block(reading *r, const twi_table_column *column,
     twi_writer items = {.bytes = &r->cells.items}, offsets = {.bytes = &r->cells.offsets};
     bool sound = twi_hash(bytes, block->size) == block->checksum;
     if (sound) {
-        TW_TRY(twi_backend_of(r->backend)
-                   ->decode(&r->scratch[r->backend], column, block, bytes, &items, &offsets));
-        TW_TRY(items.status != TW_OK ? items.status : offsets.status);
+        const twi_backend *backend = twi_backend_of(r->backend);
+        tw_status status =
+            backend->decode(&r->scratch[r->backend], column, block, bytes, &items, &offsets);
+        if (items.status != TW_OK ||
+            offsets.status != TW_OK) { /* which a decoder may take for damage */
+            return twi_no_memory();
+        }
+        TW_TRY(status);
         r->cells.rows = block->rows;
     }
     if (!sound || !twi_cells_are_whole(&r->cells, column)) {
@@ -146,6 +151,7 @@ static tw_status append_if_sought(reading *r, size_t first, size_t count) {
 }
 
 static tw_status take_rows(reading *r, size_t first, size_t count) {
+    TW_TRY(tw_check_interrupt());
     return (r->search ? append_if_sought : append_rows)(r, first, count);
 }
 

@@ -6,6 +6,7 @@
 #include "store/catalog/ticks.h"
 #include "store/read/trace.h"
 #include "store/worlds.h"
+#include "tickwood/interrupt.h"
 
 /* An empty world, as the store's options have it. */
 tw_status twi_new_world(const tw_store *store, tw_world **world);

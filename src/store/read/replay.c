@@ -66,6 +66,7 @@ static tw_status read_inputs(tw_store *store, twi_db *db, const twi_stored *stor
 tw_status twi_read_inputs(tw_store *store, const twi_stored *stored, int64_t tick,
                           twi_tick_inputs *inputs) {
     twi_db *db = NULL;
+    TW_TRY(tw_check_interrupt());
     TW_TRY(twi_begin_read(store, &db));
     return twi_end_read(store, db, read_inputs(store, db, stored, tick, inputs));
 }

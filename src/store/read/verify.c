@@ -35,6 +35,7 @@ typedef struct checking {
     fault found;
     twi_index index;
     tw_bytes bytes;
+    bool lacks_memory; /* to read it, which says nothing about the file */
 } checking;
 
 static const char *relative(const checking *c, const char *path) {
@@ -49,13 +50,31 @@ static tw_status report(checking *c, const char *file, const char *problem, int6
     c->verified->problems++;
     tw_damage damage = {.file = relative(c, file), .problem = problem};
     twi_stored stored;
-    if (world != 0 && twi_world_by_serial(c->db, world, &stored) == TW_OK) {
+    tw_status status = world ? twi_world_by_serial(c->db, world, &stored) : TW_NOT_FOUND;
+    if (status == TW_NO_MEMORY) {
+        return status;
+    }
+    if (status == TW_OK) {
         damage.world_id = stored.info.id.text;
         damage.world_name = stored.info.name;
         damage.first_tick = first_tick;
         damage.last_tick = last_tick;
     }
     return c->visit ? c->visit(&damage, c->user) : TW_OK;
+}
+
+/* Whether the table has a new version since `seen` was read. A read-only store cannot hold another
+ * process's writer back, and that one deletes old files and publishes new ones. */
+static tw_status has_moved_on(const checking *c, const twi_table_row *seen, bool *moved_on) {
+    *moved_on = false;
+    if (!c->store->options.read_only) {
+        return TW_OK;
+    }
+    twi_query query = {0};
+    twi_table_row now;
+    TW_TRY(twi_begin_read(c->store, &query.db));
+    *moved_on = twi_next_table_at(&query, seen->serial, &now) && now.version != seen->version;
+    return twi_end_read(c->store, query.db, twi_end_query(&query));
 }
 
 /* ---- Data files ---- */
@@ -68,7 +87,9 @@ static void note_problem(checking *c, const char *problem, uint64_t offset) {
 
 /* NULL, with the problem noted, if the bytes cannot be had. */
 static const uint8_t *read_bytes(checking *c, uint64_t offset, uint64_t size) {
-    if (!c->file.disk || twi_read_part(&c->file, offset, size, &c->bytes) != TW_OK) {
+    tw_status status = c->file.disk ? twi_read_part(&c->file, offset, size, &c->bytes) : TW_IO;
+    if (status != TW_OK) {
+        c->lacks_memory |= status == TW_NO_MEMORY;
         note_problem(c, "cannot be read at byte", offset);
         return NULL;
     }
@@ -82,6 +103,7 @@ static tw_status check_block(checking *c, const twi_file_block *block, bool *sou
         *sound &= !twi_map_find(&c->bad_blocks, block->offset + 1);
         return TW_OK;
     }
+    TW_TRY(tw_check_interrupt());
     size_t padding = block->offset - c->covered;
     const uint8_t *bytes = read_bytes(c, c->covered, padding + block->size);
     for (size_t i = 0; bytes && i < padding; i++) {
@@ -149,6 +171,21 @@ static void check_footer(checking *c, const twi_file_row *row) {
     }
 }
 
+/* Whether another process's writer has replaced the file with a longer copy, since the check began.
+ */
+static tw_status was_replaced(const checking *c, const twi_file_row *seen, bool *is_replaced) {
+    TW_TRY(has_moved_on(c, &seen->table, is_replaced));
+    if (!*is_replaced) {
+        return TW_OK;
+    }
+    twi_query files = {0};
+    TW_TRY(twi_begin_read(c->store, &files.db));
+    for (twi_file_row file; twi_next_file(&files, TWI_SEALED_FILES, seen->table.serial, &file);) {
+        *is_replaced &= file.serial != seen->serial;
+    }
+    return twi_end_read(c->store, files.db, twi_end_query(&files));
+}
+
 static tw_status check_file(checking *c, const twi_file_row *row) {
     const twi_backend *backend = twi_backend_of(row->table.backend);
     c->found = (fault){0};
@@ -161,6 +198,14 @@ static tw_status check_file(checking *c, const twi_file_row *row) {
 
     twi_map_clear(&c->bad_blocks);
     open_file(c, row, backend->magic);
+    if (!c->file.disk) {
+        bool is_replaced = false;
+        TW_TRY(twi_expect_in_place(c->store));
+        TW_TRY(was_replaced(c, row, &is_replaced));
+        if (is_replaced) {
+            return TW_OK;
+        }
+    }
     twi_query batches = {.db = c->db};
     for (twi_batch_row batch; twi_next_batch(&batches, row->serial, &batch);) {
         batches.status = check_batch(c, &batch, column_count);
@@ -168,6 +213,9 @@ static tw_status check_file(checking *c, const twi_file_row *row) {
     check_footer(c, row);
     twi_file_close(&c->file);
     TW_TRY(twi_end_query(&batches));
+    if (c->lacks_memory) {
+        return twi_no_memory();
+    }
     c->verified->files++;
     if (!c->found.hits_ticks) {
         return c->found.problem[0] ? report(c, c->found.file.text, c->found.problem, 0, 0, 0)
@@ -216,6 +264,8 @@ static tw_status check_slices(checking *c) {
         if (bad || (!slice.batch && !twi_take_checksum(&row.cells, row.rows))) {
             fault *f = bad ? &c->faults.items[bad->number] : &journal;
             slices.status = add_to_run(c, f, slice.world, slice.tick, last);
+        } else {
+            slices.status = tw_check_interrupt();
         }
     }
     TW_TRY(twi_end_query(&slices));
@@ -235,9 +285,8 @@ static tw_status check_ticks(checking *c) {
     for (bool broken = false; twi_next_tick(&ticks, TWI_ALL_TICKS, 0, 0, &row);
          c->verified->ticks++) {
         broken = row.is_damaged || (broken && !(row.has_rows && row.whole_at == row.tick));
-        if (broken) {
-            ticks.status = add_to_run(c, &f, row.world, row.tick, row.tick);
-        }
+        ticks.status =
+            broken ? add_to_run(c, &f, row.world, row.tick, row.tick) : tw_check_interrupt();
     }
     TW_TRY(twi_end_query(&ticks));
     return end_run(c, &f);
@@ -248,7 +297,10 @@ static tw_status check_edits(checking *c) {
     for (int64_t world = 0, tick = 0; twi_next_edited_tick(&row, &world, &tick);) {
         tw_saved_info info;
         c->bytes.size = 0;
-        row.status = twi_read_edits(c->db, world, tick, &c->bytes);
+        row.status = tw_check_interrupt();
+        if (row.status == TW_OK) {
+            row.status = twi_read_edits(c->db, world, tick, &c->bytes);
+        }
         if (row.status == TW_OK && tw_inspect_saved(c->bytes.data, c->bytes.size, &info) != TW_OK) {
             row.status = report(c, c->store->catalog.path.text, "has damaged edits before a tick",
                                 world, tick, tick);
@@ -277,6 +329,7 @@ static tw_status check_contents(twi_db *db, void *user) {
 /* ---- Metadata ---- */
 
 static tw_status check_table(checking *c, twi_db *db, const twi_table_row *row) {
+    TW_TRY(tw_check_interrupt());
     c->verified->tables++;
     c->found = (fault){0};
     TW_TRY(twi_table_path(c->store, row, &c->found.file));
@@ -285,15 +338,22 @@ static tw_status check_table(checking *c, twi_db *db, const twi_table_row *row) 
     }
     /* A version that is still owed is published now, which fails if the table is not ours. */
     bool owed = row->published < row->version;
-    if (owed && c->store->options.read_only) {
+    bool is_stale = c->store->has_moved && twi_backend_of(row->backend)->absolute_paths;
+    if (c->store->options.read_only && (owed || is_stale)) {
         return TW_OK;
     }
-    tw_status status = twi_present_version(c->store, db, row, owed);
+    tw_status status =
+        twi_present_version(c->store, db, row, owed ? TWI_PUBLISH_IN_A_HURRY : TWI_CHECK);
     if (status != TW_CORRUPT && status != TW_NOT_FOUND) {
         return owed ? TW_OK : status;
     }
     snprintf(c->found.problem, sizeof c->found.problem, "is not as Tickwood left it: %.900s",
              tw_error());
+    bool moved_on = false;
+    TW_TRY(has_moved_on(c, row, &moved_on));
+    if (moved_on) {
+        return TW_OK;
+    }
     TW_TRY(TWI_RESERVE(NULL, &c->faults, 1));
     c->faults.items[c->faults.count++] = c->found;
     return TW_OK;
@@ -329,6 +389,7 @@ tw_status tw_store_verify(tw_store *store, tw_status (*visit)(const tw_damage *d
                           void *user, tw_verified *verified) {
     *verified = (tw_verified){0};
     checking c = {.store = store, .visit = visit, .user = user, .verified = verified};
+    TW_TRY(twi_expect_in_place(store));
     twi_catch_up(store, 0);
     count_verifier(store, true);
     tw_status status = twi_catalog_read(store, check_contents, &c);

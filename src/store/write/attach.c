@@ -3,9 +3,11 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "sim/history.h"
+#include "sim/timeline.h"
 #include "store/id.h"
 #include "store/read/read.h"
-#include "store/write/recording.h"
+#include "store/write/queue.h"
 
 static tw_status check_name(const char *name) {
     size_t size = strlen(name);
@@ -74,6 +76,7 @@ typedef struct addition {
     tw_world *state;
     tw_world *base; /* the parent's tick that it starts from, if there is one */
     tw_bytes staged;
+    tw_recorder recorder; /* until the world takes it */
 } addition;
 
 static void describe(addition *a, const tw_stored_info *inherited) {
@@ -114,24 +117,42 @@ static tw_status inherit(addition *a, const twi_stored *parent) {
     info->last_tick = info->forked_at;
     int64_t full = 0;
     TW_TRY(twi_find_full_tick(a->store, parent, info->forked_at, &a->stored.base, &full));
-    if (!a->base) {
-        a->base = twi_recent_tick(a->store, a->stored.base, info->forked_at);
+    if (!a->base && a->stored.base == parent->serial) {
+        a->base = twi_recent_tick(a->store, parent, info->forked_at);
     }
-    if (!a->base && twi_reach_tick(a->store, parent, info->forked_at, &a->base) != TW_OK) {
+    tw_status status =
+        a->base ? TW_OK : twi_reach_tick(a->store, parent, info->forked_at, &a->base);
+    if (status != TW_OK) {
         tw_destroy(&a->base); /* the fork is then saved whole */
     }
-    return TW_OK;
+    return status == TW_STOPPED ? status : TW_OK;
 }
 
 static tw_status write_world(twi_db *db, void *user) {
     addition *a = user;
     TW_TRY(twi_insert_world(db, &a->stored));
+    if (a->recorder.user) {
+        ((twi_recording *)a->recorder.user)->stored.serial = a->stored.serial;
+    }
     if (a->options->note) {
         TW_TRY(twi_write_note(db, a->stored.serial, a->options->note));
     }
     TW_TRY(twi_stage_edits(&a->staged, a->stored.serial, a->base, a->state));
     TW_TRY(twi_run_staged(db, &a->staged));
     return a->also ? a->also(db, a->user) : TW_OK;
+}
+
+/* All of attaching that can fail comes before the commit, so that a failure adds no world. */
+static tw_status prepare_recorder(addition *a, tw_world *world) {
+    twi_timeline *timeline = NULL;
+    TW_TRY(twi_check_replaceable(world));
+    TW_TRY(twi_own_timeline(world, &timeline));
+    twi_baseline baseline = {.last = a->base, .full = a->base, .full_world = a->stored.base};
+    tw_status status = twi_open_recording(a->store, &a->stored, &baseline, true, &a->recorder);
+    if (status == TW_BUSY) {
+        return tw_fail(TW_EXISTS, "there is a world \"%s\" already", a->stored.info.id.text);
+    }
+    return status;
 }
 
 static tw_status add(addition *a, tw_world *world, const char *parent_name) {
@@ -150,12 +171,20 @@ static tw_status add(addition *a, tw_world *world, const char *parent_name) {
     } else {
         describe(a, &defaults);
     }
+    if (a->options->detached) {
+        return twi_catalog_write(a->store, write_world, a);
+    }
+    TW_TRY(prepare_recorder(a, world));
     TW_TRY(twi_catalog_write(a->store, write_world, a));
-    twi_baseline baseline = {.last = a->base, .full = a->base, .full_world = a->stored.base};
-    return a->options->detached ? TW_OK : attach(a->store, &a->stored, &baseline, world);
+    TW_TRY(tw_set_recorder(world, &a->recorder, false));
+    a->recorder = (tw_recorder){0};
+    return TW_OK;
 }
 
 static void free_addition(addition *a) {
+    if (a->recorder.release) {
+        a->recorder.release(a->recorder.user);
+    }
     tw_destroy(&a->state);
     tw_destroy(&a->base);
     tw_bytes_free(&a->staged);
@@ -193,6 +222,9 @@ tw_status tw_store_fork(tw_store *store, const char *name, int64_t tick,
                         const tw_fork_options *fork_options, const tw_stored_options *options,
                         tw_world **fork) {
     twi_stored parent;
+    if (tick == TW_PRESENT) { /* and not an older tick, if the newest cannot be written */
+        TW_TRY(twi_store_sync_world(store, name));
+    }
     TW_TRY(twi_locate(store, name, tick, &parent));
     addition a = {.store = store, .options = options ? options : &no_options};
     tw_world *source = NULL, *made = NULL;
@@ -224,7 +256,7 @@ typedef struct resumption {
 
 static tw_status load_baseline(tw_store *store, const char *name, resumption *r) {
     TW_TRY(twi_expect_writable(store));
-    TW_TRY(tw_store_sync(store)); /* an earlier recorder's ticks may still be queued */
+    TW_TRY(twi_store_sync_world(store, name)); /* an earlier recorder's ticks may still be queued */
     TW_TRY(twi_locate(store, name, TW_EARLIEST, &r->stored));
     if (r->stored.info.removed) {
         return tw_fail(TW_NOT_FOUND, "world \"%s\" has been removed", twi_label(&r->stored));

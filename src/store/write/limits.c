@@ -1,4 +1,4 @@
-/* A tick that the writer could never store would hold up every world's queue for good, so it is
+/* A tick that the writer could never store would stall its world for good, so it is
  * refused on the simulation's side, where its step fails and changes nothing. */
 #include "sim/remainder.h"
 #include "sim/weight.h"

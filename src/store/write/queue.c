@@ -1,13 +1,11 @@
 /* The thread takes a group of ticks at a time, so that they share their syncs: half of the queue,
- * while the simulation fills the other half, or less if someone waits or the ticks grow old. A job
- * leaves the queue only when it is durable. */
+ * while the simulation fills the other half, or less if someone waits or the ticks grow old. If a
+ * group fails, its worlds are tried one at a time, and those that fail alone are stalled. */
 #include "store/write/queue.h"
 
 #include <inttypes.h>
 
-#include "base/error.h"
-
-enum { MOST_JOBS = 2048, LONGEST_WAIT_MILLISECONDS = 200 };
+enum { MOST_JOBS = 2048, LONGEST_WAIT_MILLISECONDS = 200, LONGEST_PAUSE_SECONDS = 2 };
 
 static const uint64_t second = 1000000000;
 
@@ -15,19 +13,20 @@ typedef struct twi_write_queue {
     twi_thread thread;
     twi_condition work;     /* for the thread */
     twi_condition progress; /* for everyone else */
-    twi_tick_job *first;
-    twi_tick_job *last;
-    uint64_t queued; /* jobs so far */
-    uint64_t durable;
-    uint64_t wanted; /* someone waits until so many are durable */
+    twi_job_list waiting;
+    twi_job_list group; /* being written; only the thread changes it */
+    uint64_t count;     /* of the jobs in both, as is the weight */
     uint64_t weight;
+    twi_recording *stalled;
+    uint64_t arrived;     /* the newest job's number */
+    uint64_t wanted;      /* someone waits for the jobs up to this one */
+    uint64_t alone_until; /* the jobs up to this one are written a world at a time */
+    uint64_t freeing;     /* the first of the jobs that are being freed, or 0 */
     uint64_t since; /* when the oldest job began to wait or, if none does, the last group ended */
     bool has_unsealed;
     bool stopping;
     bool writer_is_busy;
     size_t claimers;
-    twi_error failure; /* the thread rests until it has been reported, and then cleared */
-    bool failure_is_known;
     twi_table_writer writer;
 } twi_write_queue;
 
@@ -35,60 +34,33 @@ static bool is_half(const tw_store *store, uint64_t jobs, uint64_t weight) {
     return jobs >= MOST_JOBS / 2 || weight > store->options.queue_bytes / 2;
 }
 
-/* ---- The thread ---- */
+/* ---- Lists of jobs ---- */
 
-typedef struct group {
-    twi_tick_job *first;
-    size_t count;
-} group;
-
-/* The last job's `next` belongs to whoever queues another. */
-static twi_tick_job *job_after(const group *g, const twi_tick_job *job, size_t place) {
-    return place + 1 < g->count ? job->next : NULL;
+static void append(twi_job_list *list, twi_tick_job *job) {
+    job->next = NULL;
+    *(list->first ? &list->last->next : &list->first) = job;
+    list->last = job;
 }
 
-static tw_status run_hooks(twi_db *db, void *user) {
-    const group *g = user;
-    size_t place = 0;
-    for (const twi_tick_job *job = g->first; job; job = job_after(g, job, place++)) {
-        if (job->hook.write) {
-            TW_TRY(job->hook.write(db, job->hook.user));
-        }
+/* Moves all of `from` to the front of `to`. */
+static void put_in_front(twi_job_list *from, twi_job_list *to) {
+    if (from->first) {
+        from->last->next = to->first;
+        *to = (twi_job_list){from->first, to->first ? to->last : from->last};
+        *from = (twi_job_list){0};
     }
-    return TW_OK;
 }
 
-static tw_status write_group(twi_table_writer *writer, group *g) {
-    size_t place = 0;
-    for (twi_tick_job *job = g->first; job; job = job_after(g, job, place++)) {
-        const twi_tick_job *next = job_after(g, job, place);
-        job->is_overtaken = next && next->recording == job->recording;
-        TW_TRY(twi_stage_tick(writer, job));
-    }
-    return twi_commit(writer, run_hooks, g);
+static bool is_of(const twi_recording *recording, int64_t serial) {
+    return serial == 0 || recording->stored.serial == serial;
 }
 
-static group take_group(const tw_store *store) {
-    group g = {.first = store->queue->first};
-    uint64_t weight = 0;
-    for (const twi_tick_job *job = g.first; job && !is_half(store, g.count, weight);
-         job = job->next) {
-        weight += job->weight;
-        g.count++;
+static bool has_job(const twi_job_list *list, int64_t serial, uint64_t until) {
+    const twi_tick_job *job = list->first;
+    while (job && !(job->number <= until && is_of(job->recording, serial))) {
+        job = job->next;
     }
-    return g;
-}
-
-static void settle_group(twi_write_queue *queue, const group *g) {
-    for (size_t i = 0; i < g->count; i++) {
-        twi_tick_job *job = queue->first;
-        queue->first = job->next;
-        queue->weight -= job->weight;
-        job->next = i + 1 < g->count ? job->next : NULL;
-        twi_settle_job(job);
-    }
-    queue->last = queue->first ? queue->last : NULL;
-    queue->has_unsealed = true;
+    return job != NULL;
 }
 
 static void free_jobs(twi_tick_job *job) {
@@ -98,60 +70,189 @@ static void free_jobs(twi_tick_job *job) {
     }
 }
 
-static tw_status seal(twi_table_writer *writer, bool everything) {
-    tw_status status = twi_seal_tables(writer, everything);
-    if (status != TW_OK) {
-        twi_reset_table_writer(writer);
+/* ---- Stalled worlds; all with the mutex held ---- */
+
+/* Sets aside the group, which is one world's, and the rest of that world's jobs. */
+static void stall(twi_write_queue *queue, tw_status status) {
+    twi_recording *recording = queue->group.first->recording;
+    put_in_front(&queue->group, &queue->waiting);
+    twi_tick_job *job = queue->waiting.first;
+    queue->waiting = (twi_job_list){0};
+    for (twi_tick_job *next; job; job = next) {
+        next = job->next;
+        if (job->recording == recording) {
+            queue->count--;
+            queue->weight -= job->weight;
+        }
+        append(job->recording == recording ? &recording->stalled : &queue->waiting, job);
     }
-    return status;
+    twi_keep_error(status, &recording->failure);
+    recording->next_stalled = queue->stalled;
+    queue->stalled = recording;
+}
+
+/* Where the list of stalled worlds has that one, or else its end. */
+static twi_recording **find_stalled(twi_recording **link, int64_t serial) {
+    while (*link && !is_of(*link, serial)) {
+        link = &(*link)->next_stalled;
+    }
+    return link;
+}
+
+/* Takes those worlds off the list, and gives their jobs. */
+static twi_job_list take_stalled(twi_write_queue *queue, int64_t serial) {
+    twi_job_list jobs = {0};
+    for (twi_recording **link = &queue->stalled; *(link = find_stalled(link, serial));) {
+        put_in_front(&(*link)->stalled, &jobs);
+        *link = (*link)->next_stalled;
+    }
+    return jobs;
+}
+
+static void retry_stalled(twi_write_queue *queue, int64_t serial) {
+    twi_job_list jobs = take_stalled(queue, serial);
+    for (const twi_tick_job *job = jobs.first; job; job = job->next) {
+        queue->count++;
+        queue->weight += job->weight;
+    }
+    put_in_front(&jobs, &queue->waiting);
+}
+
+static tw_status report_stalled(twi_write_queue *queue, int64_t serial) {
+    const twi_recording *recording = *find_stalled(&queue->stalled, serial);
+    if (!recording) {
+        return TW_OK;
+    }
+    const twi_error *failure = &recording->failure;
+    const char *label = twi_label(&recording->stored);
+    if (recording->stalled.first->is_start) {
+        return tw_fail(failure->status, "%s; world \"%s\" has no durable tick yet",
+                       failure->message, label);
+    }
+    return tw_fail(failure->status, "%s; the last durable tick of world \"%s\" is %" PRId64,
+                   failure->message, label, recording->durable_tick);
+}
+
+/* ---- The thread ---- */
+
+static tw_status run_hooks(twi_db *db, void *first) {
+    for (const twi_tick_job *job = first; job; job = job->next) {
+        if (job->hook.write) {
+            TW_TRY(job->hook.write(db, job->hook.user));
+        }
+    }
+    return TW_OK;
+}
+
+static tw_status write_group(twi_table_writer *writer, twi_tick_job *first) {
+    TW_TRY(twi_expect_in_place(writer->store));
+    for (twi_tick_job *job = first; job; job = job->next) {
+        job->is_overtaken = job->next && job->next->recording == job->recording;
+        TW_TRY(twi_stage_tick(writer, job));
+    }
+    return twi_commit(writer, run_hooks, first);
 }
 
 /* The functions below are entered and left with the mutex held, and drop it to work. */
 
+/* Tells whether the group has the ticks of several worlds. */
+static bool take_group(const tw_store *store) {
+    twi_write_queue *queue = store->queue;
+    twi_tick_job *job = queue->waiting.first;
+    const twi_recording *first = job->recording;
+    bool is_alone = job->number <= queue->alone_until, is_mixed = false;
+    twi_job_list passed = {0};
+    for (uint64_t count = 0, weight = 0; job && !is_half(store, count, weight);
+         job = queue->waiting.first) {
+        queue->waiting.first = job->next;
+        if (is_alone && job->recording != first) {
+            append(&passed, job);
+            continue;
+        }
+        append(&queue->group, job);
+        is_mixed |= job->recording != first;
+        weight += job->weight;
+        count++;
+    }
+    put_in_front(&passed, &queue->waiting);
+    return is_mixed;
+}
+
+/* Waiters go on only once the jobs are freed, so that nothing of a destroyed world is then left. */
+static void finish_group(tw_store *store) {
+    twi_write_queue *queue = store->queue;
+    twi_tick_job *first = queue->group.first;
+    queue->freeing = first->number;
+    for (twi_tick_job *job = first; job; job = job->next) {
+        queue->count--;
+        queue->weight -= job->weight;
+        queue->freeing = job->number < queue->freeing ? job->number : queue->freeing;
+        twi_settle_job(job);
+    }
+    queue->group = (twi_job_list){0};
+    queue->has_unsealed = true;
+    twi_mutex_unlock(&store->mutex);
+    free_jobs(first);
+    twi_mutex_lock(&store->mutex);
+    queue->freeing = 0;
+    twi_wake_all(&queue->progress);
+}
+
 static void run_group(tw_store *store) {
     twi_write_queue *queue = store->queue;
-    group g = take_group(store);
+    bool is_mixed = take_group(store);
     twi_mutex_unlock(&store->mutex);
-    tw_status status = write_group(&queue->writer, &g);
+    tw_status status = write_group(&queue->writer, queue->group.first);
     twi_mutex_lock(&store->mutex);
     if (status != TW_OK) {
-        twi_keep_error(status, &queue->failure);
-        queue->failure_is_known = false;
         twi_reset_table_writer(&queue->writer);
+        if (is_mixed) {
+            queue->alone_until = queue->arrived;
+            put_in_front(&queue->group, &queue->waiting);
+        } else {
+            stall(queue, status);
+        }
         return;
     }
-    settle_group(queue, &g);
+    finish_group(store);
     twi_mutex_unlock(&store->mutex);
-    free_jobs(g.first); /* first, so that after a sync nothing of a destroyed world is left */
-
-    twi_mutex_lock(&store->mutex);
-    queue->durable += g.count;
-    twi_wake_all(&queue->progress);
-    twi_mutex_unlock(&store->mutex);
-    (void)seal(&queue->writer, false); /* no tick is at stake, and a flush will say why */
+    (void)twi_seal_grown(&queue->writer); /* no tick is at stake, and a flush will say why */
     twi_mutex_lock(&store->mutex);
 }
 
-static void run_idle_flush(tw_store *store) {
-    store->queue->has_unsealed = false;
-    twi_mutex_unlock(&store->mutex);
-    (void)seal(&store->queue->writer, true);
+/* With the table writer claimed, and without the mutex. What is left undone is tried when idle. */
+static tw_status seal_all(tw_store *store) {
+    twi_write_queue *queue = store->queue;
+    bool is_put_off = false;
+    tw_status status = twi_seal_all(&queue->writer, &is_put_off);
     twi_mutex_lock(&store->mutex);
+    queue->has_unsealed = is_put_off || status != TW_OK;
+    queue->since = queue->waiting.first ? queue->since : twi_nanoseconds();
+    twi_mutex_unlock(&store->mutex);
+    return status;
+}
+
+static void run_when_idle(tw_store *store) {
+    twi_mutex_unlock(&store->mutex);
+    (void)seal_all(store);
+    twi_reset_table_writer(&store->queue->writer); /* which gives back its memory */
+    twi_mutex_lock(&store->mutex);
+    retry_stalled(store->queue, 0);
 }
 
 /* Nanoseconds until there is work, unless something changes and wakes the thread. */
 static uint64_t time_to_work(const tw_store *store) {
     const twi_write_queue *queue = store->queue;
-    if (queue->failure.status != TW_OK || queue->claimers > 0 || queue->writer_is_busy ||
-        (!queue->first && !queue->has_unsealed)) {
+    const twi_tick_job *first = queue->waiting.first;
+    if (queue->claimers > 0 || queue->writer_is_busy ||
+        (!first && !queue->has_unsealed && !queue->stalled)) {
         return 3600 * second;
     }
-    if (queue->wanted > queue->durable ||
-        is_half(store, queue->queued - queue->durable, queue->weight)) {
+    if (first && (first->number <= queue->wanted || is_half(store, queue->count, queue->weight))) {
         return 0;
     }
-    uint64_t patience = queue->first ? LONGEST_WAIT_MILLISECONDS * (second / 1000)
-                                     : store->options.idle_seconds * second;
+    uint64_t patience =
+        first ? LONGEST_WAIT_MILLISECONDS * (second / 1000) : store->options.idle_seconds * second;
     uint64_t waited = twi_nanoseconds() - queue->since;
     return waited < patience ? patience - waited : 0;
 }
@@ -167,9 +268,9 @@ static void *run_thread(void *user) {
             continue;
         }
         queue->writer_is_busy = true;
-        (queue->first ? run_group : run_idle_flush)(store);
+        (queue->waiting.first ? run_group : run_when_idle)(store);
         queue->writer_is_busy = false;
-        queue->since = queue->first ? queue->since : twi_nanoseconds();
+        queue->since = queue->waiting.first ? queue->since : twi_nanoseconds();
         twi_wake_all(&queue->progress);
     }
     twi_mutex_unlock(&store->mutex);
@@ -177,7 +278,8 @@ static void *run_thread(void *user) {
 }
 
 static void free_queue(twi_write_queue *queue) {
-    free_jobs(queue->first);
+    free_jobs(queue->waiting.first);
+    free_jobs(take_stalled(queue, 0).first);
     twi_reset_table_writer(&queue->writer);
     twi_condition_destroy(&queue->work);
     twi_condition_destroy(&queue->progress);
@@ -220,100 +322,118 @@ void twi_stop_queue(tw_store *store) {
 
 /* ---- Waiting for it ---- */
 
-static void wait_until_durable(tw_store *store, uint64_t count) {
+static bool is_queued(const twi_write_queue *queue, int64_t serial, uint64_t until) {
+    return has_job(&queue->group, serial, until) || has_job(&queue->waiting, serial, until);
+}
+
+/* Waits until the world's jobs up to number `until` have left the queue. */
+static void wait_for(tw_store *store, int64_t serial, uint64_t until) {
     twi_write_queue *queue = store->queue;
-    if (count > queue->durable) {
-        queue->wanted = count > queue->wanted ? count : queue->wanted;
+    if (is_queued(queue, serial, until)) {
+        queue->wanted = until > queue->wanted ? until : queue->wanted;
         twi_wake_one(&queue->work);
     }
-    while (queue->durable < count && queue->failure.status == TW_OK) {
+    while (is_queued(queue, serial, until) || (queue->freeing && queue->freeing <= until)) {
         twi_wait(&queue->progress, &store->mutex);
     }
 }
 
-/* Speaks of `recording` if it has a tick at stake, and otherwise of the first that has. */
-static tw_status report_failure(twi_write_queue *queue, const twi_recording *recording) {
-    const twi_tick_job *job = queue->first;
-    while (job && job->recording != recording) {
-        job = job->next;
-    }
-    job = job ? job : queue->first;
-    queue->failure_is_known = true;
-    const char *label = twi_label(&job->recording->stored);
-    if (job->is_start) {
-        return tw_fail(queue->failure.status, "%s; world \"%s\" has no durable tick yet",
-                       queue->failure.message, label);
-    }
-    return tw_fail(queue->failure.status, "%s; the last durable tick of world \"%s\" is %" PRId64,
-                   queue->failure.message, label, job->tick - 1);
-}
-
-static tw_status await(tw_store *store, uint64_t count, const twi_recording *recording) {
-    twi_write_queue *queue = store->queue;
-    if (queue->failure_is_known) {
-        queue->failure.status = TW_OK;
-        queue->failure_is_known = false;
-    }
-    wait_until_durable(store, count);
-    return queue->durable >= count ? TW_OK : report_failure(queue, recording);
+static tw_status await_durable(tw_store *store, int64_t serial) {
+    retry_stalled(store->queue, serial);
+    wait_for(store, serial, store->queue->arrived);
+    return report_stalled(store->queue, serial);
 }
 
 tw_status twi_await_room(tw_store *store, const twi_tick_job *job) {
     twi_write_queue *queue = store->queue;
+    const twi_recording *recording = job->recording;
     if (!queue) {
         return tw_fail(TW_READ_ONLY, "the store of world \"%s\" is closed",
-                       twi_label(&job->recording->stored));
-    }
-    if (queue->failure.status != TW_OK) {
-        TW_TRY(await(store, queue->queued, job->recording));
+                       twi_label(&recording->stored));
     }
     for (;;) {
-        uint64_t jobs = queue->queued - queue->durable;
-        if (jobs < 2 ||
-            (jobs < MOST_JOBS && queue->weight + job->weight <= store->options.queue_bytes)) {
+        if (recording->stalled.first) {
+            TW_TRY(await_durable(store, recording->stored.serial));
+        }
+        if (queue->count < 2 || (queue->count < MOST_JOBS &&
+                                 queue->weight + job->weight <= store->options.queue_bytes)) {
             return TW_OK;
         }
-        TW_TRY(await(store, queue->durable + 1, job->recording));
+        const twi_job_list *oldest = queue->group.first ? &queue->group : &queue->waiting;
+        wait_for(store, 0, oldest->first->number);
     }
 }
 
 void twi_enqueue(tw_store *store, twi_tick_job *job) {
     twi_write_queue *queue = store->queue;
-    bool was_empty = !queue->first;
-    *(was_empty ? &queue->first : &queue->last->next) = job;
-    queue->last = job;
-    queue->queued++;
+    bool was_empty = queue->count++ == 0;
+    job->number = ++queue->arrived;
+    append(&queue->waiting, job);
     queue->weight += job->weight;
     queue->since = was_empty ? twi_nanoseconds() : queue->since;
-    if (was_empty || is_half(store, queue->queued - queue->durable, queue->weight)) {
+    if (was_empty || is_half(store, queue->count, queue->weight)) {
         twi_wake_one(&queue->work);
     }
 }
 
-/* How many jobs must be durable for that world's to be, or for all if `serial` is 0. */
-static uint64_t jobs_needed(const twi_write_queue *queue, int64_t serial) {
-    uint64_t behind = UINT64_MAX; /* jobs after the world's last */
-    for (const twi_tick_job *job = queue->first; job; job = job->next) {
-        bool counts = serial == 0 || job->recording->stored.serial == serial;
-        behind = counts ? 0 : behind + (behind != UINT64_MAX);
-    }
-    return behind == UINT64_MAX ? 0 : queue->queued - behind;
+tw_status twi_await_durable(tw_store *store, int64_t serial) {
+    TW_TRY(twi_expect_own_process(store));
+    twi_mutex_lock(&store->mutex);
+    tw_status status = store->queue ? await_durable(store, serial) : TW_OK;
+    twi_mutex_unlock(&store->mutex);
+    return status;
 }
 
 bool twi_catch_up(tw_store *store, int64_t serial) {
+    bool had_any = false;
     twi_mutex_lock(&store->mutex);
-    uint64_t needed = store->queue ? jobs_needed(store->queue, serial) : 0;
-    if (needed > 0) {
-        wait_until_durable(store, needed);
+    twi_write_queue *queue = store->queue;
+    if (queue && is_queued(queue, serial, queue->arrived)) {
+        had_any = true;
+        wait_for(store, serial, queue->arrived);
     }
+    had_any |= queue && *find_stalled(&queue->stalled, serial);
     twi_mutex_unlock(&store->mutex);
-    return needed > 0;
+    return had_any;
 }
 
-twi_table_writer *twi_claim_table_writer(tw_store *store) {
+void twi_drop_stalled(tw_store *store, int64_t serial) {
+    twi_mutex_lock(&store->mutex);
+    wait_for(store, serial, store->queue->arrived);
+    twi_job_list jobs = take_stalled(store->queue, serial);
+    twi_mutex_unlock(&store->mutex);
+    free_jobs(jobs.first);
+}
+
+/* The wait has an end, as the thread may be in a callback that needs a lock which the caller has.
+ */
+void twi_pause_queue(tw_store *store) {
     twi_write_queue *queue = store->queue;
     if (!queue) {
-        return NULL;
+        return;
+    }
+    twi_mutex_lock(&store->mutex);
+    queue->claimers++;
+    uint64_t end = twi_nanoseconds() + LONGEST_PAUSE_SECONDS * second;
+    for (uint64_t now; queue->writer_is_busy && (now = twi_nanoseconds()) < end;) {
+        twi_wait_at_most(&queue->progress, &store->mutex, end - now);
+    }
+    twi_mutex_unlock(&store->mutex);
+}
+
+void twi_resume_queue(tw_store *store) {
+    if (store->queue) {
+        twi_mutex_lock(&store->mutex);
+        store->queue->claimers--;
+        twi_wake_one(&store->queue->work);
+        twi_mutex_unlock(&store->mutex);
+    }
+}
+
+bool twi_claim_table_writer(tw_store *store) {
+    twi_write_queue *queue = store->queue;
+    if (!queue) {
+        return false;
     }
     twi_mutex_lock(&store->mutex);
     queue->claimers++;
@@ -323,7 +443,7 @@ twi_table_writer *twi_claim_table_writer(tw_store *store) {
     queue->claimers--;
     queue->writer_is_busy = true;
     twi_mutex_unlock(&store->mutex);
-    return &queue->writer;
+    return true;
 }
 
 void twi_return_table_writer(tw_store *store) {
@@ -338,25 +458,22 @@ void twi_return_table_writer(tw_store *store) {
 }
 
 tw_status tw_store_sync(tw_store *store) {
-    twi_mutex_lock(&store->mutex);
-    tw_status status = store->queue ? await(store, store->queue->queued, NULL) : TW_OK;
-    twi_mutex_unlock(&store->mutex);
-    return status;
+    return twi_await_durable(store, 0);
 }
 
+/* One world's write error does not keep the others' ticks from being sealed. */
 tw_status tw_store_flush(tw_store *store) {
-    TW_TRY(tw_store_sync(store));
-    twi_table_writer *writer = twi_claim_table_writer(store);
-    tw_status status = writer ? seal(writer, true) : TW_OK;
+    twi_error synced;
+    twi_keep_error(tw_store_sync(store), &synced);
+    tw_status sealed = twi_claim_table_writer(store) ? seal_all(store) : TW_OK;
     twi_return_table_writer(store);
-    return status;
+    return synced.status == TW_OK ? sealed : twi_restore_error(&synced);
 }
 
 tw_status twi_finish_writing(tw_store *store) {
-    if (!store->queue || store->queue->queued == 0) {
+    if (!store->queue || store->queue->arrived == 0) {
         return TW_OK;
     }
-    (void)tw_store_sync(store); /* it may only report a failure, which the flush then retries */
     TW_TRY(tw_store_flush(store));
     twi_shrink_catalog(store);
     return TW_OK;

@@ -1,4 +1,8 @@
-/* The writer thread, and the bounded queue of ticks that are not yet durable. */
+/* The writer thread, and the bounded queue of ticks that are not yet durable.
+ *
+ * A world whose ticks cannot be written is stalled: they wait apart from the queue, and it takes no
+ * new ones, while the other worlds go on. Whoever next needs those ticks has them tried again, and
+ * is told if that fails too. A `serial` of 0 stands for every world. */
 #ifndef TWI_STORE_WRITE_QUEUE_H
 #define TWI_STORE_WRITE_QUEUE_H
 
@@ -12,17 +16,28 @@ tw_status twi_finish_writing(tw_store *store);
 /* Ends the thread and drops what is still queued. */
 void twi_stop_queue(tw_store *store);
 
-/* Both need the store's mutex. The first waits for room, or reports or retries a failure. */
+/* Both need the store's mutex. The first waits for room, and for the world to be no longer stalled.
+ */
 tw_status twi_await_room(tw_store *store, const twi_tick_job *job);
 void twi_enqueue(tw_store *store, twi_tick_job *job);
 
-/* Waits for one world's queued ticks, or for all if `serial` is 0, unless writing has failed. Tells
- * whether there were any. */
+/* Waits until the world's queued ticks are durable, or fails with the reason why they are not. */
+tw_status twi_await_durable(tw_store *store, int64_t serial);
+
+/* Waits until they are durable or stalled, and tries nothing again. Tells whether there were any.
+ */
 bool twi_catch_up(tw_store *store, int64_t serial);
 
+/* Forgets a world's stalled ticks. */
+void twi_drop_stalled(tw_store *store, int64_t serial);
+
+/* Around a fork of the process: the thread finishes what it is doing, and begins nothing more. */
+void twi_pause_queue(tw_store *store);
+void twi_resume_queue(tw_store *store);
+
 /* Keeps the writer thread waiting, so that the caller may use the table writer or see the tables at
- * rest. It is NULL in a read-only store. */
-twi_table_writer *twi_claim_table_writer(tw_store *store);
+ * rest. False in a read-only store. */
+bool twi_claim_table_writer(tw_store *store);
 void twi_return_table_writer(tw_store *store);
 
 #endif

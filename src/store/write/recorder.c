@@ -1,6 +1,7 @@
 /* The simulation's side of recording: a step costs it a snapshot and a place in the queue. */
 #include <inttypes.h>
 
+#include "base/hash.h"
 #include "sim/remainder.h"
 #include "sim/weight.h"
 #include "store/write/queue.h"
@@ -28,21 +29,37 @@ static void release_recording(twi_recording *recording) {
     }
 }
 
+static uint64_t key_of(const char *id) {
+    return twi_hash_string(id) | 1;
+}
+
 /* With the store's mutex held. */
-static twi_recording *recording_of(const tw_store *store, int64_t serial) {
-    const twi_map_entry *entry = twi_map_find(&store->recordings, (uint64_t)serial);
-    return entry ? entry->pointer : NULL;
+static twi_recording *recording_of(const tw_store *store, const char *id) {
+    const twi_map_entry *entry = twi_map_find(&store->recordings, key_of(id));
+    twi_recording *recording = entry ? entry->pointer : NULL;
+    return recording && strcmp(recording->stored.info.id.text, id) == 0 ? recording : NULL;
+}
+
+/* NULL unless that is the id of a world that is being recorded. */
+static twi_recording *hold_by_id(tw_store *store, const char *id) {
+    twi_mutex_lock(&store->mutex);
+    twi_recording *recording = id ? recording_of(store, id) : NULL;
+    if (recording) {
+        recording->references++;
+    }
+    twi_mutex_unlock(&store->mutex);
+    return recording;
 }
 
 static tw_status hold_recording(tw_store *store, const char *name, twi_recording **recording) {
+    TW_TRY(twi_expect_own_process(store));
+    *recording = hold_by_id(store, name);
+    if (*recording) {
+        return TW_OK;
+    }
     twi_stored stored;
     TW_TRY(twi_locate(store, name, TW_EARLIEST, &stored));
-    twi_mutex_lock(&store->mutex);
-    *recording = recording_of(store, stored.serial);
-    if (*recording) {
-        (*recording)->references++;
-    }
-    twi_mutex_unlock(&store->mutex);
+    *recording = hold_by_id(store, stored.info.id.text);
     if (!*recording) {
         tw_fail(TW_INVALID, "world \"%s\" is not being recorded: resume it", twi_label(&stored));
         return TW_INVALID;
@@ -55,6 +72,7 @@ static tw_status hold_recording(tw_store *store, const char *name, twi_recording
 void twi_settle_job(twi_tick_job *job) {
     twi_baseline old = job->recording->durable;
     job->recording->durable = job->baseline;
+    job->recording->durable_tick = job->tick;
     job->state = old.last != old.full ? old.last : NULL;
     job->superseded = job->has_rows ? old.full : NULL;
 }
@@ -117,6 +135,7 @@ static tw_status offer(twi_recording *recording, twi_tick_job **offered) {
                        twi_label(&recording->stored));
     }
     TW_TRY(twi_await_room(recording->store, job));
+    TW_TRY(expect_next(recording, recording->next_tick)); /* it may have been removed meanwhile */
     job->run = recording->run;
     job->drops_saved = recording->has_saved;
     if (!job->is_start) {
@@ -133,6 +152,7 @@ static tw_status offer(twi_recording *recording, twi_tick_job **offered) {
 
 static tw_status record_tick(void *user, const tw_record *record) {
     twi_recording *recording = user;
+    TW_TRY(twi_expect_own_process(recording->store));
     twi_tick_job *job = twi_alloc_zeroed(NULL, sizeof *job);
     if (!job) {
         return TW_NO_MEMORY;
@@ -159,6 +179,7 @@ static tw_status record_tick(void *user, const tw_record *record) {
 static tw_status read_tick(void *user, int64_t tick, tw_world **snapshot) {
     const twi_recording *recording = user;
     tw_store *store = recording->store;
+    TW_TRY(twi_expect_own_process(store));
     twi_mutex_lock(&store->mutex);
     bool is_open = store->queue != NULL;
     twi_mutex_unlock(&store->mutex);
@@ -172,19 +193,20 @@ static tw_status read_tick(void *user, int64_t tick, tw_world **snapshot) {
 static void end_recording(void *user) {
     twi_recording *recording = user;
     twi_mutex_lock(&recording->store->mutex);
-    if (recording_of(recording->store, recording->stored.serial) == recording) {
-        twi_map_remove(&recording->store->recordings, (uint64_t)recording->stored.serial);
+    if (recording_of(recording->store, recording->stored.info.id.text) == recording) {
+        twi_map_remove(&recording->store->recordings, key_of(recording->stored.info.id.text));
     }
     twi_mutex_unlock(&recording->store->mutex);
     release_recording(recording);
 }
 
 static tw_status enlist(tw_store *store, twi_recording *recording) {
-    if (recording_of(store, recording->stored.serial)) {
+    if (twi_map_find(&store->recordings, key_of(recording->stored.info.id.text))) {
         return tw_fail(TW_BUSY, "world \"%s\" is being recorded already",
                        twi_label(&recording->stored));
     }
-    twi_map_entry *entry = twi_map_insert(&store->recordings, (uint64_t)recording->stored.serial);
+    twi_map_entry *entry =
+        twi_map_insert(&store->recordings, key_of(recording->stored.info.id.text));
     if (!entry) {
         return TW_NO_MEMORY;
     }
@@ -193,7 +215,7 @@ static tw_status enlist(tw_store *store, twi_recording *recording) {
 }
 
 /* Another recorder may have come and gone since the world was loaded. A tick that is recorded twice
- * could never be committed, and would hold up every world's. */
+ * could never be committed. */
 static tw_status expect_unchanged(tw_store *store, const twi_stored *was) {
     bool is_queued = twi_catch_up(store, was->serial);
     twi_stored is;
@@ -218,6 +240,7 @@ tw_status twi_open_recording(tw_store *store, const twi_stored *stored,
                                  .started = stored->info.started,
                                  .has_saved = attached,
                                  .next_tick = stored->info.tick,
+                                 .durable_tick = stored->info.last_tick,
                                  .durable = {.full_world = baseline->full_world}};
     tw_make_id(&recording->run);
     tw_status status =
@@ -229,7 +252,9 @@ tw_status twi_open_recording(tw_store *store, const twi_stored *stored,
     store->references++;
     status = status == TW_OK ? enlist(store, recording) : status;
     twi_mutex_unlock(&store->mutex);
-    status = status == TW_OK ? expect_unchanged(store, stored) : status;
+    if (status == TW_OK && stored->serial) {
+        status = expect_unchanged(store, stored);
+    }
     if (status != TW_OK) {
         end_recording(recording);
         return status;
@@ -239,11 +264,11 @@ tw_status twi_open_recording(tw_store *store, const twi_stored *stored,
     return TW_OK;
 }
 
-tw_world *twi_recent_tick(tw_store *store, int64_t serial, int64_t tick) {
+tw_world *twi_recent_tick(tw_store *store, const twi_stored *stored, int64_t tick) {
     tw_world *snapshot = NULL;
     twi_mutex_lock(&store->mutex);
-    const twi_recording *recording = recording_of(store, serial);
-    if (recording && recording->durable.full_world == serial && recording->durable.last &&
+    const twi_recording *recording = recording_of(store, stored->info.id.text);
+    if (recording && recording->durable.full_world == stored->serial && recording->durable.last &&
         tw_tick(recording->durable.last) - 1 == tick) {
         (void)tw_snapshot(recording->durable.last, &snapshot);
     }
@@ -279,7 +304,8 @@ static tw_status save(twi_recording *recording, const tw_world *world, const twi
                       tw_bytes *staged) {
     tw_store *store = recording->store;
     int64_t serial = recording->stored.serial;
-    TW_TRY(tw_store_sync(store));
+    twi_catch_up(store, 0);
+    TW_TRY(twi_await_durable(store, serial));
     twi_mutex_lock(&store->mutex);
     tw_status status = expect_next(recording, tw_tick(world));
     recording->has_saved = true;
@@ -301,6 +327,33 @@ tw_status tw_store_save(tw_store *store, const char *name, const tw_world *world
     release_hook(&hook);
     release_recording(recording);
     return status;
+}
+
+tw_status twi_store_sync_world(tw_store *store, const char *name) {
+    twi_stored stored;
+    twi_recording *recording = hold_by_id(store, name);
+    if (recording) {
+        stored.serial = recording->stored.serial;
+        release_recording(recording);
+    } else {
+        TW_TRY(twi_locate(store, name, TW_EARLIEST, &stored));
+    }
+    return twi_await_durable(store, stored.serial);
+}
+
+tw_status twi_store_durable_tick(tw_store *store, const char *name, int64_t *tick) {
+    twi_mutex_lock(&store->mutex);
+    const twi_recording *recording = recording_of(store, name);
+    if (recording) {
+        *tick = recording->durable_tick;
+    }
+    twi_mutex_unlock(&store->mutex);
+    if (!recording) {
+        twi_stored stored;
+        TW_TRY(twi_locate(store, name, TW_EARLIEST, &stored));
+        *tick = stored.info.last_tick;
+    }
+    return TW_OK;
 }
 
 tw_status tw_store_begin_run(tw_store *store, const char *name, tw_id *run) {
@@ -328,10 +381,11 @@ tw_status tw_store_remove(tw_store *store, const char *name) {
     TW_TRY(twi_begin_write(store, &db));
     TW_TRY(twi_end_write(store, twi_mark_removed(db, stored.serial)));
     twi_mutex_lock(&store->mutex);
-    twi_recording *recording = recording_of(store, stored.serial);
+    twi_recording *recording = recording_of(store, stored.info.id.text);
     if (recording) {
         recording->removed = true;
     }
     twi_mutex_unlock(&store->mutex);
+    twi_drop_stalled(store, stored.serial);
     return TW_OK;
 }

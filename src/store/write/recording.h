@@ -2,6 +2,7 @@
 #ifndef TWI_STORE_WRITE_RECORDING_H
 #define TWI_STORE_WRITE_RECORDING_H
 
+#include "base/error.h"
 #include "store/worlds.h"
 #include "store/write/table_writer.h"
 
@@ -16,6 +17,11 @@ typedef struct twi_baseline {
     size_t chain_bytes;
 } twi_baseline;
 
+typedef struct twi_job_list {
+    struct twi_tick_job *first;
+    struct twi_tick_job *last;
+} twi_job_list;
+
 typedef struct twi_recording {
     tw_store *store;
     twi_stored stored; /* as it was when recording began */
@@ -29,6 +35,10 @@ typedef struct twi_recording {
     tw_id run;
     twi_commit_hook hook;
     twi_baseline durable; /* owns its snapshots */
+    int64_t durable_tick;
+    twi_job_list stalled; /* its ticks that could not be written, which wait apart from the queue */
+    twi_error failure;    /* why */
+    struct twi_recording *next_stalled;
 
     /* The table writer's. */
     uint64_t epoch;
@@ -39,6 +49,7 @@ typedef struct twi_recording {
 typedef struct twi_tick_job {
     struct twi_tick_job *next;
     twi_recording *recording;
+    uint64_t number; /* rises in the order of arrival */
     uint64_t weight; /* bytes that its snapshot may keep alive */
     int64_t tick;
     bool is_start;
@@ -55,12 +66,13 @@ typedef struct twi_tick_job {
 } twi_tick_job;
 
 /* Starts recording a stored world; TW_BUSY if it is already. It takes snapshots of the baseline's.
- * An `attached` recorder will hear of the edits that were saved; another must leave them be. */
+ * An `attached` recorder will hear of the edits that were saved; another must leave them be. A
+ * world that is about to be added has serial 0: set that in the recorder's twi_recording. */
 tw_status twi_open_recording(tw_store *store, const twi_stored *stored,
                              const twi_baseline *baseline, bool attached, tw_recorder *recorder);
 
 /* A snapshot of the world's newest durable tick, if it is being recorded and that is `tick`. */
-tw_world *twi_recent_tick(tw_store *store, int64_t serial, int64_t tick);
+tw_world *twi_recent_tick(tw_store *store, const twi_stored *stored, int64_t tick);
 
 /* With the store's mutex held: the job is durable. */
 void twi_settle_job(twi_tick_job *job);

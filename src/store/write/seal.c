@@ -10,6 +10,7 @@
 #include "store/write/table_writer.h"
 
 enum {
+    MANY_TABLES = 1024, /* that are held in memory */
     LARGE_FILE = 128 << 20,
     MANY_BLOCKS = 100000,   /* a footer is built in memory */
     SHARED_PER_WHOLE = 100, /* so that the whole copies that a new file starts with cost 1% */
@@ -128,7 +129,7 @@ static tw_status seal_tail(twi_table_writer *writer, twi_table *table) {
 /* ---- Versions ---- */
 
 tw_status twi_present_version(tw_store *store, twi_db *db, const twi_table_row *table,
-                              bool publish) {
+                              twi_presenting how) {
     twi_path path;
     TW_TRY(twi_table_path(store, table, &path));
     if (!twi_is_id(table->uuid)) {
@@ -152,8 +153,9 @@ tw_status twi_present_version(tw_store *store, twi_db *db, const twi_table_row *
                                .number = table->version,
                                .milliseconds = table->milliseconds,
                                .files = files.items,
-                               .file_count = files.count};
-        status = publish ? backend->publish(&version) : backend->check(&version);
+                               .file_count = files.count,
+                               .is_hurried = how == TWI_PUBLISH_IN_A_HURRY};
+        status = how == TWI_CHECK ? backend->check(&version) : backend->publish(&version);
     }
     TWI_ARRAY_FREE(NULL, &files);
     twi_free_layout(&layout);
@@ -181,14 +183,18 @@ static tw_status note_published(twi_table_writer *writer, twi_db *db, int64_t ta
 }
 
 /* One spoilt table must not hold back the others, so the first failure is told only at the end. */
-static tw_status publish_all(twi_table_writer *writer) {
+static tw_status publish_all(twi_table_writer *writer, bool *is_put_off) {
+    TW_TRY(twi_expect_in_place(writer->store));
     twi_error refusal = {0};
     twi_query tables = {0};
     TW_TRY(twi_begin_read(writer->store, &tables.db));
     for (twi_table_row table; twi_next_table(&tables, TWI_UNPUBLISHED_TABLES, &table);) {
-        tw_status status = twi_present_version(writer->store, tables.db, &table, true);
+        twi_presenting how = *is_put_off ? TWI_PUBLISH_IN_A_HURRY : TWI_PUBLISH;
+        tw_status status = twi_present_version(writer->store, tables.db, &table, how);
         if (status == TW_OK) {
             tables.status = note_published(writer, tables.db, table.serial);
+        } else if (status == TW_BUSY) {
+            *is_put_off = true;
         } else if (refusal.status == TW_OK) {
             twi_keep_error(status, &refusal);
         }
@@ -207,41 +213,123 @@ static bool is_large(const twi_table *table) {
     return size >= (has_paid ? 1 : OVERDUE_FACTOR);
 }
 
-static tw_status touch_unsealed(twi_table_writer *writer) {
-    twi_query tables = {0};
-    TW_TRY(twi_begin_read(writer->store, &tables.db));
-    for (twi_table_row row; twi_next_table(&tables, TWI_UNSEALED_TABLES, &row);) {
-        twi_table *table = NULL;
-        tables.status =
-            twi_find_table(writer, (tw_backend)row.backend, row.space, row.layout, &table);
-        if (tables.status == TW_OK) {
-            tables.status = twi_touch_table(writer, table);
-        }
-    }
-    return twi_end_read(writer->store, tables.db, twi_end_query(&tables));
-}
-
-tw_status twi_seal_tables(twi_table_writer *writer, bool everything) {
-    if (everything) {
-        TW_TRY(touch_unsealed(writer));
-    }
+/* Packs and seals the touched tables: all of them, or those that have grown large. */
+static tw_status seal_touched(twi_table_writer *writer, bool all, bool *has_sealed) {
     for (size_t i = 0; i < writer->touched.count; i++) {
         twi_table *table = writer->touched.items[i];
-        if (everything ? table->journal_rows > 0 : twi_journal_is_full(table)) {
+        if (all ? table->journal_rows > 0 : twi_journal_is_full(table)) {
             TW_TRY(twi_pack_journal(writer, table));
         }
     }
     TW_TRY(twi_commit(writer, NULL, NULL));
-    bool sealed = false;
     for (size_t i = 0; i < writer->touched.count; i++) {
         twi_table *table = writer->touched.items[i];
         table->touched = false;
-        if (table->tail.row.serial && (everything || is_large(table))) {
+        if (table->tail.row.serial && (all || is_large(table))) {
             TW_TRY(seal_tail(writer, table));
-            sealed = true;
+            *has_sealed = true;
         }
     }
     writer->touched.count = 0;
-    TW_TRY(twi_commit(writer, NULL, NULL));
-    return sealed || everything ? publish_all(writer) : TW_OK;
+    return twi_commit(writer, NULL, NULL);
+}
+
+static tw_status touch_by_serial(twi_table_writer *writer, int64_t serial) {
+    twi_query query = {0};
+    twi_table_row row;
+    twi_table *table = NULL;
+    TW_TRY(twi_begin_read(writer->store, &query.db));
+    if (twi_next_table_at(&query, serial, &row)) {
+        query.status =
+            twi_find_table(writer, (tw_backend)row.backend, row.space, row.layout, &table);
+    }
+    TW_TRY(twi_end_read(writer->store, query.db, twi_end_query(&query)));
+    return table ? twi_touch_table(writer, table) : TW_OK;
+}
+
+typedef struct sealing {
+    twi_table_writer *writer;
+    bool all;
+    TWI_ARRAY(int64_t) tables;
+    bool has_sealed;
+    twi_error failure; /* the first */
+} sealing;
+
+static void note_outcome(sealing *s, tw_status status) {
+    if (status != TW_OK && s->failure.status == TW_OK) {
+        twi_keep_error(status, &s->failure);
+    }
+    if (status != TW_OK) {
+        twi_reset_table_writer(s->writer);
+    }
+}
+
+static tw_status seal_together(sealing *s, size_t first, size_t count) {
+    for (size_t i = first; i < first + count; i++) {
+        TW_TRY(touch_by_serial(s->writer, s->tables.items[i]));
+    }
+    return seal_touched(s->writer, s->all, &s->has_sealed);
+}
+
+/* After they have failed together. */
+static void seal_one_by_one(sealing *s, size_t first, size_t count) {
+    twi_reset_table_writer(s->writer);
+    for (size_t i = first; i < first + count; i++) {
+        note_outcome(s, seal_together(s, i, 1));
+    }
+}
+
+static tw_status finish_sealing(sealing *s, bool *is_put_off) {
+    if (s->all || s->has_sealed) {
+        note_outcome(s, publish_all(s->writer, is_put_off));
+    }
+    TWI_ARRAY_FREE(NULL, &s->tables);
+    return twi_restore_error(&s->failure);
+}
+
+static tw_status list_touched(sealing *s) {
+    TW_TRY(TWI_RESERVE(NULL, &s->tables, s->writer->touched.count));
+    for (size_t i = 0; i < s->writer->touched.count; i++) {
+        s->tables.items[s->tables.count++] = s->writer->touched.items[i]->row.serial;
+    }
+    return TW_OK;
+}
+
+tw_status twi_seal_grown(twi_table_writer *writer) {
+    sealing s = {.writer = writer};
+    note_outcome(&s, list_touched(&s));
+    if (seal_touched(writer, false, &s.has_sealed) != TW_OK) {
+        seal_one_by_one(&s, 0, s.tables.count);
+    }
+    if (writer->tables.count > twi_max(MANY_TABLES, 4 * s.tables.count)) { /* mostly not in use */
+        twi_reset_table_writer(writer);
+    }
+    return finish_sealing(&s, &(bool){false});
+}
+
+static tw_status list_unsealed(twi_db *db, void *user) {
+    sealing *s = user;
+    twi_query query = {.db = db};
+    twi_table_row row;
+    while (twi_next_table(&query, TWI_UNSEALED_TABLES, &row) &&
+           (query.status = TWI_RESERVE(NULL, &s->tables, 1)) == TW_OK) {
+        s->tables.items[s->tables.count++] = row.serial;
+    }
+    return twi_end_query(&query);
+}
+
+tw_status twi_seal_all(twi_table_writer *writer, bool *is_put_off) {
+    sealing s = {.writer = writer, .all = true};
+    TW_TRY(twi_expect_in_place(writer->store));
+    note_outcome(&s, twi_catalog_read(writer->store, list_unsealed, &s));
+    for (size_t first = 0; first < s.tables.count; first += MANY_TABLES) {
+        size_t count = twi_min(MANY_TABLES, s.tables.count - first);
+        if (seal_together(&s, first, count) != TW_OK) {
+            seal_one_by_one(&s, first, count);
+        }
+        if (writer->tables.count >= MANY_TABLES) {
+            twi_reset_table_writer(writer);
+        }
+    }
+    return finish_sealing(&s, is_put_off);
 }

@@ -170,6 +170,7 @@ static tw_status expect_length(const twi_table_writer *writer, const twi_file_ro
     status = status == TW_OK ? twi_file_size(&file, &size) : status;
     twi_file_close(&file);
     if (status == TW_NOT_FOUND || (status == TW_OK && size < row->length)) {
+        TW_TRY(twi_expect_in_place(writer->store));
         return tw_fail(TW_CORRUPT, "%s is missing or cut short", path.text);
     }
     return status;
@@ -262,7 +263,7 @@ static tw_status make_table_folders(const twi_table_writer *writer, const twi_ta
     TW_TRY(twi_table_path(store, &table->row, &folders[1]));
     TW_TRY(twi_data_path(store, &table->row, "", &folders[2]));
     for (size_t i = 0; i < TWI_LENGTH(folders); i++) {
-        TW_TRY(twi_make_folders(&store->disk, folders[i].text));
+        TW_TRY(twi_make_folder(&store->disk, folders[i].text));
     }
     return TW_OK;
 }

@@ -96,15 +96,20 @@ tw_status twi_stage_batch(twi_table_writer *writer, twi_table *table, const twi_
 /* Makes all that is staged durable. `also` may be NULL. After a failure, reset the table writer. */
 tw_status twi_commit(twi_table_writer *writer, twi_transaction *also, void *user);
 
-/* After a commit: packs, seals and publishes either what has grown large, or `everything`. */
-tw_status twi_seal_tables(twi_table_writer *writer, bool everything);
+/* After a commit: packs, seals and publishes what has grown large; or everything. A table that
+ * fails holds back no other, and the writer is fit for use afterwards. A version that a reader is
+ * in the way of `is_put_off` until the next time, which is no failure. */
+tw_status twi_seal_grown(twi_table_writer *writer);
+tw_status twi_seal_all(twi_table_writer *writer, bool *is_put_off);
 
 /* Stages the table's journal as batches. */
 tw_status twi_pack_journal(twi_table_writer *writer, twi_table *table);
 bool twi_journal_is_full(const twi_table *table);
 
+typedef enum twi_presenting { TWI_CHECK, TWI_PUBLISH, TWI_PUBLISH_IN_A_HURRY } twi_presenting;
+
 /* Calls the back end's `publish`, or its `check`, on the table's newest version. */
 tw_status twi_present_version(tw_store *store, twi_db *db, const twi_table_row *table,
-                              bool publish);
+                              twi_presenting how);
 
 #endif

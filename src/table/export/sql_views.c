@@ -149,7 +149,8 @@ static void put_parquet_files(twi_writer *out, const tw_table_info *table) {
 
 static tw_status put_table(const tw_table_info *table, void *user) {
     script *s = user;
-    if (table->version == 0) {
+    /* An Iceberg view names the files, so it needs no published version. */
+    if (table->backend == TW_ICEBERG ? table->file_count == 0 : table->version == 0) {
         return TW_OK;
     }
     twi_print(&s->out, "\nCREATE OR REPLACE VIEW ");
