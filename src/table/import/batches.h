@@ -42,6 +42,10 @@ static inline void *twi_batch_value(const twi_import_batch *batch, const twi_par
 static inline tw_status twi_record_cell(tw_import *import, twi_import_column *column,
                                         const twi_import_batch *batch, size_t row, bool is_blank,
                                         bool gives_part) {
+    if (is_blank && import->keeps_blanks) {
+        TW_TRY(TWI_RESERVE(NULL, &column->blank_rows, 1));
+        column->blank_rows.items[column->blank_rows.count++] = import->rows - batch->count + row;
+    }
     column->blanks += is_blank;
     twi_batch_presence(import, batch, row)[column->part] |= gives_part;
     return TW_OK;

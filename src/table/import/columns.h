@@ -29,6 +29,7 @@ typedef struct twi_import_column {
     size_t part;
     const tw_field *field;
     size_t blanks;
+    TWI_ARRAY(size_t) blank_rows; /* in order, if the import keeps them */
     /* For a number that every row has, where it lies in a batch; otherwise `stride` is 0. */
     size_t offset, stride;
 } twi_import_column;

@@ -82,6 +82,9 @@ void tw_import_destroy(tw_import **import) {
     for (size_t i = 0; i < doomed->batches.count; i++) {
         twi_free(doomed->allocator, doomed->batches.items[i].memory, doomed->batch_size);
     }
+    for (size_t i = 0; i < doomed->columns.count; i++) {
+        TWI_ARRAY_FREE(NULL, &doomed->columns.items[i].blank_rows);
+    }
     TWI_ARRAY_FREE(NULL, &doomed->batches);
     TWI_ARRAY_FREE(NULL, &doomed->parts);
     TWI_ARRAY_FREE(NULL, &doomed->columns);

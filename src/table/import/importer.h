@@ -65,6 +65,7 @@ struct tw_import {
     bool is_export; /* it has the engine's entity_id column */
     bool has_ids;   /* and that is not ignored */
     int64_t source_tick;
+    bool keeps_blanks; /* for overwrite.c */
 
     TWI_ARRAY(twi_part) parts;
     TWI_ARRAY(twi_import_batch) batches;
