@@ -7,8 +7,14 @@
 #ifndef TWP_BINDING_H
 #define TWP_BINDING_H
 
-#define PY_SSIZE_T_CLEAN
+/* One wheel serves every Python from 3.11 on, whichever built it. Later headers turn the `#`
+ * formats and these macros into code that fails on 3.11, so here they fail on any version:
+ * PY_SSIZE_T_CLEAN is left undefined on purpose. */
 #include <Python.h>
+#undef Py_RETURN_NONE
+#undef Py_RETURN_TRUE
+#undef Py_RETURN_FALSE
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

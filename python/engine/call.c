@@ -1,45 +1,121 @@
 #include "call.h"
 
+#include <signal.h>
+
 #include "base/platform.h"
 #include "module.h"
 #include "world.h"
 
-enum { POLL_NANOSECONDS = 50000000 };
+enum {
+    POLL_NANOSECONDS = 50000000,
+    FREE_CHECKS = 4 /* a tick that makes no more than these is spared reading the clock */
+};
 
 /* Set only while this thread is in the engine and has given up the GIL. */
 static _Thread_local twp_call *current;
 
-void twp_begin(twp_call *call) {
+static PyObject *find_block, *find_handler, *default_handler;
+
+bool twp_prepare_calls(void) {
+    /* The module `signal` wraps this one in Python code, which could set a handler off. */
+    PyObject *signals = PyImport_ImportModule("_signal");
+    find_handler = signals ? PyObject_GetAttrString(signals, "getsignal") : NULL;
+    default_handler = find_handler ? PyObject_GetAttrString(signals, "default_int_handler") : NULL;
+    Py_XDECREF(signals);
+    return default_handler != NULL;
+}
+
+PyObject *twp_watch(PyObject *Py_UNUSED(module), PyObject *get_block) {
+    find_block = Py_NewRef(get_block);
+    return Py_NewRef(Py_None);
+}
+
+/* ---- Stopping ---- */
+
+bool twp_hears_ctrl_c(void) {
+    if (PyErr_Occurred()) {
+        return false;
+    }
+    PyObject *handler = PyObject_CallFunction(find_handler, "i", SIGINT);
+    bool is_heard = handler == default_handler && PyOS_InterruptOccurred();
+    Py_XDECREF(handler);
+    if (is_heard) {
+        PyErr_SetInterrupt();
+    }
+    return is_heard;
+}
+
+/* The first time only starts the clock, so a short call never waits for the GIL. */
+static bool is_due(uint64_t *next) {
+    uint64_t now = twi_nanoseconds(), was = *next;
+    if (now < was) {
+        return false;
+    }
+    *next = now + POLL_NANOSECONDS;
+    return was > 0;
+}
+
+static bool should_stop(const twp_call *call) {
+    return call->is_interrupted || (call->stop && __atomic_load_n(call->stop, __ATOMIC_RELAXED));
+}
+
+/* The engine asks on any thread, but only the one that made the call can listen. */
+static bool wants_to_stop(void *user) {
+    twp_call *call = user;
+    if (call == current && ++call->checks > FREE_CHECKS &&
+        is_due(&call->next_listen)) {
+        PyGILState_STATE state = PyGILState_Ensure(); /* an imported stream may hold it already */
+        call->is_interrupted = call->is_interrupted || twp_hears_ctrl_c();
+        PyGILState_Release(state);
+    }
+    return should_stop(call);
+}
+
+/* ---- The GIL ---- */
+
+static void enter_engine(twp_call *call) {
     call->thread = PyEval_SaveThread();
+    call->outer = current;
     current = call;
+    call->set_aside = tw_set_interrupt(call->set_aside);
+}
+
+static void leave_engine(twp_call *call) {
+    call->set_aside = tw_set_interrupt(call->set_aside);
+    current = call->outer;
+    PyEval_RestoreThread(call->thread);
+}
+
+void twp_begin(twp_call *call) {
+    call->block = call->can_stop && find_block ? PyObject_CallNoArgs(find_block) : NULL;
+    bool has_stopper = call->block && call->block != Py_None;
+    call->stop = has_stopper ? PyByteArray_AsString(PyTuple_GetItem(call->block, 0)) : NULL;
+    call->set_aside = (tw_interrupt){call->can_stop ? wants_to_stop : NULL, call};
+    enter_engine(call);
 }
 
 tw_status twp_end(twp_call *call, tw_status status) {
-    current = NULL;
-    PyEval_RestoreThread(call->thread);
+    leave_engine(call);
+    Py_CLEAR(call->block);
+    if (call->is_interrupted && status != TW_OK && !PyErr_Occurred()) {
+        (void)PyErr_CheckSignals();
+    }
     return call->raised && status == TW_OK ? TW_STOPPED : status;
 }
 
-static void check_signals(twp_call *call) {
-    uint64_t now = twi_nanoseconds();
-    if (call->next_poll > now || call->raised) {
-        return;
-    }
-    if (call->next_poll > 0) {
-        (void)twp_end(call, TW_OK);
-        call->raised = PyErr_CheckSignals() != 0;
-        twp_begin(call);
-    }
-    call->next_poll = now + POLL_NANOSECONDS;
-}
-
-tw_status twp_poll(const Py_buffer *stop) {
+tw_status twp_poll(void) {
     twp_call *call = current;
-    if (call) {
-        check_signals(call);
+    if (!call) {
+        return tw_check_interrupt(); /* one of the engine's own threads */
     }
-    bool is_asked = stop->len > 0 && __atomic_load_n((const char *)stop->buf, __ATOMIC_RELAXED);
-    return is_asked || (call && call->raised) ? tw_set_error(TW_STOPPED, NULL) : TW_OK;
+    call->checks = 0;
+    if (!call->raised && is_due(&call->next_poll)) {
+        leave_engine(call);
+        call->raised = PyErr_CheckSignals() != 0;
+        enter_engine(call);
+        call->is_interrupted = call->is_interrupted || call->raised;
+    }
+    return call->raised || should_stop(call) ? tw_set_error(TW_STOPPED, NULL) : TW_OK;
 }
 
 /* ---- Callbacks ---- */
@@ -49,7 +125,7 @@ static tw_status enter_python(twp_call **call) {
     if (!*call || !(*call)->owner || (*call)->raised) {
         return tw_set_error(TW_UNSUPPORTED, "it is a Python function, which cannot run here");
     }
-    (void)twp_end(*call, TW_OK);
+    leave_engine(*call);
     return TW_OK;
 }
 
@@ -57,7 +133,7 @@ static tw_status enter_python(twp_call **call) {
 static tw_status leave_python(twp_call *call, PyObject *result) {
     call->raised = !result;
     Py_XDECREF(result);
-    twp_begin(call);
+    enter_engine(call);
     return call->raised ? tw_set_error(TW_FAILED, "it raised this exception") : TW_OK;
 }
 

@@ -1,5 +1,6 @@
 #include "columns.h"
 
+#include "call.h"
 #include "entities.h"
 #include "errors.h"
 #include "module.h"
@@ -33,7 +34,10 @@ static PyObject *select_where(const tw_world *world, const tw_query *query, cons
     tw_expr *filter = NULL;
     tw_bytes entities = {0};
     tw_status status = tw_model_compile(world, where, TW_EXPR_FILTER, &filter);
-    status = status == TW_OK ? tw_expr_select(filter, world, query, &entities) : status;
+    if (status == TW_OK) {
+        twp_call call = {.can_stop = true};
+        status = TWP_UNLOCKED(call, tw_expr_select(filter, world, query, &entities));
+    }
     tw_expr_destroy(&filter);
     return twp_bytes(status, &entities);
 }
@@ -177,7 +181,7 @@ bool twp_add_block_class(PyObject *module) {
 static PyObject *make_block(const rows *r, PyObject *Py_UNUSED(extra)) {
     if (!r->type || r->count == 0 || run_length(r, 0) < r->count ||
         !tw_get_key(r->world, r->entities[0], r->type->key)) {
-        Py_RETURN_NONE;
+        return Py_NewRef(Py_None);
     }
     block *made = (block *)PyType_GenericAlloc(block_class, 0);
     tw_status status = made ? tw_snapshot(r->world, &made->snapshot) : TW_NO_MEMORY;

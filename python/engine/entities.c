@@ -84,6 +84,38 @@ TWP_WORLD_METHOD(resource) {
                 : twp_raise(tw_fail(TW_NOT_FOUND, "the world has no resource %s", type->name));
 }
 
+TWP_WORLD_METHOD(has_resource) {
+    const tw_type *type;
+    tw_status status = parse_type(self->world, args, &type);
+    return status == TW_OK ? PyBool_FromLong(tw_resource_key(self->world, type->key) != NULL)
+                           : twp_raise(status);
+}
+
+static PyObject *read_defaults(const tw_type *type) {
+    void *data = PyMem_Malloc(type->size);
+    if (!data) {
+        return PyErr_NoMemory();
+    }
+    if (type->size > 0) {
+        tw_read_defaults(type, data);
+    }
+    PyObject *fields = read_value(type, data);
+    PyMem_Free(data);
+    return fields;
+}
+
+/* The world's defaults for a declared type, and the declaration's own. */
+TWP_WORLD_METHOD(defaults) {
+    const tw_type *type;
+    tw_status status = parse_type(self->world, args, &type);
+    if (status != TW_OK) {
+        return twp_raise(status);
+    }
+    const tw_type *declared = twp_declared_type(PyTuple_GetItem(args, 0));
+    PyObject *known = read_defaults(type);
+    return known ? Py_BuildValue("NN", known, read_defaults(declared ? declared : type)) : NULL;
+}
+
 /* (name, size, [(name, kind, length or -1 for a list, offset)]) */
 TWP_WORLD_METHOD(layout) {
     const tw_type *type;
@@ -271,4 +303,4 @@ PyMethodDef twp_entity_methods[] = {
     TWP_METHOD(resource),     TWP_METHOD(layout), TWP_METHOD(spawn),
     TWP_METHOD(spawn_copies), TWP_METHOD(add),    TWP_METHOD(set),
     TWP_METHOD(set_resource), TWP_METHOD(remove), TWP_METHOD(remove_resource),
-    TWP_METHOD(despawn),      TWP_METHOD(define), {0}};
+    TWP_METHOD(despawn),      TWP_METHOD(define), TWP_METHOD(has_resource), TWP_METHOD(defaults), {0}};

@@ -1,13 +1,13 @@
 #include "reports.h"
 
-#include <tickwood/arrow.h>
+#include <errno.h>
 
+#include "arrays.h"
 #include "call.h"
 #include "errors.h"
 #include "world.h"
 
 #define SOURCE_CAPSULE "tickwood.source"
-#define STREAM_CAPSULE "arrow_array_stream" /* fixed by Arrow's PyCapsule interface */
 
 static void free_source(PyObject *capsule) {
     tw_source *source = PyCapsule_GetPointer(capsule, SOURCE_CAPSULE);
@@ -63,8 +63,52 @@ static bool read_request(PyObject *source, PyObject *selection, request *r) {
     return take_source(source, &r->source);
 }
 
+/* ---- Arrow streams ---- */
+
+/* What Python's libraries get: the engine's stream, with batches that can be stopped. */
+typedef struct watched_stream {
+    struct ArrowArrayStream inner;
+    bool was_stopped;
+} watched_stream;
+
+static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *schema) {
+    watched_stream *self = stream->private_data;
+    return self->inner.get_schema(&self->inner, schema);
+}
+
+/* The caller may or may not hold the GIL, and may be a thread that Python has never seen. */
+static int get_next(struct ArrowArrayStream *stream, struct ArrowArray *array) {
+    watched_stream *self = stream->private_data;
+    if (!Py_IsInitialized() || !PyGILState_GetThisThreadState()) {
+        return self->inner.get_next(&self->inner, array);
+    }
+    PyGILState_STATE state = PyGILState_Ensure();
+    twp_call call = {.can_stop = true};
+    self->was_stopped = twp_hears_ctrl_c();
+    twp_begin(&call);
+    self->was_stopped = self->was_stopped || tw_check_interrupt() != TW_OK;
+    int code = self->was_stopped ? EINTR : self->inner.get_next(&self->inner, array);
+    (void)twp_end(&call, TW_OK); /* Ctrl-C stays waiting, for when the caller returns */
+    PyGILState_Release(state);
+    return code;
+}
+
+static const char *get_last_error(struct ArrowArrayStream *stream) {
+    watched_stream *self = stream->private_data;
+    return self->was_stopped ? "stopped on request" : self->inner.get_last_error(&self->inner);
+}
+
+static void release_stream(struct ArrowArrayStream *stream) {
+    watched_stream *self = stream->private_data;
+    if (self->inner.release) {
+        self->inner.release(&self->inner);
+    }
+    free(self);
+    stream->release = NULL;
+}
+
 static void free_stream(PyObject *capsule) {
-    struct ArrowArrayStream *stream = PyCapsule_GetPointer(capsule, STREAM_CAPSULE);
+    struct ArrowArrayStream *stream = PyCapsule_GetPointer(capsule, TWP_STREAM_CAPSULE);
     if (stream->release) {
         stream->release(stream);
     }
@@ -78,16 +122,18 @@ static PyObject *arrow_stream_method(PyObject *Py_UNUSED(module), PyObject *args
         !read_request(source, selection, &r)) {
         return NULL;
     }
-    struct ArrowArrayStream *stream = calloc(1, sizeof *stream);
-    PyObject *capsule = stream ? PyCapsule_New(stream, STREAM_CAPSULE, free_stream) : NULL;
+    watched_stream *self = calloc(1, sizeof *self);
+    struct ArrowArrayStream *stream = self ? malloc(sizeof *stream) : NULL;
+    PyObject *capsule = stream ? PyCapsule_New(stream, TWP_STREAM_CAPSULE, free_stream) : NULL;
     if (!capsule) {
+        free(self);
         free(stream);
         tw_source_release(&r.source);
         return PyErr_NoMemory();
     }
-    twp_call call = {0};
-    twp_begin(&call);
-    tw_status status = twp_end(&call, tw_arrow_stream(&r.source, &r.selection, stream));
+    *stream = (struct ArrowArrayStream){get_schema, get_next, get_last_error, release_stream, self};
+    twp_call call = {.can_stop = true};
+    tw_status status = TWP_UNLOCKED(call, tw_arrow_stream(&r.source, &r.selection, &self->inner));
     if (status != TW_OK) {
         Py_DECREF(capsule);
         return twp_raise(status);
@@ -95,17 +141,20 @@ static PyObject *arrow_stream_method(PyObject *Py_UNUSED(module), PyObject *args
     return capsule;
 }
 
+/* ---- Files ---- */
+
 static tw_status write_pieces(tw_report *report, PyObject *write) {
     for (;;) {
         const void *bytes = NULL;
         size_t size = 0;
-        twp_call call = {0};
+        twp_call call = {.can_stop = true};
         twp_begin(&call);
         TW_TRY(twp_end(&call, tw_report_next(report, &bytes, &size)));
         if (size == 0) {
             return TW_OK;
         }
-        PyObject *result = PyObject_CallFunction(write, "y#", bytes, (Py_ssize_t)size);
+        PyObject *piece = PyBytes_FromStringAndSize(bytes, (Py_ssize_t)size);
+        PyObject *result = piece ? PyObject_CallFunction(write, "N", piece) : NULL;
         Py_XDECREF(result);
         if (!result || PyErr_CheckSignals() != 0) {
             return TW_STOPPED;
@@ -123,7 +172,7 @@ static PyObject *export_method(PyObject *Py_UNUSED(module), PyObject *args) {
     }
     tw_format format;
     tw_report *report = NULL;
-    twp_call call = {0};
+    twp_call call = {.can_stop = true};
     twp_begin(&call);
     tw_status status = tw_find_format(name, &format);
     status = status == TW_OK ? tw_report_open(&r.source, &r.selection, format, &report) : status;
@@ -161,7 +210,7 @@ static tw_status find_difference(twp_call *call, const side sides[2], tw_diverge
     found->tick = Py_MAX(sides[0].source.first, sides[1].source.first) - 1;
     while (found->tick < last && found->difference.kind == TW_SAME) {
         found->tick++;
-        TW_TRY(twp_poll(&(Py_buffer){0}));
+        TW_TRY(twp_poll());
         TW_TRY(compare_tick(call, sides, found));
     }
     return TW_OK;
@@ -175,7 +224,7 @@ static PyObject *diff_method(PyObject *Py_UNUSED(module), PyObject *args) {
     tw_status status = TW_INVALID;
     if (PyArg_ParseTuple(args, "OOOO", &a, &sides[0].owner, &b, &sides[1].owner) &&
         take_source(a, &sides[0].source) && take_source(b, &sides[1].source)) {
-        twp_call call = {0};
+        twp_call call = {.can_stop = true};
         twp_begin(&call);
         status = twp_end(&call, find_difference(&call, sides, &found));
     }

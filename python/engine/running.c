@@ -12,18 +12,17 @@ typedef struct run {
     tw_world *world;
     long long steps, every;
     tw_expr *until;
-    Py_buffer stop;
     int calls_python;
     int lacks_history;
     tw_episode episode;
 } run;
 
-static tw_status poll_run(const tw_world *Py_UNUSED(world), void *user) {
-    return twp_poll(&((run *)user)->stop);
+static tw_status before_step(const tw_world *Py_UNUSED(world), void *Py_UNUSED(user)) {
+    return twp_poll();
 }
 
 static tw_status take_steps(run *r) {
-    twi_episode_plan plan = {r->steps, r->every, r->until, poll_run, r->every ? twp_take_row : NULL,
+    twi_episode_plan plan = {r->steps, r->every, r->until, before_step, r->every ? twp_take_row : NULL,
                              r};
     return twi_play_episode(r->world, &plan, &r->episode);
 }
@@ -57,13 +56,13 @@ static tw_status take_scripted_steps(run *r) {
 
 TWP_WORLD_METHOD(run) {
     run r = {.world = self->world};
-    twp_call call = {.world = self->world};
+    twp_call call = {.can_stop = true, .world = self->world};
     const char *until;
     if (self->calls > 1) {
         return twp_raise(tw_set_error(TW_BUSY, "cannot step a world during its own tick"));
     }
-    if (!PyArg_ParseTuple(args, "LzOppy*LO", &r.steps, &until, &call.owner, &r.calls_python,
-                          &r.lacks_history, &r.stop, &r.every, &call.take_row)) {
+    if (!PyArg_ParseTuple(args, "LzOppLO", &r.steps, &until, &call.owner, &r.calls_python,
+                          &r.lacks_history, &r.every, &call.take_row)) {
         return NULL;
     }
     twp_begin(&call);
@@ -74,7 +73,6 @@ TWP_WORLD_METHOD(run) {
     }
     tw_expr_destroy(&r.until);
     status = twp_end(&call, status);
-    PyBuffer_Release(&r.stop);
     return status == TW_OK
                ? Py_BuildValue("LN", (long long)r.episode.steps, PyBool_FromLong(r.episode.reached))
                : twp_raise(status);
@@ -103,6 +101,14 @@ TWP_WORLD_METHOD(apply) {
     const tw_host *host = tw_library_host(twp_library());
     tw_bytes result = {0};
     return twp_bytes(host->apply(self->world, &command, &result, host->user), &result);
+}
+
+TWP_WORLD_METHOD(warn_of_params) {
+    const char *params;
+    tw_bytes warning = {0};
+    return PyArg_ParseTuple(args, "s", &params)
+               ? twp_bytes(tw_warn_of_params(self->world, params, &warning), &warning)
+               : NULL;
 }
 
 TWP_WORLD_METHOD(add_processor) {
@@ -150,7 +156,10 @@ TWP_WORLD_METHOD(evaluate) {
     tw_expr *expr = NULL;
     tw_expr_value value;
     tw_status status = tw_model_compile(self->world, text, TW_EXPR_SCALAR, &expr);
-    status = status == TW_OK ? tw_expr_evaluate(expr, self->world, &value) : status;
+    if (status == TW_OK) {
+        twp_call call = {.can_stop = true};
+        status = TWP_UNLOCKED(call, tw_expr_evaluate(expr, self->world, &value));
+    }
     tw_expr_destroy(&expr);
     if (status != TW_OK) {
         return twp_raise(status);
@@ -191,7 +200,7 @@ TWP_WORLD_METHOD(measure) {
     double values[TW_MAX_METRICS];
     tw_status status = create_metrics(self->world, args, &metrics);
     if (status == TW_OK) {
-        twp_call call = {0};
+        twp_call call = {.can_stop = true};
         twp_begin(&call);
         status = twp_end(&call, tw_metrics_read(metrics, self->world, values));
     }
@@ -202,19 +211,16 @@ TWP_WORLD_METHOD(measure) {
 
 /* ---- Rollouts ---- */
 
-static tw_status before_step(const tw_world *Py_UNUSED(episode), void *stop) {
-    return twp_poll(stop);
-}
-
 /* [(ticks, values)], as bytes. */
 static PyObject *list_episodes(const tw_rollout *rollout, size_t count) {
     size_t width = tw_metrics_count(tw_rollout_metrics(rollout));
     PyObject *episodes = PyList_New((Py_ssize_t)count);
     for (size_t i = 0; episodes && i < count; i++) {
         const tw_episode *episode = tw_rollout_episode(rollout, i);
+        Py_ssize_t size = (Py_ssize_t)(episode->row_count * sizeof(int64_t));
         PyObject *pair = Py_BuildValue(
-            "y#y#", episode->ticks, (Py_ssize_t)(episode->row_count * sizeof(int64_t)),
-            episode->values, (Py_ssize_t)(episode->row_count * width * sizeof(double)));
+            "NN", PyBytes_FromStringAndSize((const char *)episode->ticks, size),
+            PyBytes_FromStringAndSize((const char *)episode->values, size * (Py_ssize_t)width));
         if (!pair || PyList_SetItem(episodes, (Py_ssize_t)i, pair) != 0) {
             Py_CLEAR(episodes);
         }
@@ -224,7 +230,7 @@ static PyObject *list_episodes(const tw_rollout *rollout, size_t count) {
 
 static PyObject *roll_out(const tw_world *world, const tw_rollout_options *options) {
     tw_rollout *rollout = NULL;
-    twp_call call = {0};
+    twp_call call = {.can_stop = true};
     twp_begin(&call);
     tw_status status = twp_end(&call, tw_rollout_run(world, options, &rollout));
     PyObject *episodes =
@@ -234,13 +240,13 @@ static PyObject *roll_out(const tw_world *world, const tw_rollout_options *optio
 }
 
 TWP_WORLD_METHOD(rollout) {
-    Py_buffer seeds, stop;
+    Py_buffer seeds;
     long long steps, every;
     int threads;
     PyObject *texts;
-    tw_rollout_options options = {.before_step = before_step, .user = &stop};
-    if (!PyArg_ParseTuple(args, "y*LzOLiy*", &seeds, &steps, &options.until, &texts, &every,
-                          &threads, &stop)) {
+    tw_rollout_options options = {.before_step = before_step};
+    if (!PyArg_ParseTuple(args, "y*LzOLi", &seeds, &steps, &options.until, &texts, &every,
+                          &threads)) {
         return NULL;
     }
     tw_metrics *metrics = NULL;
@@ -254,7 +260,6 @@ TWP_WORLD_METHOD(rollout) {
     PyObject *episodes = status == TW_OK ? roll_out(self->world, &options) : twp_raise(status);
     tw_metrics_destroy(&metrics);
     PyBuffer_Release(&seeds);
-    PyBuffer_Release(&stop);
     return episodes;
 }
 
@@ -266,5 +271,6 @@ PyMethodDef twp_running_methods[] = {TWP_METHOD(run),
                                      TWP_METHOD(stream),
                                      TWP_METHOD(evaluate),
                                      TWP_METHOD(measure),
+TWP_METHOD(warn_of_params),
                                      TWP_METHOD(rollout),
                                      {0}};

@@ -132,9 +132,6 @@ static PyObject *with_store(PyObject *object, PyObject *args,
     }                                                                                              \
     static PyObject *name##_body(shared *self, __attribute__((unused)) PyObject *args)
 
-/* The status of `expression`, which runs without the GIL as part of `call`. */
-#define UNLOCKED(call, expression) (twp_begin(&(call)), twp_end(&(call), (expression)))
-
 /* ---- Worlds ---- */
 
 static PyObject *describe(const tw_stored_info *info) {
@@ -160,7 +157,7 @@ STORE_METHOD(add) {
     options.record_every = (uint32_t)every;
     tw_stored_info info;
     twp_call call = {0};
-    tw_status status = UNLOCKED(call, tw_store_add(self->store, world->world, &options, &info));
+    tw_status status = TWP_UNLOCKED(call, tw_store_add(self->store, world->world, &options, &info));
     twp_let_go(world);
     return status == TW_OK ? describe(&info) : twp_raise(status);
 }
@@ -175,31 +172,31 @@ STORE_METHOD(save) {
     twp_call call = {0};
     tw_status status = world->calls > 1
                            ? tw_set_error(TW_BUSY, "cannot save a world during its own tick")
-                           : UNLOCKED(call, tw_store_save(self->store, name, world->world));
+                           : TWP_UNLOCKED(call, tw_store_save(self->store, name, world->world));
     twp_let_go(world);
     return twp_none(status);
 }
 
 STORE_METHOD(resume) {
     const char *name;
-    twp_call call = {0};
+    twp_call call = {.can_stop = true};
     if (!PyArg_ParseTuple(args, "s", &name)) {
         return NULL;
     }
     tw_world *world = NULL;
-    tw_status status = UNLOCKED(call, tw_store_resume(self->store, name, &world));
+    tw_status status = TWP_UNLOCKED(call, tw_store_resume(self->store, name, &world));
     return twp_wrap(status, world);
 }
 
 STORE_METHOD(read) {
     const char *name;
     long long tick = TW_PRESENT;
-    twp_call call = {0};
+    twp_call call = {.can_stop = true};
     if (!PyArg_ParseTuple(args, "s|L", &name, &tick)) {
         return NULL;
     }
     tw_world *snapshot = NULL;
-    tw_status status = UNLOCKED(call, tw_store_read(self->store, name, tick, &snapshot));
+    tw_status status = TWP_UNLOCKED(call, tw_store_read(self->store, name, tick, &snapshot));
     return twp_wrap(status, snapshot);
 }
 
@@ -207,7 +204,7 @@ STORE_METHOD(remove) {
     const char *name;
     twp_call call = {0};
     return PyArg_ParseTuple(args, "s", &name)
-               ? twp_none(UNLOCKED(call, tw_store_remove(self->store, name)))
+               ? twp_none(TWP_UNLOCKED(call, tw_store_remove(self->store, name)))
                : NULL;
 }
 
@@ -218,7 +215,7 @@ STORE_METHOD(find) {
     }
     tw_stored_info info;
     twp_call call = {0};
-    tw_status status = UNLOCKED(call, tw_store_find(self->store, name, &info));
+    tw_status status = TWP_UNLOCKED(call, tw_store_find(self->store, name, &info));
     return status == TW_OK ? describe(&info) : twp_raise(status);
 }
 
@@ -261,12 +258,12 @@ STORE_METHOD(source) {
 STORE_METHOD(replay) {
     const char *name;
     long long from, to;
-    twp_call call = {0};
+    twp_call call = {.can_stop = true};
     if (!PyArg_ParseTuple(args, "sLLO", &name, &from, &to, &call.owner)) {
         return NULL;
     }
     tw_divergence result;
-    return twp_divergence(UNLOCKED(call, tw_store_replay(self->store, name, from, to, &result)),
+    return twp_divergence(TWP_UNLOCKED(call, tw_store_replay(self->store, name, from, to, &result)),
                           &result);
 }
 
@@ -277,8 +274,8 @@ STORE_METHOD(diff) {
         return NULL;
     }
     tw_divergence result;
-    twp_call call = {0};
-    return twp_divergence(UNLOCKED(call, tw_store_diff(self->store, a, b, from, to, &result)),
+    twp_call call = {.can_stop = true};
+    return twp_divergence(TWP_UNLOCKED(call, tw_store_diff(self->store, a, b, from, to, &result)),
                           &result);
 }
 
@@ -286,18 +283,18 @@ STORE_METHOD(diff) {
 
 STORE_METHOD(sync) {
     twp_call call = {0};
-    return twp_none(UNLOCKED(call, tw_store_sync(self->store)));
+    return twp_none(TWP_UNLOCKED(call, tw_store_sync(self->store)));
 }
 
 STORE_METHOD(flush) {
     twp_call call = {0};
-    return twp_none(UNLOCKED(call, tw_store_flush(self->store)));
+    return twp_none(TWP_UNLOCKED(call, tw_store_flush(self->store)));
 }
 
 STORE_METHOD(sql_views) {
     tw_bytes sql = {0};
     twp_call call = {0};
-    return twp_bytes(UNLOCKED(call, tw_sql_views(self->store, &sql)), &sql);
+    return twp_bytes(TWP_UNLOCKED(call, tw_sql_views(self->store, &sql)), &sql);
 }
 
 static tw_status note_damage(const tw_damage *damage, void *lines) {
@@ -310,8 +307,8 @@ static tw_status note_damage(const tw_damage *damage, void *lines) {
 STORE_METHOD(verify) {
     tw_bytes lines = {0};
     tw_verified verified;
-    twp_call call = {0};
-    return twp_bytes(UNLOCKED(call, tw_store_verify(self->store, note_damage, &lines, &verified)),
+    twp_call call = {.can_stop = true};
+    return twp_bytes(TWP_UNLOCKED(call, tw_store_verify(self->store, note_damage, &lines, &verified)),
                      &lines);
 }
 

@@ -41,9 +41,13 @@ static tw_status explain_mismatch(const tw_world *world, const tw_type *type) {
     return status;
 }
 
+const tw_type *twp_declared_type(PyObject *key) {
+    return PyCapsule_IsValid(key, TYPE_CAPSULE) ? PyCapsule_GetPointer(key, TYPE_CAPSULE) : NULL;
+}
+
 tw_status twp_find_type(const tw_world *world, PyObject *key, const tw_type **type) {
-    if (PyCapsule_IsValid(key, TYPE_CAPSULE)) {
-        const tw_type *declared = PyCapsule_GetPointer(key, TYPE_CAPSULE);
+    const tw_type *declared = twp_declared_type(key);
+    if (declared) {
         const tw_type *own = tw_find_type(world, declared->name);
         *type = own ? own : declared;
         return (*type)->key == declared->key ? TW_OK : explain_mismatch(world, declared);

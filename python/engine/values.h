@@ -9,6 +9,9 @@ enum { TWP_ENTITY_BITS = 53 }; /* in a handle */
 /* Gives a type a life of its own, in a capsule, from the payload of a define_component. */
 PyObject *twp_declare(PyObject *module, PyObject *args);
 
+/* NULL unless `key` is such a capsule. */
+const tw_type *twp_declared_type(PyObject *key);
+
 /* The type that a name or such a capsule stands for. The world need not know a capsule's yet. */
 tw_status twp_find_type(const tw_world *world, PyObject *key, const tw_type **type);
 

@@ -6,6 +6,7 @@
 #include "columns.h"
 #include "entities.h"
 #include "errors.h"
+#include "importing.h"
 #include "module.h"
 #include "reports.h"
 #include "running.h"
@@ -76,7 +77,7 @@ static PyObject *close_method(PyObject *object, PyObject *Py_UNUSED(args)) {
         return twp_raise(tw_set_error(TW_BUSY, "cannot close a world while it is in use"));
     }
     tw_destroy(&self->world);
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 static PyObject *is_closed_method(PyObject *object, PyObject *Py_UNUSED(args)) {
@@ -88,21 +89,22 @@ static PyObject *is_closed_method(PyObject *object, PyObject *Py_UNUSED(args)) {
 static PyObject *new_world(PyTypeObject *Py_UNUSED(class), PyObject *args,
                            PyObject *Py_UNUSED(keywords)) {
     tw_world_options options = {0};
-    const char *name, *file, *params;
-    Py_ssize_t size;
-    if (!PyArg_ParseTuple(args, "O&zz#z", twp_to_u64, &options.seed, &name, &file, &size,
+    const char *name, *params;
+    Py_buffer file;
+    if (!PyArg_ParseTuple(args, "O&zz*z", twp_to_u64, &options.seed, &name, &file,
                           &params)) {
         return NULL;
     }
     tw_world *world = NULL;
-    twp_call call = {0};
+    twp_call call = {.can_stop = true};
     twp_begin(&call);
     tw_status status = tw_create(&options, &world);
     if (status == TW_OK) {
-        status = file ? tw_start_model_file(world, twp_library(), file, (size_t)size, params)
+        status = file.buf ? tw_start_model_file(world, twp_library(), file.buf, (size_t)file.len, params)
                       : tw_start_model(world, twp_library(), name, params);
     }
     status = twp_end(&call, status == TW_OK ? twp_set_host(world) : status);
+    PyBuffer_Release(&file);
     return twp_wrap(status, world);
 }
 
@@ -134,7 +136,7 @@ TWP_WORLD_METHOD(snapshot) {
 
 TWP_WORLD_METHOD(past) {
     long long tick;
-    twp_call call = {0};
+    twp_call call = {.can_stop = true};
     if (!PyArg_ParseTuple(args, "LO", &tick, &call.owner)) {
         return NULL;
     }
@@ -157,13 +159,16 @@ static tw_status check_outermost(const twp_world *self) {
 }
 
 TWP_WORLD_METHOD(load) {
-    const char *bytes;
-    Py_ssize_t size;
-    if (!PyArg_ParseTuple(args, "y#", &bytes, &size)) {
+    Py_buffer state;
+    if (!PyArg_ParseTuple(args, "y*", &state)) {
         return NULL;
     }
     tw_status status = check_outermost(self);
-    return twp_none(status == TW_OK ? tw_load(self->world, bytes, (size_t)size) : status);
+    if (status == TW_OK) {
+        status = tw_load(self->world, state.buf, (size_t)state.len);
+    }
+    PyBuffer_Release(&state);
+    return twp_none(status);
 }
 
 TWP_WORLD_METHOD(restore) {
@@ -272,7 +277,7 @@ TWP_WORLD_METHOD(trajectories) {
 PyObject *twp_difference(const tw_difference *difference) {
     static const char *const kinds[] = {"", "entity", "component", "field", "resource", "other"};
     if (difference->kind == TW_SAME) {
-        Py_RETURN_NONE;
+        return Py_NewRef(Py_None);
     }
     char sentence[TW_MAX_ERROR];
     return Py_BuildValue("sK(yyyyyy)", kinds[difference->kind],
@@ -325,5 +330,6 @@ bool twp_add_world_class(PyObject *module) {
     world_class = twp_add_class(module, &spec);
     return world_class && twp_add_methods(world_class, twp_entity_methods) &&
            twp_add_methods(world_class, twp_column_methods) &&
+twp_add_methods(world_class, twp_import_methods) &&
            twp_add_methods(world_class, twp_running_methods);
 }

@@ -1,5 +1,5 @@
 /* The World class, which owns one of the engine's worlds. world.c makes, copies, describes and
- * closes them; entities.c, columns.c and running.c add the other methods. */
+ * closes them; entities.c, columns.c, importing.c and running.c add the other methods. */
 #ifndef TWP_WORLD_H
 #define TWP_WORLD_H
 

@@ -15,12 +15,14 @@ from .errors import (
     MismatchError,
     NotFoundError,
     ReadOnlyError,
+    StoppedError,
     StorageError,
 )
 from .library import load_plugin, models
 from .queries import Query
 from .remote import RemoteWorld
 from .results import Difference, Run, WorldInfo
+from .stopping import Stopper
 from .store import Store, StoredWorld
 from .sweeps import sweep
 from .tables import Table
@@ -31,7 +33,7 @@ __version__ = _engine.version
 __all__ = [
     "BusyError", "Client", "ClosedError", "Component", "Difference", "Entities", "Entity", "Error",
     "ExistsError", "ForbiddenError", "InvalidError", "LimitError", "MismatchError", "NotFoundError",
-    "Query", "Read", "ReadOnlyError", "RemoteWorld", "Run", "StorageError", "Store", "StoredWorld",
-    "Table", "World", "WorldInfo", "Write", "f32", "f64", "i8", "i16", "i32", "i64", "load_plugin",
-    "models", "sweep", "u8", "u16", "u32", "u64",
+    "Query", "Read", "ReadOnlyError", "RemoteWorld", "Run", "StoppedError", "Stopper",
+    "StorageError", "Store", "StoredWorld", "Table", "World", "WorldInfo", "Write", "f32", "f64",
+    "i8", "i16", "i32", "i64", "load_plugin", "models", "sweep", "u8", "u16", "u32", "u64",
 ]  # fmt: skip

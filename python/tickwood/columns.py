@@ -32,6 +32,7 @@ class Field(NamedTuple):
     dtype: np.dtype[Any]
     shape: tuple[int, ...]
     offset: int
+    is_reference: bool
 
 
 class Layout:
@@ -46,6 +47,7 @@ class Layout:
                 _DTYPES["text" if length < 0 else kind],
                 (length,) if length > 0 else (),
                 offset,
+                kind == "entity",
             )
             for name, kind, length, offset in fields
         }

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import inspect
 from collections.abc import Iterable, Mapping
 from typing import (
     Annotated,
@@ -52,11 +53,43 @@ def _kind(annotation: Any, place: str) -> str:
     return _KINDS[annotation]
 
 
-def _describe(field: "dataclasses.Field[Any]", annotation: Any, place: str) -> dict[str, Any]:
+def _default(field: "dataclasses.Field[Any]") -> Any:
+    factory = field.default_factory
+    return field.default if factory is dataclasses.MISSING else factory()
+
+
+def _zero(annotation: Any) -> Any:
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is tuple:
+        return tuple(map(_zero, arguments))
+    return _zero(arguments[0]) if origin is Annotated else (origin or annotation)()
+
+
+def _complete_defaults(cls: type, hints: Mapping[str, Any]) -> None:
+    """A list is empty by default. A dataclass then wants a default for every later field too,
+    and those get the engine's, which is zero."""
+    inherited = dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else ()
+    needs_one = any(_default(field) is not dataclasses.MISSING for field in inherited)
+    for name in inspect.get_annotations(cls):
+        hint, given = hints[name], getattr(cls, name, dataclasses.MISSING)
+        if hint in (ClassVar, dataclasses.KW_ONLY) or get_origin(hint) is ClassVar:
+            continue
+        field: Any = given
+        if not isinstance(given, dataclasses.Field):
+            field = dataclasses.field(default=given)
+        default = _default(field)
+        if default is dataclasses.MISSING and (needs_one or get_origin(hint) is list):
+            _kind(hint, f"{cls.__name__}.{name}")
+            default = field.default = _zero(hint)
+            setattr(cls, name, field)
+        if isinstance(default, list):
+            field.default, field.default_factory = dataclasses.MISSING, default.copy
+            setattr(cls, name, field)
+        needs_one |= default is not dataclasses.MISSING
+
+
+def _describe(default: Any, annotation: Any, place: str) -> dict[str, Any]:
     kind = _kind(annotation, place)
-    default: Any = field.default
-    if field.default_factory is not dataclasses.MISSING:
-        default = field.default_factory()
     if default is dataclasses.MISSING or default == []:
         return {"type": kind}
     if isinstance(default, tuple):
@@ -78,14 +111,18 @@ class Component:
     """
 
     _declaration: ClassVar[str]
+    _defaults: ClassVar[dict[str, Any]]
 
     def __init_subclass__(cls) -> None:
-        declared: Any = dataclasses.dataclass(frozen=True)(cls)
         hints = get_type_hints(cls, include_extras=True)
+        _complete_defaults(cls, hints)
+        declared: Any = dataclasses.dataclass(frozen=True)(cls)
+        defaults = {field.name: _default(field) for field in dataclasses.fields(declared)}
         fields = {
-            field.name: _describe(field, hints[field.name], f"{cls.__name__}.{field.name}")
-            for field in dataclasses.fields(declared)
+            name: _describe(default, hints[name], f"{cls.__name__}.{name}")
+            for name, default in defaults.items()
         }
+        cls._defaults = {k: v for k, v in defaults.items() if v is not dataclasses.MISSING}
         cls._declaration = to_json({"name": cls.__name__, "fields": fields})
         _declare(cls._declaration)
 
@@ -125,8 +162,11 @@ def names_of(components: ComponentType | Iterable[ComponentType]) -> list[str]:
     return [name_of(component) for component in listed(components)]
 
 
-def unpack(values: Iterable[Value]) -> list[tuple[ComponentType, dict[str, Any]]]:
-    """Each component among the values, with the fields that are given."""
+def unpack(values: Iterable[Value], new: bool = True) -> list[tuple[ComponentType, dict[str, Any]]]:
+    """Each component among the values, with the fields that are given.
+
+    For a `new` value a class gives its own defaults, since the world may have learnt others first.
+    """
     pairs: list[tuple[ComponentType, dict[str, Any]]] = []
     for value in values:
         if isinstance(value, Component):
@@ -134,10 +174,10 @@ def unpack(values: Iterable[Value]) -> list[tuple[ComponentType, dict[str, Any]]
         elif isinstance(value, Mapping):
             pairs += [(name, dict(fields)) for name, fields in value.items()]
         else:
-            pairs.append((value, {}))
+            pairs.append((value, getattr(value, "_defaults", {}) if new else {}))
     return pairs
 
 
-def pack(values: Iterable[Value]) -> list[tuple[object, dict[str, Any]]]:
+def pack(values: Iterable[Value], new: bool = True) -> list[tuple[object, dict[str, Any]]]:
     """What the engine takes for values."""
-    return [(key_of(component), fields) for component, fields in unpack(values)]
+    return [(key_of(component), fields) for component, fields in unpack(values, new)]

@@ -3,12 +3,15 @@
 import contextlib
 import http.client
 import json
+import socket
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any
 from urllib.parse import quote, urlencode, urlsplit
 
 from .encoding import given, to_json
 from .errors import Error, InvalidError, from_code
+from .stopping import check_stopped, on_stop, stoppable
 
 
 def segment(name: object) -> str:
@@ -24,8 +27,14 @@ def _refusal(reply: http.client.HTTPResponse) -> Error:
         return Error(f"the server answered {reply.status} {reply.reason}")
 
 
+def _hang_up(link: socket.socket) -> None:
+    with contextlib.suppress(OSError):
+        link.shutdown(socket.SHUT_RDWR)
+
+
 class Connection:
-    """Each request has a socket of its own, so threads may share this, and Ctrl-C stops a run.
+    """Each request has a socket of its own, so threads may share this. Ctrl-C or a Stopper closes
+    the socket, and the server then stops the work.
 
     It follows no redirect and uses no proxy: the token goes only to the address that was given.
     """
@@ -52,14 +61,19 @@ class Connection:
         target = self._address.path.rstrip("/") + path + (f"?{options}" if options else "")
         is_secure = self._address.scheme == "https"
         connect = http.client.HTTPSConnection if is_secure else http.client.HTTPConnection
-        with contextlib.closing(connect(self._address.netloc, timeout=self._timeout)) as socket:
-            # A server that refuses early closes while the body is on its way; its reply says why.
-            with contextlib.suppress(BrokenPipeError, ConnectionResetError):
-                socket.request(method, target, body, headers)
-            with socket.getresponse() as reply:
-                if reply.status != http.HTTPStatus.OK:
-                    raise _refusal(reply)
-                yield reply
+        link = connect(self._address.netloc, timeout=self._timeout)
+        with stoppable(), contextlib.closing(link):
+            link.connect()
+            with on_stop(partial(_hang_up, link.sock)):
+                # A server that refuses early closes during the body, and its reply says why.
+                with contextlib.suppress(BrokenPipeError, ConnectionResetError):
+                    link.request(method, target, body, headers)
+                with link.getresponse() as reply:
+                    if reply.status != http.HTTPStatus.OK:
+                        raise _refusal(reply)
+                    yield reply
+            if method == "GET":
+                check_stopped()  # a stream that was cut off may look whole
 
     def request(
         self, method: str, path: str, query: Mapping[str, Any] | None = None, body: Any = None

@@ -10,8 +10,8 @@ import numpy as np
 
 def plain(value: Any) -> Any:
     """The same value in JSON's types. Floats that JSON has no number for become text."""
-    if isinstance(value, np.generic | np.ndarray):
-        value = value.tolist()
+    if hasattr(value, "__array__"):
+        value = np.asanyarray(value).tolist()
     if isinstance(value, Mapping):
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple | range):

@@ -1,7 +1,6 @@
 """Running a world while measuring it: what rollouts and sweeps have in common."""
 
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -28,7 +27,7 @@ class Plan:
         if self.steps < 1 or self.every < 1:
             raise InvalidError("`steps` and `every` must be at least 1")
 
-    def play(self, world: "World", stop: bytes | bytearray = b"", hashed: bool = False) -> Rows:
+    def play(self, world: "World", hashed: bool = False) -> Rows:
         """Plays on the world itself, with its hooks, its Python processors and its store."""
         rows: Rows = []
 
@@ -36,26 +35,16 @@ class Plan:
             row = {"tick": measured.tick() - 1} | measured.measure(*self.metrics)
             rows.append(row | {"hash": world.hash} if hashed else row)
 
-        world._run(self.steps, self.until, stop, self.every, take_row)
+        world._run(self.steps, self.until, self.every, take_row)
         return rows
 
     def roll_out(self, start: _engine.World, seeds: list[int], threads: int) -> Table:
         """Plays on the engine's own threads, so `start`, a snapshot, may have no Python code."""
         names = start.measure(*self.metrics)
-        stop = bytearray(1)
         chosen = np.array(seeds, np.uint64)
-        arguments = chosen, self.steps, self.until, self.metrics, self.every, threads, stop
-        if threads == 1:
-            episodes = start.rollout(*arguments)
-        else:
-            # A thread that waited in the engine for the others could not hear Ctrl-C.
-            with ThreadPoolExecutor(1) as helper:
-                try:
-                    episodes = helper.submit(start.rollout, *arguments).result()
-                finally:
-                    stop[0] = 1
-        ticks = [np.frombuffer(each or b"", np.int64) for each, _ in episodes]
-        values = np.frombuffer(b"".join(each or b"" for _, each in episodes))
+        episodes = start.rollout(chosen, self.steps, self.until, self.metrics, self.every, threads)
+        ticks = [np.frombuffer(each, np.int64) for each, _ in episodes]
+        values = np.frombuffer(b"".join(each for _, each in episodes))
         return Table(
             {
                 "seed": np.repeat(chosen, [len(each) for each in ticks]),

@@ -1,5 +1,8 @@
 """Exceptions. Each has the engine's sentence, and its word for the cause as `code`."""
 
+import inspect
+import warnings
+
 
 class Error(Exception):
     """Anything that the engine or a server refused."""
@@ -61,6 +64,12 @@ class StorageError(Error):
     code = "io"
 
 
+class StoppedError(Error):
+    """A Stopper, or someone else on a server, ended the call. A tick under way was undone."""
+
+    code = "stopped"
+
+
 class ForbiddenError(Error):
     """The server did not accept the token, or its roles do not allow this."""
 
@@ -81,3 +90,11 @@ def from_code(code: str, message: str) -> Error:
     error = _CLASSES.get(code, Error)(message)
     error.code = code
     return error
+
+
+def warn(message: str) -> None:
+    """A UserWarning, at the line of the program that called the package."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__package__") == __package__:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)

@@ -1,101 +1,311 @@
-"""Writing a dataframe's columns into entities."""
+"""Dataframes and dictionaries of columns, turned into the Arrow arrays that the importer reads.
 
-import importlib.util
-from collections.abc import Mapping
-from typing import Any
+Only what is particular to Python is settled here: where each library keeps its columns, its index
+and its missing values. What a name or a value means is left to the importer.
+"""
+
+import json
+import math
+import struct
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from . import _engine
-from .columns import Array, Entities, Field, Layout
+from .columns import Array
 from .errors import InvalidError
-from .tables import Table
+from .tables import Rows, Table
 
-Column = Array | list[Any]
-
-_IGNORED = {"entity_id", "tick", "__index_level_0__"}
-
-
-def _from_arrow(column: Any) -> Column:
-    array = None if column.null_count else column.to_numpy(zero_copy_only=False)
-    values: Column = column.to_pylist() if array is None or array.dtype.hasobject else array
-    return values
+_NUMBERS = "biuf"  # NumPy's kinds
+_NULL_TYPES = {"NoneType", "NAType", "NaTType", "MaskedConstant"}
+_FORMATS = dict(zip(("i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"), "cCsSiIlL", strict=True))
 
 
-def _from_values(values: Any) -> Column:
-    """Lists stay lists, since NumPy would round large integers that it found beside floats."""
-    if isinstance(values, str) or not hasattr(values, "__len__"):
-        raise InvalidError(f"a column must be a sequence, not {values!r}")
-    if not hasattr(values, "__array__"):
-        return list(values)
-    array = np.asarray(values)
-    return array if array.dtype.kind in "biuf" else list(array.tolist())
+class Column(NamedTuple):
+    name: str
+    values: Array | list[Any]
+    """An array of numbers, or else a list in which a missing value is None."""
+    nulls: Array | None = None
+    """Where an array's values are missing, if any are."""
+    is_index: bool = False
+
+    def to_list(self) -> list[Any]:
+        if isinstance(self.values, list):
+            return self.values
+        return list(
+            np.ma.array(self.values, mask=False if self.nulls is None else self.nulls).tolist()
+        )
 
 
-def _read(frame: Any) -> dict[str, Column]:
-    if isinstance(frame, Table):
-        frame = frame.columns
-    if isinstance(frame, Mapping):
-        return {name: _from_values(values) for name, values in frame.items()}
-    if hasattr(frame, "__arrow_c_stream__") and importlib.util.find_spec("pyarrow"):
+def is_table(value: object) -> bool:
+    if isinstance(value, Mapping):
+        return bool(value) and all(
+            isinstance(each, list) or getattr(each, "shape", ()) for each in value.values()
+        )
+    return hasattr(value, "__arrow_c_stream__") or hasattr(value, "columns")
+
+
+# Reading each library's columns
+
+
+def _null_count(values: Any) -> int | None:
+    """Of a column of pyarrow or Polars; None for any other."""
+    count: Any = getattr(values, "null_count", None)
+    return count() if callable(count) else count  # type: ignore[no-any-return]
+
+
+def _holds_plain_numbers(values: Any) -> bool:
+    sample = np.asarray(values[:1])
+    return _null_count(values) == 0 and sample.ndim == 1 and sample.dtype.kind in _NUMBERS
+
+
+def _from_pandas(name: str, values: Any) -> Column:
+    nulls = np.asarray(values.isna())
+    dtype = getattr(values.dtype, "numpy_dtype", values.dtype)
+    if not isinstance(dtype, np.dtype) or dtype.kind not in _NUMBERS:
+        pairs = zip(values.tolist(), nulls.tolist(), strict=True)
+        return Column(name, [None if is_null else item for item, is_null in pairs])
+    if nulls.any():
+        return Column(name, values.to_numpy(dtype, na_value=dtype.type()), nulls)
+    return Column(name, values.to_numpy(dtype))
+
+
+def _from_numpy(name: str, array: Array) -> Column:
+    if array.dtype.kind in "mM":
+        return Column(name, list(array))  # as a list they would turn into integers
+    if array.dtype.kind not in _NUMBERS:
+        return Column(name, array.tolist())
+    mask: Any = getattr(array, "mask", None)
+    if mask is None or not mask.any():
+        return Column(name, np.asarray(array))
+    if array.ndim == 1:
+        return Column(name, np.asarray(array), mask)
+    rows = zip(array.tolist(), mask, strict=True)
+    return Column(name, [None if hidden.all() else row for row, hidden in rows])
+
+
+def _read_column(name: str, values: Any) -> Column:
+    if type(values) is np.ndarray and values.ndim:
+        return _from_numpy(name, values)
+    is_scalar = not hasattr(values, "__len__") or getattr(values, "ndim", None) == 0
+    if is_scalar or isinstance(values, str | Mapping):
+        raise InvalidError(f"the column {name} must be a sequence, not {values!r}")
+    if hasattr(values, "isna"):
+        return _from_pandas(name, values)
+    if _null_count(values) is not None and not _holds_plain_numbers(values):
+        return Column(name, (getattr(values, "to_pylist", None) or values.to_list)())
+    if hasattr(values, "__array__"):
+        return _from_numpy(name, np.asanyarray(values))
+    return Column(name, [None if type(v).__name__ in _NULL_TYPES else v for v in values])
+
+
+def _read_pandas(frame: Any) -> list[Column]:
+    """An index is a column too, unless it only numbers the rows or repeats a column."""
+    columns = [_read_column(str(name), values) for name, values in frame.items()]
+    for level, name in enumerate(frame.index.names):
+        labels = frame.index.get_level_values(level)
+        is_taken = name is not None and name in frame.columns
+        if is_taken and labels.tolist() == frame[name].tolist():
+            continue
+        if name is not None or labels.dtype.kind not in "iu":
+            header = f"__index_level_{level}__" if name is None or is_taken else str(name)
+            columns.append(_read_column(header, labels)._replace(is_index=True))
+    return columns
+
+
+def _named_columns(table: Any) -> Iterable[tuple[Any, Any]] | None:
+    """None for a table that is best read as the Arrow stream that it offers."""
+    if isinstance(table, Table):
+        table = table.columns
+    if isinstance(table, Mapping):
+        return table.items()
+    if isinstance(table, np.ndarray) and table.dtype.names:
+        return [(name, table[name]) for name in table.dtype.names]
+    if hasattr(table, "__arrow_c_stream__"):
+        return None
+    if hasattr(table, "columns"):
+        return [(name, table[name]) for name in getattr(table, "column_names", table.columns)]
+    raise TypeError(f"expected a dataframe or a mapping of columns, not {type(table).__name__}")
+
+
+def _plain_arrow_columns(table: Any) -> Iterable[tuple[str, Any]] | None:
+    """Those of a table of pyarrow or Polars, if NumPy can see them all as they lie."""
+    if hasattr(table, "get_columns"):
+        pairs = [(each.name, each) for each in table.get_columns()]
+    elif hasattr(table, "itercolumns") and not table.schema.metadata:
+        pairs = list(zip(table.column_names, table.itercolumns(), strict=True))
+    else:
+        return None
+    return pairs if pairs and all(_holds_plain_numbers(each) for _, each in pairs) else None
+
+
+def read_columns(table: Any) -> list[Column] | None:
+    """None if the table should be read through its own Arrow stream."""
+    if hasattr(type(table), "iloc") and hasattr(table, "columns"):
+        return _read_pandas(table)
+    pairs = _named_columns(table)
+    if pairs is None and (pairs := _plain_arrow_columns(table)) is None:
+        return None
+    columns = [_read_column(str(name), values) for name, values in pairs]
+    lengths = {len(column.values) for column in columns}
+    if len(lengths) > 1:
+        raise InvalidError(f"the columns have different lengths: {sorted(lengths)}")
+    return columns
+
+
+def rows_of(table: Any) -> Rows:
+    """A dictionary for each row, without its missing values."""
+    columns = read_columns(table)
+    if columns is not None:
+        cells = {c.name: c.to_list() for c in columns if not c.name.startswith("__index_level_")}
+        rows = [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]
+    elif hasattr(table, "to_dicts"):
+        rows = table.to_dicts()
+    else:
         import pyarrow
 
-        table = pyarrow.table(frame)
-        return {name: _from_arrow(table[name]) for name in table.column_names}
-    if hasattr(frame, "columns"):
-        return {name: _from_values(frame[name]) for name in frame.columns}
-    raise TypeError(f"expected a dataframe or a mapping of columns, not {type(frame).__name__}")
+        rows = pyarrow.table(table).to_pylist()
+    return [{name: cell for name, cell in row.items() if cell is not None} for row in rows]
 
 
-class Frame:
-    """A dataframe whose columns have been matched with a world's fields and tags."""
+# Laying them out as Arrow does
 
-    def __init__(self, handle: _engine.World, frame: Any) -> None:
-        columns = _read(frame)
-        lengths = {len(column) for column in columns.values()}
-        if len(lengths) > 1:
-            raise InvalidError(f"the columns have different lengths: {sorted(lengths)}")
-        self.length = lengths.pop() if lengths else 0
-        self.handle = handle
-        self.fields: list[tuple[Layout, Field, Column]] = []
-        self.tags: list[tuple[Layout, Column]] = []
-        for name, column in columns.items():
-            if name not in _IGNORED:
-                self._match(str(name), column)
+Node: TypeAlias = tuple[str, str, int, int, tuple[bytes | None, ...], tuple["Node", ...]]
+"""An Arrow array: its name, format, length, count of nulls, buffers and children."""
 
-    def _match(self, name: str, column: Column) -> None:
-        component, _, field_name = name.replace(".", "__").partition("__")
-        layout = Layout(self.handle, component)
-        fields = {each.lower(): field for each, field in layout.fields.items()}
-        if layout.name in ("Params", "TickwoodModel"):
-            raise InvalidError(f"the column {name} names no component")
-        if not fields and not field_name:
-            self.tags.append((layout, column))
-        elif field_name.lower() in fields:
-            self.fields.append((layout, fields[field_name.lower()], column))
-        else:
-            raise InvalidError(f"the column {name} names no field: {layout.name} has {[*fields]}")
 
-    def components(self) -> set[str]:
-        return {layout.name for layout, _, _ in self.fields}
+class Arrays(NamedTuple):
+    """What the engine takes in place of a stream."""
 
-    def write(self, entities: Entities) -> None:
-        if len(entities) != self.length:
-            raise InvalidError(f"there are {len(entities)} entities and {self.length} rows")
-        for layout, field, column in self.fields:
-            if isinstance(column, list) or field.dtype.hasobject:
-                column = list(column)
+    root: Node
+    metadata: bytes
+
+
+class _UnreadableError(Exception):
+    def __init__(self, row: int, reason: str) -> None:
+        self.row, self.reason = row, reason
+
+
+def _bits(flags: Array) -> bytes:
+    return np.packbits(flags, bitorder="little").tobytes()
+
+
+def _offsets(items: Sequence[Any]) -> Array:
+    return np.cumsum([0, *map(len, items)], dtype=np.int64)
+
+
+def _node(name: str, format: str, nulls: Array, *buffers: bytes, child: Node | None = None) -> Node:
+    count = int(np.count_nonzero(nulls))
+    validity = _bits(~nulls) if count else None
+    return name, format, len(nulls), count, (validity, *buffers), (child,) if child else ()
+
+
+def _null_node(name: str, length: int) -> Node:
+    return name, "n", length, length, (), ()
+
+
+def _array_node(name: str, array: Array, nulls: Array | None) -> Node:
+    nulls = np.zeros(len(array), bool) if nulls is None else nulls
+    if array.ndim > 1:
+        items = _array_node("item", array.ravel(), None)
+        return _node(name, f"+w:{math.prod(array.shape[1:])}", nulls, child=items)
+    if array.dtype.kind == "b":
+        return _node(name, "b", nulls, _bits(array))
+    code = "f8" if array.dtype.kind == "f" else array.dtype.str[1:]
+    return _node(name, _FORMATS.get(code, "g"), nulls, array.astype(code, copy=False).tobytes())
+
+
+def _sort_of(kind: type) -> str | None:
+    if issubclass(kind, str):
+        return "text"
+    if issubclass(kind, list | tuple | range | set | np.ndarray | bytes):
+        return "a list"
+    is_odd = issubclass(kind, np.timedelta64 | np.datetime64 | np.complexfloating | np.flexible)
+    return "a number" if hasattr(kind, "__float__") and not is_odd else None
+
+
+def _numbers(items: list[Any]) -> Array:
+    """Left alone, NumPy would round large integers that it found beside floats or each other."""
+    kinds = set(map(type, items))
+    if all(issubclass(kind, bool | np.bool_) for kind in kinds):
+        return np.array(items, bool)
+    if all(issubclass(kind, float | np.floating) for kind in kinds):
+        return np.array(items, float)
+    try:
+        array = np.array(items, float)
+    except OverflowError:
+        row = next(row for row, item in enumerate(items) if abs(item) > 1.7e308)
+        raise _UnreadableError(row, "no field holds so large a number") from None
+    if np.abs(array).max() < 2**53 or not np.isfinite(array).all():
+        return array
+    whole = [int(item) for item in items]
+    if whole == items and min(whole) >= -(2**63) and max(whole) < 2**63:
+        return np.array(whole, np.int64)
+    if whole == items and min(whole) >= 0 and max(whole) < 2**64:
+        return np.array(whole, np.uint64)
+    array[[item < -(2**63) for item in whole] & (array == -(2.0**63))] -= 2048  # stays out of range
+    return array
+
+
+def _text_node(name: str, items: list[str], nulls: Array) -> Node:
+    try:
+        encoded = [item.encode() for item in items]
+    except UnicodeEncodeError as error:
+        raise _UnreadableError(items.index(error.object), "the text is not Unicode") from None
+    return _node(name, "U", nulls, _offsets(encoded).tobytes(), b"".join(encoded))
+
+
+def _lists_node(name: str, lists: list[Any], nulls: Array) -> Node:
+    offsets = _offsets(lists)
+    try:
+        child = _list_node("item", [item for each in lists for item in each])
+    except _UnreadableError as error:
+        error.row = int(np.searchsorted(offsets, error.row, "right")) - 1
+        raise
+    return _node(name, "+L", nulls, offsets.tobytes(), child=child)
+
+
+def _list_node(name: str, items: list[Any]) -> Node:
+    """An Arrow column has one type, so the first value says what the others must be."""
+    sorts = {
+        kind: "null" if kind.__name__ in _NULL_TYPES else _sort_of(kind)
+        for kind in set(map(type, items))
+    }
+    nulls = np.array([sorts[type(item)] == "null" for item in items], bool)
+    if {"text", "a list"} & {*sorts.values()} and "a number" in sorts.values():
+        nulls |= [isinstance(item, float) and math.isnan(item) for item in items]  # from pandas
+    if nulls.all():
+        return _null_node(name, len(items))
+    sort = sorts[type(items[int(nulls.argmin())])]
+    if sort is None or {*sorts.values()} - {sort, "null"}:
+        for row in np.flatnonzero(~nulls).tolist():
+            if sorts[type(items[row])] is None:
+                raise _UnreadableError(row, f"no field can hold a {type(items[row]).__name__}")
+            if sorts[type(items[row])] != sort:
+                raise _UnreadableError(row, f"{items[row]!r:.60} is not {sort}, as those above are")
+    blank: Any = {"text": "", "a list": (), "a number": False}[str(sort)]
+    filled = [blank if null else item for item, null in zip(items, nulls.tolist(), strict=True)]
+    if sort == "text":
+        return _text_node(name, filled, nulls)
+    if sort == "a list":
+        return _lists_node(name, filled, nulls)
+    return _array_node(name, _numbers(filled), nulls)
+
+
+def to_arrays(columns: list[Column], length: int) -> tuple[Arrays, dict[str, str]]:
+    """A column that has no Arrow form goes as nulls. The second result says why, by its name,
+    which matters only if the importer finds a use for that column."""
+    children, faults = [], {}
+    for place, (name, values, nulls, _) in enumerate(columns, 1):
+        try:
+            if isinstance(values, list):
+                node = _list_node(name, values)
             else:
-                column = np.ascontiguousarray(layout.cast(field, column))
-            self.handle.write_column(entities, layout.key, field.name, column)
-        for layout, column in self.tags:
-            self._tag(entities, layout, column)
-
-    def _tag(self, entities: Entities, tag: Layout, column: Column) -> None:
-        for row, (entity, wanted) in enumerate(zip(entities.tolist(), column, strict=True)):
-            if wanted not in (True, False, None):
-                raise InvalidError(f"row {row}: {tag.name} is true or false, not {wanted!r}")
-            if wanted:
-                self.handle.add(entity, [(tag.key, {})])
-            elif wanted is not None:
-                self.handle.remove(entity, tag.key)
+                node = _array_node(name, values, nulls)
+        except _UnreadableError as error:
+            faults[name.strip()] = f"row {error.row + 1}, column {place} ({name}): {error.reason}"
+            node = _null_node(name, length)
+        children.append(node)
+    notes = json.dumps({"index_columns": [each.name for each in columns if each.is_index]}).encode()
+    metadata = struct.pack("=ii6si", 1, 6, b"pandas", len(notes)) + notes
+    return Arrays(("", "+s", length, 0, (None,), tuple(children)), metadata), faults

@@ -4,6 +4,7 @@ import inspect
 import itertools
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import Any, get_args, get_origin
 
 import numpy as np
@@ -13,6 +14,7 @@ from .columns import Entities, Layout, Read, Write
 from .components import ComponentType, key_of, keys_of, name_of, names_of
 from .encoding import given
 from .errors import InvalidError
+from .frames import is_table
 
 
 def rule(
@@ -64,9 +66,33 @@ def _is_wanted(parameter: inspect.Parameter, world_class: type) -> bool:
     return asks or parameter.default is parameter.empty
 
 
+def check_function(function: Callable[..., object], what: str) -> None:
+    kinds = inspect.iscoroutinefunction, inspect.isgeneratorfunction, inspect.isasyncgenfunction
+    if any(is_kind(function) for is_kind in kinds):
+        raise InvalidError(f"a {what} cannot be a coroutine or a generator: nothing would run it")
+
+
+def check_finished(result: object, what: str) -> None:
+    """A lambda or a decorator can hide a coroutine until it is called."""
+    if isinstance(result, CoroutineType | GeneratorType | AsyncGeneratorType):
+        if isinstance(result, CoroutineType):
+            result.close()
+        raise InvalidError(f"a {what} returned a coroutine or a generator: nothing would run it")
+
+
+def _check_result(result: object) -> None:
+    if result is None:
+        return
+    check_finished(result, "processor")
+    if is_table(result):
+        raise InvalidError(
+            "a processor returned a table, which would change nothing; assign to the fields of a "
+            "tw.Write[...] parameter, or call world.write(entities, table)"
+        )
+
+
 def read_parameters(function: Callable[..., object], world_class: type) -> tuple[Parameter, ...]:
-    if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
-        raise InvalidError("a processor cannot be a coroutine or a generator: nothing would run it")
+    check_function(function, "processor")
     parameters = tuple(
         _read_parameter(each.name, each.annotation, world_class)
         for each in inspect.signature(function, eval_str=True).parameters.values()
@@ -98,7 +124,7 @@ class Processor:
 
     def run(self, world: object, handle: _engine.World) -> None:
         if all(each.wants == "world" for each in self.parameters):
-            self.function(**{each.name: world for each in self.parameters})
+            _check_result(self.function(**{each.name: world for each in self.parameters}))
             return
         before = handle.snapshot()
         entities = self.select(before)
@@ -122,7 +148,7 @@ class Processor:
     def _call(self, handle: _engine.World, arguments: dict[str, object]) -> None:
         written = [each for each in arguments.values() if isinstance(each, Write)]
         try:
-            self.function(**arguments)
+            _check_result(self.function(**arguments))
             for columns in written:
                 columns._store(handle)
         finally:

@@ -5,6 +5,7 @@ import io
 import json
 import math
 import os
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar, overload
@@ -13,7 +14,7 @@ from .components import Component, ComponentType, Value, name_of, names_of, unpa
 from .connection import Connection, segment
 from .encoding import given, to_json
 from .episodes import list_seeds
-from .errors import NotFoundError
+from .errors import NotFoundError, warn
 from .library import Params
 from .processors import rule
 from .queries import Query, Writer, bounds, choose_ticks, select
@@ -31,8 +32,8 @@ def _range(ticks: range | None) -> dict[str, int]:
     return {} if ticks is None else dict(zip(("from", "to", "every"), bounds(ticks), strict=True))
 
 
-def _components(values: Iterable[Value]) -> list[dict[str, Any]]:
-    return [{name_of(component): fields} for component, fields in unpack(values)]
+def _components(values: Iterable[Value], new: bool = True) -> list[dict[str, Any]]:
+    return [{name_of(component): fields} for component, fields in unpack(values, new)]
 
 
 def _members(result: type, reply: Mapping[str, Any]) -> dict[str, Any]:
@@ -101,7 +102,10 @@ class RemoteWorld:
         return self._connection.request("GET", self._path + path, query)
 
     def _post(self, path: str, body: Any = None, **query: Any) -> Any:
-        return self._connection.request("POST", self._path + path, query, body)
+        reply = self._connection.request("POST", self._path + path, query, body)
+        if isinstance(reply, dict) and reply.get("warning"):
+            warn(reply["warning"])
+        return reply
 
     def info(self) -> WorldInfo:
         return info_of(self._get())
@@ -172,7 +176,8 @@ class RemoteWorld:
         return self.submit("despawn", {"entity_id": entity})
 
     def set(self, entity: int, *values: Value) -> str:
-        return self.submit("update", {"entity_id": entity, "components": _components(values)})
+        components = _components(values, new=False)
+        return self.submit("update", {"entity_id": entity, "components": components})
 
     def add(self, entity: int, *values: Value) -> str:
         return self.submit(
@@ -224,6 +229,18 @@ class RemoteWorld:
         }
         with Path(path).open("rb") as file:
             return dict(self._post("/import", file, **query))
+
+    def import_table(
+        self, table: Any, *components: ComponentType, **options: Any
+    ) -> dict[str, Any]:
+        """As World.import_table. What is not a file is sent as Parquet, which needs pyarrow."""
+        if isinstance(table, str | os.PathLike):
+            return self.import_csv(table, *components, **options)
+        import pyarrow.parquet
+
+        with tempfile.NamedTemporaryFile() as file:
+            pyarrow.parquet.write_table(pyarrow.table(table), file.name)
+            return self.import_csv(file.name, *components, **options)
 
     # Running
 

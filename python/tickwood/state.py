@@ -1,17 +1,27 @@
 """The half of a world that reads and changes its present state."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar, overload
 
 import numpy as np
 
 from . import _engine
 from .columns import Entities, Layout, Read, as_entities
-from .components import Component, ComponentType, Value, key_of, keys_of, name_of, pack, unpack
+from .components import (
+    Component,
+    ComponentType,
+    Value,
+    key_of,
+    keys_of,
+    name_of,
+    names_of,
+    pack,
+    unpack,
+)
 from .encoding import given, to_json
-from .errors import InvalidError, NotFoundError
-from .frames import Frame
+from .errors import InvalidError, NotFoundError, warn
+from .importing import Frame, Names, choose, import_table
 from .library import Params
 
 C = TypeVar("C", bound=Component)
@@ -19,12 +29,26 @@ C = TypeVar("C", bound=Component)
 ComponentTypes = ComponentType | Iterable[ComponentType]
 
 
+def _other_defaults(handle: _engine.World, component: ComponentType) -> dict[str, Any]:
+    """The world's defaults for the fields to which the class gives different ones."""
+    if isinstance(component, str):
+        return {}
+    key = key_of(component)
+    fields = zip(handle.layout(key)[2], *handle.defaults(key), strict=True)
+    return {
+        name: known
+        for (name, *_), known, declared in fields
+        if repr(known) != repr(declared) and name in component._defaults
+    }
+
+
 class State:
     """Entities, resources and parameters. Changes take effect at once."""
 
-    __slots__ = ("_handle",)
+    __slots__ = ("_generators", "_handle")
 
     _handle: _engine.World
+    _generators: dict[str | None, np.random.Generator]  # set only while a processor runs
 
     @property
     def tick(self) -> int:
@@ -55,6 +79,11 @@ class State:
         """Teaches the world components, so that expressions and dataframes can name them."""
         for component in components:
             self._handle.define(key_of(component))
+            if stale := _other_defaults(self._handle, component):
+                warn(
+                    f"the world already has {component.__name__} with other defaults, {stale}, "
+                    "which still hold wherever it is named without its class"
+                )
 
     def spawn(self, *values: Value) -> int:
         """Makes an entity and returns its id: `spawn(Position(x=7), Frozen)`."""
@@ -85,7 +114,7 @@ class State:
 
     def set(self, entity: int, *values: Value) -> None:
         """Overwrites components that the entity has. Fields left out keep their values."""
-        self._handle.set(entity, pack(values))
+        self._handle.set(entity, pack(values, new=False))
 
     def add(self, entity: int, *values: Value) -> None:
         """Adds or overwrites components. Fields left out take their defaults."""
@@ -102,11 +131,13 @@ class State:
 
     # Many at once
 
-    def spawn_many(self, rows: Any, *values: Value) -> Entities:
-        """Spawns a number of entities, or one for each row of a dataframe, all or none.
+    def spawn_many(
+        self, rows: Any, *values: Value, map: Mapping[str, str] | None = None, ignore: Names = ()
+    ) -> Entities:
+        """Spawns a number of entities, or one for each row of a table, all or none.
 
-        Columns are named such as `position__x` or `position.x`, and a missing value takes the
-        default. Every entity also gets `values`.
+        Columns are named as in an imported file, such as `position__x` or `x`. Every entity gets
+        each component that has a column, and `values`, which also fill what is missing.
         """
         spawned = np.empty(0, np.int64)
 
@@ -115,16 +146,67 @@ class State:
             pairs = unpack(values)
             for component, _ in pairs:
                 self._handle.define(key_of(component))
-            frame = None if isinstance(rows, int | np.integer) else Frame(self._handle, rows)
+            if isinstance(rows, int | np.integer):
+                spawned = np.empty(rows, np.int64)
+                self._handle.spawn_copies(spawned, pack(values))
+                return
+            frame = Frame(self._handle, rows, choose(map, ignore))
+            if frame.unused:
+                warn(
+                    f"spawn_many passes over {frame.unused}, and gives every row the same "
+                    "components; import_table keeps each row's own, and maps references"
+                )
             named = {name_of(component).lower() for component, _ in pairs}
-            implied = [n for n in frame.components() if n.lower() not in named] if frame else []
-            spawned = np.empty(frame.length if frame else rows, np.int64)
-            self._handle.spawn_copies(spawned, pack([*values, *sorted(implied)]))
-            if frame:
-                frame.write(spawned)
+            implied = sorted(name for name in frame.components if name.lower() not in named)
+            spawned = np.empty(frame.length, np.int64)
+            self._handle.spawn_copies(spawned, pack([*values, *implied]))
+            frame.write(spawned)
 
         self._handle.atomically(change)
         return spawned
+
+    def import_table(
+        self,
+        table: Any,
+        *components: ComponentType,
+        map: Mapping[str, str] | None = None,
+        ignore: Names = (),
+        decimal: str | None = None,
+        dry_run: bool = False,
+        encoding: str | None = None,
+        delimiter: str | None = None,
+        header_row: int | None = None,
+        no_header: bool = False,
+        keep_last_row: bool = False,
+    ) -> dict[str, Any]:
+        """Does what `tickwood import` does, all or none, and returns its report.
+
+        `table` is the path of a CSV or Parquet file, a dataframe, a query or a dictionary of
+        columns. Every row also gets `components`. `map` leads from headers to columns.
+        """
+        options = choose(map, ignore)._replace(
+            with_=tuple(names_of(components)),
+            dry_run=dry_run,
+            decimal=decimal,
+            encoding=encoding,
+            delimiter={"tab": "\t", "space": " "}.get(delimiter or "", delimiter),
+            header_row=header_row or 0,
+            no_header=no_header,
+            keep_last_row=keep_last_row,
+        )
+        report: dict[str, Any] = {}
+
+        def change() -> None:
+            handle = self._handle.fork() if dry_run else self._handle
+            for key in keys_of(components):
+                handle.define(key)
+            report.update(import_table(handle, table, options))
+
+        if dry_run:
+            change()
+        else:
+            self._handle.atomically(change)
+        return report
 
     def entities(
         self,
@@ -156,10 +238,15 @@ class State:
         chosen = self.entities(component) if entities is None else as_entities(entities).copy()
         return Read(self._handle.snapshot(), chosen, Layout(self._handle, key_of(component)))
 
-    def write(self, entities: Any, frame: Any) -> None:
-        """Writes a dataframe's rows, named as for `spawn_many`, into the entities, all or none."""
-        chosen, matched = as_entities(entities), Frame(self._handle, frame)
-        for name in matched.components():
+    def write(
+        self, entities: Any, frame: Any, *, map: Mapping[str, str] | None = None, ignore: Names = ()
+    ) -> None:
+        """Writes a table's rows, named as for `spawn_many`, into the entities, all or none.
+
+        A missing value leaves its field as it is.
+        """
+        chosen, matched = as_entities(entities), Frame(self._handle, frame, choose(map, ignore))
+        for name in matched.components:
             for lacking in chosen[~np.isin(chosen, self.entities(name))][:1]:
                 self.get(int(lacking), name)
         self._handle.atomically(lambda: matched.write(chosen))
@@ -176,7 +263,11 @@ class State:
 
     def set_resource(self, *values: Value) -> None:
         """Resources are state: they are forked, hashed and stored."""
-        self._handle.set_resource(*pack(values))
+        packed = []
+        for value in values:
+            is_new = isinstance(value, type) and not self._handle.has_resource(key_of(value))
+            packed += pack([value], is_new)
+        self._handle.set_resource(*packed)
 
     def remove_resource(self, component: ComponentType) -> None:
         self._handle.remove_resource(key_of(component))
@@ -208,11 +299,15 @@ class State:
         return self._handle.measure(*metrics)
 
     def rng(self, name: str | None = None) -> np.random.Generator:
-        """A new generator that depends only on the seed, the tick and the name.
+        """A generator that depends only on the seed, the tick and the name.
 
-        In a processor the name is that processor's by default. Ask once a tick.
+        In a processor the name is that processor's by default, and asking again, in the same chunk
+        or a later one, goes on with the same generator. Anywhere else each call starts afresh.
         """
-        return np.random.Generator(np.random.PCG64(self._handle.stream(name)))
+        generators: dict[str | None, np.random.Generator] = getattr(self, "_generators", {})
+        if name not in generators:
+            generators[name] = np.random.Generator(np.random.PCG64(self._handle.stream(name)))
+        return generators[name]
 
     # Trajectories
 

@@ -28,7 +28,7 @@ def _info(found: tuple[Any, ...]) -> WorldInfo:
 class _Folder:
     """What must be closed in order, even once the objects that users hold are gone."""
 
-    def __init__(self, path: Path, read_only: bool) -> None:
+    def __init__(self, path: str | os.PathLike[str], read_only: bool) -> None:
         self.handle = _engine.Store(os.fsencode(path), read_only)
         self.recording: dict[str, _engine.World] = {}
         self.read_only = read_only
@@ -57,7 +57,7 @@ class Store:
     def __init__(
         self, folder: str | os.PathLike[str] = "tickwood_data", *, read_only: bool = False
     ) -> None:
-        self._folder = _Folder(Path(folder), read_only)
+        self._folder = _Folder(os.fspath(folder) or ".", read_only)
         self._handle = self._folder.handle
         self._open: weakref.WeakValueDictionary[str, StoredWorld] = weakref.WeakValueDictionary()
         self.path = Path(folder).resolve()

@@ -4,14 +4,11 @@ import contextlib
 import hashlib
 import itertools
 import json
-import multiprocessing
 import os
-import queue
+import re
 import shutil
 import tempfile
-import threading
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
-from concurrent import futures
+from collections.abc import Callable, Iterable, Mapping, Set
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -22,6 +19,8 @@ from .checkpoint import Checkpoint
 from .encoding import plain
 from .episodes import Plan, list_metrics, list_seeds
 from .errors import InvalidError
+from .frames import is_table, rows_of
+from .jobs import run_jobs
 from .library import Model, Params, plugin_of, read_model, require_plugin
 from .store import Store
 from .tables import Rows, Table
@@ -29,9 +28,6 @@ from .world import World
 
 Builder: TypeAlias = Callable[[dict[str, Any], int], World]
 Episode: TypeAlias = tuple[dict[str, Any], int]
-Job: TypeAlias = Callable[[], Rows]
-
-_MOST_WAITING = 4096  # jobs handed out and not yet back
 
 
 def _from_model(model: Any, plugin: Path | None, params: Params, seed: int) -> World:
@@ -40,7 +36,10 @@ def _from_model(model: Any, plugin: Path | None, params: Params, seed: int) -> W
 
 
 def _from_world(start: World, params: Params, seed: int) -> World:
-    return start.fork(seed=seed, params=params)
+    world = start.fork(seed=seed)
+    if params:
+        world.set_params(params)
+    return world
 
 
 def _builder(model: Model | World | Builder) -> tuple[Builder, str, bool]:
@@ -56,88 +55,56 @@ def _builder(model: Model | World | Builder) -> tuple[Builder, str, bool]:
     return partial(_from_model, json.loads(file), None), hashlib.sha256(file).hexdigest(), False
 
 
-def _combinations(params: Params | Iterable[Params]) -> list[dict[str, Any]]:
-    if not isinstance(params, Mapping):
-        return [plain(each) for each in params]
-    axes = [each if isinstance(each, list) else [each] for each in plain(params).values()]
-    return [dict(zip(params, values, strict=True)) for values in itertools.product(*axes)]
+def _axis(values: Any) -> list[Any]:
+    if isinstance(values, Set):
+        values = sorted(values)
+    values = plain(values)
+    is_one = isinstance(values, str | Mapping) or not isinstance(values, Iterable)
+    return [values] if is_one else [plain(each) for each in values]
+
+
+def _combinations(params: Any) -> list[dict[str, Any]]:
+    """A design's empty cell leaves that parameter at its default."""
+    if hasattr(params, "keys") and not hasattr(params, "columns"):
+        params = dict(params)
+        axes = map(_axis, params.values())
+        return [dict(zip(params, values, strict=True)) for values in itertools.product(*axes)]
+    return [plain(dict(each)) for each in (rows_of(params) if is_table(params) else params)]
 
 
 def _key(params: Params, seed: int) -> str:
     return hashlib.sha256(json.dumps([params, seed], sort_keys=True).encode()).hexdigest()[:24]
 
 
-def _record(world: World, plan: Plan, folder: Path, stop: bytearray) -> Rows:
+def _record(world: World, plan: Plan, folder: Path) -> Rows:
     """An episode may be tried twice, so its folder gets its name only once it is whole."""
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".part-", dir=folder.parent) as scratch:
         with Store(Path(scratch, "data")) as store:
             stored = store.add(world, "episode")
             stored._hooks = world._hooks
-            rows = plan.play(stored, stop, hashed=True)
+            rows = plan.play(stored, hashed=True)
         if (folder / "catalog.sqlite").exists():
             shutil.move(folder, Path(scratch, "replaced"))
         store.path.rename(folder)
     return [row | {"data": str(folder)} for row in rows]
 
 
-def _play(build: Builder, plan: Plan, data: Path | None, stop: bytearray, episode: Episode) -> Rows:
+def _play(build: Builder, plan: Plan, data: Path | None, episode: Episode) -> Rows:
     params, seed = episode
     try:
         world = build(dict(params), seed)
         if data is None:
-            return plan.play(world, stop, hashed=True)
-        return _record(world, plan, data / _key(params, seed), stop)
+            return plan.play(world, hashed=True)
+        return _record(world, plan, data / _key(params, seed))
     except Exception as error:
         error.add_note(f"in the episode with params {params} and seed {seed}")
         raise
 
 
-def _end_with_parent() -> None:
-    """A pool's worker would otherwise wait for ever once its parent was killed."""
-
-    def watch(parent: Any) -> None:
-        parent.join()
-        os._exit(1)
-
-    threading.Thread(target=watch, args=[multiprocessing.parent_process()], daemon=True).start()
-
-
-def _executor(client: Any, workers: int | None, runs_python: bool) -> futures.Executor:
-    if client is not None:
-        cluster: futures.Executor = client.get_executor(pure=False)
-        return cluster
-    workers = workers or os.cpu_count() or 1
-    if workers == 1 or not runs_python:
-        return futures.ThreadPoolExecutor(workers)
-    context = multiprocessing.get_context("spawn")
-    return futures.ProcessPoolExecutor(workers, context, _end_with_parent)
-
-
-def _results(
-    executor: futures.Executor, jobs: Iterator[tuple[str, Job]]
-) -> Generator[tuple[str, Rows], None, None]:
-    """As they finish. What is still waiting when this is closed is cancelled."""
-    waiting: dict[futures.Future[Rows], str] = {}
-    finished: queue.SimpleQueue[futures.Future[Rows]] = queue.SimpleQueue()
-    try:
-        while True:
-            for key, job in itertools.islice(jobs, _MOST_WAITING - len(waiting)):
-                future = executor.submit(job)
-                waiting[future] = key
-                future.add_done_callback(finished.put)
-            if not waiting:
-                return
-            future = finished.get()
-            yield waiting.pop(future), future.result()
-    finally:
-        for future in waiting:
-            future.cancel()
-
-
 def sweep(
     model: Model | World | Builder,
-    params: Params | Iterable[Params] | None = None,
+    params: Any = None,
     *,
     seeds: Iterable[int],
     steps: int,
@@ -153,8 +120,8 @@ def sweep(
     """Runs an episode for each combination of parameters and each seed, and tabulates metrics.
 
     `model` is a model, a World to fork, or a function from (params, seed) to a World. `params`
-    gives a list of values for each name, or lists the combinations. An episode has a row after
-    `every` so many steps, and after its last.
+    gives a list of values for each name, or the combinations as a list or a dataframe. An episode
+    has a row after `every` so many steps, and after its last.
 
     `checkpoint` is a file from which the same call resumes. `data` is a folder that gets a store
     for each episode. `client` is a dask.distributed.Client; without one, `workers` cores are used.
@@ -165,8 +132,12 @@ def sweep(
     episodes = {_key(*episode): episode for episode in pairs}
     if not episodes:
         raise InvalidError("there is no combination of parameters to run")
+    if isinstance(model, World):
+        varied = {name: value for values, _ in episodes.values() for name, value in values.items()}
+        model._warn_of(varied)
+    if data is not None and re.match(r"[A-Za-z][\w+.-]+:/", os.fspath(data)):
+        raise InvalidError(f"`data` is the path of a folder, not a URL such as {data}")
     folder = None if data is None else Path(data).resolve()
-    stop = bytearray(1)
 
     with contextlib.ExitStack() as stack:
         log = None
@@ -177,7 +148,7 @@ def sweep(
             {key: rows for key, rows in log.finished.items() if key in episodes} if log else {}
         )
         jobs = [
-            (key, partial(_play, build, plan, folder, stop, episode))
+            (key, partial(_play, build, plan, folder, episode))
             for key, episode in episodes.items()
             if key not in finished
         ]
@@ -185,10 +156,8 @@ def sweep(
         bar = stack.enter_context(
             tqdm(total=len(episodes), initial=len(finished), unit="episode", disable=hidden)
         )
-        executor = _executor(client, workers, runs_python)
-        stack.callback(executor.shutdown, wait=client is None)
-        stack.callback(stop.__setitem__, 0, 1)
-        for key, rows in stack.enter_context(contextlib.closing(_results(executor, iter(jobs)))):
+        results = run_jobs(jobs, client, workers, runs_python)
+        for key, rows in stack.enter_context(contextlib.closing(results)):
             finished[key] = rows
             if log:
                 log.add(key, rows)

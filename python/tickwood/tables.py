@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .columns import Array
+from .stopping import stoppable
 
 Rows: TypeAlias = list[dict[str, Any]]
 
@@ -25,7 +26,8 @@ class Tabular(ABC):
         """A pyarrow.Table."""
         import pyarrow
 
-        return pyarrow.table(self)
+        with stoppable():
+            return pyarrow.table(self)
 
     def to_pandas(self) -> Any:
         """A pandas.DataFrame. It needs pyarrow."""
@@ -35,7 +37,8 @@ class Tabular(ABC):
         """A polars.DataFrame."""
         import polars
 
-        return polars.DataFrame(self)
+        with stoppable():
+            return polars.DataFrame(self)
 
 
 def _column(name: str, values: list[Any]) -> Array:

@@ -10,9 +10,9 @@ from . import _engine
 from .components import ComponentType, key_of, listed, names_of
 from .encoding import to_json
 from .episodes import Plan, list_metrics, list_seeds
-from .errors import InvalidError, NotFoundError
+from .errors import InvalidError, NotFoundError, warn
 from .library import Model, Params, plugin_of, read_model, require_plugin
-from .processors import Processor, read_parameters, rule
+from .processors import Processor, check_finished, check_function, read_parameters, rule
 from .queries import LocalQuery, Query, Selection, bounds, choose_ticks, select
 from .results import Difference, Run, difference_at
 from .state import ComponentTypes, State
@@ -89,6 +89,11 @@ class World(State):
         model: dict[str, Any] = json.loads(self._handle.describe_model())
         return model
 
+    def _learn(self, components: Iterable[ComponentType]) -> None:
+        for component in components:
+            if not isinstance(component, str):
+                self._handle.define(key_of(component))
+
     # Processors and hooks
 
     def processors(self) -> list[dict[str, Any]]:
@@ -118,9 +123,7 @@ class World(State):
         """
         with_, without = listed(with_), listed(without)
         if not callable(code):
-            self.define(
-                *(component for component in with_ + without if not isinstance(component, str))
-            )
+            self._learn(with_ + without)
             self.apply(
                 "add_processor", {"processor": rule(code, name, priority, with_, without, where)}
             )
@@ -143,6 +146,7 @@ class World(State):
         """Calls `hook(world, tick)` at each "pre_tick" or "post_tick". Forks carry no hooks."""
         if phase not in ("pre_tick", "post_tick") or not callable(hook):
             raise InvalidError('a hook is a function, and its phase is "pre_tick" or "post_tick"')
+        check_function(hook, "hook")
         self._hooks = (*self._hooks, (phase, hook))
 
     def remove_hook(self, phase: str, hook: Hook) -> None:
@@ -154,14 +158,18 @@ class World(State):
         """Called by the engine."""
         for when, hook in self._hooks:
             if when == phase:
-                hook(self, tick)
+                check_finished(hook(self, tick), "hook")
 
     def _run_processor(self, name: str, borrowed: _engine.World | None = None) -> None:
         """Called by the engine, with a world of its own in a replay."""
         if name not in self._functions:
             raise NotFoundError(f"processor {name} is a Python function; add it to the world again")
         world = World._around(borrowed, self._functions) if borrowed else self
-        self._functions[name].run(world, world._handle)
+        world._generators = {}
+        try:
+            self._functions[name].run(world, world._handle)
+        finally:
+            del world._generators
 
     # Running
 
@@ -171,24 +179,22 @@ class World(State):
     def run(self, steps: int, *, until: str | None = None) -> Run:
         """Takes so many steps, or fewer if the condition `until` holds after one.
 
-        Other threads run meanwhile, and Ctrl-C stops at a whole tick. If a Python processor or a
-        pre-tick hook raises, its tick changes nothing.
+        Other threads run meanwhile, and Ctrl-C or a Stopper undoes the tick under way. So does an
+        exception in a Python processor or a pre-tick hook.
         """
         if steps < 0:
             raise InvalidError(f"cannot run {steps} steps")
-        return self._run(steps, until)
+        return Run(*self._run(steps, until))
 
     def _run(
         self,
         steps: int,
         until: str | None = None,
-        stop: bytes | bytearray = b"",
         every: int = 0,
         take_row: Callable[[_engine.World], None] | None = None,
-    ) -> Run:
+    ) -> tuple[int, bool]:
         calls_python = bool(self._functions or self._hooks)
-        options = calls_python, self._forgets(), stop, every, take_row
-        return Run(*self._handle.run(steps, until, self, *options))
+        return self._handle.run(steps, until, self, calls_python, self._forgets(), every, take_row)
 
     def _forgets(self) -> bool:
         return self._history == 0
@@ -233,7 +239,13 @@ class World(State):
         fork = World._around(handle.fork(seed, history), self._functions, history)
         if params:
             fork.set_params(params)
+            fork._warn_of(params)
         return fork
+
+    def _warn_of(self, params: Params) -> None:
+        """A parameter that only made the first entities does nothing to a world that exists."""
+        if warning := self._handle.warn_of_params(to_json(params)).decode():
+            warn(f"{warning}, as tw.World(model, params) and tw.sweep(model, params) do")
 
     def snapshot(self) -> "World":
         """The present, frozen. Any threads may read or fork it at once."""
@@ -290,9 +302,7 @@ class World(State):
         """The entities with all of `components`: now, at a past tick, or over a range of them."""
         ticks = choose_ticks(tick, ticks)
         draft = self.fork()
-        draft.define(
-            *(k for k in (*components, *listed(any_of), *listed(without)) if not isinstance(k, str))
-        )
+        draft._learn((*components, *listed(any_of), *listed(without)))
         if ticks is not None:  # no past entity has a class that the world has yet to learn
             known = {name.lower() for name in self.model()["components"]}
             without = [

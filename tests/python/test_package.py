@@ -74,6 +74,44 @@ def test_a_bad_declaration_fails_where_it_is_written():
         tw.World("drift").snapshot().get(1, declare("Position", {"z": float}))
 
 
+def test_a_list_is_empty_by_default_wherever_it_stands():
+    class Node(tw.Component):
+        weight: float = 1.0
+        links: list[tw.Entity]
+
+    class Bag(tw.Component):
+        items: list[int]
+        spare: list[int] = []  # noqa: RUF012
+
+    class Sack(Bag):
+        size: tuple[tw.f32, tw.f32]
+        name: str
+
+    world = tw.World()
+    entity = world.spawn(Node, Bag(), Sack([1], [2], (3, 4), "x"))
+    assert (world.get(entity, Node), world.get(entity, Bag)) == (Node(1.0, []), Bag([], []))
+    assert astuple(world.get(entity, Sack)) == ([1], [2], (3, 4), "x")
+    assert astuple(Sack()) == ([], [], (0, 0), "")
+    assert Node().links is not Node().links
+
+
+def test_a_class_defined_again_brings_its_own_defaults():
+    def declare(default):
+        return type("P", (tw.Component,), {"__annotations__": {"x": tw.f32}, "x": default})
+
+    old, new, world = declare(0.1), declare(2), tw.World()
+    world.define(old, old)
+    entities = [world.spawn(new), world.spawn(new()), *world.spawn_many(1, new), world.spawn()]
+    world.add(entities[-1], new)
+    world.set_resource(new)
+    assert {*(world.get(entity, new) for entity in entities), world.resource(new)} == {new()}
+    world.set(entities[0], old)
+    world.set_resource(old)
+    assert world.get(entities[0], new) == world.resource(new) == new()
+    with pytest.warns(UserWarning, match="already has P with other defaults"):
+        world.define(new)
+
+
 @pytest.mark.parametrize("make", [dict, pa.table, pl.DataFrame, pd.DataFrame])
 def test_spawning_from_a_dataframe(make):
     columns = {
@@ -96,12 +134,12 @@ def test_spawning_from_a_dataframe(make):
 @pytest.mark.parametrize(
     ("columns", "message"),
     [
-        ({"unit__health": np.array([1, 300])}, "row 1: Unit.health .* cannot hold 300"),
-        ({"unit__health": np.array([1, np.nan])}, "row 1: Unit.health .* cannot hold nan"),
-        ({"unit__name": ["a", 5]}, "row 1: Unit.name"),
-        ({"unit__name": np.array([1, 2])}, "row 0: Unit.name"),
-        ({"unit__leader": np.array([-1])}, "no entity"),
-        ({"unit__helth": [1]}, "unit__helth names no field"),
+        ({"unit__health": np.array([1, 300])}, r"row 2, column 1 \(unit__health\): .*300"),
+        ({"unit__health": np.array([1, 0.5])}, r"row 2, column 1 \(unit__health\): .*0.5"),
+        ({"unit__name": ["a", 5]}, r"row 2, column 1 \(unit__name\): 5 is not text"),
+        ({"unit__name": np.array([1, 2])}, r"column 1 \(unit__name\).*text"),
+        ({"unit__leader": np.array([-1])}, r"row 1, column 1 \(unit__leader\): .*-1"),
+        ({"unit__helth": [1]}, "did you mean unit__health"),
         ({"unit__big": [1], "unit__name": []}, "different lengths"),
     ],
 )

@@ -8,6 +8,9 @@ import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from conftest import PATIENCE, wait_until
 from package import Frozen, Position, Velocity, move, start_python, tw
@@ -186,6 +189,61 @@ def test_a_function_that_could_not_work_is_refused_when_it_is_added():
     assert world.processors() == []
 
 
+@pytest.mark.parametrize("name", [None, "noise"])
+def test_the_generator_goes_on_through_every_chunk_and_every_call(name):
+    def scatter(p: tw.Write[Position], world):
+        p.x, p.y = world.rng(name).random((len(p), 2)).T
+
+    def twice(v: tw.Write[Velocity], world):
+        v.vx, v.vy = (world.rng(name).random(len(v)) for _ in range(2))
+
+    whole, chunked = bare_drift(10_000), bare_drift(10_000)
+    for world in (whole, chunked):
+        world.add_processor(scatter, chunked=world is chunked)
+        world.add_processor(twice)
+        world.step()
+    assert len(set(chunked.read(Position).x)) == 10_000
+    assert len({*whole.read(Velocity).vx, *whole.read(Velocity).vy}) == 20_000
+    assert chunked.hash == whole.hash
+    assert whole.rng("a").random() == whole.rng("a").random()
+
+
+@pytest.mark.parametrize("make", [dict, pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_processor_that_returns_a_table_is_an_error(make):
+    def moved(p: tw.Read[Position]):
+        return make({"position__x": p.x + 1})
+
+    world = bare_drift(3)
+    world.add_processor(lambda world: world.spawn_many(2, Frozen), name="incidental")
+    world.step()
+    world.add_processor(moved)
+    with pytest.raises(tw.InvalidError, match="returned a table"):
+        world.step()
+    assert (world.tick, world.count(Frozen)) == (1, 2)
+
+
+def test_code_that_nothing_would_run_is_an_error():
+    async def coroutine(world, tick=0): ...
+
+    async def both(world, tick=0):
+        yield
+
+    def generator(world, tick=0):
+        yield
+
+    for function in (coroutine, both, generator):
+        hooked, processed = tw.World(), tw.World()
+        with pytest.raises(tw.InvalidError, match="a hook cannot be"):
+            hooked.add_hook("pre_tick", function)
+        with pytest.raises(tw.InvalidError, match="a processor cannot be"):
+            processed.add_processor(function)
+        hooked.add_hook("pre_tick", lambda world, tick, hidden=function: hidden(world))
+        processed.add_processor(lambda world, hidden=function: hidden(world), name="hidden")
+        for world in (hooked, processed):
+            with pytest.raises(tw.InvalidError, match="returned a coroutine or a generator"):
+                world.step()
+
+
 def test_a_world_in_a_cycle_with_its_processor_is_collected():
     def make():
         world = tw.World()
@@ -230,7 +288,7 @@ def test_random_calls_with_wrong_arguments_never_crash(model):
             rng.choice(rng.choice([odd, odd[2:6], names, fields])) for _ in range(rng.randrange(4))
         ]
         with contextlib.suppress(
-            tw.Error, TypeError, ValueError, AttributeError, OverflowError, LookupError
+            tw.Error, TypeError, ValueError, AttributeError, OverflowError, LookupError, OSError
         ):
             getattr(world, rng.choice(methods))(*arguments)
             succeeded += 1
@@ -238,7 +296,11 @@ def test_random_calls_with_wrong_arguments_never_crash(model):
 
 
 def test_a_native_run_lets_other_threads_work_but_not_on_its_world():
-    world, stop = tw.World("drift"), bytearray(1)
+    world, stopper = tw.World("drift"), tw.Stopper()
+
+    def run():
+        with stopper:
+            world.run(2**62)
 
     def is_busy():
         with contextlib.suppress(tw.BusyError):
@@ -246,13 +308,13 @@ def test_a_native_run_lets_other_threads_work_but_not_on_its_world():
         return True
 
     with ThreadPoolExecutor(1) as pool:
-        running = pool.submit(world._run, 2**62, None, stop)
+        running = pool.submit(run)
         try:
             wait_until(is_busy, "the run to begin")
             with pytest.raises(tw.BusyError):
                 world.close()
         finally:
-            stop[0] = 1
+            stopper.stop()
         assert running.exception().code == "stopped"
 
 

@@ -1,9 +1,12 @@
 """Durable worlds from Python, and the same worlds through the program and the server."""
 
 import math
+import shutil
 import sqlite3
+import tempfile
 from contextlib import closing
 from dataclasses import astuple, replace
+from pathlib import Path
 
 import duckdb
 import pyarrow as pa
@@ -101,6 +104,101 @@ def test_a_normal_exit_keeps_ticks_and_edits(tmp_path):
     )
     with tw.Store(tmp_path / "tickwood_data") as store:
         assert (store.info("a").tick, store.info("a").entity_count) == (5, 1001)
+
+
+def contents(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def test_reading_needs_no_right_to_write_and_leaves_nothing():
+    folder = Path(tempfile.mkdtemp())  # another user cannot enter pytest's own
+    script = """
+import os, sys, tickwood as tw
+if os.getuid() == 0:
+    os.setuid(65534)
+with tw.Store(sys.argv[1], read_only=True) as store:
+    world = store.world("first")
+    print(world.past(2).hash, len(world.query(ticks=world.ticks).rows()), store.verify())
+"""
+    try:
+        with tw.Store(folder) as store:
+            world = store.create("first", "drift", {"n": 5})
+            world.run(4)
+            expected = f"{world.past(2).hash} 20 []\n"
+        before = contents(folder)
+        for mode in (0o777, 0o555):
+            for path in (folder, *before):
+                path.chmod(mode)
+            assert python("-c", script, folder) == expected
+            assert contents(folder) == before
+    finally:
+        for path in (folder, *folder.rglob("*")):
+            path.chmod(0o700)
+        shutil.rmtree(folder)
+
+
+def test_a_reader_follows_a_writer_and_cannot_write(tmp_path):
+    with tw.Store(tmp_path) as store:
+        world = store.create("first", "drift", {"n": 5})
+        world.save()
+        with tw.Store(tmp_path, read_only=True) as reader:
+            for tick in (3, 6):
+                world.run(3)
+                store.sync()
+                seen = reader.world("first")
+                assert (seen.tick, seen.hash, seen.ticks) == (tick, world.hash, range(tick))
+            for write in (seen.step, lambda: seen.fork("other"), lambda: reader.remove("first")):
+                with pytest.raises(tw.ReadOnlyError):
+                    write()
+            assert seen.tick == 6
+
+
+def test_a_url_is_never_taken_for_a_folders_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for url in ((tmp_path / "data").as_uri(), "s3://bucket/data"):
+        with pytest.raises(tw.Error, match="URL"):
+            tw.Store(url)
+        with pytest.raises(tw.Error, match="URL"):
+            tw.sweep("drift", seeds=[1], steps=1, data=url)
+    assert not any(tmp_path.iterdir())
+
+
+def test_a_forked_child_gets_errors_and_keeps_no_lock(tmp_path):
+    script = """
+import multiprocessing, tickwood as tw
+store = tw.Store("data")
+world = store.create("first", "drift", {"n": 5})
+world.run(3)
+world.save()
+context = multiprocessing.get_context("fork")
+ours, theirs = context.Pipe()
+def child():
+    outcomes = []
+    for use in (world.step, world.save, store.worlds, store.flush, lambda: world.past(0)):
+        try:
+            use()
+        except tw.Error as error:
+            outcomes.append(type(error).__name__)
+    own = world.fork()
+    own.step()
+    with tw.Store("data", read_only=True) as reader:
+        outcomes += [own.tick, reader.world("first").tick]
+    store.close()
+    theirs.send(outcomes)
+    theirs.recv()
+process = context.Process(target=child, daemon=True)
+process.start()
+theirs.close()
+print(*ours.recv())
+world.run(2)
+store.close()
+with tw.Store("data") as again:
+    print(again.world("first").tick, again.verify())
+ours.send("end")
+process.join()
+print(process.exitcode)
+"""
+    assert python("-c", script, cwd=tmp_path) == "BusyError " * 5 + "4 3\n5 []\n0\n"
 
 
 def exercise(world):

@@ -1,5 +1,9 @@
 """Sweeps on this machine's cores."""
 
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from conftest import wait_until
 from package import scripted_drift, start_python, tw
@@ -70,6 +74,63 @@ def test_a_file_that_is_no_checkpoint_is_left_alone(tmp_path):
     with pytest.raises(tw.MismatchError):
         tw.sweep("drift", seeds=[1], steps=1, checkpoint=path)
     assert path.read_text() == "precious"
+
+
+def swept(params):
+    table = tw.sweep("drift", params, seeds=[1], steps=1, workers=1)
+    return table["params__n"].tolist(), table["hash"].tolist()
+
+
+@pytest.mark.parametrize("make", [pd.Series, pd.Index, pl.Series, pa.array, np.array, set, iter])
+def test_any_sequence_is_an_axis(make):
+    assert swept({"n": make([3, 4])}) == swept({"n": [3, 4]})
+
+
+@pytest.mark.parametrize(
+    "make", [pd.DataFrame, lambda d: pd.DataFrame(d).set_index("n"), pl.DataFrame, pa.table]
+)
+def test_a_dataframe_is_a_design(make):
+    assert swept(make({"n": [3, 4], "dt": [0.5, None]})) == swept([{"n": 3, "dt": 0.5}, {"n": 4}])
+
+
+EPIDEMIC = {
+    "params": {"n": 3, "bar": 0},
+    "components": {"I": {}, "Clock": {"t": "i32"}},
+    "spawn": [{"count": "n", "with": ["I", "Clock"]}],
+    "processors": [
+        {"name": "age", "do": "clock.t += 1"},
+        {"name": "recover", "with": ["I"], "where": "clock.t > 2 + bar", "do": "remove I"},
+    ],
+}
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_parameter_that_only_spawn_rules_read_is_warned_of_once(server):
+    local = tw.World(EPIDEMIC)
+    remote = tw.Client(server.url, server.token).create("first", EPIDEMIC)
+    for attempt in (
+        lambda params: local.fork(params=params),
+        lambda params: local.rollout([1, 2], 1, params=params),
+        lambda params: tw.sweep(local, params, seeds=[1, 2], steps=1),
+        lambda params: remote.fork(params=params),
+        lambda params: remote.rollout([1, 2], 1, params=params),
+    ):
+        attempt({"bar": 1})
+        with pytest.warns(UserWarning, match=r"\bn\b.*create a world") as caught:
+            attempt({"n": 5})
+        assert len(caught) == 1
+    tw.sweep(EPIDEMIC, {"n": [5]}, seeds=[1], steps=1)
+
+
+def test_the_last_row_agrees_with_the_condition():
+    options = {"steps": 50, "until": "count(I) == 0", "metrics": "count(I)"}
+    world, scripted = tw.World(EPIDEMIC), tw.World(EPIDEMIC)
+    scripted.add_processor(lambda: None, name="idle")
+    table = tw.sweep(EPIDEMIC, seeds=[0], **options)
+    for each in (table, world.rollout([0], **options), scripted.rollout([0], **options)):
+        assert (each["tick"][-1], each["count(I)"][-1]) == (2, 0)
+    world.run(3)
+    assert table["hash"][-1] == world.hash
 
 
 def test_a_failure_names_its_episode():

@@ -1,0 +1,265 @@
+"""Tables coming in: files, dataframes and dictionaries follow one set of rules."""
+
+import datetime
+import math
+import warnings
+from decimal import Decimal
+
+import duckdb
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from package import Frozen, python, tw
+
+pytestmark = [pytest.mark.optimised, pytest.mark.filterwarnings("error::UserWarning")]
+
+
+class Person(tw.Component):
+    id: int = 0
+    age: tw.u8 = 30
+    height: float = 1.5
+    name: str = "nobody"
+
+
+class Wolf(tw.Component):
+    prey: tw.Entity = 0
+
+
+class Sheep(tw.Component):
+    wool: tuple[tw.f32, tw.f32] = (1.0, 1.0)
+    lambs: list[tw.Entity]
+
+
+def new_world():
+    world = tw.World()
+    world.define(Person, Wolf, Sheep, Frozen)
+    return world
+
+
+def people(world):
+    return [world.get(entity, Person) for entity in sorted(world.entities(Person))]
+
+
+def spawned(table, *values, **options):
+    world = new_world()
+    world.spawn_many(table, *values, **options)
+    return people(world)
+
+
+def relation(columns):
+    return duckdb.from_arrow(pa.table(columns))
+
+
+LIBRARIES = [dict, pd.DataFrame, pl.DataFrame, pa.table, relation]
+
+
+@pytest.mark.parametrize("make", LIBRARIES)
+def test_a_table_gives_the_world_that_its_file_gives(make, tmp_path):
+    columns = {
+        "Age": [7, None, 9],
+        "PERSON HEIGHT": [None, 2.0, 0.5],
+        "Who": ["Zoë", "b", None],
+        "frozen": [True, None, False],
+        "note": ["x", "y", "z"],
+    }
+    options = {"map": {"Who": "person.name"}, "ignore": "note"}
+    pl.DataFrame(columns).write_csv(tmp_path / "people.csv")
+    pl.DataFrame(columns).write_parquet(tmp_path / "people.parquet")
+    worlds = [new_world() for _ in range(4)]
+    tables = make(columns), tmp_path / "people.csv", str(tmp_path / "people.parquet")
+    for world, table in zip(worlds, tables, strict=False):
+        report = world.import_table(table, **options)
+        assert (report["rows"], report["blank_cells"], report["ignored"]) == (3, 4, ["note"])
+    worlds[3].spawn_many(make(columns), **options)
+    expected = [Person(age=7, name="Zoë"), Person(height=2, name="b"), Person(age=9, height=0.5)]
+    for world in worlds:
+        assert (people(world), world.entities(Frozen).tolist()) == (expected, [1])
+
+
+def test_the_options_of_a_file(tmp_path):
+    path = tmp_path / "people.txt"
+    path.write_bytes("Иван 1,5\nTotal 2\n".encode("cp1251"))
+    options = {"map": {"column1": "name", "column2": "height"}, "delimiter": " ", "no_header": True}
+    options |= {"encoding": "cp1251", "decimal": ",", "keep_last_row": True}
+    world = tw.World()
+    before = world.hash
+    assert world.import_table(path, Person, Frozen, dry_run=True, **options)["rows"] == 2
+    assert world.hash == before
+    world.import_table(path, Person, Frozen, **options)
+    assert people(world) == [Person(name="Иван"), Person(name="Total", height=2)]
+    assert world.count(Frozen) == 2
+
+
+@pytest.mark.parametrize("convert", [lambda frame: frame, pa.table])
+@pytest.mark.parametrize("ids", [[1, 2, 3], [5, 3, 9]])
+def test_an_index_that_names_a_field_is_read(ids, convert):
+    frame = pd.DataFrame({"person__id": ids, "age": [4, 5, 6], "name": list("abc")})
+    for index in ("person__id", ["person__id", "name"]):
+        assert spawned(convert(frame.set_index(index))) == spawned(frame)
+    assert spawned(frame.set_index("person__id", drop=False)) == spawned(frame)
+    assert [person.id for person in spawned(frame)] == ids
+
+
+def test_labels_of_rows_are_passed_over_but_not_in_silence():
+    frame = pd.DataFrame({"age": [4, 5, 6]})
+    expected = [Person(age=4), Person(age=6)]
+    frame = frame[frame.age != 5]
+    assert spawned(frame) == expected
+    for labelled, name in (
+        (frame.rename_axis("AgentID"), "AgentID"),
+        (frame.reset_index(names="Unnamed: 0"), "Unnamed: 0"),
+        (frame.set_axis(pd.date_range("2024-01-01", periods=2, name="day")), "day"),
+        (frame.set_axis(["ann", "bo"]), "__index_level_0__"),
+        (frame.rename_axis("age"), "__index_level_0__"),
+    ):
+        with pytest.warns(UserWarning, match=name) as caught:
+            assert spawned(labelled) == expected
+        assert caught[0].filename == __file__
+        assert spawned(labelled, ignore=name) == expected
+        assert new_world().import_table(labelled)["passed_over"] == [name]
+    mapped = spawned(frame.rename_axis("AgentID"), map={"AgentID": "person.id"})
+    assert [person.id for person in mapped] == [0, 2]
+
+
+@pytest.mark.parametrize("field", ["age", "height"])
+@pytest.mark.parametrize(
+    "column",
+    [
+        [7, None],
+        [7, pd.NA],
+        [7, np.ma.masked],
+        np.ma.array([7, 99], mask=[False, True]),
+        np.array([7, None]),
+        pd.Series([7, np.nan]),
+        pd.Series([7, None], dtype="Int64"),
+        pd.Series([7, None], dtype="int64[pyarrow]"),
+        pd.Series([7, None], dtype="category"),
+        pl.Series([7, None]),
+        pa.array([7, None]),
+        pa.chunked_array([[7], [None]], pa.int8()),
+    ],
+    ids=lambda column: type(column).__name__,
+)
+def test_a_missing_value_is_the_default_or_the_value_given_or_left_alone(field, column):
+    table, seven = {f"person__{field}": column}, Person(**{field: 7})
+    assert spawned(table) == [seven, Person()]
+    assert spawned(table, Person(**{field: 1})) == [seven, Person(**{field: 1})]
+    world = new_world()
+    world.write(world.spawn_many(2, Person(**{field: 2})), table)
+    assert people(world) == [seven, Person(**{field: 2})]
+
+
+def test_nan_is_a_float_and_is_missing_only_where_it_cannot_be_held():
+    nan = np.array([1, np.nan])
+    _, person = spawned({"person__age": nan, "person__height": nan, "name": ["a", math.nan]})
+    assert (person.age, math.isnan(person.height), person.name) == (30, True, "nobody")
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        np.array(["2024-03-05"], "datetime64[ns]"),
+        np.array([5], "timedelta64[ns]"),
+        [np.timedelta64(5, "ns")],
+        [datetime.date(2024, 3, 5)],
+        pd.Series(pd.to_datetime(["2024-03-05"], utc=True)),
+        pl.Series([datetime.datetime(2024, 3, 5)]),
+        pa.array([5], pa.duration("ns")),
+        np.array([1j]),
+    ],
+    ids=lambda column: type(column).__name__,
+)
+def test_dates_and_durations_are_refused_unless_ignored(column):
+    table = {"person__age": [1], "person__id": column}
+    with pytest.raises(tw.InvalidError, match=r"row 1, column 2 \(person__id\): no field can hold"):
+        spawned(table)
+    assert spawned(table, ignore="person__id") == [Person(age=1)]
+
+
+def test_numbers_arrive_exactly():
+    ids = [2**63 - 1, 1.0, -(2**63), Decimal(2**53 + 1), True]
+    assert [person.id for person in spawned({"id": ids})] == ids
+    assert spawned({"id": np.array([258], ">i4"), "height": np.float16([0.5])}) == [
+        Person(id=258, height=0.5)
+    ]
+    for beyond in (2**63, -(2**63) - 1, 10**400, 1.5):
+        with pytest.raises(tw.InvalidError, match="row 2, column 1"):
+            spawned({"id": [1, beyond]})
+
+
+def test_arrays_and_lists():
+    world = new_world()
+    wool = np.ma.array([[2, 3], [4, 5]], mask=[[False, False], [True, True]])
+    a, b = world.spawn_many({"wool": wool, "lambs": [None, np.array([1, 2])]})
+    (c,) = world.spawn_many({"wool": np.array([[6, 7]])})
+    assert [world.get(each, Sheep) for each in (a, b, c)] == [
+        Sheep((2, 3)), Sheep(lambs=[1, 2]), Sheep((6, 7))
+    ]  # fmt: skip
+    with pytest.raises(tw.InvalidError, match=r"row 2, column 1 \(lambs\)"):
+        world.spawn_many({"lambs": [[1, 2], [3, "four"]]})
+
+
+@pytest.mark.parametrize("convert", [lambda rows: rows, pl.DataFrame, tw.Query.to_pandas])
+def test_a_query_is_copied_with_each_rows_own_components_and_its_references(convert):
+    source, copy = new_world(), new_world()
+    source.spawn(Wolf(prey=source.spawn(Sheep)), Frozen)
+    copy.spawn_many(10)
+    copy.import_table(convert(source.query()))
+    (wolf,), (sheep,) = copy.entities(Wolf), copy.entities(Sheep)
+    assert (copy.entity_count, copy.get(wolf, Wolf).prey) == (12, sheep)
+    assert copy.entities(Frozen).tolist() == [wolf]
+    with pytest.warns(UserWarning, match="import_table"):
+        assert copy.count(Wolf, Sheep) + 2 == len(copy.spawn_many(convert(source.query())))
+    assert copy.count(Wolf, Sheep) == 2
+
+
+def test_a_query_of_many_ticks_can_be_written_back():
+    world = tw.World("drift", {"n": 2}, history=5)
+    world.run(2)
+    rows = world.query("Position", ticks=world.ticks)
+    with warnings.catch_warnings(action="ignore"):
+        entities = world.spawn_many(rows)
+    world.write(entities[::-1], rows)
+    expected = [row["position__x"] for row in rows.rows()]
+    assert world.read("Position", entities[::-1]).x.tolist() == expected
+
+
+def test_a_stream_that_fails_half_way_adds_nothing():
+    batch, world = pa.record_batch({"age": [1]}), new_world()
+
+    def batches():
+        yield batch
+        raise OSError("the cable is out")
+
+    with pytest.raises(tw.Error, match="the cable is out"):
+        world.import_table(pa.RecordBatchReader.from_batches(batch.schema, batches()))
+    assert world.entity_count == 0
+
+
+def test_no_table_needs_pyarrow():
+    script = """
+import sys
+sys.modules["pyarrow"] = None
+import pandas, polars, tickwood as tw
+world = tw.World({"components": {"P": {"x": {"type": "f64", "default": 5}}}})
+for make in dict, pandas.DataFrame, polars.DataFrame:
+    world.spawn_many(make({"x": [1.0, None]}))
+world.import_table(world.query())
+print(world.read("P").x.tolist())
+"""
+    assert python("-c", script) == f"{[1.0, 5.0] * 6}\n"
+
+
+def test_a_server_takes_the_same_tables(server, tmp_path):
+    remote, local = tw.Client(server.url, server.token).create("people"), new_world()
+    remote.define(Person)
+    remote.step()
+    frame = pd.DataFrame({"id": [1, 2], "name": ["Иван", None]}).set_index("id")
+    frame.to_csv(tmp_path / "people.csv", encoding="cp1251")
+    for world in (remote, local):
+        world.import_table(frame)
+        world.import_table(tmp_path / "people.csv", encoding="cp1251")
+    expected = [Person(1, name="Иван"), Person(2)] * 2
+    assert [remote.get(entity, Person) for entity in range(1, 5)] == people(local) == expected
