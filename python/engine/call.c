@@ -62,8 +62,7 @@ static bool should_stop(const twp_call *call) {
 /* The engine asks on any thread, but only the one that made the call can listen. */
 static bool wants_to_stop(void *user) {
     twp_call *call = user;
-    if (call == current && ++call->checks > FREE_CHECKS &&
-        is_due(&call->next_listen)) {
+    if (call == current && ++call->checks > FREE_CHECKS && is_due(&call->next_listen)) {
         PyGILState_STATE state = PyGILState_Ensure(); /* an imported stream may hold it already */
         call->is_interrupted = call->is_interrupted || twp_hears_ctrl_c();
         PyGILState_Release(state);

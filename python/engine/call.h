@@ -22,11 +22,11 @@ typedef struct twp_call {
     struct twp_call *outer;
     PyThreadState *thread;
     tw_interrupt set_aside; /* Python's while the engine runs, and the engine's while Python does */
-    PyObject *block;  /* of the present Stopper, which keeps `stop` alive */
-    const char *stop; /* that Stopper's flag, or NULL */
+    PyObject *block;        /* of the present Stopper, which keeps `stop` alive */
+    const char *stop;       /* that Stopper's flag, or NULL */
     atomic_bool is_interrupted; /* by a signal; the engine's other threads read this */
-    bool raised;     /* Python code left an exception */
-    unsigned checks; /* that the engine has made since the last twp_poll */
+    bool raised;                /* Python code left an exception */
+    unsigned checks;            /* that the engine has made since the last twp_poll */
     uint64_t next_poll, next_listen;
 } twp_call;
 

@@ -298,9 +298,20 @@ TWP_WORLD_METHOD(define) {
     return twp_none(status == TW_OK ? tw_define(self->world, type, NULL) : status);
 }
 
-PyMethodDef twp_entity_methods[] = {
-    TWP_METHOD(get),          TWP_METHOD(has),    TWP_METHOD(alive),
-    TWP_METHOD(resource),     TWP_METHOD(layout), TWP_METHOD(spawn),
-    TWP_METHOD(spawn_copies), TWP_METHOD(add),    TWP_METHOD(set),
-    TWP_METHOD(set_resource), TWP_METHOD(remove), TWP_METHOD(remove_resource),
-    TWP_METHOD(despawn),      TWP_METHOD(define), TWP_METHOD(has_resource), TWP_METHOD(defaults), {0}};
+PyMethodDef twp_entity_methods[] = {TWP_METHOD(get),
+                                    TWP_METHOD(has),
+                                    TWP_METHOD(alive),
+                                    TWP_METHOD(resource),
+                                    TWP_METHOD(layout),
+                                    TWP_METHOD(spawn),
+                                    TWP_METHOD(spawn_copies),
+                                    TWP_METHOD(add),
+                                    TWP_METHOD(set),
+                                    TWP_METHOD(set_resource),
+                                    TWP_METHOD(remove),
+                                    TWP_METHOD(remove_resource),
+                                    TWP_METHOD(despawn),
+                                    TWP_METHOD(define),
+                                    TWP_METHOD(has_resource),
+                                    TWP_METHOD(defaults),
+                                    {0}};

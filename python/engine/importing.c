@@ -154,7 +154,8 @@ static PyObject *column_names_method(PyObject *Py_UNUSED(module), PyObject *args
     PyObject *capsule;
     struct ArrowArrayStream *stream;
     struct ArrowSchema schema;
-    tw_status status = PyArg_ParseTuple(args, "O", &capsule) ? find_stream(capsule, &stream) : TW_INVALID;
+    tw_status status =
+        PyArg_ParseTuple(args, "O", &capsule) ? find_stream(capsule, &stream) : TW_INVALID;
     if (status != TW_OK) {
         return twp_raise(status);
     }
@@ -199,7 +200,7 @@ TWP_WORLD_METHOD(overwrite) {
     return twp_none(status);
 }
 
-PyMethodDef twp_import_methods[] = {TWP_METHOD(read_table), TWP_METHOD(apply_import),
-                                    TWP_METHOD(overwrite), {0}};
+PyMethodDef twp_import_methods[] = {
+    TWP_METHOD(read_table), TWP_METHOD(apply_import), TWP_METHOD(overwrite), {0}};
 
 PyMethodDef twp_import_functions[] = {TWP_METHOD(column_names), TWP_METHOD(import_report), {0}};

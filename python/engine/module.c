@@ -4,8 +4,8 @@
 
 #include "call.h"
 #include "columns.h"
-#include "importing.h"
 #include "errors.h"
+#include "importing.h"
 #include "reports.h"
 #include "store.h"
 #include "values.h"
@@ -56,7 +56,7 @@ static PyObject *models(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) 
 static PyMethodDef functions[] = {{"load_plugins", load_plugins, METH_VARARGS, NULL},
                                   {"models", models, METH_NOARGS, NULL},
                                   {"declare", twp_declare, METH_VARARGS, NULL},
-{"watch", twp_watch, METH_O, NULL},
+                                  {"watch", twp_watch, METH_O, NULL},
                                   {0}};
 
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "tickwood._engine", .m_size = -1,
@@ -73,9 +73,9 @@ PyMODINIT_FUNC PyInit__engine(void) {
     PyObject *module = PyModule_Create(&definition);
     bool is_whole = module && PyModule_AddStringConstant(module, "version", tw_version()) == 0 &&
                     PyModule_AddFunctions(module, twp_report_functions) == 0 &&
- PyModule_AddFunctions(module, twp_import_functions) == 0 && twp_prepare_calls() &&
-                    twp_add_world_class(module) && twp_add_block_class(module) &&
-                    twp_add_store_class(module);
+                    PyModule_AddFunctions(module, twp_import_functions) == 0 &&
+                    twp_prepare_calls() && twp_add_world_class(module) &&
+                    twp_add_block_class(module) && twp_add_store_class(module);
     if (!is_whole) {
         Py_CLEAR(module);
     }

@@ -22,8 +22,8 @@ static tw_status before_step(const tw_world *Py_UNUSED(world), void *Py_UNUSED(u
 }
 
 static tw_status take_steps(run *r) {
-    twi_episode_plan plan = {r->steps, r->every, r->until, before_step, r->every ? twp_take_row : NULL,
-                             r};
+    twi_episode_plan plan = {
+        r->steps, r->every, r->until, before_step, r->every ? twp_take_row : NULL, r};
     return twi_play_episode(r->world, &plan, &r->episode);
 }
 
@@ -271,6 +271,6 @@ PyMethodDef twp_running_methods[] = {TWP_METHOD(run),
                                      TWP_METHOD(stream),
                                      TWP_METHOD(evaluate),
                                      TWP_METHOD(measure),
-TWP_METHOD(warn_of_params),
+                                     TWP_METHOD(warn_of_params),
                                      TWP_METHOD(rollout),
                                      {0}};

@@ -308,8 +308,8 @@ STORE_METHOD(verify) {
     tw_bytes lines = {0};
     tw_verified verified;
     twp_call call = {.can_stop = true};
-    return twp_bytes(TWP_UNLOCKED(call, tw_store_verify(self->store, note_damage, &lines, &verified)),
-                     &lines);
+    return twp_bytes(
+        TWP_UNLOCKED(call, tw_store_verify(self->store, note_damage, &lines, &verified)), &lines);
 }
 
 bool twp_add_store_class(PyObject *module) {

@@ -91,8 +91,7 @@ static PyObject *new_world(PyTypeObject *Py_UNUSED(class), PyObject *args,
     tw_world_options options = {0};
     const char *name, *params;
     Py_buffer file;
-    if (!PyArg_ParseTuple(args, "O&zz*z", twp_to_u64, &options.seed, &name, &file,
-                          &params)) {
+    if (!PyArg_ParseTuple(args, "O&zz*z", twp_to_u64, &options.seed, &name, &file, &params)) {
         return NULL;
     }
     tw_world *world = NULL;
@@ -100,8 +99,9 @@ static PyObject *new_world(PyTypeObject *Py_UNUSED(class), PyObject *args,
     twp_begin(&call);
     tw_status status = tw_create(&options, &world);
     if (status == TW_OK) {
-        status = file.buf ? tw_start_model_file(world, twp_library(), file.buf, (size_t)file.len, params)
-                      : tw_start_model(world, twp_library(), name, params);
+        status = file.buf
+                     ? tw_start_model_file(world, twp_library(), file.buf, (size_t)file.len, params)
+                     : tw_start_model(world, twp_library(), name, params);
     }
     status = twp_end(&call, status == TW_OK ? twp_set_host(world) : status);
     PyBuffer_Release(&file);
@@ -330,6 +330,6 @@ bool twp_add_world_class(PyObject *module) {
     world_class = twp_add_class(module, &spec);
     return world_class && twp_add_methods(world_class, twp_entity_methods) &&
            twp_add_methods(world_class, twp_column_methods) &&
-twp_add_methods(world_class, twp_import_methods) &&
+           twp_add_methods(world_class, twp_import_methods) &&
            twp_add_methods(world_class, twp_running_methods);
 }

@@ -146,13 +146,14 @@ class Store:
     def world(self, name: str) -> "StoredWorld":
         """The world with that name or id, to go on from where it was left.
 
-        In a store that is only read, it is a snapshot, with all its history.
+        In a store that is only read, it is a snapshot of what is durable now, with its history.
         """
         info = self.info(name)
         world = self._open.get(info.world_id)
-        if world is not None and not world._handle.is_closed():
+        read_only = self._folder.read_only
+        if world and not world._handle.is_closed() and (not read_only or world.hash == info.hash):
             return world
-        load = self._handle.read if self._folder.read_only else self._handle.resume
+        load = self._handle.read if read_only else self._handle.resume
         return self._adopt(World._around(load(info.world_id), {}), info)
 
     def remove(self, name: str) -> None:
