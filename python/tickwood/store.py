@@ -159,7 +159,7 @@ class Store:
     def remove(self, name: str) -> None:
         """Closes the world and frees its name. Its rows stay, and forks go on reading them."""
         world_id = self.info(name).world_id
-        if world_id in self._folder.recording:
+        if world_id in self._folder.recording and not self._folder.read_only:
             self._folder.release(world_id, self._folder.recording[world_id])
         self._handle.remove(world_id)
 
