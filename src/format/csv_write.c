@@ -5,7 +5,9 @@ void twi_put_csv_cell(twi_writer *out, const char *text, size_t size, unsigned f
     for (size_t i = 0; i < size && !is_quoted; i++) {
         is_quoted = strchr(",\"\r\n", text[i]) != NULL;
     }
-    twi_put(out, "\"", is_quoted);
+    if (is_quoted) {
+        twi_put_u8(out, '"');
+    }
     if (flags & TWI_CSV_GUARD && size > 0 && text[0] && strchr("=+-@'\t\r", text[0])) {
         twi_put_u8(out, '\'');
     }
@@ -17,5 +19,7 @@ void twi_put_csv_cell(twi_writer *out, const char *text, size_t size, unsigned f
         size -= through;
     }
     twi_put(out, text, size);
-    twi_put(out, "\"", is_quoted);
+    if (is_quoted) {
+        twi_put_u8(out, '"');
+    }
 }

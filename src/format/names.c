@@ -9,11 +9,10 @@ size_t twi_column_name(const char *type, const char *field, char name[TWI_COLUMN
         name[size++] = twi_lower(*type++);
     }
     if (field) {
-        size_t field_size = strlen(field);
         memcpy(name + size, TWI_COLUMN_MARK, sizeof TWI_COLUMN_MARK);
-        size += strlen(TWI_COLUMN_MARK);
-        memcpy(name + size, field, field_size);
-        size += field_size;
+        for (size += strlen(TWI_COLUMN_MARK); *field; field++) {
+            name[size++] = *field;
+        }
     }
     name[size] = '\0';
     return size;

@@ -13,12 +13,14 @@ enum {
     TWI_QUOTE_NON_FINITE = 2 /* JSON has no number for those */
 };
 
-/* Takes any kind but text, and the flags above. Returns the length, and adds no terminator. */
+/* Takes any kind but text, and the flags above. Returns the length; no terminator follows. */
 size_t twi_item_text(tw_kind kind, const void *item, unsigned flags, char text[TWI_NUMBER_TEXT]);
 
 static inline void twi_put_item(twi_writer *out, tw_kind kind, const void *item, unsigned flags) {
-    char text[TWI_NUMBER_TEXT];
-    twi_put(out, text, twi_item_text(kind, item, flags, text));
+    char *text = (char *)twi_put_space(out, TWI_NUMBER_TEXT);
+    if (text) {
+        out->bytes->size -= TWI_NUMBER_TEXT - twi_item_text(kind, item, flags, text);
+    }
 }
 
 #endif
