@@ -81,7 +81,8 @@ TW_API const char *tw_format_media_type(tw_format format);
 typedef struct tw_report tw_report;
 
 /* An unknown component, column or tick, and an entity that is alive at no tick of the range, are
- * TW_NOT_FOUND; a bad expression is TW_INVALID. A report belongs to one thread at a time. */
+ * TW_NOT_FOUND; a bad expression is TW_INVALID. A report belongs to one thread at a time. This and
+ * tw_report_next fail with TW_STOPPED when the calling thread's interrupt is wanted. */
 TW_API tw_status tw_report_open(tw_source *source, const tw_selection *selection, tw_format format,
                                 tw_report **report);
 

@@ -1,10 +1,12 @@
 /* What a selection finds, and how it reads as text and as Arrow. */
+#include <errno.h>
 #include <math.h>
 
 #include "base/bytes.h"
 #include "scene.h"
 #include "support/check.h"
 #include "tickwood/arrow.h"
+#include "tickwood/interrupt.h"
 
 TW_COMPONENT(Position, (int32_t, x));
 TW_COMPONENT(Name, (tw_text, text));
@@ -315,6 +317,78 @@ TEST(a_failure_midway_is_never_taken_for_the_end) {
     assert_int_equal(calls, 1);
 }
 
+/* A million ticks that are all one world. A stop is wanted once five have been read. */
+typedef struct endless {
+    tw_world *world;
+    int reads;
+} endless;
+
+static tw_status read_endless(void *user, int64_t tick, tw_world **snapshot) {
+    endless *ticks = user;
+    (void)tick;
+    ticks->reads++;
+    return tw_snapshot(ticks->world, snapshot);
+}
+
+static bool has_read_five(void *user) {
+    return ((endless *)user)->reads >= 5;
+}
+
+TEST(a_report_stops_at_the_next_tick_even_if_it_finds_nothing) {
+    static const tw_selection selections[] = {
+        {0}, {.columns = "position"}, {.where = "position.x > 1e6"}, {.entity = 99}};
+    endless ticks = {make_story(), 0};
+    tw_interrupt outer = tw_set_interrupt((tw_interrupt){has_read_five, &ticks});
+    for (size_t i = 0; i < TWI_LENGTH(selections); i++) {
+        for (tw_format format = TW_CSV; format <= TW_PARQUET; format++) {
+            tw_source source = {.last = 1000000, .read = read_endless, .user = &ticks};
+            tw_bytes text = {0};
+            ticks.reads = 0;
+            assert_fails(tw_export(&source, &selections[i], format, collect, &text), TW_STOPPED,
+                         "stopped");
+            assert_int_equal(ticks.reads, 5);
+            tw_bytes_free(&text);
+        }
+    }
+    tw_set_interrupt(outer);
+    tw_destroy(&ticks.world);
+}
+
+static bool is_set(void *flag) {
+    return *(bool *)flag;
+}
+
+TEST(a_report_stops_within_a_large_tick) {
+    bool wanted = false;
+    tw_interrupt outer = tw_set_interrupt((tw_interrupt){is_set, &wanted});
+    for (tw_format format = TW_CSV; format <= TW_PARQUET; format++) {
+        tw_source source = make_crowd();
+        tw_report *report = NULL;
+        const void *bytes;
+        size_t size;
+        assert_ok(tw_report_open(&source, NULL, format, &report));
+        assert_ok(tw_report_next(report, &bytes, &size));
+        uint64_t rows = tw_report_rows(report);
+        wanted = true;
+        assert_fails(tw_report_next(report, &bytes, &size), TW_STOPPED, "stopped");
+        assert_int_equal(tw_report_rows(report), rows);
+        wanted = false;
+        assert_fails(tw_report_next(report, &bytes, &size), TW_STOPPED, "already failed");
+        tw_report_close(&report);
+    }
+
+    tw_source source = make_crowd();
+    struct ArrowArrayStream stream;
+    struct ArrowArray batch;
+    assert_ok(tw_arrow_stream(&source, NULL, &stream));
+    assert_int_equal(stream.get_next(&stream, &batch), 0);
+    batch.release(&batch);
+    wanted = true;
+    assert_int_equal(stream.get_next(&stream, &batch), ECANCELED);
+    stream.release(&stream);
+    tw_set_interrupt(outer);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(columns_are_those_of_the_whole_range),
@@ -327,6 +401,8 @@ int main(void) {
         cmocka_unit_test(arrow_batches_are_sorted_and_outlive_the_stream),
         cmocka_unit_test(arrow_keeps_each_type),
         cmocka_unit_test(a_failure_midway_is_never_taken_for_the_end),
+        cmocka_unit_test(a_report_stops_at_the_next_tick_even_if_it_finds_nothing),
+        cmocka_unit_test(a_report_stops_within_a_large_tick),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

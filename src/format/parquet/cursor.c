@@ -1,6 +1,7 @@
 #include "format/parquet/cursor.h"
 
 #include "format/parquet/codec.h"
+#include "tickwood/interrupt.h"
 
 void twi_parquet_open_cursor(twi_parquet_cursor *cursor, const twi_parquet_node *leaf,
                              twi_parquet_budget *budget) {
@@ -137,6 +138,7 @@ static tw_status read_data(twi_parquet_cursor *cursor, const twi_parquet_page *p
 static tw_status turn_page(twi_parquet_cursor *cursor) {
     drop_page(cursor);
     while (cursor->level_count == 0) {
+        TW_TRY(tw_check_interrupt());
         twi_parquet_page page;
         if (!twi_parquet_take_header(&cursor->chunk.pages, &page)) {
             return twi_parquet_damaged("a page's header is malformed");

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/interrupt.h"
+
 enum {
     BATCH_ROWS = 1 << 17,
     BATCH_BYTES = 4 << 20,
@@ -15,13 +17,18 @@ static tw_status learn_type(twi_batches *batches, const tw_type *type) {
     if (!entry) {
         return TW_NO_MEMORY;
     }
-    return entry->number++ == 0 ? twi_report_learn_type(&batches->columns, type) : TW_OK;
+    if (entry->number++ > 0) {
+        return TW_OK;
+    }
+    TW_TRY(tw_check_interrupt());
+    return twi_report_learn_type(&batches->columns, type);
 }
 
 static tw_status learn_from_tick(twi_batches *batches) {
     const tw_archetype *previous = NULL;
     twi_picked picked;
-    while (twi_picker_take(&batches->picker, SIZE_MAX, &picked)) {
+    for (size_t run = 0; twi_picker_take(&batches->picker, SIZE_MAX, &picked); run++) {
+        TW_TRY(twi_check_interrupt_at(run));
         size_t count = 0;
         const tw_type *const *types = tw_archetype_types(picked.archetype, &count);
         for (size_t i = 0; picked.archetype != previous && i < count; i++) {
@@ -128,6 +135,7 @@ static tw_status find_places(twi_batches *batches, const tw_archetype *archetype
                              const twi_report_place **places) {
     twi_map_entry *entry = twi_map_find(&batches->placed, (uintptr_t)archetype);
     if (!entry) {
+        TW_TRY(tw_check_interrupt());
         TW_TRY(TWI_RESERVE(NULL, &batches->places, batches->columns.count));
         entry = twi_map_insert(&batches->placed, (uintptr_t)archetype);
         if (!entry) {
@@ -234,6 +242,7 @@ static tw_status visit_next_tick(twi_batches *batches) {
 }
 
 tw_status twi_batches_next(twi_batches *batches) {
+    TW_TRY(tw_check_interrupt());
     TW_TRY(clear_batch(batches));
     if (batches->unstarted) {
         TW_TRY(visit_next_tick(batches));

@@ -5,6 +5,7 @@
 #include "base/bytes.h"
 #include "format/names.h"
 #include "table/export/source.h"
+#include "tickwood/interrupt.h"
 #include "tickwood/state.h"
 
 bool twi_next_listed_name(const char **list, char *name, size_t size) {
@@ -253,6 +254,7 @@ static tw_status sort_matches(twi_picker *picker) {
     }
     for (unsigned shift = 0; !sorted && shift < 64; shift += 8) {
         if ((uint8_t)(varying >> shift) != 0) {
+            TW_TRY(tw_check_interrupt());
             TW_TRY(resize(&picker->spare, count));
             tw_bytes from = picker->entities;
             sort_by_byte(handles(&from), handles(&picker->spare), count, shift);
@@ -264,6 +266,7 @@ static tw_status sort_matches(twi_picker *picker) {
 }
 
 tw_status twi_picker_visit(twi_picker *picker, int64_t tick, bool sorted) {
+    TW_TRY(tw_check_interrupt());
     picker->entities.size = 0;
     picker->taken = 0;
     picker->tick = tick;

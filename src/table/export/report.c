@@ -4,6 +4,7 @@
 #include "format/parquet/parquet.h"
 #include "table/export/batches.h"
 #include "table/export/text.h"
+#include "tickwood/interrupt.h"
 
 enum {
     TEXT_PIECE = 64 << 10,
@@ -67,6 +68,7 @@ static void put_text_row(tw_report *report, twi_writer *out) {
 
 static tw_status make_text_piece(tw_report *report, twi_writer *out) {
     twi_batches *batches = report->batches;
+    TW_TRY(tw_check_interrupt());
     if (report->size == 0 && report->format == TW_CSV) {
         twi_report_put_csv_header(out, &batches->columns);
     } else if (report->size == 0 && report->format == TW_JSON) {

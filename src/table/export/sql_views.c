@@ -7,6 +7,7 @@
 #include "base/bytes.h"
 #include "base/utf8.h"
 #include "format/names.h"
+#include "tickwood/interrupt.h"
 #include "tickwood/report.h"
 #include "tickwood/store.h"
 
@@ -67,6 +68,7 @@ static tw_status put_lineage(script *s, const tw_stored_info *world) {
 
 static tw_status put_world(const tw_stored_info *world, void *user) {
     script *s = user;
+    TW_TRY(tw_check_interrupt());
     put_text(&s->out, ",\n  (", world->name[0] ? world->name : world->id.text);
     put_text(&s->out, ", ", world->id.text);
     put_text(&s->out, ", ", world->parent_id.text);
@@ -149,6 +151,7 @@ static void put_parquet_files(twi_writer *out, const tw_table_info *table) {
 
 static tw_status put_table(const tw_table_info *table, void *user) {
     script *s = user;
+    TW_TRY(tw_check_interrupt());
     /* An Iceberg view names the files, so it needs no published version. */
     if (table->backend == TW_ICEBERG ? table->file_count == 0 : table->version == 0) {
         return TW_OK;
