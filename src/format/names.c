@@ -22,7 +22,7 @@ bool twi_is_component(const tw_world *world, const tw_type *type) {
     return !tw_resource_key(world, type->key);
 }
 
-twi_nearest twi_nearest_type(const tw_world *world, const char *name, bool with_resources) {
+static twi_nearest nearest_type(const tw_world *world, const char *name, bool with_resources) {
     twi_nearest nearest = {.wanted = name};
     for (size_t i = 0; i < tw_type_count(world); i++) {
         if (with_resources || twi_is_component(world, tw_type_at(world, i))) {
@@ -37,7 +37,7 @@ tw_status twi_component_named(const tw_world *world, const char *name, const tw_
     if (*type) {
         return TW_OK;
     }
-    twi_nearest nearest = twi_nearest_type(world, name, true);
+    twi_nearest nearest = nearest_type(world, name, true);
     twi_fail_unknown(TW_NOT_FOUND, "component", &nearest);
     return TW_NOT_FOUND;
 }
@@ -47,7 +47,7 @@ tw_status twi_find_component(const tw_world *world, const char *name, const tw_t
     if (*type && twi_is_component(world, *type)) {
         return TW_OK;
     }
-    twi_nearest nearest = twi_nearest_type(world, name, false);
+    twi_nearest nearest = nearest_type(world, name, false);
     twi_fail_unknown(TW_INVALID, "component", &nearest);
     return TW_INVALID;
 }

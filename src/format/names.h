@@ -22,8 +22,6 @@ static inline size_t twi_field_column_name(const tw_type *type, const tw_field *
 /* Whether a type of the world is for entities, and not one of its resources. */
 bool twi_is_component(const tw_world *world, const tw_type *type);
 
-twi_nearest twi_nearest_type(const tw_world *world, const char *name, bool with_resources);
-
 /* Any type of the world, or TW_NOT_FOUND with a suggestion. */
 tw_status twi_component_named(const tw_world *world, const char *name, const tw_type **type);
 

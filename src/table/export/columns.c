@@ -5,7 +5,6 @@
 #include "base/bytes.h"
 #include "base/utf8.h"
 #include "ecs/types/value.h"
-#include "table/export/picker.h"
 #include "tickwood/text.h"
 
 /* ---- Which columns ---- */
@@ -97,7 +96,7 @@ tw_status twi_report_choose(twi_report_columns *columns, const tw_world *world, 
     char component[TWI_COLUMN_NAME];
     snprintf(component, sizeof component, "%.*s", (int)twi_split_column_name(name, &field), name);
     const tw_type *type = NULL;
-    TW_TRY(twi_report_find_type(world, component, &type));
+    TW_TRY(twi_component_named(world, component, &type));
 
     const tw_field *only = field ? tw_find_field(type, field) : NULL;
     if (field && !only) {

@@ -22,18 +22,6 @@ bool twi_next_listed_name(const char **list, char *name, size_t size) {
     return length > 0;
 }
 
-tw_status twi_report_find_type(const tw_world *world, const char *name, const tw_type **type) {
-    *type = tw_find_type(world, name);
-    if (*type) {
-        return TW_OK;
-    }
-    twi_nearest nearest = twi_nearest_type(world, name, true);
-    if (nearest.best) {
-        return tw_fail(TW_NOT_FOUND, "no component named %s; did you mean %s?", name, nearest.best);
-    }
-    return tw_fail(TW_NOT_FOUND, "no component named %s", name);
-}
-
 /* ---- Opening ---- */
 
 static tw_status check_tick(const tw_source *source, int64_t tick) {
@@ -74,7 +62,7 @@ static tw_status add_terms(twi_picker *picker, const char *list, tw_match match)
     char name[2 * TW_MAX_NAME];
     while (twi_next_listed_name(&list, name, sizeof name)) {
         const tw_type *type = NULL;
-        TW_TRY(twi_report_find_type(picker->newest, name, &type));
+        TW_TRY(twi_component_named(picker->newest, name, &type));
         if (picker->term_count == TW_MAX_TERMS) {
             return tw_fail(TW_LIMIT, "a query names at most %d components", TW_MAX_TERMS);
         }

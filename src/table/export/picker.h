@@ -56,7 +56,4 @@ bool twi_picker_take(twi_picker *picker, size_t most, twi_picked *picked);
  * name that does not fit is cut short, so make `size` larger than any real name needs. */
 bool twi_next_listed_name(const char **list, char *name, size_t size);
 
-/* The world's type, or TW_NOT_FOUND with a suggestion. */
-tw_status twi_report_find_type(const tw_world *world, const char *name, const tw_type **type);
-
 #endif
