@@ -1,4 +1,5 @@
 tickwood_tests(readers tickwood-store)
+target_link_libraries(readers_parquet_stream PRIVATE test_shortage tickwood-model)
 
 # Writes the data folders that tests/python/test_readers.py and tests/cluster read.
 add_executable(readers_scene program/main.c)
