@@ -13,36 +13,36 @@ static size_t list_values(const tw_world *world, tw_entity entity, tw_value *val
 }
 
 /* Writes each component of an entity, or for entity 0, each resource. */
-static void put_each(twi_writer *writer, const tw_world *world, tw_entity entity,
-                     void (*put)(twi_writer *writer, const tw_value *value)) {
+static void put_each(twi_writer *out, const tw_world *world, tw_entity entity,
+                     void (*put)(twi_writer *out, const tw_value *value)) {
     tw_value usual[USUAL_COMPONENTS];
     tw_value *values = usual;
     size_t count = list_values(world, entity, usual, USUAL_COMPONENTS);
     if (count > USUAL_COMPONENTS) {
         values = twi_alloc(NULL, count * sizeof *values);
         if (!values) {
-            writer->status = TW_NO_MEMORY;
+            out->status = TW_NO_MEMORY;
             return;
         }
         list_values(world, entity, values, count);
     }
     for (size_t i = 0; i < count; i++) {
-        put(writer, &values[i]);
+        put(out, &values[i]);
     }
     if (values != usual) {
         twi_free(NULL, values, count * sizeof *values);
     }
 }
 
-static void put_nested(twi_writer *writer, const tw_value *value) {
+static void put_nested(twi_writer *out, const tw_value *value) {
     if (value->type->key != TW_KEY(TickwoodModel)) {
-        twi_put_json_key(writer, value->type->name);
-        twi_put_json_value(writer, value->type, value->data);
+        twi_put_json_key(out, value->type->name);
+        twi_put_json_value(out, value->type, value->data);
     }
 }
 
 /* The hot path of every query: the type's name is lowered once, and a number joins its key. */
-static void put_flat(twi_writer *writer, const tw_value *value) {
+static void put_flat(twi_writer *out, const tw_value *value) {
     char member[TWI_COLUMN_NAME + 4 + TWI_NUMBER_TEXT];
     member[0] = ',';
     member[1] = '"';
@@ -58,10 +58,10 @@ static void put_flat(twi_writer *writer, const tw_value *value) {
         if (field->form == TW_SCALAR && field->kind != TW_TEXT) {
             size += twi_item_text(field->kind, (const char *)value->data + field->offset,
                                   TWI_QUOTE_NON_FINITE, member + size);
-            twi_put(writer, member, size);
+            twi_put(out, member, size);
         } else {
-            twi_put(writer, member, size);
-            twi_put_json_field(writer, field, value->data);
+            twi_put(out, member, size);
+            twi_put_json_field(out, field, value->data);
         }
     }
 }
@@ -73,21 +73,21 @@ static tw_status require_alive(const tw_world *world, tw_entity entity) {
     return TW_OK;
 }
 
-void twi_put_json_row_members(twi_writer *writer, const tw_world *world, tw_entity entity) {
-    if (writer->status == TW_OK && (writer->status = require_alive(world, entity)) == TW_OK) {
-        twi_put_literal(writer, "\"entity_id\":");
-        twi_put_json_item(writer, TW_ENTITY, &entity);
-        put_each(writer, world, entity, put_flat);
+void twi_put_json_row_members(twi_writer *out, const tw_world *world, tw_entity entity) {
+    if (out->status == TW_OK && (out->status = require_alive(world, entity)) == TW_OK) {
+        twi_put_literal(out, "\"entity_id\":");
+        twi_put_json_item(out, TW_ENTITY, &entity);
+        put_each(out, world, entity, put_flat);
     }
 }
 
 static tw_status write_nested(const tw_world *world, tw_entity entity, tw_bytes *json) {
-    twi_writer writer = {.bytes = json};
+    twi_writer out = {.bytes = json};
     size_t start = json->size;
-    twi_put_u8(&writer, '{');
-    put_each(&writer, world, entity, put_nested);
-    twi_put_u8(&writer, '}');
-    return twi_end_json(&writer, start);
+    twi_put_u8(&out, '{');
+    put_each(&out, world, entity, put_nested);
+    twi_put_u8(&out, '}');
+    return twi_end_json(&out, start);
 }
 
 tw_status tw_entity_json(const tw_world *world, tw_entity entity, tw_bytes *json) {
@@ -101,14 +101,14 @@ tw_status tw_resources_json(const tw_world *world, tw_bytes *json) {
 
 tw_status tw_rows_json(const tw_world *world, const tw_entity *entities, size_t count,
                        tw_bytes *json) {
-    twi_writer writer = {.bytes = json};
+    twi_writer out = {.bytes = json};
     size_t start = json->size;
-    twi_put_u8(&writer, '[');
+    twi_put_u8(&out, '[');
     for (size_t i = 0; i < count; i++) {
-        twi_put_literal(&writer, i > 0 ? ",{" : "{");
-        twi_put_json_row_members(&writer, world, entities[i]);
-        twi_put_u8(&writer, '}');
+        twi_put_literal(&out, i > 0 ? ",{" : "{");
+        twi_put_json_row_members(&out, world, entities[i]);
+        twi_put_u8(&out, '}');
     }
-    twi_put_u8(&writer, ']');
-    return twi_end_json(&writer, start);
+    twi_put_u8(&out, ']');
+    return twi_end_json(&out, start);
 }

@@ -41,8 +41,8 @@ static tw_status count_rows(size_t size, int64_t *rows) {
 }
 
 TEST(each_allocation_fails_in_turn) {
-    static const char *const names[] = {"dictionary", "nested",   "version-2", "delta-byte-array",
-                                        "decimals",   "polars",   "duckdb"};
+    static const char *const names[] = {"dictionary", "nested", "version-2", "delta-byte-array",
+                                        "decimals",   "polars", "duckdb"};
     for (size_t i = 0; i < TWI_LENGTH(names); i++) {
         size_t size = load(names[i]);
         int64_t rows;

@@ -118,7 +118,8 @@ TEST(a_trace_follows_one_entity) {
 
 TEST(mistakes_are_named_before_any_byte) {
     tw_world *world = make_story();
-    assert_refused(world, TW_NOT_FOUND, "\"Postion\"; did you mean \"Position\"?", .with = "Postion");
+    assert_refused(world, TW_NOT_FOUND, "\"Postion\"; did you mean \"Position\"?",
+                   .with = "Postion");
     assert_refused(world, TW_NOT_FOUND, "Nothing", .without = "Frozen,Nothing");
     assert_refused(world, TW_NOT_FOUND, "position__z", .columns = "position__z");
     assert_refused(world, TW_INVALID, "expected a value", .where = "position.x >");
