@@ -45,7 +45,7 @@ typedef struct tw_episode {
 typedef struct tw_rollout tw_rollout;
 
 /* Runs all the episodes from `world`, a live one or a snapshot, which needs its host. If some fail,
- * the message names the seed of the first. */
+ * the message names the seed of the first. The calling thread's interrupt stops them all. */
 TW_API tw_status tw_rollout_run(const tw_world *world, const tw_rollout_options *options,
                                 tw_rollout **rollout);
 

@@ -8,6 +8,7 @@
 #include "model/params.h"
 #include "model/rules.h"
 #include "model/schema.h"
+#include "tickwood/interrupt.h"
 
 /* The width and the height become text, as the expression language takes them. */
 static tw_status tidy_space(json_t *space) {
@@ -177,6 +178,7 @@ static tw_status build(tw_world *world, json_t *file, json_t *outline, const jso
                        &processors, i));
     }
     for (size_t i = 0; i < json_array_size(spawn.items); i++) {
+        TW_TRY(tw_check_interrupt()); /* a rule asks only if it is large, but there may be many */
         TW_TRY(at_rule(twi_run_spawn_rule(world, &model, json_array_get(spawn.items, i), i), &spawn,
                        i));
     }

@@ -1,9 +1,11 @@
 #include "tickwood/rollout.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 
 #include "base/common.h"
 #include "fixture.h"
+#include "tickwood/interrupt.h"
 #include "tickwood/models.h"
 
 static const char model[] =
@@ -186,6 +188,32 @@ TEST(bundled_models_warn_of_exactly_the_parameters_that_do_nothing) {
     assert_int_equal(warned, 7);
 }
 
+static bool runs_out(void *asks_left) {
+    return atomic_fetch_sub((atomic_int *)asks_left, 1) <= 0;
+}
+
+TEST(rollouts_metrics_and_spawn_rules_stop_at_an_interrupt) {
+    atomic_int asks_left = 50;
+    tw_rollout *rollout;
+    tw_metrics *metrics;
+    double values[2];
+    assert_ok(start(model, NULL));
+    assert_ok(tw_metrics_create(world, NULL, 0, &metrics));
+    tw_rollout_options endless = {
+        .seeds = seeds, .seed_count = 8, .steps = INT64_MAX, .every = INT64_MAX, .threads = 3};
+    tw_interrupt outer = tw_set_interrupt((tw_interrupt){runs_out, &asks_left});
+    tw_status rolled = tw_rollout_run(world, &endless, &rollout);
+    tw_status measured = tw_metrics_read(metrics, world, values);
+    tw_metrics_destroy(&metrics);
+    tw_status spawned =
+        start("{'components': {'P': {'x': 'f64'}}, 'spawn': {'count': 9, 'do': 'p.x = 1'}}", NULL);
+    tw_set_interrupt(outer);
+    assert_int_equal(rolled, TW_STOPPED);
+    assert_null(rollout);
+    assert_int_equal(measured, TW_STOPPED);
+    assert_int_equal(spawned, TW_STOPPED);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         WITH_WORLD(an_episode_is_a_fork_with_its_seed),
@@ -194,6 +222,7 @@ int main(void) {
         WITH_WORLD(the_last_row_agrees_with_until),
         WITH_WORLD(a_parameter_that_only_spawn_rules_read_gets_a_warning),
         WITH_WORLD(bundled_models_warn_of_exactly_the_parameters_that_do_nothing),
+        WITH_WORLD(rollouts_metrics_and_spawn_rules_stop_at_an_interrupt),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
