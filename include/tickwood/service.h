@@ -26,13 +26,14 @@ enum { TW_TOKEN_SIZE = 48 }; /* bytes that hold a token and its terminator */
 
 /* Zero means the default throughout. */
 typedef struct tw_service_limits {
-    uint64_t memory;       /* bytes in all worlds: half of the machine's */
-    uint64_t body;         /* bytes in a JSON body: 16 MiB */
-    uint64_t import;       /* bytes in an imported file: 4 GiB */
-    uint64_t waiting;      /* commands waiting in one world: 100,000 */
-    uint64_t page;         /* rows in one page of a reply: 10,000 */
-    uint64_t memory_ticks; /* ticks that a world with its history in memory keeps: 1,000 */
-    uint64_t reserved[4];
+    uint64_t memory;           /* bytes in all worlds: half of the machine's */
+    uint64_t body;             /* bytes in a JSON body: 16 MiB */
+    uint64_t import;           /* bytes in an imported file: 4 GiB */
+    uint64_t waiting;          /* commands waiting in one world: 100,000 */
+    uint64_t page;             /* rows in one page of a reply: 10,000 */
+    uint64_t memory_ticks;     /* ticks that a world with its history in memory keeps: 1,000 */
+    uint64_t confined_seconds; /* for one tick, query or report of a confined token: 30 */
+    uint64_t reserved[3];
 } tw_service_limits;
 
 typedef struct tw_service_options {
@@ -47,7 +48,11 @@ typedef struct tw_service_options {
     /* Milliseconds since 1970 in UTC, for quotas, expiry and the audit. NULL is the system's. */
     int64_t (*clock)(void *user);
     void *user;
-    uint64_t reserved[4];
+    /* Takes no lock and writes nothing, so it opens beside a writer, or on a read-only disk. It has
+     * the worlds and tokens that were there when it opened, and refuses changes with TW_READ_ONLY.
+     */
+    bool read_only;
+    uint64_t reserved[3];
 } tw_service_options;
 
 /* Opens the data folder, creating it if need be. TW_BUSY if another process holds it. `options` may
@@ -55,8 +60,9 @@ typedef struct tw_service_options {
 TW_API tw_status tw_service_open(const char *folder, const tw_service_options *options,
                                  tw_service **service);
 
-/* Makes every run end at a whole tick and every event stream finish, now and from now on, so that
- * requests in progress return. Any thread may call it, and so may a signal handler. */
+/* Stops every run, query, report and event stream, now and from now on, so that requests in
+ * progress return. A tick in progress is undone. Any thread may call it, and so may a signal
+ * handler. */
 TW_API void tw_service_interrupt(tw_service *service);
 
 /* Seals the store, frees the service even if that fails, and clears the pointer. No request may be
@@ -82,8 +88,9 @@ typedef struct tw_request {
      * request fails after some were written, they are to be thrown away. */
     tw_status (*write)(void *user, const void *data, size_t size);
 
-    /* Optional. Called often during long work; `total` is 0 if unknown. Returning false ends a run
-     * at a whole tick, which is a success, and abandons other work with TW_STOPPED. */
+    /* Optional. Called often during long work, within a tick too, so it must not make requests that
+     * change the world. `total` is 0 if unknown. Returning false ends a run at its last whole tick,
+     * which is a success, and abandons other work with TW_STOPPED. */
     bool (*progress)(void *user, int64_t done, int64_t total);
 
     void *user; /* for the callbacks, which come one at a time, but not always on this thread */
@@ -107,7 +114,8 @@ typedef struct tw_reply {
 } tw_reply;
 
 /* Answers a request. `reply` is always filled; unless its status is 200, the call also fails with
- * the error's code and sentence. What a successful reply reports is durable. */
+ * the error's code and sentence. What a successful request changed is durable, but for the ticks of
+ * a background run: `durable_tick` in its report says how far those are. */
 TW_API tw_status tw_service_call(tw_service *service, const tw_request *request, tw_reply *reply);
 
 /* For a transport that has yet to receive the body: checks the route and the actor as

@@ -162,6 +162,10 @@ class RemoteWorld:
         """With its `status`, and its `result` or `error`. A spawn's result has `entity_id`."""
         return dict(self._get(f"/commands/{segment(id)}"))
 
+    def withdraw(self, id: str) -> dict[str, Any]:
+        """Takes back a command that still waits, and returns it."""
+        return dict(self._connection.request("DELETE", f"{self._path}/commands/{segment(id)}"))
+
     def commands(self, limit: int | None = None) -> list[dict[str, Any]]:
         return list(self._get("/commands", limit=limit))
 

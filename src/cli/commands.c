@@ -170,9 +170,11 @@ const cli_command cli_commands[] = {
          FLAG("--background", "background", "return at once, and let the server go on")),
      .route = "POST /worlds/{W}/run", .unit = "ticks", .is_run = true, .show = cli_show_run},
 
-    {.name = "stop", .summary = "end a world's run on a server, at a whole tick",
+    {.name = "stop", .summary = "end a world's run on a server, at its last whole tick",
      .examples = "stop planets",
-     .options = OPTIONS(WORLD),
+     .options = OPTIONS(
+         WORLD,
+         OPTION("--all", NULL, CLI_FLAG, "all", "also its queries, reports and rollouts")),
      .route = "POST /worlds/{W}/stop", .show = cli_show_stopped},
 
     {.name = "rollout", .summary = "run a future for each seed, and give their metrics",
@@ -230,6 +232,12 @@ const cli_command cli_commands[] = {
      .examples = "outcome dust 0198c0de-7a31-7c55-9d1e-5b0f3c2a8e44",
      .options = OPTIONS(WORLD, OPERAND("ID", CLI_TEXT, NULL, "the id that submit printed")),
      .route = "GET /worlds/{W}/commands/{ID}", .show = cli_show_outcome},
+
+    {.name = "withdraw", .summary = "take back a command that still waits",
+     .details = "Every role may withdraw its own commands, and an admin anyone's.",
+     .examples = "withdraw dust 0198c0de-7a31-7c55-9d1e-5b0f3c2a8e44",
+     .options = OPTIONS(WORLD, OPERAND("ID", CLI_TEXT, NULL, "the id that submit printed")),
+     .route = "DELETE /worlds/{W}/commands/{ID}", .show = cli_show_outcome},
 
     {.name = "replay", .summary = "run again, and compare with what was stored",
      .details = "It changes nothing. For a difference it names the tick, the entity, the field and "
@@ -327,7 +335,9 @@ const cli_command cli_commands[] = {
          OPTION("--max-import", "SIZE", CLI_SIZE, NULL, "of an imported file: 4G"),
          OPTION("--max-waiting", "N", CLI_POSITIVE, NULL, "commands waiting in a world: 100000"),
          OPTION("--max-page", "N", CLI_POSITIVE, NULL, "rows in one page of a reply: 10000"),
-         OPTION("--max-memory-ticks", "N", CLI_POSITIVE, NULL, "kept by --history memory: 1000")),
+         OPTION("--max-memory-ticks", "N", CLI_POSITIVE, NULL, "kept by --history memory: 1000"),
+         OPTION("--max-confined-time", "TIME", CLI_DURATION, NULL,
+                "for a tick, a query or a report of a confined token: 30s")),
      .run = cli_run_serve},
 
     {.name = "view", .summary = "print a link to the viewer, serving it if no server does",

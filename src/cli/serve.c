@@ -22,7 +22,8 @@ tw_status cli_run_serve(cli_session *session) {
                                 .import = cli_amount(args, "--max-import", 0),
                                 .waiting = cli_amount(args, "--max-waiting", 0),
                                 .page = cli_amount(args, "--max-page", 0),
-                                .memory_ticks = cli_amount(args, "--max-memory-ticks", 0)};
+                                .memory_ticks = cli_amount(args, "--max-memory-ticks", 0),
+                                .confined_seconds = cli_amount(args, "--max-confined-time", 0)};
     TW_TRY(open_service(session, limits));
     cli_texts hosts = cli_all_given(args, "--allow-host");
     twi_server_options options = {.host = cli_given(args, "--host"),

@@ -29,10 +29,16 @@ static void lead(tw_service *service) {
     service->committing = true;
     twi_mutex_unlock(&service->lock);
     tw_status status = twi_catalog_write(service->store, run_jobs, jobs);
+    /* A full disk fails them all, but another failure may be one job's alone. */
+    bool one_by_one = status != TW_OK && status != TW_DISK_FULL && jobs->next;
+    for (twi_shared_commit *job = jobs; job; job = job->next) {
+        twi_keep_error(one_by_one ? twi_catalog_write(service->store, job->work, job->user)
+                                  : status,
+                       &job->outcome);
+    }
     twi_mutex_lock(&service->lock);
     for (twi_shared_commit *job = jobs; job; job = job->next) {
         job->done = true;
-        twi_keep_error(status, &job->outcome);
     }
     service->committing = false;
     twi_wake_all(&service->changed);

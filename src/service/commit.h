@@ -5,7 +5,7 @@
 #include "service/service.h"
 
 /* As twi_catalog_write, but callers that come together share a transaction, and so one sync of the
- * disk. `work` may run on another's thread, and should fail only if the disk does. */
+ * disk. `work` may run on another's thread, and again if another's failure undid it. */
 tw_status twi_commit_shared(tw_service *service, twi_transaction *work, void *user);
 
 #endif

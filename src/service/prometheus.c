@@ -7,7 +7,7 @@
 #include "service/worlds/registry.h"
 
 typedef struct totals {
-    uint64_t worlds, running, entities, waiting;
+    uint64_t worlds, loaded, running, entities, waiting;
 } totals;
 
 static tw_status add_world(twi_served *served, void *user) {
@@ -15,8 +15,8 @@ static tw_status add_world(twi_served *served, void *user) {
     twi_mutex_lock(&served->lock);
     sum->worlds++;
     sum->running += served->run.status == TWI_RUNNING;
-    sum->entities +=
-        served->present ? tw_entity_count(served->present->world) : served->stored_entity_count;
+    sum->loaded += served->is_loaded;
+    sum->entities += served->entity_count;
     sum->waiting += served->queue.pushed;
     twi_mutex_unlock(&served->lock);
     return TW_OK;
@@ -68,6 +68,7 @@ tw_status twi_put_prometheus(twi_writer *out, tw_service *service) {
     totals sum = {0};
     TW_TRY(twi_each_world(service, add_world, &sum));
     put_value(out, "worlds", "Worlds, forks included.", sum.worlds);
+    put_value(out, "worlds_loaded", "Worlds that are in memory.", sum.loaded);
     put_value(out, "runs", "Runs in progress.", sum.running);
     put_value(out, "entities", "Entities in all worlds.", sum.entities);
     put_value(out, "commands_waiting", "Commands waiting in the worlds that are loaded.",

@@ -41,6 +41,7 @@ static tw_status set_limits(tw_service *service) {
     default_to(&limits->waiting, 100000);
     default_to(&limits->page, 10000);
     default_to(&limits->memory_ticks, 1000);
+    default_to(&limits->confined_seconds, 30);
     twi_account_init(&service->memory, limits->memory, NULL);
     twi_account_init(&service->scratch, twi_max(limits->memory / 4, 512 << 20), NULL);
     if (limits->body > TW_MAX_JSON_SIZE) {
@@ -78,13 +79,16 @@ static tw_status start(tw_service *service, const char *folder) {
     tw_store_options options = {
         .bind = give_host,
         .user = service,
+        .read_only = service->options.read_only,
         .queue_bytes = twi_min(256 << 20, service->memory.limit / 8 + 1),
         .allocator = service->memory.allocator,
     };
     TW_TRY(tw_store_open(folder, &options, &service->store));
-    int64_t next_command = 0;
-    TW_TRY(twi_prepare_server_tables(service->store, &next_command));
-    service->next_command = next_command;
+    if (!options.read_only) {
+        int64_t next_command = 0;
+        TW_TRY(twi_prepare_server_tables(service->store, &next_command));
+        service->next_command = next_command;
+    }
     TW_TRY(twi_load_actors(service));
     return twi_load_registry(service);
 }
@@ -100,6 +104,7 @@ tw_status tw_service_open(const char *folder, const tw_service_options *options,
     }
     twi_mutex_init(&made->lock);
     twi_mutex_init(&made->token_change);
+    twi_mutex_init(&made->idle.unloading);
     twi_condition_init(&made->changed);
     twi_error failure;
     if (twi_keep_error(start(made, folder), &failure) != TW_OK) {
@@ -133,6 +138,7 @@ tw_status tw_service_close(tw_service **service) {
     free(closing->router);
     twi_map_free(&closing->keys_in_use);
     twi_condition_destroy(&closing->changed);
+    twi_mutex_destroy(&closing->idle.unloading);
     twi_mutex_destroy(&closing->token_change);
     twi_mutex_destroy(&closing->lock);
     free(closing);

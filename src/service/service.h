@@ -7,7 +7,7 @@
  *     commands/   checks, logs and queues commands, until a tick applies them
  *
  * No thread holds one of the locks here while it takes another, steps a world or waits for the
- * disk, except that changes to tokens go one at a time. */
+ * disk, except that changes to tokens go one at a time, and so does the unloading of worlds. */
 #ifndef TWI_SERVICE_SERVICE_H
 #define TWI_SERVICE_SERVICE_H
 
@@ -20,6 +20,16 @@
 
 typedef struct twi_actor twi_actor;
 typedef struct twi_served twi_served;
+
+/* The durable worlds that nothing is using; see worlds/idle.h. */
+typedef struct twi_idle_worlds {
+    twi_served *coldest, *warmest; /* the list and its counts change under the service's lock */
+    atomic_size_t count;
+    atomic_size_t in_use; /* the other durable worlds */
+    twi_mutex unloading;  /* whoever finds the list empty knows that the memory is back */
+    uint64_t freed;       /* under that: bytes that the system has yet to get back */
+    atomic_uint_least64_t unloads;
+} twi_idle_worlds;
 
 struct tw_service {
     tw_service_options options; /* with the defaults filled in */
@@ -36,6 +46,7 @@ struct tw_service {
 
     twi_mutex token_change; /* held while a token is created or revoked */
     twi_actor *owner;
+    twi_idle_worlds idle;
 
     twi_mutex lock; /* guards all that follows */
     twi_condition changed;

@@ -75,6 +75,11 @@ class World:
     def submit(self, *commands, status=200):
         return self.post("commands/batch", {"commands": commands}, status)
 
+    def withdraw(self, id_, status=200):
+        return self.server.json(
+            "DELETE", self.path(f"commands/{id_}"), None, status, token=self.token
+        )
+
     def run(self, steps, status=200, **more):
         return self.post("run", {"num_steps": steps, **more}, status)
 

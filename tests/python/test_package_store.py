@@ -252,6 +252,7 @@ def test_the_client_gives_the_answers_of_a_local_store(server, tmp_path):
     sheet = server.program.write("a.csv", "kJ;my note\n1,5;x\n")
     remote.import_csv(sheet, "Wolf", map={"kJ": "energy.value"}, ignore="my note")
     assert remote.count("Wolf", where="energy.value == 1.5") == 1
+    assert remote.withdraw(remote.despawn(1))["status"] == "withdrawn"
     assert client.models().keys() <= tw.models().keys()
 
 

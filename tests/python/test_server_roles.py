@@ -61,6 +61,7 @@ ROUTES = [
         {"operator", "admin"},
         b'{"technique": "ROLE", "value": "good"}',
     ),
+    ("DELETE", W + "/commands/{command}", ADMIN),
     ("DELETE", W, ADMIN),
 ]
 
@@ -96,8 +97,9 @@ def status_of(server, method, path, body, token):
 
 def test_each_role_against_each_route(server):
     world = World.create(server)
-    [owners_command] = world.post("trajectories", TURNS)
+    world.post("trajectories", TURNS)
     world.run(2)
+    [owners_command] = world.submit(message(tick=1000))
     tokens = token_for_each_role(server)
     names = {"world": "w", "other": "w", "entity": 1, "file": "index.html", "name": "spare"}
     names |= {"command": owners_command, "trajectory": "ROLE"}
@@ -108,9 +110,9 @@ def test_each_role_against_each_route(server):
 
     for method, pattern, allowed, *body in ROUTES:
         done = server.request("GET", "/ui/").status if pattern.startswith("/ui/") else 200
-        # Only a command's sender and those who read can tell that it exists.
-        refused = 404 if pattern.endswith("{command}") else 403
         for role in [None, *ROLES]:
+            # Only a command's sender and those who read can tell that it exists.
+            refused = 404 if pattern.endswith("{command}") and role not in READERS else 403
             sent = body[0].replace(b"ROLE", str(role).encode()) if body else None
             status = status_of(server, method, pattern.format(**names), sent, tokens.get(role))
             expected = done if role in allowed else refused if role else 401

@@ -234,7 +234,7 @@ def test_slow_and_vanished_clients_hold_nothing_up(server):
         server.stop()
 
 
-def test_sigterm_finishes_the_tick_and_seals(tickwood, server):
+def test_sigterm_ends_the_run_at_a_whole_tick_and_seals(tickwood, server):
     world = World.create(server)
     with ThreadPoolExecutor(1) as pool:
         run = pool.submit(world.run, FOREVER)

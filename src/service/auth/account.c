@@ -4,7 +4,16 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 static _Thread_local bool is_sparing;
+static _Thread_local uint64_t refusals;
+
+uint64_t twi_account_refusals(void) {
+    return refusals;
+}
 
 void twi_account_be_sparing(bool sparing) {
     is_sparing = sparing;
@@ -36,10 +45,16 @@ bool twi_account_take(twi_account *account, uint64_t size) {
         atomic_fetch_sub(&account->used, size);
         return false;
     }
+    if (parent) {
+        parent->lent += size;
+    }
     return true;
 }
 
 void twi_account_give_back(twi_account *account, uint64_t size) {
+    if (account && account->parent) {
+        account->parent->lent -= size;
+    }
     for (; account; account = account->parent) {
         atomic_fetch_sub(&account->used, size);
     }
@@ -47,6 +62,7 @@ void twi_account_give_back(twi_account *account, uint64_t size) {
 
 static void *allocate(void *user, size_t size, size_t align) {
     if (!twi_account_take(user, size)) {
+        refusals++;
         return NULL;
     }
     void *memory = twi_alloc_aligned(NULL, size, align);
@@ -64,8 +80,15 @@ static void release(void *user, void *memory, size_t size) {
 void twi_account_init(twi_account *account, uint64_t limit, twi_account *parent) {
     account->allocator = (tw_allocator){allocate, release, account};
     atomic_init(&account->used, 0);
+    atomic_init(&account->lent, 0);
     account->limit = limit;
     account->parent = parent;
+}
+
+void twi_return_free_memory(void) {
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
 }
 
 /* A container's limit, where there is one. The file says "max" otherwise. */

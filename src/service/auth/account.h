@@ -10,6 +10,7 @@
 typedef struct twi_account {
     tw_allocator allocator;
     atomic_uint_least64_t used;
+    atomic_uint_least64_t lent; /* the part of that which its children use */
     uint64_t limit;
     struct twi_account *parent;
 } twi_account;
@@ -25,6 +26,12 @@ bool twi_account_take_spare(twi_account *account, uint64_t size); /* as a child 
 void twi_account_be_sparing(bool sparing);
 
 void twi_account_give_back(twi_account *account, uint64_t size);
+
+/* How often any account has refused the calling thread, whatever became of the failure. */
+uint64_t twi_account_refusals(void);
+
+/* Gives the system what the C library has kept of the memory that was freed. */
+void twi_return_free_memory(void);
 
 uint64_t twi_machine_memory(void);
 

@@ -62,11 +62,15 @@ void tw_service_owner_token(tw_service *service, char token[TW_TOKEN_SIZE]) {
     twi_mutex_unlock(&service->lock);
 }
 
+bool twi_has_expired(const twi_actor *actor) {
+    return actor->grant.expires_at != 0 && twi_now(actor->service) >= actor->grant.expires_at;
+}
+
 tw_status twi_check_actor(const twi_actor *actor) {
     if (actor->revoked) {
         return tw_fail(TW_UNAUTHORIZED, "the token \"%s\" was revoked", actor->grant.name);
     }
-    if (actor->grant.expires_at != 0 && twi_now(actor->service) >= actor->grant.expires_at) {
+    if (twi_has_expired(actor)) {
         return tw_fail(TW_UNAUTHORIZED, "the token \"%s\" has expired", actor->grant.name);
     }
     return TW_OK;

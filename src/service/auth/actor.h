@@ -50,10 +50,12 @@ void twi_actor_release(twi_actor *actor);
 
 tw_status twi_authenticate(tw_service *service, const tw_request *request, twi_actor **actor);
 
+bool twi_has_expired(const twi_actor *actor);
+
 /* Fails once the token is revoked or has expired. */
 tw_status twi_check_actor(const twi_actor *actor);
 
-/* A new token goes in three steps: make it, store it, and let it in. */
+/* A new token goes in three steps: make it, let it in, and store it, or else dismiss it. */
 tw_status twi_make_actor(tw_service *service, const twi_grant *grant, char token[TW_TOKEN_SIZE],
                          twi_actor **actor);
 tw_status twi_admit_actor(twi_actor *actor);

@@ -9,18 +9,21 @@
 /* ---- Checking ---- */
 
 tw_status twi_make_draft(twi_served *served, tw_world **draft) {
-    TW_TRY(twi_served_load(served));
+    twi_view *present;
+    TW_TRY(twi_present(served, &present));
     tw_bytes definitions = {0};
     twi_writer writer = {.bytes = &definitions};
     twi_mutex_lock(&served->lock);
-    twi_view *present = twi_view_hold(served->present);
+    twi_view *newer =
+        twi_view_hold(served->present); /* a tick may just have applied some of them */
     for (const twi_waiting *at = served->queue.definitions; at; at = at->next_definition) {
         twi_put(&writer, at->payload, at->payload_size + 1);
     }
     twi_mutex_unlock(&served->lock);
 
-    tw_status status =
-        writer.status == TW_OK ? tw_fork(present->world, NULL, draft) : writer.status;
+    tw_status status = writer.status == TW_OK
+                           ? tw_fork((newer ? newer : present)->world, NULL, draft)
+                           : writer.status;
     for (size_t at = 0; status == TW_OK && at < definitions.size;) {
         const char *payload = (const char *)definitions.data + at;
         /* One that clashes with another will fail in its tick too. */
@@ -28,6 +31,7 @@ tw_status twi_make_draft(twi_served *served, tw_world **draft) {
         status = twi_is_temporary(checked) ? checked : TW_OK;
         at += strlen(payload) + 1;
     }
+    twi_view_release(newer);
     twi_view_release(present);
     tw_bytes_free(&definitions);
     return status;
@@ -70,6 +74,7 @@ tw_status twi_batch_add(twi_command_batch *batch, const char *type_name, json_t 
                        call->served->name);
     }
     TW_TRY(check_room(call, batch->commands.count + 1));
+    TW_TRY(tw_check_interrupt());
     TW_TRY(write_payload(batch, type->name, payload));
     const char *text = (const char *)batch->payload.data;
     if (!batch->draft) {

@@ -97,7 +97,14 @@ tw_status twi_log_read_waiting(const twi_served *served, twi_command_queue *queu
                                      (twi_command_visitor){requeue, queue});
 }
 
-static tw_status put_command(const twi_command_row *row, void *user) {
+static const char *status_of(const twi_command_row *row) {
+    if (row->is_withdrawn) {
+        return "withdrawn";
+    }
+    return row->error ? "failed" : row->has_applied_tick ? "applied" : "pending";
+}
+
+tw_status twi_put_command(const twi_command_row *row, void *user) {
     twi_writer *out = user;
     twi_put_open(out, NULL, '{');
     twi_put_text(out, "id", row->id.text);
@@ -107,10 +114,7 @@ static tw_status put_command(const twi_command_row *row, void *user) {
     twi_put_int(out, "priority", row->priority);
     twi_put_text(out, "actor", row->actor);
     twi_put_time(out, "submitted_at", row->submitted_at);
-    twi_put_text(out, "status",
-                 row->error              ? "failed"
-                 : row->has_applied_tick ? "applied"
-                                         : "pending");
+    twi_put_text(out, "status", status_of(row));
     twi_put_int_or_null(out, "applied_tick", row->has_applied_tick, row->applied_tick);
     twi_put_raw(out, "result", row->result);
     twi_put_text(out, "error", row->error);
@@ -121,22 +125,22 @@ static tw_status put_command(const twi_command_row *row, void *user) {
 typedef struct search {
     const char *id;
     const twi_actor *actor;
-    twi_writer *out;
+    twi_command_visitor visitor;
     bool found;
 } search;
 
-static tw_status put_if_wanted(const twi_command_row *row, void *user) {
+static tw_status visit_if_wanted(const twi_command_row *row, void *user) {
     search *s = user;
     s->found = strcmp(row->id.text, s->id) == 0 && (!s->actor || s->actor->key == row->actor_key);
-    return s->found ? put_command(row, s->out) : TW_OK;
+    return s->found ? s->visitor.visit(row, s->visitor.user) : TW_OK;
 }
 
 tw_status twi_log_find(const twi_served *served, const char *id, const twi_actor *actor,
-                       twi_writer *out) {
+                       twi_command_visitor visitor) {
     int64_t number = strlen(id) == ID_SIZE ? strtoll(id + ID_SIZE - NUMBER_DIGITS, NULL, 16) : 0;
-    search s = {.id = id, .actor = actor, .out = out};
+    search s = {.id = id, .actor = actor, .visitor = visitor};
     TW_TRY(twi_read_command(served->service->store, served->id.text, number,
-                            (twi_command_visitor){put_if_wanted, &s}));
+                            (twi_command_visitor){visit_if_wanted, &s}));
     return s.found ? TW_OK
                    : tw_fail(TW_NOT_FOUND, "the world \"%s\" has no command \"%.100s\"%s",
                              served->name, id, actor ? " of yours" : "");
@@ -146,7 +150,7 @@ tw_status twi_log_list(const twi_served *served, int64_t limit, const int64_t *t
                        twi_writer *out) {
     twi_put_open(out, NULL, '[');
     TW_TRY(twi_read_latest_commands(served->service->store, served->id.text, limit, ticks,
-                                    (twi_command_visitor){put_command, out}));
+                                    (twi_command_visitor){twi_put_command, out}));
     twi_put_close(out, ']');
     return out->status;
 }

@@ -19,9 +19,12 @@ tw_status twi_log_read_waiting(const twi_served *served, twi_command_queue *queu
 /* For a removed world. */
 tw_status twi_log_close(twi_served *served);
 
-/* Writes one command as JSON. With an `actor`, only one of that actor's is found. */
+/* Visits the command with that id, or is TW_NOT_FOUND. With an `actor`, it must be that actor's. */
 tw_status twi_log_find(const twi_served *served, const char *id, const twi_actor *actor,
-                       twi_writer *out);
+                       twi_command_visitor visitor);
+
+/* A visitor that writes JSON; `user` is a twi_writer. */
+tw_status twi_put_command(const twi_command_row *row, void *user);
 
 /* Writes the latest as a list, oldest first. With `ticks`, only those that applied from the first
  * of the two through the second. */

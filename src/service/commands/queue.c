@@ -90,18 +90,21 @@ static bool comes_before(const twi_waiting *a, const twi_waiting *b) {
                                         : a->number < b->number;
 }
 
-static void heap_push(twi_waiting_list *heap, twi_waiting *command) {
-    size_t at = heap->count++;
+/* Fills the hole at `at`, moving it up as far as `command` belongs. */
+static void sift_up(twi_waiting_list *heap, size_t at, twi_waiting *command) {
     for (; at > 0 && comes_before(command, heap->items[(at - 1) / 2]); at = (at - 1) / 2) {
         heap->items[at] = heap->items[(at - 1) / 2];
     }
     heap->items[at] = command;
 }
 
-static twi_waiting *heap_pop(twi_waiting_list *heap) {
-    twi_waiting *first = heap->items[0], *last = heap->items[--heap->count];
-    size_t at = 0;
-    for (size_t child = 1; child < heap->count; at = child, child = 2 * at + 1) {
+static void heap_push(twi_waiting_list *heap, twi_waiting *command) {
+    sift_up(heap, heap->count++, command);
+}
+
+static twi_waiting *heap_take(twi_waiting_list *heap, size_t at) {
+    twi_waiting *taken = heap->items[at], *last = heap->items[--heap->count];
+    for (size_t child = 2 * at + 1; child < heap->count; at = child, child = 2 * at + 1) {
         child +=
             child + 1 < heap->count && comes_before(heap->items[child + 1], heap->items[child]);
         if (!comes_before(heap->items[child], last)) {
@@ -109,8 +112,8 @@ static twi_waiting *heap_pop(twi_waiting_list *heap) {
         }
         heap->items[at] = heap->items[child];
     }
-    heap->items[at] = last;
-    return first;
+    sift_up(heap, at, last);
+    return taken;
 }
 
 /* The link that leads to a definition, or with NULL, the end of their list. */
@@ -139,7 +142,7 @@ tw_status twi_queue_pop_due(twi_command_queue *queue, int64_t tick, twi_waiting_
     queue->open_tick = tick + 1;
     while (queue->heap.count > 0 && queue->heap.items[0]->tick <= tick) {
         TW_TRY(TWI_RESERVE(NULL, due, 1));
-        due->items[due->count++] = heap_pop(&queue->heap);
+        due->items[due->count++] = heap_take(&queue->heap, 0);
     }
     return TW_OK;
 }
@@ -160,15 +163,36 @@ void twi_queue_put_back(twi_command_queue *queue, int64_t tick, twi_waiting_list
     due->count = 0;
 }
 
+static void retire(twi_command_queue *queue, twi_waiting *command) {
+    if (is_definition(command)) {
+        *link_to(queue, command) = command->next_definition;
+    }
+    twi_queue_cancel(queue, command);
+    twi_waiting_free(queue->allocator, command);
+    queue->pushed--;
+}
+
 void twi_queue_retire(twi_command_queue *queue, twi_waiting_list *due) {
     for (size_t i = 0; i < due->count; i++) {
-        twi_waiting *command = due->items[i];
-        if (is_definition(command)) {
-            *link_to(queue, command) = command->next_definition;
-        }
-        twi_queue_cancel(queue, command);
-        twi_waiting_free(queue->allocator, command);
+        retire(queue, due->items[i]);
     }
-    queue->pushed -= due->count;
     due->count = 0;
+}
+
+/* ---- Withdrawing ---- */
+
+static size_t place_of(const twi_command_queue *queue, int64_t number) {
+    size_t at = 0;
+    while (at < queue->heap.count && queue->heap.items[at]->number != number) {
+        at++;
+    }
+    return at;
+}
+
+bool twi_queue_has(const twi_command_queue *queue, int64_t number) {
+    return place_of(queue, number) < queue->heap.count;
+}
+
+void twi_queue_withdraw(twi_command_queue *queue, int64_t number) {
+    retire(queue, heap_take(&queue->heap, place_of(queue, number)));
 }

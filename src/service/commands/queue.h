@@ -58,4 +58,8 @@ int64_t twi_queue_first_waiting(const twi_command_queue *queue, int64_t next);
 void twi_queue_put_back(twi_command_queue *queue, int64_t tick, twi_waiting_list *due);
 void twi_queue_retire(twi_command_queue *queue, twi_waiting_list *due);
 
+/* Whether a command is pushed and not popped; and taking such a one out, and freeing it. */
+bool twi_queue_has(const twi_command_queue *queue, int64_t number);
+void twi_queue_withdraw(twi_command_queue *queue, int64_t number);
+
 #endif

@@ -42,12 +42,12 @@ static tw_status read_more(twi_route_call *call, size_t *size) {
     return count_received(call, space, *size);
 }
 
-static bool is_streamed(const twi_route_call *call) {
+bool twi_is_streamed(const twi_route_call *call) {
     return call->request->read && !call->request->body;
 }
 
 tw_status twi_next_piece(twi_route_call *call, const char **piece, size_t *size) {
-    if (is_streamed(call)) {
+    if (twi_is_streamed(call)) {
         call->body.size = 0;
         TW_TRY(read_more(call, size));
         *piece = (const char *)call->body.data;
@@ -69,7 +69,7 @@ static uint64_t parsed_size(const char *text, size_t size) {
 }
 
 tw_status twi_whole_body(twi_route_call *call, const char **text, size_t *size) {
-    if (is_streamed(call)) {
+    if (twi_is_streamed(call)) {
         call->body.allocator = &call->scratch->allocator;
         do {
             TW_TRY(read_more(call, size));
@@ -87,6 +87,7 @@ tw_status twi_whole_body(twi_route_call *call, const char **text, size_t *size) 
                        "out of memory: the bodies being parsed may take %" PRIu64 " bytes",
                        call->scratch->limit);
     }
+    twi_account_give_back(call->scratch, call->parser_bytes); /* of an earlier attempt */
     call->parser_bytes = needed;
     return TW_OK;
 }
@@ -125,13 +126,18 @@ static tw_status send_out(twi_route_call *call) {
     if (call->request->write && body->size > 0) {
         TW_TRY(call->request->write(call->request->user, body->data, body->size));
         call->sent += body->size;
+        call->cannot_repeat = true;
         body->size = 0;
     }
     return TW_OK;
 }
 
 tw_status twi_send_if_large(twi_route_call *call) {
-    return call->reply->body.size >= PIECE ? send_out(call) : call->out.status;
+    if (call->reply->body.size < PIECE) {
+        return call->out.status;
+    }
+    TW_TRY(tw_check_interrupt());
+    return send_out(call);
 }
 
 tw_status twi_send_piece(twi_route_call *call, const void *data, size_t size) {

@@ -9,6 +9,9 @@ uint64_t twi_body_limit(const twi_route_call *call);
 /* The next piece, which is empty only at the end. It lasts until the next. */
 tw_status twi_next_piece(twi_route_call *call, const char **piece, size_t *size);
 
+/* Whether the body comes from the request's reader, and so can be read only once. */
+bool twi_is_streamed(const twi_route_call *call);
+
 /* All of it, with memory set aside for parsing it as JSON. */
 tw_status twi_whole_body(twi_route_call *call, const char **text, size_t *size);
 

@@ -123,6 +123,16 @@ static tw_status admit_to_world(twi_route_call *call) {
     return twi_check_sender(call->actor, type, call->served);
 }
 
+static tw_status check_writable(const twi_route_call *call) {
+    const twi_route *route = call->route;
+    if (call->service->options.read_only && strcmp(route->method, "GET") != 0 &&
+        !route->only_reads) {
+        return tw_fail(TW_READ_ONLY, "%s was opened only for reading",
+                       tw_store_folder(call->service->store));
+    }
+    return TW_OK;
+}
+
 static tw_status admit(twi_route_call *call) {
     TW_TRY(twi_find_route(call));
     if (call->route->access != TWI_PUBLIC) {
@@ -133,18 +143,69 @@ static tw_status admit(twi_route_call *call) {
             twi_is_confined(call->actor) ? &call->actor->scratch : &call->service->scratch;
         TW_TRY(twi_check_roles(call->actor, call->route->access));
     }
+    TW_TRY(check_writable(call));
     call->body_limit = twi_body_limit(call);
     return call->route->access >= TWI_REACH ? admit_to_world(call) : TW_OK;
+}
+
+/* A confined actor gets only the memory that is spare, and pushes no world out for more. */
+static bool can_repeat(const twi_route_call *call) {
+    return !call->cannot_repeat && !call->settled && !twi_is_confined(call->actor) &&
+           strcmp(call->route->method, "DELETE") != 0;
+}
+
+static void forget_attempt(twi_route_call *call) {
+    twi_refund(&call->bill);
+    twi_view_release(call->view);
+    call->view = NULL;
+    call->audit.action = NULL;
+    call->out.status = TW_OK;
+    call->reply->body.size = 0;
+    call->reply->content_type = json_media;
+}
+
+/* Calls the handler, and again if it lacked memory that idle worlds can give up. */
+static tw_status handle_with_room(twi_route_call *call) {
+    tw_service *service = call->service;
+    if (call->route->upload && twi_is_streamed(call)) {
+        /* There is one attempt at such a body, so it gets its room first. */
+        if (can_repeat(call) && service->memory.used > service->memory.limit / 8) {
+            twi_unload_idle(service, 0);
+        }
+        call->cannot_repeat = true;
+    }
+    const twi_retry_key key = call->key;
+    const uint64_t received = call->received;
+    for (twi_attempts attempts = twi_first_attempt(service, call->served);; forget_attempt(call)) {
+        tw_status status = call->route->handle(call);
+        if (status == TW_OK) {
+            status = call->out.status;
+        }
+        if (status == TW_OK || !can_repeat(call) || !twi_made_room(&attempts, status)) {
+            return status;
+        }
+        call->key = key;
+        call->received = received;
+    }
 }
 
 static tw_status handle(void *user) {
     twi_route_call *call = user;
     TW_TRY(twi_parse_body(call));
+    if (!call->actor) {
+        TW_TRY(call->route->handle(call));
+        return call->out.status;
+    }
+    twi_watch watch = {.actor = call->actor, .request = call->request, .served = call->served};
+    call->watch = &watch;
+    twi_begin_watch(&watch);
     /* An expression works in the memory of the world that it reads, which may be another's. */
     twi_account_be_sparing(call->route->access == TWI_READ && twi_is_confined(call->actor));
-    tw_status status = call->route->handle(call);
+    tw_status status = handle_with_room(call);
     twi_account_be_sparing(false);
-    return status == TW_OK ? call->out.status : status;
+    twi_end_watch(&watch);
+    call->watch = NULL;
+    return twi_blame_time_limit(&watch, status);
 }
 
 /* However much an explorer asks for, the cores go to other work first. */
@@ -184,7 +245,7 @@ static void end(twi_route_call *call) {
     twi_release_key(call);
     json_decref(call->args);
     twi_view_release(call->view);
-    twi_served_release(call->served);
+    twi_leave_world(call->served);
     if (call->entered) {
         twi_actor_leave(call->actor);
     }
@@ -208,7 +269,10 @@ tw_status tw_service_call(tw_service *service, const tw_request *request, tw_rep
     }
     twi_count_reply(&call, twi_nanoseconds() - began);
     end(&call);
-    return status;
+    twi_error outcome;
+    twi_keep_error(status, &outcome);
+    twi_tidy_idle(service);
+    return twi_restore_error(&outcome);
 }
 
 /* A body on its way in, a reply on its way out and a wait for a run to stop each take a thread of
@@ -311,10 +375,5 @@ tw_status twi_page_limit(const twi_route_call *call, int64_t fallback, int64_t *
 }
 
 tw_status twi_report_progress(const twi_route_call *call, int64_t done, int64_t total) {
-    const tw_request *request = call->request;
-    if (call->service->interrupted || call->actor->revoked ||
-        (request->progress && !request->progress(request->user, done, total))) {
-        return tw_set_error(TW_STOPPED, NULL);
-    }
-    return TW_OK;
+    return twi_watch_progress(call->watch, done, total);
 }

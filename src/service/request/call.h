@@ -11,6 +11,7 @@
 #include "service/request/body.h"
 #include "service/request/router.h"
 #include "service/request/settle.h"
+#include "service/request/watch.h"
 #include "service/worlds/served.h"
 
 enum { TWI_VARIABLES = 2 };
@@ -37,12 +38,14 @@ struct twi_route_call {
     twi_view *view;     /* see twi_load_view */
     twi_writer out;
     twi_bill bill;
+    twi_watch *watch;     /* while the handler runs */
     twi_account *scratch; /* for what is large and ends with the request */
     int http_status;      /* where the error's code would give another */
     bool is_placed; /* the error's path starts at the top of the body, so the reply gives it */
 
     twi_audit_line audit; /* it has an action if the handler wants one written */
     bool settled;
+    bool cannot_repeat; /* or else a handler that ran out of memory is called again with more */
 
     tw_bytes target; /* a copy, which `variables` and `query` point into */
     char *query;

@@ -22,6 +22,7 @@ typedef struct twi_route {
     twi_access access;
     const char *command; /* it also needs a role that may send commands of this type */
     twi_retry retry;
+    bool only_reads; /* as every GET does, so a read-only service has it */
     bool frees_room; /* it is not counted among a confined actor's requests in progress */
     const twi_json_shape *query; /* members */
     bool any_query;              /* the query is for the page that is served, and is not read */

@@ -53,7 +53,8 @@ void twi_mark_settled(twi_route_call *call) {
 }
 
 tw_status twi_settle_call(twi_route_call *call) {
-    if (!call->settled && (twi_is_owing(&call->bill) || call->audit.action || call->key.claimed)) {
+    bool leaves_something = twi_is_owing(&call->bill) || call->audit.action || call->key.claimed;
+    if (leaves_something && !call->settled && !call->service->options.read_only) {
         TW_TRY(twi_commit_shared(call->service, twi_settle_in, call));
     }
     twi_mark_settled(call);

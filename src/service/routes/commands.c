@@ -1,7 +1,8 @@
-/* Submitting commands, and reading what became of them. */
+/* Submitting commands, withdrawing them, and reading what became of them. */
 #include "base/error.h"
 #include "service/commands/broker.h"
 #include "service/commands/log.h"
+#include "service/commands/withdraw.h"
 #include "service/routes/shapes.h"
 
 static tw_status add_command(twi_command_batch *batch, const json_t *command) {
@@ -32,7 +33,12 @@ static tw_status submit_batch(twi_route_call *call) {
 
 static tw_status get_command(twi_route_call *call) {
     const twi_actor *only = twi_may_read(call->actor, call->served) ? NULL : call->actor;
-    return twi_log_find(call->served, call->variables[1], only, &call->out);
+    return twi_log_find(call->served, call->variables[1], only,
+                        (twi_command_visitor){twi_put_command, &call->out});
+}
+
+static tw_status withdraw(twi_route_call *call) {
+    return twi_withdraw(call, call->variables[1]);
 }
 
 static tw_status count_pending(twi_route_call *call) {
@@ -90,7 +96,7 @@ static const twi_json_shape command_shape = {
     TWI_MUST("payload", TWI_AN_OBJECT, ""),
     TWI_MUST("actor", TWI_A_STRING, "A token's name, or owner."),
     TWI_MAY("submitted_at", TWI_A_STRING, "In UTC."),
-    TWI_MUST("status", TWI_A_STRING, "", .choices = "pending|applied|failed"),
+    TWI_MUST("status", TWI_A_STRING, "", .choices = "pending|applied|failed|withdrawn"),
     TWI_MAY("applied_tick", TWI_AN_INTEGER, "The tick in which it applied or failed."),
     TWI_MAY("result", TWI_AN_OBJECT, "A spawn's has entity_id."),
     TWI_MAY("error", TWI_A_STRING, "Why it failed."))};
@@ -127,6 +133,10 @@ const twi_route twi_command_routes[] = {
     {"GET", "/worlds/{world}/commands/{command}", "get_command",
      "A command and its outcome: one's own, or with a role that reads, any", TWI_REACH,
      .reply = &command_shape, .handle = get_command},
+
+    {"DELETE", "/worlds/{world}/commands/{command}", "withdraw_command",
+     "Withdraw a waiting command: one's own, or with a role that steps the world, any", TWI_REACH,
+     .reply = &command_shape, .handle = withdraw},
 
     {0}};
 /* clang-format on */

@@ -40,6 +40,7 @@ static tw_status replay_in_slices(twi_route_call *call, int64_t from, int64_t to
     while (found->tick < to && found->difference.kind == TW_SAME) {
         int64_t start = found->tick, count = to - start < slice ? to - start : slice;
         uint64_t began = twi_nanoseconds();
+        twi_restart_time_limit(call->watch);
         TW_TRY(twi_report_progress(call, start - from, to - from));
         TW_TRY(twi_charge(&call->bill, 0, entities * count));
         TW_TRY(twi_replay_ticks(call->served, start, start + count, found));
@@ -153,7 +154,7 @@ static tw_status diff(twi_route_call *call) {
     twi_served *other;
     TW_TRY(twi_find_world(call->service, call->variables[1], &other));
     tw_status status = diff_with(call, other);
-    twi_served_release(other);
+    twi_leave_world(other);
     return status;
 }
 
@@ -174,7 +175,7 @@ static const twi_json_shape difference_members[] = {
 
 const twi_route twi_compare_routes[] = {
     {"POST", "/worlds/{world}/replay", "replay", "Run again, and compare with the history",
-     TWI_READ,
+     TWI_READ, .only_reads = true,
      .body = TWI_OBJECT_OF(
          TWI_MAY("from", TWI_A_TICK, "The stored tick to start from: the oldest."),
          TWI_MAY("to", TWI_A_TICK, "The last to check: the latest.")),

@@ -39,6 +39,9 @@ static tw_status get_state(twi_route_call *call) {
     twi_begin_reply(call);
     twi_put_int(&call->out, "entity_count", (int64_t)tw_entity_count(world));
     twi_put_hash(&call->out, "hash", tw_hash(world));
+    twi_mutex_lock(&call->served->lock);
+    twi_put_durable_tick(&call->out, call->served);
+    twi_mutex_unlock(&call->served->lock);
     TW_TRY(put_archetype_counts(&call->out, world));
     twi_put_json_key(&call->out, "resources");
     TW_TRY(tw_resources_json(world, call->out.bytes));
@@ -285,6 +288,7 @@ const twi_route twi_read_routes[] = {
          TWI_WORLD_SHOWN, TWI_TICK_SHOWN,
          TWI_MUST("entity_count", TWI_AN_INTEGER, ""),
          TWI_MUST("hash", TWI_A_STRING, "16 hex digits."),
+         TWI_DURABLE_TICK,
          TWI_MUST("archetype_counts", TWI_AN_OBJECT, "Entities by their components' names."),
          TWI_MUST("resources", TWI_AN_OBJECT, "The parameters are Params.")),
      .handle = get_state},

@@ -33,6 +33,7 @@ static tw_status get_run(twi_route_call *call) {
 }
 
 static tw_status stop(twi_route_call *call) {
+    call->served->cancellations += twi_flag_member(call->args, "all");
     twi_begin_reply(call);
     twi_put_bool(&call->out, "stopped", twi_stop_run(call->served));
     twi_put_close(&call->out, '}');
@@ -89,6 +90,7 @@ static tw_status read_seeds(rolling *r) {
 
 static tw_status before_step(const tw_world *episode, void *user) {
     rolling *r = user;
+    twi_restart_time_limit(r->call->watch);
     twi_mutex_lock(&r->lock);
     tw_status status = twi_report_progress(r->call, r->ticks++, r->total);
     if (status == TW_OK) {
@@ -165,6 +167,7 @@ static const twi_json_shape run_shape = {.kind = TWI_AN_OBJECT, .title = "Run", 
     TWI_MUST("commands_applied", TWI_AN_INTEGER, "So far."),
     TWI_MUST("commands_failed", TWI_AN_INTEGER, "The history says why."),
     TWI_MUST("final_tick", TWI_AN_INTEGER, "The world's next tick."),
+    TWI_DURABLE_TICK,
     TWI_MUST("seconds", TWI_A_NUMBER, "So far."),
     TWI_MAY("error", TWI_A_STRING, "Why it failed."),
     TWI_MAY("profile", TWI_A_LIST, "Time per processor, if asked for.", .of = TWI_OBJECT_OF(
@@ -187,8 +190,10 @@ const twi_route twi_run_routes[] = {
     {"GET", "/worlds/{world}/run", "get_run", "The run in progress, or the latest", TWI_READ,
      .reply = &run_shape, .handle = get_run},
 
-    {"POST", "/worlds/{world}/stop", "stop", "End the run at a whole tick", TWI_DRIVE,
+    {"POST", "/worlds/{world}/stop", "stop", "End the run at its last whole tick", TWI_DRIVE,
      .frees_room = true,
+     .body = TWI_OBJECT_OF(
+         TWI_MAY("all", TWI_A_FLAG, "Also stop the queries, reports and rollouts in progress.")),
      .reply = TWI_OBJECT_OF(TWI_WORLD_SHOWN, TWI_MUST("stopped", TWI_A_FLAG, "There was a run.")),
      .handle = stop},
 
@@ -196,6 +201,7 @@ const twi_route twi_run_routes[] = {
      .media = "text/event-stream", .handle = get_events},
 
     {"POST", "/worlds/{world}/rollout", "roll_out", "Run a future for each seed", TWI_ROLL_OUT,
+     .only_reads = true,
      .body = TWI_OBJECT_OF(
          TWI_MUST("seeds", TWI_ANY_VALUE, "A list, or {from, to} with both ends included."),
          TWI_MUST("num_steps", TWI_AN_INTEGER, "Ticks in an episode, at most.", .least = 1),

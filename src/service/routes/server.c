@@ -200,7 +200,7 @@ const twi_route twi_server_routes[] = {
      .reply = TWI_OBJECT_OF(TWI_MUST("status", TWI_A_STRING, "", .choices = "flushed")),
      .handle = flush},
 
-    {"POST", "/verify", "verify", "Check every checksum", TWI_MANAGE,
+    {"POST", "/verify", "verify", "Check every checksum", TWI_MANAGE, .only_reads = true,
      .reply = TWI_OBJECT_OF(
          TWI_MUST("ok", TWI_A_FLAG, "Nothing is damaged."),
          TWI_MUST("problems", TWI_A_LIST, "Sentences: the first 1,000.", .of = TWI_STRINGS),
@@ -215,14 +215,15 @@ const twi_route twi_server_routes[] = {
      .reply = TWI_OBJECT_OF(TWI_MUST("sql", TWI_A_STRING, "A script for DuckDB.")),
      .handle = get_sql_views},
 
-    {"GET", "/audit", "get_audit", "Who made and removed durable worlds and tokens", TWI_MANAGE,
+    {"GET", "/audit", "get_audit", "Who made and removed worlds, tokens and commands", TWI_MANAGE,
      .query = TWI_MEMBERS(TWI_LIMIT_ROWS("The latest so many: 100.")),
      .reply = TWI_SHAPE(TWI_A_LIST, .of = TWI_OBJECT_OF(
          TWI_MUST("time", TWI_A_STRING, "In UTC."),
          TWI_MUST("actor", TWI_A_STRING, "A token's name, or owner."),
          TWI_MUST("action", TWI_A_STRING, "",
-                  .choices = "create_world|fork_world|remove_world|create_token|revoke_token"),
-         TWI_MUST("name", TWI_A_STRING, "Of the world or the token."),
+                  .choices = "create_world|fork_world|remove_world|create_token|revoke_token|"
+                             "withdraw_command"),
+         TWI_MUST("name", TWI_A_STRING, "Of the world or the token, or the command's id."),
          TWI_MAY("world_id", TWI_A_STRING,
                  "That world, or the one that the token is confined to."))),
      .handle = get_audit},

@@ -7,6 +7,7 @@
 #define TWI_WORLD_SHOWN TWI_MUST("world_id", TWI_A_STRING, "The world's id.")
 #define TWI_TICK_SHOWN TWI_MUST("tick", TWI_A_TICK, "The stored tick that is shown.")
 #define TWI_ENCODING TWI_MAY("encoding", TWI_A_STRING, "Of the body, as iconv names it.")
+#define TWI_DURABLE_TICK TWI_MAY("durable_tick", TWI_A_TICK, "The newest that outlives a crash.")
 #define TWI_AT_TICK TWI_MAY("tick", TWI_A_TICK, "A stored tick; -1 is the start. By default, now.")
 #define TWI_LIMIT_ROWS(about) TWI_MAY("limit", TWI_AN_INTEGER, about, .least = 1)
 #define TWI_STRINGS TWI_SHAPE(TWI_A_STRING)

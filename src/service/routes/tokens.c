@@ -67,7 +67,7 @@ static tw_status confine(const twi_route_call *call, twi_grant *grant) {
     twi_served *served;
     TW_TRY(twi_find_world(call->service, world, &served));
     grant->world = served->id;
-    twi_served_release(served);
+    twi_leave_world(served);
     grant->max_forks = twi_int_member(args, "max_forks", 100);
     grant->max_memory = twi_int_member(args, "max_memory", 256 << 20);
     grant->daily_entity_ticks = twi_int_member(args, "daily_entity_ticks", 1000000000);
@@ -133,8 +133,12 @@ static tw_status create(twi_route_call *call, twi_actor **actor) {
     put_token(&call->out, *actor);
     twi_put_text(&call->out, "token", token);
     twi_put_close(&call->out, '}');
-    TW_TRY(commit_change(&(change){call, *actor}, write_token, "create_token"));
-    return twi_admit_actor(*actor);
+    TW_TRY(twi_admit_actor(*actor)); /* first, as nothing may fail once it is stored */
+    tw_status status = commit_change(&(change){call, *actor}, write_token, "create_token");
+    if (status != TW_OK) {
+        twi_dismiss_actor(*actor);
+    }
+    return status;
 }
 
 static tw_status create_token(twi_route_call *call) {

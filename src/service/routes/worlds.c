@@ -1,7 +1,6 @@
 /* Creating, forking, describing and removing worlds. */
 #include <inttypes.h>
 
-#include "base/utf8.h"
 #include "model/describe.h"
 #include "service/routes/shapes.h"
 #include "service/worlds/create.h"
@@ -27,16 +26,13 @@ static void put_storage(twi_writer *out, const twi_storage *storage) {
     twi_put_int(out, "record_every", is_durable ? storage->every : 1);
 }
 
-/* Those of a foreign world are in its state alone, which is not loaded just for this. */
-static void put_origin(twi_writer *out, const twi_served *served, const twi_view *present) {
-    bool from_state = served->is_foreign && present;
-    twi_put_text(out, "model", from_state ? tw_model_name(present->world) : served->model);
+static void put_origin(twi_writer *out, const twi_origin *origin) {
+    twi_put_text(out, "model", origin->model);
     twi_put_json_key(out, "seed");
-    if (served->is_foreign && !present) {
-        twi_put_literal(out, "null");
+    if (origin->is_known) {
+        twi_put_json_item(out, TW_U64, &origin->seed);
     } else {
-        uint64_t seed = from_state ? tw_seed(present->world) : served->seed;
-        twi_put_json_item(out, TW_U64, &seed);
+        twi_put_literal(out, "null");
     }
 }
 
@@ -47,20 +43,24 @@ static void put_world(twi_writer *out, twi_served *served) {
     twi_view *present = twi_view_hold(served->present);
     bool is_running = served->run.status == TWI_RUNNING;
     twi_range_of(served, &first, &last);
+    uint64_t entity_count = served->entity_count, hash = served->hash;
+    twi_origin origin = served->origin;
+    bool is_durable = served->storage.history == TWI_DURABLE;
+    int64_t durable_tick = is_durable ? twi_durable_tick(served) : last;
     twi_mutex_unlock(&served->lock);
 
     twi_put_open(out, NULL, '{');
     twi_put_text(out, "world_id", served->id.text);
     twi_put_text(out, "name", served->name);
     twi_put_int(out, "tick", last + 1);
-    twi_put_int(out, "entity_count",
-                (int64_t)(present ? tw_entity_count(present->world) : served->stored_entity_count));
-    twi_put_hash(out, "hash", present ? tw_hash(present->world) : served->stored_hash);
+    twi_put_int(out, "entity_count", (int64_t)entity_count);
+    twi_put_hash(out, "hash", present ? tw_hash(present->world) : hash);
     twi_put_text(out, "parent_id", served->parent_id.text);
     twi_put_int_or_null(out, "forked_at", served->parent_id.text[0], served->forked_at);
     twi_put_int(out, "first_tick", first);
     twi_put_int(out, "last_tick", last);
-    put_origin(out, served, present);
+    twi_put_int_or_null(out, "durable_tick", is_durable, durable_tick);
+    put_origin(out, &origin);
     put_storage(out, &served->storage);
     twi_put_time(out, "created_at", time_in(&served->id));
     twi_put_bool(out, "running", is_running);
@@ -182,13 +182,14 @@ static tw_status bring_to_life(twi_route_call *call, twi_served *served) {
     twi_served *parent = call->served;
     TW_TRY(twi_charge(&call->bill, parent ? TWI_FORK_COST : TWI_CREATE_COST, 0));
     TW_TRY(parent ? twi_start_from_fork(call, served) : twi_start_from_model(call, served));
-    twi_copy_text(served->model, sizeof served->model, tw_model_name(served->live));
-    twi_utf8_repair(served->model, strlen(served->model));
-    served->seed = tw_seed(served->live);
+    served->origin = twi_origin_of(served->live);
     served->queue.open_tick = served->tick = tw_tick(served->live);
     served->forked_at = served->tick - 1;
     TW_TRY(twi_begin_past(served, parent));
-    TW_TRY(twi_view_of(served->live, &served->present));
+    twi_view *view;
+    TW_TRY(twi_view_of(served->live, &view));
+    twi_publish(served, view); /* nobody else knows of the world yet */
+    served->is_loaded = true;
 
     put_world(&call->out, served);
     if (parent) {
@@ -218,7 +219,9 @@ static tw_status add_world(twi_route_call *call, twi_served *served) {
     TW_TRY(twi_claim_names(served));
     tw_status status = bring_to_life(call, served);
     if (status == TW_OK) {
+        twi_use_world(served);
         twi_list_world(served);
+        twi_leave_world(served);
     } else {
         twi_give_up_names(served);
     }
@@ -281,6 +284,7 @@ static const twi_json_shape world_members[] = {
     TWI_MAY("forked_at", TWI_A_TICK, "The stored tick that it was forked from."),
     TWI_MUST("first_tick", TWI_A_TICK, "The oldest that can be read, ancestors' included."),
     TWI_MUST("last_tick", TWI_A_TICK, "The newest that can be read."),
+    TWI_DURABLE_TICK,
     TWI_MAY("model", TWI_A_STRING, "The name of its model."),
     TWI_MAY("seed", TWI_AN_INTEGER, "Null if a C program stored it and it is not yet loaded.",
             .most = INT64_MAX),

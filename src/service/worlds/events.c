@@ -5,6 +5,7 @@
 
 #include "base/bytes.h"
 #include "service/auth/quota.h"
+#include "service/worlds/registry.h"
 #include "store/catalog/server_commands.h"
 
 enum { BACKLOG = 1024 };
@@ -27,9 +28,8 @@ struct tw_events {
 
 void twi_note_tick(twi_served *served, size_t commands_applied) {
     if (served->events) {
-        served->events[(served->tick - 1) % BACKLOG] =
-            (twi_tick_event){served->tick - 1, (int64_t)tw_entity_count(served->present->world),
-                             (int64_t)commands_applied};
+        served->events[(served->tick - 1) % BACKLOG] = (twi_tick_event){
+            served->tick - 1, (int64_t)served->entity_count, (int64_t)commands_applied};
     }
 }
 
@@ -144,11 +144,9 @@ static tw_status count_command(const twi_command_row *command, void *user) {
     return TW_OK;
 }
 
-static tw_status count_commands(const twi_served *served, ready_events *ready) {
+static tw_status count_commands(twi_served *served, ready_events *ready) {
     tw_store *store = served->service->store;
-    if (served->storage.history == TWI_DURABLE) {
-        TW_TRY(tw_store_sync(store)); /* outcomes reach the log with their tick */
-    }
+    TW_TRY(twi_sync_served(served)); /* outcomes reach the log with their tick */
     int64_t ticks[] = {ready->items[0].tick, ready->items[ready->count - 1].tick};
     return twi_read_latest_commands(store, served->id.text, INT64_MAX, ticks,
                                     (twi_command_visitor){count_command, ready});
@@ -168,13 +166,19 @@ static tw_status add_past_event(const tw_events *events, ready_events *ready) {
 
 /* Makes the first few of the missing events again, from the world's history. */
 static tw_status read_history(const tw_events *events, ready_events *ready) {
+    twi_served *used; /* a stream alone does not keep its world in use */
+    TW_TRY(twi_find_world(events->served->service, events->served->id.text, &used));
     uint64_t began = twi_nanoseconds();
     tw_status status;
     do {
         status = add_past_event(events, ready);
     } while (status == TW_OK && ready->count < twi_min(BACKLOG, (size_t)ready->missing) &&
              twi_nanoseconds() - began < CATCH_UP_NANOSECONDS);
-    return ready->count > 0 ? count_commands(events->served, ready) : status;
+    if (ready->count > 0) {
+        status = count_commands(used, ready);
+    }
+    twi_leave_world(used);
+    return status;
 }
 
 /* How many of the missing ticks, one at least, are not in this world's own history. */

@@ -2,7 +2,8 @@
 
 #include <inttypes.h>
 
-#include "service/worlds/served.h"
+#include "service/commit.h"
+#include "service/worlds/idle.h"
 
 /* A tick kept in memory, with what is needed to run it again. Forks share them. */
 typedef struct twi_moment {
@@ -58,11 +59,9 @@ static twi_moment *hold_moment(const twi_ring *moments, int64_t tick) {
     return moment;
 }
 
-static tw_status push_moment(twi_served *served, twi_moment *moment) {
-    TW_TRY(twi_ring_reserve(&served->memory->allocator, &served->past.moments));
-    twi_ring_push(&served->past.moments, moment);
+static void push_moment(twi_past *past, twi_moment *moment) {
+    twi_ring_push(&past->moments, moment);
     moment->holders++;
-    return TW_OK;
 }
 
 static twi_moment *pop_oldest(twi_past *past) {
@@ -94,26 +93,43 @@ static bool is_history_full(const twi_served *served) {
            (served->past.moments.count > 2 && served->memory->used > served->memory->limit / 2);
 }
 
+/* The last thing in a tick that can fail, so the hook commits only if the tick stands. */
+static tw_status commit_hook(const twi_served *served, const tw_record *record) {
+    if (record->is_start || !served->hook.write) {
+        return TW_OK;
+    }
+    return twi_commit_shared(served->service, served->hook.write, served->hook.user);
+}
+
+static tw_status keep_moment(twi_served *served, const tw_record *record, twi_moment *moment) {
+    TW_TRY(fill_moment(served, record, moment));
+    twi_mutex_lock(&served->lock);
+    tw_status status = twi_ring_reserve(&served->memory->allocator, &served->past.moments);
+    twi_mutex_unlock(&served->lock);
+    TW_TRY(status);
+    TW_TRY(commit_hook(served, record));
+
+    twi_mutex_lock(&served->lock);
+    push_moment(&served->past, moment);
+    twi_moment *dropped = is_history_full(served) ? pop_oldest(&served->past) : NULL;
+    served->past.started = true;
+    twi_mutex_unlock(&served->lock);
+    release_moment(dropped);
+    return TW_OK;
+}
+
 static tw_status record_in_memory(void *user, const tw_record *record) {
     twi_served *served = user;
     if (served->storage.history == TWI_NO_HISTORY) {
-        return TW_OK;
+        return commit_hook(served, record);
     }
-    twi_moment *moment = calloc(1, sizeof *moment), *dropped = NULL;
+    twi_moment *moment = calloc(1, sizeof *moment);
     if (!moment) {
         return twi_no_memory();
     }
     moment->holders = 1;
     moment->text.allocator = &served->memory->allocator;
-    tw_status status = fill_moment(served, record, moment);
-    if (status == TW_OK) {
-        twi_mutex_lock(&served->lock);
-        status = push_moment(served, moment);
-        dropped = status == TW_OK && is_history_full(served) ? pop_oldest(&served->past) : NULL;
-        served->past.started |= status == TW_OK;
-        twi_mutex_unlock(&served->lock);
-    }
-    release_moment(dropped);
+    tw_status status = keep_moment(served, record, moment);
     release_moment(moment);
     return status;
 }
@@ -140,7 +156,8 @@ static tw_status inherit(twi_served *served, const twi_served *parent) {
     for (size_t i = 0;
          i < old->moments.count && tick_of(twi_ring_at(&old->moments, i)) < served->forked_at;
          i++) {
-        TW_TRY(push_moment(served, twi_ring_at(&old->moments, i)));
+        TW_TRY(twi_ring_reserve(&served->memory->allocator, &past->moments));
+        push_moment(past, twi_ring_at(&old->moments, i));
     }
     return TW_OK;
 }
@@ -220,12 +237,11 @@ static bool is_only_in_present(const twi_served *served, int64_t tick) {
 static tw_status locate(twi_served *served, int64_t tick, location *found) {
     *found = (location){0};
     twi_mutex_lock(&served->lock);
-    bool needs_loading = !served->present && is_only_in_present(served, tick);
-    twi_mutex_unlock(&served->lock);
-    if (needs_loading) {
+    while (!served->present && is_only_in_present(served, tick)) {
+        twi_mutex_unlock(&served->lock);
         TW_TRY(twi_served_load(served));
+        twi_mutex_lock(&served->lock);
     }
-    twi_mutex_lock(&served->lock);
     tw_status status = check_tick(served, tick);
     if (status == TW_OK && is_only_in_present(served, tick)) {
         found->present = twi_view_hold(served->present);
@@ -252,7 +268,12 @@ tw_status twi_trace_tick(twi_served *served, int64_t tick, twi_trace *trace, twi
         return TW_OK;
     }
     tw_world *snapshot;
-    TW_TRY(twi_read_traced(served->service->store, found.stored.text, tick, trace, &snapshot));
+    tw_status status;
+    twi_attempts attempts = twi_first_attempt(served->service, served);
+    do {
+        status = twi_read_traced(served->service->store, found.stored.text, tick, trace, &snapshot);
+    } while (twi_made_room(&attempts, status));
+    TW_TRY(status);
     return twi_view_adopt(snapshot, view);
 }
 

@@ -71,6 +71,7 @@ void twi_give_up_names(twi_served *served) {
         *(served->older ? &served->older->newer : &service->oldest) = served->newer;
         *(served->newer ? &served->newer->older : &service->newest) = served->older;
         served->listed = false;
+        twi_forget_idle(served);
     }
     twi_mutex_unlock(&service->lock);
     if (was_listed) {
@@ -84,7 +85,7 @@ tw_status twi_find_world(tw_service *service, const char *name, twi_served **ser
     twi_served *found = place ? place->pointer : NULL;
     bool matches = found && found->listed &&
                    (strcmp(found->name, name) == 0 || strcmp(found->id.text, name) == 0);
-    *served = matches ? twi_served_hold(found) : NULL;
+    *served = matches ? twi_use_world(found) : NULL;
     twi_mutex_unlock(&service->lock);
     return matches ? TW_OK : tw_fail(TW_NOT_FOUND, "there is no world \"%.100s\"", name);
 }
@@ -113,10 +114,10 @@ tw_status twi_store_world(twi_served *served, bool parent_is_stored, twi_transac
     tw_bytes note = {0};
     twi_writer writer = {.bytes = &note};
     twi_put_literal(&writer, "{");
-    twi_put_text(&writer, "model", served->model);
+    twi_put_text(&writer, "model", served->origin.model);
     twi_put_text(&writer, "parent_id", served->parent_id.text);
     twi_put_json_key(&writer, "seed");
-    twi_print(&writer, "\"%" PRIu64 "\"}", served->seed);
+    twi_print(&writer, "\"%" PRIu64 "\"}", served->origin.seed);
     tw_stored_options options = {
         .name = strcmp(served->name, served->id.text) == 0 ? NULL : served->name,
         .id = served->id.text,
@@ -147,11 +148,11 @@ static tw_status read_note(twi_served *served) {
     tw_status status = tw_store_note(served->service->store, served->id.text, &text);
     json_t *note = text.size > 0 ? json_loadb((char *)text.data, text.size, 0, NULL) : NULL;
     char seed[24] = "";
-    copy_noted(note, "model", served->model, sizeof served->model);
+    copy_noted(note, "model", served->origin.model, sizeof served->origin.model);
     copy_noted(note, "parent_id", served->parent_id.text, sizeof served->parent_id.text);
     copy_noted(note, "seed", seed, sizeof seed);
-    served->seed = strtoull(seed, NULL, 10);
-    served->is_foreign = !seed[0];
+    served->origin.seed = strtoull(seed, NULL, 10);
+    served->origin.is_known = seed[0] != '\0';
     json_decref(note);
     tw_bytes_free(&text);
     return status;
@@ -168,8 +169,8 @@ static tw_status list_stored(const tw_stored_info *info, void *service) {
     served->storage = (twi_storage){TWI_DURABLE, info->backend, "", info->record_every};
     twi_copy_text(served->storage.name_space, sizeof served->storage.name_space, info->name_space);
     served->tick = info->tick;
-    served->stored_entity_count = info->entity_count;
-    served->stored_hash = info->hash;
+    served->entity_count = info->entity_count;
+    served->hash = info->hash;
     served->past.started = info->started;
     served->past.first_tick =
         info->first_tick <= info->last_tick ? info->first_tick : info->forked_at;
@@ -195,6 +196,7 @@ void twi_free_registry(tw_service *service) {
 /* ---- Removing ---- */
 
 tw_status twi_remove_world(twi_served *served) {
+    served->removers++;
     twi_take_turn(served);
     tw_status status = served->removed ? twi_fail_removed(served) : TW_OK;
     if (status == TW_OK && served->storage.history == TWI_DURABLE) {
@@ -203,6 +205,7 @@ tw_status twi_remove_world(twi_served *served) {
     if (status == TW_OK) {
         served->removed = true;
     }
+    served->removers -= status != TW_OK;
     twi_end_turn(served);
     TW_TRY(status);
     twi_give_up_names(served);

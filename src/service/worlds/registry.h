@@ -2,15 +2,15 @@
 #ifndef TWI_SERVICE_WORLDS_REGISTRY_H
 #define TWI_SERVICE_WORLDS_REGISTRY_H
 
-#include "service/worlds/served.h"
+#include "service/worlds/idle.h"
 
 tw_status twi_load_registry(tw_service *service);
 void twi_free_registry(tw_service *service);
 
-/* By name or id. The caller releases it. */
+/* By name or id. The caller is then using it, until twi_leave_world. */
 tw_status twi_find_world(tw_service *service, const char *name, twi_served **served);
 
-/* Calls `visit` for each world, oldest first, until it fails. */
+/* Calls `visit` for each world, oldest first, until it fails. That is not a use of them. */
 tw_status twi_each_world(tw_service *service, tw_status (*visit)(twi_served *served, void *user),
                          void *user);
 
@@ -23,7 +23,7 @@ void twi_give_up_names(twi_served *served);
 tw_status twi_store_world(twi_served *served, bool parent_is_stored, twi_transaction *also,
                           void *user);
 
-/* Ends its run at a whole tick, and takes it out of the registry and the store's list. */
+/* Stops its run, and takes it out of the registry and the store's list. */
 tw_status twi_remove_world(twi_served *served);
 
 /* Removes the forks of tokens that have expired. It costs a comparison unless there are some. */

@@ -5,18 +5,21 @@
 #include "base/error.h"
 #include "service/commands/broker.h"
 #include "service/thread.h"
+#include "service/worlds/idle.h"
 #include "service/worlds/step.h"
 #include "tickwood/threads.h"
 
 enum {
     LARGE_WORLD = 8 * TW_CHUNK_ROWS, /* entities that are worth a pool of threads */
-    BILLING_NANOSECONDS = 1000000000
+    BILLING_NANOSECONDS = 1000000000,
+    NAP_NANOSECONDS = 50000000
 };
 
 typedef struct runner {
     twi_served *served;
     twi_run_options options;
     twi_route_call *call; /* NULL in the background */
+    twi_watch watch;
     twi_bill bill;
     tw_world *draft; /* that `until` was compiled on */
     tw_expr *until;
@@ -27,7 +30,7 @@ typedef struct runner {
 static void free_runner(runner *r) {
     tw_expr_destroy(&r->until);
     tw_destroy(&r->draft);
-    twi_served_release(r->served);
+    twi_leave_world(r->served);
     twi_actor_release(r->bill.actor);
     free(r);
 }
@@ -40,7 +43,10 @@ static tw_status claim(runner *r) {
     twi_run_report *run = &served->run;
     twi_mutex_lock(&served->lock);
     while (run->status == TWI_RUNNING && run->steps <= 1) {
-        twi_wait(&served->changed, &served->lock);
+        twi_wait_at_most(&served->changed, &served->lock, NAP_NANOSECONDS);
+        twi_mutex_unlock(&served->lock);
+        TW_TRY(tw_check_interrupt());
+        twi_mutex_lock(&served->lock);
     }
     bool is_free = run->status != TWI_RUNNING;
     if (is_free) {
@@ -95,20 +101,37 @@ static void tear_down(runner *r) {
     twi_end_turn(served);
 }
 
+/* Adds to a failure's message what became of the ticks that ran. */
+static tw_status count_kept_ticks(const runner *r, tw_status status) {
+    twi_served *served = r->served;
+    if (status == TW_OK || r->done == 0) {
+        return status;
+    }
+    twi_mutex_lock(&served->lock);
+    int64_t behind =
+        served->storage.history == TWI_DURABLE ? served->tick - 1 - twi_durable_tick(served) : 0;
+    twi_mutex_unlock(&served->lock);
+    if (behind == 0) {
+        return tw_fail(status, "%s (the %" PRId64 " ticks before it stand)", tw_error(), r->done);
+    }
+    return tw_fail(status,
+                   "%s (only %" PRId64 " ticks before it are kept; the other %" PRId64
+                   " are lost unless a later write succeeds)",
+                   tw_error(), behind < r->done ? r->done - behind : 0,
+                   behind < r->done ? behind : r->done);
+}
+
 /* The ticks that ran are made durable even after a failure, whose message wins. */
 static tw_status finish(runner *r, tw_status status) {
     twi_served *served = r->served;
-    if (status != TW_OK && r->done > 0) {
-        tw_fail(status, "%s (the %" PRId64 " ticks before it stand)", tw_error(), r->done);
-    }
     twi_error failure;
     twi_keep_error(status, &failure);
     tear_down(r);
-    tw_status saved = twi_save_bill(&r->bill);
-    if (saved == TW_OK && served->storage.history == TWI_DURABLE) {
-        saved = tw_store_sync(served->service->store);
+    tw_status saved = twi_sync_served(served);
+    if (saved == TW_OK) {
+        saved = twi_save_bill(&r->bill);
     }
-    status = status == TW_OK ? saved : twi_restore_error(&failure);
+    status = count_kept_ticks(r, status == TW_OK ? saved : twi_restore_error(&failure));
 
     twi_mutex_lock(&served->lock);
     served->run.status = status == TW_OK ? r->ending : TWI_FAILED;
@@ -136,11 +159,17 @@ bool twi_stop_run(twi_served *served) {
 
 /* ---- The loop ---- */
 
-static bool is_unwanted(const runner *r) {
-    const twi_served *served = r->served;
-    return served->stop_wanted || served->removed || served->service->interrupted ||
-           twi_check_actor(r->bill.actor) != TW_OK ||
-           (r->call && twi_report_progress(r->call, r->done, r->options.steps) != TW_OK);
+/* A confined actor gets only the memory that is spare, and pushes no world out for more. */
+static tw_status step_with_room(runner *r) {
+    twi_served *served = r->served;
+    int64_t tick = tw_tick(served->live);
+    tw_status status;
+    twi_attempts attempts = twi_first_attempt(served->service, served);
+    do {
+        status = twi_step_served(served);
+    } while (tw_tick(served->live) == tick && !served->keeper && twi_made_room(&attempts, status));
+    r->done += tw_tick(served->live) - tick;
+    return status;
 }
 
 static tw_status take_step(runner *r) {
@@ -150,24 +179,21 @@ static tw_status take_step(runner *r) {
         return TW_OK;
     }
     TW_TRY(twi_charge(&r->bill, 0, (int64_t)twi_max(tw_entity_count(served->live), 1)));
-    int64_t tick = tw_tick(served->live);
-    tw_status status = twi_step_served(served);
-    r->done += tw_tick(served->live) - tick;
+    TW_TRY(step_with_room(r));
     bool holds = false;
-    if (status == TW_OK && r->until) {
-        status = tw_expr_holds(r->until, served->live, &holds);
+    if (r->until) {
+        TW_TRY(tw_expr_holds(r->until, served->live, &holds));
     }
     r->ending = holds ? TWI_UNTIL : TWI_COMPLETED;
-    return status;
+    return TW_OK;
 }
 
-static tw_status loop(runner *r) {
+static tw_status take_steps(runner *r) {
     uint64_t billed = twi_nanoseconds();
     while (r->ending == TWI_COMPLETED && r->done < r->options.steps) {
-        if (is_unwanted(r)) {
-            r->ending = TWI_STOPPED;
-            break;
-        }
+        twi_restart_time_limit(&r->watch);
+        TW_TRY(twi_watch_progress(&r->watch, r->done, r->options.steps));
+        twi_tidy_idle(r->served->service);
         twi_take_turn(r->served);
         tw_status status = take_step(r);
         twi_end_turn(r->served);
@@ -178,6 +204,22 @@ static tw_status loop(runner *r) {
         }
     }
     return TW_OK;
+}
+
+/* To be stopped is one of the ways in which a run succeeds. */
+static tw_status loop(runner *r) {
+    r->watch = (twi_watch){.actor = r->bill.actor,
+                           .request = r->call ? r->call->request : NULL,
+                           .served = r->served,
+                           .is_run = true};
+    twi_begin_watch(&r->watch);
+    tw_status status = take_steps(r);
+    twi_end_watch(&r->watch);
+    if (status != TW_OK && r->watch.verdict == TWI_UNWANTED) {
+        r->ending = TWI_STOPPED;
+        return TW_OK;
+    }
+    return twi_blame_time_limit(&r->watch, status);
 }
 
 /* ---- In the background ---- */
@@ -239,7 +281,7 @@ tw_status twi_run_world(twi_route_call *call, const twi_run_options *options) {
     if (!r) {
         return twi_no_memory();
     }
-    *r = (runner){.served = twi_served_hold(call->served),
+    *r = (runner){.served = twi_use_world(call->served),
                   .options = *options,
                   .call = call,
                   .bill.actor = twi_actor_hold(call->actor),
@@ -250,6 +292,7 @@ tw_status twi_run_world(twi_route_call *call, const twi_run_options *options) {
         status = set_up(r);
         twi_end_turn(r->served);
         if (status == TW_OK) {
+            call->cannot_repeat = true;
             status = options->background ? detach(r) : loop(r);
         }
         if (status == TW_OK && options->background) {

@@ -16,7 +16,8 @@ typedef struct twi_run_options {
  */
 tw_status twi_run_world(twi_route_call *call, const twi_run_options *options);
 
-/* Ends the run in progress at a whole tick, and waits for that. False if there was none. */
+/* Ends the run in progress, undoing the tick that it is in, and waits for that. False if there was
+ * none. */
 bool twi_stop_run(twi_served *served);
 
 #endif

@@ -8,6 +8,11 @@ void twi_put_timing(twi_writer *out, const twi_processor_timing *timing) {
     twi_put_seconds(out, "seconds", timing->nanoseconds);
 }
 
+void twi_put_durable_tick(twi_writer *out, const twi_served *served) {
+    bool is_durable = served->storage.history == TWI_DURABLE;
+    twi_put_int_or_null(out, "durable_tick", is_durable, is_durable ? twi_durable_tick(served) : 0);
+}
+
 void twi_put_run(twi_writer *out, const twi_served *served) {
     static const char *const words[] = {[TWI_RUNNING] = "running",
                                         [TWI_COMPLETED] = "completed",
@@ -24,6 +29,7 @@ void twi_put_run(twi_writer *out, const twi_served *served) {
     twi_put_int(out, "commands_applied", run->commands_applied);
     twi_put_int(out, "commands_failed", run->commands_failed);
     twi_put_int(out, "final_tick", run->final_tick);
+    twi_put_durable_tick(out, served);
     twi_put_seconds(out, "seconds",
                     (run->status == TWI_RUNNING ? twi_nanoseconds() : run->ended) - run->began);
     twi_put_text(out, "error", run->error);

@@ -30,6 +30,8 @@ typedef struct twi_processor_timing {
 
 /* With the world's lock held. */
 void twi_put_run(twi_writer *out, const twi_served *served);
+void twi_put_durable_tick(twi_writer *out, const twi_served *served);
+
 void twi_put_timing(twi_writer *out, const twi_processor_timing *timing);
 
 /* With the turn: copies the live world's profile to where readers can see it. */

@@ -2,7 +2,7 @@
  *
  * Its live state belongs to whoever has the turn: a run, for one tick at a time, or an import. Each
  * change ends by publishing a snapshot, and readers see only those. A durable world is loaded when
- * it is first needed. */
+ * it is needed, and may be unloaded while it is idle: see idle.h. */
 #ifndef TWI_SERVICE_WORLDS_SERVED_H
 #define TWI_SERVICE_WORLDS_SERVED_H
 
@@ -23,31 +23,46 @@ typedef struct twi_storage {
     uint32_t every;
 } twi_storage;
 
+typedef struct twi_origin {
+    bool is_known; /* false if another program stored the world, until it is first loaded */
+    char model[TWI_NAME_SIZE];
+    uint64_t seed;
+} twi_origin;
+
+twi_origin twi_origin_of(const tw_world *world);
+
 struct twi_served {
     atomic_size_t holders;
     tw_service *service;
     tw_id id, parent_id;
     char name[TWI_NAME_SIZE];
-    char model[TWI_NAME_SIZE];
-    uint64_t seed;
-    bool is_foreign; /* a program stored it without a note of those two */
     int64_t forked_at;
     twi_storage storage;
     twi_actor *keeper; /* the confined actor whose fork it is, or NULL */
     twi_account *memory;
 
-    twi_served *older, *newer; /* these three are under the service's lock */
-    bool listed;
+    twi_served *older, *newer; /* these change under the service's lock */
+    twi_served *colder, *warmer;
+    bool listed, is_idle;
+    atomic_size_t users;
 
-    tw_world *live; /* for whoever has the turn; NULL until loaded */
+    /* For whoever has the turn. */
+    tw_world *live;       /* NULL unless it is loaded, and in a read-only service */
+    twi_commit_hook hook; /* to commit with the tick in progress, if the store does not record it */
+
     atomic_bool removed, stop_wanted;
+    atomic_size_t removers;              /* who wait for the turn, to remove it */
+    atomic_uint_least64_t cancellations; /* of all the work in progress on it */
 
     twi_mutex lock; /* guards all that follows */
     twi_condition changed;
     uint64_t next_ticket, turn;
-    twi_view *present;
-    int64_t tick;
-    uint64_t stored_entity_count, stored_hash; /* stand for the present until it is loaded */
+    twi_origin origin;
+    bool is_loaded;    /* it has its queue, and in a service that writes, its live state */
+    twi_view *present; /* NULL unless it is loaded and there was memory for the snapshot */
+    int64_t tick;      /* of the present, */
+    uint64_t entity_count;
+    uint64_t hash; /* and while there is no view of it, its hash */
     twi_past past;
     twi_command_queue queue;
     twi_run_report run;
@@ -64,16 +79,29 @@ void twi_served_release(twi_served *served); /* ignores NULL */
 void twi_take_turn(twi_served *served);
 void twi_end_turn(twi_served *served);
 
-/* Makes sure that it has `live`, `present` and its queue. The caller must not have the turn. */
+/* It then stays loaded while the caller uses it. The caller must not have the turn. */
 tw_status twi_served_load(twi_served *served);
+
+/* Frees what the store also has, unless the world is in use or would not come back the same. */
+bool twi_served_unload(twi_served *served);
 
 /* A held view of the last whole tick and the edits since. */
 tw_status twi_present(twi_served *served, twi_view **view);
 
+/* This loads nothing. */
 tw_status twi_count_waiting(twi_served *served, size_t *count);
 
-/* With the turn and the lock: shows `view` to readers. Returns the view that it replaces. */
+/* With the turn and the lock: shows readers the live world, of which `view` is a snapshot. If it is
+ * NULL, the next reader makes one. Returns the view that it replaces. */
 twi_view *twi_publish(twi_served *served, twi_view *view);
+
+/* With the lock held: the newest stored tick that a durable world would still have after a crash.
+ */
+int64_t twi_durable_tick(const twi_served *served);
+
+/* Whether a durable world has ticks that are not yet on the disk; and waiting until it has none. */
+bool twi_is_behind(twi_served *served);
+tw_status twi_sync_served(twi_served *served);
 
 tw_status twi_fail_removed(const twi_served *served);
 

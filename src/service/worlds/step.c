@@ -1,8 +1,10 @@
 #include "service/worlds/step.h"
 
 #include "service/commands/log.h"
-#include "service/commit.h"
 #include "service/worlds/events.h"
+#include "tickwood/interrupt.h"
+
+enum { COMMANDS_PER_CHECK = 16 };
 
 /* What came of one tick's commands, on its way to the log. */
 typedef struct outcomes {
@@ -44,21 +46,38 @@ typedef struct stepping {
     outcomes *outcomes; /* until the store takes them */
 } stepping;
 
+/* A command fails for good only by its own fault. A shortage or a stop fails the tick instead, even
+ * if a model's action reported it as something else. */
+static tw_status blame_circumstances(tw_status status, uint64_t refusals_before) {
+    if (status == TW_NO_MEMORY || status == TW_DISK_FULL) {
+        return status;
+    }
+    if (twi_account_refusals() != refusals_before) {
+        return tw_fail(TW_NO_MEMORY, "out of memory: %s", tw_error());
+    }
+    return tw_check_interrupt();
+}
+
 static tw_status apply_each(tw_world *world, stepping *s) {
     twi_writer records = {.bytes = &s->outcomes->records};
     tw_bytes result = {0};
-    for (size_t i = 0; i < s->due.count; i++) {
+    for (size_t i = 0; i < s->due.count && records.status == TW_OK; i++) {
         const twi_waiting *waiting = s->due.items[i];
+        uint64_t refusals = twi_account_refusals();
         result.size = 0;
-        bool applied = tw_apply_command(world, &(tw_command){waiting->type->name, waiting->payload},
-                                        &result) == TW_OK;
-        const char *text = !applied          ? tw_error()
-                           : result.size > 0 ? (const char *)result.data
-                                             : "{}";
+        tw_status status =
+            tw_apply_command(world, &(tw_command){waiting->type->name, waiting->payload}, &result);
+        const char *text = result.size > 0 ? (const char *)result.data : "{}";
+        if (status != TW_OK) {
+            records.status = blame_circumstances(status, refusals);
+            text = tw_error();
+        } else if (i % COMMANDS_PER_CHECK == COMMANDS_PER_CHECK - 1) {
+            records.status = tw_check_interrupt();
+        }
         twi_put_u64(&records, (uint64_t)waiting->number);
-        twi_put_u8(&records, applied);
+        twi_put_u8(&records, status == TW_OK);
         twi_put(&records, text, strlen(text) + 1);
-        s->applied += applied;
+        s->applied += status == TW_OK;
     }
     tw_bytes_free(&result);
     return records.status;
@@ -84,6 +103,7 @@ static tw_status apply_due(tw_world *world, int64_t tick, void *user) {
         .world = served->id, .tick = tick, .first_waiting = first_waiting, .count = s->due.count};
     TW_TRY(apply_each(world, s));
     if (served->storage.history != TWI_DURABLE) {
+        served->hook = (twi_commit_hook){.write = log_outcomes, .user = s->outcomes};
         return TW_OK;
     }
     twi_commit_hook hook = {log_outcomes, free_outcomes, s->outcomes};
@@ -101,13 +121,11 @@ static void take_back(stepping *s) {
     twi_mutex_unlock(&served->lock);
 }
 
-/* The tick stands whatever fails here. Without memory for a snapshot, readers miss this one. */
-static tw_status conclude(stepping *s) {
+static void conclude(stepping *s) {
     twi_served *served = s->served;
     tw_service *service = served->service;
-    tw_status logged = s->outcomes ? twi_commit_shared(service, log_outcomes, s->outcomes) : TW_OK;
-    twi_view *view = NULL, *replaced = NULL;
-    tw_status status = twi_view_of(served->live, &view);
+    twi_view *view = NULL;
+    (void)twi_view_of(served->live, &view); /* the tick stands even without one */
     size_t failed = s->due.count - s->applied;
     service->ticks_run++;
     service->commands_applied += s->applied;
@@ -115,10 +133,8 @@ static tw_status conclude(stepping *s) {
 
     twi_mutex_lock(&served->lock);
     twi_queue_retire(&served->queue, &s->due);
-    if (view) {
-        replaced = twi_publish(served, view);
-        twi_note_tick(served, s->applied);
-    }
+    twi_view *replaced = twi_publish(served, view);
+    twi_note_tick(served, s->applied);
     served->past.started = true;
     served->run.ticks_completed++;
     served->run.commands_applied += (int64_t)s->applied;
@@ -126,7 +142,6 @@ static tw_status conclude(stepping *s) {
     served->run.final_tick = tw_tick(served->live);
     twi_mutex_unlock(&served->lock);
     twi_view_release(replaced);
-    return status == TW_OK ? logged : status;
 }
 
 tw_status twi_step_served(twi_served *served) {
@@ -135,11 +150,11 @@ tw_status twi_step_served(twi_served *served) {
     TW_TRY(tw_set_inputs(served->live, apply_due, &s));
     tw_status status = tw_step(served->live);
     (void)tw_set_inputs(served->live, NULL, NULL);
+    served->hook = (twi_commit_hook){0};
     if (tw_tick(served->live) == tick) {
         take_back(&s);
     } else {
-        tw_status concluded = conclude(&s);
-        status = concluded == TW_OK ? status : concluded;
+        conclude(&s);
     }
     free_outcomes(s.outcomes);
     TWI_ARRAY_FREE(NULL, &s.due);

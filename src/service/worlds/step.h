@@ -5,7 +5,8 @@
 #include "service/worlds/served.h"
 
 /* With the turn: applies the due commands, steps, logs their outcomes and publishes the tick,
- * counting it in the world's run. If the tick fails, its commands go on waiting. */
+ * counting it in the world's run. If the tick fails or is stopped, it is undone and all its
+ * commands go on waiting. */
 tw_status twi_step_served(twi_served *served);
 
 #endif

@@ -62,6 +62,10 @@ tw_status twi_insert_outcomes(twi_db *db, int64_t tick, size_t count,
     return TW_OK;
 }
 
+tw_status twi_insert_withdrawal(twi_db *db, int64_t number) {
+    return TWI_EXECUTE(db, "INSERT INTO service_outcomes(number) VALUES(?)", twi_int(number));
+}
+
 tw_status twi_note_first_waiting(twi_db *db, const char *world_id, int64_t number) {
     return TWI_EXECUTE(
         db,
@@ -94,7 +98,7 @@ tw_status twi_close_commands(twi_db *db, const char *world_id, bool is_durable) 
 
 #define SELECT_COMMANDS                                                                            \
     "SELECT number, id, type, payload, tick, priority, actor, actor_key, submitted_at,"            \
-    " applied_tick, result, error" COMMANDS
+    " applied_tick, result, error, o.number NOT NULL" COMMANDS
 
 static tw_status visit_command(const twi_query *row, void *user) {
     const twi_command_visitor *visitor = user;
@@ -112,6 +116,7 @@ static tw_status visit_command(const twi_query *row, void *user) {
         .result = twi_null_at(row, 10) ? NULL : twi_text_at(row, 10),
         .error = twi_null_at(row, 11) ? NULL : twi_text_at(row, 11),
     };
+    command.is_withdrawn = twi_int_at(row, 12) && !command.has_applied_tick && !command.error;
     twi_copy_text_at(row, 1, command.id.text, sizeof command.id.text);
     return visitor->visit(&command, visitor->user);
 }
@@ -138,4 +143,15 @@ tw_status twi_read_latest_commands(tw_store *store, const char *world_id, int64_
                            " ORDER BY number DESC LIMIT ?4) ORDER BY number",
                            twi_text(world_id), ticks ? twi_int(ticks[0]) : twi_null(),
                            ticks ? twi_int(ticks[1]) : twi_null(), twi_int(limit));
+}
+
+static tw_status copy_count(const twi_query *row, void *count) {
+    *(size_t *)count = (size_t)twi_int_at(row, 0);
+    return TW_OK;
+}
+
+tw_status twi_count_waiting_commands(tw_store *store, const char *world_id, size_t *count) {
+    *count = 0;
+    return TWI_SERVER_ROWS(store, copy_count, count, "SELECT count(*)" COMMANDS THAT_WAIT,
+                           twi_text(world_id));
 }

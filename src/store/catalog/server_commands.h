@@ -31,7 +31,8 @@ typedef struct twi_command_row {
     int64_t actor_key, submitted_at;
     bool has_applied_tick;
     int64_t applied_tick;
-    const char *result, *error; /* both NULL while it waits */
+    const char *result, *error;
+    bool is_withdrawn; /* its outcome is a row of nulls */
 } twi_command_row;
 
 /* Each asks `next` for `count` rows, whose text must last until it returns. */
@@ -39,6 +40,8 @@ tw_status twi_insert_commands(twi_db *db, const twi_submission *submission, size
                               twi_command_row (*next)(void *user), void *user);
 tw_status twi_insert_outcomes(twi_db *db, int64_t tick, size_t count,
                               twi_outcome (*next)(void *user), void *user);
+
+tw_status twi_insert_withdrawal(twi_db *db, int64_t number);
 
 /* Notes that no command of the world below that number waits. */
 tw_status twi_note_first_waiting(twi_db *db, const char *world_id, int64_t number);
@@ -59,5 +62,7 @@ tw_status twi_read_waiting_commands(tw_store *store, const char *world_id,
                                     twi_command_visitor visitor);
 tw_status twi_read_latest_commands(tw_store *store, const char *world_id, int64_t limit,
                                    const int64_t *ticks, twi_command_visitor visitor);
+
+tw_status twi_count_waiting_commands(tw_store *store, const char *world_id, size_t *count);
 
 #endif

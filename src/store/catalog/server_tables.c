@@ -1,5 +1,7 @@
 #include "store/catalog/server_tables.h"
 
+#include "store/store.h"
+
 static const char schema[] =
     /* A command waits until it has an outcome: a result, as JSON, or an error. */
     "CREATE TABLE IF NOT EXISTS service_commands("
@@ -58,10 +60,19 @@ typedef struct reading {
     void *user;
     const char *sql;
     const twi_argument *arguments;
+    bool is_read_only;
 } reading;
 
 static tw_status read_rows(twi_db *db, void *user) {
     const reading *r = user;
+    if (r->is_read_only) { /* so it could not create the tables, if no server ever has */
+        twi_query table =
+            TWI_QUERY(db, "SELECT 1 FROM sqlite_master WHERE name = 'service_replies'");
+        bool exists = twi_next_row(&table);
+        if (twi_end_query(&table) != TW_OK || !exists) {
+            return table.status;
+        }
+    }
     twi_query query = twi_start_query(db, r->sql, r->arguments);
     while (twi_next_row(&query)) {
         query.status = r->visit(&query, r->user);
@@ -72,5 +83,6 @@ static tw_status read_rows(twi_db *db, void *user) {
 tw_status twi_read_server_rows(tw_store *store,
                                tw_status (*visit)(const twi_query *row, void *user), void *user,
                                const char *sql, const twi_argument *arguments) {
-    return twi_catalog_read(store, read_rows, &(reading){visit, user, sql, arguments});
+    return twi_catalog_read(store, read_rows,
+                            &(reading){visit, user, sql, arguments, store->options.read_only});
 }
