@@ -221,6 +221,10 @@ class RemoteWorld:
         decimal: str | None = None,
         dry_run: bool = False,
         encoding: str | None = None,
+        delimiter: str | None = None,
+        header_row: int | None = None,
+        no_header: bool = False,
+        keep_last_row: bool = False,
     ) -> dict[str, Any]:
         """Spawns an entity per row at once. `map` leads from headers to columns."""
         query = {
@@ -229,6 +233,10 @@ class RemoteWorld:
             "with": ",".join(names_of(components)) or None,
             "decimal": decimal,
             "encoding": encoding,
+            "delimiter": delimiter,
+            "header_row": header_row,
+            "no_header": "true" if no_header else None,
+            "keep_last_row": "true" if keep_last_row else None,
             "dry_run": json.dumps(dry_run),
         }
         with Path(path).open("rb") as file:

@@ -23,15 +23,22 @@ void fuzz_set_up(void) {
 
 static tw_import_options options_for(size_t size) {
     static const char *const map[] = {"Years=person.age"};
+    static const char *const places[] = {"column1=name", "column2=position.y"};
     static const char *const ignore[] = {"note"};
     static const char *const with[] = {"Position"};
-    switch (size % 8) {
+    switch (size % 11) {
     case 1:
         return (tw_import_options){.decimal = ',', .with = with, .with_count = 1};
     case 2:
         return (tw_import_options){.map = map, .map_count = 1, .ignore = ignore, .ignore_count = 1};
     case 3:
         return (tw_import_options){.decimal = '.', .max_cell = 24};
+    case 4:
+        return (tw_import_options){.delimiter = ' ', .keep_last_row = true};
+    case 5:
+        return (tw_import_options){.no_header = true, .map = places, .map_count = 2};
+    case 6:
+        return (tw_import_options){.header_row = 2, .encoding = "SHIFT_JIS"};
     default:
         return (tw_import_options){0};
     }

@@ -4,6 +4,7 @@
 
 #include "base/bytes.h"
 #include "fixture.h"
+#include "tickwood/interrupt.h"
 
 static const char model[] = "{'components': {'Person': {'name': 'text', 'age': {'type': 'i32', "
                             "'default': 18}, 'wage': 'f64'},"
@@ -54,6 +55,14 @@ TEST(files_as_people_save_them_give_the_clean_result) {
         "\"Staff\" list\n,,\n\nname,age,wage,,\n\nZo\xc3\xab,30,1234.5,,\n,,,,\nAl,-4,0.125\n \n",
         " name , age , wage\xc2\xa0\n Zo\xc3\xab , 30 ,1234.5\n \"Al\" ,-4, 0.125 \n",
         ",name,age,wage\n0,Zo\xc3\xab,30,1234.5\n1,Al,-4,0.125\n",
+        ",name,age,wage\n7,Zo\xc3\xab,30,1234.5\n2,Al,-4,0.125\n",
+        "\"\",name,age,wage\nfirst,Zo\xc3\xab,30,1234.5\nsecond,Al,-4,0.125\n",
+        "Unnamed: 0.1,Unnamed: 0,name,age,wage,Unnamed: 5\n0,4,Zo\xc3\xab,30,1234.5,\n"
+        "1,9,Al,-4,0.125,\n",
+        "\"[name]\",[Person.age],[wage]\nZo\xc3\xab,30,1234.5\nAl,-4,0.125\n",
+        "# made today\n# name,age,wage\nZo\xc3\xab,30,1234.5\nAl,-4,0.125\n",
+        "# name,age,wage\n# text,years,euros\nname,age,wage\nZo\xc3\xab,30,1234.5\nAl,-4,0.125\n",
+        "Age,,\nby name,,\nname,Survey,\nname,age,wage\nZo\xc3\xab,30,1234.5\nAl,-4,0.125\n",
         "name,age,wage\nZo\xc3\xab,30,1234.5\n\xef\xbb\xbfname,age,wage\nAl,-4,0.125\n",
     };
     for (size_t i = 0; i < TWI_LENGTH(files); i++) {
@@ -131,6 +140,7 @@ TEST(a_doubtful_file_is_refused_with_its_cause_and_place) {
         {"name,age\nAl\n", "row 2, column 2 (age): the row ends after 1"},
         {"name,wage\nAl,1,5\n", "row 2, column 3: the row has 3 cells"},
         {"name,age\nAl,1\nGrand Total:,1\n\n", "row 3, column 1: the last row looks like totals"},
+        {",,name,age\n,,Al,1\n,,Total,1\n", "row 3, column 3: the last row looks like totals"},
         {"name,\nAl,7\n", "under no header"},
         {"name,age\n\"Al,1\nBo,2\n", "row 2, column 1 (name): a quote opens here"},
         {"name,age\n\"Al\"f,1\n", "follows the closing quote"},
@@ -140,6 +150,24 @@ TEST(a_doubtful_file_is_refused_with_its_cause_and_place) {
         {"name;wage\nAl;1,5\nBo;2.5\n", "row 3, column 2 (wage): 2.5 has the decimal mark '.'"},
         {"name;wage\nAl;1,5\nBo;12.34.5\n", "not a number"},
         {"name\nZo\xc3\xab\nZo\xeb\n", "row 3, column 1 (name): the text is not UTF-8"},
+        {"name,age\nAl,3\nBo,4\nname,age,wage\nDi,6,1.5\n", "rows 1 and 4 both look like headers"},
+        {"age\n3\nage,wage\n6,1.5\n", "rows 1 and 3 both look like headers"},
+        {"name;age\nAl;3\n\nname,age,wage\nDi,6,1.5\n", "rows 1 and 4 both look like headers"},
+        {"name,age,wage\nDi,6,1.5\nname,age\nAl,3\n", "row 3 is another header than row 1"},
+        {"name,age\nAl,3\nage,name\n4,Bo\n", "row 3 is another header than row 1"},
+        {"name,wage\na,1.234\nb,\"2,5\"\nc,3.125\n",
+         "row 2, column 2 (wage): the '.' in 1.234 may mark decimals, but 2,5 in row 3 has"},
+        {"name\twage\nb\t2,5\na\t1.234\n", "in 1.234 may mark decimals, but 2,5 in row 2 has"},
+        {"name;wage\na;1,234\nb;2.5\n", "in 1,234 may mark decimals, but 2.5 in row 3 has"},
+        {"age,wage\n1.000,\"2,5\"\n", "in 1.000 may mark decimals, but 2,5 in row 2 has"},
+        {"name,wage\na,1.5\nb,\"2,5\"\n", "as in 1.5 in row 2"},
+        {"age wage\n31 2.5\n", "if spaces separate the cells, use --delimiter space"},
+        {"0 1 2\n1 2 3\n", "--delimiter space, and for a file without a header, --no-header"},
+        {"0,1\n1,2\n", "use --no-header and --map column1=COLUMN"},
+        {"age^wage\n31^2.5\n", "or to split it, --delimiter"},
+        {"state,east\nSick,3\n", "row 1, column 1: the cells under 'state' name components"},
+        {"entity_id,age,is_active\n1,5,gone\n",
+         "column 3 (is_active): 'gone' is not true or false"},
         {"tick,entity_id,age\n1,1,5\n2,1,6\n",
          "row 3, column 1 (tick): the file holds ticks 1 and 2"},
         {"entity_id,boss\n1,0\n1,0\n", "two rows have the entity_id 1"},
@@ -157,6 +185,133 @@ TEST(the_decimal_mark_comes_from_other_numbers_or_the_option) {
     assert_true(metric(world, "sum(person.age + person.wage)") == 1001.125);
     assert_ok(import_text("wage\n1,125\n", &(tw_import_options){.decimal = ','}));
     assert_true(metric(world, "sum(person.wage)") == 1.125);
+}
+
+TEST(thousands_are_read_where_the_file_leaves_no_doubt_and_the_report_says_so) {
+    static const char *const files[] = {
+        "age;wage\n1;1.234\n2;0,5\n",
+        "age,wage\n1,\"1,234\"\n2,0.5\n",
+        "age,wage\n1,1.234\n2,\"0,5\"\n3,\"5.000,5\"\n",
+        "age\twage\n1\t1.234\n2\t1.000.000\n",
+    };
+    for (size_t i = 0; i < TWI_LENGTH(files); i++) {
+        assert_ok(import_text(files[i], NULL));
+        assert_mentions("234, in row 2, as thousands");
+        assert_true(metric(world, "max(person.wage where person.age == 1)") == 1234);
+    }
+    assert_ok(import_text("wage\n1.234\n\"2,5\"\n", &(tw_import_options){.decimal = ','}));
+    assert_mentions("'notes':[]");
+    assert_true(metric(world, "sum(person.wage)") == 1236.5);
+}
+
+TEST(options_settle_what_a_file_leaves_open) {
+    const char *by_place[] = {"column1=name", "Column 2=age", "column3=wage"};
+    const struct {
+        const char *file;
+        tw_import_options options;
+    } cases[] = {
+        {"name age wage\nZo\xc3\xab 30 1234.5\nAl -4 0.125\n", {.delimiter = ' '}},
+        {"# name  age   wage \n  Zo\xc3\xab   30 1234.5\n  \"Al\" -4  0.125  \n",
+         {.delimiter = ' '}},
+        {"name:age:wage\nZo\xc3\xab:30:1234.5\nAl:-4:0.125\n", {.delimiter = ':'}},
+        {"name,age,wage,sick\nOld,1,2,no\nname,age,wage\nZo\xc3\xab,30,1234.5\nAl,-4,0.125\n",
+         {.header_row = 3}},
+        {"\nZo\xc3\xab,30,1234.5\nAl,-4,0.125\n",
+         {.no_header = true, .map = by_place, .map_count = 3}},
+        {"Staff\nZo\xc3\xab;30;1234,5\nAl;-4;0,125\n",
+         {.no_header = true, .header_row = 2, .decimal = ',', .map = by_place, .map_count = 3}},
+        {"\"\",age,wage\nZo\xc3\xab,30,1234.5\nAl,-4,0.125\n", {.map = by_place, .map_count = 1}},
+        {"name,wage,wage\nZo\xc3\xab,30,1234.5\nAl,-4,0.125\n",
+         {.map = by_place + 1, .map_count = 1}},
+        {"name,age,wage\nZo\xc3\xab,30,1234.5\nAl,-4,0.125\n", {.keep_last_row = true}},
+    };
+    for (size_t i = 0; i < TWI_LENGTH(cases); i++) {
+        assert_ok(import_text(cases[i].file, &cases[i].options));
+        assert_string_equal(all_rows(), json(clean_rows));
+    }
+
+    assert_fails(import_text("name,age\nAl,3\nAverage,4\n", NULL), TW_INVALID, "--keep-last-row");
+    assert_ok(
+        import_text("name,age\nAl,3\nAverage,4\n", &(tw_import_options){.keep_last_row = true}));
+    assert_non_null(strstr(entity_text(2), "Average"));
+
+    /* A header that is spelt as a place is still a header. */
+    assert_ok(
+        import_text("age,column1\n3,Al\n", &(tw_import_options){.map = by_place, .map_count = 1}));
+    assert_non_null(strstr(entity_text(1), "\"Al\",\"age\":3"));
+
+    assert_fails(import_text("1,5;2,5\n", &(tw_import_options){.no_header = true}), TW_INVALID,
+                 "row 1 could be split in two ways; use --delimiter");
+    assert_fails(
+        import_text("a,1\n",
+                    &(tw_import_options){.no_header = true, .map = by_place, .map_count = 1}),
+        TW_INVALID, "row 1, column 2: the value is under no header; use --map column2=");
+    assert_fails(import_text("name age wage\nAl  3 \n", &(tw_import_options){.delimiter = ' '}),
+                 TW_INVALID, "row 2, column 3 (wage): the row ends after 2");
+    assert_fails(import_text("age\n1\n", &(tw_import_options){.header_row = 9}), TW_INVALID,
+                 "row 9 is empty");
+    assert_fails(import_text("age\n1\n", &(tw_import_options){.delimiter = '"'}), TW_INVALID,
+                 "the delimiter must be");
+}
+
+TEST(the_report_has_a_word_for_all_that_was_left_out_or_assumed) {
+    static const char *const cases[][2] = {
+        {"name,age\nAl,3\n", "'notes':[]"},
+        {"name\n\xc0\xed\xed\xe0\n", "not UTF-8, so it was read as Windows-1252"},
+        {"Staff\n\nAl,3\nname,age\nBo,4\n", "Took row 4 for the header, and passed over 2 rows"},
+        {",age\n0,31\n5,34\n", "'passed_over':['column1'],'notes':['Passed over the index"},
+        {",age\n,31\n", "'passed_over':[],'notes':[]"},
+        {"age\n1\n\nage\n2\n", "['Skipped 1 row with no data.','Skipped 1 repeat of the header.']"},
+        {"entity_id,age,is_active\n10,3,true\n11,4,false\n",
+         "have values.','Skipped 1 row whose is_active is false.']"},
+        {"age,wage,sick\nNaN,NaN,nan\n", "2 blank cells took the default: person__age=1 sick=1"},
+        {"wage\n1.234\n", "such as 1.234, in row 2, with a decimal point"},
+    };
+    for (size_t i = 0; i < TWI_LENGTH(cases); i++) {
+        assert_ok(import_text(cases[i][0], NULL));
+        assert_mentions(cases[i][1]);
+    }
+    assert_ok(import_text("name\n'-1\n", NULL));
+    assert_mentions("Removed from 1 cell the apostrophe");
+    static const char export[] = "entity_id,boss\n7,1\n";
+    assert_ok(import_pieces(export, sizeof export - 1, 9, NULL));
+    assert_mentions("Kept 1 reference to entities that are not in the file");
+}
+
+TEST(a_csv_file_may_start_as_parquet_does) {
+    const char *headers[] = {"PARENT", "PAR1"};
+    tw_import_options options = {.ignore = headers, .ignore_count = 1};
+    assert_ok(import_text("PARENT,age\nx,3\n", &options));
+    assert_mentions("'rows':1");
+    options.ignore++;
+    assert_ok(import_text("PAR1\tage\nx\t3\n", &options));
+    assert_mentions("'format':'csv'");
+}
+
+static bool has_run_out(void *left) {
+    return (*(int *)left)-- <= 0;
+}
+
+TEST(an_import_that_is_stopped_at_any_point_adds_nothing) {
+    enum { ROWS = 12000 };
+    tw_bytes file = {0};
+    twi_writer writer = {.bytes = &file};
+    twi_print(&writer, "entity_id,age,boss\n");
+    for (int i = 1; i <= ROWS; i++) {
+        twi_print(&writer, "%d,1,%d\n", i, i / 2);
+    }
+    assert_ok(start(model, NULL));
+    int allowed = 0;
+    for (tw_status status = TW_STOPPED; status != TW_OK; allowed++) {
+        int left = allowed;
+        tw_interrupt outer = tw_set_interrupt((tw_interrupt){has_run_out, &left});
+        status = import_pieces(file.data, file.size, file.size, NULL);
+        tw_set_interrupt(outer);
+        assert_true(status == TW_OK || status == TW_STOPPED);
+    }
+    assert_in_range(allowed, 9, 40);
+    assert_int_equal(tw_entity_count(world), ROWS);
+    tw_bytes_free(&file);
 }
 
 TEST(options_choose_columns_and_blanks_are_counted) {
@@ -318,6 +473,11 @@ int main(void) {
         WITH_WORLD(a_named_encoding_is_read_and_its_bad_bytes_are_placed),
         WITH_WORLD(a_doubtful_file_is_refused_with_its_cause_and_place),
         WITH_WORLD(the_decimal_mark_comes_from_other_numbers_or_the_option),
+        WITH_WORLD(thousands_are_read_where_the_file_leaves_no_doubt_and_the_report_says_so),
+        WITH_WORLD(options_settle_what_a_file_leaves_open),
+        WITH_WORLD(the_report_has_a_word_for_all_that_was_left_out_or_assumed),
+        WITH_WORLD(a_csv_file_may_start_as_parquet_does),
+        WITH_WORLD(an_import_that_is_stopped_at_any_point_adds_nothing),
         WITH_WORLD(options_choose_columns_and_blanks_are_counted),
         WITH_WORLD(an_export_comes_back_with_its_components_and_references),
         WITH_WORLD(where_the_pieces_are_cut_makes_no_difference),

@@ -15,7 +15,7 @@ typedef struct twi_csv_file {
     bool has_columns; /* the start of the file has been read */
     bool has_crlf;
     twi_csv_cell last_label; /* the first cell of the latest row that was taken, while it lasts */
-    size_t last_row;
+    size_t last_row, label_column;
     bool ends_in_totals;
 
     /* For the report. */

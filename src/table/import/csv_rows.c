@@ -239,6 +239,14 @@ static tw_status sort_out_row(tw_import *import, bool *is_data) {
     return TW_OK;
 }
 
+/* A table may stand to the right of columns that have no header. */
+static bool is_margin(const tw_import *import, const twi_csv_cell *cell) {
+    size_t index = (size_t)(cell - import->file.csv.cells);
+    return index + 1 < twi_min(import->file.csv.count, import->columns.count) &&
+           (import->columns.items[index].role == TWI_UNNAMED ||
+            import->columns.items[index].role == TWI_ROW_NAMES);
+}
+
 static inline tw_status read_row(tw_import *import) {
     if (!is_surely_data(import)) {
         bool is_data;
@@ -251,7 +259,12 @@ static inline tw_status read_row(tw_import *import) {
     TW_TRY(twi_find_room(import, &batch));
     TW_TRY(read_cells(import, batch));
     twi_take_rows(import, batch, 1);
-    import->file.last_label = import->file.csv.cells[0];
+    const twi_csv_cell *label = import->file.csv.cells;
+    while (TWI_UNLIKELY(label->size == 0) && is_margin(import, label)) {
+        label++;
+    }
+    import->file.last_label = *label;
+    import->file.label_column = (size_t)(label - import->file.csv.cells);
     import->file.last_row = import->row;
     return TW_OK;
 }
@@ -269,10 +282,11 @@ static tw_status check_for_totals(tw_import *import) {
     }
     if (import->file.csv.is_last && import->file.ends_in_totals && import->rows > 1 &&
         !import->options.keep_last_row) {
-        return tw_fail(TW_INVALID,
-                       "row %zu, column 1: the last row looks like totals; delete it, or if it is "
-                       "data, use --keep-last-row",
-                       import->file.last_row);
+        return tw_fail(
+            TW_INVALID,
+            "row %zu, column %zu: the last row looks like totals; delete it, or if it is "
+            "data, use --keep-last-row",
+            import->file.last_row, import->file.label_column + 1);
     }
     return TW_OK;
 }
