@@ -91,10 +91,10 @@ static void describe_request(exchange *e, const char *method) {
 }
 
 static void call_service(exchange *e) {
+    tw_status status = twi_spool_rewind(&e->in); /* first, as it may move the bytes to the file */
     e->request.body = e->in.bytes.data;
     e->request.body_size = e->in.bytes.size;
     e->request.read = e->in.file ? read_body : NULL;
-    tw_status status = twi_spool_rewind(&e->in);
     if (status == TW_OK) {
         e->server->calls++;
         if (tw_service_call(e->server->service, &e->request, &e->reply) == TW_OK) {
