@@ -178,3 +178,50 @@ def test_the_tick_that_a_reply_calls_durable_outlives_a_kill(server):
     server.kill()
     server.start()
     assert world.get()["last_tick"] >= max(state["durable_tick"] for state in seen)
+
+
+def test_a_world_that_cannot_be_written_stops_no_other(tickwood):
+    with tickwood.serve("--max-memory", "16M") as server:
+        blocked = tickwood.data / "blocked"
+        blocked.write_text("a file, where the tables' folder should go")
+        sick = World.create(server, "sick", params=CROWD, namespace="blocked")
+        well = World.create(server, "well", params=CROWD)
+        sick.submit(spawn(5))
+        assert "only 0 ticks before it are kept" in sick.post("step", status=500)["detail"]
+        for tick in range(2):
+            server.json("POST", "/worlds", {"model": "drift", "params": {"n": 10**7}}, 507)
+            assert gauge(server, "worlds_loaded") == 1  # the store lacks the tick that sick has
+            assert well.post("step")["durable_tick"] == tick
+        assert well.fork("twin").post("step")["durable_tick"] == 2
+        assert (sick.get("count")["count"], sick.get()["durable_tick"]) == (CROWD["n"] + 1, -1)
+
+        blocked.unlink()
+        assert sick.post("step")["durable_tick"] == 1
+        assert [(c["status"], c["applied_tick"]) for c in sick.get("history")] == [("applied", 0)]
+
+
+@pytest.mark.parametrize("padding", [0, 40], ids=["in memory", "spooled"])
+def test_idle_worlds_make_way_for_an_import(tickwood, padding):
+    with tickwood.serve("--max-memory", "16M") as server:
+        world = World.create(server, params={"n": 0})
+        World.create(server, "idle", params={"n": 300_000})
+        rows = b"position__x,velocity__vx\n" + b"1.%s0,2\n" % (b"0" * padding) * 150_000
+        for _ in range(2):
+            reply = world.post("import", rows, headers={"Idempotency-Key": "once"})
+            assert reply["entity_count"] == 150_000
+        assert gauge(server, "worlds_loaded") == 1
+
+
+def test_an_explorers_forks_push_no_idle_world_out(tickwood):
+    with tickwood.serve("--max-memory", "16M") as server:
+        world = World.create(server, params=CROWD)
+        for i in range(12):
+            World.create(server, f"w{i}")
+        token = make_token(server, "agent", "explorer", world="w")
+        for seed in range(100):
+            fork = server.request("POST", world.path("fork"), {"name": f"f{seed}"}, token)
+            step = server.request("POST", f"/worlds/f{seed}/step", None, token)
+            if 507 in (fork.status, step.status):
+                break
+        assert gauge(server, "memory_bytes") > 8 << 20
+        assert gauge(server, "worlds_loaded") == gauge(server, "worlds")
