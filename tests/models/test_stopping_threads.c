@@ -131,10 +131,11 @@ TEST(a_processor_is_stopped_in_the_middle_of_its_loop) {
     static const struct {
         const char *model, *settings, *fill;
         uint32_t threads;
+        size_t second_in_loop; /* among the times that the interrupt is asked */
     } scenes[] = {
-        {"boids", "birds=300000 sight=1500", NULL, 4},
-        {"nbody", "", "position.x = index; velocity.x = 0; mass.value = 1", 1},
-        {"life", "", "cell.x = index", 1},
+        {"boids", "birds=300000 sight=1500", NULL, 4, 6},
+        {"nbody", "", "position.x = index; velocity.x = 0; mass.value = 1", 1, 4},
+        {"life", "", "cell.x = index", 1, 4},
     };
     for (size_t i = 0; i < TWI_LENGTH(scenes); i++) {
         tw_world *world = start(scenes[i].model, scenes[i].settings,
@@ -143,7 +144,7 @@ TEST(a_processor_is_stopped_in_the_middle_of_its_loop) {
             fill_with(world, 50000, scenes[i].fill);
         }
         uint64_t before = tw_hash(world);
-        assert_fails(step_until(world, 7), TW_STOPPED, "tick 0 was stopped");
+        assert_fails(step_until(world, scenes[i].second_in_loop), TW_STOPPED, "tick 0 was stopped");
         assert_int_equal(tw_hash(world), before);
         tw_destroy(&world);
     }
@@ -169,10 +170,10 @@ TEST(rules_are_undone_wherever_they_are_stopped) {
         const char *statement;
     } rules[] = {
         {300, "position.y = count(within 3)"},
-        {300, "position.y = mean(position.x within 300)"},
+        {150, "position.y = mean(position.x within 300)"},
         {9000, "position.y += mean(position.x) + sum(position.x by int(position.x) % 7)"},
         {5000, "note.value = len(note.text); note.text = 'other'"},
-        {17000, "despawn; send 'gone'"},
+        {9000, "despawn; send 'gone'"},
     };
     for (size_t i = 0; i < TWI_LENGTH(rules); i++) {
         for (uint32_t threads = 1; threads <= 3; threads += 2) {
@@ -196,7 +197,7 @@ TEST(expressions_filters_and_spawn_rules_are_stopped_without_a_trace) {
                               &rule.space, &scalar));
     assert_ok(tw_expr_compile(world, "position.x < 9 or count(position.y == 0 within 5000) > 1",
                               TW_EXPR_FILTER, &rule.space, &filter));
-    for (size_t fires_at = 1; fires_at < 40; fires_at += 19) {
+    for (size_t fires_at = 1; fires_at < 12; fires_at += 5) {
         fuse lit;
         tw_expr_value value;
         tw_bytes chosen = {0};

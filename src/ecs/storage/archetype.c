@@ -77,8 +77,8 @@ twi_shape *twi_shape_new(twi_family *family, const tw_type *const *types, size_t
     shape->column_types = shape->types + count;
     shape->places = (twi_type_place *)(shape->column_types + count + 1);
     shape->column_count = TWI_FIRST_VALUES;
-    for (uint16_t i = 0; i < shape->count; i++) {
-        add_member(shape, types[i], i);
+    for (size_t i = 0; i < count; i++) {
+        add_member(shape, types[i], (uint16_t)i);
     }
     shape->shift = choose_shift(shape, family->chunk_bytes);
     shape->is_link = twi_find_member(shape, TW_KEY(TwLink)) != NULL;
