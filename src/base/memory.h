@@ -20,6 +20,16 @@ enum { TWI_HUGE_PAGE = 2 << 20 };
 void *twi_alloc_huge(const tw_allocator *allocator);
 void twi_free_huge(const tw_allocator *allocator, void *memory);
 
+/* Has AddressSanitizer, if it is there, report any use of memory that an allocator keeps idle. */
+#ifdef TWI_ADDRESS_SANITIZER
+#include <sanitizer/asan_interface.h>
+#define TWI_POISON(memory, size) __asan_poison_memory_region(memory, size)
+#define TWI_UNPOISON(memory, size) __asan_unpoison_memory_region(memory, size)
+#else
+#define TWI_POISON(memory, size) ((void)0)
+#define TWI_UNPOISON(memory, size) ((void)0)
+#endif
+
 /* A growing array of any type; all zero is empty.
  *
  *     TWI_ARRAY(tw_entity) found = {0};

@@ -1,16 +1,15 @@
 /* A session's ticks: predicting, running, rewinding and confirming them. */
 #include <inttypes.h>
-#include <stdio.h>
 
+#include "base/error.h"
 #include "ecs/types/value.h"
 #include "net/session.h"
 #include "tickwood/resource.h"
 
 bool twi_undo(tw_world *world, const tw_world *state) {
-    char message[TW_MAX_ERROR];
-    snprintf(message, sizeof message, "%s", tw_error());
+    twi_error failure = *twi_last_error();
     bool undone = tw_restore(world, state) == TW_OK;
-    tw_set_error(TW_FAILED, message);
+    *twi_last_error() = failure;
     return undone;
 }
 

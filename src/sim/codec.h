@@ -82,7 +82,4 @@ tw_status twi_decode_rows(twi_decoder *decoder);
  * alive or free. Refuses more ids than that leaves likely. */
 tw_status twi_make_records(tw_world *world, size_t first, size_t most_used);
 
-/* Gives records to the handles of a span, and refuses any that is taken or was never issued. */
-tw_status twi_index_span(tw_world *world, twi_span span);
-
 #endif

@@ -16,7 +16,4 @@ typedef struct twi_context {
 /* The world's context, made its own; NULL when out of memory. */
 twi_context *twi_own_context(tw_world *world);
 
-/* A world with this one's state, observers, opaque resources and context, sharing them all. */
-tw_world *twi_copy_world(const tw_world *world, twi_mode mode);
-
 #endif

@@ -94,12 +94,7 @@ static tw_status unmark_free(twi_decoder *self, size_t first, size_t end) {
     twi_state *state = &self->world->state;
     for (size_t i = first; self->with_rows && i < twi_min(end, state->free_count); i++) {
         tw_entity entity = *(const tw_entity *)twi_column_at(state->free_handles, i);
-        twi_record *record =
-            twi_write_record(&self->world->heap, state, twi_slot_of(state, entity));
-        if (!record) {
-            return TW_NO_MEMORY;
-        }
-        *record = 0;
+        TW_TRY(twi_set_record(&self->world->heap, state, twi_slot_of(state, entity), 0));
     }
     return TW_OK;
 }

@@ -27,12 +27,7 @@ static tw_status index_free_handle(tw_world *world, tw_entity entity) {
     }
     twi_slot slot;
     TW_TRY(twi_claim_slot(&world->heap, &world->state, entity, &slot));
-    twi_record *record = twi_write_record(&world->heap, &world->state, slot);
-    if (!record) {
-        return TW_NO_MEMORY;
-    }
-    *record = TWI_FREE;
-    return TW_OK;
+    return twi_set_record(&world->heap, &world->state, slot, TWI_FREE);
 }
 
 /* Its stable values start as defaults, so that they are values even if no patch follows. */
@@ -55,16 +50,13 @@ static tw_status index_row(tw_world *world, uint32_t number, size_t row) {
     tw_entity entity = twi_entity_in_row(archetype, row);
     twi_slot slot;
     TW_TRY(twi_claim_slot(&world->heap, state, entity, &slot));
-    twi_record *record = twi_write_record(&world->heap, state, slot);
-    if (!record) {
-        return TW_NO_MEMORY;
-    }
-    *record = twi_make_record(entity, number, row);
+    TW_TRY(twi_set_record(&world->heap, state, slot, twi_make_record(entity, number, row)));
     state->entity_count++;
     return state->has_local_index ? give_local_index(world, archetype->shape, slot, entity) : TW_OK;
 }
 
-tw_status twi_index_span(tw_world *world, twi_span span) {
+/* Gives records to the handles of a span, and refuses any that is taken or was never issued. */
+static tw_status index_span(tw_world *world, twi_span span) {
     for (size_t row = span.first; row < (size_t)span.first + span.count; row++) {
         if (span.archetype) {
             TW_TRY(index_row(world, span.archetype, row));
@@ -82,12 +74,7 @@ static tw_status vacate(row_decoder *self, const tw_archetype *archetype, size_t
     for (size_t row = first; row < end; row++) {
         tw_entity entity = twi_entity_in_row(archetype, row);
         TW_TRY(TWI_RESERVE(twi_scratch(self->world), &self->departed, 1));
-        twi_record *record =
-            twi_write_record(&self->world->heap, state, twi_slot_of(state, entity));
-        if (!record) {
-            return TW_NO_MEMORY;
-        }
-        *record = 0;
+        TW_TRY(twi_set_record(&self->world->heap, state, twi_slot_of(state, entity), 0));
         state->entity_count--;
         self->departed.items[self->departed.count++] = entity;
     }
@@ -202,7 +189,7 @@ static tw_status decode_in_order(row_decoder *self) {
         TW_TRY(decode_handles(self, &self->archetypes.items[i]));
     }
     for (size_t i = 0; i < decoder->arrivals.count; i++) {
-        TW_TRY(twi_index_span(self->world, decoder->arrivals.items[i]));
+        TW_TRY(index_span(self->world, decoder->arrivals.items[i]));
     }
     TW_TRY(release_departed(self));
     for (size_t i = 0; i < self->archetypes.count; i++) {
@@ -242,7 +229,7 @@ tw_status twi_append_rows(tw_world *world, const tw_entity *entities, size_t cou
     TW_TRY(twi_prepare_rows(&world->heap, archetype, first, first + count));
     twi_column_copy_in(archetype->columns[TWI_HANDLES], first, entities, count);
     archetype->rows += (uint32_t)count;
-    tw_status status = twi_index_span(world, (twi_span){number, (uint32_t)first, (uint32_t)count});
+    tw_status status = index_span(world, (twi_span){number, (uint32_t)first, (uint32_t)count});
     if (status != TW_OK) {
         return status == TW_NO_MEMORY
                    ? status
@@ -259,7 +246,7 @@ tw_status twi_finish_rows(tw_world *world) {
     const twi_state *state = &world->state;
     tw_status status = twi_make_records(world, 0, (size_t)state->entity_count + state->free_count);
     if (status == TW_OK) {
-        status = twi_index_span(world, (twi_span){0, 0, state->free_count});
+        status = index_span(world, (twi_span){0, 0, state->free_count});
     }
     if (status == TW_OK) {
         status = twi_index_links(world);

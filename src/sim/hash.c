@@ -118,7 +118,7 @@ static uint64_t mix_value(uint64_t hash, const tw_type *type, const void *value)
     return value && type->size > 0 ? twi_mix(hash, twi_hash_values(type, value, 1)) : hash;
 }
 
-uint64_t twi_hash_resources(const tw_world *world) {
+static uint64_t hash_resources(const tw_world *world) {
     uint64_t hash = 0;
     for (size_t i = 0; i < twi_vector_count(world->state.resources); i++) {
         const twi_resource *resource = world->state.resources->items[i];
@@ -152,9 +152,8 @@ uint64_t twi_hash_schedule(const tw_world *world) {
 }
 
 uint64_t tw_hash(const tw_world *world) {
-    uint64_t parts[] = {(uint64_t)world->state.tick, world->state.seed,
-                        twi_hash_ids(world),         twi_hash_rows(world),
-                        twi_hash_resources(world),   twi_hash_pending(world),
+    uint64_t parts[] = {(uint64_t)world->state.tick, world->state.seed,     twi_hash_ids(world),
+                        twi_hash_rows(world),        hash_resources(world), twi_hash_pending(world),
                         twi_hash_schedule(world)};
     uint64_t hash = TW_HASH_VERSION;
     for (size_t i = 0; i < TWI_LENGTH(parts); i++) {

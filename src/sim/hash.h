@@ -6,7 +6,6 @@
 
 uint64_t twi_hash_ids(const tw_world *world);
 uint64_t twi_hash_rows(const tw_world *world);
-uint64_t twi_hash_resources(const tw_world *world);
 uint64_t twi_hash_pending(const tw_world *world);
 uint64_t twi_hash_schedule(const tw_world *world);
 

@@ -53,30 +53,27 @@ void tw_destroy(tw_world **pointer) {
     twi_family_leave(family);
 }
 
-tw_world *twi_copy_world(const tw_world *world, twi_mode mode) {
-    tw_world *copy = new_world(world->family, mode);
-    if (copy) {
-        twi_state_copy(&copy->state, &world->state);
-        copy->observers = twi_retain(world->observers);
-        copy->last_observer = world->last_observer;
-        copy->opaques = twi_retain(world->opaques);
-        copy->context = twi_retain(world->context);
-    }
-    return copy;
-}
-
-static tw_status copy_checked(const tw_world *world, twi_mode mode, tw_world **copy) {
+/* The copy shares the state, observers, opaque resources and context. */
+static tw_status copy_world(const tw_world *world, twi_mode mode, tw_world **copy) {
     *copy = NULL;
     if (world->mode != TWI_SNAPSHOT) {
         TW_TRY(twi_check_closed(world, mode == TWI_LIVE ? "fork" : "take a snapshot"));
         twi_heap_drain(&((tw_world *)world)->heap);
     }
-    *copy = twi_copy_world(world, mode);
-    return *copy ? TW_OK : TW_NO_MEMORY;
+    tw_world *made = *copy = new_world(world->family, mode);
+    if (!made) {
+        return TW_NO_MEMORY;
+    }
+    twi_state_copy(&made->state, &world->state);
+    made->observers = twi_retain(world->observers);
+    made->last_observer = world->last_observer;
+    made->opaques = twi_retain(world->opaques);
+    made->context = twi_retain(world->context);
+    return TW_OK;
 }
 
 tw_status tw_snapshot(const tw_world *world, tw_world **snapshot) {
-    return copy_checked(world, TWI_SNAPSHOT, snapshot);
+    return copy_world(world, TWI_SNAPSHOT, snapshot);
 }
 
 static tw_status diverge(tw_world *fork, const tw_world *parent, const tw_fork_options *options) {
@@ -92,7 +89,7 @@ static tw_status diverge(tw_world *fork, const tw_world *parent, const tw_fork_o
 }
 
 tw_status tw_fork(const tw_world *world, const tw_fork_options *options, tw_world **fork) {
-    TW_TRY(copy_checked(world, TWI_LIVE, fork));
+    TW_TRY(copy_world(world, TWI_LIVE, fork));
     tw_status status = options ? diverge(*fork, world, options) : TW_OK;
     if (status == TW_OK && (*fork)->opaques) {
         status = twi_clone_opaques(*fork);

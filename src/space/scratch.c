@@ -4,13 +4,6 @@
 #include "tickwood/resource.h"
 #include "tickwood/space.h"
 
-#ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/asan_interface.h>
-#else
-#define ASAN_POISON_MEMORY_REGION(memory, size) ((void)0)
-#define ASAN_UNPOISON_MEMORY_REGION(memory, size) ((void)0)
-#endif
-
 #define RESOURCE_NAME "tickwood.scratch"
 
 enum { LINE = 64, SMALLEST_BLOCK = 1024 };
@@ -36,7 +29,7 @@ static size_t free_blocks(arena *self) {
         block *freed = self->newest;
         self->newest = freed->older;
         total += freed->size;
-        ASAN_UNPOISON_MEMORY_REGION(freed, freed->size);
+        TWI_UNPOISON(freed, freed->size);
         twi_free(&self->source, freed, freed->size);
     }
     return total;
@@ -51,7 +44,7 @@ static bool add_block(arena *self, size_t room) {
         return false;
     }
     *added = (block){.older = self->newest, .size = size, .used = LINE};
-    ASAN_POISON_MEMORY_REGION((char *)added + LINE, size - LINE);
+    TWI_POISON((char *)added + LINE, size - LINE);
     self->newest = added;
     return true;
 }
@@ -69,12 +62,12 @@ static void *allocate(void *user, size_t size, size_t align) {
     char *memory = (char *)self->newest + self->newest->used;
     memory += -(uintptr_t)memory & (align - 1);
     self->newest->used += room;
-    ASAN_UNPOISON_MEMORY_REGION(memory, size);
+    TWI_UNPOISON(memory, size);
     return memory;
 }
 
 static void release(void *user TW_I_UNUSED, void *memory TW_I_UNUSED, size_t size TW_I_UNUSED) {
-    ASAN_POISON_MEMORY_REGION(memory, size);
+    TWI_POISON(memory, size);
 }
 
 static tw_status create_arena(const tw_allocator *source, void **created) {
@@ -125,7 +118,7 @@ tw_status tw_open_scratch(tw_world *world, const tw_allocator **scratch) {
     } else if (self->newest && self->newest->older) {
         self->outgrown = free_blocks(self);
     } else if (self->newest) {
-        ASAN_POISON_MEMORY_REGION((char *)self->newest + LINE, self->newest->used - LINE);
+        TWI_POISON((char *)self->newest + LINE, self->newest->used - LINE);
         self->newest->used = LINE;
     }
     *scratch = &self->face;

@@ -44,11 +44,7 @@ tw_status twi_ids_exhausted(const twi_state *state) {
 tw_status twi_issue_handle(twi_heap *heap, twi_state *state, tw_entity *entity) {
     TW_TRY(twi_peek_handle(state, 0, entity));
     twi_slot slot = {TWI_HOME, tw_entity_id(*entity) - state->first_id};
-    twi_record *record = twi_write_record(heap, state, slot);
-    if (!record) {
-        return TW_NO_MEMORY;
-    }
-    *record = 0;
+    TW_TRY(twi_set_record(heap, state, slot, 0));
     twi_take_handle(state);
     return TW_OK;
 }

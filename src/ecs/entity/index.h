@@ -99,7 +99,17 @@ TW_INLINE twi_record *twi_write_record(twi_heap *heap, twi_state *state, twi_slo
     return twi_write_word(heap, state, &state->records[slot.side], &twi_record_format, slot.index);
 }
 
-/* The same for a record that exists, which needs fewer tests. */
+TW_INLINE tw_status twi_set_record(twi_heap *heap, twi_state *state, twi_slot slot,
+                                   twi_record value) {
+    twi_record *record = twi_write_record(heap, state, slot);
+    if (TWI_UNLIKELY(!record)) {
+        return TW_NO_MEMORY;
+    }
+    *record = value;
+    return TW_OK;
+}
+
+/* twi_write_record for a record that exists, which needs fewer tests. */
 TW_INLINE twi_record *twi_rewrite_record(twi_heap *heap, twi_state *state, twi_slot slot) {
     const uint8_t *page = state->records[slot.side]->blocks[slot.index >> TWI_PAGE_SHIFT];
     if (TWI_LIKELY(twi_bears_claim(page, state->claim))) {

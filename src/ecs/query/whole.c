@@ -1,9 +1,7 @@
 /* Changing every entity that a query matches. */
-#include "ecs/change/buffer.h"
 #include "ecs/change/defer.h"
 #include "ecs/entity/link.h"
 #include "ecs/query/cursor.h"
-#include "ecs/query/match.h"
 #include "ecs/storage/row.h"
 
 typedef struct job {

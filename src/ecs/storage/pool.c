@@ -2,15 +2,6 @@
  * them from slabs that can be huge pages. */
 #include "ecs/storage/pool.h"
 
-#ifdef TWI_ADDRESS_SANITIZER
-#include <sanitizer/asan_interface.h>
-#define POISON(memory, size) __asan_poison_memory_region(memory, size)
-#define UNPOISON(memory, size) __asan_unpoison_memory_region(memory, size)
-#else
-#define POISON(memory, size) ((void)0)
-#define UNPOISON(memory, size) ((void)0)
-#endif
-
 enum {
     SLAB_SIZE = TWI_HUGE_PAGE,
     LARGE_FAMILY = 2 << 20,
@@ -61,7 +52,7 @@ static bool add_slab(twi_pool *pool) {
         return false;
     }
     *slab = (twi_slab){.carved = TWI_LINE};
-    POISON((char *)slab + TWI_LINE, SLAB_SIZE - TWI_LINE);
+    TWI_POISON((char *)slab + TWI_LINE, SLAB_SIZE - TWI_LINE);
     entry->pointer = slab;
     pool->carving = slab;
     pool->allocated += SLAB_SIZE;
@@ -101,8 +92,8 @@ void *twi_pool_take(twi_pool *pool, size_t size, size_t align) {
     }
     twi_spin_unlock(&pool->lock);
     if (memory) {
-        POISON(memory, size_of_class(class));
-        UNPOISON(memory, twi_max(size, sizeof(twi_idle)));
+        TWI_POISON(memory, size_of_class(class));
+        TWI_UNPOISON(memory, twi_max(size, sizeof(twi_idle)));
     }
     return memory;
 }
@@ -110,7 +101,7 @@ void *twi_pool_take(twi_pool *pool, size_t size, size_t align) {
 void twi_pool_give(twi_pool *pool, void *memory, size_t size) {
     size_t class = class_of(size);
     twi_idle *piece = memory;
-    POISON(piece + 1, size_of_class(class) - sizeof *piece);
+    TWI_POISON(piece + 1, size_of_class(class) - sizeof *piece);
     twi_spin_lock(&pool->lock);
     piece->next = pool->idle_lists[class];
     pool->idle_lists[class] = piece;
@@ -143,7 +134,7 @@ static bool is_unused(const twi_slab *slab) {
 }
 
 static void return_memory(twi_pool *pool, void *memory, size_t size) {
-    UNPOISON(memory, size);
+    TWI_UNPOISON(memory, size);
     if (size == SLAB_SIZE) { /* which no size class is */
         twi_free_huge(&pool->allocator, memory);
     } else {
