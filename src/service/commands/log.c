@@ -56,16 +56,9 @@ tw_status twi_log_commands(twi_db *db, const twi_submission *submission,
     return twi_insert_commands(db, submission, count, next_row, &(logging){submission, commands});
 }
 
-static tw_status close_log(twi_db *db, void *user) {
+tw_status twi_log_close_in(twi_db *db, void *user) {
     const twi_served *served = user;
     return twi_close_commands(db, served->id.text, served->storage.history == TWI_DURABLE);
-}
-
-tw_status twi_log_close(twi_served *served) {
-    twi_mutex_lock(&served->lock);
-    bool has_rows = served->queue.logged || served->storage.history == TWI_DURABLE;
-    twi_mutex_unlock(&served->lock);
-    return has_rows ? twi_commit_shared(served->service, close_log, served) : TW_OK;
 }
 
 /* ---- Reading ---- */

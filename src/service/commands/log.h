@@ -16,8 +16,8 @@ tw_status twi_log_commands(twi_db *db, const twi_submission *submission,
 
 tw_status twi_log_read_waiting(const twi_served *served, twi_command_queue *queue);
 
-/* For a removed world. */
-tw_status twi_log_close(twi_served *served);
+/* For a world that is being removed, which is `user`. */
+tw_status twi_log_close_in(twi_db *db, void *user);
 
 /* Visits the command with that id, or is TW_NOT_FOUND. With an `actor`, it must be that actor's. */
 tw_status twi_log_find(const twi_served *served, const char *id, const twi_actor *actor,

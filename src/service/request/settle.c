@@ -36,6 +36,7 @@ void twi_audit(twi_route_call *call, const char *action, const char *name, const
 
 tw_status twi_settle_in(twi_db *db, void *user) {
     twi_route_call *call = user;
+    TW_TRY(twi_end_json(&call->out, 0)); /* the reply must need no more memory after this */
     TW_TRY(twi_write_bill(db, &call->bill));
     if (call->audit.action) {
         TW_TRY(twi_insert_audit_line(db, &call->audit));

@@ -167,7 +167,7 @@ static tw_status retire(twi_route_call *call, twi_actor **actor) {
 }
 
 static tw_status remove_if_kept(twi_served *served, void *actor) {
-    tw_status status = served->keeper == actor ? twi_remove_world(served) : TW_OK;
+    tw_status status = served->keeper == actor ? twi_remove_world(served, NULL, NULL) : TW_OK;
     return status == TW_NOT_FOUND ? TW_OK : status;
 }
 
@@ -176,8 +176,8 @@ static tw_status revoke_token(twi_route_call *call) {
     twi_mutex_lock(&call->service->token_change);
     tw_status status = retire(call, &actor);
     twi_mutex_unlock(&call->service->token_change);
-    if (status == TW_OK) {
-        status = twi_each_world(call->service, remove_if_kept, actor);
+    if (status == TW_OK && twi_each_world(call->service, remove_if_kept, actor) != TW_OK) {
+        call->service->next_expiry = 1; /* the token is revoked, so the next request removes them */
     }
     twi_actor_release(actor);
     return status;

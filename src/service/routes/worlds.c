@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "model/describe.h"
+#include "service/commands/log.h"
 #include "service/routes/shapes.h"
 #include "service/worlds/create.h"
 #include "service/worlds/registry.h"
@@ -234,7 +235,7 @@ static tw_status make_world(twi_route_call *call, twi_actor *keeper) {
     tw_status status = add_world(call, served);
     /* A token that was revoked meanwhile has had its other forks removed. */
     if (status == TW_OK && keeper && keeper->revoked) {
-        (void)twi_remove_world(served);
+        (void)twi_remove_world(served, NULL, NULL);
     }
     twi_served_release(served);
     return status;
@@ -261,15 +262,21 @@ static tw_status fork_world(twi_route_call *call) {
     return status;
 }
 
+static tw_status record_removal(twi_db *db, void *user) {
+    twi_route_call *call = user;
+    twi_audit(call, "remove_world", call->served->name, call->served->id.text);
+    TW_TRY(twi_log_close_in(db, call->served));
+    return twi_settle_in(db, call);
+}
+
+/* The reply comes first, so that nothing can fail once the world is gone. */
 static tw_status remove_world(twi_route_call *call) {
-    twi_served *served = call->served;
-    TW_TRY(twi_remove_world(served));
-    if (served->storage.history == TWI_DURABLE) {
-        twi_audit(call, "remove_world", served->name, served->id.text);
-    }
     twi_begin_reply(call);
     twi_put_text(&call->out, "status", "removed");
     twi_put_close(&call->out, '}');
+    TW_TRY(twi_end_json(&call->out, 0));
+    TW_TRY(twi_remove_world(call->served, record_removal, call));
+    twi_mark_settled(call);
     return TW_OK;
 }
 

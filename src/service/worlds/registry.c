@@ -6,6 +6,7 @@
 #include "base/utf8.h"
 #include "format/json_write.h"
 #include "service/commands/log.h"
+#include "service/commit.h"
 
 static uint64_t key_of(const char *name) {
     return twi_hash_string(name) | 1;
@@ -195,12 +196,12 @@ void twi_free_registry(tw_service *service) {
 
 /* ---- Removing ---- */
 
-tw_status twi_remove_world(twi_served *served) {
+tw_status twi_remove_world(twi_served *served, twi_transaction *also, void *user) {
     served->removers++;
     twi_take_turn(served);
     tw_status status = served->removed ? twi_fail_removed(served) : TW_OK;
     if (status == TW_OK && served->storage.history == TWI_DURABLE) {
-        status = tw_store_remove(served->service->store, served->id.text);
+        status = twi_store_remove(served->service->store, served->id.text, also, user);
     }
     if (status == TW_OK) {
         served->removed = true;
@@ -212,13 +213,19 @@ tw_status twi_remove_world(twi_served *served) {
     if (served->keeper) {
         served->keeper->forks--;
     }
-    return twi_log_close(served);
+    twi_mutex_lock(&served->lock);
+    bool has_rows = served->queue.logged && served->storage.history != TWI_DURABLE;
+    twi_mutex_unlock(&served->lock);
+    if (has_rows) { /* any that this leaves go when the folder is next opened */
+        (void)twi_commit_shared(served->service, twi_log_close_in, served);
+    }
+    return TW_OK;
 }
 
 static tw_status remove_if_expired(twi_served *served, void *user) {
     (void)user;
     if (served->keeper && twi_check_actor(served->keeper) != TW_OK) {
-        (void)twi_remove_world(served); /* it is in memory, so it goes even if its log cannot */
+        (void)twi_remove_world(served, NULL, NULL);
     } else {
         note_expiry(served);
     }

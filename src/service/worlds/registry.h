@@ -24,7 +24,7 @@ tw_status twi_store_world(twi_served *served, bool parent_is_stored, twi_transac
                           void *user);
 
 /* Stops its run, and takes it out of the registry and the store's list. */
-tw_status twi_remove_world(twi_served *served);
+tw_status twi_remove_world(twi_served *served, twi_transaction *also, void *user);
 
 /* Removes the forks of tokens that have expired. It costs a comparison unless there are some. */
 void twi_remove_expired_forks(tw_service *service);

@@ -11,6 +11,7 @@
 
 enum {
     LARGE_WORLD = 8 * TW_CHUNK_ROWS, /* entities that are worth a pool of threads */
+    USUAL_REPLY = 1024,              /* bytes */
     BILLING_NANOSECONDS = 1000000000,
     NAP_NANOSECONDS = 50000000
 };
@@ -266,6 +267,10 @@ static tw_status prepare(runner *r) {
     if (r->options.background && r->served->service->options.short_lived) {
         return tw_fail(TW_UNSUPPORTED, "a run in the background needs a server");
     }
+    /* Ticks that have run must not be answered with a bare "out of memory". */
+    twi_put_space(&r->call->out, USUAL_REPLY);
+    TW_TRY(r->call->out.status);
+    r->call->out.bytes->size -= USUAL_REPLY;
     TW_TRY(twi_served_load(r->served));
     if (r->options.until) {
         TW_TRY(twi_make_draft(r->served, &r->draft));

@@ -57,4 +57,7 @@ tw_status twi_store_set_commit_hook(tw_store *store, const char *name, const twi
 tw_status twi_store_add(tw_store *store, tw_world *world, const tw_stored_options *options,
                         twi_transaction *also, void *user, tw_stored_info *info);
 
+/* tw_store_remove, likewise. */
+tw_status twi_store_remove(tw_store *store, const char *name, twi_transaction *also, void *user);
+
 #endif

@@ -371,7 +371,7 @@ tw_status tw_store_begin_run(tw_store *store, const char *name, tw_id *run) {
     return TW_OK;
 }
 
-tw_status tw_store_remove(tw_store *store, const char *name) {
+tw_status twi_store_remove(tw_store *store, const char *name, twi_transaction *also, void *user) {
     twi_stored stored;
     TW_TRY(twi_locate(store, name, TW_EARLIEST, &stored));
     if (stored.info.removed) {
@@ -379,7 +379,11 @@ tw_status tw_store_remove(tw_store *store, const char *name) {
     }
     twi_db *db = NULL;
     TW_TRY(twi_begin_write(store, &db));
-    TW_TRY(twi_end_write(store, twi_mark_removed(db, stored.serial)));
+    tw_status status = twi_mark_removed(db, stored.serial);
+    if (status == TW_OK && also) {
+        status = also(db, user);
+    }
+    TW_TRY(twi_end_write(store, status));
     twi_mutex_lock(&store->mutex);
     twi_recording *recording = recording_of(store, stored.info.id.text);
     if (recording) {
@@ -388,4 +392,8 @@ tw_status tw_store_remove(tw_store *store, const char *name) {
     twi_mutex_unlock(&store->mutex);
     twi_drop_stalled(store, stored.serial);
     return TW_OK;
+}
+
+tw_status tw_store_remove(tw_store *store, const char *name) {
+    return twi_store_remove(store, name, NULL, NULL);
 }

@@ -195,6 +195,8 @@ static tw_status publish_all(twi_table_writer *writer, bool *is_put_off) {
             tables.status = note_published(writer, tables.db, table.serial);
         } else if (status == TW_BUSY) {
             *is_put_off = true;
+        } else if (status == TW_NO_MEMORY) { /* which may have ended SQLite's transaction */
+            tables.status = status;
         } else if (refusal.status == TW_OK) {
             twi_keep_error(status, &refusal);
         }
