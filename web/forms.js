@@ -171,6 +171,7 @@ async function fork() {
     const child = await post(pathOf(parent, "/fork"), body);
     await refreshList();
     update({ compare: child.name, tick: null });
+    if (child.warning) tellError(child.warning);
     if (behind > 0 && input("fork-run").checked) runInBackground(child, behind).catch(tellError);
   });
 }
@@ -178,10 +179,10 @@ async function fork() {
 async function importChosenFile() {
   const [file] = input("import-file").files ?? [];
   input("import-file").value = "";
-  const { rows } = await importInto(shownWorlds()[0], file);
+  const { rows, notes = [] } = await importInto(shownWorlds()[0], file);
   await refreshShown();
   update({ tick: null });
-  tell(`Imported ${counted(rows, "row")}.`);
+  tell([`Imported ${counted(rows, "row")}.`, ...notes.map(sentence)].join(" "));
 }
 
 export function startForms() {

@@ -348,3 +348,15 @@ def test_view_serves_if_no_server_does(tickwood):
     serving.send_signal(signal.SIGTERM)
     serving.communicate(timeout=PATIENCE)
     assert serving.returncode == 0 and not (tickwood.data / "server.json").exists()
+
+
+def test_the_notes_of_an_import_and_the_warning_of_a_fork_are_shown(viewer, server, tickwood):
+    World.create(server, model=BALLS)
+    viewer.open()
+    viewer.shows("the start · 1 entity")
+    rows = tickwood.write("rows.csv", "position__x,position__y\n1,\n2,3\n")
+    viewer.page.set_input_files("#import-file", rows)
+    viewer.says("#toasts", re.compile("Imported 2 rows. .*blank cell"))
+    viewer.page.click("#fork-here")
+    viewer.enter("#fork [name=n]", 5)
+    viewer.says("#toasts", 'Setting "n" changes no entity')
