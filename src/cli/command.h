@@ -45,8 +45,15 @@ typedef struct cli_option {
     const char *variable; /* of the environment, that stands in for it */
 } cli_option;
 
-/* What a command does if it is run in process and there is no data folder. */
-typedef enum cli_folder_use { CLI_NEEDS_FOLDER, CLI_MAKES_FOLDER, CLI_NO_FOLDER } cli_folder_use;
+/* What a command does with the data folder, if it runs in process. One whose route is a GET opens
+ * it only for reading, unless this says otherwise. */
+typedef enum cli_folder_use {
+    CLI_NEEDS_FOLDER, /* it fails if there is none */
+    CLI_READS_FOLDER, /* likewise, and it only reads, though its route is a POST */
+    CLI_SEALS_FOLDER, /* likewise, and it seals the tables if it can, or else only reads */
+    CLI_MAKES_FOLDER,
+    CLI_NO_FOLDER /* it does without, if there is none */
+} cli_folder_use;
 
 typedef struct cli_command {
     const char *section; /* the heading in the help that this command starts, or NULL */

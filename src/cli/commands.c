@@ -190,7 +190,8 @@ const cli_command cli_commands[] = {
          THREADS,
          OPTION("--out", "FILE", CLI_PATH, NULL, "write to a .csv, .jsonl or .json file"),
          FORMAT),
-     .route = "POST /worlds/{W}/rollout", .unit = "ticks", .run = cli_run_rollout},
+     .route = "POST /worlds/{W}/rollout", .folder_use = CLI_READS_FOLDER,
+     .unit = "ticks", .run = cli_run_rollout},
 
     {.section = "Looking back",
      .name = "query", .summary = "show entities, now or at a past tick",
@@ -247,7 +248,8 @@ const cli_command cli_commands[] = {
          WORLD,
          OPTION("--from", "T", CLI_TICK, "from", "the tick to start from; by default, the start"),
          OPTION("--to", "T", CLI_TICK, "to", "the last tick to check")),
-     .route = "POST /worlds/{W}/replay", .unit = "ticks", .verdict = "ok", .show = cli_show_replay},
+     .route = "POST /worlds/{W}/replay", .folder_use = CLI_READS_FOLDER,
+     .unit = "ticks", .verdict = "ok", .show = cli_show_replay},
 
     {.name = "diff", .summary = "find where two worlds part",
      .details = "It exits with 1 if they differ.",
@@ -275,7 +277,7 @@ const cli_command cli_commands[] = {
 
     {.name = "sql-views", .summary = "print SQL that gives DuckDB a view of each component",
      .examples = "sql-views > views.sql",
-     .route = "GET /sql-views", .show = cli_show_sql},
+     .route = "GET /sql-views", .folder_use = CLI_SEALS_FOLDER, .show = cli_show_sql},
 
     {.section = "Recorded runs of agents",
      .name = "trajectory ingest", .summary = "queue trajectories from a JSON or JSON Lines file",
@@ -389,7 +391,8 @@ const cli_command cli_commands[] = {
     {.name = "verify", .summary = "check every checksum in the data folder",
      .details = "For damage it names the file and the ticks, and exits with 1.",
      .examples = "verify",
-     .route = "POST /verify", .unit = "ticks", .verdict = "ok", .show = cli_show_verified},
+     .route = "POST /verify", .folder_use = CLI_READS_FOLDER,
+     .unit = "ticks", .verdict = "ok", .show = cli_show_verified},
 
     {.section = "Setting up a shell",
      .name = "manual", .summary = "print the man page, in roff",

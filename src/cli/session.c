@@ -48,20 +48,41 @@ static tw_status missing_folder(const cli_args *args, const char *folder) {
     return tw_fail(TW_NOT_FOUND, "there is no data folder at %s: %s", folder, advice);
 }
 
-static tw_status open_here(cli_session *session, const char *folder) {
-    cli_folder_use use = session->args->command->folder_use;
-    if (use != CLI_MAKES_FOLDER && access(folder, F_OK) != 0 && errno == ENOENT) {
-        if (use == CLI_NEEDS_FOLDER) {
-            return missing_folder(session->args, folder);
-        }
-        TW_TRY(make_scratch(session));
-        folder = (const char *)session->scratch.data;
-    }
-    tw_status status = cli_open_service(session, folder, (tw_service_options){.short_lived = true});
-    if (status == TW_BUSY) {
+static tw_status open_folder(cli_session *session, const char *folder, bool read_only) {
+    tw_service_options options = {.short_lived = true, .read_only = read_only};
+    tw_status status = cli_open_service(session, folder, options);
+    if (status == TW_BUSY && !read_only) {
         return tw_fail(status, "%s; under `tickwood serve`, commands can share it", tw_error());
     }
     return status;
+}
+
+static tw_status open_scratch(cli_session *session) {
+    TW_TRY(make_scratch(session));
+    return open_folder(session, (const char *)session->scratch.data, false);
+}
+
+/* Other programs see only sealed ticks, and sealing takes a writer. */
+static tw_status open_for_sealing(cli_session *session, const char *folder) {
+    if (open_folder(session, folder, false) != TW_OK) {
+        TW_TRY(open_folder(session, folder, true));
+        cli_warn("warning: %s cannot be written now, so any unsealed ticks are left out", folder);
+    }
+    return TW_OK;
+}
+
+static tw_status open_here(cli_session *session, const char *folder) {
+    const cli_command *command = session->args->command;
+    cli_folder_use use = command->folder_use;
+    if (use != CLI_MAKES_FOLDER && access(folder, F_OK) != 0 && errno == ENOENT) {
+        return use == CLI_NO_FOLDER ? open_scratch(session) : missing_folder(session->args, folder);
+    }
+    if (use == CLI_SEALS_FOLDER) {
+        return open_for_sealing(session, folder);
+    }
+    bool only_reads = use == CLI_READS_FOLDER || strncmp(command->route, "GET ", 4) == 0;
+    tw_status status = open_folder(session, folder, only_reads);
+    return status == TW_NOT_FOUND && use == CLI_NO_FOLDER ? open_scratch(session) : status;
 }
 
 const char *cli_find_server(cli_session *session, char found[TWI_URL_SIZE]) {
