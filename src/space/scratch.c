@@ -1,5 +1,7 @@
 /* Scratch memory: a bump allocator that a world keeps between ticks. It adds blocks as it needs
  * them, and trades them for one large enough when it is next opened. */
+#include "space/scratch.h"
+
 #include "base/memory.h"
 #include "tickwood/resource.h"
 #include "tickwood/space.h"
@@ -106,6 +108,10 @@ static tw_status attach_arena(tw_world *world, arena **attached) {
     }
     *attached = opaque.pointer;
     return TW_OK;
+}
+
+bool twi_has_scratch(const tw_world *world) {
+    return tw_get_opaque(world, RESOURCE_NAME) != NULL;
 }
 
 tw_status tw_open_scratch(tw_world *world, const tw_allocator **scratch) {

@@ -6,6 +6,7 @@
 #include "service/worlds/idle.h"
 #include "sim/schedule.h"
 #include "sim/timeline.h"
+#include "space/scratch.h"
 
 twi_origin twi_origin_of(const tw_world *world) {
     twi_origin origin = {.is_known = true, .seed = tw_seed(world)};
@@ -217,8 +218,10 @@ static bool has_unstored_parts(const tw_world *world) {
             return true;
         }
     }
-    return twi_vector_count(world->opaques) > 0 || twi_vector_count(world->observers) > 0 ||
-           world->locals || (world->timeline && world->timeline->hooks.count > 0);
+    size_t disposable = twi_has_scratch(world);
+    return twi_vector_count(world->opaques) > disposable ||
+           twi_vector_count(world->observers) > 0 || world->locals ||
+           (world->timeline && world->timeline->hooks.count > 0);
 }
 
 /* What an unloaded world gives up, to be freed away from its lock. */
