@@ -40,11 +40,11 @@ static tw_status status_for(const twi_db *db, int code) {
     }
 }
 
-static tw_status check(const twi_db *db, int code) {
+static tw_status check(twi_db *db, int code) {
     if (code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE) {
         return TW_OK;
     }
-    tw_status status = status_for(db, code);
+    tw_status status = db->last_failure = status_for(db, code);
     return tw_fail(status, "%s: %s", db->path.text,
                    status == TW_DISK_FULL ? "the disk is full" : sqlite3_errmsg(db->handle));
 }
@@ -155,13 +155,16 @@ tw_status twi_db_begin(twi_db *db, bool writes) {
     if (!sqlite3_get_autocommit(db->handle)) { /* and even then it may have failed */
         TW_TRY(TWI_EXECUTE(db, roll_back));
     }
-    return TWI_EXECUTE(db, writes ? "BEGIN IMMEDIATE" : "BEGIN");
+    TW_TRY(TWI_EXECUTE(db, writes ? "BEGIN IMMEDIATE" : "BEGIN"));
+db->is_in_transaction = true;
+return TW_OK;
 }
 
 tw_status twi_db_end(twi_db *db, tw_status status) {
     if (status == TW_OK) {
         status = TWI_EXECUTE(db, "COMMIT");
-    }
+}
+db->is_in_transaction = false;
     if (!sqlite3_get_autocommit(db->handle)) {
         twi_error cause;
         twi_keep_error(status, &cause);
@@ -173,6 +176,11 @@ tw_status twi_db_end(twi_db *db, tw_status status) {
 
 twi_query twi_start_query(twi_db *db, const char *sql, const twi_argument *arguments) {
     twi_query query = {.db = db};
+    if (db->is_in_transaction && sqlite3_get_autocommit(db->handle)) {
+    /* SQLite rolled it back at a failure that the caller passed over. */
+    query.status = tw_fail(db->last_failure ? db->last_failure : TW_IO, "%s: an earlier failure ended the transaction", db->path.text);
+    return query;
+    }
     query.status = prepare(db, sql, &query.statement);
     for (int i = 0; query.status == TW_OK && arguments[i].type != 0; i++) {
         query.status = check(db, bind(query.statement, i + 1, &arguments[i]));

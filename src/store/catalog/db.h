@@ -17,6 +17,8 @@ typedef struct twi_db {
     sqlite3 *handle;
     twi_map statements; /* by the address of their SQL */
     twi_path path;
+bool is_in_transaction;
+tw_status last_failure;
     struct twi_guest *guest; /* in a read-only store: see guest.h */
 } twi_db;
 
