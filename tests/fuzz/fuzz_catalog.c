@@ -92,9 +92,9 @@ static void mend(sqlite3_context *context, int count TW_I_UNUSED, sqlite3_value 
 static void open_editor(editor *e, disk *d) {
     e->disk = disk_access(d);
     assert_ok(twi_db_open(e->disk, "/data/" TWI_CATALOG_FILE, SQLITE_OPEN_READWRITE, &e->db));
-    assert_int_equal(sqlite3_create_function(twi_db_handle(e->db), "mend", 2, SQLITE_UTF8, NULL,
-                                             mend, NULL, NULL),
-                     SQLITE_OK);
+    assert_int_equal(
+        sqlite3_create_function(e->db->handle, "mend", 2, SQLITE_UTF8, NULL, mend, NULL, NULL),
+        SQLITE_OK);
 }
 
 static void close_editor(editor *e) {
@@ -111,8 +111,7 @@ static sqlite3_stmt *prepare_for_row(const editor *e, const char *start, const c
              start, c->key, c->key, c->table, c->key, row, c->table);
     const char *chosen = row >= EVERY_ROW ? start : sql;
     sqlite3_stmt *statement;
-    assert_int_equal(sqlite3_prepare_v2(twi_db_handle(e->db), chosen, -1, &statement, NULL),
-                     SQLITE_OK);
+    assert_int_equal(sqlite3_prepare_v2(e->db->handle, chosen, -1, &statement, NULL), SQLITE_OK);
     return statement;
 }
 

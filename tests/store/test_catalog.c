@@ -179,8 +179,10 @@ static tw_status pass_over_a_rollback(twi_db *db, void *user TW_I_UNUSED) {
 
 RIG_TEST(nothing_more_runs_in_a_transaction_that_sqlite_has_ended) {
     assert_ok(twi_catalog_write(r->store, run_sql, "CREATE TABLE side (x NOT NULL)"));
-    assert_fails(twi_catalog_write(r->store, pass_over_a_rollback, NULL), TW_EXISTS, "ended the transaction");
-    assert_fails(twi_catalog_read(r->store, run_sql, "SELECT * FROM stray"), TW_IO, "no such table");
+    assert_fails(twi_catalog_write(r->store, pass_over_a_rollback, NULL), TW_EXISTS,
+                 "ended the transaction");
+    assert_fails(twi_catalog_read(r->store, run_sql, "SELECT * FROM stray"), TW_IO,
+                 "no such table");
 }
 
 RIG_TEST(names_may_be_so_long_and_no_longer) {
@@ -231,7 +233,7 @@ int main(void) {
         ON_LANCE(a_commit_hook_commits_with_its_tick_or_save),
         ON_LANCE(a_world_is_not_added_if_what_goes_with_it_fails),
         ON_LANCE(nothing_more_runs_in_a_transaction_that_sqlite_has_ended),
-ON_LANCE(names_may_be_so_long_and_no_longer),
+        ON_LANCE(names_may_be_so_long_and_no_longer),
         ON_BOTH(a_tick_too_large_to_store_fails_alone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,7 +1,9 @@
 /* Calls that overlap: with the writer, and with each other. */
+#include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "base/hash.h"
 #include "rig.h"
 
 enum { SHARED_TICKS = 150 };
@@ -113,9 +115,73 @@ RIG_TEST(a_fork_keeps_its_state_though_its_parent_starts_meanwhile) {
     tw_destroy(&root);
 }
 
+enum { RUNNERS = 3, RUNNER_TICKS = 40 };
+
+typedef struct runner {
+    tw_store *store;
+    char name[2];
+    tw_world *world;
+    uint64_t hashes[RUNNER_TICKS + 1];
+    int refusals;
+    int mistakes;
+} runner;
+
+static int fail_now_and_then(const disk *d TW_I_UNUSED, const char *verb TW_I_UNUSED, void *seed) {
+    uint64_t *state = seed;
+    *state = twi_mix(*state, 1);
+    return *state % 50 == 0 ? ENOSPC : 0;
+}
+
+static void *run_despite_errors(void *user) {
+    runner *r = user;
+    r->hashes[0] = tw_hash(r->world);
+    while (tw_tick(r->world) < RUNNER_TICKS && r->mistakes == 0) {
+        int64_t durable = 0;
+        tw_status status = tw_step(r->world);
+        r->hashes[tw_tick(r->world)] = tw_hash(r->world);
+        if (status == TW_OK && tw_tick(r->world) % 3 == 0 &&
+            (status = twi_store_sync_world(r->store, r->name)) == TW_OK) {
+            r->mistakes += twi_store_durable_tick(r->store, r->name, &durable) != TW_OK ||
+                           durable != tw_tick(r->world) - 1;
+        }
+        r->refusals += status != TW_OK;
+        r->mistakes += status != TW_OK && status != TW_DISK_FULL;
+    }
+    return NULL;
+}
+
+RIG_TEST(worlds_on_several_threads_get_through_a_disk_that_keeps_filling) {
+    runner runners[RUNNERS];
+    pthread_t threads[RUNNERS];
+    uint64_t seed = 1;
+    r->options.queue_bytes = 1; /* so that they also wait for room */
+    reopen(r);
+    for (int i = 0; i < RUNNERS; i++) {
+        runners[i] = (runner){r->store, .name = {(char)('a' + i)}};
+        runners[i].world = add_scene(r, runners[i].name, i ? many_rows(r->backend) : 5, 0);
+    }
+    disk_set_hook(r->disk, fail_now_and_then, &seed);
+    for (int i = 0; i < RUNNERS; i++) {
+        assert_int_equal(pthread_create(&threads[i], NULL, run_despite_errors, &runners[i]), 0);
+    }
+    for (int i = 0; i < RUNNERS; i++) {
+        pthread_join(threads[i], NULL);
+    }
+    disk_set_hook(r->disk, NULL, NULL);
+    assert_ok(tw_store_flush(r->store));
+    for (int i = 0; i < RUNNERS; i++) {
+        assert_int_equal(runners[i].mistakes, 0);
+        assert_history(r->store, runners[i].name, -1, RUNNER_TICKS - 1, runners[i].hashes);
+        tw_destroy(&runners[i].world);
+    }
+    assert_true(runners[0].refusals + runners[1].refusals + runners[2].refusals > 0);
+    assert_verifies(r->store);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_BOTH(threads_read_and_flush_while_the_world_runs),
+        ON_LANCE(worlds_on_several_threads_get_through_a_disk_that_keeps_filling),
         ON_LANCE(a_world_that_moves_on_while_it_is_resumed_is_busy),
         ON_LANCE(a_fork_keeps_its_state_though_its_parent_starts_meanwhile),
     };

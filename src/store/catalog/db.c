@@ -156,15 +156,15 @@ tw_status twi_db_begin(twi_db *db, bool writes) {
         TW_TRY(TWI_EXECUTE(db, roll_back));
     }
     TW_TRY(TWI_EXECUTE(db, writes ? "BEGIN IMMEDIATE" : "BEGIN"));
-db->is_in_transaction = true;
-return TW_OK;
+    db->is_in_transaction = true;
+    return TW_OK;
 }
 
 tw_status twi_db_end(twi_db *db, tw_status status) {
     if (status == TW_OK) {
         status = TWI_EXECUTE(db, "COMMIT");
-}
-db->is_in_transaction = false;
+    }
+    db->is_in_transaction = false;
     if (!sqlite3_get_autocommit(db->handle)) {
         twi_error cause;
         twi_keep_error(status, &cause);
@@ -177,9 +177,10 @@ db->is_in_transaction = false;
 twi_query twi_start_query(twi_db *db, const char *sql, const twi_argument *arguments) {
     twi_query query = {.db = db};
     if (db->is_in_transaction && sqlite3_get_autocommit(db->handle)) {
-    /* SQLite rolled it back at a failure that the caller passed over. */
-    query.status = tw_fail(db->last_failure ? db->last_failure : TW_IO, "%s: an earlier failure ended the transaction", db->path.text);
-    return query;
+        /* SQLite rolled it back at a failure that the caller passed over. */
+        query.status = tw_fail(db->last_failure ? db->last_failure : TW_IO,
+                               "%s: an earlier failure ended the transaction", db->path.text);
+        return query;
     }
     query.status = prepare(db, sql, &query.statement);
     for (int i = 0; query.status == TW_OK && arguments[i].type != 0; i++) {

@@ -17,8 +17,8 @@ typedef struct twi_db {
     sqlite3 *handle;
     twi_map statements; /* by the address of their SQL */
     twi_path path;
-bool is_in_transaction;
-tw_status last_failure;
+    bool is_in_transaction;
+    tw_status last_failure;
     struct twi_guest *guest; /* in a read-only store: see guest.h */
 } twi_db;
 
@@ -32,10 +32,6 @@ tw_status twi_db_open_with(const twi_disk *disk, const char *path, int flags,
 
 /* Keeps closing from folding the log into the database, and from deleting it. */
 void twi_db_leave_log(twi_db *db);
-
-static inline sqlite3 *twi_db_handle(const twi_db *db) {
-    return db->handle;
-}
 
 /* Runs any number of statements that take no arguments. */
 tw_status twi_db_script(twi_db *db, const char *sql);

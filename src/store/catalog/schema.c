@@ -107,7 +107,10 @@ tw_status twi_migrate(twi_db *db, const twi_catalog_schema *schema, const char *
     for (; version < schema->version; version++) {
         TW_TRY(twi_db_begin(db, true));
         tw_status status = twi_write_version(db, version + 1);
-        TW_TRY(twi_db_end(db, status == TW_OK ? schema->steps[version](db, folder) : status));
+        if (status == TW_OK) {
+            status = schema->steps[version](db, folder);
+        }
+        TW_TRY(twi_db_end(db, status));
     }
     return TW_OK;
 }

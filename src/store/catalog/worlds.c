@@ -95,7 +95,7 @@ tw_status twi_insert_world(twi_db *db, twi_stored *stored) {
         return tw_fail(status, "there is a world \"%s\" already",
                        by_name ? info->name : info->id.text);
     }
-    stored->serial = sqlite3_last_insert_rowid(twi_db_handle(db));
+    stored->serial = sqlite3_last_insert_rowid(db->handle);
     return status;
 }
 
