@@ -76,7 +76,7 @@ static tw_status require_alive(const tw_world *world, tw_entity entity) {
 void twi_put_json_row_members(twi_writer *out, const tw_world *world, tw_entity entity) {
     if (out->status == TW_OK && (out->status = require_alive(world, entity)) == TW_OK) {
         twi_put_literal(out, "\"entity_id\":");
-        twi_put_json_item(out, TW_ENTITY, &entity);
+        twi_put_item(out, TW_ENTITY, &entity, 0);
         put_each(out, world, entity, put_flat);
     }
 }

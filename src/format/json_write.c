@@ -55,7 +55,9 @@ void twi_put_json_list(twi_writer *out, tw_kind kind, const char *items, size_t 
                        twi_json_style style) {
     twi_put_u8(out, '[');
     for (size_t i = 0, size = tw_kind_size(kind); i < count; i++) {
-        twi_put_json_comma(out);
+        if (i > 0) {
+            twi_put_u8(out, ',');
+        }
         twi_put_item(out, kind, items + i * size, styles[style].number_flags);
     }
     twi_put_u8(out, ']');

@@ -19,12 +19,16 @@ static size_t format_signed(int64_t value, char text[TWI_NUMBER_TEXT]) {
     return format_whole(value < 0, value < 0 ? 0 - (uint64_t)value : (uint64_t)value, text);
 }
 
-static size_t format_float(double value, bool is_single, unsigned flags,
-                           char text[TWI_NUMBER_TEXT]) {
+static size_t format_non_finite(double value, unsigned flags, char text[TWI_NUMBER_TEXT]) {
+    const char *quote = flags & TWI_QUOTE_NON_FINITE ? "\"" : "";
+    const char *word = isnan(value) ? "NaN" : value < 0 ? "-Infinity" : "Infinity";
+    return (size_t)snprintf(text, TWI_NUMBER_TEXT, "%s%s%s", quote, word, quote);
+}
+
+static inline size_t format_float(double value, bool is_single, unsigned flags,
+                                  char text[TWI_NUMBER_TEXT]) {
     if (!isfinite(value)) {
-        const char *quote = flags & TWI_QUOTE_NON_FINITE ? "\"" : "";
-        const char *word = isnan(value) ? "NaN" : value < 0 ? "-Infinity" : "Infinity";
-        return (size_t)snprintf(text, TWI_NUMBER_TEXT, "%s%s%s", quote, word, quote);
+        return format_non_finite(value, flags, text);
     }
     size_t size = is_single ? twi_format_f32((float)value, text) : twi_format_f64(value, text);
     if ((flags & TWI_KEEP_POINT || (value == 0 && signbit(value))) && !strpbrk(text, ".e")) {
