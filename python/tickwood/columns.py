@@ -32,7 +32,7 @@ class Field(NamedTuple):
     dtype: np.dtype[Any]
     shape: tuple[int, ...]
     offset: int
-    is_reference: bool
+    kind: str
 
 
 class Layout:
@@ -47,7 +47,7 @@ class Layout:
                 _DTYPES["text" if length < 0 else kind],
                 (length,) if length > 0 else (),
                 offset,
-                kind == "entity",
+                kind,
             )
             for name, kind, length, offset in fields
         }

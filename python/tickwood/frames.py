@@ -4,6 +4,7 @@ Only what is particular to Python is settled here: where each library keeps its 
 and its missing values. What a name or a value means is left to the importer.
 """
 
+import contextlib
 import json
 import math
 import struct
@@ -21,10 +22,13 @@ _NULL_TYPES = {"NoneType", "NAType", "NaTType", "MaskedConstant"}
 _FORMATS = dict(zip(("i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"), "cCsSiIlL", strict=True))
 
 
+Values: TypeAlias = Array | list[Any]
+"""An array of numbers, or else a list in which a missing value is None."""
+
+
 class Column(NamedTuple):
     name: str
-    values: Array | list[Any]
-    """An array of numbers, or else a list in which a missing value is None."""
+    values: Values
     nulls: Array | None = None
     """Where an array's values are missing, if any are."""
     is_index: bool = False
@@ -84,9 +88,19 @@ def _from_numpy(name: str, array: Array) -> Column:
     return Column(name, [None if hidden.all() else row for row, hidden in rows])
 
 
+def _from_sequence(name: str, items: list[Any]) -> Column:
+    kinds = set(map(type, items))
+    if kinds in ({float}, {int}):
+        with contextlib.suppress(OverflowError):
+            return Column(name, np.array(items, kinds.copy().pop()))
+    if nulls := {kind for kind in kinds if kind.__name__ in _NULL_TYPES} - {type(None)}:
+        items = [None if type(item) in nulls else item for item in items]
+    return Column(name, items)
+
+
 def _read_column(name: str, values: Any) -> Column:
-    if type(values) is np.ndarray and values.ndim:
-        return _from_numpy(name, values)
+    if type(values) is np.ndarray and values.ndim and values.dtype.kind in _NUMBERS:
+        return Column(name, values)
     is_scalar = not hasattr(values, "__len__") or getattr(values, "ndim", None) == 0
     if is_scalar or isinstance(values, str | Mapping):
         raise InvalidError(f"the column {name} must be a sequence, not {values!r}")
@@ -96,7 +110,7 @@ def _read_column(name: str, values: Any) -> Column:
         return Column(name, (getattr(values, "to_pylist", None) or values.to_list)())
     if hasattr(values, "__array__"):
         return _from_numpy(name, np.asanyarray(values))
-    return Column(name, [None if type(v).__name__ in _NULL_TYPES else v for v in values])
+    return _from_sequence(name, list(values))
 
 
 def _read_pandas(frame: Any) -> list[Column]:
@@ -115,10 +129,10 @@ def _read_pandas(frame: Any) -> list[Column]:
 
 def _named_columns(table: Any) -> Iterable[tuple[Any, Any]] | None:
     """None for a table that is best read as the Arrow stream that it offers."""
-    if isinstance(table, Table):
-        table = table.columns
     if isinstance(table, Mapping):
         return table.items()
+    if isinstance(table, Table):
+        return table.columns.items()
     if isinstance(table, np.ndarray) and table.dtype.names:
         return [(name, table[name]) for name in table.dtype.names]
     if hasattr(table, "__arrow_c_stream__"):
@@ -141,7 +155,7 @@ def _plain_arrow_columns(table: Any) -> Iterable[tuple[str, Any]] | None:
 
 def read_columns(table: Any) -> list[Column] | None:
     """None if the table should be read through its own Arrow stream."""
-    if hasattr(type(table), "iloc") and hasattr(table, "columns"):
+    if hasattr(table, "iloc") and hasattr(table, "columns"):
         return _read_pandas(table)
     pairs = _named_columns(table)
     if pairs is None and (pairs := _plain_arrow_columns(table)) is None:
@@ -191,7 +205,7 @@ def _bits(flags: Array) -> bytes:
 
 
 def _offsets(items: Sequence[Any]) -> Array:
-    return np.cumsum([0, *map(len, items)], dtype=np.int64)
+    return np.array([0, *map(len, items)], np.int64).cumsum()
 
 
 def _node(name: str, format: str, nulls: Array, *buffers: bytes, child: Node | None = None) -> Node:
@@ -229,14 +243,13 @@ def _numbers(items: list[Any]) -> Array:
     kinds = set(map(type, items))
     if all(issubclass(kind, bool | np.bool_) for kind in kinds):
         return np.array(items, bool)
-    if all(issubclass(kind, float | np.floating) for kind in kinds):
-        return np.array(items, float)
     try:
         array = np.array(items, float)
     except OverflowError:
         row = next(row for row, item in enumerate(items) if abs(item) > 1.7e308)
         raise _UnreadableError(row, "no field holds so large a number") from None
-    if np.abs(array).max() < 2**53 or not np.isfinite(array).all():
+    are_floats = all(issubclass(kind, float | np.floating | bool) for kind in kinds)
+    if are_floats or np.abs(array).max() < 2**53 or not np.isfinite(array).all():
         return array
     whole = [int(item) for item in items]
     if whole == items and min(whole) >= -(2**63) and max(whole) < 2**63:
@@ -248,8 +261,10 @@ def _numbers(items: list[Any]) -> Array:
 
 
 def _text_node(name: str, items: list[str], nulls: Array) -> Node:
+    if (joined := "".join(items)).isascii():
+        return _node(name, "U", nulls, _offsets(items).tobytes(), joined.encode())
     try:
-        encoded = [item.encode() for item in items]
+        encoded = list(map(str.encode, items))
     except UnicodeEncodeError as error:
         raise _UnreadableError(items.index(error.object), "the text is not Unicode") from None
     return _node(name, "U", nulls, _offsets(encoded).tobytes(), b"".join(encoded))
@@ -271,7 +286,9 @@ def _list_node(name: str, items: list[Any]) -> Node:
         kind: "null" if kind.__name__ in _NULL_TYPES else _sort_of(kind)
         for kind in set(map(type, items))
     }
-    nulls = np.array([sorts[type(item)] == "null" for item in items], bool)
+    nulls = np.zeros(len(items), bool)
+    if null_kinds := {kind for kind, sort in sorts.items() if sort == "null"}:
+        nulls |= np.fromiter(map(null_kinds.__contains__, map(type, items)), bool)
     if {"text", "a list"} & {*sorts.values()} and "a number" in sorts.values():
         nulls |= [isinstance(item, float) and math.isnan(item) for item in items]  # from pandas
     if nulls.all():
@@ -284,7 +301,9 @@ def _list_node(name: str, items: list[Any]) -> Node:
             if sorts[type(items[row])] != sort:
                 raise _UnreadableError(row, f"{items[row]!r:.60} is not {sort}, as those above are")
     blank: Any = {"text": "", "a list": (), "a number": False}[str(sort)]
-    filled = [blank if null else item for item, null in zip(items, nulls.tolist(), strict=True)]
+    filled = items.copy()
+    for row in np.flatnonzero(nulls).tolist():
+        filled[row] = blank
     if sort == "text":
         return _text_node(name, filled, nulls)
     if sort == "a list":

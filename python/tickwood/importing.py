@@ -11,14 +11,15 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from . import _engine
-from .columns import Array, Entities, Field, Layout
+from .columns import Entities, Layout
 from .errors import InvalidError, NotFoundError, warn
-from .frames import Column, read_columns, to_arrays
+from .frames import Column, Values, read_columns, to_arrays
 
 Names: TypeAlias = str | Iterable[str]
 
 _ENTITY_BITS = 53
 _PIECE_BYTES = 1 << 20
+_OF_THE_MODEL = ("Params", "TickwoodModel")
 _OF_THE_SOURCE = ("entity_id", "tick")  # the columns that say where a query's row came from
 
 
@@ -37,7 +38,12 @@ class Options(NamedTuple):
     keep_last_row: bool = False
 
 
+_NO_OPTIONS = Options()
+
+
 def choose(map: Mapping[str, str] | None, ignore: Names) -> Options:
+    if not map and ignore == ():
+        return _NO_OPTIONS
     pairs = tuple(f"{header}={column}" for header, column in (map or {}).items())
     return Options(pairs, (ignore,) if isinstance(ignore, str) else tuple(ignore))
 
@@ -77,26 +83,41 @@ def import_table(handle: _engine.World, table: Any, options: Options) -> dict[st
     return _report(imported)
 
 
-def _match_plainly(handle: _engine.World, column: Column) -> tuple[Layout, Field, Array] | None:
-    """The field of a column that needs none of the importer's rules: it has the field's full
-    name, and in every row a number that fits."""
-    component, _, name = column.name.replace(".", "__").partition("__")
-    array = column.values
-    if isinstance(array, list) or column.nulls is not None:
+def _as_field(layout: Layout, name: str, values: Values) -> tuple[str, Values] | None:
+    """The field's own name, and the values in its own type, if they all fit it."""
+    fields = layout.fields
+    field = fields.get(name) or {k.lower(): v for k, v in fields.items()}.get(name.lower())
+    if field is None:
         return None
-    try:
-        layout = Layout(handle, component)
-        field = {each.lower(): field for each, field in layout.fields.items()}.get(name.lower())
-        if field is None or field.dtype.hasobject or layout.name in ("Params", "TickwoodModel"):
-            return None
-        if array.size != len(array) * math.prod(field.shape):
-            return None
-        array = np.ascontiguousarray(layout.cast(field, array))
-        if field.is_reference and (array >> _ENTITY_BITS).any():
-            return None
-        return layout, field, array
-    except (InvalidError, NotFoundError):
+    if isinstance(values, list):
+        is_text = field.kind == "text" and set(map(type, values)) == {str}
+        return (field.name, values) if is_text else None
+    if field.dtype.hasobject or values.size != len(values) * math.prod(field.shape):
         return None
+    array = np.ascontiguousarray(layout.cast(field, values))
+    return None if field.kind == "entity" and (array >> _ENTITY_BITS).any() else (field.name, array)
+
+
+def _match_plainly(
+    handle: _engine.World, columns: Iterable[Column]
+) -> dict[tuple[str, str], Values] | None:
+    """A shortcut for columns that need none of the importer's rules: numbers or text with no gaps,
+    under their fields' full names. It gives them by component and field, or None if any is not."""
+    matched: dict[tuple[str, str], Values] = {}
+    layouts: dict[str, Layout] = {}
+    for column in columns:
+        component, _, name = column.name.replace(".", "__").partition("__")
+        if column.nulls is not None:
+            return None
+        try:
+            layout = layouts[component] = layouts.get(component) or Layout(handle, component)
+            found = _as_field(layout, name, column.values)
+        except (InvalidError, NotFoundError):
+            return None  # the importer will say what is wrong
+        if not found or (layout.name, found[0]) in matched or layout.name in _OF_THE_MODEL:
+            return None
+        matched[layout.name, found[0]] = found[1]
+    return matched
 
 
 class Frame:
@@ -110,26 +131,19 @@ class Frame:
 
     def __init__(self, handle: _engine.World, table: Any, options: Options) -> None:
         self._handle = handle
-        self._imported: object = None
         columns = read_columns(table)
         source = table.__arrow_c_stream__() if columns is None else columns
         names = _engine.column_names(source) if columns is None else [c.name for c in columns]
-        chosen = {*options.ignore, *(each.rpartition("=")[0] for each in options.map)}
+        chosen = [*options.ignore, *[each.rpartition("=")[0] for each in options.map]]
         self.unused = [name for name in _OF_THE_SOURCE if name in names and name not in chosen]
         self.length = 0 if columns is None else _length(table, columns)
-        if columns is None or chosen or not self._take_plainly(columns):
+        self._plain = None
+        if columns is not None and not chosen:
+            self._plain = _match_plainly(handle, [c for c in columns if c.name not in self.unused])
+        if self._plain is None:
             self._import(source, options._replace(ignore=(*options.ignore, *self.unused)))
-
-    def _take_plainly(self, columns: list[Column]) -> bool:
-        self._plain: dict[tuple[str, str], Array] = {}
-        for column in columns:
-            if column.name not in self.unused:
-                match = _match_plainly(self._handle, column)
-                if match is None or (match[0].name, match[1].name) in self._plain:
-                    return False
-                self._plain[match[0].name, match[1].name] = match[2]
-        self.components = {component for component, _ in self._plain}
-        return True
+        else:
+            self.components = {component for component, _ in self._plain}
 
     def _import(self, source: object, options: Options) -> None:
         self._imported = _read(self._handle, source, options, self.length, True)
@@ -147,8 +161,8 @@ class Frame:
     def write(self, entities: Entities) -> None:
         if len(entities) != self.length:
             raise InvalidError(f"there are {len(entities)} entities and {self.length} rows")
-        if self._imported is not None:
+        if self._plain is None:
             self._handle.overwrite(self._imported, entities)
             return
-        for (component, field), array in self._plain.items():
-            self._handle.write_column(entities, component, field, array)
+        for (component, field), values in self._plain.items():
+            self._handle.write_column(entities, component, field, values)

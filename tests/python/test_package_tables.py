@@ -189,6 +189,33 @@ def test_numbers_arrive_exactly():
             spawned({"id": [1, beyond]})
 
 
+def test_the_shortcut_for_plain_columns_gives_what_the_importer_gives():
+    rng = np.random.default_rng(0)
+    numbers = [0, 1, -1, 255, 256, 0.5, 0.1, 2.0**53, 2.0**63, 1e39, np.inf, np.nan]
+
+    def outcome(header, column):
+        world = new_world()
+        try:
+            world.spawn_many({header: column})
+        except tw.InvalidError:
+            return None
+        return world.hash
+
+    accepted = 0
+    for _ in range(400):
+        header = rng.choice(
+            ["person__id", "person__age", "person__height", "wolf__prey", "sheep__wool"]
+        )
+        drawn = rng.choice(numbers, (1, 2) if header == "sheep__wool" else 1)
+        with np.errstate(all="ignore"):
+            column = drawn.astype(rng.choice(["?", "i1", "u1", "i8", "u8", "f4", "f8"]))
+        expected = outcome(header.partition("__")[2], column)
+        assert outcome(str(header), column) == expected, (header, column)
+        accepted += expected is not None
+    assert 200 < accepted < 380
+    assert outcome("person__name", ["", "'=é"]) == outcome("name", ["", "'=é"]) is not None
+
+
 def test_arrays_and_lists():
     world = new_world()
     wool = np.ma.array([[2, 3], [4, 5]], mask=[[False, False], [True, True]])
