@@ -1,6 +1,10 @@
 #include "cli/signals.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
 #include "base/platform.h"
 
@@ -31,9 +35,29 @@ static void note_signal(int number) {
     }
 }
 
+/* A reader that has paused, such as a pager, must not hold up a command that was told to stop. So
+ * from then on, once a second, output that would have to wait is thrown away. */
+static void drop_stalled_output(int number) {
+    (void)number;
+    int saved = errno;
+    if (poll(&(struct pollfd){.fd = STDOUT_FILENO, .events = POLLOUT}, 1, 0) == 0) {
+        dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
+    }
+    alarm(1);
+    errno = saved;
+}
+
+static void stop_command(int number) {
+    note_signal(number);
+    sigaction(SIGALRM,
+              &(struct sigaction){.sa_handler = drop_stalled_output, .sa_flags = SA_RESTART}, NULL);
+    drop_stalled_output(number);
+}
+
 void cli_catch_signals(bool is_server) {
     /* A command's wait for a pipe should end with the signal. A server's writes should go on. */
-    struct sigaction action = {.sa_handler = note_signal, .sa_flags = is_server ? SA_RESTART : 0};
+    struct sigaction action = {.sa_handler = is_server ? note_signal : stop_command,
+                               .sa_flags = is_server ? SA_RESTART : 0};
     sigfillset(&action.sa_mask);
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);

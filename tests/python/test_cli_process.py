@@ -177,6 +177,23 @@ def test_serve_takes_its_limits(tickwood):
 
 
 @pytest.mark.optimised
+def test_a_large_upload_arrives_whole(tickwood, server):
+    tickwood("world", "create", "w", "--model", "drift", "--set", "n=0")
+    rows = "".join(f"{row}.{'0' * 100}\n" for row in range(50_000))  # more than is held in memory
+    tickwood("import", "w", "-", stdin=f"position__x\n{rows}")
+    assert [row["position__x"] for row in tickwood.rows("query", "w")] == list(range(50_000))
+
+
+def test_a_server_takes_its_address_out_of_a_folder_that_was_renamed(tickwood, server):
+    moved = tickwood.data.rename(tickwood.folder / "moved")
+    tickwood.data.mkdir()
+    other = tickwood.write("data/server.json", "another server's")
+    server.process.terminate()
+    server.process.wait(PATIENCE)
+    assert ((moved / "server.json").exists(), other.exists()) == (False, True)
+
+
+@pytest.mark.optimised
 def test_the_demo_runs(tickwood):
     shown = subprocess.check_output([ROOT / "tools/demo", tickwood.path], text=True)
     assert "$ tickwood world fork planets --name hasty --tick 500 --set dt=0.02\n" in shown

@@ -91,6 +91,15 @@ def test_an_import_that_waits_for_its_input_ends_too(cli):
     assert cli("query", "w", "--count") == "1\n"
 
 
+def test_a_reader_that_has_paused_does_not_hold_a_signal_up(cli):
+    cli("world", "create", "w", "--model", "drift", "--set", "n=10000")
+    query = cli.start("query", "w")
+    assert query.stdout.readline().startswith("entity_id")
+    query.send_signal(signal.SIGTERM)
+    assert query.wait(PATIENCE) == -signal.SIGTERM
+    query.communicate()
+
+
 def test_a_server_drops_the_work_of_a_client_that_has_gone(tickwood, server):
     make_crowd(tickwood)
     with begin_request(server, "GET", World(server, "w").path("count", where=ENDLESS)):

@@ -5,6 +5,7 @@
 
 #include "base/bytes.h"
 #include "service/auth/quota.h"
+#include "service/request/watch.h"
 #include "service/worlds/registry.h"
 #include "store/catalog/server_commands.h"
 
@@ -168,12 +169,15 @@ static tw_status add_past_event(const tw_events *events, ready_events *ready) {
 static tw_status read_history(const tw_events *events, ready_events *ready) {
     twi_served *used; /* a stream alone does not keep its world in use */
     TW_TRY(twi_find_world(events->served->service, events->served->id.text, &used));
+    twi_watch watch = {.actor = events->actor, .served = used}; /* reading may replay ticks */
+    twi_begin_watch(&watch);
     uint64_t began = twi_nanoseconds();
     tw_status status;
     do {
         status = add_past_event(events, ready);
     } while (status == TW_OK && ready->count < twi_min(BACKLOG, (size_t)ready->missing) &&
              twi_nanoseconds() - began < CATCH_UP_NANOSECONDS);
+    twi_end_watch(&watch);
     if (ready->count > 0) {
         status = count_commands(used, ready);
     }
