@@ -1,5 +1,5 @@
-/* An input is a CSV file. Its length picks the options, and the size of the pieces in which it is
- * fed a second time, which must make no difference. */
+/* An input is a file to import: CSV, or Parquet. Its length picks the options, and the size of the
+ * pieces in which it is fed a second time, which must make no difference. */
 #include "fuzz/fuzz.h"
 #include "tickwood/import.h"
 #include "tickwood/model.h"
@@ -62,7 +62,8 @@ static uint64_t import_file(const uint8_t *data, size_t size, size_t piece, tw_b
     if (status == TW_OK) {
         status = tw_import_apply(import, world);
     }
-    assert_int_not_equal(status, TW_NO_MEMORY);
+    /* A few bytes of Parquet can stand for any number of rows. */
+    assert_true(status != TW_NO_MEMORY || (size > 4 && memcmp(data, "PAR1", 4) == 0));
     if (status == TW_OK) {
         assert_int_equal(tw_entity_count(world), tw_entity_count(base) + tw_import_rows(import));
         assert_ok(tw_import_report(import, outcome));

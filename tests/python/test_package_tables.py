@@ -253,6 +253,40 @@ def test_a_query_of_many_ticks_can_be_written_back():
     assert world.read("Position", entities[::-1]).x.tolist() == expected
 
 
+NAMES = ["skipped", "Al", None, "a name that no view holds in itself", ""]
+PAIRS = [[9, 9], [1, 2], None, [3, 4], [5, 6]]
+TENTHS = [Decimal(9), Decimal("-0.1"), None, Decimal("123.4"), Decimal(0)]
+LAYOUTS = [
+    *(("name", pa.array(NAMES, kind)) for kind in (pa.large_string(), pa.string_view())),
+    ("name", pa.array(NAMES).dictionary_encode()),
+    ("name", pa.array(NAMES).dictionary_encode(null_encoding="encode")),
+    *(
+        ("wool", pa.array(PAIRS, kind(pa.int16())))
+        for kind in (pa.list_, pa.large_list, pa.list_view, pa.large_list_view)
+    ),
+    ("wool", pa.array(PAIRS, pa.list_(pa.uint8(), 2))),
+    *(
+        ("height", pa.array(TENTHS, kind(8, 3)))
+        for kind in (pa.decimal32, pa.decimal64, pa.decimal128, pa.decimal256)
+    ),
+    ("height", pa.array([Decimal(n * 100) for n in (9, -1, 0, 7, 25)], pa.decimal128(5, -2))),
+    ("height", pa.array([9, 0.25, -1, 2, 3], pa.float64())),
+    ("height", pa.array([True, False, None, True, False])),
+]
+
+
+def test_every_arrow_layout_is_read_from_its_own_offset():
+    for field, column in LAYOUTS:
+        kind = Sheep if field == "wool" else Person
+        plain = {"name": str, "height": float, "wool": tuple}[field]
+        default = getattr(kind(), field)
+        expected = [default if value is None else plain(value) for value in column.to_pylist()[1:]]
+        world = new_world()
+        world.import_table(pa.table({field: pa.chunked_array([column[1:3], column[3:]])}))
+        values = [getattr(world.get(entity, kind), field) for entity in range(1, 5)]
+        assert values == expected, column.type
+
+
 def test_a_stream_that_fails_half_way_adds_nothing():
     batch, world = pa.record_batch({"age": [1]}), new_world()
 

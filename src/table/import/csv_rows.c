@@ -228,10 +228,10 @@ static tw_status sort_out_row(tw_import *import, bool *is_data) {
     } else if (import->is_export && is_inactive(import)) {
         import->inactive_rows++;
     } else if (is_other_header(import, filled)) {
-        return tw_fail(
-            TW_INVALID,
-            "row %zu is another header than row %zu; import each table from its own file",
-            import->row, file->header_row);
+        return tw_fail(TW_INVALID,
+                       "row %zu is another header than row %zu; import each table from its own "
+                       "file, or if it is data, use --no-header --header-row %zu",
+                       import->row, file->header_row, file->header_row + 1);
     } else {
         *is_data = true;
         return check_width(import, filled);

@@ -105,11 +105,15 @@ size_t tw_import_rows(const tw_import *import) {
 
 /* ---- Feeding ---- */
 
+static bool is_text(uint8_t byte) {
+    return byte >= ' ' || byte == '\t' || byte == '\r' || byte == '\n';
+}
+
 /* A CSV file may start with PAR1 or PARENT too, but text then goes on. */
 static tw_status choose_format(tw_import *import) {
     const tw_bytes *start = &import->held;
     if (start->size == SIGNATURE_SIZE && twi_is_parquet(start->data, start->size) &&
-        start->data[4] < ' ' && !memchr("\t\r\n", start->data[4], 3)) {
+        !is_text(start->data[4])) {
         import->format = TWI_FROM_PARQUET;
         return TW_OK;
     }
