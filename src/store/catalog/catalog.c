@@ -217,7 +217,7 @@ static int is_interrupted(void *user TW_I_UNUSED) {
     return tw_check_interrupt() != TW_OK;
 }
 
-tw_status twi_check_catalog(twi_db *db) {
+static tw_status check_structure(twi_db *db) {
     sqlite3_progress_handler(db->handle, STEPS_BETWEEN_CHECKS, is_interrupted, NULL);
     twi_query row = TWI_QUERY(db, "PRAGMA integrity_check(1)");
     if (twi_next_row(&row) && strcmp(twi_text_at(&row, 0), "ok") != 0) {
@@ -225,6 +225,12 @@ tw_status twi_check_catalog(twi_db *db) {
     }
     sqlite3_progress_handler(db->handle, 0, NULL, NULL);
     return twi_end_query(&row);
+}
+
+/* SQLite also calls a page damaged when it has no memory to load it, so damage must show twice. */
+tw_status twi_check_catalog(twi_db *db) {
+    tw_status status = check_structure(db);
+    return status == TW_CORRUPT ? check_structure(db) : status;
 }
 
 /* A vacuum costs what is left, in time and memory, so it is for a catalog that is mostly empty. */
