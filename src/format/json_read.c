@@ -65,10 +65,10 @@ bool twi_json_is_huge(const json_t *value) {
     return size > 1 && text[size - 1] == '\0' && is_huge_integer(text, size - 1);
 }
 
-/* Copies the text, with each huge integer as its string, or else as a 0 that is padded to its
- * width. */
+/* Copies the text, with each huge integer as a string of its digits and then `ending`. If that is
+ * NULL, it becomes a 0 that is padded to its width. */
 static void replace_huge_integers(twi_writer *writer, const char *text, size_t size,
-                                  bool by_strings) {
+                                  const char *ending) {
     writer->bytes->size = 0;
     for (size_t at = 0, end; at < size; at = end) {
         end = text[at] == '"' ? twi_skip_json_string(text, size, at) : at;
@@ -78,12 +78,18 @@ static void replace_huge_integers(twi_writer *writer, const char *text, size_t s
         end = twi_max(end, at + 1);
         if (!is_huge_integer(text + at, end - at)) {
             twi_put(writer, text + at, end - at);
-        } else if (by_strings) {
-            twi_print(writer, "\"%.*s\\u0000\"", (int)(end - at), text + at);
+        } else if (ending) {
+            twi_print(writer, "\"%.*s%s\"", (int)(end - at), text + at, ending);
         } else {
             twi_print(writer, "%*d", (int)(end - at), 0);
         }
     }
+}
+
+tw_status twi_quote_huge_integers(const char *text, tw_bytes *quoted) {
+    twi_writer writer = {.bytes = quoted};
+    replace_huge_integers(&writer, text, strlen(text), "");
+    return twi_end_json(&writer, 0);
 }
 
 /* Jansson's own words for these common slips do not say what to change. The token that it could not
@@ -159,14 +165,14 @@ static tw_status load_with_huge_integers(const char *text, size_t size, json_err
                                          json_t **value) {
     tw_bytes copy = {0};
     twi_writer writer = {.bytes = &copy};
-    replace_huge_integers(&writer, text, size, false);
+    replace_huge_integers(&writer, text, size, NULL);
     if (writer.status == TW_OK) {
         writer.status = load((const char *)copy.data, copy.size, FLAGS, error, value);
     }
     if (writer.status == TW_OK) {
         json_decref(*value);
         *value = NULL;
-        replace_huge_integers(&writer, text, size, true);
+        replace_huge_integers(&writer, text, size, "\\u0000");
     }
     if (writer.status == TW_OK) {
         writer.status =

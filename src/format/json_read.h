@@ -31,6 +31,9 @@ static inline bool twi_json_is_text(const json_t *value) {
     return json_is_string(value) && !twi_json_is_huge(value);
 }
 
+/* Fills `quoted` with the same JSON, but with each huge integer as text. It is terminated. */
+tw_status twi_quote_huge_integers(const char *text, tw_bytes *quoted);
+
 /* The line of a file that parses, as far along an error's path as it goes; 0 if that is nowhere. */
 size_t twi_json_line(const void *file, size_t size, const char *path);
 

@@ -9,6 +9,7 @@
 #include "model/rules.h"
 #include "model/schema.h"
 #include "model/trajectories.h"
+#include "sim/step.h"
 
 void twi_reply(const twi_call *call, const char *key, tw_kind kind, const void *item) {
     if (call->result) {
@@ -334,9 +335,29 @@ static tw_status dispatch(const tw_command *command, twi_call call) {
     return twi_at(status, "%s", call.type->name);
 }
 
+/* Release 0.1 took a huge integer where text was wanted, and the ticks that it stored must replay.
+ * A command that is refused is never recorded, so no later tick is read this way. */
+static tw_status replay(tw_world *world, const tw_command *command) {
+    tw_status status = dispatch(command, (twi_call){.world = world});
+    if (status != TW_INVALID || !command->payload) {
+        return status;
+    }
+    tw_bytes quoted = {0};
+    status = twi_quote_huge_integers(command->payload, &quoted);
+    if (status == TW_OK) {
+        tw_command again = {command->type, (const char *)quoted.data};
+        status = dispatch(&again, (twi_call){.world = world});
+    }
+    tw_bytes_free(&quoted);
+    return status;
+}
+
 tw_status twi_apply_command(tw_world *world, const tw_command *command, void *result, void *user) {
     enum { LONGEST_RESULT = 128 };
     (void)user;
+    if (world->step && world->step->replaying == command) {
+        return replay(world, command);
+    }
     if (!result) {
         return dispatch(command, (twi_call){.world = world});
     }

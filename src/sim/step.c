@@ -61,10 +61,11 @@ static tw_status run_schedule(tw_world *world, const twi_vector *schedule) {
 }
 
 static tw_status take_inputs(tw_world *world) {
-    const twi_step *step = world->step;
+    twi_step *step = world->step;
     for (size_t i = 0; i < step->replayed_count; i++) {
-        tw_status status = tw_apply_command(world, &step->replayed[i], NULL);
-        TW_TRY(twi_at(status, "recorded command %s", step->replayed[i].type));
+        step->replaying = &step->replayed[i];
+        tw_status status = tw_apply_command(world, step->replaying, NULL);
+        TW_TRY(twi_at(status, "recorded command %s", step->replaying->type));
     }
     const twi_hook *inputs = world->timeline && !step->is_replay ? &world->timeline->inputs : NULL;
     return inputs && inputs->call ? inputs->call(world, world->state.tick, inputs->user) : TW_OK;

@@ -22,6 +22,7 @@ typedef struct twi_step {
     bool is_replay;
     const tw_command *replayed;
     size_t replayed_count;
+    const tw_command *replaying; /* the one of those that is being applied */
 
     /* If set, processors run unfused and this is called before the first and after each. */
     void (*watch)(const tw_world *world, const twi_scheduled *scheduled, void *user);

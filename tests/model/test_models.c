@@ -263,6 +263,15 @@ TEST(a_huge_integer_is_a_number_and_never_text) {
     assert_string_equal(written(), both);
 }
 
+TEST(a_huge_integer_that_was_recorded_as_text_replays_as_text) {
+    assert_ok(start("{'components': {'P': {'t': 'text'}}}", NULL));
+    tw_command recorded = {"spawn", json("{'components': {'P': {'t': " HUGE_ONE "}}}")};
+    assert_ok(tw_step_with(world, &recorded, 1));
+    assert_non_null(strstr(all_rows(), "\"" HUGE_ONE "\""));
+    recorded.payload = json("{'components': {'P': {'t': 5}}}");
+    assert_fails(tw_step_with(world, &recorded, 1), TW_INVALID, "expected text, not a number");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         WITH_WORLD(the_library_lists_models_with_their_parameters),
@@ -278,6 +287,7 @@ int main(void) {
         WITH_WORLD(json_cannot_take_a_hundred_times_its_size),
         WITH_WORLD(a_list_of_one_item_may_be_the_item_alone),
         WITH_WORLD(a_huge_integer_is_a_number_and_never_text),
+        WITH_WORLD(a_huge_integer_that_was_recorded_as_text_replays_as_text),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
