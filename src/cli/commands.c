@@ -190,7 +190,7 @@ const cli_command cli_commands[] = {
          THREADS,
          OPTION("--out", "FILE", CLI_PATH, NULL, "write to a .csv, .jsonl or .json file"),
          FORMAT),
-     .route = "POST /worlds/{W}/rollout", .folder_use = CLI_READS_FOLDER,
+     .route = "POST /worlds/{W}/rollout", .folder_use = CLI_SPENDS_QUOTA,
      .unit = "ticks", .run = cli_run_rollout},
 
     {.section = "Looking back",
@@ -248,7 +248,7 @@ const cli_command cli_commands[] = {
          WORLD,
          OPTION("--from", "T", CLI_TICK, "from", "the tick to start from; by default, the start"),
          OPTION("--to", "T", CLI_TICK, "to", "the last tick to check")),
-     .route = "POST /worlds/{W}/replay", .folder_use = CLI_READS_FOLDER,
+     .route = "POST /worlds/{W}/replay", .folder_use = CLI_SPENDS_QUOTA,
      .unit = "ticks", .verdict = "ok", .show = cli_show_replay},
 
     {.name = "diff", .summary = "find where two worlds part",

@@ -50,6 +50,12 @@ def read_all(program):
     return {line: program(*line.split()) for line in READERS}
 
 
+def test_what_a_token_spends_on_a_rollout_is_kept(stored):
+    token = stored("token", "create", "planner", "--role", "admin").strip()
+    stored("rollout", "w", "--seeds", 1, "--steps", 2, "--token", token)
+    assert [row["spent_today"] for row in stored.rows("token", "list")] == ["200"]
+
+
 @pytest.fixture
 def on_small_disk(tickwood):
     """Moves the data folder to a disk of its own, which only the program that it gives can see."""
