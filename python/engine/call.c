@@ -6,10 +6,7 @@
 #include "module.h"
 #include "world.h"
 
-enum {
-    POLL_NANOSECONDS = 50000000,
-    FREE_CHECKS = 4 /* a tick that makes no more than these is spared reading the clock */
-};
+enum { POLL_NANOSECONDS = 50000000 };
 
 /* Set only while this thread is in the engine and has given up the GIL. */
 static _Thread_local twp_call *current;
@@ -62,7 +59,9 @@ static bool should_stop(const twp_call *call) {
 /* The engine asks on any thread, but only the one that made the call can listen. */
 static bool wants_to_stop(void *user) {
     twp_call *call = user;
-    if (call == current && ++call->checks > FREE_CHECKS && is_due(&call->next_listen)) {
+    if (call == current && call->has_just_polled) {
+        call->has_just_polled = false; /* a tiny tick is spared reading the clock again */
+    } else if (call == current && is_due(&call->next_listen)) {
         PyGILState_STATE state = PyGILState_Ensure(); /* an imported stream may hold it already */
         call->is_interrupted = call->is_interrupted || twp_hears_ctrl_c();
         PyGILState_Release(state);
@@ -107,13 +106,14 @@ tw_status twp_poll(void) {
     if (!call) {
         return tw_check_interrupt(); /* one of the engine's own threads */
     }
-    call->checks = 0;
+    call->has_just_polled = true;
     if (!call->raised && is_due(&call->next_poll)) {
         leave_engine(call);
         call->raised = PyErr_CheckSignals() != 0;
         enter_engine(call);
         call->is_interrupted = call->is_interrupted || call->raised;
     }
+    call->next_listen = call->next_poll;
     return call->raised || should_stop(call) ? tw_set_error(TW_STOPPED, NULL) : TW_OK;
 }
 

@@ -26,7 +26,7 @@ typedef struct twp_call {
     const char *stop;       /* that Stopper's flag, or NULL */
     atomic_bool is_interrupted; /* by a signal; the engine's other threads read this */
     bool raised;                /* Python code left an exception */
-    unsigned checks;            /* that the engine has made since the last twp_poll */
+    bool has_just_polled;
     uint64_t next_poll, next_listen;
 } twp_call;
 
