@@ -14,6 +14,7 @@ from . import _engine
 from .columns import Entities, Layout
 from .errors import InvalidError, NotFoundError, warn
 from .frames import Column, Values, read_columns, to_arrays
+from .tables import split_column_name
 
 Names: TypeAlias = str | Iterable[str]
 
@@ -106,7 +107,7 @@ def _match_plainly(
     matched: dict[tuple[str, str], Values] = {}
     layouts: dict[str, Layout] = {}
     for column in columns:
-        component, _, name = column.name.replace(".", "__").partition("__")
+        component, name = split_column_name(column.name)
         if column.nulls is not None:
             return None
         try:

@@ -23,7 +23,7 @@ from .frames import is_table, rows_of
 from .jobs import run_jobs
 from .library import Model, Params, plugin_of, read_model, require_plugin
 from .store import Store
-from .tables import Rows, Table
+from .tables import Rows, Table, column_name
 from .world import World
 
 Builder: TypeAlias = Callable[[dict[str, Any], int], World]
@@ -165,7 +165,9 @@ def sweep(
 
     return Table.from_rows(
         [
-            {f"params__{name}": value for name, value in values.items()} | {"seed": seed} | row
+            {column_name("params", name): value for name, value in values.items()}
+            | {"seed": seed}
+            | row
             for key, (values, seed) in episodes.items()
             for row in finished[key]
         ]

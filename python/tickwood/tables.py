@@ -11,6 +11,18 @@ from .stopping import stoppable
 
 Rows: TypeAlias = list[dict[str, Any]]
 
+_SEPARATOR = "__"
+
+
+def column_name(component: str, field: str) -> str:
+    return f"{component}{_SEPARATOR}{field}"
+
+
+def split_column_name(name: str) -> tuple[str, str]:
+    """The component and the field of `position__x` or `Position.x`."""
+    component, _, field = name.replace(".", _SEPARATOR).partition(_SEPARATOR)
+    return component, field
+
 
 class Tabular(ABC):
     """Rows that pyarrow, Polars, pandas and DuckDB read through the Arrow C stream interface."""
