@@ -53,7 +53,7 @@ def read_all(program):
 def test_what_a_token_spends_on_a_rollout_is_kept(stored):
     token = stored("token", "create", "planner", "--role", "admin").strip()
     stored("rollout", "w", "--seeds", 1, "--steps", 2, "--token", token)
-    assert [row["spent_today"] for row in stored.rows("token", "list")] == ["200"]
+    assert [row["spent_today"] for row in stored.rows("token", "list")] == [200]
 
 
 @pytest.fixture
