@@ -4,9 +4,10 @@
  *
  *     static bool is_set(void *flag) { return atomic_load((atomic_bool *)flag); }
  *
- *     tw_interrupt outer = tw_set_interrupt((tw_interrupt){is_set, &flag});
+ *     tw_interrupt outer;
+ *     tw_set_interrupt(&(tw_interrupt){is_set, &flag}, &outer);
  *     tw_status status = tw_run(world, 1000000);
- *     tw_set_interrupt(outer); */
+ *     tw_set_interrupt(&outer, NULL); */
 #ifndef TICKWOOD_INTERRUPT_H
 #define TICKWOOD_INTERRUPT_H
 
@@ -21,9 +22,10 @@ typedef struct tw_interrupt {
     void *user;
 } tw_interrupt;
 
-/* Sets the calling thread's interrupt, and gives back the one that it had, for the caller to put
- * back before it returns. It cannot fail. `user` must live until the interrupt is replaced. */
-TW_API tw_interrupt tw_set_interrupt(tw_interrupt interrupt);
+/* Makes a copy of `interrupt` the calling thread's; NULL is none. Unless `outer` is NULL it gets
+ * the one that the thread had, for the caller to put back before it returns. The two may be the
+ * same. It cannot fail. `user` must live until the interrupt is replaced. */
+TW_API void tw_set_interrupt(const tw_interrupt *interrupt, tw_interrupt *outer);
 
 /* TW_STOPPED if this thread's interrupt is wanted. Call it every few milliseconds in a long loop,
  * and return. Once it has failed in a tick the tick is stopped, whatever the processor returns. */

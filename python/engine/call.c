@@ -75,11 +75,11 @@ static void enter_engine(twp_call *call) {
     call->thread = PyEval_SaveThread();
     call->outer = current;
     current = call;
-    call->set_aside = tw_set_interrupt(call->set_aside);
+    tw_set_interrupt(&call->set_aside, &call->set_aside);
 }
 
 static void leave_engine(twp_call *call) {
-    call->set_aside = tw_set_interrupt(call->set_aside);
+    tw_set_interrupt(&call->set_aside, &call->set_aside);
     current = call->outer;
     PyEval_RestoreThread(call->thread);
 }

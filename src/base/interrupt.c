@@ -2,10 +2,12 @@
 
 static _Thread_local tw_interrupt thread_interrupt;
 
-tw_interrupt tw_set_interrupt(tw_interrupt interrupt) {
-    tw_interrupt outer = thread_interrupt;
-    thread_interrupt = interrupt;
-    return outer;
+void tw_set_interrupt(const tw_interrupt *interrupt, tw_interrupt *outer) {
+    tw_interrupt replaced = thread_interrupt;
+    thread_interrupt = interrupt ? *interrupt : (tw_interrupt){0};
+    if (outer) {
+        *outer = replaced;
+    }
 }
 
 tw_status tw_check_interrupt(void) {
@@ -34,8 +36,8 @@ static bool ask_signal(void *user) {
     return twi_should_stop(signal);
 }
 
-tw_interrupt twi_interrupt_of(twi_stop_signal *signal) {
-    return (tw_interrupt){signal->outer.wanted ? ask_signal : NULL, signal};
+void twi_hear_stop_signal(twi_stop_signal *signal, tw_interrupt *outer) {
+    tw_set_interrupt(&(tw_interrupt){signal->outer.wanted ? ask_signal : NULL, signal}, outer);
 }
 
 bool twi_open_stop_signal(twi_stop_signal *signal) {
@@ -44,6 +46,6 @@ bool twi_open_stop_signal(twi_stop_signal *signal) {
     if (!interrupt->wanted) {
         return false;
     }
-    *interrupt = twi_interrupt_of(signal);
+    *interrupt = (tw_interrupt){ask_signal, signal};
     return true;
 }

@@ -29,8 +29,8 @@ static inline tw_status twi_check_interrupt_at(size_t item) {
  * put `outer` back. */
 bool twi_open_stop_signal(twi_stop_signal *signal);
 
-/* The signal as an interrupt, for the work's other threads to set. */
-tw_interrupt twi_interrupt_of(twi_stop_signal *signal);
+/* Makes it the interrupt of another of the work's threads. `outer` is as for tw_set_interrupt. */
+void twi_hear_stop_signal(twi_stop_signal *signal, tw_interrupt *outer);
 
 /* Asks the outer interrupt, which must exist, unless the signal is raised already. */
 bool twi_should_stop(twi_stop_signal *signal);

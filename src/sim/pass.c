@@ -158,14 +158,15 @@ static tw_status plan(twi_pass *pass) {
 
 static void take_batches(void *argument, uint32_t index) {
     twi_pass *pass = argument;
-    tw_interrupt outer = tw_set_interrupt(twi_interrupt_of(&pass->stop));
+    tw_interrupt outer;
+    twi_hear_stop_signal(&pass->stop, &outer);
     size_t first;
     while ((first = atomic_fetch_add_explicit(&pass->next_chunk, pass->batch,
                                               memory_order_relaxed)) < pass->chunk_count) {
         twi_run_chunks(&pass->workers.items[index], first,
                        twi_min(first + pass->batch, pass->chunk_count));
     }
-    tw_set_interrupt(outer);
+    tw_set_interrupt(&outer, NULL);
 }
 
 /* Results do not depend on who runs a chunk, so the clock may decide whether threads would pay. */
@@ -266,7 +267,7 @@ tw_status twi_run_pass(tw_world *world, void *const *processors, size_t count, t
     }
     close_pass(&pass);
     if (pass.may_stop) {
-        tw_set_interrupt(pass.stop.outer);
+        tw_set_interrupt(&pass.stop.outer, NULL);
         if (world->step && (pass.stop.was_asked || code->processor.prepare)) {
             world->step->may_be_long = true;
         }

@@ -198,7 +198,7 @@ typedef struct jobs {
 
 static void *run_jobs(void *argument) {
     jobs *self = argument;
-    tw_set_interrupt(twi_interrupt_of(&self->stop));
+    twi_hear_stop_signal(&self->stop, NULL);
     for (size_t i; (i = atomic_fetch_add(&self->next, 1)) < self->count;) {
         tw_status status = tw_check_interrupt();
         if (status == TW_OK) {
@@ -250,7 +250,7 @@ tw_status tw_parallel(size_t count, uint32_t threads, tw_status (*job)(size_t in
     }
     twi_condition_destroy(&self.finished);
     twi_mutex_destroy(&self.lock);
-    tw_set_interrupt(self.stop.outer);
+    tw_set_interrupt(&self.stop.outer, NULL);
     return twi_restore_error(&self.error);
 }
 

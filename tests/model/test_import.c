@@ -304,9 +304,10 @@ TEST(an_import_that_is_stopped_at_any_point_adds_nothing) {
     int allowed = 0;
     for (tw_status status = TW_STOPPED; status != TW_OK; allowed++) {
         int left = allowed;
-        tw_interrupt outer = tw_set_interrupt((tw_interrupt){has_run_out, &left});
+        tw_interrupt outer;
+        tw_set_interrupt(&(tw_interrupt){has_run_out, &left}, &outer);
         status = import_pieces(file.data, file.size, file.size, NULL);
-        tw_set_interrupt(outer);
+        tw_set_interrupt(&outer, NULL);
         assert_true(status == TW_OK || status == TW_STOPPED);
     }
     assert_in_range(allowed, 9, 40);

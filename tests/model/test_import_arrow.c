@@ -147,9 +147,10 @@ static bool has_run_out(void *left) {
 TEST(a_stream_without_end_can_be_stopped) {
     int left = 5;
     assert_ok(start(model, NULL));
-    tw_interrupt outer = tw_set_interrupt((tw_interrupt){has_run_out, &left});
+    tw_interrupt outer;
+    tw_set_interrupt(&(tw_interrupt){has_run_out, &left}, &outer);
     tw_status status = import_stream((producer){.batches = INT32_MAX}, NULL);
-    tw_set_interrupt(outer);
+    tw_set_interrupt(&outer, NULL);
     assert_fails(status, TW_STOPPED, "stopped");
 }
 

@@ -201,13 +201,14 @@ TEST(rollouts_metrics_and_spawn_rules_stop_at_an_interrupt) {
     assert_ok(tw_metrics_create(world, NULL, 0, &metrics));
     tw_rollout_options endless = {
         .seeds = seeds, .seed_count = 8, .steps = INT64_MAX, .every = INT64_MAX, .threads = 3};
-    tw_interrupt outer = tw_set_interrupt((tw_interrupt){runs_out, &asks_left});
+    tw_interrupt outer;
+    tw_set_interrupt(&(tw_interrupt){runs_out, &asks_left}, &outer);
     tw_status rolled = tw_rollout_run(world, &endless, &rollout);
     tw_status measured = tw_metrics_read(metrics, world, values);
     tw_metrics_destroy(&metrics);
     tw_status spawned =
         start("{'components': {'P': {'x': 'f64'}}, 'spawn': {'count': 9, 'do': 'p.x = 1'}}", NULL);
-    tw_set_interrupt(outer);
+    tw_set_interrupt(&outer, NULL);
     assert_int_equal(rolled, TW_STOPPED);
     assert_null(rollout);
     assert_int_equal(measured, TW_STOPPED);

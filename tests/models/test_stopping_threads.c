@@ -26,12 +26,14 @@ static bool burn(void *user) {
 static void light(fuse *self, size_t fires_at) {
     self->asked = 0;
     self->fires_at = fires_at;
-    tw_set_interrupt((tw_interrupt){burn, self});
+    tw_set_interrupt(&(tw_interrupt){burn, self}, NULL);
 }
 
 /* Returns `status`, once the thread has no interrupt. */
 static tw_status put_out(tw_status status) {
-    assert_ptr_equal(tw_set_interrupt((tw_interrupt){0}).wanted, burn);
+    tw_interrupt last;
+    tw_set_interrupt(NULL, &last);
+    assert_ptr_equal(last.wanted, burn);
     return status;
 }
 
@@ -97,7 +99,9 @@ TEST(an_interrupt_belongs_to_its_thread_until_it_is_replaced) {
     light(&lit, 2);
     assert_ok(tw_check_interrupt());
     assert_fails(tw_check_interrupt(), TW_STOPPED, "stopped");
-    assert_ptr_equal(tw_set_interrupt((tw_interrupt){0}).user, &lit);
+    tw_interrupt swapped = {0};
+    tw_set_interrupt(&swapped, &swapped);
+    assert_ptr_equal(swapped.user, &lit);
     assert_ok(tw_check_interrupt());
     assert_int_equal(lit.asked, 2);
 }
@@ -259,9 +263,10 @@ TEST(a_stop_that_is_not_passed_on_still_stops_the_tick) {
 TW_WORLD_PROCESSOR(look_ahead) {
     tw_world *other = scatter(1, 1);
     fuse own = {.fires_at = 3};
-    tw_interrupt outer = tw_set_interrupt((tw_interrupt){burn, &own});
+    tw_interrupt outer;
+    tw_set_interrupt(&(tw_interrupt){burn, &own}, &outer);
     tw_status status = tw_run(other, 100);
-    tw_set_interrupt(outer);
+    tw_set_interrupt(&outer, NULL);
     tw_get_mut(world, 1, Position)->y = status == TW_STOPPED ? (double)tw_tick(other) : -1;
     tw_destroy(&other);
     return TW_OK;
@@ -330,7 +335,7 @@ TW_PROCESSOR(wait_for_stop, (write, Position, p)) {
 
 TEST(a_thread_that_waits_for_its_helpers_still_listens) {
     is_caller = true;
-    tw_set_interrupt((tw_interrupt){heard_by_idle_caller, NULL});
+    tw_set_interrupt(&(tw_interrupt){heard_by_idle_caller, NULL}, NULL);
     assert_fails(tw_parallel(2, 2, work_until_stopped, NULL), TW_STOPPED, "stopped");
 
     helper_began = caller_is_done = false;
@@ -339,7 +344,7 @@ TEST(a_thread_that_waits_for_its_helpers_still_listens) {
     uint64_t before = tw_hash(world);
     assert_fails(tw_step(world), TW_STOPPED, "tick 0 was stopped");
     assert_int_equal(tw_hash(world), before);
-    tw_set_interrupt((tw_interrupt){0});
+    tw_set_interrupt(NULL, NULL);
     tw_destroy(&world);
 }
 

@@ -67,10 +67,11 @@ static bool always(void *user TW_I_UNUSED) {
 
 TEST(an_interrupt_stops_it) {
     int64_t rows;
-    tw_interrupt outer = tw_set_interrupt((tw_interrupt){always, NULL});
+    tw_interrupt outer;
+    tw_set_interrupt(&(tw_interrupt){always, NULL}, &outer);
     assert_fails(count_rows(load("nested"), &rows), TW_STOPPED, "stopped");
     assert_int_equal(rows, 0);
-    tw_set_interrupt(outer);
+    tw_set_interrupt(&outer, NULL);
 }
 
 int main(void) {

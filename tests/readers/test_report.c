@@ -339,7 +339,8 @@ TEST(a_report_stops_at_the_next_tick_even_if_it_finds_nothing) {
     static const tw_selection selections[] = {
         {0}, {.columns = "position"}, {.where = "position.x > 1e6"}, {.entity = 99}};
     endless ticks = {make_story(), 0};
-    tw_interrupt outer = tw_set_interrupt((tw_interrupt){has_read_five, &ticks});
+    tw_interrupt outer;
+    tw_set_interrupt(&(tw_interrupt){has_read_five, &ticks}, &outer);
     for (size_t i = 0; i < TWI_LENGTH(selections); i++) {
         for (tw_format format = TW_CSV; format <= TW_PARQUET; format++) {
             tw_source source = {.last = 1000000, .read = read_endless, .user = &ticks};
@@ -351,7 +352,7 @@ TEST(a_report_stops_at_the_next_tick_even_if_it_finds_nothing) {
             tw_bytes_free(&text);
         }
     }
-    tw_set_interrupt(outer);
+    tw_set_interrupt(&outer, NULL);
     tw_destroy(&ticks.world);
 }
 
@@ -361,7 +362,8 @@ static bool is_set(void *flag) {
 
 TEST(a_report_stops_within_a_large_tick) {
     bool wanted = false;
-    tw_interrupt outer = tw_set_interrupt((tw_interrupt){is_set, &wanted});
+    tw_interrupt outer;
+    tw_set_interrupt(&(tw_interrupt){is_set, &wanted}, &outer);
     for (tw_format format = TW_CSV; format <= TW_PARQUET; format++) {
         tw_source source = make_crowd();
         tw_report *report = NULL;
@@ -387,7 +389,7 @@ TEST(a_report_stops_within_a_large_tick) {
     wanted = true;
     assert_int_equal(stream.get_next(&stream, &batch), ECANCELED);
     stream.release(&stream);
-    tw_set_interrupt(outer);
+    tw_set_interrupt(&outer, NULL);
 }
 
 int main(void) {

@@ -241,12 +241,13 @@ static void a_users_own_lock_on_the_folder_is_in_nobodys_way(void **state) {
  */
 static bool flush_meanwhile(void *user) {
     place *p = user;
-    tw_interrupt own = tw_set_interrupt((tw_interrupt){0});
+    tw_interrupt own;
+    tw_set_interrupt(NULL, &own);
     for (int i = 0; i < 4 && tw_tick(p->world) < 6; i++) {
         run_noting(p->world, 1, p->hashes);
         assert_ok(tw_store_flush(p->store));
     }
-    tw_set_interrupt(own);
+    tw_set_interrupt(&own, NULL);
     return false;
 }
 
@@ -256,9 +257,9 @@ static void verifying_beside_a_writer_raises_no_false_alarm(void **state) {
     start(&p, *state, TW_LANCE);
     assert_ok(tw_store_flush(p.store));
     assert_ok(tw_store_open(p.path.text, &only_reading, &reader));
-    tw_set_interrupt((tw_interrupt){flush_meanwhile, &p});
+    tw_set_interrupt(&(tw_interrupt){flush_meanwhile, &p}, NULL);
     assert_verifies(reader);
-    tw_set_interrupt((tw_interrupt){0});
+    tw_set_interrupt(NULL, NULL);
     assert_int_equal(tw_tick(p.world), 6);
     assert_ok(tw_store_close(&reader));
     stop(&p);

@@ -182,9 +182,9 @@ RIG_TEST(reading_replaying_and_verifying_can_be_stopped_half_way) {
     assert_ok(tw_store_sync(r->store));
     for (int way = 0; way < 4; way++) {
         int left = 3;
-        tw_set_interrupt((tw_interrupt){count_down, &left});
+        tw_set_interrupt(&(tw_interrupt){count_down, &left}, NULL);
         tw_status status = read_somehow(r, way);
-        tw_set_interrupt((tw_interrupt){0});
+        tw_set_interrupt(NULL, NULL);
         assert_fails(status, TW_STOPPED, "stopped");
         assert_ok(read_somehow(r, way));
     }

@@ -48,11 +48,11 @@ void twi_begin_watch(twi_watch *watch) {
     watch->next_poll = twi_nanoseconds() + POLL_NANOSECONDS;
     twi_mutex_init(&watch->lock);
     twi_restart_time_limit(watch);
-    watch->outer = tw_set_interrupt((tw_interrupt){.wanted = wants_stop, .user = watch});
+    tw_set_interrupt(&(tw_interrupt){.wanted = wants_stop, .user = watch}, &watch->outer);
 }
 
 void twi_end_watch(twi_watch *watch) {
-    (void)tw_set_interrupt(watch->outer);
+    tw_set_interrupt(&watch->outer, NULL);
     twi_mutex_destroy(&watch->lock);
 }
 
