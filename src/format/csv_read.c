@@ -92,14 +92,19 @@ twi_split twi_csv_next(twi_csv *csv) {
 }
 
 bool twi_csv_is_plain(const twi_csv_cell *cell) {
+    if (cell->size < 8) {
+        for (size_t at = 0; at < cell->size; at++) {
+            uint8_t byte = (uint8_t)cell->text[at];
+            if (byte >= 0x80 || (byte <= '"' && (byte == 0 || byte == '"' || byte == '\r'))) {
+                return false;
+            }
+        }
+        return true;
+    }
     uint64_t found = 0;
     for (size_t at = 0; at < cell->size; at += 8) {
-        uint64_t word = UINT64_C(0x2020202020202020);
-        if (cell->size >= 8) {
-            memcpy(&word, cell->text + twi_min(at, cell->size - 8), 8);
-        } else {
-            memcpy(&word, cell->text, cell->size);
-        }
+        uint64_t word;
+        memcpy(&word, cell->text + twi_min(at, cell->size - 8), 8);
         found |= word | find_byte(word, 0) | find_byte(word, '"') | find_byte(word, '\r');
     }
     return (found & UINT64_C(0x8080808080808080)) == 0;

@@ -144,6 +144,9 @@ static void quote_first(twi_quoted_number *quoted, const twi_csv_cell *number, s
  * against that may be a slip, so it is not enough to multiply others by a thousand. */
 void twi_observe_number(tw_import *import, const twi_csv_cell *number, size_t row) {
     twi_decimal_mark *mark = &import->decimal;
+    if (mark->groups) {
+        return;
+    }
     bool groups;
     int shown = shown_point(number, &groups);
     if (shown == TWI_NO_POINT) {
@@ -277,8 +280,10 @@ static tw_status fail_other_mark(const tw_import *import, const twi_csv_cell *ce
 
 /* pandas has no missing whole number, so it writes NaN. */
 static bool means_blank(const twi_csv_cell *cell, tw_kind kind) {
-    return cell->size == 0 ||
-           twi_is_among(cell->text, cell->size, " na n/a #n/a <na> null none \\n ") ||
+    if (cell->size == 0 || twi_is_digit(cell->text[0])) {
+        return cell->size == 0;
+    }
+    return twi_is_among(cell->text, cell->size, " na n/a #n/a <na> null none \\n ") ||
            (!twi_is_float(kind) && twi_is_among(cell->text, cell->size, " nan -nan "));
 }
 

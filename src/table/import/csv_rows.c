@@ -21,13 +21,18 @@ static bool repeats_header(const tw_import *import, const twi_csv *csv) {
 void twi_look_for_decimal_mark(tw_import *import) {
     twi_decimal_mark *mark = &import->decimal;
     twi_csv csv = import->file.csv;
-    for (size_t row = import->row + 1; !mark->groups && twi_csv_next(&csv) == TWI_ROW; row++) {
+    /* Without both marks, the first number that shows one has said all there is to say. */
+    size_t size = (size_t)(csv.end - csv.at);
+    const bool *is_settled =
+        memchr(csv.at, '.', size) && memchr(csv.at, ',', size) ? &mark->groups : &mark->is_sure;
+    for (size_t row = import->row + 1; !*is_settled && twi_csv_next(&csv) == TWI_ROW; row++) {
         if (repeats_header(import, &csv)) {
             continue;
         }
         for (size_t i = 0; i < twi_min(csv.count, import->columns.count); i++) {
             const twi_import_column *column = &import->columns.items[i];
-            if (column->role == TWI_NUMBER && column->field->kind != TW_BOOL) {
+            if (column->role == TWI_NUMBER && column->field->kind != TW_BOOL &&
+                csv.cells[i].size > 1) {
                 twi_trim_cell(&csv.cells[i]);
                 twi_observe_number(import, &csv.cells[i], row);
             }
@@ -203,9 +208,12 @@ static inline bool is_surely_data(const tw_import *import) {
  * test, that they start like one of this table's own headers. */
 static bool is_other_header(const tw_import *import, size_t filled) {
     const twi_csv_cell *cells = import->file.csv.cells;
+    if (filled < 2 || cells[0].size == 0 || twi_is_digit(cells[0].text[0])) {
+        return false;
+    }
     bool is_header = false;
     char second = twi_lower((char)(cells[0].size > 1 ? cells[0].text[1] : 0));
-    for (size_t i = 0; i < import->columns.count && filled > 1 && cells[0].size > 0; i++) {
+    for (size_t i = 0; i < import->columns.count; i++) {
         const char *header = twi_import_string(import, import->columns.items[i].header);
         is_header |= header[0] && twi_lower(header[0]) == twi_lower(cells[0].text[0]) &&
                      twi_lower(header[1]) == second;
