@@ -146,7 +146,7 @@ def test_a_run_that_fills_the_disk_says_how_many_ticks_it_kept(tickwood, on_smal
     tickwood("world", "create", "w", "--model", "drift", "--set", "n=100")
     run = on_small_disk("8m")
     message = run("tickwood run w --steps 1000000", status=1)
-    kept = int(re.search(r"(\d+) ticks? before it", message)[1])
+    kept = int(re.search(r"the disk has (\d+) of them", message)[1])
     assert kept > 0
     assert f'"tick":{kept},' in run("tickwood world inspect w --json")
     assert run(f"tickwood query w --tick {kept - 1} --count") == "100\n"

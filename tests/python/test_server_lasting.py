@@ -154,7 +154,7 @@ def test_a_full_disk_gives_the_true_count_of_kept_ticks(server):
     other = World.create(server, "other", history="memory")
     limit_files(server, 16 << 20)
     refusal = world.run(FOREVER, status=507)
-    kept = int(re.search(r"only (\d+) ticks before it are kept", refusal["detail"])[1])
+    kept = int(re.search(r"the disk has (\d+) of them", refusal["detail"])[1])
     run = world.get("run")
     assert run["durable_tick"] == world.get()["durable_tick"] == kept - 1
     assert kept < run["ticks_completed"]
@@ -187,7 +187,7 @@ def test_a_world_that_cannot_be_written_stops_no_other(tickwood):
         sick = World.create(server, "sick", params=CROWD, namespace="blocked")
         well = World.create(server, "well", params=CROWD)
         sick.submit(spawn(5))
-        assert "only 0 ticks before it are kept" in sick.post("step", status=500)["detail"]
+        assert "ran 1 tick and the disk has 0" in sick.post("step", status=500)["detail"]
         for tick in range(2):
             server.json("POST", "/worlds", {"model": "drift", "params": {"n": 10**7}}, 507)
             assert gauge(server, "worlds_loaded") == 1  # the store lacks the tick that sick has
@@ -223,5 +223,7 @@ def test_an_explorers_forks_push_no_idle_world_out(tickwood):
             step = server.request("POST", f"/worlds/f{seed}/step", None, token)
             if 507 in (fork.status, step.status):
                 break
+        refusal = (fork if fork.status == 507 else step).json()["detail"]
+        assert f"confined tokens get none past {12 << 20}" in refusal
         assert gauge(server, "memory_bytes") > 8 << 20
         assert gauge(server, "worlds_loaded") == gauge(server, "worlds")

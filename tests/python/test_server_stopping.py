@@ -114,6 +114,15 @@ def test_stop_all_ends_queries_reports_and_rollouts(tickwood, server, pool):
     assert world.get("count", where="position.x >= 0")["count"] == 8000
 
 
+def test_stop_all_spares_commands_on_their_way_in(server, pool):
+    world = World.create(server, params={"n": 1})
+    batch = [spawn(x) for x in range(2000)]
+    sent = pool.submit(lambda: [world.submit(*batch) for _ in range(3)])
+    while not sent.done():
+        world.post("stop", {"all": True})
+    assert sum(map(len, sent.result())) == world.pending() == 6000
+
+
 def test_a_confined_token_has_a_time_limit(tickwood):
     with tickwood.serve("--max-confined-time", "1s") as server, ThreadPoolExecutor(4) as pool:
         world = explorer_in(server, crowded(server))

@@ -140,6 +140,7 @@ static void check_reply(player *p, size_t line, long nth) {
  * run again, and the replies that follow check the tick. */
 static bool has_run_anyway(tw_status status) {
     return (status == TW_NO_MEMORY && strstr(tw_error(), "ticks before it")) ||
+           (status == TW_NO_MEMORY && strstr(tw_error(), "the world ran")) ||
            (status == TW_STOPPED && strstr(tw_error(), "began and did not finish"));
 }
 

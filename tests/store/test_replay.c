@@ -71,6 +71,25 @@ RIG_TEST(replay_names_the_processor_that_misbehaves) {
     }
 }
 
+TW_WORLD_PROCESSOR(refuse) {
+    return tw_tick(world) == 1 ? TW_FAILED : TW_OK;
+}
+
+RIG_TEST(a_replay_that_fails_says_that_it_ran_on_a_copy) {
+    tw_world *world = add_scene(r, "w", 10, 0);
+    assert_ok(tw_run(world, 3));
+    tw_destroy(&world);
+    tw_processor move = *TW_PROCESSOR_OF(refuse);
+    move.name = "move";
+    const tw_processor *changed[] = {&move, scene_processors[1], scene_processors[2],
+                                     scene_processors[3], NULL};
+    r->options.processors = changed;
+    reopen(r);
+    tw_divergence result;
+    assert_fails(tw_store_replay(r->store, "w", 0, TW_PRESENT, &result), TW_FAILED,
+                 "cannot replay tick 1 on a copy of world \"w\"");
+}
+
 RIG_TEST(diff_reads_only_the_first_tick_that_differs) {
     tw_world *a = add_scene(r, "a", 3000, 0), *b = NULL, *past = NULL;
     tw_divergence result;
@@ -159,6 +178,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         ON_BOTH(replay_uses_the_recorded_commands_and_edits),
         ON_BOTH(replay_names_the_processor_that_misbehaves),
+        ON_BOTH(a_replay_that_fails_says_that_it_ran_on_a_copy),
         ON_BOTH(diff_reads_only_the_first_tick_that_differs),
         ON_BOTH(a_world_reopens_with_a_new_field_and_refuses_to_lose_one),
     };

@@ -29,8 +29,12 @@ static bool take(twi_account *account, uint64_t size, uint64_t limit) {
     return true;
 }
 
+uint64_t twi_account_spare_limit(const twi_account *account) {
+    return account->limit - account->limit / 4;
+}
+
 bool twi_account_take_spare(twi_account *account, uint64_t size) {
-    return take(account, size, account->limit - account->limit / 4);
+    return take(account, size, twi_account_spare_limit(account));
 }
 
 bool twi_account_take(twi_account *account, uint64_t size) {

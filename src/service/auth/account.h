@@ -17,6 +17,7 @@ typedef struct twi_account {
 
 /* What a child uses also counts in `parent`, of which children can never take the last quarter. */
 void twi_account_init(twi_account *account, uint64_t limit, twi_account *parent);
+uint64_t twi_account_spare_limit(const twi_account *account); /* where that quarter begins */
 
 /* Counts memory that comes from elsewhere, such as a parser's. False if it would pass the limit. */
 bool twi_account_take(twi_account *account, uint64_t size);

@@ -87,7 +87,10 @@ static void name_memory_limit(const twi_route_call *call) {
     tw_fail(TW_NO_MEMORY, "%s; all worlds together may use %" PRIu64 " bytes", tw_error(),
             call->service->memory.limit);
     if (call->actor && twi_is_confined(call->actor)) {
-        tw_fail(TW_NO_MEMORY, "%s, and this token's forks %" PRIu64, tw_error(),
+        tw_fail(TW_NO_MEMORY,
+                "%s, but confined tokens get none past %" PRIu64
+                ", and this token's forks may use %" PRIu64,
+                tw_error(), twi_account_spare_limit(&call->service->memory),
                 call->actor->memory.limit);
     }
 }
@@ -189,6 +192,11 @@ static tw_status handle_with_room(twi_route_call *call) {
     }
 }
 
+/* To stop all work on a world is no reason to refuse what its players send meanwhile. */
+static bool is_about_commands(const twi_route *route) {
+    return route->access == TWI_REACH && !route->is_import;
+}
+
 static tw_status handle(void *user) {
     twi_route_call *call = user;
     TW_TRY(twi_parse_body(call));
@@ -196,7 +204,9 @@ static tw_status handle(void *user) {
         TW_TRY(call->route->handle(call));
         return call->out.status;
     }
-    twi_watch watch = {.actor = call->actor, .request = call->request, .served = call->served};
+    twi_watch watch = {.actor = call->actor,
+                       .request = call->request,
+                       .served = is_about_commands(call->route) ? NULL : call->served};
     call->watch = &watch;
     twi_begin_watch(&watch);
     /* An expression works in the memory of the world that it reads, which may be another's. */

@@ -13,7 +13,7 @@ typedef enum twi_verdict { TWI_WANTED, TWI_UNWANTED, TWI_OUT_OF_TIME } twi_verdi
 typedef struct twi_watch {
     const twi_actor *actor;
     const tw_request *request; /* NULL in the background */
-    const twi_served *served;  /* or NULL */
+    const twi_served *served;  /* whose stops reach this work, or NULL */
     bool is_run;               /* it is that world's run */
 
     uint64_t cancellations; /* the world's, when the watch began */

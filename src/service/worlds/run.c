@@ -116,10 +116,10 @@ static tw_status count_kept_ticks(const runner *r, tw_status status) {
         return tw_fail(status, "%s (the %" PRId64 " ticks before it stand)", tw_error(), r->done);
     }
     return tw_fail(status,
-                   "%s (only %" PRId64 " ticks before it are kept; the other %" PRId64
-                   " are lost unless a later write succeeds)",
-                   tw_error(), behind < r->done ? r->done - behind : 0,
-                   behind < r->done ? behind : r->done);
+                   "%s (the world ran %" PRId64 " tick%s and the disk has %" PRId64
+                   " of them; the rest are lost unless a later write succeeds)",
+                   tw_error(), r->done, r->done == 1 ? "" : "s",
+                   behind < r->done ? r->done - behind : 0);
 }
 
 /* The ticks that ran are made durable even after a failure, whose message wins. */

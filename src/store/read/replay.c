@@ -149,7 +149,7 @@ static tw_status replay_tick(replay *r, int64_t tick, tw_difference *difference)
     if (r->inputs.can_run) {
         tw_destroy(&r->before);
         tw_status status = twi_run_inputs(r->store, &r->stored, &r->inputs, r->world, &r->before);
-        TW_TRY(twi_at(status, "cannot replay tick %" PRId64 " of world \"%s\"", tick,
+        TW_TRY(twi_at(status, "cannot replay tick %" PRId64 " on a copy of world \"%s\"", tick,
                       twi_label(&r->stored)));
         if (tw_hash(r->world) != r->inputs.hash) {
             return explain(r, tick, difference);
