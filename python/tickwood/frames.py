@@ -5,6 +5,7 @@ and its missing values. What a name or a value means is left to the importer.
 """
 
 import contextlib
+import itertools
 import json
 import math
 import struct
@@ -127,9 +128,21 @@ def _read_pandas(frame: Any) -> list[Column]:
     return columns
 
 
+def _check_labels(table: Mapping[Any, Any]) -> None:
+    """pandas pairs the rows of Series by label, and we by place, so the two must not disagree."""
+    indexes = [(name, values.index) for name, values in table.items() if hasattr(values, "iloc")]
+    for (first, labels), (second, others) in itertools.combinations(indexes, 2):
+        if not labels.equals(others) and not set(labels).isdisjoint(others):
+            raise InvalidError(
+                f"the columns {first} and {second} have different indexes; pair their rows by "
+                "label with pandas.DataFrame(columns), or by place with to_numpy()"
+            )
+
+
 def _named_columns(table: Any) -> Iterable[tuple[Any, Any]] | None:
     """None for a table that is best read as the Arrow stream that it offers."""
     if isinstance(table, Mapping):
+        _check_labels(table)
         return table.items()
     if isinstance(table, Table):
         return table.columns.items()
@@ -249,7 +262,13 @@ def _numbers(items: list[Any]) -> Array:
         row = next(row for row, item in enumerate(items) if abs(item) > 1.7e308)
         raise _UnreadableError(row, "no field holds so large a number") from None
     are_floats = all(issubclass(kind, float | np.floating | bool) for kind in kinds)
-    if are_floats or np.abs(array).max() < 2**53 or not np.isfinite(array).all():
+    if are_floats or np.abs(array).max() < 2**53:
+        return array
+    if not np.isfinite(array).all():
+        for row in np.flatnonzero(np.isfinite(array) & (np.abs(array) >= 2**53)).tolist():
+            if int(items[row]) != int(array[row]):
+                reason = "would be rounded beside NaN or infinity; write None for a missing value"
+                raise _UnreadableError(row, f"{items[row]} {reason}")
         return array
     whole = [int(item) for item in items]
     if whole == items and min(whole) >= -(2**63) and max(whole) < 2**63:

@@ -242,6 +242,53 @@ def test_a_query_is_copied_with_each_rows_own_components_and_its_references(conv
     assert copy.count(Wolf, Sheep) == 2
 
 
+@pytest.mark.parametrize("form", ["frame", "to_csv", "to_parquet"])
+def test_another_programs_ids_can_be_mapped_to_keep_its_references(form, tmp_path):
+    def agents(first):
+        index = pd.MultiIndex.from_product([[4], [first, 9]], names=["Step", "AgentID"])
+        frame = pd.DataFrame({"wool": [(1, 2), (3, 4)], "lambs": [(9,), (first, 9)]}, index)
+        if form == "frame":
+            return frame
+        getattr(frame, form)(tmp_path / "agents")
+        return tmp_path / "agents"
+
+    world, options = new_world(), {"map": {"AgentID": "entity_id"}, "ignore": "Step"}
+    with pytest.raises(tw.InvalidError, match=r'\(AgentID\): an id cannot be 0, .* "lambs"'):
+        world.import_table(agents(0), **options)
+    world.import_table(agents(7), **options)
+    flock = [world.get(entity, Sheep) for entity in world.entities()]
+    assert flock == [Sheep((1, 2), [2]), Sheep((3, 4), [1, 2])]
+
+
+def test_ids_matter_only_where_references_are_changed():
+    assert new_world().import_table({"entity_id": [0, 1], "age": [5, 6]})["rows"] == 2
+    with pytest.raises(tw.InvalidError, match="entity_id"):
+        spawned({"who": [7], "prey": [7]}, map={"who": "entity_id"})
+
+
+def test_only_a_tuple_is_read_as_a_list():
+    world = new_world()
+    world.import_table({"lambs": ["()", "(5,)"]})
+    assert [world.get(entity, Sheep).lambs for entity in (1, 2)] == [[], [5]]
+    for text in ("(5)", "(,)", "(1, 2"):
+        with pytest.raises(tw.InvalidError, match="expected a list"):
+            world.import_table({"lambs": [text]})
+
+
+def test_series_are_not_paired_against_their_indexes():
+    ids, ages = pd.Series([1, 2]), pd.Series([50, 40])
+    with pytest.raises(tw.InvalidError, match="person__id and person__age have different indexes"):
+        spawned({"person__id": ids, "person__age": ages.sort_values()})
+    for column in (ages, ages.set_axis([8, 9])):
+        assert spawned({"id": ids, "age": column}) == [Person(1, 50), Person(2, 40)]
+
+
+def test_nan_does_not_round_the_whole_numbers_beside_it():
+    assert spawned({"id": [math.nan, 2**60]}) == [Person(), Person(id=2**60)]
+    with pytest.raises(tw.InvalidError, match=r"row 2, column 1 \(id\): \d+ would be rounded"):
+        spawned({"id": [math.nan, 2**53 + 1]})
+
+
 def test_a_query_of_many_ticks_can_be_written_back():
     world = tw.World("drift", {"n": 2}, history=5)
     world.run(2)

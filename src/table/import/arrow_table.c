@@ -141,8 +141,9 @@ static tw_status read_cell(arrow_table *table, size_t index, const twi_arrow_cel
         return cell->kind == TWI_CELL_NULL ? TW_OK : twi_fail_unnamed(import, column);
     case TWI_SOURCE_ID:
         twi_batch_ids(import, batch)[row] = 0;
-        return twi_arrow_item(import, cell, TW_ENTITY, &twi_batch_ids(import, batch)[row],
-                              &is_blank);
+        TW_TRY(
+            twi_arrow_item(import, cell, TW_ENTITY, &twi_batch_ids(import, batch)[row], &is_blank));
+        return is_blank ? TW_OK : twi_check_source_id(import, twi_batch_ids(import, batch)[row]);
     case TWI_SOURCE_TICK:
         TW_TRY(twi_arrow_item(import, cell, TW_I64, &tick, &is_blank));
         return twi_check_source_tick(import, tick, import->rows == 0 && row == 0);

@@ -83,9 +83,28 @@ tw_status twi_cell_string(tw_import *import, twi_csv_cell cell, tw_text *text) {
                                    : tw_make_text_sized(import->world, cell.text, cell.size, text);
 }
 
+/* pandas writes a tuple as Python shows it: (1, 2), or (1,) with one item. */
+static tw_status tuple_to_list(tw_import *import, twi_csv_cell *cell) {
+    if (cell->size < 2 || cell->text[0] != '(' || cell->text[cell->size - 1] != ')' ||
+        (cell->size > 2 && !memchr(cell->text, ',', cell->size))) {
+        return TW_OK;
+    }
+    if (cell->text != (const char *)import->scratch.data) {
+        import->scratch.size = 0;
+        TW_TRY(tw_bytes_append(&import->scratch, cell->text, cell->size));
+    }
+    char *text = (char *)import->scratch.data;
+    cell->text = text;
+    cell->size -= cell->size > 3 && text[cell->size - 2] == ',';
+    text[0] = '[';
+    text[cell->size - 1] = ']';
+    return TW_OK;
+}
+
 tw_status twi_cell_items(tw_import *import, twi_csv_cell cell, const tw_field *field, void *value) {
     json_t *json;
     TW_TRY(twi_clean_cell(import, &cell));
+    TW_TRY(tuple_to_list(import, &cell));
     TW_TRY(twi_at(twi_json_parse(cell.text, cell.size, &json), "expected a list such as [1, 2]"));
     tw_status status =
         twi_field_from_json(import->options.dry_run ? NULL : import->world, field, json, value);

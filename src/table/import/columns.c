@@ -299,9 +299,21 @@ static bool is_unnamed_index(const tw_import *import, const twi_import_column *c
            starts_with(header, "__index_level_") || strcmp(header, "...1") == 0;
 }
 
+/* Rows that are written over entities keep their references as they are, so have no use for ids. */
+static bool maps_to_ids(const tw_import *import, const twi_choice *choice) {
+    const char *target = twi_import_string(import, choice->column);
+    return choice->column && !import->keeps_blanks && is_entity_id(target, strlen(target));
+}
+
 static tw_status assign_role(tw_import *import, twi_import_column *column, bool *is_unknown) {
     const char *header = twi_import_string(import, column->header);
     twi_choice *choice = choice_for(import, column);
+    if (choice && maps_to_ids(import, choice)) {
+        choice->used = true;
+        import->has_ids = true;
+        column->role = TWI_SOURCE_ID;
+        return TW_OK;
+    }
     if (choice) {
         choice->used = true;
         const char *target = twi_import_string(import, choice->column);
@@ -359,6 +371,9 @@ tw_status twi_add_column(tw_import *import, const char *header, size_t size, boo
 
 tw_status twi_assign_roles(tw_import *import, size_t *unknown) {
     *unknown = SIZE_MAX;
+    for (size_t i = 0; i < import->choices.count; i++) {
+        import->is_export |= maps_to_ids(import, &import->choices.items[i]);
+    }
     for (size_t i = 0; i < import->columns.count; i++) {
         const char *header = twi_import_string(import, import->columns.items[i].header);
         if (is_entity_id(header, strlen(header))) {
@@ -398,6 +413,19 @@ tw_status twi_fail_unnamed(const tw_import *import, const twi_import_column *col
     numbered_label(import, column, label);
     return tw_fail(TW_INVALID, "the value is under no header; use --map %s=COLUMN or --ignore %s",
                    label, label);
+}
+
+tw_status twi_check_source_id(const tw_import *import, tw_entity id) {
+    for (size_t i = 0; id == 0 && i < import->columns.count; i++) {
+        const twi_import_column *column = &import->columns.items[i];
+        if (twi_holds_references(column)) {
+            return tw_fail(TW_INVALID,
+                           "an id cannot be 0, since 0 in \"%.100s\" means no entity; number the "
+                           "rows and their references from 1",
+                           twi_import_string(import, column->header));
+        }
+    }
+    return TW_OK;
 }
 
 tw_status twi_check_source_tick(tw_import *import, int64_t tick, bool is_first) {

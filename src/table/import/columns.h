@@ -38,6 +38,10 @@ static inline bool twi_is_imported(const twi_import_column *column) {
     return column->role >= TWI_NUMBER && column->role <= TWI_TAG;
 }
 
+static inline bool twi_holds_references(const twi_import_column *column) {
+    return column->field && column->field->kind == TW_ENTITY;
+}
+
 /* A --map or an --ignore, as places in `strings`. */
 typedef struct twi_choice {
     size_t header;
@@ -80,6 +84,9 @@ tw_status twi_at_cell(const tw_import *import, size_t index, tw_status status);
 
 /* Refuses a value in a TWI_UNNAMED column. */
 tw_status twi_fail_unnamed(const tw_import *import, const twi_import_column *column);
+
+/* In a table with references no row may have the id 0, which nothing could point at. */
+tw_status twi_check_source_id(const tw_import *import, tw_entity id);
 
 /* An export's rows must all be of the tick that the first has. */
 tw_status twi_check_source_tick(tw_import *import, int64_t tick, bool is_first);

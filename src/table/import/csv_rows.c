@@ -109,8 +109,10 @@ static TWI_NOINLINE tw_status read_cell(tw_import *import, twi_import_column *co
         return check_tick(import, cell);
     case TWI_SOURCE_ID:
         twi_batch_ids(import, batch)[batch->count] = 0;
-        return read_item(import, cell, TW_ENTITY, &twi_batch_ids(import, batch)[batch->count],
-                         &is_blank);
+        TW_TRY(read_item(import, cell, TW_ENTITY, &twi_batch_ids(import, batch)[batch->count],
+                         &is_blank));
+        return is_blank ? TW_OK
+                        : twi_check_source_id(import, twi_batch_ids(import, batch)[batch->count]);
     default:
         return read_field(import, column, cell, batch);
     }

@@ -70,16 +70,12 @@ static tw_status translate_field(spawning *work, const tw_field *field, void *va
     return tw_make_list(work->import->world, TW_ENTITY, copy->data, count, place);
 }
 
-static bool holds_references(const twi_import_column *column) {
-    return column->field && column->field->kind == TW_ENTITY;
-}
-
 static tw_status translate_batch(spawning *work, const twi_import_batch *batch) {
     const tw_import *import = work->import;
     TW_TRY(tw_check_interrupt());
     for (size_t i = 0; i < import->columns.count; i++) {
         const twi_import_column *column = &import->columns.items[i];
-        for (size_t row = 0; holds_references(column) && row < batch->count; row++) {
+        for (size_t row = 0; twi_holds_references(column) && row < batch->count; row++) {
             void *value = twi_batch_value(batch, &import->parts.items[column->part], row);
             TW_TRY(translate_field(work, column->field, value));
         }
@@ -91,7 +87,7 @@ static tw_status translate_references(spawning *work) {
     const tw_import *import = work->import;
     bool has_references = false;
     for (size_t i = 0; i < import->columns.count; i++) {
-        has_references |= holds_references(&import->columns.items[i]);
+        has_references |= twi_holds_references(&import->columns.items[i]);
     }
     if (!has_references || !import->has_ids) {
         return TW_OK;
