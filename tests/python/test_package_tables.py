@@ -255,6 +255,8 @@ def test_another_programs_ids_can_be_mapped_to_keep_its_references(form, tmp_pat
     world, options = new_world(), {"map": {"AgentID": "entity_id"}, "ignore": "Step"}
     with pytest.raises(tw.InvalidError, match=r'\(AgentID\): an id cannot be 0, .* "lambs"'):
         world.import_table(agents(0), **options)
+    with pytest.raises(tw.InvalidError, match="two rows have 9 in the column that is mapped"):
+        world.import_table(agents(9), **options)
     world.import_table(agents(7), **options)
     flock = [world.get(entity, Sheep) for entity in world.entities()]
     assert flock == [Sheep((1, 2), [2]), Sheep((3, 4), [1, 2])]

@@ -311,6 +311,7 @@ static tw_status assign_role(tw_import *import, twi_import_column *column, bool 
     if (choice && maps_to_ids(import, choice)) {
         choice->used = true;
         import->has_ids = true;
+        import->has_mapped_ids = true;
         column->role = TWI_SOURCE_ID;
         return TW_OK;
     }

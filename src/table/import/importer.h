@@ -62,6 +62,8 @@ struct tw_import {
     twi_map names; /* of the world's columns and the choices; see columns.c */
     TWI_ARRAY(twi_choice) choices;
     TWI_ARRAY(twi_import_column) columns;
+    bool has_mapped_ids; /* an option makes another column its entity_id */
+
     bool is_export; /* it has the engine's entity_id column */
     bool has_ids;   /* and that is not ignored */
     int64_t source_tick;

@@ -28,6 +28,12 @@ static tw_status map_batch(spawning *work, tw_world *rehearsal, const twi_import
         if (!known) {
             return twi_no_memory();
         }
+        if (known->number && work->import->has_mapped_ids) {
+            return tw_fail(TW_INVALID,
+                           "two rows have %llu in the column that is mapped to entity_id; import "
+                           "a row for each entity, such as those of one step",
+                           (unsigned long long)ids[row]);
+        }
         if (known->number) {
             return tw_fail(TW_INVALID,
                            "two rows have the entity_id %llu; use --ignore entity_id to leave "
