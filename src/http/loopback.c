@@ -6,7 +6,7 @@
 
 #include "base/common.h"
 
-enum { HOST_SIZE = 256 };
+enum { HOST_SIZE = 256, LOOPBACK_NETWORK = 127 };
 
 /* The four bytes of an IPv4 address, plain or mapped; NULL for any other. */
 static const uint8_t *ipv4_bytes(const struct sockaddr *address) {
@@ -19,7 +19,7 @@ static const uint8_t *ipv4_bytes(const struct sockaddr *address) {
 
 bool twi_is_loopback_address(const struct sockaddr *address) {
     const uint8_t *four = ipv4_bytes(address);
-    return four ? four[0] == 127
+    return four ? four[0] == LOOPBACK_NETWORK
                 : IN6_IS_ADDR_LOOPBACK(&((const struct sockaddr_in6 *)address)->sin6_addr);
 }
 
@@ -46,9 +46,9 @@ static void copy_bare(const char *host, char bare[HOST_SIZE]) {
 bool twi_is_loopback_name(const char *host) {
     char bare[HOST_SIZE];
     copy_bare(host, bare);
-    struct sockaddr_in four = {.sin_family = AF_INET};
-    if (inet_pton(AF_INET, bare, &four.sin_addr) == 1) {
-        return twi_is_loopback_address((struct sockaddr *)&four);
+    uint8_t four[4];
+    if (inet_pton(AF_INET, bare, four) == 1) {
+        return four[0] == LOOPBACK_NETWORK;
     }
     struct sockaddr_in6 six = {.sin6_family = AF_INET6};
     if (inet_pton(AF_INET6, bare, &six.sin6_addr) == 1) {
