@@ -145,13 +145,15 @@ typedef struct change {
     size_t count;
 } change;
 
-static tw_status write_fields(const tw_world *world, const tw_type *type, PyObject *pairs,
+static tw_status write_fields(const tw_world *world, const tw_type *type, PyObject *fields,
                               char *data) {
-    for (Py_ssize_t i = 0; i < PyList_Size(pairs); i++) {
-        const char *name;
-        PyObject *object;
+    PyObject *key, *object;
+    for (Py_ssize_t place = 0, size; PyDict_Next(fields, &place, &key, &object);) {
+        const char *name = PyUnicode_AsUTF8AndSize(key, &size);
         const tw_field *field;
-        if (!PyArg_ParseTuple(PyList_GetItem(pairs, i), "sO", &name, &object)) {
+        if (!name || strlen(name) != (size_t)size) {
+            PyErr_Clear();
+            (void)PyArg_Parse(key, "s", &name); /* which is slow, but says what is wrong */
             return TW_INVALID;
         }
         TW_TRY(twp_find_field(type, name, &field));
@@ -189,9 +191,9 @@ static tw_status make_value(const change *c, PyObject *pair, tw_value *value) {
     } else if (data) {
         tw_read_defaults(type, data);
     }
-    PyObject *pairs = PyDict_Items(fields);
-    tw_status status = pairs ? write_fields(c->world, type, pairs, data) : TW_NO_MEMORY;
-    Py_XDECREF(pairs);
+    PyObject *copy = PyDict_Copy(fields); /* since converting a value can run any code */
+    tw_status status = copy ? write_fields(c->world, type, copy, data) : TW_NO_MEMORY;
+    Py_XDECREF(copy);
     return status;
 }
 

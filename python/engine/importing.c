@@ -57,10 +57,10 @@ static tw_status create_import(const tw_world *world, PyObject *tuple, bool will
     tw_import_options options = {.max_cell = will_overwrite ? SIZE_MAX : 0};
     tw_status status = read_options(tuple, &options);
     if (status == TW_OK) {
-        status = tw_import_create(world, &options, import);
+        status = twi_import_create_with_keywords(world, &options, import);
     }
     if (status == TW_OK && will_overwrite) {
-        twi_import_keep_blanks(*import);
+        status = twi_import_prepare_overwrite(*import);
     }
     PyMem_Free((void *)options.map);
     PyMem_Free((void *)options.ignore);
@@ -114,6 +114,20 @@ static void free_import(PyObject *capsule) {
     tw_import_destroy(&import);
 }
 
+/* To spawn_many and write, a column of an unknown component is something that was not found. */
+static tw_status classify_refusal(const tw_world *world, const tw_import *import) {
+    const char *header = import ? twi_import_unknown_header(import) : NULL;
+    if (!header) {
+        return TW_INVALID;
+    }
+    const char *bars = strstr(header, "__");
+    size_t length = strcspn(header, ".");
+    length = bars ? Py_MIN(length, (size_t)(bars - header)) : length;
+    char component[TW_MAX_NAME + 1] = "";
+    memcpy(component, header, length < sizeof component ? length : 0);
+    return tw_find_type(world, component) ? TW_INVALID : TW_NOT_FOUND;
+}
+
 TWP_WORLD_METHOD(read_table) {
     PyObject *source, *options;
     int will_overwrite;
@@ -128,6 +142,9 @@ TWP_WORLD_METHOD(read_table) {
     if (status == TW_OK) {
         twp_call call = {.can_stop = true};
         status = TWP_UNLOCKED(call, tw_import_finish(import));
+    }
+    if (status == TW_INVALID && will_overwrite) {
+        status = classify_refusal(self->world, import);
     }
     PyObject *capsule =
         status == TW_OK ? PyCapsule_New(import, IMPORT_CAPSULE, free_import) : twp_raise(status);
@@ -167,6 +184,32 @@ static PyObject *column_names_method(PyObject *Py_UNUSED(module), PyObject *args
     return names;
 }
 
+static bool is_plain_item(PyObject *item) {
+    return PyFloat_CheckExact(item) || PyLong_CheckExact(item) || PyUnicode_CheckExact(item) ||
+           item == Py_None || PyBool_Check(item);
+}
+
+/* Whether a list or a tuple holds only None, Python's own numbers and text, and rows of those. */
+static bool holds_plain_items(PyObject *items, bool may_nest) {
+    bool is_list = PyList_CheckExact(items);
+    if (!is_list && !PyTuple_CheckExact(items)) {
+        return false;
+    }
+    for (Py_ssize_t i = 0, count = PyObject_Size(items); i < count; i++) {
+        PyObject *item = is_list ? PyList_GetItem(items, i) : PyTuple_GetItem(items, i);
+        if (!is_plain_item(item) && !(may_nest && holds_plain_items(item, false))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static PyObject *is_plain_method(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *items;
+    return PyArg_ParseTuple(args, "O", &items) ? PyBool_FromLong(holds_plain_items(items, true))
+                                               : NULL;
+}
+
 /* ---- Using it ---- */
 
 static int to_import(PyObject *capsule, void *import) {
@@ -203,4 +246,5 @@ TWP_WORLD_METHOD(overwrite) {
 PyMethodDef twp_import_methods[] = {
     TWP_METHOD(read_table), TWP_METHOD(apply_import), TWP_METHOD(overwrite), {0}};
 
-PyMethodDef twp_import_functions[] = {TWP_METHOD(column_names), TWP_METHOD(import_report), {0}};
+PyMethodDef twp_import_functions[] = {
+    TWP_METHOD(column_names), TWP_METHOD(is_plain), TWP_METHOD(import_report), {0}};

@@ -169,12 +169,14 @@ def unpack(values: Iterable[Value], new: bool = True) -> list[tuple[ComponentTyp
     """
     pairs: list[tuple[ComponentType, dict[str, Any]]] = []
     for value in values:
-        if isinstance(value, Component):
+        if isinstance(value, type):  # before Mapping, which is slow to rule out
+            pairs.append((value, getattr(value, "_defaults", {}) if new else {}))
+        elif isinstance(value, Component):
             pairs.append((type(value), value.__dict__))
         elif isinstance(value, Mapping):
             pairs += [(name, dict(fields)) for name, fields in value.items()]
         else:
-            pairs.append((value, getattr(value, "_defaults", {}) if new else {}))
+            pairs.append((value, {}))
     return pairs
 
 

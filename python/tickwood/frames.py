@@ -4,7 +4,6 @@ Only what is particular to Python is settled here: where each library keeps its 
 and its missing values. What a name or a value means is left to the importer.
 """
 
-import contextlib
 import itertools
 import json
 import math
@@ -14,6 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from . import _engine
 from .columns import Array
 from .errors import InvalidError
 from .tables import Rows, Table
@@ -33,6 +33,8 @@ class Column(NamedTuple):
     nulls: Array | None = None
     """Where an array's values are missing, if any are."""
     is_index: bool = False
+    is_plain: bool = False
+    """Whether a list is known to hold only None and Python's own numbers and text."""
 
     def to_list(self) -> list[Any]:
         if isinstance(self.values, list):
@@ -91,9 +93,6 @@ def _from_numpy(name: str, array: Array) -> Column:
 
 def _from_sequence(name: str, items: list[Any]) -> Column:
     kinds = set(map(type, items))
-    if kinds in ({float}, {int}):
-        with contextlib.suppress(OverflowError):
-            return Column(name, np.array(items, kinds.copy().pop()))
     if nulls := {kind for kind in kinds if kind.__name__ in _NULL_TYPES} - {type(None)}:
         items = [None if type(item) in nulls else item for item in items]
     return Column(name, items)
@@ -102,6 +101,8 @@ def _from_sequence(name: str, items: list[Any]) -> Column:
 def _read_column(name: str, values: Any) -> Column:
     if type(values) is np.ndarray and values.ndim and values.dtype.kind in _NUMBERS:
         return Column(name, values)
+    if _engine.is_plain(values):
+        return Column(name, values if isinstance(values, list) else list(values), is_plain=True)
     is_scalar = not hasattr(values, "__len__") or getattr(values, "ndim", None) == 0
     if is_scalar or isinstance(values, str | Mapping):
         raise InvalidError(f"the column {name} must be a sequence, not {values!r}")
@@ -156,13 +157,16 @@ def _named_columns(table: Any) -> Iterable[tuple[Any, Any]] | None:
 
 
 def _plain_arrow_columns(table: Any) -> Iterable[tuple[str, Any]] | None:
-    """Those of a table of pyarrow or Polars, if NumPy can see them all as they lie."""
+    """Those of a table of pyarrow or Polars, if NumPy can see them all as they lie, or if one
+    holds bytes, which Python takes as lists of numbers."""
     if hasattr(table, "get_columns"):
         pairs = [(each.name, each) for each in table.get_columns()]
     elif hasattr(table, "itercolumns") and not table.schema.metadata:
         pairs = list(zip(table.column_names, table.itercolumns(), strict=True))
     else:
         return None
+    if any("binary" in str(getattr(c, "type", None) or c.dtype).lower() for _, c in pairs):
+        return pairs
     return pairs if pairs and all(_holds_plain_numbers(each) for _, each in pairs) else None
 
 
@@ -245,7 +249,7 @@ def _array_node(name: str, array: Array, nulls: Array | None) -> Node:
 def _sort_of(kind: type) -> str | None:
     if issubclass(kind, str):
         return "text"
-    if issubclass(kind, list | tuple | range | set | np.ndarray | bytes):
+    if hasattr(kind, "__len__") and not issubclass(kind, Mapping | np.void):
         return "a list"
     is_odd = issubclass(kind, np.timedelta64 | np.datetime64 | np.complexfloating | np.flexible)
     return "a number" if hasattr(kind, "__float__") and not is_odd else None
@@ -301,10 +305,11 @@ def _lists_node(name: str, lists: list[Any], nulls: Array) -> Node:
 
 def _list_node(name: str, items: list[Any]) -> Node:
     """An Arrow column has one type, so the first value says what the others must be."""
-    sorts = {
-        kind: "null" if kind.__name__ in _NULL_TYPES else _sort_of(kind)
-        for kind in set(map(type, items))
-    }
+    kinds = set(map(type, items))
+    if np.ndarray in kinds:  # one with no dimensions is a number
+        items = [item[()] if type(item) is np.ndarray else item for item in items]
+        kinds = set(map(type, items))
+    sorts = {kind: "null" if kind.__name__ in _NULL_TYPES else _sort_of(kind) for kind in kinds}
     nulls = np.zeros(len(items), bool)
     if null_kinds := {kind for kind, sort in sorts.items() if sort == "null"}:
         nulls |= np.fromiter(map(null_kinds.__contains__, map(type, items)), bool)
@@ -334,7 +339,7 @@ def to_arrays(columns: list[Column], length: int) -> tuple[Arrays, dict[str, str
     """A column that has no Arrow form goes as nulls. The second result says why, by its name,
     which matters only if the importer finds a use for that column."""
     children, faults = [], {}
-    for place, (name, values, nulls, _) in enumerate(columns, 1):
+    for place, (name, values, nulls, *_) in enumerate(columns, 1):
         try:
             if isinstance(values, list):
                 node = _list_node(name, values)

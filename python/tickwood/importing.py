@@ -1,6 +1,7 @@
 """Tables coming into a world. Files, dataframes and dictionaries all go to the engine's importer,
 which has the rules for names, blanks, indexes and references."""
 
+import contextlib
 import json
 import math
 import os
@@ -84,15 +85,14 @@ def import_table(handle: _engine.World, table: Any, options: Options) -> dict[st
     return _report(imported)
 
 
-def _as_field(layout: Layout, name: str, values: Values) -> tuple[str, Values] | None:
-    """The field's own name, and the values in its own type, if they all fit it."""
-    fields = layout.fields
+def _as_field(layout: Layout, name: str, column: Column) -> tuple[str, Values] | None:
+    """The field's own name, and values that `write_column` takes for it, if there are such."""
+    fields, values = layout.fields, column.values
     field = fields.get(name) or {k.lower(): v for k, v in fields.items()}.get(name.lower())
     if field is None:
         return None
     if isinstance(values, list):
-        is_text = field.kind == "text" and set(map(type, values)) == {str}
-        return (field.name, values) if is_text else None
+        return (field.name, values) if column.is_plain or _engine.is_plain(values) else None
     if field.dtype.hasobject or values.size != len(values) * math.prod(field.shape):
         return None
     array = np.ascontiguousarray(layout.cast(field, values))
@@ -102,7 +102,7 @@ def _as_field(layout: Layout, name: str, values: Values) -> tuple[str, Values] |
 def _match_plainly(
     handle: _engine.World, columns: Iterable[Column]
 ) -> dict[tuple[str, str], Values] | None:
-    """A shortcut for columns that need none of the importer's rules: numbers or text with no gaps,
+    """A shortcut for columns that need none of the importer's rules: plain numbers or text
     under their fields' full names. It gives them by component and field, or None if any is not."""
     matched: dict[tuple[str, str], Values] = {}
     layouts: dict[str, Layout] = {}
@@ -112,7 +112,7 @@ def _match_plainly(
             return None
         try:
             layout = layouts[component] = layouts.get(component) or Layout(handle, component)
-            found = _as_field(layout, name, column.values)
+            found = _as_field(layout, name, column)
         except (InvalidError, NotFoundError):
             return None  # the importer will say what is wrong
         if not found or (layout.name, found[0]) in matched or layout.name in _OF_THE_MODEL:
@@ -141,13 +141,15 @@ class Frame:
         self._plain = None
         if columns is not None and not chosen:
             self._plain = _match_plainly(handle, [c for c in columns if c.name not in self.unused])
+        self._source, self._options = source, options
         if self._plain is None:
-            self._import(source, options._replace(ignore=(*options.ignore, *self.unused)))
+            self._import()
         else:
             self.components = {component for component, _ in self._plain}
 
-    def _import(self, source: object, options: Options) -> None:
-        self._imported = _read(self._handle, source, options, self.length, True)
+    def _import(self) -> None:
+        options = self._options._replace(ignore=(*self._options.ignore, *self.unused))
+        self._imported = _read(self._handle, self._source, options, self.length, True)
         report = _report(self._imported)
         self.length = report["rows"]
         self.components = {n for n in report["components"] if Layout(self._handle, n).fields}
@@ -162,8 +164,10 @@ class Frame:
     def write(self, entities: Entities) -> None:
         if len(entities) != self.length:
             raise InvalidError(f"there are {len(entities)} entities and {self.length} rows")
-        if self._plain is None:
-            self._handle.overwrite(self._imported, entities)
-            return
-        for (component, field), values in self._plain.items():
-            self._handle.write_column(entities, component, field, values)
+        if self._plain is not None:
+            with contextlib.suppress(InvalidError):  # the importer will read it, or say why not
+                for (component, field), values in self._plain.items():
+                    self._handle.write_column(entities, component, field, values)
+                return
+            self._import()
+        self._handle.overwrite(self._imported, entities)

@@ -122,7 +122,9 @@ class Processor:
         found = handle.select(keys_of(self.required()), (), keys_of(self.without), self.where)
         return np.frombuffer(found, np.int64)
 
-    def run(self, world: object, handle: _engine.World) -> None:
+    def run(
+        self, world: object, handle: _engine.World, start_chunk: Callable[[], None] | None = None
+    ) -> None:
         if all(each.wants == "world" for each in self.parameters):
             _check_result(self.function(**{each.name: world for each in self.parameters}))
             return
@@ -135,6 +137,8 @@ class Processor:
         }
         ends = before.run_ends(entities) if self.chunked else [len(entities)]
         for start, end in itertools.pairwise([0, *ends]):
+            if start_chunk:
+                start_chunk()
             rows = entities[start:end]
             arguments: dict[str, object] = {}
             for each in self.parameters:

@@ -42,13 +42,35 @@ def _other_defaults(handle: _engine.World, component: ComponentType) -> dict[str
     }
 
 
+def _new_generator(stream: int) -> np.random.Generator:
+    return np.random.Generator(np.random.PCG64(stream))
+
+
+class Generators:
+    """Those of a chunked processor's turn. Each chunk's nth request for a stream gets the same
+    generator, so the rows get the numbers that one unchunked call would have given them."""
+
+    def __init__(self) -> None:
+        self._made: dict[tuple[int, int], np.random.Generator] = {}
+        self._requests: dict[int, int] = {}
+
+    def start_chunk(self) -> None:
+        self._requests.clear()
+
+    def take(self, stream: int) -> np.random.Generator:
+        nth = self._requests[stream] = self._requests.get(stream, 0) + 1
+        if (stream, nth) not in self._made:
+            self._made[stream, nth] = _new_generator(stream)
+        return self._made[stream, nth]
+
+
 class State:
     """Entities, resources and parameters. Changes take effect at once."""
 
     __slots__ = ("_generators", "_handle")
 
     _handle: _engine.World
-    _generators: dict[str | None, np.random.Generator]  # set only while a processor runs
+    _generators: Generators  # set only while a chunked processor runs
 
     @property
     def tick(self) -> int:
@@ -301,13 +323,12 @@ class State:
     def rng(self, name: str | None = None) -> np.random.Generator:
         """A generator that depends only on the seed, the tick and the name.
 
-        In a processor the name is that processor's by default, and asking again, in the same chunk
-        or a later one, goes on with the same generator. Anywhere else each call starts afresh.
+        In a processor the name is that processor's by default. Each call starts afresh, so ask
+        once a tick. A chunked processor asks once a chunk, and goes on where the last chunk ended.
         """
-        generators: dict[str | None, np.random.Generator] = getattr(self, "_generators", {})
-        if name not in generators:
-            generators[name] = np.random.Generator(np.random.PCG64(self._handle.stream(name)))
-        return generators[name]
+        stream = self._handle.stream(name)
+        generators: Generators | None = getattr(self, "_generators", None)
+        return generators.take(stream) if generators else _new_generator(stream)
 
     # Trajectories
 

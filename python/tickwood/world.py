@@ -15,7 +15,7 @@ from .library import Model, Params, plugin_of, read_model, require_plugin
 from .processors import Processor, check_finished, check_function, read_parameters, rule
 from .queries import LocalQuery, Query, Selection, bounds, choose_ticks, select
 from .results import Difference, Run, difference_at
-from .state import ComponentTypes, State
+from .state import ComponentTypes, Generators, State
 from .tables import Table
 
 Hook: TypeAlias = Callable[["World", int], object]
@@ -165,9 +165,13 @@ class World(State):
         if name not in self._functions:
             raise NotFoundError(f"processor {name} is a Python function; add it to the world again")
         world = World._around(borrowed, self._functions) if borrowed else self
-        world._generators = {}
+        processor = self._functions[name]
+        if not processor.chunked:
+            processor.run(world, world._handle)
+            return
+        world._generators = Generators()
         try:
-            self._functions[name].run(world, world._handle)
+            processor.run(world, world._handle, world._generators.start_chunk)
         finally:
             del world._generators
 

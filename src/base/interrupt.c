@@ -43,6 +43,7 @@ void twi_hear_stop_signal(twi_stop_signal *signal, tw_interrupt *outer) {
 bool twi_open_stop_signal(twi_stop_signal *signal) {
     tw_interrupt *interrupt = &thread_interrupt;
     signal->outer = *interrupt;
+    signal->place = interrupt;
     if (!interrupt->wanted) {
         return false;
     }

@@ -10,7 +10,8 @@
 #include "tickwood/interrupt.h"
 
 typedef struct twi_stop_signal {
-    tw_interrupt outer; /* the one that it stands in for */
+    tw_interrupt outer;  /* the one that it stands in for */
+    tw_interrupt *place; /* where the thread that opened it keeps its interrupt */
     atomic_bool is_raised;
     atomic_bool was_asked; /* by tw_check_interrupt */
 } twi_stop_signal;
@@ -28,6 +29,15 @@ static inline tw_status twi_check_interrupt_at(size_t item) {
 /* Makes a zeroed signal this thread's interrupt, and is false if the thread has none. After true,
  * put `outer` back. */
 bool twi_open_stop_signal(twi_stop_signal *signal);
+
+/* As tw_set_interrupt, on the thread that opened the signal. It spares a tiny tick the search for
+ * that thread's variables. */
+static inline tw_interrupt twi_swap_interrupt(const twi_stop_signal *signal,
+                                              tw_interrupt interrupt) {
+    tw_interrupt replaced = *signal->place;
+    *signal->place = interrupt;
+    return replaced;
+}
 
 /* Makes it the interrupt of another of the work's threads. `outer` is as for tw_set_interrupt. */
 void twi_hear_stop_signal(twi_stop_signal *signal, tw_interrupt *outer);

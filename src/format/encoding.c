@@ -81,9 +81,9 @@ void twi_free_text_decoder(twi_text_decoder *decoder) {
     tw_bytes_free(&decoder->waiting);
 }
 
-static tw_status fail_encoding(const char *encoding) {
-    return tw_fail(TW_INVALID, "the text is not %s; name the file's encoding with --encoding",
-                   encoding);
+static tw_status fail_encoding(const twi_text_decoder *decoder, const char *encoding) {
+    return tw_fail(TW_INVALID, "the text is not %s; name the file's encoding with %s", encoding,
+                   decoder->has_keywords ? "encoding=" : "--encoding");
 }
 
 /* Appends whole characters, and leaves in `left` the size of one that is cut short. NULL `bytes`
@@ -101,7 +101,7 @@ static tw_status convert(twi_text_decoder *decoder, const void *bytes, size_t *l
         error = iconv(decoder->converter, &in, left, &out, &room) == (size_t)-1 ? errno : 0;
         text->size -= room;
     } while (error == E2BIG);
-    return error == EILSEQ ? fail_encoding(decoder->encoding) : TW_OK;
+    return error == EILSEQ ? fail_encoding(decoder, decoder->encoding) : TW_OK;
 }
 
 static tw_status decode_waiting(twi_text_decoder *decoder, bool is_last, tw_bytes *text) {
@@ -158,7 +158,7 @@ static tw_status convert_by_letter(twi_text_decoder *decoder, const char *piece,
         }
         char *letter = decoder->letters[*at & 0x7f], *end = letter, *in = (char *)at;
         if (!*letter && iconv(decoder->converter, &in, &(size_t){1}, &end, &(size_t){3}) != 0) {
-            return fail_encoding(decoder->encoding);
+            return fail_encoding(decoder, decoder->encoding);
         }
         while (*letter) {
             *out++ = *letter++;
@@ -183,7 +183,7 @@ tw_status twi_check_text(twi_text_decoder *decoder, const char *piece, size_t si
         decoder->is_assumed = !is_utf8;
     }
     if (is_utf8 == decoder->is_assumed) {
-        return fail_encoding(decoder->encoding);
+        return fail_encoding(decoder, decoder->encoding);
     }
     return is_utf8 ? TW_OK : convert_by_letter(decoder, piece, size, converted);
 }

@@ -17,7 +17,8 @@ typedef struct twi_text_decoder {
     bool is_assumed;      /* to be Windows-1252, so that only twi_check_text converts */
     char letters[128][4]; /* then, what iconv has made of each byte that is not ASCII */
     bool has_started;
-    tw_bytes waiting; /* the first bytes of the file, or those of a character that was cut */
+    bool has_keywords; /* errors advise encoding= in place of --encoding */
+    tw_bytes waiting;  /* the first bytes of the file, or those of a character that was cut */
 } twi_text_decoder;
 
 /* `encoding` is one of iconv's names. */

@@ -143,14 +143,13 @@ static bool will_be_brief(const tw_world *world) {
 }
 
 static tw_status run_to_end(tw_world *world) {
-    tw_interrupt interrupt;
-    tw_set_interrupt(NULL, &interrupt);
+    tw_interrupt interrupt = twi_swap_interrupt(&world->step->stop, (tw_interrupt){0});
     uint64_t start = twi_nanoseconds();
     tw_status status = run_unrecorded(world);
     if (twi_nanoseconds() - start > BRIEF_NANOSECONDS) {
         world->brief_below = 0;
     }
-    tw_set_interrupt(&interrupt, NULL);
+    twi_swap_interrupt(&world->step->stop, interrupt);
     return status;
 }
 
@@ -210,7 +209,7 @@ tw_status twi_run_step(tw_world *world, twi_step *step) {
     tw_status status;
     if (twi_open_stop_signal(&step->stop)) {
         status = run_stoppably(world, &is_undone);
-        tw_set_interrupt(&step->stop.outer, NULL);
+        twi_swap_interrupt(&step->stop, step->stop.outer);
     } else {
         status = twi_has_history(world) ? run_undoably(world, &is_undone) : run_unrecorded(world);
     }

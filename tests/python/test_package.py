@@ -136,6 +136,7 @@ def test_spawning_from_a_dataframe(make):
     [
         ({"unit__health": np.array([1, 300])}, r"row 2, column 1 \(unit__health\): .*300"),
         ({"unit__health": np.array([1, 0.5])}, r"row 2, column 1 \(unit__health\): .*0.5"),
+        ({"unit__health": np.array([1, np.nan])}, r"(?i)row 2, column 1 \(unit__health\): .*nan"),
         ({"unit__name": ["a", 5]}, r"row 2, column 1 \(unit__name\): 5 is not text"),
         ({"unit__name": np.array([1, 2])}, r"column 1 \(unit__name\).*text"),
         ({"unit__leader": np.array([-1])}, r"row 1, column 1 \(unit__leader\): .*-1"),

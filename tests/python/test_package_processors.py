@@ -190,7 +190,7 @@ def test_a_function_that_could_not_work_is_refused_when_it_is_added():
 
 
 @pytest.mark.parametrize("name", [None, "noise"])
-def test_the_generator_goes_on_through_every_chunk_and_every_call(name):
+def test_the_generator_goes_on_through_every_chunk_and_starts_afresh_when_asked_again(name):
     def scatter(p: tw.Write[Position], world):
         p.x, p.y = world.rng(name).random((len(p), 2)).T
 
@@ -200,10 +200,12 @@ def test_the_generator_goes_on_through_every_chunk_and_every_call(name):
     whole, chunked = bare_drift(10_000), bare_drift(10_000)
     for world in (whole, chunked):
         world.add_processor(scatter, chunked=world is chunked)
-        world.add_processor(twice)
+        world.add_processor(twice, chunked=world is chunked)
         world.step()
     assert len(set(chunked.read(Position).x)) == 10_000
-    assert len({*whole.read(Velocity).vx, *whole.read(Velocity).vy}) == 20_000
+    velocities = whole.read(Velocity)
+    assert len(set(velocities.vx)) == 10_000
+    assert velocities.vx.tolist() == velocities.vy.tolist()
     assert chunked.hash == whole.hash
     assert whole.rng("a").random() == whole.rng("a").random()
 

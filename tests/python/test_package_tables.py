@@ -1,5 +1,6 @@
 """Tables coming in: files, dataframes and dictionaries follow one set of rules."""
 
+import array
 import datetime
 import math
 import warnings
@@ -153,8 +154,49 @@ def test_a_missing_value_is_the_default_or_the_value_given_or_left_alone(field, 
 
 def test_nan_is_a_float_and_is_missing_only_where_it_cannot_be_held():
     nan = np.array([1, np.nan])
-    _, person = spawned({"person__age": nan, "person__height": nan, "name": ["a", math.nan]})
+    world = new_world()
+    world.import_table({"person__age": nan, "person__height": nan, "name": ["a", math.nan]})
+    _, person = people(world)
     assert (person.age, math.isnan(person.height), person.name) == (30, True, "nobody")
+    for column in (nan, nan.tolist(), pl.Series(nan)):
+        with pytest.raises(tw.InvalidError, match="row 2"):
+            spawned({"person__age": column})
+        with pytest.raises(tw.InvalidError, match="row 2"):
+            world.write([1, 2], {"age": column})
+
+
+@pytest.mark.parametrize("make", LIBRARIES)
+def test_an_unknown_component_is_not_found_and_an_unknown_field_is_invalid(make):
+    world = new_world()
+    entities = world.spawn_many(1, Person)
+    for call in (world.spawn_many, lambda table: world.write(entities, table)):
+        for header in ("ghost__x", "Ghost.x", "ghost", "person_agee"):
+            with pytest.raises(tw.NotFoundError, match=header):
+                call(make({"age": [1], header: [1]}))
+        for header in ("person__x", "Person.x", "person", "frozen__x"):
+            with pytest.raises(tw.InvalidError, match=header):
+                call(make({"age": [1], header: [1]}))
+    assert people(world) == [Person()]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "advice"),
+    [
+        ("age,--map\n1,2\n", {}, 'use map={"--map": COLUMN} or ignore="--map"'),
+        ("age,Age\n1,2\n", {}, 'use map={"column2": COLUMN} or ignore="column2"'),
+        ("age\n1\n", {"ignore": "nope"}, "ignore=: there is no"),
+        ("age\n1\n", {"map": {"age": "nope"}}, "map=: the world has no"),
+        ("0,1\n1,2\n", {}, 'use no_header=True and map={"column1": COLUMN}'),
+        ("entity_id,prey\n1,2\n1,3\n", {}, 'use ignore="entity_id"'),
+        ("age;height\n1;1,500\n", {}, 'decimal="." or decimal=","'),
+        ("name\nZoë\n", {"encoding": "ascii"}, "with encoding="),
+    ],
+)
+def test_advice_names_pythons_arguments(text, options, advice, tmp_path):
+    (tmp_path / "people.csv").write_text(text, "utf-8")
+    with pytest.raises(tw.InvalidError) as caught:
+        new_world().import_table(tmp_path / "people.csv", **options)
+    assert advice in str(caught.value)
 
 
 @pytest.mark.parametrize(
@@ -211,9 +253,33 @@ def test_the_shortcut_for_plain_columns_gives_what_the_importer_gives():
             column = drawn.astype(rng.choice(["?", "i1", "u1", "i8", "u8", "f4", "f8"]))
         expected = outcome(header.partition("__")[2], column)
         assert outcome(str(header), column) == expected, (header, column)
+        assert outcome(str(header), column.tolist()) == expected, (header, column)
         accepted += expected is not None
     assert 200 < accepted < 380
-    assert outcome("person__name", ["", "'=é"]) == outcome("name", ["", "'=é"]) is not None
+    names = ["", None, "'=é"]
+    assert outcome("person__name", names) == outcome("name", names) is not None
+
+
+def test_any_sequence_is_a_list_and_an_array_of_no_dimensions_is_a_number():
+    assert spawned({"person__age": [np.array(4), 5]}) == [Person(age=4), Person(age=5)]
+    rows = [array.array("i", [1, 2]), pd.Series([3, 4])]
+    for make, column in (
+        (dict, rows),
+        (pa.table, [b"\1\2", b"\3\4"]),
+        (pl.DataFrame, [b"\1\2", b"\3\4"]),
+    ):
+        world = new_world()
+        entities = world.spawn_many(make({"sheep__lambs": column}))
+        assert [world.get(each, Sheep).lambs for each in entities] == [[1, 2], [3, 4]]
+
+
+def test_a_component_that_is_a_resource_too_is_read_under_its_full_name():
+    world = new_world()
+    world.set_resource(Person)
+    world.spawn_many({"person__age": [4], "frozen": [True]})
+    assert people(world) == [Person(age=4)]
+    with pytest.raises(tw.InvalidError):
+        tw.World("drift").spawn_many({"params__dt": [1.0]})
 
 
 def test_arrays_and_lists():

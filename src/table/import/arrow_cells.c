@@ -51,7 +51,9 @@ static tw_status fail_number(twi_parsed outcome, const twi_arrow_cell *cell, tw_
 
 tw_status twi_arrow_item(tw_import *import, const twi_arrow_cell *cell, tw_kind kind, void *item,
                          bool *is_blank) {
-    *is_blank = twi_is_float(kind) ? cell->kind == TWI_CELL_NULL : is_missing(cell);
+    /* Whatever overwrites refuses NaN for a whole number, as setting the field would. */
+    bool is_nan_blank = !twi_is_float(kind) && !import->keeps_blanks;
+    *is_blank = is_nan_blank ? is_missing(cell) : cell->kind == TWI_CELL_NULL;
     if (*is_blank) {
         return TW_OK;
     }

@@ -114,8 +114,8 @@ static tw_status check_range(const arrow_table *table) {
     const char *name = twi_import_string(import, column->header);
     return tw_fail(TW_INVALID,
                    "the index \"%.100s\" was made for another number of rows; make it a column "
-                   "before filtering, or use --ignore \"%.100s\"",
-                   name, name);
+                   "before filtering, or use %s\"%.100s\"",
+                   name, TWI_WORDING(import, "--ignore ", "ignore="), name);
 }
 
 static void get_cell(const arrow_table *table, size_t index, size_t row, twi_arrow_cell *cell) {

@@ -252,17 +252,20 @@ static tw_status allow_thousands(tw_import *import, const twi_csv_cell *number, 
         return TW_OK;
     }
     if (mark->is_sure) {
-        return tw_fail(
-            TW_INVALID,
-            "the \"%c\" in %.*s may mark decimals, but %s in row %zu has the decimal "
-            "mark \"%c\"; correct one of them, or if it marks thousands, use --decimal %c",
-            sign, (int)number->size, number->text, mark->witness.text, mark->witness.row,
-            mark->point, mark->point);
+        return tw_fail(TW_INVALID,
+                       "the \"%c\" in %.*s may mark decimals, but %s in row %zu has the decimal "
+                       "mark \"%c\"; correct one of them, or if it marks thousands, use %s",
+                       sign, (int)number->size, number->text, mark->witness.text, mark->witness.row,
+                       mark->point,
+                       mark->point == ',' ? TWI_WORDING(import, "--decimal ,", "decimal=\",\"")
+                                          : TWI_WORDING(import, "--decimal .", "decimal=\".\""));
     }
-    return tw_fail(TW_INVALID,
-                   "the \"%c\" in %.*s may mark decimals or thousands, and no other number shows "
-                   "which; give the decimal mark with --decimal . or --decimal ,",
-                   sign, (int)number->size, number->text);
+    return tw_fail(
+        TW_INVALID,
+        "the \"%c\" in %.*s may mark decimals or thousands, and no other number shows "
+        "which; give the decimal mark with %s",
+        sign, (int)number->size, number->text,
+        TWI_WORDING(import, "--decimal . or --decimal ,", "decimal=\".\" or decimal=\",\""));
 }
 
 /* The decimal mark to read this number with. */
@@ -294,7 +297,8 @@ static tw_status fail_other_mark(const tw_import *import, const twi_csv_cell *ce
         return tw_fail(TW_INVALID, "%s, as in %s in row %zu", tw_error(), other->text, other->row);
     }
     return import->options.decimal ? TW_INVALID
-                                   : tw_fail(TW_INVALID, "%s; see --decimal", tw_error());
+                                   : tw_fail(TW_INVALID, "%s; see %s", tw_error(),
+                                             TWI_WORDING(import, "--decimal", "decimal="));
 }
 
 /* pandas has no missing whole number, so it writes NaN. */

@@ -75,6 +75,22 @@ static tw_status index_columns(const tw_world *world, twi_map *index) {
     return TW_OK;
 }
 
+tw_status twi_index_resources(tw_import *import) {
+    for (size_t t = 0; t < tw_type_count(import->world); t++) {
+        const tw_type *type = tw_type_at(import->world, t);
+        if (twi_is_component(import->world, type) || strcmp(type->name, "Params") == 0 ||
+            strcmp(type->name, "TickwoodModel") == 0) {
+            continue;
+        }
+        for (size_t f = 0; f < twi_max(type->field_count, 1); f++) {
+            char name[TWI_COLUMN_NAME];
+            twi_field_column_name(type, type->field_count > 0 ? &type->fields[f] : NULL, name);
+            TW_TRY(index_name(&import->names, EXACT, name, t << 16 | f));
+        }
+    }
+    return TW_OK;
+}
+
 static const twi_map_entry *look_up_plain(const twi_map *index, const char *text, size_t size) {
     const twi_map_entry *found = NULL;
     for (spelling how = EXACT; how <= BARE && !found && size <= LONGEST_HEADER; how++) {
@@ -200,7 +216,8 @@ static tw_status check_choices_used(const tw_import *import) {
         for (size_t c = 0; c < import->columns.count; c++) {
             twi_nearest_offer(&nearest, twi_import_string(import, import->columns.items[c].header));
         }
-        const char *option = choice->column ? "--map" : "--ignore";
+        const char *option = choice->column ? TWI_WORDING(import, "--map", "map=")
+                                            : TWI_WORDING(import, "--ignore", "ignore=");
         if (nearest.best && nearest.distance == 0) {
             return tw_fail(TW_INVALID, "%s: the header \"%.100s\" is named twice", option,
                            nearest.wanted);
@@ -318,7 +335,9 @@ static tw_status assign_role(tw_import *import, twi_import_column *column, bool 
     if (choice) {
         choice->used = true;
         const char *target = twi_import_string(import, choice->column);
-        return choice->column ? twi_at(attach(import, target, column), "--map") : TW_OK;
+        return choice->column
+                   ? twi_at(attach(import, target, column), TWI_WORDING(import, "--map", "map="))
+                   : TW_OK;
     }
     if (import->is_export && has_engine_role(header, &column->role)) {
         import->has_ids |= column->role == TWI_SOURCE_ID;
@@ -336,8 +355,10 @@ static tw_status assign_role(tw_import *import, twi_import_column *column, bool 
     *is_unknown = !is_known;
     tw_status status = attach(import, header, column);
     if (status == TW_INVALID) {
-        tw_fail(status, "%s; use --map \"%.100s=COLUMN\" or --ignore \"%.100s\"", tw_error(),
-                header, header);
+        tw_fail(status,
+                TWI_WORDING(import, "%s; use --map \"%.100s=COLUMN\" or --ignore \"%.100s\"",
+                            "%s; use map={\"%.100s\": COLUMN} or ignore=\"%.100s\""),
+                tw_error(), header, header);
     }
     return status;
 }
@@ -348,8 +369,11 @@ static tw_status check_distinct(const tw_import *import, const twi_import_column
             other->role == column->role && other->part == column->part &&
             other->field == column->field) {
             return tw_fail(TW_INVALID,
-                           "\"%.100s\" repeats column %td, \"%.100s\"; use --map column%td=COLUMN "
-                           "or --ignore column%td",
+                           TWI_WORDING(import,
+                                       "\"%.100s\" repeats column %td, \"%.100s\"; use --map "
+                                       "column%td=COLUMN or --ignore column%td",
+                                       "\"%.100s\" repeats column %td, \"%.100s\"; use "
+                                       "map={\"column%td\": COLUMN} or ignore=\"column%td\""),
                            twi_import_string(import, column->header),
                            other - import->columns.items + 1,
                            twi_import_string(import, other->header),
@@ -390,6 +414,7 @@ tw_status twi_assign_roles(tw_import *import, size_t *unknown) {
         }
         if (status != TW_OK) {
             *unknown = is_unknown ? i : SIZE_MAX;
+            import->unknown_header = is_unknown ? import->columns.items[i].header + 1 : 0;
             return import->row > 0 ? twi_at(status, "row %zu, column %zu", import->row, i + 1)
                                    : twi_at(status, "column %zu", i + 1);
         }
@@ -412,8 +437,11 @@ tw_status twi_at_cell(const tw_import *import, size_t index, tw_status status) {
 tw_status twi_fail_unnamed(const tw_import *import, const twi_import_column *column) {
     char label[TWI_COLUMN_LABEL];
     numbered_label(import, column, label);
-    return tw_fail(TW_INVALID, "the value is under no header; use --map %s=COLUMN or --ignore %s",
-                   label, label);
+    return tw_fail(
+        TW_INVALID,
+        TWI_WORDING(import, "the value is under no header; use --map %s=COLUMN or --ignore %s",
+                    "the value is under no header; use map={\"%s\": COLUMN} or ignore=\"%s\""),
+        label, label);
 }
 
 tw_status twi_check_source_id(const tw_import *import, tw_entity id) {
@@ -432,9 +460,11 @@ tw_status twi_check_source_id(const tw_import *import, tw_entity id) {
 tw_status twi_check_source_tick(tw_import *import, int64_t tick, bool is_first) {
     if (!is_first && tick != import->source_tick) {
         return tw_fail(TW_INVALID,
-                       "the file holds ticks %lld and %lld; export just one, or use --ignore tick "
-                       "--ignore entity_id to make an entity of every row",
-                       (long long)import->source_tick, (long long)tick);
+                       "the file holds ticks %lld and %lld; export just one, or use %s to make an "
+                       "entity of every row",
+                       (long long)import->source_tick, (long long)tick,
+                       TWI_WORDING(import, "--ignore tick --ignore entity_id",
+                                   "ignore=[\"tick\", \"entity_id\"]"));
     }
     import->source_tick = tick;
     return TW_OK;

@@ -55,6 +55,9 @@ typedef struct twi_choice {
 /* Takes `map` and `ignore`, and indexes the names that a header may have. */
 tw_status twi_prepare_names(tw_import *import, const tw_import_options *options);
 
+/* Lets a column's full name mean a type that is a resource too, unless it is the model's own. */
+tw_status twi_index_resources(tw_import *import);
+
 typedef enum twi_name_match {
     TWI_NO_MATCH,
     TWI_MATCH_INSIDE, /* once a leading # or square brackets are taken off */

@@ -111,7 +111,8 @@ static void try_delimiter(const tw_import *import, char delimiter, header_search
 static tw_status fail_no_table(tw_import *import) {
     twi_csv *csv = &import->file.csv;
     if (import->options.header_row > 0) {
-        return tw_fail(TW_INVALID, "--header-row: row %u is empty, or not in the first 256 KiB",
+        return tw_fail(TW_INVALID, "%s: row %u is empty, or not in the first 256 KiB",
+                       TWI_WORDING(import, "--header-row", "header_row="),
                        import->options.header_row);
     }
     csv->delimiter = (char)(import->options.delimiter ? import->options.delimiter : ',');
@@ -138,11 +139,11 @@ static tw_status find_header(tw_import *import, const char *delimiters, candidat
         *header = search.fullest;
     }
     if (search.first_table.row > 0 && search.first_data_row < header->row) {
-        return tw_fail(
-            TW_INVALID,
-            "rows %zu and %zu both look like headers, with data between them; import "
-            "each table from its own file, or use --header-row %zu to leave out the first",
-            search.first_table.row, header->row, header->row);
+        return tw_fail(TW_INVALID,
+                       "rows %zu and %zu both look like headers, with data between them; import "
+                       "each table from its own file, or use %s%zu to leave out the first",
+                       search.first_table.row, header->row,
+                       TWI_WORDING(import, "--header-row ", "header_row="), header->row);
     }
     return TW_OK;
 }
@@ -156,8 +157,8 @@ static tw_status find_first_row(tw_import *import, const char *delimiters, candi
             continue;
         }
         if (search.best.cells > 1 && first->cells > 1) {
-            return tw_fail(TW_INVALID, "row %zu could be split in two ways; use --delimiter",
-                           first->row);
+            return tw_fail(TW_INVALID, "row %zu could be split in two ways; use %s", first->row,
+                           TWI_WORDING(import, "--delimiter", "delimiter="));
         }
         *first = search.best.cells > first->cells ? search.best : *first;
     }
@@ -180,24 +181,31 @@ static tw_status explain_unknown(tw_import *import, const candidate *header, siz
     if (header->cells == 1 && space && memchr(under.text, ' ', under.size)) {
         tw_fail(TW_INVALID, "\"%.60s\" names no column; if spaces separate the cells, use %s", name,
                 is_number(name, (size_t)(space - name))
-                    ? "--delimiter space, and for a file without a header, --no-header"
-                    : "--delimiter space");
+                    ? TWI_WORDING(
+                          import, "--delimiter space, and for a file without a header, --no-header",
+                          "delimiter=\" \", and for a file without a header, no_header=True")
+                    : TWI_WORDING(import, "--delimiter space", "delimiter=\" \""));
     } else if (header->known == 0 && header->numbers > 0) {
         tw_fail(
             TW_INVALID,
             "the world has no column \"%.60s\", and the row looks like data; if the file has no "
-            "header, use --no-header and --map column%zu=COLUMN",
-            name, index + 1);
+            "header, use %s%zu%s",
+            name,
+            TWI_WORDING(import, "--no-header and --map column", "no_header=True and map={\"column"),
+            index + 1, TWI_WORDING(import, "=COLUMN", "\": COLUMN}"));
     } else if (tw_find_type(import->world, word)) {
         tw_fail(TW_INVALID,
                 "the cells under \"%.60s\" name components, such as %s, and no column can choose "
                 "those; give each tag a column of yes and no, or import each kind from its own "
-                "file, using --with %s",
-                name, word, word);
+                "file, using %s %s",
+                name, word, TWI_WORDING(import, "--with", "the component"), word);
     } else if (header->known == 0) {
-        return tw_fail(TW_INVALID,
-                       "%s; or if that row is not the header, --header-row or --no-header%s",
-                       tw_error(), header->cells == 1 ? "; or to split it, --delimiter" : "");
+        return tw_fail(
+            TW_INVALID, "%s; or if that row is not the header, %s%s", tw_error(),
+            TWI_WORDING(import, "--header-row or --no-header", "header_row= or no_header=True"),
+            header->cells == 1 ? TWI_WORDING(import, "; or to split it, --delimiter",
+                                             "; or to split it, delimiter=")
+                               : "");
     } else {
         return TW_INVALID;
     }

@@ -238,10 +238,13 @@ static tw_status sort_out_row(tw_import *import, bool *is_data) {
     } else if (import->is_export && is_inactive(import)) {
         import->inactive_rows++;
     } else if (is_other_header(import, filled)) {
-        return tw_fail(TW_INVALID,
-                       "row %zu is another header than row %zu; import each table from its own "
-                       "file, or if it is data, use --no-header --header-row %zu",
-                       import->row, file->header_row, file->header_row + 1);
+        return tw_fail(
+            TW_INVALID,
+            "row %zu is another header than row %zu; import each table from its own "
+            "file, or if it is data, use %s%zu",
+            import->row, file->header_row,
+            TWI_WORDING(import, "--no-header --header-row ", "no_header=True, header_row="),
+            file->header_row + 1);
     } else {
         *is_data = true;
         return check_width(import, filled);
@@ -295,8 +298,9 @@ static tw_status check_for_totals(tw_import *import) {
         return tw_fail(
             TW_INVALID,
             "row %zu, column %zu: the last row looks like totals; delete it, or if it is "
-            "data, use --keep-last-row",
-            import->file.last_row, import->file.label_column + 1);
+            "data, use %s",
+            import->file.last_row, import->file.label_column + 1,
+            TWI_WORDING(import, "--keep-last-row", "keep_last_row=True"));
     }
     return TW_OK;
 }

@@ -3,6 +3,7 @@
 #include "format/parquet/read.h"
 #include "table/import/arrow_table.h"
 #include "table/import/batches.h"
+#include "table/import/overwrite.h"
 
 enum { SIGNATURE_SIZE = 5 };
 
@@ -19,11 +20,11 @@ static tw_status check_marks(const tw_import_options *options) {
     return TW_OK;
 }
 
-static const char *find_csv_option(const tw_import_options *options) {
-    return options->encoding     ? "--encoding"
-           : options->delimiter  ? "--delimiter"
-           : options->header_row ? "--header-row"
-           : options->no_header  ? "--no-header"
+static const char *find_csv_option(const tw_import *import, const tw_import_options *options) {
+    return options->encoding     ? TWI_WORDING(import, "--encoding", "encoding=")
+           : options->delimiter  ? TWI_WORDING(import, "--delimiter", "delimiter=")
+           : options->header_row ? TWI_WORDING(import, "--header-row", "header_row=")
+           : options->no_header  ? TWI_WORDING(import, "--no-header", "no_header=")
                                  : NULL;
 }
 
@@ -38,7 +39,7 @@ static tw_status take_options(tw_import *import, const tw_import_options *option
                             .delimiter = options->delimiter,
                             .no_header = options->no_header,
                             .keep_last_row = options->keep_last_row};
-    import->csv_option = find_csv_option(options);
+    import->csv_option = find_csv_option(import, options);
     import->decimal.point = options->decimal ? options->decimal : TWI_NO_POINT;
     import->decimal.is_sure = import->decimal.groups = options->decimal != 0;
     if (options->encoding) {
@@ -48,7 +49,8 @@ static tw_status take_options(tw_import *import, const tw_import_options *option
     for (size_t i = 0; i < options->with_count; i++) {
         const tw_type *type;
         size_t part;
-        TW_TRY(twi_at(twi_find_component(import->world, options->with[i], &type), "--with"));
+        TW_TRY(twi_at(twi_find_component(import->world, options->with[i], &type),
+                      TWI_WORDING(import, "--with", "components")));
         TW_TRY(twi_import_part(import, type, &part));
         import->parts.items[part].always = true;
     }
@@ -64,14 +66,32 @@ static tw_status set_up(tw_import *import, const tw_world *world,
     return take_options(import, options ? options : &defaults);
 }
 
-tw_status tw_import_create(const tw_world *world, const tw_import_options *options,
-                           tw_import **import) {
+static tw_status create(const tw_world *world, const tw_import_options *options, bool has_keywords,
+                        tw_import **import) {
     *import = twi_alloc_zeroed(NULL, sizeof **import);
-    tw_status status = *import ? set_up(*import, world, options) : TW_NO_MEMORY;
+    if (!*import) {
+        return TW_NO_MEMORY;
+    }
+    (*import)->has_keywords = (*import)->file.decoder.has_keywords = has_keywords;
+    tw_status status = set_up(*import, world, options);
     if (status != TW_OK) {
         tw_import_destroy(import);
     }
     return status;
+}
+
+tw_status tw_import_create(const tw_world *world, const tw_import_options *options,
+                           tw_import **import) {
+    return create(world, options, false, import);
+}
+
+tw_status twi_import_create_with_keywords(const tw_world *world, const tw_import_options *options,
+                                          tw_import **import) {
+    return create(world, options, true, import);
+}
+
+const char *twi_import_unknown_header(const tw_import *import) {
+    return import->unknown_header ? twi_import_string(import, import->unknown_header - 1) : NULL;
 }
 
 void tw_import_destroy(tw_import **import) {

@@ -67,7 +67,9 @@ struct tw_import {
     bool is_export; /* it has the engine's entity_id column */
     bool has_ids;   /* and that is not ignored */
     int64_t source_tick;
-    bool keeps_blanks; /* for overwrite.c */
+    bool keeps_blanks;     /* for overwrite.c */
+    bool has_keywords;     /* see TWI_WORDING */
+    size_t unknown_header; /* in `strings`, plus 1, if a header that names no column ended it */
 
     TWI_ARRAY(twi_part) parts;
     TWI_ARRAY(twi_import_batch) batches;
@@ -79,6 +81,9 @@ struct tw_import {
     bool has_unread_index; /* pandas' metadata could not be parsed */
     tw_entity first_entity, last_entity;
 };
+
+/* Advice names an option as the user would write it: as a flag, or as a keyword argument. */
+#define TWI_WORDING(import, flags, keywords) ((import)->has_keywords ? (keywords) : (flags))
 
 static inline const char *twi_import_string(const tw_import *import, size_t place) {
     return (const char *)import->strings.data + place;

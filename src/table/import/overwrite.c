@@ -2,8 +2,9 @@
 
 #include "table/import/batches.h"
 
-void twi_import_keep_blanks(tw_import *import) {
+tw_status twi_import_prepare_overwrite(tw_import *import) {
     import->keeps_blanks = true;
+    return twi_index_resources(import);
 }
 
 /* Text and lists are made again, since the import's own belong to its fork. */

@@ -5,8 +5,16 @@
 
 #include "tickwood/import.h"
 
+/* As tw_import_create, but its errors name options as Python does: map= for --map. */
+tw_status twi_import_create_with_keywords(const tw_world *world, const tw_import_options *options,
+                                          tw_import **import);
+
+/* The header for which the table was refused, if it named no column; otherwise NULL. It lives as
+ * long as the import. */
+const char *twi_import_unknown_header(const tw_import *import);
+
 /* Call it before the table is read. */
-void twi_import_keep_blanks(tw_import *import);
+tw_status twi_import_prepare_overwrite(tw_import *import);
 
 /* Writes a finished import's rows into `count` entities, which must have the components whose
  * fields it holds. A tag is added or removed, a blank cell changes nothing, and references stay as

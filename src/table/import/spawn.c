@@ -36,9 +36,10 @@ static tw_status map_batch(spawning *work, tw_world *rehearsal, const twi_import
         }
         if (known->number) {
             return tw_fail(TW_INVALID,
-                           "two rows have the entity_id %llu; use --ignore entity_id to leave "
+                           "two rows have the entity_id %llu; use %s to leave "
                            "entity fields as they are",
-                           (unsigned long long)ids[row]);
+                           (unsigned long long)ids[row],
+                           TWI_WORDING(work->import, "--ignore entity_id", "ignore=\"entity_id\""));
         }
         known->number = work->entities[row];
     }
