@@ -17,7 +17,7 @@ CROWD = {
     "space": {"x": "p.x", "y": "p.y", "width": 1, "height": 1},
     "spawn": [{"count": 1_000_000, "with": "P", "do": "p.x = random()"}],
 }
-ENDLESS = "sum(p.x * p.x within 1)"  # over a million neighbours, for each of a million
+ENDLESS = "sum(p.x * p.x within 0.03)"  # over 60,000 neighbours, for each of a million
 
 WORK = {
     "tick": "world.step()",
