@@ -352,9 +352,11 @@ def test_series_are_not_paired_against_their_indexes():
 
 
 def test_nan_does_not_round_the_whole_numbers_beside_it():
-    assert spawned({"id": [math.nan, 2**60]}) == [Person(), Person(id=2**60)]
+    world = new_world()
+    world.import_table({"id": [math.nan, 2**60]})
+    assert people(world) == [Person(), Person(id=2**60)]
     with pytest.raises(tw.InvalidError, match=r"row 2, column 1 \(id\): \d+ would be rounded"):
-        spawned({"id": [math.nan, 2**53 + 1]})
+        world.import_table({"id": [math.nan, 2**53 + 1]})
 
 
 def test_a_query_of_many_ticks_can_be_written_back():
