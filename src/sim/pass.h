@@ -77,7 +77,7 @@ typedef struct tw_worker {
 } tw_worker;
 
 /* Origins sort by stage, then archetype, then row. */
-static inline uint64_t twi_origin(size_t stage, size_t position) {
+static inline uint64_t twi_change_origin(size_t stage, size_t position) {
     return (uint64_t)stage << 48 | (uint64_t)position << 32;
 }
 

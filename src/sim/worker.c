@@ -71,7 +71,7 @@ static void run_visit(tw_worker *worker, tw_archetype *archetype, const twi_visi
     twi_stage *stage = visit->stage;
     uint64_t start = TWI_UNLIKELY(pass->is_timed) ? twi_nanoseconds() : 0;
     worker->stage = stage;
-    worker->origin = twi_origin((size_t)(stage - pass->stages.items), visit->hit->position);
+    worker->origin = twi_change_origin((size_t)(stage - pass->stages.items), visit->hit->position);
     if (TWI_UNLIKELY(
             !twi_bind_columns(&worker->heap, archetype, stage->match, visit->hit, block, within,
                               stage->resources, chunk) ||

@@ -57,8 +57,8 @@ TEST(files_as_people_save_them_give_the_clean_result) {
         ",name,age,wage\n0,Zo\xc3\xab,30,1234.5\n1,Al,-4,0.125\n",
         ",name,age,wage\n7,Zo\xc3\xab,30,1234.5\n2,Al,-4,0.125\n",
         "\"\",name,age,wage\nfirst,Zo\xc3\xab,30,1234.5\nsecond,Al,-4,0.125\n",
-        "Unnamed: 0.1,Unnamed: 0,name,age,wage,Unnamed: 5\n0,4,Zo\xc3\xab,30,1234.5,\n"
-        "1,9,Al,-4,0.125,\n",
+        ("Unnamed: 0.1,Unnamed: 0,name,age,wage,Unnamed: 5\n0,4,Zo\xc3\xab,30,1234.5,\n"
+         "1,9,Al,-4,0.125,\n"),
         "\"[name]\",[Person.age],[wage]\nZo\xc3\xab,30,1234.5\nAl,-4,0.125\n",
         "# made today\n# name,age,wage\nZo\xc3\xab,30,1234.5\nAl,-4,0.125\n",
         "# name,age,wage\n# text,years,euros\nname,age,wage\nZo\xc3\xab,30,1234.5\nAl,-4,0.125\n",
