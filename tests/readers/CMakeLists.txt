@@ -10,3 +10,6 @@ target_link_libraries(readers_scene PRIVATE readers_helpers)
 add_library(readers_stream MODULE program/stream.c)
 tickwood_internal(readers_stream)
 target_link_libraries(readers_stream PRIVATE tickwood-model)
+if(NOT APPLE) # the Python package may have loaded another copy of the library
+    target_link_options(readers_stream PRIVATE LINKER:-Bsymbolic-functions)
+endif()
