@@ -54,7 +54,7 @@ wheel: need-build need-wheel
 amalgamation: need-amalgamation
 	python3 tools/amalgamate.py $(DIST)
 
-test: test-asan test-tsan test-gcc test-clang test-python
+test: test-asan test-tsan test-gcc test-python
 
 test-asan: configure-asan
 	cmake --build build-asan
@@ -68,10 +68,6 @@ test-gcc: configure-gcc
 	cmake --build build-gcc --target tests/core/all tests/ecs/all
 	$(CTEST) build-gcc -L 'core|ecs'
 
-test-clang: configure-clang
-	cmake --build build-clang
-	$(CTEST) build-clang -L 'core|ecs|space|net|expr|models'
-
 test-python: configure-asan configure-gcc need-python need-browser
 	cmake --build build-asan
 	cmake --build build-gcc --target tickwood_installed tickwood_python abm_episodes readers_stream
@@ -82,7 +78,11 @@ test-cluster: configure-gcc need-cluster
 	cmake --build build-gcc --target readers_scene tickwood_program tickwood_python
 	TICKWOOD_BUILD=build-gcc pytest tests/cluster
 
-# Nor are these: each builds the project several times over.
+# Nor are these: each builds the whole project again.
+test-clang: configure-clang
+	cmake --build build-clang
+	$(CTEST) build-clang -L 'core|ecs|space|net|expr|models'
+
 test-install: installed need-test need-deb need-wheel need-amalgamation need-python
 	pytest tests/install
 

@@ -8,3 +8,6 @@ foreach(name malloc calloc realloc posix_memalign strdup ZSTD_createCCtx ZSTD_cr
     target_link_options(test_shortage INTERFACE LINKER:--wrap=${name})
 endforeach()
 target_link_libraries(store_memory PRIVATE test_shortage)
+
+# The longest start first, so that no core waits for them at the end.
+set_tests_properties(store_crash store_memory PROPERTIES COST 100)
