@@ -22,6 +22,11 @@ PREAMBLE = """\
 #pragma GCC diagnostic ignored "-Wformat-truncation"
 #endif
 
+/* Internal headers have inline functions that only the layers above the core call. */
+#if defined(__clang__)
+#pragma clang diagnostic ignored "-Wunused-function"
+#endif
+
 """
 
 NO_CONTRACTION = """\
