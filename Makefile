@@ -82,6 +82,7 @@ test-cluster: configure-gcc need-cluster
 test-clang: configure-clang
 	cmake --build build-clang
 	$(CTEST) build-clang -L 'core|ecs|space|net|expr|models'
+	TICKWOOD_EVERY_ALLOCATION=ours $(CTEST) build-clang -R service_allocation
 
 test-install: installed need-test need-deb need-wheel need-amalgamation need-python
 	pytest tests/install

@@ -2,7 +2,8 @@
  * its nth allocation refused. It must succeed, or answer 507 and succeed when it is sent again; and
  * every reply, hashes and histories included, must be that of a play in which nothing was refused.
  *
- * To save time n grows in ever larger steps, unless TICKWOOD_EVERY_ALLOCATION is set. */
+ * To save time n grows in ever larger steps, unless TICKWOOD_EVERY_ALLOCATION is set. If it is
+ * "ours", SQLite's allocations are still only sampled. */
 #include <jansson.h>
 #include <limits.h>
 #include <stdio.h>
@@ -173,9 +174,11 @@ static void play_all(const char *scratch, shortage_source source, bool has_keys,
     player p = {.has_keys = has_keys};
     snprintf(p.folder, sizeof p.folder, "%s/data", scratch);
     assert_false(play(&p, source, LONG_MAX));
+    const char *every = getenv("TICKWOOD_EVERY_ALLOCATION");
+    bool is_thorough = every && (source == SHORTAGE_OURS || strcmp(every, "ours") != 0);
     long nth = 0;
     while (play(&p, source, nth)) {
-        nth += getenv("TICKWOOD_EVERY_ALLOCATION") ? 1 : 1 + nth / fineness;
+        nth += is_thorough ? 1 : 1 + nth / fineness;
     }
     assert_true(nth > 50);
     tw_reply_free(&p.reply);
