@@ -26,7 +26,7 @@ options-bench = -DTICKWOOD_BENCH=ON -DTICKWOOD_PYTHON=ON
 
 .NOTPARALLEL:
 .PHONY: all demo installed install deb wheel amalgamation \
-        test test-asan test-tsan test-gcc test-clang test-python test-cluster \
+        test test-builds test-asan test-tsan test-gcc test-clang test-python test-cluster \
         test-install test-portable test-windows test-aarch64 \
         fuzz format lint lint-web bench bench-all $(BENCHMARKS) clean
 
@@ -54,7 +54,10 @@ wheel: need-build need-wheel
 amalgamation: need-amalgamation
 	python3 tools/amalgamate.py $(DIST)
 
-test: test-asan test-tsan test-gcc test-python
+test: test-asan test-python
+
+# Other compilers and sanitizers.
+test-builds: test-tsan test-gcc test-clang
 
 test-asan: configure-asan
 	cmake --build build-asan
@@ -68,6 +71,11 @@ test-gcc: configure-gcc
 	cmake --build build-gcc --target tests/core/all tests/ecs/all
 	$(CTEST) build-gcc -L 'core|ecs'
 
+test-clang: configure-clang
+	cmake --build build-clang
+	$(CTEST) build-clang -L 'core|ecs|space|net|expr|models'
+	TICKWOOD_EVERY_ALLOCATION=ours $(CTEST) build-clang -R service_allocation
+
 test-python: configure-asan configure-gcc need-python need-browser
 	cmake --build build-asan
 	cmake --build build-gcc --target tickwood_installed tickwood_python abm_episodes readers_stream
@@ -78,12 +86,7 @@ test-cluster: configure-gcc need-cluster
 	cmake --build build-gcc --target readers_scene tickwood_program tickwood_python
 	TICKWOOD_BUILD=build-gcc pytest tests/cluster
 
-# Nor are these: each builds the whole project again.
-test-clang: configure-clang
-	cmake --build build-clang
-	$(CTEST) build-clang -L 'core|ecs|space|net|expr|models'
-	TICKWOOD_EVERY_ALLOCATION=ours $(CTEST) build-clang -R service_allocation
-
+# Nor are these: each builds the project several times over.
 test-install: installed need-test need-deb need-wheel need-amalgamation need-python
 	pytest tests/install
 
