@@ -199,7 +199,8 @@ static twi_value draw(const call *c, twi_op op, twi_id a, twi_id b) {
     twi_instruction instruction = {.op = op, .in = {random_key(c->scope, &c->node->spot).id, a, b}};
     instruction.detail.number = compiler->draws;
     compiler->draws += op == TWI_OP_NORMAL ? 2 : 1;
-    return twi_emit(c->scope, op == TWI_OP_RANDOM_INTEGER ? TW_I64 : TW_F64, instruction);
+    bool is_whole = op == TWI_OP_RANDOM_INTEGER || op == TWI_OP_POISSON || op == TWI_OP_BINOMIAL;
+    return twi_emit(c->scope, is_whole ? TW_I64 : TW_F64, instruction);
 }
 
 static twi_value call_random(const call *c) {
@@ -233,6 +234,21 @@ static twi_value call_exponential(const call *c) {
     return draw(c, TWI_OP_EXPONENTIAL, typed(c, 0, TW_F64).id, 0);
 }
 
+static twi_value call_poisson(const call *c) {
+    return draw(c, TWI_OP_POISSON, typed(c, 0, TW_F64).id, 0);
+}
+
+static twi_value call_binomial(const call *c) {
+    twi_value trials = typed(c, 0, TW_I64);
+    return draw(c, TWI_OP_BINOMIAL, trials.id, typed(c, 1, TW_F64).id);
+}
+
+static twi_value call_gamma_or_beta(const call *c) {
+    twi_value first = typed(c, 0, TW_F64);
+    twi_op op = twi_is_named(c->node, "gamma") ? TWI_OP_GAMMA : TWI_OP_BETA;
+    return draw(c, op, first.id, typed(c, 1, TW_F64).id);
+}
+
 static twi_value call_choice(const call *c) {
     twi_value first = twi_integer(c->scope, TW_I64, 0);
     twi_value last = twi_integer(c->scope, TW_I64, (int64_t)c->count - 1);
@@ -241,6 +257,36 @@ static twi_value call_choice(const call *c) {
     int64_t index = 1;
     for (const twi_node *node = c->node->first->next; node; node = node->next) {
         twi_value is_chosen = operate(c, "==", chosen, twi_integer(c->scope, TW_I64, index++));
+        result = twi_select(is_chosen, twi_compile(c->scope, node), result, &node->spot);
+    }
+    return result;
+}
+
+/* The weights lie end to end, and a draw falls on one of them. */
+static twi_value call_weighted_choice(const call *c) {
+    twi_draft *draft = c->scope->draft;
+    if (c->count % 2 != 0) {
+        complain_of_usage(c);
+    }
+    twi_value *ends = twi_draft_alloc(draft, &draft->arena, c->count / 2 * sizeof *ends);
+    if (!ends) {
+        return twi_no_value(c->scope);
+    }
+    twi_value zero = twi_float(c->scope, 0);
+    twi_value total = zero;
+    size_t count = 0;
+    for (const twi_node *node = c->node->first; node; node = node->next->next) {
+        twi_value weight = extreme(c, true, zero, twi_compile_as(c->scope, node->next, TW_F64));
+        weight = extreme(c, false, weight, twi_float(c->scope, 1e300)); /* so the sum is finite */
+        ends[count++] = total = operate(c, "+", total, weight);
+    }
+    twi_value point = operate(c, "*", total, draw(c, TWI_OP_RANDOM, 0, 0));
+    twi_value result = twi_compile(c->scope, c->node->first);
+    for (const twi_node *node = c->node->first->next->next; node; node = node->next->next, ends++) {
+        twi_value has_weight = operate(c, ">", ends[1], ends[0]);
+        twi_value is_reached = operate(c, ">=", point, ends[0]);
+        twi_value is_chosen =
+            TWI_EMIT(c->scope, TW_BOOL, AND, .in = {has_weight.id, is_reached.id});
         result = twi_select(is_chosen, twi_compile(c->scope, node), result, &node->spot);
     }
     return result;
@@ -283,6 +329,12 @@ static const function functions[] = {
     {"chance", "probability", 1, 1, call_chance, .is_random = true},
     {"normal", "mean, deviation", 2, 2, call_normal, .is_random = true},
     {"exponential", "rate", 1, 1, call_exponential, .is_random = true},
+    {"poisson", "mean", 1, 1, call_poisson, .is_random = true},
+    {"binomial", "trials, probability", 2, 2, call_binomial, .is_random = true},
+    {"gamma", "shape, scale", 2, 2, call_gamma_or_beta, .is_random = true},
+    {"beta", "a, b", 2, 2, call_gamma_or_beta, .is_random = true},
+    {"weighted_choice", "a, weight, b, weight, ...", 2, SIZE_MAX, call_weighted_choice,
+     .is_random = true},
     {"choice", "a, b, ...", 1, SIZE_MAX, call_choice, .is_random = true},
 };
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/hash.h"
+#include "expr/draws.h"
 #include "expr/survey.h"
 #include "tickwood/resource.h"
 #include "tickwood/text.h"
@@ -111,6 +112,10 @@ TW_INLINE bool reads_text(twi_op op) {
     X(RANDOM_INTEGER, u, random_integer(RNG, B.i, C.i))                                            \
     X(NORMAL, f, tw_normal(RNG, B.f, C.f))                                                         \
     X(EXPONENTIAL, f, tw_exponential(RNG, B.f))                                                    \
+    X(POISSON, i, twi_poisson(RNG, B.f))                                                           \
+    X(BINOMIAL, i, twi_binomial(RNG, B.i, C.f))                                                    \
+    X(GAMMA, f, twi_gamma(RNG, B.f, C.f))                                                          \
+    X(BETA, f, twi_beta(RNG, B.f, C.f))                                                            \
     X(TEXT_EQUAL, i, MASK(strcmp(twi_text_of(A), twi_text_of(B)) == 0))                            \
     X(TEXT_CONTAINS, i, MASK(strstr(twi_text_of(A), twi_text_of(B)) != NULL))                      \
     X(TEXT_LENGTH, i, count_characters(twi_text_of(A)))                                            \
