@@ -21,14 +21,25 @@ enum {
     TW_MAX_EXPR_BYTES = 64 << 10, /* in one expression, and in all the texts of one rule */
     TW_MAX_EXPR_DEPTH = 128,      /* of nesting */
     TW_MAX_EXPR_AGGREGATES = 256, /* in one expression or rule */
+    TW_MAX_GRID_SIDE = 1 << 30,   /* a grid's width, height or capacity */
     TW_MAX_NEIGHBOURS = 1 << 16   /* that one entity finds `within` a radius; checked as it runs */
 };
 
-/* Where entities are, for `within`. Each member is an expression. */
+/* Where entities are, for `within`. The first four members are expressions.
+ *
+ * `declarations` has a line for each thing more that the text may use; see docs/grids.md. With a
+ * grid, x and y are integer fields of one component, or NULL if there are only layers.
+ *
+ *     grid moore             or von_neumann; the grid's other lines follow it
+ *     wrap x                 or y; a grid's edges wrap only where it says so
+ *     capacity EXPRESSION
+ *     layer NAME
+ *     network NAME */
 typedef struct tw_expr_space {
     const char *x, *y;          /* such as "position.x"; NULL for no space */
     const char *width, *height; /* such as "100" or "size": the edges wrap. NULL for a plane */
-    uint64_t reserved[4];
+    const char *declarations;   /* NULL for none */
+    uint64_t reserved[3];
 } tw_expr_space;
 
 /* ---- Processors and spawn rules ---- */

@@ -50,12 +50,12 @@ static bool take_source(PyObject *capsule, tw_source *source) {
 static bool read_request(PyObject *source, PyObject *selection, request *r) {
     tw_selection *s = &r->selection;
     long long from, to, every;
-    if (!PyArg_ParseTuple(selection, "zzzzz(zzzz)O&LLL", &s->with, &s->any, &s->without, &s->where,
+    if (!PyArg_ParseTuple(selection, "zzzzz(zzzzz)O&LLL", &s->with, &s->any, &s->without, &s->where,
                           &s->columns, &r->space.x, &r->space.y, &r->space.width, &r->space.height,
-                          twp_to_u64, &s->entity, &from, &to, &every)) {
+                          &r->space.declarations, twp_to_u64, &s->entity, &from, &to, &every)) {
         return false;
     }
-    s->space = r->space.x ? &r->space : NULL;
+    s->space = &r->space;
     s->from = from;
     s->to = to;
     s->every = every;

@@ -7,6 +7,7 @@
 #include "entities.h"
 #include "errors.h"
 #include "importing.h"
+#include "model/model.h"
 #include "module.h"
 #include "reports.h"
 #include "running.h"
@@ -241,6 +242,19 @@ TWP_WORLD_METHOD(describe_model) {
     return twp_bytes(tw_describe_model(self->world, &json), &json);
 }
 
+/* The members of the model's tw_expr_space. */
+TWP_WORLD_METHOD(space) {
+    twi_model model;
+    tw_status status = twi_read_model(self->world, &model);
+    if (status != TW_OK) {
+        return twp_raise(status);
+    }
+    const tw_expr_space *s = &model.space;
+    PyObject *texts = Py_BuildValue("zzzzz", s->x, s->y, s->width, s->height, s->declarations);
+    json_decref(model.outline);
+    return texts;
+}
+
 TWP_WORLD_METHOD(describe_processors) {
     tw_bytes json = {0};
     return twp_bytes(tw_describe_processors(self->world, &json), &json);
@@ -309,18 +323,31 @@ TWP_WORLD_METHOD(source) {
 }
 
 bool twp_add_world_class(PyObject *module) {
-    static PyMethodDef methods[] = {TWP_METHOD(close),          TWP_METHOD(is_closed),
-                                    TWP_METHOD(fork),           TWP_METHOD(snapshot),
-                                    TWP_METHOD(past),           TWP_METHOD(save),
-                                    TWP_METHOD(load),           TWP_METHOD(restore),
-                                    TWP_METHOD(set_history),    TWP_METHOD(set_threads),
-                                    TWP_METHOD(tick),           TWP_METHOD(seed),
-                                    TWP_METHOD(entity_count),   TWP_METHOD(hash),
-                                    TWP_METHOD(content_hash),   TWP_METHOD(is_snapshot),
-                                    TWP_METHOD(model_name),     TWP_METHOD(history_range),
-                                    TWP_METHOD(describe_model), TWP_METHOD(describe_processors),
-                                    TWP_METHOD(trajectories),   TWP_METHOD(compare),
-                                    TWP_METHOD(source),         {0}};
+    static PyMethodDef methods[] = {TWP_METHOD(close),
+                                    TWP_METHOD(is_closed),
+                                    TWP_METHOD(fork),
+                                    TWP_METHOD(snapshot),
+                                    TWP_METHOD(past),
+                                    TWP_METHOD(save),
+                                    TWP_METHOD(load),
+                                    TWP_METHOD(restore),
+                                    TWP_METHOD(set_history),
+                                    TWP_METHOD(set_threads),
+                                    TWP_METHOD(tick),
+                                    TWP_METHOD(seed),
+                                    TWP_METHOD(entity_count),
+                                    TWP_METHOD(hash),
+                                    TWP_METHOD(content_hash),
+                                    TWP_METHOD(is_snapshot),
+                                    TWP_METHOD(model_name),
+                                    TWP_METHOD(history_range),
+                                    TWP_METHOD(describe_model),
+                                    TWP_METHOD(describe_processors),
+                                    TWP_METHOD(space),
+                                    TWP_METHOD(trajectories),
+                                    TWP_METHOD(compare),
+                                    TWP_METHOD(source),
+                                    {0}};
     static PyType_Slot slots[] = {
         {Py_tp_new, new_world}, {Py_tp_dealloc, free_world}, {Py_tp_methods, methods}, {0}};
     static PyType_Spec spec = {.name = "tickwood._engine.World",

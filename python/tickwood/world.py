@@ -325,11 +325,7 @@ class World(State):
     def _query(
         self, past: "World", selection: Selection, entity: int, ticks: range | None
     ) -> Query:
-        declared = self.model().get("space") or {}
-        space = tuple(
-            None if declared.get(k) is None else str(declared[k])
-            for k in ("x", "y", "width", "height")
-        )
+        space = self._handle.space()
         if ticks is None:
             present = partial(self._handle.snapshot().source, False)
             return LocalQuery(present, (*selection, space, entity, self.tick - 1, self.tick - 1, 1))

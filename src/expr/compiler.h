@@ -6,6 +6,7 @@
 
 #include "base/utf8.h"
 #include "expr/code.h"
+#include "expr/declared.h"
 #include "expr/source.h"
 
 typedef struct twi_scope twi_scope;
@@ -32,6 +33,7 @@ typedef struct twi_compiler {
     bool is_processor, is_spawn;
     const twi_node *axes[2], *periods[2]; /* the space's x and y, width and height */
     bool in_space;                        /* one of those is being compiled */
+    twi_declared declared;
     TWI_ARRAY(twi_local) locals;
     uint64_t draws;
     size_t aggregate_count;

@@ -62,7 +62,7 @@ static void fail_at(twi_draft *draft, tw_status status, const twi_spot *spot, co
                             count_characters(line_start, spot->at) + 1, problem, lead, quoted,
                             to < line_end ? "..." : "",
                             (int)strlen(lead) + count_characters(from, spot->at) + 1, "^");
-    static const char *const keys[] = {"x", "y", "width", "height"};
+    static const char *const keys[] = {"x", "y", "width", "height", "capacity"};
     for (size_t i = 0; i < TWI_LENGTH(keys); i++) {
         twi_in_member(status, spot->text == draft->space[i] ? keys[i] : NULL);
     }

@@ -1,20 +1,23 @@
 #include "expr/scope.h"
 
 static void parse_space(twi_compiler *compiler, const tw_expr_space *space) {
+    static const char *const labels[2][4] = {
+        {"space x, ", "space y, ", "space width, ", "space height, "},
+        {"grid x, ", "grid y, ", "grid width, ", "grid height, "}};
     twi_draft *draft = &compiler->draft;
-    if (!space->x != !space->y || (!space->x && (space->width || space->height))) {
+    bool is_grid = space->declarations && strstr(space->declarations, "grid ");
+    if (!space->x != !space->y || (!space->x && !is_grid && (space->width || space->height))) {
         twi_draft_note(draft, tw_fail(TW_INVALID, "a space needs both x and y"));
-    } else if (space->x) {
-        memcpy(draft->space, (const char *[]){space->x, space->y, space->width, space->height},
-               sizeof draft->space);
-        compiler->axes[0] = twi_parse_expression(draft, "space x, ", space->x);
-        compiler->axes[1] = twi_parse_expression(draft, "space y, ", space->y);
-        if (space->width) {
-            compiler->periods[0] = twi_parse_expression(draft, "space width, ", space->width);
-        }
-        if (space->height) {
-            compiler->periods[1] = twi_parse_expression(draft, "space height, ", space->height);
-        }
+        return;
+    }
+    const char *texts[] = {space->x, space->y, space->width, space->height};
+    memcpy(draft->space, texts, sizeof texts);
+    for (size_t i = 0; i < TWI_LENGTH(texts); i++) {
+        const twi_node **node = i < 2 ? &compiler->axes[i] : &compiler->periods[i - 2];
+        *node = texts[i] ? twi_parse_expression(draft, labels[is_grid][i], texts[i]) : NULL;
+    }
+    if (space->declarations) {
+        twi_read_declarations(compiler, space->declarations);
     }
 }
 

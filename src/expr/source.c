@@ -40,6 +40,7 @@ tw_status twi_write_source(const tw_expr_rule *rule, const twi_meanings *meaning
     put_entries(&writer, "y", &rule->space.y, 1);
     put_entries(&writer, "width", &rule->space.width, 1);
     put_entries(&writer, "height", &rule->space.height, 1);
+    put_entries(&writer, "declarations", &rule->space.declarations, 1);
     put_entries(&writer, "with", rule->with, rule->with_count);
     put_entries(&writer, "without", rule->without, rule->without_count);
     put_entries(&writer, "where", &rule->where, 1);
@@ -114,6 +115,7 @@ tw_status twi_read_source(const char *name, const char *source, tw_bytes *storag
     rule->space.y = take_entry(&r, "y");
     rule->space.width = take_entry(&r, "width");
     rule->space.height = take_entry(&r, "height");
+    rule->space.declarations = take_entry(&r, "declarations");
     rule->with = take_entries(&r, "with", &rule->with_count);
     rule->without = take_entries(&r, "without", &rule->without_count);
     rule->where = take_entry(&r, "where");

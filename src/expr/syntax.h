@@ -13,7 +13,7 @@ typedef struct twi_draft {
     twi_expr_arena arena;
     tw_status status;
     size_t bytes_parsed;
-    const char *space[4]; /* the texts of x, y, width and height, to name one in an error's path */
+    const char *space[5]; /* the texts of x, y, width, height and capacity, for an error's path */
 } twi_draft;
 
 /* Remembers a failure. True while there has been none. */

@@ -140,6 +140,7 @@ tw_status tw_describe_model(const tw_world *world, tw_bytes *json) {
     put_part(&writer, model.outline, "description", NULL);
     put_types(&writer, world);
     put_part(&writer, model.outline, "space", NULL);
+    put_part(&writer, model.outline, "grid", NULL);
     put_part(&writer, model.outline, "spawn", NULL);
     twi_put_json_key(&writer, "processors");
     twi_put_processors(&writer, world, put_source, NULL);

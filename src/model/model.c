@@ -25,13 +25,16 @@ tw_status twi_store_model(tw_world *world, const char *name, bool native, const 
 }
 
 twi_model twi_model_of(json_t *outline) {
-    const json_t *space = json_object_get(outline, "space");
+    const json_t *grid = json_object_get(outline, "grid");
+    const json_t *space = grid ? grid : json_object_get(outline, "space");
+    const json_t *declarations = json_object_get(outline, "declarations");
     return (twi_model){.outline = outline,
                        .metrics = json_object_get(outline, "metrics"),
                        .space = {.x = json_string_value(json_object_get(space, "x")),
                                  .y = json_string_value(json_object_get(space, "y")),
                                  .width = json_string_value(json_object_get(space, "width")),
-                                 .height = json_string_value(json_object_get(space, "height"))}};
+                                 .height = json_string_value(json_object_get(space, "height")),
+                                 .declarations = json_string_value(declarations)}};
 }
 
 tw_status twi_read_model(const tw_world *world, twi_model *model) {

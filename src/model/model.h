@@ -1,5 +1,6 @@
 /* A world's model. Its types, parameters and processors are ordinary state. The rest (description,
- * space, spawn rules, metrics and view) is its outline, which the world stores as JSON text. */
+ * space or grid, spawn rules, metrics and view) is its outline, which the world stores as JSON
+ * text. The outline also keeps the `declarations` of its tw_expr_space, ready to use. */
 #ifndef TWI_MODEL_MODEL_H
 #define TWI_MODEL_MODEL_H
 

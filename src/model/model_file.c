@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "format/names.h"
 #include "format/values.h"
+#include "model/grid.h"
 #include "model/metrics.h"
 #include "model/params.h"
 #include "model/rules.h"
@@ -81,8 +82,25 @@ static tw_status check_metric_names(const json_t *metrics) {
     return TW_OK;
 }
 
+/* Tells the expression language what the model has beside components. */
+static tw_status write_declarations(json_t *outline) {
+    tw_bytes text = {0};
+    twi_writer lines = {.bytes = &text};
+    tw_status status = twi_declare_grid(outline, &lines);
+    if (status == TW_OK) {
+        status = lines.status;
+    }
+    if (status == TW_OK && text.size > 0 &&
+        json_object_set_new(outline, "declarations",
+                            json_stringn((const char *)text.data, text.size)) != 0) {
+        status = twi_no_memory();
+    }
+    tw_bytes_free(&text);
+    return status;
+}
+
 static tw_status fill_outline(const tw_world *world, json_t *file, json_t *outline) {
-    static const char *const keys[] = {"description", "space", "spawn", "metrics", "view"};
+    static const char *const keys[] = {"description", "space", "grid", "spawn", "metrics", "view"};
     for (size_t i = 0; i < TWI_LENGTH(keys); i++) {
         json_t *part = json_object_get(file, keys[i]);
         if (part && !json_is_null(part) && json_object_set(outline, keys[i], part) != 0) {
@@ -94,6 +112,7 @@ static tw_status fill_outline(const tw_world *world, json_t *file, json_t *outli
     if (space) {
         TW_TRY(twi_at_member(tidy_space(space), "space"));
     }
+    TW_TRY(write_declarations(outline));
     return view ? twi_in_member(tidy_view(world, view), "view") : TW_OK;
 }
 
@@ -111,11 +130,16 @@ static tw_status define_types(tw_world *world, const json_t *file) {
 
 /* The language looks at a space only where it is used, but a wrong one should show at once. */
 static tw_status check_expressions(const tw_world *world, const twi_model *model) {
+    bool has_grid = json_object_get(model->outline, "grid") != NULL;
+    if (has_grid) {
+        int64_t size[2];
+        TW_TRY(twi_measure_grid(world, model, size));
+    }
     if (model->space.x) {
         tw_expr *probe;
         TW_TRY(twi_at_member(tw_expr_compile(world, "count(true within 1) > 0", TW_EXPR_FILTER,
                                              &model->space, &probe),
-                             "space"));
+                             has_grid ? "grid" : "space"));
         tw_expr_destroy(&probe);
     }
     tw_metrics *metrics;
@@ -125,8 +149,9 @@ static tw_status check_expressions(const tw_world *world, const twi_model *model
 }
 
 static tw_status check_top_level(const json_t *file) {
-    static const char *const keys[] = {"name",  "description", "params",  "components", "space",
-                                       "spawn", "processors",  "metrics", "view",       NULL};
+    static const char *const keys[] = {"name",    "description", "params", "components",
+                                       "space",   "grid",        "spawn",  "processors",
+                                       "metrics", "view",        NULL};
     const char *text = NULL;
     const json_t *part = NULL;
     TW_TRY(twi_json_check_keys(file, keys));

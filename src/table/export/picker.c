@@ -78,7 +78,8 @@ static tw_status keep_texts(twi_picker *picker, const tw_selection *selection) {
     tw_expr_space *space = &picker->space;
     *space = selection->space ? *selection->space : (tw_expr_space){0};
     picker->where = selection->where;
-    const char **texts[] = {&picker->where, &space->x, &space->y, &space->width, &space->height};
+    const char **texts[] = {&picker->where, &space->x,      &space->y,
+                            &space->width,  &space->height, &space->declarations};
     size_t starts[TWI_LENGTH(texts)];
     for (size_t i = 0; i < TWI_LENGTH(texts); i++) {
         starts[i] = picker->texts.size;
