@@ -47,6 +47,13 @@ TEST(a_world_outlives_its_plug_in) {
     assert_ok(tw_step(world));
 }
 
+TEST(a_plug_in_built_for_0_1_gives_what_it_gave_then) {
+    assert_ok(tw_library_load(library, PLUGINS "/herd.so"));
+    assert_ok(tw_start_model(world, library, "herd", NULL));
+    assert_ok(tw_run(world, 12));
+    assert_int_equal(tw_hash(world), UINT64_C(0x11a9cfb735080867));
+}
+
 TEST(files_that_are_not_plug_ins_are_refused) {
     assert_fails(tw_library_load(library, "absent.so"), TW_IO, "./absent.so");
     assert_fails(tw_library_load(library, "LICENSE"), TW_IO, "LICENSE");
@@ -61,6 +68,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         WITH_WORLD(a_plug_in_offers_its_model),
         WITH_WORLD(a_world_outlives_its_plug_in),
+        WITH_WORLD(a_plug_in_built_for_0_1_gives_what_it_gave_then),
         WITH_WORLD(files_that_are_not_plug_ins_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

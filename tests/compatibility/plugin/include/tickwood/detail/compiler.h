@@ -1,0 +1,74 @@
+/* What differs between compilers, and between C and C++. Names with TW_I_ or tw_i_ are private. */
+#ifndef TICKWOOD_DETAIL_COMPILER_H
+#define TICKWOOD_DETAIL_COMPILER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* clang-format off */
+#ifdef __cplusplus
+#define TW_BEGIN_C extern "C" {
+#define TW_END_C }
+#define TW_RESTRICT __restrict
+#define TW_I_ASSERT static_assert
+#define TW_I_ALIGNAS alignas
+#define TW_I_CAST(Type, value) static_cast<Type>(value)
+#else
+#define TW_BEGIN_C
+#define TW_END_C
+#define TW_RESTRICT restrict
+#define TW_I_ASSERT _Static_assert
+#define TW_I_ALIGNAS _Alignas
+#define TW_I_CAST(Type, value) ((Type)(value))
+#endif
+/* clang-format on */
+
+#if defined(__GNUC__) && !defined(_WIN32)
+#define TW_API __attribute__((visibility("default")))
+#else
+#define TW_API
+#endif
+
+/* To MinGW's gcc, plain `printf` means Microsoft's old one, which has no %zu. */
+#if defined(__MINGW32__) && !defined(__clang__)
+#define TW_PRINTF(text, first) __attribute__((format(gnu_printf, text, first)))
+#elif defined(__GNUC__)
+#define TW_PRINTF(text, first) __attribute__((format(printf, text, first)))
+#else
+#define TW_PRINTF(text, first)
+#endif
+
+#ifdef __GNUC__
+#define TW_I_UNUSED __attribute__((unused))
+#define TW_I_CLEANUP(function) __attribute__((cleanup(function)))
+#define TW_I_ALIGNED(pointer) __builtin_assume_aligned(pointer, 64)
+#else
+#define TW_I_UNUSED
+#define TW_I_CLEANUP(function)
+#define TW_I_ALIGNED(pointer) (pointer)
+#endif
+
+/* Forced inlining without the optimiser would only bloat every call. */
+#if defined(__GNUC__) && defined(__OPTIMIZE__)
+#define TW_INLINE static inline __attribute__((unused, always_inline))
+#else
+#define TW_INLINE static inline TW_I_UNUSED
+#endif
+
+/* Marks a second copy of a function, for processors with AVX2. It does not allow fused
+ * multiply-add, so both copies give the same bits. */
+#if defined(__GNUC__) && defined(__x86_64__) && !defined(__AVX2__) && !defined(_WIN32)
+#define TW_I_AVX2 __attribute__((target("avx2")))
+#else
+#define TW_I_AVX2
+#endif
+
+/* At -O2, gcc vectorises only loops whose length it knows. */
+#if defined(__GNUC__) && !defined(__clang__) && defined(__OPTIMIZE__)
+#define TW_I_VECTORISE __attribute__((optimize("vect-cost-model=dynamic", "fp-contract=off")))
+#else
+#define TW_I_VECTORISE
+#endif
+
+#endif

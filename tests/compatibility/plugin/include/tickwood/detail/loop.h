@@ -1,0 +1,127 @@
+/* The machinery behind terms, loops and processors. Include query.h instead. */
+#ifndef TICKWOOD_DETAIL_LOOP_H
+#define TICKWOOD_DETAIL_LOOP_H
+
+#include "../query.h"
+
+/* clang-format off */
+/* A term becomes X_DATA(c, T, C type, name, match, access) or X_BARE(c, T, match). */
+#define TW_I_TERM_read(X, c, T, name, ...) X##_DATA(c, T, const T, name, TW_ALL, TW_READ)
+#define TW_I_TERM_write(X, c, T, name, ...) X##_DATA(c, T, T, name, TW_ALL, TW_WRITE)
+#define TW_I_TERM_any(X, c, T, name, ...) X##_DATA(c, T, const T, name, TW_ANY, TW_READ)
+#define TW_I_TERM_any_write(X, c, T, name, ...) X##_DATA(c, T, T, name, TW_ANY, TW_WRITE)
+#define TW_I_TERM_optional(X, c, T, name, ...) X##_DATA(c, T, const T, name, TW_OPTIONAL, TW_READ)
+#define TW_I_TERM_optional_write(X, c, T, name, ...) X##_DATA(c, T, T, name, TW_OPTIONAL, TW_WRITE)
+#define TW_I_TERM_resource(X, c, T, name, ...) X##_DATA(c, T, const T, name, TW_RESOURCE, TW_READ)
+#define TW_I_TERM_with(X, c, T, ...) X##_BARE(c, T, TW_ALL)
+#define TW_I_TERM_with_any(X, c, T, ...) X##_BARE(c, T, TW_ANY)
+#define TW_I_TERM_without(X, c, T, ...) X##_BARE(c, T, TW_NONE)
+#define TW_I_TERM_lookup(X, c, T, ...) X##_BARE(c, T, TW_LOOKUP)
+#define TW_I_ONE_TERM(pair, word, ...) TW_I_TERM_OF(TW_I_TERM_##word, TW_I_OPEN pair, __VA_ARGS__)
+#define TW_I_TERM_OF(form, ...) form(__VA_ARGS__)
+#define TW_I_TERMS(X, c, ...) TW_I_MAP(TW_I_ONE_TERM, (X, c), __VA_ARGS__)
+
+#define TW_I_QUERY(X, ...) {TW_I_COUNT(__VA_ARGS__), false, NULL, {TW_I_TERMS(X, ~, __VA_ARGS__)}}
+#define TW_I_TERM_DATA(c, T, C, name, match, access) {TW_I_DATA_KEY(T), TW_TYPE(T), match, access},
+#define TW_I_TERM_BARE(c, T, match) {TW_KEY(T), TW_TYPE(T), match, TW_FILTER},
+#define TW_I_CONSTANT_DATA(c, T, C, name, match, access) {0 * sizeof(T), TW_TYPE(T), match, access},
+#define TW_I_CONSTANT_BARE(c, T, match) {0, TW_TYPE(T), match, TW_FILTER},
+
+#ifdef __cplusplus
+inline tw_status tw_i_open(tw_iter *iter, tw_world *world, const tw_query *query) { return tw_iter_open(iter, world, query); }
+inline tw_status tw_i_open(tw_iter *iter, const tw_world *world, const tw_query *query) { return tw_iter_read(iter, world, query); }
+#define TW_I_OPEN_FOR(world) tw_i_open
+#else
+#define TW_I_OPEN_FOR(world) _Generic((world), tw_world *: tw_iter_open, const tw_world *: tw_iter_read)
+#endif
+
+TW_INLINE void tw_i_close(tw_iter *iter) {
+    (void)tw_iter_close(iter);
+}
+
+/* C can declare a name for a statement only in a `for`, so each name gets one that runs once. A
+ * `break` in the body skips the innermost step, and so leaves `stopped` set. */
+typedef struct tw_i_loop {
+    size_t row;
+    size_t count;
+    unsigned column;
+    bool once;
+    bool stopped;
+} tw_i_loop;
+
+#define TW_I_LET(loop, declaration) for (declaration; (loop).once; (loop).once = false)
+#define TW_I_CHUNKS(world, iter, query, loop, ...) \
+    for (tw_i_loop loop = {0, 0, 0, true, false}; (loop).once;) \
+    TW_I_LET(loop, const tw_query query = TW_QUERY(__VA_ARGS__)) \
+    TW_I_LET(loop, tw_iter iter TW_I_CLEANUP(tw_i_close)) \
+    for ((void)TW_I_OPEN_FOR(world)(&(iter), world, &(query)); \
+         (!(loop).stopped && tw_iter_next(&(iter))) || (tw_i_close(&(iter)), false);)
+#define TW_I_BODY(loop) for ((loop).stopped = true; (loop).stopped && (loop).once; (loop).stopped = false)
+#define TW_I_SKIP(id) for (id##_tw_loop.column++; id##_tw_loop.once; id##_tw_loop.once = false)
+#define TW_I_NEXT_COLUMN(id, C) TW_I_CAST(C *, id##_tw_iter.chunk.columns[id##_tw_loop.column++])
+
+#define TW_I_ARRAY_DATA(id, T, C, name, ...) \
+    TW_I_LET(id##_tw_loop, C *TW_RESTRICT name TW_I_UNUSED = TW_I_NEXT_COLUMN(id, C))
+#define TW_I_ARRAY_BARE(id, ...) TW_I_SKIP(id)
+#define TW_I_ARRAYS(id, ...) \
+    for (id##_tw_loop.column = 0, id##_tw_loop.once = true; id##_tw_loop.once; id##_tw_loop.once = false)
+
+#define TW_I_EACH_CHUNK(world, id, ...) \
+    TW_I_CHUNKS(world, id##_tw_iter, id##_tw_query, id##_tw_loop, __VA_ARGS__) \
+    TW_I_ARRAYS(id, ~) \
+    TW_I_LET(id##_tw_loop, const tw_chunk *id TW_I_UNUSED = &id##_tw_iter.chunk) \
+    TW_I_TERMS(TW_I_ARRAY, id, __VA_ARGS__) \
+    TW_I_BODY(id##_tw_loop)
+
+#define TW_I_BASE_DATA(id, T, C, name, ...) \
+    TW_I_LET(id##_tw_loop, C *const name##_tw_base = TW_I_NEXT_COLUMN(id, C))
+#define TW_I_BASE_BARE(id, ...) TW_I_SKIP(id)
+#define TW_I_ROW_DATA(id, T, C, name, match, access) \
+    TW_I_LET(id##_tw_loop, C *const name TW_I_UNUSED = \
+        (match) == TW_ALL || name##_tw_base ? name##_tw_base + id##_tw_loop.row : NULL)
+#define TW_I_ROW_BARE(id, ...)
+
+#define TW_I_EACH(world, id, ...) \
+    TW_I_CHUNKS(world, id##_tw_iter, id##_tw_query, id##_tw_loop, __VA_ARGS__) \
+    TW_I_ARRAYS(id, ~) \
+    TW_I_TERMS(TW_I_BASE, id, __VA_ARGS__) \
+    for (id##_tw_loop.row = 0, id##_tw_loop.count = id##_tw_iter.chunk.count; \
+         id##_tw_loop.row < id##_tw_loop.count && !id##_tw_loop.stopped; \
+         id##_tw_loop.row++, id##_tw_loop.once = true) \
+    TW_I_LET(id##_tw_loop, const tw_entity id TW_I_UNUSED = id##_tw_iter.chunk.entities[id##_tw_loop.row]) \
+    TW_I_TERMS(TW_I_ROW, id, __VA_ARGS__) \
+    TW_I_BODY(id##_tw_loop)
+
+/* A processor's braces become a function with a restrict parameter per term, which is what lets
+ * the compiler vectorise it. It is inlined into a plain entry point and an AVX2 one. */
+#define TW_I_PARAMETER_DATA(c, T, C, name, ...) , C *TW_RESTRICT name TW_I_UNUSED
+#define TW_I_PARAMETER_BARE(...)
+#define TW_I_FETCH_DATA(c, T, C, name, ...) C *name = TW_I_CAST(C *, TW_I_ALIGNED(*tw_column++));
+#define TW_I_FETCH_BARE(...) tw_column++;
+#define TW_I_ARGUMENT_DATA(c, T, C, name, ...) , name
+#define TW_I_ARGUMENT_BARE(...)
+
+#define TW_I_SIGNATURE(Name, ...) TW_INLINE void Name##_tw_body(const tw_chunk *chunk TW_I_UNUSED, \
+    size_t count TW_I_UNUSED TW_I_TERMS(TW_I_PARAMETER, ~, __VA_ARGS__))
+#define TW_I_ENTRY(Name, entry, ...) TW_I_VECTORISE static void entry(const tw_chunk *chunk) { \
+        void *const *tw_column = chunk->columns; \
+        TW_I_TERMS(TW_I_FETCH, ~, __VA_ARGS__) \
+        (void)tw_column; \
+        Name##_tw_body(chunk, chunk->count TW_I_TERMS(TW_I_ARGUMENT, ~, __VA_ARGS__)); \
+    }
+#define TW_I_PROCESSOR(Name, ...) \
+    TW_I_SIGNATURE(Name, __VA_ARGS__); \
+    TW_I_ENTRY(Name, Name##_tw_run, __VA_ARGS__) \
+    TW_I_AVX2 TW_I_ENTRY(Name, Name##_tw_run_avx2, __VA_ARGS__) \
+    static const tw_processor Name##_tw_processor TW_I_UNUSED = {#Name, NULL, Name##_tw_run, \
+        Name##_tw_run_avx2, NULL, NULL, NULL, NULL, NULL, TW_I_QUERY(TW_I_CONSTANT, __VA_ARGS__), {0}}; \
+    TW_I_SIGNATURE(Name, __VA_ARGS__)
+
+#define TW_I_WORLD_PROCESSOR(Name) \
+    static tw_status Name##_tw_body(tw_world *world, void *user); \
+    static const tw_processor Name##_tw_processor TW_I_UNUSED = {#Name, NULL, NULL, NULL, \
+        Name##_tw_body, NULL, NULL, NULL, NULL, {0, false, NULL, {{0, NULL, TW_ALL, TW_FILTER}}}, {0}}; \
+    static tw_status Name##_tw_body(tw_world *world TW_I_UNUSED, void *user TW_I_UNUSED)
+/* clang-format on */
+
+#endif
