@@ -33,7 +33,6 @@ enum {
  *     grid moore             or von_neumann; the grid's other lines follow it
  *     wrap x                 or y; a grid's edges wrap only where it says so
  *     capacity EXPRESSION
- *     layer NAME
  *     network NAME */
 typedef struct tw_expr_space {
     const char *x, *y;          /* such as "position.x"; NULL for no space */

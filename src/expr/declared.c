@@ -39,8 +39,6 @@ static bool read_line(twi_compiler *compiler, const char *key, char *rest) {
     } else if (strcmp(key, "capacity") == 0) {
         draft->space[4] = rest;
         declared->capacity = twi_parse_expression(draft, "grid capacity, ", rest);
-    } else if (strcmp(key, "layer") == 0) {
-        add_name(draft, &declared->layers, rest);
     } else {
         return false;
     }

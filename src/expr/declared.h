@@ -1,4 +1,4 @@
-/* What a tw_expr_space declares beside its coordinates: a grid, and the names of layers and
+/* What a tw_expr_space declares beside its coordinates: a grid, and the names of
  * networks. This reads that text for the compiler. */
 #ifndef TWI_EXPR_DECLARED_H
 #define TWI_EXPR_DECLARED_H
@@ -21,7 +21,7 @@ typedef struct twi_declared {
     const twi_node *capacity;       /* NULL for no limit */
     const tw_type *position;        /* NULL if the grid has only layers */
     const tw_field *coordinates[2]; /* of `position` */
-    twi_declared_names layers, networks;
+    twi_declared_names networks;
 } twi_declared;
 
 struct twi_compiler;
