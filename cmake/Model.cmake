@@ -1,11 +1,14 @@
 # libtickwood-model: model files, plug-ins, commands, import and rollouts. It needs no store.
 
 tickwood_sources(model_layer_sources src/model src/table/import)
-add_library(tickwood-model STATIC ${model_layer_sources} $<TARGET_OBJECTS:tickwood-format>)
+file(GLOB gallery CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/models/gallery/*.yaml)
+tickwood_embed(gallery_files.c twi_gallery NAME_WE ${gallery})
+add_library(tickwood-model STATIC ${model_layer_sources} gallery_files.c
+            $<TARGET_OBJECTS:tickwood-format>)
 tickwood_public(tickwood-model model)
 tickwood_internal(tickwood-model)
 target_link_libraries(tickwood-model PUBLIC tickwood-models ${CMAKE_DL_LIBS})
-tickwood_needs(tickwood-model libzstd snappy zlib jansson)
+tickwood_needs(tickwood-model libzstd snappy zlib jansson yaml-0.1)
 
 include(${CMAKE_CURRENT_LIST_DIR}/TickwoodPlugins.cmake)
 

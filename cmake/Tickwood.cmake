@@ -33,6 +33,16 @@ function(tickwood_needs target)
     set_target_properties(${target} PROPERTIES TICKWOOD_NEEDS "${ARGN}")
 endfunction()
 
+# Makes `output`, a C file that holds the files named after `part`; see Embed.cmake.
+function(tickwood_embed output list part)
+    set(script ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
+    add_custom_command(OUTPUT ${output}
+        COMMAND ${CMAKE_COMMAND} "-DFILES=${ARGN}" -DOUTPUT=${output} -DLIST=${list} -DPART=${part}
+                -P ${script}
+        DEPENDS ${ARGN} ${script}
+        VERBATIM)
+endfunction()
+
 # For code that uses only the public headers, as a user's would.
 function(tickwood_warnings target)
     target_compile_options(${target} PRIVATE

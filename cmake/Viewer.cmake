@@ -5,8 +5,4 @@ set(ui_patterns *.html *.js *.css *.svg)
 list(TRANSFORM ui_patterns PREPEND ${PROJECT_SOURCE_DIR}/web/)
 file(GLOB ui_files CONFIGURE_DEPENDS ${ui_patterns} ${PROJECT_SOURCE_DIR}/examples/data/*.csv)
 list(FILTER ui_files EXCLUDE REGEX "\\.config\\.js$")
-add_custom_command(OUTPUT ui_files.c
-    COMMAND ${CMAKE_COMMAND} "-DFILES=${ui_files}" -DOUTPUT=ui_files.c
-            -P ${CMAKE_CURRENT_LIST_DIR}/Embed.cmake
-    DEPENDS ${ui_files} ${CMAKE_CURRENT_LIST_DIR}/Embed.cmake
-    VERBATIM)
+tickwood_embed(ui_files.c twi_ui_files NAME ${ui_files})

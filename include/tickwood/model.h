@@ -36,8 +36,8 @@ TW_API tw_status tw_library_add(tw_library *library, const tw_native_model *mode
  * for a later release is TW_UNSUPPORTED. */
 TW_API tw_status tw_library_load(tw_library *library, const char *path);
 
-/* [{name, description, params: {name: default}, components, processors: [name], metrics: [name]}]
- */
+/* [{name, description, params: {name: default}, components, processors: [name], metrics: [name]}],
+ * for its native models and then for the gallery, whose model files are given as `source`. */
 TW_API tw_status tw_library_list(const tw_library *library, tw_bytes *json);
 
 /* The host that binds processors and applies commands; it lives as long as the library. The
@@ -49,6 +49,7 @@ TW_API const tw_host *tw_library_host(const tw_library *library);
 /* Both set the host of a new, empty world, then its types, parameters, processors and first
  * entities. `params` is a JSON object or NULL. After a failure, only destroy the world.
  *
+ * A name is that of a native model, or else of one of the gallery. A file is YAML or JSON.
  * A NULL name gives a world without a model, which commands can build up. */
 TW_API tw_status tw_start_model(tw_world *world, const tw_library *library, const char *name,
                                 const char *params);

@@ -12,17 +12,25 @@ from . import _engine
 from .encoding import to_json
 
 Model: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
-"""A native model's name, the path of a model file, or the contents of one."""
+"""The name of a model on offer, the path of a model file, or the contents of one."""
 
 Params: TypeAlias = Mapping[str, Any]
 
+_ENDINGS = (".json", ".yaml", ".yml")
 _plugins: dict[str, Path] = {}  # by the name of each of their models, in the order loaded
 _loading = threading.Lock()
 
 
 def models() -> dict[str, dict[str, Any]]:
-    """Each native model's description, params, components, processors and metrics, by name."""
+    """Each model's description, params, components, processors and metrics, by name.
+
+    One of the gallery also has `source`, the text of its model file.
+    """
     return {model["name"]: model for model in json.loads(_engine.models())}
+
+
+def _native_models() -> list[str]:
+    return [name for name, model in models().items() if "source" not in model]
 
 
 def load_plugin(path: str | os.PathLike[str]) -> list[str]:
@@ -35,9 +43,9 @@ def load_plugin(path: str | os.PathLike[str]) -> list[str]:
         if path not in _plugins.values():
             # A plug-in calls the engine, whose functions Python has kept out of sight.
             ctypes.CDLL(_engine.__file__, ctypes.RTLD_GLOBAL)
-            before = models()
+            before = _native_models()
             _engine.load_plugins(*map(os.fsencode, [*dict.fromkeys(_plugins.values()), path]))
-            _plugins.update({name: path for name in models() if name not in before})
+            _plugins.update({name: path for name in _native_models() if name not in before})
         return [name for name, source in _plugins.items() if source == path]
 
 
@@ -52,9 +60,9 @@ def require_plugin(model: str, path: Path | None) -> None:
 
 
 def read_model(model: Model | None) -> tuple[str | None, bytes | None]:
-    """A native model's name, or else the bytes of a model file."""
+    """The name of a model on offer, or else the bytes of a model file."""
     if isinstance(model, Mapping):
         return None, to_json(model).encode()
-    if model is None or (isinstance(model, str) and not model.lower().endswith(".json")):
+    if model is None or (isinstance(model, str) and not model.lower().endswith(_ENDINGS)):
         return model, None
     return None, Path(model).read_bytes()

@@ -139,3 +139,17 @@ tw_status twi_fail_unknown(tw_status status, const char *what, const twi_nearest
 const char *tw_version(void) {
     return TW_VERSION;
 }
+
+const char *twi_follow_path(const char *path, const char *key, size_t size) {
+    if (!path || *path++ != '/') {
+        return NULL;
+    }
+    for (const char *end = key + size; key < end; key++, path++) {
+        bool is_escape = path[0] == '~' && path[1];
+        if (!*path || *path == '/' || *key != (!is_escape ? *path : path[1] == '0' ? '~' : '/')) {
+            return NULL;
+        }
+        path += is_escape;
+    }
+    return !*path || *path == '/' ? path : NULL;
+}

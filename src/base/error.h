@@ -41,6 +41,9 @@ tw_status twi_at(tw_status status, const char *format, ...) TW_PRINTF(2, 3); /* 
 tw_status twi_in_member(tw_status status, const char *key);
 tw_status twi_in_item(tw_status status, size_t index);
 
+/* The rest of `path` if its first step names `key`; NULL if it does not, or if `path` is NULL. */
+const char *twi_follow_path(const char *path, const char *key, size_t size);
+
 /* A step in the path and in the sentence. */
 static inline tw_status twi_at_member(tw_status status, const char *key) {
     return twi_in_member(twi_at(status, "%s", key), key);

@@ -29,7 +29,7 @@ typedef enum cli_kind {
     CLI_SETTING,  /* KEY=VALUE */
     CLI_SEEDS,    /* such as 1..200, or 3,5,8 */
     CLI_WORDS,    /* a list: with commas, with spaces after the operands, or by repeating */
-    CLI_MODEL,    /* a name, or a JSON file */
+    CLI_MODEL,    /* a name, or a model file */
     CLI_JSON      /* JSON, or @FILE, or - for standard input */
 } cli_kind;
 

@@ -66,7 +66,8 @@ const cli_command cli_commands[] = {
      .route = "GET /status", .folder_use = CLI_NO_FOLDER, .show = cli_show_status},
 
     {.name = "models", .summary = "list the models on offer, with their parameters",
-     .examples = "models\nmodels --plugin ./ants.so",
+     .examples = "models\nmodels boltzmann > mine.yaml\nmodels --plugin ./ants.so",
+     .options = OPTIONS(OPTION("NAME", NULL, CLI_TEXT, NULL, "one of the gallery, to print its model file")),
      .route = "GET /models", .folder_use = CLI_NO_FOLDER, .show = cli_show_models},
 
     {.name = "world create", .summary = "make a world from a model",
@@ -75,8 +76,8 @@ const cli_command cli_commands[] = {
                  "world create town --model epidemic.json --backend iceberg",
      .options = OPTIONS(
          OPERAND("NAME", CLI_TEXT, "name", "a name of letters, digits, _, - and ."),
-         OPTION("--model", "NAME|FILE.json", CLI_MODEL, "model",
-                "a model on offer, or a model file; without one the world is empty"),
+         OPTION("--model", "NAME|FILE", CLI_MODEL, "model",
+                "a model on offer, or a YAML or JSON file; without one the world is empty"),
          ENCODING(NULL), SET,
          OPTION("--seed", "N", CLI_UNSIGNED, "seed", "of all its random numbers"),
          STORAGE),

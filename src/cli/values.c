@@ -11,6 +11,8 @@
 #include "cli/files.h"
 #include "format/json_read.h"
 #include "format/json_write.h"
+#include "format/values.h"
+#include "model/model_text.h"
 #include "tickwood/rollout.h"
 
 typedef struct unit {
@@ -154,7 +156,8 @@ static const char *wanted_instead(const cli_option *option, const char *text) {
 static bool names_file(cli_kind kind, const char *text) {
     const char *ending = strrchr(text, '.');
     if (kind == CLI_MODEL) {
-        return strchr(text, '/') || (ending && strcasecmp(ending, ".json") == 0);
+        return strchr(text, '/') ||
+               (ending && twi_is_among(ending, strlen(ending), " .json .yaml .yml "));
     }
     return kind == CLI_PATH || (kind == CLI_JSON && (text[0] == '@' || strcmp(text, "-") == 0));
 }
@@ -178,11 +181,22 @@ static tw_status put_json(twi_writer *writer, const char *what, const void *text
     return twi_at(tw_clean_json(text, size, writer->bytes), "%s", what);
 }
 
-static tw_status put_json_file(twi_writer *writer, const char *path, const char *encoding) {
+static tw_status put_model(twi_writer *writer, const char *what, const void *text, size_t size) {
+    json_t *model;
+    TW_TRY(twi_at(twi_parse_model_text(text, size, &model), "%s", what));
+    twi_put_json(writer, model);
+    json_decref(model);
+    return writer->status;
+}
+
+static tw_status put_file(twi_writer *writer, cli_kind kind, const char *path,
+                          const char *encoding) {
     tw_bytes file = {0};
     tw_status status = cli_read_text(path, encoding, &file);
     if (status == TW_OK) {
-        status = put_json(writer, cli_input_name(path), file.data, file.size);
+        const char *name = cli_input_name(path);
+        status = kind == CLI_MODEL ? put_model(writer, name, file.data, file.size)
+                                   : put_json(writer, name, file.data, file.size);
     }
     tw_bytes_free(&file);
     return status;
@@ -213,7 +227,8 @@ static void put_words(twi_writer *writer, const char *text) {
 tw_status cli_put_value(twi_writer *writer, const cli_option *option, const char *text,
                         const char *encoding) {
     if (names_file(option->kind, text)) {
-        return put_json_file(writer, text + (option->kind == CLI_JSON && text[0] == '@'), encoding);
+        return put_file(writer, option->kind, text + (option->kind == CLI_JSON && text[0] == '@'),
+                        encoding);
     }
     char number[TWI_NUMBER_TEXT];
     cli_whole whole = cli_whole_value(option->kind, text);

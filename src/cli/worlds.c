@@ -8,6 +8,7 @@
 #include "cli/terminal.h"
 #include "format/json_read.h"
 #include "format/json_write.h"
+#include "model/model_text.h"
 
 tw_status cli_show_worlds(cli_session *session, const json_t *reply) {
     cli_format format = cli_format_of(session->args);
@@ -39,8 +40,28 @@ tw_status cli_show_status(cli_session *session, const json_t *reply) {
     return TW_OK;
 }
 
+static tw_status print_model_file(const json_t *models, const char *name) {
+    twi_nearest nearest = {.wanted = name};
+    size_t i;
+    const json_t *model;
+    json_array_foreach(models, i, model) {
+        const char *source = json_string_value(json_object_get(model, "source"));
+        if (twi_compare_names(cli_text(model, "name"), name) != 0) {
+            twi_nearest_offer(&nearest, cli_text(model, "name"));
+        } else if (source) {
+            cli_say("%.*s", (int)strlen(source) - 1, source);
+            return TW_OK;
+        } else {
+            return tw_fail(TW_INVALID, "%s is written in C, so it has no model file", name);
+        }
+    }
+    return twi_fail_unknown(TW_NOT_FOUND, "model", &nearest);
+}
+
 tw_status cli_show_models(cli_session *session, const json_t *reply) {
-    (void)session;
+    if (cli_given(session->args, "NAME")) {
+        return print_model_file(reply, cli_given(session->args, "NAME"));
+    }
     tw_bytes text = {0};
     twi_writer writer = {.bytes = &text};
     size_t i;
@@ -63,7 +84,7 @@ static tw_status place_in_file(tw_status status, const char *path, const char *e
     size_t line = 0;
     if (strncmp(error.path, member, strlen(member)) == 0 &&
         cli_read_text(path, encoding, &file) == TW_OK) {
-        line = twi_json_line(file.data, file.size, error.path + strlen(member) - 1);
+        line = twi_model_text_line(file.data, file.size, error.path + strlen(member) - 1, &error);
     }
     tw_bytes_free(&file);
     return line > 0 ? tw_fail(status, "%s:%zu: %s", path, line, error.message)

@@ -2,8 +2,8 @@
  * sees a model's file, so this is how an error's path becomes a line. */
 #include <stdlib.h>
 
+#include "base/error.h"
 #include "format/json_read.h"
-#include "tickwood/json.h"
 
 /* A value in well-formed JSON. `start` is where its key begins, if it has one. */
 typedef struct place {
@@ -31,26 +31,14 @@ static size_t next_item(const place *in, size_t at) {
     return in->size;
 }
 
-/* Whether a step of a path, with its ~0 and ~1, spells the key that opens at `key`. */
-static bool is_key(const char *step, const char *key, const char *end) {
-    for (key++; *step && *step != '/' && key < end; step++, key++) {
-        bool is_escape = step[0] == '~' && step[1];
-        step += is_escape;
-        if (*key != (!is_escape ? *step : *step == '0' ? '~' : '/')) {
-            return false;
-        }
-    }
-    return key + 1 == end && (!*step || *step == '/');
-}
-
-/* Moves to the member or the item that a step names, if there is one. */
-static bool enter(place *in, const char *step) {
+/* Moves to the member or the item that the first step of a path names, if there is one. */
+static bool enter(place *in, const char *path) {
     char bracket = in->value < in->size ? in->text[in->value] : ' ';
     size_t at = bracket == '{' || bracket == '[' ? skip_spaces(in, in->value + 1) : in->size;
     for (size_t index = 0; at < in->size; index++, at = next_item(in, at)) {
         size_t end = bracket == '{' ? twi_skip_json_string(in->text, in->size, at) : at;
-        if (bracket == '{' ? is_key(step, in->text + at, in->text + end)
-                           : index == strtoul(step, NULL, 10)) {
+        if (bracket == '{' ? end > at + 1 && twi_follow_path(path, in->text + at + 1, end - at - 2)
+                           : index == strtoul(path + 1, NULL, 10)) {
             in->start = at;
             in->value = bracket == '{' ? skip_spaces(in, skip_spaces(in, end) + 1) : at;
             return true;
@@ -59,11 +47,11 @@ static bool enter(place *in, const char *step) {
     return false;
 }
 
-static size_t find_line(const char *text, size_t size, const char *path) {
+size_t twi_json_line(const char *text, size_t size, const char *path) {
     place in = {text, size, 0, 0};
     in.value = skip_spaces(&in, 0);
-    while (*path++ == '/' && enter(&in, path)) {
-        path += strcspn(path, "/");
+    while (*path == '/' && enter(&in, path)) {
+        path += 1 + strcspn(path + 1, "/");
     }
     size_t line = in.start > 0;
     for (size_t at = 0; at < in.start; at++) {
@@ -72,21 +60,13 @@ static size_t find_line(const char *text, size_t size, const char *path) {
     return line;
 }
 
-tw_status twi_json_parse_text_member(const char *text, size_t size, const char *key,
+tw_status twi_json_parse_text_member(const char *text, size_t size, const char *path,
                                      json_t **member) {
     place in = {text, size, 0, 0};
     *member = NULL;
-    if (!enter(&in, key) || in.value >= size || text[in.value] != '"') {
+    if (!enter(&in, path) || in.value >= size || text[in.value] != '"') {
         return TW_OK;
     }
     return twi_json_parse(text + in.value, twi_skip_json_string(text, size, in.value) - in.value,
                           member);
-}
-
-size_t twi_json_line(const void *file, size_t size, const char *path) {
-    tw_bytes text = {0};
-    bool is_text = tw_to_utf8(file, size, NULL, &text) == TW_OK && text.size > 0;
-    size_t line = is_text ? find_line((const char *)text.data, text.size, path) : 0;
-    tw_bytes_free(&text);
-    return line;
 }

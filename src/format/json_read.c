@@ -213,7 +213,7 @@ tw_status twi_json_parse_object(const char *text, const char *what, json_t **obj
     return TW_INVALID;
 }
 
-tw_status twi_json_parse_file(const void *bytes, size_t size, json_t **value) {
+static tw_status parse_file(const void *bytes, size_t size, json_t **value) {
     tw_bytes text = {0};
     *value = NULL;
     tw_status status = tw_to_utf8(bytes, size, NULL, &text);
@@ -227,7 +227,7 @@ tw_status twi_json_parse_file(const void *bytes, size_t size, json_t **value) {
 
 tw_status tw_clean_json(const void *bytes, size_t size, tw_bytes *json) {
     json_t *value;
-    TW_TRY(twi_json_parse_file(bytes, size, &value));
+    TW_TRY(parse_file(bytes, size, &value));
     twi_writer writer = {.bytes = json};
     size_t start = json->size;
     twi_put_json(&writer, value);

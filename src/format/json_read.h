@@ -19,9 +19,6 @@ tw_status twi_json_parse_from(size_t line, size_t column, const char *text, size
  * error. */
 tw_status twi_json_parse_object(const char *text, const char *what, json_t **object);
 
-/* The same, for a file in any encoding of encoding.h. */
-tw_status twi_json_parse_file(const void *bytes, size_t size, json_t **value);
-
 /* Jansson cannot hold an integer beyond 64 signed bits. Such a huge one is held as a string of its
  * digits and then a zero byte, which no text may have. It is read and written as the number that it
  * is, so test for text with twi_json_is_text, and not with json_is_string. */
@@ -34,11 +31,12 @@ static inline bool twi_json_is_text(const json_t *value) {
 /* Fills `quoted` with the same JSON, but with each huge integer as text. It is terminated. */
 tw_status twi_quote_huge_integers(const char *text, tw_bytes *quoted);
 
-/* The line of a file that parses, as far along an error's path as it goes; 0 if that is nowhere. */
-size_t twi_json_line(const void *file, size_t size, const char *path);
+/* The line of a text that parses, as far along an error's path as it goes; 0 if that is nowhere. */
+size_t twi_json_line(const char *text, size_t size, const char *path);
 
-/* Parses just one member of a well-formed object; NULL if it is not there, or is not text. */
-tw_status twi_json_parse_text_member(const char *text, size_t size, const char *key,
+/* Parses just one member of a well-formed object, whose `path` is such as "/name"; NULL if it is
+ * not there, or is not text. */
+tw_status twi_json_parse_text_member(const char *text, size_t size, const char *path,
                                      json_t **member);
 
 /* The end of the list or object that opens at `at`, or `size` if it does not close. */

@@ -233,6 +233,8 @@ static tw_status refusal(const twi_client *client, const tw_reply *reply) {
                                      twi_client_url(client), reply->status);
     const char *pointer = json_string_value(json_object_get(error, "pointer"));
     snprintf(twi_last_error()->path, sizeof twi_last_error()->path, "%s", pointer ? pointer : "");
+    twi_last_error()->line = (size_t)json_integer_value(json_object_get(error, "line"));
+    twi_last_error()->column = (size_t)json_integer_value(json_object_get(error, "column"));
     json_decref(error);
     return status;
 }

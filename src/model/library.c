@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "format/model_resource.h"
 #include "model/commands.h"
+#include "model/gallery.h"
 #include "model/params.h"
 #include "model/schema.h"
 #include "tickwood/models.h"
@@ -27,14 +28,18 @@ static const tw_native_model *find(const tw_library *library, const char *name) 
 }
 
 tw_status twi_library_find(const tw_library *library, const char *name,
-                           const tw_native_model **model) {
+                           const tw_native_model **model, const twi_embedded **model_file) {
     *model = find(library, name);
-    if (*model) {
+    *model_file = *model ? NULL : twi_find_in_gallery(name);
+    if (*model || *model_file) {
         return TW_OK;
     }
     twi_nearest nearest = {.wanted = name};
     for (size_t i = 0; i < library->models.count; i++) {
         twi_nearest_offer(&nearest, library->models.items[i]->name);
+    }
+    for (const twi_embedded *file = twi_gallery; file->name; file++) {
+        twi_nearest_offer(&nearest, file->name);
     }
     return twi_fail_unknown(TW_NOT_FOUND, "model", &nearest);
 }
@@ -218,6 +223,11 @@ tw_status tw_library_list(const tw_library *library, tw_bytes *json) {
     twi_put_u8(&writer, '[');
     for (size_t i = 0; i < library->models.count; i++) {
         put_model(&writer, library->models.items[i]);
+    }
+    for (const twi_embedded *file = twi_gallery; file->name; file++) {
+        if (!find(library, file->name)) {
+            twi_put_gallery_model(&writer, file);
+        }
     }
     twi_put_u8(&writer, ']');
     return twi_end_json(&writer, start);

@@ -3,10 +3,12 @@
 #ifndef TWI_MODEL_LIBRARY_H
 #define TWI_MODEL_LIBRARY_H
 
+#include "base/embedded.h"
 #include "tickwood/model.h"
 
+/* Finds a native model, or else a file of the gallery; the other is NULL. */
 tw_status twi_library_find(const tw_library *library, const char *name,
-                           const tw_native_model **model);
+                           const tw_native_model **model, const twi_embedded **model_file);
 
 /* The one that a world was started from, or NULL. It is TW_NOT_FOUND if the world's host lacks it.
  */

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "model/library.h"
+#include "model/model_text.h"
 #include "model/params.h"
 #include "model/schema.h"
 
@@ -102,8 +103,16 @@ tw_status twi_start_named(tw_world *world, const tw_library *library, const char
         return twi_change_params(world, params);
     }
     const tw_native_model *model;
-    TW_TRY(twi_library_find(library, name, &model));
-    return start_native(world, model, params);
+    const twi_embedded *model_file;
+    TW_TRY(twi_library_find(library, name, &model, &model_file));
+    if (model) {
+        return start_native(world, model, params);
+    }
+    json_t *file;
+    TW_TRY(twi_parse_model_text(model_file->bytes, model_file->size, &file));
+    tw_status status = twi_start_declared(world, library, file, params);
+    json_decref(file);
+    return status;
 }
 
 tw_status tw_start_model(tw_world *world, const tw_library *library, const char *name,

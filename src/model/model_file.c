@@ -6,6 +6,7 @@
 #include "format/values.h"
 #include "model/grid.h"
 #include "model/metrics.h"
+#include "model/model_text.h"
 #include "model/params.h"
 #include "model/rules.h"
 #include "model/schema.h"
@@ -222,7 +223,7 @@ tw_status twi_start_declared(tw_world *world, const tw_library *library, json_t 
 tw_status tw_start_model_file(tw_world *world, const tw_library *library, const void *bytes,
                               size_t size, const char *params) {
     json_t *file, *object;
-    TW_TRY(twi_json_parse_file(bytes, size, &file));
+    TW_TRY(twi_parse_model_text(bytes, size, &file));
     tw_status status = twi_json_parse_object(params, "params", &object);
     if (status == TW_OK) {
         status = twi_start_declared(world, library, file, object);
@@ -232,7 +233,7 @@ tw_status tw_start_model_file(tw_world *world, const tw_library *library, const 
     /* A model that is all on one line gains nothing by its number. */
     twi_error error;
     twi_keep_error(status, &error);
-    size_t line = status == TW_OK ? 0 : twi_json_line(bytes, size, error.path);
+    size_t line = status == TW_OK ? 0 : twi_model_text_line(bytes, size, error.path, &error);
     twi_restore_error(&error);
     return line > 1 ? twi_at(status, "line %zu", line) : status;
 }

@@ -133,7 +133,7 @@ static tw_status read_param(const json_t *json, tw_field *field, uint64_t *initi
 
 static tw_status define(tw_world *world, const char *name, const char *place, const json_t *fields,
                         tw_status (*read)(const json_t *, tw_field *, uint64_t *)) {
-    if (!json_is_object(fields)) {
+    if (!json_is_object(fields) && !json_is_null(fields)) {
         return tw_fail(TW_INVALID, "%.100s: its fields must be an object, not %s", place,
                        twi_json_kind(fields));
     }

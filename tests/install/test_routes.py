@@ -276,7 +276,7 @@ def test_only_the_core_configures_without_the_other_libraries(tmp_path):
     configure(tmp_path, "-S", ROOT, "-DTICKWOOD_CORE_ONLY=ON", **nothing)
     cache = (tmp_path / "out/CMakeCache.txt").read_text()
     assert (
-        re.findall("pkg_config|sqlite|zstd|snappy|jansson|sodium|microhttpd|curl", cache, re.I)
+        re.findall("pkg_config|sqlite|zstd|snappy|jansson|yaml|sodium|microhttpd|curl", cache, re.I)
         == []
     )
 

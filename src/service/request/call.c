@@ -58,6 +58,10 @@ static void put_error(tw_reply *reply, tw_status status, bool is_placed) {
     if (is_placed) {
         twi_put_text(&out, "pointer", twi_last_error()->path);
     }
+    if (is_placed && twi_last_error()->line > 0) {
+        twi_put_int(&out, "line", (int64_t)twi_last_error()->line);
+        twi_put_int(&out, "column", (int64_t)twi_last_error()->column);
+    }
     twi_put_close(&out, '}');
     (void)twi_end_json(&out, 0);
 }

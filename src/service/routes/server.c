@@ -66,7 +66,7 @@ static const char *media_type_of(const char *name) {
 
 static tw_status get_ui(twi_route_call *call) {
     const char *name = call->variables[0] ? call->variables[0] : "index.html";
-    for (const twi_ui_file *file = twi_ui_files; file->name; file++) {
+    for (const twi_embedded *file = twi_ui_files; file->name; file++) {
         if (strcmp(file->name, name) == 0) {
             call->reply->content_type = media_type_of(name);
             return twi_send_piece(call, file->bytes, file->size);

@@ -49,7 +49,7 @@ static tw_status check_waiting(const ingestion *in) {
         json_t *id = NULL;
         if (waiting->type->run == twi_ingest_trajectory) {
             status = twi_json_parse_text_member(waiting->payload, waiting->payload_size,
-                                                "trajectory_id", &id);
+                                                "/trajectory_id", &id);
         }
         const json_t *line = id ? json_object_get(in->ids, json_string_value(id)) : NULL;
         if (line) {

@@ -1,15 +1,9 @@
-/* The files of web/, which cmake/Embed.cmake turns into C. */
+/* The files of web/, which are built in. */
 #ifndef TWI_SERVICE_ROUTES_UI_H
 #define TWI_SERVICE_ROUTES_UI_H
 
-#include <stddef.h>
+#include "base/embedded.h"
 
-typedef struct twi_ui_file {
-    const char *name; /* NULL in the last */
-    const unsigned char *bytes;
-    size_t size;
-} twi_ui_file;
-
-extern const twi_ui_file twi_ui_files[];
+extern const twi_embedded twi_ui_files[];
 
 #endif
