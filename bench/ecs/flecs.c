@@ -1,6 +1,5 @@
 /* flecs, through cached queries and its table-level calls. */
-#include <flecs.h>
-
+#include "flecs_types.h"
 #include "measure.h"
 #include "workload.h"
 
@@ -15,12 +14,6 @@ typedef struct game {
     ecs_entity_t *shuffled;
     uint64_t sum;
 } game;
-
-static ecs_entity_t new_type(ecs_world_t *world, size_t size) {
-    ecs_component_desc_t desc = {.entity = ecs_new_low_id(world),
-                                 .type = {.size = (ecs_size_t)size, .alignment = 4}};
-    return size > 0 ? ecs_component_init(world, &desc) : desc.entity;
-}
 
 static ecs_query_t *new_query(const game *self, int first, int second) {
     ecs_query_desc_t desc = {.cache_kind = EcsQueryCacheAll};

@@ -4,16 +4,20 @@
  * in an order that changes by the round: untimed runs to bring their data back into cache, and
  * as many timed ones, for a few milliseconds at least. A workload that uses its scene up gets a new
  * one each round. The figure is the median of the rounds, and the contenders' checksums must agree.
- * An argument picks the workloads whose names contain it. */
+ * Where a library can be used in several ways, each is a contender, and its column has the best.
+ *
+ * A first argument picks the workloads whose names contain it, or end in it if it ends in `$`. A
+ * second picks contenders in the same way, which suits a profiler. */
 #include <malloc.h>
 #include <stdio.h>
 
 #include "measure.h"
+#include "scenes/frame.h"
 #include "tickwood/random.h"
 #include "workload.h"
 
-enum { ROUNDS = 21, FRESH_ROUNDS = 7, MOST_CONTENDERS = 4 };
-enum { K10 = 10000, K100 = 100000, M1 = 1000000, M10 = 10000000 };
+enum { ROUNDS = 21, FRESH_ROUNDS = 7 };
+enum { K1 = 1000, K10 = 10000, K100 = 100000, M1 = 1000000, M10 = 10000000 };
 
 typedef struct workload {
     const char *name;
@@ -24,6 +28,15 @@ typedef struct workload {
 } workload;
 
 static const workload workloads[] = {
+    {"a game's frame, 1k", MIXED, FRAME, K1, 100},
+    {"a game's frame, 10k", MIXED, FRAME, K10, 15},
+    {"a game's frame, 100k", MIXED, FRAME, K100, 4},
+    {"the frame with ordinary components, 1k", MIXED, ORDINARY_FRAME, K1, 100},
+    {"the frame with ordinary components, 10k", MIXED, ORDINARY_FRAME, K10, 15},
+    {"the frame with ordinary components, 100k", MIXED, ORDINARY_FRAME, K100, 4},
+    {"the frame as processors, 8 ticks kept and hashed, 1k", MIXED, FRAME_AS_PROCESSORS, K1, 100},
+    {"the frame as processors, 8 ticks kept and hashed, 10k", MIXED, FRAME_AS_PROCESSORS, K10, 15},
+    {"the frame as processors, 8 ticks kept and hashed, 100k", MIXED, FRAME_AS_PROCESSORS, K100, 4},
     {"Position += Velocity, 10k", MOVERS, MOVE, K10, 1000},
     {"Position += Velocity, 1M", MOVERS, MOVE, M1, 20},
     {"Position += Velocity, 10M", MOVERS, MOVE, M10, 1},
@@ -52,18 +65,51 @@ static const workload workloads[] = {
     {"snapshot and tick, 8 components, 8 kept, 1M", EIGHT, SNAPSHOT_AND_TICK, M1, 1},
 };
 
-static const contender *const contenders[] = {
-    &tickwood_contender,
-    &arrays_contender,
+static const char *const libraries[] = {
+    "Tickwood",
+    "arrays",
 #ifdef HAS_FLECS
-    &flecs_contender,
+    "flecs",
 #endif
 #ifdef HAS_ENTT
-    &entt_contender,
+    "EnTT",
 #endif
 };
 
-enum { CONTENDERS = sizeof contenders / sizeof *contenders };
+/* clang-format off */
+static const contender *const contenders[] = {
+    &tickwood_contender, &tickwood_ordinary_frame,
+    &arrays_contender,
+#ifdef HAS_FLECS
+    &flecs_contender, &flecs_table_frame, &flecs_sparse_frame,
+#endif
+#ifdef HAS_ENTT
+    &entt_contender, &entt_view_frame, &entt_group_frame,
+#endif
+};
+/* clang-format on */
+
+enum {
+    LIBRARIES = sizeof libraries / sizeof *libraries,
+    CONTENDERS = sizeof contenders / sizeof *contenders
+};
+
+static bool is_picked(const char *name, const char *wanted) {
+    char ended[128];
+    snprintf(ended, sizeof ended, "%s$", name);
+    return strstr(ended, wanted);
+}
+
+/* Lists the contenders that are wanted and have the operation, and returns how many. */
+static size_t pick_field(operation needed, const char *wanted, const contender **field) {
+    size_t count = 0;
+    for (size_t c = 0; c < CONTENDERS; c++) {
+        if (contenders[c]->run[needed] && is_picked(contenders[c]->name, wanted)) {
+            field[count++] = contenders[c];
+        }
+    }
+    return count;
+}
 
 static input make_input(const workload *load) {
     Position *positions = allocate(load->count, sizeof *positions);
@@ -94,7 +140,7 @@ static double time_round(const contender *who, void *world, const input *in, siz
     return (now_in_nanoseconds() - start) / (double)(repeats * in->count);
 }
 
-/* Nanoseconds per entity for each contender; 0 where it has no such operation. */
+/* Nanoseconds per entity for each contender. */
 static void measure(const workload *load, const contender *const *field, size_t count,
                     double *results) {
     input in = make_input(load);
@@ -102,17 +148,14 @@ static void measure(const workload *load, const contender *const *field, size_t 
     bool is_slow =
         is_used_up || load->operation == ADD_AND_REMOVE || load->operation == ADD_AND_REMOVE_ALL;
     size_t rounds = is_slow ? FRESH_ROUNDS : ROUNDS;
-    void *worlds[MOST_CONTENDERS] = {0};
-    double samples[MOST_CONTENDERS][ROUNDS] = {0};
+    void *worlds[CONTENDERS] = {0};
+    double samples[CONTENDERS][ROUNDS] = {0};
     for (size_t round = 0; round < rounds; round++) {
         uint64_t expected = 0;
         bool has_expected = false;
         for (size_t turn = 0; turn < count; turn++) {
             size_t c = (round + (round % 2 ? count - turn : turn)) % count;
             const contender *who = field[c];
-            if (!who->run[in.operation]) {
-                continue;
-            }
             worlds[c] = worlds[c] ? worlds[c] : who->create(&in);
             time_round(who, worlds[c], &in, is_used_up ? 0 : load->repeats);
             samples[c][round] = time_round(who, worlds[c], &in, load->repeats);
@@ -145,13 +188,29 @@ static double bytes_per_entity(const void *argument) {
     return (resident_bytes() - before) / M1;
 }
 
-static void print_row(const char *name, const double *results) {
-    printf("| %s |", name);
-    for (size_t c = 0; c < CONTENDERS; c++) {
-        printf(results[c] > 0 ? " %.3g |" : " |", results[c]);
+/* The least figure among a library's contenders, or 0 if it has none. */
+static double best_of(const char *library, const contender *const *field, size_t count,
+                      const double *figures) {
+    double best = 0;
+    for (size_t c = 0; c < count; c++) {
+        if (strncmp(field[c]->name, library, strlen(library)) == 0 &&
+            (best == 0 || figures[c] < best)) {
+            best = figures[c];
+        }
     }
-    for (size_t c = 1; c < CONTENDERS; c++) {
-        double ratio = results[c] / results[0];
+    return best;
+}
+
+static void print_row(const char *name, const contender *const *field, size_t count,
+                      const double *figures) {
+    double best[LIBRARIES];
+    printf("| %s |", name);
+    for (size_t l = 0; l < LIBRARIES; l++) {
+        best[l] = best_of(libraries[l], field, count, figures);
+        printf(best[l] > 0 ? " %.3g |" : " |", best[l]);
+    }
+    for (size_t l = 1; l < LIBRARIES; l++) {
+        double ratio = best[0] > 0 ? best[l] / best[0] : 0;
         printf(ratio == 0 ? " |" : ratio < 10 ? " %.2fx |" : " %.0fx |", ratio);
     }
     printf("\n");
@@ -161,32 +220,39 @@ static void print_row(const char *name, const double *results) {
 static void print_header(void) {
     printf("Nanoseconds per entity. A ratio above 1 means that Tickwood is the better.\n\n| "
            "workload |");
-    for (size_t c = 0; c < 2 * CONTENDERS - 1; c++) {
-        printf(c < CONTENDERS ? " %s |" : " vs %s |",
-               contenders[c < CONTENDERS ? c : c - CONTENDERS + 1]->name);
+    for (size_t c = 0; c < 2 * LIBRARIES - 1; c++) {
+        printf(c < LIBRARIES ? " %s |" : " vs %s |",
+               libraries[c < LIBRARIES ? c : c - LIBRARIES + 1]);
     }
     printf("\n|---|");
-    for (size_t c = 0; c < 2 * CONTENDERS - 1; c++) {
+    for (size_t c = 0; c < 2 * LIBRARIES - 1; c++) {
         printf("--:|");
     }
     printf("\n");
 }
 
 int main(int argc, char **argv) {
+    static const char bytes_row[] = "resident bytes per entity, 1M";
     const char *wanted = argc > 1 ? argv[1] : "";
+    const char *wanted_contenders = argc > 2 ? argv[2] : "";
+    const contender *field[CONTENDERS];
     double results[CONTENDERS];
     double bytes[CONTENDERS];
-    for (size_t c = 0; c < CONTENDERS; c++) {
-        bytes[c] = in_fresh_process(bytes_per_entity, contenders[c]);
+    size_t weighed = is_picked(bytes_row, wanted) ? pick_field(SPAWN, wanted_contenders, field) : 0;
+    for (size_t c = 0; c < weighed; c++) {
+        bytes[c] = in_fresh_process(bytes_per_entity, field[c]);
     }
     print_header();
     for (size_t i = 0; i < sizeof workloads / sizeof *workloads; i++) {
-        if (strstr(workloads[i].name, wanted)) {
-            measure(&workloads[i], contenders, CONTENDERS, results);
-            print_row(workloads[i].name, results);
+        if (is_picked(workloads[i].name, wanted)) {
+            size_t count = pick_field(workloads[i].operation, wanted_contenders, field);
+            measure(&workloads[i], field, count, results);
+            print_row(workloads[i].name, field, count, results);
         }
     }
-    print_row("resident bytes per entity, 1M", bytes);
+    if (weighed > 0) {
+        print_row(bytes_row, field, pick_field(SPAWN, wanted_contenders, field), bytes);
+    }
     if (strstr("own", wanted)) {
         print_own_table();
         const contender *const pair[] = {&tickwood_contender, &objects_contender};

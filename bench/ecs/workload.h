@@ -20,7 +20,8 @@ typedef enum scene {
     TRANSFORMS, /* Transform and Rotation */
     EIGHT,      /* movers with six more components of 16 bytes */
     FRAGMENTED, /* movers, each with the tags that are the low 8 bits of its number */
-    PARTICLES   /* movers with Acceleration */
+    PARTICLES,  /* movers with Acceleration */
+    MIXED       /* see scenes/ */
 } scene;
 
 typedef enum operation {
@@ -37,6 +38,9 @@ typedef enum operation {
     ADD_AND_REMOVE_ALL,
     FORK,
     SNAPSHOT_AND_TICK,
+    FRAME, /* the three frames differ only in how Tickwood is used */
+    ORDINARY_FRAME,
+    FRAME_AS_PROCESSORS,
     OPERATIONS
 } operation;
 
@@ -51,7 +55,7 @@ typedef struct input {
 } input;
 
 typedef struct contender {
-    const char *name;
+    const char *name; /* its library, and after a comma the way in which it uses that */
     void *(*create)(const input *in);
     void (*destroy)(void *world);
     /* The same for all contenders after the same operations: the sum of every x, as bits. */
