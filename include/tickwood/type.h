@@ -61,7 +61,8 @@ typedef enum tw_form { TW_SCALAR, TW_ARRAY, TW_LIST } tw_form;
 
 typedef enum tw_storage {
     TW_CHUNKED, /* in the archetype's chunks: the fastest to iterate */
-    TW_STABLE   /* in one array per type, where values do not move; see stable.h */
+    TW_STABLE,  /* in one array per type, where values do not move; see stable.h */
+    TW_SPARSE   /* in one set per type, outside the archetype: the fastest to add and remove */
 } tw_storage;
 
 typedef struct tw_field {
@@ -138,7 +139,12 @@ TW_END_C
 #define TW_ALIGNED_COMPONENT(Name, align, ...)                                                     \
     TW_I_COMPONENT(Name, TW_CHUNKED, align, TW_I_ALIGNAS(align), __VA_ARGS__)
 #define TW_STABLE_COMPONENT(Name, ...) TW_I_COMPONENT(Name, TW_STABLE, 0, , __VA_ARGS__)
-#define TW_TAG(Name) TW_I_TAG(Name)
+#define TW_TAG(Name) TW_I_TAG(Name, TW_CHUNKED)
+
+/* For what comes and goes: adding or removing a sparse type moves no row. Every call takes it like
+ * any other type; query.h says in what order it is visited. */
+#define TW_SPARSE_COMPONENT(Name, ...) TW_I_COMPONENT(Name, TW_SPARSE, 0, , __VA_ARGS__)
+#define TW_SPARSE_TAG(Name) TW_I_TAG(Name, TW_SPARSE)
 
 /* A declared type's description, a constant expression; and its key. */
 #define TW_TYPE(Name) (&Name##_tw_type)

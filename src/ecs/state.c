@@ -7,7 +7,7 @@
             (state)->resources, (state)->pending, (state)->schedule, (state)->locals[TWI_HOME],    \
             (state)->locals[TWI_FOREIGN], (state)->local_entities, (state)->free_locals,           \
             (state)->stables, (state)->link_nodes[TWI_HOME], (state)->link_nodes[TWI_FOREIGN],     \
-            (state)->blobs.newest                                                                  \
+            (state)->blobs.newest, (state)->sparse                                                 \
     }
 
 void twi_stamp(twi_pool *pool, twi_state *state, uint8_t *block, size_t items) {
@@ -42,5 +42,5 @@ bool twi_state_is_shared(const twi_state *a, const twi_state *b) {
            a->issued == b->issued && a->first_id == b->first_id &&
            a->domain_bits == b->domain_bits && a->resources == b->resources &&
            a->pending == b->pending && a->schedule == b->schedule && a->tick == b->tick &&
-           a->seed == b->seed;
+           a->seed == b->seed && a->sparse == b->sparse;
 }

@@ -26,6 +26,7 @@ typedef struct twi_state {
     uint32_t foreign_groups;
     struct twi_layout *layout;
     twi_schema *schema;
+    struct twi_sparse_sets *sparse; /* NULL until some entity has a sparse type */
 
     twi_vector *resources; /* of twi_resource, by name */
     struct twi_pending *pending;

@@ -5,6 +5,7 @@
 #include "ecs/change/defer.h"
 #include "ecs/change/event.h"
 #include "ecs/storage/local.h"
+#include "ecs/storage/sparse.h"
 
 tw_status twi_refuse_write(const tw_world *world) {
     if (world->mode == TWI_IN_PASS) {
@@ -15,6 +16,14 @@ tw_status twi_refuse_write(const tw_world *world) {
 
 tw_status twi_refuse_dead(tw_entity entity) {
     return tw_fail(TW_NOT_FOUND, "entity %" PRIu64 " is not alive", entity);
+}
+
+tw_status twi_refuse_missing(const tw_world *world, tw_entity entity, tw_key key,
+                             const tw_type *type) {
+    TW_TRY(twi_check_agrees(world, type));
+    type = type ? type : twi_schema_find(world->state.schema, key);
+    return tw_fail(TW_NOT_FOUND, "entity %" PRIu64 " has no %s", entity,
+                   type ? type->name : "such component");
 }
 
 tw_status twi_refuse_link_change(void) {
@@ -52,6 +61,9 @@ static bool may_run_out_of_rows(const twi_state *state, size_t arrivals) {
     size_t fullest = 0;
     for (size_t i = 0; i < twi_archetype_count(state); i++) {
         fullest = twi_max(fullest, twi_archetype_in_order(state, i)->rows);
+    }
+    for (size_t i = 0; i < twi_sparse_count(state); i++) {
+        fullest = twi_max(fullest, twi_sparse_in_order(state, i)->rows->rows);
     }
     return fullest + arrivals > TW_MAX_ROWS;
 }

@@ -51,6 +51,10 @@ tw_status twi_refuse_write(const tw_world *world);
 tw_status twi_refuse_dead(tw_entity entity);
 tw_status twi_refuse_link_change(void);
 
+/* For an entity that lacks a type. `type` may be NULL. */
+tw_status twi_refuse_missing(const tw_world *world, tw_entity entity, tw_key key,
+                             const tw_type *type);
+
 static inline tw_status twi_check_writable(const tw_world *world) {
     return TWI_LIKELY(world->mode == TWI_LIVE) ? TW_OK : twi_refuse_write(world);
 }

@@ -27,6 +27,11 @@ TW_INLINE tw_key tw_i_key_add(tw_key key, const char *name, size_t size, uint64_
     return tw_i_key_mix(key, kind | form << 8 | length << 16) | UINT64_C(1) << 63;
 }
 
+/* Only a sparse type's key has its top bit clear, so the key alone says where to look. */
+TW_INLINE tw_key tw_i_key_end(tw_key key, tw_storage storage) {
+    return storage == TW_SPARSE ? key >> 1 : key;
+}
+
 /* clang-format off */
 #ifdef __cplusplus
 #include <initializer_list>
@@ -113,7 +118,7 @@ char tw_i_only_values(tw_value, tw_value, tw_value, tw_value, tw_value, tw_value
     TW_INLINE tw_key T##_tw_key(void) { \
         tw_key key = tw_i_key_add(1, #T, sizeof #T - 1, storage, 0, (align) > 8 ? (align) : 0); \
         field_keys \
-        return key; \
+        return tw_i_key_end(key, storage); \
     } \
     TW_INLINE tw_value T##_tw_value(const T *data) { \
         tw_value value = {T##_tw_key(), &T##_tw_type, data}; \
@@ -131,10 +136,10 @@ char tw_i_only_values(tw_value, tw_value, tw_value, tw_value, tw_value, tw_value
     TW_I_FUNCTIONS(T, storage, align, TW_I_FIELDS(TW_I_KEY, T, __VA_ARGS__))
 
 /* The struct stays incomplete, so reading a tag's data does not compile. */
-#define TW_I_TAG(T) \
+#define TW_I_TAG(T, storage) \
     typedef struct T T; \
-    static const tw_type T##_tw_type TW_I_UNUSED = {#T, NULL, 0, 0, 0, TW_CHUNKED, 0}; \
-    TW_I_FUNCTIONS(T, TW_CHUNKED, 0, )
+    static const tw_type T##_tw_type TW_I_UNUSED = {#T, NULL, 0, 0, 0, storage, 0}; \
+    TW_I_FUNCTIONS(T, storage, 0, )
 /* clang-format on */
 
 #endif

@@ -1,7 +1,7 @@
 #include "ecs/change/event.h"
 
 #include "ecs/query/match.h"
-#include "ecs/storage/values.h"
+#include "ecs/storage/sparse.h"
 
 typedef struct observer {
     twi_object object;
@@ -106,27 +106,61 @@ static tw_status queue(tw_world *world, const observer *to, tw_entity entity, co
     return TW_OK;
 }
 
-static bool matches(const observer *self, const twi_shape *shape) {
-    return shape && twi_shape_matches(shape, self->terms, self->term_count, self->exact);
-}
+typedef enum moment { BEFORE, AFTER } moment;
 
-static bool has(const twi_shape *shape, tw_key key) {
-    return shape && twi_find_member(shape, key);
-}
-
-static const twi_shape *shape_before(const twi_happening *happening) {
+/* NULL if the entity does not exist then. */
+static const twi_shape *shape_when(const twi_happening *happening, moment when) {
+    if (when == AFTER) {
+        return happening->to;
+    }
     return happening->from ? happening->from->shape : NULL;
+}
+
+static bool has(const tw_world *world, const twi_happening *happening, moment when, tw_key key) {
+    const twi_shape *shape = shape_when(happening, when);
+    if (!shape || !twi_is_sparse(key)) {
+        return shape && twi_find_member(shape, key);
+    }
+    for (size_t i = 0; when == AFTER && i < happening->value_count; i++) {
+        if (twi_key_of(&happening->values[i]) == key) {
+            return true;
+        }
+    }
+    return (when == BEFORE || key != happening->removed) &&
+           tw_has_key(world, happening->entity, key);
+}
+
+static bool matches(const tw_world *world, const observer *self, const twi_happening *happening,
+                    moment when) {
+    const twi_shape *shape = shape_when(happening, when);
+    if (!shape) {
+        return false;
+    }
+    twi_verdict verdict = twi_start_verdict(1);
+    for (size_t i = 0; i < self->term_count; i++) {
+        twi_weigh_term(&verdict, self->terms[i].match,
+                       has(world, happening, when, self->terms[i].key));
+    }
+    bool is_match = twi_passing(&verdict);
+    twi_type_walk walk = {0};
+    const tw_type *type;
+    while (is_match && self->exact && (type = twi_next_type(&world->state, shape, &walk)) != NULL) {
+        is_match = twi_names_type(self->terms, self->term_count, type->key) ||
+                   !has(world, happening, when, type->key);
+    }
+    return is_match;
 }
 
 static tw_status queue_for_entity(tw_world *world, const twi_happening *happening,
                                   tw_event_kind kind) {
     bool is_gain = kind == TW_ON_SPAWN || kind == TW_ON_ENTER;
-    const twi_shape *with = is_gain ? happening->to : shape_before(happening);
-    const twi_shape *without = is_gain ? shape_before(happening) : happening->to;
+    moment with = is_gain ? AFTER : BEFORE;
+    moment without = is_gain ? BEFORE : AFTER;
     for (size_t i = 0; i < world->observers->count; i++) {
         const observer *self = world->observers->items[i];
         /* An observer of spawns or despawns has no terms, so it matches whatever exists. */
-        if (self->on == kind && matches(self, with) && !matches(self, without)) {
+        if (self->on == kind && matches(world, self, happening, with) &&
+            !matches(world, self, happening, without)) {
             TW_TRY(queue(world, self, happening->entity, NULL, NULL));
         }
     }
@@ -147,9 +181,11 @@ static tw_status queue_for_type(tw_world *world, tw_event_kind kind, tw_entity e
 /* `kind` is TW_ON_ADD or TW_ON_SET. */
 static tw_status queue_for_values(tw_world *world, const twi_happening *happening,
                                   tw_event_kind kind) {
-    for (size_t t = 0; happening->to && t < happening->to->count; t++) {
-        const tw_type *type = happening->to->types[t];
-        bool is_new = !has(shape_before(happening), type->key);
+    twi_type_walk walk = {0};
+    const tw_type *type;
+    while (happening->value_count > 0 &&
+           (type = twi_next_type(&world->state, happening->to, &walk)) != NULL) {
+        bool is_new = !has(world, happening, BEFORE, type->key);
         bool applies = kind == TW_ON_ADD ? is_new : !is_new && type->size > 0;
         for (size_t i = 0; applies && i < happening->value_count; i++) {
             if (twi_key_of(&happening->values[i]) == type->key) {
@@ -162,10 +198,12 @@ static tw_status queue_for_values(tw_world *world, const twi_happening *happenin
 }
 
 static tw_status queue_removals(tw_world *world, const twi_happening *happening) {
-    for (size_t t = 0; happening->from && t < happening->from->shape->count; t++) {
-        const tw_type *type = happening->from->shape->types[t];
-        if (!has(happening->to, type->key)) {
-            const void *value = twi_value_at(&world->state, happening->from, t, happening->row);
+    twi_type_walk walk = {0};
+    const tw_type *type;
+    while (happening->from &&
+           (type = twi_next_type(&world->state, happening->from->shape, &walk)) != NULL) {
+        if (has(world, happening, BEFORE, type->key) && !has(world, happening, AFTER, type->key)) {
+            const void *value = tw_get_key(world, happening->entity, type->key);
             TW_TRY(queue_for_type(world, TW_ON_REMOVE, happening->entity, type, value));
         }
     }

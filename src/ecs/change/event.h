@@ -10,10 +10,10 @@
 typedef struct twi_happening {
     tw_entity entity;
     const tw_archetype *from; /* NULL for a spawn */
-    size_t row;
-    const twi_shape *to;    /* NULL for a despawn */
-    const tw_value *values; /* being added or set */
+    const twi_shape *to;      /* NULL for a despawn */
+    const tw_value *values;   /* being added or set */
     size_t value_count;
+    tw_key removed; /* a sparse type that it is to lose, or 0 */
 } twi_happening;
 
 /* Queues all of its events, or none. */

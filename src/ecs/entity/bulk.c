@@ -1,5 +1,6 @@
 /* Spawning many entities at once, and reserving room for them. */
 #include "ecs/change/defer.h"
+#include "ecs/entity/sparse.h"
 #include "ecs/storage/row.h"
 #include "ecs/storage/values.h"
 
@@ -115,6 +116,9 @@ static tw_status spawn_many(tw_world *world, const bulk *job, tw_entity *entitie
     if (world->open) {
         return spawn_as_batch(world, job, entities, TWI_GUARD_MEMORY);
     }
+    if (twi_any_sparse(job->values, job->value_count)) {
+        return spawn_as_batch(world, job, entities, TWI_GUARD_ALWAYS);
+    }
     uint32_t number;
     TW_TRY(twi_archetype_for(world, job->values, job->value_count, &number));
     const twi_shape *shape = twi_archetype_at(&world->state, number)->shape;
@@ -159,11 +163,24 @@ tw_status tw_spawn_copies(tw_world *world, size_t count, tw_entity *entities,
     return twi_settle(world, spawn_many(world, &job, entities));
 }
 
+static tw_status reserve(tw_world *world, size_t count, twi_split *split) {
+    uint32_t number;
+    TW_TRY(twi_archetype_for(world, split->usual, split->usual_count, &number));
+    TW_TRY(twi_own_sets_for(world, split));
+    for (size_t i = 0; i < split->sparse_count; i++) {
+        tw_archetype *rows = twi_find_sparse(&world->state, split->sparse[i].key)->rows;
+        TW_TRY(twi_prepare_rows(&world->heap, rows, rows->rows, rows->rows + count));
+    }
+    tw_archetype *archetype;
+    return prepare(world, number, count, &archetype);
+}
+
 tw_status tw_reserve(tw_world *world, size_t count, const tw_value *values, size_t value_count) {
     TW_TRY(twi_check_closed(world, "reserve"));
     TW_TRY(check_count(&world->state, count));
-    uint32_t number;
-    TW_TRY(twi_archetype_for(world, values, value_count, &number));
-    tw_archetype *archetype;
-    return twi_settle(world, prepare(world, number, count, &archetype));
+    twi_split split;
+    TW_TRY(twi_split_values(world, values, value_count, &split));
+    tw_status status = reserve(world, count, &split);
+    twi_end_split(world, &split);
+    return twi_settle(world, status);
 }

@@ -1,8 +1,7 @@
 /* Reading, writing, adding and removing the components of one entity. */
-#include <inttypes.h>
-
 #include "ecs/change/defer.h"
 #include "ecs/change/event.h"
+#include "ecs/entity/sparse.h"
 #include "ecs/query/cursor.h"
 #include "ecs/storage/row.h"
 #include "ecs/storage/values.h"
@@ -15,6 +14,9 @@ static const tw_archetype *archetype_of(const twi_state *state, twi_record recor
 }
 
 static TWI_NOINLINE const void *get_slowly(const twi_state *state, tw_entity entity, tw_key key) {
+    if (twi_is_sparse(key)) {
+        return twi_get_sparse(state, entity, key);
+    }
     twi_record record = twi_find(state, entity);
     const tw_archetype *archetype = record ? archetype_of(state, record) : NULL;
     const twi_member *member = archetype ? twi_find_member(archetype->shape, key) : NULL;
@@ -62,27 +64,24 @@ void tw_get_many(const tw_world *world, const tw_entity *entities, size_t count,
 }
 
 bool tw_has_key(const tw_world *world, tw_entity entity, tw_key key) {
+    if (twi_is_sparse(key)) {
+        return twi_place_in(&world->state, twi_find_sparse(&world->state, key), entity) != 0;
+    }
     twi_record record = twi_find(&world->state, entity);
     return record && twi_find_member(archetype_of(&world->state, record)->shape, key);
 }
 
 size_t tw_list_values(const tw_world *world, tw_entity entity, tw_value *values, size_t capacity) {
-    size_t row;
-    const tw_archetype *archetype = tw_archetype_of(world, entity, &row);
-    size_t count = archetype ? archetype->shape->count : 0;
-    for (size_t i = 0; i < twi_min(count, capacity); i++) {
-        const tw_type *type = archetype->shape->types[i];
-        values[i] = (tw_value){type->key, type, twi_value_at(&world->state, archetype, i, row)};
+    const tw_archetype *archetype = tw_archetype_of(world, entity, NULL);
+    size_t count = 0;
+    twi_type_walk walk = {0};
+    const tw_type *type;
+    while (archetype && (type = twi_next_type(&world->state, archetype->shape, &walk)) != NULL) {
+        if (tw_has_key(world, entity, type->key) && count++ < capacity) {
+            values[count - 1] = (tw_value){type->key, type, tw_get_key(world, entity, type->key)};
+        }
     }
     return count;
-}
-
-static TWI_NOINLINE tw_status refuse_missing(const tw_world *world, tw_entity entity, tw_key key,
-                                             const tw_type *type) {
-    TW_TRY(twi_check_agrees(world, type));
-    type = type ? type : twi_schema_find(world->state.schema, key);
-    return tw_fail(TW_NOT_FOUND, "entity %" PRIu64 " has no %s", entity,
-                   type ? type->name : "such component");
 }
 
 TW_INLINE tw_status prepare_overwrite(tw_world *world, tw_entity entity, twi_record record,
@@ -90,7 +89,8 @@ TW_INLINE tw_status prepare_overwrite(tw_world *world, tw_entity entity, twi_rec
     tw_key key = twi_key_of(value);
     const twi_member *member = twi_find_member(archetype_of(&world->state, record)->shape, key);
     if (TWI_UNLIKELY(!member)) {
-        return refuse_missing(world, entity, key, value->type);
+        return twi_is_sparse(key) ? twi_write_sparse(world, entity, value, place)
+                                  : twi_refuse_missing(world, entity, key, value->type);
     }
     if (TWI_UNLIKELY(key == TW_KEY(TwLink))) {
         return twi_refuse_link_change();
@@ -134,6 +134,9 @@ static void commit_values(const twi_state *state, const tw_archetype *archetype,
 }
 
 tw_status twi_set(tw_world *world, tw_entity entity, const tw_value *values, size_t count) {
+    if (twi_any_sparse(values, count)) {
+        return twi_set_sparse(world, entity, values, count);
+    }
     twi_record record = twi_find(&world->state, entity);
     if (TWI_UNLIKELY(!record)) {
         return twi_refuse_dead(entity);
@@ -148,7 +151,7 @@ tw_status twi_set(tw_world *world, tw_entity entity, const tw_value *values, siz
         TW_TRY(twi_keep_values(world, archetype->shape, values, count));
     }
     if (TWI_UNLIKELY(world->observers)) {
-        twi_happening set = {entity, archetype, row, archetype->shape, values, count};
+        twi_happening set = {entity, archetype, archetype->shape, values, count, 0};
         TW_TRY(twi_queue_events(world, &set));
     }
     commit_values(&world->state, archetype, row, values, count);
@@ -202,7 +205,7 @@ TW_INLINE tw_status move(tw_world *world, tw_entity entity, twi_record *record, 
     if (TWI_LIKELY((is_growing ? to : from)->shape->is_plain && !world->observers)) {
         twi_write_row(&row, values, count);
     } else {
-        twi_happening happening = {entity, from, twi_record_row(*record), to->shape, values, count};
+        twi_happening happening = {entity, from, to->shape, values, count, 0};
         TW_TRY(prepare_unusual_move(world, to, &happening));
         commit_values(state, to, to->rows, values, count);
     }
@@ -213,6 +216,9 @@ TW_INLINE tw_status move(tw_world *world, tw_entity entity, twi_record *record, 
 }
 
 tw_status twi_add(tw_world *world, tw_entity entity, const tw_value *values, size_t count) {
+    if (twi_any_sparse(values, count)) {
+        return twi_add_sparse(world, entity, values, count);
+    }
     twi_slot slot;
     twi_record *record;
     TW_TRY(twi_claim_entity(world, entity, &slot, &record));
@@ -225,6 +231,9 @@ tw_status twi_add(tw_world *world, tw_entity entity, const tw_value *values, siz
 }
 
 tw_status twi_remove(tw_world *world, tw_entity entity, tw_key key) {
+    if (twi_is_sparse(key)) {
+        return twi_remove_sparse(world, entity, key);
+    }
     twi_slot slot;
     twi_record *record;
     TW_TRY(twi_claim_entity(world, entity, &slot, &record));

@@ -174,4 +174,15 @@ tw_status twi_set_domain(twi_state *state, uint32_t bits, uint32_t domain);
 /* The slot for a handle that no entity has: one issued here already, or another domain's. */
 tw_status twi_claim_slot(twi_heap *heap, twi_state *state, tw_entity entity, twi_slot *slot);
 
+/* The same for the handle that a spawn was given; or, if that is 0, gives the next and its slot. */
+TW_INLINE tw_status twi_slot_for_spawn(twi_heap *heap, twi_state *state, tw_entity *entity,
+                                       twi_slot *slot) {
+    if (*entity != 0) {
+        return twi_claim_slot(heap, state, *entity, slot);
+    }
+    TW_TRY(twi_peek_handle(state, 0, entity));
+    *slot = (twi_slot){TWI_HOME, tw_entity_id(*entity) - state->first_id};
+    return TW_OK;
+}
+
 #endif

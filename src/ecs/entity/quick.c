@@ -2,6 +2,7 @@
  * archetypes exist, and their rows and records are claimed already. Those cannot fail, and are made
  * here without a call. Anything else starts over in the general way, before it has changed a thing.
  */
+#include "ecs/entity/quick_sparse.h"
 #include "ecs/storage/row.h"
 
 TW_INLINE bool is_undisturbed(const tw_world *world) {
@@ -119,7 +120,8 @@ tw_status tw_despawn(tw_world *world, tw_entity entity) {
     if (TWI_UNLIKELY(!record || state->has_local_index || state->link_count > 0 || world->locals ||
                      !state->free_handles ||
                      tw_entity_generation(entity) >= world->family->last_generation ||
-                     !twi_is_claimed(state->free_handles, page, within, state->claim))) {
+                     !twi_is_claimed(state->free_handles, page, within, state->claim) ||
+                     (state->sparse && twi_is_in_any_set(state, twi_slot_of(state, entity))))) {
         return twi_despawn_general(world, entity);
     }
     ((tw_entity *)state->free_handles->blocks[page])[within] = twi_next_generation(entity);
@@ -190,16 +192,47 @@ TW_INLINE bool try_moving(tw_world *world, tw_entity entity, tw_key key, const v
     return true;
 }
 
-tw_status tw_add_values(tw_world *world, tw_entity entity, const tw_value *values, size_t count) {
-    if (TWI_LIKELY(count == 1 && try_moving(world, entity, values->key, values->data, true))) {
+/* Each kind of storage has a function of its own, so that neither pays for the other's registers.
+ */
+static TWI_NOINLINE tw_status add_to_archetype(tw_world *world, tw_entity entity,
+                                               const tw_value *value) {
+    if (TWI_LIKELY(try_moving(world, entity, value->key, value->data, true))) {
         return TW_OK;
     }
-    return twi_add_general(world, entity, values, count);
+    return twi_add_general(world, entity, value, 1);
 }
 
-tw_status tw_remove_key(tw_world *world, tw_entity entity, tw_key key) {
+static TWI_NOINLINE tw_status add_to_set(tw_world *world, tw_entity entity, const tw_value *value) {
+    if (TWI_LIKELY(is_undisturbed(world) &&
+                   twi_try_adding_sparse(world, entity, value->key, value->data))) {
+        return TW_OK;
+    }
+    return twi_add_general(world, entity, value, 1);
+}
+
+tw_status tw_add_values(tw_world *world, tw_entity entity, const tw_value *values, size_t count) {
+    if (TWI_UNLIKELY(count != 1)) {
+        return twi_add_general(world, entity, values, count);
+    }
+    return twi_is_sparse(values->key) ? add_to_set(world, entity, values)
+                                      : add_to_archetype(world, entity, values);
+}
+
+static TWI_NOINLINE tw_status remove_from_set(tw_world *world, tw_entity entity, tw_key key) {
+    if (TWI_LIKELY(is_undisturbed(world) && twi_try_removing_sparse(world, entity, key))) {
+        return TW_OK;
+    }
+    return twi_remove_general(world, entity, key);
+}
+
+static TWI_NOINLINE tw_status remove_from_archetype(tw_world *world, tw_entity entity, tw_key key) {
     if (TWI_LIKELY(try_moving(world, entity, key, NULL, false))) {
         return TW_OK;
     }
     return twi_remove_general(world, entity, key);
+}
+
+tw_status tw_remove_key(tw_world *world, tw_entity entity, tw_key key) {
+    return twi_is_sparse(key) ? remove_from_set(world, entity, key)
+                              : remove_from_archetype(world, entity, key);
 }

@@ -4,6 +4,7 @@
 #include "ecs/change/defer.h"
 #include "ecs/change/event.h"
 #include "ecs/entity/link.h"
+#include "ecs/entity/sparse.h"
 #include "ecs/storage/local.h"
 #include "ecs/storage/row.h"
 
@@ -49,6 +50,13 @@ static TWI_NOINLINE tw_status finish_spawn(tw_world *world, const tw_archetype *
 
 static tw_status spawn(tw_world *world, tw_entity given, const tw_value *values, size_t count,
                        tw_entity *entity) {
+    if (TWI_UNLIKELY(twi_any_sparse(values, count))) {
+        TW_TRY(twi_spawn_sparse(world, &given, values, count));
+        if (entity) {
+            *entity = given;
+        }
+        return TW_OK;
+    }
     twi_state *state = &world->state;
     uint32_t number;
     TW_TRY(twi_archetype_for(world, values, count, &number));
@@ -56,12 +64,7 @@ static tw_status spawn(tw_world *world, tw_entity given, const tw_value *values,
     world->last_spawned = number;
     tw_entity handle = given;
     twi_slot slot;
-    if (given == 0) {
-        TW_TRY(twi_peek_handle(state, 0, &handle));
-        slot = (twi_slot){TWI_HOME, tw_entity_id(handle) - state->first_id};
-    } else {
-        TW_TRY(twi_claim_slot(&world->heap, state, handle, &slot));
-    }
+    TW_TRY(twi_slot_for_spawn(&world->heap, state, &handle, &slot));
     twi_record *record = twi_write_record(&world->heap, state, slot);
     if (TWI_UNLIKELY(!record)) {
         return TW_NO_MEMORY;
@@ -70,7 +73,7 @@ static tw_status spawn(tw_world *world, tw_entity given, const tw_value *values,
     TW_TRY(twi_prepare_append(world, number, handle, &row));
     twi_write_row(&row, values, count);
     if (TWI_UNLIKELY(!is_plain(world, row.archetype->shape))) {
-        twi_happening happening = {handle, NULL, 0, row.archetype->shape, values, count};
+        twi_happening happening = {handle, NULL, row.archetype->shape, values, count, 0};
         TW_TRY(finish_spawn(world, row.archetype, slot, &happening));
     }
 
@@ -99,10 +102,12 @@ static TWI_NOINLINE tw_status finish_despawn(tw_world *world, tw_entity entity, 
     if (link) {
         TW_TRY(twi_prepare_unlink(world, slot, link));
     }
+    TW_TRY(twi_prepare_leaving_sets(world, slot));
     if (world->observers) {
-        TW_TRY(twi_queue_events(world, &(twi_happening){entity, archetype, row, .to = NULL}));
+        TW_TRY(twi_queue_events(world, &(twi_happening){entity, archetype, .to = NULL}));
     }
 
+    twi_commit_leaving_sets(world, slot);
     if (link) {
         twi_commit_unlink(&world->state, slot, link);
     }
@@ -129,7 +134,7 @@ TW_INLINE tw_status despawn(tw_world *world, tw_entity entity, bool follows_link
     }
     twi_removal removal;
     TW_TRY(twi_prepare_removal(world, *record, &removal));
-    if (TWI_UNLIKELY(!is_plain(world, removal.hole.archetype->shape))) {
+    if (TWI_UNLIKELY(!is_plain(world, removal.hole.archetype->shape) || state->sparse)) {
         TW_TRY(finish_despawn(world, entity, slot));
     }
 

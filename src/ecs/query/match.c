@@ -68,31 +68,34 @@ tw_status tw_query_add(tw_query *query, const tw_type *type, tw_match match, tw_
     return status;
 }
 
-static bool names_all_types(const twi_shape *shape, const twi_term *terms, size_t count) {
-    for (size_t t = 0; t < shape->count; t++) {
-        bool is_named = false;
-        for (size_t i = 0; i < count; i++) {
-            is_named |= terms[i].key == shape->types[t]->key && terms[i].match < TW_RESOURCE;
+bool twi_names_type(const twi_term *terms, size_t count, tw_key key) {
+    for (size_t i = 0; i < count; i++) {
+        if (terms[i].key == key && terms[i].match < TW_RESOURCE) {
+            return true;
         }
-        if (!is_named) {
+    }
+    return false;
+}
+
+bool twi_names_shape(const twi_term *terms, size_t count, const twi_shape *shape) {
+    for (size_t t = 0; t < shape->count; t++) {
+        if (!twi_names_type(terms, count, shape->types[t]->key)) {
             return false;
         }
     }
     return true;
 }
 
-bool twi_shape_matches(const twi_shape *shape, const twi_term *terms, size_t count, bool exact) {
-    bool wants_any = false;
-    bool has_any = false;
+/* An archetype does not tell who has a sparse type, so such a term gets the benefit of the doubt.
+ */
+static bool may_match(const twi_shape *shape, const twi_term *terms, size_t count, bool exact) {
+    twi_verdict verdict = twi_start_verdict(1);
     for (size_t i = 0; i < count; i++) {
-        bool has = twi_find_member(shape, terms[i].key) != NULL;
-        if ((terms[i].match == TW_ALL && !has) || (terms[i].match == TW_NONE && has)) {
-            return false;
-        }
-        wants_any |= terms[i].match == TW_ANY;
-        has_any |= terms[i].match == TW_ANY && has;
+        bool has = twi_is_sparse(terms[i].key) ? terms[i].match != TW_NONE
+                                               : twi_find_member(shape, terms[i].key) != NULL;
+        twi_weigh_term(&verdict, terms[i].match, has);
     }
-    return wants_any == has_any && (!exact || names_all_types(shape, terms, count));
+    return twi_passing(&verdict) && (!exact || twi_names_shape(terms, count, shape));
 }
 
 static void add_hit(twi_match *match, const twi_state *state, size_t position) {
@@ -120,7 +123,7 @@ static tw_status make_match(const tw_world *world, const tw_query *query, twi_ma
     size_t count = 0;
     for (size_t i = 0; i < twi_archetype_count(state); i++) {
         const twi_shape *shape = twi_archetype_in_order(state, i)->shape;
-        count += twi_shape_matches(shape, terms, term_count, query->exact);
+        count += may_match(shape, terms, term_count, query->exact);
     }
 
     size_t hit_size = sizeof(twi_hit) + term_count * sizeof(twi_type_place);
@@ -136,11 +139,12 @@ static tw_status make_match(const tw_world *world, const tw_query *query, twi_ma
                          .exact = query->exact};
     for (size_t i = 0; i < term_count; i++) {
         match->terms[i] = terms[i];
+        match->has_sparse |= twi_is_sparse(terms[i].key) && terms[i].match < TW_RESOURCE;
         match->writes |= terms[i].access == TW_WRITE;
     }
     for (size_t i = 0; match->count < count; i++) {
         const twi_shape *shape = twi_archetype_in_order(state, i)->shape;
-        if (twi_shape_matches(shape, terms, term_count, query->exact)) {
+        if (may_match(shape, terms, term_count, query->exact)) {
             add_hit(match, state, i);
         }
     }

@@ -28,6 +28,7 @@ typedef struct twi_match {
     bool exact;
     bool is_cached;
     bool writes;
+    bool has_sparse;   /* so only some entities of a hit may match; see join.h */
     bool is_scattered; /* some of the values that it gives are not in columns */
     twi_term terms[];
 } twi_match;
@@ -39,7 +40,36 @@ static inline const twi_hit *twi_hit_at(const twi_match *match, size_t index) {
 /* Checks the terms, and puts them in `terms` with their keys filled in. */
 tw_status twi_read_terms(const tw_query *query, twi_term *terms);
 
-bool twi_shape_matches(const twi_shape *shape, const twi_term *terms, size_t count, bool exact);
+/* Which of up to 64 entities pass a query's terms, a bit for each. */
+typedef struct twi_verdict {
+    uint64_t all;
+    uint64_t any;
+    bool wants_any;
+} twi_verdict;
+
+static inline twi_verdict twi_start_verdict(uint64_t candidates) {
+    return (twi_verdict){.all = candidates};
+}
+
+/* `has` says which of them have the term's type. */
+static inline void twi_weigh_term(twi_verdict *verdict, tw_match match, uint64_t has) {
+    if (match == TW_ALL) {
+        verdict->all &= has;
+    } else if (match == TW_NONE) {
+        verdict->all &= ~has;
+    } else if (match == TW_ANY) {
+        verdict->any |= has;
+        verdict->wants_any = true;
+    }
+}
+
+static inline uint64_t twi_passing(const twi_verdict *verdict) {
+    return verdict->wants_any ? verdict->all & verdict->any : verdict->all;
+}
+
+/* Whether an exact query with these terms lets an entity have a type; and all those of a shape. */
+bool twi_names_type(const twi_term *terms, size_t count, tw_key key);
+bool twi_names_shape(const twi_term *terms, size_t count, const twi_shape *shape);
 
 /* Follow each success with twi_match_done. `query` may be NULL. */
 tw_status twi_match_query(const tw_world *world, const tw_query *query, twi_match **match);

@@ -140,6 +140,17 @@ tw_archetype *twi_archetype_new(twi_pool *pool, twi_shape *shape) {
     return archetype;
 }
 
+tw_archetype *twi_archetype_copy(twi_pool *pool, const tw_archetype *old) {
+    tw_archetype *copy = new_without_columns(pool, old->shape);
+    if (copy) {
+        copy->rows = old->rows;
+        for (size_t c = 0; c < old->shape->column_count; c++) {
+            copy->columns[c] = twi_retain(old->columns[c]);
+        }
+    }
+    return copy;
+}
+
 tw_archetype *twi_archetype_unshare(twi_pool *pool, twi_state *state, uint32_t number) {
     if (twi_vector_own(pool, &state->archetypes, 0) != TW_OK) {
         return NULL;
@@ -148,12 +159,8 @@ tw_archetype *twi_archetype_unshare(twi_pool *pool, twi_state *state, uint32_t n
     if (twi_is_sole(old)) {
         return old;
     }
-    tw_archetype *copy = new_without_columns(pool, old->shape);
+    tw_archetype *copy = twi_archetype_copy(pool, old);
     if (copy) {
-        copy->rows = old->rows;
-        for (size_t c = 0; c < old->shape->column_count; c++) {
-            copy->columns[c] = twi_retain(old->columns[c]);
-        }
         state->archetypes->items[number] = copy;
         twi_release(pool, old);
     }

@@ -107,6 +107,9 @@ int twi_compare_shapes(const twi_shape *a, const twi_shape *b);
 /* Empty. */
 tw_archetype *twi_archetype_new(twi_pool *pool, twi_shape *shape);
 
+/* With the same rows, in columns that the two share. */
+tw_archetype *twi_archetype_copy(twi_pool *pool, const tw_archetype *old);
+
 static inline tw_archetype *twi_archetype_at(const twi_state *state, uint32_t number) {
     return state->archetypes->items[number];
 }

@@ -1,5 +1,6 @@
 /* Finds the text and lists that a world still holds, and lets go of the rest. */
 #include "ecs/resource.h"
+#include "ecs/storage/sparse.h"
 #include "ecs/storage/values.h"
 
 enum { LEAST_GARBAGE = 64 << 10 };
@@ -39,6 +40,9 @@ static tw_status keep_archetype(collector *self, const twi_state *state,
 static tw_status keep_state(collector *self, const twi_state *state) {
     for (size_t i = 0; i < twi_archetype_count(state); i++) {
         TW_TRY(keep_archetype(self, state, twi_archetype_in_order(state, i)));
+    }
+    for (size_t i = 0; i < twi_sparse_count(state); i++) {
+        TW_TRY(keep_archetype(self, state, twi_sparse_in_order(state, i)->rows));
     }
     for (size_t i = 0; i < twi_vector_count(state->resources); i++) {
         const twi_resource *resource = state->resources->items[i];

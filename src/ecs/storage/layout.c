@@ -65,6 +65,10 @@ static tw_status own_layout(tw_world *world, size_t extra) {
     return TW_OK;
 }
 
+tw_status twi_expire_matches(tw_world *world) {
+    return world->state.layout ? own_layout(world, 0) : TW_OK;
+}
+
 /* Where a shape is in the order, or where it belongs. */
 static size_t position_of(const tw_world *world, const twi_shape *shape) {
     const twi_layout *layout = world->state.layout;
@@ -172,6 +176,9 @@ static tw_status list_types(tw_world *world, const twi_shape *base, const tw_val
                             size_t count, tw_key removed, const tw_type **types, size_t *total) {
     for (size_t i = 0; i < count; i++) {
         TW_TRY(twi_define_value(world, &added[i], &types[i]));
+        if (twi_is_sparse(types[i]->key)) {
+            return tw_fail(TW_INVALID, "%s is sparse, so no archetype has it", types[i]->name);
+        }
     }
     qsort((void *)types, count, sizeof *types, compare_type_names);
     for (size_t i = 1; i < count; i++) {

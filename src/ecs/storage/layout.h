@@ -51,6 +51,9 @@ tw_status twi_make_archetype(tw_world *world, const twi_shape *base, const tw_va
 /* Swaps the numbers of two archetypes, which moves the entities of each to the other. */
 tw_status twi_swap_archetypes(tw_world *world, uint32_t a, uint32_t b);
 
+/* Has every query matched afresh. No query may be open. */
+tw_status twi_expire_matches(tw_world *world);
+
 /* Works the layout out again, without the empty archetypes. */
 tw_status twi_rebuild_layout(tw_world *world);
 

@@ -2,9 +2,10 @@
 
 tw_status twi_claim_chunk(tw_world *world, uint32_t number, size_t row) {
     tw_archetype *archetype = twi_own_archetype(world->heap.pool, &world->state, number);
-    if (!archetype) {
-        return TW_NO_MEMORY;
-    }
+    return archetype ? twi_claim_own_chunk(world, archetype, row) : TW_NO_MEMORY;
+}
+
+tw_status twi_claim_own_chunk(tw_world *world, tw_archetype *archetype, size_t row) {
     size_t chunk = row >> archetype->shape->shift;
     size_t ahead = chunk < archetype->columns[TWI_HANDLES]->count
                        ? 0

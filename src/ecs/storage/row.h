@@ -21,7 +21,10 @@ TW_INLINE void twi_locate_row(tw_archetype *archetype, size_t index, twi_row *ro
     row->within = index & archetype->columns[TWI_HANDLES]->mask;
 }
 
+/* Makes a row's chunk writable in every column, and stamps it. The second is for an archetype that
+ * is the caller's own. */
 tw_status twi_claim_chunk(tw_world *world, uint32_t number, size_t row);
+tw_status twi_claim_own_chunk(tw_world *world, tw_archetype *archetype, size_t row);
 
 /* A claim on a chunk's handles stands for all its columns, so one test replaces several for each.
  */

@@ -1,5 +1,6 @@
 /* Measuring a world's memory, and giving back what it does not use. */
 #include "ecs/change/buffer.h"
+#include "ecs/storage/sparse.h"
 
 static tw_status trim_archetypes(tw_world *world) {
     twi_state *state = &world->state;
@@ -17,9 +18,24 @@ static tw_status trim_archetypes(tw_world *world) {
     return TW_OK;
 }
 
+static tw_status trim_sets(tw_world *world) {
+    TW_TRY(twi_drop_empty_sets(world));
+    for (size_t i = 0; i < twi_sparse_count(&world->state); i++) {
+        twi_sparse_set *set = twi_sparse_in_order(&world->state, i);
+        if (set->rows->columns[TWI_HANDLES]->count > twi_chunk_count(set->rows)) {
+            TW_TRY(twi_own_sparse(world, set->type, &set));
+            TW_TRY(twi_cut_rows(&world->heap, set->rows, set->rows->rows));
+        }
+    }
+    return TW_OK;
+}
+
 tw_status tw_trim(tw_world *world) {
     TW_TRY(twi_check_at_rest(world, "trim"));
     tw_status status = trim_archetypes(world);
+    if (status == TW_OK) {
+        status = trim_sets(world);
+    }
     if (status == TW_OK) {
         status = twi_collect_blobs(world, true);
     }
@@ -41,6 +57,13 @@ static size_t index_bytes(const twi_state *state) {
     return bytes;
 }
 
+static void count_rows(const tw_archetype *archetype, tw_stats *stats) {
+    stats->chunks += twi_chunk_count(archetype);
+    for (size_t c = 0; c < archetype->shape->column_count; c++) {
+        stats->block_bytes += twi_column_bytes(archetype->columns[c]);
+    }
+}
+
 void tw_read_stats(const tw_world *world, tw_stats *stats) {
     const twi_state *state = &world->state;
     *stats = (tw_stats){.entities = state->entity_count,
@@ -51,10 +74,13 @@ void tw_read_stats(const tw_world *world, tw_stats *stats) {
     for (size_t i = 0; i < twi_archetype_count(state); i++) {
         const tw_archetype *archetype = twi_archetype_in_order(state, i);
         stats->archetypes += archetype->rows > 0;
-        stats->chunks += twi_chunk_count(archetype);
-        for (size_t c = 0; c < archetype->shape->column_count; c++) {
-            stats->block_bytes += twi_column_bytes(archetype->columns[c]);
-        }
+        count_rows(archetype, stats);
+    }
+    for (size_t i = 0; i < twi_sparse_count(state); i++) {
+        const twi_sparse_set *set = twi_sparse_in_order(state, i);
+        count_rows(set->rows, stats);
+        stats->block_bytes +=
+            twi_column_bytes(set->places[TWI_HOME]) + twi_column_bytes(set->places[TWI_FOREIGN]);
     }
     twi_pool *pool = world->heap.pool;
     twi_spin_lock(&pool->lock);

@@ -69,7 +69,7 @@ static tw_status check_type(const tw_type *type) {
     if ((type->align & (type->align - 1)) != 0) {
         return tw_fail(TW_INVALID, "the alignment of %s is not a power of two", type->name);
     }
-    if ((unsigned)type->storage > TW_STABLE || (type->field_count > 0 && !type->fields)) {
+    if ((unsigned)type->storage > TW_SPARSE || (type->field_count > 0 && !type->fields)) {
         return tw_fail(TW_INVALID, "%s has an unknown storage, or no field list", type->name);
     }
     for (const tw_field *field = type->fields; field != twi_fields_end(type); field++) {

@@ -62,7 +62,7 @@ tw_key tw_type_key(const tw_type *type) {
         const tw_field *field = &type->fields[i];
         key = add_to_key(key, field->name, field->kind, field->form, field->length);
     }
-    return key;
+    return tw_i_key_end(key, type->storage);
 }
 
 TW_INLINE void copy_strided(char *TW_RESTRICT to, size_t to_stride, const char *TW_RESTRICT from,

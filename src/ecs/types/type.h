@@ -8,7 +8,7 @@
 /* Where a type's values are kept. ecs/storage/values.h has the operations on each kind. */
 typedef enum twi_storage_kind {
     TWI_STORAGE_NONE,   /* a tag, which has no values */
-    TWI_STORAGE_COLUMN, /* in a column of the entity's archetype, by row */
+    TWI_STORAGE_COLUMN, /* in a column of the entity's archetype, or of a sparse set, by row */
     TWI_STORAGE_STABLE  /* in one array for the whole world, by local index */
 } twi_storage_kind;
 
@@ -40,6 +40,11 @@ static inline const tw_field *twi_fields_end(const tw_type *type) {
 
 static inline size_t twi_field_items(const tw_field *field) {
     return field->form == TW_ARRAY ? field->length : 1;
+}
+
+/* Whether the key is that of a sparse type; see tw_i_key_end. */
+TW_INLINE bool twi_is_sparse(tw_key key) {
+    return (int64_t)key > 0;
 }
 
 TW_INLINE tw_key twi_key_of(const tw_value *value) {
