@@ -2,6 +2,7 @@
 #ifndef TICKWOOD_TICKWOOD_H
 #define TICKWOOD_TICKWOOD_H
 
+#include "accessor.h"
 #include "archetype.h"
 #include "buffer.h"
 #include "entity.h"

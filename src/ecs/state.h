@@ -12,7 +12,8 @@ enum { TWI_HOME, TWI_FOREIGN, TWI_SIDES };
 
 typedef struct twi_state {
     twi_column *records[TWI_SIDES]; /* where each id's entity is; see index.h */
-    twi_vector *archetypes;         /* by the number in a record; 0 is never used */
+    twi_vector *archetypes;         /* the first page, by the number in a record; 0 is never used */
+    twi_vector *later_archetypes;   /* the other pages; see archetype_list.h */
     /* A block that bears this number was made writable, all the way from here, and nothing has been
      * shared or hashed since. No two states have the same one, except 0, which claims nothing. */
     uint64_t claim;

@@ -4,6 +4,7 @@
 #include "base/utf8.h"
 #include "ecs/entity/link.h"
 #include "ecs/resource.h"
+#include "ecs/storage/cache.h"
 #include "ecs/storage/values.h"
 
 #define REQUIRE(condition, fault)                                                                  \
@@ -74,9 +75,9 @@ static tw_status check_column(const twi_state *state, const twi_column *column, 
         const twi_block *header = twi_block_of(column->blocks[block]);
         REQUIRE(is_held(column) && is_held(header), "a column or a block has no reference");
         const twi_block *stamp = twi_block_of(stamped->blocks[block]);
-        REQUIRE(stamp->claim != state->claim ||
+        REQUIRE((stamp->claim != state->claim && header->claim != state->claim) ||
                     (twi_may_write_as_is(column, column->blocks[block]) &&
-                     stamp->claimed <= header->capacity),
+                     (stamp->claim != state->claim || stamp->claimed <= header->capacity)),
                 "a block that bears the claim is not writable");
     }
     return TW_OK;
@@ -174,6 +175,7 @@ static tw_status check_ids(const twi_state *state) {
 static tw_status check_state(audit *self) {
     const twi_state *state = &self->world->state;
     TW_TRY(check_ids(state));
+    REQUIRE(twi_is_cache_right(self->world), "a directory is out of date");
     for (size_t i = 0; i < twi_archetype_count(state); i++) {
         REQUIRE(i == 0 || twi_compare_shapes(twi_archetype_in_order(state, i - 1)->shape,
                                              twi_archetype_in_order(state, i)->shape) < 0,

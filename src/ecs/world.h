@@ -17,8 +17,11 @@ struct tw_world {
     twi_state state;
     twi_heap heap;
     twi_family *family;
+    struct twi_cache *_Atomic cache;
+    atomic_uint misses; /* accesses by handle that found no directory in it */
     twi_mode mode;
     twi_spinlock blobs_lock;
+    twi_spinlock cache_lock;
     bool is_guarded; /* a failure will be undone by a caller, so no batch need save the state */
     bool has_doomed_locals;
     bool is_expendable; /* its holder destroys it after a stop, so a tick need not be undone */

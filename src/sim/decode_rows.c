@@ -112,7 +112,7 @@ static tw_status decode_handles(row_decoder *self, patched *next) {
     tw_world *world = self->world;
     twi_reader *reader = &self->decoder->reader;
     uint32_t number = next->number;
-    tw_archetype *archetype = twi_own_archetype(world->heap.pool, &world->state, number);
+    tw_archetype *archetype = twi_own_archetype(world, number);
     if (!archetype) {
         return TW_NO_MEMORY;
     }
@@ -218,7 +218,7 @@ tw_status twi_append_rows(tw_world *world, const tw_entity *entities, size_t cou
                           const tw_value *arrays, size_t array_count) {
     uint32_t number;
     TW_TRY(twi_archetype_for(world, arrays, array_count, &number));
-    tw_archetype *archetype = twi_own_archetype(world->heap.pool, &world->state, number);
+    tw_archetype *archetype = twi_own_archetype(world, number);
     if (!archetype) {
         return TW_NO_MEMORY;
     }

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/platform.h"
 #include "ecs/query/bind.h"
+#include "ecs/storage/cache.h"
 #include "sim/context.h"
 #include "sim/mail.h"
 #include "sim/timeline.h"
@@ -215,6 +216,7 @@ static tw_status first_failure(const twi_pass *pass) {
 static tw_status run_planned(twi_pass *pass, tw_buffer *log) {
     tw_world *world = pass->world;
     TW_TRY(plan(pass));
+    twi_forbid_quick_writes(world);
     world->mode = TWI_IN_PASS;
     share_out(pass);
     world->mode = TWI_LIVE;

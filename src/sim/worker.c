@@ -5,6 +5,7 @@
 #include "base/platform.h"
 #include "ecs/query/bind.h"
 #include "sim/pass.h"
+#include "tickwood/accessor.h"
 
 /* On a whole chunk, the first of several fused processors would wait for memory and the rest would
  * leave it idle. So they take turns on this many rows, while the next so many are being loaded. */
@@ -41,14 +42,19 @@ tw_buffer *tw_later(const tw_chunk *chunk, size_t row) {
     return &worker->log;
 }
 
-const void *tw_lookup_key(const tw_chunk *chunk, tw_entity entity, tw_key key) {
+const tw_world *tw_i_lookup_world(const tw_chunk *chunk, tw_key key) {
+    static const tw_world empty = {.mode = TWI_SNAPSHOT};
     const twi_match *match = chunk->worker->stage->match;
     for (size_t i = 0; i < match->term_count; i++) {
         if (match->terms[i].key == key && match->terms[i].match == TW_LOOKUP) {
-            return tw_get_key(chunk->worker->pass->lookups, entity, key);
+            return chunk->worker->pass->lookups;
         }
     }
-    return NULL;
+    return &empty;
+}
+
+const void *tw_lookup_key(const tw_chunk *chunk, tw_entity entity, tw_key key) {
+    return tw_get_key(tw_i_lookup_world(chunk, key), entity, key);
 }
 
 uint32_t tw_worker_index(const tw_chunk *chunk) {

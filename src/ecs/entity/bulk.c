@@ -61,7 +61,7 @@ static tw_status check_count(const twi_state *state, size_t count) {
 static tw_status prepare(tw_world *world, uint32_t number, size_t count, tw_archetype **archetype) {
     twi_state *state = &world->state;
     twi_heap *heap = &world->heap;
-    if (!(*archetype = twi_own_archetype(heap->pool, state, number))) {
+    if (!(*archetype = twi_own_archetype(world, number))) {
         return TW_NO_MEMORY;
     }
     TW_TRY(twi_prepare_rows(heap, *archetype, (*archetype)->rows, (*archetype)->rows + count));

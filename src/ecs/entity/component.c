@@ -7,13 +7,11 @@
 #include "ecs/storage/values.h"
 #include "tickwood/link.h"
 
-enum { PREFETCH_BATCH = 64 };
-
 static const tw_archetype *archetype_of(const twi_state *state, twi_record record) {
     return twi_archetype_at(state, twi_record_archetype(record));
 }
 
-static TWI_NOINLINE const void *get_slowly(const twi_state *state, tw_entity entity, tw_key key) {
+const void *twi_get_general(const twi_state *state, tw_entity entity, tw_key key) {
     if (twi_is_sparse(key)) {
         return twi_get_sparse(state, entity, key);
     }
@@ -21,46 +19,6 @@ static TWI_NOINLINE const void *get_slowly(const twi_state *state, tw_entity ent
     const tw_archetype *archetype = record ? archetype_of(state, record) : NULL;
     const twi_member *member = archetype ? twi_find_member(archetype->shape, key) : NULL;
     return member ? twi_value_at(state, archetype, member->index, twi_record_row(record)) : NULL;
-}
-
-/* All but a value in a column, of a live entity of this domain is left to a tail call, so that this
- * needs no stack frame. */
-TW_INLINE const void *get(const twi_state *state, tw_entity entity, tw_key key) {
-    twi_slot slot = {TWI_HOME, tw_entity_id(entity) - state->first_id};
-    if (TWI_LIKELY(slot.index < state->issued)) {
-        twi_record record = *twi_record_at(state, slot);
-        if (TWI_LIKELY(twi_is_record_of(record, entity))) {
-            const tw_archetype *archetype = archetype_of(state, record);
-            const twi_member *member = twi_first_place(archetype->shape, key);
-            if (TWI_UNLIKELY(member->key != key)) {
-                member = twi_first_place(archetype->shape, key + 1);
-            }
-            if (TWI_LIKELY(member->key == key && twi_has_column(member))) {
-                return twi_column_at(archetype->columns[member->column], twi_record_row(record));
-            }
-        }
-    }
-    return get_slowly(state, entity, key);
-}
-
-const void *tw_get_key(const tw_world *world, tw_entity entity, tw_key key) {
-    return get(&world->state, entity, key);
-}
-
-void tw_get_many(const tw_world *world, const tw_entity *entities, size_t count, tw_key key,
-                 const void **values) {
-    const twi_state *state = &world->state;
-    for (size_t i = 0; i < count; i++) {
-        if (i + PREFETCH_BATCH < count) {
-            twi_slot slot = {TWI_HOME,
-                             tw_entity_id(entities[i + PREFETCH_BATCH]) - state->first_id};
-            if (slot.index < state->issued) {
-                TWI_PREFETCH(twi_record_at(state, slot));
-            }
-        }
-        values[i] = get(state, entities[i], key);
-        TWI_PREFETCH(values[i]);
-    }
 }
 
 bool tw_has_key(const tw_world *world, tw_entity entity, tw_key key) {
@@ -97,7 +55,7 @@ TW_INLINE tw_status prepare_overwrite(tw_world *world, tw_entity entity, twi_rec
     }
     TW_TRY(twi_check_may_write(world, key));
     tw_archetype *archetype =
-        twi_own_archetype(world->heap.pool, &world->state, twi_record_archetype(record));
+        twi_own_archetype(world, twi_record_archetype(record));
     if (TWI_UNLIKELY(!archetype)) {
         return TW_NO_MEMORY;
     }
@@ -110,7 +68,7 @@ TW_INLINE tw_status prepare_overwrite(tw_world *world, tw_entity entity, twi_rec
 }
 
 /* It does not settle, so that a pointer from tw_get just before it stays readable. */
-void *tw_get_mut_key(tw_world *world, tw_entity entity, tw_key key) {
+void *twi_get_mut_general(tw_world *world, tw_entity entity, tw_key key) {
     twi_record record = twi_find(&world->state, entity);
     uint8_t *place = NULL;
     if (TWI_UNLIKELY(!record)) {

@@ -84,8 +84,7 @@ tw_status tw_spawn_values(tw_world *world, tw_entity *entity, const tw_value *va
                           size_t count) {
     twi_state *state = &world->state;
     uint32_t number = world->last_spawned;
-    tw_archetype *archetype =
-        number < twi_vector_count(state->archetypes) ? twi_archetype_at(state, number) : NULL;
+    tw_archetype *archetype = twi_find_archetype(state, number);
     twi_row row;
     if (TWI_UNLIKELY(!archetype || !is_undisturbed(world) || state->has_local_index ||
                      !archetype->shape->is_plain || count != archetype->shape->count ||

@@ -54,7 +54,7 @@ void twi_scatter_written(const tw_archetype *archetype, const twi_match *match, 
 }
 
 tw_status twi_own_written(tw_world *world, const twi_match *match, const twi_hit *hit) {
-    tw_archetype *archetype = twi_own_archetype(world->heap.pool, &world->state, hit->number);
+    tw_archetype *archetype = twi_own_archetype(world, hit->number);
     if (!archetype) {
         return TW_NO_MEMORY;
     }

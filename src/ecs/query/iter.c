@@ -4,6 +4,7 @@
 #include "ecs/query/bind.h"
 #include "ecs/query/changed.h"
 #include "ecs/query/cursor.h"
+#include "ecs/storage/cache.h"
 
 _Static_assert(sizeof(twi_cursor) <= sizeof((tw_iter *)0)->opaque, "a cursor fits in a tw_iter");
 
@@ -68,6 +69,7 @@ static tw_status open_cursor(tw_iter *iter, tw_world *world, const tw_query *que
         cursor->writes = match->writes;
         cursor->outer = world->open;
         world->open = cursor;
+        twi_forbid_quick_writes(world);
     }
     return cursor->status;
 }
@@ -87,7 +89,7 @@ static bool bind_rows(const twi_cursor *cursor, tw_chunk *chunk) {
     const twi_match *match = cursor->match;
     const twi_hit *hit = cursor->hit;
     tw_archetype *archetype = match->writes
-                                  ? twi_own_archetype(world->heap.pool, &world->state, hit->number)
+                                  ? twi_own_archetype(world, hit->number)
                                   : twi_archetype_at(&world->state, hit->number);
     return archetype &&
            twi_bind_columns(
@@ -169,8 +171,7 @@ bool tw_iter_next(tw_iter *iter) {
     tw_archetype *archetype =
         TWI_LIKELY(cursor->gives_whole_chunks) ? next_archetype(cursor) : NULL;
     if (TWI_UNLIKELY(!archetype) ||
-        (cursor->writes &&
-         !(twi_is_sole(cursor->world->state.archetypes) && twi_is_sole(archetype)))) {
+        (cursor->writes && !twi_is_own_archetype(&cursor->world->state, cursor->hit->number))) {
         return next_general(cursor, chunk);
     }
     size_t shift = archetype->columns[TWI_HANDLES]->format.shift;

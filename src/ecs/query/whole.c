@@ -90,9 +90,9 @@ static bool is_given(const job *self, tw_key key) {
 /* Hands the columns to the empty archetype, which also takes the other's number, so that no row
  * moves and no record changes. */
 static tw_status relabel(tw_world *world, const job *self, uint32_t source, uint32_t destination) {
-    tw_archetype *from = twi_own_archetype(world->heap.pool, &world->state, source);
+    tw_archetype *from = twi_own_archetype(world, source);
     tw_archetype *to =
-        from ? twi_own_archetype(world->heap.pool, &world->state, destination) : NULL;
+        from ? twi_own_archetype(world, destination) : NULL;
     if (!to) {
         return TW_NO_MEMORY;
     }
@@ -124,7 +124,7 @@ static tw_status change_archetype(tw_world *world, const job *self, uint32_t num
     }
     const tw_archetype *to = twi_archetype_at(&world->state, destination);
     if (destination == number) {
-        tw_archetype *own = twi_own_archetype(world->heap.pool, &world->state, number);
+        tw_archetype *own = twi_own_archetype(world, number);
         return own ? fill_rows(world, self, own, own->rows) : TW_NO_MEMORY;
     }
     if (to->rows == 0 && to->shape->shift == shape->shift) {

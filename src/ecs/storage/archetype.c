@@ -140,29 +140,13 @@ tw_archetype *twi_archetype_new(twi_pool *pool, twi_shape *shape) {
     return archetype;
 }
 
-tw_archetype *twi_archetype_copy(twi_pool *pool, const tw_archetype *old) {
-    tw_archetype *copy = new_without_columns(pool, old->shape);
+tw_archetype *twi_archetype_copy(twi_pool *pool, const tw_archetype *original) {
+    tw_archetype *copy = new_without_columns(pool, original->shape);
     if (copy) {
-        copy->rows = old->rows;
-        for (size_t c = 0; c < old->shape->column_count; c++) {
-            copy->columns[c] = twi_retain(old->columns[c]);
+        copy->rows = original->rows;
+        for (size_t c = 0; c < original->shape->column_count; c++) {
+            copy->columns[c] = twi_retain(original->columns[c]);
         }
-    }
-    return copy;
-}
-
-tw_archetype *twi_archetype_unshare(twi_pool *pool, twi_state *state, uint32_t number) {
-    if (twi_vector_own(pool, &state->archetypes, 0) != TW_OK) {
-        return NULL;
-    }
-    tw_archetype *old = twi_archetype_at(state, number);
-    if (twi_is_sole(old)) {
-        return old;
-    }
-    tw_archetype *copy = twi_archetype_copy(pool, old);
-    if (copy) {
-        state->archetypes->items[number] = copy;
-        twi_release(pool, old);
     }
     return copy;
 }

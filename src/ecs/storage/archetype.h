@@ -107,23 +107,41 @@ int twi_compare_shapes(const twi_shape *a, const twi_shape *b);
 /* Empty. */
 tw_archetype *twi_archetype_new(twi_pool *pool, twi_shape *shape);
 
-/* With the same rows, in columns that the two share. */
-tw_archetype *twi_archetype_copy(twi_pool *pool, const tw_archetype *old);
+/* It shares the original's columns. */
+tw_archetype *twi_archetype_copy(twi_pool *pool, const tw_archetype *original);
 
-static inline tw_archetype *twi_archetype_at(const twi_state *state, uint32_t number) {
-    return state->archetypes->items[number];
+enum { TWI_ARCHETYPES_IN_PAGE = 256 };
+
+/* These two are for a number that is in use. */
+TW_INLINE twi_vector *twi_archetype_page(const twi_state *state, uint32_t number) {
+    return TWI_LIKELY(number < TWI_ARCHETYPES_IN_PAGE)
+               ? state->archetypes
+               : state->later_archetypes->items[number / TWI_ARCHETYPES_IN_PAGE];
 }
 
-tw_archetype *twi_archetype_unshare(twi_pool *pool, twi_state *state, uint32_t number);
+TW_INLINE tw_archetype *twi_archetype_at(const twi_state *state, uint32_t number) {
+    return TWI_LIKELY(number < TWI_ARCHETYPES_IN_PAGE)
+               ? state->archetypes->items[number]
+               : twi_archetype_page(state, number)->items[number % TWI_ARCHETYPES_IN_PAGE];
+}
 
-/* The archetype, made the caller's own; NULL when out of memory. Its columns may still be shared.
- */
-static inline tw_archetype *twi_own_archetype(twi_pool *pool, twi_state *state, uint32_t number) {
-    tw_archetype *archetype = twi_archetype_at(state, number);
-    if (TWI_LIKELY(twi_is_sole(state->archetypes) && twi_is_sole(archetype))) {
-        return archetype;
-    }
-    return twi_archetype_unshare(pool, state, number);
+/* The same for any number, giving NULL where there is none. */
+TW_INLINE const twi_vector *twi_find_archetype_page(const twi_state *state, uint32_t number) {
+    bool exists = number < TWI_ARCHETYPES_IN_PAGE ||
+                  number / TWI_ARCHETYPES_IN_PAGE < twi_vector_count(state->later_archetypes);
+    return exists ? twi_archetype_page(state, number) : NULL;
+}
+
+TW_INLINE tw_archetype *twi_find_archetype(const twi_state *state, uint32_t number) {
+    const twi_vector *page = twi_find_archetype_page(state, number);
+    size_t within = number % TWI_ARCHETYPES_IN_PAGE;
+    return within < twi_vector_count(page) ? page->items[within] : NULL;
+}
+
+/* Every number in use is below this. */
+static inline uint32_t twi_archetype_numbers(const twi_state *state) {
+    size_t pages = twi_vector_count(state->later_archetypes);
+    return (uint32_t)(pages > 0 ? pages * TWI_ARCHETYPES_IN_PAGE : twi_vector_count(state->archetypes));
 }
 
 static inline size_t twi_chunk_count(const tw_archetype *archetype) {

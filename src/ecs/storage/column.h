@@ -12,7 +12,7 @@ typedef struct twi_block {
     uint32_t capacity; /* items */
     uint32_t lead;     /* bytes from the start of the allocation to the data */
     uint32_t claimed;  /* items that the claim covers */
-    uint64_t claim;    /* see twi_state; at first, one that no state has */
+    _Alignas(16) uint64_t claim; /* see twi_state; at first, one that no state has */
     size_t bytes;
     _Atomic uint64_t hash; /* of the items in use; 0 until it is known, and after each write */
 } twi_block;
@@ -31,7 +31,7 @@ typedef struct twi_column {
     uint32_t mask; /* of an index within its block */
     uint32_t count;
     uint32_t capacity;
-    uint8_t *blocks[]; /* the data of each, or NULL */
+    _Alignas(8) uint8_t *blocks[]; /* the data of each, or NULL */
 } twi_column;
 
 /* One thread's way into the pool. A block that a write replaces stays readable until the heap is

@@ -4,7 +4,7 @@
 
 #include "base/utf8.h"
 #include "ecs/query/match.h"
-#include "ecs/world.h"
+#include "ecs/storage/archetype_list.h"
 
 static void drop_layout(twi_pool *pool, void *layout) {
     twi_forget_matches(pool, layout);
@@ -91,7 +91,11 @@ tw_status twi_rebuild_layout(tw_world *world) {
     if (count == 0) {
         return TW_OK;
     }
-    TW_TRY(twi_vector_own(pool, &state->archetypes, 0));
+    for (size_t i = 0; i < count; i++) {
+        if (twi_archetype_in_order(state, i)->rows == 0) {
+            TW_TRY(twi_own_archetype_place(world, state->layout->order[i]));
+        }
+    }
     twi_layout *fresh = new_layout(pool, count);
     if (!fresh) {
         return TW_NO_MEMORY;
@@ -101,8 +105,7 @@ tw_status twi_rebuild_layout(tw_world *world) {
         if (twi_archetype_at(state, number)->rows > 0) {
             append(world, fresh, number);
         } else {
-            twi_release(pool, state->archetypes->items[number]);
-            state->archetypes->items[number] = NULL;
+            twi_release(pool, twi_put_archetype(world, number, NULL));
         }
     }
     twi_release(pool, state->layout);
@@ -120,15 +123,11 @@ static tw_status reserve_number(tw_world *world, uint32_t *number) {
         return tw_fail(TW_LIMIT, "a world's entities may have at most %d different sets of types",
                        TW_MAX_ARCHETYPES);
     }
-    TW_TRY(twi_vector_own(world->heap.pool, &state->archetypes, 2));
-    twi_vector *archetypes = state->archetypes;
-    bool has_holes = archetypes->count > twi_archetype_count(state) + 1;
-    *number = has_holes ? 1 : (uint32_t)twi_archetype_count(state) + 1;
-    while (archetypes->items[*number]) {
-        ++*number;
+    *number = (uint32_t)twi_archetype_count(state) + 1;
+    while (twi_find_archetype(state, *number)) { /* then a lower one is free */
+        --*number;
     }
-    archetypes->count = (uint32_t)twi_max(archetypes->count, *number + 1);
-    return TW_OK;
+    return twi_own_archetype_place(world, *number);
 }
 
 static tw_status add_archetype(tw_world *world, twi_shape *shape, uint32_t *number) {
@@ -141,7 +140,7 @@ static tw_status add_archetype(tw_world *world, twi_shape *shape, uint32_t *numb
     if (!archetype) {
         return TW_NO_MEMORY;
     }
-    world->state.archetypes->items[*number] = archetype;
+    twi_put_archetype(world, *number, archetype);
 
     twi_layout *layout = world->state.layout;
     size_t at = position_of(world, shape);
@@ -220,7 +219,8 @@ tw_status twi_make_archetype(tw_world *world, const twi_shape *base, const tw_va
 }
 
 tw_status twi_swap_archetypes(tw_world *world, uint32_t a, uint32_t b) {
-    TW_TRY(twi_vector_own(world->heap.pool, &world->state.archetypes, 0));
+    TW_TRY(twi_own_archetype_place(world, a));
+    TW_TRY(twi_own_archetype_place(world, b));
     TW_TRY(own_layout(world, 0));
     twi_layout *layout = world->state.layout;
     size_t position_a = position_of(world, shape_at(world, a));
@@ -230,9 +230,7 @@ tw_status twi_swap_archetypes(tw_world *world, uint32_t a, uint32_t b) {
     layout->order[position_a] = *entry_a = (uint16_t)b;
     layout->order[position_b] = *entry_b = (uint16_t)a;
 
-    void **items = world->state.archetypes->items;
-    void *was_a = items[a];
-    items[a] = items[b];
-    items[b] = was_a;
+    tw_archetype *was_a = twi_put_archetype(world, a, twi_archetype_at(&world->state, b));
+    twi_put_archetype(world, b, was_a);
     return TW_OK;
 }

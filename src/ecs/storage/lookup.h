@@ -3,7 +3,7 @@
 #ifndef TWI_ECS_STORAGE_LOOKUP_H
 #define TWI_ECS_STORAGE_LOOKUP_H
 
-#include "ecs/world.h"
+#include "ecs/storage/archetype_list.h"
 
 TW_INLINE bool twi_has_values(const twi_shape *shape, const tw_value *values, size_t count) {
     for (size_t i = 0; i < count; i++) {

@@ -1,7 +1,7 @@
 #include "ecs/storage/row.h"
 
 tw_status twi_claim_chunk(tw_world *world, uint32_t number, size_t row) {
-    tw_archetype *archetype = twi_own_archetype(world->heap.pool, &world->state, number);
+    tw_archetype *archetype = twi_own_archetype(world, number);
     return archetype ? twi_claim_own_chunk(world, archetype, row) : TW_NO_MEMORY;
 }
 

@@ -1,5 +1,6 @@
 /* Measuring a world's memory, and giving back what it does not use. */
 #include "ecs/change/buffer.h"
+#include "ecs/storage/archetype_list.h"
 #include "ecs/storage/sparse.h"
 
 static tw_status trim_archetypes(tw_world *world) {
@@ -9,7 +10,7 @@ static tw_status trim_archetypes(tw_world *world) {
         tw_archetype *archetype = twi_archetype_in_order(state, i);
         if (archetype->columns[TWI_HANDLES]->count > twi_chunk_count(archetype)) {
             if (!(archetype =
-                      twi_own_archetype(world->heap.pool, state, state->layout->order[i]))) {
+                      twi_own_archetype(world, state->layout->order[i]))) {
                 return TW_NO_MEMORY;
             }
             TW_TRY(twi_cut_rows(&world->heap, archetype, archetype->rows));

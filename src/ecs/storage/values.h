@@ -4,8 +4,8 @@
 #ifndef TWI_ECS_STORAGE_VALUES_H
 #define TWI_ECS_STORAGE_VALUES_H
 
+#include "ecs/storage/archetype_list.h"
 #include "ecs/types/value.h"
-#include "ecs/world.h"
 
 /* NULL for a tag. */
 TW_INLINE uint8_t *twi_value_at(const twi_state *state, const tw_archetype *archetype, size_t index,

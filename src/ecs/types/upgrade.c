@@ -103,7 +103,10 @@ static tw_status upgrade_archetype(const upgrade *self, uint32_t number, const t
     if (!fresh) {
         return TW_NO_MEMORY;
     }
-    tw_status status = twi_prepare_rows(&world->heap, fresh, 0, old->rows);
+    tw_status status = twi_own_archetype_place(world, number);
+    if (status == TW_OK) {
+        status = twi_prepare_rows(&world->heap, fresh, 0, old->rows);
+    }
     for (; status == TW_OK && fresh->rows < old->rows; fresh->rows++) {
         status = copy_row(self, old, fresh, fresh->rows);
     }
@@ -111,7 +114,8 @@ static tw_status upgrade_archetype(const upgrade *self, uint32_t number, const t
         twi_release(pool, fresh);
         return status;
     }
-    return twi_vector_replace(pool, &world->state.archetypes, number, fresh);
+    twi_release(pool, twi_put_archetype(world, number, fresh));
+    return TW_OK;
 }
 
 static tw_status upgrade_rows(const upgrade *self) {

@@ -1,0 +1,52 @@
+/* Accessors: tw_get and tw_get_mut for loops that follow many handles.
+ *
+ *     tw_reader positions = tw_reader_for(world, Position);
+ *     tw_writer healths = tw_writer_for(world, Health);
+ *     TW_EACH(world, entity, (read, Aim, aim)) {
+ *         const Position *at = tw_reader_get(&positions, aim->target, Position);
+ *         Health *health = tw_writer_get(&healths, aim->target, Health);
+ *     }
+ *
+ * An accessor finds its type once, and the rest of each access is inlined. It gives exactly what
+ * tw_get or tw_get_mut would give at that moment: the same pointer, good for as long, or NULL for
+ * the same reasons. So it stays right whatever happens to its world, until the world is destroyed.
+ * Making one cannot fail, and there is nothing to close. Threads may share a reader of a snapshot.
+ */
+#ifndef TICKWOOD_ACCESSOR_H
+#define TICKWOOD_ACCESSOR_H
+
+#include "processor.h"
+
+TW_BEGIN_C
+
+/* The members of both are private. */
+typedef struct tw_reader {
+    const tw_world *world;
+    const struct tw_i_directory *directory;
+    tw_key key;
+} tw_reader;
+
+typedef struct tw_writer {
+    tw_world *world;
+    const struct tw_i_directory *directory;
+    tw_key key;
+} tw_writer;
+
+TW_END_C
+
+#include "detail/directory.h"
+
+#define tw_reader_for(world, Name) tw_i_reader_for(world, TW_I_DATA_KEY(Name))
+#define tw_writer_for(world, Name) tw_i_writer_for(world, TW_I_DATA_KEY(Name))
+
+/* In a chunk processor, a reader that gives what tw_lookup would. It lasts for the one chunk. */
+#define tw_lookup_for(chunk, Name)                                                                 \
+    tw_reader_for(tw_i_lookup_world(chunk, TW_I_DATA_KEY(Name)), Name)
+
+/* Naming another type than the accessor's gives that type, at the speed of tw_get. */
+#define tw_reader_get(reader, entity, Name)                                                        \
+    (TW_I_CAST(const Name *, tw_i_read(reader, entity, TW_I_DATA_KEY(Name), sizeof(Name))))
+#define tw_writer_get(writer, entity, Name)                                                        \
+    (TW_I_CAST(Name *, tw_i_write(writer, entity, TW_I_DATA_KEY(Name), sizeof(Name))))
+
+#endif

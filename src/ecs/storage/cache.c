@@ -1,0 +1,251 @@
+#include "ecs/storage/cache.h"
+
+#include "base/error.h"
+
+_Static_assert((int)TW_I_BLOCK_SHIFT == TWI_PAGE_SHIFT && (int)TW_I_BLOCK_SHIFT == TWI_FULL_SHIFT &&
+                   (int)TW_I_ROW_BITS == TWI_ROW_BITS &&
+                   (int)TW_I_GENERATION_SHIFT == TWI_GENERATION_SHIFT &&
+                   TW_I_BLOCKS_OFFSET == offsetof(twi_column, blocks) &&
+                   TW_I_STAMP_OFFSET == TWI_LINE - offsetof(twi_block, claim),
+               "a change to any of these needs a new TW_I_DIRECTORY_FORMAT");
+
+/* A directory takes a word for each archetype, so their number is limited. */
+enum { MOST_DIRECTORIES = 256, LEAST_MISSES = 100 };
+
+static const uint32_t no_ids;
+static const uint64_t no_stamp; /* which no block bears */
+static const tw_i_directory empty_directory = {.id_count = &no_ids, .stamp = &no_stamp};
+
+void *twi_cache_alloc(const tw_world *world, size_t size) {
+    twi_error before = *twi_last_error();
+    void *memory = twi_alloc_zeroed(twi_scratch(world), size);
+    if (!memory) {
+        *twi_last_error() = before;
+    }
+    return memory;
+}
+
+/* Inline code knows only blocks of the full size. */
+static tw_i_holder holder_of(const tw_archetype *archetype, tw_key key) {
+    const twi_member *member = archetype ? twi_find_member(archetype->shape, key) : NULL;
+    if (!member || !twi_has_column(member) || archetype->shape->shift != TWI_FULL_SHIFT) {
+        return NULL;
+    }
+    return &archetype->columns[member->column];
+}
+
+static void enter(twi_directory *directory, uint32_t number, const tw_archetype *archetype) {
+    tw_i_holder holder = holder_of(archetype, directory->key);
+    directory->inlined.columns[number] = holder;
+    if (holder) {
+        directory->item_size = (*holder)->format.item_size;
+    }
+}
+
+static void free_columns(const tw_world *world, twi_directory *directory) {
+    twi_free(twi_scratch(world), (void *)directory->inlined.columns,
+             directory->capacity * sizeof(tw_i_holder));
+    directory->inlined.columns = NULL;
+    directory->inlined.id_count = &no_ids;
+    directory->capacity = 0;
+}
+
+/* Fills a directory afresh, with room for more archetypes. */
+static void fill(const tw_world *world, twi_directory *directory) {
+    const twi_state *state = &world->state;
+    uint32_t end = twi_archetype_numbers(state);
+    uint32_t capacity = end + end / 2 + 4;
+    free_columns(world, directory);
+    directory->inlined.columns = twi_cache_alloc(world, capacity * sizeof(tw_i_holder));
+    if (!directory->inlined.columns) {
+        return;
+    }
+    directory->capacity = capacity;
+    directory->inlined.id_count = &state->issued;
+    directory->inlined.records = &state->records[TWI_HOME];
+    directory->inlined.first_id = state->first_id;
+    for (uint32_t number = 1; number < end; number++) {
+        enter(directory, number, twi_find_archetype(state, number));
+    }
+}
+
+static twi_cache *make_cache(tw_world *world) {
+    twi_cache *cache = twi_cache_of(world);
+    if (!cache && (cache = twi_cache_alloc(world, sizeof *cache))) {
+        atomic_store_explicit(&world->cache, cache, memory_order_release);
+    }
+    return cache;
+}
+
+static twi_directory *add_directory(tw_world *world, tw_key key) {
+    twi_cache *cache = make_cache(world);
+    if (!cache || cache->count == MOST_DIRECTORIES) {
+        return NULL;
+    }
+    twi_directory *directory = twi_cache_alloc(world, sizeof *directory);
+    if (!directory) {
+        return NULL;
+    }
+    twi_directory *_Atomic *bucket = &cache->buckets[key % TWI_DIRECTORY_BUCKETS];
+    *directory = (twi_directory){.inlined = empty_directory,
+                                 .key = key,
+                                 .next_in_bucket = atomic_load_explicit(bucket, memory_order_relaxed),
+                                 .older = cache->newest};
+    fill(world, directory);
+    cache->newest = directory;
+    cache->count++;
+    atomic_store_explicit(bucket, directory, memory_order_release);
+    return directory;
+}
+
+/* NULL if there is no room for it. */
+static twi_directory *find_or_add_directory(const tw_world *shared, tw_key key) {
+    tw_world *world = (tw_world *)shared;
+    twi_directory *directory = twi_find_directory(world, key);
+    if (!directory) {
+        twi_spin_lock(&world->cache_lock);
+        directory = twi_find_directory(world, key);
+        directory = directory ? directory : add_directory(world, key);
+        twi_spin_unlock(&world->cache_lock);
+    }
+    return directory;
+}
+
+const tw_i_directory *tw_i_directory_of(const tw_world *world, tw_key key, uint32_t format) {
+    bool may_help = format == TW_I_DIRECTORY_FORMAT && world->family;
+    const twi_directory *directory = may_help ? find_or_add_directory(world, key) : NULL;
+    return directory ? &directory->inlined : &empty_directory;
+}
+
+/* Threads may lose each other's counts, which only delays the directory. */
+void twi_count_miss(const tw_world *world, tw_key key) {
+    atomic_uint *misses = &((tw_world *)world)->misses;
+    if (!world->state.layout) {
+        return;
+    }
+    unsigned count = atomic_load_explicit(misses, memory_order_relaxed) + 1;
+    bool is_time = count > LEAST_MISSES + twi_archetype_count(&world->state);
+    atomic_store_explicit(misses, is_time ? 0 : count, memory_order_relaxed);
+    if (is_time && twi_schema_find(world->state.schema, key)) {
+        find_or_add_directory(world, key);
+    }
+}
+
+void twi_allow_quick_writes(tw_world *world, twi_directory *directory) {
+    if (directory->inlined.stamp == &no_stamp) {
+        twi_cache *cache = twi_cache_of(world);
+        directory->inlined.stamp = &world->state.claim;
+        directory->next_writable = cache->first_writable;
+        cache->first_writable = directory;
+    }
+}
+
+void twi_forbid_quick_writes(tw_world *world) {
+    twi_cache *cache = twi_cache_of(world);
+    for (; cache && cache->first_writable; cache->first_writable = cache->first_writable->next_writable) {
+        cache->first_writable->inlined.stamp = &no_stamp;
+    }
+}
+
+/* Enters what the state has at a number in the directories of an archetype's types. */
+static void enter_types_of(tw_world *world, uint32_t number, const tw_archetype *archetype) {
+    for (size_t c = TWI_FIRST_VALUES; archetype && c < archetype->shape->column_count; c++) {
+        twi_directory *directory = twi_find_directory(world, archetype->shape->column_types[c]->key);
+        if (directory && number < directory->capacity) {
+            enter(directory, number, twi_find_archetype(&world->state, number));
+        }
+    }
+}
+
+/* Inline code does not check an archetype's number, so every directory must cover them all. */
+static void cover_numbers(tw_world *world, twi_cache *cache) {
+    uint32_t end = twi_archetype_numbers(&world->state);
+    for (twi_directory *directory = cache->newest; directory; directory = directory->older) {
+        if (directory->capacity < end) {
+            fill(world, directory);
+        }
+    }
+}
+
+void twi_note_archetype(tw_world *world, uint32_t number, const tw_archetype *old,
+                        const tw_archetype *fresh) {
+    twi_cache *cache = twi_cache_of(world);
+    if (!cache) {
+        return;
+    }
+    if (!old) {
+        cover_numbers(world, cache);
+    }
+    if (!old || !fresh || old->shape != fresh->shape) {
+        enter_types_of(world, number, old);
+    }
+    enter_types_of(world, number, fresh);
+}
+
+static void note_page(tw_world *world, const twi_state *old, uint32_t first, uint32_t end) {
+    for (uint32_t number = first; number < end; number++) {
+        const tw_archetype *was = twi_find_archetype(old, number);
+        const tw_archetype *fresh = twi_find_archetype(&world->state, number);
+        if (was != fresh) {
+            enter_types_of(world, number, was);
+            enter_types_of(world, number, fresh);
+        }
+    }
+}
+
+/* It passes over shared pages, so a rollback costs what it changes. */
+void twi_note_state(tw_world *world, const twi_state *old) {
+    twi_cache *cache = twi_cache_of(world);
+    if (!cache) {
+        return;
+    }
+    const twi_state *state = &world->state;
+    cover_numbers(world, cache);
+    for (twi_directory *directory = cache->newest; directory; directory = directory->older) {
+        directory->inlined.first_id = state->first_id;
+    }
+    uint32_t end = (uint32_t)twi_max(twi_archetype_numbers(old), twi_archetype_numbers(state));
+    for (uint32_t first = 0; first < end; first += TWI_ARCHETYPES_IN_PAGE) {
+        if (twi_find_archetype_page(old, first) != twi_find_archetype_page(state, first)) {
+            note_page(world, old, first, (uint32_t)twi_min(first + TWI_ARCHETYPES_IN_PAGE, end));
+        }
+    }
+}
+
+static bool is_directory_right(const twi_state *state, const twi_directory *directory) {
+    bool is_right = directory->inlined.first_id == state->first_id;
+    for (size_t i = 0; is_right && i < twi_archetype_count(state); i++) {
+        is_right = state->layout->order[i] < directory->capacity;
+    }
+    for (uint32_t number = 0; is_right && number < directory->capacity; number++) {
+        is_right = directory->inlined.columns[number] ==
+                   holder_of(twi_find_archetype(state, number), directory->key);
+    }
+    return is_right;
+}
+
+bool twi_is_cache_right(const tw_world *world) {
+    twi_spinlock *lock = &((tw_world *)world)->cache_lock;
+    twi_spin_lock(lock);
+    const twi_cache *cache = twi_cache_of(world);
+    const twi_directory *directory = cache ? cache->newest : NULL;
+    while (directory && (directory->capacity == 0 || is_directory_right(&world->state, directory))) {
+        directory = directory->older;
+    }
+    twi_spin_unlock(lock);
+    return !directory;
+}
+
+void twi_free_cache(tw_world *world) {
+    twi_cache *cache = twi_cache_of(world);
+    if (!cache) {
+        return;
+    }
+    while (cache->newest) {
+        twi_directory *directory = cache->newest;
+        cache->newest = directory->older;
+        free_columns(world, directory);
+        twi_free(twi_scratch(world), directory, sizeof *directory);
+    }
+    twi_free(twi_scratch(world), cache, sizeof *cache);
+}

@@ -1,0 +1,74 @@
+/* A world's cache: a directory for each type that is often reached by handle, which gives the
+ * type's column in every archetype. It is not state. A fork starts without one, and makes one only
+ * after enough slow accesses to pay for it.
+ *
+ * A directory is never out of date. It points at the places where the state keeps its columns, so
+ * copy on write and growth do not disturb it, and whoever replaces an archetype corrects it there
+ * and then. Readers therefore never change one. They only add new ones, complete and under a lock,
+ * which makes the cache safe for the many threads of a snapshot or a pass. */
+#ifndef TWI_ECS_STORAGE_CACHE_H
+#define TWI_ECS_STORAGE_CACHE_H
+
+#include "ecs/world.h"
+#include "tickwood/accessor.h"
+
+enum { TWI_DIRECTORY_BUCKETS = 64 };
+
+typedef struct twi_directory {
+    tw_i_directory inlined; /* what accessors read */
+    uint32_t item_size;
+    uint32_t capacity; /* of `columns`; 0 once memory ran out, after which it finds nothing */
+    tw_key key;
+    struct twi_directory *next_in_bucket;
+    struct twi_directory *older;
+    struct twi_directory *next_writable;
+} twi_directory;
+
+typedef struct twi_cache {
+    twi_directory *_Atomic buckets[TWI_DIRECTORY_BUCKETS];
+    twi_directory *newest;
+    twi_directory *first_writable; /* of those that allow writes */
+    size_t count;
+} twi_cache;
+
+/* NULL if there is none. */
+TW_INLINE twi_cache *twi_cache_of(const tw_world *world) {
+    return atomic_load_explicit(&((tw_world *)world)->cache, memory_order_acquire);
+}
+
+TW_INLINE twi_directory *twi_find_directory(const tw_world *world, tw_key key) {
+    twi_cache *cache = twi_cache_of(world);
+    if (TWI_UNLIKELY(!cache)) {
+        return NULL;
+    }
+    twi_directory *directory =
+        atomic_load_explicit(&cache->buckets[key % TWI_DIRECTORY_BUCKETS], memory_order_acquire);
+    while (TWI_LIKELY(directory) && TWI_UNLIKELY(directory->key != key)) {
+        directory = directory->next_in_bucket;
+    }
+    return directory;
+}
+
+/* Zeroed scratch memory, or NULL. Doing without a cache is no failure, so tw_error stays. */
+void *twi_cache_alloc(const tw_world *world, size_t size);
+
+/* Counts an access to a type that has no directory, and makes one if it is time. */
+void twi_count_miss(const tw_world *world, tw_key key);
+
+/* Lets writes through a directory go straight to claimed blocks. The caller has checked that the
+ * type may be written. Whatever could make that untrue calls twi_forbid_quick_writes. */
+void twi_allow_quick_writes(tw_world *world, twi_directory *directory);
+void twi_forbid_quick_writes(tw_world *world);
+
+/* Corrects the cache, once the world has a new archetype at a number, or a new state. Either
+ * archetype may be NULL. The old one must not have been released yet. */
+void twi_note_archetype(tw_world *world, uint32_t number, const tw_archetype *old,
+                        const tw_archetype *fresh);
+void twi_note_state(tw_world *world, const twi_state *old);
+
+/* Whether every directory is what it would be if it were made now. */
+bool twi_is_cache_right(const tw_world *world);
+
+void twi_free_cache(tw_world *world);
+
+#endif
