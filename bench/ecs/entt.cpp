@@ -52,7 +52,7 @@ void *create(const input *in) {
         }
         add_extras(*self, in, i, std::make_index_sequence<TAG_TYPES>());
     }
-    if (in->operation == RANDOM_GET || in->operation == RANDOM_GET_BATCHED) {
+    if (is_random(in->operation)) {
         for (std::size_t i = 0; i < in->count; i++) {
             self->shuffled.push_back(self->entities[in->shuffled[i]]);
         }
@@ -132,6 +132,15 @@ std::uint64_t checksum(void *state, const input *) {
     of(state).sum += sum;
 }
 
+[[gnu::flatten]] void run_random_write(void *state, const input *) {
+    auto &positions = of(state).registry.storage<Position>();
+    for (entity e : of(state).shuffled) {
+        if (positions.contains(e)) {
+            positions.get(e).x += 1;
+        }
+    }
+}
+
 [[gnu::flatten]] void run_add_and_remove(void *state, const input *) {
     auto &health = of(state).registry.storage<Health>();
     for (entity e : of(state).entities) {
@@ -157,4 +166,5 @@ const contender entt_contender = {"EnTT",
                                   checksum,
                                   {run_move, run_turn, run_turn_with_entity, run_five, run_spawn,
                                    run_spawn_in_bulk, run_despawn, run_random_get, run_random_get,
+                                   run_random_get, run_random_write, run_random_write,
                                    run_add_and_remove, run_add_and_remove_all, nullptr, nullptr}};

@@ -74,7 +74,7 @@ static void *create(const input *in) {
     if (in->scene != EMPTY) {
         populate(self, in);
     }
-    if (in->operation == RANDOM_GET || in->operation == RANDOM_GET_BATCHED) {
+    if (is_random(in->operation)) {
         self->shuffled = allocate(in->count, sizeof(ecs_entity_t));
         for (size_t i = 0; i < in->count; i++) {
             self->shuffled[i] = self->entities[in->shuffled[i]];
@@ -176,6 +176,13 @@ static void run_random_get(void *state, const input *in) {
     self->sum += sum;
 }
 
+static void run_random_write(void *state, const input *in) {
+    game *self = state;
+    for (size_t i = 0; i < in->count; i++) {
+        ((Position *)ecs_get_mut_id(self->world, self->shuffled[i], self->types[POSITION]))->x += 1;
+    }
+}
+
 static void add_health(game *self, const input *in) {
     for (size_t i = 0; i < in->count; i++) {
         ((Health *)ecs_ensure_id(self->world, self->entities[i], self->types[HEALTH],
@@ -211,5 +218,8 @@ const contender flecs_contender = {"flecs",
                                     [DESPAWN] = run_despawn,
                                     [RANDOM_GET] = run_random_get,
                                     [RANDOM_GET_BATCHED] = run_random_get,
+                                    [RANDOM_READ] = run_random_get,
+                                    [RANDOM_WRITE] = run_random_write,
+                                    [RANDOM_GET_MUT] = run_random_write,
                                     [ADD_AND_REMOVE] = run_add_and_remove,
                                     [ADD_AND_REMOVE_ALL] = run_add_and_remove_all}};

@@ -88,7 +88,7 @@ static void *create(const input *in) {
     if (in->scene != EMPTY) {
         populate(self, in);
     }
-    if (in->operation == RANDOM_GET || in->operation == RANDOM_GET_BATCHED) {
+    if (is_random(in->operation)) {
         self->shuffled = allocate(in->count, sizeof(tw_entity));
         for (size_t i = 0; i < in->count; i++) {
             self->shuffled[i] = self->entities[in->shuffled[i]];
@@ -192,6 +192,33 @@ static void run_random_get_batched(void *state, const input *in) {
     }
 }
 
+static void run_random_read(void *state, const input *in) {
+    game *self = state;
+    tw_reader positions = tw_reader_for(self->world, Position);
+    const tw_entity *shuffled = self->shuffled;
+    uint64_t sum = 0;
+    for (size_t i = 0, count = in->count; i < count; i++) {
+        sum += bits_of(tw_reader_get(&positions, shuffled[i], Position)->x);
+    }
+    self->sum += sum;
+}
+
+static void run_random_write(void *state, const input *in) {
+    game *self = state;
+    tw_writer positions = tw_writer_for(self->world, Position);
+    const tw_entity *shuffled = self->shuffled;
+    for (size_t i = 0, count = in->count; i < count; i++) {
+        tw_writer_get(&positions, shuffled[i], Position)->x += 1;
+    }
+}
+
+static void run_random_get_mut(void *state, const input *in) {
+    game *self = state;
+    for (size_t i = 0; i < in->count; i++) {
+        tw_get_mut(self->world, self->shuffled[i], Position)->x += 1;
+    }
+}
+
 static void run_add_and_remove(void *state, const input *in) {
     game *self = state;
     for (size_t i = 0; i < in->count; i++) {
@@ -231,6 +258,9 @@ const contender tickwood_contender = {"Tickwood",
                                        [DESPAWN] = run_despawn,
                                        [RANDOM_GET] = run_random_get,
                                        [RANDOM_GET_BATCHED] = run_random_get_batched,
+                                       [RANDOM_READ] = run_random_read,
+                                       [RANDOM_WRITE] = run_random_write,
+                                       [RANDOM_GET_MUT] = run_random_get_mut,
                                        [ADD_AND_REMOVE] = run_add_and_remove,
                                        [ADD_AND_REMOVE_ALL] = run_add_and_remove_all,
                                        [FORK] = run_fork,

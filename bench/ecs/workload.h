@@ -34,6 +34,9 @@ typedef enum operation {
     DESPAWN,
     RANDOM_GET,
     RANDOM_GET_BATCHED,
+    RANDOM_READ, /* in Tickwood, this and the next go through accessors */
+    RANDOM_WRITE,
+    RANDOM_GET_MUT,
     ADD_AND_REMOVE,
     ADD_AND_REMOVE_ALL,
     FORK,
@@ -67,6 +70,10 @@ TW_BEGIN_C
 extern const contender tickwood_contender, arrays_contender, objects_contender, flecs_contender,
     entt_contender;
 TW_END_C
+
+TW_INLINE bool is_random(operation wanted) {
+    return wanted >= RANDOM_GET && wanted <= RANDOM_GET_MUT;
+}
 
 TW_INLINE uint64_t bits_of(float number) {
     uint32_t bits;

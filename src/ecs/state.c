@@ -3,10 +3,11 @@
 #define OBJECTS(state)                                                                             \
     {                                                                                              \
         (state)->records[TWI_HOME], (state)->records[TWI_FOREIGN], (state)->archetypes,            \
-            (state)->later_archetypes, (state)->free_handles, (state)->foreign_table, (state)->layout, (state)->schema,       \
-            (state)->resources, (state)->pending, (state)->schedule, (state)->locals[TWI_HOME],    \
-            (state)->locals[TWI_FOREIGN], (state)->local_entities, (state)->free_locals,           \
-            (state)->stables, (state)->link_nodes[TWI_HOME], (state)->link_nodes[TWI_FOREIGN],     \
+            (state)->later_archetypes, (state)->free_handles, (state)->foreign_table,              \
+            (state)->layout, (state)->schema, (state)->resources, (state)->pending,                \
+            (state)->schedule, (state)->locals[TWI_HOME], (state)->locals[TWI_FOREIGN],            \
+            (state)->local_entities, (state)->free_locals, (state)->stables,                       \
+            (state)->link_nodes[TWI_HOME], (state)->link_nodes[TWI_FOREIGN],                       \
             (state)->blobs.newest, (state)->sparse                                                 \
     }
 
@@ -37,7 +38,8 @@ void twi_state_release(twi_pool *pool, twi_state *state) {
 }
 
 bool twi_state_is_shared(const twi_state *a, const twi_state *b) {
-    return a->archetypes == b->archetypes && a->later_archetypes == b->later_archetypes && a->stables == b->stables && a->schema == b->schema &&
+    return a->archetypes == b->archetypes && a->later_archetypes == b->later_archetypes &&
+           a->stables == b->stables && a->schema == b->schema &&
            a->free_handles == b->free_handles && a->free_count == b->free_count &&
            a->issued == b->issued && a->first_id == b->first_id &&
            a->domain_bits == b->domain_bits && a->resources == b->resources &&

@@ -40,7 +40,8 @@ TW_API const tw_world *tw_i_lookup_world(const tw_chunk *chunk, tw_key key);
 
 TW_INLINE char *tw_i_block(tw_i_holder holder, uint32_t index) {
     const void *blocks = TW_I_CAST(const char *, TW_I_CAST(void *, *holder)) + TW_I_BLOCKS_OFFSET;
-    return TW_I_CAST(char *, TW_I_CAST(void *, TW_I_CAST(uint8_t *const *, blocks)[index >> TW_I_BLOCK_SHIFT]));
+    return TW_I_CAST(
+        char *, TW_I_CAST(void *, TW_I_CAST(uint8_t *const *, blocks)[index >> TW_I_BLOCK_SHIFT]));
 }
 
 /* Whether the directory knows the entity's value, which is then item `within` of `block`. */
@@ -77,10 +78,12 @@ TW_INLINE tw_writer tw_i_writer_for(tw_world *world, tw_key key) {
 }
 
 /* For an accessor in a local variable, the compiler sees that the keys are equal. */
-TW_INLINE const void *tw_i_read(const tw_reader *reader, tw_entity entity, tw_key key, size_t size) {
+TW_INLINE const void *tw_i_read(const tw_reader *reader, tw_entity entity, tw_key key,
+                                size_t size) {
     char *block;
     size_t within;
-    if (TW_I_UNLIKELY(reader->key != key || !tw_i_locate(reader->directory, entity, &block, &within))) {
+    if (TW_I_UNLIKELY(reader->key != key ||
+                      !tw_i_locate(reader->directory, entity, &block, &within))) {
         return tw_get_key(reader->world, entity, key);
     }
     return block + within * size;
@@ -89,7 +92,8 @@ TW_INLINE const void *tw_i_read(const tw_reader *reader, tw_entity entity, tw_ke
 TW_INLINE void *tw_i_write(const tw_writer *writer, tw_entity entity, tw_key key, size_t size) {
     char *block;
     size_t within;
-    if (TW_I_UNLIKELY(writer->key != key || !tw_i_locate(writer->directory, entity, &block, &within) ||
+    if (TW_I_UNLIKELY(writer->key != key ||
+                      !tw_i_locate(writer->directory, entity, &block, &within) ||
                       !tw_i_is_stamped(writer->directory, block))) {
         return tw_get_mut_key(writer->world, entity, key);
     }

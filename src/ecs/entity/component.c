@@ -54,8 +54,7 @@ TW_INLINE tw_status prepare_overwrite(tw_world *world, tw_entity entity, twi_rec
         return twi_refuse_link_change();
     }
     TW_TRY(twi_check_may_write(world, key));
-    tw_archetype *archetype =
-        twi_own_archetype(world, twi_record_archetype(record));
+    tw_archetype *archetype = twi_own_archetype(world, twi_record_archetype(record));
     if (TWI_UNLIKELY(!archetype)) {
         return TW_NO_MEMORY;
     }

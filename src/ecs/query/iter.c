@@ -88,9 +88,8 @@ static bool bind_rows(const twi_cursor *cursor, tw_chunk *chunk) {
     tw_world *world = cursor->world;
     const twi_match *match = cursor->match;
     const twi_hit *hit = cursor->hit;
-    tw_archetype *archetype = match->writes
-                                  ? twi_own_archetype(world, hit->number)
-                                  : twi_archetype_at(&world->state, hit->number);
+    tw_archetype *archetype = match->writes ? twi_own_archetype(world, hit->number)
+                                            : twi_archetype_at(&world->state, hit->number);
     return archetype &&
            twi_bind_columns(
                &world->heap, archetype, match, hit, chunk->first_row >> archetype->shape->shift,

@@ -91,8 +91,7 @@ static bool is_given(const job *self, tw_key key) {
  * moves and no record changes. */
 static tw_status relabel(tw_world *world, const job *self, uint32_t source, uint32_t destination) {
     tw_archetype *from = twi_own_archetype(world, source);
-    tw_archetype *to =
-        from ? twi_own_archetype(world, destination) : NULL;
+    tw_archetype *to = from ? twi_own_archetype(world, destination) : NULL;
     if (!to) {
         return TW_NO_MEMORY;
     }

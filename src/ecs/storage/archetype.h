@@ -141,7 +141,8 @@ TW_INLINE tw_archetype *twi_find_archetype(const twi_state *state, uint32_t numb
 /* Every number in use is below this. */
 static inline uint32_t twi_archetype_numbers(const twi_state *state) {
     size_t pages = twi_vector_count(state->later_archetypes);
-    return (uint32_t)(pages > 0 ? pages * TWI_ARCHETYPES_IN_PAGE : twi_vector_count(state->archetypes));
+    return (uint32_t)(pages > 0 ? pages * TWI_ARCHETYPES_IN_PAGE
+                                : twi_vector_count(state->archetypes));
 }
 
 static inline size_t twi_chunk_count(const tw_archetype *archetype) {

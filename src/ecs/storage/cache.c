@@ -87,10 +87,11 @@ static twi_directory *add_directory(tw_world *world, tw_key key) {
         return NULL;
     }
     twi_directory *_Atomic *bucket = &cache->buckets[key % TWI_DIRECTORY_BUCKETS];
-    *directory = (twi_directory){.inlined = empty_directory,
-                                 .key = key,
-                                 .next_in_bucket = atomic_load_explicit(bucket, memory_order_relaxed),
-                                 .older = cache->newest};
+    *directory =
+        (twi_directory){.inlined = empty_directory,
+                        .key = key,
+                        .next_in_bucket = atomic_load_explicit(bucket, memory_order_relaxed),
+                        .older = cache->newest};
     fill(world, directory);
     cache->newest = directory;
     cache->count++;
@@ -142,7 +143,8 @@ void twi_allow_quick_writes(tw_world *world, twi_directory *directory) {
 
 void twi_forbid_quick_writes(tw_world *world) {
     twi_cache *cache = twi_cache_of(world);
-    for (; cache && cache->first_writable; cache->first_writable = cache->first_writable->next_writable) {
+    for (; cache && cache->first_writable;
+         cache->first_writable = cache->first_writable->next_writable) {
         cache->first_writable->inlined.stamp = &no_stamp;
     }
 }
@@ -150,7 +152,8 @@ void twi_forbid_quick_writes(tw_world *world) {
 /* Enters what the state has at a number in the directories of an archetype's types. */
 static void enter_types_of(tw_world *world, uint32_t number, const tw_archetype *archetype) {
     for (size_t c = TWI_FIRST_VALUES; archetype && c < archetype->shape->column_count; c++) {
-        twi_directory *directory = twi_find_directory(world, archetype->shape->column_types[c]->key);
+        twi_directory *directory =
+            twi_find_directory(world, archetype->shape->column_types[c]->key);
         if (directory && number < directory->capacity) {
             enter(directory, number, twi_find_archetype(&world->state, number));
         }
@@ -229,7 +232,8 @@ bool twi_is_cache_right(const tw_world *world) {
     twi_spin_lock(lock);
     const twi_cache *cache = twi_cache_of(world);
     const twi_directory *directory = cache ? cache->newest : NULL;
-    while (directory && (directory->capacity == 0 || is_directory_right(&world->state, directory))) {
+    while (directory &&
+           (directory->capacity == 0 || is_directory_right(&world->state, directory))) {
         directory = directory->older;
     }
     twi_spin_unlock(lock);

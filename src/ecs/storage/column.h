@@ -9,9 +9,9 @@
 /* Lies in the cache line before a block's data. */
 typedef struct twi_block {
     twi_object object;
-    uint32_t capacity; /* items */
-    uint32_t lead;     /* bytes from the start of the allocation to the data */
-    uint32_t claimed;  /* items that the claim covers */
+    uint32_t capacity;           /* items */
+    uint32_t lead;               /* bytes from the start of the allocation to the data */
+    uint32_t claimed;            /* items that the claim covers */
     _Alignas(16) uint64_t claim; /* see twi_state; at first, one that no state has */
     size_t bytes;
     _Atomic uint64_t hash; /* of the items in use; 0 until it is known, and after each write */

@@ -9,8 +9,7 @@ static tw_status trim_archetypes(tw_world *world) {
     for (size_t i = 0; i < twi_archetype_count(state); i++) {
         tw_archetype *archetype = twi_archetype_in_order(state, i);
         if (archetype->columns[TWI_HANDLES]->count > twi_chunk_count(archetype)) {
-            if (!(archetype =
-                      twi_own_archetype(world, state->layout->order[i]))) {
+            if (!(archetype = twi_own_archetype(world, state->layout->order[i]))) {
                 return TW_NO_MEMORY;
             }
             TW_TRY(twi_cut_rows(&world->heap, archetype, archetype->rows));
