@@ -56,6 +56,12 @@ TW_API tw_status tw_start_model(tw_world *world, const tw_library *library, cons
 TW_API tw_status tw_start_model_file(tw_world *world, const tw_library *library, const void *bytes,
                                      size_t size, const char *params);
 
+/* tw_start_model_file for the file at `path`. Unlike that, it also reads the data files that the
+ * model names, such as a layer's matrix, from the model's folder. The world keeps their texts. A
+ * file that is not there is TW_NOT_FOUND. */
+TW_API tw_status tw_start_model_path(tw_world *world, const tw_library *library, const char *path,
+                                     const char *params);
+
 /* Sets the parameters that a JSON object names, all or none; NULL sets none. A number or a boolean
  * may be given as a string, and text as a number, so `--set KEY=VALUE` need not know the types. */
 TW_API tw_status tw_set_params(tw_world *world, const char *params);

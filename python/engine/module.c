@@ -6,6 +6,7 @@
 #include "columns.h"
 #include "errors.h"
 #include "importing.h"
+#include "model/files.h"
 #include "reports.h"
 #include "store.h"
 #include "values.h"
@@ -53,8 +54,22 @@ static PyObject *models(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) 
     return twp_bytes(tw_library_list(library, &json), &json);
 }
 
+static PyObject *whole_model(PyObject *Py_UNUSED(module), PyObject *args) {
+    Py_buffer file;
+    const char *path;
+    if (!PyArg_ParseTuple(args, "y*y", &file, &path)) {
+        return NULL;
+    }
+    tw_bytes json = {0};
+    tw_status status =
+        twi_put_whole_model(&(twi_writer){.bytes = &json}, file.buf, (size_t)file.len, path);
+    PyBuffer_Release(&file);
+    return twp_bytes(status, &json);
+}
+
 static PyMethodDef functions[] = {{"load_plugins", load_plugins, METH_VARARGS, NULL},
                                   {"models", models, METH_NOARGS, NULL},
+                                  {"whole_model", whole_model, METH_VARARGS, NULL},
                                   {"declare", twp_declare, METH_VARARGS, NULL},
                                   {"watch", twp_watch, METH_O, NULL},
                                   {0}};

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "errors.h"
+#include "format/model_resource.h"
 #include "module.h"
 
 #define TYPE_CAPSULE "tickwood.type"
@@ -67,7 +68,7 @@ tw_status twp_find_type(const tw_world *world, PyObject *key, const tw_type **ty
 tw_status twp_find_writable_type(const tw_world *world, PyObject *key, const tw_type **type) {
     TW_TRY(twp_find_type(world, key, type));
     const char *name = (*type)->name;
-    if (strcmp(name, "Params") == 0 || strcmp(name, "TickwoodModel") == 0) {
+    if (strcmp(name, "Params") == 0 || twi_is_model_resource(name)) {
         return tw_fail(TW_READ_ONLY, "%s belongs to the model; set_params changes parameters",
                        name);
     }

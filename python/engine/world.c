@@ -90,9 +90,10 @@ static PyObject *is_closed_method(PyObject *object, PyObject *Py_UNUSED(args)) {
 static PyObject *new_world(PyTypeObject *Py_UNUSED(class), PyObject *args,
                            PyObject *Py_UNUSED(keywords)) {
     tw_world_options options = {0};
-    const char *name, *params;
+    const char *name, *params, *path;
     Py_buffer file;
-    if (!PyArg_ParseTuple(args, "O&zz*z", twp_to_u64, &options.seed, &name, &file, &params)) {
+    if (!PyArg_ParseTuple(args, "O&zz*yz", twp_to_u64, &options.seed, &name, &file, &path,
+                          &params)) {
         return NULL;
     }
     tw_world *world = NULL;
@@ -100,9 +101,9 @@ static PyObject *new_world(PyTypeObject *Py_UNUSED(class), PyObject *args,
     twp_begin(&call);
     tw_status status = tw_create(&options, &world);
     if (status == TW_OK) {
-        status = file.buf
-                     ? tw_start_model_file(world, twp_library(), file.buf, (size_t)file.len, params)
-                     : tw_start_model(world, twp_library(), name, params);
+        status = file.buf ? twi_start_from_text(world, twp_library(), file.buf, (size_t)file.len,
+                                                path, params)
+                          : tw_start_model(world, twp_library(), name, params);
     }
     status = twp_end(&call, status == TW_OK ? twp_set_host(world) : status);
     PyBuffer_Release(&file);

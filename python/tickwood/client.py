@@ -9,7 +9,7 @@ from typing import Any
 from .connection import Connection, segment
 from .encoding import given
 from .errors import NotFoundError
-from .library import Model, Params, read_model
+from .library import Model, Params, read_model, whole_model
 from .remote import RemoteWorld, info_of
 from .results import WorldInfo
 
@@ -70,8 +70,8 @@ class Client:
         record_every: int | None = None,
     ) -> RemoteWorld:
         """`history` is "durable", which is the default, "memory" or "none"."""
-        native, file = read_model(model)
-        sent: str | Mapping[str, Any] | None = json.loads(file) if file else native
+        native, file, path = read_model(model)
+        sent: str | Mapping[str, Any] | None = whole_model(file, path) if file else native
         body = given(name=name, model=sent, params=params, seed=seed, history=history)
         body |= given(backend=backend, namespace=namespace, record_every=record_every)
         return RemoteWorld(self._connection, self.request("POST", "/worlds", body))

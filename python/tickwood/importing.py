@@ -21,7 +21,7 @@ Names: TypeAlias = str | Iterable[str]
 
 _ENTITY_BITS = 53
 _PIECE_BYTES = 1 << 20
-_OF_THE_MODEL = ("Params", "TickwoodModel")
+_OF_THE_MODEL = ("Params", "TickwoodModel", "TickwoodLayers", "TickwoodFiles")
 _OF_THE_SOURCE = ("entity_id", "tick")  # the columns that say where a query's row came from
 
 

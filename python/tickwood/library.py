@@ -59,10 +59,16 @@ def require_plugin(model: str, path: Path | None) -> None:
         load_plugin(path)
 
 
-def read_model(model: Model | None) -> tuple[str | None, bytes | None]:
-    """The name of a model on offer, or else the bytes of a model file."""
+def read_model(model: Model | None) -> tuple[str | None, bytes | None, bytes]:
+    """The name of a model on offer, or else the bytes of a model file and its path, if any."""
     if isinstance(model, Mapping):
-        return None, to_json(model).encode()
+        return None, to_json(model).encode(), b""
     if model is None or (isinstance(model, str) and not model.lower().endswith(_ENDINGS)):
-        return model, None
-    return None, Path(model).read_bytes()
+        return model, None, b""
+    return None, Path(model).read_bytes(), os.fsencode(model)
+
+
+def whole_model(file: bytes, path: bytes) -> dict[str, Any]:
+    """The contents of a model file, with those of the data files that it names."""
+    contents: dict[str, Any] = json.loads(_engine.whole_model(file, path))
+    return contents

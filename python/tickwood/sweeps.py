@@ -21,7 +21,7 @@ from .episodes import Plan, list_metrics, list_seeds
 from .errors import InvalidError
 from .frames import is_table, rows_of
 from .jobs import run_jobs
-from .library import Model, Params, plugin_of, read_model, require_plugin
+from .library import Model, Params, plugin_of, read_model, require_plugin, whole_model
 from .store import Store
 from .tables import Rows, Table, column_name
 from .world import World
@@ -48,11 +48,14 @@ def _builder(model: Model | World | Builder) -> tuple[Builder, str, bool]:
         return partial(_from_world, model.snapshot()), f"{model.hash:016x}", bool(model._functions)
     if callable(model):
         return model, getattr(model, "__qualname__", type(model).__qualname__), True
-    name, file = read_model(model)
+    name, file, path = read_model(model)
     if file is None:
         return partial(_from_model, name, plugin_of(str(name))), str(name), False
     # The contents travel, since a worker may not have the file.
-    return partial(_from_model, json.loads(file), None), hashlib.sha256(file).hexdigest(), False
+    contents = whole_model(file, path)
+    if "files" in contents:
+        file += json.dumps(contents["files"]).encode()
+    return partial(_from_model, contents, None), hashlib.sha256(file).hexdigest(), False
 
 
 def _axis(values: Any) -> list[Any]:

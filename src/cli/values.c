@@ -12,7 +12,7 @@
 #include "format/json_read.h"
 #include "format/json_write.h"
 #include "format/values.h"
-#include "model/model_text.h"
+#include "model/files.h"
 #include "tickwood/rollout.h"
 
 typedef struct unit {
@@ -181,22 +181,15 @@ static tw_status put_json(twi_writer *writer, const char *what, const void *text
     return twi_at(tw_clean_json(text, size, writer->bytes), "%s", what);
 }
 
-static tw_status put_model(twi_writer *writer, const char *what, const void *text, size_t size) {
-    json_t *model;
-    TW_TRY(twi_at(twi_parse_model_text(text, size, &model), "%s", what));
-    twi_put_json(writer, model);
-    json_decref(model);
-    return writer->status;
-}
-
 static tw_status put_file(twi_writer *writer, cli_kind kind, const char *path,
                           const char *encoding) {
     tw_bytes file = {0};
     tw_status status = cli_read_text(path, encoding, &file);
     if (status == TW_OK) {
         const char *name = cli_input_name(path);
-        status = kind == CLI_MODEL ? put_model(writer, name, file.data, file.size)
-                                   : put_json(writer, name, file.data, file.size);
+        status = kind == CLI_MODEL
+                     ? twi_at(twi_put_whole_model(writer, file.data, file.size, path), "%s", name)
+                     : put_json(writer, name, file.data, file.size);
     }
     tw_bytes_free(&file);
     return status;

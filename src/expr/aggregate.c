@@ -3,6 +3,7 @@
 
 #include "expr/expression.h"
 #include "expr/field.h"
+#include "expr/over_cells.h"
 
 typedef enum verb { COUNT, ANY, ALL, NEAREST, SUM, MEAN, MIN, MAX, ARGMIN, ARGMAX } verb;
 
@@ -233,12 +234,19 @@ twi_value twi_compile_aggregate(twi_scope *scope, const twi_node *call) {
                                       of_messages ? TWI_SCOPE_MESSAGES : TWI_SCOPE_ENTITIES)) {
         return twi_no_value(scope);
     }
+    twi_cell_search search = {.compiler = compiler};
+    twi_search_for_cells(&search, r.subject);
+    twi_search_for_cells(&search, r.where);
+    if (search.found && !of_messages) {
+        twi_go_over_cells(&members, &call->spot);
+    }
     twi_value result = r.within ? over_neighbours(scope, &members, &r, aggregate)
                                 : over_members(scope, &members, &r, aggregate);
     aggregate->of_messages = of_messages;
     aggregate->passes = twi_keep(twi_guard_value(&members));
     aggregate->members = members.program;
     aggregate->member_outputs = members.code.outputs.count;
+    twi_pass_over_cells(&members, &call->spot);
     twi_close_scope(&members);
     aggregate->index = unit->aggregates.count;
     TWI_DRAFT_APPEND(scope->draft, &unit->arena, &unit->aggregates, aggregate);

@@ -1,5 +1,6 @@
 /* Scalars, conditions and filters. */
 #include "expr/expression.h"
+#include "expr/over_cells.h"
 #include "expr/survey.h"
 #include "tickwood/tick.h"
 
@@ -7,6 +8,11 @@ static const char STREAM[] = "an expression"; /* not a processor's name */
 
 static twi_value compile_for(tw_expr_use use, twi_scope *root, const twi_node *tree) {
     if (use == TW_EXPR_FILTER) {
+        twi_cell_search search = {.compiler = root->compiler};
+        twi_search_for_cells(&search, tree);
+        if (search.found) {
+            twi_go_over_cells(root, &tree->spot);
+        }
         twi_filter(root, tree);
         return twi_guard_value(root);
     }

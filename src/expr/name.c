@@ -5,6 +5,7 @@
 
 #include "expr/expression.h"
 #include "expr/field.h"
+#include "expr/layers.h"
 #include "tickwood/maths.h"
 #include "tickwood/resource.h"
 #include "tickwood/tick.h"
@@ -70,7 +71,8 @@ static const tw_field *find_param(twi_compiler *compiler, const char *name) {
 
 bool twi_is_taken_name(twi_compiler *compiler, const char *name) {
     given found = find_given(name);
-    return find_param(compiler, name) || (found >= TICK && found <= NO && found != INDEX);
+    return find_param(compiler, name) || twi_find_layer(compiler->world, name) ||
+           (found >= TICK && found <= NO && found != INDEX);
 }
 
 static void offer_types(const twi_compiler *compiler, twi_nearest *nearest) {
@@ -253,7 +255,9 @@ static twi_reference to_name(twi_scope *scope, const twi_node *node, bool before
     if (!type && !strstr(node->name, TWI_COLUMN_MARK)) {
         complain_of_unknown(compiler, node);
     }
-    return to_component(TWI_OF_ROW, twi_no_value(twi_row_scope(scope)), node);
+    twi_reference own = to_component(TWI_OF_ROW, twi_no_value(twi_row_scope(scope)), node);
+    bool is_layer = own.type && !before_dot && twi_find_layer(compiler->world, node->name);
+    return is_layer ? to_field(own, TWI_LAYER_FIELD, &node->spot) : own;
 }
 
 static twi_value message_field(twi_scope *scope, const twi_node *node) {
@@ -331,7 +335,7 @@ const tw_type *twi_tested_component(const twi_scope *scope, const twi_node *node
     twi_compiler *compiler = scope->compiler;
     if (node->kind != TWI_NODE_NAME || scope->kind != TWI_SCOPE_ENTITIES ||
         twi_find_local(compiler, node->name) || find_param(compiler, node->name) ||
-        find_given(node->name) != NOT_GIVEN) {
+        find_given(node->name) != NOT_GIVEN || twi_find_layer(compiler->world, node->name)) {
         return NULL;
     }
     const tw_type *type = tw_find_type(compiler->world, node->name);

@@ -3,7 +3,9 @@
 
 #include "base/error.h"
 #include "expr/expression.h"
+#include "expr/layers.h"
 #include "expr/name.h"
+#include "expr/over_cells.h"
 #include "expr/source.h"
 #include "expr/survey.h"
 #include "tickwood/threads.h"
@@ -56,9 +58,38 @@ static tw_status require_all(twi_scope *root, const char *label, const char *con
     return root->draft->status;
 }
 
+/* The texts are parsed on the side, and what is wrong with them is left for the compiler. */
+static void choose_rows(twi_scope *root, const tw_expr_rule *rule) {
+    const tw_world *world = root->compiler->world;
+    if (root->compiler->is_spawn || !twi_cell_type(world)) {
+        return;
+    }
+    twi_draft draft = {0};
+    twi_expr_open_arena(&draft.arena, tw_world_allocator(world));
+    twi_cell_search search = {.compiler = root->compiler};
+    twi_search_for_cells(&search,
+                         rule->where ? twi_parse_expression(&draft, "", rule->where) : NULL);
+    for (size_t i = 0; i < rule->statement_count; i++) {
+        twi_search_for_cells(&search, twi_parse_statements(&draft, "", rule->statements[i]));
+    }
+    bool is_over_cells = search.found != NULL;
+    twi_expr_close_arena(&draft.arena);
+    if (draft.status == TW_NO_MEMORY) {
+        twi_draft_note(root->draft, TW_NO_MEMORY);
+    }
+    for (size_t i = 0; i < rule->with_count; i++) {
+        const tw_type *type = tw_find_type(world, rule->with[i]);
+        is_over_cells |= type && twi_is_of_cells(world, type);
+    }
+    if (is_over_cells) {
+        twi_go_over_cells(root, &(twi_spot){"", "", ""});
+    }
+}
+
 /* A failure's path names the part of the rule as a model file does. */
 static tw_status compile_texts(twi_scope *root, const tw_expr_rule *rule) {
     twi_compiler *compiler = root->compiler;
+    choose_rows(root, rule);
     const char *label = label_of(compiler, rule, "with", 0);
     TW_TRY(twi_in_member(require_all(root, label, rule->with, rule->with_count, TW_ALL), "with"));
     label = label_of(compiler, rule, "without", 0);
@@ -79,6 +110,9 @@ static tw_status compile_texts(twi_scope *root, const tw_expr_rule *rule) {
         label = label_of(compiler, rule, "statement ", i + 1);
         twi_compile_statement(root, twi_parse_statements(root->draft, label, rule->statements[i]));
         TW_TRY(twi_in_member(twi_in_item(root->draft->status, i), "do"));
+    }
+    if (!compiler->is_spawn) {
+        twi_pass_over_cells(root, &(twi_spot){label, "", ""});
     }
     return root->draft->status;
 }

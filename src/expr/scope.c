@@ -1,5 +1,7 @@
 #include "expr/scope.h"
 
+#include "expr/over_cells.h"
+
 static void parse_space(twi_compiler *compiler, const tw_expr_space *space) {
     static const char *const labels[2][4] = {
         {"space x, ", "space y, ", "space width, ", "space height, "},
@@ -78,6 +80,9 @@ void twi_close_scope(twi_scope *scope) {
 uint32_t twi_require(twi_scope *scope, const tw_type *type, tw_match match, tw_access access,
                      const twi_spot *spot) {
     tw_query *query = &scope->program->query;
+    if (match == TW_ALL) {
+        twi_check_holder(scope->compiler, scope->is_over_cells, type, spot);
+    }
     for (uint32_t i = 0; i < query->term_count; i++) {
         tw_term *term = &query->terms[i];
         if (term->type == type && (term->match == TW_LOOKUP) == (match == TW_LOOKUP)) {

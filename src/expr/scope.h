@@ -25,6 +25,7 @@ struct twi_scope {
     twi_draft *draft;
     twi_scope_kind kind;
     bool is_root;
+    bool is_over_cells;         /* see over_cells.h */
     twi_scope *outer, *members; /* the two sides of a pair */
     twi_program *program;
     twi_expr_code code;

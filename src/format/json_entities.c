@@ -35,7 +35,7 @@ static void put_each(twi_writer *out, const tw_world *world, tw_entity entity,
 }
 
 static void put_nested(twi_writer *out, const tw_value *value) {
-    if (value->type->key != TW_KEY(TickwoodModel)) {
+    if (!twi_is_model_resource(value->type->name)) {
         twi_put_json_key(out, value->type->name);
         twi_put_json_value(out, value->type, value->data);
     }

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "ecs/world.h"
+#include "expr/layers.h"
 #include "format/names.h"
 #include "format/values.h"
 #include "model/library.h"
@@ -21,6 +22,7 @@ void twi_reply(const twi_call *call, const char *key, tw_kind kind, const void *
 
 typedef struct components {
     TWI_ARRAY(tw_value) values; /* each owns its data */
+    bool is_update;             /* the entity's shape stays as it is */
     tw_entity base;             /* whose values the fields left out keep; 0 for the defaults */
 } components;
 
@@ -31,6 +33,9 @@ static tw_status read_component(const twi_call *call, components *found, const c
     const char *writer = twi_sole_writer(type);
     if (writer) {
         return tw_fail(TW_INVALID, "only the command %s writes %s", writer, type->name);
+    }
+    if (!found->is_update || type == twi_cell_type(call->world)) {
+        TW_TRY(twi_refuse_type_of_cells(call->world, type));
     }
     for (size_t i = 0; i < found->values.count; i++) {
         if (found->values.items[i].type == type) {
@@ -126,13 +131,17 @@ static tw_status spawn(const twi_call *call) {
 static tw_status despawn(const twi_call *call) {
     tw_entity entity = 0;
     TW_TRY(read_target(call, &entity));
+    TW_TRY(twi_refuse_cell(call->world, entity));
     return call->checking ? TW_OK : tw_despawn(call->world, entity);
 }
 
 static tw_status write_components(const twi_call *call, bool is_update) {
     tw_entity entity = 0;
     TW_TRY(read_target(call, &entity));
-    components found = {.base = is_update && !call->checking ? entity : 0};
+    if (!is_update) {
+        TW_TRY(twi_refuse_cell(call->world, entity));
+    }
+    components found = {.is_update = is_update, .base = is_update && !call->checking ? entity : 0};
     tw_status status = read_components(call, &found);
     if (status == TW_OK && !call->checking) {
         status = (is_update ? tw_set_values : tw_add_values)(
@@ -154,6 +163,7 @@ static tw_status remove_component(const twi_call *call) {
     tw_entity entity = 0;
     const json_t *names = NULL;
     TW_TRY(read_target(call, &entity));
+    TW_TRY(twi_refuse_cell(call->world, entity));
     TW_TRY(twi_json_list(call->payload, "component_types", true, &names));
     for (size_t i = 0; i < json_array_size(names); i++) {
         const json_t *name = json_array_get(names, i);

@@ -1,8 +1,10 @@
 #include "model/describe.h"
 
 #include "base/error.h"
+#include "expr/layers.h"
 #include "expr/source.h"
 #include "format/names.h"
+#include "model/files.h"
 #include "model/library.h"
 #include "model/model.h"
 #include "model/params.h"
@@ -112,7 +114,7 @@ static void put_types(twi_writer *writer, const tw_world *world) {
     twi_put_literal(writer, ",\"components\":{");
     for (size_t i = 0; i < tw_type_count(world); i++) {
         const tw_type *type = tw_type_at(world, i);
-        if (twi_is_component(world, type)) {
+        if (twi_is_component(world, type) && !twi_is_of_cells(world, type)) {
             twi_put_fields(writer, type);
         }
     }
@@ -141,11 +143,13 @@ tw_status tw_describe_model(const tw_world *world, tw_bytes *json) {
     put_types(&writer, world);
     put_part(&writer, model.outline, "space", NULL);
     put_part(&writer, model.outline, "grid", NULL);
+    put_part(&writer, model.outline, "layers", NULL);
     put_part(&writer, model.outline, "spawn", NULL);
     twi_put_json_key(&writer, "processors");
     twi_put_processors(&writer, world, put_source, NULL);
     put_part(&writer, model.outline, "metrics", "{}");
     put_part(&writer, model.outline, "view", "{}");
+    twi_put_files(&writer, world);
     twi_put_u8(&writer, '}');
     json_decref(model.outline);
     return twi_end_json(&writer, start);

@@ -31,4 +31,8 @@ tw_status twi_start_named(tw_world *world, const tw_library *library, const char
 tw_status twi_start_declared(tw_world *world, const tw_library *library, json_t *file,
                              const json_t *params);
 
+/* tw_start_model_path, for a file that has been read. With a NULL path, it reads no other. */
+tw_status twi_start_from_text(tw_world *world, const tw_library *library, const void *bytes,
+                              size_t size, const char *path, const char *params);
+
 #endif

@@ -4,7 +4,9 @@
 #include "base/error.h"
 #include "format/names.h"
 #include "format/values.h"
+#include "model/files.h"
 #include "model/grid.h"
+#include "model/layers.h"
 #include "model/metrics.h"
 #include "model/model_text.h"
 #include "model/params.h"
@@ -101,7 +103,8 @@ static tw_status write_declarations(json_t *outline) {
 }
 
 static tw_status fill_outline(const tw_world *world, json_t *file, json_t *outline) {
-    static const char *const keys[] = {"description", "space", "grid", "spawn", "metrics", "view"};
+    static const char *const keys[] = {"description", "space",   "grid", "layers",
+                                       "spawn",       "metrics", "view"};
     for (size_t i = 0; i < TWI_LENGTH(keys); i++) {
         json_t *part = json_object_get(file, keys[i]);
         if (part && !json_is_null(part) && json_object_set(outline, keys[i], part) != 0) {
@@ -150,9 +153,9 @@ static tw_status check_expressions(const tw_world *world, const twi_model *model
 }
 
 static tw_status check_top_level(const json_t *file) {
-    static const char *const keys[] = {"name",    "description", "params", "components",
-                                       "space",   "grid",        "spawn",  "processors",
-                                       "metrics", "view",        NULL};
+    static const char *const keys[] = {"name",   "description", "params",     "components", "space",
+                                       "grid",   "spawn",       "processors", "metrics",    "view",
+                                       "layers", "files",       NULL};
     const char *text = NULL;
     const json_t *part = NULL;
     TW_TRY(twi_json_check_keys(file, keys));
@@ -160,6 +163,7 @@ static tw_status check_top_level(const json_t *file) {
     TW_TRY(twi_json_text(file, "description", false, &text));
     TW_TRY(twi_json_object(file, "params", false, &part));
     TW_TRY(twi_json_object(file, "components", false, &part));
+    TW_TRY(twi_json_object(file, "files", false, &part));
     return twi_json_object(file, "metrics", false, &part);
 }
 
@@ -198,7 +202,10 @@ static tw_status build(tw_world *world, json_t *file, json_t *outline, const jso
     TW_TRY(twi_store_model(world, name ? name : "unnamed", false, outline));
     TW_TRY(twi_change_params(world, params));
     twi_model model = twi_model_of(outline);
+    TW_TRY(twi_store_files(world, json_object_get(file, "files")));
+    TW_TRY(twi_make_layers(world, &model, json_object_get(file, "files")));
     TW_TRY(check_expressions(world, &model));
+    TW_TRY(twi_fill_layers(world, &model));
     for (size_t i = 0; i < json_array_size(processors.items); i++) {
         TW_TRY(at_rule(twi_add_rule(world, &model, json_array_get(processors.items, i)),
                        &processors, i));
@@ -220,11 +227,14 @@ tw_status twi_start_declared(tw_world *world, const tw_library *library, json_t 
     return status;
 }
 
-tw_status tw_start_model_file(tw_world *world, const tw_library *library, const void *bytes,
-                              size_t size, const char *params) {
+tw_status twi_start_from_text(tw_world *world, const tw_library *library, const void *bytes,
+                              size_t size, const char *path, const char *params) {
     json_t *file, *object;
     TW_TRY(twi_parse_model_text(bytes, size, &file));
     tw_status status = twi_json_parse_object(params, "params", &object);
+    if (status == TW_OK && path) {
+        status = twi_inline_files(file, path);
+    }
     if (status == TW_OK) {
         status = twi_start_declared(world, library, file, object);
     }
@@ -236,4 +246,23 @@ tw_status tw_start_model_file(tw_world *world, const tw_library *library, const 
     size_t line = status == TW_OK ? 0 : twi_model_text_line(bytes, size, error.path, &error);
     twi_restore_error(&error);
     return line > 1 ? twi_at(status, "line %zu", line) : status;
+}
+
+tw_status tw_start_model_file(tw_world *world, const tw_library *library, const void *bytes,
+                              size_t size, const char *params) {
+    return twi_start_from_text(world, library, bytes, size, NULL, params);
+}
+
+tw_status tw_start_model_path(tw_world *world, const tw_library *library, const char *path,
+                              const char *params) {
+    if (!path) {
+        return tw_fail(TW_INVALID, "starting a model from a path needs one");
+    }
+    tw_bytes file = {0};
+    tw_status status = twi_read_small_file(path, &file);
+    if (status == TW_OK) {
+        status = twi_start_from_text(world, library, file.data, file.size, path, params);
+    }
+    tw_bytes_free(&file);
+    return status;
 }

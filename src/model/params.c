@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "format/names.h"
 #include "format/values.h"
+#include "model/layers.h"
 #include "model/library.h"
 #include "model/model.h"
 
@@ -72,6 +73,7 @@ tw_status twi_change_params(tw_world *world, const json_t *params) {
     const tw_native_model *model;
     TW_TRY(twi_native_model(world, &model));
     TW_TRY(write_params(world, params));
+    TW_TRY(twi_check_layers_fit(world));
     return model && model->check ? model->check(world) : TW_OK;
 }
 

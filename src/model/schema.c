@@ -40,8 +40,7 @@ static tw_status read_kind(const char *name, tw_kind *kind) {
                    name);
 }
 
-/* "f32", "f32[3]" for an array, or "f32[]" for a list. */
-static tw_status read_shape(const char *text, tw_field *field) {
+tw_status twi_read_shape(const char *text, tw_field *field) {
     char name[TW_MAX_NAME];
     size_t size = strcspn(text, "[");
     snprintf(name, sizeof name, "%.*s", (int)twi_min(size, sizeof name), text);
@@ -83,12 +82,12 @@ static tw_status read_typed(const json_t *object, tw_field *field) {
     const char *shape = NULL;
     TW_TRY(twi_json_check_keys(object, keys));
     TW_TRY(twi_json_text(object, "type", true, &shape));
-    return twi_in_member(read_shape(shape, field), "type");
+    return twi_in_member(twi_read_shape(shape, field), "type");
 }
 
 static tw_status read_field(const json_t *json, tw_field *field, uint64_t *initial) {
     if (twi_json_is_text(json)) {
-        return read_shape(json_string_value(json), field);
+        return twi_read_shape(json_string_value(json), field);
     }
     if (!json_is_object(json)) {
         return tw_fail(TW_INVALID,
@@ -157,8 +156,7 @@ tw_status twi_define_component(tw_world *world, const char *prefix, const char *
     char place[128];
     snprintf(place, sizeof place, "%s%.80s", prefix, name);
     const tw_type *known = tw_find_type(world, name);
-    if (twi_compare_names(name, TWI_PARAMS) == 0 ||
-        twi_compare_names(name, TW_TYPE(TickwoodModel)->name) == 0 ||
+    if (twi_compare_names(name, TWI_PARAMS) == 0 || twi_is_model_resource(name) ||
         (known && !twi_is_component(world, known))) {
         return tw_fail(TW_INVALID, "%s: the name is reserved; give the component another", place);
     }

@@ -5,6 +5,9 @@
 #include "format/json_write.h"
 #include "tickwood/world.h"
 
+/* Sets a field's kind and form from "f32", "f32[3]" for an array, or "f32[]" for a list. */
+tw_status twi_read_shape(const char *text, tw_field *field);
+
 /* From a `fields` or `params` object. In an error's sentence, `prefix` goes before the name. */
 tw_status twi_define_component(tw_world *world, const char *prefix, const char *name,
                                const json_t *fields);

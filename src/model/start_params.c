@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "format/json_write.h"
+#include "model/layers.h"
 #include "model/library.h"
 #include "model/params.h"
 #include "model/rules.h"
@@ -21,6 +22,9 @@ static tw_status find_read_at_start(const tw_world *world, const tw_type *type,
     }
     twi_model model;
     tw_status status = twi_read_model(world, &model);
+    if (status == TW_OK) {
+        status = twi_fill_reads(world, &model, read);
+    }
     const json_t *spawn = json_object_get(model.outline, "spawn");
     for (size_t i = 0; status == TW_OK && i < json_array_size(spawn); i++) {
         status = twi_spawn_rule_reads(world, &model, json_array_get(spawn, i), read);

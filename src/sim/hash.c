@@ -62,6 +62,12 @@ uint64_t twi_hash_chunk(const tw_world *world, const tw_archetype *archetype, si
                        archetype->shape->types[type_index], first_row, end, end);
 }
 
+uint64_t twi_hash_type_column(const tw_world *world, const tw_archetype *archetype,
+                              size_t type_index) {
+    return hash_column(world, archetype->columns[archetype->shape->places[type_index].column],
+                       archetype->shape->types[type_index], 0, archetype->rows, archetype->rows);
+}
+
 static uint64_t hash_scattered(const tw_world *world, const tw_archetype *archetype, size_t index) {
     uint64_t sum = 0;
     for (size_t first = 0; first < archetype->rows; first += LEAF_ROWS) {

@@ -13,4 +13,8 @@ uint64_t twi_hash_schedule(const tw_world *world);
 uint64_t twi_hash_chunk(const tw_world *world, const tw_archetype *archetype, size_t type_index,
                         size_t first_row);
 
+/* The same for all of an archetype's rows, whatever the size of its chunks. */
+uint64_t twi_hash_type_column(const tw_world *world, const tw_archetype *archetype,
+                              size_t type_index);
+
 #endif

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/hash.h"
+#include "format/model_resource.h"
 #include "table/import/batches.h"
 
 enum { LONGEST_HEADER = 256 };
@@ -79,7 +80,7 @@ tw_status twi_index_resources(tw_import *import) {
     for (size_t t = 0; t < tw_type_count(import->world); t++) {
         const tw_type *type = tw_type_at(import->world, t);
         if (twi_is_component(import->world, type) || strcmp(type->name, "Params") == 0 ||
-            strcmp(type->name, "TickwoodModel") == 0) {
+            twi_is_model_resource(type->name)) {
             continue;
         }
         for (size_t f = 0; f < twi_max(type->field_count, 1); f++) {

@@ -2,6 +2,7 @@
  *
  * An export's entity fields hold the handles of the world that it came from. They are changed to
  * those that the same rows get here, which a rehearsal on a fork tells in advance. */
+#include "expr/layers.h"
 #include "table/import/batches.h"
 #include "tickwood/interrupt.h"
 
@@ -165,6 +166,9 @@ tw_status tw_import_spawn(tw_import *import, tw_world *world, tw_entity *entitie
     if (import->stage != TWI_FINISHED || import->options.dry_run) {
         return tw_fail(TW_INVALID, "an import is applied once, after it has finished, and never "
                                    "if it is a dry run");
+    }
+    for (size_t i = 0; i < import->parts.count; i++) {
+        TW_TRY(twi_refuse_type_of_cells(world, import->parts.items[i].type));
     }
     size_t entities_size = import->batch_rows * sizeof(tw_entity);
     size_t arrays_size = import->parts.count * sizeof(tw_value);
