@@ -1,0 +1,24 @@
+/* Counting and finding the bits of a word. */
+#ifndef TWI_BASE_BITS_H
+#define TWI_BASE_BITS_H
+
+#include "base/common.h"
+
+/* Compilers know this form, and use one instruction for it where the target has one. */
+static inline unsigned twi_count_bits(uint64_t word) {
+    word -= word >> 1 & UINT64_C(0x5555555555555555);
+    word = (word & UINT64_C(0x3333333333333333)) + (word >> 2 & UINT64_C(0x3333333333333333));
+    word = (word + (word >> 4)) & UINT64_C(0x0f0f0f0f0f0f0f0f);
+    return (unsigned)(word * UINT64_C(0x0101010101010101) >> 56);
+}
+
+/* `word` is not 0. */
+static inline unsigned twi_lowest_bit(uint64_t word) {
+#ifdef __GNUC__
+    return (unsigned)__builtin_ctzll(word);
+#else
+    return twi_count_bits((word - 1) & ~word);
+#endif
+}
+
+#endif

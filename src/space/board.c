@@ -1,0 +1,327 @@
+#include "space/board.h"
+
+#include "base/bits.h"
+
+enum {
+    CELLS_ON_ANY_BOARD = 1 << 16, /* with more than these two allow, a board is thin */
+    CELLS_PER_AGENT = 32,
+    MOST_GUESSES = 16, /* on average, for a cell with room */
+    BITS_AT_ONCE = 56  /* that one load gives, from any bit on */
+};
+
+/* ---- Opening ---- */
+
+/* A word read at the last bit stays inside. */
+static size_t bit_bytes(const twi_board *board) {
+    return (size_t)board->cell_count / 8 + sizeof(uint64_t);
+}
+
+static size_t square_bytes(const twi_board *board) {
+    return (size_t)board->cell_count * sizeof(twi_square) + bit_bytes(board);
+}
+
+static size_t vacancy_bytes(const twi_board *board) {
+    return 2 * (size_t)board->cell_count * sizeof(uint32_t);
+}
+
+static tw_status add_seats(twi_board *board, size_t count) {
+    if (count > TW_MAX_POINTS) {
+        return tw_fail(TW_LIMIT, "a grid holds at most %d agents", TW_MAX_POINTS);
+    }
+    size_t extra = count - board->seats.count;
+    TW_TRY(TWI_RESERVE(board->allocator, &board->seats, extra));
+    if (extra > 0) {
+        memset(board->seats.items + board->seats.count, 0, extra * sizeof(twi_seat));
+    }
+    board->seats.count = count;
+    return TW_OK;
+}
+
+tw_status twi_open_board(twi_board *board, const tw_allocator *allocator,
+                         const twi_lattice *lattice, uint32_t capacity, size_t agents) {
+    uint64_t cells = (uint64_t)(lattice->size[0] * lattice->size[1]);
+    *board = (twi_board){.allocator = allocator,
+                         .lattice = *lattice,
+                         .cell_count = cells,
+                         .capacity = capacity,
+                         .thin_squares = {.allocator = allocator}};
+    TW_TRY(add_seats(board, agents));
+    if (cells > CELLS_ON_ANY_BOARD + (uint64_t)agents * CELLS_PER_AGENT || cells > TW_MAX_POINTS) {
+        return TW_OK;
+    }
+    board->squares = twi_alloc(allocator, square_bytes(board));
+    if (!board->squares) {
+        return TW_NO_MEMORY;
+    }
+    board->bits = memset(board->squares + cells, 0, bit_bytes(board));
+    return TW_OK;
+}
+
+void twi_close_board(twi_board *board) {
+    TWI_ARRAY_FREE(board->allocator, &board->seats);
+    twi_free(board->allocator, board->squares, square_bytes(board));
+    twi_free(board->allocator, board->vacancies, vacancy_bytes(board));
+    twi_map_free(&board->thin_squares);
+    *board = (twi_board){0};
+}
+
+/* ---- Cells with room ---- */
+
+static size_t vacancy_count(const twi_board *board) {
+    return (size_t)board->cell_count - board->full_cells;
+}
+
+static void add_vacancy(twi_board *board, size_t place, twi_site site) {
+    uint32_t index = (uint32_t)twi_site_index(&board->lattice, site);
+    board->vacancies[place] = index;
+    board->vacancy_places[index] = (uint32_t)place;
+}
+
+static TWI_NOINLINE tw_status list_vacancies(twi_board *board) {
+    board->vacancies = twi_alloc(board->allocator, vacancy_bytes(board));
+    if (!board->vacancies) {
+        return TW_NO_MEMORY;
+    }
+    board->vacancy_places = board->vacancies + board->cell_count;
+    size_t count = 0;
+    for (int64_t y = 0; y < board->lattice.size[1]; y++) {
+        for (int64_t x = 0; x < board->lattice.size[0]; x++) {
+            if (twi_board_has_room(board, twi_site_of(x, y))) {
+                add_vacancy(board, count++, twi_site_of(x, y));
+            }
+        }
+    }
+    return TW_OK;
+}
+
+static inline tw_status note_full(twi_board *board, twi_site site) {
+    board->full_cells++;
+    if (board->vacancies) {
+        uint32_t place = board->vacancy_places[twi_site_index(&board->lattice, site)];
+        uint32_t last = board->vacancies[vacancy_count(board)];
+        board->vacancies[place] = last;
+        board->vacancy_places[last] = place;
+    } else if (board->full_cells > board->cell_count - board->cell_count / MOST_GUESSES) {
+        return list_vacancies(board);
+    }
+    return TW_OK;
+}
+
+static inline void note_room(twi_board *board, twi_site site) {
+    if (board->vacancies) {
+        add_vacancy(board, vacancy_count(board), site);
+    }
+    board->full_cells--;
+}
+
+twi_site twi_board_draw_vacancy(const twi_board *board, tw_rng *rng, twi_site except) {
+    if (board->cell_count - board->full_cells == (except && twi_board_has_room(board, except))) {
+        return 0;
+    }
+    uint32_t width = (uint32_t)board->lattice.size[0], height = (uint32_t)board->lattice.size[1];
+    for (;;) {
+        twi_site site;
+        if (board->vacancies) {
+            uint32_t index = board->vacancies[tw_random_below(rng, (uint32_t)vacancy_count(board))];
+            site = twi_site_of(index % width, index / width);
+        } else {
+            uint32_t x = tw_random_below(rng, width);
+            site = twi_site_of(x, tw_random_below(rng, height));
+        }
+        if (site != except && twi_board_has_room(board, site)) {
+            return site;
+        }
+    }
+}
+
+/* ---- Moving ---- */
+
+twi_square twi_thin_square(const twi_board *board, twi_site site) {
+    const twi_map_entry *entry = twi_map_find(&board->thin_squares, site);
+    return entry ? (twi_square){(uint32_t)entry->number, (uint32_t)(entry->number >> 32)}
+                 : (twi_square){TW_NOBODY, 0};
+}
+
+static TWI_NOINLINE tw_status set_thin_square(twi_board *board, twi_site site, twi_square square) {
+    if (square.count == 0) {
+        twi_map_remove(&board->thin_squares, site);
+        return TW_OK;
+    }
+    twi_map_entry *entry = twi_map_insert(&board->thin_squares, site);
+    if (!entry) {
+        return TW_NO_MEMORY;
+    }
+    entry->number = (uint64_t)square.count << 32 | square.first;
+    return TW_OK;
+}
+
+static inline tw_status set_square(twi_board *board, twi_site site, twi_square square) {
+    if (TWI_UNLIKELY(!board->bits)) {
+        return set_thin_square(board, site, square);
+    }
+    size_t index = (size_t)twi_site_index(&board->lattice, site);
+    unsigned others = board->bits[index / 8] & ~(1U << index % 8);
+    board->squares[index] = square;
+    board->bits[index / 8] = (uint8_t)(others | (unsigned)(square.count > 0) << index % 8);
+    return TW_OK;
+}
+
+static inline tw_status lift_agent(twi_board *board, uint32_t agent) {
+    twi_seat *seats = board->seats.items, left = seats[agent];
+    twi_square square = twi_board_square(board, left.site);
+    seats[agent].site = 0;
+    if (left.next != TW_NOBODY) {
+        seats[left.next].previous = left.previous;
+    }
+    if (left.previous != TW_NOBODY) {
+        seats[left.previous].next = left.next;
+    } else {
+        square.first = left.next;
+    }
+    if (square.count-- == board->capacity) {
+        note_room(board, left.site);
+    }
+    board->population--;
+    board->occupied_cells -= square.count == 0;
+    return set_square(board, left.site, square);
+}
+
+static inline tw_status seat_agent(twi_board *board, uint32_t agent, twi_site site) {
+    twi_square square = twi_board_square(board, site);
+    TW_TRY(set_square(board, site, (twi_square){agent, square.count + 1}));
+    board->seats.items[agent] = (twi_seat){site, square.first, TW_NOBODY};
+    if (square.count > 0) {
+        board->seats.items[square.first].previous = agent;
+    }
+    board->population++;
+    board->occupied_cells += square.count == 0;
+    return square.count + 1 == board->capacity ? note_full(board, site) : TW_OK;
+}
+
+tw_status twi_board_put(twi_board *board, uint32_t agent, twi_site site) {
+    twi_site from = twi_board_site(board, agent);
+    if (from == site) {
+        return TW_OK;
+    }
+    if (from) {
+        TW_TRY(lift_agent(board, agent));
+    } else if (agent >= board->seats.count) {
+        TW_TRY(add_seats(board, twi_min(agent, TW_MAX_POINTS) + 1));
+    }
+    return site ? seat_agent(board, agent, site) : TW_OK;
+}
+
+/* ---- Searching ---- */
+
+typedef struct board_search {
+    const twi_board *board;
+    bool counts_only;
+    uint32_t *found;
+    size_t room, count;
+} board_search;
+
+TW_INLINE void take_agent(board_search *s, uint32_t agent) {
+    if (s->count < s->room) {
+        s->found[s->count] = agent;
+    }
+    s->count++;
+}
+
+TW_INLINE void take_square(board_search *s, twi_square square) {
+    if (s->counts_only) {
+        s->count += square.count;
+        return;
+    }
+    for (uint32_t agent = square.first; agent != TW_NOBODY;) {
+        take_agent(s, agent);
+        agent = s->board->seats.items[agent].next;
+    }
+}
+
+/* Takes `length` cells, at most BITS_AT_ONCE, from the one with that index. */
+TW_INLINE void take_word(board_search *s, size_t index, int64_t length, bool counts_bits) {
+    uint64_t word;
+    memcpy(&word, s->board->bits + index / 8, sizeof word);
+    word = word >> index % 8 & ((UINT64_C(1) << length) - 1);
+    if (counts_bits) {
+        s->count += twi_count_bits(word);
+        return;
+    }
+    for (; word; word &= word - 1) {
+        take_square(s, s->board->squares[index + twi_lowest_bit(word)]);
+    }
+}
+
+TW_INLINE void take_cells(board_search *s, size_t index, int64_t length, bool counts_bits) {
+    for (; TWI_UNLIKELY(length > BITS_AT_ONCE); length -= BITS_AT_ONCE, index += BITS_AT_ONCE) {
+        take_word(s, index, BITS_AT_ONCE, counts_bits);
+    }
+    take_word(s, index, length, counts_bits);
+}
+
+TW_INLINE void search_bits(board_search *s, const twi_vicinity *vicinity, bool counts_bits) {
+    int64_t width = s->board->lattice.size[0];
+    for (int64_t dy = vicinity->low[1]; dy <= vicinity->high[1]; dy++) {
+        twi_strip strip = twi_strip_of(vicinity, dy);
+        size_t row = (size_t)(strip.y * width);
+        int64_t beyond = strip.x + strip.length - width;
+        if (beyond > 0) {
+            take_cells(s, row + (size_t)strip.x, strip.length - beyond, counts_bits);
+            take_cells(s, row, beyond, counts_bits);
+        } else {
+            take_cells(s, row + (size_t)strip.x, strip.length, counts_bits);
+        }
+    }
+}
+
+/* Looks at each cell or at each agent, whichever are fewer. */
+static TWI_NOINLINE size_t search_thin(board_search s, const twi_vicinity *vicinity) {
+    const twi_board *board = s.board;
+    const twi_lattice *lattice = &board->lattice;
+    if ((uint64_t)twi_vicinity_area(vicinity) <= board->seats.count) {
+        for (int64_t dy = vicinity->low[1]; dy <= vicinity->high[1]; dy++) {
+            twi_strip strip = twi_strip_of(vicinity, dy);
+            for (int64_t i = 0; i < strip.length; i++) {
+                take_square(&s, twi_thin_square(board, twi_strip_site(lattice, strip, i)));
+            }
+        }
+        return s.count;
+    }
+    for (uint32_t agent = 0; agent < board->seats.count; agent++) {
+        twi_site site = board->seats.items[agent].site;
+        int64_t dx = twi_way_along(lattice, 0, vicinity->centre[0], twi_site_x(site));
+        int64_t dy = twi_way_along(lattice, 1, vicinity->centre[1], twi_site_y(site));
+        if (site && twi_steps(lattice, dx, dy) <= vicinity->radius) {
+            take_agent(&s, agent);
+        }
+    }
+    return s.count;
+}
+
+TW_INLINE size_t search_board(board_search s, const twi_vicinity *vicinity) {
+    if (TWI_UNLIKELY(!s.board->bits)) {
+        return search_thin(s, vicinity);
+    }
+    if (s.counts_only && s.board->population == s.board->occupied_cells) {
+        search_bits(&s, vicinity, true); /* nobody shares a cell */
+    } else {
+        search_bits(&s, vicinity, false);
+    }
+    return s.count;
+}
+
+TW_I_AVX2 static size_t count_with_popcount(const twi_board *board, const twi_vicinity *vicinity) {
+    return search_board((board_search){.board = board, .counts_only = true}, vicinity);
+}
+
+size_t twi_board_count(const twi_board *board, const twi_vicinity *vicinity) {
+    if (twi_has_avx2()) {
+        return count_with_popcount(board, vicinity);
+    }
+    return search_board((board_search){.board = board, .counts_only = true}, vicinity);
+}
+
+size_t twi_board_list(const twi_board *board, const twi_vicinity *vicinity, uint32_t *found,
+                      size_t room) {
+    return search_board((board_search){.board = board, .found = found, .room = room}, vicinity);
+}

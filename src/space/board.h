@@ -1,0 +1,80 @@
+/* A board is an index of agents on a grid, kept right while they move. The caller numbers them.
+ *
+ * Each occupied cell has a square, which heads a list of its agents, the latest arrival first. On
+ * most boards the squares are an array with a bit for each that says whether it is in use. So
+ * opening a board clears only the bits, and a search takes a row of cells at a time. Where cells
+ * far outnumber agents, the board is thin: it keeps its squares in a map.
+ *
+ * Answers depend only on the calls made since it was opened. Any number of threads may call the
+ * functions that take a const board, while none changes it. */
+#ifndef TWI_SPACE_BOARD_H
+#define TWI_SPACE_BOARD_H
+
+#include "base/map.h"
+#include "base/memory.h"
+#include "space/lattice.h"
+#include "tickwood/space.h"
+
+typedef struct twi_seat {
+    twi_site site; /* none while the agent is not on the board */
+    uint32_t next, previous;
+} twi_seat;
+
+typedef struct twi_square {
+    uint32_t first, count;
+} twi_square;
+
+typedef struct twi_board {
+    const tw_allocator *allocator;
+    twi_lattice lattice;
+    uint64_t cell_count;
+    uint32_t capacity; /* of a cell; UINT32_MAX for no limit */
+    size_t population, occupied_cells, full_cells;
+    TWI_ARRAY(twi_seat) seats;
+    twi_square *squares;  /* NULL on a thin board */
+    uint8_t *bits;        /* they follow the squares */
+    twi_map thin_squares; /* by site */
+
+    /* The cells with room, in no order, and each one's place among them. They are listed once most
+     * guesses would miss. */
+    uint32_t *vacancies, *vacancy_places;
+} twi_board;
+
+/* An empty board, laid out for `agents` numbered from 0; it grows past that. Close it even after a
+ * failure. */
+tw_status twi_open_board(twi_board *board, const tw_allocator *allocator,
+                         const twi_lattice *lattice, uint32_t capacity, size_t agents);
+void twi_close_board(twi_board *board);
+
+/* Moves an agent to a cell, whether or not that has room, or with none takes it off the board. */
+tw_status twi_board_put(twi_board *board, uint32_t agent, twi_site site);
+
+static inline twi_site twi_board_site(const twi_board *board, uint32_t agent) {
+    return agent < board->seats.count ? board->seats.items[agent].site : 0;
+}
+
+twi_square twi_thin_square(const twi_board *board, twi_site site);
+
+/* Who is in a cell, which is not none. */
+static inline twi_square twi_board_square(const twi_board *board, twi_site site) {
+    if (!board->bits) {
+        return twi_thin_square(board, site);
+    }
+    size_t index = (size_t)twi_site_index(&board->lattice, site);
+    return board->bits[index / 8] >> index % 8 & 1 ? board->squares[index]
+                                                   : (twi_square){TW_NOBODY, 0};
+}
+
+static inline bool twi_board_has_room(const twi_board *board, twi_site site) {
+    return board->full_cells == 0 || twi_board_square(board, site).count < board->capacity;
+}
+
+/* How many agents are in a vicinity. twi_board_list also writes the first `room` of them. */
+size_t twi_board_count(const twi_board *board, const twi_vicinity *vicinity);
+size_t twi_board_list(const twi_board *board, const twi_vicinity *vicinity, uint32_t *found,
+                      size_t room);
+
+/* A cell with room other than `except`, each as likely, in constant time on average; or none. */
+twi_site twi_board_draw_vacancy(const twi_board *board, tw_rng *rng, twi_site except);
+
+#endif
