@@ -250,13 +250,32 @@ static tw_status decode_processors(twi_decoder *self) {
     return TW_OK;
 }
 
+static tw_status decode_sections(twi_decoder *self) {
+    uint64_t last = TWI_END_OF_SECTIONS;
+    for (uint64_t tag; (tag = twi_take_varint(&self->reader)) != TWI_END_OF_SECTIONS; last = tag) {
+        if (tag <= last || self->reader.failed) {
+            return twi_refuse_damaged("sections");
+        }
+        if (tag != TWI_SECTION_SETS) {
+            return tw_fail(TW_UNSUPPORTED,
+                           "the saved state has a section %llu, which needs a newer Tickwood",
+                           (unsigned long long)tag);
+        }
+        if (!self->with_rows) {
+            return twi_refuse_damaged("sections");
+        }
+        TW_TRY(twi_decode_sets(self));
+    }
+    return TW_OK;
+}
+
 static tw_status decode_all(twi_decoder *self) {
     static tw_status (*const part_readers[])(twi_decoder *) = {
         decode_domain,    decode_seed,    decode_types,     decode_ids,
         decode_resources, decode_pending, decode_processors};
     unsigned parts = twi_take_u8(&self->reader);
     int64_t tick = self->world->state.tick = twi_take_zigzag(&self->reader);
-    if (parts >> TWI_LENGTH(part_readers) != 0 || tick < 0 || tick > INT64_MAX / 2) {
+    if (tick < 0 || tick > INT64_MAX / 2) {
         return twi_refuse_damaged("header");
     }
     for (size_t i = 0; i < TWI_LENGTH(part_readers) && !self->reader.failed; i++) {
@@ -270,7 +289,13 @@ static tw_status decode_all(twi_decoder *self) {
     if (self->with_rows && !self->reader.failed) {
         TW_TRY(twi_decode_rows(self));
     }
-    return self->reader.failed || self->reader.left > 0 ? twi_refuse_damaged("length") : TW_OK;
+    if (parts & TWI_PART_SECTIONS && !self->reader.failed) {
+        TW_TRY(decode_sections(self));
+    }
+    if (self->reader.failed || self->reader.left > 0) {
+        return twi_refuse_damaged("length");
+    }
+    return twi_check_sets_alive(self);
 }
 
 static tw_status run_decoder(twi_decoder self) {
@@ -279,9 +304,10 @@ static tw_status run_decoder(twi_decoder self) {
     TWI_ARRAY_FREE(twi_scratch(world), &self.types);
     TWI_ARRAY_FREE(twi_scratch(world), &self.values);
     TWI_ARRAY_FREE(twi_scratch(world), &self.arrivals);
+    TWI_ARRAY_FREE(twi_scratch(world), &self.departed);
     twi_heap_drain(&world->heap);
     if (status != TW_OK && status != TW_NO_MEMORY && status != TW_CORRUPT &&
-        status != TW_MISMATCH) {
+        status != TW_MISMATCH && status != TW_UNSUPPORTED) {
         return tw_fail(TW_CORRUPT, "the saved state is damaged: %s", tw_error());
     }
     return status;

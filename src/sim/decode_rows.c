@@ -2,6 +2,7 @@
  * have do the new ones get theirs, since an entity may have gone from one row to another. */
 #include "ecs/entity/link.h"
 #include "ecs/storage/lookup.h"
+#include "ecs/storage/sparse.h"
 #include "ecs/storage/values.h"
 #include "sim/codec.h"
 #include "sim/remainder.h"
@@ -15,7 +16,6 @@ typedef struct row_decoder {
     twi_decoder *decoder;
     tw_world *world;
     TWI_ARRAY(patched) archetypes;
-    TWI_ARRAY(tw_entity) departed;
     twi_map seen;
     uint64_t owed; /* the fewest bytes that the values of the new rows could take */
     bool touches_links;
@@ -71,12 +71,13 @@ static tw_status index_span(tw_world *world, twi_span span) {
 static tw_status vacate(row_decoder *self, const tw_archetype *archetype, size_t first,
                         size_t end) {
     twi_state *state = &self->world->state;
+    twi_decoder *decoder = self->decoder;
     for (size_t row = first; row < end; row++) {
         tw_entity entity = twi_entity_in_row(archetype, row);
-        TW_TRY(TWI_RESERVE(twi_scratch(self->world), &self->departed, 1));
+        TW_TRY(TWI_RESERVE(twi_scratch(self->world), &decoder->departed, 1));
         TW_TRY(twi_set_record(&self->world->heap, state, twi_slot_of(state, entity), 0));
         state->entity_count--;
-        self->departed.items[self->departed.count++] = entity;
+        decoder->departed.items[decoder->departed.count++] = entity;
     }
     return TW_OK;
 }
@@ -97,7 +98,7 @@ static tw_status decode_shape(row_decoder *self, uint32_t *number) {
     return twi_map_insert(&self->seen, *number) ? TW_OK : TW_NO_MEMORY;
 }
 
-static uint64_t least_row_bytes(const twi_shape *shape) {
+uint64_t twi_least_row_bytes(const twi_shape *shape) {
     uint64_t bytes = 0;
     for (size_t i = 0; i < shape->count; i++) {
         const tw_type *type = shape->types[i];
@@ -131,7 +132,7 @@ static tw_status decode_handles(row_decoder *self, patched *next) {
     if (reader->failed) {
         return twi_refuse_damaged("handles");
     }
-    self->owed += (rows - twi_min(old_rows, rows)) * least_row_bytes(archetype->shape);
+    self->owed += (rows - twi_min(old_rows, rows)) * twi_least_row_bytes(archetype->shape);
     if (self->owed > reader->left) {
         return twi_refuse_damaged("values"); /* before any memory is taken for them */
     }
@@ -140,10 +141,10 @@ static tw_status decode_handles(row_decoder *self, patched *next) {
     return TW_OK;
 }
 
-static tw_status decode_column(row_decoder *self, tw_archetype *archetype, size_t index,
+static tw_status decode_column(twi_decoder *self, tw_archetype *archetype, size_t index,
                                size_t old_rows) {
     tw_world *world = self->world;
-    twi_reader *reader = &self->decoder->reader;
+    twi_reader *reader = &self->reader;
     const tw_type *type = archetype->shape->types[index];
 
     twi_patches patches = {.kept = twi_min(old_rows, archetype->rows), .rows = archetype->rows};
@@ -160,10 +161,19 @@ static tw_status decode_column(row_decoder *self, tw_archetype *archetype, size_
     return reader->failed ? twi_refuse_damaged("values") : TW_OK;
 }
 
+tw_status twi_decode_columns(twi_decoder *self, tw_archetype *archetype, size_t old_rows) {
+    for (size_t i = 0; archetype->rows > 0 && i < archetype->shape->count; i++) {
+        if (archetype->shape->types[i]->size > 0) {
+            TW_TRY(decode_column(self, archetype, i, old_rows));
+        }
+    }
+    return TW_OK;
+}
+
 static tw_status release_departed(row_decoder *self) {
     twi_state *state = &self->world->state;
-    for (size_t i = 0; i < self->departed.count; i++) {
-        tw_entity entity = self->departed.items[i];
+    for (size_t i = 0; i < self->decoder->departed.count; i++) {
+        tw_entity entity = self->decoder->departed.items[i];
         twi_slot slot = twi_slot_of(state, entity);
         self->touches_links |=
             state->link_count > 0 && !twi_find(state, entity) && twi_is_linked(state, entity);
@@ -195,11 +205,7 @@ static tw_status decode_in_order(row_decoder *self) {
     for (size_t i = 0; i < self->archetypes.count; i++) {
         const patched *next = &self->archetypes.items[i];
         tw_archetype *archetype = twi_archetype_at(&self->world->state, next->number);
-        for (size_t t = 0; archetype->rows > 0 && t < archetype->shape->count; t++) {
-            if (archetype->shape->types[t]->size > 0) {
-                TW_TRY(decode_column(self, archetype, t, next->old_rows));
-            }
-        }
+        TW_TRY(twi_decode_columns(decoder, archetype, next->old_rows));
     }
     return self->touches_links ? twi_index_links(self->world) : TW_OK;
 }
@@ -209,19 +215,30 @@ tw_status twi_decode_rows(twi_decoder *decoder) {
     row_decoder self = {.decoder = decoder, .world = world, .seen.allocator = twi_scratch(world)};
     tw_status status = decode_in_order(&self);
     TWI_ARRAY_FREE(twi_scratch(world), &self.archetypes);
-    TWI_ARRAY_FREE(twi_scratch(world), &self.departed);
     twi_map_free(&self.seen);
     return status;
+}
+
+/* The archetype of those types, or the set of one sparse type, whose number is 0. */
+static tw_status own_rows(tw_world *world, const tw_value *arrays, size_t array_count,
+                          uint32_t *number, tw_archetype **rows) {
+    *number = 0;
+    if (array_count == 1 && arrays->type->storage == TW_SPARSE) {
+        twi_sparse_set *set;
+        TW_TRY(twi_own_sparse(world, arrays->type, &set));
+        *rows = set->rows;
+        return TW_OK;
+    }
+    TW_TRY(twi_archetype_for(world, arrays, array_count, number));
+    *rows = twi_own_archetype(world, *number);
+    return *rows ? TW_OK : TW_NO_MEMORY;
 }
 
 tw_status twi_append_rows(tw_world *world, const tw_entity *entities, size_t count,
                           const tw_value *arrays, size_t array_count) {
     uint32_t number;
-    TW_TRY(twi_archetype_for(world, arrays, array_count, &number));
-    tw_archetype *archetype = twi_own_archetype(world, number);
-    if (!archetype) {
-        return TW_NO_MEMORY;
-    }
+    tw_archetype *archetype;
+    TW_TRY(own_rows(world, arrays, array_count, &number, &archetype));
     size_t first = archetype->rows;
     if (count > TW_MAX_ROWS) {
         return twi_too_many_rows();
@@ -229,7 +246,8 @@ tw_status twi_append_rows(tw_world *world, const tw_entity *entities, size_t cou
     TW_TRY(twi_prepare_rows(&world->heap, archetype, first, first + count));
     twi_column_copy_in(archetype->columns[TWI_HANDLES], first, entities, count);
     archetype->rows += (uint32_t)count;
-    tw_status status = index_span(world, (twi_span){number, (uint32_t)first, (uint32_t)count});
+    twi_span span = {number, (uint32_t)first, (uint32_t)count};
+    tw_status status = number ? index_span(world, span) : TW_OK;
     if (status != TW_OK) {
         return status == TW_NO_MEMORY
                    ? status
@@ -250,6 +268,9 @@ tw_status twi_finish_rows(tw_world *world) {
     }
     if (status == TW_OK) {
         status = twi_index_links(world);
+    }
+    if (status == TW_OK) {
+        status = twi_index_sets(world);
     }
     if (status != TW_OK && status != TW_NO_MEMORY) {
         status = tw_fail(TW_CORRUPT, "the stored rows do not fit together: %s", tw_error());

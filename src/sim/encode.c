@@ -1,6 +1,7 @@
 /* Writes a state, or what leads to it from a base, in the format of codec.h. */
 #include "ecs/change/buffer.h"
 #include "ecs/resource.h"
+#include "ecs/storage/sparse.h"
 #include "ecs/storage/values.h"
 #include "sim/codec.h"
 #include "sim/schedule.h"
@@ -10,6 +11,7 @@ typedef struct encoder {
     const tw_world *base; /* NULL when starting from nothing */
     const tw_world *world;
     twi_map type_numbers; /* by address */
+    size_t set_count;     /* of the sparse sets to write */
 } encoder;
 
 /* One column of handles or of values, in the world and in the base. */
@@ -179,7 +181,8 @@ static unsigned parts_to_write(const encoder *self) {
            (a->schema != b->schema ? TWI_PART_TYPES : 0) | (ids_differ ? TWI_PART_IDS : 0) |
            (a->resources != b->resources ? TWI_PART_RESOURCES : 0) |
            (a->pending != b->pending ? TWI_PART_PENDING : 0) |
-           (a->schedule != b->schedule ? TWI_PART_PROCESSORS : 0);
+           (a->schedule != b->schedule ? TWI_PART_PROCESSORS : 0) |
+           (self->set_count > 0 ? TWI_PART_SECTIONS : 0);
 }
 
 static void put_domain(encoder *self) {
@@ -267,6 +270,49 @@ static size_t each_differing(encoder *self, void (*put)(encoder *, const tw_arch
     return count;
 }
 
+static const tw_archetype *members_of(const tw_world *world, const twi_sparse_set *like) {
+    const twi_sparse_set *set = world ? twi_find_sparse(&world->state, like->type->key) : NULL;
+    return set && set->rows->rows > 0 ? set->rows : NULL;
+}
+
+static void put_set(encoder *self, const tw_archetype *now, const tw_archetype *then) {
+    put_type(self, (now ? now : then)->shape->types[0]);
+    put_handles(self, now, then);
+    put_columns(self, now, then);
+}
+
+/* Counts the sparse sets that may differ, and if `is_writing`, writes them. */
+static size_t each_differing_set(encoder *self, bool is_writing) {
+    size_t count = 0;
+    for (size_t i = 0; self->base && i < twi_sparse_count(&self->base->state); i++) {
+        const twi_sparse_set *then = twi_sparse_in_order(&self->base->state, i);
+        if (then->rows->rows > 0 && !members_of(self->world, then)) {
+            count++;
+            if (is_writing) {
+                put_set(self, NULL, then->rows);
+            }
+        }
+    }
+    for (size_t i = 0; i < twi_sparse_count(&self->world->state); i++) {
+        const twi_sparse_set *now = twi_sparse_in_order(&self->world->state, i);
+        const tw_archetype *then = members_of(self->base, now);
+        if (now->rows->rows > 0 && now->rows != then) {
+            count++;
+            if (is_writing) {
+                put_set(self, now->rows, then);
+            }
+        }
+    }
+    return count;
+}
+
+static void put_sections(encoder *self) {
+    twi_put_varint(&self->writer, TWI_SECTION_SETS);
+    twi_put_varint(&self->writer, self->set_count);
+    each_differing_set(self, true);
+    twi_put_varint(&self->writer, TWI_END_OF_SECTIONS);
+}
+
 /* A delta only ever adds types and issues ids. Anything else is written from nothing. */
 static bool can_build_on(const tw_world *base, const tw_world *world) {
     const twi_state *a = &base->state;
@@ -287,12 +333,16 @@ tw_status twi_encode(const tw_world *base, const tw_world *world, bool with_rows
                     .world = world,
                     .type_numbers.allocator = twi_scratch(world)};
     size_t start = bytes->size;
+    self.set_count = with_rows ? each_differing_set(&self, false) : 0;
     put_remainder(&self);
     if (with_rows) {
         twi_put_varint(&self.writer, each_differing(&self, NULL));
         each_differing(&self, put_shape);
         each_differing(&self, put_handles);
         each_differing(&self, put_columns);
+    }
+    if (self.set_count > 0) {
+        put_sections(&self);
     }
     twi_map_free(&self.type_numbers);
     if (self.writer.status != TW_OK) {

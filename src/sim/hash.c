@@ -3,18 +3,20 @@
  * A column is hashed in leaves of 128 rows, the smallest chunk, and its hash is the sum of each
  * leaf's mixed with its position. So a block of any size can keep its share of the sum, and only
  * blocks that were written are read again. A leaf is its rows' fields, packed, with text and lists
- * standing as their own hashes. Everything else is folded in order with twi_mix. */
+ * standing as their own hashes. Everything else is folded in order with twi_mix: the sparse sets
+ * that have members follow the archetypes, by name, each after a mark. */
 #include "sim/hash.h"
 
 #include "base/hash.h"
 #include "ecs/change/buffer.h"
 #include "ecs/resource.h"
+#include "ecs/storage/sparse.h"
 #include "ecs/storage/values.h"
 #include "ecs/types/value.h"
 #include "sim/schedule.h"
 #include "tickwood/state.h"
 
-enum { LEAF_ROWS = 1 << TWI_LEAST_SHIFT };
+enum { LEAF_ROWS = 1 << TWI_LEAST_SHIFT, SPARSE_MARK = 1 };
 
 /* A NULL type stands for handles. */
 static uint64_t hash_leaves(const tw_type *type, const uint8_t *data, size_t first_row,
@@ -108,6 +110,12 @@ uint64_t twi_hash_rows(const tw_world *world) {
             hash = twi_mix(hash, hash_archetype(world, archetype));
         }
     }
+    for (size_t i = 0; i < twi_sparse_count(&world->state); i++) {
+        const tw_archetype *members = twi_sparse_in_order(&world->state, i)->rows;
+        if (members->rows > 0) {
+            hash = twi_mix(twi_mix(hash, SPARSE_MARK), hash_archetype(world, members));
+        }
+    }
     return hash;
 }
 
@@ -187,6 +195,25 @@ static void add_without_ids(twi_hasher *hasher, const tw_type *type, const uint8
     }
 }
 
+/* Its values go in by name, so it makes no difference which of them are sparse. */
+static uint64_t hash_content(const twi_state *state, const tw_archetype *archetype, size_t row) {
+    twi_hasher hasher;
+    twi_hasher_start(&hasher);
+    twi_type_walk walk = {0};
+    for (const tw_type *type; (type = twi_next_type(state, archetype->shape, &walk)) != NULL;) {
+        if (type->storage != TW_SPARSE) {
+            add_without_ids(&hasher, type, twi_value_at(state, archetype, walk.in_shape - 1, row));
+            continue;
+        }
+        const twi_sparse_set *set = twi_sparse_in_order(state, walk.in_sets - 1);
+        uint32_t place = twi_place_in(state, set, twi_entity_in_row(archetype, row));
+        if (place != 0) {
+            add_without_ids(&hasher, type, twi_sparse_value(set, place - 1));
+        }
+    }
+    return twi_hasher_finish(&hasher);
+}
+
 uint64_t tw_content_hash(const tw_world *world) {
     const twi_state *state = &world->state;
     twi_hasher hasher;
@@ -194,12 +221,7 @@ uint64_t tw_content_hash(const tw_world *world) {
     for (size_t i = 0; i < twi_archetype_count(state); i++) {
         const tw_archetype *archetype = twi_archetype_in_order(state, i);
         for (size_t row = 0; row < archetype->rows; row++) {
-            twi_hasher_start(&hasher);
-            for (size_t t = 0; t < archetype->shape->count; t++) {
-                add_without_ids(&hasher, archetype->shape->types[t],
-                                twi_value_at(state, archetype, t, row));
-            }
-            sum += twi_mix(1, twi_hasher_finish(&hasher));
+            sum += twi_mix(1, hash_content(state, archetype, row));
         }
     }
     twi_hasher_start(&hasher);

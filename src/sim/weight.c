@@ -2,6 +2,7 @@
 
 #include "ecs/change/buffer.h"
 #include "ecs/resource.h"
+#include "ecs/storage/sparse.h"
 #include "ecs/storage/values.h"
 
 size_t twi_text_weight(const tw_world *world) {
@@ -74,20 +75,28 @@ static bool is_heavy(const scales *self, const tw_archetype *archetype, size_t t
     return false;
 }
 
-bool twi_find_heavy_field(const tw_world *world, uint64_t most, size_t least_item,
-                          twi_heavy_field *found) {
-    scales self = {&world->state, most, least_item};
-    for (size_t i = 0; i < twi_archetype_count(self.state); i++) {
-        const tw_archetype *archetype = twi_archetype_in_order(self.state, i);
-        for (size_t t = 0; t < archetype->shape->count; t++) {
-            const tw_type *type = archetype->shape->types[t];
-            for (const tw_field *field = type->fields; field != twi_fields_end(type); field++) {
-                if (is_heavy(&self, archetype, t, field)) {
-                    *found = (twi_heavy_field){type, field};
-                    return true;
-                }
+static bool find_in_rows(const scales *self, const tw_archetype *rows, twi_heavy_field *found) {
+    for (size_t t = 0; t < rows->shape->count; t++) {
+        const tw_type *type = rows->shape->types[t];
+        for (const tw_field *field = type->fields; field != twi_fields_end(type); field++) {
+            if (is_heavy(self, rows, t, field)) {
+                *found = (twi_heavy_field){type, field};
+                return true;
             }
         }
     }
     return false;
+}
+
+bool twi_find_heavy_field(const tw_world *world, uint64_t most, size_t least_item,
+                          twi_heavy_field *found) {
+    scales self = {&world->state, most, least_item};
+    bool is_found = false;
+    for (size_t i = 0; !is_found && i < twi_archetype_count(self.state); i++) {
+        is_found = find_in_rows(&self, twi_archetype_in_order(self.state, i), found);
+    }
+    for (size_t i = 0; !is_found && i < twi_sparse_count(self.state); i++) {
+        is_found = find_in_rows(&self, twi_sparse_in_order(self.state, i)->rows, found);
+    }
+    return is_found;
 }

@@ -86,6 +86,16 @@ TW_INLINE const void *twi_get_sparse(const twi_state *state, tw_entity entity, t
     return place != 0 ? twi_sparse_value(set, place - 1) : NULL;
 }
 
+static inline bool twi_holds_any(const twi_state *state, const twi_sparse_set *set,
+                                 const tw_entity *entities, size_t count) {
+    for (size_t i = 0; set->rows->rows > 0 && i < count; i++) {
+        if (twi_place_in(state, set, entities[i]) != 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 TW_INLINE bool twi_is_in_any_set(const twi_state *state, twi_slot slot) {
     for (size_t i = 0; i < twi_sparse_count(state); i++) {
         if (twi_place_of_slot(twi_sparse_in_order(state, i), slot) != 0) {

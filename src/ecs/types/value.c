@@ -137,7 +137,7 @@ static void take_field(twi_reader *reader, tw_field *field) {
 tw_status twi_take_type(twi_reader *reader, const tw_world *world, const tw_type **type) {
     tw_field fields[TW_MAX_FIELDS];
     tw_type declared = {.name = twi_take_string(reader), .fields = fields};
-    declared.storage = (tw_storage)twi_take_count(reader, TW_STABLE);
+    declared.storage = (tw_storage)twi_take_count(reader, TW_SPARSE);
     declared.align = (uint32_t)twi_take_count(reader, TW_MAX_ALIGN);
     declared.field_count = (uint32_t)twi_take_count(reader, TW_MAX_FIELDS);
     for (size_t i = 0; i < declared.field_count; i++) {
