@@ -15,7 +15,7 @@ static const twi_table_column first_columns[TWI_FIRST_FIELD] = {
 
 tw_status twi_describe_types(const tw_type *const *types, size_t count, tw_bytes *line) {
     twi_writer writer = {.bytes = line};
-    twi_print(&writer, "%s", "");
+    twi_print(&writer, "%s", count == 1 && types[0]->storage == TW_SPARSE ? "+" : "");
     for (size_t t = 0; t < count; t++) {
         twi_print(&writer, "%s%s(", t ? " " : "", types[t]->name);
         for (uint32_t f = 0; f < types[t]->field_count; f++) {
@@ -32,9 +32,13 @@ tw_status twi_describe_types(const tw_type *const *types, size_t count, tw_bytes
     return writer.status;
 }
 
-void twi_name_table(const char *line, size_t type_count, char name[TWI_TABLE_NAME]) {
-    snprintf(name, TWI_TABLE_NAME, "a_%uc_s%016" PRIx64, (unsigned)type_count,
-             twi_hash_string(line));
+void twi_name_table(const char *line, const twi_table_layout *layout, char name[TWI_TABLE_NAME]) {
+    uint64_t hash = twi_hash_string(line);
+    if (layout->is_sparse) {
+        snprintf(name, TWI_TABLE_NAME, "sparse_s%016" PRIx64, hash);
+    } else {
+        snprintf(name, TWI_TABLE_NAME, "a_%uc_s%016" PRIx64, (unsigned)layout->type_count, hash);
+    }
 }
 
 static size_t count_of(const char *text, char wanted) {
@@ -104,6 +108,11 @@ tw_status twi_parse_layout(const char *line, twi_table_layout *layout) {
     char *names = rest + text_size;
     memcpy(columns, first_columns, sizeof first_columns);
     layout->schema = (twi_table_schema){columns, TWI_FIRST_FIELD, names};
+    layout->is_sparse = *rest == '+' && most_types == 1;
+    if (layout->is_sparse) {
+        types->storage = TW_SPARSE;
+        rest++;
+    }
 
     while (rest && *rest) {
         tw_type *type = &types[layout->type_count];

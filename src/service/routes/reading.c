@@ -2,36 +2,15 @@
 #include <inttypes.h>
 
 #include "base/hash.h"
+#include "ecs/storage/sparse.h"
 #include "format/names.h"
+#include "service/routes/census.h"
 #include "service/routes/filter.h"
 #include "service/routes/shapes.h"
 #include "tickwood/archetype.h"
 #include "tickwood/json.h"
 #include "tickwood/model.h"
 #include "tickwood/tickwood.h"
-
-static tw_status put_archetype_counts(twi_writer *out, const tw_world *world) {
-    size_t count;
-    TW_TRY(tw_list_archetypes(world, NULL, NULL, 0, &count));
-    const tw_archetype **archetypes = calloc(count + 1, sizeof *archetypes);
-    if (!archetypes) {
-        return twi_no_memory();
-    }
-    tw_status status = tw_list_archetypes(world, NULL, archetypes, count, &count);
-    twi_put_open(out, "archetype_counts", '{');
-    for (size_t i = 0; status == TW_OK && i < count; i++) {
-        size_t type_count;
-        const tw_type *const *types = tw_archetype_types(archetypes[i], &type_count);
-        twi_put_literal(out, i > 0 ? ",\"" : "\"");
-        for (size_t t = 0; t < type_count; t++) {
-            twi_print(out, t > 0 ? ",%s" : "%s", types[t]->name);
-        }
-        twi_print(out, "\":%zu", tw_archetype_rows(archetypes[i]));
-    }
-    twi_put_close(out, '}');
-    free((void *)archetypes);
-    return status;
-}
 
 static tw_status get_state(twi_route_call *call) {
     TW_TRY(twi_load_view(call));
@@ -42,7 +21,7 @@ static tw_status get_state(twi_route_call *call) {
     twi_mutex_lock(&call->served->lock);
     twi_put_durable_tick(&call->out, call->served);
     twi_mutex_unlock(&call->served->lock);
-    TW_TRY(put_archetype_counts(&call->out, world));
+    TW_TRY(twi_put_archetype_counts(&call->out, world));
     twi_put_json_key(&call->out, "resources");
     TW_TRY(tw_resources_json(world, call->out.bytes));
     twi_put_close(&call->out, '}');
@@ -160,20 +139,25 @@ static tw_status note_types(twi_map *used, const tw_archetype *archetype) {
     return TW_OK;
 }
 
-/* The entities must still be in the world's order, where each archetype's are together. */
+/* It is quickest with the entities in the world's order, where each archetype's are together. */
 static tw_status list_columns(const tw_world *world, twi_pin *pin) {
     const tw_entity *entities = (const void *)pin->entities.data;
+    size_t count = pin->entities.size / sizeof *entities;
     const tw_archetype *last = NULL;
     twi_map used = {0};
     twi_writer out = {.bytes = &pin->columns};
-    for (size_t i = 0; out.status == TW_OK && i < pin->entities.size / sizeof *entities; i++) {
+    for (size_t i = 0; out.status == TW_OK && i < count; i++) {
         const tw_archetype *archetype = tw_archetype_of(world, entities[i], NULL);
         out.status = archetype == last ? TW_OK : note_types(&used, archetype);
         last = archetype;
     }
     twi_print(&out, "[\"entity_id\"");
-    for (size_t i = 0; i < tw_type_count(world); i++) {
-        if (twi_map_find(&used, tw_type_at(world, i)->key)) {
+    for (size_t i = 0; out.status == TW_OK && i < tw_type_count(world); i++) {
+        out.status = tw_check_interrupt();
+        tw_key key = tw_type_at(world, i)->key;
+        const twi_sparse_set *set = twi_find_sparse(&world->state, key);
+        if (set ? twi_holds_any(&world->state, set, entities, count)
+                : twi_map_find(&used, key) != NULL) {
             put_column_names(&out, tw_type_at(world, i));
         }
     }
@@ -228,12 +212,12 @@ static size_t first_after(const tw_entity *entities, size_t count, tw_entity aft
 static void put_row(twi_writer *out, const tw_world *world, tw_entity entity) {
     twi_put_literal(out, "{");
     twi_put_json_row_members(out, world, entity);
-    size_t count;
-    const tw_type *const *types = tw_archetype_types(tw_archetype_of(world, entity, NULL), &count);
-    for (size_t i = 0; i < count; i++) {
-        if (types[i]->field_count == 0) {
+    const twi_shape *shape = tw_archetype_of(world, entity, NULL)->shape;
+    twi_type_walk walk = {0};
+    for (const tw_type *type; (type = twi_next_type(&world->state, shape, &walk)) != NULL;) {
+        if (type->field_count == 0 && tw_has_key(world, entity, type->key)) {
             char name[TWI_COLUMN_NAME];
-            twi_field_column_name(types[i], NULL, name);
+            twi_field_column_name(type, NULL, name);
             twi_put_bool(out, name, true);
         }
     }

@@ -14,8 +14,10 @@
 typedef struct entity_search {
     twi_trace *trace;
     bool is_guessing; /* it looks only where the entity was last seen */
-    bool is_found;
+    bool is_in_sets; /* it has the entity's archetype, and now looks in every sparse type's table */
+    bool is_found;   /* in the table at hand */
     bool is_vouched_for; /* by checksums, as that tick's row; otherwise only the hash could tell */
+    bool is_in_doubt;    /* a row was found that is not vouched for */
 } entity_search;
 
 typedef struct reading {
@@ -145,8 +147,11 @@ static tw_status append_if_sought(reading *r, size_t first, size_t count) {
         return TW_OK;
     }
     r->search->is_found = true;
-    trace->block = r->place;
-    TW_TRY(twi_issue_alone(r->world, trace->entity));
+    if (!r->search->is_in_sets) {
+        trace->block = r->place;
+        TW_TRY(twi_issue_alone(r->world, trace->entity));
+    }
+    r->search->is_in_doubt |= !r->search->is_vouched_for;
     return r->search->is_vouched_for ? append_rows(r, row, 1) : TW_OK;
 }
 
@@ -169,7 +174,8 @@ static tw_status find_types(reading *r) {
     TW_TRY(TWI_RESERVE(NULL, &r->arrays, r->layout.type_count + 1));
     for (size_t t = 0; t < r->layout.type_count; t++) {
         const tw_type *type = tw_find_type(r->world, r->layout.types[t]->name);
-        if (!type || !has_same_fields(type, r->layout.types[t])) {
+        if (!type || !has_same_fields(type, r->layout.types[t]) ||
+            (type->storage == TW_SPARSE) != r->layout.is_sparse) {
             return damaged_catalog(r->store);
         }
         r->arrays.items[r->arrays.count++] = (tw_value){type->key, type, NULL};
@@ -207,12 +213,17 @@ static tw_status read_batch(reading *r, const twi_slice_source *source) {
 
 static tw_status read_slice(reading *r, const twi_slice_source *source) {
     TW_TRY(twi_parse_layout(source->table.layout, &r->layout));
+    if (r->search && r->search->is_in_sets != r->layout.is_sparse) {
+        return TW_OK;
+    }
     TW_TRY(find_types(r));
     size_t rows = source->slice.rows;
     r->place = 0;
     if (r->search) {
-        r->search->trace->table = source->slice.table;
         r->search->is_vouched_for = false;
+    }
+    if (r->search && !r->search->is_in_sets) {
+        r->search->trace->table = source->slice.table;
     }
     if (source->slice.batch) {
         return read_batch(r, source);
@@ -233,6 +244,9 @@ static tw_status read_slices(tw_store *store, twi_db *db, int64_t owner, int64_t
         slices.status = read_slice(&r, &source);
         twi_file_close(&r.file);
         twi_free_layout(&r.layout);
+        if (one && one->is_in_sets) {
+            one->is_found = false;
+        }
     }
     twi_free_scratch(r.scratch);
     tw_bytes_free(&r.bytes);
@@ -270,6 +284,15 @@ tw_status twi_read_rows(tw_store *store, twi_db *db, int64_t owner, int64_t tick
     return TW_OK;
 }
 
+static bool has_sparse_types(const tw_world *world) {
+    for (size_t i = 0; i < tw_type_count(world); i++) {
+        if (tw_type_at(world, i)->storage == TW_SPARSE) {
+            return true;
+        }
+    }
+    return false;
+}
+
 tw_status twi_read_one_row(tw_store *store, twi_db *db, int64_t owner, int64_t tick,
                            twi_trace *trace, tw_world *world, bool *is_sure) {
     uint64_t hash = 0;
@@ -282,6 +305,11 @@ tw_status twi_read_one_row(tw_store *store, twi_db *db, int64_t owner, int64_t t
         one.is_guessing = false;
         TW_TRY(read_slices(store, db, owner, tick, world, &one));
     }
-    *is_sure = !one.is_found || one.is_vouched_for;
+    if (one.is_found && !one.is_in_doubt && has_sparse_types(world)) {
+        one = (entity_search){trace, .is_in_sets = true};
+        TW_TRY(read_slices(store, db, owner, tick, world, &one));
+        TW_TRY(twi_index_sets(world));
+    }
+    *is_sure = !one.is_in_doubt;
     return TW_OK;
 }

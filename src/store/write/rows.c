@@ -1,5 +1,5 @@
-/* Writing one tick's rows. Each archetype has a table, and its rows at one tick are a slice of that
- * table: its entities in order, and then an inactive row for each entity that has left it since the
+/* Writing one tick's rows. Each archetype has a table, and so has each sparse set. Its rows at one
+ * tick are a slice of that table: its entities in order, and then an inactive row for each entity that has left it since the
  * last tick with rows.
  *
  * A small slice goes to the journal in the catalog, to be packed later. A large one becomes a batch
@@ -7,9 +7,10 @@
  * it, a block that is the same as in the tick before is not written again: the new batch names the
  * old bytes. */
 #include "base/hash.h"
+#include "ecs/storage/sparse.h"
 #include "store/write/recording.h"
 
-/* An archetype in a snapshot; it has no rows if the snapshot has no such archetype. */
+/* An archetype or a sparse set in a snapshot; it has no rows if the snapshot has no such one. */
 typedef struct side {
     const tw_world *world;
     const tw_archetype *archetype;
@@ -113,6 +114,15 @@ static tw_status gather_departed(const slice *sl, const source *s, size_t first,
     return TW_OK;
 }
 
+static bool is_still_there(const slice *sl, tw_entity entity) {
+    const side *now = &sl->now;
+    if (now->rows == 0) {
+        return false;
+    }
+    return sl->table->layout.is_sparse ? tw_has_key(now->world, entity, now->types[0]->key)
+                                       : tw_archetype_of(now->world, entity, NULL) == now->archetype;
+}
+
 static tw_status find_departed(const slice *sl) {
     const side *now = &sl->now, *before = &sl->before;
     bool aligned = now->rows > 0 && now->chunk_rows == before->chunk_rows;
@@ -125,7 +135,7 @@ static tw_status find_departed(const slice *sl) {
         for (size_t i = 0; i < count; i++) {
             bool stayed =
                 (is && first + i < now->rows && is[i] == was[i]) ||
-                (now->rows && tw_archetype_of(now->world, was[i], NULL) == now->archetype);
+                is_still_there(sl, was[i]);
             if (!stayed) {
                 sl->writer->departed.items[sl->writer->departed.count++] = (uint32_t)(first + i);
             }
@@ -411,6 +421,7 @@ static tw_status table_of(twi_table_writer *writer, const tw_stored_info *info,
     return TW_OK;
 }
 
+/* Appends those that have rows, and then the sparse sets that have. */
 static tw_status list_archetypes(twi_table_writer *writer, const tw_world *world) {
     size_t count = 0;
     TW_TRY(tw_list_archetypes(world, NULL, NULL, 0, &count));
@@ -418,6 +429,13 @@ static tw_status list_archetypes(twi_table_writer *writer, const tw_world *world
     TW_TRY(tw_list_archetypes(world, NULL, writer->archetypes.items + writer->archetypes.count,
                               count, &count));
     writer->archetypes.count += count;
+    TW_TRY(TWI_RESERVE(NULL, &writer->archetypes, twi_sparse_count(&world->state)));
+    for (size_t i = 0; i < twi_sparse_count(&world->state); i++) {
+        const tw_archetype *members = twi_sparse_in_order(&world->state, i)->rows;
+        if (members->rows > 0) {
+            writer->archetypes.items[writer->archetypes.count++] = members;
+        }
+    }
     return TW_OK;
 }
 

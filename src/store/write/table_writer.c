@@ -89,7 +89,7 @@ static tw_status make_table(twi_table_writer *writer, twi_table *table, tw_backe
     snprintf(table->space, sizeof table->space, "%s", space);
     TW_TRY(tw_bytes_append(&table->line, line, strlen(line) + 1));
     TW_TRY(twi_parse_layout(line, &table->layout));
-    twi_name_table(line, table->layout.type_count, table->name);
+    twi_name_table(line, &table->layout, table->name);
     table->row = (twi_table_row){0, backend, table->space, table->name,
                                  .layout = (const char *)table->line.data};
     twi_db *db = NULL;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/interrupt.h"
+#include "ecs/storage/sparse.h"
 
 enum {
     BATCH_ROWS = 1 << 17,
@@ -24,6 +25,21 @@ static tw_status learn_type(twi_batches *batches, const tw_type *type) {
     return twi_report_learn_type(&batches->columns, type);
 }
 
+static tw_status learn_sparse_types(twi_batches *batches) {
+    const twi_picker *picker = &batches->picker;
+    const twi_state *state = &picker->world->state;
+    for (size_t i = 0; i < twi_sparse_count(state); i++) {
+        const twi_sparse_set *set = twi_sparse_in_order(state, i);
+        if (!twi_map_find(&batches->learnt, set->type->key | 1) &&
+            twi_holds_any(state, set, (const void *)picker->entities.data,
+                          picker->entities.size / sizeof(tw_entity))) {
+            TW_TRY(learn_type(batches, set->type));
+        }
+        TW_TRY(tw_check_interrupt());
+    }
+    return TW_OK;
+}
+
 static tw_status learn_from_tick(twi_batches *batches) {
     const tw_archetype *previous = NULL;
     twi_picked picked;
@@ -37,7 +53,7 @@ static tw_status learn_from_tick(twi_batches *batches) {
         previous = picked.archetype;
     }
     batches->picker.taken = 0;
-    return TW_OK;
+    return learn_sparse_types(batches);
 }
 
 static tw_status learn_from_range(twi_batches *batches) {
@@ -120,7 +136,12 @@ void twi_batches_close(twi_batches *batches) {
 
 /* ---- Filling them ---- */
 
-static twi_report_place locate(const twi_report_column *column, const tw_archetype *archetype) {
+static twi_report_place locate(const tw_world *world, const twi_report_column *column,
+                               const tw_archetype *archetype) {
+    const tw_type *type = tw_find_type(world, column->component);
+    if (type && type->storage == TW_SPARSE && strcmp(type->name, column->component) == 0) {
+        return (twi_report_place){type, tw_find_field(type, column->field), 0};
+    }
     size_t count = 0;
     const tw_type *const *types = tw_archetype_types(archetype, &count);
     for (size_t i = 0; i < count; i++) {
@@ -144,28 +165,39 @@ static tw_status find_places(twi_batches *batches, const tw_archetype *archetype
         entry->number = batches->places.count;
         for (size_t i = 0; i < batches->columns.count; i++) {
             batches->places.items[batches->places.count++] =
-                locate(&batches->columns.items[i], archetype);
+                locate(batches->picker.world, &batches->columns.items[i], archetype);
         }
     }
     *places = batches->places.items + entry->number;
     return TW_OK;
 }
 
+/* For a stable or a sparse type, whose values do not lie by row. */
+static tw_status put_by_handle(const tw_world *world, twi_report_column *column,
+                               const twi_report_place *place, tw_entity entity) {
+    const tw_type *type = place->type;
+    if (twi_report_is_tag(column)) {
+        return twi_report_put_copies(column, &(bool){tw_has_key(world, entity, type->key)}, 1);
+    }
+    const void *value = place->field ? tw_get_key(world, entity, type->key) : NULL;
+    return value ? twi_report_put_field(column, type, place->field, value, 1)
+                 : twi_report_put_nulls(column, 1);
+}
+
 static tw_status put_column(const tw_world *world, twi_report_column *column,
                             const twi_report_place *place, const twi_picked *picked) {
     const tw_type *type = place->type;
+    if (type && type->storage != TW_CHUNKED) {
+        for (size_t i = 0; i < picked->count; i++) {
+            TW_TRY(put_by_handle(world, column, place, picked->entities[i]));
+        }
+        return TW_OK;
+    }
     if (twi_report_is_tag(column)) {
         return twi_report_put_copies(column, &(bool){type != NULL}, picked->count);
     }
     if (!place->field) {
         return twi_report_put_nulls(column, picked->count);
-    }
-    if (type->storage == TW_STABLE) {
-        for (size_t i = 0; i < picked->count; i++) {
-            const void *value = tw_get_key(world, picked->entities[i], type->key);
-            TW_TRY(twi_report_put_field(column, type, place->field, value, 1));
-        }
-        return TW_OK;
     }
     size_t chunk_rows = tw_archetype_chunk_rows(picked->archetype);
     const char *values =
