@@ -1,6 +1,7 @@
 #include "columns.h"
 
 #include "call.h"
+#include "ecs/storage/sparse.h"
 #include "entities.h"
 #include "errors.h"
 #include "module.h"
@@ -88,11 +89,22 @@ typedef struct rows {
     size_t count;
 } rows;
 
+/* The archetype that has the entity's value, or the sparse set; NULL if there is none. */
+static const tw_archetype *find_row(const rows *r, tw_entity entity, size_t *row) {
+    if (!r->type || r->type->storage != TW_SPARSE) {
+        return tw_archetype_of(r->world, entity, row);
+    }
+    const twi_sparse_set *set = twi_find_sparse(&r->world->state, r->type->key);
+    uint32_t place = twi_place_in(&r->world->state, set, entity);
+    *row = place - 1;
+    return place != 0 ? set->rows : NULL;
+}
+
 /* How many of the entities from `first` on follow each other in one chunk; at least 1. */
 static size_t run_length(const rows *r, size_t first) {
     const tw_entity *wanted = r->entities + first;
     size_t row;
-    const tw_archetype *archetype = tw_archetype_of(r->world, *wanted, &row);
+    const tw_archetype *archetype = find_row(r, *wanted, &row);
     if (!archetype || (r->type && r->type->storage == TW_STABLE)) {
         return 1;
     }

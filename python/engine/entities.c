@@ -91,6 +91,12 @@ TWP_WORLD_METHOD(has_resource) {
                            : twp_raise(status);
 }
 
+TWP_WORLD_METHOD(is_sparse) {
+    const tw_type *type;
+    tw_status status = parse_type(self->world, args, &type);
+    return status == TW_OK ? PyBool_FromLong(type->storage == TW_SPARSE) : twp_raise(status);
+}
+
 static PyObject *read_defaults(const tw_type *type) {
     void *data = PyMem_Malloc(type->size);
     if (!data) {
@@ -300,20 +306,10 @@ TWP_WORLD_METHOD(define) {
     return twp_none(status == TW_OK ? tw_define(self->world, type, NULL) : status);
 }
 
-PyMethodDef twp_entity_methods[] = {TWP_METHOD(get),
-                                    TWP_METHOD(has),
-                                    TWP_METHOD(alive),
-                                    TWP_METHOD(resource),
-                                    TWP_METHOD(layout),
-                                    TWP_METHOD(spawn),
-                                    TWP_METHOD(spawn_copies),
-                                    TWP_METHOD(add),
-                                    TWP_METHOD(set),
-                                    TWP_METHOD(set_resource),
-                                    TWP_METHOD(remove),
-                                    TWP_METHOD(remove_resource),
-                                    TWP_METHOD(despawn),
-                                    TWP_METHOD(define),
-                                    TWP_METHOD(has_resource),
-                                    TWP_METHOD(defaults),
-                                    {0}};
+PyMethodDef twp_entity_methods[] = {
+    TWP_METHOD(get),          TWP_METHOD(has),       TWP_METHOD(alive),
+    TWP_METHOD(resource),     TWP_METHOD(layout),    TWP_METHOD(spawn),
+    TWP_METHOD(spawn_copies), TWP_METHOD(add),       TWP_METHOD(set),
+    TWP_METHOD(set_resource), TWP_METHOD(remove),    TWP_METHOD(remove_resource),
+    TWP_METHOD(despawn),      TWP_METHOD(define),    TWP_METHOD(has_resource),
+    TWP_METHOD(defaults),     TWP_METHOD(is_sparse), {0}};

@@ -107,13 +107,16 @@ class Component:
         x: float = 0.0
         y: float = 0.0
 
-    One without fields is a tag. The class's name is the component's.
+    One without fields is a tag. The class's name is the component's. For one that entities often
+    gain and lose, write `class Stunned(tw.Component, sparse=True)`: then no row moves. A subclass
+    is sparse if its base is.
     """
 
     _declaration: ClassVar[str]
     _defaults: ClassVar[dict[str, Any]]
+    _is_sparse: ClassVar[bool] = False
 
-    def __init_subclass__(cls) -> None:
+    def __init_subclass__(cls, *, sparse: bool | None = None) -> None:
         hints = get_type_hints(cls, include_extras=True)
         _complete_defaults(cls, hints)
         declared: Any = dataclasses.dataclass(frozen=True)(cls)
@@ -123,7 +126,10 @@ class Component:
             for name, default in defaults.items()
         }
         cls._defaults = {k: v for k, v in defaults.items() if v is not dataclasses.MISSING}
-        cls._declaration = to_json({"name": cls.__name__, "fields": fields})
+        if sparse is not None:
+            cls._is_sparse = sparse
+        storage = {"sparse": cls._is_sparse} if cls._is_sparse else {}
+        cls._declaration = to_json({"name": cls.__name__, "fields": fields} | storage)
         _declare(cls._declaration)
 
 

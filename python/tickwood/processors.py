@@ -16,6 +16,8 @@ from .encoding import given
 from .errors import InvalidError
 from .frames import is_table
 
+_CHUNK_ROWS = 2048
+
 
 def rule(
     statements: str | Iterable[str],
@@ -122,6 +124,14 @@ class Processor:
         found = handle.select(keys_of(self.required()), (), keys_of(self.without), self.where)
         return np.frombuffer(found, np.int64)
 
+    def _chunk_ends(self, handle: _engine.World, entities: Entities) -> list[int]:
+        if not self.chunked:
+            return [len(entities)]
+        # What a sparse type selects lies scattered, and a call for each run would be one a row.
+        if any(map(handle.is_sparse, keys_of((*self.required(), *self.without)))):
+            return [*range(_CHUNK_ROWS, len(entities), _CHUNK_ROWS), len(entities)]
+        return handle.run_ends(entities)
+
     def run(
         self, world: object, handle: _engine.World, start_chunk: Callable[[], None] | None = None
     ) -> None:
@@ -135,8 +145,7 @@ class Processor:
         layouts = {
             p.name: Layout(before, key_of(p.component)) for p in self.parameters if p.component
         }
-        ends = before.run_ends(entities) if self.chunked else [len(entities)]
-        for start, end in itertools.pairwise([0, *ends]):
+        for start, end in itertools.pairwise([0, *self._chunk_ends(before, entities)]):
             if start_chunk:
                 start_chunk()
             rows = entities[start:end]

@@ -1,4 +1,5 @@
 /* Moves values between a chunk's columns and registers. */
+#include "ecs/storage/sparse.h"
 #include "expr/run.h"
 #include "tickwood/text.h"
 
@@ -248,7 +249,17 @@ static void row_numbers(const twi_expr_step *step, twi_run *run) {
     }
 }
 
-/* A chunk's rows all have the same components. */
+/* A chunk's rows all have the same components, apart from sparse ones. */
+static void has_sparse(const twi_expr_step *step, twi_run *run) {
+    const twi_state *state = &run->context->world->state;
+    const twi_sparse_set *set = twi_find_sparse(state, step->detail.type->key);
+    const tw_entity *handles = run->chunk->entities + run->first;
+    for (size_t i = 0; i < run->count; i++) {
+        bool found = set && twi_place_of_slot(set, twi_slot_of(state, handles[i])) != 0;
+        run->frame[step->out.offset + i].i = -(int64_t)found;
+    }
+}
+
 static void has(const twi_expr_step *step, twi_run *run) {
     bool found = tw_has_key(run->context->world, run->chunk->entities[0], step->detail.type->key);
     memset(run->frame + step->out.offset, found ? 0xff : 0, run->count * sizeof(twi_expr_cell));
@@ -284,7 +295,7 @@ twi_kernel *twi_column_kernel(twi_op op, const twi_detail *detail, bool avx2) {
     case TWI_OP_ROW:
         return row_numbers;
     case TWI_OP_HAS:
-        return has;
+        return detail->type->storage == TW_SPARSE ? has_sparse : has;
     case TWI_OP_SKIP_IF_NONE:
         return skip_if_none;
     default:

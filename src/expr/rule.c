@@ -2,12 +2,14 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "ecs/world.h"
 #include "expr/expression.h"
 #include "expr/layers.h"
 #include "expr/name.h"
 #include "expr/over_cells.h"
 #include "expr/source.h"
 #include "expr/survey.h"
+#include "tickwood/archetype.h"
 #include "tickwood/threads.h"
 
 enum { LABEL_BYTES = 128 };
@@ -142,10 +144,10 @@ static tw_status compile_rule(const tw_world *world, const tw_expr_rule *rule,
 
 /* ---- Processors ---- */
 
-/* Runs the unit on a chunk's rows from `first_index` on. */
-static void run_rows(const tw_expr *unit, const tw_chunk *chunk, twi_expr_context *context) {
+/* Runs the unit on a chunk's rows from `first` on. */
+static void run_rows(const tw_expr *unit, const tw_chunk *chunk, size_t first,
+                     twi_expr_context *context) {
     twi_survey *survey = chunk->prepared;
-    size_t first = context->first_index - twi_min(context->first_index, chunk->first_row);
     context->world = chunk->world;
     context->processor_chunk = chunk;
     context->tallies = survey ? survey->tallies : NULL;
@@ -161,11 +163,11 @@ static void run_rows(const tw_expr *unit, const tw_chunk *chunk, twi_expr_contex
 }
 
 static void run_plain(const tw_chunk *chunk) {
-    run_rows(chunk->user, chunk, &(twi_expr_context){.stream = chunk->stream});
+    run_rows(chunk->user, chunk, 0, &(twi_expr_context){.stream = chunk->stream});
 }
 
 static void run_avx2(const tw_chunk *chunk) {
-    run_rows(chunk->user, chunk, &(twi_expr_context){.stream = chunk->stream, .avx2 = true});
+    run_rows(chunk->user, chunk, 0, &(twi_expr_context){.stream = chunk->stream, .avx2 = true});
 }
 
 static tw_status survey_for(const tw_expr *unit, twi_expr_context context, void **prepared) {
@@ -256,12 +258,27 @@ typedef struct spawning {
     const tw_expr *unit;
     twi_expr_context context;
     size_t count;
+    size_t first_row; /* of the new entities, in their archetype */
 } spawning;
+
+/* A chunk's own first_row will not do, since sparse types make a query skip rows or follow a set.
+ */
+static size_t row_in_archetype(const tw_chunk *chunk, size_t i) {
+    size_t row;
+    tw_archetype_of(chunk->world, chunk->entities[i], &row);
+    return row;
+}
 
 static void run_spawned(const tw_chunk *chunk) {
     const spawning *job = chunk->user;
+    size_t last_row = row_in_archetype(chunk, chunk->count - 1);
+    if (last_row < job->first_row) {
+        return;
+    }
+    size_t so_far = last_row - job->first_row + 1; /* new entities, up to the chunk's end */
     twi_expr_context context = job->context;
-    run_rows(job->unit, chunk, &context);
+    context.first_index = chunk->first_row + chunk->count - so_far;
+    run_rows(job->unit, chunk, chunk->count - twi_min(so_far, chunk->count), &context);
 }
 
 static tw_status prepare_spawned(const tw_world *world TW_I_UNUSED, void *user, void **prepared) {
@@ -269,8 +286,8 @@ static tw_status prepare_spawned(const tw_world *world TW_I_UNUSED, void *user, 
     return survey_for(job->unit, job->context, prepared);
 }
 
-/* New entities are the last rows of their archetype, so the statements run as a processor that
- * matches it exactly and passes over the rows that were there. */
+/* New entities are the last rows of their archetype and of their sparse sets, so the statements run
+ * as a processor that matches their types exactly and passes over the rows that were there. */
 static tw_status spawn_and_run(tw_world *world, void *user) {
     spawning *job = user;
     tw_processor processor = {.name = "spawn",
@@ -280,17 +297,18 @@ static tw_status spawn_and_run(tw_world *world, void *user) {
                               .user = job,
                               .query = job->unit->program->query};
     processor.query.exact = true;
-    tw_query existing = {.exact = true};
     tw_value defaults[TW_MAX_TERMS];
+    size_t default_count = 0;
     for (size_t i = 0; i < processor.query.term_count; i++) {
         const tw_term *term = &processor.query.terms[i];
         if (term->match == TW_ALL) {
-            defaults[existing.term_count] = (tw_value){.key = term->key, .type = term->type};
-            TW_TRY(tw_query_add(&existing, term->type, TW_ALL, TW_FILTER));
+            defaults[default_count++] = (tw_value){.key = term->key, .type = term->type};
         }
     }
-    TW_TRY(tw_count(world, &existing, &job->context.first_index));
-    TW_TRY(tw_spawn_copies(world, job->count, NULL, defaults, existing.term_count));
+    tw_entity first;
+    TW_TRY(twi_peek_handle(&world->state, 0, &first));
+    TW_TRY(tw_spawn_copies(world, job->count, NULL, defaults, default_count));
+    tw_archetype_of(world, first, &job->first_row);
     return tw_apply_processor(world, &processor);
 }
 

@@ -13,7 +13,7 @@ typedef struct twi_expr_context {
     struct twi_tally *tallies;
     uint64_t stream;
     int64_t tick;
-    size_t first_index; /* the row at which `index` is 0 */
+    size_t first_index; /* the row at which `index` is 0, which may have wrapped below 0 */
     bool avx2;
 } twi_expr_context;
 

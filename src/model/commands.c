@@ -187,7 +187,9 @@ static tw_status define_component(const twi_call *call) {
     const json_t *fields = NULL;
     TW_TRY(twi_json_text(call->payload, "name", true, &name));
     TW_TRY(twi_json_object(call->payload, "fields", true, &fields));
-    return twi_define_component(call->world, "", name, fields);
+    bool is_sparse = false;
+    TW_TRY(twi_json_item(call->payload, "sparse", false, TW_BOOL, &is_sparse));
+    return twi_define_component(call->world, "", name, fields, is_sparse);
 }
 
 static tw_status add_native_processor(const twi_call *call, const char *name) {
@@ -288,7 +290,7 @@ static const twi_command_type command_types[] = {
     {"remove_component", 5, TWI_CODER | TWI_MAINTAINER, remove_component, true,
      {"entity_id", "component_types"}},
     {"define_component", 15, TWI_CODER | TWI_MAINTAINER, define_component, false,
-     {"name", "fields"}},
+     {"name", "fields", "sparse"}},
     {"add_processor", 15, TWI_MAINTAINER, add_processor, true, {"processor"}},
     {"remove_processor", 5, TWI_MAINTAINER, remove_processor, false, {"name"}},
     {"set_params", 8, TWI_MAINTAINER, set_params, true, {"params"}},

@@ -119,6 +119,13 @@ static void put_types(twi_writer *writer, const tw_world *world) {
         }
     }
     twi_put_u8(writer, '}');
+    size_t sparse = 0;
+    for (size_t i = 0; i < tw_type_count(world); i++) {
+        if (twi_is_component(world, tw_type_at(world, i))) {
+            twi_add_if_sparse(writer, tw_type_at(world, i), &sparse);
+        }
+    }
+    twi_end_sparse(writer, sparse);
 }
 
 static void put_part(twi_writer *writer, const json_t *outline, const char *key,

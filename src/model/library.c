@@ -206,7 +206,13 @@ static void put_model(twi_writer *writer, const tw_native_model *model) {
     for (const tw_type *const *type = model->components; type && *type; type++) {
         twi_put_fields(writer, *type);
     }
-    twi_put_literal(writer, "},\"processors\":[");
+    twi_put_u8(writer, '}');
+    size_t sparse = 0;
+    for (const tw_type *const *type = model->components; type && *type; type++) {
+        twi_add_if_sparse(writer, *type, &sparse);
+    }
+    twi_end_sparse(writer, sparse);
+    twi_put_literal(writer, ",\"processors\":[");
     for (const tw_native_processor *each = model->processors; each && each->processor; each++) {
         put_name(writer, each->processor->name);
     }

@@ -122,14 +122,7 @@ static tw_status fill_outline(const tw_world *world, json_t *file, json_t *outli
 
 static tw_status define_types(tw_world *world, const json_t *file) {
     TW_TRY(twi_in_member(twi_define_params(world, json_object_get(file, "params")), "params"));
-    const json_t *components = json_object_get(file, "components");
-    TWI_JSON_EACH(components, member) {
-        const char *name = json_object_iter_key(member);
-        tw_status status =
-            twi_define_component(world, "components.", name, json_object_iter_value(member));
-        TW_TRY(twi_in_member(twi_in_member(status, name), "components"));
-    }
-    return TW_OK;
+    return twi_define_components(world, file);
 }
 
 /* The language looks at a space only where it is used, but a wrong one should show at once. */
@@ -153,9 +146,9 @@ static tw_status check_expressions(const tw_world *world, const twi_model *model
 }
 
 static tw_status check_top_level(const json_t *file) {
-    static const char *const keys[] = {"name",   "description", "params",     "components", "space",
-                                       "grid",   "spawn",       "processors", "metrics",    "view",
-                                       "layers", "files",       NULL};
+    static const char *const keys[] = {"name",  "description", "params", "components", "sparse",
+                                       "space", "grid",        "spawn",  "processors", "metrics",
+                                       "view",  "layers",      "files",  NULL};
     const char *text = NULL;
     const json_t *part = NULL;
     TW_TRY(twi_json_check_keys(file, keys));

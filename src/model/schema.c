@@ -9,6 +9,7 @@
 #include "format/names.h"
 #include "format/values.h"
 #include "model/params.h"
+#include "tickwood/interrupt.h"
 
 /* ---- Reading ---- */
 
@@ -130,7 +131,8 @@ static tw_status read_param(const json_t *json, tw_field *field, uint64_t *initi
     return read_default(json, field, initial);
 }
 
-static tw_status define(tw_world *world, const char *name, const char *place, const json_t *fields,
+/* `type` has only its name and its storage so far. */
+static tw_status define(tw_world *world, tw_type type, const char *place, const json_t *fields,
                         tw_status (*read)(const json_t *, tw_field *, uint64_t *)) {
     if (!json_is_object(fields) && !json_is_null(fields)) {
         return tw_fail(TW_INVALID, "%.100s: its fields must be an object, not %s", place,
@@ -140,7 +142,7 @@ static tw_status define(tw_world *world, const char *name, const char *place, co
         return tw_fail(TW_LIMIT, "%.100s: it may have at most %d fields", place, TW_MAX_FIELDS);
     }
     declaration declared;
-    tw_type type = {.name = name, .fields = declared.fields};
+    type.fields = declared.fields;
     TWI_JSON_EACH(fields, member) {
         tw_field *field = &declared.fields[type.field_count];
         uint64_t *initial = &declared.initials[type.field_count++];
@@ -152,7 +154,7 @@ static tw_status define(tw_world *world, const char *name, const char *place, co
 }
 
 tw_status twi_define_component(tw_world *world, const char *prefix, const char *name,
-                               const json_t *fields) {
+                               const json_t *fields, bool is_sparse) {
     char place[128];
     snprintf(place, sizeof place, "%s%.80s", prefix, name);
     const tw_type *known = tw_find_type(world, name);
@@ -160,14 +162,59 @@ tw_status twi_define_component(tw_world *world, const char *prefix, const char *
         (known && !twi_is_component(world, known))) {
         return tw_fail(TW_INVALID, "%s: the name is reserved; give the component another", place);
     }
-    return define(world, name, place, fields, read_field);
+    tw_type type = {.name = name, .storage = is_sparse ? TW_SPARSE : TW_CHUNKED};
+    return define(world, type, place, fields, read_field);
+}
+
+/* Notes the component that one item of `sparse` names, by its key in `components`. */
+static tw_status mark_sparse(const json_t *components, const json_t *item, json_t *marked) {
+    if (!twi_json_is_text(item)) {
+        return tw_fail(TW_INVALID, "expected a component's name, not %s", twi_json_kind(item));
+    }
+    twi_nearest nearest = {.wanted = json_string_value(item)};
+    TWI_JSON_EACH(components, member) {
+        const char *name = json_object_iter_key(member);
+        if (twi_compare_names(name, nearest.wanted) == 0) {
+            return json_object_set_new(marked, name, json_true()) == 0 ? TW_OK : twi_no_memory();
+        }
+        twi_nearest_offer(&nearest, name);
+    }
+    return twi_fail_unknown(TW_INVALID, "component", &nearest);
+}
+
+static tw_status define_each(tw_world *world, const json_t *file, json_t *marked) {
+    const json_t *components = json_object_get(file, "components");
+    const json_t *sparse = json_object_get(file, "sparse");
+    if (sparse && !json_is_null(sparse) && !json_is_array(sparse)) {
+        TW_TRY(twi_at_member(mark_sparse(components, sparse, marked), "sparse"));
+    }
+    for (size_t i = 0; i < json_array_size(sparse); i++) {
+        TW_TRY(tw_check_interrupt());
+        tw_status status = mark_sparse(components, json_array_get(sparse, i), marked);
+        TW_TRY(twi_in_member(twi_in_item(twi_at(status, "sparse[%zu]", i), i), "sparse"));
+    }
+    TWI_JSON_EACH(components, member) {
+        const char *name = json_object_iter_key(member);
+        tw_status status =
+            twi_define_component(world, "components.", name, json_object_iter_value(member),
+                                 json_object_get(marked, name) != NULL);
+        TW_TRY(twi_in_member(twi_in_member(status, name), "components"));
+    }
+    return TW_OK;
+}
+
+tw_status twi_define_components(tw_world *world, const json_t *file) {
+    json_t *marked = json_object();
+    tw_status status = marked ? define_each(world, file, marked) : twi_no_memory();
+    json_decref(marked);
+    return status;
 }
 
 tw_status twi_define_params(tw_world *world, const json_t *params) {
     if (json_object_size(params) == 0) {
         return TW_OK;
     }
-    TW_TRY(define(world, TWI_PARAMS, "params", params, read_param));
+    TW_TRY(define(world, (tw_type){.name = TWI_PARAMS}, "params", params, read_param));
     tw_value defaults = {.type = tw_find_type(world, TWI_PARAMS)};
     TW_TRY(tw_set_resource_values(world, &defaults, 1));
     void *value = tw_resource_mut_key(world, defaults.type->key);
@@ -237,6 +284,23 @@ void twi_put_fields(twi_writer *writer, const tw_type *type) {
         }
     }
     twi_put_u8(writer, '}');
+}
+
+void twi_add_if_sparse(twi_writer *writer, const tw_type *type, size_t *listed) {
+    if (type->storage != TW_SPARSE) {
+        return;
+    }
+    if ((*listed)++ == 0) {
+        twi_put_open(writer, "sparse", '[');
+    }
+    twi_put_json_comma(writer);
+    twi_put_json_string(writer, type->name);
+}
+
+void twi_end_sparse(twi_writer *writer, size_t listed) {
+    if (listed > 0) {
+        twi_put_u8(writer, ']');
+    }
 }
 
 /* A whole float gets a point, so that it reads back as a float. */

@@ -63,8 +63,8 @@ typedef struct twi_decoder {
     bool with_rows;
     bool only_types; /* stop after that part */
     TWI_ARRAY(const tw_type *) types;
-    TWI_ARRAY(tw_value) values;   /* scratch */
-    TWI_ARRAY(twi_span) arrivals; /* handles that were written, and are yet to be indexed */
+    TWI_ARRAY(tw_value) values;    /* scratch */
+    TWI_ARRAY(twi_span) arrivals;  /* handles that were written, and are yet to be indexed */
     TWI_ARRAY(tw_entity) departed; /* from a row of an archetype, and so perhaps dead */
 } twi_decoder;
 

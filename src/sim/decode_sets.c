@@ -1,4 +1,5 @@
-/* Reading sparse sets. They come after the archetypes' rows, so it is known by then who is alive. */
+/* Reading sparse sets. They come after the archetypes' rows, so it is known by then who is alive.
+ */
 #include "ecs/storage/sparse.h"
 #include "sim/codec.h"
 #include "sim/remainder.h"

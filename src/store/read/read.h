@@ -15,7 +15,8 @@ tw_status twi_new_world(const tw_store *store, tw_world **world);
 tw_status twi_read_rows(tw_store *store, twi_db *db, int64_t owner, int64_t tick, tw_world *world);
 
 /* Loads only its types and the traced entity. No hash can check that, so unless the entity is
- * absent or each of its rows is in a batch of that tick alone, `is_sure` is false and the world is of no use. */
+ * absent or each of its rows is in a batch of that tick alone, `is_sure` is false and the world is
+ * of no use. */
 tw_status twi_read_one_row(tw_store *store, twi_db *db, int64_t owner, int64_t tick,
                            twi_trace *trace, tw_world *world, bool *is_sure);
 

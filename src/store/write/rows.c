@@ -1,6 +1,6 @@
 /* Writing one tick's rows. Each archetype has a table, and so has each sparse set. Its rows at one
- * tick are a slice of that table: its entities in order, and then an inactive row for each entity that has left it since the
- * last tick with rows.
+ * tick are a slice of that table: its entities in order, and then an inactive row for each entity
+ * that has left it since the last tick with rows.
  *
  * A small slice goes to the journal in the catalog, to be packed later. A large one becomes a batch
  * in the table's data file, with each column cut into blocks of TW_CHUNK_ROWS. If the format allows
@@ -119,8 +119,9 @@ static bool is_still_there(const slice *sl, tw_entity entity) {
     if (now->rows == 0) {
         return false;
     }
-    return sl->table->layout.is_sparse ? tw_has_key(now->world, entity, now->types[0]->key)
-                                       : tw_archetype_of(now->world, entity, NULL) == now->archetype;
+    return sl->table->layout.is_sparse
+               ? tw_has_key(now->world, entity, now->types[0]->key)
+               : tw_archetype_of(now->world, entity, NULL) == now->archetype;
 }
 
 static tw_status find_departed(const slice *sl) {
@@ -134,8 +135,7 @@ static tw_status find_departed(const slice *sl) {
         TW_TRY(TWI_RESERVE(NULL, &sl->writer->departed, count));
         for (size_t i = 0; i < count; i++) {
             bool stayed =
-                (is && first + i < now->rows && is[i] == was[i]) ||
-                is_still_there(sl, was[i]);
+                (is && first + i < now->rows && is[i] == was[i]) || is_still_there(sl, was[i]);
             if (!stayed) {
                 sl->writer->departed.items[sl->writer->departed.count++] = (uint32_t)(first + i);
             }
