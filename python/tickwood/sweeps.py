@@ -17,7 +17,7 @@ from tqdm import tqdm
 
 from .checkpoint import Checkpoint
 from .encoding import plain
-from .episodes import Plan, list_metrics, list_seeds
+from .episodes import Metrics, Plan, list_seeds, name_metrics
 from .errors import InvalidError
 from .frames import is_table, rows_of
 from .jobs import run_jobs
@@ -112,7 +112,7 @@ def sweep(
     seeds: Iterable[int],
     steps: int,
     until: str | None = None,
-    metrics: str | Iterable[str] = (),
+    metrics: Metrics = (),
     every: int | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
     data: str | os.PathLike[str] | None = None,
@@ -124,12 +124,13 @@ def sweep(
 
     `model` is a model, a World to fork, or a function from (params, seed) to a World. `params`
     gives a list of values for each name, or the combinations as a list or a dataframe. An episode
-    has a row after `every` so many steps, and after its last.
+    has a row after `every` so many steps, and after its last. `metrics` are names of the model's,
+    expressions, or functions of a snapshot; a mapping gives them names.
 
     `checkpoint` is a file from which the same call resumes. `data` is a folder that gets a store
     for each episode. `client` is a dask.distributed.Client; without one, `workers` cores are used.
     """
-    plan = Plan(steps, until, list_metrics(metrics), steps if every is None else every)
+    plan = Plan(steps, until, name_metrics(metrics), steps if every is None else every)
     build, identity, runs_python = _builder(model)
     pairs = itertools.product(_combinations({} if params is None else params), list_seeds(seeds))
     episodes = {_key(*episode): episode for episode in pairs}
@@ -145,7 +146,9 @@ def sweep(
     with contextlib.ExitStack() as stack:
         log = None
         if checkpoint is not None:
-            log = Checkpoint(checkpoint, {"model": identity, "stored": bool(folder)} | vars(plan))
+            log = Checkpoint(
+                checkpoint, {"model": identity, "stored": bool(folder)} | plan.describe()
+            )
             stack.callback(log.close)
         finished = (
             {key: rows for key, rows in log.finished.items() if key in episodes} if log else {}

@@ -9,7 +9,7 @@ from typing import Any, Self, TypeAlias
 from . import _engine
 from .components import ComponentType, key_of, listed, names_of
 from .encoding import to_json
-from .episodes import Plan, list_metrics, list_seeds
+from .episodes import Metrics, Plan, list_seeds, name_metrics
 from .errors import InvalidError, NotFoundError, warn
 from .library import Model, Params, plugin_of, read_model, require_plugin
 from .processors import Processor, check_finished, check_function, read_parameters, rule
@@ -211,14 +211,14 @@ class World(State):
         until: str | None = None,
         tick: int | None = None,
         params: Params | None = None,
-        metrics: str | Iterable[str] = (),
+        metrics: Metrics = (),
         every: int = 1,
         threads: int = 0,
     ) -> Table:
         """Runs a fork for each seed, on all cores, and gives a row per episode and tick."""
-        plan = Plan(steps, until, list_metrics(metrics), every)
+        plan = Plan(steps, until, name_metrics(metrics), every)
         start = self.fork(tick=tick, params=params)
-        if not self._functions:
+        if not self._functions and not plan.has_functions:
             return plan.roll_out(start._handle.snapshot(), list_seeds(seeds), threads)
         episodes = ((seed, plan.play(start.fork(seed=seed))) for seed in list_seeds(seeds))
         return Table.from_rows([{"seed": seed} | row for seed, rows in episodes for row in rows])

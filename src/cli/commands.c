@@ -6,6 +6,7 @@
 #include "cli/reading.h"
 #include "cli/running.h"
 #include "cli/serve.h"
+#include "cli/sweep/sweep.h"
 #include "cli/worlds.h"
 
 /* clang-format off */
@@ -45,6 +46,16 @@
 #define RANGE FROM_TO, OPTION("--every", "K", CLI_POSITIVE, "every", "only every Kth tick")
 #define LATEST OPTION("--limit", "N", CLI_POSITIVE, "limit", "how many; by default, the latest 100")
 #define ENCODING(key) OPTION("--encoding", "NAME", CLI_TEXT, key, "of the file, such as CP1251")
+#define TABLE_HEADERS                                                                              \
+    REPEATED("--map", "HEADER=COLUMN", CLI_SETTING, "map", "the column that a header means"),      \
+    REPEATED("--ignore", "HEADER", CLI_TEXT, "ignore", "a header to leave out")
+#define TABLE_LAYOUT                                                                               \
+    OPTION("--decimal", ".|,", CLI_CHOICE, "decimal", "for a file that leaves it unclear"),        \
+    ENCODING("encoding"),                                                                          \
+    OPTION("--delimiter", "CHAR", CLI_TEXT, "delimiter", "between cells; or tab, or space"),       \
+    OPTION("--header-row", "N", CLI_POSITIVE, "header_row", "where the table starts"),             \
+    FLAG("--no-header", "no_header", "it starts with data; map column1, column2 and so on"),       \
+    FLAG("--keep-last-row", "keep_last_row", "it is data, though it looks like totals")
 #define TRAJECTORY OPERAND("ID", CLI_TEXT, NULL, "a trajectory_id")
 
 const cli_option cli_common_options[] = {
@@ -125,15 +136,9 @@ const cli_command cli_commands[] = {
      .options = OPTIONS(
          WORLD,
          OPERAND("FILE", CLI_PATH, NULL, "a CSV or Parquet file, or - for standard input"),
-         REPEATED("--map", "HEADER=COLUMN", CLI_SETTING, "map", "the column that a header means"),
-         REPEATED("--ignore", "HEADER", CLI_TEXT, "ignore", "a header to leave out"),
+         TABLE_HEADERS,
          OPTION("--with", "A,B", CLI_TEXT, "with", "more components for every entity"),
-         OPTION("--decimal", ".|,", CLI_CHOICE, "decimal", "for a file that leaves it unclear"),
-         ENCODING("encoding"),
-         OPTION("--delimiter", "CHAR", CLI_TEXT, "delimiter", "between cells; or tab, or space"),
-         OPTION("--header-row", "N", CLI_POSITIVE, "header_row", "where the table starts"),
-         FLAG("--no-header", "no_header", "it starts with data; map column1, column2 and so on"),
-         FLAG("--keep-last-row", "keep_last_row", "it is data, though it looks like totals"),
+         TABLE_LAYOUT,
          FLAG("--dry-run", "dry_run", "check the whole file, and change nothing")),
      .route = "POST /worlds/{W}/import", .unit = "KiB",
      .run = cli_run_upload, .show = cli_show_imported},
@@ -193,6 +198,27 @@ const cli_command cli_commands[] = {
          FORMAT),
      .route = "POST /worlds/{W}/rollout", .folder_use = CLI_SPENDS_QUOTA,
      .unit = "ticks", .run = cli_run_rollout},
+
+    {.name = "sweep", .summary = "run a model for each set of parameters and seed, into one table",
+     .details = "Each episode is exactly `world create` with its parameters and seed, and a run. "
+                "Nothing is stored, and no server is used. A sweep into a file that was stopped "
+                "or killed goes on from where it was, when the command is given again.",
+     .examples = "sweep segregation --vary homophily=0.1..0.7:0.1 --seeds 1..30 --steps 50\n"
+                 "sweep town.yaml --design design.csv --seeds 1..9 --steps 90 --out runs.csv",
+     .options = OPTIONS(
+         OPERAND("MODEL", CLI_MODEL, NULL, "a model on offer, or a YAML or JSON file"),
+         REQUIRED("--steps", "N", CLI_POSITIVE, NULL, "ticks in an episode, at most"),
+         OPTION("--seeds", "A..B", CLI_SEEDS, NULL, "such as 1..200, unless the design has them"),
+         REPEATED("--vary", "KEY=VALUES", CLI_SETTING, NULL, "such as n=10,50 or p=0..1:0.25"),
+         OPTION("--design", "FILE", CLI_PATH, NULL, "a CSV or Parquet table of parameters"),
+         SET, UNTIL,
+         REPEATED("--expr", "[NAME=]EXPR", CLI_TEXT, NULL, "a metric; by default, the model's"),
+         OPTION("--every", "K", CLI_POSITIVE, NULL, "measure every Kth tick, and not just the last"),
+         THREADS,
+         OPTION("--out", "FILE", CLI_PATH, NULL, "write to a .csv, .jsonl or .json file"),
+         OPTION("--checkpoint", "FILE", CLI_PATH, NULL, "keep finished episodes there, to resume"),
+         FORMAT, TABLE_HEADERS, TABLE_LAYOUT),
+     .run = cli_run_sweep},
 
     {.section = "Looking back",
      .name = "query", .summary = "show entities, now or at a past tick",

@@ -118,16 +118,21 @@ tw_status cli_run_export(cli_session *session) {
                   : unknown_ending(session, path, ".parquet, .csv, .jsonl or .json");
 }
 
-tw_status cli_run_rollout(cli_session *session) {
+tw_status cli_format_of_rows_file(cli_session *session, const char *path, const char **format) {
     static const char *const formats[] = {"csv", "jsonl", "json", NULL};
+    *format = cli_format_of(session->args) == CLI_TABLE ? format_of_path(path, formats)
+                                                        : cli_given(session->args, "--format");
+    return *format ? TW_OK : unknown_ending(session, path, ".csv, .jsonl or .json");
+}
+
+tw_status cli_run_rollout(cli_session *session) {
     const cli_args *args = session->args;
     const char *path = cli_given(args, "--out");
     cli_stream stream = {.format = cli_format_of(args)};
     if (path) {
-        const char *format = stream.format == CLI_TABLE ? format_of_path(path, formats)
-                                                        : cli_given(args, "--format");
-        return format ? save(session, path, format)
-                      : unknown_ending(session, path, ".csv, .jsonl or .json");
+        const char *format;
+        TW_TRY(cli_format_of_rows_file(session, path, &format));
+        return save(session, path, format);
     }
     cli_request request = cli_command_request(args);
     return cli_given(args, "--json") ? cli_send_and_show(session, &request, NULL)

@@ -53,6 +53,19 @@ void cli_put_plain(twi_writer *writer, const json_t *value) {
     }
 }
 
+void cli_put_csv_cell(twi_writer *writer, const json_t *value) {
+    twi_writer cell = {.bytes = &(tw_bytes){0}, .status = writer->status};
+    put_bare(&cell, value);
+    writer->status = cell.status;
+    /* Minus infinity comes as text but is a number. */
+    bool is_text = twi_json_is_text(value) && strcmp(json_string_value(value), "-Infinity") != 0;
+    if (cell.bytes->size > 0) {
+        twi_put_csv_cell(writer, (const char *)cell.bytes->data, cell.bytes->size,
+                         is_text ? TWI_CSV_GUARD : 0);
+    }
+    tw_bytes_free(cell.bytes);
+}
+
 /* A table or a CSV file that is being printed. */
 typedef struct printer {
     cli_format format;
@@ -83,11 +96,7 @@ static void add_cell(printer *out, const json_t *value) {
         cli_table_add(&out->table, (const char *)out->cell.data, out->cell.size);
         return;
     }
-    /* Minus infinity comes as text but is a number. */
-    bool is_text = twi_json_is_text(value) && strcmp(json_string_value(value), "-Infinity") != 0;
-    put_bare(&out->to_cell, value);
-    twi_put_csv_cell(&out->to_line, (const char *)out->cell.data, out->cell.size,
-                     is_text ? TWI_CSV_GUARD : 0);
+    cli_put_csv_cell(&out->to_line, value);
     twi_put_u8(&out->to_line, ',');
 }
 

@@ -21,6 +21,9 @@ long long cli_integer(const json_t *object, const char *key);
 /* A value as people read it: no quotes, lists of words with commas, objects as KEY=VALUE. */
 void cli_put_plain(twi_writer *writer, const json_t *value);
 
+/* A value as a cell of CSV that no spreadsheet will run. */
+void cli_put_csv_cell(twi_writer *writer, const json_t *value);
+
 /* A list of objects. `columns` is a list of keys, or NULL for all that the rows have. JSON Lines
  * always has every key. */
 tw_status cli_print_rows(cli_format format, const json_t *rows, const json_t *columns);

@@ -254,3 +254,15 @@ tw_status cli_put_value(twi_writer *writer, const cli_option *option, const char
     }
     return writer->status;
 }
+
+tw_status cli_parse_value(const cli_option *option, const char *text, const char *encoding,
+                          json_t **value) {
+    twi_writer json = {.bytes = &(tw_bytes){0}};
+    *value = NULL;
+    tw_status status = cli_put_value(&json, option, text, encoding);
+    if (status == TW_OK) {
+        status = twi_json_parse((const char *)json.bytes->data, json.bytes->size, value);
+    }
+    tw_bytes_free(json.bytes);
+    return status;
+}

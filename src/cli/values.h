@@ -22,4 +22,8 @@ cli_whole cli_whole_value(cli_kind kind, const char *text);
 tw_status cli_put_value(twi_writer *writer, const cli_option *option, const char *text,
                         const char *encoding);
 
+/* The same, parsed, for an option that gives one value. The caller releases it. */
+tw_status cli_parse_value(const cli_option *option, const char *text, const char *encoding,
+                          json_t **value);
+
 #endif

@@ -75,9 +75,12 @@ tw_status cli_show_models(cli_session *session, const json_t *reply) {
     return cli_finish_line(&writer);
 }
 
-/* The route names the path of an error in a model. Only this side has the file, and its lines. */
-static tw_status place_in_file(tw_status status, const char *path, const char *encoding) {
+tw_status cli_place_in_model(tw_status status, const char *path, const char *encoding) {
     static const char member[] = "/model/";
+    struct stat kind; /* a pipe cannot be read again */
+    if (status == TW_OK || !path || stat(path, &kind) != 0 || !S_ISREG(kind.st_mode)) {
+        return status;
+    }
     twi_error error;
     twi_keep_error(status, &error);
     tw_bytes file = {0};
@@ -93,12 +96,8 @@ static tw_status place_in_file(tw_status status, const char *path, const char *e
 
 tw_status cli_run_create(cli_session *session) {
     tw_status status = cli_run_route(session, cli_show_created);
-    const char *model = cli_given(session->args, "--model");
-    struct stat file; /* a pipe cannot be read again */
-    bool has_lines = model && stat(model, &file) == 0 && S_ISREG(file.st_mode);
-    return status != TW_OK && has_lines
-               ? place_in_file(status, model, cli_given(session->args, "--encoding"))
-               : status;
+    return cli_place_in_model(status, cli_given(session->args, "--model"),
+                              cli_given(session->args, "--encoding"));
 }
 
 tw_status cli_show_created(cli_session *session, const json_t *reply) {

@@ -118,3 +118,20 @@ size_t twi_csv_unquote(const twi_csv_cell *cell, char *out) {
     }
     return size;
 }
+
+tw_status twi_csv_delimiter_named(const char *text, char *delimiter) {
+    if (!text) {
+        return TW_OK;
+    }
+    if (strcmp(text, "tab") == 0 || strcmp(text, "\\t") == 0) {
+        text = "\t";
+    } else if (strcmp(text, "space") == 0) {
+        text = " ";
+    }
+    *delimiter = text[0];
+    if (strlen(text) != 1) {
+        return tw_fail(TW_INVALID, "the delimiter is one character, tab or space, not \"%.20s\"",
+                       text);
+    }
+    return TW_OK;
+}

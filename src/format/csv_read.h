@@ -40,4 +40,7 @@ bool twi_csv_is_plain(const twi_csv_cell *cell);
 /* Copies a cell's text to `out`, which may be that text, with doubled quotes made single. */
 size_t twi_csv_unquote(const twi_csv_cell *cell, char *out);
 
+/* The delimiter that an option names: a character, "tab" or "space". NULL leaves it as it is. */
+tw_status twi_csv_delimiter_named(const char *text, char *delimiter);
+
 #endif

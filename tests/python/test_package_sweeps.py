@@ -137,3 +137,45 @@ def test_a_failure_names_its_episode():
     with pytest.raises(tw.InvalidError) as caught:
         tw.sweep("drift", {"n": [1, -1]}, seeds=[4], steps=1)
     assert "params {'n': -1} and seed 4" in caught.value.__notes__[0]
+
+
+def spread(world):
+    return world.read("Position").x.std()
+
+
+def test_metrics_may_be_named_and_may_be_functions(tmp_path):
+    common = {"seeds": [3, 4], "steps": 4, "every": 2}
+    metrics = {
+        "east": "mean_x",
+        "west": "min(position.x)",
+        "spread": spread,
+        "at": lambda w: w.tick,
+    }
+    kept = tmp_path / "kept"
+    table = tw.sweep("drift", {"n": [5, 9]}, metrics=metrics, checkpoint=kept, **common)
+    assert list(table.columns) == ["params__n", "seed", "tick", *metrics, "hash"]
+    assert (table["at"] == table["tick"] + 1).all()
+
+    world = tw.World("drift", {"n": 9}, seed=4)
+    rolled = world.rollout([4], 4, metrics=["mean_x", spread]).rows()[-1]
+    renamed = world.rollout([4], 4, metrics={"a": "mean_y", "b": "mean_x", "c": "mean_y"}).rows()[
+        -1
+    ]
+    world.run(4)
+    last = table.rows()[-1]
+    assert last["east"] == rolled["mean_x"] == renamed["b"] == world.measure()["mean_x"]
+    assert last["spread"] == rolled["spread"] == spread(world)
+    assert renamed["a"] == renamed["c"] == world.measure()["mean_y"]
+
+    again = tw.sweep("drift", {"n": [5, 9]}, metrics=metrics, checkpoint=kept, **common)
+    assert again.rows() == table.rows()
+    with pytest.raises(tw.MismatchError):
+        tw.sweep("drift", metrics=metrics | {"east": "mean_y"}, checkpoint=kept, **common)
+    for wrong, words in [
+        ([lambda world: 1], "name the metric"),
+        ({"seed": "mean_x"}, "cannot be called seed"),
+        ({"a": 1}, "an expression or a function"),
+        ({"a": lambda world: [1]}, "a number or text, not list"),
+    ]:
+        with pytest.raises(tw.InvalidError, match=words):
+            tw.sweep("drift", metrics=wrong, **common)

@@ -1,6 +1,7 @@
 /* An import is read beside the running world, and applied between two of its ticks. */
 #include "tickwood/import.h"
 
+#include "format/csv_read.h"
 #include "service/commands/log.h"
 #include "service/routes/filter.h"
 #include "service/routes/shapes.h"
@@ -17,24 +18,6 @@ typedef struct importing {
     twi_waiting *command; /* for the log; it never waits */
     tw_bytes report;
 } importing;
-
-/* A tab and a space are hard to type, so they may be named. */
-static tw_status read_delimiter(const char *text, char *delimiter) {
-    if (!text) {
-        return TW_OK;
-    }
-    if (strcmp(text, "tab") == 0 || strcmp(text, "\\t") == 0) {
-        text = "\t";
-    } else if (strcmp(text, "space") == 0) {
-        text = " ";
-    }
-    *delimiter = text[0];
-    if (strlen(text) != 1) {
-        return tw_fail(TW_INVALID, "the delimiter is one character, tab or space, not \"%.20s\"",
-                       text);
-    }
-    return TW_OK;
-}
 
 static tw_status read_file(importing *job) {
     twi_route_call *call = job->call;
@@ -57,7 +40,7 @@ static tw_status read_file(importing *job) {
         .keep_last_row = twi_flag_member(call->args, "keep_last_row"),
         .max_size = call->body_limit,
     };
-    TW_TRY(read_delimiter(twi_text_member(call->args, "delimiter"), &options.delimiter));
+    TW_TRY(twi_csv_delimiter_named(twi_text_member(call->args, "delimiter"), &options.delimiter));
     TW_TRY(twi_load_view(call));
     TW_TRY(tw_import_create(call->view->world, &options, &job->import));
     for (;;) {
