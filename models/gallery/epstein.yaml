@@ -27,7 +27,8 @@ processors:
         self.citizen.term -= 1
       } else {
         let odds = count(Cop within vision) / (1 + count(citizen.state == 1 within vision))
-        let risk = self.citizen.caution * (1 - exp(-k * round(odds)))
+        let rounded = odds % 2 == 0.5 ? floor(odds) : round(odds) # halves to even, as Python does
+        let risk = self.citizen.caution * (1 - exp(-k * rounded))
         self.citizen.state = int(self.citizen.hardship * (1 - legitimacy) - risk > threshold)
         move to random_cell(within vision)
       }

@@ -1,0 +1,5 @@
+if(TARGET tickwood-model)
+    add_executable(gallery_episodes episodes.c)
+    tickwood_warnings(gallery_episodes)
+    target_link_libraries(gallery_episodes PRIVATE tickwood-model)
+endif()
