@@ -42,7 +42,11 @@ typedef struct tw_import_options {
     char delimiter;       /* by default , ; | or a tab; a space stands for any run of them */
     bool no_header;       /* the table starts with data, at `header_row` if that is set */
     bool keep_last_row;   /* though it starts with a word such as Total */
-    uint64_t reserved[2];
+
+    /* With a network, the table is an edge list and each row makes a link: see docs/networks.md. */
+    bool add_nodes;      /* a key that no entity has makes one, with the components of `with` */
+    const char *network; /* one that the world's model declares */
+    const char *key;     /* the field by which rows name entities, such as "person.id" */
 } tw_import_options;
 
 /* Takes the types from `world`, a live one or a snapshot, and does not keep the pointer. `options`
@@ -65,7 +69,7 @@ TW_API tw_status tw_import_feed_arrow(tw_import *import, struct ArrowArrayStream
 /* Ends the file, and checks what was left of it. */
 TW_API tw_status tw_import_finish(tw_import *import);
 
-/* How many entities the rows so far will make. */
+/* How many entities the rows so far will make; for an edge list, how many links at most. */
 TW_API size_t tw_import_rows(const tw_import *import);
 
 /* Spawns the rows of a finished import in order, all or none, and only once. */

@@ -33,11 +33,12 @@ static tw_status read_character(const char *option, const char *text, char *char
 static tw_status read_options(PyObject *tuple, tw_import_options *o) {
     PyObject *map, *ignore, *with;
     const char *decimal, *delimiter;
-    int dry_run, no_header, keep_last_row;
+    int dry_run, no_header, keep_last_row, add_nodes;
     uint64_t header_row;
-    if (!PyArg_ParseTuple(tuple, "O!O!O!pzzzO&pp", &PyTuple_Type, &map, &PyTuple_Type, &ignore,
+    if (!PyArg_ParseTuple(tuple, "O!O!O!pzzzO&ppzzp", &PyTuple_Type, &map, &PyTuple_Type, &ignore,
                           &PyTuple_Type, &with, &dry_run, &decimal, &o->encoding, &delimiter,
-                          twp_to_u64, &header_row, &no_header, &keep_last_row) ||
+                          twp_to_u64, &header_row, &no_header, &keep_last_row, &o->network, &o->key,
+                          &add_nodes) ||
         !read_names(map, &o->map, &o->map_count) ||
         !read_names(ignore, &o->ignore, &o->ignore_count) ||
         !read_names(with, &o->with, &o->with_count)) {
@@ -47,6 +48,7 @@ static tw_status read_options(PyObject *tuple, tw_import_options *o) {
     o->header_row = (uint32_t)Py_MIN(header_row, UINT32_MAX);
     o->no_header = no_header;
     o->keep_last_row = keep_last_row;
+    o->add_nodes = add_nodes;
     TW_TRY(read_character("decimal", decimal, &o->decimal));
     return read_character("delimiter", delimiter, &o->delimiter);
 }

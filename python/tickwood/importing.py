@@ -38,6 +38,9 @@ class Options(NamedTuple):
     header_row: int = 0
     no_header: bool = False
     keep_last_row: bool = False
+    network: str | None = None
+    key: str | None = None
+    add_nodes: bool = False
 
 
 _NO_OPTIONS = Options()

@@ -225,6 +225,9 @@ class RemoteWorld:
         header_row: int | None = None,
         no_header: bool = False,
         keep_last_row: bool = False,
+        network: str | None = None,
+        key: str | None = None,
+        add_nodes: bool = False,
     ) -> dict[str, Any]:
         """Spawns an entity per row at once. `map` leads from headers to columns."""
         query = {
@@ -237,6 +240,9 @@ class RemoteWorld:
             "header_row": header_row,
             "no_header": "true" if no_header else None,
             "keep_last_row": "true" if keep_last_row else None,
+            "network": network,
+            "key": key,
+            "add_nodes": "true" if add_nodes else None,
             "dry_run": json.dumps(dry_run),
         }
         with Path(path).open("rb") as file:

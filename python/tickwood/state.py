@@ -200,11 +200,15 @@ class State:
         header_row: int | None = None,
         no_header: bool = False,
         keep_last_row: bool = False,
+        network: str | None = None,
+        key: str | None = None,
+        add_nodes: bool = False,
     ) -> dict[str, Any]:
         """Does what `tickwood import` does, all or none, and returns its report.
 
         `table` is the path of a CSV or Parquet file, a dataframe, a query or a dictionary of
         columns. Every row also gets `components`. `map` leads from headers to columns.
+        With `network`, each row is a link between the two entities that it names by `key`.
         """
         options = choose(map, ignore)._replace(
             with_=tuple(names_of(components)),
@@ -215,13 +219,16 @@ class State:
             header_row=header_row or 0,
             no_header=no_header,
             keep_last_row=keep_last_row,
+            network=network,
+            key=key,
+            add_nodes=add_nodes,
         )
         report: dict[str, Any] = {}
 
         def change() -> None:
             handle = self._handle.fork() if dry_run else self._handle
-            for key in keys_of(components):
-                handle.define(key)
+            for component in keys_of(components):
+                handle.define(component)
             report.update(import_table(handle, table, options))
 
         if dry_run:

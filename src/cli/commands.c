@@ -132,13 +132,17 @@ const cli_command cli_commands[] = {
      .details = "Headers are column names, such as position__x or Position.x. A blank cell takes "
                 "the field's default. Either every row is added, at once, or none is.",
      .examples = "import planets outer-planets.csv\n"
-                 "import town people.csv --map Age=person.age --ignore Notes --dry-run",
+                 "import town people.csv --map Age=person.age --ignore Notes --dry-run\n"
+                 "import town contacts.csv --network Contact --key person.id",
      .options = OPTIONS(
          WORLD,
          OPERAND("FILE", CLI_PATH, NULL, "a CSV or Parquet file, or - for standard input"),
          TABLE_HEADERS,
          OPTION("--with", "A,B", CLI_TEXT, "with", "more components for every entity"),
          TABLE_LAYOUT,
+         OPTION("--network", "NAME", CLI_TEXT, "network", "the rows are links of this network"),
+         OPTION("--key", "FIELD", CLI_TEXT, "key", "by which the links name their ends"),
+         FLAG("--add-nodes", "add_nodes", "make an entity for each key that none has"),
          FLAG("--dry-run", "dry_run", "check the whole file, and change nothing")),
      .route = "POST /worlds/{W}/import", .unit = "KiB",
      .run = cli_run_upload, .show = cli_show_imported},

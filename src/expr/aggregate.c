@@ -3,12 +3,17 @@
 
 #include "expr/expression.h"
 #include "expr/field.h"
+#include "expr/networks.h"
 #include "expr/over_cells.h"
 
-typedef enum verb { COUNT, ANY, ALL, NEAREST, SUM, MEAN, MIN, MAX, ARGMIN, ARGMAX } verb;
+/* clang-format off */
+typedef enum verb { COUNT, ANY, ALL, NEAREST, SUM, MEAN, MIN, MAX, ARGMIN, ARGMAX,
+                    SD, GINI, MEDIAN, QUANTILE, RANK } verb;
 
-static const char *const names[] = {"count", "any", "all", "nearest", "sum",
-                                    "mean",  "min", "max", "argmin",  "argmax"};
+static const char *const names[] = {
+    "count", "any", "all", "nearest", "sum", "mean", "min", "max", "argmin", "argmax",
+    "sd", "gini", "median", "quantile", "rank"};
+/* clang-format on */
 
 const char *twi_aggregate_name(size_t index) {
     return index < TWI_LENGTH(names) ? names[index] : NULL;
@@ -16,7 +21,7 @@ const char *twi_aggregate_name(size_t index) {
 
 typedef struct request {
     verb verb;
-    const twi_node *call, *subject, *where, *within, *by, *chosen_key, *if_empty;
+    const twi_node *call, *subject, *share, *where, *within, *by, *chosen_key, *if_empty;
 } request;
 
 static request read_request(const twi_node *call) {
@@ -29,6 +34,10 @@ static request read_request(const twi_node *call) {
                  .if_empty = twi_find_part(call, "else")};
     while (!twi_is_named(call, names[r.verb])) {
         r.verb++;
+    }
+    if (r.verb == QUANTILE && r.subject && r.subject->next &&
+        r.subject->next->kind != TWI_NODE_PART) {
+        r.share = r.subject->next;
     }
     return r;
 }
@@ -52,7 +61,12 @@ static const char *find_problem(const twi_compiler *compiler, const request *r, 
     if (compiler->in_space) {
         return "a space cannot depend on an aggregate";
     }
-    if (r->subject && r->subject->next && r->subject->next->kind != TWI_NODE_PART) {
+    const twi_node *last = r->share ? r->share : r->subject;
+    bool has_more = last && last->next && last->next->kind != TWI_NODE_PART;
+    if (r->verb == QUANTILE && (!r->share || has_more)) {
+        return "write quantile(x, share), with a share from 0 to 1 and any clauses after it";
+    }
+    if (has_more) {
         return "an aggregate takes one value; join conditions with \"and\"";
     }
     if (!r->subject && (r->verb == ALL || r->verb >= SUM)) {
@@ -64,11 +78,14 @@ static const char *find_problem(const twi_compiler *compiler, const request *r, 
     if (r->chosen_key && !r->by) {
         return "\"for\" picks a group, so it needs \"by\"";
     }
-    if (r->if_empty && r->verb <= ALL) {
+    if (r->if_empty && (r->verb <= ALL || r->verb == RANK)) {
         return "this aggregate always has a value, so it takes no \"else\"";
     }
-    if (of_messages && (r->within || r->verb >= ARGMIN)) {
+    if (of_messages && (r->within || r->verb == ARGMIN || r->verb == ARGMAX || r->verb == RANK)) {
         return "messages are not entities, and have no place";
+    }
+    if (r->verb >= SD && r->within) {
+        return "this aggregate takes no \"within\"";
     }
     if (r->verb == NEAREST && !r->within) {
         return "nearest() needs \"within\"";
@@ -99,7 +116,12 @@ static tw_kind compile_body(twi_scope *scope, const request *r, twi_aggregate *a
                                         [MIN] = {TWI_FOLD_MIN_I, TWI_FOLD_MIN_F},
                                         [MAX] = {TWI_FOLD_MAX_I, TWI_FOLD_MAX_F},
                                         [ARGMIN] = {TWI_FOLD_ARGMIN, TWI_FOLD_ARGMIN},
-                                        [ARGMAX] = {TWI_FOLD_ARGMAX, TWI_FOLD_ARGMAX}};
+                                        [ARGMAX] = {TWI_FOLD_ARGMAX, TWI_FOLD_ARGMAX},
+                                        [SD] = {TWI_FOLD_SD, TWI_FOLD_SD},
+                                        [GINI] = {TWI_FOLD_GINI, TWI_FOLD_GINI},
+                                        [MEDIAN] = {TWI_FOLD_QUANTILE, TWI_FOLD_QUANTILE},
+                                        [QUANTILE] = {TWI_FOLD_QUANTILE, TWI_FOLD_QUANTILE},
+                                        [RANK] = {TWI_FOLD_RANK, TWI_FOLD_RANK}};
     if (r->subject && r->verb < SUM && r->verb != ALL) {
         twi_filter(scope, r->subject);
     }
@@ -109,10 +131,34 @@ static tw_kind compile_body(twi_scope *scope, const request *r, twi_aggregate *a
     if (r->verb == ALL) { /* counts the exceptions */
         twi_narrow_guard(scope, twi_not(twi_compile_as(scope, r->subject, TW_BOOL)));
     }
+    aggregate->first_draw = scope->compiler->draws;
     twi_value value = value_to_fold(scope, r);
     aggregate->value = twi_keep(value);
     aggregate->fold = r->verb <= ALL ? TWI_FOLD_COUNT : folds[r->verb][value.type == TW_F64];
-    return aggregate->fold >= TWI_FOLD_ARGMIN ? TW_ENTITY : value.type;
+    if (aggregate->fold == TWI_FOLD_ARGMIN || aggregate->fold == TWI_FOLD_ARGMAX) {
+        return TW_ENTITY;
+    }
+    return r->verb == RANK ? TW_I64 : value.type;
+}
+
+/* What the one who asks gives to a statistic: a quantile's share, or its own value to be ranked. */
+static twi_id statistic_argument(twi_scope *outer, const request *r,
+                                 const twi_aggregate *aggregate) {
+    if (r->verb == MEDIAN) {
+        return twi_float(outer, 0.5).id;
+    }
+    if (r->verb == QUANTILE) {
+        return twi_compile_as(outer, r->share, TW_F64).id;
+    }
+    if (r->verb != RANK) {
+        return 0;
+    }
+    uint64_t draws = outer->compiler->draws;
+    outer->compiler->draws =
+        aggregate->first_draw; /* so that it is the value that it has as a member */
+    twi_id own = value_to_fold(outer, r).id;
+    outer->compiler->draws = draws;
+    return own;
 }
 
 static twi_value value_if_empty(twi_scope *outer, const request *r, tw_kind type) {
@@ -144,7 +190,9 @@ static twi_value over_members(twi_scope *outer, twi_scope *members, const reques
         key = compile_key(outer, node);
         twi_unify(&own_key, &key, &node->spot);
     }
-    return TWI_EMIT(outer, type, AGGREGATE, .in = {key.id, value_if_empty(outer, r, type).id},
+    twi_id argument = statistic_argument(outer, r, aggregate);
+    return TWI_EMIT(outer, type, AGGREGATE,
+                    .in = {key.id, value_if_empty(outer, r, type).id, argument},
                     .detail.aggregate = aggregate);
 }
 
@@ -247,6 +295,7 @@ twi_value twi_compile_aggregate(twi_scope *scope, const twi_node *call) {
     aggregate->members = members.program;
     aggregate->member_outputs = members.code.outputs.count;
     twi_pass_over_cells(&members, &call->spot);
+    twi_pass_over_links(&members, &call->spot);
     twi_close_scope(&members);
     aggregate->index = unit->aggregates.count;
     TWI_DRAFT_APPEND(scope->draft, &unit->arena, &unit->aggregates, aggregate);

@@ -1,5 +1,6 @@
 /* Scalars, conditions and filters. */
 #include "expr/expression.h"
+#include "expr/networks.h"
 #include "expr/over_cells.h"
 #include "expr/survey.h"
 #include "tickwood/tick.h"
@@ -14,6 +15,7 @@ static twi_value compile_for(tw_expr_use use, twi_scope *root, const twi_node *t
             twi_go_over_cells(root, &tree->spot);
         }
         twi_filter(root, tree);
+        twi_pass_over_links(root, &tree->spot);
         return twi_guard_value(root);
     }
     if (use == TW_EXPR_CONDITION) {

@@ -6,6 +6,7 @@
 #include "expr/expression.h"
 #include "expr/field.h"
 #include "expr/layers.h"
+#include "expr/networks.h"
 #include "tickwood/maths.h"
 #include "tickwood/resource.h"
 #include "tickwood/tick.h"
@@ -141,6 +142,7 @@ static twi_reference to_value(twi_value value) {
 }
 
 static twi_reference to_field(twi_reference component, const char *name, const twi_spot *spot) {
+    twi_refer_to_end(&component, name, spot);
     component.field = twi_need_field(component.value.scope->draft, component.type, name, spot);
     component.referent = component.field ? TWI_REFERS_TO_FIELD : TWI_REFERS_TO_VALUE;
     twi_compiler *compiler = component.value.scope->compiler;

@@ -202,7 +202,11 @@ typedef enum twi_fold {
     TWI_FOLD_MIN_F,
     TWI_FOLD_MAX_F,
     TWI_FOLD_ARGMIN,
-    TWI_FOLD_ARGMAX
+    TWI_FOLD_ARGMAX,
+    TWI_FOLD_SD, /* from here on, they need all their values at once: statistics.h */
+    TWI_FOLD_GINI,
+    TWI_FOLD_QUANTILE,
+    TWI_FOLD_RANK
 } twi_fold;
 
 typedef enum twi_reach { TWI_OVER_WORLD, TWI_OVER_GROUPS, TWI_OVER_NEIGHBOURS } twi_reach;
@@ -212,6 +216,7 @@ typedef struct twi_aggregate {
     twi_fold fold;
     twi_reach reach;
     bool of_messages;
+    uint64_t first_draw; /* of its value */
 
     /* Runs before anything else, on every entity or message that may count. */
     const twi_program *members;

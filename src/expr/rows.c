@@ -127,7 +127,7 @@ TW_INLINE bool reads_text(twi_op op) {
     X(LIST_ITEM, p, A.p ? list_item(A.p, B.u, detail) : NULL)                                      \
     X(LIST_LENGTH, u, A.p ? list_length(A.p, detail) : 0)                                          \
     X(FETCH, u, A.p ? twi_read_cell(detail->column.kind, field_at(A.p, detail)).u : 0)             \
-    X(AGGREGATE, u, twi_group_result(detail->aggregate, run->context, A.u, B).u)                   \
+    X(AGGREGATE, u, twi_group_result(detail->aggregate, run->context, A.u, B, C).u)                \
     X(CONSTANT, u, detail->constant.u)                                                             \
     X(TICK, i, run->context->tick)                                                                 \
     X(STREAM, u, run->context->stream)                                                             \

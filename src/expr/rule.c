@@ -6,6 +6,7 @@
 #include "expr/expression.h"
 #include "expr/layers.h"
 #include "expr/name.h"
+#include "expr/networks.h"
 #include "expr/over_cells.h"
 #include "expr/source.h"
 #include "expr/survey.h"
@@ -115,6 +116,7 @@ static tw_status compile_texts(twi_scope *root, const tw_expr_rule *rule) {
     }
     if (!compiler->is_spawn) {
         twi_pass_over_cells(root, &(twi_spot){label, "", ""});
+        twi_pass_over_links(root, &(twi_spot){label, "", ""});
     }
     return root->draft->status;
 }
@@ -380,8 +382,14 @@ tw_status twi_spawn_reads(const tw_world *world, const tw_expr_rule *rule, const
     TW_TRY(compile_rule(world, rule, NULL, true, &unit));
     add_reads(unit, params);
     tw_expr_destroy(&unit);
-    if (count) {
-        TW_TRY(tw_expr_compile(world, count, TW_EXPR_SCALAR, &rule->space, &unit));
+    return twi_text_reads(world, count, TW_EXPR_SCALAR, &rule->space, params);
+}
+
+tw_status twi_text_reads(const tw_world *world, const char *text, tw_expr_use use,
+                         const tw_expr_space *space, twi_field_set *params) {
+    if (text) {
+        tw_expr *unit;
+        TW_TRY(tw_expr_compile(world, text, use, space, &unit));
         add_reads(unit, params);
         tw_expr_destroy(&unit);
     }

@@ -24,4 +24,8 @@ tw_status twi_processor_reads(const tw_world *world, const tw_processor_info *in
 tw_status twi_spawn_reads(const tw_world *world, const tw_expr_rule *rule, const char *count,
                           twi_field_set *params);
 
+/* The same for an expression, which may be NULL. */
+tw_status twi_text_reads(const tw_world *world, const char *text, tw_expr_use use,
+                         const tw_expr_space *space, twi_field_set *params);
+
 #endif

@@ -1,6 +1,8 @@
 /* Aggregates over the world, over groups and over messages. One thread visits the members in query
  * order, so no result depends on threads or chunks. */
 #include "expr/survey.h"
+
+#include "expr/statistics.h"
 #include "tickwood/tick.h"
 
 typedef struct census {
@@ -85,6 +87,87 @@ static tw_status add_to_groups(twi_run *run, void *user) {
     return TW_OK;
 }
 
+/* ---- Statistics ---- */
+
+/* Group 0 is the world, or the key 0. */
+static twi_total *numbered_group(twi_tally *tally, size_t number) {
+    return number == 0 ? &tally->total : &tally->totals.items[number - 1];
+}
+
+static tw_status sample_world(twi_run *run, void *user) {
+    const census *taken = user;
+    twi_tally *tally = taken->tally;
+    twi_operand passes = twi_output_of(run, taken->aggregate->passes);
+    twi_operand values = twi_output_of(run, taken->aggregate->value);
+    TW_TRY(TWI_RESERVE(tally->groups.allocator, &tally->samples, run->count));
+    double *next = tally->samples.items + tally->samples.count;
+    for (size_t i = 0, count = run->count; i < count; i++) {
+        double value = twi_cell_at(values, i).f;
+        *next = value;
+        next += twi_cell_at(passes, i).u & (value == value);
+    }
+    tally->samples.count = (size_t)(next - tally->samples.items);
+    tally->total.count = (int64_t)tally->samples.count;
+    return TW_OK;
+}
+
+static tw_status sample_groups(twi_run *run, void *user) {
+    const census *taken = user;
+    twi_tally *tally = taken->tally;
+    twi_operand passes = twi_output_of(run, taken->aggregate->passes);
+    twi_operand values = twi_output_of(run, taken->aggregate->value);
+    twi_operand keys = twi_output_of(run, taken->aggregate->key);
+    TW_TRY(TWI_RESERVE(tally->groups.allocator, &tally->samples, run->count));
+    TW_TRY(TWI_RESERVE(tally->groups.allocator, &tally->sampled, run->count));
+    for (size_t i = 0; i < run->count; i++) {
+        double value = twi_cell_at(values, i).f;
+        if (!twi_cell_at(passes, i).u || value != value) {
+            continue;
+        }
+        twi_total *total = find_or_add_group(tally, twi_cell_at(keys, i).u);
+        if (!total) {
+            return twi_no_memory();
+        }
+        total->count++;
+        tally->samples.items[tally->samples.count++] = value;
+        tally->sampled.items[tally->sampled.count++] =
+            total == &tally->total ? 0 : (uint32_t)(total - tally->totals.items) + 1;
+    }
+    return TW_OK;
+}
+
+/* Copies the samples, group by group, to after the last of them. */
+static tw_status gather_groups(twi_tally *tally) {
+    size_t count = tally->sampled.count, end = count;
+    TW_TRY(TWI_RESERVE(tally->groups.allocator, &tally->samples, count));
+    for (size_t i = 0; i <= tally->totals.count; i++) {
+        twi_total *total = numbered_group(tally, i);
+        end += (size_t)total->count;
+        total->value.u = end;
+    }
+    for (size_t i = count; i-- > 0;) {
+        twi_total *total = numbered_group(tally, tally->sampled.items[i]);
+        tally->samples.items[--total->value.u] = tally->samples.items[i];
+    }
+    return TW_OK;
+}
+
+static tw_status prepare_groups(twi_fold fold, twi_tally *tally) {
+    if (tally->sampled.count > 0) {
+        TW_TRY(gather_groups(tally));
+    }
+    for (size_t i = 0; i <= tally->totals.count; i++) {
+        const twi_total *total = numbered_group(tally, i);
+        if (total->count > 0) {
+            TW_TRY(twi_prepare_statistic(fold, tally->samples.items + total->value.u,
+                                         (size_t)total->count));
+        }
+    }
+    return TW_OK;
+}
+
+/* ---- Surveys ---- */
+
 /* The inbox poses as one chunk with one column. */
 static tw_status run_messages(const twi_program *program, const twi_expr_context *context,
                               twi_tile_visitor *visit, void *user) {
@@ -105,6 +188,9 @@ static tw_status take_census(const twi_aggregate *aggregate, const twi_expr_cont
     census taken = {.aggregate = aggregate, .tally = tally};
     const twi_program *members = aggregate->members;
     twi_tile_visitor *visit = aggregate->reach == TWI_OVER_WORLD ? add_to_world : add_to_groups;
+    if (twi_is_statistic(aggregate->fold)) {
+        visit = aggregate->reach == TWI_OVER_WORLD ? sample_world : sample_groups;
+    }
     if (aggregate->of_messages) {
         TW_TRY(run_messages(members, context, visit, &taken));
     } else {
@@ -113,7 +199,7 @@ static tw_status take_census(const twi_aggregate *aggregate, const twi_expr_cont
     if (is_float_sum(aggregate->fold)) {
         tally->total.value.f += taken.earlier_runs;
     }
-    return TW_OK;
+    return twi_is_statistic(aggregate->fold) ? prepare_groups(aggregate->fold, tally) : TW_OK;
 }
 
 static size_t survey_bytes(size_t count) {
@@ -154,6 +240,8 @@ void twi_free_survey(twi_survey *survey) {
         twi_map_free(&tally->groups);
         tw_space_destroy(&tally->space);
         TWI_ARRAY_FREE(survey->allocator, &tally->totals);
+        TWI_ARRAY_FREE(survey->allocator, &tally->samples);
+        TWI_ARRAY_FREE(survey->allocator, &tally->sampled);
         TWI_ARRAY_FREE(survey->allocator, &tally->members);
         TWI_ARRAY_FREE(survey->allocator, &tally->marks);
     }
@@ -178,13 +266,20 @@ twi_expr_cell twi_total_result(twi_fold fold, const twi_total *total, twi_expr_c
 }
 
 twi_expr_cell twi_group_result(const twi_aggregate *aggregate, const twi_expr_context *context,
-                               uint64_t key, twi_expr_cell if_empty) {
+                               uint64_t key, twi_expr_cell if_empty, twi_expr_cell argument) {
+    static const twi_total nothing;
     const twi_tally *tally = &context->tallies[aggregate->index];
-    if (key == 0) {
-        return twi_total_result(aggregate->fold, &tally->total, if_empty);
+    const twi_total *total = &tally->total;
+    if (key != 0) {
+        const twi_map_entry *entry = twi_map_find(&tally->groups, key);
+        total = entry ? &tally->totals.items[entry->number - 1] : &nothing;
     }
-    const twi_map_entry *entry = twi_map_find(&tally->groups, key);
-    return entry ? twi_total_result(aggregate->fold, &tally->totals.items[entry->number - 1],
-                                    if_empty)
-                 : if_empty;
+    if (!twi_is_statistic(aggregate->fold)) {
+        return twi_total_result(aggregate->fold, total, if_empty);
+    }
+    if (total->count == 0) {
+        return twi_statistic_of_nothing(aggregate->fold, argument.f, if_empty);
+    }
+    return twi_read_statistic(aggregate->fold, tally->samples.items + total->value.u,
+                              (size_t)total->count, argument.f);
 }

@@ -9,7 +9,7 @@
 
 /* An aggregate so far. All zero is one of nothing. */
 typedef struct twi_total {
-    twi_expr_cell value;
+    twi_expr_cell value; /* of a statistic, where its values start among the samples */
     int64_t count;
     tw_entity entity; /* of argmin and argmax */
 } twi_total;
@@ -19,6 +19,8 @@ typedef struct twi_tally {
     twi_total total; /* of the world, or of the group whose key is 0 */
     twi_map groups;  /* from the other keys to their places in `totals` */
     TWI_ARRAY(twi_total) totals;
+    TWI_ARRAY(double) samples;   /* of a statistic, prepared group by group */
+    TWI_ARRAY(uint32_t) sampled; /* the group of each, while they are being taken */
     tw_space *space;
     TWI_ARRAY(twi_expr_cell) members; /* the outputs of each point in the space */
     TWI_ARRAY(uint64_t) marks;        /* perhaps a bit for each id, set for those in the space */
@@ -74,8 +76,9 @@ TW_INLINE void twi_fold_in(twi_fold fold, twi_total *total, twi_expr_cell value,
 
 twi_expr_cell twi_total_result(twi_fold fold, const twi_total *total, twi_expr_cell if_empty);
 
-/* The total of the group with that key, which is 0 for the whole world. */
+/* The total of the group with that key, which is 0 for the whole world. `argument` is for a
+ * statistic. */
 twi_expr_cell twi_group_result(const twi_aggregate *aggregate, const twi_expr_context *context,
-                               uint64_t key, twi_expr_cell if_empty);
+                               uint64_t key, twi_expr_cell if_empty, twi_expr_cell argument);
 
 #endif

@@ -7,6 +7,7 @@
 #include "model/files.h"
 #include "model/library.h"
 #include "model/model.h"
+#include "model/networks.h"
 #include "model/params.h"
 #include "model/schema.h"
 
@@ -106,7 +107,7 @@ tw_status tw_describe_processors(const tw_world *world, tw_bytes *json) {
     return twi_end_json(&writer, start);
 }
 
-static void put_types(twi_writer *writer, const tw_world *world) {
+static void put_types(twi_writer *writer, const tw_world *world, const json_t *outline) {
     const tw_type *params = tw_find_type(world, TWI_PARAMS);
     const TickwoodModel *model = tw_resource(world, TickwoodModel);
     twi_put_params(writer, params, params ? tw_resource_key(world, params->key) : NULL,
@@ -114,7 +115,8 @@ static void put_types(twi_writer *writer, const tw_world *world) {
     twi_put_literal(writer, ",\"components\":{");
     for (size_t i = 0; i < tw_type_count(world); i++) {
         const tw_type *type = tw_type_at(world, i);
-        if (twi_is_component(world, type) && !twi_is_of_cells(world, type)) {
+        if (twi_is_component(world, type) && !twi_is_of_cells(world, type) &&
+            !twi_is_of_networks(outline, type)) {
             twi_put_fields(writer, type);
         }
     }
@@ -147,10 +149,11 @@ tw_status tw_describe_model(const tw_world *world, tw_bytes *json) {
     twi_put_u8(&writer, '{');
     twi_put_string_member(&writer, "name", tw_model_name(world));
     put_part(&writer, model.outline, "description", NULL);
-    put_types(&writer, world);
+    put_types(&writer, world, model.outline);
     put_part(&writer, model.outline, "space", NULL);
     put_part(&writer, model.outline, "grid", NULL);
     put_part(&writer, model.outline, "layers", NULL);
+    put_part(&writer, model.outline, "networks", NULL);
     put_part(&writer, model.outline, "spawn", NULL);
     twi_put_json_key(&writer, "processors");
     twi_put_processors(&writer, world, put_source, NULL);

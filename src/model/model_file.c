@@ -9,9 +9,11 @@
 #include "model/layers.h"
 #include "model/metrics.h"
 #include "model/model_text.h"
+#include "model/networks.h"
 #include "model/params.h"
 #include "model/rules.h"
 #include "model/schema.h"
+#include "model/tables.h"
 #include "tickwood/interrupt.h"
 
 /* The width and the height become text, as the expression language takes them. */
@@ -90,6 +92,7 @@ static tw_status write_declarations(json_t *outline) {
     tw_bytes text = {0};
     twi_writer lines = {.bytes = &text};
     tw_status status = twi_declare_grid(outline, &lines);
+    twi_declare_networks(outline, &lines);
     if (status == TW_OK) {
         status = lines.status;
     }
@@ -104,7 +107,7 @@ static tw_status write_declarations(json_t *outline) {
 
 static tw_status fill_outline(const tw_world *world, json_t *file, json_t *outline) {
     static const char *const keys[] = {"description", "space",   "grid", "layers",
-                                       "spawn",       "metrics", "view"};
+                                       "spawn",       "metrics", "view", "networks"};
     for (size_t i = 0; i < TWI_LENGTH(keys); i++) {
         json_t *part = json_object_get(file, keys[i]);
         if (part && !json_is_null(part) && json_object_set(outline, keys[i], part) != 0) {
@@ -122,7 +125,8 @@ static tw_status fill_outline(const tw_world *world, json_t *file, json_t *outli
 
 static tw_status define_types(tw_world *world, const json_t *file) {
     TW_TRY(twi_in_member(twi_define_params(world, json_object_get(file, "params")), "params"));
-    return twi_define_components(world, file);
+    TW_TRY(twi_define_components(world, file));
+    return twi_in_member(twi_define_networks(world, json_object_get(file, "networks")), "networks");
 }
 
 /* The language looks at a space only where it is used, but a wrong one should show at once. */
@@ -148,7 +152,7 @@ static tw_status check_expressions(const tw_world *world, const twi_model *model
 static tw_status check_top_level(const json_t *file) {
     static const char *const keys[] = {"name",  "description", "params", "components", "sparse",
                                        "space", "grid",        "spawn",  "processors", "metrics",
-                                       "view",  "layers",      "files",  NULL};
+                                       "view",  "layers",      "files",  "networks",   NULL};
     const char *text = NULL;
     const json_t *part = NULL;
     TW_TRY(twi_json_check_keys(file, keys));
@@ -156,6 +160,7 @@ static tw_status check_top_level(const json_t *file) {
     TW_TRY(twi_json_text(file, "description", false, &text));
     TW_TRY(twi_json_object(file, "params", false, &part));
     TW_TRY(twi_json_object(file, "components", false, &part));
+    TW_TRY(twi_json_object(file, "networks", false, &part));
     TW_TRY(twi_json_object(file, "files", false, &part));
     return twi_json_object(file, "metrics", false, &part);
 }
@@ -184,6 +189,17 @@ static tw_status at_rule(tw_status status, const rule_list *rules, size_t index)
                          rules->key);
 }
 
+static tw_status run_spawn_item(tw_world *world, const twi_model *model, const json_t *file,
+                                const json_t *item, size_t index) {
+    if (json_object_get(item, "file")) {
+        return twi_spawn_from_table(world, json_object_get(file, "files"), item);
+    }
+    if (json_object_get(item, "network")) {
+        return twi_generate_network(world, model, item, index);
+    }
+    return twi_run_spawn_rule(world, model, item, index);
+}
+
 static tw_status build(tw_world *world, json_t *file, json_t *outline, const json_t *params) {
     TW_TRY(twi_at(check_top_level(file), "the model"));
     const char *name = json_string_value(json_object_get(file, "name"));
@@ -205,8 +221,8 @@ static tw_status build(tw_world *world, json_t *file, json_t *outline, const jso
     }
     for (size_t i = 0; i < json_array_size(spawn.items); i++) {
         TW_TRY(tw_check_interrupt()); /* a rule asks only if it is large, but there may be many */
-        TW_TRY(at_rule(twi_run_spawn_rule(world, &model, json_array_get(spawn.items, i), i), &spawn,
-                       i));
+        TW_TRY(at_rule(run_spawn_item(world, &model, file, json_array_get(spawn.items, i), i),
+                       &spawn, i));
     }
     return TW_OK;
 }

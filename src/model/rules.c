@@ -4,8 +4,6 @@
 
 #include "base/error.h"
 
-typedef TWI_ARRAY(const char *) texts;
-
 tw_status twi_expression_text(const json_t *json, const char *key, char number[TWI_NUMBER_TEXT],
                               const char **text) {
     *text = json_string_value(json);
@@ -20,8 +18,7 @@ tw_status twi_expression_text(const json_t *json, const char *key, char number[T
     return TW_OK;
 }
 
-/* Appends a list of texts, or one alone, and counts them. */
-static tw_status read_texts(const json_t *json, const char *key, texts *found, size_t *count) {
+tw_status twi_read_texts(const json_t *json, const char *key, twi_texts *found, size_t *count) {
     const json_t *list = json_object_get(json, key);
     *count = json_is_array(list) ? json_array_size(list) : list && !json_is_null(list);
     TW_TRY(TWI_RESERVE(NULL, found, *count + 1)); /* so that `items` is never NULL */
@@ -37,12 +34,12 @@ static tw_status read_texts(const json_t *json, const char *key, texts *found, s
 }
 
 /* The rule's lists point into `storage`, which the caller frees. */
-static tw_status read_rule(const json_t *json, tw_expr_rule *rule, texts *storage) {
+static tw_status read_rule(const json_t *json, tw_expr_rule *rule, twi_texts *storage) {
     TW_TRY(twi_json_text(json, "name", !rule->name, &rule->name));
     TW_TRY(twi_json_text(json, "where", false, &rule->where));
-    TW_TRY(read_texts(json, "with", storage, &rule->with_count));
-    TW_TRY(read_texts(json, "without", storage, &rule->without_count));
-    TW_TRY(read_texts(json, "do", storage, &rule->statement_count));
+    TW_TRY(twi_read_texts(json, "with", storage, &rule->with_count));
+    TW_TRY(twi_read_texts(json, "without", storage, &rule->without_count));
+    TW_TRY(twi_read_texts(json, "do", storage, &rule->statement_count));
     rule->with = storage->items;
     rule->without = rule->with + rule->with_count;
     rule->statements = rule->without + rule->without_count;
@@ -61,7 +58,7 @@ tw_status twi_add_rule(tw_world *world, const twi_model *model, const json_t *js
     TW_TRY(twi_json_check_keys(json, keys));
     TW_TRY(twi_json_item(json, "priority", false, TW_I32, &priority));
     tw_expr_rule rule = {.space = model->space};
-    texts storage = {0};
+    twi_texts storage = {0};
     tw_status status = read_rule(json, &rule, &storage);
     if (status == TW_OK && rule.statement_count == 0) {
         status = twi_in_member(tw_fail(TW_INVALID, "\"do\" needs at least one statement"), "do");
@@ -81,7 +78,7 @@ tw_status twi_run_spawn_rule(tw_world *world, const twi_model *model, const json
     TW_TRY(twi_expression_text(json_object_get(json, "count"), "count", number, &count));
     snprintf(name, sizeof name, "spawn_%zu", index);
     tw_expr_rule rule = {.name = name, .space = model->space};
-    texts storage = {0};
+    twi_texts storage = {0};
     tw_status status = read_rule(json, &rule, &storage);
     if (status == TW_OK) {
         status = tw_expr_spawn(world, &rule, count, NULL);
@@ -93,7 +90,7 @@ tw_status twi_run_spawn_rule(tw_world *world, const twi_model *model, const json
 tw_status twi_spawn_rule_reads(const tw_world *world, const twi_model *model, const json_t *json,
                                twi_field_set *params) {
     tw_expr_rule rule = {.name = "spawn", .space = model->space};
-    texts storage = {0};
+    twi_texts storage = {0};
     tw_status status = read_rule(json, &rule, &storage);
     if (status == TW_OK) {
         status = twi_spawn_reads(world, &rule, json_string_value(json_object_get(json, "count")),

@@ -10,6 +10,11 @@
 tw_status twi_expression_text(const json_t *json, const char *key, char number[TWI_NUMBER_TEXT],
                               const char **text);
 
+typedef TWI_ARRAY(const char *) twi_texts;
+
+/* Appends the member `key`, a list of texts or one alone, and counts them. */
+tw_status twi_read_texts(const json_t *json, const char *key, twi_texts *found, size_t *count);
+
 /* `json` is an item of a model file's `processors` or `spawn`. */
 tw_status twi_add_rule(tw_world *world, const twi_model *model, const json_t *json);
 tw_status twi_run_spawn_rule(tw_world *world, const twi_model *model, const json_t *json,

@@ -4,6 +4,7 @@
 #include "format/json_write.h"
 #include "model/layers.h"
 #include "model/library.h"
+#include "model/networks.h"
 #include "model/params.h"
 #include "model/rules.h"
 
@@ -27,7 +28,9 @@ static tw_status find_read_at_start(const tw_world *world, const tw_type *type,
     }
     const json_t *spawn = json_object_get(model.outline, "spawn");
     for (size_t i = 0; status == TW_OK && i < json_array_size(spawn); i++) {
-        status = twi_spawn_rule_reads(world, &model, json_array_get(spawn, i), read);
+        const json_t *item = json_array_get(spawn, i);
+        status = json_object_get(item, "network") ? twi_generator_reads(world, &model, item, read)
+                                                  : twi_spawn_rule_reads(world, &model, item, read);
     }
     json_decref(model.outline);
     return status;

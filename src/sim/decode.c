@@ -6,6 +6,7 @@
 #include "sim/mail.h"
 #include "sim/remainder.h"
 #include "sim/schedule.h"
+#include "tickwood/link.h"
 
 /* Ids that are neither alive nor free take no bytes. Each took millions of spawns to retire. */
 enum { MOST_NEWLY_RETIRED = 1 << 20 };
@@ -178,21 +179,24 @@ static tw_status decode_resources(twi_decoder *self) {
 }
 
 static bool is_well_formed(twi_change_kind kind, const tw_value *values, size_t count) {
-    if (kind >= TWI_MESSAGE) {
+    if (twi_is_mail(kind)) {
         return count == 1 && values[0].data && values[0].key == tw_type_key(twi_mail_type(kind));
+    }
+    if (kind >= TWI_LINK) {
+        return count == 2 && values[0].data && values[0].key == TW_KEY(TwLink);
     }
     return kind == TWI_DESPAWN ? count == 0 : kind != TWI_REMOVE || count == 1;
 }
 
 static tw_status decode_change(twi_decoder *self, tw_buffer *log, twi_vector **holders) {
-    twi_change_kind kind = (twi_change_kind)twi_take_count(&self->reader, TWI_COMMAND);
+    twi_change_kind kind = (twi_change_kind)twi_take_count(&self->reader, TWI_UNLINK_BOTH_WAYS);
     tw_entity entity = twi_take_varint(&self->reader);
     size_t count = take_count(self, TW_MAX_TYPES);
     TW_TRY(TWI_RESERVE(twi_scratch(self->world), &self->values, count));
     for (size_t i = 0; i < count; i++) {
         const tw_type *type;
         TW_TRY(decode_declaration(self, &type));
-        if (kind < TWI_MESSAGE) {
+        if (!twi_is_mail(kind)) {
             TW_TRY(tw_define(self->world, type, &type));
         }
         TW_TRY(twi_vector_insert(self->world->heap.pool, holders, i, NULL));

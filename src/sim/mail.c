@@ -172,7 +172,7 @@ static tw_status handle_mail(tw_world *world, const tw_buffer *log, const tw_ent
                              mail_handler *handle) {
     twi_resolver resolver = {resolved, log->spawn_count};
     for (size_t i = 0; i < log->changes.count; i++) {
-        if (log->changes.items[i].kind >= TWI_MESSAGE) {
+        if (twi_is_mail(log->changes.items[i].kind)) {
             TW_TRY(handle(world, log, &log->changes.items[i], &resolver));
         }
     }

@@ -67,7 +67,7 @@ static tw_status adopt_types(merge *self, tw_buffer *log, const twi_change *chan
     for (size_t i = 0; i < change->value_count; i++) {
         tw_value *value = &log->values.items[change->first_value + i];
         const tw_type *type;
-        if (change->kind < TWI_MESSAGE) {
+        if (!twi_is_mail(change->kind)) {
             TW_TRY(twi_define_value(world, value, &type));
         } else {
             const tw_type **known = &self->mail_types[change->kind - TWI_MESSAGE];

@@ -14,8 +14,16 @@ typedef enum twi_change_kind {
     TWI_SET,
     TWI_REMOVE,
     TWI_MESSAGE, /* these two hold one value, and are for the tick to deliver */
-    TWI_COMMAND
+    TWI_COMMAND,
+    TWI_LINK, /* these four hold the two values of twi_link_pair */
+    TWI_LINK_BOTH_WAYS,
+    TWI_UNLINK,
+    TWI_UNLINK_BOTH_WAYS
 } twi_change_kind;
+
+static inline bool twi_is_mail(twi_change_kind kind) {
+    return kind == TWI_MESSAGE || kind == TWI_COMMAND;
+}
 
 typedef struct twi_change {
     twi_change_kind kind;

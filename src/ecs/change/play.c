@@ -1,6 +1,7 @@
 /* Playing a log of changes back. */
 #include "base/interrupt.h"
 #include "ecs/change/buffer.h"
+#include "ecs/entity/network.h"
 #include "ecs/storage/row.h"
 
 tw_entity twi_resolve(const void *resolver, tw_entity entity) {
@@ -29,6 +30,12 @@ tw_status twi_apply_change(tw_world *world, twi_change_kind kind, tw_entity enti
         return twi_set(world, entity, values, count);
     case TWI_REMOVE:
         return count > 0 ? twi_remove(world, entity, values[0].key) : TW_OK;
+    case TWI_LINK:
+    case TWI_LINK_BOTH_WAYS:
+        return twi_link_pair(world, values, kind == TWI_LINK ? TWI_OUTGOING : TWI_BOTH_WAYS);
+    case TWI_UNLINK:
+    case TWI_UNLINK_BOTH_WAYS:
+        return twi_unlink_pair(world, values, kind == TWI_UNLINK ? TWI_OUTGOING : TWI_BOTH_WAYS);
     default:
         return TW_OK;
     }
@@ -95,7 +102,7 @@ static size_t count_ways(const tw_buffer *log) {
     size_t count = 0;
     for (size_t i = 0; i < log->changes.count && count < TWI_MANY_WAYS; i++) {
         const twi_change *change = &log->changes.items[i];
-        if (change->kind != TWI_SPAWN && change->kind != TWI_ADD && change->kind != TWI_REMOVE) {
+        if (change->kind == TWI_DESPAWN || change->kind == TWI_SET || twi_is_mail(change->kind)) {
             continue;
         }
         ways[count] = change->kind;
@@ -121,7 +128,7 @@ twi_guard twi_guard_for_log(const tw_world *world, const tw_buffer *log) {
 static tw_status define_types(tw_world *world, const tw_buffer *buffer) {
     for (size_t i = 0; i < buffer->changes.count; i++) {
         const twi_change *change = &buffer->changes.items[i];
-        if (change->kind >= TWI_MESSAGE) {
+        if (twi_is_mail(change->kind)) {
             return tw_fail(TW_INVALID, "only a chunk processor's buffer can send; use tw_send");
         }
         for (size_t v = 0; v < change->value_count; v++) {

@@ -158,7 +158,7 @@ static tw_status upgrade_pending(const upgrade *self, uint8_t *scratch) {
         const twi_change *change = &old->log.changes.items[i];
         for (size_t v = 0; v < change->value_count; v++) {
             tw_value value = values.items[v] = twi_change_values(&old->log, change)[v];
-            bool is_older = value.type == self->older && change->kind < TWI_MESSAGE;
+            bool is_older = value.type == self->older && !twi_is_mail(change->kind);
             if (is_older) {
                 values.items[v] =
                     (tw_value){self->newer->key, self->newer, value.data ? scratch : NULL};

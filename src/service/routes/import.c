@@ -38,6 +38,9 @@ static tw_status read_file(importing *job) {
         .header_row = (uint32_t)twi_int_member(call->args, "header_row", 0),
         .no_header = twi_flag_member(call->args, "no_header"),
         .keep_last_row = twi_flag_member(call->args, "keep_last_row"),
+        .add_nodes = twi_flag_member(call->args, "add_nodes"),
+        .network = twi_text_member(call->args, "network"),
+        .key = twi_text_member(call->args, "key"),
         .max_size = call->body_limit,
     };
     TW_TRY(twi_csv_delimiter_named(twi_text_member(call->args, "delimiter"), &options.delimiter));
@@ -190,6 +193,9 @@ const twi_route twi_import_routes[] = {
          TWI_MAY("header_row", TWI_AN_INTEGER, "From 1.", .least = 1, .most = UINT32_MAX),
          TWI_MAY("no_header", TWI_A_FLAG, "The columns are column1, column2 and so on."),
          TWI_MAY("keep_last_row", TWI_A_FLAG, "It is data, though it looks like totals."),
+         TWI_MAY("network", TWI_A_STRING, "The table is an edge list of this network."),
+         TWI_MAY("key", TWI_A_STRING, "The field by which an edge list names entities."),
+         TWI_MAY("add_nodes", TWI_A_FLAG, "A key that no entity has makes one."),
          TWI_MAY("dry_run", TWI_A_FLAG, "Check the file, and change nothing.")),
      .reply = TWI_OBJECT_OF(
          TWI_WORLD_SHOWN,

@@ -84,7 +84,7 @@ static tw_status read_text(tw_import *import, const twi_arrow_cell *cell, tw_tex
         return fail_kind(cell, "text");
     }
     TW_TRY(check_text(import, cell));
-    return import->options.dry_run
+    return !twi_keeps_rows(import)
                ? TW_OK
                : tw_make_text_sized(import->world, cell->text, cell->size, text);
 }
@@ -122,7 +122,7 @@ static tw_status read_list(tw_import *import, const twi_arrow_cell *list,
         TW_TRY(twi_at(read_list_item(import, &cell, field->kind, items + i * item_size), "item %zu",
                       i));
     }
-    if (field->form == TW_ARRAY || import->options.dry_run) {
+    if (field->form == TW_ARRAY || !twi_keeps_rows(import)) {
         return TW_OK;
     }
     return tw_make_list(import->world, field->kind, items, list->size, place);

@@ -50,7 +50,9 @@ static void fill_defaults(const tw_import *import, const twi_import_batch *batch
         const twi_part *part = &import->parts.items[i];
         size_t size = part->type->size, total = import->batch_rows * size;
         uint8_t *values = twi_batch_value(batch, part, 0);
-        if (size > 0) {
+        if (part->type == &import->edges.ends) { /* which no world has defined */
+            memset(values, 0, size);
+        } else if (size > 0) {
             tw_read_defaults(part->type, values);
         }
         for (size_t done = size; done < total; done *= 2) {
@@ -69,7 +71,7 @@ static void fill_defaults(const tw_import *import, const twi_import_batch *batch
 
 /* A dry run uses one batch over and over. */
 tw_status twi_start_batch(tw_import *import) {
-    if (import->batches.count == 0 || !import->options.dry_run) {
+    if (import->batches.count == 0 || twi_keeps_rows(import)) {
         TW_TRY(TWI_RESERVE(NULL, &import->batches, 1));
         uint8_t *memory =
             twi_alloc_aligned(import->allocator, import->batch_size, import->batch_align);

@@ -42,6 +42,9 @@ static inline void *twi_batch_value(const twi_import_batch *batch, const twi_par
 static inline tw_status twi_record_cell(tw_import *import, twi_import_column *column,
                                         const twi_import_batch *batch, size_t row, bool is_blank,
                                         bool gives_part) {
+    if (is_blank && import->edges.network && column->part == TWI_ENDS_PART) {
+        return tw_fail(TW_INVALID, "the link's %s is blank", column->field->name);
+    }
     if (is_blank && import->keeps_blanks) {
         TW_TRY(TWI_RESERVE(NULL, &column->blank_rows, 1));
         column->blank_rows.items[column->blank_rows.count++] = import->rows - batch->count + row;
@@ -57,6 +60,10 @@ static inline void twi_take_rows(tw_import *import, twi_import_batch *batch, siz
         for (size_t i = 0; i < import->parts.count; i++) {
             import->parts.items[i].absences += !twi_batch_presence(import, batch, row)[i];
         }
+    }
+    for (size_t i = 0; import->edges.network && i < count; i++) {
+        twi_batch_ids(import, batch)[batch->count + i] =
+            import->format == TWI_FROM_CSV ? import->row : import->rows + i + 1;
     }
     batch->count += count;
     import->rows += count;

@@ -79,7 +79,7 @@ tw_status twi_cell_string(tw_import *import, twi_csv_cell cell, tw_text *text) {
         cell.size--;
         import->file.apostrophes += !import->is_export;
     }
-    return import->options.dry_run ? TW_OK
+    return !twi_keeps_rows(import) ? TW_OK
                                    : tw_make_text_sized(import->world, cell.text, cell.size, text);
 }
 
@@ -107,7 +107,7 @@ tw_status twi_cell_items(tw_import *import, twi_csv_cell cell, const tw_field *f
     TW_TRY(tuple_to_list(import, &cell));
     TW_TRY(twi_at(twi_json_parse(cell.text, cell.size, &json), "expected a list such as [1, 2]"));
     tw_status status =
-        twi_field_from_json(import->options.dry_run ? NULL : import->world, field, json, value);
+        twi_field_from_json(!twi_keeps_rows(import) ? NULL : import->world, field, json, value);
     json_decref(json);
     return status;
 }

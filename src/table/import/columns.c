@@ -21,6 +21,9 @@ typedef enum spelling {
 /* `names` maps a spelling's hash to a column, as the type's place << 16 | the field's. */
 #define AMBIGUOUS (UINT64_C(1) << 63)
 
+/* In place of a type's place, for the ends of an edge list's links. */
+#define ENDS UINT64_C(0xffffffff)
+
 static bool is_separator(char c) {
     return c == ' ' || c == '\t' || c == '\r' || c == '\n' || c == '.' || c == '_' || c == '-' ||
            c == '/' || c == ':';
@@ -55,11 +58,37 @@ static tw_status index_name(twi_map *index, spelling how, const char *name, uint
     return TW_OK;
 }
 
-static tw_status index_columns(const tw_world *world, twi_map *index) {
-    for (size_t t = 0; t < tw_type_count(world); t++) {
-        const tw_type *type = tw_type_at(world, t);
-        for (size_t f = 0; f < twi_max(type->field_count, 1) && twi_is_component(world, type);
-             f++) {
+/* How many columns a table may have for that type. An edge list has only those of its network. */
+static size_t columns_for(const tw_import *import, const tw_type *type) {
+    if (import->edges.network) {
+        return type == import->edges.network ? type->field_count : 0;
+    }
+    return twi_is_component(import->world, type) ? twi_max(type->field_count, 1) : 0;
+}
+
+static tw_status index_ends(tw_import *import) {
+    static const char *const names[][2] = {{"source", "target"},
+                                           {"from", "to"},
+                                           {"src", "dst"},
+                                           {"node1", "node2"},
+                                           {"id1", "id2"},
+                                           {"source_id", "target_id"},
+                                           {"FromNodeId", "ToNodeId"},
+                                           {"twlink__source", "twlink__target"}};
+    for (size_t i = 0; i < 2 * TWI_LENGTH(names); i++) {
+        const char *name = names[i / 2][i % 2];
+        if (!tw_find_field(import->edges.network, name)) {
+            TW_TRY(index_name(&import->names, BARE, name, ENDS << 16 | i % 2));
+        }
+    }
+    return TW_OK;
+}
+
+static tw_status index_columns(tw_import *import) {
+    twi_map *index = &import->names;
+    for (size_t t = 0; t < tw_type_count(import->world); t++) {
+        const tw_type *type = tw_type_at(import->world, t);
+        for (size_t f = 0; f < columns_for(import, type); f++) {
             const tw_field *field = type->field_count > 0 ? &type->fields[f] : NULL;
             char name[TWI_COLUMN_NAME];
             twi_field_column_name(type, field, name);
@@ -73,7 +102,7 @@ static tw_status index_columns(const tw_world *world, twi_map *index) {
             }
         }
     }
-    return TW_OK;
+    return import->edges.network ? index_ends(import) : TW_OK;
 }
 
 tw_status twi_index_resources(tw_import *import) {
@@ -167,7 +196,7 @@ tw_status twi_prepare_names(tw_import *import, const tw_import_options *options)
     for (size_t i = 0; i < options->ignore_count; i++) {
         TW_TRY(add_choice(import, options->ignore[i], false));
     }
-    return index_columns(import->world, &import->names);
+    return index_columns(import);
 }
 
 static const char *numbered_label(const tw_import *import, const twi_import_column *column,
@@ -239,7 +268,12 @@ static void keep_nearest(twi_nearest *nearest, const char *candidate, const char
     }
 }
 
-static tw_status fail_unknown_column(const tw_world *world, const char *name) {
+static tw_status fail_unknown_column(const tw_import *import, const char *name) {
+    const tw_world *world = import->world;
+    if (import->edges.network) {
+        return tw_fail(TW_INVALID, "\"%.100s\" is not source, target or a field of %s", name,
+                       import->edges.network->name);
+    }
     twi_nearest nearest = {.wanted = name};
     char best[TWI_COLUMN_NAME], column[TWI_COLUMN_NAME] = "";
     for (size_t t = 0; t < tw_type_count(world); t++) {
@@ -264,9 +298,10 @@ static tw_status fail_unknown_column(const tw_world *world, const char *name) {
 static tw_status attach(tw_import *import, const char *name, twi_import_column *column) {
     const twi_map_entry *found = look_up(&import->names, name, strlen(name));
     if (!found) {
-        return fail_unknown_column(import->world, name);
+        return fail_unknown_column(import, name);
     }
-    const tw_type *type = tw_type_at(import->world, (found->number & ~AMBIGUOUS) >> 16);
+    uint64_t place = (found->number & ~AMBIGUOUS) >> 16;
+    const tw_type *type = place == ENDS ? &import->edges.ends : tw_type_at(import->world, place);
     const tw_field *field = type->field_count > 0 ? &type->fields[found->number & 0xffff] : NULL;
     if (found->number & AMBIGUOUS) {
         char first[TWI_COLUMN_NAME];
@@ -282,6 +317,44 @@ static tw_status attach(tw_import *import, const char *name, twi_import_column *
     /* An export leaves blank the components that an entity lacks. */
     import->parts.items[column->part].always |= field && !import->is_export;
     return TW_OK;
+}
+
+/* Without a header, an edge list has the two ends, and then the network's fields in order. */
+static tw_status attach_by_place(tw_import *import, twi_import_column *column) {
+    const tw_type *network = import->edges.network;
+    size_t place = 0;
+    for (const twi_import_column *other = import->columns.items; other < column; other++) {
+        place += other->role != TWI_IGNORED;
+    }
+    if (place >= 2 + network->field_count) {
+        column->role = TWI_UNNAMED;
+        return TW_OK;
+    }
+    char name[TWI_COLUMN_NAME];
+    twi_field_column_name(
+        place < 2 ? &import->edges.ends : network,
+        place < 2 ? &import->edges.end_fields[place] : &network->fields[place - 2], name);
+    return attach(import, name, column);
+}
+
+tw_status twi_find_attribute(tw_import *import, const char *name, size_t size,
+                             const tw_field **field) {
+    char text[LONGEST_HEADER];
+    snprintf(text, sizeof text, "%.*s", (int)twi_min(size, sizeof text), name);
+    const twi_choice *choice = find_choice(import, text);
+    *field = NULL;
+    if (choice && !choice->column) {
+        return TW_OK;
+    }
+    *field = tw_find_field(import->edges.network,
+                           choice ? twi_import_string(import, choice->column) : text);
+    if (*field) {
+        return TW_OK;
+    }
+    return tw_fail(TW_INVALID,
+                   TWI_WORDING(import, "%s has no field \"%.100s\"; use --map or --ignore",
+                               "%s has no field \"%.100s\"; use map= or ignore="),
+                   import->edges.network->name, text);
 }
 
 static bool has_engine_role(const char *header, twi_role *role) {
@@ -320,7 +393,8 @@ static bool is_unnamed_index(const tw_import *import, const twi_import_column *c
 /* Rows that are written over entities keep their references as they are, so have no use for ids. */
 static bool maps_to_ids(const tw_import *import, const twi_choice *choice) {
     const char *target = twi_import_string(import, choice->column);
-    return choice->column && !import->keeps_blanks && is_entity_id(target, strlen(target));
+    return choice->column && !import->keeps_blanks && !import->edges.network &&
+           is_entity_id(target, strlen(target));
 }
 
 static tw_status assign_role(tw_import *import, twi_import_column *column, bool *is_unknown) {
@@ -339,6 +413,9 @@ static tw_status assign_role(tw_import *import, twi_import_column *column, bool 
         return choice->column
                    ? twi_at(attach(import, target, column), TWI_WORDING(import, "--map", "map="))
                    : TW_OK;
+    }
+    if (import->edges.network && import->options.no_header) {
+        return attach_by_place(import, column);
     }
     if (import->is_export && has_engine_role(header, &column->role)) {
         import->has_ids |= column->role == TWI_SOURCE_ID;
@@ -402,7 +479,7 @@ tw_status twi_assign_roles(tw_import *import, size_t *unknown) {
     }
     for (size_t i = 0; i < import->columns.count; i++) {
         const char *header = twi_import_string(import, import->columns.items[i].header);
-        if (is_entity_id(header, strlen(header))) {
+        if (is_entity_id(header, strlen(header)) && !import->edges.network) {
             const twi_choice *choice = choice_for(import, &import->columns.items[i]);
             import->is_export |= !(choice && choice->column);
         }
@@ -421,7 +498,10 @@ tw_status twi_assign_roles(tw_import *import, size_t *unknown) {
         }
     }
     twi_lay_out_batches(import);
-    return check_choices_used(import);
+    if (!import->edges.has_attributes) { /* whose names may come in any row */
+        TW_TRY(check_choices_used(import));
+    }
+    return import->edges.network ? twi_check_end_columns(import) : TW_OK;
 }
 
 /* ---- Cells ---- */

@@ -82,6 +82,10 @@ const char *twi_column_label(const tw_import *import, const twi_import_column *c
 
 /* ---- Cells ---- */
 
+/* The field of an edge list's network that an attribute is for; NULL if it is to be ignored. */
+tw_status twi_find_attribute(tw_import *import, const char *name, size_t size,
+                             const tw_field **field);
+
 /* Puts the row at hand and that column before a failure's message. */
 tw_status twi_at_cell(const tw_import *import, size_t index, tw_status status);
 

@@ -4,6 +4,7 @@
 #include "table/import/csv_header.h"
 
 #include "table/import/csv_rows.h"
+#include "table/import/edge_text.h"
 #include "table/import/importer.h"
 
 enum { HEADER_SEARCH_ROWS = 100 };
@@ -178,6 +179,9 @@ static tw_status explain_unknown(tw_import *import, const candidate *header, siz
     char word[TW_MAX_NAME + 1] = "";
     memcpy(word, under.text, under.size < sizeof word ? under.size : 0);
     const char *space = strchr(name, ' ');
+    if (import->edges.network) {
+        return TW_INVALID;
+    }
     if (header->cells == 1 && space && memchr(under.text, ' ', under.size)) {
         tw_fail(TW_INVALID, "\"%.60s\" names no column; if spaces separate the cells, use %s", name,
                 is_number(name, (size_t)(space - name))
@@ -219,9 +223,16 @@ static tw_status add_columns(tw_import *import) {
     /* Between spaces, the sign that makes the header a comment is a cell of its own. */
     size_t first = csv->delimiter == ' ' && csv->count > 1 && csv->cells[0].size == 1 &&
                    csv->cells[0].text[0] == '#' && !import->options.no_header;
-    for (size_t i = first; i < csv->count; i++) {
-        twi_csv_cell cell = csv->cells[i];
-        cell.size = import->options.no_header ? 0 : cell.size;
+    size_t count =
+        import->edges.has_attributes ? 2 + import->edges.network->field_count : csv->count;
+    for (size_t i = first; i < count; i++) {
+        twi_csv_cell cell =
+            import->options.no_header ? (twi_csv_cell){"", 0, false} : csv->cells[i];
+        if (import->edges.network && csv->delimiter == ' ' && i >= 2 && i < csv->count &&
+            !import->edges.has_attributes && !csv->cells[i].quoted &&
+            csv->cells[i].text[0] == '#') {
+            break; /* a comment ends the row */
+        }
         TW_TRY(twi_at(twi_clean_cell(import, &cell), "row %zu, column %zu", import->row, i + 1));
         TW_TRY(twi_add_column(import, cell.text, cell.size, false));
     }
@@ -254,8 +265,91 @@ static tw_status read_columns(tw_import *import, const candidate *header) {
     return TW_OK;
 }
 
+/* ---- Edge lists ---- */
+
+/* The first line from `start` on that is not a comment. */
+static candidate first_edge(const tw_import *import, twi_csv start, size_t row) {
+    size_t comments = twi_skip_comments(&start);
+    start.delimiter = twi_edge_delimiter(import, &start);
+    candidate first = {.before = start, .row = row + comments};
+    if (twi_csv_next(&start) == TWI_ROW) {
+        judge_row(import, &start, &first);
+    }
+    return first;
+}
+
+/* A comment is a header only if it is mostly names. */
+static bool is_edge_header(const candidate *row) {
+    return row->is_comment ? row->known >= 2 && 2 * row->known >= row->filled
+                           : row->known > 0 && row->numbers == 0;
+}
+
+static tw_status read_edges_under(tw_import *import, const candidate *header) {
+    twi_csv *csv = &import->file.csv;
+    TW_TRY(read_columns(import, header));
+    if (header->is_comment) {
+        csv->delimiter = first_edge(import, *csv, 1).before.delimiter;
+    }
+    return TW_OK;
+}
+
+static tw_status read_bare_edges(tw_import *import, const candidate *first) {
+    twi_csv row = first->before;
+    if (twi_csv_next(&row) != TWI_ROW) {
+        import->file.csv = first->before;
+        return row.at == row.end && row.is_last ? tw_fail(TW_INVALID, "the edge list has no rows")
+                                                : fail_no_table(import);
+    }
+    import->edges.has_attributes = twi_has_attributes(&row);
+    if (import->edges.has_attributes) {
+        import->decimal = (twi_decimal_mark){.point = '.', .is_sure = true, .groups = true};
+    }
+    bool has_names = import->edges.end_fields[0].kind == TW_TEXT;
+    if (!import->options.no_header && first->numbers == 0 && !import->edges.has_attributes) {
+        if (!has_names) {
+            return read_columns(import, first); /* which says that it knows no such header */
+        }
+        if (import->edges.adds_nodes) {
+            return tw_fail(
+                TW_INVALID,
+                "row %zu may be a link or a header; if it is a link, use %s, and if not, "
+                "call its columns source and target",
+                first->row, TWI_WORDING(import, "--no-header", "no_header=True"));
+        }
+    }
+    import->options.no_header = true;
+    return read_columns(import, first);
+}
+
+/* An edge list may do without a header, and may have spaces between its cells. */
+static tw_status read_edge_header(tw_import *import, const char *delimiters) {
+    twi_csv start = import->file.csv;
+    size_t row = 1;
+    while (row < import->options.header_row && skip_line(&start)) {
+        row++;
+    }
+    candidate first = first_edge(import, start, row), header = {0};
+    if (!import->options.no_header) {
+        TW_TRY(find_header(import, delimiters, &header));
+    }
+    if (!is_edge_header(&header) || (header.is_comment && first.row < header.row)) {
+        return read_bare_edges(import, &first);
+    }
+    if (first.row < header.row && first.before.delimiter == header.before.delimiter &&
+        first.filled == header.filled) {
+        return tw_fail(
+            TW_INVALID, "row %zu looks like a header, and row %zu like a link; use %s", header.row,
+            first.row,
+            TWI_WORDING(import, "--header-row or --no-header", "header_row= or no_header=True"));
+    }
+    return read_edges_under(import, &header);
+}
+
 tw_status twi_read_csv_header(tw_import *import) {
     const char given[] = {import->options.delimiter, '\0'};
+    if (import->edges.network) {
+        return read_edge_header(import, given[0] ? given : ",;\t| ");
+    }
     const char *usual = import->options.decimal == ',' ? ";\t,|" : ",;\t|";
     const char *delimiters = given[0] ? given : usual;
     candidate header = {0};

@@ -1,6 +1,11 @@
 #include "table/import/csv_rows.h"
 
 #include "table/import/batches.h"
+#include "table/import/edge_text.h"
+
+static inline twi_split next_row(const tw_import *import, twi_csv *csv) {
+    return import->edges.network ? twi_next_edge_row(import, csv) : twi_csv_next(csv);
+}
 
 /* Files that were joined end to end repeat their header. */
 static bool repeats_header(const tw_import *import, const twi_csv *csv) {
@@ -25,7 +30,7 @@ void twi_look_for_decimal_mark(tw_import *import) {
     size_t size = (size_t)(csv.end - csv.at);
     const bool *is_settled =
         memchr(csv.at, '.', size) && memchr(csv.at, ',', size) ? &mark->groups : &mark->is_sure;
-    for (size_t row = import->row + 1; !*is_settled && twi_csv_next(&csv) == TWI_ROW; row++) {
+    for (size_t row = import->row + 1; !*is_settled && next_row(import, &csv) == TWI_ROW; row++) {
         if (repeats_header(import, &csv)) {
             continue;
         }
@@ -307,7 +312,10 @@ static tw_status check_for_totals(tw_import *import) {
 
 tw_status twi_read_csv_rows(tw_import *import) {
     twi_split outcome;
-    for (import->row++; (outcome = twi_csv_next(&import->file.csv)) == TWI_ROW; import->row++) {
+    for (import->row++; (outcome = next_row(import, &import->file.csv)) == TWI_ROW; import->row++) {
+        if (import->edges.has_attributes) {
+            TW_TRY(twi_at(twi_spread_attributes(import), "row %zu", import->row));
+        }
         TW_TRY(read_row(import));
     }
     for (size_t i = 0; i < import->file.csv.count; i++) {

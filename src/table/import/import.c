@@ -45,6 +45,11 @@ static tw_status take_options(tw_import *import, const tw_import_options *option
     if (options->encoding) {
         TW_TRY(twi_set_encoding(&import->file.decoder, options->encoding));
     }
+    if (options->network || options->key) {
+        import->has_ids = true;
+        TW_TRY(twi_prepare_edges(import, options));
+        return twi_prepare_names(import, options);
+    }
     TW_TRY(twi_prepare_names(import, options));
     for (size_t i = 0; i < options->with_count; i++) {
         const tw_type *type;
@@ -109,6 +114,7 @@ void tw_import_destroy(tw_import **import) {
     TWI_ARRAY_FREE(NULL, &doomed->parts);
     TWI_ARRAY_FREE(NULL, &doomed->columns);
     TWI_ARRAY_FREE(NULL, &doomed->choices);
+    TWI_ARRAY_FREE(NULL, &doomed->edges.node_types);
     tw_bytes_free(&doomed->strings);
     twi_map_free(&doomed->names);
     twi_free_csv(&doomed->file);
@@ -225,6 +231,10 @@ tw_status tw_import_feed_arrow(tw_import *import, struct ArrowArrayStream *strea
 tw_status tw_import_finish(tw_import *import) {
     TW_TRY(require_open(import));
     tw_status status = finish(import);
+    if (status == TW_OK && import->edges.network && import->options.dry_run) {
+        status = twi_link_rows(import, import->world, NULL); /* to check the keys */
+        import->first_entity = import->last_entity = 0;
+    }
     import->stage = status == TW_OK ? TWI_FINISHED : TWI_BROKEN;
     return status;
 }

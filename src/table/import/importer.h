@@ -13,6 +13,7 @@
 #include "table/import/cells.h"
 #include "table/import/columns.h"
 #include "table/import/csv_file.h"
+#include "table/import/edges.h"
 #include "tickwood/tickwood.h"
 
 /* A component that rows may get, and where its values lie in a batch. */
@@ -23,8 +24,8 @@ typedef struct twi_part {
     size_t absences; /* rows of an export that lack it */
 } twi_part;
 
-/* One allocation: an array per part, then each row's source id, then for each row a bool per part
- * that says whether the row has it. */
+/* One allocation: an array per part, then each row's source id (in an edge list, its number), then
+ * for each row a bool per part that says whether the row has it. */
 typedef struct twi_import_batch {
     uint8_t *memory;
     size_t count;
@@ -64,6 +65,8 @@ struct tw_import {
     TWI_ARRAY(twi_import_column) columns;
     bool has_mapped_ids; /* an option makes another column its entity_id */
 
+    twi_edge_list edges;
+
     bool is_export; /* it has the engine's entity_id column */
     bool has_ids;   /* and that is not ignored */
     int64_t source_tick;
@@ -81,6 +84,11 @@ struct tw_import {
     bool has_unread_index; /* pandas' metadata could not be parsed */
     tw_entity first_entity, last_entity;
 };
+
+/* A dry run only checks its cells, unless it has an edge list's keys to look up at the end. */
+static inline bool twi_keeps_rows(const tw_import *import) {
+    return !import->options.dry_run || import->edges.network;
+}
 
 /* Advice names an option as the user would write it: as a flag, or as a keyword argument. */
 #define TWI_WORDING(import, flags, keywords) ((import)->has_keywords ? (keywords) : (flags))

@@ -153,6 +153,8 @@ static void put_notes(twi_writer *out, const tw_import *import) {
     note_blanks(&list);
     note_columns(&list, is_from_engine, "Read it as an export, because of ",
                  ": rows get new ids, and only the components in which they have values.");
+    note_count(&list, import->edges.new_nodes, "Added %zu node%s for keys that no entity had.");
+    note_count(&list, import->edges.repeats, "Skipped %zu row%s whose ends were linked already.");
     note_count(&list, import->inactive_rows, "Skipped %zu row%s whose is_active is false.");
     note_count(&list, import->cleared_references,
                "Cleared %zu reference%s to entities that are not in the file.");
@@ -228,7 +230,8 @@ tw_status tw_import_report(const tw_import *import, tw_bytes *json) {
     twi_put_close(out, ']');
     put_columns(out, import);
     twi_put_int(out, "skipped_rows",
-                (int64_t)(file->blank_rows + file->repeated_headers + import->inactive_rows));
+                (int64_t)(file->blank_rows + file->repeated_headers + import->inactive_rows +
+                          import->edges.repeats));
     twi_put_int(out, "header_row", (int64_t)file->header_row);
     twi_put_text(out, "encoding", file->decoder.encoding[0] ? file->decoder.encoding : "UTF-8");
     twi_put_text(out, "delimiter", (char[]){file->csv.delimiter, '\0'});

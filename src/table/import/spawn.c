@@ -170,6 +170,11 @@ tw_status tw_import_spawn(tw_import *import, tw_world *world, tw_entity *entitie
     for (size_t i = 0; i < import->parts.count; i++) {
         TW_TRY(twi_refuse_type_of_cells(world, import->parts.items[i].type));
     }
+    if (import->edges.network) {
+        tw_status status = twi_link_rows(import, world, entities);
+        import->stage = status == TW_OK ? TWI_APPLIED : TWI_BROKEN;
+        return status;
+    }
     size_t entities_size = import->batch_rows * sizeof(tw_entity);
     size_t arrays_size = import->parts.count * sizeof(tw_value);
     spawning work = {import,

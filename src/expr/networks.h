@@ -1,0 +1,17 @@
+/* What the compiler knows of a model's networks. A link is an entity with a TwLink and the
+ * component that has its network's name. */
+#ifndef TWI_EXPR_NETWORKS_H
+#define TWI_EXPR_NETWORKS_H
+
+#include "expr/name.h"
+
+bool twi_is_network(const twi_compiler *compiler, const tw_type *type);
+
+/* Keeps links out of a scope that names no component of theirs, and requires none at all. */
+void twi_pass_over_links(twi_scope *scope, const twi_spot *spot);
+
+/* `contact.source` and `contact.target` are fields of the link's TwLink. This makes a reference to
+ * a network's component into one to that, if the field's name is one of the two. */
+void twi_refer_to_end(twi_reference *component, const char *field, const twi_spot *spot);
+
+#endif
