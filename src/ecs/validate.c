@@ -5,6 +5,7 @@
 #include "ecs/entity/link.h"
 #include "ecs/resource.h"
 #include "ecs/storage/cache.h"
+#include "ecs/storage/sparse.h"
 #include "ecs/storage/values.h"
 
 #define REQUIRE(condition, fault)                                                                  \
@@ -121,18 +122,9 @@ static tw_status check_row(audit *self, uint32_t number, size_t row) {
     return check_links(self, twi_slot_of(state, entity), entity);
 }
 
-static tw_status check_archetype(audit *self, uint32_t number) {
-    const twi_state *state = &self->world->state;
-    const tw_archetype *archetype = twi_archetype_at(state, number);
+static tw_status check_columns(const twi_state *state, const tw_archetype *archetype) {
     const twi_shape *shape = archetype->shape;
     REQUIRE(is_held(archetype) && is_held(shape), "an archetype has no reference");
-    REQUIRE(twi_find_shape(self->world, shape) == number,
-            "an archetype is not found by its signature");
-    for (size_t t = 0; t < shape->count; t++) {
-        REQUIRE(is_in_schema(state, shape->types[t]), "an archetype's type is not the schema's");
-        REQUIRE(t == 0 || twi_compare_names(shape->types[t - 1]->name, shape->types[t]->name) < 0,
-                "an archetype's types are out of order");
-    }
     for (size_t c = 0; c < shape->column_count; c++) {
         const twi_format *format = &archetype->columns[c]->format;
         size_t size = c == TWI_HANDLES ? sizeof(tw_entity) : shape->column_types[c]->size;
@@ -141,11 +133,67 @@ static tw_status check_archetype(audit *self, uint32_t number) {
         TW_TRY(check_column(state, archetype->columns[c], archetype->rows,
                             archetype->columns[TWI_HANDLES]));
     }
+    return TW_OK;
+}
+
+static tw_status check_archetype(audit *self, uint32_t number) {
+    const twi_state *state = &self->world->state;
+    const tw_archetype *archetype = twi_archetype_at(state, number);
+    const twi_shape *shape = archetype->shape;
+    REQUIRE(twi_find_shape(self->world, shape) == number,
+            "an archetype is not found by its signature");
+    for (size_t t = 0; t < shape->count; t++) {
+        REQUIRE(is_in_schema(state, shape->types[t]), "an archetype's type is not the schema's");
+        REQUIRE(t == 0 || twi_compare_names(shape->types[t - 1]->name, shape->types[t]->name) < 0,
+                "an archetype's types are out of order");
+        REQUIRE(!twi_is_sparse(shape->types[t]->key), "an archetype has a sparse type");
+    }
+    TW_TRY(check_columns(state, archetype));
     for (size_t row = 0; row < archetype->rows; row++) {
         TW_TRY(check_row(self, number, row));
     }
     self->rows += archetype->rows;
     self->link_rows += shape->is_link ? archetype->rows : 0;
+    return TW_OK;
+}
+
+/* Adds to `used` the places that are not 0. */
+static tw_status check_places(const twi_state *state, const twi_sparse_set *set,
+                              const twi_column *places, size_t *used) {
+    for (size_t page = 0; page < places->count; page++) {
+        const uint8_t *data = places->blocks[page];
+        REQUIRE(!data || !twi_bears_claim(data, state->claim) ||
+                    (twi_is_sole(state->sparse) && twi_is_sole(set) &&
+                     twi_may_write_as_is(places, data)),
+                "a page of places that bears the claim is not writable");
+        for (size_t i = 0; data && i <= TWI_PLACE_MASK; i++) {
+            *used += ((const uint32_t *)data)[i] != 0;
+        }
+    }
+    return TW_OK;
+}
+
+static tw_status check_set(const audit *self, const twi_sparse_set *set) {
+    const twi_state *state = &self->world->state;
+    const tw_archetype *rows = set->rows;
+    REQUIRE(is_held(set) && twi_is_sole(rows), "a sparse set does not hold its rows alone");
+    REQUIRE(is_in_schema(state, set->type) && twi_is_sparse_shape(rows->shape) &&
+                rows->shape->types[0] == set->type,
+            "a sparse set's type is not a sparse one of the schema");
+    REQUIRE(twi_find_sparse(state, set->type->key) == set, "a sparse set is not found by its key");
+    TW_TRY(check_columns(state, rows));
+    for (size_t row = 0; row < rows->rows; row++) {
+        tw_entity entity = twi_entity_in_row(rows, row);
+        REQUIRE(tw_alive(self->world, entity), "a sparse set has a dead entity");
+        REQUIRE(twi_place_of_slot(set, twi_slot_of(state, entity)) == row + 1,
+                "an entity's place does not lead to its row");
+        TW_TRY(check_blobs(self, set->type, twi_sparse_value(set, row)));
+    }
+    size_t used = 0;
+    for (size_t side = 0; side < TWI_SIDES; side++) {
+        TW_TRY(check_places(state, set, set->places[side], &used));
+    }
+    REQUIRE(used == rows->rows, "an id has a place in a sparse set, but no row");
     return TW_OK;
 }
 
@@ -181,6 +229,12 @@ static tw_status check_state(audit *self) {
                                              twi_archetype_in_order(state, i)->shape) < 0,
                 "the archetypes are out of order");
         TW_TRY(check_archetype(self, state->layout->order[i]));
+    }
+    for (size_t i = 0; i < twi_sparse_count(state); i++) {
+        REQUIRE(i == 0 || twi_compare_names(twi_sparse_in_order(state, i - 1)->type->name,
+                                            twi_sparse_in_order(state, i)->type->name) < 0,
+                "the sparse sets are out of order");
+        TW_TRY(check_set(self, twi_sparse_in_order(state, i)));
     }
     REQUIRE(self->rows == state->entity_count, "an entity has no row");
     REQUIRE(self->link_rows == state->link_count &&

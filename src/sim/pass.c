@@ -6,6 +6,7 @@
 #include "ecs/query/bind.h"
 #include "ecs/storage/cache.h"
 #include "sim/context.h"
+#include "sim/gather.h"
 #include "sim/mail.h"
 #include "sim/timeline.h"
 #include "tickwood/resource.h"
@@ -131,7 +132,7 @@ static tw_status plan_segment(twi_pass *pass, uint32_t number) {
     return TW_OK;
 }
 
-static tw_status plan(twi_pass *pass) {
+static tw_status plan_archetypes(twi_pass *pass) {
     tw_world *world = pass->world;
     size_t hits = 0;
     for (size_t s = 0; s < pass->stages.count; s++) {
@@ -142,8 +143,53 @@ static tw_status plan(twi_pass *pass) {
     for (const twi_hit *hit; (hit = earliest_hit(pass)) != NULL;) {
         TW_TRY(plan_segment(pass, hit->number));
     }
+    return TW_OK;
+}
+
+/* A stage that a set leads is the only one in its pass, and the set is its only segment. */
+static tw_status plan_leader(twi_pass *pass, twi_stage *stage) {
+    tw_world *world = pass->world;
+    twi_sparse_set *set = twi_find_sparse(&world->state, stage->join->leader);
+    if (!set || set->rows->rows == 0) {
+        return TW_OK;
+    }
+    if (stage->match->writes) {
+        TW_TRY(twi_own_sparse(world, set->type, &set));
+    }
+    TW_TRY(TWI_RESERVE(twi_scratch(world), &pass->visits, 1));
+    TW_TRY(TWI_RESERVE(twi_scratch(world), &pass->segments, 1));
+    pass->visits.items[pass->visits.count++] = (twi_visit){stage, NULL};
+    pass->segments.items[pass->segments.count++] =
+        (twi_segment){.archetype = set->rows, .visit_count = 1};
+    pass->chunk_count = twi_chunk_count(set->rows);
+    return TW_OK;
+}
+
+static tw_status open_join(tw_world *world, twi_stage *stage) {
+    if (!(stage->join = twi_alloc(twi_scratch(world), sizeof *stage->join))) {
+        return TW_NO_MEMORY;
+    }
+    twi_open_join(stage->join, world, stage->match, NULL);
+    return twi_mark_excluded(stage->join);
+}
+
+static tw_status plan(twi_pass *pass) {
+    tw_world *world = pass->world;
+    twi_stage *stages = pass->stages.items;
+    for (size_t s = 0; s < pass->stages.count; s++) {
+        if (twi_needs_join(&world->state, stages[s].match)) {
+            TW_TRY(open_join(world, &stages[s]));
+        }
+    }
+    TW_TRY(stages->join && stages->join->leader ? plan_leader(pass, stages)
+                                                : plan_archetypes(pass));
 
     size_t threads = twi_min(tw_thread_count(world), pass->chunk_count);
+    for (size_t s = 0; threads > 1 && s < pass->stages.count; s++) {
+        if (stages[s].join) {
+            TW_TRY(twi_own_pointed(stages[s].join));
+        }
+    }
     TW_TRY(TWI_RESERVE(twi_scratch(world), &pass->workers, threads));
     for (; pass->workers.count < threads; pass->workers.count++) {
         tw_worker *worker = &pass->workers.items[pass->workers.count];
@@ -240,6 +286,10 @@ static void close_pass(twi_pass *pass) {
         const tw_processor *processor = &stage->scheduled->code->processor;
         if (stage->is_prepared && processor->finish) {
             processor->finish(stage->prepared);
+        }
+        if (stage->join) {
+            twi_close_join(stage->join);
+            twi_free(scratch, stage->join, sizeof *stage->join);
         }
     }
     TWI_ARRAY_FREE(scratch, &pass->stages);

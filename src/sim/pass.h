@@ -5,7 +5,7 @@
 
 #include "base/interrupt.h"
 #include "ecs/change/buffer.h"
-#include "ecs/query/match.h"
+#include "ecs/query/join.h"
 #include "sim/schedule.h"
 
 /* `processors` are twi_scheduled. What they defer goes to `log`, or to the next tick if that is
@@ -18,6 +18,7 @@ typedef struct twi_stage {
     const twi_scheduled *scheduled;
     void (*run)(const tw_chunk *chunk);
     twi_match *match;
+    twi_join *join;  /* NULL unless sparse types have a say in its query */
     size_t next_hit; /* while planning */
     void *prepared;
     bool is_prepared;
@@ -26,7 +27,7 @@ typedef struct twi_stage {
     const void *resources[TW_MAX_TERMS];
 } twi_stage;
 
-/* A stage that runs on an archetype. */
+/* A stage that runs on an archetype; or, without a hit, on the set that leads its join. */
 typedef struct twi_visit {
     twi_stage *stage;
     const twi_hit *hit;
@@ -67,7 +68,8 @@ typedef struct tw_worker {
     size_t segment;        /* where it last was */
     size_t unchecked_rows; /* that its stages have run since it asked whether to stop */
     const twi_stage *stage;
-    uint64_t origin; /* of row 0 of the stage and archetype being run */
+    uint64_t origin;        /* of row 0 of the stage and archetype being run */
+    const uint16_t *picked; /* where a gathered chunk's rows lie in their source; or NULL */
     tw_buffer log;
     tw_bytes gathered; /* copies of the values that are not in columns */
     tw_status status;

@@ -47,6 +47,7 @@ static tw_status adopt_terms(tw_world *world, twi_code *code) {
     for (tw_term *term = query->terms; term != query->terms + query->term_count; term++) {
         TW_TRY(twi_define_value(world, &(tw_value){term->key, term->type, NULL}, &term->type));
         term->key = term->type->key;
+        code->requires_sparse |= term->match == TW_ALL && twi_is_sparse(term->key);
     }
     for (size_t i = 0; i < query->term_count; i++) {
         for (size_t j = 0; query->terms[i].match == TW_LOOKUP && j < query->term_count; j++) {

@@ -11,6 +11,7 @@ typedef struct twi_code {
     twi_object object;
     tw_processor processor; /* with the world's own types, and keys filled in */
     bool looks_up;
+    bool requires_sparse;
     bool writes_what_it_looks_up;
     char strings[];
 } twi_code;

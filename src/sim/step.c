@@ -21,10 +21,12 @@ static tw_status run_world_processor(tw_world *world, const twi_scheduled *sched
     return start ? twi_add_timing(world, scheduled->name_hash, twi_nanoseconds() - start) : TW_OK;
 }
 
-/* Such a processor needs the whole world to stand still while it runs. */
+/* Such a processor needs the whole world to stand still while it runs, or goes in the order of a
+ * sparse set, which has other chunks. */
 static bool runs_alone(const twi_scheduled *scheduled) {
     const twi_code *code = scheduled->code;
-    return code->processor.run_world || code->processor.prepare || code->looks_up;
+    return code->processor.run_world || code->processor.prepare || code->looks_up ||
+           code->requires_sparse;
 }
 
 static size_t fused_count(const tw_world *world, const twi_vector *schedule, size_t first) {

@@ -4,6 +4,7 @@
 
 #include "base/platform.h"
 #include "ecs/query/bind.h"
+#include "sim/gather.h"
 #include "sim/pass.h"
 #include "tickwood/accessor.h"
 
@@ -30,15 +31,21 @@ static void fail_at(tw_worker *worker, uint64_t origin, tw_status status, tw_ent
     }
 }
 
+static uint64_t origin_of(const tw_chunk *chunk, size_t row) {
+    const tw_worker *worker = chunk->worker;
+    size_t offset = worker->picked ? (size_t)(worker->picked[row] - worker->picked[0]) : row;
+    return worker->origin + chunk->first_row + offset;
+}
+
 void tw_fail_row(const tw_chunk *chunk, size_t row, const char *message) {
     row = twi_min(row, chunk->count - 1);
-    fail_at(chunk->worker, chunk->worker->origin + chunk->first_row + row, TW_FAILED,
-            chunk->entities[row], message ? message : "failed");
+    fail_at(chunk->worker, origin_of(chunk, row), TW_FAILED, chunk->entities[row],
+            message ? message : "failed");
 }
 
 tw_buffer *tw_later(const tw_chunk *chunk, size_t row) {
     tw_worker *worker = chunk->worker;
-    worker->log.origin = worker->origin + chunk->first_row + twi_min(row, chunk->count - 1);
+    worker->log.origin = origin_of(chunk, twi_min(row, chunk->count - 1));
     return &worker->log;
 }
 
@@ -71,34 +78,49 @@ static bool should_stop(tw_worker *worker, size_t rows) {
     return twi_should_stop(signal);
 }
 
+static tw_status run_rows(tw_worker *worker, tw_archetype *archetype, const twi_hit *hit,
+                          size_t row, size_t count, tw_chunk *chunk) {
+    const twi_stage *stage = worker->stage;
+    chunk->first_row = row;
+    chunk->count = count;
+    if (TWI_UNLIKELY(!twi_bind_columns(
+            &worker->heap, archetype, stage->match, hit, row >> archetype->shape->shift,
+            row & archetype->columns[TWI_HANDLES]->mask, stage->resources, chunk))) {
+        return TW_NO_MEMORY;
+    }
+    if (TWI_UNLIKELY(stage->match->is_scattered)) {
+        TW_TRY(twi_bind_gathered(archetype, stage->match, hit, &worker->gathered, chunk));
+    }
+    stage->run(chunk);
+    if (TWI_UNLIKELY(stage->match->is_scattered)) {
+        twi_scatter_written(archetype, stage->match, hit, chunk);
+    }
+    return TW_OK;
+}
+
 static void run_visit(tw_worker *worker, tw_archetype *archetype, const twi_visit *visit,
-                      size_t block, size_t within, tw_chunk *chunk) {
+                      size_t row, size_t count, tw_chunk *chunk) {
     const twi_pass *pass = worker->pass;
     twi_stage *stage = visit->stage;
     uint64_t start = TWI_UNLIKELY(pass->is_timed) ? twi_nanoseconds() : 0;
     worker->stage = stage;
-    worker->origin = twi_change_origin((size_t)(stage - pass->stages.items), visit->hit->position);
-    if (TWI_UNLIKELY(
-            !twi_bind_columns(&worker->heap, archetype, stage->match, visit->hit, block, within,
-                              stage->resources, chunk) ||
-            (stage->match->is_scattered && twi_bind_gathered(archetype, stage->match, visit->hit,
-                                                             &worker->gathered, chunk) != TW_OK))) {
-        fail_at(worker, worker->origin + chunk->first_row, TW_NO_MEMORY,
-                twi_entity_in_row(archetype, chunk->first_row), tw_error());
-        return;
-    }
+    worker->origin = twi_change_origin((size_t)(stage - pass->stages.items),
+                                       visit->hit ? visit->hit->position : 0);
     chunk->user = stage->scheduled->code->processor.user;
     chunk->prepared = stage->prepared;
     chunk->stream = stage->stream;
-    stage->run(chunk);
-
-    if (TWI_UNLIKELY(stage->match->is_scattered)) {
-        twi_scatter_written(archetype, stage->match, visit->hit, chunk);
+    tw_status status = TWI_UNLIKELY(stage->join)
+                           ? twi_run_joined(worker, visit->hit, row, count, chunk)
+                           : run_rows(worker, archetype, visit->hit, row, count, chunk);
+    if (TWI_UNLIKELY(status != TW_OK)) {
+        fail_at(worker, worker->origin + row, status, twi_entity_in_row(archetype, row),
+                tw_error());
     }
     if (TWI_UNLIKELY(worker->log.status != TW_OK)) {
-        size_t row = (size_t)(worker->log.failed_origin - worker->origin) - chunk->first_row;
+        size_t failed =
+            twi_min((size_t)(worker->log.failed_origin - worker->origin), row + count - 1);
         fail_at(worker, worker->log.failed_origin, worker->log.status,
-                chunk->entities[twi_min(row, chunk->count - 1)], worker->log.error);
+                twi_entity_in_row(archetype, failed), worker->log.error);
         worker->log.status = TW_OK;
     }
     if (TWI_UNLIKELY(pass->is_timed)) {
@@ -130,20 +152,19 @@ static void run_chunk(tw_worker *worker, const twi_segment *segment, size_t numb
     /* With threads, another may be replacing the next chunk's blocks. */
     size_t horizon = worker->pass->workers.count == 1 ? archetype->rows : end;
     bool is_tiled = segment->stream_count > 0 && end - row > TILE_ROWS;
-    for (size_t start = row; row < end; row += chunk->count) {
-        chunk->first_row = row;
-        chunk->count = is_tiled ? twi_min(TILE_ROWS, end - row) : end - row;
+    for (size_t count; row < end; row += count) {
+        count = is_tiled ? twi_min(TILE_ROWS, end - row) : end - row;
         worker->has_failed_here = false;
         for (size_t v = 0; v < segment->visit_count && !worker->has_failed_here; v++) {
-            if (TWI_UNLIKELY(worker->pass->may_stop) && should_stop(worker, chunk->count)) {
+            if (TWI_UNLIKELY(worker->pass->may_stop) && should_stop(worker, count)) {
                 return;
             }
             if (is_tiled && row + 2 * (size_t)TILE_ROWS <= horizon) {
                 prefetch_tile(segment, v, row + TILE_ROWS);
-            } else if (!is_tiled && end < horizon) {
+            } else if (!is_tiled && end < horizon && visits[v].hit) {
                 twi_prefetch_chunk(archetype, visits[v].stage->match, visits[v].hit, number + 1);
             }
-            run_visit(worker, archetype, &visits[v], number, row - start, chunk);
+            run_visit(worker, archetype, &visits[v], row, count, chunk);
         }
     }
 }

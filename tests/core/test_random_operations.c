@@ -12,11 +12,15 @@ TW_COMPONENT(B, (uint8_t, before_padding), (int64_t, number));
 TW_COMPONENT(C, (tw_text, number));
 TW_STABLE_COMPONENT(D, (int16_t, number));
 TW_TAG(E);
+TW_SPARSE_COMPONENT(F, (int32_t, number));
+TW_SPARSE_COMPONENT(G, (tw_text, number));
+TW_SPARSE_TAG(H);
 
-enum { TYPES = 5, MASKS = 1 << TYPES, MOST = 900, WORLDS = 4, HISTORY = 3 };
+enum { TYPES = 8, FIRST_SPARSE = 5, SHAPES = 1 << FIRST_SPARSE, MASKS = 1 << TYPES };
+enum { MOST = 900, WORLDS = 4, HISTORY = 3 };
 
 static const tw_type *const types[TYPES] = {TW_TYPE(A), TW_TYPE(B), TW_TYPE(C), TW_TYPE(D),
-                                            TW_TYPE(E)};
+                                            TW_TYPE(E), TW_TYPE(F), TW_TYPE(G), TW_TYPE(H)};
 
 typedef struct row {
     tw_entity entity;
@@ -24,10 +28,16 @@ typedef struct row {
     int numbers[TYPES];
 } row;
 
-/* Rows of one mask are in the order of their archetype. */
+typedef struct set {
+    tw_entity members[MOST];
+    size_t count;
+} set;
+
+/* Rows of one shape are in the order of their archetype. */
 typedef struct model {
     row rows[MOST];
     size_t count;
+    set sets[TYPES - FIRST_SPARSE];
     tw_entity free[MOST];
     size_t free_count;
     tw_entity issued;
@@ -44,6 +54,7 @@ typedef struct run {
     tw_rng rng;
     tw_world_options options;
     uint32_t last_generation;
+    unsigned type_count; /* in use, so that some runs have no sparse type */
     pair pairs[WORLDS];
 } run;
 
@@ -61,18 +72,59 @@ static int compare_masks(const void *a, const void *b) {
     return twi_order(first & -first, second & -second);
 }
 
-/* The rows that have all of `with` and none of `without`, as a query would give them. */
-static size_t model_list(const model *m, unsigned with, unsigned without, row *rows) {
-    unsigned masks[MASKS];
-    for (unsigned i = 0; i < MASKS; i++) {
-        masks[i] = i;
+static unsigned shape_of(unsigned mask) {
+    return mask % SHAPES;
+}
+
+static row *model_find(const model *m, tw_entity entity) {
+    for (size_t i = 0; i < m->count; i++) {
+        if (m->rows[i].entity == entity) {
+            return (row *)&m->rows[i];
+        }
     }
-    qsort(masks, MASKS, sizeof *masks, compare_masks);
+    return NULL;
+}
+
+/* A query, as masks. No type is in two of them. */
+typedef struct wanted {
+    unsigned with;
+    unsigned without;
+    unsigned any;
+    unsigned optional;
+    bool exact;
+} wanted;
+
+static bool is_wanted(const wanted *w, unsigned mask) {
+    return (mask & w->with) == w->with && !(mask & w->without) && (!w->any || mask & w->any) &&
+           !(w->exact && mask & ~(w->with | w->any | w->optional));
+}
+
+/* The smallest set that the query requires, or NULL. */
+static const set *model_leader(const model *m, const wanted *w) {
+    const set *leader = NULL;
+    for (size_t t = FIRST_SPARSE; t < TYPES; t++) {
+        const set *next = &m->sets[t - FIRST_SPARSE];
+        leader = w->with >> t & 1 && (!leader || next->count < leader->count) ? next : leader;
+    }
+    return leader;
+}
+
+/* The matching rows, in the order that a query would give them. */
+static size_t model_list(const model *m, const wanted *w, row *rows) {
+    const set *leader = model_leader(m, w);
     size_t count = 0;
-    for (size_t k = 0; k < MASKS; k++) {
-        for (size_t i = 0; (masks[k] & with) == with && !(masks[k] & without) && i < m->count;
-             i++) {
-            if (m->rows[i].mask == masks[k]) {
+    for (size_t i = 0; leader && i < leader->count; i++) {
+        rows[count] = *model_find(m, leader->members[i]);
+        count += is_wanted(w, rows[count].mask);
+    }
+    unsigned shapes[SHAPES];
+    for (unsigned i = 0; i < SHAPES; i++) {
+        shapes[i] = i;
+    }
+    qsort(shapes, SHAPES, sizeof *shapes, compare_masks);
+    for (size_t k = 0; !leader && k < SHAPES; k++) {
+        for (size_t i = 0; i < m->count; i++) {
+            if (shape_of(m->rows[i].mask) == shapes[k] && is_wanted(w, m->rows[i].mask)) {
                 rows[count++] = m->rows[i];
             }
         }
@@ -80,19 +132,25 @@ static size_t model_list(const model *m, unsigned with, unsigned without, row *r
     return count;
 }
 
-static row *model_find(model *m, tw_entity entity) {
-    for (size_t i = 0; i < m->count; i++) {
-        if (m->rows[i].entity == entity) {
-            return &m->rows[i];
+/* For an entity whose types go from one mask to another. */
+static void model_update_sets(model *m, tw_entity entity, unsigned before, unsigned after) {
+    for (size_t t = FIRST_SPARSE; t < TYPES; t++) {
+        set *changed = &m->sets[t - FIRST_SPARSE];
+        if ((after & ~before) >> t & 1) {
+            changed->members[changed->count++] = entity;
+        }
+        for (size_t i = 0; (before & ~after) >> t & 1 && i < changed->count; i++) {
+            if (changed->members[i] == entity) {
+                changed->members[i] = changed->members[--changed->count];
+            }
         }
     }
-    return NULL;
 }
 
 static row model_take(model *m, row *hole) {
     row taken = *hole;
     size_t last = m->count - 1;
-    while (m->rows[last].mask != taken.mask) {
+    while (shape_of(m->rows[last].mask) != shape_of(taken.mask)) {
         last--;
     }
     *hole = m->rows[last];
@@ -106,7 +164,7 @@ static tw_entity model_issue(model *m) {
 
 static void model_despawn(const run *self, model *m, tw_entity entity) {
     if (model_find(m, entity)) {
-        model_take(m, model_find(m, entity));
+        model_update_sets(m, entity, model_take(m, model_find(m, entity)).mask, 0);
         if (tw_entity_generation(entity) < self->last_generation) {
             m->free[m->free_count++] = entity + ((tw_entity)1 << 31);
         }
@@ -123,7 +181,10 @@ static void model_change(model *m, tw_entity entity, unsigned added, int number,
         found->numbers[t] = added >> t & 1 ? number : found->numbers[t];
     }
     unsigned mask = (found->mask | added) & ~removed;
-    if (mask != found->mask) {
+    model_update_sets(m, entity, found->mask, mask);
+    if (shape_of(mask) == shape_of(found->mask)) {
+        found->mask = mask;
+    } else {
         row moved = model_take(m, found);
         moved.mask = mask;
         m->rows[m->count++] = moved;
@@ -131,7 +192,8 @@ static void model_change(model *m, tw_entity entity, unsigned added, int number,
 }
 
 static void model_spawn(model *m, tw_entity entity, unsigned mask, int number) {
-    m->rows[m->count++] = (row){entity, mask, {number, number, number, number}};
+    m->rows[m->count++] = (row){entity, mask, {number, number, number, number, 0, number, number}};
+    model_update_sets(m, entity, 0, mask);
 }
 
 typedef struct values {
@@ -139,6 +201,8 @@ typedef struct values {
     B b;
     C c;
     D d;
+    F f;
+    G g;
     tw_value list[TYPES];
     size_t count;
 } values;
@@ -152,8 +216,11 @@ static void make_values(const tw_world *world, values *v, unsigned mask, int num
     v->b.number = number;
     v->d.number = (int16_t)number;
     assert_ok(tw_make_text(world, text, &v->c.number));
-    tw_value all[] = {TW_DEFAULT(E), TW_VALUE(D, &v->d), TW_VALUE(C, &v->c), TW_VALUE(B, &v->b),
-                      TW_VALUE(A, &v->a)};
+    v->f.number = number;
+    v->g.number = v->c.number;
+    tw_value all[] = {TW_DEFAULT(H),      TW_VALUE(G, &v->g), TW_VALUE(F, &v->f),
+                      TW_DEFAULT(E),      TW_VALUE(D, &v->d), TW_VALUE(C, &v->c),
+                      TW_VALUE(B, &v->b), TW_VALUE(A, &v->a)};
     v->count = 0;
     for (size_t t = 0; t < TYPES; t++) {
         if (mask >> (TYPES - 1 - t) & 1) {
@@ -162,46 +229,73 @@ static void make_values(const tw_world *world, values *v, unsigned mask, int num
     }
 }
 
-static tw_query make_query(unsigned with, unsigned without) {
-    tw_query query = {0};
+static tw_query make_query(const wanted *w, tw_access access) {
+    tw_query query = {.exact = w->exact};
     for (size_t t = 0; t < TYPES; t++) {
-        if ((with | without) >> t & 1) {
-            assert_ok(tw_query_add(&query, types[t], with >> t & 1 ? TW_ALL : TW_NONE, TW_FILTER));
+        if (w->without >> t & 1) {
+            assert_ok(tw_query_add(&query, types[t], TW_NONE, TW_FILTER));
+        } else if ((w->with | w->any | w->optional) >> t & 1) {
+            tw_match match = w->with >> t & 1 ? TW_ALL : w->any >> t & 1 ? TW_ANY : TW_OPTIONAL;
+            assert_ok(tw_query_add(&query, types[t], match, access));
         }
     }
     return query;
 }
 
+static long number_in(const tw_text *text) {
+    return strtol(tw_text_string(text), NULL, 10);
+}
+
 static void assert_agrees(const tw_world *world, const model *m) {
     static row rows[MOST];
     assert_ok(twi_validate(world));
-    size_t count = model_list(m, 0, 0, rows);
+    size_t count = model_list(m, &(wanted){0}, rows);
     assert_int_equal(tw_entity_count(world), count);
     assert_int_equal(tw_tick(world), m->tick);
     const row *next = rows;
-    TW_EACH(world, entity, (optional, A, a), (optional, B, b), (optional, C, c), (optional, D, d)) {
+    TW_EACH(world, entity, (optional, A, a), (optional, B, b), (optional, C, c), (optional, D, d),
+            (optional, F, f), (optional, G, g)) {
         unsigned mask = (a ? 1 : 0) | (b ? 2 : 0) | (c ? 4 : 0) | (d ? 8 : 0) |
-                        (tw_has(world, entity, E) ? 16 : 0);
+                        (tw_has(world, entity, E) ? 16 : 0) | (f ? 32 : 0) | (g ? 64 : 0) |
+                        (tw_has(world, entity, H) ? 128 : 0);
         assert_int_equal(entity, next->entity);
         assert_int_equal(mask, next->mask);
         assert_true(!a || (a->number == next->numbers[0] && a == tw_get(world, entity, A)));
         assert_true(!b || b->number == next->numbers[1]);
-        assert_true(!c || strtol(tw_text_string(&c->number), NULL, 10) == next->numbers[2]);
+        assert_true(!c || number_in(&c->number) == next->numbers[2]);
         assert_true(!d || (d->number == next->numbers[3] &&
                            tw_entity_at(world, tw_local_index(world, entity)) == entity));
+        assert_true(!f || (f->number == next->numbers[5] && f == tw_get(world, entity, F)));
+        assert_true(!g || number_in(&g->number) == next->numbers[6]);
         next++;
     }
     assert_ptr_equal(next, rows + count);
 }
 
-/* Mostly one of a few masks, so that archetypes grow past a chunk. */
-static unsigned some_mask(run *self) {
-    return below(self, 3) ? 3u << below(self, 2) : below(self, MASKS);
+static unsigned any_mask(run *self) {
+    return below(self, 1u << self->type_count);
 }
 
-static unsigned sparse_mask(run *self) {
-    unsigned mask = below(self, MASKS);
-    return mask & below(self, MASKS);
+static unsigned thin_mask(run *self) {
+    unsigned mask = any_mask(self);
+    return mask & any_mask(self);
+}
+
+/* Mostly one of a few shapes, so that archetypes grow past a chunk. */
+static unsigned some_mask(run *self) {
+    unsigned mask = below(self, 3) ? 3u << below(self, 2) : any_mask(self);
+    return mask | (thin_mask(self) & ~(SHAPES - 1u));
+}
+
+static wanted some_query(run *self) {
+    wanted w = {.exact = below(self, 10) == 0};
+    unsigned *masks[] = {&w.with, &w.without, &w.any, &w.optional, &w.optional};
+    for (size_t t = 0; t < self->type_count; t++) {
+        if (below(self, 2)) {
+            *masks[below(self, TWI_LENGTH(masks))] |= 1u << t;
+        }
+    }
+    return w;
 }
 
 static tw_entity some_entity(run *self, const model *m) {
@@ -229,8 +323,8 @@ static void change_one(run *self, pair *p) {
     tw_entity entity = some_entity(self, &p->now);
     const row *found = model_find(&p->now, entity);
     tw_status expected = found ? TW_OK : TW_NOT_FOUND;
-    unsigned mask = below(self, MASKS);
-    unsigned type = below(self, TYPES);
+    unsigned mask = below(self, 2) ? any_mask(self) : 1u << below(self, self->type_count);
+    unsigned type = below(self, self->type_count);
     int number = (int)below(self, 1000);
     values v;
     make_values(p->world, &v, mask, number);
@@ -257,16 +351,19 @@ static void change_one(run *self, pair *p) {
             tw_get_mut(p->world, entity, A)->number = number;
             model_change(&p->now, entity, 1, number, 0);
         }
+        if (found && found->mask & 32) {
+            tw_get_mut(p->world, entity, F)->number = number;
+            model_change(&p->now, entity, 32, number, 0);
+        }
     }
 }
 
 static void change_matches(run *self, pair *p) {
     static row rows[MOST];
-    unsigned with = sparse_mask(self);
-    unsigned without = sparse_mask(self) & ~with;
-    tw_query query = make_query(with, without);
-    size_t count = model_list(&p->now, with, without, rows);
-    unsigned type = below(self, TYPES);
+    wanted w = some_query(self);
+    tw_query query = make_query(&w, TW_FILTER);
+    size_t count = model_list(&p->now, &w, rows);
+    unsigned type = below(self, self->type_count);
     unsigned kind = below(self, 10);
     int number = (int)below(self, 1000);
     values v;
@@ -281,6 +378,76 @@ static void change_matches(run *self, pair *p) {
         } else {
             unsigned added = kind <= 3 ? 1u << type : kind <= 5 ? rows[i].mask & 1u << type : 0;
             model_change(&p->now, rows[i].entity, added, number, kind > 5 ? 1u << type : 0);
+        }
+    }
+}
+
+/* Adds one to each number that a chunk has, apart from the texts. */
+static void count_up(const tw_query *query, const tw_chunk *chunk) {
+    for (size_t t = 0; t < query->term_count; t++) {
+        const tw_type *type = query->terms[t].type;
+        for (size_t i = 0; chunk->columns[t] && i < chunk->count; i++) {
+            if (type == TW_TYPE(A) || type == TW_TYPE(F)) {
+                ((int32_t *)chunk->columns[t])[i]++;
+            } else if (type == TW_TYPE(B)) {
+                ((B *)chunk->columns[t])[i].number++;
+            } else if (type == TW_TYPE(D)) {
+                ((D *)chunk->columns[t])[i].number++;
+            }
+        }
+    }
+}
+
+static void model_count_up(model *m, const wanted *w, tw_entity entity) {
+    for (size_t t = 0; t < TYPES; t++) {
+        bool is_counted = t == 0 || t == 1 || t == 3 || t == 5;
+        model_find(m, entity)->numbers[t] +=
+            is_counted && (w->with | w->any | w->optional) >> t & 1;
+    }
+}
+
+static void iterate(run *self, pair *p) {
+    static row rows[MOST];
+    wanted w = some_query(self);
+    tw_query query = make_query(&w, TW_WRITE);
+    size_t count = model_list(&p->now, &w, rows);
+    size_t seen = 0;
+    tw_iter iter;
+    assert_ok(tw_iter_open(&iter, p->world, &query));
+    while (tw_iter_next(&iter)) {
+        count_up(&query, &iter.chunk);
+        for (size_t i = 0; i < iter.chunk.count; i++, seen++) {
+            assert_int_equal(iter.chunk.entities[i], rows[seen].entity);
+            model_count_up(&p->now, &w, rows[seen].entity);
+        }
+    }
+    assert_ok(tw_iter_close(&iter));
+    assert_int_equal(seen, count);
+}
+
+/* The order in which its spawns get their handles shows the order of its deferred changes. */
+static void count_up_and_spawn(const tw_chunk *chunk) {
+    count_up(chunk->user, chunk);
+    for (size_t i = 0; i < chunk->count; i++) {
+        if (tw_entity_id(chunk->entities[i]) % 16 == 0) {
+            tw_buffer_spawn(tw_later(chunk, i), NULL,
+                            TW_NEW(A, (int32_t)tw_entity_id(chunk->entities[i])));
+        }
+    }
+}
+
+static void process(run *self, pair *p) {
+    static row rows[MOST];
+    wanted w = some_query(self);
+    tw_query query = make_query(&w, TW_WRITE);
+    size_t count = model_list(&p->now, &w, rows);
+    assert_ok(tw_apply_processor(
+        p->world, &(tw_processor){
+                      .name = "count", .run = count_up_and_spawn, .user = &query, .query = query}));
+    for (size_t i = 0; i < count; i++) {
+        model_count_up(&p->now, &w, rows[i].entity);
+        if (tw_entity_id(rows[i].entity) % 16 == 0) {
+            model_spawn(&p->now, model_issue(&p->now), 1, (int)tw_entity_id(rows[i].entity));
         }
     }
 }
@@ -305,6 +472,10 @@ static void change_in_a_loop(run *self, pair *p) {
             assert_ok(tw_despawn(p->world, made[count++].entity));
         } else if (kind == 2) {
             assert_ok(tw_add(p->world, made[count++].entity, TW_NEW(D, 6)));
+        } else if (kind == 3 && self->type_count == TYPES) {
+            assert_ok(tw_add(p->world, made[count++].entity, TW_NEW(F, 6)));
+        } else if (kind == 4) {
+            assert_ok(tw_remove(p->world, made[count++].entity, F));
         }
     }
     assert_ok(tw_loop_status());
@@ -313,8 +484,10 @@ static void change_in_a_loop(run *self, pair *p) {
             model_spawn(&p->now, made[i].entity, 1, 5);
         } else if (made[i].kind == 1) {
             model_despawn(self, &p->now, made[i].entity);
+        } else if (made[i].kind == 4) {
+            model_change(&p->now, made[i].entity, 0, 0, 32);
         } else {
-            model_change(&p->now, made[i].entity, 8, 6, 0);
+            model_change(&p->now, made[i].entity, made[i].kind == 2 ? 8 : 32, 6, 0);
         }
     }
 }
@@ -341,6 +514,7 @@ static tw_world *new_world(const run *self) {
     tw_world *world;
     assert_ok(tw_create(&self->options, &world));
     world->family->last_generation = self->last_generation;
+    world->family->always_spread = true;
     world->family->signature_mask = self->options.seed % 3 == 0 ? 0 : UINT64_MAX;
     return world;
 }
@@ -384,8 +558,12 @@ static void operate(run *self) {
     if (choice < 20 &&
         (p->now.count + p->now.free_count < MOST - 200 || p->now.free_count >= 200)) {
         spawn_some(self, p);
-    } else if (choice < 70) {
+    } else if (choice < 62) {
         change_one(self, p);
+    } else if (choice < 66) {
+        iterate(self, p);
+    } else if (choice < 70 && p->now.count + p->now.free_count < MOST - 100) {
+        process(self, p);
     } else if (choice < 77) {
         change_matches(self, p);
     } else if (choice < 81 && p->now.count + p->now.free_count < MOST - 100) {
@@ -409,8 +587,11 @@ TEST(worlds_agree_with_the_model) {
     for (uint64_t seed = 1; seed <= 6; seed++) {
         memset(&self, 0, sizeof self);
         self.rng = tw_rng_for(seed, 0);
-        self.options =
-            (tw_world_options){.seed = seed, .history = HISTORY, .chunk_bytes = seed % 2};
+        self.options = (tw_world_options){.seed = seed,
+                                          .history = HISTORY,
+                                          .chunk_bytes = seed % 2,
+                                          .threads = seed == 3 ? 3 : 1};
+        self.type_count = seed == 2 ? FIRST_SPARSE : TYPES;
         self.last_generation = seed > 4 ? 1 : TWI_LAST_GENERATION;
         for (size_t i = 0; i < WORLDS; i++) {
             self.pairs[i].world = new_world(&self);

@@ -58,6 +58,19 @@
 #define TW_INLINE static inline TW_I_UNUSED
 #endif
 
+/* The number of the lowest bit that is set. There must be one. */
+TW_INLINE size_t tw_i_first_bit(uint64_t bits) {
+#ifdef __GNUC__
+    return TW_I_CAST(unsigned, __builtin_ctzll(bits));
+#else
+    size_t number = 0;
+    while ((bits >> number & 1) == 0) {
+        number++;
+    }
+    return number;
+#endif
+}
+
 /* Marks a second copy of a function, for processors with AVX2. It does not allow fused
  * multiply-add, so both copies give the same bits. */
 #if defined(__GNUC__) && defined(__x86_64__) && !defined(__AVX2__) && !defined(_WIN32)

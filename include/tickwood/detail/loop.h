@@ -44,18 +44,39 @@ TW_INLINE void tw_i_close(tw_iter *iter) {
 typedef struct tw_i_loop {
     size_t row;
     size_t count;
+    uint64_t rows; /* of a window, that are still to come */
     unsigned column;
     bool once;
     bool stopped;
 } tw_i_loop;
 
+/* With a sparse term, matching rows seldom lie together, so TW_EACH takes them by windows. This
+ * points the chunk's handles and columns at up to 64 rows, and gives a bit for each that matches; 0
+ * at the end. A column holds the address of each row's value, if its type is not chunked or the
+ * query requires a sparse one. */
+TW_BEGIN_C
+TW_API uint64_t tw_i_next_window(tw_iter *iter);
+TW_END_C
+
+/* How a loop goes follows from its types' declarations, so the compiler keeps only one way. */
+enum { TW_I_BY_WINDOWS = 1, TW_I_BY_SET = 2 };
+#define TW_I_WAY_DATA(c, T, C, name, match, access) TW_I_WAY_BARE(c, T, match)
+#define TW_I_WAY_BARE(c, T, match) | tw_i_way(TW_TYPE(T)->storage, match, c)
+
+TW_INLINE int tw_i_way(tw_storage storage, tw_match match, int term_count) {
+    if (storage != TW_SPARSE || (match == TW_ALL && term_count == 1)) {
+        return 0; /* one set alone is as good as an archetype */
+    }
+    return match == TW_ALL ? TW_I_BY_WINDOWS | TW_I_BY_SET : TW_I_BY_WINDOWS;
+}
+
 #define TW_I_LET(loop, declaration) for (declaration; (loop).once; (loop).once = false)
-#define TW_I_CHUNKS(world, iter, query, loop, ...) \
-    for (tw_i_loop loop = {0, 0, 0, true, false}; (loop).once;) \
+#define TW_I_CHUNKS(world, iter, query, loop, next, ...) \
+    for (tw_i_loop loop = {0, 0, 0, 0, true, false}; (loop).once;) \
     TW_I_LET(loop, const tw_query query = TW_QUERY(__VA_ARGS__)) \
     TW_I_LET(loop, tw_iter iter TW_I_CLEANUP(tw_i_close)) \
     for ((void)TW_I_OPEN_FOR(world)(&(iter), world, &(query)); \
-         (!(loop).stopped && tw_iter_next(&(iter))) || (tw_i_close(&(iter)), false);)
+         (!(loop).stopped && (next)) || (tw_i_close(&(iter)), false);)
 #define TW_I_BODY(loop) for ((loop).stopped = true; (loop).stopped && (loop).once; (loop).stopped = false)
 #define TW_I_SKIP(id) for (id##_tw_loop.column++; id##_tw_loop.once; id##_tw_loop.once = false)
 #define TW_I_NEXT_COLUMN(id, C) TW_I_CAST(C *, id##_tw_iter.chunk.columns[id##_tw_loop.column++])
@@ -67,27 +88,35 @@ typedef struct tw_i_loop {
     for (id##_tw_loop.column = 0, id##_tw_loop.once = true; id##_tw_loop.once; id##_tw_loop.once = false)
 
 #define TW_I_EACH_CHUNK(world, id, ...) \
-    TW_I_CHUNKS(world, id##_tw_iter, id##_tw_query, id##_tw_loop, __VA_ARGS__) \
+    TW_I_CHUNKS(world, id##_tw_iter, id##_tw_query, id##_tw_loop, tw_iter_next(&id##_tw_iter), __VA_ARGS__) \
     TW_I_ARRAYS(id, ~) \
     TW_I_LET(id##_tw_loop, const tw_chunk *id TW_I_UNUSED = &id##_tw_iter.chunk) \
     TW_I_TERMS(TW_I_ARRAY, id, __VA_ARGS__) \
     TW_I_BODY(id##_tw_loop)
 
 #define TW_I_BASE_DATA(id, T, C, name, ...) \
-    TW_I_LET(id##_tw_loop, C *const name##_tw_base = TW_I_NEXT_COLUMN(id, C))
+    TW_I_LET(id##_tw_loop, void *const name##_tw_base = id##_tw_iter.chunk.columns[id##_tw_loop.column++])
 #define TW_I_BASE_BARE(id, ...) TW_I_SKIP(id)
 #define TW_I_ROW_DATA(id, T, C, name, match, access) \
     TW_I_LET(id##_tw_loop, C *const name TW_I_UNUSED = \
-        (match) == TW_ALL || name##_tw_base ? name##_tw_base + id##_tw_loop.row : NULL)
+        (match) != TW_ALL && !name##_tw_base ? NULL \
+        : id##_tw_way & (TW_TYPE(T)->storage == TW_CHUNKED ? TW_I_BY_SET : TW_I_BY_WINDOWS) \
+        ? TW_I_CAST(C *, TW_I_CAST(void **, name##_tw_base)[id##_tw_loop.row]) \
+        : TW_I_CAST(C *, name##_tw_base) + id##_tw_loop.row)
 #define TW_I_ROW_BARE(id, ...)
 
 #define TW_I_EACH(world, id, ...) \
-    TW_I_CHUNKS(world, id##_tw_iter, id##_tw_query, id##_tw_loop, __VA_ARGS__) \
+    for (int id##_tw_way = 0 TW_I_TERMS(TW_I_WAY, TW_I_COUNT(__VA_ARGS__), __VA_ARGS__), \
+         id##_tw_once = 1; id##_tw_once; id##_tw_once = 0) \
+    TW_I_CHUNKS(world, id##_tw_iter, id##_tw_query, id##_tw_loop, \
+                id##_tw_way ? (id##_tw_loop.rows = tw_i_next_window(&id##_tw_iter)) != 0 \
+                            : tw_iter_next(&id##_tw_iter), __VA_ARGS__) \
     TW_I_ARRAYS(id, ~) \
     TW_I_TERMS(TW_I_BASE, id, __VA_ARGS__) \
     for (id##_tw_loop.row = 0, id##_tw_loop.count = id##_tw_iter.chunk.count; \
-         id##_tw_loop.row < id##_tw_loop.count && !id##_tw_loop.stopped; \
-         id##_tw_loop.row++, id##_tw_loop.once = true) \
+         (id##_tw_way ? id##_tw_loop.rows && (id##_tw_loop.row = tw_i_first_bit(id##_tw_loop.rows), true) \
+                      : id##_tw_loop.row < id##_tw_loop.count) && !id##_tw_loop.stopped; \
+         id##_tw_loop.row++, id##_tw_loop.rows &= id##_tw_loop.rows - 1, id##_tw_loop.once = true) \
     TW_I_LET(id##_tw_loop, const tw_entity id TW_I_UNUSED = id##_tw_iter.chunk.entities[id##_tw_loop.row]) \
     TW_I_TERMS(TW_I_ROW, id, __VA_ARGS__) \
     TW_I_BODY(id##_tw_loop)

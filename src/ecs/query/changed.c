@@ -1,20 +1,60 @@
 #include "ecs/query/changed.h"
 
+#include "ecs/storage/sparse.h"
 #include "ecs/storage/values.h"
 #include "ecs/types/value.h"
 
-static bool surely_unchanged(const twi_cursor *cursor, const tw_archetype *now, size_t chunk) {
-    const tw_archetype *then = twi_counterpart(cursor->changed_since, now);
-    bool same = twi_shares_handles(now, then, chunk);
-    for (size_t i = 0; same && i < cursor->match->term_count; i++) {
-        const twi_type_place *place = &cursor->hit->places[i];
-        same = place->storage == TWI_STORAGE_NONE ||
-               twi_shares_values(&cursor->world->state, now, &cursor->changed_since->state, then,
-                                 place->index, chunk);
+static bool gives_values(const twi_term *term) {
+    return term->access != TW_FILTER && term->match != TW_NONE;
+}
+
+/* What `then` has in place of the rows; or NULL. */
+static const tw_archetype *earlier_rows(const tw_world *then, const tw_archetype *rows) {
+    if (!twi_is_sparse_shape(rows->shape)) {
+        return twi_counterpart(then, rows);
+    }
+    const twi_sparse_set *set = twi_find_sparse(&then->state, rows->shape->types[0]->key);
+    return set ? set->rows : NULL;
+}
+
+bool twi_surely_unchanged(const tw_world *now, const tw_world *then, const twi_match *match,
+                          const tw_archetype *rows, size_t row) {
+    const tw_archetype *earlier = earlier_rows(then, rows);
+    size_t chunk = row >> rows->shape->shift;
+    bool same = twi_shares_handles(rows, earlier, chunk);
+    for (const twi_term *term = match->terms; same && term != match->terms + match->term_count;
+         term++) {
+        const twi_member *member = twi_find_member(rows->shape, term->key);
+        if (!gives_values(term)) {
+            continue;
+        }
+        if (member) {
+            same =
+                twi_shares_values(&now->state, rows, &then->state, earlier, member->index, chunk);
+        } else if (twi_is_sparse(term->key)) {
+            same =
+                twi_find_sparse(&now->state, term->key) == twi_find_sparse(&then->state, term->key);
+        } else {
+            same = !twi_is_sparse_shape(rows->shape); /* no row of an archetype has it */
+        }
     }
     return same;
 }
 
+bool twi_entity_changed(const tw_world *now, const tw_world *then, const twi_match *match,
+                        tw_entity entity) {
+    for (const twi_term *term = match->terms; term != match->terms + match->term_count; term++) {
+        const void *value = gives_values(term) ? tw_get_key(now, entity, term->key) : NULL;
+        const void *earlier = value ? tw_get_key(then, entity, term->key) : NULL;
+        if (value && (!earlier || !twi_values_equal(twi_schema_find(now->state.schema, term->key),
+                                                    earlier, value))) {
+            return true;
+        }
+    }
+    return !tw_alive(then, entity);
+}
+
+/* The same for a row of the cursor's archetype, which needs no search for the value. */
 static bool row_changed(const twi_cursor *cursor, const tw_archetype *archetype, size_t row) {
     tw_entity entity = twi_entity_in_row(archetype, row);
     for (size_t i = 0; i < cursor->match->term_count; i++) {
@@ -35,7 +75,8 @@ bool twi_narrow_to_changed(const twi_cursor *cursor, tw_chunk *chunk) {
     const tw_archetype *archetype = twi_archetype_at(&cursor->world->state, cursor->hit->number);
     size_t first = chunk->first_row;
     size_t end = first + chunk->count;
-    if (surely_unchanged(cursor, archetype, first >> archetype->shape->shift)) {
+    if (twi_surely_unchanged(cursor->world, cursor->changed_since, cursor->match, archetype,
+                             first)) {
         return false;
     }
     while (first < end && !row_changed(cursor, archetype, first)) {

@@ -16,6 +16,7 @@ typedef struct TWI_MAY_ALIAS twi_cursor {
     twi_match *match;
     struct twi_cursor *outer;
     const tw_world *changed_since;
+    struct twi_runs *runs; /* for a join, in place of the next four */
     const twi_hit *hit;
     size_t next_hit;
     size_t next_row;
@@ -25,6 +26,10 @@ typedef struct TWI_MAY_ALIAS twi_cursor {
     bool gives_whole_chunks;
     tw_status status;
 } twi_cursor;
+
+static inline twi_cursor *twi_cursor_of(tw_iter *iter) {
+    return (twi_cursor *)iter->opaque;
+}
 
 tw_status twi_check_open_queries(const tw_world *world, tw_key key);
 

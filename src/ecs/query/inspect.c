@@ -48,6 +48,12 @@ tw_status tw_list_archetypes(const tw_world *world, const tw_query *query,
     twi_match *match;
     *count = 0;
     TW_TRY(twi_match_query(world, query, &match));
+    if (match->has_sparse) {
+        twi_match_done(world->heap.pool, match);
+        return tw_fail(
+            TW_INVALID,
+            "a sparse type is no part of an archetype; list the query's chunks or entities");
+    }
     for (size_t i = 0; i < match->count; i++) {
         const tw_archetype *archetype =
             twi_archetype_at(&world->state, twi_hit_at(match, i)->number);

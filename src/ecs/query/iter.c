@@ -4,6 +4,8 @@
 #include "ecs/query/bind.h"
 #include "ecs/query/changed.h"
 #include "ecs/query/cursor.h"
+#include "ecs/query/join.h"
+#include "ecs/query/runs.h"
 #include "ecs/storage/cache.h"
 
 _Static_assert(sizeof(twi_cursor) <= sizeof((tw_iter *)0)->opaque, "a cursor fits in a tw_iter");
@@ -11,10 +13,6 @@ _Static_assert(sizeof(twi_cursor) <= sizeof((tw_iter *)0)->opaque, "a cursor fit
 enum { LARGE_ARCHETYPE = 128 }; /* rows, from which prefetching pays */
 
 static _Thread_local tw_status last_loop_status;
-
-static twi_cursor *cursor_of(tw_iter *iter) {
-    return (twi_cursor *)iter->opaque;
-}
 
 tw_status twi_check_open_queries(const tw_world *world, tw_key key) {
     for (const twi_cursor *cursor = world->open; cursor; cursor = cursor->outer) {
@@ -49,7 +47,7 @@ static tw_status check_terms(const tw_world *world, const twi_match *match, bool
 
 static tw_status open_cursor(tw_iter *iter, tw_world *world, const tw_query *query,
                              bool may_write) {
-    twi_cursor *cursor = cursor_of(iter);
+    twi_cursor *cursor = twi_cursor_of(iter);
     *cursor = (twi_cursor){.world = world, .changed_since = query ? query->changed_since : NULL};
     memset(&iter->chunk, 0, offsetof(tw_chunk, columns));
     iter->chunk.world = world;
@@ -58,12 +56,15 @@ static tw_status open_cursor(tw_iter *iter, tw_world *world, const tw_query *que
     if (cursor->status == TW_OK) {
         cursor->status = check_terms(world, match, may_write);
     }
+    if (cursor->status == TW_OK && TWI_UNLIKELY(twi_needs_join(&world->state, match))) {
+        cursor->status = twi_open_runs(cursor, match);
+    }
     if (cursor->status != TW_OK) {
         twi_match_done(world->heap.pool, match); /* the layout may change before this closes */
         return cursor->status;
     }
     cursor->match = match;
-    cursor->gives_whole_chunks = !match->is_scattered && !cursor->changed_since;
+    cursor->gives_whole_chunks = !match->is_scattered && !cursor->changed_since && !cursor->runs;
     if (world->mode == TWI_LIVE) {
         cursor->is_listed = true;
         cursor->writes = match->writes;
@@ -117,6 +118,9 @@ TW_INLINE tw_archetype *next_archetype(twi_cursor *cursor) {
 }
 
 static TWI_NOINLINE bool next_general(twi_cursor *cursor, tw_chunk *chunk) {
+    if (cursor->runs) {
+        return twi_next_run(cursor, chunk);
+    }
     const tw_archetype *archetype;
     while (cursor->status == TW_OK && cursor->world && (archetype = next_archetype(cursor))) {
         size_t row = chunk->first_row = cursor->next_row;
@@ -165,7 +169,7 @@ static TWI_NOINLINE bool prefetch_ahead(const twi_cursor *cursor, const tw_arche
 
 /* Handles a whole chunk with nothing to unshare, and leaves the rest to a tail call. */
 bool tw_iter_next(tw_iter *iter) {
-    twi_cursor *cursor = cursor_of(iter);
+    twi_cursor *cursor = twi_cursor_of(iter);
     tw_chunk *chunk = &iter->chunk;
     tw_archetype *archetype =
         TWI_LIKELY(cursor->gives_whole_chunks) ? next_archetype(cursor) : NULL;
@@ -186,13 +190,16 @@ bool tw_iter_next(tw_iter *iter) {
 }
 
 tw_status tw_iter_close(tw_iter *iter) {
-    twi_cursor *cursor = cursor_of(iter);
+    twi_cursor *cursor = twi_cursor_of(iter);
     tw_world *world = cursor->world;
     if (!world) {
         return cursor->status;
     }
     cursor->world = NULL;
     cursor->gives_whole_chunks = false;
+    if (TWI_UNLIKELY(cursor->runs)) {
+        twi_close_runs(world->heap.pool, cursor);
+    }
     twi_match_done(world->heap.pool, cursor->match);
     if (cursor->is_listed) {
         twi_cursor **link = &world->open;

@@ -103,6 +103,9 @@ static void add_hit(twi_match *match, const twi_state *state, size_t position) {
     twi_hit *hit = (twi_hit *)twi_hit_at(match, match->count++);
     hit->number = state->layout->order[position];
     hit->position = (uint16_t)position;
+    if (match->number_count > 0) {
+        match->hit_numbers[hit->number] = (uint16_t)match->count;
+    }
     for (size_t i = 0; i < match->term_count; i++) {
         const twi_member *member = twi_find_member(shape, match->terms[i].key);
         bool has_values = member && gives_rows(&match->terms[i]);
@@ -117,17 +120,25 @@ static tw_status make_match(const tw_world *world, const tw_query *query, twi_ma
     twi_term terms[TW_MAX_TERMS];
     size_t term_count = query->term_count;
     TW_TRY(twi_read_terms(query, terms));
+    bool has_sparse = false;
     for (size_t i = 0; i < term_count; i++) {
         TW_TRY(twi_check_agrees(world, query->terms[i].type));
+        has_sparse |= twi_is_sparse(terms[i].key) && terms[i].match < TW_RESOURCE;
     }
     size_t count = 0;
+    size_t numbers = 0;
     for (size_t i = 0; i < twi_archetype_count(state); i++) {
         const twi_shape *shape = twi_archetype_in_order(state, i)->shape;
-        count += may_match(shape, terms, term_count, query->exact);
+        if (may_match(shape, terms, term_count, query->exact)) {
+            count++;
+            numbers =
+                twi_max(numbers, has_sparse || query->exact ? state->layout->order[i] + 1u : 0);
+        }
     }
 
     size_t hit_size = sizeof(twi_hit) + term_count * sizeof(twi_type_place);
-    size_t bytes = sizeof(twi_match) + term_count * sizeof(twi_term) + count * hit_size;
+    size_t bytes = sizeof(twi_match) + term_count * sizeof(twi_term) + count * hit_size +
+                   numbers * sizeof(uint16_t);
     twi_match *match = twi_pool_take(world->heap.pool, bytes, TWI_LINE);
     if (!match) {
         return TW_NO_MEMORY;
@@ -136,10 +147,12 @@ static tw_status make_match(const tw_world *world, const tw_query *query, twi_ma
                          .hit_size = hit_size,
                          .hits = (uint8_t *)(match->terms + term_count),
                          .term_count = (uint32_t)term_count,
-                         .exact = query->exact};
+                         .number_count = (uint32_t)numbers,
+                         .exact = query->exact,
+                         .has_sparse = has_sparse};
+    match->hit_numbers = memset(match->hits + count * hit_size, 0, numbers * sizeof(uint16_t));
     for (size_t i = 0; i < term_count; i++) {
         match->terms[i] = terms[i];
-        match->has_sparse |= twi_is_sparse(terms[i].key) && terms[i].match < TW_RESOURCE;
         match->writes |= terms[i].access == TW_WRITE;
     }
     for (size_t i = 0; match->count < count; i++) {

@@ -2,6 +2,7 @@
 #include "ecs/change/defer.h"
 #include "ecs/entity/link.h"
 #include "ecs/query/cursor.h"
+#include "ecs/query/join.h"
 #include "ecs/storage/row.h"
 
 typedef struct job {
@@ -16,9 +17,18 @@ static bool has_all(const twi_shape *shape, const job *self) {
     return twi_has_values(shape, self->values, self->count);
 }
 
+static bool entity_has_all(const tw_world *world, tw_entity entity, const job *self) {
+    for (size_t i = 0; i < self->count; i++) {
+        if (!tw_has_key(world, entity, twi_key_of(&self->values[i]))) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static tw_status change_one(tw_world *world, const job *self, tw_entity entity) {
-    const tw_archetype *archetype = tw_archetype_of(world, entity, NULL);
-    if (!archetype || (self->kind == TWI_SET && !has_all(archetype->shape, self))) {
+    if (!tw_alive(world, entity) ||
+        (self->kind == TWI_SET && !entity_has_all(world, entity, self))) {
         return TW_OK; /* it died with an earlier one, or lacks the type */
     }
     if (!world->open) {
@@ -142,6 +152,10 @@ static tw_status change_archetypes(tw_world *world, const job *self, const tw_qu
                                    entity_list *entities) {
     twi_match *match;
     TW_TRY(twi_match_query(world, query, &match));
+    if (twi_needs_join(&world->state, match)) {
+        twi_match_done(world->heap.pool, match);
+        return change_matches(world, self, query, entities);
+    }
     TWI_ARRAY(uint16_t) numbers = {0};
     tw_status status = TWI_RESERVE(twi_scratch(world), &numbers, match->count);
     for (size_t i = 0; status == TW_OK && i < match->count; i++) {
@@ -169,7 +183,7 @@ static tw_status check_values(tw_world *world, const job *self, bool *is_simple)
         if (self->kind == TWI_SET) {
             TW_TRY(twi_check_may_write(world, type->key));
         }
-        *is_simple &= twi_storage_of(type) != TWI_STORAGE_STABLE;
+        *is_simple &= twi_storage_of(type) != TWI_STORAGE_STABLE && !twi_is_sparse(type->key);
     }
     return TW_OK;
 }

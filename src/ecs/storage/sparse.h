@@ -31,6 +31,11 @@ typedef struct twi_sparse_sets {
     twi_sparse_entry by_key[]; /* a hash table */
 } twi_sparse_sets;
 
+/* Whether it is the shape of a set's rows. */
+static inline bool twi_is_sparse_shape(const twi_shape *shape) {
+    return shape->count == 1 && twi_is_sparse(shape->types[0]->key);
+}
+
 /* Empty sets included. */
 static inline size_t twi_sparse_count(const twi_state *state) {
     return state->sparse ? state->sparse->count : 0;

@@ -2,6 +2,8 @@
 #include "ecs/change/buffer.h"
 #include "ecs/entity/link.h"
 #include "ecs/resource.h"
+#include "ecs/storage/row.h"
+#include "ecs/storage/sparse.h"
 #include "ecs/storage/values.h"
 #include "ecs/types/value.h"
 
@@ -132,6 +134,47 @@ static tw_status upgrade_rows(const upgrade *self) {
     return status == TW_OK ? twi_rebuild_layout(self->world) : status;
 }
 
+static tw_status add_converted(const upgrade *self, const tw_query *holders, uint8_t *scratch) {
+    tw_value value = {self->newer->key, self->newer, scratch};
+    tw_status status = TW_OK;
+    tw_iter iter;
+    (void)tw_iter_read(&iter, self->before, holders);
+    while (status == TW_OK && tw_iter_next(&iter)) {
+        for (size_t i = 0; status == TW_OK && i < iter.chunk.count; i++) {
+            tw_entity entity = iter.chunk.entities[i];
+            convert(self, tw_get_key(self->before, entity, self->older->key), scratch);
+            status = twi_add(self->world, entity, &value, 1);
+        }
+    }
+    tw_status closed = tw_iter_close(&iter);
+    return status != TW_OK ? status : closed;
+}
+
+/* To or from a sparse type: all lose the older form, and then gain the newer in their old order. */
+static tw_status replace_values(const upgrade *self, uint8_t *scratch) {
+    tw_world *world = self->world;
+    tw_query holders = {.term_count = 1,
+                        .terms = {{self->older->key, self->older, TW_ALL, TW_FILTER}}};
+    TW_TRY(tw_remove_all_key(world, &holders, self->older->key));
+    TW_TRY(twi_drop_empty_sets(world));
+    TW_TRY(twi_rebuild_layout(world));
+    TW_TRY(twi_schema_put(world->heap.pool, &world->state.schema, self->newer));
+    return add_converted(self, &holders, scratch);
+}
+
+static tw_status upgrade_values(const upgrade *self, uint8_t *scratch) {
+    tw_world *world = self->world;
+    if (!twi_is_sparse(self->older->key) && !twi_is_sparse(self->newer->key)) {
+        TW_TRY(twi_schema_put(world->heap.pool, &world->state.schema, self->newer));
+        return upgrade_rows(self);
+    }
+    twi_vector *observers = world->observers;
+    world->observers = NULL; /* an upgrade tells no one */
+    tw_status status = replace_values(self, scratch);
+    world->observers = observers;
+    return status;
+}
+
 static tw_status upgrade_resource(const upgrade *self, uint8_t *scratch) {
     const twi_resource *resource = twi_find_resource(&self->before->state, self->older->key);
     if (!resource) {
@@ -178,8 +221,7 @@ static tw_status upgrade_all(const upgrade *self, uint8_t *scratch) {
     if (twi_storage_of(self->newer) == TWI_STORAGE_STABLE) {
         TW_TRY(twi_start_local_index(self->world));
     }
-    TW_TRY(twi_schema_put(self->world->heap.pool, &self->world->state.schema, self->newer));
-    TW_TRY(upgrade_rows(self));
+    TW_TRY(upgrade_values(self, scratch));
     TW_TRY(upgrade_resource(self, scratch));
     return upgrade_pending(self, scratch);
 }

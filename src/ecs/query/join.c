@@ -1,0 +1,338 @@
+#include "ecs/query/join.h"
+
+#include "ecs/query/changed.h"
+#include "ecs/storage/values.h"
+
+static size_t members_of(const twi_state *state, tw_key key) {
+    const twi_sparse_set *set = twi_find_sparse(state, key);
+    return set ? set->rows->rows : 0;
+}
+
+/* Of sets of one size, the first named. */
+static tw_key choose_leader(const twi_state *state, const twi_match *match) {
+    tw_key leader = 0;
+    for (const twi_term *term = match->terms; term != match->terms + match->term_count; term++) {
+        if (term->match == TW_ALL && twi_is_sparse(term->key) &&
+            (leader == 0 || members_of(state, term->key) < members_of(state, leader))) {
+            leader = term->key;
+        }
+    }
+    return leader;
+}
+
+/* Gives, one by one, the sets with members that a match must not be in; then NULL. Start `at` at 0.
+ */
+static const twi_sparse_set *next_excluded(const twi_join *join, size_t *at) {
+    const twi_state *state = &join->world->state;
+    const twi_match *match = join->match;
+    size_t end = match->term_count + (match->exact ? twi_sparse_count(state) : 0);
+    while (*at < end) {
+        size_t i = (*at)++;
+        const twi_sparse_set *set = NULL;
+        if (i >= match->term_count) {
+            set = twi_sparse_in_order(state, i - match->term_count);
+            set = twi_names_type(match->terms, match->term_count, set->type->key) ? NULL : set;
+        } else if (match->terms[i].match == TW_NONE) {
+            set = twi_find_sparse(state, match->terms[i].key);
+        }
+        if (set && set->rows->rows > 0) {
+            return set;
+        }
+    }
+    return NULL;
+}
+
+static void study_term(twi_join *join, size_t index) {
+    const twi_term *term = &join->match->terms[index];
+    uint32_t bit = (uint32_t)1 << index;
+    bool is_sparse = twi_is_sparse(term->key);
+    bool is_leader = term->key == join->leader && term->match == TW_ALL;
+    join->is_whole &= is_leader;
+    if (is_sparse && term->match == TW_ALL && !is_leader) {
+        join->required |= bit;
+    }
+    if (term->match == TW_ANY || (term->match == TW_OPTIONAL && (is_sparse || join->leader))) {
+        join->varying |= bit;
+    }
+    const tw_type *type = term->access != TW_FILTER && term->match != TW_NONE
+                              ? twi_schema_find(join->world->state.schema, term->key)
+                              : NULL;
+    if (type && type->size > 0) {
+        join->sizes[index] = type->size;
+        join->pointed |= join->leader || type->storage != TW_CHUNKED ? bit : 0;
+    }
+}
+
+void twi_open_join(twi_join *join, tw_world *world, const twi_match *match,
+                   const tw_world *changed_since) {
+    memset(join, 0, offsetof(twi_join, sizes));
+    join->world = world;
+    join->match = match;
+    join->changed_since = changed_since;
+    join->leader = choose_leader(&world->state, match);
+    join->is_whole = join->leader && !match->exact && !changed_since;
+    for (size_t i = 0; i < match->term_count; i++) {
+        join->sizes[i] = 0;
+        if (match->terms[i].match < TW_RESOURCE) {
+            study_term(join, i);
+        }
+    }
+    size_t at = 0;
+    for (const twi_sparse_set *set; (set = next_excluded(join, &at)) != NULL;) {
+        join->excluded_rows += set->rows->rows;
+    }
+}
+
+void twi_close_join(twi_join *join) {
+    TWI_ARRAY_FREE(twi_scratch(join->world), &join->marks);
+}
+
+/* ---- Which rows match ---- */
+
+/* For an entity that is known to be alive. */
+TW_INLINE twi_record record_of(const twi_state *state, tw_entity entity) {
+    return *twi_record_at(state, twi_slot_of(state, entity));
+}
+
+/* The marks start with a word for each archetype number: where its own words are, or 0 if it is no
+ * hit. Those have a bit for each row. */
+static void mark_members(const twi_join *join, const tw_archetype *members) {
+    const twi_state *state = &join->world->state;
+    uint64_t *marks = join->marks.items;
+    size_t numbers = join->match->number_count;
+    for (size_t chunk = 0; chunk < twi_chunk_count(members); chunk++) {
+        const tw_entity *entities = (const tw_entity *)members->columns[TWI_HANDLES]->blocks[chunk];
+        for (size_t i = 0, count = twi_chunk_size(members, chunk); i < count; i++) {
+            twi_record record = record_of(state, entities[i]);
+            size_t number = twi_record_archetype(record);
+            size_t row = twi_record_row(record);
+            if (number < numbers && marks[number] != 0) {
+                marks[marks[number] + row / TWI_WINDOW] |= (uint64_t)1 << row % TWI_WINDOW;
+            }
+        }
+    }
+}
+
+static size_t windows_in(const tw_archetype *source) {
+    return (source->rows + TWI_WINDOW - 1) / TWI_WINDOW;
+}
+
+tw_status twi_mark_excluded(twi_join *join) {
+    const twi_match *match = join->match;
+    if (join->leader || join->excluded_rows == 0) {
+        return TW_OK;
+    }
+    size_t windows = 0;
+    for (size_t i = 0; i < match->count; i++) {
+        windows += windows_in(twi_source(join, twi_hit_at(match, i)));
+    }
+    if (join->excluded_rows + match->number_count > windows * TWI_WINDOW / 2) {
+        return TW_OK;
+    }
+    TW_TRY(TWI_RESERVE(twi_scratch(join->world), &join->marks, match->number_count + windows));
+    memset(join->marks.items, 0, (match->number_count + windows) * sizeof(uint64_t));
+    join->marks.count = match->number_count;
+    for (size_t i = 0; i < match->count; i++) {
+        join->marks.items[twi_hit_at(match, i)->number] = join->marks.count;
+        join->marks.count += windows_in(twi_source(join, twi_hit_at(match, i)));
+    }
+    size_t at = 0;
+    for (const twi_sparse_set *set; (set = next_excluded(join, &at)) != NULL;) {
+        mark_members(join, set->rows);
+    }
+    return TW_OK;
+}
+
+/* The rows whose entities are in a set, which may be NULL. */
+static uint64_t rows_in_set(const twi_state *state, const twi_sparse_set *set,
+                            const twi_window *window) {
+    uint64_t rows = 0;
+    for (size_t i = set && set->rows->rows > 0 ? window->count : 0; i-- > 0;) {
+        rows = 2 * rows + (twi_place_of_slot(set, twi_slot_of(state, window->entities[i])) != 0);
+    }
+    return rows;
+}
+
+static uint64_t rows_excluded(const twi_join *join, const twi_window *window) {
+    if (join->marks.count > 0) {
+        const uint64_t *marks = join->marks.items;
+        return marks[marks[window->hit->number] + window->first_row / TWI_WINDOW];
+    }
+    uint64_t rows = 0;
+    size_t at = 0;
+    for (const twi_sparse_set *set; (set = next_excluded(join, &at)) != NULL;) {
+        rows |= rows_in_set(&join->world->state, set, window);
+    }
+    return rows;
+}
+
+/* The leader's rows whose entities are in archetypes that may match. */
+static uint64_t rows_in_hits(const twi_join *join, const twi_window *window) {
+    const twi_state *state = &join->world->state;
+    if (join->match->count == twi_archetype_count(state)) {
+        return UINT64_MAX;
+    }
+    uint64_t rows = 0;
+    for (size_t i = window->count; i-- > 0;) {
+        uint32_t number = twi_record_archetype(record_of(state, window->entities[i]));
+        rows = 2 * rows + (twi_hit_for(join->match, number) != NULL);
+    }
+    return rows;
+}
+
+static uint64_t rows_with(const twi_join *join, tw_key key, const twi_window *window) {
+    const twi_state *state = &join->world->state;
+    if (twi_is_sparse(key)) {
+        return rows_in_set(state, twi_find_sparse(state, key), window);
+    }
+    if (window->hit) {
+        return twi_find_member(twi_source(join, window->hit)->shape, key) ? UINT64_MAX : 0;
+    }
+    uint64_t rows = 0;
+    for (size_t i = window->count; i-- > 0;) {
+        rows = 2 * rows + tw_has_key(join->world, window->entities[i], key);
+    }
+    return rows;
+}
+
+static uint64_t rows_changed(const twi_join *join, const twi_window *window) {
+    uint64_t changed = 0;
+    if (twi_surely_unchanged(join->world, join->changed_since, join->match,
+                             twi_source(join, window->hit), window->first_row)) {
+        return 0;
+    }
+    for (uint64_t rows = window->matches; rows; rows &= rows - 1) {
+        size_t i = tw_i_first_bit(rows);
+        changed |= (uint64_t)twi_entity_changed(join->world, join->changed_since, join->match,
+                                                window->entities[i])
+                   << i;
+    }
+    return changed;
+}
+
+void twi_sift(const twi_join *join, const twi_hit *hit, size_t first_row, twi_window *window) {
+    const tw_archetype *source = twi_source(join, hit);
+    window->hit = hit;
+    window->first_row = first_row;
+    window->count = twi_min(source->rows - first_row, TWI_WINDOW);
+    window->entities = (const tw_entity *)twi_column_at(source->columns[TWI_HANDLES], first_row);
+    twi_verdict verdict = twi_start_verdict(UINT64_MAX >> (TWI_WINDOW - window->count));
+    if (!hit) {
+        twi_weigh_term(&verdict, TW_ALL, rows_in_hits(join, window));
+    }
+    if (join->excluded_rows > 0) {
+        twi_weigh_term(&verdict, TW_NONE, rows_excluded(join, window));
+    }
+    for (uint32_t terms = join->required | join->varying; terms; terms &= terms - 1) {
+        size_t i = tw_i_first_bit(terms);
+        window->has[i] = rows_with(join, join->match->terms[i].key, window);
+        twi_weigh_term(&verdict, join->match->terms[i].match, window->has[i]);
+    }
+    window->matches = twi_passing(&verdict);
+    if (join->changed_since) {
+        window->matches = rows_changed(join, window);
+    }
+}
+
+/* ---- Where their values are ---- */
+
+static bool must_unshare(const twi_join *join, size_t term) {
+    return join->match->terms[term].access == TW_WRITE && !join->is_writable;
+}
+
+/* The leader's values from a row on, to the end of its chunk. */
+static tw_status leader_values(const twi_join *join, size_t term, size_t row, uint8_t **values) {
+    const twi_sparse_set *set = twi_find_sparse(&join->world->state, join->leader);
+    if (must_unshare(join, term)) {
+        return twi_write_sparse_value(join->world, set, row, values);
+    }
+    *values = twi_sparse_value(set, row);
+    return TW_OK;
+}
+
+tw_status twi_bind_leader(const twi_join *join, size_t first_row, tw_chunk *chunk) {
+    const tw_archetype *source = twi_source(join, NULL);
+    const twi_column *handles = source->columns[TWI_HANDLES];
+    chunk->first_row = first_row;
+    chunk->count = twi_column_run(handles, first_row, source->rows - first_row);
+    chunk->entities = (const tw_entity *)twi_column_at(handles, first_row);
+    for (uint32_t terms = join->pointed; terms; terms &= terms - 1) {
+        uint8_t *values;
+        TW_TRY(leader_values(join, tw_i_first_bit(terms), first_row, &values));
+        chunk->columns[tw_i_first_bit(terms)] = values;
+    }
+    return TW_OK;
+}
+
+static tw_status point_at_leader(const twi_join *join, size_t term, const twi_window *window,
+                                 void **values) {
+    uint8_t *first;
+    TW_TRY(leader_values(join, term, window->first_row, &first));
+    for (size_t i = 0, count = window->count, size = join->sizes[term]; i < count; i++) {
+        values[i] = first + i * size;
+    }
+    return TW_OK;
+}
+
+static tw_status point_at_set(const twi_join *join, size_t term, const twi_window *window,
+                              uint64_t rows, void **values) {
+    tw_world *world = join->world;
+    twi_sparse_set *set = twi_find_sparse(&world->state, join->match->terms[term].key);
+    bool unshares = must_unshare(join, term);
+    if (unshares) {
+        TW_TRY(twi_own_sparse(world, set->type, &set));
+    }
+    twi_column **column = &set->rows->columns[TWI_FIRST_VALUES];
+    for (; rows; rows &= rows - 1) {
+        size_t i = tw_i_first_bit(rows);
+        size_t row = twi_place_of_slot(set, twi_slot_of(&world->state, window->entities[i])) - 1;
+        values[i] =
+            unshares ? twi_column_write(&world->heap, column, row) : twi_column_at(*column, row);
+        if (TWI_UNLIKELY(!values[i])) {
+            return TW_NO_MEMORY;
+        }
+    }
+    return TW_OK;
+}
+
+static tw_status point_at_archetypes(const twi_join *join, size_t term, const twi_window *window,
+                                     uint64_t rows, void **values) {
+    tw_world *world = join->world;
+    bool unshares = must_unshare(join, term);
+    for (; rows; rows &= rows - 1) {
+        size_t i = tw_i_first_bit(rows);
+        twi_record record = record_of(&world->state, window->entities[i]);
+        uint32_t number = twi_record_archetype(record);
+        const twi_type_place *place = &twi_hit_for(join->match, number)->places[term];
+        tw_archetype *archetype = twi_archetype_at(&world->state, number);
+        uint8_t *value = NULL;
+        if (place->storage != TWI_STORAGE_NONE && unshares) {
+            if (TWI_UNLIKELY(!(archetype = twi_own_archetype(world, number)))) {
+                return TW_NO_MEMORY;
+            }
+            TW_TRY(twi_write_value(world, archetype, place->index, twi_record_row(record), &value));
+        } else if (place->storage != TWI_STORAGE_NONE) {
+            value = twi_value_at(&world->state, archetype, place->index, twi_record_row(record));
+        }
+        values[i] = value;
+    }
+    return TW_OK;
+}
+
+tw_status twi_point(const twi_join *join, size_t term, const twi_window *window,
+                    void *values[TWI_WINDOW]) {
+    tw_key key = join->match->terms[term].key;
+    uint64_t rows = window->matches;
+    if (join->varying >> term & 1) {
+        memset((void *)values, 0, TWI_WINDOW * sizeof *values);
+        rows &= window->has[term];
+    }
+    if (rows == 0) {
+        return TW_OK;
+    }
+    if (key == join->leader) {
+        return point_at_leader(join, term, window, values);
+    }
+    return twi_is_sparse(key) ? point_at_set(join, term, window, rows, values)
+                              : point_at_archetypes(join, term, window, rows, values);
+}

@@ -1,0 +1,74 @@
+/* Joins: queries in which sparse types have a say, so that an archetype alone does not decide a
+ * match. A join takes its candidates from a source. That is the smallest set which it requires, its
+ * leader; or, if it requires none, each archetype that may match. It looks at them a window of 64
+ * rows at a time, and keeps what it learns of them in masks, a bit for each row.
+ *
+ * runs.h hands the matches to an iterator, and sim/gather.h to a chunk processor. */
+#ifndef TWI_ECS_QUERY_JOIN_H
+#define TWI_ECS_QUERY_JOIN_H
+
+#include "ecs/query/match.h"
+#include "ecs/storage/sparse.h"
+
+enum { TWI_WINDOW = 64 };
+
+typedef struct twi_join {
+    tw_world *world;
+    const twi_match *match;
+    const tw_world *changed_since;
+    tw_key leader; /* 0 if it has none */
+    /* These three have a bit for each term. */
+    uint32_t required;    /* sparse types, other than the leader */
+    uint32_t varying;     /* types that one match of a source may have, and the next lack */
+    uint32_t pointed;     /* values that are not in a column of a source archetype */
+    bool is_whole;        /* it asks for nothing but the leader, so every row of that matches */
+    bool is_writable;     /* all that it writes is unshared already */
+    size_t excluded_rows; /* in all the sets that it excludes */
+    TWI_ARRAY(uint64_t) marks;    /* see twi_mark_excluded */
+    uint32_t sizes[TW_MAX_TERMS]; /* of the values that each term gives, or 0 */
+} twi_join;
+
+typedef struct twi_window {
+    const twi_hit *hit; /* the source archetype; NULL for the leader */
+    size_t first_row;   /* a multiple of TWI_WINDOW */
+    size_t count;
+    const tw_entity *entities;
+    uint64_t matches;
+    uint64_t has[TW_MAX_TERMS]; /* for the varying terms */
+} twi_window;
+
+/* An exact query excludes every sparse type that it does not name. */
+static inline bool twi_needs_join(const twi_state *state, const twi_match *match) {
+    return match->has_sparse || (match->exact && state->sparse);
+}
+
+/* A join is good while no entity gains or loses a type. `changed_since` may be NULL. */
+void twi_open_join(twi_join *join, tw_world *world, const twi_match *match,
+                   const tw_world *changed_since);
+void twi_close_join(twi_join *join);
+
+/* The rows of a hit's archetype, or without a hit those of the leader; NULL if that has no set. */
+TW_INLINE tw_archetype *twi_source(const twi_join *join, const twi_hit *hit) {
+    if (hit) {
+        return twi_archetype_at(&join->world->state, hit->number);
+    }
+    const twi_sparse_set *set = twi_find_sparse(&join->world->state, join->leader);
+    return set ? set->rows : NULL;
+}
+
+/* If the excluded sets are small beside the source archetypes, marks their members' rows now, which
+ * spares each window a look at the index for each row. It changes no result. */
+tw_status twi_mark_excluded(twi_join *join);
+
+/* Fills in the window that starts at a row of a source. */
+void twi_sift(const twi_join *join, const twi_hit *hit, size_t first_row, twi_window *window);
+
+/* Finds a pointed term's value in each matching row, or NULL where there is none. A written one is
+ * made writable, which only one thread may do unless the join `is_writable`. */
+tw_status twi_point(const twi_join *join, size_t term, const twi_window *window,
+                    void *values[TWI_WINDOW]);
+
+/* Binds a chunk of the leader of a join that `is_whole`. It unshares as twi_point does. */
+tw_status twi_bind_leader(const twi_join *join, size_t first_row, tw_chunk *chunk);
+
+#endif

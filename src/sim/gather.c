@@ -1,0 +1,211 @@
+#include "sim/gather.h"
+
+#include "base/bytes.h"
+#include "ecs/query/bind.h"
+
+enum { MOST_WINDOWS = TW_CHUNK_ROWS / TWI_WINDOW };
+
+/* Some rows of a source. Offsets count from the first of them. */
+typedef struct gathering {
+    const twi_join *join;
+    size_t window_count;
+    twi_window windows[MOST_WINDOWS];
+    uint32_t valued;            /* a bit for each term that gives values here */
+    void *stored[TW_MAX_TERMS]; /* by offset: values, or for a pointed term their addresses */
+    void *copies[TW_MAX_TERMS];
+    tw_entity *entities;            /* the copies of the handles */
+    uint16_t picked[TW_CHUNK_ROWS]; /* the offsets of the chunk being run */
+} gathering;
+
+static tw_status own_in_source(const twi_join *join, const twi_hit *hit, uint32_t written) {
+    size_t rows = twi_source(join, hit) ? twi_source(join, hit)->rows : 0;
+    for (size_t row = 0; row < rows; row += TWI_WINDOW) {
+        twi_window window;
+        void *values[TWI_WINDOW];
+        twi_sift(join, hit, row, &window);
+        for (uint32_t terms = written; terms; terms &= terms - 1) {
+            TW_TRY(twi_point(join, tw_i_first_bit(terms), &window, values));
+        }
+    }
+    return TW_OK;
+}
+
+tw_status twi_own_pointed(twi_join *join) {
+    const twi_match *match = join->match;
+    uint32_t written = 0;
+    for (size_t i = 0; i < match->term_count; i++) {
+        written |= join->pointed & (uint32_t)(match->terms[i].access == TW_WRITE) << i;
+    }
+    if (written && join->leader) {
+        TW_TRY(own_in_source(join, NULL, written));
+    }
+    for (size_t i = 0; written && !join->leader && i < match->count; i++) {
+        TW_TRY(own_in_source(join, twi_hit_at(match, i), written));
+    }
+    join->is_writable = true;
+    return TW_OK;
+}
+
+/* Takes aligned room for `bytes`. Without a `room` it only counts what that could use up. */
+static void *carve(uint8_t *room, size_t *used, size_t bytes, size_t align) {
+    uint8_t *start = room ? room + *used : NULL;
+    *used += bytes + align;
+    return start ? start + (twi_round_up((uintptr_t)start, align) - (uintptr_t)start) : NULL;
+}
+
+static size_t lay_out_copies(gathering *self, const tw_processor *processor, uint8_t *room) {
+    size_t rows = self->window_count * TWI_WINDOW;
+    size_t count = rows - TWI_WINDOW + self->windows[self->window_count - 1].count;
+    size_t used = 0;
+    self->entities = carve(room, &used, count * sizeof(tw_entity), TWI_LINE);
+    for (uint32_t terms = self->valued; terms; terms &= terms - 1) {
+        size_t i = tw_i_first_bit(terms);
+        size_t align = twi_max(processor->query.terms[i].type->align, TWI_LINE);
+        self->copies[i] = carve(room, &used, count * self->join->sizes[i], align);
+        if (self->join->pointed >> i & 1) {
+            self->stored[i] = carve(room, &used, rows * sizeof(void *), TWI_LINE);
+        }
+    }
+    return used;
+}
+
+/* Finds where the matches' values are stored, and room for their copies. */
+static tw_status find_values(gathering *self, tw_worker *worker, tw_chunk *chunk) {
+    const twi_join *join = self->join;
+    const twi_window *first = self->windows;
+    self->valued = join->pointed;
+    if (first->hit) {
+        tw_archetype *source = twi_source(join, first->hit);
+        if (!twi_bind_columns(&worker->heap, source, join->match, first->hit,
+                              first->first_row >> source->shape->shift,
+                              first->first_row & source->columns[TWI_HANDLES]->mask, NULL, chunk)) {
+            return TW_NO_MEMORY;
+        }
+        for (size_t i = 0; i < join->match->term_count; i++) {
+            self->stored[i] = chunk->columns[i];
+            self->valued |= (uint32_t)(chunk->columns[i] != NULL) << i;
+        }
+    }
+    const tw_processor *processor = &worker->stage->scheduled->code->processor;
+    worker->gathered.size = 0;
+    uint8_t *room = twi_put_space(&(twi_writer){.bytes = &worker->gathered},
+                                  lay_out_copies(self, processor, NULL));
+    if (!room) {
+        return TW_NO_MEMORY;
+    }
+    lay_out_copies(self, processor, room);
+    for (uint32_t terms = join->pointed; terms; terms &= terms - 1) {
+        size_t i = tw_i_first_bit(terms);
+        for (size_t w = 0; w < self->window_count; w++) {
+            TW_TRY(
+                twi_point(join, i, &self->windows[w], (void **)self->stored[i] + w * TWI_WINDOW));
+        }
+    }
+    return TW_OK;
+}
+
+/* Takes the first match left in a window, and all later ones with the same optional types. */
+static size_t pick_alike(gathering *self, size_t first_window) {
+    const twi_window *model = &self->windows[first_window];
+    size_t model_row = tw_i_first_bit(model->matches);
+    size_t count = 0;
+    for (size_t w = first_window; w < self->window_count; w++) {
+        twi_window *window = &self->windows[w];
+        uint64_t rows = window->matches;
+        for (uint32_t terms = self->join->varying; terms; terms &= terms - 1) {
+            size_t i = tw_i_first_bit(terms);
+            rows &= model->has[i] >> model_row & 1 ? window->has[i] : ~window->has[i];
+        }
+        window->matches &= ~rows;
+        for (; rows; rows &= rows - 1) {
+            self->picked[count++] = (uint16_t)(w * TWI_WINDOW + tw_i_first_bit(rows));
+        }
+    }
+    return count;
+}
+
+TW_INLINE void copy_sized(uint8_t *copies, void *stored, const uint16_t *picked, size_t count,
+                          size_t size, bool is_pointed, bool is_gathering) {
+    for (size_t i = 0; i < count; i++, copies += size) {
+        void *value = is_pointed ? ((void **)stored)[picked[i]] : (char *)stored + picked[i] * size;
+        twi_copy_item(is_gathering ? copies : value, is_gathering ? value : copies, size);
+    }
+}
+
+/* The commonest sizes get loops of their own. */
+TW_INLINE void copy_term(const gathering *self, size_t term, size_t count, bool is_gathering) {
+    uint8_t *copies = self->copies[term];
+    void *stored = self->stored[term];
+    size_t size = self->join->sizes[term];
+    if (self->join->pointed >> term & 1) {
+        copy_sized(copies, stored, self->picked, count, size, true, is_gathering);
+    } else if (size == 4) {
+        copy_sized(copies, stored, self->picked, count, 4, false, is_gathering);
+    } else if (size == 8) {
+        copy_sized(copies, stored, self->picked, count, 8, false, is_gathering);
+    } else if (size == 16) {
+        copy_sized(copies, stored, self->picked, count, 16, false, is_gathering);
+    } else {
+        copy_sized(copies, stored, self->picked, count, size, false, is_gathering);
+    }
+}
+
+static void run_picked(const gathering *self, tw_worker *worker, size_t count, tw_chunk *chunk) {
+    const twi_match *match = self->join->match;
+    const twi_stage *stage = worker->stage;
+    size_t first = self->picked[0];
+    copy_sized((uint8_t *)self->entities, (void *)self->windows->entities, self->picked, count,
+               sizeof(tw_entity), false, true);
+    uint32_t written = 0;
+    for (size_t i = 0; i < match->term_count; i++) {
+        bool is_present = self->join->pointed >> i & 1 ? ((void **)self->stored[i])[first] != NULL
+                                                       : self->valued >> i & 1;
+        chunk->columns[i] = is_present ? self->copies[i] : (void *)stage->resources[i];
+        if (is_present) {
+            copy_term(self, i, count, true);
+            written |= (uint32_t)(match->terms[i].access == TW_WRITE) << i;
+        }
+    }
+    chunk->count = count;
+    chunk->entities = self->entities;
+    chunk->first_row = self->windows->first_row + first;
+    worker->picked = self->picked;
+    stage->run(chunk);
+    worker->picked = NULL;
+    for (; written; written &= written - 1) {
+        copy_term(self, tw_i_first_bit(written), count, false);
+    }
+}
+
+static tw_status run_leader(const twi_stage *stage, size_t first_row, tw_chunk *chunk) {
+    memcpy((void *)chunk->columns, (const void *)stage->resources,
+           stage->match->term_count * sizeof(void *));
+    TW_TRY(twi_bind_leader(stage->join, first_row, chunk));
+    stage->run(chunk);
+    return TW_OK;
+}
+
+tw_status twi_run_joined(tw_worker *worker, const twi_hit *hit, size_t first_row, size_t count,
+                         tw_chunk *chunk) {
+    gathering self;
+    self.join = worker->stage->join;
+    if (self.join->is_whole) {
+        return run_leader(worker->stage, first_row, chunk);
+    }
+    self.window_count = (count + TWI_WINDOW - 1) / TWI_WINDOW;
+    uint64_t any_match = 0;
+    for (size_t w = 0; w < self.window_count; w++) {
+        twi_sift(self.join, hit, first_row + w * TWI_WINDOW, &self.windows[w]);
+        any_match |= self.windows[w].matches;
+    }
+    if (any_match == 0) {
+        return TW_OK;
+    }
+    TW_TRY(find_values(&self, worker, chunk));
+    for (size_t w = 0; w < self.window_count; w++) {
+        while (self.windows[w].matches != 0) {
+            run_picked(&self, worker, pick_alike(&self, w), chunk);
+        }
+    }
+    return TW_OK;
+}
