@@ -2,7 +2,7 @@
 import { html } from "./dom.js";
 import { formatColumn, formatNumber } from "./format.js";
 import { DIRECTION } from "./looks.js";
-import { state } from "./state.js";
+import { clamp, state } from "./state.js";
 
 const SHADES = 48;
 
@@ -89,32 +89,58 @@ const DARK = {
 export const palette = () => (state.isDark ? DARK : LIGHT);
 
 /**
+ * @param {{least: number, most: number}} range
+ * @param {ArrayLike<number>} values
+ */
+function widened({ least, most }, values = []) {
+  for (let i = 0; i < values.length; i++) {
+    if (values[i] < least && values[i] > -Infinity) least = values[i];
+    if (values[i] > most && values[i] < Infinity) most = values[i];
+  }
+  return { least, most };
+}
+
+/**
+ * The model's label and colour for each value from 0 up, if it has them.
+ * @param {Look} look
+ */
+const namedColours = ({ palette = [] }) => (Array.isArray(palette) ? [] : Object.entries(palette));
+
+/**
  * The values that a colour has had so far. It only widens, and compared worlds share it, so that a
  * colour means the same from tick to tick and from side to side.
  */
 export class Scale {
   least = Infinity;
   most = -Infinity;
+  ground = { least: Infinity, most: -Infinity };
 
   /** @param {Scene} scene */
   widen({ look, columns }) {
-    const values = columns[look.colour] ?? [];
-    let { least, most } = look.colour === DIRECTION ? { least: -Math.PI, most: Math.PI } : this;
-    for (let i = 0; i < values.length; i++) {
-      if (values[i] < least && values[i] > -Infinity) least = values[i];
-      if (values[i] > most && values[i] < Infinity) most = values[i];
-    }
-    Object.assign(this, { least, most });
+    const range = look.colour === DIRECTION ? { least: -Math.PI, most: Math.PI } : this;
+    Object.assign(
+      this,
+      widened(widened(range, [...namedColours(look).keys()]), columns[look.colour]),
+    );
+    this.ground = widened(this.ground, columns[look.layers[0].ground?.column ?? ""]);
   }
 
   /** @param {Look} look */
   hasCategories(look) {
-    return look.colourIsWhole && this.most - this.least < palette().categories.length;
+    const count = this.isNamed(look) ? Infinity : palette().categories.length;
+    return look.colourIsWhole && !Array.isArray(look.palette) && this.most - this.least < count;
+  }
+
+  /** @param {Look} look */
+  isNamed(look) {
+    return look.colourIsWhole && this.least === 0 && this.most < namedColours(look).length;
   }
 
   /** @param {Look} look */
   inks(look) {
     const { categories, wheel, ramp } = palette();
+    if (Array.isArray(look.palette)) return blend(...look.palette);
+    if (this.isNamed(look)) return namedColours(look).map(([, ink]) => ink);
     return this.hasCategories(look) ? categories : look.colour === DIRECTION ? wheel : ramp;
   }
 
@@ -123,13 +149,26 @@ export class Scale {
    * @param {Layer} layer
    * @returns {Colouring}
    */
-  colouring({ look, columns }, { ground, ink }) {
-    if (ground && (look.colour === "none" || !look.colour.startsWith(ground.column))) {
+  colouring({ look, columns, rows }, { ground, ink }) {
+    // The ground takes the chosen colour if it has that field. It is always the first layer.
+    const hasField =
+      look.colour.includes("__") && Number.isFinite(columns[look.colour]?.[rows[0][0]]);
+    if (ground && !hasField) {
       const levels = columns[ground.column];
+      const longest = ground.most;
+      if (longest === undefined) {
+        const { least, most } = this.ground;
+        const inks = ground.stops ? blend(...ground.stops) : palette().ground.toReversed();
+        const stretch = (SHADES - 1) / (most - least || 1);
+        return {
+          inks,
+          pick: (row) => clamp(((levels[row] - least) * stretch + 0.5) | 0, 0, SHADES - 1),
+        };
+      }
       // Grown grass stands apart from all that is still growing.
       const pick = (/** @type {number} */ row) =>
         levels[row] > 0
-          ? Math.round((SHADES - 1) * Math.min(0.25 + (0.75 * levels[row]) / ground.most, 1))
+          ? Math.round((SHADES - 1) * Math.min(0.25 + (0.75 * levels[row]) / longest, 1))
           : 0;
       return { inks: palette().ground, pick };
     }
@@ -160,7 +199,9 @@ export class Scale {
     const inks = this.inks(look);
     if (this.hasCategories(look)) {
       const used = inks.slice(0, this.most - this.least + 1);
-      return used.map((ink, i) => key(look.layers[0].shape, ink, String(this.least + i)));
+      const labels = this.isNamed(look) ? namedColours(look).map(([label]) => label) : [];
+      const { shape } = look.layers[look.hasCells ? 1 : 0];
+      return used.map((ink, i) => key(shape, ink, labels[i] ?? String(this.least + i)));
     }
     const [low, high] =
       look.colour === DIRECTION

@@ -127,7 +127,9 @@ async function create() {
   file.onchange = async () => {
     try {
       const text = (await file.files?.[0].text()) ?? "";
-      const { name = "unnamed", description, params } = fromJson(text);
+      // Only the server reads YAML, so such a file starts with its own parameters.
+      const stem = file.files?.[0].name.match(/^(.*)\.ya?ml$/i)?.[1];
+      const { name = stem ?? "unnamed", description, params } = stem ? {} : fromJson(text);
       choose(models.push({ name: String(name), description, params, text }) - 1);
     } catch (error) {
       show(find("create-error"), `That is not a model file. ${sentence(error)}`);
@@ -143,9 +145,13 @@ async function create() {
 
   openDialog("create", async () => {
     // A file goes as it was written: parsing it here would turn a float's 1.0 into an integer's 1.
-    const model = chosen().text ?? toJson(chosen().name);
-    const rest = toJson({ ...nameAndSeed("create"), params: readParams() });
-    const world = await post("/worlds", new Blob([`{"model":${model},${rest.slice(1)}`]));
+    const { name, text } = chosen();
+    const model = text === undefined ? { model: name } : { model_text: text };
+    const world = await post("/worlds", {
+      ...model,
+      ...nameAndSeed("create"),
+      params: readParams(),
+    });
     const first = input("create-example").checked && example()?.[0];
     if (first) await importInto(world, await (await fetch(first)).blob()).catch(tellError);
     await refreshList();

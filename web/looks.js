@@ -4,8 +4,16 @@
 export const SPEED = "(speed)";
 export const DIRECTION = "(direction)";
 
+// Worked out from a network's links.
+export const LAYOUT = ["(layout) x", "(layout) y"];
+
+export const CELL = ["cell__x", "cell__y"];
+
 /** @type {(component: string, field: string) => string} */
 export const columnOf = (component, field) => `${component.toLowerCase()}__${field}`;
+
+/** @type {(members: object | undefined) => boolean} */
+const hasAny = (members) => Object.keys(members ?? {}).length > 0;
 
 /**
  * Whatever holds one number, and whether that is whole: the id, fields such as position__x, and tags.
@@ -13,7 +21,13 @@ export const columnOf = (component, field) => `${component.toLowerCase()}__${fie
  */
 export function numericColumns(model) {
   const columns = new Map([["entity_id", true]]);
-  for (const [component, fields] of Object.entries(model.components)) {
+  const layers = Object.entries(model.layers ?? {}).map(([name, value]) => [name, { value }]);
+  /** @type {Model["components"]} */
+  const ofCells = layers.length
+    ? { ...Object.fromEntries(layers), Cell: { x: "i32", y: "i32" } }
+    : {};
+  if (hasAny(model.networks)) for (const name of LAYOUT) columns.set(name, false);
+  for (const [component, fields] of Object.entries({ ...model.components, ...ofCells })) {
     if (Object.keys(fields).length === 0) columns.set(component, true);
     for (const [field, declared] of Object.entries(fields)) {
       const type = typeof declared === "string" ? declared : declared.type;
@@ -104,11 +118,31 @@ function findPair(names, pattern) {
 }
 
 /** @param {Model} model */
-function edgesOfSpace({ space, params }) {
-  const [width, height] = [space?.width, space?.height].map((size) =>
-    Number(params[size ?? ""] ?? size),
-  );
-  return boxOf(width, height);
+function edgesOfSpace({ grid, space, params }) {
+  const { width, height } = grid ?? space ?? {};
+  const [across, up] = [width, height].map((size) => Number(params[size ?? ""] ?? size));
+  return boxOf(across, up, grid ? -0.5 : 0);
+}
+
+/**
+ * A grid's cells, and its agents over them.
+ * @param {Model} model
+ * @returns {Partial<Look>}
+ */
+function gridLook({ grid, layers, view }) {
+  const [first] = Object.keys(layers ?? {});
+  const column = view.ground ?? (first && columnOf(first, "value"));
+  if (!grid?.x) return { colour: view.colour ?? column };
+  const spreads = grid.capacity !== "1";
+  /** @type {Layer} */
+  const agents = { shape: "dot", radius: spreads ? 0.24 : 0.4, ink: column ? "fur" : undefined };
+  if (!column) return spreads ? { spreads, layers: [agents] } : {};
+  const ground = { column, stops: view.ground_palette };
+  return {
+    spreads,
+    hasCells: true,
+    layers: [{ component: "Cell", shape: "cell", ground }, agents],
+  };
 }
 
 /**
@@ -123,8 +157,11 @@ export function lookOf(model, chosen) {
   const first = (...wishes) => wishes.find((name) => name && columns.has(name));
   const fields = names.filter((name) => name.includes("__"));
   const anyTwo = fields.length > 1 ? fields : ["entity_id", ...fields];
-  const pair = findPair(names, /^pos\w*__x$/) ?? findPair(names, /__x$/) ?? anyTwo;
-  const [spaceX, spaceY] = [model.space?.x, model.space?.y].map((name) =>
+  const hasLinks = hasAny(model.networks);
+  const pair =
+    findPair(names, /^pos\w*__x$/) ?? findPair(names, /__x$/) ?? (hasLinks ? LAYOUT : anyTwo);
+  const space = model.grid ?? model.space;
+  const [spaceX, spaceY] = (space && !space.x ? CELL : [space?.x, space?.y]).map((name) =>
     name?.replace(/^(\w+)\.(\w+)$/, (_, component, field) => columnOf(component, field)),
   );
   const ownX = first(model.view.x, spaceX, pair[0]) ?? "entity_id";
@@ -142,7 +179,7 @@ export function lookOf(model, chosen) {
     colour: ownColour,
     edges = edgesOfSpace(model),
     ...rest
-  } = isOwn ? bundledLook(model) : {};
+  } = !isOwn ? {} : model.grid ? gridLook(model) : bundledLook(model);
 
   const colours = ["none", ...(heading ? [SPEED, DIRECTION] : []), ...names];
   // A hint names a tag in lower case.
@@ -154,10 +191,12 @@ export function lookOf(model, chosen) {
     y,
     colour,
     colourIsWhole: columns.get(colour) ?? false,
+    palette: colour === hinted ? model.view.palette : undefined,
     isMap,
     heading,
+    hasLinks,
     edges: isOwn && edges.right > edges.left && edges.top > edges.bottom ? edges : undefined,
-    layers: [{ shape, radius }],
+    layers: [{ shape, radius: x === LAYOUT[0] ? 0.22 : radius }],
     ...rest,
   };
 }

@@ -87,6 +87,25 @@ function drawTrails(pen, { trails, ids }, view, colouring) {
  * @param {Scene} scene
  * @param {Projection} view
  */
+function drawLinks(pen, { links, columns, look }, view) {
+  const [xs, ys] = [columns[look.x], columns[look.y]];
+  pen.beginPath();
+  for (let i = 0; i < links.length; i += 2) {
+    const [from, to] = [links[i], links[i + 1]];
+    if (!Number.isFinite(xs[from] + ys[from] + xs[to] + ys[to])) continue;
+    pen.moveTo(xs[from] * view.scaleX + view.shiftX, ys[from] * view.scaleY + view.shiftY);
+    pen.lineTo(xs[to] * view.scaleX + view.shiftX, ys[to] * view.scaleY + view.shiftY);
+  }
+  pen.lineWidth = links.length > 4000 ? 0.5 : 2;
+  pen.strokeStyle = palette().edge;
+  pen.stroke();
+}
+
+/**
+ * @param {CanvasRenderingContext2D} pen
+ * @param {Scene} scene
+ * @param {Projection} view
+ */
 function drawSelection(pen, scene, view) {
   const { look, columns, ids, rows } = scene;
   const row = state.entity === null ? -1 : ids.indexOf(state.entity);
@@ -122,6 +141,9 @@ export function paint(canvas, scene, view, scale) {
   const colourings = scene.look.layers.map((layer) => scale.colouring(scene, layer));
   drawFloor(pen, scene.look.edges, view);
   drawTrails(pen, scene, view, colourings[0]);
-  colourings.forEach((colouring, index) => drawLayer(pen, scene, index, view, colouring));
+  colourings.forEach((colouring, index) => {
+    if (index === colourings.length - 1) drawLinks(pen, scene, view);
+    drawLayer(pen, scene, index, view, colouring);
+  });
   drawSelection(pen, scene, view);
 }

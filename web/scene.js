@@ -1,21 +1,24 @@
 // Reads what a picture needs of a world at one tick.
 import { getColumns } from "./api.js";
-import { DIRECTION, SPEED } from "./looks.js";
+import { CELL, DIRECTION, LAYOUT, SPEED } from "./looks.js";
+import { findLinks, layOut, LINK_COLUMNS } from "./network.js";
 import { oldestTick, samplesOf } from "./samples.js";
 
 const TRAIL_TICKS = 4096;
 const MOST_TRAILS = 32;
+const MOST_WITH_LINKS = 20000; // entities
 
 /** @param {Look} look */
-function columnsNeeded({ x, y, colour, heading = ["", ""], layers }) {
+function columnsNeeded({ x, y, colour, heading = ["", ""], layers, hasCells, hasLinks }) {
   const isDerived = colour === SPEED || colour === DIRECTION;
   const names = [x, y, ...(isDerived ? heading : [colour])];
+  names.push(...(hasCells ? CELL : []), ...(hasLinks ? LINK_COLUMNS : []));
   for (const { component, ground, radius, weight, shape } of layers) {
     names.push(component ?? "", ground?.column ?? "", weight ?? "");
     if (typeof radius === "string") names.push(radius);
     if (shape === "arrow") names.push(...heading);
   }
-  return [...new Set(names)].filter((name) => !["", "none", "entity_id"].includes(name));
+  return [...new Set(names)].filter((name) => !["", "none", "entity_id", ...LAYOUT].includes(name));
 }
 
 /**
@@ -30,6 +33,37 @@ function deriveColour({ colour, heading }, columns) {
     values[i] =
       colour === SPEED ? Math.sqrt(xs[i] * xs[i] + ys[i] * ys[i]) : Math.atan2(ys[i], xs[i]);
   }
+}
+
+/**
+ * @param {Look} look
+ * @param {Scene["columns"]} columns gains the places of cells, and of agents within theirs
+ */
+function placeOnGrid({ x, y, hasCells, spreads }, columns) {
+  const ids = columns.entity_id;
+  // Multiples of these fractions fill a square evenly.
+  const steps = [0.7548776662, 0.569840291];
+  [x, y].forEach((name, axis) => {
+    const cells = hasCells ? columns[CELL[axis]] : [];
+    columns[name] = columns[name].map((place, row) =>
+      Number.isFinite(cells[row])
+        ? cells[row]
+        : place + (spreads ? 0.5 * (((ids[row] * steps[axis]) % 1) - 0.5) : 0),
+    );
+  });
+}
+
+/**
+ * @param {Look} look
+ * @param {Scene["columns"]} columns gains the layout, if the look has a use for it
+ */
+function placeNetwork({ x, y, colour }, columns) {
+  const links = columns.entity_id.length <= MOST_WITH_LINKS ? findLinks(columns) : [];
+  if (LAYOUT.some((name) => [x, y, colour].includes(name))) {
+    const isNode = (/** @type {number} */ row) => Number.isNaN(columns[LINK_COLUMNS[0]][row]);
+    [columns[LAYOUT[0]], columns[LAYOUT[1]]] = layOut(columns, links, isNode);
+  }
+  return links;
 }
 
 /**
@@ -85,8 +119,10 @@ export async function loadScene(world, wanted, when) {
   const look = hasRest ? wanted : { ...wanted, layers: [...wanted.layers, { shape: "dot" }] };
   const { tick, columns } = await getColumns(world, when, columnsNeeded(look));
   deriveColour(look, columns);
+  if (look.hasCells || look.spreads) placeOnGrid(look, columns);
+  const links = look.hasLinks ? placeNetwork(look, columns) : [];
   const ids = columns.entity_id;
   const hasTrails = look.trails && ids.length <= MOST_TRAILS && tick > 0;
   const trails = hasTrails ? await readTrails(world, look, tick).catch(() => new Map()) : new Map();
-  return { look, tick, ids, columns, trails, ...sortIntoLayers(look, columns) };
+  return { look, tick, ids, columns, trails, links, ...sortIntoLayers(look, columns) };
 }

@@ -23,10 +23,23 @@ interface Model {
   params: Record<string, unknown>;
   components: Record<string, Record<string, string | { type: string }>>;
   space?: { x: string; y: string; width?: number | string; height?: number | string };
+  grid?: { x?: string; y?: string; width: string; height: string; capacity?: string };
+  layers?: Record<string, string | { type: string }>;
+  networks?: Record<string, unknown>;
   metrics: Record<string, string>;
-  view: { x?: string; y?: string; colour?: string };
+  view: {
+    x?: string;
+    y?: string;
+    colour?: string;
+    palette?: Palette;
+    ground?: string;
+    ground_palette?: string[];
+  };
   resources: Record<string, Record<string, any>>;
 }
+
+/** The stops of a ramp, or a named colour for each value from 0 up. */
+type Palette = string[] | Record<string, string>;
 
 interface Actor {
   name: string;
@@ -61,8 +74,8 @@ interface Layer {
   component?: string;
   /** A name in the palette, for when no column colours the mark. */
   ink?: string;
-  /** A column that shades the layer like grass, from 0 to `most`. */
-  ground?: { column: string; most: number };
+  /** A column that shades the layer: like grass from 0 to `most`, or else over its whole range. */
+  ground?: { column: string; most?: number; stops?: string[] };
   /** In the world's units, or a column of those. */
   radius?: number | string;
   /** A column whose logarithm gives the size on the screen. */
@@ -84,6 +97,13 @@ interface Look {
   /** The edges of the world, if it has any. */
   edges?: Box;
   trails?: boolean;
+  /** The model's own colours for `colour`. */
+  palette?: Palette;
+  /** Cells are drawn at their own x and y, whatever the agents' columns are called. */
+  hasCells?: boolean;
+  /** Agents that share a cell are moved a little apart. */
+  spreads?: boolean;
+  hasLinks?: boolean;
 }
 
 /** A world at one tick, ready to paint. */
@@ -95,6 +115,8 @@ interface Scene {
   /** For each layer, the rows that it draws. */
   rows: Uint32Array[];
   bounds: Box | null;
+  /** The rows of each link's two ends, one after the other. */
+  links: number[];
   /** Each entity's recent positions, as x, y, x, y and so on. */
   trails: Map<number, number[]>;
 }

@@ -18,4 +18,4 @@ processors:
         if other != none { wallet.coins -= 1; other.wallet.coins += 1 }
       }
 metrics: {gini: gini(wallet.coins)}
-view: {colour: wallet.coins}
+view: {colour: wallet.coins, palette: ["#9db4d0", "#e09b00", "#d6455d"]}

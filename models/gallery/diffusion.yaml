@@ -8,3 +8,4 @@ layers:
 processors:
   - {name: spread, do: heat += rate * (sum(heat within 1) - 4 * heat)}
 metrics: {total: sum(heat), hottest: max(heat)}
+view: {colour: heat, palette: ["#1b1f4a", "#d6455d", "#ffd84d"]}

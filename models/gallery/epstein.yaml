@@ -36,4 +36,4 @@ metrics:
   quiet: count(citizen.state == 0)
   active: count(citizen.state == 1)
   arrested: count(citizen.state == 2)
-view: {colour: citizen.state}
+view: {colour: citizen.state, palette: {quiet: "#6aa5ff", active: "#d6455d", arrested: "#43203a"}}

@@ -30,4 +30,3 @@ processors:
       }
       move by (heading.x * speed, heading.y * speed)
 metrics: {alignment: "hypot(mean(heading.x), mean(heading.y))"}
-view: {colour: heading.x}

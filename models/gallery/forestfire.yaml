@@ -9,3 +9,4 @@ processors:
   - name: burn
     do: if tree == 2 then tree = 3 else if tree == 1 and any(tree == 2 within 1) then tree = 2
 metrics: {green: count(tree == 1), burning: count(tree == 2), burnt: count(tree == 3)}
+view: {colour: tree, palette: {clear: "#e9e2cd", green: "#3f8f4c", burning: "#ff5a1f", burnt: "#3a3230"}}

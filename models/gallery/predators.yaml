@@ -40,3 +40,4 @@ processors:
       }
   - {name: grow, do: "bare = max(bare - 1, 0)"}
 metrics: {sheep: count(Sheep), wolves: count(Wolf), grass: count(bare == 0)}
+view: {colour: Wolf, palette: {sheep: "#ffffff", wolves: "#43203a"}, ground_palette: ["#7dbb6c", "#d5d0a2", "#dccba6"]}

@@ -59,4 +59,4 @@ metrics:
   traders: count(Stock)
   volume: sum(deals.count)
   price: exp(sum(deals.log_prices) / sum(deals.count))
-view: {colour: stock.sugar}
+view: {colour: need.vision, palette: ["#6aa5ff", "#43203a"], ground: sugar, ground_palette: ["#fffefb", "#f2b63c"]}

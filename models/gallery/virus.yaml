@@ -22,4 +22,4 @@ metrics:
   susceptible: count(health.state == 0)
   infected: count(health.state == 1)
   resistant: count(health.state == 2)
-view: {colour: health.state}
+view: {colour: health.state, palette: {susceptible: "#2f6fdd", infected: "#d6455d", resistant: "#8f948c"}}

@@ -101,8 +101,8 @@ static PyObject *new_world(PyTypeObject *Py_UNUSED(class), PyObject *args,
     twp_begin(&call);
     tw_status status = tw_create(&options, &world);
     if (status == TW_OK) {
-        status = file.buf ? twi_start_from_text(world, twp_library(), file.buf, (size_t)file.len,
-                                                path, params)
+        status = file.buf ? twi_start_from_texts(world, twp_library(), file.buf, (size_t)file.len,
+                                                 path, params)
                           : tw_start_model(world, twp_library(), name, params);
     }
     status = twp_end(&call, status == TW_OK ? twp_set_host(world) : status);

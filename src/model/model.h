@@ -33,6 +33,10 @@ tw_status twi_start_declared(tw_world *world, const tw_library *library, json_t 
 
 /* tw_start_model_path, for a file that has been read. With a NULL path, it reads no other. */
 tw_status twi_start_from_text(tw_world *world, const tw_library *library, const void *bytes,
-                              size_t size, const char *path, const char *params);
+                              size_t size, const char *path, const json_t *params);
+
+/* The same, with the parameters as JSON text or NULL. */
+tw_status twi_start_from_texts(tw_world *world, const tw_library *library, const void *bytes,
+                               size_t size, const char *path, const char *params);
 
 #endif

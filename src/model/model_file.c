@@ -1,8 +1,5 @@
 /* Starting a world from a model file. Each part is checked by carrying it out. */
-#include <stdio.h>
-
 #include "base/error.h"
-#include "format/names.h"
 #include "format/values.h"
 #include "model/files.h"
 #include "model/grid.h"
@@ -14,6 +11,7 @@
 #include "model/rules.h"
 #include "model/schema.h"
 #include "model/tables.h"
+#include "model/view.h"
 #include "tickwood/interrupt.h"
 
 /* The width and the height become text, as the expression language takes them. */
@@ -33,42 +31,6 @@ static tw_status tidy_space(json_t *space) {
         TW_TRY(twi_expression_text(json_object_iter_value(member), json_object_iter_key(member),
                                    number, &text));
         if (json_object_iter_set_new(space, member, json_string(text)) != 0) {
-            return twi_no_memory();
-        }
-    }
-    return TW_OK;
-}
-
-/* Finds the column that `position.x` or `position__x` names, and writes it the second way. */
-static tw_status find_column(const tw_world *world, const char *text,
-                             char column[TWI_COLUMN_NAME]) {
-    const char *field_name;
-    size_t length = twi_split_column_name(text, &field_name);
-    char name[TWI_COLUMN_NAME];
-    snprintf(name, sizeof name, "%.*s", field_name ? (int)length : TW_MAX_NAME + 1, text);
-    const tw_type *type;
-    const tw_field *field = NULL;
-    TW_TRY(twi_find_component(world, name, &type));
-    if (field_name) {
-        TW_TRY(twi_find_field(type, field_name, "field", &field));
-    }
-    twi_field_column_name(type, field, column);
-    return TW_OK;
-}
-
-static tw_status tidy_view(const tw_world *world, json_t *view) {
-    static const char *const keys[] = {"x", "y", "colour", "color", NULL};
-    TW_TRY(twi_at(twi_json_check_keys(view, keys), "view"));
-    for (const char *const *key = keys; *key; key++) {
-        const char *text = NULL;
-        char column[TWI_COLUMN_NAME];
-        TW_TRY(twi_at(twi_json_text(view, *key, false, &text), "view"));
-        if (text) {
-            TW_TRY(twi_in_member(twi_at(find_column(world, text, column), "view.%s", *key), *key));
-        }
-        json_object_del(view, *key);
-        if (text && json_object_set_new(view, strcmp(*key, "color") == 0 ? "colour" : *key,
-                                        json_string(column)) != 0) {
             return twi_no_memory();
         }
     }
@@ -114,13 +76,13 @@ static tw_status fill_outline(const tw_world *world, json_t *file, json_t *outli
             return twi_no_memory();
         }
     }
-    json_t *space = json_object_get(outline, "space"), *view = json_object_get(outline, "view");
+    json_t *space = json_object_get(outline, "space");
     TW_TRY(twi_at_member(check_metric_names(json_object_get(outline, "metrics")), "metrics"));
     if (space) {
         TW_TRY(twi_at_member(tidy_space(space), "space"));
     }
     TW_TRY(write_declarations(outline));
-    return view ? twi_in_member(tidy_view(world, view), "view") : TW_OK;
+    return twi_in_member(twi_tidy_view(world, outline), "view");
 }
 
 static tw_status define_types(tw_world *world, const json_t *file) {
@@ -237,17 +199,13 @@ tw_status twi_start_declared(tw_world *world, const tw_library *library, json_t 
 }
 
 tw_status twi_start_from_text(tw_world *world, const tw_library *library, const void *bytes,
-                              size_t size, const char *path, const char *params) {
-    json_t *file, *object;
+                              size_t size, const char *path, const json_t *params) {
+    json_t *file;
     TW_TRY(twi_parse_model_text(bytes, size, &file));
-    tw_status status = twi_json_parse_object(params, "params", &object);
-    if (status == TW_OK && path) {
-        status = twi_inline_files(file, path);
-    }
+    tw_status status = path ? twi_inline_files(file, path) : TW_OK;
     if (status == TW_OK) {
-        status = twi_start_declared(world, library, file, object);
+        status = twi_start_declared(world, library, file, params);
     }
-    json_decref(object);
     json_decref(file);
     /* A model that is all on one line gains nothing by its number. */
     twi_error error;
@@ -257,9 +215,18 @@ tw_status twi_start_from_text(tw_world *world, const tw_library *library, const 
     return line > 1 ? twi_at(status, "line %zu", line) : status;
 }
 
+tw_status twi_start_from_texts(tw_world *world, const tw_library *library, const void *bytes,
+                               size_t size, const char *path, const char *params) {
+    json_t *object;
+    TW_TRY(twi_json_parse_object(params, "params", &object));
+    tw_status status = twi_start_from_text(world, library, bytes, size, path, object);
+    json_decref(object);
+    return status;
+}
+
 tw_status tw_start_model_file(tw_world *world, const tw_library *library, const void *bytes,
                               size_t size, const char *params) {
-    return twi_start_from_text(world, library, bytes, size, NULL, params);
+    return twi_start_from_texts(world, library, bytes, size, NULL, params);
 }
 
 tw_status tw_start_model_path(tw_world *world, const tw_library *library, const char *path,
@@ -270,7 +237,7 @@ tw_status tw_start_model_path(tw_world *world, const tw_library *library, const 
     tw_bytes file = {0};
     tw_status status = twi_read_small_file(path, &file);
     if (status == TW_OK) {
-        status = twi_start_from_text(world, library, file.data, file.size, path, params);
+        status = twi_start_from_texts(world, library, file.data, file.size, path, params);
     }
     tw_bytes_free(&file);
     return status;

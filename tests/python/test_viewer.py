@@ -229,6 +229,15 @@ def test_every_bundled_model_is_drawn_with_no_set_up(viewer, server):
         "nbody": ("5 entities", ORANGE, "12345"),
         "schelling": ("1,000 entities", BLUE, "01"),
         "wolfsheep": ("725 entities", "43203a", "GrassSheepWolf"),
+        "boltzmann": ("100 entities", "9db4d0", "11"),
+        "diffusion": ("10,000 entities", "ffd84d", "01,000"),
+        "epstein": ("", "6aa5ff", "quietactivearrested"),
+        "flocking": ("100 entities", "43399e", re.compile(r"1\.\d+$")),
+        "forestfire": ("10,000 entities", "ff5a1f", "cleargreenburningburnt"),
+        "predators": ("550 entities", "7dbb6c", "sheepwolves"),
+        "segregation": ("", BLUE, "01"),
+        "sugarscape": ("2,700 entities", "f2b63c", "15"),
+        "virus": ("", "d6455d", "susceptibleinfectedresistant"),
     }
     assert {model["name"] for model in server.json("GET", "/models")} == expected.keys()
     viewer.open()
@@ -237,7 +246,7 @@ def test_every_bundled_model_is_drawn_with_no_set_up(viewer, server):
         viewer.page.select_option("#create-model", label=name)
         viewer.press("Create")
         viewer.says(".pane:visible b", name)
-        viewer.shows(f"the start · {count}")
+        viewer.shows(re.compile(f"^the start · {count}"))
         expect(viewer.page.locator("#legend")).to_have_text(legend)
         viewer.ink(ink)
 

@@ -321,6 +321,7 @@ const twi_route twi_world_routes[] = {
     {"POST", "/worlds", "create_world", "Create a world", TWI_MANAGE, .retry = TWI_ONCE,
      .body = TWI_OBJECT_OF(
          TWI_MAY("model", TWI_ANY_VALUE, "A model's name, or a model file's object."),
+         TWI_MAY("model_text", TWI_A_STRING, "In place of that, a model file in YAML or JSON."),
          TWI_ALSO(new_world_members)),
      .reply = &twi_world_shape, .handle = create_world},
 

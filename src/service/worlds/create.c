@@ -13,6 +13,14 @@ tw_status twi_start_from_model(twi_route_call *call, twi_served *served) {
     tw_world_options options = {.seed = (uint64_t)twi_int_member(call->args, "seed", 0),
                                 .allocator = served->memory->allocator};
     TW_TRY(tw_create(&options, &served->live));
+    const json_t *text = twi_given(call->args, "model_text");
+    if (text && twi_given(call->args, "model")) {
+        return tw_fail(TW_INVALID, "give model or model_text, and not both");
+    }
+    if (text) {
+        return twi_start_from_text(served->live, library, json_string_value(text),
+                                   json_string_length(text), NULL, params);
+    }
     if (json_is_object(model)) {
         tw_status status = twi_start_declared(served->live, library, model, params);
         call->is_placed = status != TW_OK && twi_last_error()->path[0];
