@@ -5,7 +5,7 @@ A page is followed in an empty folder, a language at a time. The word after a fe
     sh, python  the page's blocks make one script
     c           they are included by the program tests/manual/PAGE.c, and named after their headings
     sql         each runs in DuckDB, on the views of what the shell blocks stored
-    json        each is a model file
+    json, yaml  each is a model file
     rule        each is a processor, added to the model tests/manual/PAGE.json
     text        after a block of sh or python, all that it prints; elsewhere an illustration
 
@@ -142,12 +142,14 @@ def run_sql(tickwood, _, blocks):
 def run_model(tickwood, name, model):
     tickwood("world", "create", name, "--model", tickwood.write(f"{name}.json", model))
     tickwood("run", name, "--steps", 10)
-    assert set(json.loads(model)["metrics"]) < set(tickwood.rows("metrics", name)[9])
+    assert "Replayed 10 ticks" in tickwood("replay", name)
+    if metrics := tickwood.json("world", "model", name)["metrics"]:
+        assert set(metrics) < set(tickwood.rows("metrics", name)[9])
 
 
 def run_model_files(tickwood, _, blocks):
     for block in blocks:
-        run_model(tickwood, block.name, block.code)
+        run_model(tickwood, f"{block.name}_{block.line}", block.code)
 
 
 def run_rules(tickwood, page, blocks):
@@ -162,6 +164,7 @@ RUNNERS = {
     "c": run_c,
     "sql": run_sql,
     "json": run_model_files,
+    "yaml": run_model_files,
     "rule": run_rules,
 }
 
