@@ -14,6 +14,7 @@ typedef struct ticket {
 typedef struct merge {
     twi_pass *pass;
     TWI_ARRAY(ticket) tickets;
+    size_t value_count;
     bool has_spawns;
     const tw_type *mail_types[2];
 } merge;
@@ -36,6 +37,7 @@ static tw_status sort_tickets(merge *self) {
         tw_buffer *log = log_of(self, w);
         TW_TRY(TWI_RESERVE(twi_scratch(self->pass->world), &self->tickets, log->changes.count));
         TW_TRY(TWI_RESERVE(&log->allocator, &log->resolved, log->spawn_count));
+        self->value_count += log->values.count;
         self->has_spawns |= log->spawn_count > 0;
         for (uint32_t i = 0; i < log->changes.count; i++) {
             ticket *next = &self->tickets.items[self->tickets.count++];
@@ -81,7 +83,24 @@ static tw_status adopt_types(merge *self, tw_buffer *log, const twi_change *chan
     return TW_OK;
 }
 
+static tw_status append(merge *self, tw_buffer *from, const twi_change *change, tw_buffer *to) {
+    if (self->has_spawns) {
+        TW_TRY(twi_buffer_map_values(from, change, renumber, self));
+    }
+    tw_entity entity = renumber(self, change->entity);
+    const tw_value *values = twi_change_values(from, change);
+    if (change->kind < TWI_MESSAGE &&
+        twi_try_recording(to, self->pass->world->state.schema, change->kind, entity, values,
+                          change->value_count)) {
+        return TW_OK;
+    }
+    TW_TRY(adopt_types(self, from, change));
+    return twi_buffer_record(to, change->kind, entity, values, change->value_count);
+}
+
 static tw_status append_all(merge *self, tw_buffer *to) {
+    TW_TRY(TWI_RESERVE(&to->allocator, &to->changes, self->tickets.count));
+    TW_TRY(TWI_RESERVE(&to->allocator, &to->values, self->value_count));
     size_t spawns = to->spawn_count;
     for (size_t i = 0; self->has_spawns && i < self->tickets.count; i++) {
         const ticket *next = &self->tickets.items[i];
@@ -98,12 +117,7 @@ static tw_status append_all(merge *self, tw_buffer *to) {
             twi_should_stop(&self->pass->stop)) {
             return tw_set_error(TW_STOPPED, NULL);
         }
-        TW_TRY(adopt_types(self, from, change));
-        if (self->has_spawns) {
-            TW_TRY(twi_buffer_map_values(from, change, renumber, self));
-        }
-        TW_TRY(twi_buffer_record(to, change->kind, renumber(self, change->entity),
-                                 twi_change_values(from, change), change->value_count));
+        TW_TRY(append(self, from, change, to));
     }
     return TW_OK;
 }

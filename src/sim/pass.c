@@ -198,6 +198,7 @@ static tw_status plan(twi_pass *pass) {
         worker->heap.pool = world->heap.pool;
         worker->gathered.allocator = twi_scratch(world);
         twi_buffer_init(&worker->log, world->heap.pool);
+        worker->log.schema = world->state.schema;
         worker->index = worker->log.owner = (uint32_t)pass->workers.count;
     }
     return TW_OK;

@@ -5,13 +5,6 @@
 
 enum { SMALLEST_PAGE = 448 };
 
-typedef struct twi_data_page {
-    struct twi_data_page *next;
-    size_t size;
-    size_t used;
-    _Alignas(8) uint8_t bytes[];
-} twi_data_page;
-
 void twi_buffer_init(tw_buffer *buffer, twi_pool *pool) {
     *buffer = (tw_buffer){.allocator = pool->recycler, .blob_allocator = pool->allocator};
 }
@@ -24,9 +17,9 @@ tw_status tw_buffer_create(const tw_allocator *allocator, tw_buffer **buffer) {
     return *buffer ? TW_OK : TW_NO_MEMORY;
 }
 
-static void drop_values(tw_buffer *buffer, size_t count) {
-    for (; buffer->values.count > count; buffer->values.count--) {
-        const tw_value *value = &buffer->values.items[buffer->values.count - 1];
+static void release_values(const tw_buffer *buffer, size_t first, size_t end) {
+    for (size_t i = first; buffer->has_blobs && i < end; i++) {
+        const tw_value *value = &buffer->values.items[i];
         if (value->data) {
             twi_release_blobs(value->type, value->data);
         }
@@ -37,12 +30,16 @@ void twi_buffer_truncate(tw_buffer *buffer, size_t count) {
     for (; buffer->changes.count > count; buffer->changes.count--) {
         const twi_change *change = &buffer->changes.items[buffer->changes.count - 1];
         buffer->spawn_count -= change->kind == TWI_SPAWN;
-        drop_values(buffer, change->first_value);
+        release_values(buffer, change->first_value, buffer->values.count);
+        buffer->values.count = change->first_value;
     }
 }
 
 void tw_buffer_clear(tw_buffer *buffer) {
-    twi_buffer_truncate(buffer, 0);
+    release_values(buffer, 0, buffer->values.count);
+    buffer->changes.count = buffer->values.count = buffer->spawn_count = buffer->room = 0;
+    buffer->has_blobs = buffer->has_entities = false;
+    buffer->last_removed = (tw_value){0};
     while (buffer->pages) {
         twi_data_page *page = buffer->pages;
         buffer->pages = page->next;
@@ -74,43 +71,46 @@ void tw_buffer_destroy(tw_buffer **buffer) {
     }
 }
 
-/* Values are only ever copied out again, so they need no more than a word's alignment. */
-static uint8_t *take_room(tw_buffer *buffer, size_t size) {
-    size = twi_round_up(size, 8);
-    twi_data_page *page = buffer->pages;
-    if (!page || page->size - page->used < size) {
-        if (buffer->spare_pages && buffer->spare_pages->size >= size) {
-            page = buffer->spare_pages;
-            buffer->spare_pages = page->next;
-        } else {
-            size_t page_size = twi_max(size, page ? 2 * page->size : SMALLEST_PAGE);
-            if (!(page = twi_alloc(&buffer->allocator, sizeof *page + page_size))) {
-                return NULL;
-            }
-            page->size = page_size;
+static tw_status add_page(tw_buffer *buffer, size_t least) {
+    twi_data_page *page = buffer->spare_pages;
+    if (page && page->size >= least) {
+        buffer->spare_pages = page->next;
+    } else {
+        size_t size = twi_max(least, buffer->pages ? 2 * buffer->pages->size : SMALLEST_PAGE);
+        if (!(page = twi_alloc(&buffer->allocator, sizeof *page + size))) {
+            return TW_NO_MEMORY;
         }
-        page->used = 0;
-        page->next = buffer->pages;
-        buffer->pages = page;
+        page->size = size;
     }
-    page->used += size;
-    return page->bytes + page->used - size;
+    page->next = buffer->pages;
+    buffer->pages = page;
+    buffer->room = page->size;
+    return TW_OK;
 }
 
-static tw_status copy_value(tw_buffer *buffer, const tw_value *value) {
+static tw_status copy_value(tw_buffer *buffer, const tw_value *value, tw_value *copy) {
     const tw_type *type = value->type;
     if (!type || (type->size == 0 && type->field_count > 0)) {
         return tw_fail(TW_INVALID, "a buffer needs a type with its size, as tw_define gives it");
     }
-    uint8_t *data = NULL;
-    if (value->data && type->size > 0) {
-        if (!(data = take_room(buffer, type->size))) {
-            return TW_NO_MEMORY;
-        }
-        twi_copy_item(data, value->data, type->size);
+    *copy = (tw_value){twi_key_of(value), type, NULL};
+    if (!value->data || type->size == 0) {
+        return TW_OK;
+    }
+    if (buffer->room < twi_room_for(type)) {
+        TW_TRY(add_page(buffer, twi_room_for(type)));
+    }
+    uint8_t *data = twi_free_room(buffer, buffer->room);
+    buffer->room -= twi_room_for(type);
+    twi_copy_item(data, value->data, type->size);
+    copy->data = data;
+    for (const tw_field *field = type->fields; field != twi_fields_end(type); field++) {
+        buffer->has_blobs |= twi_is_blob_field(field);
+        buffer->has_entities |= field->kind == TW_ENTITY;
+    }
+    if (buffer->has_blobs) {
         twi_retain_blobs(type, data);
     }
-    buffer->values.items[buffer->values.count++] = (tw_value){twi_key_of(value), type, data};
     return TW_OK;
 }
 
@@ -123,20 +123,20 @@ tw_status twi_buffer_record(tw_buffer *buffer, twi_change_kind kind, tw_entity e
     TW_TRY(TWI_RESERVE(&buffer->allocator, &buffer->values, count));
     size_t first = buffer->values.count;
     for (size_t i = 0; i < count; i++) {
-        tw_status status = copy_value(buffer, &values[i]);
-        for (size_t j = first; status == TW_OK && j < first + i; j++) {
-            if (buffer->values.items[j].key == buffer->values.items[first + i].key) {
+        tw_value *copies = buffer->values.items + first;
+        tw_status status = copy_value(buffer, &values[i], &copies[i]);
+        size_t copied = i + (status == TW_OK);
+        for (size_t j = 0; status == TW_OK && j < i; j++) {
+            if (copies[j].key == copies[i].key) {
                 status = tw_fail(TW_INVALID, "%s is given twice", values[i].type->name);
             }
         }
         if (status != TW_OK) {
-            drop_values(buffer, first);
+            release_values(buffer, first, first + copied);
             return status;
         }
     }
-    buffer->changes.items[buffer->changes.count++] =
-        (twi_change){kind, (uint32_t)count, first, entity, buffer->origin};
-    buffer->spawn_count += kind == TWI_SPAWN;
+    twi_append_change(buffer, kind, entity, count);
     return TW_OK;
 }
 
@@ -149,33 +149,46 @@ tw_status twi_buffer_remember(tw_buffer *buffer, tw_status status) {
     return status;
 }
 
+TW_INLINE tw_status record_or_remember(tw_buffer *buffer, twi_change_kind kind, tw_entity entity,
+                                       const tw_value *values, size_t count) {
+    if (twi_try_recording(buffer, buffer->schema, kind, entity, values, count)) {
+        return TW_OK;
+    }
+    return twi_buffer_remember(buffer, twi_buffer_record(buffer, kind, entity, values, count));
+}
+
 tw_status tw_buffer_spawn_values(tw_buffer *buffer, tw_entity *entity, const tw_value *values,
                                  size_t count) {
     tw_entity handle = twi_provisional(buffer->owner, buffer->spawn_count);
-    tw_status status = twi_buffer_record(buffer, TWI_SPAWN, 0, values, count);
+    tw_status status = record_or_remember(buffer, TWI_SPAWN, 0, values, count);
     if (entity) {
         *entity = status == TW_OK ? handle : 0;
     }
-    return twi_buffer_remember(buffer, status);
+    return status;
 }
 
 tw_status tw_buffer_despawn(tw_buffer *buffer, tw_entity entity) {
-    return twi_buffer_remember(buffer, twi_buffer_record(buffer, TWI_DESPAWN, entity, NULL, 0));
+    return record_or_remember(buffer, TWI_DESPAWN, entity, NULL, 0);
 }
 
 tw_status tw_buffer_add_values(tw_buffer *buffer, tw_entity entity, const tw_value *values,
                                size_t count) {
-    return twi_buffer_remember(buffer, twi_buffer_record(buffer, TWI_ADD, entity, values, count));
+    return record_or_remember(buffer, TWI_ADD, entity, values, count);
 }
 
 tw_status tw_buffer_set_values(tw_buffer *buffer, tw_entity entity, const tw_value *values,
                                size_t count) {
-    return twi_buffer_remember(buffer, twi_buffer_record(buffer, TWI_SET, entity, values, count));
+    return record_or_remember(buffer, TWI_SET, entity, values, count);
 }
 
+/* A key takes long to work out, and a loop mostly removes what it removed last. A buffer's types
+ * outlive it, so one at the same address is the same. */
 tw_status tw_buffer_remove_type(tw_buffer *buffer, tw_entity entity, const tw_type *type) {
-    tw_value value = {.type = type};
-    return twi_buffer_remember(buffer, twi_buffer_record(buffer, TWI_REMOVE, entity, &value, 1));
+    tw_value *last = &buffer->last_removed;
+    if (type != last->type) {
+        *last = (tw_value){type ? tw_type_key(type) : 0, type, NULL};
+    }
+    return record_or_remember(buffer, TWI_REMOVE, entity, last, 1);
 }
 
 size_t tw_buffer_count(const tw_buffer *buffer) {
@@ -215,7 +228,7 @@ static tw_status map_list(tw_buffer *buffer, uint8_t *place, twi_entity_map *map
 
 tw_status twi_buffer_map_values(tw_buffer *buffer, const twi_change *change, twi_entity_map *map,
                                 const void *context) {
-    for (size_t i = 0; i < change->value_count; i++) {
+    for (size_t i = 0; buffer->has_entities && i < change->value_count; i++) {
         const tw_value *value = &twi_change_values(buffer, change)[i];
         for (size_t f = 0; value->data && f < value->type->field_count; f++) {
             const tw_field *field = &value->type->fields[f];

@@ -33,13 +33,24 @@ typedef struct twi_change {
     uint64_t origin; /* which processor and row made it, for sorting */
 } twi_change;
 
+typedef struct twi_data_page {
+    struct twi_data_page *next;
+    size_t size;
+    _Alignas(8) uint8_t bytes[];
+} twi_data_page;
+
 struct tw_buffer {
     tw_allocator allocator;      /* for the arrays */
     tw_allocator blob_allocator; /* for the text of messages */
     TWI_ARRAY(twi_change) changes;
     TWI_ARRAY(tw_value) values;
-    struct twi_data_page *pages; /* what `values` point into; they never move */
-    struct twi_data_page *spare_pages;
+    twi_data_page *pages; /* what `values` point into; they never move */
+    twi_data_page *spare_pages;
+    size_t room;              /* bytes left at the end of the first page */
+    const twi_schema *schema; /* if set, the types that it may take to be known */
+    bool has_blobs;           /* these two are false only if no value has such a field */
+    bool has_entities;
+    tw_value last_removed;
     TWI_ARRAY(tw_entity) resolved; /* what each spawn became */
     size_t spawn_count;
     uint64_t origin;
@@ -77,6 +88,61 @@ void twi_buffer_free(tw_buffer *buffer);
  */
 tw_status twi_buffer_record(tw_buffer *buffer, twi_change_kind kind, tw_entity entity,
                             const tw_value *values, size_t count);
+
+/* Values are only ever copied out again, so they need no more than a word's alignment. */
+TW_INLINE size_t twi_room_for(const tw_type *type) {
+    return twi_round_up(type->size, 8);
+}
+
+TW_INLINE uint8_t *twi_free_room(const tw_buffer *buffer, size_t room) {
+    return buffer->pages->bytes + buffer->pages->size - room;
+}
+
+/* Ends the recording of a change whose values lie just past the buffer's last. */
+TW_INLINE void twi_append_change(tw_buffer *buffer, twi_change_kind kind, tw_entity entity,
+                                 size_t count) {
+    buffer->changes.items[buffer->changes.count++] =
+        (twi_change){kind, (uint32_t)count, buffer->values.count, entity, buffer->origin};
+    buffer->values.count += count;
+    buffer->spawn_count += kind == TWI_SPAWN;
+}
+
+/* A shortcut for twi_buffer_record, which records the schema's own types. It does nothing, and
+ * returns false, unless there is room, and the values are distinct, known and without blobs. */
+TW_INLINE bool twi_try_recording(tw_buffer *buffer, const twi_schema *schema, twi_change_kind kind,
+                                 tw_entity entity, const tw_value *values, size_t count) {
+    if (TWI_UNLIKELY(buffer->changes.count == buffer->changes.capacity ||
+                     count > buffer->values.capacity - buffer->values.count)) {
+        return false;
+    }
+    size_t room = buffer->room;
+    for (size_t i = 0; i < count; i++) {
+        const tw_value *value = &values[i];
+        const tw_type *type = twi_schema_find(schema, value->key);
+        if (TWI_UNLIKELY(!type || !value->type || value->type->size != type->size)) {
+            return false;
+        }
+        for (size_t j = 0; j < i; j++) {
+            if (TWI_UNLIKELY(values[j].key == value->key)) {
+                return false;
+            }
+        }
+        uint8_t *data = NULL;
+        if (value->data && type->size > 0) {
+            if (TWI_UNLIKELY(twi_facts(type)->has_blobs || twi_room_for(type) > room)) {
+                return false;
+            }
+            data = twi_free_room(buffer, room);
+            room -= twi_room_for(type);
+            twi_copy_item(data, value->data, type->size);
+            buffer->has_entities |= twi_facts(type)->has_entities;
+        }
+        buffer->values.items[buffer->values.count + i] = (tw_value){value->key, type, data};
+    }
+    buffer->room = room;
+    twi_append_change(buffer, kind, entity, count);
+    return true;
+}
 
 /* Notes the first failure in the buffer, and returns `status`. */
 tw_status twi_buffer_remember(tw_buffer *buffer, tw_status status);

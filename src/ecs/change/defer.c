@@ -1,19 +1,15 @@
 #include "ecs/change/defer.h"
 
 #include "ecs/storage/row.h"
-#include "tickwood/link.h"
 
-typedef struct twi_deferral {
-    tw_buffer log;
-    twi_map growing; /* entities that a waiting spawn or add will give components */
-    twi_map parent_links;
-} twi_deferral;
+enum { MOST_KEPT = 1 << 20 }; /* bytes in one part of the log; more go back after the query */
 
 static tw_status record(tw_world *world, twi_change_kind kind, tw_entity entity,
                         const tw_value *values, size_t count) {
     twi_deferral *deferral = world->deferral;
     if (!deferral) {
-        if (!(deferral = world->deferral = twi_alloc(twi_scratch(world), sizeof *deferral))) {
+        deferral = world->deferral = twi_alloc_zeroed(twi_scratch(world), sizeof *deferral);
+        if (!deferral) {
             return TW_NO_MEMORY;
         }
         twi_buffer_init(&deferral->log, world->heap.pool);
@@ -34,19 +30,28 @@ static tw_status record(tw_world *world, twi_change_kind kind, tw_entity entity,
                 kind != TWI_SPAWN && type->key == TW_KEY(TwLink) ? twi_refuse_link_change() : TW_OK;
         }
     }
-    if (status == TW_OK && (kind == TWI_SPAWN || kind == TWI_ADD) &&
-        !twi_map_insert(&deferral->growing, entity)) {
-        status = TW_NO_MEMORY;
-    }
     return twi_unless_failed(world, mark, status);
 }
 
-static bool is_growing(const tw_world *world, tw_entity entity) {
-    return world->deferral && twi_map_find(&world->deferral->growing, entity);
+static tw_status find_growing(tw_world *world, tw_entity entity, bool *is_growing) {
+    twi_deferral *deferral = world->deferral;
+    for (; deferral && deferral->indexed < deferral->log.changes.count; deferral->indexed++) {
+        const twi_change *change = &deferral->log.changes.items[deferral->indexed];
+        if ((change->kind == TWI_SPAWN || change->kind == TWI_ADD) &&
+            !twi_map_insert(&deferral->growing, change->entity)) {
+            return TW_NO_MEMORY;
+        }
+    }
+    *is_growing = deferral && twi_map_find(&deferral->growing, entity);
+    return TW_OK;
 }
 
-bool twi_will_be_alive(const tw_world *world, tw_entity entity) {
-    return tw_alive(world, entity) || is_growing(world, entity);
+tw_status twi_check_will_be_alive(tw_world *world, tw_entity entity) {
+    bool will_be = tw_alive(world, entity);
+    if (!will_be) {
+        TW_TRY(find_growing(world, entity, &will_be));
+    }
+    return will_be ? TW_OK : twi_refuse_dead(entity);
 }
 
 tw_status twi_defer_spawn(tw_world *world, tw_entity *entity, const tw_value *values,
@@ -54,23 +59,26 @@ tw_status twi_defer_spawn(tw_world *world, tw_entity *entity, const tw_value *va
     size_t ahead = world->deferral ? world->deferral->log.spawn_count : 0;
     tw_entity handle;
     TW_TRY(twi_peek_handle(&world->state, ahead, &handle));
-    TW_TRY(record(world, TWI_SPAWN, handle, values, count));
+    if (!world->deferral || !twi_try_recording(&world->deferral->log, world->state.schema,
+                                               TWI_SPAWN, handle, values, count)) {
+        TW_TRY(record(world, TWI_SPAWN, handle, values, count));
+    }
     if (entity) {
         *entity = handle;
     }
     return TW_OK;
 }
 
-tw_status twi_defer(tw_world *world, twi_change_kind kind, tw_entity entity, const tw_value *values,
-                    size_t count) {
-    if (!twi_will_be_alive(world, entity)) {
-        return twi_refuse_dead(entity);
-    }
+tw_status twi_defer_general(tw_world *world, twi_change_kind kind, tw_entity entity,
+                            const tw_value *values, size_t count) {
+    TW_TRY(twi_check_will_be_alive(world, entity));
     return record(world, kind, entity, values, count);
 }
 
 tw_status twi_defer_set(tw_world *world, tw_entity entity, const tw_value *values, size_t count) {
-    if (!is_growing(world, entity)) {
+    bool is_growing;
+    TW_TRY(find_growing(world, entity, &is_growing));
+    if (!is_growing) {
         return twi_set(world, entity, values, count);
     }
     twi_deferral_mark mark = twi_mark_deferral(world);
@@ -95,14 +103,30 @@ twi_deferral_mark twi_mark_deferral(const tw_world *world) {
 tw_status twi_unless_failed(tw_world *world, twi_deferral_mark mark, tw_status status) {
     twi_deferral *deferral = world->deferral;
     if (status != TW_OK && deferral) {
-        for (size_t i = mark; i < deferral->log.changes.count; i++) {
+        for (size_t i = mark; i < deferral->indexed; i++) {
             if (deferral->log.changes.items[i].kind == TWI_SPAWN) {
                 twi_map_remove(&deferral->growing, deferral->log.changes.items[i].entity);
             }
         }
+        deferral->indexed = twi_min(deferral->indexed, mark);
         twi_buffer_truncate(&deferral->log, mark);
     }
     return status;
+}
+
+static void forget_changes(tw_world *world) {
+    twi_deferral *deferral = world->deferral;
+    const tw_buffer *log = &deferral->log;
+    if (log->changes.count * sizeof(twi_change) > MOST_KEPT ||
+        log->values.count * sizeof(tw_value) > MOST_KEPT ||
+        (log->pages && log->pages->size > MOST_KEPT)) {
+        twi_free_deferral(world);
+        return;
+    }
+    tw_buffer_clear(&deferral->log);
+    twi_map_free(&deferral->growing);
+    twi_map_free(&deferral->parent_links);
+    deferral->indexed = 0;
 }
 
 tw_status twi_end_deferral(tw_world *world, tw_status status) {
@@ -110,14 +134,14 @@ tw_status twi_end_deferral(tw_world *world, tw_status status) {
     if (status == TW_OK) {
         status = TWI_RESERVE(&log->allocator, &log->resolved, log->spawn_count);
     }
-    if (status != TW_OK) {
-        twi_free_deferral(world);
+    if (status != TW_OK || log->changes.count == 0) {
+        forget_changes(world);
         return status;
     }
     twi_batch batch;
     twi_begin_batch(world, &batch, twi_guard_for_log(world, log));
     status = twi_play(world, log, log->resolved.items, false);
-    twi_free_deferral(world); /* before observers run, and perhaps defer more */
+    forget_changes(world); /* before observers run, and perhaps defer more */
     return twi_end_batch(world, &batch, status);
 }
 

@@ -3,21 +3,43 @@
 #define TWI_ECS_CHANGE_DEFER_H
 
 #include "ecs/change/buffer.h"
+#include "tickwood/link.h"
+
+/* A world keeps this from one query to the next, so that recording seldom needs memory. */
+typedef struct twi_deferral {
+    tw_buffer log;
+    twi_map growing; /* entities that a waiting spawn or add will give components */
+    size_t indexed;  /* changes that `growing` has seen; it catches up only when it is needed */
+    twi_map parent_links;
+} twi_deferral;
 
 /* Gives the real handle, by looking ahead in the id allocator without changing it. */
 tw_status twi_defer_spawn(tw_world *world, tw_entity *entity, const tw_value *values, size_t count);
 
-tw_status twi_defer(tw_world *world, twi_change_kind kind, tw_entity entity, const tw_value *values,
-                    size_t count);
+tw_status twi_defer_general(tw_world *world, twi_change_kind kind, tw_entity entity,
+                            const tw_value *values, size_t count);
+
+/* Any change but a spawn or a set. */
+TW_INLINE tw_status twi_defer(tw_world *world, twi_change_kind kind, tw_entity entity,
+                              const tw_value *values, size_t count) {
+    const twi_state *state = &world->state;
+    if (TWI_LIKELY(
+            world->deferral && count <= 1 && (count == 0 || values->key != TW_KEY(TwLink)) &&
+            twi_find(state, entity) &&
+            twi_try_recording(&world->deferral->log, state->schema, kind, entity, values, count))) {
+        return TW_OK;
+    }
+    return twi_defer_general(world, kind, entity, values, count);
+}
 
 /* Writes at once, unless the value must land on something that is itself still waiting. */
 tw_status twi_defer_set(tw_world *world, tw_entity entity, const tw_value *values, size_t count);
 
-/* Alive, or spawned inside the query that is open. */
-bool twi_will_be_alive(const tw_world *world, tw_entity entity);
+/* TW_NOT_FOUND unless it is alive, or was spawned inside the query that is open. */
+tw_status twi_check_will_be_alive(tw_world *world, tw_entity entity);
 
-/* For each child whose parent is to change, the link that it will have, or 0. NULL while no change
- * waits. */
+/* For each child whose parent is to change, the link that it will have, or 0. It may be NULL while
+ * no change waits. */
 twi_map *twi_waiting_parent_links(const tw_world *world);
 
 /* To call off what a failed call has deferred so far. */

@@ -52,17 +52,34 @@ static bool has_entity_fields(const tw_value *values, size_t count) {
     return false;
 }
 
+/* No query is open and the batch holds events back, so the public calls serve, with their
+ * shortcuts. */
+TW_INLINE tw_status apply(tw_world *world, twi_change_kind kind, tw_entity entity,
+                          const tw_value *values, size_t count) {
+    if (kind == TWI_ADD) {
+        return tw_add_values(world, entity, values, count);
+    }
+    if (kind == TWI_REMOVE && count > 0) {
+        return tw_remove_key(world, entity, values->key);
+    }
+    if (kind == TWI_DESPAWN) {
+        return tw_despawn(world, entity);
+    }
+    return twi_apply_change(world, kind, entity, values, count);
+}
+
 /* The log may be shared, so values with provisional handles are resolved in `scratch`. */
 static tw_status play_change(tw_world *world, const tw_buffer *log, const twi_change *change,
                              tw_entity entity, const twi_resolver *resolver, tw_buffer *scratch) {
     const tw_value *values = twi_change_values(log, change);
-    if (resolver->count > 0 && has_entity_fields(values, change->value_count)) {
+    if (log->has_entities && resolver->count > 0 &&
+        has_entity_fields(values, change->value_count)) {
         tw_buffer_clear(scratch);
         TW_TRY(twi_buffer_record(scratch, change->kind, entity, values, change->value_count));
         TW_TRY(twi_buffer_map_values(scratch, scratch->changes.items, twi_resolve, resolver));
         values = scratch->values.items;
     }
-    tw_status status = twi_apply_change(world, change->kind, entity, values, change->value_count);
+    tw_status status = apply(world, change->kind, entity, values, change->value_count);
     if (status == TW_OK || status == TW_NO_MEMORY || status == TW_LIMIT) {
         return status;
     }

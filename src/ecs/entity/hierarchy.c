@@ -88,8 +88,9 @@ static tw_status replace_parent(tw_world *world, tw_entity child, tw_entity pare
 
 tw_status tw_set_parent(tw_world *world, tw_entity child, tw_entity parent) {
     TW_TRY(twi_check_writable(world));
-    if (!twi_will_be_alive(world, child) || (parent && !twi_will_be_alive(world, parent))) {
-        return twi_refuse_dead(twi_will_be_alive(world, child) ? parent : child);
+    TW_TRY(twi_check_will_be_alive(world, child));
+    if (parent) {
+        TW_TRY(twi_check_will_be_alive(world, parent));
     }
     if (tw_parent(world, child) == parent && !waiting_link(world, child)) {
         return TW_OK;

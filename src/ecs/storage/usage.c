@@ -2,6 +2,7 @@
 #include "ecs/change/buffer.h"
 #include "ecs/storage/archetype_list.h"
 #include "ecs/storage/sparse.h"
+#include "ecs/change/defer.h"
 
 static tw_status trim_archetypes(tw_world *world) {
     twi_state *state = &world->state;
@@ -39,6 +40,7 @@ tw_status tw_trim(tw_world *world) {
     if (status == TW_OK) {
         status = twi_collect_blobs(world, true);
     }
+    twi_free_deferral(world);
     twi_heap_drain(&world->heap);
     twi_pool_trim(world->heap.pool);
     return status;

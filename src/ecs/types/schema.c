@@ -16,19 +16,6 @@ static size_t place_of_name(const twi_schema *schema, const char *name) {
     return low;
 }
 
-static size_t place_of_key(const twi_schema *schema, tw_key key) {
-    size_t low = 0;
-    for (size_t high = schema ? schema->count : 0; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (schema->by_key[middle]->key < key) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
-}
-
 static const tw_type *find_name(const twi_schema *schema, const char *name) {
     size_t at = place_of_name(schema, name);
     bool found =
@@ -36,10 +23,14 @@ static const tw_type *find_name(const twi_schema *schema, const char *name) {
     return found ? schema->by_name[at] : NULL;
 }
 
-const tw_type *twi_schema_find(const twi_schema *schema, tw_key key) {
-    size_t at = place_of_key(schema, key);
-    return schema && at < schema->count && schema->by_key[at]->key == key ? schema->by_key[at]
-                                                                          : NULL;
+static void index_by_key(twi_schema *schema) {
+    for (size_t i = 0; i < schema->count; i++) {
+        size_t at = (size_t)schema->by_name[i]->key;
+        while (schema->by_key[at & schema->key_mask]) {
+            at++;
+        }
+        schema->by_key[at & schema->key_mask] = schema->by_name[i];
+    }
 }
 
 /* Copies a sorted list, with `added` put in at `at` and `dropped` left out. */
@@ -64,16 +55,21 @@ tw_status twi_schema_put(twi_pool *pool, twi_schema **schema, const tw_type *typ
         return tw_fail(TW_LIMIT, "no room for %s: a world has at most %d types", type->name,
                        TW_MAX_TYPES);
     }
-    twi_schema *fresh = twi_object_new(pool, sizeof *fresh + 2 * count * sizeof(tw_type *), NULL);
+    size_t places = 4;
+    while (places < 4 * count) {
+        places *= 2;
+    }
+    twi_schema *fresh =
+        twi_object_new(pool, sizeof *fresh + (count + places) * sizeof(tw_type *), NULL);
     if (!fresh) {
         return TW_NO_MEMORY;
     }
     fresh->count = count;
+    fresh->key_mask = places - 1;
     fresh->by_key = fresh->by_name + count;
     splice(fresh->by_name, old ? old->by_name : NULL, old_count, place_of_name(old, type->name),
            type, replaced);
-    splice(fresh->by_key, old ? old->by_key : NULL, old_count, place_of_key(old, type->key), type,
-           replaced);
+    index_by_key(fresh);
     twi_release(pool, old);
     *schema = fresh;
     return TW_OK;

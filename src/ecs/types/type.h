@@ -68,12 +68,21 @@ void twi_free_types(twi_family *family);
 typedef struct twi_schema {
     twi_object object;
     size_t count;
-    const tw_type **by_key;
+    size_t key_mask;
+    const tw_type **by_key; /* a hash table, at most a quarter full */
     const tw_type *by_name[];
 } twi_schema;
 
 /* NULL if absent. `schema` may be NULL. */
-const tw_type *twi_schema_find(const twi_schema *schema, tw_key key);
+TW_INLINE const tw_type *twi_schema_find(const twi_schema *schema, tw_key key) {
+    for (size_t at = (size_t)key; schema; at++) {
+        const tw_type *type = schema->by_key[at & schema->key_mask];
+        if (TWI_LIKELY(!type || type->key == key)) {
+            return type;
+        }
+    }
+    return NULL;
+}
 
 /* Adds an interned type, or replaces the one of the same name. */
 tw_status twi_schema_put(twi_pool *pool, twi_schema **schema, const tw_type *type);
