@@ -2,6 +2,7 @@
 
 import json
 import socket
+from pathlib import Path
 from urllib.parse import urlencode
 
 from conftest import PATIENCE, wait_until
@@ -38,6 +39,19 @@ def message(**more):
 
 def make_token(server, name, *roles, **more):
     return server.json("POST", "/tokens", {"name": name, "roles": roles, **more})["token"]
+
+
+def cpu_ticks(server):
+    fields = Path(f"/proc/{server.process.pid}/stat").read_text().rpartition(")")[2].split()
+    return int(fields[11]) + int(fields[12])
+
+
+def under_way(server, start):
+    """Calls `start`, and returns what it does once the server is hard at work."""
+    before = cpu_ticks(server)
+    started = start()
+    wait_until(lambda: cpu_ticks(server) > before + 15, "the work to begin")
+    return started
 
 
 class World:

@@ -2,11 +2,10 @@
 
 import signal
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 from conftest import PATIENCE, wait_until
-from serving import World, begin_request, command, make_token, message, spawn
+from serving import World, begin_request, command, make_token, message, spawn, under_way
 
 # Each count looks at every pair of 8,000 entities, so these take far longer than a test waits.
 SLOW = " + ".join(f"count(chance(0.5) within {1000 + i})" for i in range(200))
@@ -30,19 +29,6 @@ READS = {
 def pool():
     with ThreadPoolExecutor(1) as executor:
         yield executor
-
-
-def cpu_ticks(server):
-    fields = Path(f"/proc/{server.process.pid}/stat").read_text().rpartition(")")[2].split()
-    return int(fields[11]) + int(fields[12])
-
-
-def under_way(server, start):
-    """Calls `start`, and returns what it does once the server is hard at work."""
-    before = cpu_ticks(server)
-    started = start()
-    wait_until(lambda: cpu_ticks(server) > before + 15, "the work to begin")
-    return started
 
 
 def crowded(server, **more):

@@ -147,6 +147,14 @@ tw_status twi_queue_pop_due(twi_command_queue *queue, int64_t tick, twi_waiting_
     return TW_OK;
 }
 
+bool twi_queue_pass_over(twi_command_queue *queue, int64_t tick) {
+    if (queue->heap.count > 0 && queue->heap.items[0]->tick <= tick) {
+        return false;
+    }
+    queue->open_tick = tick + 1;
+    return true;
+}
+
 int64_t twi_queue_first_waiting(const twi_command_queue *queue, int64_t next) {
     int64_t first = queue->reserved == queue->pushed ? next : 0;
     for (size_t i = 0; first > 0 && i < queue->heap.count; i++) {

@@ -50,6 +50,9 @@ void twi_queue_push(twi_command_queue *queue, twi_waiting *command);
 /* Appends those that are due at `tick`, in order, and closes that tick. */
 tw_status twi_queue_pop_due(twi_command_queue *queue, int64_t tick, twi_waiting_list *due);
 
+/* Closes a tick to more commands, unless one is due in it: then it is false. */
+bool twi_queue_pass_over(twi_command_queue *queue, int64_t tick);
+
 /* After that: a number below which none of the rest lie, or 0 if it is not known. `next` is the
  * number that the next command will get. */
 int64_t twi_queue_first_waiting(const twi_command_queue *queue, int64_t next);

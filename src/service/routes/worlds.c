@@ -42,6 +42,7 @@ static void put_world(twi_writer *out, twi_served *served) {
     int64_t first, last;
     twi_mutex_lock(&served->lock);
     twi_view *present = twi_view_hold(served->present);
+    served->is_watched = true;
     bool is_running = served->run.status == TWI_RUNNING;
     twi_range_of(served, &first, &last);
     uint64_t entity_count = served->entity_count, hash = served->hash;

@@ -27,10 +27,10 @@ struct tw_events {
     int64_t next_tick;
 };
 
-void twi_note_tick(twi_served *served, size_t commands_applied) {
+void twi_note_tick(twi_served *served, int64_t tick, size_t entity_count, size_t commands_applied) {
     if (served->events) {
-        served->events[(served->tick - 1) % BACKLOG] = (twi_tick_event){
-            served->tick - 1, (int64_t)served->entity_count, (int64_t)commands_applied};
+        served->events[tick % BACKLOG] =
+            (twi_tick_event){tick, (int64_t)entity_count, (int64_t)commands_applied};
     }
 }
 
@@ -117,6 +117,7 @@ static const twi_tick_event *find_event(const tw_events *events, int64_t tick) {
 static void read_ring(tw_events *events, uint32_t milliseconds, ready_events *ready) {
     twi_served *served = events->served;
     twi_mutex_lock(&served->lock);
+    served->is_watched = true;
     if (events->next_tick >= served->tick) {
         twi_wait_at_most(&served->changed, &served->lock, milliseconds * UINT64_C(1000000));
     }

@@ -11,7 +11,7 @@ tw_status twi_events_open(twi_served *served, twi_actor *actor, const char *last
                           tw_events **events);
 void twi_events_close(tw_events **events);
 
-/* With the world's lock held, after a tick is published. */
-void twi_note_tick(twi_served *served, size_t commands_applied);
+/* With the world's lock held, as a tick is published. */
+void twi_note_tick(twi_served *served, int64_t tick, size_t entity_count, size_t commands_applied);
 
 #endif

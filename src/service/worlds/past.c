@@ -134,6 +134,11 @@ static tw_status record_in_memory(void *user, const tw_record *record) {
     return status;
 }
 
+tw_status twi_record_in_memory(twi_served *served, bool resume) {
+    return tw_set_recorder(served->live, &(tw_recorder){.record = record_in_memory, .user = served},
+                           resume);
+}
+
 /* Called with the parent's lock held. The fork's own ticks will begin with `forked_at`. */
 static tw_status inherit(twi_served *served, const twi_served *parent) {
     twi_past *past = &served->past;
@@ -173,8 +178,7 @@ tw_status twi_begin_past(twi_served *served, twi_served *parent) {
     if (status != TW_OK || served->storage.history == TWI_DURABLE) {
         return status;
     }
-    return tw_set_recorder(served->live, &(tw_recorder){.record = record_in_memory, .user = served},
-                           false);
+    return twi_record_in_memory(served, false);
 }
 
 void twi_free_past(twi_served *served) {
@@ -245,6 +249,7 @@ static tw_status locate(twi_served *served, int64_t tick, location *found) {
     tw_status status = check_tick(served, tick);
     if (status == TW_OK && is_only_in_present(served, tick)) {
         found->present = twi_view_hold(served->present);
+        served->is_watched = true;
     } else if (status == TW_OK) {
         found->moment = hold_moment(&served->past.moments, tick);
         found->stored = served->storage.history == TWI_DURABLE ? served->id : served->past.ancestor;

@@ -21,6 +21,9 @@ typedef struct twi_past {
 tw_status twi_begin_past(twi_served *served, twi_served *parent);
 void twi_free_past(twi_served *served);
 
+/* Gives a world that is not durable its recorder. `resume` is as for tw_set_recorder. */
+tw_status twi_record_in_memory(twi_served *served, bool resume);
+
 /* The ticks that can be read. There is always one: the present stands in until a tick is stored. */
 void twi_tick_range(twi_served *served, int64_t *first, int64_t *last);
 void twi_range_of(const twi_served *served, int64_t *first, int64_t *last); /* with the lock held */

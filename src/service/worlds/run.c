@@ -7,6 +7,7 @@
 #include "service/thread.h"
 #include "service/worlds/idle.h"
 #include "service/worlds/step.h"
+#include "service/worlds/stride.h"
 #include "tickwood/threads.h"
 
 enum {
@@ -173,20 +174,69 @@ static tw_status step_with_room(runner *r) {
     return status;
 }
 
-static tw_status take_step(runner *r) {
-    twi_served *served = r->served;
-    if (served->removed) {
-        r->ending = TWI_STOPPED;
-        return TW_OK;
-    }
-    TW_TRY(twi_charge(&r->bill, 0, (int64_t)twi_max(tw_entity_count(served->live), 1)));
-    TW_TRY(step_with_room(r));
+static tw_status charge_tick(runner *r) {
+    return twi_charge(&r->bill, 0, (int64_t)twi_max(tw_entity_count(r->served->live), 1));
+}
+
+static tw_status test_until(runner *r) {
     bool holds = false;
     if (r->until) {
-        TW_TRY(tw_expr_holds(r->until, served->live, &holds));
+        TW_TRY(tw_expr_holds(r->until, r->served->live, &holds));
     }
     r->ending = holds ? TWI_UNTIL : TWI_COMPLETED;
     return TW_OK;
+}
+
+static tw_status take_paid_step(runner *r) {
+    TW_TRY(step_with_room(r));
+    return test_until(r);
+}
+
+static tw_status take_step(runner *r) {
+    TW_TRY(charge_tick(r));
+    return take_paid_step(r);
+}
+
+/* A tick that fails in the stride is tried again alone, which deals with the cause or reports it.
+ */
+static tw_status take_stride(runner *r, twi_stride *stride) {
+    tw_status status = TW_OK;
+    bool has_failed = false;
+    while (status == TW_OK && !has_failed && r->ending == TWI_COMPLETED &&
+           twi_stride_goes_on(stride)) {
+        twi_restart_time_limit(&r->watch);
+        status = charge_tick(r);
+        has_failed = status == TW_OK && !twi_tick_in_place(stride);
+        if (status == TW_OK && !has_failed) {
+            status = test_until(r);
+        }
+    }
+    twi_error failure;
+    twi_keep_error(status, &failure);
+    int64_t ticks = twi_end_stride(stride);
+    r->done += ticks;
+    if (status != TW_OK) {
+        return twi_restore_error(&failure);
+    }
+    if (has_failed) {
+        return take_paid_step(r);
+    }
+    return ticks == 0 ? take_step(r) : TW_OK;
+}
+
+/* Strides start short, so that readers are never behind by much of a run. */
+static tw_status use_turn(runner *r) {
+    if (r->served->removed) {
+        r->ending = TWI_STOPPED;
+        return TW_OK;
+    }
+    int64_t left = r->options.steps - r->done;
+    int64_t most_ticks = r->done / 2 < left ? r->done / 2 : left;
+    twi_stride stride;
+    if (r->options.profile || !twi_begin_stride(&stride, r->served, most_ticks)) {
+        return take_step(r);
+    }
+    return take_stride(r, &stride);
 }
 
 static tw_status take_steps(runner *r) {
@@ -196,7 +246,7 @@ static tw_status take_steps(runner *r) {
         TW_TRY(twi_watch_progress(&r->watch, r->done, r->options.steps));
         twi_tidy_idle(r->served->service);
         twi_take_turn(r->served);
-        tw_status status = take_step(r);
+        tw_status status = use_turn(r);
         twi_end_turn(r->served);
         TW_TRY(status);
         if (twi_is_owing(&r->bill) && twi_nanoseconds() - billed > BILLING_NANOSECONDS) {

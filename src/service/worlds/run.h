@@ -1,4 +1,4 @@
-/* Runs: ticks one after another, each with its due commands, and each published as it ends. */
+/* Runs: ticks one after another, each with its due commands, and each published as it ends, or with its stride. */
 #ifndef TWI_SERVICE_WORLDS_RUN_H
 #define TWI_SERVICE_WORLDS_RUN_H
 

@@ -176,6 +176,7 @@ static tw_status make_present(twi_served *served, twi_view **view) {
 tw_status twi_present(twi_served *served, twi_view **view) {
     twi_mutex_lock(&served->lock);
     *view = twi_view_hold(served->present);
+    served->is_watched = true;
     twi_mutex_unlock(&served->lock);
     if (*view) {
         return TW_OK;
@@ -208,8 +209,7 @@ tw_status twi_count_waiting(twi_served *served, size_t *count) {
 
 /* ---- Unloading ---- */
 
-/* A model in C can give its world things that are not state, and that no store keeps. */
-static bool has_unstored_parts(const tw_world *world) {
+bool twi_has_unstored_parts(const tw_world *world) {
     for (size_t i = 0; i < twi_vector_count(world->state.schedule); i++) {
         const twi_scheduled *processor = twi_scheduled_at(world->state.schedule, i);
         const tw_native_processor *native;
@@ -286,7 +286,7 @@ bool twi_served_unload(twi_served *served) {
         return false;
     }
     shed parts;
-    bool must_stay = served->live && (twi_is_behind(served) || has_unstored_parts(served->live));
+    bool must_stay = served->live && (twi_is_behind(served) || twi_has_unstored_parts(served->live));
     bool is_unloaded = !must_stay && shed_unless_used(served, &parts);
     if (is_unloaded) {
         free_shed(&parts); /* within the turn, as the store lets a world have one recorder */

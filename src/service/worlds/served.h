@@ -1,7 +1,7 @@
 /* A served world: a world of the engine, with its name, its past, its waiting commands and its run.
  *
- * Its live state belongs to whoever has the turn: a run, for one tick at a time, or an import. Each
- * change ends by publishing a snapshot, and readers see only those. A durable world is loaded when
+ * Its live state belongs to whoever has the turn: a run, for one tick or stride at a time, or an import. Each
+ * turn ends by publishing a snapshot, and readers see only those. A durable world is loaded when
  * it is needed, and may be unloaded while it is idle: see idle.h. */
 #ifndef TWI_SERVICE_WORLDS_SERVED_H
 #define TWI_SERVICE_WORLDS_SERVED_H
@@ -60,6 +60,7 @@ struct twi_served {
     twi_origin origin;
     bool is_loaded;    /* it has its queue, and in a service that writes, its live state */
     twi_view *present; /* NULL unless it is loaded and there was memory for the snapshot */
+    bool is_watched;   /* someone has read it since the last tick was published; see stride.h */
     int64_t tick;      /* of the present, */
     uint64_t entity_count;
     uint64_t hash; /* and while there is no view of it, its hash */
@@ -82,10 +83,13 @@ void twi_end_turn(twi_served *served);
 /* It then stays loaded while the caller uses it. The caller must not have the turn. */
 tw_status twi_served_load(twi_served *served);
 
+/* A model in C can give its world things that are not state, and that no store keeps. */
+bool twi_has_unstored_parts(const tw_world *world);
+
 /* Frees what the store also has, unless the world is in use or would not come back the same. */
 bool twi_served_unload(twi_served *served);
 
-/* A held view of the last whole tick and the edits since. */
+/* A held view of the last tick that was published, and the edits since. */
 tw_status twi_present(twi_served *served, twi_view **view);
 
 /* This loads nothing. */

@@ -121,25 +121,31 @@ static void take_back(stepping *s) {
     twi_mutex_unlock(&served->lock);
 }
 
+twi_view *twi_publish_ticks(twi_served *served, twi_view *view) {
+    int64_t ticks = tw_tick(served->live) - served->tick;
+    served->service->ticks_run += (uint64_t)ticks;
+    served->past.started = true;
+    served->run.ticks_completed += ticks;
+    served->run.final_tick = tw_tick(served->live);
+    served->is_watched = false;
+    return twi_publish(served, view);
+}
+
 static void conclude(stepping *s) {
     twi_served *served = s->served;
     tw_service *service = served->service;
     twi_view *view = NULL;
     (void)twi_view_of(served->live, &view); /* the tick stands even without one */
     size_t failed = s->due.count - s->applied;
-    service->ticks_run++;
     service->commands_applied += s->applied;
     service->commands_failed += failed;
 
     twi_mutex_lock(&served->lock);
     twi_queue_retire(&served->queue, &s->due);
-    twi_view *replaced = twi_publish(served, view);
-    twi_note_tick(served, s->applied);
-    served->past.started = true;
-    served->run.ticks_completed++;
+    twi_note_tick(served, served->tick, tw_entity_count(served->live), s->applied);
+    twi_view *replaced = twi_publish_ticks(served, view);
     served->run.commands_applied += (int64_t)s->applied;
     served->run.commands_failed += (int64_t)failed;
-    served->run.final_tick = tw_tick(served->live);
     twi_mutex_unlock(&served->lock);
     twi_view_release(replaced);
 }

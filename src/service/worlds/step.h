@@ -9,4 +9,7 @@
  * commands go on waiting. */
 tw_status twi_step_served(twi_served *served);
 
+/* With the turn and the lock: twi_publish, and counting the ticks that have run since the last. */
+twi_view *twi_publish_ticks(twi_served *served, twi_view *view);
+
 #endif

@@ -1,0 +1,6 @@
+if(TARGET tickwood-service)
+    add_executable(bench_run main.c ../ecs/measure.c)
+    tickwood_warnings(bench_run)
+    target_compile_options(bench_run PRIVATE -march=native)
+    target_link_libraries(bench_run PRIVATE tickwood-service)
+endif()
