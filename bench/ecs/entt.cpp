@@ -160,11 +160,11 @@ std::uint64_t checksum(void *state, const input *) {
 } // namespace
 
 // In the order of `operation`.
-const contender entt_contender = {"EnTT",
-                                  create,
-                                  destroy,
-                                  checksum,
-                                  {run_move, run_turn, run_turn_with_entity, run_five, run_spawn,
-                                   run_spawn_in_bulk, run_despawn, run_random_get, run_random_get,
-                                   run_random_get, run_random_write, run_random_write,
-                                   run_add_and_remove, run_add_and_remove_all, nullptr, nullptr}};
+const contender entt_contender = {
+    "EnTT",
+    create,
+    destroy,
+    checksum,
+    {run_move, run_turn, run_turn_with_entity, run_five, run_spawn, run_spawn_in_bulk, run_despawn,
+     run_random_get, run_random_get, run_random_get, run_random_write, run_random_write,
+     run_add_and_remove, run_add_and_remove_all, nullptr, nullptr, run_add_and_remove}};

@@ -66,7 +66,8 @@ static void *create(const input *in) {
     self->world = ecs_mini();
     self->entities = allocate(in->count, sizeof(ecs_entity_t));
     for (size_t t = 0; t < TYPES; t++) {
-        self->types[t] = new_type(self->world, sizes[t]);
+        bool is_sparse = t == HEALTH && in->operation == ADD_AND_REMOVE_SPARSE;
+        self->types[t] = (is_sparse ? new_sparse_type : new_type)(self->world, sizes[t]);
     }
     for (size_t q = 0; q < QUERIES; q++) {
         self->queries[q] = new_query(self, terms[q][0], terms[q][1]);
@@ -222,4 +223,5 @@ const contender flecs_contender = {"flecs",
                                     [RANDOM_WRITE] = run_random_write,
                                     [RANDOM_GET_MUT] = run_random_write,
                                     [ADD_AND_REMOVE] = run_add_and_remove,
+                                    [ADD_AND_REMOVE_SPARSE] = run_add_and_remove,
                                     [ADD_AND_REMOVE_ALL] = run_add_and_remove_all}};

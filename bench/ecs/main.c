@@ -12,6 +12,7 @@
 #include <stdio.h>
 
 #include "measure.h"
+#include "scenes/colony.h"
 #include "scenes/frame.h"
 #include "tickwood/random.h"
 #include "workload.h"
@@ -37,6 +38,9 @@ static const workload workloads[] = {
     {"the frame as processors, 8 ticks kept and hashed, 1k", MIXED, FRAME_AS_PROCESSORS, K1, 100},
     {"the frame as processors, 8 ticks kept and hashed, 10k", MIXED, FRAME_AS_PROCESSORS, K10, 15},
     {"the frame as processors, 8 ticks kept and hashed, 100k", MIXED, FRAME_AS_PROCESSORS, K100, 4},
+    {"a colony, 1k", MIXED, COLONY, K1, 100},
+    {"a colony, 10k", MIXED, COLONY, K10, 15},
+    {"a colony, 100k", MIXED, COLONY, K100, 4},
     {"Position += Velocity, 10k", MOVERS, MOVE, K10, 1000},
     {"Position += Velocity, 1M", MOVERS, MOVE, M1, 20},
     {"Position += Velocity, 10M", MOVERS, MOVE, M10, 1},
@@ -65,6 +69,7 @@ static const workload workloads[] = {
     {"random write with tw_get_mut, 10k", MOVERS, RANDOM_GET_MUT, K10, 100},
     {"random write through an accessor, 10k", MOVERS, RANDOM_WRITE, K10, 100},
     {"add and remove one component, 1M", MOVERS, ADD_AND_REMOVE, M1, 1},
+    {"add and remove a sparse component, 1M", MOVERS, ADD_AND_REMOVE_SPARSE, M1, 1},
     {"add and remove on a whole query, 1M", MOVERS, ADD_AND_REMOVE_ALL, M1, 1},
     {"fork, one write, drop, 1M", MOVERS, FORK, M1, 10},
     {"snapshot and tick, 8 components, 8 kept, 1M", EIGHT, SNAPSHOT_AND_TICK, M1, 1},
@@ -83,13 +88,14 @@ static const char *const libraries[] = {
 
 /* clang-format off */
 static const contender *const contenders[] = {
-    &tickwood_contender, &tickwood_ordinary_frame,
+    &tickwood_contender, &tickwood_sparse_frame, &tickwood_ordinary_frame,
+    &tickwood_sparse_colony, &tickwood_ordinary_colony,
     &arrays_contender,
 #ifdef HAS_FLECS
-    &flecs_contender, &flecs_table_frame, &flecs_sparse_frame,
+    &flecs_contender, &flecs_table_frame, &flecs_sparse_frame, &flecs_colony,
 #endif
 #ifdef HAS_ENTT
-    &entt_contender, &entt_view_frame, &entt_group_frame,
+    &entt_contender, &entt_view_frame, &entt_group_frame, &entt_colony,
 #endif
 };
 /* clang-format on */
@@ -150,8 +156,9 @@ static void measure(const workload *load, const contender *const *field, size_t 
                     double *results) {
     input in = make_input(load);
     bool is_used_up = load->scene == EMPTY || load->operation == DESPAWN;
-    bool is_slow =
-        is_used_up || load->operation == ADD_AND_REMOVE || load->operation == ADD_AND_REMOVE_ALL;
+    bool is_slow = is_used_up || load->operation == ADD_AND_REMOVE ||
+                   load->operation == ADD_AND_REMOVE_SPARSE ||
+                   load->operation == ADD_AND_REMOVE_ALL;
     size_t rounds = is_slow ? FRESH_ROUNDS : ROUNDS;
     void *worlds[CONTENDERS] = {0};
     double samples[CONTENDERS][ROUNDS] = {0};

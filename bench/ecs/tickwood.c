@@ -4,6 +4,8 @@
 #include "tickwood/tickwood.h"
 #include "workload.h"
 
+TW_SPARSE_COMPONENT(Shield, (int32_t, points));
+
 typedef struct game {
     tw_world *world;
     tw_entity *entities;
@@ -229,6 +231,16 @@ static void run_add_and_remove(void *state, const input *in) {
     }
 }
 
+static void run_add_and_remove_sparse(void *state, const input *in) {
+    game *self = state;
+    for (size_t i = 0; i < in->count; i++) {
+        must(tw_add(self->world, self->entities[i], TW_NEW(Shield, 100)));
+    }
+    for (size_t i = 0; i < in->count; i++) {
+        must(tw_remove(self->world, self->entities[i], Shield));
+    }
+}
+
 static void run_add_and_remove_all(void *state, const input *in) {
     (void)in;
     tw_query movers = TW_QUERY((with, Position));
@@ -262,6 +274,7 @@ const contender tickwood_contender = {"Tickwood",
                                        [RANDOM_WRITE] = run_random_write,
                                        [RANDOM_GET_MUT] = run_random_get_mut,
                                        [ADD_AND_REMOVE] = run_add_and_remove,
+                                       [ADD_AND_REMOVE_SPARSE] = run_add_and_remove_sparse,
                                        [ADD_AND_REMOVE_ALL] = run_add_and_remove_all,
                                        [FORK] = run_fork,
                                        [SNAPSHOT_AND_TICK] = run_step}};

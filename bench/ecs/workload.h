@@ -41,9 +41,11 @@ typedef enum operation {
     ADD_AND_REMOVE_ALL,
     FORK,
     SNAPSHOT_AND_TICK,
+    ADD_AND_REMOVE_SPARSE,
     FRAME, /* the three frames differ only in how Tickwood is used */
     ORDINARY_FRAME,
     FRAME_AS_PROCESSORS,
+    COLONY,
     OPERATIONS
 } operation;
 

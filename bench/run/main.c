@@ -60,7 +60,8 @@ static void fill_arrays(rivals *self) {
     tw_library_destroy(&library);
 }
 
-static __attribute__((noinline)) void tick_arrays(Position *restrict p, const Velocity *restrict v) {
+static __attribute__((noinline)) void tick_arrays(Position *restrict p,
+                                                  const Velocity *restrict v) {
     for (size_t i = 0; i < POINTS; i++) {
         p[i].x += v[i].vx * 0.1;
         p[i].y += v[i].vy * 0.1;
@@ -102,7 +103,8 @@ static void compare_results(const rivals *self) {
     for (size_t i = 0; i < POINTS; i++) {
         largest = self->positions[i].x > largest ? self->positions[i].x : largest;
     }
-    if (call(self, "/worlds/w/metrics?expr=max(position.x)", NULL, "\"max(position.x)\":") != largest) {
+    if (call(self, "/worlds/w/metrics?expr=max(position.x)", NULL, "\"max(position.x)\":") !=
+        largest) {
         give_up("the contenders' results differ");
     }
 }
@@ -114,7 +116,8 @@ int main(int argc, char **argv) {
     }
     must(tw_service_open(argv[1], NULL, &self.service));
     call(&self, "/worlds",
-         "{\"name\": \"w\", \"model\": \"drift\", \"seed\": 0, \"history\": \"none\", \"params\": " PARAMS "}",
+         "{\"name\": \"w\", \"model\": \"drift\", \"seed\": 0, \"history\": \"none\", "
+         "\"params\": " PARAMS "}",
          NULL);
     fill_arrays(&self);
     printf("| ns per entity and tick | Tickwood | arrays | times as long |\n|---|--:|--:|--:|\n");

@@ -35,7 +35,10 @@ def assert_whole(world, size):
 
 
 def test_strides_give_the_same_world_as_single_ticks(server):
-    model = {**MODEL, "processors": [*MODEL["processors"], {"name": "jitter", "do": "position.x += random()"}]}
+    model = {
+        **MODEL,
+        "processors": [*MODEL["processors"], {"name": "jitter", "do": "position.x += random()"}],
+    }
     hashes = set()
     for history in ["none", "memory"]:
         world = World.create(server, history, model=model, history=history)

@@ -35,10 +35,11 @@ static void afflict(tw_world *world, tw_entity target, uint32_t effect) {
 }
 
 static tw_status attack(tw_world *world, uint32_t frame) {
+    tw_writer healths = tw_writer_for(world, Health);
     TW_EACH(world, entity, (read, Mind, mind), (read, Place, place)) {
         uint32_t roll = roll_for(mind->unit, frame);
         if (hits(roll)) {
-            tw_get_mut(world, mind->target, Health)->points--;
+            tw_writer_get(&healths, mind->target, Health)->points--;
         }
         if (afflicts(roll)) {
             afflict(world, mind->target, effect_of(roll));
@@ -81,9 +82,10 @@ static void run_loops(void *state, const input *in) {
     (void)in;
     game *self = state;
     tw_world *world = self->world;
+    tw_reader places = tw_reader_for(world, Place);
     TW_EACH(world, entity, (write, Heading, heading), (read, Place, place), (read, Mind, mind),
             (without, Stunned)) {
-        steer_one(heading, place, tw_get(world, mind->target, Place));
+        steer_one(heading, place, tw_reader_get(&places, mind->target, Place));
     }
     TW_EACH(world, entity, (write, Place, place), (read, Heading, heading), (without, Stunned)) {
         advance_one(place, heading);
@@ -96,8 +98,9 @@ static void run_loops(void *state, const input *in) {
 
 TW_PROCESSOR(steer, (write, Heading, heading), (read, Place, place), (read, Mind, mind),
              (without, Stunned), (lookup, Place)) {
+    tw_reader places = tw_lookup_for(chunk, Place);
     for (size_t i = 0; i < count; i++) {
-        steer_one(&heading[i], &place[i], tw_lookup(chunk, mind[i].target, Place));
+        steer_one(&heading[i], &place[i], tw_reader_get(&places, mind[i].target, Place));
     }
 }
 

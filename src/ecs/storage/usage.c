@@ -1,8 +1,8 @@
 /* Measuring a world's memory, and giving back what it does not use. */
 #include "ecs/change/buffer.h"
+#include "ecs/change/defer.h"
 #include "ecs/storage/archetype_list.h"
 #include "ecs/storage/sparse.h"
-#include "ecs/change/defer.h"
 
 static tw_status trim_archetypes(tw_world *world) {
     twi_state *state = &world->state;

@@ -1,4 +1,5 @@
-/* Runs: ticks one after another, each with its due commands, and each published as it ends, or with its stride. */
+/* Runs: ticks one after another, each with its due commands, and each published as it ends, or with
+ * its stride. */
 #ifndef TWI_SERVICE_WORLDS_RUN_H
 #define TWI_SERVICE_WORLDS_RUN_H
 

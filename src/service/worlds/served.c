@@ -286,7 +286,8 @@ bool twi_served_unload(twi_served *served) {
         return false;
     }
     shed parts;
-    bool must_stay = served->live && (twi_is_behind(served) || twi_has_unstored_parts(served->live));
+    bool must_stay =
+        served->live && (twi_is_behind(served) || twi_has_unstored_parts(served->live));
     bool is_unloaded = !must_stay && shed_unless_used(served, &parts);
     if (is_unloaded) {
         free_shed(&parts); /* within the turn, as the store lets a world have one recorder */

@@ -1,8 +1,8 @@
 /* A served world: a world of the engine, with its name, its past, its waiting commands and its run.
  *
- * Its live state belongs to whoever has the turn: a run, for one tick or stride at a time, or an import. Each
- * turn ends by publishing a snapshot, and readers see only those. A durable world is loaded when
- * it is needed, and may be unloaded while it is idle: see idle.h. */
+ * Its live state belongs to whoever has the turn: a run, for one tick or stride at a time, or an
+ * import. Each turn ends by publishing a snapshot, and readers see only those. A durable world is
+ * loaded when it is needed, and may be unloaded while it is idle: see idle.h. */
 #ifndef TWI_SERVICE_WORLDS_SERVED_H
 #define TWI_SERVICE_WORLDS_SERVED_H
 
