@@ -249,7 +249,6 @@ static void row_numbers(const twi_expr_step *step, twi_run *run) {
     }
 }
 
-/* A chunk's rows all have the same components, apart from sparse ones. */
 static void has_sparse(const twi_expr_step *step, twi_run *run) {
     const twi_state *state = &run->context->world->state;
     const twi_sparse_set *set = twi_find_sparse(state, step->detail.type->key);
@@ -260,9 +259,23 @@ static void has_sparse(const twi_expr_step *step, twi_run *run) {
     }
 }
 
+/* Unless its handles are an archetype's own, a chunk may follow a sparse set through several. */
 static void has(const twi_expr_step *step, twi_run *run) {
-    bool found = tw_has_key(run->context->world, run->chunk->entities[0], step->detail.type->key);
-    memset(run->frame + step->out.offset, found ? 0xff : 0, run->count * sizeof(twi_expr_cell));
+    const tw_world *world = run->context->world;
+    const tw_entity *handles = run->chunk->entities + run->first;
+    twi_expr_cell *out = run->frame + step->out.offset;
+    tw_key key = step->detail.type->key;
+    size_t row;
+    const tw_archetype *archetype = tw_archetype_of(world, handles[0], &row);
+    if (twi_column_at(archetype->columns[TWI_HANDLES], row) == (const uint8_t *)handles) {
+        memset(out, twi_find_member(archetype->shape, key) ? 0xff : 0, run->count * sizeof *out);
+        return;
+    }
+    for (size_t i = 0; i < run->count; i++) {
+        uint32_t number = twi_record_archetype(twi_find(&world->state, handles[i]));
+        const twi_shape *shape = twi_archetype_at(&world->state, number)->shape;
+        out[i].i = -(int64_t)(twi_find_member(shape, key) != NULL);
+    }
 }
 
 static void skip_if_none(const twi_expr_step *step, twi_run *run) {
