@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
-#include "core/scene.h"
+#include "core/sparse_scene.h"
 #include "ecs/validate.h"
 #include "sim/codec.h"
 #include "sim/remainder.h"
@@ -129,15 +129,15 @@ static void assert_sound(tw_world *world, const uint8_t *loaded, size_t size) {
 }
 
 /* With a good checksum, the bytes reach the decoder. What it accepts must be a sound world. */
-static void try_forgeries(const tw_world *base, const tw_bytes *bytes, tw_rng *rng) {
+static void try_forgeries(const tw_world *base, const tw_bytes *bytes, tw_rng *rng, size_t tries) {
     uint8_t *forged = malloc(bytes->size);
     size_t refused = 0;
-    for (int i = 0; i < 3000; i++) {
+    for (size_t i = 0; i < tries; i++) {
         memcpy(forged, bytes->data, bytes->size);
         size_t size = i % 10 ? bytes->size
                              : HEADER_SIZE + 8 +
                                    tw_random_below(rng, (uint32_t)bytes->size - HEADER_SIZE - 8);
-        for (int flips = 1 + i % 3; flips > 0; flips--) {
+        for (size_t flips = 1 + i % 3; flips > 0; flips--) {
             size_t at = HEADER_SIZE + tw_random_below(rng, (uint32_t)size - HEADER_SIZE);
             forged[at] =
                 (uint8_t)(i % 2 ? tw_random_bits(rng) : forged[at] + tw_random_below(rng, 3) - 1);
@@ -156,25 +156,31 @@ static void try_forgeries(const tw_world *base, const tw_bytes *bytes, tw_rng *r
         }
         tw_destroy(&world);
     }
-    assert_in_range(refused, 1500, 2700); /* so that both outcomes are well tried */
+    assert_in_range(refused, tries / 2, tries * 9 / 10); /* so that both outcomes are well tried */
     free(forged);
 }
 
-TEST(forged_bytes_do_no_harm) {
-    tw_world *base = scene_at(4, 40);
+static void forge_saves_and_deltas(tw_world *base, size_t tries) {
     tw_world *later;
     assert_ok(tw_fork(base, NULL, &later));
     assert_ok(tw_run(later, 2));
     tw_rng rng = tw_rng_for(1, 0);
     tw_bytes bytes = {0};
     assert_ok(tw_save(later, &bytes));
-    try_forgeries(base, &bytes, &rng);
+    try_forgeries(base, &bytes, &rng, tries);
     bytes.size = 0;
     assert_ok(tw_save_delta(base, later, &bytes));
-    try_forgeries(base, &bytes, &rng);
+    try_forgeries(base, &bytes, &rng, tries);
     tw_bytes_free(&bytes);
     tw_destroy(&base);
     tw_destroy(&later);
+}
+
+TEST(forged_bytes_do_no_harm) {
+    forge_saves_and_deltas(scene_at(4, 40), 3000);
+    tw_world *sparse = sparse_scene_new(&(tw_world_options){.seed = 3}, 16);
+    assert_ok(tw_run(sparse, 4));
+    forge_saves_and_deltas(sparse, 800);
 }
 
 static tw_type version_of_life(const tw_field *fields, uint32_t count) {

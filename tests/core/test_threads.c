@@ -1,7 +1,7 @@
 #include <pthread.h>
 
 #include "base/hash.h"
-#include "core/scene.h"
+#include "core/sparse_scene.h"
 #include "ecs/world.h"
 
 /* ThreadSanitizer is slow and is there to find races, so it gets all options off and all on. */
@@ -33,6 +33,24 @@ TEST(one_hash_holds_however_the_tick_is_run) {
             assert_int_equal(tw_hash(world), GOLDEN_HASH);
             tw_destroy(&world);
         }
+    }
+}
+
+TEST(so_does_one_with_sparse_types) {
+    static const tw_world_options ways[] = {{.threads = 1},
+                                            {.threads = 1, .chunk_bytes = 1, .unfused = true},
+                                            {.threads = 2, .chunk_bytes = 16384, .history = 2},
+                                            {.threads = 3, .no_avx2 = true, .unfused = true},
+                                            {.threads = 8, .chunk_bytes = 4096, .history = 1}};
+    for (size_t i = 0; i < TWI_LENGTH(ways); i++) {
+        tw_world_options options = ways[i];
+        options.seed = 7;
+        tw_world *world = sparse_scene_new(&options, 6000);
+        world->family->always_spread = true;
+        assert_ok(tw_run(world, 12));
+        assert_true(tw_resource(world, Smoke)->burning > TW_CHUNK_ROWS);
+        assert_int_equal(tw_hash(world), SPARSE_GOLDEN_HASH);
+        tw_destroy(&world);
     }
 }
 
@@ -226,6 +244,7 @@ TEST(a_parallel_query_sends_to_the_next_tick) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_hash_holds_however_the_tick_is_run),
+        cmocka_unit_test(so_does_one_with_sparse_types),
         cmocka_unit_test(the_kernels_agree_with_their_plain_forms),
         cmocka_unit_test(a_host_may_supply_the_threads),
         cmocka_unit_test(a_small_world_never_calls_for_threads),

@@ -1,7 +1,7 @@
-/* An input is a saved state or a delta, for a world that is a few ticks into the core's scene. */
+/* An input is a saved state or a delta, for a world that is a few ticks into the sparse scene. */
 #include <stdlib.h>
 
-#include "core/scene.h"
+#include "core/sparse_scene.h"
 #include "fuzz/fuzz.h"
 
 TW_COMPONENT(Sundry, (bool, flag), (array, int16_t, marks, 3), (list, double, samples),
@@ -18,7 +18,7 @@ static void offer(const tw_world *from, const tw_world *world) {
 }
 
 void fuzz_set_up(void) {
-    base = scene_new(&(tw_world_options){.seed = 3, .allocator = rationed(&memory)}, 8);
+    base = sparse_scene_new(&(tw_world_options){.seed = 3, .allocator = rationed(&memory)}, 8);
     assert_ok(tw_run(base, 3));
     offer(NULL, base);
     offer(base, base);
@@ -32,12 +32,15 @@ void fuzz_set_up(void) {
     assert_ok(tw_spawn(later, NULL, TW_VALUE(Sundry, &sundry), TW_DEFAULT(Heat)));
     assert_ok(tw_run(later, 3));
     offer(base, later);
+    assert_ok(tw_remove_all(later, NULL, Burning));
+    offer(base, later);
     assert_ok(tw_clear(later));
     offer(base, later);
     tw_destroy(&later);
 
     assert_ok(tw_create(&(tw_world_options){.domain_bits = 2, .domain = 1}, &later));
     assert_ok(tw_spawn(later, NULL, TW_DEFAULT(Position), TW_DEFAULT(Label)));
+    assert_ok(tw_adopt(later, 5, (tw_value[]){TW_DEFAULT(Scar), TW_DEFAULT(Wet)}, 2));
     offer(NULL, later);
     tw_destroy(&later);
 }

@@ -54,6 +54,28 @@ TEST(a_plug_in_built_for_0_1_gives_what_it_gave_then) {
     assert_int_equal(tw_hash(world), UINT64_C(0x11a9cfb735080867));
 }
 
+/* Runs the plug-in beside a component that comes and goes, and gives all the values. */
+static uint64_t run_branded_herd(bool is_sparse) {
+    renew();
+    assert_ok(tw_start_model(world, library, "herd", NULL));
+    assert_ok(apply("define_component",
+                    is_sparse ? "{'name': 'Brand', 'fields': {'mark': 'i32'}, 'sparse': true}"
+                              : "{'name': 'Brand', 'fields': {'mark': 'i32'}}"));
+    assert_ok(apply("add_processor", "{'processor': {'name': 'brand', 'with': 'Beast', 'do': "
+                                     "'if chance(0.5) { add Brand(mark = tick) } "
+                                     "else { remove Brand }'}}"));
+    assert_ok(tw_run(world, 10));
+    assert_int_equal(tw_find_type(world, "Brand")->storage, is_sparse ? TW_SPARSE : TW_CHUNKED);
+    assert_true(metric(world, "tally.branded") == metric(world, "count(Brand)"));
+    assert_true(metric(world, "tally.marks") > 1000);
+    return tw_content_hash(world);
+}
+
+TEST(it_runs_beside_sparse_types_and_reads_them) {
+    assert_ok(tw_library_load(library, PLUGINS "/herd.so"));
+    assert_int_equal(run_branded_herd(true), run_branded_herd(false));
+}
+
 TEST(files_that_are_not_plug_ins_are_refused) {
     assert_fails(tw_library_load(library, "absent.so"), TW_IO, "./absent.so");
     assert_fails(tw_library_load(library, "LICENSE"), TW_IO, "LICENSE");
@@ -69,6 +91,7 @@ int main(void) {
         WITH_WORLD(a_plug_in_offers_its_model),
         WITH_WORLD(a_world_outlives_its_plug_in),
         WITH_WORLD(a_plug_in_built_for_0_1_gives_what_it_gave_then),
+        WITH_WORLD(it_runs_beside_sparse_types_and_reads_them),
         WITH_WORLD(files_that_are_not_plug_ins_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

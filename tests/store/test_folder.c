@@ -1,6 +1,6 @@
 /* Real folders: those of format version 1 that are kept in fixtures/, and reading beside a writer.
  *
- * `store_folder DIR` writes a fixture of each back end into DIR, for when the format gains a
+ * `store_folder DIR` writes fixtures of each back end into DIR, for when the format gains a
  * version. The old ones must go on passing as they are. */
 
 #include <stdio.h>
@@ -12,6 +12,9 @@
 
 enum { TICKS = 4, FORKED_AT = 1 };
 
+TW_SPARSE_COMPONENT(Charge, (int16_t, volts, 12), (tw_text, maker, "volta"));
+TW_SPARSE_TAG(Chosen);
+
 static const twi_disk *system_disk(void) {
     static twi_disk made;
     made.files = twi_system_files;
@@ -19,7 +22,7 @@ static const twi_disk *system_disk(void) {
 }
 
 /* The fixtures' world has no processors, so that nothing but the format can change it. */
-static tw_world *make_start(tw_backend backend) {
+static tw_world *make_start(tw_backend backend, bool has_sparse) {
     tw_world *world = NULL;
     assert_ok(tw_create(&(tw_world_options){.seed = 9}, &world));
     assert_ok(tw_set_resource(world, TW_NEW(Params, .dt = 0.5)));
@@ -30,6 +33,10 @@ static tw_world *make_start(tw_backend backend) {
                        TW_NEW(Numbers, .flag = true, .i8 = -8, .u64 = UINT64_MAX, .leader = 2)));
     assert_ok(tw_spawn_copies(world, backend == TW_LANCE ? 300 : 4200, NULL,
                               (tw_value[]){TW_NEW(Position, .x = 1.5)}, 1));
+    if (has_sparse) {
+        assert_ok(tw_add(world, 9, TW_DEFAULT(Chosen)));
+        assert_ok(tw_add_all(world, NULL, TW_DEFAULT(Charge)));
+    }
     return world;
 }
 
@@ -38,6 +45,10 @@ static void advance(tw_world *world) {
     if (tw_tick(world) != 0 && tw_tick(world) != FORKED_AT + 1) { /* which would alter a start */
         assert_ok(chosen == 5 ? tw_despawn(world, chosen)
                               : tw_add(world, chosen, TW_DEFAULT(Frozen)));
+        if (tw_find_type(world, "Charge")) {
+            assert_ok(tw_remove(world, chosen + 10, Charge));
+            assert_ok(tw_add(world, 20 - chosen, TW_DEFAULT(Chosen), TW_NEW(Charge, .volts = -1)));
+        }
     }
     assert_ok(tw_step(world));
 }
@@ -52,10 +63,10 @@ static void copy_file(const twi_disk *from, const char *source, const char *targ
     tw_bytes_free(&bytes);
 }
 
-static void write_fixture(tw_backend backend, const char *folder) {
+static void write_fixture(tw_backend backend, bool has_sparse, const char *folder) {
     disk *d = disk_create();
     tw_store *store = NULL;
-    tw_world *world = make_start(backend), *fork = NULL;
+    tw_world *world = make_start(backend, has_sparse), *fork = NULL;
     assert_ok(open_on(d, NULL, &store));
     assert_ok(tw_store_add(store, world, &(tw_stored_options){"w", .backend = backend}, NULL));
     while (tw_tick(world) < TICKS) {
@@ -67,8 +78,8 @@ static void write_fixture(tw_backend backend, const char *folder) {
     const char *path;
     for (size_t i = 0; (path = disk_find(d, "/data/", i)) != NULL; i++) {
         twi_path target;
-        assert_ok(twi_make_path(&target, "%s/v%d-%s%s", folder, TW_STORE_VERSION,
-                                tw_backend_name(backend), path + strlen("/data")));
+        assert_ok(twi_make_path(&target, "%s/v%d-%s%s%s", folder, TW_STORE_VERSION,
+ tw_backend_name(backend), has_sparse ? "-sparse" : "", path + strlen("/data")));
         if (!strstr(path, ".lock")) {
             copy_file(disk_access(d), path, target.text);
         }
@@ -107,7 +118,7 @@ static void assert_tick(tw_store *store, const char *name, const tw_world *expec
     tw_destroy(&past);
 }
 
-static void check_fixture(const char *scratch, const char *name, tw_backend backend) {
+static void check_fixture(const char *scratch, const char *name, tw_backend backend, bool has_sparse) {
     copy_entry(name, &(copying){"tests/store/fixtures", scratch});
     twi_path folder;
     tw_store *store = NULL;
@@ -117,7 +128,7 @@ static void check_fixture(const char *scratch, const char *name, tw_backend back
     assert_ok(tw_store_close(&store));
     assert_ok(tw_store_open(folder.text, &(tw_store_options){.must_exist = true}, &store));
     assert_verifies(store);
-    tw_world *expected = make_start(backend), *resumed = NULL;
+    tw_world *expected = make_start(backend, has_sparse), *resumed = NULL;
     for (; tw_tick(expected) <= TICKS; advance(expected)) {
         assert_tick(store, "w", expected);
         assert_tick(store, tw_tick(expected) <= FORKED_AT + 2 ? "f" : "w", expected);
@@ -134,8 +145,10 @@ static void check_fixture(const char *scratch, const char *name, tw_backend back
 }
 
 static void version_1_folders_read_and_run_on_wherever_they_are(void **state) {
-    check_fixture(*state, "v1-lance", TW_LANCE);
-    check_fixture(*state, "v1-iceberg", TW_ICEBERG);
+    check_fixture(*state, "v1-lance", TW_LANCE, false);
+    check_fixture(*state, "v1-iceberg", TW_ICEBERG, false);
+    check_fixture(*state, "v1-lance-sparse", TW_LANCE, true);
+    check_fixture(*state, "v1-iceberg-sparse", TW_ICEBERG, true);
 }
 
 static void a_reader_can_join_a_writer(void **state) {
@@ -147,7 +160,7 @@ static void a_reader_can_join_a_writer(void **state) {
     assert_fails(tw_store_open(*state, NULL, &reader), TW_BUSY, "in use by process");
     assert_ok(tw_store_open(*state, &only_reading, &reader));
 
-    tw_world *world = make_start(TW_LANCE), *resumed = NULL;
+    tw_world *world = make_start(TW_LANCE, false), *resumed = NULL;
     assert_ok(tw_store_add(writer, world, &(tw_stored_options){.name = "w"}, NULL));
     advance(world);
     assert_ok(tw_store_sync(writer));
@@ -163,8 +176,10 @@ static void a_reader_can_join_a_writer(void **state) {
 
 int main(int count, char **arguments) {
     if (count == 2) {
-        write_fixture(TW_LANCE, arguments[1]);
-        write_fixture(TW_ICEBERG, arguments[1]);
+        for (int has_sparse = 0; has_sparse < 2; has_sparse++) {
+            write_fixture(TW_LANCE, has_sparse, arguments[1]);
+            write_fixture(TW_ICEBERG, has_sparse, arguments[1]);
+        }
         return 0;
     }
     const struct CMUnitTest tests[] = {
