@@ -28,7 +28,8 @@ TW_API tw_status tw_save(const tw_world *world, tw_bytes *bytes);
 TW_API tw_status tw_save_delta(const tw_world *base, const tw_world *world, tw_bytes *bytes);
 
 /* Replaces the state, domain included, as tw_restore does, from either kind of bytes. They need not
- * be trusted: bad ones are TW_CORRUPT, and a delta for another base is TW_OUT_OF_ORDER. Processors
+ * be trusted: bad ones are TW_CORRUPT, those that need a newer release TW_UNSUPPORTED, and a delta
+ * for another base is TW_OUT_OF_ORDER. Processors
  * keep their code by name. Where the world knows a type in a newer form, values are converted as by
  * tw_upgrade. */
 TW_API tw_status tw_load(tw_world *world, const void *bytes, size_t size);

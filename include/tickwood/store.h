@@ -210,11 +210,12 @@ TW_API tw_status tw_store_diff(tw_store *store, const char *a, const char *b, in
 
 /* Good only during the call that gives it. */
 typedef struct tw_table_info {
-    const char *name; /* such as "a_2c_s0123456789abcdef" */
+    const char *name; /* such as "a_2c_s0123456789abcdef", or "sparse_s..." for a sparse type */
     const char *name_space;
     const char *path; /* absolute */
     tw_backend backend;
-    const tw_type *const *types; /* by name, tags included; only names, kinds and forms are set */
+    const tw_type *const
+        *types; /* by name, tags included; only names, kinds, forms and TW_SPARSE */
     size_t type_count;
     uint64_t version;         /* that other tools see; 0 until the first flush */
     const char *const *files; /* that version's, within data/ */

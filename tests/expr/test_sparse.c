@@ -29,8 +29,9 @@ TEST(a_spawn_rule_numbers_its_own_entities_and_leaves_the_others) {
 TEST(a_test_for_a_sparse_type_is_made_row_by_row) {
     tw_world *world = new_charged_world(NULL);
     spawn(world, "600", "result.i = index");
-    assert_ok(apply(world, "if result.i % 2 == 0 { add Earthed }; if result.i % 3 == 0 { add Frozen }"
-                           "; if result.i % 5 == 0 { add Charge }"));
+    assert_ok(apply(world,
+                    "if result.i % 2 == 0 { add Earthed }; if result.i % 3 == 0 { add Frozen }"
+                    "; if result.i % 5 == 0 { add Charge }"));
     assert_holds(world, "count(Earthed or Charge) == 360");
     assert_holds(world, "count(Charge and (Frozen or Earthed)) == 80");
     assert_ok(apply(world, "charge.volts = 1; if Frozen { charge.volts = 3 }"));

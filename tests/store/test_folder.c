@@ -79,7 +79,8 @@ static void write_fixture(tw_backend backend, bool has_sparse, const char *folde
     for (size_t i = 0; (path = disk_find(d, "/data/", i)) != NULL; i++) {
         twi_path target;
         assert_ok(twi_make_path(&target, "%s/v%d-%s%s%s", folder, TW_STORE_VERSION,
- tw_backend_name(backend), has_sparse ? "-sparse" : "", path + strlen("/data")));
+                                tw_backend_name(backend), has_sparse ? "-sparse" : "",
+                                path + strlen("/data")));
         if (!strstr(path, ".lock")) {
             copy_file(disk_access(d), path, target.text);
         }
@@ -118,7 +119,8 @@ static void assert_tick(tw_store *store, const char *name, const tw_world *expec
     tw_destroy(&past);
 }
 
-static void check_fixture(const char *scratch, const char *name, tw_backend backend, bool has_sparse) {
+static void check_fixture(const char *scratch, const char *name, tw_backend backend,
+                          bool has_sparse) {
     copy_entry(name, &(copying){"tests/store/fixtures", scratch});
     twi_path folder;
     tw_store *store = NULL;

@@ -13,7 +13,8 @@ static void spread(tw_world *world) {
     TW_EACH(world, entity, (with, Position)) {
         tw_rng rng = tw_rng_for((uint64_t)tw_tick(world), entity);
         if (tw_chance(&rng, 0.1)) {
-            assert_ok(tw_add(world, entity, TW_NEW(Fever, .degrees = (float)tw_uniform(&rng, 38, 41))));
+            assert_ok(
+                tw_add(world, entity, TW_NEW(Fever, .degrees = (float)tw_uniform(&rng, 38, 41))));
         } else if (tw_chance(&rng, 0.1)) {
             assert_ok(tw_remove(world, entity, Fever));
         }
@@ -127,7 +128,8 @@ RIG_TEST(a_trace_joins_the_sparse_rows) {
         assert_ok(tw_store_read(r->store, "w", tick, &whole));
         for (tw_entity entity = 2049; entity < 2061; entity++) {
             tw_world *traced = NULL;
-            assert_ok(twi_read_traced(r->store, "w", tick, &(twi_trace){.entity = entity}, &traced));
+            assert_ok(
+                twi_read_traced(r->store, "w", tick, &(twi_trace){.entity = entity}, &traced));
             alone += tw_entity_count(traced) == 1;
             const Fever *is = tw_get(traced, entity, Fever), *was = tw_get(whole, entity, Fever);
             assert_true((is ? is->degrees : 0) == (was ? was->degrees : 0));
