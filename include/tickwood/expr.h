@@ -18,11 +18,12 @@
 TW_BEGIN_C
 
 enum {
-    TW_MAX_EXPR_BYTES = 64 << 10, /* in one expression, and in all the texts of one rule */
-    TW_MAX_EXPR_DEPTH = 128,      /* of nesting */
-    TW_MAX_EXPR_AGGREGATES = 256, /* in one expression or rule */
-    TW_MAX_GRID_SIDE = 1 << 30,   /* a grid's width, height or capacity */
-    TW_MAX_NEIGHBOURS = 1 << 16   /* that one entity finds `within` a radius; checked as it runs */
+    TW_MAX_EXPR_BYTES = 64 << 10,  /* in one expression, and in all the texts of one rule */
+    TW_MAX_EXPR_DEPTH = 128,       /* of nesting */
+    TW_MAX_EXPR_AGGREGATES = 256,  /* in one expression or rule */
+    TW_MAX_GRID_SIDE = 1 << 30,    /* a grid's width, height or capacity */
+    TW_MAX_LOOP_PASSES = 10000000, /* of all the loops of a rule, for one entity in one tick */
+    TW_MAX_NEIGHBOURS = 1 << 16    /* that one entity finds `within` a radius; checked as it runs */
 };
 
 /* Where entities are, for `within`. The first four members are expressions.
@@ -54,10 +55,13 @@ typedef struct tw_expr_rule {
     const char *const *statements;
     size_t statement_count;
     tw_expr_space space;
-    uint64_t reserved[4];
+    /* NULL for entities that act at once. Otherwise they take turns, in "random" order or by the
+     * ascending value of this expression. A spawn rule has none. */
+    const char *order;
+    uint64_t reserved[3];
 } tw_expr_rule;
 
-/* Fills in a chunk processor, for tw_add_processor_from or tw_apply_processor on this world or a
+/* Fills in a processor, for tw_add_processor_from or tw_apply_processor on this world or a
  * relative. Its query tells which components it needs, and its `source` holds all of the rule but
  * the name. Unless a world takes it, call processor->release(processor->user). */
 TW_API tw_status tw_expr_compile_processor(const tw_world *world, const tw_expr_rule *rule,

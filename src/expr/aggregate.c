@@ -3,6 +3,9 @@
 
 #include "expr/expression.h"
 #include "expr/field.h"
+#include "expr/machine/fold.h"
+#include "expr/machine/ledger.h"
+#include "expr/machine/reach.h"
 #include "expr/networks.h"
 #include "expr/over_cells.h"
 
@@ -72,17 +75,21 @@ static const char *find_problem(const twi_compiler *compiler, const request *r, 
     if (!r->subject && (r->verb == ALL || r->verb >= SUM)) {
         return "this aggregate needs a value";
     }
-    if (r->within && r->by) {
-        return "use \"within\" or \"by\", not both; a \"where\" can compare with self";
+    if (twi_find_reach_problem(r->call)) {
+        return twi_find_reach_problem(r->call);
     }
-    if (r->chosen_key && !r->by) {
-        return "\"for\" picks a group, so it needs \"by\"";
+    if (twi_find_part(r->call, "weighted")) {
+        return "only pick() takes \"weighted\"";
     }
     if (r->if_empty && (r->verb <= ALL || r->verb == RANK)) {
         return "this aggregate always has a value, so it takes no \"else\"";
     }
-    if (of_messages && (r->within || r->verb == ARGMIN || r->verb == ARGMAX || r->verb == RANK)) {
+    if (of_messages &&
+        (twi_is_near(r->call) || r->verb == ARGMIN || r->verb == ARGMAX || r->verb == RANK)) {
         return "messages are not entities, and have no place";
+    }
+    if (r->verb >= SD && compiler->attempt->is_machine) {
+        return "this aggregate cannot be used in turns or beside a loop or a pick";
     }
     if (r->verb >= SD && r->within) {
         return "this aggregate takes no \"within\"";
@@ -95,6 +102,9 @@ static const char *find_problem(const twi_compiler *compiler, const request *r, 
 }
 
 static twi_value value_to_fold(twi_scope *scope, const request *r) {
+    if (r->verb == NEAREST && scope->is_machine) {
+        return twi_convert(scope->subject->distance, TW_F64, &r->call->spot);
+    }
     if (r->verb == NEAREST) {
         twi_value dx = TWI_EMIT(scope, TW_F64, OFFSET, .detail.number = 0);
         return twi_hypotenuse(dx, TWI_EMIT(scope, TW_F64, OFFSET, .detail.number = 1));
@@ -170,7 +180,7 @@ static twi_value value_if_empty(twi_scope *outer, const request *r, tw_kind type
 
 /* ---- The world and groups ---- */
 
-static twi_value compile_key(twi_scope *scope, const twi_node *node) {
+twi_value twi_compile_key(twi_scope *scope, const twi_node *node) {
     twi_value key = twi_compile(scope, node);
     if (key.type == TW_F64) {
         twi_complain(scope->draft, &node->spot, "a float cannot name a group; use floor()");
@@ -183,11 +193,11 @@ static twi_value over_members(twi_scope *outer, twi_scope *members, const reques
     tw_kind type = compile_body(members, r, aggregate);
     twi_value key = twi_integer(outer, TW_I64, 0);
     if (r->by) {
-        twi_value own_key = compile_key(members, r->by);
+        twi_value own_key = twi_compile_key(members, r->by);
         aggregate->reach = TWI_OVER_GROUPS;
         aggregate->key = twi_keep(own_key);
         const twi_node *node = r->chosen_key ? r->chosen_key : r->by;
-        key = compile_key(outer, node);
+        key = twi_compile_key(outer, node);
         twi_unify(&own_key, &key, &node->spot);
     }
     twi_id argument = statistic_argument(outer, r, aggregate);
@@ -264,6 +274,63 @@ static twi_value over_neighbours(twi_scope *outer, twi_scope *members, const req
                     .detail.aggregate = aggregate);
 }
 
+/* ---- On the machine ---- */
+
+static twi_value by_walk(twi_scope *scope, const request *r, twi_aggregate *aggregate) {
+    twi_walk walk;
+    twi_value total = twi_start_total(scope, r->verb <= ALL);
+    if (!twi_open_near(scope, &walk, r->call)) {
+        return twi_no_value(scope);
+    }
+    tw_kind type = compile_body(scope, r, aggregate);
+    twi_add_to_total(scope, total, aggregate);
+    if (r->verb == ANY || r->verb == ALL) { /* one is enough */
+        twi_jump(scope, walk.done);
+    }
+    twi_close_walk(scope, &walk);
+    return twi_total_value(total, aggregate, value_if_empty(scope, r, type));
+}
+
+static twi_value by_ledger(twi_scope *scope, const request *r, twi_aggregate *aggregate) {
+    twi_ledger_draft ledger;
+    twi_open_ledger(scope, &ledger,
+                    aggregate->of_messages ? TWI_SUBJECT_MESSAGE : TWI_SUBJECT_ENTITY, r->call);
+    tw_kind type = compile_body(scope, r, aggregate);
+    twi_value key = twi_close_ledger(scope, &ledger, aggregate);
+    return twi_ledger_total(scope, &ledger, key, value_if_empty(scope, r, type));
+}
+
+/* ---- Either driver ---- */
+
+static twi_value on_tiles(twi_scope *scope, const request *r, twi_aggregate *aggregate) {
+    tw_expr *unit = scope->compiler->unit;
+    twi_scope members;
+    if (!twi_open_scope(&members, scope->compiler,
+                        aggregate->of_messages ? TWI_SCOPE_MESSAGES : TWI_SCOPE_ENTITIES)) {
+        return twi_no_value(scope);
+    }
+    if (!aggregate->of_messages) {
+        twi_choose_members(&members, r->call);
+    }
+    twi_value result = r->within ? over_neighbours(scope, &members, r, aggregate)
+                                 : over_members(scope, &members, r, aggregate);
+    aggregate->passes = twi_keep(twi_guard_value(&members));
+    aggregate->members = members.program;
+    aggregate->member_outputs = members.code.outputs.count;
+    twi_pass_over_cells(&members, &r->call->spot);
+    twi_pass_over_links(&members, &r->call->spot);
+    twi_close_scope(&members);
+    aggregate->index = unit->aggregates.count;
+    TWI_DRAFT_APPEND(scope->draft, &unit->arena, &unit->aggregates, aggregate);
+    return result;
+}
+
+void twi_count_aggregate(twi_scope *scope, const twi_spot *spot) {
+    if (++scope->compiler->aggregate_count > TW_MAX_EXPR_AGGREGATES) {
+        twi_complain_of_limit(scope->draft, spot, TW_MAX_EXPR_AGGREGATES, "aggregates");
+    }
+}
+
 twi_value twi_compile_aggregate(twi_scope *scope, const twi_node *call) {
     twi_compiler *compiler = scope->compiler;
     tw_expr *unit = compiler->unit;
@@ -273,32 +340,15 @@ twi_value twi_compile_aggregate(twi_scope *scope, const twi_node *call) {
     if (problem) {
         twi_complain(scope->draft, &call->spot, "%s", problem);
     }
-    if (++compiler->aggregate_count > TW_MAX_EXPR_AGGREGATES) {
-        twi_complain_of_limit(scope->draft, &call->spot, TW_MAX_EXPR_AGGREGATES, "aggregates");
-    }
-    twi_scope members;
+    twi_count_aggregate(scope, &call->spot);
     twi_aggregate *aggregate = twi_draft_alloc(scope->draft, &unit->arena, sizeof *aggregate);
-    if (!aggregate || !twi_open_scope(&members, compiler,
-                                      of_messages ? TWI_SCOPE_MESSAGES : TWI_SCOPE_ENTITIES)) {
+    if (!aggregate || (twi_is_near(call) && !r.within && !twi_need_machine(scope))) {
         return twi_no_value(scope);
     }
-    twi_cell_search search = {.compiler = compiler};
-    twi_search_for_cells(&search, r.subject);
-    twi_search_for_cells(&search, r.where);
-    if (search.found && !of_messages) {
-        twi_go_over_cells(&members, &call->spot);
-    }
-    twi_value result = r.within ? over_neighbours(scope, &members, &r, aggregate)
-                                : over_members(scope, &members, &r, aggregate);
     aggregate->of_messages = of_messages;
-    aggregate->passes = twi_keep(twi_guard_value(&members));
-    aggregate->members = members.program;
-    aggregate->member_outputs = members.code.outputs.count;
-    twi_pass_over_cells(&members, &call->spot);
-    twi_pass_over_links(&members, &call->spot);
-    twi_close_scope(&members);
-    aggregate->index = unit->aggregates.count;
-    TWI_DRAFT_APPEND(scope->draft, &unit->arena, &unit->aggregates, aggregate);
+    twi_value result = !scope->is_machine  ? on_tiles(scope, &r, aggregate)
+                       : twi_is_near(call) ? by_walk(scope, &r, aggregate)
+                                           : by_ledger(scope, &r, aggregate);
     if (r.verb == ANY || r.verb == ALL) {
         return twi_operate(r.verb == ANY ? "!=" : "==", result, twi_integer(scope, TW_I64, 0),
                            &call->spot);

@@ -19,21 +19,41 @@ twi_id twi_find_instruction(const twi_expr_code *code, const twi_instruction *in
     return is_same ? (twi_id)entry->number : 0;
 }
 
+static void settle_for_tiles(const twi_expr_code *code, twi_instruction *instruction) {
+    instruction->is_uniform = instruction->op < TWI_FIRST_VARYING_OP;
+    for (size_t i = 0; i < TWI_GUARD; i++) {
+        instruction->is_uniform &= twi_is_uniform(code, instruction->in[i]);
+    }
+    twi_op op = instruction->op;
+    bool is_costly = op >= TWI_FIRST_GUARDED_OP && op < TWI_FIRST_SOURCE_OP;
+    if (instruction->is_uniform || !(is_costly || op == TWI_OP_NEIGHBOURS)) {
+        instruction->in[TWI_GUARD] = 0;
+    }
+}
+
+static void settle_for_machine(const twi_expr_code *code, twi_instruction *instruction) {
+    twi_op op = instruction->op;
+    instruction->is_uniform =
+        op < TWI_FIRST_VARYING_OP && op != TWI_OP_ALIVE && op != TWI_OP_LOOKUP;
+    for (size_t i = 0; i < TWI_OPERANDS; i++) {
+        instruction->is_uniform &= twi_is_uniform(code, instruction->in[i]);
+    }
+}
+
+static bool serves_again(const twi_expr_code *code, twi_id id) {
+    const twi_instruction *known = &code->instructions.items[id];
+    return !code->is_machine || known->is_uniform ||
+           (id > code->barrier && known->op < TWI_FIRST_VARYING_OP);
+}
+
 twi_id twi_write_instruction(twi_expr_code *code, twi_instruction instruction) {
     twi_draft *draft = code->draft;
     if (draft->status != TW_OK) {
         return 0;
     }
-    instruction.is_uniform = instruction.op < TWI_FIRST_VARYING_OP;
-    for (size_t i = 0; i < TWI_GUARD; i++) {
-        instruction.is_uniform &= twi_is_uniform(code, instruction.in[i]);
-    }
-    bool is_costly = instruction.op >= TWI_FIRST_GUARDED_OP && instruction.op < TWI_FIRST_SOURCE_OP;
-    if (instruction.is_uniform || !(is_costly || instruction.op == TWI_OP_NEIGHBOURS)) {
-        instruction.in[TWI_GUARD] = 0;
-    }
+    (code->is_machine ? settle_for_machine : settle_for_tiles)(code, &instruction);
     twi_id id = twi_find_instruction(code, &instruction);
-    if (id) {
+    if (id && serves_again(code, id)) {
         return id;
     }
     twi_map_entry *entry = twi_map_insert(&code->ids, hash_of(&instruction));
@@ -43,6 +63,9 @@ twi_id twi_write_instruction(twi_expr_code *code, twi_instruction instruction) {
         return 0;
     }
     entry->number = code->instructions.count - 1;
+    if (twi_is_barrier(instruction.op)) {
+        code->barrier = (twi_id)entry->number;
+    }
     return (twi_id)entry->number;
 }
 

@@ -21,6 +21,11 @@ typedef struct twi_expr_code {
     TWI_ARRAY(twi_instruction) instructions;
     TWI_ARRAY(twi_id) outputs;
     twi_map ids; /* by the hash of their instructions */
+
+    /* Code for the machine has jumps and assignments, so an instruction that is not uniform serves
+     * again only if none has come between. */
+    bool is_machine;
+    twi_id barrier; /* the last of those */
 } twi_expr_code;
 
 void twi_open_code(twi_expr_code *code, twi_draft *draft);
@@ -36,6 +41,11 @@ twi_output twi_add_output(twi_expr_code *code, twi_id id);
 
 static inline bool twi_is_uniform(const twi_expr_code *code, twi_id id) {
     return id == 0 || code->instructions.items[id].is_uniform;
+}
+
+/* Whether what was computed before it may not hold after it. */
+static inline bool twi_is_barrier(twi_op op) {
+    return op >= TWI_FIRST_ACTING_OP && op != TWI_OP_JUMP_IF && op != TWI_OP_JUMP_UNLESS;
 }
 
 /* For each instruction, how many times its value is needed; one that acts needs itself. NULL after

@@ -1,5 +1,6 @@
 /* Moves values between a chunk's columns and registers. */
 #include "ecs/storage/sparse.h"
+#include "expr/operations.h"
 #include "expr/run.h"
 #include "tickwood/text.h"
 
@@ -10,20 +11,6 @@
 #define UNROLLED
 #endif
 
-/* The kind, its C type, and the member of a cell that holds it. */
-#define NUMBERS(X)                                                                                 \
-    X(I8, int8_t, i)                                                                               \
-    X(I16, int16_t, i)                                                                             \
-    X(I32, int32_t, i)                                                                             \
-    X(I64, int64_t, i)                                                                             \
-    X(U8, uint8_t, u)                                                                              \
-    X(U16, uint16_t, u)                                                                            \
-    X(U32, uint32_t, u)                                                                            \
-    X(U64, uint64_t, u)                                                                            \
-    X(ENTITY, tw_entity, u)                                                                        \
-    X(F32, float, f)                                                                               \
-    X(F64, double, f)
-
 /* ---- Single items ---- */
 
 twi_expr_cell twi_read_cell(tw_kind kind, const void *item) {
@@ -33,7 +20,7 @@ twi_expr_cell twi_read_cell(tw_kind kind, const void *item) {
     case TW_##KIND:                                                                                \
         cell.member = *(const Type *)item; /* NOLINT(bugprone-signed-char-misuse) */               \
         break;
-        NUMBERS(READ)
+        TWI_NUMBER_KINDS(READ)
     case TW_BOOL:
         cell.i = -(int64_t)(*(const uint8_t *)item != 0);
         break;
@@ -50,7 +37,7 @@ tw_status twi_write_cell(const tw_world *world, tw_kind kind, void *item, twi_ex
     case TW_##KIND:                                                                                \
         *(Type *)item = (Type)cell.member;                                                         \
         break;
-        NUMBERS(WRITE)
+        TWI_NUMBER_KINDS(WRITE)
     case TW_BOOL:
         *(bool *)item = cell.u != 0;
         break;
@@ -105,7 +92,7 @@ static inline void *tile_start(const twi_run *run, const twi_expr_column *column
                  tile_start(run, column), run->count)                                              \
     }                                                                                              \
     BOTH_KERNELS(load_##KIND)
-NUMBERS(LOAD)
+TWI_NUMBER_KINDS(LOAD)
 
 #define STORE(KIND, Type, member)                                                                  \
     TW_INLINE void store_##KIND##_loop(size_t pitch, Type *restrict items,                         \
@@ -125,7 +112,7 @@ NUMBERS(LOAD)
         }                                                                                          \
     }                                                                                              \
     BOTH_KERNELS(store_##KIND)
-NUMBERS(STORE)
+TWI_NUMBER_KINDS(STORE)
 
 #define ADVANCE(KIND, Type)                                                                        \
     TW_INLINE void advance_##KIND##_loop(size_t pitch, Type *restrict items, size_t rate_pitch,    \
@@ -285,8 +272,8 @@ static void skip_if_none(const twi_expr_step *step, twi_run *run) {
 twi_kernel *twi_column_kernel(twi_op op, const twi_detail *detail, bool avx2) {
 #define LOADS(KIND, Type, member) [TW_##KIND] = {load_##KIND##_plain, load_##KIND##_avx2},
 #define STORES(KIND, Type, member) [TW_##KIND] = {store_##KIND##_plain, store_##KIND##_avx2},
-    static twi_kernel *const loads[TW_TEXT + 1][2] = {NUMBERS(LOADS)};
-    static twi_kernel *const stores[TW_TEXT + 1][2] = {NUMBERS(STORES)};
+    static twi_kernel *const loads[TW_TEXT + 1][2] = {TWI_NUMBER_KINDS(LOADS)};
+    static twi_kernel *const stores[TW_TEXT + 1][2] = {TWI_NUMBER_KINDS(STORES)};
     static twi_kernel *const advances[2][2] = {{advance_F32_plain, advance_F32_avx2},
                                                {advance_F64_plain, advance_F64_avx2}};
     tw_kind kind = detail->column.kind;

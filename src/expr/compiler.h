@@ -21,7 +21,31 @@ typedef struct twi_value {
 typedef struct twi_local {
     const char *name;
     twi_value value;
+
+    /* On the machine, a local that is assigned is a variable; see statement.c. */
+    twi_id as_float;
+    size_t number;               /* among the rule's locals */
+    const struct twi_loop *loop; /* that it was declared in */
 } twi_local;
+
+/* What one attempt at compiling a unit learns for the next. All zero is the first. */
+typedef struct twi_attempt {
+    bool is_machine;
+    bool must_repeat;
+    uint32_t repeats;
+    uint64_t
+        floats[TW_MAX_EXPR_BYTES / 8 / 64]; /* the locals, by number, that a loop makes floats */
+} twi_attempt;
+
+enum { TWI_MOST_REPEATS = 8 };
+
+/* For do { ... } while (twi_must_repeat(&attempt)). */
+static inline bool twi_must_repeat(twi_attempt *attempt) {
+    bool must_repeat = attempt->must_repeat;
+    attempt->must_repeat = false;
+    attempt->repeats++;
+    return must_repeat;
+}
 
 typedef struct twi_compiler {
     twi_draft draft;
@@ -30,11 +54,18 @@ typedef struct twi_compiler {
     twi_meanings meanings;
     bool is_rebuilt; /* the meanings come from a source, and not from the world */
     tw_expr *unit;
-    bool is_processor, is_spawn;
+    twi_attempt *attempt;
+    bool is_processor;
+    bool is_spawn;                        /* an item of a model's spawn list */
+    bool has_order;                       /* the entities that exist take turns */
+    bool is_live;                         /* on the machine, and changes take effect at once */
+    const char *label_head;               /* what a processor's labels start with */
     const twi_node *axes[2], *periods[2]; /* the space's x and y, width and height */
     bool in_space;                        /* one of those is being compiled */
     twi_declared declared;
     TWI_ARRAY(twi_local) locals;
+    size_t declared_locals;
+    twi_map assigned_names; /* by their hashes */
     uint64_t draws;
     size_t aggregate_count;
     size_t visited_nodes;

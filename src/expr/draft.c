@@ -30,18 +30,24 @@ static int count_characters(const char *from, const char *to) {
     return count;
 }
 
+int twi_line_of(const twi_spot *spot) {
+    int line = 1;
+    for (const char *at = spot->text; (at = memchr(at, '\n', (size_t)(spot->at - at))); at++) {
+        line++;
+    }
+    return line;
+}
+
 static void fail_at(twi_draft *draft, tw_status status, const twi_spot *spot, const char *problem) {
     if (draft->status != TW_OK) {
         return;
     }
-    int line = 1;
-    const char *line_start = spot->text;
-    for (const char *at = spot->text; at < spot->at; at++) {
-        if (*at == '\n') {
-            line++;
-            line_start = at + 1;
-        }
+    int line = twi_line_of(spot);
+    const char *line_start = spot->at;
+    while (line_start > spot->text && line_start[-1] != '\n') {
+        line_start--;
     }
+    int column = count_characters(line_start, spot->at) + 1;
     const char *line_end = spot->at + strcspn(spot->at, "\r\n");
     const char *from = spot->at - twi_min((size_t)(spot->at - line_start), CONTEXT_BYTES);
     const char *to = spot->at + twi_min((size_t)(line_end - spot->at), CONTEXT_BYTES);
@@ -59,9 +65,13 @@ static void fail_at(twi_draft *draft, tw_status status, const twi_spot *spot, co
     }
     const char *lead = from > line_start ? "  ..." : "  ";
     draft->status = tw_fail(status, "%sline %d, column %d: %s\n%s%s%s\n%*s", spot->label, line,
-                            count_characters(line_start, spot->at) + 1, problem, lead, quoted,
-                            to < line_end ? "..." : "",
+                            column, problem, lead, quoted, to < line_end ? "..." : "",
                             (int)strlen(lead) + count_characters(from, spot->at) + 1, "^");
+    twi_last_error()->line = (size_t)line;
+    twi_last_error()->column = (size_t)column;
+    if (spot->item) {
+        twi_in_member(twi_in_item(status, spot->item - 1), "do");
+    }
     static const char *const keys[] = {"x", "y", "width", "height", "capacity"};
     for (size_t i = 0; i < TWI_LENGTH(keys); i++) {
         twi_in_member(status, spot->text == draft->space[i] ? keys[i] : NULL);

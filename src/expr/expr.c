@@ -1,5 +1,8 @@
 /* Scalars, conditions and filters. */
 #include "expr/expression.h"
+#include "expr/machine/flow.h"
+#include "expr/machine/steps.h"
+#include "expr/machine/turns.h"
 #include "expr/networks.h"
 #include "expr/over_cells.h"
 #include "expr/survey.h"
@@ -28,20 +31,37 @@ static twi_value compile_for(tw_expr_use use, twi_scope *root, const twi_node *t
     return value;
 }
 
+static void compile_tree(twi_scope *root, const twi_node *tree, tw_expr_use use) {
+    tw_expr *unit = root->compiler->unit;
+    twi_routine_draft routine;
+    if (root->is_machine) {
+        twi_open_main(root, &routine);
+    }
+    twi_value result = compile_for(use, root, tree);
+    unit->use = use;
+    unit->kind = result.type;
+    unit->result = twi_keep(result);
+    if (root->is_machine) {
+        root->machine->main = twi_close_routine(root, &routine);
+    }
+}
+
 tw_status twi_compile_text(const tw_world *world, const char *label, const char *text,
                            tw_expr_use use, const tw_expr_space *space, tw_expr **expr) {
-    twi_compiler compiler;
-    twi_scope root;
-    TW_TRY(twi_start_unit(&compiler, world, space,
-                          use == TW_EXPR_FILTER ? TWI_SCOPE_ENTITIES : TWI_SCOPE_WORLD, &root));
-    const twi_node *tree = twi_parse_expression(&compiler.draft, label, text);
-    if (tree) {
-        twi_value result = compile_for(use, &root, tree);
-        compiler.unit->use = use;
-        compiler.unit->kind = result.type;
-        compiler.unit->result = twi_keep(result);
-    }
-    return twi_finish_unit(&root, expr);
+    twi_attempt attempt = {0};
+    tw_status status;
+    do {
+        twi_compiler compiler;
+        twi_scope root;
+        TW_TRY(twi_start_unit(&compiler, world, space, &attempt,
+                              use == TW_EXPR_FILTER ? TWI_SCOPE_ENTITIES : TWI_SCOPE_WORLD, &root));
+        const twi_node *tree = twi_parse_expression(&compiler.draft, label, text);
+        if (tree) {
+            compile_tree(&root, tree, use);
+        }
+        status = twi_finish_unit(&root, expr);
+    } while (twi_must_repeat(&attempt));
+    return status;
 }
 
 tw_status tw_expr_compile(const tw_world *world, const char *text, tw_expr_use use,
@@ -74,6 +94,12 @@ static tw_expr_value value_of(tw_kind kind, twi_expr_cell cell) {
 }
 
 tw_status twi_evaluate(const tw_expr *expr, twi_expr_context context, tw_expr_value *value) {
+    if (expr->program->machine) {
+        twi_expr_cell result = {0};
+        TW_TRY(twi_evaluate_on_machine(expr, &context, &result));
+        *value = value_of(expr->kind, result);
+        return TW_OK;
+    }
     twi_survey *survey;
     TW_TRY(twi_take_survey(expr, &context, &survey));
     twi_run run;
@@ -161,8 +187,10 @@ tw_status tw_expr_select(const tw_expr *expr, const tw_world *world, const tw_qu
     twi_survey *survey;
     TW_TRY(twi_take_survey(expr, &context, &survey));
     size_t size = entities->size;
-    tw_status status =
-        twi_run_query(expr->program, &context, &both, select_tile, &(selection){expr, entities});
+    tw_status status = expr->program->machine
+                           ? twi_select_on_machine(expr, &context, &both, entities)
+                           : twi_run_query(expr->program, &context, &both, select_tile,
+                                           &(selection){expr, entities});
     twi_free_survey(survey);
     if (status != TW_OK) {
         entities->size = size;

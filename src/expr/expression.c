@@ -1,6 +1,7 @@
 #include "expr/expression.h"
 
 #include "expr/field.h"
+#include "expr/machine/flow.h"
 #include "tickwood/maths.h"
 
 /* A space's expressions are compiled again for each aggregate, so the length alone is no bound. */
@@ -143,6 +144,9 @@ twi_value twi_operate(const char *name, twi_value a, twi_value b, const twi_spot
 
 /* Each operand is guarded by those before it, so a costly one runs only where it can matter. */
 static twi_value logic(twi_scope *scope, const twi_node *chain) {
+    if (scope->is_machine) {
+        return twi_outcome_of(scope, chain);
+    }
     twi_id guard = scope->guard;
     twi_value last = twi_compile_as(scope, chain->first, TW_BOOL);
     twi_value result = last;
@@ -203,7 +207,7 @@ static twi_value membership(twi_scope *scope, const twi_node *node) {
 static twi_value compile_where(twi_scope *scope, const twi_node *node, twi_value condition) {
     twi_id guard = twi_narrow_guard(scope, condition);
     twi_value value = twi_compile(scope, node);
-    scope->guard = guard;
+    twi_widen_guard(scope, guard);
     return value;
 }
 
@@ -262,7 +266,7 @@ twi_value twi_compile_as(twi_scope *scope, const twi_node *node, tw_kind type) {
 
 /* ---- Filters ---- */
 
-static bool depends_on_pair(const twi_compiler *compiler, const twi_node *node) {
+bool twi_depends_on_asker(const twi_compiler *compiler, const twi_node *node) {
     static const char *const names[] = {"self", "distance", "dx", "dy", "index"};
     bool depends = twi_is_random_call(node);
     if (node->kind == TWI_NODE_NAME) {
@@ -272,9 +276,19 @@ static bool depends_on_pair(const twi_compiler *compiler, const twi_node *node) 
         }
     }
     for (const twi_node *child = node->first; child && !depends; child = child->next) {
-        depends = depends_on_pair(compiler, child);
+        depends = twi_depends_on_asker(compiler, child);
     }
     return depends;
+}
+
+/* A spawn rule's query says what to spawn, and a `where` in turns waits for the agent's turn. */
+static bool may_filter_by_query(const twi_scope *scope) {
+    if (!scope->is_machine) {
+        return !(scope->is_root && scope->compiler->is_spawn);
+    }
+    const twi_subject *subject = scope->subject;
+    return subject && subject->kind == TWI_SUBJECT_ENTITY &&
+           !(subject->is_agent && scope->compiler->is_live);
 }
 
 void twi_filter(twi_scope *scope, const twi_node *condition) {
@@ -286,13 +300,15 @@ void twi_filter(twi_scope *scope, const twi_node *condition) {
         return;
     }
     /* What can be told of a neighbour alone keeps it out of the index. */
-    if (scope->kind == TWI_SCOPE_PAIRS && !depends_on_pair(scope->compiler, condition)) {
+    if (scope->kind == TWI_SCOPE_PAIRS && !twi_depends_on_asker(scope->compiler, condition)) {
         scope = scope->members;
     }
     bool is_negated = condition->kind == TWI_NODE_UNARY && twi_is_named(condition, "not");
     const tw_type *type = twi_tested_component(scope, is_negated ? condition->first : condition);
-    if (type && !(scope->is_root && scope->compiler->is_spawn)) {
+    if (type && may_filter_by_query(scope)) {
         twi_require(scope, type, is_negated ? TW_NONE : TW_ALL, TW_FILTER, &condition->spot);
+    } else if (scope->is_machine) {
+        twi_jump_on(scope, condition, false, twi_new_guard(scope));
     } else {
         twi_narrow_guard(scope, twi_compile_as(scope, condition, TW_BOOL));
     }

@@ -25,6 +25,9 @@ twi_value twi_truth_as_integer(twi_value value);
 /* Narrows the scope to the rows where the condition holds, by its query where it can. */
 void twi_filter(twi_scope *scope, const twi_node *condition);
 
+/* Whether an expression inside an aggregate may give another value for each entity that asks. */
+bool twi_depends_on_asker(const twi_compiler *compiler, const twi_node *node);
+
 /* "a float", for messages. */
 const char *twi_describe_type(tw_kind type);
 
@@ -37,6 +40,22 @@ twi_value twi_hypotenuse(twi_value a, twi_value b);
 const char *twi_aggregate_name(size_t index);
 twi_value twi_compile_aggregate(twi_scope *scope, const twi_node *call);
 
+/* Complains past the limit, towards which picks and loops over entities count too. */
+void twi_count_aggregate(twi_scope *scope, const twi_spot *spot);
+
+/* What follows "by" or "for". */
+twi_value twi_compile_key(twi_scope *scope, const twi_node *node);
+
+/* Gives the next local its name and value, unless the name is in use. */
+void twi_declare_local(twi_scope *scope, const twi_node *node, twi_value value);
+
+/* Notes the names that are assigned anywhere in a statement. It comes before compiling. */
+void twi_note_assigned_names(twi_compiler *compiler, const twi_node *statement);
+
+bool twi_is_assigned_name(const twi_compiler *compiler, const char *name);
+
+/* A statement, whose locals end with it. */
+void twi_compile_block(twi_scope *scope, const twi_node *block);
 void twi_compile_statement(twi_scope *scope, const twi_node *statement);
 
 #endif

@@ -1,13 +1,16 @@
 #include "expr/field.h"
 
 #include "expr/expression.h"
+#include "expr/machine/address.h"
 
 tw_kind twi_type_of_kind(tw_kind kind) {
     return kind == TW_F32 ? TW_F64 : kind >= TW_I8 && kind <= TW_U64 ? TW_I64 : kind;
 }
 
 void twi_need_rows(twi_scope *scope, const twi_spot *spot) {
-    if (scope->kind == TWI_SCOPE_WORLD) {
+    bool has_none = scope->is_machine ? !twi_find_subject(scope, TWI_SUBJECT_ENTITY)
+                                      : scope->kind == TWI_SCOPE_WORLD;
+    if (has_none && scope->kind != TWI_SCOPE_MESSAGES) {
         twi_complain(scope->draft, spot,
                      "this has a value for each entity; put it in an aggregate such as mean()");
     } else if (scope->kind == TWI_SCOPE_MESSAGES) {
@@ -18,6 +21,10 @@ void twi_need_rows(twi_scope *scope, const twi_spot *spot) {
 
 twi_value twi_own_entity(twi_scope *scope, const twi_spot *spot) {
     twi_need_rows(scope, spot);
+    if (scope->is_machine) {
+        const twi_subject *subject = twi_find_subject(scope, TWI_SUBJECT_ENTITY);
+        return subject ? subject->who : twi_no_value(scope);
+    }
     return TWI_EMIT(scope, TW_ENTITY, ENTITY, .in = {0});
 }
 
@@ -46,6 +53,9 @@ static twi_assigned state_of(const twi_scope *scope, const twi_expr_column *colu
 /* The address of the component that holds the field. */
 static twi_id address_of(const twi_reference *field, const twi_spot *spot) {
     twi_scope *scope = field->value.scope;
+    if (scope->is_machine) {
+        return twi_address_to_read(field, spot).id;
+    }
     if (field->owner == TWI_OF_WORLD) {
         return TWI_EMIT(scope, TW_I64, RESOURCE, .detail.type = field->type).id;
     }
@@ -67,13 +77,17 @@ static twi_value fetch(twi_scope *scope, twi_id address, uint32_t offset, tw_kin
         .detail = {.column = {.offset = offset, .kind = kind}, .number = scope->item_writes});
 }
 
+static void need_one_value(twi_scope *scope, const tw_field *field, const twi_spot *spot) {
+    if (field->form != TW_SCALAR) {
+        twi_complain(scope->draft, spot, "%s holds many values; pick one, as in %s[0]", field->name,
+                     field->name);
+    }
+}
+
 twi_value twi_read_field(const twi_reference *field, const twi_spot *spot) {
     twi_scope *scope = field->value.scope;
-    if (field->field->form != TW_SCALAR) {
-        twi_complain(scope->draft, spot, "%s holds many values; pick one, as in %s[0]",
-                     field->field->name, field->field->name);
-    }
-    if (field->owner != TWI_OF_ROW) {
+    need_one_value(scope, field->field, spot);
+    if (field->owner != TWI_OF_ROW || scope->is_machine) {
         return fetch(scope, address_of(field, spot), field->field->offset, field->field->kind);
     }
     twi_expr_column column = column_of(field, TW_READ, spot);
@@ -99,7 +113,8 @@ twi_value twi_field_length(const twi_reference *field, const twi_spot *spot) {
 }
 
 /* The index and the result are in `scope`. 0 after a complaint. */
-static twi_id address_of_item(twi_scope *scope, const twi_reference *items, const twi_node *node) {
+static twi_id address_of_item(twi_scope *scope, const twi_reference *items, const twi_node *node,
+                              tw_access access) {
     const tw_field *field = items->field;
     if (items->referent != TWI_REFERS_TO_FIELD || field->form == TW_SCALAR) {
         twi_complain(scope->draft, &node->spot, "only arrays and lists have items");
@@ -111,7 +126,12 @@ static twi_id address_of_item(twi_scope *scope, const twi_reference *items, cons
         twi_complain(scope->draft, &index->spot, "the items of %s are numbered 0 to %u",
                      field->name, field->length - 1);
     }
-    twi_value holder = {items->value.scope, address_of(items, &node->first->spot), TW_I64};
+    const twi_spot *spot = &node->first->spot;
+    twi_value holder = {items->value.scope,
+                        scope->is_machine && access == TW_WRITE
+                            ? twi_address_to_write(items, spot).id
+                            : address_of(items, spot),
+                        TW_I64};
     twi_instruction item = {.op = field->form == TW_ARRAY ? TWI_OP_ARRAY_ITEM : TWI_OP_LIST_ITEM,
                             .in = {twi_bring(scope, holder).id},
                             .detail = detail_of_items(field)};
@@ -127,7 +147,7 @@ twi_value twi_read_indexed(twi_scope *scope, const twi_node *item) {
     /* A neighbour's items are copied in advance, as its row may change. Others are picked for each
      * pair, since names in the index are the neighbour's. */
     twi_scope *reader = items.value.scope == scope->members ? scope->members : scope;
-    twi_id address = address_of_item(reader, &items, item);
+    twi_id address = address_of_item(reader, &items, item, TW_READ);
     return address ? fetch(reader, address, 0, items.field->kind) : twi_no_value(scope);
 }
 
@@ -224,18 +244,35 @@ static void assign(twi_scope *scope, const twi_expr_column *column, twi_value ol
     }
 }
 
+static const char *find_write_problem(twi_scope *scope, const twi_reference *target) {
+    const twi_compiler *compiler = scope->compiler;
+    bool may_take_turns = compiler->has_order || compiler->is_spawn;
+    if (target->referent != TWI_REFERS_TO_FIELD) {
+        return "only a field or a local can be assigned";
+    }
+    if (target->field->form == TW_LIST) {
+        return "lists can only be read";
+    }
+    if (target->owner == TWI_OF_WORLD && target->type == compiler->params) {
+        return "parameters can only be read";
+    }
+    if (target->owner == TWI_OF_WORLD && !may_take_turns) {
+        return "a resource can only be read while entities act at once; add \"order\" to the "
+               "processor to write it";
+    }
+    if (target->owner == TWI_OF_ENTITY && !may_take_turns) {
+        return "another entity's field can only be read while entities act at once; add \"order\" "
+               "to the processor to write it";
+    }
+    return NULL;
+}
+
 static bool is_writable(twi_scope *scope, const twi_reference *target, const twi_spot *spot) {
-    const char *problem =
-        target->referent != TWI_REFERS_TO_FIELD ? "only a field or a local can be assigned"
-        : target->owner == TWI_OF_WORLD         ? "parameters and resources can only be read"
-        : target->owner == TWI_OF_ENTITY
-            ? "another entity's field can only be read; \"add ... to\" replaces its component"
-        : target->field->form == TW_LIST ? "lists can only be read"
-                                         : NULL;
+    const char *problem = find_write_problem(scope, target);
     if (problem) {
         twi_complain(scope->draft, spot, "%s", problem);
     }
-    return !problem;
+    return !problem && (target->owner == TWI_OF_ROW || twi_need_machine(scope));
 }
 
 void twi_write_field(twi_scope *scope, const twi_node *target, twi_value value,
@@ -245,13 +282,25 @@ void twi_write_field(twi_scope *scope, const twi_node *target, twi_value value,
     if (!is_writable(scope, &field, &named->spot)) {
         return;
     }
+    if (scope->is_machine && target->kind == TWI_NODE_ITEM) {
+        value = twi_fit(value, field.field->kind, spot);
+        twi_put_at(&field, address_of_item(scope, &field, target, TW_WRITE), 0, value);
+        return;
+    }
+    if (scope->is_machine) {
+        need_one_value(scope, field.field, &named->spot);
+        twi_value address = twi_address_to_write(&field, &named->spot);
+        twi_put_at(&field, address.id, field.field->offset,
+                   twi_fit(value, field.field->kind, spot));
+        return;
+    }
     twi_expr_column column = column_of(&field, TW_WRITE, &named->spot);
     if (target->kind != TWI_NODE_ITEM) {
         assign(scope, &column, twi_read_field(&field, &named->spot), value, spot);
         return;
     }
     value = twi_fit(value, column.kind, spot);
-    twi_id address = address_of_item(scope, &field, target);
+    twi_id address = address_of_item(scope, &field, target, TW_WRITE);
     TWI_EMIT(scope, TW_BOOL, PUT, .in = {address, value.id, twi_guard_value(scope).id},
              .detail = {.column.kind = column.kind, .number = ++scope->item_writes});
 }

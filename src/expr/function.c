@@ -3,6 +3,8 @@
 
 #include "expr/expression.h"
 #include "expr/field.h"
+#include "expr/machine/flow.h"
+#include "expr/machine/pick.h"
 #include "tickwood/maths.h"
 
 typedef struct function function;
@@ -21,6 +23,7 @@ struct function {
     twi_value (*compile)(const call *c);
     double (*maths)(double);
     bool is_random;
+    bool takes_clauses; /* and checks them itself */
 };
 
 static const twi_node *argument(const call *c, size_t index) {
@@ -184,6 +187,9 @@ static twi_value call_entity(const call *c) {
 
 /* Draws are keyed by the entity, and between neighbours by both. */
 static twi_value random_key(twi_scope *scope, const twi_spot *spot) {
+    if (scope->is_machine) {
+        return twi_random_key(scope, spot);
+    }
     bool is_pair = scope->kind == TWI_SCOPE_PAIRS;
     twi_value stream = is_pair ? twi_bring(scope, random_key(scope->outer, spot))
                                : TWI_EMIT(scope, TW_I64, STREAM, .in = {0});
@@ -292,6 +298,10 @@ static twi_value call_weighted_choice(const call *c) {
     return result;
 }
 
+static twi_value call_pick(const call *c) {
+    return twi_compile_pick(c->scope, c->node);
+}
+
 /* ---- Calls ---- */
 
 static const function functions[] = {
@@ -335,6 +345,7 @@ static const function functions[] = {
     {"beta", "a, b", 2, 2, call_gamma_or_beta, .is_random = true},
     {"weighted_choice", "a, weight, b, weight, ...", 2, SIZE_MAX, call_weighted_choice,
      .is_random = true},
+    {"pick", "condition", 0, 1, call_pick, .is_random = true, .takes_clauses = true},
     {"choice", "a, b, ...", 1, SIZE_MAX, call_choice, .is_random = true},
 };
 
@@ -386,7 +397,7 @@ twi_value twi_compile_call(twi_scope *scope, const twi_node *node) {
     }
     if (!c.function) {
         complain_of_unknown(&c);
-    } else if (clause) {
+    } else if (clause && !c.function->takes_clauses) {
         twi_complain(scope->draft, &clause->spot, "only an aggregate takes \"%s\"", clause->name);
     } else if (c.count < c.function->fewest || c.count > c.function->most) {
         complain_of_usage(&c);

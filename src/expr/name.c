@@ -6,6 +6,8 @@
 #include "expr/expression.h"
 #include "expr/field.h"
 #include "expr/layers.h"
+#include "expr/machine/address.h"
+#include "expr/machine/subject.h"
 #include "expr/networks.h"
 #include "tickwood/maths.h"
 #include "tickwood/resource.h"
@@ -165,14 +167,15 @@ static twi_reference to_component(twi_owner owner, twi_value entity, const twi_n
     if (node->kind == TWI_NODE_NAME && is_resource(scope->compiler, type)) {
         owner = TWI_OF_WORLD;
     }
-    twi_reference component = {TWI_REFERS_TO_COMPONENT, owner, entity, type, NULL};
+    twi_reference component = {TWI_REFERS_TO_COMPONENT, owner, entity, type, NULL, NULL};
     return field ? to_field(component, field, &node->spot) : component;
 }
 
 /* The scope that `self` and locals belong to, or NULL with a complaint. */
 static twi_scope *self_scope(twi_scope *scope, const twi_node *node, bool must_be_root) {
     twi_scope *self = scope->kind == TWI_SCOPE_PAIRS ? scope->outer : scope;
-    if (self->is_root || (self != scope && !must_be_root)) {
+    if (scope->is_machine ? twi_sees_asker(scope, must_be_root)
+                          : self->is_root || (self != scope && !must_be_root)) {
         return self;
     }
     twi_complain(scope->draft, &node->spot,
@@ -182,7 +185,15 @@ static twi_scope *self_scope(twi_scope *scope, const twi_node *node, bool must_b
     return NULL;
 }
 
+static bool has_neighbour(const twi_scope *scope) {
+    return scope->is_machine ? twi_find_neighbour(scope) != NULL : scope->kind == TWI_SCOPE_PAIRS;
+}
+
 static twi_value offset_to_neighbour(twi_scope *scope, given name) {
+    if (scope->is_machine) {
+        const twi_subject *neighbour = twi_find_neighbour(scope);
+        return name == DX ? neighbour->dx : name == DY ? neighbour->dy : neighbour->distance;
+    }
     twi_value dx = TWI_EMIT(scope, TW_F64, OFFSET, .detail.number = 0);
     twi_value dy = TWI_EMIT(scope, TW_F64, OFFSET, .detail.number = 1);
     return name == DX ? dx : name == DY ? dy : twi_hypotenuse(dx, dy);
@@ -222,7 +233,8 @@ static twi_reference to_given(twi_scope *scope, given name, const twi_node *node
     if (name == SELF) {
         twi_scope *self = self_scope(scope, node, false);
         return (twi_reference){.referent = TWI_REFERS_TO_SELF,
-                               .value = twi_no_value(self ? self : scope)};
+                               .value = twi_no_value(self ? self : scope),
+                               .self = twi_find_self(scope)};
     }
     if (name >= INBOX && scope->kind == TWI_SCOPE_MESSAGES) {
         return (twi_reference){.referent = TWI_REFERS_TO_MESSAGE,
@@ -243,13 +255,13 @@ static twi_reference to_name(twi_scope *scope, const twi_node *node, bool before
     if (local && (!yields || local->value.type == TW_ENTITY)) {
         return to_value(self_scope(scope, node, true) ? local->value : twi_no_value(scope));
     }
-    if (name <= DY && scope->kind == TWI_SCOPE_PAIRS && !yields) {
+    if (name <= DY && has_neighbour(scope) && !yields) {
         return to_value(offset_to_neighbour(scope, name));
     }
     if (param && !yields) {
         twi_add_field(&compiler->unit->params_read, compiler->params, param);
         return (twi_reference){TWI_REFERS_TO_FIELD, TWI_OF_WORLD, twi_no_value(scope),
-                               compiler->params, param};
+                               compiler->params,    param,        NULL};
     }
     if (name != NOT_GIVEN && (!yields || (name >= INBOX && scope->kind == TWI_SCOPE_MESSAGES))) {
         return to_given(scope, name, node);
@@ -275,6 +287,10 @@ static twi_value message_field(twi_scope *scope, const twi_node *node) {
     }
     /* A message's strings are pointers already. */
     tw_kind bits = field->kind == TW_TEXT && sizeof(char *) == 4 ? TW_U32 : TW_U64;
+    if (scope->is_machine) {
+        return TWI_EMIT(scope, field->kind, FETCH, .in = {twi_message_address(scope).id},
+                        .detail.column = {.offset = field->offset, .kind = bits});
+    }
     return TWI_EMIT(scope, field->kind, LOAD,
                     .detail.column = {0, field->offset, sizeof(tw_message), bits});
 }
@@ -287,8 +303,12 @@ static twi_reference to_member(twi_scope *scope, const twi_node *node) {
         return to_field(base, node->name, &node->spot);
     case TWI_REFERS_TO_MESSAGE:
         return to_value(message_field(scope, node));
-    case TWI_REFERS_TO_SELF:
-        return twi_is_named(node, "entity_id") ? base : to_component(TWI_OF_ROW, base.value, node);
+    case TWI_REFERS_TO_SELF: {
+        twi_reference own =
+            twi_is_named(node, "entity_id") ? base : to_component(TWI_OF_ROW, base.value, node);
+        own.self = base.self;
+        return own;
+    }
     default: {
         twi_value entity = twi_read_reference(&base, &node->first->spot);
         if (entity.type != TW_ENTITY) {
@@ -309,6 +329,9 @@ twi_reference twi_refer(twi_scope *scope, const twi_node *node) {
 static twi_value test_component(const twi_reference *component, const twi_spot *spot) {
     twi_scope *scope = component->value.scope;
     const tw_type *type = component->type;
+    if (scope->is_machine && component->owner != TWI_OF_WORLD) {
+        return twi_test_on_machine(component, spot);
+    }
     if (component->owner == TWI_OF_ENTITY) {
         return TWI_EMIT(scope, TW_BOOL, OTHER_HAS, .in = {component->value.id},
                         .detail.type = type);
@@ -323,7 +346,8 @@ static twi_value test_component(const twi_reference *component, const twi_spot *
 twi_value twi_read_reference(const twi_reference *reference, const twi_spot *spot) {
     switch (reference->referent) {
     case TWI_REFERS_TO_SELF:
-        return twi_own_entity(reference->value.scope, spot);
+        return reference->self ? reference->self->who
+                               : twi_own_entity(reference->value.scope, spot);
     case TWI_REFERS_TO_COMPONENT:
         return test_component(reference, spot);
     case TWI_REFERS_TO_FIELD:

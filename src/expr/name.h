@@ -22,6 +22,7 @@ typedef struct twi_reference {
     twi_value value; /* or the entity that owns it; its scope is always set */
     const tw_type *type;
     const tw_field *field;
+    struct twi_subject *self; /* on the machine, whose row it is if "self." came before it */
 } twi_reference;
 
 twi_reference twi_refer(twi_scope *scope, const twi_node *node);

@@ -1,5 +1,6 @@
 #include "expr/networks.h"
 
+#include "expr/machine/subject.h"
 #include "tickwood/link.h"
 
 bool twi_is_network(const twi_compiler *compiler, const tw_type *type) {
@@ -9,10 +10,10 @@ bool twi_is_network(const twi_compiler *compiler, const tw_type *type) {
 void twi_pass_over_links(twi_scope *scope, const twi_spot *spot) {
     const tw_type *ends = tw_find_type(scope->compiler->world, "TwLink");
     if (!ends || scope->compiler->declared.networks.count == 0 ||
-        scope->kind != TWI_SCOPE_ENTITIES) {
+        scope->kind != TWI_SCOPE_ENTITIES || scope->draft->status != TW_OK) {
         return;
     }
-    const tw_query *query = &scope->program->query;
+    const tw_query *query = twi_query_of(scope);
     for (size_t i = 0; i < query->term_count; i++) {
         if (query->terms[i].match == TW_ALL) {
             return;
@@ -22,6 +23,13 @@ void twi_pass_over_links(twi_scope *scope, const twi_spot *spot) {
         const twi_instruction *test = &scope->code.instructions.items[i];
         if (test->op == TWI_OP_HAS &&
             (test->detail.type == ends || twi_is_network(scope->compiler, test->detail.type))) {
+            return;
+        }
+    }
+    for (size_t i = 0; scope->is_machine && i < scope->subject->needs->list.count; i++) {
+        const tw_type *type =
+            scope->machine->slots.items[scope->subject->needs->list.items[i].slot].type;
+        if (type == ends || twi_is_network(scope->compiler, type)) {
             return;
         }
     }

@@ -2,6 +2,7 @@
 
 #include "expr/expression.h"
 #include "expr/layers.h"
+#include "expr/machine/flow.h"
 #include "expr/name.h"
 
 static bool is_of_cells(const twi_cell_search *search, const twi_node *node, bool before_dot) {
@@ -45,16 +46,26 @@ void twi_search_for_cells(twi_cell_search *search, const twi_node *tree) {
 }
 
 void twi_go_over_cells(twi_scope *scope, const twi_spot *spot) {
-    scope->is_over_cells = true;
+    *(scope->is_machine ? &scope->subject->is_over_cells : &scope->is_over_cells) = true;
     twi_require(scope, twi_cell_type(scope->compiler->world), TW_ALL, TW_FILTER, spot);
+}
+
+void twi_choose_members(twi_scope *members, const twi_node *call) {
+    twi_cell_search search = {.compiler = members->compiler};
+    twi_search_for_cells(&search,
+                         call->first && call->first->kind != TWI_NODE_PART ? call->first : NULL);
+    twi_search_for_cells(&search, twi_find_part(call, "where"));
+    if (search.found) {
+        twi_go_over_cells(members, &call->spot);
+    }
 }
 
 void twi_pass_over_cells(twi_scope *scope, const twi_spot *spot) {
     const tw_type *cell = twi_cell_type(scope->compiler->world);
-    if (!cell || scope->kind != TWI_SCOPE_ENTITIES) {
+    if (!cell || scope->kind != TWI_SCOPE_ENTITIES || scope->draft->status != TW_OK) {
         return;
     }
-    const tw_query *query = &scope->program->query;
+    const tw_query *query = twi_query_of(scope);
     for (size_t i = 0; i < query->term_count; i++) {
         if (query->terms[i].match == TW_ALL) {
             return;

@@ -18,6 +18,9 @@ void twi_search_for_cells(twi_cell_search *search, const twi_node *tree);
 /* Makes the scope's rows the cells. */
 void twi_go_over_cells(twi_scope *scope, const twi_spot *spot);
 
+/* Does so if the value or the conditions of an aggregate, a pick or a loop are of cells. */
+void twi_choose_members(twi_scope *members, const twi_node *call);
+
 /* Keeps cells out of a scope that is not over them. Call it once the scope's code is written. */
 void twi_pass_over_cells(twi_scope *scope, const twi_spot *spot);
 

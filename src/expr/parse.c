@@ -6,8 +6,10 @@ typedef struct parser {
     twi_draft *draft;
     twi_token token;
     int depth;
-    int deepest;    /* that the path being read has reached */
-    twi_node spare; /* stands in for every node after a failure */
+    int deepest;                              /* that the path being read has reached */
+    twi_node spare;                           /* stands in for every node after a failure */
+    const char *const *labels, *const *texts; /* of a rule's statements */
+    size_t text_count;
 } parser;
 
 /* From the loosest binding to the tightest. */
@@ -57,6 +59,35 @@ static bool accept(parser *p, const char *spelling) {
         advance(p);
     }
     return found;
+}
+
+static parser one_token_on(const parser *p) {
+    parser ahead = *p;
+    advance(&ahead);
+    return ahead;
+}
+
+static void start_text(parser *p, const char *label, const char *text, size_t item) {
+    p->token = (twi_token){.spot = {label, text, text, item}, .end = text};
+    size_t size = strlen(text);
+    size_t well_formed = twi_utf8_prefix(text, size);
+    p->draft->bytes_parsed += twi_max(size, 1);
+    if (p->draft->bytes_parsed > TW_MAX_EXPR_BYTES) {
+        twi_complain_of_limit(p->draft, &p->token.spot, TW_MAX_EXPR_BYTES, "bytes of expressions");
+    } else if (well_formed < size) {
+        p->token.spot.at += well_formed;
+        twi_complain(p->draft, &p->token.spot, "this is not UTF-8");
+    }
+    advance(p);
+    p->token.starts_line |= item > 0;
+}
+
+/* Between statements, the end of one of a rule's texts is as the end of a line. */
+static void pass_ended_texts(parser *p) {
+    for (size_t i = p->token.spot.item;
+         p->draft->status == TW_OK && p->token.kind == TWI_TOKEN_END && i < p->text_count; i++) {
+        start_text(p, p->labels[i], p->texts[i], i + 1);
+    }
 }
 
 static void unexpected(parser *p, const char *wanted) {
@@ -156,15 +187,29 @@ static void add_clauses(parser *p, twi_node *parent, const char *const *words, s
     }
 }
 
+static const char *const call_clauses[] = {"where", "within", "by", "for",
+                                           "else",  "via",    "at", "weighted"};
+
+/* The clauses that are not keywords may be names too, but no name has a value after it. */
+static bool starts_with_clause(parser *p) {
+    if (!at_one_of(p, call_clauses, TWI_LENGTH(call_clauses))) {
+        return false;
+    }
+    if (at_one_of(p, keywords, TWI_LENGTH(keywords))) {
+        return true;
+    }
+    parser ahead = one_token_on(p);
+    return ahead.token.kind == TWI_TOKEN_WORD && !at_one_of(&ahead, keywords, TWI_LENGTH(keywords));
+}
+
 static twi_node *name_or_call(parser *p) {
-    static const char *const clauses[] = {"where", "within", "by", "for", "else"};
     twi_node *node = take_node(p, TWI_NODE_NAME, p->token.string);
     if (accept(p, "(")) {
         node->kind = TWI_NODE_CALL;
-        if (!at(p, ")") && !at_one_of(p, clauses, TWI_LENGTH(clauses))) {
+        if (!at(p, ")") && !starts_with_clause(p)) {
             add_expressions(p, node);
         }
-        add_clauses(p, node, clauses, TWI_LENGTH(clauses));
+        add_clauses(p, node, call_clauses, TWI_LENGTH(call_clauses));
         EXPECT(p, ")");
     }
     return node;
@@ -315,7 +360,9 @@ static bool at_statement_end(const parser *p) {
 
 static twi_node *statements(parser *p) {
     twi_node *block = new_node(p, TWI_NODE_BLOCK, "");
-    while (p->draft->status == TW_OK && p->token.kind != TWI_TOKEN_END && !at(p, "}")) {
+    for (pass_ended_texts(p);
+         p->draft->status == TW_OK && p->token.kind != TWI_TOKEN_END && !at(p, "}");
+         pass_ended_texts(p)) {
         if (accept(p, ";")) {
             continue;
         }
@@ -343,17 +390,68 @@ static twi_node *if_statement(parser *p) {
         EXPECT(p, "then");
     }
     adopt(node, nested(p, branch));
+    pass_ended_texts(p);
     return accept(p, "else") ? adopt(node, nested(p, branch)) : node;
 }
 
-static twi_node *let_statement(parser *p) {
+/* The name after "let" or "for". */
+static twi_node *new_name(parser *p, twi_node_kind kind) {
     advance(p);
     if (at_one_of(p, keywords, TWI_LENGTH(keywords))) {
         unexpected(p, "a name");
     }
-    twi_node *node = take_word(p, TWI_NODE_LET, "a name");
+    return take_word(p, kind, "a name");
+}
+
+static twi_node *let_statement(parser *p) {
+    twi_node *node = new_name(p, TWI_NODE_LET);
     EXPECT(p, "=");
     return adopt(node, expression(p));
+}
+
+static twi_node *add_loop_body(parser *p, twi_node *loop) {
+    if (!at(p, "{")) {
+        unexpected(p, "\"{\"");
+    }
+    return adopt(loop, nested(p, branch));
+}
+
+static twi_node *while_statement(parser *p) {
+    twi_node *node = take_node(p, TWI_NODE_WHILE, "");
+    add_expression(p, node);
+    return add_loop_body(p, node);
+}
+
+static twi_node *for_statement(parser *p) {
+    twi_node *node = new_name(p, TWI_NODE_FOR);
+    EXPECT(p, "in");
+    add_expression(p, node);
+    return add_loop_body(p, node);
+}
+
+/* A bracket may open a pair, or only the start of one value. */
+static twi_node *move_statement(parser *p) {
+    static const char *const ways[] = {"to", "by"};
+    twi_node *node = take_node(p, TWI_NODE_MOVE, "");
+    const char *way = at_one_of(p, ways, TWI_LENGTH(ways));
+    if (!way) {
+        unexpected(p, "\"to\" or \"by\"");
+        return node;
+    }
+    node->name = way;
+    advance(p);
+    twi_token start = p->token;
+    if (accept(p, "(")) {
+        twi_node *x = nested(p, expression);
+        if (accept(p, ",")) {
+            add_expression(p, adopt(node, x));
+            EXPECT(p, ")");
+            return node;
+        }
+        p->token = start;
+    }
+    add_expression(p, node);
+    return node;
 }
 
 static twi_node *component(parser *p, bool takes_fields) {
@@ -379,6 +477,19 @@ static twi_node *change(parser *p, twi_node_kind kind, const char *preposition) 
     return node;
 }
 
+static twi_node *link_statement(parser *p, twi_node_kind kind, const char *preposition) {
+    twi_node *node = take_node(p, kind, "");
+    if (p->token.kind != TWI_TOKEN_WORD) {
+        unexpected(p, "a network");
+    }
+    adopt(node, component(p, kind == TWI_NODE_LINK));
+    if (!at(p, preposition)) {
+        unexpected(p, kind == TWI_NODE_LINK ? "\"to\"" : "\"from\"");
+    }
+    add_clauses(p, node, &preposition, 1);
+    return node;
+}
+
 static twi_node *despawn_statement(parser *p) {
     twi_node *node = take_node(p, TWI_NODE_DESPAWN, "");
     return at_statement_end(p) || at(p, "else") ? node : adopt(node, expression(p));
@@ -392,15 +503,18 @@ static twi_node *send_statement(parser *p) {
     return node;
 }
 
+static const char *const signs[] = {"=", "+=", "-=", "*=", "/=", "//=", "%="};
+
 static twi_node *assignment(parser *p) {
-    static const char *const signs[] = {"=", "+=", "-=", "*=", "/=", "//=", "%="};
     if (p->token.kind != TWI_TOKEN_WORD) {
         unexpected(p, "a statement");
     }
     twi_node *target = path(p);
     const char *sign = at_one_of(p, signs, TWI_LENGTH(signs));
     if (!sign && target->kind == TWI_NODE_NAME) {
-        static const char *const verbs[] = {"let", "spawn", "despawn", "add", "remove", "send"};
+        static const char *const verbs[] = {"let",  "spawn", "despawn", "add",   "remove",
+                                            "send", "while", "for",     "break", "continue",
+                                            "move", "link",  "unlink"};
         twi_nearest nearest = {.wanted = target->name};
         for (size_t i = 0; i < TWI_LENGTH(verbs); i++) {
             twi_nearest_offer(&nearest, verbs[i]);
@@ -417,45 +531,50 @@ static twi_node *assignment(parser *p) {
     return adopt(node, expression(p));
 }
 
+/* These words start a statement unless they are the name of something that is assigned. */
+static bool at_verb(const parser *p, const char *verb) {
+    if (!at(p, verb)) {
+        return false;
+    }
+    parser ahead = one_token_on(p);
+    return !at_one_of(&ahead, signs, TWI_LENGTH(signs)) && !at(&ahead, ".") && !at(&ahead, "[");
+}
+
 static twi_node *statement(parser *p) {
-    return at(p, "if")        ? if_statement(p)
-           : at(p, "let")     ? let_statement(p)
-           : at(p, "spawn")   ? change(p, TWI_NODE_SPAWN, NULL)
-           : at(p, "add")     ? change(p, TWI_NODE_ADD, "to")
-           : at(p, "remove")  ? change(p, TWI_NODE_REMOVE, "from")
-           : at(p, "despawn") ? despawn_statement(p)
-           : at(p, "send")    ? send_statement(p)
-                              : assignment(p);
+    return at(p, "if")              ? if_statement(p)
+           : at(p, "let")           ? let_statement(p)
+           : at(p, "spawn")         ? change(p, TWI_NODE_SPAWN, NULL)
+           : at(p, "add")           ? change(p, TWI_NODE_ADD, "to")
+           : at(p, "remove")        ? change(p, TWI_NODE_REMOVE, "from")
+           : at(p, "despawn")       ? despawn_statement(p)
+           : at(p, "send")          ? send_statement(p)
+           : at_verb(p, "while")    ? while_statement(p)
+           : at_verb(p, "for")      ? for_statement(p)
+           : at_verb(p, "break")    ? take_node(p, TWI_NODE_BREAK, "break")
+           : at_verb(p, "continue") ? take_node(p, TWI_NODE_BREAK, "continue")
+           : at_verb(p, "move")     ? move_statement(p)
+           : at_verb(p, "link")     ? link_statement(p, TWI_NODE_LINK, "to")
+           : at_verb(p, "unlink")   ? link_statement(p, TWI_NODE_UNLINK, "from")
+                                    : assignment(p);
 }
 
 /* ---- Whole texts ---- */
 
-static const twi_node *parse_whole(twi_draft *draft, const char *label, const char *text,
-                                   twi_node *(*parse)(parser *p)) {
-    parser p = {.draft = draft, .token = {.spot = {label, text, text}, .end = text}};
-    size_t size = strlen(text);
-    size_t well_formed = twi_utf8_prefix(text, size);
-    draft->bytes_parsed += twi_max(size, 1);
-    if (draft->bytes_parsed > TW_MAX_EXPR_BYTES) {
-        twi_complain_of_limit(draft, &p.token.spot, TW_MAX_EXPR_BYTES, "bytes of expressions");
-    } else if (well_formed < size) {
-        twi_complain(draft, &(twi_spot){label, text, text + well_formed}, "this is not UTF-8");
+static const twi_node *whole(parser *p, const twi_node *tree) {
+    if (p->token.kind != TWI_TOKEN_END) {
+        unexpected(p, "an operator or the end");
     }
-    if (draft->status != TW_OK) {
-        return NULL;
-    }
-    advance(&p);
-    const twi_node *tree = parse(&p);
-    if (p.token.kind != TWI_TOKEN_END) {
-        unexpected(&p, "an operator or the end");
-    }
-    return draft->status == TW_OK ? tree : NULL;
+    return p->draft->status == TW_OK ? tree : NULL;
 }
 
 const twi_node *twi_parse_expression(twi_draft *draft, const char *label, const char *text) {
-    return parse_whole(draft, label, text, expression);
+    parser p = {.draft = draft};
+    start_text(&p, label, text, 0);
+    return draft->status == TW_OK ? whole(&p, expression(&p)) : NULL;
 }
 
-const twi_node *twi_parse_statements(twi_draft *draft, const char *label, const char *text) {
-    return parse_whole(draft, label, text, statements);
+const twi_node *twi_parse_statements(twi_draft *draft, const char *const *labels,
+                                     const char *const *texts, size_t count) {
+    parser p = {.draft = draft, .labels = labels, .texts = texts, .text_count = count};
+    return whole(&p, statements(&p));
 }

@@ -92,6 +92,8 @@ typedef enum twi_op {
     TWI_OP_STREAM,
     TWI_OP_RESOURCE,
 
+    TWI_OP_COMPUTE, /* on the machine, a pure operation in C */
+
     /* Never uniform: columns.c and neighbours.c. */
     TWI_OP_LOAD,
     TWI_OP_ADDRESS,
@@ -103,12 +105,35 @@ typedef enum twi_op {
     TWI_OP_OF_NEIGHBOUR,
     TWI_OP_OFFSET,
 
+    /* Only on the machine, and never uniform: see machine/flow.c. */
+    TWI_OP_VARIABLE,
+    TWI_OP_LABEL,
+    TWI_OP_INVOKE,
+
     /* Run for what they do, and have no result: columns.c. */
     TWI_OP_SKIP_IF_NONE,
     TWI_OP_STORE,
     TWI_OP_ADVANCE, /* column += a uniform factor * the source, if any; see field.c */
     TWI_OP_BUMP,    /* an i32 column += a constant, under a mask */
     TWI_OP_PUT,
+
+    /* The same, only on the machine. */
+    TWI_OP_PERFORM,
+    TWI_OP_MOVE,
+    TWI_OP_NOTIFY,
+    TWI_OP_PLACE,
+    TWI_OP_JUMP,
+    TWI_OP_JUMP_IF,
+    TWI_OP_JUMP_UNLESS,
+    TWI_OP_ROUTINE,
+    TWI_OP_RETURN,
+    TWI_OP_REFRESH,
+    TWI_OP_PASS,
+    TWI_OP_START_WALK,
+    TWI_OP_REWIND,
+    TWI_OP_NEXT,
+    TWI_OP_KEEP,
+    TWI_OP_TRIM,
 
     TWI_FIRST_GUARDED_OP = TWI_OP_MODULO_F,
     TWI_FIRST_SOURCE_OP = TWI_OP_CONSTANT,
@@ -130,6 +155,7 @@ typedef struct twi_detail {
         uint64_t number; /* of a draw, an output or an axis; an array's length */
         const tw_type *type;
         const struct twi_aggregate *aggregate;
+        const void *data;
         double (*maths_1)(double);
         double (*maths_2)(double, double);
     };
@@ -190,6 +216,7 @@ typedef struct twi_program {
     size_t spread; /* each row counts as so many, one for each field: see fuse.c */
     size_t frame_cells, scratch_bytes;
     TWI_ARRAY(twi_effect) effects;
+    const struct twi_machine_program *machine; /* in place of the steps, if tiles cannot run it */
 } twi_program;
 
 typedef enum twi_fold {

@@ -4,6 +4,8 @@
 
 #include "base/hash.h"
 #include "expr/draws.h"
+#include "expr/machine/machine.h"
+#include "expr/operations.h"
 #include "expr/survey.h"
 #include "tickwood/resource.h"
 #include "tickwood/text.h"
@@ -78,13 +80,13 @@ static size_t list_length(const void *value, const twi_detail *detail) {
     return count;
 }
 
-static const void *find_resource(twi_run *run, const tw_type *type) {
-    const void *value = tw_resource_key(run->context->world, type->key);
+const void *twi_need_resource(const tw_world *world, const tw_type *type, tw_status *status) {
+    const void *value = tw_resource_key(world, type->key);
     if (!value) {
-        run->status = tw_fail(TW_NOT_FOUND,
-                              "an expression reads the resource %s, which the world "
-                              "does not have",
-                              type->name);
+        *status = tw_fail(TW_NOT_FOUND,
+                          "an expression reads the resource %s, which the world "
+                          "does not have",
+                          type->name);
     }
     return value;
 }
@@ -100,7 +102,6 @@ TW_INLINE bool reads_text(twi_op op) {
 #define B twi_cell_at(b, row)
 #define C twi_cell_at(c, row)
 #define RNG (&(tw_rng){A.u, detail->number})
-#define MASK(condition) (-(int64_t)(condition))
 
 #define OPERATIONS(X)                                                                              \
     X(MODULO_F, f, modulo_float(A.f, B.f))                                                         \
@@ -116,12 +117,12 @@ TW_INLINE bool reads_text(twi_op op) {
     X(BINOMIAL, i, twi_binomial(RNG, B.i, C.f))                                                    \
     X(GAMMA, f, twi_gamma(RNG, B.f, C.f))                                                          \
     X(BETA, f, twi_beta(RNG, B.f, C.f))                                                            \
-    X(TEXT_EQUAL, i, MASK(strcmp(twi_text_of(A), twi_text_of(B)) == 0))                            \
-    X(TEXT_CONTAINS, i, MASK(strstr(twi_text_of(A), twi_text_of(B)) != NULL))                      \
+    X(TEXT_EQUAL, i, TWI_MASK(strcmp(twi_text_of(A), twi_text_of(B)) == 0))                        \
+    X(TEXT_CONTAINS, i, TWI_MASK(strstr(twi_text_of(A), twi_text_of(B)) != NULL))                  \
     X(TEXT_LENGTH, i, count_characters(twi_text_of(A)))                                            \
     X(TEXT_HASH, u, twi_hash_string(twi_text_of(A)))                                               \
-    X(ALIVE, i, MASK(tw_alive(run->context->world, A.u)))                                          \
-    X(OTHER_HAS, i, MASK(tw_has_key(run->context->world, A.u, detail->type->key)))                 \
+    X(ALIVE, i, TWI_MASK(tw_alive(run->context->world, A.u)))                                      \
+    X(OTHER_HAS, i, TWI_MASK(tw_has_key(run->context->world, A.u, detail->type->key)))             \
     X(LOOKUP, p, look_up(run->context, A.u, detail->type))                                         \
     X(ARRAY_ITEM, p, A.p ? array_item(A.p, B.u, detail) : NULL)                                    \
     X(LIST_ITEM, p, A.p ? list_item(A.p, B.u, detail) : NULL)                                      \
@@ -131,7 +132,7 @@ TW_INLINE bool reads_text(twi_op op) {
     X(CONSTANT, u, detail->constant.u)                                                             \
     X(TICK, i, run->context->tick)                                                                 \
     X(STREAM, u, run->context->stream)                                                             \
-    X(RESOURCE, p, find_resource(run, detail->type))
+    X(RESOURCE, p, twi_need_resource(run->context->world, detail->type, &run->status))
 
 /* Registers are never at offset 0, so a guard that is has been left out. */
 #define KERNEL(NAME, member, formula)                                                              \
@@ -160,4 +161,34 @@ twi_kernel *twi_row_kernel(twi_op op) {
 #define ENTRY(NAME, member, formula) [TWI_OP_##NAME] = NAME##_rows,
     static twi_kernel *const kernels[] = {OPERATIONS(ENTRY)};
     return op < TWI_LENGTH(kernels) ? kernels[op] : NULL;
+}
+
+/* ---- The same, for one entity on the machine ---- */
+
+#undef A
+#undef B
+#undef C
+#define A twi_input(run, step, 0)
+#define B twi_input(run, step, 1)
+#define C twi_input(run, step, 2)
+
+enum { TEXT_VISITS = 16 };
+
+#define SINGLE(NAME, member, formula)                                                              \
+    static twi_expr_cell NAME##_single(twi_machine *run TW_I_UNUSED,                               \
+                                       const twi_machine_step *step) {                             \
+        const twi_detail *detail TW_I_UNUSED = step->data;                                         \
+        twi_expr_cell result = {0};                                                                \
+        result.member = formula;                                                                   \
+        if (reads_text(TWI_OP_##NAME)) {                                                           \
+            twi_spend(run, TEXT_VISITS);                                                           \
+        }                                                                                          \
+        return result;                                                                             \
+    }
+OPERATIONS(SINGLE)
+
+twi_operation_code *twi_row_operation(twi_op op) {
+#define SINGLE_ENTRY(NAME, member, formula) [TWI_OP_##NAME] = NAME##_single,
+    static twi_operation_code *const operations[] = {OPERATIONS(SINGLE_ENTRY)};
+    return op < TWI_LENGTH(operations) ? operations[op] : NULL;
 }

@@ -4,145 +4,12 @@
 #include "base/error.h"
 #include "ecs/world.h"
 #include "expr/expression.h"
-#include "expr/layers.h"
-#include "expr/name.h"
-#include "expr/networks.h"
-#include "expr/over_cells.h"
-#include "expr/source.h"
+#include "expr/machine/turns.h"
+#include "expr/rule_text.h"
 #include "expr/survey.h"
+#include "sim/step.h"
 #include "tickwood/archetype.h"
 #include "tickwood/threads.h"
-
-enum { LABEL_BYTES = 128 };
-
-/* ---- Compiling ---- */
-
-static bool is_complete(const char *const *texts, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        if (!texts || !texts[i]) {
-            return false;
-        }
-    }
-    return true;
-}
-
-static tw_status check_rule(const tw_world *world, const tw_expr_rule *rule) {
-    if (!world || !rule || !rule->name) {
-        return tw_fail(TW_INVALID, "a rule needs a world and a name");
-    }
-    if (!is_complete(rule->with, rule->with_count) ||
-        !is_complete(rule->without, rule->without_count) ||
-        !is_complete(rule->statements, rule->statement_count)) {
-        return tw_fail(TW_INVALID, "rule \"%s\" has NULL for a component or a statement",
-                       rule->name);
-    }
-    return TW_OK;
-}
-
-/* Such as `processor "move", statement 2, `. A `number` of 0 is left out. */
-static const char *label_of(twi_compiler *compiler, const tw_expr_rule *rule, const char *part,
-                            size_t number) {
-    char label[LABEL_BYTES];
-    int size = snprintf(label, sizeof label, "%s \"%.*s\", %s%.0zu, ",
-                        compiler->is_spawn ? "spawn rule" : "processor", TW_MAX_NAME, rule->name,
-                        part, number);
-    return twi_draft_copy(&compiler->draft, &compiler->draft.arena, label, (size_t)size);
-}
-
-static tw_status require_all(twi_scope *root, const char *label, const char *const *names,
-                             size_t count, tw_match match) {
-    for (size_t i = 0; i < count && root->draft->status == TW_OK; i++) {
-        twi_spot spot = {label, names[i], names[i]};
-        const tw_type *type = twi_need_type(root->compiler, names[i], &spot);
-        if (type) {
-            twi_require(root, type, match, TW_FILTER, &spot);
-        }
-    }
-    return root->draft->status;
-}
-
-/* The texts are parsed on the side, and what is wrong with them is left for the compiler. */
-static void choose_rows(twi_scope *root, const tw_expr_rule *rule) {
-    const tw_world *world = root->compiler->world;
-    if (root->compiler->is_spawn || !twi_cell_type(world)) {
-        return;
-    }
-    twi_draft draft = {0};
-    twi_expr_open_arena(&draft.arena, tw_world_allocator(world));
-    twi_cell_search search = {.compiler = root->compiler};
-    twi_search_for_cells(&search,
-                         rule->where ? twi_parse_expression(&draft, "", rule->where) : NULL);
-    for (size_t i = 0; i < rule->statement_count; i++) {
-        twi_search_for_cells(&search, twi_parse_statements(&draft, "", rule->statements[i]));
-    }
-    bool is_over_cells = search.found != NULL;
-    twi_expr_close_arena(&draft.arena);
-    if (draft.status == TW_NO_MEMORY) {
-        twi_draft_note(root->draft, TW_NO_MEMORY);
-    }
-    for (size_t i = 0; i < rule->with_count; i++) {
-        const tw_type *type = tw_find_type(world, rule->with[i]);
-        is_over_cells |= type && twi_is_of_cells(world, type);
-    }
-    if (is_over_cells) {
-        twi_go_over_cells(root, &(twi_spot){"", "", ""});
-    }
-}
-
-/* A failure's path names the part of the rule as a model file does. */
-static tw_status compile_texts(twi_scope *root, const tw_expr_rule *rule) {
-    twi_compiler *compiler = root->compiler;
-    choose_rows(root, rule);
-    const char *label = label_of(compiler, rule, "with", 0);
-    TW_TRY(twi_in_member(require_all(root, label, rule->with, rule->with_count, TW_ALL), "with"));
-    label = label_of(compiler, rule, "without", 0);
-    TW_TRY(twi_in_member(require_all(root, label, rule->without, rule->without_count, TW_NONE),
-                         "without"));
-    const twi_node *where =
-        rule->where
-            ? twi_parse_expression(root->draft, label_of(compiler, rule, "where", 0), rule->where)
-            : NULL;
-    if (where) {
-        twi_filter(root, where);
-    }
-    TW_TRY(twi_in_member(root->draft->status, "where"));
-    if (root->guard) {
-        TWI_EMIT(root, TW_BOOL, SKIP_IF_NONE, .in = {root->guard});
-    }
-    for (size_t i = 0; i < rule->statement_count; i++) {
-        label = label_of(compiler, rule, "statement ", i + 1);
-        twi_compile_statement(root, twi_parse_statements(root->draft, label, rule->statements[i]));
-        TW_TRY(twi_in_member(twi_in_item(root->draft->status, i), "do"));
-    }
-    if (!compiler->is_spawn) {
-        twi_pass_over_cells(root, &(twi_spot){label, "", ""});
-        twi_pass_over_links(root, &(twi_spot){label, "", ""});
-    }
-    return root->draft->status;
-}
-
-/* `meanings` is NULL unless the rule comes from a source. */
-static tw_status compile_rule(const tw_world *world, const tw_expr_rule *rule,
-                              const twi_meanings *meanings, bool is_spawn, tw_expr **unit) {
-    twi_compiler compiler;
-    twi_scope root;
-    TW_TRY(check_rule(world, rule));
-    TW_TRY(twi_start_unit(&compiler, world, &rule->space, TWI_SCOPE_ENTITIES, &root));
-    compiler.is_processor = true;
-    compiler.is_spawn = is_spawn;
-    if (meanings) {
-        compiler.meanings = *meanings;
-        compiler.is_rebuilt = true;
-    }
-    tw_expr *made = compiler.unit;
-    tw_bytes source = {.allocator = &made->arena.allocator};
-    if (compile_texts(&root, rule) == TW_OK) {
-        twi_draft_note(&compiler.draft, twi_write_source(rule, &compiler.meanings, &source));
-    }
-    made->source = (const char *)source.data;
-    made->name = twi_draft_copy(&compiler.draft, &made->arena, rule->name, strlen(rule->name));
-    return twi_finish_unit(&root, unit);
-}
 
 /* ---- Processors ---- */
 
@@ -188,6 +55,15 @@ static void finish(void *prepared) {
     twi_free_survey(prepared);
 }
 
+static tw_status run_machine(tw_world *world, void *user) {
+    const tw_expr *unit = user;
+    const twi_scheduled *running = world->step ? world->step->running : NULL;
+    if (running && running->code->processor.user == unit) {
+        return twi_run_on_machine(unit, world, twi_stream(&world->state, running->name_hash), true);
+    }
+    return twi_run_on_machine(unit, world, tw_stream(world, unit->name), false);
+}
+
 static void release(void *user) {
     tw_expr *unit = user;
     tw_expr_destroy(&unit);
@@ -196,7 +72,7 @@ static void release(void *user) {
 static tw_status compile_processor(const tw_world *world, const tw_expr_rule *rule,
                                    const twi_meanings *meanings, tw_processor *processor) {
     tw_expr *unit;
-    TW_TRY(compile_rule(world, rule, meanings, false, &unit));
+    TW_TRY(twi_compile_rule(world, rule, meanings, TWI_AS_PROCESSOR, &unit));
     bool has_aggregates = unit->aggregates.count > 0; /* only then, as `prepare` ends fusion */
     *processor = (tw_processor){.name = unit->name,
                                 .source = unit->source,
@@ -207,6 +83,11 @@ static tw_status compile_processor(const tw_world *world, const tw_expr_rule *ru
                                 .release = release,
                                 .user = unit,
                                 .query = unit->program->query};
+    if (unit->program->machine) {
+        processor->run = processor->run_avx2 = NULL;
+        processor->run_world = run_machine;
+        processor->reserved[0] = TWI_ALL_OR_NOTHING;
+    }
     return TW_OK;
 }
 
@@ -292,6 +173,9 @@ static tw_status prepare_spawned(const tw_world *world TW_I_UNUSED, void *user, 
  * as a processor that matches their types exactly and passes over the rows that were there. */
 static tw_status spawn_and_run(tw_world *world, void *user) {
     spawning *job = user;
+    if (job->unit->program->machine) {
+        return twi_spawn_on_machine(job->unit, world, job->context.stream, job->count);
+    }
     tw_processor processor = {.name = "spawn",
                               .run = run_spawned,
                               .prepare = prepare_spawned,
@@ -316,7 +200,7 @@ static tw_status spawn_and_run(tw_world *world, void *user) {
 
 static tw_status evaluate_count(const tw_world *world, const tw_expr_rule *rule, const char *text,
                                 size_t *count) {
-    char label[LABEL_BYTES];
+    char label[TWI_LABEL_BYTES];
     snprintf(label, sizeof label, "spawn rule \"%.*s\", count, ", TW_MAX_NAME, rule->name);
     tw_expr *expr;
     TW_TRY(twi_compile_text(world, label, text, TW_EXPR_SCALAR, &rule->space, &expr));
@@ -335,14 +219,18 @@ static tw_status evaluate_count(const tw_world *world, const tw_expr_rule *rule,
     return TW_OK;
 }
 
+/* No processor's name has a space, so no processor has this stream. */
+static spawning spawning_of(const tw_world *world, const tw_expr *unit) {
+    char stream[TWI_LABEL_BYTES];
+    snprintf(stream, sizeof stream, "spawn %s", unit->name);
+    return (spawning){.unit = unit, .context = twi_context_of(world, stream), .count = 1};
+}
+
 tw_status tw_expr_spawn(tw_world *world, const tw_expr_rule *rule, const char *count,
                         size_t *spawned) {
     tw_expr *unit;
-    TW_TRY(compile_rule(world, rule, NULL, true, &unit));
-    /* No processor's name has a space, so no processor has this stream. */
-    char stream[LABEL_BYTES];
-    snprintf(stream, sizeof stream, "spawn %s", rule->name);
-    spawning job = {.unit = unit, .context = twi_context_of(world, stream), .count = 1};
+    TW_TRY(twi_compile_rule(world, rule, NULL, TWI_AS_SPAWN_RULE, &unit));
+    spawning job = spawning_of(world, unit);
     tw_status status =
         count ? twi_in_member(evaluate_count(world, rule, count, &job.count), "count") : TW_OK;
     if (status == TW_OK && job.count > 0) {
@@ -352,6 +240,20 @@ tw_status tw_expr_spawn(tw_world *world, const tw_expr_rule *rule, const char *c
     if (status == TW_OK && spawned) {
         *spawned = job.count;
     }
+    return status;
+}
+
+static tw_status run_each(tw_world *world, void *user) {
+    const spawning *job = user;
+    return twi_run_on_machine(job->unit, world, job->context.stream, false);
+}
+
+tw_status twi_run_for_each(tw_world *world, const tw_expr_rule *rule) {
+    tw_expr *unit;
+    TW_TRY(twi_compile_rule(world, rule, NULL, TWI_AS_EACH, &unit));
+    spawning job = spawning_of(world, unit);
+    tw_status status = tw_atomically(world, run_each, &job);
+    tw_expr_destroy(&unit);
     return status;
 }
 
@@ -365,7 +267,7 @@ static void add_reads(const tw_expr *unit, twi_field_set *params) {
 
 tw_status twi_processor_reads(const tw_world *world, const tw_processor_info *info,
                               twi_field_set *params) {
-    if (info->code && info->code->run == run_plain) {
+    if (info->code && (info->code->run == run_plain || info->code->run_world == run_machine)) {
         add_reads(info->code->user, params);
         return TW_OK;
     }
@@ -379,7 +281,8 @@ tw_status twi_processor_reads(const tw_world *world, const tw_processor_info *in
 tw_status twi_spawn_reads(const tw_world *world, const tw_expr_rule *rule, const char *count,
                           twi_field_set *params) {
     tw_expr *unit;
-    TW_TRY(compile_rule(world, rule, NULL, true, &unit));
+    TW_TRY(
+        twi_compile_rule(world, rule, NULL, rule->where ? TWI_AS_EACH : TWI_AS_SPAWN_RULE, &unit));
     add_reads(unit, params);
     tw_expr_destroy(&unit);
     return twi_text_reads(world, count, TW_EXPR_SCALAR, &rule->space, params);

@@ -1,4 +1,4 @@
-/* Which parameters a rule reads, as the compiler found them. */
+/* What model files need of rules beyond the public calls. */
 #ifndef TWI_EXPR_RULE_H
 #define TWI_EXPR_RULE_H
 
@@ -18,7 +18,12 @@ static inline bool twi_has_field(const twi_field_set *set, size_t index) {
     return set->words[index / 64] >> index % 64 & 1;
 }
 
-/* Both add to `params`. The processor's source must be of this language; `count` may be NULL. */
+/* An `each` of a spawn list: the entities that meet the rule's `where` take one turn, by id unless
+ * it has an order. All of it happens or none. */
+tw_status twi_run_for_each(tw_world *world, const tw_expr_rule *rule);
+
+/* Both add the parameters that are read to `params`. The processor's source must be of this
+ * language; `count` may be NULL. A spawn rule with a `where` is an `each`. */
 tw_status twi_processor_reads(const tw_world *world, const tw_processor_info *info,
                               twi_field_set *params);
 tw_status twi_spawn_reads(const tw_world *world, const tw_expr_rule *rule, const char *count,

@@ -5,6 +5,7 @@
 #include "expr/program.h"
 #include "tickwood/interrupt.h"
 #include "tickwood/random.h"
+#include "tickwood/tick.h"
 
 /* What is the same for all programs of one evaluation. */
 typedef struct twi_expr_context {
@@ -97,6 +98,29 @@ bool twi_any_true(twi_operand mask, size_t count);
 /* One item of a field, to and from a cell. An integer must fit. */
 twi_expr_cell twi_read_cell(tw_kind kind, const void *item);
 tw_status twi_write_cell(const tw_world *world, tw_kind kind, void *item, twi_expr_cell cell);
+
+/* The value of a resource; or NULL, with a failure in `status`. */
+const void *twi_need_resource(const tw_world *world, const tw_type *type, tw_status *status);
+
+/* One row of a program's outputs, in either driver's frame. */
+typedef struct twi_output_row {
+    const tw_world *world;
+    const twi_program *program;
+    twi_expr_cell *frame;
+    size_t row;
+    tw_entity entity;
+} twi_output_row;
+
+static inline twi_expr_cell twi_output_in(const twi_output_row *row, twi_output output) {
+    twi_register where = row->program->outputs[output];
+    return row->frame[where.offset + (row->row & where.mask)];
+}
+
+/* An effect's components, which last until the next call; and its message. */
+tw_status twi_effect_values(const twi_output_row *row, const twi_effect *effect, tw_value *values);
+tw_message twi_effect_message(const twi_output_row *row, const twi_effect *effect);
+
+tw_status twi_record_effect(const twi_output_row *row, const twi_effect *effect, tw_buffer *later);
 
 /* A visitor that records a processor's deferred changes. */
 tw_status twi_defer_effects(twi_run *run, void *user);

@@ -1,5 +1,9 @@
 #include "expr/scope.h"
 
+#include "base/error.h"
+#include "expr/machine/assemble.h"
+#include "expr/machine/subject.h"
+
 #include "expr/over_cells.h"
 
 static void parse_space(twi_compiler *compiler, const tw_expr_space *space) {
@@ -24,10 +28,10 @@ static void parse_space(twi_compiler *compiler, const tw_expr_space *space) {
 }
 
 tw_status twi_start_unit(twi_compiler *compiler, const tw_world *world, const tw_expr_space *space,
-                         twi_scope_kind kind, twi_scope *root) {
+                         twi_attempt *attempt, twi_scope_kind kind, twi_scope *root) {
     const tw_allocator *allocator = tw_world_allocator(world);
-    *compiler =
-        (twi_compiler){.world = world, .unit = twi_alloc_zeroed(allocator, sizeof(tw_expr))};
+    *compiler = (twi_compiler){
+        .world = world, .attempt = attempt, .unit = twi_alloc_zeroed(allocator, sizeof(tw_expr))};
     if (!compiler->unit) {
         return twi_no_memory();
     }
@@ -48,6 +52,11 @@ tw_status twi_start_unit(twi_compiler *compiler, const tw_world *world, const tw
 
 tw_status twi_finish_unit(twi_scope *root, tw_expr **unit) {
     twi_compiler *compiler = root->compiler;
+    compiler->attempt->must_repeat &=
+        !twi_is_temporary(compiler->draft.status) && compiler->attempt->repeats < TWI_MOST_REPEATS;
+    if (compiler->attempt->must_repeat) {
+        twi_draft_note(&compiler->draft, TW_UNSUPPORTED);
+    }
     twi_close_scope(root);
     compiler->unit->program = root->program;
     twi_expr_close_arena(&compiler->draft.arena);
@@ -62,6 +71,11 @@ bool twi_open_scope(twi_scope *scope, twi_compiler *compiler, twi_scope_kind kin
     *scope = (twi_scope){.compiler = compiler, .draft = &compiler->draft, .kind = kind};
     scope->program = twi_draft_alloc(scope->draft, &compiler->unit->arena, sizeof(twi_program));
     twi_open_code(&scope->code, scope->draft);
+    if (compiler->attempt->is_machine) {
+        scope->is_machine = scope->code.is_machine = true;
+        scope->machine =
+            twi_draft_alloc(scope->draft, &compiler->unit->arena, sizeof *scope->machine);
+    }
     return scope->draft->status == TW_OK;
 }
 
@@ -72,37 +86,54 @@ void twi_close_scope(twi_scope *scope) {
             TWI_EMIT(scope, TW_BOOL, STORE, .in = {field->value}, .detail.column = field->column);
         }
     }
-    if (scope->draft->status == TW_OK) {
+    if (scope->draft->status == TW_OK && scope->is_machine) {
+        twi_assemble(scope);
+    } else if (scope->draft->status == TW_OK) {
         twi_plan(&scope->code, &scope->compiler->unit->arena, scope->program);
     }
 }
 
-uint32_t twi_require(twi_scope *scope, const tw_type *type, tw_match match, tw_access access,
-                     const twi_spot *spot) {
-    tw_query *query = &scope->program->query;
-    if (match == TW_ALL) {
-        twi_check_holder(scope->compiler, scope->is_over_cells, type, spot);
-    }
+const tw_query *twi_query_of(const twi_scope *scope) {
+    return scope->is_machine ? &scope->subject->needs->query : &scope->program->query;
+}
+
+uint32_t twi_require_in(twi_draft *draft, tw_query *query, tw_term wanted, const twi_spot *spot) {
     for (uint32_t i = 0; i < query->term_count; i++) {
         tw_term *term = &query->terms[i];
-        if (term->type == type && (term->match == TW_LOOKUP) == (match == TW_LOOKUP)) {
-            if (term->match != match) {
-                twi_complain(scope->draft, spot, "%s is both required and excluded", type->name);
+        if (term->type == wanted.type &&
+            (term->match == TW_LOOKUP) == (wanted.match == TW_LOOKUP)) {
+            if (term->match != wanted.match) {
+                twi_complain(draft, spot, "%s is both required and excluded", term->type->name);
             }
-            term->access = access > term->access ? access : term->access;
+            term->access = wanted.access > term->access ? wanted.access : term->access;
             return i;
         }
     }
     if (query->term_count == TW_MAX_TERMS) {
-        twi_complain_of_limit(scope->draft, spot, TW_MAX_TERMS, "components in a query");
+        twi_complain_of_limit(draft, spot, TW_MAX_TERMS, "components in a query");
         return 0;
     }
-    query->terms[query->term_count] = (tw_term){type->key, type, match, access};
+    query->terms[query->term_count] = wanted;
     return query->term_count++;
 }
 
+uint32_t twi_require(twi_scope *scope, const tw_type *type, tw_match match, tw_access access,
+                     const twi_spot *spot) {
+    if (scope->is_machine) {
+        twi_require_of(scope, twi_find_subject(scope, TWI_SUBJECT_ENTITY), type, match, spot);
+        return 0;
+    }
+    if (match == TW_ALL) {
+        twi_check_holder(scope->compiler, scope->is_over_cells, type, spot);
+    }
+    return twi_require_in(scope->draft, &scope->program->query,
+                          (tw_term){type->key, type, match, access}, spot);
+}
+
 twi_value twi_emit(twi_scope *scope, tw_kind type, twi_instruction instruction) {
-    instruction.in[TWI_GUARD] = scope->guard;
+    if (!scope->is_machine) {
+        instruction.in[TWI_GUARD] = scope->guard;
+    }
     return (twi_value){scope, twi_write_instruction(&scope->code, instruction), type};
 }
 
@@ -116,14 +147,27 @@ twi_value twi_float(twi_scope *scope, double value) {
 
 twi_id twi_narrow_guard(twi_scope *scope, twi_value condition) {
     twi_id before = scope->guard;
+    if (scope->is_machine) {
+        twi_id label = twi_new_guard(scope);
+        TWI_EMIT(scope, TW_BOOL, JUMP_UNLESS, .in = {condition.id, label});
+        return before;
+    }
     scope->guard =
         before ? TWI_EMIT(scope, TW_BOOL, AND, .in = {before, condition.id}).id : condition.id;
     return before;
 }
 
+void twi_widen_guard(twi_scope *scope, twi_id before) {
+    while (scope->is_machine && scope->guard != before && scope->draft->status == TW_OK) {
+        twi_place_label(scope, scope->guard);
+        scope->guard = (twi_id)scope->code.instructions.items[scope->guard].detail.number;
+    }
+    scope->guard = before;
+}
+
 twi_value twi_guard_value(twi_scope *scope) {
-    return scope->guard ? (twi_value){scope, scope->guard, TW_BOOL}
-                        : twi_integer(scope, TW_BOOL, -1);
+    return scope->guard && !scope->is_machine ? (twi_value){scope, scope->guard, TW_BOOL}
+                                              : twi_integer(scope, TW_BOOL, -1);
 }
 
 twi_value twi_bring(twi_scope *scope, twi_value value) {

@@ -32,11 +32,18 @@ struct twi_scope {
     twi_id guard; /* the rows for which the code being written matters; 0 for all */
     TWI_ARRAY(twi_assigned) assigned;
     uint64_t item_writes; /* so far: a read of an array's item is good only until the next */
+
+    /* On the machine, the guard is the label that a failed condition jumps to. */
+    bool is_machine;
+    struct twi_subject *subject;
+    struct twi_loop *loop;       /* the innermost */
+    struct twi_routine *routine; /* the innermost that is being written */
+    struct twi_machine_program *machine;
 };
 
 /* `space` may be NULL. Unless it fails, twi_finish_unit must follow. */
 tw_status twi_start_unit(twi_compiler *compiler, const tw_world *world, const tw_expr_space *space,
-                         twi_scope_kind kind, twi_scope *root);
+                         twi_attempt *attempt, twi_scope_kind kind, twi_scope *root);
 tw_status twi_finish_unit(twi_scope *root, tw_expr **unit);
 
 /* False after a failure. */
@@ -51,6 +58,12 @@ static inline twi_scope *twi_row_scope(twi_scope *scope) {
 /* Adds a term to the scope's query, or strengthens the one it has, and returns its index. */
 uint32_t twi_require(twi_scope *scope, const tw_type *type, tw_match match, tw_access access,
                      const twi_spot *spot);
+
+/* The query so far: on the machine, that of the subject at hand. */
+const tw_query *twi_query_of(const twi_scope *scope);
+
+/* twi_require, for any query. */
+uint32_t twi_require_in(twi_draft *draft, tw_query *query, tw_term wanted, const twi_spot *spot);
 
 /* Writes an instruction under the scope's guard. */
 twi_value twi_emit(twi_scope *scope, tw_kind type, twi_instruction instruction);
@@ -68,6 +81,7 @@ static inline twi_value twi_no_value(twi_scope *scope) {
 
 /* Narrows the guard to where `condition` holds, and returns the guard to put back afterwards. */
 twi_id twi_narrow_guard(twi_scope *scope, twi_value condition);
+void twi_widen_guard(twi_scope *scope, twi_id before);
 twi_value twi_guard_value(twi_scope *scope);
 
 /* The value as `scope` has it: pairs take values from their two sides. */

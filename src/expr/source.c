@@ -43,6 +43,7 @@ tw_status twi_write_source(const tw_expr_rule *rule, const twi_meanings *meaning
     put_entries(&writer, "declarations", &rule->space.declarations, 1);
     put_entries(&writer, "with", rule->with, rule->with_count);
     put_entries(&writer, "without", rule->without, rule->without_count);
+    put_entries(&writer, "order", &rule->order, 1);
     put_entries(&writer, "where", &rule->where, 1);
     put_entries(&writer, "do", rule->statements, rule->statement_count);
     for (size_t i = 0; i < TWI_MEANINGS; i++) {
@@ -118,6 +119,7 @@ tw_status twi_read_source(const char *name, const char *source, tw_bytes *storag
     rule->space.declarations = take_entry(&r, "declarations");
     rule->with = take_entries(&r, "with", &rule->with_count);
     rule->without = take_entries(&r, "without", &rule->without_count);
+    rule->order = take_entry(&r, "order");
     rule->where = take_entry(&r, "where");
     rule->statements = take_entries(&r, "do", &rule->statement_count);
     *meanings = (twi_meanings){0};

@@ -1,17 +1,46 @@
 /* Compiles statements. Each acts on the rows of the scope's guard. */
+#include "base/hash.h"
 #include "expr/expression.h"
 #include "expr/field.h"
+#include "expr/machine/change.h"
+#include "expr/machine/flow.h"
+#include "expr/machine/loop.h"
 
-/* Locals end with the block that declares them. */
-static void compile_branch(twi_scope *scope, const twi_node *branch, twi_value condition) {
+/* ---- Branches ---- */
+
+void twi_compile_block(twi_scope *scope, const twi_node *block) {
     size_t local_count = scope->compiler->locals.count;
-    twi_id guard = twi_narrow_guard(scope, condition);
-    twi_compile_statement(scope, branch);
-    scope->guard = guard;
+    twi_compile_statement(scope, block);
     scope->compiler->locals.count = local_count;
 }
 
+static void compile_branch(twi_scope *scope, const twi_node *branch, twi_value condition) {
+    twi_id guard = twi_narrow_guard(scope, condition);
+    twi_compile_block(scope, branch);
+    twi_widen_guard(scope, guard);
+}
+
+static void compile_if_with_jumps(twi_scope *scope, const twi_node *node) {
+    const twi_node *branch = node->first->next;
+    twi_id otherwise = twi_new_label(scope);
+    twi_jump_on(scope, node->first, false, otherwise);
+    twi_compile_block(scope, branch);
+    if (!branch->next) {
+        twi_place_label(scope, otherwise);
+        return;
+    }
+    twi_id end = twi_new_label(scope);
+    twi_jump(scope, end);
+    twi_place_label(scope, otherwise);
+    twi_compile_block(scope, branch->next);
+    twi_place_label(scope, end);
+}
+
 static void compile_if(twi_scope *scope, const twi_node *node) {
+    if (scope->is_machine) {
+        compile_if_with_jumps(scope, node);
+        return;
+    }
     twi_value condition = twi_compile_as(scope, node->first, TW_BOOL);
     const twi_node *branch = node->first->next;
     compile_branch(scope, branch, condition);
@@ -20,13 +49,90 @@ static void compile_if(twi_scope *scope, const twi_node *node) {
     }
 }
 
-static void compile_let(twi_scope *scope, const twi_node *node) {
+/* ---- Locals ----
+ *
+ * An integer local becomes a float when a float is assigned to it, as after "let total = 0". On the
+ * machine a spare variable follows its value as a float, ready to take its place. If that happens
+ * in a loop, the passes before must see a float too, so the rule is compiled again with the local a
+ * float from the start. */
+
+static uint64_t name_key(const char *name) {
+    return twi_hash_string(name) | 1;
+}
+
+void twi_note_assigned_names(twi_compiler *compiler, const twi_node *statement) {
+    if (statement->kind == TWI_NODE_ASSIGN && statement->first->kind == TWI_NODE_NAME) {
+        compiler->assigned_names.allocator = &compiler->draft.arena.allocator;
+        bool has_room = twi_map_insert(&compiler->assigned_names, name_key(statement->first->name));
+        twi_draft_note(&compiler->draft, has_room ? TW_OK : TW_NO_MEMORY);
+    }
+    for (const twi_node *child = statement->first; child; child = child->next) {
+        twi_note_assigned_names(compiler, child);
+    }
+}
+
+bool twi_is_assigned_name(const twi_compiler *compiler, const char *name) {
+    return twi_map_find(&compiler->assigned_names, name_key(name)) != NULL;
+}
+
+void twi_declare_local(twi_scope *scope, const twi_node *node, twi_value value) {
     twi_compiler *compiler = scope->compiler;
     if (twi_find_local(compiler, node->name) || twi_is_taken_name(compiler, node->name)) {
         twi_complain(scope->draft, &node->spot, "the name \"%.60s\" is in use", node->name);
     }
-    twi_local local = {node->name, twi_compile(scope, node->first)};
+    twi_local local = {node->name, value, 0, compiler->declared_locals++, scope->loop};
+    if (scope->is_machine && twi_is_assigned_name(compiler, node->name)) {
+        if (value.type == TW_I64 &&
+            compiler->attempt->floats[local.number / 64] >> local.number % 64 & 1) {
+            value = twi_convert(value, TW_F64, &node->spot);
+        }
+        if (value.type == TW_I64) {
+            local.as_float = twi_new_spare_variable(twi_convert(value, TW_F64, &node->spot)).id;
+        }
+        local.value = twi_new_variable(value);
+    }
     TWI_DRAFT_APPEND(scope->draft, &scope->draft->arena, &compiler->locals, local);
+}
+
+static void compile_let(twi_scope *scope, const twi_node *node) {
+    twi_value value = twi_compile(scope, node->first);
+    bool is_copied = !scope->is_machine || twi_is_assigned_name(scope->compiler, node->name);
+    twi_declare_local(scope, node, is_copied ? value : twi_value_now(value));
+}
+
+static void make_float(twi_scope *scope, twi_local *local, const twi_spot *spot) {
+    twi_attempt *attempt = scope->compiler->attempt;
+    if (!scope->is_machine) {
+        local->value = twi_convert(local->value, TW_F64, spot);
+        return;
+    }
+    local->value = twi_use_spare_variable((twi_value){scope, local->as_float, TW_F64});
+    if (local->loop != scope->loop && attempt->repeats == TWI_MOST_REPEATS) {
+        twi_complain(scope->draft, spot,
+                     "\"%.60s\" becomes a float here; make it one from the start, as in 0.0",
+                     local->name);
+    } else if (local->loop != scope->loop) {
+        attempt->floats[local->number / 64] |= UINT64_C(1) << local->number % 64;
+        attempt->must_repeat = true;
+    }
+}
+
+static void assign_local(twi_scope *scope, twi_local *local, twi_value value,
+                         const twi_spot *spot) {
+    if (local->value.type == TW_I64 && value.type == TW_F64) {
+        make_float(scope, local, spot);
+    }
+    value = twi_convert(value, local->value.type, spot);
+    if (!scope->is_machine) {
+        local->value =
+            scope->guard ? twi_select(twi_guard_value(scope), value, local->value, spot) : value;
+        return;
+    }
+    twi_set_variable(local->value, value);
+    if (value.type == TW_I64) {
+        twi_set_variable((twi_value){scope, local->as_float, TW_F64},
+                         twi_convert(local->value, TW_F64, spot));
+    }
 }
 
 static void compile_assignment(twi_scope *scope, const twi_node *node) {
@@ -43,19 +149,14 @@ static void compile_assignment(twi_scope *scope, const twi_node *node) {
     }
     twi_local *local =
         target->kind == TWI_NODE_NAME ? twi_find_local(compiler, target->name) : NULL;
-    if (!local) {
+    if (local) {
+        assign_local(scope, local, value, spot);
+    } else {
         twi_write_field(scope, target, value, spot);
-        return;
     }
-    if (local->value.type == TW_I64 && value.type == TW_F64) { /* as after "let total = 0" */
-        local->value = twi_convert(local->value, TW_F64, spot);
-    }
-    value = twi_convert(value, local->value.type, spot);
-    local->value =
-        scope->guard ? twi_select(twi_guard_value(scope), value, local->value, spot) : value;
 }
 
-/* ---- Deferred changes ---- */
+/* ---- Structural changes and messages ---- */
 
 static void compile_settings(twi_scope *scope, const twi_node *node, twi_recipe *recipe) {
     for (const twi_node *part = node->first; part; part = part->next) {
@@ -118,6 +219,10 @@ static void compile_effect(twi_scope *scope, const twi_node *node, twi_effect_ki
     effect.target = target || kind == TWI_EFFECT_SEND
                         ? compile_or_zero(scope, target, TW_ENTITY)
                         : twi_keep(twi_own_entity(scope, &node->spot));
+    if (scope->is_machine) {
+        twi_emit_effect(scope, &effect, &node->spot);
+        return;
+    }
     TWI_DRAFT_APPEND(scope->draft, &scope->compiler->unit->arena, &scope->program->effects, effect);
 }
 
@@ -144,6 +249,20 @@ void twi_compile_statement(twi_scope *scope, const twi_node *statement) {
         break;
     case TWI_NODE_ASSIGN:
         compile_assignment(scope, statement);
+        break;
+    case TWI_NODE_WHILE:
+    case TWI_NODE_FOR:
+        twi_compile_loop(scope, statement);
+        break;
+    case TWI_NODE_BREAK:
+        twi_compile_break(scope, statement);
+        break;
+    case TWI_NODE_MOVE:
+        twi_complain(scope->draft, &statement->spot, "moving needs the model to declare its space");
+        break;
+    case TWI_NODE_LINK:
+    case TWI_NODE_UNLINK:
+        twi_complain(scope->draft, &statement->spot, "links need the model to declare a network");
         break;
     default:
         compile_effect(scope, statement, effects[statement->kind]);

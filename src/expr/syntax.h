@@ -44,7 +44,11 @@ typedef struct twi_spot {
     const char *label; /* which text this is, such as `processor "move", where, ` */
     const char *text;
     const char *at;
+    size_t item; /* of a rule's statements, from 1; or 0 */
 } twi_spot;
+
+/* From 1. */
+int twi_line_of(const twi_spot *spot);
 
 /* Fail with TW_INVALID or TW_LIMIT, pointing at the spot, unless something has failed already. */
 void twi_complain(twi_draft *draft, const twi_spot *spot, const char *format, ...) TW_PRINTF(3, 4);
@@ -97,7 +101,13 @@ typedef enum twi_node_kind {
     TWI_NODE_ADD,     /*              the same, then perhaps the PART "to" */
     TWI_NODE_REMOVE,  /*              the same, then perhaps the PART "from" */
     TWI_NODE_DESPAWN, /*              perhaps the entity */
-    TWI_NODE_SEND     /*              content, then perhaps the PARTs "to" and "on" */
+    TWI_NODE_SEND,    /*              content, then perhaps the PARTs "to" and "on" */
+    TWI_NODE_WHILE,   /*              condition, body */
+    TWI_NODE_FOR,     /* the local    a CALL that gives the members, body */
+    TWI_NODE_BREAK,   /* "break" or "continue" */
+    TWI_NODE_MOVE,    /* "to" or "by" one value, or two */
+    TWI_NODE_LINK,    /*              a CALL as in ADD, then the PART "to" */
+    TWI_NODE_UNLINK   /*              a CALL, then the PART "from" */
 } twi_node_kind;
 
 typedef struct twi_node {
@@ -111,7 +121,10 @@ typedef struct twi_node {
 
 /* NULL after a failure. The tree points into `text`. */
 const twi_node *twi_parse_expression(twi_draft *draft, const char *label, const char *text);
-const twi_node *twi_parse_statements(twi_draft *draft, const char *label, const char *text);
+
+/* The same for a rule's statements, each with its label. A block may span several. */
+const twi_node *twi_parse_statements(twi_draft *draft, const char *const *labels,
+                                     const char *const *texts, size_t count);
 
 static inline bool twi_is_named(const twi_node *node, const char *name) {
     return strcmp(node->name, name) == 0;

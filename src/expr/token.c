@@ -105,7 +105,8 @@ static void read_text(twi_draft *draft, twi_token *token) {
         } else if (strchr(escapes, at[1])) {
             *out++ = "\n\t\\\"'"[strchr(escapes, *++at) - escapes];
         } else {
-            twi_spot spot = {token->spot.label, token->spot.text, at};
+            twi_spot spot = token->spot;
+            spot.at = at;
             twi_complain(draft, &spot, "unknown escape; write \\\\ for a backslash");
         }
     }

@@ -61,6 +61,9 @@ static void put_source(twi_writer *writer, const tw_world *world, const tw_proce
     if (writer->status == TW_OK) {
         put_texts(writer, "with", rule.with, rule.with_count);
         put_texts(writer, "without", rule.without, rule.without_count);
+        if (rule.order) {
+            twi_put_string_member(writer, "order", rule.order);
+        }
         if (rule.where) {
             twi_put_string_member(writer, "where", rule.where);
         }

@@ -37,6 +37,8 @@ tw_status twi_read_texts(const json_t *json, const char *key, twi_texts *found, 
 static tw_status read_rule(const json_t *json, tw_expr_rule *rule, twi_texts *storage) {
     TW_TRY(twi_json_text(json, "name", !rule->name, &rule->name));
     TW_TRY(twi_json_text(json, "where", false, &rule->where));
+    TW_TRY(twi_json_text(json, "each", false, &rule->where));
+    TW_TRY(twi_json_text(json, "order", false, &rule->order));
     TW_TRY(twi_read_texts(json, "with", storage, &rule->with_count));
     TW_TRY(twi_read_texts(json, "without", storage, &rule->without_count));
     TW_TRY(twi_read_texts(json, "do", storage, &rule->statement_count));
@@ -47,8 +49,8 @@ static tw_status read_rule(const json_t *json, tw_expr_rule *rule, twi_texts *st
 }
 
 tw_status twi_add_rule(tw_world *world, const twi_model *model, const json_t *json) {
-    static const char *const keys[] = {"name",    "description", "priority", "with",
-                                       "without", "where",       "do",       NULL};
+    static const char *const keys[] = {"name",  "description", "priority", "with", "without",
+                                       "where", "order",       "do",       NULL};
     if (json_object_get(json, "native")) {
         tw_fail(TW_INVALID,
                 "a native processor cannot be written as text; start from its model by name");
@@ -69,15 +71,31 @@ tw_status twi_add_rule(tw_world *world, const twi_model *model, const json_t *js
     return status;
 }
 
+static tw_status run_for_each(tw_world *world, const json_t *json, tw_expr_rule *rule) {
+    static const char *const keys[] = {"name", "description", "each", "order", "do", NULL};
+    TW_TRY(twi_json_check_keys(json, keys));
+    TW_TRY(twi_json_text(json, "each", true, &rule->where));
+    twi_texts storage = {0};
+    tw_status status = read_rule(json, rule, &storage);
+    if (status == TW_OK) {
+        status = twi_run_for_each(world, rule);
+    }
+    TWI_ARRAY_FREE(NULL, &storage);
+    return status;
+}
+
 tw_status twi_run_spawn_rule(tw_world *world, const twi_model *model, const json_t *json,
                              size_t index) {
     static const char *const keys[] = {"name", "description", "count", "with", "do", NULL};
     char number[TWI_NUMBER_TEXT], name[TW_MAX_NAME];
     const char *count;
-    TW_TRY(twi_json_check_keys(json, keys));
-    TW_TRY(twi_expression_text(json_object_get(json, "count"), "count", number, &count));
     snprintf(name, sizeof name, "spawn_%zu", index);
     tw_expr_rule rule = {.name = name, .space = model->space};
+    if (json_object_get(json, "each")) {
+        return run_for_each(world, json, &rule);
+    }
+    TW_TRY(twi_json_check_keys(json, keys));
+    TW_TRY(twi_expression_text(json_object_get(json, "count"), "count", number, &count));
     twi_texts storage = {0};
     tw_status status = read_rule(json, &rule, &storage);
     if (status == TW_OK) {

@@ -166,17 +166,29 @@ static tw_status run_timed(tw_world *world) {
     return status;
 }
 
-/* Undoes a stopped tick; and, in a world with a history, one that fails in any way. */
+/* Whether a tick that fails in any way is undone. */
+static bool is_all_or_nothing(const tw_world *world) {
+    bool is_atomic = twi_has_history(world);
+    const twi_vector *schedule = world->state.schedule;
+    for (size_t i = 0; !is_atomic && i < twi_vector_count(schedule); i++) {
+        is_atomic = twi_scheduled_at(schedule, i)->code->processor.reserved[0] & TWI_ALL_OR_NOTHING;
+    }
+    return is_atomic;
+}
+
+/* Undoes a stopped tick; and, if it is all or nothing, one that fails in any way. */
 static tw_status run_undoably(tw_world *world, bool *is_undone) {
     twi_state before;
     size_t skipped_changes = world->skipped_changes;
-    bool has_history = twi_has_history(world);
+    bool is_atomic = is_all_or_nothing(world);
     twi_state_copy(&before, &world->state);
-    tw_status status = has_history ? run_recorded(world) : run_timed(world);
+    tw_status status = twi_has_history(world) ? run_recorded(world)
+                       : is_atomic            ? run_unrecorded(world)
+                                              : run_timed(world);
     if (status != TW_OK) {
         status = twi_unless_stopped(&world->step->stop, status);
     }
-    *is_undone = status == TW_STOPPED || (status != TW_OK && has_history);
+    *is_undone = status == TW_STOPPED || (status != TW_OK && is_atomic);
     if (*is_undone) {
         twi_replace_state(world, &before);
         world->skipped_changes = skipped_changes;
@@ -191,7 +203,7 @@ static tw_status run_stoppably(tw_world *world, bool *is_undone) {
         *is_undone = true;
         return tw_set_error(TW_STOPPED, NULL);
     }
-    if (twi_has_history(world)) {
+    if (is_all_or_nothing(world)) {
         return run_undoably(world, is_undone);
     }
     if (world->is_expendable) {
@@ -213,7 +225,7 @@ tw_status twi_run_step(tw_world *world, twi_step *step) {
         status = run_stoppably(world, &is_undone);
         twi_swap_interrupt(&step->stop, step->stop.outer);
     } else {
-        status = twi_has_history(world) ? run_undoably(world, &is_undone) : run_unrecorded(world);
+        status = is_all_or_nothing(world) ? run_undoably(world, &is_undone) : run_unrecorded(world);
     }
     world->step = NULL;
     twi_close_mail(world, step);

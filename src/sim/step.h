@@ -9,6 +9,9 @@
 
 typedef enum twi_step_phase { TWI_HOOKS, TWI_PENDING, TWI_INPUTS, TWI_PROCESSORS } twi_step_phase;
 
+/* In a processor's first reserved word: a tick that fails is undone, even without a history. */
+enum { TWI_ALL_OR_NOTHING = 1 };
+
 typedef struct twi_step {
     twi_step_phase phase;
     const twi_scheduled *running; /* the processor, when it runs alone */

@@ -66,3 +66,27 @@ void check_holds(const tw_world *world, const char *text, const char *file, int 
         _fail(file, line);
     }
 }
+
+tw_status add_turns(tw_world *world, const char *name, const char *order, const char *where,
+                    const char *statements) {
+    tw_expr_rule rule = {.name = name,
+                         .where = where,
+                         .statements = &statements,
+                         .statement_count = 1,
+                         .space = plane,
+                         .order = order};
+    return tw_expr_add_processor(world, &rule, 0);
+}
+
+tw_status take_turns(tw_world *world, const char *order, const char *statements) {
+    tw_expr_rule rule = {.name = "turns",
+                         .statements = &statements,
+                         .statement_count = 1,
+                         .space = plane,
+                         .order = order};
+    tw_processor processor;
+    TW_TRY(tw_expr_compile_processor(world, &rule, &processor));
+    tw_status status = tw_apply_processor(world, &processor);
+    processor.release(processor.user);
+    return status;
+}

@@ -28,6 +28,11 @@ tw_status add_rule(tw_world *world, const char *name, const char *where, const c
 /* Runs statements now, as a processor would, and makes their deferred changes. */
 tw_status apply(tw_world *world, const char *statements);
 
+/* The same, with entities that take turns. */
+tw_status add_turns(tw_world *world, const char *name, const char *order, const char *where,
+                    const char *statements);
+tw_status take_turns(tw_world *world, const char *order, const char *statements);
+
 /* Spawns from a rule named after its statements. */
 void spawn(tw_world *world, const char *count, const char *statements);
 

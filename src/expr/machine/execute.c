@@ -1,0 +1,279 @@
+#include "expr/machine/execute.h"
+
+#include "base/error.h"
+#include "expr/machine/route.h"
+
+/* Puts the addresses of a subject's components in their registers. False if it is dead, or is
+ * refused. */
+TW_INLINE bool enter(twi_machine *machine, twi_expr_cell *frame, const twi_needs *needs,
+                     tw_entity entity) {
+    twi_record record = twi_find(&machine->seen->state, entity);
+    if (TWI_UNLIKELY(!record)) {
+        return false;
+    }
+    const twi_route *routes = twi_routes_of(machine, record);
+    const twi_need *list = needs->list.items;
+    for (size_t i = 0, count = needs->list.count; i < count; i++) {
+        void *address = twi_follow(machine, routes, entity, record, list[i].slot);
+        if (list[i].refusal == (twi_refusal)(address != NULL)) {
+            return false;
+        }
+        frame[list[i].address].u = (uintptr_t)address;
+    }
+    return true;
+}
+
+/* The same after a structural change, when it is too late to refuse. */
+static void refresh(twi_machine *machine, const twi_needs *needs) {
+    for (size_t i = 0; i < needs->list.count; i++) {
+        const twi_need *need = &needs->list.items[i];
+        machine->frame[need->address].u =
+            (uintptr_t)twi_look_up(machine, machine->frame[needs->who].u, need->slot);
+    }
+}
+
+static void notify(twi_machine *machine, const twi_watchers *watchers, tw_entity entity) {
+    for (size_t i = 0; i < watchers->count && machine->status == TW_OK; i++) {
+        const twi_watcher *watcher = &watchers->items[i];
+        const twi_attachment *told = &machine->program->attachments.items[watcher->attachment];
+        if (entity || watcher->read.is_far) {
+            twi_machine_check(machine, told->kind->changed(machine, told->data,
+                                                           machine->attached[watcher->attachment],
+                                                           watcher->read.is_far ? 0 : entity));
+        }
+    }
+}
+
+static TWI_NOINLINE void refuse_passes(twi_machine *machine) {
+    twi_machine_check(machine,
+                      tw_fail(TW_LIMIT, "this loop is past the limit of %d passes for one entity",
+                              TW_MAX_LOOP_PASSES));
+}
+
+/* Names the innermost step that has a place. */
+static TWI_NOINLINE bool fail_at(twi_machine *machine, const twi_machine_step *step) {
+    const char *place = machine->program->places[step - machine->program->steps];
+    if (place && !machine->is_error_placed && !twi_is_temporary(machine->status)) {
+        machine->is_error_placed = true;
+        twi_at(machine->status, "%s", place);
+    }
+    return false;
+}
+
+#define a (frame[step->in[0]])
+#define b (frame[step->in[1]])
+#define c (frame[step->in[2]])
+#define d (frame[step->in[3]])
+#define OUT (frame[step->out])
+#define FIELD(Type) (*(Type *)(void *)((char *)a.p + step->offset))
+
+/* Each cheap operation as a function of the frame, so that fused steps have the same formulas. */
+#define FORMULA(NAME, member, formula)                                                             \
+    TW_INLINE twi_expr_cell compute_##NAME(const twi_expr_cell *frame,                             \
+                                           const twi_machine_step *step) {                         \
+        return (twi_expr_cell){.member = formula};                                                 \
+    }
+TWI_CHEAP_OPERATIONS(FORMULA)
+
+/* Where the compiler allows, each step jumps straight to the next one's code, which a processor
+ * predicts far better than one switch. */
+#ifdef __GNUC__
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wpedantic"
+#define STEP(NAME) step_##NAME:
+#define DISPATCH goto *targets[step->op]
+#define CHEAP_TARGET(NAME, member, formula) &&step_##NAME,
+#define FIELD_TARGETS(KIND, Type, member) &&step_FETCH_##KIND, &&step_PUT_##KIND, &&step_FIT_##KIND,
+#define JUMP_TARGETS(NAME) &&step_IF_##NAME, &&step_UNLESS_##NAME,
+#define OTHER_TARGET(NAME) &&step_##NAME,
+#define BEGIN_STEPS                                                                                \
+    static const void *const targets[] = {TWI_CHEAP_OPERATIONS(CHEAP_TARGET) TWI_NUMBER_KINDS(     \
+        FIELD_TARGETS) TWI_COMPARISONS(JUMP_TARGETS) TWI_OTHER_STEPS(OTHER_TARGET)};               \
+    DISPATCH;
+#else
+#define STEP(NAME) case TWI_STEP_##NAME:
+#define DISPATCH goto dispatch
+#define BEGIN_STEPS                                                                                \
+    dispatch:                                                                                      \
+    switch (step->op)
+#endif
+
+#define GO_ON                                                                                      \
+    step++;                                                                                        \
+    DISPATCH
+#define JUMP_WHEN(condition)                                                                       \
+    if (condition) {                                                                               \
+        step += step->jump;                                                                        \
+        DISPATCH;                                                                                  \
+    }                                                                                              \
+    GO_ON
+#define CHECK                                                                                      \
+    if (TWI_UNLIKELY(machine->status != TW_OK)) {                                                  \
+        return fail_at(machine, step);                                                             \
+    }
+
+#define CHEAP_STEP(NAME, member, formula)                                                          \
+    STEP(NAME) {                                                                                   \
+        OUT = compute_##NAME(frame, step);                                                         \
+        GO_ON;                                                                                     \
+    }
+
+#define FIELD_STEPS(KIND, Type, member)                                                            \
+    STEP(FETCH_##KIND) {                                                                           \
+        OUT.member = TWI_LIKELY(a.p) ? FIELD(Type) : 0; /* NOLINT(bugprone-signed-char-misuse) */  \
+        GO_ON;                                                                                     \
+    }                                                                                              \
+    STEP(PUT_##KIND) {                                                                             \
+        if (TWI_LIKELY(a.p)) {                                                                     \
+            FIELD(Type) = (Type)b.member;                                                          \
+        }                                                                                          \
+        GO_ON;                                                                                     \
+    }                                                                                              \
+    STEP(FIT_##KIND) {                                                                             \
+        if (TWI_LIKELY(a.p)) {                                                                     \
+            FIELD(Type) = (Type)twi_least(twi_greatest(b.i, c.i), d.i);                            \
+        }                                                                                          \
+        GO_ON;                                                                                     \
+    }
+
+#define JUMP_STEPS(NAME)                                                                           \
+    STEP(IF_##NAME) {                                                                              \
+        JUMP_WHEN(compute_##NAME(frame, step).u);                                                  \
+    }                                                                                              \
+    STEP(UNLESS_##NAME) {                                                                          \
+        JUMP_WHEN(!compute_##NAME(frame, step).u);                                                 \
+    }
+
+/* NOLINTNEXTLINE(readability-function-*) */
+bool twi_execute_steps(twi_machine *machine, const twi_machine_step *step) {
+    twi_expr_cell *frame = machine->frame;
+    BEGIN_STEPS {
+        TWI_CHEAP_OPERATIONS(CHEAP_STEP)
+        TWI_NUMBER_KINDS(FIELD_STEPS)
+        TWI_COMPARISONS(JUMP_STEPS)
+        STEP(FETCH_ANY) {
+            const twi_detail *detail = step->data;
+            OUT = a.p ? twi_read_cell(detail->column.kind, &FIELD(char)) : (twi_expr_cell){0};
+            GO_ON;
+        }
+        STEP(PUT_ANY) {
+            const twi_detail *detail = step->data;
+            if (a.p) {
+                twi_machine_check(
+                    machine, twi_write_cell(machine->world, detail->column.kind, &FIELD(char), b));
+            }
+            CHECK
+            GO_ON;
+        }
+        STEP(LOOKUP) {
+            OUT.u = (uintptr_t)twi_look_up(machine, a.u, step->offset);
+            GO_ON;
+        }
+        STEP(INDEX) {
+            OUT.u = machine->index;
+            GO_ON;
+        }
+        STEP(CALL) {
+            twi_expr_cell result = step->run(machine, step);
+            OUT = result;
+            CHECK
+            GO_ON;
+        }
+        STEP(MOVE) {
+            OUT = a;
+            GO_ON;
+        }
+        STEP(NOTIFY) {
+            notify(machine, step->data, a.u);
+            CHECK
+            GO_ON;
+        }
+        STEP(JUMP) {
+            step += step->jump;
+            DISPATCH;
+        }
+        STEP(JUMP_IF) {
+            JUMP_WHEN(a.u);
+        }
+        STEP(JUMP_UNLESS) {
+            JUMP_WHEN(!a.u);
+        }
+        STEP(RETURN) {
+            return step->offset && machine->status == TW_OK;
+        }
+        STEP(REFRESH) {
+            if (!twi_find(&machine->seen->state, machine->agent)) {
+                return true; /* the turn ends with the agent */
+            }
+            refresh(machine, step->data);
+            GO_ON;
+        }
+        STEP(PASS) {
+            a.u++;
+            if (TWI_UNLIKELY(++machine->loop_passes > TW_MAX_LOOP_PASSES)) {
+                refuse_passes(machine);
+            }
+            twi_spend(machine, 1);
+            CHECK
+            GO_ON;
+        }
+        STEP(START_WALK) {
+            twi_expr_cell *walk = &OUT;
+            size_t first = machine->found.count;
+            step->run(machine, step);
+            twi_spend(machine, machine->found.count - first);
+            CHECK
+            walk[TWI_WALK_FIRST].u = walk[TWI_WALK_KEPT].u = walk[TWI_WALK_AT].u = first;
+            walk[TWI_WALK_END].u = machine->found.count;
+            step += step->jump;
+            DISPATCH;
+        }
+        STEP(REWIND) {
+            twi_expr_cell *walk = &a;
+            walk[TWI_WALK_END] = walk[TWI_WALK_KEPT];
+            walk[TWI_WALK_KEPT] = walk[TWI_WALK_AT] = walk[TWI_WALK_FIRST];
+            step += step->jump;
+            DISPATCH;
+        }
+        STEP(NEXT) {
+            twi_expr_cell *walk = &a;
+            const twi_needs *needs = step->data;
+            for (uint64_t at = walk[TWI_WALK_AT].u, end = walk[TWI_WALK_END].u; at < end;) {
+                const twi_found *member = &machine->found.items[at++];
+                if (!needs->is_entity || enter(machine, frame, needs, member->who.u)) {
+                    walk[TWI_WALK_AT].u = at;
+                    memcpy(&walk[TWI_WALK_WHO], member, sizeof *member);
+                    step += step->jump;
+                    DISPATCH;
+                }
+            }
+            GO_ON;
+        }
+        STEP(KEEP) {
+            twi_expr_cell *walk = &a;
+            machine->found.items[walk[TWI_WALK_KEPT].u++] = (twi_found){walk[TWI_WALK_WHO], b, c};
+            GO_ON;
+        }
+        STEP(TRIM) {
+            machine->found.count = (size_t)a.u;
+            GO_ON;
+        }
+    }
+    return false;
+}
+
+#ifdef __GNUC__
+#pragma GCC diagnostic pop
+#endif
+#undef a
+#undef b
+#undef c
+#undef d
+
+bool twi_run_routine(twi_machine *machine, const twi_routine *routine, tw_entity entity) {
+    const twi_needs *needs = routine->needs;
+    machine->frame[needs->who].u = entity;
+    return machine->status == TW_OK &&
+           (!needs->is_entity || enter(machine, machine->frame, needs, entity)) &&
+           twi_execute_steps(machine, machine->program->steps + routine->first_step);
+}

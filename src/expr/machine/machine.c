@@ -1,0 +1,142 @@
+/* The start and the end of a run on the machine, and its budget. */
+#include <inttypes.h>
+
+#include "expr/machine/execute.h"
+#include "expr/machine/route.h"
+
+enum { VISITS_BETWEEN_CHECKS = 1024, VISITS_IN_ANY_WORLD = 1 << 28 };
+
+/* The memory is the frame and its scratch, a pointer to each attachment's state, and the states. */
+static size_t frame_bytes(const twi_program *program) {
+    return twi_round_up(program->frame_cells * sizeof(twi_expr_cell) + program->scratch_bytes,
+                        TWI_ALIGN);
+}
+
+static size_t pointer_bytes(const twi_program *program) {
+    return twi_round_up(program->machine->attachments.count * sizeof(void *), TWI_ALIGN);
+}
+
+static size_t memory_bytes(const twi_program *program) {
+    return frame_bytes(program) + pointer_bytes(program) + program->machine->attached_bytes;
+}
+
+static void lay_out(twi_machine *machine, char *memory) {
+    const twi_program *whole = machine->unit_program;
+    const twi_machine_program *program = machine->program;
+    machine->frame = memcpy(memory, program->constants, whole->frame_cells * sizeof(twi_expr_cell));
+    machine->attached = (void **)(void *)(memory + frame_bytes(whole));
+    char *states =
+        memset(memory + frame_bytes(whole) + pointer_bytes(whole), 0, program->attached_bytes);
+    for (size_t i = 0; i < program->attachments.count; i++) {
+        machine->attached[i] = states + program->attachments.items[i].offset;
+    }
+}
+
+void twi_open_machine(twi_machine *machine, const twi_program *program,
+                      const twi_expr_context *context, tw_world *world) {
+    memset(machine, 0, offsetof(twi_machine, stack));
+    machine->world = world;
+    machine->seen = context->world;
+    machine->is_live = program->machine->is_live;
+    machine->allocator = twi_scratch(context->world);
+    machine->context = context;
+    machine->unit_program = program;
+    machine->program = program->machine;
+    machine->slot_count = program->machine->slots.count;
+    machine->fuel = VISITS_BETWEEN_CHECKS;
+    machine->budget =
+        VISITS_IN_ANY_WORLD + (int64_t)TWI_VISITS_PER_ENTITY * context->world->state.entity_count;
+    size_t bytes = memory_bytes(program);
+    char *memory =
+        bytes <= sizeof machine->stack ? machine->stack : twi_alloc(machine->allocator, bytes);
+    if (!twi_machine_check(machine, memory ? TW_OK : TW_NO_MEMORY)) {
+        return;
+    }
+    lay_out(machine, memory);
+    twi_reset_routes(machine, true);
+    if (machine->status == TW_OK) {
+        twi_execute_steps(machine, machine->program->steps);
+    }
+    for (size_t i = 0; i < machine->program->attachments.count && machine->status == TW_OK; i++) {
+        const twi_attachment *attachment = &machine->program->attachments.items[i];
+        if (attachment->kind->open) {
+            twi_machine_check(
+                machine, attachment->kind->open(machine, attachment->data, machine->attached[i]));
+        }
+    }
+}
+
+tw_status twi_close_machine(twi_machine *machine) {
+    const twi_attachment *attachments = machine->program->attachments.items;
+    size_t count = machine->frame ? machine->program->attachments.count : 0;
+    for (size_t i = 0; i < count && machine->status == TW_OK; i++) {
+        if (attachments[i].kind->finish) {
+            twi_machine_check(machine, attachments[i].kind->finish(machine, attachments[i].data,
+                                                                   machine->attached[i]));
+        }
+    }
+    for (size_t i = count; i-- > 0;) {
+        if (attachments[i].kind->close) {
+            attachments[i].kind->close(machine, attachments[i].data, machine->attached[i]);
+        }
+    }
+    twi_free_routes(machine);
+    TWI_ARRAY_FREE(machine->allocator, &machine->found);
+    if (machine->frame != (void *)machine->stack) {
+        twi_free(machine->allocator, machine->frame, memory_bytes(machine->unit_program));
+    }
+    return machine->status;
+}
+
+bool twi_refuel(twi_machine *machine) {
+    machine->spent += VISITS_BETWEEN_CHECKS - machine->fuel;
+    machine->fuel = VISITS_BETWEEN_CHECKS;
+    if (machine->status == TW_OK && machine->spent > machine->budget) {
+        machine->status = tw_fail(TW_LIMIT,
+                                  "loops, picks and aggregates are past the limit of %" PRId64
+                                  " steps for all entities together",
+                                  machine->budget);
+    }
+    return machine->status == TW_OK && twi_machine_check(machine, tw_check_interrupt());
+}
+
+void twi_note_restructured(twi_machine *machine, tw_entity entity) {
+    bool is_observed = machine->world->observers != NULL; /* an observer may have done anything */
+    twi_reset_routes(machine, is_observed);
+    for (size_t i = 0; i < machine->program->attachments.count && machine->status == TW_OK; i++) {
+        const twi_attachment *told = &machine->program->attachments.items[i];
+        if (told->kind->changed) {
+            twi_machine_check(machine,
+                              told->kind->changed(machine, told->data, machine->attached[i],
+                                                  is_observed ? 0 : entity));
+        }
+    }
+}
+
+static bool find_messages(twi_machine *machine) {
+    size_t count;
+    tw_inbox(machine->world ? machine->world : machine->seen, &count);
+    twi_found *found = twi_room_for_found(machine, count);
+    for (size_t i = 0; found && i < count; i++) {
+        found[i] = (twi_found){.who.u = i};
+        machine->found.count++;
+    }
+    return found != NULL;
+}
+
+bool twi_find_candidates(twi_machine *machine, const twi_routine *routine) {
+    if (routine->is_of_messages) {
+        return find_messages(machine);
+    }
+    tw_iter iter;
+    tw_iter_read(&iter, machine->seen, &routine->needs->query);
+    while (machine->status == TW_OK && tw_iter_next(&iter)) {
+        twi_found *found = twi_room_for_found(machine, iter.chunk.count);
+        for (size_t i = 0; found && i < iter.chunk.count; i++) {
+            found[i] = (twi_found){.who.u = iter.chunk.entities[i]};
+        }
+        machine->found.count += found ? iter.chunk.count : 0;
+    }
+    twi_machine_check(machine, tw_iter_close(&iter));
+    return machine->status == TW_OK;
+}

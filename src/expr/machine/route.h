@@ -1,0 +1,51 @@
+/* Finds an entity's components in a few loads. A run keeps a route for each archetype and each type
+ * that its program reaches. A column that the program writes is made the world's own when its route
+ * is found, so a write needs no test, and no address goes stale before a structural change. */
+#ifndef TWI_EXPR_MACHINE_ROUTE_H
+#define TWI_EXPR_MACHINE_ROUTE_H
+
+#include "expr/machine/steps.h"
+
+/* Tags and absent types have routes too, with items of no size. */
+typedef struct twi_route {
+    uint8_t *const *blocks; /* NULL until it is found, and for values that are not in columns */
+    uint32_t item_size, mask;
+    uint32_t previous; /* the route that was found before, plus one */
+    uint8_t shift;
+    bool is_writable; /* a structural change leaves it so */
+} twi_route;
+
+/* Makes room for the routes of the archetypes that the world has now, and forgets those found. With
+ * `may_be_shared`, it also forgets which were writable. */
+void twi_reset_routes(twi_machine *machine, bool may_be_shared);
+void twi_free_routes(twi_machine *machine);
+
+void *twi_follow_slowly(twi_machine *machine, tw_entity entity, twi_record record, uint32_t slot);
+
+TW_INLINE const twi_route *twi_routes_of(const twi_machine *machine, twi_record record) {
+    return machine->routes + twi_record_archetype(record) * machine->slot_count;
+}
+
+TW_INLINE uint8_t *twi_end_of_route(const twi_route *route, size_t row) {
+    /* As numbers, since nothing may be added to NULL. NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    return (uint8_t *)((uintptr_t)route->blocks[row >> route->shift] +
+                       (row & route->mask) * route->item_size);
+}
+
+/* Not NULL for a tag that the entity has. `routes` are those of its record. */
+TW_INLINE void *twi_follow(twi_machine *machine, const twi_route *routes, tw_entity entity,
+                           twi_record record, uint32_t slot) {
+    if (TWI_LIKELY(routes[slot].blocks)) {
+        return twi_end_of_route(&routes[slot], twi_record_row(record));
+    }
+    return twi_follow_slowly(machine, entity, record, slot);
+}
+
+/* twi_machine_get, inline. */
+TW_INLINE void *twi_look_up(twi_machine *machine, tw_entity entity, uint32_t slot) {
+    twi_record record = twi_find(&machine->seen->state, entity);
+    return record ? twi_follow(machine, twi_routes_of(machine, record), entity, record, slot)
+                  : NULL;
+}
+
+#endif
