@@ -5,6 +5,7 @@
 #include "expr/machine/turns.h"
 #include "expr/networks.h"
 #include "expr/over_cells.h"
+#include "expr/scan.h"
 #include "expr/survey.h"
 #include "tickwood/tick.h"
 
@@ -189,7 +190,7 @@ tw_status tw_expr_select(const tw_expr *expr, const tw_world *world, const tw_qu
     size_t size = entities->size;
     tw_status status = expr->program->machine
                            ? twi_select_on_machine(expr, &context, &both, entities)
-                           : twi_run_query(expr->program, &context, &both, select_tile,
+                           : twi_scan_query(expr->program, &context, &both, select_tile,
                                            &(selection){expr, entities});
     twi_free_survey(survey);
     if (status != TW_OK) {

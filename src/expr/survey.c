@@ -2,6 +2,7 @@
  * order, so no result depends on threads or chunks. */
 #include "expr/survey.h"
 
+#include "expr/scan.h"
 #include "expr/statistics.h"
 #include "tickwood/tick.h"
 
@@ -194,7 +195,7 @@ static tw_status take_census(const twi_aggregate *aggregate, const twi_expr_cont
     if (aggregate->of_messages) {
         TW_TRY(run_messages(members, context, visit, &taken));
     } else {
-        TW_TRY(twi_run_query(members, context, &members->query, visit, &taken));
+        TW_TRY(twi_scan_query(members, context, &members->query, visit, &taken));
     }
     if (is_float_sum(aggregate->fold)) {
         tally->total.value.f += taken.earlier_runs;
