@@ -191,7 +191,7 @@ tw_status tw_expr_select(const tw_expr *expr, const tw_world *world, const tw_qu
     tw_status status = expr->program->machine
                            ? twi_select_on_machine(expr, &context, &both, entities)
                            : twi_scan_query(expr->program, &context, &both, select_tile,
-                                           &(selection){expr, entities});
+                                            &(selection){expr, entities});
     twi_free_survey(survey);
     if (status != TW_OK) {
         entities->size = size;
