@@ -1,8 +1,8 @@
-/* gallery_episodes MODEL PARAMS STEPS FIRST_SEED SEEDS
+/* gallery_episodes MODEL PARAMS STEPS FIRST_SEED SEEDS [KEPT]
  *
- * Runs a model, given by name or by path, once per seed. Every tick is kept in memory and measured.
- * Each line printed has the CPU seconds from creating the world to destroying it, and then the last
- * tick's metrics. */
+ * Runs a model, given by name or by path, once per seed. Every tick is measured, and kept in memory
+ * unless KEPT says how many are. Each line printed has the CPU seconds from creating the world to
+ * destroying it, and then the last tick's metrics. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +14,7 @@
 typedef struct scene {
     tw_library *library;
     const char *model, *params;
-    uint32_t steps;
+    uint32_t steps, kept;
     size_t metric_count;
     double values[TW_MAX_METRICS];
 } scene;
@@ -38,7 +38,7 @@ static tw_status time_episode(scene *run, uint64_t seed) {
     clock_t start = clock();
     tw_world *world;
     tw_metrics *metrics = NULL;
-    TW_TRY(tw_create(&(tw_world_options){.seed = seed, .history = run->steps}, &world));
+    TW_TRY(tw_create(&(tw_world_options){.seed = seed, .history = run->kept}, &world));
     tw_status status = play(run, world, &metrics);
     tw_metrics_destroy(&metrics);
     tw_destroy(&world);
@@ -52,12 +52,13 @@ static tw_status time_episode(scene *run, uint64_t seed) {
 }
 
 int main(int argc, char **argv) {
-    if (argc != 6) {
-        (void)fprintf(stderr, "usage: %s MODEL PARAMS STEPS FIRST_SEED SEEDS\n", argv[0]);
+    if (argc != 6 && argc != 7) {
+        (void)fprintf(stderr, "usage: %s MODEL PARAMS STEPS FIRST_SEED SEEDS [KEPT]\n", argv[0]);
         return 2;
     }
     scene run = {
         .model = argv[1], .params = argv[2], .steps = (uint32_t)strtoul(argv[3], NULL, 10)};
+    run.kept = argc == 7 ? (uint32_t)strtoul(argv[6], NULL, 10) : run.steps;
     uint64_t first = strtoull(argv[4], NULL, 10), count = strtoull(argv[5], NULL, 10);
     tw_status status = tw_library_create(&run.library);
     for (uint64_t i = 0; status == TW_OK && i < count; i++) {

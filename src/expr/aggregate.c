@@ -1,6 +1,7 @@
 /* Compiles an aggregate: a program over its members, and an instruction that reads its result. */
 #include <math.h>
 
+#include "expr/cell_aggregate.h"
 #include "expr/expression.h"
 #include "expr/field.h"
 #include "expr/machine/fold.h"
@@ -97,8 +98,9 @@ static const char *find_problem(const twi_compiler *compiler, const request *r, 
     if (r->verb == NEAREST && !r->within) {
         return "nearest() needs \"within\"";
     }
-    return r->within && !compiler->axes[0] ? "\"within\" needs the model to declare its space"
-                                           : NULL;
+    return r->within && !compiler->axes[0] && !compiler->declared.has_grid
+               ? "\"within\" needs the model to declare its space"
+               : NULL;
 }
 
 static twi_value value_to_fold(twi_scope *scope, const request *r) {
@@ -274,6 +276,35 @@ static twi_value over_neighbours(twi_scope *outer, twi_scope *members, const req
                     .detail.aggregate = aggregate);
 }
 
+/* ---- Cells ---- */
+
+/* A stencil works out once what each cell adds, so that cannot depend on who asks. */
+static bool is_stencil(const twi_scope *outer, const request *r) {
+    const twi_compiler *compiler = outer->compiler;
+    return outer->is_over_cells && r->verb != NEAREST && r->verb <= MAX &&
+           !twi_conditions_depend_on_asker(outer, r->call) &&
+           !twi_depends_on_asker(compiler, r->within);
+}
+
+static twi_value over_stencil(twi_scope *outer, twi_scope *members, const request *r,
+                              twi_aggregate *aggregate) {
+    twi_stencil_request stencil = {.asks_any = r->verb == ANY || r->verb == ALL};
+    if (is_stencil(outer, r)) {
+        stencil.radius = twi_compile_as(members, r->within, TW_F64);
+    }
+    if (!stencil.radius.id || !twi_is_uniform(&members->code, stencil.radius.id)) {
+        twi_need_machine(outer);
+        return twi_no_value(outer);
+    }
+    aggregate->width = compile_period(members, outer->compiler->periods[0]);
+    aggregate->height = compile_period(members, outer->compiler->periods[1]);
+    tw_kind type = compile_body(members, r, aggregate);
+    if (r->verb > SUM || r->if_empty) {
+        stencil.if_empty = value_if_empty(outer, r, type);
+    }
+    return twi_compile_stencil(outer, members, aggregate, &stencil, &r->call->spot);
+}
+
 /* ---- On the machine ---- */
 
 static twi_value by_walk(twi_scope *scope, const request *r, twi_aggregate *aggregate) {
@@ -312,8 +343,10 @@ static twi_value on_tiles(twi_scope *scope, const request *r, twi_aggregate *agg
     if (!aggregate->of_messages) {
         twi_choose_members(&members, r->call);
     }
-    twi_value result = r->within ? over_neighbours(scope, &members, r, aggregate)
-                                 : over_members(scope, &members, r, aggregate);
+    twi_value result = !r->within              ? over_members(scope, &members, r, aggregate)
+                       : members.is_over_cells ? over_stencil(scope, &members, r, aggregate)
+                                               : over_neighbours(scope, &members, r, aggregate);
+    twi_total_by_lanes(&members, aggregate);
     aggregate->passes = twi_keep(twi_guard_value(&members));
     aggregate->members = members.program;
     aggregate->member_outputs = members.code.outputs.count;
@@ -349,6 +382,9 @@ twi_value twi_compile_aggregate(twi_scope *scope, const twi_node *call) {
     twi_value result = !scope->is_machine  ? on_tiles(scope, &r, aggregate)
                        : twi_is_near(call) ? by_walk(scope, &r, aggregate)
                                            : by_ledger(scope, &r, aggregate);
+    if (result.type == TW_BOOL) { /* a stencil has the answer, in place of a count */
+        return r.verb == ALL ? twi_not(result) : result;
+    }
     if (r.verb == ANY || r.verb == ALL) {
         return twi_operate(r.verb == ANY ? "!=" : "==", result, twi_integer(scope, TW_I64, 0),
                            &call->spot);

@@ -71,14 +71,6 @@ static inline void *tile_start(const twi_run *run, const twi_expr_column *column
         loop(pitch, __VA_ARGS__);                                                                  \
     }
 
-#define BOTH_KERNELS(name)                                                                         \
-    static void name##_plain(const twi_expr_step *step, twi_run *run) {                            \
-        name(step, run);                                                                           \
-    }                                                                                              \
-    TW_I_AVX2 static void name##_avx2(const twi_expr_step *step, twi_run *run) {                   \
-        name(step, run);                                                                           \
-    }
-
 #define LOAD(KIND, Type, member)                                                                   \
     TW_INLINE void load_##KIND##_loop(size_t pitch, twi_expr_cell *restrict out,                   \
                                       const Type *restrict items, size_t count) {                  \
@@ -91,7 +83,7 @@ static inline void *tile_start(const twi_run *run, const twi_expr_column *column
         BY_PITCH(column->stride / sizeof(Type), load_##KIND##_loop, run->frame + step->out.offset, \
                  tile_start(run, column), run->count)                                              \
     }                                                                                              \
-    BOTH_KERNELS(load_##KIND)
+    TWI_BOTH_KERNELS(load_##KIND)
 TWI_NUMBER_KINDS(LOAD)
 
 #define STORE(KIND, Type, member)                                                                  \
@@ -111,7 +103,7 @@ TWI_NUMBER_KINDS(LOAD)
                      twi_min(block, run->count - i))                                               \
         }                                                                                          \
     }                                                                                              \
-    BOTH_KERNELS(store_##KIND)
+    TWI_BOTH_KERNELS(store_##KIND)
 TWI_NUMBER_KINDS(STORE)
 
 #define ADVANCE(KIND, Type)                                                                        \
@@ -142,7 +134,7 @@ TWI_NUMBER_KINDS(STORE)
                                   run->count);                                                     \
         }                                                                                          \
     }                                                                                              \
-    BOTH_KERNELS(advance_##KIND)
+    TWI_BOTH_KERNELS(advance_##KIND)
 ADVANCE(F32, float)
 ADVANCE(F64, double)
 
@@ -169,7 +161,7 @@ TW_INLINE void bump(const twi_expr_step *step, twi_run *run) {
                  twi_min(block, run->count - i))
     }
 }
-BOTH_KERNELS(bump)
+TWI_BOTH_KERNELS(bump)
 
 /* ---- The rest ---- */
 

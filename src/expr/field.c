@@ -158,7 +158,11 @@ twi_value twi_fit(twi_value value, tw_kind kind, const twi_spot *spot) {
         [TW_I32] = {INT32_MIN, INT32_MAX}, [TW_U32] = {0, UINT32_MAX}};
     twi_scope *scope = value.scope;
     value = twi_convert(value, twi_type_of_kind(kind), spot);
-    if (ranges[kind][1]) {
+    const twi_instruction *made = &scope->code.instructions.items[value.id];
+    bool is_known_to_fit = made->op == TWI_OP_CONSTANT &&
+                           made->detail.constant.i >= ranges[kind][0] &&
+                           made->detail.constant.i <= ranges[kind][1];
+    if (ranges[kind][1] && !is_known_to_fit) {
         twi_value low = twi_integer(scope, TW_I64, ranges[kind][0]);
         twi_value high = twi_integer(scope, TW_I64, ranges[kind][1]);
         return TWI_EMIT(scope, TW_I64, CLAMP_I, .in = {value.id, low.id, high.id});

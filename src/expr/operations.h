@@ -42,6 +42,14 @@ TW_INLINE int64_t twi_greatest(int64_t a, int64_t b) {
     X(LESS_F, i, TWI_MASK(a.f < b.f))                                                              \
     X(AT_MOST_F, i, TWI_MASK(a.f <= b.f))                                                          \
     X(EQUAL_F, i, TWI_MASK(a.f == b.f))                                                            \
+    TWI_WHOLE_OPERATIONS(X)                                                                        \
+    X(TO_FLOAT, f, (double)a.i)                                                                    \
+    X(TO_INTEGER, i, twi_saturate(a.f))                                                            \
+    X(TO_SINGLE, f, (double)(float)a.f)                                                            \
+    X(RANDOM_KEY, u, tw_rng_for(a.u, b.u).key)
+
+/* Those on whole numbers and masks, which narrow.c also does on bytes. */
+#define TWI_WHOLE_OPERATIONS(X)                                                                    \
     X(ADD_I, u, a.u + b.u)                                                                         \
     X(SUBTRACT_I, u, a.u - b.u)                                                                    \
     X(MULTIPLY_I, u, (a.u * b.u))                                                                  \
@@ -54,11 +62,7 @@ TW_INLINE int64_t twi_greatest(int64_t a, int64_t b) {
     X(AND, u, (a.u & b.u))                                                                         \
     X(OR, u, a.u | b.u)                                                                            \
     X(NOT, u, ~a.u)                                                                                \
-    X(SELECT, u, (a.u & b.u) | (~a.u & c.u))                                                       \
-    X(TO_FLOAT, f, (double)a.i)                                                                    \
-    X(TO_INTEGER, i, twi_saturate(a.f))                                                            \
-    X(TO_SINGLE, f, (double)(float)a.f)                                                            \
-    X(RANDOM_KEY, u, tw_rng_for(a.u, b.u).key)
+    X(SELECT, u, (a.u & b.u) | (~a.u & c.u))
 
 /* The kind, its C type, and the member of a cell that holds it. */
 #define TWI_NUMBER_KINDS(X)                                                                        \

@@ -1,6 +1,8 @@
 /* Drops unused values, gives the others registers, and picks kernels. */
 #include "expr/code.h"
+#include "expr/narrow.h"
 #include "expr/run.h"
+#include "expr/stencil.h"
 
 enum { FEWEST_TILE_ROWS = 64 };
 
@@ -17,6 +19,7 @@ typedef struct planner {
     uint32_t *numbers; /* of each value's register */
     twi_id *order;
     size_t step_count;
+    bool is_narrow;
     pool pools[2]; /* varying, uniform */
 } planner;
 
@@ -55,8 +58,11 @@ static twi_register register_of(const planner *p, twi_id id, size_t tile_rows) {
     return (twi_register){(uint32_t)cells_before(p, number - 1, tile_rows), UINT32_MAX};
 }
 
-static twi_kernel *kernel_of(const twi_instruction *instruction, bool avx2) {
-    twi_kernel *kernel = twi_lane_kernel(instruction->op, avx2);
+static twi_kernel *kernel_of(const planner *p, const twi_instruction *instruction, bool avx2) {
+    bool is_narrow = p->is_narrow && !instruction->is_uniform;
+    twi_kernel *kernel =
+        is_narrow ? twi_narrow_kernel(instruction, avx2) : twi_lane_kernel(instruction->op, avx2);
+    kernel = kernel ? kernel : twi_stencil_kernel(instruction->op, is_narrow, avx2);
     kernel = kernel ? kernel : twi_row_kernel(instruction->op);
     kernel = kernel ? kernel : twi_neighbour_kernel(instruction->op);
     return kernel ? kernel : twi_column_kernel(instruction->op, &instruction->detail, avx2);
@@ -64,9 +70,10 @@ static twi_kernel *kernel_of(const twi_instruction *instruction, bool avx2) {
 
 static twi_expr_step step_of(const planner *p, twi_id id, size_t tile_rows) {
     const twi_instruction *instruction = &p->code->instructions.items[id];
-    twi_expr_step step = {.kernels = {kernel_of(instruction, false), kernel_of(instruction, true)},
-                          .out = register_of(p, id, tile_rows),
-                          .detail = instruction->detail};
+    twi_expr_step step = {
+        .kernels = {kernel_of(p, instruction, false), kernel_of(p, instruction, true)},
+        .out = register_of(p, id, tile_rows),
+        .detail = instruction->detail};
     for (size_t i = 0; i < TWI_OPERANDS; i++) {
         step.in[i] = register_of(p, instruction->in[i], tile_rows);
     }
@@ -90,6 +97,7 @@ void twi_plan(twi_expr_code *code, twi_expr_arena *arena, twi_program *program) 
     if (draft->status != TW_OK) {
         return;
     }
+    p.is_narrow = program->may_be_narrow && twi_fits_in_bytes(code, p.uses);
     allot(&p, true);
     program->uniform_count = p.step_count;
     allot(&p, false);
@@ -100,7 +108,8 @@ void twi_plan(twi_expr_code *code, twi_expr_arena *arena, twi_program *program) 
            cells_before(&p, p.pools[false].count, rows) > TWI_STACK_CELLS) {
         rows /= 2;
     }
-    program->tile_rows = rows;
+    program->is_narrow = p.is_narrow;
+    program->tile_rows = p.is_narrow ? rows * TWI_ROWS_IN_CELL : rows;
     program->frame_cells = cells_before(&p, p.pools[false].count, rows);
 
     twi_expr_step *steps = twi_draft_alloc(draft, arena, p.step_count * sizeof *steps);

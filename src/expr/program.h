@@ -12,6 +12,7 @@
 
 #include "expr/arena.h"
 #include "expr/rule.h"
+#include "space/lattice.h"
 #include "tickwood/expr.h"
 
 enum { TWI_LANES = 32, TWI_MOST_TILE_ROWS = 256 };
@@ -94,13 +95,16 @@ typedef enum twi_op {
 
     TWI_OP_COMPUTE, /* on the machine, a pure operation in C */
 
-    /* Never uniform: columns.c and neighbours.c. */
+    /* Never uniform: columns.c, neighbours.c and stencil.c. */
     TWI_OP_LOAD,
     TWI_OP_ADDRESS,
     TWI_OP_ENTITY,
     TWI_OP_ROW,
     TWI_OP_HAS,
     TWI_OP_NEIGHBOURS,
+    TWI_OP_STENCIL,
+    TWI_OP_STENCIL_ANY,
+    TWI_OP_STENCIL_COUNT,
     TWI_OP_OF_SELF,
     TWI_OP_OF_NEIGHBOUR,
     TWI_OP_OFFSET,
@@ -213,7 +217,8 @@ typedef struct twi_program {
     size_t uniform_count, step_count;
     const twi_register *outputs;
     size_t tile_rows;
-    size_t spread; /* each row counts as so many, one for each field: see fuse.c */
+    bool may_be_narrow, is_narrow; /* see narrow.h; whoever reads the outputs must allow it */
+    size_t spread;                 /* each row counts as so many, one for each field: see fuse.c */
     size_t frame_cells, scratch_bytes;
     TWI_ARRAY(twi_effect) effects;
     const struct twi_machine_program *machine; /* in place of the steps, if tiles cannot run it */
@@ -236,7 +241,18 @@ typedef enum twi_fold {
     TWI_FOLD_RANK
 } twi_fold;
 
-typedef enum twi_reach { TWI_OVER_WORLD, TWI_OVER_GROUPS, TWI_OVER_NEIGHBOURS } twi_reach;
+typedef enum twi_reach {
+    TWI_OVER_WORLD,
+    TWI_OVER_GROUPS,
+    TWI_OVER_NEIGHBOURS,
+    TWI_OVER_ALL_CELLS,
+    TWI_OVER_STENCIL
+} twi_reach;
+
+/* The bytes from `low` to `low + span`, going round past 255. They are never all 256. */
+typedef struct twi_byte_range {
+    uint8_t low, span;
+} twi_byte_range;
 
 typedef struct twi_aggregate {
     size_t index; /* in its unit */
@@ -258,6 +274,13 @@ typedef struct twi_aggregate {
     bool counts_all; /* and from where each entity stood, so the index alone has the answer */
     const twi_program *outer;
     twi_output radius, width, height, self; /* of `outer` */
+
+    /* Over cells. A stencil's radius, width and height are outputs of `members`. */
+    const tw_type *layer; /* if its column is the values, or for a count what is tested */
+    twi_byte_range tested;
+    twi_lattice lattice; /* without its size */
+    int64_t most_cells;  /* that a stencil can find around one */
+    bool counts_cells;   /* the stencil needs to know which pass */
 } twi_aggregate;
 
 /* All that one compilation makes. */

@@ -128,6 +128,7 @@ static tw_status compile_body(twi_scope *root, const tw_expr_rule *rule, const t
         twi_pass_over_cells(root, &(twi_spot){label, "", "", 0});
         twi_pass_over_links(root, &(twi_spot){label, "", "", 0});
     }
+    root->program->may_be_narrow = root->is_over_cells && root->program->effects.count == 0;
     return root->draft->status;
 }
 

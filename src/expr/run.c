@@ -47,7 +47,7 @@ tw_status twi_close_run(twi_run *run) {
 bool twi_run_tile(twi_run *run, size_t first, size_t count) {
     const twi_program *program = run->program;
     const twi_expr_step *end = program->steps + program->step_count;
-    size_t spare_lanes = twi_round_up(count, TWI_LANES) - count;
+    size_t spare_lanes = program->is_narrow ? 0 : twi_round_up(count, TWI_LANES) - count;
     bool avx2 = run->context->avx2;
     run->first = first;
     run->count = count;

@@ -70,6 +70,17 @@ void twi_run_chunk(twi_run *run, const tw_chunk *chunk, size_t first, twi_tile_v
 tw_status twi_run_query(const twi_program *program, const twi_expr_context *context,
                         const tw_query *query, twi_tile_visitor *visit, void *user);
 
+/* Makes an inline function into two kernels, without AVX2 and with. */
+#define TWI_BOTH_KERNELS(name)                                                                     \
+    static void name##_plain(const twi_expr_step *step, twi_run *run) {                            \
+        name(step, run);                                                                           \
+    }                                                                                              \
+    TW_I_AVX2 static void name##_avx2(const twi_expr_step *step, twi_run *run) {                   \
+        name(step, run);                                                                           \
+    }
+
+#define TWI_KERNEL_OF(name, avx2) ((avx2) ? name##_avx2 : name##_plain)
+
 /* A register, found in its frame. */
 typedef struct twi_operand {
     const twi_expr_cell *cells;

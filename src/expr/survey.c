@@ -2,8 +2,10 @@
  * order, so no result depends on threads or chunks. */
 #include "expr/survey.h"
 
+#include "expr/cell_census.h"
 #include "expr/scan.h"
 #include "expr/statistics.h"
+#include "expr/stencil.h"
 #include "tickwood/tick.h"
 
 typedef struct census {
@@ -186,6 +188,12 @@ static tw_status take_census(const twi_aggregate *aggregate, const twi_expr_cont
     if (aggregate->reach == TWI_OVER_NEIGHBOURS) {
         return twi_index_neighbours(aggregate, context, tally);
     }
+    if (aggregate->reach == TWI_OVER_STENCIL) {
+        return twi_prepare_stencil(aggregate, context, tally);
+    }
+    if (aggregate->reach == TWI_OVER_ALL_CELLS) {
+        return twi_total_cells(aggregate, context, &tally->total);
+    }
     census taken = {.aggregate = aggregate, .tally = tally};
     const twi_program *members = aggregate->members;
     twi_tile_visitor *visit = aggregate->reach == TWI_OVER_WORLD ? add_to_world : add_to_groups;
@@ -240,6 +248,7 @@ void twi_free_survey(twi_survey *survey) {
         twi_tally *tally = &survey->tallies[i];
         twi_map_free(&tally->groups);
         tw_space_destroy(&tally->space);
+        twi_free_stencil(survey->allocator, tally->stencil);
         TWI_ARRAY_FREE(survey->allocator, &tally->totals);
         TWI_ARRAY_FREE(survey->allocator, &tally->samples);
         TWI_ARRAY_FREE(survey->allocator, &tally->sampled);

@@ -24,7 +24,8 @@ typedef struct twi_tally {
     tw_space *space;
     TWI_ARRAY(twi_expr_cell) members; /* the outputs of each point in the space */
     TWI_ARRAY(uint64_t) marks;        /* perhaps a bit for each id, set for those in the space */
-    _Atomic uint64_t found;           /* neighbours so far, by all entities on all threads */
+    struct twi_stencil *stencil;
+    _Atomic uint64_t found; /* neighbours so far, by all entities on all threads */
 } twi_tally;
 
 /* The aggregates of a unit, as the world stands. */

@@ -264,7 +264,7 @@ static size_t filled_count(const matrix_reader *r) {
 static bool numbers_columns(const matrix_reader *r) {
     size_t count = filled_count(r);
     double first = 0, number;
-    if (count < 2 || !is_number(&r->csv.cells[1], &first) || (first != 0 && first != 1)) {
+    if (count < 3 || !is_number(&r->csv.cells[1], &first) || (first != 0 && first != 1)) {
         return false;
     }
     for (size_t i = 2; i < count; i++) {
@@ -283,8 +283,7 @@ static bool is_heading(const matrix_reader *r) {
         words += is_text;
         values += !is_text && r->csv.cells[i].size > 0;
     }
-    return words > values ||
-           (r->csv.cells->size == 0 && filled_count(r) > r->matrix->width && numbers_columns(r));
+    return words > values || (r->csv.cells->size == 0 && numbers_columns(r));
 }
 
 static bool begins_with_name(const matrix_reader *r) {
