@@ -4,6 +4,7 @@
 #include "expr/cell_aggregate.h"
 #include "expr/expression.h"
 #include "expr/field.h"
+#include "expr/grid/nearby.h"
 #include "expr/machine/fold.h"
 #include "expr/machine/ledger.h"
 #include "expr/machine/reach.h"
@@ -210,21 +211,6 @@ static twi_value over_members(twi_scope *outer, twi_scope *members, const reques
 
 /* ---- Neighbours ---- */
 
-static twi_value compile_space(twi_scope *scope, const twi_node *node) {
-    scope->compiler->in_space = true;
-    twi_value value = node ? twi_compile_as(scope, node, TW_F64) : twi_float(scope, 0);
-    scope->compiler->in_space = false;
-    return value;
-}
-
-static twi_output compile_period(twi_scope *outer, const twi_node *node) {
-    twi_value period = compile_space(outer, node);
-    if (!twi_is_uniform(&outer->code, period.id)) {
-        twi_complain(outer->draft, &node->spot, "the size of a space is the same for all entities");
-    }
-    return twi_keep(period);
-}
-
 /* The load of a coordinate that is just a field, as it stood at the start; otherwise NULL. */
 static const twi_expr_column *stored_column(twi_value value) {
     const twi_instruction *instructions = value.scope->code.instructions.items;
@@ -245,6 +231,10 @@ static bool has_stayed(twi_value asking, twi_value indexed) {
 static twi_value over_neighbours(twi_scope *outer, twi_scope *members, const request *r,
                                  twi_aggregate *aggregate) {
     const twi_compiler *compiler = outer->compiler;
+    if (compiler->declared.has_grid) {
+        twi_need_machine(outer);
+        return twi_no_value(outer);
+    }
     twi_scope pairs;
     if (!twi_open_scope(&pairs, outer->compiler, TWI_SCOPE_PAIRS)) {
         return twi_no_value(outer);
@@ -255,18 +245,18 @@ static twi_value over_neighbours(twi_scope *outer, twi_scope *members, const req
     aggregate->outer = outer->program;
     aggregate->self = twi_keep(twi_own_entity(outer, &r->call->spot));
     aggregate->radius = twi_keep(twi_compile_as(outer, r->within, TW_F64));
-    aggregate->width = compile_period(outer, compiler->periods[0]);
-    aggregate->height = compile_period(outer, compiler->periods[1]);
+    aggregate->width = twi_keep(twi_compile_size(outer, compiler->periods[0]));
+    aggregate->height = twi_keep(twi_compile_size(outer, compiler->periods[1]));
 
     tw_kind type = compile_body(&pairs, r, aggregate);
     aggregate->pair_passes = twi_keep(twi_guard_value(&pairs));
     aggregate->pairs = pairs.program;
     twi_close_scope(&pairs);
 
-    twi_value member_x = compile_space(members, compiler->axes[0]);
-    twi_value member_y = compile_space(members, compiler->axes[1]);
-    twi_value x = compile_space(outer, compiler->axes[0]);
-    twi_value y = compile_space(outer, compiler->axes[1]);
+    twi_value member_x = twi_compile_of_space(members, compiler->axes[0], TW_F64);
+    twi_value member_y = twi_compile_of_space(members, compiler->axes[1], TW_F64);
+    twi_value x = twi_compile_of_space(outer, compiler->axes[0], TW_F64);
+    twi_value y = twi_compile_of_space(outer, compiler->axes[1], TW_F64);
     aggregate->x = twi_keep(member_x);
     aggregate->y = twi_keep(member_y);
     aggregate->entity = twi_keep(twi_own_entity(members, &r->call->spot));
@@ -296,8 +286,8 @@ static twi_value over_stencil(twi_scope *outer, twi_scope *members, const reques
         twi_need_machine(outer);
         return twi_no_value(outer);
     }
-    aggregate->width = compile_period(members, outer->compiler->periods[0]);
-    aggregate->height = compile_period(members, outer->compiler->periods[1]);
+    aggregate->width = twi_keep(twi_compile_size(members, outer->compiler->periods[0]));
+    aggregate->height = twi_keep(twi_compile_size(members, outer->compiler->periods[1]));
     tw_kind type = compile_body(members, r, aggregate);
     if (r->verb > SUM || r->if_empty) {
         stencil.if_empty = value_if_empty(outer, r, type);
@@ -309,7 +299,11 @@ static twi_value over_stencil(twi_scope *outer, twi_scope *members, const reques
 
 static twi_value by_walk(twi_scope *scope, const request *r, twi_aggregate *aggregate) {
     twi_walk walk;
-    twi_value total = twi_start_total(scope, r->verb <= ALL);
+    twi_value total;
+    if (r->verb <= ANY && twi_count_on_grid(scope, r->call, &total)) {
+        return total;
+    }
+    total = twi_start_total(scope, r->verb <= ALL);
     if (!twi_open_near(scope, &walk, r->call)) {
         return twi_no_value(scope);
     }

@@ -11,7 +11,10 @@
 
 typedef struct twi_scope twi_scope;
 
-/* The language's types are five kinds: TW_BOOL, TW_I64, TW_F64, TW_ENTITY and TW_TEXT. */
+/* The language's types are five kinds, TW_BOOL, TW_I64, TW_F64, TW_ENTITY and TW_TEXT, and a cell
+ * of a grid, which no field has. */
+#define TWI_SITE ((tw_kind)(TW_TEXT + 1))
+
 typedef struct twi_value {
     twi_scope *scope; /* whose code has it */
     twi_id id;
@@ -63,6 +66,8 @@ typedef struct twi_compiler {
     const twi_node *axes[2], *periods[2]; /* the space's x and y, width and height */
     bool in_space;                        /* one of those is being compiled */
     twi_declared declared;
+    struct twi_grid_plan *grid; /* each once the unit uses it, on the machine */
+    const struct twi_space_plan *space;
     TWI_ARRAY(twi_local) locals;
     size_t declared_locals;
     twi_map assigned_names; /* by their hashes */

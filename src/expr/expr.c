@@ -26,8 +26,9 @@ static twi_value compile_for(tw_expr_use use, twi_scope *root, const twi_node *t
         return twi_compile_as(root, tree, TW_BOOL);
     }
     twi_value value = twi_compile(root, tree);
-    if (value.type == TW_TEXT) {
-        twi_complain(root->draft, &tree->spot, "expected a number, but this is text");
+    if (value.type == TW_TEXT || value.type == TWI_SITE) {
+        twi_complain(root->draft, &tree->spot, "expected a number, but this is %s",
+                     twi_describe_type(value.type));
     }
     return value;
 }

@@ -12,6 +12,7 @@ const char *twi_describe_type(tw_kind type) {
            : type == TW_I64    ? "an integer"
            : type == TW_F64    ? "a float"
            : type == TW_ENTITY ? "an entity"
+           : type == TWI_SITE  ? "a cell"
                                : "text";
 }
 
@@ -19,6 +20,10 @@ const char *twi_describe_type(tw_kind type) {
 static const twi_expr_cell *constant_of(twi_value value) {
     const twi_instruction *instruction = &value.scope->code.instructions.items[value.id];
     return instruction->op == TWI_OP_CONSTANT ? &instruction->detail.constant : NULL;
+}
+
+bool twi_is_none(twi_value value) {
+    return value.type == TW_ENTITY && constant_of(value);
 }
 
 static bool is_whole(tw_kind type) {
@@ -39,7 +44,8 @@ twi_value twi_convert(twi_value value, tw_kind type, const twi_spot *spot) {
         return constant ? twi_float(value.scope, (double)constant->i)
                         : TWI_EMIT(value.scope, TW_F64, TO_FLOAT, .in = {value.id});
     }
-    if (value.type != type && !(type == TW_I64 && is_whole(value.type))) {
+    if (value.type != type && !(type == TW_I64 && is_whole(value.type)) &&
+        !(type == TWI_SITE && twi_is_none(value))) {
         twi_complain(value.scope->draft, spot, "expected %s, but this is %s%s",
                      type == TW_F64 ? "a number" : twi_describe_type(type),
                      twi_describe_type(value.type), conversion_hint(value.type, type));
@@ -55,6 +61,9 @@ twi_value twi_as_number(twi_value value, const twi_spot *spot) {
 tw_kind twi_unify(twi_value *a, twi_value *b, const twi_spot *spot) {
     if (a->type == b->type) {
         return a->type;
+    }
+    if ((a->type == TWI_SITE && twi_is_none(*b)) || (b->type == TWI_SITE && twi_is_none(*a))) {
+        return a->type = b->type = TWI_SITE;
     }
     if (!(is_whole(a->type) || a->type == TW_F64) || !(is_whole(b->type) || b->type == TW_F64)) {
         twi_complain(a->scope->draft, spot, "one side is %s and the other is %s",
@@ -262,6 +271,22 @@ twi_value twi_compile(twi_scope *scope, const twi_node *node) {
 
 twi_value twi_compile_as(twi_scope *scope, const twi_node *node, tw_kind type) {
     return twi_convert(twi_compile(scope, node), type, &node->spot);
+}
+
+twi_value twi_compile_of_space(twi_scope *scope, const twi_node *node, tw_kind type) {
+    scope->compiler->in_space = true;
+    twi_value value = twi_compile_as(scope, node, type);
+    scope->compiler->in_space = false;
+    return value;
+}
+
+twi_value twi_compile_size(twi_scope *scope, const twi_node *node) {
+    twi_value size = node ? twi_compile_of_space(scope, node, TW_F64) : twi_float(scope, 0);
+    if (node && !twi_is_uniform(&scope->code, size.id)) {
+        twi_complain(scope->draft, &node->spot, "the size of a %s is the same for all entities",
+                     scope->compiler->declared.has_grid ? "grid" : "space");
+    }
+    return size;
 }
 
 /* ---- Filters ---- */

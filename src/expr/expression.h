@@ -8,6 +8,13 @@
 twi_value twi_compile(twi_scope *scope, const twi_node *node);
 twi_value twi_compile_as(twi_scope *scope, const twi_node *node, tw_kind type);
 
+/* One of the space's own expressions, which see no locals. A size is a float, and 0 for NULL. */
+twi_value twi_compile_of_space(twi_scope *scope, const twi_node *node, tw_kind type);
+twi_value twi_compile_size(twi_scope *scope, const twi_node *node);
+
+/* Whether it is the word `none`, which passes for a cell too. */
+bool twi_is_none(twi_value value);
+
 /* Entities pass for integers and integers for floats; anything else is a complaint. */
 twi_value twi_convert(twi_value value, tw_kind type, const twi_spot *spot);
 

@@ -1,6 +1,7 @@
 #include "expr/field.h"
 
 #include "expr/expression.h"
+#include "expr/grid/move.h"
 #include "expr/machine/address.h"
 
 tw_kind twi_type_of_kind(tw_kind kind) {
@@ -286,6 +287,7 @@ void twi_write_field(twi_scope *scope, const twi_node *target, twi_value value,
     if (!is_writable(scope, &field, &named->spot)) {
         return;
     }
+    twi_note_placing(scope, field.type, field.field, &named->spot);
     if (scope->is_machine && target->kind == TWI_NODE_ITEM) {
         value = twi_fit(value, field.field->kind, spot);
         twi_put_at(&field, address_of_item(scope, &field, target, TW_WRITE), 0, value);

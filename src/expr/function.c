@@ -3,6 +3,8 @@
 
 #include "expr/expression.h"
 #include "expr/field.h"
+#include "expr/grid/cell_search.h"
+#include "expr/grid/site.h"
 #include "expr/machine/flow.h"
 #include "expr/machine/pick.h"
 #include "tickwood/maths.h"
@@ -302,6 +304,21 @@ static twi_value call_pick(const call *c) {
     return twi_compile_pick(c->scope, c->node);
 }
 
+/* ---- Cells ---- */
+
+static twi_value call_cell_at(const call *c) {
+    twi_value x = typed(c, 0, TW_I64);
+    return twi_site_from(x, typed(c, 1, TW_I64), &c->node->spot);
+}
+
+static twi_value call_random_cell(const call *c) {
+    return twi_compile_random_cell(c->scope, c->node);
+}
+
+static twi_value call_best_cell(const call *c) {
+    return twi_compile_best_cell(c->scope, c->node);
+}
+
 /* ---- Calls ---- */
 
 static const function functions[] = {
@@ -345,6 +362,10 @@ static const function functions[] = {
     {"beta", "a, b", 2, 2, call_gamma_or_beta, .is_random = true},
     {"weighted_choice", "a, weight, b, weight, ...", 2, SIZE_MAX, call_weighted_choice,
      .is_random = true},
+    {"cell_at", "x, y", 2, 2, .compile = call_cell_at},
+    {"random_cell", "condition", 0, SIZE_MAX, call_random_cell, .is_random = true,
+     .takes_clauses = true},
+    {"best_cell", "value", 0, SIZE_MAX, call_best_cell, .is_random = true, .takes_clauses = true},
     {"pick", "condition", 0, 1, call_pick, .is_random = true, .takes_clauses = true},
     {"choice", "a, b, ...", 1, SIZE_MAX, call_choice, .is_random = true},
 };

@@ -5,6 +5,7 @@
 
 #include "expr/expression.h"
 #include "expr/field.h"
+#include "expr/grid/site.h"
 #include "expr/layers.h"
 #include "expr/machine/address.h"
 #include "expr/machine/subject.h"
@@ -252,7 +253,7 @@ static twi_reference to_name(twi_scope *scope, const twi_node *node, bool before
     given name = find_given(node->name);
     bool is_contested = param || name != NOT_GIVEN;
     bool yields = type && before_dot && (!is_contested || twi_is_shadowed(compiler, node->name));
-    if (local && (!yields || local->value.type == TW_ENTITY)) {
+    if (local && (!yields || local->value.type == TW_ENTITY || local->value.type == TWI_SITE)) {
         return to_value(self_scope(scope, node, true) ? local->value : twi_no_value(scope));
     }
     if (name <= DY && has_neighbour(scope) && !yields) {
@@ -262,6 +263,10 @@ static twi_reference to_name(twi_scope *scope, const twi_node *node, bool before
         twi_add_field(&compiler->unit->params_read, compiler->params, param);
         return (twi_reference){TWI_REFERS_TO_FIELD, TWI_OF_WORLD, twi_no_value(scope),
                                compiler->params,    param,        NULL};
+    }
+    twi_value site;
+    if (twi_name_site(scope, node, &site)) {
+        return to_value(site);
     }
     if (name != NOT_GIVEN && (!yields || (name >= INBOX && scope->kind == TWI_SCOPE_MESSAGES))) {
         return to_given(scope, name, node);
@@ -311,6 +316,9 @@ static twi_reference to_member(twi_scope *scope, const twi_node *node) {
     }
     default: {
         twi_value entity = twi_read_reference(&base, &node->first->spot);
+        if (entity.type == TWI_SITE) {
+            return to_value(twi_site_member(entity, node));
+        }
         if (entity.type != TW_ENTITY) {
             twi_complain(scope->draft, &node->spot, "before the dot is %s, which has no members",
                          twi_describe_type(entity.type));

@@ -133,12 +133,9 @@ static void fold_pairs(twi_run *run, twi_pairs *pairs) {
 }
 
 /* Without a limit, one careless radius would take a large world hours. */
-static tw_status check_crowd(size_t count, double radius) {
-    if (count > TW_MAX_NEIGHBOURS) {
-        return tw_fail(TW_LIMIT, "\"within %g\" finds %zu entities at once, past the limit of %d",
-                       radius, count, TW_MAX_NEIGHBOURS);
-    }
-    return TW_OK;
+tw_status twi_refuse_crowd(size_t count, double radius) {
+    return tw_fail(TW_LIMIT, "\"within %g\" finds %zu entities at once, past the limit of %d",
+                   radius, count, TW_MAX_NEIGHBOURS);
 }
 
 /* Crowds that are each within the limit can still make the work grow as the square of the world. */
@@ -165,7 +162,7 @@ static const tw_neighbour *search(twi_run *run, twi_pairs *pairs, double x, doub
         if (*count <= capacity) {
             return found;
         }
-        run->status = check_crowd(*count, radius);
+        run->status = twi_check_crowd(*count, radius);
         if (run->status == TW_OK) {
             run->status =
                 TWI_RESERVE(tw_world_allocator(run->context->world), &pairs->many, *count);
@@ -183,7 +180,7 @@ static void pair_row(twi_run *run, twi_pairs *pairs, size_t row, double x, doubl
     double radius = twi_cell_at(twi_output_of(pairs->outer, aggregate->radius), row).f;
     if (pairs->tally->marks.count > 0) {
         size_t all = tw_space_count(pairs->tally->space, x, y, radius);
-        run->status = check_crowd(all, radius);
+        run->status = twi_check_crowd(all, radius);
         pairs->found += all;
         pairs->totals[row].count = (int64_t)all - (all > 0 && is_marked(pairs->tally, self));
         return;

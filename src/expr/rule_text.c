@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "expr/expression.h"
+#include "expr/grid/move.h"
 #include "expr/layers.h"
 #include "expr/machine/subject.h"
 #include "expr/name.h"
@@ -127,6 +128,11 @@ static tw_status compile_body(twi_scope *root, const tw_expr_rule *rule, const t
     if (!compiler->is_spawn || compiler->has_order) {
         twi_pass_over_cells(root, &(twi_spot){label, "", "", 0});
         twi_pass_over_links(root, &(twi_spot){label, "", "", 0});
+    } else if (root->draft->status == TW_OK) {
+        const tw_query *made = twi_query_of(root);
+        for (size_t i = 0; i < made->term_count; i++) {
+            twi_note_placing(root, made->terms[i].type, NULL, &(twi_spot){label, "", "", 0});
+        }
     }
     root->program->may_be_narrow = root->is_over_cells && root->program->effects.count == 0;
     return root->draft->status;

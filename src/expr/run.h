@@ -133,6 +133,13 @@ tw_message twi_effect_message(const twi_output_row *row, const twi_effect *effec
 
 tw_status twi_record_effect(const twi_output_row *row, const twi_effect *effect, tw_buffer *later);
 
+tw_status twi_refuse_crowd(size_t count, double radius);
+
+/* Fails if one `within` has found too many. */
+static inline tw_status twi_check_crowd(size_t count, double radius) {
+    return count > TW_MAX_NEIGHBOURS ? twi_refuse_crowd(count, radius) : TW_OK;
+}
+
 /* A visitor that records a processor's deferred changes. */
 tw_status twi_defer_effects(twi_run *run, void *user);
 

@@ -2,6 +2,7 @@
 #include "base/hash.h"
 #include "expr/expression.h"
 #include "expr/field.h"
+#include "expr/grid/move.h"
 #include "expr/machine/change.h"
 #include "expr/machine/flow.h"
 #include "expr/machine/loop.h"
@@ -191,6 +192,10 @@ static void compile_components(twi_scope *scope, const twi_node *node, twi_effec
             twi_complain_of_limit(scope->draft, &named->spot, TW_MAX_TERMS,
                                   "components in a statement");
         }
+        if (effect->kind != TWI_EFFECT_REMOVE &&
+            (scope->compiler->has_order || scope->compiler->is_spawn)) {
+            twi_note_placing(scope, recipe.type, NULL, &named->spot);
+        }
         compile_settings(scope, named, &recipe);
         scratch_bytes += named->first ? twi_round_up(recipe.type->size, TWI_ALIGN) : 0;
         TWI_DRAFT_APPEND(scope->draft, &scope->compiler->unit->arena, &effect->components, recipe);
@@ -258,7 +263,7 @@ void twi_compile_statement(twi_scope *scope, const twi_node *statement) {
         twi_compile_break(scope, statement);
         break;
     case TWI_NODE_MOVE:
-        twi_complain(scope->draft, &statement->spot, "moving needs the model to declare its space");
+        twi_compile_move(scope, statement);
         break;
     case TWI_NODE_LINK:
     case TWI_NODE_UNLINK:

@@ -289,9 +289,7 @@ static TWI_NOINLINE size_t search_thin(board_search s, const twi_vicinity *vicin
     }
     for (uint32_t agent = 0; agent < board->seats.count; agent++) {
         twi_site site = board->seats.items[agent].site;
-        int64_t dx = twi_way_along(lattice, 0, vicinity->centre[0], twi_site_x(site));
-        int64_t dy = twi_way_along(lattice, 1, vicinity->centre[1], twi_site_y(site));
-        if (site && twi_steps(lattice, dx, dy) <= vicinity->radius) {
+        if (site && twi_is_in_vicinity(vicinity, site)) {
             take_agent(&s, agent);
         }
     }

@@ -74,6 +74,15 @@ size_t twi_board_count(const twi_board *board, const twi_vicinity *vicinity);
 size_t twi_board_list(const twi_board *board, const twi_vicinity *vicinity, uint32_t *found,
                       size_t room);
 
+/* Roughly how many words a search reads, beside those of the agents that it finds. */
+static inline size_t twi_search_cost(const twi_board *board, const twi_vicinity *vicinity) {
+    uint64_t area = (uint64_t)twi_vicinity_area(vicinity);
+    if (!board->bits) {
+        return area < board->seats.count ? (size_t)area : board->seats.count;
+    }
+    return (size_t)(area / 64) + (size_t)(vicinity->high[1] - vicinity->low[1]);
+}
+
 /* A cell with room other than `except`, each as likely, in constant time on average; or none. */
 twi_site twi_board_draw_vacancy(const twi_board *board, tw_rng *rng, twi_site except);
 

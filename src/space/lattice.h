@@ -102,6 +102,12 @@ static inline int64_t twi_vicinity_area(const twi_vicinity *v) {
     return (v->high[0] - v->low[0] + 1) * (v->high[1] - v->low[1] + 1);
 }
 
+static inline bool twi_is_in_vicinity(const twi_vicinity *v, twi_site site) {
+    int64_t dx = twi_way_along(v->lattice, 0, v->centre[0], twi_site_x(site));
+    int64_t dy = twi_way_along(v->lattice, 1, v->centre[1], twi_site_y(site));
+    return twi_steps(v->lattice, dx, dy) <= v->radius;
+}
+
 /* The coordinate at an offset in the box. */
 static inline int64_t twi_vicinity_along(const twi_vicinity *v, int axis, int64_t offset) {
     int64_t at = v->centre[axis] + offset, size = v->lattice->size[axis];

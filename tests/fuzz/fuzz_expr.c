@@ -13,6 +13,12 @@ static tw_world *base;
 static const tw_expr_space torus = {
     .x = "position.x", .y = "position.y", .width = "10", .height = "radius * 4"};
 
+static const tw_expr_space grid = {.x = "sizes.i8",
+                                   .y = "sizes.u16",
+                                   .width = "n + 1",
+                                   .height = "3",
+                                   .declarations = "grid von_neumann\nwrap x\ncapacity 6"};
+
 void fuzz_set_up(void) {
     memory.limit = 8 << 20; /* a spawn rule may rightly ask for millions */
     base = new_world(&(tw_world_options){.allocator = rationed(&memory)});
@@ -74,7 +80,8 @@ static void try_source(const char *source) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     char *rest = text_copy(data, size);
     char *text = next_part(&rest, "\n---\n");
-    const tw_expr_space *space = size % 2 ? &torus : &plane;
+    bool has_cells = strstr(text, "cell") || strstr(text, "here");
+    const tw_expr_space *space = has_cells ? &grid : size % 2 ? &torus : &plane;
     try_expression(text, TW_EXPR_SCALAR, space);
     try_expression(text, TW_EXPR_CONDITION, space);
     try_expression(text, TW_EXPR_FILTER, space);

@@ -3,6 +3,7 @@
 #include "expr/machine/pick.h"
 
 #include "expr/expression.h"
+#include "expr/grid/nearby.h"
 #include "expr/machine/reach.h"
 
 /* So that no sum of weights is infinite. */
@@ -111,6 +112,10 @@ static twi_value from_walk(twi_scope *scope, const twi_node *call, const twi_nod
     static const twi_operation picks[] = {{pick_kept, TWI_READS_NOTED},
                                           {pick_kept_by_weight, TWI_READS_NOTED}};
     twi_walk walk;
+    twi_value picked;
+    if (!weight && twi_pick_on_grid(scope, call, &picked)) {
+        return picked;
+    }
     if (!twi_open_others(scope, &walk, call)) {
         return twi_no_value(scope);
     }

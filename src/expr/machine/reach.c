@@ -1,11 +1,13 @@
 #include "expr/machine/reach.h"
 
 #include "expr/expression.h"
+#include "expr/grid/cell_search.h"
+#include "expr/grid/nearby.h"
 
 static const struct {
     const char *word;
     twi_reach_opener *open;
-} reaches[] = {{"within", NULL}, {"via", NULL}, {"at", NULL}};
+} reaches[] = {{"within", twi_open_within}, {"via", NULL}, {"at", twi_open_at}};
 
 const char *twi_find_reach_problem(const twi_node *call) {
     size_t count = twi_find_part(call, "by") != NULL;
@@ -55,7 +57,10 @@ bool twi_open_near(twi_scope *scope, twi_walk *walk, const twi_node *call) {
 }
 
 bool twi_open_cells(twi_scope *scope, twi_walk *walk, const twi_node *call) {
-    twi_complain(scope->draft, &call->spot, "cells() needs the model to declare its grid");
+    twi_check_cell_clauses(scope, call);
+    if (twi_walk_cells(scope, walk, twi_find_part(call, "within"), 0, &call->spot)) {
+        twi_filter_by_conditions(scope, call);
+    }
     return is_open(scope, walk);
 }
 

@@ -1,0 +1,371 @@
+#include "expr/grid/occupancy.h"
+
+#include <inttypes.h>
+
+#include "base/error.h"
+#include "expr/expression.h"
+#include "expr/machine/route.h"
+
+typedef struct twi_subset {
+    struct twi_subset *next; /* of those that are filled */
+    bool is_filled;
+    twi_board board;
+    twi_backlog backlog;
+} twi_subset;
+
+/* ---- Finding agents ---- */
+
+static TWI_NOINLINE tw_status fail_off_grid(const twi_occupancy *grid, tw_entity entity, int64_t x,
+                                            int64_t y) {
+    return tw_fail(TW_INVALID,
+                   "entity %" PRIu64 " is at (%" PRId64 ", %" PRId64
+                   "), off the grid, which is %" PRId64 " by %" PRId64,
+                   entity, x, y, grid->lattice.size[0], grid->lattice.size[1]);
+}
+
+twi_site twi_site_of_agent(twi_machine *machine, const twi_occupancy *grid, tw_entity entity,
+                           int64_t x, int64_t y) {
+    twi_site site = twi_site_at(&grid->lattice, x, y);
+    if (TWI_UNLIKELY(!site) && machine->status == TW_OK) {
+        machine->status = fail_off_grid(grid, entity, x, y);
+    }
+    return site;
+}
+
+static inline twi_site read_site(twi_machine *machine, const twi_occupancy *grid, tw_entity entity,
+                                 const char *position) {
+    return twi_site_of_agent(machine, grid, entity, twi_read_coordinate(grid, position, 0),
+                             twi_read_coordinate(grid, position, 1));
+}
+
+twi_site twi_find_agent(twi_machine *machine, const twi_occupancy *grid, tw_entity entity) {
+    const char *position = twi_look_up(machine, entity, grid->plan->slot);
+    return position ? read_site(machine, grid, entity, position) : 0;
+}
+
+static tw_status check_crowding(const twi_occupancy *grid, twi_site site) {
+    if (TWI_LIKELY(grid->board.full_cells == 0 || !site ||
+                   twi_board_square(&grid->board, site).count <= grid->capacity)) {
+        return TW_OK;
+    }
+    uint32_t last = twi_board_square(&grid->board, site).first;
+    return tw_fail(TW_INVALID,
+                   "entity %" PRIu64 " is one too many for cell (%" PRId64 ", %" PRId64
+                   "), as the grid's capacity is %" PRIu32,
+                   grid->roster.entities.items[last], twi_site_x(site), twi_site_y(site),
+                   grid->capacity);
+}
+
+/* ---- Filling the board ---- */
+
+static void clear_subset(twi_subset *subset) {
+    twi_close_board(&subset->board);
+    subset->backlog.count = 0;
+    subset->is_filled = false;
+}
+
+static void clear(twi_occupancy *grid) {
+    for (; grid->subsets; grid->subsets = grid->subsets->next) {
+        clear_subset(grid->subsets);
+    }
+    twi_close_board(&grid->board);
+    twi_close_roster(&grid->roster);
+    grid->backlog.count = 0;
+    grid->is_filled = false;
+}
+
+static tw_status lay_out(twi_machine *machine, twi_occupancy *grid, const tw_world *world,
+                         const tw_query *query) {
+    size_t count = 0;
+    uint32_t lowest = UINT32_MAX, highest = 0;
+    tw_iter iter;
+    for (tw_iter_read(&iter, world, query); tw_iter_next(&iter); count += iter.chunk.count) {
+        for (size_t i = 0; i < iter.chunk.count; i++) {
+            uint32_t id = tw_entity_id(iter.chunk.entities[i]);
+            lowest = id < lowest ? id : lowest;
+            highest = id > highest ? id : highest;
+        }
+    }
+    TW_TRY(tw_iter_close(&iter));
+    TW_TRY(twi_open_roster(&grid->roster, machine->allocator, count, lowest, highest));
+    return twi_open_board(&grid->board, machine->allocator, &grid->lattice, grid->capacity,
+                          twi_max(count, grid->roster.entities.count));
+}
+
+static tw_status seat_chunk(twi_machine *machine, twi_occupancy *grid, const tw_chunk *chunk) {
+    const char *position = chunk->columns[0];
+    for (size_t i = 0; i < chunk->count; i++, position += grid->plan->position->size) {
+        tw_entity entity = chunk->entities[i];
+        if (twi_is_unborn(machine, entity)) {
+            TW_TRY(twi_add_to_backlog(machine->allocator, &grid->backlog, entity));
+            continue;
+        }
+        uint32_t number;
+        twi_site site = read_site(machine, grid, entity, position);
+        TW_TRY(machine->status);
+        TW_TRY(twi_enrol(&grid->roster, entity, &number));
+        TW_TRY(twi_board_put(&grid->board, number, site));
+        TW_TRY(check_crowding(grid, site));
+    }
+    return tw_check_interrupt();
+}
+
+static tw_status fill(twi_machine *machine, twi_occupancy *grid, const tw_world *world) {
+    const tw_type *position = grid->plan->position;
+    tw_query query = {.term_count = 1, .terms = {{position->key, position, TW_ALL, TW_READ}}};
+    TW_TRY(lay_out(machine, grid, world, &query));
+    tw_iter iter;
+    tw_status status = tw_iter_read(&iter, world, &query);
+    while (status == TW_OK && tw_iter_next(&iter)) {
+        status = seat_chunk(machine, grid, &iter.chunk);
+    }
+    tw_status closed = tw_iter_close(&iter);
+    grid->is_filled = true;
+    return status == TW_OK ? closed : status;
+}
+
+/* ---- Following changes ---- */
+
+static tw_status reseat(twi_machine *machine, twi_occupancy *grid, tw_entity entity) {
+    twi_site site = twi_find_agent(machine, grid, entity);
+    uint32_t number;
+    TW_TRY(machine->status);
+    if (site) {
+        TW_TRY(twi_enrol(&grid->roster, entity, &number));
+    } else if ((number = twi_number_of(&grid->roster, entity)) == TW_NOBODY) {
+        return TW_OK;
+    }
+    for (twi_subset *subset = grid->subsets; subset; subset = subset->next) {
+        if (twi_board_site(&subset->board, number)) {
+            TW_TRY(twi_board_put(&subset->board, number, site));
+        }
+    }
+    return twi_board_put(&grid->board, number, site);
+}
+
+/* Empties a backlog, but for an agent that is still being made. */
+static void keep_unborn(const twi_machine *machine, twi_backlog *backlog) {
+    if (backlog->count > 0 && machine->is_spawning) {
+        backlog->items[0] = machine->agent;
+        backlog->count = 1;
+    } else {
+        backlog->count = 0;
+    }
+}
+
+/* All move before any cell is checked, so that two agents can swap. */
+static tw_status catch_up(twi_machine *machine, twi_occupancy *grid) {
+    const tw_entity *changed = grid->backlog.items;
+    for (size_t i = 0; i < grid->backlog.count; i++) {
+        if (!twi_is_unborn(machine, changed[i])) {
+            TW_TRY(reseat(machine, grid, changed[i]));
+        }
+    }
+    for (size_t i = 0; grid->board.full_cells > 0 && i < grid->backlog.count; i++) {
+        TW_TRY(check_crowding(grid, twi_seat_of(grid, changed[i])));
+    }
+    keep_unborn(machine, &grid->backlog);
+    return TW_OK;
+}
+
+bool twi_refresh_board(twi_machine *machine, twi_occupancy *grid) {
+    return twi_machine_check(machine, grid->is_filled ? catch_up(machine, grid)
+                                                      : fill(machine, grid, machine->seen));
+}
+
+/* ---- The attachment ---- */
+
+static tw_status read_size(const twi_machine *machine, uint32_t where, const char *name,
+                           int64_t *size) {
+    double value = machine->frame[where].f;
+    if (!(value >= 1 && value <= TW_MAX_GRID_SIDE) || value != (double)(int64_t)value) {
+        return tw_fail(TW_INVALID, "the grid's %s must be a whole number from 1 to %d, not %.15g",
+                       name, TW_MAX_GRID_SIDE, value);
+    }
+    *size = (int64_t)value;
+    return TW_OK;
+}
+
+static tw_status check_fit(const twi_grid_plan *plan, size_t axis, int64_t size) {
+    const tw_field *field = plan->coordinates[axis];
+    int64_t most = field->kind == TW_I8    ? INT8_MAX
+                   : field->kind == TW_U8  ? UINT8_MAX
+                   : field->kind == TW_I16 ? INT16_MAX
+                   : field->kind == TW_U16 ? UINT16_MAX
+                                           : INT32_MAX;
+    if (size - 1 > most) {
+        return tw_fail(TW_INVALID, "%s.%s stops at %" PRId64 ", but the grid goes up to %" PRId64,
+                       plan->position->name, field->name, most, size - 1);
+    }
+    return TW_OK;
+}
+
+static tw_status open_grid(twi_machine *machine, const void *data, void *state) {
+    const twi_grid_plan *plan = data;
+    twi_occupancy *grid = state;
+    grid->plan = plan;
+    grid->lattice = plan->lattice;
+    for (size_t axis = 0; axis < 2; axis++) {
+        int64_t *size = &grid->lattice.size[axis];
+        TW_TRY(read_size(machine, plan->sizes[axis], axis ? "height" : "width", size));
+        if (plan->position) {
+            TW_TRY(check_fit(plan, axis, *size));
+        }
+    }
+    int64_t capacity = UINT32_MAX;
+    if (plan->has_capacity) {
+        TW_TRY(read_size(machine, plan->sizes[2], "capacity", &capacity));
+    }
+    grid->capacity = (uint32_t)capacity;
+    return TW_OK;
+}
+
+static tw_status grid_changed(twi_machine *machine, const void *data TW_I_UNUSED, void *state,
+                              tw_entity entity) {
+    twi_occupancy *grid = state;
+    grid->has_changed = true;
+    if (!entity) {
+        clear(grid);
+    }
+    return grid->is_filled ? twi_add_to_backlog(machine->allocator, &grid->backlog, entity) : TW_OK;
+}
+
+static tw_status finish_grid(twi_machine *machine, const void *data TW_I_UNUSED, void *state) {
+    twi_occupancy *grid = state;
+    if (!grid->plan->is_checked || (machine->is_live && !grid->has_changed)) {
+        return TW_OK;
+    }
+    if (machine->is_live) {
+        return twi_update_board(machine, grid) ? TW_OK : machine->status;
+    }
+    clear(grid);
+    return twi_at(fill(machine, grid, machine->world), "once all have moved at once");
+}
+
+static void close_grid(twi_machine *machine, const void *data TW_I_UNUSED, void *state) {
+    twi_occupancy *grid = state;
+    clear(grid);
+    TWI_ARRAY_FREE(machine->allocator, &grid->backlog);
+}
+
+twi_grid_plan *twi_plan_grid(twi_scope *scope, const twi_spot *spot) {
+    static const twi_attachment_kind kind = {.size = sizeof(twi_occupancy),
+                                             .open = open_grid,
+                                             .changed = grid_changed,
+                                             .finish = finish_grid,
+                                             .close = close_grid};
+    twi_compiler *compiler = scope->compiler;
+    const twi_declared *declared = &compiler->declared;
+    if (!declared->has_grid) {
+        twi_complain(scope->draft, spot, "this needs the model to declare a grid");
+    } else if (compiler->in_space) {
+        twi_complain(scope->draft, spot, "the size of a grid cannot depend on its cells");
+    }
+    if (scope->draft->status != TW_OK || !twi_need_machine(scope)) {
+        return NULL;
+    }
+    if (compiler->grid) {
+        return compiler->grid;
+    }
+    twi_grid_plan *plan = twi_draft_alloc(scope->draft, &compiler->unit->arena, sizeof *plan);
+    if (!plan) {
+        return NULL;
+    }
+    *plan = (twi_grid_plan){.lattice = {.wraps = {declared->wraps[0], declared->wraps[1]},
+                                        .von_neumann = declared->von_neumann},
+                            .has_capacity = declared->capacity != NULL,
+                            .position = declared->position,
+                            .coordinates = {declared->coordinates[0], declared->coordinates[1]}};
+    const twi_node *sizes[] = {compiler->periods[0], compiler->periods[1], declared->capacity};
+    for (size_t i = 0; i < TWI_LENGTH(sizes) && sizes[i]; i++) {
+        plan->sizes[i] = twi_hold(twi_compile_size(scope, sizes[i]));
+    }
+    plan->attachment = twi_attach(scope, &kind, plan);
+    if (plan->position) {
+        plan->slot = twi_type_slot(scope, plan->position, TW_READ);
+        twi_watch_field(scope, plan->attachment, plan->position, plan->coordinates[0]);
+        twi_watch_field(scope, plan->attachment, plan->position, plan->coordinates[1]);
+    }
+    compiler->grid = plan;
+    return scope->draft->status == TW_OK ? plan : NULL;
+}
+
+twi_grid_plan *twi_plan_agents(twi_scope *scope, const twi_spot *spot) {
+    const twi_declared *declared = &scope->compiler->declared;
+    if (declared->has_grid && !declared->position) {
+        twi_complain(scope->draft, spot,
+                     "this needs agents on the grid, so the grid must name their \"x\" and \"y\"");
+    }
+    return twi_plan_grid(scope, spot);
+}
+
+/* ---- Subsets ---- */
+
+static tw_status sort_into_subset(twi_machine *machine, const twi_subset_plan *plan,
+                                  twi_subset *subset, uint32_t number) {
+    const twi_occupancy *grid = twi_grid_of(machine, plan->grid);
+    twi_site site = twi_board_site(&grid->board, number);
+    if (!site) {
+        return TW_OK;
+    }
+    bool belongs = twi_run_routine(machine, plan->condition, grid->roster.entities.items[number]);
+    TW_TRY(machine->status);
+    return twi_board_put(&subset->board, number, belongs ? site : 0);
+}
+
+static tw_status update_subset(twi_machine *machine, const twi_subset_plan *plan,
+                               twi_subset *subset) {
+    twi_occupancy *grid = twi_grid_of(machine, plan->grid);
+    if (!subset->is_filled) {
+        size_t count = grid->board.seats.count;
+        subset->is_filled = true;
+        subset->next = grid->subsets;
+        grid->subsets = subset;
+        TW_TRY(
+            twi_open_board(&subset->board, machine->allocator, &grid->lattice, UINT32_MAX, count));
+        for (uint32_t number = 0; number < count; number++) {
+            TW_TRY(sort_into_subset(machine, plan, subset, number));
+        }
+        return twi_add_to_backlog(machine->allocator, &subset->backlog, machine->agent);
+    }
+    for (size_t i = 0; i < subset->backlog.count; i++) {
+        uint32_t number = twi_number_of(&grid->roster, subset->backlog.items[i]);
+        TW_TRY(sort_into_subset(machine, plan, subset, number));
+    }
+    keep_unborn(machine, &subset->backlog);
+    return TW_OK;
+}
+
+const twi_board *twi_subset_board(twi_machine *machine, const twi_subset_plan *plan) {
+    twi_subset *subset = machine->attached[plan->attachment];
+    bool is_ready = twi_update_board(machine, twi_grid_of(machine, plan->grid)) &&
+                    ((subset->is_filled && subset->backlog.count == 0) ||
+                     twi_machine_check(machine, update_subset(machine, plan, subset)));
+    return is_ready ? &subset->board : NULL;
+}
+
+/* The grid hears of every change first, and clears its subsets if it must. */
+static tw_status subset_changed(twi_machine *machine, const void *data TW_I_UNUSED, void *state,
+                                tw_entity entity) {
+    twi_subset *subset = state;
+    return subset->is_filled ? twi_add_to_backlog(machine->allocator, &subset->backlog, entity)
+                             : TW_OK;
+}
+
+static void close_subset(twi_machine *machine, const void *data TW_I_UNUSED, void *state) {
+    twi_subset *subset = state;
+    TWI_ARRAY_FREE(machine->allocator, &subset->backlog);
+}
+
+const twi_subset_plan *twi_plan_subset(twi_scope *scope, const twi_grid_plan *grid,
+                                       const twi_routine *condition) {
+    static const twi_attachment_kind kind = {
+        .size = sizeof(twi_subset), .changed = subset_changed, .close = close_subset};
+    twi_subset_plan *plan =
+        twi_draft_alloc(scope->draft, &scope->compiler->unit->arena, sizeof *plan);
+    if (plan) {
+        *plan = (twi_subset_plan){grid, condition, twi_attach(scope, &kind, plan)};
+        twi_watch_routine(scope, plan->attachment, condition);
+    }
+    return scope->draft->status == TW_OK ? plan : NULL;
+}

@@ -1,0 +1,53 @@
+#include "expr/grid/roster.h"
+
+enum { IDS_PER_ENTITY = 4, SPARE_IDS = 256 }; /* ids that are more scattered get no window */
+
+static tw_status extend(twi_roster *roster, size_t count) {
+    if (count > roster->entities.count) {
+        size_t extra = count - roster->entities.count;
+        TW_TRY(TWI_RESERVE(roster->outsiders.allocator, &roster->entities, extra));
+        memset(roster->entities.items + roster->entities.count, 0, extra * sizeof(tw_entity));
+        roster->entities.count = count;
+    }
+    return TW_OK;
+}
+
+tw_status twi_open_roster(twi_roster *roster, const tw_allocator *allocator, size_t count,
+                          uint32_t lowest, uint32_t highest) {
+    *roster = (twi_roster){.outsiders = {.allocator = allocator}};
+    uint64_t window = (uint64_t)count * IDS_PER_ENTITY + SPARE_IDS;
+    if (count == 0 || highest - lowest >= window) {
+        return TW_OK;
+    }
+    roster->first_id = lowest;
+    roster->window = (uint32_t)twi_min(highest - lowest + count + SPARE_IDS, TW_MAX_POINTS);
+    return extend(roster, (size_t)(highest - lowest) + 1);
+}
+
+void twi_close_roster(twi_roster *roster) {
+    TWI_ARRAY_FREE(roster->outsiders.allocator, &roster->entities);
+    twi_map_free(&roster->outsiders);
+}
+
+uint32_t twi_outsider_number(const twi_roster *roster, tw_entity entity) {
+    const twi_map_entry *entry = twi_map_find(&roster->outsiders, tw_entity_id(entity) + 1ULL);
+    return entry ? (uint32_t)entry->number : TW_NOBODY;
+}
+
+tw_status twi_enrol_late(twi_roster *roster, tw_entity entity, uint32_t *number) {
+    *number = tw_entity_id(entity) - roster->first_id;
+    if (*number >= roster->window) {
+        size_t known = roster->outsiders.count;
+        twi_map_entry *entry = twi_map_insert(&roster->outsiders, tw_entity_id(entity) + 1ULL);
+        if (!entry) {
+            return TW_NO_MEMORY;
+        }
+        if (roster->outsiders.count > known) {
+            entry->number = roster->window + known;
+        }
+        *number = (uint32_t)entry->number;
+    }
+    TW_TRY(extend(roster, (size_t)*number + 1));
+    roster->entities.items[*number] = entity;
+    return TW_OK;
+}
