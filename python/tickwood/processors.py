@@ -26,13 +26,14 @@ def rule(
     with_: ComponentType | Iterable[ComponentType],
     without: ComponentType | Iterable[ComponentType],
     where: str | None,
+    order: str | None,
 ) -> dict[str, Any]:
     """An expression processor as a model file writes it."""
     if name is None:
         raise InvalidError("an expression processor needs a name")
     do = [statements] if isinstance(statements, str) else list(statements)
     chosen = {"with": names_of(with_), "without": names_of(without)}
-    return given(name=name, priority=priority, where=where, do=do) | chosen
+    return given(name=name, priority=priority, order=order, where=where, do=do) | chosen
 
 
 @dataclass(frozen=True)

@@ -204,9 +204,10 @@ class RemoteWorld:
         with_: ComponentTypes = (),
         without: ComponentTypes = (),
         where: str | None = None,
+        order: str | None = None,
     ) -> str:
         """Statements in the expression language: a server runs no Python."""
-        processor = rule(code, name, priority, with_, without, where)
+        processor = rule(code, name, priority, with_, without, where, order)
         return self.submit("add_processor", {"processor": processor})
 
     def remove_processor(self, name: str) -> str:

@@ -113,10 +113,12 @@ class World(State):
         with_: ComponentTypes = (),
         without: ComponentTypes = (),
         where: str | None = None,
+        order: str | None = None,
         chunked: bool = False,
     ) -> None:
         """Adds statements in the expression language, or a Python function. Lowest runs first.
 
+        With an `order`, "random" or an expression, the entities run the statements in turn.
         A function's parameters are annotated Read[...], Write[...], Entities or World. It is
         called once a tick with all the entities that match, or if `chunked` once for each chunk.
         A loaded world knows its functions only by name: adding one again gives it the code.
@@ -124,10 +126,11 @@ class World(State):
         with_, without = listed(with_), listed(without)
         if not callable(code):
             self._learn(with_ + without)
-            self.apply(
-                "add_processor", {"processor": rule(code, name, priority, with_, without, where)}
-            )
+            written = rule(code, name, priority, with_, without, where, order)
+            self.apply("add_processor", {"processor": written})
             return
+        if order is not None:
+            raise InvalidError("only statements can take turns; a function gets whole columns")
         name = name or getattr(code, "__name__", "<lambda>")
         if name == "<lambda>":
             raise InvalidError("this processor needs a name")

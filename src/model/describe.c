@@ -110,6 +110,23 @@ tw_status tw_describe_processors(const tw_world *world, tw_bytes *json) {
     return twi_end_json(&writer, start);
 }
 
+/* The key is left out if there are none. */
+static void put_resources(twi_writer *writer, const tw_world *world, const tw_type *params) {
+    bool has_any = false;
+    for (size_t i = 0; i < tw_type_count(world); i++) {
+        const tw_type *type = tw_type_at(world, i);
+        if (twi_is_component(world, type) || type == params || twi_is_model_resource(type->name)) {
+            continue;
+        }
+        if (!has_any) {
+            twi_put_open(writer, "resources", '{');
+        }
+        has_any = true;
+        twi_put_fields(writer, type);
+    }
+    twi_put(writer, "}", has_any);
+}
+
 static void put_types(twi_writer *writer, const tw_world *world, const json_t *outline) {
     const tw_type *params = tw_find_type(world, TWI_PARAMS);
     const TickwoodModel *model = tw_resource(world, TickwoodModel);
@@ -131,6 +148,9 @@ static void put_types(twi_writer *writer, const tw_world *world, const json_t *o
         }
     }
     twi_end_sparse(writer, sparse);
+    if (!model || !model->native) {
+        put_resources(writer, world, params);
+    }
 }
 
 static void put_part(twi_writer *writer, const json_t *outline, const char *key,

@@ -88,6 +88,7 @@ static tw_status fill_outline(const tw_world *world, json_t *file, json_t *outli
 static tw_status define_types(tw_world *world, const json_t *file) {
     TW_TRY(twi_in_member(twi_define_params(world, json_object_get(file, "params")), "params"));
     TW_TRY(twi_define_components(world, file));
+    TW_TRY(twi_in_member(twi_define_resources(world, json_object_get(file, "resources")), "resources"));
     return twi_in_member(twi_define_networks(world, json_object_get(file, "networks")), "networks");
 }
 
@@ -114,7 +115,7 @@ static tw_status check_expressions(const tw_world *world, const twi_model *model
 static tw_status check_top_level(const json_t *file) {
     static const char *const keys[] = {"name",  "description", "params", "components", "sparse",
                                        "space", "grid",        "spawn",  "processors", "metrics",
-                                       "view",  "layers",      "files",  "networks",   NULL};
+                                       "view",  "layers",      "files",  "networks", "resources", NULL};
     const char *text = NULL;
     const json_t *part = NULL;
     TW_TRY(twi_json_check_keys(file, keys));
@@ -122,6 +123,7 @@ static tw_status check_top_level(const json_t *file) {
     TW_TRY(twi_json_text(file, "description", false, &text));
     TW_TRY(twi_json_object(file, "params", false, &part));
     TW_TRY(twi_json_object(file, "components", false, &part));
+    TW_TRY(twi_json_object(file, "resources", false, &part));
     TW_TRY(twi_json_object(file, "networks", false, &part));
     TW_TRY(twi_json_object(file, "files", false, &part));
     return twi_json_object(file, "metrics", false, &part);

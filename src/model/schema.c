@@ -210,6 +210,26 @@ tw_status twi_define_components(tw_world *world, const json_t *file) {
     return status;
 }
 
+static tw_status define_resource(tw_world *world, const char *name, const json_t *fields) {
+    if (tw_find_type(world, name)) {
+        return tw_fail(TW_INVALID, "resources.%.80s: the name is in use; give the resource another", name);
+    }
+    TW_TRY(twi_define_component(world, "resources.", name, fields, false));
+    tw_value defaults = {.type = tw_find_type(world, name)};
+    if (defaults.type->field_count == 0) {
+        return tw_fail(TW_INVALID, "resources.%.80s: a resource needs at least one field", name);
+    }
+    return tw_set_resource_values(world, &defaults, 1);
+}
+
+tw_status twi_define_resources(tw_world *world, const json_t *resources) {
+    TWI_JSON_EACH(resources, member) {
+        const char *name = json_object_iter_key(member);
+        TW_TRY(twi_in_member(define_resource(world, name, json_object_iter_value(member)), name));
+    }
+    return TW_OK;
+}
+
 tw_status twi_define_params(tw_world *world, const json_t *params) {
     if (json_object_size(params) == 0) {
         return TW_OK;

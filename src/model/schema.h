@@ -16,6 +16,9 @@ tw_status twi_define_params(tw_world *world, const json_t *params);
 /* A model file's `components`, stored as its `sparse` says. */
 tw_status twi_define_components(tw_world *world, const json_t *file);
 
+/* Defines each member of a `resources` object, and gives the world its defaults. */
+tw_status twi_define_resources(tw_world *world, const json_t *resources);
+
 /* A value with the type's defaults, for the caller to free; NULL without memory. */
 void *twi_new_value(const tw_allocator *allocator, const tw_type *type);
 

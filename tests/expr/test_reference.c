@@ -347,7 +347,8 @@ TEST(random_programs) {
 
         tw_world *fork;
         assert_ok(tw_fork(worlds[seed % 2], NULL, &fork));
-        assert_ok(add_rule(fork, "random", where ? a->text + where_at : NULL, a->text));
+        const char *order = seed % 5 == 0 ? "random" : NULL; /* which the machine runs */
+        assert_ok(add_turns(fork, "random", order, where ? a->text + where_at : NULL, a->text));
         assert_ok(tw_step(fork));
         for (tw_entity entity = 1; entity <= ROWS; entity++) {
             row wanted = read_row(worlds[0], entity);
