@@ -7,6 +7,7 @@
 #include "expr/grid/site.h"
 #include "expr/machine/flow.h"
 #include "expr/machine/pick.h"
+#include "expr/machine/subject.h"
 #include "tickwood/maths.h"
 
 typedef struct function function;
@@ -174,6 +175,7 @@ static twi_value call_has(const call *c) {
 }
 
 static twi_value call_alive(const call *c) {
+    twi_note_test_of_life(c->scope);
     return TWI_EMIT(c->scope, TW_BOOL, ALIVE, .in = {typed(c, 0, TW_ENTITY).id});
 }
 

@@ -88,7 +88,8 @@ static tw_status fill_outline(const tw_world *world, json_t *file, json_t *outli
 static tw_status define_types(tw_world *world, const json_t *file) {
     TW_TRY(twi_in_member(twi_define_params(world, json_object_get(file, "params")), "params"));
     TW_TRY(twi_define_components(world, file));
-    TW_TRY(twi_in_member(twi_define_resources(world, json_object_get(file, "resources")), "resources"));
+    TW_TRY(twi_in_member(twi_define_resources(world, json_object_get(file, "resources")),
+                         "resources"));
     return twi_in_member(twi_define_networks(world, json_object_get(file, "networks")), "networks");
 }
 
@@ -113,9 +114,10 @@ static tw_status check_expressions(const tw_world *world, const twi_model *model
 }
 
 static tw_status check_top_level(const json_t *file) {
-    static const char *const keys[] = {"name",  "description", "params", "components", "sparse",
-                                       "space", "grid",        "spawn",  "processors", "metrics",
-                                       "view",  "layers",      "files",  "networks", "resources", NULL};
+    static const char *const keys[] = {"name",       "description", "params",    "components",
+                                       "sparse",     "space",       "grid",      "spawn",
+                                       "processors", "metrics",     "view",      "layers",
+                                       "files",      "networks",    "resources", NULL};
     const char *text = NULL;
     const json_t *part = NULL;
     TW_TRY(twi_json_check_keys(file, keys));

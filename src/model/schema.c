@@ -212,7 +212,8 @@ tw_status twi_define_components(tw_world *world, const json_t *file) {
 
 static tw_status define_resource(tw_world *world, const char *name, const json_t *fields) {
     if (tw_find_type(world, name)) {
-        return tw_fail(TW_INVALID, "resources.%.80s: the name is in use; give the resource another", name);
+        return tw_fail(TW_INVALID, "resources.%.80s: the name is in use; give the resource another",
+                       name);
     }
     TW_TRY(twi_define_component(world, "resources.", name, fields, false));
     tw_value defaults = {.type = tw_find_type(world, name)};

@@ -50,8 +50,9 @@ static size_t list_members(model *m, const part *p, tw_entity asker, tw_entity *
     int64_t key = p->c ? modulo(value_of(m, p->c, asker), 3) : 0;
     bool is_of_others = p->kind == CAN_PICK || p->kind == EACH;
     for (const agent *a = m->agents; a != m->agents + MOST_AGENTS; a++) {
-        if (a->handle && !(is_of_others && a->handle == asker) && (a->has_extra || !p->needs_extra) &&
-            (!p->c || a->fields[CORE_K] == key) && value_of(m, p->a, a->handle)) {
+        if (a->handle && !(is_of_others && a->handle == asker) &&
+            (a->has_extra || !p->needs_extra) && (!p->c || a->fields[CORE_K] == key) &&
+            value_of(m, p->a, a->handle)) {
             members[count++] = a->handle;
         }
     }
@@ -131,7 +132,8 @@ static void change(model *m, const part *p) {
     agent *target = owner_of(m, p, m->self);
     if (p->kind == SPAWN && population(m) < 14) {
         tw_entity handle = m->free_count ? m->free_handles[--m->free_count] : ++m->issued;
-        m->agents[tw_entity_id(handle)] = (agent){handle, {target->fields[CORE_A]}, m->self, false, false};
+        m->agents[tw_entity_id(handle)] =
+            (agent){handle, {target->fields[CORE_A]}, m->self, false, false};
     } else if (p->kind == DESPAWN && target->handle) {
         m->free_handles[m->free_count++] = target->handle + (UINT64_C(1) << 31);
         *target = (agent){0};
@@ -148,7 +150,9 @@ static outcome run(model *m, const part *p);
 
 static outcome run_loop(model *m, const part *p) {
     tw_entity members[MOST_AGENTS];
-    size_t count = p->kind == EACH ? list_members(m, p, m->self, members) : p->kind == WHILE ? 3 : (size_t)modulo(value_of(m, p->a, m->self), 4);
+    size_t count = p->kind == EACH    ? list_members(m, p, m->self, members)
+                   : p->kind == WHILE ? 3
+                                      : (size_t)modulo(value_of(m, p->a, m->self), 4);
     uint64_t stream = m->stream, passes = 0;
     outcome last = GO_ON;
     for (size_t i = 0; i < count && last != LEAVE_LOOP && last != END_TURN; i++) {
@@ -231,11 +235,13 @@ static tw_world *first_world(uint64_t seed) {
     tw_world *world;
     assert_ok(tw_create(&(tw_world_options){.seed = seed}, &world));
     assert_ok(tw_define(world, TW_TYPE(Core), NULL));
-    define_as(world, TW_TYPE(Extra), (tw_storage[]){TW_CHUNKED, TW_SPARSE, TW_CHUNKED, TW_STABLE}[seed % 4]);
+    define_as(world, TW_TYPE(Extra),
+              (tw_storage[]){TW_CHUNKED, TW_SPARSE, TW_CHUNKED, TW_STABLE}[seed % 4]);
     define_as(world, TW_TYPE(Mark), seed % 3 ? TW_CHUNKED : TW_SPARSE);
     assert_ok(tw_set_resource(world, TW_NEW(Tally, 1)));
     spawn(world, "10",
-          "core.a = random_int(0, 9); core.k = random_int(0, 2); core.mate = entity(random_int(0, 10))\n"
+          "core.a = random_int(0, 9); core.k = random_int(0, 2); core.mate = entity(random_int(0, "
+          "10))\n"
           "if chance(0.6) then add Extra(v = index, w = index / 2); if chance(0.4) then add Mark");
     return world;
 }
@@ -246,21 +252,29 @@ static agent read_agent(const tw_world *world, tw_entity entity) {
     if (!core) {
         return (agent){0};
     }
-    return (agent){entity, {core->a, core->k, extra ? extra->v : 0, extra ? (int64_t)(2 * extra->w) : 0}, core->mate, extra != NULL, tw_has_key(world, entity, tw_find_type(world, "Mark")->key)};
+    return (agent){entity,
+                   {core->a, core->k, extra ? extra->v : 0, extra ? (int64_t)(2 * extra->w) : 0},
+                   core->mate,
+                   extra != NULL,
+                   tw_has_key(world, entity, tw_find_type(world, "Mark")->key)};
 }
 
 static bool agrees(const model *m, const tw_world *world) {
-    bool is_same = tw_entity_count(world) == population(m) && tw_resource(world, Tally)->t == m->tally;
+    bool is_same =
+        tw_entity_count(world) == population(m) && tw_resource(world, Tally)->t == m->tally;
     for (const agent *a = m->agents; a != m->agents + MOST_AGENTS; a++) {
         agent got = read_agent(world, a->handle);
-        is_same &= got.handle == a->handle && memcmp(got.fields, a->fields, sizeof got.fields) == 0 &&
-                   got.mate == a->mate && got.has_extra == a->has_extra && got.has_mark == a->has_mark;
+        is_same &= got.handle == a->handle &&
+                   memcmp(got.fields, a->fields, sizeof got.fields) == 0 && got.mate == a->mate &&
+                   got.has_extra == a->has_extra && got.has_mark == a->has_mark;
     }
     return is_same;
 }
 
-static void add_program(tw_world *world, const char *order, const char *const *texts, size_t count) {
-    tw_expr_rule rule = {.name = "random", .statements = texts, .statement_count = count, .order = order};
+static void add_program(tw_world *world, const char *order, const char *const *texts,
+                        size_t count) {
+    tw_expr_rule rule = {
+        .name = "random", .statements = texts, .statement_count = count, .order = order};
     assert_ok(tw_expr_add_processor(world, &rule, 0));
 }
 
@@ -313,6 +327,7 @@ TEST(the_machine_agrees_with_tiles) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(turns_agree_with_an_interpreter), cmocka_unit_test(the_machine_agrees_with_tiles)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(turns_agree_with_an_interpreter),
+                                       cmocka_unit_test(the_machine_agrees_with_tiles)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

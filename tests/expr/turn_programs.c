@@ -80,7 +80,11 @@ static const part *entity(writer *w, int depth) {
     if (made->kind == ARGMAX) {
         return over_members(w, made, depth - 1, "argmax(");
     }
-    say(w, made->kind == SELF ? "entity_id" : made->kind == MATE ? "core.mate" : "entity(%d)", (int)made->number);
+    say(w,
+        made->kind == SELF   ? "entity_id"
+        : made->kind == MATE ? "core.mate"
+                             : "entity(%d)",
+        (int)made->number);
     return made;
 }
 
@@ -144,8 +148,13 @@ static const part *integer(writer *w, int depth) {
 }
 
 static const part *condition(writer *w, int depth) {
-    static const part_kind kinds[] = {LESS, LESS, EQUAL, HAS_MARK, IS_ALIVE, BOTH, EITHER, NEGATION, CAN_PICK};
-    part *made = new_part(w, kinds[below(w, depth <= 0 ? 5 : w->for_tiles || w->members ? 8 : 9)], 0);
+    static const part_kind kinds[] = {LESS, LESS,   EQUAL,    HAS_MARK, IS_ALIVE,
+                                      BOTH, EITHER, NEGATION, CAN_PICK};
+    part *made = new_part(w,
+                          kinds[below(w, depth <= 0                   ? 5
+                                         : w->for_tiles || w->members ? 8
+                                                                      : 9)],
+                          0);
     say(w, made->kind == NEGATION ? "(not " : made->kind == IS_ALIVE ? "alive(" : "(");
     if (made->kind == LESS || made->kind == EQUAL) {
         made->a = integer(w, depth - 1);
@@ -183,7 +192,8 @@ static int declare(writer *w, char kind) {
 
 static void write_loop(writer *w, part *made, int depth) {
     if (made->kind == WHILE) {
-        say(w, "let x%d = 0; while x%d < 3 { x%d += 1", w->local_count, w->local_count, w->local_count);
+        say(w, "let x%d = 0; while x%d < 3 { x%d += 1", w->local_count, w->local_count,
+            w->local_count);
     } else if (made->kind == RANGE) {
         say(w, "for x%d in range(", w->local_count);
         made->a = integer(w, 1);
@@ -219,7 +229,8 @@ static void write_assignment(writer *w, part *made) {
 }
 
 static void write_change(writer *w, part *made) {
-    static const char *const texts[] = {"despawn ", "add Mark to ", "remove Mark from ", "add Extra(v = 5) to ", "remove Extra from "};
+    static const char *const texts[] = {"despawn ", "add Mark to ", "remove Mark from ",
+                                        "add Extra(v = 5) to ", "remove Extra from "};
     if (made->kind == SPAWN) {
         say(w, "if count() < 14 then spawn Core(a = core.a, mate = self)");
         return;
@@ -229,9 +240,11 @@ static void write_change(writer *w, part *made) {
 }
 
 static part_kind some_statement(writer *w, int depth) {
-    part_kind kind = below(w, 3) ? (part_kind)(SET_FIELD + below(w, REMOVE_EXTRA - SET_FIELD + 1)) : SET_FIELD;
+    part_kind kind =
+        below(w, 3) ? (part_kind)(SET_FIELD + below(w, REMOVE_EXTRA - SET_FIELD + 1)) : SET_FIELD;
     bool needs_machine = kind == SET_TALLY || (kind >= RANGE && kind <= CONTINUE);
-    bool is_out_of_place = (kind >= IF && kind <= EACH && depth == 0) || ((kind == BREAK || kind == CONTINUE) && w->loops == 0);
+    bool is_out_of_place = (kind >= IF && kind <= EACH && depth == 0) ||
+                           ((kind == BREAK || kind == CONTINUE) && w->loops == 0);
     return (needs_machine && w->for_tiles) || is_out_of_place ? LET : kind;
 }
 
@@ -285,6 +298,7 @@ static const part *block(writer *w, int depth) {
 }
 
 void write_turn_program(turn_program *program, uint64_t seed, bool for_tiles) {
-    writer w = {.program = program, .rng = tw_rng_for(3, seed), .for_tiles = for_tiles, .sees_asker = true};
+    writer w = {
+        .program = program, .rng = tw_rng_for(3, seed), .for_tiles = for_tiles, .sees_asker = true};
     program->first = block(&w, 2);
 }

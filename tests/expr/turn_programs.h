@@ -13,17 +13,49 @@ TW_COMPONENT(Tally, (int64_t, t));
 
 typedef enum part_kind {
     /* Integers. A field's operand is its entity, or NULL for the row's own. */
-    NUMBER, LOCAL, FIELD, TALLY, ARITHMETIC, CHOICE, DRAW, AGGREGATE,
+    NUMBER,
+    LOCAL,
+    FIELD,
+    TALLY,
+    ARITHMETIC,
+    CHOICE,
+    DRAW,
+    AGGREGATE,
     /* Conditions. */
-    LESS, EQUAL, BOTH, EITHER, NEGATION, HAS_MARK, IS_ALIVE, CAN_PICK,
+    LESS,
+    EQUAL,
+    BOTH,
+    EITHER,
+    NEGATION,
+    HAS_MARK,
+    IS_ALIVE,
+    CAN_PICK,
     /* Entities. */
-    SELF, MATE, HANDLE, ARGMAX,
+    SELF,
+    MATE,
+    HANDLE,
+    ARGMAX,
     /* Statements, each of which leads to the next. */
-    SET_FIELD, SET_MATE, SET_TALLY, LET, SET_LOCAL, IF, RANGE, WHILE, EACH, BREAK, CONTINUE,
-    SPAWN, DESPAWN, ADD_MARK, REMOVE_MARK, ADD_EXTRA, REMOVE_EXTRA
+    SET_FIELD,
+    SET_MATE,
+    SET_TALLY,
+    LET,
+    SET_LOCAL,
+    IF,
+    RANGE,
+    WHILE,
+    EACH,
+    BREAK,
+    CONTINUE,
+    SPAWN,
+    DESPAWN,
+    ADD_MARK,
+    REMOVE_MARK,
+    ADD_EXTRA,
+    REMOVE_EXTRA
 } part_kind;
 
-enum { CORE_A, CORE_K, EXTRA_V, EXTRA_W };  /* a FIELD's number; w is read and written in halves */
+enum { CORE_A, CORE_K, EXTRA_V, EXTRA_W }; /* a FIELD's number; w is read and written in halves */
 enum { COUNT_OF, SUM_OF, MIN_OF, MAX_OF, SUM_OF_HALVES }; /* an AGGREGATE's */
 enum { MOST_LOCALS = 64 };
 

@@ -35,7 +35,7 @@ static twi_value resource_address(const twi_reference *field, tw_access access,
         return TWI_EMIT(scope, TW_I64, RESOURCE, .detail.type = field->type);
     }
     if (access == TW_READ) {
-        twi_note_read(scope, NULL, field->type, field->field);
+        twi_note_resource_read(scope, field->type, field->field);
     }
     return TWI_INVOKE(scope, TW_I64, .operation = access == TW_WRITE ? &writing : &reading,
                       .data = field->type, .spot = spot);

@@ -8,6 +8,7 @@
 
 typedef struct ledger {
     bool is_filled;
+    uint64_t restructurings;     /* the machine's, when it was */
     TWI_ARRAY(twi_group) groups; /* the first has the key 0 */
     twi_map numbers;             /* of the other groups, by key */
     TWI_ARRAY(tw_entity) changed;
@@ -124,6 +125,7 @@ static tw_status fill(twi_machine *machine, const twi_ledger_plan *plan, ledger 
     }
     machine->found.count = first;
     self->is_filled = true;
+    self->restructurings = machine->restructurings;
     self->link_count = machine->seen->state.link_count;
     return machine->status;
 }
@@ -147,7 +149,8 @@ static tw_status note_change(twi_machine *machine, const void *data, void *state
     const twi_routine *routine = ((const twi_ledger_plan *)data)->routine;
     const twi_state *world = &machine->seen->state;
     ledger *self = state;
-    if (!entity || routine->reads_far || self->changed.count > world->entity_count ||
+    if (!entity || (routine->follows_handles && self->restructurings != machine->restructurings) ||
+        self->changed.count > world->entity_count ||
         (self->has_links && self->link_count != world->link_count)) {
         self->is_filled = false;
     }

@@ -102,6 +102,7 @@ bool twi_refuel(twi_machine *machine) {
 
 void twi_note_restructured(twi_machine *machine, tw_entity entity) {
     bool is_observed = machine->world->observers != NULL; /* an observer may have done anything */
+    machine->restructurings++;
     twi_reset_routes(machine, is_observed);
     for (size_t i = 0; i < machine->program->attachments.count && machine->status == TW_OK; i++) {
         const twi_attachment *told = &machine->program->attachments.items[i];

@@ -85,6 +85,8 @@ struct twi_machine {
     tw_entity agent;  /* whose turn it is, or 0 */
     bool is_spawning; /* the agent is new, and its spawn rule is still to finish with it */
 
+    uint64_t restructurings; /* structural changes so far */
+
     const tw_allocator *allocator; /* for what lasts no longer than the run */
     void **attached;               /* each attachment's state */
     TWI_ARRAY(twi_found) found;    /* a stack of the members of the walks under way */

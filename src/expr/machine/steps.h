@@ -10,8 +10,9 @@
 
 #define TWI_OTHER_STEPS(X)                                                                         \
     X(FETCH_ANY)                                                                                   \
-    X(PUT_ANY) X(LOOKUP) X(INDEX) X(CALL) X(MOVE) X(NOTIFY) X(JUMP) X(JUMP_IF) X(JUMP_UNLESS)      \
-        X(RETURN) X(REFRESH) X(PASS) X(START_WALK) X(REWIND) X(NEXT) X(KEEP) X(TRIM)
+    X(PUT_ANY)                                                                                     \
+    X(LOOKUP) X(INDEX) X(CALL) X(MOVE) X(NOTIFY) X(JUMP) X(JUMP_IF) X(JUMP_UNLESS) X(RETURN)       \
+        X(REFRESH) X(PASS) X(START_WALK) X(REWIND) X(NEXT) X(KEEP) X(TRIM)
 
 /* FIT is a PUT that first clamps the value. */
 #define TWI_CHEAP_STEP(NAME, member, formula) TWI_STEP_##NAME,
@@ -81,7 +82,8 @@ typedef struct twi_field_read {
 struct twi_routine {
     twi_needs *needs;
     bool is_of_messages;
-    bool reads_far; /* anything but its subject and the parameters */
+    bool reads_far;       /* anything but its subject and the parameters */
+    bool follows_handles; /* so another entity's structural change may change its answer */
     TWI_ARRAY(twi_field_read) reads;
     size_t first_step;
 

@@ -175,6 +175,12 @@ static bool has_read(const twi_routine *routine, twi_field_read read) {
     return false;
 }
 
+static void add_read(twi_scope *scope, twi_routine *routine, twi_field_read read) {
+    if (!has_read(routine, read)) {
+        TWI_DRAFT_APPEND(scope->draft, &scope->compiler->unit->arena, &routine->reads, read);
+    }
+}
+
 /* Nothing watches what the outermost routine reads. */
 void twi_note_read(twi_scope *scope, const twi_subject *subject, const tw_type *type,
                    const tw_field *field) {
@@ -182,9 +188,23 @@ void twi_note_read(twi_scope *scope, const twi_subject *subject, const tw_type *
          routine = routine->outer) {
         twi_field_read read = {type, field, !subject || subject->needs != routine->needs};
         routine->reads_far |= read.is_far;
-        if ((field || !type) && !has_read(routine, read)) {
-            TWI_DRAFT_APPEND(scope->draft, &scope->compiler->unit->arena, &routine->reads, read);
+        routine->follows_handles |= read.is_far;
+        if (field || !type) {
+            add_read(scope, routine, read);
         }
+    }
+}
+
+void twi_note_resource_read(twi_scope *scope, const tw_type *type, const tw_field *field) {
+    for (twi_routine *routine = scope->routine; routine; routine = routine->outer) {
+        routine->reads_far = true;
+        add_read(scope, routine, (twi_field_read){type, field, true});
+    }
+}
+
+void twi_note_test_of_life(twi_scope *scope) {
+    for (twi_routine *routine = scope->routine; routine; routine = routine->outer) {
+        routine->reads_far = routine->follows_handles = true;
     }
 }
 

@@ -37,8 +37,10 @@ twi_value twi_address_in(twi_scope *scope, twi_subject *subject, const tw_type *
 void twi_require_of(twi_scope *scope, twi_subject *subject, const tw_type *type, tw_match match,
                     const twi_spot *spot);
 
-/* Tells the routines being written that they read a field. `subject` is NULL for one of another
- * entity or of a resource. `field` is NULL for a test of the component, and `type` for anything. */
+/* Tell the routines being written what they read. `subject` is NULL for another entity's field.
+ * `field` is NULL for a test of the component, and `type` for anything at all. */
+void twi_note_resource_read(twi_scope *scope, const tw_type *type, const tw_field *field);
+void twi_note_test_of_life(twi_scope *scope);
 void twi_note_read(twi_scope *scope, const twi_subject *subject, const tw_type *type,
                    const tw_field *field);
 
