@@ -15,26 +15,24 @@
 #ifndef TICKWOOD_ACCESSOR_H
 #define TICKWOOD_ACCESSOR_H
 
-#include "processor.h"
+#include "detail/directory.h"
 
 TW_BEGIN_C
 
 /* The members of both are private. */
 typedef struct tw_reader {
     const tw_world *world;
-    const struct tw_i_directory *directory;
+    const tw_i_directory *directory;
+    tw_i_ids ids;
     tw_key key;
 } tw_reader;
 
 typedef struct tw_writer {
     tw_world *world;
-    const struct tw_i_directory *directory;
+    const tw_i_directory *directory;
+    tw_i_ids ids;
     tw_key key;
 } tw_writer;
-
-TW_END_C
-
-#include "detail/directory.h"
 
 #define tw_reader_for(world, Name) tw_i_reader_for(world, TW_I_DATA_KEY(Name))
 #define tw_writer_for(world, Name) tw_i_writer_for(world, TW_I_DATA_KEY(Name))
@@ -49,4 +47,42 @@ TW_END_C
 #define tw_writer_get(writer, entity, Name)                                                        \
     (TW_I_CAST(Name *, tw_i_write(writer, entity, TW_I_DATA_KEY(Name), sizeof(Name))))
 
+/* The rest is private. */
+
+TW_INLINE tw_reader tw_i_reader_for(const tw_world *world, tw_key key) {
+    const tw_i_directory *directory = tw_i_directory_of(world, key, TW_I_DIRECTORY_FORMAT);
+    tw_reader reader = {world, directory, directory->ids, key};
+    return reader;
+}
+
+TW_INLINE tw_writer tw_i_writer_for(tw_world *world, tw_key key) {
+    const tw_i_directory *directory = tw_i_directory_of(world, key, TW_I_DIRECTORY_FORMAT);
+    tw_writer writer = {world, directory, directory->ids, key};
+    return writer;
+}
+
+/* For an accessor in a local variable, the compiler sees that the keys are equal. */
+TW_INLINE const void *tw_i_read(const tw_reader *reader, tw_entity entity, tw_key key,
+                                size_t size) {
+    char *block;
+    size_t within;
+    if (TW_I_UNLIKELY(reader->key != key ||
+                      !tw_i_locate(reader->directory, reader->ids, entity, &block, &within))) {
+        return tw_get_key(reader->world, entity, key);
+    }
+    return block + within * size;
+}
+
+TW_INLINE void *tw_i_write(const tw_writer *writer, tw_entity entity, tw_key key, size_t size) {
+    char *block;
+    size_t within;
+    if (TW_I_UNLIKELY(writer->key != key ||
+                      !tw_i_locate(writer->directory, writer->ids, entity, &block, &within) ||
+                      !tw_i_is_stamped(writer->directory, block))) {
+        return tw_get_mut_key(writer->world, entity, key);
+    }
+    return block + within * size;
+}
+
+TW_END_C
 #endif

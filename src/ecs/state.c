@@ -11,11 +11,15 @@
             (state)->blobs.newest, (state)->sparse                                                 \
     }
 
-void twi_stamp(twi_pool *pool, twi_state *state, uint8_t *block, size_t items) {
+uint64_t twi_take_claim(twi_pool *pool, twi_state *state) {
     if (state->claim == 0) {
         state->claim = atomic_fetch_add_explicit(&pool->last_claim, 1, memory_order_relaxed) + 1;
     }
-    twi_block_of(block)->claim = state->claim;
+    return state->claim;
+}
+
+void twi_stamp(twi_pool *pool, twi_state *state, uint8_t *block, size_t items) {
+    twi_block_of(block)->claim = twi_take_claim(pool, state);
     twi_block_of(block)->claimed = (uint32_t)items;
 }
 

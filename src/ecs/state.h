@@ -48,6 +48,9 @@ typedef struct twi_state {
     twi_blob_list blobs;
 } twi_state;
 
+/* The state's claim, which is made now if it was 0. */
+uint64_t twi_take_claim(twi_pool *pool, twi_state *state);
+
 /* Marks the first `items` of a writable block as claimed. */
 void twi_stamp(twi_pool *pool, twi_state *state, uint8_t *block, size_t items);
 

@@ -4,7 +4,7 @@
 
 #include "ecs/change/defer.h"
 #include "ecs/change/event.h"
-#include "ecs/storage/cache.h"
+#include "ecs/query/plan.h"
 #include "ecs/storage/local.h"
 #include "ecs/storage/sparse.h"
 
@@ -129,6 +129,7 @@ void twi_replace_state(tw_world *world, twi_state *state) {
     twi_state old = world->state;
     world->state = *state;
     world->brief_below = 0;
+    twi_end_epoch(&world->heap);
     twi_note_state(world, &old);
     twi_state_release(world->heap.pool, &old);
     twi_doom_all_locals(world);
@@ -143,6 +144,7 @@ void twi_open_view(tw_world *view, const tw_world *world) {
 void twi_close_world(tw_world *world) {
     twi_pool *pool = world->heap.pool;
     twi_free_locals(world);
+    twi_free_plans(world);
     twi_free_cache(world);
     twi_free_deferral(world);
     twi_heap_drain(&world->heap);

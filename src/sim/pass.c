@@ -278,6 +278,7 @@ static tw_status run_planned(twi_pass *pass, tw_buffer *log) {
 static void close_pass(twi_pass *pass) {
     const tw_allocator *scratch = twi_scratch(pass->world);
     for (size_t i = 0; i < pass->workers.count; i++) {
+        pass->world->heap.moves += pass->workers.items[i].heap.moves;
         twi_heap_drain(&pass->workers.items[i].heap);
         twi_buffer_free(&pass->workers.items[i].log);
         tw_bytes_free(&pass->workers.items[i].gathered);

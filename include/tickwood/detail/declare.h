@@ -114,12 +114,27 @@ char tw_i_only_values(tw_value, tw_value, tw_value, tw_value, tw_value, tw_value
 #define TW_I_KEY(T, type, name, brackets, kind, form, length, ...) \
     key = tw_i_key_add(key, #name, sizeof #name - 1, kind, form, length);
 
+/* Without the optimiser a key is worked out at its first use. Threads can only store the same. */
+#if defined(__OPTIMIZE__)
+#define TW_I_RETURN_ONCE(key) return key
+#elif defined(__GNUC__)
+#define TW_I_RETURN_ONCE(key) \
+    static tw_key tw_i_known; \
+    if (__atomic_load_n(&tw_i_known, __ATOMIC_RELAXED) == 0) __atomic_store_n(&tw_i_known, key, __ATOMIC_RELAXED); \
+    return __atomic_load_n(&tw_i_known, __ATOMIC_RELAXED)
+#else
+#define TW_I_RETURN_ONCE(key) \
+    static TW_I_THREAD_LOCAL tw_key tw_i_known; \
+    return tw_i_known ? tw_i_known : (tw_i_known = (key))
+#endif
+
 #define TW_I_FUNCTIONS(T, storage, align, field_keys) \
-    TW_INLINE tw_key T##_tw_key(void) { \
+    TW_INLINE tw_key T##_tw_work_out_key(void) { \
         tw_key key = tw_i_key_add(1, #T, sizeof #T - 1, storage, 0, (align) > 8 ? (align) : 0); \
         field_keys \
         return tw_i_key_end(key, storage); \
     } \
+    TW_INLINE tw_key T##_tw_key(void) { TW_I_RETURN_ONCE(T##_tw_work_out_key()); } \
     TW_INLINE tw_value T##_tw_value(const T *data) { \
         tw_value value = {T##_tw_key(), &T##_tw_type, data}; \
         return value; \

@@ -7,7 +7,7 @@
 #ifndef TICKWOOD_DETAIL_DIRECTORY_H
 #define TICKWOOD_DETAIL_DIRECTORY_H
 
-#include "../accessor.h"
+#include "../processor.h"
 
 TW_BEGIN_C
 
@@ -18,18 +18,24 @@ enum {
     TW_I_BLOCKS_OFFSET = 40, /* from a column to its list of blocks */
     TW_I_STAMP_OFFSET = 32,  /* back from a block's data to its stamp */
     TW_I_ROW_BITS = 26,
-    TW_I_GENERATION_SHIFT = 42
+    TW_I_ARCHETYPE_BITS = 16
 };
 
 /* Where a world keeps a column. The column may be replaced, while its holder stays. */
 typedef struct twi_column *const *tw_i_holder;
 
+/* The same for a world's whole life, so an accessor keeps a copy. */
+typedef struct tw_i_ids {
+    const uint32_t *count;
+    tw_i_holder records; /* by id: a generation, an archetype and a row */
+} tw_i_ids;
+
 typedef struct tw_i_directory {
-    const uint32_t *id_count;
-    tw_i_holder records;   /* by id: a generation, an archetype and a row */
     tw_i_holder *columns;  /* by archetype; NULL where the library must be asked */
+    uint64_t archetype_count;
     const uint64_t *stamp; /* a block that bears it may be written */
     uint32_t first_id;
+    tw_i_ids ids;
 } tw_i_directory;
 
 /* Never NULL. It lasts as long as the world. */
@@ -45,16 +51,21 @@ TW_INLINE char *tw_i_block(tw_i_holder holder, uint32_t index) {
 }
 
 /* Whether the directory knows the entity's value, which is then item `within` of `block`. */
-TW_INLINE bool tw_i_locate(const tw_i_directory *directory, tw_entity entity, char **block,
+TW_INLINE bool tw_i_locate(const tw_i_directory *directory, tw_i_ids ids, tw_entity entity, char **block,
                            size_t *within) {
     uint32_t index = tw_entity_id(entity) - directory->first_id;
-    if (TW_I_UNLIKELY(index >= *directory->id_count)) {
+    if (TW_I_UNLIKELY(index >= *ids.count)) {
         return false;
     }
-    const void *page = tw_i_block(directory->records, index);
+    const void *page = tw_i_block(ids.records, index);
     uint64_t record = TW_I_CAST(const uint64_t *, page)[index & TW_I_BLOCK_MASK];
-    tw_i_holder column = directory->columns[TW_I_CAST(uint16_t, record >> TW_I_ROW_BITS)];
-    if (TW_I_UNLIKELY(record >> TW_I_GENERATION_SHIFT != entity >> 31) || TW_I_UNLIKELY(!column)) {
+    /* Another generation puts this out of range. */
+    uint64_t archetype = (record >> TW_I_ROW_BITS) ^ (entity >> 31 << TW_I_ARCHETYPE_BITS);
+    if (TW_I_UNLIKELY(archetype >= directory->archetype_count)) {
+        return false;
+    }
+    tw_i_holder column = directory->columns[archetype];
+    if (TW_I_UNLIKELY(!column)) {
         return false;
     }
     *block = tw_i_block(column, TW_I_CAST(uint32_t, record & ((1u << TW_I_ROW_BITS) - 1)));
@@ -65,39 +76,6 @@ TW_INLINE bool tw_i_locate(const tw_i_directory *directory, tw_entity entity, ch
 TW_INLINE bool tw_i_is_stamped(const tw_i_directory *directory, const char *block) {
     const void *stamp = block - TW_I_STAMP_OFFSET;
     return *TW_I_CAST(const uint64_t *, stamp) == *directory->stamp;
-}
-
-TW_INLINE tw_reader tw_i_reader_for(const tw_world *world, tw_key key) {
-    tw_reader reader = {world, tw_i_directory_of(world, key, TW_I_DIRECTORY_FORMAT), key};
-    return reader;
-}
-
-TW_INLINE tw_writer tw_i_writer_for(tw_world *world, tw_key key) {
-    tw_writer writer = {world, tw_i_directory_of(world, key, TW_I_DIRECTORY_FORMAT), key};
-    return writer;
-}
-
-/* For an accessor in a local variable, the compiler sees that the keys are equal. */
-TW_INLINE const void *tw_i_read(const tw_reader *reader, tw_entity entity, tw_key key,
-                                size_t size) {
-    char *block;
-    size_t within;
-    if (TW_I_UNLIKELY(reader->key != key ||
-                      !tw_i_locate(reader->directory, entity, &block, &within))) {
-        return tw_get_key(reader->world, entity, key);
-    }
-    return block + within * size;
-}
-
-TW_INLINE void *tw_i_write(const tw_writer *writer, tw_entity entity, tw_key key, size_t size) {
-    char *block;
-    size_t within;
-    if (TW_I_UNLIKELY(writer->key != key ||
-                      !tw_i_locate(writer->directory, entity, &block, &within) ||
-                      !tw_i_is_stamped(writer->directory, block))) {
-        return tw_get_mut_key(writer->world, entity, key);
-    }
-    return block + within * size;
 }
 
 TW_END_C

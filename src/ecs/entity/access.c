@@ -2,10 +2,19 @@
  * inline, and leave the rest to a tail call, so that they need no stack frame. */
 #include "ecs/storage/cache.h"
 #include "ecs/storage/row.h"
+#include "ecs/storage/sparse.h"
 
 enum { PREFETCH_BATCH = 64 };
 
+TW_INLINE bool locate(const tw_world *world, const twi_directory *directory, tw_entity entity,
+                      char **block, size_t *within) {
+    return tw_i_locate(&directory->inlined, twi_ids_of(&world->state), entity, block, within);
+}
+
 static TWI_NOINLINE const void *get_uncached(const tw_world *world, tw_entity entity, tw_key key) {
+    if (twi_is_sparse(key)) {
+        return twi_get_sparse(&world->state, entity, key);
+    }
     twi_count_miss(world, key);
     return twi_get_general(&world->state, entity, key);
 }
@@ -17,7 +26,7 @@ TW_INLINE const void *get(const tw_world *world, const twi_directory *directory,
     }
     char *block;
     size_t within;
-    if (TWI_UNLIKELY(!tw_i_locate(&directory->inlined, entity, &block, &within))) {
+    if (TWI_UNLIKELY(!locate(world, directory, entity, &block, &within))) {
         return twi_get_general(&world->state, entity, key);
     }
     return block + within * directory->item_size;
@@ -53,9 +62,9 @@ static TWI_NOINLINE void *get_mut_and_claim(tw_world *world, tw_entity entity, t
     twi_directory *directory = twi_find_directory(world, key);
     char *block;
     size_t within;
-    if (value && !directory) {
+    if (value && !directory && !twi_is_sparse(key)) {
         twi_count_miss(world, key);
-    } else if (value && tw_i_locate(&directory->inlined, entity, &block, &within)) {
+    } else if (value && directory && locate(world, directory, entity, &block, &within)) {
         uint8_t *data = (uint8_t *)block;
         twi_stamp(world->heap.pool, &world->state, data, twi_block_of(data)->capacity);
         twi_allow_quick_writes(world, directory);
@@ -67,7 +76,7 @@ void *tw_get_mut_key(tw_world *world, tw_entity entity, tw_key key) {
     const twi_directory *directory = twi_find_directory(world, key);
     char *block;
     size_t within;
-    if (TWI_UNLIKELY(!directory || !tw_i_locate(&directory->inlined, entity, &block, &within) ||
+    if (TWI_UNLIKELY(!directory || !locate(world, directory, entity, &block, &within) ||
                      !tw_i_is_stamped(&directory->inlined, block))) {
         return get_mut_and_claim(world, entity, key);
     }

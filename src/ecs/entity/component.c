@@ -12,9 +12,6 @@ static const tw_archetype *archetype_of(const twi_state *state, twi_record recor
 }
 
 const void *twi_get_general(const twi_state *state, tw_entity entity, tw_key key) {
-    if (twi_is_sparse(key)) {
-        return twi_get_sparse(state, entity, key);
-    }
     twi_record record = twi_find(state, entity);
     const tw_archetype *archetype = record ? archetype_of(state, record) : NULL;
     const twi_member *member = archetype ? twi_find_member(archetype->shape, key) : NULL;

@@ -2,8 +2,7 @@
 #ifndef TWI_ECS_QUERY_CURSOR_H
 #define TWI_ECS_QUERY_CURSOR_H
 
-#include "ecs/query/match.h"
-#include "ecs/world.h"
+#include "ecs/query/plan.h"
 
 #ifdef __GNUC__
 #define TWI_MAY_ALIAS __attribute__((may_alias))
@@ -21,6 +20,9 @@ typedef struct TWI_MAY_ALIAS twi_cursor {
     size_t next_hit;
     size_t next_row;
     size_t rows;    /* of the archetype at `hit` */
+    const twi_plan_step *step; /* the next, while it follows a plan */
+    twi_epoch epoch; /* of that plan */
+    size_t step_size;
     bool is_listed; /* among the world's open queries, which a snapshot does not track */
     bool writes;
     bool gives_whole_chunks;

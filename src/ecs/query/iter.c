@@ -71,6 +71,10 @@ static tw_status open_cursor(tw_iter *iter, tw_world *world, const tw_query *que
         cursor->outer = world->open;
         world->open = cursor;
         twi_forbid_quick_writes(world);
+        if (cursor->gives_whole_chunks && (cursor->step = twi_plan_for(world, match))) {
+            cursor->epoch = twi_take_epoch(world);
+            cursor->step_size = twi_plan_step_size(match->term_count);
+        }
     }
     return cursor->status;
 }
@@ -168,9 +172,7 @@ static TWI_NOINLINE bool prefetch_ahead(const twi_cursor *cursor, const tw_arche
 }
 
 /* Handles a whole chunk with nothing to unshare, and leaves the rest to a tail call. */
-bool tw_iter_next(tw_iter *iter) {
-    twi_cursor *cursor = twi_cursor_of(iter);
-    tw_chunk *chunk = &iter->chunk;
+static TWI_NOINLINE bool next_unplanned(twi_cursor *cursor, tw_chunk *chunk) {
     tw_archetype *archetype =
         TWI_LIKELY(cursor->gives_whole_chunks) ? next_archetype(cursor) : NULL;
     if (TWI_UNLIKELY(!archetype) ||
@@ -189,6 +191,56 @@ bool tw_iter_next(tw_iter *iter) {
     return cursor->rows < LARGE_ARCHETYPE || prefetch_ahead(cursor, archetype, block);
 }
 
+/* Goes on without the plan, from the chunk after the last that it gave. */
+static TWI_NOINLINE bool leave_plan(twi_cursor *cursor, tw_chunk *chunk) {
+    if (twi_is_epoch(cursor->world, cursor->epoch)) {
+        twi_end_epoch(&cursor->world->heap); /* so that the plan is made again */
+    }
+    cursor->step = NULL;
+    if (cursor->next_hit > 0) {
+        cursor->hit = twi_hit_at(cursor->match, cursor->next_hit - 1);
+        cursor->rows = twi_archetype_at(&cursor->world->state, cursor->hit->number)->rows;
+    }
+    return next_unplanned(cursor, chunk);
+}
+
+bool tw_iter_next(tw_iter *iter) {
+    twi_cursor *cursor = twi_cursor_of(iter);
+    tw_chunk *chunk = &iter->chunk;
+    const twi_plan_step *step = cursor->step;
+    if (!step) {
+        return next_unplanned(cursor, chunk);
+    }
+    if (TWI_UNLIKELY(!twi_is_epoch(cursor->world, cursor->epoch))) {
+        return leave_plan(cursor, chunk);
+    }
+    size_t step_size = cursor->step_size;
+    int32_t left = 0;
+    while (TWI_LIKELY(step->rows) && TWI_UNLIKELY((left = (int32_t)*step->rows - step->first_row) <= 0)) {
+        step = twi_step_after(step, step_size);
+    }
+    if (TWI_UNLIKELY(!step->rows)) {
+        return false;
+    }
+    if (TWI_UNLIKELY(left > step->most_left)) {
+        return leave_plan(cursor, chunk);
+    }
+    size_t first_row = (size_t)step->first_row;
+    size_t count = twi_min((size_t)left, step->most_rows);
+    cursor->step = twi_step_after(step, step_size);
+    cursor->next_hit = step->hit + 1u;
+    cursor->next_row = first_row + count;
+    chunk->count = count;
+    chunk->first_row = first_row;
+    chunk->entities = step->entities;
+    size_t i = 0;
+    do {
+        memcpy((void *)&chunk->columns[i], (void *)&step->columns[i], 2 * sizeof(void *));
+        i += 2;
+    } while (TWI_UNLIKELY(sizeof *step + i * sizeof(void *) < step_size));
+    return true;
+}
+
 tw_status tw_iter_close(tw_iter *iter) {
     twi_cursor *cursor = twi_cursor_of(iter);
     tw_world *world = cursor->world;
@@ -196,6 +248,7 @@ tw_status tw_iter_close(tw_iter *iter) {
         return cursor->status;
     }
     cursor->world = NULL;
+    cursor->step = NULL;
     cursor->gives_whole_chunks = false;
     if (TWI_UNLIKELY(cursor->runs)) {
         twi_close_runs(world->heap.pool, cursor);

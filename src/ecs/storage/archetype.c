@@ -174,6 +174,7 @@ tw_status twi_cut_rows(twi_heap *heap, tw_archetype *archetype, size_t rows) {
         if (archetype->columns[c]->count > twi_chunk_count(archetype)) {
             TW_TRY(twi_column_own(heap->pool, &archetype->columns[c], 0));
             twi_column_cut(heap->pool, archetype->columns[c], twi_chunk_count(archetype));
+            twi_end_epoch(heap);
         }
     }
     return TW_OK;

@@ -27,6 +27,7 @@ tw_status twi_own_archetype_place(tw_world *world, uint32_t number) {
 tw_archetype *twi_put_archetype(tw_world *world, uint32_t number, tw_archetype *archetype) {
     tw_archetype *old = twi_archetype_at(&world->state, number);
     twi_archetype_page(&world->state, number)->items[number % TWI_ARCHETYPES_IN_PAGE] = archetype;
+    twi_end_epoch(&world->heap);
     twi_note_archetype(world, number, old, archetype);
     return old;
 }

@@ -4,7 +4,7 @@
 
 _Static_assert((int)TW_I_BLOCK_SHIFT == TWI_PAGE_SHIFT && (int)TW_I_BLOCK_SHIFT == TWI_FULL_SHIFT &&
                    (int)TW_I_ROW_BITS == TWI_ROW_BITS &&
-                   (int)TW_I_GENERATION_SHIFT == TWI_GENERATION_SHIFT &&
+                   TW_I_ROW_BITS + TW_I_ARCHETYPE_BITS == TWI_GENERATION_SHIFT &&
                    TW_I_BLOCKS_OFFSET == offsetof(twi_column, blocks) &&
                    TW_I_STAMP_OFFSET == TWI_LINE - offsetof(twi_block, claim),
                "a change to any of these needs a new TW_I_DIRECTORY_FORMAT");
@@ -14,7 +14,7 @@ enum { MOST_DIRECTORIES = 256, LEAST_MISSES = 100 };
 
 static const uint32_t no_ids;
 static const uint64_t no_stamp; /* which no block bears */
-static const tw_i_directory empty_directory = {.id_count = &no_ids, .stamp = &no_stamp};
+static const tw_i_directory empty_directory = {.ids.count = &no_ids, .stamp = &no_stamp};
 
 void *twi_cache_alloc(const tw_world *world, size_t size) {
     twi_error before = *twi_last_error();
@@ -44,26 +44,22 @@ static void enter(twi_directory *directory, uint32_t number, const tw_archetype 
 
 static void free_columns(const tw_world *world, twi_directory *directory) {
     twi_free(twi_scratch(world), (void *)directory->inlined.columns,
-             directory->capacity * sizeof(tw_i_holder));
+             directory->inlined.archetype_count * sizeof(tw_i_holder));
     directory->inlined.columns = NULL;
-    directory->inlined.id_count = &no_ids;
-    directory->capacity = 0;
+    directory->inlined.archetype_count = 0;
 }
 
-/* Fills a directory afresh, with room for more archetypes. */
+/* Fills a directory afresh, with room for more archetypes. Without memory it is left empty. */
 static void fill(const tw_world *world, twi_directory *directory) {
     const twi_state *state = &world->state;
     uint32_t end = twi_archetype_numbers(state);
-    uint32_t capacity = end + end / 2 + 4;
+    size_t capacity = twi_min(end + end / 2 + 4, 1 << TW_I_ARCHETYPE_BITS);
     free_columns(world, directory);
     directory->inlined.columns = twi_cache_alloc(world, capacity * sizeof(tw_i_holder));
     if (!directory->inlined.columns) {
         return;
     }
-    directory->capacity = capacity;
-    directory->inlined.id_count = &state->issued;
-    directory->inlined.records = &state->records[TWI_HOME];
-    directory->inlined.first_id = state->first_id;
+    directory->inlined.archetype_count = capacity;
     for (uint32_t number = 1; number < end; number++) {
         enter(directory, number, twi_find_archetype(state, number));
     }
@@ -92,6 +88,8 @@ static twi_directory *add_directory(tw_world *world, tw_key key) {
                         .key = key,
                         .next_in_bucket = atomic_load_explicit(bucket, memory_order_relaxed),
                         .older = cache->newest};
+    directory->inlined.ids = twi_ids_of(&world->state);
+    directory->inlined.first_id = world->state.first_id;
     fill(world, directory);
     cache->newest = directory;
     cache->count++;
@@ -113,21 +111,27 @@ static twi_directory *find_or_add_directory(const tw_world *shared, tw_key key) 
 }
 
 const tw_i_directory *tw_i_directory_of(const tw_world *world, tw_key key, uint32_t format) {
-    bool may_help = format == TW_I_DIRECTORY_FORMAT && world->family;
+    bool may_help = format == TW_I_DIRECTORY_FORMAT && world->family && !twi_is_sparse(key);
     const twi_directory *directory = may_help ? find_or_add_directory(world, key) : NULL;
     return directory ? &directory->inlined : &empty_directory;
 }
 
-/* Threads may lose each other's counts, which only delays the directory. */
-void twi_count_miss(const tw_world *world, tw_key key) {
+/* Whether enough have been counted to pay for a directory. Threads may lose each other's counts,
+ * which only delays it. */
+static bool count_miss(const tw_world *world) {
     atomic_uint *misses = &((tw_world *)world)->misses;
-    if (!world->state.layout) {
-        return;
-    }
     unsigned count = atomic_load_explicit(misses, memory_order_relaxed) + 1;
     bool is_time = count > LEAST_MISSES + twi_archetype_count(&world->state);
     atomic_store_explicit(misses, is_time ? 0 : count, memory_order_relaxed);
-    if (is_time && twi_schema_find(world->state.schema, key)) {
+    return is_time;
+}
+
+twi_cache *twi_earn_cache(tw_world *world) {
+    return twi_cache_of(world) || count_miss(world) ? make_cache(world) : NULL;
+}
+
+void twi_count_miss(const tw_world *world, tw_key key) {
+    if (world->state.layout && count_miss(world) && twi_schema_find(world->state.schema, key)) {
         find_or_add_directory(world, key);
     }
 }
@@ -154,17 +158,17 @@ static void enter_types_of(tw_world *world, uint32_t number, const tw_archetype 
     for (size_t c = TWI_FIRST_VALUES; archetype && c < archetype->shape->column_count; c++) {
         twi_directory *directory =
             twi_find_directory(world, archetype->shape->column_types[c]->key);
-        if (directory && number < directory->capacity) {
+        if (directory && number < directory->inlined.archetype_count) {
             enter(directory, number, twi_find_archetype(&world->state, number));
         }
     }
 }
 
-/* Inline code does not check an archetype's number, so every directory must cover them all. */
+/* Lengthens the directories that some archetype's number is beyond. */
 static void cover_numbers(tw_world *world, twi_cache *cache) {
     uint32_t end = twi_archetype_numbers(&world->state);
     for (twi_directory *directory = cache->newest; directory; directory = directory->older) {
-        if (directory->capacity < end) {
+        if (directory->inlined.archetype_count < end) {
             fill(world, directory);
         }
     }
@@ -218,9 +222,9 @@ void twi_note_state(tw_world *world, const twi_state *old) {
 static bool is_directory_right(const twi_state *state, const twi_directory *directory) {
     bool is_right = directory->inlined.first_id == state->first_id;
     for (size_t i = 0; is_right && i < twi_archetype_count(state); i++) {
-        is_right = state->layout->order[i] < directory->capacity;
+        is_right = state->layout->order[i] < directory->inlined.archetype_count;
     }
-    for (uint32_t number = 0; is_right && number < directory->capacity; number++) {
+    for (uint32_t number = 0; is_right && number < directory->inlined.archetype_count; number++) {
         is_right = directory->inlined.columns[number] ==
                    holder_of(twi_find_archetype(state, number), directory->key);
     }
@@ -233,7 +237,7 @@ bool twi_is_cache_right(const tw_world *world) {
     const twi_cache *cache = twi_cache_of(world);
     const twi_directory *directory = cache ? cache->newest : NULL;
     while (directory &&
-           (directory->capacity == 0 || is_directory_right(&world->state, directory))) {
+           (directory->inlined.archetype_count == 0 || is_directory_right(&world->state, directory))) {
         directory = directory->older;
     }
     twi_spin_unlock(lock);

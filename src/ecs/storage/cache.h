@@ -12,12 +12,11 @@
 #include "ecs/world.h"
 #include "tickwood/accessor.h"
 
-enum { TWI_DIRECTORY_BUCKETS = 64 };
+enum { TWI_DIRECTORY_BUCKETS = 64, TWI_PLAN_BUCKETS = 31 };
 
 typedef struct twi_directory {
     tw_i_directory inlined; /* what accessors read */
     uint32_t item_size;
-    uint32_t capacity; /* of `columns`; 0 once memory ran out, after which it finds nothing */
     tw_key key;
     struct twi_directory *next_in_bucket;
     struct twi_directory *older;
@@ -29,7 +28,28 @@ typedef struct twi_cache {
     twi_directory *newest;
     twi_directory *first_writable; /* of those that allow writes */
     size_t count;
+    struct twi_plan *plans[TWI_PLAN_BUCKETS]; /* see query/plan.h */
+    size_t plan_count;
 } twi_cache;
+
+/* A time during which a live world's blocks and archetypes stay where they are, and those that were
+ * writable stay so. What points straight at them is good for one epoch. */
+typedef struct twi_epoch {
+    uint64_t moves;
+    uint64_t claim; /* 0 in no epoch that was taken */
+} twi_epoch;
+
+static inline twi_epoch twi_take_epoch(tw_world *world) {
+    return (twi_epoch){world->heap.moves, twi_take_claim(world->heap.pool, &world->state)};
+}
+
+TW_INLINE bool twi_is_epoch(const tw_world *world, twi_epoch epoch) {
+    return epoch.moves == world->heap.moves && epoch.claim == world->state.claim;
+}
+
+TW_INLINE tw_i_ids twi_ids_of(const twi_state *state) {
+    return (tw_i_ids){&state->issued, &state->records[TWI_HOME]};
+}
 
 /* NULL if there is none. */
 TW_INLINE twi_cache *twi_cache_of(const tw_world *world) {
@@ -51,6 +71,9 @@ TW_INLINE twi_directory *twi_find_directory(const tw_world *world, tw_key key) {
 
 /* Zeroed scratch memory, or NULL. Doing without a cache is no failure, so tw_error stays. */
 void *twi_cache_alloc(const tw_world *world, size_t size);
+
+/* A live world's cache. Until it has one, this counts as a miss, and mostly gives NULL. */
+twi_cache *twi_earn_cache(tw_world *world);
 
 /* Counts an access to a type that has no directory, and makes one if it is time. */
 void twi_count_miss(const tw_world *world, tw_key key);

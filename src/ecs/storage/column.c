@@ -132,6 +132,7 @@ uint8_t *twi_column_unshare(twi_heap *heap, twi_column **column, size_t block, s
         memset(fresh + kept, 0, capacity * format->item_size - kept);
     }
     (*column)->blocks[block] = fresh;
+    twi_end_epoch(heap);
     return fresh;
 }
 

@@ -39,7 +39,13 @@ typedef struct twi_column {
 typedef struct twi_heap {
     twi_pool *pool;
     struct twi_retired *retired;
+    uint64_t moves; /* counts the times that blocks or archetypes came, went or moved */
 } twi_heap;
+
+/* Tells whoever has kept the addresses of such things to find them again; see cache.h. */
+static inline void twi_end_epoch(twi_heap *heap) {
+    heap->moves++;
+}
 
 void twi_heap_drain(twi_heap *heap);
 

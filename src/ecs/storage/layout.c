@@ -49,6 +49,7 @@ static void append(const tw_world *world, twi_layout *layout, uint16_t number) {
 static tw_status own_layout(tw_world *world, size_t extra) {
     twi_layout *old = world->state.layout;
     size_t count = twi_archetype_count(&world->state);
+    twi_end_epoch(&world->heap); /* plans go with their matches */
     if (old && twi_is_sole(old) && count + extra <= old->capacity) {
         twi_forget_matches(world->heap.pool, old);
         return TW_OK;
@@ -110,6 +111,7 @@ tw_status twi_rebuild_layout(tw_world *world) {
     }
     twi_release(pool, state->layout);
     state->layout = fresh;
+    twi_end_epoch(&world->heap);
     return TW_OK;
 }
 

@@ -1,0 +1,132 @@
+#include "ecs/query/plan.h"
+
+#include "ecs/query/bind.h"
+
+/* With fewer archetypes, finding a plan costs more than it saves. */
+enum { LEAST_HITS = 6, MOST_PLANS = 256 };
+
+typedef struct twi_plan {
+    struct twi_plan *next;
+    const twi_match *match; /* only compared, since it may be gone */
+    twi_epoch epoch;        /* when the query last ran */
+    bool was_tried;
+    bool is_made;
+    size_t bytes;
+    uint8_t *steps;
+} twi_plan;
+
+void twi_free_plans(tw_world *world) {
+    twi_cache *cache = twi_cache_of(world);
+    if (!cache || cache->plan_count == 0) {
+        return;
+    }
+    for (size_t i = 0; i < TWI_PLAN_BUCKETS; i++) {
+        while (cache->plans[i]) {
+            twi_plan *plan = cache->plans[i];
+            cache->plans[i] = plan->next;
+            twi_free(twi_scratch(world), plan->steps, plan->bytes);
+            twi_free(twi_scratch(world), plan, sizeof *plan);
+        }
+    }
+    cache->plan_count = 0;
+    twi_end_epoch(&world->heap);
+}
+
+static twi_plan *find_or_add_plan(tw_world *world, twi_cache *cache, const twi_match *match) {
+    twi_plan **bucket = &cache->plans[(uintptr_t)match / TWI_LINE % TWI_PLAN_BUCKETS];
+    for (twi_plan *plan = *bucket; plan; plan = plan->next) {
+        if (plan->match == match) {
+            return plan;
+        }
+    }
+    if (cache->plan_count == MOST_PLANS) {
+        twi_free_plans(world);
+    }
+    twi_plan *plan = twi_cache_alloc(world, sizeof *plan);
+    if (plan) {
+        *plan = (twi_plan){.next = *bucket, .match = match};
+        *bucket = plan;
+        cache->plan_count++;
+    }
+    return plan;
+}
+
+static bool reserve_steps(tw_world *world, twi_plan *plan, const twi_match *match) {
+    size_t count = 1;
+    for (size_t i = 0; i < match->count; i++) {
+        const tw_archetype *archetype = twi_archetype_at(&world->state, twi_hit_at(match, i)->number);
+        count += twi_max(twi_chunk_count(archetype), 1);
+    }
+    size_t bytes = count * twi_plan_step_size(match->term_count);
+    if (bytes > plan->bytes) {
+        twi_free(twi_scratch(world), plan->steps, plan->bytes);
+        plan->steps = twi_cache_alloc(world, bytes);
+        plan->bytes = plan->steps ? bytes : 0;
+    }
+    return plan->steps != NULL;
+}
+
+/* Writes an archetype's steps and moves `next` past them. False if it would have to copy a block.
+ */
+static bool add_steps(const twi_state *state, const twi_match *match, size_t index, uint8_t **next) {
+    const twi_hit *hit = twi_hit_at(match, index);
+    tw_archetype *archetype = twi_archetype_at(state, hit->number);
+    size_t chunks = twi_chunk_count(archetype);
+    if (chunks > 0 && match->writes && !twi_is_own_archetype(state, hit->number)) {
+        return false;
+    }
+    uint16_t full = (uint16_t)(1u << archetype->shape->shift);
+    for (size_t block = 0; block < twi_max(chunks, 1); block++) {
+        twi_plan_step *step = (twi_plan_step *)*next;
+        *next += twi_plan_step_size(match->term_count);
+        *step = (twi_plan_step){.rows = &archetype->rows,
+                                .first_row = (int32_t)(block * full),
+                                .most_rows = full,
+                                .hit = (uint16_t)index};
+        if (chunks > 0) {
+            tw_chunk chunk;
+            if (!twi_bind_columns(NULL, archetype, match, hit, block, 0, NULL, &chunk)) {
+                return false;
+            }
+            step->entities = chunk.entities;
+            step->most_left = block + 1 < chunks ? INT32_MAX : full;
+            memcpy((void *)step->columns, (void *)chunk.columns, match->term_count * sizeof(void *));
+        }
+    }
+    return true;
+}
+
+static bool make_steps(tw_world *world, twi_plan *plan, const twi_match *match) {
+    if (!reserve_steps(world, plan, match)) {
+        return false;
+    }
+    uint8_t *next = plan->steps;
+    for (size_t i = 0; i < match->count; i++) {
+        if (!add_steps(&world->state, match, i, &next)) {
+            return false;
+        }
+    }
+    ((twi_plan_step *)next)->rows = NULL;
+    return true;
+}
+
+/* It waits for a query's second run in an epoch, as a world with a history has a new one each tick.
+ */
+const twi_plan_step *twi_plan_for(tw_world *world, const twi_match *match) {
+    if (match->count < LEAST_HITS || !match->is_cached) {
+        return NULL;
+    }
+    twi_cache *cache = twi_earn_cache(world);
+    twi_plan *plan = cache ? find_or_add_plan(world, cache, match) : NULL;
+    if (!plan) {
+        return NULL;
+    }
+    if (!twi_is_epoch(world, plan->epoch) || plan->epoch.claim == 0) {
+        plan->epoch = twi_take_epoch(world);
+        plan->was_tried = plan->is_made = false;
+    } else if (!plan->was_tried) {
+        plan->was_tried = true;
+        plan->is_made = make_steps(world, plan, match);
+    }
+    return plan->is_made ? (const twi_plan_step *)plan->steps : NULL;
+}
