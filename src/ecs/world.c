@@ -4,6 +4,7 @@
 
 #include "ecs/change/defer.h"
 #include "ecs/change/event.h"
+#include "ecs/entity/quick_spawn.h"
 #include "ecs/query/plan.h"
 #include "ecs/storage/local.h"
 #include "ecs/storage/sparse.h"
@@ -144,6 +145,7 @@ void twi_open_view(tw_world *view, const tw_world *world) {
 void twi_close_world(tw_world *world) {
     twi_pool *pool = world->heap.pool;
     twi_free_locals(world);
+    twi_free_moulds(world);
     twi_free_plans(world);
     twi_free_cache(world);
     twi_free_deferral(world);

@@ -27,7 +27,7 @@ struct tw_world {
     bool is_expendable; /* its holder destroys it after a stop, so a tick need not be undone */
     uint32_t holds;     /* batches and observers under way; events wait until there is none */
     uint32_t last_observer;
-    uint32_t last_spawned; /* an archetype's number, as a guess at the next spawn's */
+    uint32_t last_spawned; /* an archetype's number, for quick_spawn.c */
     uint32_t brief_below;  /* with fewer entities, the next tick should be brief; see sim/step.c */
     size_t skipped_changes;
     struct twi_cursor *open; /* the innermost open query */

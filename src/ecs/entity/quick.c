@@ -1,4 +1,4 @@
-/* Shortcuts for spawn, despawn, add and remove. Most such calls are like the one before: their
+/* Shortcuts for despawn, add and remove. Most such calls are like the one before: their
  * archetypes exist, and their rows and records are claimed already. Those cannot fail, and are made
  * here without a call. Anything else starts over in the general way, before it has changed a thing.
  */
@@ -56,58 +56,6 @@ TW_INLINE twi_record *find_removal(const tw_world *world, tw_entity entity, twi_
     }
     removal->last_record = claimed_record(state, *removal->last.handle);
     return removal->last_record ? record : NULL;
-}
-
-/* Writes values just past the last row, if they are small and are exactly the archetype's types. */
-TW_INLINE bool try_writing(const twi_row *row, const tw_value *values, size_t count) {
-    const twi_shape *shape = row->archetype->shape;
-    uint64_t signature = 0;
-    for (const tw_value *value = values; value != values + count; value++) {
-        const twi_member *member = twi_first_place(shape, value->key);
-        size_t size = member->item_size;
-        signature += value->key;
-        if (TWI_UNLIKELY(member->key != value->key)) {
-            return false;
-        }
-        if (twi_has_column(member)) {
-            uint8_t *block = row->archetype->columns[member->column]->blocks[row->chunk];
-            if (TWI_UNLIKELY(!value->data ||
-                             !twi_copy_if_small(block + row->within * size, value->data, size))) {
-                return false;
-            }
-        }
-    }
-    return signature == shape->signature;
-}
-
-tw_status tw_spawn_values(tw_world *world, tw_entity *entity, const tw_value *values,
-                          size_t count) {
-    twi_state *state = &world->state;
-    uint32_t number = world->last_spawned;
-    tw_archetype *archetype = twi_find_archetype(state, number);
-    twi_row row;
-    if (TWI_UNLIKELY(!archetype || !is_undisturbed(world) || state->has_local_index ||
-                     !archetype->shape->is_plain || count != archetype->shape->count ||
-                     count == 0 || !find_next_row(state, archetype, &row) ||
-                     !try_writing(&row, values, count))) {
-        return twi_spawn_general(world, entity, values, count);
-    }
-    tw_entity handle = twi_next_handle(state);
-    uint32_t index = tw_entity_id(handle) - state->first_id;
-    if (TWI_UNLIKELY(index >= twi_id_capacity(state) || !state->records[TWI_HOME] ||
-                     !twi_is_claimed(state->records[TWI_HOME], index >> TWI_PAGE_SHIFT,
-                                     index & TWI_PAGE_MASK, state->claim))) {
-        return twi_spawn_general(world, entity, values, count);
-    }
-    twi_record *record = twi_record_at(state, (twi_slot){TWI_HOME, index});
-    twi_take_handle(state);
-    state->entity_count++;
-    *record = twi_make_record(handle, number, archetype->rows++);
-    *row.handle = handle;
-    if (entity) {
-        *entity = handle;
-    }
-    return TW_OK;
 }
 
 tw_status tw_despawn(tw_world *world, tw_entity entity) {

@@ -12,7 +12,7 @@
 #include "ecs/world.h"
 #include "tickwood/accessor.h"
 
-enum { TWI_DIRECTORY_BUCKETS = 64, TWI_PLAN_BUCKETS = 31 };
+enum { TWI_DIRECTORY_BUCKETS = 64, TWI_PLAN_BUCKETS = 31, TWI_MOULDS = 16 };
 
 typedef struct twi_directory {
     tw_i_directory inlined; /* what accessors read */
@@ -30,6 +30,7 @@ typedef struct twi_cache {
     size_t count;
     struct twi_plan *plans[TWI_PLAN_BUCKETS]; /* see query/plan.h */
     size_t plan_count;
+    struct twi_mould *moulds[TWI_MOULDS]; /* see entity/quick_spawn.h */
 } twi_cache;
 
 /* A time during which a live world's blocks and archetypes stay where they are, and those that were
