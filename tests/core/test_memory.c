@@ -177,7 +177,7 @@ TEST(any_allocation_may_fail_and_nothing_changes_or_leaks) {
         assert_int_equal(run_scenario(&(budget){.refused_call = n}, &failures), expected);
         unnoticed += failures == 0;
     }
-    assert_in_range(unnoticed, 0, 12); /* a world does without its cache, and nothing else */
+    assert_in_range(unnoticed, 0, 20); /* those of the cache, which a world can do without */
 }
 
 TW_PROCESSOR(churn, (write, Position, p)) {

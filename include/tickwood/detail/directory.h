@@ -31,7 +31,7 @@ typedef struct tw_i_ids {
 } tw_i_ids;
 
 typedef struct tw_i_directory {
-    tw_i_holder *columns;  /* by archetype; NULL where the library must be asked */
+    tw_i_holder *columns; /* by archetype; NULL where the library must be asked */
     uint64_t archetype_count;
     const uint64_t *stamp; /* a block that bears it may be written */
     uint32_t first_id;
@@ -51,8 +51,8 @@ TW_INLINE char *tw_i_block(tw_i_holder holder, uint32_t index) {
 }
 
 /* Whether the directory knows the entity's value, which is then item `within` of `block`. */
-TW_INLINE bool tw_i_locate(const tw_i_directory *directory, tw_i_ids ids, tw_entity entity, char **block,
-                           size_t *within) {
+TW_INLINE bool tw_i_locate(const tw_i_directory *directory, tw_i_ids ids, tw_entity entity,
+                           char **block, size_t *within) {
     uint32_t index = tw_entity_id(entity) - directory->first_id;
     if (TW_I_UNLIKELY(index >= *ids.count)) {
         return false;

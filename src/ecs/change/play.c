@@ -2,6 +2,7 @@
 #include "base/interrupt.h"
 #include "ecs/change/buffer.h"
 #include "ecs/entity/network.h"
+#include "ecs/entity/quick_spawn.h"
 #include "ecs/storage/row.h"
 
 tw_entity twi_resolve(const void *resolver, tw_entity entity) {
@@ -21,7 +22,7 @@ tw_status twi_apply_change(tw_world *world, twi_change_kind kind, tw_entity enti
                            const tw_value *values, size_t count) {
     switch (kind) {
     case TWI_SPAWN:
-        return twi_spawn(world, &entity, values, count);
+        return twi_spawn_issued(world, entity, values, count);
     case TWI_DESPAWN:
         return twi_despawn(world, entity);
     case TWI_ADD:

@@ -19,7 +19,7 @@ typedef struct twi_mould {
     uint32_t first_row;
     uint32_t room;   /* rows from that one */
     uint32_t number; /* the archetype's */
-    uint32_t asker; /* that of the last one that found this mould of no use */
+    uint32_t asker;  /* that of the last one that found this mould of no use */
     uint32_t id_end; /* the fresh ids below this have claimed records */
     size_t capacity;
     twi_mould_part parts[];
@@ -73,8 +73,10 @@ static void cast_mould(tw_world *world, twi_mould *mould, const tw_value *values
         if (!member) {
             return;
         }
-        uint8_t *block = twi_has_column(member) ? archetype->columns[member->column]->blocks[chunk] : NULL;
-        mould->parts[i] = (twi_mould_part){member->key, block, member->item_size, shape->types[member->index]};
+        uint8_t *block =
+            twi_has_column(member) ? archetype->columns[member->column]->blocks[chunk] : NULL;
+        mould->parts[i] =
+            (twi_mould_part){member->key, block, member->item_size, shape->types[member->index]};
     }
     mould->epoch = twi_take_epoch(world);
     mould->count = count;
@@ -82,12 +84,14 @@ static void cast_mould(tw_world *world, twi_mould *mould, const tw_value *values
     mould->number = mould->asker;
     mould->handles = (tw_entity *)handles->blocks[chunk];
     mould->first_row = (uint32_t)(chunk << shape->shift);
-    mould->room = (uint32_t)twi_min(twi_block_of(handles->blocks[chunk])->claimed, TW_MAX_ROWS - mould->first_row);
+    mould->room = (uint32_t)twi_min(twi_block_of(handles->blocks[chunk])->claimed,
+                                    TW_MAX_ROWS - mould->first_row);
     mould->id_end = end_of_claimed_ids(&world->state);
 }
 
 TW_INLINE bool is_undisturbed(const tw_world *world) {
-    return world->mode == TWI_LIVE && !world->open && !world->observers && !world->state.has_local_index;
+    return world->mode == TWI_LIVE && !world->open && !world->observers &&
+           !world->state.has_local_index;
 }
 
 /* Follows a spawn that was made in the general way. Kinds that share a place and take turns would
@@ -144,14 +148,16 @@ TW_INLINE bool pour(const twi_mould *mould, const tw_value *values, size_t count
         uint8_t *place = part->block + within * part->size;
         if (may_call) {
             twi_store_value(place, part->type, value->data);
-        } else if (TWI_UNLIKELY(!value->data || !twi_copy_if_small(place, value->data, part->size))) {
+        } else if (TWI_UNLIKELY(!value->data ||
+                                !twi_copy_if_small(place, value->data, part->size))) {
             return false;
         }
     }
     return true;
 }
 
-TW_INLINE void commit_row(twi_state *state, const twi_mould *mould, tw_entity entity, twi_record *record) {
+TW_INLINE void commit_row(twi_state *state, const twi_mould *mould, tw_entity entity,
+                          twi_record *record) {
     uint32_t row = mould->archetype->rows++;
     state->entity_count++;
     mould->handles[row - mould->first_row] = entity;
@@ -164,7 +170,8 @@ TW_INLINE bool try_committing(twi_state *state, const twi_mould *mould, tw_entit
     uint32_t index = state->issued;
     if (state->free_count > 0) {
         index = tw_entity_id(handle) - state->first_id;
-        if (TWI_UNLIKELY(!twi_bears_claim(state->records[TWI_HOME]->blocks[index >> TWI_PAGE_SHIFT], state->claim))) {
+        if (TWI_UNLIKELY(!twi_bears_claim(state->records[TWI_HOME]->blocks[index >> TWI_PAGE_SHIFT],
+                                          state->claim))) {
             return false;
         }
     } else if (TWI_UNLIKELY(index >= mould->id_end)) {
@@ -178,7 +185,8 @@ TW_INLINE bool try_committing(twi_state *state, const twi_mould *mould, tw_entit
     return true;
 }
 
-static TWI_NOINLINE tw_status spawn_with_calls(tw_world *world, tw_entity *entity, const tw_value *values, size_t count) {
+static TWI_NOINLINE tw_status spawn_with_calls(tw_world *world, tw_entity *entity,
+                                               const tw_value *values, size_t count) {
     if (world->open) {
         return twi_spawn_general(world, entity, values, count);
     }
@@ -191,22 +199,27 @@ static TWI_NOINLINE tw_status spawn_with_calls(tw_world *world, tw_entity *entit
     return TW_OK;
 }
 
-tw_status tw_spawn_values(tw_world *world, tw_entity *entity, const tw_value *values, size_t count) {
+tw_status tw_spawn_values(tw_world *world, tw_entity *entity, const tw_value *values,
+                          size_t count) {
     const twi_mould *mould = find_mould(world, values, count);
-    if (TWI_LIKELY(mould && pour(mould, values, count, false) && try_committing(&world->state, mould, entity))) {
+    if (TWI_LIKELY(mould && pour(mould, values, count, false) &&
+                   try_committing(&world->state, mould, entity))) {
         return TW_OK;
     }
     return spawn_with_calls(world, entity, values, count);
 }
 
-tw_status twi_spawn_issued(tw_world *world, tw_entity entity, const tw_value *values, size_t count) {
+tw_status twi_spawn_issued(tw_world *world, tw_entity entity, const tw_value *values,
+                           size_t count) {
     twi_state *state = &world->state;
     const twi_mould *mould = find_mould(world, values, count);
     twi_slot slot = {TWI_HOME, tw_entity_id(entity) - state->first_id};
-    if (TWI_LIKELY(mould && slot.index < state->issued && entity >> TWI_ID_BITS <= TWI_LAST_GENERATION)) {
+    if (TWI_LIKELY(mould && slot.index < state->issued &&
+                   entity >> TWI_ID_BITS <= TWI_LAST_GENERATION)) {
         twi_record *record = twi_record_at(state, slot);
         const uint8_t *page = state->records[TWI_HOME]->blocks[slot.index >> TWI_PAGE_SHIFT];
-        if (TWI_LIKELY(*record == 0 && twi_bears_claim(page, state->claim) && pour(mould, values, count, true))) {
+        if (TWI_LIKELY(*record == 0 && twi_bears_claim(page, state->claim) &&
+                       pour(mould, values, count, true))) {
             commit_row(state, mould, entity, record);
             return TW_OK;
         }

@@ -6,7 +6,7 @@
 
 #include "ecs/world.h"
 
-/* twi_spawn for a handle that was issued earlier, in a live world with no open query. */
+/* twi_spawn, with the shortcut, for a handle that was issued earlier. */
 tw_status twi_spawn_issued(tw_world *world, tw_entity entity, const tw_value *values, size_t count);
 
 void twi_free_moulds(tw_world *world);

@@ -19,9 +19,9 @@ typedef struct TWI_MAY_ALIAS twi_cursor {
     const twi_hit *hit;
     size_t next_hit;
     size_t next_row;
-    size_t rows;    /* of the archetype at `hit` */
+    size_t rows;               /* of the archetype at `hit` */
     const twi_plan_step *step; /* the next, while it follows a plan */
-    twi_epoch epoch; /* of that plan */
+    twi_epoch epoch;           /* of that plan */
     size_t step_size;
     bool is_listed; /* among the world's open queries, which a snapshot does not track */
     bool writes;

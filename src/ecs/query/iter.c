@@ -216,7 +216,8 @@ bool tw_iter_next(tw_iter *iter) {
     }
     size_t step_size = cursor->step_size;
     int32_t left = 0;
-    while (TWI_LIKELY(step->rows) && TWI_UNLIKELY((left = (int32_t)*step->rows - step->first_row) <= 0)) {
+    while (TWI_LIKELY(step->rows) &&
+           TWI_UNLIKELY((left = (int32_t)*step->rows - step->first_row) <= 0)) {
         step = twi_step_after(step, step_size);
     }
     if (TWI_UNLIKELY(!step->rows)) {

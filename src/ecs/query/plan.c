@@ -54,7 +54,8 @@ static twi_plan *find_or_add_plan(tw_world *world, twi_cache *cache, const twi_m
 static bool reserve_steps(tw_world *world, twi_plan *plan, const twi_match *match) {
     size_t count = 1;
     for (size_t i = 0; i < match->count; i++) {
-        const tw_archetype *archetype = twi_archetype_at(&world->state, twi_hit_at(match, i)->number);
+        const tw_archetype *archetype =
+            twi_archetype_at(&world->state, twi_hit_at(match, i)->number);
         count += twi_max(twi_chunk_count(archetype), 1);
     }
     size_t bytes = count * twi_plan_step_size(match->term_count);
@@ -68,7 +69,8 @@ static bool reserve_steps(tw_world *world, twi_plan *plan, const twi_match *matc
 
 /* Writes an archetype's steps and moves `next` past them. False if it would have to copy a block.
  */
-static bool add_steps(const twi_state *state, const twi_match *match, size_t index, uint8_t **next) {
+static bool add_steps(const twi_state *state, const twi_match *match, size_t index,
+                      uint8_t **next) {
     const twi_hit *hit = twi_hit_at(match, index);
     tw_archetype *archetype = twi_archetype_at(state, hit->number);
     size_t chunks = twi_chunk_count(archetype);
@@ -90,7 +92,8 @@ static bool add_steps(const twi_state *state, const twi_match *match, size_t ind
             }
             step->entities = chunk.entities;
             step->most_left = block + 1 < chunks ? INT32_MAX : full;
-            memcpy((void *)step->columns, (void *)chunk.columns, match->term_count * sizeof(void *));
+            memcpy((void *)step->columns, (void *)chunk.columns,
+                   match->term_count * sizeof(void *));
         }
     }
     return true;

@@ -236,8 +236,8 @@ bool twi_is_cache_right(const tw_world *world) {
     twi_spin_lock(lock);
     const twi_cache *cache = twi_cache_of(world);
     const twi_directory *directory = cache ? cache->newest : NULL;
-    while (directory &&
-           (directory->inlined.archetype_count == 0 || is_directory_right(&world->state, directory))) {
+    while (directory && (directory->inlined.archetype_count == 0 ||
+                         is_directory_right(&world->state, directory))) {
         directory = directory->older;
     }
     twi_spin_unlock(lock);
