@@ -5,6 +5,7 @@
 #include "expr/expression.h"
 #include "expr/field.h"
 #include "expr/grid/nearby.h"
+#include "expr/layer_access.h"
 #include "expr/machine/fold.h"
 #include "expr/machine/ledger.h"
 #include "expr/machine/reach.h"
@@ -95,6 +96,10 @@ static const char *find_problem(const twi_compiler *compiler, const request *r, 
     }
     if (r->verb >= SD && r->within) {
         return "this aggregate takes no \"within\"";
+    }
+    if ((r->verb == NEAREST || r->verb == ARGMIN || r->verb == ARGMAX) &&
+        twi_has_cells_for_members(compiler, r->call)) {
+        return "this finds an agent, but names a layer; best_cell() finds a cell";
     }
     if (r->verb == NEAREST && !r->within) {
         return "nearest() needs \"within\"";
@@ -271,7 +276,7 @@ static twi_value over_neighbours(twi_scope *outer, twi_scope *members, const req
 /* A stencil works out once what each cell adds, so that cannot depend on who asks. */
 static bool is_stencil(const twi_scope *outer, const request *r) {
     const twi_compiler *compiler = outer->compiler;
-    return outer->is_over_cells && r->verb != NEAREST && r->verb <= MAX &&
+    return outer->is_over_cells && r->verb <= MAX &&
            !twi_conditions_depend_on_asker(outer, r->call) &&
            !twi_depends_on_asker(compiler, r->within);
 }
@@ -300,11 +305,13 @@ static twi_value over_stencil(twi_scope *outer, twi_scope *members, const reques
 static twi_value by_walk(twi_scope *scope, const request *r, twi_aggregate *aggregate) {
     twi_walk walk;
     twi_value total;
-    if (r->verb <= ANY && twi_count_on_grid(scope, r->call, &total)) {
+    bool is_of_cells = r->within && twi_has_cells_for_members(scope->compiler, r->call);
+    if (!is_of_cells && r->verb <= ANY && twi_count_on_grid(scope, r->call, &total)) {
         return total;
     }
     total = twi_start_total(scope, r->verb <= ALL);
-    if (!twi_open_near(scope, &walk, r->call)) {
+    if (!(is_of_cells ? twi_open_cells_around(scope, &walk, r->within)
+                      : twi_open_near(scope, &walk, r->call))) {
         return twi_no_value(scope);
     }
     tw_kind type = compile_body(scope, r, aggregate);

@@ -2,6 +2,7 @@
 
 #include "expr/expression.h"
 #include "expr/grid/move.h"
+#include "expr/layers.h"
 #include "expr/machine/address.h"
 
 tw_kind twi_type_of_kind(tw_kind kind) {
@@ -54,6 +55,9 @@ static twi_assigned state_of(const twi_scope *scope, const twi_expr_column *colu
 /* The address of the component that holds the field. */
 static twi_id address_of(const twi_reference *field, const twi_spot *spot) {
     twi_scope *scope = field->value.scope;
+    if (field->owner == TWI_OF_SITE && !twi_need_machine(scope)) {
+        return 0;
+    }
     if (scope->is_machine) {
         return twi_address_to_read(field, spot).id;
     }
@@ -264,6 +268,13 @@ static const char *find_write_problem(twi_scope *scope, const twi_reference *tar
     if (target->owner == TWI_OF_WORLD && !may_take_turns) {
         return "a resource can only be read while entities act at once; add \"order\" to the "
                "processor to write it";
+    }
+    if (target->type == twi_cell_type(compiler->world)) {
+        return "a cell's coordinates can only be read";
+    }
+    if (target->owner == TWI_OF_SITE && !may_take_turns) {
+        return "a layer can only be read through a cell while entities act at once; add \"order\" "
+               "to the processor to write it";
     }
     if (target->owner == TWI_OF_ENTITY && !may_take_turns) {
         return "another entity's field can only be read while entities act at once; add \"order\" "

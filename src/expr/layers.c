@@ -20,13 +20,15 @@ typedef struct cell_coordinates {
 /* ---- Which types are of cells ---- */
 
 const tw_type *twi_cell_type(const tw_world *world) {
-    return tw_resource(world, TickwoodLayers) ? tw_find_type(world, TWI_CELL) : NULL;
+    const tw_type *cell = tw_resource(world, TickwoodLayers) ? tw_find_type(world, TWI_CELL) : NULL;
+    return cell && cell->field_count == 2 ? cell : NULL;
 }
 
 static bool is_layer(const tw_world *world, const tw_type *type) {
     const TickwoodLayers *made = tw_resource(world, TickwoodLayers);
-    if (!made || type->field_count != 1 || type->fields->form != TW_SCALAR ||
-        type->fields->kind == TW_TEXT || type->size != tw_kind_size(type->fields->kind)) {
+    if (!made || type->storage != TW_CHUNKED || type->field_count != 1 ||
+        type->fields->form != TW_SCALAR || type->fields->kind == TW_TEXT ||
+        type->size != tw_kind_size(type->fields->kind)) {
         return false;
     }
     const char *names = tw_text_string(&made->names);
@@ -41,7 +43,7 @@ static bool is_layer(const tw_world *world, const tw_type *type) {
 
 const tw_type *twi_find_layer(const tw_world *world, const char *name) {
     const tw_type *type = tw_find_type(world, name);
-    return type && is_layer(world, type) ? type : NULL;
+    return type && twi_cell_type(world) && is_layer(world, type) ? type : NULL;
 }
 
 bool twi_is_word_of_cells(const char *name) {
@@ -59,7 +61,8 @@ bool twi_is_word_of_cells(const char *name) {
 }
 
 bool twi_is_of_cells(const tw_world *world, const tw_type *type) {
-    return type == twi_cell_type(world) || is_layer(world, type);
+    const tw_type *cell = twi_cell_type(world);
+    return cell && (type == cell || is_layer(world, type));
 }
 
 tw_status twi_refuse_cell(const tw_world *world, tw_entity entity) {

@@ -64,21 +64,4 @@ static inline bool twi_row_of_site(const twi_layers *layers, twi_site site, size
     return x < (uint64_t)layers->size[0] && y < (uint64_t)layers->size[1];
 }
 
-/* The address of a layer's value, to read; NULL for no cell. */
-static inline const void *twi_layer_item(const tw_world *world, const twi_layers *layers,
-                                         const tw_type *layer, twi_site site) {
-    const twi_column *column = twi_layer_column(world, layers, layer);
-    size_t row;
-    return twi_row_of_site(layers, site, &row) && column ? twi_column_at(column, row) : NULL;
-}
-
-/* The entity of a cell, through which its layers are written; 0 for no cell. */
-static inline tw_entity twi_cell_entity(const tw_world *world, const twi_layers *layers,
-                                        twi_site site) {
-    size_t row;
-    return twi_row_of_site(layers, site, &row)
-               ? twi_entity_in_row(twi_archetype_at(&world->state, layers->archetype), row)
-               : 0;
-}
-
 #endif

@@ -6,10 +6,12 @@
 #include "expr/expression.h"
 #include "expr/field.h"
 #include "expr/grid/site.h"
+#include "expr/layer_access.h"
 #include "expr/layers.h"
 #include "expr/machine/address.h"
 #include "expr/machine/subject.h"
 #include "expr/networks.h"
+#include "expr/over_cells.h"
 #include "tickwood/maths.h"
 #include "tickwood/resource.h"
 #include "tickwood/tick.h"
@@ -169,6 +171,9 @@ static twi_reference to_component(twi_owner owner, twi_value entity, const twi_n
         owner = TWI_OF_WORLD;
     }
     twi_reference component = {TWI_REFERS_TO_COMPONENT, owner, entity, type, NULL, NULL};
+    if (!field && twi_find_layer(scope->compiler->world, name)) {
+        field = TWI_LAYER_FIELD;
+    }
     return field ? to_field(component, field, &node->spot) : component;
 }
 
@@ -205,6 +210,9 @@ static twi_value given_value(twi_scope *scope, given name, const twi_node *node)
     case TICK:
         return TWI_EMIT(scope, TW_I64, TICK, .in = {0});
     case ENTITY_ID:
+        if (twi_is_cell_asking(scope) && twi_candidate(scope).id) { /* as in a stencil on tiles */
+            return twi_entity_of_site(twi_candidate(scope));
+        }
         return twi_own_entity(twi_row_scope(scope), &node->spot);
     case INDEX: {
         twi_scope *self = self_scope(scope, node, true);
@@ -274,9 +282,7 @@ static twi_reference to_name(twi_scope *scope, const twi_node *node, bool before
     if (!type && !strstr(node->name, TWI_COLUMN_MARK)) {
         complain_of_unknown(compiler, node);
     }
-    twi_reference own = to_component(TWI_OF_ROW, twi_no_value(twi_row_scope(scope)), node);
-    bool is_layer = own.type && !before_dot && twi_find_layer(compiler->world, node->name);
-    return is_layer ? to_field(own, TWI_LAYER_FIELD, &node->spot) : own;
+    return twi_prefer_candidate(to_component(TWI_OF_ROW, twi_no_value(twi_row_scope(scope)), node));
 }
 
 static twi_value message_field(twi_scope *scope, const twi_node *node) {
@@ -303,8 +309,16 @@ static twi_value message_field(twi_scope *scope, const twi_node *node) {
 static twi_reference to_member(twi_scope *scope, const twi_node *node) {
     twi_reference base = node->first->kind == TWI_NODE_NAME ? to_name(scope, node->first, true)
                                                             : twi_refer(scope, node->first);
+    const tw_world *world = scope->compiler->world;
+    if (base.field && twi_is_named(node, TWI_LAYER_FIELD) &&
+        twi_find_layer(world, base.type->name)) {
+        return base;
+    }
     switch (base.referent) {
     case TWI_REFERS_TO_COMPONENT:
+        if (base.type == twi_cell_type(world) && twi_find_layer(world, node->name)) {
+            return to_component(base.owner, base.value, node);
+        }
         return to_field(base, node->name, &node->spot);
     case TWI_REFERS_TO_MESSAGE:
         return to_value(message_field(scope, node));
@@ -317,7 +331,8 @@ static twi_reference to_member(twi_scope *scope, const twi_node *node) {
     default: {
         twi_value entity = twi_read_reference(&base, &node->first->spot);
         if (entity.type == TWI_SITE) {
-            return to_value(twi_site_member(entity, node));
+            return twi_find_layer(world, node->name) ? to_component(TWI_OF_SITE, entity, node)
+                                                     : to_value(twi_site_member(entity, node));
         }
         if (entity.type != TW_ENTITY) {
             twi_complain(scope->draft, &node->spot, "before the dot is %s, which has no members",
@@ -337,6 +352,9 @@ twi_reference twi_refer(twi_scope *scope, const twi_node *node) {
 static twi_value test_component(const twi_reference *component, const twi_spot *spot) {
     twi_scope *scope = component->value.scope;
     const tw_type *type = component->type;
+    if (component->owner == TWI_OF_ROW && !component->self && twi_is_cell_asking(scope)) {
+        twi_check_holder(scope->compiler, true, type, spot);
+    }
     if (scope->is_machine && component->owner != TWI_OF_WORLD) {
         return twi_test_on_machine(component, spot);
     }

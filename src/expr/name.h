@@ -13,13 +13,13 @@ typedef enum twi_referent {
     TWI_REFERS_TO_FIELD
 } twi_referent;
 
-typedef enum twi_owner { TWI_OF_ROW, TWI_OF_WORLD, TWI_OF_ENTITY } twi_owner;
+typedef enum twi_owner { TWI_OF_ROW, TWI_OF_WORLD, TWI_OF_ENTITY, TWI_OF_SITE } twi_owner;
 
 /* What a name, or names joined by dots, stand for. */
 typedef struct twi_reference {
     twi_referent referent;
     twi_owner owner;
-    twi_value value; /* or the entity that owns it; its scope is always set */
+    twi_value value; /* or the entity or cell that owns it; its scope is always set */
     const tw_type *type;
     const tw_field *field;
     struct twi_subject *self; /* on the machine, whose row it is if "self." came before it */

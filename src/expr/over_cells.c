@@ -1,11 +1,17 @@
 #include "expr/over_cells.h"
 
 #include "expr/expression.h"
+#include "expr/layer_access.h"
 #include "expr/layers.h"
 #include "expr/machine/flow.h"
 #include "expr/name.h"
 
-static bool is_of_cells(const twi_cell_search *search, const twi_node *node, bool before_dot) {
+/* Where a name stands. */
+typedef enum standing { IN_VALUE, BEFORE_DOT, AS_CONDITION } standing;
+
+/* `Cell` alone counts only where it must hold, so that `not Cell` is of the others. */
+static bool is_of_cells(const twi_cell_search *search, const twi_node *node, standing place) {
+    const tw_world *world = search->compiler->world;
     const char *field;
     char name[TW_MAX_NAME + 1] = "";
     size_t size = twi_split_column_name(node->name, &field);
@@ -13,11 +19,24 @@ static bool is_of_cells(const twi_cell_search *search, const twi_node *node, boo
         return false;
     }
     memcpy(name, node->name, size);
-    if (strcmp(name, "cell") == 0 && !field) { /* alone, it may be a parameter */
-        return before_dot && !search->has_local_cell;
+    if (twi_compare_names(name, TWI_CELL) != 0) {
+        return twi_find_layer(world, name) != NULL;
     }
-    const tw_type *type = tw_find_type(search->compiler->world, name);
-    return type && twi_is_of_cells(search->compiler->world, type);
+    if (twi_is_named(node, "cell")) { /* alone, it may be a parameter */
+        return place == BEFORE_DOT && !search->has_local_cell;
+    }
+    return field || place != IN_VALUE;
+}
+
+static bool has_members(const twi_node *node) {
+    static const char *const searches[] = {"pick",  "each",        "shuffled",
+                                           "cells", "random_cell", "best_cell"};
+    for (size_t i = 0; node->kind == TWI_NODE_CALL && i < TWI_LENGTH(searches); i++) {
+        if (twi_is_named(node, searches[i])) {
+            return true;
+        }
+    }
+    return twi_is_aggregate_call(node);
 }
 
 static bool belongs_to_asker(const twi_node *clause) {
@@ -26,23 +45,40 @@ static bool belongs_to_asker(const twi_node *clause) {
             twi_is_named(clause, "for") || twi_is_named(clause, "at"));
 }
 
-static void search_tree(twi_cell_search *search, const twi_node *node, bool before_dot) {
-    if (node->kind == TWI_NODE_NAME && !search->found && is_of_cells(search, node, before_dot)) {
-        search->found = node;
+static standing place_of_children(const twi_node *node, standing place) {
+    bool is_and = (node->kind == TWI_NODE_CHAIN && twi_is_named(node->last, "and")) ||
+                  (node->kind == TWI_NODE_PART && twi_is_named(node, "and"));
+    return node->kind == TWI_NODE_MEMBER ? BEFORE_DOT : is_and ? place : IN_VALUE;
+}
+
+static void search_tree(twi_cell_search *search, const twi_node *node, standing place) {
+    if (node->kind == TWI_NODE_NAME && is_of_cells(search, node, place)) {
+        search->found = true;
     }
-    search->has_local_cell |= node->kind == TWI_NODE_LET && twi_is_named(node, "cell");
-    bool has_members = twi_is_aggregate_call(node);
-    for (const twi_node *child = node->first; child; child = child->next) {
-        if (!has_members || belongs_to_asker(child)) {
-            search_tree(search, child, node->kind == TWI_NODE_MEMBER);
+    if ((node->kind == TWI_NODE_LET || node->kind == TWI_NODE_FOR) && twi_is_named(node, "cell")) {
+        search->has_local_cell = true;
+    }
+    bool is_closed = has_members(node);
+    for (const twi_node *child = node->first; child && !search->found; child = child->next) {
+        if (!is_closed || belongs_to_asker(child)) {
+            search_tree(search, child, place_of_children(node, place));
         }
     }
 }
 
 void twi_search_for_cells(twi_cell_search *search, const twi_node *tree) {
     if (tree && twi_cell_type(search->compiler->world)) {
-        search_tree(search, tree, false);
+        search_tree(search, tree, AS_CONDITION);
     }
+}
+
+bool twi_has_cells_for_members(const twi_compiler *compiler, const twi_node *call) {
+    twi_cell_search search = {.compiler = compiler};
+    twi_search_for_cells(&search,
+                         call->first && call->first->kind != TWI_NODE_PART ? call->first : NULL);
+    twi_search_for_cells(&search, twi_find_part(call, "where"));
+    twi_search_for_cells(&search, twi_find_part(call, "by"));
+    return search.found;
 }
 
 void twi_go_over_cells(twi_scope *scope, const twi_spot *spot) {
@@ -51,11 +87,7 @@ void twi_go_over_cells(twi_scope *scope, const twi_spot *spot) {
 }
 
 void twi_choose_members(twi_scope *members, const twi_node *call) {
-    twi_cell_search search = {.compiler = members->compiler};
-    twi_search_for_cells(&search,
-                         call->first && call->first->kind != TWI_NODE_PART ? call->first : NULL);
-    twi_search_for_cells(&search, twi_find_part(call, "where"));
-    if (search.found) {
+    if (twi_has_cells_for_members(members->compiler, call)) {
         twi_go_over_cells(members, &call->spot);
     }
 }
@@ -87,5 +119,22 @@ void twi_check_holder(twi_compiler *compiler, bool is_cell, const tw_type *type,
     } else {
         twi_complain(&compiler->draft, spot, "only cells have %s; an agent's cell is \"here\"",
                      type->name);
+    }
+}
+
+void twi_keep_cells_whole(twi_scope *scope, const twi_effect *effect, bool is_own,
+                          const twi_spot *spot) {
+    for (size_t i = 0; i < effect->components.count; i++) {
+        const tw_type *type = effect->components.items[i].type;
+        if (twi_is_of_cells(scope->compiler->world, type)) {
+            twi_complain(scope->draft, spot,
+                         "only the grid's cells have %s, and they come with the world", type->name);
+        }
+    }
+    bool has_target = effect->kind != TWI_EFFECT_SPAWN && effect->kind != TWI_EFFECT_SEND;
+    if (has_target && is_own && twi_is_cell_asking(scope)) {
+        twi_complain(scope->draft, spot,
+                     "this names a layer, so it is over cells; a cell cannot be despawned, or gain "
+                     "or lose a component");
     }
 }

@@ -8,17 +8,21 @@
 /* Looks through trees in the order that they are written. Start from {.compiler = compiler}. */
 typedef struct twi_cell_search {
     const twi_compiler *compiler;
-    bool has_local_cell;   /* so that `cell` is no longer the component */
-    const twi_node *found; /* the first name that is of cells */
+    bool has_local_cell; /* so that `cell` is no longer the component */
+    bool found;
 } twi_cell_search;
 
-/* `tree` may be NULL. It looks past the aggregates inside, whose members are their own. */
+/* `tree` may be NULL. It looks past the aggregates and searches inside, whose members are their
+ * own. */
 void twi_search_for_cells(twi_cell_search *search, const twi_node *tree);
 
 /* Makes the scope's rows the cells. */
 void twi_go_over_cells(twi_scope *scope, const twi_spot *spot);
 
-/* Does so if the value or the conditions of an aggregate, a pick or a loop are of cells. */
+/* Whether the value, the conditions or the key of an aggregate, a pick or a loop are of cells. */
+bool twi_has_cells_for_members(const twi_compiler *compiler, const twi_node *call);
+
+/* Goes over cells if they are. */
 void twi_choose_members(twi_scope *members, const twi_node *call);
 
 /* Keeps cells out of a scope that is not over them. Call it once the scope's code is written. */
@@ -27,5 +31,9 @@ void twi_pass_over_cells(twi_scope *scope, const twi_spot *spot);
 /* Complains unless rows that are cells, or are not, can have the component. */
 void twi_check_holder(twi_compiler *compiler, bool is_cell, const tw_type *type,
                       const twi_spot *spot);
+
+/* Complains of a change that would make or unmake a cell. `is_own` if it names no target. */
+void twi_keep_cells_whole(twi_scope *scope, const twi_effect *effect, bool is_own,
+                          const twi_spot *spot);
 
 #endif

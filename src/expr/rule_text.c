@@ -99,7 +99,7 @@ static void choose_rows(twi_scope *root, const tw_expr_rule *rule, const trees *
     twi_search_for_cells(&search, parsed->order);
     twi_search_for_cells(&search, parsed->where);
     twi_search_for_cells(&search, parsed->statements);
-    bool is_over_cells = search.found != NULL;
+    bool is_over_cells = search.found;
     for (size_t i = 0; i < rule->with_count; i++) {
         const tw_type *type = tw_find_type(world, rule->with[i]);
         is_over_cells |= type && twi_is_of_cells(world, type);

@@ -123,7 +123,7 @@ uint32_t twi_require(twi_scope *scope, const tw_type *type, tw_match match, tw_a
         twi_require_of(scope, twi_find_subject(scope, TWI_SUBJECT_ENTITY), type, match, spot);
         return 0;
     }
-    if (match == TW_ALL) {
+    if (match == TW_ALL || (match == TW_NONE && scope->is_over_cells)) {
         twi_check_holder(scope->compiler, scope->is_over_cells, type, spot);
     }
     return twi_require_in(scope->draft, &scope->program->query,

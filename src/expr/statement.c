@@ -6,6 +6,7 @@
 #include "expr/machine/change.h"
 #include "expr/machine/flow.h"
 #include "expr/machine/loop.h"
+#include "expr/over_cells.h"
 
 /* ---- Branches ---- */
 
@@ -221,6 +222,7 @@ static void compile_effect(twi_scope *scope, const twi_node *node, twi_effect_ki
     } else {
         compile_components(scope, node, &effect);
     }
+    twi_keep_cells_whole(scope, &effect, !target, &node->spot);
     effect.target = target || kind == TWI_EFFECT_SEND
                         ? compile_or_zero(scope, target, TW_ENTITY)
                         : twi_keep(twi_own_entity(scope, &node->spot));

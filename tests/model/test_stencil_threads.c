@@ -190,6 +190,10 @@ TEST(stencils_agree_with_brute_force) {
         snprintf(radius, sizeof radius, i % 5 ? "%d" : "r", s.radius);
         check_stencils(&s, radius, &ways[i % 3]);
     }
+    for (unsigned i = 0; i < 8; i++) { /* a radius that may vary is left to the machine */
+        check_stencils(&(scene){5 - (int)i / 2, 4, 2, i & 1, i & 2, i & 4}, "2 + 0 * cell.x",
+                       &ways[i % 3]);
+    }
     check_stencils(&(scene){300, 9, 1, true, false, false}, "1", &ways[0]);
 }
 

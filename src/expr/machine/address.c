@@ -2,6 +2,7 @@
 
 #include "expr/expression.h"
 #include "expr/field.h"
+#include "expr/layer_access.h"
 #include "expr/machine/subject.h"
 #include "tickwood/link.h"
 #include "tickwood/resource.h"
@@ -72,6 +73,9 @@ static twi_value address_of(const twi_reference *field, tw_access access, const 
     if (field->owner == TWI_OF_WORLD) {
         return resource_address(field, access, spot);
     }
+    if (field->owner == TWI_OF_SITE) {
+        return twi_layer_address(field, access, spot);
+    }
     if (field->owner == TWI_OF_ROW) {
         twi_need_rows(scope, spot);
         bool is_optional = field->self && field->self->is_agent && scope->compiler->has_order;
@@ -108,6 +112,9 @@ void twi_put_at(const twi_reference *field, twi_id address, uint32_t offset, twi
     TWI_EMIT(scope, TW_BOOL, PUT, .in = {address, value.id},
              .detail.column = {.offset = offset, .kind = field->field->kind});
     twi_id entity = field->owner == TWI_OF_ENTITY ? field->value.id : holder ? holder->who.id : 0;
+    if (field->owner == TWI_OF_SITE) {
+        entity = twi_entity_of_site(field->value).id;
+    }
     twi_emit_notice(scope, entity, field->type, field->field);
 }
 

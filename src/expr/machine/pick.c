@@ -5,6 +5,7 @@
 #include "expr/expression.h"
 #include "expr/grid/nearby.h"
 #include "expr/machine/reach.h"
+#include "expr/over_cells.h"
 
 /* So that no sum of weights is infinite. */
 static const double HEAVIEST = 1e290;
@@ -156,6 +157,9 @@ static twi_value or_else(twi_scope *scope, twi_value picked, const twi_node *oth
 twi_value twi_compile_pick(twi_scope *scope, const twi_node *call) {
     const char *problem = scope->compiler->in_space ? "a space cannot depend on a pick"
                                                     : twi_find_reach_problem(call);
+    if (!problem && twi_has_cells_for_members(scope->compiler, call)) {
+        problem = "this picks an agent, but names a layer; random_cell() picks a cell";
+    }
     if (problem) {
         twi_complain(scope->draft, &call->spot, "%s", problem);
     }

@@ -3,6 +3,7 @@
 #include "expr/expression.h"
 #include "expr/grid/cell_search.h"
 #include "expr/grid/nearby.h"
+#include "expr/over_cells.h"
 
 static const struct {
     const char *word;
@@ -128,6 +129,11 @@ static twi_expr_cell find_group(twi_machine *machine, const twi_machine_step *st
 /* The ledger tests what it can of each member alone, and the walk tests the rest. */
 bool twi_open_others(twi_scope *scope, twi_walk *walk, const twi_node *call) {
     static const twi_operation finding = {find_group, TWI_READS_NOTED};
+    if (twi_has_cells_for_members(scope->compiler, call)) {
+        twi_complain(scope->draft, &call->spot,
+                     "this is over agents, but names a layer; cells() is over cells");
+        return false;
+    }
     if (twi_is_near(call)) {
         if (!twi_open_near(scope, walk, call)) {
             return false;
@@ -142,14 +148,12 @@ bool twi_open_others(twi_scope *scope, twi_walk *walk, const twi_node *call) {
     }
     twi_ledger_draft ledger;
     twi_open_ledger(scope, &ledger, TWI_SUBJECT_ENTITY, call);
-    bool is_over_cells = scope->subject->is_over_cells;
     filter_by_share(scope, call, OF_MEMBER_ALONE);
     count->value = twi_keep(twi_no_value(scope));
     twi_value key = twi_close_ledger(scope, &ledger, count);
     twi_invocation supplier = {
         &finding, ledger.plan, {key.id, twi_asking_entity(scope).id}, &call->spot};
     twi_open_walk(scope, walk, TWI_SUBJECT_ENTITY, supplier);
-    walk->subject.is_over_cells = is_over_cells;
     filter_by_share(scope, call, OF_PAIR);
     return true;
 }

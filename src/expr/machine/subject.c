@@ -143,7 +143,7 @@ void twi_require_of(twi_scope *scope, twi_subject *subject, const tw_type *type,
     if (!need) {
         return;
     }
-    if (match == TW_ALL) {
+    if (match == TW_ALL || subject->is_over_cells) {
         twi_check_holder(scope->compiler, subject->is_over_cells, type, spot);
     }
     need->refusal = match == TW_ALL ? TWI_REFUSE_ABSENT : TWI_REFUSE_PRESENT;
