@@ -19,7 +19,7 @@ TW_API uint64_t tw_hash(const tw_world *world);
  * reached by different moves. An entity field counts as set or not, since it holds an id. */
 TW_API uint64_t tw_content_hash(const tw_world *world);
 
-/* A fingerprint of the names and fields of the world's types. */
+/* A fingerprint of the names and fields of the world's types, and of which are sparse. */
 TW_API uint64_t tw_schema_hash(const tw_world *world);
 
 /* Append portable, checksummed bytes to `bytes`: the whole state, or what differs from `base`. A

@@ -235,7 +235,11 @@ uint64_t tw_content_hash(const tw_world *world) {
 uint64_t tw_schema_hash(const tw_world *world) {
     uint64_t hash = TW_HASH_VERSION;
     for (size_t i = 0; i < tw_type_count(world); i++) {
-        hash = twi_mix(hash, twi_facts(tw_type_at(world, i))->layout_hash);
+        const tw_type *type = tw_type_at(world, i);
+        hash = twi_mix(hash, twi_facts(type)->layout_hash);
+        if (type->storage == TW_SPARSE) {
+            hash = twi_mix(hash, SPARSE_MARK);
+        }
     }
     return hash;
 }

@@ -1,6 +1,7 @@
 /* Sparse types as state: hashed, saved and compared. */
 #include <stdlib.h>
 
+#include "core/budget.h"
 #include "core/sparse_scene.h"
 #include "ecs/storage/sparse.h"
 #include "ecs/validate.h"
@@ -104,6 +105,35 @@ TEST(a_save_and_its_deltas_give_the_same_future_at_another_chunk_size) {
     tw_bytes_free(&bytes);
     tw_destroy(&leader);
     tw_destroy(&follower);
+}
+
+TEST(a_load_that_runs_out_of_memory_changes_nothing) {
+    tw_world *leader = scene_at(2, 60), *base = snapshot_of(leader);
+    assert_ok(tw_run(leader, 2));
+    tw_bytes saves[2] = {{0}, {0}};
+    assert_ok(tw_save(base, &saves[0]));
+    assert_ok(tw_save_delta(base, leader, &saves[1]));
+    budget memory = {0};
+    tw_world *world;
+    assert_ok(tw_create(&(tw_world_options){.allocator = budget_allocator(&memory)}, &world));
+    for (size_t i = 0; i < 2; i++) {
+        uint64_t hash = tw_hash(world);
+        size_t refusals = 0;
+        for (tw_status status = TW_NO_MEMORY; status != TW_OK; refusals++) {
+            assert_int_equal(status, TW_NO_MEMORY);
+            assert_int_equal(tw_hash(world), hash);
+            twi_pool_trim(world->heap.pool);
+            memory.refused_call = memory.calls + refusals + 1;
+            status = tw_load(world, saves[i].data, saves[i].size);
+        }
+        assert_true(refusals > 20);
+        tw_bytes_free(&saves[i]);
+    }
+    assert_int_equal(tw_hash(world), tw_hash(leader));
+    tw_destroy(&world);
+    assert_int_equal(memory.bytes, 0);
+    tw_destroy(&base);
+    tw_destroy(&leader);
 }
 
 /* The body of a delta, for the decoder alone: no hash or checksum stands in the way. */
@@ -321,6 +351,7 @@ int main(void) {
         cmocka_unit_test(the_hash_covers_members_values_and_order_but_no_empty_set),
         cmocka_unit_test(a_hash_and_a_delta_cost_only_what_changed),
         cmocka_unit_test(a_save_and_its_deltas_give_the_same_future_at_another_chunk_size),
+        cmocka_unit_test(a_load_that_runs_out_of_memory_changes_nothing),
         cmocka_unit_test(a_set_of_the_dead_or_with_one_entity_twice_is_refused),
         cmocka_unit_test(twins_have_the_same_content_and_the_same_changes),
         cmocka_unit_test(a_save_loads_into_the_other_declaration),

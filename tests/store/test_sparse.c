@@ -1,6 +1,7 @@
 /* Sparse types in the store: a table each, read back in their own order. */
 #include "rig.h"
 #include "store/read/trace.h"
+#include "tickwood/report.h"
 
 TW_SPARSE_COMPONENT(Fever, (float, degrees, 39), (tw_text, cause, "unknown"));
 TW_SPARSE_TAG(Masked);
@@ -143,11 +144,40 @@ RIG_TEST(a_trace_joins_the_sparse_rows) {
     tw_destroy(&world);
 }
 
+static tw_status collect(const void *bytes, size_t size, void *user) {
+    return tw_bytes_append(user, bytes, size);
+}
+
+RIG_TEST(an_export_spans_the_tick_at_which_a_type_became_sparse) {
+    tw_type ordinary = *TW_TYPE(Wary);
+    ordinary.storage = TW_CHUNKED;
+    tw_world *world = NULL;
+    assert_ok(tw_create(NULL, &world));
+    assert_ok(tw_spawn(world, NULL, TW_DEFAULT(Position)));
+    assert_ok(tw_spawn_values(world, NULL, &(tw_value){.type = &ordinary}, 1));
+    assert_ok(
+        tw_store_add(r->store, world, &(tw_stored_options){"w", .backend = r->backend}, NULL));
+    assert_ok(tw_step(world));
+    assert_ok(tw_upgrade(world, TW_TYPE(Wary)));
+    assert_ok(tw_step(world));
+    tw_source source;
+    tw_bytes text = {0};
+    assert_ok(tw_source_stored(r->store, "w", &source));
+    assert_ok(
+        tw_export(&source, &(tw_selection){.where = "Wary or false"}, TW_CSV, collect, &text));
+    assert_ok(tw_bytes_append(&text, "", 1));
+    assert_string_equal((char *)text.data, "tick,entity_id,wary\n0,2,true\n1,2,true\n");
+    assert_replays(r->store, "w");
+    tw_bytes_free(&text);
+    tw_destroy(&world);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_BOTH(every_tick_reads_back_and_replays_across_a_crash_and_a_fork),
         ON_BOTH(ticks_without_rows_are_replayed),
         ON_BOTH(k_tags_make_k_tables),
+        ON_LANCE(an_export_spans_the_tick_at_which_a_type_became_sparse),
         ON_LANCE(a_trace_joins_the_sparse_rows),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
