@@ -166,7 +166,8 @@ static tw_status read_scalar(reader *in, const position *where, json_t **value) 
     const char *tag = (const char *)event->data.scalar.tag;
     TW_TRY(check_scalar(event, where));
     in->bytes += event->data.scalar.length + 1;
-    if (where->path && !where->path[0] && in->line > 0) {
+    /* A list of one text may be written as that text alone. */
+    if (where->path && (!where->path[0] || strcmp(where->path, "/0") == 0) && in->line > 0) {
         in->found_line = line_in_scalar(in);
     }
     bool is_text =

@@ -1,4 +1,6 @@
 /* Entities that take turns: order, live reads, and changes that take effect at once. */
+#include <stdio.h>
+
 #include "ecs/validate.h"
 #include "fixture.h"
 
@@ -108,6 +110,165 @@ TEST(a_pick_is_fair_and_never_the_asker) {
     finish(world);
 }
 
+TEST(a_pick_follows_weights_and_groups) {
+    tw_world *world = people("4");
+    const char *const texts[] = {
+        "pick(weighted person.age - 1.0 * int(person.age < 2))",
+        "pick(weighted person.age > 1 and self != none ? person.age : nan)"};
+    for (size_t i = 0; i < 2; i++) { /* ages 2 and 3 weigh so much, from a ledger and from a walk */
+        char text[200];
+        snprintf(text, sizeof text, "for i in range(1000) { let e = %s; e.result.i += 1 }",
+                 texts[i]);
+        assert_ok(apply(world, "result.i = 0"));
+        assert_ok(take_turns(world, "random", text));
+        assert_holds(world, "sum(result.i where person.age < 2) == 0 and sum(result.i) == 4000");
+        assert_holds(world, "abs(entity(3).result.i - 1800) < 80");
+    }
+    assert_ok(apply(world, "result.e = pick(Person by person.age // 2)"));
+    assert_holds(world, "all(result.e == entity_id + (person.age % 2 == 0 ? 1 : -1))");
+    assert_ok(apply(world, "result.e = pick(Frozen else pick(by person.age else self))"));
+    assert_holds(world, "all(result.e == entity_id) and pick(person.age == 2) == entity(3)");
+    finish(world);
+}
+
+TEST(a_shuffled_loop_takes_each_member_once) {
+    tw_world *world = people("4");
+    assert_ok(apply(world, "for i in range(600) { let seen = 0\n"
+                           "  for e in shuffled() { seen = seen * 10 + e }\n"
+                           "  result.i += int(seen == 234); result.f += int(seen in (234, 243, "
+                           "324, 342, 423, 432)) }"));
+    assert_holds(world, "entity(1).result.f == 600 and abs(entity(1).result.i - 100) < 35");
+    finish(world);
+}
+
+/* A scan for each entity would be past the budget. */
+TEST(aggregates_keep_up_without_scanning) {
+    tw_world *world = people("20000");
+    assert_ok(take_turns(world, "person.age",
+                         "result.f = sum(result.f > 0 ? 0.5 : 0.0) + 1; person.household = 1; "
+                         "result.e = pick(Person)\n"
+                         "result.i = min(person.age by person.household for 0 else 20000)"));
+    assert_holds(world, "all(result.f == 1 + person.age / 2 and result.i == person.age + 1)");
+    finish(world);
+}
+
+TEST(a_float_sum_forgets_what_it_once_held) {
+    tw_world *world = people("40");
+    assert_ok(
+        take_turns(world, "random",
+                   "result.f = choice(1e300, inf, nan); result.i = int(sum(result.f) < 100)\n"
+                   "result.f = 0.25; result.i += int(sum(result.f) != count(result.f > 0) / 4)"));
+    assert_holds(world, "sum(result.i) == 0");
+    finish(world);
+}
+
+static void thaw_the_first(tw_world *world, const tw_event *event, void *snapshots) {
+    assert_ok(tw_snapshot(world, (tw_world **)snapshots + event->entity - 1));
+    assert_ok(tw_remove(world, 1, Frozen));
+}
+
+TEST(observers_may_change_and_copy_the_world) {
+    tw_world *world = people("3"), *snapshots[3];
+    assert_ok(tw_observe(world,
+                         &(tw_observer){.on = TW_ON_ADD,
+                                        .type = TW_TYPE(Frozen),
+                                        .notify = thaw_the_first,
+                                        .user = (void *)snapshots},
+                         NULL));
+    assert_ok(take_turns(world, "self",
+                         "result.i = count(Frozen); add Frozen; result.i = 10 + count(Frozen)"));
+    assert_holds(world, "all(result.i == 10 + person.age)");
+    for (tw_entity entity = 1; entity <= 3; entity++) {
+        assert_int_equal(tw_get(snapshots[entity - 1], entity, Result)->i, entity == 3);
+        tw_destroy(&snapshots[entity - 1]);
+    }
+    finish(world);
+}
+
+TEST(children_and_links_leave_aggregates_with_their_entity) {
+    tw_world *world = people("4");
+    assert_ok(tw_set_parent(world, 3, 2));
+    assert_ok(tw_spawn(world, NULL, TW_NEW(TwLink, .source = 1, .target = 4)));
+    assert_ok(take_turns(
+        world, "self",
+        "if self == 1 { result.i = count(); despawn entity(4); result.i = result.i * 10 + count()\n"
+        "despawn entity(2); result.i = result.i * 10 + count() }"));
+    assert_holds(world, "sum(result.i) == 641");
+    finish(world);
+}
+
+TEST(messages_are_sent_and_read) {
+    tw_world *world = people("3");
+    assert_ok(add_turns(world, "talk", "random", NULL,
+                        "send 'hi' to entity(1) on person.age > 0 ? 'a' : 'b'\n"
+                        "result.i = sum(message.sender where message.channel == 'a' by "
+                        "message.receiver for self)"));
+    assert_ok(tw_run(world, 2));
+    assert_holds(world, "entity(1).result.i == 5 and sum(result.i) == 5");
+    finish(world);
+}
+
+TEST(a_spawn_rule_makes_one_entity_at_a_time) {
+    tw_world *world = new_world(NULL);
+    spawn(world, "4",
+          "person.age = index; result.i = count(Person); person.partner = pick(person.age == index "
+          "- 1); person.partner.result.e = self");
+    assert_holds(
+        world,
+        "all(result.i == person.age + 1 and result.e == (person.age < 3 ? entity_id + 1 : 0))");
+    finish(world);
+}
+
+TEST(a_filter_may_pick) {
+    tw_world *world = people("4");
+    tw_expr *filter;
+    tw_bytes chosen = {0};
+    assert_ok(tw_expr_compile(world, "pick(person.age > self.person.age + 1) != none",
+                              TW_EXPR_FILTER, NULL, &filter));
+    assert_ok(tw_expr_select(filter, world, NULL, &chosen));
+    assert_int_equal(chosen.size, 2 * sizeof(tw_entity));
+    assert_memory_equal(chosen.data, ((tw_entity[]){1, 2}), chosen.size);
+    tw_bytes_free(&chosen);
+    tw_expr_destroy(&filter);
+    finish(world);
+}
+
+static tw_world *market(const tw_world_options *options) {
+    tw_world *world = new_world(options);
+    spawn(world, "300", "person.age = index; result.f = random()");
+    assert_ok(add_turns(
+        world, "trade", "random", NULL,
+        "let e = pick(Person weighted result.f); e.result.f += mean(result.f) * random(); result.f "
+        "/= 2\n"
+        "if chance(0.05) then despawn e else if chance(0.05) then spawn Person, Result(f = 1)"));
+    assert_ok(add_rule(world, "befriend", NULL,
+                       "person.partner = pick(Person); if chance(0.1) then add Frozen"));
+    return world;
+}
+
+TEST(forks_loads_rewinds_and_chunk_sizes_agree) {
+    tw_world *world = market(NULL), *small = market(&(tw_world_options){.chunk_bytes = 1}), *fork,
+             *loaded;
+    tw_bytes saved = {0};
+    assert_ok(tw_set_history(world, 8));
+    assert_ok(tw_run(world, 2));
+    assert_ok(tw_fork(world, NULL, &fork));
+    assert_ok(tw_save(world, &saved));
+    assert_ok(tw_create(NULL, &loaded));
+    assert_ok(tw_set_host(loaded, &(tw_host){.bind = tw_expr_bind}));
+    assert_ok(tw_load(loaded, saved.data, saved.size));
+    assert_ok(tw_run(world, 3));
+    uint64_t wanted = tw_hash(world);
+    assert_ok(tw_rewind(world, 1, NULL, NULL));
+    tw_world *all[] = {world, small, fork, loaded};
+    for (size_t i = 0; i < 4; i++) {
+        assert_ok(tw_run(all[i], 5 - tw_tick(all[i])));
+        assert_int_equal(tw_hash(all[i]), wanted);
+        finish(all[i]);
+    }
+    tw_bytes_free(&saved);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_sees_what_those_before_it_did),
@@ -118,6 +279,16 @@ int main(void) {
         cmocka_unit_test(writes_through_entities),
         cmocka_unit_test(loops),
         cmocka_unit_test(a_pick_is_fair_and_never_the_asker),
+        cmocka_unit_test(a_pick_follows_weights_and_groups),
+        cmocka_unit_test(a_shuffled_loop_takes_each_member_once),
+        cmocka_unit_test(aggregates_keep_up_without_scanning),
+        cmocka_unit_test(a_float_sum_forgets_what_it_once_held),
+        cmocka_unit_test(observers_may_change_and_copy_the_world),
+        cmocka_unit_test(children_and_links_leave_aggregates_with_their_entity),
+        cmocka_unit_test(messages_are_sent_and_read),
+        cmocka_unit_test(a_spawn_rule_makes_one_entity_at_a_time),
+        cmocka_unit_test(a_filter_may_pick),
+        cmocka_unit_test(forks_loads_rewinds_and_chunk_sizes_agree),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

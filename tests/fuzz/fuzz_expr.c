@@ -1,5 +1,6 @@
-/* An input is text, tried as a metric, a condition, a filter, a processor's source, a processor and
- * a spawn rule. Text after a line of "---" is the rule's `where` and the count to spawn. */
+/* An input is text, tried as a metric, a condition, a filter, a processor's source, a processor
+ * with and without an order, and a spawn rule. Text after a line of "---" is the rule's `where` and
+ * the count to spawn. */
 #include <stdlib.h>
 
 #include "expr/fixture.h"
@@ -56,12 +57,16 @@ static void try_rule(const char *text, const char *extra, const tw_expr_space *s
         assert_int_equal(tw_hash(world), tw_hash(base));
     }
     assert_ok(twi_validate(world));
-    assert_ok(tw_restore(world, base));
     rule.where = extra;
-    if (tw_expr_add_processor(world, &rule, 0) == TW_OK) {
-        check_same_future(world, &(tw_host){.bind = tw_expr_bind});
-    } else {
-        assert_int_equal(tw_hash(world), tw_hash(base));
+    const char *orders[] = {NULL, strlen(text) % 4 < 2 ? "random" : "-position.x"};
+    for (size_t i = 0; i < 2; i++) {
+        assert_ok(tw_restore(world, base));
+        rule.order = orders[i];
+        if (tw_expr_add_processor(world, &rule, 0) == TW_OK) {
+            check_same_future(world, &(tw_host){.bind = tw_expr_bind});
+        } else {
+            assert_int_equal(tw_hash(world), tw_hash(base));
+        }
     }
     tw_destroy(&world);
 }

@@ -16,7 +16,7 @@ static const char assignments[] = "= += -= *= /= //= %=";
 static const char functions[] =
     "abs sign min max clamp int floor ceil round float is_nan sqrt hypot pow atan2 exp log sin tan "
     "asin tanh len contains has alive entity random random_int chance normal exponential choice "
-    "count any all sum mean argmin argmax nearest - not";
+    "count any all sum mean argmin argmax nearest pick - not";
 
 static const char *const calls[] = {"%s(%s)", "%s(%s, %s)", "%s(%s within %s)", "%s(%s by %s)",
                                     "%s(%s where %s > 0)"};

@@ -42,6 +42,17 @@ def test_numpy_and_expressions_give_what_the_native_model_gives(count):
     ]
 
 
+def test_statements_with_an_order_take_turns():
+    world = tw.World()
+    for level in (2, 0, 1):
+        world.spawn(Note("", level))
+    world.add_processor("note.level = sum(note.level)", name="add", order="note.level")
+    world.step()
+    assert [world.get(entity, Note).level for entity in world.entities()] == [11, 3, 6]
+    with pytest.raises(tw.InvalidError, match="only statements can take turns"):
+        world.add_processor(lambda: None, name="idle", order="random")
+
+
 def test_a_function_may_spawn_and_despawn_while_it_writes():
     def cull(note: tw.Write["Note"], ids: tw.Entities, world: tw.World):
         world.despawn(ids[0])

@@ -8,7 +8,21 @@ static twi_output_row outputs_of(const twi_machine *machine) {
                             machine->agent};
 }
 
-/* `entity` becomes the one that changed, or 0 if it took its children with it. */
+static size_t count_apart_from_links(const tw_world *world) {
+    return world->state.entity_count - world->state.link_count;
+}
+
+static tw_status despawn(tw_world *world, tw_entity *entity) {
+    bool is_link = world->state.link_count > 0 && tw_has_key(world, *entity, TW_KEY(TwLink));
+    size_t left = count_apart_from_links(world) - !is_link;
+    TW_TRY(tw_despawn(world, *entity));
+    if (count_apart_from_links(world) != left) {
+        *entity = 0;
+    }
+    return TW_OK;
+}
+
+/* `entity` becomes the one that changed, or 0 if a despawn took more than links with it. */
 static tw_status apply(tw_world *world, twi_effect_kind kind, tw_entity *entity,
                        const tw_value *values, size_t count) {
     tw_entity target = *entity;
@@ -23,10 +37,7 @@ static tw_status apply(tw_world *world, twi_effect_kind kind, tw_entity *entity,
         }
         return TW_OK;
     default:
-        if (world->state.link_count > 0 && tw_children(world, target, NULL, 0) > 0) {
-            *entity = 0;
-        }
-        return tw_despawn(world, target);
+        return despawn(world, entity);
     }
 }
 
