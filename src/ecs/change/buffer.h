@@ -98,21 +98,28 @@ TW_INLINE uint8_t *twi_free_room(const tw_buffer *buffer, size_t room) {
     return buffer->pages->bytes + buffer->pages->size - room;
 }
 
+/* For one more change, with so many values. */
+TW_INLINE bool twi_has_room(const tw_buffer *buffer, size_t count) {
+    return buffer->changes.count < buffer->changes.capacity &&
+           count <= buffer->values.capacity - buffer->values.count;
+}
+
 /* Ends the recording of a change whose values lie just past the buffer's last. */
 TW_INLINE void twi_append_change(tw_buffer *buffer, twi_change_kind kind, tw_entity entity,
                                  size_t count) {
-    buffer->changes.items[buffer->changes.count++] =
-        (twi_change){kind, (uint32_t)count, buffer->values.count, entity, buffer->origin};
+    size_t first_value = buffer->values.count;
     buffer->values.count += count;
+    buffer->changes.items[buffer->changes.count++] =
+        (twi_change){kind, (uint32_t)count, first_value, entity, buffer->origin};
     buffer->spawn_count += kind == TWI_SPAWN;
 }
 
 /* A shortcut for twi_buffer_record, which records the schema's own types. It does nothing, and
- * returns false, unless there is room, and the values are distinct, known and without blobs. */
+ * returns false, unless there is room, and the values are distinct, known, small and
+ * without blobs. */
 TW_INLINE bool twi_try_recording(tw_buffer *buffer, const twi_schema *schema, twi_change_kind kind,
                                  tw_entity entity, const tw_value *values, size_t count) {
-    if (TWI_UNLIKELY(buffer->changes.count == buffer->changes.capacity ||
-                     count > buffer->values.capacity - buffer->values.count)) {
+    if (TWI_UNLIKELY(!twi_has_room(buffer, count))) {
         return false;
     }
     size_t room = buffer->room;
@@ -134,7 +141,9 @@ TW_INLINE bool twi_try_recording(tw_buffer *buffer, const twi_schema *schema, tw
             }
             data = twi_free_room(buffer, room);
             room -= twi_room_for(type);
-            twi_copy_item(data, value->data, type->size);
+            if (TWI_UNLIKELY(!twi_copy_if_small(data, value->data, type->size))) {
+                return false;
+            }
             buffer->has_entities |= twi_facts(type)->has_entities;
         }
         buffer->values.items[buffer->values.count + i] = (tw_value){value->key, type, data};

@@ -1,6 +1,7 @@
 #include "ecs/change/defer.h"
 
 #include "ecs/storage/row.h"
+#include "tickwood/link.h"
 
 enum { MOST_KEPT = 1 << 20 }; /* bytes in one part of the log; more go back after the query */
 
@@ -69,10 +70,52 @@ tw_status twi_defer_spawn(tw_world *world, tw_entity *entity, const tw_value *va
     return TW_OK;
 }
 
-tw_status twi_defer_general(tw_world *world, twi_change_kind kind, tw_entity entity,
-                            const tw_value *values, size_t count) {
+TWI_NOINLINE tw_status twi_defer(tw_world *world, twi_change_kind kind, tw_entity entity,
+                                 const tw_value *values, size_t count) {
     TW_TRY(twi_check_will_be_alive(world, entity));
     return record(world, kind, entity, values, count);
+}
+
+/* Whether a change may skip the tests of twi_defer. Entities of other domains are left to that, so
+ * that this needs no call. */
+TW_INLINE bool is_usual(const tw_world *world, tw_entity entity, tw_key key) {
+    const twi_state *state = &world->state;
+    twi_slot slot = {TWI_HOME, tw_entity_id(entity) - state->first_id};
+    return TWI_LIKELY(world->deferral && key != TW_KEY(TwLink) && slot.index < state->issued &&
+                      twi_is_record_of(*twi_record_at(state, slot), entity));
+}
+
+tw_status twi_defer_add(tw_world *world, tw_entity entity, const tw_value *value) {
+    if (is_usual(world, entity, value->key) &&
+        twi_try_recording(&world->deferral->log, world->state.schema, TWI_ADD, entity, value, 1)) {
+        return TW_OK;
+    }
+    return twi_defer(world, TWI_ADD, entity, value, 1);
+}
+
+static TWI_NOINLINE tw_status defer_unusual_remove(tw_world *world, tw_entity entity,
+                                                   const tw_type *type) {
+    return twi_defer(world, TWI_REMOVE, entity, &(tw_value){.type = type}, type ? 1 : 0);
+}
+
+tw_status twi_defer_remove(tw_world *world, tw_entity entity, tw_key key) {
+    const tw_type *type = twi_schema_find(world->state.schema, key);
+    if (TWI_UNLIKELY(!type || !is_usual(world, entity, key) ||
+                     !twi_has_room(&world->deferral->log, 1))) {
+        return defer_unusual_remove(world, entity, type);
+    }
+    tw_buffer *log = &world->deferral->log;
+    log->values.items[log->values.count] = (tw_value){key, type, NULL};
+    twi_append_change(log, TWI_REMOVE, entity, 1);
+    return TW_OK;
+}
+
+tw_status twi_defer_despawn(tw_world *world, tw_entity entity) {
+    if (TWI_UNLIKELY(!is_usual(world, entity, 0) || !twi_has_room(&world->deferral->log, 0))) {
+        return twi_defer(world, TWI_DESPAWN, entity, NULL, 0);
+    }
+    twi_append_change(&world->deferral->log, TWI_DESPAWN, entity, 0);
+    return TW_OK;
 }
 
 tw_status twi_defer_set(tw_world *world, tw_entity entity, const tw_value *values, size_t count) {

@@ -3,7 +3,6 @@
 #define TWI_ECS_CHANGE_DEFER_H
 
 #include "ecs/change/buffer.h"
-#include "tickwood/link.h"
 
 /* A world keeps this from one query to the next, so that recording seldom needs memory. */
 typedef struct twi_deferral {
@@ -16,21 +15,14 @@ typedef struct twi_deferral {
 /* Gives the real handle, by looking ahead in the id allocator without changing it. */
 tw_status twi_defer_spawn(tw_world *world, tw_entity *entity, const tw_value *values, size_t count);
 
-tw_status twi_defer_general(tw_world *world, twi_change_kind kind, tw_entity entity,
-                            const tw_value *values, size_t count);
-
 /* Any change but a spawn or a set. */
-TW_INLINE tw_status twi_defer(tw_world *world, twi_change_kind kind, tw_entity entity,
-                              const tw_value *values, size_t count) {
-    const twi_state *state = &world->state;
-    if (TWI_LIKELY(
-            world->deferral && count <= 1 && (count == 0 || values->key != TW_KEY(TwLink)) &&
-            twi_find(state, entity) &&
-            twi_try_recording(&world->deferral->log, state->schema, kind, entity, values, count))) {
-        return TW_OK;
-    }
-    return twi_defer_general(world, kind, entity, values, count);
-}
+tw_status twi_defer(tw_world *world, twi_change_kind kind, tw_entity entity, const tw_value *values,
+                    size_t count);
+
+/* The same for the usual ones, and quicker. */
+tw_status twi_defer_add(tw_world *world, tw_entity entity, const tw_value *value);
+tw_status twi_defer_remove(tw_world *world, tw_entity entity, tw_key key);
+tw_status twi_defer_despawn(tw_world *world, tw_entity entity);
 
 /* Writes at once, unless the value must land on something that is itself still waiting. */
 tw_status twi_defer_set(tw_world *world, tw_entity entity, const tw_value *values, size_t count);

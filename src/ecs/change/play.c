@@ -2,6 +2,7 @@
 #include "base/interrupt.h"
 #include "ecs/change/buffer.h"
 #include "ecs/entity/network.h"
+#include "ecs/entity/quick.h"
 #include "ecs/entity/quick_spawn.h"
 #include "ecs/storage/row.h"
 
@@ -42,15 +43,47 @@ tw_status twi_apply_change(tw_world *world, twi_change_kind kind, tw_entity enti
     }
 }
 
-static bool has_entity_fields(const tw_value *values, size_t count) {
+/* A list is taken to, unread. */
+static bool may_be_provisional(const tw_field *field, const uint8_t *value) {
+    const tw_entity *entities = (const tw_entity *)(value + field->offset);
+    for (size_t i = 0; i < twi_field_items(field); i++) {
+        if (field->form == TW_LIST || entities[i] & TWI_PROVISIONAL) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool may_hold_provisional(const tw_value *values, size_t count) {
     for (size_t i = 0; i < count; i++) {
         for (size_t f = 0; values[i].data && f < values[i].type->field_count; f++) {
-            if (values[i].type->fields[f].kind == TW_ENTITY) {
+            const tw_field *field = &values[i].type->fields[f];
+            if (field->kind == TW_ENTITY && may_be_provisional(field, values[i].data)) {
                 return true;
             }
         }
     }
     return false;
+}
+
+TW_INLINE bool needs_resolving(const tw_buffer *log, const twi_change *change) {
+    return log->has_entities && log->spawn_count > 0 &&
+           may_hold_provisional(twi_change_values(log, change), change->value_count);
+}
+
+/* An entity that changes from one state to another loses a type and gains one, in either order. */
+TW_INLINE bool try_playing_pair(tw_world *world, const tw_buffer *log, const twi_change *first,
+                                tw_entity entity) {
+    const twi_change *second = first + 1;
+    if (second->entity != first->entity || first->value_count != 1 || second->value_count != 1 ||
+        twi_is_sparse(twi_change_values(log, first)->key)) {
+        return false;
+    }
+    const twi_change *add = first->kind == TWI_ADD ? first : second;
+    const twi_change *removal = first->kind == TWI_ADD ? second : first;
+    return add->kind == TWI_ADD && removal->kind == TWI_REMOVE && !needs_resolving(log, add) &&
+           twi_try_swapping(world, entity, twi_change_values(log, removal)->key,
+                            twi_change_values(log, add));
 }
 
 /* No query is open and the batch holds events back, so the public calls serve, with their
@@ -73,8 +106,7 @@ TW_INLINE tw_status apply(tw_world *world, twi_change_kind kind, tw_entity entit
 static tw_status play_change(tw_world *world, const tw_buffer *log, const twi_change *change,
                              tw_entity entity, const twi_resolver *resolver, tw_buffer *scratch) {
     const tw_value *values = twi_change_values(log, change);
-    if (log->has_entities && resolver->count > 0 &&
-        has_entity_fields(values, change->value_count)) {
+    if (needs_resolving(log, change)) {
         tw_buffer_clear(scratch);
         TW_TRY(twi_buffer_record(scratch, change->kind, entity, values, change->value_count));
         TW_TRY(twi_buffer_map_values(scratch, scratch->changes.items, twi_resolve, resolver));
@@ -101,13 +133,18 @@ tw_status twi_play(tw_world *world, const tw_buffer *log, tw_entity *resolved, b
     tw_buffer scratch;
     twi_buffer_init(&scratch, world->heap.pool);
     tw_status status = TW_OK;
-    for (size_t i = 0, spawn = 0; status == TW_OK && i < log->changes.count; i++) {
+    for (size_t i = 0, spawn = 0, turns = 0, count = log->changes.count;
+         status == TW_OK && i < count; i++) {
         const twi_change *change = &log->changes.items[i];
         tw_entity entity =
             change->kind == TWI_SPAWN ? resolved[spawn++] : twi_resolve(&resolver, change->entity);
-        status = play_change(world, log, change, entity, &resolver, &scratch);
+        if (i + 1 < count && try_playing_pair(world, log, change, entity)) {
+            i++;
+        } else {
+            status = play_change(world, log, change, entity, &resolver, &scratch);
+        }
         if (may_stop && status == TW_OK) {
-            status = twi_check_interrupt_at(i);
+            status = twi_check_interrupt_at(turns++);
         }
     }
     twi_buffer_free(&scratch);

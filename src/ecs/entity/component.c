@@ -216,9 +216,5 @@ tw_status twi_add_general(tw_world *world, tw_entity entity, const tw_value *val
 
 tw_status twi_remove_general(tw_world *world, tw_entity entity, tw_key key) {
     TW_TRY(twi_check_writable(world));
-    if (TWI_UNLIKELY(world->open)) {
-        const tw_type *type = twi_schema_find(world->state.schema, key);
-        return twi_defer(world, TWI_REMOVE, entity, &(tw_value){key, type, NULL}, type ? 1 : 0);
-    }
     return twi_settle(world, twi_remove(world, entity, key));
 }

@@ -2,6 +2,9 @@
  * archetypes exist, and their rows and records are claimed already. Those cannot fail, and are made
  * here without a call. Anything else starts over in the general way, before it has changed a thing.
  */
+#include "ecs/entity/quick.h"
+
+#include "ecs/change/defer.h"
 #include "ecs/entity/quick_sparse.h"
 #include "ecs/storage/row.h"
 
@@ -79,22 +82,40 @@ tw_status tw_despawn(tw_world *world, tw_entity entity) {
     return TW_OK;
 }
 
-/* Whether `larger` has the types of `smaller`, and one more at `index`. */
-TW_INLINE bool has_one_more(const twi_shape *larger, const twi_shape *smaller, size_t index) {
-    if (larger->count != smaller->count + 1) {
+/* For a move that adds no type, or removes none: it lies past every type and column. */
+static const twi_member no_member = {.index = UINT16_MAX, .column = UINT16_MAX};
+
+/* Whether two shapes have the same `count` types, once a member of each is left out. */
+TW_INLINE bool have_same_rest(const twi_shape *a, const twi_member *only_in_a, const twi_shape *b,
+                              const twi_member *only_in_b) {
+    size_t count = a->count - (only_in_a != &no_member);
+    if (TWI_UNLIKELY(count != b->count - (only_in_b != &no_member))) {
         return false;
     }
-    for (size_t i = 0; i < smaller->count; i++) {
-        if (larger->types[i + (i >= index)] != smaller->types[i]) {
+    for (uint16_t i = 0; i < count; i++) {
+        if (TWI_UNLIKELY(a->types[i + (i >= only_in_a->index)] !=
+                         b->types[i + (i >= only_in_b->index)])) {
             return false;
         }
     }
     return true;
 }
 
-/* Adds the value if `is_growing`, or else removes its type; or returns false. */
-TW_INLINE bool try_moving(tw_world *world, tw_entity entity, tw_key key, const void *data,
-                          bool is_growing) {
+/* The number of an archetype with that signature, or 0. */
+TW_INLINE uint32_t find_by_signature(const tw_world *world, uint64_t signature) {
+    size_t probe = 0;
+    uint32_t number;
+    do {
+        number = twi_next_candidate(world->family, &world->state, signature, &probe);
+    } while (number != 0 &&
+             TWI_UNLIKELY(twi_archetype_at(&world->state, number)->shape->signature != signature));
+    return number;
+}
+
+/* Moves an entity to the archetype without one type and with another, or returns false. Either of
+ * the two may be NULL. */
+TW_INLINE bool try_moving(tw_world *world, tw_entity entity, const tw_key *removed,
+                          const tw_value *added) {
     twi_state *state = &world->state;
     twi_removal removal;
     twi_record *record = find_removal(world, entity, &removal);
@@ -102,36 +123,32 @@ TW_INLINE bool try_moving(tw_world *world, tw_entity entity, tw_key key, const v
         return false;
     }
     const tw_archetype *from = removal.hole.archetype;
-    uint64_t signature = from->shape->signature + (is_growing ? key : -key);
-    size_t probe = 0;
-    uint32_t number;
-    do {
-        number = twi_next_candidate(world->family, state, signature, &probe);
-        if (TWI_UNLIKELY(number == 0)) {
-            return false;
-        }
-    } while (TWI_UNLIKELY(twi_archetype_at(state, number)->shape->signature != signature));
-
+    uint32_t number = find_by_signature(world, from->shape->signature - (removed ? *removed : 0) +
+                                                   (added ? added->key : 0));
+    if (TWI_UNLIKELY(number == 0)) {
+        return false;
+    }
     tw_archetype *to = twi_archetype_at(state, number);
-    const twi_shape *larger = (is_growing ? to : from)->shape;
-    const twi_member *member = twi_find_member(larger, key);
+    const twi_member *lost = removed ? twi_find_member(from->shape, *removed) : &no_member;
+    const twi_member *gained = added ? twi_find_member(to->shape, added->key) : &no_member;
     twi_row row;
-    if (TWI_UNLIKELY(!member || !larger->is_plain ||
-                     !has_one_more(larger, (is_growing ? from : to)->shape, member->index) ||
+    if (TWI_UNLIKELY(!lost || !gained || !to->shape->is_plain ||
+                     !have_same_rest(from->shape, lost, to->shape, gained) ||
                      !find_next_row(state, to, &row))) {
         return false;
     }
-    /* The two have the same columns, but for one at `gap` that only the larger has. */
-    size_t gap = member->column;
-    if (is_growing && twi_has_column(member)) {
-        twi_store_value(twi_cell(to->columns[gap], &row), larger->types[member->index], data);
+    if (twi_has_column(gained)) {
+        twi_store_value(twi_cell(to->columns[gained->column], &row),
+                        to->shape->types[gained->index], added->data);
     }
     *row.handle = entity;
     *record = twi_make_record(entity, number, to->rows++);
-    for (size_t c = TWI_FIRST_VALUES, count = (is_growing ? from : to)->shape->column_count;
+    size_t lost_column = lost->column;
+    size_t gained_column = gained->column;
+    for (size_t c = TWI_FIRST_VALUES, count = from->shape->column_count - twi_has_column(lost);
          c < count; c++) {
-        const twi_column *source = from->columns[is_growing ? c : c + (c >= gap)];
-        const twi_column *target = to->columns[is_growing ? c + (c >= gap) : c];
+        const twi_column *source = from->columns[c + (removed && c >= lost_column)];
+        const twi_column *target = to->columns[c + (added && c >= gained_column)];
         twi_copy_item(twi_cell(target, &row), twi_cell(source, &removal.hole),
                       source->format.item_size);
     }
@@ -139,11 +156,15 @@ TW_INLINE bool try_moving(tw_world *world, tw_entity entity, tw_key key, const v
     return true;
 }
 
+bool twi_try_swapping(tw_world *world, tw_entity entity, tw_key removed, const tw_value *added) {
+    return removed != added->key && try_moving(world, entity, &removed, added);
+}
+
 /* Each kind of storage has a function of its own, so that neither pays for the other's registers.
  */
 static TWI_NOINLINE tw_status add_to_archetype(tw_world *world, tw_entity entity,
                                                const tw_value *value) {
-    if (TWI_LIKELY(try_moving(world, entity, value->key, value->data, true))) {
+    if (TWI_LIKELY(try_moving(world, entity, NULL, value))) {
         return TW_OK;
     }
     return twi_add_general(world, entity, value, 1);
@@ -161,6 +182,9 @@ tw_status tw_add_values(tw_world *world, tw_entity entity, const tw_value *value
     if (TWI_UNLIKELY(count != 1)) {
         return twi_add_general(world, entity, values, count);
     }
+    if (world->open) {
+        return twi_defer_add(world, entity, values);
+    }
     return twi_is_sparse(values->key) ? add_to_set(world, entity, values)
                                       : add_to_archetype(world, entity, values);
 }
@@ -173,13 +197,16 @@ static TWI_NOINLINE tw_status remove_from_set(tw_world *world, tw_entity entity,
 }
 
 static TWI_NOINLINE tw_status remove_from_archetype(tw_world *world, tw_entity entity, tw_key key) {
-    if (TWI_LIKELY(try_moving(world, entity, key, NULL, false))) {
+    if (TWI_LIKELY(try_moving(world, entity, &key, NULL))) {
         return TW_OK;
     }
     return twi_remove_general(world, entity, key);
 }
 
 tw_status tw_remove_key(tw_world *world, tw_entity entity, tw_key key) {
+    if (world->open) {
+        return twi_defer_remove(world, entity, key);
+    }
     return twi_is_sparse(key) ? remove_from_set(world, entity, key)
                               : remove_from_archetype(world, entity, key);
 }

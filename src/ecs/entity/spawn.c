@@ -169,7 +169,7 @@ tw_status twi_spawn_general(tw_world *world, tw_entity *entity, const tw_value *
 tw_status twi_despawn_general(tw_world *world, tw_entity entity) {
     TW_TRY(twi_check_writable(world));
     if (world->open) {
-        return twi_defer(world, TWI_DESPAWN, entity, NULL, 0);
+        return twi_defer_despawn(world, entity);
     }
     return twi_settle(world, twi_despawn(world, entity));
 }
