@@ -4,6 +4,7 @@
 
 #include "ecs/change/defer.h"
 #include "ecs/change/event.h"
+#include "ecs/entity/adjacency.h"
 #include "ecs/entity/quick_spawn.h"
 #include "ecs/query/plan.h"
 #include "ecs/storage/local.h"
@@ -149,6 +150,7 @@ void twi_close_world(tw_world *world) {
     twi_free_plans(world);
     twi_free_cache(world);
     twi_free_deferral(world);
+    twi_free_adjacencies(world);
     twi_heap_drain(&world->heap);
     twi_release(pool, world->observers);
     twi_release(pool, world->opaques);

@@ -91,12 +91,6 @@ static const char *find_problem(const twi_compiler *compiler, const request *r, 
         (twi_is_near(r->call) || r->verb == ARGMIN || r->verb == ARGMAX || r->verb == RANK)) {
         return "messages are not entities, and have no place";
     }
-    if (r->verb >= SD && compiler->attempt->is_machine) {
-        return "this aggregate cannot be used in turns or beside a loop or a pick";
-    }
-    if (r->verb >= SD && r->within) {
-        return "this aggregate takes no \"within\"";
-    }
     if ((r->verb == NEAREST || r->verb == ARGMIN || r->verb == ARGMAX) &&
         twi_has_cells_for_members(compiler, r->call)) {
         return "this finds an agent, but names a layer; best_cell() finds a cell";
@@ -172,8 +166,7 @@ static twi_id statistic_argument(twi_scope *outer, const request *r,
         return 0;
     }
     uint64_t draws = outer->compiler->draws;
-    outer->compiler->draws =
-        aggregate->first_draw; /* so that it is the value that it has as a member */
+    outer->compiler->draws = aggregate->first_draw; /* so that it draws as it did as a member */
     twi_id own = value_to_fold(outer, r).id;
     outer->compiler->draws = draws;
     return own;
@@ -302,7 +295,23 @@ static twi_value over_stencil(twi_scope *outer, twi_scope *members, const reques
 
 /* ---- On the machine ---- */
 
+static twi_value statistic_by_walk(twi_scope *scope, const request *r, twi_aggregate *aggregate) {
+    twi_walk walk;
+    if (!twi_open_near(scope, &walk, r->call)) {
+        return twi_no_value(scope);
+    }
+    tw_kind type = compile_body(scope, r, aggregate);
+    twi_id value = scope->draft->status == TW_OK ? scope->code.outputs.items[aggregate->value] : 0;
+    twi_keep_member(scope, &walk, (twi_value){scope, value, TW_F64}, twi_no_value(scope));
+    twi_close_walk(scope, &walk);
+    twi_id argument = statistic_argument(scope, r, aggregate);
+    return twi_statistic_of_kept(&walk, aggregate, value_if_empty(scope, r, type), argument);
+}
+
 static twi_value by_walk(twi_scope *scope, const request *r, twi_aggregate *aggregate) {
+    if (r->verb >= SD) {
+        return statistic_by_walk(scope, r, aggregate);
+    }
     twi_walk walk;
     twi_value total;
     bool is_of_cells = r->within && twi_has_cells_for_members(scope->compiler, r->call);
@@ -329,7 +338,8 @@ static twi_value by_ledger(twi_scope *scope, const request *r, twi_aggregate *ag
                     aggregate->of_messages ? TWI_SUBJECT_MESSAGE : TWI_SUBJECT_ENTITY, r->call);
     tw_kind type = compile_body(scope, r, aggregate);
     twi_value key = twi_close_ledger(scope, &ledger, aggregate);
-    return twi_ledger_total(scope, &ledger, key, value_if_empty(scope, r, type));
+    twi_id argument = statistic_argument(scope, r, aggregate);
+    return twi_ledger_total(scope, &ledger, key, value_if_empty(scope, r, type), argument);
 }
 
 /* ---- Either driver ---- */
@@ -376,7 +386,8 @@ twi_value twi_compile_aggregate(twi_scope *scope, const twi_node *call) {
     }
     twi_count_aggregate(scope, &call->spot);
     twi_aggregate *aggregate = twi_draft_alloc(scope->draft, &unit->arena, sizeof *aggregate);
-    if (!aggregate || (twi_is_near(call) && !r.within && !twi_need_machine(scope))) {
+    if (!aggregate ||
+        (twi_is_near(call) && (!r.within || r.verb >= SD) && !twi_need_machine(scope))) {
         return twi_no_value(scope);
     }
     aggregate->of_messages = of_messages;

@@ -4,6 +4,7 @@
 #include "expr/grid/move.h"
 #include "expr/layers.h"
 #include "expr/machine/address.h"
+#include "tickwood/link.h"
 
 tw_kind twi_type_of_kind(tw_kind kind) {
     return kind == TW_F32 ? TW_F64 : kind >= TW_I8 && kind <= TW_U64 ? TW_I64 : kind;
@@ -261,6 +262,9 @@ static const char *find_write_problem(twi_scope *scope, const twi_reference *tar
     }
     if (target->field->form == TW_LIST) {
         return "lists can only be read";
+    }
+    if (target->type->key == TW_KEY(TwLink)) {
+        return "a link's ends can only be read";
     }
     if (target->owner == TWI_OF_WORLD && target->type == compiler->params) {
         return "parameters can only be read";

@@ -6,6 +6,7 @@
 #include "expr/grid/cell_search.h"
 #include "expr/grid/site.h"
 #include "expr/machine/flow.h"
+#include "expr/machine/links.h"
 #include "expr/machine/pick.h"
 #include "expr/machine/subject.h"
 #include "tickwood/maths.h"
@@ -172,6 +173,22 @@ static twi_value call_has(const call *c) {
                                                       : twi_no_value(twi_row_scope(c->scope)),
                                .type = twi_need_type(c->scope->compiler, name->name, &name->spot)};
     return component.type ? twi_read_reference(&component, &name->spot) : twi_no_value(c->scope);
+}
+
+/* linked and link_between. */
+static twi_value call_on_link(const call *c) {
+    if (c->node->last->kind != TWI_NODE_NAME) {
+        complain_of_usage(c);
+    }
+    if (!twi_need_machine(c->scope)) {
+        return twi_no_value(c->scope);
+    }
+    twi_value source =
+        c->count == 2 ? twi_own_entity(c->scope, &c->node->spot) : typed(c, 0, TW_ENTITY);
+    twi_value link = twi_link_between(source, typed(c, c->count - 2, TW_ENTITY), c->node->last);
+    return twi_is_named(c->node, "linked")
+               ? operate(c, "!=", link, twi_integer(c->scope, TW_ENTITY, 0))
+               : link;
 }
 
 static twi_value call_alive(const call *c) {
@@ -352,6 +369,9 @@ static const function functions[] = {
     {"contains", "text, part", 2, 2, .compile = call_contains},
     {"has", "Component) or has(entity, Component", 1, 2, .compile = call_has},
     {"alive", "entity", 1, 1, .compile = call_alive},
+    {"linked", "other, Network) or linked(a, b, Network", 2, 3, .compile = call_on_link},
+    {"link_between", "other, Network) or link_between(a, b, Network", 2, 3,
+     .compile = call_on_link},
     {"entity", "id", 1, 1, .compile = call_entity},
     {"random", ") or random(low, high", 0, 2, call_random, .is_random = true},
     {"random_int", "low, high", 2, 2, call_random_int, .is_random = true},

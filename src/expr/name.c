@@ -9,6 +9,7 @@
 #include "expr/layer_access.h"
 #include "expr/layers.h"
 #include "expr/machine/address.h"
+#include "expr/machine/links.h"
 #include "expr/machine/subject.h"
 #include "expr/networks.h"
 #include "expr/over_cells.h"
@@ -169,6 +170,11 @@ static twi_reference to_component(twi_owner owner, twi_value entity, const twi_n
     }
     if (node->kind == TWI_NODE_NAME && is_resource(scope->compiler, type)) {
         owner = TWI_OF_WORLD;
+    }
+    twi_id link = node->kind == TWI_NODE_NAME ? twi_link_at_hand(scope, type) : 0;
+    if (link) {
+        owner = TWI_OF_ENTITY;
+        entity = (twi_value){scope, link, TW_ENTITY};
     }
     twi_reference component = {TWI_REFERS_TO_COMPONENT, owner, entity, type, NULL, NULL};
     if (!field && twi_find_layer(scope->compiler->world, name)) {
@@ -391,5 +397,5 @@ const tw_type *twi_tested_component(const twi_scope *scope, const twi_node *node
         return NULL;
     }
     const tw_type *type = tw_find_type(compiler->world, node->name);
-    return type && !is_resource(compiler, type) ? type : NULL;
+    return type && !is_resource(compiler, type) && !twi_link_at_hand(scope, type) ? type : NULL;
 }

@@ -132,6 +132,7 @@ static tw_status compile_body(twi_scope *root, const tw_expr_rule *rule, const t
         const tw_query *made = twi_query_of(root);
         for (size_t i = 0; i < made->term_count; i++) {
             twi_note_placing(root, made->terms[i].type, NULL, &(twi_spot){label, "", "", 0});
+            twi_refuse_network(compiler, made->terms[i].type, &(twi_spot){label, "", "", 0});
         }
     }
     root->program->may_be_narrow = root->is_over_cells && root->program->effects.count == 0;

@@ -5,7 +5,9 @@
 #include "expr/grid/move.h"
 #include "expr/machine/change.h"
 #include "expr/machine/flow.h"
+#include "expr/machine/links.h"
 #include "expr/machine/loop.h"
+#include "expr/networks.h"
 #include "expr/over_cells.h"
 
 /* ---- Branches ---- */
@@ -197,6 +199,9 @@ static void compile_components(twi_scope *scope, const twi_node *node, twi_effec
             (scope->compiler->has_order || scope->compiler->is_spawn)) {
             twi_note_placing(scope, recipe.type, NULL, &named->spot);
         }
+        if (node->kind != TWI_NODE_LINK && node->kind != TWI_NODE_UNLINK) {
+            twi_refuse_network(scope->compiler, recipe.type, &named->spot);
+        }
         compile_settings(scope, named, &recipe);
         scratch_bytes += named->first ? twi_round_up(recipe.type->size, TWI_ALIGN) : 0;
         TWI_DRAFT_APPEND(scope->draft, &scope->compiler->unit->arena, &effect->components, recipe);
@@ -231,6 +236,17 @@ static void compile_effect(twi_scope *scope, const twi_node *node, twi_effect_ki
         return;
     }
     TWI_DRAFT_APPEND(scope->draft, &scope->compiler->unit->arena, &scope->program->effects, effect);
+}
+
+static void compile_link(twi_scope *scope, const twi_node *node) {
+    bool is_directed;
+    if (!twi_need_network(scope->compiler, node->first, &is_directed) || !twi_need_machine(scope)) {
+        return;
+    }
+    twi_effect effect = {.kind = node->kind == TWI_NODE_LINK ? TWI_EFFECT_ADD : TWI_EFFECT_REMOVE};
+    compile_components(scope, node, &effect);
+    effect.target = compile_or_zero(scope, node->last->first, TW_ENTITY);
+    twi_emit_link(scope, &effect, node);
 }
 
 void twi_compile_statement(twi_scope *scope, const twi_node *statement) {
@@ -269,7 +285,7 @@ void twi_compile_statement(twi_scope *scope, const twi_node *statement) {
         break;
     case TWI_NODE_LINK:
     case TWI_NODE_UNLINK:
-        twi_complain(scope->draft, &statement->spot, "links need the model to declare a network");
+        compile_link(scope, statement);
         break;
     default:
         compile_effect(scope, statement, effects[statement->kind]);

@@ -9,6 +9,7 @@ static const char model[] =
     " \"Person\": {\"name\": \"text\", \"age\": \"u8\", \"wealth\": \"i64\", \"id\": \"u64\","
     " \"calm\": \"bool\", \"partner\": \"entity\", \"friends\": \"entity[]\","
     " \"marks\": \"i16[3]\"}, \"Other\": {\"x\": \"i32\"}},"
+    " \"networks\": {\"Ties\": {\"fields\": {\"weight\": \"f64\", \"kind\": \"text\"}}},"
     " \"spawn\": [{\"count\": 2, \"with\": [\"Person\"]}]}";
 
 static ration memory = {.limit = 32 << 20};
@@ -27,6 +28,9 @@ static tw_import_options options_for(size_t size) {
     static const char *const ignore[] = {"note"};
     static const char *const with[] = {"Position"};
     switch (size % 11) {
+    case 0:
+        return (tw_import_options){
+            .network = "Ties", .key = size % 2 ? "person.name" : "other.x", .add_nodes = true};
     case 1:
         return (tw_import_options){.decimal = ',', .with = with, .with_count = 1};
     case 2:
@@ -65,7 +69,8 @@ static uint64_t import_file(const uint8_t *data, size_t size, size_t piece, tw_b
     /* A few bytes of Parquet can stand for any number of rows. */
     assert_true(status != TW_NO_MEMORY || (size > 4 && memcmp(data, "PAR1", 4) == 0));
     if (status == TW_OK) {
-        assert_int_equal(tw_entity_count(world), tw_entity_count(base) + tw_import_rows(import));
+        size_t made = tw_entity_count(world) - tw_entity_count(base), rows = tw_import_rows(import);
+        assert_true(options.network ? made <= 3 * rows : made == rows);
         assert_ok(tw_import_report(import, outcome));
         check_round_trip(world);
     } else {

@@ -157,6 +157,12 @@ def test_what_networkx_and_pandas_write(read):
     assert links_of(world, "name") == expected and world.count("Person", "New") == 77
 
 
+def test_a_no_break_space_makes_no_second_node(read):
+    world = tw.World(town(people=0))
+    read(world, "from,to\nAnn Lee,Bo\nCy,Ann\u00a0Lee\n", "person.name", add_nodes=True)
+    assert [link[:2] for link in links_of(world, "name")] == [("Ann Lee", "Bo"), ("Cy", "Ann Lee")]
+
+
 def test_repeats_are_one_link_unless_directed(read):
     both = "0 1\n1 0\n2 2\n0 1\n"
     world = tw.World(town())

@@ -25,7 +25,7 @@ def outputs(world, statements, **options):
     world = world.fork()
     world.apply("add_processor", {"processor": {"name": "ask", "do": statements, **options}})
     world.step()
-    return np.array([row["p__out"] for row in world.query("P").rows()])
+    return np.array([row["p__out"] for row in world.query("P").rows()], float)
 
 
 def samples():
@@ -72,6 +72,38 @@ def test_statistics_of_groups(asked):
     assert found == pytest.approx(expected, rel=1e-12)
 
 
+@pytest.mark.parametrize("asked", ASKED)
+def test_statistics_in_turns_follow_each_change(asked):
+    rng = np.random.default_rng(3)
+    x, team = rng.integers(8, 80, 200) / 8, rng.integers(0, 4, 200)
+    rule = f"p.out = {asked.format('where p.x > 1 by p.team')}"
+    rule += "; p.x = p.x * 3 % 7; p.team = p.team * 2 % 3"
+    found = outputs(world_of(x, team), rule, order="entity_id")
+    for turn, own in enumerate(x):
+        members = x[(team == team[turn]) & (x > 1)]
+        assert found[turn] == pytest.approx(ASKED[asked](members, own), rel=1e-12)
+        x[turn], team[turn] = own * 3 % 7, team[turn] * 2 % 3
+
+
+def test_a_huge_value_leaves_no_trace_in_turns():
+    x = np.array([1e200, 1e9 + 1, 1e9 + 2, 1e9 + 3])
+    rule = "p.out = sd(p.x); if p.x > 1e100 then p.x = 1e9"
+    assert outputs(world_of(x), rule, order="entity_id")[1:] == pytest.approx(np.std(range(4)))
+
+
+@pytest.mark.parametrize("asked", ASKED)
+@pytest.mark.parametrize("reach", ["within 20", "via Near"])
+def test_statistics_of_neighbours(asked, reach):
+    x = np.random.default_rng(4).integers(0, 80, 60) / 8
+    ids = np.arange(60)
+    model = MODEL | {"space": {"x": "p.team", "y": "0"}, "networks": {"Near": {}}}
+    world = world_of(x, ids, model)
+    source, target = np.nonzero(np.triu(abs(ids[:, None] - ids) <= 20, 1))
+    world.import_table({"source": source, "target": target}, network="Near", key="p.team")
+    expected = [ASKED[asked](x[(abs(ids - i) <= 20) & (ids != i)], x[i]) for i in ids]
+    assert outputs(world, "p.out = " + asked.format(reach)) == pytest.approx(expected, rel=1e-12)
+
+
 @pytest.mark.parametrize(
     "claim",
     [
@@ -83,7 +115,9 @@ def test_statistics_of_groups(asked):
     ],
 )
 def test_statistics_at_their_edges(claim):
-    assert world_of(np.array([1, np.nan, np.inf, 2])).evaluate(claim)
+    world = world_of(np.array([1, np.nan, np.inf, 2]))
+    assert world.evaluate(claim)
+    assert world.evaluate(f"pick(P) != none and {claim}")  # which only the other driver can run
 
 
 @pytest.mark.parametrize(

@@ -49,10 +49,11 @@ TW_INLINE twi_tie step_walk(link_walk *walk) {
 
 static int compare_ties(const void *a, const void *b) {
     const twi_tie *x = a, *y = b;
-    return x->other != y->other ? twi_order(x->other, y->other) : twi_order(x->link, y->link);
+    return x->other != y->other ? twi_order(tw_entity_id(x->other), tw_entity_id(y->other))
+                                : twi_order(x->link, y->link);
 }
 
-static void sort_ties(twi_tie *ties, size_t count) {
+void twi_sort_ties(twi_tie *ties, size_t count) {
     if (count > FEW_TIES) {
         qsort(ties, count, sizeof *ties, compare_ties);
         return;
@@ -72,16 +73,15 @@ tw_status twi_gather_ties(const tw_world *world, tw_key network, tw_entity entit
     size_t first = ties->count;
     for (int end = 0; end < TWI_ENDS; end++) {
         link_walk walk = start_walk(&world->state, network, entity, end);
-        tw_entity counted = end == TWI_TARGET && ways == TWI_BOTH_WAYS ? entity : 0;
         while (walk.next && (ways >> end & 1)) {
             TW_TRY(TWI_RESERVE(allocator, ties, 1));
             twi_tie tie = step_walk(&walk);
             ties->items[ties->count] = tie;
-            ties->count += tie.link && tie.other != counted;
+            ties->count += tie.link && tie.other != entity;
         }
     }
     if (ties->count > first + 1) {
-        sort_ties(ties->items + first, ties->count - first);
+        twi_sort_ties(ties->items + first, ties->count - first);
     }
     return TW_OK;
 }

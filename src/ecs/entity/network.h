@@ -16,9 +16,11 @@ typedef struct twi_tie {
 
 typedef TWI_ARRAY(twi_tie) twi_ties;
 
-/* Appends an entity's ties, ordered by `other` and then by `link`. A link to itself comes once. */
+/* Appends an entity's ties to others, ordered by the id of `other` and then by `link`. */
 tw_status twi_gather_ties(const tw_world *world, tw_key network, tw_entity entity, twi_ways ways,
                           const tw_allocator *allocator, twi_ties *ties);
+
+void twi_sort_ties(twi_tie *ties, size_t count);
 
 /* The link between the two, or 0. Should there be several, the one with the lowest handle. */
 tw_entity twi_find_link(const tw_world *world, tw_key network, tw_entity entity, twi_ways ways,

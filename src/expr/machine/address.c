@@ -4,7 +4,6 @@
 #include "expr/field.h"
 #include "expr/layer_access.h"
 #include "expr/machine/subject.h"
-#include "tickwood/link.h"
 #include "tickwood/resource.h"
 
 /* ---- Resources ---- */
@@ -91,9 +90,6 @@ twi_value twi_address_to_read(const twi_reference *field, const twi_spot *spot) 
 }
 
 twi_value twi_address_to_write(const twi_reference *field, const twi_spot *spot) {
-    if (field->type->key == TW_KEY(TwLink)) {
-        twi_complain(field->value.scope->draft, spot, "a link's ends can only be read");
-    }
     return address_of(field, TW_WRITE, spot);
 }
 

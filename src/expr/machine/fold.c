@@ -1,5 +1,6 @@
 #include "expr/machine/fold.h"
 
+#include "expr/statistics.h"
 #include "expr/survey.h"
 
 enum { TOTAL_REGISTERS = sizeof(twi_total) / sizeof(twi_expr_cell) };
@@ -62,4 +63,31 @@ twi_value twi_total_value(twi_value total, const twi_aggregate *aggregate, twi_v
     }
     return TWI_INVOKE(total.scope, if_empty.type, .operation = &reading, .data = aggregate,
                       .in = {total.id, if_empty.id});
+}
+
+/* The kept members' own memory takes their values, side by side. */
+static twi_expr_cell reduce_to_statistic(twi_machine *machine, const twi_machine_step *step) {
+    twi_fold fold = ((const twi_aggregate *)step->data)->fold;
+    size_t kept_count, count = 0;
+    twi_found *kept = twi_kept(machine, step, &kept_count);
+    double *values = (void *)kept;
+    for (size_t i = 0; i < kept_count; i++) {
+        double value = kept[i].a.f;
+        values[count] = value;
+        count += value == value;
+    }
+    double argument = twi_input(machine, step, 2).f;
+    twi_expr_cell result = twi_statistic_of_nothing(fold, argument, twi_input(machine, step, 1));
+    if (count > 0) {
+        twi_machine_check(machine, twi_compute_statistic(fold, values, count, argument, &result));
+    }
+    return result;
+}
+
+twi_value twi_statistic_of_kept(twi_walk *walk, const twi_aggregate *aggregate, twi_value if_empty,
+                                twi_id argument) {
+    static const twi_operation reducing = {reduce_to_statistic, TWI_READS_NOTED};
+    return twi_reduce_kept(
+        if_empty.scope, walk, if_empty.type,
+        (twi_invocation){&reducing, aggregate, {0, if_empty.id, argument}, NULL});
 }

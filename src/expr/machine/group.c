@@ -1,5 +1,9 @@
 #include "expr/machine/group.h"
 
+#include <math.h>
+
+#include "base/interrupt.h"
+
 enum { LEAF_MEMBERS = 8 };
 
 static size_t leaf_count(const twi_group *group) {
@@ -54,9 +58,23 @@ static tw_status build_tree(twi_group *group, twi_fold fold, const tw_allocator 
     return TW_OK;
 }
 
+/* NaN stands for no value. */
+static void update_statistic(twi_group *group, twi_fold fold, double before, double after) {
+    if (group->stage == TWI_GROUP_PREPARED) {
+        group->stage = TWI_GROUP_CHANGED;
+    } else if (group->stage == TWI_GROUP_RANKED) {
+        twi_remove_ranked(&group->ranking, fold, before);
+        twi_add_ranked(&group->ranking, fold, after);
+    }
+}
+
 tw_status twi_join_group(twi_group *group, twi_fold fold, const tw_allocator *allocator,
                          twi_group_member member) {
     TW_TRY(TWI_RESERVE(allocator, &group->members, 1));
+    if (group->stage == TWI_GROUP_RANKED) {
+        TW_TRY(twi_reserve_ranking(&group->ranking, allocator, group->members.count + 1));
+    }
+    update_statistic(group, fold, NAN, member.value.f);
     group->members.items[group->members.count++] = member;
     update_tree(group, fold, group->members.count - 1);
     return TW_OK;
@@ -64,12 +82,14 @@ tw_status twi_join_group(twi_group *group, twi_fold fold, const tw_allocator *al
 
 void twi_set_in_group(twi_group *group, twi_fold fold, size_t position, twi_expr_cell value) {
     if (group->members.items[position].value.u != value.u) {
+        update_statistic(group, fold, group->members.items[position].value.f, value.f);
         group->members.items[position].value = value;
         update_tree(group, fold, position);
     }
 }
 
 void twi_leave_group(twi_group *group, twi_fold fold, size_t position) {
+    update_statistic(group, fold, group->members.items[position].value.f, NAN);
     group->members.items[position] = group->members.items[--group->members.count];
     update_tree(group, fold, position);
     update_tree(group, fold, group->members.count);
@@ -85,6 +105,45 @@ tw_status twi_group_total(twi_group *group, twi_fold fold, const tw_allocator *a
         TW_TRY(build_tree(group, fold, allocator));
     }
     *total = group->tree.items[1];
+    return TW_OK;
+}
+
+static tw_status prepare_values(twi_group *group, twi_fold fold, const tw_allocator *allocator) {
+    TW_TRY(TWI_RESERVE(allocator, &group->prepared, group->members.count));
+    for (size_t i = 0; i < group->members.count; i++) {
+        double value = group->members.items[i].value.f;
+        group->prepared.items[group->prepared.count] = value;
+        group->prepared.count += value == value;
+    }
+    group->stage = TWI_GROUP_PREPARED;
+    return group->prepared.count == 0
+               ? TW_OK
+               : twi_prepare_statistic(fold, group->prepared.items, group->prepared.count);
+}
+
+static tw_status rank_values(twi_group *group, twi_fold fold, const tw_allocator *allocator) {
+    TWI_ARRAY_FREE(allocator, &group->prepared);
+    TW_TRY(twi_reserve_ranking(&group->ranking, allocator, group->members.count));
+    group->stage = TWI_GROUP_RANKED;
+    for (size_t i = 0; i < group->members.count; i++) {
+        TW_TRY(twi_check_interrupt_at(i));
+        twi_add_ranked(&group->ranking, fold, group->members.items[i].value.f);
+    }
+    return TW_OK;
+}
+
+tw_status twi_group_statistic(twi_group *group, twi_fold fold, const tw_allocator *allocator,
+                              double argument, twi_expr_cell *result) {
+    if (group->stage == TWI_GROUP_UNREAD) {
+        TW_TRY(prepare_values(group, fold, allocator));
+    } else if (group->stage == TWI_GROUP_CHANGED) {
+        TW_TRY(rank_values(group, fold, allocator));
+    }
+    if (group->prepared.count > 0) {
+        *result = twi_read_statistic(fold, group->prepared.items, group->prepared.count, argument);
+    } else if (group->ranking.root) {
+        *result = twi_read_ranking(&group->ranking, fold, argument);
+    }
     return TW_OK;
 }
 
@@ -112,4 +171,6 @@ size_t twi_group_position_at(const twi_group *group, double point) {
 void twi_free_group(twi_group *group, const tw_allocator *allocator) {
     TWI_ARRAY_FREE(allocator, &group->members);
     TWI_ARRAY_FREE(allocator, &group->tree);
+    TWI_ARRAY_FREE(allocator, &group->prepared);
+    twi_free_ranking(&group->ranking, allocator);
 }

@@ -19,7 +19,7 @@ typedef struct ledger {
 
     /* Links die with their ends, and nothing tells of it. */
     bool has_links;
-    uint32_t link_count;
+    uint32_t link_count; /* less those that were told of */
 } ledger;
 
 /* ---- Members ---- */
@@ -126,7 +126,7 @@ static tw_status fill(twi_machine *machine, const twi_ledger_plan *plan, ledger 
     machine->found.count = first;
     self->is_filled = true;
     self->restructurings = machine->restructurings;
-    self->link_count = machine->seen->state.link_count;
+    self->link_count = machine->seen->state.link_count - machine->noted_links;
     return machine->status;
 }
 
@@ -151,7 +151,7 @@ static tw_status note_change(twi_machine *machine, const void *data, void *state
     ledger *self = state;
     if (!entity || (routine->follows_handles && self->restructurings != machine->restructurings) ||
         self->changed.count > world->entity_count ||
-        (self->has_links && self->link_count != world->link_count)) {
+        (self->has_links && self->link_count != world->link_count - machine->noted_links)) {
         self->is_filled = false;
     }
     bool is_known =
@@ -227,9 +227,26 @@ static twi_expr_cell read_total(twi_machine *machine, const twi_machine_step *st
     return twi_total_result(plan->aggregate->fold, &total, twi_input(machine, step, 1));
 }
 
+static twi_expr_cell read_group_statistic(twi_machine *machine, const twi_machine_step *step) {
+    const twi_ledger_plan *plan = step->data;
+    twi_fold fold = plan->aggregate->fold;
+    twi_group *group = twi_current_group(machine, plan, twi_input(machine, step, 0).u);
+    double argument = twi_input(machine, step, 2).f;
+    twi_expr_cell result = twi_statistic_of_nothing(fold, argument, twi_input(machine, step, 1));
+    if (group) {
+        twi_machine_check(machine,
+                          twi_group_statistic(group, fold, machine->allocator, argument, &result));
+    }
+    return result;
+}
+
 twi_value twi_ledger_total(twi_scope *scope, const twi_ledger_draft *draft, twi_value key,
-                           twi_value if_empty) {
-    static const twi_operation reading = {read_total, TWI_READS_NOTED};
-    return TWI_INVOKE(scope, if_empty.type, .operation = &reading, .data = draft->plan,
-                      .in = {key.id, if_empty.id}, .spot = &draft->call->spot);
+                           twi_value if_empty, twi_id argument) {
+    static const twi_operation readings[] = {{read_total, TWI_READS_NOTED},
+                                             {read_group_statistic, TWI_READS_NOTED}};
+    bool is_statistic =
+        scope->draft->status == TW_OK && twi_is_statistic(draft->plan->aggregate->fold);
+    return TWI_INVOKE(scope, if_empty.type, .operation = &readings[is_statistic],
+                      .data = draft->plan, .in = {key.id, if_empty.id, argument},
+                      .spot = &draft->call->spot);
 }

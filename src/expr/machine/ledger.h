@@ -27,9 +27,9 @@ void twi_open_ledger(twi_scope *scope, twi_ledger_draft *draft, twi_subject_kind
 twi_value twi_close_ledger(twi_scope *scope, twi_ledger_draft *draft,
                            const twi_aggregate *aggregate);
 
-/* The aggregate of a group. It has the type of `if_empty`. */
+/* The aggregate of a group. It has the type of `if_empty`. `argument` is for a statistic. */
 twi_value twi_ledger_total(twi_scope *scope, const twi_ledger_draft *draft, twi_value key,
-                           twi_value if_empty);
+                           twi_value if_empty, twi_id argument);
 
 /* For an operation: the group as the world stands. NULL if there is none, or after a failure. */
 twi_group *twi_current_group(twi_machine *machine, const twi_ledger_plan *plan, uint64_t key);

@@ -82,8 +82,9 @@ struct twi_machine {
     bool is_live;
     tw_buffer *later; /* for structural changes, when entities act at once */
 
-    tw_entity agent;  /* whose turn it is, or 0 */
-    bool is_spawning; /* the agent is new, and its spawn rule is still to finish with it */
+    tw_entity agent;      /* whose turn it is, or 0 */
+    uint32_t noted_links; /* those made less those cut, of which `changed` has been told */
+    bool is_spawning;     /* the agent is new, and its spawn rule is still to finish with it */
 
     uint64_t restructurings; /* structural changes so far */
 

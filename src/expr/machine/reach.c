@@ -3,12 +3,13 @@
 #include "expr/expression.h"
 #include "expr/grid/cell_search.h"
 #include "expr/grid/nearby.h"
+#include "expr/machine/links.h"
 #include "expr/over_cells.h"
 
 static const struct {
     const char *word;
     twi_reach_opener *open;
-} reaches[] = {{"within", twi_open_within}, {"via", NULL}, {"at", twi_open_at}};
+} reaches[] = {{"within", twi_open_within}, {"via", twi_open_via}, {"at", twi_open_at}};
 
 const char *twi_find_reach_problem(const twi_node *call) {
     size_t count = twi_find_part(call, "by") != NULL;

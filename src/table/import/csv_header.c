@@ -179,10 +179,8 @@ static tw_status explain_unknown(tw_import *import, const candidate *header, siz
     char word[TW_MAX_NAME + 1] = "";
     memcpy(word, under.text, under.size < sizeof word ? under.size : 0);
     const char *space = strchr(name, ' ');
-    if (import->edges.network) {
-        return TW_INVALID;
-    }
-    if (header->cells == 1 && space && memchr(under.text, ' ', under.size)) {
+    bool is_of_entities = !import->edges.network;
+    if (is_of_entities && header->cells == 1 && space && memchr(under.text, ' ', under.size)) {
         tw_fail(TW_INVALID, "\"%.60s\" names no column; if spaces separate the cells, use %s", name,
                 is_number(name, (size_t)(space - name))
                     ? TWI_WORDING(
@@ -197,7 +195,7 @@ static tw_status explain_unknown(tw_import *import, const candidate *header, siz
             name,
             TWI_WORDING(import, "--no-header and --map column", "no_header=True and map={\"column"),
             index + 1, TWI_WORDING(import, "=COLUMN", "\": COLUMN}"));
-    } else if (tw_find_type(import->world, word)) {
+    } else if (is_of_entities && tw_find_type(import->world, word)) {
         tw_fail(TW_INVALID,
                 "the cells under \"%.60s\" name components, such as %s, and no column can choose "
                 "those; give each tag a column of yes and no, or import each kind from its own "

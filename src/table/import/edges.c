@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "base/hash.h"
-#include "base/interrupt.h"
 #include "format/model_resource.h"
 #include "format/value_text.h"
 #include "table/import/batches.h"
@@ -135,10 +134,34 @@ typedef struct linking {
     tw_entity *row_links;
 } linking;
 
+/* A no-break space looks like any other, so it must not make a second node. */
+static uint8_t next_key_byte(const char **text) {
+    bool is_space = (*text)[0] == '\xc2' && (*text)[1] == '\xa0';
+    *text += 1 + is_space;
+    return is_space ? ' ' : (uint8_t)(*text)[-1];
+}
+
+static uint64_t hash_key_text(const char *text) {
+    uint64_t hash = 0;
+    while (*text) {
+        hash = twi_mix(hash, next_key_byte(&text));
+    }
+    return hash;
+}
+
+static bool is_same_key_text(const char *a, const char *b) {
+    while (*a && *b) {
+        if (next_key_byte(&a) != next_key_byte(&b)) {
+            return false;
+        }
+    }
+    return *a == *b;
+}
+
 /* The node with that key, whose entity is 0 if it has just been added. NULL when out of memory. */
 static keyed_node *node_for(linking *work, tw_text key) {
     bool is_text = work->import->edges.key->kind == TW_TEXT;
-    uint64_t hash = is_text ? twi_hash(tw_text_string(&key), tw_text_size(&key)) : key.opaque;
+    uint64_t hash = is_text ? hash_key_text(tw_text_string(&key)) : key.opaque;
     for (uint64_t attempt = 0;; attempt++) {
         twi_map_entry *place = twi_map_insert(&work->places, twi_mix(hash, attempt) | 1);
         if (!place || TWI_RESERVE(work->places.allocator, &work->nodes, 1) != TW_OK) {
@@ -149,7 +172,8 @@ static keyed_node *node_for(linking *work, tw_text key) {
             place->number = work->nodes.count;
         }
         keyed_node *node = &work->nodes.items[place->number - 1];
-        if (is_text ? tw_text_equal(&node->key, &key) : node->key.opaque == key.opaque) {
+        if (is_text ? is_same_key_text(tw_text_string(&node->key), tw_text_string(&key))
+                    : node->key.opaque == key.opaque) {
             return node;
         }
     }
@@ -223,6 +247,13 @@ static tw_status find_end(linking *work, tw_text key, tw_entity *entity) {
     return node->entity && !node->namesake ? TW_OK : fail_key(work->import, node);
 }
 
+/* Puts entities in place of a row's two keys. */
+static tw_status find_ends(linking *work, const twi_import_batch *batch, size_t row) {
+    tw_text *keys = twi_batch_value(batch, &work->import->parts.items[TWI_ENDS_PART], row);
+    TW_TRY(find_end(work, keys[0], &keys[0].opaque));
+    return find_end(work, keys[1], &keys[1].opaque);
+}
+
 /* ---- Links ---- */
 
 /* NULL when out of memory. */
@@ -291,11 +322,9 @@ static tw_status check_repeat(linking *work, tw_entity link, const char *data) {
 static tw_status link_row(linking *work, const twi_import_batch *batch, size_t row) {
     tw_import *import = work->import;
     const tw_type *network = import->edges.network;
-    const tw_text *keys = twi_batch_value(batch, &import->parts.items[TWI_ENDS_PART], row);
+    const tw_entity *found = twi_batch_value(batch, &import->parts.items[TWI_ENDS_PART], row);
     const void *data = twi_batch_value(batch, &import->parts.items[TWI_DATA_PART], row);
-    TwLink ends = {0};
-    TW_TRY(find_end(work, keys[0], &ends.source));
-    TW_TRY(find_end(work, keys[1], &ends.target));
+    TwLink ends = {found[0], found[1], false};
     twi_map_entry *pair = pair_of(work, &ends);
     if (!pair) {
         return twi_no_memory();
@@ -315,6 +344,23 @@ static tw_status link_row(linking *work, const twi_import_batch *batch, size_t r
     return TW_OK;
 }
 
+static tw_status visit_rows(linking *work,
+                            tw_status (*visit)(linking *work, const twi_import_batch *batch,
+                                               size_t row)) {
+    const tw_import *import = work->import;
+    for (size_t i = 0; i < import->batches.count; i++) {
+        const twi_import_batch *batch = &import->batches.items[i];
+        TW_TRY(tw_check_interrupt());
+        for (size_t row = 0; row < batch->count; row++) {
+            tw_status status = visit(work, batch, row);
+            if (status != TW_OK) {
+                return twi_at(status, "row %" PRIu64, twi_batch_ids(import, batch)[row]);
+            }
+        }
+    }
+    return TW_OK;
+}
+
 static tw_status link_all(tw_world *world TW_I_UNUSED, void *user) {
     linking *work = user;
     const tw_import *import = work->import;
@@ -327,17 +373,8 @@ static tw_status link_all(tw_world *world TW_I_UNUSED, void *user) {
         TW_TRY(note_all(work, import->edges.node_types.items[0], note_node));
     }
     TW_TRY(note_all(work, import->edges.network, note_link));
-    for (size_t i = 0; i < import->batches.count; i++) {
-        const twi_import_batch *batch = &import->batches.items[i];
-        TW_TRY(tw_check_interrupt());
-        for (size_t row = 0; row < batch->count; row++) {
-            tw_status status = link_row(work, batch, row);
-            if (status != TW_OK) {
-                return twi_at(status, "row %" PRIu64, twi_batch_ids(import, batch)[row]);
-            }
-        }
-    }
-    return TW_OK;
+    TW_TRY(visit_rows(work, find_ends));
+    return visit_rows(work, link_row);
 }
 
 tw_status twi_link_rows(tw_import *import, tw_world *world, tw_entity *links) {
