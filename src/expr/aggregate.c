@@ -4,7 +4,7 @@
 #include "expr/cell_aggregate.h"
 #include "expr/expression.h"
 #include "expr/field.h"
-#include "expr/grid/nearby.h"
+#include "expr/grid/census_call.h"
 #include "expr/layer_access.h"
 #include "expr/machine/fold.h"
 #include "expr/machine/ledger.h"
@@ -317,6 +317,10 @@ static twi_value by_walk(twi_scope *scope, const request *r, twi_aggregate *aggr
     bool is_of_cells = r->within && twi_has_cells_for_members(scope->compiler, r->call);
     if (!is_of_cells && r->verb <= ANY && twi_count_on_grid(scope, r->call, &total)) {
         return total;
+    }
+    if (!is_of_cells && r->verb == MEAN && twi_share_on_grid(scope, r->call, &total)) {
+        twi_value is_found = twi_operate("==", total, total, &r->call->spot);
+        return twi_select(is_found, total, value_if_empty(scope, r, TW_F64), &r->call->spot);
     }
     total = twi_start_total(scope, r->verb <= ALL);
     if (!(is_of_cells ? twi_open_cells_around(scope, &walk, r->within)

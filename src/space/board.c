@@ -11,13 +11,8 @@ enum {
 
 /* ---- Opening ---- */
 
-/* A word read at the last bit stays inside. */
-static size_t bit_bytes(const twi_board *board) {
-    return (size_t)board->cell_count / 8 + sizeof(uint64_t);
-}
-
 static size_t square_bytes(const twi_board *board) {
-    return (size_t)board->cell_count * sizeof(twi_square) + bit_bytes(board);
+    return (size_t)board->cell_count * sizeof(twi_square) + twi_mark_bytes(board);
 }
 
 static size_t vacancy_bytes(const twi_board *board) {
@@ -45,7 +40,7 @@ tw_status twi_open_board(twi_board *board, const tw_allocator *allocator,
                          .cell_count = cells,
                          .capacity = capacity,
                          .thin_squares = {.allocator = allocator}};
-    TW_TRY(add_seats(board, agents));
+    TW_TRY(add_seats(board, twi_max(agents, 1)));
     if (cells > CELLS_ON_ANY_BOARD + (uint64_t)agents * CELLS_PER_AGENT || cells > TW_MAX_POINTS) {
         return TW_OK;
     }
@@ -53,7 +48,7 @@ tw_status twi_open_board(twi_board *board, const tw_allocator *allocator,
     if (!board->squares) {
         return TW_NO_MEMORY;
     }
-    board->bits = memset(board->squares + cells, 0, bit_bytes(board));
+    board->bits = memset(board->squares + cells, 0, twi_mark_bytes(board));
     return TW_OK;
 }
 
@@ -138,11 +133,11 @@ twi_site twi_board_draw_vacancy(const twi_board *board, tw_rng *rng, twi_site ex
 
 twi_square twi_thin_square(const twi_board *board, twi_site site) {
     const twi_map_entry *entry = twi_map_find(&board->thin_squares, site);
-    return entry ? (twi_square){(uint32_t)entry->number, (uint32_t)(entry->number >> 32)}
-                 : (twi_square){TW_NOBODY, 0};
+    uint64_t both = entry ? entry->number : 0;
+    return (twi_square){(uint32_t)both, (uint32_t)(both >> 32)};
 }
 
-static TWI_NOINLINE tw_status set_thin_square(twi_board *board, twi_site site, twi_square square) {
+static tw_status set_thin_square(twi_board *board, twi_site site, twi_square square) {
     if (square.count == 0) {
         twi_map_remove(&board->thin_squares, site);
         return TW_OK;
@@ -155,95 +150,98 @@ static TWI_NOINLINE tw_status set_thin_square(twi_board *board, twi_site site, t
     return TW_OK;
 }
 
-static inline tw_status set_square(twi_board *board, twi_site site, twi_square square) {
-    if (TWI_UNLIKELY(!board->bits)) {
+/* `is_turned` says that the cell has just become empty, or ceased to be. */
+TW_INLINE tw_status set_square(twi_board *board, twi_site site, size_t index, twi_square square,
+                               bool is_turned, bool is_thin) {
+    if (is_thin) {
         return set_thin_square(board, site, square);
     }
-    size_t index = (size_t)twi_site_index(&board->lattice, site);
-    unsigned others = board->bits[index / 8] & ~(1U << index % 8);
     board->squares[index] = square;
-    board->bits[index / 8] = (uint8_t)(others | (unsigned)(square.count > 0) << index % 8);
+    board->bits[index / 8] ^= (uint8_t)((unsigned)is_turned << index % 8);
     return TW_OK;
 }
 
-static inline tw_status lift_agent(twi_board *board, uint32_t agent) {
-    twi_seat *seats = board->seats.items, left = seats[agent];
-    twi_square square = twi_board_square(board, left.site);
-    seats[agent].site = 0;
-    if (left.next != TW_NOBODY) {
-        seats[left.next].previous = left.previous;
-    }
-    if (left.previous != TW_NOBODY) {
-        seats[left.previous].next = left.next;
-    } else {
-        square.first = left.next;
-    }
+TW_INLINE tw_status lift_agent(twi_board *board, twi_seat left, bool is_thin) {
+    size_t index = (size_t)twi_site_index(&board->lattice, left.site);
+    twi_square square = is_thin ? twi_thin_square(board, left.site) : board->squares[index];
+    board->seats.items[left.next].previous = left.previous;
+    board->seats.items[left.previous].next = left.next;
+    square.first = left.previous ? square.first : left.next;
     if (square.count-- == board->capacity) {
         note_room(board, left.site);
     }
     board->population--;
     board->occupied_cells -= square.count == 0;
-    return set_square(board, left.site, square);
+    return set_square(board, left.site, index, square, square.count == 0, is_thin);
 }
 
-static inline tw_status seat_agent(twi_board *board, uint32_t agent, twi_site site) {
-    twi_square square = twi_board_square(board, site);
-    TW_TRY(set_square(board, site, (twi_square){agent, square.count + 1}));
-    board->seats.items[agent] = (twi_seat){site, square.first, TW_NOBODY};
-    if (square.count > 0) {
-        board->seats.items[square.first].previous = agent;
-    }
+TW_INLINE tw_status seat_agent(twi_board *board, uint32_t agent, twi_site site, bool is_thin) {
+    size_t index = (size_t)twi_site_index(&board->lattice, site);
+    twi_square was = is_thin ? twi_thin_square(board, site) : twi_square_at(board, index);
+    board->seats.items[agent] = (twi_seat){site, was.first, 0};
+    board->seats.items[was.first].previous = agent;
     board->population++;
-    board->occupied_cells += square.count == 0;
-    return square.count + 1 == board->capacity ? note_full(board, site) : TW_OK;
+    board->occupied_cells += was.count == 0;
+    twi_square square = {agent, was.count + 1};
+    TW_TRY(set_square(board, site, index, square, was.count == 0, is_thin));
+    return square.count == board->capacity ? note_full(board, site) : TW_OK;
+}
+
+TW_INLINE tw_status move_agent(twi_board *board, uint32_t agent, twi_site site, bool is_thin) {
+    twi_seat *seat = &board->seats.items[agent];
+    if (seat->site == site) {
+        return TW_OK;
+    }
+    if (seat->site) {
+        TW_TRY(lift_agent(board, *seat, is_thin));
+        seat->site = 0;
+    }
+    return site ? seat_agent(board, agent, site, is_thin) : TW_OK;
+}
+
+static TWI_NOINLINE tw_status put_slowly(twi_board *board, uint32_t agent, twi_site site) {
+    if (agent >= board->seats.count) {
+        TW_TRY(add_seats(board, twi_min(agent, TW_MAX_POINTS) + 1));
+    }
+    return move_agent(board, agent, site, !board->bits);
 }
 
 tw_status twi_board_put(twi_board *board, uint32_t agent, twi_site site) {
-    twi_site from = twi_board_site(board, agent);
-    if (from == site) {
-        return TW_OK;
+    if (TWI_UNLIKELY(!board->bits || agent >= board->seats.count)) {
+        return put_slowly(board, agent, site);
     }
-    if (from) {
-        TW_TRY(lift_agent(board, agent));
-    } else if (agent >= board->seats.count) {
-        TW_TRY(add_seats(board, twi_min(agent, TW_MAX_POINTS) + 1));
-    }
-    return site ? seat_agent(board, agent, site) : TW_OK;
+    return move_agent(board, agent, site, false);
 }
 
 /* ---- Searching ---- */
 
-typedef struct board_search {
+/* It lists the agents of a board, or else just counts bits. */
+typedef struct bit_search {
+    const uint8_t *bits;
     const twi_board *board;
-    bool counts_only;
     uint32_t *found;
     size_t room, count;
-} board_search;
+} bit_search;
 
-TW_INLINE void take_agent(board_search *s, uint32_t agent) {
-    if (s->count < s->room) {
+TW_INLINE void take_agent(bit_search *s, uint32_t agent) {
+    if (TWI_LIKELY(s->count < s->room)) {
         s->found[s->count] = agent;
     }
     s->count++;
 }
 
-TW_INLINE void take_square(board_search *s, twi_square square) {
-    if (s->counts_only) {
-        s->count += square.count;
-        return;
-    }
-    for (uint32_t agent = square.first; agent != TW_NOBODY;) {
+TW_INLINE void take_square(bit_search *s, twi_square square) {
+    for (uint32_t agent = square.first; agent; agent = s->board->seats.items[agent].next) {
         take_agent(s, agent);
-        agent = s->board->seats.items[agent].next;
     }
 }
 
 /* Takes `length` cells, at most BITS_AT_ONCE, from the one with that index. */
-TW_INLINE void take_word(board_search *s, size_t index, int64_t length, bool counts_bits) {
+TW_INLINE void take_word(bit_search *s, size_t index, int64_t length, bool lists) {
     uint64_t word;
-    memcpy(&word, s->board->bits + index / 8, sizeof word);
+    memcpy(&word, s->bits + index / 8, sizeof word);
     word = word >> index % 8 & ((UINT64_C(1) << length) - 1);
-    if (counts_bits) {
+    if (!lists) {
         s->count += twi_count_bits(word);
         return;
     }
@@ -252,42 +250,72 @@ TW_INLINE void take_word(board_search *s, size_t index, int64_t length, bool cou
     }
 }
 
-TW_INLINE void take_cells(board_search *s, size_t index, int64_t length, bool counts_bits) {
+TW_INLINE void take_cells(bit_search *s, size_t index, int64_t length, bool lists) {
     for (; TWI_UNLIKELY(length > BITS_AT_ONCE); length -= BITS_AT_ONCE, index += BITS_AT_ONCE) {
-        take_word(s, index, BITS_AT_ONCE, counts_bits);
+        take_word(s, index, BITS_AT_ONCE, lists);
     }
-    take_word(s, index, length, counts_bits);
+    take_word(s, index, length, lists);
 }
 
-TW_INLINE void search_bits(board_search *s, const twi_vicinity *vicinity, bool counts_bits) {
-    int64_t width = s->board->lattice.size[0];
+/* Most vicinities are boxes that meet no seam, whose rows are all alike. */
+TW_INLINE bool take_box(bit_search *s, const twi_vicinity *v, bool lists) {
+    const int64_t *size = v->lattice->size;
+    int64_t x = v->centre[0] + v->low[0], length = v->high[0] - v->low[0] + 1;
+    int64_t y = v->centre[1] + v->low[1], end = v->centre[1] + v->high[1] + 1;
+    if (v->lattice->von_neumann ||
+        (x | y | (size[0] - x - length) | (size[1] - end) | (BITS_AT_ONCE - length)) < 0) {
+        return false;
+    }
+    for (; y < end; y++) {
+        take_word(s, (size_t)(y * size[0] + x), length, lists);
+    }
+    return true;
+}
+
+TW_INLINE size_t search_bits(bit_search s, const twi_vicinity *vicinity, bool lists) {
+    if (take_box(&s, vicinity, lists)) {
+        return s.count;
+    }
+    int64_t width = vicinity->lattice->size[0];
     for (int64_t dy = vicinity->low[1]; dy <= vicinity->high[1]; dy++) {
         twi_strip strip = twi_strip_of(vicinity, dy);
         size_t row = (size_t)(strip.y * width);
         int64_t beyond = strip.x + strip.length - width;
         if (beyond > 0) {
-            take_cells(s, row + (size_t)strip.x, strip.length - beyond, counts_bits);
-            take_cells(s, row, beyond, counts_bits);
+            take_cells(&s, row + (size_t)strip.x, strip.length - beyond, lists);
+            take_cells(&s, row, beyond, lists);
         } else {
-            take_cells(s, row + (size_t)strip.x, strip.length, counts_bits);
+            take_cells(&s, row + (size_t)strip.x, strip.length, lists);
         }
     }
+    return s.count;
+}
+
+TW_I_AVX2 static size_t count_with_popcount(const uint8_t *marks, const twi_vicinity *vicinity) {
+    return search_bits((bit_search){.bits = marks}, vicinity, false);
+}
+
+static TWI_NOINLINE size_t count_plainly(const uint8_t *marks, const twi_vicinity *vicinity) {
+    return search_bits((bit_search){.bits = marks}, vicinity, false);
+}
+
+size_t twi_count_marks(const uint8_t *marks, const twi_vicinity *vicinity) {
+    return twi_has_avx2() ? count_with_popcount(marks, vicinity) : count_plainly(marks, vicinity);
 }
 
 /* Looks at each cell or at each agent, whichever are fewer. */
-static TWI_NOINLINE size_t search_thin(board_search s, const twi_vicinity *vicinity) {
+static TWI_NOINLINE size_t search_thin(bit_search s, const twi_vicinity *vicinity) {
     const twi_board *board = s.board;
-    const twi_lattice *lattice = &board->lattice;
     if ((uint64_t)twi_vicinity_area(vicinity) <= board->seats.count) {
         for (int64_t dy = vicinity->low[1]; dy <= vicinity->high[1]; dy++) {
             twi_strip strip = twi_strip_of(vicinity, dy);
             for (int64_t i = 0; i < strip.length; i++) {
-                take_square(&s, twi_thin_square(board, twi_strip_site(lattice, strip, i)));
+                take_square(&s, twi_thin_square(board, twi_strip_site(&board->lattice, strip, i)));
             }
         }
         return s.count;
     }
-    for (uint32_t agent = 0; agent < board->seats.count; agent++) {
+    for (uint32_t agent = 1; agent < board->seats.count; agent++) {
         twi_site site = board->seats.items[agent].site;
         if (site && twi_is_in_vicinity(vicinity, site)) {
             take_agent(&s, agent);
@@ -296,30 +324,8 @@ static TWI_NOINLINE size_t search_thin(board_search s, const twi_vicinity *vicin
     return s.count;
 }
 
-TW_INLINE size_t search_board(board_search s, const twi_vicinity *vicinity) {
-    if (TWI_UNLIKELY(!s.board->bits)) {
-        return search_thin(s, vicinity);
-    }
-    if (s.counts_only && s.board->population == s.board->occupied_cells) {
-        search_bits(&s, vicinity, true); /* nobody shares a cell */
-    } else {
-        search_bits(&s, vicinity, false);
-    }
-    return s.count;
-}
-
-TW_I_AVX2 static size_t count_with_popcount(const twi_board *board, const twi_vicinity *vicinity) {
-    return search_board((board_search){.board = board, .counts_only = true}, vicinity);
-}
-
-size_t twi_board_count(const twi_board *board, const twi_vicinity *vicinity) {
-    if (twi_has_avx2()) {
-        return count_with_popcount(board, vicinity);
-    }
-    return search_board((board_search){.board = board, .counts_only = true}, vicinity);
-}
-
 size_t twi_board_list(const twi_board *board, const twi_vicinity *vicinity, uint32_t *found,
                       size_t room) {
-    return search_board((board_search){.board = board, .found = found, .room = room}, vicinity);
+    bit_search s = {board->bits, board, found, room, 0};
+    return board->bits ? search_bits(s, vicinity, true) : search_thin(s, vicinity);
 }

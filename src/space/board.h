@@ -1,4 +1,5 @@
-/* A board is an index of agents on a grid, kept right while they move. The caller numbers them.
+/* A board is an index of agents on a grid, kept right while they move. The caller numbers them
+ * from 1, and 0 is nobody.
  *
  * Each occupied cell has a square, which heads a list of its agents, the latest arrival first. On
  * most boards the squares are an array with a bit for each that says whether it is in use. So
@@ -30,17 +31,17 @@ typedef struct twi_board {
     uint64_t cell_count;
     uint32_t capacity; /* of a cell; UINT32_MAX for no limit */
     size_t population, occupied_cells, full_cells;
-    TWI_ARRAY(twi_seat) seats;
-    twi_square *squares;  /* NULL on a thin board */
-    uint8_t *bits;        /* they follow the squares */
-    twi_map thin_squares; /* by site */
+    TWI_ARRAY(twi_seat) seats; /* nobody's takes the writes that would otherwise need a test */
+    twi_square *squares;       /* NULL on a thin board */
+    uint8_t *bits;             /* they follow the squares */
+    twi_map thin_squares;      /* by site */
 
     /* The cells with room, in no order, and each one's place among them. They are listed once most
      * guesses would miss. */
     uint32_t *vacancies, *vacancy_places;
 } twi_board;
 
-/* An empty board, laid out for `agents` numbered from 0; it grows past that. Close it even after a
+/* An empty board, laid out for numbers below `agents`; it grows past that. Close it even after a
  * failure. */
 tw_status twi_open_board(twi_board *board, const tw_allocator *allocator,
                          const twi_lattice *lattice, uint32_t capacity, size_t agents);
@@ -55,22 +56,24 @@ static inline twi_site twi_board_site(const twi_board *board, uint32_t agent) {
 
 twi_square twi_thin_square(const twi_board *board, twi_site site);
 
+/* An unused square holds anything. It is masked, since a branch on it could not be predicted. */
+static inline twi_square twi_square_at(const twi_board *board, size_t index) {
+    uint32_t mask = 0U - (board->bits[index / 8] >> index % 8 & 1U);
+    return (twi_square){board->squares[index].first & mask, board->squares[index].count & mask};
+}
+
 /* Who is in a cell, which is not none. */
 static inline twi_square twi_board_square(const twi_board *board, twi_site site) {
-    if (!board->bits) {
-        return twi_thin_square(board, site);
-    }
-    size_t index = (size_t)twi_site_index(&board->lattice, site);
-    return board->bits[index / 8] >> index % 8 & 1 ? board->squares[index]
-                                                   : (twi_square){TW_NOBODY, 0};
+    return TWI_LIKELY(board->bits)
+               ? twi_square_at(board, (size_t)twi_site_index(&board->lattice, site))
+               : twi_thin_square(board, site);
 }
 
 static inline bool twi_board_has_room(const twi_board *board, twi_site site) {
     return board->full_cells == 0 || twi_board_square(board, site).count < board->capacity;
 }
 
-/* How many agents are in a vicinity. twi_board_list also writes the first `room` of them. */
-size_t twi_board_count(const twi_board *board, const twi_vicinity *vicinity);
+/* Returns how many agents are in a vicinity, and writes the first `room` of them. */
 size_t twi_board_list(const twi_board *board, const twi_vicinity *vicinity, uint32_t *found,
                       size_t room);
 
@@ -85,5 +88,26 @@ static inline size_t twi_search_cost(const twi_board *board, const twi_vicinity 
 
 /* A cell with room other than `except`, each as likely, in constant time on average; or none. */
 twi_site twi_board_draw_vacancy(const twi_board *board, tw_rng *rng, twi_site except);
+
+/* ---- Marks ----
+ *
+ * Marks are a bit for each cell, which the caller flips as agents of some kind come and go. While
+ * the board can use them, they count that kind without looking at any agent. */
+
+static inline bool twi_board_can_use_marks(const twi_board *board) {
+    return board->bits && board->population == board->occupied_cells;
+}
+
+/* Marks start as so many zeros. A word read at the last bit stays inside. */
+static inline size_t twi_mark_bytes(const twi_board *board) {
+    return (size_t)board->cell_count / 8 + sizeof(uint64_t);
+}
+
+static inline void twi_flip_mark(const twi_board *board, uint8_t *marks, twi_site site) {
+    size_t index = (size_t)twi_site_index(&board->lattice, site);
+    marks[index / 8] ^= (uint8_t)(1U << index % 8);
+}
+
+size_t twi_count_marks(const uint8_t *marks, const twi_vicinity *vicinity);
 
 #endif

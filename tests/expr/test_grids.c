@@ -122,6 +122,47 @@ TEST(searches_follow_every_kind_of_change_in_turns) {
     }
 }
 
+/* Where agents do not share cells, counts come from marks. Late in the run the keys are many. */
+TEST(counts_by_key_follow_every_kind_of_change) {
+    const char *text =
+        "let other = pick(Place); let roll = random_int(0, 7); let c = random_cell(empty)\n"
+        "if roll == 0 then other.mood.state = random_int(0, tick < 5 ? 2 : 30)\n"
+        "if roll == 1 and c != none { other.place.x = c.x; other.place.y = c.y }\n"
+        "if roll == 2 { despawn other; spawn Mood(state = 1), Place(x = here.x, y = here.y)\n"
+        "  move to random_cell(empty) }\n"
+        "if roll == 3 and tick == 4 then remove Mood from other\n"
+        "if roll == 4 then add Cop to other\n"
+        "if roll == 5 then move to random_cell(empty within 2)\n"
+        "if roll == 6 then move to c\n"
+        "let r = choice(1, 2, 3, 50); let wanted = random_int(0, 2)\n"
+        "let moody = 0; let alike = 0; let cops = 0; let around = 0\n"
+        "for o in each(Mood within r) {\n"
+        "  moody += 1; alike += int(o.mood.state == mood.state)\n"
+        "  cops += int(o.Cop and o.mood.state == wanted)\n"
+        "}\n"
+        "for d in cells(count(Mood within 1) != sum(1 where Mood within 1) within 1) { around += 1 "
+        "}\n"
+        "tally.found += alike + cops\n"
+        "if alike != count(self.mood.state == mood.state within r) or around > 0\n"
+        "  or cops != count(Cop where mood.state == wanted within r)\n"
+        "  or mean(mood.state == self.mood.state within r else -1) != (moody > 0 ? alike / moody : "
+        "-1)\n"
+        "  then tally.wrong += 1";
+    for (int number = 24; number < 32; number++) {
+        scene s;
+        open_scene(&s, shape_number(number), "", &(tw_world_options){.seed = (uint64_t)number});
+        assert_ok(
+            populate(&s, "25",
+                     "move to random_cell(empty); mood.state = index % 3\n"
+                     "tally.wrong += abs(count(Mood within 9) - sum(1 where Mood within 9))"));
+        assert_ok(run(&s, "random", 12, text));
+        assert_int_equal(value_of(&s, "tally.wrong"), 0);
+        assert_int_equal(value_of(&s, "all(here.empty)"), 1);
+        assert_true(value_of(&s, "tally.found") > 200);
+        tw_destroy(&s.world);
+    }
+}
+
 TEST(searches_among_cells_agree_with_brute_force) {
     const char *text =
         "let r = choice(0, 1, 1, 2, 3, 50); let cells_near = 0; let ways = 0\n"
@@ -375,6 +416,7 @@ TEST(a_refused_allocation_fails_the_tick_and_leaks_nothing) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(searches_follow_every_kind_of_change_in_turns),
+        cmocka_unit_test(counts_by_key_follow_every_kind_of_change),
         cmocka_unit_test(searches_among_cells_agree_with_brute_force),
         cmocka_unit_test(draws_are_uniform_over_just_the_cells_on_offer),
         cmocka_unit_test(moves_wrap_or_stop_at_the_edge),

@@ -30,7 +30,9 @@ static void check_search(const twi_board *board, const twi_site *sites, twi_site
     int times[AGENTS] = {0};
     size_t count = twi_board_list(board, &vicinity, found, AGENTS);
     assert_in_range(count, 0, AGENTS);
-    assert_int_equal(twi_board_count(board, &vicinity), count);
+    if (twi_board_can_use_marks(board)) {
+        assert_int_equal(twi_count_marks(board->bits, &vicinity), count);
+    }
     assert_int_equal(twi_board_list(board, &vicinity, found, count / 2), count);
     for (size_t i = 0; i < count; i++) {
         times[found[i]]++;
@@ -57,7 +59,7 @@ TEST(every_kind_of_board_agrees_with_brute_force) {
         twi_board board;
         assert_ok(twi_open_board(&board, NULL, &lattice, kind & 8 ? 1 : UINT32_MAX, kind % 5));
         for (int step = 0; step < 200; step++) {
-            uint32_t agent = tw_random_below(&rng, AGENTS);
+            uint32_t agent = 1 + tw_random_below(&rng, AGENTS - 1);
             twi_site site = tw_chance(&rng, 0.2) ? 0 : some_site(&lattice, &rng);
             if (!site || twi_board_has_room(&board, site)) {
                 assert_ok(twi_board_put(&board, agent, sites[agent] = site));
@@ -75,17 +77,17 @@ TEST(cells_with_room_are_equally_likely_however_few_remain) {
     twi_board board;
     tw_rng rng = tw_rng_for(2, 0);
     assert_ok(twi_open_board(&board, NULL, &lattice, 2, 0));
-    for (uint32_t agent = 0; agent < 2 * CELLS; agent++) {
+    for (uint32_t agent = 1; agent <= 2 * CELLS; agent++) {
         twi_site site = twi_board_draw_vacancy(&board, &rng, 0);
         assert_true(site && twi_board_square(&board, site).count < 2);
         assert_ok(twi_board_put(&board, agent, site));
     }
     assert_int_equal(twi_board_draw_vacancy(&board, &rng, 0), 0);
-    twi_site except = twi_board_site(&board, 0);
-    assert_ok(twi_board_put(&board, 0, 0));
+    twi_site except = twi_board_site(&board, 1);
+    assert_ok(twi_board_put(&board, 1, 0));
     assert_int_equal(twi_board_draw_vacancy(&board, &rng, 0), except);
     assert_int_equal(twi_board_draw_vacancy(&board, &rng, except), 0);
-    for (uint32_t agent = 1; agent < 12; agent++) {
+    for (uint32_t agent = 2; agent < 13; agent++) {
         assert_ok(twi_board_put(&board, agent, 0));
         int times[CELLS] = {0};
         for (size_t i = 0; i < (CELLS - board.full_cells - 1) * EACH; i++) {
@@ -110,7 +112,7 @@ TEST(memory_follows_the_agents_and_may_be_refused) {
             twi_board board;
             status = twi_open_board(&board, &allocator, &lattices[i], 1, 4);
             for (uint32_t agent = 0; agent < 64 && status == TW_OK; agent++) {
-                status = twi_board_put(&board, agent, twi_site_of(agent % 8, agent / 8));
+                status = twi_board_put(&board, agent + 1, twi_site_of(agent % 8, agent / 8));
             }
             assert_int_equal(status, c.calls < refused ? TW_OK : TW_NO_MEMORY);
             assert_in_range(c.bytes, 0, 8000);

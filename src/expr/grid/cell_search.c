@@ -12,7 +12,8 @@
 enum {
     MOST_CELLS = 1 << 24, /* that one search lists */
     FEW_CELLS = 16,       /* are listed sooner than guessed, when each must be tested */
-    FIRST_GUESSES = 4
+    FIRST_GUESSES = 4,
+    SMALL_SIDE = 256 /* below it, one draw is enough for both axes */
 };
 
 typedef struct search_plan {
@@ -57,8 +58,12 @@ TW_INLINE bool begin_search(twi_machine *machine, const twi_machine_step *step, 
 }
 
 TW_INLINE bool is_offered(const cell_search *s, twi_site site) {
-    return site != s->skipped &&
-           (!s->needs_room || twi_board_has_room(&s->grid->board, site) || site == s->own);
+    unsigned has_room =
+        1; /* as numbers, to leave a guess only one branch that cannot be predicted */
+    if (s->needs_room) {
+        has_room = (unsigned)twi_board_has_room(&s->grid->board, site) | (site == s->own);
+    }
+    return has_room & (site != s->skipped);
 }
 
 /* Pushes each cell with its offsets, and returns their number. */
@@ -97,11 +102,21 @@ static twi_expr_cell supply_cells(twi_machine *machine, const twi_machine_step *
 /* Any cell of the vicinity's box, each as likely. False unless the search offers it. */
 TW_INLINE bool guess_cell(const cell_search *s, tw_rng *rng, twi_found *guess) {
     const twi_vicinity *v = &s->vicinity;
-    int64_t dx = v->low[0] + tw_random_below(rng, (uint32_t)(v->high[0] - v->low[0] + 1));
-    int64_t dy = v->low[1] + tw_random_below(rng, (uint32_t)(v->high[1] - v->low[1] + 1));
+    uint64_t width = (uint64_t)(v->high[0] - v->low[0] + 1);
+    uint64_t height = (uint64_t)(v->high[1] - v->low[1] + 1);
+    int64_t dx = v->low[0], dy = v->low[1];
+    if (TWI_LIKELY((width | height) < SMALL_SIDE)) {
+        uint64_t across =
+            (tw_random_bits(rng) >> 8) * width; /* and its fraction is drawn from again */
+        dx += (int64_t)(across >> 56);
+        dy += (int64_t)((across << 8 >> 8) * height >> 56);
+    } else {
+        dx += tw_random_below(rng, (uint32_t)width);
+        dy += tw_random_below(rng, (uint32_t)height);
+    }
     twi_site site = twi_site_of(twi_vicinity_along(v, 0, dx), twi_vicinity_along(v, 1, dy));
     *guess = (twi_found){{site}, {.i = dx}, {.i = dy}};
-    return twi_steps(v->lattice, dx, dy) <= v->radius && is_offered(s, site);
+    return (twi_steps(v->lattice, dx, dy) <= v->radius) & (unsigned)is_offered(s, site);
 }
 
 /* random_cell() with no condition. A guess that is offered is as fair as a draw from the list. */

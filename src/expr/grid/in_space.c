@@ -83,7 +83,7 @@ static tw_status follow(twi_machine *machine, const twi_space_plan *plan, live_s
     coordinates at = locate(machine, plan, entity);
     uint32_t number = twi_number_of(&live->roster, entity);
     TW_TRY(machine->status);
-    if (number == TW_NOBODY && isnan(at.x)) {
+    if (number == 0 && isnan(at.x)) {
         return TW_OK;
     }
     TW_TRY(twi_enrol(&live->roster, entity, &number));

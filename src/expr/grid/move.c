@@ -1,29 +1,25 @@
 #include "expr/grid/move.h"
 
-#include <inttypes.h>
-
 #include "expr/expression.h"
 #include "expr/field.h"
 #include "expr/grid/occupancy.h"
 #include "expr/grid/site.h"
+#include "expr/machine/address.h"
+#include "expr/machine/subject.h"
 
 void twi_note_placing(twi_scope *scope, const tw_type *type, const tw_field *field,
                       const twi_spot *spot) {
     const twi_declared *declared = &scope->compiler->declared;
-    if (type == declared->position && !scope->compiler->in_space &&
-        (!field || field == declared->coordinates[0] || field == declared->coordinates[1])) {
-        twi_grid_plan *grid = twi_plan_agents(scope, spot);
-        if (grid) {
-            grid->is_checked = true;
-        }
+    bool is_coordinate = field == declared->coordinates[0] || field == declared->coordinates[1];
+    twi_grid_plan *grid = type == declared->position && (!field || is_coordinate)
+                              ? twi_plan_agents(scope, spot)
+                              : NULL;
+    if (grid) {
+        grid->is_checked = true;
     }
-}
-
-/* Assigns to the field that is one of the model's coordinates. */
-static void set_coordinate(twi_scope *scope, size_t axis, twi_value value, const twi_spot *spot) {
-    scope->compiler->in_space = true;
-    twi_write_field(scope, scope->compiler->axes[axis], value, spot);
-    scope->compiler->in_space = false;
+    if (grid && field) {
+        twi_watch_field(scope, grid->attachment, type, field);
+    }
 }
 
 /* ---- On a grid ---- */
@@ -47,16 +43,32 @@ static twi_expr_cell run_landing(twi_machine *machine, const twi_machine_step *s
     return (twi_expr_cell){twi_site_of(at[0], at[1])};
 }
 
-static twi_expr_cell run_need_room(twi_machine *machine, const twi_machine_step *step) {
-    twi_occupancy *grid = twi_grid_of(machine, step->data);
-    twi_site site = twi_input(machine, step, 0).u;
-    if (twi_update_board(machine, grid) && !twi_board_has_room(&grid->board, site) &&
-        twi_seat_of(grid, machine->agent) != site) {
-        machine->status = tw_fail(TW_INVALID,
-                                  "entity %" PRIu64 " cannot move to cell (%" PRId64 ", %" PRId64
-                                  "), which is full",
-                                  machine->agent, twi_site_x(site), twi_site_y(site));
+static inline void write_coordinate(const tw_field *field, char *position, int64_t value) {
+    if (TWI_LIKELY(field->kind == TW_I32)) {
+        *(int32_t *)(position + field->offset) = (int32_t)value;
+    } else {
+        (void)twi_write_cell(NULL, field->kind, position + field->offset,
+                             (twi_expr_cell){.i = value});
     }
+}
+
+/* Its inputs are a cell and the address of the agent's position. Agents that move at once have only
+ * the check at the end, since a cell may be about to empty. In turns the board follows, unless
+ * nothing has needed it yet. */
+static twi_expr_cell run_move(twi_machine *machine, const twi_machine_step *step) {
+    const twi_grid_plan *plan = step->data;
+    twi_occupancy *grid = twi_grid_of(machine, plan);
+    twi_site site = twi_input(machine, step, 0).u;
+    char *position = (char *)twi_input(machine, step, 1).p;
+    if (!site || !position) {
+        return (twi_expr_cell){0};
+    }
+    if (machine->is_live && (grid->is_filled || plan->has_capacity) &&
+        twi_update_board(machine, grid)) {
+        twi_machine_check(machine, twi_move_on_board(machine, grid, site));
+    }
+    write_coordinate(plan->coordinates[0], position, twi_site_x(site));
+    write_coordinate(plan->coordinates[1], position, twi_site_y(site));
     return (twi_expr_cell){0};
 }
 
@@ -73,25 +85,22 @@ static twi_value compile_landing(twi_scope *scope, const twi_grid_plan *grid,
     return twi_invoke(scope, TWI_SITE, sum);
 }
 
-/* Agents that move at once have only the check at the end, since a cell may be about to empty. */
 static void move_on_grid(twi_scope *scope, const twi_node *move) {
-    static const twi_operation need_room = {run_need_room, TWI_ACTS};
+    static const twi_operation moving = {run_move, TWI_ACTS};
     twi_grid_plan *grid = twi_plan_agents(scope, &move->spot);
     if (!grid) {
         return;
     }
     twi_value site = move->first->next ? compile_landing(scope, grid, move)
                                        : twi_compile_site(scope, move->first);
-    twi_value none = twi_integer(scope, TWI_SITE, 0);
-    twi_id guard = twi_narrow_guard(scope, twi_operate("!=", site, none, &move->spot));
+    twi_reference x = twi_own_coordinate(scope, 0);
+    twi_value position = twi_address_to_write(&x, &move->spot);
     grid->is_checked |= grid->has_capacity;
-    if (grid->has_capacity && scope->compiler->is_live) {
-        TWI_INVOKE(scope, TW_BOOL, &need_room, grid, {site.id}, &move->spot);
-    }
+    TWI_INVOKE(scope, TW_BOOL, &moving, grid, {site.id, position.id}, &move->spot);
     for (size_t axis = 0; axis < 2; axis++) {
-        set_coordinate(scope, axis, twi_site_coordinate(site, axis), &move->spot);
+        twi_emit_notice(scope, twi_own_entity(scope, &move->spot).id, grid->position,
+                        grid->coordinates[axis]);
     }
-    twi_widen_guard(scope, guard);
 }
 
 /* ---- In a space ---- */
@@ -156,9 +165,11 @@ static void move_in_space(twi_scope *scope, const twi_node *move) {
         }
         to[axis] = keep_in_space(to[axis], axis, fields[axis].field->kind, spots[axis]);
     }
+    scope->compiler->in_space = true;
     for (size_t axis = 0; axis < 2; axis++) {
-        set_coordinate(scope, axis, to[axis], spots[axis]);
+        twi_write_field(scope, scope->compiler->axes[axis], to[axis], spots[axis]);
     }
+    scope->compiler->in_space = false;
     twi_widen_guard(scope, guard);
 }
 

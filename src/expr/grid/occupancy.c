@@ -4,43 +4,24 @@
 
 #include "base/error.h"
 #include "expr/expression.h"
+#include "expr/grid/census.h"
 #include "expr/machine/route.h"
-
-typedef struct twi_subset {
-    struct twi_subset *next; /* of those that are filled */
-    bool is_filled;
-    twi_board board;
-    twi_backlog backlog;
-} twi_subset;
 
 /* ---- Finding agents ---- */
 
-static TWI_NOINLINE tw_status fail_off_grid(const twi_occupancy *grid, tw_entity entity, int64_t x,
-                                            int64_t y) {
-    return tw_fail(TW_INVALID,
-                   "entity %" PRIu64 " is at (%" PRId64 ", %" PRId64
-                   "), off the grid, which is %" PRId64 " by %" PRId64,
-                   entity, x, y, grid->lattice.size[0], grid->lattice.size[1]);
-}
-
-twi_site twi_site_of_agent(twi_machine *machine, const twi_occupancy *grid, tw_entity entity,
-                           int64_t x, int64_t y) {
-    twi_site site = twi_site_at(&grid->lattice, x, y);
-    if (TWI_UNLIKELY(!site) && machine->status == TW_OK) {
-        machine->status = fail_off_grid(grid, entity, x, y);
-    }
-    return site;
-}
-
-static inline twi_site read_site(twi_machine *machine, const twi_occupancy *grid, tw_entity entity,
-                                 const char *position) {
-    return twi_site_of_agent(machine, grid, entity, twi_read_coordinate(grid, position, 0),
-                             twi_read_coordinate(grid, position, 1));
+void twi_fail_off_grid(twi_machine *machine, const twi_occupancy *grid, tw_entity entity,
+                       const char *position) {
+    twi_machine_check(machine, tw_fail(TW_INVALID,
+                                       "entity %" PRIu64 " is at (%" PRId64 ", %" PRId64
+                                       "), off the grid, which is %" PRId64 " by %" PRId64,
+                                       entity, twi_read_coordinate(grid, position, 0),
+                                       twi_read_coordinate(grid, position, 1),
+                                       grid->lattice.size[0], grid->lattice.size[1]));
 }
 
 twi_site twi_find_agent(twi_machine *machine, const twi_occupancy *grid, tw_entity entity) {
     const char *position = twi_look_up(machine, entity, grid->plan->slot);
-    return position ? read_site(machine, grid, entity, position) : 0;
+    return position ? twi_read_site(machine, grid, entity, position) : 0;
 }
 
 static tw_status check_crowding(const twi_occupancy *grid, twi_site site) {
@@ -58,16 +39,8 @@ static tw_status check_crowding(const twi_occupancy *grid, twi_site site) {
 
 /* ---- Filling the board ---- */
 
-static void clear_subset(twi_subset *subset) {
-    twi_close_board(&subset->board);
-    subset->backlog.count = 0;
-    subset->is_filled = false;
-}
-
 static void clear(twi_occupancy *grid) {
-    for (; grid->subsets; grid->subsets = grid->subsets->next) {
-        clear_subset(grid->subsets);
-    }
+    twi_clear_censuses(grid);
     twi_close_board(&grid->board);
     twi_close_roster(&grid->roster);
     grid->backlog.count = 0;
@@ -101,7 +74,7 @@ static tw_status seat_chunk(twi_machine *machine, twi_occupancy *grid, const tw_
             continue;
         }
         uint32_t number;
-        twi_site site = read_site(machine, grid, entity, position);
+        twi_site site = twi_read_site(machine, grid, entity, position);
         TW_TRY(machine->status);
         TW_TRY(twi_enrol(&grid->roster, entity, &number));
         TW_TRY(twi_board_put(&grid->board, number, site));
@@ -126,31 +99,21 @@ static tw_status fill(twi_machine *machine, twi_occupancy *grid, const tw_world 
 
 /* ---- Following changes ---- */
 
-static tw_status reseat(twi_machine *machine, twi_occupancy *grid, tw_entity entity) {
-    twi_site site = twi_find_agent(machine, grid, entity);
-    uint32_t number;
-    TW_TRY(machine->status);
-    if (site) {
-        TW_TRY(twi_enrol(&grid->roster, entity, &number));
-    } else if ((number = twi_number_of(&grid->roster, entity)) == TW_NOBODY) {
-        return TW_OK;
-    }
-    for (twi_subset *subset = grid->subsets; subset; subset = subset->next) {
-        if (twi_board_site(&subset->board, number)) {
-            TW_TRY(twi_board_put(&subset->board, number, site));
-        }
+static inline tw_status put(twi_occupancy *grid, uint32_t number, twi_site site) {
+    if (grid->censuses) {
+        twi_move_marks(grid, number, site);
     }
     return twi_board_put(&grid->board, number, site);
 }
 
-/* Empties a backlog, but for an agent that is still being made. */
-static void keep_unborn(const twi_machine *machine, twi_backlog *backlog) {
-    if (backlog->count > 0 && machine->is_spawning) {
-        backlog->items[0] = machine->agent;
-        backlog->count = 1;
-    } else {
-        backlog->count = 0;
+static tw_status reseat(twi_machine *machine, twi_occupancy *grid, tw_entity entity) {
+    twi_site site = twi_find_agent(machine, grid, entity);
+    uint32_t number = twi_number_of(&grid->roster, entity);
+    TW_TRY(machine->status);
+    if (site && !number) {
+        TW_TRY(twi_enrol(&grid->roster, entity, &number));
     }
+    return number ? put(grid, number, site) : TW_OK;
 }
 
 /* All move before any cell is checked, so that two agents can swap. */
@@ -164,13 +127,25 @@ static tw_status catch_up(twi_machine *machine, twi_occupancy *grid) {
     for (size_t i = 0; grid->board.full_cells > 0 && i < grid->backlog.count; i++) {
         TW_TRY(check_crowding(grid, twi_seat_of(grid, changed[i])));
     }
-    keep_unborn(machine, &grid->backlog);
+    twi_clear_backlog(machine, &grid->backlog);
     return TW_OK;
 }
 
 bool twi_refresh_board(twi_machine *machine, twi_occupancy *grid) {
     return twi_machine_check(machine, grid->is_filled ? catch_up(machine, grid)
                                                       : fill(machine, grid, machine->seen));
+}
+
+tw_status twi_move_on_board(twi_machine *machine, twi_occupancy *grid, twi_site site) {
+    uint32_t number = twi_number_of(&grid->roster, machine->agent);
+    if (grid->plan->has_capacity && !twi_board_has_room(&grid->board, site) &&
+        twi_board_site(&grid->board, number) != site) {
+        return tw_fail(TW_INVALID,
+                       "entity %" PRIu64 " cannot move to cell (%" PRId64 ", %" PRId64
+                       "), which is full",
+                       machine->agent, twi_site_x(site), twi_site_y(site));
+    }
+    return machine->is_spawning ? TW_OK : put(grid, number, site);
 }
 
 /* ---- The attachment ---- */
@@ -283,8 +258,6 @@ twi_grid_plan *twi_plan_grid(twi_scope *scope, const twi_spot *spot) {
     plan->attachment = twi_attach(scope, &kind, plan);
     if (plan->position) {
         plan->slot = twi_type_slot(scope, plan->position, TW_READ);
-        twi_watch_field(scope, plan->attachment, plan->position, plan->coordinates[0]);
-        twi_watch_field(scope, plan->attachment, plan->position, plan->coordinates[1]);
     }
     compiler->grid = plan;
     return scope->draft->status == TW_OK ? plan : NULL;
@@ -297,75 +270,4 @@ twi_grid_plan *twi_plan_agents(twi_scope *scope, const twi_spot *spot) {
                      "this needs agents on the grid, so the grid must name their \"x\" and \"y\"");
     }
     return twi_plan_grid(scope, spot);
-}
-
-/* ---- Subsets ---- */
-
-static tw_status sort_into_subset(twi_machine *machine, const twi_subset_plan *plan,
-                                  twi_subset *subset, uint32_t number) {
-    const twi_occupancy *grid = twi_grid_of(machine, plan->grid);
-    twi_site site = twi_board_site(&grid->board, number);
-    if (!site) {
-        return TW_OK;
-    }
-    bool belongs = twi_run_routine(machine, plan->condition, grid->roster.entities.items[number]);
-    TW_TRY(machine->status);
-    return twi_board_put(&subset->board, number, belongs ? site : 0);
-}
-
-static tw_status update_subset(twi_machine *machine, const twi_subset_plan *plan,
-                               twi_subset *subset) {
-    twi_occupancy *grid = twi_grid_of(machine, plan->grid);
-    if (!subset->is_filled) {
-        size_t count = grid->board.seats.count;
-        subset->is_filled = true;
-        subset->next = grid->subsets;
-        grid->subsets = subset;
-        TW_TRY(
-            twi_open_board(&subset->board, machine->allocator, &grid->lattice, UINT32_MAX, count));
-        for (uint32_t number = 0; number < count; number++) {
-            TW_TRY(sort_into_subset(machine, plan, subset, number));
-        }
-        return twi_add_to_backlog(machine->allocator, &subset->backlog, machine->agent);
-    }
-    for (size_t i = 0; i < subset->backlog.count; i++) {
-        uint32_t number = twi_number_of(&grid->roster, subset->backlog.items[i]);
-        TW_TRY(sort_into_subset(machine, plan, subset, number));
-    }
-    keep_unborn(machine, &subset->backlog);
-    return TW_OK;
-}
-
-const twi_board *twi_subset_board(twi_machine *machine, const twi_subset_plan *plan) {
-    twi_subset *subset = machine->attached[plan->attachment];
-    bool is_ready = twi_update_board(machine, twi_grid_of(machine, plan->grid)) &&
-                    ((subset->is_filled && subset->backlog.count == 0) ||
-                     twi_machine_check(machine, update_subset(machine, plan, subset)));
-    return is_ready ? &subset->board : NULL;
-}
-
-/* The grid hears of every change first, and clears its subsets if it must. */
-static tw_status subset_changed(twi_machine *machine, const void *data TW_I_UNUSED, void *state,
-                                tw_entity entity) {
-    twi_subset *subset = state;
-    return subset->is_filled ? twi_add_to_backlog(machine->allocator, &subset->backlog, entity)
-                             : TW_OK;
-}
-
-static void close_subset(twi_machine *machine, const void *data TW_I_UNUSED, void *state) {
-    twi_subset *subset = state;
-    TWI_ARRAY_FREE(machine->allocator, &subset->backlog);
-}
-
-const twi_subset_plan *twi_plan_subset(twi_scope *scope, const twi_grid_plan *grid,
-                                       const twi_routine *condition) {
-    static const twi_attachment_kind kind = {
-        .size = sizeof(twi_subset), .changed = subset_changed, .close = close_subset};
-    twi_subset_plan *plan =
-        twi_draft_alloc(scope->draft, &scope->compiler->unit->arena, sizeof *plan);
-    if (plan) {
-        *plan = (twi_subset_plan){grid, condition, twi_attach(scope, &kind, plan)};
-        twi_watch_routine(scope, plan->attachment, condition);
-    }
-    return scope->draft->status == TW_OK ? plan : NULL;
 }

@@ -36,7 +36,7 @@ typedef struct twi_occupancy {
     twi_roster roster;
     twi_board board;
     twi_backlog backlog;
-    struct twi_subset *subsets;
+    struct twi_census *censuses; /* that are in use, to be told of moves */
 } twi_occupancy;
 
 /* The grid's shape is ready, but not its board. */
@@ -53,6 +53,14 @@ static inline int64_t twi_read_coordinate(const twi_occupancy *grid, const char 
     return twi_read_cell(field->kind, position + field->offset).i;
 }
 
+/* Empties a backlog, but for an agent that is still being made. */
+static inline void twi_clear_backlog(const twi_machine *machine, twi_backlog *backlog) {
+    backlog->count = backlog->count > 0 && machine->is_spawning;
+    if (backlog->count > 0) {
+        backlog->items[0] = machine->agent;
+    }
+}
+
 /* An agent whose spawn rule is still running takes up no cell. */
 static inline bool twi_is_unborn(const twi_machine *machine, tw_entity entity) {
     return machine->is_spawning && entity == machine->agent;
@@ -65,9 +73,19 @@ static inline bool twi_update_board(twi_machine *machine, twi_occupancy *grid) {
     return (grid->is_filled && grid->backlog.count == 0) || twi_refresh_board(machine, grid);
 }
 
-/* The cell of an entity at these coordinates. If there is none, the run fails. */
-twi_site twi_site_of_agent(twi_machine *machine, const twi_occupancy *grid, tw_entity entity,
-                           int64_t x, int64_t y);
+void twi_fail_off_grid(twi_machine *machine, const twi_occupancy *grid, tw_entity entity,
+                       const char *position);
+
+/* The cell that an entity's component names. If there is none, the run fails. */
+static inline twi_site twi_read_site(twi_machine *machine, const twi_occupancy *grid,
+                                     tw_entity entity, const char *position) {
+    twi_site site = twi_site_at(&grid->lattice, twi_read_coordinate(grid, position, 0),
+                                twi_read_coordinate(grid, position, 1));
+    if (TWI_UNLIKELY(!site)) {
+        twi_fail_off_grid(machine, grid, entity, position);
+    }
+    return site;
+}
 
 /* The cell that an entity's fields name, or none if it has no position. */
 twi_site twi_find_agent(twi_machine *machine, const twi_occupancy *grid, tw_entity entity);
@@ -77,21 +95,7 @@ static inline twi_site twi_seat_of(const twi_occupancy *grid, tw_entity entity) 
     return twi_board_site(&grid->board, twi_number_of(&grid->roster, entity));
 }
 
-/* ---- Subsets ---- */
-
-/* A condition on an agent's own fields can have a board of the agents that meet it. Counting them
- * then looks at no agent. */
-typedef struct twi_subset_plan {
-    const twi_grid_plan *grid;
-    const twi_routine *condition;
-    uint32_t attachment;
-} twi_subset_plan;
-
-/* NULL after a failure. */
-const twi_subset_plan *twi_plan_subset(twi_scope *scope, const twi_grid_plan *grid,
-                                       const twi_routine *condition);
-
-/* Its board, up to date and numbered by the grid's roster; NULL after a failure. */
-const twi_board *twi_subset_board(twi_machine *machine, const twi_subset_plan *plan);
+/* Moves the agent whose turn it is, on a board that is up to date. Fails if the cell is full. */
+tw_status twi_move_on_board(twi_machine *machine, twi_occupancy *grid, twi_site site);
 
 #endif

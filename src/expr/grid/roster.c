@@ -21,7 +21,7 @@ tw_status twi_open_roster(twi_roster *roster, const tw_allocator *allocator, siz
     }
     roster->first_id = lowest;
     roster->window = (uint32_t)twi_min(highest - lowest + count + SPARE_IDS, TW_MAX_POINTS);
-    return extend(roster, (size_t)(highest - lowest) + 1);
+    return extend(roster, (size_t)(highest - lowest) + 2);
 }
 
 void twi_close_roster(twi_roster *roster) {
@@ -31,19 +31,20 @@ void twi_close_roster(twi_roster *roster) {
 
 uint32_t twi_outsider_number(const twi_roster *roster, tw_entity entity) {
     const twi_map_entry *entry = twi_map_find(&roster->outsiders, tw_entity_id(entity) + 1ULL);
-    return entry ? (uint32_t)entry->number : TW_NOBODY;
+    return entry ? (uint32_t)entry->number : 0;
 }
 
 tw_status twi_enrol_late(twi_roster *roster, tw_entity entity, uint32_t *number) {
-    *number = tw_entity_id(entity) - roster->first_id;
-    if (*number >= roster->window) {
+    uint32_t place = twi_place_in_window(roster, entity);
+    *number = place + 1;
+    if (place >= roster->window) {
         size_t known = roster->outsiders.count;
         twi_map_entry *entry = twi_map_insert(&roster->outsiders, tw_entity_id(entity) + 1ULL);
         if (!entry) {
             return TW_NO_MEMORY;
         }
         if (roster->outsiders.count > known) {
-            entry->number = roster->window + known;
+            entry->number = roster->window + known + 1;
         }
         *number = (uint32_t)entry->number;
     }

@@ -1,6 +1,6 @@
-/* A roster gives entities the small numbers that an index of agents wants. Most ids lie close
- * together, and their number is their place in that window; the others are numbered after it. An
- * entity takes over the number of a dead one with its id. */
+/* A roster gives entities the small numbers, from 1, that an index of agents wants. Most ids lie
+ * close together, and their number is their place in that window; the others are numbered after it.
+ * An entity takes over the number of a dead one with its id. */
 #ifndef TWI_EXPR_GRID_ROSTER_H
 #define TWI_EXPR_GRID_ROSTER_H
 
@@ -22,22 +22,25 @@ void twi_close_roster(twi_roster *roster);
 uint32_t twi_outsider_number(const twi_roster *roster, tw_entity entity);
 tw_status twi_enrol_late(twi_roster *roster, tw_entity entity, uint32_t *number);
 
-/* TW_NOBODY unless the entity is enrolled. */
+static inline uint32_t twi_place_in_window(const twi_roster *roster, tw_entity entity) {
+    return tw_entity_id(entity) - roster->first_id;
+}
+
+/* 0 unless the entity is enrolled. */
 static inline uint32_t twi_number_of(const twi_roster *roster, tw_entity entity) {
-    uint32_t number = tw_entity_id(entity) - roster->first_id;
-    if (TWI_UNLIKELY(number >= roster->window)) {
-        number = twi_outsider_number(roster, entity);
-    }
-    bool is_enrolled = number < roster->entities.count && roster->entities.items[number] == entity;
-    return is_enrolled ? number : TW_NOBODY;
+    uint32_t place = twi_place_in_window(roster, entity);
+    uint32_t number =
+        TWI_LIKELY(place < roster->window) ? place + 1 : twi_outsider_number(roster, entity);
+    return number < roster->entities.count && roster->entities.items[number] == entity ? number : 0;
 }
 
 /* Enrolling again changes nothing. */
 static inline tw_status twi_enrol(twi_roster *roster, tw_entity entity, uint32_t *number) {
-    *number = tw_entity_id(entity) - roster->first_id;
-    if (TWI_UNLIKELY(*number >= roster->window || *number >= roster->entities.count)) {
+    uint32_t place = twi_place_in_window(roster, entity);
+    if (TWI_UNLIKELY(place >= roster->window || place + 1 >= roster->entities.count)) {
         return twi_enrol_late(roster, entity, number);
     }
+    *number = place + 1;
     roster->entities.items[*number] = entity;
     return TW_OK;
 }

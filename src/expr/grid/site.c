@@ -4,15 +4,18 @@
 #include "expr/field.h"
 #include "expr/grid/occupancy.h"
 #include "expr/layers.h"
+#include "expr/machine/address.h"
 #include "expr/machine/reach.h"
 #include "expr/machine/route.h"
 
 /* ---- Operations ---- */
 
+/* Its inputs are an entity and the address of its position, which it may have lost this turn. */
 static twi_expr_cell run_here(twi_machine *machine, const twi_machine_step *step) {
+    const char *position = twi_input(machine, step, 1).p;
+    const twi_occupancy *grid = twi_grid_of(machine, step->data);
     return (twi_expr_cell){
-        twi_site_of_agent(machine, twi_grid_of(machine, step->data), twi_input(machine, step, 2).u,
-                          twi_input(machine, step, 0).i, twi_input(machine, step, 1).i)};
+        position ? twi_read_site(machine, grid, twi_input(machine, step, 0).u, position) : 0};
 }
 
 static twi_expr_cell run_site_at(twi_machine *machine, const twi_machine_step *step) {
@@ -58,6 +61,13 @@ static twi_expr_cell run_is_empty(twi_machine *machine, const twi_machine_step *
 
 /* ---- Compiling ---- */
 
+twi_reference twi_own_coordinate(twi_scope *scope, size_t axis) {
+    const twi_declared *declared = &scope->compiler->declared;
+    return (twi_reference){TWI_REFERS_TO_FIELD,         TWI_OF_ROW,
+                           twi_no_value(scope),         declared->position,
+                           declared->coordinates[axis], NULL};
+}
+
 static twi_value site_of_cell_entity(twi_scope *scope, const twi_spot *spot) {
     const tw_type *cell = twi_cell_type(scope->compiler->world);
     twi_reference axis = {TWI_REFERS_TO_FIELD, TWI_OF_ROW, twi_no_value(scope), cell,
@@ -81,9 +91,12 @@ twi_value twi_here(twi_scope *scope, const twi_spot *spot) {
         return twi_no_value(scope);
     }
     twi_value self = twi_own_entity(scope, spot);
-    twi_value x = twi_compile_of_space(scope, scope->compiler->axes[0], TW_I64);
-    twi_value y = twi_compile_of_space(scope, scope->compiler->axes[1], TW_I64);
-    return TWI_INVOKE(scope, TWI_SITE, &here, grid, {x.id, y.id, self.id}, spot);
+    twi_value position = twi_no_value(scope);
+    for (size_t axis = 0; axis < 2; axis++) {
+        twi_reference field = twi_own_coordinate(scope, axis);
+        position = twi_address_to_read(&field, spot);
+    }
+    return TWI_INVOKE(scope, TWI_SITE, &here, grid, {self.id, position.id}, spot);
 }
 
 twi_value twi_candidate(twi_scope *scope) {
@@ -138,7 +151,7 @@ bool twi_name_site(twi_scope *scope, const twi_node *name, twi_value *value) {
     return true;
 }
 
-twi_value twi_site_coordinate(twi_value site, size_t axis) {
+static twi_value site_coordinate(twi_value site, size_t axis) {
     static const twi_operation site_y = {run_site_y, TWI_IS_PURE};
     twi_scope *scope = site.scope;
     if (axis == 1) {
@@ -156,7 +169,7 @@ twi_value twi_settled_site(twi_value entity, const twi_spot *spot) {
 
 twi_value twi_site_member(twi_value site, const twi_node *member) {
     if (twi_is_named(member, "x") || twi_is_named(member, "y")) {
-        return twi_site_coordinate(site, twi_is_named(member, "y"));
+        return site_coordinate(site, twi_is_named(member, "y"));
     }
     if (twi_is_named(member, "empty")) {
         return test_empty(site, &member->spot);

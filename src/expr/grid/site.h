@@ -3,7 +3,7 @@
 #ifndef TWI_EXPR_GRID_SITE_H
 #define TWI_EXPR_GRID_SITE_H
 
-#include "expr/scope.h"
+#include "expr/name.h"
 
 /* `here`: the cell of the entity that bare names speak of. */
 twi_value twi_here(twi_scope *scope, const twi_spot *spot);
@@ -23,8 +23,8 @@ bool twi_name_site(twi_scope *scope, const twi_node *name, twi_value *value);
 /* The member `x`, `y` or `empty` of a cell. */
 twi_value twi_site_member(twi_value site, const twi_node *member);
 
-/* A cell's x or y. */
-twi_value twi_site_coordinate(twi_value site, size_t axis);
+/* The field that is the x or the y of the entity that bare names speak of. */
+twi_reference twi_own_coordinate(twi_scope *scope, size_t axis);
 
 /* The cell that an entity has been given; none if it is off the grid, or is still being made. */
 twi_value twi_settled_site(twi_value entity, const twi_spot *spot);

@@ -3,7 +3,7 @@
 #include "expr/machine/pick.h"
 
 #include "expr/expression.h"
-#include "expr/grid/nearby.h"
+#include "expr/grid/census_call.h"
 #include "expr/machine/reach.h"
 #include "expr/over_cells.h"
 
