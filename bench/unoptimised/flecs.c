@@ -8,8 +8,9 @@ static ecs_entity_t type;
 
 static void start(const Unit *unit) {
     world = ecs_mini();
-    type = ecs_component_init(world, &(ecs_component_desc_t){.entity = ecs_new_low_id(world),
-                                     .type = {.size = sizeof *unit, .alignment = 4}});
+    type = ecs_component_init(
+        world, &(ecs_component_desc_t){.entity = ecs_new_low_id(world),
+                                       .type = {.size = sizeof *unit, .alignment = 4}});
     entity = ecs_new(world);
     ecs_set_id(world, entity, type, sizeof *unit, unit);
 }

@@ -1,7 +1,8 @@
 /* The instructions in one get of a component of 8 fields, when the caller is compiled with -O0.
  *
  * A child process warms up, and is then stepped one instruction at a time through a short loop of
- * gets and through a longer one. The figure is the difference for each get, the loop's own included.
+ * gets and through a longer one. The figure is the difference for each get, the loop's own
+ * included.
  */
 #include <signal.h>
 #include <stdio.h>
@@ -59,7 +60,8 @@ int main(void) {
     };
     printf("| library | instructions in a get at -O0, of 8 fields |\n|---|--:|\n");
     for (size_t i = 0; i < sizeof getters / sizeof getters[0]; i++) {
-        long extra = count_instructions(getters[i], 2 * GETS) - count_instructions(getters[i], GETS);
+        long extra =
+            count_instructions(getters[i], 2 * GETS) - count_instructions(getters[i], GETS);
         printf("| %s | %ld |\n", getters[i]->name, extra / GETS);
     }
     return 0;

@@ -8,7 +8,8 @@ static tw_world *world;
 static tw_entity entity;
 
 static void start(const Unit *unit) {
-    if (tw_create(NULL, &world) != TW_OK || tw_spawn(world, &entity, TW_VALUE(Unit, unit)) != TW_OK) {
+    if (tw_create(NULL, &world) != TW_OK ||
+        tw_spawn(world, &entity, TW_VALUE(Unit, unit)) != TW_OK) {
         abort();
     }
 }

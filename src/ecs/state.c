@@ -5,8 +5,7 @@
         (state)->records[TWI_HOME], (state)->records[TWI_FOREIGN], (state)->archetypes,            \
             (state)->later_archetypes, (state)->free_handles, (state)->foreign_table,              \
             (state)->layout, (state)->schema, (state)->resources, (state)->pending,                \
-            (state)->schedule, (state)->locals[TWI_HOME], (state)->locals[TWI_FOREIGN],            \
-            (state)->local_entities, (state)->free_locals, (state)->stables,                       \
+            (state)->schedule, (state)->local_index, (state)->stables,                             \
             (state)->link_nodes[TWI_HOME], (state)->link_nodes[TWI_FOREIGN],                       \
             (state)->blobs.newest, (state)->sparse                                                 \
     }

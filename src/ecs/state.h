@@ -37,14 +37,10 @@ typedef struct twi_state {
     uint8_t domain_bits;
 
     bool has_local_index;
-    uint32_t local_end;
-    uint32_t free_local_count;
     uint32_t link_count;
-    twi_column *locals[TWI_SIDES]; /* each id's local index plus one */
-    twi_column *local_entities;
-    twi_column *free_locals;
-    twi_vector *stables;               /* a column per stable type */
-    twi_column *link_nodes[TWI_SIDES]; /* see link.c */
+    struct twi_local_index *local_index; /* NULL until some entity has one */
+    twi_vector *stables;                 /* a column per stable type */
+    twi_column *link_nodes[TWI_SIDES];   /* see link.c */
     twi_blob_list blobs;
 } twi_state;
 

@@ -241,7 +241,8 @@ static tw_status check_state(audit *self) {
                 self->listed_links[TWI_SOURCE] == state->link_count &&
                 self->listed_links[TWI_TARGET] == state->link_count,
             "a link is not counted, or not listed at both ends");
-    REQUIRE(!state->has_local_index || self->rows + state->free_local_count == state->local_end,
+    const twi_local_index *locals = twi_local_index_of(state);
+    REQUIRE(!state->has_local_index || self->rows + locals->free_count == locals->end,
             "a local index is neither used nor free");
     for (size_t i = 0; i < twi_vector_count(state->resources); i++) {
         const twi_resource *resource = state->resources->items[i];

@@ -13,13 +13,14 @@ typedef enum twi_mode {
     TWI_SNAPSHOT
 } twi_mode;
 
+/* It just fits in six cache lines, which is half the memory of a small fork. */
 struct tw_world {
     twi_state state;
     twi_heap heap;
     twi_family *family;
     struct twi_cache *_Atomic cache;
-    atomic_uint misses; /* accesses by handle that found no directory in it */
-    twi_mode mode;
+    atomic_ushort misses; /* accesses by handle that found no directory in it */
+    uint8_t mode;         /* a twi_mode */
     twi_spinlock blobs_lock;
     twi_spinlock cache_lock;
     bool is_guarded; /* a failure will be undone by a caller, so no batch need save the state */

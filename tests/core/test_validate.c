@@ -118,9 +118,10 @@ TEST(links_must_be_listed_at_both_ends) {
 TEST(local_indexes_and_stable_values_must_agree) {
     tw_world *world = *cmocka_state;
     twi_state *state = &world->state;
-    tw_entity *entity = (tw_entity *)twi_column_at(state->local_entities, tw_local_index(world, 9));
+    tw_entity *entity =
+        (tw_entity *)twi_column_at(state->local_index->entities, tw_local_index(world, 9));
     assert_caught(*entity, 8, "does not lead back");
-    assert_caught(state->free_local_count, 0, "neither used nor free");
+    assert_caught(state->local_index->free_count, 0, "neither used nor free");
     assert_caught(state->stables->count, 0, "has no page");
 }
 

@@ -30,6 +30,10 @@ static tw_status example(tw_world *world) {
 #include "storage.inc"
     assert(body->mass == 5);
 
+    TW_TRY(tw_add(world, ship, TW_NEW(Unit, .leader = station)));
+#include "accessors.inc"
+    assert(tw_get(world, station, Unit)->health == 99);
+
 #include "observers.inc"
     TW_TRY(tw_add(world, ship, TW_DEFAULT(Frozen)));
     assert(sounds == 1);

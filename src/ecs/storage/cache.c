@@ -119,10 +119,10 @@ const tw_i_directory *tw_i_directory_of(const tw_world *world, tw_key key, uint3
 /* Whether enough have been counted to pay for a directory. Threads may lose each other's counts,
  * which only delays it. */
 static bool count_miss(const tw_world *world) {
-    atomic_uint *misses = &((tw_world *)world)->misses;
-    unsigned count = atomic_load_explicit(misses, memory_order_relaxed) + 1;
-    bool is_time = count > LEAST_MISSES + twi_archetype_count(&world->state);
-    atomic_store_explicit(misses, is_time ? 0 : count, memory_order_relaxed);
+    atomic_ushort *misses = &((tw_world *)world)->misses;
+    unsigned count = atomic_load_explicit(misses, memory_order_relaxed) + 1u;
+    bool is_time = count > LEAST_MISSES + twi_archetype_count(&world->state) / 2;
+    atomic_store_explicit(misses, (unsigned short)(is_time ? 0 : count), memory_order_relaxed);
     return is_time;
 }
 

@@ -8,57 +8,94 @@ _Static_assert(1 << PAGE_SHIFT == TW_PAGE_VALUES, "a block of a stable column is
 
 static const twi_format number_format = {sizeof(uint32_t), 4, TWI_PAGE_SHIFT, .zeroed = true};
 
+const twi_local_index *twi_local_index_of(const twi_state *state) {
+    static const twi_local_index empty;
+    return state->local_index ? state->local_index : &empty;
+}
+
+static void drop_index(twi_pool *pool, void *object) {
+    twi_local_index *index = object;
+    twi_release(pool, index->of_id[TWI_HOME]);
+    twi_release(pool, index->of_id[TWI_FOREIGN]);
+    twi_release(pool, index->entities);
+    twi_release(pool, index->free);
+}
+
+/* NULL when out of memory. Its columns may still be shared. */
+static twi_local_index *own_index(tw_world *world) {
+    twi_state *state = &world->state;
+    if (state->local_index && twi_is_sole(state->local_index)) {
+        return state->local_index;
+    }
+    const twi_local_index *old = twi_local_index_of(state);
+    twi_local_index *copy = twi_object_new(world->heap.pool, sizeof *copy, drop_index);
+    if (copy) {
+        copy->end = old->end;
+        copy->free_count = old->free_count;
+        copy->of_id[TWI_HOME] = twi_retain(old->of_id[TWI_HOME]);
+        copy->of_id[TWI_FOREIGN] = twi_retain(old->of_id[TWI_FOREIGN]);
+        copy->entities = twi_retain(old->entities);
+        copy->free = twi_retain(old->free);
+        twi_release(world->heap.pool, state->local_index);
+        state->local_index = copy;
+    }
+    return copy;
+}
+
 uint32_t twi_local_of_slot(const twi_state *state, twi_slot slot) {
-    const uint32_t *plus_one = twi_column_peek(state->locals[slot.side], slot.index);
+    const uint32_t *plus_one =
+        twi_column_peek(twi_local_index_of(state)->of_id[slot.side], slot.index);
     return plus_one ? *plus_one - 1 : TW_NO_INDEX;
 }
 
 static tw_status prepare_both_ways(tw_world *world, twi_slot slot, uint32_t local) {
-    twi_state *state = &world->state;
+    twi_local_index *index = own_index(world);
     bool done =
-        twi_column_make(&world->heap, &state->locals[slot.side], &number_format, slot.index) &&
-        twi_column_make(&world->heap, &state->local_entities, &twi_record_format, local);
+        index &&
+        twi_column_make(&world->heap, &index->of_id[slot.side], &number_format, slot.index) &&
+        twi_column_make(&world->heap, &index->entities, &twi_record_format, local);
     return done ? TW_OK : TW_NO_MEMORY;
 }
 
-static void set_both_ways(twi_state *state, twi_slot slot, uint32_t local, tw_entity entity) {
-    *(uint32_t *)twi_column_at(state->locals[slot.side], slot.index) = entity ? local + 1 : 0;
-    *(tw_entity *)twi_column_at(state->local_entities, local) = entity;
+static void set_both_ways(twi_local_index *index, twi_slot slot, uint32_t local, tw_entity entity) {
+    *(uint32_t *)twi_column_at(index->of_id[slot.side], slot.index) = entity ? local + 1 : 0;
+    *(tw_entity *)twi_column_at(index->entities, local) = entity;
 }
 
 tw_status twi_prepare_local(tw_world *world, twi_slot slot, uint32_t *local) {
-    const twi_state *state = &world->state;
-    *local = twi_local_of_slot(state, slot);
-    if (*local == TW_NO_INDEX && state->free_local_count > 0) {
-        *local = *(uint32_t *)twi_column_at(state->free_locals, state->free_local_count - 1);
+    const twi_local_index *index = twi_local_index_of(&world->state);
+    *local = twi_local_of_slot(&world->state, slot);
+    if (*local == TW_NO_INDEX && index->free_count > 0) {
+        *local = *(uint32_t *)twi_column_at(index->free, index->free_count - 1);
     } else if (*local == TW_NO_INDEX) {
-        *local = state->local_end;
+        *local = index->end;
     }
     return prepare_both_ways(world, slot, *local);
 }
 
 void twi_commit_local(twi_state *state, twi_slot slot, uint32_t local, tw_entity entity) {
-    if (local == state->local_end) {
-        state->local_end++;
+    twi_local_index *index = state->local_index;
+    if (local == index->end) {
+        index->end++;
     } else if (twi_local_of_slot(state, slot) == TW_NO_INDEX) {
-        state->free_local_count--;
+        index->free_count--;
     }
-    set_both_ways(state, slot, local, entity);
+    set_both_ways(index, slot, local, entity);
 }
 
 tw_status twi_prepare_local_release(tw_world *world, twi_slot slot) {
-    twi_state *state = &world->state;
-    if (!twi_column_make(&world->heap, &state->free_locals, &number_format,
-                         state->free_local_count)) {
+    twi_local_index *index = own_index(world);
+    if (!index || !twi_column_make(&world->heap, &index->free, &number_format, index->free_count)) {
         return TW_NO_MEMORY;
     }
-    return prepare_both_ways(world, slot, twi_local_of_slot(state, slot));
+    return prepare_both_ways(world, slot, twi_local_of_slot(&world->state, slot));
 }
 
 void twi_commit_local_release(twi_state *state, twi_slot slot) {
+    twi_local_index *index = state->local_index;
     uint32_t local = twi_local_of_slot(state, slot);
-    *(uint32_t *)twi_column_at(state->free_locals, state->free_local_count++) = local;
-    set_both_ways(state, slot, local, 0);
+    *(uint32_t *)twi_column_at(index->free, index->free_count++) = local;
+    set_both_ways(index, slot, local, 0);
 }
 
 static tw_status number_entities(tw_world *world) {
@@ -84,13 +121,8 @@ tw_status twi_start_local_index(tw_world *world) {
     tw_status status = number_entities(world);
     state->has_local_index = status == TW_OK;
     if (status != TW_OK) {
-        twi_column **columns[] = {&state->locals[TWI_HOME], &state->locals[TWI_FOREIGN],
-                                  &state->local_entities};
-        for (size_t i = 0; i < TWI_LENGTH(columns); i++) {
-            twi_release(world->heap.pool, *columns[i]);
-            *columns[i] = NULL;
-        }
-        state->local_end = 0;
+        twi_release(world->heap.pool, state->local_index);
+        state->local_index = NULL;
     }
     return status;
 }
@@ -141,12 +173,12 @@ uint32_t tw_local_index(const tw_world *world, tw_entity entity) {
 }
 
 tw_entity tw_entity_at(const tw_world *world, uint32_t index) {
-    const tw_entity *entity = twi_column_peek(world->state.local_entities, index);
+    const tw_entity *entity = twi_column_peek(twi_local_index_of(&world->state)->entities, index);
     return entity ? *entity : 0;
 }
 
 uint32_t tw_local_index_end(const tw_world *world) {
-    return world->state.local_end;
+    return twi_local_index_of(&world->state)->end;
 }
 
 const void *tw_stable_page_key(const tw_world *world, tw_key key, uint32_t page) {

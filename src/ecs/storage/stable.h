@@ -6,6 +6,19 @@
 #include "ecs/entity/index.h"
 #include "tickwood/stable.h"
 
+/* An object of its own, so that the many states without one are the smaller. */
+typedef struct twi_local_index {
+    twi_object object;
+    uint32_t end;
+    uint32_t free_count;
+    twi_column *of_id[TWI_SIDES]; /* each id's local index plus one */
+    twi_column *entities;
+    twi_column *free;
+} twi_local_index;
+
+/* An empty one if the state has none. */
+const twi_local_index *twi_local_index_of(const twi_state *state);
+
 tw_status twi_start_local_index(tw_world *world);
 
 /* TW_NO_INDEX if the slot has none. */

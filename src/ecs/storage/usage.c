@@ -49,10 +49,11 @@ tw_status tw_trim(tw_world *world) {
 }
 
 static size_t index_bytes(const twi_state *state) {
-    size_t bytes = twi_column_bytes(state->free_handles) + twi_column_bytes(state->local_entities) +
-                   twi_column_bytes(state->free_locals) + twi_column_bytes(state->foreign_table);
+    const twi_local_index *locals = twi_local_index_of(state);
+    size_t bytes = twi_column_bytes(state->free_handles) + twi_column_bytes(locals->entities) +
+                   twi_column_bytes(locals->free) + twi_column_bytes(state->foreign_table);
     for (size_t side = 0; side < TWI_SIDES; side++) {
-        bytes += twi_column_bytes(state->records[side]) + twi_column_bytes(state->locals[side]) +
+        bytes += twi_column_bytes(state->records[side]) + twi_column_bytes(locals->of_id[side]) +
                  twi_column_bytes(state->link_nodes[side]);
     }
     for (size_t i = 0; i < twi_vector_count(state->stables); i++) {
