@@ -36,16 +36,21 @@ static tw_status on_this_line(const matrix_reader *r, tw_status status) {
     return status == TW_OK ? TW_OK : twi_at(status, "line %zu", line_number(r, r->row));
 }
 
+/* A spreadsheet's errors, such as #DIV/0!, are values. */
+static bool is_comment(const char *text) {
+    return *text == '#' && !twi_is_among(text, strcspn(text, " \t,;|\r\n"), " #n/a #div/0! #value! #ref! #name? #num! #null! ");
+}
+
 /* Whether a line has more than separators and a comment. */
 static bool has_content(const char *line) {
-    char first = line[strspn(line, " \t,;|")];
-    return first != '#' && !is_line_end(first);
+    const char *first = line + strspn(line, " \t,;|");
+    return !is_comment(first) && !is_line_end(*first);
 }
 
 /* A row of blanks among the others is one of missing values. */
 static bool is_skipped(const matrix_reader *r, const char *line) {
     const char *first = line + strspn(line, r->csv.delimiter == '\t' ? " " : " \t");
-    return *first == '#' || is_line_end(*first);
+    return is_comment(first) || is_line_end(*first);
 }
 
 static const char *next_line(const matrix_reader *r, const char *line) {
@@ -87,8 +92,24 @@ static const char *cut_at_last_line(matrix_reader *r, char *text) {
     return last;
 }
 
-/* The last line decides, since the first may be a title. A comma comes last, as it may be a point.
- */
+/* One that is sure to be a row, and not a title or a note. */
+static const char *line_with_most_digits(const matrix_reader *r) {
+    const char *best = NULL;
+    size_t most = 0;
+    for (const char *line = r->text; line < r->csv.end; line = next_line(r, line)) {
+        size_t digits = 0;
+        for (const char *at = line; !is_line_end(*at); at++) {
+            digits += twi_is_digit(*at);
+        }
+        if (digits >= most && has_content(line)) {
+            best = line;
+            most = digits;
+        }
+    }
+    return best;
+}
+
+/* A comma comes last, as it may be a decimal point. */
 static char find_delimiter(const char *line) {
     const char *end = line + strcspn(line, "\r\n");
     line += strspn(line, " \t");
@@ -164,38 +185,50 @@ static tw_status read_values(const matrix_reader *r, size_t first, size_t count,
 }
 
 /* Such as 1,234, which is a thousand and more in some countries and about one in others. */
-static bool may_be_thousands(const char *text, const char *comma) {
-    const char *start = comma;
-    while (start > text && twi_is_digit(start[-1])) {
+static bool may_be_thousands(const char *line, const char *mark) {
+    const char *start = mark;
+    while (start > line && twi_is_digit(start[-1])) {
         start--;
     }
-    return comma - start >= 1 && comma - start <= 3 && *start != '0' &&
-           strspn(comma + 1, "0123456789") == 3;
+    return mark - start >= 1 && mark - start <= 3 && *start != '0' &&
+           strspn(mark + 1, "0123456789") == 3 && twi_lower(mark[4]) != 'e';
 }
 
-/* Where commas do not part the values, they are decimal points. */
-static tw_status find_point(matrix_reader *r) {
-    r->point = '.';
-    if (r->csv.delimiter == ',') {
-        return TW_OK;
-    }
-    const char *doubtful = NULL;
-    for (const char *line = r->row; line < r->csv.end; line = next_line(r, line)) {
-        for (const char *at = line; !is_skipped(r, line) && *(at += strcspn(at, ",\r\n")) == ',';
-             at++) {
-            if (may_be_thousands(line, at)) {
-                doubtful = doubtful ? doubtful : at;
-            } else if (twi_is_digit(at[1])) {
-                r->point = ',';
-                return TW_OK;
+/* How a comma or a point is used in the values. */
+typedef struct mark_use {
+    bool is_decimal;
+    size_t doubtful_count;
+    const char *first_doubtful;
+} mark_use;
+
+static mark_use find_use(const matrix_reader *r, char mark) {
+    mark_use use = {0};
+    for (const char *line = r->row; line < r->csv.end && !use.is_decimal; line = next_line(r, line)) {
+        for (const char *at = is_skipped(r, line) ? "\n" : line; !is_line_end(*at); at++) {
+            if (*at == mark && may_be_thousands(line, at)) {
+                use.first_doubtful = use.doubtful_count++ == 0 ? at : use.first_doubtful;
+            } else if (*at == mark && twi_is_digit(at[1])) {
+                use.is_decimal = true;
             }
         }
     }
-    if (doubtful) {
+    return use;
+}
+
+/* Commas that do not part the values are decimal points. Where semicolons part them, points may
+ * mark thousands, unless every value has one. */
+static tw_status find_point(matrix_reader *r) {
+    mark_use use = r->csv.delimiter == ',' ? (mark_use){0} : find_use(r, ',');
+    r->point = use.is_decimal ? ',' : '.';
+    if (!use.is_decimal && use.doubtful_count == 0 && r->csv.delimiter == ';') {
+        use = find_use(r, '.');
+        use.is_decimal |= use.doubtful_count >= r->matrix->width * r->matrix->height;
+    }
+    if (!use.is_decimal && use.doubtful_count > 0) {
         return tw_fail(TW_INVALID,
-                       "line %zu: the commas may be decimal points, or may mark thousands; save "
-                       "the numbers with points and no such marks",
-                       line_number(r, doubtful));
+                       "line %zu: \"%c\" may be a decimal point, or may mark thousands; save the "
+                       "numbers with commas between them, and no marks for thousands",
+                       line_number(r, use.first_doubtful), *use.first_doubtful);
     }
     return TW_OK;
 }
@@ -369,7 +402,7 @@ static tw_status read_any(matrix_reader *r, char *text) {
     const char *first = text + strspn(text, " \t\r\n");
     size_t size = strcspn(first, " \t\r\n");
     if (!twi_is_among(first, size, " ncols nrows ")) {
-        r->csv.delimiter = find_delimiter(last_line);
+        r->csv.delimiter = find_delimiter(r->matrix->kind == TW_BOOL ? last_line : line_with_most_digits(r));
         return read_table(r, last_line);
     }
     for (char *tab = strchr(text, '\t'); tab; tab = strchr(tab, '\t')) {

@@ -47,10 +47,10 @@ static tw_status read_as_text(const char *path, json_t **text) {
     tw_bytes bytes = {0}, utf8 = {0};
     tw_status status = twi_read_small_file(path, &bytes);
     if (status == TW_OK) {
-        status = twi_at(tw_to_utf8(bytes.data, bytes.size, NULL, &utf8), "%s", path);
-    }
-    if (status == TW_OK && utf8.size > 0 && memchr(utf8.data, 0, utf8.size)) {
-        status = tw_fail(TW_INVALID, "%s is not a text file; save it as CSV", path);
+        status = tw_to_utf8(bytes.data, bytes.size, NULL, &utf8);
+        if (status == TW_INVALID || (utf8.size > 0 && memchr(utf8.data, 0, utf8.size))) {
+            status = tw_fail(TW_INVALID, "%s is not a text file; save it as CSV in UTF-8", path);
+        }
     }
     if (status == TW_OK) {
         *text = json_stringn(utf8.size > 0 ? (const char *)utf8.data : "", utf8.size);
