@@ -126,7 +126,7 @@ twi_value twi_compile_stencil(twi_scope *outer, twi_scope *members, twi_aggregat
     aggregate->radius = twi_keep(request->radius);
     aggregate->most_cells = most_cells_within(request->radius);
     prepare_values(members, aggregate);
-    if (aggregate->layer && outer->is_root && outer->compiler->is_processor) {
+    if (aggregate->layer && aggregate->fold != TWI_FOLD_COUNT && outer->is_root && outer->compiler->is_processor) {
         /* This keeps the layer's blocks as they stood, while the processor writes new ones. */
         twi_require(outer, aggregate->layer, TW_LOOKUP, TW_READ, spot);
     }

@@ -2,7 +2,7 @@
 #include "expr/code.h"
 #include "expr/narrow.h"
 #include "expr/run.h"
-#include "expr/stencil.h"
+#include "expr/stencil_fold.h"
 
 enum { FEWEST_TILE_ROWS = 64 };
 

@@ -95,7 +95,7 @@ typedef enum twi_op {
 
     TWI_OP_COMPUTE, /* on the machine, a pure operation in C */
 
-    /* Never uniform: columns.c, neighbours.c and stencil.c. */
+    /* Never uniform: columns.c, neighbours.c and stencil_fold.c. */
     TWI_OP_LOAD,
     TWI_OP_ADDRESS,
     TWI_OP_ENTITY,
