@@ -269,7 +269,7 @@ static twi_value over_neighbours(twi_scope *outer, twi_scope *members, const req
 /* A stencil works out once what each cell adds, so that cannot depend on who asks. */
 static bool is_stencil(const twi_scope *outer, const request *r) {
     const twi_compiler *compiler = outer->compiler;
-    return outer->is_over_cells && r->verb <= MAX &&
+    return outer->is_over_cells && compiler->declared.has_grid && r->verb <= MAX &&
            !twi_conditions_depend_on_asker(outer, r->call) &&
            !twi_depends_on_asker(compiler, r->within);
 }
@@ -284,8 +284,6 @@ static twi_value over_stencil(twi_scope *outer, twi_scope *members, const reques
         twi_need_machine(outer);
         return twi_no_value(outer);
     }
-    aggregate->width = twi_keep(twi_compile_size(members, outer->compiler->periods[0]));
-    aggregate->height = twi_keep(twi_compile_size(members, outer->compiler->periods[1]));
     tw_kind type = compile_body(members, r, aggregate);
     if (r->verb > SUM || r->if_empty) {
         stencil.if_empty = value_if_empty(outer, r, type);
@@ -348,8 +346,19 @@ static twi_value by_ledger(twi_scope *scope, const request *r, twi_aggregate *ag
 
 /* ---- Either driver ---- */
 
+void twi_close_members(twi_scope *members, twi_aggregate *aggregate, const twi_spot *spot) {
+    tw_expr *unit = members->compiler->unit;
+    aggregate->passes = twi_keep(twi_guard_value(members));
+    aggregate->members = members->program;
+    aggregate->member_outputs = members->code.outputs.count;
+    twi_pass_over_cells(members, spot);
+    twi_pass_over_links(members, spot);
+    twi_close_scope(members);
+    aggregate->index = unit->aggregates.count;
+    TWI_DRAFT_APPEND(members->draft, &unit->arena, &unit->aggregates, aggregate);
+}
+
 static twi_value on_tiles(twi_scope *scope, const request *r, twi_aggregate *aggregate) {
-    tw_expr *unit = scope->compiler->unit;
     twi_scope members;
     if (!twi_open_scope(&members, scope->compiler,
                         aggregate->of_messages ? TWI_SCOPE_MESSAGES : TWI_SCOPE_ENTITIES)) {
@@ -362,14 +371,7 @@ static twi_value on_tiles(twi_scope *scope, const request *r, twi_aggregate *agg
                        : members.is_over_cells ? over_stencil(scope, &members, r, aggregate)
                                                : over_neighbours(scope, &members, r, aggregate);
     twi_total_by_lanes(&members, aggregate);
-    aggregate->passes = twi_keep(twi_guard_value(&members));
-    aggregate->members = members.program;
-    aggregate->member_outputs = members.code.outputs.count;
-    twi_pass_over_cells(&members, &r->call->spot);
-    twi_pass_over_links(&members, &r->call->spot);
-    twi_close_scope(&members);
-    aggregate->index = unit->aggregates.count;
-    TWI_DRAFT_APPEND(scope->draft, &unit->arena, &unit->aggregates, aggregate);
+    twi_close_members(&members, aggregate, &r->call->spot);
     return result;
 }
 

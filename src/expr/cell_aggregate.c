@@ -2,6 +2,10 @@
 
 #include "expr/cell_folds.h"
 #include "expr/expression.h"
+#include "expr/field.h"
+#include "expr/layers.h"
+#include "expr/machine/flow.h"
+#include "expr/over_cells.h"
 
 static bool is_float_fold(twi_fold fold) {
     return fold >= TWI_FOLD_SUM_F;
@@ -117,20 +121,96 @@ static twi_value fold_around(twi_scope *outer, twi_aggregate *aggregate, twi_val
     return twi_select(has_any, total, if_empty, spot);
 }
 
-twi_value twi_compile_stencil(twi_scope *outer, twi_scope *members, twi_aggregate *aggregate,
-                              const twi_stencil_request *request, const twi_spot *spot) {
-    const twi_declared *grid = &outer->compiler->declared;
+static void plan_stencil(twi_scope *outer, twi_scope *members, twi_aggregate *aggregate,
+                         const twi_spot *spot) {
+    const twi_compiler *compiler = outer->compiler;
+    const twi_declared *grid = &compiler->declared;
     aggregate->reach = TWI_OVER_STENCIL;
     aggregate->lattice =
         (twi_lattice){.wraps = {grid->wraps[0], grid->wraps[1]}, .von_neumann = grid->von_neumann};
-    aggregate->radius = twi_keep(request->radius);
-    aggregate->most_cells = most_cells_within(request->radius);
+    aggregate->width = twi_keep(twi_compile_size(members, compiler->periods[0]));
+    aggregate->height = twi_keep(twi_compile_size(members, compiler->periods[1]));
     prepare_values(members, aggregate);
-    if (aggregate->layer && aggregate->fold != TWI_FOLD_COUNT && outer->is_root && outer->compiler->is_processor) {
+    if (aggregate->layer && aggregate->fold != TWI_FOLD_COUNT && outer->is_root &&
+        compiler->is_processor) {
         /* This keeps the layer's blocks as they stood, while the processor writes new ones. */
         twi_require(outer, aggregate->layer, TW_LOOKUP, TW_READ, spot);
     }
+}
+
+twi_value twi_compile_stencil(twi_scope *outer, twi_scope *members, twi_aggregate *aggregate,
+                              const twi_stencil_request *request, const twi_spot *spot) {
+    aggregate->radius = twi_keep(request->radius);
+    aggregate->most_cells = most_cells_within(request->radius);
+    plan_stencil(outer, members, aggregate, spot);
     return aggregate->fold == TWI_FOLD_COUNT
                ? count_around(outer, aggregate, request->asks_any)
                : fold_around(outer, aggregate, request->if_empty, spot);
+}
+
+/* ---- Shifted layers ---- */
+
+/* Whether it is the cell's own coordinate, perhaps with some terms added. */
+static bool is_shifted_axis(const twi_compiler *compiler, const twi_node *node, const char *axis) {
+    if (node && node->kind == TWI_NODE_CHAIN) {
+        return (twi_is_named(node->last, "+") || twi_is_named(node->last, "-")) &&
+               !twi_depends_on_asker(compiler, node) &&
+               is_shifted_axis(compiler, node->first, axis);
+    }
+    return node && node->kind == TWI_NODE_MEMBER && twi_is_named(node, axis) &&
+           node->first->kind == TWI_NODE_NAME && twi_is_named(node->first, "cell") &&
+           !twi_find_local(compiler, "cell");
+}
+
+bool twi_is_shifted_layer(const twi_scope *scope, const twi_node *node) {
+    const twi_compiler *compiler = scope->compiler;
+    const twi_node *call = node->kind == TWI_NODE_MEMBER ? node->first : NULL;
+    return scope->is_over_cells && compiler->declared.has_grid && call &&
+           call->kind == TWI_NODE_CALL && twi_is_named(call, "cell_at") &&
+           is_shifted_axis(compiler, call->first, "x") &&
+           is_shifted_axis(compiler, call->first->next, "y") && call->first->next == call->last &&
+           twi_find_layer(compiler->world, node->name);
+}
+
+static twi_value sum_of_terms(twi_scope *members, const twi_node *node) {
+    if (node->kind != TWI_NODE_CHAIN) {
+        return twi_integer(members, TW_I64, 0);
+    }
+    twi_value sum = sum_of_terms(members, node->first);
+    for (const twi_node *part = node->first->next; part; part = part->next) {
+        sum =
+            twi_operate(part->name, sum, twi_compile_as(members, part->first, TW_I64), &part->spot);
+    }
+    return sum;
+}
+
+/* A sum of whole numbers gives the one neighbour's bits as they are, and zero if there is none. */
+twi_value twi_compile_shifted_layer(twi_scope *scope, const twi_node *node) {
+    twi_compiler *compiler = scope->compiler;
+    twi_count_aggregate(scope, &node->spot);
+    twi_aggregate *aggregate =
+        twi_draft_alloc(scope->draft, &compiler->unit->arena, sizeof *aggregate);
+    twi_scope members;
+    if (!aggregate || !twi_open_scope(&members, compiler, TWI_SCOPE_ENTITIES)) {
+        return twi_no_value(scope);
+    }
+    twi_go_over_cells(&members, &node->spot);
+    for (size_t axis = 0; axis < 2; axis++) {
+        twi_value shift =
+            sum_of_terms(&members, axis == 0 ? node->first->first : node->first->last);
+        if (!twi_is_uniform(&members.code, shift.id)) {
+            twi_need_machine(scope);
+        }
+        aggregate->shift[axis] = twi_keep(shift);
+    }
+    const tw_type *layer = twi_find_layer(compiler->world, node->name);
+    twi_reference own = {TWI_REFERS_TO_FIELD, TWI_OF_ROW, twi_no_value(&members), layer,
+                         layer->fields,       NULL};
+    twi_value value = twi_read_field(&own, &node->spot);
+    aggregate->is_shift = true;
+    aggregate->fold = TWI_FOLD_SUM_I;
+    aggregate->value = twi_keep(value);
+    plan_stencil(scope, &members, aggregate, &node->spot);
+    twi_close_members(&members, aggregate, &node->spot);
+    return TWI_EMIT(scope, value.type, STENCIL, .detail.aggregate = aggregate);
 }

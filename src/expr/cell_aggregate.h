@@ -14,8 +14,11 @@ typedef struct twi_stencil_request {
     bool asks_any;      /* of a count, only whether it is more than 0 */
 } twi_stencil_request;
 
-/* The aggregate's `width` and `height` are set. */
 twi_value twi_compile_stencil(twi_scope *outer, twi_scope *members, twi_aggregate *aggregate,
                               const twi_stencil_request *request, const twi_spot *spot);
+
+/* In tiles of cells, cell_at(cell.x + 1, cell.y).heat is a stencil with one neighbour. */
+bool twi_is_shifted_layer(const twi_scope *scope, const twi_node *node);
+twi_value twi_compile_shifted_layer(twi_scope *scope, const twi_node *node);
 
 #endif

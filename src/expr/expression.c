@@ -1,5 +1,6 @@
 #include "expr/expression.h"
 
+#include "expr/cell_aggregate.h"
 #include "expr/field.h"
 #include "expr/machine/flow.h"
 #include "tickwood/maths.h"
@@ -255,6 +256,9 @@ static twi_value compile_anywhere(twi_scope *scope, const twi_node *node) {
     case TWI_NODE_IF:
         return conditional(scope, node);
     default: {
+        if (twi_is_shifted_layer(scope, node)) {
+            return twi_compile_shifted_layer(scope, node);
+        }
         twi_reference reference = twi_refer(scope, node);
         return twi_read_reference(&reference, &node->spot);
     }

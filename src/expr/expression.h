@@ -50,6 +50,9 @@ twi_value twi_compile_aggregate(twi_scope *scope, const twi_node *call);
 /* Complains past the limit, towards which picks and loops over entities count too. */
 void twi_count_aggregate(twi_scope *scope, const twi_spot *spot);
 
+/* Ends the scope of an aggregate's members on tiles, and adds the aggregate to the survey. */
+void twi_close_members(twi_scope *members, twi_aggregate *aggregate, const twi_spot *spot);
+
 /* What follows "by" or "for". */
 twi_value twi_compile_key(twi_scope *scope, const twi_node *node);
 

@@ -281,6 +281,8 @@ typedef struct twi_aggregate {
     twi_lattice lattice; /* without its size */
     int64_t most_cells;  /* that a stencil can find around one */
     bool counts_cells;   /* the stencil needs to know which pass */
+    bool is_shift;       /* it has one neighbour, at these offsets, and no radius */
+    twi_output shift[2];
 } twi_aggregate;
 
 /* All that one compilation makes. */

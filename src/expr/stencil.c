@@ -6,20 +6,6 @@
 
 /* ---- Which cells are neighbours ---- */
 
-static tw_status read_radius(const twi_aggregate *aggregate, const twi_expr_context *context,
-                             int64_t *radius) {
-    twi_run run;
-    twi_open_run(&run, aggregate->members, context);
-    int64_t size[2] = {0};
-    if (run.status == TW_OK) {
-        *radius = twi_whole_steps(twi_output_of(&run, aggregate->radius).cells->f);
-        size[0] = twi_whole_steps(twi_output_of(&run, aggregate->width).cells->f);
-        size[1] = twi_whole_steps(twi_output_of(&run, aggregate->height).cells->f);
-    }
-    TW_TRY(twi_close_run(&run));
-    return twi_check_layer_size(context->world, size);
-}
-
 /* Row by row. The offsets are those of any cell, so they reach as far each way as a corner's. */
 static tw_status list_offsets(twi_stencil *stencil, const twi_lattice *lattice, int64_t radius,
                               const tw_allocator *allocator) {
@@ -45,6 +31,46 @@ static tw_status list_offsets(twi_stencil *stencil, const twi_lattice *lattice, 
         }
     }
     return TW_OK;
+}
+
+static tw_status list_shift(twi_stencil *stencil, const twi_lattice *lattice,
+                            const int64_t shift[2], const tw_allocator *allocator) {
+    int64_t way[2];
+    for (int axis = 0; axis < 2; axis++) {
+        int64_t size = lattice->size[axis];
+        way[axis] = lattice->wraps[axis]
+                        ? twi_way_along(lattice, axis, 0, twi_wrap_step(shift[axis], size))
+                        : shift[axis];
+        if (way[axis] <= -size || way[axis] >= size) {
+            return TW_OK;
+        }
+    }
+    stencil->margins[way[0] > 0] = way[0] > 0 ? way[0] : -way[0];
+    TW_TRY(TWI_RESERVE(allocator, &stencil->offsets, 1));
+    stencil->offsets.items[stencil->offsets.count++] =
+        (twi_stencil_offset){way[0], way[1] * stencil->width + way[0]};
+    return TW_OK;
+}
+
+/* From the uniform values of the members' program. */
+static tw_status find_neighbours(twi_stencil *stencil, const twi_aggregate *aggregate,
+                                 const twi_run *run, const twi_layers *layers) {
+    const tw_world *world = run->context->world;
+    int64_t size[2] = {twi_whole_steps(twi_output_of(run, aggregate->width).cells->f),
+                       twi_whole_steps(twi_output_of(run, aggregate->height).cells->f)};
+    TW_TRY(twi_check_layer_size(world, size));
+    twi_lattice lattice = aggregate->lattice;
+    memcpy(lattice.size, layers->size, sizeof lattice.size);
+    memcpy(stencil->wraps, lattice.wraps, sizeof lattice.wraps);
+    stencil->width = layers->size[0];
+    stencil->cell_count = layers->size[0] * layers->size[1];
+    if (aggregate->is_shift) {
+        int64_t shift[2] = {twi_output_of(run, aggregate->shift[0]).cells->i,
+                            twi_output_of(run, aggregate->shift[1]).cells->i};
+        return list_shift(stencil, &lattice, shift, tw_world_allocator(world));
+    }
+    int64_t radius = twi_whole_steps(twi_output_of(run, aggregate->radius).cells->f);
+    return radius < 0 ? TW_OK : list_offsets(stencil, &lattice, radius, tw_world_allocator(world));
 }
 
 /* ---- What they add ---- */
@@ -73,7 +99,8 @@ static tw_status allocate_values(twi_stencil *stencil, const tw_allocator *alloc
     return stencil->own_block ? TW_OK : twi_no_memory();
 }
 
-TW_INLINE void test_layer(uint8_t *restrict masks, const twi_column *layer, size_t rows, twi_byte_range range) {
+TW_INLINE void test_layer(uint8_t *restrict masks, const twi_column *layer, size_t rows,
+                          twi_byte_range range) {
     for (size_t row = 0, count; row < rows; row += count) {
         count = twi_column_run(layer, row, rows - row);
         const uint8_t *restrict bytes = twi_column_at(layer, row);
@@ -83,11 +110,13 @@ TW_INLINE void test_layer(uint8_t *restrict masks, const twi_column *layer, size
     }
 }
 
-static void test_layer_plain(uint8_t *masks, const twi_column *layer, size_t rows, twi_byte_range range) {
+static void test_layer_plain(uint8_t *masks, const twi_column *layer, size_t rows,
+                             twi_byte_range range) {
     test_layer(masks, layer, rows, range);
 }
 
-TW_I_AVX2 static void test_layer_avx2(uint8_t *masks, const twi_column *layer, size_t rows, twi_byte_range range) {
+TW_I_AVX2 static void test_layer_avx2(uint8_t *masks, const twi_column *layer, size_t rows,
+                                      twi_byte_range range) {
     test_layer(masks, layer, rows, range);
 }
 
@@ -125,7 +154,7 @@ static tw_status keep_outputs(twi_run *run, void *user) {
 }
 
 static tw_status survey_cells(twi_stencil *stencil, const twi_aggregate *aggregate,
-                             const twi_expr_context *context, const twi_layers *layers) {
+                              const twi_expr_context *context, const twi_layers *layers) {
     const tw_allocator *allocator = tw_world_allocator(context->world);
     const twi_column *layer =
         aggregate->layer ? twi_layer_column(context->world, layers, aggregate->layer) : NULL;
@@ -170,21 +199,17 @@ tw_status twi_prepare_stencil(const twi_aggregate *aggregate, const twi_expr_con
                               twi_tally *tally) {
     const tw_allocator *allocator = tw_world_allocator(context->world);
     twi_layers layers;
-    int64_t radius = -1;
     TW_TRY(twi_find_cells(context->world, &layers));
-    TW_TRY(read_radius(aggregate, context, &radius));
     twi_stencil *stencil = tally->stencil = twi_alloc_zeroed(allocator, sizeof *stencil);
     if (!stencil) {
         return twi_no_memory();
     }
-    twi_lattice lattice = aggregate->lattice;
-    memcpy(lattice.size, layers.size, sizeof lattice.size);
-    memcpy(stencil->wraps, lattice.wraps, sizeof lattice.wraps);
-    stencil->width = layers.size[0];
-    stencil->cell_count = layers.size[0] * layers.size[1];
-    if (radius >= 0) {
-        TW_TRY(list_offsets(stencil, &lattice, radius, allocator));
+    twi_run run;
+    twi_open_run(&run, aggregate->members, context);
+    if (run.status == TW_OK) {
+        run.status = find_neighbours(stencil, aggregate, &run, &layers);
     }
+    TW_TRY(twi_close_run(&run));
     TW_TRY(survey_cells(stencil, aggregate, context, &layers));
     if (stencil->masks) {
         add_rows_beyond(stencil);

@@ -37,12 +37,14 @@ TW_INLINE const void *values_at(const twi_stencil *stencil, int64_t index, size_
     return stencil->blocks[index >> stencil->shift] + within * sizeof(twi_expr_cell);
 }
 
-TW_INLINE const void *masks_at(const twi_stencil *stencil, int64_t index, size_t *count TW_I_UNUSED) {
+TW_INLINE const void *masks_at(const twi_stencil *stencil, int64_t index,
+                               size_t *count TW_I_UNUSED) {
     return stencil->masks + index;
 }
 
 /* How far along the neighbour of a cell in column `x` is. False if it is off the grid's side. */
-TW_INLINE bool find_way(const twi_stencil *stencil, int64_t x, twi_stencil_offset to, int64_t *along) {
+TW_INLINE bool find_way(const twi_stencil *stencil, int64_t x, twi_stencil_offset to,
+                        int64_t *along) {
     *along = to.along;
     if ((uint64_t)(x + to.dx) < (uint64_t)stencil->width) {
         return true;
@@ -105,7 +107,8 @@ TW_INLINE int64_t edge_column_from(const twi_stencil *stencil, int64_t x) {
             for (size_t k = 0; k < t->offset_count; k++) {                                         \
                 int64_t along;                                                                     \
                 if (find_way(t->stencil, x, t->offsets[k], &along)) {                              \
-                    const Type *item = items_at(t->stencil, t->first + (int64_t)i + along, &(size_t){1}); \
+                    const Type *item =                                                             \
+                        items_at(t->stencil, t->first + (int64_t)i + along, &(size_t){1});         \
                     total = NAME##_with(total, *item);                                             \
                 }                                                                                  \
             }                                                                                      \

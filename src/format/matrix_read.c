@@ -38,7 +38,8 @@ static tw_status on_this_line(const matrix_reader *r, tw_status status) {
 
 /* A spreadsheet's errors, such as #DIV/0!, are values. */
 static bool is_comment(const char *text) {
-    return *text == '#' && !twi_is_among(text, strcspn(text, " \t,;|\r\n"), " #n/a #div/0! #value! #ref! #name? #num! #null! ");
+    return *text == '#' && !twi_is_among(text, strcspn(text, " \t,;|\r\n"),
+                                         " #n/a #div/0! #value! #ref! #name? #num! #null! ");
 }
 
 /* Whether a line has more than separators and a comment. */
@@ -203,7 +204,8 @@ typedef struct mark_use {
 
 static mark_use find_use(const matrix_reader *r, char mark) {
     mark_use use = {0};
-    for (const char *line = r->row; line < r->csv.end && !use.is_decimal; line = next_line(r, line)) {
+    for (const char *line = r->row; line < r->csv.end && !use.is_decimal;
+         line = next_line(r, line)) {
         for (const char *at = is_skipped(r, line) ? "\n" : line; !is_line_end(*at); at++) {
             if (*at == mark && may_be_thousands(line, at)) {
                 use.first_doubtful = use.doubtful_count++ == 0 ? at : use.first_doubtful;
@@ -402,7 +404,8 @@ static tw_status read_any(matrix_reader *r, char *text) {
     const char *first = text + strspn(text, " \t\r\n");
     size_t size = strcspn(first, " \t\r\n");
     if (!twi_is_among(first, size, " ncols nrows ")) {
-        r->csv.delimiter = find_delimiter(r->matrix->kind == TW_BOOL ? last_line : line_with_most_digits(r));
+        r->csv.delimiter =
+            find_delimiter(r->matrix->kind == TW_BOOL ? last_line : line_with_most_digits(r));
         return read_table(r, last_line);
     }
     for (char *tab = strchr(text, '\t'); tab; tab = strchr(tab, '\t')) {

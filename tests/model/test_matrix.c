@@ -46,7 +46,8 @@ TEST(whole_numbers_and_truths_may_be_written_as_floats) {
     assert_ok(read_as("1.000e+00 0.000e+00 2.550e+02\n4 5.0 6",
                       (twi_matrix){.kind = TW_U8, .items = bytes}));
     assert_memory_equal(bytes, ((uint8_t[]){1, 0, 255, 4, 5, 6}), 6);
-    assert_ok(read_as("1.000;2.000;3.000\n4.000;5.000;6.000", (twi_matrix){.kind = TW_U8, .items = bytes}));
+    assert_ok(read_as("1.000;2.000;3.000\n4.000;5.000;6.000",
+                      (twi_matrix){.kind = TW_U8, .items = bytes}));
     assert_memory_equal(bytes, ((uint8_t[]){1, 2, 3, 4, 5, 6}), 6);
     bool truths[6];
     assert_ok(read_as("\"V1\" \"V2\" \"V3\"\n\"1\" TRUE FALSE True\n\"2\" 0 1.000e+00 0.000e+00",
@@ -94,9 +95,9 @@ TEST(what_is_wrong_has_its_place) {
         {"1 2 3\r\n4 5 256\r\n", "line 2, column 3: 256 is out of range for u8"},
         {"1 2 3\r4 5.5 6\r", "line 2, column 2: 5.5 is not a whole number"},
         {"1;2;3\n1,000;5;6\n", "line 2: \",\" may be a decimal point"},
-{"1;2;3\n1.000;5;6\n", "line 2: \".\" may be a decimal point"},
-{"#DIV/0!,2,3\n4,5,6\n", "line 1, column 1: \"#DIV/0!\" is not a number"},
-{"1,2,3\n4,5,6\nfrom a survey\n", "line 3: it has 1 value,"},
+        {"1;2;3\n1.000;5;6\n", "line 2: \".\" may be a decimal point"},
+        {"#DIV/0!,2,3\n4,5,6\n", "line 1, column 1: \"#DIV/0!\" is not a number"},
+        {"1,2,3\n4,5,6\nfrom a survey\n", "line 3: it has 1 value,"},
         {"1,2,3\n4,\"5,6\n", "line 2: a quote is out of place"},
         {"ncols 2\nnrows 3\n1 2\n3 4\n5 6\n", "line 1: ncols is 2, but the grid's width is 3"},
         {"ncols 3\nnrows 2\n1 2 3\n4 5 6 7\n", "it has 7 values, but the grid has 6 cells"},

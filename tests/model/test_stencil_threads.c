@@ -197,6 +197,30 @@ TEST(stencils_agree_with_brute_force) {
     check_stencils(&(scene){300, 9, 1, true, false, false}, "1", &ways[0]);
 }
 
+/* The machine takes the rule whose shift may vary. */
+TEST(shifted_layers_agree_with_the_machine) {
+    static const char *const shifts[][2] = {{"+ 1", ""},      {"", "- 1"},     {"- r + 1", "+ r"},
+                                            {"+ 36", "- 10"}, {"- 37", "+ 1"}, {"+ 100", "- 1000"},
+                                            {"", ""}};
+    for (unsigned i = 0; i < 4 * sizeof shifts / sizeof *shifts; i++) {
+        twi_writer writer = {.bytes = fresh()};
+        put_grid(&writer, &(scene){37, 11, 3, i & 1, i & 2, false});
+        for (int slow = 0; slow < 2; slow++) {
+            char cell[80];
+            snprintf(cell, sizeof cell, "cell_at(cell.x %s %s, cell.y %s)", shifts[i / 4][0],
+                     slow ? "+ 0 * kind" : "", shifts[i / 4][1]);
+            twi_print(&writer,
+                      "  out%d: {type: f64, fill: '%s.heat + %s.kind * 100 + int(%s.wet) / 16'}\n",
+                      slow, cell, cell, cell);
+        }
+        tw_world *filled = started(&ways[i % 3], &output);
+        assert_true(metric(filled, "count(out0 != out1)") == 0);
+        assert_true(i % 4 < 3 ||
+                    metric(filled, "sum(out0) - sum(heat + kind * 100 + int(wet) / 16)") == 0);
+        tw_destroy(&filled);
+    }
+}
+
 /* ---- Totals ---- */
 
 TEST(totals_agree_with_brute_force) {
@@ -342,6 +366,7 @@ TEST(rules_in_bytes_agree_with_wide_ones) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {WITH_WORLD(stencils_agree_with_brute_force),
+                                       WITH_WORLD(shifted_layers_agree_with_the_machine),
                                        WITH_WORLD(totals_agree_with_brute_force),
                                        WITH_WORLD(floats_have_the_same_bits_in_any_chunks),
                                        WITH_WORLD(rules_in_bytes_agree_with_wide_ones)};
