@@ -94,7 +94,9 @@ static void plan_streams(const twi_pass *pass, twi_segment *segment) {
     bool pays = segment->visit_count >= 3 && (segment->archetype->rows >= ROWS_BEYOND_CACHE ||
                                               pass->world->family->always_spread);
     for (size_t v = 0; pays && v < segment->visit_count; v++) {
-        pays = visits[v].stage->scheduled->code->processor.run_avx2 != NULL;
+        const twi_stage *stage = visits[v].stage;
+        pays = stage->scheduled->code->processor.run_avx2 && !stage->join &&
+               !stage->match->is_scattered;
     }
     for (size_t v = 0; pays && v < segment->visit_count; v++) {
         for (size_t i = 0; i < visits[v].stage->match->term_count; i++) {

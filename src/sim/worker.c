@@ -10,7 +10,7 @@
 
 /* On a whole chunk, the first of several fused processors would wait for memory and the rest would
  * leave it idle. So they take turns on this many rows, while the next so many are being loaded. */
-enum { TILE_ROWS = 256 };
+enum { TILE_ROWS = 512 };
 
 /* Fused processors take turns, so only the thread knows which of them is running. */
 static _Thread_local const tw_worker *current_worker;
@@ -98,34 +98,116 @@ static tw_status run_rows(tw_worker *worker, tw_archetype *archetype, const twi_
     return TW_OK;
 }
 
-static void run_visit(tw_worker *worker, tw_archetype *archetype, const twi_visit *visit,
-                      size_t row, size_t count, tw_chunk *chunk) {
+/* Returns the time, if the pass is timed. */
+TW_INLINE uint64_t begin_visit(tw_worker *worker, const twi_visit *visit) {
     const twi_pass *pass = worker->pass;
-    twi_stage *stage = visit->stage;
-    uint64_t start = TWI_UNLIKELY(pass->is_timed) ? twi_nanoseconds() : 0;
-    worker->stage = stage;
-    worker->origin = twi_change_origin((size_t)(stage - pass->stages.items),
+    worker->stage = visit->stage;
+    worker->origin = twi_change_origin((size_t)(visit->stage - pass->stages.items),
                                        visit->hit ? visit->hit->position : 0);
-    chunk->user = stage->scheduled->code->processor.user;
-    chunk->prepared = stage->prepared;
-    chunk->stream = stage->stream;
-    tw_status status = TWI_UNLIKELY(stage->join)
-                           ? twi_run_joined(worker, visit->hit, row, count, chunk)
-                           : run_rows(worker, archetype, visit->hit, row, count, chunk);
-    if (TWI_UNLIKELY(status != TW_OK)) {
-        fail_at(worker, worker->origin + row, status, twi_entity_in_row(archetype, row),
-                tw_error());
-    }
+    return TWI_UNLIKELY(pass->is_timed) ? twi_nanoseconds() : 0;
+}
+
+/* `end` is that of the rows that were run. */
+TW_INLINE void end_visit(tw_worker *worker, const tw_archetype *archetype, const twi_visit *visit,
+                         size_t end, uint64_t began) {
     if (TWI_UNLIKELY(worker->log.status != TW_OK)) {
-        size_t failed =
-            twi_min((size_t)(worker->log.failed_origin - worker->origin), row + count - 1);
+        size_t failed = twi_min((size_t)(worker->log.failed_origin - worker->origin), end - 1);
         fail_at(worker, worker->log.failed_origin, worker->log.status,
                 twi_entity_in_row(archetype, failed), worker->log.error);
         worker->log.status = TW_OK;
     }
-    if (TWI_UNLIKELY(pass->is_timed)) {
-        atomic_fetch_add_explicit(&stage->nanoseconds, twi_nanoseconds() - start,
+    if (TWI_UNLIKELY(began != 0)) {
+        atomic_fetch_add_explicit(&visit->stage->nanoseconds, twi_nanoseconds() - began,
                                   memory_order_relaxed);
+    }
+}
+
+static void describe_stage(const twi_stage *stage, tw_chunk *chunk) {
+    chunk->user = stage->scheduled->code->processor.user;
+    chunk->prepared = stage->prepared;
+    chunk->stream = stage->stream;
+}
+
+/* With threads, another may be replacing the next chunk's blocks, so they cannot be prefetched. */
+static size_t horizon_of(const tw_worker *worker, const tw_archetype *archetype, size_t end) {
+    return worker->pass->workers.count == 1 ? archetype->rows : end;
+}
+
+/* After a failure the other chunks still run, since one of them may fail earlier in order. */
+static void run_whole(tw_worker *worker, const twi_segment *segment, size_t number,
+                      tw_chunk *chunk) {
+    tw_archetype *archetype = segment->archetype;
+    const twi_visit *visit = worker->pass->visits.items + segment->first_visit;
+    size_t row = number << archetype->shape->shift;
+    size_t count = twi_chunk_size(archetype, number);
+    bool has_next = row + count < horizon_of(worker, archetype, row + count);
+    worker->has_failed_here = false;
+    for (size_t left = segment->visit_count; left > 0 && !worker->has_failed_here;
+         left--, visit++) {
+        if (TWI_UNLIKELY(worker->pass->may_stop) && should_stop(worker, count)) {
+            return;
+        }
+        if (has_next && visit->hit) {
+            twi_prefetch_chunk(archetype, visit->stage->match, visit->hit, number + 1);
+        }
+        uint64_t began = begin_visit(worker, visit);
+        describe_stage(visit->stage, chunk);
+        tw_status status = TWI_UNLIKELY(visit->stage->join)
+                               ? twi_run_joined(worker, visit->hit, row, count, chunk)
+                               : run_rows(worker, archetype, visit->hit, row, count, chunk);
+        if (TWI_UNLIKELY(status != TW_OK)) {
+            fail_at(worker, worker->origin + row, status, twi_entity_in_row(archetype, row),
+                    tw_error());
+        }
+        end_visit(worker, archetype, visit, row + count, began);
+    }
+}
+
+/* ---- A chunk in tiles ---- */
+
+/* One visit's place in a chunk. It is bound once, and then moves on by a tile at a time. */
+typedef struct tile {
+    tw_chunk chunk;
+    size_t steps[TW_MAX_TERMS]; /* bytes, in each term's column */
+} tile;
+
+/* A visit that only reads may be left with a block that a later one replaces. The old block stays
+ * readable, and has just what the visit would have found. NULL when out of memory. */
+static tile *bind_tiles(tw_worker *worker, const twi_segment *segment, size_t number,
+                        const tw_chunk *model) {
+    tw_archetype *archetype = segment->archetype;
+    const twi_visit *visits = worker->pass->visits.items + segment->first_visit;
+    worker->gathered.size = 0;
+    tile *tiles = (tile *)twi_put_space(&(twi_writer){.bytes = &worker->gathered},
+                                        segment->visit_count * sizeof(tile));
+    for (size_t v = 0; tiles && v < segment->visit_count; v++) {
+        const twi_stage *stage = visits[v].stage;
+        tw_chunk *chunk = &tiles[v].chunk;
+        chunk->world = model->world;
+        chunk->tick = model->tick;
+        chunk->worker = worker;
+        describe_stage(stage, chunk);
+        if (!twi_bind_columns(&worker->heap, archetype, stage->match, visits[v].hit, number, 0,
+                              stage->resources, chunk)) {
+            return NULL;
+        }
+        for (size_t i = 0; i < stage->match->term_count; i++) {
+            const twi_type_place *place = &visits[v].hit->places[i];
+            tiles[v].steps[i] =
+                place->storage == TWI_STORAGE_COLUMN
+                    ? TILE_ROWS * (size_t)archetype->columns[place->column]->format.item_size
+                    : 0;
+        }
+    }
+    return tiles;
+}
+
+static void move_on(tile *self, size_t term_count) {
+    self->chunk.entities += TILE_ROWS;
+    for (size_t i = 0; i < term_count; i++) {
+        if (self->steps[i] > 0) {
+            self->chunk.columns[i] = (uint8_t *)self->chunk.columns[i] + self->steps[i];
+        }
     }
 }
 
@@ -134,38 +216,57 @@ static void prefetch_tile(const twi_segment *segment, size_t visit, size_t row) 
     for (size_t i = segment->visit_count - 1 - visit; i < segment->stream_count;
          i += segment->visit_count) {
         const twi_column *column = segment->archetype->columns[segment->streams[i]];
-        const uint8_t *data = twi_column_at(column, row);
-        for (size_t at = 0, size = TILE_ROWS * column->format.item_size; at < size;
-             at += TWI_LINE) {
-            TWI_PREFETCH(data + at);
+        const uint8_t *line = twi_column_at(column, row);
+        const uint8_t *end = line + TILE_ROWS * (size_t)column->format.item_size;
+        for (size_t size = TWI_LINE; line < end; line += 4 * size) {
+            TWI_PREFETCH(line);
+            TWI_PREFETCH(line + size);
+            TWI_PREFETCH(line + 2 * size);
+            TWI_PREFETCH(line + 3 * size);
         }
     }
 }
 
-/* After a failure the other chunks still run, since one of them may fail earlier in order. */
-static void run_chunk(tw_worker *worker, const twi_segment *segment, size_t number,
-                      tw_chunk *chunk) {
-    tw_archetype *archetype = segment->archetype;
+static void run_tiles(tw_worker *worker, const twi_segment *segment, size_t number, tile *tiles) {
+    const tw_archetype *archetype = segment->archetype;
     const twi_visit *visits = worker->pass->visits.items + segment->first_visit;
-    size_t row = number << archetype->shape->shift;
-    size_t end = row + twi_chunk_size(archetype, number);
-    /* With threads, another may be replacing the next chunk's blocks. */
-    size_t horizon = worker->pass->workers.count == 1 ? archetype->rows : end;
-    bool is_tiled = segment->stream_count > 0 && end - row > TILE_ROWS;
-    for (size_t count; row < end; row += count) {
-        count = is_tiled ? twi_min(TILE_ROWS, end - row) : end - row;
+    size_t first = number << archetype->shape->shift;
+    size_t end = first + twi_chunk_size(archetype, number);
+    size_t horizon = horizon_of(worker, archetype, end);
+    for (size_t row = first; row < end; row += TILE_ROWS) {
+        size_t count = twi_min(TILE_ROWS, end - row);
         worker->has_failed_here = false;
-        for (size_t v = 0; v < segment->visit_count && !worker->has_failed_here; v++) {
+        for (size_t v = 0; v < segment->visit_count; v++) {
             if (TWI_UNLIKELY(worker->pass->may_stop) && should_stop(worker, count)) {
                 return;
             }
-            if (is_tiled && row + 2 * (size_t)TILE_ROWS <= horizon) {
+            if (row + 2 * (size_t)TILE_ROWS <= horizon) {
                 prefetch_tile(segment, v, row + TILE_ROWS);
-            } else if (!is_tiled && end < horizon && visits[v].hit) {
-                twi_prefetch_chunk(archetype, visits[v].stage->match, visits[v].hit, number + 1);
             }
-            run_visit(worker, archetype, &visits[v], row, count, chunk);
+            if (row > first) {
+                move_on(&tiles[v], visits[v].stage->match->term_count);
+            }
+            if (TWI_LIKELY(!worker->has_failed_here)) {
+                uint64_t began = begin_visit(worker, &visits[v]);
+                tiles[v].chunk.first_row = row;
+                tiles[v].chunk.count = count;
+                visits[v].stage->run(&tiles[v].chunk);
+                end_visit(worker, archetype, &visits[v], row + count, began);
+            }
         }
+    }
+}
+
+/* If there is no memory for tiles, running the chunk whole reports that, or does without. */
+static void run_chunk(tw_worker *worker, const twi_segment *segment, size_t number,
+                      tw_chunk *chunk) {
+    bool is_tiled =
+        segment->stream_count > 0 && twi_chunk_size(segment->archetype, number) > TILE_ROWS;
+    tile *tiles = is_tiled ? bind_tiles(worker, segment, number, chunk) : NULL;
+    if (tiles) {
+        run_tiles(worker, segment, number, tiles);
+    } else {
+        run_whole(worker, segment, number, chunk);
     }
 }
 
