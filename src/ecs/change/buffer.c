@@ -3,7 +3,10 @@
 
 #include <stdio.h>
 
-enum { SMALLEST_PAGE = 448 };
+enum {
+    SMALLEST_PAGE = 448,
+    FIRST_CHANGES = 64 /* of room in a processor's buffer, which is made anew for each pass */
+};
 
 void twi_buffer_init(tw_buffer *buffer, twi_pool *pool) {
     *buffer = (tw_buffer){.allocator = pool->recycler, .blob_allocator = pool->allocator};
@@ -119,8 +122,9 @@ tw_status twi_buffer_record(tw_buffer *buffer, twi_change_kind kind, tw_entity e
     if (count > TW_MAX_TYPES) {
         return tw_fail(TW_LIMIT, "a change has at most %d values", TW_MAX_TYPES);
     }
-    TW_TRY(TWI_RESERVE(&buffer->allocator, &buffer->changes, 1));
-    TW_TRY(TWI_RESERVE(&buffer->allocator, &buffer->values, count));
+    size_t ahead = buffer->schema && buffer->changes.capacity == 0 ? FIRST_CHANGES : 0;
+    TW_TRY(TWI_RESERVE(&buffer->allocator, &buffer->changes, 1 + ahead));
+    TW_TRY(TWI_RESERVE(&buffer->allocator, &buffer->values, count + ahead));
     size_t first = buffer->values.count;
     for (size_t i = 0; i < count; i++) {
         tw_value *copies = buffer->values.items + first;

@@ -1,8 +1,11 @@
 #include "ecs/storage/column.h"
 
+enum { RETIRED_IN_PAGE = 14 };
+
 typedef struct twi_retired {
     struct twi_retired *next;
-    uint8_t *data;
+    size_t count;
+    uint8_t *blocks[RETIRED_IN_PAGE];
 } twi_retired;
 
 static uint8_t *new_block(twi_pool *pool, const twi_format *format, size_t capacity) {
@@ -28,11 +31,27 @@ static void release_block(twi_pool *pool, uint8_t *data) {
     }
 }
 
+static bool retire(twi_heap *heap, uint8_t *data) {
+    if (!heap->retired || heap->retired->count == RETIRED_IN_PAGE) {
+        twi_retired *page = twi_pool_take(heap->pool, sizeof *page, TWI_LINE);
+        if (!page) {
+            return false;
+        }
+        page->next = heap->retired;
+        page->count = 0;
+        heap->retired = page;
+    }
+    heap->retired->blocks[heap->retired->count++] = data;
+    return true;
+}
+
 void twi_heap_drain(twi_heap *heap) {
     while (heap->retired) {
         twi_retired *retired = heap->retired;
         heap->retired = retired->next;
-        release_block(heap->pool, retired->data);
+        while (retired->count > 0) {
+            release_block(heap->pool, retired->blocks[--retired->count]);
+        }
         twi_pool_give(heap->pool, retired, sizeof *retired);
     }
 }
@@ -119,13 +138,10 @@ uint8_t *twi_column_unshare(twi_heap *heap, twi_column **column, size_t block, s
     }
     size_t kept = old_capacity * format->item_size;
     if (old) {
-        twi_retired *retired = twi_pool_take(heap->pool, sizeof *retired, TWI_LINE);
-        if (!retired) {
+        if (!retire(heap, old)) {
             release_block(heap->pool, fresh);
             return NULL;
         }
-        *retired = (twi_retired){heap->retired, old};
-        heap->retired = retired;
         memcpy(fresh, old, kept);
     }
     if (format->zeroed) {
