@@ -5,7 +5,8 @@ import sys
 from html import escape
 
 PEERS = {"flecs": "#2a78d6", "EnTT": "#e08a1e"}
-LEFT, WIDTH, ROW, TOP = 300, 560, 20, 56
+LEFT, WIDTH, ROW, TOP = 350, 560, 20, 56
+MIXED = ("a game's frame", "the frame", "a colony")  # how the rows of mixed scenes begin
 LOWEST, HIGHEST = -2, 4  # powers of two
 
 
@@ -39,6 +40,10 @@ def draw(rows: list[tuple[str, dict[str, float]]]) -> str:
         'font-family="sans-serif" font-size="12"><rect width="100%" height="100%" fill="#fff"/>',
         text(LEFT, 20, "How many times better Tickwood is than"),
     ]
+    for row, (name, _) in enumerate(rows):
+        if name.startswith(MIXED):
+            y = TOP + ROW * row - 2
+            parts.append(f'<rect y="{y}" width="100%" height="{ROW}" fill="#f2f2f2"/>')
     for index, (peer, colour) in enumerate(PEERS.items()):
         parts.append(text(LEFT + 260 + 60 * index, 20, f"■ {peer}", colour=colour))
     for power in range(LOWEST, HIGHEST + 1):
@@ -48,7 +53,8 @@ def draw(rows: list[tuple[str, dict[str, float]]]) -> str:
     for row, (name, ratios) in enumerate(rows):
         y = TOP + ROW * row
         parts.append(text(LEFT - 10, y + 12, name, "end"))
-        for index, (peer, ratio) in enumerate(ratios.items()):
+        for peer, ratio in ratios.items():
+            index = list(PEERS).index(peer)
             start, end = sorted((place(1), place(ratio)))
             parts.append(
                 f'<rect x="{start:.0f}" y="{y + 8 * index}" width="{max(end - start, 1):.0f}" '
