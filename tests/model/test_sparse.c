@@ -65,9 +65,53 @@ TEST(turns_add_remove_and_write_them_at_once) {
     assert_twins(model, choices, TWI_LENGTH(choices));
 }
 
+TEST(agents_on_a_grid_find_each_other_by_them) {
+    static const char model[] =
+        "'components': {'Position': {'x': 'i32', 'y': 'i32'}, 'Ant': {'food': 'i64'},"
+        "               'Laden': {'load': 'i32'}, 'Lost': {}},"
+        "'grid': {'x': 'position.x', 'y': 'position.y', 'width': 12, 'height': 9, 'wrap': true,"
+        "         'capacity': 2},"
+        "'layers': {'sugar': {'type': 'i32', 'fill': 'cell.x + cell.y'}},"
+        "'spawn': {'count': 90, 'with': 'Ant', 'do': 'move to random_cell()'},"
+        "'processors': ["
+        " {'name': 'forage', 'order': 'ant.food', 'do': ["
+        "   'move to best_cell(sugar - count(Laden within 1) within 2)',"
+        "   'if Laden { ant.food += self.laden.load; remove Laden }',"
+        "   'if here.sugar > 3 and chance(0.5) { add Laden(load = here.sugar); here.sugar = 0 }',"
+        "   'ant.food += sum(laden.load where not Lost within 2)',"
+        "   'if chance(0.05) { remove Position; add Lost }']},"
+        " {'name': 'return', 'order': 'ant.food', 'with': 'Lost', 'where': 'chance(0.5)', 'do': ["
+        "   'if count(Ant at cell_at(0, tick)) < 2 { add Position(y = tick); remove Lost }']},"
+        " {'name': 'envy', 'do': 'ant.food -= count(Laden within 1)'},"
+        " {'name': 'grow', 'do': 'sugar += 1'}]";
+    static const char *const choices[] = {"'Laden', 'Lost'", "'Position'",
+                                          "'Position', 'Ant', 'Laden', 'Lost'"};
+    assert_twins(model, choices, TWI_LENGTH(choices));
+}
+
+TEST(a_network_joins_and_filters_by_them) {
+    static const char model[] =
+        "'components': {'Person': {'doses': 'i64'}, 'Sick': {'days': 'i32'}, 'Immune': {}},"
+        "'networks': {'Contact': {}},"
+        "'spawn': [{'count': 120, 'with': 'Person'},"
+        "          {'network': 'Contact', 'among': 'Person', 'random': {'degree': 4}},"
+        "          {'each': 'Person and chance(0.2)', 'do': 'add Sick(days = 1)'}],"
+        "'processors': ["
+        " {'name': 'spread', 'order': 'sick.days', 'do': ["
+        "   'for other in each(not Sick and not Immune via Contact) {"
+        "      if chance(0.4) { add Sick to other; unlink Contact from other } }',"
+        "   'sick.days += 1',"
+        "   'if sick.days > 2 { remove Sick; add Immune }']},"
+        " {'name': 'expose', 'do': 'person.doses += sum(sick.days via Contact) + count(Immune)'}]";
+    static const char *const choices[] = {"'Sick', 'Immune'", "'Person', 'Sick'"};
+    assert_twins(model, choices, TWI_LENGTH(choices));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         WITH_WORLD(turns_add_remove_and_write_them_at_once),
+        WITH_WORLD(agents_on_a_grid_find_each_other_by_them),
+        WITH_WORLD(a_network_joins_and_filters_by_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
