@@ -102,13 +102,17 @@ tw_status twi_evaluate(const tw_expr *expr, twi_expr_context context, tw_expr_va
         *value = value_of(expr->kind, result);
         return TW_OK;
     }
-    twi_survey *survey;
-    TW_TRY(twi_take_survey(expr, &context, &survey));
+    twi_tally few[4]; /* a metric is read on every tick, and seldom has more */
+    twi_survey *survey = NULL;
+    bool has_few = expr->aggregates.count <= TWI_LENGTH(few);
+    TW_TRY(has_few ? twi_take_tallies(expr, &context, few)
+                   : twi_take_survey(expr, &context, &survey));
     twi_run run;
     twi_open_run(&run, expr->program, &context);
     if (run.status == TW_OK) {
         *value = value_of(expr->kind, twi_cell_at(twi_output_of(&run, expr->result), 0));
     }
+    twi_free_tallies(few, has_few ? expr->aggregates.count : 0);
     twi_free_survey(survey);
     return twi_close_run(&run);
 }

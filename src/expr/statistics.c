@@ -9,30 +9,30 @@ enum { FEW_VALUES = 12, SMALL_SPAN = 256, VALUES_BETWEEN_CHECKS = 1 << 16 };
 
 /* ---- Sorting ---- */
 
-/* Whole numbers that lie close together, such as counts of coins, are sorted by tallying them. */
-static bool sort_by_tally(double *values, size_t count) {
+/* Whole numbers that lie close together, such as counts of coins, need only be counted. */
+typedef struct value_counts {
+    int32_t first, span;
+    uint32_t of[SMALL_SPAN];
+} value_counts;
+
+static bool count_values(const double *values, size_t count, value_counts *counts) {
     double low = values[0], high = values[0];
     for (size_t i = 1; i < count; i++) {
-        low = values[i] < low ? values[i] : low;
-        high = values[i] > high ? values[i] : high;
+        low = low < values[i] ? low : values[i];
+        high = high > values[i] ? high : values[i];
     }
-    if (!(high - low < SMALL_SPAN && fabs(low) < 0x1p30)) {
+    if (count <= FEW_VALUES || !(high - low < SMALL_SPAN - 1 && fabs(low) < 0x1p30)) {
         return false;
     }
-    uint32_t tallies[SMALL_SPAN];
-    int32_t first = (int32_t)low, span = (int32_t)high - first + 1;
-    memset(tallies, 0, (size_t)span * sizeof *tallies);
+    int32_t first = counts->first = (int32_t)low;
+    counts->span = (int32_t)high - first + 1;
+    memset(counts->of, 0, (size_t)counts->span * sizeof *counts->of);
     for (size_t i = 0; i < count; i++) {
         int32_t whole = (int32_t)values[i];
         if (whole != values[i]) {
             return false;
         }
-        tallies[whole - first]++;
-    }
-    for (int32_t i = 0; i < span; i++) {
-        for (uint32_t copies = tallies[i]; copies > 0; copies--) {
-            *values++ = first + i;
-        }
+        counts->of[whole - first]++;
     }
     return true;
 }
@@ -88,10 +88,16 @@ static tw_status sort_places(double *values, size_t start, size_t end, size_t fi
 }
 
 static tw_status sort_values(double *values, size_t count, size_t first, size_t last) {
-    if (count > FEW_VALUES && sort_by_tally(values, count)) {
-        return TW_OK;
+    value_counts counts;
+    if (!count_values(values, count, &counts)) {
+        return sort_places(values, 0, count, first, last);
     }
-    return sort_places(values, 0, count, first, last);
+    for (int32_t i = 0; i < counts.span; i++) {
+        for (uint32_t copies = counts.of[i]; copies > 0; copies--) {
+            *values++ = counts.first + i;
+        }
+    }
+    return TW_OK;
 }
 
 /* ---- The statistics ---- */
@@ -120,6 +126,16 @@ static double gini_of(const double *sorted, size_t count) {
     for (size_t i = 1; i < count; i++) {
         differences += (sorted[i] - sorted[i - 1]) * (double)((int64_t)i * (int64_t)(count - i));
         sum += sorted[i];
+    }
+    return twi_gini(differences, sum, count);
+}
+
+static double gini_of_counts(const value_counts *counts, size_t count) {
+    double differences = 0, sum = 0, below = 0;
+    for (int32_t i = 0; i < counts->span; i++) {
+        differences += below * ((double)count - below);
+        below += counts->of[i];
+        sum += (double)counts->of[i] * (counts->first + i);
     }
     return twi_gini(differences, sum, count);
 }
@@ -154,10 +170,16 @@ tw_status twi_prepare_statistic(twi_fold fold, double *values, size_t count) {
         values[0] = deviation_of(values, count);
         return TW_OK;
     }
-    TW_TRY(sort_values(values, count, 0, count));
-    if (fold == TWI_FOLD_GINI) {
-        values[0] = gini_of(values, count);
+    if (fold != TWI_FOLD_GINI) {
+        return sort_values(values, count, 0, count);
     }
+    value_counts counts;
+    if (count_values(values, count, &counts)) {
+        values[0] = gini_of_counts(&counts, count);
+        return TW_OK;
+    }
+    TW_TRY(sort_places(values, 0, count, 0, count));
+    values[0] = gini_of(values, count);
     return TW_OK;
 }
 

@@ -197,6 +197,7 @@ static tw_status take_census(const twi_aggregate *aggregate, const twi_expr_cont
     census taken = {.aggregate = aggregate, .tally = tally};
     const twi_program *members = aggregate->members;
     twi_tile_visitor *visit = aggregate->reach == TWI_OVER_WORLD ? add_to_world : add_to_groups;
+    tally->is_only_total = visit == add_to_world && !twi_is_statistic(aggregate->fold);
     if (twi_is_statistic(aggregate->fold)) {
         visit = aggregate->reach == TWI_OVER_WORLD ? sample_world : sample_groups;
     }
@@ -211,6 +212,36 @@ static tw_status take_census(const twi_aggregate *aggregate, const twi_expr_cont
     return twi_is_statistic(aggregate->fold) ? prepare_groups(aggregate->fold, tally) : TW_OK;
 }
 
+tw_status twi_take_tallies(const tw_expr *unit, twi_expr_context *context, twi_tally *tallies) {
+    context->tallies = tallies;
+    for (size_t i = 0; i < unit->aggregates.count; i++) {
+        tallies[i] = (twi_tally){.groups.allocator = tw_world_allocator(context->world)};
+        tw_status status = take_census(unit->aggregates.items[i], context, &tallies[i]);
+        if (status != TW_OK) {
+            twi_free_tallies(tallies, i + 1);
+            return status;
+        }
+    }
+    return TW_OK;
+}
+
+void twi_free_tallies(twi_tally *tallies, size_t count) {
+    for (twi_tally *tally = tallies; tally != tallies + count; tally++) {
+        const tw_allocator *allocator = tally->groups.allocator;
+        if (tally->is_only_total) {
+            continue;
+        }
+        twi_map_free(&tally->groups);
+        tw_space_destroy(&tally->space);
+        twi_free_stencil(allocator, tally->stencil);
+        TWI_ARRAY_FREE(allocator, &tally->totals);
+        TWI_ARRAY_FREE(allocator, &tally->samples);
+        TWI_ARRAY_FREE(allocator, &tally->sampled);
+        TWI_ARRAY_FREE(allocator, &tally->members);
+        TWI_ARRAY_FREE(allocator, &tally->marks);
+    }
+}
+
 static size_t survey_bytes(size_t count) {
     return sizeof(twi_survey) + count * sizeof(twi_tally);
 }
@@ -221,41 +252,26 @@ tw_status twi_take_survey(const tw_expr *unit, twi_expr_context *context, twi_su
         return TW_OK;
     }
     const tw_allocator *allocator = tw_world_allocator(context->world);
-    twi_survey *made = twi_alloc_zeroed(allocator, survey_bytes(unit->aggregates.count));
+    twi_survey *made = twi_alloc(allocator, survey_bytes(unit->aggregates.count));
     if (!made) {
         return twi_no_memory();
     }
     made->allocator = allocator;
     made->count = unit->aggregates.count;
-    context->tallies = made->tallies;
-    for (size_t i = 0; i < made->count; i++) {
-        made->tallies[i].groups.allocator = allocator;
-        tw_status status = take_census(unit->aggregates.items[i], context, &made->tallies[i]);
-        if (status != TW_OK) {
-            twi_free_survey(made);
-            return status;
-        }
+    tw_status status = twi_take_tallies(unit, context, made->tallies);
+    if (status != TW_OK) {
+        twi_free(allocator, made, survey_bytes(made->count));
+        return status;
     }
     *survey = made;
     return TW_OK;
 }
 
 void twi_free_survey(twi_survey *survey) {
-    if (!survey) {
-        return;
+    if (survey) {
+        twi_free_tallies(survey->tallies, survey->count);
+        twi_free(survey->allocator, survey, survey_bytes(survey->count));
     }
-    for (size_t i = 0; i < survey->count; i++) {
-        twi_tally *tally = &survey->tallies[i];
-        twi_map_free(&tally->groups);
-        tw_space_destroy(&tally->space);
-        twi_free_stencil(survey->allocator, tally->stencil);
-        TWI_ARRAY_FREE(survey->allocator, &tally->totals);
-        TWI_ARRAY_FREE(survey->allocator, &tally->samples);
-        TWI_ARRAY_FREE(survey->allocator, &tally->sampled);
-        TWI_ARRAY_FREE(survey->allocator, &tally->members);
-        TWI_ARRAY_FREE(survey->allocator, &tally->marks);
-    }
-    twi_free(survey->allocator, survey, survey_bytes(survey->count));
 }
 
 twi_expr_cell twi_total_result(twi_fold fold, const twi_total *total, twi_expr_cell if_empty) {

@@ -16,8 +16,9 @@ typedef struct twi_total {
 
 /* What one aggregate found in the world. */
 typedef struct twi_tally {
-    twi_total total; /* of the world, or of the group whose key is 0 */
-    twi_map groups;  /* from the other keys to their places in `totals` */
+    twi_total total;    /* of the world, or of the group whose key is 0 */
+    bool is_only_total; /* so there is nothing to free */
+    twi_map groups;     /* from the other keys to their places in `totals` */
     TWI_ARRAY(twi_total) totals;
     TWI_ARRAY(double) samples;   /* of a statistic, prepared group by group */
     TWI_ARRAY(uint32_t) sampled; /* the group of each, while they are being taken */
@@ -38,6 +39,11 @@ typedef struct twi_survey {
 /* Sets context->tallies. A unit without aggregates has a NULL survey. */
 tw_status twi_take_survey(const tw_expr *unit, twi_expr_context *context, twi_survey **survey);
 void twi_free_survey(twi_survey *survey);
+
+/* The same in the caller's memory, with room for each aggregate. A failure leaves nothing to free.
+ */
+tw_status twi_take_tallies(const tw_expr *unit, twi_expr_context *context, twi_tally *tallies);
+void twi_free_tallies(twi_tally *tallies, size_t count);
 
 tw_status twi_index_neighbours(const twi_aggregate *aggregate, const twi_expr_context *context,
                                twi_tally *tally);

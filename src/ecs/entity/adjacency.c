@@ -110,6 +110,7 @@ static tw_status make_table(twi_adjacency *adjacency, const tw_world *world) {
     for (size_t index = 0; index < state->issued; index++) {
         twi_sort_ties(adjacency->ties.items + starts[index], starts[index + 1] - starts[index]);
     }
+    adjacency->ties.count = starts[state->issued];
     adjacency->first_id = state->first_id;
     adjacency->starts.count = state->issued + (size_t)1;
     return TW_OK;

@@ -51,4 +51,12 @@ static inline tw_status twi_find_ties(twi_adjacency *adjacency, const tw_world *
     return TW_OK;
 }
 
+/* How many ties of later entities lie after the end of the last answer. */
+static inline size_t twi_ties_after(const twi_adjacency *adjacency, const twi_tie *end) {
+    bool is_in_table =
+        adjacency->ties.count > 0 && (adjacency->gathered.count == 0 ||
+                                      end != adjacency->gathered.items + adjacency->gathered.count);
+    return is_in_table ? (size_t)(adjacency->ties.items + adjacency->ties.count - end) : 0;
+}
+
 #endif

@@ -2,6 +2,7 @@
 
 #include "ecs/entity/adjacency.h"
 #include "expr/field.h"
+#include "expr/machine/route.h"
 #include "expr/machine/subject.h"
 #include "expr/networks.h"
 
@@ -9,8 +10,9 @@
 typedef struct link_plan {
     const tw_type *network;
     twi_ways ways;
-    uint32_t attachment; /* of a `via` */
-    twi_effect effect;   /* of a statement */
+    uint32_t attachment;    /* of a `via` */
+    const twi_needs *needs; /* of its members */
+    twi_effect effect;      /* of a statement */
 } link_plan;
 
 /* NULL after a failure. */
@@ -30,6 +32,7 @@ static link_plan *plan_for(twi_scope *scope, const twi_node *name) {
 typedef struct via_state {
     twi_adjacency *adjacency;
     twi_adjacency own;
+    tw_entity last_asker;
 } via_state;
 
 static tw_status doubt_adjacency(twi_machine *machine TW_I_UNUSED, const void *data TW_I_UNUSED,
@@ -56,12 +59,41 @@ static void close_adjacency(twi_machine *machine, const void *data TW_I_UNUSED, 
     }
 }
 
+/* In a large world, each member costs a wait for its record and another for its components. This
+ * starts those loads early: for the askers to come if they ask in order, and otherwise for this. */
+static void prefetch_members(twi_machine *machine, const link_plan *plan, tw_entity asker,
+                             const twi_tie *ties, size_t count) {
+    enum { AHEAD = 16 };
+    const twi_state *state = &machine->seen->state;
+    via_state *via = machine->attached[plan->attachment];
+    bool is_in_order = tw_entity_id(asker) - tw_entity_id(via->last_asker) < AHEAD;
+    size_t ahead = is_in_order && twi_ties_after(via->adjacency, ties + count) >= 2 * (size_t)AHEAD
+                       ? AHEAD
+                       : 0;
+    via->last_asker = asker;
+    for (size_t i = 0; i < count; i++) {
+        twi_slot slot = twi_slot_of(state, ties[i + 2 * ahead].other);
+        TWI_PREFETCH(twi_record_at(state, slot));
+    }
+    for (size_t k = 0; k < plan->needs->list.count; k++) {
+        for (size_t i = 0; i < count; i++) {
+            TWI_PREFETCH(
+                twi_look_up(machine, ties[i + ahead].other, plan->needs->list.items[k].slot));
+        }
+    }
+}
+
 static twi_expr_cell find_linked(twi_machine *machine, const twi_machine_step *step) {
-    const via_state *via = machine->attached[((const link_plan *)step->data)->attachment];
+    enum { IDS_IN_CACHE = 1 << 16 };
+    const link_plan *plan = step->data;
+    const via_state *via = machine->attached[plan->attachment];
+    tw_entity asker = twi_input(machine, step, 0).u;
     const twi_tie *ties = NULL;
     size_t count = 0;
-    twi_machine_check(machine, twi_find_ties(via->adjacency, machine->seen,
-                                             twi_input(machine, step, 0).u, &ties, &count));
+    twi_machine_check(machine, twi_find_ties(via->adjacency, machine->seen, asker, &ties, &count));
+    if (machine->seen->state.issued > IDS_IN_CACHE && count > 0) {
+        prefetch_members(machine, plan, asker, ties, count);
+    }
     twi_found *found = twi_room_for_found(machine, count);
     for (size_t i = 0; found && i < count; i++) {
         found[i] = (twi_found){.who.u = ties[i].other, .a.u = ties[i].link};
@@ -111,6 +143,7 @@ void twi_open_via(twi_scope *scope, twi_walk *walk, const twi_node *clause) {
                   (twi_invocation){&finding, plan, {asker.id}, &clause->spot});
     walk->subject.link = (twi_value){scope, walk->a.id, TW_ENTITY};
     walk->subject.detail = plan->network;
+    plan->needs = walk->subject.needs;
 }
 
 static bool came_via(const twi_subject *subject, const tw_type *network) {
