@@ -10,11 +10,13 @@
 #define TWI_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define TWI_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define TWI_NOINLINE __attribute__((noinline))
+#define TWI_PURE __attribute__((pure)) /* it writes nothing, so its callers need reload nothing */
 #define TWI_PREFETCH(address) __builtin_prefetch(address)
 #else
 #define TWI_LIKELY(condition) (condition)
 #define TWI_UNLIKELY(condition) (condition)
 #define TWI_NOINLINE
+#define TWI_PURE
 #define TWI_PREFETCH(address) ((void)(address))
 #endif
 

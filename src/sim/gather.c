@@ -36,7 +36,12 @@ tw_status twi_own_pointed(twi_join *join) {
     for (size_t i = 0; i < match->term_count; i++) {
         written |= join->pointed & (uint32_t)(match->terms[i].access == TW_WRITE) << i;
     }
-    if (written && join->leader) {
+    if (written && join->is_whole) {
+        tw_chunk chunk;
+        for (size_t row = 0; twi_source(join, NULL) && row < twi_source(join, NULL)->rows; row += chunk.count) {
+            TW_TRY(twi_bind_leader(join, row, &chunk));
+        }
+    } else if (written && join->leader) {
         TW_TRY(own_in_source(join, NULL, written));
     }
     for (size_t i = 0; written && !join->leader && i < match->count; i++) {

@@ -186,12 +186,13 @@ static tw_status plan(twi_pass *pass) {
     TW_TRY(stages->join && stages->join->leader ? plan_leader(pass, stages)
                                                 : plan_archetypes(pass));
 
-    size_t threads = twi_min(tw_thread_count(world), pass->chunk_count);
-    for (size_t s = 0; threads > 1 && s < pass->stages.count; s++) {
+    for (size_t s = 0; s < pass->stages.count; s++) {
         if (stages[s].join) {
             TW_TRY(twi_own_pointed(stages[s].join));
         }
     }
+
+    size_t threads = twi_min(tw_thread_count(world), pass->chunk_count);
     TW_TRY(TWI_RESERVE(twi_scratch(world), &pass->workers, threads));
     for (; pass->workers.count < threads; pass->workers.count++) {
         tw_worker *worker = &pass->workers.items[pass->workers.count];

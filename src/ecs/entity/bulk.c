@@ -111,18 +111,58 @@ static void issue_handles(twi_state *state, tw_archetype *archetype, uint32_t nu
     state->entity_count += (uint32_t)count;
 }
 
-static tw_status spawn_many(tw_world *world, const bulk *job, tw_entity *entities) {
-    TW_TRY(check_count(&world->state, job->count));
-    if (world->open) {
-        return spawn_as_batch(world, job, entities, TWI_GUARD_MEMORY);
+/* Writes one of the job's values in the rows past an archetype's last, which are writable. */
+static tw_status fill_new_rows(tw_world *world, const bulk *job, const tw_archetype *archetype,
+                               const tw_value *value) {
+    const twi_member *member = twi_member_of(archetype->shape, twi_key_of(value));
+    const tw_type *type = archetype->shape->types[member->index];
+    if (value->data && twi_facts(type)->has_blobs) {
+        TW_TRY(twi_keep_blobs(world, type, value->data, job->is_arrays ? job->count : 1));
     }
-    if (twi_any_sparse(job->values, job->value_count)) {
-        return spawn_as_batch(world, job, entities, TWI_GUARD_ALWAYS);
+    if (value->data && job->is_arrays) {
+        twi_scatter(&world->state, archetype, member->index, archetype->rows, job->count, value->data);
+    } else if (twi_has_column(member)) {
+        twi_column_fill(archetype->columns[member->column], archetype->rows,
+                        value->data ? value->data : twi_facts(type)->defaults, job->count);
     }
+    return TW_OK;
+}
+
+/* Makes the rows and the places of the next `count` entities writable in each sparse value's set. */
+static tw_status prepare_sets(tw_world *world, twi_split *split, size_t count) {
+    twi_state *state = &world->state;
+    TW_TRY(twi_own_sets_for(world, split));
+    for (size_t v = 0; count > 0 && v < split->sparse_count; v++) {
+        twi_sparse_set *set = twi_find_sparse(state, split->sparse[v].key);
+        TW_TRY(twi_check_sparse_room(set, set->rows->rows + count));
+        TW_TRY(twi_prepare_rows(&world->heap, set->rows, set->rows->rows, set->rows->rows + count));
+        for (size_t i = 0; i < count; i++) {
+            tw_entity entity;
+            TW_TRY(twi_peek_handle(state, i, &entity));
+            if (!twi_write_place(world, set, (twi_slot){TWI_HOME, tw_entity_id(entity) - state->first_id})) {
+                return TW_NO_MEMORY;
+            }
+        }
+    }
+    return TW_OK;
+}
+
+/* Makes the last `count` rows of an archetype members of a set that is prepared for them. */
+static void enter_set(const twi_state *state, const twi_sparse_set *set, const tw_archetype *archetype,
+                      size_t count) {
+    for (size_t row = archetype->rows - count; row < archetype->rows; row++) {
+        tw_entity entity = twi_entity_in_row(archetype, row);
+        *(tw_entity *)twi_column_at(set->rows->columns[TWI_HANDLES], set->rows->rows) = entity;
+        *twi_prepared_place(set, twi_slot_of(state, entity)) = ++set->rows->rows;
+    }
+}
+
+static tw_status spawn_split(tw_world *world, const bulk *job, twi_split *split, tw_entity *entities) {
+    twi_state *state = &world->state;
     uint32_t number;
-    TW_TRY(twi_archetype_for(world, job->values, job->value_count, &number));
-    const twi_shape *shape = twi_archetype_at(&world->state, number)->shape;
-    if (world->observers || world->state.has_local_index || shape->is_link) {
+    TW_TRY(twi_archetype_for(world, split->usual, split->usual_count, &number));
+    const twi_shape *shape = twi_archetype_at(state, number)->shape;
+    if (world->observers || state->has_local_index || shape->is_link) {
         return spawn_as_batch(world, job, entities,
                               shape->is_link ? TWI_GUARD_ALWAYS
                                              : twi_guard_for(world, job->count, 0));
@@ -130,23 +170,30 @@ static tw_status spawn_many(tw_world *world, const bulk *job, tw_entity *entitie
 
     tw_archetype *archetype;
     TW_TRY(prepare(world, number, job->count, &archetype));
-    for (size_t i = 0; i < job->value_count; i++) {
-        const tw_value *value = &job->values[i];
-        const twi_member *member = twi_member_of(shape, twi_key_of(value));
-        const tw_type *type = shape->types[member->index];
-        if (value->data && twi_facts(type)->has_blobs) {
-            TW_TRY(twi_keep_blobs(world, type, value->data, job->is_arrays ? job->count : 1));
-        }
-        if (value->data && job->is_arrays) {
-            twi_scatter(&world->state, archetype, member->index, archetype->rows, job->count,
-                        value->data);
-        } else if (twi_has_column(member)) {
-            twi_column_fill(archetype->columns[member->column], archetype->rows,
-                            value->data ? value->data : twi_facts(type)->defaults, job->count);
-        }
+    TW_TRY(prepare_sets(world, split, job->count));
+    for (size_t i = 0; i < split->usual_count; i++) {
+        TW_TRY(fill_new_rows(world, job, archetype, &split->usual[i]));
     }
-    issue_handles(&world->state, archetype, number, job->count, entities);
+    for (const tw_value *value = split->sparse; value != split->sparse + split->sparse_count; value++) {
+        TW_TRY(fill_new_rows(world, job, twi_find_sparse(state, value->key)->rows, value));
+    }
+    issue_handles(state, archetype, number, job->count, entities);
+    for (size_t i = 0; i < split->sparse_count; i++) {
+        enter_set(state, twi_find_sparse(state, split->sparse[i].key), archetype, job->count);
+    }
     return TW_OK;
+}
+
+static tw_status spawn_many(tw_world *world, const bulk *job, tw_entity *entities) {
+    TW_TRY(check_count(&world->state, job->count));
+    if (world->open) {
+        return spawn_as_batch(world, job, entities, TWI_GUARD_MEMORY);
+    }
+    twi_split split;
+    TW_TRY(twi_split_values(world, job->values, job->value_count, &split));
+    tw_status status = spawn_split(world, job, &split, entities);
+    twi_end_split(world, &split);
+    return status;
 }
 
 tw_status tw_spawn_arrays(tw_world *world, size_t count, tw_entity *entities,
@@ -166,11 +213,7 @@ tw_status tw_spawn_copies(tw_world *world, size_t count, tw_entity *entities,
 static tw_status reserve(tw_world *world, size_t count, twi_split *split) {
     uint32_t number;
     TW_TRY(twi_archetype_for(world, split->usual, split->usual_count, &number));
-    TW_TRY(twi_own_sets_for(world, split));
-    for (size_t i = 0; i < split->sparse_count; i++) {
-        tw_archetype *rows = twi_find_sparse(&world->state, split->sparse[i].key)->rows;
-        TW_TRY(twi_prepare_rows(&world->heap, rows, rows->rows, rows->rows + count));
-    }
+    TW_TRY(prepare_sets(world, split, count));
     tw_archetype *archetype;
     return prepare(world, number, count, &archetype);
 }

@@ -45,7 +45,7 @@ typedef struct twi_slot {
 } twi_slot;
 
 /* Its side is TWI_SIDES if the id's group has not been added. */
-twi_slot twi_foreign_slot(const twi_state *state, uint32_t id);
+TWI_PURE twi_slot twi_foreign_slot(const twi_state *state, uint32_t id);
 tw_status twi_add_foreign_group(twi_heap *heap, twi_state *state, uint32_t id);
 
 TW_INLINE twi_slot twi_slot_of(const twi_state *state, tw_entity entity) {

@@ -70,9 +70,14 @@ tw_status tw_despawn(tw_world *world, tw_entity entity) {
     if (TWI_UNLIKELY(!record || state->has_local_index || state->link_count > 0 || world->locals ||
                      !state->free_handles ||
                      tw_entity_generation(entity) >= world->family->last_generation ||
-                     !twi_is_claimed(state->free_handles, page, within, state->claim) ||
-                     (state->sparse && twi_is_in_any_set(state, twi_slot_of(state, entity))))) {
+                     !twi_is_claimed(state->free_handles, page, within, state->claim))) {
         return twi_despawn_general(world, entity);
+    }
+    if (TWI_UNLIKELY(state->sparse)) {
+        twi_slot slot = {TWI_HOME, tw_entity_id(entity) - state->first_id};
+        if (twi_is_in_any_set(state, slot)) {
+            return twi_despawn_general(world, entity);
+        }
     }
     ((tw_entity *)state->free_handles->blocks[page])[within] = twi_next_generation(entity);
     state->free_count++;

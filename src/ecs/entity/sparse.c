@@ -1,6 +1,7 @@
 #include "ecs/entity/sparse.h"
 
 #include "ecs/change/event.h"
+#include "ecs/entity/quick_sparse.h"
 #include "ecs/query/cursor.h"
 #include "ecs/storage/row.h"
 
@@ -82,10 +83,6 @@ static tw_status prepare_joining(tw_world *world, tw_entity entity, twi_slot slo
     return TW_OK;
 }
 
-static uint32_t *prepared_place(const twi_sparse_set *set, twi_slot slot) {
-    return (uint32_t *)twi_column_at(set->places[slot.side], slot.index);
-}
-
 static void copy_sparse_value(const twi_sparse_set *set, size_t to, size_t from) {
     if (set->type->size > 0) {
         twi_copy_item(twi_sparse_value(set, to), twi_sparse_value(set, from), set->type->size);
@@ -95,7 +92,7 @@ static void copy_sparse_value(const twi_sparse_set *set, size_t to, size_t from)
 static void commit_joining(const twi_state *state, twi_slot slot, const twi_split *split) {
     for (size_t i = 0; i < split->sparse_count; i++) {
         twi_sparse_set *set = twi_find_sparse(state, split->sparse[i].key);
-        uint32_t *place = prepared_place(set, slot);
+        uint32_t *place = twi_prepared_place(set, slot);
         if (*place == 0) {
             *place = ++set->rows->rows;
         } else {
@@ -104,9 +101,10 @@ static void commit_joining(const twi_state *state, twi_slot slot, const twi_spli
     }
 }
 
-/* Queues the events of the whole change, and makes the archetypes' part of it unobserved. */
+/* Queues the events of the whole change, and makes the archetypes' part of it unobserved. `given` is
+ * for a spawn. */
 static tw_status change_archetypes(tw_world *world, const twi_happening *happening,
-                                   const twi_split *split, tw_entity *given) {
+                                   const twi_split *split, tw_entity given) {
     twi_vector *observers = world->observers;
     struct twi_event *last = world->last_event;
     if (observers) {
@@ -115,7 +113,7 @@ static tw_status change_archetypes(tw_world *world, const twi_happening *happeni
     world->observers = NULL;
     tw_status status = TW_OK;
     if (!happening->from) {
-        status = twi_spawn(world, given, split->usual, split->usual_count);
+        status = twi_spawn(world, &given, split->usual, split->usual_count);
     } else if (happening->to != happening->from->shape) {
         status = twi_add(world, happening->entity, split->usual, split->usual_count);
     } else if (split->usual_count > 0) {
@@ -133,14 +131,16 @@ typedef tw_status split_change(tw_world *world, twi_happening *happening, twi_sp
 
 static tw_status spawn_split(tw_world *world, twi_happening *spawn, twi_split *split) {
     twi_state *state = &world->state;
-    uint32_t number;
-    TW_TRY(twi_archetype_for(world, split->usual, split->usual_count, &number));
-    spawn->to = twi_archetype_at(state, number)->shape;
+    if (world->observers) {
+        uint32_t number;
+        TW_TRY(twi_archetype_for(world, split->usual, split->usual_count, &number));
+        spawn->to = twi_archetype_at(state, number)->shape;
+    }
     tw_entity given = spawn->entity;
     twi_slot slot;
     TW_TRY(twi_slot_for_spawn(&world->heap, state, &spawn->entity, &slot));
     TW_TRY(prepare_joining(world, spawn->entity, slot, split));
-    TW_TRY(change_archetypes(world, spawn, split, &given));
+    TW_TRY(change_archetypes(world, spawn, split, given));
     commit_joining(state, slot, split);
     return TW_OK;
 }
@@ -162,7 +162,7 @@ static tw_status add_split(tw_world *world, twi_happening *add, twi_split *split
     }
     twi_slot slot = twi_slot_of(state, add->entity);
     TW_TRY(prepare_joining(world, add->entity, slot, split));
-    TW_TRY(change_archetypes(world, add, split, NULL));
+    TW_TRY(change_archetypes(world, add, split, 0));
     commit_joining(state, slot, split);
     return TW_OK;
 }
@@ -188,7 +188,7 @@ static tw_status set_split(tw_world *world, twi_happening *set, twi_split *split
         TW_TRY(keep_blobs_of(world, twi_find_sparse(state, value->key)->type, value->data));
     }
     locate(world, set);
-    TW_TRY(change_archetypes(world, set, split, NULL));
+    TW_TRY(change_archetypes(world, set, split, 0));
     for (size_t i = 0; i < split->sparse_count; i++) {
         const tw_value *value = &split->sparse[i];
         void *stored = (void *)twi_get_sparse(state, set->entity, value->key);
@@ -218,6 +218,9 @@ tw_status twi_spawn_sparse(tw_world *world, tw_entity *entity, const tw_value *v
 }
 
 tw_status twi_add_sparse(tw_world *world, tw_entity entity, const tw_value *values, size_t count) {
+    if (count == 1 && !world->observers && twi_try_adding_sparse(world, entity, values->key, values->data)) {
+        return TW_OK;
+    }
     return tw_alive(world, entity) ? split_and(add_split, world, &entity, values, count)
                                    : twi_refuse_dead(entity);
 }
@@ -240,13 +243,13 @@ static tw_status prepare_leaving(tw_world *world, const tw_type *type, twi_slot 
 
 static void commit_leaving(tw_world *world, const twi_sparse_set *set, twi_slot slot) {
     tw_archetype *rows = set->rows;
-    uint32_t *place = prepared_place(set, slot);
+    uint32_t *place = twi_prepared_place(set, slot);
     size_t last = --rows->rows;
     if (*place - 1 != last) {
         tw_entity moved = twi_entity_in_row(rows, last);
         *(tw_entity *)twi_column_at(rows->columns[TWI_HANDLES], *place - 1) = moved;
         copy_sparse_value(set, *place - 1, last);
-        *prepared_place(set, twi_slot_of(&world->state, moved)) = *place;
+        *twi_prepared_place(set, twi_slot_of(&world->state, moved)) = *place;
     }
     *place = 0;
     if ((last & rows->columns[TWI_HANDLES]->mask) == 0) {
@@ -256,6 +259,9 @@ static void commit_leaving(tw_world *world, const twi_sparse_set *set, twi_slot 
 
 tw_status twi_remove_sparse(tw_world *world, tw_entity entity, tw_key key) {
     const twi_state *state = &world->state;
+    if (!world->observers && twi_try_removing_sparse(world, entity, key)) {
+        return TW_OK;
+    }
     if (!tw_alive(world, entity)) {
         return twi_refuse_dead(entity);
     }

@@ -1,7 +1,7 @@
 #include "ecs/query/join.h"
 
 #include "ecs/query/changed.h"
-#include "ecs/storage/values.h"
+#include "ecs/query/cursor.h"
 
 static size_t members_of(const twi_state *state, tw_key key) {
     const twi_sparse_set *set = twi_find_sparse(state, key);
@@ -51,15 +51,16 @@ static void study_term(twi_join *join, size_t index) {
     if (is_sparse && term->match == TW_ALL && !is_leader) {
         join->required |= bit;
     }
-    if (term->match == TW_ANY || (term->match == TW_OPTIONAL && (is_sparse || join->leader))) {
-        join->varying |= bit;
-    }
     const tw_type *type = term->access != TW_FILTER && term->match != TW_NONE
                               ? twi_schema_find(join->world->state.schema, term->key)
                               : NULL;
     if (type && type->size > 0) {
         join->sizes[index] = type->size;
         join->pointed |= join->leader || type->storage != TW_CHUNKED ? bit : 0;
+    }
+    bool is_by_row = is_sparse || join->leader || join->pointed & bit;
+    if (term->match == TW_ANY || (term->match == TW_OPTIONAL && is_by_row)) {
+        join->varying |= bit;
     }
 }
 
@@ -298,23 +299,20 @@ static tw_status point_at_set(const twi_join *join, size_t term, const twi_windo
 static tw_status point_at_archetypes(const twi_join *join, size_t term, const twi_window *window,
                                      uint64_t rows, void **values) {
     tw_world *world = join->world;
+    tw_key key = join->match->terms[term].key;
+    const tw_entity *entities = window->entities;
     bool unshares = must_unshare(join, term);
+    if (unshares) {
+        TW_TRY(twi_check_may_write(world, key));
+    }
     for (; rows; rows &= rows - 1) {
         size_t i = tw_i_first_bit(rows);
-        twi_record record = record_of(&world->state, window->entities[i]);
-        uint32_t number = twi_record_archetype(record);
-        const twi_type_place *place = &twi_hit_for(join->match, number)->places[term];
-        tw_archetype *archetype = twi_archetype_at(&world->state, number);
-        uint8_t *value = NULL;
-        if (place->storage != TWI_STORAGE_NONE && unshares) {
-            if (TWI_UNLIKELY(!(archetype = twi_own_archetype(world, number)))) {
-                return TW_NO_MEMORY;
-            }
-            TW_TRY(twi_write_value(world, archetype, place->index, twi_record_row(record), &value));
-        } else if (place->storage != TWI_STORAGE_NONE) {
-            value = twi_value_at(&world->state, archetype, place->index, twi_record_row(record));
+        values[i] = unshares ? tw_get_mut_key(world, entities[i], key)
+                             : (void *)tw_get_key(world, entities[i], key);
+        if (TWI_UNLIKELY(!values[i])) {
+            return TW_NO_MEMORY;
         }
-        values[i] = value;
+        TWI_PREFETCH(values[i]);
     }
     return TW_OK;
 }

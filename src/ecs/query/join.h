@@ -64,7 +64,7 @@ tw_status twi_mark_excluded(twi_join *join);
 void twi_sift(const twi_join *join, const twi_hit *hit, size_t first_row, twi_window *window);
 
 /* Finds a pointed term's value in each matching row, or NULL where there is none. A written one is
- * made writable, which only one thread may do unless the join `is_writable`. */
+ * made writable, so in a pass the join must be `is_writable`. */
 tw_status twi_point(const twi_join *join, size_t term, const twi_window *window,
                     void *values[TWI_WINDOW]);
 

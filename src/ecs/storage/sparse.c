@@ -190,7 +190,19 @@ tw_status twi_write_sparse_value(tw_world *world, const twi_sparse_set *set, siz
     return *value ? TW_OK : TW_NO_MEMORY;
 }
 
+tw_status twi_check_sparse_room(const twi_sparse_set *set, size_t rows) {
+    if (rows > TW_MAX_ROWS) {
+        return tw_fail(TW_LIMIT, "at most %d entities may have the sparse type %s", TW_MAX_ROWS,
+                       set->type->name);
+    }
+    return TW_OK;
+}
+
 uint32_t *twi_write_place(tw_world *world, twi_sparse_set *set, twi_slot slot) {
+    uint32_t *page = twi_page_of_places(set->places[slot.side], slot.index);
+    if (TWI_LIKELY(page && twi_bears_claim((uint8_t *)page, world->state.claim))) {
+        return page + (slot.index & TWI_PLACE_MASK);
+    }
     uint32_t *place =
         (uint32_t *)twi_column_write(&world->heap, &set->places[slot.side], slot.index);
     if (place) {
@@ -202,10 +214,11 @@ uint32_t *twi_write_place(tw_world *world, twi_sparse_set *set, twi_slot slot) {
 }
 
 tw_status twi_claim_sparse_row(tw_world *world, twi_sparse_set *set, size_t row) {
-    if (row >= TW_MAX_ROWS) {
-        return tw_fail(TW_LIMIT, "at most %d entities may have the sparse type %s", TW_MAX_ROWS,
-                       set->type->name);
+    const twi_column *handles = set->rows->columns[TWI_HANDLES];
+    if (TWI_LIKELY(twi_is_claimed(handles, row >> handles->format.shift, row & handles->mask, world->state.claim))) {
+        return TW_OK;
     }
+    TW_TRY(twi_check_sparse_room(set, row + 1));
     return twi_claim_own_chunk(world, set->rows, row);
 }
 

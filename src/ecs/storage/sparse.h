@@ -127,10 +127,21 @@ tw_status twi_own_sparse(tw_world *world, const tw_type *type, twi_sparse_set **
 tw_status twi_write_sparse_value(tw_world *world, const twi_sparse_set *set, size_t row,
                                  uint8_t **value);
 
-/* These three are for a set that is the caller's own. */
+/* TW_LIMIT if a set may not have so many rows. */
+tw_status twi_check_sparse_room(const twi_sparse_set *set, size_t rows);
+
+/* Lets go of the empty sets. */
+tw_status twi_drop_empty_sets(tw_world *world);
+
+/* The rest are for a set that is the caller's own. */
 
 /* NULL when out of memory. */
 uint32_t *twi_write_place(tw_world *world, twi_sparse_set *set, twi_slot slot);
+
+/* A place that twi_write_place has made writable. */
+static inline uint32_t *twi_prepared_place(const twi_sparse_set *set, twi_slot slot) {
+    return twi_page_of_places(set->places[slot.side], slot.index) + (slot.index & TWI_PLACE_MASK);
+}
 
 /* Makes a row writable in every column, and stamps its chunk with the claim. */
 tw_status twi_claim_sparse_row(tw_world *world, twi_sparse_set *set, size_t row);
@@ -138,8 +149,5 @@ tw_status twi_claim_sparse_row(tw_world *world, twi_sparse_set *set, size_t row)
 /* For a decoder that has written handles into the rows from `first` up to `end`: enters them in the
  * index. One that is dead, or is there already, is TW_CORRUPT. */
 tw_status twi_index_sparse_rows(tw_world *world, twi_sparse_set *set, size_t first, size_t end);
-
-/* Lets go of the empty sets. */
-tw_status twi_drop_empty_sets(tw_world *world);
 
 #endif
