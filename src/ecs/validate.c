@@ -173,6 +173,19 @@ static tw_status check_places(const twi_state *state, const twi_sparse_set *set,
     return TW_OK;
 }
 
+static tw_status check_tail(const twi_state *state, const twi_sparse_set *set) {
+    const twi_sparse_tail *tail = &set->tail;
+    twi_column *const *columns = set->rows->columns;
+    size_t chunk = tail->first_row >> TWI_FULL_SHIFT;
+    REQUIRE(tail->claim != state->claim ||
+                (twi_is_claimed(columns[TWI_HANDLES], chunk, tail->room - 1, state->claim) &&
+                 (uint8_t *)tail->handles == columns[TWI_HANDLES]->blocks[chunk] &&
+                 tail->handle_blocks == columns[TWI_HANDLES]->blocks &&
+                 (set->type->size == 0 || tail->value_blocks == columns[TWI_FIRST_VALUES]->blocks)),
+            "a sparse set's tail is out of date");
+    return TW_OK;
+}
+
 static tw_status check_set(const audit *self, const twi_sparse_set *set) {
     const twi_state *state = &self->world->state;
     const tw_archetype *rows = set->rows;
@@ -189,6 +202,7 @@ static tw_status check_set(const audit *self, const twi_sparse_set *set) {
                 "an entity's place does not lead to its row");
         TW_TRY(check_blobs(self, set->type, twi_sparse_value(set, row)));
     }
+    TW_TRY(check_tail(state, set));
     size_t used = 0;
     for (size_t side = 0; side < TWI_SIDES; side++) {
         TW_TRY(check_places(state, set, set->places[side], &used));

@@ -129,11 +129,23 @@ static size_t pick_alike(gathering *self, size_t first_window) {
     return count;
 }
 
+TW_INLINE void copy_one(uint8_t *copy, void *stored, size_t offset, size_t size, bool is_pointed,
+                        bool is_gathering) {
+    void *value = is_pointed ? ((void **)stored)[offset] : (char *)stored + offset * size;
+    twi_copy_item(is_gathering ? copy : value, is_gathering ? value : copy, size);
+}
+
+/* Four at a time, since the loop would otherwise cost as much as the copying. */
 TW_INLINE void copy_sized(uint8_t *copies, void *stored, const uint16_t *picked, size_t count,
                           size_t size, bool is_pointed, bool is_gathering) {
-    for (size_t i = 0; i < count; i++, copies += size) {
-        void *value = is_pointed ? ((void **)stored)[picked[i]] : (char *)stored + picked[i] * size;
-        twi_copy_item(is_gathering ? copies : value, is_gathering ? value : copies, size);
+    for (; count >= 4; count -= 4, picked += 4, copies += 4 * size) {
+        copy_one(copies, stored, picked[0], size, is_pointed, is_gathering);
+        copy_one(copies + size, stored, picked[1], size, is_pointed, is_gathering);
+        copy_one(copies + 2 * size, stored, picked[2], size, is_pointed, is_gathering);
+        copy_one(copies + 3 * size, stored, picked[3], size, is_pointed, is_gathering);
+    }
+    for (size_t i = 0; i < count; i++) {
+        copy_one(copies + i * size, stored, picked[i], size, is_pointed, is_gathering);
     }
 }
 

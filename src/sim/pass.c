@@ -155,7 +155,7 @@ static tw_status plan_leader(twi_pass *pass, twi_stage *stage) {
     if (!set || set->rows->rows == 0) {
         return TW_OK;
     }
-    if (stage->match->writes) {
+    if (stage->match->writes) { /* now, so that the segment's archetype is not replaced later */
         TW_TRY(twi_own_sparse(world, set->type, &set));
     }
     TW_TRY(TWI_RESERVE(twi_scratch(world), &pass->visits, 1));
@@ -186,13 +186,12 @@ static tw_status plan(twi_pass *pass) {
     TW_TRY(stages->join && stages->join->leader ? plan_leader(pass, stages)
                                                 : plan_archetypes(pass));
 
-    for (size_t s = 0; s < pass->stages.count; s++) {
+    size_t threads = twi_min(tw_thread_count(world), pass->chunk_count);
+    for (size_t s = 0; threads > 1 && s < pass->stages.count; s++) {
         if (stages[s].join) {
             TW_TRY(twi_own_pointed(stages[s].join));
         }
     }
-
-    size_t threads = twi_min(tw_thread_count(world), pass->chunk_count);
     TW_TRY(TWI_RESERVE(twi_scratch(world), &pass->workers, threads));
     for (; pass->workers.count < threads; pass->workers.count++) {
         tw_worker *worker = &pass->workers.items[pass->workers.count];

@@ -177,7 +177,7 @@ static TWI_NOINLINE tw_status add_to_archetype(tw_world *world, tw_entity entity
 
 static TWI_NOINLINE tw_status add_to_set(tw_world *world, tw_entity entity, const tw_value *value) {
     if (TWI_LIKELY(is_undisturbed(world) &&
-                   twi_try_adding_sparse(world, entity, value->key, value->data))) {
+                   twi_try_adding_sparse(world, entity, value))) {
         return TW_OK;
     }
     return twi_add_general(world, entity, value, 1);

@@ -66,18 +66,18 @@ static tw_status prepare_joining(tw_world *world, tw_entity entity, twi_slot slo
         const tw_value *value = &split->sparse[i];
         twi_sparse_set *set = twi_find_sparse(&world->state, value->key);
         uint32_t place = twi_place_of_slot(set, slot);
-        uint8_t *stored;
         if (place != 0) {
-            TW_TRY(twi_write_sparse_value(world, set, place - 1, &stored));
-        } else if (!twi_write_place(world, set, slot)) {
+            TW_TRY(twi_claim_sparse_row(world, set, place - 1));
+        }
+        if (!twi_write_place(world, set, slot)) {
             return TW_NO_MEMORY;
         }
         TW_TRY(keep_blobs_of(world, set->type, value->data));
         size_t spare = set->rows->rows;
         TW_TRY(twi_claim_sparse_row(world, set, spare));
         *(tw_entity *)twi_column_at(set->rows->columns[TWI_HANDLES], spare) = entity;
-        if ((stored = twi_sparse_value(set, spare)) != NULL) {
-            twi_store_value(stored, set->type, value->data);
+        if (set->type->size > 0) {
+            twi_store_value(twi_sparse_value(set, spare), set->type, value->data);
         }
     }
     return TW_OK;
@@ -218,7 +218,7 @@ tw_status twi_spawn_sparse(tw_world *world, tw_entity *entity, const tw_value *v
 }
 
 tw_status twi_add_sparse(tw_world *world, tw_entity entity, const tw_value *values, size_t count) {
-    if (count == 1 && !world->observers && twi_try_adding_sparse(world, entity, values->key, values->data)) {
+    if (count == 1 && !world->observers && twi_try_adding_sparse(world, entity, values)) {
         return TW_OK;
     }
     return tw_alive(world, entity) ? split_and(add_split, world, &entity, values, count)
@@ -234,8 +234,8 @@ static tw_status prepare_leaving(tw_world *world, const tw_type *type, twi_slot 
     twi_sparse_set *set;
     TW_TRY(twi_own_sparse(world, type, &set));
     size_t last = set->rows->rows - 1;
-    TW_TRY(twi_claim_sparse_row(world, set, last));
     TW_TRY(twi_claim_sparse_row(world, set, twi_place_of_slot(set, slot) - 1));
+    TW_TRY(twi_claim_sparse_row(world, set, last));
     twi_slot moved = twi_slot_of(&world->state, twi_entity_in_row(set->rows, last));
     return twi_write_place(world, set, slot) && twi_write_place(world, set, moved) ? TW_OK
                                                                                    : TW_NO_MEMORY;
@@ -252,9 +252,7 @@ static void commit_leaving(tw_world *world, const twi_sparse_set *set, twi_slot 
         *twi_prepared_place(set, twi_slot_of(&world->state, moved)) = *place;
     }
     *place = 0;
-    if ((last & rows->columns[TWI_HANDLES]->mask) == 0) {
-        twi_shed_chunk(world->heap.pool, rows);
-    }
+    twi_shed_chunk(world->heap.pool, rows);
 }
 
 tw_status twi_remove_sparse(tw_world *world, tw_entity entity, tw_key key) {

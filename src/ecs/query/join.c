@@ -1,7 +1,8 @@
 #include "ecs/query/join.h"
 
 #include "ecs/query/changed.h"
-#include "ecs/query/cursor.h"
+#include "ecs/storage/cache.h"
+#include "ecs/storage/values.h"
 
 static size_t members_of(const twi_state *state, tw_key key) {
     const twi_sparse_set *set = twi_find_sparse(state, key);
@@ -48,6 +49,7 @@ static void study_term(twi_join *join, size_t index) {
     bool is_sparse = twi_is_sparse(term->key);
     bool is_leader = term->key == join->leader && term->match == TW_ALL;
     join->is_whole &= is_leader;
+    join->asks_archetypes |= !is_sparse;
     if (is_sparse && term->match == TW_ALL && !is_leader) {
         join->required |= bit;
     }
@@ -72,6 +74,7 @@ void twi_open_join(twi_join *join, tw_world *world, const twi_match *match,
     join->changed_since = changed_since;
     join->leader = choose_leader(&world->state, match);
     join->is_whole = join->leader && !match->exact && !changed_since;
+    join->asks_archetypes = match->exact;
     for (size_t i = 0; i < match->term_count; i++) {
         join->sizes[i] = 0;
         if (match->terms[i].match < TW_RESOURCE) {
@@ -167,16 +170,17 @@ static uint64_t rows_excluded(const twi_join *join, const twi_window *window) {
     return rows;
 }
 
-/* The leader's rows whose entities are in archetypes that may match. */
-static uint64_t rows_in_hits(const twi_join *join, const twi_window *window) {
+/* Reads the records of a window of the leader, and gives the rows that are in the query's hits. */
+static uint64_t rows_in_hits(const twi_join *join, twi_window *window) {
     const twi_state *state = &join->world->state;
-    if (join->match->count == twi_archetype_count(state)) {
-        return UINT64_MAX;
-    }
+    const tw_entity *entities = window->entities;
+    const bool *is_hit = join->match->is_hit;
+    size_t number_count = join->match->number_count;
     uint64_t rows = 0;
     for (size_t i = window->count; i-- > 0;) {
-        uint32_t number = twi_record_archetype(record_of(state, window->entities[i]));
-        rows = 2 * rows + (twi_hit_for(join->match, number) != NULL);
+        twi_record record = window->records[i] = record_of(state, entities[i]);
+        size_t number = twi_record_archetype(record);
+        rows = 2 * rows + (TWI_LIKELY(number < number_count) && is_hit[number]);
     }
     return rows;
 }
@@ -218,7 +222,7 @@ void twi_sift(const twi_join *join, const twi_hit *hit, size_t first_row, twi_wi
     window->count = twi_min(source->rows - first_row, TWI_WINDOW);
     window->entities = (const tw_entity *)twi_column_at(source->columns[TWI_HANDLES], first_row);
     twi_verdict verdict = twi_start_verdict(UINT64_MAX >> (TWI_WINDOW - window->count));
-    if (!hit) {
+    if (!hit && join->asks_archetypes) {
         twi_weigh_term(&verdict, TW_ALL, rows_in_hits(join, window));
     }
     if (join->excluded_rows > 0) {
@@ -277,42 +281,85 @@ static tw_status point_at_leader(const twi_join *join, size_t term, const twi_wi
 
 static tw_status point_at_set(const twi_join *join, size_t term, const twi_window *window,
                               uint64_t rows, void **values) {
-    tw_world *world = join->world;
-    twi_sparse_set *set = twi_find_sparse(&world->state, join->match->terms[term].key);
+    const twi_state *state = &join->world->state;
+    tw_key key = join->match->terms[term].key;
+    const twi_sparse_set *set = twi_find_sparse(state, key);
     bool unshares = must_unshare(join, term);
-    if (unshares) {
-        TW_TRY(twi_own_sparse(world, set->type, &set));
-    }
-    twi_column **column = &set->rows->columns[TWI_FIRST_VALUES];
     for (; rows; rows &= rows - 1) {
         size_t i = tw_i_first_bit(rows);
-        size_t row = twi_place_of_slot(set, twi_slot_of(&world->state, window->entities[i])) - 1;
-        values[i] =
-            unshares ? twi_column_write(&world->heap, column, row) : twi_column_at(*column, row);
-        if (TWI_UNLIKELY(!values[i])) {
-            return TW_NO_MEMORY;
+        size_t row = twi_place_of_slot(set, twi_slot_of(state, window->entities[i])) - 1;
+        uint8_t *value = twi_sparse_value(set, row);
+        if (unshares) {
+            TW_TRY(twi_write_sparse_value(join->world, set, row, &value));
+            set = twi_find_sparse(state, key);
         }
+        values[i] = value;
     }
     return TW_OK;
+}
+
+/* Unlike tw_get_mut, this also works in a pass. It stamps the block, so that the next write there
+ * finds it claimed. */
+static tw_status write_in_archetype(tw_world *world, tw_entity entity, tw_key key) {
+    twi_record record = record_of(&world->state, entity);
+    tw_archetype *archetype = twi_own_archetype(world, twi_record_archetype(record));
+    if (!archetype) {
+        return TW_NO_MEMORY;
+    }
+    const twi_member *member = twi_member_of(archetype->shape, key);
+    size_t row = twi_record_row(record);
+    uint8_t *value;
+    TW_TRY(twi_write_value(world, archetype, member->index, row, &value));
+    if (twi_has_column(member)) {
+        uint8_t *block = archetype->columns[member->column]->blocks[row >> archetype->shape->shift];
+        twi_stamp(world->heap.pool, &world->state, block, twi_block_of(block)->capacity);
+    }
+    return TW_OK;
+}
+
+/* Takes the rows whose values the type's directory has, ready for use, up to the first that it has not;
+ * and returns those left. `claim` is NULL for reading. */
+TW_INLINE uint64_t point_by_directory(const twi_directory *directory, const twi_window *window,
+                                      uint64_t rows, const uint64_t *claim, void **values) {
+    const tw_i_holder *columns = directory->inlined.columns;
+    uint64_t archetype_count = directory->inlined.archetype_count;
+    size_t size = directory->item_size;
+    for (; rows; rows &= rows - 1) {
+        size_t i = tw_i_first_bit(rows);
+        uint32_t number = twi_record_archetype(window->records[i]);
+        uint32_t row = twi_record_row(window->records[i]);
+        if (TWI_UNLIKELY(number >= archetype_count || !columns[number])) {
+            break;
+        }
+        uint8_t *block = (*columns[number])->blocks[row >> TWI_FULL_SHIFT];
+        if (claim && TWI_UNLIKELY(!twi_bears_claim(block, *claim))) {
+            break;
+        }
+        values[i] = block + (row & (TW_CHUNK_ROWS - 1)) * size;
+        TWI_PREFETCH(values[i]);
+    }
+    return rows;
 }
 
 static tw_status point_at_archetypes(const twi_join *join, size_t term, const twi_window *window,
                                      uint64_t rows, void **values) {
     tw_world *world = join->world;
     tw_key key = join->match->terms[term].key;
-    const tw_entity *entities = window->entities;
     bool unshares = must_unshare(join, term);
-    if (unshares) {
-        TW_TRY(twi_check_may_write(world, key));
-    }
     for (; rows; rows &= rows - 1) {
-        size_t i = tw_i_first_bit(rows);
-        values[i] = unshares ? tw_get_mut_key(world, entities[i], key)
-                             : (void *)tw_get_key(world, entities[i], key);
-        if (TWI_UNLIKELY(!values[i])) {
-            return TW_NO_MEMORY;
+        const twi_directory *directory = window->hit ? NULL : twi_find_directory(world, key);
+        if (directory) {
+            rows = unshares ? point_by_directory(directory, window, rows, &world->state.claim, values)
+                            : point_by_directory(directory, window, rows, NULL, values);
         }
-        TWI_PREFETCH(values[i]);
+        if (rows == 0) {
+            break;
+        }
+        size_t i = tw_i_first_bit(rows);
+        if (unshares) {
+            TW_TRY(write_in_archetype(world, window->entities[i], key));
+        }
+        values[i] = (void *)tw_get_key(world, window->entities[i], key);
     }
     return TW_OK;
 }

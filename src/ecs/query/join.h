@@ -22,6 +22,7 @@ typedef struct twi_join {
     uint32_t varying;     /* types that one match of a source may have, and the next lack */
     uint32_t pointed;     /* values that are not in a column of a source archetype */
     bool is_whole;        /* it asks for nothing but the leader, so every row of that matches */
+    bool asks_archetypes; /* it is exact, or some term is not sparse */
     bool is_writable;     /* all that it writes is unshared already */
     size_t excluded_rows; /* in all the sets that it excludes */
     TWI_ARRAY(uint64_t) marks;    /* see twi_mark_excluded */
@@ -35,6 +36,7 @@ typedef struct twi_window {
     const tw_entity *entities;
     uint64_t matches;
     uint64_t has[TW_MAX_TERMS]; /* for the varying terms */
+    twi_record records[TWI_WINDOW]; /* of the leader's rows, if the join asks_archetypes */
 } twi_window;
 
 /* An exact query excludes every sparse type that it does not name. */
@@ -64,7 +66,7 @@ tw_status twi_mark_excluded(twi_join *join);
 void twi_sift(const twi_join *join, const twi_hit *hit, size_t first_row, twi_window *window);
 
 /* Finds a pointed term's value in each matching row, or NULL where there is none. A written one is
- * made writable, so in a pass the join must be `is_writable`. */
+ * made writable, which only one thread may do unless the join `is_writable`. */
 tw_status twi_point(const twi_join *join, size_t term, const twi_window *window,
                     void *values[TWI_WINDOW]);
 

@@ -104,7 +104,7 @@ static void add_hit(twi_match *match, const twi_state *state, size_t position) {
     hit->number = state->layout->order[position];
     hit->position = (uint16_t)position;
     if (match->number_count > 0) {
-        match->hit_numbers[hit->number] = (uint16_t)match->count;
+        match->is_hit[hit->number] = true;
     }
     for (size_t i = 0; i < match->term_count; i++) {
         const twi_member *member = twi_find_member(shape, match->terms[i].key);
@@ -138,7 +138,7 @@ static tw_status make_match(const tw_world *world, const tw_query *query, twi_ma
 
     size_t hit_size = sizeof(twi_hit) + term_count * sizeof(twi_type_place);
     size_t bytes = sizeof(twi_match) + term_count * sizeof(twi_term) + count * hit_size +
-                   numbers * sizeof(uint16_t);
+                   numbers * sizeof(bool);
     twi_match *match = twi_pool_take(world->heap.pool, bytes, TWI_LINE);
     if (!match) {
         return TW_NO_MEMORY;
@@ -150,7 +150,7 @@ static tw_status make_match(const tw_world *world, const tw_query *query, twi_ma
                          .number_count = (uint32_t)numbers,
                          .exact = query->exact,
                          .has_sparse = has_sparse};
-    match->hit_numbers = memset(match->hits + count * hit_size, 0, numbers * sizeof(uint16_t));
+    match->is_hit = memset(match->hits + count * hit_size, 0, numbers * sizeof(bool));
     for (size_t i = 0; i < term_count; i++) {
         match->terms[i] = terms[i];
         match->writes |= terms[i].access == TW_WRITE;

@@ -24,8 +24,8 @@ typedef struct twi_match {
     size_t count; /* of hits, empty archetypes included */
     size_t hit_size;
     uint8_t *hits;
-    /* For a query that may need a join: by archetype number, which hit that is, plus one. */
-    uint16_t *hit_numbers;
+    /* For a query that may need a join: by archetype number, whether that is a hit. */
+    bool *is_hit;
     uint32_t number_count;
     uint32_t term_count;
     bool exact;
@@ -38,12 +38,6 @@ typedef struct twi_match {
 
 static inline const twi_hit *twi_hit_at(const twi_match *match, size_t index) {
     return (const twi_hit *)(match->hits + index * match->hit_size);
-}
-
-/* For a query that may need a join: the hit of an archetype, or NULL. */
-static inline const twi_hit *twi_hit_for(const twi_match *match, uint32_t number) {
-    bool is_hit = number < match->number_count && match->hit_numbers[number] != 0;
-    return is_hit ? twi_hit_at(match, match->hit_numbers[number] - 1) : NULL;
 }
 
 /* Checks the terms, and puts them in `terms` with their keys filled in. */

@@ -7,6 +7,8 @@
 
 static const twi_format place_format = {sizeof(uint32_t), 4, TWI_PLACE_SHIFT, true, true};
 
+static const twi_sparse_tail no_tail = {.claim = UINT64_MAX};
+
 static void drop_set(twi_pool *pool, void *object) {
     twi_sparse_set *set = object;
     twi_release(pool, set->rows);
@@ -30,6 +32,7 @@ static twi_sparse_set *new_set(twi_family *family, const tw_type *type) {
         return NULL;
     }
     set->type = type;
+    set->tail = no_tail;
     return set;
 }
 
@@ -40,6 +43,7 @@ static twi_sparse_set *copy_set(twi_pool *pool, const twi_sparse_set *old) {
         return NULL;
     }
     set->type = old->type;
+    set->tail = no_tail;
     for (size_t side = 0; side < TWI_SIDES; side++) {
         set->places[side] = twi_retain(old->places[side]);
     }
@@ -120,7 +124,7 @@ static tw_status add_set(tw_world *world, const tw_type *type) {
     return status;
 }
 
-tw_status twi_own_sparse(tw_world *world, const tw_type *type, twi_sparse_set **set) {
+static tw_status own_set(tw_world *world, const tw_type *type, twi_sparse_set **set) {
     twi_state *state = &world->state;
     if (!twi_find_sparse(state, type->key)) {
         TW_TRY(add_set(world, type));
@@ -138,6 +142,12 @@ tw_status twi_own_sparse(tw_world *world, const tw_type *type, twi_sparse_set **
         twi_release(world->heap.pool, shared);
     }
     *set = entry->set;
+    return TW_OK;
+}
+
+tw_status twi_own_sparse(tw_world *world, const tw_type *type, twi_sparse_set **set) {
+    TW_TRY(own_set(world, type, set));
+    (*set)->tail = no_tail;
     return TW_OK;
 }
 
@@ -184,10 +194,20 @@ tw_status twi_write_sparse_value(tw_world *world, const twi_sparse_set *set, siz
     if (set->type->size == 0) {
         return TW_OK;
     }
+    const twi_column *values = set->rows->columns[TWI_FIRST_VALUES];
+    if (TWI_LIKELY(twi_bears_claim(values->blocks[row >> values->format.shift], world->state.claim))) {
+        *value = twi_column_at(values, row);
+        return TW_OK;
+    }
     twi_sparse_set *own;
-    TW_TRY(twi_own_sparse(world, set->type, &own));
+    TW_TRY(own_set(world, set->type, &own));
     *value = twi_column_write(&world->heap, &own->rows->columns[TWI_FIRST_VALUES], row);
-    return *value ? TW_OK : TW_NO_MEMORY;
+    if (!*value) {
+        return TW_NO_MEMORY;
+    }
+    uint8_t *block = own->rows->columns[TWI_FIRST_VALUES]->blocks[row >> own->rows->shape->shift];
+    twi_stamp(world->heap.pool, &world->state, block, twi_block_of(block)->capacity);
+    return TW_OK;
 }
 
 tw_status twi_check_sparse_room(const twi_sparse_set *set, size_t rows) {
@@ -213,13 +233,32 @@ uint32_t *twi_write_place(tw_world *world, twi_sparse_set *set, twi_slot slot) {
     return place;
 }
 
+/* For a chunk that is claimed. */
+static void make_tail(twi_sparse_set *set, size_t chunk) {
+    twi_column *const *columns = set->rows->columns;
+    uint8_t *handles = columns[TWI_HANDLES]->blocks[chunk];
+    set->tail = (twi_sparse_tail){
+        .claim = twi_block_of(handles)->claim,
+        .first_row = (uint32_t)chunk << TWI_FULL_SHIFT,
+        .room = twi_block_of(handles)->claimed,
+        .value_size = set->type->size,
+        .handles = (tw_entity *)handles,
+        .handle_blocks = columns[TWI_HANDLES]->blocks,
+        .value_blocks = set->type->size > 0 ? columns[TWI_FIRST_VALUES]->blocks : NULL};
+}
+
 tw_status twi_claim_sparse_row(tw_world *world, twi_sparse_set *set, size_t row) {
+    const twi_shape *shape = set->rows->shape;
     const twi_column *handles = set->rows->columns[TWI_HANDLES];
-    if (TWI_LIKELY(twi_is_claimed(handles, row >> handles->format.shift, row & handles->mask, world->state.claim))) {
-        return TW_OK;
+    size_t chunk = row >> shape->shift;
+    if (!twi_is_claimed(handles, chunk, row & handles->mask, world->state.claim)) {
+        TW_TRY(twi_check_sparse_room(set, row + 1));
+        TW_TRY(twi_claim_own_chunk(world, set->rows, row));
     }
-    TW_TRY(twi_check_sparse_room(set, row + 1));
-    return twi_claim_own_chunk(world, set->rows, row);
+    if (row + 1 >= set->rows->rows && shape->is_plain && shape->shift == TWI_FULL_SHIFT) {
+        make_tail(set, chunk);
+    }
+    return TW_OK;
 }
 
 tw_status twi_index_sparse_rows(tw_world *world, twi_sparse_set *set, size_t first, size_t end) {

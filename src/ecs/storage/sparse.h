@@ -9,12 +9,25 @@
 
 enum { TWI_PLACE_SHIFT = 10, TWI_PLACE_MASK = (1 << TWI_PLACE_SHIFT) - 1 };
 
+/* The way to a set's last chunk, kept at hand for the shortcuts of entity/quick_sparse.h. It is good
+ * while it bears the state's claim. A set with text, lists or small chunks never has one. */
+typedef struct twi_sparse_tail {
+    uint64_t claim;
+    uint32_t first_row;
+    uint32_t room; /* rows that are writable from there on */
+    size_t value_size;
+    tw_entity *handles;
+    uint8_t *const *handle_blocks; /* of the whole set, as are the next */
+    uint8_t *const *value_blocks;
+} twi_sparse_tail;
+
 typedef struct twi_sparse_set {
     twi_object object;
     const tw_type *type;
     tw_archetype *rows;
     /* Each id's place: its row plus one, or 0. A page is of full size, or NULL. */
     twi_column *places[TWI_SIDES];
+    twi_sparse_tail tail;
 } twi_sparse_set;
 
 typedef struct twi_sparse_entry {
@@ -48,7 +61,10 @@ static inline twi_sparse_set *twi_sparse_in_order(const twi_state *state, size_t
 /* The key's entry, or the unused one where it belongs. */
 TW_INLINE twi_sparse_entry *twi_sparse_entry_of(twi_sparse_sets *sets, tw_key key) {
     size_t at = key & sets->mask;
-    while (TWI_UNLIKELY(sets->by_key[at].key != key) && sets->by_key[at].key != 0) {
+    if (TWI_LIKELY(sets->by_key[at].key == key)) {
+        return &sets->by_key[at];
+    }
+    while (sets->by_key[at].key != key && sets->by_key[at].key != 0) {
         at = (at + 1) & sets->mask;
     }
     return &sets->by_key[at];
@@ -120,7 +136,8 @@ typedef struct twi_type_walk {
 const tw_type *twi_next_type(const twi_state *state, const twi_shape *shape, twi_type_walk *walk);
 
 /* The set of one of the world's own sparse types, made if need be. It and its archetype become the
- * caller's own; their columns may still be shared. */
+ * caller's own; their columns may still be shared. The caller may then move its blocks, so it
+ * loses its tail. */
 tw_status twi_own_sparse(tw_world *world, const tw_type *type, twi_sparse_set **set);
 
 /* The value in a row, made writable; NULL for a tag. */
@@ -143,7 +160,8 @@ static inline uint32_t *twi_prepared_place(const twi_sparse_set *set, twi_slot s
     return twi_page_of_places(set->places[slot.side], slot.index) + (slot.index & TWI_PLACE_MASK);
 }
 
-/* Makes a row writable in every column, and stamps its chunk with the claim. */
+/* Makes a row writable in every column, and stamps its chunk with the claim. The last
+ * row, or the one past it, also gives the set a tail. */
 tw_status twi_claim_sparse_row(tw_world *world, twi_sparse_set *set, size_t row);
 
 /* For a decoder that has written handles into the rows from `first` up to `end`: enters them in the
