@@ -2,6 +2,7 @@
 
 #include "base/bytes.h"
 #include "ecs/query/bind.h"
+#include "ecs/query/point.h"
 
 enum { MOST_WINDOWS = TW_CHUNK_ROWS / TWI_WINDOW };
 
@@ -38,7 +39,8 @@ tw_status twi_own_pointed(twi_join *join) {
     }
     if (written && join->is_whole) {
         tw_chunk chunk;
-        for (size_t row = 0; twi_source(join, NULL) && row < twi_source(join, NULL)->rows; row += chunk.count) {
+        for (size_t row = 0; twi_source(join, NULL) && row < twi_source(join, NULL)->rows;
+             row += chunk.count) {
             TW_TRY(twi_bind_leader(join, row, &chunk));
         }
     } else if (written && join->leader) {

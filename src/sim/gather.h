@@ -6,7 +6,8 @@
 
 #include "sim/pass.h"
 
-/* Unshares, before several threads share a stage, every value that it writes and reaches by address. */
+/* Unshares, before several threads share a stage, every value that it writes and reaches by
+ * address. */
 tw_status twi_own_pointed(twi_join *join);
 
 /* Runs the worker's stage on the matches among `count` rows of one chunk of a source. `hit` is NULL

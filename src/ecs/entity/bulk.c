@@ -120,7 +120,8 @@ static tw_status fill_new_rows(tw_world *world, const bulk *job, const tw_archet
         TW_TRY(twi_keep_blobs(world, type, value->data, job->is_arrays ? job->count : 1));
     }
     if (value->data && job->is_arrays) {
-        twi_scatter(&world->state, archetype, member->index, archetype->rows, job->count, value->data);
+        twi_scatter(&world->state, archetype, member->index, archetype->rows, job->count,
+                    value->data);
     } else if (twi_has_column(member)) {
         twi_column_fill(archetype->columns[member->column], archetype->rows,
                         value->data ? value->data : twi_facts(type)->defaults, job->count);
@@ -128,7 +129,8 @@ static tw_status fill_new_rows(tw_world *world, const bulk *job, const tw_archet
     return TW_OK;
 }
 
-/* Makes the rows and the places of the next `count` entities writable in each sparse value's set. */
+/* Makes the rows and the places of the next `count` entities writable in each sparse value's set.
+ */
 static tw_status prepare_sets(tw_world *world, twi_split *split, size_t count) {
     twi_state *state = &world->state;
     TW_TRY(twi_own_sets_for(world, split));
@@ -139,7 +141,8 @@ static tw_status prepare_sets(tw_world *world, twi_split *split, size_t count) {
         for (size_t i = 0; i < count; i++) {
             tw_entity entity;
             TW_TRY(twi_peek_handle(state, i, &entity));
-            if (!twi_write_place(world, set, (twi_slot){TWI_HOME, tw_entity_id(entity) - state->first_id})) {
+            if (!twi_write_place(world, set,
+                                 (twi_slot){TWI_HOME, tw_entity_id(entity) - state->first_id})) {
                 return TW_NO_MEMORY;
             }
         }
@@ -148,8 +151,8 @@ static tw_status prepare_sets(tw_world *world, twi_split *split, size_t count) {
 }
 
 /* Makes the last `count` rows of an archetype members of a set that is prepared for them. */
-static void enter_set(const twi_state *state, const twi_sparse_set *set, const tw_archetype *archetype,
-                      size_t count) {
+static void enter_set(const twi_state *state, const twi_sparse_set *set,
+                      const tw_archetype *archetype, size_t count) {
     for (size_t row = archetype->rows - count; row < archetype->rows; row++) {
         tw_entity entity = twi_entity_in_row(archetype, row);
         *(tw_entity *)twi_column_at(set->rows->columns[TWI_HANDLES], set->rows->rows) = entity;
@@ -157,7 +160,8 @@ static void enter_set(const twi_state *state, const twi_sparse_set *set, const t
     }
 }
 
-static tw_status spawn_split(tw_world *world, const bulk *job, twi_split *split, tw_entity *entities) {
+static tw_status spawn_split(tw_world *world, const bulk *job, twi_split *split,
+                             tw_entity *entities) {
     twi_state *state = &world->state;
     uint32_t number;
     TW_TRY(twi_archetype_for(world, split->usual, split->usual_count, &number));
@@ -174,7 +178,8 @@ static tw_status spawn_split(tw_world *world, const bulk *job, twi_split *split,
     for (size_t i = 0; i < split->usual_count; i++) {
         TW_TRY(fill_new_rows(world, job, archetype, &split->usual[i]));
     }
-    for (const tw_value *value = split->sparse; value != split->sparse + split->sparse_count; value++) {
+    for (const tw_value *value = split->sparse; value != split->sparse + split->sparse_count;
+         value++) {
         TW_TRY(fill_new_rows(world, job, twi_find_sparse(state, value->key)->rows, value));
     }
     issue_handles(state, archetype, number, job->count, entities);

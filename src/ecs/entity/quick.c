@@ -61,7 +61,7 @@ TW_INLINE twi_record *find_removal(const tw_world *world, tw_entity entity, twi_
     return removal->last_record ? record : NULL;
 }
 
-tw_status tw_despawn(tw_world *world, tw_entity entity) {
+TW_INLINE tw_status despawn_quickly(tw_world *world, tw_entity entity, bool has_sets) {
     twi_state *state = &world->state;
     twi_removal removal;
     twi_record *record = find_removal(world, entity, &removal);
@@ -73,11 +73,8 @@ tw_status tw_despawn(tw_world *world, tw_entity entity) {
                      !twi_is_claimed(state->free_handles, page, within, state->claim))) {
         return twi_despawn_general(world, entity);
     }
-    if (TWI_UNLIKELY(state->sparse)) {
-        twi_slot slot = {TWI_HOME, tw_entity_id(entity) - state->first_id};
-        if (twi_is_in_any_set(state, slot)) {
-            return twi_despawn_general(world, entity);
-        }
+    if (has_sets && !twi_try_leaving_sets(state, entity)) {
+        return twi_despawn_general(world, entity);
     }
     ((tw_entity *)state->free_handles->blocks[page])[within] = twi_next_generation(entity);
     state->free_count++;
@@ -85,6 +82,15 @@ tw_status tw_despawn(tw_world *world, tw_entity entity) {
     *record = TWI_FREE;
     twi_commit_removal(world->heap.pool, &removal);
     return TW_OK;
+}
+
+static TWI_NOINLINE tw_status despawn_among_sets(tw_world *world, tw_entity entity) {
+    return despawn_quickly(world, entity, true);
+}
+
+tw_status tw_despawn(tw_world *world, tw_entity entity) {
+    return world->state.sparse ? despawn_among_sets(world, entity)
+                               : despawn_quickly(world, entity, false);
 }
 
 /* For a move that adds no type, or removes none: it lies past every type and column. */
@@ -176,8 +182,7 @@ static TWI_NOINLINE tw_status add_to_archetype(tw_world *world, tw_entity entity
 }
 
 static TWI_NOINLINE tw_status add_to_set(tw_world *world, tw_entity entity, const tw_value *value) {
-    if (TWI_LIKELY(is_undisturbed(world) &&
-                   twi_try_adding_sparse(world, entity, value))) {
+    if (TWI_LIKELY(is_undisturbed(world) && twi_try_adding_sparse(world, entity, value))) {
         return TW_OK;
     }
     return twi_add_general(world, entity, value, 1);

@@ -36,16 +36,23 @@ void twi_end_split(const tw_world *world, twi_split *split) {
     }
 }
 
+static bool is_repeated(const twi_split *split, size_t index) {
+    for (size_t i = 0; i < index; i++) {
+        if (split->sparse[i].key == split->sparse[index].key) {
+            return true;
+        }
+    }
+    return false;
+}
+
 tw_status twi_own_sets_for(tw_world *world, twi_split *split) {
     for (size_t i = 0; i < split->sparse_count; i++) {
         tw_value *value = &split->sparse[i];
         const tw_type *type;
         TW_TRY(twi_define_value(world, value, &type));
         value->type = type;
-        for (size_t j = 0; j < i; j++) {
-            if (split->sparse[j].key == value->key) {
-                return tw_fail(TW_INVALID, "%s is given twice", type->name);
-            }
+        if (is_repeated(split, i)) {
+            return tw_fail(TW_INVALID, "%s is given twice", type->name);
         }
         twi_sparse_set *set;
         TW_TRY(twi_own_sparse(world, type, &set));
@@ -101,8 +108,8 @@ static void commit_joining(const twi_state *state, twi_slot slot, const twi_spli
     }
 }
 
-/* Queues the events of the whole change, and makes the archetypes' part of it unobserved. `given` is
- * for a spawn. */
+/* Queues the events of the whole change, and makes the archetypes' part of it unobserved. `given`
+ * is for a spawn. */
 static tw_status change_archetypes(tw_world *world, const twi_happening *happening,
                                    const twi_split *split, tw_entity given) {
     twi_vector *observers = world->observers;
@@ -126,6 +133,15 @@ static tw_status change_archetypes(tw_world *world, const twi_happening *happeni
     return status;
 }
 
+static bool have_quick_room(const twi_state *state, tw_entity entity, const twi_split *split) {
+    bool have_room = true;
+    for (size_t i = 0; have_room && i < split->sparse_count; i++) {
+        have_room =
+            twi_has_quick_room(state, entity, split->sparse[i].key) && !is_repeated(split, i);
+    }
+    return have_room;
+}
+
 /* Each of the next three completes a happening that has only its entity and its values. */
 typedef tw_status split_change(tw_world *world, twi_happening *happening, twi_split *split);
 
@@ -139,6 +155,13 @@ static tw_status spawn_split(tw_world *world, twi_happening *spawn, twi_split *s
     tw_entity given = spawn->entity;
     twi_slot slot;
     TW_TRY(twi_slot_for_spawn(&world->heap, state, &spawn->entity, &slot));
+    if (!world->observers && have_quick_room(state, spawn->entity, split)) {
+        TW_TRY(twi_spawn(world, &given, split->usual, split->usual_count));
+        for (size_t i = 0; i < split->sparse_count; i++) {
+            twi_try_adding_sparse(world, given, &split->sparse[i]);
+        }
+        return TW_OK;
+    }
     TW_TRY(prepare_joining(world, spawn->entity, slot, split));
     TW_TRY(change_archetypes(world, spawn, split, given));
     commit_joining(state, slot, split);

@@ -3,7 +3,8 @@
  * leader; or, if it requires none, each archetype that may match. It looks at them a window of 64
  * rows at a time, and keeps what it learns of them in masks, a bit for each row.
  *
- * runs.h hands the matches to an iterator, and sim/gather.h to a chunk processor. */
+ * point.h finds the values of the matches. runs.h hands them to an iterator, and sim/gather.h to a
+ * chunk processor. */
 #ifndef TWI_ECS_QUERY_JOIN_H
 #define TWI_ECS_QUERY_JOIN_H
 
@@ -35,7 +36,7 @@ typedef struct twi_window {
     size_t count;
     const tw_entity *entities;
     uint64_t matches;
-    uint64_t has[TW_MAX_TERMS]; /* for the varying terms */
+    uint64_t has[TW_MAX_TERMS];     /* for the varying terms */
     twi_record records[TWI_WINDOW]; /* of the leader's rows, if the join asks_archetypes */
 } twi_window;
 
@@ -48,6 +49,11 @@ static inline bool twi_needs_join(const twi_state *state, const twi_match *match
 void twi_open_join(twi_join *join, tw_world *world, const twi_match *match,
                    const tw_world *changed_since);
 void twi_close_join(twi_join *join);
+
+/* For an entity that is known to be alive. */
+TW_INLINE twi_record twi_live_record(const twi_state *state, tw_entity entity) {
+    return *twi_record_at(state, twi_slot_of(state, entity));
+}
 
 /* The rows of a hit's archetype, or without a hit those of the leader; NULL if that has no set. */
 TW_INLINE tw_archetype *twi_source(const twi_join *join, const twi_hit *hit) {
@@ -62,15 +68,19 @@ TW_INLINE tw_archetype *twi_source(const twi_join *join, const twi_hit *hit) {
  * spares each window a look at the index for each row. It changes no result. */
 tw_status twi_mark_excluded(twi_join *join);
 
+/* The marks start with a word for each archetype number: where its own words are, or 0 if it is no
+ * hit. Those have a bit for each row. */
+static inline uint64_t twi_marks_at(const twi_join *join, const twi_hit *hit, size_t first_row) {
+    return join->marks.items[join->marks.items[hit->number] + first_row / TWI_WINDOW];
+}
+
+/* Whether every row of a hit matches unless it is marked, and has its values in that archetype. */
+static inline bool twi_needs_only_marks(const twi_join *join) {
+    return !join->leader && !join->varying && !join->pointed && !join->changed_since &&
+           (join->excluded_rows == 0 || join->marks.count > 0);
+}
+
 /* Fills in the window that starts at a row of a source. */
 void twi_sift(const twi_join *join, const twi_hit *hit, size_t first_row, twi_window *window);
-
-/* Finds a pointed term's value in each matching row, or NULL where there is none. A written one is
- * made writable, which only one thread may do unless the join `is_writable`. */
-tw_status twi_point(const twi_join *join, size_t term, const twi_window *window,
-                    void *values[TWI_WINDOW]);
-
-/* Binds a chunk of the leader of a join that `is_whole`. It unshares as twi_point does. */
-tw_status twi_bind_leader(const twi_join *join, size_t first_row, tw_chunk *chunk);
 
 #endif

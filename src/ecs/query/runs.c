@@ -1,7 +1,7 @@
 #include "ecs/query/runs.h"
 
 #include "ecs/query/bind.h"
-#include "ecs/query/join.h"
+#include "ecs/query/point.h"
 
 /* A loop may be left early, so excluded rows are marked only once that would cost no more than this
  * many times the rows looked at. */
@@ -14,6 +14,8 @@ typedef struct twi_runs {
     size_t next_hit;
     size_t next_row;
     size_t source_rows;
+    size_t
+        steady_end; /* the windows before this row differ from the bound one only by their marks */
     size_t windows_to_marking;   /* 0 if there is none to come */
     uint64_t unvisited;          /* of the window's matches */
     uint64_t run_starts;         /* rows that cannot share a chunk with the one before */
@@ -35,7 +37,7 @@ tw_status twi_open_runs(twi_cursor *cursor, const twi_match *match) {
     self->bytes = bytes;
     self->window.hit = NULL;
     self->next_hit = self->join.leader ? match->count : 0;
-    self->next_row = 0;
+    self->next_row = self->steady_end = 0;
     self->source_rows = leader ? leader->rows : 0;
     self->windows_to_marking = 1 + marking / MOST_MARKING_AHEAD / TWI_WINDOW;
     self->unvisited = 0;
@@ -94,22 +96,55 @@ static tw_status bind_window(twi_runs *self, tw_chunk *chunk) {
     return TW_OK;
 }
 
+static size_t find_steady_end(const twi_runs *self) {
+    if (!twi_needs_only_marks(&self->join)) {
+        return 0;
+    }
+    const twi_column *handles = twi_source(&self->join, self->window.hit)->columns[TWI_HANDLES];
+    size_t row = self->window.first_row;
+    return row + twi_column_run(handles, row, self->source_rows - row);
+}
+
+/* For the next window, which is steady. */
+TW_INLINE uint64_t steady_matches(const twi_runs *self) {
+    uint64_t rows =
+        UINT64_MAX >> (TWI_WINDOW - twi_min(self->steady_end - self->next_row, TWI_WINDOW));
+    return self->join.marks.count > 0
+               ? rows & ~twi_marks_at(&self->join, self->window.hit, self->next_row)
+               : rows;
+}
+
 /* The next window's matches; 0 at the end, or after a failure. */
-static uint64_t next_window(twi_cursor *cursor, tw_chunk *chunk) {
+static TWI_NOINLINE uint64_t next_window(twi_cursor *cursor, tw_chunk *chunk) {
     twi_runs *self = cursor->runs;
+    self->steady_end = 0;
     if (cursor->status == TW_OK) {
         cursor->status = sift_next(self);
     }
     if (cursor->status == TW_OK && self->window.matches != 0) {
         cursor->status = bind_window(self, chunk);
-        chunk->count = self->window.count;
+        self->steady_end = find_steady_end(self);
     }
     return cursor->status == TW_OK ? self->window.matches : 0;
 }
 
 uint64_t tw_i_next_window(tw_iter *iter) {
     twi_cursor *cursor = twi_cursor_of(iter);
-    return cursor->runs ? next_window(cursor, &iter->chunk) : 0;
+    twi_runs *self = cursor->runs;
+    tw_chunk *chunk = &iter->chunk;
+    uint64_t matches = self && self->next_row < self->steady_end ? steady_matches(self) : 0;
+    if (matches == 0) {
+        return self ? next_window(cursor, chunk) : 0;
+    }
+    self->next_row += TWI_WINDOW;
+    chunk->entities += TWI_WINDOW;
+    for (size_t i = 0, count = self->join.match->term_count; i < count; i++) {
+        if (chunk->columns[i]) {
+            chunk->columns[i] =
+                (char *)chunk->columns[i] + (size_t)self->join.sizes[i] * TWI_WINDOW;
+        }
+    }
+    return matches;
 }
 
 static uint64_t find_run_starts(const twi_runs *self) {
@@ -131,22 +166,15 @@ static uint64_t find_run_starts(const twi_runs *self) {
     return starts;
 }
 
-/* Lengthens a run that ends with its window by the windows after it in the same block, for as long
- * as nothing is excluded. So a query loses no speed to a set that is empty. */
+/* Lengthens a run that ends with its window by the steady windows after it that match in full. So a
+ * query loses no speed to a set that is empty. */
 static void extend_run(twi_runs *self, tw_chunk *chunk) {
-    const twi_join *join = &self->join;
-    if (join->leader || join->varying || join->pointed || join->changed_since ||
-        (join->excluded_rows > 0 && join->marks.count == 0)) {
-        return;
-    }
-    size_t mask = twi_source(join, self->window.hit)->columns[TWI_HANDLES]->mask;
-    while (self->next_row < self->source_rows && (self->next_row & mask) != 0) {
-        twi_sift(join, self->window.hit, self->next_row, &self->window);
-        if (self->window.matches != UINT64_MAX >> (TWI_WINDOW - self->window.count)) {
+    for (; self->next_row < self->steady_end; self->next_row += TWI_WINDOW) {
+        size_t count = twi_min(self->steady_end - self->next_row, TWI_WINDOW);
+        if (steady_matches(self) != UINT64_MAX >> (TWI_WINDOW - count)) {
             return;
         }
-        chunk->count += self->window.count;
-        self->next_row += TWI_WINDOW;
+        chunk->count += count;
     }
 }
 

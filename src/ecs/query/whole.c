@@ -228,7 +228,8 @@ tw_status tw_remove_all_key(tw_world *world, const tw_query *query, tw_key key) 
         return twi_check_writable(world);
     }
     /* Clearing a sparse type from the whole world costs only what its set holds. */
-    if (twi_is_sparse(key) && (!query || (query->term_count == 0 && !query->exact && !query->changed_since))) {
+    if (twi_is_sparse(key) &&
+        (!query || (query->term_count == 0 && !query->exact && !query->changed_since))) {
         tw_query members = {.term_count = 1, .terms = {{key, value.type, TW_ALL, TW_FILTER}}};
         return change_all(world, &(job){TWI_REMOVE, &value, 1}, &members);
     }

@@ -57,7 +57,7 @@ static void drop_sets(twi_pool *pool, void *object) {
     }
 }
 
-/* The table is at most a quarter full, so that a key is nearly always at its first place. */
+/* The table is at most a quarter full. */
 static twi_sparse_sets *new_sets(twi_pool *pool, size_t room) {
     size_t entries = 8;
     while (entries < 4 * room) {
@@ -67,7 +67,7 @@ static twi_sparse_sets *new_sets(twi_pool *pool, size_t room) {
         sizeof(twi_sparse_sets) + entries * sizeof(twi_sparse_entry) + room * sizeof(void *);
     twi_sparse_sets *sets = twi_object_new(pool, size, drop_sets);
     if (sets) {
-        sets->mask = (uint32_t)entries - 1;
+        sets->mask = (uint16_t)(entries - 1);
         sets->by_name = (twi_sparse_set **)(sets->by_key + entries);
     }
     return sets;
@@ -75,7 +75,34 @@ static twi_sparse_sets *new_sets(twi_pool *pool, size_t room) {
 
 static void list_set(twi_sparse_sets *sets, twi_sparse_set *set) {
     sets->by_name[sets->count++] = twi_retain(set);
-    *twi_sparse_entry_of(sets, set->type->key) = (twi_sparse_entry){set->type->key, set};
+}
+
+/* Fills the table, and tells whether each key got its first place. */
+static bool fill_table(twi_sparse_sets *sets) {
+    memset(sets->by_key, 0, (sets->mask + 1u) * sizeof *sets->by_key);
+    bool is_direct = true;
+    for (size_t i = 0; i < sets->count; i++) {
+        tw_key key = sets->by_name[i]->type->key;
+        twi_sparse_entry *entry = twi_sparse_entry_of(sets, key);
+        *entry = (twi_sparse_entry){key, sets->by_name[i]};
+        is_direct &= entry == &sets->by_key[key >> sets->key_shift & sets->mask];
+    }
+    return is_direct;
+}
+
+/* Takes over a list, which may be NULL. Keys that collide would make the processor mispredict each
+ * lookup, so a short list tries other bits of them. */
+static void install_list(tw_world *world, twi_sparse_sets *sets) {
+    enum { SHORT_LIST = 16, LAST_SHIFT = 32 };
+    twi_sparse_sets *old = world->state.sparse;
+    if (sets && old && old->count == sets->count) {
+        sets->key_shift = old->key_shift;
+    }
+    while (sets && !fill_table(sets) && sets->count <= SHORT_LIST && sets->key_shift < LAST_SHIFT) {
+        sets->key_shift++;
+    }
+    twi_release(world->heap.pool, old);
+    world->state.sparse = sets;
 }
 
 /* How many of the state's sets come before the type's own. */
@@ -110,8 +137,7 @@ static tw_status copy_list(tw_world *world, twi_sparse_set *added) {
     for (size_t i = at; i < count; i++) {
         list_set(sets, twi_sparse_in_order(state, i));
     }
-    twi_release(world->heap.pool, state->sparse);
-    state->sparse = sets;
+    install_list(world, sets);
     return TW_OK;
 }
 
@@ -169,8 +195,7 @@ tw_status twi_drop_empty_sets(tw_world *world) {
             list_set(sets, twi_sparse_in_order(state, i));
         }
     }
-    twi_release(world->heap.pool, state->sparse);
-    state->sparse = sets;
+    install_list(world, sets);
     return TW_OK;
 }
 
@@ -195,7 +220,8 @@ tw_status twi_write_sparse_value(tw_world *world, const twi_sparse_set *set, siz
         return TW_OK;
     }
     const twi_column *values = set->rows->columns[TWI_FIRST_VALUES];
-    if (TWI_LIKELY(twi_bears_claim(values->blocks[row >> values->format.shift], world->state.claim))) {
+    if (TWI_LIKELY(
+            twi_bears_claim(values->blocks[row >> values->format.shift], world->state.claim))) {
         *value = twi_column_at(values, row);
         return TW_OK;
     }

@@ -9,8 +9,8 @@
 
 enum { TWI_PLACE_SHIFT = 10, TWI_PLACE_MASK = (1 << TWI_PLACE_SHIFT) - 1 };
 
-/* The way to a set's last chunk, kept at hand for the shortcuts of entity/quick_sparse.h. It is good
- * while it bears the state's claim. A set with text, lists or small chunks never has one. */
+/* The way to a set's last chunk, kept at hand for the shortcuts of entity/quick_sparse.h. It is
+ * good while it bears the state's claim. A set with text, lists or small chunks never has one. */
 typedef struct twi_sparse_tail {
     uint64_t claim;
     uint32_t first_row;
@@ -39,7 +39,8 @@ typedef struct twi_sparse_entry {
 typedef struct twi_sparse_sets {
     twi_object object;
     uint32_t count;
-    uint32_t mask;
+    uint16_t mask;
+    uint8_t key_shift; /* picks the bits of a key that give its first place */
     twi_sparse_set **by_name;
     twi_sparse_entry by_key[]; /* a hash table */
 } twi_sparse_sets;
@@ -60,7 +61,7 @@ static inline twi_sparse_set *twi_sparse_in_order(const twi_state *state, size_t
 
 /* The key's entry, or the unused one where it belongs. */
 TW_INLINE twi_sparse_entry *twi_sparse_entry_of(twi_sparse_sets *sets, tw_key key) {
-    size_t at = key & sets->mask;
+    size_t at = key >> sets->key_shift & sets->mask;
     if (TWI_LIKELY(sets->by_key[at].key == key)) {
         return &sets->by_key[at];
     }
@@ -111,15 +112,6 @@ static inline bool twi_holds_any(const twi_state *state, const twi_sparse_set *s
                                  const tw_entity *entities, size_t count) {
     for (size_t i = 0; set->rows->rows > 0 && i < count; i++) {
         if (twi_place_in(state, set, entities[i]) != 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
-TW_INLINE bool twi_is_in_any_set(const twi_state *state, twi_slot slot) {
-    for (size_t i = 0; i < twi_sparse_count(state); i++) {
-        if (twi_place_of_slot(twi_sparse_in_order(state, i), slot) != 0) {
             return true;
         }
     }
