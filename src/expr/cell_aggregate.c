@@ -125,6 +125,7 @@ static void plan_stencil(twi_scope *outer, twi_scope *members, twi_aggregate *ag
                          const twi_spot *spot) {
     const twi_compiler *compiler = outer->compiler;
     const twi_declared *grid = &compiler->declared;
+    outer->program->has_stencil = true;
     aggregate->reach = TWI_OVER_STENCIL;
     aggregate->lattice =
         (twi_lattice){.wraps = {grid->wraps[0], grid->wraps[1]}, .von_neumann = grid->von_neumann};

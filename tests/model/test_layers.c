@@ -3,6 +3,7 @@
 
 #include "ecs/validate.h"
 #include "model/fixture.h"
+#include "space/counting.h"
 #include "tickwood/import.h"
 
 /* Cell (x, y) has the sugar 10 * y + x, and is entity 4 * y + x + 1. Ants stand on (1, 1), (2, 1).
@@ -292,10 +293,48 @@ TEST(cells_that_c_has_disturbed_fail_clearly) {
     assert_int_equal(tw_hash(world), hash);
 }
 
+TEST(a_filter_has_stencils_unless_it_follows_a_sparse_set) {
+    assert_ok(start_with("sparse: [Mark]"));
+    tw_expr *filter;
+    assert_ok(tw_model_compile(world, "max(sugar within 1) == 11", TW_EXPR_FILTER, &filter));
+    assert_ok(tw_expr_select(filter, world, NULL, fresh()));
+    assert_int_equal(output.size, sizeof(tw_entity));
+    assert_int_equal(*(tw_entity *)output.data, 1);
+    tw_query marked = {0};
+    assert_ok(tw_query_add(&marked, tw_find_type(world, "Mark"), TW_ALL, TW_FILTER));
+    assert_fails(tw_expr_select(filter, world, &marked, fresh()), TW_UNSUPPORTED, "sparse");
+    tw_expr_destroy(&filter);
+}
+
+TEST(any_allocation_may_fail) {
+    const char *file = json("{'grid': {'width': 2, 'height': 2}, 'layers': {'a': {'type': 'u8', 'file': 'f'},"
+                            "'b': {'type': 'f64', 'fill': 'mean(a within 1) + count(a == 2 within 1) + cell_at(cell.x + 1, cell.y).a'},"
+                            "'c': {'type': 'f64', 'fill': 'here.b'}}, 'files': {'f': '1 2\\n3 6'}}");
+    tw_status status = TW_NO_MEMORY;
+    for (size_t nth = 1; status != TW_OK; nth++) {
+        counter allocations = {.refused = nth};
+        tw_world *made = NULL;
+        status = tw_create(&(tw_world_options){.allocator = counting(&allocations)}, &made);
+        if (status == TW_OK) {
+            status = tw_start_model_file(made, library, file, strlen(file), NULL);
+        }
+        assert_true(status == TW_OK || status == TW_NO_MEMORY);
+        if (status == TW_OK) { /* the world can do without some of its caches */
+            allocations.refused = 0;
+            status = allocations.calls < nth ? TW_OK : TW_NO_MEMORY;
+            assert_float_equal(metric(made, "sum(c)"), 12 + 3 + 8, 1e-6);
+        }
+        tw_destroy(&made);
+        assert_int_equal(allocations.bytes, 0);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {WITH_WORLD(layers_are_filled_in_order_after_files),
                                        WITH_WORLD(each_fill_has_its_own_draws),
                                        WITH_WORLD(cells_are_not_agents),
+WITH_WORLD(a_filter_has_stencils_unless_it_follows_a_sparse_set),
+WITH_WORLD(any_allocation_may_fail),
                                        WITH_WORLD(agents_read_the_cells_around_them),
                                        WITH_WORLD(turns_see_what_earlier_ones_wrote),
                                        WITH_WORLD(rules_on_cells_may_take_turns_spawn_and_count),
