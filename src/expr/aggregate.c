@@ -5,7 +5,6 @@
 #include "expr/expression.h"
 #include "expr/field.h"
 #include "expr/grid/census_call.h"
-#include "expr/layer_access.h"
 #include "expr/machine/fold.h"
 #include "expr/machine/ledger.h"
 #include "expr/machine/reach.h"
@@ -321,8 +320,7 @@ static twi_value by_walk(twi_scope *scope, const request *r, twi_aggregate *aggr
         return twi_select(is_found, total, value_if_empty(scope, r, TW_F64), &r->call->spot);
     }
     total = twi_start_total(scope, r->verb <= ALL);
-    if (!(is_of_cells ? twi_open_cells_around(scope, &walk, r->within)
-                      : twi_open_near(scope, &walk, r->call))) {
+    if (!twi_open_near(scope, &walk, r->call)) {
         return twi_no_value(scope);
     }
     tw_kind type = compile_body(scope, r, aggregate);

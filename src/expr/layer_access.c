@@ -1,5 +1,6 @@
 #include "expr/layer_access.h"
 
+#include "expr/field.h"
 #include "expr/grid/cell_search.h"
 #include "expr/grid/occupancy.h"
 #include "expr/grid/site.h"
@@ -105,7 +106,10 @@ bool twi_is_cell_asking(const twi_scope *scope) {
     return asker ? asker->is_over_cells : scope->is_over_cells;
 }
 
-bool twi_open_cells_around(twi_scope *scope, twi_walk *walk, const twi_node *within) {
-    return twi_walk_cells(scope, walk, within, twi_is_cell_asking(scope) ? TWI_SKIP_CENTRE : 0,
-                          &within->spot);
+void twi_open_cells_around(twi_scope *scope, twi_walk *walk, const twi_node *within) {
+    if (!twi_candidate(scope).id) {
+        twi_need_rows(scope, &within->spot);
+    }
+    twi_walk_cells(scope, walk, within, twi_is_cell_asking(scope) ? TWI_SKIP_CENTRE : 0,
+                   &within->spot);
 }

@@ -17,8 +17,8 @@ twi_value twi_entity_of_site(twi_value site);
 /* Whether the entity that bare names speak of is a cell. */
 bool twi_is_cell_asking(const twi_scope *scope);
 
-/* Opens the walk of an aggregate over the cells within a radius. A cell that asks is left out, but
- * an agent's cell is not. False after a complaint, and then the walk is not open. */
-bool twi_open_cells_around(twi_scope *scope, twi_walk *walk, const twi_node *within);
+/* A twi_reach_opener for the cells within a radius. A cell that asks is left out, but an agent's
+ * cell is not. */
+void twi_open_cells_around(twi_scope *scope, twi_walk *walk, const twi_node *within);
 
 #endif

@@ -59,6 +59,10 @@ static void search_tree(twi_cell_search *search, const twi_node *node, standing 
         search->has_local_cell = true;
     }
     bool is_closed = has_members(node);
+    if (is_closed && !search->compiler->declared.position && twi_find_part(node, "within") &&
+        twi_has_cells_for_members(search->compiler, node)) {
+        search->found = true; /* on a grid without agents, only a cell can ask */
+    }
     for (const twi_node *child = node->first; child && !search->found; child = child->next) {
         if (!is_closed || belongs_to_asker(child)) {
             search_tree(search, child, place_of_children(node, place));

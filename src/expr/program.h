@@ -218,7 +218,7 @@ typedef struct twi_program {
     const twi_register *outputs;
     size_t tile_rows;
     bool may_be_narrow, is_narrow; /* see narrow.h; whoever reads the outputs must allow it */
-    bool has_stencil; /* so a tile must be consecutive cells */
+    bool has_stencil;              /* so a tile must be consecutive cells */
     size_t spread;                 /* each row counts as so many, one for each field: see fuse.c */
     size_t frame_cells, scratch_bytes;
     TWI_ARRAY(twi_effect) effects;

@@ -102,7 +102,8 @@ static TWI_NOINLINE tw_status scan_copying(const twi_program *program,
 tw_status twi_scan_query(const twi_program *program, const twi_expr_context *context,
                          const tw_query *query, twi_tile_visitor *visit, void *user) {
     if (has_sparse_term(query) && program->has_stencil) {
-        return tw_fail(TW_UNSUPPORTED, "a stencil needs its cells in order, so a filter with one cannot be joined to a sparse component");
+        return tw_fail(TW_UNSUPPORTED, "a stencil needs its cells in order, so a filter with one "
+                                       "cannot be joined to a sparse component");
     }
     if (has_sparse_term(query)) {
         return scan_copying(program, context, query, visit, user);

@@ -47,6 +47,7 @@ TEST(layers_are_filled_in_order_after_files) {
                         json("{'big':{'value':9007199254740993},'Cell':{'x':2,'y':1},"
                              "'map':{'value':9},'near':{'value':3.3333333},'off':{'value':false},"
                              "'on':{'value':true},'turned':{'value':8},'twice':{'value':18}}"));
+    assert_metric("min(max(map within 1))", 5);
     assert_ok(tw_resources_json(world, fresh()));
     assert_written("{}");
 
@@ -94,6 +95,7 @@ TEST(agents_read_the_cells_around_them) {
                  {"best_cell(sugar within 1).sugar", 22 + 23},
                  {"best_cell(-sum(sugar within 1)).sugar", 0},
                  {"random_cell(sugar == 21).x", 1 + 1},
+                 {"median(sugar within 1)", 11 + 12},
                  {"mean(sugar)", 2 * 11.5}};
     for (size_t i = 0; i < 2 * sizeof cases / sizeof *cases; i++) {
         char keys[256];
@@ -136,6 +138,8 @@ TEST(rules_on_cells_may_take_turns_spawn_and_count) {
         "do: 'scent = sum(cell__x + cell.sugar + entity_id where distance > 0 and Cell within 1)"
         " - sum(cell__x + cell.sugar + entity_id within 1) + count(Cell within 1)'");
     assert_metric("sum(scent)", 58);
+    run_once("do: 'scent = quantile(sugar, 1 within 1) - max(sugar within 1) + rank(sugar)'");
+    assert_metric("sum(scent)", 12 * 13 / 2.0);
 }
 
 TEST(a_fork_and_a_saved_world_have_the_same_future) {
@@ -296,7 +300,8 @@ TEST(cells_that_c_has_disturbed_fail_clearly) {
 TEST(a_filter_has_stencils_unless_it_follows_a_sparse_set) {
     assert_ok(start_with("sparse: [Mark]"));
     tw_expr *filter;
-    assert_ok(tw_model_compile(world, "max(sugar within 1) == 11", TW_EXPR_FILTER, &filter));
+    assert_ok(
+        tw_model_compile(world, "Cell and max(sugar within 1) == 11", TW_EXPR_FILTER, &filter));
     assert_ok(tw_expr_select(filter, world, NULL, fresh()));
     assert_int_equal(output.size, sizeof(tw_entity));
     assert_int_equal(*(tw_entity *)output.data, 1);
@@ -307,9 +312,11 @@ TEST(a_filter_has_stencils_unless_it_follows_a_sparse_set) {
 }
 
 TEST(any_allocation_may_fail) {
-    const char *file = json("{'grid': {'width': 2, 'height': 2}, 'layers': {'a': {'type': 'u8', 'file': 'f'},"
-                            "'b': {'type': 'f64', 'fill': 'mean(a within 1) + count(a == 2 within 1) + cell_at(cell.x + 1, cell.y).a'},"
-                            "'c': {'type': 'f64', 'fill': 'here.b'}}, 'files': {'f': '1 2\\n3 6'}}");
+    const char *file =
+        json("{'grid': {'width': 2, 'height': 2}, 'layers': {'a': {'type': 'u8', 'file': 'f'},"
+             "'b': {'type': 'f64', 'fill': 'mean(a within 1) + count(a == 2 within 1) + "
+             "cell_at(cell.x + 1, cell.y).a'},"
+             "'c': {'type': 'f64', 'fill': 'here.b'}}, 'files': {'f': '1 2\\n3 6'}}");
     tw_status status = TW_NO_MEMORY;
     for (size_t nth = 1; status != TW_OK; nth++) {
         counter allocations = {.refused = nth};
@@ -330,18 +337,19 @@ TEST(any_allocation_may_fail) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {WITH_WORLD(layers_are_filled_in_order_after_files),
-                                       WITH_WORLD(each_fill_has_its_own_draws),
-                                       WITH_WORLD(cells_are_not_agents),
-WITH_WORLD(a_filter_has_stencils_unless_it_follows_a_sparse_set),
-WITH_WORLD(any_allocation_may_fail),
-                                       WITH_WORLD(agents_read_the_cells_around_them),
-                                       WITH_WORLD(turns_see_what_earlier_ones_wrote),
-                                       WITH_WORLD(rules_on_cells_may_take_turns_spawn_and_count),
-                                       WITH_WORLD(a_fork_and_a_saved_world_have_the_same_future),
-                                       WITH_WORLD(wrong_declarations_are_refused),
-                                       WITH_WORLD(wrong_rules_are_refused),
-                                       WITH_WORLD(commands_and_imports_change_only_values),
-                                       WITH_WORLD(cells_that_c_has_disturbed_fail_clearly)};
+    const struct CMUnitTest tests[] = {
+        WITH_WORLD(layers_are_filled_in_order_after_files),
+        WITH_WORLD(each_fill_has_its_own_draws),
+        WITH_WORLD(cells_are_not_agents),
+        WITH_WORLD(a_filter_has_stencils_unless_it_follows_a_sparse_set),
+        WITH_WORLD(any_allocation_may_fail),
+        WITH_WORLD(agents_read_the_cells_around_them),
+        WITH_WORLD(turns_see_what_earlier_ones_wrote),
+        WITH_WORLD(rules_on_cells_may_take_turns_spawn_and_count),
+        WITH_WORLD(a_fork_and_a_saved_world_have_the_same_future),
+        WITH_WORLD(wrong_declarations_are_refused),
+        WITH_WORLD(wrong_rules_are_refused),
+        WITH_WORLD(commands_and_imports_change_only_values),
+        WITH_WORLD(cells_that_c_has_disturbed_fail_clearly)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

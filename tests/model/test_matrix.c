@@ -111,17 +111,20 @@ TEST(what_is_wrong_has_its_place) {
 }
 
 TEST(any_text_is_read_whole_or_refused) {
-    static const char *const pieces[] = {"1", "1", "7", ",", ",", ";", " ", " ", "\t", "\n", "\n", "\r", "\"", "#", "a", "NA", ".", "ncols 2\n"};
+    static const char *const pieces[] = {"1",  "1",  "7",  ",",  ",", ";", " ",  " ", "\t",
+                                         "\n", "\n", "\r", "\"", "#", "a", "NA", ".", "ncols 2\n"};
     size_t accepted = 0;
     for (uint64_t seed = 0; seed < 20000; seed++) {
         tw_rng rng = tw_rng_for(3, seed);
         char text[128];
         int size = 0;
         for (uint64_t left = 1 + seed % 12; left > 0; left--) {
-            size += snprintf(text + size, sizeof text - (size_t)size, "%s", pieces[tw_random_below(&rng, sizeof pieces / sizeof *pieces)]);
+            size += snprintf(text + size, sizeof text - (size_t)size, "%s",
+                             pieces[tw_random_below(&rng, sizeof pieces / sizeof *pieces)]);
         }
         double items[] = {-1, -1, -1};
-        tw_status status = read_as(text, (twi_matrix){.width = 2, .height = 1, .kind = TW_F64, .items = items});
+        tw_status status =
+            read_as(text, (twi_matrix){.width = 2, .height = 1, .kind = TW_F64, .items = items});
         assert_true(status == TW_OK ? items[0] != -1 && items[1] != -1 : status == TW_INVALID);
         assert_true(items[2] == -1);
         accepted += status == TW_OK;
@@ -136,6 +139,6 @@ int main(void) {
         cmocka_unit_test(missing_values_are_nan_or_what_is_given),
         cmocka_unit_test(a_row_of_numbers_is_a_heading_only_when_that_is_said),
         cmocka_unit_test(any_text_is_read_whole_or_refused),
-cmocka_unit_test(what_is_wrong_has_its_place)};
+        cmocka_unit_test(what_is_wrong_has_its_place)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,6 +3,7 @@
 #include "expr/expression.h"
 #include "expr/grid/cell_search.h"
 #include "expr/grid/nearby.h"
+#include "expr/layer_access.h"
 #include "expr/machine/links.h"
 #include "expr/over_cells.h"
 
@@ -46,6 +47,11 @@ static bool is_open(twi_scope *scope, twi_walk *walk) {
 }
 
 bool twi_open_near(twi_scope *scope, twi_walk *walk, const twi_node *call) {
+    const twi_node *within = twi_find_part(call, "within");
+    if (within && twi_has_cells_for_members(scope->compiler, call)) {
+        twi_open_cells_around(scope, walk, within);
+        return is_open(scope, walk);
+    }
     for (size_t i = 0; i < TWI_LENGTH(reaches) && scope->draft->status == TW_OK; i++) {
         const twi_node *clause = twi_find_part(call, reaches[i].word);
         if (clause && reaches[i].open) {
