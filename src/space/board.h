@@ -30,7 +30,8 @@ typedef struct twi_board {
     twi_lattice lattice;
     uint64_t cell_count;
     uint32_t capacity; /* of a cell; UINT32_MAX for no limit */
-    size_t population, occupied_cells, full_cells;
+    size_t population, full_cells;
+    size_t sharers;            /* agents beyond the first in each cell */
     TWI_ARRAY(twi_seat) seats; /* nobody's takes the writes that would otherwise need a test */
     twi_square *squares;       /* NULL on a thin board */
     uint8_t *bits;             /* they follow the squares */
@@ -39,6 +40,7 @@ typedef struct twi_board {
     /* The cells with room, in no order, and each one's place among them. They are listed once most
      * guesses would miss. */
     uint32_t *vacancies, *vacancy_places;
+    uint64_t most_full_cells; /* before then; 0 after */
 } twi_board;
 
 /* An empty board, laid out for numbers below `agents`; it grows past that. Close it even after a
@@ -47,11 +49,19 @@ tw_status twi_open_board(twi_board *board, const tw_allocator *allocator,
                          const twi_lattice *lattice, uint32_t capacity, size_t agents);
 void twi_close_board(twi_board *board);
 
+/* Whether it is thin, but has gained so many agents that a new board would not be. */
+bool twi_board_is_outgrown(const twi_board *board);
+
 /* Moves an agent to a cell, whether or not that has room, or with none takes it off the board. */
 tw_status twi_board_put(twi_board *board, uint32_t agent, twi_site site);
 
 static inline twi_site twi_board_site(const twi_board *board, uint32_t agent) {
     return agent < board->seats.count ? board->seats.items[agent].site : 0;
+}
+
+/* Of a bit for each cell. A word read at the last stays inside. */
+static inline size_t twi_bit_bytes(const twi_board *board) {
+    return (size_t)board->cell_count / 8 + sizeof(uint64_t);
 }
 
 twi_square twi_thin_square(const twi_board *board, twi_site site);
@@ -73,41 +83,7 @@ static inline bool twi_board_has_room(const twi_board *board, twi_site site) {
     return board->full_cells == 0 || twi_board_square(board, site).count < board->capacity;
 }
 
-/* Returns how many agents are in a vicinity, and writes the first `room` of them. */
-size_t twi_board_list(const twi_board *board, const twi_vicinity *vicinity, uint32_t *found,
-                      size_t room);
-
-/* Roughly how many words a search reads, beside those of the agents that it finds. */
-static inline size_t twi_search_cost(const twi_board *board, const twi_vicinity *vicinity) {
-    uint64_t area = (uint64_t)twi_vicinity_area(vicinity);
-    if (!board->bits) {
-        return area < board->seats.count ? (size_t)area : board->seats.count;
-    }
-    return (size_t)(area / 64) + (size_t)(vicinity->high[1] - vicinity->low[1]);
-}
-
 /* A cell with room other than `except`, each as likely, in constant time on average; or none. */
 twi_site twi_board_draw_vacancy(const twi_board *board, tw_rng *rng, twi_site except);
-
-/* ---- Marks ----
- *
- * Marks are a bit for each cell, which the caller flips as agents of some kind come and go. While
- * the board can use them, they count that kind without looking at any agent. */
-
-static inline bool twi_board_can_use_marks(const twi_board *board) {
-    return board->bits && board->population == board->occupied_cells;
-}
-
-/* Marks start as so many zeros. A word read at the last bit stays inside. */
-static inline size_t twi_mark_bytes(const twi_board *board) {
-    return (size_t)board->cell_count / 8 + sizeof(uint64_t);
-}
-
-static inline void twi_flip_mark(const twi_board *board, uint8_t *marks, twi_site site) {
-    size_t index = (size_t)twi_site_index(&board->lattice, site);
-    marks[index / 8] ^= (uint8_t)(1U << index % 8);
-}
-
-size_t twi_count_marks(const uint8_t *marks, const twi_vicinity *vicinity);
 
 #endif

@@ -50,6 +50,19 @@ static inline twi_site twi_site_at(const twi_lattice *lattice, int64_t x, int64_
     return is_on ? twi_site_of(on_x, on_y) : 0;
 }
 
+/* The same, for a way from a cell that is shorter than the grid. It has no branch. */
+static inline twi_site twi_site_near(const twi_lattice *lattice, twi_site from, int64_t dx,
+                                     int64_t dy) {
+    int64_t at[] = {twi_site_x(from) + dx, twi_site_y(from) + dy};
+    uint64_t is_on = 1;
+    for (int axis = 0; axis < 2; axis++) {
+        int64_t size = lattice->size[axis], period = size & -(int64_t)lattice->wraps[axis];
+        at[axis] += (period & -(int64_t)(at[axis] < 0)) - (period & -(int64_t)(at[axis] >= size));
+        is_on &= (uint64_t)at[axis] < (uint64_t)size;
+    }
+    return twi_site_of(at[0], at[1]) & (0 - is_on);
+}
+
 /* The way from one coordinate to another, the short way round. Half way round is positive. */
 static inline int64_t twi_way_along(const twi_lattice *lattice, int axis, int64_t from,
                                     int64_t to) {
@@ -64,6 +77,11 @@ static inline int64_t twi_steps(const twi_lattice *lattice, int64_t dx, int64_t 
     dx = dx < 0 ? -dx : dx;
     dy = dy < 0 ? -dy : dy;
     return lattice->von_neumann ? dx + dy : dx > dy ? dx : dy;
+}
+
+static inline int64_t twi_distance(const twi_lattice *lattice, twi_site a, twi_site b) {
+    return twi_steps(lattice, twi_way_along(lattice, 0, twi_site_x(a), twi_site_x(b)),
+                     twi_way_along(lattice, 1, twi_site_y(a), twi_site_y(b)));
 }
 
 /* ---- The cells around one ---- */
@@ -100,12 +118,6 @@ static inline twi_vicinity twi_vicinity_of(const twi_lattice *lattice, twi_site 
 /* How many cells its box has. */
 static inline int64_t twi_vicinity_area(const twi_vicinity *v) {
     return (v->high[0] - v->low[0] + 1) * (v->high[1] - v->low[1] + 1);
-}
-
-static inline bool twi_is_in_vicinity(const twi_vicinity *v, twi_site site) {
-    int64_t dx = twi_way_along(v->lattice, 0, v->centre[0], twi_site_x(site));
-    int64_t dy = twi_way_along(v->lattice, 1, v->centre[1], twi_site_y(site));
-    return twi_steps(v->lattice, dx, dy) <= v->radius;
 }
 
 /* The coordinate at an offset in the box. */

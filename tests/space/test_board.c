@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "space/board.h"
+#include "space/board_search.h"
 #include "space/counting.h"
 #include "support/check.h"
 
@@ -31,7 +31,10 @@ static void check_search(const twi_board *board, const twi_site *sites, twi_site
     size_t count = twi_board_list(board, &vicinity, found, AGENTS);
     assert_in_range(count, 0, AGENTS);
     if (twi_board_can_use_marks(board)) {
-        assert_int_equal(twi_count_marks(board->bits, &vicinity), count);
+        size_t counts[2];
+        twi_count_marks(&board->lattice, centre, radius,
+                        (const uint8_t *[]){board->bits, board->bits}, counts);
+        assert_true(counts[0] == count && counts[1] == count);
     }
     assert_int_equal(twi_board_list(board, &vicinity, found, count / 2), count);
     for (size_t i = 0; i < count; i++) {

@@ -13,7 +13,7 @@ enum {
     MOST_CELLS = 1 << 24, /* that one search lists */
     FEW_CELLS = 16,       /* are listed sooner than guessed, when each must be tested */
     FIRST_GUESSES = 4,
-    SMALL_SIDE = 256 /* below it, one draw is enough for both axes */
+    SMALL_RADIUS = 1 << 10
 };
 
 typedef struct search_plan {
@@ -58,12 +58,8 @@ TW_INLINE bool begin_search(twi_machine *machine, const twi_machine_step *step, 
 }
 
 TW_INLINE bool is_offered(const cell_search *s, twi_site site) {
-    unsigned has_room =
-        1; /* as numbers, to leave a guess only one branch that cannot be predicted */
-    if (s->needs_room) {
-        has_room = (unsigned)twi_board_has_room(&s->grid->board, site) | (site == s->own);
-    }
-    return has_room & (site != s->skipped);
+    return site != s->skipped &&
+           (!s->needs_room || twi_board_has_room(&s->grid->board, site) || site == s->own);
 }
 
 /* Pushes each cell with its offsets, and returns their number. */
@@ -99,30 +95,26 @@ static twi_expr_cell supply_cells(twi_machine *machine, const twi_machine_step *
 
 /* ---- Drawing cells ---- */
 
+/* A search may draw many times, yet counts as one draw of its rule: it has a stretch of numbers
+ * that no rule reaches. */
+static tw_rng rng_of_search(twi_expr_cell key, uint64_t draw) {
+    return (tw_rng){key.u, (draw + 1) << 40};
+}
+
 /* Any cell of the vicinity's box, each as likely. False unless the search offers it. */
 TW_INLINE bool guess_cell(const cell_search *s, tw_rng *rng, twi_found *guess) {
     const twi_vicinity *v = &s->vicinity;
-    uint64_t width = (uint64_t)(v->high[0] - v->low[0] + 1);
-    uint64_t height = (uint64_t)(v->high[1] - v->low[1] + 1);
-    int64_t dx = v->low[0], dy = v->low[1];
-    if (TWI_LIKELY((width | height) < SMALL_SIDE)) {
-        uint64_t across =
-            (tw_random_bits(rng) >> 8) * width; /* and its fraction is drawn from again */
-        dx += (int64_t)(across >> 56);
-        dy += (int64_t)((across << 8 >> 8) * height >> 56);
-    } else {
-        dx += tw_random_below(rng, (uint32_t)width);
-        dy += tw_random_below(rng, (uint32_t)height);
-    }
+    int64_t dx = v->low[0] + tw_random_below(rng, (uint32_t)(v->high[0] - v->low[0] + 1));
+    int64_t dy = v->low[1] + tw_random_below(rng, (uint32_t)(v->high[1] - v->low[1] + 1));
     twi_site site = twi_site_of(twi_vicinity_along(v, 0, dx), twi_vicinity_along(v, 1, dy));
     *guess = (twi_found){{site}, {.i = dx}, {.i = dy}};
-    return (twi_steps(v->lattice, dx, dy) <= v->radius) & (unsigned)is_offered(s, site);
+    return twi_steps(v->lattice, dx, dy) <= v->radius && is_offered(s, site);
 }
 
 /* random_cell() with no condition. A guess that is offered is as fair as a draw from the list. */
-static twi_expr_cell draw_cell(twi_machine *machine, const twi_machine_step *step) {
+static TWI_NOINLINE twi_expr_cell draw_cell(twi_machine *machine, const twi_machine_step *step) {
     const search_plan *plan = step->data;
-    tw_rng rng = twi_rng_of_search(twi_input(machine, step, 3), plan->draw);
+    tw_rng rng = rng_of_search(twi_input(machine, step, 3), plan->draw);
     cell_search s;
     if (!begin_search(machine, step, &s)) {
         return (twi_expr_cell){0};
@@ -144,14 +136,47 @@ static twi_expr_cell draw_cell(twi_machine *machine, const twi_machine_step *ste
                  : (twi_expr_cell){0};
 }
 
+/* The same, by a shorter way where the radius does not meet itself. The cells of its square are
+ * numbered row by row. A diamond is every other cell of such a square, turned by 45 degrees. */
+static twi_expr_cell draw_cell_nearby(twi_machine *machine, const twi_machine_step *step) {
+    const search_plan *plan = step->data;
+    const twi_occupancy *grid = twi_grid_of(machine, plan->grid);
+    const twi_lattice *lattice = &grid->lattice;
+    twi_site centre = twi_input(machine, step, 0).u;
+    double reach = twi_input(machine, step, 1).f;
+    int64_t radius = reach >= 1 && reach < SMALL_RADIUS ? (int64_t)reach : 0;
+    uint32_t side = (uint32_t)(2 * radius + 1);
+    if (!centre || radius == 0 || side > lattice->size[0] || side > lattice->size[1] ||
+        (plan->grid->has_capacity && !twi_is_up_to_date(grid))) {
+        return draw_cell(machine, step);
+    }
+    tw_rng rng = rng_of_search(twi_input(machine, step, 3), plan->draw);
+    rng.draw += UINT64_C(1) << 32; /* clear of the draws that may follow a failure */
+    twi_site own = plan->grid->has_capacity ? twi_seat_of(grid, twi_input(machine, step, 2).u) : 0;
+    uint32_t others = (side * side - 1) >> lattice->von_neumann;
+    for (uint32_t left = others; left > 0; left--) {
+        uint32_t number = tw_random_below(&rng, others);
+        number = (number + (number >= others / 2)) << lattice->von_neumann;
+        int64_t u = number % side - radius, v = number / side - radius;
+        int64_t dx = lattice->von_neumann ? (u + v) / 2 : u;
+        int64_t dy = lattice->von_neumann ? (u - v) / 2 : v;
+        twi_site site = twi_site_near(lattice, centre, dx, dy);
+        if (site &&
+            (!plan->grid->has_capacity || twi_board_has_room(&grid->board, site) || site == own)) {
+            return (twi_expr_cell){site};
+        }
+    }
+    return draw_cell(machine, step);
+}
+
 /* The candidates of a random_cell() that has a condition, of which the first to meet it wins. Each
  * round has twice the guesses of the one before, and the last has every cell in random order. */
 static twi_expr_cell supply_shuffled(twi_machine *machine, const twi_machine_step *step) {
     const search_plan *plan = step->data;
     int64_t *round = &machine->frame[plan->round].i;
     int64_t guesses = (int64_t)FIRST_GUESSES << *round;
-    tw_rng rng = twi_rng_of_search(twi_input(machine, step, 3), plan->draw);
-    rng.draw = (uint64_t)*round << 32;
+    tw_rng rng = rng_of_search(twi_input(machine, step, 3), plan->draw);
+    rng.draw += (uint64_t)*round << 32;
     cell_search s;
     bool can_find = begin_search(machine, step, &s);
     int64_t area = can_find ? twi_vicinity_area(&s.vicinity) : 0;
@@ -186,7 +211,7 @@ static twi_expr_cell draw_among_best(twi_machine *machine, const twi_machine_ste
     while (ties < count && !kept[count - ties].a.u) {
         ties++;
     }
-    tw_rng rng = twi_rng_of_search(twi_input(machine, step, 1), twi_input(machine, step, 2).u);
+    tw_rng rng = rng_of_search(twi_input(machine, step, 1), twi_input(machine, step, 2).u);
     return kept[count - 1 - tw_random_below(&rng, (uint32_t)ties)].who;
 }
 
@@ -296,7 +321,7 @@ static twi_value first_to_pass(twi_scope *scope, search_plan *plan, twi_invocati
 }
 
 twi_value twi_compile_random_cell(twi_scope *scope, const twi_node *call) {
-    static const twi_operation draw = {draw_cell, TWI_READS};
+    static const twi_operation draws[] = {{draw_cell_nearby, TWI_READS}, {draw_cell, TWI_READS}};
     size_t count = twi_check_cell_clauses(scope, call);
     if (count > 1) {
         twi_complain(scope->draft, &call->first->next->spot,
@@ -310,7 +335,7 @@ twi_value twi_compile_random_cell(twi_scope *scope, const twi_node *call) {
     }
     plan->draw = scope->compiler->draws++;
     search.in[3] = twi_random_key(scope, &call->spot).id;
-    search.operation = &draw;
+    search.operation = &draws[plan->is_everywhere];
     const twi_node *conditions[] = {count ? call->first : NULL, twi_find_part(call, "where")};
     return or_else(scope, call,
                    conditions[0] || conditions[1] ? first_to_pass(scope, plan, search, conditions)

@@ -4,14 +4,17 @@
 
 #include "expr/grid/nearby.h"
 
-enum { MOST_MARKED_KEYS = 8 };
+enum {
+    MOST_MARKED_KEYS = 8,
+    SMALL_RADIUS = 8 /* up to it, a count is charged as any other step is */
+};
 
 typedef enum standing { UNKNOWN, OUTSIDER, MEMBER } standing;
 
 typedef struct census_entry {
     uint64_t key;
     uint8_t standing;
-    uint8_t *marks; /* those of its key, if it is a member and they are kept */
+    uint8_t key_number; /* in the census's keys, if it is a member and marks are kept */
 } census_entry;
 
 typedef struct twi_census {
@@ -31,12 +34,13 @@ typedef struct twi_census {
 
 /* ---- Marks ---- */
 
-static void flip(const twi_board *board, const twi_census *census, uint32_t number, twi_site site) {
+TW_INLINE void flip(const twi_board *board, const twi_census *census, uint32_t number,
+                    twi_site site) {
     const census_entry *entry = &census->entries.items[number];
     if (site && entry->standing == MEMBER) {
         twi_flip_mark(board, census->marks, site);
-        if (entry->marks) {
-            twi_flip_mark(board, entry->marks, site);
+        if (census->key_count > 0) {
+            twi_flip_mark(board, census->key_marks[entry->key_number], site);
         }
     }
 }
@@ -51,43 +55,36 @@ void twi_move_marks(const twi_occupancy *grid, uint32_t number, twi_site to) {
 }
 
 static void drop_marks(const twi_board *board, twi_census *census) {
-    twi_free(census->allocator, census->marks, twi_mark_bytes(board));
+    twi_free(census->allocator, census->marks, twi_bit_bytes(board));
     for (; census->key_count > 0; census->key_count--) {
-        twi_free(census->allocator, census->key_marks[census->key_count - 1],
-                 twi_mark_bytes(board));
+        twi_free(census->allocator, census->key_marks[census->key_count - 1], twi_bit_bytes(board));
     }
     census->marks = NULL;
     census->backlog.count = 0;
 }
 
-/* NULL if no member has had the key. It looks at all, since where it stops could not be predicted.
- */
-static inline uint8_t *marks_of_key(const twi_census *census, uint64_t key) {
-    uint8_t *marks = NULL;
+/* The key's number, or key_count. It looks at all, since where it stops could not be predicted. */
+static inline size_t find_key(const twi_census *census, uint64_t key) {
+    size_t found = census->key_count;
     for (size_t i = 0; i < census->key_count; i++) {
-        marks = census->keys[i] == key ? census->key_marks[i] : marks;
+        found = census->keys[i] == key ? i : found;
     }
-    return marks;
+    return found;
 }
 
-/* Marks a new member, unless its key is one too many: the census then goes on without marks. */
-static tw_status mark_member(const twi_board *board, twi_census *census, uint32_t number) {
-    census_entry *entry = &census->entries.items[number];
-    entry->marks = marks_of_key(census, entry->key);
-    if (census->plan->key && !entry->marks) {
-        if (census->key_count == MOST_MARKED_KEYS) {
-            census->has_many_keys = true;
-            drop_marks(board, census);
-            return TW_OK;
-        }
-        entry->marks = twi_alloc_zeroed(census->allocator, twi_mark_bytes(board));
-        if (!entry->marks) {
-            return TW_NO_MEMORY;
-        }
-        census->keys[census->key_count] = entry->key;
-        census->key_marks[census->key_count++] = entry->marks;
+/* If the key is one too many, the census goes on without marks. */
+static TWI_NOINLINE tw_status add_key(const twi_board *board, twi_census *census, uint64_t key) {
+    if (census->key_count == MOST_MARKED_KEYS) {
+        census->has_many_keys = true;
+        drop_marks(board, census);
+        return TW_OK;
     }
-    flip(board, census, number, twi_board_site(board, number));
+    uint8_t *marks = twi_alloc_zeroed(census->allocator, twi_bit_bytes(board));
+    if (!marks) {
+        return TW_NO_MEMORY;
+    }
+    census->keys[census->key_count] = key;
+    census->key_marks[census->key_count++] = marks;
     return TW_OK;
 }
 
@@ -105,17 +102,25 @@ static inline const census_entry *entry_of(twi_machine *machine, const twi_occup
     return entry;
 }
 
-static void enter_and_mark(twi_machine *machine, const twi_occupancy *grid, twi_census *census,
-                           uint32_t number) {
-    if (census->marks && twi_board_site(&grid->board, number) &&
-        entry_of(machine, grid, census, number)->standing == MEMBER) {
-        twi_machine_check(machine, mark_member(&grid->board, census, number));
+TW_INLINE void enter_and_mark(twi_machine *machine, const twi_occupancy *grid, twi_census *census,
+                              uint32_t number) {
+    twi_site site = twi_board_site(&grid->board, number);
+    if (!census->marks || !site || entry_of(machine, grid, census, number)->standing != MEMBER) {
+        return;
     }
+    census_entry *entry = &census->entries.items[number];
+    entry->key_number = (uint8_t)find_key(census, entry->key);
+    if (census->plan->key && entry->key_number == census->key_count &&
+        !(twi_machine_check(machine, add_key(&grid->board, census, entry->key)) && census->marks)) {
+        return;
+    }
+    flip(&grid->board, census, number, site);
 }
 
-static TWI_NOINLINE bool start_marking(twi_machine *machine, const twi_occupancy *grid,
+static TWI_NOINLINE void start_marking(twi_machine *machine, twi_occupancy *grid,
                                        twi_census *census) {
-    census->marks = twi_alloc_zeroed(census->allocator, twi_mark_bytes(&grid->board));
+    grid->has_marks = true;
+    census->marks = twi_alloc_zeroed(census->allocator, twi_bit_bytes(&grid->board));
     twi_machine_check(machine, census->marks ? TW_OK : TW_NO_MEMORY);
     for (uint32_t number = 1; number < census->entries.count && twi_spend(machine, 1); number++) {
         enter_and_mark(machine, grid, census, number);
@@ -124,7 +129,6 @@ static TWI_NOINLINE bool start_marking(twi_machine *machine, const twi_occupancy
         twi_machine_check(machine,
                           twi_add_to_backlog(census->allocator, &census->backlog, machine->agent));
     }
-    return machine->status == TW_OK;
 }
 
 static TWI_NOINLINE bool catch_up(twi_machine *machine, twi_occupancy *grid, twi_census *census,
@@ -201,8 +205,9 @@ typedef struct head_count {
     size_t members, with_key;
 } head_count;
 
-static head_count count_agents(twi_machine *machine, const twi_machine_step *step,
-                               twi_occupancy *grid, twi_census *census, uint32_t asker) {
+static TWI_NOINLINE head_count count_agents(twi_machine *machine, const twi_machine_step *step,
+                                            twi_occupancy *grid, twi_census *census,
+                                            uint32_t asker) {
     head_count count = {0};
     twi_listing near;
     twi_list_agents(machine, step, grid, &near);
@@ -219,42 +224,57 @@ static head_count count_agents(twi_machine *machine, const twi_machine_step *ste
     return count;
 }
 
-/* Counts only what is wanted, where that saves time. */
+TW_INLINE head_count count_by_marks(twi_machine *machine, const twi_machine_step *step,
+                                    const twi_occupancy *grid, const twi_census *census,
+                                    uint32_t asker, bool wants_members) {
+    twi_site centre = twi_input(machine, step, 0).u, seat = twi_board_site(&grid->board, asker);
+    int64_t radius = twi_whole_steps(twi_input(machine, step, 1).f);
+    uint64_t key = twi_input(machine, step, 3).u;
+    size_t key_number = find_key(census, key), counts[2];
+    bool has_key = key_number < census->key_count;
+    const uint8_t *marks[] = {has_key ? census->key_marks[key_number] : census->marks,
+                              wants_members ? census->marks : NULL};
+    twi_count_marks(&grid->lattice, centre, radius, marks, counts);
+    if (radius > SMALL_RADIUS) {
+        twi_spend(machine, twi_search_cost(&grid->board, radius));
+    }
+    const census_entry *own = &census->entries.items[asker];
+    size_t itself =
+        (seat == centre || (seat && twi_distance(&grid->lattice, centre, seat) <= radius)) &
+        (own->standing == MEMBER);
+    size_t with_key = counts[0] - (itself & (own->key == key));
+    return (head_count){counts[1] - itself, has_key || !census->plan->key ? with_key : 0};
+}
+
+/* Whether one look at a cell shows that a step finds nobody. */
+TW_INLINE bool is_surely_alone(const twi_machine *machine, const twi_machine_step *step,
+                               const twi_occupancy *grid) {
+    twi_site centre = twi_input(machine, step, 0).u;
+    if (!centre || twi_input(machine, step, 1).f != 0 || !grid->board.bits || grid->backlog.count) {
+        return !centre;
+    }
+    twi_square square = twi_square_at(&grid->board, (size_t)twi_site_index(&grid->lattice, centre));
+    return twi_has_only(grid, square, twi_input(machine, step, 2).u);
+}
+
+/* The number of members means nothing unless it is wanted. */
 TW_INLINE head_count count_heads(twi_machine *machine, const twi_machine_step *step,
                                  bool wants_members) {
     const twi_census_plan *plan = step->data;
     twi_occupancy *grid = twi_grid_of(machine, plan->grid);
-    twi_census *census = update_census(machine, grid, plan);
-    head_count count = {0};
+    twi_census *census =
+        is_surely_alone(machine, step, grid) ? NULL : update_census(machine, grid, plan);
     if (!census) {
-        return count;
+        return (head_count){0};
     }
     uint32_t asker = twi_number_of(&grid->roster, twi_input(machine, step, 2).u);
-    bool wants_marks = twi_input(machine, step, 1).f >= 1 && !census->has_many_keys &&
-                       twi_board_can_use_marks(&grid->board);
-    if (!wants_marks ||
-        !(census->marks || (start_marking(machine, grid, census) && census->marks))) {
-        return count_agents(machine, step, grid, census, asker);
+    bool wants_marks = twi_input(machine, step, 1).f >= 1 && twi_board_can_use_marks(&grid->board);
+    if (wants_marks && !census->marks && !census->has_many_keys) {
+        start_marking(machine, grid, census);
     }
-    twi_vicinity vicinity;
-    if (!twi_find_vicinity(machine, step, grid, &vicinity)) {
-        return count;
-    }
-    const census_entry *own = &census->entries.items[asker];
-    twi_site seat = twi_board_site(&grid->board, asker);
-    bool is_counted =
-        seat == twi_input(machine, step, 0).u || (seat && twi_is_in_vicinity(&vicinity, seat));
-    size_t itself = is_counted & (own->standing == MEMBER);
-    uint64_t key = twi_input(machine, step, 3).u;
-    const uint8_t *marks = plan->key ? marks_of_key(census, key) : census->marks;
-    if (marks) {
-        count.with_key = twi_count_marks(marks, &vicinity) - (itself & (own->key == key));
-    }
-    if (wants_members) {
-        count.members = twi_count_marks(census->marks, &vicinity) - itself;
-    }
-    twi_spend(machine, twi_search_cost(&grid->board, &vicinity));
-    return count;
+    return wants_marks && census->marks && machine->status == TW_OK
+               ? count_by_marks(machine, step, grid, census, asker, wants_members)
+               : count_agents(machine, step, grid, census, asker);
 }
 
 twi_expr_cell twi_count_in_census(twi_machine *machine, const twi_machine_step *step) {
@@ -270,7 +290,8 @@ twi_expr_cell twi_share_in_census(twi_machine *machine, const twi_machine_step *
 twi_expr_cell twi_pick_in_census(twi_machine *machine, const twi_machine_step *step) {
     const twi_census_plan *plan = step->data;
     twi_occupancy *grid = twi_grid_of(machine, plan->grid);
-    twi_census *census = update_census(machine, grid, plan);
+    twi_census *census =
+        is_surely_alone(machine, step, grid) ? NULL : update_census(machine, grid, plan);
     if (!census) {
         return (twi_expr_cell){0};
     }

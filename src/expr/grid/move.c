@@ -1,5 +1,7 @@
 #include "expr/grid/move.h"
 
+#include <inttypes.h>
+
 #include "expr/expression.h"
 #include "expr/field.h"
 #include "expr/grid/occupancy.h"
@@ -43,13 +45,29 @@ static twi_expr_cell run_landing(twi_machine *machine, const twi_machine_step *s
     return (twi_expr_cell){twi_site_of(at[0], at[1])};
 }
 
-static inline void write_coordinate(const tw_field *field, char *position, int64_t value) {
-    if (TWI_LIKELY(field->kind == TW_I32)) {
-        *(int32_t *)(position + field->offset) = (int32_t)value;
-    } else {
-        (void)twi_write_cell(NULL, field->kind, position + field->offset,
-                             (twi_expr_cell){.i = value});
+static TWI_NOINLINE void write_site_slowly(const twi_grid_plan *plan, char *position,
+                                           twi_site site) {
+    const twi_expr_cell at[] = {{.i = twi_site_x(site)}, {.i = twi_site_y(site)}};
+    for (size_t axis = 0; axis < 2; axis++) {
+        (void)twi_write_cell(NULL, plan->coordinates[axis]->kind, position + plan->offsets[axis],
+                             at[axis]);
     }
+}
+
+static TWI_NOINLINE tw_status refuse_full_cell(tw_entity agent, twi_site site) {
+    return tw_fail(TW_INVALID,
+                   "entity %" PRIu64 " cannot move to cell (%" PRId64 ", %" PRId64
+                   "), which is full",
+                   agent, twi_site_x(site), twi_site_y(site));
+}
+
+static inline tw_status move_on_board(const twi_machine *machine, twi_occupancy *grid,
+                                      twi_site site) {
+    uint32_t number = twi_number_of(&grid->roster, machine->agent);
+    if (!twi_board_has_room(&grid->board, site) && twi_board_site(&grid->board, number) != site) {
+        return refuse_full_cell(machine->agent, site);
+    }
+    return machine->is_spawning ? TW_OK : twi_reseat(grid, number, site);
 }
 
 /* Its inputs are a cell and the address of the agent's position. Agents that move at once have only
@@ -65,10 +83,14 @@ static twi_expr_cell run_move(twi_machine *machine, const twi_machine_step *step
     }
     if (machine->is_live && (grid->is_filled || plan->has_capacity) &&
         twi_update_board(machine, grid)) {
-        twi_machine_check(machine, twi_move_on_board(machine, grid, site));
+        twi_machine_check(machine, move_on_board(machine, grid, site));
     }
-    write_coordinate(plan->coordinates[0], position, twi_site_x(site));
-    write_coordinate(plan->coordinates[1], position, twi_site_y(site));
+    if (TWI_LIKELY(plan->has_i32s)) {
+        *(int32_t *)(position + plan->offsets[0]) = (int32_t)twi_site_x(site);
+        *(int32_t *)(position + plan->offsets[1]) = (int32_t)twi_site_y(site);
+    } else {
+        write_site_slowly(plan, position, site);
+    }
     return (twi_expr_cell){0};
 }
 

@@ -10,7 +10,7 @@
 void twi_list_widely(twi_machine *machine, const twi_occupancy *grid, const twi_vicinity *vicinity,
                      twi_listing *listing) {
     size_t count = twi_board_list(&grid->board, vicinity, listing->usual, TWI_USUAL_AGENTS);
-    if (!twi_spend(machine, twi_search_cost(&grid->board, vicinity)) ||
+    if (!twi_spend(machine, twi_search_cost(&grid->board, vicinity->radius)) ||
         !twi_machine_check(machine, twi_check_crowd(count, (double)vicinity->radius))) {
         return;
     }

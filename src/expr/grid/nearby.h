@@ -66,9 +66,4 @@ static inline void twi_close_listing(const twi_machine *machine, twi_listing *li
     }
 }
 
-/* A search may draw many times, yet counts as one draw of its rule: it has a stream of its own. */
-static inline tw_rng twi_rng_of_search(twi_expr_cell key, uint64_t draw) {
-    return (tw_rng){tw_random_bits(&(tw_rng){key.u, draw}), 0};
-}
-
 #endif

@@ -9,14 +9,28 @@
 
 /* ---- Finding agents ---- */
 
-void twi_fail_off_grid(twi_machine *machine, const twi_occupancy *grid, tw_entity entity,
-                       const char *position) {
-    twi_machine_check(machine, tw_fail(TW_INVALID,
-                                       "entity %" PRIu64 " is at (%" PRId64 ", %" PRId64
-                                       "), off the grid, which is %" PRId64 " by %" PRId64,
-                                       entity, twi_read_coordinate(grid, position, 0),
-                                       twi_read_coordinate(grid, position, 1),
-                                       grid->lattice.size[0], grid->lattice.size[1]));
+static int64_t read_coordinate(const twi_occupancy *grid, const char *position, size_t axis) {
+    const tw_field *field = grid->plan->coordinates[axis];
+    return twi_read_cell(field->kind, position + field->offset).i;
+}
+
+twi_site twi_site_of_position(const twi_occupancy *grid, const char *position) {
+    return twi_site_at(&grid->lattice, read_coordinate(grid, position, 0),
+                       read_coordinate(grid, position, 1));
+}
+
+twi_site twi_read_site_slowly(twi_machine *machine, const twi_occupancy *grid, tw_entity entity,
+                              const char *position) {
+    twi_site site = twi_site_of_position(grid, position);
+    if (!site && machine->status == TW_OK) {
+        machine->status =
+            tw_fail(TW_INVALID,
+                    "entity %" PRIu64 " is at (%" PRId64 ", %" PRId64
+                    "), off the grid, which is %" PRId64 " by %" PRId64,
+                    entity, read_coordinate(grid, position, 0), read_coordinate(grid, position, 1),
+                    grid->lattice.size[0], grid->lattice.size[1]);
+    }
+    return site;
 }
 
 twi_site twi_find_agent(twi_machine *machine, const twi_occupancy *grid, tw_entity entity) {
@@ -24,9 +38,12 @@ twi_site twi_find_agent(twi_machine *machine, const twi_occupancy *grid, tw_enti
     return position ? twi_read_site(machine, grid, entity, position) : 0;
 }
 
+static inline bool may_be_crowded(const twi_occupancy *grid) {
+    return grid->board.full_cells > 0 && grid->board.sharers >= grid->capacity;
+}
+
 static tw_status check_crowding(const twi_occupancy *grid, twi_site site) {
-    if (TWI_LIKELY(grid->board.full_cells == 0 || !site ||
-                   twi_board_square(&grid->board, site).count <= grid->capacity)) {
+    if (!site || twi_board_square(&grid->board, site).count <= grid->capacity) {
         return TW_OK;
     }
     uint32_t last = twi_board_square(&grid->board, site).first;
@@ -44,7 +61,7 @@ static void clear(twi_occupancy *grid) {
     twi_close_board(&grid->board);
     twi_close_roster(&grid->roster);
     grid->backlog.count = 0;
-    grid->is_filled = false;
+    grid->is_filled = grid->has_marks = false;
 }
 
 static tw_status lay_out(twi_machine *machine, twi_occupancy *grid, const tw_world *world,
@@ -78,7 +95,9 @@ static tw_status seat_chunk(twi_machine *machine, twi_occupancy *grid, const tw_
         TW_TRY(machine->status);
         TW_TRY(twi_enrol(&grid->roster, entity, &number));
         TW_TRY(twi_board_put(&grid->board, number, site));
-        TW_TRY(check_crowding(grid, site));
+        if (may_be_crowded(grid)) {
+            TW_TRY(check_crowding(grid, site));
+        }
     }
     return tw_check_interrupt();
 }
@@ -99,21 +118,21 @@ static tw_status fill(twi_machine *machine, twi_occupancy *grid, const tw_world 
 
 /* ---- Following changes ---- */
 
-static inline tw_status put(twi_occupancy *grid, uint32_t number, twi_site site) {
-    if (grid->censuses) {
+tw_status twi_reseat(twi_occupancy *grid, uint32_t number, twi_site site) {
+    if (grid->has_marks) {
         twi_move_marks(grid, number, site);
     }
     return twi_board_put(&grid->board, number, site);
 }
 
-static tw_status reseat(twi_machine *machine, twi_occupancy *grid, tw_entity entity) {
+static tw_status follow(twi_machine *machine, twi_occupancy *grid, tw_entity entity) {
     twi_site site = twi_find_agent(machine, grid, entity);
     uint32_t number = twi_number_of(&grid->roster, entity);
     TW_TRY(machine->status);
     if (site && !number) {
         TW_TRY(twi_enrol(&grid->roster, entity, &number));
     }
-    return number ? put(grid, number, site) : TW_OK;
+    return number ? twi_reseat(grid, number, site) : TW_OK;
 }
 
 /* All move before any cell is checked, so that two agents can swap. */
@@ -121,10 +140,10 @@ static tw_status catch_up(twi_machine *machine, twi_occupancy *grid) {
     const tw_entity *changed = grid->backlog.items;
     for (size_t i = 0; i < grid->backlog.count; i++) {
         if (!twi_is_unborn(machine, changed[i])) {
-            TW_TRY(reseat(machine, grid, changed[i]));
+            TW_TRY(follow(machine, grid, changed[i]));
         }
     }
-    for (size_t i = 0; grid->board.full_cells > 0 && i < grid->backlog.count; i++) {
+    for (size_t i = 0; may_be_crowded(grid) && i < grid->backlog.count; i++) {
         TW_TRY(check_crowding(grid, twi_seat_of(grid, changed[i])));
     }
     twi_clear_backlog(machine, &grid->backlog);
@@ -132,20 +151,11 @@ static tw_status catch_up(twi_machine *machine, twi_occupancy *grid) {
 }
 
 bool twi_refresh_board(twi_machine *machine, twi_occupancy *grid) {
+    if (grid->is_filled && twi_board_is_outgrown(&grid->board)) {
+        clear(grid);
+    }
     return twi_machine_check(machine, grid->is_filled ? catch_up(machine, grid)
                                                       : fill(machine, grid, machine->seen));
-}
-
-tw_status twi_move_on_board(twi_machine *machine, twi_occupancy *grid, twi_site site) {
-    uint32_t number = twi_number_of(&grid->roster, machine->agent);
-    if (grid->plan->has_capacity && !twi_board_has_room(&grid->board, site) &&
-        twi_board_site(&grid->board, number) != site) {
-        return tw_fail(TW_INVALID,
-                       "entity %" PRIu64 " cannot move to cell (%" PRId64 ", %" PRId64
-                       "), which is full",
-                       machine->agent, twi_site_x(site), twi_site_y(site));
-    }
-    return machine->is_spawning ? TW_OK : put(grid, number, site);
 }
 
 /* ---- The attachment ---- */
@@ -257,6 +267,11 @@ twi_grid_plan *twi_plan_grid(twi_scope *scope, const twi_spot *spot) {
     }
     plan->attachment = twi_attach(scope, &kind, plan);
     if (plan->position) {
+        for (size_t axis = 0; axis < 2; axis++) {
+            plan->offsets[axis] = plan->coordinates[axis]->offset;
+        }
+        plan->has_i32s =
+            plan->coordinates[0]->kind == TW_I32 && plan->coordinates[1]->kind == TW_I32;
         plan->slot = twi_type_slot(scope, plan->position, TW_READ);
     }
     compiler->grid = plan;

@@ -7,7 +7,7 @@
 
 #include "expr/grid/roster.h"
 #include "expr/machine/flow.h"
-#include "space/board.h"
+#include "space/board_search.h"
 
 /* What a unit knows of the grid before it runs. */
 typedef struct twi_grid_plan {
@@ -18,6 +18,8 @@ typedef struct twi_grid_plan {
     bool is_checked; /* when the run ends, as it may have put an agent where none can be */
     const tw_type *position;
     const tw_field *coordinates[2];
+    uint32_t offsets[2];
+    bool has_i32s; /* the usual kind of coordinate, which is read and written inline */
     uint32_t slot;
 } twi_grid_plan;
 
@@ -36,7 +38,8 @@ typedef struct twi_occupancy {
     twi_roster roster;
     twi_board board;
     twi_backlog backlog;
-    struct twi_census *censuses; /* that are in use, to be told of moves */
+    struct twi_census *censuses; /* that are in use */
+    bool has_marks;              /* so they must be told of moves */
 } twi_occupancy;
 
 /* The grid's shape is ready, but not its board. */
@@ -44,14 +47,8 @@ static inline twi_occupancy *twi_grid_of(const twi_machine *machine, const twi_g
     return machine->attached[plan->attachment];
 }
 
-static inline int64_t twi_read_coordinate(const twi_occupancy *grid, const char *position,
-                                          size_t axis) {
-    const tw_field *field = grid->plan->coordinates[axis];
-    if (TWI_LIKELY(field->kind == TW_I32)) {
-        return *(const int32_t *)(position + field->offset);
-    }
-    return twi_read_cell(field->kind, position + field->offset).i;
-}
+/* The cell that a position names, or none if that is off the grid. */
+twi_site twi_site_of_position(const twi_occupancy *grid, const char *position);
 
 /* Empties a backlog, but for an agent that is still being made. */
 static inline void twi_clear_backlog(const twi_machine *machine, twi_backlog *backlog) {
@@ -68,23 +65,30 @@ static inline bool twi_is_unborn(const twi_machine *machine, tw_entity entity) {
 
 bool twi_refresh_board(twi_machine *machine, twi_occupancy *grid);
 
-/* Brings the board up to date; false after a failure. */
-static inline bool twi_update_board(twi_machine *machine, twi_occupancy *grid) {
-    return (grid->is_filled && grid->backlog.count == 0) || twi_refresh_board(machine, grid);
+static inline bool twi_is_up_to_date(const twi_occupancy *grid) {
+    return grid->is_filled && grid->backlog.count == 0;
 }
 
-void twi_fail_off_grid(twi_machine *machine, const twi_occupancy *grid, tw_entity entity,
-                       const char *position);
+/* Brings the board up to date; false after a failure. */
+static inline bool twi_update_board(twi_machine *machine, twi_occupancy *grid) {
+    return twi_is_up_to_date(grid) || twi_refresh_board(machine, grid);
+}
 
-/* The cell that an entity's component names. If there is none, the run fails. */
+twi_site twi_read_site_slowly(twi_machine *machine, const twi_occupancy *grid, tw_entity entity,
+                              const char *position);
+
+/* The cell that an entity's position names. If there is none, the run fails. */
 static inline twi_site twi_read_site(twi_machine *machine, const twi_occupancy *grid,
                                      tw_entity entity, const char *position) {
-    twi_site site = twi_site_at(&grid->lattice, twi_read_coordinate(grid, position, 0),
-                                twi_read_coordinate(grid, position, 1));
-    if (TWI_UNLIKELY(!site)) {
-        twi_fail_off_grid(machine, grid, entity, position);
+    const twi_grid_plan *plan = grid->plan;
+    if (TWI_LIKELY(plan->has_i32s)) {
+        uint32_t x = *(const uint32_t *)(position + plan->offsets[0]);
+        uint32_t y = *(const uint32_t *)(position + plan->offsets[1]);
+        if (TWI_LIKELY(x < grid->lattice.size[0] && y < grid->lattice.size[1])) {
+            return twi_site_of(x, y);
+        }
     }
-    return site;
+    return twi_read_site_slowly(machine, grid, entity, position);
 }
 
 /* The cell that an entity's fields name, or none if it has no position. */
@@ -95,7 +99,12 @@ static inline twi_site twi_seat_of(const twi_occupancy *grid, tw_entity entity) 
     return twi_board_site(&grid->board, twi_number_of(&grid->roster, entity));
 }
 
-/* Moves the agent whose turn it is, on a board that is up to date. Fails if the cell is full. */
-tw_status twi_move_on_board(twi_machine *machine, twi_occupancy *grid, twi_site site);
+/* Whether a square has nobody but perhaps that entity. */
+static inline bool twi_has_only(const twi_occupancy *grid, twi_square square, tw_entity entity) {
+    return square.count <= (grid->roster.entities.items[square.first] == entity);
+}
+
+/* Moves an agent on a board that is up to date. */
+tw_status twi_reseat(twi_occupancy *grid, uint32_t number, twi_site site);
 
 #endif

@@ -1,6 +1,6 @@
 #include "expr/grid/roster.h"
 
-enum { IDS_PER_ENTITY = 4, SPARE_IDS = 256 }; /* ids that are more scattered get no window */
+enum { IDS_PER_ENTITY = 8, SPARE_IDS = 512 }; /* ids that are more scattered get no window */
 
 static tw_status extend(twi_roster *roster, size_t count) {
     if (count > roster->entities.count) {
@@ -15,13 +15,12 @@ static tw_status extend(twi_roster *roster, size_t count) {
 tw_status twi_open_roster(twi_roster *roster, const tw_allocator *allocator, size_t count,
                           uint32_t lowest, uint32_t highest) {
     *roster = (twi_roster){.outsiders = {.allocator = allocator}};
-    uint64_t window = (uint64_t)count * IDS_PER_ENTITY + SPARE_IDS;
-    if (count == 0 || highest - lowest >= window) {
-        return TW_OK;
+    if (count == 0 || highest - lowest >= (uint64_t)count * IDS_PER_ENTITY + SPARE_IDS) {
+        return extend(roster, 1);
     }
-    roster->first_id = lowest;
-    roster->window = (uint32_t)twi_min(highest - lowest + count + SPARE_IDS, TW_MAX_POINTS);
-    return extend(roster, (size_t)(highest - lowest) + 2);
+    roster->first_id = lowest - (uint32_t)twi_min(lowest, count / 16 + 16); /* for ids used again */
+    roster->window = highest - roster->first_id + 1;
+    return extend(roster, (size_t)roster->window + 1);
 }
 
 void twi_close_roster(twi_roster *roster) {
@@ -36,8 +35,10 @@ uint32_t twi_outsider_number(const twi_roster *roster, tw_entity entity) {
 
 tw_status twi_enrol_late(twi_roster *roster, tw_entity entity, uint32_t *number) {
     uint32_t place = twi_place_in_window(roster, entity);
-    *number = place + 1;
-    if (place >= roster->window) {
+    if (roster->outsiders.count == 0 && place - roster->window < 2 * IDS_PER_ENTITY) {
+        roster->window = place + 1;
+        *number = place + 1;
+    } else {
         size_t known = roster->outsiders.count;
         twi_map_entry *entry = twi_map_insert(&roster->outsiders, tw_entity_id(entity) + 1ULL);
         if (!entry) {

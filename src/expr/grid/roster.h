@@ -1,6 +1,6 @@
 /* A roster gives entities the small numbers, from 1, that an index of agents wants. Most ids lie
- * close together, and their number is their place in that window; the others are numbered after it.
- * An entity takes over the number of a dead one with its id. */
+ * close together, and their number is their place in that window, which grows with new ids; the
+ * others are numbered after it. An entity takes over the number of a dead one with its id. */
 #ifndef TWI_EXPR_GRID_ROSTER_H
 #define TWI_EXPR_GRID_ROSTER_H
 
@@ -37,7 +37,7 @@ static inline uint32_t twi_number_of(const twi_roster *roster, tw_entity entity)
 /* Enrolling again changes nothing. */
 static inline tw_status twi_enrol(twi_roster *roster, tw_entity entity, uint32_t *number) {
     uint32_t place = twi_place_in_window(roster, entity);
-    if (TWI_UNLIKELY(place >= roster->window || place + 1 >= roster->entities.count)) {
+    if (TWI_UNLIKELY(place >= roster->window)) {
         return twi_enrol_late(roster, entity, number);
     }
     *number = place + 1;

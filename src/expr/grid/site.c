@@ -36,8 +36,7 @@ static twi_expr_cell run_settled_site(twi_machine *machine, const twi_machine_st
     if (!position || twi_is_unborn(machine, entity)) {
         return (twi_expr_cell){0};
     }
-    return (twi_expr_cell){twi_site_at(&grid->lattice, twi_read_coordinate(grid, position, 0),
-                                       twi_read_coordinate(grid, position, 1))};
+    return (twi_expr_cell){twi_site_of_position(grid, position)};
 }
 
 /* None reads as zero, as a missing entity does. */
@@ -53,10 +52,7 @@ static twi_expr_cell run_is_empty(twi_machine *machine, const twi_machine_step *
         return (twi_expr_cell){0};
     }
     twi_square square = twi_board_square(&grid->board, site);
-    bool is_empty = square.count == 0 ||
-                    (square.count == 1 &&
-                     grid->roster.entities.items[square.first] == twi_input(machine, step, 1).u);
-    return (twi_expr_cell){.i = -is_empty};
+    return (twi_expr_cell){.i = -twi_has_only(grid, square, twi_input(machine, step, 1).u)};
 }
 
 /* ---- Compiling ---- */
