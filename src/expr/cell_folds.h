@@ -13,8 +13,8 @@
     X(MIN_I, int64_t, b < a ? b : a)                                                               \
     X(MAX_I, int64_t, b > a ? b : a)                                                               \
     X(SUM_F, double, a + b)                                                                        \
-    X(MIN_F, double, (b < a) | (a != a) ? b : a)                                                   \
-    X(MAX_F, double, (b > a) | (a != a) ? b : a)
+    X(MIN_F, double, ((b < a) | (a != a)) ? b : a)                                                 \
+    X(MAX_F, double, ((b > a) | (a != a)) ? b : a)
 
 /* A mask. The range is moved to start at -128, since vector code compares only signed bytes. */
 TW_INLINE uint8_t twi_is_in_range(uint8_t byte, twi_byte_range range) {
