@@ -3,6 +3,7 @@
 #include "expr/cell_aggregate.h"
 #include "expr/field.h"
 #include "expr/machine/flow.h"
+#include "expr/machine/power.h"
 #include "tickwood/maths.h"
 
 /* A space's expressions are compiled again for each aggregate, so the length alone is no bound. */
@@ -115,6 +116,9 @@ static twi_value power(twi_value base, twi_value exponent) {
     const twi_expr_cell *constant = constant_of(exponent);
     if (constant && constant->f == 2) {
         return apply(TWI_OP_MULTIPLY_F, TW_F64, base, base);
+    }
+    if (base.scope->is_machine) {
+        return twi_remembered_power(base, exponent);
     }
     return TWI_EMIT(base.scope, TW_F64, MATHS_2, .in = {base.id, exponent.id},
                     .detail.maths_2 = tw_pow);

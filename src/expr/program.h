@@ -132,6 +132,7 @@ typedef enum twi_op {
     TWI_OP_ROUTINE,
     TWI_OP_RETURN,
     TWI_OP_REFRESH,
+    TWI_OP_ALLOW_WRITES,
     TWI_OP_PASS,
     TWI_OP_START_WALK,
     TWI_OP_REWIND,

@@ -124,6 +124,10 @@ static tw_status compile_body(twi_scope *root, const tw_expr_rule *rule, const t
     if (root->guard && !root->is_machine) {
         TWI_EMIT(root, TW_BOOL, SKIP_IF_NONE, .in = {root->guard});
     }
+    if (root->guard && root->is_machine) {
+        root->machine->waits_to_write = true;
+        TWI_EMIT(root, TW_BOOL, ALLOW_WRITES, .in = {0});
+    }
     twi_compile_block(root, parsed->statements);
     if (!compiler->is_spawn || compiler->has_order) {
         twi_pass_over_cells(root, &(twi_spot){label, "", "", 0});

@@ -149,7 +149,7 @@ twi_id twi_narrow_guard(twi_scope *scope, twi_value condition) {
     twi_id before = scope->guard;
     if (scope->is_machine) {
         twi_id label = twi_new_guard(scope);
-        TWI_EMIT(scope, TW_BOOL, JUMP_UNLESS, .in = {condition.id, label});
+        TWI_EMIT(scope, TW_BOOL, JUMP_UNLESS, .in = {condition.id, label}, .detail.number = true);
         return before;
     }
     scope->guard =
@@ -159,7 +159,7 @@ twi_id twi_narrow_guard(twi_scope *scope, twi_value condition) {
 
 void twi_widen_guard(twi_scope *scope, twi_id before) {
     while (scope->is_machine && scope->guard != before && scope->draft->status == TW_OK) {
-        twi_place_label(scope, scope->guard);
+        twi_place_guard(scope, scope->guard);
         scope->guard = (twi_id)scope->code.instructions.items[scope->guard].detail.number;
     }
     scope->guard = before;

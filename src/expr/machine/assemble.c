@@ -65,6 +65,44 @@ static twi_machine_step *just_computed(const assembler *self, twi_id id) {
     return is_sole && self->instructions[id].op != TWI_OP_VARIABLE ? last : NULL;
 }
 
+/* The steps for each kind of field. */
+enum { FETCH, PUT, FIT, TEST };
+#define FIELD_OPS(KIND, Type, member) [TW_##KIND] = {TWI_STEP_FETCH_##KIND, TWI_STEP_PUT_##KIND, TWI_STEP_FIT_##KIND, TWI_STEP_TEST_##KIND},
+static const twi_step_op field_ops[TW_TEXT + 1][4] = {
+    [TW_BOOL] = {TWI_STEP_FETCH_BOOL, TWI_STEP_PUT_BOOL},
+    [TW_TEXT] = {TWI_STEP_FETCH_TEXT, TWI_STEP_PUT_TEXT},
+    TWI_NUMBER_KINDS(FIELD_OPS)};
+
+/* Takes the place of the last step, a fetch, with a jump for the values from `low` to `high`; or,
+ * if the outcome is false, for all others. */
+static void fuse_test(assembler *self, twi_machine_step *step, tw_kind kind, uint64_t low, uint64_t high, bool outcome) {
+    *step = self->steps[--self->count];
+    step->op = field_ops[kind][TEST];
+    step->out = 0;
+    step->low = outcome ? low : high + 1;
+    step->span = (outcome ? high : low - 1) - step->low;
+}
+
+/* False unless the comparison, which `step` has the inputs of, is of a field and a constant. */
+static bool fuse_comparison(assembler *self, twi_machine_step *step, twi_step_op comparison, bool outcome) {
+    size_t side = self->instructions[step->in[0]].op == TWI_OP_CONSTANT;
+    const twi_instruction *field = &self->instructions[step->in[side]], *bound = &self->instructions[step->in[1 - side]];
+    int64_t number = bound->detail.constant.i;
+    tw_kind kind = field->detail.column.kind;
+    bool is_whole = comparison == TWI_STEP_EQUAL_I || comparison == TWI_STEP_LESS_I || comparison == TWI_STEP_AT_MOST_I;
+    if (!is_whole || field->op != TWI_OP_FETCH || !just_computed(self, step->in[side]) || !field_ops[kind][TEST] ||
+        bound->op != TWI_OP_CONSTANT || number == INT64_MIN || number == INT64_MAX) {
+        return false;
+    }
+    int64_t low = number, high = number, gap = comparison == TWI_STEP_LESS_I;
+    if (comparison != TWI_STEP_EQUAL_I) {
+        low = side ? number + gap : INT64_MIN;
+        high = side ? INT64_MAX : number - gap;
+    }
+    fuse_test(self, step, kind, (uint64_t)low, (uint64_t)high, outcome);
+    return true;
+}
+
 static void fuse_jump(assembler *self, twi_machine_step *step) {
     static const twi_step_op fused[TWI_STEP_OPS][2] = {
 #define FUSED(NAME) [TWI_STEP_##NAME] = {TWI_STEP_UNLESS_##NAME, TWI_STEP_IF_##NAME},
@@ -77,10 +115,14 @@ static void fuse_jump(assembler *self, twi_machine_step *step) {
         self->count--;
     }
     step->op = outcome ? TWI_STEP_JUMP_IF : TWI_STEP_JUMP_UNLESS;
-    if (last && fused[last->op][outcome]) {
-        step->op = fused[last->op][outcome];
+    if (last && last->op == TWI_STEP_FETCH_BOOL) {
+        fuse_test(self, step, TW_U8, 1, UINT8_MAX, outcome);
+    } else if (last && fused[last->op][outcome]) {
         memcpy(step->in, last->in, sizeof step->in);
         self->count--;
+        if (!fuse_comparison(self, step, last->op, outcome)) {
+            step->op = fused[last->op][outcome];
+        }
     }
 }
 
@@ -105,19 +147,11 @@ static const void *keep_detail(const assembler *self, const twi_detail *detail) 
 
 static void choose_field_step(assembler *self, const twi_instruction *instruction,
                               twi_machine_step *step) {
-    enum { FETCH, PUT, FIT };
-    static const twi_step_op ops[TW_TEXT + 1][3] = {
-#define FIELD_OPS(KIND, Type, member)                                                              \
-    [TW_##KIND] = {TWI_STEP_FETCH_##KIND, TWI_STEP_PUT_##KIND, TWI_STEP_FIT_##KIND},
-        TWI_NUMBER_KINDS(FIELD_OPS)};
     bool is_put = instruction->op == TWI_OP_PUT;
-    const twi_step_op *op = ops[instruction->detail.column.kind];
+    const twi_step_op *op = field_ops[instruction->detail.column.kind];
     const twi_machine_step *last = is_put ? just_computed(self, step->in[1]) : NULL;
     step->offset = instruction->detail.column.offset;
-    if (!op[FETCH]) {
-        step->op = is_put ? TWI_STEP_PUT_ANY : TWI_STEP_FETCH_ANY;
-        step->data = keep_detail(self, &instruction->detail);
-    } else if (last && last->op == TWI_STEP_CLAMP_I) {
+    if (last && last->op == TWI_STEP_CLAMP_I) {
         step->op = op[FIT];
         memcpy(step->in + 1, last->in, 3 * sizeof *step->in);
         self->count--;
@@ -130,7 +164,7 @@ static void choose_field_step(assembler *self, const twi_instruction *instructio
 static twi_step_op plain_step(twi_op op) {
 #define SAME(NAME) [TWI_OP_##NAME] = TWI_STEP_##NAME,
     static const twi_step_op ops[] = {SAME(LOOKUP) SAME(MOVE) SAME(NOTIFY) SAME(JUMP) SAME(JUMP_IF)
-                                          SAME(JUMP_UNLESS) SAME(RETURN) SAME(REFRESH) SAME(PASS)
+                                          SAME(JUMP_UNLESS) SAME(RETURN) SAME(REFRESH) SAME(ALLOW_WRITES) SAME(RANDOM) SAME(PASS)
                                               SAME(START_WALK) SAME(REWIND) SAME(NEXT) SAME(KEEP)
                                                   SAME(TRIM)};
     return op == TWI_OP_ROW ? TWI_STEP_INDEX : op < TWI_LENGTH(ops) ? ops[op] : 0;
@@ -195,6 +229,9 @@ static void assemble(assembler *self, twi_id id) {
     case TWI_OP_PASS:
         call = instruction->detail.data;
         break;
+    case TWI_OP_RANDOM:
+        step.low = instruction->detail.number;
+        break;
     case TWI_OP_LOOKUP:
     case TWI_OP_RETURN:
         step.offset = (uint32_t)instruction->detail.number;
@@ -223,7 +260,8 @@ static void assemble(assembler *self, twi_id id) {
 }
 
 static void assemble_routine(assembler *self, twi_routine *routine) {
-    routine->first_step = self->last_label = self->count;
+    routine->first_step = &self->steps[self->count];
+    self->last_label = self->count;
     for (twi_id id = routine->first_id + 1; id <= routine->last_id; id++) {
         const twi_instruction *instruction = &self->instructions[id];
         if (instruction->op == TWI_OP_ROUTINE) {
@@ -244,6 +282,7 @@ static void assemble_uniform(assembler *self, size_t count, twi_expr_cell *const
         }
     }
     self->steps[self->count++] = (twi_machine_step){.op = TWI_STEP_RETURN};
+    self->program->uniform = (twi_routine){.needs = twi_draft_alloc(self->draft, self->arena, sizeof(twi_needs)), .first_step = self->steps};
 }
 
 void twi_assemble(twi_scope *scope) {

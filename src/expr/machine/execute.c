@@ -1,5 +1,4 @@
-#include "expr/machine/execute.h"
-
+/* The machine's inner loop. */
 #include "base/error.h"
 #include "expr/machine/route.h"
 
@@ -83,7 +82,7 @@ TWI_CHEAP_OPERATIONS(FORMULA)
 #define STEP(NAME) step_##NAME:
 #define DISPATCH goto *targets[step->op]
 #define CHEAP_TARGET(NAME, member, formula) &&step_##NAME,
-#define FIELD_TARGETS(KIND, Type, member) &&step_FETCH_##KIND, &&step_PUT_##KIND, &&step_FIT_##KIND,
+#define FIELD_TARGETS(KIND, Type, member) &&step_FETCH_##KIND, &&step_PUT_##KIND, &&step_FIT_##KIND, &&step_TEST_##KIND,
 #define JUMP_TARGETS(NAME) &&step_IF_##NAME, &&step_UNLESS_##NAME,
 #define OTHER_TARGET(NAME) &&step_##NAME,
 #define BEGIN_STEPS                                                                                \
@@ -123,6 +122,9 @@ TWI_CHEAP_OPERATIONS(FORMULA)
         OUT.member = TWI_LIKELY(a.p) ? FIELD(Type) : 0; /* NOLINT(bugprone-signed-char-misuse) */  \
         GO_ON;                                                                                     \
     }                                                                                              \
+    STEP(TEST_##KIND) { \
+        JUMP_WHEN((uint64_t)(TWI_LIKELY(a.p) ? (int64_t)FIELD(Type) : 0) - step->low <= step->span); \
+    } \
     STEP(PUT_##KIND) {                                                                             \
         if (TWI_LIKELY(a.p)) {                                                                     \
             FIELD(Type) = (Type)b.member;                                                          \
@@ -145,28 +147,51 @@ TWI_CHEAP_OPERATIONS(FORMULA)
     }
 
 /* NOLINTNEXTLINE(readability-function-*) */
-bool twi_execute_steps(twi_machine *machine, const twi_machine_step *step) {
+bool twi_run_routine(twi_machine *machine, const twi_routine *routine, tw_entity entity) {
+    if (TWI_UNLIKELY(machine->status != TW_OK)) {
+        return false;
+    }
     twi_expr_cell *frame = machine->frame;
+    const twi_machine_step *step;
+    bool passes;
+start:
+    step = routine->first_step;
+    frame[routine->needs->who].u = entity;
+    passes = !routine->needs->is_entity || enter(machine, frame, routine->needs, entity);
+    if (!passes) {
+        goto end;
+    }
     BEGIN_STEPS {
         TWI_CHEAP_OPERATIONS(CHEAP_STEP)
         TWI_NUMBER_KINDS(FIELD_STEPS)
         TWI_COMPARISONS(JUMP_STEPS)
-        STEP(FETCH_ANY) {
-            const twi_detail *detail = step->data;
-            OUT = a.p ? twi_read_cell(detail->column.kind, &FIELD(char)) : (twi_expr_cell){0};
+        STEP(FETCH_BOOL) {
+            OUT.i = TWI_MASK(a.p && FIELD(uint8_t));
             GO_ON;
         }
-        STEP(PUT_ANY) {
-            const twi_detail *detail = step->data;
+        STEP(PUT_BOOL) {
             if (a.p) {
-                twi_machine_check(
-                    machine, twi_write_cell(machine->world, detail->column.kind, &FIELD(char), b));
+                FIELD(bool) = b.u != 0;
+            }
+            GO_ON;
+        }
+        STEP(FETCH_TEXT) {
+            OUT = a.p ? twi_read_cell(TW_TEXT, &FIELD(char)) : (twi_expr_cell){0};
+            GO_ON;
+        }
+        STEP(PUT_TEXT) {
+            if (a.p) {
+                twi_machine_check(machine, twi_write_cell(machine->world, TW_TEXT, &FIELD(char), b));
             }
             CHECK
             GO_ON;
         }
         STEP(LOOKUP) {
             OUT.u = (uintptr_t)twi_look_up(machine, a.u, step->offset);
+            GO_ON;
+        }
+        STEP(RANDOM) {
+            OUT.f = tw_random(&(tw_rng){a.u, step->low});
             GO_ON;
         }
         STEP(INDEX) {
@@ -199,17 +224,27 @@ bool twi_execute_steps(twi_machine *machine, const twi_machine_step *step) {
             JUMP_WHEN(!a.u);
         }
         STEP(RETURN) {
-            return step->offset && machine->status == TW_OK;
+            passes = step->offset;
+            goto end;
         }
         STEP(REFRESH) {
             if (!twi_find(&machine->seen->state, machine->agent)) {
-                return true; /* the turn ends with the agent */
+                passes = true; /* the turn ends with the agent */
+                goto end;
             }
             refresh(machine, step->data);
             GO_ON;
         }
+        STEP(ALLOW_WRITES) {
+            if (TWI_UNLIKELY(!machine->may_write)) {
+                machine->may_write = true;
+                twi_reset_routes(machine, true);
+                refresh(machine, routine->needs);
+                CHECK
+            }
+            GO_ON;
+        }
         STEP(PASS) {
-            a.u++;
             if (TWI_UNLIKELY(++machine->loop_passes > TW_MAX_LOOP_PASSES)) {
                 refuse_passes(machine);
             }
@@ -259,6 +294,18 @@ bool twi_execute_steps(twi_machine *machine, const twi_machine_step *step) {
             GO_ON;
         }
     }
+end:
+    if (routine != machine->queue.routine || TWI_UNLIKELY(machine->status != TW_OK)) {
+        return passes && machine->status == TW_OK;
+    }
+    machine->index += passes;
+    if (machine->queue.next == machine->queue.end) {
+        return passes;
+    }
+    entity = *machine->queue.next++;
+    if (TWI_LIKELY(twi_begin_turn(machine, entity))) {
+        goto start;
+    }
     return false;
 }
 
@@ -269,11 +316,3 @@ bool twi_execute_steps(twi_machine *machine, const twi_machine_step *step) {
 #undef b
 #undef c
 #undef d
-
-bool twi_run_routine(twi_machine *machine, const twi_routine *routine, tw_entity entity) {
-    const twi_needs *needs = routine->needs;
-    machine->frame[needs->who].u = entity;
-    return machine->status == TW_OK &&
-           (!needs->is_entity || enter(machine, machine->frame, needs, entity)) &&
-           twi_execute_steps(machine, machine->program->steps + routine->first_step);
-}

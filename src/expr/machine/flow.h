@@ -77,6 +77,7 @@ twi_value twi_outcome_of(twi_scope *scope, const twi_node *condition);
 
 /* A label that becomes the scope's guard, for twi_widen_guard to place. */
 twi_id twi_new_guard(twi_scope *scope);
+void twi_place_guard(twi_scope *scope, twi_id label);
 
 /* ---- Subjects ---- */
 

@@ -5,16 +5,18 @@
 #include "expr/expression.h"
 #include "expr/machine/reach.h"
 #include "expr/machine/subject.h"
+#include "expr/name.h"
 
 static twi_loop new_loop(twi_scope *scope) {
-    return (twi_loop){.outer = scope->loop,
-                      .pass = twi_new_variable(twi_integer(scope, TW_I64, 0))};
+    return (twi_loop){.outer = scope->loop, .pass = twi_new_spare_variable(twi_integer(scope, TW_I64, 0))};
 }
 
-/* Counts a pass against the budgets. */
+/* Passes are counted only if a draw needs their number. A loop over members has paid for them. */
 static void start_pass(twi_scope *scope, twi_loop *loop, const twi_node *statement) {
-    twi_invocation pass = {.in = {loop->pass.id}, .spot = &statement->spot};
-    twi_emit(scope, TW_BOOL, twi_instruction_for(scope, TWI_OP_PASS, &pass));
+    if (!loop->member) {
+        twi_emit(scope, TW_BOOL, twi_instruction_for(scope, TWI_OP_PASS, &(twi_invocation){.spot = &statement->spot}));
+    }
+    twi_set_variable(loop->pass, twi_operate("+", loop->pass, twi_integer(scope, TW_I64, 1), &statement->spot));
     scope->loop = loop;
 }
 
@@ -103,6 +105,10 @@ static twi_expr_cell shuffle_members(twi_machine *machine, const twi_machine_ste
 }
 
 /* A ledger's members are in no order that a reader could foresee, so they go by id. */
+static bool is_arranged(const twi_node *call) {
+    return twi_is_named(call, "shuffled") || (twi_is_named(call, "each") && !twi_is_near(call));
+}
+
 static twi_invocation arranger_for(twi_scope *scope, const twi_node *call) {
     static const twi_operation sorting = {sort_members, TWI_ACTS},
                                shuffling = {shuffle_members, TWI_ACTS};
@@ -111,8 +117,7 @@ static twi_invocation arranger_for(twi_scope *scope, const twi_node *call) {
         twi_id draw = twi_integer(scope, TW_I64, (int64_t)scope->compiler->draws++).id;
         return (twi_invocation){.operation = &shuffling, .in = {0, key, draw}};
     }
-    return (twi_invocation){.operation =
-                                twi_is_named(call, "each") && !twi_is_near(call) ? &sorting : NULL};
+    return (twi_invocation){.operation = is_arranged(call) ? &sorting : NULL};
 }
 
 static const char *find_problem(const twi_node *call) {
@@ -126,23 +131,52 @@ static const char *find_problem(const twi_node *call) {
     return twi_find_reach_problem(call);
 }
 
-/* One walk fixes the members, and a second runs the body on them. */
+static bool changes_only_locals(const twi_compiler *compiler, const twi_node *node) {
+    bool is_local = true;
+    switch (node->kind) {
+    case TWI_NODE_ASSIGN:
+        return node->first->kind == TWI_NODE_NAME && twi_find_local(compiler, node->first->name);
+    case TWI_NODE_LET:
+    case TWI_NODE_BREAK:
+        return true;
+    case TWI_NODE_IF:
+    case TWI_NODE_BLOCK:
+        for (const twi_node *child = node->kind == TWI_NODE_IF ? node->first->next : node->first; child; child = child->next) {
+            is_local &= changes_only_locals(compiler, child);
+        }
+        return is_local;
+    default:
+        return false;
+    }
+}
+
+static bool names_variable(const twi_compiler *compiler, const twi_node *node) {
+    bool found = node->kind == TWI_NODE_NAME && twi_is_assigned_name(compiler, node->name);
+    for (const twi_node *child = node->first; child && !found; child = child->next) {
+        found = names_variable(compiler, child);
+    }
+    return found;
+}
+
+/* One walk fixes the members, and a second runs the body on them. If the body cannot change who
+ * they are, and their order stands, the first does both. */
 static void compile_members(twi_scope *scope, const twi_node *statement) {
     const twi_node *call = statement->first;
     if (find_problem(call)) {
         twi_complain(scope->draft, &call->spot, "%s", find_problem(call));
     }
     twi_count_aggregate(scope, &call->spot);
+    twi_loop loop = new_loop(scope);
     twi_walk walk;
     if (scope->draft->status != TW_OK ||
         !(twi_is_named(call, "cells") ? twi_open_cells : twi_open_others)(scope, &walk, call)) {
         return;
     }
-    twi_keep_member(scope, &walk, walk.a, walk.b);
-    twi_close_walk(scope, &walk);
-
-    twi_loop loop = new_loop(scope);
-    twi_walk_kept(scope, &walk, arranger_for(scope, call));
+    if (is_arranged(call) || !changes_only_locals(scope->compiler, statement->last) || names_variable(scope->compiler, call)) {
+        twi_keep_member(scope, &walk, walk.a, walk.b);
+        twi_close_walk(scope, &walk);
+        twi_walk_kept(scope, &walk, arranger_for(scope, call));
+    }
     twi_leave_subject(scope, &walk.subject); /* bare names stay the agent's */
     loop.next = walk.next;
     loop.done = walk.done;

@@ -1,10 +1,35 @@
 /* The start and the end of a run on the machine, and its budget. */
 #include <inttypes.h>
 
-#include "expr/machine/execute.h"
 #include "expr/machine/route.h"
 
 enum { VISITS_BETWEEN_CHECKS = 1024, VISITS_IN_ANY_WORLD = 1 << 28 };
+
+/* The sanitizer could not tell the pieces of the stack apart. */
+static size_t stack_size(const twi_machine *machine) {
+#ifdef TWI_ADDRESS_SANITIZER
+    return sizeof machine->stack / 64;
+#else
+    return sizeof machine->stack;
+#endif
+}
+
+static void *take(void *user, size_t size, size_t align) {
+    twi_machine *machine = user;
+    size_t start = twi_round_up(machine->stack_used, align);
+    if (align > TWI_LINE || start + size > stack_size(machine)) {
+        return twi_alloc_aligned(twi_scratch(machine->seen), size, align);
+    }
+    machine->stack_used = start + size;
+    return machine->stack + start;
+}
+
+static void give_back(void *user, void *memory, size_t size) {
+    twi_machine *machine = user;
+    if ((uintptr_t)memory - (uintptr_t)machine->stack >= sizeof machine->stack) {
+        twi_free(twi_scratch(machine->seen), memory, size);
+    }
+}
 
 /* The memory is the frame and its scratch, a pointer to each attachment's state, and the states. */
 static size_t frame_bytes(const twi_program *program) {
@@ -38,7 +63,9 @@ void twi_open_machine(twi_machine *machine, const twi_program *program,
     machine->world = world;
     machine->seen = context->world;
     machine->is_live = program->machine->is_live;
-    machine->allocator = twi_scratch(context->world);
+    machine->may_write = !program->machine->waits_to_write;
+    machine->stack_allocator = (tw_allocator){take, give_back, machine};
+    machine->allocator = &machine->stack_allocator;
     machine->context = context;
     machine->unit_program = program;
     machine->program = program->machine;
@@ -46,17 +73,13 @@ void twi_open_machine(twi_machine *machine, const twi_program *program,
     machine->fuel = VISITS_BETWEEN_CHECKS;
     machine->budget =
         VISITS_IN_ANY_WORLD + (int64_t)TWI_VISITS_PER_ENTITY * context->world->state.entity_count;
-    size_t bytes = memory_bytes(program);
-    char *memory =
-        bytes <= sizeof machine->stack ? machine->stack : twi_alloc(machine->allocator, bytes);
+    char *memory = twi_alloc(machine->allocator, memory_bytes(program));
     if (!twi_machine_check(machine, memory ? TW_OK : TW_NO_MEMORY)) {
         return;
     }
     lay_out(machine, memory);
     twi_reset_routes(machine, true);
-    if (machine->status == TW_OK) {
-        twi_execute_steps(machine, machine->program->steps);
-    }
+    twi_run_routine(machine, &machine->program->uniform, 0);
     for (size_t i = 0; i < machine->program->attachments.count && machine->status == TW_OK; i++) {
         const twi_attachment *attachment = &machine->program->attachments.items[i];
         if (attachment->kind->open) {
@@ -82,9 +105,7 @@ tw_status twi_close_machine(twi_machine *machine) {
     }
     twi_free_routes(machine);
     TWI_ARRAY_FREE(machine->allocator, &machine->found);
-    if (machine->frame != (void *)machine->stack) {
-        twi_free(machine->allocator, machine->frame, memory_bytes(machine->unit_program));
-    }
+    twi_free(machine->allocator, machine->frame, memory_bytes(machine->unit_program));
     return machine->status;
 }
 

@@ -20,8 +20,15 @@ struct twi_machine_step {
     uint32_t out;
     uint32_t in[TWI_OPERANDS];
     int32_t jump; /* in steps, from this one */
-    const void *data;
-    twi_operation_code *run;
+    union {
+        struct {
+            const void *data;
+            twi_operation_code *run;
+        };
+        struct {
+            uint64_t low, span; /* of the integers for which a test jumps, modulo 2^64 */
+        };
+    };
 };
 
 /* ---- Operations ---- */
@@ -105,8 +112,16 @@ struct twi_machine {
     int64_t spent, budget;
     uint64_t loop_passes; /* in this turn */
     size_t index;
-    _Alignas(TWI_ALIGN) char stack[4096]; /* the frame and the attachments, if they fit */
-    _Alignas(TWI_ALIGN) char route_stack[1024];
+    bool may_write;
+    struct {
+        const struct twi_routine *routine; /* which goes on to each of these in turn */
+        const tw_entity *next, *end;
+    } queue;
+
+    /* A small run takes all its memory from here. */
+    tw_allocator stack_allocator;
+    size_t stack_used;
+    _Alignas(64) char stack[16 << 10];
 };
 
 enum { TWI_VISITS_PER_ENTITY = 4096 }; /* that each adds to a run's budget */
@@ -146,6 +161,14 @@ bool twi_refuel(twi_machine *machine);
 static inline bool twi_spend(twi_machine *machine, size_t visits) {
     machine->fuel -= (int64_t)visits;
     return TWI_LIKELY(machine->fuel >= 0) || twi_refuel(machine);
+}
+
+/* False after a failure. */
+static inline bool twi_begin_turn(twi_machine *machine, tw_entity agent) {
+    machine->agent = agent;
+    machine->loop_passes = 0;
+    machine->found.count = 0; /* the last may have ended inside a loop */
+    return twi_spend(machine, 1);
 }
 
 /* Code that C can run for one entity; see twi_open_routine. */

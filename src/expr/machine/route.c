@@ -13,9 +13,7 @@ static size_t route_bytes(const twi_machine *machine) {
 }
 
 void twi_free_routes(twi_machine *machine) {
-    if (machine->routes != (void *)machine->route_stack) {
-        twi_free(machine->allocator, machine->routes, route_bytes(machine));
-    }
+    twi_free(machine->allocator, machine->routes, route_bytes(machine));
     machine->routes = NULL;
     machine->route_rows = 0;
 }
@@ -26,9 +24,7 @@ void twi_reset_routes(twi_machine *machine, bool may_be_shared) {
     if (rows > machine->route_rows || !machine->routes) {
         twi_free_routes(machine);
         machine->route_rows = rows + rows / 4 + SPARE_ROWS;
-        machine->routes = route_bytes(machine) <= sizeof machine->route_stack
-                              ? (void *)machine->route_stack
-                              : twi_alloc(machine->allocator, route_bytes(machine));
+        machine->routes = twi_alloc(machine->allocator, route_bytes(machine));
         if (!twi_machine_check(machine, machine->routes ? TW_OK : TW_NO_MEMORY)) {
             return;
         }
@@ -54,7 +50,7 @@ static void *get_by_key(twi_machine *machine, tw_entity entity, const twi_reache
     if (reached->type->size == 0) {
         return tag_blocks[0];
     }
-    if (!reached->is_written) {
+    if (!reached->is_written || !machine->may_write) {
         return (void *)tw_get_key(world, entity, key);
     }
     void *value = tw_get_mut_key(machine->world, entity, key);
@@ -80,7 +76,7 @@ static tw_status find_route(twi_machine *machine, uint32_t number, const twi_rea
         return TW_OK;
     }
     size_t index = member->column;
-    if (reached->is_written && !route->is_writable) {
+    if (reached->is_written && machine->may_write && !route->is_writable) {
         TW_TRY(make_writable(machine->world, number, index));
     }
     const twi_column *column = twi_archetype_at(state, number)->columns[index];

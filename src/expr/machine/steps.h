@@ -9,15 +9,16 @@
 #define TWI_COMPARISONS(X) X(LESS_F) X(AT_MOST_F) X(EQUAL_F) X(LESS_I) X(AT_MOST_I) X(EQUAL_I)
 
 #define TWI_OTHER_STEPS(X)                                                                         \
-    X(FETCH_ANY)                                                                                   \
-    X(PUT_ANY)                                                                                     \
+    X(FETCH_BOOL) X(PUT_BOOL) X(FETCH_TEXT)                                                                                   \
+    X(PUT_TEXT) X(RANDOM) X(ALLOW_WRITES)                                                                                     \
     X(LOOKUP) X(INDEX) X(CALL) X(MOVE) X(NOTIFY) X(JUMP) X(JUMP_IF) X(JUMP_UNLESS) X(RETURN)       \
         X(REFRESH) X(PASS) X(START_WALK) X(REWIND) X(NEXT) X(KEEP) X(TRIM)
 
-/* FIT is a PUT that first clamps the value. */
+/* FIT is a PUT that first clamps the value. TEST is a FETCH, a comparison with a constant and a
+ * jump. Both serve only integers. */
 #define TWI_CHEAP_STEP(NAME, member, formula) TWI_STEP_##NAME,
 #define TWI_FIELD_STEPS(KIND, Type, member)                                                        \
-    TWI_STEP_FETCH_##KIND, TWI_STEP_PUT_##KIND, TWI_STEP_FIT_##KIND,
+    TWI_STEP_FETCH_##KIND, TWI_STEP_PUT_##KIND, TWI_STEP_FIT_##KIND, TWI_STEP_TEST_##KIND,
 #define TWI_JUMP_STEPS(NAME) TWI_STEP_IF_##NAME, TWI_STEP_UNLESS_##NAME,
 #define TWI_OTHER_STEP(NAME) TWI_STEP_##NAME,
 /* clang-format off */
@@ -85,7 +86,7 @@ struct twi_routine {
     bool reads_far;       /* anything but its subject and the parameters */
     bool follows_handles; /* so another entity's structural change may change its answer */
     TWI_ARRAY(twi_field_read) reads;
-    size_t first_step;
+    const twi_machine_step *first_step;
 
     /* While it is written. */
     struct twi_routine *outer;
@@ -106,7 +107,7 @@ typedef struct twi_watcher {
 typedef TWI_ARRAY(twi_watcher) twi_watchers;
 
 typedef struct twi_machine_program {
-    const twi_machine_step *steps;  /* first those that compute the uniform values */
+    const twi_machine_step *steps; 
     const char *const *places;      /* of each step */
     const twi_expr_cell *constants; /* the frame, as a run starts */
     TWI_ARRAY(twi_reached_type) slots;
@@ -115,7 +116,9 @@ typedef struct twi_machine_program {
     twi_watchers watchers;
     TWI_ARRAY(twi_routine *) routines;
 
+    twi_routine uniform; /* computes the uniform values */
     const twi_routine *main;
+    bool waits_to_write; /* until an agent meets the `where`, so that an idle tick copies nothing */
     bool is_live;
     bool is_shuffled;
     const twi_routine *order; /* or NULL; it holds the key */

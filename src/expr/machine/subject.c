@@ -238,7 +238,7 @@ static twi_value mix(twi_value key, twi_value number) {
 }
 
 static twi_value stream_in(twi_scope *scope, const twi_loop *loop) {
-    return loop ? mix(stream_in(scope, loop->outer), loop->pass)
+    return loop ? mix(stream_in(scope, loop->outer), twi_use_spare_variable(loop->pass))
                 : TWI_EMIT(scope, TW_I64, STREAM, .in = {0});
 }
 

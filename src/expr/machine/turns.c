@@ -20,11 +20,8 @@ static void list_entities(twi_machine *machine, const tw_query *query, roster *a
     twi_machine_check(machine, tw_iter_close(&iter));
 }
 
-TW_INLINE bool run_for(twi_machine *machine, const twi_routine *routine, tw_entity agent) {
-    machine->agent = agent;
-    machine->loop_passes = 0;
-    machine->found.count = 0; /* a turn may end inside a loop */
-    return twi_spend(machine, 1) && twi_run_routine(machine, routine, agent);
+static bool run_for(twi_machine *machine, const twi_routine *routine, tw_entity agent) {
+    return twi_begin_turn(machine, agent) && twi_run_routine(machine, routine, agent);
 }
 
 /* ---- Order ---- */
@@ -88,8 +85,11 @@ static tw_status run_agents(const tw_expr *unit, const twi_expr_context *context
     } else if (program->order) {
         sort_agents(&machine, &agents);
     }
-    for (size_t i = 0; i < agents.count && machine.status == TW_OK; i++) {
-        machine.index += run_for(&machine, program->main, agents.items[i]);
+    if (agents.count > 0) {
+        machine.queue.routine = program->main;
+        machine.queue.next = agents.items + 1;
+        machine.queue.end = agents.items + agents.count;
+        run_for(&machine, program->main, agents.items[0]);
     }
     TWI_ARRAY_FREE(machine.allocator, &agents);
     return twi_close_machine(&machine);
