@@ -67,7 +67,9 @@ static twi_machine_step *just_computed(const assembler *self, twi_id id) {
 
 /* The steps for each kind of field. */
 enum { FETCH, PUT, FIT, TEST };
-#define FIELD_OPS(KIND, Type, member) [TW_##KIND] = {TWI_STEP_FETCH_##KIND, TWI_STEP_PUT_##KIND, TWI_STEP_FIT_##KIND, TWI_STEP_TEST_##KIND},
+#define FIELD_OPS(KIND, Type, member)                                                              \
+    [TW_##KIND] = {TWI_STEP_FETCH_##KIND, TWI_STEP_PUT_##KIND, TWI_STEP_FIT_##KIND,                \
+                   TWI_STEP_TEST_##KIND},
 static const twi_step_op field_ops[TW_TEXT + 1][4] = {
     [TW_BOOL] = {TWI_STEP_FETCH_BOOL, TWI_STEP_PUT_BOOL},
     [TW_TEXT] = {TWI_STEP_FETCH_TEXT, TWI_STEP_PUT_TEXT},
@@ -75,7 +77,8 @@ static const twi_step_op field_ops[TW_TEXT + 1][4] = {
 
 /* Takes the place of the last step, a fetch, with a jump for the values from `low` to `high`; or,
  * if the outcome is false, for all others. */
-static void fuse_test(assembler *self, twi_machine_step *step, tw_kind kind, uint64_t low, uint64_t high, bool outcome) {
+static void fuse_test(assembler *self, twi_machine_step *step, tw_kind kind, uint64_t low,
+                      uint64_t high, bool outcome) {
     *step = self->steps[--self->count];
     step->op = field_ops[kind][TEST];
     step->out = 0;
@@ -84,14 +87,18 @@ static void fuse_test(assembler *self, twi_machine_step *step, tw_kind kind, uin
 }
 
 /* False unless the comparison, which `step` has the inputs of, is of a field and a constant. */
-static bool fuse_comparison(assembler *self, twi_machine_step *step, twi_step_op comparison, bool outcome) {
+static bool fuse_comparison(assembler *self, twi_machine_step *step, twi_step_op comparison,
+                            bool outcome) {
     size_t side = self->instructions[step->in[0]].op == TWI_OP_CONSTANT;
-    const twi_instruction *field = &self->instructions[step->in[side]], *bound = &self->instructions[step->in[1 - side]];
+    const twi_instruction *field = &self->instructions[step->in[side]],
+                          *bound = &self->instructions[step->in[1 - side]];
     int64_t number = bound->detail.constant.i;
     tw_kind kind = field->detail.column.kind;
-    bool is_whole = comparison == TWI_STEP_EQUAL_I || comparison == TWI_STEP_LESS_I || comparison == TWI_STEP_AT_MOST_I;
-    if (!is_whole || field->op != TWI_OP_FETCH || !just_computed(self, step->in[side]) || !field_ops[kind][TEST] ||
-        bound->op != TWI_OP_CONSTANT || number == INT64_MIN || number == INT64_MAX) {
+    bool is_whole = comparison == TWI_STEP_EQUAL_I || comparison == TWI_STEP_LESS_I ||
+                    comparison == TWI_STEP_AT_MOST_I;
+    if (!is_whole || field->op != TWI_OP_FETCH || !just_computed(self, step->in[side]) ||
+        !field_ops[kind][TEST] || bound->op != TWI_OP_CONSTANT || number == INT64_MIN ||
+        number == INT64_MAX) {
         return false;
     }
     int64_t low = number, high = number, gap = comparison == TWI_STEP_LESS_I;
@@ -163,10 +170,10 @@ static void choose_field_step(assembler *self, const twi_instruction *instructio
 /* The steps that are the instructions of the same name. 0 for any other. */
 static twi_step_op plain_step(twi_op op) {
 #define SAME(NAME) [TWI_OP_##NAME] = TWI_STEP_##NAME,
-    static const twi_step_op ops[] = {SAME(LOOKUP) SAME(MOVE) SAME(NOTIFY) SAME(JUMP) SAME(JUMP_IF)
-                                          SAME(JUMP_UNLESS) SAME(RETURN) SAME(REFRESH) SAME(ALLOW_WRITES) SAME(RANDOM) SAME(PASS)
-                                              SAME(START_WALK) SAME(REWIND) SAME(NEXT) SAME(KEEP)
-                                                  SAME(TRIM)};
+    static const twi_step_op ops[] = {
+        SAME(LOOKUP) SAME(MOVE) SAME(NOTIFY) SAME(JUMP) SAME(JUMP_IF) SAME(JUMP_UNLESS) SAME(RETURN)
+            SAME(REFRESH) SAME(ALLOW_WRITES) SAME(RANDOM) SAME(PASS) SAME(START_WALK) SAME(REWIND)
+                SAME(NEXT) SAME(KEEP) SAME(TRIM)};
     return op == TWI_OP_ROW ? TWI_STEP_INDEX : op < TWI_LENGTH(ops) ? ops[op] : 0;
 }
 
@@ -282,7 +289,9 @@ static void assemble_uniform(assembler *self, size_t count, twi_expr_cell *const
         }
     }
     self->steps[self->count++] = (twi_machine_step){.op = TWI_STEP_RETURN};
-    self->program->uniform = (twi_routine){.needs = twi_draft_alloc(self->draft, self->arena, sizeof(twi_needs)), .first_step = self->steps};
+    self->program->uniform =
+        (twi_routine){.needs = twi_draft_alloc(self->draft, self->arena, sizeof(twi_needs)),
+                      .first_step = self->steps};
 }
 
 void twi_assemble(twi_scope *scope) {

@@ -10,7 +10,7 @@ TW_INLINE bool enter(twi_machine *machine, twi_expr_cell *frame, const twi_needs
     if (TWI_UNLIKELY(!record)) {
         return false;
     }
-    const twi_route *routes = twi_routes_of(machine, record);
+    const twi_column_route *routes = twi_routes_of(machine, record);
     const twi_need *list = needs->list.items;
     for (size_t i = 0, count = needs->list.count; i < count; i++) {
         void *address = twi_follow(machine, routes, entity, record, list[i].slot);
@@ -82,7 +82,8 @@ TWI_CHEAP_OPERATIONS(FORMULA)
 #define STEP(NAME) step_##NAME:
 #define DISPATCH goto *targets[step->op]
 #define CHEAP_TARGET(NAME, member, formula) &&step_##NAME,
-#define FIELD_TARGETS(KIND, Type, member) &&step_FETCH_##KIND, &&step_PUT_##KIND, &&step_FIT_##KIND, &&step_TEST_##KIND,
+#define FIELD_TARGETS(KIND, Type, member)                                                          \
+    &&step_FETCH_##KIND, &&step_PUT_##KIND, &&step_FIT_##KIND, &&step_TEST_##KIND,
 #define JUMP_TARGETS(NAME) &&step_IF_##NAME, &&step_UNLESS_##NAME,
 #define OTHER_TARGET(NAME) &&step_##NAME,
 #define BEGIN_STEPS                                                                                \
@@ -122,9 +123,10 @@ TWI_CHEAP_OPERATIONS(FORMULA)
         OUT.member = TWI_LIKELY(a.p) ? FIELD(Type) : 0; /* NOLINT(bugprone-signed-char-misuse) */  \
         GO_ON;                                                                                     \
     }                                                                                              \
-    STEP(TEST_##KIND) { \
-        JUMP_WHEN((uint64_t)(TWI_LIKELY(a.p) ? (int64_t)FIELD(Type) : 0) - step->low <= step->span); \
-    } \
+    STEP(TEST_##KIND) {                                                                            \
+        JUMP_WHEN((uint64_t)(TWI_LIKELY(a.p) ? (int64_t)FIELD(Type) : 0) - step->low <=            \
+                  step->span);                                                                     \
+    }                                                                                              \
     STEP(PUT_##KIND) {                                                                             \
         if (TWI_LIKELY(a.p)) {                                                                     \
             FIELD(Type) = (Type)b.member;                                                          \
@@ -181,7 +183,8 @@ start:
         }
         STEP(PUT_TEXT) {
             if (a.p) {
-                twi_machine_check(machine, twi_write_cell(machine->world, TW_TEXT, &FIELD(char), b));
+                twi_machine_check(machine,
+                                  twi_write_cell(machine->world, TW_TEXT, &FIELD(char), b));
             }
             CHECK
             GO_ON;

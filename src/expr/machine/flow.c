@@ -148,15 +148,18 @@ void twi_place_label(twi_scope *scope, twi_id label) {
     TWI_EMIT(scope, TW_BOOL, PLACE, .in = {0, label});
 }
 
-/* A jump that guesses wrong costs more than a few cheap steps, so one that skips no more is dropped. */
+/* A jump that guesses wrong costs more than a few cheap steps, so one that skips no more is
+ * dropped. */
 void twi_place_guard(twi_scope *scope, twi_id label) {
     enum { CHEAP_STEPS = 4 };
     twi_instruction *instructions = scope->code.instructions.items;
     size_t count = scope->code.instructions.count, steps = 0;
-    bool is_cheap = label + 1 < count && instructions[label + 1].op == TWI_OP_JUMP_UNLESS && instructions[label + 1].detail.number;
+    bool is_cheap = label + 1 < count && instructions[label + 1].op == TWI_OP_JUMP_UNLESS &&
+                    instructions[label + 1].detail.number;
     for (size_t id = label + 2; is_cheap && id < count; id++) {
         twi_op op = instructions[id].op;
-        is_cheap = instructions[id].is_uniform || op == TWI_OP_VARIABLE || ((op < TWI_FIRST_GUARDED_OP || op == TWI_OP_FETCH) && ++steps <= CHEAP_STEPS);
+        is_cheap = instructions[id].is_uniform || op == TWI_OP_VARIABLE ||
+                   ((op < TWI_FIRST_GUARDED_OP || op == TWI_OP_FETCH) && ++steps <= CHEAP_STEPS);
     }
     if (is_cheap) {
         instructions[label + 1] = (twi_instruction){0};

@@ -8,15 +8,19 @@
 #include "expr/name.h"
 
 static twi_loop new_loop(twi_scope *scope) {
-    return (twi_loop){.outer = scope->loop, .pass = twi_new_spare_variable(twi_integer(scope, TW_I64, 0))};
+    return (twi_loop){.outer = scope->loop,
+                      .pass = twi_new_spare_variable(twi_integer(scope, TW_I64, 0))};
 }
 
 /* Passes are counted only if a draw needs their number. A loop over members has paid for them. */
 static void start_pass(twi_scope *scope, twi_loop *loop, const twi_node *statement) {
     if (!loop->member) {
-        twi_emit(scope, TW_BOOL, twi_instruction_for(scope, TWI_OP_PASS, &(twi_invocation){.spot = &statement->spot}));
+        twi_emit(
+            scope, TW_BOOL,
+            twi_instruction_for(scope, TWI_OP_PASS, &(twi_invocation){.spot = &statement->spot}));
     }
-    twi_set_variable(loop->pass, twi_operate("+", loop->pass, twi_integer(scope, TW_I64, 1), &statement->spot));
+    twi_set_variable(loop->pass,
+                     twi_operate("+", loop->pass, twi_integer(scope, TW_I64, 1), &statement->spot));
     scope->loop = loop;
 }
 
@@ -141,7 +145,8 @@ static bool changes_only_locals(const twi_compiler *compiler, const twi_node *no
         return true;
     case TWI_NODE_IF:
     case TWI_NODE_BLOCK:
-        for (const twi_node *child = node->kind == TWI_NODE_IF ? node->first->next : node->first; child; child = child->next) {
+        for (const twi_node *child = node->kind == TWI_NODE_IF ? node->first->next : node->first;
+             child; child = child->next) {
             is_local &= changes_only_locals(compiler, child);
         }
         return is_local;
@@ -172,7 +177,8 @@ static void compile_members(twi_scope *scope, const twi_node *statement) {
         !(twi_is_named(call, "cells") ? twi_open_cells : twi_open_others)(scope, &walk, call)) {
         return;
     }
-    if (is_arranged(call) || !changes_only_locals(scope->compiler, statement->last) || names_variable(scope->compiler, call)) {
+    if (is_arranged(call) || !changes_only_locals(scope->compiler, statement->last) ||
+        names_variable(scope->compiler, call)) {
         twi_keep_member(scope, &walk, walk.a, walk.b);
         twi_close_walk(scope, &walk);
         twi_walk_kept(scope, &walk, arranger_for(scope, call));

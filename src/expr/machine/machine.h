@@ -103,7 +103,7 @@ struct twi_machine {
     const twi_expr_context *context;
     const twi_program *unit_program;
     const struct twi_machine_program *program;
-    struct twi_route *routes;
+    struct twi_column_route *routes;
     size_t route_rows, slot_count;
     uint32_t last_route; /* that was found, plus one */
     const void *layout;  /* that the routes are for */

@@ -27,5 +27,6 @@ twi_value twi_remembered_power(twi_value base, twi_value exponent) {
     static const twi_operation power = {run_power, TWI_IS_PURE};
     twi_scope *scope = base.scope;
     twi_value attachment = twi_integer(scope, TW_I64, twi_attach(scope, &powers, NULL));
-    return TWI_INVOKE(scope, TW_F64, .operation = &power, .in = {base.id, exponent.id, attachment.id});
+    return TWI_INVOKE(scope, TW_F64, .operation = &power,
+                      .in = {base.id, exponent.id, attachment.id});
 }

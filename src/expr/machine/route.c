@@ -9,7 +9,7 @@ static uint8_t *const tag_blocks[] = {(uint8_t *)&a_tag};
 static uint8_t *const no_blocks[] = {NULL};
 
 static size_t route_bytes(const twi_machine *machine) {
-    return machine->route_rows * machine->slot_count * sizeof(twi_route);
+    return machine->route_rows * machine->slot_count * sizeof(twi_column_route);
 }
 
 void twi_free_routes(twi_machine *machine) {
@@ -67,12 +67,13 @@ static tw_status make_writable(tw_world *world, uint32_t number, size_t column) 
 }
 
 static tw_status find_route(twi_machine *machine, uint32_t number, const twi_reached_type *reached,
-                            twi_route *route) {
+                            twi_column_route *route) {
     const twi_state *state = reached->is_own ? &machine->world->state : &machine->seen->state;
     const twi_member *member =
         twi_find_member(twi_archetype_at(state, number)->shape, reached->type->key);
     if (!member || !twi_has_column(member)) {
-        *route = (twi_route){.blocks = member ? tag_blocks : no_blocks, .shift = TWI_ROW_BITS};
+        *route =
+            (twi_column_route){.blocks = member ? tag_blocks : no_blocks, .shift = TWI_ROW_BITS};
         return TW_OK;
     }
     size_t index = member->column;
@@ -80,7 +81,7 @@ static tw_status find_route(twi_machine *machine, uint32_t number, const twi_rea
         TW_TRY(make_writable(machine->world, number, index));
     }
     const twi_column *column = twi_archetype_at(state, number)->columns[index];
-    *route = (twi_route){
+    *route = (twi_column_route){
         column->blocks, column->format.item_size, column->mask, 0, column->format.shift, true};
     return TW_OK;
 }
@@ -92,7 +93,7 @@ void *twi_follow_slowly(twi_machine *machine, tw_entity entity, twi_record recor
     }
     uint32_t number = twi_record_archetype(record);
     size_t at = number * machine->slot_count + slot;
-    twi_route *route = &machine->routes[at];
+    twi_column_route *route = &machine->routes[at];
     if (!twi_machine_check(machine, find_route(machine, number, reached, route))) {
         return NULL;
     }

@@ -7,13 +7,13 @@
 #include "expr/machine/steps.h"
 
 /* Tags and absent types have routes too, with items of no size. */
-typedef struct twi_route {
+typedef struct twi_column_route {
     uint8_t *const *blocks; /* NULL until it is found, and for values that are not in columns */
     uint32_t item_size, mask;
     uint32_t previous; /* the route that was found before, plus one */
     uint8_t shift;
     bool is_writable; /* a structural change leaves it so */
-} twi_route;
+} twi_column_route;
 
 /* Makes room for the routes of the archetypes that the world has now, and forgets those found. With
  * `may_be_shared`, it also forgets which were writable. */
@@ -22,18 +22,18 @@ void twi_free_routes(twi_machine *machine);
 
 void *twi_follow_slowly(twi_machine *machine, tw_entity entity, twi_record record, uint32_t slot);
 
-TW_INLINE const twi_route *twi_routes_of(const twi_machine *machine, twi_record record) {
+TW_INLINE const twi_column_route *twi_routes_of(const twi_machine *machine, twi_record record) {
     return machine->routes + twi_record_archetype(record) * machine->slot_count;
 }
 
-TW_INLINE uint8_t *twi_end_of_route(const twi_route *route, size_t row) {
+TW_INLINE uint8_t *twi_end_of_route(const twi_column_route *route, size_t row) {
     /* As numbers, since nothing may be added to NULL. NOLINTNEXTLINE(performance-no-int-to-ptr) */
     return (uint8_t *)((uintptr_t)route->blocks[row >> route->shift] +
                        (row & route->mask) * route->item_size);
 }
 
 /* Not NULL for a tag that the entity has. `routes` are those of its record. */
-TW_INLINE void *twi_follow(twi_machine *machine, const twi_route *routes, tw_entity entity,
+TW_INLINE void *twi_follow(twi_machine *machine, const twi_column_route *routes, tw_entity entity,
                            twi_record record, uint32_t slot) {
     if (TWI_LIKELY(routes[slot].blocks)) {
         return twi_end_of_route(&routes[slot], twi_record_row(record));
