@@ -1,5 +1,6 @@
 /* Direct, read-only access to archetypes and their chunks. An archetype holds the entities that
- * have exactly one set of types. Everything here is good until its world next changes. */
+ * have exactly one set of types, not counting sparse ones. Everything here is good until its world
+ * next changes. */
 #ifndef TICKWOOD_ARCHETYPE_H
 #define TICKWOOD_ARCHETYPE_H
 
@@ -10,7 +11,8 @@ TW_BEGIN_C
 typedef struct tw_archetype tw_archetype;
 
 /* Set `count` to the number of matches that hold entities, and write the first `capacity` of them
- * in order. The chunks' columns follow the query's terms, which must not be written ones. */
+ * in order. The chunks' columns follow the query's terms, which must not be written ones. No
+ * archetype decides a sparse term, so for tw_list_archetypes one is TW_INVALID. */
 TW_API tw_status tw_list_archetypes(const tw_world *world, const tw_query *query,
                                     const tw_archetype **archetypes, size_t capacity,
                                     size_t *count);

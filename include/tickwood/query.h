@@ -12,8 +12,9 @@
  * A name is NULL where the entity lacks the type.
  *
  * Archetypes are visited in the order of their sorted type names, and rows in order of arrival; a
- * removal moves the last row into the hole. While a query is open, a type that it only reads cannot
- * be written by any other route (TW_BUSY): declare it as written. */
+ * removal moves the last row into the hole. A query that requires sparse types goes instead by the
+ * rows of the smallest of their sets, which keep the same rule. While a query is open, a type that
+ * it only reads cannot be written by any other route (TW_BUSY): declare it as written. */
 #ifndef TICKWOOD_QUERY_H
 #define TICKWOOD_QUERY_H
 
@@ -58,11 +59,13 @@ typedef struct tw_query {
 TW_API tw_status tw_query_add(tw_query *query, const tw_type *type, tw_match match,
                               tw_access access);
 
-/* Consecutive rows of one archetype. */
+/* Consecutive rows of one archetype, or of the sparse set that the query goes by. A processor with a
+ * sparse term gets only the rows that match, so there may be gaps. All have the same of the query's
+ * types. */
 typedef struct tw_chunk {
     size_t count;
     const tw_entity *entities;
-    size_t first_row; /* within the archetype */
+    size_t first_row; /* within the archetype or the set */
     const tw_world *world;
     /* The next five are set only for processors. */
     void *user;

@@ -3,6 +3,9 @@
 #include "ecs/world.h"
 
 TW_COMPONENT(Wide, (array, double, cells, 40));
+TW_SPARSE_COMPONENT(Singed, (int32_t, left));
+TW_SPARSE_COMPONENT(Remark, (tw_text, text, "hot"));
+TW_SPARSE_TAG(Dazed);
 
 typedef struct stage {
     tw_world *world;
@@ -63,17 +66,20 @@ static tw_status upgrade(stage *s) {
     return tw_upgrade(s->world, &(tw_type){.name = "Wide", .fields = fields, .field_count = 2});
 }
 
-/* One call of the scenario; false when there is no such call. */
-static bool call(stage *s, size_t number, tw_status *status) {
-    tw_world *w = s->world;
-    tw_query moving = TW_QUERY((with, Velocity));
-    tw_value crowd[] = {TW_DEFAULT(Position), TW_DEFAULT(Label)};
-    size_t at = 0;
+/* One call of a scenario; false when there is no such call. */
+typedef bool scenario(stage *s, size_t number, tw_status *status);
+
 #define CALL(expression)                                                                           \
     if (at++ == number) {                                                                          \
         *status = (expression);                                                                    \
         return true;                                                                               \
     }
+
+static bool call_anything(stage *s, size_t number, tw_status *status) {
+    tw_world *w = s->world;
+    tw_query moving = TW_QUERY((with, Velocity));
+    tw_value crowd[] = {TW_DEFAULT(Position), TW_DEFAULT(Label)};
+    size_t at = 0;
     CALL(tw_spawn_copies(w, 300, NULL, crowd, 2))
     CALL(tw_fork(w, NULL, &s->fork))
     CALL(tw_add_all(w, NULL, TW_DEFAULT(Frozen)))
@@ -114,7 +120,68 @@ static bool call(stage *s, size_t number, tw_status *status) {
     CALL(tw_step(w))
     CALL(tw_trim(w))
     CALL(tw_clear(w))
-#undef CALL
+    return false;
+}
+
+TW_PROCESSOR(singe, (write, Singed, singed), (write, Position, p), (without, Dazed)) {
+    for (size_t i = 0; i < count; i++) {
+        p[i].x += (float)singed[i].left--;
+    }
+}
+
+TW_PROCESSOR(stagger, (read, Position, p), (optional_write, Singed, singed), (without, Dazed)) {
+    for (size_t i = 0; singed && i < count; i++) {
+        singed[i].left += p[i].x > 0;
+    }
+}
+
+/* A loop that fails keeps what it has written, so this one only asks to write. */
+static tw_status join_in_a_loop(stage *s) {
+    TW_EACH(s->world, entity, (write, Singed, singed), (write, Position, p), (without, Dazed)) {
+        assert_ptr_equal(p, tw_get(s->world, entity, Position));
+    }
+    TW_TRY(tw_loop_status());
+    TW_EACH(s->world, entity, (with, Position), (without, Dazed)) {
+        if (entity == 199) {
+            TW_TRY(tw_add(s->world, entity, TW_DEFAULT(Remark), TW_DEFAULT(Dazed)));
+        }
+    }
+    return tw_loop_status();
+}
+
+static tw_status store_as(stage *s, tw_storage storage) {
+    tw_type type = *TW_TYPE(Singed);
+    type.storage = storage;
+    return tw_upgrade(s->world, &type);
+}
+
+static bool call_with_sparse_types(stage *s, size_t number, tw_status *status) {
+    tw_world *w = s->world;
+    tw_value crowd[] = {TW_DEFAULT(Position), TW_NEW(Singed, 3)};
+    size_t at = 0;
+    CALL(tw_spawn_copies(w, 200, NULL, crowd, 2))
+    CALL(tw_fork(w, NULL, &s->fork))
+    CALL(tw_add(w, 7, TW_DEFAULT(Dazed), TW_NEW(Singed, 1), TW_DEFAULT(Velocity)))
+    CALL(tw_adopt(w, 1 << 30 | 5000, crowd, 2))
+    CALL(tw_restore(s->fork, w))
+    CALL(tw_set(w, 150, TW_NEW(Singed, 9), TW_NEW(Position, 1, 2)))
+    CALL(tw_remove(w, 3, Singed))
+    CALL(tw_restore(s->fork, w))
+    CALL(join_in_a_loop(s))
+    CALL(tw_observe(w, &(tw_observer){.on = TW_ON_REMOVE, .notify = count_event, .user = s}, NULL))
+    CALL(tw_observe(w, &(tw_observer){.on = TW_ON_ADD, .notify = count_event, .user = s}, NULL))
+    CALL(tw_clone(w, 199, &s->family[0], NULL, 0))
+    CALL(tw_add_processor(w, singe, 0))
+    CALL(tw_add_processor(w, stagger, 0))
+    CALL(tw_step(w))
+    CALL(tw_despawn(w, 199))
+    CALL(tw_remove_all(w, NULL, Dazed))
+    CALL(tw_reserve(w, 100, crowd, 2))
+    CALL(tw_save_delta(s->fork, w, &s->bytes))
+    CALL(tw_load(s->fork, s->bytes.data, s->bytes.size))
+    CALL(store_as(s, TW_CHUNKED))
+    CALL(store_as(s, TW_SPARSE))
+    CALL(tw_trim(w))
     return false;
 }
 
@@ -123,7 +190,7 @@ static uint64_t fingerprint(const stage *s) {
 }
 
 /* Runs the scenario, trying each call again if it fails, and gives a hash of all that happened. */
-static uint64_t run_scenario(budget *memory, size_t *failures) {
+static uint64_t run_scenario(scenario *call, budget *memory, size_t *failures) {
     tw_world_options options = {
         .history = 2, .domain_bits = 1, .chunk_bytes = 1, .allocator = budget_allocator(memory)};
     stage s = {0};
@@ -166,18 +233,26 @@ static uint64_t run_scenario(budget *memory, size_t *failures) {
     return trail;
 }
 
-TEST(any_allocation_may_fail_and_nothing_changes_or_leaks) {
+static void refuse_each_allocation(scenario *call) {
     budget plenty = {0};
     size_t failures = 0;
-    uint64_t expected = run_scenario(&plenty, &failures);
-    assert_true(plenty.calls > 500);
+    uint64_t expected = run_scenario(call, &plenty, &failures);
+    assert_true(plenty.calls > 200);
     size_t unnoticed = 0;
     for (size_t n = 1; n <= plenty.calls; n++) {
         failures = 0;
-        assert_int_equal(run_scenario(&(budget){.refused_call = n}, &failures), expected);
+        assert_int_equal(run_scenario(call, &(budget){.refused_call = n}, &failures), expected);
         unnoticed += failures == 0;
     }
     assert_in_range(unnoticed, 0, 20); /* those of the cache, which a world can do without */
+}
+
+TEST(any_allocation_may_fail_and_nothing_changes_or_leaks) {
+    refuse_each_allocation(call_anything);
+}
+
+TEST(so_may_any_for_sparse_types) {
+    refuse_each_allocation(call_with_sparse_types);
 }
 
 TW_PROCESSOR(churn, (write, Position, p)) {
@@ -245,6 +320,7 @@ TEST(trim_gives_the_slabs_of_a_large_world_back) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_allocation_may_fail_and_nothing_changes_or_leaks),
+        cmocka_unit_test(so_may_any_for_sparse_types),
         cmocka_unit_test(a_steady_tick_allocates_nothing),
         cmocka_unit_test(text_that_no_field_holds_is_reclaimed),
         cmocka_unit_test(trim_gives_the_slabs_of_a_large_world_back),

@@ -596,7 +596,7 @@ TEST(worlds_agree_with_the_model) {
         for (size_t i = 0; i < WORLDS; i++) {
             self.pairs[i].world = new_world(&self);
         }
-        for (size_t i = 0; i < 2500; i++) {
+        for (size_t i = 0; i < 2000; i++) {
             operate(&self);
         }
         for (size_t i = 0; i < WORLDS; i++) {

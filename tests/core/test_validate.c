@@ -1,12 +1,14 @@
 /* The validator passes a sound world, and names each kind of damage that is done to one. */
 #include "ecs/entity/link.h"
 #include "ecs/resource.h"
+#include "ecs/storage/sparse.h"
 #include "ecs/validate.h"
 #include "support/check.h"
 
 TW_COMPONENT(Amount, (int32_t, number));
 TW_COMPONENT(Title, (tw_text, text, "none"));
 TW_STABLE_COMPONENT(Weight, (double, grams));
+TW_SPARSE_TAG(Chosen);
 
 enum { ROWS = 5000, TITLED = ROWS + 1 };
 
@@ -60,6 +62,18 @@ TEST(records_and_rows_must_agree) {
     assert_caught(*record_of(world, (1 << 30) + 77), 0, "count of entities");
     assert_caught(state->entity_count, state->entity_count + 1, "count of entities");
     assert_caught(archetype_of(world, TITLED)->rows, 0, "an entity has no row");
+}
+
+TEST(a_sparse_set_and_its_index_must_agree) {
+    tw_world *world = *cmocka_state;
+    assert_ok(tw_add(world, 9, TW_DEFAULT(Chosen)));
+    assert_ok(tw_add(world, 8, TW_DEFAULT(Chosen)));
+    twi_sparse_set *set = twi_find_sparse(&world->state, TW_KEY(Chosen));
+    uint32_t *places = twi_page_of_places(set->places[TWI_HOME], 0);
+    assert_caught(places[8], 2, "does not lead to its row");
+    assert_caught(places[20], 1, "but no row");
+    assert_caught(set->tail.handles[0], 4, "dead entity");
+    assert_caught(set->tail.first_row, TW_CHUNK_ROWS, "tail is out of date");
 }
 
 TEST(free_handles_must_be_the_free_ids) {
@@ -143,6 +157,7 @@ TEST(text_must_be_kept_alive) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         with_world(records_and_rows_must_agree),
+        with_world(a_sparse_set_and_its_index_must_agree),
         with_world(free_handles_must_be_the_free_ids),
         with_world(archetypes_must_be_in_order_and_of_the_schema),
         with_world(columns_must_hold_their_rows),

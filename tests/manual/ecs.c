@@ -34,6 +34,9 @@ static tw_status example(tw_world *world) {
 #include "accessors.inc"
     assert(tw_get(world, station, Unit)->health == 99);
 
+#include "sparse-types.inc"
+    assert(tw_get(world, ship, Burning)->ticks_left == 4 && tw_has(world, ship, Stunned));
+
 #include "observers.inc"
     TW_TRY(tw_add(world, ship, TW_DEFAULT(Frozen)));
     assert(sounds == 1);

@@ -44,7 +44,6 @@ TW_INLINE void tw_i_close(tw_iter *iter) {
 typedef struct tw_i_loop {
     size_t row;
     size_t count;
-    uint64_t rows; /* of a window, that are still to come */
     unsigned column;
     bool once;
     bool stopped;
@@ -63,7 +62,7 @@ enum { TW_I_BY_WINDOWS = 1, TW_I_BY_SET = 2 };
 #define TW_I_WAY_DATA(c, T, C, name, match, access) TW_I_WAY_BARE(c, T, match)
 #define TW_I_WAY_BARE(c, T, match) | tw_i_way(TW_TYPE(T)->storage, match, c)
 
-TW_INLINE int tw_i_way(tw_storage storage, tw_match match, int term_count) {
+TW_INLINE unsigned tw_i_way(tw_storage storage, tw_match match, int term_count) {
     if (storage != TW_SPARSE || (match == TW_ALL && term_count == 1)) {
         return 0; /* one set alone is as good as an archetype */
     }
@@ -72,7 +71,7 @@ TW_INLINE int tw_i_way(tw_storage storage, tw_match match, int term_count) {
 
 #define TW_I_LET(loop, declaration) for (declaration; (loop).once; (loop).once = false)
 #define TW_I_CHUNKS(world, iter, query, loop, next, ...) \
-    for (tw_i_loop loop = {0, 0, 0, 0, true, false}; (loop).once;) \
+    for (tw_i_loop loop = {0, 0, 0, true, false}; (loop).once;) \
     TW_I_LET(loop, const tw_query query = TW_QUERY(__VA_ARGS__)) \
     TW_I_LET(loop, tw_iter iter TW_I_CLEANUP(tw_i_close)) \
     for ((void)TW_I_OPEN_FOR(world)(&(iter), world, &(query)); \
@@ -106,17 +105,17 @@ TW_INLINE int tw_i_way(tw_storage storage, tw_match match, int term_count) {
 #define TW_I_ROW_BARE(id, ...)
 
 #define TW_I_EACH(world, id, ...) \
-    for (int id##_tw_way = 0 TW_I_TERMS(TW_I_WAY, TW_I_COUNT(__VA_ARGS__), __VA_ARGS__), \
-         id##_tw_once = 1; id##_tw_once; id##_tw_once = 0) \
+    for (uint64_t id##_tw_way = 0 TW_I_TERMS(TW_I_WAY, TW_I_COUNT(__VA_ARGS__), __VA_ARGS__), \
+         id##_tw_rows = 0, id##_tw_once = 1; id##_tw_once; id##_tw_once = 0) \
     TW_I_CHUNKS(world, id##_tw_iter, id##_tw_query, id##_tw_loop, \
-                id##_tw_way ? (id##_tw_loop.rows = tw_i_next_window(&id##_tw_iter)) != 0 \
+                id##_tw_way ? (id##_tw_rows = tw_i_next_window(&id##_tw_iter)) != 0 \
                             : tw_iter_next(&id##_tw_iter), __VA_ARGS__) \
     TW_I_ARRAYS(id, ~) \
     TW_I_TERMS(TW_I_BASE, id, __VA_ARGS__) \
     for (id##_tw_loop.row = 0, id##_tw_loop.count = id##_tw_iter.chunk.count; \
-         (id##_tw_way ? id##_tw_loop.rows && (id##_tw_loop.row = tw_i_first_bit(id##_tw_loop.rows), true) \
+         (id##_tw_way ? id##_tw_rows && (id##_tw_loop.row = tw_i_first_bit(id##_tw_rows), true) \
                       : id##_tw_loop.row < id##_tw_loop.count) && !id##_tw_loop.stopped; \
-         id##_tw_loop.row++, id##_tw_loop.rows &= id##_tw_loop.rows - 1, id##_tw_loop.once = true) \
+         id##_tw_loop.row++, id##_tw_rows &= id##_tw_rows - 1, id##_tw_loop.once = true) \
     TW_I_LET(id##_tw_loop, const tw_entity id TW_I_UNUSED = id##_tw_iter.chunk.entities[id##_tw_loop.row]) \
     TW_I_TERMS(TW_I_ROW, id, __VA_ARGS__) \
     TW_I_BODY(id##_tw_loop)

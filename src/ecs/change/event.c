@@ -136,12 +136,12 @@ static bool matches(const tw_world *world, const observer *self, const twi_happe
     if (!shape) {
         return false;
     }
-    twi_verdict verdict = twi_start_verdict(1);
+    twi_sifting sifting = twi_start_sifting(1);
     for (size_t i = 0; i < self->term_count; i++) {
-        twi_weigh_term(&verdict, self->terms[i].match,
+        twi_weigh_term(&sifting, self->terms[i].match,
                        has(world, happening, when, self->terms[i].key));
     }
-    bool is_match = twi_passing(&verdict);
+    bool is_match = twi_passing(&sifting);
     twi_type_walk walk = {0};
     const tw_type *type;
     while (is_match && self->exact && (type = twi_next_type(&world->state, shape, &walk)) != NULL) {

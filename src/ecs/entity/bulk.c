@@ -131,7 +131,7 @@ static tw_status fill_new_rows(tw_world *world, const bulk *job, const tw_archet
 
 /* Makes the rows and the places of the next `count` entities writable in each sparse value's set.
  */
-static tw_status prepare_sets(tw_world *world, twi_split *split, size_t count) {
+static tw_status prepare_sets(tw_world *world, twi_value_split *split, size_t count) {
     twi_state *state = &world->state;
     TW_TRY(twi_own_sets_for(world, split));
     for (size_t v = 0; count > 0 && v < split->sparse_count; v++) {
@@ -160,7 +160,7 @@ static void enter_set(const twi_state *state, const twi_sparse_set *set,
     }
 }
 
-static tw_status spawn_split(tw_world *world, const bulk *job, twi_split *split,
+static tw_status spawn_split(tw_world *world, const bulk *job, twi_value_split *split,
                              tw_entity *entities) {
     twi_state *state = &world->state;
     uint32_t number;
@@ -194,7 +194,7 @@ static tw_status spawn_many(tw_world *world, const bulk *job, tw_entity *entitie
     if (world->open) {
         return spawn_as_batch(world, job, entities, TWI_GUARD_MEMORY);
     }
-    twi_split split;
+    twi_value_split split;
     TW_TRY(twi_split_values(world, job->values, job->value_count, &split));
     tw_status status = spawn_split(world, job, &split, entities);
     twi_end_split(world, &split);
@@ -215,7 +215,7 @@ tw_status tw_spawn_copies(tw_world *world, size_t count, tw_entity *entities,
     return twi_settle(world, spawn_many(world, &job, entities));
 }
 
-static tw_status reserve(tw_world *world, size_t count, twi_split *split) {
+static tw_status reserve(tw_world *world, size_t count, twi_value_split *split) {
     uint32_t number;
     TW_TRY(twi_archetype_for(world, split->usual, split->usual_count, &number));
     TW_TRY(prepare_sets(world, split, count));
@@ -226,7 +226,7 @@ static tw_status reserve(tw_world *world, size_t count, twi_split *split) {
 tw_status tw_reserve(tw_world *world, size_t count, const tw_value *values, size_t value_count) {
     TW_TRY(twi_check_closed(world, "reserve"));
     TW_TRY(check_count(&world->state, count));
-    twi_split split;
+    twi_value_split split;
     TW_TRY(twi_split_values(world, values, value_count, &split));
     tw_status status = reserve(world, count, &split);
     twi_end_split(world, &split);

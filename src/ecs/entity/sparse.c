@@ -6,7 +6,7 @@
 #include "ecs/storage/row.h"
 
 tw_status twi_split_values(const tw_world *world, const tw_value *values, size_t count,
-                           twi_split *split) {
+                           twi_value_split *split) {
     split->usual = count <= TWI_LENGTH(split->room)
                        ? split->room
                        : twi_alloc(twi_scratch(world), count * sizeof *values);
@@ -29,14 +29,14 @@ tw_status twi_split_values(const tw_world *world, const tw_value *values, size_t
     return TW_OK;
 }
 
-void twi_end_split(const tw_world *world, twi_split *split) {
+void twi_end_split(const tw_world *world, twi_value_split *split) {
     if (split->usual != split->room) {
         twi_free(twi_scratch(world), split->usual,
                  (split->usual_count + split->sparse_count) * sizeof(tw_value));
     }
 }
 
-static bool is_repeated(const twi_split *split, size_t index) {
+static bool is_repeated(const twi_value_split *split, size_t index) {
     for (size_t i = 0; i < index; i++) {
         if (split->sparse[i].key == split->sparse[index].key) {
             return true;
@@ -45,7 +45,7 @@ static bool is_repeated(const twi_split *split, size_t index) {
     return false;
 }
 
-tw_status twi_own_sets_for(tw_world *world, twi_split *split) {
+tw_status twi_own_sets_for(tw_world *world, twi_value_split *split) {
     for (size_t i = 0; i < split->sparse_count; i++) {
         tw_value *value = &split->sparse[i];
         const tw_type *type;
@@ -67,7 +67,7 @@ static tw_status keep_blobs_of(tw_world *world, const tw_type *type, const void 
 /* Writes each value just past its set's last row, even one that will overwrite another: the memory
  * that it comes from may move before the commit. */
 static tw_status prepare_joining(tw_world *world, tw_entity entity, twi_slot slot,
-                                 twi_split *split) {
+                                 twi_value_split *split) {
     TW_TRY(twi_own_sets_for(world, split));
     for (size_t i = 0; i < split->sparse_count; i++) {
         const tw_value *value = &split->sparse[i];
@@ -96,7 +96,7 @@ static void copy_sparse_value(const twi_sparse_set *set, size_t to, size_t from)
     }
 }
 
-static void commit_joining(const twi_state *state, twi_slot slot, const twi_split *split) {
+static void commit_joining(const twi_state *state, twi_slot slot, const twi_value_split *split) {
     for (size_t i = 0; i < split->sparse_count; i++) {
         twi_sparse_set *set = twi_find_sparse(state, split->sparse[i].key);
         uint32_t *place = twi_prepared_place(set, slot);
@@ -111,7 +111,7 @@ static void commit_joining(const twi_state *state, twi_slot slot, const twi_spli
 /* Queues the events of the whole change, and makes the archetypes' part of it unobserved. `given`
  * is for a spawn. */
 static tw_status change_archetypes(tw_world *world, const twi_happening *happening,
-                                   const twi_split *split, tw_entity given) {
+                                   const twi_value_split *split, tw_entity given) {
     twi_vector *observers = world->observers;
     struct twi_event *last = world->last_event;
     if (observers) {
@@ -133,7 +133,7 @@ static tw_status change_archetypes(tw_world *world, const twi_happening *happeni
     return status;
 }
 
-static bool have_quick_room(const twi_state *state, tw_entity entity, const twi_split *split) {
+static bool have_quick_room(const twi_state *state, tw_entity entity, const twi_value_split *split) {
     bool have_room = true;
     for (size_t i = 0; have_room && i < split->sparse_count; i++) {
         have_room =
@@ -143,9 +143,9 @@ static bool have_quick_room(const twi_state *state, tw_entity entity, const twi_
 }
 
 /* Each of the next three completes a happening that has only its entity and its values. */
-typedef tw_status split_change(tw_world *world, twi_happening *happening, twi_split *split);
+typedef tw_status split_change(tw_world *world, twi_happening *happening, twi_value_split *split);
 
-static tw_status spawn_split(tw_world *world, twi_happening *spawn, twi_split *split) {
+static tw_status spawn_split(tw_world *world, twi_happening *spawn, twi_value_split *split) {
     twi_state *state = &world->state;
     if (world->observers) {
         uint32_t number;
@@ -174,7 +174,7 @@ static void locate(const tw_world *world, twi_happening *happening) {
     happening->to = happening->from->shape;
 }
 
-static tw_status add_split(tw_world *world, twi_happening *add, twi_split *split) {
+static tw_status add_split(tw_world *world, twi_happening *add, twi_value_split *split) {
     twi_state *state = &world->state;
     locate(world, add);
     if (split->usual_count > 0) {
@@ -202,7 +202,7 @@ tw_status twi_write_sparse(tw_world *world, tw_entity entity, const tw_value *va
     return twi_write_sparse_value(world, set, place - 1, stored);
 }
 
-static tw_status set_split(tw_world *world, twi_happening *set, twi_split *split) {
+static tw_status set_split(tw_world *world, twi_happening *set, twi_value_split *split) {
     const twi_state *state = &world->state;
     for (size_t i = 0; i < split->sparse_count; i++) {
         const tw_value *value = &split->sparse[i];
@@ -224,7 +224,7 @@ static tw_status set_split(tw_world *world, twi_happening *set, twi_split *split
 
 static tw_status split_and(split_change *change, tw_world *world, tw_entity *entity,
                            const tw_value *values, size_t count) {
-    twi_split split;
+    twi_value_split split;
     TW_TRY(twi_split_values(world, values, count, &split));
     twi_happening happening = {.entity = *entity, .values = values, .value_count = count};
     tw_status status = change(world, &happening, &split);

@@ -15,21 +15,21 @@ TW_INLINE bool twi_any_sparse(const tw_value *values, size_t count) {
 }
 
 /* A list of values, sorted into those of the archetype and the sparse ones. */
-typedef struct twi_split {
+typedef struct twi_value_split {
     tw_value *usual;
     size_t usual_count;
     tw_value *sparse; /* with their keys filled in */
     size_t sparse_count;
     tw_value room[8];
-} twi_split;
+} twi_value_split;
 
 /* Follow each success with twi_end_split. */
 tw_status twi_split_values(const tw_world *world, const tw_value *values, size_t count,
-                           twi_split *split);
-void twi_end_split(const tw_world *world, twi_split *split);
+                           twi_value_split *split);
+void twi_end_split(const tw_world *world, twi_value_split *split);
 
 /* Gives the sparse values the world's own types, and makes their sets the caller's own. */
-tw_status twi_own_sets_for(tw_world *world, twi_split *split);
+tw_status twi_own_sets_for(tw_world *world, twi_value_split *split);
 
 /* twi_spawn, twi_add, twi_set and twi_remove, when some type is sparse. */
 tw_status twi_spawn_sparse(tw_world *world, tw_entity *entity, const tw_value *values,

@@ -211,19 +211,19 @@ void twi_sift(const twi_join *join, const twi_hit *hit, size_t first_row, twi_wi
     window->first_row = first_row;
     window->count = twi_min(source->rows - first_row, TWI_WINDOW);
     window->entities = (const tw_entity *)twi_column_at(source->columns[TWI_HANDLES], first_row);
-    twi_verdict verdict = twi_start_verdict(UINT64_MAX >> (TWI_WINDOW - window->count));
+    twi_sifting sifting = twi_start_sifting(UINT64_MAX >> (TWI_WINDOW - window->count));
     if (!hit && join->asks_archetypes) {
-        twi_weigh_term(&verdict, TW_ALL, rows_in_hits(join, window));
+        twi_weigh_term(&sifting, TW_ALL, rows_in_hits(join, window));
     }
     if (join->excluded_rows > 0) {
-        twi_weigh_term(&verdict, TW_NONE, rows_excluded(join, window));
+        twi_weigh_term(&sifting, TW_NONE, rows_excluded(join, window));
     }
     for (uint32_t terms = join->required | join->varying; terms; terms &= terms - 1) {
         size_t i = tw_i_first_bit(terms);
         window->has[i] = rows_with(join, join->match->terms[i].key, window);
-        twi_weigh_term(&verdict, join->match->terms[i].match, window->has[i]);
+        twi_weigh_term(&sifting, join->match->terms[i].match, window->has[i]);
     }
-    window->matches = twi_passing(&verdict);
+    window->matches = twi_passing(&sifting);
     if (join->changed_since) {
         window->matches = rows_changed(join, window);
     }

@@ -89,13 +89,13 @@ bool twi_names_shape(const twi_term *terms, size_t count, const twi_shape *shape
 /* An archetype does not tell who has a sparse type, so such a term gets the benefit of the doubt.
  */
 static bool may_match(const twi_shape *shape, const twi_term *terms, size_t count, bool exact) {
-    twi_verdict verdict = twi_start_verdict(1);
+    twi_sifting sifting = twi_start_sifting(1);
     for (size_t i = 0; i < count; i++) {
         bool has = twi_is_sparse(terms[i].key) ? terms[i].match != TW_NONE
                                                : twi_find_member(shape, terms[i].key) != NULL;
-        twi_weigh_term(&verdict, terms[i].match, has);
+        twi_weigh_term(&sifting, terms[i].match, has);
     }
-    return twi_passing(&verdict) && (!exact || twi_names_shape(terms, count, shape));
+    return twi_passing(&sifting) && (!exact || twi_names_shape(terms, count, shape));
 }
 
 static void add_hit(twi_match *match, const twi_state *state, size_t position) {

@@ -44,30 +44,30 @@ static inline const twi_hit *twi_hit_at(const twi_match *match, size_t index) {
 tw_status twi_read_terms(const tw_query *query, twi_term *terms);
 
 /* Which of up to 64 entities pass a query's terms, a bit for each. */
-typedef struct twi_verdict {
+typedef struct twi_sifting {
     uint64_t all;
     uint64_t any;
     bool wants_any;
-} twi_verdict;
+} twi_sifting;
 
-static inline twi_verdict twi_start_verdict(uint64_t candidates) {
-    return (twi_verdict){.all = candidates};
+static inline twi_sifting twi_start_sifting(uint64_t candidates) {
+    return (twi_sifting){.all = candidates};
 }
 
 /* `has` says which of them have the term's type. */
-static inline void twi_weigh_term(twi_verdict *verdict, tw_match match, uint64_t has) {
+static inline void twi_weigh_term(twi_sifting *sifting, tw_match match, uint64_t has) {
     if (match == TW_ALL) {
-        verdict->all &= has;
+        sifting->all &= has;
     } else if (match == TW_NONE) {
-        verdict->all &= ~has;
+        sifting->all &= ~has;
     } else if (match == TW_ANY) {
-        verdict->any |= has;
-        verdict->wants_any = true;
+        sifting->any |= has;
+        sifting->wants_any = true;
     }
 }
 
-static inline uint64_t twi_passing(const twi_verdict *verdict) {
-    return verdict->wants_any ? verdict->all & verdict->any : verdict->all;
+static inline uint64_t twi_passing(const twi_sifting *sifting) {
+    return sifting->wants_any ? sifting->all & sifting->any : sifting->all;
 }
 
 /* Whether an exact query with these terms lets an entity have a type; and all those of a shape. */
