@@ -25,7 +25,7 @@ static tw_status own_in_source(const twi_join *join, const twi_hit *hit, uint32_
         void *values[TWI_WINDOW];
         twi_sift(join, hit, row, &window);
         for (uint32_t terms = written; terms; terms &= terms - 1) {
-            TW_TRY(twi_point(join, tw_i_first_bit(terms), &window, values));
+            TW_TRY(twi_point_at_values(join, tw_i_first_bit(terms), &window, values));
         }
     }
     return TW_OK;
@@ -104,8 +104,8 @@ static tw_status find_values(gathering *self, tw_worker *worker, tw_chunk *chunk
     for (uint32_t terms = join->pointed; terms; terms &= terms - 1) {
         size_t i = tw_i_first_bit(terms);
         for (size_t w = 0; w < self->window_count; w++) {
-            TW_TRY(
-                twi_point(join, i, &self->windows[w], (void **)self->stored[i] + w * TWI_WINDOW));
+            TW_TRY(twi_point_at_values(join, i, &self->windows[w],
+                                       (void **)self->stored[i] + w * TWI_WINDOW));
         }
     }
     return TW_OK;

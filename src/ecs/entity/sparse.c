@@ -133,7 +133,8 @@ static tw_status change_archetypes(tw_world *world, const twi_happening *happeni
     return status;
 }
 
-static bool have_quick_room(const twi_state *state, tw_entity entity, const twi_value_split *split) {
+static bool have_quick_room(const twi_state *state, tw_entity entity,
+                            const twi_value_split *split) {
     bool have_room = true;
     for (size_t i = 0; have_room && i < split->sparse_count; i++) {
         have_room =

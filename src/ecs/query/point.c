@@ -127,8 +127,8 @@ static tw_status point_at_archetypes(const twi_join *join, size_t term, const tw
     return TW_OK;
 }
 
-tw_status twi_point(const twi_join *join, size_t term, const twi_window *window,
-                    void *values[TWI_WINDOW]) {
+tw_status twi_point_at_values(const twi_join *join, size_t term, const twi_window *window,
+                              void *values[TWI_WINDOW]) {
     tw_key key = join->match->terms[term].key;
     uint64_t rows = window->matches;
     if (join->varying >> term & 1) {

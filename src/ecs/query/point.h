@@ -7,10 +7,11 @@
 
 /* Finds a pointed term's value in each matching row, or NULL where there is none. A written one is
  * made writable, which only one thread may do unless the join `is_writable`. */
-tw_status twi_point(const twi_join *join, size_t term, const twi_window *window,
-                    void *values[TWI_WINDOW]);
+tw_status twi_point_at_values(const twi_join *join, size_t term, const twi_window *window,
+                              void *values[TWI_WINDOW]);
 
-/* Binds a chunk of the leader of a join that `is_whole`. It unshares as twi_point does. */
+/* Binds a chunk of the leader of a join that `is_whole`. It unshares as twi_point_at_values does.
+ */
 tw_status twi_bind_leader(const twi_join *join, size_t first_row, tw_chunk *chunk);
 
 #endif

@@ -90,7 +90,7 @@ static tw_status bind_window(twi_runs *self, tw_chunk *chunk) {
     }
     for (uint32_t terms = join->pointed; terms; terms &= terms - 1) {
         size_t i = tw_i_first_bit(terms);
-        TW_TRY(twi_point(join, i, window, self->addresses[i]));
+        TW_TRY(twi_point_at_values(join, i, window, self->addresses[i]));
         chunk->columns[i] = (void *)self->addresses[i];
     }
     return TW_OK;
