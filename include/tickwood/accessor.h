@@ -61,6 +61,15 @@ TW_INLINE tw_writer tw_i_writer_for(tw_world *world, tw_key key) {
     return writer;
 }
 
+/* Calls that are marked as rare leave the loop around them all its registers. */
+static TW_I_RARE const void *tw_i_ask_to_read(const tw_world *world, tw_entity entity, tw_key key) {
+    return tw_get_key(world, entity, key);
+}
+
+static TW_I_RARE void *tw_i_ask_to_write(tw_world *world, tw_entity entity, tw_key key) {
+    return tw_get_mut_key(world, entity, key);
+}
+
 /* For an accessor in a local variable, the compiler sees that the keys are equal. */
 TW_INLINE const void *tw_i_read(const tw_reader *reader, tw_entity entity, tw_key key,
                                 size_t size) {
@@ -68,7 +77,7 @@ TW_INLINE const void *tw_i_read(const tw_reader *reader, tw_entity entity, tw_ke
     size_t within;
     if (TW_I_UNLIKELY(reader->key != key ||
                       !tw_i_locate(reader->directory, reader->ids, entity, &block, &within))) {
-        return tw_get_key(reader->world, entity, key);
+        return tw_i_ask_to_read(reader->world, entity, key);
     }
     return block + within * size;
 }
@@ -79,7 +88,7 @@ TW_INLINE void *tw_i_write(const tw_writer *writer, tw_entity entity, tw_key key
     if (TW_I_UNLIKELY(writer->key != key ||
                       !tw_i_locate(writer->directory, writer->ids, entity, &block, &within) ||
                       !tw_i_is_stamped(writer->directory, block))) {
-        return tw_get_mut_key(writer->world, entity, key);
+        return tw_i_ask_to_write(writer->world, entity, key);
     }
     return block + within * size;
 }

@@ -45,11 +45,13 @@
 #define TW_I_UNUSED __attribute__((unused))
 #define TW_I_CLEANUP(function) __attribute__((cleanup(function)))
 #define TW_I_ALIGNED(pointer) __builtin_assume_aligned(pointer, 64)
+#define TW_I_RARE __attribute__((unused, cold, noinline))
 #define TW_I_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #else
 #define TW_I_UNUSED
 #define TW_I_CLEANUP(function)
 #define TW_I_ALIGNED(pointer) (pointer)
+#define TW_I_RARE inline
 #define TW_I_UNLIKELY(condition) (condition)
 #endif
 

@@ -15,6 +15,9 @@ const void *twi_get_general(const twi_state *state, tw_entity entity, tw_key key
     twi_record record = twi_find(state, entity);
     const tw_archetype *archetype = record ? archetype_of(state, record) : NULL;
     const twi_member *member = archetype ? twi_find_member(archetype->shape, key) : NULL;
+    if (TWI_LIKELY(member && twi_has_column(member))) {
+        return twi_column_at(archetype->columns[member->column], twi_record_row(record));
+    }
     return member ? twi_value_at(state, archetype, member->index, twi_record_row(record)) : NULL;
 }
 

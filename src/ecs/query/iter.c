@@ -193,8 +193,12 @@ static TWI_NOINLINE bool next_unplanned(twi_cursor *cursor, tw_chunk *chunk) {
 
 /* Goes on without the plan, from the chunk after the last that it gave. */
 static TWI_NOINLINE bool leave_plan(twi_cursor *cursor, tw_chunk *chunk) {
-    if (twi_is_epoch(cursor->world, cursor->epoch)) {
-        twi_end_epoch(&cursor->world->heap); /* so that the plan is made again */
+    tw_world *world = cursor->world;
+    bool is_only_query = world->open == cursor && !cursor->outer;
+    if (is_only_query && twi_is_epoch(world, cursor->epoch)) {
+        twi_outgrow_plan(world, cursor->match);
+    } else if (twi_is_epoch(world, cursor->epoch)) {
+        twi_end_epoch(&world->heap);
     }
     cursor->step = NULL;
     if (cursor->next_hit > 0) {

@@ -9,7 +9,7 @@
 #include "ecs/query/match.h"
 #include "ecs/storage/cache.h"
 
-/* One chunk, or an archetype that had none. */
+/* One chunk. Even an empty archetype has a step, since it may gain rows. */
 typedef struct twi_plan_step {
     const uint32_t *rows; /* of the archetype; NULL in the step that ends a plan */
     const tw_entity *entities;
@@ -31,6 +31,9 @@ TW_INLINE const twi_plan_step *twi_step_after(const twi_plan_step *step, size_t 
 /* The first step of a plan for a match whose values are all in columns; or NULL, if none would pay.
  * The steps may be read only while the world's epoch stays what it is on return. */
 const twi_plan_step *twi_plan_for(tw_world *world, const twi_match *match);
+
+/* Drops the steps of a plan of this epoch that lacks a chunk. No query may be following them. */
+void twi_outgrow_plan(tw_world *world, const twi_match *match);
 
 void twi_free_plans(tw_world *world);
 
