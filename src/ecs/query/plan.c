@@ -12,8 +12,8 @@ typedef struct twi_plan {
     struct twi_plan *next;
     const twi_match *match; /* only compared, since it may be gone */
     twi_epoch epoch;        /* when the query last ran */
-    uint64_t runs; /* in that epoch, after the first */
-    uint32_t patience; /* the run for which the steps are made */
+    uint64_t runs;          /* in that epoch, after the first */
+    uint32_t patience;      /* the run for which the steps are made */
     bool is_made;
     size_t bytes;
     uint8_t *steps;
@@ -76,7 +76,8 @@ static bool reserve_steps(tw_world *world, twi_plan *plan, const twi_match *matc
 }
 
 /* False if the chunk has no blocks, or if one would have to be copied first. */
-static bool bind_step(const twi_state *state, const twi_match *match, const twi_hit *hit, size_t block, twi_plan_step *step) {
+static bool bind_step(const twi_state *state, const twi_match *match, const twi_hit *hit,
+                      size_t block, twi_plan_step *step) {
     tw_archetype *archetype = twi_archetype_at(state, hit->number);
     for (size_t c = 0; c < archetype->shape->column_count; c++) {
         if (block >= archetype->columns[c]->count || !archetype->columns[c]->blocks[block]) {
@@ -94,7 +95,8 @@ static bool bind_step(const twi_state *state, const twi_match *match, const twi_
 }
 
 /* Writes an archetype's steps and moves `next` past them. An empty one need not be bound. */
-static bool add_steps(const twi_state *state, const twi_match *match, size_t index, uint8_t **next) {
+static bool add_steps(const twi_state *state, const twi_match *match, size_t index,
+                      uint8_t **next) {
     const twi_hit *hit = twi_hit_at(match, index);
     const tw_archetype *archetype = twi_archetype_at(state, hit->number);
     size_t chunks = twi_max(twi_chunk_count(archetype), 1);
@@ -132,7 +134,8 @@ static bool make_steps(tw_world *world, twi_plan *plan, const twi_match *match) 
 static void start_over(tw_world *world, twi_plan *plan) {
     if (plan->runs >= plan->patience) {
         bool has_paid = plan->is_made && plan->runs - plan->patience >= RUNS_THAT_PAY;
-        plan->patience = has_paid ? 1 : (uint32_t)twi_min(2 * (size_t)plan->patience, MOST_PATIENCE);
+        plan->patience =
+            has_paid ? 1 : (uint32_t)twi_min(2 * (size_t)plan->patience, MOST_PATIENCE);
     }
     plan->epoch = twi_take_epoch(world);
     plan->runs = 0;
