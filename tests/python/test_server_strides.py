@@ -27,11 +27,9 @@ def crowd(size, ending):
 
 def assert_whole(world, size):
     """Returns the tick that was read."""
-    reply = world.get("count", where="mark.age == min(mark.age)")
-    page = world.get("components", limit=1)
-    assert reply["count"] == size
-    assert page["rows"][0]["mark__age"] == page["tick"] + 1 > reply["tick"]
-    return page["tick"]
+    [row] = world.get("metrics", expr=["min(mark.age)", "max(mark.age)", "count(Mark)"])["rows"]
+    assert list(row.values()) == [row["tick"], row["tick"] + 1, row["tick"] + 1, size]
+    return row["tick"]
 
 
 def test_strides_give_the_same_world_as_single_ticks(server):

@@ -93,19 +93,21 @@ tw_status tw_despawn(tw_world *world, tw_entity entity) {
                                : despawn_quickly(world, entity, false);
 }
 
-/* For a move that adds no type, or removes none: it lies past every type and column. */
-static const twi_member no_member = {.index = UINT16_MAX, .column = UINT16_MAX};
+/* For a move that adds no type, or removes none. */
+static const twi_member no_member = {0};
 
-/* Whether two shapes have the same `count` types, once a member of each is left out. */
+/* Whether two shapes have the same types, once a member of each is left out. */
 TW_INLINE bool have_same_rest(const twi_shape *a, const twi_member *only_in_a, const twi_shape *b,
                               const twi_member *only_in_b) {
-    size_t count = a->count - (only_in_a != &no_member);
-    if (TWI_UNLIKELY(count != b->count - (only_in_b != &no_member))) {
+    bool skips_in_a = only_in_a != &no_member;
+    bool skips_in_b = only_in_b != &no_member;
+    size_t count = a->count - skips_in_a;
+    if (TWI_UNLIKELY(count != b->count - skips_in_b)) {
         return false;
     }
-    for (uint16_t i = 0; i < count; i++) {
-        if (TWI_UNLIKELY(a->types[i + (i >= only_in_a->index)] !=
-                         b->types[i + (i >= only_in_b->index)])) {
+    for (size_t i = 0; i < count; i++) {
+        if (TWI_UNLIKELY(a->types[i + (skips_in_a && i >= only_in_a->index)] !=
+                         b->types[i + (skips_in_b && i >= only_in_b->index)])) {
             return false;
         }
     }

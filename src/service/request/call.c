@@ -164,7 +164,8 @@ static bool can_repeat(const twi_route_call *call) {
 static void forget_attempt(twi_route_call *call) {
     twi_refund(&call->bill);
     twi_view_release(call->view);
-    call->view = NULL;
+    twi_view_release(call->only_tick);
+    call->view = call->only_tick = NULL;
     call->audit.action = NULL;
     call->out.status = TW_OK;
     call->reply->body.size = 0;
@@ -259,6 +260,7 @@ static void end(twi_route_call *call) {
     twi_release_key(call);
     json_decref(call->args);
     twi_view_release(call->view);
+    twi_view_release(call->only_tick);
     twi_leave_world(call->served);
     if (call->entered) {
         twi_actor_leave(call->actor);

@@ -33,9 +33,10 @@ struct twi_route_call {
     size_t route_index;
     char *variables[TWI_VARIABLES];
     twi_actor *actor;
-    twi_served *served; /* the {world} */
-    json_t *args;       /* the query, or the JSON body */
-    twi_view *view;     /* see twi_load_view */
+    twi_served *served;  /* the {world} */
+    json_t *args;        /* the query, or the JSON body */
+    twi_view *view;      /* see twi_load_view */
+    twi_view *only_tick; /* of a world without history, held while a report reads it */
     twi_writer out;
     twi_bill bill;
     twi_watch *watch;     /* while the handler runs */

@@ -18,7 +18,13 @@ static tw_status read_range(series *s) {
     const json_t *args = s->call->args;
     int64_t first, last;
     TW_TRY(twi_make_room_for_past(s->call));
-    twi_tick_range(s->call->served, &first, &last);
+    if (s->call->served->storage.history ==
+        TWI_NO_HISTORY) { /* a run would leave the range behind */
+        TW_TRY(twi_present(s->call->served, &s->call->only_tick));
+        first = last = twi_view_tick(s->call->only_tick);
+    } else {
+        twi_tick_range(s->call->served, &first, &last);
+    }
     s->to = twi_int_member(args, "tick", twi_int_member(args, "to", last));
     s->from = twi_int_member(args, "tick",
                              twi_int_member(args, "from", first < 0 && s->to >= 0 ? 0 : first));
@@ -38,8 +44,9 @@ static tw_status read_range(series *s) {
 
 static tw_status read_view(const series *s, int64_t tick, twi_view **view) {
     TW_TRY(twi_report_progress(s->call, tick - s->from, s->to - s->from + 1));
-    if (s->is_now) {
-        *view = twi_view_hold(s->call->view);
+    twi_view *at_hand = s->is_now ? s->call->view : s->call->only_tick;
+    if (at_hand && twi_view_tick(at_hand) == tick) {
+        *view = twi_view_hold(at_hand);
         return TW_OK;
     }
     return s->trace ? twi_trace_tick(s->call->served, tick, s->trace, view)
