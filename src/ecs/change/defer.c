@@ -167,8 +167,10 @@ static void forget_changes(tw_world *world) {
         return;
     }
     tw_buffer_clear(&deferral->log);
-    twi_map_free(&deferral->growing);
-    twi_map_free(&deferral->parent_links);
+    if (deferral->growing.entries || deferral->parent_links.entries) {
+        twi_map_free(&deferral->growing);
+        twi_map_free(&deferral->parent_links);
+    }
     deferral->indexed = 0;
 }
 

@@ -3,6 +3,7 @@
 #include "ecs/change/buffer.h"
 #include "ecs/entity/network.h"
 #include "ecs/entity/quick.h"
+#include "ecs/entity/quick_sparse.h"
 #include "ecs/entity/quick_spawn.h"
 #include "ecs/storage/row.h"
 
@@ -102,14 +103,24 @@ TW_INLINE tw_status apply(tw_world *world, twi_change_kind kind, tw_entity entit
     return twi_apply_change(world, kind, entity, values, count);
 }
 
-/* The log may be shared, so values with provisional handles are resolved in `scratch`. */
-static tw_status play_change(tw_world *world, const tw_buffer *log, const twi_change *change,
-                             tw_entity entity, const twi_resolver *resolver, tw_buffer *scratch) {
+typedef struct player {
+    tw_world *world;
+    const tw_buffer *log;
+    twi_resolver resolver;
+    size_t spawned;
+    tw_buffer *scratch; /* the log may be shared, so provisional handles are resolved here */
+} player;
+
+static tw_status play_change(player *self, const twi_change *change, tw_entity entity) {
+    tw_world *world = self->world;
+    const tw_buffer *log = self->log;
+    tw_buffer *scratch = self->scratch;
     const tw_value *values = twi_change_values(log, change);
     if (needs_resolving(log, change)) {
         tw_buffer_clear(scratch);
         TW_TRY(twi_buffer_record(scratch, change->kind, entity, values, change->value_count));
-        TW_TRY(twi_buffer_map_values(scratch, scratch->changes.items, twi_resolve, resolver));
+        TW_TRY(
+            twi_buffer_map_values(scratch, scratch->changes.items, twi_resolve, &self->resolver));
         values = scratch->values.items;
     }
     tw_status status = apply(world, change->kind, entity, values, change->value_count);
@@ -121,6 +132,43 @@ static tw_status play_change(tw_world *world, const tw_buffer *log, const twi_ch
     return change->kind == TWI_SPAWN ? twi_return_handle(world, entity) : TW_OK;
 }
 
+/* Plays the sparse additions and removals from `change` on that their shortcuts can make, and gives
+ * the first change that is left. No shortcut takes a provisional handle for a live one. */
+static const twi_change *play_sparse_run(tw_world *world, const tw_buffer *log,
+                                         const twi_change *change, const twi_change *end) {
+    const tw_value *values = log->values.items;
+    for (; change != end && change->value_count == 1; change++) {
+        const tw_value *value = &values[change->first_value];
+        if (change->kind == TWI_REMOVE ? !twi_try_removing_sparse(world, change->entity, value->key)
+                                       : change->kind != TWI_ADD || needs_resolving(log, change) ||
+                                             !twi_try_adding_sparse(world, change->entity, value)) {
+            break;
+        }
+    }
+    return change;
+}
+
+/* Plays the changes from `first` up to `end`. */
+static tw_status play_range(player *self, size_t first, size_t end) {
+    tw_world *world = self->world;
+    const tw_buffer *log = self->log;
+    const twi_change *last = log->changes.items + end;
+    for (const twi_change *change = log->changes.items + first; change != last; change++) {
+        if (world->state.sparse && !world->observers &&
+            (change = play_sparse_run(world, log, change, last)) == last) {
+            break;
+        }
+        tw_entity entity = change->kind == TWI_SPAWN ? self->resolver.resolved[self->spawned++]
+                                                     : twi_resolve(&self->resolver, change->entity);
+        if (change + 1 != last && try_playing_pair(world, log, change, entity)) {
+            change++;
+        } else {
+            TW_TRY(play_change(self, change, entity));
+        }
+    }
+    return TW_OK;
+}
+
 /* All handles are issued first, so that any change may refer to any spawn. */
 tw_status twi_play(tw_world *world, const tw_buffer *log, tw_entity *resolved, bool may_stop) {
     if (log->spawn_count > 0) { /* so that running out of ids takes none */
@@ -129,25 +177,25 @@ tw_status twi_play(tw_world *world, const tw_buffer *log, tw_entity *resolved, b
     for (size_t i = 0; i < log->spawn_count; i++) {
         TW_TRY(twi_issue_handle(&world->heap, &world->state, &resolved[i]));
     }
-    twi_resolver resolver = {resolved, log->spawn_count};
     tw_buffer scratch;
-    twi_buffer_init(&scratch, world->heap.pool);
+    player self = {world, log, {resolved, log->spawn_count}, 0, NULL};
+    if (log->has_entities) {
+        self.scratch = &scratch;
+        twi_buffer_init(&scratch, world->heap.pool);
+    }
     tw_status status = TW_OK;
-    for (size_t i = 0, spawn = 0, turns = 0, count = log->changes.count;
-         status == TW_OK && i < count; i++) {
-        const twi_change *change = &log->changes.items[i];
-        tw_entity entity =
-            change->kind == TWI_SPAWN ? resolved[spawn++] : twi_resolve(&resolver, change->entity);
-        if (i + 1 < count && try_playing_pair(world, log, change, entity)) {
-            i++;
-        } else {
-            status = play_change(world, log, change, entity, &resolver, &scratch);
+    for (size_t first = 0, count = log->changes.count; status == TW_OK && first < count;
+         first += TWI_ITEMS_BETWEEN_CHECKS) {
+        if (may_stop && first > 0) {
+            status = tw_check_interrupt();
         }
-        if (may_stop && status == TW_OK) {
-            status = twi_check_interrupt_at(turns++);
+        if (status == TW_OK) {
+            status = play_range(&self, first, twi_min(first + TWI_ITEMS_BETWEEN_CHECKS, count));
         }
     }
-    twi_buffer_free(&scratch);
+    if (self.scratch) {
+        twi_buffer_free(&scratch);
+    }
     return status;
 }
 
