@@ -38,7 +38,10 @@ static void advance(parser *p) {
 }
 
 /* A word with a dot after it is a component, even one called Spawn. */
-static bool at(const parser *p, const char *spelling) {
+static inline bool at(const parser *p, const char *spelling) {
+    if (!p->token.string || twi_lower(p->token.string[0]) != spelling[0]) {
+        return false;
+    }
     bool is_word = p->token.kind == TWI_TOKEN_WORD && *p->token.end != '.';
     return p->draft->status == TW_OK && (is_word || p->token.kind == TWI_TOKEN_SYMBOL) &&
            twi_compare_names(p->token.string, spelling) == 0;

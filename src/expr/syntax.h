@@ -127,7 +127,7 @@ const twi_node *twi_parse_statements(twi_draft *draft, const char *const *labels
                                      const char *const *texts, size_t count);
 
 static inline bool twi_is_named(const twi_node *node, const char *name) {
-    return strcmp(node->name, name) == 0;
+    return node->name[0] == name[0] && strcmp(node->name, name) == 0;
 }
 
 /* The expression of the PART of that name among a node's children, or NULL. */

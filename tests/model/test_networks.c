@@ -4,6 +4,7 @@
 #include "base/common.h"
 #include "ecs/validate.h"
 #include "fixture.h"
+#include "space/counting.h"
 
 enum { PEOPLE = 40, TICKS = 24, DYING_TICK = 13, DYING = 7 };
 
@@ -188,6 +189,46 @@ TEST(a_spawn_rule_links_each_newcomer) {
     assert_true(metric(world, "count(Tie) == 49 and all(tie.source > tie.target)"));
 }
 
+static tw_status start_and_run(tw_world *hungry) {
+    static const char model[] =
+        "components: {P: {name: text, x: f64}}\n"
+        "networks: {Tie: {fields: {weight: f64}}}\n"
+        "files: {e: \"from,to,weight\\na long name for a node,b,2\\n\"}\n"
+        "spawn:\n"
+        "  - {network: Tie, file: e, key: p.name, add_nodes: true}\n"
+        "  - {count: 20, do: p.x = random()}\n"
+        "  - {network: Tie, among: P, small_world: {degree: 6, rewire: 0.5}}\n"
+        "  - {network: Tie, among: P, scale_free: {links: 2}}\n"
+        "processors:\n"
+        "  - {name: a, order: random, do: 'p.x = median(p.x via Tie) + gini(p.x)'}\n"
+        "  - {name: b, do: 'p.x += rank(p.x by p.x > 1)'}\n"
+        "  - {name: c, do: 'link Tie to pick(P)'}\n";
+    TW_TRY(tw_start_model_file(hungry, library, model, sizeof model - 1, NULL));
+    TW_TRY(tw_step(hungry));
+    return tw_step(hungry);
+}
+
+TEST(a_refused_allocation_fails_cleanly_or_changes_no_result) {
+    uint64_t expected = 0;
+    for (size_t nth = 0, needed = 0; nth <= needed; nth++) {
+        counter memory = {0};
+        tw_world *hungry;
+        assert_ok(tw_create(&(tw_world_options){.allocator = counting(&memory)}, &hungry));
+        memory.refused = nth ? memory.calls + nth : 0;
+        tw_status status = start_and_run(hungry);
+        memory.refused = 0;
+        if (nth == 0) {
+            assert_ok(status);
+            expected = tw_hash(hungry);
+            needed = memory.calls;
+        }
+        assert_true(status == TW_OK ? tw_hash(hungry) == expected : status != TW_INVALID);
+        assert_ok(twi_validate(hungry));
+        tw_destroy(&hungry);
+        assert_int_equal(memory.bytes, 0);
+    }
+}
+
 TEST(misused_networks_are_refused) {
     static const char *const cases[][2] = {
         {"p.sum = count(via Tei)", "unknown network \"Tei\"; did you mean \"Tie\"?"},
@@ -229,6 +270,7 @@ int main(void) {
         WITH_WORLD(links_are_not_agents),
         WITH_WORLD(aggregates_in_turns_follow_the_links),
         WITH_WORLD(a_spawn_rule_links_each_newcomer),
+        WITH_WORLD(a_refused_allocation_fails_cleanly_or_changes_no_result),
         WITH_WORLD(misused_networks_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -324,7 +324,7 @@ static tw_status attach_by_place(tw_import *import, twi_import_column *column) {
     const tw_type *network = import->edges.network;
     size_t place = 0;
     for (const twi_import_column *other = import->columns.items; other < column; other++) {
-        place += other->role != TWI_IGNORED;
+        place += other->role != TWI_IGNORED || import->edges.has_attributes;
     }
     if (place >= 2 + network->field_count) {
         column->role = TWI_UNNAMED;
