@@ -3,10 +3,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/hash.h"
 #include "format/model_resource.h"
-#include "format/value_text.h"
 #include "table/import/batches.h"
+#include "table/import/edge_nodes.h"
 
 /* ---- Options ---- */
 
@@ -115,146 +114,26 @@ tw_status twi_check_end_columns(const tw_import *import) {
     return TW_OK;
 }
 
-/* ---- Nodes ---- */
-
-/* A key is a field's bytes, with zeros after them. */
-typedef struct keyed_node {
-    tw_text key;
-    tw_entity entity;
-    tw_entity namesake; /* another with that key, if any */
-} keyed_node;
+/* ---- Links ---- */
 
 typedef struct linking {
     tw_import *import;
     tw_world *world;
-    TWI_ARRAY(keyed_node) nodes;
-    twi_map places; /* from a key's hash to its place in `nodes`, plus 1 */
-    twi_map links;  /* by the ids of their ends */
-    TWI_ARRAY(tw_value) new_node;
+    twi_node_index nodes;
+    twi_map links; /* by the ids of their ends */
     tw_entity *row_links;
 } linking;
 
-/* A no-break space looks like any other, so it must not make a second node. */
-static uint8_t next_key_byte(const char **text) {
-    bool is_space = (*text)[0] == '\xc2' && (*text)[1] == '\xa0';
-    *text += 1 + is_space;
-    return is_space ? ' ' : (uint8_t)(*text)[-1];
-}
-
-static uint64_t hash_key_text(const char *text) {
-    uint64_t hash = 0;
-    while (*text) {
-        hash = twi_mix(hash, next_key_byte(&text));
-    }
-    return hash;
-}
-
-static bool is_same_key_text(const char *a, const char *b) {
-    while (*a && *b) {
-        if (next_key_byte(&a) != next_key_byte(&b)) {
-            return false;
-        }
-    }
-    return *a == *b;
-}
-
-/* The node with that key, whose entity is 0 if it has just been added. NULL when out of memory. */
-static keyed_node *node_for(linking *work, tw_text key) {
-    bool is_text = work->import->edges.key->kind == TW_TEXT;
-    uint64_t hash = is_text ? hash_key_text(tw_text_string(&key)) : key.opaque;
-    for (uint64_t attempt = 0;; attempt++) {
-        twi_map_entry *place = twi_map_insert(&work->places, twi_mix(hash, attempt) | 1);
-        if (!place || TWI_RESERVE(work->places.allocator, &work->nodes, 1) != TW_OK) {
-            return NULL;
-        }
-        if (!place->number) {
-            work->nodes.items[work->nodes.count++] = (keyed_node){.key = key};
-            place->number = work->nodes.count;
-        }
-        keyed_node *node = &work->nodes.items[place->number - 1];
-        if (is_text ? is_same_key_text(tw_text_string(&node->key), tw_text_string(&key))
-                    : node->key.opaque == key.opaque) {
-            return node;
-        }
-    }
-}
-
 static tw_status note_node(linking *work, tw_entity entity) {
-    const twi_edge_list *edges = &work->import->edges;
-    const char *value = tw_get_key(work->world, entity, edges->node_types.items[0]->key);
-    tw_text key = {0};
-    memcpy(&key, value + edges->key->offset, tw_kind_size(edges->key->kind));
-    keyed_node *node = node_for(work, key);
-    if (!node) {
-        return twi_no_memory();
-    }
-    *(node->entity ? &node->namesake : &node->entity) = entity;
-    return TW_OK;
-}
-
-static tw_status add_node(linking *work, keyed_node *node) {
-    twi_edge_list *edges = &work->import->edges;
-    const tw_type *type = edges->node_types.items[0];
-    void *value = twi_alloc_aligned(NULL, type->size, twi_max(type->align, TWI_ALIGN));
-    if (!value) {
-        return TW_NO_MEMORY;
-    }
-    tw_read_defaults(type, value);
-    memcpy((char *)value + edges->key->offset, &node->key, tw_kind_size(edges->key->kind));
-    work->new_node.items[0].data = value;
-    tw_status status =
-        tw_spawn_values(work->world, &node->entity, work->new_node.items, work->new_node.count);
-    twi_free(NULL, value, type->size);
-    edges->new_nodes++;
-    return status;
-}
-
-static tw_status fail_key(const tw_import *import, const keyed_node *node) {
-    const twi_edge_list *edges = &import->edges;
-    char key[TWI_NUMBER_TEXT + 104] = "", name[TWI_COLUMN_NAME];
-    if (edges->key->kind == TW_TEXT) {
-        snprintf(key, sizeof key, "\"%.100s\"", tw_text_string(&node->key));
-    } else {
-        key[twi_item_text(edges->key->kind, &node->key, 0, key)] = '\0';
-    }
-    twi_field_column_name(edges->node_types.items[0], edges->key, name);
-    if (node->namesake) {
-        return tw_fail(TW_INVALID,
-                       "entities %" PRIu64 " and %" PRIu64 " both have %s for their %s; a key must "
-                       "name one",
-                       node->entity, node->namesake, key, name);
-    }
-    return tw_fail(TW_INVALID, "no entity has %s for its %s; %s makes the nodes that are missing",
-                   key, name, TWI_WORDING(import, "--add-nodes", "add_nodes=True"));
-}
-
-static tw_status find_end(linking *work, tw_text key, tw_entity *entity) {
-    const twi_edge_list *edges = &work->import->edges;
-    if (!edges->key) {
-        *entity = key.opaque;
-        return tw_alive(work->world, *entity)
-                   ? TW_OK
-                   : tw_fail(TW_INVALID, "entity %" PRIu64 " is not alive", *entity);
-    }
-    keyed_node *node = node_for(work, key);
-    if (!node) {
-        return twi_no_memory();
-    }
-    if (!node->entity && edges->adds_nodes) {
-        TW_TRY(add_node(work, node));
-    }
-    *entity = node->entity;
-    return node->entity && !node->namesake ? TW_OK : fail_key(work->import, node);
+    return twi_index_node(&work->nodes, entity);
 }
 
 /* Puts entities in place of a row's two keys. */
 static tw_status find_ends(linking *work, const twi_import_batch *batch, size_t row) {
     tw_text *keys = twi_batch_value(batch, &work->import->parts.items[TWI_ENDS_PART], row);
-    TW_TRY(find_end(work, keys[0], &keys[0].opaque));
-    return find_end(work, keys[1], &keys[1].opaque);
+    TW_TRY(twi_find_node(&work->nodes, keys[0], &keys[0].opaque));
+    return twi_find_node(&work->nodes, keys[1], &keys[1].opaque);
 }
-
-/* ---- Links ---- */
 
 /* NULL when out of memory. */
 static twi_map_entry *pair_of(linking *work, const TwLink *ends) {
@@ -364,11 +243,6 @@ static tw_status visit_rows(linking *work,
 static tw_status link_all(tw_world *world TW_I_UNUSED, void *user) {
     linking *work = user;
     const tw_import *import = work->import;
-    TW_TRY(TWI_RESERVE(NULL, &work->new_node, import->edges.node_types.count));
-    for (size_t i = 0; i < import->edges.node_types.count; i++) {
-        const tw_type *type = import->edges.node_types.items[i];
-        work->new_node.items[work->new_node.count++] = (tw_value){type->key, type, NULL};
-    }
     if (import->edges.key) {
         TW_TRY(note_all(work, import->edges.node_types.items[0], note_node));
     }
@@ -380,13 +254,11 @@ static tw_status link_all(tw_world *world TW_I_UNUSED, void *user) {
 tw_status twi_link_rows(tw_import *import, tw_world *world, tw_entity *links) {
     linking work = {.import = import,
                     .world = world,
-                    .places.allocator = import->allocator,
+                    .nodes = {import, world, .places.allocator = import->allocator},
                     .links.allocator = import->allocator,
                     .row_links = links};
     tw_status status = tw_atomically(world, link_all, &work);
-    TWI_ARRAY_FREE(import->allocator, &work.nodes);
-    TWI_ARRAY_FREE(NULL, &work.new_node);
-    twi_map_free(&work.places);
+    twi_free_node_index(&work.nodes);
     twi_map_free(&work.links);
     return status;
 }
