@@ -1,11 +1,8 @@
-/* Searches among cells: cells(), random_cell() and best_cell(). */
+/* Compiles the searches among cells: cells(), random_cell() and best_cell(). */
 #ifndef TWI_EXPR_GRID_CELL_SEARCH_H
 #define TWI_EXPR_GRID_CELL_SEARCH_H
 
-#include "expr/machine/walk.h"
-
-/* Which cells a walk passes over. */
-enum { TWI_SKIP_CENTRE = 1, TWI_SKIP_FULL = 2 };
+#include "expr/grid/cell_finder.h"
 
 /* Opens a walk over the cells within a radius of twi_centre, row by row, or with NULL for `within`
  * over all of them. False after a complaint, and then the walk is not open. */

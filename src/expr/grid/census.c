@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "expr/grid/nearby.h"
+#include "expr/machine/route.h"
 
 enum {
     MOST_MARKED_KEYS = 8,
@@ -90,14 +91,27 @@ static TWI_NOINLINE tw_status add_key(const twi_board *board, twi_census *census
 
 /* ---- Entries ---- */
 
+TW_INLINE census_entry examine(twi_machine *machine, const twi_census_plan *plan,
+                               tw_entity entity) {
+    twi_expr_cell *frame = machine->frame;
+    if (!(plan->is_plain ? twi_meet_needs(machine, frame, plan->condition->needs, entity)
+                         : twi_run_routine(machine, plan->condition, entity))) {
+        return (census_entry){.standing = OUTSIDER};
+    }
+    if (!plan->is_plain || !plan->key) {
+        return (census_entry){plan->key ? frame[plan->key].u : 0, MEMBER, 0};
+    }
+    const char *holder = frame[plan->key_address].p;
+    const twi_expr_column *field = &plan->key_field;
+    return (census_entry){holder ? twi_read_cell(field->kind, holder + field->offset).u : 0, MEMBER,
+                          0};
+}
+
 static inline const census_entry *entry_of(twi_machine *machine, const twi_occupancy *grid,
                                            twi_census *census, uint32_t number) {
     census_entry *entry = &census->entries.items[number];
     if (entry->standing == UNKNOWN) {
-        tw_entity entity = grid->roster.entities.items[number];
-        entry->standing =
-            twi_run_routine(machine, census->plan->condition, entity) ? MEMBER : OUTSIDER;
-        entry->key = census->plan->key ? machine->frame[census->plan->key].u : 0;
+        *entry = examine(machine, census->plan, grid->roster.entities.items[number]);
     }
     return entry;
 }

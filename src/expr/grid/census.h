@@ -12,6 +12,12 @@ typedef struct twi_census_plan {
     const twi_routine *condition;
     uint32_t key; /* the register in which that leaves it; 0 for none */
     uint32_t attachment;
+
+    /* A plain condition only asks for components, and its key, if any, is a field of one. */
+    bool is_plain;
+    uint32_t key_address; /* a register */
+    twi_expr_column key_field;
+
     uint64_t draw; /* of a pick */
 } twi_census_plan;
 

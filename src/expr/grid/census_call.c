@@ -95,30 +95,51 @@ static void filter_members(const question *q, const twi_node *condition) {
     }
 }
 
+/* Looks at the code from `first` on, which is the condition's. */
+static void find_whether_plain(const twi_expr_code *code, size_t first, twi_census_plan *plan) {
+    const twi_instruction *written = code->instructions.items;
+    plan->is_plain = true;
+    for (size_t id = first; id < code->instructions.count; id++) {
+        if (id == plan->key && written[id].op == TWI_OP_FETCH &&
+            written[written[id].in[0]].op == TWI_OP_VARIABLE) {
+            plan->key_address = written[id].in[0];
+            plan->key_field = written[id].detail.column;
+        } else if (written[id].op != TWI_OP_VARIABLE) {
+            plan->is_plain = false;
+        }
+    }
+    plan->is_plain &= !plan->key || plan->key_address;
+}
+
 /* Fills in the search, but for its operation. NULL if a census will not do after all; what has been
  * compiled is then never run. Keys are compared by their bits, which rules out floats and text. */
 static twi_census_plan *plan_census(const question *q, twi_invocation *search) {
     twi_scope *scope = q->scope;
     twi_value zero = twi_integer(scope, TW_I64, 0);
+    twi_census_plan *plan =
+        twi_draft_alloc(scope->draft, &scope->compiler->unit->arena, sizeof *plan);
+    if (!plan) {
+        return NULL;
+    }
     twi_routine_draft draft;
     twi_open_routine(scope, &draft, TWI_SUBJECT_ENTITY);
+    size_t first = scope->code.instructions.count;
     filter_members(q, argument_of(q->call));
     filter_members(q, twi_find_part(q->call, "where"));
     twi_value theirs = q->comparison ? twi_compile(scope, q->theirs) : zero;
-    uint32_t key = q->comparison ? twi_hold(theirs) : 0;
-    const twi_routine *condition = twi_close_routine(scope, &draft);
+    plan->key = q->comparison ? twi_hold(theirs) : 0;
+    find_whether_plain(&scope->code, first, plan);
+    plan->condition = twi_close_routine(scope, &draft);
     twi_value mine = q->comparison ? twi_compile(scope, q->mine) : zero;
-    twi_census_plan *plan =
-        twi_draft_alloc(scope->draft, &scope->compiler->unit->arena, sizeof *plan);
-    if (!plan || (condition->reads_far && scope->compiler->is_live) || theirs.type != mine.type ||
-        mine.type == TW_F64 || mine.type == TW_TEXT) {
+    if (scope->draft->status != TW_OK || (plan->condition->reads_far && scope->compiler->is_live) ||
+        theirs.type != mine.type || mine.type == TW_F64 || mine.type == TW_TEXT) {
         return NULL;
     }
     *search =
         twi_compile_search(scope, twi_find_part(q->call, "within"), twi_find_part(q->call, "at"));
-    *plan = (twi_census_plan){search->data, condition, key,
-                              twi_attach(scope, &twi_census_kind, plan), 0};
-    twi_watch_routine(scope, plan->attachment, condition);
+    plan->grid = search->data;
+    plan->attachment = twi_attach(scope, &twi_census_kind, plan);
+    twi_watch_routine(scope, plan->attachment, plan->condition);
     search->data = plan;
     search->in[3] = mine.id;
     return plan;

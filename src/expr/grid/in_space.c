@@ -59,7 +59,8 @@ static tw_status fill(twi_machine *machine, const twi_space_plan *plan, live_spa
                                 .period_y = machine->frame[plan->periods[1]].f};
     TW_TRY(tw_space_create(machine->allocator, &options, &live->space));
     size_t first = machine->found.count;
-    if (!twi_find_candidates(machine, plan->place)) {
+    if (!twi_find_candidates(machine, plan->place) ||
+        !twi_spend(machine, machine->found.count - first)) {
         return machine->status;
     }
     size_t count = machine->found.count - first;

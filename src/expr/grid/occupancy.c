@@ -99,7 +99,7 @@ static tw_status seat_chunk(twi_machine *machine, twi_occupancy *grid, const tw_
             TW_TRY(check_crowding(grid, site));
         }
     }
-    return tw_check_interrupt();
+    return twi_spend(machine, chunk->count) ? TW_OK : machine->status;
 }
 
 static tw_status fill(twi_machine *machine, twi_occupancy *grid, const tw_world *world) {

@@ -2,27 +2,7 @@
 #include "base/error.h"
 #include "expr/machine/route.h"
 
-/* Puts the addresses of a subject's components in their registers. False if it is dead, or is
- * refused. */
-TW_INLINE bool enter(twi_machine *machine, twi_expr_cell *frame, const twi_needs *needs,
-                     tw_entity entity) {
-    twi_record record = twi_find(&machine->seen->state, entity);
-    if (TWI_UNLIKELY(!record)) {
-        return false;
-    }
-    const twi_column_route *routes = twi_routes_of(machine, record);
-    const twi_need *list = needs->list.items;
-    for (size_t i = 0, count = needs->list.count; i < count; i++) {
-        void *address = twi_follow(machine, routes, entity, record, list[i].slot);
-        if (list[i].refusal == (twi_refusal)(address != NULL)) {
-            return false;
-        }
-        frame[list[i].address].u = (uintptr_t)address;
-    }
-    return true;
-}
-
-/* The same after a structural change, when it is too late to refuse. */
+/* twi_meet_needs after a structural change, when it is too late to refuse. */
 static void refresh(twi_machine *machine, const twi_needs *needs) {
     for (size_t i = 0; i < needs->list.count; i++) {
         const twi_need *need = &needs->list.items[i];
@@ -159,7 +139,7 @@ bool twi_run_routine(twi_machine *machine, const twi_routine *routine, tw_entity
 start:
     step = routine->first_step;
     frame[routine->needs->who].u = entity;
-    passes = !routine->needs->is_entity || enter(machine, frame, routine->needs, entity);
+    passes = !routine->needs->is_entity || twi_meet_needs(machine, frame, routine->needs, entity);
     if (!passes) {
         goto end;
     }
@@ -278,7 +258,7 @@ start:
             const twi_needs *needs = step->data;
             for (uint64_t at = walk[TWI_WALK_AT].u, end = walk[TWI_WALK_END].u; at < end;) {
                 const twi_found *member = &machine->found.items[at++];
-                if (!needs->is_entity || enter(machine, frame, needs, member->who.u)) {
+                if (!needs->is_entity || twi_meet_needs(machine, frame, needs, member->who.u)) {
                     walk[TWI_WALK_AT].u = at;
                     memcpy(&walk[TWI_WALK_WHO], member, sizeof *member);
                     step += step->jump;

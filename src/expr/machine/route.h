@@ -48,4 +48,24 @@ TW_INLINE void *twi_look_up(twi_machine *machine, tw_entity entity, uint32_t slo
                   : NULL;
 }
 
+/* Puts the addresses of a subject's components in their registers. False if it is dead, or is
+ * refused. */
+TW_INLINE bool twi_meet_needs(twi_machine *machine, twi_expr_cell *frame, const twi_needs *needs,
+                              tw_entity entity) {
+    twi_record record = twi_find(&machine->seen->state, entity);
+    if (TWI_UNLIKELY(!record)) {
+        return false;
+    }
+    const twi_column_route *routes = twi_routes_of(machine, record);
+    const twi_need *list = needs->list.items;
+    for (size_t i = 0, count = needs->list.count; i < count; i++) {
+        void *address = twi_follow(machine, routes, entity, record, list[i].slot);
+        if (list[i].refusal == (twi_refusal)(address != NULL)) {
+            return false;
+        }
+        frame[list[i].address].u = (uintptr_t)address;
+    }
+    return true;
+}
+
 #endif
