@@ -8,8 +8,8 @@ enum { LEAST_HITS = 6, MOST_PLANS = 256 };
 /* A plan pays for itself in about so many runs. One that did not waits longer the next time. */
 enum { RUNS_THAT_PAY = 4, MOST_PATIENCE = 64 };
 
-typedef struct twi_plan {
-    struct twi_plan *next;
+typedef struct twi_query_plan {
+    struct twi_query_plan *next;
     const twi_match *match; /* only compared, since it may be gone */
     twi_epoch epoch;        /* when the query last ran */
     uint64_t runs;          /* in that epoch, after the first */
@@ -17,7 +17,7 @@ typedef struct twi_plan {
     bool is_made;
     size_t bytes;
     uint8_t *steps;
-} twi_plan;
+} twi_query_plan;
 
 void twi_free_plans(tw_world *world) {
     twi_cache *cache = twi_cache_of(world);
@@ -26,7 +26,7 @@ void twi_free_plans(tw_world *world) {
     }
     for (size_t i = 0; i < TWI_PLAN_BUCKETS; i++) {
         while (cache->plans[i]) {
-            twi_plan *plan = cache->plans[i];
+            twi_query_plan *plan = cache->plans[i];
             cache->plans[i] = plan->next;
             twi_free(twi_scratch(world), plan->steps, plan->bytes);
             twi_free(twi_scratch(world), plan, sizeof *plan);
@@ -36,13 +36,13 @@ void twi_free_plans(tw_world *world) {
     twi_end_epoch(&world->heap);
 }
 
-static twi_plan **plans_like(twi_cache *cache, const twi_match *match) {
+static twi_query_plan **plans_like(twi_cache *cache, const twi_match *match) {
     return &cache->plans[(uintptr_t)match / TWI_LINE % TWI_PLAN_BUCKETS];
 }
 
-static twi_plan *find_or_add_plan(tw_world *world, twi_cache *cache, const twi_match *match) {
-    twi_plan **bucket = plans_like(cache, match);
-    for (twi_plan *plan = *bucket; plan; plan = plan->next) {
+static twi_query_plan *find_or_add_plan(tw_world *world, twi_cache *cache, const twi_match *match) {
+    twi_query_plan **bucket = plans_like(cache, match);
+    for (twi_query_plan *plan = *bucket; plan; plan = plan->next) {
         if (plan->match == match) {
             return plan;
         }
@@ -50,16 +50,16 @@ static twi_plan *find_or_add_plan(tw_world *world, twi_cache *cache, const twi_m
     if (cache->plan_count == MOST_PLANS) {
         twi_free_plans(world);
     }
-    twi_plan *plan = twi_cache_alloc(world, sizeof *plan);
+    twi_query_plan *plan = twi_cache_alloc(world, sizeof *plan);
     if (plan) {
-        *plan = (twi_plan){.next = *bucket, .match = match, .patience = 1};
+        *plan = (twi_query_plan){.next = *bucket, .match = match, .patience = 1};
         *bucket = plan;
         cache->plan_count++;
     }
     return plan;
 }
 
-static bool reserve_steps(tw_world *world, twi_plan *plan, const twi_match *match) {
+static bool reserve_steps(tw_world *world, twi_query_plan *plan, const twi_match *match) {
     size_t count = 1;
     for (size_t i = 0; i < match->count; i++) {
         const tw_archetype *archetype =
@@ -117,7 +117,7 @@ static bool add_steps(const twi_state *state, const twi_match *match, size_t ind
     return true;
 }
 
-static bool make_steps(tw_world *world, twi_plan *plan, const twi_match *match) {
+static bool make_steps(tw_world *world, twi_query_plan *plan, const twi_match *match) {
     if (!reserve_steps(world, plan, match)) {
         return false;
     }
@@ -131,7 +131,7 @@ static bool make_steps(tw_world *world, twi_plan *plan, const twi_match *match) 
     return true;
 }
 
-static void start_over(tw_world *world, twi_plan *plan) {
+static void start_over(tw_world *world, twi_query_plan *plan) {
     if (plan->runs >= plan->patience) {
         bool has_paid = plan->is_made && plan->runs - plan->patience >= RUNS_THAT_PAY;
         plan->patience =
@@ -153,7 +153,7 @@ const twi_plan_step *twi_plan_for(tw_world *world, const twi_match *match) {
         return NULL;
     }
     twi_cache *cache = twi_earn_cache(world);
-    twi_plan *plan = cache ? find_or_add_plan(world, cache, match) : NULL;
+    twi_query_plan *plan = cache ? find_or_add_plan(world, cache, match) : NULL;
     if (!plan) {
         return NULL;
     }

@@ -28,7 +28,7 @@ typedef struct twi_cache {
     twi_directory *newest;
     twi_directory *first_writable; /* of those that allow writes */
     size_t count;
-    struct twi_plan *plans[TWI_PLAN_BUCKETS]; /* see query/plan.h */
+    struct twi_query_plan *plans[TWI_PLAN_BUCKETS]; /* see query/plan.h */
     size_t plan_count;
     struct twi_mould *moulds[TWI_MOULDS]; /* see entity/quick_spawn.h */
 } twi_cache;
