@@ -182,7 +182,12 @@ TW_INLINE tw_status lift_agent(twi_board *board, twi_seat *seat, bool is_thin) {
 TW_INLINE tw_status seat_agent(twi_board *board, uint32_t agent, twi_site site, bool is_thin) {
     twi_seat *seats = board->seats.items;
     size_t index = (size_t)twi_site_index(&board->lattice, site);
-    twi_square was = is_thin ? twi_thin_square(board, site) : twi_square_at(board, index);
+    twi_square was = {0};
+    if (is_thin) {
+        was = twi_thin_square(board, site);
+    } else if (board->capacity > 1 || TWI_UNLIKELY(twi_bit_at(board, index))) {
+        was = twi_square_at(board, index); /* a load that most grids of one to a cell never need */
+    }
     twi_square square = {agent, was.count + 1};
     bool is_full = square.count == board->capacity;
     seats[agent] = (twi_seat){site, was.first, 0};

@@ -66,9 +66,13 @@ static inline size_t twi_bit_bytes(const twi_board *board) {
 
 twi_square twi_thin_square(const twi_board *board, twi_site site);
 
+static inline unsigned twi_bit_at(const twi_board *board, size_t index) {
+    return board->bits[index / 8] >> index % 8 & 1U;
+}
+
 /* An unused square holds anything. It is masked, since a branch on it could not be predicted. */
 static inline twi_square twi_square_at(const twi_board *board, size_t index) {
-    uint32_t mask = 0U - (board->bits[index / 8] >> index % 8 & 1U);
+    uint32_t mask = 0U - twi_bit_at(board, index);
     return (twi_square){board->squares[index].first & mask, board->squares[index].count & mask};
 }
 
@@ -80,6 +84,9 @@ static inline twi_square twi_board_square(const twi_board *board, twi_site site)
 }
 
 static inline bool twi_board_has_room(const twi_board *board, twi_site site) {
+    if (board->capacity == 1 && board->bits) {
+        return !twi_bit_at(board, (size_t)twi_site_index(&board->lattice, site));
+    }
     return board->full_cells == 0 || twi_board_square(board, site).count < board->capacity;
 }
 

@@ -233,6 +233,28 @@ TEST(draws_are_uniform_over_just_the_cells_on_offer) {
     }
 }
 
+TEST(picks_are_uniform_over_the_others_that_qualify) {
+    static const char *const reaches[] = {"within 0", "at here", "within 1"};
+    for (size_t i = 0; i < TWI_LENGTH(reaches); i++) {
+        scene s;
+        open_scene(&s, (Params){.w = 3, .h = 3}, "", NULL);
+        assert_ok(populate(&s, "6", "place.x = 1; mood.state = index; if index > 1 then add Cop"));
+        char text[256];
+        snprintf(text, sizeof text,
+                 "for k in range(1200) { let o = pick(Cop %s)\n"
+                 "  tally.times[mood.state * 6 + o.mood.state] += 1 }",
+                 reaches[i]);
+        assert_ok(run(&s, "random", 1, text));
+        for (size_t pair = 0; pair < 36; pair++) {
+            size_t asker = pair / 6, other = pair % 6;
+            int64_t expected = other < 2 || other == asker ? 0 : asker < 2 ? 300 : 400;
+            assert_in_range(tw_resource(s.world, Tally)->times[pair], expected * 5 / 6,
+                            expected * 7 / 6);
+        }
+        tw_destroy(&s.world);
+    }
+}
+
 TEST(moves_wrap_or_stop_at_the_edge) {
     static const struct {
         const char *text;
@@ -419,6 +441,7 @@ int main(void) {
         cmocka_unit_test(counts_by_key_follow_every_kind_of_change),
         cmocka_unit_test(searches_among_cells_agree_with_brute_force),
         cmocka_unit_test(draws_are_uniform_over_just_the_cells_on_offer),
+        cmocka_unit_test(picks_are_uniform_over_the_others_that_qualify),
         cmocka_unit_test(moves_wrap_or_stop_at_the_edge),
         cmocka_unit_test(no_agent_is_left_where_none_can_be),
         cmocka_unit_test(a_fork_may_change_the_size),

@@ -136,7 +136,13 @@ static TWI_NOINLINE void start_marking(twi_machine *machine, twi_occupancy *grid
     grid->has_marks = true;
     census->marks = twi_alloc_zeroed(census->allocator, twi_bit_bytes(&grid->board));
     twi_machine_check(machine, census->marks ? TW_OK : TW_NO_MEMORY);
-    for (uint32_t number = 1; number < census->entries.count && twi_spend(machine, 1); number++) {
+    uint32_t end = twi_spend(machine, census->entries.count) ? (uint32_t)census->entries.count : 0;
+    for (uint32_t number = 1; number < end; number++) { /* apart, so that the loads overlap */
+        if (grid->board.seats.items[number].site) {
+            entry_of(machine, grid, census, number);
+        }
+    }
+    for (uint32_t number = 1; number < end && machine->status == TW_OK; number++) {
         enter_and_mark(machine, grid, census, number);
     }
     if (machine->is_spawning) {
@@ -301,11 +307,11 @@ twi_expr_cell twi_share_in_census(twi_machine *machine, const twi_machine_step *
                                               : NAN};
 }
 
-twi_expr_cell twi_pick_in_census(twi_machine *machine, const twi_machine_step *step) {
+static TWI_NOINLINE twi_expr_cell pick_from_list(twi_machine *machine,
+                                                 const twi_machine_step *step) {
     const twi_census_plan *plan = step->data;
     twi_occupancy *grid = twi_grid_of(machine, plan->grid);
-    twi_census *census =
-        is_surely_alone(machine, step, grid) ? NULL : update_census(machine, grid, plan);
+    twi_census *census = update_census(machine, grid, plan);
     if (!census) {
         return (twi_expr_cell){0};
     }
@@ -324,4 +330,35 @@ twi_expr_cell twi_pick_in_census(twi_machine *machine, const twi_machine_step *s
     twi_spend(machine, near.count);
     twi_close_listing(machine, &near);
     return (twi_expr_cell){picked ? grid->roster.entities.items[picked] : 0};
+}
+
+/* In one cell, the first try is any of the others, which usually will do. If it does, it is as fair
+ * as a draw from the list. */
+twi_expr_cell twi_pick_in_census(twi_machine *machine, const twi_machine_step *step) {
+    const twi_census_plan *plan = step->data;
+    const twi_occupancy *grid = twi_grid_of(machine, plan->grid);
+    twi_site centre = twi_input(machine, step, 0).u;
+    if (!centre || twi_input(machine, step, 1).f != 0 || !twi_is_up_to_date(grid)) {
+        return pick_from_list(machine, step);
+    }
+    const twi_seat *seats = grid->board.seats.items;
+    twi_square square = twi_board_square(&grid->board, centre);
+    uint32_t asker = twi_number_of(&grid->roster, twi_input(machine, step, 2).u);
+    uint32_t others = square.count - (twi_board_site(&grid->board, asker) == centre);
+    if (others == 0) {
+        return (twi_expr_cell){0};
+    }
+    if (others > TWI_USUAL_AGENTS) {
+        return pick_from_list(machine, step);
+    }
+    tw_rng rng = {twi_input(machine, step, 3).u, plan->draw + 1};
+    uint32_t at = square.first == asker ? seats[asker].next : square.first;
+    for (uint32_t left = tw_random_below(&rng, others); left > 0; left--) {
+        at = seats[at].next == asker ? seats[asker].next : seats[at].next;
+    }
+    tw_entity tried = grid->roster.entities.items[at];
+    if (examine(machine, plan, tried).standing == MEMBER) {
+        return (twi_expr_cell){tried};
+    }
+    return others > 1 ? pick_from_list(machine, step) : (twi_expr_cell){0};
 }

@@ -18,7 +18,7 @@ typedef struct twi_census_plan {
     uint32_t key_address; /* a register */
     twi_expr_column key_field;
 
-    uint64_t draw; /* of a pick */
+    uint64_t draw; /* the first of a pick's two */
 } twi_census_plan;
 
 /* Its data is the plan. */

@@ -185,7 +185,8 @@ bool twi_pick_on_grid(twi_scope *scope, const twi_node *call, twi_value *picked)
     if (!plan) {
         return false;
     }
-    plan->draw = scope->compiler->draws++;
+    plan->draw = scope->compiler->draws;
+    scope->compiler->draws += 2;
     search.operation = &picking;
     search.in[3] = twi_random_key(scope, search.spot).id;
     *picked = twi_invoke(scope, TW_ENTITY, search);
