@@ -12,10 +12,12 @@ virus:
     infect:
       - if health.state == 0 and any(health.state == 1 and chance(spread) via Contact) then health.state = 1
       - "if health.state == 1 and chance(check) and chance(recovery) then health.state = chance(resistance) ? 2 : 0"
-segregation:
+segregation: # of those who claim one cell, one gets it
+  components: {Person: {kind: u8, happy: bool, claim: i32, lot: f64}}
   processors:
     relocate:
-      - if not person.happy then move to random_cell()
+      - "let c = random_cell(); person.claim = person.happy ? -1 : c.x + width * c.y; person.lot = random()"
+      - if person.claim >= 0 and argmin(person.lot by person.claim) == self then move to (person.claim % width, person.claim // width)
 predators:
   components: {Animal: {energy: f64, prey: entity}}
   processors:
@@ -46,7 +48,7 @@ flocking:
         heading.x /= length; heading.y /= length
         move by (heading.x * speed, heading.y * speed)
 epstein:
-  components: {Cop: {suspect: entity}}
+  components: {Cop: {suspect: entity}, Position: {x: i32, y: i32, claim: i32, lot: f64}}
   processors:
     act:
       - |
@@ -54,12 +56,29 @@ epstein:
           let odds = count(Cop within vision) / (1 + count(citizen.state == 1 within vision))
           let risk = citizen.caution * (1 - exp(-k * (odds % 2 == 0.5 ? floor(odds) : round(odds))))
           citizen.state = int(citizen.hardship * (1 - legitimacy) - risk > threshold)
-          move to random_cell(within vision)
         }
-      - cop.suspect = pick(citizen.state == 1 within cop_vision); move to random_cell(within cop_vision)
+      - cop.suspect = pick(citizen.state == 1 within cop_vision)
+      - |
+        let c = random_cell(within (Cop ? cop_vision : vision))
+        position.claim = c == none or entity_id.citizen.term > 0 ? -1 : c.x + width * c.y
+        position.lot = random()
+      - if position.claim >= 0 and argmin(position.lot by position.claim) == self then move to (position.claim % width, position.claim // width)
       - if any(Cop by cop.suspect for self) { citizen.state = 2; citizen.term = random_int(0, longest_term) }
 sugarscape:
+  components: {Deals: {count: i32, log_prices: f64, partner: entity, sugar: f64, spice: f64}}
   processors:
+    trade: # each buys one lot of sugar from the neighbour who values it least
+      - |
+        deals.partner = argmin(stock.spice / need.spice / (stock.sugar / need.sugar) within need.vision)
+        let theirs = deals.partner.stock.spice / deals.partner.need.spice / (deals.partner.stock.sugar / deals.partner.need.sugar)
+        let mine = stock.spice / need.spice / (stock.sugar / need.sugar)
+        let price = sqrt(mine * theirs)
+        deals.count = int(mine > theirs)
+        deals.log_prices = mine > theirs ? log(price) : 0
+        deals.sugar = deals.count * max(1, int(1 / price)); deals.spice = deals.count * max(1, int(price))
+      - |
+        stock.sugar += deals.sugar - sum(deals.sugar by deals.partner for self)
+        stock.spice -= deals.spice - sum(deals.spice by deals.partner for self)
     forage:
       - |
         let a = need.sugar / (need.sugar + need.spice)

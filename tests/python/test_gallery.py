@@ -51,7 +51,7 @@ def test_an_error_in_yaml_gives_the_line_of_the_file(tickwood, request, served):
         ("other.wallet.coins", "other.wallet.coin"),
         ("pick(Wallet", "pick(Walet"),
         ("order: random", "order: randum"),
-        ("gini(wallet.coins)", "gini(wallet)"),
+        ("gini(wallet.coins)", "gini(wallet.coin)"),
         ("height: height", "height: hight"),
     ]:
         line = text[: text.index(right)].count("\n") + 1

@@ -19,7 +19,7 @@ from mesa_examples import EXAMPLES, GALLERY, on_mesas_landscape
 
 AT_ONCE = yaml.safe_load((ROOT / "tests/python/at_once.yaml").read_text())
 SIGNIFICANCE = 2e-4  # there are about a hundred comparisons
-OUR_SEEDS = 400
+OUR_SEEDS_FOR_EACH_OF_MESAS = 5
 
 RIOT = {"width": 14, "height": 14, "vision": 2, "cop_vision": 2, "legitimacy": 0.5}
 MEADOW = {"width": 12, "height": 12, "sheep": 60, "wolves": 10, "regrowth": 5}
@@ -30,7 +30,7 @@ CASES = {  # the parameters, the steps after which to compare, and Mesa's seeds
     "predators": (MEADOW, (1, 3, 12), 80),
     "flocking": ({"n": 20, "width": 22, "height": 22, "match": 0.9}, (1, 3, 8), 100),
     "epstein": (RIOT | {"longest_term": 6}, (1, 3, 10), 80),
-    "sugarscape": ({"n": 200}, (1, 3, 10), 12),
+    "sugarscape": ({"n": 200}, (1, 3, 10), 24),
 }
 
 
@@ -47,9 +47,10 @@ def in_mesa(name):
 
 
 def in_tickwood(tickwood, name, model):
-    params, steps, _ = CASES[name]
+    params, steps, seeds = CASES[name]
+    seeds *= OUR_SEEDS_FOR_EACH_OF_MESAS
     options = [f"--set={key}={value}" for key, value in params.items()]
-    options += [f"--seeds=1..{OUR_SEEDS}", f"--steps={steps[-1]}", "--every=1", "--threads=1"]
+    options += [f"--seeds=1..{seeds}", f"--steps={steps[-1]}", "--every=1", "--threads=1"]
     outcomes = defaultdict(list)
     for row in tickwood.json("sweep", model, *options):
         for metric, value in row.items():
