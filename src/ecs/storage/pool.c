@@ -1,14 +1,23 @@
-/* A free list per size class. A small family gets each piece from the allocator; a large one carves
- * them from slabs that can be huge pages. */
+/* A free list per size class. A large family carves its pieces from slabs that can be huge pages. A
+ * smaller one gets each from the allocator, unless that is the C library's: it is slow to align
+ * memory, so then small pieces are carved from small slabs. */
 #include "ecs/storage/pool.h"
 
 enum {
     SLAB_SIZE = TWI_HUGE_PAGE,
+    SMALL_SLAB = 16 << 10,
     LARGE_FAMILY = 2 << 20,
     LARGEST_CARVED = SLAB_SIZE / 8 + TWI_LINE,
     LINEAR_CLASSES = 8, /* payloads of 0 to 7 lines */
     FIRST_DOUBLING = 9  /* log2 of the first payload that they cannot hold */
 };
+
+/* After each carved piece, so that AddressSanitizer sees a write past its end. */
+#ifdef TWI_ADDRESS_SANITIZER
+enum { PIECE_GAP = TWI_LINE };
+#else
+enum { PIECE_GAP = 0 };
+#endif
 
 #define LARGEST_PIECE ((uint64_t)1 << 40)
 
@@ -17,6 +26,7 @@ typedef struct twi_idle {
 } twi_idle;
 
 typedef struct twi_slab {
+    size_t size;
     size_t carved; /* bytes, with this header's line */
     size_t unused; /* counted only while trimming */
 } twi_slab;
@@ -54,28 +64,56 @@ static size_t size_of_class(size_t class) {
     return TWI_LINE + ((4 + steps % 4) << (FIRST_DOUBLING + steps / 4 - 2));
 }
 
-static bool add_slab(twi_pool *pool) {
-    twi_slab *slab = twi_alloc_huge(&pool->allocator);
-    twi_map_entry *entry = slab ? twi_map_insert(&pool->slabs, (uintptr_t)slab) : NULL;
-    if (!entry) {
+/* A slab is aligned to its size, and is known by its address and that size. */
+static uint64_t slab_key(const void *memory, size_t slab_size) {
+    return ((uintptr_t)memory & ~(slab_size - 1)) + (slab_size == SMALL_SLAB);
+}
+
+static void free_slab(twi_pool *pool, twi_slab *slab, size_t size) {
+    if (size == SLAB_SIZE) {
         twi_free_huge(&pool->allocator, slab);
+    } else {
+        twi_free(&pool->allocator, slab, size);
+    }
+}
+
+static bool add_slab(twi_pool *pool, size_t size) {
+    twi_slab *slab = size == SLAB_SIZE ? twi_alloc_huge(&pool->allocator)
+                                       : twi_alloc_aligned(&pool->allocator, size, size);
+    twi_map_entry *entry = slab ? twi_map_insert(&pool->slabs, slab_key(slab, size)) : NULL;
+    if (!entry) {
+        free_slab(pool, slab, size);
         return false;
     }
-    *slab = (twi_slab){.carved = TWI_LINE};
-    TWI_POISON((char *)slab + TWI_LINE, SLAB_SIZE - TWI_LINE);
+    *slab = (twi_slab){.size = size, .carved = TWI_LINE};
+    TWI_POISON((char *)slab + TWI_LINE, size - TWI_LINE);
     entry->pointer = slab;
     pool->carving = slab;
-    pool->allocated += SLAB_SIZE;
+    pool->allocated += size;
     return true;
 }
 
+/* The size of slab that a piece is carved from, or 0 if it comes from the allocator. */
+static size_t slab_size_for(const twi_pool *pool, size_t size, size_t align) {
+    if (align > TWI_LINE || pool->allocated < SMALL_SLAB) {
+        return 0;
+    }
+    if (pool->allocated >= LARGE_FAMILY) {
+        return size <= LARGEST_CARVED ? SLAB_SIZE : 0;
+    }
+    return !pool->allocator.allocate && size <= SMALL_SLAB / 16 ? SMALL_SLAB : 0;
+}
+
 static void *take_fresh(twi_pool *pool, size_t size, size_t align) {
-    if (pool->allocated < LARGE_FAMILY || size > LARGEST_CARVED || align > TWI_LINE) {
+    size_t slab_size = slab_size_for(pool, size, align);
+    if (slab_size == 0) {
         void *memory = twi_alloc_aligned(&pool->allocator, size, twi_max(align, TWI_LINE));
         pool->allocated += memory ? size : 0;
         return memory;
     }
-    if ((!pool->carving || pool->carving->carved + size > SLAB_SIZE) && !add_slab(pool)) {
+    size += PIECE_GAP;
+    if ((!pool->carving || pool->carving->carved + size > pool->carving->size) &&
+        !add_slab(pool, slab_size)) {
         return NULL;
     }
     pool->carving->carved += size;
@@ -135,7 +173,8 @@ void twi_pool_init(twi_pool *pool, const tw_allocator *allocator) {
 }
 
 static twi_slab *slab_of(const twi_pool *pool, const void *memory) {
-    twi_map_entry *entry = twi_map_find(&pool->slabs, (uintptr_t)memory / SLAB_SIZE * SLAB_SIZE);
+    twi_map_entry *entry = twi_map_find(&pool->slabs, slab_key(memory, SMALL_SLAB));
+    entry = entry ? entry : twi_map_find(&pool->slabs, slab_key(memory, SLAB_SIZE));
     return entry ? entry->pointer : NULL;
 }
 
@@ -143,22 +182,12 @@ static bool is_unused(const twi_slab *slab) {
     return slab->unused + TWI_LINE == slab->carved;
 }
 
-static void return_memory(twi_pool *pool, void *memory, size_t size) {
-    TWI_UNPOISON(memory, size);
-    if (size == SLAB_SIZE) { /* which no size class is */
-        twi_free_huge(&pool->allocator, memory);
-    } else {
-        twi_free(&pool->allocator, memory, size);
-    }
-    pool->allocated -= size;
-}
-
 static void count_unused(twi_pool *pool) {
     for (size_t class = 0; class < TWI_SIZE_CLASSES; class ++) {
         for (twi_idle *piece = pool->idle_lists[class]; piece; piece = piece->next) {
             twi_slab *slab = slab_of(pool, piece);
             if (slab) {
-                slab->unused += size_of_class(class);
+                slab->unused += size_of_class(class) + PIECE_GAP;
             }
         }
     }
@@ -175,7 +204,9 @@ static void trim_class(twi_pool *pool, size_t class) {
         *link = piece->next;
         pool->idle -= size_of_class(class);
         if (!slab) {
-            return_memory(pool, piece, size_of_class(class));
+            TWI_UNPOISON(piece, size_of_class(class));
+            twi_free(&pool->allocator, piece, size_of_class(class));
+            pool->allocated -= size_of_class(class);
         }
     }
 }
@@ -188,7 +219,9 @@ static void trim_slabs(twi_pool *pool) {
             twi_slab *slab = entry->pointer;
             pool->carving = pool->carving == slab ? NULL : pool->carving;
             twi_map_remove(&pool->slabs, entry->key);
-            return_memory(pool, slab, SLAB_SIZE);
+            pool->allocated -= slab->size;
+            TWI_UNPOISON(slab, slab->size);
+            free_slab(pool, slab, slab->size);
         }
     }
     for (size_t i = 0; i < pool->slabs.capacity; i++) {
