@@ -184,7 +184,7 @@ export function lookOf(model, chosen) {
   const colours = ["none", ...(heading ? [SPEED, DIRECTION] : []), ...names];
   // A hint names a tag in lower case.
   const hinted = names.find((name) => name.toLowerCase() === model.view.colour?.toLowerCase());
-  const wishes = [chosen.colour, ownColour, hinted, SPEED];
+  const wishes = [chosen.colour, ownColour, hinted, heading?.[0].startsWith("vel") ? SPEED : DIRECTION];
   const colour = wishes.find((name) => name && colours.includes(name)) ?? "none";
   return {
     x,
@@ -196,7 +196,7 @@ export function lookOf(model, chosen) {
     heading,
     hasLinks,
     edges: isOwn && edges.right > edges.left && edges.top > edges.bottom ? edges : undefined,
-    layers: [{ shape, radius: x === LAYOUT[0] ? 0.22 : radius }],
+    layers: [{ shape, radius: x === LAYOUT[0] ? 0.3 : radius }],
     ...rest,
   };
 }

@@ -29,7 +29,7 @@ export function findLinks(columns) {
  */
 function relax(nodes, links, xs, ys) {
   for (let round = 0; round < ROUNDS; round++) {
-    const [pushX, pushY] = [xs, ys].map((places) => places.map((place) => -0.6 * place));
+    const [pushX, pushY] = [xs, ys].map((places) => places.map((place) => -1.2 * place));
     /** @type {(a: number, b: number, strength: (squared: number) => number) => void} */
     const part = (a, b, strength) => {
       const [dx, dy] = [xs[a] - xs[b], ys[a] - ys[b]];

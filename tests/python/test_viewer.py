@@ -232,7 +232,7 @@ def test_every_bundled_model_is_drawn_with_no_set_up(viewer, server):
         "boltzmann": ("100 entities", "9db4d0", "11"),
         "diffusion": ("10,000 entities", "ffd84d", "01,000"),
         "epstein": ("", "6aa5ff", "quietactivearrested"),
-        "flocking": ("100 entities", "43399e", re.compile(r"1\.\d+$")),
+        "flocking": ("100 entities", "2f6fdd", "−180°180°"),
         "forestfire": ("10,000 entities", "ff5a1f", "cleargreenburningburnt"),
         "predators": ("550 entities", "7dbb6c", "sheepwolves"),
         "segregation": ("", BLUE, "01"),
