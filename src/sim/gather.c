@@ -111,6 +111,25 @@ static tw_status find_values(gathering *self, tw_worker *worker, tw_chunk *chunk
     return TW_OK;
 }
 
+/* Writes the offsets of the rows in a mask, and returns their number. It writes four at a time,
+ * so `offsets` needs room for one for each bit up to the last. */
+static size_t list_rows(uint64_t rows, size_t first, uint16_t *offsets) {
+    static const uint16_t bits_in[16][4] = {
+        {0}, {0},    {1},    {0, 1},    {2},    {0, 2},    {1, 2},    {0, 1, 2},
+        {3}, {0, 3}, {1, 3}, {0, 1, 3}, {2, 3}, {0, 2, 3}, {1, 2, 3}, {0, 1, 2, 3}};
+    static const uint8_t count_in[16] = {0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4};
+    const uint64_t in_each_lane = 0x0001000100010001;
+    size_t count = 0;
+    for (uint64_t base = first * in_each_lane; rows; rows >>= 4, base += 4 * in_each_lane) {
+        uint64_t four;
+        memcpy(&four, bits_in[rows & 15], sizeof four);
+        four += base;
+        memcpy(offsets + count, &four, sizeof four);
+        count += count_in[rows & 15];
+    }
+    return count;
+}
+
 /* Takes the first match left in a window, and all later ones with the same optional types. */
 static size_t pick_alike(gathering *self, size_t first_window) {
     const twi_window *model = &self->windows[first_window];
@@ -124,9 +143,7 @@ static size_t pick_alike(gathering *self, size_t first_window) {
             rows &= model->has[i] >> model_row & 1 ? window->has[i] : ~window->has[i];
         }
         window->matches &= ~rows;
-        for (; rows; rows &= rows - 1) {
-            self->picked[count++] = (uint16_t)(w * TWI_WINDOW + tw_i_first_bit(rows));
-        }
+        count += list_rows(rows, w * TWI_WINDOW, self->picked + count);
     }
     return count;
 }

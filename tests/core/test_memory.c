@@ -167,6 +167,7 @@ static bool call_with_sparse_types(stage *s, size_t number, tw_status *status) {
     CALL(tw_set(w, 150, TW_NEW(Singed, 9), TW_NEW(Position, 1, 2)))
     CALL(tw_remove(w, 3, Singed))
     CALL(tw_restore(s->fork, w))
+    CALL(tw_remove_all(s->fork, NULL, Singed))
     CALL(join_in_a_loop(s))
     CALL(tw_observe(w, &(tw_observer){.on = TW_ON_REMOVE, .notify = count_event, .user = s}, NULL))
     CALL(tw_observe(w, &(tw_observer){.on = TW_ON_ADD, .notify = count_event, .user = s}, NULL))

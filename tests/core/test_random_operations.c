@@ -290,7 +290,7 @@ static unsigned some_mask(run *self) {
 static wanted some_query(run *self) {
     wanted w = {.exact = below(self, 10) == 0};
     unsigned *masks[] = {&w.with, &w.without, &w.any, &w.optional, &w.optional};
-    for (size_t t = 0; t < self->type_count; t++) {
+    for (size_t t = 0, end = below(self, 10) ? self->type_count : 0; t < end; t++) {
         if (below(self, 2)) {
             *masks[below(self, TWI_LENGTH(masks))] |= 1u << t;
         }

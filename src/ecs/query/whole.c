@@ -222,16 +222,33 @@ tw_status tw_set_all_values(tw_world *world, const tw_query *query, const tw_val
     return change_all(world, &(job){TWI_SET, values, count}, query);
 }
 
+static bool takes_all_members(const tw_query *query, tw_key key) {
+    if (!query) {
+        return true;
+    }
+    const tw_term *first = query->terms;
+    bool asks_for_it = query->term_count == 1 && first->match == TW_ALL &&
+                       (first->key ? first->key : tw_type_key(first->type)) == key;
+    return !query->exact && !query->changed_since && (query->term_count == 0 || asks_for_it);
+}
+
+/* This costs only what the set holds, however large the world. */
+static tw_status remove_from_all_members(tw_world *world, const tw_value *value) {
+    TW_TRY(twi_check_writable(world));
+    if (!world->open && !world->observers) {
+        return twi_settle(world, twi_clear_sparse(world, value->key));
+    }
+    tw_query members = {.term_count = 1, .terms = {{value->key, value->type, TW_ALL, TW_FILTER}}};
+    return change_all(world, &(job){TWI_REMOVE, value, 1}, &members);
+}
+
 tw_status tw_remove_all_key(tw_world *world, const tw_query *query, tw_key key) {
     tw_value value = {key, twi_schema_find(world->state.schema, key), NULL};
     if (!value.type) {
         return twi_check_writable(world);
     }
-    /* Clearing a sparse type from the whole world costs only what its set holds. */
-    if (twi_is_sparse(key) &&
-        (!query || (query->term_count == 0 && !query->exact && !query->changed_since))) {
-        tw_query members = {.term_count = 1, .terms = {{key, value.type, TW_ALL, TW_FILTER}}};
-        return change_all(world, &(job){TWI_REMOVE, &value, 1}, &members);
+    if (twi_is_sparse(key) && takes_all_members(query, key)) {
+        return remove_from_all_members(world, &value);
     }
     return change_all(world, &(job){TWI_REMOVE, &value, 1}, query);
 }

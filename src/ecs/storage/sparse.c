@@ -303,3 +303,22 @@ tw_status twi_index_sparse_rows(tw_world *world, twi_sparse_set *set, size_t fir
     }
     return TW_OK;
 }
+
+tw_status twi_clear_sparse(tw_world *world, tw_key key) {
+    const twi_state *state = &world->state;
+    twi_sparse_set *set = twi_find_sparse(state, key);
+    if (!set || set->rows->rows == 0) {
+        return TW_OK;
+    }
+    TW_TRY(twi_own_sparse(world, set->type, &set));
+    for (size_t row = 0; row < set->rows->rows; row++) {
+        if (!twi_write_place(world, set, twi_slot_of(state, twi_entity_in_row(set->rows, row)))) {
+            return TW_NO_MEMORY;
+        }
+    }
+    for (size_t row = 0; row < set->rows->rows; row++) {
+        *twi_prepared_place(set, twi_slot_of(state, twi_entity_in_row(set->rows, row))) = 0;
+    }
+    set->rows->rows = 0;
+    return TW_OK;
+}

@@ -139,6 +139,9 @@ tw_status twi_write_sparse_value(tw_world *world, const twi_sparse_set *set, siz
 /* TW_LIMIT if a set may not have so many rows. */
 tw_status twi_check_sparse_room(const twi_sparse_set *set, size_t rows);
 
+/* Takes every member out of a set, and tells no observer. The set keeps its memory. */
+tw_status twi_clear_sparse(tw_world *world, tw_key key);
+
 /* Lets go of the empty sets. */
 tw_status twi_drop_empty_sets(tw_world *world);
 
