@@ -39,6 +39,10 @@ static TWI_NOINLINE bool fail_at(twi_machine *machine, const twi_machine_step *s
     return false;
 }
 
+TW_INLINE const twi_machine_step *target_of(const twi_machine_step *step) {
+    return (const void *)((const char *)step + step->jump);
+}
+
 #define a (frame[step->in[0]])
 #define b (frame[step->in[1]])
 #define c (frame[step->in[2]])
@@ -83,7 +87,7 @@ TWI_CHEAP_OPERATIONS(FORMULA)
     DISPATCH
 #define JUMP_WHEN(condition)                                                                       \
     if (condition) {                                                                               \
-        step += step->jump;                                                                        \
+        step = target_of(step);                                                                        \
         DISPATCH;                                                                                  \
     }                                                                                              \
     GO_ON
@@ -197,7 +201,7 @@ start:
             GO_ON;
         }
         STEP(JUMP) {
-            step += step->jump;
+            step = target_of(step);
             DISPATCH;
         }
         STEP(JUMP_IF) {
@@ -243,14 +247,14 @@ start:
             CHECK
             walk[TWI_WALK_FIRST].u = walk[TWI_WALK_KEPT].u = walk[TWI_WALK_AT].u = first;
             walk[TWI_WALK_END].u = machine->found.count;
-            step += step->jump;
+            step = target_of(step);
             DISPATCH;
         }
         STEP(REWIND) {
             twi_expr_cell *walk = &a;
             walk[TWI_WALK_END] = walk[TWI_WALK_KEPT];
             walk[TWI_WALK_KEPT] = walk[TWI_WALK_AT] = walk[TWI_WALK_FIRST];
-            step += step->jump;
+            step = target_of(step);
             DISPATCH;
         }
         STEP(NEXT) {
@@ -261,7 +265,7 @@ start:
                 if (!needs->is_entity || twi_meet_needs(machine, frame, needs, member->who.u)) {
                     walk[TWI_WALK_AT].u = at;
                     memcpy(&walk[TWI_WALK_WHO], member, sizeof *member);
-                    step += step->jump;
+                    step = target_of(step);
                     DISPATCH;
                 }
             }

@@ -194,6 +194,9 @@ void twi_jump_on(twi_scope *scope, const twi_node *condition, bool outcome, twi_
         twi_jump_on(scope, condition->first, !outcome, label);
     } else {
         twi_id value = twi_compile_as(scope, condition, TW_BOOL).id;
+        if (value == twi_integer(scope, TW_BOOL, outcome ? 0 : -1).id) { /* as in "while true" */
+            return;
+        }
         twi_emit(scope, TW_BOOL,
                  (twi_instruction){.op = outcome ? TWI_OP_JUMP_IF : TWI_OP_JUMP_UNLESS,
                                    .in = {value, label}});

@@ -19,7 +19,7 @@ struct twi_machine_step {
     uint32_t offset; /* of a field; or a type's slot */
     uint32_t out;
     uint32_t in[TWI_OPERANDS];
-    int32_t jump; /* in steps, from this one */
+    int32_t jump; /* in bytes, from this step */
     union {
         struct {
             const void *data;

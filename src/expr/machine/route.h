@@ -48,22 +48,35 @@ TW_INLINE void *twi_look_up(twi_machine *machine, tw_entity entity, uint32_t slo
                   : NULL;
 }
 
+TW_INLINE bool twi_meet_need(twi_expr_cell *frame, const twi_need *need, const void *address) {
+    frame[need->address].u = (uintptr_t)address;
+    return need->refusal != (twi_refusal)(address != NULL);
+}
+
+bool twi_meet_needs_slowly(twi_machine *machine, const twi_needs *needs, tw_entity entity);
+
 /* Puts the addresses of a subject's components in their registers. False if it is dead, or is
- * refused. */
-TW_INLINE bool twi_meet_needs(twi_machine *machine, twi_expr_cell *frame, const twi_needs *needs,
-                              tw_entity entity) {
-    twi_record record = twi_find(&machine->seen->state, entity);
-    if (TWI_UNLIKELY(!record)) {
+ * refused. Whatever needs a call starts over, so that this keeps its values in registers. */
+TW_INLINE bool twi_meet_needs(twi_machine *machine, twi_expr_cell *frame, const twi_needs *needs, tw_entity entity) {
+    const twi_state *state = &machine->seen->state;
+    twi_slot slot = {TWI_HOME, tw_entity_id(entity) - state->first_id};
+    if (TWI_UNLIKELY(slot.index >= state->issued)) {
+        return twi_meet_needs_slowly(machine, needs, entity);
+    }
+    twi_record record = *twi_record_at(state, slot);
+    if (TWI_UNLIKELY(!twi_is_record_of(record, entity))) {
         return false;
     }
     const twi_column_route *routes = twi_routes_of(machine, record);
-    const twi_need *list = needs->list.items;
-    for (size_t i = 0, count = needs->list.count; i < count; i++) {
-        void *address = twi_follow(machine, routes, entity, record, list[i].slot);
-        if (list[i].refusal == (twi_refusal)(address != NULL)) {
+    const twi_need *need = needs->list.items;
+    for (size_t left = needs->list.count; left > 0; left--, need++) {
+        const twi_column_route *route = &routes[need->slot];
+        if (TWI_UNLIKELY(!route->blocks)) {
+            return twi_meet_needs_slowly(machine, needs, entity);
+        }
+        if (!twi_meet_need(frame, need, twi_end_of_route(route, twi_record_row(record)))) {
             return false;
         }
-        frame[list[i].address].u = (uintptr_t)address;
     }
     return true;
 }
