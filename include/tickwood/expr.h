@@ -22,7 +22,7 @@ enum {
     TW_MAX_EXPR_DEPTH = 128,       /* of nesting */
     TW_MAX_EXPR_AGGREGATES = 256,  /* in one expression or rule */
     TW_MAX_GRID_SIDE = 1 << 30,    /* a grid's width, height or capacity */
-    TW_MAX_LOOP_PASSES = 10000000, /* of all the loops of a rule, for one entity in one tick */
+    TW_MAX_LOOP_PASSES = 10000000, /* of `while` and `range`, for one entity in one rule */
     TW_MAX_NEIGHBOURS = 1 << 16    /* that one entity finds `within` a radius; checked as it runs */
 };
 
@@ -85,7 +85,8 @@ TW_API tw_status tw_expr_read_source(const char *name, const char *source, tw_by
 /* Spawns as many entities as the expression `count` gives (NULL for one), with the defaults of the
  * components in `with` and of those whose fields the rule names. The statements then run on those
  * entities alone, where `index` numbers them from 0, and what they add or remove is applied at
- * once. All of it happens or none. Give each rule its own name. `spawned` may be NULL. */
+ * once. A rule with loops or picks makes and runs one entity at a time. All of it happens or
+ * none. Give each rule its own name. `spawned` may be NULL. */
 TW_API tw_status tw_expr_spawn(tw_world *world, const tw_expr_rule *rule, const char *count,
                                size_t *spawned);
 

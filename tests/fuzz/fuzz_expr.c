@@ -48,12 +48,38 @@ static void try_expression(const char *text, tw_expr_use use, const tw_expr_spac
     tw_expr_destroy(&expr);
 }
 
+/* Loops may rightly take seconds to reach their limits, so they are stopped long before. */
+static bool has_run_long(void *checks) {
+    return ++*(int *)checks > 50;
+}
+
+static tw_status spawn_briefly(tw_world *world, const tw_expr_rule *rule, const char *count) {
+    int checks = 0;
+    tw_set_interrupt(&(tw_interrupt){has_run_long, &checks}, NULL);
+    tw_status status = tw_expr_spawn(world, rule, count, NULL);
+    tw_set_interrupt(NULL, NULL);
+    return status;
+}
+
+static bool runs_briefly(const tw_world *world) {
+    tw_world *fork;
+    tw_status status = tw_fork(world, NULL, &fork);
+    if (status == TW_OK) {
+        int checks = 0;
+        tw_set_interrupt(&(tw_interrupt){has_run_long, &checks}, NULL);
+        status = tw_run(fork, 2);
+        tw_set_interrupt(NULL, NULL);
+        tw_destroy(&fork);
+    }
+    return status != TW_STOPPED && status != TW_NO_MEMORY;
+}
+
 static void try_rule(const char *text, const char *extra, const tw_expr_space *space) {
     tw_expr_rule rule = {
         .name = "rule", .statements = &text, .statement_count = 1, .space = *space};
     tw_world *world;
     assert_ok(tw_fork(base, NULL, &world));
-    if (tw_expr_spawn(world, &rule, extra, NULL) != TW_OK) {
+    if (spawn_briefly(world, &rule, extra) != TW_OK) {
         assert_int_equal(tw_hash(world), tw_hash(base));
     }
     assert_ok(twi_validate(world));
@@ -62,10 +88,10 @@ static void try_rule(const char *text, const char *extra, const tw_expr_space *s
     for (size_t i = 0; i < 2; i++) {
         assert_ok(tw_restore(world, base));
         rule.order = orders[i];
-        if (tw_expr_add_processor(world, &rule, 0) == TW_OK) {
-            check_same_future(world, &(tw_host){.bind = tw_expr_bind});
-        } else {
+        if (tw_expr_add_processor(world, &rule, 0) != TW_OK) {
             assert_int_equal(tw_hash(world), tw_hash(base));
+        } else if (runs_briefly(world)) {
+            check_same_future(world, &(tw_host){.bind = tw_expr_bind});
         }
     }
     tw_destroy(&world);

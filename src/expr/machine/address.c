@@ -113,27 +113,3 @@ void twi_put_at(const twi_reference *field, twi_id address, uint32_t offset, twi
     }
     twi_emit_notice(scope, entity, field->type, field->field);
 }
-
-/* ---- For other parts of the compiler ---- */
-
-static twi_reference reference_to(twi_scope *scope, twi_value entity, const tw_type *type,
-                                  const tw_field *field) {
-    twi_subject *subject = twi_subject_that_is(scope, entity);
-    return (twi_reference){
-        TWI_REFERS_TO_FIELD, subject ? TWI_OF_ROW : TWI_OF_ENTITY, entity, type, field, subject};
-}
-
-twi_value twi_component_address(twi_scope *scope, twi_value entity, const tw_type *type) {
-    twi_reference component = reference_to(scope, entity, type, NULL);
-    for (size_t i = 0; i < type->field_count; i++) {
-        twi_note_read(scope, component.self, type, &type->fields[i]);
-    }
-    return component_address(&component, TW_READ);
-}
-
-void twi_assign_field(twi_scope *scope, twi_value entity, const tw_type *type,
-                      const tw_field *field, twi_value value, const twi_spot *spot) {
-    twi_reference target = reference_to(scope, entity, type, field);
-    twi_value address = component_address(&target, TW_WRITE);
-    twi_put_at(&target, address.id, field->offset, twi_fit(value, field->kind, spot));
-}

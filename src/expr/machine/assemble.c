@@ -322,8 +322,9 @@ void twi_assemble(twi_scope *scope) {
         assemble_routine(&self, self.program->routines.items[i]);
     }
     for (size_t i = 0; i < self.count; i++) {
-        int32_t steps = self.targets[i] ? (int32_t)self.label_steps[self.targets[i]] - (int32_t)i : 0;
- self.steps[i].jump = steps * (int32_t)sizeof(twi_machine_step);
+        int32_t steps =
+            self.targets[i] ? (int32_t)self.label_steps[self.targets[i]] - (int32_t)i : 0;
+        self.steps[i].jump = steps * (int32_t)sizeof(twi_machine_step);
     }
     for (size_t i = 0; i < code->outputs.count; i++) {
         outputs[i] = (twi_register){code->outputs.items[i], 0};

@@ -87,7 +87,7 @@ TWI_CHEAP_OPERATIONS(FORMULA)
     DISPATCH
 #define JUMP_WHEN(condition)                                                                       \
     if (condition) {                                                                               \
-        step = target_of(step);                                                                        \
+        step = target_of(step);                                                                    \
         DISPATCH;                                                                                  \
     }                                                                                              \
     GO_ON

@@ -14,14 +14,6 @@ bool twi_need_machine(twi_scope *scope) {
     return scope->draft->status == TW_OK;
 }
 
-bool twi_need_turns(twi_scope *scope, const char *what, const twi_spot *spot) {
-    if (!scope->compiler->has_order && !scope->compiler->is_spawn) {
-        twi_complain(scope->draft, spot,
-                     "%s needs entities to take turns; add \"order\" to the processor", what);
-    }
-    return twi_need_machine(scope);
-}
-
 /* ---- Operations in C ---- */
 
 /* A tick names the processor that failed, so that part of a label is left out. */
@@ -54,9 +46,6 @@ twi_value twi_invoke(twi_scope *scope, tw_kind type, twi_invocation invocation) 
     twi_value result = twi_emit(scope, type, twi_instruction_for(scope, op, &invocation));
     if (conduct == TWI_READS) {
         twi_note_read(scope, NULL, NULL, NULL);
-    }
-    if (conduct == TWI_WRITES) {
-        twi_emit_notice(scope, 0, NULL, NULL);
     }
     if (conduct == TWI_RESTRUCTURES && scope->compiler->is_live) {
         twi_refresh_subjects(scope);

@@ -14,9 +14,6 @@
  * would, so return twi_no_value. */
 bool twi_need_machine(twi_scope *scope);
 
-/* The same, and complains unless changes take effect at once. `what` is such as "linking". */
-bool twi_need_turns(twi_scope *scope, const char *what, const twi_spot *spot);
-
 /* ---- Operations in C ---- */
 
 typedef struct twi_invocation {
@@ -36,7 +33,7 @@ twi_instruction twi_instruction_for(twi_scope *scope, twi_op op, const twi_invoc
 /* Keeps a value from being dropped, and gives its register, for C to read as frame[register]. */
 uint32_t twi_hold(twi_value value);
 
-/* The number of a type for twi_machine_get. */
+/* The number of a type for twi_look_up. */
 uint32_t twi_type_slot(twi_scope *scope, const tw_type *type, tw_access access);
 
 /* The index in machine->attached of the one attachment with this kind and data. */
@@ -114,14 +111,6 @@ twi_subject *twi_find_subject(const twi_scope *scope, twi_subject_kind kind);
 /* The key of a draw here, which differs for each subject and each pass of a loop. With
  * compiler->draws++ it makes a tw_rng. */
 twi_value twi_random_key(twi_scope *scope, const twi_spot *spot);
-
-/* The address of an entity's component, or of none: for FETCH. */
-twi_value twi_component_address(twi_scope *scope, twi_value entity, const tw_type *type);
-
-/* Assigns to a scalar field of any entity, fitting the value and telling those who watch. Unless
- * the run is live, the entity must be the agent. */
-void twi_assign_field(twi_scope *scope, twi_value entity, const tw_type *type,
-                      const tw_field *field, twi_value value, const twi_spot *spot);
 
 /* ---- Routines ---- */
 

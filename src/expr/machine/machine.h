@@ -39,7 +39,6 @@ typedef enum twi_conduct {
     TWI_READS_NOTED, /* as the next, but only what the compiler has seen being read */
     TWI_READS,       /* the world or an attachment; it is dropped if its value is not used */
     TWI_ACTS,        /* changes registers, `found` or an attachment, but not the world */
-    TWI_WRITES,      /* fields, or anything else that moves no row */
     TWI_RESTRUCTURES /* may spawn, despawn, add or remove, so addresses are looked up again */
 } twi_conduct;
 
@@ -181,11 +180,6 @@ bool twi_run_routine(twi_machine *machine, const twi_routine *routine, tw_entity
 /* Pushes the entities that have the components that a routine needs onto `found`, in the order of
  * a query. False after a failure. */
 bool twi_find_candidates(twi_machine *machine, const twi_routine *routine);
-
-/* A type's number in a unit comes from twi_type_slot. This is an entity's value of that type in
- * `seen`, or NULL. In a live run it may be written, if the slot was asked for with TW_WRITE. It
- * lasts until the next structural change. Text and lists aside, it is quicker than tw_get. */
-void *twi_machine_get(twi_machine *machine, tw_entity entity, uint32_t slot);
 
 /* For an operation that changed an entity's structure in a live run, by the world's own calls: it
  * tells the attachments and forgets addresses. 0 means any entity. */

@@ -14,7 +14,8 @@ static twi_expr_cell run_power(twi_machine *machine, const twi_machine_step *ste
     twi_expr_cell base = twi_input(machine, step, 0), exponent = twi_input(machine, step, 1);
     const twi_expr_cell one = {.f = 1};
     known_power *known = machine->attached[twi_input(machine, step, 2).u];
-    known += ((base.u >> 32 ^ base.u) + exponent.u) * UINT64_C(0x9e3779b97f4a7c15) >> (64 - PLACE_BITS);
+    known +=
+        ((base.u >> 32 ^ base.u) + exponent.u) * UINT64_C(0x9e3779b97f4a7c15) >> (64 - PLACE_BITS);
     if (known->base != base.u || known->exponent != exponent.u) {
         twi_expr_cell result = {.f = tw_pow(base.f, exponent.f)};
         *known = (known_power){base.u, exponent.u, result.u ^ one.u};

@@ -102,10 +102,6 @@ void *twi_follow_slowly(twi_machine *machine, tw_entity entity, twi_record recor
     return twi_end_of_route(route, twi_record_row(record));
 }
 
-void *twi_machine_get(twi_machine *machine, tw_entity entity, uint32_t slot) {
-    return machine->routes ? twi_look_up(machine, entity, slot) : NULL;
-}
-
 bool twi_meet_needs_slowly(twi_machine *machine, const twi_needs *needs, tw_entity entity) {
     bool passes = twi_find(&machine->seen->state, entity) != 0;
     for (size_t i = 0; i < needs->list.count && passes; i++) {

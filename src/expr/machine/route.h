@@ -41,7 +41,8 @@ TW_INLINE void *twi_follow(twi_machine *machine, const twi_column_route *routes,
     return twi_follow_slowly(machine, entity, record, slot);
 }
 
-/* twi_machine_get, inline. */
+/* An entity's value of the type that twi_type_slot numbered, or NULL. In a live run it may be
+ * written, if the slot was asked for with TW_WRITE. It lasts until the next structural change. */
 TW_INLINE void *twi_look_up(twi_machine *machine, tw_entity entity, uint32_t slot) {
     twi_record record = twi_find(&machine->seen->state, entity);
     return record ? twi_follow(machine, twi_routes_of(machine, record), entity, record, slot)
@@ -57,7 +58,8 @@ bool twi_meet_needs_slowly(twi_machine *machine, const twi_needs *needs, tw_enti
 
 /* Puts the addresses of a subject's components in their registers. False if it is dead, or is
  * refused. Whatever needs a call starts over, so that this keeps its values in registers. */
-TW_INLINE bool twi_meet_needs(twi_machine *machine, twi_expr_cell *frame, const twi_needs *needs, tw_entity entity) {
+TW_INLINE bool twi_meet_needs(twi_machine *machine, twi_expr_cell *frame, const twi_needs *needs,
+                              tw_entity entity) {
     const twi_state *state = &machine->seen->state;
     twi_slot slot = {TWI_HOME, tw_entity_id(entity) - state->first_id};
     if (TWI_UNLIKELY(slot.index >= state->issued)) {

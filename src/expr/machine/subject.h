@@ -44,7 +44,7 @@ void twi_note_test_of_life(twi_scope *scope);
 void twi_note_read(twi_scope *scope, const twi_subject *subject, const tw_type *type,
                    const tw_field *field);
 
-/* After a write: tells those who watch that field. With no type, it was anything. */
+/* After a write: tells those who watch that field. */
 void twi_emit_notice(twi_scope *scope, twi_id entity, const tw_type *type, const tw_field *field);
 
 /* After a structural change: looks up the subjects at hand again. */
