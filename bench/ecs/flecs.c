@@ -205,7 +205,18 @@ static void run_add_and_remove_all(void *state, const input *in) {
     ecs_remove_all(self->world, self->types[HEALTH]);
 }
 
-/* Moving between tables beats the DontFragment trait, so it stands for sparse components too. */
+static void *create_with_sparse_health(const input *in) {
+    game *self = create(in);
+    self->types[HEALTH] = new_sparse_type(self->world, sizeof(Health));
+    return self;
+}
+
+const contender flecs_sparse_contender = {"flecs, DontFragment",
+                                          create_with_sparse_health,
+                                          destroy,
+                                          checksum,
+                                          {[ADD_AND_REMOVE_SPARSE] = run_add_and_remove}};
+
 const contender flecs_contender = {"flecs",
                                    create,
                                    destroy,

@@ -92,7 +92,8 @@ static const contender *const contenders[] = {
     &tickwood_sparse_colony, &tickwood_ordinary_colony,
     &arrays_contender,
 #ifdef HAS_FLECS
-    &flecs_contender, &flecs_table_frame, &flecs_sparse_frame, &flecs_colony,
+    &flecs_contender, &flecs_sparse_contender,
+    &flecs_table_frame, &flecs_sparse_frame, &flecs_colony,
 #endif
 #ifdef HAS_ENTT
     &entt_contender, &entt_view_frame, &entt_group_frame, &entt_colony,
