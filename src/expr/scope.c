@@ -11,7 +11,8 @@ static void parse_space(twi_compiler *compiler, const tw_expr_space *space) {
         {"space x, ", "space y, ", "space width, ", "space height, "},
         {"grid x, ", "grid y, ", "grid width, ", "grid height, "}};
     twi_draft *draft = &compiler->draft;
-    bool is_grid = space->declarations && strstr(space->declarations, "grid ");
+    const char *lines = space->declarations ? space->declarations : "";
+    bool is_grid = strncmp(lines, "grid ", 5) == 0 || strstr(lines, "\ngrid ");
     if (!space->x != !space->y || (!space->x && !is_grid && (space->width || space->height))) {
         twi_draft_note(draft, tw_fail(TW_INVALID, "a space needs both x and y"));
         return;
