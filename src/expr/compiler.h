@@ -36,8 +36,8 @@ typedef struct twi_attempt {
     bool is_machine;
     bool must_repeat;
     uint32_t repeats;
-    uint64_t
-        floats[TW_MAX_EXPR_BYTES / 8 / 64]; /* the locals, by number, that a loop makes floats */
+    /* The locals, by number, that a loop makes floats, or that start as none and become cells. */
+    uint64_t widened[TW_MAX_EXPR_BYTES / 8 / 64];
 } twi_attempt;
 
 enum { TWI_MOST_REPEATS = 8 };

@@ -425,6 +425,10 @@ static void complain_of_unknown(const call *c) {
     for (size_t i = 0; i < TWI_LENGTH(functions); i++) {
         twi_nearest_offer(&nearest, functions[i].name);
     }
+    if (twi_is_named(c->node, "cells")) {
+        twi_complain(c->scope->draft, &c->node->spot,
+                     "cells() belongs in a loop: for c in cells()");
+    }
     const char *best = twi_is_named(c->node, "avg") ? "mean" : nearest.best;
     twi_complain_of_name(c->scope->draft, &c->node->spot, "unknown function", c->node->name, best);
 }

@@ -138,6 +138,9 @@ static void complain_of_unknown(twi_compiler *compiler, const twi_node *node) {
     for (given i = TICK; i < NOT_GIVEN; i++) {
         twi_nearest_offer(&nearest, given_names[i]);
     }
+    if (compiler->declared.has_grid) {
+        twi_nearest_offer(&nearest, "here");
+    }
     twi_complain_of_name(&compiler->draft, &node->spot, "unknown name", node->name, nearest.best);
 }
 
@@ -329,6 +332,9 @@ static twi_reference to_member(twi_scope *scope, const twi_node *node) {
     case TWI_REFERS_TO_MESSAGE:
         return to_value(message_field(scope, node));
     case TWI_REFERS_TO_SELF: {
+        if (scope->compiler->declared.has_grid && twi_is_named(node, "here")) {
+            return to_value(twi_site_of_self(scope, base.self, &node->spot));
+        }
         twi_reference own =
             twi_is_named(node, "entity_id") ? base : to_component(TWI_OF_ROW, base.value, node);
         own.self = base.self;
@@ -343,6 +349,9 @@ static twi_reference to_member(twi_scope *scope, const twi_node *node) {
         if (entity.type != TW_ENTITY) {
             twi_complain(scope->draft, &node->spot, "before the dot is %s, which has no members",
                          twi_describe_type(entity.type));
+        }
+        if (scope->compiler->declared.has_grid && twi_is_named(node, "here")) {
+            return to_value(twi_site_of_entity(entity, &node->spot));
         }
         return to_component(TWI_OF_ENTITY, entity, node);
     }

@@ -79,6 +79,15 @@ bool twi_is_assigned_name(const twi_compiler *compiler, const char *name) {
     return twi_map_find(&compiler->assigned_names, name_key(name)) != NULL;
 }
 
+static bool is_widened(const twi_attempt *attempt, const twi_local *local) {
+    return attempt->widened[local->number / 64] >> local->number % 64 & 1;
+}
+
+static void widen_from_start(twi_attempt *attempt, const twi_local *local) {
+    attempt->widened[local->number / 64] |= UINT64_C(1) << local->number % 64;
+    attempt->must_repeat = true;
+}
+
 void twi_declare_local(twi_scope *scope, const twi_node *node, twi_value value) {
     twi_compiler *compiler = scope->compiler;
     if (twi_find_local(compiler, node->name) || twi_is_taken_name(compiler, node->name)) {
@@ -86,9 +95,8 @@ void twi_declare_local(twi_scope *scope, const twi_node *node, twi_value value) 
     }
     twi_local local = {node->name, value, 0, compiler->declared_locals++, scope->loop};
     if (scope->is_machine && twi_is_assigned_name(compiler, node->name)) {
-        if (value.type == TW_I64 &&
-            compiler->attempt->floats[local.number / 64] >> local.number % 64 & 1) {
-            value = twi_convert(value, TW_F64, &node->spot);
+        if (is_widened(compiler->attempt, &local) && (value.type == TW_I64 || twi_is_none(value))) {
+            value = twi_convert(value, value.type == TW_I64 ? TW_F64 : TWI_SITE, &node->spot);
         }
         if (value.type == TW_I64) {
             local.as_float = twi_new_spare_variable(twi_convert(value, TW_F64, &node->spot)).id;
@@ -116,8 +124,7 @@ static void make_float(twi_scope *scope, twi_local *local, const twi_spot *spot)
                      "\"%.60s\" becomes a float here; make it one from the start, as in 0.0",
                      local->name);
     } else if (local->loop != scope->loop) {
-        attempt->floats[local->number / 64] |= UINT64_C(1) << local->number % 64;
-        attempt->must_repeat = true;
+        widen_from_start(attempt, local);
     }
 }
 
@@ -125,6 +132,12 @@ static void assign_local(twi_scope *scope, twi_local *local, twi_value value,
                          const twi_spot *spot) {
     if (local->value.type == TW_I64 && value.type == TW_F64) {
         make_float(scope, local, spot);
+    }
+    twi_attempt *attempt = scope->compiler->attempt;
+    if (local->value.type == TW_ENTITY && value.type == TWI_SITE && !is_widened(attempt, local) &&
+        attempt->repeats < TWI_MOST_REPEATS) { /* as after "let best = none" */
+        widen_from_start(attempt, local);
+        local->value.type = TWI_SITE;
     }
     value = twi_convert(value, local->value.type, spot);
     if (!scope->is_machine) {

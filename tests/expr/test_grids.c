@@ -266,6 +266,9 @@ TEST(moves_wrap_or_stop_at_the_edge) {
                  {"move to cell_at(6, 2)", 1, 2},
                  {"move to cell_at(0, 4)", 2, 1},
                  {"move to none", 2, 1},
+                 {"let c = none; for k in range(2) { move to c; c = cell_at(k, 3) }", 0, 3},
+                 {"move to (argmin(place.x).here.y + 4, 2)", 4, 2},
+                 {"move by (0, sum(self.here.x - here.x within 2))", 2, 3},
                  {"move to argmin(place.x)", 0, 0},
                  {"move to argmin(spot.x)", 2, 1},
                  {"place.x += 5; move to here", 2, 1}};
@@ -380,6 +383,8 @@ TEST(mistakes_are_named) {
     static const char *const cases[][2] = {
         {"mood.got = here", "expected an integer, but this is a cell"},
         {"mood.got = here.z", "a cell has no"},
+        {"let c = self; c = here", "expected an entity, but this is a cell"},
+        {"mood.got = cell.x", "\"cell\" belongs in"},
         {"move to 3", "expected a cell, but this is an integer"},
         {"move by (0.5, 1)", "expected an integer, but this is a float"},
         {"move to best_cell(within 1)", "needs a value"},

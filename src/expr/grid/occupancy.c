@@ -224,7 +224,7 @@ static tw_status finish_grid(twi_machine *machine, const void *data TW_I_UNUSED,
         return twi_update_board(machine, grid) ? TW_OK : machine->status;
     }
     clear(grid);
-    return twi_at(fill(machine, grid, machine->world), "once all have moved at once");
+    return twi_at(fill(machine, grid, machine->world), "with no \"order\", all move at once");
 }
 
 static void close_grid(twi_machine *machine, const void *data TW_I_UNUSED, void *state) {

@@ -105,15 +105,27 @@ twi_value twi_centre(twi_scope *scope, const twi_spot *spot) {
     return candidate.id ? candidate : twi_here(scope, spot);
 }
 
-twi_value twi_compile_site(twi_scope *scope, const twi_node *node) {
+twi_value twi_site_of_entity(twi_value entity, const twi_spot *spot) {
     static const twi_operation site_of_entity = {run_site_of_entity, TWI_READS};
+    const twi_grid_plan *grid = twi_plan_agents(entity.scope, spot);
+    return grid ? TWI_INVOKE(entity.scope, TWI_SITE, &site_of_entity, grid, {entity.id}, spot)
+                : twi_no_value(entity.scope);
+}
+
+twi_value twi_site_of_self(twi_scope *scope, struct twi_subject *self, const twi_spot *spot) {
+    twi_subject *innermost = scope->subject;
+    scope->subject = self ? self : innermost;
+    twi_value site = twi_here(scope, spot);
+    scope->subject = innermost;
+    return site;
+}
+
+twi_value twi_compile_site(twi_scope *scope, const twi_node *node) {
     twi_value value = twi_compile(scope, node);
     if (value.type != TW_ENTITY || twi_is_none(value)) {
         return twi_convert(value, TWI_SITE, &node->spot);
     }
-    const twi_grid_plan *grid = twi_plan_agents(scope, &node->spot);
-    return grid ? TWI_INVOKE(scope, TWI_SITE, &site_of_entity, grid, {value.id}, &node->spot)
-                : twi_no_value(scope);
+    return twi_site_of_entity(value, &node->spot);
 }
 
 static twi_value test_empty(twi_value site, const twi_spot *spot) {
@@ -136,10 +148,12 @@ bool twi_name_site(twi_scope *scope, const twi_node *name, twi_value *value) {
         *value = candidate;
     } else if (candidate.id && twi_is_named(name, "empty")) {
         *value = test_empty(candidate, &name->spot);
-    } else if (twi_is_named(name, "empty") && !tw_find_type(scope->compiler->world, "empty")) {
+    } else if ((twi_is_named(name, "empty") || twi_is_named(name, "cell")) &&
+               !tw_find_type(scope->compiler->world, name->name)) {
         twi_complain(
             scope->draft, &name->spot,
-            "\"empty\" belongs in a search such as random_cell(empty); or write here.empty");
+            "\"%s\" belongs in a search such as random_cell(); an agent's cell is \"here\"",
+            name->name);
         *value = twi_no_value(scope);
     } else {
         return false;

@@ -14,6 +14,10 @@ twi_value twi_candidate(twi_scope *scope);
 /* What `within` is measured from: the candidate, or else `here`. */
 twi_value twi_centre(twi_scope *scope, const twi_spot *spot);
 
+/* `other.here`, which is none for an entity without a position, and `self.here`. */
+twi_value twi_site_of_entity(twi_value entity, const twi_spot *spot);
+twi_value twi_site_of_self(twi_scope *scope, struct twi_subject *self, const twi_spot *spot);
+
 /* Compiles a cell, or an entity that stands for its cell. */
 twi_value twi_compile_site(twi_scope *scope, const twi_node *node);
 
