@@ -12,6 +12,7 @@
 #include "tickwood/json.h"
 
 #define QUOTE_IT "put the text in quotes, or write it as a block under |"
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 typedef struct reader {
     yaml_parser_t parser;
@@ -76,6 +77,9 @@ static tw_status fail_syntax(const reader *in) {
     char found = parser->error == YAML_READER_ERROR ? '\0' : *text_at(in, mark);
     if (found == '\t') {
         return fail_at(mark, problem, "indent with spaces, and not tabs");
+    }
+    if (strstr(in->text, NO_BREAK_SPACE)) {
+        return fail_at(mark, problem, "the file has no-break spaces, which YAML takes for letters");
     }
     if (found == '`') {
         return fail_at(mark, problem, "remove the Markdown fence around the YAML");
@@ -227,6 +231,9 @@ static tw_status read_member(reader *in, const position *where, const yaml_event
     if (key_event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE && strchr(key, '?')) {
         return fail_at(key_event->end_mark, "YAML takes the text before \": \" for a key",
                        QUOTE_IT);
+    }
+    if (key_event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE && strstr(key, NO_BREAK_SPACE)) {
+        return fail_at(mark, "this key has a no-break space", "make it an ordinary one");
     }
     if (json_object_get(object, key)) {
         char problem[160];

@@ -60,6 +60,8 @@ static void test_rules_that_yaml_would_change_are_refused(void **state TW_I_UNUS
         {"a: 1\nb: 2\na: 3", "line 3, column 1: the key \"a\" is repeated"},
         {"a:\n\tb: 1", "line 2, column 1: not valid YAML"},
         {"a:\n\tb: 1", "indent with spaces"},
+        {"a: 1\nb:\xc2\xa0x\nc: 2", "no-break spaces"},
+        {"a:\n\xc2\xa0\xc2\xa0x: 1", "line 2, column 1: this key has a no-break space"},
         {"a: [1\nb: 2", "from line 1"},
         {"```yaml\na: 1\n```", "Markdown fence"},
         {"a: 1\nb: \x01", "line 2, column 4"},

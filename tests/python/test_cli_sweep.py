@@ -132,4 +132,4 @@ def test_a_stopped_sweep_goes_on_from_where_it_was(tickwood, sweep, number):
     assert number == signal.SIGKILL or "stopped after 2 of 4 episodes" in error
     assert "2 of 4 episodes are already" in tickwood.run(*options, "--vary", "pace=1,2").stderr
     assert table((tickwood.folder / "out.csv").read_text()) == sweep(*common, "--vary", "pace=1,2")
-    assert not checkpoint.exists()
+    assert [path.name for path in tickwood.folder.glob("out.csv*")] == ["out.csv"]

@@ -13,6 +13,12 @@ tw_status cli_results_open(cli_session *session, cli_results *results) {
     if (path) {
         TW_TRY(cli_format_of_rows_file(session, path, &results->format));
         TW_TRY(cli_output_open(&results->file, path));
+        if (results->file.draft.data) {
+            /* It can be written. Until then there is no draft for a kill to leave behind. */
+            (void)cli_output_close(&results->file, TW_STOPPED);
+            results->ordinary_file = path;
+            return TW_OK;
+        }
     } else if (cli_given(args, "--json")) {
         results->format = "json";
         results->screen.format = CLI_JSON_LINES;
@@ -49,6 +55,10 @@ static void put_csv_row(twi_writer *text, const json_t *cells) {
 tw_status cli_results_start(cli_results *results, const json_t *columns) {
     twi_writer text = {.bytes = &(tw_bytes){0}};
     results->columns = columns;
+    if (results->ordinary_file) {
+        TW_TRY(cli_output_open(&results->file, results->ordinary_file));
+        results->is_open = true;
+    }
     if (is_format(results, "csv")) {
         put_csv_row(&text, columns);
     }

@@ -8,7 +8,8 @@
 #include "cli/session.h"
 
 typedef struct cli_results {
-    const char *format; /* "csv", "jsonl" or "json" */
+    const char *format;        /* "csv", "jsonl" or "json" */
+    const char *ordinary_file; /* its path, unless it is a pipe, a device or the screen */
     bool is_open, is_file;
     cli_output file;
     cli_stream screen;

@@ -131,7 +131,7 @@ static tw_status prepare_episodes(const cli_args *args, sweep *job) {
     twi_writer path = {.bytes = &job->checkpoint};
     if (cli_given(args, "--checkpoint")) {
         twi_print(&path, "%s", cli_given(args, "--checkpoint"));
-    } else if (job->results.file.draft.data) {
+    } else if (job->results.ordinary_file) {
         twi_print(&path, "%s.checkpoint", cli_given(args, "--out"));
     }
     TW_TRY(path.status);
@@ -175,9 +175,8 @@ tw_status cli_run_sweep(cli_session *session) {
     const cli_args *args = session->args;
     sweep job = {0};
     tw_status status = run(session, &job);
-    bool is_named_file = job.results.file.draft.data != NULL;
     status = cli_results_close(&job.results, status);
-    if (status == TW_OK && is_named_file) {
+    if (status == TW_OK && job.results.ordinary_file) {
         cli_say("Wrote %zu row%s to %s.", job.results.rows, cli_plural((long long)job.results.rows),
                 cli_given(args, "--out"));
     }
