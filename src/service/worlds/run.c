@@ -224,14 +224,14 @@ static tw_status take_stride(runner *r, twi_stride *stride) {
     return ticks == 0 ? take_step(r) : TW_OK;
 }
 
-/* Strides start short, so that readers are never behind by much of a run. */
+/* Strides start short, so that readers soon see that the run has begun. */
 static tw_status use_turn(runner *r) {
     if (r->served->removed) {
         r->ending = TWI_STOPPED;
         return TW_OK;
     }
     int64_t left = r->options.steps - r->done;
-    int64_t most_ticks = r->done / 2 < left ? r->done / 2 : left;
+    int64_t most_ticks = r->done < left / 4 ? 4 * r->done : left;
     twi_stride stride;
     if (r->options.profile || !twi_begin_stride(&stride, r->served, most_ticks)) {
         return take_step(r);
