@@ -269,10 +269,16 @@ static twi_value compile_anywhere(twi_scope *scope, const twi_node *node) {
     }
 }
 
-twi_value twi_compile(twi_scope *scope, const twi_node *node) {
-    if (++scope->compiler->visited_nodes > MOST_NODES) {
-        twi_complain_of_limit(scope->draft, &node->spot, MOST_NODES, "operations");
+void twi_limit_operations(twi_scope *scope, const twi_spot *spot) {
+    if (scope->compiler->visited_nodes > MOST_NODES ||
+        (scope->is_machine && scope->code.instructions.count / 2 > MOST_NODES)) {
+        twi_complain_of_limit(scope->draft, spot, MOST_NODES, "operations");
     }
+}
+
+twi_value twi_compile(twi_scope *scope, const twi_node *node) {
+    scope->compiler->visited_nodes++;
+    twi_limit_operations(scope, &node->spot);
     return scope->draft->status == TW_OK ? twi_bring(scope, compile_anywhere(scope, node))
                                          : twi_no_value(scope);
 }

@@ -47,6 +47,10 @@ twi_value twi_hypotenuse(twi_value a, twi_value b);
 const char *twi_aggregate_name(size_t index);
 twi_value twi_compile_aggregate(twi_scope *scope, const twi_node *call);
 
+/* Complains if the code has grown too large. Inside loops, a draw or a structural change takes an
+ * instruction for each of them. */
+void twi_limit_operations(twi_scope *scope, const twi_spot *spot);
+
 /* Complains past the limit, towards which picks and loops over entities count too. */
 void twi_count_aggregate(twi_scope *scope, const twi_spot *spot);
 

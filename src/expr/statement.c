@@ -268,6 +268,7 @@ void twi_compile_statement(twi_scope *scope, const twi_node *statement) {
                                               [TWI_NODE_REMOVE] = TWI_EFFECT_REMOVE,
                                               [TWI_NODE_DESPAWN] = TWI_EFFECT_DESPAWN,
                                               [TWI_NODE_SEND] = TWI_EFFECT_SEND};
+    twi_limit_operations(scope, &statement->spot);
     if (scope->draft->status != TW_OK) {
         return;
     }

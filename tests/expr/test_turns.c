@@ -152,6 +152,37 @@ TEST(aggregates_keep_up_without_scanning) {
     finish(world);
 }
 
+TEST(an_aggregate_follows_those_inside_it) {
+    tw_world *world = people("4");
+    assert_ok(
+        take_turns(world, "self", "add Frozen; result.i = count(person.age < count(Frozen))"));
+    assert_holds(world, "all(result.i == person.age + 1)");
+    assert_ok(take_turns(world, "self", "spawn Health; result.i = sum(count() where Person)"));
+    assert_holds(world, "all(result.i == 4 * (person.age + 5))");
+    finish(world);
+}
+
+TEST(powers_are_those_of_tiles) {
+    tw_world *world = people("400");
+    assert_ok(take_turns(world, "random", "result.f = (person.age % 50) ** (person.age % 7 / 2)"));
+    assert_holds(world, "all(result.f == (person.age % 50) ** (person.age % 7 / 2))");
+    finish(world);
+}
+
+TEST(nothing_is_copied_until_an_agent_acts) {
+    tw_world *world = people("4"), *before;
+    assert_ok(add_turns(world, "late", "random", "tick == 1 and person.age > 1", "result.i += 1"));
+    for (int tick = 0; tick < 2; tick++) {
+        assert_ok(tw_snapshot(world, &before));
+        assert_ok(tw_step(world));
+        assert_int_equal(tw_get(world, 1, Result) == tw_get(before, 1, Result), tick == 0);
+        assert_holds(before, "sum(result.i) == 0");
+        tw_destroy(&before);
+    }
+    assert_holds(world, "sum(result.i) == 2");
+    finish(world);
+}
+
 TEST(a_float_sum_forgets_what_it_once_held) {
     tw_world *world = people("40");
     assert_ok(
@@ -282,6 +313,9 @@ int main(void) {
         cmocka_unit_test(a_pick_follows_weights_and_groups),
         cmocka_unit_test(a_shuffled_loop_takes_each_member_once),
         cmocka_unit_test(aggregates_keep_up_without_scanning),
+        cmocka_unit_test(an_aggregate_follows_those_inside_it),
+        cmocka_unit_test(powers_are_those_of_tiles),
+        cmocka_unit_test(nothing_is_copied_until_an_agent_acts),
         cmocka_unit_test(a_float_sum_forgets_what_it_once_held),
         cmocka_unit_test(observers_may_change_and_copy_the_world),
         cmocka_unit_test(children_and_links_leave_aggregates_with_their_entity),

@@ -1,4 +1,5 @@
 /* Wrong text, limits and failures of rules that the machine runs. */
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/error.h"
@@ -136,6 +137,20 @@ TEST(all_turns_share_a_budget) {
     tw_destroy(&world);
 }
 
+TEST(loops_do_not_hide_the_size_of_a_rule) {
+    enum { LOOPS = 100, STATEMENTS = 4000 };
+    static char text[TW_MAX_EXPR_BYTES];
+    size_t size = 0;
+    for (int i = 0; i < LOOPS + STATEMENTS; i++) {
+        size += (size_t)snprintf(text + size, sizeof text - size,
+                                 i < LOOPS ? "for e%d in each() {" : "despawn;", i);
+    }
+    memset(text + size, '}', LOOPS);
+    tw_world *world = new_world(NULL);
+    assert_fails(take_turns(world, "random", text), TW_LIMIT, "131072 operations");
+    tw_destroy(&world);
+}
+
 static bool is_third_call(void *calls) {
     return ++*(int *)calls >= 3;
 }
@@ -216,6 +231,7 @@ int main(void) {
         cmocka_unit_test(a_loop_makes_a_local_a_float_for_every_pass),
         cmocka_unit_test(an_endless_loop_fails_the_tick_which_changes_nothing),
         cmocka_unit_test(all_turns_share_a_budget),
+        cmocka_unit_test(loops_do_not_hide_the_size_of_a_rule),
         cmocka_unit_test(a_loop_can_be_stopped),
         cmocka_unit_test(any_allocation_may_fail),
     };

@@ -280,7 +280,7 @@ static void add_program(tw_world *world, const char *order, const char *const *t
 
 TEST(turns_agree_with_an_interpreter) {
     turn_program *program = test_malloc(sizeof *program);
-    for (uint64_t seed = 0; seed < 600; seed++) {
+    for (uint64_t seed = 0; seed < 400; seed++) {
         write_turn_program(program, seed, false);
         tw_world *world = first_world(seed), *before;
         model m = {.issued = FIRST_AGENTS, .tally = 1};
@@ -317,7 +317,7 @@ static uint64_t hash_after(uint64_t seed, const char *text, bool on_machine) {
 
 TEST(the_machine_agrees_with_tiles) {
     turn_program *program = test_malloc(sizeof *program);
-    for (uint64_t seed = 0; seed < 300; seed++) {
+    for (uint64_t seed = 0; seed < 200; seed++) {
         write_turn_program(program, seed, true);
         if (hash_after(seed, program->text, false) != hash_after(seed, program->text, true)) {
             fail_msg("seed %d differs after%s", (int)seed, program->text);

@@ -164,7 +164,7 @@ static const part *condition(writer *w, int depth) {
         made->a = entity(w, depth - 1);
         say(w, made->kind == HAS_MARK ? ".Mark" : "");
     } else if (made->kind == HAS_MARK) {
-        say(w, "has(Mark)");
+        say(w, w->members && below(w, 2) ? "Mark" : "has(Mark)");
     } else if (made->kind == CAN_PICK) {
         say(w, "none != pick(");
         over_members(w, made, depth - 1, NULL);

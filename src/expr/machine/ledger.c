@@ -1,7 +1,7 @@
 #include "expr/machine/ledger.h"
 
 #include "expr/expression.h"
-#include "expr/machine/steps.h"
+#include "expr/machine/subject.h"
 #include "expr/networks.h"
 #include "expr/over_cells.h"
 #include "tickwood/link.h"
@@ -200,6 +200,7 @@ twi_value twi_close_ledger(twi_scope *scope, twi_ledger_draft *draft,
     twi_pass_over_cells(scope, &call->spot);
     twi_pass_over_links(scope, &call->spot);
     const twi_routine *routine = twi_close_routine(scope, &draft->routine);
+    twi_note_test_of_life(scope); /* for a ledger around this one */
     if (scope->draft->status != TW_OK) {
         return twi_no_value(scope);
     }
