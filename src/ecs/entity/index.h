@@ -118,6 +118,17 @@ TW_INLINE twi_record *twi_rewrite_record(twi_heap *heap, twi_state *state, twi_s
     return twi_claim_word(heap, state, &state->records[slot.side], &twi_record_format, slot.index);
 }
 
+/* The record of an id of this domain, if it is claimed; or NULL. */
+TW_INLINE twi_record *twi_claimed_record(const twi_state *state, tw_entity entity) {
+    uint32_t index = tw_entity_id(entity) - state->first_id;
+    if (TWI_UNLIKELY(index >= state->issued)) {
+        return NULL;
+    }
+    uint8_t *page = state->records[TWI_HOME]->blocks[index >> TWI_PAGE_SHIFT];
+    return twi_bears_claim(page, state->claim) ? (twi_record *)page + (index & TWI_PAGE_MASK)
+                                               : NULL;
+}
+
 /* The place just above the stack of free handles. */
 TW_INLINE tw_entity *twi_write_free_handle(twi_heap *heap, twi_state *state) {
     return twi_write_word(heap, state, &state->free_handles, &twi_handle_format, state->free_count);

@@ -12,17 +12,6 @@ TW_INLINE bool is_undisturbed(const tw_world *world) {
     return world->mode == TWI_LIVE && !world->open && !world->observers;
 }
 
-/* The record of an id of this domain, if it is claimed; or NULL. */
-TW_INLINE twi_record *claimed_record(const twi_state *state, tw_entity entity) {
-    uint32_t index = tw_entity_id(entity) - state->first_id;
-    if (TWI_UNLIKELY(index >= state->issued)) {
-        return NULL;
-    }
-    uint8_t *page = state->records[TWI_HOME]->blocks[index >> TWI_PAGE_SHIFT];
-    return twi_bears_claim(page, state->claim) ? (twi_record *)page + (index & TWI_PAGE_MASK)
-                                               : NULL;
-}
-
 TW_INLINE bool find_used_row(const twi_state *state, tw_archetype *archetype, size_t index,
                              twi_row *row) {
     twi_locate_row(archetype, index, row);
@@ -44,7 +33,7 @@ TW_INLINE bool find_next_row(const twi_state *state, tw_archetype *archetype, tw
 /* The record of a live entity whose row can be removed as things are; or NULL. */
 TW_INLINE twi_record *find_removal(const tw_world *world, tw_entity entity, twi_removal *removal) {
     const twi_state *state = &world->state;
-    twi_record *record = is_undisturbed(world) ? claimed_record(state, entity) : NULL;
+    twi_record *record = is_undisturbed(world) ? twi_claimed_record(state, entity) : NULL;
     if (TWI_UNLIKELY(!record || !twi_is_record_of(*record, entity))) {
         return NULL;
     }
@@ -57,7 +46,7 @@ TW_INLINE twi_record *find_removal(const tw_world *world, tw_entity entity, twi_
                      !find_used_row(state, archetype, last, &removal->last))) {
         return NULL;
     }
-    removal->last_record = claimed_record(state, *removal->last.handle);
+    removal->last_record = twi_claimed_record(state, *removal->last.handle);
     return removal->last_record ? record : NULL;
 }
 

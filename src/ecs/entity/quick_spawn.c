@@ -3,6 +3,8 @@
 #include "ecs/storage/cache.h"
 #include "ecs/storage/row.h"
 
+enum { PREFETCH_BYTES = 512 };
+
 typedef struct twi_mould_part {
     tw_key key;
     uint8_t *block;
@@ -22,6 +24,7 @@ typedef struct twi_mould {
     uint32_t asker;  /* that of the last one that found this mould of no use */
     uint32_t id_end; /* the fresh ids below this have claimed records */
     size_t capacity;
+    const twi_mould_part *parts_end;
     twi_mould_part parts[];
 } twi_mould;
 
@@ -80,6 +83,7 @@ static void cast_mould(tw_world *world, twi_mould *mould, const tw_value *values
     }
     mould->epoch = twi_take_epoch(world);
     mould->count = count;
+    mould->parts_end = mould->parts + count;
     mould->archetype = archetype;
     mould->number = mould->asker;
     mould->handles = (tw_entity *)handles->blocks[chunk];
@@ -121,64 +125,88 @@ static void prepare_mould(tw_world *world, const tw_value *values, size_t count)
     (*mould)->asker = number;
 }
 
-/* A mould with room for one more row, which may be for these values; or NULL. */
+/* A mould of this epoch, which may be for these values; or NULL. */
 TW_INLINE const twi_mould *find_mould(const tw_world *world, const tw_value *values, size_t count) {
     twi_cache *cache = twi_cache_of(world);
     if (TWI_UNLIKELY(!cache || count == 0 || !is_undisturbed(world))) {
         return NULL;
     }
     const twi_mould *mould = *place_of_mould(cache, values, count);
-    bool fits = mould && mould->count == count && twi_is_epoch(world, mould->epoch) &&
-                mould->archetype->rows - mould->first_row < mould->room;
-    return TWI_LIKELY(fits) ? mould : NULL;
+    if (TWI_UNLIKELY(!mould || mould->count != count || !twi_is_epoch(world, mould->epoch))) {
+        return NULL;
+    }
+    return mould;
 }
 
-/* Writes the values past the last row, where no one looks yet. False if they are not the mould's,
- * or if one of them needs a call and `may_call` is false. */
-TW_INLINE bool pour(const twi_mould *mould, const tw_value *values, size_t count, bool may_call) {
-    size_t within = mould->archetype->rows - mould->first_row;
-    const twi_mould_part *part = mould->parts;
-    for (const tw_value *value = values; value != values + count; value++, part++) {
-        if (TWI_UNLIKELY(value->key != part->key)) {
-            return false;
-        }
-        if (part->size == 0) {
-            continue;
-        }
-        uint8_t *place = part->block + within * part->size;
-        if (may_call) {
-            twi_store_value(place, part->type, value->data);
-        } else if (TWI_UNLIKELY(!value->data ||
-                                !twi_copy_if_small(place, value->data, part->size))) {
-            return false;
-        }
+/* New rows are seldom in cache, and are too many streams for the processor to follow by itself. */
+TW_INLINE void prefetch_after(const void *place) {
+    twi_prefetch_past(place, PREFETCH_BYTES);
+}
+
+/* False if the value needs a call, and `may_call` is false. */
+TW_INLINE bool pour_value(const twi_mould_part *part, size_t within, const void *data, bool may_call) {
+    if (TWI_LIKELY(part->size == 8 && data)) {
+        prefetch_after(part->block + within * 8);
+        memcpy(part->block + within * 8, data, 8);
+        return true;
     }
+    if (part->size == 0) {
+        return true;
+    }
+    uint8_t *place = part->block + within * part->size;
+    prefetch_after(place);
+    if (may_call) {
+        twi_store_value(place, part->type, data);
+        return true;
+    }
+    return data && twi_copy_if_small(place, data, part->size);
+}
+
+/* Writes the values past the last row, where no one looks yet. False if they do not fit the mould.
+ */
+TW_INLINE bool pour(const twi_mould *mould, const tw_value *values, bool may_call) {
+    size_t within = mould->archetype->rows - mould->first_row;
+    if (TWI_UNLIKELY(within >= mould->room)) {
+        return false;
+    }
+    const twi_mould_part *part = mould->parts;
+    do {
+        if (TWI_UNLIKELY(values->key != part->key || !pour_value(part, within, values->data, may_call))) {
+            return false;
+        }
+        values++;
+    } while (++part != mould->parts_end);
     return true;
 }
 
-TW_INLINE void commit_row(twi_state *state, const twi_mould *mould, tw_entity entity,
-                          twi_record *record) {
-    uint32_t row = mould->archetype->rows++;
-    state->entity_count++;
-    mould->handles[row - mould->first_row] = entity;
+TW_INLINE void commit_row(twi_state *state, const twi_mould *mould, tw_entity entity, twi_record *record) {
+    uint32_t row = mould->archetype->rows;
+    tw_entity *handle = &mould->handles[row - mould->first_row];
+    prefetch_after(handle);
     *record = twi_make_record(entity, mould->number, row);
+    mould->archetype->rows = row + 1;
+    *handle = entity;
+    state->entity_count++;
 }
 
 /* Gives the poured row the next handle, or returns false. */
 TW_INLINE bool try_committing(twi_state *state, const twi_mould *mould, tw_entity *entity) {
     tw_entity handle = twi_next_handle(state);
-    uint32_t index = state->issued;
-    if (state->free_count > 0) {
-        index = tw_entity_id(handle) - state->first_id;
-        if (TWI_UNLIKELY(!twi_bears_claim(state->records[TWI_HOME]->blocks[index >> TWI_PAGE_SHIFT],
-                                          state->claim))) {
+    if (state->free_count == 0) {
+        if (TWI_UNLIKELY(state->issued >= mould->id_end)) {
             return false;
         }
-    } else if (TWI_UNLIKELY(index >= mould->id_end)) {
-        return false;
+        twi_record *record = twi_record_at(state, (twi_slot){TWI_HOME, state->issued++});
+        prefetch_after(record);
+        commit_row(state, mould, tw_entity_id(handle), record);
+    } else {
+        twi_record *record = twi_claimed_record(state, handle);
+        if (TWI_UNLIKELY(!record)) {
+            return false;
+        }
+        state->free_count--;
+        commit_row(state, mould, handle, record);
     }
-    twi_take_handle(state);
-    commit_row(state, mould, handle, twi_record_at(state, (twi_slot){TWI_HOME, index}));
     if (entity) {
         *entity = handle;
     }
@@ -191,7 +219,7 @@ static TWI_NOINLINE tw_status spawn_with_calls(tw_world *world, tw_entity *entit
         return twi_spawn_general(world, entity, values, count);
     }
     const twi_mould *mould = find_mould(world, values, count);
-    if (mould && pour(mould, values, count, true) && try_committing(&world->state, mould, entity)) {
+    if (mould && pour(mould, values, true) && try_committing(&world->state, mould, entity)) {
         return TW_OK;
     }
     TW_TRY(twi_spawn_general(world, entity, values, count));
@@ -202,7 +230,7 @@ static TWI_NOINLINE tw_status spawn_with_calls(tw_world *world, tw_entity *entit
 tw_status tw_spawn_values(tw_world *world, tw_entity *entity, const tw_value *values,
                           size_t count) {
     const twi_mould *mould = find_mould(world, values, count);
-    if (TWI_LIKELY(mould && pour(mould, values, count, false) &&
+    if (TWI_LIKELY(mould && pour(mould, values, false) &&
                    try_committing(&world->state, mould, entity))) {
         return TW_OK;
     }
@@ -213,16 +241,10 @@ tw_status twi_spawn_issued(tw_world *world, tw_entity entity, const tw_value *va
                            size_t count) {
     twi_state *state = &world->state;
     const twi_mould *mould = find_mould(world, values, count);
-    twi_slot slot = {TWI_HOME, tw_entity_id(entity) - state->first_id};
-    if (TWI_LIKELY(mould && slot.index < state->issued &&
-                   entity >> TWI_ID_BITS <= TWI_LAST_GENERATION)) {
-        twi_record *record = twi_record_at(state, slot);
-        const uint8_t *page = state->records[TWI_HOME]->blocks[slot.index >> TWI_PAGE_SHIFT];
-        if (TWI_LIKELY(*record == 0 && twi_bears_claim(page, state->claim) &&
-                       pour(mould, values, count, true))) {
-            commit_row(state, mould, entity, record);
-            return TW_OK;
-        }
+    twi_record *record = mould ? twi_claimed_record(state, entity) : NULL;
+    if (TWI_LIKELY(record && *record == 0 && entity >> TWI_ID_BITS <= TWI_LAST_GENERATION && pour(mould, values, true))) {
+        commit_row(state, mould, entity, record);
+        return TW_OK;
     }
     TW_TRY(twi_spawn(world, &entity, values, count));
     prepare_mould(world, values, count);

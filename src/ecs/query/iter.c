@@ -12,6 +12,8 @@ _Static_assert(sizeof(twi_cursor) <= sizeof((tw_iter *)0)->opaque, "a cursor fit
 
 enum { LARGE_ARCHETYPE = 128 }; /* rows, from which prefetching pays */
 
+enum { PREFETCH_BYTES = 512 };
+
 static _Thread_local tw_status last_loop_status;
 
 tw_status twi_check_open_queries(const tw_world *world, tw_key key) {
@@ -208,6 +210,18 @@ static TWI_NOINLINE bool leave_plan(twi_cursor *cursor, tw_chunk *chunk) {
     return next_unplanned(cursor, chunk);
 }
 
+/* Starts the streams of the next chunk, which lies elsewhere. */
+static TWI_NOINLINE bool prefetch_step(const twi_cursor *cursor) {
+    const twi_plan_step *step = cursor->step;
+    TWI_PREFETCH(step->rows);
+    for (size_t i = 0; step->rows && i < cursor->match->term_count; i++) {
+        for (size_t at = 0; step->columns[i] && at < PREFETCH_BYTES; at += TWI_LINE) {
+            twi_prefetch_past(step->columns[i], at);
+        }
+    }
+    return true;
+}
+
 bool tw_iter_next(tw_iter *iter) {
     twi_cursor *cursor = twi_cursor_of(iter);
     tw_chunk *chunk = &iter->chunk;
@@ -243,7 +257,7 @@ bool tw_iter_next(tw_iter *iter) {
         memcpy((void *)&chunk->columns[i], (void *)&step->columns[i], 2 * sizeof(void *));
         i += 2;
     } while (TWI_UNLIKELY(sizeof *step + i * sizeof(void *) < step_size));
-    return true;
+    return count < LARGE_ARCHETYPE || prefetch_step(cursor);
 }
 
 tw_status tw_iter_close(tw_iter *iter) {

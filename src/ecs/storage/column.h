@@ -175,6 +175,11 @@ TW_INLINE void twi_copy_item(void *to, const void *from, size_t size) {
     }
 }
 
+/* The address may be beyond the block, which does no harm. */
+TW_INLINE void twi_prefetch_past(const void *place, size_t bytes) {
+    TWI_PREFETCH((const void *)((uintptr_t)place + bytes));
+}
+
 /* Starts loading the header of a block that is wanted soon. Fetching its data too measured slower.
  */
 TW_INLINE void twi_prefetch_block(const twi_column *column, size_t block) {
