@@ -25,6 +25,7 @@ typedef struct tw_reader {
     const tw_i_directory *directory;
     tw_i_ids ids;
     tw_key key;
+    const tw_chunk *chunk; /* if it is for lookups */
 } tw_reader;
 
 typedef struct tw_writer {
@@ -38,10 +39,9 @@ typedef struct tw_writer {
 #define tw_writer_for(world, Name) tw_i_writer_for(world, TW_I_DATA_KEY(Name))
 
 /* In a chunk processor, a reader that gives what tw_lookup would. It lasts for the one chunk. */
-#define tw_lookup_for(chunk, Name)                                                                 \
-    tw_reader_for(tw_i_lookup_world(chunk, TW_I_DATA_KEY(Name)), Name)
+#define tw_lookup_for(chunk, Name) tw_i_lookup_for(chunk, TW_I_DATA_KEY(Name))
 
-/* Naming another type than the accessor's gives that type, at the speed of tw_get. */
+/* Naming another type than the accessor's calls tw_get, tw_get_mut or tw_lookup for that type. */
 #define tw_reader_get(reader, entity, Name)                                                        \
     (TW_I_CAST(const Name *, tw_i_read(reader, entity, TW_I_DATA_KEY(Name), sizeof(Name))))
 #define tw_writer_get(writer, entity, Name)                                                        \
@@ -51,7 +51,13 @@ typedef struct tw_writer {
 
 TW_INLINE tw_reader tw_i_reader_for(const tw_world *world, tw_key key) {
     const tw_i_directory *directory = tw_i_directory_of(world, key, TW_I_DIRECTORY_FORMAT);
-    tw_reader reader = {world, directory, directory->ids, key};
+    tw_reader reader = {world, directory, directory->ids, key, NULL};
+    return reader;
+}
+
+TW_INLINE tw_reader tw_i_lookup_for(const tw_chunk *chunk, tw_key key) {
+    tw_reader reader = tw_i_reader_for(tw_i_lookup_world(chunk, key), key);
+    reader.chunk = chunk;
     return reader;
 }
 
@@ -73,24 +79,28 @@ static TW_I_RARE void *tw_i_ask_to_write(tw_world *world, tw_entity entity, tw_k
 /* For an accessor in a local variable, the compiler sees that the keys are equal. */
 TW_INLINE const void *tw_i_read(const tw_reader *reader, tw_entity entity, tw_key key,
                                 size_t size) {
-    char *block;
-    size_t within;
-    if (TW_I_UNLIKELY(reader->key != key ||
-                      !tw_i_locate(reader->directory, reader->ids, entity, &block, &within))) {
-        return tw_i_ask_to_read(reader->world, entity, key);
+    if (TW_I_UNLIKELY(reader->key != key)) {
+        return reader->chunk ? tw_lookup_key(reader->chunk, entity, key)
+                             : tw_get_key(reader->world, entity, key);
     }
-    return block + within * size;
+    tw_i_spot spot;
+    if (tw_i_find(reader->directory, reader->ids, entity, key, &spot)) {
+        return spot.block + spot.within * size;
+    }
+    return tw_i_is_absent(reader->directory, reader->ids, entity)
+               ? NULL
+               : tw_i_ask_to_read(reader->world, entity, key);
 }
 
+/* A failure always makes the call, which leaves its reason in tw_error. */
 TW_INLINE void *tw_i_write(const tw_writer *writer, tw_entity entity, tw_key key, size_t size) {
-    char *block;
-    size_t within;
+    tw_i_spot spot;
     if (TW_I_UNLIKELY(writer->key != key ||
-                      !tw_i_locate(writer->directory, writer->ids, entity, &block, &within) ||
-                      !tw_i_is_stamped(writer->directory, block))) {
+                      !tw_i_find(writer->directory, writer->ids, entity, key, &spot) ||
+                      !tw_i_is_stamped(writer->directory, spot))) {
         return tw_i_ask_to_write(writer->world, entity, key);
     }
-    return block + within * size;
+    return spot.block + spot.within * size;
 }
 
 TW_END_C

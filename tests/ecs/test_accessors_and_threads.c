@@ -34,6 +34,34 @@ WORLD_TEST(naming_another_type_gives_that_type) {
     assert_null(tw_reader_get(&reader, entity, Number));
 }
 
+TW_SPARSE_COMPONENT(Burning, (int32_t, left));
+
+TEST(accessors_take_sparse_types_in_chunks_of_any_size) {
+    for (uint32_t chunk_bytes = 0; chunk_bytes <= 1; chunk_bytes++) {
+        tw_world *world = new_world((tw_world_options){.chunk_bytes = chunk_bytes});
+        tw_reader reader = tw_reader_for(world, Burning);
+        tw_writer writer = tw_writer_for(world, Burning);
+        spawn_numbers(world, MANY, NULL);
+        for (int32_t i = 2; i <= MANY; i += 2) {
+            assert_null(tw_reader_get(&reader, i, Burning));
+            assert_ok(tw_add(world, i, TW_NEW(Burning, i)));
+        }
+        tw_world *snapshot = snapshot_of(world);
+        for (int32_t i = 2; i <= MANY; i += 2) {
+            tw_writer_get(&writer, i, Burning)->left++;
+            assert_int_equal(tw_reader_get(&reader, i, Burning)->left, i + 1);
+            assert_int_equal(tw_get(snapshot, i, Burning)->left, i);
+            assert_null(tw_reader_get(&reader, i - 1, Burning));
+            assert_null(tw_reader_get(&reader, (tw_entity)i + ((tw_entity)1 << 31), Burning));
+        }
+        TW_EACH(world, entity, (read, Burning, burning)) {
+            assert_null(tw_writer_get(&writer, entity, Burning));
+        }
+        tw_destroy(&snapshot);
+        tw_destroy(&world);
+    }
+}
+
 static void assert_refused(const tw_writer *numbers, tw_entity entity, const char *words) {
     assert_null(tw_writer_get(numbers, entity, Number));
     assert_non_null(strstr(tw_error(), words));
@@ -137,7 +165,9 @@ TW_PROCESSOR(pass_on, (write, Number, number), (read, Target, target), (lookup, 
     for (size_t i = 0; i < count; i++) {
         const Number *theirs = tw_reader_get(&numbers, target[i].entity, Number);
         if (theirs != tw_lookup(chunk, target[i].entity, Number) ||
-            tw_reader_get(&undeclared, target[i].entity, Target)) {
+            tw_reader_get(&undeclared, target[i].entity, Target) ||
+            tw_reader_get(&numbers, target[i].entity, Target) ||
+            tw_reader_get(&undeclared, target[i].entity, Number) != theirs) {
             tw_fail_row(chunk, i, "the reader differs from tw_lookup");
         }
         number[i] = *theirs;
@@ -182,6 +212,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         with_world(a_reader_checks_the_whole_handle),
         with_world(naming_another_type_gives_that_type),
+        cmocka_unit_test(accessors_take_sparse_types_in_chunks_of_any_size),
         with_world(a_writer_is_refused_wherever_tw_get_mut_is),
         with_world(a_writer_is_refused_in_a_chunk_processor),
         with_world(a_reader_follows_its_world_into_another_domain),

@@ -1,9 +1,9 @@
 /* The machinery behind accessors. Include accessor.h instead.
  *
  * A directory says where one type's values are in one world. The inline code reads nothing but a
- * directory and what that points to, and passes whatever it does not find to tw_get_key. It names
- * the format that it was compiled for. A library that keeps its data in any other way gives it an
- * empty directory, so a built program never ties the library to a layout. */
+ * directory and what that points to, and leaves to tw_get_key whatever those do not settle. It
+ * names the format that it was compiled for. A library that keeps its data in any other way gives
+ * it an empty directory, so a built program never ties the library to a layout. */
 #ifndef TICKWOOD_DETAIL_DIRECTORY_H
 #define TICKWOOD_DETAIL_DIRECTORY_H
 
@@ -15,7 +15,9 @@ enum {
     TW_I_DIRECTORY_FORMAT = 1, /* of everything in this file */
     TW_I_BLOCK_SHIFT = 11,
     TW_I_BLOCK_MASK = (1 << TW_I_BLOCK_SHIFT) - 1,
-    TW_I_BLOCKS_OFFSET = 40, /* from a column to its list of blocks */
+    TW_I_PLACE_SHIFT = 10,
+    TW_I_COUNT_OFFSET = 32,  /* from a column to its number of blocks */
+    TW_I_BLOCKS_OFFSET = 40, /* and to the list of them */
     TW_I_STAMP_OFFSET = 32,  /* back from a block's data to its stamp */
     TW_I_ROW_BITS = 26,
     TW_I_ARCHETYPE_BITS = 16
@@ -31,12 +33,22 @@ typedef struct tw_i_ids {
 } tw_i_ids;
 
 typedef struct tw_i_directory {
-    tw_i_holder *columns; /* by archetype; NULL where the library must be asked */
+    tw_i_holder *columns; /* by archetype; or NULL */
     uint64_t archetype_count;
     const uint64_t *stamp; /* a block that bears it may be written */
     uint32_t first_id;
+    bool is_complete; /* one of those ids that it does not find has no value */
+    /* For a sparse type, in place of `columns`; or NULL. */
+    tw_i_holder places; /* by id: a row plus one, or 0 */
+    tw_i_holder rows;   /* the handles, and beside that holder the values' */
     tw_i_ids ids;
 } tw_i_directory;
+
+/* A value's place: item `within` of a block. */
+typedef struct tw_i_spot {
+    char *block;
+    size_t within;
+} tw_i_spot;
 
 /* Never NULL. It lasts as long as the world. */
 TW_API const tw_i_directory *tw_i_directory_of(const tw_world *world, tw_key key, uint32_t format);
@@ -44,21 +56,33 @@ TW_API const tw_i_directory *tw_i_directory_of(const tw_world *world, tw_key key
 /* The world that tw_lookup reads; an empty one if the processor does not declare the lookup. */
 TW_API const tw_world *tw_i_lookup_world(const tw_chunk *chunk, tw_key key);
 
-TW_INLINE char *tw_i_block(tw_i_holder holder, uint32_t index) {
-    const void *blocks = TW_I_CAST(const char *, TW_I_CAST(void *, *holder)) + TW_I_BLOCKS_OFFSET;
-    return TW_I_CAST(
-        char *, TW_I_CAST(void *, TW_I_CAST(uint8_t *const *, blocks)[index >> TW_I_BLOCK_SHIFT]));
+TW_INLINE const void *tw_i_part_of(tw_i_holder holder, size_t offset) {
+    return TW_I_CAST(const char *, TW_I_CAST(void *, *holder)) + offset;
 }
 
-/* Whether the directory knows the entity's value, which is then item `within` of `block`. */
-TW_INLINE bool tw_i_locate(const tw_i_directory *directory, tw_i_ids ids, tw_entity entity,
-                           char **block, size_t *within) {
+TW_INLINE void *tw_i_block(tw_i_holder holder, size_t number) {
+    return TW_I_CAST(uint8_t *const *, tw_i_part_of(holder, TW_I_BLOCKS_OFFSET))[number];
+}
+
+TW_INLINE tw_i_spot tw_i_spot_of(tw_i_holder holder, uint32_t row) {
+    tw_i_spot spot = {TW_I_CAST(char *, tw_i_block(holder, row >> TW_I_BLOCK_SHIFT)),
+                      row & TW_I_BLOCK_MASK};
+    return spot;
+}
+
+/* A record or a handle. */
+TW_INLINE uint64_t tw_i_word(tw_i_holder holder, uint32_t row) {
+    return TW_I_CAST(const uint64_t *,
+                     tw_i_block(holder, row >> TW_I_BLOCK_SHIFT))[row & TW_I_BLOCK_MASK];
+}
+
+TW_INLINE bool tw_i_find_in_archetype(const tw_i_directory *directory, tw_i_ids ids,
+                                      tw_entity entity, tw_i_spot *spot) {
     uint32_t index = tw_entity_id(entity) - directory->first_id;
     if (TW_I_UNLIKELY(index >= *ids.count)) {
         return false;
     }
-    const void *page = tw_i_block(ids.records, index);
-    uint64_t record = TW_I_CAST(const uint64_t *, page)[index & TW_I_BLOCK_MASK];
+    uint64_t record = tw_i_word(ids.records, index);
     /* Another generation puts this out of range. */
     uint64_t archetype = (record >> TW_I_ROW_BITS) ^ (entity >> 31 << TW_I_ARCHETYPE_BITS);
     if (TW_I_UNLIKELY(archetype >= directory->archetype_count)) {
@@ -68,13 +92,43 @@ TW_INLINE bool tw_i_locate(const tw_i_directory *directory, tw_i_ids ids, tw_ent
     if (TW_I_UNLIKELY(!column)) {
         return false;
     }
-    *block = tw_i_block(column, TW_I_CAST(uint32_t, record & ((1u << TW_I_ROW_BITS) - 1)));
-    *within = record & TW_I_BLOCK_MASK;
+    *spot = tw_i_spot_of(column, TW_I_CAST(uint32_t, record & ((1u << TW_I_ROW_BITS) - 1)));
     return true;
 }
 
-TW_INLINE bool tw_i_is_stamped(const tw_i_directory *directory, const char *block) {
-    const void *stamp = block - TW_I_STAMP_OFFSET;
+TW_INLINE bool tw_i_find_in_set(const tw_i_directory *directory, tw_entity entity,
+                                tw_i_spot *spot) {
+    uint32_t index = tw_entity_id(entity) - directory->first_id;
+    uint32_t number = index >> TW_I_PLACE_SHIFT;
+    tw_i_holder places = directory->places;
+    if (!places ||
+        number >= *TW_I_CAST(const uint32_t *, tw_i_part_of(places, TW_I_COUNT_OFFSET))) {
+        return false;
+    }
+    const uint32_t *page = TW_I_CAST(const uint32_t *, tw_i_block(places, number));
+    uint32_t place = page ? page[index & ((1u << TW_I_PLACE_SHIFT) - 1)] : 0;
+    if (place == 0 || tw_i_word(directory->rows, place - 1) != entity) {
+        return false;
+    }
+    *spot = tw_i_spot_of(directory->rows + 1, place - 1);
+    return true;
+}
+
+/* A declared type's key is a constant, so only one of the two is compiled. */
+TW_INLINE bool tw_i_find(const tw_i_directory *directory, tw_i_ids ids, tw_entity entity,
+                         tw_key key, tw_i_spot *spot) {
+    return key >> 63 ? tw_i_find_in_archetype(directory, ids, entity, spot)
+                     : tw_i_find_in_set(directory, entity, spot);
+}
+
+/* For an entity that was not found: whether it is sure to have no value. */
+TW_INLINE bool tw_i_is_absent(const tw_i_directory *directory, tw_i_ids ids, tw_entity entity) {
+    return (directory->is_complete && tw_entity_id(entity) - directory->first_id < *ids.count) ||
+           entity == 0;
+}
+
+TW_INLINE bool tw_i_is_stamped(const tw_i_directory *directory, tw_i_spot spot) {
+    const void *stamp = spot.block - TW_I_STAMP_OFFSET;
     return *TW_I_CAST(const uint64_t *, stamp) == *directory->stamp;
 }
 

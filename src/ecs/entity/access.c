@@ -6,11 +6,6 @@
 
 enum { PREFETCH_BATCH = 64 };
 
-TW_INLINE bool locate(const tw_world *world, const twi_directory *directory, tw_entity entity,
-                      char **block, size_t *within) {
-    return tw_i_locate(&directory->inlined, twi_ids_of(&world->state), entity, block, within);
-}
-
 static TWI_NOINLINE const void *get_uncached(const tw_world *world, tw_entity entity, tw_key key) {
     if (twi_is_sparse(key)) {
         return twi_get_sparse(&world->state, entity, key);
@@ -24,16 +19,18 @@ TW_INLINE const void *get(const tw_world *world, const twi_directory *directory,
     if (TWI_UNLIKELY(!directory)) {
         return get_uncached(world, entity, key);
     }
-    char *block;
-    size_t within;
-    if (TWI_UNLIKELY(!locate(world, directory, entity, &block, &within))) {
-        return twi_get_general(&world->state, entity, key);
+    tw_i_ids ids = twi_ids_of(&world->state);
+    tw_i_spot spot;
+    if (TWI_LIKELY(tw_i_find_in_archetype(&directory->inlined, ids, entity, &spot))) {
+        return spot.block + spot.within * directory->item_size;
     }
-    return block + within * directory->item_size;
+    return tw_i_is_absent(&directory->inlined, ids, entity)
+               ? NULL
+               : twi_get_general(&world->state, entity, key);
 }
 
 const void *tw_get_key(const tw_world *world, tw_entity entity, tw_key key) {
-    return get(world, twi_find_directory(world, key), entity, key);
+    return get(world, twi_find_dense_directory(world, key), entity, key);
 }
 
 void tw_get_many(const tw_world *world, const tw_entity *entities, size_t count, tw_key key,
@@ -49,7 +46,7 @@ void tw_get_many(const tw_world *world, const tw_entity *entities, size_t count,
             }
         }
         if (TWI_UNLIKELY(!directory)) {
-            directory = twi_find_directory(world, key);
+            directory = twi_find_dense_directory(world, key);
         }
         values[i] = get(world, directory, entities[i], key);
         TWI_PREFETCH(values[i]);
@@ -59,26 +56,29 @@ void tw_get_many(const tw_world *world, const tw_entity *entities, size_t count,
 /* The general way makes every check and unshares the block, so the next write there need not. */
 static TWI_NOINLINE void *get_mut_and_claim(tw_world *world, tw_entity entity, tw_key key) {
     void *value = twi_get_mut_general(world, entity, key);
+    if (!value) {
+        return NULL;
+    }
     twi_directory *directory = twi_find_directory(world, key);
-    char *block;
-    size_t within;
-    if (value && !directory && !twi_is_sparse(key)) {
-        twi_count_miss(world, key);
-    } else if (value && directory && locate(world, directory, entity, &block, &within)) {
-        uint8_t *data = (uint8_t *)block;
+    tw_i_spot spot;
+    if (directory && tw_i_find(&directory->inlined, directory->inlined.ids, entity, key, &spot)) {
+        uint8_t *data = (uint8_t *)spot.block;
         twi_stamp(world->heap.pool, &world->state, data, twi_block_of(data)->capacity);
         twi_allow_quick_writes(world, directory);
+    } else if (!directory && !twi_is_sparse(key)) {
+        twi_count_miss(world, key);
     }
     return value;
 }
 
 void *tw_get_mut_key(tw_world *world, tw_entity entity, tw_key key) {
-    const twi_directory *directory = twi_find_directory(world, key);
-    char *block;
-    size_t within;
-    if (TWI_UNLIKELY(!directory || !locate(world, directory, entity, &block, &within) ||
-                     !tw_i_is_stamped(&directory->inlined, block))) {
+    const twi_directory *directory = twi_find_dense_directory(world, key);
+    tw_i_spot spot;
+    if (TWI_UNLIKELY(!directory ||
+                     !tw_i_find_in_archetype(&directory->inlined, twi_ids_of(&world->state), entity,
+                                             &spot) ||
+                     !tw_i_is_stamped(&directory->inlined, spot))) {
         return get_mut_and_claim(world, entity, key);
     }
-    return block + within * directory->item_size;
+    return spot.block + spot.within * directory->item_size;
 }

@@ -144,7 +144,8 @@ TW_INLINE void prefetch_after(const void *place) {
 }
 
 /* False if the value needs a call, and `may_call` is false. */
-TW_INLINE bool pour_value(const twi_mould_part *part, size_t within, const void *data, bool may_call) {
+TW_INLINE bool pour_value(const twi_mould_part *part, size_t within, const void *data,
+                          bool may_call) {
     if (TWI_LIKELY(part->size == 8 && data)) {
         prefetch_after(part->block + within * 8);
         memcpy(part->block + within * 8, data, 8);
@@ -171,7 +172,8 @@ TW_INLINE bool pour(const twi_mould *mould, const tw_value *values, bool may_cal
     }
     const twi_mould_part *part = mould->parts;
     do {
-        if (TWI_UNLIKELY(values->key != part->key || !pour_value(part, within, values->data, may_call))) {
+        if (TWI_UNLIKELY(values->key != part->key ||
+                         !pour_value(part, within, values->data, may_call))) {
             return false;
         }
         values++;
@@ -179,7 +181,8 @@ TW_INLINE bool pour(const twi_mould *mould, const tw_value *values, bool may_cal
     return true;
 }
 
-TW_INLINE void commit_row(twi_state *state, const twi_mould *mould, tw_entity entity, twi_record *record) {
+TW_INLINE void commit_row(twi_state *state, const twi_mould *mould, tw_entity entity,
+                          twi_record *record) {
     uint32_t row = mould->archetype->rows;
     tw_entity *handle = &mould->handles[row - mould->first_row];
     prefetch_after(handle);
@@ -242,7 +245,8 @@ tw_status twi_spawn_issued(tw_world *world, tw_entity entity, const tw_value *va
     twi_state *state = &world->state;
     const twi_mould *mould = find_mould(world, values, count);
     twi_record *record = mould ? twi_claimed_record(state, entity) : NULL;
-    if (TWI_LIKELY(record && *record == 0 && entity >> TWI_ID_BITS <= TWI_LAST_GENERATION && pour(mould, values, true))) {
+    if (TWI_LIKELY(record && *record == 0 && entity >> TWI_ID_BITS <= TWI_LAST_GENERATION &&
+                   pour(mould, values, true))) {
         commit_row(state, mould, entity, record);
         return TW_OK;
     }

@@ -1,10 +1,13 @@
 #include "ecs/storage/cache.h"
 
 #include "base/error.h"
+#include "ecs/storage/sparse.h"
 
 _Static_assert((int)TW_I_BLOCK_SHIFT == TWI_PAGE_SHIFT && (int)TW_I_BLOCK_SHIFT == TWI_FULL_SHIFT &&
                    (int)TW_I_ROW_BITS == TWI_ROW_BITS &&
                    TW_I_ROW_BITS + TW_I_ARCHETYPE_BITS == TWI_GENERATION_SHIFT &&
+                   (int)TW_I_PLACE_SHIFT == TWI_PLACE_SHIFT &&
+                   TW_I_COUNT_OFFSET == offsetof(twi_column, count) &&
                    TW_I_BLOCKS_OFFSET == offsetof(twi_column, blocks) &&
                    TW_I_STAMP_OFFSET == TWI_LINE - offsetof(twi_block, claim),
                "a change to any of these needs a new TW_I_DIRECTORY_FORMAT");
@@ -39,7 +42,22 @@ static void enter(twi_directory *directory, uint32_t number, const tw_archetype 
     directory->inlined.columns[number] = holder;
     if (holder) {
         directory->item_size = (*holder)->format.item_size;
+    } else if (archetype && twi_find_member(archetype->shape, directory->key)) {
+        directory->inlined.is_complete = false;
     }
+}
+
+/* The set, if inline code can read it. */
+static const twi_sparse_set *usable_set(const twi_state *state, tw_key key) {
+    const twi_sparse_set *set = twi_find_sparse(state, key);
+    return set && holder_of(set->rows, key) ? set : NULL;
+}
+
+static void enter_set(const twi_state *state, twi_directory *directory) {
+    const twi_sparse_set *set = usable_set(state, directory->key);
+    directory->inlined.places = set ? &set->places[TWI_HOME] : NULL;
+    directory->inlined.rows = set ? set->rows->columns : NULL;
+    directory->inlined.is_complete = set || !twi_find_sparse(state, directory->key);
 }
 
 static void free_columns(const tw_world *world, twi_directory *directory) {
@@ -56,6 +74,7 @@ static void fill(const tw_world *world, twi_directory *directory) {
     size_t capacity = twi_min(end + end / 2 + 4, 1 << TW_I_ARCHETYPE_BITS);
     free_columns(world, directory);
     directory->inlined.columns = twi_cache_alloc(world, capacity * sizeof(tw_i_holder));
+    directory->inlined.is_complete = directory->inlined.columns != NULL;
     if (!directory->inlined.columns) {
         return;
     }
@@ -82,7 +101,7 @@ static twi_directory *add_directory(tw_world *world, tw_key key) {
     if (!directory) {
         return NULL;
     }
-    twi_directory *_Atomic *bucket = &cache->buckets[key % TWI_DIRECTORY_BUCKETS];
+    twi_directory *_Atomic *bucket = &cache->buckets[twi_bucket_of(key)];
     *directory =
         (twi_directory){.inlined = empty_directory,
                         .key = key,
@@ -90,7 +109,11 @@ static twi_directory *add_directory(tw_world *world, tw_key key) {
                         .older = cache->newest};
     directory->inlined.ids = twi_ids_of(&world->state);
     directory->inlined.first_id = world->state.first_id;
-    fill(world, directory);
+    if (twi_is_sparse(key)) {
+        enter_set(&world->state, directory);
+    } else {
+        fill(world, directory);
+    }
     cache->newest = directory;
     cache->count++;
     atomic_store_explicit(bucket, directory, memory_order_release);
@@ -111,7 +134,7 @@ static twi_directory *find_or_add_directory(const tw_world *shared, tw_key key) 
 }
 
 const tw_i_directory *tw_i_directory_of(const tw_world *world, tw_key key, uint32_t format) {
-    bool may_help = format == TW_I_DIRECTORY_FORMAT && world->family && !twi_is_sparse(key);
+    bool may_help = format == TW_I_DIRECTORY_FORMAT && world->family;
     const twi_directory *directory = may_help ? find_or_add_directory(world, key) : NULL;
     return directory ? &directory->inlined : &empty_directory;
 }
@@ -155,9 +178,8 @@ void twi_forbid_quick_writes(tw_world *world) {
 
 /* Enters what the state has at a number in the directories of an archetype's types. */
 static void enter_types_of(tw_world *world, uint32_t number, const tw_archetype *archetype) {
-    for (size_t c = TWI_FIRST_VALUES; archetype && c < archetype->shape->column_count; c++) {
-        twi_directory *directory =
-            twi_find_directory(world, archetype->shape->column_types[c]->key);
+    for (size_t t = 0; archetype && t < archetype->shape->count; t++) {
+        twi_directory *directory = twi_find_directory(world, archetype->shape->types[t]->key);
         if (directory && number < directory->inlined.archetype_count) {
             enter(directory, number, twi_find_archetype(&world->state, number));
         }
@@ -168,7 +190,7 @@ static void enter_types_of(tw_world *world, uint32_t number, const tw_archetype 
 static void cover_numbers(tw_world *world, twi_cache *cache) {
     uint32_t end = twi_archetype_numbers(&world->state);
     for (twi_directory *directory = cache->newest; directory; directory = directory->older) {
-        if (directory->inlined.archetype_count < end) {
+        if (!twi_is_sparse(directory->key) && directory->inlined.archetype_count < end) {
             fill(world, directory);
         }
     }
@@ -189,6 +211,16 @@ void twi_note_archetype(tw_world *world, uint32_t number, const tw_archetype *ol
     enter_types_of(world, number, fresh);
 }
 
+void twi_note_sparse_sets(tw_world *world) {
+    twi_cache *cache = twi_cache_of(world);
+    twi_directory *directory =
+        cache ? atomic_load_explicit(&cache->buckets[TWI_DIRECTORY_BUCKETS], memory_order_relaxed)
+              : NULL;
+    for (; directory; directory = directory->next_in_bucket) {
+        enter_set(&world->state, directory);
+    }
+}
+
 static void note_page(tw_world *world, const twi_state *old, uint32_t first, uint32_t end) {
     for (uint32_t number = first; number < end; number++) {
         const tw_archetype *was = twi_find_archetype(old, number);
@@ -207,6 +239,7 @@ void twi_note_state(tw_world *world, const twi_state *old) {
         return;
     }
     const twi_state *state = &world->state;
+    twi_note_sparse_sets(world);
     cover_numbers(world, cache);
     for (twi_directory *directory = cache->newest; directory; directory = directory->older) {
         directory->inlined.first_id = state->first_id;
@@ -219,14 +252,31 @@ void twi_note_state(tw_world *world, const twi_state *old) {
     }
 }
 
-static bool is_directory_right(const twi_state *state, const twi_directory *directory) {
-    bool is_right = directory->inlined.first_id == state->first_id;
-    for (size_t i = 0; is_right && i < twi_archetype_count(state); i++) {
-        is_right = state->layout->order[i] < directory->inlined.archetype_count;
+static bool is_entry_right(const twi_state *state, const twi_directory *directory,
+                           uint32_t number) {
+    const tw_archetype *archetype = twi_find_archetype(state, number);
+    tw_i_holder holder =
+        number < directory->inlined.archetype_count ? directory->inlined.columns[number] : NULL;
+    if (holder) {
+        return holder == holder_of(archetype, directory->key);
     }
-    for (uint32_t number = 0; is_right && number < directory->inlined.archetype_count; number++) {
-        is_right = directory->inlined.columns[number] ==
-                   holder_of(twi_find_archetype(state, number), directory->key);
+    return !directory->inlined.is_complete || !archetype ||
+           !twi_find_member(archetype->shape, directory->key);
+}
+
+static bool is_directory_right(const twi_state *state, const twi_directory *directory) {
+    const tw_i_directory *inlined = &directory->inlined;
+    bool is_right = inlined->first_id == state->first_id;
+    if (twi_is_sparse(directory->key)) {
+        twi_directory fresh = {.key = directory->key};
+        enter_set(state, &fresh);
+        return is_right && inlined->places == fresh.inlined.places &&
+               inlined->rows == fresh.inlined.rows &&
+               inlined->is_complete == fresh.inlined.is_complete;
+    }
+    size_t end = twi_max((size_t)inlined->archetype_count, twi_archetype_numbers(state));
+    for (uint32_t number = 0; is_right && number < end; number++) {
+        is_right = is_entry_right(state, directory, number);
     }
     return is_right;
 }
@@ -236,8 +286,7 @@ bool twi_is_cache_right(const tw_world *world) {
     twi_spin_lock(lock);
     const twi_cache *cache = twi_cache_of(world);
     const twi_directory *directory = cache ? cache->newest : NULL;
-    while (directory && (directory->inlined.archetype_count == 0 ||
-                         is_directory_right(&world->state, directory))) {
+    while (directory && is_directory_right(&world->state, directory)) {
         directory = directory->older;
     }
     twi_spin_unlock(lock);

@@ -3,9 +3,9 @@
  * after enough slow accesses to pay for it.
  *
  * A directory is never out of date. It points at the places where the state keeps its columns, so
- * copy on write and growth do not disturb it, and whoever replaces an archetype corrects it there
- * and then. Readers therefore never change one. They only add new ones, complete and under a lock,
- * which makes the cache safe for the many threads of a snapshot or a pass. */
+ * copy on write and growth do not disturb it, and whoever replaces an archetype or a set corrects
+ * it there and then. Readers therefore never change one. They only add new ones, complete and under
+ * a lock, which makes the cache safe for the many threads of a snapshot or a pass. */
 #ifndef TWI_ECS_STORAGE_CACHE_H
 #define TWI_ECS_STORAGE_CACHE_H
 
@@ -24,7 +24,7 @@ typedef struct twi_directory {
 } twi_directory;
 
 typedef struct twi_cache {
-    twi_directory *_Atomic buckets[TWI_DIRECTORY_BUCKETS];
+    twi_directory *_Atomic buckets[TWI_DIRECTORY_BUCKETS + 1]; /* the last is for sparse types */
     twi_directory *newest;
     twi_directory *first_writable; /* of those that allow writes */
     size_t count;
@@ -57,17 +57,29 @@ TW_INLINE twi_cache *twi_cache_of(const tw_world *world) {
     return atomic_load_explicit(&((tw_world *)world)->cache, memory_order_acquire);
 }
 
-TW_INLINE twi_directory *twi_find_directory(const tw_world *world, tw_key key) {
+TW_INLINE twi_directory *twi_search_bucket(const tw_world *world, size_t bucket, tw_key key) {
     twi_cache *cache = twi_cache_of(world);
     if (TWI_UNLIKELY(!cache)) {
         return NULL;
     }
-    twi_directory *directory =
-        atomic_load_explicit(&cache->buckets[key % TWI_DIRECTORY_BUCKETS], memory_order_acquire);
+    twi_directory *directory = atomic_load_explicit(&cache->buckets[bucket], memory_order_acquire);
     while (TWI_LIKELY(directory) && TWI_UNLIKELY(directory->key != key)) {
         directory = directory->next_in_bucket;
     }
     return directory;
+}
+
+static inline size_t twi_bucket_of(tw_key key) {
+    return twi_is_sparse(key) ? TWI_DIRECTORY_BUCKETS : key % TWI_DIRECTORY_BUCKETS;
+}
+
+static inline twi_directory *twi_find_directory(const tw_world *world, tw_key key) {
+    return twi_search_bucket(world, twi_bucket_of(key), key);
+}
+
+/* The same, but NULL for a sparse type. */
+TW_INLINE twi_directory *twi_find_dense_directory(const tw_world *world, tw_key key) {
+    return twi_search_bucket(world, key % TWI_DIRECTORY_BUCKETS, key);
 }
 
 /* Zeroed scratch memory, or NULL. Doing without a cache is no failure, so tw_error stays. */
@@ -90,7 +102,10 @@ void twi_note_archetype(tw_world *world, uint32_t number, const tw_archetype *ol
                         const tw_archetype *fresh);
 void twi_note_state(tw_world *world, const twi_state *old);
 
-/* Whether every directory is what it would be if it were made now. */
+/* The same, once a sparse set has been added, dropped or replaced. */
+void twi_note_sparse_sets(tw_world *world);
+
+/* Whether all that the directories say is true. */
 bool twi_is_cache_right(const tw_world *world);
 
 void twi_free_cache(tw_world *world);

@@ -28,8 +28,8 @@ typedef struct twi_format {
 typedef struct twi_column {
     twi_object object;
     twi_format format;
-    uint32_t mask; /* of an index within its block */
-    uint32_t count;
+    uint32_t mask;              /* of an index within its block */
+    _Alignas(8) uint32_t count; /* aligned, as is `blocks`, to lie alike on every machine */
     uint32_t capacity;
     _Alignas(8) uint8_t *blocks[]; /* the data of each, or NULL */
 } twi_column;

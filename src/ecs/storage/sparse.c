@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/utf8.h"
+#include "ecs/storage/cache.h"
 #include "ecs/storage/row.h"
 
 static const twi_format place_format = {sizeof(uint32_t), 4, TWI_PLACE_SHIFT, true, true};
@@ -103,6 +104,7 @@ static void install_list(tw_world *world, twi_sparse_sets *sets) {
     }
     twi_release(world->heap.pool, old);
     world->state.sparse = sets;
+    twi_note_sparse_sets(world);
 }
 
 /* How many of the state's sets come before the type's own. */
@@ -165,6 +167,7 @@ static tw_status own_set(tw_world *world, const tw_type *type, twi_sparse_set **
             return TW_NO_MEMORY;
         }
         state->sparse->by_name[position_for(state, type)] = entry->set = copy;
+        twi_note_sparse_sets(world);
         twi_release(world->heap.pool, shared);
     }
     *set = entry->set;
