@@ -10,13 +10,13 @@ static const char operands[] =
     "tick index entity_id distance position.x velocity.vx health.current person.age person.name "
     "person.partner person.friends person.marks[1] person.partner.position.x infected.days "
     "result.f result.i result.e sizes.b sizes.i8 sizes.i16 sizes.u16 sizes.u32 sizes.u64 "
-    "sizes.f32 weather.rain weather.winds[0] Frozen Infected Sizes";
+    "sizes.f32 weather.rain weather.winds[0] here here.y cell.x empty Frozen Infected Sizes";
 static const char operators[] = "+ - * / // % ** < <= > >= == != and or";
 static const char assignments[] = "= += -= *= /= //= %=";
 static const char functions[] =
     "abs sign min max clamp int floor ceil round float is_nan sqrt hypot pow atan2 exp log sin tan "
     "asin tanh len contains has alive entity random random_int chance normal exponential choice "
-    "count any all sum mean argmin argmax nearest pick - not";
+    "count any all sum mean argmin argmax nearest pick random_cell best_cell cell_at - not";
 
 static const char *const calls[] = {"%s(%s)", "%s(%s, %s)", "%s(%s within %s)", "%s(%s by %s)",
                                     "%s(%s where %s > 0)"};
