@@ -9,8 +9,7 @@
  *
  * A chunk processor gets `chunk`, `count` and a 64-byte aligned array per term. It may run on any
  * thread, and consecutive ones run together on each chunk, so it touches only its own rows. Beside
- * the terms of query.h it has (resource, T, name), to read, and (lookup, T), for tw_lookup. With
- * stable or sparse terms the arrays may be copies, so it reaches what it writes only through them.
+ * the terms of query.h it has (resource, T, name), to read, and (lookup, T), for tw_lookup.
  *
  * A world processor gets `world` and `user`, runs alone with the whole API, and returns a status.
  */

@@ -1,16 +1,18 @@
 #include "sim/gather.h"
 
 #include "base/bytes.h"
+#include "ecs/entity/copies.h"
 #include "ecs/query/bind.h"
 #include "ecs/query/point.h"
 
-enum { MOST_WINDOWS = TW_CHUNK_ROWS / TWI_WINDOW };
+/* Fewer windows than the second of these are not worth a chunk of their own. */
+enum { MOST_WINDOWS = TW_CHUNK_ROWS / TWI_WINDOW, LEAST_IN_PLACE = 4 };
 
 /* Some rows of a source. Offsets count from the first of them. */
 typedef struct gathering {
     const twi_join *join;
     size_t window_count;
-    twi_window windows[MOST_WINDOWS];
+    twi_window *windows;
     uint32_t valued;            /* a bit for each term that gives values here */
     void *stored[TW_MAX_TERMS]; /* by offset: values, or for a pointed term their addresses */
     void *copies[TW_MAX_TERMS];
@@ -76,18 +78,24 @@ static size_t lay_out_copies(gathering *self, const tw_processor *processor, uin
     return used;
 }
 
+/* Binds the columns of a source archetype, from a window on. */
+static tw_status bind_source(tw_worker *worker, const twi_window *window, const void *const *others,
+                             tw_chunk *chunk) {
+    const twi_join *join = worker->stage->join;
+    tw_archetype *source = twi_source(join, window->hit);
+    bool is_bound = twi_bind_columns(
+        &worker->heap, source, join->match, window->hit, window->first_row >> source->shape->shift,
+        window->first_row & source->columns[TWI_HANDLES]->mask, others, chunk);
+    return is_bound ? TW_OK : TW_NO_MEMORY;
+}
+
 /* Finds where the matches' values are stored, and room for their copies. */
 static tw_status find_values(gathering *self, tw_worker *worker, tw_chunk *chunk) {
     const twi_join *join = self->join;
     const twi_window *first = self->windows;
     self->valued = join->pointed;
     if (first->hit) {
-        tw_archetype *source = twi_source(join, first->hit);
-        if (!twi_bind_columns(&worker->heap, source, join->match, first->hit,
-                              first->first_row >> source->shape->shift,
-                              first->first_row & source->columns[TWI_HANDLES]->mask, NULL, chunk)) {
-            return TW_NO_MEMORY;
-        }
+        TW_TRY(bind_source(worker, first, NULL, chunk));
         for (size_t i = 0; i < join->match->term_count; i++) {
             self->stored[i] = chunk->columns[i];
             self->valued |= (uint32_t)(chunk->columns[i] != NULL) << i;
@@ -206,7 +214,10 @@ static void run_picked(const gathering *self, tw_worker *worker, size_t count, t
     chunk->entities = self->entities;
     chunk->first_row = self->windows->first_row + first;
     worker->picked = self->picked;
+    twi_copies copies = {self->join, chunk, self->picked, written};
+    const twi_copies *outer = twi_swap_copies(&copies); /* a processor may step another world */
     stage->run(chunk);
+    twi_swap_copies(outer);
     worker->picked = NULL;
     for (; written; written &= written - 1) {
         copy_term(self, tw_i_first_bit(written), count, false);
@@ -221,27 +232,74 @@ static tw_status run_leader(const twi_stage *stage, size_t first_row, tw_chunk *
     return TW_OK;
 }
 
-tw_status twi_run_joined(tw_worker *worker, const twi_hit *hit, size_t first_row, size_t count,
-                         tw_chunk *chunk) {
-    gathering self;
-    self.join = worker->stage->join;
-    if (self.join->is_whole) {
-        return run_leader(worker->stage, first_row, chunk);
-    }
-    self.window_count = (count + TWI_WINDOW - 1) / TWI_WINDOW;
+static tw_status run_gathered(tw_worker *worker, twi_window *windows, size_t count,
+                              tw_chunk *chunk) {
     uint64_t any_match = 0;
-    for (size_t w = 0; w < self.window_count; w++) {
-        twi_sift(self.join, hit, first_row + w * TWI_WINDOW, &self.windows[w]);
-        any_match |= self.windows[w].matches;
+    for (size_t w = 0; w < count; w++) {
+        any_match |= windows[w].matches;
     }
     if (any_match == 0) {
         return TW_OK;
     }
+    gathering self;
+    self.join = worker->stage->join;
+    self.windows = windows;
+    self.window_count = count;
     TW_TRY(find_values(&self, worker, chunk));
-    for (size_t w = 0; w < self.window_count; w++) {
-        while (self.windows[w].matches != 0) {
+    for (size_t w = 0; w < count; w++) {
+        while (windows[w].matches != 0) {
             run_picked(&self, worker, pick_alike(&self, w), chunk);
         }
     }
     return TW_OK;
+}
+
+/* Whether all its rows match, with no sparse type of the query and all their values in columns. A
+ * window starts on a multiple of 64 rows, so those are aligned where they lie. */
+static bool can_run_in_place(const twi_join *join, const twi_window *window) {
+    if (!window->hit || window->matches != twi_first_rows(window->count) ||
+        join->pointed & ~join->varying) {
+        return false;
+    }
+    for (uint32_t terms = join->pointed | join->marked; terms; terms &= terms - 1) {
+        if (window->has[tw_i_first_bit(terms)] != 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static tw_status run_in_place(tw_worker *worker, const twi_window *windows, size_t count,
+                              tw_chunk *chunk) {
+    const twi_stage *stage = worker->stage;
+    chunk->first_row = windows->first_row;
+    chunk->count = (count - 1) * TWI_WINDOW + windows[count - 1].count;
+    TW_TRY(bind_source(worker, windows, stage->resources, chunk));
+    stage->run(chunk);
+    return TW_OK;
+}
+
+tw_status twi_run_joined(tw_worker *worker, const twi_hit *hit, size_t first_row, size_t count,
+                         tw_chunk *chunk) {
+    const twi_join *join = worker->stage->join;
+    if (join->is_whole) {
+        return run_leader(worker->stage, first_row, chunk);
+    }
+    twi_window windows[MOST_WINDOWS];
+    size_t total = (count + TWI_WINDOW - 1) / TWI_WINDOW;
+    for (size_t w = 0; w < total; w++) {
+        twi_sift(join, hit, first_row + w * TWI_WINDOW, &windows[w]);
+    }
+    size_t done = 0;
+    for (size_t first = 0, end = 0; first < total; first = ++end) {
+        while (end < total && can_run_in_place(join, &windows[end])) {
+            end++;
+        }
+        if (end - first >= twi_min(LEAST_IN_PLACE, total)) {
+            TW_TRY(run_gathered(worker, windows + done, first - done, chunk));
+            TW_TRY(run_in_place(worker, windows + first, end - first, chunk));
+            done = end;
+        }
+    }
+    return run_gathered(worker, windows + done, total - done, chunk);
 }

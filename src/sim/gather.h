@@ -1,6 +1,6 @@
 /* Running a chunk processor whose query is a join. It is promised aligned arrays in which every row
- * matches, so the matches among some rows of a source are copied together, and what it wrote is
- * copied back. Matches that differ in their optional types go in different chunks. */
+ * matches, so unless many such rows lie together, the matches are copied together, and what it
+ * wrote is copied back. Matches that differ in their optional types go in different chunks. */
 #ifndef TWI_SIM_GATHER_H
 #define TWI_SIM_GATHER_H
 

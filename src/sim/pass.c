@@ -167,12 +167,19 @@ static tw_status plan_leader(twi_pass *pass, twi_stage *stage) {
     return TW_OK;
 }
 
-static tw_status open_join(tw_world *world, twi_stage *stage) {
+static tw_status open_join(twi_pass *pass, twi_stage *stage) {
+    tw_world *world = pass->world;
     if (!(stage->join = twi_alloc(twi_scratch(world), sizeof *stage->join))) {
         return TW_NO_MEMORY;
     }
     twi_open_join(stage->join, world, stage->match, NULL);
-    return twi_mark_excluded(stage->join);
+    for (size_t i = 0; !stage->join->is_whole && i < stage->match->term_count; i++) {
+        if (stage->match->terms[i].access == TW_WRITE) {
+            TW_TRY(TWI_RESERVE(twi_scratch(world), &pass->copied, 1));
+            pass->copied.items[pass->copied.count++] = stage->match->terms[i].key;
+        }
+    }
+    return twi_mark_members(stage->join);
 }
 
 static tw_status plan(twi_pass *pass) {
@@ -180,7 +187,7 @@ static tw_status plan(twi_pass *pass) {
     twi_stage *stages = pass->stages.items;
     for (size_t s = 0; s < pass->stages.count; s++) {
         if (twi_needs_join(&world->state, stages[s].match)) {
-            TW_TRY(open_join(world, &stages[s]));
+            TW_TRY(open_join(pass, &stages[s]));
         }
     }
     TW_TRY(stages->join && stages->join->leader ? plan_leader(pass, stages)
@@ -266,9 +273,15 @@ static tw_status run_planned(twi_pass *pass, tw_buffer *log) {
     tw_world *world = pass->world;
     TW_TRY(plan(pass));
     twi_forbid_quick_writes(world);
+    if (pass->copied.count > 0) {
+        TW_TRY(twi_hide_directories(world, pass->copied.items, pass->copied.count));
+    }
     world->mode = TWI_IN_PASS;
     share_out(pass);
     world->mode = TWI_LIVE;
+    if (pass->copied.count > 0) {
+        TW_TRY(twi_hide_directories(world, NULL, 0));
+    }
     TW_TRY(twi_unless_stopped(&pass->stop, first_failure(pass)));
     for (size_t s = 0; pass->is_timed && s < pass->stages.count; s++) {
         const twi_stage *stage = &pass->stages.items[s];
@@ -296,6 +309,7 @@ static void close_pass(twi_pass *pass) {
             twi_free(scratch, stage->join, sizeof *stage->join);
         }
     }
+    TWI_ARRAY_FREE(scratch, &pass->copied);
     TWI_ARRAY_FREE(scratch, &pass->stages);
     TWI_ARRAY_FREE(scratch, &pass->visits);
     TWI_ARRAY_FREE(scratch, &pass->segments);

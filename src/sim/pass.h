@@ -55,6 +55,7 @@ typedef struct twi_pass {
     TWI_ARRAY(twi_visit) visits;
     TWI_ARRAY(twi_segment) segments;
     TWI_ARRAY(struct tw_worker) workers;
+    TWI_ARRAY(tw_key) copied; /* the types that some stage may write in copies */
     size_t chunk_count;
     size_t batch; /* chunks that a thread takes at a time */
     atomic_size_t next_chunk;

@@ -411,7 +411,10 @@ static void iterate(run *self, pair *p) {
     wanted w = some_query(self);
     tw_query query = make_query(&w, TW_WRITE);
     size_t count = model_list(&p->now, &w, rows);
-    size_t seen = 0;
+    size_t seen;
+    assert_ok(tw_count(p->world, &query, &seen));
+    assert_int_equal(seen, count);
+    seen = 0;
     tw_iter iter;
     assert_ok(tw_iter_open(&iter, p->world, &query));
     while (tw_iter_next(&iter)) {

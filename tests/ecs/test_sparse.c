@@ -349,6 +349,123 @@ TEST(processors_give_one_result_on_any_threads_and_chunks) {
     }
 }
 
+/* What a read by handle gives, by each route, just after a write through the arrays. */
+static void write_and_read_back(const tw_chunk *chunk) {
+    const tw_reader *made_earlier = chunk->user;
+    tw_reader made_now = tw_reader_for(chunk->world, Number);
+    tw_reader of_set = tw_reader_for(chunk->world, Burning);
+    Number *numbers = chunk->columns[0];
+    Burning *burning = chunk->columns[1];
+    for (size_t i = chunk->count; i-- > 0;) {
+        tw_entity self = chunk->entities[i];
+        numbers[i].n += 1;
+        bool is_fresh =
+            tw_get(chunk->world, self, Number) == &numbers[i] &&
+            tw_reader_get(&made_now, self, Number) == &numbers[i] &&
+            (!made_earlier || tw_reader_get(made_earlier, self, Number) == &numbers[i]) &&
+            tw_get(chunk->world, self, Burning) == (burning ? &burning[i] : NULL) &&
+            tw_reader_get(&of_set, self, Burning) == (burning ? &burning[i] : NULL);
+        if (!is_fresh) {
+            tw_fail_row(chunk, i, "a read is stale");
+        }
+    }
+}
+
+TEST(a_processor_reads_by_handle_what_it_has_just_written) {
+    for (uint32_t way = 0; way < 4; way++) {
+        tw_world *world = new_world((tw_world_options){.threads = 1 + way % 2});
+        tw_entity *e = populate(world);
+        tw_world *fork = fork_of(world); /* which has no cache yet */
+        tw_reader reader = tw_reader_for(world, Number);
+        tw_processor processor = {
+            .name = "check",
+            .run = write_and_read_back,
+            .query =
+                TW_QUERY((write, Number, n), (optional_write, Burning, b), (without, Stunned))};
+        processor.query.terms[1].match = way / 2 ? TW_ALL : TW_OPTIONAL;
+        assert_ok(tw_apply_processor(fork, &processor));
+        processor.user = &reader;
+        assert_ok(tw_apply_processor(world, &processor));
+        assert_int_equal(tw_reader_get(&reader, e[3], Number)->n, 4);
+        assert_int_equal(tw_hash(fork), tw_hash(world));
+        tw_destroy(&fork);
+        tw_destroy(&world);
+        free(e);
+    }
+}
+
+WORLD_TEST(a_few_members_among_many_rows_are_all_found) {
+    static tw_entity e[MANY];
+    spawn_numbers(world, MANY, e);
+    assert_ok(tw_add(world, e[6999], TW_NEW(Burning, 7)));
+    assert_ok(tw_add(world, e[700], TW_NEW(Burning, 7), TW_DEFAULT(Stunned)));
+    assert_ok(tw_add(world, e[2047], TW_DEFAULT(Stunned)));
+    assert_ok(tw_add(world, e[5000], TW_DEFAULT(Note)));
+    assert_matches(world, QUERY((with_any, Burning), (optional, Note, n), (with_any, Stunned)),
+                   e[700], e[2047], e[6999]);
+    assert_matches(world, QUERY((with_any, Burning), (with_any, Note), (without, Stunned)), e[5000],
+                   e[6999]);
+    assert_int_equal(count_of(world, QUERY((with_any, Burning), (with_any, Number))), MANY);
+    assert_int_equal(count_of(world, QUERY((without, Burning), (without, Stunned))), MANY - 3);
+    assert_ok(tw_apply(world, rest));
+    for (int i = 0; i < MANY; i++) {
+        assert_int_equal(number_of(world, e[i]), i + (i == 700 || i == 2047 ? 0
+                                                      : i == 6999           ? 7
+                                                                            : 1));
+    }
+}
+
+static void count_event(tw_world *world TW_I_UNUSED, const tw_event *event TW_I_UNUSED,
+                        void *count) {
+    ++*(int *)count;
+}
+
+TEST(a_save_outlives_a_change_of_declaration) {
+    for (int way = 0; way < 2; way++) {
+        tw_type was = *TW_TYPE(Burning);
+        tw_type is = was;
+        (way ? &was : &is)->storage = TW_CHUNKED;
+        tw_key key = tw_type_key(&is);
+        tw_world *saved = new_world((tw_world_options){0});
+        tw_entity e[4];
+        assert_ok(tw_spawn_copies(saved, 4, e, &(tw_value){0, &was, &(Burning){3}}, 1));
+        tw_bytes bytes = {0};
+        assert_ok(tw_save(saved, &bytes));
+        tw_world *world = new_world((tw_world_options){0});
+        int removals = 0;
+        assert_ok(tw_observe(
+            world,
+            &(tw_observer){
+                .on = TW_ON_REMOVE, .type = &is, .notify = count_event, .user = &removals},
+            NULL));
+        tw_reader reader = tw_i_reader_for(world, key);
+        assert_ok(tw_load(world, bytes.data, bytes.size));
+        assert_non_null(tw_i_read(&reader, e[3], key, sizeof(Burning)));
+
+        ((Burning *)tw_get_mut_key(world, e[0], key))->left++;
+        assert_int_equal(((const Burning *)tw_get_key(world, e[0], key))->left, 4);
+        assert_ok(tw_remove_key(world, e[1], key));
+        TW_EACH(world, entity, (without, Frozen)) {
+            assert_ok(tw_remove_key(world, e[2], key));
+        }
+        assert_true(tw_has_key(world, e[0], key) && !tw_has_key(world, e[2], key));
+        assert_int_equal(removals, 2);
+        tw_query query = {0};
+        size_t count;
+        assert_ok(tw_query_add(&query, &is, TW_ALL, TW_READ));
+        assert_fails(tw_count(world, &query, &count), TW_MISMATCH,
+                     way ? "chunked there, and sparse here; convert it with tw_upgrade"
+                         : "sparse there, and chunked here");
+        assert_ok(tw_upgrade(world, &is));
+        assert_int_equal(count_of(world, &query), 2);
+        assert_ok(tw_load(world, bytes.data, bytes.size));
+        assert_int_equal(count_of(world, &query), 4);
+        tw_bytes_free(&bytes);
+        tw_destroy(&saved);
+        tw_destroy(&world);
+    }
+}
+
 TW_PROCESSOR(refuse, (read, Number, numbers), (optional, Burning, burning), (without, Stunned)) {
     for (size_t i = 0; i < count; i++) {
         if (numbers[i].n >= 6) {
@@ -570,6 +687,9 @@ int main(void) {
         with_world(a_large_set_keeps_its_values_through_churn_and_forks),
         with_world(changed_since_sees_sparse_values),
         cmocka_unit_test(processors_give_one_result_on_any_threads_and_chunks),
+        cmocka_unit_test(a_processor_reads_by_handle_what_it_has_just_written),
+        with_world(a_few_members_among_many_rows_are_all_found),
+        cmocka_unit_test(a_save_outlives_a_change_of_declaration),
         with_world(the_first_failure_in_order_is_reported),
         with_world(an_upgrade_changes_the_storage_and_keeps_the_values),
         with_world(text_and_lists_last_as_long_as_their_value),

@@ -27,9 +27,14 @@ TW_INLINE tw_key tw_i_key_add(tw_key key, const char *name, size_t size, uint64_
     return tw_i_key_mix(key, kind | form << 8 | length << 16) | UINT64_C(1) << 63;
 }
 
-/* Only a sparse type's key has its top bit clear, so the key alone says where to look. */
+/* A sparse type's key is that of its chunked twin, less the top bit that all other keys have. */
+TW_INLINE tw_key tw_i_key_start(const char *name, size_t size, tw_storage storage, uint32_t align) {
+    return tw_i_key_add(1, name, size, storage == TW_SPARSE ? TW_CHUNKED : storage, 0,
+                        align > 8 ? align : 0);
+}
+
 TW_INLINE tw_key tw_i_key_end(tw_key key, tw_storage storage) {
-    return storage == TW_SPARSE ? key >> 1 : key;
+    return storage == TW_SPARSE ? key ^ UINT64_C(1) << 63 : key;
 }
 
 /* clang-format off */
@@ -130,7 +135,7 @@ char tw_i_only_values(tw_value, tw_value, tw_value, tw_value, tw_value, tw_value
 
 #define TW_I_FUNCTIONS(T, storage, align, field_keys) \
     TW_INLINE tw_key T##_tw_work_out_key(void) { \
-        tw_key key = tw_i_key_add(1, #T, sizeof #T - 1, storage, 0, (align) > 8 ? (align) : 0); \
+        tw_key key = tw_i_key_start(#T, sizeof #T - 1, storage, align); \
         field_keys \
         return tw_i_key_end(key, storage); \
     } \

@@ -102,7 +102,8 @@ tw_status twi_defer_remove(tw_world *world, tw_entity entity, tw_key key) {
     const tw_type *type = twi_schema_find(world->state.schema, key);
     if (TWI_UNLIKELY(!type || !is_usual(world, entity, key) ||
                      !twi_has_room(&world->deferral->log, 1))) {
-        return defer_unusual_remove(world, entity, type);
+        return defer_unusual_remove(world, entity,
+                                    twi_schema_find_either(world->state.schema, key));
     }
     tw_buffer *log = &world->deferral->log;
     log->values.items[log->values.count] = (tw_value){key, type, NULL};

@@ -118,6 +118,7 @@ static const twi_shape *shape_when(const twi_happening *happening, moment when) 
 
 static bool has(const tw_world *world, const twi_happening *happening, moment when, tw_key key) {
     const twi_shape *shape = shape_when(happening, when);
+    key = twi_stored_key(&world->state, key);
     if (!shape || !twi_is_sparse(key)) {
         return shape && twi_find_member(shape, key);
     }
@@ -171,7 +172,8 @@ static tw_status queue_for_type(tw_world *world, tw_event_kind kind, tw_entity e
                                 const tw_type *type, const void *value) {
     for (size_t i = 0; i < world->observers->count; i++) {
         const observer *self = world->observers->items[i];
-        if (self->on == kind && (self->key == 0 || self->key == type->key)) {
+        if (self->on == kind &&
+            (self->key == 0 || twi_same_but_for_storage(self->key, type->key))) {
             TW_TRY(queue(world, self, entity, type, value));
         }
     }

@@ -7,11 +7,12 @@
 enum { PREFETCH_BATCH = 64 };
 
 static TWI_NOINLINE const void *get_uncached(const tw_world *world, tw_entity entity, tw_key key) {
-    if (twi_is_sparse(key)) {
+    if (!twi_is_sparse(key)) {
+        twi_count_miss(world, key);
+    } else if (world->mode != TWI_IN_PASS && twi_find_sparse(&world->state, key)) {
         return twi_get_sparse(&world->state, entity, key);
     }
-    twi_count_miss(world, key);
-    return twi_get_general(&world->state, entity, key);
+    return twi_get_general(world, entity, key);
 }
 
 TW_INLINE const void *get(const tw_world *world, const twi_directory *directory, tw_entity entity,
@@ -26,7 +27,7 @@ TW_INLINE const void *get(const tw_world *world, const twi_directory *directory,
     }
     return tw_i_is_absent(&directory->inlined, ids, entity)
                ? NULL
-               : twi_get_general(&world->state, entity, key);
+               : twi_get_general(world, entity, key);
 }
 
 const void *tw_get_key(const tw_world *world, tw_entity entity, tw_key key) {

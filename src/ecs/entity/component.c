@@ -1,6 +1,7 @@
 /* Reading, writing, adding and removing the components of one entity. */
 #include "ecs/change/defer.h"
 #include "ecs/change/event.h"
+#include "ecs/entity/copies.h"
 #include "ecs/entity/sparse.h"
 #include "ecs/query/cursor.h"
 #include "ecs/storage/row.h"
@@ -11,7 +12,14 @@ static const tw_archetype *archetype_of(const twi_state *state, twi_record recor
     return twi_archetype_at(state, twi_record_archetype(record));
 }
 
-const void *twi_get_general(const twi_state *state, tw_entity entity, tw_key key) {
+const void *twi_get_general(const tw_world *world, tw_entity entity, tw_key key) {
+    const twi_state *state = &world->state;
+    key = twi_stored_key(state, key);
+    const void *copy =
+        TWI_UNLIKELY(world->mode == TWI_IN_PASS) ? twi_find_copy(world, entity, key) : NULL;
+    if (copy || twi_is_sparse(key)) {
+        return copy ? copy : twi_get_sparse(state, entity, key);
+    }
     twi_record record = twi_find(state, entity);
     const tw_archetype *archetype = record ? archetype_of(state, record) : NULL;
     const twi_member *member = archetype ? twi_find_member(archetype->shape, key) : NULL;
@@ -22,6 +30,7 @@ const void *twi_get_general(const twi_state *state, tw_entity entity, tw_key key
 }
 
 bool tw_has_key(const tw_world *world, tw_entity entity, tw_key key) {
+    key = twi_stored_key(&world->state, key);
     if (twi_is_sparse(key)) {
         return twi_place_in(&world->state, twi_find_sparse(&world->state, key), entity) != 0;
     }
@@ -73,7 +82,8 @@ void *twi_get_mut_general(tw_world *world, tw_entity entity, tw_key key) {
     if (TWI_UNLIKELY(!record)) {
         twi_refuse_dead(entity);
     } else if (TWI_LIKELY(twi_check_writable(world) == TW_OK)) {
-        prepare_overwrite(world, entity, record, &(tw_value){.key = key}, &place);
+        tw_value value = {.key = twi_stored_key(&world->state, key)};
+        prepare_overwrite(world, entity, record, &value, &place);
     }
     return place;
 }
@@ -188,6 +198,7 @@ tw_status twi_add(tw_world *world, tw_entity entity, const tw_value *values, siz
 }
 
 tw_status twi_remove(tw_world *world, tw_entity entity, tw_key key) {
+    key = twi_stored_key(&world->state, key);
     if (twi_is_sparse(key)) {
         return twi_remove_sparse(world, entity, key);
     }

@@ -1,5 +1,5 @@
 /* Counting and listing what a query matches, and direct access to archetypes. */
-#include "ecs/query/match.h"
+#include "ecs/query/runs.h"
 #include "ecs/storage/values.h"
 
 /* Opens a query for its entities alone, so that one with written terms can be listed too. */
@@ -16,6 +16,10 @@ tw_status tw_list_entities(const tw_world *world, const tw_query *query, tw_enti
                            size_t capacity, size_t *count) {
     tw_iter iter;
     open_for_listing(&iter, world, query);
+    if (capacity == 0 && twi_cursor_of(&iter)->runs) {
+        *count = twi_count_runs(&iter);
+        return tw_iter_close(&iter);
+    }
     for (*count = 0; tw_iter_next(&iter); *count += iter.chunk.count) {
         if (*count < capacity) {
             size_t wanted = twi_min(iter.chunk.count, capacity - *count);

@@ -61,6 +61,8 @@ static void study_term(twi_join *join, size_t index) {
     bool is_by_row = is_sparse || join->leader || join->pointed & bit;
     if (term->match == TW_ANY || (term->match == TW_OPTIONAL && is_by_row)) {
         join->varying |= bit;
+        join->marked |= is_sparse ? bit : 0;
+        join->varying_rows += members_of(&join->world->state, term->key);
     }
 }
 
@@ -91,9 +93,10 @@ void twi_close_join(twi_join *join) {
 
 /* ---- Which rows match ---- */
 
-static void mark_members(const twi_join *join, const tw_archetype *members) {
+static void mark_set(const twi_join *join, const tw_archetype *members, size_t plane) {
     const twi_state *state = &join->world->state;
     uint64_t *marks = join->marks.items;
+    uint64_t *words = marks + plane * join->plane_size;
     size_t numbers = join->match->number_count;
     for (size_t chunk = 0; chunk < twi_chunk_count(members); chunk++) {
         const tw_entity *entities = (const tw_entity *)members->columns[TWI_HANDLES]->blocks[chunk];
@@ -102,7 +105,7 @@ static void mark_members(const twi_join *join, const tw_archetype *members) {
             size_t number = twi_record_archetype(record);
             size_t row = twi_record_row(record);
             if (number < numbers && marks[number] != 0) {
-                marks[marks[number] + row / TWI_WINDOW] |= (uint64_t)1 << row % TWI_WINDOW;
+                words[marks[number] + row / TWI_WINDOW] |= (uint64_t)1 << row % TWI_WINDOW;
             }
         }
     }
@@ -112,28 +115,69 @@ static size_t windows_in(const tw_archetype *source) {
     return (source->rows + TWI_WINDOW - 1) / TWI_WINDOW;
 }
 
-tw_status twi_mark_excluded(twi_join *join) {
+/* If only sparse types can satisfy the query's TW_ANY terms, rules out the rows that have none. */
+static void mark_rows_without_any(const twi_join *join) {
     const twi_match *match = join->match;
-    if (join->leader || join->excluded_rows == 0) {
+    uint64_t *ruled_out = join->marks.items + match->number_count;
+    uint32_t any = 0;
+    for (size_t i = 0; i < match->term_count; i++) {
+        any |= (uint32_t)(match->terms[i].match == TW_ANY) << i;
+    }
+    if (any == 0 || any & ~join->marked) {
+        return;
+    }
+    memset(ruled_out, 0xff, join->plane_size * sizeof *ruled_out);
+    const uint64_t *members = ruled_out;
+    for (uint32_t terms = join->marked; terms; terms &= terms - 1) {
+        members += join->plane_size;
+        size_t words = any >> tw_i_first_bit(terms) & 1 ? join->plane_size : 0;
+        for (size_t i = 0; i < words; i++) {
+            ruled_out[i] &= ~members[i];
+        }
+    }
+}
+
+static tw_status make_planes(twi_join *join) {
+    const twi_match *match = join->match;
+    size_t words = match->number_count + join->plane_size;
+    for (uint32_t terms = join->marked; terms; terms &= terms - 1) {
+        words += join->plane_size;
+    }
+    TW_TRY(TWI_RESERVE(twi_scratch(join->world), &join->marks, words));
+    memset(join->marks.items, 0, words * sizeof(uint64_t));
+    join->marks.count = words;
+    for (size_t i = 0, next = match->number_count; i < match->count; i++) {
+        join->marks.items[twi_hit_at(match, i)->number] = next;
+        next += windows_in(twi_source(join, twi_hit_at(match, i)));
+    }
+    return TW_OK;
+}
+
+tw_status twi_mark_members(twi_join *join) {
+    const twi_match *match = join->match;
+    if (join->leader || (join->excluded_rows == 0 && !join->marked)) {
         return TW_OK;
     }
-    size_t windows = 0;
     for (size_t i = 0; i < match->count; i++) {
-        windows += windows_in(twi_source(join, twi_hit_at(match, i)));
+        join->plane_size += windows_in(twi_source(join, twi_hit_at(match, i)));
     }
-    if (join->excluded_rows + match->number_count > windows * TWI_WINDOW / 2) {
+    if (join->excluded_rows + join->varying_rows + match->number_count >=
+        join->plane_size * TWI_WINDOW / 2) {
         return TW_OK;
     }
-    TW_TRY(TWI_RESERVE(twi_scratch(join->world), &join->marks, match->number_count + windows));
-    memset(join->marks.items, 0, (match->number_count + windows) * sizeof(uint64_t));
-    join->marks.count = match->number_count;
-    for (size_t i = 0; i < match->count; i++) {
-        join->marks.items[twi_hit_at(match, i)->number] = join->marks.count;
-        join->marks.count += windows_in(twi_source(join, twi_hit_at(match, i)));
+    TW_TRY(make_planes(join));
+    size_t plane = 1;
+    for (uint32_t terms = join->marked; terms; terms &= terms - 1, plane++) {
+        const twi_sparse_set *set =
+            twi_find_sparse(&join->world->state, match->terms[tw_i_first_bit(terms)].key);
+        if (set) {
+            mark_set(join, set->rows, plane);
+        }
     }
+    mark_rows_without_any(join);
     size_t at = 0;
     for (const twi_sparse_set *set; (set = next_excluded(join, &at)) != NULL;) {
-        mark_members(join, set->rows);
+        mark_set(join, set->rows, 0);
     }
     return TW_OK;
 }
@@ -150,7 +194,7 @@ static uint64_t rows_in_set(const twi_state *state, const twi_sparse_set *set,
 
 static uint64_t rows_excluded(const twi_join *join, const twi_window *window) {
     if (join->marks.count > 0) {
-        return twi_marks_at(join, window->hit, window->first_row);
+        return twi_marks_at(join, 0, window->hit, window->first_row);
     }
     uint64_t rows = 0;
     size_t at = 0;
@@ -211,16 +255,19 @@ void twi_sift(const twi_join *join, const twi_hit *hit, size_t first_row, twi_wi
     window->first_row = first_row;
     window->count = twi_min(source->rows - first_row, TWI_WINDOW);
     window->entities = (const tw_entity *)twi_column_at(source->columns[TWI_HANDLES], first_row);
-    twi_sifting sifting = twi_start_sifting(UINT64_MAX >> (TWI_WINDOW - window->count));
+    twi_sifting sifting = twi_start_sifting(twi_first_rows(window->count));
     if (!hit && join->asks_archetypes) {
         twi_weigh_term(&sifting, TW_ALL, rows_in_hits(join, window));
     }
     if (join->excluded_rows > 0) {
         twi_weigh_term(&sifting, TW_NONE, rows_excluded(join, window));
     }
+    size_t plane = 0;
     for (uint32_t terms = join->required | join->varying; terms; terms &= terms - 1) {
         size_t i = tw_i_first_bit(terms);
-        window->has[i] = rows_with(join, join->match->terms[i].key, window);
+        bool is_marked = hit && join->marks.count > 0 && join->marked >> i & 1;
+        window->has[i] = is_marked ? twi_marks_at(join, ++plane, hit, first_row)
+                                   : rows_with(join, join->match->terms[i].key, window);
         twi_weigh_term(&sifting, join->match->terms[i].match, window->has[i]);
     }
     window->matches = twi_passing(&sifting);

@@ -18,15 +18,18 @@ typedef struct twi_join {
     const twi_match *match;
     const tw_world *changed_since;
     tw_key leader; /* 0 if it has none */
-    /* These three have a bit for each term. */
+    /* These four have a bit for each term. */
     uint32_t required;    /* sparse types, other than the leader */
     uint32_t varying;     /* types that one match of a source may have, and the next lack */
     uint32_t pointed;     /* values that are not in a column of a source archetype */
+    uint32_t marked;      /* the sparse types among the varying */
     bool is_whole;        /* it asks for nothing but the leader, so every row of that matches */
     bool asks_archetypes; /* it is exact, or some term is not sparse */
     bool is_writable;     /* all that it writes is unshared already */
     size_t excluded_rows; /* in all the sets that it excludes */
-    TWI_ARRAY(uint64_t) marks;    /* see twi_mark_excluded */
+    size_t varying_rows;  /* in the sets of the `marked` terms */
+    size_t plane_size;    /* in words */
+    TWI_ARRAY(uint64_t) marks;    /* see twi_mark_members */
     uint32_t sizes[TW_MAX_TERMS]; /* of the values that each term gives, or 0 */
 } twi_join;
 
@@ -64,14 +67,22 @@ TW_INLINE tw_archetype *twi_source(const twi_join *join, const twi_hit *hit) {
     return set ? set->rows : NULL;
 }
 
-/* If the excluded sets are small beside the source archetypes, marks their members' rows now, which
- * spares each window a look at the index for each row. It changes no result. */
-tw_status twi_mark_excluded(twi_join *join);
+/* If the sets that it asks about are small beside the source archetypes, marks their members' rows
+ * now, which spares each window a look at the index for each row. It changes no result. */
+tw_status twi_mark_members(twi_join *join);
 
-/* The marks start with a word for each archetype number: where its own words are, or 0 if it is no
- * hit. Those have a bit for each row. */
-static inline uint64_t twi_marks_at(const twi_join *join, const twi_hit *hit, size_t first_row) {
-    return join->marks.items[join->marks.items[hit->number] + first_row / TWI_WINDOW];
+/* The marks are in planes, with a bit for each row. Plane 0 has rows that cannot match, and each
+ * later one the members for a `marked` term. Before them comes a word for each archetype number:
+ * where its words are in plane 0, or 0 if it is no hit. */
+static inline uint64_t twi_marks_at(const twi_join *join, size_t plane, const twi_hit *hit,
+                                    size_t first_row) {
+    const uint64_t *marks = join->marks.items;
+    return marks[marks[hit->number] + plane * join->plane_size + first_row / TWI_WINDOW];
+}
+
+/* The mask of a window's first rows. There are 1 to 64. */
+static inline uint64_t twi_first_rows(size_t count) {
+    return UINT64_MAX >> (TWI_WINDOW - count);
 }
 
 /* Whether every row of a hit matches unless it is marked, and has its values in that archetype. */

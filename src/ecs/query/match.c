@@ -70,7 +70,7 @@ tw_status tw_query_add(tw_query *query, const tw_type *type, tw_match match, tw_
 
 bool twi_names_type(const twi_term *terms, size_t count, tw_key key) {
     for (size_t i = 0; i < count; i++) {
-        if (terms[i].key == key && terms[i].match < TW_RESOURCE) {
+        if (twi_same_but_for_storage(terms[i].key, key) && terms[i].match < TW_RESOURCE) {
             return true;
         }
     }

@@ -84,7 +84,7 @@ static tw_status write_in_archetype(tw_world *world, tw_entity entity, tw_key ke
 TW_INLINE uint64_t point_by_directory(const twi_directory *directory, const twi_window *window,
                                       uint64_t rows, const uint64_t *claim, void **values) {
     const tw_i_holder *columns = directory->inlined.columns;
-    uint64_t archetype_count = directory->inlined.archetype_count;
+    uint32_t archetype_count = directory->capacity;
     size_t size = directory->item_size;
     for (; rows; rows &= rows - 1) {
         size_t i = tw_i_first_bit(rows);

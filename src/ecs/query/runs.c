@@ -3,7 +3,7 @@
 #include "ecs/query/bind.h"
 #include "ecs/query/point.h"
 
-/* A loop may be left early, so excluded rows are marked only once that would cost no more than this
+/* A loop may be left early, so rows are marked only once that would cost no more than this
  * many times the rows looked at. */
 enum { MOST_MARKING_AHEAD = 8 };
 
@@ -14,11 +14,10 @@ typedef struct twi_runs {
     size_t next_hit;
     size_t next_row;
     size_t source_rows;
-    size_t
-        steady_end; /* the windows before this row differ from the bound one only by their marks */
-    size_t windows_to_marking;   /* 0 if there is none to come */
-    uint64_t unvisited;          /* of the window's matches */
-    uint64_t run_starts;         /* rows that cannot share a chunk with the one before */
+    size_t steady_end;         /* windows before this row differ from the bound one only in marks */
+    size_t windows_to_marking; /* 0 if there is none to come */
+    uint64_t unvisited;        /* of the window's matches */
+    uint64_t run_starts;       /* rows that cannot share a chunk with the one before */
     void *columns[TW_MAX_TERMS]; /* for the window: values, or for a pointed term their addresses */
     void *addresses[][TWI_WINDOW];
 } twi_runs;
@@ -32,8 +31,8 @@ tw_status twi_open_runs(twi_cursor *cursor, const twi_match *match) {
     }
     twi_open_join(&self->join, cursor->world, match, cursor->changed_since);
     const tw_archetype *leader = self->join.leader ? twi_source(&self->join, NULL) : NULL;
-    size_t marking =
-        self->join.excluded_rows + match->number_count + state->entity_count / TWI_WINDOW;
+    size_t marking = self->join.excluded_rows + self->join.varying_rows + match->number_count +
+                     state->entity_count / TWI_WINDOW;
     self->bytes = bytes;
     self->window.hit = NULL;
     self->next_hit = self->join.leader ? match->count : 0;
@@ -50,6 +49,16 @@ void twi_close_runs(twi_pool *pool, twi_cursor *cursor) {
     cursor->runs = NULL;
 }
 
+/* Passes over windows that are ruled out in full, but never a source's last. */
+static void skip_ruled_out(twi_runs *self) {
+    size_t row = self->next_row;
+    while (self->window.hit && self->join.marks.count > 0 && row + TWI_WINDOW < self->source_rows &&
+           twi_marks_at(&self->join, 0, self->window.hit, row) == UINT64_MAX) {
+        row += TWI_WINDOW;
+    }
+    self->next_row = row;
+}
+
 /* Moves on to the next window that has a match. It has none at the end. */
 static tw_status sift_next(twi_runs *self) {
     twi_window *window = &self->window;
@@ -63,8 +72,9 @@ static tw_status sift_next(twi_runs *self) {
             self->next_row = 0;
         }
         if (self->windows_to_marking > 0 && --self->windows_to_marking == 0) {
-            TW_TRY(twi_mark_excluded(&self->join));
+            TW_TRY(twi_mark_members(&self->join));
         }
+        skip_ruled_out(self);
         twi_sift(&self->join, window->hit, self->next_row, window);
     }
     return TW_OK;
@@ -107,10 +117,9 @@ static size_t find_steady_end(const twi_runs *self) {
 
 /* For the next window, which is steady. */
 TW_INLINE uint64_t steady_matches(const twi_runs *self) {
-    uint64_t rows =
-        UINT64_MAX >> (TWI_WINDOW - twi_min(self->steady_end - self->next_row, TWI_WINDOW));
+    uint64_t rows = twi_first_rows(twi_min(self->steady_end - self->next_row, TWI_WINDOW));
     return self->join.marks.count > 0
-               ? rows & ~twi_marks_at(&self->join, self->window.hit, self->next_row)
+               ? rows & ~twi_marks_at(&self->join, 0, self->window.hit, self->next_row)
                : rows;
 }
 
@@ -147,6 +156,25 @@ uint64_t tw_i_next_window(tw_iter *iter) {
     return matches;
 }
 
+static size_t count_bits(uint64_t bits) {
+    bits -= bits >> 1 & 0x5555555555555555;
+    bits = (bits & 0x3333333333333333) + (bits >> 2 & 0x3333333333333333);
+    return (size_t)(((bits + (bits >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56);
+}
+
+size_t twi_count_runs(tw_iter *iter) {
+    twi_runs *self = twi_cursor_of(iter)->runs;
+    if (self->join.is_whole) {
+        return self->source_rows;
+    }
+    self->windows_to_marking = 1; /* this will not be left early */
+    size_t count = 0;
+    for (uint64_t matches; (matches = tw_i_next_window(iter)) != 0;) {
+        count += count_bits(matches);
+    }
+    return count;
+}
+
 static uint64_t find_run_starts(const twi_runs *self) {
     const twi_window *window = &self->window;
     uint64_t starts = ~window->matches;
@@ -171,7 +199,7 @@ static uint64_t find_run_starts(const twi_runs *self) {
 static void extend_run(twi_runs *self, tw_chunk *chunk) {
     for (; self->next_row < self->steady_end; self->next_row += TWI_WINDOW) {
         size_t count = twi_min(self->steady_end - self->next_row, TWI_WINDOW);
-        if (steady_matches(self) != UINT64_MAX >> (TWI_WINDOW - count)) {
+        if (steady_matches(self) != twi_first_rows(count)) {
             return;
         }
         chunk->count += count;

@@ -10,6 +10,9 @@
 tw_status twi_open_runs(twi_cursor *cursor, const twi_match *match);
 void twi_close_runs(twi_pool *pool, twi_cursor *cursor);
 
+/* Counts the matches of a join that has just been opened, and is then only to be closed. */
+size_t twi_count_runs(tw_iter *iter);
+
 /* False at the end, or after a failure, which goes in the cursor. */
 bool twi_next_run(twi_cursor *cursor, tw_chunk *chunk);
 

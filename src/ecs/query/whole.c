@@ -243,11 +243,12 @@ static tw_status remove_from_all_members(tw_world *world, const tw_value *value)
 }
 
 tw_status tw_remove_all_key(tw_world *world, const tw_query *query, tw_key key) {
-    tw_value value = {key, twi_schema_find(world->state.schema, key), NULL};
-    if (!value.type) {
+    const tw_type *type = twi_schema_find_either(world->state.schema, key);
+    if (!type) {
         return twi_check_writable(world);
     }
-    if (twi_is_sparse(key) && takes_all_members(query, key)) {
+    tw_value value = {type->key, type, NULL};
+    if (twi_is_sparse(type->key) && takes_all_members(query, type->key)) {
         return remove_from_all_members(world, &value);
     }
     return change_all(world, &(job){TWI_REMOVE, &value, 1}, query);

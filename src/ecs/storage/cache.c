@@ -43,7 +43,7 @@ static void enter(twi_directory *directory, uint32_t number, const tw_archetype 
     if (holder) {
         directory->item_size = (*holder)->format.item_size;
     } else if (archetype && twi_find_member(archetype->shape, directory->key)) {
-        directory->inlined.is_complete = false;
+        directory->inlined.is_complete = directory->has_all = false;
     }
 }
 
@@ -53,18 +53,27 @@ static const twi_sparse_set *usable_set(const twi_state *state, tw_key key) {
     return set && holder_of(set->rows, key) ? set : NULL;
 }
 
-static void enter_set(const twi_state *state, twi_directory *directory) {
-    const twi_sparse_set *set = usable_set(state, directory->key);
-    directory->inlined.places = set ? &set->places[TWI_HOME] : NULL;
-    directory->inlined.rows = set ? set->rows->columns : NULL;
-    directory->inlined.is_complete = set || !twi_find_sparse(state, directory->key);
+/* Works out what accessors may see. They must ask the library for a type that is hidden, or that the
+ * state keeps in the other storage. */
+static void publish(const twi_state *state, twi_directory *directory) {
+    tw_i_directory *inlined = &directory->inlined;
+    bool is_shown = !directory->is_hidden && twi_stored_key(state, directory->key) == directory->key;
+    if (twi_is_sparse(directory->key)) {
+        const twi_sparse_set *set = is_shown ? usable_set(state, directory->key) : NULL;
+        inlined->places = set ? &set->places[TWI_HOME] : NULL;
+        inlined->rows = set ? set->rows->columns : NULL;
+        inlined->is_complete = set != NULL;
+    } else {
+        inlined->archetype_count = is_shown ? directory->capacity : 0;
+        inlined->is_complete = is_shown && directory->has_all;
+    }
 }
 
 static void free_columns(const tw_world *world, twi_directory *directory) {
     twi_free(twi_scratch(world), (void *)directory->inlined.columns,
-             directory->inlined.archetype_count * sizeof(tw_i_holder));
+             directory->capacity * sizeof(tw_i_holder));
     directory->inlined.columns = NULL;
-    directory->inlined.archetype_count = 0;
+    directory->capacity = 0;
 }
 
 /* Fills a directory afresh, with room for more archetypes. Without memory it is left empty. */
@@ -74,14 +83,12 @@ static void fill(const tw_world *world, twi_directory *directory) {
     size_t capacity = twi_min(end + end / 2 + 4, 1 << TW_I_ARCHETYPE_BITS);
     free_columns(world, directory);
     directory->inlined.columns = twi_cache_alloc(world, capacity * sizeof(tw_i_holder));
-    directory->inlined.is_complete = directory->inlined.columns != NULL;
-    if (!directory->inlined.columns) {
-        return;
-    }
-    directory->inlined.archetype_count = capacity;
-    for (uint32_t number = 1; number < end; number++) {
+    directory->has_all = directory->inlined.columns != NULL;
+    directory->capacity = directory->has_all ? (uint32_t)capacity : 0;
+    for (uint32_t number = 1; directory->capacity > 0 && number < end; number++) {
         enter(directory, number, twi_find_archetype(state, number));
     }
+    publish(state, directory);
 }
 
 static twi_cache *make_cache(tw_world *world) {
@@ -90,6 +97,29 @@ static twi_cache *make_cache(tw_world *world) {
         atomic_store_explicit(&world->cache, cache, memory_order_release);
     }
     return cache;
+}
+
+static bool is_hidden(const twi_cache *cache, tw_key key) {
+    for (size_t i = 0; i < cache->hidden_count; i++) {
+        if (cache->hidden[i] == key) {
+            return true;
+        }
+    }
+    return false;
+}
+
+tw_status twi_hide_directories(tw_world *world, const tw_key *keys, size_t count) {
+    twi_cache *cache = make_cache(world);
+    if (!cache) {
+        return twi_no_memory();
+    }
+    cache->hidden = keys;
+    cache->hidden_count = count;
+    for (twi_directory *directory = cache->newest; directory; directory = directory->older) {
+        directory->is_hidden = is_hidden(cache, directory->key);
+        publish(&world->state, directory);
+    }
+    return TW_OK;
 }
 
 static twi_directory *add_directory(tw_world *world, tw_key key) {
@@ -104,13 +134,14 @@ static twi_directory *add_directory(tw_world *world, tw_key key) {
     twi_directory *_Atomic *bucket = &cache->buckets[twi_bucket_of(key)];
     *directory =
         (twi_directory){.inlined = empty_directory,
+                        .is_hidden = is_hidden(cache, key),
                         .key = key,
                         .next_in_bucket = atomic_load_explicit(bucket, memory_order_relaxed),
                         .older = cache->newest};
     directory->inlined.ids = twi_ids_of(&world->state);
     directory->inlined.first_id = world->state.first_id;
     if (twi_is_sparse(key)) {
-        enter_set(&world->state, directory);
+        publish(&world->state, directory);
     } else {
         fill(world, directory);
     }
@@ -180,7 +211,7 @@ void twi_forbid_quick_writes(tw_world *world) {
 static void enter_types_of(tw_world *world, uint32_t number, const tw_archetype *archetype) {
     for (size_t t = 0; archetype && t < archetype->shape->count; t++) {
         twi_directory *directory = twi_find_directory(world, archetype->shape->types[t]->key);
-        if (directory && number < directory->inlined.archetype_count) {
+        if (directory && number < directory->capacity) {
             enter(directory, number, twi_find_archetype(&world->state, number));
         }
     }
@@ -190,7 +221,7 @@ static void enter_types_of(tw_world *world, uint32_t number, const tw_archetype 
 static void cover_numbers(tw_world *world, twi_cache *cache) {
     uint32_t end = twi_archetype_numbers(&world->state);
     for (twi_directory *directory = cache->newest; directory; directory = directory->older) {
-        if (!twi_is_sparse(directory->key) && directory->inlined.archetype_count < end) {
+        if (!twi_is_sparse(directory->key) && directory->capacity < end) {
             fill(world, directory);
         }
     }
@@ -213,11 +244,8 @@ void twi_note_archetype(tw_world *world, uint32_t number, const tw_archetype *ol
 
 void twi_note_sparse_sets(tw_world *world) {
     twi_cache *cache = twi_cache_of(world);
-    twi_directory *directory =
-        cache ? atomic_load_explicit(&cache->buckets[TWI_DIRECTORY_BUCKETS], memory_order_relaxed)
-              : NULL;
-    for (; directory; directory = directory->next_in_bucket) {
-        enter_set(&world->state, directory);
+    for (twi_directory *directory = cache ? cache->newest : NULL; directory; directory = directory->older) {
+        publish(&world->state, directory);
     }
 }
 
@@ -256,7 +284,7 @@ static bool is_entry_right(const twi_state *state, const twi_directory *director
                            uint32_t number) {
     const tw_archetype *archetype = twi_find_archetype(state, number);
     tw_i_holder holder =
-        number < directory->inlined.archetype_count ? directory->inlined.columns[number] : NULL;
+        number < directory->capacity ? directory->inlined.columns[number] : NULL;
     if (holder) {
         return holder == holder_of(archetype, directory->key);
     }
@@ -268,13 +296,13 @@ static bool is_directory_right(const twi_state *state, const twi_directory *dire
     const tw_i_directory *inlined = &directory->inlined;
     bool is_right = inlined->first_id == state->first_id;
     if (twi_is_sparse(directory->key)) {
-        twi_directory fresh = {.key = directory->key};
-        enter_set(state, &fresh);
+        twi_directory fresh = {.is_hidden = directory->is_hidden, .key = directory->key};
+        publish(state, &fresh);
         return is_right && inlined->places == fresh.inlined.places &&
                inlined->rows == fresh.inlined.rows &&
                inlined->is_complete == fresh.inlined.is_complete;
     }
-    size_t end = twi_max((size_t)inlined->archetype_count, twi_archetype_numbers(state));
+    size_t end = twi_max(directory->capacity, twi_archetype_numbers(state));
     for (uint32_t number = 0; is_right && number < end; number++) {
         is_right = is_entry_right(state, directory, number);
     }

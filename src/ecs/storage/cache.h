@@ -17,6 +17,9 @@ enum { TWI_DIRECTORY_BUCKETS = 64, TWI_PLAN_BUCKETS = 31, TWI_MOULDS = 16 };
 typedef struct twi_directory {
     tw_i_directory inlined; /* what accessors read */
     uint32_t item_size;
+    uint32_t capacity; /* archetypes, of which a hidden one shows none */
+    bool has_all; /* every archetype with the type is in it */
+    bool is_hidden;
     tw_key key;
     struct twi_directory *next_in_bucket;
     struct twi_directory *older;
@@ -28,6 +31,8 @@ typedef struct twi_cache {
     twi_directory *newest;
     twi_directory *first_writable; /* of those that allow writes */
     size_t count;
+    const tw_key *hidden;
+    size_t hidden_count;
     struct twi_query_plan *plans[TWI_PLAN_BUCKETS]; /* see query/plan.h */
     size_t plan_count;
     struct twi_mould *moulds[TWI_MOULDS]; /* see entity/quick_spawn.h */
@@ -90,6 +95,10 @@ twi_cache *twi_earn_cache(tw_world *world);
 
 /* Counts an access to a type that has no directory, and makes one if it is time. */
 void twi_count_miss(const tw_world *world, tw_key key);
+
+/* Until the next such call, reads of these types find nothing in their directories, and so go the
+ * general way; see entity/copies.h. No archetype may be made meanwhile. */
+tw_status twi_hide_directories(tw_world *world, const tw_key *keys, size_t count);
 
 /* Lets writes through a directory go straight to claimed blocks. The caller has checked that the
  * type may be written. Whatever could make that untrue calls twi_forbid_quick_writes. */

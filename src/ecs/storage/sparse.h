@@ -76,6 +76,14 @@ TW_INLINE twi_sparse_set *twi_find_sparse(const twi_state *state, tw_key key) {
     return state->sparse ? twi_sparse_entry_of(state->sparse, key)->set : NULL;
 }
 
+/* A world may have been loaded with a type chunked that the program declares sparse, or the
+ * reverse. Calls that cannot report a mismatch go by this key, under which the state has its
+ * values. */
+TW_INLINE tw_key twi_stored_key(const twi_state *state, tw_key key) {
+    tw_key sparse = key << 1 >> 1;
+    return twi_find_sparse(state, sparse) ? sparse : key | ~(UINT64_MAX >> 1);
+}
+
 /* NULL if no id near this one was ever in the set. */
 TW_INLINE uint32_t *twi_page_of_places(const twi_column *places, uint32_t index) {
     size_t page = index >> TWI_PLACE_SHIFT;

@@ -47,9 +47,8 @@ const tw_field *tw_find_field(const tw_type *type, const char *name) {
     return NULL;
 }
 
-static tw_key add_to_key(tw_key key, const char *name, uint64_t kind, uint64_t form,
-                         uint64_t length) {
-    return tw_i_key_add(key, name, name ? strlen(name) : 0, kind, form, length);
+static size_t length_of(const char *name) {
+    return name ? strlen(name) : 0;
 }
 
 /* The twin of what TW_COMPONENT folds at compile time. */
@@ -57,10 +56,11 @@ tw_key tw_type_key(const tw_type *type) {
     if (!type || type->key) {
         return type ? type->key : 0;
     }
-    tw_key key = add_to_key(1, type->name, type->storage, 0, type->align > 8 ? type->align : 0);
+    tw_key key = tw_i_key_start(type->name, length_of(type->name), type->storage, type->align);
     for (size_t i = 0; type->fields && i < type->field_count; i++) {
         const tw_field *field = &type->fields[i];
-        key = add_to_key(key, field->name, field->kind, field->form, field->length);
+        key = tw_i_key_add(key, field->name, length_of(field->name), field->kind, field->form,
+                           field->length);
     }
     return tw_i_key_end(key, type->storage);
 }

@@ -46,6 +46,11 @@ static void splice(const tw_type **to, const tw_type *const *from, size_t count,
     }
 }
 
+const tw_type *twi_schema_find_either(const twi_schema *schema, tw_key key) {
+    const tw_type *type = twi_schema_find(schema, key);
+    return type || key == 0 ? type : twi_schema_find(schema, key ^ ~(UINT64_MAX >> 1));
+}
+
 tw_status twi_schema_put(twi_pool *pool, twi_schema **schema, const tw_type *type) {
     twi_schema *old = *schema;
     const tw_type *replaced = find_name(old, type->name);
@@ -75,6 +80,12 @@ tw_status twi_schema_put(twi_pool *pool, twi_schema **schema, const tw_type *typ
     return TW_OK;
 }
 
+static const char *storage_name(const tw_type *type) {
+    return type->storage == TW_SPARSE   ? "sparse"
+           : type->storage == TW_STABLE ? "stable"
+                                        : "chunked";
+}
+
 static tw_status explain_mismatch(const tw_type *have, const tw_type *given) {
     if (strcmp(have->name, given->name) != 0) {
         return tw_fail(TW_MISMATCH, "%s differs only by case from the world's type %s", given->name,
@@ -100,8 +111,13 @@ static tw_status explain_mismatch(const tw_type *have, const tw_type *given) {
         return tw_fail(TW_MISMATCH, "%s has the field %s in the world, but not here", given->name,
                        have->fields[given->field_count].name);
     }
-    return tw_fail(TW_MISMATCH, "%s has another %s in the world", given->name,
-                   have->storage != given->storage ? "storage" : "alignment");
+    if (have->storage == given->storage) {
+        return tw_fail(TW_MISMATCH, "%s has another alignment in the world", given->name);
+    }
+    return tw_fail(TW_MISMATCH,
+                   "%s has another storage in the world: it is %s there, and %s here; convert it "
+                   "with tw_upgrade, or define it before loading",
+                   given->name, storage_name(have), storage_name(given));
 }
 
 tw_status twi_check_agrees(const tw_world *world, const tw_type *type) {

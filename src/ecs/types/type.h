@@ -47,6 +47,11 @@ TW_INLINE bool twi_is_sparse(tw_key key) {
     return (int64_t)key > 0;
 }
 
+/* Whether two keys are of one type, though one may declare it chunked and the other sparse. */
+TW_INLINE bool twi_same_but_for_storage(tw_key a, tw_key b) {
+    return a << 1 == b << 1;
+}
+
 TW_INLINE tw_key twi_key_of(const tw_value *value) {
     return TWI_LIKELY(value->key) ? value->key : tw_type_key(value->type);
 }
@@ -83,6 +88,9 @@ TW_INLINE const tw_type *twi_schema_find(const twi_schema *schema, tw_key key) {
     }
     return NULL;
 }
+
+/* The same, but it also finds a chunked type by the key of its sparse twin, and the reverse. */
+const tw_type *twi_schema_find_either(const twi_schema *schema, tw_key key);
 
 /* Adds an interned type, or replaces the one of the same name. */
 tw_status twi_schema_put(twi_pool *pool, twi_schema **schema, const tw_type *type);
