@@ -25,9 +25,8 @@ TW_INLINE const void *get(const tw_world *world, const twi_directory *directory,
     if (TWI_LIKELY(tw_i_find_in_archetype(&directory->inlined, ids, entity, &spot))) {
         return spot.block + spot.within * directory->item_size;
     }
-    return tw_i_is_absent(&directory->inlined, ids, entity)
-               ? NULL
-               : twi_get_general(world, entity, key);
+    return tw_i_is_absent(&directory->inlined, ids, entity) ? NULL
+                                                            : twi_get_general(world, entity, key);
 }
 
 const void *tw_get_key(const tw_world *world, tw_entity entity, tw_key key) {

@@ -53,11 +53,12 @@ static const twi_sparse_set *usable_set(const twi_state *state, tw_key key) {
     return set && holder_of(set->rows, key) ? set : NULL;
 }
 
-/* Works out what accessors may see. They must ask the library for a type that is hidden, or that the
- * state keeps in the other storage. */
+/* Works out what accessors may see. They must ask the library for a type that is hidden, or that
+ * the state keeps in the other storage. */
 static void publish(const twi_state *state, twi_directory *directory) {
     tw_i_directory *inlined = &directory->inlined;
-    bool is_shown = !directory->is_hidden && twi_stored_key(state, directory->key) == directory->key;
+    bool is_shown =
+        !directory->is_hidden && twi_stored_key(state, directory->key) == directory->key;
     if (twi_is_sparse(directory->key)) {
         const twi_sparse_set *set = is_shown ? usable_set(state, directory->key) : NULL;
         inlined->places = set ? &set->places[TWI_HOME] : NULL;
@@ -131,7 +132,7 @@ static twi_directory *add_directory(tw_world *world, tw_key key) {
     if (!directory) {
         return NULL;
     }
-    twi_directory *_Atomic *bucket = &cache->buckets[twi_bucket_of(key)];
+    twi_directory *_Atomic *bucket = &cache->buckets[twi_directory_bucket(key)];
     *directory =
         (twi_directory){.inlined = empty_directory,
                         .is_hidden = is_hidden(cache, key),
@@ -244,7 +245,8 @@ void twi_note_archetype(tw_world *world, uint32_t number, const tw_archetype *ol
 
 void twi_note_sparse_sets(tw_world *world) {
     twi_cache *cache = twi_cache_of(world);
-    for (twi_directory *directory = cache ? cache->newest : NULL; directory; directory = directory->older) {
+    for (twi_directory *directory = cache ? cache->newest : NULL; directory;
+         directory = directory->older) {
         publish(&world->state, directory);
     }
 }
@@ -283,8 +285,7 @@ void twi_note_state(tw_world *world, const twi_state *old) {
 static bool is_entry_right(const twi_state *state, const twi_directory *directory,
                            uint32_t number) {
     const tw_archetype *archetype = twi_find_archetype(state, number);
-    tw_i_holder holder =
-        number < directory->capacity ? directory->inlined.columns[number] : NULL;
+    tw_i_holder holder = number < directory->capacity ? directory->inlined.columns[number] : NULL;
     if (holder) {
         return holder == holder_of(archetype, directory->key);
     }

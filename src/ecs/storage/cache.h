@@ -18,7 +18,7 @@ typedef struct twi_directory {
     tw_i_directory inlined; /* what accessors read */
     uint32_t item_size;
     uint32_t capacity; /* archetypes, of which a hidden one shows none */
-    bool has_all; /* every archetype with the type is in it */
+    bool has_all;      /* every archetype with the type is in it */
     bool is_hidden;
     tw_key key;
     struct twi_directory *next_in_bucket;
@@ -74,12 +74,12 @@ TW_INLINE twi_directory *twi_search_bucket(const tw_world *world, size_t bucket,
     return directory;
 }
 
-static inline size_t twi_bucket_of(tw_key key) {
+static inline size_t twi_directory_bucket(tw_key key) {
     return twi_is_sparse(key) ? TWI_DIRECTORY_BUCKETS : key % TWI_DIRECTORY_BUCKETS;
 }
 
 static inline twi_directory *twi_find_directory(const tw_world *world, tw_key key) {
-    return twi_search_bucket(world, twi_bucket_of(key), key);
+    return twi_search_bucket(world, twi_directory_bucket(key), key);
 }
 
 /* The same, but NULL for a sparse type. */
