@@ -171,9 +171,15 @@ static bool is_all_or_nothing(const tw_world *world) {
     bool is_atomic = twi_has_history(world);
     const twi_vector *schedule = world->state.schedule;
     for (size_t i = 0; !is_atomic && i < twi_vector_count(schedule); i++) {
-        is_atomic = twi_scheduled_at(schedule, i)->code->processor.reserved[0] & TWI_ALL_OR_NOTHING;
+        const twi_code *code = twi_scheduled_at(schedule, i)->code;
+        is_atomic = code && code->processor.reserved[0] & TWI_ALL_OR_NOTHING;
     }
     return is_atomic;
+}
+
+/* Commands may add such a processor in the very tick that it fails. */
+static bool may_become_all_or_nothing(const tw_world *world) {
+    return world->step->replayed_count > 0 || has_commands_waiting(world->state.pending);
 }
 
 /* Undoes a stopped tick; and, if it is all or nothing, one that fails in any way. */
@@ -188,7 +194,8 @@ static tw_status run_undoably(tw_world *world, bool *is_undone) {
     if (status != TW_OK) {
         status = twi_unless_stopped(&world->step->stop, status);
     }
-    *is_undone = status == TW_STOPPED || (status != TW_OK && is_atomic);
+    *is_undone =
+        status == TW_STOPPED || (status != TW_OK && (is_atomic || is_all_or_nothing(world)));
     if (*is_undone) {
         twi_replace_state(world, &before);
         world->skipped_changes = skipped_changes;
@@ -225,7 +232,8 @@ tw_status twi_run_step(tw_world *world, twi_step *step) {
         status = run_stoppably(world, &is_undone);
         twi_swap_interrupt(&step->stop, step->stop.outer);
     } else {
-        status = is_all_or_nothing(world) ? run_undoably(world, &is_undone) : run_unrecorded(world);
+        bool may_be_undone = is_all_or_nothing(world) || may_become_all_or_nothing(world);
+        status = may_be_undone ? run_undoably(world, &is_undone) : run_unrecorded(world);
     }
     world->step = NULL;
     twi_close_mail(world, step);

@@ -57,3 +57,14 @@ def test_an_error_in_yaml_gives_the_line_of_the_file(tickwood, request, served):
         line = text[: text.index(right)].count("\n") + 1
         tickwood.write("m.yml", text.replace(right, wrong))
         assert f"m.yml:{line}: " in tickwood.fails("world", "create", "w", "--model", "m.yml")
+
+
+@pytest.mark.parametrize("history", ["none", "memory", "durable"])
+def test_an_endless_loop_changes_nothing_in_the_tick_that_adds_it(tickwood, server, history):
+    tickwood("world", "create", "w", "--model", "drift", "--history", history)
+    tickwood("run", "w", "--steps", "3")
+    before = hashes(tickwood)
+    rule = '{"processor": {"name": "spin", "priority": 99, "do": "position.x = 1; while true {}"}}'
+    tickwood("submit", "w", "add_processor", rule)
+    assert "tick 3 failed: processor spin" in tickwood.fails("run", "w", "--steps", "50")
+    assert hashes(tickwood) == before
