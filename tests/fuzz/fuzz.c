@@ -108,6 +108,33 @@ void mend_saved(const tw_world *world, uint8_t *bytes, size_t size) {
     mend_checksum(bytes, size);
 }
 
+static int interrupt_checks;
+
+static bool has_run_long(void *user TW_I_UNUSED) {
+    return ++interrupt_checks > 50;
+}
+
+void start_hurrying(void) {
+    interrupt_checks = 0;
+    tw_set_interrupt(&(tw_interrupt){has_run_long, NULL}, NULL);
+}
+
+void stop_hurrying(void) {
+    tw_set_interrupt(NULL, NULL);
+}
+
+bool runs_briefly(const tw_world *world) {
+    tw_world *fork;
+    tw_status status = tw_fork(world, NULL, &fork);
+    if (status == TW_OK) {
+        start_hurrying();
+        status = tw_run(fork, 2);
+        stop_hurrying();
+        tw_destroy(&fork);
+    }
+    return status != TW_STOPPED && status != TW_NO_MEMORY;
+}
+
 void check_round_trip(const tw_world *world) {
     assert_ok(twi_validate(world));
     tw_bytes saved = {0};

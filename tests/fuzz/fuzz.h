@@ -39,6 +39,14 @@ void mend_checksum(uint8_t *bytes, size_t size);
 /* Mends the checksum and the hashes of a saved state that is to be loaded into `world`. */
 void mend_saved(const tw_world *world, uint8_t *bytes, size_t size);
 
+/* Loops may rightly take seconds to reach their limits. Between these two, they are stopped long
+ * before. */
+void start_hurrying(void);
+void stop_hurrying(void);
+
+/* Whether two ticks of a fork end, or fail, without being stopped or running out of memory. */
+bool runs_briefly(const tw_world *world);
+
 /* The world keeps its invariants, and saves and loads to its own hash. */
 void check_round_trip(const tw_world *world);
 

@@ -4,32 +4,68 @@
 #include <stdlib.h>
 
 #include "expr/fixture.h"
+#include "expr/layers.h"
 #include "fuzz/fuzz.h"
+#include "tickwood/link.h"
 
 TW_STABLE_COMPONENT(Sizes, (bool, b), (int8_t, i8), (int16_t, i16), (uint16_t, u16),
                     (uint32_t, u32), (uint64_t, u64), (float, f32));
 
+TW_SPARSE_COMPONENT(Asleep, (int32_t, depth));
+TW_COMPONENT(Tie, (double, weight, 1));
+TW_TAG(Follows);
+TW_COMPONENT(heat, (double, value));
+TW_COMPONENT(tree, (uint8_t, value));
+
 static ration memory;
-static tw_world *base;
+static tw_world *plain, *layered; /* the second has cells and links too */
+static const tw_world *base;      /* the one for this input */
 static const tw_expr_space torus = {
     .x = "position.x", .y = "position.y", .width = "10", .height = "radius * 4"};
 
-static const tw_expr_space grid = {.x = "sizes.i8",
-                                   .y = "sizes.u16",
-                                   .width = "n + 1",
-                                   .height = "3",
-                                   .declarations = "grid von_neumann\nwrap x\ncapacity 6"};
+static const tw_expr_space grid = {
+    .x = "sizes.i8",
+    .y = "sizes.u16",
+    .width = "n + 1",
+    .height = "3",
+    .declarations = "grid von_neumann\nwrap x\ncapacity 6\nnetwork Tie\nnetwork Follows directed"};
+
+static void add_cells_and_links(tw_world *world) {
+    const double heats[12] = {1, -2, 0.5};
+    const uint8_t trees[12] = {0, 1, 2, 255, 1};
+    tw_value layers[] = {TW_VALUE(heat, (const heat *)heats), TW_VALUE(tree, (const tree *)trees)};
+    for (size_t i = 0; i < TWI_LENGTH(layers); i++) {
+        assert_ok(tw_define(world, layers[i].type, &layers[i].type));
+    }
+    assert_ok(twi_create_cells(world, (int64_t[]){4, 3}, layers, TWI_LENGTH(layers)));
+    for (tw_entity entity = 1; entity < 6; entity++) {
+        assert_ok(tw_spawn(world, NULL, TW_NEW(TwLink, entity, 6, false), TW_DEFAULT(Tie)));
+        assert_ok(tw_spawn(world, NULL, TW_NEW(TwLink, entity, entity / 2 + 1, false), TW_DEFAULT(Follows)));
+    }
+}
 
 void fuzz_set_up(void) {
     memory.limit = 8 << 20; /* a spawn rule may rightly ask for millions */
-    base = new_world(&(tw_world_options){.allocator = rationed(&memory)});
-    assert_ok(tw_define(base, TW_TYPE(Sizes), NULL));
-    spawn(base, "6",
+    plain = new_world(&(tw_world_options){.allocator = rationed(&memory)});
+    assert_ok(tw_define(plain, TW_TYPE(Sizes), NULL));
+    assert_ok(tw_define(plain, TW_TYPE(Asleep), NULL));
+    spawn(plain, "6",
           "position.x = index; position.y = index % 2; velocity.vx = 1; health.current = index;"
           "person.household = index // 2; person.partner = entity(index); result.f = 0.5; "
-          "sizes.u64 = index;"
-          "if index % 3 == 0 then add Infected(days = 2), Frozen");
-    spawn(base, "1", "position.x = 1e300; position.y = -4");
+          "sizes.u64 = index; sizes.i8 = index % 4; sizes.u16 = index % 2;"
+          "if index % 3 == 0 then add Infected(days = 2), Frozen; if index > 3 then add Asleep");
+    spawn(plain, "1", "position.x = 1e300; position.y = -4");
+    assert_ok(tw_fork(plain, NULL, &layered));
+    add_cells_and_links(layered);
+}
+
+static bool needs_cells_or_links(const char *text) {
+    static const char *const words[] = {"ell", "here.", " here", "(here", " at ", "heat", "tree", "Tie", "tie", "Follows"};
+    bool found = false;
+    for (size_t i = 0; i < TWI_LENGTH(words); i++) {
+        found |= strstr(text, words[i]) != NULL;
+    }
+    return found;
 }
 
 static void try_expression(const char *text, tw_expr_use use, const tw_expr_space *space) {
@@ -48,30 +84,11 @@ static void try_expression(const char *text, tw_expr_use use, const tw_expr_spac
     tw_expr_destroy(&expr);
 }
 
-/* Loops may rightly take seconds to reach their limits, so they are stopped long before. */
-static bool has_run_long(void *checks) {
-    return ++*(int *)checks > 50;
-}
-
 static tw_status spawn_briefly(tw_world *world, const tw_expr_rule *rule, const char *count) {
-    int checks = 0;
-    tw_set_interrupt(&(tw_interrupt){has_run_long, &checks}, NULL);
+    start_hurrying();
     tw_status status = tw_expr_spawn(world, rule, count, NULL);
-    tw_set_interrupt(NULL, NULL);
+    stop_hurrying();
     return status;
-}
-
-static bool runs_briefly(const tw_world *world) {
-    tw_world *fork;
-    tw_status status = tw_fork(world, NULL, &fork);
-    if (status == TW_OK) {
-        int checks = 0;
-        tw_set_interrupt(&(tw_interrupt){has_run_long, &checks}, NULL);
-        status = tw_run(fork, 2);
-        tw_set_interrupt(NULL, NULL);
-        tw_destroy(&fork);
-    }
-    return status != TW_STOPPED && status != TW_NO_MEMORY;
 }
 
 static void try_rule(const char *text, const char *extra, const tw_expr_space *space) {
@@ -111,8 +128,8 @@ static void try_source(const char *source) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     char *rest = text_copy(data, size);
     char *text = next_part(&rest, "\n---\n");
-    bool has_cells = strstr(text, "cell") || strstr(text, "here");
-    const tw_expr_space *space = has_cells ? &grid : size % 2 ? &torus : &plane;
+    base = needs_cells_or_links(text) ? layered : plain;
+    const tw_expr_space *space = base == layered ? &grid : size % 2 ? &torus : &plane;
     try_expression(text, TW_EXPR_SCALAR, space);
     try_expression(text, TW_EXPR_CONDITION, space);
     try_expression(text, TW_EXPR_FILTER, space);
