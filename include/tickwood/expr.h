@@ -127,7 +127,7 @@ TW_API tw_status tw_expr_holds(const tw_expr *expr, const tw_world *world, bool 
 
 /* Appends to `entities`, as an array of tw_entity in the order of a query, those that match
  * `query` (NULL for all), have the components whose fields the filter names, and pass it.
- * tw_archetype_of gives their rows. */
+ * Cells and links are left out unless either asks for them. tw_archetype_of gives the rows. */
 TW_API tw_status tw_expr_select(const tw_expr *expr, const tw_world *world, const tw_query *query,
                                 tw_bytes *entities);
 

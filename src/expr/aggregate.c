@@ -1,6 +1,7 @@
 /* Compiles an aggregate: a program over its members, and an instruction that reads its result. */
 #include <math.h>
 
+#include "expr/agents.h"
 #include "expr/cell_aggregate.h"
 #include "expr/expression.h"
 #include "expr/field.h"
@@ -8,7 +9,6 @@
 #include "expr/machine/fold.h"
 #include "expr/machine/ledger.h"
 #include "expr/machine/reach.h"
-#include "expr/networks.h"
 #include "expr/over_cells.h"
 
 /* clang-format off */
@@ -270,7 +270,7 @@ static bool is_stencil(const twi_scope *outer, const request *r) {
     const twi_compiler *compiler = outer->compiler;
     return outer->is_over_cells && compiler->declared.has_grid && r->verb <= MAX &&
            !twi_conditions_depend_on_asker(outer, r->call) &&
-           !twi_depends_on_asker(compiler, r->within);
+           !twi_depends_on_asker(outer, r->within);
 }
 
 static twi_value over_stencil(twi_scope *outer, twi_scope *members, const request *r,
@@ -349,8 +349,7 @@ void twi_close_members(twi_scope *members, twi_aggregate *aggregate, const twi_s
     aggregate->passes = twi_keep(twi_guard_value(members));
     aggregate->members = members->program;
     aggregate->member_outputs = members->code.outputs.count;
-    twi_pass_over_cells(members, spot);
-    twi_pass_over_links(members, spot);
+    twi_keep_to_agents(members, spot);
     twi_close_scope(members);
     aggregate->index = unit->aggregates.count;
     TWI_DRAFT_APPEND(members->draft, &unit->arena, &unit->aggregates, aggregate);

@@ -152,15 +152,14 @@ twi_value twi_compile_stencil(twi_scope *outer, twi_scope *members, twi_aggregat
 /* ---- Shifted layers ---- */
 
 /* Whether it is the cell's own coordinate, perhaps with some terms added. */
-static bool is_shifted_axis(const twi_compiler *compiler, const twi_node *node, const char *axis) {
+static bool is_shifted_axis(const twi_scope *scope, const twi_node *node, const char *axis) {
     if (node && node->kind == TWI_NODE_CHAIN) {
         return (twi_is_named(node->last, "+") || twi_is_named(node->last, "-")) &&
-               !twi_depends_on_asker(compiler, node) &&
-               is_shifted_axis(compiler, node->first, axis);
+               !twi_depends_on_asker(scope, node) && is_shifted_axis(scope, node->first, axis);
     }
     return node && node->kind == TWI_NODE_MEMBER && twi_is_named(node, axis) &&
            node->first->kind == TWI_NODE_NAME && twi_is_named(node->first, "cell") &&
-           !twi_find_local(compiler, "cell");
+           !twi_find_local(scope->compiler, "cell");
 }
 
 bool twi_is_shifted_layer(const twi_scope *scope, const twi_node *node) {
@@ -168,8 +167,8 @@ bool twi_is_shifted_layer(const twi_scope *scope, const twi_node *node) {
     const twi_node *call = node->kind == TWI_NODE_MEMBER ? node->first : NULL;
     return scope->is_over_cells && compiler->declared.has_grid && call &&
            call->kind == TWI_NODE_CALL && twi_is_named(call, "cell_at") &&
-           is_shifted_axis(compiler, call->first, "x") &&
-           is_shifted_axis(compiler, call->first->next, "y") && call->first->next == call->last &&
+           is_shifted_axis(scope, call->first, "x") &&
+           is_shifted_axis(scope, call->first->next, "y") && call->first->next == call->last &&
            twi_find_layer(compiler->world, node->name);
 }
 

@@ -1,5 +1,6 @@
 /* Records spawn, despawn, add, remove and send. It goes row by row, after a tile's steps, so that
  * the order does not depend on where tiles and chunks end. */
+#include "expr/layers.h"
 #include "expr/run.h"
 
 static tw_status make_value(const twi_output_row *row, const twi_recipe *recipe, tw_value *value) {
@@ -19,6 +20,9 @@ static tw_status make_value(const twi_output_row *row, const twi_recipe *recipe,
 }
 
 tw_status twi_effect_values(const twi_output_row *row, const twi_effect *effect, tw_value *values) {
+    if (effect->may_hit_cell) {
+        TW_TRY(twi_refuse_cell(row->world, twi_output_in(row, effect->target).u));
+    }
     for (size_t i = 0; i < effect->components.count; i++) {
         TW_TRY(make_value(row, &effect->components.items[i], &values[i]));
     }

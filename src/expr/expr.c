@@ -1,9 +1,9 @@
 /* Scalars, conditions and filters. */
+#include "expr/agents.h"
 #include "expr/expression.h"
 #include "expr/machine/flow.h"
 #include "expr/machine/steps.h"
 #include "expr/machine/turns.h"
-#include "expr/networks.h"
 #include "expr/over_cells.h"
 #include "expr/scan.h"
 #include "expr/survey.h"
@@ -19,7 +19,7 @@ static twi_value compile_for(tw_expr_use use, twi_scope *root, const twi_node *t
             twi_go_over_cells(root, &tree->spot);
         }
         twi_filter(root, tree);
-        twi_pass_over_links(root, &tree->spot);
+        root->compiler->unit->passed_over = twi_find_passed_over(root, &tree->spot);
         return twi_guard_value(root);
     }
     if (use == TW_EXPR_CONDITION) {
@@ -179,6 +179,15 @@ static tw_status narrow_query(tw_query *query, const tw_query *other) {
     return TW_OK;
 }
 
+static tw_status keep_to_agents(tw_query *query, const twi_passed_over *passed) {
+    for (size_t i = 0; i < TWI_LENGTH(passed->marks) && !twi_requires_component(query); i++) {
+        if (passed->marks[i]) {
+            TW_TRY(tw_query_add(query, passed->marks[i], TW_NONE, TW_FILTER));
+        }
+    }
+    return TW_OK;
+}
+
 tw_status tw_expr_select(const tw_expr *expr, const tw_world *world, const tw_query *query,
                          tw_bytes *entities) {
     if (!expr || !world || !entities || expr->use != TW_EXPR_FILTER) {
@@ -189,6 +198,7 @@ tw_status tw_expr_select(const tw_expr *expr, const tw_world *world, const tw_qu
     if (query) {
         TW_TRY(narrow_query(&both, query));
     }
+    TW_TRY(keep_to_agents(&both, &expr->passed_over));
     twi_expr_context context = twi_context_of(world, STREAM);
     twi_survey *survey;
     TW_TRY(twi_take_survey(expr, &context, &survey));

@@ -305,17 +305,18 @@ twi_value twi_compile_size(twi_scope *scope, const twi_node *node) {
 
 /* ---- Filters ---- */
 
-bool twi_depends_on_asker(const twi_compiler *compiler, const twi_node *node) {
+bool twi_depends_on_asker(const twi_scope *scope, const twi_node *node) {
     static const char *const names[] = {"self", "distance", "dx", "dy", "index"};
     bool depends = twi_is_random_call(node);
     if (node->kind == TWI_NODE_NAME) {
-        depends = twi_find_local(compiler, node->name) != NULL;
+        depends =
+            twi_find_local(scope->compiler, node->name) || twi_names_link_at_hand(scope, node);
         for (size_t i = 0; i < TWI_LENGTH(names); i++) {
             depends |= twi_is_named(node, names[i]);
         }
     }
     for (const twi_node *child = node->first; child && !depends; child = child->next) {
-        depends = twi_depends_on_asker(compiler, child);
+        depends = twi_depends_on_asker(scope, child);
     }
     return depends;
 }
@@ -339,7 +340,7 @@ void twi_filter(twi_scope *scope, const twi_node *condition) {
         return;
     }
     /* What can be told of a neighbour alone keeps it out of the index. */
-    if (scope->kind == TWI_SCOPE_PAIRS && !twi_depends_on_asker(scope->compiler, condition)) {
+    if (scope->kind == TWI_SCOPE_PAIRS && !twi_depends_on_asker(scope, condition)) {
         scope = scope->members;
     }
     bool is_negated = condition->kind == TWI_NODE_UNARY && twi_is_named(condition, "not");

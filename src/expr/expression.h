@@ -33,7 +33,7 @@ twi_value twi_truth_as_integer(twi_value value);
 void twi_filter(twi_scope *scope, const twi_node *condition);
 
 /* Whether an expression inside an aggregate may give another value for each entity that asks. */
-bool twi_depends_on_asker(const twi_compiler *compiler, const twi_node *node);
+bool twi_depends_on_asker(const twi_scope *scope, const twi_node *node);
 
 /* "a float", for messages. */
 const char *twi_describe_type(tw_kind type);

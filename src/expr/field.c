@@ -254,6 +254,11 @@ static void assign(twi_scope *scope, const twi_expr_column *column, twi_value ol
     }
 }
 
+/* Such as TickwoodModel and TickwoodLayers. */
+static bool is_of_engine(const tw_type *resource) {
+    return strncmp(resource->name, "Tickwood", strlen("Tickwood")) == 0;
+}
+
 static const char *find_write_problem(twi_scope *scope, const twi_reference *target) {
     const twi_compiler *compiler = scope->compiler;
     bool may_take_turns = compiler->has_order || compiler->is_spawn;
@@ -268,6 +273,9 @@ static const char *find_write_problem(twi_scope *scope, const twi_reference *tar
     }
     if (target->owner == TWI_OF_WORLD && target->type == compiler->params) {
         return "parameters can only be read";
+    }
+    if (target->owner == TWI_OF_WORLD && is_of_engine(target->type)) {
+        return "this resource describes the model, and can only be read";
     }
     if (target->owner == TWI_OF_WORLD && !may_take_turns) {
         return "a resource can only be read while entities act at once; add \"order\" to the "

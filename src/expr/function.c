@@ -192,7 +192,7 @@ static twi_value call_on_link(const call *c) {
 }
 
 static twi_value call_alive(const call *c) {
-    twi_note_test_of_life(c->scope);
+    twi_note_read_of_structure(c->scope);
     return TWI_EMIT(c->scope, TW_BOOL, ALIVE, .in = {typed(c, 0, TW_ENTITY).id});
 }
 

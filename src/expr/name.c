@@ -408,3 +408,12 @@ const tw_type *twi_tested_component(const twi_scope *scope, const twi_node *node
     const tw_type *type = tw_find_type(compiler->world, node->name);
     return type && !is_resource(compiler, type) && !twi_link_at_hand(scope, type) ? type : NULL;
 }
+
+bool twi_names_link_at_hand(const twi_scope *scope, const twi_node *name) {
+    const char *field;
+    char component[TW_MAX_NAME + 1];
+    snprintf(component, sizeof component, "%.*s", (int)twi_split_column_name(name->name, &field),
+             name->name);
+    const tw_type *type = tw_find_type(scope->compiler->world, component);
+    return type && twi_link_at_hand(scope, type);
+}

@@ -44,4 +44,7 @@ const tw_type *twi_need_type(twi_compiler *compiler, const char *name, const twi
 const tw_field *twi_need_field(twi_draft *draft, const tw_type *type, const char *name,
                                const twi_spot *spot);
 
+/* Whether it is the name of a network, under a `via` of that network. */
+bool twi_names_link_at_hand(const twi_scope *scope, const twi_node *name);
+
 #endif

@@ -1,6 +1,5 @@
 #include "expr/networks.h"
 
-#include "expr/machine/subject.h"
 #include "tickwood/link.h"
 
 bool twi_is_network(const twi_compiler *compiler, const tw_type *type) {
@@ -34,7 +33,8 @@ void twi_refuse_network(twi_compiler *compiler, const tw_type *type, const twi_s
 }
 
 /* Such a scope would have no rows, and nothing would say so. A link may well be given a tag. */
-static void check_not_mixed(twi_scope *scope, const tw_query *query, const twi_spot *spot) {
+void twi_refuse_mixed_links(twi_scope *scope, const twi_spot *spot) {
+    const tw_query *query = twi_query_of(scope);
     const tw_type *network = NULL, *other = NULL;
     for (const tw_term *term = query->terms; term != query->terms + query->term_count; term++) {
         if (term->match == TW_ALL && !network && twi_is_network(scope->compiler, term->type)) {
@@ -50,36 +50,6 @@ static void check_not_mixed(twi_scope *scope, const tw_query *query, const twi_s
                      "their ends are %s.source and %s.target",
                      network->name, network->name, other->name, network->name, network->name);
     }
-}
-
-void twi_pass_over_links(twi_scope *scope, const twi_spot *spot) {
-    const tw_type *ends = tw_find_type(scope->compiler->world, "TwLink");
-    if (!ends || scope->compiler->declared.networks.count == 0 ||
-        scope->kind != TWI_SCOPE_ENTITIES || scope->draft->status != TW_OK) {
-        return;
-    }
-    const tw_query *query = twi_query_of(scope);
-    check_not_mixed(scope, query, spot);
-    for (size_t i = 0; i < query->term_count; i++) {
-        if (query->terms[i].match == TW_ALL) {
-            return;
-        }
-    }
-    for (size_t i = 0; i < scope->code.instructions.count; i++) {
-        const twi_instruction *test = &scope->code.instructions.items[i];
-        if (test->op == TWI_OP_HAS &&
-            (test->detail.type == ends || twi_is_network(scope->compiler, test->detail.type))) {
-            return;
-        }
-    }
-    for (size_t i = 0; scope->is_machine && i < scope->subject->needs->list.count; i++) {
-        const tw_type *type =
-            scope->machine->slots.items[scope->subject->needs->list.items[i].slot].type;
-        if (type == ends || twi_is_network(scope->compiler, type)) {
-            return;
-        }
-    }
-    twi_require(scope, ends, TW_NONE, TW_FILTER, spot);
 }
 
 void twi_refer_to_end(twi_reference *component, const char *field, const twi_spot *spot) {

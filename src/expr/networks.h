@@ -13,9 +13,8 @@ const tw_type *twi_need_network(twi_compiler *compiler, const twi_node *name, bo
 /* Complains of a network where a component is to be given or taken. */
 void twi_refuse_network(twi_compiler *compiler, const tw_type *type, const twi_spot *spot);
 
-/* Keeps links out of a scope that names no component of theirs, and requires none at all. Complains
- * of one that wants a link's data and an agent's of the same entity. */
-void twi_pass_over_links(twi_scope *scope, const twi_spot *spot);
+/* Complains of a scope that wants a link's data and an agent's of the same entity. */
+void twi_refuse_mixed_links(twi_scope *scope, const twi_spot *spot);
 
 /* `contact.source` and `contact.target` are fields of the link's TwLink. This makes a reference to
  * a network's component into one to that, if the field's name is one of the two. */

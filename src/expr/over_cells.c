@@ -96,20 +96,6 @@ void twi_choose_members(twi_scope *members, const twi_node *call) {
     }
 }
 
-void twi_pass_over_cells(twi_scope *scope, const twi_spot *spot) {
-    const tw_type *cell = twi_cell_type(scope->compiler->world);
-    if (!cell || scope->kind != TWI_SCOPE_ENTITIES || scope->draft->status != TW_OK) {
-        return;
-    }
-    const tw_query *query = twi_query_of(scope);
-    for (size_t i = 0; i < query->term_count; i++) {
-        if (query->terms[i].match == TW_ALL) {
-            return;
-        }
-    }
-    twi_require(scope, cell, TW_NONE, TW_FILTER, spot);
-}
-
 void twi_check_holder(twi_compiler *compiler, bool is_cell, const tw_type *type,
                       const twi_spot *spot) {
     if (is_cell == twi_is_of_cells(compiler->world, type)) {
@@ -126,8 +112,7 @@ void twi_check_holder(twi_compiler *compiler, bool is_cell, const tw_type *type,
     }
 }
 
-void twi_keep_cells_whole(twi_scope *scope, const twi_effect *effect, bool is_own,
-                          const twi_spot *spot) {
+void twi_keep_cells_whole(twi_scope *scope, twi_effect *effect, bool is_own, const twi_spot *spot) {
     for (size_t i = 0; i < effect->components.count; i++) {
         const tw_type *type = effect->components.items[i].type;
         if (twi_is_of_cells(scope->compiler->world, type)) {
@@ -136,6 +121,7 @@ void twi_keep_cells_whole(twi_scope *scope, const twi_effect *effect, bool is_ow
         }
     }
     bool has_target = effect->kind != TWI_EFFECT_SPAWN && effect->kind != TWI_EFFECT_SEND;
+    effect->may_hit_cell = has_target && twi_cell_type(scope->compiler->world);
     if (has_target && is_own && twi_is_cell_asking(scope)) {
         twi_complain(scope->draft, spot,
                      "this names a layer, so it is over cells; a cell cannot be despawned, or gain "

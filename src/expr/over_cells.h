@@ -1,5 +1,5 @@
 /* Tells what is over cells from what is over agents. A rule, a filter or an aggregate is over cells
- * if it names a layer bare, or the component Cell. Any other rule or aggregate passes over them. */
+ * if it names a layer bare, or the component Cell. */
 #ifndef TWI_EXPR_OVER_CELLS_H
 #define TWI_EXPR_OVER_CELLS_H
 
@@ -25,15 +25,12 @@ bool twi_has_cells_for_members(const twi_compiler *compiler, const twi_node *cal
 /* Goes over cells if they are. */
 void twi_choose_members(twi_scope *members, const twi_node *call);
 
-/* Keeps cells out of a scope that is not over them. Call it once the scope's code is written. */
-void twi_pass_over_cells(twi_scope *scope, const twi_spot *spot);
-
 /* Complains unless rows that are cells, or are not, can have the component. */
 void twi_check_holder(twi_compiler *compiler, bool is_cell, const tw_type *type,
                       const twi_spot *spot);
 
-/* Complains of a change that would make or unmake a cell. `is_own` if it names no target. */
-void twi_keep_cells_whole(twi_scope *scope, const twi_effect *effect, bool is_own,
-                          const twi_spot *spot);
+/* Complains of a change that would make or unmake a cell, or has its target checked as it runs.
+ * `is_own` if it names no target. */
+void twi_keep_cells_whole(twi_scope *scope, twi_effect *effect, bool is_own, const twi_spot *spot);
 
 #endif

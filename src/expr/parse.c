@@ -55,7 +55,9 @@ static bool starts_with_clause(twi_parser *p) {
         return true;
     }
     twi_parser ahead = twi_one_token_on(p);
-    return ahead.token.kind == TWI_TOKEN_WORD && !twi_at_keyword(&ahead);
+    twi_token_kind kind = ahead.token.kind;
+    return kind == TWI_TOKEN_INTEGER || kind == TWI_TOKEN_FLOAT || twi_is_at(&ahead, "(") ||
+           twi_is_at(&ahead, "if") || (kind == TWI_TOKEN_WORD && !twi_at_keyword(&ahead));
 }
 
 static twi_node *name_or_call(twi_parser *p) {

@@ -210,6 +210,7 @@ typedef struct twi_effect {
     twi_effect_kind kind;
     twi_output guard, target, content, channel;
     TWI_ARRAY(twi_recipe) components;
+    bool may_hit_cell; /* which fails the run */
 } twi_effect;
 
 typedef struct twi_program {
@@ -288,6 +289,11 @@ typedef struct twi_aggregate {
 } twi_aggregate;
 
 /* All that one compilation makes. */
+/* See agents.h. Each is a component, or NULL. */
+typedef struct twi_passed_over {
+    const tw_type *marks[2];
+} twi_passed_over;
+
 struct tw_expr {
     twi_expr_arena arena;
     const twi_program *program;
@@ -297,6 +303,7 @@ struct tw_expr {
     twi_output result;
     const char *name, *source; /* of a processor */
     twi_field_set params_read;
+    twi_passed_over passed_over; /* by a filter, unless the caller's query requires a component */
 };
 
 /* The kernel for a step. Each gives NULL for the operations of the other files. */

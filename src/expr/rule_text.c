@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "expr/agents.h"
 #include "expr/expression.h"
 #include "expr/grid/move.h"
 #include "expr/layers.h"
@@ -130,8 +131,7 @@ static tw_status compile_body(twi_scope *root, const tw_expr_rule *rule, const t
     }
     twi_compile_block(root, parsed->statements);
     if (!compiler->is_spawn || compiler->has_order) {
-        twi_pass_over_cells(root, &(twi_spot){label, "", "", 0});
-        twi_pass_over_links(root, &(twi_spot){label, "", "", 0});
+        twi_keep_to_agents(root, &(twi_spot){label, "", "", 0});
     } else if (root->draft->status == TW_OK) {
         const tw_query *made = twi_query_of(root);
         for (size_t i = 0; i < made->term_count; i++) {

@@ -127,7 +127,8 @@ static inline twi_expr_cell twi_output_in(const twi_output_row *row, twi_output 
     return row->frame[where.offset + (row->row & where.mask)];
 }
 
-/* An effect's components, which last until the next call; and its message. */
+/* An effect's components, which last until the next call; and its message. The first fails if the
+ * target is a cell. */
 tw_status twi_effect_values(const twi_output_row *row, const twi_effect *effect, tw_value *values);
 tw_message twi_effect_message(const twi_output_row *row, const twi_effect *effect);
 

@@ -131,6 +131,14 @@ TEST(a_pick_follows_weights_and_groups) {
     finish(world);
 }
 
+TEST(a_clause_may_come_first_with_any_value) {
+    tw_world *world = people("2");
+    assert_ok(apply(world, "result.i = pick(weighted 1) + pick(weighted 0.5) + pick(weighted (1 + "
+                           "n)) + pick(weighted if Frozen then 0 else 1)"));
+    assert_holds(world, "all(result.i == 4 * (3 - entity_id))");
+    finish(world);
+}
+
 TEST(a_shuffled_loop_takes_each_member_once) {
     tw_world *world = people("4");
     assert_ok(apply(world, "for i in range(600) { let seen = 0\n"
@@ -277,6 +285,24 @@ static tw_world *market(const tw_world_options *options) {
     return world;
 }
 
+static void count_event(tw_world *world TW_I_UNUSED, const tw_event *event TW_I_UNUSED,
+                        void *count) {
+    ++*(int *)count;
+}
+
+TEST(an_observer_that_only_looks_changes_no_draw) {
+    tw_world *world = market(NULL), *watched = market(NULL);
+    int deaths = 0;
+    tw_observer observer = {.on = TW_ON_DESPAWN, .notify = count_event, .user = &deaths};
+    assert_ok(tw_observe(watched, &observer, NULL));
+    assert_ok(tw_run(world, 2));
+    assert_ok(tw_run(watched, 2));
+    assert_true(deaths > 10);
+    assert_int_equal(tw_hash(watched), tw_hash(world));
+    finish(world);
+    finish(watched);
+}
+
 TEST(forks_loads_rewinds_and_chunk_sizes_agree) {
     tw_world *world = market(NULL), *small = market(&(tw_world_options){.chunk_bytes = 1}), *fork,
              *loaded;
@@ -311,6 +337,7 @@ int main(void) {
         cmocka_unit_test(loops),
         cmocka_unit_test(a_pick_is_fair_and_never_the_asker),
         cmocka_unit_test(a_pick_follows_weights_and_groups),
+        cmocka_unit_test(a_clause_may_come_first_with_any_value),
         cmocka_unit_test(a_shuffled_loop_takes_each_member_once),
         cmocka_unit_test(aggregates_keep_up_without_scanning),
         cmocka_unit_test(an_aggregate_follows_those_inside_it),
@@ -322,6 +349,7 @@ int main(void) {
         cmocka_unit_test(messages_are_sent_and_read),
         cmocka_unit_test(a_spawn_rule_makes_one_entity_at_a_time),
         cmocka_unit_test(a_filter_may_pick),
+        cmocka_unit_test(an_observer_that_only_looks_changes_no_draw),
         cmocka_unit_test(forks_loads_rewinds_and_chunk_sizes_agree),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

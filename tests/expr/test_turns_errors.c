@@ -30,6 +30,7 @@ TEST(wrong_statements) {
         {"for i in range(dt) {}", "use round()"},
         {"for i in range(3) {}; result.i = i", "unknown name \"i\""},
         {"for i in range(3) { result.i = count(person.age > i) }", "computed once for all"},
+        {"for i in range(3) { result.e = argmin(random()) }", "the same on each pass"},
         {"for e in each(Person, Frozen) {}", "a loop takes one condition"},
         {"for e in each(Person else none) {}", "takes no \"else\""},
         {"for e in each(Person) { result.f = dx }", "belongs in an aggregate with \"within\""},

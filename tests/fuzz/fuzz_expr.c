@@ -40,7 +40,8 @@ static void add_cells_and_links(tw_world *world) {
     assert_ok(twi_create_cells(world, (int64_t[]){4, 3}, layers, TWI_LENGTH(layers)));
     for (tw_entity entity = 1; entity < 6; entity++) {
         assert_ok(tw_spawn(world, NULL, TW_NEW(TwLink, entity, 6, false), TW_DEFAULT(Tie)));
-        assert_ok(tw_spawn(world, NULL, TW_NEW(TwLink, entity, entity / 2 + 1, false), TW_DEFAULT(Follows)));
+        assert_ok(tw_spawn(world, NULL, TW_NEW(TwLink, entity, entity / 2 + 1, false),
+                           TW_DEFAULT(Follows)));
     }
 }
 
@@ -60,7 +61,8 @@ void fuzz_set_up(void) {
 }
 
 static bool needs_cells_or_links(const char *text) {
-    static const char *const words[] = {"ell", "here.", " here", "(here", " at ", "heat", "tree", "Tie", "tie", "Follows"};
+    static const char *const words[] = {"ell",  "here.", " here", "(here", " at ",
+                                        "heat", "tree",  "Tie",   "tie",   "Follows"};
     bool found = false;
     for (size_t i = 0; i < TWI_LENGTH(words); i++) {
         found |= strstr(text, words[i]) != NULL;

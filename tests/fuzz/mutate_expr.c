@@ -22,16 +22,39 @@ static const char functions[] =
     "sd median quantile rank gini poisson binomial gamma beta weighted_choice each shuffled cells "
     "range linked link_between";
 
-static const char *const calls[] = {"%s(%s)", "%s(%s, %s)", "%s(%s within %s)", "%s(%s by %s)",
-                                    "%s(%s where %s > 0)", "%s(%s at %s)", "%s(%s weighted %s)", "%s(%s via Tie else %s)", "%s(%s via both(Follows))"};
+static const char *const calls[] = {"%s(%s)",
+                                    "%s(%s, %s)",
+                                    "%s(%s within %s)",
+                                    "%s(%s by %s)",
+                                    "%s(%s where %s > 0)",
+                                    "%s(%s at %s)",
+                                    "%s(%s weighted %s)",
+                                    "%s(%s via Tie else %s)",
+                                    "%s(%s via both(Follows))"};
 
-static const char *const statements[] = {
-    "despawn", "despawn pick()", "add Frozen", "remove Sizes", "remove Asleep from pick()", "add Asleep, Sizes(i8 = 1)", "spawn Person, Sizes, Position", "move by (1, 1)", "move to pick()",
-    "link Tie to pick()", "unlink Tie from pick(via Tie)", "pick().health.current += 1", "here.heat = 2", "weather.rain += 1", "let e = pick()", "break", "for c in cells(within 1) { c.tree += 1 }",
-    "for e in each() { e.result.i += 1 }", "while chance(0.5) { result.i += 1 }"};
+static const char *const statements[] = {"despawn",
+                                         "despawn pick()",
+                                         "add Frozen",
+                                         "remove Sizes",
+                                         "remove Asleep from pick()",
+                                         "add Asleep, Sizes(i8 = 1)",
+                                         "spawn Person, Sizes, Position",
+                                         "move by (1, 1)",
+                                         "move to pick()",
+                                         "link Tie to pick()",
+                                         "unlink Tie from pick(via Tie)",
+                                         "pick().health.current += 1",
+                                         "here.heat = 2",
+                                         "weather.rain += 1",
+                                         "let e = pick()",
+                                         "break",
+                                         "for c in cells(within 1) { c.tree += 1 }",
+                                         "for e in each() { e.result.i += 1 }",
+                                         "while chance(0.5) { result.i += 1 }"};
 
 /* At the start of the statement that has `at`. */
-static size_t add_statement(uint8_t *data, size_t size, size_t most, size_t at, const char *statement) {
+static size_t add_statement(uint8_t *data, size_t size, size_t most, size_t at,
+                            const char *statement) {
     char text[64];
     while (at > 0 && !is_one_of(data[at - 1], "\n;{")) {
         at--;
@@ -92,7 +115,8 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned
         return LLVMFuzzerMutate(data, size, most);
     }
     if (pick(&random, 6) == 0) {
-        return add_statement(data, size, most, old.start, statements[pick(&random, TWI_LENGTH(statements))]);
+        return add_statement(data, size, most, old.start,
+                             statements[pick(&random, TWI_LENGTH(statements))]);
     }
     word was, operand = pick_word(&random, operands), function = pick_word(&random, functions);
     snprintf(was.text, sizeof was.text, "%.*s", (int)old.size, (const char *)data + old.start);

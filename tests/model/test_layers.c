@@ -75,11 +75,50 @@ TEST(cells_are_not_agents) {
     assert_metric("count(not Ant)", 2);
     assert_metric("count(not Cell)", 4);
     assert_metric("count(Cell)", 12);
+    assert_metric("count(Cell or Ant) + count(has(Cell))", 14 + 12);
     assert_metric("count(cell.x == 0)", 3);
     assert_metric("sum(sugar__value) - sum(sugar.value) + median(sugar)", 11.5);
     assert_metric("sum(sugar by cell.y for 2)", 86);
     run_once("order: random, do: 'ant.found = count() + 10 * int(pick().Ant)'");
     assert_metric("sum(ant.found)", 24);
+}
+
+static size_t count_selected(const char *text, const char *with) {
+    tw_query query = {0};
+    tw_expr *filter;
+    assert_ok(with ? tw_query_add(&query, tw_find_type(world, with), TW_ALL, TW_FILTER) : TW_OK);
+    assert_ok(tw_model_compile(world, text, TW_EXPR_FILTER, &filter));
+    assert_ok(tw_expr_select(filter, world, &query, fresh()));
+    tw_expr_destroy(&filter);
+    return output.size / sizeof(tw_entity);
+}
+
+TEST(a_filter_gives_cells_and_links_only_if_they_are_asked_for) {
+    assert_ok(start_with(
+        "networks: {Tie: {}}\nprocessors: {name: p, order: self, do: link Tie to pick()}"));
+    assert_ok(tw_step(world));
+    static const char *const filters[] = {"not Mark", "pick(Ant) != none"};
+    for (size_t i = 0; i < 2; i++) {
+        assert_int_equal(count_selected(filters[i], NULL), 2);
+        assert_int_equal(count_selected(filters[i], "sugar"), 12);
+        assert_int_equal(count_selected(filters[i], "Tie"), 1);
+    }
+    assert_int_equal(count_selected("not Cell", NULL), 2);
+    assert_int_equal(count_selected("Cell or Tie", NULL), 13);
+}
+
+TEST(a_rule_cannot_unmake_a_cell_through_its_handle) {
+    static const char *const rules[] = {"do: despawn entity(2)", "do: add Mark to entity(2)",
+                                        "do: 'scent = 1; despawn self'",
+                                        "do: 'if pick() != none then despawn entity(2)'",
+                                        "order: random, do: add Mark to entity(2)"};
+    for (size_t i = 0; i < TWI_LENGTH(rules); i++) {
+        char rest[256];
+        snprintf(rest, sizeof rest, "processors: {name: p, %s}", rules[i]);
+        assert_ok(start_with(rest));
+        assert_int_not_equal(tw_step(world), TW_OK);
+        assert_non_null(strstr(tw_error(), "is a cell of the grid"));
+    }
 }
 
 TEST(agents_read_the_cells_around_them) {
@@ -219,6 +258,8 @@ TEST(wrong_rules_are_refused) {
         {"do: if sugar > 3 then move to here", "over cells, which have no Position"},
         {"do: spawn sugar(value = 1)", "only the grid's cells have sugar"},
         {"do: remove Cell from entity(1)", "only the grid's cells have Cell"},
+        {"order: self, do: tickwoodlayers.width = 1", "describes the model"},
+        {"order: self, do: tickwoodmodel.outline = 'x'", "describes the model"},
         {"do: let sugar = 1", "the name \"sugar\" is in use"},
         {"do: despawn argmax(sugar)", "best_cell()"},
         {"do: despawn pick(sugar > 1)", "random_cell()"},
@@ -290,11 +331,6 @@ TEST(cells_that_c_has_disturbed_fail_clearly) {
         *(int64_t *)tw_resource_mut_key(world, tw_find_type(world, "Params")->key) = 6;
         assert_fails(tw_step(world), TW_INVALID, "cannot become 6 by 3");
     }
-    assert_ok(start_with("processors: {name: p, order: random, "
-                         "do: 'despawn entity(12); ant.found = cell_at(3, 2).sugar'}"));
-    uint64_t hash = tw_hash(world);
-    assert_fails(tw_step(world), TW_INVALID, "the grid's layers cannot be used");
-    assert_int_equal(tw_hash(world), hash);
 }
 
 TEST(a_filter_has_stencils_unless_it_follows_a_sparse_set) {
@@ -343,6 +379,8 @@ int main(void) {
         WITH_WORLD(cells_are_not_agents),
         WITH_WORLD(a_filter_has_stencils_unless_it_follows_a_sparse_set),
         WITH_WORLD(any_allocation_may_fail),
+        WITH_WORLD(a_filter_gives_cells_and_links_only_if_they_are_asked_for),
+        WITH_WORLD(a_rule_cannot_unmake_a_cell_through_its_handle),
         WITH_WORLD(agents_read_the_cells_around_them),
         WITH_WORLD(turns_see_what_earlier_ones_wrote),
         WITH_WORLD(rules_on_cells_may_take_turns_spawn_and_count),

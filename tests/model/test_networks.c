@@ -167,6 +167,24 @@ TEST(links_are_not_agents) {
     assert_true(metric(world, "count(Old) == 100 and count(Tie) == 180"));
 }
 
+TEST(a_search_under_via_sees_the_link_at_hand) {
+    assert_ok(start(
+        "components: {P: {x: i32, y: i32, sum: i64}}\n"
+        "grid: {x: p.x, y: p.y, width: 1, height: 1}\n"
+        "networks: {Tie: {fields: {weight: {type: i64, default: 1}}}}\n"
+        "spawn: [{count: 3, with: P}, {network: Tie, among: P, random: {chance: 1}}]\n"
+        "processors:\n"
+        "  name: look\n"
+        "  do: |\n"
+        "    for other in each(via Tie) {\n"
+        "      p.sum += count(tie.weight == 1 within 0)\n"
+        "      p.sum += int(pick(tie__weight == 1 within 0).P) + int(pick(tie.weight == 1).P)\n"
+        "    }\n",
+        NULL));
+    assert_ok(tw_step(world));
+    assert_true(metric(world, "all(p.sum == 2 * (2 + 1 + 1))"));
+}
+
 TEST(aggregates_in_turns_follow_the_links) {
     assert_ok(start(ring, NULL));
     assert_ok(apply("add_processor",
@@ -268,6 +286,7 @@ int main(void) {
         WITH_WORLD(links_that_change_between_ticks),
         WITH_WORLD(a_table_of_links_is_not_used_once_they_differ),
         WITH_WORLD(links_are_not_agents),
+        WITH_WORLD(a_search_under_via_sees_the_link_at_hand),
         WITH_WORLD(aggregates_in_turns_follow_the_links),
         WITH_WORLD(a_spawn_rule_links_each_newcomer),
         WITH_WORLD(a_refused_allocation_fails_cleanly_or_changes_no_result),

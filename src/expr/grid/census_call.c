@@ -24,7 +24,7 @@ static bool has_aggregate(const twi_node *node) {
 }
 
 static bool is_theirs(const question *q, const twi_node *node) {
-    return !twi_depends_on_asker(q->scope->compiler, node) && !has_aggregate(node);
+    return !twi_depends_on_asker(q->scope, node) && !has_aggregate(node);
 }
 
 /* Whether it means the same inside the brackets as outside them: a number, a local, or a field of

@@ -47,10 +47,11 @@ static twi_expr_cell change_now(twi_machine *machine, const twi_machine_step *st
     tw_entity entity = twi_output_in(&outputs, effect->target).u;
     tw_value values[TW_MAX_TERMS];
     if (tw_alive(machine->world, entity) &&
-        twi_machine_check(machine, twi_effect_values(&outputs, effect, values)) &&
-        twi_machine_check(machine, apply(machine->world, effect->kind, &entity, values,
-                                         effect->components.count))) {
-        twi_note_restructured(machine, entity);
+        twi_machine_check(machine, twi_effect_values(&outputs, effect, values))) {
+        twi_begin_restructuring(machine);
+        tw_status status =
+            apply(machine->world, effect->kind, &entity, values, effect->components.count);
+        twi_end_restructuring(machine, status, entity);
     }
     return (twi_expr_cell){0};
 }

@@ -101,7 +101,8 @@ typedef struct twi_subject {
     bool is_agent;
     bool is_over_cells; /* it is the entity that holds a cell's layers; see over_cells.h */
     twi_scope_kind outer_kind;
-    bool is_shared; /* computed once for all who ask, so it cannot see them */
+    bool is_shared;  /* computed once for all who ask, so it cannot see them */
+    bool is_in_loop; /* it is shared, and a loop asks for it */
     struct twi_needs *needs;
 } twi_subject;
 

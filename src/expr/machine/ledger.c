@@ -1,8 +1,8 @@
 #include "expr/machine/ledger.h"
 
+#include "expr/agents.h"
 #include "expr/expression.h"
 #include "expr/machine/subject.h"
-#include "expr/networks.h"
 #include "expr/over_cells.h"
 #include "tickwood/link.h"
 
@@ -183,6 +183,7 @@ void twi_open_ledger(twi_scope *scope, twi_ledger_draft *draft, twi_subject_kind
                      const twi_node *call) {
     draft->call = call;
     draft->plan = twi_draft_alloc(scope->draft, &scope->compiler->unit->arena, sizeof *draft->plan);
+    twi_note_read_of_structure(scope); /* for a ledger around this one */
     twi_open_routine(scope, &draft->routine, kind);
     if (kind == TWI_SUBJECT_ENTITY) {
         twi_choose_members(scope, call);
@@ -197,10 +198,8 @@ twi_value twi_close_ledger(twi_scope *scope, twi_ledger_draft *draft,
     const twi_node *by = twi_find_part(call, "by"), *chosen = twi_find_part(call, "for");
     twi_value own_key = by ? twi_compile_key(scope, by) : twi_no_value(scope);
     uint32_t key_register = twi_hold(own_key);
-    twi_pass_over_cells(scope, &call->spot);
-    twi_pass_over_links(scope, &call->spot);
+    twi_keep_to_agents(scope, &call->spot);
     const twi_routine *routine = twi_close_routine(scope, &draft->routine);
-    twi_note_test_of_life(scope); /* for a ledger around this one */
     if (scope->draft->status != TW_OK) {
         return twi_no_value(scope);
     }

@@ -199,21 +199,22 @@ static bool describe_link(twi_machine *machine, const twi_machine_step *step, Tw
 static twi_expr_cell link_now(twi_machine *machine, const twi_machine_step *step) {
     TwLink ends;
     tw_value values[2];
-    tw_entity link;
-    if (describe_link(machine, step, &ends, values) && !find_link(machine, step).u &&
-        twi_machine_check(machine, tw_spawn_values(machine->world, &link, values, 2))) {
+    if (describe_link(machine, step, &ends, values) && !find_link(machine, step).u) {
+        tw_entity link = 0;
+        twi_begin_restructuring(machine);
+        tw_status status = tw_spawn_values(machine->world, &link, values, 2);
         machine->noted_links++;
-        twi_note_restructured(machine, link);
+        twi_end_restructuring(machine, status, link);
     }
     return (twi_expr_cell){0};
 }
 
 static twi_expr_cell unlink_now(twi_machine *machine, const twi_machine_step *step) {
     tw_entity link;
-    while ((link = find_link(machine, step).u) &&
-           twi_machine_check(machine, tw_despawn(machine->world, link))) {
+    while (machine->status == TW_OK && (link = find_link(machine, step).u)) {
+        twi_begin_restructuring(machine);
         machine->noted_links--;
-        twi_note_restructured(machine, link);
+        twi_end_restructuring(machine, tw_despawn(machine->world, link), link);
     }
     return (twi_expr_cell){0};
 }

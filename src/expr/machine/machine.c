@@ -121,18 +121,36 @@ bool twi_refuel(twi_machine *machine) {
     return machine->status == TW_OK && twi_machine_check(machine, tw_check_interrupt());
 }
 
-void twi_note_restructured(twi_machine *machine, tw_entity entity) {
-    bool is_observed = machine->world->observers != NULL; /* an observer may have done anything */
+/* Whether one changed the world. Filling an index anew changes its order, and so what is drawn from
+ * it, which an observer that only looks must not do. */
+static bool tell_observers(tw_world *world) {
+    twi_state before;
+    twi_state_copy(&before, &world->state);
+    twi_settle_now(world);
+    bool has_changed = !twi_state_is_shared(&before, &world->state);
+    twi_state_release(world->heap.pool, &before);
+    return has_changed;
+}
+
+bool twi_end_restructuring(twi_machine *machine, tw_status status, tw_entity entity) {
+    tw_world *world = machine->world;
+    bool is_observed = --world->holds == 0 && world->first_event;
+    if (is_observed && tell_observers(world)) {
+        entity = 0;
+    }
+    if (!twi_machine_check(machine, status)) {
+        return false;
+    }
     machine->restructurings++;
-    twi_reset_routes(machine, is_observed);
+    twi_reset_routes(machine, is_observed); /* it may have copied the world */
     for (size_t i = 0; i < machine->program->attachments.count && machine->status == TW_OK; i++) {
         const twi_attachment *told = &machine->program->attachments.items[i];
         if (told->kind->changed) {
-            twi_machine_check(machine,
-                              told->kind->changed(machine, told->data, machine->attached[i],
-                                                  is_observed ? 0 : entity));
+            twi_machine_check(
+                machine, told->kind->changed(machine, told->data, machine->attached[i], entity));
         }
     }
+    return machine->status == TW_OK;
 }
 
 static bool find_messages(twi_machine *machine) {

@@ -181,8 +181,13 @@ bool twi_run_routine(twi_machine *machine, const twi_routine *routine, tw_entity
  * a query. False after a failure. */
 bool twi_find_candidates(twi_machine *machine, const twi_routine *routine);
 
-/* For an operation that changed an entity's structure in a live run, by the world's own calls: it
- * tells the attachments and forgets addresses. 0 means any entity. */
-void twi_note_restructured(twi_machine *machine, tw_entity entity);
+/* In a live run, these go around the world's own calls that change an entity's structure. The
+ * second takes their status, tells the observers and the attachments, and forgets addresses. 0
+ * means any entity. It gives false after a failure. */
+static inline void twi_begin_restructuring(twi_machine *machine) {
+    machine->world->holds++;
+}
+
+bool twi_end_restructuring(twi_machine *machine, tw_status status, tw_entity entity);
 
 #endif

@@ -170,7 +170,7 @@ twi_value twi_compile_pick(twi_scope *scope, const twi_node *call) {
     const twi_node *weight = twi_find_part(call, "weighted"),
                    *otherwise = twi_find_part(call, "else");
     bool is_for_all = !twi_is_near(call) && !twi_conditions_depend_on_asker(scope, call) &&
-                      !(weight && twi_depends_on_asker(scope->compiler, weight));
+                      !(weight && twi_depends_on_asker(scope, weight));
     twi_value picked =
         is_for_all ? from_ledger(scope, call, weight) : from_walk(scope, call, weight);
     return otherwise ? or_else(scope, picked, otherwise) : picked;

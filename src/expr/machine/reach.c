@@ -76,14 +76,16 @@ bool twi_open_cells(twi_scope *scope, twi_walk *walk, const twi_node *call) {
 
 typedef enum share { ALL_OF_THEM, OF_MEMBER_ALONE, OF_PAIR } share;
 
-static void filter_by(twi_scope *scope, const twi_node *condition, share wanted) {
+/* `asker` is the scope as it was outside the brackets. */
+static void filter_by(twi_scope *scope, const twi_scope *asker, const twi_node *condition,
+                      share wanted) {
     if (condition->kind == TWI_NODE_CHAIN && twi_is_named(condition->last, "and")) {
-        filter_by(scope, condition->first, wanted);
+        filter_by(scope, asker, condition->first, wanted);
         for (const twi_node *part = condition->first->next; part; part = part->next) {
-            filter_by(scope, part->first, wanted);
+            filter_by(scope, asker, part->first, wanted);
         }
     } else if (wanted == ALL_OF_THEM ||
-               (wanted == OF_PAIR) == twi_depends_on_asker(scope->compiler, condition)) {
+               (wanted == OF_PAIR) == twi_depends_on_asker(asker, condition)) {
         twi_filter(scope, condition);
     }
 }
@@ -96,20 +98,21 @@ static const twi_node *condition_at(const twi_node *call, size_t index) {
     return index == 0 ? argument : index == 1 ? twi_find_part(call, "where") : NULL;
 }
 
-static void filter_by_share(twi_scope *scope, const twi_node *call, share wanted) {
+static void filter_by_share(twi_scope *scope, const twi_scope *asker, const twi_node *call,
+                            share wanted) {
     for (size_t i = 0; condition_at(call, i); i++) {
-        filter_by(scope, condition_at(call, i), wanted);
+        filter_by(scope, asker, condition_at(call, i), wanted);
     }
 }
 
 void twi_filter_by_conditions(twi_scope *scope, const twi_node *call) {
-    filter_by_share(scope, call, ALL_OF_THEM);
+    filter_by_share(scope, scope, call, ALL_OF_THEM);
 }
 
 bool twi_conditions_depend_on_asker(const twi_scope *scope, const twi_node *call) {
     bool depends = false;
     for (size_t i = 0; condition_at(call, i); i++) {
-        depends |= twi_depends_on_asker(scope->compiler, condition_at(call, i));
+        depends |= twi_depends_on_asker(scope, condition_at(call, i));
     }
     return depends;
 }
@@ -153,14 +156,15 @@ bool twi_open_others(twi_scope *scope, twi_walk *walk, const twi_node *call) {
     if (!count) {
         return false;
     }
+    const twi_scope asker = *scope;
     twi_ledger_draft ledger;
     twi_open_ledger(scope, &ledger, TWI_SUBJECT_ENTITY, call);
-    filter_by_share(scope, call, OF_MEMBER_ALONE);
+    filter_by_share(scope, &asker, call, OF_MEMBER_ALONE);
     count->value = twi_keep(twi_no_value(scope));
     twi_value key = twi_close_ledger(scope, &ledger, count);
     twi_invocation supplier = {
         &finding, ledger.plan, {key.id, twi_asking_entity(scope).id}, &call->spot};
     twi_open_walk(scope, walk, TWI_SUBJECT_ENTITY, supplier);
-    filter_by_share(scope, call, OF_PAIR);
+    filter_by_share(scope, &asker, call, OF_PAIR);
     return true;
 }

@@ -202,7 +202,7 @@ void twi_note_resource_read(twi_scope *scope, const tw_type *type, const tw_fiel
     }
 }
 
-void twi_note_test_of_life(twi_scope *scope) {
+void twi_note_read_of_structure(twi_scope *scope) {
     for (twi_routine *routine = scope->routine; routine; routine = routine->outer) {
         routine->reads_far = routine->follows_handles = true;
     }
@@ -254,7 +254,14 @@ static twi_value key_of(twi_scope *scope, const twi_subject *subject, bool is_as
     return mix(key_of(scope, subject->outer, true), subject->who);
 }
 
-twi_value twi_random_key(twi_scope *scope, const twi_spot *spot TW_I_UNUSED) {
+twi_value twi_random_key(twi_scope *scope, const twi_spot *spot) {
+    for (const twi_subject *subject = scope->subject; subject; subject = subject->outer) {
+        if (subject->is_in_loop) {
+            twi_complain(scope->draft, spot,
+                         "this is computed once for all entities, so it would draw the same on "
+                         "each pass; use pick(), or move it out of the loop");
+        }
+    }
     return key_of(scope, scope->subject, false);
 }
 
@@ -268,6 +275,7 @@ void twi_open_routine(twi_scope *scope, twi_routine_draft *draft, twi_subject_ki
     twi_enter_subject(scope, &draft->subject, kind,
                       twi_new_register(scope, kind == TWI_SUBJECT_ENTITY ? TW_ENTITY : TW_I64));
     draft->subject.is_shared = true;
+    draft->subject.is_in_loop = scope->loop != NULL;
     scope->guard = 0;
     scope->loop = NULL;
     if (routine) {

@@ -40,9 +40,11 @@ void twi_require_of(twi_scope *scope, twi_subject *subject, const tw_type *type,
 /* Tell the routines being written what they read. `subject` is NULL for another entity's field.
  * `field` is NULL for a test of the component, and `type` for anything at all. */
 void twi_note_resource_read(twi_scope *scope, const tw_type *type, const tw_field *field);
-void twi_note_test_of_life(twi_scope *scope);
 void twi_note_read(twi_scope *scope, const twi_subject *subject, const tw_type *type,
                    const tw_field *field);
+
+/* The same, for which entities there are and which components they have. */
+void twi_note_read_of_structure(twi_scope *scope);
 
 /* After a write: tells those who watch that field. */
 void twi_emit_notice(twi_scope *scope, twi_id entity, const tw_type *type, const tw_field *field);

@@ -158,9 +158,9 @@ tw_status twi_spawn_on_machine(const tw_expr *unit, tw_world *world, uint64_t st
     machine.budget += (int64_t)count * TWI_VISITS_PER_ENTITY;
     machine.is_spawning = true;
     for (; machine.index < count && machine.status == TW_OK; machine.index++) {
-        if (twi_machine_check(&machine,
-                              tw_spawn_values(world, &machine.agent, defaults, default_count))) {
-            twi_note_restructured(&machine, machine.agent);
+        twi_begin_restructuring(&machine);
+        tw_status status = tw_spawn_values(world, &machine.agent, defaults, default_count);
+        if (twi_end_restructuring(&machine, status, machine.agent)) {
             run_for(&machine, machine.program->main, machine.agent);
         }
     }
