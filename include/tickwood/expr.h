@@ -56,7 +56,8 @@ typedef struct tw_expr_rule {
     size_t statement_count;
     tw_expr_space space;
     /* NULL for entities that act at once. Otherwise they take turns, in "random" order or by the
-     * ascending value of this expression. A spawn rule has none. */
+     * ascending value of this expression. With "once" the statements run once in a tick, for no
+     * entity. A spawn rule has none. */
     const char *order;
     uint64_t reserved[3];
 } tw_expr_rule;

@@ -87,7 +87,8 @@ TW_API tw_status tw_describe_processors(const tw_world *world, tw_bytes *json);
 
 /* ---- Expressions and metrics ---- */
 
-/* tw_expr_compile with the model's space, so that a filter or a condition can use `within`. */
+/* tw_expr_compile with the model's space, so that a filter or a condition can use `within`. Except
+ * in a filter, a name that means nothing else may be one of the model's metrics. */
 TW_API tw_status tw_model_compile(const tw_world *world, const char *text, tw_expr_use use,
                                   tw_expr **expr);
 

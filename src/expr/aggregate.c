@@ -6,18 +6,20 @@
 #include "expr/expression.h"
 #include "expr/field.h"
 #include "expr/grid/census_call.h"
+#include "expr/machine/best.h"
 #include "expr/machine/fold.h"
 #include "expr/machine/ledger.h"
 #include "expr/machine/reach.h"
 #include "expr/over_cells.h"
+#include "expr/paths.h"
 
 /* clang-format off */
 typedef enum verb { COUNT, ANY, ALL, NEAREST, SUM, MEAN, MIN, MAX, ARGMIN, ARGMAX,
-                    SD, GINI, MEDIAN, QUANTILE, RANK } verb;
+                    SD, GINI, MEDIAN, QUANTILE, RANK, DISTINCT } verb;
 
 static const char *const names[] = {
     "count", "any", "all", "nearest", "sum", "mean", "min", "max", "argmin", "argmax",
-    "sd", "gini", "median", "quantile", "rank"};
+    "sd", "gini", "median", "quantile", "rank", "distinct"};
 /* clang-format on */
 
 const char *twi_aggregate_name(size_t index) {
@@ -27,6 +29,7 @@ const char *twi_aggregate_name(size_t index) {
 typedef struct request {
     verb verb;
     const twi_node *call, *subject, *share, *where, *within, *by, *chosen_key, *if_empty;
+    bool breaks_ties;
 } request;
 
 static request read_request(const twi_node *call) {
@@ -44,6 +47,8 @@ static request read_request(const twi_node *call) {
         r.subject->next->kind != TWI_NODE_PART) {
         r.share = r.subject->next;
     }
+    r.breaks_ties = (r.verb == ARGMIN || r.verb == ARGMAX) && r.subject && r.subject->next &&
+                    r.subject->next->kind != TWI_NODE_PART;
     return r;
 }
 
@@ -71,7 +76,7 @@ static const char *find_problem(const twi_compiler *compiler, const request *r, 
     if (r->verb == QUANTILE && (!r->share || has_more)) {
         return "write quantile(x, share), with a share from 0 to 1 and any clauses after it";
     }
-    if (has_more) {
+    if (has_more && !r->breaks_ties) {
         return "an aggregate takes one value; join conditions with \"and\"";
     }
     if (!r->subject && (r->verb == ALL || r->verb >= SUM)) {
@@ -83,7 +88,7 @@ static const char *find_problem(const twi_compiler *compiler, const request *r, 
     if (twi_find_part(r->call, "weighted")) {
         return "only pick() takes \"weighted\"";
     }
-    if (r->if_empty && (r->verb <= ALL || r->verb == RANK)) {
+    if (r->if_empty && (r->verb <= ALL || r->verb >= RANK)) {
         return "this aggregate always has a value, so it takes no \"else\"";
     }
     if (of_messages &&
@@ -102,6 +107,22 @@ static const char *find_problem(const twi_compiler *compiler, const request *r, 
                : NULL;
 }
 
+static twi_value key_or_float(twi_scope *scope, const twi_node *node) {
+    if (twi_array_length(scope, node) > 0) {
+        return twi_hash_array(scope, node);
+    }
+    twi_value key = twi_compile(scope, node);
+    return key.type == TW_TEXT ? TWI_EMIT(scope, TW_TEXT, TEXT_HASH, .in = {key.id}) : key;
+}
+
+/* Statistics sort floats, to which large integers would round. So a key's bits are taken for those
+ * of a float, less the one that would make some of them NaN. */
+static twi_value value_to_tell_apart(twi_scope *scope, const twi_node *node) {
+    twi_value key = key_or_float(scope, node);
+    twi_id kept_bits = twi_integer(scope, TW_I64, ~(INT64_C(1) << 62)).id;
+    return key.type == TW_F64 ? key : TWI_EMIT(scope, TW_F64, AND, .in = {key.id, kept_bits});
+}
+
 static twi_value value_to_fold(twi_scope *scope, const request *r) {
     if (r->verb == NEAREST && scope->is_machine) {
         return twi_convert(scope->subject->distance, TW_F64, &r->call->spot);
@@ -112,6 +133,9 @@ static twi_value value_to_fold(twi_scope *scope, const request *r) {
     }
     if (r->verb < SUM) {
         return twi_integer(scope, TW_I64, 0);
+    }
+    if (r->verb == DISTINCT) {
+        return value_to_tell_apart(scope, r->subject);
     }
     twi_value value = twi_truth_as_integer(twi_compile(scope, r->subject));
     value = twi_as_number(value, &r->subject->spot);
@@ -132,7 +156,8 @@ static tw_kind compile_body(twi_scope *scope, const request *r, twi_aggregate *a
                                         [GINI] = {TWI_FOLD_GINI, TWI_FOLD_GINI},
                                         [MEDIAN] = {TWI_FOLD_QUANTILE, TWI_FOLD_QUANTILE},
                                         [QUANTILE] = {TWI_FOLD_QUANTILE, TWI_FOLD_QUANTILE},
-                                        [RANK] = {TWI_FOLD_RANK, TWI_FOLD_RANK}};
+                                        [RANK] = {TWI_FOLD_RANK, TWI_FOLD_RANK},
+                                        [DISTINCT] = {TWI_FOLD_DISTINCT, TWI_FOLD_DISTINCT}};
     if (r->subject && r->verb < SUM && r->verb != ALL) {
         twi_filter(scope, r->subject);
     }
@@ -149,7 +174,7 @@ static tw_kind compile_body(twi_scope *scope, const request *r, twi_aggregate *a
     if (aggregate->fold == TWI_FOLD_ARGMIN || aggregate->fold == TWI_FOLD_ARGMAX) {
         return TW_ENTITY;
     }
-    return r->verb == RANK ? TW_I64 : value.type;
+    return r->verb >= RANK ? TW_I64 : value.type;
 }
 
 /* What the one who asks gives to a statistic: a quantile's share, or its own value to be ranked. */
@@ -181,11 +206,11 @@ static twi_value value_if_empty(twi_scope *outer, const request *r, tw_kind type
 /* ---- The world and groups ---- */
 
 twi_value twi_compile_key(twi_scope *scope, const twi_node *node) {
-    twi_value key = twi_compile(scope, node);
+    twi_value key = key_or_float(scope, node);
     if (key.type == TW_F64) {
         twi_complain(scope->draft, &node->spot, "a float cannot name a group; use floor()");
     }
-    return key.type == TW_TEXT ? TWI_EMIT(scope, TW_TEXT, TEXT_HASH, .in = {key.id}) : key;
+    return key;
 }
 
 static twi_value over_members(twi_scope *outer, twi_scope *members, const request *r,
@@ -388,6 +413,10 @@ twi_value twi_compile_aggregate(twi_scope *scope, const twi_node *call) {
         twi_complain(scope->draft, &call->spot, "%s", problem);
     }
     twi_count_aggregate(scope, &call->spot);
+    if (r.breaks_ties) {
+        return twi_need_machine(scope) ? twi_compile_best(scope, call, r.verb == ARGMIN)
+                                       : twi_no_value(scope);
+    }
     twi_aggregate *aggregate = twi_draft_alloc(scope->draft, &unit->arena, sizeof *aggregate);
     if (!aggregate ||
         (twi_is_near(call) && (!r.within || r.verb >= SD) && !twi_need_machine(scope))) {

@@ -61,6 +61,7 @@ typedef struct twi_compiler {
     bool is_processor;
     bool is_spawn;                        /* an item of a model's spawn list */
     bool has_order;                       /* the entities that exist take turns */
+    bool is_once;                         /* or the rule runs once, for no entity */
     bool is_live;                         /* on the machine, and changes take effect at once */
     const char *label_head;               /* what a processor's labels start with */
     const twi_node *axes[2], *periods[2]; /* the space's x and y, width and height */
@@ -70,7 +71,10 @@ typedef struct twi_compiler {
     const struct twi_space_plan *space;
     TWI_ARRAY(twi_local) locals;
     size_t declared_locals;
-    twi_map assigned_names; /* by their hashes */
+    twi_map assigned_names;         /* by their hashes */
+    const twi_node *target;         /* of the assignment being compiled */
+    const twi_spot *resource_write; /* the first, or NULL */
+    twi_named_texts metrics;
     uint64_t draws;
     size_t aggregate_count;
     size_t visited_nodes;
@@ -78,6 +82,7 @@ typedef struct twi_compiler {
 
 /* tw_expr_compile, with a label for its messages. */
 tw_status twi_compile_text(const tw_world *world, const char *label, const char *text,
-                           tw_expr_use use, const tw_expr_space *space, tw_expr **expr);
+                           tw_expr_use use, const tw_expr_space *space, twi_named_texts metrics,
+                           tw_expr **expr);
 
 #endif

@@ -38,6 +38,35 @@ int twi_line_of(const twi_spot *spot) {
     return line;
 }
 
+/* Where a quotation from the spot on ends: with the line, or before a character past the context.
+ */
+static const char *end_of_quote(const twi_spot *spot) {
+    const char *to = spot->at + twi_min(strcspn(spot->at, "\r\n"), CONTEXT_BYTES);
+    while (to > spot->at && continues_character(*to)) {
+        to--;
+    }
+    return to;
+}
+
+/* Tabs would move the caret, and other controls could drive a terminal. */
+static void copy_printable(char *quoted, const char *from, const char *to) {
+    for (const char *at = from; at < to; at++) {
+        quoted[at - from] = (char)((unsigned char)*at < ' ' || *at == 0x7f ? ' ' : *at);
+    }
+}
+
+static const char *mark_of_cut(const char *to) {
+    return *to && *to != '\r' && *to != '\n' ? "..." : "";
+}
+
+const char *twi_quote_from(twi_draft *draft, twi_expr_arena *arena, const twi_spot *spot) {
+    char quoted[CONTEXT_BYTES + sizeof "..."];
+    const char *to = end_of_quote(spot);
+    copy_printable(quoted, spot->at, to);
+    snprintf(quoted + (to - spot->at), sizeof "...", "%s", mark_of_cut(to));
+    return twi_draft_copy(draft, arena, quoted, strlen(quoted));
+}
+
 static void fail_at(twi_draft *draft, tw_status status, const twi_spot *spot, const char *problem) {
     if (draft->status != TW_OK) {
         return;
@@ -48,24 +77,16 @@ static void fail_at(twi_draft *draft, tw_status status, const twi_spot *spot, co
         line_start--;
     }
     int column = count_characters(line_start, spot->at) + 1;
-    const char *line_end = spot->at + strcspn(spot->at, "\r\n");
     const char *from = spot->at - twi_min((size_t)(spot->at - line_start), CONTEXT_BYTES);
-    const char *to = spot->at + twi_min((size_t)(line_end - spot->at), CONTEXT_BYTES);
+    const char *to = end_of_quote(spot);
     while (from < spot->at && continues_character(*from)) {
         from++;
     }
-    while (to > spot->at && continues_character(*to)) {
-        to--;
-    }
-
-    /* Tabs would move the caret, and other controls could drive a terminal. */
     char quoted[2 * CONTEXT_BYTES + 1] = {0};
-    for (const char *at = from; at < to; at++) {
-        quoted[at - from] = (char)((unsigned char)*at < ' ' || *at == 0x7f ? ' ' : *at);
-    }
+    copy_printable(quoted, from, to);
     const char *lead = from > line_start ? "  ..." : "  ";
     draft->status = tw_fail(status, "%sline %d, column %d: %s\n%s%s%s\n%*s", spot->label, line,
-                            column, problem, lead, quoted, to < line_end ? "..." : "",
+                            column, problem, lead, quoted, mark_of_cut(to),
                             (int)strlen(lead) + count_characters(from, spot->at) + 1, "^");
     twi_last_error()->line = (size_t)line;
     twi_last_error()->column = (size_t)column;

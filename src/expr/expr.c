@@ -49,7 +49,8 @@ static void compile_tree(twi_scope *root, const twi_node *tree, tw_expr_use use)
 }
 
 tw_status twi_compile_text(const tw_world *world, const char *label, const char *text,
-                           tw_expr_use use, const tw_expr_space *space, tw_expr **expr) {
+                           tw_expr_use use, const tw_expr_space *space, twi_named_texts metrics,
+                           tw_expr **expr) {
     twi_attempt attempt = {0};
     tw_status status;
     do {
@@ -57,6 +58,7 @@ tw_status twi_compile_text(const tw_world *world, const char *label, const char 
         twi_scope root;
         TW_TRY(twi_start_unit(&compiler, world, space, &attempt,
                               use == TW_EXPR_FILTER ? TWI_SCOPE_ENTITIES : TWI_SCOPE_WORLD, &root));
+        compiler.metrics = metrics;
         const twi_node *tree = twi_parse_expression(&compiler.draft, label, text);
         if (tree) {
             compile_tree(&root, tree, use);
@@ -66,14 +68,20 @@ tw_status twi_compile_text(const tw_world *world, const char *label, const char 
     return status;
 }
 
-tw_status tw_expr_compile(const tw_world *world, const char *text, tw_expr_use use,
-                          const tw_expr_space *space, tw_expr **expr) {
+tw_status twi_compile_with_metrics(const tw_world *world, const char *text, tw_expr_use use,
+                                   const tw_expr_space *space, twi_named_texts metrics,
+                                   tw_expr **expr) {
     if (!world || !text || !expr || (unsigned)use > TW_EXPR_FILTER) {
         return tw_fail(TW_INVALID,
                        "compiling needs a world, a text, a use and a place for the result");
     }
     *expr = NULL;
-    return twi_compile_text(world, "", text, use, space, expr);
+    return twi_compile_text(world, "", text, use, space, metrics, expr);
+}
+
+tw_status tw_expr_compile(const tw_world *world, const char *text, tw_expr_use use,
+                          const tw_expr_space *space, tw_expr **expr) {
+    return twi_compile_with_metrics(world, text, use, space, (twi_named_texts){0}, expr);
 }
 
 void tw_expr_destroy(tw_expr **expr) {

@@ -4,6 +4,7 @@
 #include "expr/field.h"
 #include "expr/machine/flow.h"
 #include "expr/machine/power.h"
+#include "expr/paths.h"
 #include "tickwood/maths.h"
 
 /* A space's expressions are compiled again for each aggregate, so the length alone is no bound. */
@@ -179,7 +180,13 @@ static twi_value chain(twi_scope *scope, const twi_node *node) {
     if (twi_is_named(part, "and") || twi_is_named(part, "or")) {
         return logic(scope, node);
     }
+    if (strchr("=!", part->name[0]) && twi_array_length(scope, node->first) > 0) {
+        twi_refuse_same_sides(scope, node, twi_no_value(scope));
+        twi_value equal = twi_arrays_equal(scope, node->first, part->first);
+        return part->name[0] == '!' ? twi_not(equal) : equal;
+    }
     twi_value result = twi_compile(scope, node->first);
+    twi_refuse_same_sides(scope, node, result);
     for (; part; part = part->next) {
         twi_value operand = twi_compile(scope, part->first);
         if (part->name[0] != '=' && part->name[0] != '!') {

@@ -13,7 +13,11 @@ tw_kind twi_type_of_kind(tw_kind kind) {
 void twi_need_rows(twi_scope *scope, const twi_spot *spot) {
     bool has_none = scope->is_machine ? !twi_find_subject(scope, TWI_SUBJECT_ENTITY)
                                       : scope->kind == TWI_SCOPE_WORLD;
-    if (has_none && scope->kind != TWI_SCOPE_MESSAGES) {
+    if (has_none && scope->compiler->is_once && scope->kind != TWI_SCOPE_MESSAGES) {
+        twi_complain(scope->draft, spot,
+                     "a rule that runs once has no entity of its own; use an aggregate, or reach "
+                     "one with pick() or a loop");
+    } else if (has_none && scope->kind != TWI_SCOPE_MESSAGES) {
         twi_complain(scope->draft, spot,
                      "this has a value for each entity; put it in an aggregate such as mean()");
     } else if (scope->kind == TWI_SCOPE_MESSAGES) {
@@ -25,8 +29,8 @@ void twi_need_rows(twi_scope *scope, const twi_spot *spot) {
 twi_value twi_own_entity(twi_scope *scope, const twi_spot *spot) {
     twi_need_rows(scope, spot);
     if (scope->is_machine) {
-        const twi_subject *subject = twi_find_subject(scope, TWI_SUBJECT_ENTITY);
-        return subject ? subject->who : twi_no_value(scope);
+        twi_subject *subject = twi_find_subject(scope, TWI_SUBJECT_ENTITY);
+        return subject ? twi_name_subject(subject) : twi_no_value(scope);
     }
     return TWI_EMIT(scope, TW_ENTITY, ENTITY, .in = {0});
 }
@@ -279,7 +283,7 @@ static const char *find_write_problem(twi_scope *scope, const twi_reference *tar
     }
     if (target->owner == TWI_OF_WORLD && !may_take_turns) {
         return "a resource can only be read while entities act at once; add \"order\" to the "
-               "processor to write it";
+               "processor to write it: once, to run it once in a tick, or an order of turns";
     }
     if (target->type == twi_cell_type(compiler->world)) {
         return "a cell's coordinates can only be read";
@@ -309,6 +313,9 @@ void twi_write_field(twi_scope *scope, const twi_node *target, twi_value value,
     twi_reference field = twi_refer(scope, named);
     if (!is_writable(scope, &field, &named->spot)) {
         return;
+    }
+    if (field.owner == TWI_OF_WORLD && !scope->compiler->resource_write) {
+        scope->compiler->resource_write = &named->spot;
     }
     twi_note_placing(scope, field.type, field.field, &named->spot);
     if (scope->is_machine && target->kind == TWI_NODE_ITEM) {

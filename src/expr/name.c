@@ -141,6 +141,15 @@ static void complain_of_unknown(twi_compiler *compiler, const twi_node *node) {
     if (compiler->declared.has_grid) {
         twi_nearest_offer(&nearest, "here");
     }
+    for (size_t i = 0; i < compiler->metrics.count; i++) {
+        twi_nearest_offer(&nearest, compiler->metrics.items[i].name);
+    }
+    if (node == compiler->target) {
+        twi_complain(&compiler->draft, &node->spot,
+                     "unknown name \"%.60s\"; %s%s%s make a local, write let %.60s = ...",
+                     node->name, nearest.best ? "did you mean \"" : "",
+                     nearest.best ? nearest.best : "", nearest.best ? "\"? To" : "to", node->name);
+    }
     twi_complain_of_name(&compiler->draft, &node->spot, "unknown name", node->name, nearest.best);
 }
 
@@ -193,6 +202,9 @@ static twi_scope *self_scope(twi_scope *scope, const twi_node *node, bool must_b
                           : self->is_root || (self != scope && !must_be_root)) {
         return self;
     }
+    if (scope->compiler->is_once && !must_be_root) {
+        twi_complain(scope->draft, &node->spot, "a rule that runs once has no \"self\"");
+    }
     twi_complain(scope->draft, &node->spot,
                  "\"%.60s\" cannot be used here: this is computed once for all entities; "
                  "use \"by\" or \"within\" to relate it to each",
@@ -228,6 +240,9 @@ static twi_value given_value(twi_scope *scope, given name, const twi_node *node)
         if (!scope->compiler->is_spawn) {
             twi_complain(scope->draft, &node->spot, "only a spawn rule has an index");
         }
+        for (twi_subject *subject = scope->subject; subject; subject = subject->outer) {
+            subject->is_named |= subject->is_agent;
+        }
         return TWI_EMIT(self ? self : scope, TW_I64, ROW, .in = {0});
     }
     case PI:
@@ -261,6 +276,25 @@ static twi_reference to_given(twi_scope *scope, given name, const twi_node *node
     return to_value(given_value(scope, name, node));
 }
 
+static const char *find_metric(const twi_compiler *compiler, const char *name) {
+    for (size_t i = 0; i < compiler->metrics.count; i++) {
+        if (strcmp(compiler->metrics.items[i].name, name) == 0) {
+            return compiler->metrics.items[i].text;
+        }
+    }
+    return NULL;
+}
+
+/* A metric's own text names no metric. */
+static twi_value compile_metric(twi_scope *scope, const char *text) {
+    twi_named_texts metrics = scope->compiler->metrics;
+    scope->compiler->metrics.count = 0;
+    const twi_node *tree = twi_parse_expression(scope->draft, "a metric, ", text);
+    twi_value value = tree ? twi_compile(scope, tree) : twi_no_value(scope);
+    scope->compiler->metrics = metrics;
+    return value;
+}
+
 /* Before a dot, a component's name wins over any value that has no members. */
 static twi_reference to_name(twi_scope *scope, const twi_node *node, bool before_dot) {
     twi_compiler *compiler = scope->compiler;
@@ -287,6 +321,11 @@ static twi_reference to_name(twi_scope *scope, const twi_node *node, bool before
     }
     if (name != NOT_GIVEN && (!yields || (name >= INBOX && scope->kind == TWI_SCOPE_MESSAGES))) {
         return to_given(scope, name, node);
+    }
+    const char *metric = find_metric(compiler, node->name);
+    bool has_no_rows = scope->kind == TWI_SCOPE_WORLD && !scope->subject; /* to have a component */
+    if (metric && (!type || (has_no_rows && !before_dot)) && !strstr(node->name, TWI_COLUMN_MARK)) {
+        return to_value(compile_metric(scope, metric));
     }
     if (!type && !strstr(node->name, TWI_COLUMN_MARK)) {
         complain_of_unknown(compiler, node);
@@ -387,7 +426,7 @@ static twi_value test_component(const twi_reference *component, const twi_spot *
 twi_value twi_read_reference(const twi_reference *reference, const twi_spot *spot) {
     switch (reference->referent) {
     case TWI_REFERS_TO_SELF:
-        return reference->self ? reference->self->who
+        return reference->self ? twi_name_subject(reference->self)
                                : twi_own_entity(reference->value.scope, spot);
     case TWI_REFERS_TO_COMPONENT:
         return test_component(reference, spot);

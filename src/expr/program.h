@@ -241,7 +241,8 @@ typedef enum twi_fold {
     TWI_FOLD_SD, /* from here on, they need all their values at once: statistics.h */
     TWI_FOLD_GINI,
     TWI_FOLD_QUANTILE,
-    TWI_FOLD_RANK
+    TWI_FOLD_RANK,
+    TWI_FOLD_DISTINCT
 } twi_fold;
 
 typedef enum twi_reach {
@@ -304,6 +305,7 @@ struct tw_expr {
     const char *name, *source; /* of a processor */
     twi_field_set params_read;
     twi_passed_over passed_over; /* by a filter, unless the caller's query requires a component */
+    TWI_ARRAY(const tw_type *) given; /* what its statements add, spawn or link */
 };
 
 /* The kernel for a step. Each gives NULL for the operations of the other files. */

@@ -8,7 +8,7 @@
 
 typedef struct ranked_summary {
     double count, mean;
-    double spread; /* for sd, the squared deviations; for gini, the differences of all pairs */
+    double spread; /* sd's squared deviations, gini's differences of all pairs, or else the nodes */
 } ranked_summary;
 
 /* Node 0 stands for none, and sums up nothing. */
@@ -39,6 +39,7 @@ static uint32_t sum_up(const twi_ranking *ranking, twi_fold fold, uint32_t at) {
         node->all = join_summaries(fold, join_summaries(fold, *low, own), *high);
     } else {
         node->all.count = low->count + node->copies + high->count;
+        node->all.spread = low->spread + 1 + high->spread;
     }
     return at;
 }
@@ -163,6 +164,8 @@ twi_expr_cell twi_read_ranking(const twi_ranking *ranking, twi_fold fold, double
     case TWI_FOLD_GINI:
         return (twi_expr_cell){
             .f = twi_gini(whole.spread, whole.mean * whole.count, (size_t)whole.count)};
+    case TWI_FOLD_DISTINCT:
+        return (twi_expr_cell){.i = (int64_t)whole.spread};
     case TWI_FOLD_RANK:
         return twi_rank(argument, count_ranked_below(nodes, ranking->root, argument));
     default: {

@@ -203,7 +203,8 @@ static tw_status evaluate_count(const tw_world *world, const tw_expr_rule *rule,
     char label[TWI_LABEL_BYTES];
     snprintf(label, sizeof label, "spawn rule \"%.*s\", count, ", TW_MAX_NAME, rule->name);
     tw_expr *expr;
-    TW_TRY(twi_compile_text(world, label, text, TW_EXPR_SCALAR, &rule->space, &expr));
+    TW_TRY(twi_compile_text(world, label, text, TW_EXPR_SCALAR, &rule->space, (twi_named_texts){0},
+                            &expr));
     tw_expr_value value;
     tw_status status = twi_evaluate(expr, twi_context_of(world, label), &value);
     tw_expr_destroy(&expr);
@@ -257,6 +258,38 @@ tw_status twi_run_for_each(tw_world *world, const tw_expr_rule *rule) {
     return status;
 }
 
+static twi_rule_use use_of_item(const tw_expr_rule *rule) {
+    return rule->where || rule->order ? TWI_AS_EACH : TWI_AS_SPAWN_RULE;
+}
+
+/* ---- Components that are given ---- */
+
+static bool gives(const tw_expr *unit, const tw_type *type) {
+    bool found = false;
+    for (size_t i = 0; i < unit->given.count; i++) {
+        found |= unit->given.items[i]->key == type->key;
+    }
+    return found;
+}
+
+bool twi_processor_may_give(const tw_processor *code, const tw_type *type) {
+    return !code || (code->run != run_plain && code->run_world != run_machine) ||
+           gives(code->user, type);
+}
+
+tw_status twi_spawn_may_give(const tw_world *world, const tw_expr_rule *rule, const tw_type *type,
+                             bool *may_give) {
+    tw_expr *unit;
+    TW_TRY(twi_compile_rule(world, rule, NULL, use_of_item(rule), &unit));
+    *may_give = gives(unit, type);
+    const tw_query *made = &unit->program->query;
+    for (size_t i = 0; use_of_item(rule) == TWI_AS_SPAWN_RULE && i < made->term_count; i++) {
+        *may_give |= made->terms[i].match == TW_ALL && made->terms[i].key == type->key;
+    }
+    tw_expr_destroy(&unit);
+    return TW_OK;
+}
+
 /* ---- Parameters that are read ---- */
 
 static void add_reads(const tw_expr *unit, twi_field_set *params) {
@@ -281,8 +314,7 @@ tw_status twi_processor_reads(const tw_world *world, const tw_processor_info *in
 tw_status twi_spawn_reads(const tw_world *world, const tw_expr_rule *rule, const char *count,
                           twi_field_set *params) {
     tw_expr *unit;
-    TW_TRY(
-        twi_compile_rule(world, rule, NULL, rule->where ? TWI_AS_EACH : TWI_AS_SPAWN_RULE, &unit));
+    TW_TRY(twi_compile_rule(world, rule, NULL, use_of_item(rule), &unit));
     add_reads(unit, params);
     tw_expr_destroy(&unit);
     return twi_text_reads(world, count, TW_EXPR_SCALAR, &rule->space, params);

@@ -18,12 +18,16 @@ static inline bool twi_has_field(const twi_field_set *set, size_t index) {
     return set->words[index / 64] >> index % 64 & 1;
 }
 
+#define TWI_ORDER_ADVICE                                                                           \
+    "write random, entity_id for the same order each time, an expression to sort by, or once; "    \
+    "leave \"order\" out for entities that act at once"
+
 /* An `each` of a spawn list: the entities that meet the rule's `where` take one turn, by id unless
- * it has an order. All of it happens or none. */
+ * it has an order; or with the order "once", no entity does. All of it happens or none. */
 tw_status twi_run_for_each(tw_world *world, const tw_expr_rule *rule);
 
 /* Both add the parameters that are read to `params`. The processor's source must be of this
- * language; `count` may be NULL. A spawn rule with a `where` is an `each`. */
+ * language; `count` may be NULL. A spawn rule with a `where` or an order is an `each`. */
 tw_status twi_processor_reads(const tw_world *world, const tw_processor_info *info,
                               twi_field_set *params);
 tw_status twi_spawn_reads(const tw_world *world, const tw_expr_rule *rule, const char *count,
@@ -32,5 +36,24 @@ tw_status twi_spawn_reads(const tw_world *world, const tw_expr_rule *rule, const
 /* The same for an expression, which may be NULL. */
 tw_status twi_text_reads(const tw_world *world, const char *text, tw_expr_use use,
                          const tw_expr_space *space, twi_field_set *params);
+
+/* Whether a rule might give an entity the component. Code that is not of this language might. */
+bool twi_processor_may_give(const tw_processor *code, const tw_type *type);
+tw_status twi_spawn_may_give(const tw_world *world, const tw_expr_rule *rule, const tw_type *type,
+                             bool *may_give);
+
+typedef struct twi_named_text {
+    const char *name, *text;
+} twi_named_text;
+
+typedef struct twi_named_texts {
+    const twi_named_text *items;
+    size_t count;
+} twi_named_texts;
+
+/* tw_expr_compile, where a name that means nothing else may be that of a metric. */
+tw_status twi_compile_with_metrics(const tw_world *world, const char *text, tw_expr_use use,
+                                   const tw_expr_space *space, twi_named_texts metrics,
+                                   tw_expr **expr);
 
 #endif

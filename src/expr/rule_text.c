@@ -52,7 +52,7 @@ static const char *label_of(twi_compiler *compiler, const tw_expr_rule *rule, co
 }
 
 static const char *where_key(const twi_compiler *compiler) {
-    return compiler->is_spawn && compiler->has_order ? "each" : "where";
+    return compiler->is_spawn && compiler->has_order && !compiler->is_once ? "each" : "where";
 }
 
 static tw_status parse_part(twi_compiler *compiler, const tw_expr_rule *rule, const char *key,
@@ -93,7 +93,8 @@ static tw_status require_all(twi_scope *root, const char *label, const char *con
 
 static void choose_rows(twi_scope *root, const tw_expr_rule *rule, const trees *parsed) {
     const tw_world *world = root->compiler->world;
-    if ((root->compiler->is_spawn && !root->compiler->has_order) || !twi_cell_type(world)) {
+    if ((root->compiler->is_spawn && !root->compiler->has_order) || root->compiler->is_once ||
+        !twi_cell_type(world)) {
         return;
     }
     twi_cell_search search = {.compiler = root->compiler};
@@ -130,6 +131,9 @@ static tw_status compile_body(twi_scope *root, const tw_expr_rule *rule, const t
         TWI_EMIT(root, TW_BOOL, ALLOW_WRITES, .in = {0});
     }
     twi_compile_block(root, parsed->statements);
+    if (root->subject && root->draft->status == TW_OK) {
+        root->subject->is_named |= root->subject->needs->list.count > 0;
+    }
     if (!compiler->is_spawn || compiler->has_order) {
         twi_keep_to_agents(root, &(twi_spot){label, "", "", 0});
     } else if (root->draft->status == TW_OK) {
@@ -143,15 +147,49 @@ static tw_status compile_body(twi_scope *root, const tw_expr_rule *rule, const t
     return root->draft->status;
 }
 
-static tw_status compile_order(twi_scope *root, const twi_node *order, bool is_over_cells) {
+static bool is_word(const twi_node *order, const char *word) {
+    return order && order->kind == TWI_NODE_NAME && twi_is_named(order, word);
+}
+
+/* It comes first, since what the statements may do depends on it. */
+static tw_status read_order(twi_scope *root, const tw_expr_rule *rule, const twi_node *order) {
+    twi_compiler *compiler = root->compiler;
+    if (is_word(order, "once")) {
+        root->kind = TWI_SCOPE_WORLD;
+        compiler->is_once = root->machine->is_once = true;
+        if (rule->with_count + rule->without_count > 0) {
+            twi_complain(root->draft, &order->spot,
+                         "a rule that runs once has no entity of its own, so it takes no \"%s\"",
+                         rule->with_count ? "with" : "without");
+        }
+    } else if (order && order->kind == TWI_NODE_NAME && !is_word(order, "random") &&
+               !twi_is_taken_name(compiler, order->name) && !strstr(order->name, TWI_COLUMN_MARK) &&
+               !tw_find_type(compiler->world, order->name)) {
+        twi_complain(root->draft, &order->spot, "unknown order \"%.60s\"; " TWI_ORDER_ADVICE,
+                     order->name);
+    }
+    return twi_in_member(root->draft->status, "order");
+}
+
+/* Such a rule would write once for each entity there happens to be, or make an empty one. */
+static void refuse_unmeant_turns(twi_compiler *compiler, const twi_subject *agent) {
+    if (compiler->resource_write && !agent->is_named && !compiler->is_rebuilt) {
+        twi_complain(&compiler->draft, compiler->resource_write,
+                     "this writes a resource, but the rule names no entity to run for; give it "
+                     "\"order: once\" to run it once, or name a component in \"%s\"",
+                     compiler->is_spawn && compiler->has_order ? "each" : "with");
+    }
+}
+
+static tw_status compile_order(twi_scope *root, const twi_node *order, twi_subject *agent) {
     twi_machine_program *program = root->machine;
-    if (order->kind == TWI_NODE_NAME && twi_is_named(order, "random")) {
+    if (is_word(order, "random")) {
         program->is_shuffled = true;
         return TW_OK;
     }
     twi_routine_draft routine;
     twi_open_main(root, &routine);
-    routine.subject.is_over_cells = is_over_cells;
+    routine.subject.is_over_cells = agent->is_over_cells;
     twi_value key = twi_truth_as_integer(twi_compile(root, order));
     program->order_is_float = key.type == TW_F64;
     if (key.type == TW_ENTITY) { /* by its id, and not by its generation */
@@ -160,6 +198,7 @@ static tw_status compile_order(twi_scope *root, const twi_node *order, bool is_o
     }
     program->order_key = twi_hold(twi_as_number(key, &order->spot));
     program->order = twi_close_routine(root, &routine);
+    agent->is_named |= root->draft->status == TW_OK && program->order->needs->list.count > 0;
     return twi_in_member(root->draft->status, "order");
 }
 
@@ -169,6 +208,7 @@ static tw_status compile_texts(twi_scope *root, const tw_expr_rule *rule) {
     if (!root->is_machine) {
         return compile_body(root, rule, &parsed);
     }
+    TW_TRY(read_order(root, rule, parsed.order));
     twi_note_assigned_names(root->compiler, parsed.statements);
     twi_routine_draft routine;
     twi_open_main(root, &routine);
@@ -176,9 +216,13 @@ static tw_status compile_texts(twi_scope *root, const tw_expr_rule *rule) {
         compile_body(root, rule, &parsed);
     }
     root->machine->main = twi_close_routine(root, &routine);
-    if (parsed.order && root->draft->status == TW_OK) {
-        return compile_order(root, parsed.order, routine.subject.is_over_cells);
+    if (root->compiler->is_once || root->draft->status != TW_OK) {
+        return root->draft->status;
     }
+    if (parsed.order) {
+        TW_TRY(compile_order(root, parsed.order, &routine.subject));
+    }
+    refuse_unmeant_turns(root->compiler, &routine.subject);
     return root->draft->status;
 }
 

@@ -156,6 +156,7 @@ static void compile_assignment(twi_scope *scope, const twi_node *node) {
     twi_compiler *compiler = scope->compiler;
     const twi_node *target = node->first;
     const twi_spot *spot = &node->last->spot;
+    compiler->target = target;
     twi_value value = twi_compile(scope, node->last);
     if (*node->name) {
         /* An index is compiled again for the write, and must draw the same numbers. */
@@ -215,6 +216,10 @@ static void compile_components(twi_scope *scope, const twi_node *node, twi_effec
         if (node->kind != TWI_NODE_LINK && node->kind != TWI_NODE_UNLINK) {
             twi_refuse_network(scope->compiler, recipe.type, &named->spot);
         }
+        if (effect->kind != TWI_EFFECT_REMOVE) {
+            tw_expr *unit = scope->compiler->unit;
+            TWI_DRAFT_APPEND(scope->draft, &unit->arena, &unit->given, recipe.type);
+        }
         compile_settings(scope, named, &recipe);
         scratch_bytes += named->first ? twi_round_up(recipe.type->size, TWI_ALIGN) : 0;
         TWI_DRAFT_APPEND(scope->draft, &scope->compiler->unit->arena, &effect->components, recipe);
@@ -241,9 +246,11 @@ static void compile_effect(twi_scope *scope, const twi_node *node, twi_effect_ki
         compile_components(scope, node, &effect);
     }
     twi_keep_cells_whole(scope, &effect, !target, &node->spot);
-    effect.target = target || kind == TWI_EFFECT_SEND
-                        ? compile_or_zero(scope, target, TW_ENTITY)
-                        : twi_keep(twi_own_entity(scope, &node->spot));
+    effect.target =
+        target || kind == TWI_EFFECT_SEND ||
+                (kind == TWI_EFFECT_SPAWN && scope->is_machine && scope->compiler->is_live)
+            ? compile_or_zero(scope, target, TW_ENTITY)
+            : twi_keep(twi_own_entity(scope, &node->spot));
     if (scope->is_machine) {
         twi_emit_effect(scope, &effect, &node->spot);
         return;

@@ -164,10 +164,23 @@ static size_t count_smaller(const double *sorted, size_t count, double value) {
     return (size_t)(first - sorted) + (*first < value);
 }
 
+static size_t count_distinct(const double *sorted, size_t count) {
+    size_t distinct = 1;
+    for (size_t i = 1; i < count; i++) {
+        distinct += sorted[i] != sorted[i - 1];
+    }
+    return distinct;
+}
+
 /* An answer that is the same for all who ask takes the place of the first value. */
 tw_status twi_prepare_statistic(twi_fold fold, double *values, size_t count) {
     if (fold == TWI_FOLD_SD) {
         values[0] = deviation_of(values, count);
+        return TW_OK;
+    }
+    if (fold == TWI_FOLD_DISTINCT) {
+        TW_TRY(sort_places(values, 0, count, 0, count));
+        values[0] = (double)count_distinct(values, count);
         return TW_OK;
     }
     if (fold != TWI_FOLD_GINI) {
@@ -187,6 +200,9 @@ twi_expr_cell twi_read_statistic(twi_fold fold, const double *prepared, size_t c
                                  double argument) {
     if (fold == TWI_FOLD_RANK) {
         return twi_rank(argument, count_smaller(prepared, count, argument));
+    }
+    if (fold == TWI_FOLD_DISTINCT) {
+        return (twi_expr_cell){.i = (int64_t)prepared[0]};
     }
     if (fold != TWI_FOLD_QUANTILE) {
         return (twi_expr_cell){.f = prepared[0]};

@@ -1,5 +1,5 @@
-/* The aggregates that need all their values at hand: sd, quantile, rank and gini. These work on an
- * array of at least one value, with no NaN in it. */
+/* The aggregates that need all their values at hand: sd, quantile, rank, gini and distinct. These
+ * work on an array of at least one value, with no NaN in it. */
 #ifndef TWI_EXPR_STATISTICS_H
 #define TWI_EXPR_STATISTICS_H
 

@@ -50,6 +50,9 @@ typedef struct twi_spot {
 /* From 1. */
 int twi_line_of(const twi_spot *spot);
 
+/* The start of what is left of the spot's line, for a message when the text is gone. */
+const char *twi_quote_from(twi_draft *draft, twi_expr_arena *arena, const twi_spot *spot);
+
 /* Fail with TW_INVALID or TW_LIMIT, pointing at the spot, unless something has failed already. */
 void twi_complain(twi_draft *draft, const twi_spot *spot, const char *format, ...) TW_PRINTF(3, 4);
 void twi_complain_of_limit(twi_draft *draft, const twi_spot *spot, int limit, const char *what);

@@ -248,6 +248,18 @@ const char *twi_json_kind(const json_t *value) {
     return value ? kinds[type_of(value)] : "nothing";
 }
 
+static tw_status fail_unknown_key(const char *key, const char *const *known) {
+    twi_nearest nearest = {.wanted = key};
+    for (const char *const *name = known; *name; name++) {
+        twi_nearest_offer(&nearest, *name);
+    }
+    twi_fail_unknown(TW_INVALID, "key", &nearest);
+    for (const char *const *name = known; !nearest.best && *name; name++) {
+        tw_fail(TW_INVALID, "%s%s %s", tw_error(), name == known ? " here, only" : ",", *name);
+    }
+    return twi_in_member(TW_INVALID, key);
+}
+
 tw_status twi_json_check_keys(const json_t *object, const char *const *known) {
     if (!json_is_object(object)) {
         return tw_fail(TW_INVALID, "expected an object, not %s", twi_json_kind(object));
@@ -259,11 +271,7 @@ tw_status twi_json_check_keys(const json_t *object, const char *const *known) {
             name++;
         }
         if (!*name) {
-            twi_nearest nearest = {.wanted = key};
-            for (name = known; *name; name++) {
-                twi_nearest_offer(&nearest, *name);
-            }
-            return twi_in_member(twi_fail_unknown(TW_INVALID, "key", &nearest), key);
+            return fail_unknown_key(key, known);
         }
     }
     return TW_OK;

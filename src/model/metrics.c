@@ -1,6 +1,7 @@
 #include "model/metrics.h"
 
 #include "base/error.h"
+#include "expr/rule.h"
 
 struct tw_metrics {
     size_t count;
@@ -8,12 +9,26 @@ struct tw_metrics {
     tw_bytes names[TW_MAX_METRICS];
 };
 
+/* What is asked of the whole world may name the model's metrics. */
+static tw_status compile_question(const tw_world *world, const twi_model *model, const char *text,
+                                  tw_expr_use use, tw_expr **expr) {
+    twi_named_text items[TW_MAX_METRICS];
+    twi_named_texts metrics = {items, 0};
+    TWI_JSON_EACH(model->metrics, member) {
+        const char *meaning = json_string_value(json_object_iter_value(member));
+        if (meaning && use != TW_EXPR_FILTER && metrics.count < TW_MAX_METRICS) {
+            items[metrics.count++] = (twi_named_text){json_object_iter_key(member), meaning};
+        }
+    }
+    return twi_compile_with_metrics(world, text, use, &model->space, metrics, expr);
+}
+
 tw_status tw_model_compile(const tw_world *world, const char *text, tw_expr_use use,
                            tw_expr **expr) {
     twi_model model;
     *expr = NULL;
     TW_TRY(twi_read_model(world, &model));
-    tw_status status = tw_expr_compile(world, text, use, &model.space, expr);
+    tw_status status = compile_question(world, &model, text, use, expr);
     json_decref(model.outline);
     return status;
 }
@@ -27,9 +42,12 @@ static tw_status add(tw_metrics *metrics, const tw_world *world, const twi_model
     size_t index = metrics->count++;
     TW_TRY(tw_bytes_append(&metrics->names[index], name, strlen(name) + 1));
     const char *text = json_string_value(json_object_get(model->metrics, name));
-    tw_status status = tw_expr_compile(world, text ? text : name, TW_EXPR_SCALAR, &model->space,
-                                       &metrics->expressions[index]);
-    return text ? twi_in_member(twi_at(status, "metrics.%s", name), name) : status;
+    tw_expr **expr = &metrics->expressions[index];
+    if (!text) {
+        return compile_question(world, model, name, TW_EXPR_SCALAR, expr);
+    }
+    tw_status status = tw_expr_compile(world, text, TW_EXPR_SCALAR, &model->space, expr);
+    return twi_in_member(twi_at(status, "metrics.%s", name), name);
 }
 
 static tw_status add_all(tw_metrics *metrics, const tw_world *world, const twi_model *model,

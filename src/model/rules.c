@@ -38,6 +38,9 @@ static tw_status read_rule(const json_t *json, tw_expr_rule *rule, twi_texts *st
     TW_TRY(twi_json_text(json, "name", !rule->name, &rule->name));
     TW_TRY(twi_json_text(json, "where", false, &rule->where));
     TW_TRY(twi_json_text(json, "each", false, &rule->where));
+    if (json_is_null(json_object_get(json, "order"))) {
+        return twi_in_member(tw_fail(TW_INVALID, "\"order\" is empty; " TWI_ORDER_ADVICE), "order");
+    }
     TW_TRY(twi_json_text(json, "order", false, &rule->order));
     TW_TRY(twi_read_texts(json, "with", storage, &rule->with_count));
     TW_TRY(twi_read_texts(json, "without", storage, &rule->without_count));
@@ -71,12 +74,28 @@ tw_status twi_add_rule(tw_world *world, const twi_model *model, const json_t *js
     return status;
 }
 
+static tw_status check_who_runs(const json_t *json, tw_expr_rule *rule) {
+    if (!rule->order || strcmp(rule->order, "once") != 0) {
+        return json_object_get(json, "each")
+                   ? twi_json_text(json, "each", true, &rule->where)
+                   : twi_in_member(tw_fail(TW_INVALID, "without \"each\", the order must be once"),
+                                   "order");
+    }
+    if (json_object_get(json, "each")) {
+        return twi_in_member(tw_fail(TW_INVALID, "a rule that runs once takes no \"each\""),
+                             "each");
+    }
+    return TW_OK;
+}
+
 static tw_status run_for_each(tw_world *world, const json_t *json, tw_expr_rule *rule) {
     static const char *const keys[] = {"name", "description", "each", "order", "do", NULL};
     TW_TRY(twi_json_check_keys(json, keys));
-    TW_TRY(twi_json_text(json, "each", true, &rule->where));
     twi_texts storage = {0};
     tw_status status = read_rule(json, rule, &storage);
+    if (status == TW_OK) {
+        status = check_who_runs(json, rule);
+    }
     if (status == TW_OK) {
         status = twi_run_for_each(world, rule);
     }
@@ -91,7 +110,7 @@ tw_status twi_run_spawn_rule(tw_world *world, const twi_model *model, const json
     const char *count;
     snprintf(name, sizeof name, "spawn_%zu", index);
     tw_expr_rule rule = {.name = name, .space = model->space};
-    if (json_object_get(json, "each")) {
+    if (json_object_get(json, "each") || json_object_get(json, "order")) {
         return run_for_each(world, json, &rule);
     }
     TW_TRY(twi_json_check_keys(json, keys));
@@ -113,6 +132,18 @@ tw_status twi_spawn_rule_reads(const tw_world *world, const twi_model *model, co
     if (status == TW_OK) {
         status = twi_spawn_reads(world, &rule, json_string_value(json_object_get(json, "count")),
                                  params);
+    }
+    TWI_ARRAY_FREE(NULL, &storage);
+    return status;
+}
+
+tw_status twi_spawn_rule_may_give(const tw_world *world, const twi_model *model, const json_t *json,
+                                  const tw_type *type, bool *may_give) {
+    tw_expr_rule rule = {.name = "spawn", .space = model->space};
+    twi_texts storage = {0};
+    tw_status status = read_rule(json, &rule, &storage);
+    if (status == TW_OK) {
+        status = twi_spawn_may_give(world, &rule, type, may_give);
     }
     TWI_ARRAY_FREE(NULL, &storage);
     return status;

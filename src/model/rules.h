@@ -24,4 +24,8 @@ tw_status twi_run_spawn_rule(tw_world *world, const twi_model *model, const json
 tw_status twi_spawn_rule_reads(const tw_world *world, const twi_model *model, const json_t *json,
                                twi_field_set *params);
 
+/* Whether it might give an entity the component. */
+tw_status twi_spawn_rule_may_give(const tw_world *world, const twi_model *model, const json_t *json,
+                                  const tw_type *type, bool *may_give);
+
 #endif

@@ -6,6 +6,10 @@
 #include "model/rules.h"
 #include "table/import/overwrite.h"
 
+static const char *const table_keys[] = {
+    "description", "file",      "with",          "map",     "ignore", "decimal",   "delimiter",
+    "header_row",  "no_header", "keep_last_row", "network", "key",    "add_nodes", NULL};
+
 typedef struct table_item {
     tw_import_options options;
     twi_texts texts; /* of `with`, `ignore` and `map` */
@@ -45,11 +49,8 @@ static tw_status read_map(const json_t *json, table_item *item) {
 }
 
 static tw_status read_table_item(const json_t *json, table_item *item) {
-    static const char *const keys[] = {
-        "description", "file",      "with",          "map",     "ignore", "decimal",   "delimiter",
-        "header_row",  "no_header", "keep_last_row", "network", "key",    "add_nodes", NULL};
     tw_import_options *options = &item->options;
-    TW_TRY(twi_json_check_keys(json, keys));
+    TW_TRY(twi_json_check_keys(json, table_keys));
     TW_TRY(twi_read_texts(json, "with", &item->texts, &options->with_count));
     TW_TRY(twi_read_texts(json, "ignore", &item->texts, &options->ignore_count));
     TW_TRY(read_map(json, item));
@@ -72,15 +73,47 @@ static tw_status import_text(tw_import *import, tw_world *world, const char *tex
     return tw_import_apply(import, world);
 }
 
+static bool ends_with_key(const char *text, size_t size) {
+    for (const char *const *key = table_keys; *key; key++) {
+        size_t length = strlen(*key);
+        if (size >= length && memcmp(text + size - length, *key, length) == 0 &&
+            (size == length || text[size - length - 1] == ' ')) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The importer advises keyword arguments, so its add_nodes=True becomes add_nodes: true. */
+static tw_status advise_keys(tw_status status) {
+    if (status != TW_INVALID) {
+        return status;
+    }
+    char text[2 * TW_MAX_ERROR];
+    size_t size = 0;
+    for (const char *at = tw_error(); *at; at++) {
+        if (*at != '=' || !ends_with_key(text, size)) {
+            text[size++] = *at;
+            continue;
+        }
+        bool has_value = at[1] && !strchr(" ,;:", at[1]);
+        const char *written = strncmp(at, "=True", 5) == 0 ? ": t" : has_value ? ": " : "";
+        memcpy(text + size, written, strlen(written) + 1);
+        size += strlen(written);
+        at += strlen(written) == 3;
+    }
+    return tw_fail(status, "%.*s", (int)size, text);
+}
+
 static tw_status spawn_item(tw_world *world, const json_t *files, const json_t *json,
                             table_item *item) {
     const char *path, *text;
     size_t size;
     TW_TRY(read_table_item(json, item));
     TW_TRY(twi_model_file_text(files, json, &path, &text, &size));
-    TW_TRY(twi_import_create_with_keywords(world, &item->options, &item->import));
-    return twi_in_member(twi_at(import_text(item->import, world, text, size), "%.200s", path),
-                         "file");
+    TW_TRY(advise_keys(twi_import_create_with_keywords(world, &item->options, &item->import)));
+    tw_status status = advise_keys(import_text(item->import, world, text, size));
+    return twi_in_member(twi_at(status, "%.200s", path), "file");
 }
 
 tw_status twi_spawn_from_table(tw_world *world, const json_t *files, const json_t *json) {

@@ -25,8 +25,9 @@ TEST(wrong_statements) {
         {"for in in range(3) {}", "expected a name"},
         {"for n in range(3) {}", "the name \"n\" is in use"},
         {"for i in 3 {}", "a loop goes over range(...)"},
-        {"for i in range() {}", "write range(end) or range(start, end)"},
-        {"for i in range(1, 2, 3) {}", "write range(end)"},
+        {"for i in range() {}", "write range(end), range(start, end) or"},
+        {"for i in range(1, 2, 3, 4) {}", "write range(end)"},
+        {"for i in range(1, 2, 0) {}", "a step of 0"},
         {"for i in range(dt) {}", "use round()"},
         {"for i in range(3) {}; result.i = i", "unknown name \"i\""},
         {"for i in range(3) { result.i = count(person.age > i) }", "computed once for all"},
@@ -114,13 +115,35 @@ TEST(a_loop_makes_a_local_a_float_for_every_pass) {
 TEST(an_endless_loop_fails_the_tick_which_changes_nothing) {
     tw_world *world = people(NULL, "3");
     assert_ok(add_rule(world, "first", NULL, "person.age += 1; add Frozen"));
-    assert_ok(
-        add_turns(world, "spin", "random", NULL, "spawn Health; weather.rain = 9\nwhile true {}"));
+    assert_ok(add_turns(world, "spin", "random", NULL,
+                        "spawn Health; weather.rain = person.age\nwhile true {}"));
     uint64_t before = tw_hash(world);
     assert_fails(tw_step(world), TW_LIMIT,
                  "tick 0 failed: processor spin: statement 1, line 2: this loop is past the limit "
-                 "of 10000000 passes");
+                 "of 10000000 passes for one entity: while true {}");
     assert_int_equal(tw_hash(world), before);
+    tw_destroy(&world);
+}
+
+TEST(the_work_in_a_loop_counts_towards_its_limit) {
+    tw_world *world = people(NULL, "3");
+    tw_expr *expr;
+    assert_ok(tw_expr_compile(world, "pick()", TW_EXPR_SCALAR, NULL, &expr));
+    twi_expr_context context = twi_context_of(world, "test");
+    twi_machine machine;
+    twi_open_machine(&machine, expr->program, &context, NULL);
+    for (tw_entity agent = 1; agent <= 2; agent++) {
+        assert_true(twi_begin_turn(&machine, agent));
+        machine.loop_passes = 1;
+        assert_true(twi_spend(&machine, 1 << 26));
+        assert_int_equal(machine.loop_passes, 1);
+    }
+    assert_true(twi_spend(&machine, 5000));
+    assert_int_equal(machine.loop_passes, TW_MAX_LOOP_PASSES);
+    twi_refuse_loop(&machine, "while busy {");
+    assert_fails(twi_close_machine(&machine), TW_LIMIT,
+                 "67111936 steps for one entity: while busy {");
+    tw_expr_destroy(&expr);
     tw_destroy(&world);
 }
 
@@ -231,6 +254,7 @@ int main(void) {
         cmocka_unit_test(new_words_are_still_names),
         cmocka_unit_test(a_loop_makes_a_local_a_float_for_every_pass),
         cmocka_unit_test(an_endless_loop_fails_the_tick_which_changes_nothing),
+        cmocka_unit_test(the_work_in_a_loop_counts_towards_its_limit),
         cmocka_unit_test(all_turns_share_a_budget),
         cmocka_unit_test(loops_do_not_hide_the_size_of_a_rule),
         cmocka_unit_test(a_loop_can_be_stopped),

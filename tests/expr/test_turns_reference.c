@@ -287,7 +287,8 @@ TEST(turns_agree_with_an_interpreter) {
         for (tw_entity entity = 1; entity <= FIRST_AGENTS; entity++) {
             m.agents[entity] = read_agent(world, entity);
         }
-        add_program(world, "random", (const char *[]){program->text}, 1);
+        /* A rule that writes a resource must name its entity. */
+        add_program(world, "random", (const char *[]){program->text, "let me = self"}, 2);
         for (int tick = 0; tick < 2; tick++) {
             model old = m;
             assert_ok(tw_snapshot(world, &before));

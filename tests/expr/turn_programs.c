@@ -141,7 +141,7 @@ static const part *integer(writer *w, int depth) {
         say(w, " ? ");
     }
     made->a = integer(w, depth - 1);
-    say(w, " %c ", made->kind == CHOICE ? ':' : (char)made->number);
+    say(w, " %c +", made->kind == CHOICE ? ':' : (char)made->number);
     made->b = integer(w, depth - 1);
     say(w, ") %% 17)");
     return made;
@@ -158,7 +158,7 @@ static const part *condition(writer *w, int depth) {
     say(w, made->kind == NEGATION ? "(not " : made->kind == IS_ALIVE ? "alive(" : "(");
     if (made->kind == LESS || made->kind == EQUAL) {
         made->a = integer(w, depth - 1);
-        say(w, made->kind == LESS ? " < " : " == ");
+        say(w, made->kind == LESS ? " < +" : " == +"); /* the same field twice would be refused */
         made->b = integer(w, depth - 1);
     } else if (made->kind == IS_ALIVE || (made->kind == HAS_MARK && below(w, 2))) {
         made->a = entity(w, depth - 1);

@@ -27,8 +27,9 @@ static void test_a_model_declares_resources_and_turns(void **state TW_I_UNUSED) 
     tw_destroy(&copy);
     assert_true(metric(world, "all(client.served == 10 * 2 ** (client.ticket - 5))"));
 
-    assert_ok(apply("add_processor",
-                    "{'processor':{'name':'tip','order':'random','do':'till.calls += 1'}}"));
+    assert_ok(apply(
+        "add_processor",
+        "{'processor':{'name':'tip','order':'random','with':'Client','do':'till.calls += 1'}}"));
     assert_true(metric(world, "till.calls") == 8);
 }
 

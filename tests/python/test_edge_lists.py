@@ -235,3 +235,22 @@ def test_a_model_makes_its_nodes_and_links_from_files(cli):
     cli("import", "again", "more.txt", "--network", "Knows", "--key", "person.name")
     cli("step", "again")
     assert cli.rows("metrics", "again")[-1] == {"tick": 0, "people": 3, "years": 15, "ages": 64}
+
+
+def test_a_model_file_is_advised_in_its_own_keys(tmp_path):
+    def start(keys):
+        (tmp_path / "ties.yaml").write_text(
+            "components: {P: {id: i32}}\n"
+            "networks: {Tie: {fields: {age: i32, weight: f64}}}\n"
+            f"spawn: {{network: Tie, file: ties.txt, key: p.id, {keys}}}\n"
+        )
+        return tw.World(tmp_path / "ties.yaml")
+
+    (tmp_path / "ties.txt").write_text("0 1 4\n1 2 5\n")
+    advice = 'column 3 has no header, and may be age or weight; name it, as in map: {"column3": "w'
+    with pytest.raises(tw.InvalidError, match=re.escape(advice)):
+        start("add_nodes: true")
+    with pytest.raises(tw.InvalidError, match="; add_nodes: true makes"):
+        start("map: {column3: weight}")
+    world = start("add_nodes: true, map: {column3: weight}")
+    assert world.evaluate("sum(tie.weight) == 9 and sum(tie.age) == 0")

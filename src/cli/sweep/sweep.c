@@ -11,6 +11,7 @@
 #include "cli/values.h"
 #include "cli/worlds.h"
 #include "format/names.h"
+#include "model/idle.h"
 #include "model/params.h"
 #include "tickwood/rollout.h"
 #include "tickwood/tickwood.h"
@@ -147,6 +148,16 @@ static tw_status prepare_episodes(const cli_args *args, sweep *job) {
     return TW_OK;
 }
 
+static tw_status warn_of_idle(const tw_world *world) {
+    tw_bytes warning = {0};
+    tw_status status = twi_warn_of_idle(world, &warning);
+    if (warning.size > 0) {
+        cli_warn("warning: %s", (const char *)warning.data);
+    }
+    tw_bytes_free(&warning);
+    return status;
+}
+
 static tw_status run(cli_session *session, sweep *job) {
     const cli_args *args = session->args;
     if (cli_given(args, "--url")) {
@@ -157,6 +168,7 @@ static tw_status run(cli_session *session, sweep *job) {
     TW_TRY(cli_read_design(args, job->trial.world, &job->design));
     TW_TRY(name_columns(args, job));
     TW_TRY(check_size(job));
+    TW_TRY(warn_of_idle(job->trial.world));
     cli_catch_signals(false);
     TW_TRY(cli_results_open(session, &job->results));
     TW_TRY(prepare_episodes(args, job));

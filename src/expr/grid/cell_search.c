@@ -1,11 +1,10 @@
 #include "expr/grid/cell_search.h"
 
-#include <math.h>
-
 #include "expr/expression.h"
 #include "expr/grid/nearby.h"
 #include "expr/grid/occupancy.h"
 #include "expr/grid/site.h"
+#include "expr/machine/best.h"
 #include "expr/machine/reach.h"
 
 /* The centre of a search of the whole grid matters only if it is left out. An agent that is being
@@ -135,47 +134,15 @@ twi_value twi_compile_random_cell(twi_scope *scope, const twi_node *call) {
                                                   : twi_invoke(scope, TWI_SITE, search));
 }
 
-static twi_value compile_score(twi_scope *scope, const twi_node *node) {
-    return twi_convert(twi_truth_as_integer(twi_compile(scope, node)), TW_F64, &node->spot);
-}
-
-/* Passes over a candidate that is worse than `best`, and makes any other the best. Returns whether
- * it is better, and not just as good. A score that is not a number rules a cell out, but a
- * tie-breaker that is not one just loses. */
-static twi_value compare_scores(twi_scope *scope, const twi_node *node, twi_value *best,
-                                size_t count) {
-    twi_value *scores = best + count, is_better = twi_no_value(scope);
-    for (size_t i = 0; i < count; i++, node = node->next) {
-        scores[i] = compile_score(scope, node);
-        if (i > 0) {
-            scores[i] = TWI_EMIT(scope, TW_F64, MAX_F,
-                                 .in = {twi_float(scope, -INFINITY).id, scores[i].id});
-        }
-        twi_value is_as_good = twi_operate(">=", scores[i], best[i], &node->spot);
-        twi_narrow_guard(scope,
-                         i ? TWI_EMIT(scope, TW_BOOL, OR, .in = {is_better.id, is_as_good.id})
-                           : is_as_good);
-        twi_value is_more = twi_operate(">", scores[i], best[i], &node->spot);
-        is_better = i ? TWI_EMIT(scope, TW_BOOL, OR, .in = {is_better.id, is_more.id}) : is_more;
-    }
-    for (size_t i = 0; i < count; i++) {
-        twi_set_variable(best[i], scores[i]);
-    }
-    return is_better;
-}
-
 twi_value twi_compile_best_cell(twi_scope *scope, const twi_node *call) {
     static const twi_operation draw = {twi_draw_among_best, TWI_READS};
     size_t count = twi_check_cell_clauses(scope, call);
     if (count == 0) {
         twi_complain(scope->draft, &call->spot, "best_cell() needs a value to make the most of");
     }
-    twi_value *best = twi_draft_alloc(scope->draft, &scope->draft->arena, 2 * count * sizeof *best);
-    if (!best || !twi_plan_grid(scope, &call->spot)) {
+    twi_scores best;
+    if (!twi_plan_grid(scope, &call->spot) || !twi_start_scores(scope, call, false, &best)) {
         return twi_no_value(scope);
-    }
-    for (size_t i = 0; i < count; i++) {
-        best[i] = twi_new_variable(twi_float(scope, -INFINITY));
     }
     twi_walk walk;
     if (!twi_walk_cells(scope, &walk, twi_find_part(call, "within"), TWI_SKIP_FULL, &call->spot)) {
@@ -184,7 +151,7 @@ twi_value twi_compile_best_cell(twi_scope *scope, const twi_node *call) {
     if (twi_find_part(call, "where")) {
         twi_filter(scope, twi_find_part(call, "where"));
     }
-    twi_value is_better = compare_scores(scope, call->first, best, count);
+    twi_value is_better = twi_compare_scores(scope, &best);
     twi_keep_member(scope, &walk, is_better, is_better);
     twi_close_walk(scope, &walk);
     twi_value key = twi_random_key(scope, &call->spot);

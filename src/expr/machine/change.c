@@ -46,7 +46,7 @@ static twi_expr_cell change_now(twi_machine *machine, const twi_machine_step *st
     twi_output_row outputs = outputs_of(machine);
     tw_entity entity = twi_output_in(&outputs, effect->target).u;
     tw_value values[TW_MAX_TERMS];
-    if (tw_alive(machine->world, entity) &&
+    if ((effect->kind == TWI_EFFECT_SPAWN || tw_alive(machine->world, entity)) &&
         twi_machine_check(machine, twi_effect_values(&outputs, effect, values))) {
         twi_begin_restructuring(machine);
         tw_status status =

@@ -23,12 +23,6 @@ static void notify(twi_machine *machine, const twi_watchers *watchers, tw_entity
     }
 }
 
-static TWI_NOINLINE void refuse_passes(twi_machine *machine) {
-    twi_machine_check(machine,
-                      tw_fail(TW_LIMIT, "this loop is past the limit of %d passes for one entity",
-                              TW_MAX_LOOP_PASSES));
-}
-
 /* Names the innermost step that has a place. */
 static TWI_NOINLINE bool fail_at(twi_machine *machine, const twi_machine_step *step) {
     const char *place = machine->program->places[step - machine->program->steps];
@@ -215,7 +209,7 @@ start:
             goto end;
         }
         STEP(REFRESH) {
-            if (!twi_find(&machine->seen->state, machine->agent)) {
+            if (!twi_find(&machine->seen->state, machine->agent) && machine->agent) {
                 passes = true; /* the turn ends with the agent */
                 goto end;
             }
@@ -233,7 +227,7 @@ start:
         }
         STEP(PASS) {
             if (TWI_UNLIKELY(++machine->loop_passes > TW_MAX_LOOP_PASSES)) {
-                refuse_passes(machine);
+                twi_refuse_loop(machine, step->data);
             }
             twi_spend(machine, 1);
             CHECK

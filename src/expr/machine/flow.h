@@ -99,12 +99,18 @@ typedef struct twi_subject {
 
     /* The rest is the compiler's own. */
     bool is_agent;
+    bool is_named;      /* the text speaks of it, and does not just draw for it */
     bool is_over_cells; /* it is the entity that holds a cell's layers; see over_cells.h */
     twi_scope_kind outer_kind;
     bool is_shared;  /* computed once for all who ask, so it cannot see them */
     bool is_in_loop; /* it is shared, and a loop asks for it */
     struct twi_needs *needs;
 } twi_subject;
+
+static inline twi_value twi_name_subject(twi_subject *subject) {
+    subject->is_named = true;
+    return subject->who;
+}
 
 /* The nearest subject of that kind whose bare names are in force, or NULL. */
 twi_subject *twi_find_subject(const twi_scope *scope, twi_subject_kind kind);

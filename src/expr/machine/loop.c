@@ -15,9 +15,10 @@ static twi_loop new_loop(twi_scope *scope) {
 /* Passes are counted only if a draw needs their number. A loop over members has paid for them. */
 static void start_pass(twi_scope *scope, twi_loop *loop, const twi_node *statement) {
     if (!loop->member) {
-        twi_emit(
-            scope, TW_BOOL,
-            twi_instruction_for(scope, TWI_OP_PASS, &(twi_invocation){.spot = &statement->spot}));
+        const char *quote =
+            twi_quote_from(scope->draft, &scope->compiler->unit->arena, &statement->spot);
+        twi_invocation pass = {.data = quote, .spot = &statement->spot};
+        twi_emit(scope, TW_BOOL, twi_instruction_for(scope, TWI_OP_PASS, &pass));
     }
     twi_set_variable(loop->pass,
                      twi_operate("+", loop->pass, twi_integer(scope, TW_I64, 1), &statement->spot));
@@ -49,17 +50,31 @@ static void compile_pass(twi_scope *scope, twi_loop *loop, const twi_node *state
 
 /* ---- Ranges ---- */
 
+/* A negative step counts down. */
+static twi_value is_short_of(twi_value number, twi_value end, twi_value step,
+                             const twi_node *given) {
+    const twi_spot *spot = &given->spot;
+    twi_value goes_down = twi_operate("<", step, twi_integer(step.scope, TW_I64, 0), spot);
+    twi_value is_above = twi_operate(">", number, end, spot);
+    return twi_select(goes_down, is_above, twi_operate("<", number, end, spot), spot);
+}
+
 static void compile_range(twi_scope *scope, const twi_node *statement) {
-    const twi_node *call = statement->first;
-    if (!call->first || call->last->kind == TWI_NODE_PART ||
-        (call->first != call->last && call->first->next != call->last)) {
-        twi_complain(scope->draft, &call->spot, "write range(end) or range(start, end)");
+    const twi_node *call = statement->first, *first = call->first;
+    const twi_node *second = first ? first->next : NULL, *third = second ? second->next : NULL;
+    if (!first || call->last->kind == TWI_NODE_PART || (third && third->next)) {
+        twi_complain(scope->draft, &call->spot,
+                     "write range(end), range(start, end) or range(start, end, step)");
         return;
     }
-    twi_value number =
-        twi_new_variable(call->first == call->last ? twi_integer(scope, TW_I64, 0)
-                                                   : twi_compile_as(scope, call->first, TW_I64));
-    twi_value end = twi_value_now(twi_compile_as(scope, call->last, TW_I64));
+    if (third && third->kind == TWI_NODE_INTEGER && third->integer == 0) {
+        twi_complain(scope->draft, &third->spot, "a step of 0 would never reach the end");
+    }
+    twi_value number = twi_new_variable(second ? twi_compile_as(scope, first, TW_I64)
+                                               : twi_integer(scope, TW_I64, 0));
+    twi_value end = twi_value_now(twi_compile_as(scope, second ? second : first, TW_I64));
+    twi_value step =
+        third ? twi_value_now(twi_compile_as(scope, third, TW_I64)) : twi_integer(scope, TW_I64, 1);
     twi_loop loop = new_loop(scope);
     twi_id body = twi_new_label(scope), test = twi_new_label(scope);
     loop.next = twi_new_label(scope);
@@ -68,9 +83,11 @@ static void compile_range(twi_scope *scope, const twi_node *statement) {
     twi_place_label(scope, body);
     compile_pass(scope, &loop, statement, number);
     twi_place_label(scope, loop.next);
-    twi_set_variable(number, twi_operate("+", number, twi_integer(scope, TW_I64, 1), &call->spot));
+    twi_set_variable(number, twi_operate("+", number, step, &call->spot));
     twi_place_label(scope, test);
-    TWI_EMIT(scope, TW_BOOL, JUMP_IF, .in = {twi_operate("<", number, end, &call->spot).id, body});
+    twi_value goes_on =
+        third ? is_short_of(number, end, step, third) : twi_operate("<", number, end, &call->spot);
+    TWI_EMIT(scope, TW_BOOL, JUMP_IF, .in = {goes_on.id, body});
     twi_place_label(scope, loop.done);
 }
 

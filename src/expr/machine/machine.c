@@ -109,8 +109,27 @@ tw_status twi_close_machine(twi_machine *machine) {
     return machine->status;
 }
 
+/* A turn's loops may do less than the whole run, so that one that never ends is soon stopped. */
+static int64_t most_loop_visits(const twi_machine *machine) {
+    return machine->budget / 4;
+}
+
+void twi_refuse_loop(twi_machine *machine, const char *quote) {
+    bool is_costly = machine->loop_visits > most_loop_visits(machine);
+    twi_machine_check(machine,
+                      tw_fail(TW_LIMIT, "this loop is past the limit of %" PRId64 " %s%s: %s",
+                              is_costly ? most_loop_visits(machine) : TW_MAX_LOOP_PASSES,
+                              is_costly ? "steps" : "passes",
+                              machine->agent ? " for one entity" : "", quote));
+}
+
 bool twi_refuel(twi_machine *machine) {
-    machine->spent += VISITS_BETWEEN_CHECKS - machine->fuel;
+    int64_t visits = VISITS_BETWEEN_CHECKS - machine->fuel;
+    machine->spent += visits;
+    machine->loop_visits += machine->loop_passes > 0 ? visits : 0;
+    if (machine->loop_visits > most_loop_visits(machine)) {
+        machine->loop_passes = TW_MAX_LOOP_PASSES; /* the next pass fails, and names its loop */
+    }
     machine->fuel = VISITS_BETWEEN_CHECKS;
     if (machine->status == TW_OK && machine->spent > machine->budget) {
         machine->status = tw_fail(TW_LIMIT,

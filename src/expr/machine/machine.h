@@ -110,6 +110,7 @@ struct twi_machine {
     int64_t fuel; /* visits until the next look at the budget */
     int64_t spent, budget;
     uint64_t loop_passes; /* in this turn */
+    int64_t loop_visits;  /* since the first of those, as of the last look at the budget */
     size_t index;
     bool may_write;
     struct {
@@ -155,6 +156,9 @@ static inline twi_found *twi_room_for_found(twi_machine *machine, size_t count) 
 
 bool twi_refuel(twi_machine *machine);
 
+/* Fails the run for a loop, of which this is the text, whose turn is past its limits. */
+void twi_refuse_loop(twi_machine *machine, const char *quote);
+
 /* Charges the run's budget for visiting so many things, and heeds an interrupt. False after a
  * failure. The members that a supplier finds are charged for it. */
 static inline bool twi_spend(twi_machine *machine, size_t visits) {
@@ -166,6 +170,7 @@ static inline bool twi_spend(twi_machine *machine, size_t visits) {
 static inline bool twi_begin_turn(twi_machine *machine, tw_entity agent) {
     machine->agent = agent;
     machine->loop_passes = 0;
+    machine->loop_visits = 0;
     machine->found.count = 0; /* the last may have ended inside a loop */
     return twi_spend(machine, 1);
 }

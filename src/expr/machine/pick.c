@@ -145,15 +145,6 @@ static twi_value from_ledger(twi_scope *scope, const twi_node *call, const twi_n
     return twi_invoke(scope, TW_ENTITY, pick);
 }
 
-static twi_value or_else(twi_scope *scope, twi_value picked, const twi_node *otherwise) {
-    twi_value result = twi_new_variable(picked);
-    twi_id guard = twi_narrow_guard(
-        scope, twi_operate("==", result, twi_integer(scope, TW_ENTITY, 0), &otherwise->spot));
-    twi_set_variable(result, twi_compile_as(scope, otherwise, TW_ENTITY));
-    twi_widen_guard(scope, guard);
-    return result;
-}
-
 twi_value twi_compile_pick(twi_scope *scope, const twi_node *call) {
     const char *problem = scope->compiler->in_space ? "a space cannot depend on a pick"
                                                     : twi_find_reach_problem(call);
@@ -173,5 +164,5 @@ twi_value twi_compile_pick(twi_scope *scope, const twi_node *call) {
                       !(weight && twi_depends_on_asker(scope, weight));
     twi_value picked =
         is_for_all ? from_ledger(scope, call, weight) : from_walk(scope, call, weight);
-    return otherwise ? or_else(scope, picked, otherwise) : picked;
+    return twi_entity_or_else(scope, picked, otherwise);
 }

@@ -136,9 +136,10 @@ static twi_expr_cell find_group(twi_machine *machine, const twi_machine_step *st
     return (twi_expr_cell){0};
 }
 
+static const twi_operation finding = {find_group, TWI_READS_NOTED};
+
 /* The ledger tests what it can of each member alone, and the walk tests the rest. */
 bool twi_open_others(twi_scope *scope, twi_walk *walk, const twi_node *call) {
-    static const twi_operation finding = {find_group, TWI_READS_NOTED};
     if (twi_has_cells_for_members(scope->compiler, call)) {
         twi_complain(scope->draft, &call->spot,
                      "this is over agents, but names a layer; cells() is over cells");
@@ -167,4 +168,45 @@ bool twi_open_others(twi_scope *scope, twi_walk *walk, const twi_node *call) {
     twi_open_walk(scope, walk, TWI_SUBJECT_ENTITY, supplier);
     filter_by_share(scope, &asker, call, OF_PAIR);
     return true;
+}
+
+bool twi_open_members(twi_scope *scope, twi_walk *walk, const twi_node *call) {
+    const twi_node *where = twi_find_part(call, "where");
+    if (twi_is_near(call)) {
+        bool is_opened = twi_open_near(scope, walk, call);
+        if (is_opened && where) {
+            twi_filter(scope, where);
+        }
+        return is_opened;
+    }
+    twi_aggregate *count =
+        twi_draft_alloc(scope->draft, &scope->compiler->unit->arena, sizeof *count);
+    if (!count) {
+        return false;
+    }
+    twi_ledger_draft ledger;
+    twi_open_ledger(scope, &ledger, TWI_SUBJECT_ENTITY, call);
+    if (where) {
+        twi_filter(scope, where);
+    }
+    twi_compile(scope, call->first); /* for the components that it names, which may be a link's */
+    count->value = twi_keep(twi_no_value(scope));
+    twi_value key = twi_close_ledger(scope, &ledger, count);
+    twi_id nobody = twi_integer(scope, TW_ENTITY, 0).id;
+    twi_open_walk(scope, walk, TWI_SUBJECT_ENTITY,
+                  (twi_invocation){&finding, ledger.plan, {key.id, nobody}, &call->spot});
+    walk->subject.is_shared = true; /* so that all who ask draw alike */
+    return true;
+}
+
+twi_value twi_entity_or_else(twi_scope *scope, twi_value found, const twi_node *otherwise) {
+    if (!otherwise) {
+        return found;
+    }
+    twi_value result = twi_new_variable(found);
+    twi_id guard = twi_narrow_guard(
+        scope, twi_operate("==", result, twi_integer(scope, TW_ENTITY, 0), &otherwise->spot));
+    twi_set_variable(result, twi_compile_as(scope, otherwise, TW_ENTITY));
+    twi_widen_guard(scope, guard);
+    return result;
 }

@@ -18,11 +18,18 @@ bool twi_open_cells(twi_scope *scope, twi_walk *walk, const twi_node *call);
 /* For a pick or a loop, with any reach: a walk over the others that meet the call's conditions. */
 bool twi_open_others(twi_scope *scope, twi_walk *walk, const twi_node *call);
 
-/* The parts of that. A call's conditions are its argument and its "where". */
+/* For an aggregate: a walk over those that meet its "where", which in a group includes the asker.
+ */
+bool twi_open_members(twi_scope *scope, twi_walk *walk, const twi_node *call);
+
+/* The parts of those. A call's conditions are its argument and its "where". */
 bool twi_conditions_depend_on_asker(const twi_scope *scope, const twi_node *call);
 void twi_filter_by_conditions(twi_scope *scope, const twi_node *call);
 
 /* The entity that asks, or none. */
 twi_value twi_asking_entity(twi_scope *scope);
+
+/* The entity that was found, or if that is none, an "else", which may be NULL. */
+twi_value twi_entity_or_else(twi_scope *scope, twi_value found, const twi_node *otherwise);
 
 #endif

@@ -10,9 +10,10 @@
 
 #define TWI_OTHER_STEPS(X)                                                                         \
     X(FETCH_BOOL)                                                                                  \
-    X(PUT_BOOL) X(FETCH_TEXT) X(PUT_TEXT) X(RANDOM) X(ALLOW_WRITES) X(LOOKUP) X(INDEX) X(CALL)     \
-        X(MOVE) X(NOTIFY) X(JUMP) X(JUMP_IF) X(JUMP_UNLESS) X(RETURN) X(REFRESH) X(PASS)           \
-            X(START_WALK) X(REWIND) X(NEXT) X(KEEP) X(TRIM)
+    X(PUT_BOOL)                                                                                    \
+    X(FETCH_TEXT) X(PUT_TEXT) X(RANDOM) X(ALLOW_WRITES) X(LOOKUP) X(INDEX) X(CALL) X(MOVE)         \
+        X(NOTIFY) X(JUMP) X(JUMP_IF) X(JUMP_UNLESS) X(RETURN) X(REFRESH) X(PASS) X(START_WALK)     \
+            X(REWIND) X(NEXT) X(KEEP) X(TRIM)
 
 /* FIT is a PUT that first clamps the value. TEST is a FETCH, a comparison with a constant and a
  * jump. Both serve only integers. */
@@ -120,6 +121,7 @@ typedef struct twi_machine_program {
     const twi_routine *main;
     bool waits_to_write; /* until an agent meets the `where`, so that an idle tick copies nothing */
     bool is_live;
+    bool is_once; /* `main` has no agent */
     bool is_shuffled;
     const twi_routine *order; /* or NULL; it holds the key */
     uint32_t order_key;

@@ -71,6 +71,13 @@ static void sort_agents(twi_machine *machine, roster *agents) {
 
 /* ---- Processors ---- */
 
+static tw_status run_once(const tw_expr *unit, const twi_expr_context *context, tw_world *world) {
+    twi_machine machine;
+    twi_open_machine(&machine, unit->program, context, world);
+    run_for(&machine, machine.program->main, 0);
+    return twi_close_machine(&machine);
+}
+
 static tw_status run_agents(const tw_expr *unit, const twi_expr_context *context, tw_world *world,
                             tw_buffer *later) {
     const twi_machine_program *program = unit->program->machine;
@@ -134,6 +141,9 @@ tw_status twi_run_on_machine(const tw_expr *unit, tw_world *world, uint64_t stre
                              bool is_in_tick) {
     TW_TRY(twi_check_closed(world, "run a rule on"));
     twi_expr_context context = context_for(world, stream);
+    if (unit->program->machine->is_once) {
+        return twi_settle(world, run_once(unit, &context, world));
+    }
     return twi_settle(world, unit->program->machine->is_live
                                  ? run_agents(unit, &context, world, NULL)
                                  : run_at_once(unit, world, stream, is_in_tick));

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "model/idle.h"
 #include "model/start_params.h"
 #include "service/thread.h"
 #include "service/worlds/events.h"
@@ -360,19 +361,28 @@ void twi_begin_reply(twi_route_call *call) {
     }
 }
 
+/* Frees the text. */
+static tw_status keep_warning(twi_route_call *call, tw_status status, tw_bytes *text) {
+    if (text->size > 0) {
+        call->reply->warning = strdup((const char *)text->data);
+        status = call->reply->warning ? TW_OK : twi_no_memory();
+    }
+    tw_bytes_free(text);
+    return status;
+}
+
+tw_status twi_warn_of_new_world(twi_route_call *call, const tw_world *world) {
+    tw_bytes text = {0};
+    return keep_warning(call, twi_warn_of_idle(world, &text), &text);
+}
+
 tw_status twi_warn_of_start_params(twi_route_call *call, const tw_world *world,
                                    const json_t *params) {
     if (call->reply->warning) {
         return TW_OK;
     }
     tw_bytes text = {0};
-    tw_status status = twi_warn_of_params(world, params, &text);
-    if (text.size > 0) {
-        call->reply->warning = strdup((const char *)text.data);
-        status = call->reply->warning ? TW_OK : twi_no_memory();
-    }
-    tw_bytes_free(&text);
-    return status;
+    return keep_warning(call, twi_warn_of_params(world, params, &text), &text);
 }
 
 void twi_put_warning(twi_route_call *call) {

@@ -73,6 +73,9 @@ tw_status twi_warn_of_start_params(twi_route_call *call, const tw_world *world,
                                    const json_t *params);
 void twi_put_warning(twi_route_call *call);
 
+/* Gives it that of twi_warn_of_idle. */
+tw_status twi_warn_of_new_world(twi_route_call *call, const tw_world *world);
+
 /* The `limit` of `args`, within the service's. */
 tw_status twi_page_limit(const twi_route_call *call, int64_t fallback, int64_t *limit);
 

@@ -184,6 +184,9 @@ static tw_status bring_to_life(twi_route_call *call, twi_served *served) {
     twi_served *parent = call->served;
     TW_TRY(twi_charge(&call->bill, parent ? TWI_FORK_COST : TWI_CREATE_COST, 0));
     TW_TRY(parent ? twi_start_from_fork(call, served) : twi_start_from_model(call, served));
+    if (!parent) {
+        TW_TRY(twi_warn_of_new_world(call, served->live));
+    }
     served->origin = twi_origin_of(served->live);
     served->queue.open_tick = served->tick = tw_tick(served->live);
     served->forked_at = served->tick - 1;

@@ -337,6 +337,42 @@ static tw_status attach_by_place(tw_import *import, twi_import_column *column) {
     return attach(import, name, column);
 }
 
+/* A field of the network that has no column, and that could hold what `taken` can; or NULL. */
+static const tw_field *find_rival(const tw_import *import, const tw_field *taken) {
+    const tw_type *network = import->edges.network;
+    for (size_t f = 0; f < network->field_count; f++) {
+        const tw_field *field = &network->fields[f];
+        bool is_rival = field->kind != TW_TEXT || taken->kind == TW_TEXT;
+        for (size_t i = 0; i < import->columns.count; i++) {
+            is_rival &= import->columns.items[i].field != field;
+        }
+        if (is_rival) {
+            return field;
+        }
+    }
+    return NULL;
+}
+
+/* Places alone do not tell which fields a list with too few columns has. */
+static tw_status check_places(tw_import *import) {
+    for (size_t i = 0; i < import->columns.count; i++) {
+        twi_import_column *column = &import->columns.items[i];
+        bool is_by_place =
+            column->field && column->part == TWI_DATA_PART && !choice_for(import, column);
+        const tw_field *rival = is_by_place ? find_rival(import, column->field) : NULL;
+        if (rival) {
+            return tw_fail(TW_INVALID,
+                           TWI_WORDING(import,
+                                       "column %zu has no header, and may be %s or %s; name it, as "
+                                       "in --map column%zu=%s",
+                                       "column %zu has no header, and may be %s or %s; name it, as "
+                                       "in map={\"column%zu\": \"%s\"}"),
+                           i + 1, column->field->name, rival->name, i + 1, rival->name);
+        }
+    }
+    return TW_OK;
+}
+
 tw_status twi_find_attribute(tw_import *import, const char *name, size_t size,
                              const tw_field **field) {
     char text[LONGEST_HEADER];
@@ -500,6 +536,9 @@ tw_status twi_assign_roles(tw_import *import, size_t *unknown) {
     twi_lay_out_batches(import);
     if (!import->edges.has_attributes) { /* whose names may come in any row */
         TW_TRY(check_choices_used(import));
+    }
+    if (import->edges.network && import->options.no_header && !import->edges.has_attributes) {
+        TW_TRY(check_places(import));
     }
     return import->edges.network ? twi_check_end_columns(import) : TW_OK;
 }
