@@ -2,6 +2,7 @@
 #include "model/tables.h"
 
 #include "base/error.h"
+#include "base/utf8.h"
 #include "model/files.h"
 #include "model/rules.h"
 #include "table/import/overwrite.h"
@@ -94,13 +95,13 @@ static tw_status advise_keys(tw_status status) {
     for (const char *at = tw_error(); *at; at++) {
         if (*at != '=' || !ends_with_key(text, size)) {
             text[size++] = *at;
-            continue;
+        } else if (at[1] && !strchr(" ,;:", at[1])) { /* a value follows */
+            text[size++] = ':';
+            text[size++] = ' ';
+            if (strncmp(at, "=True", 5) == 0) {
+                text[size++] = twi_lower(*++at);
+            }
         }
-        bool has_value = at[1] && !strchr(" ,;:", at[1]);
-        const char *written = strncmp(at, "=True", 5) == 0 ? ": t" : has_value ? ": " : "";
-        memcpy(text + size, written, strlen(written) + 1);
-        size += strlen(written);
-        at += strlen(written) == 3;
     }
     return tw_fail(status, "%.*s", (int)size, text);
 }
