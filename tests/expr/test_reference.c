@@ -133,6 +133,7 @@ typedef struct author {
     size_t node_count;
     char text[MOST_TEXT];
     size_t size;
+    bool takes_turns; /* where a field may not be compared with itself */
 } author;
 
 static uint32_t pick(author *a, size_t count) {
@@ -179,6 +180,10 @@ static const node *make_constant(author *a, char type) {
     return new_node(a, (node){.kind = CONSTANT, .constant = constants[index].value});
 }
 
+static bool are_one_field(const node *a, const node *b) {
+    return a->kind == FIELD && b->kind == FIELD && a->index == b->index;
+}
+
 static const node *make_expression(author *a, char type, uint32_t depth) {
     if (depth == 0) {
         bool has_field = a->axis < 0 || type == 'f';
@@ -191,7 +196,13 @@ static const node *make_expression(author *a, char type, uint32_t depth) {
     size_t count = 0;
     for (const char *at = forms[made->index].text; *at; at++) {
         if (strchr("FIB", *at)) {
-            made->operands[count++] = make_expression(a, (char)(*at - 'A' + 'a'), pick(a, depth));
+            size_t size = a->size;
+            do {
+                a->size = size;
+                made->operands[count] = make_expression(a, (char)(*at - 'A' + 'a'), pick(a, depth));
+            } while (a->takes_turns && count > 0 &&
+                     are_one_field(made->operands[count - 1], made->operands[count]));
+            count++;
         } else {
             append(a, (char[]){*at, 0});
         }
@@ -340,6 +351,7 @@ TEST(random_programs) {
     for (uint64_t seed = 0; seed < 4000; seed++) {
         a->rng = tw_rng_for(2, seed);
         a->node_count = a->size = 0;
+        a->takes_turns = seed % 5 == 0;
         statement statements[8];
         size_t count = make_program(a, statements);
         size_t where_at = ++a->size;
@@ -347,7 +359,7 @@ TEST(random_programs) {
 
         tw_world *fork;
         assert_ok(tw_fork(worlds[seed % 2], NULL, &fork));
-        const char *order = seed % 5 == 0 ? "random" : NULL; /* which the machine runs */
+        const char *order = a->takes_turns ? "random" : NULL; /* which the machine runs */
         assert_ok(add_turns(fork, "random", order, where ? a->text + where_at : NULL, a->text));
         assert_ok(tw_step(fork));
         for (tw_entity entity = 1; entity <= ROWS; entity++) {
