@@ -364,9 +364,31 @@ TEST(accessors_plans_and_moulds_agree_with_the_model) {
     }
 }
 
+/* The spawns in bulk fill the first chunk again with no new block, and leave the mould as it is. */
+TEST(a_mould_does_not_outlive_its_chunk) {
+    static tw_entity entities[TW_CHUNK_ROWS + 10];
+    tw_world *world;
+    assert_ok(tw_create(NULL, &world));
+    for (int round = 0; round < 3; round++) {
+        assert_ok(tw_spawn_copies(world, TW_CHUNK_ROWS, entities, TW_I_VALUES(TW_DEFAULT(Hot))));
+        for (size_t i = TW_CHUNK_ROWS; i < TWI_LENGTH(entities); i++) {
+            for (int n = 0; n < 20; n++) {
+                assert_ok(tw_spawn(world, &entities[i], TW_NEW(Hot, n)));
+                assert_ok(twi_validate(world));
+                assert_ok(n < 19 ? tw_despawn(world, entities[i]) : TW_OK);
+            }
+        }
+        for (size_t i = TWI_LENGTH(entities); i-- > 0;) {
+            assert_ok(tw_despawn(world, entities[i]));
+        }
+    }
+    tw_destroy(&world);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(accessors_plans_and_moulds_agree_with_the_model),
+        cmocka_unit_test(a_mould_does_not_outlive_its_chunk),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,6 @@
 #include "core/budget.h"
 #include "core/scene.h"
+#include "ecs/validate.h"
 #include "ecs/world.h"
 
 TW_COMPONENT(Wide, (array, double, cells, 40));
@@ -256,6 +257,29 @@ TEST(so_may_any_for_sparse_types) {
     refuse_each_allocation(call_with_sparse_types);
 }
 
+/* The set is full, and so is its table of blocks. Writing two types over needs a spare row. */
+TEST(a_sparse_set_that_fails_to_grow_is_still_whole) {
+    static tw_entity members[3 * TW_CHUNK_ROWS];
+    tw_status status = TW_NO_MEMORY;
+    for (size_t n = 1; status != TW_OK; n++) {
+        budget memory = {0};
+        tw_world *world;
+        assert_ok(tw_create(&(tw_world_options){.allocator = budget_allocator(&memory)}, &world));
+        assert_ok(tw_spawn_copies(world, TWI_LENGTH(members), members,
+                                  TW_I_VALUES(TW_DEFAULT(Singed), TW_DEFAULT(Dazed))));
+        memory.refused_call = memory.calls + n;
+        status =
+            tw_add(world, members[TWI_LENGTH(members) - 1], TW_NEW(Singed, 1), TW_DEFAULT(Dazed));
+        memory.refused_call = 0;
+        assert_true(n > 1 || status == TW_NO_MEMORY);
+        assert_ok(twi_validate(world));
+        assert_ok(tw_remove(world, members[0], Singed));
+        assert_int_equal(tw_get(world, members[TWI_LENGTH(members) - 1], Singed)->left,
+                         status == TW_OK);
+        tw_destroy(&world);
+    }
+}
+
 TW_PROCESSOR(churn, (write, Position, p)) {
     for (size_t i = 0; i < count; i++) {
         p[i].x += 1;
@@ -322,6 +346,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_allocation_may_fail_and_nothing_changes_or_leaks),
         cmocka_unit_test(so_may_any_for_sparse_types),
+        cmocka_unit_test(a_sparse_set_that_fails_to_grow_is_still_whole),
         cmocka_unit_test(a_steady_tick_allocates_nothing),
         cmocka_unit_test(text_that_no_field_holds_is_reclaimed),
         cmocka_unit_test(trim_gives_the_slabs_of_a_large_world_back),

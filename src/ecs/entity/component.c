@@ -177,7 +177,7 @@ TW_INLINE tw_status move(tw_world *world, tw_entity entity, twi_record *record, 
         commit_values(state, to, to->rows, values, count);
     }
 
-    twi_commit_removal(world->heap.pool, &removal);
+    twi_commit_removal(&world->heap, &removal);
     *record = twi_make_record(entity, number, to->rows++);
     return TW_OK;
 }

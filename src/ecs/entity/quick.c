@@ -69,7 +69,7 @@ TW_INLINE tw_status despawn_quickly(tw_world *world, tw_entity entity, bool has_
     state->free_count++;
     state->entity_count--;
     *record = TWI_FREE;
-    twi_commit_removal(world->heap.pool, &removal);
+    twi_commit_removal(&world->heap, &removal);
     return TW_OK;
 }
 
@@ -154,7 +154,7 @@ TW_INLINE bool try_moving(tw_world *world, tw_entity entity, const tw_key *remov
         twi_copy_item(twi_cell(target, &row), twi_cell(source, &removal.hole),
                       source->format.item_size);
     }
-    twi_commit_removal(world->heap.pool, &removal);
+    twi_commit_removal(&world->heap, &removal);
     return true;
 }
 

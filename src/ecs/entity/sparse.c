@@ -276,7 +276,7 @@ static void commit_leaving(tw_world *world, const twi_sparse_set *set, twi_slot 
         *twi_prepared_place(set, twi_slot_of(&world->state, moved)) = *place;
     }
     *place = 0;
-    twi_shed_chunk(world->heap.pool, rows);
+    twi_shed_chunk(&world->heap, rows);
 }
 
 tw_status twi_remove_sparse(tw_world *world, tw_entity entity, tw_key key) {

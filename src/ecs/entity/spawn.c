@@ -138,7 +138,7 @@ TW_INLINE tw_status despawn(tw_world *world, tw_entity entity, bool follows_link
         TW_TRY(finish_despawn(world, entity, slot));
     }
 
-    twi_commit_removal(world->heap.pool, &removal);
+    twi_commit_removal(&world->heap, &removal);
     *record = is_reusable ? TWI_FREE : 0;
     *next_handle = twi_next_generation(entity);
     state->free_count += is_reusable;

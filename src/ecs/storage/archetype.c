@@ -180,13 +180,14 @@ tw_status twi_cut_rows(twi_heap *heap, tw_archetype *archetype, size_t rows) {
     return TW_OK;
 }
 
-void twi_shed_chunk(twi_pool *pool, tw_archetype *archetype) {
+void twi_shed_chunk(twi_heap *heap, tw_archetype *archetype) {
     size_t used = twi_chunk_count(archetype);
     size_t kept = archetype->columns[TWI_HANDLES]->count - 1;
     if (kept <= used + twi_spare_chunks(used)) {
         return;
     }
     for (size_t c = 0; c < archetype->shape->column_count; c++) {
-        twi_column_cut(pool, archetype->columns[c], kept);
+        twi_column_cut(heap->pool, archetype->columns[c], kept);
     }
+    twi_end_epoch(heap);
 }

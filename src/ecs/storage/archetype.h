@@ -175,6 +175,6 @@ static inline size_t twi_spare_chunks(size_t used) {
 }
 
 /* Frees one unused chunk, if there are more than it would take in growing. */
-void twi_shed_chunk(twi_pool *pool, tw_archetype *archetype);
+void twi_shed_chunk(twi_heap *heap, tw_archetype *archetype);
 
 #endif

@@ -80,7 +80,7 @@ TW_INLINE tw_status twi_prepare_removal(tw_world *world, twi_record record, twi_
     return TWI_LIKELY(removal->last_record) ? TW_OK : TW_NO_MEMORY;
 }
 
-TW_INLINE void twi_commit_removal(twi_pool *pool, const twi_removal *removal) {
+TW_INLINE void twi_commit_removal(twi_heap *heap, const twi_removal *removal) {
     tw_archetype *archetype = removal->last.archetype;
     if (removal->distance > 0) {
         *removal->last_record -= removal->distance;
@@ -93,7 +93,7 @@ TW_INLINE void twi_commit_removal(twi_pool *pool, const twi_removal *removal) {
     }
     archetype->rows--;
     if (TWI_UNLIKELY(removal->last.within == 0)) {
-        twi_shed_chunk(pool, archetype);
+        twi_shed_chunk(heap, archetype);
     }
 }
 

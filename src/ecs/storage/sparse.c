@@ -282,6 +282,7 @@ tw_status twi_claim_sparse_row(tw_world *world, twi_sparse_set *set, size_t row)
     size_t chunk = row >> shape->shift;
     if (!twi_is_claimed(handles, chunk, row & handles->mask, world->state.claim)) {
         TW_TRY(twi_check_sparse_room(set, row + 1));
+        set->tail = no_tail; /* blocks may move, even if this then fails */
         TW_TRY(twi_claim_own_chunk(world, set->rows, row));
     }
     if (row + 1 >= set->rows->rows && shape->is_plain && shape->shift == TWI_FULL_SHIFT) {
