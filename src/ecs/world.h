@@ -25,7 +25,7 @@ struct tw_world {
     twi_spinlock cache_lock;
     bool is_guarded; /* a failure will be undone by a caller, so no batch need save the state */
     bool has_doomed_locals;
-    bool is_expendable; /* its holder destroys it after a stop, so a tick need not be undone */
+    bool is_expendable; /* its holder drops the state after a stop, so no tick need be undone */
     uint32_t holds;     /* batches and observers under way; events wait until there is none */
     uint32_t last_observer;
     uint32_t last_spawned; /* an archetype's number, for quick_spawn.c */

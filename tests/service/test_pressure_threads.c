@@ -1,15 +1,8 @@
 /* Several clients at once, at random, on a service with more worlds than fit in its memory. Every
  * command that was acknowledged must be applied exactly once, be withdrawn, or still wait. */
-#define _XOPEN_SOURCE 700 /* NOLINT(bugprone-reserved-identifier): for nftw */
-
-#include <ftw.h>
-#include <jansson.h>
-#include <stdio.h>
-#include <stdlib.h>
-
 #include "base/platform.h"
+#include "service/client.h"
 #include "service/service.h"
-#include "support/check.h"
 
 TW_COMPONENT(Ballast, (array, double, weights, 24));
 TW_COMPONENT(Age, (int32_t, ticks));
@@ -52,62 +45,16 @@ typedef struct sent {
     bool is_acknowledged, is_withdrawn;
 } sent;
 
-/* Only the main thread may assert, so a client keeps its first surprise for that. */
-typedef struct client {
-    tw_service *service;
-    unsigned number;
-    tw_rng rng;
-    tw_reply reply;
-    json_t *json; /* of the last reply */
+/* What each client has sent, by its number. */
+static struct outbox {
     sent commands[TURNS];
-    size_t command_count;
-    size_t successes;
-    char surprise[600];
-} client;
-
-static void surprise(client *self, const char *what) {
-    if (!self->surprise[0]) {
-        (void)snprintf(self->surprise, sizeof self->surprise, "%.200s: %d %.300s", what,
-                       self->reply.status, (const char *)self->reply.body.data);
-    }
-}
-
-/* Whether it succeeded. `tolerated` has the codes with which it may fail. */
-TW_PRINTF(5, 6)
-static bool ask(client *self, const char *tolerated, const char *method, const char *body,
-                const char *format, ...) {
-    char target[200];
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(target, sizeof target, format, arguments);
-    va_end(arguments);
-    tw_request request = {.method = method,
-                          .target = target,
-                          .as_owner = true,
-                          .body = body,
-                          .body_size = body ? strlen(body) : 0};
-    tw_status status = tw_service_call(self->service, &request, &self->reply);
-    json_decref(self->json);
-    self->json = json_loadb((const char *)self->reply.body.data, self->reply.body.size, 0, NULL);
-    if (status != TW_OK && !strstr(tolerated, tw_status_name(status))) {
-        surprise(self, target);
-    }
-    self->successes += status == TW_OK;
-    return status == TW_OK;
-}
-
-static json_int_t number_of(const client *self, const char *key) {
-    return json_integer_value(json_object_get(self->json, key));
-}
-
-static const char *text_of(const client *self, const char *key) {
-    const char *text = json_string_value(json_object_get(self->json, key));
-    return text ? text : "";
-}
+    size_t count;
+} outboxes[CLIENTS];
 
 static void submit(client *self, unsigned world) {
-    sent *command = &self->commands[self->command_count++];
-    *command = (sent){.world = world, .serial = (int)(self->number * TURNS + self->command_count)};
+    struct outbox *outbox = &outboxes[self->number];
+    sent *command = &outbox->commands[outbox->count++];
+    *command = (sent){.world = world, .serial = (int)(self->number * TURNS + outbox->count)};
     char body[200];
     (void)snprintf(
         body, sizeof body,
@@ -119,7 +66,8 @@ static void submit(client *self, unsigned world) {
 }
 
 static void withdraw(client *self) {
-    sent *command = self->command_count > 0 ? &self->commands[self->command_count - 1] : NULL;
+    struct outbox *outbox = &outboxes[self->number];
+    sent *command = outbox->count > 0 ? &outbox->commands[outbox->count - 1] : NULL;
     if (command && command->is_acknowledged) {
         command->is_withdrawn |= ask(self, "no_memory stopped mismatch", "DELETE", NULL,
                                      "/worlds/w%u/commands/%s", command->world, command->id);
@@ -219,12 +167,6 @@ static void *act(void *user) {
     return NULL;
 }
 
-#define assert_answers(self, ...)                                                                  \
-    do {                                                                                           \
-        ask(self, "", __VA_ARGS__);                                                                \
-        assert_string_equal((self)->surprise, "");                                                 \
-    } while (0)
-
 static void open_service(client *judge, const char *folder) {
     tw_service_options options = {.models = (const tw_native_model *const[]){&ledger},
                                   .model_count = 1,
@@ -233,9 +175,9 @@ static void open_service(client *judge, const char *folder) {
 }
 
 /* Returns how many were applied. */
-static size_t check_commands(client *judge, const client *sender, unsigned world) {
+static size_t check_commands(client *judge, const struct outbox *sender, unsigned world) {
     size_t applied = 0;
-    for (const sent *command = sender->commands; command < sender->commands + sender->command_count;
+    for (const sent *command = sender->commands; command < sender->commands + sender->count;
          command++) {
         if (command->world != world) {
             continue;
@@ -254,11 +196,6 @@ static size_t check_commands(client *judge, const client *sender, unsigned world
         applied += is_applied;
     }
     return applied;
-}
-
-static int remove_file(const char *path, const struct stat *info TW_I_UNUSED, int kind TW_I_UNUSED,
-                       struct FTW *walk TW_I_UNUSED) {
-    return remove(path);
 }
 
 TEST(no_command_is_lost_or_doubled_while_worlds_come_and_go) {
@@ -293,20 +230,17 @@ TEST(no_command_is_lost_or_doubled_while_worlds_come_and_go) {
     for (unsigned world = 0; world < WORLDS; world++) {
         assert_answers(&judge, "POST", NULL, "/worlds/w%u/step", world);
         for (unsigned i = 0; i < CLIENTS; i++) {
-            applied += check_commands(&judge, &clients[i], world);
+            applied += check_commands(&judge, &outboxes[i], world);
         }
         assert_answers(&judge, "POST", NULL, "/worlds/w%u/replay", world);
         assert_true(json_is_true(json_object_get(judge.json, "ok")));
     }
     assert_true(applied > CLIENTS * TURNS / 10);
 
-    for (unsigned i = 0; i <= CLIENTS; i++) {
-        client *each = i < CLIENTS ? &clients[i] : &judge;
-        json_decref(each->json);
-        tw_reply_free(&each->reply);
+    for (unsigned i = 0; i < CLIENTS; i++) {
+        close_client(&clients[i]);
     }
-    assert_ok(tw_service_close(&judge.service));
-    assert_int_equal(nftw(folder, remove_file, 16, FTW_DEPTH | FTW_PHYS), 0);
+    close_service(&judge, folder);
 }
 
 int main(void) {

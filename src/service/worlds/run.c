@@ -197,8 +197,7 @@ static tw_status take_step(runner *r) {
     return take_paid_step(r);
 }
 
-/* A tick that fails in the stride is tried again alone, which deals with the cause or reports it.
- */
+/* A tick that fails is tried again alone, which deals with the cause or reports it. */
 static tw_status take_stride(runner *r, twi_stride *stride) {
     tw_status status = TW_OK;
     bool has_failed = false;

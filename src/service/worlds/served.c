@@ -209,6 +209,14 @@ tw_status twi_count_waiting(twi_served *served, size_t *count) {
 
 /* ---- Unloading ---- */
 
+bool twi_has_extras(const tw_world *world) {
+    const twi_timeline *timeline = world->timeline;
+    size_t disposable = twi_has_scratch(world);
+    return twi_vector_count(world->opaques) > disposable ||
+           twi_vector_count(world->observers) > 0 || world->locals ||
+           (timeline && (timeline->hooks.count > 0 || timeline->history > 0));
+}
+
 bool twi_has_unstored_parts(const tw_world *world) {
     for (size_t i = 0; i < twi_vector_count(world->state.schedule); i++) {
         const twi_scheduled *processor = twi_scheduled_at(world->state.schedule, i);
@@ -218,10 +226,7 @@ bool twi_has_unstored_parts(const tw_world *world) {
             return true;
         }
     }
-    size_t disposable = twi_has_scratch(world);
-    return twi_vector_count(world->opaques) > disposable ||
-           twi_vector_count(world->observers) > 0 || world->locals ||
-           (world->timeline && world->timeline->hooks.count > 0);
+    return twi_has_extras(world);
 }
 
 /* What an unloaded world gives up, to be freed away from its lock. */

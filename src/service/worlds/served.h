@@ -83,7 +83,9 @@ void twi_end_turn(twi_served *served);
 /* It then stays loaded while the caller uses it. The caller must not have the turn. */
 tw_status twi_served_load(twi_served *served);
 
-/* A model in C can give its world things that are not state, and that no store keeps. */
+/* A model in C can give its world things that are not state, and that no store keeps: extras, such
+ * as hooks, observers and a history of its own, and processors that no library has. */
+bool twi_has_extras(const tw_world *world);
 bool twi_has_unstored_parts(const tw_world *world);
 
 /* Frees what the store also has, unless the world is in use or would not come back the same. */

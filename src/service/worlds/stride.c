@@ -26,7 +26,7 @@ bool twi_begin_stride(twi_stride *stride, twi_served *served, int64_t most_ticks
 
 bool twi_stride_goes_on(twi_stride *stride) {
     twi_served *served = stride->served;
-    if (stride->ticks == stride->most_ticks ||
+    if (stride->ticks == stride->most_ticks || twi_has_extras(served->live) ||
         twi_nanoseconds() - stride->began > LONGEST_NANOSECONDS || tw_check_interrupt() != TW_OK) {
         return false;
     }

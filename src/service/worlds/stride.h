@@ -26,7 +26,8 @@ typedef struct twi_stride {
 bool twi_begin_stride(twi_stride *stride, twi_served *served, int64_t most_ticks);
 
 /* Whether there is to be another tick, which then takes no more commands. There is not if a command
- * is due, if someone wants to read or to have the turn, or if the stride is long enough. */
+ * is due, if someone wants to read or to have the turn, if the last tick gave the world something
+ * that going back would not take away, or if the stride is long enough. */
 bool twi_stride_goes_on(twi_stride *stride);
 
 /* Runs that tick. If it fails or is stopped, this undoes it and returns false. */
