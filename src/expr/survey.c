@@ -212,10 +212,14 @@ static tw_status take_census(const twi_aggregate *aggregate, const twi_expr_cont
     return twi_is_statistic(aggregate->fold) ? prepare_groups(aggregate->fold, tally) : TW_OK;
 }
 
+/* All are emptied first, since finding a space's size runs every uniform step of a program,
+ * and so reads tallies that are not yet taken. */
 tw_status twi_take_tallies(const tw_expr *unit, twi_expr_context *context, twi_tally *tallies) {
     context->tallies = tallies;
     for (size_t i = 0; i < unit->aggregates.count; i++) {
         tallies[i] = (twi_tally){.groups.allocator = tw_world_allocator(context->world)};
+    }
+    for (size_t i = 0; i < unit->aggregates.count; i++) {
         tw_status status = take_census(unit->aggregates.items[i], context, &tallies[i]);
         if (status != TW_OK) {
             twi_free_tallies(tallies, i + 1);
