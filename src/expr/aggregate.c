@@ -34,7 +34,7 @@ typedef struct request {
 
 static request read_request(const twi_node *call) {
     request r = {.call = call,
-                 .subject = call->first && call->first->kind != TWI_NODE_PART ? call->first : NULL,
+                 .subject = twi_first_argument(call),
                  .where = twi_find_part(call, "where"),
                  .within = twi_find_part(call, "within"),
                  .by = twi_find_part(call, "by"),

@@ -339,7 +339,7 @@ static bool may_filter_by_query(const twi_scope *scope) {
 }
 
 void twi_filter(twi_scope *scope, const twi_node *condition) {
-    if (condition->kind == TWI_NODE_CHAIN && twi_is_named(condition->last, "and")) {
+    if (twi_is_conjunction(condition)) {
         twi_filter(scope, condition->first);
         for (const twi_node *part = condition->first->next; part; part = part->next) {
             twi_filter(scope, part->first);

@@ -46,8 +46,8 @@ static bool belongs_to_asker(const twi_node *clause) {
 }
 
 static standing place_of_children(const twi_node *node, standing place) {
-    bool is_and = (node->kind == TWI_NODE_CHAIN && twi_is_named(node->last, "and")) ||
-                  (node->kind == TWI_NODE_PART && twi_is_named(node, "and"));
+    bool is_and =
+        twi_is_conjunction(node) || (node->kind == TWI_NODE_PART && twi_is_named(node, "and"));
     return node->kind == TWI_NODE_MEMBER ? BEFORE_DOT : is_and ? place : IN_VALUE;
 }
 
@@ -78,8 +78,7 @@ void twi_search_for_cells(twi_cell_search *search, const twi_node *tree) {
 
 bool twi_has_cells_for_members(const twi_compiler *compiler, const twi_node *call) {
     twi_cell_search search = {.compiler = compiler};
-    twi_search_for_cells(&search,
-                         call->first && call->first->kind != TWI_NODE_PART ? call->first : NULL);
+    twi_search_for_cells(&search, twi_first_argument(call));
     twi_search_for_cells(&search, twi_find_part(call, "where"));
     twi_search_for_cells(&search, twi_find_part(call, "by"));
     return search.found;

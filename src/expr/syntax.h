@@ -133,6 +133,15 @@ static inline bool twi_is_named(const twi_node *node, const char *name) {
     return node->name[0] == name[0] && strcmp(node->name, name) == 0;
 }
 
+static inline bool twi_is_conjunction(const twi_node *node) {
+    return node->kind == TWI_NODE_CHAIN && twi_is_named(node->last, "and");
+}
+
+/* NULL if the call has none, or only clauses. */
+static inline const twi_node *twi_first_argument(const twi_node *call) {
+    return call->first && call->first->kind != TWI_NODE_PART ? call->first : NULL;
+}
+
 /* The expression of the PART of that name among a node's children, or NULL. */
 const twi_node *twi_find_part(const twi_node *node, const char *name);
 

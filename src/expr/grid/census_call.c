@@ -54,20 +54,12 @@ static bool take_comparison(question *q, const twi_node *node) {
     return true;
 }
 
-static const twi_node *argument_of(const twi_node *call) {
-    return call->first && call->first->kind != TWI_NODE_PART ? call->first : NULL;
-}
-
-static bool is_conjunction(const twi_node *node) {
-    return node->kind == TWI_NODE_CHAIN && twi_is_named(node->last, "and");
-}
-
 /* `condition` may be NULL. */
 static bool take_condition(question *q, const twi_node *condition, bool may_compare) {
     if (!condition || is_theirs(q, condition)) {
         return true;
     }
-    if (!is_conjunction(condition)) {
+    if (!twi_is_conjunction(condition)) {
         return may_compare && take_comparison(q, condition);
     }
     bool is_taken = take_condition(q, condition->first, may_compare);
@@ -78,14 +70,14 @@ static bool take_condition(question *q, const twi_node *condition, bool may_comp
 }
 
 static bool take_conditions(question *q, bool may_compare) {
-    return take_condition(q, argument_of(q->call), may_compare) &&
+    return take_condition(q, twi_first_argument(q->call), may_compare) &&
            take_condition(q, twi_find_part(q->call, "where"), may_compare);
 }
 
 /* ---- Compiling it ---- */
 
 static void filter_members(const question *q, const twi_node *condition) {
-    if (condition && is_conjunction(condition)) {
+    if (condition && twi_is_conjunction(condition)) {
         filter_members(q, condition->first);
         for (const twi_node *part = condition->first->next; part; part = part->next) {
             filter_members(q, part->first);
@@ -124,7 +116,7 @@ static twi_census_plan *plan_census(const question *q, twi_invocation *search) {
     twi_routine_draft draft;
     twi_open_routine(scope, &draft, TWI_SUBJECT_ENTITY);
     size_t first = scope->code.instructions.count;
-    filter_members(q, argument_of(q->call));
+    filter_members(q, twi_first_argument(q->call));
     filter_members(q, twi_find_part(q->call, "where"));
     twi_value theirs = q->comparison ? twi_compile(scope, q->theirs) : zero;
     plan->key = q->comparison ? twi_hold(theirs) : 0;
@@ -171,7 +163,8 @@ bool twi_count_on_grid(twi_scope *scope, const twi_node *call, twi_value *count)
 bool twi_share_on_grid(twi_scope *scope, const twi_node *call, twi_value *share) {
     static const twi_operation sharing = {twi_share_in_census, TWI_READS};
     question q = {.scope = scope, .call = call};
-    return is_on_grid(scope, call) && argument_of(call) && take_comparison(&q, argument_of(call)) &&
+    return is_on_grid(scope, call) && twi_first_argument(call) &&
+           take_comparison(&q, twi_first_argument(call)) &&
            take_condition(&q, twi_find_part(call, "where"), false) &&
            ask(&q, &sharing, TW_F64, share);
 }

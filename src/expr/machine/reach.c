@@ -79,7 +79,7 @@ typedef enum share { ALL_OF_THEM, OF_MEMBER_ALONE, OF_PAIR } share;
 /* `asker` is the scope as it was outside the brackets. */
 static void filter_by(twi_scope *scope, const twi_scope *asker, const twi_node *condition,
                       share wanted) {
-    if (condition->kind == TWI_NODE_CHAIN && twi_is_named(condition->last, "and")) {
+    if (twi_is_conjunction(condition)) {
         filter_by(scope, asker, condition->first, wanted);
         for (const twi_node *part = condition->first->next; part; part = part->next) {
             filter_by(scope, asker, part->first, wanted);
@@ -92,8 +92,7 @@ static void filter_by(twi_scope *scope, const twi_scope *asker, const twi_node *
 
 /* NULL past the last. */
 static const twi_node *condition_at(const twi_node *call, size_t index) {
-    const twi_node *argument =
-        call->first && call->first->kind != TWI_NODE_PART ? call->first : NULL;
+    const twi_node *argument = twi_first_argument(call);
     index += !argument;
     return index == 0 ? argument : index == 1 ? twi_find_part(call, "where") : NULL;
 }
