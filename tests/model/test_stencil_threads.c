@@ -287,7 +287,7 @@ static void put_number(twi_writer *writer, tw_rng *rng, int depth_left) {
                                          "256",
                                          "count(wet within 1)",
                                          "count(kind > 2 within 7)"};
-    static const char *const forms[][2] = {{"(", "+"},    {"(", "-"},    {"(", "*"},
+    static const char *const forms[][2] = {{"(", "+"},    {"(", "- +"},  {"(", "*"},
                                            {"min(", ","}, {"max(", ","}, {"min(3, ", ") * min(9,"}};
     uint32_t form = tw_random_below(rng, depth_left > 0 ? 14 : 1);
     if (form < 4) {
@@ -312,14 +312,16 @@ static void put_number(twi_writer *writer, tw_rng *rng, int depth_left) {
 
 static void put_truth(twi_writer *writer, tw_rng *rng, int depth_left) {
     static const char *const leaves[] = {"wet", "not wet", "any(age == 3 within 1)", "tick == 1"};
-    static const char *const joints[] = {"<", "<=", "==", "!=", ">", " and ", " or ", "=="};
+    /* A sign or a "not" keeps one layer on both sides from being refused as a slip. */
+    static const char *const joints[] = {"< +", "<= +",  "== +", "!= +",
+                                         "> +", " and ", " or ", "== (not "};
     uint32_t form = tw_random_below(rng, depth_left > 0 ? 9 : 1);
     twi_print(writer, "(%s", form == 0 ? one_of(rng, leaves, 4) : "");
     for (int i = 0; form > 0 && i < 2; i++) {
         twi_print(writer, "%s", i == 0 ? "" : joints[form - 1]);
         (form <= 5 ? put_number : put_truth)(writer, rng, depth_left - 1);
     }
-    twi_print(writer, ")");
+    twi_print(writer, form == 8 ? "))" : ")");
 }
 
 /* A float in the rule keeps it wide. */
