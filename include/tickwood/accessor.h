@@ -10,8 +10,7 @@
  * An accessor finds its type once, and the rest of each access is inlined. It gives exactly what
  * tw_get or tw_get_mut would give at that moment: the same pointer, good for as long, or NULL for
  * the same reasons. So it stays right whatever happens to its world, until the world is destroyed.
- * Making one cannot fail, and there is nothing to close. Threads may share a reader of a snapshot.
- */
+ * Making one cannot fail, and there is nothing to close. Threads may share a snapshot's reader. */
 #ifndef TICKWOOD_ACCESSOR_H
 #define TICKWOOD_ACCESSOR_H
 

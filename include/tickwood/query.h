@@ -60,8 +60,8 @@ TW_API tw_status tw_query_add(tw_query *query, const tw_type *type, tw_match mat
                               tw_access access);
 
 /* Consecutive rows of one archetype, or of the sparse set that the query goes by. A processor with
- * a sparse term gets only the rows that match, so there may be gaps. All have the same of the
- * query's types. */
+ * a sparse term gets only the rows that match, so there may be gaps. Each of the query's types is
+ * in all of a chunk's rows, or in none. */
 typedef struct tw_chunk {
     size_t count;
     const tw_entity *entities;

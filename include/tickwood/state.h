@@ -29,9 +29,8 @@ TW_API tw_status tw_save_delta(const tw_world *base, const tw_world *world, tw_b
 
 /* Replaces the state, domain included, as tw_restore does, from either kind of bytes. They need not
  * be trusted: bad ones are TW_CORRUPT, those that need a newer release TW_UNSUPPORTED, and a delta
- * for another base is TW_OUT_OF_ORDER. Processors
- * keep their code by name. Where the world knows a type in a newer form, values are converted as by
- * tw_upgrade. */
+ * for another base is TW_OUT_OF_ORDER. Processors keep their code by name. Where the world knows a
+ * type in a newer form, values are converted as by tw_upgrade. */
 TW_API tw_status tw_load(tw_world *world, const void *bytes, size_t size);
 
 typedef struct tw_saved_info {

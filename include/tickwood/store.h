@@ -214,8 +214,8 @@ typedef struct tw_table_info {
     const char *name_space;
     const char *path; /* absolute */
     tw_backend backend;
-    const tw_type *const
-        *types; /* by name, tags included; only names, kinds, forms and TW_SPARSE */
+    /* By name, tags included. Only their names, kinds and forms are set, and TW_SPARSE. */
+    const tw_type *const *types;
     size_t type_count;
     uint64_t version;         /* that other tools see; 0 until the first flush */
     const char *const *files; /* that version's, within data/ */

@@ -12,12 +12,16 @@ static inline unsigned twi_count_bits(uint64_t word) {
     return (unsigned)(word * UINT64_C(0x0101010101010101) >> 56);
 }
 
-/* `word` is not 0. */
-static inline unsigned twi_lowest_bit(uint64_t word) {
+/* `word` is not 0. tw_i_first_bit gives the lowest. */
+static inline size_t twi_highest_bit(uint64_t word) {
 #ifdef __GNUC__
-    return (unsigned)__builtin_ctzll(word);
+    return 63 - (size_t)__builtin_clzll(word);
 #else
-    return twi_count_bits((word - 1) & ~word);
+    size_t number = 0;
+    while (word >>= 1) {
+        number++;
+    }
+    return number;
 #endif
 }
 

@@ -64,6 +64,11 @@ static inline tw_status twi_check_writable(const tw_world *world) {
     return TWI_LIKELY(world->mode == TWI_LIVE) ? TW_OK : twi_refuse_write(world);
 }
 
+/* Whether a change would be made at once, with nobody to tell. Shortcuts need that. */
+TW_INLINE bool twi_is_undisturbed(const tw_world *world) {
+    return world->mode == TWI_LIVE && !world->open && !world->observers;
+}
+
 /* For what needs the world to itself: writable, and with no open query. `action` is a verb. */
 tw_status twi_check_closed(const tw_world *world, const char *action);
 

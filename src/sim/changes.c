@@ -1,6 +1,6 @@
 /* Which entities differ between two worlds. An entity's values lie in several places: its
- * archetype, and then the sparse sets. Each place is searched in the chunks that the
- * worlds do not share, and the first in which an entity differs reports it for all. */
+ * archetype, and then the sparse sets. Each place is searched in the chunks that the worlds do not
+ * share, and the first in which an entity differs reports it for all. */
 #include "ecs/storage/sparse.h"
 #include "ecs/storage/values.h"
 #include "tickwood/state.h"

@@ -1,5 +1,4 @@
-/* Reading sparse sets. They come after the archetypes' rows, so it is known by then who is alive.
- */
+/* Reading sparse sets. They follow the archetypes' rows, so it is known by then who is alive. */
 #include "ecs/storage/sparse.h"
 #include "sim/codec.h"
 #include "sim/remainder.h"

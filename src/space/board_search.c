@@ -35,7 +35,7 @@ TW_INLINE void take_word(bit_search *s, size_t index, int64_t length, bool lists
         return;
     }
     for (; word; word &= word - 1) {
-        take_square(s, s->board->squares[index + twi_lowest_bit(word)]);
+        take_square(s, s->board->squares[index + tw_i_first_bit(word)]);
     }
 }
 

@@ -115,8 +115,7 @@ TW_INLINE void twi_append_change(tw_buffer *buffer, twi_change_kind kind, tw_ent
 }
 
 /* A shortcut for twi_buffer_record, which records the schema's own types. It does nothing, and
- * returns false, unless there is room, and the values are distinct, known, small and
- * without blobs. */
+ * returns false, unless there is room and the values are distinct, known, small and plain. */
 TW_INLINE bool twi_try_recording(tw_buffer *buffer, const twi_schema *schema, twi_change_kind kind,
                                  tw_entity entity, const tw_value *values, size_t count) {
     if (TWI_UNLIKELY(!twi_has_room(buffer, count))) {

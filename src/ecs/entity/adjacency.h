@@ -2,8 +2,7 @@
  * link.c. Once that has cost about as much as a table of all the ties would, it makes the table,
  * and uses that until the links change. The answers are the same either way.
  *
- * It is not state. A world keeps those that its processors use, and no fork or snapshot has them.
- */
+ * It is not state. A world keeps those that its processors use, and no copy of it has them. */
 #ifndef TWI_ECS_ENTITY_ADJACENCY_H
 #define TWI_ECS_ENTITY_ADJACENCY_H
 

@@ -129,8 +129,7 @@ static tw_status fill_new_rows(tw_world *world, const bulk *job, const tw_archet
     return TW_OK;
 }
 
-/* Makes the rows and the places of the next `count` entities writable in each sparse value's set.
- */
+/* Makes the rows and the places of the next `count` entities writable in each value's set. */
 static tw_status prepare_sets(tw_world *world, twi_value_split *split, size_t count) {
     twi_state *state = &world->state;
     TW_TRY(twi_own_sets_for(world, split));

@@ -8,10 +8,6 @@
 #include "ecs/entity/quick_sparse.h"
 #include "ecs/storage/row.h"
 
-TW_INLINE bool is_undisturbed(const tw_world *world) {
-    return world->mode == TWI_LIVE && !world->open && !world->observers;
-}
-
 TW_INLINE bool find_used_row(const twi_state *state, tw_archetype *archetype, size_t index,
                              twi_row *row) {
     twi_locate_row(archetype, index, row);
@@ -33,7 +29,7 @@ TW_INLINE bool find_next_row(const twi_state *state, tw_archetype *archetype, tw
 /* The record of a live entity whose row can be removed as things are; or NULL. */
 TW_INLINE twi_record *find_removal(const tw_world *world, tw_entity entity, twi_removal *removal) {
     const twi_state *state = &world->state;
-    twi_record *record = is_undisturbed(world) ? twi_claimed_record(state, entity) : NULL;
+    twi_record *record = twi_is_undisturbed(world) ? twi_claimed_record(state, entity) : NULL;
     if (TWI_UNLIKELY(!record || !twi_is_record_of(*record, entity))) {
         return NULL;
     }
@@ -162,8 +158,7 @@ bool twi_try_swapping(tw_world *world, tw_entity entity, tw_key removed, const t
     return removed != added->key && try_moving(world, entity, &removed, added);
 }
 
-/* Each kind of storage has a function of its own, so that neither pays for the other's registers.
- */
+/* Each kind of storage has its own function, so that neither pays for the other's registers. */
 static TWI_NOINLINE tw_status add_to_archetype(tw_world *world, tw_entity entity,
                                                const tw_value *value) {
     if (TWI_LIKELY(try_moving(world, entity, NULL, value))) {
@@ -173,7 +168,7 @@ static TWI_NOINLINE tw_status add_to_archetype(tw_world *world, tw_entity entity
 }
 
 static TWI_NOINLINE tw_status add_to_set(tw_world *world, tw_entity entity, const tw_value *value) {
-    if (TWI_LIKELY(is_undisturbed(world) && twi_try_adding_sparse(world, entity, value))) {
+    if (TWI_LIKELY(twi_is_undisturbed(world) && twi_try_adding_sparse(world, entity, value))) {
         return TW_OK;
     }
     return twi_add_general(world, entity, value, 1);
@@ -191,7 +186,7 @@ tw_status tw_add_values(tw_world *world, tw_entity entity, const tw_value *value
 }
 
 static TWI_NOINLINE tw_status remove_from_set(tw_world *world, tw_entity entity, tw_key key) {
-    if (TWI_LIKELY(is_undisturbed(world) && twi_try_removing_sparse(world, entity, key))) {
+    if (TWI_LIKELY(twi_is_undisturbed(world) && twi_try_removing_sparse(world, entity, key))) {
         return TW_OK;
     }
     return twi_remove_general(world, entity, key);

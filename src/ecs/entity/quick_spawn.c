@@ -60,8 +60,7 @@ static uint32_t end_of_claimed_ids(const twi_state *state) {
     return (uint32_t)twi_min(end, twi_id_capacity(state));
 }
 
-/* For values that have just been spawned, and so have each of the archetype's types at most once.
- */
+/* For values that were just spawned, and so have each of the archetype's types at most once. */
 static void cast_mould(tw_world *world, twi_mould *mould, const tw_value *values, size_t count) {
     tw_archetype *archetype = twi_archetype_at(&world->state, mould->asker);
     const twi_shape *shape = archetype->shape;
@@ -93,9 +92,8 @@ static void cast_mould(tw_world *world, twi_mould *mould, const tw_value *values
     mould->id_end = end_of_claimed_ids(&world->state);
 }
 
-TW_INLINE bool is_undisturbed(const tw_world *world) {
-    return world->mode == TWI_LIVE && !world->open && !world->observers &&
-           !world->state.has_local_index;
+TW_INLINE bool may_use_moulds(const tw_world *world) {
+    return twi_is_undisturbed(world) && !world->state.has_local_index;
 }
 
 /* Follows a spawn that was made in the general way. Kinds that share a place and take turns would
@@ -103,7 +101,7 @@ TW_INLINE bool is_undisturbed(const tw_world *world) {
 static void prepare_mould(tw_world *world, const tw_value *values, size_t count) {
     uint32_t number = world->last_spawned;
     const tw_archetype *archetype = twi_find_archetype(&world->state, number);
-    if (!is_undisturbed(world) || !archetype || !archetype->shape->is_plain ||
+    if (!may_use_moulds(world) || !archetype || !archetype->shape->is_plain ||
         archetype->shape->count != count || count == 0 || values->key == 0) {
         return;
     }
@@ -128,7 +126,7 @@ static void prepare_mould(tw_world *world, const tw_value *values, size_t count)
 /* A mould of this epoch, which may be for these values; or NULL. */
 TW_INLINE const twi_mould *find_mould(const tw_world *world, const tw_value *values, size_t count) {
     twi_cache *cache = twi_cache_of(world);
-    if (TWI_UNLIKELY(!cache || count == 0 || !is_undisturbed(world))) {
+    if (TWI_UNLIKELY(!cache || count == 0 || !may_use_moulds(world))) {
         return NULL;
     }
     const twi_mould *mould = *place_of_mould(cache, values, count);
@@ -163,8 +161,7 @@ TW_INLINE bool pour_value(const twi_mould_part *part, size_t within, const void 
     return data && twi_copy_if_small(place, data, part->size);
 }
 
-/* Writes the values past the last row, where no one looks yet. False if they do not fit the mould.
- */
+/* Writes the values past the last row, where no one looks yet. False if they do not fit. */
 TW_INLINE bool pour(const twi_mould *mould, const tw_value *values, bool may_call) {
     size_t within = mould->archetype->rows - mould->first_row;
     if (TWI_UNLIKELY(within >= mould->room)) {

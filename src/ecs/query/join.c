@@ -19,8 +19,7 @@ static tw_key choose_leader(const twi_state *state, const twi_match *match) {
     return leader;
 }
 
-/* Gives, one by one, the sets with members that a match must not be in; then NULL. Start `at` at 0.
- */
+/* Gives in turn the sets with members that a match must not be in; then NULL. Start `at` at 0. */
 static const twi_sparse_set *next_excluded(const twi_join *join, size_t *at) {
     const twi_state *state = &join->world->state;
     const twi_match *match = join->match;

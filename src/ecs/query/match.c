@@ -86,8 +86,7 @@ bool twi_names_shape(const twi_term *terms, size_t count, const twi_shape *shape
     return true;
 }
 
-/* An archetype does not tell who has a sparse type, so such a term gets the benefit of the doubt.
- */
+/* No archetype tells who has a sparse type, so such a term gets the benefit of the doubt. */
 static bool may_match(const twi_shape *shape, const twi_term *terms, size_t count, bool exact) {
     twi_sifting sifting = twi_start_sifting(1);
     for (size_t i = 0; i < count; i++) {

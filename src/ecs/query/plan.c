@@ -146,8 +146,7 @@ void twi_outgrow_plan(tw_world *world, const twi_match *match) {
     start_over(world, find_or_add_plan(world, twi_cache_of(world), match));
 }
 
-/* It waits for a query's second run in an epoch, as a world with a history has a new one each tick.
- */
+/* It waits for a query's second run in an epoch, as with a history each tick starts a new one. */
 const twi_plan_step *twi_plan_for(tw_world *world, const twi_match *match) {
     if (match->count < LEAST_HITS || !match->is_cached) {
         return NULL;

@@ -1,5 +1,6 @@
 #include "ecs/query/runs.h"
 
+#include "base/bits.h"
 #include "ecs/query/bind.h"
 #include "ecs/query/point.h"
 
@@ -156,12 +157,6 @@ uint64_t tw_i_next_window(tw_iter *iter) {
     return matches;
 }
 
-static size_t count_bits(uint64_t bits) {
-    bits -= bits >> 1 & 0x5555555555555555;
-    bits = (bits & 0x3333333333333333) + (bits >> 2 & 0x3333333333333333);
-    return (size_t)(((bits + (bits >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56);
-}
-
 size_t twi_count_runs(tw_iter *iter) {
     twi_runs *self = twi_cursor_of(iter)->runs;
     if (self->join.is_whole) {
@@ -170,7 +165,7 @@ size_t twi_count_runs(tw_iter *iter) {
     self->windows_to_marking = 1; /* this will not be left early */
     size_t count = 0;
     for (uint64_t matches; (matches = tw_i_next_window(iter)) != 0;) {
-        count += count_bits(matches);
+        count += twi_count_bits(matches);
     }
     return count;
 }

@@ -3,6 +3,8 @@
  * memory, so then small pieces are carved from small slabs. */
 #include "ecs/storage/pool.h"
 
+#include "base/bits.h"
+
 enum {
     SLAB_SIZE = TWI_HUGE_PAGE,
     SMALL_SLAB = 16 << 10,
@@ -31,19 +33,6 @@ typedef struct twi_slab {
     size_t unused; /* counted only while trimming */
 } twi_slab;
 
-/* The number of the highest bit that is set. There must be one. */
-static size_t last_bit(uint64_t bits) {
-#ifdef __GNUC__
-    return 63 - (size_t)__builtin_clzll(bits);
-#else
-    size_t number = 0;
-    while (bits >>= 1) {
-        number++;
-    }
-    return number;
-#endif
-}
-
 /* A class is one line of header and a payload. Payloads go up in quarters of a power of two, so the
  * columns of the usual component sizes fit exactly. */
 static size_t class_of(size_t size) {
@@ -51,7 +40,7 @@ static size_t class_of(size_t size) {
     if (payload <= (size_t)LINEAR_CLASSES * TWI_LINE) {
         return payload / TWI_LINE;
     }
-    size_t doubling = last_bit(payload - 1);
+    size_t doubling = twi_highest_bit(payload - 1);
     size_t quarters = ((payload - 1) >> (doubling - 2)) - 3;
     return LINEAR_CLASSES + (doubling - FIRST_DOUBLING) * 4 + quarters;
 }

@@ -8,8 +8,7 @@
 
 /* Where one archetype keeps one column. */
 typedef struct twi_report_place {
-    const tw_type
-        *type; /* NULL if it lacks the component; a sparse one, each row may have or lack */
+    const tw_type *type;   /* NULL if it lacks the component; any row may lack a sparse one */
     const tw_field *field; /* NULL for a tag, or a field that the type gained later */
     size_t type_index;
 } twi_report_place;
