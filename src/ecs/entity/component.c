@@ -29,13 +29,21 @@ const void *twi_get_general(const tw_world *world, tw_entity entity, tw_key key)
     return member ? twi_value_at(state, archetype, member->index, twi_record_row(record)) : NULL;
 }
 
+TW_INLINE bool has_in_archetype(const twi_state *state, tw_entity entity, tw_key key) {
+    twi_record record = twi_find(state, entity);
+    return record && twi_find_member(archetype_of(state, record)->shape, key);
+}
+
+static TWI_NOINLINE bool has_among_sets(const twi_state *state, tw_entity entity, tw_key key) {
+    key = twi_stored_key(state, key);
+    return twi_is_sparse(key) ? twi_place_in(state, twi_find_sparse(state, key), entity) != 0
+                              : has_in_archetype(state, entity, key);
+}
+
 bool tw_has_key(const tw_world *world, tw_entity entity, tw_key key) {
-    key = twi_stored_key(&world->state, key);
-    if (twi_is_sparse(key)) {
-        return twi_place_in(&world->state, twi_find_sparse(&world->state, key), entity) != 0;
-    }
-    twi_record record = twi_find(&world->state, entity);
-    return record && twi_find_member(archetype_of(&world->state, record)->shape, key);
+    const twi_state *state = &world->state;
+    return state->sparse ? has_among_sets(state, entity, key)
+                         : has_in_archetype(state, entity, twi_stored_key(state, key));
 }
 
 size_t tw_list_values(const tw_world *world, tw_entity entity, tw_value *values, size_t capacity) {
