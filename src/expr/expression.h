@@ -41,6 +41,7 @@ const char *twi_describe_type(tw_kind type);
 twi_value twi_compile_call(twi_scope *scope, const twi_node *node);
 bool twi_is_random_call(const twi_node *node);
 bool twi_is_aggregate_call(const twi_node *node);
+bool twi_has_aggregate(const twi_node *node); /* at any depth */
 twi_value twi_hypotenuse(twi_value a, twi_value b);
 
 /* The aggregates' names in turn, then NULL. */

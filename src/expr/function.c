@@ -406,6 +406,14 @@ bool twi_is_random_call(const twi_node *node) {
     return found && found->is_random;
 }
 
+bool twi_has_aggregate(const twi_node *node) {
+    bool found = twi_is_aggregate_call(node);
+    for (const twi_node *child = node->first; child && !found; child = child->next) {
+        found = twi_has_aggregate(child);
+    }
+    return found;
+}
+
 bool twi_is_aggregate_call(const twi_node *node) {
     for (size_t i = 0; node->kind == TWI_NODE_CALL && twi_aggregate_name(i); i++) {
         if (twi_is_named(node, twi_aggregate_name(i))) {

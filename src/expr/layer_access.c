@@ -54,6 +54,23 @@ static twi_expr_cell find_value(twi_machine *machine, const twi_machine_step *st
         .u = (uintptr_t)twi_follow(machine, twi_routes_of(machine, record), 0, record, plan->slot)};
 }
 
+static void find_values(twi_machine *machine, const twi_machine_step *step,
+                        const twi_expr_cell *const *in, twi_expr_cell *out, size_t count) {
+    const layer_plan *plan = step->data;
+    const twi_layers layers = *(const twi_layers *)machine->attached[plan->attachment];
+    twi_record first = twi_make_record(0, layers.archetype, 0);
+    const twi_column_route *routes = twi_routes_of(machine, first);
+    if (!twi_follow(machine, routes, 0, first, plan->slot) && machine->status != TW_OK) {
+        return;
+    }
+    const twi_column_route route = routes[plan->slot];
+    const twi_expr_cell *sites = in[0];
+    for (size_t i = 0, row; i < count; i++) {
+        out[i].p =
+            twi_row_of_site(&layers, sites[i].u, &row) ? twi_end_of_route(&route, row) : NULL;
+    }
+}
+
 twi_value twi_layer_address(const twi_reference *layer, tw_access access, const twi_spot *spot) {
     static const twi_operation finding = {find_value, TWI_READS_NOTED};
     twi_scope *scope = layer->value.scope;
@@ -65,7 +82,8 @@ twi_value twi_layer_address(const twi_reference *layer, tw_access access, const 
     if (access == TW_READ) {
         twi_note_read(scope, NULL, layer->type, layer->field);
     }
-    return TWI_INVOKE(scope, TW_I64, &finding, plan, {layer->value.id}, spot);
+    twi_value address = TWI_INVOKE(scope, TW_I64, &finding, plan, {layer->value.id}, spot);
+    return layer->type->storage == TW_CHUNKED ? twi_with_batch_code(address, find_values) : address;
 }
 
 static twi_expr_cell find_entity(twi_machine *machine, const twi_machine_step *step) {

@@ -122,6 +122,50 @@ TEST(searches_follow_every_kind_of_change_in_turns) {
     }
 }
 
+/* A loop that may break cannot run in batches, so each second loop takes one member at a time. */
+#define TOTALS(body, source)                                                                       \
+    "n = 0; t = 0.0; u = 1e9; for o in " source " { " body " }\n"                                  \
+    "m = n; s = t; v = u; n = 0; t = 0.0; u = 1e9\n"                                               \
+    "for o in " source " { if tick > 99 then break; " body " }\n"                                  \
+    "tally.found += n; if n != m or t != s or u != v then tally.wrong += 1\n"
+
+TEST(walks_in_batches_give_what_plain_walks_give) {
+    const char *text =
+        "let n = 0; let t = 0.0; let u = 0.0; let m = 0; let s = 0.0; let v = 0.0\n"
+        "let r = choice(1, 2, 4, 50); let other = pick(Mood)\n"
+        "if chance(0.2) then add Cop to other else if chance(0.2) then add Spot(x = 0.3, y = 2) to "
+        "other\n" TOTALS("n += 1; t += dx / 7 + o.spot.x * o.spot.y; u = min(u, (o.mood.state + "
+                         "1.5) ** (dy / 3))",
+                         "each(Place within r)")
+            TOTALS("n += int(o.Cop) + mood.state; t -= sin(dx + r)",
+                   "each(mood.state != 1 and not Spot and distance > 1 within r)")
+                TOTALS("n += o.place.y; t += t / 9 + dx", "each(Cop within r)") TOTALS(
+                    "t += o.spot.x / 3; n += 1", "each(Spot and mood.state < self.mood.state)")
+                    TOTALS(
+                        "n += o.x + o.y; t += hypot(dx, dy)",
+                        "cells(empty and distance > 0 within r)") "m = 0; for o in each(Cop within "
+                                                                  "r) { if tick > 99 then break; m "
+                                                                  "+= o.place.x * dy }\n"
+                                                                  "if m != sum(place.x * dy where "
+                                                                  "Cop within r) then tally.wrong "
+                                                                  "+= 1\n"
+                                                                  "if best_cell(cell.x % 3, cell.y "
+                                                                  "* 99 + cell.x within r)\n"
+                                                                  "  != best_cell(0, cell.x % 3, "
+                                                                  "cell.y * 99 + cell.x within r) "
+                                                                  "then tally.wrong += 1";
+    for (int number = 0; number < 4; number++) {
+        scene s;
+        open_scene(&s, (Params){13, 11, number & 1, true, number & 2}, "",
+                   &(tw_world_options){.seed = (uint64_t)number});
+        assert_ok(populate(&s, "90", "move to random_cell(); mood.state = index % 3"));
+        assert_ok(run(&s, "random", 2, text));
+        assert_int_equal(value_of(&s, "tally.wrong"), 0);
+        assert_true(value_of(&s, "tally.found") > 1000);
+        tw_destroy(&s.world);
+    }
+}
+
 /* Where agents do not share cells, counts come from marks. Late in the run the keys are many. */
 TEST(counts_by_key_follow_every_kind_of_change) {
     const char *text =
@@ -443,6 +487,7 @@ TEST(a_refused_allocation_fails_the_tick_and_leaks_nothing) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(searches_follow_every_kind_of_change_in_turns),
+        cmocka_unit_test(walks_in_batches_give_what_plain_walks_give),
         cmocka_unit_test(counts_by_key_follow_every_kind_of_change),
         cmocka_unit_test(searches_among_cells_agree_with_brute_force),
         cmocka_unit_test(draws_are_uniform_over_just_the_cells_on_offer),

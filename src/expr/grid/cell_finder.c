@@ -1,6 +1,7 @@
 #include "expr/grid/cell_finder.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "expr/grid/nearby.h"
 
@@ -187,16 +188,26 @@ twi_expr_cell twi_supply_shuffled_cells(twi_machine *machine, const twi_machine_
     return (twi_expr_cell){0};
 }
 
-/* The cells kept were each as good as any before them, and `a` marks those that were better. */
+/* Each cell was kept with a score and a tie-breaker. A score that is not a number rules it out. */
 twi_expr_cell twi_draw_among_best(twi_machine *machine, const twi_machine_step *step) {
-    size_t count, ties = 1;
-    const twi_found *kept = twi_kept(machine, step, &count);
-    if (count == 0) {
+    size_t count, ties = 0;
+    twi_found *kept = twi_kept(machine, step, &count);
+    double best = -INFINITY, best_breaker = -INFINITY;
+    for (size_t i = 0; i < count; i++) {
+        best = kept[i].a.f > best ? kept[i].a.f : best;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (kept[i].a.f == best) {
+            double breaker = kept[i].b.f > -INFINITY ? kept[i].b.f : -INFINITY;
+            ties = breaker > best_breaker ? 0 : ties;
+            best_breaker = breaker > best_breaker ? breaker : best_breaker;
+            kept[ties].who = kept[i].who;
+            ties += breaker == best_breaker;
+        }
+    }
+    if (ties == 0) {
         return (twi_expr_cell){0};
     }
-    while (ties < count && !kept[count - ties].a.u) {
-        ties++;
-    }
     tw_rng rng = rng_of_search(twi_input(machine, step, 1), twi_input(machine, step, 2).u);
-    return kept[count - 1 - tw_random_below(&rng, (uint32_t)ties)].who;
+    return kept[ties - 1 - tw_random_below(&rng, (uint32_t)ties)].who;
 }

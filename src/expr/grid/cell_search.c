@@ -134,6 +134,24 @@ twi_value twi_compile_random_cell(twi_scope *scope, const twi_node *call) {
                                                   : twi_invoke(scope, TWI_SITE, search));
 }
 
+/* A score and one cheap tie-breaker are kept as they are, so that the walk can run in batches. With
+ * more, cells are compared as they come, and their score is how often the best has changed. */
+static void keep_candidate(twi_scope *scope, twi_walk *walk, const twi_scores *scores,
+                           twi_value changes) {
+    const twi_node *breaker = scores->count > 1 ? scores->first->next : NULL;
+    if (scores->count <= 2 && !(breaker && twi_has_aggregate(breaker))) {
+        twi_value score = twi_compile_score(scope, scores->first, false);
+        twi_keep_member(scope, walk, score,
+                        breaker ? twi_compile_score(scope, breaker, false) : score);
+        return;
+    }
+    twi_value is_better = twi_compare_scores(scope, scores); /* true is -1 */
+    twi_set_variable(changes,
+                     TWI_EMIT(scope, TW_I64, SUBTRACT_I, .in = {changes.id, is_better.id}));
+    twi_value score = TWI_EMIT(scope, TW_F64, TO_FLOAT, .in = {twi_use_spare_variable(changes).id});
+    twi_keep_member(scope, walk, score, score);
+}
+
 twi_value twi_compile_best_cell(twi_scope *scope, const twi_node *call) {
     static const twi_operation draw = {twi_draw_among_best, TWI_READS};
     size_t count = twi_check_cell_clauses(scope, call);
@@ -144,6 +162,7 @@ twi_value twi_compile_best_cell(twi_scope *scope, const twi_node *call) {
     if (!twi_plan_grid(scope, &call->spot) || !twi_start_scores(scope, call, false, &best)) {
         return twi_no_value(scope);
     }
+    twi_value changes = twi_new_spare_variable(twi_integer(scope, TW_I64, 0));
     twi_walk walk;
     if (!twi_walk_cells(scope, &walk, twi_find_part(call, "within"), TWI_SKIP_FULL, &call->spot)) {
         return twi_no_value(scope);
@@ -151,8 +170,7 @@ twi_value twi_compile_best_cell(twi_scope *scope, const twi_node *call) {
     if (twi_find_part(call, "where")) {
         twi_filter(scope, twi_find_part(call, "where"));
     }
-    twi_value is_better = twi_compare_scores(scope, &best);
-    twi_keep_member(scope, &walk, is_better, is_better);
+    keep_candidate(scope, &walk, &best, changes);
     twi_close_walk(scope, &walk);
     twi_value key = twi_random_key(scope, &call->spot);
     twi_value number = twi_integer(scope, TW_I64, (int64_t)scope->compiler->draws++);

@@ -15,16 +15,8 @@ typedef struct question {
 
 /* ---- Reading the call ---- */
 
-static bool has_aggregate(const twi_node *node) {
-    bool found = twi_is_aggregate_call(node);
-    for (const twi_node *child = node->first; child && !found; child = child->next) {
-        found = has_aggregate(child);
-    }
-    return found;
-}
-
 static bool is_theirs(const question *q, const twi_node *node) {
-    return !twi_depends_on_asker(q->scope, node) && !has_aggregate(node);
+    return !twi_depends_on_asker(q->scope, node) && !twi_has_aggregate(node);
 }
 
 /* Whether it means the same inside the brackets as outside them: a number, a local, or a field of

@@ -54,13 +54,23 @@ static twi_expr_cell run_steps(twi_machine *machine, const twi_machine_step *ste
                                           twi_input(machine, step, 1).i)};
 }
 
+static void run_all_steps(twi_machine *machine TW_I_UNUSED, const twi_machine_step *step,
+                          const twi_expr_cell *const *in, twi_expr_cell *restrict out,
+                          size_t count) {
+    const twi_grid_plan *grid = step->data;
+    for (size_t i = 0; i < count; i++) {
+        out[i].i = twi_steps(&grid->lattice, in[0][i].i, in[1][i].i);
+    }
+}
+
 void twi_name_offsets(twi_walk *walk, const twi_grid_plan *grid) {
     static const twi_operation steps = {run_steps, TWI_IS_PURE};
     walk->a.type = walk->b.type = TW_I64;
     walk->subject.dx = walk->a;
     walk->subject.dy = walk->b;
-    walk->subject.distance =
-        TWI_INVOKE(walk->a.scope, TW_I64, &steps, grid, {walk->a.id, walk->b.id}, NULL);
+    walk->subject.distance = twi_with_batch_code(
+        TWI_INVOKE(walk->a.scope, TW_I64, &steps, grid, {walk->a.id, walk->b.id}, NULL),
+        run_all_steps);
 }
 
 twi_invocation twi_compile_search(twi_scope *scope, const twi_node *radius, const twi_node *cell) {

@@ -55,6 +55,24 @@ static twi_expr_cell run_is_empty(twi_machine *machine, const twi_machine_step *
     return (twi_expr_cell){.i = -twi_has_only(grid, square, twi_input(machine, step, 1).u)};
 }
 
+static void run_are_empty(twi_machine *machine, const twi_machine_step *step,
+                          const twi_expr_cell *const *in, twi_expr_cell *restrict out,
+                          size_t count) {
+    twi_occupancy *grid = twi_grid_of(machine, step->data);
+    const twi_expr_cell *sites = in[0], *askers = in[1];
+    size_t i = 0;
+    for (; i < count && !sites[i].u; i++) {
+        out[i].i = 0;
+    }
+    if (i == count || !twi_update_board(machine, grid)) {
+        return;
+    }
+    for (; i < count; i++) {
+        out[i].i = -(sites[i].u &&
+                     twi_has_only(grid, twi_board_square(&grid->board, sites[i].u), askers[i].u));
+    }
+}
+
 /* ---- Compiling ---- */
 
 twi_reference twi_own_coordinate(twi_scope *scope, size_t axis) {
@@ -132,8 +150,9 @@ static twi_value test_empty(twi_value site, const twi_spot *spot) {
     static const twi_operation is_empty = {run_is_empty, TWI_READS};
     twi_scope *scope = site.scope;
     const twi_grid_plan *grid = twi_plan_agents(scope, spot);
-    return grid ? TWI_INVOKE(scope, TW_BOOL, &is_empty, grid,
-                             {site.id, twi_asking_entity(scope).id}, spot)
+    return grid ? twi_with_batch_code(TWI_INVOKE(scope, TW_BOOL, &is_empty, grid,
+                                                 {site.id, twi_asking_entity(scope).id}, spot),
+                                      run_are_empty)
                 : twi_no_value(scope);
 }
 

@@ -1,6 +1,6 @@
 #include "expr/machine/assemble.h"
 
-#include "expr/machine/steps.h"
+#include "expr/machine/batch.h"
 
 typedef struct assembler {
     twi_draft *draft;
@@ -11,6 +11,7 @@ typedef struct assembler {
     uint32_t *label_steps; /* where each label is */
     twi_id *targets;       /* the label that each step jumps to */
     twi_machine_step *steps;
+    const twi_kept_call **calls; /* of each step, or NULL */
     const char **places;
     size_t count;
     size_t last_label; /* steps before it cannot be fused with those after */
@@ -261,6 +262,7 @@ static void assemble(assembler *self, twi_id id) {
         step.run = call->run;
         step.data = call->data;
     }
+    self->calls[self->count] = call;
     self->places[self->count] = call ? call->place : NULL;
     self->targets[self->count] = target;
     self->steps[self->count++] = step;
@@ -309,6 +311,7 @@ void twi_assemble(twi_scope *scope) {
     self.uses = twi_count_uses(code);
     self.label_steps = twi_draft_alloc(draft, &draft->arena, count * sizeof *self.label_steps);
     self.targets = twi_draft_alloc(draft, &draft->arena, count * sizeof *self.targets);
+    self.calls = twi_draft_alloc(draft, &draft->arena, count * sizeof *self.calls);
     self.steps = twi_draft_alloc(draft, self.arena, count * sizeof *self.steps);
     self.places = twi_draft_alloc(draft, self.arena, count * sizeof *self.places);
     twi_expr_cell *constants = twi_draft_alloc(draft, self.arena, cells * sizeof *constants);
@@ -325,6 +328,10 @@ void twi_assemble(twi_scope *scope) {
         int32_t steps =
             self.targets[i] ? (int32_t)self.label_steps[self.targets[i]] - (int32_t)i : 0;
         self.steps[i].jump = steps * (int32_t)sizeof(twi_machine_step);
+        if (self.steps[i].op == TWI_STEP_NEXT) {
+            self.steps[i].batch =
+                twi_plan_batch(code, self.arena, &self.steps[i], &self.calls[i] + steps);
+        }
     }
     for (size_t i = 0; i < code->outputs.count; i++) {
         outputs[i] = (twi_register){code->outputs.items[i], 0};

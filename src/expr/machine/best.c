@@ -20,8 +20,7 @@ bool twi_start_scores(twi_scope *scope, const twi_node *call, bool wants_least,
     return scores->best != NULL;
 }
 
-/* The greater, the better. */
-static twi_value compile_score(twi_scope *scope, const twi_node *node, bool wants_least) {
+twi_value twi_compile_score(twi_scope *scope, const twi_node *node, bool wants_least) {
     twi_value score =
         twi_convert(twi_truth_as_integer(twi_compile(scope, node)), TW_F64, &node->spot);
     return wants_least ? TWI_EMIT(scope, TW_F64, NEGATE_F, .in = {score.id}) : score;
@@ -35,7 +34,7 @@ twi_value twi_compare_scores(twi_scope *scope, const twi_scores *scores) {
     twi_value *best = scores->best, *own = best + scores->count, is_better = twi_no_value(scope);
     const twi_node *node = scores->first;
     for (size_t i = 0; i < scores->count; i++, node = node->next) {
-        own[i] = compile_score(scope, node, scores->wants_least);
+        own[i] = twi_compile_score(scope, node, scores->wants_least);
         if (i > 0) {
             own[i] =
                 TWI_EMIT(scope, TW_F64, MAX_F, .in = {twi_float(scope, -INFINITY).id, own[i].id});

@@ -12,6 +12,9 @@ typedef struct twi_scores {
     twi_value *best; /* variables, and then as many places for the member at hand */
 } twi_scores;
 
+/* The greater, the better. */
+twi_value twi_compile_score(twi_scope *scope, const twi_node *node, bool wants_least);
+
 /* Before the walk. The scores are the call's arguments. False after a failure. */
 bool twi_start_scores(twi_scope *scope, const twi_node *call, bool wants_least, twi_scores *scores);
 

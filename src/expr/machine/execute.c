@@ -1,5 +1,6 @@
 /* The machine's inner loop. */
 #include "base/error.h"
+#include "expr/machine/batch.h"
 #include "expr/machine/route.h"
 
 /* twi_meet_needs after a structural change, when it is too late to refuse. */
@@ -31,10 +32,6 @@ static TWI_NOINLINE bool fail_at(twi_machine *machine, const twi_machine_step *s
         twi_at(machine->status, "%s", place);
     }
     return false;
-}
-
-TW_INLINE const twi_machine_step *target_of(const twi_machine_step *step) {
-    return (const void *)((const char *)step + step->jump);
 }
 
 #define a (frame[step->in[0]])
@@ -81,7 +78,7 @@ TWI_CHEAP_OPERATIONS(FORMULA)
     DISPATCH
 #define JUMP_WHEN(condition)                                                                       \
     if (condition) {                                                                               \
-        step = target_of(step);                                                                    \
+        step = twi_target_of(step);                                                                \
         DISPATCH;                                                                                  \
     }                                                                                              \
     GO_ON
@@ -89,6 +86,17 @@ TWI_CHEAP_OPERATIONS(FORMULA)
     if (TWI_UNLIKELY(machine->status != TW_OK)) {                                                  \
         return fail_at(machine, step);                                                             \
     }
+
+/* Goes to the walk's NEXT, which finds no member left if they have run in batches. */
+#define BEGIN_WALK(walk)                                                                           \
+    step = twi_target_of(step);                                                                    \
+    if ((walk)[TWI_WALK_END].u - (walk)[TWI_WALK_AT].u >= TWI_FEWEST_FOR_BATCH && step->batch) {   \
+        const twi_machine_step *failed = twi_run_batches(machine, step->batch);                    \
+        if (failed) {                                                                              \
+            return fail_at(machine, failed);                                                       \
+        }                                                                                          \
+    }                                                                                              \
+    DISPATCH
 
 #define CHEAP_STEP(NAME, member, formula)                                                          \
     STEP(NAME) {                                                                                   \
@@ -195,7 +203,7 @@ start:
             GO_ON;
         }
         STEP(JUMP) {
-            step = target_of(step);
+            step = twi_target_of(step);
             DISPATCH;
         }
         STEP(JUMP_IF) {
@@ -241,15 +249,13 @@ start:
             CHECK
             walk[TWI_WALK_FIRST].u = walk[TWI_WALK_KEPT].u = walk[TWI_WALK_AT].u = first;
             walk[TWI_WALK_END].u = machine->found.count;
-            step = target_of(step);
-            DISPATCH;
+            BEGIN_WALK(walk);
         }
         STEP(REWIND) {
             twi_expr_cell *walk = &a;
             walk[TWI_WALK_END] = walk[TWI_WALK_KEPT];
             walk[TWI_WALK_KEPT] = walk[TWI_WALK_AT] = walk[TWI_WALK_FIRST];
-            step = target_of(step);
-            DISPATCH;
+            BEGIN_WALK(walk);
         }
         STEP(NEXT) {
             twi_expr_cell *walk = &a;
@@ -259,7 +265,7 @@ start:
                 if (!needs->is_entity || twi_meet_needs(machine, frame, needs, member->who.u)) {
                     walk[TWI_WALK_AT].u = at;
                     memcpy(&walk[TWI_WALK_WHO], member, sizeof *member);
-                    step = target_of(step);
+                    step = twi_target_of(step);
                     DISPATCH;
                 }
             }

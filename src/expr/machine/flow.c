@@ -31,7 +31,8 @@ twi_instruction twi_instruction_for(twi_scope *scope, twi_op op, const twi_invoc
     if (call) {
         *call = (twi_kept_call){invocation->operation ? invocation->operation->run : NULL,
                                 invocation->data,
-                                invocation->spot ? keep_place(scope, invocation->spot) : NULL};
+                                invocation->spot ? keep_place(scope, invocation->spot) : NULL, NULL,
+                                op == TWI_OP_PERFORM};
     }
     twi_instruction instruction = {.op = op, .detail.data = call};
     memcpy(instruction.in, invocation->in, sizeof instruction.in);
@@ -49,6 +50,14 @@ twi_value twi_invoke(twi_scope *scope, tw_kind type, twi_invocation invocation) 
     }
     if (conduct == TWI_RESTRUCTURES && scope->compiler->is_live) {
         twi_refresh_subjects(scope);
+    }
+    return result;
+}
+
+twi_value twi_with_batch_code(twi_value result, twi_batch_code *code) {
+    const twi_scope *scope = result.scope;
+    if (scope->draft->status == TW_OK) {
+        ((twi_kept_call *)scope->code.instructions.items[result.id].detail.data)->run_batch = code;
     }
     return result;
 }

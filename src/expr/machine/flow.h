@@ -27,6 +27,10 @@ twi_value twi_invoke(twi_scope *scope, tw_kind type, twi_invocation invocation);
 
 #define TWI_INVOKE(scope, type, ...) twi_invoke(scope, type, (twi_invocation){__VA_ARGS__})
 
+/* Gives an invocation code for batches, and returns its result. One that acts may have such code
+ * only if nothing else in a walk's body can see what it does. */
+twi_value twi_with_batch_code(twi_value result, twi_batch_code *code);
+
 /* An instruction of another kind that holds an invocation, whose operation may be NULL. */
 twi_instruction twi_instruction_for(twi_scope *scope, twi_op op, const twi_invocation *invocation);
 

@@ -24,6 +24,18 @@ static twi_expr_cell fold_member(twi_machine *machine, const twi_machine_step *s
     return (twi_expr_cell){0};
 }
 
+static void fold_members(twi_machine *machine, const twi_machine_step *step,
+                         const twi_expr_cell *const *in, twi_expr_cell *out TW_I_UNUSED,
+                         size_t count) {
+    const twi_aggregate *aggregate = step->data;
+    twi_total total;
+    memcpy(&total, total_of(machine, step), sizeof total);
+    for (size_t i = 0; i < count; i++) {
+        twi_fold_in(aggregate->fold, &total, in[1][i], in[2][i].u);
+    }
+    memcpy(total_of(machine, step), &total, sizeof total);
+}
+
 static twi_expr_cell read_total(twi_machine *machine, const twi_machine_step *step) {
     const twi_aggregate *aggregate = step->data;
     twi_total total;
@@ -51,8 +63,9 @@ void twi_add_to_total(twi_scope *scope, twi_value total, const twi_aggregate *ag
         twi_set_variable(total, TWI_EMIT(scope, TW_I64, ADD_I, .in = {total.id, one}));
     } else if (scope->draft->status == TW_OK) {
         twi_id value = scope->code.outputs.items[aggregate->value];
-        TWI_INVOKE(scope, TW_BOOL, .operation = &folding, .data = aggregate,
-                   .in = {total.id, value, scope->subject->who.id});
+        twi_with_batch_code(TWI_INVOKE(scope, TW_BOOL, .operation = &folding, .data = aggregate,
+                                       .in = {total.id, value, scope->subject->who.id}),
+                            fold_members);
     }
 }
 

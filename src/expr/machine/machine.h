@@ -13,6 +13,10 @@ typedef struct twi_machine twi_machine;
 typedef struct twi_machine_step twi_machine_step;
 typedef twi_expr_cell twi_operation_code(twi_machine *machine, const twi_machine_step *step);
 
+/* The same operation for `count` members at once, with a column for each input; see batch.h. */
+typedef void twi_batch_code(twi_machine *machine, const twi_machine_step *step,
+                            const twi_expr_cell *const *in, twi_expr_cell *out, size_t count);
+
 /* A value's register is the number of the instruction that defines it. */
 struct twi_machine_step {
     uint32_t op;
@@ -23,7 +27,10 @@ struct twi_machine_step {
     union {
         struct {
             const void *data;
-            twi_operation_code *run;
+            union {
+                twi_operation_code *run;
+                const struct twi_batch_plan *batch; /* of the walk that this step ends, or NULL */
+            };
         };
         struct {
             uint64_t low, span; /* of the integers for which a test jumps, modulo 2^64 */
@@ -105,6 +112,7 @@ struct twi_machine {
     struct twi_column_route *routes;
     size_t route_rows, slot_count;
     uint32_t last_route; /* that was found, plus one */
+    uint64_t moves;      /* of the world's blocks, when they were last forgotten */
     const void *layout;  /* that the routes are for */
     bool is_error_placed;
     int64_t fuel; /* visits until the next look at the budget */

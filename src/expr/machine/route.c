@@ -32,11 +32,14 @@ void twi_reset_routes(twi_machine *machine, bool may_be_shared) {
     }
     if (may_be_shared || machine->layout != state->layout) {
         memset(machine->routes, 0, route_bytes(machine));
+    } else if (machine->moves == machine->seen->heap.moves) {
+        return;
     } else {
         for (uint32_t at = machine->last_route; at; at = machine->routes[at - 1].previous) {
             machine->routes[at - 1].blocks = NULL;
         }
     }
+    machine->moves = machine->seen->heap.moves;
     machine->layout = state->layout;
     machine->last_route = 0;
 }

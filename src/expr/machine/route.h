@@ -15,8 +15,8 @@ typedef struct twi_column_route {
     bool is_writable; /* a structural change leaves it so */
 } twi_column_route;
 
-/* Makes room for the routes of the archetypes that the world has now, and forgets those found. With
- * `may_be_shared`, it also forgets which were writable. */
+/* Makes room for the routes of the archetypes that the world has now, and forgets those found,
+ * unless no block has moved. With `may_be_shared`, it also forgets which were writable. */
 void twi_reset_routes(twi_machine *machine, bool may_be_shared);
 void twi_free_routes(twi_machine *machine);
 

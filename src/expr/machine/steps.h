@@ -11,9 +11,11 @@
 #define TWI_OTHER_STEPS(X)                                                                         \
     X(FETCH_BOOL)                                                                                  \
     X(PUT_BOOL)                                                                                    \
-    X(FETCH_TEXT) X(PUT_TEXT) X(RANDOM) X(ALLOW_WRITES) X(LOOKUP) X(INDEX) X(CALL) X(MOVE)         \
-        X(NOTIFY) X(JUMP) X(JUMP_IF) X(JUMP_UNLESS) X(RETURN) X(REFRESH) X(PASS) X(START_WALK)     \
-            X(REWIND) X(NEXT) X(KEEP) X(TRIM)
+    X(FETCH_TEXT)                                                                                  \
+    X(PUT_TEXT)                                                                                    \
+    X(RANDOM) X(ALLOW_WRITES) X(LOOKUP) X(INDEX) X(CALL) X(MOVE) X(NOTIFY) X(JUMP) X(JUMP_IF)      \
+        X(JUMP_UNLESS) X(RETURN) X(REFRESH) X(PASS) X(START_WALK) X(REWIND) X(NEXT) X(KEEP)        \
+            X(TRIM)
 
 /* FIT is a PUT that first clamps the value. TEST is a FETCH, a comparison with a constant and a
  * jump. Both serve only integers. */
@@ -32,6 +34,10 @@ typedef enum twi_step_op {
 } twi_step_op;
 /* clang-format on */
 
+TW_INLINE const twi_machine_step *twi_target_of(const twi_machine_step *step) {
+    return (const void *)((const char *)step + step->jump);
+}
+
 /* A walk's registers follow one another. The first four are places in machine->found. */
 enum {
     TWI_WALK_FIRST,
@@ -48,7 +54,9 @@ enum {
 typedef struct twi_kept_call {
     twi_operation_code *run;
     const void *data;
-    const char *place; /* for a failure's message, or NULL */
+    const char *place;         /* for a failure's message, or NULL */
+    twi_batch_code *run_batch; /* or NULL */
+    bool acts;
 } twi_kept_call;
 
 /* A type that the program reaches. */
