@@ -20,8 +20,9 @@ static tw_status make_value(const twi_output_row *row, const twi_recipe *recipe,
 }
 
 tw_status twi_effect_values(const twi_output_row *row, const twi_effect *effect, tw_value *values) {
-    if (effect->may_hit_cell) {
-        TW_TRY(twi_refuse_cell(row->world, twi_output_in(row, effect->target).u));
+    tw_entity target = effect->cell_key ? twi_output_in(row, effect->target).u : 0;
+    if (target && tw_has_key(row->world, target, effect->cell_key)) {
+        TW_TRY(twi_refuse_cell(row->world, target));
     }
     for (size_t i = 0; i < effect->components.count; i++) {
         TW_TRY(make_value(row, &effect->components.items[i], &values[i]));

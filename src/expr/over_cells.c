@@ -120,7 +120,8 @@ void twi_keep_cells_whole(twi_scope *scope, twi_effect *effect, bool is_own, con
         }
     }
     bool has_target = effect->kind != TWI_EFFECT_SPAWN && effect->kind != TWI_EFFECT_SEND;
-    effect->may_hit_cell = has_target && twi_cell_type(scope->compiler->world);
+    const tw_type *cell = has_target ? twi_cell_type(scope->compiler->world) : NULL;
+    effect->cell_key = cell ? cell->key : 0;
     if (has_target && is_own && twi_is_cell_asking(scope)) {
         twi_complain(scope->draft, spot,
                      "this names a layer, so it is over cells; a cell cannot be despawned, or gain "

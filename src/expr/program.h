@@ -210,7 +210,7 @@ typedef struct twi_effect {
     twi_effect_kind kind;
     twi_output guard, target, content, channel;
     TWI_ARRAY(twi_recipe) components;
-    bool may_hit_cell; /* which fails the run */
+    tw_key cell_key; /* of what makes the target a cell, which fails the run; or 0 */
 } twi_effect;
 
 typedef struct twi_program {

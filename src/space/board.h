@@ -90,6 +90,30 @@ static inline bool twi_board_has_room(const twi_board *board, twi_site site) {
     return board->full_cells == 0 || twi_board_square(board, site).count < board->capacity;
 }
 
+/* Seats many newcomers quickly on a board that is not thin: copy the board to a local variable,
+ * which the compiler can keep in registers, call this on the copy, and copy it back. It does what
+ * twi_board_put would for an agent that has a seat but no cell, or else nothing, and returns false:
+ * if the cell is full, or if the board needs its list of cells with room. */
+TW_INLINE bool twi_board_try_seat(twi_board *board, uint32_t agent, twi_site site) {
+    size_t index = (size_t)twi_site_index(&board->lattice, site);
+    twi_square was = {0};
+    if (board->capacity > 1 || TWI_UNLIKELY(twi_bit_at(board, index))) {
+        was = twi_square_at(board, index);
+    }
+    size_t full_cells = board->full_cells + (was.count + 1 == board->capacity);
+    if (TWI_UNLIKELY(was.count >= board->capacity || full_cells > board->most_full_cells)) {
+        return false;
+    }
+    board->seats.items[agent] = (twi_seat){site, was.first, 0};
+    board->seats.items[was.first].previous = agent;
+    board->squares[index] = (twi_square){agent, was.count + 1};
+    board->bits[index / 8] |= (uint8_t)(1U << index % 8);
+    board->full_cells = full_cells;
+    board->sharers += was.count > 0;
+    board->population++;
+    return true;
+}
+
 /* A cell with room other than `except`, each as likely, in constant time on average; or none. */
 twi_site twi_board_draw_vacancy(const twi_board *board, tw_rng *rng, twi_site except);
 

@@ -30,8 +30,7 @@ static inline bool twi_board_can_use_marks(const twi_board *board) {
 }
 
 /* Marks start as twi_bit_bytes zeros. */
-static inline void twi_flip_mark(const twi_board *board, uint8_t *marks, twi_site site) {
-    size_t index = (size_t)twi_site_index(&board->lattice, site);
+static inline void twi_flip_mark_at(uint8_t *marks, size_t index) {
     marks[index / 8] ^= (uint8_t)(1U << index % 8);
 }
 

@@ -49,6 +49,24 @@ TW_INLINE bool is_offered(const cell_search *s, twi_site site) {
            (!s->needs_room || twi_board_has_room(&s->grid->board, site) || site == s->own);
 }
 
+/* The search is a copy, which no write to `found` can change. */
+TW_INLINE size_t write_cells(cell_search s, bool needs_room, twi_found *restrict found) {
+    const twi_lattice lattice = *s.vicinity.lattice;
+    twi_found *next = found;
+    s.vicinity.lattice = &lattice;
+    s.needs_room = needs_room;
+    for (int64_t dy = s.vicinity.low[1]; dy <= s.vicinity.high[1]; dy++) {
+        twi_strip strip = twi_strip_of(&s.vicinity, dy);
+        twi_site site = twi_site_of(strip.x, strip.y), edge = twi_site_of(lattice.size[0], strip.y);
+        for (int64_t dx = strip.dx; dx < strip.dx + strip.length; dx++) {
+            *next = (twi_found){{site}, {.i = dx}, {.i = dy}};
+            next += is_offered(&s, site);
+            site = site + 1 == edge ? twi_site_of(0, strip.y) : site + 1;
+        }
+    }
+    return (size_t)(next - found);
+}
+
 /* Pushes each cell with its offsets, and returns their number. */
 static size_t list_cells(twi_machine *machine, const cell_search *s) {
     int64_t area = twi_vicinity_area(&s->vicinity);
@@ -59,15 +77,9 @@ static size_t list_cells(twi_machine *machine, const cell_search *s) {
         return 0;
     }
     twi_found *found = twi_room_for_found(machine, (size_t)area);
-    size_t count = 0;
-    for (int64_t dy = s->vicinity.low[1]; found && dy <= s->vicinity.high[1]; dy++) {
-        twi_strip strip = twi_strip_of(&s->vicinity, dy);
-        for (int64_t i = 0; i < strip.length; i++) {
-            twi_site site = twi_strip_site(s->vicinity.lattice, strip, i);
-            found[count] = (twi_found){{site}, {.i = strip.dx + i}, {.i = dy}};
-            count += is_offered(s, site);
-        }
-    }
+    size_t count = !found          ? 0
+                   : s->needs_room ? write_cells(*s, true, found)
+                                   : write_cells(*s, false, found);
     machine->found.count += count;
     return twi_spend(machine, (size_t)area - count) ? count : 0;
 }
@@ -125,35 +137,45 @@ TWI_NOINLINE twi_expr_cell twi_draw_cell(twi_machine *machine, const twi_machine
 
 /* The same, by a shorter way where the radius does not meet itself. The cells of its square are
  * numbered row by row. A diamond is every other cell of such a square, turned by 45 degrees. */
-twi_expr_cell twi_draw_cell_nearby(twi_machine *machine, const twi_machine_step *step) {
+TW_INLINE twi_expr_cell draw_nearby(twi_machine *machine, const twi_machine_step *step, int64_t radius, bool is_diamond, bool has_capacity) {
     const twi_search_plan *plan = step->data;
     const twi_occupancy *grid = twi_grid_of(machine, plan->grid);
     const twi_lattice *lattice = &grid->lattice;
     twi_site centre = twi_input(machine, step, 0).u;
-    double reach = twi_input(machine, step, 1).f;
-    int64_t radius = reach >= 1 && reach < SMALL_RADIUS ? (int64_t)reach : 0;
     uint32_t side = (uint32_t)(2 * radius + 1);
     if (!centre || radius == 0 || side > lattice->size[0] || side > lattice->size[1] ||
-        (plan->grid->has_capacity && !twi_is_up_to_date(grid))) {
+        (has_capacity && !twi_is_up_to_date(grid))) {
         return twi_draw_cell(machine, step);
     }
     tw_rng rng = rng_of_search(twi_input(machine, step, 3), plan->draw);
     rng.draw += UINT64_C(1) << 32; /* clear of the draws that may follow a failure */
-    twi_site own = plan->grid->has_capacity ? twi_seat_of(grid, twi_input(machine, step, 2).u) : 0;
-    uint32_t others = (side * side - 1) >> lattice->von_neumann;
+    twi_site own = has_capacity ? twi_seat_of(grid, twi_input(machine, step, 2).u) : 0;
+    uint32_t others = (side * side - 1) >> is_diamond;
     for (uint32_t left = others; left > 0; left--) {
         uint32_t number = tw_random_below(&rng, others);
-        number = (number + (number >= others / 2)) << lattice->von_neumann;
+        number = (number + (number >= others / 2)) << is_diamond;
         int64_t u = number % side - radius, v = number / side - radius;
-        int64_t dx = lattice->von_neumann ? (u + v) / 2 : u;
-        int64_t dy = lattice->von_neumann ? (u - v) / 2 : v;
+        int64_t dx = is_diamond ? (u + v) / 2 : u;
+        int64_t dy = is_diamond ? (u - v) / 2 : v;
         twi_site site = twi_site_near(lattice, centre, dx, dy);
         if (site &&
-            (!plan->grid->has_capacity || twi_board_has_room(&grid->board, site) || site == own)) {
+            (!has_capacity || twi_board_has_room(&grid->board, site) || site == own)) {
             return (twi_expr_cell){site};
         }
     }
     return twi_draw_cell(machine, step);
+}
+
+/* One step with no capacity is so usual that it is compiled apart. */
+twi_expr_cell twi_draw_cell_nearby(twi_machine *machine, const twi_machine_step *step) {
+    const twi_grid_plan *grid = ((const twi_search_plan *)step->data)->grid;
+    double reach = twi_input(machine, step, 1).f;
+    if (reach == 1 && !grid->has_capacity) {
+        return grid->lattice.von_neumann ? draw_nearby(machine, step, 1, true, false)
+                                         : draw_nearby(machine, step, 1, false, false);
+    }
+    return draw_nearby(machine, step, reach >= 1 && reach < SMALL_RADIUS ? (int64_t)reach : 0,
+                       grid->lattice.von_neumann, grid->has_capacity);
 }
 
 /* The candidates of a random_cell() that has a condition, of which the first to meet it wins. Each

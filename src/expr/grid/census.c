@@ -39,9 +39,11 @@ TW_INLINE void flip(const twi_board *board, const twi_census *census, uint32_t n
                     twi_site site) {
     const census_entry *entry = &census->entries.items[number];
     if (site && entry->standing == MEMBER) {
-        twi_flip_mark(board, census->marks, site);
-        if (census->key_count > 0) {
-            twi_flip_mark(board, census->key_marks[entry->key_number], site);
+        uint8_t *key_marks = census->key_count > 0 ? census->key_marks[entry->key_number] : NULL;
+        size_t index = (size_t)twi_site_index(&board->lattice, site);
+        twi_flip_mark_at(census->marks, index);
+        if (key_marks) {
+            twi_flip_mark_at(key_marks, index);
         }
     }
 }
@@ -131,6 +133,24 @@ TW_INLINE void enter_and_mark(twi_machine *machine, const twi_occupancy *grid, t
     flip(&grid->board, census, number, site);
 }
 
+/* Marks the agents from `number` on, up to one whose key is new, and returns where it stopped. It
+ * takes copies, which no write of a mark can change. */
+TW_INLINE uint32_t mark_known_keys(const twi_board board, const twi_census census, uint32_t number,
+                                   uint32_t end) {
+    for (bool has_keys = census.plan->key != 0; number < end; number++) {
+        census_entry *entry = &census.entries.items[number];
+        if (entry->standing == MEMBER) {
+            size_t key_number = find_key(&census, entry->key);
+            if (has_keys && key_number == census.key_count) {
+                break;
+            }
+            entry->key_number = (uint8_t)key_number;
+            flip(&board, &census, number, board.seats.items[number].site);
+        }
+    }
+    return number;
+}
+
 static TWI_NOINLINE void start_marking(twi_machine *machine, twi_occupancy *grid,
                                        twi_census *census) {
     grid->has_marks = true;
@@ -143,7 +163,10 @@ static TWI_NOINLINE void start_marking(twi_machine *machine, twi_occupancy *grid
         }
     }
     for (uint32_t number = 1; number < end && machine->status == TW_OK; number++) {
-        enter_and_mark(machine, grid, census, number);
+        number = census->marks ? mark_known_keys(grid->board, *census, number, end) : end;
+        if (number < end) {
+            enter_and_mark(machine, grid, census, number);
+        }
     }
     if (machine->is_spawning) {
         twi_machine_check(machine,

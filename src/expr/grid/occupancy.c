@@ -82,9 +82,34 @@ static tw_status lay_out(twi_machine *machine, twi_occupancy *grid, const tw_wor
                           twi_max(count, grid->roster.entities.count));
 }
 
+/* Seats the chunk's agents up to the first that is in any way unusual, and returns their number. */
+static size_t seat_usual_agents(twi_occupancy *grid, const tw_chunk *chunk) {
+    const twi_grid_plan *plan = grid->plan;
+    const twi_roster roster = grid->roster;
+    const tw_entity *entities = chunk->entities;
+    const char *xs = (const char *)chunk->columns[0] + plan->offsets[0];
+    const char *ys = (const char *)chunk->columns[0] + plan->offsets[1];
+    const size_t count = chunk->count, stride = plan->position->size;
+    twi_board board = grid->board;
+    size_t i = 0;
+    for (; i < count; i++) {
+        uint32_t place = twi_place_in_window(&roster, entities[i]);
+        uint32_t x = *(const uint32_t *)(xs + i * stride), y = *(const uint32_t *)(ys + i * stride);
+        if (place >= roster.window || x >= board.lattice.size[0] || y >= board.lattice.size[1] ||
+            !twi_board_try_seat(&board, place + 1, twi_site_of(x, y))) {
+            break;
+        }
+        roster.entities.items[place + 1] = entities[i];
+    }
+    grid->board = board;
+    return i;
+}
+
 static tw_status seat_chunk(twi_machine *machine, twi_occupancy *grid, const tw_chunk *chunk) {
-    const char *position = chunk->columns[0];
-    for (size_t i = 0; i < chunk->count; i++, position += grid->plan->position->size) {
+    bool is_usual = grid->plan->has_i32s && grid->board.bits && !machine->is_spawning;
+    size_t first = is_usual ? seat_usual_agents(grid, chunk) : 0;
+    const char *position = (const char *)chunk->columns[0] + first * grid->plan->position->size;
+    for (size_t i = first; i < chunk->count; i++, position += grid->plan->position->size) {
         tw_entity entity = chunk->entities[i];
         if (twi_is_unborn(machine, entity)) {
             TW_TRY(twi_add_to_backlog(machine->allocator, &grid->backlog, entity));
