@@ -166,6 +166,21 @@ TEST(walks_in_batches_give_what_plain_walks_give) {
     }
 }
 
+/* So many are given their turns a few at a time, after a look ahead at them. */
+TEST(each_of_a_crowd_has_one_turn) {
+    scene s;
+    open_scene(&s, (Params){200, 100, true, true, false}, "", NULL);
+    assert_ok(populate(&s, "17001", "move to (index % w, index // w); mood.got = index"));
+    assert_ok(run(&s, "random", 1,
+                  "tally.found += mood.got + 1; mood.state += 1\n"
+                  "if count(Mood within 1) > 8 then tally.wrong += 1\n"
+                  "if mood.got % 100 == 0 then despawn"));
+    assert_int_equal(value_of(&s, "tally.found"), 17001 * 17002 / 2);
+    assert_int_equal(value_of(&s, "tally.wrong"), 0);
+    assert_int_equal(value_of(&s, "count(mood.state == 1)"), 17001 - 171);
+    tw_destroy(&s.world);
+}
+
 /* Where agents do not share cells, counts come from marks. Late in the run the keys are many. */
 TEST(counts_by_key_follow_every_kind_of_change) {
     const char *text =
@@ -488,6 +503,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(searches_follow_every_kind_of_change_in_turns),
         cmocka_unit_test(walks_in_batches_give_what_plain_walks_give),
+        cmocka_unit_test(each_of_a_crowd_has_one_turn),
         cmocka_unit_test(counts_by_key_follow_every_kind_of_change),
         cmocka_unit_test(searches_among_cells_agree_with_brute_force),
         cmocka_unit_test(draws_are_uniform_over_just_the_cells_on_offer),

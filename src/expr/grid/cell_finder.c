@@ -137,7 +137,8 @@ TWI_NOINLINE twi_expr_cell twi_draw_cell(twi_machine *machine, const twi_machine
 
 /* The same, by a shorter way where the radius does not meet itself. The cells of its square are
  * numbered row by row. A diamond is every other cell of such a square, turned by 45 degrees. */
-TW_INLINE twi_expr_cell draw_nearby(twi_machine *machine, const twi_machine_step *step, int64_t radius, bool is_diamond, bool has_capacity) {
+TW_INLINE twi_expr_cell draw_nearby(twi_machine *machine, const twi_machine_step *step,
+                                    int64_t radius, bool is_diamond, bool has_capacity) {
     const twi_search_plan *plan = step->data;
     const twi_occupancy *grid = twi_grid_of(machine, plan->grid);
     const twi_lattice *lattice = &grid->lattice;
@@ -158,8 +159,7 @@ TW_INLINE twi_expr_cell draw_nearby(twi_machine *machine, const twi_machine_step
         int64_t dx = is_diamond ? (u + v) / 2 : u;
         int64_t dy = is_diamond ? (u - v) / 2 : v;
         twi_site site = twi_site_near(lattice, centre, dx, dy);
-        if (site &&
-            (!has_capacity || twi_board_has_room(&grid->board, site) || site == own)) {
+        if (site && (!has_capacity || twi_board_has_room(&grid->board, site) || site == own)) {
             return (twi_expr_cell){site};
         }
     }
@@ -210,23 +210,32 @@ twi_expr_cell twi_supply_shuffled_cells(twi_machine *machine, const twi_machine_
     return (twi_expr_cell){0};
 }
 
-/* Each cell was kept with a score and a tie-breaker. A score that is not a number rules it out. */
+/* Keeps, in order, the cells whose `a` is greatest, and puts their `b` in its place. */
+static size_t keep_greatest(twi_found *cells, size_t count) {
+    double best = -INFINITY;
+    for (size_t i = 0; i < count; i++) {
+        best = cells[i].a.f > best ? cells[i].a.f : best;
+    }
+    size_t ties = 0;
+    for (size_t i = 0; i < count; i++) {
+        twi_found cell = cells[i];
+        cells[ties].who = cell.who;
+        cells[ties].a = cell.b;
+        ties += cell.a.f >= best;
+    }
+    return ties;
+}
+
+/* Each cell was kept with a score and a tie-breaker. A score that is not a number rules it out, but
+ * a tie-breaker that is not one just loses. */
 twi_expr_cell twi_draw_among_best(twi_machine *machine, const twi_machine_step *step) {
-    size_t count, ties = 0;
+    size_t count;
     twi_found *kept = twi_kept(machine, step, &count);
-    double best = -INFINITY, best_breaker = -INFINITY;
-    for (size_t i = 0; i < count; i++) {
-        best = kept[i].a.f > best ? kept[i].a.f : best;
+    size_t ties = keep_greatest(kept, count);
+    for (size_t i = 0; i < ties; i++) {
+        kept[i].a.f = kept[i].a.f > -INFINITY ? kept[i].a.f : -INFINITY;
     }
-    for (size_t i = 0; i < count; i++) {
-        if (kept[i].a.f == best) {
-            double breaker = kept[i].b.f > -INFINITY ? kept[i].b.f : -INFINITY;
-            ties = breaker > best_breaker ? 0 : ties;
-            best_breaker = breaker > best_breaker ? breaker : best_breaker;
-            kept[ties].who = kept[i].who;
-            ties += breaker == best_breaker;
-        }
-    }
+    ties = keep_greatest(kept, ties);
     if (ties == 0) {
         return (twi_expr_cell){0};
     }

@@ -66,11 +66,11 @@ static void drop_marks(const twi_board *board, twi_census *census) {
     census->backlog.count = 0;
 }
 
-/* The key's number, or key_count. It looks at all, since where it stops could not be predicted. */
+/* The key's number, or key_count. It looks at all with no branch, which could not be predicted. */
 static inline size_t find_key(const twi_census *census, uint64_t key) {
     size_t found = census->key_count;
     for (size_t i = 0; i < census->key_count; i++) {
-        found = census->keys[i] == key ? i : found;
+        found -= (census->key_count - i) & (0 - (size_t)(census->keys[i] == key));
     }
     return found;
 }
@@ -229,7 +229,18 @@ static tw_status census_changed(twi_machine *machine, const void *data, void *st
     return census->marks ? twi_add_to_backlog(census->allocator, &census->backlog, entity) : TW_OK;
 }
 
-const twi_attachment_kind twi_census_kind = {.size = sizeof(twi_census), .changed = census_changed};
+static void foresee_entries(const twi_machine *machine, const void *data, const void *state,
+                            const tw_entity *agents, size_t count) {
+    const twi_census *census = state;
+    const twi_occupancy *grid = twi_grid_of(machine, ((const twi_census_plan *)data)->grid);
+    for (size_t i = 0; census->marks && i < count; i++) {
+        size_t number = (size_t)twi_place_in_window(&grid->roster, agents[i]) + 1;
+        TWI_PREFETCH(&census->entries.items[number < census->entries.count ? number : 0]);
+    }
+}
+
+const twi_attachment_kind twi_census_kind = {
+    .size = sizeof(twi_census), .changed = census_changed, .foresee = foresee_entries};
 
 void twi_clear_censuses(twi_occupancy *grid) {
     while (grid->censuses) {

@@ -258,12 +258,27 @@ static void close_grid(twi_machine *machine, const void *data TW_I_UNUSED, void 
     TWI_ARRAY_FREE(machine->allocator, &grid->backlog);
 }
 
+static void foresee_seats(const twi_machine *machine TW_I_UNUSED, const void *data TW_I_UNUSED,
+                          const void *state, const tw_entity *agents, size_t count) {
+    const twi_occupancy *grid = state;
+    const twi_board *board = &grid->board;
+    for (size_t i = 0; board->bits && i < count; i++) {
+        uint32_t place = twi_place_in_window(&grid->roster, agents[i]);
+        twi_site site = place < grid->roster.window ? twi_board_site(board, place + 1) : 0;
+        if (site) {
+            TWI_PREFETCH(&grid->roster.entities.items[place + 1]);
+            TWI_PREFETCH(&board->squares[twi_site_index(&board->lattice, site)]);
+        }
+    }
+}
+
 twi_grid_plan *twi_plan_grid(twi_scope *scope, const twi_spot *spot) {
     static const twi_attachment_kind kind = {.size = sizeof(twi_occupancy),
                                              .open = open_grid,
                                              .changed = grid_changed,
                                              .finish = finish_grid,
-                                             .close = close_grid};
+                                             .close = close_grid,
+                                             .foresee = foresee_seats};
     twi_compiler *compiler = scope->compiler;
     const twi_declared *declared = &compiler->declared;
     if (!declared->has_grid) {

@@ -75,6 +75,10 @@ typedef struct twi_attachment_kind {
 
     /* Called after the last turn, unless the run has failed. */
     tw_status (*finish)(twi_machine *machine, const void *data, void *state);
+
+    /* May prefetch what the turns of these agents will read. It changes nothing. */
+    void (*foresee)(const twi_machine *machine, const void *data, const void *state,
+                    const tw_entity *agents, size_t count);
 } twi_attachment_kind;
 
 /* ---- The machine ---- */

@@ -3,8 +3,10 @@
 #include <stdlib.h>
 
 #include "ecs/types/value.h"
-#include "expr/machine/steps.h"
+#include "expr/machine/route.h"
 #include "sim/mail.h"
+
+enum { FEW_AGENTS = 16384, AGENTS_FORESEEN = 32 };
 
 typedef TWI_ARRAY(tw_entity) roster;
 
@@ -71,6 +73,48 @@ static void sort_agents(twi_machine *machine, roster *agents) {
 
 /* ---- Processors ---- */
 
+/* Agents in no order would each wait for memory in turn. Asked for together, the waits overlap. */
+static void foresee(const twi_machine *machine, const tw_entity *agents, size_t count) {
+    const twi_machine_program *program = machine->program;
+    const twi_needs *needs = program->main->needs;
+    twi_record records[AGENTS_FORESEEN];
+    for (size_t i = 0; i < count; i++) {
+        records[i] = twi_find(&machine->seen->state, agents[i]);
+    }
+    for (size_t k = 0; k < needs->list.count; k++) {
+        uint32_t slot = needs->list.items[k].slot;
+        for (size_t i = 0; program->slots.items[slot].type->size > 0 && i < count; i++) {
+            const twi_column_route *route = twi_routes_of(machine, records[i]) + slot;
+            if (route->blocks) {
+                TWI_PREFETCH(twi_end_of_route(route, twi_record_row(records[i])));
+            }
+        }
+    }
+    for (size_t i = 0; i < program->attachments.count; i++) {
+        const twi_attachment *attachment = &program->attachments.items[i];
+        if (attachment->kind->foresee) {
+            attachment->kind->foresee(machine, attachment->data, machine->attached[i], agents,
+                                      count);
+        }
+    }
+}
+
+static void give_turns(twi_machine *machine, const roster *agents) {
+    const twi_machine_program *program = machine->program;
+    bool looks_ahead = agents->count > FEW_AGENTS && (program->is_shuffled || program->order);
+    size_t stride = looks_ahead ? AGENTS_FORESEEN : agents->count;
+    machine->queue.routine = program->main;
+    for (size_t first = 0; first < agents->count && machine->status == TW_OK; first += stride) {
+        size_t end = twi_min(first + stride, agents->count);
+        if (looks_ahead) {
+            foresee(machine, agents->items + first, end - first);
+        }
+        machine->queue.next = agents->items + first + 1;
+        machine->queue.end = agents->items + end;
+        run_for(machine, program->main, agents->items[first]);
+    }
+}
+
 static tw_status run_once(const tw_expr *unit, const twi_expr_context *context, tw_world *world) {
     twi_machine machine;
     twi_open_machine(&machine, unit->program, context, world);
@@ -92,12 +136,7 @@ static tw_status run_agents(const tw_expr *unit, const twi_expr_context *context
     } else if (program->order) {
         sort_agents(&machine, &agents);
     }
-    if (agents.count > 0) {
-        machine.queue.routine = program->main;
-        machine.queue.next = agents.items + 1;
-        machine.queue.end = agents.items + agents.count;
-        run_for(&machine, program->main, agents.items[0]);
-    }
+    give_turns(&machine, &agents);
     TWI_ARRAY_FREE(machine.allocator, &agents);
     return twi_close_machine(&machine);
 }
