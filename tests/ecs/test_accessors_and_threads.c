@@ -62,6 +62,25 @@ TEST(accessors_take_sparse_types_in_chunks_of_any_size) {
     }
 }
 
+TEST(gets_find_every_row_of_small_chunks_and_leave_a_snapshot_alone) {
+    tw_world *world = new_world((tw_world_options){.chunk_bytes = 1});
+    spawn_numbers(world, MANY, NULL);
+    tw_reader reader = tw_reader_for(world, Number);
+    for (int32_t i = 1; i <= MANY; i++) {
+        tw_get_mut(world, i, Number)->n = i;
+    }
+    tw_world *snapshot = snapshot_of(world);
+    for (int32_t i = 1; i <= MANY; i++) {
+        tw_get_mut(world, i, Number)->n++;
+        assert_int_equal(tw_get(world, i, Number)->n, i + 1);
+        assert_int_equal(tw_reader_get(&reader, i, Number)->n, i + 1);
+        assert_int_equal(tw_get(snapshot, i, Number)->n, i);
+        assert_null(tw_get(world, (tw_entity)i + ((tw_entity)1 << 31), Number));
+    }
+    tw_destroy(&snapshot);
+    tw_destroy(&world);
+}
+
 static void assert_refused(const tw_writer *numbers, tw_entity entity, const char *words) {
     assert_null(tw_writer_get(numbers, entity, Number));
     assert_non_null(strstr(tw_error(), words));
@@ -213,6 +232,7 @@ int main(void) {
         with_world(a_reader_checks_the_whole_handle),
         with_world(naming_another_type_gives_that_type),
         cmocka_unit_test(accessors_take_sparse_types_in_chunks_of_any_size),
+        cmocka_unit_test(gets_find_every_row_of_small_chunks_and_leave_a_snapshot_alone),
         with_world(a_writer_is_refused_wherever_tw_get_mut_is),
         with_world(a_writer_is_refused_in_a_chunk_processor),
         with_world(a_reader_follows_its_world_into_another_domain),

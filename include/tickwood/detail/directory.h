@@ -76,23 +76,29 @@ TW_INLINE uint64_t tw_i_word(tw_i_holder holder, uint32_t row) {
                      tw_i_block(holder, row >> TW_I_BLOCK_SHIFT))[row & TW_I_BLOCK_MASK];
 }
 
-TW_INLINE bool tw_i_find_in_archetype(const tw_i_directory *directory, tw_i_ids ids,
-                                      tw_entity entity, tw_i_spot *spot) {
+/* Gives a live entity's archetype and row, if the directory reaches that far. */
+TW_INLINE bool tw_i_find_row(const tw_i_directory *directory, tw_i_ids ids, tw_entity entity,
+                             uint64_t *archetype, uint32_t *row) {
     uint32_t index = tw_entity_id(entity) - directory->first_id;
     if (TW_I_UNLIKELY(index >= *ids.count)) {
         return false;
     }
     uint64_t record = tw_i_word(ids.records, index);
     /* Another generation puts this out of range. */
-    uint64_t archetype = (record >> TW_I_ROW_BITS) ^ (entity >> 31 << TW_I_ARCHETYPE_BITS);
-    if (TW_I_UNLIKELY(archetype >= directory->archetype_count)) {
+    *archetype = (record >> TW_I_ROW_BITS) ^ (entity >> 31 << TW_I_ARCHETYPE_BITS);
+    *row = TW_I_CAST(uint32_t, record & ((1u << TW_I_ROW_BITS) - 1));
+    return !TW_I_UNLIKELY(*archetype >= directory->archetype_count);
+}
+
+TW_INLINE bool tw_i_find_in_archetype(const tw_i_directory *directory, tw_i_ids ids,
+                                      tw_entity entity, tw_i_spot *spot) {
+    uint64_t archetype;
+    uint32_t row;
+    if (!tw_i_find_row(directory, ids, entity, &archetype, &row) ||
+        TW_I_UNLIKELY(!directory->columns[archetype])) {
         return false;
     }
-    tw_i_holder column = directory->columns[archetype];
-    if (TW_I_UNLIKELY(!column)) {
-        return false;
-    }
-    *spot = tw_i_spot_of(column, TW_I_CAST(uint32_t, record & ((1u << TW_I_ROW_BITS) - 1)));
+    *spot = tw_i_spot_of(directory->columns[archetype], row);
     return true;
 }
 

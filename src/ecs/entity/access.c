@@ -1,4 +1,4 @@
-/* tw_get and tw_get_mut. They look in the type's directory, with the very code that accessors
+/* tw_get and tw_get_mut. They look in the type's directory, much as accessors do
  * inline, and leave the rest to a tail call, so that they need no stack frame. */
 #include "ecs/storage/cache.h"
 #include "ecs/storage/row.h"
@@ -15,17 +15,36 @@ static TWI_NOINLINE const void *get_uncached(const tw_world *world, tw_entity en
     return twi_get_general(world, entity, key);
 }
 
+/* Unlike an accessor, it also finds values in blocks of less than the full size. */
+TW_INLINE bool find_in_archetype(const tw_world *world, const twi_directory *directory,
+                                 tw_entity entity, tw_i_spot *spot) {
+    uint64_t number;
+    uint32_t row;
+    if (!tw_i_find_row(&directory->inlined, twi_ids_of(&world->state), entity, &number, &row)) {
+        return false;
+    }
+    if (TWI_LIKELY(directory->inlined.columns[number])) {
+        *spot = tw_i_spot_of(directory->inlined.columns[number], row);
+        return true;
+    }
+    if (!directory->short_columns[number]) {
+        return false;
+    }
+    const twi_column *column = *directory->short_columns[number];
+    *spot = (tw_i_spot){(char *)column->blocks[row >> column->format.shift], row & column->mask};
+    return true;
+}
+
 TW_INLINE const void *get(const tw_world *world, const twi_directory *directory, tw_entity entity,
                           tw_key key) {
     if (TWI_UNLIKELY(!directory)) {
         return get_uncached(world, entity, key);
     }
-    tw_i_ids ids = twi_ids_of(&world->state);
     tw_i_spot spot;
-    if (TWI_LIKELY(tw_i_find_in_archetype(&directory->inlined, ids, entity, &spot))) {
+    if (TWI_LIKELY(find_in_archetype(world, directory, entity, &spot))) {
         return spot.block + spot.within * directory->item_size;
     }
-    return tw_i_is_absent(&directory->inlined, ids, entity) ? NULL
+    return tw_i_is_absent(&directory->inlined, twi_ids_of(&world->state), entity) ? NULL
                                                             : twi_get_general(world, entity, key);
 }
 
@@ -61,7 +80,7 @@ static TWI_NOINLINE void *get_mut_and_claim(tw_world *world, tw_entity entity, t
     }
     twi_directory *directory = twi_find_directory(world, key);
     tw_i_spot spot;
-    if (directory && tw_i_find(&directory->inlined, directory->inlined.ids, entity, key, &spot)) {
+    if (directory && (twi_is_sparse(key) ? tw_i_find_in_set(&directory->inlined, entity, &spot) : find_in_archetype(world, directory, entity, &spot))) {
         uint8_t *data = (uint8_t *)spot.block;
         twi_stamp(world->heap.pool, &world->state, data, twi_block_of(data)->capacity);
         twi_allow_quick_writes(world, directory);
@@ -75,8 +94,7 @@ void *tw_get_mut_key(tw_world *world, tw_entity entity, tw_key key) {
     const twi_directory *directory = twi_find_dense_directory(world, key);
     tw_i_spot spot;
     if (TWI_UNLIKELY(!directory ||
-                     !tw_i_find_in_archetype(&directory->inlined, twi_ids_of(&world->state), entity,
-                                             &spot) ||
+                     !find_in_archetype(world, directory, entity, &spot) ||
                      !tw_i_is_stamped(&directory->inlined, spot))) {
         return get_mut_and_claim(world, entity, key);
     }

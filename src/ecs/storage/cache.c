@@ -12,7 +12,7 @@ _Static_assert((int)TW_I_BLOCK_SHIFT == TWI_PAGE_SHIFT && (int)TW_I_BLOCK_SHIFT 
                    TW_I_STAMP_OFFSET == TWI_LINE - offsetof(twi_block, claim),
                "a change to any of these needs a new TW_I_DIRECTORY_FORMAT");
 
-/* A directory takes a word for each archetype, so their number is limited. */
+/* A directory takes two words for each archetype, so their number is limited. */
 enum { MOST_DIRECTORIES = 256, LEAST_MISSES = 100 };
 
 static const uint32_t no_ids;
@@ -28,21 +28,26 @@ void *twi_cache_alloc(const tw_world *world, size_t size) {
     return memory;
 }
 
-/* Inline code knows only blocks of the full size. */
+/* NULL if the archetype, which may be NULL, has no column of the type. */
 static tw_i_holder holder_of(const tw_archetype *archetype, tw_key key) {
     const twi_member *member = archetype ? twi_find_member(archetype->shape, key) : NULL;
-    if (!member || !twi_has_column(member) || archetype->shape->shift != TWI_FULL_SHIFT) {
-        return NULL;
-    }
-    return &archetype->columns[member->column];
+    return member && twi_has_column(member) ? &archetype->columns[member->column] : NULL;
+}
+
+/* Inline code knows only blocks of the full size. */
+static bool suits_inline_code(tw_i_holder holder) {
+    return holder && (*holder)->format.shift == TWI_FULL_SHIFT;
 }
 
 static void enter(twi_directory *directory, uint32_t number, const tw_archetype *archetype) {
     tw_i_holder holder = holder_of(archetype, directory->key);
-    directory->inlined.columns[number] = holder;
+    bool is_inlined = suits_inline_code(holder);
+    directory->inlined.columns[number] = is_inlined ? holder : NULL;
+    directory->short_columns[number] = is_inlined ? NULL : holder;
     if (holder) {
         directory->item_size = (*holder)->format.item_size;
-    } else if (archetype && twi_find_member(archetype->shape, directory->key)) {
+    }
+    if (!is_inlined && archetype && twi_find_member(archetype->shape, directory->key)) {
         directory->inlined.is_complete = directory->has_all = false;
     }
 }
@@ -50,7 +55,7 @@ static void enter(twi_directory *directory, uint32_t number, const tw_archetype 
 /* The set, if inline code can read it. */
 static const twi_sparse_set *usable_set(const twi_state *state, tw_key key) {
     const twi_sparse_set *set = twi_find_sparse(state, key);
-    return set && holder_of(set->rows, key) ? set : NULL;
+    return set && suits_inline_code(holder_of(set->rows, key)) ? set : NULL;
 }
 
 /* Works out what accessors may see. They must ask the library for a type that is hidden, or that
@@ -72,8 +77,8 @@ static void publish(const twi_state *state, twi_directory *directory) {
 
 static void free_columns(const tw_world *world, twi_directory *directory) {
     twi_free(twi_scratch(world), (void *)directory->inlined.columns,
-             directory->capacity * sizeof(tw_i_holder));
-    directory->inlined.columns = NULL;
+             directory->capacity * sizeof(tw_i_holder[2]));
+    directory->inlined.columns = directory->short_columns = NULL;
     directory->capacity = 0;
 }
 
@@ -83,9 +88,13 @@ static void fill(const tw_world *world, twi_directory *directory) {
     uint32_t end = twi_archetype_numbers(state);
     size_t capacity = twi_min(end + end / 2 + 4, 1 << TW_I_ARCHETYPE_BITS);
     free_columns(world, directory);
-    directory->inlined.columns = twi_cache_alloc(world, capacity * sizeof(tw_i_holder));
-    directory->has_all = directory->inlined.columns != NULL;
-    directory->capacity = directory->has_all ? (uint32_t)capacity : 0;
+    tw_i_holder *holders = twi_cache_alloc(world, capacity * sizeof(tw_i_holder[2]));
+    directory->has_all = holders != NULL;
+    if (holders) {
+        directory->inlined.columns = holders;
+        directory->short_columns = holders + capacity;
+        directory->capacity = (uint32_t)capacity;
+    }
     for (uint32_t number = 1; directory->capacity > 0 && number < end; number++) {
         enter(directory, number, twi_find_archetype(state, number));
     }
@@ -285,9 +294,12 @@ void twi_note_state(tw_world *world, const twi_state *old) {
 static bool is_entry_right(const twi_state *state, const twi_directory *directory,
                            uint32_t number) {
     const tw_archetype *archetype = twi_find_archetype(state, number);
-    tw_i_holder holder = number < directory->capacity ? directory->inlined.columns[number] : NULL;
-    if (holder) {
-        return holder == holder_of(archetype, directory->key);
+    tw_i_holder holder = holder_of(archetype, directory->key);
+    if (number < directory->capacity && directory->inlined.columns[number]) {
+        return directory->inlined.columns[number] == holder && suits_inline_code(holder);
+    }
+    if (number < directory->capacity && directory->short_columns[number] != holder) {
+        return false;
     }
     return !directory->inlined.is_complete || !archetype ||
            !twi_find_member(archetype->shape, directory->key);

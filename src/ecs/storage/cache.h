@@ -16,6 +16,7 @@ enum { TWI_DIRECTORY_BUCKETS = 64, TWI_PLAN_BUCKETS = 31, TWI_MOULDS = 16 };
 
 typedef struct twi_directory {
     tw_i_directory inlined; /* what accessors read */
+    tw_i_holder *short_columns; /* by archetype, those in smaller blocks than accessors know */
     uint32_t item_size;
     uint32_t capacity; /* archetypes, of which a hidden one shows none */
     bool has_all;      /* every archetype with the type is in it */
