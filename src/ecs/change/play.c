@@ -132,20 +132,46 @@ static tw_status play_change(player *self, const twi_change *change, tw_entity e
     return change->kind == TWI_SPAWN ? twi_return_handle(world, entity) : TW_OK;
 }
 
-/* Plays the sparse additions and removals from `change` on that their shortcuts can make, and gives
- * the first change that is left. No shortcut takes a provisional handle for a live one. */
-static const twi_change *play_sparse_run(tw_world *world, const tw_buffer *log,
-                                         const twi_change *change, const twi_change *end) {
+/* The next two play the sparse changes from `change` on that their shortcuts can make, and give the
+ * first change that is left. No shortcut takes a provisional handle for a live one. */
+
+static TWI_NOINLINE const twi_change *play_additions(tw_world *world, const tw_buffer *log,
+                                                     const twi_change *change,
+                                                     const twi_change *end) {
     const tw_value *values = log->values.items;
-    for (; change != end && change->value_count == 1; change++) {
-        const tw_value *value = &values[change->first_value];
-        if (change->kind == TWI_REMOVE ? !twi_try_removing_sparse(world, change->entity, value->key)
-                                       : change->kind != TWI_ADD || needs_resolving(log, change) ||
-                                             !twi_try_adding_sparse(world, change->entity, value)) {
-            break;
-        }
+    while (change != end && change->kind == TWI_ADD && change->value_count == 1 &&
+           !needs_resolving(log, change) &&
+           twi_try_adding_sparse(world, change->entity, &values[change->first_value])) {
+        change++;
     }
     return change;
+}
+
+/* A loop mostly removes one type, so this keeps to the first change's. */
+static TWI_NOINLINE const twi_change *play_removals(const twi_state *state, const tw_value *values,
+                                                    const twi_change *change,
+                                                    const twi_change *end) {
+    tw_key key = values[change->first_value].key;
+    const twi_sparse_set *set = twi_claimed_set(state, key);
+    twi_leaving leaving;
+    while (set && change != end && change->kind == TWI_REMOVE && change->value_count == 1 &&
+           values[change->first_value].key == key &&
+           twi_find_leaving(state, set, change->entity, &leaving)) {
+        twi_leave(set, &leaving);
+        change++;
+    }
+    return change;
+}
+
+/* Gives `change` itself if it played none. */
+TW_INLINE const twi_change *play_sparse_run(tw_world *world, const tw_buffer *log,
+                                            const twi_change *change, const twi_change *end) {
+    if (change->value_count != 1 || !twi_is_sparse(twi_change_values(log, change)->key) ||
+        world->observers) {
+        return change;
+    }
+    return change->kind == TWI_REMOVE ? play_removals(&world->state, log->values.items, change, end)
+                                      : play_additions(world, log, change, end);
 }
 
 /* Plays the changes from `first` up to `end`. */
@@ -153,17 +179,18 @@ static tw_status play_range(player *self, size_t first, size_t end) {
     tw_world *world = self->world;
     const tw_buffer *log = self->log;
     const twi_change *last = log->changes.items + end;
-    for (const twi_change *change = log->changes.items + first; change != last; change++) {
-        if (world->state.sparse && !world->observers &&
-            (change = play_sparse_run(world, log, change, last)) == last) {
-            break;
+    for (const twi_change *change = log->changes.items + first; change != last;) {
+        const twi_change *unplayed = play_sparse_run(world, log, change, last);
+        if (unplayed != change) {
+            change = unplayed;
+            continue;
         }
         tw_entity entity = change->kind == TWI_SPAWN ? self->resolver.resolved[self->spawned++]
                                                      : twi_resolve(&self->resolver, change->entity);
         if (change + 1 != last && try_playing_pair(world, log, change, entity)) {
-            change++;
+            change += 2;
         } else {
-            TW_TRY(play_change(self, change, entity));
+            TW_TRY(play_change(self, change++, entity));
         }
     }
     return TW_OK;
