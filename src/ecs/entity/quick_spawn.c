@@ -136,7 +136,8 @@ TW_INLINE const twi_mould *find_mould(const tw_world *world, const tw_value *val
     return mould;
 }
 
-/* New rows are seldom in cache, and are too many streams for the processor to follow by itself. */
+/* New rows are seldom in cache, and nor are the arrays that their values often come from. Together
+ * they are too many streams for the processor to follow by itself. */
 TW_INLINE void prefetch_after(const void *place) {
     twi_prefetch_past(place, PREFETCH_BYTES);
 }
@@ -144,6 +145,7 @@ TW_INLINE void prefetch_after(const void *place) {
 /* False if the value needs a call, and `may_call` is false. */
 TW_INLINE bool pour_value(const twi_mould_part *part, size_t within, const void *data,
                           bool may_call) {
+    prefetch_after(data);
     if (TWI_LIKELY(part->size == 8 && data)) {
         prefetch_after(part->block + within * 8);
         memcpy(part->block + within * 8, data, 8);
@@ -208,6 +210,7 @@ TW_INLINE bool try_committing(twi_state *state, const twi_mould *mould, tw_entit
         commit_row(state, mould, handle, record);
     }
     if (entity) {
+        prefetch_after(entity);
         *entity = handle;
     }
     return true;
