@@ -83,12 +83,12 @@ TW_INLINE const void *tw_i_read(const tw_reader *reader, tw_entity entity, tw_ke
                              : tw_get_key(reader->world, entity, key);
     }
     tw_i_spot spot;
-    if (tw_i_find(reader->directory, reader->ids, entity, key, &spot)) {
-        return spot.block + spot.within * size;
+    if (TW_I_UNLIKELY(!tw_i_find(reader->directory, reader->ids, entity, key, &spot))) {
+        return tw_i_is_absent(reader->directory, reader->ids, entity)
+                   ? NULL
+                   : tw_i_ask_to_read(reader->world, entity, key);
     }
-    return tw_i_is_absent(reader->directory, reader->ids, entity)
-               ? NULL
-               : tw_i_ask_to_read(reader->world, entity, key);
+    return spot.block + spot.within * size;
 }
 
 /* A failure always makes the call, which leaves its reason in tw_error. */

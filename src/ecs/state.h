@@ -11,14 +11,15 @@
 enum { TWI_HOME, TWI_FOREIGN, TWI_SIDES };
 
 typedef struct twi_state {
+    /* Accessors read the first three; see tickwood/detail/directory.h. */
+    uint32_t first_id;              /* of this domain */
+    uint32_t issued;                /* how many ids of this domain were ever used */
     twi_column *records[TWI_SIDES]; /* where each id's entity is; see index.h */
     twi_vector *archetypes;         /* the first page, by the number in a record; 0 is never used */
     twi_vector *later_archetypes;   /* the other pages; see archetype_list.h */
     /* A block that bears this number was made writable, all the way from here, and nothing has been
      * shared or hashed since. No two states have the same one, except 0, which claims nothing. */
     uint64_t claim;
-    uint32_t first_id; /* of this domain */
-    uint32_t issued;   /* how many ids of this domain were ever used */
     uint32_t free_count;
     uint32_t entity_count;
     twi_column *free_handles;  /* a stack of the handles to issue next */

@@ -148,7 +148,7 @@ WORLD_TEST(code_for_another_format_is_served_by_calls) {
     tw_entity entity = spawn_number(world, 5);
     const tw_i_directory *directory =
         tw_i_directory_of(world, TW_KEY(Number), TW_I_DIRECTORY_FORMAT + 1);
-    assert_int_equal(*directory->ids.count, 0);
+    assert_false(tw_i_is_issued(directory->ids, 0));
     tw_writer numbers = {world, directory, directory->ids, TW_KEY(Number)};
     tw_writer_get(&numbers, entity, Number)->n++;
     assert_int_equal(number_of(world, entity), 6);

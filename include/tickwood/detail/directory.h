@@ -19,6 +19,7 @@ enum {
     TW_I_COUNT_OFFSET = 32,  /* from a column to its number of blocks */
     TW_I_BLOCKS_OFFSET = 40, /* and to the list of them */
     TW_I_STAMP_OFFSET = 32,  /* back from a block's data to its stamp */
+    TW_I_RECORDS_OFFSET = 8, /* from a world's ids to their records */
     TW_I_ROW_BITS = 26,
     TW_I_ARCHETYPE_BITS = 16
 };
@@ -26,18 +27,15 @@ enum {
 /* Where a world keeps a column. The column may be replaced, while its holder stays. */
 typedef struct twi_column *const *tw_i_holder;
 
-/* The same for a world's whole life, so an accessor keeps a copy. */
-typedef struct tw_i_ids {
-    const uint32_t *count;
-    tw_i_holder records; /* by id: a generation, an archetype and a row */
-} tw_i_ids;
+/* Where a world keeps the first id of its domain, the number issued, and the holder of their
+ * records. It is the same for a world's whole life, so an accessor keeps a copy. */
+typedef const void *tw_i_ids;
 
 typedef struct tw_i_directory {
     tw_i_holder *columns; /* by archetype; or NULL */
     uint64_t archetype_count;
     const uint64_t *stamp; /* a block that bears it may be written */
-    uint32_t first_id;
-    bool is_complete; /* one of those ids that it does not find has no value */
+    bool is_complete;      /* an issued id that it does not find has no value */
     /* For a sparse type, in place of `columns`; or NULL. */
     tw_i_holder places; /* by id: a row plus one, or 0 */
     tw_i_holder rows;   /* the handles, and beside that holder the values' */
@@ -76,18 +74,31 @@ TW_INLINE uint64_t tw_i_word(tw_i_holder holder, uint32_t row) {
                      tw_i_block(holder, row >> TW_I_BLOCK_SHIFT))[row & TW_I_BLOCK_MASK];
 }
 
+/* An id's place in the columns that have an item for each. */
+TW_INLINE uint32_t tw_i_index_of(tw_i_ids ids, tw_entity entity) {
+    return tw_entity_id(entity) - TW_I_CAST(const uint32_t *, ids)[0];
+}
+
+TW_INLINE bool tw_i_is_issued(tw_i_ids ids, uint32_t index) {
+    return index < TW_I_CAST(const uint32_t *, ids)[1];
+}
+
 /* Gives a live entity's archetype and row, if the directory reaches that far. */
 TW_INLINE bool tw_i_find_row(const tw_i_directory *directory, tw_i_ids ids, tw_entity entity,
                              uint64_t *archetype, uint32_t *row) {
-    uint32_t index = tw_entity_id(entity) - directory->first_id;
-    if (TW_I_UNLIKELY(index >= *ids.count)) {
+    uint32_t index = tw_i_index_of(ids, entity);
+    if (TW_I_UNLIKELY(!tw_i_is_issued(ids, index))) {
         return false;
     }
-    uint64_t record = tw_i_word(ids.records, index);
-    /* Another generation puts this out of range. */
+    const void *records = TW_I_CAST(const char *, ids) + TW_I_RECORDS_OFFSET;
+    uint64_t record = tw_i_word(TW_I_CAST(tw_i_holder, records), index);
+    /* A record is a generation, an archetype and a row. Another generation is out of range. */
     *archetype = (record >> TW_I_ROW_BITS) ^ (entity >> 31 << TW_I_ARCHETYPE_BITS);
     *row = TW_I_CAST(uint32_t, record & ((1u << TW_I_ROW_BITS) - 1));
-    return !TW_I_UNLIKELY(*archetype >= directory->archetype_count);
+    if (TW_I_UNLIKELY(*archetype >= directory->archetype_count)) {
+        return false;
+    }
+    return true;
 }
 
 TW_INLINE bool tw_i_find_in_archetype(const tw_i_directory *directory, tw_i_ids ids,
@@ -102,9 +113,9 @@ TW_INLINE bool tw_i_find_in_archetype(const tw_i_directory *directory, tw_i_ids 
     return true;
 }
 
-TW_INLINE bool tw_i_find_in_set(const tw_i_directory *directory, tw_entity entity,
+TW_INLINE bool tw_i_find_in_set(const tw_i_directory *directory, tw_i_ids ids, tw_entity entity,
                                 tw_i_spot *spot) {
-    uint32_t index = tw_entity_id(entity) - directory->first_id;
+    uint32_t index = tw_i_index_of(ids, entity);
     uint32_t number = index >> TW_I_PLACE_SHIFT;
     tw_i_holder places = directory->places;
     if (!places ||
@@ -124,12 +135,12 @@ TW_INLINE bool tw_i_find_in_set(const tw_i_directory *directory, tw_entity entit
 TW_INLINE bool tw_i_find(const tw_i_directory *directory, tw_i_ids ids, tw_entity entity,
                          tw_key key, tw_i_spot *spot) {
     return key >> 63 ? tw_i_find_in_archetype(directory, ids, entity, spot)
-                     : tw_i_find_in_set(directory, entity, spot);
+                     : tw_i_find_in_set(directory, ids, entity, spot);
 }
 
 /* For an entity that was not found: whether it is sure to have no value. */
 TW_INLINE bool tw_i_is_absent(const tw_i_directory *directory, tw_i_ids ids, tw_entity entity) {
-    return (directory->is_complete && tw_entity_id(entity) - directory->first_id < *ids.count) ||
+    return (directory->is_complete && tw_i_is_issued(ids, tw_i_index_of(ids, entity))) ||
            entity == 0;
 }
 

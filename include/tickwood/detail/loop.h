@@ -114,7 +114,7 @@ TW_INLINE unsigned tw_i_way(tw_storage storage, tw_match match, int term_count) 
     TW_I_TERMS(TW_I_BASE, id, __VA_ARGS__) \
     for (id##_tw_loop.row = 0, id##_tw_loop.count = id##_tw_iter.chunk.count; \
          (id##_tw_way ? id##_tw_rows && (id##_tw_loop.row = tw_i_first_bit(id##_tw_rows), true) \
-                      : id##_tw_loop.row < id##_tw_loop.count) && !id##_tw_loop.stopped; \
+                      : id##_tw_loop.row != id##_tw_loop.count) && !id##_tw_loop.stopped; \
          id##_tw_loop.row++, id##_tw_rows &= id##_tw_rows - 1, id##_tw_loop.once = true) \
     TW_I_LET(id##_tw_loop, const tw_entity id TW_I_UNUSED = id##_tw_iter.chunk.entities[id##_tw_loop.row]) \
     TW_I_TERMS(TW_I_ROW, id, __VA_ARGS__) \

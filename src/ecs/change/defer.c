@@ -88,7 +88,8 @@ TW_INLINE bool is_usual(const tw_world *world, tw_entity entity, tw_key key) {
                       twi_is_record_of(*twi_record_at(state, slot), entity));
 }
 
-/* Playing a sparse change starts at the entity's place in the set's index, which in a large world is seldom in cache. */
+/* Playing a sparse change starts at the entity's place in the set's index, which in a large world
+ * is seldom in cache. */
 TW_INLINE void prefetch_place(const twi_state *state, tw_entity entity, tw_key key) {
     bool pays = state->issued > IDS_IN_CACHE && twi_is_sparse(key);
     const twi_sparse_set *set = pays ? twi_find_sparse(state, key) : NULL;

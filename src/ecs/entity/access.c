@@ -44,8 +44,9 @@ TW_INLINE const void *get(const tw_world *world, const twi_directory *directory,
     if (TWI_LIKELY(find_in_archetype(world, directory, entity, &spot))) {
         return spot.block + spot.within * directory->item_size;
     }
-    return tw_i_is_absent(&directory->inlined, twi_ids_of(&world->state), entity) ? NULL
-                                                            : twi_get_general(world, entity, key);
+    return tw_i_is_absent(&directory->inlined, twi_ids_of(&world->state), entity)
+               ? NULL
+               : twi_get_general(world, entity, key);
 }
 
 const void *tw_get_key(const tw_world *world, tw_entity entity, tw_key key) {
@@ -80,7 +81,9 @@ static TWI_NOINLINE void *get_mut_and_claim(tw_world *world, tw_entity entity, t
     }
     twi_directory *directory = twi_find_directory(world, key);
     tw_i_spot spot;
-    if (directory && (twi_is_sparse(key) ? tw_i_find_in_set(&directory->inlined, entity, &spot) : find_in_archetype(world, directory, entity, &spot))) {
+    if (directory && (twi_is_sparse(key) ? tw_i_find_in_set(&directory->inlined,
+                                                            directory->inlined.ids, entity, &spot)
+                                         : find_in_archetype(world, directory, entity, &spot))) {
         uint8_t *data = (uint8_t *)spot.block;
         twi_stamp(world->heap.pool, &world->state, data, twi_block_of(data)->capacity);
         twi_allow_quick_writes(world, directory);
@@ -93,8 +96,7 @@ static TWI_NOINLINE void *get_mut_and_claim(tw_world *world, tw_entity entity, t
 void *tw_get_mut_key(tw_world *world, tw_entity entity, tw_key key) {
     const twi_directory *directory = twi_find_dense_directory(world, key);
     tw_i_spot spot;
-    if (TWI_UNLIKELY(!directory ||
-                     !find_in_archetype(world, directory, entity, &spot) ||
+    if (TWI_UNLIKELY(!directory || !find_in_archetype(world, directory, entity, &spot) ||
                      !tw_i_is_stamped(&directory->inlined, spot))) {
         return get_mut_and_claim(world, entity, key);
     }

@@ -6,7 +6,9 @@
 _Static_assert((int)TW_I_BLOCK_SHIFT == TWI_PAGE_SHIFT && (int)TW_I_BLOCK_SHIFT == TWI_FULL_SHIFT &&
                    (int)TW_I_ROW_BITS == TWI_ROW_BITS &&
                    TW_I_ROW_BITS + TW_I_ARCHETYPE_BITS == TWI_GENERATION_SHIFT &&
-                   (int)TW_I_PLACE_SHIFT == TWI_PLACE_SHIFT &&
+                   (int)TW_I_PLACE_SHIFT == TWI_PLACE_SHIFT && offsetof(twi_state, first_id) == 0 &&
+                   offsetof(twi_state, issued) == 4 &&
+                   TW_I_RECORDS_OFFSET == offsetof(twi_state, records) && TWI_HOME == 0 &&
                    TW_I_COUNT_OFFSET == offsetof(twi_column, count) &&
                    TW_I_BLOCKS_OFFSET == offsetof(twi_column, blocks) &&
                    TW_I_STAMP_OFFSET == TWI_LINE - offsetof(twi_block, claim),
@@ -15,9 +17,9 @@ _Static_assert((int)TW_I_BLOCK_SHIFT == TWI_PAGE_SHIFT && (int)TW_I_BLOCK_SHIFT 
 /* A directory takes two words for each archetype, so their number is limited. */
 enum { MOST_DIRECTORIES = 256, LEAST_MISSES = 100 };
 
-static const uint32_t no_ids;
+static const uint32_t no_ids[2];
 static const uint64_t no_stamp; /* which no block bears */
-static const tw_i_directory empty_directory = {.ids.count = &no_ids, .stamp = &no_stamp};
+static const tw_i_directory empty_directory = {.ids = no_ids, .stamp = &no_stamp};
 
 void *twi_cache_alloc(const tw_world *world, size_t size) {
     twi_error before = *twi_last_error();
@@ -149,7 +151,6 @@ static twi_directory *add_directory(tw_world *world, tw_key key) {
                         .next_in_bucket = atomic_load_explicit(bucket, memory_order_relaxed),
                         .older = cache->newest};
     directory->inlined.ids = twi_ids_of(&world->state);
-    directory->inlined.first_id = world->state.first_id;
     if (twi_is_sparse(key)) {
         publish(&world->state, directory);
     } else {
@@ -280,9 +281,6 @@ void twi_note_state(tw_world *world, const twi_state *old) {
     const twi_state *state = &world->state;
     twi_note_sparse_sets(world);
     cover_numbers(world, cache);
-    for (twi_directory *directory = cache->newest; directory; directory = directory->older) {
-        directory->inlined.first_id = state->first_id;
-    }
     uint32_t end = (uint32_t)twi_max(twi_archetype_numbers(old), twi_archetype_numbers(state));
     for (uint32_t first = 0; first < end; first += TWI_ARCHETYPES_IN_PAGE) {
         if (twi_find_archetype_page(old, first) != twi_find_archetype_page(state, first)) {
@@ -307,14 +305,13 @@ static bool is_entry_right(const twi_state *state, const twi_directory *director
 
 static bool is_directory_right(const twi_state *state, const twi_directory *directory) {
     const tw_i_directory *inlined = &directory->inlined;
-    bool is_right = inlined->first_id == state->first_id;
     if (twi_is_sparse(directory->key)) {
         twi_directory fresh = {.is_hidden = directory->is_hidden, .key = directory->key};
         publish(state, &fresh);
-        return is_right && inlined->places == fresh.inlined.places &&
-               inlined->rows == fresh.inlined.rows &&
+        return inlined->places == fresh.inlined.places && inlined->rows == fresh.inlined.rows &&
                inlined->is_complete == fresh.inlined.is_complete;
     }
+    bool is_right = true;
     size_t end = twi_max(directory->capacity, twi_archetype_numbers(state));
     for (uint32_t number = 0; is_right && number < end; number++) {
         is_right = is_entry_right(state, directory, number);

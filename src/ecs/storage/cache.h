@@ -15,7 +15,7 @@
 enum { TWI_DIRECTORY_BUCKETS = 64, TWI_PLAN_BUCKETS = 31, TWI_MOULDS = 16 };
 
 typedef struct twi_directory {
-    tw_i_directory inlined; /* what accessors read */
+    tw_i_directory inlined;     /* what accessors read */
     tw_i_holder *short_columns; /* by archetype, those in smaller blocks than accessors know */
     uint32_t item_size;
     uint32_t capacity; /* archetypes, of which a hidden one shows none */
@@ -55,7 +55,7 @@ TW_INLINE bool twi_is_epoch(const tw_world *world, twi_epoch epoch) {
 }
 
 TW_INLINE tw_i_ids twi_ids_of(const twi_state *state) {
-    return (tw_i_ids){&state->issued, &state->records[TWI_HOME]};
+    return state;
 }
 
 /* NULL if there is none. */
