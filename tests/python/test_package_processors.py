@@ -290,9 +290,11 @@ def test_use_after_close_is_an_error_and_leaves_other_worlds_alone():
 def test_random_calls_with_wrong_arguments_never_crash(model):
     rng = random.Random(model)
     world = tw.World(model, history=2)
-    names = [*world.model()["components"], "Params", "TickwoodModel", "Walls", "Inputs", "TwLink"]
+    layers = {name: ["value"] for name in world.model().get("layers", {})}
+    components = world.model()["components"] | layers
+    names = [*components, "Params", "TickwoodModel", "Walls", "Inputs", "TwLink"]
     odd = [None, -1, 0, 1, 2, 3, 2**63, 2**70, 0.5, "", "\0", b"x", [], [1, 2], {}, Note, Note("a")]
-    fields = [{name: {field: value}} for name, fields in world.model()["components"].items()
+    fields = [{name: {field: value}} for name, fields in components.items()
               for field in fields for value in (-7, 2**31 - 1, float("nan"))]  # fmt: skip
     methods = [name for name in dir(tw.World) if name[0] != "_" and name not in ("close", "run")]
     succeeded = 0
