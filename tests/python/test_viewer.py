@@ -230,7 +230,7 @@ def test_every_bundled_model_is_drawn_with_no_set_up(viewer, server):
         "schelling": ("1,000 entities", BLUE, "01"),
         "wolfsheep": ("725 entities", "43203a", "GrassSheepWolf"),
         "boltzmann": ("100 entities", "9db4d0", "11"),
-        "diffusion": ("10,000 entities", "ffd84d", "01,000"),
+        "diffusion": ("10,000 entities", "ffd84d", "01000"),
         "epstein": ("", "6aa5ff", "quietactivearrested"),
         "flocking": ("100 entities", "2f6fdd", "−180°180°"),
         "forestfire": ("10,000 entities", "ff5a1f", "cleargreenburningburnt"),
