@@ -184,7 +184,12 @@ export function lookOf(model, chosen) {
   const colours = ["none", ...(heading ? [SPEED, DIRECTION] : []), ...names];
   // A hint names a tag in lower case.
   const hinted = names.find((name) => name.toLowerCase() === model.view.colour?.toLowerCase());
-  const wishes = [chosen.colour, ownColour, hinted, heading?.[0].startsWith("vel") ? SPEED : DIRECTION];
+  const wishes = [
+    chosen.colour,
+    ownColour,
+    hinted,
+    heading?.[0].startsWith("vel") ? SPEED : DIRECTION,
+  ];
   const colour = wishes.find((name) => name && colours.includes(name)) ?? "none";
   return {
     x,
