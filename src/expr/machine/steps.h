@@ -8,14 +8,13 @@
 /* Comparisons that are fused with the jump that follows them. */
 #define TWI_COMPARISONS(X) X(LESS_F) X(AT_MOST_F) X(EQUAL_F) X(LESS_I) X(AT_MOST_I) X(EQUAL_I)
 
-#define TWI_OTHER_STEPS(X)                                                                         \
-    X(FETCH_BOOL)                                                                                  \
-    X(PUT_BOOL)                                                                                    \
-    X(FETCH_TEXT)                                                                                  \
-    X(PUT_TEXT)                                                                                    \
-    X(RANDOM) X(ALLOW_WRITES) X(LOOKUP) X(INDEX) X(CALL) X(MOVE) X(NOTIFY) X(JUMP) X(JUMP_IF)      \
-        X(JUMP_UNLESS) X(RETURN) X(REFRESH) X(PASS) X(START_WALK) X(REWIND) X(NEXT) X(KEEP)        \
-            X(TRIM)
+/* clang-format off */
+#define TWI_OTHER_STEPS(X) \
+    X(FETCH_BOOL) X(PUT_BOOL) X(FETCH_TEXT) X(PUT_TEXT) \
+    X(RANDOM) X(ALLOW_WRITES) X(LOOKUP) X(INDEX) X(CALL) X(MOVE) X(NOTIFY) \
+    X(JUMP) X(JUMP_IF) X(JUMP_UNLESS) X(RETURN) X(REFRESH) X(PASS) \
+    X(START_WALK) X(REWIND) X(NEXT) X(KEEP) X(TRIM)
+/* clang-format on */
 
 /* FIT is a PUT that first clamps the value. TEST is a FETCH, a comparison with a constant and a
  * jump. Both serve only integers. */
