@@ -211,18 +211,18 @@ static void move_on(tile *self, size_t term_count) {
     }
 }
 
-/* Starts loading the tile at `row` in the columns that fall to one visit, counted from the last. */
+/* Starts loading one visit's share of the tile at `row`. The shares are even, since a core can
+ * wait for only so many lines at a time, and a longer burst would stall it. */
 static void prefetch_tile(const twi_segment *segment, size_t visit, size_t row) {
-    for (size_t i = segment->visit_count - 1 - visit; i < segment->stream_count;
-         i += segment->visit_count) {
+    size_t share = (TILE_ROWS + segment->visit_count - 1) / segment->visit_count;
+    size_t first = twi_min(share * visit, TILE_ROWS);
+    size_t end = twi_min(first + share, TILE_ROWS);
+    for (size_t i = 0; i < segment->stream_count; i++) {
         const twi_column *column = segment->archetype->columns[segment->streams[i]];
-        const uint8_t *line = twi_column_at(column, row);
-        const uint8_t *end = line + TILE_ROWS * (size_t)column->format.item_size;
-        for (size_t size = TWI_LINE; line < end; line += 4 * size) {
-            TWI_PREFETCH(line);
-            TWI_PREFETCH(line + size);
-            TWI_PREFETCH(line + 2 * size);
-            TWI_PREFETCH(line + 3 * size);
+        const uint8_t *items = twi_column_at(column, row);
+        size_t size = column->format.item_size;
+        for (size_t at = twi_round_up(first * size, TWI_LINE); at < end * size; at += TWI_LINE) {
+            TWI_PREFETCH(items + at);
         }
     }
 }
