@@ -1,7 +1,7 @@
 #include "ecs/change/defer.h"
 
+#include "ecs/entity/quick_sparse.h"
 #include "ecs/storage/row.h"
-#include "ecs/storage/sparse.h"
 #include "tickwood/link.h"
 
 enum { MOST_KEPT = 1 << 20 }; /* bytes in one part of the log; more go back after the query */
@@ -88,20 +88,18 @@ TW_INLINE bool is_usual(const tw_world *world, tw_entity entity, tw_key key) {
                       twi_is_record_of(*twi_record_at(state, slot), entity));
 }
 
-/* Playing a sparse change starts at the entity's place in the set's index, which in a large world
+/* Playing a sparse addition starts at the entity's place in the set's index, which in a large world
  * is seldom in cache. */
-TW_INLINE void prefetch_place(const twi_state *state, tw_entity entity, tw_key key) {
+TW_INLINE void prepare_addition(const twi_state *state, tw_entity entity, tw_key key) {
     bool pays = state->issued > IDS_IN_CACHE && twi_is_sparse(key);
     const twi_sparse_set *set = pays ? twi_find_sparse(state, key) : NULL;
-    uint32_t index = tw_entity_id(entity) - state->first_id;
-    const uint32_t *page = set ? twi_page_of_places(set->places[TWI_HOME], index) : NULL;
-    if (page) {
-        TWI_PREFETCH(&page[index & TWI_PLACE_MASK]);
+    if (set) {
+        twi_prefetch_place(state, set, entity);
     }
 }
 
 tw_status twi_defer_add(tw_world *world, tw_entity entity, const tw_value *value) {
-    prefetch_place(&world->state, entity, value->key);
+    prepare_addition(&world->state, entity, value->key);
     if (is_usual(world, entity, value->key) &&
         twi_try_recording(&world->deferral->log, world->state.schema, TWI_ADD, entity, value, 1)) {
         return TW_OK;
@@ -115,7 +113,6 @@ static TWI_NOINLINE tw_status defer_unusual_remove(tw_world *world, tw_entity en
 }
 
 tw_status twi_defer_remove(tw_world *world, tw_entity entity, tw_key key) {
-    prefetch_place(&world->state, entity, key);
     const tw_type *type = twi_schema_find(world->state.schema, key);
     if (TWI_UNLIKELY(!type || !is_usual(world, entity, key) ||
                      !twi_has_room(&world->deferral->log, 1))) {

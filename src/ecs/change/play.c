@@ -7,6 +7,8 @@
 #include "ecs/entity/quick_spawn.h"
 #include "ecs/storage/row.h"
 
+enum { CHANGES_AHEAD = 8 }; /* that a run of removals prefetches for */
+
 tw_entity twi_resolve(const void *resolver, tw_entity entity) {
     const twi_resolver *self = resolver;
     if (!(entity & TWI_PROVISIONAL)) {
@@ -157,6 +159,9 @@ static TWI_NOINLINE const twi_change *play_removals(const twi_state *state, cons
     while (set && change != end && change->kind == TWI_REMOVE && change->value_count == 1 &&
            values[change->first_value].key == key &&
            twi_find_leaving(state, set, change->entity, &leaving)) {
+        if (end - change > CHANGES_AHEAD) {
+            twi_prefetch_place(state, set, change[CHANGES_AHEAD].entity);
+        }
         twi_leave(set, &leaving);
         change++;
     }

@@ -28,6 +28,15 @@ TW_INLINE bool twi_find_claimed_place(const twi_state *state, const twi_sparse_s
     return true;
 }
 
+/* Starts loading the place of an id, if that is of this domain. */
+TW_INLINE void twi_prefetch_place(const twi_state *state, const twi_sparse_set *set, tw_entity entity) {
+    uint32_t index = tw_entity_id(entity) - state->first_id;
+    const uint32_t *page = twi_page_of_places(set->places[TWI_HOME], index);
+    if (TWI_LIKELY(page)) {
+        TWI_PREFETCH(&page[index & TWI_PLACE_MASK]);
+    }
+}
+
 /* For a row in use, in a set whose tail is good. */
 TW_INLINE uint8_t *twi_quick_item(uint8_t *const *blocks, uint32_t row, size_t size) {
     return blocks[row >> TWI_FULL_SHIFT] + (row & (TW_CHUNK_ROWS - 1)) * size;
