@@ -15,7 +15,9 @@
  */
 enum { TRIAL_NANOSECONDS = 5000, WORTH_SPREADING = 30000, BATCHES_PER_THREAD = 16 };
 
-enum { ROWS_BEYOND_CACHE = 1 << 17 };
+enum { ROWS_BEYOND_CACHE = 1 << 17, BYTES_BEYOND_CACHE = 24 << 20 };
+
+enum { PREFETCH_BURST = 4096 }; /* bytes that a core can start loading at once, without a stall */
 
 static tw_status find_resources(const tw_world *world, twi_stage *stage) {
     const tw_query *query = &stage->scheduled->code->processor.query;
@@ -76,32 +78,53 @@ static const twi_hit *earliest_hit(const twi_pass *pass) {
     return earliest;
 }
 
-static void add_stream(twi_segment *segment, const twi_type_place *place) {
+/* Gives the bytes that this adds for each row. */
+static size_t add_stream(twi_segment *segment, const twi_type_place *place) {
     size_t item_size = segment->archetype->columns[place->column]->format.item_size;
     bool is_new = place->storage == TWI_STORAGE_COLUMN && item_size >= 4 && item_size <= 32;
     for (size_t i = 0; i < segment->stream_count; i++) {
         is_new &= segment->streams[i] != place->column;
     }
-    if (is_new && segment->stream_count < TWI_MOST_STREAMS) {
-        segment->streams[segment->stream_count++] = place->column;
+    if (!is_new || segment->stream_count == TWI_MOST_STREAMS) {
+        return 0;
     }
+    segment->streams[segment->stream_count++] = place->column;
+    return item_size;
 }
 
-/* Prefetching pays when the rows are out of cache, and there are several processors, all compiled
- * loops that are cheap to call, for the loads to hide behind. */
-static void plan_streams(const twi_pass *pass, twi_segment *segment) {
+/* 0 unless every processor is a compiled loop, which is cheap to call. */
+static size_t add_streams(const twi_pass *pass, twi_segment *segment) {
     const twi_visit *visits = pass->visits.items + segment->first_visit;
-    bool pays = segment->visit_count >= 3 && (segment->archetype->rows >= ROWS_BEYOND_CACHE ||
-                                              pass->world->family->always_spread);
-    for (size_t v = 0; pays && v < segment->visit_count; v++) {
+    size_t row_bytes = 0;
+    for (size_t v = 0; v < segment->visit_count; v++) {
         const twi_stage *stage = visits[v].stage;
-        pays = stage->scheduled->code->processor.run_avx2 && !stage->join &&
-               !stage->match->is_scattered;
-    }
-    for (size_t v = 0; pays && v < segment->visit_count; v++) {
-        for (size_t i = 0; i < visits[v].stage->match->term_count; i++) {
-            add_stream(segment, &visits[v].hit->places[i]);
+        if (!stage->scheduled->code->processor.run_avx2 || stage->join ||
+            stage->match->is_scattered) {
+            return 0;
         }
+        for (size_t i = 0; i < stage->match->term_count; i++) {
+            row_bytes += add_stream(segment, &visits[v].hit->places[i]);
+        }
+    }
+    return row_bytes;
+}
+
+/* Tiles pay when the rows are out of the near caches, and there are several processors for the
+ * loads to hide behind. With fewer, they pay only if one thread streams the rows from main memory.
+ */
+static void plan_tiles(const twi_pass *pass, twi_segment *segment) {
+    size_t rows = segment->archetype->rows;
+    bool is_forced = pass->world->family->always_spread;
+    size_t row_bytes = rows >= ROWS_BEYOND_CACHE || is_forced ? add_streams(pass, segment) : 0;
+    bool is_streamed =
+        (uint64_t)rows * row_bytes >= BYTES_BEYOND_CACHE && tw_thread_count(pass->world) == 1;
+    if (row_bytes == 0 || (segment->visit_count < 3 && !is_streamed && !is_forced)) {
+        return;
+    }
+    segment->tile_rows = TWI_MOST_TILE_ROWS;
+    while (segment->tile_rows > 1 << TWI_LEAST_SHIFT &&
+           segment->tile_rows * row_bytes > segment->visit_count * PREFETCH_BURST) {
+        segment->tile_rows /= 2;
     }
 }
 
@@ -126,7 +149,7 @@ static tw_status plan_segment(twi_pass *pass, uint32_t number) {
     }
     if (has_rows) {
         segment.archetype = twi_archetype_at(&world->state, number);
-        plan_streams(pass, &segment);
+        plan_tiles(pass, &segment);
         pass->segments.items[pass->segments.count++] = segment;
         pass->visits.count += segment.visit_count;
         pass->chunk_count += twi_chunk_count(segment.archetype);

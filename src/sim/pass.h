@@ -33,7 +33,7 @@ typedef struct twi_visit {
     const twi_hit *hit;
 } twi_visit;
 
-enum { TWI_MOST_STREAMS = 8 };
+enum { TWI_MOST_STREAMS = 8, TWI_MOST_TILE_ROWS = 512 };
 
 /* An archetype with work to do. The chunks of all segments are numbered in one sequence. */
 typedef struct twi_segment {
@@ -41,7 +41,8 @@ typedef struct twi_segment {
     size_t first_chunk;
     size_t first_visit;
     size_t visit_count;
-    size_t stream_count; /* columns to prefetch; 0 if its chunks are run whole */
+    size_t tile_rows;    /* a power of two; 0 if its chunks are run whole */
+    size_t stream_count; /* columns to prefetch between tiles */
     uint16_t streams[TWI_MOST_STREAMS];
 } twi_segment;
 

@@ -8,10 +8,6 @@
 #include "sim/pass.h"
 #include "tickwood/accessor.h"
 
-/* On a whole chunk, the first of several fused processors would wait for memory and the rest would
- * leave it idle. So they take turns on this many rows, while the next so many are being loaded. */
-enum { TILE_ROWS = 512 };
-
 /* Fused processors take turns, so only the thread knows which of them is running. */
 static _Thread_local const tw_worker *current_worker;
 
@@ -165,6 +161,10 @@ static void run_whole(tw_worker *worker, const twi_segment *segment, size_t numb
 
 /* ---- A chunk in tiles ---- */
 
+/* On a whole chunk, the first of several fused processors would wait for memory and the rest would
+ * leave it idle. So they take turns on a tile of rows, while one this far ahead is being loaded. */
+enum { ROWS_AHEAD = TWI_MOST_TILE_ROWS };
+
 /* One visit's place in a chunk. It is bound once, and then moves on by a tile at a time. */
 typedef struct tile {
     tw_chunk chunk;
@@ -195,15 +195,15 @@ static tile *bind_tiles(tw_worker *worker, const twi_segment *segment, size_t nu
             const twi_type_place *place = &visits[v].hit->places[i];
             tiles[v].steps[i] =
                 place->storage == TWI_STORAGE_COLUMN
-                    ? TILE_ROWS * (size_t)archetype->columns[place->column]->format.item_size
+                    ? segment->tile_rows * archetype->columns[place->column]->format.item_size
                     : 0;
         }
     }
     return tiles;
 }
 
-static void move_on(tile *self, size_t term_count) {
-    self->chunk.entities += TILE_ROWS;
+static void move_on(tile *self, size_t rows, size_t term_count) {
+    self->chunk.entities += rows;
     for (size_t i = 0; i < term_count; i++) {
         if (self->steps[i] > 0) {
             self->chunk.columns[i] = (uint8_t *)self->chunk.columns[i] + self->steps[i];
@@ -213,10 +213,9 @@ static void move_on(tile *self, size_t term_count) {
 
 /* Starts loading one visit's share of the tile at `row`. The shares are even, since a core can
  * wait for only so many lines at a time, and a longer burst would stall it. */
-static void prefetch_tile(const twi_segment *segment, size_t visit, size_t row) {
-    size_t share = (TILE_ROWS + segment->visit_count - 1) / segment->visit_count;
-    size_t first = twi_min(share * visit, TILE_ROWS);
-    size_t end = twi_min(first + share, TILE_ROWS);
+static void prefetch_tile(const twi_segment *segment, size_t visit, size_t share, size_t row) {
+    size_t first = share * visit;
+    size_t end = twi_min(first + share, segment->tile_rows);
     for (size_t i = 0; i < segment->stream_count; i++) {
         const twi_column *column = segment->archetype->columns[segment->streams[i]];
         const uint8_t *items = twi_column_at(column, row);
@@ -233,18 +232,19 @@ static void run_tiles(tw_worker *worker, const twi_segment *segment, size_t numb
     size_t first = number << archetype->shape->shift;
     size_t end = first + twi_chunk_size(archetype, number);
     size_t horizon = horizon_of(worker, archetype, end);
-    for (size_t row = first; row < end; row += TILE_ROWS) {
-        size_t count = twi_min(TILE_ROWS, end - row);
+    size_t share = (segment->tile_rows + segment->visit_count - 1) / segment->visit_count;
+    for (size_t row = first; row < end; row += segment->tile_rows) {
+        size_t count = twi_min(segment->tile_rows, end - row);
         worker->has_failed_here = false;
         for (size_t v = 0; v < segment->visit_count; v++) {
             if (TWI_UNLIKELY(worker->pass->may_stop) && should_stop(worker, count)) {
                 return;
             }
-            if (row + 2 * (size_t)TILE_ROWS <= horizon) {
-                prefetch_tile(segment, v, row + TILE_ROWS);
+            if (row + ROWS_AHEAD + segment->tile_rows <= horizon) {
+                prefetch_tile(segment, v, share, row + ROWS_AHEAD);
             }
             if (row > first) {
-                move_on(&tiles[v], visits[v].stage->match->term_count);
+                move_on(&tiles[v], segment->tile_rows, visits[v].stage->match->term_count);
             }
             if (TWI_LIKELY(!worker->has_failed_here)) {
                 uint64_t began = begin_visit(worker, &visits[v]);
@@ -261,7 +261,7 @@ static void run_tiles(tw_worker *worker, const twi_segment *segment, size_t numb
 static void run_chunk(tw_worker *worker, const twi_segment *segment, size_t number,
                       tw_chunk *chunk) {
     bool is_tiled =
-        segment->stream_count > 0 && twi_chunk_size(segment->archetype, number) > TILE_ROWS;
+        segment->tile_rows > 0 && twi_chunk_size(segment->archetype, number) > segment->tile_rows;
     tile *tiles = is_tiled ? bind_tiles(worker, segment, number, chunk) : NULL;
     if (tiles) {
         run_tiles(worker, segment, number, tiles);

@@ -29,7 +29,8 @@ TW_INLINE bool twi_find_claimed_place(const twi_state *state, const twi_sparse_s
 }
 
 /* Starts loading the place of an id, if that is of this domain. */
-TW_INLINE void twi_prefetch_place(const twi_state *state, const twi_sparse_set *set, tw_entity entity) {
+TW_INLINE void twi_prefetch_place(const twi_state *state, const twi_sparse_set *set,
+                                  tw_entity entity) {
     uint32_t index = tw_entity_id(entity) - state->first_id;
     const uint32_t *page = twi_page_of_places(set->places[TWI_HOME], index);
     if (TWI_LIKELY(page)) {
