@@ -121,7 +121,7 @@ static void plan_tiles(const twi_pass *pass, twi_segment *segment) {
     if (row_bytes == 0 || (segment->visit_count < 3 && !is_streamed && !is_forced)) {
         return;
     }
-    segment->tile_rows = TWI_MOST_TILE_ROWS;
+    segment->tile_rows = TWI_LONGEST_TILE;
     while (segment->tile_rows > 1 << TWI_LEAST_SHIFT &&
            segment->tile_rows * row_bytes > segment->visit_count * PREFETCH_BURST) {
         segment->tile_rows /= 2;

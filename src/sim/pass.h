@@ -33,7 +33,7 @@ typedef struct twi_visit {
     const twi_hit *hit;
 } twi_visit;
 
-enum { TWI_MOST_STREAMS = 8, TWI_MOST_TILE_ROWS = 512 };
+enum { TWI_MOST_STREAMS = 8, TWI_LONGEST_TILE = 512 };
 
 /* An archetype with work to do. The chunks of all segments are numbered in one sequence. */
 typedef struct twi_segment {

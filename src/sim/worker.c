@@ -163,7 +163,7 @@ static void run_whole(tw_worker *worker, const twi_segment *segment, size_t numb
 
 /* On a whole chunk, the first of several fused processors would wait for memory and the rest would
  * leave it idle. So they take turns on a tile of rows, while one this far ahead is being loaded. */
-enum { ROWS_AHEAD = TWI_MOST_TILE_ROWS };
+enum { ROWS_AHEAD = TWI_LONGEST_TILE };
 
 /* One visit's place in a chunk. It is bound once, and then moves on by a tile at a time. */
 typedef struct tile {
