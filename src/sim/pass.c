@@ -15,7 +15,7 @@
  */
 enum { TRIAL_NANOSECONDS = 5000, WORTH_SPREADING = 30000, BATCHES_PER_THREAD = 16 };
 
-enum { ROWS_BEYOND_CACHE = 1 << 17, BYTES_BEYOND_CACHE = 24 << 20 };
+enum { ROWS_BEYOND_CACHE = 1 << 17, BYTES_BEYOND_CACHE = 24 << 20, SEVERAL = 3 };
 
 enum { PREFETCH_BURST = 4096 }; /* bytes that a core can start loading at once, without a stall */
 
@@ -92,14 +92,16 @@ static size_t add_stream(twi_segment *segment, const twi_type_place *place) {
     return item_size;
 }
 
-/* 0 unless every processor is a compiled loop, which is cheap to call. */
+/* Gives the bytes in a row of them; 0 unless every processor is a loop that is cheap to call. One
+ * with a source has a program to set up, which is too much for the short tiles of a few. */
 static size_t add_streams(const twi_pass *pass, twi_segment *segment) {
     const twi_visit *visits = pass->visits.items + segment->first_visit;
     size_t row_bytes = 0;
     for (size_t v = 0; v < segment->visit_count; v++) {
         const twi_stage *stage = visits[v].stage;
-        if (!stage->scheduled->code->processor.run_avx2 || stage->join ||
-            stage->match->is_scattered) {
+        const tw_processor *processor = &stage->scheduled->code->processor;
+        if (!processor->run_avx2 || stage->join || stage->match->is_scattered ||
+            (processor->source && segment->visit_count < SEVERAL)) {
             return 0;
         }
         for (size_t i = 0; i < stage->match->term_count; i++) {
@@ -110,21 +112,24 @@ static size_t add_streams(const twi_pass *pass, twi_segment *segment) {
 }
 
 /* Tiles pay when the rows are out of the near caches, and there are several processors for the
- * loads to hide behind. With fewer, they pay only if one thread streams the rows from main memory.
- */
+ * loads to hide behind. With fewer, they pay only if one thread streams the rows from main memory,
+ * and must be shorter. */
 static void plan_tiles(const twi_pass *pass, twi_segment *segment) {
     size_t rows = segment->archetype->rows;
     bool is_forced = pass->world->family->always_spread;
     size_t row_bytes = rows >= ROWS_BEYOND_CACHE || is_forced ? add_streams(pass, segment) : 0;
-    bool is_streamed =
-        (uint64_t)rows * row_bytes >= BYTES_BEYOND_CACHE && tw_thread_count(pass->world) == 1;
-    if (row_bytes == 0 || (segment->visit_count < 3 && !is_streamed && !is_forced)) {
+    if (row_bytes == 0) {
         return;
     }
-    segment->tile_rows = TWI_LONGEST_TILE;
-    while (segment->tile_rows > 1 << TWI_LEAST_SHIFT &&
-           segment->tile_rows * row_bytes > segment->visit_count * PREFETCH_BURST) {
-        segment->tile_rows /= 2;
+    if (segment->visit_count >= SEVERAL) {
+        segment->tile_rows = TWI_LONGEST_TILE;
+    } else if (is_forced || ((uint64_t)rows * row_bytes >= BYTES_BEYOND_CACHE &&
+                             tw_thread_count(pass->world) == 1)) {
+        segment->tile_rows = TWI_LONGEST_TILE;
+        while (segment->tile_rows > 1 << TWI_LEAST_SHIFT &&
+               segment->tile_rows * row_bytes > segment->visit_count * PREFETCH_BURST) {
+            segment->tile_rows /= 2;
+        }
     }
 }
 
