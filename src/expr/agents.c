@@ -1,6 +1,6 @@
 #include "expr/agents.h"
 
-#include "expr/layers.h"
+#include "expr/cells/layers.h"
 #include "expr/machine/subject.h"
 #include "expr/networks.h"
 #include "tickwood/link.h"

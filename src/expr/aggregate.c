@@ -2,7 +2,8 @@
 #include <math.h>
 
 #include "expr/agents.h"
-#include "expr/cell_aggregate.h"
+#include "expr/cells/cell_aggregate.h"
+#include "expr/cells/over_cells.h"
 #include "expr/expression.h"
 #include "expr/field.h"
 #include "expr/grid/census_call.h"
@@ -10,7 +11,6 @@
 #include "expr/machine/fold.h"
 #include "expr/machine/ledger.h"
 #include "expr/machine/reach.h"
-#include "expr/over_cells.h"
 #include "expr/paths.h"
 
 /* clang-format off */

@@ -1,6 +1,6 @@
 /* Records spawn, despawn, add, remove and send. It goes row by row, after a tile's steps, so that
  * the order does not depend on where tiles and chunks end. */
-#include "expr/layers.h"
+#include "expr/cells/layers.h"
 #include "expr/run.h"
 
 static tw_status make_value(const twi_output_row *row, const twi_recipe *recipe, tw_value *value) {

@@ -1,10 +1,10 @@
 /* Scalars, conditions and filters. */
 #include "expr/agents.h"
+#include "expr/cells/over_cells.h"
 #include "expr/expression.h"
 #include "expr/machine/flow.h"
 #include "expr/machine/steps.h"
 #include "expr/machine/turns.h"
-#include "expr/over_cells.h"
 #include "expr/scan.h"
 #include "expr/survey.h"
 #include "tickwood/tick.h"

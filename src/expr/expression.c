@@ -1,6 +1,6 @@
 #include "expr/expression.h"
 
-#include "expr/cell_aggregate.h"
+#include "expr/cells/cell_aggregate.h"
 #include "expr/field.h"
 #include "expr/machine/flow.h"
 #include "expr/machine/power.h"

@@ -1,8 +1,8 @@
 #include "expr/field.h"
 
+#include "expr/cells/layers.h"
 #include "expr/expression.h"
 #include "expr/grid/move.h"
-#include "expr/layers.h"
 #include "expr/machine/address.h"
 #include "tickwood/link.h"
 

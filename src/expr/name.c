@@ -3,16 +3,16 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "expr/cells/layer_access.h"
+#include "expr/cells/layers.h"
+#include "expr/cells/over_cells.h"
 #include "expr/expression.h"
 #include "expr/field.h"
 #include "expr/grid/site.h"
-#include "expr/layer_access.h"
-#include "expr/layers.h"
 #include "expr/machine/address.h"
 #include "expr/machine/links.h"
 #include "expr/machine/subject.h"
 #include "expr/networks.h"
-#include "expr/over_cells.h"
 #include "tickwood/maths.h"
 #include "tickwood/resource.h"
 #include "tickwood/tick.h"

@@ -1,8 +1,8 @@
 /* Drops unused values, gives the others registers, and picks kernels. */
+#include "expr/cells/narrow.h"
+#include "expr/cells/stencil_fold.h"
 #include "expr/code.h"
-#include "expr/narrow.h"
 #include "expr/run.h"
-#include "expr/stencil_fold.h"
 
 enum { FEWEST_TILE_ROWS = 64 };
 

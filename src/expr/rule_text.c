@@ -4,13 +4,13 @@
 
 #include "base/error.h"
 #include "expr/agents.h"
+#include "expr/cells/layers.h"
+#include "expr/cells/over_cells.h"
 #include "expr/expression.h"
 #include "expr/grid/move.h"
-#include "expr/layers.h"
 #include "expr/machine/subject.h"
 #include "expr/name.h"
 #include "expr/networks.h"
-#include "expr/over_cells.h"
 
 /* Each is NULL if the rule has none. */
 typedef struct trees {

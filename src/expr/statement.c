@@ -1,5 +1,6 @@
 /* Compiles statements. Each acts on the rows of the scope's guard. */
 #include "base/hash.h"
+#include "expr/cells/over_cells.h"
 #include "expr/expression.h"
 #include "expr/field.h"
 #include "expr/grid/move.h"
@@ -8,7 +9,6 @@
 #include "expr/machine/links.h"
 #include "expr/machine/loop.h"
 #include "expr/networks.h"
-#include "expr/over_cells.h"
 
 /* ---- Branches ---- */
 

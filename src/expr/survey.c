@@ -2,10 +2,10 @@
  * order, so no result depends on threads or chunks. */
 #include "expr/survey.h"
 
-#include "expr/cell_census.h"
+#include "expr/cells/cell_census.h"
+#include "expr/cells/stencil.h"
 #include "expr/scan.h"
 #include "expr/statistics.h"
-#include "expr/stencil.h"
 #include "tickwood/tick.h"
 
 typedef struct census {

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "ecs/world.h"
-#include "expr/layers.h"
+#include "expr/cells/layers.h"
 #include "format/names.h"
 #include "format/values.h"
 #include "model/library.h"

@@ -1,7 +1,7 @@
 #include "model/describe.h"
 
 #include "base/error.h"
-#include "expr/layers.h"
+#include "expr/cells/layers.h"
 #include "expr/source.h"
 #include "format/names.h"
 #include "model/files.h"

@@ -1,7 +1,7 @@
 #include "model/idle.h"
 
 #include "base/error.h"
-#include "expr/layers.h"
+#include "expr/cells/layers.h"
 #include "model/networks.h"
 #include "model/rules.h"
 

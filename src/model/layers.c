@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
-#include "expr/layers.h"
+#include "expr/cells/layers.h"
 #include "format/matrix_read.h"
 #include "model/files.h"
 #include "model/grid.h"

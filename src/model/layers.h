@@ -1,4 +1,4 @@
-/* A model file's `layers`. expr/layers.h says how a world holds them. */
+/* A model file's `layers`. expr/cells/layers.h says how a world holds them. */
 #ifndef TWI_MODEL_LAYERS_H
 #define TWI_MODEL_LAYERS_H
 

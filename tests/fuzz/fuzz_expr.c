@@ -3,8 +3,8 @@
  * the count to spawn. */
 #include <stdlib.h>
 
+#include "expr/cells/layers.h"
 #include "expr/fixture.h"
-#include "expr/layers.h"
 #include "fuzz/fuzz.h"
 #include "tickwood/link.h"
 

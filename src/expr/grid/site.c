@@ -1,9 +1,9 @@
 #include "expr/grid/site.h"
 
+#include "expr/cells/layers.h"
 #include "expr/expression.h"
 #include "expr/field.h"
 #include "expr/grid/occupancy.h"
-#include "expr/layers.h"
 #include "expr/machine/address.h"
 #include "expr/machine/reach.h"
 #include "expr/machine/route.h"

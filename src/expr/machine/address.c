@@ -1,8 +1,8 @@
 #include "expr/machine/address.h"
 
+#include "expr/cells/layer_access.h"
 #include "expr/expression.h"
 #include "expr/field.h"
-#include "expr/layer_access.h"
 #include "expr/machine/subject.h"
 #include "tickwood/resource.h"
 

@@ -1,9 +1,9 @@
 #include "expr/machine/ledger.h"
 
 #include "expr/agents.h"
+#include "expr/cells/over_cells.h"
 #include "expr/expression.h"
 #include "expr/machine/subject.h"
-#include "expr/over_cells.h"
 #include "tickwood/link.h"
 
 typedef struct ledger {

@@ -2,10 +2,10 @@
  * the members of a walk, and draws from those. Either takes a key and the number of its draw. */
 #include "expr/machine/pick.h"
 
+#include "expr/cells/over_cells.h"
 #include "expr/expression.h"
 #include "expr/grid/census_call.h"
 #include "expr/machine/reach.h"
-#include "expr/over_cells.h"
 
 /* So that no sum of weights is infinite. */
 static const double HEAVIEST = 1e290;

@@ -1,11 +1,11 @@
 #include "expr/machine/reach.h"
 
+#include "expr/cells/layer_access.h"
+#include "expr/cells/over_cells.h"
 #include "expr/expression.h"
 #include "expr/grid/cell_search.h"
 #include "expr/grid/nearby.h"
-#include "expr/layer_access.h"
 #include "expr/machine/links.h"
-#include "expr/over_cells.h"
 
 static const struct {
     const char *word;

@@ -1,7 +1,7 @@
 #include "expr/machine/subject.h"
 
+#include "expr/cells/over_cells.h"
 #include "expr/field.h"
-#include "expr/over_cells.h"
 
 void twi_enter_subject(twi_scope *scope, twi_subject *subject, twi_subject_kind kind,
                        twi_value who) {

@@ -2,7 +2,7 @@
  *
  * An export's entity fields hold the handles of the world that it came from. They are changed to
  * those that the same rows get here, which a rehearsal on a fork tells in advance. */
-#include "expr/layers.h"
+#include "expr/cells/layers.h"
 #include "table/import/batches.h"
 #include "tickwood/interrupt.h"
 

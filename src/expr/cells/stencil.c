@@ -1,8 +1,8 @@
-#include "expr/stencil.h"
+#include "expr/cells/stencil.h"
 
 #include "ecs/entity/index.h"
-#include "expr/cell_folds.h"
-#include "expr/layers.h"
+#include "expr/cells/cell_folds.h"
+#include "expr/cells/layers.h"
 
 /* ---- Which cells are neighbours ---- */
 

@@ -3,8 +3,8 @@
  * They are ordinary state. Each cell is an entity with a Cell {x, y}, and with a component for each
  * layer, whose one field is `value`. The cells are the rows of one archetype, in the order of their
  * indexes, so a layer is one column. A resource says which components are layers. */
-#ifndef TWI_EXPR_LAYERS_H
-#define TWI_EXPR_LAYERS_H
+#ifndef TWI_EXPR_CELLS_LAYERS_H
+#define TWI_EXPR_CELLS_LAYERS_H
 
 #include "ecs/storage/archetype.h"
 #include "ecs/world.h"

@@ -1,7 +1,7 @@
 /* Folds that need no branch, for stencils and for totals over all cells. A cell that does not count
  * stands as the fold's neutral value. */
-#ifndef TWI_EXPR_CELL_FOLDS_H
-#define TWI_EXPR_CELL_FOLDS_H
+#ifndef TWI_EXPR_CELLS_CELL_FOLDS_H
+#define TWI_EXPR_CELLS_CELL_FOLDS_H
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
 /* The kernels of stencils. They first fold shifted runs as if each row of the grid went on into the
  * next, and then do the cells near the left and right edges again, one by one. Both ways take the
  * neighbours in the same order, so neither a tile's place nor its size changes a bit. */
-#ifndef TWI_EXPR_STENCIL_FOLD_H
-#define TWI_EXPR_STENCIL_FOLD_H
+#ifndef TWI_EXPR_CELLS_STENCIL_FOLD_H
+#define TWI_EXPR_CELLS_STENCIL_FOLD_H
 
 #include "expr/program.h"
 

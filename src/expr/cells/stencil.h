@@ -3,8 +3,8 @@
  * The survey works out once, for every cell, whether it counts and what it adds. These lie in
  * arrays in the order of the cells, where the neighbour at one offset is the same distance along
  * for each. So a tile folds shifted runs of them in vector code: see stencil_fold.h. */
-#ifndef TWI_EXPR_STENCIL_H
-#define TWI_EXPR_STENCIL_H
+#ifndef TWI_EXPR_CELLS_STENCIL_H
+#define TWI_EXPR_CELLS_STENCIL_H
 
 #include "expr/survey.h"
 

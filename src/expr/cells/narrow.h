@@ -3,8 +3,8 @@
  * row, so a tile has eight times the rows, and so has each vector instruction.
  *
  * A row's byte is the lowest of the value that it would have had. Uniform values stay whole. */
-#ifndef TWI_EXPR_NARROW_H
-#define TWI_EXPR_NARROW_H
+#ifndef TWI_EXPR_CELLS_NARROW_H
+#define TWI_EXPR_CELLS_NARROW_H
 
 #include "expr/code.h"
 

@@ -1,8 +1,8 @@
-#include "expr/stencil_fold.h"
+#include "expr/cells/stencil_fold.h"
 
 #include "ecs/storage/object.h"
-#include "expr/cell_folds.h"
-#include "expr/stencil.h"
+#include "expr/cells/cell_folds.h"
+#include "expr/cells/stencil.h"
 
 enum {
     GROUP = 4, /* neighbours that one loop folds */

@@ -1,4 +1,4 @@
-#include "expr/layers.h"
+#include "expr/cells/layers.h"
 
 #include "base/bytes.h"
 #include "base/hash.h"

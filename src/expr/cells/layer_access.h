@@ -1,6 +1,6 @@
 /* Layers on the machine: their values at any cell, and walks over the cells around the asker. */
-#ifndef TWI_EXPR_LAYER_ACCESS_H
-#define TWI_EXPR_LAYER_ACCESS_H
+#ifndef TWI_EXPR_CELLS_LAYER_ACCESS_H
+#define TWI_EXPR_CELLS_LAYER_ACCESS_H
 
 #include "expr/machine/walk.h"
 #include "expr/name.h"

@@ -1,7 +1,7 @@
 /* Compiles the aggregates over cells that tiles can do: totals of all of them, and stencils. For
  * both, the aggregate's condition and value have been compiled in `members`. */
-#ifndef TWI_EXPR_CELL_AGGREGATE_H
-#define TWI_EXPR_CELL_AGGREGATE_H
+#ifndef TWI_EXPR_CELLS_CELL_AGGREGATE_H
+#define TWI_EXPR_CELLS_CELL_AGGREGATE_H
 
 #include "expr/scope.h"
 

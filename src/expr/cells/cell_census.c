@@ -1,7 +1,7 @@
-#include "expr/cell_census.h"
+#include "expr/cells/cell_census.h"
 
-#include "expr/cell_folds.h"
-#include "expr/layers.h"
+#include "expr/cells/cell_folds.h"
+#include "expr/cells/layers.h"
 
 typedef struct cell_census {
     const twi_aggregate *aggregate;

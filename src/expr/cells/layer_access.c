@@ -1,10 +1,10 @@
-#include "expr/layer_access.h"
+#include "expr/cells/layer_access.h"
 
+#include "expr/cells/layers.h"
 #include "expr/field.h"
 #include "expr/grid/cell_search.h"
 #include "expr/grid/occupancy.h"
 #include "expr/grid/site.h"
-#include "expr/layers.h"
 #include "expr/machine/route.h"
 #include "expr/machine/subject.h"
 

@@ -1,4 +1,4 @@
-#include "expr/narrow.h"
+#include "expr/cells/narrow.h"
 
 #include "expr/operations.h"
 #include "expr/run.h"

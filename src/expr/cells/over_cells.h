@@ -1,7 +1,7 @@
 /* Tells what is over cells from what is over agents. A rule, a filter or an aggregate is over cells
  * if it names a layer bare, or the component Cell. */
-#ifndef TWI_EXPR_OVER_CELLS_H
-#define TWI_EXPR_OVER_CELLS_H
+#ifndef TWI_EXPR_CELLS_OVER_CELLS_H
+#define TWI_EXPR_CELLS_OVER_CELLS_H
 
 #include "expr/scope.h"
 

@@ -1,11 +1,11 @@
-#include "expr/cell_aggregate.h"
+#include "expr/cells/cell_aggregate.h"
 
-#include "expr/cell_folds.h"
+#include "expr/cells/cell_folds.h"
+#include "expr/cells/layers.h"
+#include "expr/cells/over_cells.h"
 #include "expr/expression.h"
 #include "expr/field.h"
-#include "expr/layers.h"
 #include "expr/machine/flow.h"
-#include "expr/over_cells.h"
 
 static bool is_float_fold(twi_fold fold) {
     return fold >= TWI_FOLD_SUM_F;

@@ -1,8 +1,8 @@
-#include "expr/over_cells.h"
+#include "expr/cells/over_cells.h"
 
+#include "expr/cells/layer_access.h"
+#include "expr/cells/layers.h"
 #include "expr/expression.h"
-#include "expr/layer_access.h"
-#include "expr/layers.h"
 #include "expr/machine/flow.h"
 #include "expr/name.h"
 
