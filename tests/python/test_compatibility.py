@@ -33,7 +33,12 @@ def assert_as_recorded(name, lines):
 
 
 def test_the_c_headers(tmp_path):
-    assert_as_recorded("headers.txt", surface.c_interface(surface.c_declarations(), tmp_path))
+    """Private names are no promise, apart from those that the record has."""
+    recorded = set((RECORD / "headers.txt").read_text().splitlines())
+    lines = surface.c_interface(surface.c_declarations(), tmp_path)
+    assert_as_recorded(
+        "headers.txt", (line for line in lines if line in recorded or "tw_i_" not in line.lower())
+    )
 
 
 def test_the_exported_symbols():

@@ -33,6 +33,12 @@ def test_the_commands_make_two_worlds_of_the_same_length(tmp_path):
     assert re.findall(r'"tick": ?(\d+)', listing) == ["300", "300"]
 
 
+def test_the_model_file_runs(tmp_path):
+    (tmp_path / "m.yaml").write_text(re.search(r"```yaml\n(.*?)```", README, re.S)[1])
+    table = shell("build/tickwood sweep m.yaml --seeds 1 --steps 100 --format csv", tmp_path)
+    assert 0.5 < float(table.splitlines()[1].split(",")[2]) < 0.8
+
+
 def test_links_lead_to_files():
     pages = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*.md")]
     links = [
