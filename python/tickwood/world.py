@@ -24,7 +24,7 @@ Hook: TypeAlias = Callable[["World", int], object]
 class World(State):
     """Entities and the processors that move them, in memory.
 
-    `model` is a native model's name, a model file's path or its contents. `history` is how many
+    `model` is a model's name, or a model file's path or its contents. `history` is how many
     past ticks to keep; a Store keeps them all. A world belongs to one thread at a time.
     """
 
