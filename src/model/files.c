@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "model/layers.h"
 #include "model/model_text.h"
 
 /* `texts` is the JSON of the model's `files`. */
@@ -97,7 +98,7 @@ tw_status twi_inline_files(json_t *model, const char *model_path) {
     TWI_JSON_EACH(layers, member) {
         const char *name = json_object_iter_key(member);
         tw_status status = inline_file(model, json_object_iter_value(member), model_path);
-        TW_TRY(twi_in_member(twi_in_member(twi_at(status, "layers.%.100s", name), name), "layers"));
+        TW_TRY(twi_at_layer(status, name));
     }
     const json_t *spawn = json_object_get(model, "spawn");
     TW_TRY(twi_at_member(inline_file(model, spawn, model_path), "spawn")); /* one without a list */

@@ -12,7 +12,7 @@
 
 enum { LONGEST_NAME = 40 }; /* so that "fill NAME" can name a processor */
 
-static tw_status at_layer(tw_status status, const char *name) {
+tw_status twi_at_layer(tw_status status, const char *name) {
     return twi_in_member(twi_in_member(twi_at(status, "layers.%.100s", name), name), "layers");
 }
 
@@ -139,7 +139,8 @@ static tw_status add_layers(tw_world *world, layer_list *list, const json_t *lay
                             const json_t *files) {
     TWI_JSON_EACH(layers, member) {
         const char *name = json_object_iter_key(member);
-        TW_TRY(at_layer(add_layer(world, list, name, json_object_iter_value(member), files), name));
+        TW_TRY(twi_at_layer(add_layer(world, list, name, json_object_iter_value(member), files),
+                            name));
     }
     return twi_at_member(twi_create_cells(world, list->size, list->values, list->count), "layers");
 }
@@ -207,7 +208,7 @@ tw_status twi_fill_layers(tw_world *world, const twi_model *model) {
             status = twi_in_member(tw_apply_processor(world, &fill), "fill");
             fill.release(fill.user);
         }
-        TW_TRY(at_layer(status, name));
+        TW_TRY(twi_at_layer(status, name));
     }
     return TW_OK;
 }

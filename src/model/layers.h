@@ -5,6 +5,9 @@
 #include "expr/rule.h"
 #include "model/model.h"
 
+/* Puts a layer before a failure's sentence and its path, and passes `status` on. */
+tw_status twi_at_layer(tw_status status, const char *name);
+
 /* Defines the layers' types and makes the cells, with the values of the layers that have a file.
  * `files` is the model's, or NULL. */
 tw_status twi_make_layers(tw_world *world, const twi_model *model, const json_t *files);

@@ -41,11 +41,9 @@ static tw_status check_network(const tw_world *world, const char *name, const js
 
 static tw_status define_network(tw_world *world, const char *name, const json_t *network) {
     TW_TRY(twi_at(check_network(world, name, network), "networks.%.100s", name));
-    json_t *given = json_object_get(network, "fields");
-    json_t *fields = json_is_object(given) ? json_incref(given) : json_object();
+    const json_t *fields = json_object_get(network, "fields");
     tw_status status =
-        fields ? twi_define_component(world, "networks.", name, fields, false) : twi_no_memory();
-    json_decref(fields);
+        twi_define_component(world, "networks.", name, fields ? fields : json_null(), false);
     return twi_in_member(status, "fields");
 }
 
