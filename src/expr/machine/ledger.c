@@ -3,6 +3,7 @@
 #include "expr/agents.h"
 #include "expr/cells/over_cells.h"
 #include "expr/expression.h"
+#include "expr/grid/roster.h"
 #include "expr/machine/subject.h"
 #include "tickwood/link.h"
 
@@ -11,7 +12,7 @@ typedef struct ledger {
     uint64_t restructurings;     /* the machine's, when it was */
     TWI_ARRAY(twi_group) groups; /* the first has the key 0 */
     twi_map numbers;             /* of the other groups, by key */
-    TWI_ARRAY(tw_entity) changed;
+    twi_backlog changed;
 
     /* Made at the first change: each member's group << 32 | position. */
     twi_map places;
@@ -154,11 +155,8 @@ static tw_status note_change(twi_machine *machine, const void *data, void *state
         (self->has_links && self->link_count != world->link_count - machine->noted_links)) {
         self->is_filled = false;
     }
-    bool is_known =
-        self->changed.count > 0 && self->changed.items[self->changed.count - 1] == entity;
-    if (self->is_filled && !is_known && !routine->is_of_messages) {
-        TW_TRY(TWI_RESERVE(machine->allocator, &self->changed, 1));
-        self->changed.items[self->changed.count++] = entity;
+    if (self->is_filled && !routine->is_of_messages) {
+        TW_TRY(twi_add_to_backlog(machine->allocator, &self->changed, entity));
     }
     return TW_OK;
 }

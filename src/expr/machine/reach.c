@@ -54,11 +54,8 @@ bool twi_open_near(twi_scope *scope, twi_walk *walk, const twi_node *call) {
     }
     for (size_t i = 0; i < TWI_LENGTH(reaches) && scope->draft->status == TW_OK; i++) {
         const twi_node *clause = twi_find_part(call, reaches[i].word);
-        if (clause && reaches[i].open) {
+        if (clause) {
             reaches[i].open(scope, walk, clause);
-        } else if (clause) {
-            twi_complain(scope->draft, &clause->spot, "\"%s\" cannot be used here",
-                         reaches[i].word);
         }
     }
     return is_open(scope, walk);
