@@ -32,6 +32,12 @@ typedef struct request {
     bool breaks_ties;
 } request;
 
+/* NULL if there is no `argument`, or if only clauses follow it. */
+static const twi_node *argument_after(const twi_node *argument) {
+    const twi_node *next = argument ? argument->next : NULL;
+    return next && next->kind != TWI_NODE_PART ? next : NULL;
+}
+
 static request read_request(const twi_node *call) {
     request r = {.call = call,
                  .subject = twi_first_argument(call),
@@ -43,12 +49,8 @@ static request read_request(const twi_node *call) {
     while (!twi_is_named(call, names[r.verb])) {
         r.verb++;
     }
-    if (r.verb == QUANTILE && r.subject && r.subject->next &&
-        r.subject->next->kind != TWI_NODE_PART) {
-        r.share = r.subject->next;
-    }
-    r.breaks_ties = (r.verb == ARGMIN || r.verb == ARGMAX) && r.subject && r.subject->next &&
-                    r.subject->next->kind != TWI_NODE_PART;
+    r.share = r.verb == QUANTILE ? argument_after(r.subject) : NULL;
+    r.breaks_ties = (r.verb == ARGMIN || r.verb == ARGMAX) && argument_after(r.subject);
     return r;
 }
 
@@ -71,8 +73,7 @@ static const char *find_problem(const twi_compiler *compiler, const request *r, 
     if (compiler->in_space) {
         return "a space cannot depend on an aggregate";
     }
-    const twi_node *last = r->share ? r->share : r->subject;
-    bool has_more = last && last->next && last->next->kind != TWI_NODE_PART;
+    bool has_more = argument_after(r->share ? r->share : r->subject) != NULL;
     if (r->verb == QUANTILE && (!r->share || has_more)) {
         return "write quantile(x, share), with a share from 0 to 1 and any clauses after it";
     }

@@ -289,12 +289,12 @@ typedef struct twi_aggregate {
     twi_output shift[2];
 } twi_aggregate;
 
-/* All that one compilation makes. */
 /* See agents.h. Each is a component, or NULL. */
 typedef struct twi_passed_over {
     const tw_type *marks[2];
 } twi_passed_over;
 
+/* All that one compilation makes. */
 struct tw_expr {
     twi_expr_arena arena;
     const twi_program *program;

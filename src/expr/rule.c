@@ -64,6 +64,11 @@ static tw_status run_machine(tw_world *world, void *user) {
     return twi_run_on_machine(unit, world, tw_stream(world, unit->name), false);
 }
 
+/* NULL unless the code was compiled from this language. */
+static const tw_expr *unit_of_processor(const tw_processor *code) {
+    return code && (code->run == run_plain || code->run_world == run_machine) ? code->user : NULL;
+}
+
 static void release(void *user) {
     tw_expr *unit = user;
     tw_expr_destroy(&unit);
@@ -273,8 +278,8 @@ static bool gives(const tw_expr *unit, const tw_type *type) {
 }
 
 bool twi_processor_may_give(const tw_processor *code, const tw_type *type) {
-    return !code || (code->run != run_plain && code->run_world != run_machine) ||
-           gives(code->user, type);
+    const tw_expr *unit = unit_of_processor(code);
+    return !unit || gives(unit, type);
 }
 
 tw_status twi_spawn_may_give(const tw_world *world, const tw_expr_rule *rule, const tw_type *type,
@@ -300,7 +305,7 @@ static void add_reads(const tw_expr *unit, twi_field_set *params) {
 
 tw_status twi_processor_reads(const tw_world *world, const tw_processor_info *info,
                               twi_field_set *params) {
-    if (info->code && (info->code->run == run_plain || info->code->run_world == run_machine)) {
+    if (unit_of_processor(info->code)) {
         add_reads(info->code->user, params);
         return TW_OK;
     }

@@ -1,10 +1,9 @@
 #include "expr/scope.h"
 
 #include "base/error.h"
+#include "expr/cells/over_cells.h"
 #include "expr/machine/assemble.h"
 #include "expr/machine/subject.h"
-
-#include "expr/cells/over_cells.h"
 
 static void parse_space(twi_compiler *compiler, const tw_expr_space *space) {
     static const char *const labels[2][4] = {

@@ -247,8 +247,7 @@ static void compile_effect(twi_scope *scope, const twi_node *node, twi_effect_ki
     }
     twi_keep_cells_whole(scope, &effect, !target, &node->spot);
     effect.target =
-        target || kind == TWI_EFFECT_SEND ||
-                (kind == TWI_EFFECT_SPAWN && scope->is_machine && scope->compiler->is_live)
+        target || kind == TWI_EFFECT_SEND || (kind == TWI_EFFECT_SPAWN && scope->compiler->is_live)
             ? compile_or_zero(scope, target, TW_ENTITY)
             : twi_keep(twi_own_entity(scope, &node->spot));
     if (scope->is_machine) {
