@@ -1,5 +1,6 @@
 #include "ecs/query/join.h"
 
+#include "base/bits.h"
 #include "ecs/query/changed.h"
 
 static size_t members_of(const twi_state *state, tw_key key) {
@@ -138,10 +139,7 @@ static void mark_rows_without_any(const twi_join *join) {
 
 static tw_status make_planes(twi_join *join) {
     const twi_match *match = join->match;
-    size_t words = match->number_count + join->plane_size;
-    for (uint32_t terms = join->marked; terms; terms &= terms - 1) {
-        words += join->plane_size;
-    }
+    size_t words = match->number_count + (1 + twi_count_bits(join->marked)) * join->plane_size;
     TW_TRY(TWI_RESERVE(twi_scratch(join->world), &join->marks, words));
     memset(join->marks.items, 0, words * sizeof(uint64_t));
     join->marks.count = words;

@@ -77,7 +77,7 @@ bool twi_names_type(const twi_term *terms, size_t count, tw_key key) {
     return false;
 }
 
-bool twi_names_shape(const twi_term *terms, size_t count, const twi_shape *shape) {
+static bool names_all_types(const twi_term *terms, size_t count, const twi_shape *shape) {
     for (size_t t = 0; t < shape->count; t++) {
         if (!twi_names_type(terms, count, shape->types[t]->key)) {
             return false;
@@ -94,7 +94,7 @@ static bool may_match(const twi_shape *shape, const twi_term *terms, size_t coun
                                                : twi_find_member(shape, terms[i].key) != NULL;
         twi_weigh_term(&sifting, terms[i].match, has);
     }
-    return twi_passing(&sifting) && (!exact || twi_names_shape(terms, count, shape));
+    return twi_passing(&sifting) && (!exact || names_all_types(terms, count, shape));
 }
 
 static void add_hit(twi_match *match, const twi_state *state, size_t position) {

@@ -70,9 +70,8 @@ static inline uint64_t twi_passing(const twi_sifting *sifting) {
     return sifting->wants_any ? sifting->all & sifting->any : sifting->all;
 }
 
-/* Whether an exact query with these terms lets an entity have a type; and all those of a shape. */
+/* Whether an exact query with these terms lets an entity have a type. */
 bool twi_names_type(const twi_term *terms, size_t count, tw_key key);
-bool twi_names_shape(const twi_term *terms, size_t count, const twi_shape *shape);
 
 /* Follow each success with twi_match_done. `query` may be NULL. */
 tw_status twi_match_query(const tw_world *world, const tw_query *query, twi_match **match);

@@ -13,10 +13,6 @@ typedef struct job {
 
 typedef TWI_ARRAY(tw_entity) entity_list;
 
-static bool has_all(const twi_shape *shape, const job *self) {
-    return twi_has_values(shape, self->values, self->count);
-}
-
 static bool entity_has_all(const tw_world *world, tw_entity entity, const job *self) {
     for (size_t i = 0; i < self->count; i++) {
         if (!tw_has_key(world, entity, twi_key_of(&self->values[i]))) {
@@ -143,7 +139,8 @@ static tw_status change_archetype(tw_world *world, const job *self, uint32_t num
 }
 
 static bool is_affected(const tw_archetype *archetype, const job *self) {
-    return archetype->rows > 0 && (self->kind == TWI_ADD || has_all(archetype->shape, self));
+    return archetype->rows > 0 &&
+           (self->kind == TWI_ADD || twi_has_values(archetype->shape, self->values, self->count));
 }
 
 /* An archetype that gains rows here has the values already, so it is never moved from afterwards.

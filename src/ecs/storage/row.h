@@ -152,7 +152,7 @@ TWI_NOINLINE tw_status twi_add_general(tw_world *world, tw_entity entity, const 
                                        size_t count);
 TWI_NOINLINE tw_status twi_remove_general(tw_world *world, tw_entity entity, tw_key key);
 
-/* tw_get_key and tw_get_mut_key, less the cache. The first is not for sparse types. */
+/* tw_get_key and tw_get_mut_key, less the cache. */
 TWI_NOINLINE const void *twi_get_general(const tw_world *world, tw_entity entity, tw_key key);
 void *twi_get_mut_general(tw_world *world, tw_entity entity, tw_key key);
 
