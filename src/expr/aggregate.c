@@ -117,11 +117,16 @@ static twi_value key_or_float(twi_scope *scope, const twi_node *node) {
 }
 
 /* Statistics sort floats, to which large integers would round. So a key's bits are taken for those
- * of a float, less the one that would make some of them NaN. */
+ * of a float, less the one that would make some of them NaN. They are mixed first, or keys that
+ * differ in just that bit would count as one. */
 static twi_value value_to_tell_apart(twi_scope *scope, const twi_node *node) {
     twi_value key = key_or_float(scope, node);
+    if (key.type == TW_F64) {
+        return key;
+    }
     twi_id kept_bits = twi_integer(scope, TW_I64, ~(INT64_C(1) << 62)).id;
-    return key.type == TW_F64 ? key : TWI_EMIT(scope, TW_F64, AND, .in = {key.id, kept_bits});
+    twi_id mixed = TWI_EMIT(scope, TW_I64, RANDOM_KEY, .in = {kept_bits, key.id}).id;
+    return TWI_EMIT(scope, TW_F64, AND, .in = {mixed, kept_bits});
 }
 
 static twi_value value_to_fold(twi_scope *scope, const request *r) {

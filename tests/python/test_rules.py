@@ -204,6 +204,12 @@ def test_distinct_values_are_counted(value, number):
     assert world.evaluate(f"distinct({value})") == world.evaluate("log.n") == number
 
 
+def test_distinct_tells_keys_apart_by_any_one_bit():
+    world = after(1, once("log.n = 0"))
+    for bit in range(63):
+        assert world.evaluate(f"distinct(p.id % 2 * {2**bit})") == 2
+
+
 def test_distinct_follows_turns():
     rule = {"order": "entity_id", "do": "p.pair[0] = distinct(p.id); p.id = -1"}
     assert [pair[0] for pair in column(after(1, rule), "pair")] == [12, *range(12, 1, -1)]
