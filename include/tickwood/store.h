@@ -27,7 +27,7 @@
 TW_BEGIN_C
 
 enum {
-    TW_STORE_VERSION = 1,   /* of the data folder's format */
+    TW_STORE_VERSION = 2,   /* of the data folder's format */
     TW_MAX_WORLD_NAME = 128 /* bytes */
 };
 
@@ -128,7 +128,8 @@ typedef struct tw_stored_info {
     int64_t tick;       /* tw_tick, tw_entity_count and tw_hash of the present */
     uint64_t entity_count;
     uint64_t hash;
-    uint64_t reserved[4];
+    uint64_t dropped_ticks; /* before `first_tick` or after it, ancestors' included */
+    uint64_t reserved[3];
 } tw_stored_info;
 
 /* Stores a live world's present state, durably, and records its ticks from now on, until it is

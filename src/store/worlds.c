@@ -35,11 +35,11 @@ const char *twi_label(const twi_stored *stored) {
 
 tw_status twi_expect_tick(const twi_stored *stored, int64_t tick) {
     const tw_stored_info *info = &stored->info;
-    if (info->last_tick < info->first_tick) {
+    if (info->last_tick < stored->began_at) {
         return tw_fail(TW_NOT_FOUND, "world \"%s\" has no stored tick yet: step it first",
                        twi_label(stored));
     }
-    if (tick < info->first_tick || tick > info->last_tick) {
+    if (tick < stored->began_at || tick > info->last_tick) {
         return tw_fail(TW_NOT_FOUND,
                        "world \"%s\" has no tick %" PRId64 ": its stored ticks are %" PRId64
                        " to %" PRId64,

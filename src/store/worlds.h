@@ -14,7 +14,8 @@ tw_status twi_load_world(tw_store *store, int64_t serial, twi_stored *stored);
 /* Its name, or else its id. */
 const char *twi_label(const twi_stored *stored);
 
-/* TW_NOT_FOUND, saying which ticks there are, unless the world can read that one. */
+/* TW_NOT_FOUND, saying which ticks there are, unless the world has had that one. It may have been
+ * dropped since: see read/kept.h. */
 tw_status twi_expect_tick(const twi_stored *stored, int64_t tick);
 
 #endif

@@ -35,7 +35,10 @@ def assert_as_recorded(name, lines):
 def test_the_c_headers(tmp_path):
     """Private names are no promise, apart from those that the record has."""
     recorded = set((RECORD / "headers.txt").read_text().splitlines())
-    lines = surface.c_interface(surface.c_declarations(), tmp_path)
+    lines = list(surface.c_interface(surface.c_declarations(), tmp_path))
+    store_version = "constant TW_STORE_VERSION = "  # it rises, and earlier ones are still read
+    (newest,) = (line.removeprefix(store_version) for line in lines if store_version in line)
+    lines += [f"{store_version}{earlier}" for earlier in range(1, int(newest))]
     assert_as_recorded(
         "headers.txt", (line for line in lines if line in recorded or "tw_i_" not in line.lower())
     )

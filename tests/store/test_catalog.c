@@ -113,9 +113,9 @@ static tw_status run_sql(twi_db *db, void *sql) {
 }
 
 RIG_TEST(a_newer_or_foreign_catalog_is_refused) {
-    assert_ok(twi_catalog_write(r->store, run_sql, "PRAGMA user_version = 2"));
+    assert_ok(twi_catalog_write(r->store, run_sql, "PRAGMA user_version = 3"));
     assert_ok(tw_store_close(&r->store));
-    assert_fails(open_on(r->disk, NULL, &r->store), TW_UNSUPPORTED, "has format version 2");
+    assert_fails(open_on(r->disk, NULL, &r->store), TW_UNSUPPORTED, "has format version 3");
     disk_flip(r->disk, "/data/catalog.sqlite", 68); /* the application's id */
     assert_fails(open_on(r->disk, NULL, &r->store), TW_CORRUPT, "not a Tickwood catalog");
     disk_flip(r->disk, "/data/catalog.sqlite", 0);

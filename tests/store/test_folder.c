@@ -127,9 +127,11 @@ static void check_fixture(const char *scratch, const char *name, tw_backend back
     assert_ok(twi_make_path(&folder, "%s/%s", scratch, name));
     assert_ok(tw_store_open(folder.text, &(tw_store_options){.read_only = true}, &store));
     assert_verifies(store); /* though Iceberg's paths are still those of another place */
-    assert_ok(tw_store_close(&store));
+    tw_store *reader = store;
     assert_ok(tw_store_open(folder.text, &(tw_store_options){.must_exist = true}, &store));
     assert_verifies(store);
+    assert_verifies(reader); /* which has seen the folder change its version */
+    assert_ok(tw_store_close(&reader));
     tw_world *expected = make_start(backend, has_sparse), *resumed = NULL;
     for (; tw_tick(expected) <= TICKS; advance(expected)) {
         assert_tick(store, "w", expected);

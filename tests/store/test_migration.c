@@ -62,7 +62,7 @@ RIG_TEST(each_step_is_taken_once_and_an_older_program_then_refuses) {
 
     tw_bytes before = {0}, after = {0};
     assert_ok(twi_read_whole(disk_access(r->disk), "/data/catalog.sqlite", &before));
-    assert_fails(open_on(r->disk, NULL, &r->store), TW_UNSUPPORTED, "has format version 3");
+    assert_fails(open_on(r->disk, NULL, &r->store), TW_UNSUPPORTED, "has format version 4");
     assert_ok(twi_read_whole(disk_access(r->disk), "/data/catalog.sqlite", &after));
     assert_int_equal(before.size, after.size);
     assert_memory_equal(before.data, after.data, before.size);
@@ -74,7 +74,7 @@ RIG_TEST(a_step_that_fails_leaves_the_version_before_it) {
     uint64_t hashes[4];
     make_old_folder(r, hashes);
     assert_fails(open_later(r->disk, fail_half_way, NULL, &r->store), TW_FAILED, "gave up");
-    assert_fails(open_on(r->disk, NULL, &r->store), TW_UNSUPPORTED, "has format version 2");
+    assert_fails(open_on(r->disk, NULL, &r->store), TW_UNSUPPORTED, "has format version 3");
     assert_migrates(r->disk, hashes);
 }
 

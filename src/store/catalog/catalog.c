@@ -32,7 +32,9 @@ static void put_back(twi_catalog *catalog, twi_db *db) {
 static tw_status prepare_reader(tw_store *store, twi_db **db) {
     if (store->options.read_only) {
         TW_TRY(twi_expect_in_place(store));
-        return twi_enter_as_guest(store, db);
+        TW_TRY(twi_enter_as_guest(store, db));
+        tw_status status = twi_stand_in_for_new_tables(*db);
+        return status == TW_OK ? TW_OK : twi_leave_as_guest(store, *db, status);
     }
     if (!*db) {
         TW_TRY(twi_expect_in_place(store));
@@ -161,7 +163,8 @@ static tw_status check_without_migrating(twi_db *db, void *user) {
     if (version == 0) {
         return tw_fail(TW_NOT_FOUND, "there is no store in %s", store->folder.text);
     }
-    if (version < store->catalog.schema->version) {
+    int reads_as = version == 1 ? 2 : version; /* thanks to twi_stand_in_for_new_tables */
+    if (reads_as < store->catalog.schema->version) {
         return tw_fail(TW_READ_ONLY,
                        "%s has format version %d: open it once for writing, to bring it up to date",
                        store->folder.text, version);

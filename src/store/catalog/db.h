@@ -20,6 +20,7 @@ typedef struct twi_db {
     bool is_in_transaction;
     tw_status last_failure;
     struct twi_guest *guest; /* in a read-only store: see guest.h */
+    int known_version;       /* likewise: see twi_stand_in_for_new_tables */
 } twi_db;
 
 /* `flags` are sqlite3_open_v2's. A connection belongs to one thread at a time. */

@@ -70,9 +70,65 @@ static tw_status create_version_1(twi_db *db, const char *folder) {
                        twi_text(folder));
 }
 
-static twi_migration *const steps[TW_STORE_VERSION] = {create_version_1};
+/* Version 2 only adds to version 1, and means the same while its tables are empty. Each of these
+ * follows CREATE TABLE. */
+static const char *const tables_of_version_2[] = {
+    "store_gaps ( -- a longest run of a world's own ticks that were dropped\n"
+    "  world INTEGER, first_tick INTEGER NOT NULL, last_tick INTEGER,\n"
+    "  PRIMARY KEY (world, last_tick)) WITHOUT ROWID",
+
+    "store_thinned ( -- a world with gaps, its own or its ancestors'\n"
+    "  world INTEGER PRIMARY KEY,\n"
+    "  began_at INTEGER NOT NULL, -- its first_tick before any were dropped\n"
+    "  dropped INTEGER NOT NULL)",
+
+    "store_thinnings ( -- ticks that a world has given up, though another may still read them\n"
+    "  world INTEGER, last_tick INTEGER,\n"
+    "  every INTEGER, -- up to last_tick it keeps only each of these; none if 0\n"
+    "  PRIMARY KEY (world, last_tick, every)) WITHOUT ROWID",
+};
+
+/* Whole statements. A version 1 folder is read without them. */
+static const char indexes_of_version_2[] =
+    "CREATE INDEX store_forks ON store_worlds (parent) WHERE parent NOT NULL;\n";
+
+/* Runs `verb` on each table's whole definition, or on its name. */
+static tw_status run_for_new_tables(twi_db *db, const char *verb, bool is_whole) {
+    tw_bytes sql = {0};
+    twi_writer out = {.bytes = &sql};
+    for (size_t i = 0; i < TWI_LENGTH(tables_of_version_2); i++) {
+        const char *table = tables_of_version_2[i];
+        twi_print(&out, "%s%.*s;", verb, (int)strcspn(table, is_whole ? "" : " ("), table);
+    }
+    tw_status status = out.status == TW_OK ? twi_db_script(db, (char *)sql.data) : out.status;
+    tw_bytes_free(&sql);
+    return status;
+}
+
+static tw_status create_version_2(twi_db *db, const char *folder TW_I_UNUSED) {
+    TW_TRY(run_for_new_tables(db, "CREATE TABLE ", true));
+    return twi_db_script(db, indexes_of_version_2);
+}
+
+static twi_migration *const steps[TW_STORE_VERSION] = {create_version_1, create_version_2};
 
 const twi_catalog_schema twi_current_schema = {steps, TW_STORE_VERSION};
+
+tw_status twi_stand_in_for_new_tables(twi_db *db) {
+    if (db->known_version > 1) {
+        return TW_OK;
+    }
+    twi_query row = TWI_QUERY(db, "PRAGMA user_version");
+    int version = twi_next_row(&row) ? (int)twi_int_at(&row, 0) : 0;
+    TW_TRY(twi_end_query(&row));
+    if (version == 1 && db->known_version != 1) {
+        TW_TRY(run_for_new_tables(db, "CREATE TEMP TABLE IF NOT EXISTS ", true));
+    } else if (version > 1 && db->known_version == 1) { /* they would hide the real ones */
+        TW_TRY(run_for_new_tables(db, "DROP TABLE IF EXISTS temp.", false));
+    }
+    db->known_version = version;
+    return TW_OK;
+}
 
 tw_status twi_read_version(twi_db *db, const twi_catalog_schema *schema, const char *folder,
                            int *version) {

@@ -26,6 +26,10 @@ tw_status twi_read_version(twi_db *db, const twi_catalog_schema *schema, const c
 tw_status twi_migrate(twi_db *db, const twi_catalog_schema *schema, const char *folder,
                       int version);
 
+/* For a connection that cannot migrate, before each transaction: while the catalog is of version 1,
+ * empty tables in memory take the place of those that version 2 added. */
+tw_status twi_stand_in_for_new_tables(twi_db *db);
+
 tw_status twi_write_version(twi_db *db, int version);
 
 #endif

@@ -1,19 +1,23 @@
 #include "store/catalog/worlds.h"
 
 #include "base/utf8.h"
+#include "store/catalog/dropped.h"
 #include "store/id.h"
 
 #define SELECT_WORLDS                                                                              \
     "SELECT w.serial, w.parent, w.base, w.id, p.id, w.name, w.space, w.backend, w.every,"          \
-    " w.removed, w.started, w.forked_at, w.first_tick, w.last_tick, w.entities, w.hash"            \
-    " FROM store_worlds w LEFT JOIN store_worlds p ON p.serial = w.parent"
+    " w.removed, w.started, w.forked_at, w.first_tick, w.last_tick, w.entities,"                   \
+    " coalesce(t.began_at, w.first_tick), coalesce(t.dropped, 0), w.hash"                          \
+    " FROM store_worlds w LEFT JOIN store_worlds p ON p.serial = w.parent"                         \
+    " LEFT JOIN store_thinned t ON t.world = w.serial"
 
 static tw_status read_world(const twi_query *row, twi_stored *stored) {
-    TW_TRY(twi_expect_counts(row, 7, 14));
+    TW_TRY(twi_expect_counts(row, 7, 16));
     *stored =
         (twi_stored){.serial = twi_int_at(row, 0),
                      .parent = twi_int_at(row, 1),
                      .base = twi_int_at(row, 2),
+                     .began_at = twi_int_at(row, 15),
                      .info = {.backend = (tw_backend)twi_int_at(row, 7),
                               .record_every = (uint32_t)twi_max(1, (uint32_t)twi_int_at(row, 8)),
                               .removed = twi_int_at(row, 9) != 0,
@@ -22,7 +26,8 @@ static tw_status read_world(const twi_query *row, twi_stored *stored) {
                               .first_tick = twi_int_at(row, 12),
                               .last_tick = twi_int_at(row, 13),
                               .entity_count = (uint64_t)twi_int_at(row, 14),
-                              .hash = (uint64_t)twi_int_at(row, 15)}};
+                              .dropped_ticks = (uint64_t)twi_int_at(row, 16),
+                              .hash = (uint64_t)twi_int_at(row, 17)}};
     tw_stored_info *info = &stored->info;
     twi_copy_text_at(row, 3, info->id.text, sizeof info->id.text);
     twi_copy_text_at(row, 4, info->parent_id.text, sizeof info->parent_id.text);
@@ -95,8 +100,12 @@ tw_status twi_insert_world(twi_db *db, twi_stored *stored) {
         return tw_fail(status, "there is a world \"%s\" already",
                        by_name ? info->name : info->id.text);
     }
+    TW_TRY(status);
     stored->serial = sqlite3_last_insert_rowid(db->handle);
-    return status;
+    if (info->dropped_ticks > 0) {
+        TW_TRY(twi_count_dropped(db, stored->serial));
+    }
+    return twi_world_by_serial(db, stored->serial, stored);
 }
 
 tw_status twi_mark_removed(twi_db *db, int64_t world) {

@@ -5,9 +5,10 @@
 #include "store/catalog/catalog.h"
 
 typedef struct twi_stored {
-    int64_t serial; /* the number by which the catalog's other rows name the world */
-    int64_t parent; /* serials, or 0 */
-    int64_t base;   /* the ancestor that had tick `forked_at` when this world was added */
+    int64_t serial;   /* the number by which the catalog's other rows name the world */
+    int64_t parent;   /* serials, or 0 */
+    int64_t base;     /* the ancestor that had tick `forked_at` when this world was added */
+    int64_t began_at; /* its first tick, dropped or not */
     tw_stored_info info;
 } twi_stored;
 
@@ -16,7 +17,8 @@ tw_status twi_world_by_serial(twi_db *db, int64_t serial, twi_stored *stored);
 tw_status twi_world_by_name(twi_db *db, const char *name, twi_stored *stored);
 bool twi_next_world(twi_query *query, bool with_removed, twi_stored *stored);
 
-/* Sets its serial. A name or an id that is taken is TW_EXISTS. */
+/* Sets its serial, and counts its dropped ticks anew unless it has none. A name or an id that is
+ * taken is TW_EXISTS. */
 tw_status twi_insert_world(twi_db *db, twi_stored *stored);
 tw_status twi_mark_removed(twi_db *db, int64_t world);
 

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/error.h"
+#include "store/read/kept.h"
 #include "store/read/lineage.h"
 #include "store/read/replay.h"
 
@@ -42,6 +43,7 @@ tw_status twi_find_full_tick(tw_store *store, const twi_stored *stored, int64_t 
     TW_TRY(twi_begin_read(store, &db));
     tw_status status = twi_find_owner(store, db, stored, tick, &found);
     *owner = found.serial;
+    status = status == TW_OK ? twi_expect_kept(store, db, stored, tick) : status;
     return twi_end_read(store, db,
                         status == TW_OK ? twi_last_full_tick(db, *owner, tick, full) : status);
 }
@@ -89,6 +91,14 @@ tw_status twi_reach_tick(tw_store *store, const twi_stored *stored, int64_t tick
     twi_tick_inputs inputs = {0};
     tw_status status = reach(store, stored, tick, &inputs, world);
     twi_free_inputs(&inputs);
+    if (status != TW_OK) { /* perhaps since it was dropped, even while it was being read */
+        twi_error failure;
+        twi_keep_error(status, &failure);
+        if (twi_check_kept(store, stored, tick) == TW_NOT_FOUND) {
+            return TW_NOT_FOUND;
+        }
+        twi_restore_error(&failure);
+    }
     return twi_at(status, "cannot read tick %" PRId64 " of world \"%s\"", tick, twi_label(stored));
 }
 

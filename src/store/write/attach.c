@@ -105,12 +105,13 @@ static void describe(addition *a, const tw_stored_info *inherited) {
 static tw_status inherit(addition *a, const twi_stored *parent) {
     describe(a, &parent->info);
     tw_stored_info *info = &a->stored.info;
-    if (info->forked_at < parent->info.first_tick || info->forked_at >= parent->info.tick) {
+    if (info->forked_at < parent->began_at || info->forked_at >= parent->info.tick) {
         return tw_fail(TW_INVALID, "world \"%s\" has no tick %" PRId64 " to be forked at",
                        twi_label(parent), info->forked_at);
     }
     a->stored.parent = parent->serial;
     info->first_tick = parent->info.first_tick;
+    info->dropped_ticks = parent->info.dropped_ticks;
     if (info->forked_at > parent->info.last_tick) {
         return TW_OK; /* the parent has never been stepped */
     }
