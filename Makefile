@@ -106,14 +106,14 @@ fuzz: configure-fuzz
 	tests/fuzz/run build-fuzz $(FUZZ_SECONDS)
 
 format: need-lint need-python need-web
-	@clang-format -i $(call files,'*.c' '*.h' '*.cpp')
+	@clang-format -i $(call files,'*.c' '*.h' '*.cpp' '*.hpp')
 	ruff format
 	ruff check --fix
 	npm run --silent --prefix web format
 
 lint: need-lint need-python configure-clang lint-web
 	tools/check-layers
-	@echo clang-format; clang-format --dry-run --Werror $(call files,'*.c' '*.h' '*.cpp')
+	@echo clang-format; clang-format --dry-run --Werror $(call files,'*.c' '*.h' '*.cpp' '*.hpp')
 	ruff format --check
 	ruff check
 	tools/check-types

@@ -16,9 +16,15 @@ typedef struct tw_local_type {
     void (*destroy)(void *value); /* may be NULL; must not use the world */
 } tw_local_type;
 
-/* Copies `value` and takes it over, destroying any earlier one. */
+/* Copies `value` and takes it over, destroying any earlier one. C++ moves an object in, if it is
+ * passed by a pointer of its own class. */
 TW_API tw_status tw_attach(tw_world *world, tw_entity entity, const tw_local_type *type,
                            const void *value);
+
+/* The same for a value that must not be copied byte by byte: `construct` makes it in its place. If
+ * that fails, it leaves nothing to destroy, and its status is returned. */
+TW_API tw_status tw_attach_with(tw_world *world, tw_entity entity, const tw_local_type *type,
+                                tw_status (*construct)(void *place, void *user), void *user);
 
 /* NULL if there is none. */
 TW_API void *tw_attached(const tw_world *world, tw_entity entity, const tw_local_type *type);
@@ -27,4 +33,9 @@ TW_API void *tw_attached(const tw_world *world, tw_entity entity, const tw_local
 TW_API void tw_detach(tw_world *world, tw_entity entity, const tw_local_type *type);
 
 TW_END_C
+
+#ifdef __cplusplus
+#include "detail/attach.hpp"
+#endif
+
 #endif

@@ -152,7 +152,7 @@ TW_END_C
 
 /* Values to pass to a call. TW_NEW is a C initialiser, so the fields it leaves out are zero;
  * TW_DEFAULT has the declared defaults, and is how to pass a tag. */
-#define TW_NEW(Name, ...) (Name##_tw_value)(TW_I_TEMPORARY(Name, __VA_ARGS__))
+#define TW_NEW(Name, ...) TW_I_NEW(Name, __VA_ARGS__)
 #define TW_VALUE(Name, pointer) (Name##_tw_value)(TW_I_EXACTLY(Name, pointer))
 #define TW_DEFAULT(Name) (Name##_tw_value)(NULL)
 

@@ -39,16 +39,9 @@ TW_INLINE tw_key tw_i_key_end(tw_key key, tw_storage storage) {
 
 /* clang-format off */
 #ifdef __cplusplus
-#include <initializer_list>
-template <class T> inline const T *tw_i_address(const T &value) { return &value; }
-inline const tw_value *tw_i_first(const std::initializer_list<tw_value> &values) { return values.begin(); }
-#define TW_I_TEMPORARY(T, ...) tw_i_address(T{__VA_ARGS__})
-#define TW_I_EXACTLY(T, pointer) (pointer)
-#define TW_I_VALUES(...) tw_i_first({__VA_ARGS__}), decltype(tw_i_count(__VA_ARGS__))::count
-template <size_t N> struct tw_i_counted { static constexpr size_t count = N; };
-template <class... T> tw_i_counted<sizeof...(T)> tw_i_count(const T &...);
+#include "temporary.hpp"
 #else
-#define TW_I_TEMPORARY(T, ...) (&(const T){__VA_ARGS__})
+#define TW_I_NEW(T, ...) (T##_tw_value)(&(const T){__VA_ARGS__})
 #define TW_I_EXACTLY(T, pointer) _Generic((pointer), T *: (pointer), const T *: (pointer))
 /* Never defined. Named inside sizeof, it makes an argument that is no tw_value an error. */
 char tw_i_only_values(tw_value, tw_value, tw_value, tw_value, tw_value, tw_value, tw_value, tw_value, ...);

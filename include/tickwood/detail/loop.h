@@ -31,7 +31,9 @@
 inline tw_status tw_i_open(tw_iter *iter, tw_world *world, const tw_query *query) { return tw_iter_open(iter, world, query); }
 inline tw_status tw_i_open(tw_iter *iter, const tw_world *world, const tw_query *query) { return tw_iter_read(iter, world, query); }
 #define TW_I_OPEN_FOR(world) tw_i_open
+#include "guard.hpp"
 #else
+#define TW_I_GUARD(statement, on_failure) statement;
 #define TW_I_OPEN_FOR(world) _Generic((world), tw_world *: tw_iter_open, const tw_world *: tw_iter_read)
 #endif
 
@@ -129,13 +131,16 @@ TW_INLINE unsigned tw_i_way(tw_storage storage, tw_match match, int term_count) 
 #define TW_I_ARGUMENT_DATA(c, T, C, name, ...) , name
 #define TW_I_ARGUMENT_BARE(...)
 
+#define TW_I_FAIL_CHUNK(status) \
+    const tw_status tw_caught = (status); \
+    (void)tw_fail(tw_caught, "at this row or a later one, %s", tw_error()), tw_fail_row(chunk, 0, tw_error())
 #define TW_I_SIGNATURE(Name, ...) TW_INLINE void Name##_tw_body(const tw_chunk *chunk TW_I_UNUSED, \
     size_t count TW_I_UNUSED TW_I_TERMS(TW_I_PARAMETER, ~, __VA_ARGS__))
 #define TW_I_ENTRY(Name, entry, ...) TW_I_VECTORISE static void entry(const tw_chunk *chunk) { \
         void *const *tw_column = chunk->columns; \
         TW_I_TERMS(TW_I_FETCH, ~, __VA_ARGS__) \
         (void)tw_column; \
-        Name##_tw_body(chunk, chunk->count TW_I_TERMS(TW_I_ARGUMENT, ~, __VA_ARGS__)); \
+        TW_I_GUARD(Name##_tw_body(chunk, chunk->count TW_I_TERMS(TW_I_ARGUMENT, ~, __VA_ARGS__)), TW_I_FAIL_CHUNK) \
     }
 #define TW_I_PROCESSOR(Name, ...) \
     TW_I_SIGNATURE(Name, __VA_ARGS__); \
@@ -147,8 +152,9 @@ TW_INLINE unsigned tw_i_way(tw_storage storage, tw_match match, int term_count) 
 
 #define TW_I_WORLD_PROCESSOR(Name) \
     static tw_status Name##_tw_body(tw_world *world, void *user); \
+    static tw_status Name##_tw_run(tw_world *world, void *user) { TW_I_GUARD(return Name##_tw_body(world, user), return) } \
     static const tw_processor Name##_tw_processor TW_I_UNUSED = {#Name, NULL, NULL, NULL, \
-        Name##_tw_body, NULL, NULL, NULL, NULL, {0, false, NULL, {{0, NULL, TW_ALL, TW_FILTER}}}, {0}}; \
+        Name##_tw_run, NULL, NULL, NULL, NULL, {0, false, NULL, {{0, NULL, TW_ALL, TW_FILTER}}}, {0}}; \
     static tw_status Name##_tw_body(tw_world *world TW_I_UNUSED, void *user TW_I_UNUSED)
 /* clang-format on */
 

@@ -66,8 +66,8 @@ static void detach(tw_world *world, local *node) {
     }
 }
 
-tw_status tw_attach(tw_world *world, tw_entity entity, const tw_local_type *type,
-                    const void *value) {
+static tw_status new_node(tw_world *world, tw_entity entity, const tw_local_type *type,
+                          local **node) {
     TW_TRY(twi_check_writable(world));
     if (!tw_alive(world, entity)) {
         return twi_refuse_dead(entity);
@@ -82,24 +82,58 @@ tw_status tw_attach(tw_world *world, tw_entity entity, const tw_local_type *type
         }
         world->locals->by_entity.allocator = twi_scratch(world);
     }
-    local *node = twi_pool_take(world->heap.pool, value_offset(type) + type->size,
-                                twi_max(type->align, TWI_LINE));
-    if (!node) {
+    *node = twi_pool_take(world->heap.pool, value_offset(type) + type->size,
+                          twi_max(type->align, TWI_LINE));
+    if (!*node) {
         return TW_NO_MEMORY;
     }
-    *node = (local){.type = type, .entity = entity, .next = first_of(world, entity)};
-    local *earlier = find(world, entity, type);
-    twi_map_entry *entry = twi_map_insert(&world->locals->by_entity, entity);
+    **node = (local){.type = type, .entity = entity};
+    return TW_OK;
+}
+
+/* Gives the node to its entity, in place of any earlier one of its type. */
+static tw_status link_node(tw_world *world, local *node) {
+    node->next = first_of(world, node->entity);
+    local *earlier = find(world, node->entity, node->type);
+    twi_map_entry *entry = twi_map_insert(&world->locals->by_entity, node->entity);
     if (!entry) {
-        free_node(world, node);
         return TW_NO_MEMORY;
     }
-    twi_fill(value_of(node), value, type->size, 1);
     entry->pointer = node;
     if (earlier) {
         detach(world, earlier);
     }
     return TW_OK;
+}
+
+tw_status tw_attach(tw_world *world, tw_entity entity, const tw_local_type *type,
+                    const void *value) {
+    local *node = NULL;
+    TW_TRY(new_node(world, entity, type, &node));
+    twi_fill(value_of(node), value, type->size, 1);
+    tw_status status = link_node(world, node);
+    if (status != TW_OK) {
+        free_node(world, node);
+    }
+    return status;
+}
+
+tw_status tw_attach_with(tw_world *world, tw_entity entity, const tw_local_type *type,
+                         tw_status (*construct)(void *place, void *user), void *user) {
+    local *node = NULL;
+    TW_TRY(new_node(world, entity, type, &node));
+    tw_status status = construct(value_of(node), user);
+    if (status == TW_OK) {
+        /* The constructor may have used the world. */
+        status = tw_alive(world, entity) ? link_node(world, node) : twi_refuse_dead(entity);
+        if (status != TW_OK) {
+            destroy_value(node);
+        }
+    }
+    if (status != TW_OK) {
+        free_node(world, node);
+    }
+    return status;
 }
 
 void *tw_attached(const tw_world *world, tw_entity entity, const tw_local_type *type) {

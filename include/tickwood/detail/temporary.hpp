@@ -1,0 +1,86 @@
+/* TW_NEW and lists of values in C++. Include type.h instead.
+ *
+ * C's compound literal lasts to the end of its block, but C++'s temporary only to the end of its
+ * statement. So a call such as tw_spawn reads the temporary in place, and anything else that turns
+ * it into a tw_value gets a copy, which lasts until the same call of the same function runs that
+ * TW_NEW again. */
+#ifndef TICKWOOD_DETAIL_TEMPORARY_HPP
+#define TICKWOOD_DETAIL_TEMPORARY_HPP
+
+#include <forward_list>
+
+/* One copy for each place in this file and each address of its temporary, so that a loop reuses
+ * its copy and a recursion does not. */
+template <class T> static const void *tw_i_keep(const void *temporary, int place) {
+    struct copy {
+        T value;
+        const void *temporary;
+        int place;
+    };
+    static thread_local std::forward_list<copy> copies;
+    const T &value = *static_cast<const T *>(temporary);
+    for (copy &earlier : copies) {
+        if (earlier.temporary == temporary && earlier.place == place) {
+            return &(earlier.value = value);
+        }
+    }
+    copies.push_front({value, temporary, place});
+    return &copies.front().value;
+}
+
+struct tw_i_temporary {
+    tw_value value;
+    const void *(*keep)(const void *temporary, int place);
+    int place;
+};
+
+template <class T> struct tw_i_temporary_of : tw_i_temporary {
+    T data;
+
+    tw_i_temporary_of(const T &given, tw_value typed, decltype(keep) keeper, int number)
+        : tw_i_temporary{{typed.key, typed.type, &data}, keeper, number}, data(given) {
+    }
+};
+
+/* What TW_NEW gives. An `auto` variable of it makes the temporary last as long as itself. */
+struct tw_i_new {
+    const tw_i_temporary &made;
+
+    operator tw_value() const {
+        return {made.value.key, made.value.type, made.keep(made.value.data, made.place)};
+    }
+};
+
+inline tw_value tw_i_in_place(const tw_value &value) {
+    return value;
+}
+
+inline tw_value tw_i_in_place(const tw_i_new &value) {
+    return value.made.value;
+}
+
+template <size_t N> struct tw_i_values {
+    static constexpr size_t count = N;
+    tw_value items[N];
+
+    template <class... Values>
+    explicit tw_i_values(const Values &...values) : items{tw_i_in_place(values)...} {
+    }
+
+    const tw_value *first() const {
+        return items;
+    }
+};
+
+template <class... Values> tw_i_values<sizeof...(Values)> tw_i_values_like(const Values &...);
+
+/* clang-format off */
+#define TW_I_NEW(T, ...) \
+    (tw_i_new{tw_i_temporary_of<T>(T{__VA_ARGS__}, TW_DEFAULT(T), tw_i_keep<T>, __COUNTER__)})
+#define TW_I_EXACTLY(T, pointer) (pointer)
+/* The braces have the values worked out from left to right. */
+#define TW_I_VALUES(...) decltype(tw_i_values_like(__VA_ARGS__)){__VA_ARGS__}.first(), \
+    decltype(tw_i_values_like(__VA_ARGS__))::count
+/* clang-format on */
+
+#endif
