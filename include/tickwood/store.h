@@ -28,6 +28,7 @@ TW_BEGIN_C
 
 enum {
     TW_STORE_VERSION = 2,   /* of the data folder's format */
+    TW_PACK_VERSION = 1,    /* of a pack's */
     TW_MAX_WORLD_NAME = 128 /* bytes */
 };
 
@@ -206,6 +207,25 @@ TW_API tw_status tw_store_replay(tw_store *store, const char *name, int64_t from
  * and reads only that one. TW_EARLIEST and TW_PRESENT stand for the ends of what both have. */
 TW_API tw_status tw_store_diff(tw_store *store, const char *a, const char *b, int64_t from,
                                int64_t to, tw_divergence *result);
+
+/* ---- Handing over ---- */
+
+/* Gives `write` a pack, piece by piece, until it fails: one world with its ancestors' ticks, its
+ * inputs, its command history and its note, as they were when the call began. The pieces last only
+ * during their call. It needs no model's code, and holds two ticks however many there are. */
+TW_API tw_status tw_store_pack(tw_store *store, const char *name,
+                               tw_status (*write)(const void *bytes, size_t size, void *user),
+                               void *user);
+
+/* Adds the world of a pack, durably and all at once, or else adds nothing. `read` gives at most
+ * `size` bytes, and none only at the end. They need not be trusted: a damaged or cut pack is
+ * TW_CORRUPT, and a newer one TW_UNSUPPORTED. `options` may replace the name, id, namespace, note
+ * and back end. A name in use is TW_EXISTS. The world keeps its id unless the store has that
+ * already, and then gets a new one; its ancestors come as removed worlds, always with new ids.
+ * `options` and `info` may be NULL. */
+TW_API tw_status tw_store_unpack(
+    tw_store *store, tw_status (*read)(void *bytes, size_t size, size_t *got, void *user),
+    void *user, const tw_stored_options *options, tw_stored_info *info);
 
 /* ---- Tables ---- */
 

@@ -14,7 +14,8 @@ tw_status cli_run_upload(cli_session *session) {
     cli_request_add_options(&request, session->args, NULL);
     tw_status status = cli_send_and_show(session, &request, session->args->command->show);
     cli_input_close(&file);
-    return status == TW_INVALID ? tw_fail(status, "%s: %s", file.name, tw_error()) : status;
+    bool blames_file = status == TW_INVALID || session->reply.status == 400;
+    return blames_file ? tw_fail(status, "%s: %s", file.name, tw_error()) : status;
 }
 
 tw_status cli_show_imported(cli_session *session, const json_t *reply) {

@@ -28,9 +28,11 @@
 #define THREADS OPTION("--threads", "N", CLI_POSITIVE, "threads",                                  \
                        "how many to use; the results are the same")
 #define COLUMNS OPTION("--columns", "A,B", CLI_TEXT, "columns", "only these components or columns")
-#define STORAGE                                                                                    \
+#define TABLES                                                                                     \
     OPTION("--backend", "lance|iceberg", CLI_CHOICE, "backend", "the format of its tables"),       \
-    OPTION("--namespace", "NS", CLI_TEXT, "namespace", "the folder of its tables"),                \
+    OPTION("--namespace", "NS", CLI_TEXT, "namespace", "the folder of its tables")
+#define STORAGE                                                                                    \
+    TABLES,                                                                                        \
     OPTION("--history", "durable|memory|none", CLI_CHOICE, "history",                              \
            "where its ticks are kept; all but durable need a server"),                             \
     OPTION("--record-every", "K", CLI_POSITIVE, "record_every",                                    \
@@ -126,6 +128,22 @@ const cli_command cli_commands[] = {
      .examples = "world remove hasty",
      .options = OPTIONS(WORLD),
      .route = "DELETE /worlds/{W}", .show = cli_show_removed},
+
+    {.name = "world pack", .summary = "write a world and its history as one file",
+     .details = "It has the ancestors' ticks up to the fork, the commands and the model, and no tokens.",
+     .examples = "world pack planets planets.twpack",
+     .options = OPTIONS(WORLD, OPERAND("FILE", CLI_PATH, NULL, "a file, or - for standard output")),
+     .route = "GET /worlds/{W}/pack", .unit = "ticks", .run = cli_run_pack},
+
+    {.name = "world unpack", .summary = "add the world of a pack",
+     .details = "Either all of it is added or none is. It keeps its id, unless that is in use here.",
+     .examples = "world unpack planets.twpack --name theirs --backend iceberg",
+     .options = OPTIONS(
+         OPERAND("FILE", CLI_PATH, NULL, "a pack, or - for standard input"),
+         OPTION("--name", "NAME", CLI_TEXT, "name", "in place of the one that it had"),
+         TABLES),
+     .route = "POST /unpack", .folder_use = CLI_MAKES_FOLDER, .unit = "KiB",
+     .run = cli_run_upload, .show = cli_show_unpacked},
 
     {.section = "Changing and running",
      .name = "import", .summary = "add an entity for each row of a CSV or Parquet file",

@@ -93,7 +93,9 @@ static tw_status save(cli_session *session, const char *path, const char *format
         return cli_output_close(&file, cli_misuse(session, TW_INVALID));
     }
     cli_request request = cli_command_request(session->args);
-    cli_request_add(&request, "format", format);
+    if (format) {
+        cli_request_add(&request, "format", format);
+    }
     request.write = cli_output_write;
     request.sink = &file;
     request.may_stall = !file.draft.data;
@@ -107,6 +109,10 @@ static tw_status save(cli_session *session, const char *path, const char *format
 static tw_status unknown_ending(cli_session *session, const char *path, const char *endings) {
     tw_fail(TW_INVALID, "%s does not end in %s: give --format", path, endings);
     return cli_misuse(session, TW_INVALID);
+}
+
+tw_status cli_run_pack(cli_session *session) {
+    return save(session, cli_given(session->args, "FILE"), NULL);
 }
 
 tw_status cli_run_export(cli_session *session) {

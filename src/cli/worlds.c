@@ -100,6 +100,14 @@ tw_status cli_run_create(cli_session *session) {
                               cli_given(session->args, "--encoding"));
 }
 
+tw_status cli_show_unpacked(cli_session *session, const json_t *reply) {
+    (void)session;
+    cli_say("Added %s, with ticks %lld to %lld. Its id is %s.", cli_text(reply, "name"),
+            cli_integer(reply, "first_tick"), cli_integer(reply, "last_tick"),
+            cli_text(reply, "world_id"));
+    return TW_OK;
+}
+
 tw_status cli_show_created(cli_session *session, const json_t *reply) {
     (void)session;
     long long count = cli_integer(reply, "entity_count");

@@ -85,9 +85,7 @@ static tw_status start(tw_service *service, const char *folder) {
     };
     TW_TRY(tw_store_open(folder, &options, &service->store));
     if (!options.read_only) {
-        int64_t next_command = 0;
-        TW_TRY(twi_prepare_server_tables(service->store, &next_command));
-        service->next_command = next_command;
+        TW_TRY(twi_prepare_server_tables(service->store));
     }
     TW_TRY(twi_load_actors(service));
     return twi_load_registry(service);

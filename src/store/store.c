@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "store/pack/annex.h"
 #include "store/process.h"
 #include "store/write/queue.h"
 
@@ -141,6 +142,7 @@ static tw_status open_parts(tw_store *store, const char *folder) {
     }
     TW_TRY(take_lock(store));
     TW_TRY(twi_open_catalog(store));
+    twi_remove_old_annexes(store);
     TW_TRY(twi_start_queue(store));
     /* Recovery is a flush. If it fails, every tick still reads, and the next flush says why. */
     (void)tw_store_flush(store);

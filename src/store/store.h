@@ -10,6 +10,8 @@
 #ifndef TWI_STORE_STORE_H
 #define TWI_STORE_STORE_H
 
+#include <stdatomic.h>
+
 #include "base/map.h"
 #include "base/platform.h"
 #include "store/backend.h"
@@ -54,6 +56,7 @@ struct tw_store {
     twi_file lock;
     twi_catalog catalog;
     twi_lineage lineage;
+    atomic_int_least64_t next_command; /* see catalog/server_tables.h */
 
     twi_mutex mutex; /* guards what follows, the queue, and the recordings' shared parts */
     struct twi_write_queue *queue; /* NULL if the store is read-only or closed */

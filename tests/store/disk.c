@@ -245,9 +245,21 @@ static int on_rename(void *user, const char *from, const char *to) {
     return leave(d, error ? error : add_name(d, from, NULL));
 }
 
+static bool has_entries(const disk *d, const char *folder) {
+    for (size_t i = 0; i < d->entries.count; i++) {
+        if (d->entries.items[i].now && is_in(&d->entries.items[i], folder)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static int on_remove(void *user, const char *path) {
     disk *d = user;
     enter(d, NULL);
+    if (has_entries(d, path)) {
+        return leave(d, ENOTEMPTY);
+    }
     int error = !node_at(d, path) ? ENOENT : d->hook ? d->hook(d, "remove", d->user) : 0;
     return leave(d, error ? error : add_name(d, path, NULL));
 }

@@ -1,5 +1,6 @@
 /* Only this process can reach these files, so locks and the write-ahead log's index live in memory.
- * One database, the catalog, may be in WAL mode; the others have one connection at a time. */
+ * Two databases may be in WAL mode, the catalog and that of an annex; the others have one
+ * connection at a time. */
 #include "vfs.h"
 
 #include <errno.h>
@@ -10,20 +11,25 @@
 
 enum { MAX_REGIONS = 1024, EXCLUSIVE = -1 };
 
+typedef struct log_index {
+    int users; /* connections that have mapped it */
+    void *regions[MAX_REGIONS];
+    size_t region_size;
+    int locks[SQLITE_SHM_NLOCK]; /* how many share each, or EXCLUSIVE */
+} log_index;
+
 struct test_vfs {
     sqlite3_vfs base;
     const twi_disk *disk;
     char name[40];
     twi_mutex mutex;
-    int users; /* connections that have mapped the index */
-    void *regions[MAX_REGIONS];
-    size_t region_size;
-    int locks[SQLITE_SHM_NLOCK]; /* how many share each, or EXCLUSIVE */
+    log_index of_catalog, of_annex;
 };
 
 typedef struct vfs_file {
     sqlite3_file base;
     test_vfs *vfs;
+    log_index *index;
     const twi_files *files;
     const char *path;
     int handle;
@@ -86,7 +92,7 @@ static int file_size(sqlite3_file *base, sqlite3_int64 *size) {
 static int file_lock(sqlite3_file *base, int level) {
     vfs_file *file = (vfs_file *)base;
     twi_mutex_lock(&file->vfs->mutex);
-    bool busy = level == SQLITE_LOCK_EXCLUSIVE && file->mapped && file->vfs->users > 1;
+    bool busy = level == SQLITE_LOCK_EXCLUSIVE && file->mapped && file->index->users > 1;
     twi_mutex_unlock(&file->vfs->mutex);
     return busy ? SQLITE_BUSY : SQLITE_OK;
 }
@@ -120,20 +126,20 @@ static int index_map(sqlite3_file *base, int region, int size, int extend, void 
         return SQLITE_IOERR_SHMSIZE;
     }
     twi_mutex_lock(&vfs->mutex);
-    vfs->users += !file->mapped;
+    file->index->users += !file->mapped;
     file->mapped = true;
-    if (!vfs->regions[region] && extend) {
-        vfs->region_size = (size_t)size;
-        vfs->regions[region] = twi_alloc_zeroed(NULL, vfs->region_size);
+    if (!file->index->regions[region] && extend) {
+        file->index->region_size = (size_t)size;
+        file->index->regions[region] = twi_alloc_zeroed(NULL, file->index->region_size);
     }
-    *memory = vfs->regions[region];
+    *memory = file->index->regions[region];
     twi_mutex_unlock(&vfs->mutex);
     return extend && !*memory ? SQLITE_IOERR_NOMEM : SQLITE_OK;
 }
 
 static bool can_take(const vfs_file *file, int first, int count, bool exclusive) {
     for (int i = first; i < first + count; i++) {
-        int holders = file->vfs->locks[i];
+        int holders = file->index->locks[i];
         if (!(file->held >> i & 1) && (exclusive ? holders != 0 : holders == EXCLUSIVE)) {
             return false;
         }
@@ -143,7 +149,7 @@ static bool can_take(const vfs_file *file, int first, int count, bool exclusive)
 
 static int index_lock(sqlite3_file *base, int first, int count, int flags) {
     vfs_file *file = (vfs_file *)base;
-    int *locks = file->vfs->locks;
+    int *locks = file->index->locks;
     bool taking = flags & SQLITE_SHM_LOCK, exclusive = flags & SQLITE_SHM_EXCLUSIVE;
     twi_mutex_lock(&file->vfs->mutex);
     bool allowed = !taking || can_take(file, first, count, exclusive);
@@ -172,11 +178,11 @@ static int index_unmap(sqlite3_file *base, int delete TW_I_UNUSED) {
     test_vfs *vfs = file->vfs;
     index_lock(base, 0, SQLITE_SHM_NLOCK, SQLITE_SHM_UNLOCK);
     twi_mutex_lock(&vfs->mutex);
-    vfs->users -= file->mapped;
+    file->index->users -= file->mapped;
     file->mapped = false;
-    for (size_t i = 0; vfs->users == 0 && i < MAX_REGIONS; i++) {
-        twi_free(NULL, vfs->regions[i], vfs->region_size);
-        vfs->regions[i] = NULL;
+    for (size_t i = 0; file->index->users == 0 && i < MAX_REGIONS; i++) {
+        twi_free(NULL, file->index->regions[i], file->index->region_size);
+        file->index->regions[i] = NULL;
     }
     twi_mutex_unlock(&vfs->mutex);
     return SQLITE_OK;
@@ -210,6 +216,7 @@ static int vfs_open(sqlite3_vfs *base, const char *path, sqlite3_file *opened, i
     if (!path) {
         return SQLITE_CANTOPEN; /* temporary tables are kept in memory */
     }
+    file->index = strstr(path, "/.unpack-") ? &vfs->of_annex : &vfs->of_catalog;
     twi_open_mode mode = flags & SQLITE_OPEN_READONLY ? TWI_OPEN_READ : TWI_OPEN_WRITE;
     int error = file->files->open(file->files->user, path, mode, &file->handle);
     file->base.pMethods = error ? NULL : &methods;

@@ -150,7 +150,7 @@ static tw_status reserve(twi_command_batch *batch) {
     }
     TW_TRY(check_room(call, queue->reserved + batch->commands.count));
     TW_TRY(check_share(batch));
-    int64_t first = atomic_fetch_add(&call->service->next_command, (int64_t)batch->commands.count);
+    int64_t first = twi_take_command_numbers(call->service->store, (int64_t)batch->commands.count);
     for (size_t i = 0; i < batch->commands.count; i++) {
         twi_waiting *command = batch->commands.items[i];
         command->number = first + (int64_t)i;

@@ -11,7 +11,7 @@ static const struct {
     {"commands", twi_import_routes}, {"reading", twi_read_routes},
     {"reading", twi_column_routes},  {"history", twi_series_routes},
     {"history", twi_compare_routes}, {"trajectories", twi_trajectory_routes},
-    {"tokens", twi_token_routes},
+    {"worlds", twi_pack_routes},     {"tokens", twi_token_routes},
 };
 
 const int twi_http_statuses[TWI_HTTP_STATUSES] = {200, 400, 401, 403, 404, 405,

@@ -37,7 +37,8 @@ typedef struct twi_route {
 /* Each ends with a route of zeros. Where two paths match, the earlier wins. */
 extern const twi_route twi_server_routes[], twi_world_routes[], twi_run_routes[],
     twi_command_routes[], twi_import_routes[], twi_read_routes[], twi_column_routes[],
-    twi_series_routes[], twi_compare_routes[], twi_trajectory_routes[], twi_token_routes[];
+    twi_series_routes[], twi_compare_routes[], twi_trajectory_routes[], twi_token_routes[],
+    twi_pack_routes[];
 
 enum { TWI_HTTP_STATUSES = 11, TWI_DURATION_BUCKETS = 7 };
 extern const int twi_http_statuses[TWI_HTTP_STATUSES];

@@ -100,7 +100,7 @@ static tw_status save(importing *job) {
 
 static tw_status apply_and_save(importing *job, twi_view **view) {
     twi_served *served = job->call->served;
-    job->command->number = served->service->next_command++;
+    job->command->number = twi_take_command_numbers(served->service->store, 1);
     job->command->tick = tw_tick(served->live);
     TW_TRY(tw_import_apply(job->import, served->live));
     TW_TRY(twi_view_of(served->live, view));

@@ -17,6 +17,9 @@ extern const twi_json_shape twi_world_shape;  /* worlds.c */
 extern const twi_json_shape twi_queued_shape; /* commands.c */
 extern const twi_json_shape twi_ids_shape;
 
+/* Writes a world in twi_world_shape, and leaves the object open. */
+void twi_put_world(twi_writer *out, twi_served *served);
+
 /* Writes the worlds that the actor may read, as the items of a list. */
 tw_status twi_put_worlds(twi_route_call *call);
 

@@ -37,8 +37,7 @@ static void put_origin(twi_writer *out, const twi_origin *origin) {
     }
 }
 
-/* Leaves the object open. */
-static void put_world(twi_writer *out, twi_served *served) {
+void twi_put_world(twi_writer *out, twi_served *served) {
     int64_t first, last;
     twi_mutex_lock(&served->lock);
     twi_view *present = twi_view_hold(served->present);
@@ -72,7 +71,7 @@ static void put_world(twi_writer *out, twi_served *served) {
 static tw_status put_if_readable(twi_served *served, void *user) {
     twi_route_call *call = user;
     if (twi_may_read(call->actor, served)) {
-        put_world(&call->out, served);
+        twi_put_world(&call->out, served);
         twi_put_close(&call->out, '}');
     }
     return call->out.status;
@@ -196,7 +195,7 @@ static tw_status bring_to_life(twi_route_call *call, twi_served *served) {
     twi_publish(served, view); /* nobody else knows of the world yet */
     served->is_loaded = true;
 
-    put_world(&call->out, served);
+    twi_put_world(&call->out, served);
     if (parent) {
         size_t waiting;
         TW_TRY(twi_count_waiting(parent, &waiting));

@@ -140,14 +140,13 @@ static void copy_noted(const json_t *note, const char *key, char *text, size_t s
     const char *value = json_string_value(json_object_get(note, key));
     if (value) {
         twi_copy_text(text, size, value);
+        twi_utf8_repair(text, strlen(text));
     }
 }
 
 /* A world that a program stored by itself has some other note, or none. */
-static tw_status read_note(twi_served *served) {
-    tw_bytes text = {0};
-    tw_status status = tw_store_note(served->service->store, served->id.text, &text);
-    json_t *note = text.size > 0 ? json_loadb((char *)text.data, text.size, 0, NULL) : NULL;
+static void read_note(twi_served *served, const char *text) {
+    json_t *note = *text ? json_loads(text, 0, NULL) : NULL;
     char seed[24] = "";
     copy_noted(note, "model", served->origin.model, sizeof served->origin.model);
     copy_noted(note, "parent_id", served->parent_id.text, sizeof served->parent_id.text);
@@ -155,17 +154,16 @@ static tw_status read_note(twi_served *served) {
     served->origin.seed = strtoull(seed, NULL, 10);
     served->origin.is_known = seed[0] != '\0';
     json_decref(note);
-    tw_bytes_free(&text);
-    return status;
 }
 
-static tw_status list_stored(const tw_stored_info *info, void *service) {
-    twi_served *served;
-    TW_TRY(twi_served_create(service, NULL, &served));
+void twi_name_stored(twi_served *served, const tw_stored_info *info) {
     served->id = info->id;
-    served->parent_id = info->parent_id;
     bool has_name = info->name[0] && strlen(info->name) < sizeof served->name;
     twi_copy_text(served->name, sizeof served->name, has_name ? info->name : info->id.text);
+}
+
+void twi_describe_stored(twi_served *served, const tw_stored_info *info, const char *note) {
+    served->parent_id = info->parent_id;
     served->forked_at = info->forked_at;
     served->storage = (twi_storage){TWI_DURABLE, info->backend, "", info->record_every};
     twi_copy_text(served->storage.name_space, sizeof served->storage.name_space, info->name_space);
@@ -175,10 +173,20 @@ static tw_status list_stored(const tw_stored_info *info, void *service) {
     served->past.started = info->started;
     served->past.first_tick =
         info->first_tick <= info->last_tick ? info->first_tick : info->forked_at;
-    tw_status status = read_note(served);
+    read_note(served, note);
+}
+
+static tw_status list_stored(const tw_stored_info *info, void *service) {
+    twi_served *served;
+    TW_TRY(twi_served_create(service, NULL, &served));
+    twi_name_stored(served, info);
+    tw_bytes note = {0};
+    tw_status status = tw_store_note(served->service->store, info->id.text, &note);
     if (status == TW_OK && (status = twi_claim_names(served)) == TW_OK) {
+        twi_describe_stored(served, info, (const char *)note.data);
         twi_list_world(served);
     }
+    tw_bytes_free(&note);
     twi_served_release(served);
     return status;
 }

@@ -29,4 +29,8 @@ tw_status twi_remove_world(twi_served *served, twi_transaction *also, void *user
 /* Removes the forks of tokens that have expired. It costs a comparison unless there are some. */
 void twi_remove_expired_forks(tw_service *service);
 
+/* Make a new served world stand for one that is stored and not loaded: its names, and the rest. */
+void twi_name_stored(twi_served *served, const tw_stored_info *info);
+void twi_describe_stored(twi_served *served, const tw_stored_info *info, const char *note);
+
 #endif

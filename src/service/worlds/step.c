@@ -89,7 +89,8 @@ static tw_status apply_due(tw_world *world, int64_t tick, void *user) {
     twi_mutex_lock(&served->lock);
     tw_status status = twi_queue_pop_due(&served->queue, tick, &s->due);
     int64_t first_waiting =
-        s->due.count > 0 ? twi_queue_first_waiting(&served->queue, served->service->next_command)
+        s->due.count > 0 ? twi_queue_first_waiting(
+                               &served->queue, twi_take_command_numbers(served->service->store, 0))
                          : 0;
     twi_mutex_unlock(&served->lock);
     if (status != TW_OK || s->due.count == 0) {

@@ -53,6 +53,9 @@ typedef struct twi_commit_hook {
  * that. On failure the hook is released. */
 tw_status twi_store_set_commit_hook(tw_store *store, const char *name, const twi_commit_hook *hook);
 
+/* TW_INVALID for a name, namespace, id or back end that no world may have. */
+tw_status twi_check_stored_options(const tw_stored_options *options);
+
 /* tw_store_add, with `also` (which may be NULL) run in the same transaction. */
 tw_status twi_store_add(tw_store *store, tw_world *world, const tw_stored_options *options,
                         twi_transaction *also, void *user, tw_stored_info *info);

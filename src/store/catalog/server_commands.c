@@ -62,6 +62,23 @@ tw_status twi_insert_outcomes(twi_db *db, int64_t tick, size_t count,
     return TW_OK;
 }
 
+tw_status twi_stage_command(tw_bytes *staged, const char *world_id,
+                            const twi_command_row *command) {
+    twi_argument number = twi_int(command->number);
+    TW_TRY(TWI_STAGE(staged, "INSERT OR IGNORE INTO service_queues VALUES(?, 1, 0)",
+                     twi_text(world_id)));
+    TW_TRY(TWI_STAGE(staged, INSERT_COMMANDS COMMAND, twi_text(world_id), twi_text(command->actor),
+                     twi_int(0), twi_int(command->submitted_at), number, twi_text(command->id.text),
+                     twi_text(command->type), twi_int(command->tick), twi_int(command->priority),
+                     twi_text(command->payload)));
+    if (twi_is_waiting(command)) {
+        return TW_OK;
+    }
+    return TWI_STAGE(staged, INSERT_OUTCOMES OUTCOME, number,
+                     twi_int_or_null(command->applied_tick, command->has_applied_tick),
+                     twi_text(command->result), twi_text(command->error));
+}
+
 tw_status twi_insert_withdrawal(twi_db *db, int64_t number) {
     return TWI_EXECUTE(db, "INSERT INTO service_outcomes(number) VALUES(?)", twi_int(number));
 }
@@ -100,8 +117,7 @@ tw_status twi_close_commands(twi_db *db, const char *world_id, bool is_durable) 
     "SELECT number, id, type, payload, tick, priority, actor, actor_key, submitted_at,"            \
     " applied_tick, result, error, o.number NOT NULL" COMMANDS
 
-static tw_status visit_command(const twi_query *row, void *user) {
-    const twi_command_visitor *visitor = user;
+static twi_command_row take_command(const twi_query *row) {
     twi_command_row command = {
         .number = twi_int_at(row, 0),
         .type = twi_text_at(row, 2),
@@ -118,7 +134,22 @@ static tw_status visit_command(const twi_query *row, void *user) {
     };
     command.is_withdrawn = twi_int_at(row, 12) && !command.has_applied_tick && !command.error;
     twi_copy_text_at(row, 1, command.id.text, sizeof command.id.text);
+    return command;
+}
+
+static tw_status visit_command(const twi_query *row, void *user) {
+    const twi_command_visitor *visitor = user;
+    twi_command_row command = take_command(row);
     return visitor->visit(&command, visitor->user);
+}
+
+bool twi_next_command(twi_query *query, const char *world_id, twi_command_row *command) {
+    if (!TWI_NEXT_ROW(query, SELECT_COMMANDS " WHERE world_id = ? ORDER BY number",
+                      twi_text(world_id))) {
+        return false;
+    }
+    *command = take_command(query);
+    return true;
 }
 
 tw_status twi_read_command(tw_store *store, const char *world_id, int64_t number,

@@ -35,6 +35,10 @@ typedef struct twi_command_row {
     bool is_withdrawn; /* its outcome is a row of nulls */
 } twi_command_row;
 
+static inline bool twi_is_waiting(const twi_command_row *command) {
+    return !command->is_withdrawn && !command->has_applied_tick && !command->error;
+}
+
 /* Each asks `next` for `count` rows, whose text must last until it returns. */
 tw_status twi_insert_commands(twi_db *db, const twi_submission *submission, size_t count,
                               twi_command_row (*next)(void *user), void *user);
@@ -62,6 +66,12 @@ tw_status twi_read_waiting_commands(tw_store *store, const char *world_id,
                                     twi_command_visitor visitor);
 tw_status twi_read_latest_commands(tw_store *store, const char *world_id, int64_t limit,
                                    const int64_t *ticks, twi_command_visitor visitor);
+
+/* All of a world's commands, oldest first. The catalog must have the server's tables. */
+bool twi_next_command(twi_query *query, const char *world_id, twi_command_row *command);
+
+/* Stages one such row for a durable world, with its outcome if it has one, as the owner's. */
+tw_status twi_stage_command(tw_bytes *staged, const char *world_id, const twi_command_row *command);
 
 tw_status twi_count_waiting_commands(tw_store *store, const char *world_id, size_t *count);
 

@@ -38,21 +38,35 @@ static const char sweep[] =
     " WHERE world_id IN (SELECT world_id FROM service_queues WHERE NOT durable);"
     "DELETE FROM service_queues WHERE NOT durable;";
 
-static tw_status prepare(twi_db *db, void *next_command) {
+tw_status twi_create_server_tables(tw_store *store, twi_db *db) {
     TW_TRY(twi_db_script(db, schema));
-    TW_TRY(twi_db_script(db, sweep));
     twi_query query =
         TWI_QUERY(db, "SELECT max(coalesce((SELECT max(number) + 1 FROM service_commands), 1),"
                       " coalesce((SELECT max(first_waiting) FROM service_queues), 1)) AS number");
-    if (twi_next_row(&query)) {
-        query.status = twi_expect_counts(&query, 0, 0);
-        *(int64_t *)next_command = twi_int_at(&query, 0);
+    if (twi_next_row(&query) && (query.status = twi_expect_counts(&query, 0, 0)) == TW_OK) {
+        int_least64_t unset = 0;
+        atomic_compare_exchange_strong(&store->next_command, &unset, twi_int_at(&query, 0));
     }
     return twi_end_query(&query);
 }
 
-tw_status twi_prepare_server_tables(tw_store *store, int64_t *next_command) {
-    return twi_catalog_write(store, prepare, next_command);
+static tw_status prepare(twi_db *db, void *store) {
+    TW_TRY(twi_create_server_tables(store, db));
+    return twi_db_script(db, sweep);
+}
+
+tw_status twi_prepare_server_tables(tw_store *store) {
+    return twi_catalog_write(store, prepare, store);
+}
+
+tw_status twi_has_server_tables(twi_db *db, bool *has_them) {
+    twi_query table = TWI_QUERY(db, "SELECT 1 FROM sqlite_master WHERE name = 'service_replies'");
+    *has_them = twi_next_row(&table);
+    return twi_end_query(&table);
+}
+
+int64_t twi_take_command_numbers(tw_store *store, int64_t count) {
+    return atomic_fetch_add(&store->next_command, count);
 }
 
 typedef struct reading {
@@ -66,11 +80,10 @@ typedef struct reading {
 static tw_status read_rows(twi_db *db, void *user) {
     const reading *r = user;
     if (r->is_read_only) { /* so it could not create the tables, if no server ever has */
-        twi_query table =
-            TWI_QUERY(db, "SELECT 1 FROM sqlite_master WHERE name = 'service_replies'");
-        bool exists = twi_next_row(&table);
-        if (twi_end_query(&table) != TW_OK || !exists) {
-            return table.status;
+        bool exists = false;
+        TW_TRY(twi_has_server_tables(db, &exists));
+        if (!exists) {
+            return TW_OK;
         }
     }
     twi_query query = twi_start_query(db, r->sql, r->arguments);

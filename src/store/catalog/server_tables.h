@@ -11,9 +11,17 @@
 
 enum { TWI_NAME_SIZE = 65, TWI_HASH_SIZE = 32, TWI_DAY = 24 * 60 * 60 * 1000 };
 
-/* Creates them if need be, and forgets the commands of worlds that ended with the last process.
- * Gives the number for the next command. */
-tw_status twi_prepare_server_tables(tw_store *store, int64_t *next_command);
+/* Creates them if need be, and forgets the commands of worlds that ended with the last process. */
+tw_status twi_prepare_server_tables(tw_store *store);
+
+/* Only creates them, within the caller's transaction. Both let twi_take_command_numbers be used. */
+tw_status twi_create_server_tables(tw_store *store, twi_db *db);
+
+/* A folder lacks them until a server or an unpacked command has needed them. */
+tw_status twi_has_server_tables(twi_db *db, bool *has_them);
+
+/* The first of `count` numbers that no command has had. With 0, it tells the next. */
+int64_t twi_take_command_numbers(tw_store *store, int64_t count);
 
 /* Takes SQL and its arguments as TWI_QUERY does, and calls `visit` for each row until it fails. */
 #define TWI_SERVER_ROWS(store, visit, user, sql, ...)                                              \

@@ -91,6 +91,17 @@ tw_status twi_read_edits(twi_db *db, int64_t world, int64_t tick, tw_bytes *edit
     return twi_end_query(&part);
 }
 
+tw_status twi_skip_bare_ticks(twi_db *db, int64_t world, int64_t last, int64_t *tick) {
+    twi_query row = TWI_QUERY(
+        db,
+        "SELECT min(?3, coalesce((SELECT min(tick) FROM store_ticks WHERE world = ?1 AND tick >= "
+        "?2),"
+        " ?3), coalesce((SELECT min(tick) FROM store_edits WHERE world = ?1 AND tick >= ?2), ?3))",
+        twi_int(world), twi_int(*tick), twi_int(last + 1));
+    *tick = twi_next_row(&row) ? twi_int_at(&row, 0) : last + 1;
+    return twi_end_query(&row);
+}
+
 bool twi_next_edited_tick(twi_query *query, int64_t *world, int64_t *tick) {
     if (!TWI_NEXT_ROW(query, "SELECT DISTINCT world, tick FROM store_edits")) {
         return false;

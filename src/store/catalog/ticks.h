@@ -38,6 +38,9 @@ tw_status twi_skip_equal_ticks(twi_db *db, int64_t a, int64_t b, int64_t last, i
 tw_status twi_stage_saved_edits(tw_bytes *staged, int64_t world, int64_t tick,
                                 const tw_bytes *edits);
 tw_status twi_read_edits(twi_db *db, int64_t world, int64_t tick, tw_bytes *edits);
+
+/* Moves `*tick` on to the first that has a row or edits, or else to `last` + 1. */
+tw_status twi_skip_bare_ticks(twi_db *db, int64_t world, int64_t last, int64_t *tick);
 bool twi_next_edited_tick(twi_query *query, int64_t *world, int64_t *tick);
 
 #endif

@@ -122,6 +122,16 @@ tw_status twi_stage_present(tw_bytes *staged, int64_t world, const tw_world *sta
         twi_int((int64_t)hash), twi_int(world));
 }
 
+tw_status twi_write_summary(twi_db *db, const twi_stored *stored) {
+    const tw_stored_info *info = &stored->info;
+    return TWI_EXECUTE(db,
+                       "UPDATE store_worlds SET removed = ?, started = ?, last_tick = ?,"
+                       " entities = ?, hash = ? WHERE serial = ?",
+                       twi_int(info->removed), twi_int(info->started), twi_int(info->last_tick),
+                       twi_int((int64_t)info->entity_count), twi_int((int64_t)info->hash),
+                       twi_int(stored->serial));
+}
+
 tw_status twi_read_note(twi_db *db, int64_t world, tw_bytes *text) {
     twi_writer out = {.bytes = text};
     twi_query row = TWI_QUERY(db, "SELECT note FROM store_notes WHERE world = ?", twi_int(world));

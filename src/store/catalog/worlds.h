@@ -26,6 +26,9 @@ tw_status twi_mark_removed(twi_db *db, int64_t world);
 tw_status twi_stage_present(tw_bytes *staged, int64_t world, const tw_world *state, uint64_t hash,
                             bool is_tick);
 
+/* Writes all that changes in a world's row, as `stored` has it. */
+tw_status twi_write_summary(twi_db *db, const twi_stored *stored);
+
 tw_status twi_read_note(twi_db *db, int64_t world, tw_bytes *text);
 tw_status twi_write_note(twi_db *db, int64_t world, const char *text);
 

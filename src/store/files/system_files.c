@@ -110,7 +110,7 @@ static int system_rename(void *user TW_I_UNUSED, const char *from, const char *t
 }
 
 static int system_remove(void *user TW_I_UNUSED, const char *path) {
-    return outcome(unlink(path));
+    return outcome(remove(path));
 }
 
 static int system_make_folder(void *user TW_I_UNUSED, const char *path) {

@@ -38,7 +38,7 @@ static tw_status check_space(const char *space) {
     return TW_OK;
 }
 
-static tw_status check_options(const tw_stored_options *options) {
+tw_status twi_check_stored_options(const tw_stored_options *options) {
     if (options->name) {
         TW_TRY(check_name(options->name));
     }
@@ -160,7 +160,7 @@ static tw_status add(addition *a, tw_world *world, const char *parent_name) {
     static const tw_stored_info defaults = {
         .backend = TW_LANCE, .record_every = 1, .name_space = "archetypes"};
     TW_TRY(twi_expect_writable(a->store));
-    TW_TRY(check_options(a->options));
+    TW_TRY(twi_check_stored_options(a->options));
     if (tw_is_snapshot(world) && !a->options->detached) {
         return tw_fail(TW_READ_ONLY, "a snapshot cannot be recorded: fork it");
     }

@@ -446,6 +446,10 @@ bool twi_claim_table_writer(tw_store *store) {
     return true;
 }
 
+twi_table_writer *twi_claimed_writer(tw_store *store) {
+    return &store->queue->writer;
+}
+
 void twi_return_table_writer(tw_store *store) {
     twi_write_queue *queue = store->queue;
     if (queue) {

@@ -38,6 +38,7 @@ void twi_resume_queue(tw_store *store);
 /* Keeps the writer thread waiting, so that the caller may use the table writer or see the tables at
  * rest. False in a read-only store. */
 bool twi_claim_table_writer(tw_store *store);
+twi_table_writer *twi_claimed_writer(tw_store *store);
 void twi_return_table_writer(tw_store *store);
 
 #endif

@@ -268,7 +268,24 @@ static tw_status make_table_folders(const twi_table_writer *writer, const twi_ta
     return TW_OK;
 }
 
+tw_status twi_prepare_for_files(twi_table_writer *writer, const twi_table *table,
+                                uint64_t *number) {
+    twi_file_row last;
+    twi_db *db = NULL;
+    TW_TRY(twi_begin_read(writer->store, &db));
+    TW_TRY(twi_end_read(writer->store, db, load_last_file(db, table, &last)));
+    *number = last.serial ? last.data.number + 1 : 0;
+    return make_table_folders(writer, table);
+}
+
 /* The name depends only on the catalog, so a file that a crash left behind is used again. */
+void twi_name_data_file(const twi_table_writer *writer, const twi_table *table, uint64_t number,
+                        twi_data_file *data) {
+    data->number = number;
+    snprintf(data->name, sizeof data->name, "%08" PRIu64 "-%s%s", number,
+             writer->store->id.text + 24, table->backend->file_ending);
+}
+
 tw_status twi_ensure_tail(twi_table_writer *writer, twi_table *table) {
     twi_tail *tail = &table->tail;
     if (tail->row.serial) {
@@ -287,10 +304,7 @@ tw_status twi_ensure_tail(twi_table_writer *writer, twi_table *table) {
         TW_TRY(make_table_folders(writer, table));
     }
     *tail = (twi_tail){{.serial = ++writer->last_serial, .table = table->row}, .is_new = true};
-    twi_data_file *data = &tail->row.data;
-    data->number = last.serial ? last.data.number + 1 : 0;
-    snprintf(data->name, sizeof data->name, "%08" PRIu64 "-%s%s", data->number,
-             writer->store->id.text + 24, table->backend->file_ending);
+    twi_name_data_file(writer, table, last.serial ? last.data.number + 1 : 0, &tail->row.data);
     TW_TRY(turn_to(writer, table));
 
     bool is_copy = last.data.size > 0 && last.length < SMALL_FILE && last.blocks < FEW_BLOCKS &&

@@ -81,6 +81,12 @@ tw_status twi_open_tail(twi_table_writer *writer, const twi_table *table, twi_fi
 /* Other tools would take a damaged tail's holes for zeros. It stays hidden, and verify names it. */
 tw_status twi_abandon_tail(twi_table_writer *writer, twi_table *table);
 
+/* For a file that is made elsewhere: makes the table's folders, and gives its next file's number.
+ * Then a file's name follows from its number. */
+tw_status twi_prepare_for_files(twi_table_writer *writer, const twi_table *table, uint64_t *number);
+void twi_name_data_file(const twi_table_writer *writer, const twi_table *table, uint64_t number,
+                        twi_data_file *data);
+
 /* Gives the table a tail if it has none, or a damaged one. */
 tw_status twi_ensure_tail(twi_table_writer *writer, twi_table *table);
 
