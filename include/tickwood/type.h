@@ -4,11 +4,14 @@
  *     TW_COMPONENT(Unit, (int32_t, health, 100), (tw_text, name, "recruit"), (tw_entity, leader),
  *                  (array, float, colour, 3), (list, tw_entity, followers));
  *     TW_TAG(Frozen);
+ *     TW_ENUM(Team, RED, BLUE);
+ *     TW_COMPONENT(Flag, (struct, Position, home), (enum, Team, team, BLUE), (chars, motto, 16));
  *
  * A field is (type, name), (type, name, default), (array, type, name, length) or
  * (list, type, name). The types are bool, int8_t to int64_t, uint8_t to uint64_t, int, unsigned,
- * float, double, tw_entity and, outside arrays and lists, tw_text. A world learns a type when it
- * first stores a value of it. */
+ * float, double, tw_entity and, outside arrays and lists, tw_text. A field may also be
+ * (struct, Type, name), (enum, Type, name), (chars, name, length), (structs, Type, name, length) or
+ * (enums, Type, name, length). A world learns a type when it first stores a value of it. */
 #ifndef TICKWOOD_TYPE_H
 #define TICKWOOD_TYPE_H
 
@@ -18,7 +21,8 @@ TW_BEGIN_C
 
 enum {
     TW_MAX_NAME = 48,          /* bytes in the name of a type, a field or a processor */
-    TW_MAX_FIELDS = 256,       /* in a type; the macros take 32 */
+    TW_MAX_FIELDS = 256,       /* in a type, with those of its nested structs; the macros take 32 */
+    TW_MAX_LABELS = 1024,      /* of an enum; the macros take 32 */
     TW_MAX_TYPES = 4096,       /* in a world */
     TW_MAX_ALIGN = 4096,       /* of a type, in bytes */
     TW_MAX_TYPE_SIZE = 1 << 24 /* bytes in one value */
@@ -54,7 +58,9 @@ typedef enum tw_kind {
     TW_F32,
     TW_F64,
     TW_ENTITY,
-    TW_TEXT
+    TW_TEXT,
+    TW_CHAR,  /* only in an array, which holds text up to a terminator or its end */
+    TW_STRUCT /* only in a declaration: a world's copy has the struct's leaves instead */
 } tw_kind;
 
 typedef enum tw_form { TW_SCALAR, TW_ARRAY, TW_LIST } tw_form;
@@ -65,17 +71,38 @@ typedef enum tw_storage {
     TW_SPARSE   /* in one set per type, outside the archetype: the fastest to add and remove */
 } tw_storage;
 
+typedef struct tw_label {
+    const char *name;
+    int64_t value;
+} tw_label;
+
+/* The default and the labels of an enum field, which may also hold numbers that have no label. */
+typedef struct tw_enum {
+    int64_t initial;
+    const tw_label *labels;
+    size_t label_count;
+} tw_enum;
+
+enum { TW_LABELLED = 1 << 30 };
+
+/* An enum is a scalar integer whose `length` is TW_LABELLED and whose `initial` is a tw_enum.
+ *
+ * A nested struct, or an array of them, has the kind TW_STRUCT and a tw_type as its `initial`. It
+ * becomes one field for each of its leaves, with names such as "home.x" and "route.0.x", and it may
+ * as well be declared so. An array of enums is an array of structs whose one field is named "". */
 typedef struct tw_field {
     const char *name;
     tw_kind kind;
     tw_form form;
     uint32_t length;     /* of an array; otherwise 0 */
     uint32_t offset;     /* in the struct */
-    const void *initial; /* the default: one item of `kind`, or a C string for text; NULL is zero */
+    const void *initial; /* the default: one item, or a C string for text and chars; NULL is zero */
 } tw_field;
 
 /* Names are a letter, then letters, digits and single underscores, with none last. Two types of a
- * world, or two fields of a type, may not differ only by case. Fields lie as in a C struct. */
+ * world, or two fields of a type, may not differ only by case. Given a size, fields may lie in any
+ * order, each aligned for its kind; a gap that no alignment up to `align` explains is TW_INVALID.
+ */
 typedef struct tw_type {
     const char *name;
     const tw_field *fields;
@@ -115,10 +142,13 @@ TW_API void tw_read_defaults(const tw_type *defined, void *value);
 
 TW_API tw_key tw_type_key(const tw_type *type);
 
-/* The field of that name in any case, or NULL. */
+/* The field of that name in any case, or NULL. A dot may be written as two underscores. */
 TW_API const tw_field *tw_find_field(const tw_type *type, const char *name);
 
-/* "bool", "i8" ... "f64", "entity", "text"; NULL for no kind. */
+/* A field's labels, which live as long as it does; NULL if it is no enum. */
+TW_API const tw_enum *tw_field_enum(const tw_field *field);
+
+/* "bool", "i8" ... "f64", "entity", "text", "char"; NULL for no kind. */
 TW_API const char *tw_kind_name(tw_kind kind);
 
 /* Bytes in one item of a kind, and bytes that a field takes in its struct. */
@@ -145,6 +175,17 @@ TW_END_C
  * any other type; query.h says in what order it is visited. */
 #define TW_SPARSE_COMPONENT(Name, ...) TW_I_COMPONENT(Name, TW_SPARSE, 0, , __VA_ARGS__)
 #define TW_SPARSE_TAG(Name) TW_I_TAG(Name, TW_SPARSE)
+
+/* Describes a struct that already exists, so that it serves as one from TW_COMPONENT does. List all
+ * its members, in order: another type, another order or a member left out does not compile. */
+#define TW_DESCRIBE(Name, ...) TW_I_EXISTING(Name, TW_CHUNKED, __VA_ARGS__)
+#define TW_DESCRIBE_AS(Name, storage, ...) TW_I_EXISTING(Name, storage, __VA_ARGS__)
+
+/* Declares an enum for fields; or describes an enum, or a typedef of an integer, that exists. */
+#define TW_ENUM(Name, ...)                                                                         \
+    typedef enum Name { __VA_ARGS__ } Name;                                                        \
+    TW_I_ENUM(Name, __VA_ARGS__)
+#define TW_DESCRIBE_ENUM(Name, ...) TW_I_ENUM(Name, __VA_ARGS__)
 
 /* A declared type's description, a constant expression; and its key. */
 #define TW_TYPE(Name) (&Name##_tw_type)

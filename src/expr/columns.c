@@ -27,6 +27,8 @@ twi_expr_cell twi_read_cell(tw_kind kind, const void *item) {
     case TW_TEXT:
         cell.p = tw_text_string(item);
         break;
+    default:
+        break;
     }
     return cell;
 }
@@ -46,6 +48,8 @@ tw_status twi_write_cell(const tw_world *world, tw_kind kind, void *item, twi_ex
             strcmp(twi_text_of(cell), tw_text_string(item)) != 0) {
             return tw_make_text(world, twi_text_of(cell), item);
         }
+        break;
+    default:
         break;
     }
     return TW_OK;

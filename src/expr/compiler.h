@@ -13,7 +13,7 @@ typedef struct twi_scope twi_scope;
 
 /* The language's types are five kinds, TW_BOOL, TW_I64, TW_F64, TW_ENTITY and TW_TEXT, and a cell
  * of a grid, which no field has. */
-#define TWI_SITE ((tw_kind)(TW_TEXT + 1))
+#define TWI_SITE ((tw_kind)(TW_STRUCT + 1))
 
 typedef struct twi_value {
     twi_scope *scope; /* whose code has it */

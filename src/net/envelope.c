@@ -1,6 +1,7 @@
 #include "net/envelope.h"
 
 #include "base/hash.h"
+#include "ecs/types/label.h"
 
 enum { VERSION = 1, CHECKSUM_BYTES = 8 };
 
@@ -64,7 +65,7 @@ uint64_t twi_fingerprint_type(uint64_t fingerprint, const tw_type *type) {
         const tw_field *field = &type->fields[i];
         fingerprint = twi_mix(fingerprint, twi_hash_string(field->name));
         fingerprint = twi_mix(twi_mix(fingerprint, field->kind), field->form);
-        fingerprint = twi_mix(fingerprint, field->length);
+        fingerprint = twi_mix_labels(twi_mix(fingerprint, field->length), field);
     }
     return fingerprint;
 }

@@ -2,7 +2,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/utf8.h"
 #include "ecs/resource.h"
+#include "ecs/types/label.h"
 #include "ecs/types/value.h"
 #include "sim/hash.h"
 #include "tickwood/state.h"
@@ -21,10 +23,15 @@ static const uint8_t *items_of(const tw_field *field, const uint8_t *value, size
                                   : place;
 }
 
-static void format_if_there(tw_kind kind, const uint8_t *items, size_t index, size_t count,
+static void format_if_there(const tw_field *field, const uint8_t *items, size_t index, size_t count,
                             char text[96]) {
-    if (index < count) {
-        twi_format_item(kind, items + index * tw_kind_size(kind), text, 96);
+    if (field->kind == TW_CHAR) {
+        snprintf(text, 96, "\"%.*s\"", (int)twi_chars_size(field, items), (const char *)items);
+        twi_utf8_repair(text, strlen(text));
+    } else if (twi_label_at(field, items)) {
+        snprintf(text, 96, "%s", twi_label_at(field, items));
+    } else if (index < count) {
+        twi_format_item(field->kind, items + index * tw_kind_size(field->kind), text, 96);
     } else {
         snprintf(text, 96, "absent");
     }
@@ -38,14 +45,15 @@ static void describe_field(const tw_field *field, const void *a, const void *b,
     const uint8_t *b_items = items_of(field, b, &b_count);
     size_t size = tw_kind_size(field->kind);
     size_t at = 0;
-    while (field->form != TW_SCALAR && at < twi_min(a_count, b_count) &&
+    bool has_items = field->form != TW_SCALAR && field->kind != TW_CHAR;
+    while (has_items && at < twi_min(a_count, b_count) &&
            memcmp(a_items + at * size, b_items + at * size, size) == 0) {
         at++;
     }
-    snprintf(difference->field, sizeof difference->field,
-             field->form == TW_SCALAR ? "%s" : "%s[%u]", field->name, (unsigned)at);
-    format_if_there(field->kind, a_items, at, a_count, difference->a);
-    format_if_there(field->kind, b_items, at, b_count, difference->b);
+    snprintf(difference->field, sizeof difference->field, has_items ? "%s[%u]" : "%s", field->name,
+             (unsigned)at);
+    format_if_there(field, a_items, at, a_count, difference->a);
+    format_if_there(field, b_items, at, b_count, difference->b);
 }
 
 /* A value that may be absent from either world; false if they are the same. */

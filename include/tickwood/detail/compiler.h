@@ -13,6 +13,7 @@
 #define TW_RESTRICT __restrict
 #define TW_I_ASSERT static_assert
 #define TW_I_ALIGNAS alignas
+#define TW_I_ALIGNOF alignof
 #define TW_I_THREAD_LOCAL thread_local
 #define TW_I_CAST(Type, value) static_cast<Type>(value)
 #else
@@ -21,6 +22,7 @@
 #define TW_RESTRICT restrict
 #define TW_I_ASSERT _Static_assert
 #define TW_I_ALIGNAS _Alignas
+#define TW_I_ALIGNOF _Alignof
 #define TW_I_THREAD_LOCAL _Thread_local
 #define TW_I_CAST(Type, value) ((Type)(value))
 #endif

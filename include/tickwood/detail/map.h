@@ -3,45 +3,70 @@
 #ifndef TICKWOOD_DETAIL_MAP_H
 #define TICKWOOD_DETAIL_MAP_H
 
+/* This keeps gcc from listing each of these macros under an error. */
+#ifdef __GNUC__
+#pragma GCC system_header
+#endif
+
 /* clang-format off */
 #define TW_I_OPEN(...) __VA_ARGS__
 #define TW_I_CALL(M, ...) M(__VA_ARGS__)
 #define TW_I_JOIN(a, b) TW_I_JOIN_NOW(a, b)
 #define TW_I_JOIN_NOW(a, b) a##b
+#define TW_I_NOTHING(...)
+#define TW_I_FIRST(first, ...) first
+#define TW_I_SECOND(...) TW_I_THIRD(~, __VA_ARGS__)
+#define TW_I_THIRD(...) TW_I_THIRD_OF(__VA_ARGS__, ~)
+#define TW_I_THIRD_OF(a, b, c, ...) c
+#define TW_I_REST(...) TW_I_REST_OF(__VA_ARGS__)
+#define TW_I_REST_OF(first, ...) __VA_ARGS__
+#define TW_I_IF(bit, yes, no) TW_I_JOIN(TW_I_IF_, bit)(yes, no)
+#define TW_I_IF_1(yes, no) yes
+#define TW_I_IF_0(yes, no) no
 
-#define TW_I_MAP(M, c, ...) TW_I_JOIN(TW_I_MAP_, TW_I_COUNT(__VA_ARGS__))(M, c, __VA_ARGS__)
-#define TW_I_MAP_1(M, c, t) TW_I_CALL(M, c, TW_I_OPEN t, ~)
-#define TW_I_MAP_2(M, c, t, ...) TW_I_MAP_1(M, c, t) TW_I_MAP_1(M, c, __VA_ARGS__)
-#define TW_I_MAP_3(M, c, t, ...) TW_I_MAP_1(M, c, t) TW_I_MAP_2(M, c, __VA_ARGS__)
-#define TW_I_MAP_4(M, c, t, ...) TW_I_MAP_1(M, c, t) TW_I_MAP_3(M, c, __VA_ARGS__)
-#define TW_I_MAP_5(M, c, t, ...) TW_I_MAP_1(M, c, t) TW_I_MAP_4(M, c, __VA_ARGS__)
-#define TW_I_MAP_6(M, c, t, ...) TW_I_MAP_1(M, c, t) TW_I_MAP_5(M, c, __VA_ARGS__)
-#define TW_I_MAP_7(M, c, t, ...) TW_I_MAP_1(M, c, t) TW_I_MAP_6(M, c, __VA_ARGS__)
-#define TW_I_MAP_8(M, c, t, ...) TW_I_MAP_1(M, c, t) TW_I_MAP_7(M, c, __VA_ARGS__)
-#define TW_I_MAP_9(M, c, t, ...) TW_I_MAP_1(M, c, t) TW_I_MAP_8(M, c, __VA_ARGS__)
-#define TW_I_MAP_10(M, c, t, ...) TW_I_MAP_1(M, c, t) TW_I_MAP_9(M, c, __VA_ARGS__)
-#define TW_I_MAP_11(M, c, t, ...) TW_I_MAP_1(M, c, t) TW_I_MAP_10(M, c, __VA_ARGS__)
-#define TW_I_MAP_12(M, c, t, ...) TW_I_MAP_1(M, c, t) TW_I_MAP_11(M, c, __VA_ARGS__)
-#define TW_I_MAP_13(M, c, t, ...) TW_I_MAP_1(M, c, t) TW_I_MAP_12(M, c, __VA_ARGS__)
-#define TW_I_MAP_14(M, c, t, ...) TW_I_MAP_1(M, c, t) TW_I_MAP_13(M, c, __VA_ARGS__)
-#define TW_I_MAP_15(M, c, t, ...) TW_I_MAP_1(M, c, t) TW_I_MAP_14(M, c, __VA_ARGS__)
-#define TW_I_MAP_16(M, c, t, ...) TW_I_MAP_1(M, c, t) TW_I_MAP_15(M, c, __VA_ARGS__)
-#define TW_I_MAP_17(M, c, t, ...) TW_I_MAP_1(M, c, t) TW_I_MAP_16(M, c, __VA_ARGS__)
-#define TW_I_MAP_18(M, c, t, ...) TW_I_MAP_1(M, c, t) TW_I_MAP_17(M, c, __VA_ARGS__)
-#define TW_I_MAP_19(M, c, t, ...) TW_I_MAP_1(M, c, t) TW_I_MAP_18(M, c, __VA_ARGS__)
-#define TW_I_MAP_20(M, c, t, ...) TW_I_MAP_1(M, c, t) TW_I_MAP_19(M, c, __VA_ARGS__)
-#define TW_I_MAP_21(M, c, t, ...) TW_I_MAP_1(M, c, t) TW_I_MAP_20(M, c, __VA_ARGS__)
-#define TW_I_MAP_22(M, c, t, ...) TW_I_MAP_1(M, c, t) TW_I_MAP_21(M, c, __VA_ARGS__)
-#define TW_I_MAP_23(M, c, t, ...) TW_I_MAP_1(M, c, t) TW_I_MAP_22(M, c, __VA_ARGS__)
-#define TW_I_MAP_24(M, c, t, ...) TW_I_MAP_1(M, c, t) TW_I_MAP_23(M, c, __VA_ARGS__)
-#define TW_I_MAP_25(M, c, t, ...) TW_I_MAP_1(M, c, t) TW_I_MAP_24(M, c, __VA_ARGS__)
-#define TW_I_MAP_26(M, c, t, ...) TW_I_MAP_1(M, c, t) TW_I_MAP_25(M, c, __VA_ARGS__)
-#define TW_I_MAP_27(M, c, t, ...) TW_I_MAP_1(M, c, t) TW_I_MAP_26(M, c, __VA_ARGS__)
-#define TW_I_MAP_28(M, c, t, ...) TW_I_MAP_1(M, c, t) TW_I_MAP_27(M, c, __VA_ARGS__)
-#define TW_I_MAP_29(M, c, t, ...) TW_I_MAP_1(M, c, t) TW_I_MAP_28(M, c, __VA_ARGS__)
-#define TW_I_MAP_30(M, c, t, ...) TW_I_MAP_1(M, c, t) TW_I_MAP_29(M, c, __VA_ARGS__)
-#define TW_I_MAP_31(M, c, t, ...) TW_I_MAP_1(M, c, t) TW_I_MAP_30(M, c, __VA_ARGS__)
-#define TW_I_MAP_32(M, c, t, ...) TW_I_MAP_1(M, c, t) TW_I_MAP_31(M, c, __VA_ARGS__)
+/* 1 if there are that many arguments at least, and otherwise 0. */
+#define TW_I_HAS_3(...) TW_I_33RD(__VA_ARGS__, \
+    1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 0, 0, ~)
+#define TW_I_HAS_4(first, ...) TW_I_HAS_3(__VA_ARGS__)
+#define TW_I_HAS_5(first, ...) TW_I_HAS_4(__VA_ARGS__)
+
+/* TW_I_MAP_WORDS(M, c, a, b) gives M(c, a) M(c, b). */
+#define TW_I_MAP_WORDS(M, c, ...) TW_I_JOIN(TW_I_MAP_, TW_I_COUNT(__VA_ARGS__))(TW_I_ON_WORD, M, c, __VA_ARGS__)
+#define TW_I_MAP(M, c, ...) TW_I_JOIN(TW_I_MAP_, TW_I_COUNT(__VA_ARGS__))(TW_I_ON_LIST, M, c, __VA_ARGS__)
+#define TW_I_ON_WORD(M, c, t) M(c, t)
+#define TW_I_ON_LIST(M, c, t) TW_I_CALL(M, c, TW_I_OPEN t, ~)
+#define TW_I_MAP_1(A, M, c, t) A(M, c, t)
+#define TW_I_MAP_2(A, M, c, t, ...) TW_I_MAP_1(A, M, c, t) TW_I_MAP_1(A, M, c, __VA_ARGS__)
+#define TW_I_MAP_3(A, M, c, t, ...) TW_I_MAP_1(A, M, c, t) TW_I_MAP_2(A, M, c, __VA_ARGS__)
+#define TW_I_MAP_4(A, M, c, t, ...) TW_I_MAP_1(A, M, c, t) TW_I_MAP_3(A, M, c, __VA_ARGS__)
+#define TW_I_MAP_5(A, M, c, t, ...) TW_I_MAP_1(A, M, c, t) TW_I_MAP_4(A, M, c, __VA_ARGS__)
+#define TW_I_MAP_6(A, M, c, t, ...) TW_I_MAP_1(A, M, c, t) TW_I_MAP_5(A, M, c, __VA_ARGS__)
+#define TW_I_MAP_7(A, M, c, t, ...) TW_I_MAP_1(A, M, c, t) TW_I_MAP_6(A, M, c, __VA_ARGS__)
+#define TW_I_MAP_8(A, M, c, t, ...) TW_I_MAP_1(A, M, c, t) TW_I_MAP_7(A, M, c, __VA_ARGS__)
+#define TW_I_MAP_9(A, M, c, t, ...) TW_I_MAP_1(A, M, c, t) TW_I_MAP_8(A, M, c, __VA_ARGS__)
+#define TW_I_MAP_10(A, M, c, t, ...) TW_I_MAP_1(A, M, c, t) TW_I_MAP_9(A, M, c, __VA_ARGS__)
+#define TW_I_MAP_11(A, M, c, t, ...) TW_I_MAP_1(A, M, c, t) TW_I_MAP_10(A, M, c, __VA_ARGS__)
+#define TW_I_MAP_12(A, M, c, t, ...) TW_I_MAP_1(A, M, c, t) TW_I_MAP_11(A, M, c, __VA_ARGS__)
+#define TW_I_MAP_13(A, M, c, t, ...) TW_I_MAP_1(A, M, c, t) TW_I_MAP_12(A, M, c, __VA_ARGS__)
+#define TW_I_MAP_14(A, M, c, t, ...) TW_I_MAP_1(A, M, c, t) TW_I_MAP_13(A, M, c, __VA_ARGS__)
+#define TW_I_MAP_15(A, M, c, t, ...) TW_I_MAP_1(A, M, c, t) TW_I_MAP_14(A, M, c, __VA_ARGS__)
+#define TW_I_MAP_16(A, M, c, t, ...) TW_I_MAP_1(A, M, c, t) TW_I_MAP_15(A, M, c, __VA_ARGS__)
+#define TW_I_MAP_17(A, M, c, t, ...) TW_I_MAP_1(A, M, c, t) TW_I_MAP_16(A, M, c, __VA_ARGS__)
+#define TW_I_MAP_18(A, M, c, t, ...) TW_I_MAP_1(A, M, c, t) TW_I_MAP_17(A, M, c, __VA_ARGS__)
+#define TW_I_MAP_19(A, M, c, t, ...) TW_I_MAP_1(A, M, c, t) TW_I_MAP_18(A, M, c, __VA_ARGS__)
+#define TW_I_MAP_20(A, M, c, t, ...) TW_I_MAP_1(A, M, c, t) TW_I_MAP_19(A, M, c, __VA_ARGS__)
+#define TW_I_MAP_21(A, M, c, t, ...) TW_I_MAP_1(A, M, c, t) TW_I_MAP_20(A, M, c, __VA_ARGS__)
+#define TW_I_MAP_22(A, M, c, t, ...) TW_I_MAP_1(A, M, c, t) TW_I_MAP_21(A, M, c, __VA_ARGS__)
+#define TW_I_MAP_23(A, M, c, t, ...) TW_I_MAP_1(A, M, c, t) TW_I_MAP_22(A, M, c, __VA_ARGS__)
+#define TW_I_MAP_24(A, M, c, t, ...) TW_I_MAP_1(A, M, c, t) TW_I_MAP_23(A, M, c, __VA_ARGS__)
+#define TW_I_MAP_25(A, M, c, t, ...) TW_I_MAP_1(A, M, c, t) TW_I_MAP_24(A, M, c, __VA_ARGS__)
+#define TW_I_MAP_26(A, M, c, t, ...) TW_I_MAP_1(A, M, c, t) TW_I_MAP_25(A, M, c, __VA_ARGS__)
+#define TW_I_MAP_27(A, M, c, t, ...) TW_I_MAP_1(A, M, c, t) TW_I_MAP_26(A, M, c, __VA_ARGS__)
+#define TW_I_MAP_28(A, M, c, t, ...) TW_I_MAP_1(A, M, c, t) TW_I_MAP_27(A, M, c, __VA_ARGS__)
+#define TW_I_MAP_29(A, M, c, t, ...) TW_I_MAP_1(A, M, c, t) TW_I_MAP_28(A, M, c, __VA_ARGS__)
+#define TW_I_MAP_30(A, M, c, t, ...) TW_I_MAP_1(A, M, c, t) TW_I_MAP_29(A, M, c, __VA_ARGS__)
+#define TW_I_MAP_31(A, M, c, t, ...) TW_I_MAP_1(A, M, c, t) TW_I_MAP_30(A, M, c, __VA_ARGS__)
+#define TW_I_MAP_32(A, M, c, t, ...) TW_I_MAP_1(A, M, c, t) TW_I_MAP_31(A, M, c, __VA_ARGS__)
 
 #define TW_I_COUNT(...) TW_I_33RD(__VA_ARGS__, \
     32, 31, 30, 29, 28, 27, 26, 25, 24, 23, 22, 21, 20, 19, 18, 17, \

@@ -149,7 +149,7 @@ tw_status tw_make_text_sized(const tw_world *world, const char *utf8, size_t siz
 
 tw_status tw_make_list(const tw_world *world, tw_kind kind, const void *items, size_t count,
                        tw_list *list) {
-    if (kind == TW_TEXT || !tw_kind_name(kind)) {
+    if (kind == TW_TEXT || kind == TW_CHAR || !tw_kind_name(kind)) {
         return tw_fail(TW_INVALID, "a list holds numbers, bools or entities");
     }
     size_t size = count > INT32_MAX / tw_kind_size(kind) ? SIZE_MAX : count * tw_kind_size(kind);

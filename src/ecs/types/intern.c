@@ -1,118 +1,13 @@
-/* Checks a declared type, lays it out, and keeps one copy of it for the whole family. */
+/* Keeps one copy of each declared type for the whole family, with its defaults and its facts. */
 #include "base/error.h"
 #include "base/hash.h"
-#include "base/utf8.h"
 #include "ecs/storage/blob.h"
 #include "ecs/storage/column.h"
-#include "ecs/types/type.h"
+#include "ecs/types/flatten.h"
+#include "ecs/types/label.h"
 #include "ecs/types/value.h"
 
 enum { MOST_TYPE_BYTES = 256 << 20 };
-
-static bool is_letter(char c) {
-    return twi_lower(c) >= 'a' && twi_lower(c) <= 'z';
-}
-
-/* A double underscore is kept free to join a type and a field in a column's name. */
-tw_status twi_check_name(const char *what, const char *name) {
-    if (!name || !*name) {
-        return tw_fail(TW_INVALID, "a %s needs a name", what);
-    }
-    if (strlen(name) > TW_MAX_NAME) {
-        return tw_fail(TW_LIMIT, "the %s name \"%.48s...\" is longer than %d bytes", what, name,
-                       TW_MAX_NAME);
-    }
-    bool good = is_letter(*name);
-    for (const char *c = name; good && *c; c++) {
-        good = is_letter(*c) || (*c >= '0' && *c <= '9') || (*c == '_' && c[1] && c[1] != '_');
-    }
-    if (!good) {
-        return tw_fail(TW_INVALID,
-                       "the %s name \"%s\" must be a letter, then letters, digits and single "
-                       "underscores, with none last",
-                       what, name);
-    }
-    return TW_OK;
-}
-
-static tw_status check_field(const tw_type *type, const tw_field *field) {
-    tw_status status = twi_check_name("field", field->name);
-    if (status != TW_OK) {
-        return tw_fail(status, "in %s, %s", type->name, tw_error());
-    }
-    const char *fault = NULL;
-    if (tw_find_field(type, field->name) != field) {
-        fault = "has the name of an earlier field";
-    } else if (!tw_kind_name(field->kind) || (unsigned)field->form > TW_LIST) {
-        fault = "has an unknown kind or form";
-    } else if (field->kind == TW_TEXT && field->form != TW_SCALAR) {
-        fault = "is an array or a list of text, which cannot be";
-    } else if ((field->form == TW_ARRAY) != (field->length > 0)) {
-        fault = "must have a length if it is an array, and none otherwise";
-    } else if (field->kind == TW_BOOL && field->initial && *(const uint8_t *)field->initial > 1) {
-        fault = "has a default that is neither true nor false";
-    }
-    return fault ? tw_fail(TW_INVALID, "%s.%s %s", type->name, field->name, fault) : TW_OK;
-}
-
-static tw_status check_type(const tw_type *type) {
-    if (!type) {
-        return tw_fail(TW_INVALID, "a type is NULL");
-    }
-    TW_TRY(twi_check_name("type", type->name));
-    if (type->field_count > TW_MAX_FIELDS) {
-        return tw_fail(TW_LIMIT, "%s has more than %d fields", type->name, TW_MAX_FIELDS);
-    }
-    if (type->align > TW_MAX_ALIGN) {
-        return tw_fail(TW_LIMIT, "%s is aligned to more than %d bytes", type->name, TW_MAX_ALIGN);
-    }
-    if ((type->align & (type->align - 1)) != 0) {
-        return tw_fail(TW_INVALID, "the alignment of %s is not a power of two", type->name);
-    }
-    if ((unsigned)type->storage > TW_SPARSE || (type->field_count > 0 && !type->fields)) {
-        return tw_fail(TW_INVALID, "%s has an unknown storage, or no field list", type->name);
-    }
-    for (const tw_field *field = type->fields; field != twi_fields_end(type); field++) {
-        TW_TRY(twi_in_member(check_field(type, field), field->name));
-    }
-    return TW_OK;
-}
-
-static size_t field_align(const tw_field *field) {
-    struct probe {
-        char before;
-        uint64_t wide; /* less than 8 bytes in on some 32-bit machines */
-    };
-    size_t size = field->form == TW_LIST ? sizeof(tw_list) : tw_kind_size(field->kind);
-    return twi_min(size, offsetof(struct probe, wide));
-}
-
-/* Sets the size, the alignment and the offsets as a C compiler would, and checks those declared. */
-static tw_status lay_out(const tw_type *declared, tw_type *type, tw_field *fields) {
-    uint64_t end = 0;
-    size_t align = declared->align > 8 ? declared->align : 1;
-    for (size_t i = 0; i < type->field_count; i++) {
-        align = twi_max(align, field_align(&fields[i]));
-        fields[i].offset = (uint32_t)twi_round_up((size_t)end, field_align(&fields[i]));
-        end = fields[i].offset +
-              (fields[i].length > TW_MAX_TYPE_SIZE ? fields[i].length : tw_field_size(&fields[i]));
-        if (end > TW_MAX_TYPE_SIZE) {
-            return tw_fail(TW_LIMIT, "%s is larger than 16 MiB", type->name);
-        }
-        if (declared->size > 0 && declared->fields[i].offset != fields[i].offset) {
-            return tw_fail(TW_INVALID, "%s.%s is declared at offset %u, but a struct has it at %u",
-                           type->name, fields[i].name, (unsigned)declared->fields[i].offset,
-                           (unsigned)fields[i].offset);
-        }
-    }
-    type->align = (uint32_t)align;
-    type->size = (uint32_t)twi_round_up((size_t)end, align);
-    if (declared->size > 0 && declared->size != type->size) {
-        return tw_fail(TW_INVALID, "%s is declared with %u bytes, but its fields make %u",
-                       type->name, (unsigned)declared->size, (unsigned)type->size);
-    }
-    return TW_OK;
-}
 
 bool twi_has_default(const tw_field *field) {
     static const uint8_t zeros[8];
@@ -120,11 +15,11 @@ bool twi_has_default(const tw_field *field) {
     return field->initial && field->form != TW_LIST && memcmp(field->initial, zeros, size) != 0;
 }
 
-/* Also points each field's `initial` into the copy. */
+/* Also points each field's `initial` into the copy, where an enum's is already. */
 static tw_status make_defaults(const tw_allocator *allocator, twi_type *facts, tw_field *fields) {
     for (tw_field *field = fields; field != fields + facts->type.field_count; field++) {
         if (!twi_has_default(field)) {
-            field->initial = NULL;
+            field->initial = tw_field_enum(field);
             continue;
         }
         if (!facts->defaults &&
@@ -137,6 +32,10 @@ static tw_status make_defaults(const tw_allocator *allocator, twi_type *facts, t
             TW_TRY(twi_blob_new(allocator, TW_TEXT, field->initial, strlen(field->initial), &blob));
             twi_blob_store(place, blob);
             field->initial = blob->bytes;
+        } else if (field->kind == TW_CHAR) {
+            field->initial = memcpy(place, field->initial, strlen(field->initial));
+        } else if (tw_field_enum(field)) {
+            memcpy(place, &tw_field_enum(field)->initial, tw_kind_size(field->kind));
         } else {
             twi_fill(place, field->initial, tw_kind_size(field->kind), twi_field_items(field));
             field->initial = place;
@@ -148,16 +47,20 @@ static tw_status make_defaults(const tw_allocator *allocator, twi_type *facts, t
 static void work_out_facts(twi_type *facts) {
     const tw_type *type = &facts->type;
     size_t packed = 0;
+    bool is_dense = true;
     facts->layout_hash = twi_hash_string(type->name);
     for (const tw_field *field = type->fields; field != twi_fields_end(type); field++) {
         uint64_t shape = field->kind | (uint64_t)field->form << 8 | (uint64_t)field->length << 16;
         facts->layout_hash =
             twi_mix(twi_mix(facts->layout_hash, twi_hash_string(field->name)), shape);
+        facts->layout_hash = twi_mix_labels(facts->layout_hash, field);
+        is_dense &= field->offset == packed && field->kind != TW_CHAR;
         facts->has_blobs |= twi_is_blob_field(field);
         facts->has_entities |= field->kind == TW_ENTITY;
         packed += tw_field_size(field);
     }
-    facts->is_dense = packed == type->size && !facts->has_blobs;
+    facts->is_dense = is_dense && packed == type->size && !facts->has_blobs;
+    facts->has_own_offsets = twi_has_own_offsets(type);
     if (type->size > 0) {
         facts->storage = type->storage == TW_STABLE ? TWI_STORAGE_STABLE : TWI_STORAGE_COLUMN;
     }
@@ -177,36 +80,60 @@ static const char *copy_name(char **strings, const char *name) {
     return memcpy(*strings - size, name, size);
 }
 
-/* One allocation holds the facts, the fields and the names. */
-static tw_status copy_type(const tw_allocator *allocator, const tw_type *type, twi_type **copy) {
-    size_t bytes = sizeof(twi_type) + strlen(type->name) + 1;
+/* One allocation holds the facts, the fields and the labels, which are its records, and then all
+ * the names. */
+static void measure(const tw_type *type, size_t *records, size_t *names) {
+    *records = sizeof(twi_type) + type->field_count * sizeof(tw_field);
+    *names = strlen(type->name) + 1;
     for (const tw_field *field = type->fields; field != twi_fields_end(type); field++) {
-        bytes += sizeof *field + strlen(field->name) + 1;
+        const tw_enum *labels = tw_field_enum(field);
+        *names += strlen(field->name) + 1;
+        *records += labels ? sizeof *labels + labels->label_count * sizeof(tw_label) : 0;
+        for (size_t i = 0; labels && i < labels->label_count; i++) {
+            *names += strlen(labels->labels[i].name) + 1;
+        }
     }
-    twi_type *facts = twi_alloc_zeroed(allocator, bytes);
+}
+
+static const tw_enum *copy_enum(void **records, char **strings, const tw_enum *from) {
+    tw_enum *copy = *records;
+    tw_label *labels = (tw_label *)(copy + 1);
+    *copy = (tw_enum){from->initial, labels, from->label_count};
+    for (size_t i = 0; i < from->label_count; i++) {
+        labels[i] = (tw_label){copy_name(strings, from->labels[i].name), from->labels[i].value};
+    }
+    *records = labels + from->label_count;
+    return copy;
+}
+
+static tw_status copy_type(const tw_allocator *allocator, const tw_type *flat, twi_type **copy) {
+    size_t record_bytes;
+    size_t name_bytes;
+    measure(flat, &record_bytes, &name_bytes);
+    twi_type *facts = twi_alloc_zeroed(allocator, record_bytes + name_bytes);
     if (!facts) {
         return TW_NO_MEMORY;
     }
     tw_field *fields = (tw_field *)(facts + 1);
-    char *strings = (char *)(fields + type->field_count);
-    facts->bytes = bytes;
-    facts->type = *type;
-    facts->type.name = copy_name(&strings, type->name);
+    void *records = fields + flat->field_count;
+    char *strings = (char *)facts + record_bytes;
+    facts->bytes = record_bytes + name_bytes;
+    facts->type = *flat;
+    facts->type.name = copy_name(&strings, flat->name);
     facts->type.fields = fields;
-    facts->type.key = 0;
-    for (size_t i = 0; i < type->field_count; i++) {
-        fields[i] = type->fields[i];
+    facts->type.key = twi_flat_key(flat);
+    for (size_t i = 0; i < flat->field_count; i++) {
+        fields[i] = flat->fields[i];
         fields[i].name = copy_name(&strings, fields[i].name);
+        if (tw_field_enum(&fields[i])) {
+            fields[i].initial = copy_enum(&records, &strings, fields[i].initial);
+        }
     }
-    tw_status status = lay_out(type, &facts->type, fields);
-    if (status == TW_OK) {
-        status = make_defaults(allocator, facts, fields);
-    }
+    tw_status status = make_defaults(allocator, facts, fields);
     if (status != TW_OK) {
         free_type(allocator, facts);
         return status;
     }
-    facts->type.key = tw_type_key(&facts->type);
     work_out_facts(facts);
     *copy = facts;
     return TW_OK;
@@ -249,9 +176,11 @@ static tw_status find_or_keep(twi_family *family, twi_type *fresh, size_t *spent
 
 static tw_status intern(twi_family *family, const tw_type *type, size_t *spent,
                         const tw_type **interned) {
-    TW_TRY(check_type(type));
+    twi_flat flat;
+    TW_TRY(twi_flatten(type, &flat));
+    TW_TRY(twi_check_flat(&flat.type));
     twi_type *fresh = NULL;
-    TW_TRY(copy_type(&family->pool.allocator, type, &fresh));
+    TW_TRY(copy_type(&family->pool.allocator, &flat.type, &fresh));
 
     twi_type *kept = NULL;
     twi_spin_lock(&family->types_lock);

@@ -8,11 +8,11 @@ static const struct {
     const char *name;
     size_t size;
 } kinds[] = {
-    [TW_BOOL] = {"bool", 1}, [TW_I8] = {"i8", 1},   [TW_I16] = {"i16", 2},
-    [TW_I32] = {"i32", 4},   [TW_I64] = {"i64", 8}, [TW_U8] = {"u8", 1},
-    [TW_U16] = {"u16", 2},   [TW_U32] = {"u32", 4}, [TW_U64] = {"u64", 8},
-    [TW_F32] = {"f32", 4},   [TW_F64] = {"f64", 8}, [TW_ENTITY] = {"entity", 8},
-    [TW_TEXT] = {"text", 8},
+    [TW_BOOL] = {"bool", 1}, [TW_I8] = {"i8", 1},     [TW_I16] = {"i16", 2},
+    [TW_I32] = {"i32", 4},   [TW_I64] = {"i64", 8},   [TW_U8] = {"u8", 1},
+    [TW_U16] = {"u16", 2},   [TW_U32] = {"u32", 4},   [TW_U64] = {"u64", 8},
+    [TW_F32] = {"f32", 4},   [TW_F64] = {"f64", 8},   [TW_ENTITY] = {"entity", 8},
+    [TW_TEXT] = {"text", 8}, [TW_CHAR] = {"char", 1},
 };
 
 const char *tw_kind_name(tw_kind kind) {
@@ -32,37 +32,33 @@ const char *twi_describe_field(const tw_field *field, char text[32]) {
     const char *kind = tw_kind_name(field->kind) ? tw_kind_name(field->kind) : "unknown";
     if (field->form == TW_ARRAY) {
         snprintf(text, 32, "%s[%u]", kind, (unsigned)field->length);
+    } else if (tw_field_enum(field)) {
+        snprintf(text, 32, "enum of %s", kind);
     } else {
         snprintf(text, 32, "%s%s", field->form == TW_LIST ? "list of " : "", kind);
     }
     return text;
 }
 
+/* A column's name has two underscores for each dot of its field's. */
+static bool is_name_of(const tw_field *field, const char *name) {
+    for (const char *own = field->name; *own; own++, name++) {
+        if (*own == '.' && name[0] == '_' && name[1] == '_') {
+            name++;
+        } else if (twi_lower(*own) != twi_lower(*name)) {
+            return false;
+        }
+    }
+    return *name == '\0';
+}
+
 const tw_field *tw_find_field(const tw_type *type, const char *name) {
     for (const tw_field *field = type->fields; field != twi_fields_end(type); field++) {
-        if (twi_compare_names(field->name, name) == 0) {
+        if (is_name_of(field, name)) {
             return field;
         }
     }
     return NULL;
-}
-
-static size_t length_of(const char *name) {
-    return name ? strlen(name) : 0;
-}
-
-/* The twin of what TW_COMPONENT folds at compile time. */
-tw_key tw_type_key(const tw_type *type) {
-    if (!type || type->key) {
-        return type ? type->key : 0;
-    }
-    tw_key key = tw_i_key_start(type->name, length_of(type->name), type->storage, type->align);
-    for (size_t i = 0; type->fields && i < type->field_count; i++) {
-        const tw_field *field = &type->fields[i];
-        key = tw_i_key_add(key, field->name, length_of(field->name), field->kind, field->form,
-                           field->length);
-    }
-    return tw_i_key_end(key, type->storage);
 }
 
 TW_INLINE void copy_strided(char *TW_RESTRICT to, size_t to_stride, const char *TW_RESTRICT from,

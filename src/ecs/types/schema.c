@@ -1,5 +1,7 @@
 /* The types that a world has, by name and by key. */
 #include "base/utf8.h"
+#include "ecs/types/flatten.h"
+#include "ecs/types/label.h"
 #include "ecs/world.h"
 
 /* Where a name is, or where it belongs. */
@@ -102,6 +104,10 @@ static tw_status explain_mismatch(const tw_type *have, const tw_type *given) {
             return tw_fail(TW_MISMATCH, "%s has the field %s (%s) here, but %s (%s) in the world",
                            given->name, b->name, b_kind, a->name, a_kind);
         }
+        if (!twi_same_labels(tw_field_enum(a), tw_field_enum(b))) {
+            return tw_fail(TW_MISMATCH, "%s.%s has other labels in the world", given->name,
+                           b->name);
+        }
     }
     if (have->field_count < given->field_count) {
         return tw_fail(TW_MISMATCH, "%s has the field %s here, but not in the world", given->name,
@@ -112,7 +118,8 @@ static tw_status explain_mismatch(const tw_type *have, const tw_type *given) {
                        have->fields[given->field_count].name);
     }
     if (have->storage == given->storage) {
-        return tw_fail(TW_MISMATCH, "%s has another alignment in the world", given->name);
+        return tw_fail(TW_MISMATCH, "%s has another alignment in the world, or other offsets",
+                       given->name);
     }
     return tw_fail(TW_MISMATCH,
                    "%s has another storage in the world: it is %s there, and %s here; convert it "
@@ -122,7 +129,12 @@ static tw_status explain_mismatch(const tw_type *have, const tw_type *given) {
 
 tw_status twi_check_agrees(const tw_world *world, const tw_type *type) {
     const tw_type *have = type ? tw_find_type(world, type->name) : NULL;
-    return have && have->key != tw_type_key(type) ? explain_mismatch(have, type) : TW_OK;
+    if (!have || have->key == tw_type_key(type)) {
+        return TW_OK;
+    }
+    twi_flat flat;
+    TW_TRY(twi_flatten(type, &flat));
+    return explain_mismatch(have, &flat.type);
 }
 
 tw_status tw_define(tw_world *world, const tw_type *type, const tw_type **defined) {

@@ -19,9 +19,10 @@ typedef struct twi_type {
     uint8_t *defaults;    /* NULL if they are all zero */
     twi_storage_kind storage;
     uint32_t stable_slot; /* which of a state's stable columns holds its values */
-    bool is_dense;        /* no padding, text or lists, so its bytes are its value */
+    bool is_dense; /* no padding, text, chars or lists, and in order, so its bytes are its value */
     bool has_blobs;
     bool has_entities;
+    bool has_own_offsets; /* which do not follow from the fields' names and kinds */
     size_t bytes;
     struct twi_type *next; /* with the same key and other defaults */
 } twi_type;
@@ -40,6 +41,16 @@ static inline const tw_field *twi_fields_end(const tw_type *type) {
 
 static inline size_t twi_field_items(const tw_field *field) {
     return field->form == TW_ARRAY ? field->length : 1;
+}
+
+static inline bool twi_is_integer_kind(tw_kind kind) {
+    return kind >= TW_I8 && kind <= TW_U64;
+}
+
+/* The bytes of a character array that are state: those before its terminator, or else all. */
+static inline size_t twi_chars_size(const tw_field *field, const void *place) {
+    const char *end = memchr(place, '\0', field->length);
+    return end ? (size_t)(end - (const char *)place) : field->length;
 }
 
 /* Whether the key is that of a sparse type; see tw_i_key_end. */
@@ -101,7 +112,7 @@ tw_status twi_check_agrees(const tw_world *world, const tw_type *type);
 /* The world's copy of a value's type, defined now if need be. */
 tw_status twi_define_value(tw_world *world, const tw_value *value, const tw_type **type);
 
-/* "f32", "f32[3]" or "list of f32". */
+/* "f32", "f32[3]", "list of f32" or "enum of u8". */
 const char *twi_describe_field(const tw_field *field, char text[32]);
 
 /* Whether a field starts as anything but zeros. */

@@ -5,7 +5,7 @@
 #include "ecs/storage/row.h"
 #include "ecs/storage/sparse.h"
 #include "ecs/storage/values.h"
-#include "ecs/types/value.h"
+#include "ecs/types/convert.h"
 
 typedef struct upgrade {
     tw_world *world;
@@ -14,19 +14,6 @@ typedef struct upgrade {
     const tw_type *newer;
 } upgrade;
 
-static bool is_integer(tw_kind kind) {
-    return kind >= TW_I8 && kind <= TW_U64;
-}
-
-bool twi_widens(tw_kind from, tw_kind to) {
-    bool is_wider = tw_kind_size(to) > tw_kind_size(from);
-    if (to == TW_F32 || to == TW_F64) {
-        return is_wider && (is_integer(from) || from == TW_F32);
-    }
-    return is_wider && is_integer(from) && is_integer(to) &&
-           (twi_is_signed(to) || !twi_is_signed(from));
-}
-
 static tw_status check_lossless(const tw_type *old, const tw_type *newer) {
     for (const tw_field *from = old->fields; from != twi_fields_end(old); from++) {
         const tw_field *to = tw_find_field(newer, from->name);
@@ -34,41 +21,18 @@ static tw_status check_lossless(const tw_type *old, const tw_type *newer) {
             return tw_fail(TW_MISMATCH, "dropping %s.%s would lose its values", old->name,
                            from->name);
         }
-        bool kind_fits =
-            from->kind == to->kind || (to->form != TW_LIST && twi_widens(from->kind, to->kind));
-        if (!kind_fits || from->form != to->form || from->length > to->length) {
-            char was[32];
-            char is[32];
-            return tw_fail(TW_MISMATCH, "changing %s.%s from %s to %s could lose its values",
-                           old->name, from->name, twi_describe_field(from, was),
-                           twi_describe_field(to, is));
-        }
+        TW_TRY(twi_check_field_fits(old, from, to));
     }
     return TW_OK;
 }
 
-void twi_convert_item(tw_kind from, const uint8_t *source, tw_kind to, uint8_t *place) {
-    twi_item item = twi_read_item(from, source);
-    float single = (float)item.real;
-    const void *wide = to == TW_F32   ? (void *)&single
-                       : to == TW_F64 ? (void *)&item.real
-                                      : &item.whole;
-    memcpy(place, wide, tw_kind_size(to));
-}
-
-static void convert(const upgrade *self, const uint8_t *old_value, uint8_t *value) {
+static tw_status convert(const upgrade *self, const uint8_t *old_value, uint8_t *value) {
     tw_read_defaults(self->newer, value);
     for (const tw_field *from = self->older->fields; from != twi_fields_end(self->older); from++) {
         const tw_field *to = tw_find_field(self->newer, from->name);
-        if (from->kind == to->kind) {
-            memcpy(value + to->offset, old_value + from->offset, tw_field_size(from));
-            continue;
-        }
-        for (size_t i = 0; i < twi_field_items(from); i++) {
-            twi_convert_item(from->kind, old_value + from->offset + i * tw_kind_size(from->kind),
-                             to->kind, value + to->offset + i * tw_kind_size(to->kind));
-        }
+        TW_TRY(twi_convert_field(self->older, from, old_value, to, value));
     }
+    return TW_OK;
 }
 
 static tw_status copy_row(const upgrade *self, const tw_archetype *old, tw_archetype *fresh,
@@ -83,7 +47,7 @@ static tw_status copy_row(const upgrade *self, const tw_archetype *old, tw_arche
             TW_TRY(twi_write_value(self->world, fresh, t, row, &place));
         }
         if (place && type == self->newer) {
-            convert(self, was, place);
+            TW_TRY(convert(self, was, place));
         } else if (place) {
             memcpy(place, was, type->size);
         }
@@ -142,8 +106,10 @@ static tw_status add_converted(const upgrade *self, const tw_query *holders, uin
     while (status == TW_OK && tw_iter_next(&iter)) {
         for (size_t i = 0; status == TW_OK && i < iter.chunk.count; i++) {
             tw_entity entity = iter.chunk.entities[i];
-            convert(self, tw_get_key(self->before, entity, self->older->key), scratch);
-            status = twi_add(self->world, entity, &value, 1);
+            status = convert(self, tw_get_key(self->before, entity, self->older->key), scratch);
+            if (status == TW_OK) {
+                status = twi_add(self->world, entity, &value, 1);
+            }
         }
     }
     tw_status closed = tw_iter_close(&iter);
@@ -180,7 +146,7 @@ static tw_status upgrade_resource(const upgrade *self, uint8_t *scratch) {
     if (!resource) {
         return TW_OK;
     }
-    convert(self, resource->value, scratch);
+    TW_TRY(convert(self, resource->value, scratch));
     return tw_set_resource_values(self->world, &(tw_value){self->newer->key, self->newer, scratch},
                                   1);
 }
@@ -206,12 +172,14 @@ static tw_status upgrade_pending(const upgrade *self, uint8_t *scratch) {
                 values.items[v] =
                     (tw_value){self->newer->key, self->newer, value.data ? scratch : NULL};
             }
-            if (is_older && value.data) {
-                convert(self, value.data, scratch);
+            if (is_older && value.data && status == TW_OK) {
+                status = convert(self, value.data, scratch);
             }
         }
-        status =
-            twi_buffer_record(log, change->kind, change->entity, values.items, change->value_count);
+        if (status == TW_OK) {
+            status = twi_buffer_record(log, change->kind, change->entity, values.items,
+                                       change->value_count);
+        }
     }
     TWI_ARRAY_FREE(twi_scratch(world), &values);
     return status;

@@ -8,11 +8,21 @@
 #include "base/utf8.h"
 #include "ecs/world.h"
 
+static void put_chars(twi_writer *writer, const tw_field *field, const uint8_t *chars) {
+    size_t size = twi_chars_size(field, chars);
+    twi_put(writer, chars, size);
+    for (; size < field->length; size++) {
+        twi_put_u8(writer, 0);
+    }
+}
+
 static void put_value(twi_writer *writer, const tw_type *type, const uint8_t *value) {
     for (const tw_field *field = type->fields; field != twi_fields_end(type); field++) {
         if (twi_is_blob_field(field)) {
             const twi_blob *blob = twi_blob_of_kind(value + field->offset, field->kind);
             twi_put_sized(writer, blob ? blob->bytes : NULL, blob ? blob->size : 0);
+        } else if (field->kind == TW_CHAR) {
+            put_chars(writer, field, value + field->offset);
         } else {
             twi_put(writer, value + field->offset, tw_field_size(field));
         }
@@ -101,64 +111,15 @@ const char *twi_take_string(twi_reader *reader) {
     return size > 0 && !reader->failed ? string : NULL;
 }
 
-void twi_put_type(twi_writer *writer, const tw_type *type) {
-    twi_put_string(writer, type->name);
-    twi_put_varint(writer, type->storage);
-    twi_put_varint(writer, type->align > 8 ? type->align : 0);
-    twi_put_varint(writer, type->field_count);
-    for (const tw_field *field = type->fields; field != twi_fields_end(type); field++) {
-        twi_put_string(writer, field->name);
-        twi_put_varint(writer, field->kind);
-        twi_put_varint(writer, field->form);
-        twi_put_varint(writer, field->length);
-        if (field->kind == TW_TEXT) {
-            twi_put_string(writer, field->initial);
-        } else {
-            twi_put_sized(writer, field->initial, field->initial ? tw_kind_size(field->kind) : 0);
-        }
-    }
-}
-
-static void take_field(twi_reader *reader, tw_field *field) {
-    *field = (tw_field){.name = twi_take_string(reader)};
-    field->kind = (tw_kind)twi_take_count(reader, TW_TEXT);
-    field->form = (tw_form)twi_take_count(reader, TW_LIST);
-    field->length = (uint32_t)twi_take_count(reader, TW_MAX_TYPE_SIZE);
-    if (field->kind == TW_TEXT) {
-        field->initial = twi_take_string(reader);
-        return;
-    }
-    size_t size;
-    const uint8_t *initial = twi_take_sized(reader, &size);
-    field->initial = size > 0 ? initial : NULL;
-    reader->failed |= size > 0 && size != tw_kind_size(field->kind);
-}
-
-tw_status twi_take_type(twi_reader *reader, const tw_world *world, const tw_type **type) {
-    tw_field fields[TW_MAX_FIELDS];
-    tw_type declared = {.name = twi_take_string(reader), .fields = fields};
-    declared.storage = (tw_storage)twi_take_count(reader, TW_SPARSE);
-    declared.align = (uint32_t)twi_take_count(reader, TW_MAX_ALIGN);
-    declared.field_count = (uint32_t)twi_take_count(reader, TW_MAX_FIELDS);
-    for (size_t i = 0; i < declared.field_count; i++) {
-        take_field(reader, &fields[i]);
-    }
-    if (reader->failed) {
-        return tw_fail(TW_CORRUPT, "a type is damaged or cut short");
-    }
-    tw_status status = twi_intern_loaded(world->family, &declared, type);
-    if (status != TW_OK && status != TW_NO_MEMORY) {
-        return tw_fail(TW_CORRUPT, "a type is damaged: %s", tw_error());
-    }
-    return status;
-}
-
 bool twi_fields_equal(const tw_field *field, const void *a, const void *b) {
     const uint8_t *in_a = (const uint8_t *)a + field->offset;
     const uint8_t *in_b = (const uint8_t *)b + field->offset;
     if (twi_is_blob_field(field)) {
         return twi_blobs_equal(twi_blob_of_kind(in_a, field->kind),
                                twi_blob_of_kind(in_b, field->kind));
+    }
+    if (field->kind == TW_CHAR) {
+        return strncmp((const char *)in_a, (const char *)in_b, field->length) == 0;
     }
     return memcmp(in_a, in_b, tw_field_size(field)) == 0;
 }
@@ -202,6 +163,9 @@ void twi_hasher_add_field(twi_hasher *hasher, const tw_field *field, const void 
         const twi_blob *blob = twi_blob_of_kind(place, field->kind);
         uint64_t hash = blob ? blob->hash : 0;
         twi_hasher_add_bytes(hasher, &hash, sizeof hash);
+    } else if (field->kind == TW_CHAR) {
+        twi_hasher_add_bytes(hasher, place, twi_chars_size(field, place));
+        twi_hasher_add_bytes(hasher, "", 1);
     } else {
         twi_hasher_add_bytes(hasher, place, tw_field_size(field));
     }
