@@ -29,10 +29,13 @@ TW_API size_t tw_links_from(const tw_world *world, tw_entity source, tw_key type
                             size_t capacity);
 TW_API size_t tw_links_to(const tw_world *world, tw_entity target, tw_key type, tw_entity *links,
                           size_t capacity);
+
+/* The same for children. Those from tw_attach_to come after the others, in the order attached. */
 TW_API size_t tw_children(const tw_world *world, tw_entity parent, tw_entity *children,
                           size_t capacity);
 
-/* Children die with their parent. A parent of 0 frees the child; a cycle is TW_INVALID. */
+/* Children die with their parent, and after it. A parent of 0 frees the child; a cycle is
+ * TW_INVALID. tree.h has tw_attach_to, which also keeps their order. */
 TW_API tw_status tw_set_parent(tw_world *world, tw_entity child, tw_entity parent);
 
 /* 0 if it has none. */

@@ -9,7 +9,8 @@
  *
  * A chunk processor gets `chunk`, `count` and a 64-byte aligned array per term. It may run on any
  * thread, and consecutive ones run together on each chunk, so it touches only its own rows. Beside
- * the terms of query.h it has (resource, T, name), to read, and (lookup, T), for tw_lookup.
+ * the terms of query.h it has (resource, T, name), to read; (lookup, T), for tw_lookup; and
+ * (events, T), for tw_events.
  *
  * A world processor gets `world` and `user`, runs alone with the whole API, and returns a status.
  */
@@ -37,7 +38,12 @@ typedef struct tw_processor {
     void (*release)(void *user); /* optional: called when no world or snapshot has the processor */
     void *user;
     tw_query query;
-    uint64_t reserved[4];
+    uint64_t reserved[3];
+    /* Optional: the processor runs only in ticks for which this is true. It must depend on the
+     * state alone, and may be asked twice. So that a pass stays whole, a chunk processor's
+     * condition sees components' values as they were before the pass; with a lookup term, as they
+     * are. */
+    bool (*run_if)(const tw_world *world, void *user);
 } tw_processor;
 
 #define TW_PROCESSOR(Name, ...) TW_I_PROCESSOR(Name, __VA_ARGS__)
@@ -55,6 +61,11 @@ TW_API tw_status tw_add_processor_from(tw_world *world, const tw_processor *proc
                                        int32_t priority);
 TW_API tw_status tw_remove_processor(tw_world *world, const char *name);
 
+/* Has a processor run only when the tick, modulo `interval`, is `offset`; at first these are 1 and
+ * 0. They are state, as its priority is. An offset that is not below the interval is TW_INVALID. */
+TW_API tw_status tw_set_interval(tw_world *world, const char *name, uint32_t interval,
+                                 uint32_t offset);
+
 /* A loaded world knows its processors' names, priorities and sources, but not their code. This
  * gives the one of that name its code, and changes no state. See also tw_host. */
 TW_API tw_status tw_bind_processor(tw_world *world, const tw_processor *processor);
@@ -66,7 +77,9 @@ typedef struct tw_processor_info {
     const tw_processor *code; /* NULL while it waits for its code */
     uint64_t calls;           /* ticks that ran it since profiling began */
     uint64_t nanoseconds;     /* in those ticks, summed over threads */
-    uint64_t reserved[2];
+    uint32_t interval;
+    uint32_t offset;
+    uint64_t reserved[1];
 } tw_processor_info;
 
 /* Returns how many there are, and writes the first `capacity` of them in running order. The

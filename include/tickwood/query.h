@@ -8,7 +8,8 @@
  *         (without, T)                                    it has not
  *         (any, T, name)  (any_write, T, name)  (with_any, T)
  *                                                         it has at least one of the types so named
- *         (optional, T, name)  (optional_write, T, name)  either way
+ *         (optional, T, name)  (optional_write, T, name)  (with_optional, T)
+ *                                                         either way
  * A name is NULL where the entity lacks the type.
  *
  * Archetypes are visited in the order of their sorted type names, and rows in order of arrival; a
@@ -20,6 +21,11 @@
 
 #include "entity.h"
 
+/* A query passes over an entity with one of these tags, unless one of its terms names that tag.
+ * Calls that take a handle treat it as any other. See also tw_enable and tw_instantiate. */
+TW_TAG(TwDisabled);
+TW_TAG(TwPrefab);
+
 TW_BEGIN_C
 
 enum { TW_MAX_TERMS = 32 };
@@ -30,7 +36,8 @@ typedef enum tw_match {
     TW_NONE,
     TW_OPTIONAL,
     TW_RESOURCE, /* in a processor: the column is the world's one value */
-    TW_LOOKUP    /* in a processor: it reads this type on other entities */
+    TW_LOOKUP,   /* in a processor: it reads this type on other entities */
+    TW_EVENTS    /* in a processor: it reads the events of this type */
 } tw_match;
 
 typedef enum tw_access { TW_FILTER, TW_READ, TW_WRITE } tw_access;
@@ -42,7 +49,7 @@ typedef struct tw_term {
     tw_access access;
 } tw_term;
 
-/* All zero matches every entity, and so does a NULL query. */
+/* All zero matches every entity but the disabled and prefabs. A NULL query matches those too. */
 typedef struct tw_query {
     uint32_t term_count;
     bool exact; /* the entity has no type but those named */
@@ -103,6 +110,21 @@ TW_API tw_status tw_count(const tw_world *world, const tw_query *query, size_t *
 /* Sets `count` to the number of matches, and writes the first `capacity` of them in order. */
 TW_API tw_status tw_list_entities(const tw_world *world, const tw_query *query, tw_entity *entities,
                                   size_t capacity, size_t *count);
+
+/* What to sort by: a type, and either one of its fields or a comparison of its values. */
+typedef struct tw_order {
+    const tw_type *type;
+    const char *field; /* a number, an entity or text; a NaN comes last either way */
+    int (*compare)(const void *a, const void *b, void *user); /* below 0 if `a` comes first */
+    void *user;
+    bool descending;
+    uint64_t reserved[2];
+} tw_order;
+
+/* tw_list_entities of the matches that have the order's type, sorted; ties go by handle, lowest
+ * first. A field that the type lacks is TW_NOT_FOUND, and an array or a list TW_INVALID. */
+TW_API tw_status tw_list_sorted(const tw_world *world, const tw_query *query, const tw_order *order,
+                                tw_entity *entities, size_t capacity, size_t *count);
 
 /* Change every match. Moved rows are appended in order, or just relabelled when their new archetype
  * is empty. tw_set_all passes over the matches that lack the type, and tw_despawn_all goes from the

@@ -66,7 +66,8 @@ typedef enum tw_difference_kind {
     TW_DIFFERENT_COMPONENT, /* present in one only, or of another layout */
     TW_DIFFERENT_FIELD,
     TW_DIFFERENT_RESOURCE, /* `component`, and `field` if both have it */
-    TW_DIFFERENT_OTHER /* `field` is "tick", "seed", "order", "ids", "pending" or "processors" */
+    /* `field` is "tick", "seed", "order", "ids", "pending", "processors" or "events" */
+    TW_DIFFERENT_OTHER
 } tw_difference_kind;
 
 typedef struct tw_difference {

@@ -1,7 +1,8 @@
 /* The tick. A step at tick N:
  *
  *   1. calls the pre-tick hooks with N;
- *   2. applies what processors deferred, the commands they sent, and then the world's inputs;
+ *   2. forgets the last tick's events, and applies what processors deferred, the commands they
+ *      sent, and then the world's inputs;
  *   3. runs the processors;
  *   4. records the result as tick N, if the world has a history;
  *   5. makes the counter N + 1, and calls the post-tick hooks with that.

@@ -6,6 +6,7 @@
 #include "archetype.h"
 #include "buffer.h"
 #include "entity.h"
+#include "events.h"
 #include "expr.h"
 #include "history.h"
 #include "interrupt.h"
@@ -28,6 +29,7 @@
 #include "text.h"
 #include "threads.h"
 #include "tick.h"
+#include "tree.h"
 #include "type.h"
 #include "world.h"
 

@@ -7,7 +7,7 @@
             (state)->layout, (state)->schema, (state)->resources, (state)->pending,                \
             (state)->schedule, (state)->local_index, (state)->stables,                             \
             (state)->link_nodes[TWI_HOME], (state)->link_nodes[TWI_FOREIGN],                       \
-            (state)->blobs.newest, (state)->sparse                                                 \
+            (state)->blobs.newest, (state)->sparse, (state)->events                                \
     }
 
 uint64_t twi_take_claim(twi_pool *pool, twi_state *state) {
@@ -47,5 +47,5 @@ bool twi_state_is_shared(const twi_state *a, const twi_state *b) {
            a->issued == b->issued && a->first_id == b->first_id &&
            a->domain_bits == b->domain_bits && a->resources == b->resources &&
            a->pending == b->pending && a->schedule == b->schedule && a->tick == b->tick &&
-           a->seed == b->seed && a->sparse == b->sparse;
+           a->seed == b->seed && a->sparse == b->sparse && a->events == b->events;
 }

@@ -32,6 +32,7 @@ typedef struct twi_state {
 
     twi_vector *resources; /* of twi_resource, by name */
     struct twi_pending *pending;
+    twi_vector *events;   /* see event_list.h */
     twi_vector *schedule; /* the processors, in running order */
     int64_t tick;
     uint64_t seed;

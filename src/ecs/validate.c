@@ -3,6 +3,8 @@
 #include "base/hash.h"
 #include "base/utf8.h"
 #include "ecs/entity/link.h"
+#include "ecs/event_list.h"
+#include "ecs/query/forest.h"
 #include "ecs/resource.h"
 #include "ecs/storage/cache.h"
 #include "ecs/storage/sparse.h"
@@ -234,10 +236,28 @@ static tw_status check_ids(const twi_state *state) {
     return TW_OK;
 }
 
+static tw_status check_events(const audit *self) {
+    const twi_state *state = &self->world->state;
+    for (size_t i = 0; i < twi_vector_count(state->events); i++) {
+        const twi_event_list *list = twi_event_list_at(state->events, i);
+        const tw_type *type = list->type;
+        REQUIRE(is_in_schema(state, type), "an event's type is not the schema's");
+        REQUIRE(i == 0 || twi_compare_names(twi_event_list_at(state->events, i - 1)->type->name,
+                                            type->name) < 0,
+                "the lists of events are out of order");
+        REQUIRE(list->waiting <= list->count, "more events wait than there are");
+        for (size_t at = 0; twi_facts(type)->has_blobs && at < list->count; at++) {
+            TW_TRY(check_blobs(self, type, list->values + at * type->size));
+        }
+    }
+    return TW_OK;
+}
+
 static tw_status check_state(audit *self) {
     const twi_state *state = &self->world->state;
     TW_TRY(check_ids(state));
     REQUIRE(twi_is_cache_right(self->world), "a directory is out of date");
+    REQUIRE(twi_is_forest_right(self->world), "the list of trees is out of date");
     for (size_t i = 0; i < twi_archetype_count(state); i++) {
         REQUIRE(i == 0 || twi_compare_shapes(twi_archetype_in_order(state, i - 1)->shape,
                                              twi_archetype_in_order(state, i)->shape) < 0,
@@ -263,7 +283,7 @@ static tw_status check_state(audit *self) {
         REQUIRE(is_in_schema(state, resource->type), "a resource's type is not the schema's");
         TW_TRY(check_blobs(self, resource->type, resource->value));
     }
-    return TW_OK;
+    return check_events(self);
 }
 
 /* Its memory is the C library's, so that it does not count against a world's allocator. */

@@ -6,6 +6,7 @@
 #include "ecs/change/event.h"
 #include "ecs/entity/adjacency.h"
 #include "ecs/entity/quick_spawn.h"
+#include "ecs/query/forest.h"
 #include "ecs/query/plan.h"
 #include "ecs/storage/local.h"
 #include "ecs/storage/sparse.h"
@@ -148,9 +149,10 @@ void twi_close_world(tw_world *world) {
     twi_free_locals(world);
     twi_free_moulds(world);
     twi_free_plans(world);
+    twi_free_adjacencies(world);
+    twi_free_forest(world);
     twi_free_cache(world);
     twi_free_deferral(world);
-    twi_free_adjacencies(world);
     twi_heap_drain(&world->heap);
     twi_release(pool, world->observers);
     twi_release(pool, world->opaques);

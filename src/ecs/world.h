@@ -38,7 +38,6 @@ struct tw_world {
     struct twi_event *last_event;
     struct twi_locals *locals;
     twi_vector *opaques;
-    struct twi_adjacency *adjacencies;
 
     /* For the tick, which the layer above runs. */
     struct twi_timeline *timeline;

@@ -43,6 +43,9 @@ static uint64_t fingerprint(const tw_world *world, const tw_difference *place) {
     case TW_DIFFERENT_RESOURCE:
         return type ? fingerprint_value(type, tw_resource_key(world, type->key), place->field) : 0;
     default:
+        if (strcmp(place->field, "events") == 0) {
+            return twi_hash_events(world);
+        }
         return strcmp(place->field, "pending") == 0
                    ? twi_hash_pending(world)
                    : twi_mix(twi_hash_ids(world), twi_hash_schedule(world));

@@ -20,6 +20,8 @@
  *   sections  = nothing, or (tag, body)... 0, with rising tags
  *     1, SETS     count of sparse sets that differ; for each: type, rows, patches of handles, and
  *                 patches of values if it has rows and fields
+ *     2, INTERVALS  after PROCESSORS, if one has an interval; for each of them: interval, offset
+ *     3, EVENTS   if they differ: count of types; for each: type, count, how many wait, values
  *   patches   = (rows, rows skipped before them, values)... 0, among the rows that the base has
  *               too; then the values of all the further rows
  *   type      = its number among the types so far; a new number is followed by the declaration
@@ -45,7 +47,7 @@ enum {
     TWI_PART_SECTIONS = 128
 };
 
-enum { TWI_END_OF_SECTIONS, TWI_SECTION_SETS };
+enum { TWI_END_OF_SECTIONS, TWI_SECTION_SETS, TWI_SECTION_INTERVALS, TWI_SECTION_EVENTS };
 
 /* Appends a remainder and, if `with_rows`, the rows. `base` may be NULL. */
 tw_status twi_encode(const tw_world *base, const tw_world *world, bool with_rows, tw_bytes *bytes);

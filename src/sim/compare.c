@@ -129,7 +129,8 @@ static void describe_other(const tw_world *a, const tw_world *b, tw_difference *
                  {"order", twi_hash_rows, false},
                  {"ids", twi_hash_ids, false},
                  {"pending", twi_hash_pending, false},
-                 {"processors", twi_hash_schedule, false}};
+                 {"processors", twi_hash_schedule, false},
+                 {"events", twi_hash_events, false}};
     for (size_t i = 0; i < TWI_LENGTH(parts); i++) {
         uint64_t in_a = parts[i].read(a);
         uint64_t in_b = parts[i].read(b);

@@ -1,6 +1,7 @@
 /* Reading a remainder. Nothing in the bytes is trusted, and no count is believed beyond what the
  * bytes that are left could hold. */
 #include "ecs/change/buffer.h"
+#include "ecs/event_list.h"
 #include "ecs/resource.h"
 #include "sim/codec.h"
 #include "sim/mail.h"
@@ -254,21 +255,76 @@ static tw_status decode_processors(twi_decoder *self) {
     return TW_OK;
 }
 
-static tw_status decode_sections(twi_decoder *self) {
+/* For processors that were just read, and so are the world's own. */
+static tw_status decode_intervals(twi_decoder *self) {
+    const twi_vector *schedule = self->world->state.schedule;
+    for (size_t i = 0; i < twi_vector_count(schedule); i++) {
+        twi_scheduled *scheduled = twi_scheduled_at(schedule, i);
+        scheduled->interval = (uint32_t)twi_take_count(&self->reader, UINT32_MAX);
+        scheduled->offset = (uint32_t)twi_take_count(&self->reader, UINT32_MAX);
+        if (scheduled->offset >= scheduled->interval) {
+            return twi_refuse_damaged("intervals");
+        }
+    }
+    return TW_OK;
+}
+
+/* One at a time, so that memory is taken only for values that the bytes bear out. */
+static tw_status decode_event_run(twi_decoder *self, const tw_type *type, size_t count,
+                                  bool waits) {
+    uint8_t *place;
+    if (type->size == 0) {
+        return count > 0 ? twi_append_events(self->world, type, count, waits, &place) : TW_OK;
+    }
+    for (size_t i = 0; i < count && !self->reader.failed; i++) {
+        TW_TRY(twi_append_events(self->world, type, 1, waits, &place));
+        memset(place, 0, type->size);
+        TW_TRY(twi_take_values(&self->reader, self->world, type, place, 1));
+    }
+    return TW_OK;
+}
+
+static tw_status decode_events(twi_decoder *self) {
+    twi_state *state = &self->world->state;
+    twi_release(self->world->heap.pool, state->events);
+    state->events = NULL;
+    for (size_t lists = take_count(self, TW_MAX_TYPES); lists > 0; lists--) {
+        const tw_type *type;
+        TW_TRY(twi_decode_type(self, &type));
+        size_t count = twi_take_count(&self->reader, TWI_MOST_EVENT_BYTES);
+        size_t waiting = twi_take_count(&self->reader, count);
+        if (self->reader.failed || twi_find_events(state, type->key)) {
+            return twi_refuse_damaged("events");
+        }
+        TW_TRY(decode_event_run(self, type, count - waiting, false));
+        TW_TRY(decode_event_run(self, type, waiting, true));
+    }
+    return TW_OK;
+}
+
+static tw_status decode_section(twi_decoder *self, uint64_t tag, unsigned parts) {
+    switch (tag) {
+    case TWI_SECTION_SETS:
+        return self->with_rows ? twi_decode_sets(self) : twi_refuse_damaged("sections");
+    case TWI_SECTION_INTERVALS:
+        return parts & TWI_PART_PROCESSORS ? decode_intervals(self)
+                                           : twi_refuse_damaged("sections");
+    case TWI_SECTION_EVENTS:
+        return decode_events(self);
+    default:
+        return tw_fail(TW_UNSUPPORTED,
+                       "the saved state has a section %llu, which needs a newer Tickwood",
+                       (unsigned long long)tag);
+    }
+}
+
+static tw_status decode_sections(twi_decoder *self, unsigned parts) {
     uint64_t last = TWI_END_OF_SECTIONS;
     for (uint64_t tag; (tag = twi_take_varint(&self->reader)) != TWI_END_OF_SECTIONS; last = tag) {
         if (tag <= last || self->reader.failed) {
             return twi_refuse_damaged("sections");
         }
-        if (tag != TWI_SECTION_SETS) {
-            return tw_fail(TW_UNSUPPORTED,
-                           "the saved state has a section %llu, which needs a newer Tickwood",
-                           (unsigned long long)tag);
-        }
-        if (!self->with_rows) {
-            return twi_refuse_damaged("sections");
-        }
-        TW_TRY(twi_decode_sets(self));
+        TW_TRY(decode_section(self, tag, parts));
     }
     return TW_OK;
 }
@@ -294,7 +350,7 @@ static tw_status decode_all(twi_decoder *self) {
         TW_TRY(twi_decode_rows(self));
     }
     if (parts & TWI_PART_SECTIONS && !self->reader.failed) {
-        TW_TRY(decode_sections(self));
+        TW_TRY(decode_sections(self, parts));
     }
     if (self->reader.failed || self->reader.left > 0) {
         return twi_refuse_damaged("length");

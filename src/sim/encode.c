@@ -1,5 +1,6 @@
 /* Writes a state, or what leads to it from a base, in the format of codec.h. */
 #include "ecs/change/buffer.h"
+#include "ecs/event_list.h"
 #include "ecs/resource.h"
 #include "ecs/storage/sparse.h"
 #include "ecs/storage/values.h"
@@ -171,6 +172,47 @@ static void put_processors(encoder *self) {
     }
 }
 
+static bool writes_intervals(const encoder *self) {
+    const twi_vector *schedule = self->world->state.schedule;
+    bool differs = !self->base || self->base->state.schedule != schedule;
+    for (size_t i = 0; differs && i < twi_vector_count(schedule); i++) {
+        if (twi_scheduled_at(schedule, i)->interval > 1) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void put_intervals(encoder *self) {
+    const twi_vector *schedule = self->world->state.schedule;
+    for (size_t i = 0; i < schedule->count; i++) {
+        twi_put_varint(&self->writer, twi_scheduled_at(schedule, i)->interval);
+        twi_put_varint(&self->writer, twi_scheduled_at(schedule, i)->offset);
+    }
+}
+
+static bool writes_events(const encoder *self) {
+    return self->world->state.events != (self->base ? self->base->state.events : NULL);
+}
+
+static void put_events(encoder *self) {
+    const twi_vector *events = self->world->state.events;
+    twi_put_varint(&self->writer, twi_vector_count(events));
+    for (size_t i = 0; i < twi_vector_count(events); i++) {
+        const twi_event_list *list = twi_event_list_at(events, i);
+        put_type(self, list->type);
+        twi_put_varint(&self->writer, list->count);
+        twi_put_varint(&self->writer, list->waiting);
+        if (list->count > 0 && list->type->size > 0) {
+            twi_put_values(&self->writer, list->type, list->values, list->count);
+        }
+    }
+}
+
+static bool has_sections(const encoder *self) {
+    return self->set_count > 0 || writes_intervals(self) || writes_events(self);
+}
+
 static unsigned parts_to_write(const encoder *self) {
     static const twi_state nothing;
     const twi_state *a = self->base ? &self->base->state : &nothing;
@@ -182,7 +224,7 @@ static unsigned parts_to_write(const encoder *self) {
            (a->resources != b->resources ? TWI_PART_RESOURCES : 0) |
            (a->pending != b->pending ? TWI_PART_PENDING : 0) |
            (a->schedule != b->schedule ? TWI_PART_PROCESSORS : 0) |
-           (self->set_count > 0 ? TWI_PART_SECTIONS : 0);
+           (has_sections(self) ? TWI_PART_SECTIONS : 0);
 }
 
 static void put_domain(encoder *self) {
@@ -307,9 +349,19 @@ static size_t each_differing_set(encoder *self, bool is_writing) {
 }
 
 static void put_sections(encoder *self) {
-    twi_put_varint(&self->writer, TWI_SECTION_SETS);
-    twi_put_varint(&self->writer, self->set_count);
-    each_differing_set(self, true);
+    if (self->set_count > 0) {
+        twi_put_varint(&self->writer, TWI_SECTION_SETS);
+        twi_put_varint(&self->writer, self->set_count);
+        each_differing_set(self, true);
+    }
+    if (writes_intervals(self)) {
+        twi_put_varint(&self->writer, TWI_SECTION_INTERVALS);
+        put_intervals(self);
+    }
+    if (writes_events(self)) {
+        twi_put_varint(&self->writer, TWI_SECTION_EVENTS);
+        put_events(self);
+    }
     twi_put_varint(&self->writer, TWI_END_OF_SECTIONS);
 }
 
@@ -341,7 +393,7 @@ tw_status twi_encode(const tw_world *base, const tw_world *world, bool with_rows
         each_differing(&self, put_handles);
         each_differing(&self, put_columns);
     }
-    if (self.set_count > 0) {
+    if (has_sections(&self)) {
         put_sections(&self);
     }
     twi_map_free(&self.type_numbers);

@@ -4,11 +4,13 @@
  * leaf's mixed with its position. So a block of any size can keep its share of the sum, and only
  * blocks that were written are read again. A leaf is its rows' fields, packed, with text and lists
  * standing as their own hashes. Everything else is folded in order with twi_mix: the sparse sets
- * that have members follow the archetypes, by name, each after a mark. */
+ * that have members follow the archetypes, by name, each after a mark. Events and intervals count
+ * only where there are some. */
 #include "sim/hash.h"
 
 #include "base/hash.h"
 #include "ecs/change/buffer.h"
+#include "ecs/event_list.h"
 #include "ecs/resource.h"
 #include "ecs/storage/sparse.h"
 #include "ecs/storage/values.h"
@@ -161,6 +163,22 @@ uint64_t twi_hash_schedule(const tw_world *world) {
         const twi_scheduled *scheduled = twi_scheduled_at(world->state.schedule, i);
         hash = twi_mix(twi_mix(hash, scheduled->name_hash), (uint32_t)scheduled->priority);
         hash = twi_mix(hash, scheduled->source ? twi_hash_string(scheduled->source) : 0);
+        if (scheduled->interval > 1) {
+            hash = twi_mix(hash, (uint64_t)scheduled->interval << 32 | scheduled->offset);
+        }
+    }
+    return hash;
+}
+
+uint64_t twi_hash_events(const tw_world *world) {
+    uint64_t hash = 0;
+    for (size_t i = 0; i < twi_vector_count(world->state.events); i++) {
+        const twi_event_list *list = twi_event_list_at(world->state.events, i);
+        if (list->count > 0) {
+            hash = twi_mix(hash, twi_facts(list->type)->layout_hash);
+            hash = twi_mix(twi_mix(hash, list->count), list->waiting);
+            hash = twi_mix(hash, twi_hash_values(list->type, list->values, list->count));
+        }
     }
     return hash;
 }
@@ -173,7 +191,8 @@ uint64_t tw_hash(const tw_world *world) {
     for (size_t i = 0; i < TWI_LENGTH(parts); i++) {
         hash = twi_mix(hash, parts[i]);
     }
-    return hash;
+    uint64_t events = twi_hash_events(world);
+    return events != 0 ? twi_mix(hash, events) : hash;
 }
 
 static void add_without_ids(twi_hasher *hasher, const tw_type *type, const uint8_t *value) {

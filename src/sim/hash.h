@@ -7,6 +7,7 @@
 uint64_t twi_hash_ids(const tw_world *world);
 uint64_t twi_hash_rows(const tw_world *world);
 uint64_t twi_hash_pending(const tw_world *world);
+uint64_t twi_hash_events(const tw_world *world); /* 0 if there are none */
 uint64_t twi_hash_schedule(const tw_world *world);
 
 /* Of one type's values in the full chunk that starts at that row. It is kept until they change. */

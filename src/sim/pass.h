@@ -6,6 +6,7 @@
 #include "base/interrupt.h"
 #include "ecs/change/buffer.h"
 #include "ecs/query/join.h"
+#include "sim/events.h"
 #include "sim/schedule.h"
 
 /* `processors` are twi_scheduled. What they defer goes to `log`, or to the next tick if that is
@@ -73,6 +74,7 @@ typedef struct tw_worker {
     uint64_t origin;        /* of row 0 of the stage and archetype being run */
     const uint16_t *picked; /* where a gathered chunk's rows lie in their source; or NULL */
     tw_buffer log;
+    TWI_ARRAY(twi_raised) raised;
     tw_bytes gathered; /* copies of the values that are not in columns */
     tw_status status;
     uint64_t failed_at; /* the origin of its first failure in order */
@@ -84,6 +86,19 @@ typedef struct tw_worker {
 static inline uint64_t twi_change_origin(size_t stage, size_t position) {
     return (uint64_t)stage << 48 | (uint64_t)position << 32;
 }
+
+static inline uint64_t twi_origin_of(const tw_chunk *chunk, size_t row) {
+    const tw_worker *worker = chunk->worker;
+    size_t offset = worker->picked ? (size_t)(worker->picked[row] - worker->picked[0]) : row;
+    return worker->origin + chunk->first_row + offset;
+}
+
+/* Fails the pass, unless it fails earlier in order. `entity` may be 0. */
+void twi_fail_at(tw_worker *worker, uint64_t origin, tw_status status, tw_entity entity,
+                 const char *message);
+
+/* This thread's part in a pass on the world, or NULL. */
+tw_worker *twi_worker_on(const tw_world *world);
 
 void twi_run_chunks(tw_worker *worker, size_t first, size_t end);
 

@@ -48,6 +48,7 @@ static tw_status adopt_terms(tw_world *world, twi_code *code) {
         TW_TRY(twi_define_value(world, &(tw_value){term->key, term->type, NULL}, &term->type));
         term->key = term->type->key;
         code->requires_sparse |= term->match == TW_ALL && twi_is_sparse(term->key);
+        code->reads_events |= term->match == TW_EVENTS;
     }
     for (size_t i = 0; i < query->term_count; i++) {
         for (size_t j = 0; query->terms[i].match == TW_LOOKUP && j < query->term_count; j++) {
@@ -90,6 +91,7 @@ twi_scheduled *twi_scheduled_new(twi_pool *pool, const char *name, const char *s
     if (scheduled) {
         scheduled->code = twi_retain(code);
         scheduled->priority = priority;
+        scheduled->interval = 1;
         scheduled->name_hash = twi_hash_string(name);
         scheduled->source = copy_strings(scheduled->name, name, source);
     }
@@ -109,10 +111,21 @@ static bool same_source(const char *a, const char *b) {
     return a == b || (a && b && strcmp(a, b) == 0);
 }
 
-static tw_status bind_at(twi_pool *pool, twi_state *state, size_t at, twi_code *code) {
+static tw_status replace_at(twi_pool *pool, twi_state *state, size_t at, twi_code *code,
+                            uint32_t interval, uint32_t offset) {
     const twi_scheduled *old = twi_scheduled_at(state->schedule, at);
     twi_scheduled *scheduled = twi_scheduled_new(pool, old->name, old->source, old->priority, code);
-    return scheduled ? twi_vector_replace(pool, &state->schedule, at, scheduled) : TW_NO_MEMORY;
+    if (!scheduled) {
+        return TW_NO_MEMORY;
+    }
+    scheduled->interval = interval;
+    scheduled->offset = offset;
+    return twi_vector_replace(pool, &state->schedule, at, scheduled);
+}
+
+static tw_status bind_at(twi_pool *pool, twi_state *state, size_t at, twi_code *code) {
+    const twi_scheduled *old = twi_scheduled_at(state->schedule, at);
+    return replace_at(pool, state, at, code, old->interval, old->offset);
 }
 
 static tw_status insert(twi_pool *pool, twi_state *state, twi_code *code, int32_t priority) {
@@ -163,13 +176,31 @@ tw_status tw_bind_processor(tw_world *world, const tw_processor *processor) {
     return install(world, processor, NULL);
 }
 
-tw_status tw_remove_processor(tw_world *world, const char *name) {
+static tw_status find_to_change(tw_world *world, const char *name, size_t *at) {
     TW_TRY(twi_check_writable(world));
-    size_t at;
-    if (!twi_find_scheduled(world->state.schedule, name, &at)) {
+    if (!twi_find_scheduled(world->state.schedule, name, at)) {
         return tw_fail(TW_NOT_FOUND, "the world has no processor named %s", name ? name : "NULL");
     }
+    return TW_OK;
+}
+
+tw_status tw_remove_processor(tw_world *world, const char *name) {
+    size_t at;
+    TW_TRY(find_to_change(world, name, &at));
     return twi_vector_remove(world->heap.pool, &world->state.schedule, at);
+}
+
+tw_status tw_set_interval(tw_world *world, const char *name, uint32_t interval, uint32_t offset) {
+    size_t at;
+    TW_TRY(find_to_change(world, name, &at));
+    if (offset >= interval) {
+        return tw_fail(TW_INVALID,
+                       "processor %s needs an interval of at least 1, and an offset below it",
+                       name);
+    }
+    twi_code *code = twi_scheduled_at(world->state.schedule, at)->code;
+    world->brief_below = 0;
+    return replace_at(world->heap.pool, &world->state, at, code, interval, offset);
 }
 
 tw_status twi_rebind(twi_pool *pool, twi_state *state, const twi_vector *bound) {
@@ -221,7 +252,9 @@ size_t tw_list_processors(const tw_world *world, tw_processor_info *infos, size_
                                        .priority = scheduled->priority,
                                        .code = scheduled->code ? &scheduled->code->processor : NULL,
                                        .calls = timing ? timing->calls : 0,
-                                       .nanoseconds = timing ? timing->nanoseconds : 0};
+                                       .nanoseconds = timing ? timing->nanoseconds : 0,
+                                       .interval = scheduled->interval,
+                                       .offset = scheduled->offset};
     }
     return count;
 }

@@ -4,63 +4,14 @@
 
 #include "base/error.h"
 #include "base/platform.h"
+#include "ecs/event_list.h"
 #include "ecs/validate.h"
 #include "sim/history.h"
 #include "sim/mail.h"
-#include "sim/pass.h"
+#include "sim/processors.h"
+#include "sim/timeline.h"
 
 enum { BRIEF_NANOSECONDS = 100000000 };
-
-static tw_status run_world_processor(tw_world *world, const twi_scheduled *scheduled) {
-    const tw_processor *processor = &scheduled->code->processor;
-    uint64_t start = twi_is_profiling(world) ? twi_nanoseconds() : 0;
-    tw_status status = processor->run_world(world, processor->user);
-    if (status != TW_OK) {
-        return twi_at(status, "processor %s", scheduled->name);
-    }
-    return start ? twi_add_timing(world, scheduled->name_hash, twi_nanoseconds() - start) : TW_OK;
-}
-
-/* Such a processor needs the whole world to stand still while it runs, or goes in the order of a
- * sparse set, which has other chunks. */
-static bool runs_alone(const twi_scheduled *scheduled) {
-    const twi_code *code = scheduled->code;
-    return code->processor.run_world || code->processor.prepare || code->looks_up ||
-           code->requires_sparse;
-}
-
-static size_t fused_count(const tw_world *world, const twi_vector *schedule, size_t first) {
-    size_t end = first + 1;
-    if (!world->family->unfused && !world->step->watch &&
-        !runs_alone(twi_scheduled_at(schedule, first))) {
-        while (end < schedule->count && !runs_alone(twi_scheduled_at(schedule, end))) {
-            end++;
-        }
-    }
-    return end - first;
-}
-
-static tw_status run_schedule(tw_world *world, const twi_vector *schedule) {
-    twi_step *step = world->step;
-    if (step->watch) {
-        step->watch(world, NULL, step->watch_user);
-    }
-    for (size_t first = 0, count; first < twi_vector_count(schedule); first += count) {
-        const twi_scheduled *scheduled = step->running = twi_scheduled_at(schedule, first);
-        count = fused_count(world, schedule, first);
-        if (scheduled->code->processor.run_world) {
-            step->may_be_long = true;
-            TW_TRY(tw_check_interrupt());
-            TW_TRY(run_world_processor(world, scheduled));
-        } else {
-            TW_TRY(twi_run_pass(world, schedule->items + first, count, NULL));
-        }
-        if (step->watch) {
-            step->watch(world, scheduled, step->watch_user);
-        }
-    }
-    return TW_OK;
-}
 
 static tw_status take_inputs(tw_world *world) {
     twi_step *step = world->step;
@@ -75,6 +26,9 @@ static tw_status take_inputs(tw_world *world) {
 
 static tw_status compute(tw_world *world) {
     twi_step *step = world->step;
+    if (world->state.events) {
+        TW_TRY(twi_turn_events_over(world));
+    }
     step->phase = TWI_PENDING;
     TW_TRY(twi_deliver_pending(world));
     step->phase = TWI_INPUTS;
@@ -84,7 +38,7 @@ static tw_status compute(tw_world *world) {
     /* The list is held, since a processor may change it for the next tick. */
     step->phase = TWI_PROCESSORS;
     twi_vector *schedule = twi_retain(world->state.schedule);
-    tw_status status = run_schedule(world, schedule);
+    tw_status status = twi_run_processors(world, schedule);
     step->running = NULL;
     twi_release(world->heap.pool, schedule);
     TW_TRY(twi_unless_stopped(&step->stop, status));

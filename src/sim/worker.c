@@ -9,39 +9,42 @@
 #include "tickwood/accessor.h"
 
 /* Fused processors take turns, so only the thread knows which of them is running. */
-static _Thread_local const tw_worker *current_worker;
+static _Thread_local tw_worker *current_worker;
 
-const twi_scheduled *twi_running_in_pass(const tw_world *world) {
-    const tw_worker *worker = current_worker;
-    return worker && worker->pass->world == world ? worker->stage->scheduled : NULL;
+tw_worker *twi_worker_on(const tw_world *world) {
+    tw_worker *worker = current_worker;
+    return worker && worker->pass->world == world ? worker : NULL;
 }
 
-static void fail_at(tw_worker *worker, uint64_t origin, tw_status status, tw_entity entity,
-                    const char *message) {
+const twi_scheduled *twi_running_in_pass(const tw_world *world) {
+    const tw_worker *worker = twi_worker_on(world);
+    return worker ? worker->stage->scheduled : NULL;
+}
+
+void twi_fail_at(tw_worker *worker, uint64_t origin, tw_status status, tw_entity entity,
+                 const char *message) {
     worker->has_failed_here = true;
     if (worker->status == TW_OK || origin < worker->failed_at) {
         worker->status = status;
         worker->failed_at = origin;
-        snprintf(worker->error, sizeof worker->error, "processor %s, entity %" PRIu64 ": %s",
-                 worker->stage->scheduled->name, entity, message);
+        char holder[32] = "";
+        if (entity != 0) {
+            snprintf(holder, sizeof holder, ", entity %" PRIu64, entity);
+        }
+        snprintf(worker->error, sizeof worker->error, "processor %s%s: %s",
+                 worker->stage->scheduled->name, holder, message);
     }
-}
-
-static uint64_t origin_of(const tw_chunk *chunk, size_t row) {
-    const tw_worker *worker = chunk->worker;
-    size_t offset = worker->picked ? (size_t)(worker->picked[row] - worker->picked[0]) : row;
-    return worker->origin + chunk->first_row + offset;
 }
 
 void tw_fail_row(const tw_chunk *chunk, size_t row, const char *message) {
     row = twi_min(row, chunk->count - 1);
-    fail_at(chunk->worker, origin_of(chunk, row), TW_FAILED, chunk->entities[row],
-            message ? message : "failed");
+    twi_fail_at(chunk->worker, twi_origin_of(chunk, row), TW_FAILED, chunk->entities[row],
+                message ? message : "failed");
 }
 
 tw_buffer *tw_later(const tw_chunk *chunk, size_t row) {
     tw_worker *worker = chunk->worker;
-    worker->log.origin = origin_of(chunk, twi_min(row, chunk->count - 1));
+    worker->log.origin = twi_origin_of(chunk, twi_min(row, chunk->count - 1));
     return &worker->log;
 }
 
@@ -108,8 +111,8 @@ TW_INLINE void end_visit(tw_worker *worker, const tw_archetype *archetype, const
                          size_t end, uint64_t began) {
     if (TWI_UNLIKELY(worker->log.status != TW_OK)) {
         size_t failed = twi_min((size_t)(worker->log.failed_origin - worker->origin), end - 1);
-        fail_at(worker, worker->log.failed_origin, worker->log.status,
-                twi_entity_in_row(archetype, failed), worker->log.error);
+        twi_fail_at(worker, worker->log.failed_origin, worker->log.status,
+                    twi_entity_in_row(archetype, failed), worker->log.error);
         worker->log.status = TW_OK;
     }
     if (TWI_UNLIKELY(began != 0)) {
@@ -152,8 +155,8 @@ static void run_whole(tw_worker *worker, const twi_segment *segment, size_t numb
                                ? twi_run_joined(worker, visit->hit, row, count, chunk)
                                : run_rows(worker, archetype, visit->hit, row, count, chunk);
         if (TWI_UNLIKELY(status != TW_OK)) {
-            fail_at(worker, worker->origin + row, status, twi_entity_in_row(archetype, row),
-                    tw_error());
+            twi_fail_at(worker, worker->origin + row, status, twi_entity_in_row(archetype, row),
+                        tw_error());
         }
         end_visit(worker, archetype, visit, row + count, began);
     }
@@ -279,7 +282,7 @@ void twi_run_chunks(tw_worker *worker, size_t first, size_t end) {
     chunk.world = pass->world;
     chunk.tick = pass->world->state.tick;
     chunk.worker = worker;
-    const tw_worker *outer = current_worker; /* a processor may step another world */
+    tw_worker *outer = current_worker; /* a processor may step another world */
     current_worker = worker;
     for (size_t at = first; at < end; at++) {
         while (worker->segment + 1 < pass->segments.count &&

@@ -15,8 +15,10 @@
 #define TW_I_TERM_resource(X, c, T, name, ...) X##_DATA(c, T, const T, name, TW_RESOURCE, TW_READ)
 #define TW_I_TERM_with(X, c, T, ...) X##_BARE(c, T, TW_ALL)
 #define TW_I_TERM_with_any(X, c, T, ...) X##_BARE(c, T, TW_ANY)
+#define TW_I_TERM_with_optional(X, c, T, ...) X##_BARE(c, T, TW_OPTIONAL)
 #define TW_I_TERM_without(X, c, T, ...) X##_BARE(c, T, TW_NONE)
 #define TW_I_TERM_lookup(X, c, T, ...) X##_BARE(c, T, TW_LOOKUP)
+#define TW_I_TERM_events(X, c, T, ...) X##_BARE(c, T, TW_EVENTS)
 #define TW_I_ONE_TERM(pair, word, ...) TW_I_TERM_OF(TW_I_TERM_##word, TW_I_OPEN pair, __VA_ARGS__)
 #define TW_I_TERM_OF(form, ...) form(__VA_ARGS__)
 #define TW_I_TERMS(X, c, ...) TW_I_MAP(TW_I_ONE_TERM, (X, c), __VA_ARGS__)
@@ -147,14 +149,14 @@ TW_INLINE unsigned tw_i_way(tw_storage storage, tw_match match, int term_count) 
     TW_I_ENTRY(Name, Name##_tw_run, __VA_ARGS__) \
     TW_I_AVX2 TW_I_ENTRY(Name, Name##_tw_run_avx2, __VA_ARGS__) \
     static const tw_processor Name##_tw_processor TW_I_UNUSED = {#Name, NULL, Name##_tw_run, \
-        Name##_tw_run_avx2, NULL, NULL, NULL, NULL, NULL, TW_I_QUERY(TW_I_CONSTANT, __VA_ARGS__), {0}}; \
+        Name##_tw_run_avx2, NULL, NULL, NULL, NULL, NULL, TW_I_QUERY(TW_I_CONSTANT, __VA_ARGS__), {0}, NULL}; \
     TW_I_SIGNATURE(Name, __VA_ARGS__)
 
 #define TW_I_WORLD_PROCESSOR(Name) \
     static tw_status Name##_tw_body(tw_world *world, void *user); \
     static tw_status Name##_tw_run(tw_world *world, void *user) { TW_I_GUARD(return Name##_tw_body(world, user), return) } \
     static const tw_processor Name##_tw_processor TW_I_UNUSED = {#Name, NULL, NULL, NULL, \
-        Name##_tw_run, NULL, NULL, NULL, NULL, {0, false, NULL, {{0, NULL, TW_ALL, TW_FILTER}}}, {0}}; \
+        Name##_tw_run, NULL, NULL, NULL, NULL, {0, false, NULL, {{0, NULL, TW_ALL, TW_FILTER}}}, {0}, NULL}; \
     static tw_status Name##_tw_body(tw_world *world TW_I_UNUSED, void *user TW_I_UNUSED)
 /* clang-format on */
 

@@ -58,6 +58,25 @@ tw_status twi_check_will_be_alive(tw_world *world, tw_entity entity) {
     return will_be ? TW_OK : twi_refuse_dead(entity);
 }
 
+bool twi_has_or_awaits(const tw_world *world, tw_entity entity, tw_key key) {
+    if (tw_alive(world, entity) || !world->deferral || !twi_schema_find(world->state.schema, key)) {
+        return tw_has_key(world, entity, key);
+    }
+    const tw_buffer *log = &world->deferral->log;
+    for (size_t i = log->changes.count; i-- > 0;) {
+        const twi_change *change = &log->changes.items[i];
+        for (size_t v = 0; change->entity == entity && v < change->value_count; v++) {
+            if (twi_change_values(log, change)[v].key == key) {
+                return change->kind != TWI_REMOVE;
+            }
+        }
+        if (change->entity == entity && change->kind == TWI_SPAWN) {
+            break;
+        }
+    }
+    return false;
+}
+
 tw_status twi_defer_spawn(tw_world *world, tw_entity *entity, const tw_value *values,
                           size_t count) {
     size_t ahead = world->deferral ? world->deferral->log.spawn_count : 0;

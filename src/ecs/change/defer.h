@@ -30,6 +30,9 @@ tw_status twi_defer_set(tw_world *world, tw_entity entity, const tw_value *value
 /* TW_NOT_FOUND unless it is alive, or was spawned inside the query that is open. */
 tw_status twi_check_will_be_alive(tw_world *world, tw_entity entity);
 
+/* Whether an entity has a type; or, if its spawn is waiting, has been given one since. */
+bool twi_has_or_awaits(const tw_world *world, tw_entity entity, tw_key key);
+
 /* For each child whose parent is to change, the link that it will have, or 0. It may be NULL while
  * no change waits. */
 twi_map *twi_waiting_parent_links(const tw_world *world);

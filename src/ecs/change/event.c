@@ -1,5 +1,6 @@
 #include "ecs/change/event.h"
 
+#include "ecs/entity/hierarchy.h"
 #include "ecs/query/match.h"
 #include "ecs/storage/sparse.h"
 
@@ -19,7 +20,9 @@ typedef struct twi_event {
     struct twi_event *next;
     size_t bytes; /* with the copy of the value, which follows */
     uint32_t observer_id;
+    bool is_being_told; /* it stays first in the queue meanwhile */
     tw_event event;
+    tw_entity parent; /* of an attached child that died */
 } twi_event;
 
 static bool is_about_query(tw_event_kind kind) {
@@ -96,7 +99,7 @@ static tw_status queue(tw_world *world, const observer *to, tw_entity entity, co
     if (!event) {
         return TW_NO_MEMORY;
     }
-    *event = (twi_event){NULL, offset + size, to->id, {to->on, entity, type, NULL}};
+    *event = (twi_event){NULL, offset + size, to->id, false, {to->on, entity, type, NULL}, 0};
     if (size > 0) {
         twi_fill((char *)event + offset, value ? value : twi_facts(type)->defaults, size, 1);
         event->event.value = (char *)event + offset;
@@ -134,7 +137,8 @@ static bool has(const tw_world *world, const twi_happening *happening, moment wh
 static bool matches(const tw_world *world, const observer *self, const twi_happening *happening,
                     moment when) {
     const twi_shape *shape = shape_when(happening, when);
-    if (!shape) {
+    if (!shape ||
+        (is_about_query(self->on) && !twi_admits_dormancy(self->terms, self->term_count, shape))) {
         return false;
     }
     twi_sifting sifting = twi_start_sifting(1);
@@ -227,8 +231,19 @@ tw_status twi_queue_events(tw_world *world, const twi_happening *happening) {
     tw_status status = queue_in_order(world, happening);
     if (status != TW_OK) {
         twi_cancel_events(world, last);
+    } else if (!happening->to && world->state.link_count > 0) {
+        tw_entity parent = twi_attached_parent(world, happening->entity);
+        for (twi_event *event = last ? last->next : world->first_event; event;
+             event = event->next) {
+            event->parent = parent;
+        }
     }
     return status;
+}
+
+tw_entity twi_parent_in_event(const tw_world *world, tw_entity child) {
+    const twi_event *event = world->first_event;
+    return event && event->is_being_told && event->event.entity == child ? event->parent : 0;
 }
 
 void twi_cancel_events(tw_world *world, twi_event *last) {
@@ -247,14 +262,15 @@ void twi_deliver_events(tw_world *world) {
     world->holds++;
     while (world->first_event) {
         twi_event *event = world->first_event;
-        world->first_event = event->next;
-        if (!event->next) {
-            world->last_event = NULL;
-        }
+        event->is_being_told = true;
         size_t at = place_of_observer(world, event->observer_id);
         if (at < twi_vector_count(world->observers)) {
             const observer *self = world->observers->items[at];
             self->notify(world, &event->event, self->user);
+        }
+        world->first_event = event->next;
+        if (!event->next) {
+            world->last_event = NULL;
         }
         twi_pool_give(world->heap.pool, event, event->bytes);
     }

@@ -24,4 +24,7 @@ void twi_cancel_events(tw_world *world, struct twi_event *last);
 
 void twi_deliver_events(tw_world *world);
 
+/* While an observer hears of an attached child's death, the parent that it had; otherwise 0. */
+tw_entity twi_parent_in_event(const tw_world *world, tw_entity child);
+
 #endif

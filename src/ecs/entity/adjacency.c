@@ -1,12 +1,18 @@
 #include "ecs/entity/adjacency.h"
 
 #include "ecs/entity/link.h"
+#include "ecs/storage/cache.h"
 
 /* A smaller network is as quick without a table. */
 enum { LEAST_LINKS_FOR_TABLE = 64 };
 
 twi_adjacency *twi_adjacency_of(tw_world *world, tw_key network, twi_ways ways) {
-    twi_adjacency **place = &world->adjacencies;
+    twi_cache *cache = twi_own_cache(world);
+    if (!cache) {
+        twi_no_memory();
+        return NULL;
+    }
+    twi_adjacency **place = &cache->adjacencies;
     while (*place && ((*place)->network != network || (*place)->ways != ways)) {
         place = &(*place)->next;
     }
@@ -31,9 +37,10 @@ void twi_close_adjacency(const tw_world *world, twi_adjacency *adjacency) {
 }
 
 void twi_free_adjacencies(tw_world *world) {
-    while (world->adjacencies) {
-        twi_adjacency *adjacency = world->adjacencies;
-        world->adjacencies = adjacency->next;
+    twi_cache *cache = twi_cache_of(world);
+    while (cache && cache->adjacencies) {
+        twi_adjacency *adjacency = cache->adjacencies;
+        cache->adjacencies = adjacency->next;
         twi_close_adjacency(world, adjacency);
         twi_free(twi_scratch(world), adjacency, sizeof *adjacency);
     }

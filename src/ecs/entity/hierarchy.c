@@ -1,28 +1,66 @@
-/* The rules that links must keep, and parents and children on top of them. */
+#include "ecs/entity/hierarchy.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "ecs/change/defer.h"
-#include "ecs/entity/link.h"
+#include "ecs/change/event.h"
 #include "ecs/storage/row.h"
 
-static tw_entity parent_link(const tw_world *world, tw_entity child) {
+tw_entity twi_parent_link(const tw_world *world, tw_entity child) {
     tw_entity link = 0;
     tw_links_from(world, child, TW_KEY(TwChildOf), &link, 1);
     return link;
 }
 
 tw_entity tw_parent(const tw_world *world, tw_entity child) {
-    const TwLink *link = tw_get(world, parent_link(world, child), TwLink);
-    return link ? link->target : 0;
+    const TwLink *link = tw_get(world, twi_parent_link(world, child), TwLink);
+    if (link) {
+        return link->target;
+    }
+    return tw_alive(world, child) ? 0 : twi_parent_in_event(world, child);
+}
+
+tw_entity twi_attached_parent(const tw_world *world, tw_entity child) {
+    return tw_has(world, twi_parent_link(world, child), TwAttached) ? tw_parent(world, child) : 0;
+}
+
+static bool is_earlier_sibling(const tw_world *world, tw_entity link, tw_entity other) {
+    const TwAttached *a = tw_get(world, link, TwAttached);
+    const TwAttached *b = tw_get(world, other, TwAttached);
+    int order = twi_order(a ? a->order : 0, b ? b->order : 0);
+    return order != 0 ? order < 0
+                      : tw_get(world, link, TwLink)->source < tw_get(world, other, TwLink)->source;
+}
+
+/* Shell's sort, which needs no memory. */
+static void sort_siblings(const tw_world *world, tw_entity *links, size_t count) {
+    for (size_t gap = count; gap > 1;) {
+        gap = gap < 8 ? 1 : gap / 7 * 3 | 1;
+        for (size_t i = gap; i < count; i++) {
+            tw_entity link = links[i];
+            size_t at = i;
+            for (; at >= gap && is_earlier_sibling(world, link, links[at - gap]); at -= gap) {
+                links[at] = links[at - gap];
+            }
+            links[at] = link;
+        }
+    }
 }
 
 size_t tw_children(const tw_world *world, tw_entity parent, tw_entity *children, size_t capacity) {
     size_t count = tw_links_to(world, parent, TW_KEY(TwChildOf), children, capacity);
-    if (count > 0 && count <= capacity) {
-        for (size_t i = 0; i < count; i++) {
-            children[i] = tw_get(world, children[i], TwLink)->source;
-        }
+    if (count == 0 || count > capacity) {
+        return count;
+    }
+    bool may_be_attached = twi_schema_find(world->state.schema, TW_KEY(TwAttached)) != NULL;
+    if (may_be_attached) {
+        sort_siblings(world, children, count);
+    }
+    for (size_t i = 0; i < count; i++) {
+        children[i] = tw_get(world, children[i], TwLink)->source;
+    }
+    if (!may_be_attached) {
         qsort(children, count, sizeof *children, twi_compare_u64);
     }
     return count;
@@ -48,7 +86,7 @@ static tw_status check_ends(const tw_world *world, const TwLink *link, bool is_c
         return tw_fail(TW_NOT_FOUND, "a link cannot end at entity %" PRIu64 ", which is not alive",
                        tw_alive(world, link->source) ? link->target : link->source);
     }
-    if (is_child_link && parent_link(world, link->source)) {
+    if (is_child_link && twi_parent_link(world, link->source)) {
         return tw_fail(TW_EXISTS, "entity %" PRIu64 " has a parent already", link->source);
     }
     return TW_OK;
@@ -73,34 +111,44 @@ static tw_status note_waiting_link(tw_world *world, tw_entity child, tw_entity l
     return TW_OK;
 }
 
-static tw_status replace_parent(tw_world *world, tw_entity child, tw_entity parent) {
+tw_status twi_replace_parent(tw_world *world, tw_entity child, tw_entity parent,
+                             const TwAttached *attached) {
     const twi_map_entry *waiting = waiting_link(world, child);
-    tw_entity old = waiting ? waiting->number : parent_link(world, child);
+    tw_entity old = waiting ? waiting->number : twi_parent_link(world, child);
     if (old) {
         TW_TRY(tw_despawn(world, old));
     }
     tw_entity link = 0;
     if (parent) {
-        TW_TRY(tw_link(world, &link, child, parent, TW_CASCADE, TW_DEFAULT(TwChildOf)));
+        TwLink ends = {child, parent, true};
+        tw_value values[] = {TW_VALUE(TwLink, &ends), TW_DEFAULT(TwChildOf),
+                             TW_VALUE(TwAttached, attached)};
+        TW_TRY(tw_spawn_values(world, &link, values, attached ? 3 : 2));
     }
     return world->open ? note_waiting_link(world, child, link) : TW_OK;
 }
 
-tw_status tw_set_parent(tw_world *world, tw_entity child, tw_entity parent) {
+static tw_status check_alive(tw_world *world, tw_entity child, tw_entity parent) {
     TW_TRY(twi_check_writable(world));
     TW_TRY(twi_check_will_be_alive(world, child));
-    if (parent) {
-        TW_TRY(twi_check_will_be_alive(world, parent));
-    }
-    if (tw_parent(world, child) == parent && !waiting_link(world, child)) {
-        return TW_OK;
-    }
+    return parent ? twi_check_will_be_alive(world, parent) : TW_OK;
+}
+
+tw_status twi_prepare_parent(tw_world *world, tw_entity child, tw_entity parent) {
+    TW_TRY(check_alive(world, child, parent));
     TW_TRY(check_no_cycle(world, child, parent));
     TW_TRY(tw_define(world, TW_TYPE(TwLink), NULL));
-    TW_TRY(tw_define(world, TW_TYPE(TwChildOf), NULL));
+    return tw_define(world, TW_TYPE(TwChildOf), NULL);
+}
+
+tw_status tw_set_parent(tw_world *world, tw_entity child, tw_entity parent) {
+    if (tw_parent(world, child) == parent && !waiting_link(world, child)) {
+        return check_alive(world, child, parent);
+    }
+    TW_TRY(twi_prepare_parent(world, child, parent));
     twi_batch batch;
     twi_begin_batch(world, &batch, twi_guard_for(world, 1, 1));
-    return twi_end_batch(world, &batch, replace_parent(world, child, parent));
+    return twi_end_batch(world, &batch, twi_replace_parent(world, child, parent, NULL));
 }
 
 /* Each walk marks what it passes with the child it began at, and stops at an earlier walk's mark.

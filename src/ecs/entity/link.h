@@ -14,6 +14,17 @@ typedef struct twi_link_node {
     uint32_t previous[TWI_ENDS];
 } twi_link_node;
 
+static inline const twi_link_node *twi_link_node_at(const twi_state *state, twi_slot slot) {
+    static const twi_link_node unlinked;
+    const twi_link_node *found = twi_column_peek(state->link_nodes[slot.side], slot.index);
+    return found ? found : &unlinked;
+}
+
+/* An id will do for the handle. */
+static inline const twi_link_node *twi_link_node_of(const twi_state *state, tw_entity entity) {
+    return twi_link_node_at(state, twi_slot_of(state, entity));
+}
+
 static inline tw_entity twi_end_of(const TwLink *link, int end) {
     return end == TWI_SOURCE ? link->source : link->target;
 }
@@ -39,6 +50,10 @@ void twi_commit_unlink(twi_state *state, twi_slot slot, const TwLink *link);
 /* Whether any link ends at the entity; and whether any has it as its target. */
 bool twi_is_linked(const twi_state *state, tw_entity entity);
 bool twi_is_target(const twi_state *state, tw_entity entity);
+
+/* tw_links_from or tw_links_to, by `end`. */
+size_t twi_list_links(const tw_world *world, tw_entity entity, int end, tw_key type,
+                      tw_entity *links, size_t capacity);
 
 /* Despawns a live entity with its links, and with whatever cascades from those. */
 tw_status twi_despawn_linked(tw_world *world, tw_entity entity);

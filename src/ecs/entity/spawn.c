@@ -182,6 +182,19 @@ tw_status tw_adopt(tw_world *world, tw_entity entity, const tw_value *values, si
     return twi_settle(world, twi_spawn(world, &entity, values, count));
 }
 
+size_t twi_override_values(tw_value *values, size_t count, const tw_value *overrides,
+                           size_t override_count) {
+    size_t total = count;
+    for (size_t i = 0; i < override_count; i++) {
+        size_t at = 0;
+        while (at < count && values[at].key != twi_key_of(&overrides[i])) {
+            at++;
+        }
+        values[at < count ? at : total++] = overrides[i];
+    }
+    return total;
+}
+
 tw_status tw_clone(tw_world *world, tw_entity original, tw_entity *copy, const tw_value *overrides,
                    size_t override_count) {
     if (!tw_alive(world, original)) {
@@ -190,14 +203,8 @@ tw_status tw_clone(tw_world *world, tw_entity original, tw_entity *copy, const t
     size_t count = tw_list_values(world, original, NULL, 0);
     TWI_ARRAY(tw_value) values = {0};
     TW_TRY(TWI_RESERVE(twi_scratch(world), &values, count + override_count + 1));
-    values.count = tw_list_values(world, original, values.items, count);
-    for (size_t i = 0; i < override_count; i++) {
-        size_t at = 0;
-        while (at < count && values.items[at].key != twi_key_of(&overrides[i])) {
-            at++;
-        }
-        values.items[at < count ? at : values.count++] = overrides[i];
-    }
+    tw_list_values(world, original, values.items, count);
+    values.count = twi_override_values(values.items, count, overrides, override_count);
     tw_status status = tw_spawn_values(world, copy, values.items, values.count);
     TWI_ARRAY_FREE(twi_scratch(world), &values);
     return status;

@@ -2,9 +2,12 @@
 #include "ecs/query/runs.h"
 #include "ecs/storage/values.h"
 
-/* Opens a query for its entities alone, so that one with written terms can be listed too. */
-static void open_for_listing(tw_iter *iter, const tw_world *world, const tw_query *query) {
-    tw_query reading = query ? *query : (tw_query){0};
+void twi_open_for_listing(tw_iter *iter, const tw_world *world, const tw_query *query) {
+    if (!query) {
+        (void)tw_iter_read(iter, world, NULL);
+        return;
+    }
+    tw_query reading = *query;
     for (size_t i = 0; i < twi_min(reading.term_count, TW_MAX_TERMS); i++) {
         bool is_compared = reading.changed_since && reading.terms[i].access != TW_FILTER;
         reading.terms[i].access = is_compared ? TW_READ : TW_FILTER;
@@ -15,7 +18,7 @@ static void open_for_listing(tw_iter *iter, const tw_world *world, const tw_quer
 tw_status tw_list_entities(const tw_world *world, const tw_query *query, tw_entity *entities,
                            size_t capacity, size_t *count) {
     tw_iter iter;
-    open_for_listing(&iter, world, query);
+    twi_open_for_listing(&iter, world, query);
     if (capacity == 0 && twi_cursor_of(&iter)->runs) {
         *count = twi_count_runs(&iter);
         return tw_iter_close(&iter);

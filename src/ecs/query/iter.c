@@ -37,7 +37,7 @@ static tw_status check_terms(const tw_world *world, const twi_match *match, bool
     }
     for (size_t i = 0; i < match->term_count; i++) {
         if (match->terms[i].match >= TW_RESOURCE) {
-            return tw_fail(TW_INVALID, "resource and lookup terms are only for processors");
+            return tw_fail(TW_INVALID, "resource, lookup and events terms are only for processors");
         }
         if (match->terms[i].access == TW_WRITE) {
             TW_TRY(twi_check_writable(world));

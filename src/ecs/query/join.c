@@ -73,8 +73,8 @@ void twi_open_join(twi_join *join, tw_world *world, const twi_match *match,
     join->match = match;
     join->changed_since = changed_since;
     join->leader = choose_leader(&world->state, match);
-    join->is_whole = join->leader && !match->exact && !changed_since;
-    join->asks_archetypes = match->exact;
+    join->is_whole = join->leader && !match->exact && !match->passes_over && !changed_since;
+    join->asks_archetypes = match->exact || match->passes_over;
     for (size_t i = 0; i < match->term_count; i++) {
         join->sizes[i] = 0;
         if (match->terms[i].match < TW_RESOURCE) {

@@ -24,7 +24,8 @@ typedef struct twi_join {
     uint32_t pointed;     /* values that are not in a column of a source archetype */
     uint32_t marked;      /* the sparse types among the varying */
     bool is_whole;        /* it asks for nothing but the leader, so every row of that matches */
-    bool asks_archetypes; /* it is exact, or some term is not sparse */
+    bool asks_archetypes; /* it is exact, passes over the dormant, or has a term that is not sparse
+                           */
     bool is_writable;     /* all that it writes is unshared already */
     size_t excluded_rows; /* in all the sets that it excludes */
     size_t varying_rows;  /* in the sets of the `marked` terms */

@@ -25,7 +25,7 @@ static tw_status too_many_terms(void) {
 }
 
 static tw_status check_term(const twi_term *term, const char *name) {
-    if (term->key == 0 || (unsigned)term->match > TW_LOOKUP || (unsigned)term->access > TW_WRITE) {
+    if (term->key == 0 || (unsigned)term->match > TW_EVENTS || (unsigned)term->access > TW_WRITE) {
         return tw_fail(TW_INVALID, "a term has no type, or an unknown match or access");
     }
     if (term->access == TW_WRITE && (term->match == TW_NONE || term->match >= TW_RESOURCE)) {
@@ -77,6 +77,19 @@ bool twi_names_type(const twi_term *terms, size_t count, tw_key key) {
     return false;
 }
 
+bool twi_admits_dormancy(const twi_term *terms, size_t count, const twi_shape *shape) {
+    unsigned unnamed = shape->dormancy;
+    for (size_t i = 0; unnamed != 0 && i < count; i++) {
+        unnamed &= terms[i].match < TW_RESOURCE ? ~twi_dormancy_of(terms[i].key) : ~0u;
+    }
+    return unnamed == 0;
+}
+
+tw_status twi_include_dormant(tw_query *query) {
+    TW_TRY(tw_query_add(query, TW_TYPE(TwDisabled), TW_OPTIONAL, TW_FILTER));
+    return tw_query_add(query, TW_TYPE(TwPrefab), TW_OPTIONAL, TW_FILTER);
+}
+
 static bool names_all_types(const twi_term *terms, size_t count, const twi_shape *shape) {
     for (size_t t = 0; t < shape->count; t++) {
         if (!twi_names_type(terms, count, shape->types[t]->key)) {
@@ -126,12 +139,19 @@ static tw_status make_match(const tw_world *world, const tw_query *query, twi_ma
     }
     size_t count = 0;
     size_t numbers = 0;
+    bool takes_all = query == &everything;
+    bool passes_over = false;
     for (size_t i = 0; i < twi_archetype_count(state); i++) {
         const twi_shape *shape = twi_archetype_in_order(state, i)->shape;
-        if (may_match(shape, terms, term_count, query->exact)) {
+        if (!may_match(shape, terms, term_count, query->exact)) {
+            continue;
+        }
+        if (takes_all || twi_admits_dormancy(terms, term_count, shape)) {
             count++;
             numbers =
                 twi_max(numbers, has_sparse || query->exact ? state->layout->order[i] + 1u : 0);
+        } else {
+            passes_over = true;
         }
     }
 
@@ -148,6 +168,8 @@ static tw_status make_match(const tw_world *world, const tw_query *query, twi_ma
                          .term_count = (uint32_t)term_count,
                          .number_count = (uint32_t)numbers,
                          .exact = query->exact,
+                         .takes_all = takes_all,
+                         .passes_over = passes_over,
                          .has_sparse = has_sparse};
     match->is_hit = memset(match->hits + count * hit_size, 0, numbers * sizeof(bool));
     for (size_t i = 0; i < term_count; i++) {
@@ -156,7 +178,8 @@ static tw_status make_match(const tw_world *world, const tw_query *query, twi_ma
     }
     for (size_t i = 0; match->count < count; i++) {
         const twi_shape *shape = twi_archetype_in_order(state, i)->shape;
-        if (may_match(shape, terms, term_count, query->exact)) {
+        if (may_match(shape, terms, term_count, query->exact) &&
+            (!passes_over || twi_admits_dormancy(terms, term_count, shape))) {
             add_hit(match, state, i);
         }
     }
@@ -165,7 +188,8 @@ static tw_status make_match(const tw_world *world, const tw_query *query, twi_ma
 }
 
 static bool is_for(const twi_match *match, const tw_query *query) {
-    bool same = match->term_count == query->term_count && match->exact == query->exact;
+    bool same = match->term_count == query->term_count && match->exact == query->exact &&
+                match->takes_all == (query == &everything);
     for (size_t i = 0; same && i < match->term_count; i++) {
         const tw_term *term = &query->terms[i];
         same = match->terms[i].key == key_of_term(term) && match->terms[i].match == term->match &&

@@ -29,6 +29,8 @@ typedef struct twi_match {
     uint32_t number_count;
     uint32_t term_count;
     bool exact;
+    bool takes_all;   /* it is for the NULL query */
+    bool passes_over; /* some dormant archetype would be a hit, were it not dormant */
     bool is_cached;
     bool writes;
     bool has_sparse;   /* so only some entities of a hit may match; see join.h */
@@ -72,6 +74,15 @@ static inline uint64_t twi_passing(const twi_sifting *sifting) {
 
 /* Whether an exact query with these terms lets an entity have a type. */
 bool twi_names_type(const twi_term *terms, size_t count, tw_key key);
+
+/* Whether these terms name every tag that makes a shape dormant. */
+bool twi_admits_dormancy(const twi_term *terms, size_t count, const twi_shape *shape);
+
+/* Adds the terms that keep a query from passing over dormant entities. */
+tw_status twi_include_dormant(tw_query *query);
+
+/* Opens a query for its entities alone, so that one with written terms can be listed too. */
+void twi_open_for_listing(tw_iter *iter, const tw_world *world, const tw_query *query);
 
 /* Follow each success with twi_match_done. `query` may be NULL. */
 tw_status twi_match_query(const tw_world *world, const tw_query *query, twi_match **match);

@@ -219,14 +219,17 @@ tw_status tw_set_all_values(tw_world *world, const tw_query *query, const tw_val
     return change_all(world, &(job){TWI_SET, values, count}, query);
 }
 
-static bool takes_all_members(const tw_query *query, tw_key key) {
+static bool takes_all_members(const tw_world *world, const tw_query *query, tw_key key) {
     if (!query) {
         return true;
     }
     const tw_term *first = query->terms;
     bool asks_for_it = query->term_count == 1 && first->match == TW_ALL &&
                        (first->key ? first->key : tw_type_key(first->type)) == key;
-    return !query->exact && !query->changed_since && (query->term_count == 0 || asks_for_it);
+    bool may_have_dormant = twi_schema_find(world->state.schema, TW_KEY(TwDisabled)) ||
+                            twi_schema_find(world->state.schema, TW_KEY(TwPrefab));
+    return !query->exact && !query->changed_since && (query->term_count == 0 || asks_for_it) &&
+           !may_have_dormant;
 }
 
 /* This costs only what the set holds, however large the world. */
@@ -236,6 +239,7 @@ static tw_status remove_from_all_members(tw_world *world, const tw_value *value)
         return twi_settle(world, twi_clear_sparse(world, value->key));
     }
     tw_query members = {.term_count = 1, .terms = {{value->key, value->type, TW_ALL, TW_FILTER}}};
+    TW_TRY(twi_include_dormant(&members));
     return change_all(world, &(job){TWI_REMOVE, value, 1}, &members);
 }
 
@@ -245,8 +249,14 @@ tw_status tw_remove_all_key(tw_world *world, const tw_query *query, tw_key key) 
         return twi_check_writable(world);
     }
     tw_value value = {type->key, type, NULL};
-    if (twi_is_sparse(type->key) && takes_all_members(query, type->key)) {
+    if (twi_is_sparse(type->key) && takes_all_members(world, query, type->key)) {
         return remove_from_all_members(world, &value);
+    }
+    tw_query naming_it;
+    if (query && twi_dormancy_of(key) != 0) { /* or it would pass over all that have the tag */
+        naming_it = *query;
+        query = &naming_it;
+        TW_TRY(tw_query_add(&naming_it, type, TW_OPTIONAL, TW_FILTER));
     }
     return change_all(world, &(job){TWI_REMOVE, &value, 1}, query);
 }

@@ -84,6 +84,9 @@ twi_shape *twi_shape_new(twi_family *family, const tw_type *const *types, size_t
     shape->is_link = twi_find_member(shape, TW_KEY(TwLink)) != NULL;
     shape->is_plain = !shape->has_blobs && !shape->has_stable && !shape->is_link;
     shape->is_child_link = shape->is_link && twi_find_member(shape, TW_KEY(TwChildOf));
+    for (size_t i = 0; i < count; i++) {
+        shape->dormancy |= twi_dormancy_of(types[i]->key);
+    }
     return shape;
 }
 

@@ -41,6 +41,11 @@ TW_INLINE bool twi_has_column(const twi_member *member) {
     return member->item_size > 0;
 }
 
+/* An entity with TwDisabled or TwPrefab is dormant. This gives a bit for each, or 0. */
+static inline unsigned twi_dormancy_of(tw_key key) {
+    return (key == TW_KEY(TwDisabled) ? 1u : 0) | (key == TW_KEY(TwPrefab) ? 2u : 0);
+}
+
 typedef struct twi_shape {
     twi_object object;
     uint64_t signature; /* the sum of the keys */
@@ -53,6 +58,7 @@ typedef struct twi_shape {
     bool has_stable;
     bool is_link;
     bool is_child_link;
+    uint8_t dormancy;             /* of all its types together */
     const tw_type **types;        /* sorted by name */
     const tw_type **column_types; /* NULL for the handles */
     twi_type_place *places;       /* of each type */

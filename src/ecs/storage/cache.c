@@ -103,7 +103,7 @@ static void fill(const tw_world *world, twi_directory *directory) {
     publish(state, directory);
 }
 
-static twi_cache *make_cache(tw_world *world) {
+twi_cache *twi_own_cache(tw_world *world) {
     twi_cache *cache = twi_cache_of(world);
     if (!cache && (cache = twi_cache_alloc(world, sizeof *cache))) {
         atomic_store_explicit(&world->cache, cache, memory_order_release);
@@ -121,7 +121,7 @@ static bool is_hidden(const twi_cache *cache, tw_key key) {
 }
 
 tw_status twi_hide_directories(tw_world *world, const tw_key *keys, size_t count) {
-    twi_cache *cache = make_cache(world);
+    twi_cache *cache = twi_own_cache(world);
     if (!cache) {
         return twi_no_memory();
     }
@@ -135,7 +135,7 @@ tw_status twi_hide_directories(tw_world *world, const tw_key *keys, size_t count
 }
 
 static twi_directory *add_directory(tw_world *world, tw_key key) {
-    twi_cache *cache = make_cache(world);
+    twi_cache *cache = twi_own_cache(world);
     if (!cache || cache->count == MOST_DIRECTORIES) {
         return NULL;
     }
@@ -192,7 +192,7 @@ static bool count_miss(const tw_world *world) {
 }
 
 twi_cache *twi_earn_cache(tw_world *world) {
-    return twi_cache_of(world) || count_miss(world) ? make_cache(world) : NULL;
+    return twi_cache_of(world) || count_miss(world) ? twi_own_cache(world) : NULL;
 }
 
 void twi_count_miss(const tw_world *world, tw_key key) {

@@ -37,6 +37,8 @@ typedef struct twi_cache {
     struct twi_query_plan *plans[TWI_PLAN_BUCKETS]; /* see query/plan.h */
     size_t plan_count;
     struct twi_mould *moulds[TWI_MOULDS]; /* see entity/quick_spawn.h */
+    struct twi_adjacency *adjacencies;    /* see entity/adjacency.h */
+    struct twi_forest *forest;            /* see query/forest.h */
 } twi_cache;
 
 /* A time during which a live world's blocks and archetypes stay where they are, and those that were
@@ -90,6 +92,9 @@ TW_INLINE twi_directory *twi_find_dense_directory(const tw_world *world, tw_key 
 
 /* Zeroed scratch memory, or NULL. Doing without a cache is no failure, so tw_error stays. */
 void *twi_cache_alloc(const tw_world *world, size_t size);
+
+/* The cache, made now if need be; NULL when out of memory. */
+twi_cache *twi_own_cache(tw_world *world);
 
 /* A live world's cache. Until it has one, this counts as a miss, and mostly gives NULL. */
 twi_cache *twi_earn_cache(tw_world *world);

@@ -1,4 +1,5 @@
 /* Finds the text and lists that a world still holds, and lets go of the rest. */
+#include "ecs/event_list.h"
 #include "ecs/resource.h"
 #include "ecs/storage/sparse.h"
 #include "ecs/storage/values.h"
@@ -47,6 +48,12 @@ static tw_status keep_state(collector *self, const twi_state *state) {
     for (size_t i = 0; i < twi_vector_count(state->resources); i++) {
         const twi_resource *resource = state->resources->items[i];
         TW_TRY(keep_value(self, resource->type, resource->value));
+    }
+    for (size_t i = 0; i < twi_vector_count(state->events); i++) {
+        const twi_event_list *list = twi_event_list_at(state->events, i);
+        for (size_t at = 0; twi_facts(list->type)->has_blobs && at < list->count; at++) {
+            TW_TRY(keep_value(self, list->type, list->values + at * list->type->size));
+        }
     }
     return TW_OK;
 }

@@ -135,6 +135,10 @@ static inline void twi_store_value(void *place, const tw_type *type, const void 
 tw_status twi_keep_values(tw_world *world, const twi_shape *shape, const tw_value *values,
                           size_t count);
 
+/* Puts each override in place of the value of its type, or after the others. Gives the count. */
+size_t twi_override_values(tw_value *values, size_t count, const tw_value *overrides,
+                           size_t override_count);
+
 /* The changes themselves: made at once, and not settled. */
 
 /* `entity` is a handle issued earlier or by another domain, or 0 to take the next one. */

@@ -1,6 +1,7 @@
 /* Measuring a world's memory, and giving back what it does not use. */
 #include "ecs/change/buffer.h"
 #include "ecs/change/defer.h"
+#include "ecs/query/forest.h"
 #include "ecs/query/plan.h"
 #include "ecs/storage/archetype_list.h"
 #include "ecs/storage/sparse.h"
@@ -43,6 +44,7 @@ tw_status tw_trim(tw_world *world) {
     }
     twi_free_deferral(world);
     twi_free_plans(world);
+    twi_free_forest(world);
     twi_heap_drain(&world->heap);
     twi_pool_trim(world->heap.pool);
     return status;

@@ -1,6 +1,8 @@
 /* Converting a world's values when a type's declaration has changed. */
 #include "ecs/change/buffer.h"
 #include "ecs/entity/link.h"
+#include "ecs/event_list.h"
+#include "ecs/query/match.h"
 #include "ecs/resource.h"
 #include "ecs/storage/row.h"
 #include "ecs/storage/sparse.h"
@@ -121,6 +123,7 @@ static tw_status replace_values(const upgrade *self, uint8_t *scratch) {
     tw_world *world = self->world;
     tw_query holders = {.term_count = 1,
                         .terms = {{self->older->key, self->older, TW_ALL, TW_FILTER}}};
+    TW_TRY(twi_include_dormant(&holders));
     TW_TRY(tw_remove_all_key(world, &holders, self->older->key));
     TW_TRY(twi_drop_empty_sets(world));
     TW_TRY(twi_rebuild_layout(world));
@@ -185,12 +188,28 @@ static tw_status upgrade_pending(const upgrade *self, uint8_t *scratch) {
     return status;
 }
 
+static tw_status upgrade_events(const upgrade *self) {
+    const twi_event_list *old = twi_find_events(&self->before->state, self->older->key);
+    if (!old) {
+        return TW_OK;
+    }
+    TW_TRY(twi_drop_events(self->world, self->older->key));
+    for (size_t i = 0; i < old->count; i++) {
+        uint8_t *place;
+        TW_TRY(
+            twi_append_events(self->world, self->newer, 1, i >= old->count - old->waiting, &place));
+        convert(self, old->values + i * self->older->size, place);
+    }
+    return TW_OK;
+}
+
 static tw_status upgrade_all(const upgrade *self, uint8_t *scratch) {
     if (twi_storage_of(self->newer) == TWI_STORAGE_STABLE) {
         TW_TRY(twi_start_local_index(self->world));
     }
     TW_TRY(upgrade_values(self, scratch));
     TW_TRY(upgrade_resource(self, scratch));
+    TW_TRY(upgrade_events(self));
     return upgrade_pending(self, scratch);
 }
 

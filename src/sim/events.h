@@ -1,0 +1,21 @@
+/* Raising and reading typed events. ecs/event_list.h keeps them. In a pass each thread collects its
+ * own, with their origins, and they join the world's lists in order when the pass ends. */
+#ifndef TWI_SIM_EVENTS_H
+#define TWI_SIM_EVENTS_H
+
+#include "ecs/world.h"
+
+struct twi_pass;
+struct tw_worker;
+
+/* The events of one type that one thread has raised. */
+typedef struct twi_raised {
+    const tw_type *type; /* the family's copy */
+    TWI_ARRAY(uint64_t) origins;
+    TWI_ARRAY(uint8_t) values;
+} twi_raised;
+
+tw_status twi_merge_events(struct twi_pass *pass);
+void twi_free_raised(struct tw_worker *worker);
+
+#endif
