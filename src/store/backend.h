@@ -10,15 +10,13 @@
 
 #include "format/column_values.h"
 #include "format/names.h"
-#include "store/files/files.h"
+#include "store/version.h"
 #include "tickwood/store.h"
 
 /* The columns that every table starts with. The components' fields follow. */
 enum { TWI_WORLD_ID, TWI_RUN_ID, TWI_ENTITY_ID, TWI_TICK, TWI_IS_ACTIVE, TWI_FIRST_FIELD };
 
 enum { TWI_MOST_BLOCK_BYTES = 1 << 30 }; /* of values, before they are encoded */
-
-enum { TWI_KEPT_VERSIONS = 3 }; /* so that a reader is not cut off by the next flush */
 
 typedef struct twi_table_column {
     char name[TWI_COLUMN_NAME];
@@ -52,32 +50,6 @@ typedef struct twi_file_batch {
     const size_t *starts; /* column c has blocks[starts[c]] up to blocks[starts[c + 1]] */
 } twi_file_batch;
 
-typedef struct twi_data_file {
-    char name[64];   /* within the table's data/ folder */
-    uint64_t number; /* from 0, rising within the table */
-    uint64_t size;
-    uint64_t rows;
-    int64_t first_tick;
-    int64_t last_tick;
-} twi_data_file;
-
-/* One version of a table, whole. A small last file is replaced by a longer one under a new name, so
- * a version need not have all the files of the one before. */
-typedef struct twi_version {
-    const twi_disk *disk;
-    const char *folder; /* the data folder; both paths are absolute */
-    const char *path;   /* the table's folder, which exists, as does its data/ */
-    const char *name_space;
-    const char *name; /* without `table_ending` */
-    const char *uuid; /* the table's own, for ever */
-    const twi_table_schema *schema;
-    uint64_t number; /* from 1; one may be skipped */
-    int64_t milliseconds;
-    const twi_data_file *files; /* at least one */
-    size_t file_count;
-    bool is_hurried; /* do not wait for a reader that is in the way */
-} twi_version;
-
 /* `scratch` starts as NULL and belongs to one thread: a place for a compressor's context. */
 typedef struct twi_backend {
     const char *table_ending; /* of a table's folder */
@@ -106,16 +78,27 @@ typedef struct twi_backend {
     tw_status (*footer)(const twi_table_schema *schema, const twi_file_batch *batches,
                         size_t batch_count, uint64_t length, twi_writer *out);
 
-    /* Makes the version the one that readers see, atomically and durably, and then deletes the
-     * metadata of all numbers but the newest TWI_KEPT_VERSIONS. After a crash or a failure it is
-     * called again, with the same version or a later one, so its bytes must depend on `version`
-     * alone. If another tool has written to the table, it is TW_CORRUPT and changes nothing. If a
-     * reader is in the way, it is TW_BUSY. */
-    tw_status (*publish)(const twi_version *version);
+    /* Appends, in order, the files that take the location from the version that it has to this one.
+     * They depend on `version` alone. Free the metadata even if this fails. */
+    tw_status (*describe)(const twi_version *version, twi_metadata *metadata);
 
-    /* Whether the table's newest metadata is what `publish` wrote. If not, it is TW_CORRUPT, with a
-     * message that names the file. */
-    tw_status (*check)(const twi_version *version);
+    /* The rest work in a local table's folder. This tells whether the version of that number is
+     * committed there. If another tool has committed, it is TW_CORRUPT and names the file. */
+    tw_status (*survey)(const twi_disk *disk, const char *table, uint64_t number, bool *is_there);
+
+    /* Appends the versions that other tools have asked to be kept. May be NULL. */
+    tw_status (*find_tags)(const twi_disk *disk, const char *table, twi_version_numbers *tags);
+
+    /* Deletes the metadata of the versions before `oldest`, except for the tagged. */
+    tw_status (*prune)(const twi_disk *disk, const char *table, uint64_t oldest, uint64_t newest,
+                       const twi_version_numbers *tags);
+
+    /* Both are NULL unless the format keeps a catalog of its own in the data folder. The first
+     * updates it durably, or is TW_BUSY if a reader is in the way; the second is TW_CORRUPT if it
+     * says otherwise. */
+    tw_status (*list)(const twi_disk *disk, const char *folder, const twi_listing *listings,
+                      size_t count, bool is_hurried);
+    tw_status (*check_listed)(const twi_disk *disk, const char *folder, const twi_listing *listing);
 } twi_backend;
 
 extern const twi_backend twi_lance;

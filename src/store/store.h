@@ -5,7 +5,8 @@
  *     write/queue.c         hands it to the writer thread
  *     write/tick.c, rows.c  turn it into blocks, and rows for the catalog
  *     write/table_writer.c  appends the blocks, syncs and commits: the tick is now durable
- *     write/seal.c          finishes files and publishes them: other tools now see it
+ *     write/seal.c          finishes files
+ *     write/publish.c       lists them in a version of their table: other tools now see it
  *     read/read.c, past.c   load it again, or reach it by replay */
 #ifndef TWI_STORE_STORE_H
 #define TWI_STORE_STORE_H

@@ -2,11 +2,13 @@
 
 import csv
 import shutil
+import sqlite3
+from contextlib import closing
 
+import lance
 import pyarrow.parquet as pq
 import pytest
 from pyiceberg.catalog.sql import SqlCatalog
-from pyiceberg.table import StaticTable
 from scene import FIELDS, Scene, duckdb_with
 
 
@@ -31,16 +33,66 @@ def three_of_each(last):
     return sorted([*range(-1, last + 1)] * 3)
 
 
-def test_old_versions_are_pruned_and_recent_ones_still_read(drifting):
-    for _ in range(4):
+def test_an_incremental_scan_gives_each_new_row_once(drifting):
+    held = first = load_table(drifting.data)
+    for tick in range(2, 11):
         drifting("step", "w")
-    [folder] = (drifting.data / "archetypes").iterdir()
-    versions = sorted(folder.glob("metadata/*.metadata.json"))
-    assert len(list(folder.glob("metadata/*"))) == 3 * 3 + 1
-    assert [ticks_in(StaticTable.from_metadata(str(path))) for path in versions] == [
-        three_of_each(last) for last in (3, 4, 5)
-    ]
-    assert len(list(folder.glob("data/*"))) <= 3
+        table = load_table(drifting.data)
+        since = held.current_snapshot().snapshot_id
+        new = table.incremental_append_scan(from_snapshot_id_exclusive=since).to_arrow()
+        assert new["tick"].to_pylist() == [tick] * 3
+        held = table
+    assert ticks_in(table) == three_of_each(10)
+    assert ticks_in(first) == three_of_each(1)
+    assert sorted(table.incremental_append_scan().to_arrow()["tick"].to_pylist()) == ticks_in(table)
+
+    snapshots = table.snapshots()
+    operations = [snapshot.summary.operation.value for snapshot in snapshots]
+    assert operations == ["append"] * 8 + ["replace"] + ["append"] * 2
+    assert [snapshot.sequence_number for snapshot in snapshots] == [*range(1, 12)]
+    ids = [snapshot.snapshot_id for snapshot in snapshots]
+    assert [snapshot.parent_snapshot_id for snapshot in snapshots] == [None, *ids[:-1]]
+
+    def entries(snapshot_id):
+        found = table.inspect.entries(snapshot_id).to_pylist()
+        return [(each["status"], each["snapshot_id"], each["sequence_number"]) for each in found]
+
+    assert entries(ids[8]) == [*((2, ids[8], n) for n in range(1, 9)), (1, ids[8], 9)]
+    assert entries(ids[10]) == [(0, ids[8], 9), (0, ids[9], 10), (1, ids[10], 11)]
+    file = table.inspect.entries().to_pylist()[0]["data_file"]
+    footer = pq.read_metadata(file["file_path"].removeprefix("file://"))
+    groups = [footer.row_group(group) for group in range(footer.num_row_groups)]
+    assert dict(file["column_sizes"]) == {
+        column + 1: sum(group.column(column).total_compressed_size for group in groups)
+        for column in range(footer.num_columns)
+    }
+
+
+def age_versions(data):
+    """Makes it seem that two hours have passed."""
+    with closing(sqlite3.connect(data / "catalog.sqlite")) as catalog, catalog:
+        catalog.execute("UPDATE store_versions SET milliseconds = milliseconds - 7200000")
+
+
+def test_lance_versions_are_kept_for_an_hour_and_tagged_ones_for_good(tickwood):
+    tickwood("world", "create", "w", "--model", "drift", "--set", "n=3")
+    held = []
+    for _ in range(9):
+        tickwood("step", "w")
+        [path] = tickwood.data.glob("*/*.lance")
+        held.append(lance.dataset(path))
+    for tick, dataset in enumerate(held):
+        assert sorted(dataset.to_table()["tick"].to_pylist()) == three_of_each(tick)
+    held[-1].tags.create("paper", 2)
+
+    age_versions(tickwood.data)
+    tickwood("flush")
+    tickwood("verify")
+    assert [version["version"] for version in lance.dataset(path).versions()] == [2, 10, 11]
+    assert len(list(path.glob("data/*"))) == 2 + 2
+    tagged = lance.dataset(path, version="paper").to_table()
+    assert sorted(tagged["tick"].to_pylist()) == three_of_each(1)
+    assert sorted(lance.dataset(path).to_table()["tick"].to_pylist()) == three_of_each(8)
 
 
 def test_a_moved_folder_reads_after_a_flush(drifting):

@@ -277,6 +277,7 @@ static int on_sync_folder(void *user, const char *path) {
     for (entry *e = d->entries.items; error == 0 && e < d->entries.items + d->entries.count; e++) {
         e->synced = is_in(e, path) ? e->now : e->synced;
     }
+    d->counts.syncs += error == 0;
     return leave(d, error);
 }
 
@@ -317,11 +318,28 @@ static int on_is_remote(void *user TW_I_UNUSED, const char *path TW_I_UNUSED, bo
     return 0;
 }
 
+static bool on_can_sync_all(void *user TW_I_UNUSED, int file TW_I_UNUSED) {
+    return true;
+}
+
+static int on_sync_all(void *user, int file TW_I_UNUSED) {
+    disk *d = user;
+    int error = enter(d, "sync");
+    for (node *n = d->nodes; error == 0 && n; n = n->next) {
+        sync_node(n);
+    }
+    for (size_t i = 0; error == 0 && i < d->entries.count; i++) {
+        d->entries.items[i].synced = d->entries.items[i].now;
+    }
+    d->counts.syncs += error == 0;
+    return leave(d, error);
+}
+
 static twi_files disk_files(disk *d) {
-    return (twi_files){
-        on_open,        on_close, on_read,    on_write,   on_size,      on_truncate,
-        on_sync,        on_lock,  on_link,    on_rename,  on_remove,    on_make_folder,
-        on_sync_folder, on_list,  on_resolve, on_inspect, on_is_remote, d};
+    return (twi_files){on_open,     on_close,       on_read,         on_write,    on_size,
+                       on_truncate, on_sync,        on_lock,         on_link,     on_rename,
+                       on_remove,   on_make_folder, on_sync_folder,  on_list,     on_resolve,
+                       on_inspect,  on_is_remote,   on_can_sync_all, on_sync_all, d};
 }
 
 /* ---- For the tests ---- */

@@ -66,22 +66,6 @@ static size_t published_files(tw_store *store) {
     return count;
 }
 
-RIG_TEST(many_small_flushes_leave_one_file_and_few_versions) {
-    uint64_t hashes[31];
-    tw_world *world = add_plain(r, "w", 5, TW_PROCESSOR_OF(slide));
-    for (int i = 0; i < 30; i++) {
-        run_noting(world, 1, hashes);
-        assert_ok(tw_store_flush(r->store));
-    }
-    assert_int_equal(published_files(r->store), 1);
-    assert_int_equal(disk_count(r->disk, "/data/0"), 3);
-    assert_int_equal(disk_count(r->disk, r->backend == TW_LANCE ? ".manifest" : ".metadata.json"),
-                     3);
-    assert_history(r->store, "w", -1, 29, hashes);
-    assert_verifies(r->store);
-    tw_destroy(&world);
-}
-
 RIG_TEST(a_large_file_is_left_as_it_is) {
     tw_world *world = NULL;
     assert_ok(make_scene(200000, 0, NULL, &world));
@@ -154,18 +138,24 @@ RIG_TEST(small_ticks_are_packed_and_read_at_a_flat_cost) {
     tw_destroy(&world);
 }
 
-RIG_TEST(many_tables_take_few_descriptors) {
-    enum { TABLES = 40 };
-    tw_world *world = NULL, *past = NULL;
+/* Every other table has so many rows, and the rest have one. */
+static tw_world *add_tables(rig *r, int tables, size_t rows) {
+    tw_world *world = NULL;
     assert_ok(tw_create(NULL, &world));
-    for (int i = 0; i < TABLES; i++) {
+    for (int i = 0; i < tables; i++) {
         char name[16];
         snprintf(name, sizeof name, "Tag%d", i);
-        assert_ok(tw_spawn_copies(world, i % 2 ? 1 : many_rows(r->backend), NULL,
+        assert_ok(tw_spawn_copies(world, i % 2 ? 1 : rows, NULL,
                                   &(tw_value){.type = &(tw_type){.name = name}}, 1));
     }
     assert_ok(
         tw_store_add(r->store, world, &(tw_stored_options){"w", .backend = r->backend}, NULL));
+    return world;
+}
+
+RIG_TEST(many_tables_take_few_descriptors) {
+    enum { TABLES = 40 };
+    tw_world *world = add_tables(r, TABLES, many_rows(r->backend)), *past = NULL;
     assert_ok(tw_run(world, 2));
     reopen(r);
     assert_int_equal(disk_count(r->disk, "/data/0"), TABLES);
@@ -173,6 +163,28 @@ RIG_TEST(many_tables_take_few_descriptors) {
     assert_int_equal(tw_hash(past), tw_hash(world));
     assert_in_range(disk_take_counts(r->disk).most_open, 1, 30);
     tw_destroy(&past);
+    tw_destroy(&world);
+}
+
+static uint64_t syncs_of_a_step(rig *r, tw_world **world) {
+    tw_destroy(world);
+    assert_ok(tw_store_close(&r->store));
+    disk_take_counts(r->disk);
+    assert_ok(open_on(r->disk, NULL, &r->store));
+    assert_ok(tw_store_resume(r->store, "w", world));
+    assert_ok(tw_step(*world));
+    assert_ok(tw_store_close(&r->store));
+    return disk_take_counts(r->disk).syncs;
+}
+
+RIG_TEST(many_tables_share_their_syncs) {
+    tw_world *world = add_tables(r, 24, 1);
+    for (int i = 0; i < 2; i++) {
+        assert_in_range(syncs_of_a_step(r, &world), 1, r->backend == TW_LANCE ? 19 : 21);
+    }
+    cut_power(r);
+    assert_verifies(r->store);
+    assert_replays(r->store, "w");
     tw_destroy(&world);
 }
 
@@ -264,11 +276,11 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         ON_LANCE(size_follows_the_chunks_that_change),
         ON_LANCE(size_follows_the_fields_that_change_in_forks_too),
-        ON_BOTH(many_small_flushes_leave_one_file_and_few_versions),
         ON_BOTH(a_large_file_is_left_as_it_is),
         ON_LANCE(a_long_run_is_sealed_as_it_goes),
         ON_BOTH(small_ticks_are_packed_and_read_at_a_flat_cost),
         ON_BOTH(many_tables_take_few_descriptors),
+        ON_BOTH(many_tables_share_their_syncs),
         ON_LANCE(an_idle_store_flushes_by_itself),
         ON_BOTH(a_trace_reads_only_its_entity_of_a_large_tick),
         ON_BOTH(a_trace_reports_damage_to_its_entity),

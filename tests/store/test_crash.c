@@ -137,7 +137,7 @@ static tw_status run_durably(trial *t, tw_store *store, tw_world *world, int unt
     return TW_OK;
 }
 
-/* Four flushes, so that files are carried on and old versions pruned. */
+/* Several flushes, so that a table has several versions. */
 static tw_status run_session(trial *t, disk *d, tw_store **store, tw_world **world) {
     TW_TRY(open_on(d, &options, store));
     TW_TRY(add_world(t, *store, world));

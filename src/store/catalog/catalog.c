@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "store/catalog/guest.h"
+#include "store/catalog/versions.h"
 #include "tickwood/interrupt.h"
 
 enum { FEW_PAGES = 256, MANY_PAGES = 16384, LONG_LOG_PAGES = 1000, STEPS_BETWEEN_CHECKS = 100000 };
@@ -110,17 +111,30 @@ tw_status twi_void_failed_commit(tw_store *store) {
     return twi_end_write(store, twi_write_version(db, store->catalog.schema->version));
 }
 
-/* Tables whose metadata holds absolute paths are owed a new version. */
+/* A table whose metadata holds absolute paths is owed a new version, and its older ones are void.
+ */
+static tw_status stage_move(tw_bytes *staged, const twi_table_row *table) {
+    const twi_backend *backend = twi_backend_of(table->backend);
+    if (!backend || !backend->absolute_paths || table->version == 0) {
+        return TW_OK;
+    }
+    TW_TRY(twi_stage_version(staged, table->serial, TWI_REPLACE));
+    return twi_stage_expiry(staged, table->serial);
+}
+
 static tw_status note_move(twi_db *db, void *user) {
     tw_store *store = user;
-    for (int64_t kind = 0; kind < TWI_BACKENDS; kind++) {
-        if (twi_backend_of(kind) && twi_backend_of(kind)->absolute_paths) {
-            TW_TRY(TWI_EXECUTE(db,
-                               "UPDATE store_tables SET version = version + 1, milliseconds = "
-                               "max(milliseconds, ?) WHERE backend = ? AND version > 0",
-                               twi_int(twi_wall_milliseconds()), twi_int(kind)));
-        }
+    tw_bytes staged = {0};
+    twi_query tables = {.db = db};
+    for (twi_table_row table; twi_next_table(&tables, TWI_TABLES_BY_AGE, &table);) {
+        tables.status = stage_move(&staged, &table);
     }
+    tw_status status = twi_end_query(&tables);
+    if (status == TW_OK) {
+        status = twi_run_staged(db, &staged);
+    }
+    tw_bytes_free(&staged);
+    TW_TRY(status);
     return TWI_EXECUTE(db, "UPDATE store_folder SET path = ?", twi_text(store->folder.text));
 }
 

@@ -19,57 +19,67 @@ static const char tables[] =
     " property_key VARCHAR(255) NOT NULL, property_value VARCHAR(1000) NOT NULL,"
     " PRIMARY KEY (catalog_name, namespace, property_key));";
 
-#define ROW_ARGUMENTS(files)                                                                       \
-    twi_text((files)->version->name_space), twi_text((files)->version->name),                      \
-        twi_text((files)->scheme), twi_text((files)->paths[TWI_ICEBERG_METADATA].text)
+typedef struct entries {
+    const twi_listing *listings;
+    size_t count;
+    bool is_hurried;
+} entries;
 
-static tw_status write_row(twi_db *db, void *user) {
-    const twi_iceberg_files *files = user;
+#define ROW_ARGUMENTS(listing)                                                                     \
+    twi_text((listing)->name_space), twi_text((listing)->name), twi_text((listing)->commit.text)
+
+static tw_status write_rows(twi_db *db, void *user) {
+    const entries *e = user;
     TW_TRY(twi_db_script(db, tables));
-    TW_TRY(TWI_EXECUTE(db,
-                       "INSERT OR IGNORE INTO iceberg_namespace_properties"
-                       " VALUES ('tickwood', ?, 'exists', 'true')",
-                       twi_text(files->version->name_space)));
-    return TWI_EXECUTE(db,
-                       "INSERT OR REPLACE INTO iceberg_tables"
-                       " VALUES ('tickwood', ?, ?, ? || ?, NULL, 'TABLE')",
-                       ROW_ARGUMENTS(files));
+    for (const twi_listing *listing = e->listings; listing < e->listings + e->count; listing++) {
+        TW_TRY(TWI_EXECUTE(db,
+                           "INSERT OR IGNORE INTO iceberg_namespace_properties"
+                           " VALUES ('tickwood', ?, 'exists', 'true')",
+                           twi_text(listing->name_space)));
+        TW_TRY(TWI_EXECUTE(db,
+                           "INSERT OR REPLACE INTO iceberg_tables"
+                           " VALUES ('tickwood', ?, ?, ?, NULL, 'TABLE')",
+                           ROW_ARGUMENTS(listing)));
+    }
+    return TW_OK;
 }
 
 static tw_status find_row(twi_db *db, void *user) {
-    const twi_iceberg_files *files = user;
+    const entries *e = user;
     twi_query query = TWI_QUERY(db,
                                 "SELECT 1 FROM iceberg_tables WHERE catalog_name = 'tickwood' AND"
-                                " table_namespace = ? AND table_name = ? AND"
-                                " metadata_location = ? || ?",
-                                ROW_ARGUMENTS(files));
+                                " table_namespace = ? AND table_name = ? AND metadata_location = ?",
+                                ROW_ARGUMENTS(e->listings));
     bool found = twi_next_row(&query);
     TW_TRY(twi_end_query(&query));
     return found ? TW_OK : tw_fail(TW_CORRUPT, "it does not name the newest version");
 }
 
-static tw_status transact(const twi_iceberg_files *files, bool writes, twi_transaction *work) {
+static tw_status transact(const twi_disk *disk, const char *folder, bool writes,
+                          twi_transaction *work, entries *e) {
     twi_path path;
-    TW_TRY(twi_make_path(&path, "%s/" CATALOG_FILE, files->version->folder));
+    TW_TRY(twi_make_path(&path, "%s/" CATALOG_FILE, folder));
     twi_db *db = NULL;
     int flags = writes ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
-    tw_status status = twi_db_open(files->version->disk, path.text, flags, &db);
+    tw_status status = twi_db_open(disk, path.text, flags, &db);
     if (status == TW_OK && writes) {
-        sqlite3_busy_timeout(db->handle, files->version->is_hurried ? 0 : PATIENCE_MILLISECONDS);
+        sqlite3_busy_timeout(db->handle, e->is_hurried ? 0 : PATIENCE_MILLISECONDS);
         status = twi_db_script(db, "PRAGMA synchronous = EXTRA"); /* deletes the journal durably */
     }
     if (status == TW_OK && (status = twi_db_begin(db, writes)) == TW_OK) {
-        status = twi_db_end(db, work(db, (void *)files));
+        status = twi_db_end(db, work(db, e));
     }
     twi_db_close(&db);
     return status == TW_OK ? TW_OK : tw_fail(status, "%s: %s", path.text, tw_error());
 }
 
-tw_status twi_iceberg_register(const twi_iceberg_files *files) {
-    return transact(files, true, write_row);
+tw_status twi_iceberg_list(const twi_disk *disk, const char *folder, const twi_listing *listings,
+                           size_t count, bool is_hurried) {
+    return transact(disk, folder, true, write_rows, &(entries){listings, count, is_hurried});
 }
 
-tw_status twi_iceberg_check_registered(const twi_iceberg_files *files) {
-    tw_status status = transact(files, false, find_row);
+tw_status twi_iceberg_check_listed(const twi_disk *disk, const char *folder,
+                                   const twi_listing *listing) {
+    tw_status status = transact(disk, folder, false, find_row, &(entries){listing, 1, false});
     return status == TW_OK || status == TW_NO_MEMORY || status == TW_BUSY ? status : TW_CORRUPT;
 }

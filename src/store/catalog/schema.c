@@ -73,6 +73,16 @@ static tw_status create_version_1(twi_db *db, const char *folder) {
 /* Version 2 only adds to version 1, and means the same while its tables are empty. Each of these
  * follows CREATE TABLE. */
 static const char *const tables_of_version_2[] = {
+    "store_versions ( -- a table's versions that are kept; none until one follows those of 0.1\n"
+    "  tbl INTEGER, version INTEGER, milliseconds INTEGER NOT NULL, operation INTEGER NOT NULL,\n"
+    "  oldest INTEGER NOT NULL, -- that was still kept when this one was made\n"
+    "  PRIMARY KEY (tbl, version)) WITHOUT ROWID",
+
+    "store_seals ( -- a sealed file\n"
+    "  file INTEGER PRIMARY KEY,\n"
+    "  added INTEGER NOT NULL, -- the first version with it\n"
+    "  column_sizes BLOB NOT NULL)",
+
     "store_gaps ( -- a longest run of a world's own ticks that were dropped\n"
     "  world INTEGER, first_tick INTEGER NOT NULL, last_tick INTEGER,\n"
     "  PRIMARY KEY (world, last_tick)) WITHOUT ROWID",
@@ -90,6 +100,7 @@ static const char *const tables_of_version_2[] = {
 
 /* Whole statements. A version 1 folder is read without them. */
 static const char indexes_of_version_2[] =
+    "CREATE INDEX store_retired ON store_files (retired) WHERE retired NOT NULL;\n"
     "CREATE INDEX store_forks ON store_worlds (parent) WHERE parent NOT NULL;\n";
 
 /* Runs `verb` on each table's whole definition, or on its name. */

@@ -1,14 +1,14 @@
 #include "store/catalog/tables.h"
 
-#include "base/platform.h"
-
 #define TABLE_COLUMNS                                                                              \
     "SELECT t.serial, backend, space, t.name, layout, uuid, version, published, milliseconds"
 #define SELECT_TABLES TABLE_COLUMNS " FROM store_tables t"
 #define SELECT_FILES                                                                               \
     TABLE_COLUMNS                                                                                  \
     ", length, blocks, size, number, f.serial, origin, f.name, checksum, rows,"                    \
-    " first_tick, last_tick FROM store_files f JOIN store_tables t ON t.serial = tbl"
+    " first_tick, last_tick, coalesce(added, version * (backend <> ?1)), retired, column_sizes"    \
+    " FROM store_files f JOIN store_tables t ON t.serial = tbl"                                    \
+    " LEFT JOIN store_seals ON file = f.serial"
 
 tw_status twi_last_serial(twi_db *db, int64_t *serial) {
     twi_query query =
@@ -61,11 +61,6 @@ tw_status twi_stage_table(tw_bytes *staged, const twi_table_row *row) {
                      twi_int(row->backend), twi_text(row->uuid), twi_text(row->layout));
 }
 
-tw_status twi_stage_published(tw_bytes *staged, int64_t table) {
-    return TWI_STAGE(staged, "UPDATE store_tables SET published = version WHERE serial = ?",
-                     twi_int(table));
-}
-
 /* ---- Data files ---- */
 
 bool twi_next_file(twi_query *query, twi_which_files which, int64_t table, twi_file_row *row) {
@@ -73,9 +68,14 @@ bool twi_next_file(twi_query *query, twi_which_files which, int64_t table, twi_f
         [TWI_LAST_FILE] = SELECT_FILES " WHERE tbl = ?2 ORDER BY number DESC LIMIT 1",
         [TWI_SEALED_FILES] =
             SELECT_FILES " WHERE tbl = ?2 AND size > 0 AND retired IS NULL ORDER BY number",
-        [TWI_NEEDLESS_FILES] = SELECT_FILES " WHERE tbl = ?2 AND retired + ?1 <= version",
+        [TWI_NEEDLESS_FILES] =
+            SELECT_FILES " WHERE tbl = ?2 AND size > 0 AND retired <= (SELECT oldest FROM"
+                         " store_versions WHERE tbl = ?2 ORDER BY version DESC LIMIT 1)",
+        [TWI_NEWEST_FILES] =
+            SELECT_FILES " WHERE tbl = ?2 AND size > 0 AND retired IS NULL ORDER BY number DESC",
+        [TWI_PUBLISHED_FILES] = SELECT_FILES " WHERE tbl = ?2 AND size > 0 ORDER BY number",
         [TWI_ALL_FILES] = SELECT_FILES " WHERE ?2 = 0 AND retired IS NULL ORDER BY f.serial"};
-    if (!TWI_NEXT_ROW(query, sql[which], twi_int(TWI_KEPT_VERSIONS - 1), twi_int(table))) {
+    if (!TWI_NEXT_ROW(query, sql[which], twi_int(TW_LANCE), twi_int(table))) {
         return false;
     }
     *row = (twi_file_row){.length = (uint64_t)twi_int_at(query, 9),
@@ -88,7 +88,10 @@ bool twi_next_file(twi_query *query, twi_which_files which, int64_t table, twi_f
                                    .number = (uint64_t)twi_int_at(query, 12),
                                    .rows = (uint64_t)twi_int_at(query, 17),
                                    .first_tick = twi_int_at(query, 18),
-                                   .last_tick = twi_int_at(query, 19)}};
+                                   .last_tick = twi_int_at(query, 19),
+                                   .added = (uint64_t)twi_int_at(query, 20),
+                                   .removed = (uint64_t)twi_int_at(query, 21),
+                                   .column_sizes = twi_sql_blob_at(query, 22)}};
     twi_copy_text_at(query, 15, row->data.name, sizeof row->data.name);
     if (which == TWI_LAST_FILE) { /* which is about to be added to */
         query->status = twi_expect_counts(query, 9, 12);
@@ -106,11 +109,7 @@ tw_status twi_list_files(twi_db *db, int64_t table, twi_file_list *files) {
     return twi_end_query(&query);
 }
 
-tw_status twi_stage_file(tw_bytes *staged, const twi_file_row *row, int64_t copy_of) {
-    if (copy_of) {
-        TW_TRY(TWI_STAGE(staged, "UPDATE store_batches SET file = ? WHERE file = ?",
-                         twi_int(row->serial), twi_int(copy_of)));
-    }
+tw_status twi_stage_file(tw_bytes *staged, const twi_file_row *row) {
     return TWI_STAGE(
         staged,
         "INSERT INTO store_files (serial, tbl, number, name, origin) VALUES (?, ?, ?, ?, ?)",
@@ -126,9 +125,11 @@ tw_status twi_stage_length(tw_bytes *staged, const twi_file_row *row) {
 
 tw_status twi_stage_seal(tw_bytes *staged, const twi_file_row *row) {
     TW_TRY(TWI_STAGE(staged,
-                     "UPDATE store_tables SET version = version + 1,"
-                     " milliseconds = max(milliseconds, ?) WHERE serial = ?",
-                     twi_int(twi_wall_milliseconds()), twi_int(row->table.serial)));
+                     "INSERT OR REPLACE INTO store_seals SELECT ?, version, ? FROM store_tables "
+                     "WHERE serial = ?",
+                     twi_int(row->serial),
+                     twi_sql_blob(row->data.column_sizes.at, row->data.column_sizes.left),
+                     twi_int(row->table.serial)));
     TW_TRY(
         TWI_STAGE(staged,
                   "UPDATE store_files SET retired = (SELECT version FROM store_tables WHERE"
@@ -146,8 +147,16 @@ tw_status twi_stage_abandoned(tw_bytes *staged, int64_t file) {
     return TWI_STAGE(staged, "UPDATE store_files SET size = 0 WHERE serial = ?", twi_int(file));
 }
 
+/* The row of a table's last file stays, without a size, so that its number is not used again. */
 tw_status twi_stage_deleted(tw_bytes *staged, int64_t file) {
-    return TWI_STAGE(staged, "DELETE FROM store_files WHERE serial = ?", twi_int(file));
+    TW_TRY(TWI_STAGE(staged, "DELETE FROM store_seals WHERE file = ?", twi_int(file)));
+    TW_TRY(twi_stage_abandoned(staged, file));
+    return TWI_STAGE(
+        staged,
+        "DELETE FROM store_files WHERE tbl = (SELECT tbl FROM store_files WHERE serial = ?1)"
+        " AND size = 0 AND retired NOT NULL AND number < (SELECT max(number) FROM store_files"
+        " WHERE tbl = (SELECT tbl FROM store_files WHERE serial = ?1))",
+        twi_int(file));
 }
 
 /* ---- Batches ---- */
@@ -172,4 +181,10 @@ tw_status twi_stage_batch_row(tw_bytes *staged, int64_t file, const twi_batch_ro
                      twi_int(row->serial), twi_int(file), twi_int((int64_t)row->batch.rows),
                      twi_int(row->batch.first_tick), twi_int(row->batch.last_tick),
                      twi_int(is_packed), twi_sql_blob(row->index.at, row->index.left));
+}
+
+tw_status twi_stage_batch_move(tw_bytes *staged, int64_t file, const twi_batch_row *row) {
+    return TWI_STAGE(staged, "UPDATE store_batches SET file = ?, blocks = ? WHERE serial = ?",
+                     twi_int(file), twi_sql_blob(row->index.at, row->index.left),
+                     twi_int(row->serial));
 }

@@ -17,7 +17,7 @@ typedef struct twi_table_row {
     const char *name;
     const char *layout; /* see layout.h */
     const char *uuid;
-    uint64_t version;   /* goes up whenever a file is sealed */
+    uint64_t version;   /* see versions.h */
     uint64_t published; /* the version that other tools see */
     int64_t milliseconds;
 } twi_table_row;
@@ -37,13 +37,12 @@ bool twi_next_table_at(twi_query *query, int64_t serial, twi_table_row *row);
 bool twi_next_table_named(twi_query *query, twi_table_row *row);
 
 tw_status twi_stage_table(tw_bytes *staged, const twi_table_row *row);
-tw_status twi_stage_published(tw_bytes *staged, int64_t table);
 
 /* ---- Data files ---- */
 
 typedef struct twi_file_row {
     int64_t serial;
-    int64_t origin;     /* the first of the files that this one is a longer copy of */
+    int64_t origin;     /* its own serial, unless release 0.1 began it as a copy of that file */
     twi_data_file data; /* the size is 0 unless it is sealed */
     uint64_t length;    /* without the footer */
     uint64_t blocks;
@@ -54,9 +53,11 @@ typedef struct twi_file_row {
 
 typedef enum twi_which_files {
     TWI_LAST_FILE,
-    TWI_SEALED_FILES,   /* those of the table's newest version */
-    TWI_NEEDLESS_FILES, /* in no version that is kept */
-    TWI_ALL_FILES       /* of any table, unless a longer copy has replaced them */
+    TWI_SEALED_FILES,    /* those of the table's newest version */
+    TWI_NEWEST_FILES,    /* the same, from the last back */
+    TWI_PUBLISHED_FILES, /* those of any version, that have not been deleted */
+    TWI_NEEDLESS_FILES,  /* in no version that is kept */
+    TWI_ALL_FILES        /* of any table, unless they are retired */
 } twi_which_files;
 
 bool twi_next_file(twi_query *query, twi_which_files which, int64_t table, twi_file_row *row);
@@ -65,9 +66,8 @@ bool twi_next_file(twi_query *query, twi_which_files which, int64_t table, twi_f
 typedef TWI_ARRAY(twi_data_file) twi_file_list;
 tw_status twi_list_files(twi_db *db, int64_t table, twi_file_list *files);
 
-/* A new file takes over the batches of the one that it is a copy of, unless that is 0. Sealing
- * makes a new version of the table, in which the file replaces its shorter copies. */
-tw_status twi_stage_file(tw_bytes *staged, const twi_file_row *row, int64_t copy_of);
+/* Sealing adds the file to the version that twi_stage_version has opened. */
+tw_status twi_stage_file(tw_bytes *staged, const twi_file_row *row);
 tw_status twi_stage_length(tw_bytes *staged, const twi_file_row *row);
 tw_status twi_stage_seal(tw_bytes *staged, const twi_file_row *row);
 tw_status twi_stage_abandoned(tw_bytes *staged, int64_t file);
@@ -86,5 +86,8 @@ bool twi_next_batch(twi_query *query, int64_t file, twi_batch_row *row);
 /* It `is_packed` if its rows came from the journal. */
 tw_status twi_stage_batch_row(tw_bytes *staged, int64_t file, const twi_batch_row *row,
                               bool is_packed);
+
+/* Gives a batch another file, and its index there. */
+tw_status twi_stage_batch_move(tw_bytes *staged, int64_t file, const twi_batch_row *row);
 
 #endif

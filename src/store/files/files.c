@@ -94,6 +94,13 @@ tw_status twi_file_sync(const twi_file *file) {
     return twi_file_status(files->sync(files->user, file->handle), "sync", file->path.text);
 }
 
+tw_status twi_write_ending(const twi_file *file, uint64_t offset, const tw_bytes *bytes) {
+    uint64_t size = 0;
+    TW_TRY(twi_file_size(file, &size));
+    TW_TRY(twi_file_write(file, offset, bytes->data, bytes->size));
+    return size > offset + bytes->size ? twi_file_truncate(file, offset + bytes->size) : TW_OK;
+}
+
 tw_status twi_read_part(const twi_file *file, uint64_t offset, uint64_t size, tw_bytes *bytes) {
     uint64_t end = INT64_MAX;
     if (size > bytes->capacity) {
@@ -153,24 +160,18 @@ static tw_status write_draft(const twi_disk *disk, const char *path, const void 
     return status;
 }
 
+tw_status twi_foreign_file(const char *path) {
+    return tw_fail(TW_CORRUPT, "%s is damaged, or was written by another tool", path);
+}
+
 tw_status twi_expect_file(const twi_disk *disk, const char *path, const void *data, size_t size) {
     tw_bytes found = {0};
     tw_status status = twi_read_whole(disk, path, &found);
     if (status == TW_OK && (found.size != size || (size && memcmp(found.data, data, size) != 0))) {
-        status = tw_fail(TW_CORRUPT, "%s is damaged, or was written by another tool", path);
+        status = twi_foreign_file(path);
     }
     tw_bytes_free(&found);
     return status;
-}
-
-tw_status twi_publish_file(const twi_disk *disk, const char *path, const void *data, size_t size) {
-    twi_path draft;
-    TW_TRY(write_draft(disk, path, data, size, &draft));
-    int error = disk->files.link(disk->files.user, draft.text, path);
-    TW_TRY(twi_remove_file(disk, draft.text));
-    TW_TRY(error == EEXIST ? twi_expect_file(disk, path, data, size)
-                           : twi_file_status(error, "create", path));
-    return twi_sync_name(disk, path);
 }
 
 tw_status twi_replace_file(const twi_disk *disk, const char *path, const void *data, size_t size) {
@@ -181,15 +182,19 @@ tw_status twi_replace_file(const twi_disk *disk, const char *path, const void *d
     return twi_sync_name(disk, path);
 }
 
-tw_status twi_make_folder(const twi_disk *disk, const char *path) {
+tw_status twi_ensure_folder(const twi_disk *disk, const char *path, bool *is_new) {
     int error = disk->files.make_folder(disk->files.user, path);
-    if (error == EEXIST) {
-        /* Its maker may have crashed before syncing. The parent may not be ours to read, though. */
-        (void)twi_sync_name(disk, path);
-        return TW_OK;
-    }
-    TW_TRY(twi_file_status(error, "make the folder", path));
-    return twi_sync_name(disk, path);
+    *is_new = error == 0;
+    return twi_file_status(error == EEXIST ? 0 : error, "make the folder", path);
+}
+
+/* The maker of one that is there may have crashed before syncing. Its parent may not be ours to
+ * read, though. */
+tw_status twi_make_folder(const twi_disk *disk, const char *path) {
+    bool is_new = false;
+    TW_TRY(twi_ensure_folder(disk, path, &is_new));
+    tw_status status = twi_sync_name(disk, path);
+    return is_new ? status : TW_OK;
 }
 
 tw_status twi_make_folders(const twi_disk *disk, const char *path) {

@@ -48,6 +48,10 @@ typedef struct twi_files {
     int (*resolve)(void *user, const char *path, twi_path *absolute);
     int (*inspect)(void *user, const char *path, twi_file_facts *facts);
     int (*is_remote)(void *user, const char *path, bool *is_remote); /* on NFS, SMB or the like */
+    /* Syncs all bytes and names in the file's file system, and tells of any write there that has
+     * failed since the file was opened. Only some systems can. */
+    bool (*can_sync_all)(void *user, int file);
+    int (*sync_all)(void *user, int file);
     void *user;
 } twi_files;
 
@@ -88,6 +92,9 @@ tw_status twi_file_size(const twi_file *file, uint64_t *size);
 tw_status twi_file_truncate(const twi_file *file, uint64_t size);
 tw_status twi_file_sync(const twi_file *file);
 
+/* Writes at `offset`, and cuts off whatever the file has after that. */
+tw_status twi_write_ending(const twi_file *file, uint64_t offset, const tw_bytes *bytes);
+
 /* Replaces `bytes` with part of a file, and takes no memory for more than the file has. */
 tw_status twi_read_part(const twi_file *file, uint64_t offset, uint64_t size, tw_bytes *bytes);
 
@@ -95,9 +102,10 @@ tw_status twi_read_part(const twi_file *file, uint64_t offset, uint64_t size, tw
 tw_status twi_read_whole(const twi_disk *disk, const char *path, tw_bytes *bytes);
 tw_status twi_expect_file(const twi_disk *disk, const char *path, const void *data, size_t size);
 
-/* Both make a file appear whole or not at all, and durably. twi_publish_file never overwrites: the
- * same bytes already there are success, and other bytes are TW_CORRUPT. */
-tw_status twi_publish_file(const twi_disk *disk, const char *path, const void *data, size_t size);
+/* TW_CORRUPT, and that the file is damaged or was written by another tool. */
+tw_status twi_foreign_file(const char *path);
+
+/* Makes a file appear whole or not at all, and durably. */
 tw_status twi_replace_file(const twi_disk *disk, const char *path, const void *data, size_t size);
 
 /* A file that is not there is success. */
@@ -106,6 +114,9 @@ tw_status twi_remove_file(const twi_disk *disk, const char *path);
 /* Both make a folder, durably, unless it is there. The second makes its missing parents too. */
 tw_status twi_make_folder(const twi_disk *disk, const char *path);
 tw_status twi_make_folders(const twi_disk *disk, const char *path);
+
+/* The same as the first, but leaves it to the caller to make the name durable. */
+tw_status twi_ensure_folder(const twi_disk *disk, const char *path, bool *is_new);
 
 /* Makes the name of the file at `path` durable. */
 tw_status twi_sync_name(const twi_disk *disk, const char *path);

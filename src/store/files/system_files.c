@@ -1,16 +1,18 @@
 /* The operating system's files. */
-#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): for sync_file_range */
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): for sync_file_range and syncfs */
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #ifdef __linux__
+#include <sys/utsname.h>
 #include <sys/vfs.h>
 #else
 #include <sys/mount.h>
@@ -195,6 +197,41 @@ static int system_is_remote(void *user TW_I_UNUSED, const char *path, bool *is_r
     return 0;
 }
 
+#ifdef __linux__
+/* Linux tells syncfs of failed writes since 5.8, and only some file systems give it the promises of
+ * fsync. */
+static bool system_can_sync_all(void *user TW_I_UNUSED, int file) {
+    static const uint32_t trusted_kinds[] = {
+        0xef53,     /* ext4 */
+        0x58465342, /* XFS */
+        0x9123683e, /* Btrfs */
+        0x01021994, /* tmpfs */
+    };
+    struct utsname system;
+    struct statfs found;
+    if (uname(&system) != 0 || fstatfs(file, &found) != 0) {
+        return false;
+    }
+    bool is_trusted = false;
+    for (size_t i = 0; i < TWI_LENGTH(trusted_kinds); i++) {
+        is_trusted |= (uint32_t)found.f_type == trusted_kinds[i];
+    }
+    return is_trusted && strverscmp(system.release, "5.8") >= 0;
+}
+
+static int system_sync_all(void *user TW_I_UNUSED, int file) {
+    return outcome(syncfs(file));
+}
+#else
+static bool system_can_sync_all(void *user TW_I_UNUSED, int file TW_I_UNUSED) {
+    return false;
+}
+
+static int system_sync_all(void *user TW_I_UNUSED, int file TW_I_UNUSED) {
+    return ENOSYS;
+}
+#endif
+
 const twi_files twi_system_files = {
     .open = system_open,
     .close = system_close,
@@ -213,4 +250,6 @@ const twi_files twi_system_files = {
     .resolve = system_resolve,
     .inspect = system_inspect,
     .is_remote = system_is_remote,
+    .can_sync_all = system_can_sync_all,
+    .sync_all = system_sync_all,
 };

@@ -115,6 +115,9 @@ const twi_backend twi_iceberg = {
     .decode = decode,
     .free_scratch = free_scratch,
     .footer = put_footer,
-    .publish = twi_iceberg_publish,
-    .check = twi_iceberg_check,
+    .describe = twi_iceberg_describe,
+    .survey = twi_iceberg_survey,
+    .prune = twi_iceberg_prune,
+    .list = twi_iceberg_list,
+    .check_listed = twi_iceberg_check_listed,
 };

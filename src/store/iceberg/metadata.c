@@ -70,42 +70,87 @@ static json_t *make_count(uint64_t count) {
     return json_sprintf("%" PRIu64, count);
 }
 
-/* clang-format off */
-static json_t *make_snapshot(const twi_iceberg_files *files) {
-    const twi_version *version = files->version;
-    uint64_t size = 0;
-    for (size_t i = 0; i < version->file_count; i++) {
-        size += version->files[i].size;
+/* Adds a member. Takes over both, either of which is NULL if making it failed. */
+static json_t *with(json_t *object, const char *key, json_t *value) {
+    if (json_object_set_new(object, key, value) != 0) {
+        json_decref(object);
+        return NULL;
     }
+    return object;
+}
+
+static json_t *make_summary(const twi_iceberg_snapshot *snapshot) {
+    static const char *const operations[] = {[TWI_RESTATE] = "append",
+                                             [TWI_APPEND] = "append",
+                                             [TWI_REPLACE] = "replace",
+                                             [TWI_DELETE] = "delete",
+                                             [TWI_OVERWRITE] = "overwrite"};
+    const twi_iceberg_tally *added = &snapshot->tallies[TWI_ICEBERG_ADDED];
+    const twi_iceberg_tally *existing = &snapshot->tallies[TWI_ICEBERG_EXISTING];
+    const twi_iceberg_tally *deleted = &snapshot->tallies[TWI_ICEBERG_DELETED];
+    /* clang-format off */
     json_t *summary = json_pack("{ss so so so so so so ss ss ss}",
-        "operation", "append",
-        "added-data-files", make_count(version->file_count),
-        "added-records", make_count(files->rows),
-        "added-files-size", make_count(size),
-        "total-data-files", make_count(version->file_count),
-        "total-records", make_count(files->rows),
-        "total-files-size", make_count(size),
+        "operation", operations[snapshot->change->operation],
+        "added-data-files", make_count(added->files),
+        "added-records", make_count(added->rows),
+        "added-files-size", make_count(added->bytes),
+        "total-data-files", make_count(added->files + existing->files),
+        "total-records", make_count(added->rows + existing->rows),
+        "total-files-size", make_count(added->bytes + existing->bytes),
         "total-delete-files", "0",
         "total-position-deletes", "0",
         "total-equality-deletes", "0");
-    return json_pack("{sI sI sI ss+ so si}",
-        "snapshot-id", (json_int_t)files->snapshot_id,
-        "sequence-number", (json_int_t)version->number,
-        "timestamp-ms", (json_int_t)version->milliseconds,
-        "manifest-list", files->scheme, files->paths[TWI_ICEBERG_LIST].text,
-        "summary", summary,
-        "schema-id", 0);
+    /* clang-format on */
+    if (deleted->files > 0) {
+        summary = with(summary, "deleted-data-files", make_count(deleted->files));
+        summary = with(summary, "deleted-records", make_count(deleted->rows));
+        summary = with(summary, "removed-files-size", make_count(deleted->bytes));
+    }
+    return summary;
 }
 
-static json_t *make_table(const twi_iceberg_files *files) {
-    const twi_version *version = files->version;
-    json_int_t snapshot_id = files->snapshot_id;
-    json_int_t now = version->milliseconds;
-    return json_pack("{si ss ss+ sI sI si s[o] si s[{si s[]}] si si s[{si s[]}] si"
-                     " sI s{s{sI ss}} s[o] s[{sI sI}] s{ss ss}}",
+/* clang-format off */
+static json_t *make_snapshot(const twi_version *version, const twi_table_change *change) {
+    twi_iceberg_snapshot snapshot = twi_iceberg_snapshot_of(version, change);
+    json_t *made = json_pack("{sI sI sI so so si}",
+        "snapshot-id", (json_int_t)snapshot.id,
+        "sequence-number", (json_int_t)change->number,
+        "timestamp-ms", (json_int_t)change->milliseconds,
+        "manifest-list", json_sprintf("%s/" TWI_ICEBERG_LIST, version->location, change->number),
+        "summary", make_summary(&snapshot),
+        "schema-id", 0);
+    if (snapshot.has_parent) {
+        return with(made, "parent-snapshot-id", json_integer(snapshot.parent_id));
+    }
+    return made;
+}
+
+static json_t *make_log_entry(const twi_version *version, const twi_table_change *change) {
+    return json_pack("{sI sI}",
+        "snapshot-id", (json_int_t)twi_iceberg_snapshot_id(version, change->number),
+        "timestamp-ms", (json_int_t)change->milliseconds);
+}
+
+static json_t *make_each(const twi_version *version,
+                         json_t *(*make)(const twi_version *, const twi_table_change *)) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < version->change_count; i++) {
+        if (json_array_append_new(list, make(version, &version->changes[i])) != 0) {
+            json_decref(list);
+            return NULL;
+        }
+    }
+    return list;
+}
+
+static json_t *make_table(const twi_version *version) {
+    json_int_t snapshot_id = twi_iceberg_snapshot_id(version, version->number);
+    json_int_t now = version->changes[version->change_count - 1].milliseconds;
+    return json_pack("{si ss ss sI sI si s[o] si s[{si s[]}] si si s[{si s[]}] si"
+                     " sI s{s{sI ss}} so so s{ss ss}}",
         "format-version", 2,
         "table-uuid", version->uuid,
-        "location", files->scheme, version->path,
+        "location", version->location,
         "last-sequence-number", (json_int_t)version->number,
         "last-updated-ms", now,
         "last-column-id", last_field_id(version->schema),
@@ -118,17 +163,16 @@ static json_t *make_table(const twi_iceberg_files *files) {
         "default-sort-order-id", 0,
         "current-snapshot-id", snapshot_id,
         "refs", "main", "snapshot-id", snapshot_id, "type", "branch",
-        "snapshots", make_snapshot(files),
-        "snapshot-log", "snapshot-id", snapshot_id, "timestamp-ms", now,
+        "snapshots", make_each(version, make_snapshot),
+        "snapshot-log", make_each(version, make_log_entry),
         "properties",
             "gc.enabled", "false", /* so that other tools' upkeep deletes no file */
             TWI_COMPONENTS_KEY, version->schema->components);
 }
 /* clang-format on */
 
-tw_status twi_iceberg_write_metadata(twi_iceberg_files *files) {
-    tw_bytes *json = &files->bytes[TWI_ICEBERG_METADATA];
-    TW_TRY(dump(make_table(files), json));
+tw_status twi_iceberg_write_metadata(const twi_version *version, tw_bytes *json) {
+    TW_TRY(dump(make_table(version), json));
     json->size -= strlen("}}");
     twi_writer out = {.bytes = json};
     twi_print(&out, CHECKSUM_ENDING, twi_hash(json->data, json->size));

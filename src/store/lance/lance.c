@@ -68,6 +68,8 @@ const twi_backend twi_lance = {
     .decode = twi_lance_decode,
     .free_scratch = twi_lance_free_scratch,
     .footer = twi_lance_footer,
-    .publish = twi_lance_publish,
-    .check = twi_lance_check,
+    .describe = twi_lance_describe,
+    .survey = twi_lance_survey,
+    .find_tags = twi_lance_find_tags,
+    .prune = twi_lance_prune,
 };

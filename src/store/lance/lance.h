@@ -38,7 +38,11 @@ tw_status twi_lance_decode(void **scratch, const twi_table_column *column,
 void twi_lance_free_scratch(void *scratch);
 tw_status twi_lance_footer(const twi_table_schema *schema, const twi_file_batch *batches,
                            size_t batch_count, uint64_t length, twi_writer *out);
-tw_status twi_lance_publish(const twi_version *version);
-tw_status twi_lance_check(const twi_version *version);
+tw_status twi_lance_describe(const twi_version *version, twi_metadata *metadata);
+tw_status twi_lance_survey(const twi_disk *disk, const char *table, uint64_t number,
+                           bool *is_there);
+tw_status twi_lance_find_tags(const twi_disk *disk, const char *table, twi_version_numbers *tags);
+tw_status twi_lance_prune(const twi_disk *disk, const char *table, uint64_t oldest, uint64_t newest,
+                          const twi_version_numbers *tags);
 
 #endif

@@ -6,6 +6,7 @@
 #include "store/catalog/dropped.h"
 #include "store/catalog/server_tables.h"
 #include "store/catalog/transfer.h"
+#include "store/catalog/versions.h"
 #include "store/write/queue.h"
 #include "tickwood/interrupt.h"
 
@@ -107,7 +108,8 @@ static tw_status move_file(adoption *a, const twi_file_row *old, const twi_file_
 }
 
 static tw_status stage_sealed_file(tw_bytes *staged, const twi_file_row *file) {
-    TW_TRY(twi_stage_file(staged, file, 0));
+    TW_TRY(twi_stage_version(staged, file->table.serial, TWI_APPEND));
+    TW_TRY(twi_stage_file(staged, file));
     TW_TRY(twi_stage_length(staged, file));
     return twi_stage_seal(staged, file);
 }

@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "store/read/read.h"
+#include "store/write/publish.h"
 #include "store/write/queue.h"
 
 /* A damaged file, and the run of ticks that is being collected for it. */
@@ -171,7 +172,7 @@ static void check_footer(checking *c, const twi_file_row *row) {
     }
 }
 
-/* Whether another process's writer has replaced the file with a longer copy, since the check began.
+/* Whether another process's writer has replaced the file with another, since the check began.
  */
 static tw_status was_replaced(const checking *c, const twi_file_row *seen, bool *is_replaced) {
     TW_TRY(has_moved_on(c, &seen->table, is_replaced));
@@ -336,14 +337,12 @@ static tw_status check_table(checking *c, twi_db *db, const twi_table_row *row) 
     if (row->version == 0) {
         return TW_OK;
     }
-    /* A version that is still owed is published now, which fails if the table is not ours. */
     bool owed = row->published < row->version;
     bool is_stale = c->store->has_moved && twi_backend_of(row->backend)->absolute_paths;
     if (c->store->options.read_only && (owed || is_stale)) {
         return TW_OK;
     }
-    tw_status status =
-        twi_present_version(c->store, db, row, owed ? TWI_PUBLISH_IN_A_HURRY : TWI_CHECK);
+    tw_status status = twi_check_published(c->store, db, row);
     if (status != TW_CORRUPT && status != TW_NOT_FOUND) {
         return owed ? TW_OK : status;
     }

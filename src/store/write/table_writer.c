@@ -7,13 +7,13 @@
 
 enum {
     WRITE_SIZE = 1 << 20,
-    SMALL_FILE = 2 << 20, /* a sealed file below both is carried on under a new name */
-    FEW_BLOCKS = 20000
+    NAMES_IN_PATH = 4 /* of a data file: its own, data/, its table's and its namespace's */
 };
 
 static void free_table(twi_table *table) {
     if (table) {
         twi_free_layout(&table->layout);
+        twi_free_contents(&table->contents);
         tw_bytes_free(&table->line);
         twi_free(NULL, table, sizeof *table);
     }
@@ -21,7 +21,7 @@ static void free_table(twi_table *table) {
 
 void twi_reset_table_writer(twi_table_writer *writer) {
     for (size_t i = 0; i < writer->file_count; i++) {
-        twi_file_close(&writer->files[i]);
+        twi_file_close(&writer->files[i].file);
     }
     for (size_t i = 0; i < writer->tables.capacity; i++) {
         free_table(writer->tables.entries[i].key ? writer->tables.entries[i].pointer : NULL);
@@ -73,6 +73,7 @@ static tw_status load_table(twi_table_writer *writer, twi_db *db, twi_table *tab
     table->row.serial = found.serial;
     twi_file_row last;
     TW_TRY(load_last_file(db, table, &last));
+    table->next_number = last.serial ? last.data.number + 1 : 0;
     if (last.is_open) {
         table->tail.row = last;
     }
@@ -133,18 +134,32 @@ tw_status twi_touch_table(twi_table_writer *writer, twi_table *table) {
 
 /* ---- Tails ---- */
 
-static tw_status sync_files(twi_table_writer *writer) {
+static twi_syncs *syncs_of(twi_table_writer *writer) {
+    writer->syncs.anchor = &writer->store->lock;
+    return &writer->syncs;
+}
+
+/* The path's last `count` names. */
+static tw_status sync_names(twi_table_writer *writer, twi_path path, int count) {
+    for (int i = 0; i < count; i++) {
+        TW_TRY(twi_sync_name_soon(syncs_of(writer), path.text));
+        *strrchr(path.text, '/') = '\0';
+    }
+    return TW_OK;
+}
+
+/* `more` files will follow before the commit. */
+static tw_status close_files(twi_table_writer *writer, size_t more) {
+    twi_expect_syncs(syncs_of(writer), writer->file_count + more);
     while (writer->file_count > 0) {
-        twi_file *file = &writer->files[writer->file_count - 1];
-        twi_tail *tail = &writer->file_owners[writer->file_count - 1]->tail;
-        TW_TRY(twi_file_sync(file));
-        if (tail->is_new) {
-            TW_TRY(twi_sync_name(file->disk, file->path.text));
+        twi_open_file *open = &writer->files[writer->file_count - 1];
+        TW_TRY(twi_sync_soon(&writer->syncs, &open->file));
+        TW_TRY(sync_names(writer, open->file.path, open->new_names));
+        if (open->owner) {
+            TW_TRY(twi_stage_length(&writer->staged, &open->owner->tail.row));
+            open->owner->tail.open = NULL;
         }
-        TW_TRY(twi_stage_length(&writer->staged, &tail->row));
-        twi_file_close(file);
-        tail->is_new = false;
-        tail->open = NULL;
+        twi_file_close(&open->file);
         writer->file_count--;
     }
     return TW_OK;
@@ -154,7 +169,8 @@ static tw_status write_out(twi_table_writer *writer) {
     tw_bytes *out = &writer->out;
     if (out->size > 0) {
         const twi_tail *tail = &writer->out_table->tail;
-        TW_TRY(twi_file_write(tail->open, tail->row.length - out->size, out->data, out->size));
+        TW_TRY(
+            twi_file_write(&tail->open->file, tail->row.length - out->size, out->data, out->size));
         out->size = 0;
     }
     return TW_OK;
@@ -176,7 +192,8 @@ static tw_status expect_length(const twi_table_writer *writer, const twi_file_ro
     return status;
 }
 
-tw_status twi_open_tail(twi_table_writer *writer, const twi_table *table, twi_file *file) {
+/* One that has lost committed bytes is TW_CORRUPT. */
+static tw_status open_tail(twi_table_writer *writer, const twi_table *table, twi_file *file) {
     const twi_tail *tail = &table->tail;
     if (writer->in_doubt) { /* that commit names bytes which are about to be overwritten */
         TW_TRY(twi_void_failed_commit(writer->store));
@@ -184,11 +201,11 @@ tw_status twi_open_tail(twi_table_writer *writer, const twi_table *table, twi_fi
     }
     twi_path path;
     TW_TRY(twi_data_path(writer->store, &table->row, tail->row.data.name, &path));
-    if (!tail->is_new) {
+    if (tail->new_names == 0) {
         TW_TRY(expect_length(writer, &tail->row));
     }
     return twi_file_open(file, &writer->store->disk, path.text,
-                         tail->is_new ? TWI_OPEN_EMPTY : TWI_OPEN_WRITE);
+                         tail->new_names > 0 ? TWI_OPEN_EMPTY : TWI_OPEN_WRITE);
 }
 
 tw_status twi_abandon_tail(twi_table_writer *writer, twi_table *table) {
@@ -207,75 +224,46 @@ static tw_status turn_to(twi_table_writer *writer, twi_table *table) {
     if (tail->open) {
         return TW_OK;
     }
-    if (writer->file_count == TWI_OPEN_FILES) {
-        TW_TRY(sync_files(writer));
+    if (writer->file_count == TWI_FEW_FILES) {
+        TW_TRY(close_files(writer, 1));
     }
-    TW_TRY(twi_open_tail(writer, table, &writer->files[writer->file_count]));
-    tail->open = &writer->files[writer->file_count];
-    writer->file_owners[writer->file_count++] = table;
+    twi_open_file *open = &writer->files[writer->file_count];
+    TW_TRY(open_tail(writer, table, &open->file));
+    open->owner = table;
+    open->new_names = tail->new_names;
+    tail->new_names = 0;
+    tail->open = open;
+    writer->file_count++;
     return twi_touch_table(writer, table);
 }
 
-/* Checks the file's blocks, as they lie in `out`. One that lies behind is shared, and has been
- * seen. */
-static tw_status check_copy(twi_table_writer *writer, const twi_table *table, int64_t file) {
-    const tw_bytes *bytes = &writer->out;
-    twi_index index = {0};
-    twi_query batches = {0};
-    twi_batch_row batch;
-    TW_TRY(twi_begin_read(writer->store, &batches.db));
-    for (uint64_t checked = 0; twi_next_batch(&batches, file, &batch);) {
-        batches.status = twi_take_index(batch.index, table->layout.schema.column_count, &index);
-        for (size_t i = 0; batches.status == TW_OK && i < index.blocks.count; i++) {
-            const twi_file_block *block = &index.blocks.items[i];
-            if (block->offset >= checked) {
-                bool sound = block->offset <= bytes->size &&
-                             block->size <= bytes->size - block->offset &&
-                             twi_hash(bytes->data + block->offset, block->size) == block->checksum;
-                batches.status = sound ? TW_OK : TW_CORRUPT;
-                checked = block->offset + block->size;
-            }
-        }
-    }
-    twi_free_index(&index);
-    return twi_end_read(writer->store, batches.db, twi_end_query(&batches));
-}
-
-/* Copies a sealed file, less its footer, to the new tail. A damaged one is left alone: new ticks
- * must not share its blocks, and a backup can then still take its place. */
-static bool copy_forward(twi_table_writer *writer, const twi_table *table,
-                         const twi_file_row *last) {
-    twi_path path;
-    twi_file file = {0};
-    bool copied = twi_data_path(writer->store, &table->row, last->data.name, &path) == TW_OK &&
-                  twi_file_open(&file, &writer->store->disk, path.text, TWI_OPEN_READ) == TW_OK &&
-                  twi_read_part(&file, 0, last->length, &writer->out) == TW_OK &&
-                  check_copy(writer, table, last->serial) == TW_OK;
-    twi_file_close(&file);
-    writer->out.size = copied ? last->length : 0;
-    return copied;
-}
-
-static tw_status make_table_folders(const twi_table_writer *writer, const twi_table *table) {
+/* Tells whether their names may not be durable. Those of a table that never had a file may have
+ * been made just before a crash. */
+static tw_status make_table_folders(const twi_table_writer *writer, const twi_table *table,
+                                    bool *are_new) {
     const tw_store *store = writer->store;
     twi_path folders[3];
     TW_TRY(twi_make_path(&folders[0], "%s/%s", store->folder.text, table->space));
     TW_TRY(twi_table_path(store, &table->row, &folders[1]));
     TW_TRY(twi_data_path(store, &table->row, "", &folders[2]));
+    *are_new = table->next_number == 0;
     for (size_t i = 0; i < TWI_LENGTH(folders); i++) {
-        TW_TRY(twi_make_folder(&store->disk, folders[i].text));
+        bool is_new = false;
+        TW_TRY(twi_ensure_folder(&store->disk, folders[i].text, &is_new));
+        *are_new |= is_new;
     }
     return TW_OK;
 }
 
 tw_status twi_prepare_for_files(twi_table_writer *writer, const twi_table *table,
                                 uint64_t *number) {
-    twi_file_row last;
-    twi_db *db = NULL;
-    TW_TRY(twi_begin_read(writer->store, &db));
-    TW_TRY(twi_end_read(writer->store, db, load_last_file(db, table, &last)));
-    *number = last.serial ? last.data.number + 1 : 0;
-    return make_table_folders(writer, table);
+    twi_path folder;
+    bool has_new_folders = false;
+    *number = table->next_number;
+    TW_TRY(make_table_folders(writer, table, &has_new_folders));
+    TW_TRY(twi_data_path(writer->store, &table->row, "", &folder));
+    folder.text[strlen(folder.text) - 1] = '\0';
+    return sync_names(writer, folder, has_new_folders ? NAMES_IN_PATH - 1 : 0);
 }
 
 /* The name depends only on the catalog, so a file that a crash left behind is used again. */
@@ -286,52 +274,73 @@ void twi_name_data_file(const twi_table_writer *writer, const twi_table *table, 
              writer->store->id.text + 24, table->backend->file_ending);
 }
 
-tw_status twi_ensure_tail(twi_table_writer *writer, twi_table *table) {
+static tw_status start_tail(twi_table_writer *writer, twi_table *table) {
+    bool has_new_folders = false;
+    TW_TRY(write_out(writer));
+    TW_TRY(twi_expect_in_place(writer->store));
+    TW_TRY(make_table_folders(writer, table, &has_new_folders));
     twi_tail *tail = &table->tail;
-    if (tail->row.serial) {
+    int64_t serial = ++writer->last_serial;
+    *tail = (twi_tail){{.serial = serial, .origin = serial, .table = table->row},
+                       .new_names = has_new_folders ? NAMES_IN_PATH : 1};
+    twi_name_data_file(writer, table, table->next_number++, &tail->row.data);
+    TW_TRY(turn_to(writer, table));
+    TW_TRY(tw_bytes_append(&writer->out, table->backend->magic, strlen(table->backend->magic)));
+    tail->row.length = writer->out.size;
+    return twi_stage_file(&writer->staged, &tail->row);
+}
+
+tw_status twi_ensure_tail(twi_table_writer *writer, twi_table *table) {
+    if (table->tail.row.serial) {
         tw_status status = turn_to(writer, table);
-        if (status != TW_CORRUPT || expect_length(writer, &tail->row) != TW_CORRUPT) {
+        if (status != TW_CORRUPT || expect_length(writer, &table->tail.row) != TW_CORRUPT) {
             return status;
         }
         TW_TRY(twi_abandon_tail(writer, table));
     }
-    TW_TRY(write_out(writer));
-    twi_file_row last;
-    twi_db *db = NULL;
-    TW_TRY(twi_begin_read(writer->store, &db));
-    TW_TRY(twi_end_read(writer->store, db, load_last_file(db, table, &last)));
-    if (!last.serial || expect_length(writer, &last) == TW_CORRUPT) {
-        TW_TRY(make_table_folders(writer, table));
-    }
-    *tail = (twi_tail){{.serial = ++writer->last_serial, .table = table->row}, .is_new = true};
-    twi_name_data_file(writer, table, last.serial ? last.data.number + 1 : 0, &tail->row.data);
-    TW_TRY(turn_to(writer, table));
+    return start_tail(writer, table);
+}
 
-    bool is_copy = last.data.size > 0 && last.length < SMALL_FILE && last.blocks < FEW_BLOCKS &&
-                   copy_forward(writer, table, &last);
-    if (is_copy) {
-        tail->row.origin = last.origin;
-        tail->row.blocks = last.blocks;
-    } else {
-        tail->row.origin = tail->row.serial;
-        TW_TRY(tw_bytes_append(&writer->out, table->backend->magic, strlen(table->backend->magic)));
+tw_status twi_begin_rewrite(twi_table_writer *writer, twi_table *table) {
+    if (table->tail.row.serial) {
+        return tw_fail(TW_BUSY, "table %s has rows that are not sealed", table->name);
     }
-    tail->row.length = writer->out.size;
-    return twi_stage_file(&writer->staged, &tail->row, is_copy ? last.serial : 0);
+    TW_TRY(start_tail(writer, table));
+    table->tail.is_rewrite = true;
+    return TW_OK;
+}
+
+/* ---- Blocks and batches ---- */
+
+/* Pads `out` up to the next block, and gives that block's offset. */
+static tw_status begin_block(twi_table_writer *writer, twi_table *table, uint64_t *offset) {
+    TW_TRY(turn_to(writer, table));
+    writer->last_start = writer->out.size;
+    *offset = twi_round_up(table->tail.row.length, table->backend->alignment);
+    return twi_append_copies(&writer->out, 0, *offset - table->tail.row.length);
+}
+
+tw_status twi_append_encoded(twi_table_writer *writer, twi_table *table, const tw_bytes *bytes,
+                             twi_file_block *block) {
+    TW_TRY(begin_block(writer, table, &block->offset));
+    TW_TRY(tw_bytes_append(&writer->out, bytes->data, bytes->size));
+    table->tail.row.length = block->offset + bytes->size;
+    return TW_OK;
+}
+
+tw_status twi_read_tail(twi_table_writer *writer, twi_table *table, const twi_file_block *block,
+                        tw_bytes *bytes) {
+    TW_TRY(turn_to(writer, table));
+    TW_TRY(write_out(writer));
+    return twi_read_part(&table->tail.open->file, block->offset, block->size, bytes);
 }
 
 tw_status twi_append_block(twi_table_writer *writer, twi_table *table, size_t column,
                            const twi_values *values, twi_file_block *block) {
-    TW_TRY(turn_to(writer, table));
-    twi_tail *tail = &table->tail;
+    *block = (twi_file_block){.rows = values->rows};
+    TW_TRY(begin_block(writer, table, &block->offset));
+    size_t start = writer->out.size;
     twi_writer out = {.bytes = &writer->out};
-    writer->last_start = writer->out.size;
-    *block = (twi_file_block){.offset = twi_round_up(tail->row.length, table->backend->alignment),
-                              .rows = values->rows};
-    size_t padding = block->offset - tail->row.length, start = writer->out.size + padding;
-    uint8_t *zeros = twi_put_space(&out, padding);
-    TW_TRY(out.status);
-    memset(zeros, 0, padding);
     tw_status status = table->backend->encode(table->scratch, &table->layout.schema.columns[column],
                                               values, &out, block->detail);
     if (status != TW_OK) {
@@ -341,7 +350,7 @@ tw_status twi_append_block(twi_table_writer *writer, twi_table *table, size_t co
     TW_TRY(out.status);
     block->size = writer->out.size - start;
     block->checksum = twi_hash(writer->out.data + start, block->size);
-    tail->row.length = block->offset + block->size;
+    table->tail.row.length = block->offset + block->size;
     return TW_OK;
 }
 
@@ -350,20 +359,76 @@ void twi_take_back_block(twi_table_writer *writer) {
     writer->out.size = writer->last_start;
 }
 
+static tw_status make_batch_row(twi_table_writer *writer, twi_table *table, twi_batch_row *row) {
+    TW_TRY(twi_put_index(&writer->index, &writer->blob));
+    row->index = (twi_reader){writer->blob.data, writer->blob.size, false};
+    table->tail.row.blocks += writer->index.blocks.count;
+    if (table->tail.is_rewrite) {
+        return twi_add_to_contents(&table->contents, &row->batch, &writer->index);
+    }
+    return TW_OK;
+}
+
 tw_status twi_stage_batch(twi_table_writer *writer, twi_table *table, const twi_file_batch *batch,
                           bool packed, int64_t *serial) {
-    TW_TRY(twi_put_index(&writer->index, &writer->blob));
-    table->tail.row.blocks += writer->index.blocks.count;
     *serial = ++writer->last_serial;
-    twi_batch_row row = {*serial, *batch, {writer->blob.data, writer->blob.size, false}};
+    twi_batch_row row = {.serial = *serial, .batch = *batch};
+    TW_TRY(make_batch_row(writer, table, &row));
     return twi_stage_batch_row(&writer->staged, table->tail.row.serial, &row, packed);
+}
+
+tw_status twi_stage_moved_batch(twi_table_writer *writer, twi_table *table,
+                                const twi_file_batch *batch, int64_t serial) {
+    twi_batch_row row = {.serial = serial, .batch = *batch};
+    TW_TRY(make_batch_row(writer, table, &row));
+    return twi_stage_batch_move(&writer->staged, table->tail.row.serial, &row);
+}
+
+/* ---- Footers ---- */
+
+static tw_status load_contents(twi_db *db, void *user) {
+    twi_table *table = user;
+    return twi_load_contents(db, table->tail.row.serial, table->layout.schema.column_count,
+                             &table->contents);
+}
+
+/* The footer also cuts off whatever a crash left past the committed length. */
+static tw_status make_and_write_footer(twi_table_writer *writer, twi_table *table) {
+    twi_tail *tail = &table->tail;
+    if (!tail->is_rewrite) {
+        TW_TRY(twi_catalog_read(writer->store, load_contents, table));
+    }
+    writer->blob.size = writer->structs.size = 0;
+    TW_TRY(twi_make_footer(&table->contents, table->backend, &table->layout.schema, &tail->row,
+                           &writer->structs, &writer->blob));
+    TW_TRY(turn_to(writer, table));
+    TW_TRY(write_out(writer));
+    return twi_write_ending(&tail->open->file, tail->row.length, &writer->structs);
+}
+
+tw_status twi_write_footer(twi_table_writer *writer, twi_table *table) {
+    tw_status status = make_and_write_footer(writer, table);
+    twi_free_contents(&table->contents);
+    return status;
+}
+
+tw_status twi_seal_tail(twi_table_writer *writer, twi_table *table) {
+    if (table->tail.is_rewrite) {
+        TW_TRY(twi_write_footer(writer, table));
+    }
+    TW_TRY(twi_stage_length(&writer->staged, &table->tail.row));
+    TW_TRY(twi_stage_seal(&writer->staged, &table->tail.row));
+    table->tail.open->owner = NULL;
+    table->tail = (twi_tail){0};
+    return TW_OK;
 }
 
 /* ---- Committing ---- */
 
 tw_status twi_commit(twi_table_writer *writer, twi_transaction *also, void *user) {
     TW_TRY(write_out(writer));
-    TW_TRY(sync_files(writer));
+    TW_TRY(close_files(writer, 0));
+    TW_TRY(twi_finish_syncs(&writer->syncs));
     if (writer->staged.size == 0 && !also) {
         return TW_OK;
     }

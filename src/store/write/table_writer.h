@@ -10,20 +10,32 @@
 
 #include "store/catalog/slices.h"
 #include "store/cells.h"
-#include "store/index.h"
+#include "store/files/syncs.h"
 #include "store/layout.h"
 #include "store/store.h"
+#include "store/write/contents.h"
 #include "tickwood/archetype.h"
 
-enum { TWI_OPEN_FILES = 16 };
+enum {
+    TWI_LARGE_FILE = 128 << 20, /* a file is sealed on passing either */
+    TWI_MANY_BLOCKS = 100000    /* as a footer is built in memory */
+};
+
+/* A data file that has been written to, and not yet synced. */
+typedef struct twi_open_file {
+    twi_file file;
+    struct twi_table *owner; /* NULL once it is sealed */
+    int new_names;           /* that are not yet durable: its own, and then those of its folders */
+} twi_open_file;
 
 /* A table's one unsealed data file. */
 typedef struct twi_tail {
     twi_file_row row;        /* its serial is 0 if the table has no tail */
     uint64_t shared_batches; /* since the store was opened, as is the next */
     uint64_t whole_batches;
-    bool is_new; /* its name is not yet durable */
-    twi_file *open;
+    int new_names;   /* until it is first opened: see twi_open_file */
+    bool is_rewrite; /* its batches are in the table's `contents` */
+    twi_open_file *open;
 } twi_tail;
 
 typedef struct twi_table {
@@ -35,6 +47,8 @@ typedef struct twi_table {
     tw_bytes line;
     twi_table_layout layout;
     twi_tail tail;
+    twi_contents contents; /* of the tail, while it is a rewrite or is being sealed */
+    uint64_t next_number;  /* of its next file */
     uint64_t journal_rows;
     uint64_t journal_bytes;
     bool touched;               /* since the last commit's upkeep */
@@ -50,15 +64,15 @@ typedef struct twi_table_writer {
     twi_map tables;    /* by a hash of their path */
     twi_map shortcuts; /* the same, by their types' keys */
     TWI_ARRAY(twi_table *) touched;
-    twi_file files[TWI_OPEN_FILES];
-    twi_table *file_owners[TWI_OPEN_FILES];
+    twi_open_file files[TWI_FEW_FILES];
     size_t file_count;
+    twi_syncs syncs;
     tw_bytes out; /* the end of one table's tail, not yet written */
     twi_table *out_table;
     size_t last_start; /* of the block appended last, in `out` */
     void *scratch[TWI_BACKENDS];
 
-    /* Working memory for rows.c and tick.c. */
+    /* Working memory, which any call may use. */
     twi_cells cells[2];
     twi_index index;
     tw_bytes blob;
@@ -75,9 +89,6 @@ tw_status twi_find_table(twi_table_writer *writer, tw_backend backend, const cha
                          const char *line, twi_table **table);
 tw_status twi_touch_table(twi_table_writer *writer, twi_table *table);
 
-/* Opens the table's tail for writing. One that has lost committed bytes is TW_CORRUPT. */
-tw_status twi_open_tail(twi_table_writer *writer, const twi_table *table, twi_file *file);
-
 /* Other tools would take a damaged tail's holes for zeros. It stays hidden, and verify names it. */
 tw_status twi_abandon_tail(twi_table_writer *writer, twi_table *table);
 
@@ -90,14 +101,35 @@ void twi_name_data_file(const twi_table_writer *writer, const twi_table *table, 
 /* Gives the table a tail if it has none, or a damaged one. */
 tw_status twi_ensure_tail(twi_table_writer *writer, twi_table *table);
 
+/* Gives a table that has no tail one for rows that it holds already. Recovery would take those for
+ * new ones, so seal it before the next commit. */
+tw_status twi_begin_rewrite(twi_table_writer *writer, twi_table *table);
+
 /* Encodes a block onto the tail; takes the last one back, when an earlier one will serve. */
 tw_status twi_append_block(twi_table_writer *writer, twi_table *table, size_t column,
                            const twi_values *values, twi_file_block *block);
 void twi_take_back_block(twi_table_writer *writer);
 
+/* Appends bytes that are encoded already, and sets the block's offset; reads a block back. */
+tw_status twi_append_encoded(twi_table_writer *writer, twi_table *table, const tw_bytes *bytes,
+                             twi_file_block *block);
+tw_status twi_read_tail(twi_table_writer *writer, twi_table *table, const twi_file_block *block,
+                        tw_bytes *bytes);
+
 /* Stages the batch that the writer's `index` describes, and gives its serial. */
 tw_status twi_stage_batch(twi_table_writer *writer, twi_table *table, const twi_file_batch *batch,
                           bool packed, int64_t *serial);
+
+/* The same for a batch that another file had, and that keeps its serial. */
+tw_status twi_stage_moved_batch(twi_table_writer *writer, twi_table *table,
+                                const twi_file_batch *batch, int64_t serial);
+
+/* For a tail whose batches are all committed. One that has lost bytes or batches is TW_CORRUPT. */
+tw_status twi_write_footer(twi_table_writer *writer, twi_table *table);
+
+/* Stages the tail's place in the version that twi_stage_version has opened, and leaves the table
+ * without one. A rewrite gets its footer here; any other must just have had it. */
+tw_status twi_seal_tail(twi_table_writer *writer, twi_table *table);
 
 /* Makes all that is staged durable. `also` may be NULL. After a failure, reset the table writer. */
 tw_status twi_commit(twi_table_writer *writer, twi_transaction *also, void *user);
@@ -111,11 +143,5 @@ tw_status twi_seal_all(twi_table_writer *writer, bool *is_put_off);
 /* Stages the table's journal as batches. */
 tw_status twi_pack_journal(twi_table_writer *writer, twi_table *table);
 bool twi_journal_is_full(const twi_table *table);
-
-typedef enum twi_presenting { TWI_CHECK, TWI_PUBLISH, TWI_PUBLISH_IN_A_HURRY } twi_presenting;
-
-/* Calls the back end's `publish`, or its `check`, on the table's newest version. */
-tw_status twi_present_version(tw_store *store, twi_db *db, const twi_table_row *table,
-                              twi_presenting how);
 
 #endif
