@@ -64,6 +64,15 @@
 #define TW_INLINE static inline TW_I_UNUSED
 #endif
 
+/* For a function that C++ templates also run as they compile. */
+#if defined(__cplusplus) &&                                                                        \
+    (__cplusplus >= 201703L || (defined(_MSVC_LANG) && _MSVC_LANG >= 201703L))
+#define TW_I_CPP17
+#define TW_I_FOLDED TW_INLINE constexpr
+#else
+#define TW_I_FOLDED TW_INLINE
+#endif
+
 /* The number of the lowest bit that is set. There must be one. */
 TW_INLINE size_t tw_i_first_bit(uint64_t bits) {
 #ifdef __GNUC__

@@ -20,6 +20,13 @@ char tw_i_only_values(tw_value, tw_value, tw_value, tw_value, tw_value, tw_value
     TW_I_NONE, TW_I_NONE, TW_I_NONE, TW_I_NONE, TW_I_NONE, TW_I_NONE, TW_I_NONE)
 #endif
 
+#ifdef TW_I_CPP17
+#include "declared.hpp"
+#else
+#define TW_I_FOR_TEMPLATES(T, storage, size)
+#define TW_I_ENUM_FOR_TEMPLATES(T)
+#endif
+
 /* What each field gives to the parts of a declaration; field.h names the arguments. */
 #define TW_I_MEMBER(T, type, name, brackets, ...) type name brackets;
 
@@ -61,7 +68,7 @@ char tw_i_only_values(tw_value, tw_value, tw_value, tw_value, tw_value, tw_value
 #endif
 
 #define TW_I_MEMBERS(T, member_keys) \
-    TW_INLINE tw_i_members T##_tw_members(tw_key tw_start) { \
+    TW_I_FOLDED tw_i_members T##_tw_members(tw_key tw_start) { \
         tw_i_members tw_members = tw_i_no_members(tw_start); \
         member_keys \
         return tw_members; \
@@ -69,7 +76,7 @@ char tw_i_only_values(tw_value, tw_value, tw_value, tw_value, tw_value, tw_value
 
 #define TW_I_FUNCTIONS(T, storage, size, align, member_keys) \
     TW_I_MEMBERS(T, member_keys) \
-    TW_INLINE tw_key T##_tw_work_out_key(void) { \
+    TW_I_FOLDED tw_key T##_tw_work_out_key(void) { \
         return tw_i_key_of(T##_tw_members(tw_i_key_start(#T, sizeof #T - 1, storage, align)), size, align, storage); \
     } \
     TW_INLINE tw_key T##_tw_key(void) { TW_I_RETURN_ONCE(T##_tw_work_out_key()); } \
@@ -77,6 +84,7 @@ char tw_i_only_values(tw_value, tw_value, tw_value, tw_value, tw_value, tw_value
         tw_value value = {T##_tw_key(), &T##_tw_type, data}; \
         return value; \
     } \
+    TW_I_FOR_TEMPLATES(T, storage, size) \
     TW_I_ASSERT(sizeof #T <= TW_MAX_NAME + 1, "a type's name is too long")
 
 #define TW_I_DESCRIPTION(T, storage, align, ...) \
@@ -111,11 +119,12 @@ char tw_i_only_values(tw_value, tw_value, tw_value, tw_value, tw_value, tw_value
 /* T##_tw_item is what an array of the enum is made of. */
 #define TW_I_ENUM(T, ...) \
     static const tw_label T##_tw_labels[] TW_I_UNUSED = {TW_I_MAP_WORDS(TW_I_LABEL, T, __VA_ARGS__)}; \
-    TW_INLINE tw_key T##_tw_labels_key(void) { \
+    TW_I_FOLDED tw_key T##_tw_labels_key(void) { \
         tw_key tw_labels = 0; \
         TW_I_MAP_WORDS(TW_I_LABEL_KEY, T, __VA_ARGS__) \
         return tw_labels; \
     } \
+    TW_I_ENUM_FOR_TEMPLATES(T) \
     TW_I_MEMBERS(T##_tw_item, TW_I_KEY_ENUM("", TW_I_ENUM_KIND(T), TW_SCALAR, TW_LABELLED, 0, sizeof(T), T);) \
     TW_I_INITIAL_ENUM(T##_tw_item_enum, T, 0) \
     static const tw_field T##_tw_item_field TW_I_UNUSED = {"", TW_I_ENUM_KIND(T), TW_SCALAR, TW_LABELLED, 0, T##_tw_item_enum}; \

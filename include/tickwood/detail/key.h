@@ -5,7 +5,7 @@
 #include "../type.h"
 
 /* Keys are computed without loops, so that the optimiser folds a declared one to a constant. */
-TW_INLINE tw_key tw_i_key_mix(tw_key key, uint64_t word) {
+TW_I_FOLDED tw_key tw_i_key_mix(tw_key key, uint64_t word) {
     key = (key ^ word) * UINT64_C(0x9e3779b97f4a7c15);
     return key ^ (key >> 32);
 }
@@ -16,8 +16,8 @@ TW_INLINE tw_key tw_i_key_mix(tw_key key, uint64_t word) {
     TW_I_BYTE((i) + 4) | TW_I_BYTE((i) + 5) | TW_I_BYTE((i) + 6) | TW_I_BYTE((i) + 7))
 /* clang-format on */
 
-TW_INLINE tw_key tw_i_key_add(tw_key key, const char *name, size_t size, uint64_t kind,
-                              uint64_t form, uint64_t length) {
+TW_I_FOLDED tw_key tw_i_key_add(tw_key key, const char *name, size_t size, uint64_t kind,
+                                uint64_t form, uint64_t length) {
     key = tw_i_key_mix(tw_i_key_mix(key, TW_I_WORD(0)), TW_I_WORD(8));
     if (size > 16) {
         key = tw_i_key_mix(tw_i_key_mix(key, TW_I_WORD(16)), TW_I_WORD(24));
@@ -27,17 +27,18 @@ TW_INLINE tw_key tw_i_key_add(tw_key key, const char *name, size_t size, uint64_
 }
 
 /* A sparse type's key is that of its chunked twin, less the top bit that all other keys have. */
-TW_INLINE tw_key tw_i_key_start(const char *name, size_t size, tw_storage storage, uint32_t align) {
+TW_I_FOLDED tw_key tw_i_key_start(const char *name, size_t size, tw_storage storage,
+                                  uint32_t align) {
     return tw_i_key_add(1, name, size, storage == TW_SPARSE ? TW_CHUNKED : storage, 0,
                         align > 8 ? align : 0);
 }
 
-TW_INLINE tw_key tw_i_key_end(tw_key key, tw_storage storage) {
+TW_I_FOLDED tw_key tw_i_key_end(tw_key key, tw_storage storage) {
     return storage == TW_SPARSE ? key ^ UINT64_C(1) << 63 : key;
 }
 
 /* An enum's labels are added to 0, one at a time. */
-TW_INLINE tw_key tw_i_key_label(tw_key key, const char *name, size_t size, int64_t value) {
+TW_I_FOLDED tw_key tw_i_key_label(tw_key key, const char *name, size_t size, int64_t value) {
     return tw_i_key_mix(tw_i_key_add(key, name, size, 0, 0, 0), TW_I_CAST(uint64_t, value));
 }
 
@@ -51,7 +52,7 @@ typedef struct tw_i_members {
 } tw_i_members;
 
 /* `start` is from tw_i_key_start, or 1 for a nested struct, whose name does not count. */
-TW_INLINE tw_i_members tw_i_no_members(tw_key start) {
+TW_I_FOLDED tw_i_members tw_i_no_members(tw_key start) {
     tw_i_members members = {start, 1, 0, 1, true};
     return members;
 }
@@ -61,18 +62,18 @@ typedef struct tw_i_probe {
     uint64_t wide; /* less than 8 bytes in on some 32-bit machines */
 } tw_i_probe;
 
-TW_INLINE size_t tw_i_item_align(size_t size) {
+TW_I_FOLDED size_t tw_i_item_align(size_t size) {
     return size < offsetof(tw_i_probe, wide) ? size : offsetof(tw_i_probe, wide);
 }
 
-TW_INLINE size_t tw_i_round_up(size_t size, size_t align) {
+TW_I_FOLDED size_t tw_i_round_up(size_t size, size_t align) {
     return (size + align - 1) & ~(align - 1);
 }
 
 /* `item_size` is that of one item, or of a tw_list; `labels` is 0 but for an enum. */
-TW_INLINE void tw_i_add_leaf(tw_i_members *members, const char *name, size_t name_size,
-                             tw_kind kind, tw_form form, uint32_t length, size_t offset,
-                             size_t item_size, tw_key labels) {
+TW_I_FOLDED void tw_i_add_leaf(tw_i_members *members, const char *name, size_t name_size,
+                               tw_kind kind, tw_form form, uint32_t length, size_t offset,
+                               size_t item_size, tw_key labels) {
     size_t align = tw_i_item_align(item_size);
     members->names = tw_i_key_add(members->names, name, name_size, kind, form, length) ^ labels;
     members->places = tw_i_key_mix(members->places, offset);
@@ -82,8 +83,9 @@ TW_INLINE void tw_i_add_leaf(tw_i_members *members, const char *name, size_t nam
 }
 
 /* `length` is 0 but for an array, whose items are `stride` bytes apart. */
-TW_INLINE void tw_i_add_struct(tw_i_members *members, const char *name, size_t name_size,
-                               uint32_t length, size_t offset, size_t stride, tw_i_members inner) {
+TW_I_FOLDED void tw_i_add_struct(tw_i_members *members, const char *name, size_t name_size,
+                                 uint32_t length, size_t offset, size_t stride,
+                                 tw_i_members inner) {
     members->names = tw_i_key_add(members->names, name, name_size, TW_STRUCT, 0, length);
     members->names = tw_i_key_mix(members->names, inner.names);
     members->places = tw_i_key_mix(tw_i_key_mix(members->places, offset), length > 1 ? stride : 0);
@@ -91,7 +93,8 @@ TW_INLINE void tw_i_add_struct(tw_i_members *members, const char *name, size_t n
     members->is_plain = false;
 }
 
-TW_INLINE tw_key tw_i_key_of(tw_i_members members, size_t size, size_t align, tw_storage storage) {
+TW_I_FOLDED tw_key tw_i_key_of(tw_i_members members, size_t size, size_t align,
+                               tw_storage storage) {
     tw_key key = members.names;
     if (!members.is_plain ||
         size != tw_i_round_up(members.end, align > 8 ? align : members.align)) {

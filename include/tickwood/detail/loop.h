@@ -63,10 +63,11 @@ TW_END_C
 
 /* How a loop goes follows from its types' declarations, so the compiler keeps only one way. */
 enum { TW_I_BY_WINDOWS = 1, TW_I_BY_SET = 2 };
+#define TW_I_STORAGE(T) (TW_TYPE(T)->storage)
 #define TW_I_WAY_DATA(c, T, C, name, match, access) TW_I_WAY_BARE(c, T, match)
-#define TW_I_WAY_BARE(c, T, match) | tw_i_way(TW_TYPE(T)->storage, match, c)
+#define TW_I_WAY_BARE(c, T, match) | tw_i_way(TW_I_STORAGE(T), match, c)
 
-TW_INLINE unsigned tw_i_way(tw_storage storage, tw_match match, int term_count) {
+TW_I_FOLDED unsigned tw_i_way(tw_storage storage, tw_match match, int term_count) {
     if (storage != TW_SPARSE || (match == TW_ALL && term_count == 1)) {
         return 0; /* one set alone is as good as an archetype */
     }
@@ -103,7 +104,7 @@ TW_INLINE unsigned tw_i_way(tw_storage storage, tw_match match, int term_count) 
 #define TW_I_ROW_DATA(id, T, C, name, match, access) \
     TW_I_LET(id##_tw_loop, C *const name TW_I_UNUSED = \
         (match) != TW_ALL && !name##_tw_base ? NULL \
-        : id##_tw_way & (TW_TYPE(T)->storage == TW_CHUNKED ? TW_I_BY_SET : TW_I_BY_WINDOWS) \
+        : id##_tw_way & (TW_I_STORAGE(T) == TW_CHUNKED ? TW_I_BY_SET : TW_I_BY_WINDOWS) \
         ? TW_I_CAST(C *, TW_I_CAST(void **, name##_tw_base)[id##_tw_loop.row]) \
         : TW_I_CAST(C *, name##_tw_base) + id##_tw_loop.row)
 #define TW_I_ROW_BARE(id, ...)
