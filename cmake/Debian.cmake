@@ -18,6 +18,6 @@ set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 # Only a program that links the static libraries above the core needs these.
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
     "pkg-config, libsqlite3-dev, libzstd-dev, libsnappy-dev, zlib1g-dev, libjansson-dev, \
-libyaml-dev, libsodium-dev")
+libcurl4-openssl-dev | libcurl-dev, libyaml-dev, libsodium-dev")
 
 include(CPack)

@@ -5,4 +5,4 @@ add_library(tickwood-store STATIC ${store_sources} $<TARGET_OBJECTS:tickwood-for
 tickwood_public(tickwood-store store)
 tickwood_internal(tickwood-store)
 target_link_libraries(tickwood-store PUBLIC tickwood)
-tickwood_needs(tickwood-store sqlite3 libzstd jansson)
+tickwood_needs(tickwood-store sqlite3 libzstd jansson zlib libcurl)

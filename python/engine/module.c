@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 
+#include "buckets.h"
 #include "call.h"
 #include "columns.h"
 #include "errors.h"
@@ -89,6 +90,7 @@ PyMODINIT_FUNC PyInit__engine(void) {
     bool is_whole = module && PyModule_AddStringConstant(module, "version", tw_version()) == 0 &&
                     PyModule_AddFunctions(module, twp_report_functions) == 0 &&
                     PyModule_AddFunctions(module, twp_import_functions) == 0 &&
+                    PyModule_AddFunctions(module, twp_bucket_functions) == 0 &&
                     twp_prepare_calls() && twp_add_world_class(module) &&
                     twp_add_block_class(module) && twp_add_store_class(module);
     if (!is_whole) {

@@ -1,9 +1,9 @@
 #include "store.h"
 
 #include <stdatomic.h>
-#include <tickwood/store.h>
 #include <unistd.h>
 
+#include "buckets.h"
 #include "call.h"
 #include "errors.h"
 #include "module.h"
@@ -113,15 +113,27 @@ static PyObject *close_method(PyObject *object, PyObject *Py_UNUSED(args)) {
     return twp_none(twp_end(&call, close_shared(((store_object *)object)->shared)));
 }
 
-static PyObject *with_store(PyObject *object, PyObject *args,
-                            PyObject *(*body)(shared *self, PyObject *args)) {
+tw_store *twp_enter_store(PyObject *object) {
     shared *self = ((store_object *)object)->shared;
     tw_status status = self->users == CLOSED ? twp_refuse_closed("store") : enter(self);
     if (status != TW_OK) {
-        return twp_raise(status);
+        twp_raise(status);
+        return NULL;
     }
-    PyObject *result = body(self, args);
-    self->users--;
+    return self->store;
+}
+
+void twp_leave_store(PyObject *object) {
+    ((store_object *)object)->shared->users--;
+}
+
+static PyObject *with_store(PyObject *object, PyObject *args,
+                            PyObject *(*body)(shared *self, PyObject *args)) {
+    if (!twp_enter_store(object)) {
+        return NULL;
+    }
+    PyObject *result = body(((store_object *)object)->shared, args);
+    twp_leave_store(object);
     return result;
 }
 
@@ -134,7 +146,7 @@ static PyObject *with_store(PyObject *object, PyObject *args,
 
 /* ---- Worlds ---- */
 
-static PyObject *describe(const tw_stored_info *info) {
+PyObject *twp_describe_stored(const tw_stored_info *info) {
     return Py_BuildValue("sssssLLLLKK", info->id.text, info->name, info->parent_id.text,
                          tw_backend_name(info->backend), info->name_space,
                          (long long)info->forked_at, (long long)info->first_tick,
@@ -159,7 +171,7 @@ STORE_METHOD(add) {
     twp_call call = {0};
     tw_status status = TWP_UNLOCKED(call, tw_store_add(self->store, world->world, &options, &info));
     twp_let_go(world);
-    return status == TW_OK ? describe(&info) : twp_raise(status);
+    return status == TW_OK ? twp_describe_stored(&info) : twp_raise(status);
 }
 
 STORE_METHOD(save) {
@@ -216,17 +228,17 @@ STORE_METHOD(find) {
     tw_stored_info info;
     twp_call call = {0};
     tw_status status = TWP_UNLOCKED(call, tw_store_find(self->store, name, &info));
-    return status == TW_OK ? describe(&info) : twp_raise(status);
+    return status == TW_OK ? twp_describe_stored(&info) : twp_raise(status);
 }
 
-static tw_status append(PyObject *list, PyObject *item) {
+tw_status twp_append(PyObject *list, PyObject *item) {
     bool appended = item && PyList_Append(list, item) == 0;
     Py_XDECREF(item);
     return appended ? TW_OK : TW_NO_MEMORY;
 }
 
 static tw_status append_world(const tw_stored_info *info, void *list) {
-    return append(list, describe(info));
+    return twp_append(list, twp_describe_stored(info));
 }
 
 STORE_METHOD(list_worlds) {
@@ -324,5 +336,6 @@ bool twp_add_store_class(PyObject *module) {
                                .basicsize = sizeof(store_object),
                                .flags = Py_TPFLAGS_DEFAULT,
                                .slots = slots};
-    return twp_add_class(module, &spec) != NULL;
+    PyTypeObject *class = twp_add_class(module, &spec);
+    return class && twp_add_methods(class, twp_bucket_methods);
 }

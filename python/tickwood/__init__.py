@@ -1,6 +1,7 @@
 """An entity-component-system engine that forks in constant time and remembers every tick."""
 
 from . import _engine
+from .buckets import BucketInfo, Published
 from .client import Client
 from .columns import Entities, Read, Write
 from .components import Component, Entity, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64
@@ -23,7 +24,7 @@ from .queries import Query
 from .remote import RemoteWorld
 from .results import Difference, Run, WorldInfo
 from .stopping import Stopper
-from .store import Store, StoredWorld
+from .store import Store, StoredWorld, published_worlds
 from .sweeps import sweep
 from .tables import Table
 from .world import World
@@ -31,9 +32,10 @@ from .world import World
 __version__ = _engine.version
 
 __all__ = [
-    "BusyError", "Client", "ClosedError", "Component", "Difference", "Entities", "Entity", "Error",
-    "ExistsError", "ForbiddenError", "InvalidError", "LimitError", "MismatchError", "NotFoundError",
-    "Query", "Read", "ReadOnlyError", "RemoteWorld", "Run", "StoppedError", "Stopper",
-    "StorageError", "Store", "StoredWorld", "Table", "World", "WorldInfo", "Write", "f32", "f64",
-    "i8", "i16", "i32", "i64", "load_plugin", "models", "sweep", "u8", "u16", "u32", "u64",
+    "BucketInfo", "BusyError", "Client", "ClosedError", "Component", "Difference", "Entities",
+    "Entity", "Error", "ExistsError", "ForbiddenError", "InvalidError", "LimitError",
+    "MismatchError", "NotFoundError", "Published", "Query", "Read", "ReadOnlyError", "RemoteWorld",
+    "Run", "StoppedError", "Stopper", "StorageError", "Store", "StoredWorld", "Table", "World",
+    "WorldInfo", "Write", "f32", "f64", "i8", "i16", "i32", "i64", "load_plugin", "models",
+    "published_worlds", "sweep", "u8", "u16", "u32", "u64",
 ]  # fmt: skip

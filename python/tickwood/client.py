@@ -3,9 +3,12 @@
 import json
 import os
 from collections.abc import Mapping
+from dataclasses import fields
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from .buckets import BucketInfo, Published
 from .connection import Connection, segment
 from .encoding import given
 from .errors import NotFoundError
@@ -98,6 +101,38 @@ class Client:
 
     def sql_views(self) -> str:
         return str(self.request("GET", "/sql-views")["sql"])
+
+    def publish(self, url: str, *, follow: bool = False, stop: bool = False) -> Published:
+        """The server uses the keys and the endpoint of its own environment."""
+        reply = self.request("POST", "/publish", {"url": url, "follow": follow, "stop": stop})
+        return Published(*(reply[field.name] for field in fields(Published)))
+
+    def buckets(self) -> list[BucketInfo]:
+        return [
+            BucketInfo(
+                each["url"],
+                each["followed"],
+                each["behind"],
+                each["problem"],
+                each["published_at"] and datetime.fromisoformat(each["published_at"]),
+            )
+            for each in self.request("GET", "/buckets")
+        ]
+
+    def published_worlds(self, url: str) -> list[WorldInfo]:
+        return [info_of(each) for each in self.request("POST", "/published-worlds", {"url": url})]
+
+    def fetch(
+        self,
+        url: str,
+        world: str,
+        name: str | None = None,
+        *,
+        backend: str | None = None,
+        namespace: str | None = None,
+    ) -> RemoteWorld:
+        body = given(url=url, world=world, name=name, backend=backend, namespace=namespace)
+        return RemoteWorld(self._connection, self.request("POST", "/fetch", body))
 
     def create_token(self, name: str, *roles: str, **options: str | int) -> str:
         """The options are world, expires_in and the quotas. The token is shown only this once."""

@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import quote, urlencode, urlsplit
 
 from .encoding import given, to_json
-from .errors import Error, InvalidError, from_code
+from .errors import Error, InvalidError, from_code, warn
 from .stopping import check_stopped, on_stop, stoppable
 
 
@@ -71,6 +71,8 @@ class Connection:
                 with link.getresponse() as reply:
                     if reply.status != http.HTTPStatus.OK:
                         raise _refusal(reply)
+                    if warning := reply.getheader("Tickwood-Warning"):
+                        warn(warning.encode("latin-1").decode(errors="replace"))
                     yield reply
             if method == "GET":
                 check_stopped()  # a stream that was cut off may look whole

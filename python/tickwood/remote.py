@@ -14,7 +14,7 @@ from .components import Component, ComponentType, Value, name_of, names_of, unpa
 from .connection import Connection, segment
 from .encoding import given, to_json
 from .episodes import list_seeds
-from .errors import NotFoundError, warn
+from .errors import NotFoundError
 from .library import Params
 from .processors import rule
 from .queries import Query, Writer, bounds, choose_ticks, select
@@ -102,10 +102,7 @@ class RemoteWorld:
         return self._connection.request("GET", self._path + path, query)
 
     def _post(self, path: str, body: Any = None, **query: Any) -> Any:
-        reply = self._connection.request("POST", self._path + path, query, body)
-        if isinstance(reply, dict) and reply.get("warning"):
-            warn(reply["warning"])
-        return reply
+        return self._connection.request("POST", self._path + path, query, body)
 
     def info(self) -> WorldInfo:
         return info_of(self._get())

@@ -1,20 +1,24 @@
 """Durable history: a data folder, the same that the `tickwood` program reads and writes."""
 
+import contextlib
 import os
 import time
 import weakref
 from collections.abc import Callable
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self, overload
 
 from . import _engine
+from .buckets import BucketInfo, Published
 from .encoding import to_json
-from .errors import InvalidError
+from .errors import ClosedError, Error, InvalidError, warn
 from .library import Model, Params
 from .results import Difference, WorldInfo, difference_at
 from .world import World
 
 _BACKENDS = {None: 0, "lance": 1, "iceberg": 2}
+_ONCE, _AND_FOLLOW, _NO_MORE = range(3)
 _REPLAY_SLICE_SECONDS = 0.2
 
 
@@ -23,6 +27,19 @@ def _info(found: tuple[Any, ...]) -> WorldInfo:
     parent = parent_id or None
     forked_at = forked_at if parent else None
     return WorldInfo(world_id, name or world_id, parent, backend, namespace, forked_at, *counts)
+
+
+def _backend_number(backend: str | None) -> int:
+    if backend not in _BACKENDS:
+        raise InvalidError(f'the backend is "lance" or "iceberg", not {backend!r}')
+    return _BACKENDS[backend]
+
+
+def published_worlds(url: str) -> list[WorldInfo]:
+    """The worlds that a store has published to s3://bucket/prefix, oldest first."""
+    found: list[Any] = []
+    _engine.list_published(url, found)
+    return [_info(each) for each in found]
 
 
 class _Folder:
@@ -45,7 +62,21 @@ class _Folder:
     def close(self) -> None:
         for world_id, world in list(self.recording.items()):
             self.release(world_id, world)
-        self.handle.close()
+        try:
+            problem = self._await_buckets()
+        finally:
+            self.handle.close()
+        if problem:
+            warn(f"{problem}; it catches up when the folder is next opened")
+
+    def _await_buckets(self) -> str | None:
+        try:
+            if not self.read_only and self.process == os.getpid():
+                with contextlib.suppress(ClosedError):
+                    self.handle.publish(None, _ONCE)
+        except Error as error:
+            return str(error)
+        return None
 
 
 class Store:
@@ -115,13 +146,11 @@ class Store:
         namespace: str | None,
         record_every: int | None,
     ) -> "StoredWorld":
-        if backend not in _BACKENDS:
-            raise InvalidError(f'the backend is "lance" or "iceberg", not {backend!r}')
         if record_every is not None and record_every < 1:
             raise InvalidError("record_every must be at least 1")
         # The program lists worlds from such notes, without loading them.
         note = to_json({"model": world._handle.model_name(), "seed": str(world.seed)})
-        options = name, parent_id, namespace, note, _BACKENDS[backend], record_every or 0
+        options = name, parent_id, namespace, note, _backend_number(backend), record_every or 0
         return self._adopt(world, _info(self._handle.add(world._handle, *options)))
 
     def _adopt(self, world: World, info: WorldInfo) -> "StoredWorld":
@@ -170,6 +199,48 @@ class Store:
     def flush(self) -> None:
         """Syncs, and seals all ticks into the tables, where other tools see them."""
         self._handle.flush()
+        for bucket in self.buckets():
+            if bucket.followed and bucket.problem:
+                warn(f"{bucket.url} is behind: {bucket.problem}")
+
+    def publish(self, url: str, *, follow: bool = False, stop: bool = False) -> Published:
+        """Flushes, and brings the copy at s3://bucket/prefix up to date.
+
+        With `follow` that is done again after each seal, from now on, until a call with `stop`.
+        The keys and the endpoint come from the AWS variables of the environment.
+        """
+        if follow and stop:
+            raise InvalidError("give follow or stop, not both")
+        how = _AND_FOLLOW if follow else _NO_MORE if stop else _ONCE
+        return Published(*self._handle.publish(url or "", how))
+
+    def buckets(self) -> list[BucketInfo]:
+        """The places that were published to, and how each is doing."""
+        found: list[tuple[bytes, int, int, bytes, int]] = []
+        self._handle.list_buckets(found)
+        return [
+            BucketInfo(
+                url.decode(errors="replace"),
+                bool(followed),
+                bool(behind),
+                problem.decode(errors="replace") or None,
+                datetime.fromtimestamp(milliseconds / 1000, UTC) if milliseconds else None,
+            )
+            for url, followed, behind, problem, milliseconds in found
+        ]
+
+    def fetch(
+        self,
+        url: str,
+        world: str,
+        name: str | None = None,
+        *,
+        backend: str | None = None,
+        namespace: str | None = None,
+    ) -> "StoredWorld":
+        """Adds a world that was published to s3://bucket/prefix, with its history."""
+        fetched = self._handle.fetch(url, world, name, namespace, _backend_number(backend))
+        return self.world(_info(fetched).world_id)
 
     def verify(self) -> list[str]:
         """Checks every checksum, and returns the problems."""

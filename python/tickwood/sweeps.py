@@ -6,8 +6,10 @@ import itertools
 import json
 import os
 import re
+import secrets
 import shutil
 import tempfile
+import time
 from collections.abc import Callable, Iterable, Mapping, Set
 from functools import partial
 from pathlib import Path
@@ -18,16 +20,19 @@ from tqdm import tqdm
 from .checkpoint import Checkpoint
 from .encoding import plain
 from .episodes import Metrics, Plan, list_seeds, name_metrics
-from .errors import InvalidError
+from .errors import InvalidError, NotFoundError, StorageError
 from .frames import is_table, rows_of
 from .jobs import run_jobs
 from .library import Model, Params, plugin_of, read_model, require_plugin, whole_model
-from .store import Store
+from .store import Store, published_worlds
 from .tables import Rows, Table, column_name
 from .world import World
 
 Builder: TypeAlias = Callable[[dict[str, Any], int], World]
 Episode: TypeAlias = tuple[dict[str, Any], int]
+Keeper: TypeAlias = Callable[[World, Plan, str], Rows]  # plays an episode, and keeps its history
+
+_OUTAGE_SECONDS = 120
 
 
 def _from_model(model: Any, plugin: Path | None, params: Params, seed: int) -> World:
@@ -79,27 +84,71 @@ def _key(params: Params, seed: int) -> str:
     return hashlib.sha256(json.dumps([params, seed], sort_keys=True).encode()).hexdigest()[:24]
 
 
-def _record(world: World, plan: Plan, folder: Path) -> Rows:
+def _play_stored(world: World, plan: Plan, store: Store, backend: str | None) -> Rows:
+    stored = store.add(world, "episode", backend=backend)
+    stored._hooks = world._hooks
+    return plan.play(stored, hashed=True)
+
+
+def _record(folder: Path, backend: str | None, world: World, plan: Plan, key: str) -> Rows:
     """An episode may be tried twice, so its folder gets its name only once it is whole."""
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".part-", dir=folder.parent) as scratch:
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".part-", dir=folder) as scratch:
         with Store(Path(scratch, "data")) as store:
-            stored = store.add(world, "episode")
-            stored._hooks = world._hooks
-            rows = plan.play(stored, hashed=True)
-        if (folder / "catalog.sqlite").exists():
-            shutil.move(folder, Path(scratch, "replaced"))
-        store.path.rename(folder)
-    return [row | {"data": str(folder)} for row in rows]
+            rows = _play_stored(world, plan, store, backend)
+        if (folder / key / "catalog.sqlite").exists():
+            shutil.move(folder / key, Path(scratch, "replaced"))
+        store.path.rename(folder / key)
+    return [row | {"data": str(folder / key)} for row in rows]
 
 
-def _play(build: Builder, plan: Plan, data: Path | None, episode: Episode) -> Rows:
+def _publish_patiently(store: Store, url: str) -> None:
+    """The episode's only copy is about to be deleted, so this outlasts a short outage."""
+    deadline = time.monotonic() + _OUTAGE_SECONDS
+    while True:
+        try:
+            store.publish(url)
+        except StorageError as error:
+            if error.code != "io" or time.monotonic() > deadline:
+                raise
+            time.sleep(1)
+        else:
+            return
+
+
+def _publish(bucket: str, backend: str | None, world: World, plan: Plan, key: str) -> Rows:
+    """Each try at an episode has a prefix of its own, so no two writers ever meet."""
+    url = f"{bucket}/{key}-{secrets.token_hex(4)}"
+    # A wrong URL or wrong keys should not wait for the end of a long episode.
+    with contextlib.suppress(NotFoundError, StorageError):
+        published_worlds(url)
+    with tempfile.TemporaryDirectory(prefix="tickwood-") as scratch, Store(scratch) as store:
+        rows = _play_stored(world, plan, store, backend)
+        _publish_patiently(store, url)
+    return [row | {"data": url} for row in rows]
+
+
+def _keeper(data: str | os.PathLike[str] | None, backend: str | None) -> Keeper | None:
+    if data is None:
+        if backend is not None:
+            raise InvalidError("`backend` is for the histories that `data` keeps")
+        return None
+    if isinstance(data, str) and data.startswith("s3://"):
+        return partial(_publish, data.rstrip("/"), backend)
+    if re.match(r"[A-Za-z][\w+.-]+:/", os.fspath(data)):
+        raise InvalidError(
+            f'`data` is the path of a folder or a string "s3://...", not a URL such as {data}'
+        )
+    return partial(_record, Path(data).resolve(), backend)
+
+
+def _play(build: Builder, plan: Plan, keep: Keeper | None, episode: Episode) -> Rows:
     params, seed = episode
     try:
         world = build(dict(params), seed)
-        if data is None:
+        if keep is None:
             return plan.play(world, hashed=True)
-        return _record(world, plan, data / _key(params, seed))
+        return keep(world, plan, _key(params, seed))
     except Exception as error:
         error.add_note(f"in the episode with params {params} and seed {seed}")
         raise
@@ -116,6 +165,7 @@ def sweep(
     every: int | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
     data: str | os.PathLike[str] | None = None,
+    backend: str | None = None,
     workers: int | None = None,
     client: Any = None,
     progress: bool | None = None,
@@ -127,8 +177,9 @@ def sweep(
     has a row after `every` so many steps, and after its last. `metrics` are names of the model's,
     expressions, or functions of a snapshot; a mapping gives them names.
 
-    `checkpoint` is a file from which the same call resumes. `data` is a folder that gets a store
-    for each episode. `client` is a dask.distributed.Client; without one, `workers` cores are used.
+    `checkpoint` is a file from which the same call resumes. `data` is a folder, or
+    s3://bucket/prefix, that gets a store for each episode, with tables of that `backend`. `client`
+    is a dask.distributed.Client; without one, `workers` cores are used.
     """
     plan = Plan(steps, until, name_metrics(metrics), steps if every is None else every)
     build, identity, runs_python = _builder(model)
@@ -139,22 +190,20 @@ def sweep(
     if isinstance(model, World):
         varied = {name: value for values, _ in episodes.values() for name, value in values.items()}
         model._warn_of(varied)
-    if data is not None and re.match(r"[A-Za-z][\w+.-]+:/", os.fspath(data)):
-        raise InvalidError(f"`data` is the path of a folder, not a URL such as {data}")
-    folder = None if data is None else Path(data).resolve()
+    keep = _keeper(data, backend)
 
     with contextlib.ExitStack() as stack:
         log = None
         if checkpoint is not None:
             log = Checkpoint(
-                checkpoint, {"model": identity, "stored": bool(folder)} | plan.describe()
+                checkpoint, {"model": identity, "stored": bool(keep)} | plan.describe()
             )
             stack.callback(log.close)
         finished = (
             {key: rows for key, rows in log.finished.items() if key in episodes} if log else {}
         )
         jobs = [
-            (key, partial(_play, build, plan, folder, episode))
+            (key, partial(_play, build, plan, keep, episode))
             for key, episode in episodes.items()
             if key not in finished
         ]

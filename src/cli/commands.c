@@ -1,4 +1,5 @@
 /* Every command and option. docs/command-line.md describes them, and a test keeps it complete. */
+#include "cli/buckets.h"
 #include "cli/changes.h"
 #include "cli/completion.h"
 #include "cli/folder.h"
@@ -58,6 +59,7 @@
     OPTION("--header-row", "N", CLI_POSITIVE, "header_row", "where the table starts"),             \
     FLAG("--no-header", "no_header", "it starts with data; map column1, column2 and so on"),       \
     FLAG("--keep-last-row", "keep_last_row", "it is data, though it looks like totals")
+#define BUCKET OPERAND("URL", CLI_TEXT, "url", "s3://bucket/prefix")
 #define TRAJECTORY OPERAND("ID", CLI_TEXT, NULL, "a trajectory_id")
 
 const cli_option cli_common_options[] = {
@@ -98,8 +100,10 @@ const cli_command cli_commands[] = {
 
     {.name = "world list", .summary = "list the worlds, oldest first",
      .examples = "world list",
-     .options = OPTIONS(FORMAT),
-     .route = "GET /worlds", .folder_use = CLI_NO_FOLDER, .show = cli_show_worlds},
+     .options = OPTIONS(
+         OPTION("URL", NULL, CLI_TEXT, NULL, "s3://bucket/prefix, for the worlds published there"),
+         FORMAT),
+     .route = "GET /worlds", .folder_use = CLI_NO_FOLDER, .run = cli_run_list},
 
     {.name = "world inspect", .summary = "show a world's settings, contents and processors",
      .examples = "world inspect planets",
@@ -144,6 +148,17 @@ const cli_command cli_commands[] = {
          TABLES),
      .route = "POST /unpack", .folder_use = CLI_MAKES_FOLDER, .unit = "KiB",
      .run = cli_run_upload, .show = cli_show_unpacked},
+
+    {.name = "world fetch", .summary = "add a world that was published to a bucket",
+     .details = "It downloads only that world's history. The keys are found as for publish.",
+     .examples = "world fetch s3://runs/june planets --name theirs",
+     .options = OPTIONS(
+         BUCKET,
+         OPERAND("W", CLI_TEXT, "world", "a world's name or id there"),
+         OPTION("--name", "NAME", CLI_TEXT, "name", "in place of the one that it had"),
+         TABLES),
+     .route = "POST /fetch", .folder_use = CLI_MAKES_FOLDER, .unit = "ticks",
+     .show = cli_show_unpacked},
 
     {.section = "Changing and running",
      .name = "import", .summary = "add an entity for each row of a CSV or Parquet file",
@@ -436,6 +451,16 @@ const cli_command cli_commands[] = {
      .details = "A command that runs without a server does this before it exits.",
      .examples = "flush",
      .route = "POST /flush", .unit = "tables", .show = cli_show_flushed},
+
+    {.name = "publish", .summary = "copy the tables and the worlds to an S3 bucket",
+     .details = "The keys are in AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN, "
+                "and the place in AWS_REGION and AWS_ENDPOINT_URL. A server uses its own.",
+     .examples = "publish s3://runs/june --follow",
+     .options = OPTIONS(
+         BUCKET,
+         FLAG("--follow", "follow", "and again after each seal, from now on"),
+         FLAG("--stop", "stop", "instead, stop following it")),
+     .route = "POST /publish", .unit = "objects", .show = cli_show_published},
 
     {.name = "verify", .summary = "check every checksum in the data folder",
      .details = "For damage it names the file and the ticks, and exits with 1.",

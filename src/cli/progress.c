@@ -52,9 +52,14 @@ void cli_progress_draw(cli_progress *progress, int64_t done, int64_t total) {
     progress->next_update = now + UPDATE_NANOSECONDS;
 }
 
-void cli_progress_end(cli_progress *progress) {
+void cli_progress_clear(cli_progress *progress) {
     if (progress->is_drawn) {
         fputs("\r\033[K", stderr);
     }
+    progress->is_drawn = false;
+}
+
+void cli_progress_end(cli_progress *progress) {
+    cli_progress_clear(progress);
     *progress = (cli_progress){0};
 }

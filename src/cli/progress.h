@@ -18,4 +18,7 @@ bool cli_progress_is_due(const cli_progress *progress);
 void cli_progress_draw(cli_progress *progress, int64_t done, int64_t total);
 void cli_progress_end(cli_progress *progress);
 
+/* Rubs the bar out until it is next drawn, to make way for a line. */
+void cli_progress_clear(cli_progress *progress);
+
 #endif

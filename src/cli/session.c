@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "cli/buckets.h"
 #include "cli/rows.h"
 #include "cli/signals.h"
 #include "cli/terminal.h"
@@ -121,6 +122,7 @@ tw_status cli_session_close(cli_session *session) {
     tw_reply_free(&session->reply);
     twi_client_close(&session->client);
     twi_client_close(&session->side_client);
+    cli_await_buckets(session);
     tw_status status = tw_service_close(&session->service);
     if (session->scratch.data) {
         cli_remove_folder((const char *)session->scratch.data);
@@ -170,6 +172,7 @@ static bool on_progress(void *user, int64_t done, int64_t total) {
     if (session->client && session->args->command->is_run) {
         return watch_remote_run(session);
     }
+    cli_watch_buckets(session);
     if (cli_progress_is_due(&session->progress)) {
         cli_progress_draw(&session->progress, upload ? upload->done >> 10 : done,
                           upload ? upload->total >> 10 : total);

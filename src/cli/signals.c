@@ -77,6 +77,10 @@ int cli_caught_signal(void) {
     return caught;
 }
 
+bool cli_is_interrupted(void) {
+    return caught && caught != SIGPIPE && !was_awaited;
+}
+
 static void mask_signals(int how) {
     sigset_t signals;
     sigemptyset(&signals);

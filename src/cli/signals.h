@@ -13,6 +13,9 @@ void cli_catch_signals(bool is_server);
 /* The first signal that was noted, or 0. */
 int cli_caught_signal(void);
 
+/* Whether that one means "stop now": it is no closed pipe, nor the usual end of a server. */
+bool cli_is_interrupted(void);
+
 /* The first call keeps the signals from the threads that are made after it. The second sleeps
  * until one has come, and lets this thread take the next. */
 void cli_hold_signals(void);

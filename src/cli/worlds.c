@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "cli/buckets.h"
 #include "cli/rows.h"
 #include "cli/session.h"
 #include "cli/terminal.h"
@@ -37,6 +38,7 @@ tw_status cli_show_status(cli_session *session, const json_t *reply) {
             cli_say("%s is running.", cli_text(world, "name"));
         }
     }
+    cli_print_buckets(reply);
     return TW_OK;
 }
 

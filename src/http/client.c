@@ -6,11 +6,6 @@
 #include <strings.h>
 
 #include "base/error.h"
-#include "http/loopback.h"
-
-#ifndef CURLU_PUNYCODE /* before libcurl 7.88 */
-#define CURLU_PUNYCODE 0
-#endif
 
 enum { CONNECT_SECONDS = 10, POLL_MILLISECONDS = 100, MOST_ERROR_BYTES = 1 << 16 };
 
@@ -34,50 +29,14 @@ const char *twi_client_url(const twi_client *client) {
     return (const char *)client->url.data;
 }
 
-void twi_put_url_encoded(twi_writer *writer, const char *text) {
-    char *encoded = curl_easy_escape(NULL, text, 0);
-    if (encoded) {
-        twi_print(writer, "%s", encoded);
-    } else {
-        writer->status = twi_no_memory();
-    }
-    curl_free(encoded);
-}
-
-static bool has_part(CURLU *url, CURLUPart part, const char *wanted) {
-    char *text = NULL;
-    bool has =
-        curl_url_get(url, part, &text, 0) == CURLUE_OK && (!wanted || strcmp(text, wanted) == 0);
-    curl_free(text);
-    return has;
-}
-
-/* The host is taken as libcurl will look it up: decoded, and in ASCII if it can be. */
-static bool leads_to_loopback(CURLU *url) {
-    char *host = NULL;
-    if (curl_url_get(url, CURLUPART_HOST, &host, CURLU_PUNYCODE) != CURLUE_OK) {
-        curl_url_get(url, CURLUPART_HOST, &host, 0);
-    }
-    bool leads = !host || twi_leads_to_loopback(host);
-    curl_free(host);
-    return leads;
-}
-
 static tw_status set_url(twi_client *client, const char *text) {
-    CURLU *url = curl_url();
-    if (!url) {
-        return twi_no_memory();
-    }
-    bool is_web =
-        curl_url_set(url, CURLUPART_URL, text, 0) == CURLUE_OK &&
-        (has_part(url, CURLUPART_SCHEME, "http") || has_part(url, CURLUPART_SCHEME, "https"));
-    bool has_extras = has_part(url, CURLUPART_USER, NULL) || strpbrk(text, "?#");
-    client->is_loopback = is_web && !has_extras && leads_to_loopback(url);
-    curl_url_cleanup(url);
-    if (has_extras) {
+    twi_url_facts facts;
+    TW_TRY(twi_examine_url(text, &facts));
+    client->is_loopback = facts.is_loopback;
+    if (facts.has_extras) {
         return tw_fail(TW_INVALID, "a server's address has no user, password, query or fragment");
     }
-    if (!is_web) {
+    if (!facts.is_web) {
         return tw_fail(TW_INVALID, "'%s' is not an address such as http://127.0.0.1:8000", text);
     }
     size_t length = strlen(text);

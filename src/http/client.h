@@ -2,7 +2,7 @@
 #ifndef TWI_HTTP_CLIENT_H
 #define TWI_HTTP_CLIENT_H
 
-#include "base/bytes.h"
+#include "store/s3/url.h"
 #include "tickwood/service.h"
 
 typedef struct twi_client twi_client;
@@ -15,9 +15,6 @@ tw_status twi_client_open(const char *url, twi_client **client);
 void twi_client_close(twi_client **client);
 
 const char *twi_client_url(const twi_client *client);
-
-/* Appends text so that it stays one part of a path, or one value in a query. */
-void twi_put_url_encoded(twi_writer *writer, const char *text);
 
 /* Fills the reply's status and body, and unless the status is 200, fails with the server's code and
  * sentence. A server that cannot be reached, or that goes away, is TW_IO. While it waits, it calls

@@ -3,7 +3,7 @@
 #include <strings.h>
 
 #include "base/common.h"
-#include "http/loopback.h"
+#include "store/s3/loopback.h"
 
 enum { NAME_SIZE = 256 };
 

@@ -10,7 +10,7 @@
 #include "base/common.h"
 #include "base/platform.h"
 #include "http/exchange.h"
-#include "http/loopback.h"
+#include "store/s3/loopback.h"
 
 enum {
     /* For a request's address and headers: room for a long expression in a query. It is cleared for

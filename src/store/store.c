@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "store/bucket/follower.h"
+#include "store/bucket/publishing.h"
 #include "store/pack/annex.h"
 #include "store/process.h"
 #include "store/write/queue.h"
@@ -51,7 +53,7 @@ tw_status twi_expect_writable(const tw_store *store) {
 }
 
 /* A data folder may come from anyone, and these names go into paths and SQL. */
-static tw_status expect_plain(const char *name) {
+tw_status twi_expect_plain_name(const char *name) {
     if (name[0] == '.' || name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_-.")]) {
         return tw_fail(TW_CORRUPT, "the catalog gives a file or a folder the name \"%.100s\"",
                        name);
@@ -59,22 +61,26 @@ static tw_status expect_plain(const char *name) {
     return TW_OK;
 }
 
-tw_status twi_table_path(const tw_store *store, const twi_table_row *table, twi_path *path) {
+tw_status twi_table_path_in(const char *folder, const twi_table_row *table, twi_path *path) {
     const twi_backend *backend = twi_backend_of(table->backend);
     if (!backend) {
         return tw_fail(TW_CORRUPT, "the catalog gives table %s an unknown back end", table->name);
     }
-    TW_TRY(expect_plain(table->space));
-    TW_TRY(expect_plain(table->name));
-    return twi_make_path(path, "%s/%s/%s%s", store->folder.text, table->space, table->name,
+    TW_TRY(twi_expect_plain_name(table->space));
+    TW_TRY(twi_expect_plain_name(table->name));
+    return twi_make_path(path, "%s/%s/%s%s", folder, table->space, table->name,
                          backend->table_ending);
+}
+
+tw_status twi_table_path(const tw_store *store, const twi_table_row *table, twi_path *path) {
+    return twi_table_path_in(store->folder.text, table, path);
 }
 
 tw_status twi_data_path(const tw_store *store, const twi_table_row *table, const char *file,
                         twi_path *path) {
     twi_path folder;
     TW_TRY(twi_table_path(store, table, &folder));
-    TW_TRY(expect_plain(file));
+    TW_TRY(twi_expect_plain_name(file));
     return twi_make_path(path, "%s/data/%s", folder.text, file);
 }
 
@@ -146,11 +152,12 @@ static tw_status open_parts(tw_store *store, const char *folder) {
     TW_TRY(twi_start_queue(store));
     /* Recovery is a flush. If it fails, every tick still reads, and the next flush says why. */
     (void)tw_store_flush(store);
-    return TW_OK;
+    return twi_open_follower(store);
 }
 
 static void close_parts(tw_store *store) {
     twi_stop_queue(store);
+    twi_free_follower(store);
     twi_close_catalog(store);
     (void)twi_file_lock(&store->lock, TWI_UNLOCK);
     twi_file_close(&store->lock);
@@ -207,6 +214,7 @@ tw_status tw_store_close(tw_store **store) {
     if (closing->is_inherited) { /* what it has queued is the parent's to write */
         return TW_OK;
     }
+    twi_finish_publishing(closing);
     twi_error outcome;
     twi_keep_error(twi_finish_writing(closing), &outcome);
     twi_stop_watching(closing);

@@ -57,6 +57,8 @@ struct tw_store {
     twi_file lock;
     twi_catalog catalog;
     twi_lineage lineage;
+    struct twi_follower *follower;     /* NULL if the store is read-only or closed */
+    bool is_sealing_for_bucket;        /* for whoever has claimed the table writer */
     atomic_int_least64_t next_command; /* see catalog/server_tables.h */
 
     twi_mutex mutex; /* guards what follows, the queue, and the recordings' shared parts */
@@ -78,7 +80,11 @@ tw_status twi_expect_in_place(const tw_store *store);
 const twi_backend *twi_backend_of(int64_t backend);
 void twi_free_scratch(void *scratch[TWI_BACKENDS]);
 
+/* TW_CORRUPT unless a name from the catalog is fit to be part of a path. */
+tw_status twi_expect_plain_name(const char *name);
+
 /* A table's folder, and a data file in it. */
+tw_status twi_table_path_in(const char *folder, const twi_table_row *table, twi_path *path);
 tw_status twi_table_path(const tw_store *store, const twi_table_row *table, twi_path *path);
 tw_status twi_data_path(const tw_store *store, const twi_table_row *table, const char *file,
                         twi_path *path);

@@ -1,5 +1,5 @@
 /* Which hosts count as loopback. Nothing here connects, and only numbers reach the resolver. */
-#include "http/loopback.h"
+#include "store/s3/loopback.h"
 #include "support/check.h"
 
 static void expect(bool (*test)(const char *), bool expected, const char *const *hosts) {

@@ -28,6 +28,11 @@ OPTIMISED_BUILD = ROOT / os.environ.get("TICKWOOD_OPTIMISED_BUILD", BUILD)
 PATIENCE = 120  # seconds; only a hang should ever reach it
 SANITIZER_STATUS = 99  # a sanitizer's default, 1, would pass for a refusal
 
+# A test reaches only the buckets that it has set up, whatever this machine has keys for.
+for variable in [name for name in os.environ if name.startswith("AWS_")]:
+    del os.environ[variable]
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+
 
 def wait_until(condition, what):
     """Polls until `condition()` is true, and returns its value."""

@@ -155,7 +155,7 @@ def test_a_reader_follows_a_writer_and_cannot_write(tmp_path):
 
 def test_a_url_is_never_taken_for_a_folders_name(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for url in ((tmp_path / "data").as_uri(), "s3://bucket/data"):
+    for url in ((tmp_path / "data").as_uri(), "gs://bucket/data", Path("s3://bucket/data")):
         with pytest.raises(tw.Error, match="URL"):
             tw.Store(url)
         with pytest.raises(tw.Error, match="URL"):

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "model/idle.h"
 #include "model/start_params.h"
+#include "service/routes/buckets.h"
 #include "service/thread.h"
 #include "service/worlds/events.h"
 #include "service/worlds/registry.h"
@@ -131,10 +132,12 @@ static tw_status admit_to_world(twi_route_call *call) {
     return twi_check_sender(call->actor, type, call->served);
 }
 
+static bool changes_something(const twi_route *route) {
+    return strcmp(route->method, "GET") != 0 && !route->only_reads;
+}
+
 static tw_status check_writable(const twi_route_call *call) {
-    const twi_route *route = call->route;
-    if (call->service->options.read_only && strcmp(route->method, "GET") != 0 &&
-        !route->only_reads) {
+    if (call->service->options.read_only && changes_something(call->route)) {
         return tw_fail(TW_READ_ONLY, "%s was opened only for reading",
                        tw_store_folder(call->service->store));
     }
@@ -243,6 +246,9 @@ static tw_status serve(twi_route_call *call) {
     if (!answered) {
         TW_TRY(dispatch(call));
         TW_TRY(twi_settle_call(call));
+    }
+    if (changes_something(call->route)) {
+        twi_warn_of_buckets(call);
     }
     return twi_send_rest(call);
 }

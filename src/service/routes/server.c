@@ -3,6 +3,7 @@
 
 #include "service/prometheus.h"
 #include "service/request/openapi.h"
+#include "service/routes/buckets.h"
 #include "service/routes/shapes.h"
 #include "service/routes/ui.h"
 #include "tickwood/report.h"
@@ -29,7 +30,9 @@ static tw_status get_status(twi_route_call *call) {
     twi_put_int(&call->out, "memory_limit", (int64_t)memory->limit);
     twi_put_open(&call->out, "worlds", '[');
     TW_TRY(twi_put_worlds(call));
-    twi_put_literal(&call->out, "]}");
+    twi_put_close(&call->out, ']');
+    TW_TRY(twi_put_buckets(call));
+    twi_put_close(&call->out, '}');
     return TW_OK;
 }
 
@@ -186,7 +189,9 @@ const twi_route twi_server_routes[] = {
          TWI_MUST("memory_used", TWI_AN_INTEGER,
                   "Bytes in all worlds, or in a confined token's forks."),
          TWI_MUST("memory_limit", TWI_AN_INTEGER, "The most that there may be."),
-         TWI_MUST("worlds", TWI_A_LIST, "Oldest first.", .of = &twi_world_shape)),
+         TWI_MUST("worlds", TWI_A_LIST, "Oldest first.", .of = &twi_world_shape),
+         TWI_MUST("buckets", TWI_A_LIST, "That were published to; only an admin sees any.",
+                  .of = &twi_bucket_shape)),
      .handle = get_status},
 
     {"GET", "/models", "list_models", "The models on offer", TWI_BROWSE,
@@ -222,6 +227,7 @@ const twi_route twi_server_routes[] = {
          TWI_MUST("actor", TWI_A_STRING, "A token's name, or owner."),
          TWI_MUST("action", TWI_A_STRING, "",
                   .choices = "create_world|fork_world|remove_world|create_token|revoke_token|"
+                             "publish|follow_bucket|stop_following|fetch_world|"
                              "withdraw_command"),
          TWI_MUST("name", TWI_A_STRING, "Of the world or the token, or the command's id."),
          TWI_MAY("world_id", TWI_A_STRING,

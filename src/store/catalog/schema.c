@@ -83,6 +83,20 @@ static const char *const tables_of_version_2[] = {
     "  added INTEGER NOT NULL, -- the first version with it\n"
     "  column_sizes BLOB NOT NULL)",
 
+    "store_buckets ( -- a place that was published to\n"
+    "  serial INTEGER PRIMARY KEY, url TEXT NOT NULL UNIQUE,\n"
+    "  followed_from TEXT, -- this folder's path when it began to follow; NULL if it does not\n"
+    "  began INTEGER NOT NULL, published INTEGER NOT NULL DEFAULT 0, -- milliseconds\n"
+    "  stamp INTEGER NOT NULL DEFAULT 0, -- of the catalog, as it was published\n"
+    "  problem TEXT)",
+
+    "store_claims ( -- ids that this folder wrote, or was about to write, into a bucket\n"
+    "  bucket INTEGER, claim TEXT, PRIMARY KEY (bucket, claim)) WITHOUT ROWID",
+
+    "store_objects ( -- that this folder put, or was about to put, in a bucket\n"
+    "  bucket INTEGER, key TEXT, content INTEGER NOT NULL, etag TEXT NOT NULL,\n"
+    "  PRIMARY KEY (bucket, key)) WITHOUT ROWID",
+
     "store_gaps ( -- a longest run of a world's own ticks that were dropped\n"
     "  world INTEGER, first_tick INTEGER NOT NULL, last_tick INTEGER,\n"
     "  PRIMARY KEY (world, last_tick)) WITHOUT ROWID",

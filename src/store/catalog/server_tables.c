@@ -38,8 +38,12 @@ static const char sweep[] =
     " WHERE world_id IN (SELECT world_id FROM service_queues WHERE NOT durable);"
     "DELETE FROM service_queues WHERE NOT durable;";
 
+tw_status twi_define_server_tables(twi_db *db) {
+    return twi_db_script(db, schema);
+}
+
 tw_status twi_create_server_tables(tw_store *store, twi_db *db) {
-    TW_TRY(twi_db_script(db, schema));
+    TW_TRY(twi_define_server_tables(db));
     twi_query query =
         TWI_QUERY(db, "SELECT max(coalesce((SELECT max(number) + 1 FROM service_commands), 1),"
                       " coalesce((SELECT max(first_waiting) FROM service_queues), 1)) AS number");

@@ -16,6 +16,7 @@ tw_status twi_prepare_server_tables(tw_store *store);
 
 /* Only creates them, within the caller's transaction. Both let twi_take_command_numbers be used. */
 tw_status twi_create_server_tables(tw_store *store, twi_db *db);
+tw_status twi_define_server_tables(twi_db *db); /* in a catalog that no store has open */
 
 /* A folder lacks them until a server or an unpacked command has needed them. */
 tw_status twi_has_server_tables(twi_db *db, bool *has_them);

@@ -43,12 +43,17 @@ void twi_remove_old_annexes(const tw_store *host) {
                       &(folder){&host->disk, host->folder.text, PREFIX});
 }
 
-tw_status twi_open_annex(tw_store *host, twi_annex *annex) {
+tw_status twi_place_annex(tw_store *host, twi_annex *annex) {
     TW_TRY(twi_expect_in_place(host));
     tw_id id;
     tw_make_id(&id);
     TW_TRY(twi_make_path(&annex->path, "%s/" PREFIX "%s", host->folder.text, id.text + 24));
     annex->host = host;
+    return TW_OK;
+}
+
+tw_status twi_open_annex(tw_store *host, twi_annex *annex) {
+    TW_TRY(twi_place_annex(host, annex));
     return twi_store_open(annex->path.text, NULL, &host->disk, NULL, &annex->store);
 }
 

@@ -14,6 +14,8 @@ typedef struct twi_annex {
     tw_store *store;
 } twi_annex;
 
+/* The first only gives it a path, for a caller that fills the folder and opens it. */
+tw_status twi_place_annex(tw_store *host, twi_annex *annex);
 tw_status twi_open_annex(tw_store *host, twi_annex *annex);
 void twi_remove_annex(twi_annex *annex);
 

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "store/bucket/follower.h"
 #include "store/id.h"
 
 enum { MOST_TOGETHER = 1024 };
@@ -330,6 +331,7 @@ tw_status twi_publish_all(twi_table_writer *writer, bool *is_put_off) {
     TWI_ARRAY_FREE(NULL, &p.candidates);
     TW_TRY(status);
     TW_TRY(twi_commit(writer, NULL, NULL));
+    twi_tell_follower(store);
     return twi_restore_error(&p.refusal);
 }
 

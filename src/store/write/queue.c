@@ -221,7 +221,7 @@ static void run_group(tw_store *store) {
 }
 
 /* With the table writer claimed, and without the mutex. What is left undone is tried when idle. */
-static tw_status seal_all(tw_store *store) {
+tw_status twi_seal_claimed(tw_store *store) {
     twi_write_queue *queue = store->queue;
     bool is_put_off = false;
     tw_status status = twi_seal_all(&queue->writer, &is_put_off);
@@ -234,7 +234,7 @@ static tw_status seal_all(tw_store *store) {
 
 static void run_when_idle(tw_store *store) {
     twi_mutex_unlock(&store->mutex);
-    (void)seal_all(store);
+    (void)twi_seal_claimed(store);
     twi_reset_table_writer(&store->queue->writer); /* which gives back its memory */
     twi_mutex_lock(&store->mutex);
     retry_stalled(store->queue, 0);
@@ -469,7 +469,7 @@ tw_status tw_store_sync(tw_store *store) {
 tw_status tw_store_flush(tw_store *store) {
     twi_error synced;
     twi_keep_error(tw_store_sync(store), &synced);
-    tw_status sealed = twi_claim_table_writer(store) ? seal_all(store) : TW_OK;
+    tw_status sealed = twi_claim_table_writer(store) ? twi_seal_claimed(store) : TW_OK;
     twi_return_table_writer(store);
     return synced.status == TW_OK ? sealed : twi_restore_error(&synced);
 }

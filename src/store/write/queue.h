@@ -39,6 +39,7 @@ void twi_resume_queue(tw_store *store);
  * rest. False in a read-only store. */
 bool twi_claim_table_writer(tw_store *store);
 twi_table_writer *twi_claimed_writer(tw_store *store);
+tw_status twi_seal_claimed(tw_store *store); /* a flush, without its sync */
 void twi_return_table_writer(tw_store *store);
 
 #endif

@@ -1,7 +1,7 @@
 /* Telling whether a host is this machine's own loopback. A server trusts such a name in a request,
- * and a client keeps the token that it sends there away from any proxy. */
-#ifndef TWI_HTTP_LOOPBACK_H
-#define TWI_HTTP_LOOPBACK_H
+ * and a client keeps the token or keys that it sends there away from any proxy. */
+#ifndef TWI_STORE_S3_LOOPBACK_H
+#define TWI_STORE_S3_LOOPBACK_H
 
 #include <stdbool.h>
 #include <sys/socket.h>

@@ -1,4 +1,4 @@
-#include "http/loopback.h"
+#include "store/s3/loopback.h"
 
 #include <arpa/inet.h>
 #include <netdb.h>
