@@ -24,6 +24,20 @@ enum {
 
 typedef struct tw_session tw_session;
 
+/* State that a library keeps outside the world, such as a physics engine's. The session saves it
+ * after each tick, loads it on a rewind or a join, and compares it between peers and in the sync
+ * test. A failure fails the session's call. */
+typedef struct tw_library_state {
+    /* Appends all that decides the library's future. */
+    tw_status (*save)(tw_bytes *bytes, void *user);
+    /* The bytes are good during the call. In a join they are a peer's, so check them. */
+    tw_status (*load)(const void *bytes, size_t size, void *user);
+    /* Optional: a hash of the present state, to compare in place of bytes that hold addresses. */
+    uint64_t (*hash)(void *user);
+    void *user;
+    uint64_t reserved[2];
+} tw_library_state;
+
 /* Sets of players have bit p for player p. Every callback may be NULL, and gets `user`. A callback
  * may read the session but not drive it: that is TW_BUSY. */
 typedef struct tw_session_options {
@@ -48,7 +62,11 @@ typedef struct tw_session_options {
     /* Gets the start and each confirmed tick, in place of the world, which must have no recorder.
      * It is copied, and released with the session. */
     const tw_recorder *recorder;
-    uint64_t reserved[4];
+
+    uint64_t
+        match; /* the same for all peers, and new for each match: others' packets are dropped */
+    const tw_library_state *library; /* NULL for none; it is copied */
+    uint32_t reserved[6 - sizeof(void *) / 4];
 } tw_session_options;
 
 /* Starts from the world as it is, which must outlive the session. All peers set theirs up alike:
@@ -73,6 +91,19 @@ TW_API tw_status tw_session_settle(tw_session *session);
  * is confirmed. Does nothing outside a session's tick, as in a fork or a replay. */
 TW_API tw_status tw_emit(tw_world *world, const void *event, size_t size);
 
+/* Calls `hear` for each event of a type (see events.h) as soon as a tick raises it, predicted or
+ * not, and only once however often that tick runs. An equal event up to 2 ticks away counts as the
+ * same. If it turns out not to have happened, `hear` gets it again, with the same tick, as
+ * `cancelled`. `event` is good during the call. A second listener to a type is TW_EXISTS. */
+TW_API tw_status tw_session_listen(tw_session *session, const tw_type *type,
+                                   void (*hear)(int64_t tick, const void *event, bool cancelled,
+                                                void *user),
+                                   void *user);
+
+/* Changes this session's input delay, and loses no input: a longer one is bridged by prediction,
+ * and a shorter one comes a tick at a time, as inputs repeat. TW_LIMIT above TW_MAX_WINDOW. */
+TW_API tw_status tw_session_set_delay(tw_session *session, uint32_t ticks);
+
 /* ---- Peers ---- */
 
 /* Adds a peer, under any number below TW_MAX_PEERS, or changes it. `players` are those whose inputs
@@ -86,9 +117,18 @@ TW_API tw_status tw_session_write(tw_session *session, uint32_t peer, tw_bytes *
 
 /* Takes a peer's packet, which need not be trusted. The first is the handshake. A damaged one is
  * TW_CORRUPT. Another domain, schema or number of players is TW_MISMATCH, and so is every packet of
- * a peer whose hash has differed: a desync. A refused packet gives no inputs. */
+ * a peer whose hash has differed: a desync. It is TW_FORBIDDEN once the others go on without this
+ * session's players. A refused packet gives no inputs. One of another match, or from a player who
+ * has left, is only counted: see `strays`. */
 TW_API tw_status tw_session_read(tw_session *session, uint32_t peer, const void *packet,
                                  size_t size);
+
+/* Says that these players have left for good; one peer's word is enough. The others agree on each
+ * one's last input. From the next tick on, its inputs are the defaults and it is in tw_departed. */
+TW_API tw_status tw_session_drop(tw_session *session, uint32_t players);
+
+/* The players who have left by this tick. It is state, so any processor may ask. */
+TW_API uint32_t tw_departed(const tw_world *world);
 
 /* ---- Joining late ---- */
 
@@ -101,7 +141,8 @@ TW_API tw_status tw_session_join(tw_world *world, const tw_session_options *opti
                                  const void *bytes, size_t size, tw_session **session);
 
 /* Changes who is played here: to take over from a peer that left, or to free a player before saving
- * for one that joins. No two peers may play the same player at once. */
+ * for one that joins. A takeover begins once the peers agree on that player's last input. No two
+ * peers may play the same player at once, and one who was dropped is TW_INVALID. */
 TW_API tw_status tw_session_set_local(tw_session *session, uint32_t players);
 
 /* ---- Looking in ---- */
@@ -112,7 +153,10 @@ typedef struct tw_session_info {
     uint64_t rewinds;  /* so far, for mispredictions */
     uint64_t rerun_ticks;
     tw_difference difference; /* the last that the sync test found */
-    uint64_t reserved[4];
+    uint32_t waiting_for;     /* if it cannot step: the players whose inputs or votes it lacks */
+    uint32_t leaving;         /* players whose last input the peers have yet to agree on */
+    uint32_t input_delay;     /* that is in effect */
+    uint32_t reserved[5];
 } tw_session_info;
 
 typedef struct tw_peer_info {
@@ -120,7 +164,8 @@ typedef struct tw_peer_info {
     bool desynced;
     int64_t checked; /* the last tick whose hashes were compared; INT64_MIN if none */
     int64_t lead;    /* ticks that this session runs ahead of the peer: slow down if above 1 */
-    uint64_t reserved[4];
+    uint64_t strays; /* its packets that were dropped: of another match, or after it had left */
+    uint64_t reserved[3];
 } tw_peer_info;
 
 TW_API void tw_read_session(const tw_session *session, tw_session_info *info);
@@ -130,7 +175,8 @@ TW_API tw_status tw_read_peer(const tw_session *session, uint32_t peer, tw_peer_
  * steps or settles. */
 TW_API const tw_world *tw_session_state(const tw_session *session, int64_t tick);
 
-/* The tw_hash of a confirmed tick within the backlog; otherwise TW_NOT_FOUND. */
+/* The tw_hash of a confirmed tick within the backlog, mixed with the library's if there is one;
+ * otherwise TW_NOT_FOUND. */
 TW_API tw_status tw_session_hash(const tw_session *session, int64_t tick, uint64_t *hash);
 
 TW_END_C

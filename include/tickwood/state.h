@@ -30,8 +30,43 @@ TW_API tw_status tw_save_delta(const tw_world *base, const tw_world *world, tw_b
 /* Replaces the state, domain included, as tw_restore does, from either kind of bytes. They need not
  * be trusted: bad ones are TW_CORRUPT, those that need a newer release TW_UNSUPPORTED, and a delta
  * for another base is TW_OUT_OF_ORDER. Processors keep their code by name. Where the world knows a
- * type in a newer form, values are converted as by tw_upgrade. */
+ * type in a newer form, values are converted as by tw_upgrade. Local components stay only on
+ * entities that are the same in every value. */
 TW_API tw_status tw_load(tw_world *world, const void *bytes, size_t size);
+
+/* What a patch did to a type or a field. A save that lacks it is left alone, so one list serves the
+ * saves of every release.
+ *
+ *     {"Unit", "hp", "health"}         renamed; a nested struct's name covers its leaves
+ *     {"Unit", "speed", "speed"}       retyped: a value that does not fit exactly fails the load
+ *     {"Unit", "mana"}                 dropped
+ *     {"Unit", "angle", NULL, turn}    converted by a function
+ *     {"Foe", NULL, "Enemy"}           the type was renamed
+ *     {"Debug"}                        the type was dropped
+ */
+typedef struct tw_migration {
+    const char *type;  /* as it was saved */
+    const char *field; /* as it was saved; NULL for the type itself */
+    const char *to;    /* its name today; NULL if it has none */
+    /* In place of `to`: reads the field at `saved`, and writes to `value`, today's whole struct,
+     * whose other fields are filled in. It may use `world` only to make text and lists. */
+    tw_status (*convert)(const tw_world *world, const tw_field *field, const void *saved,
+                         void *value, void *user);
+    void *user;
+} tw_migration;
+
+typedef struct tw_load_options {
+    const tw_type *const *types;    /* today's, besides those that the world has; ends with NULL */
+    const tw_migration *migrations; /* ends with one whose `type` is NULL */
+    bool keep_processors; /* the world's stay as they are, and the saved ones are ignored */
+    uint64_t reserved[4];
+} tw_load_options;
+
+/* tw_load for a save from before a patch; `options` may be NULL. Entities, resources and pending
+ * changes are all converted, or else the world is unchanged. A loss that no migration allows is
+ * TW_MISMATCH, and a migration to a name that the program lacks is TW_INVALID. */
+TW_API tw_status tw_load_with(tw_world *world, const void *bytes, size_t size,
+                              const tw_load_options *options);
 
 typedef struct tw_saved_info {
     bool is_delta;

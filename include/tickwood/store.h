@@ -69,7 +69,11 @@ typedef struct tw_store_options {
     uint32_t idle_seconds;  /* flush after so long with nothing to write: 60 */
     uint64_t queue_bytes;   /* of snapshots waiting to be durable: 256 MiB, but at least two */
     tw_allocator allocator; /* for the worlds that the store loads */
-    uint64_t reserved[4];
+    union {
+        const tw_migration *migrations; /* to `types`, as in tw_load_options */
+        uint64_t tw_i_migrations_word;
+    };
+    uint64_t reserved[3];
 } tw_store_options;
 
 /* Opens or creates a data folder, and finishes what a crash interrupted. `options` may be NULL. A

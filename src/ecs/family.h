@@ -9,6 +9,7 @@
 typedef struct twi_family {
     twi_pool pool;
     atomic_uint members;
+    atomic_uint lines; /* started so far; see lineage.h */
     uint32_t chunk_bytes;
     bool unfused;
     bool no_avx2;

@@ -6,6 +6,7 @@
 #include "ecs/change/event.h"
 #include "ecs/entity/adjacency.h"
 #include "ecs/entity/quick_spawn.h"
+#include "ecs/lineage.h"
 #include "ecs/query/forest.h"
 #include "ecs/query/plan.h"
 #include "ecs/storage/local.h"
@@ -97,6 +98,7 @@ void twi_begin_batch(tw_world *world, twi_batch *batch, twi_guard guard) {
     batch->last_event = world->last_event;
     if (batch->is_saved) {
         twi_state_copy(&batch->saved, &world->state);
+        batch->moment = twi_copy_moment(world);
     }
     world->is_guarded = true;
     world->holds++;
@@ -110,6 +112,7 @@ tw_status twi_end_batch(tw_world *world, twi_batch *batch, tw_status status) {
     } else if (batch->is_saved && status != TW_OK) {
         twi_cancel_events(world, batch->last_event);
         twi_replace_state(world, &batch->saved);
+        twi_drop_unborn_locals(world, batch->moment);
         world->skipped_changes = batch->skipped_changes;
     } else if (batch->is_saved) {
         twi_state_release(world->heap.pool, &batch->saved);
@@ -141,6 +144,7 @@ void twi_replace_state(tw_world *world, twi_state *state) {
 void twi_open_view(tw_world *view, const tw_world *world) {
     *view =
         (tw_world){.heap.pool = world->heap.pool, .family = world->family, .mode = TWI_SNAPSHOT};
+    view->moment = TWI_NOWHERE;
     twi_state_copy(&view->state, &world->state);
 }
 

@@ -37,6 +37,7 @@ struct tw_world {
     struct twi_event *first_event;
     struct twi_event *last_event;
     struct twi_locals *locals;
+    uint64_t moment; /* see lineage.h */
     twi_vector *opaques;
 
     /* For the tick, which the layer above runs. */
@@ -105,6 +106,7 @@ typedef struct twi_batch {
     size_t skipped_changes;
     size_t deferred_changes;
     struct twi_event *last_event;
+    uint64_t moment;
     twi_state saved;
 } twi_batch;
 

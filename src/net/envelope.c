@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "ecs/types/label.h"
 
-enum { VERSION = 1, CHECKSUM_BYTES = 8 };
+enum { PLAIN_VERSION = 1, EXTENDED_VERSION = 2, CHECKSUM_BYTES = 8 };
 
 static const char *kind_name(twi_message_kind kind) {
     switch (kind) {
@@ -18,7 +18,8 @@ static const char *kind_name(twi_message_kind kind) {
 
 size_t twi_begin_message(twi_writer *writer, twi_message_kind kind, const twi_envelope *envelope) {
     size_t start = writer->bytes->size;
-    const uint8_t opening[] = {'T', 'W', (uint8_t)kind, VERSION, (uint8_t)envelope->domain_bits};
+    uint8_t version = envelope->is_extended ? EXTENDED_VERSION : PLAIN_VERSION;
+    const uint8_t opening[] = {'T', 'W', (uint8_t)kind, version, (uint8_t)envelope->domain_bits};
     twi_put(writer, opening, sizeof opening);
     twi_put_u16(writer, (uint16_t)envelope->domain);
     twi_put_u64(writer, envelope->schema);
@@ -49,10 +50,12 @@ tw_status twi_open_message(const void *bytes, size_t size, twi_message_kind kind
     }
     twi_take(body, sizeof opening);
     unsigned version = twi_take_u8(body);
-    if (version != VERSION) {
-        return tw_fail(TW_UNSUPPORTED, "the %s has version %u, and this library reads version %d",
-                       kind_name(kind), version, VERSION);
+    unsigned newest = kind == TWI_REPLICATION ? PLAIN_VERSION : EXTENDED_VERSION;
+    if (version < PLAIN_VERSION || version > newest) {
+        return tw_fail(TW_UNSUPPORTED, "the %s has version %u, and this library reads version %u",
+                       kind_name(kind), version, newest);
     }
+    envelope->is_extended = version == EXTENDED_VERSION;
     envelope->domain_bits = twi_take_u8(body);
     envelope->domain = twi_take_u16(body);
     envelope->schema = twi_take_u64(body);

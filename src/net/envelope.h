@@ -2,6 +2,8 @@
  *
  *     "TW", kind u8, version u8, domain_bits u8, domain u16, schema u64, body, checksum u64
  *
+ * Version 2 is for a session's messages that have the extension of handshake.h.
+ *
  * The checksum is the XXH3 of all before it. It catches damage, not forgery. */
 #ifndef TWI_NET_ENVELOPE_H
 #define TWI_NET_ENVELOPE_H
@@ -21,6 +23,7 @@ typedef struct twi_envelope {
     uint32_t domain_bits;
     uint32_t domain;
     uint64_t schema;
+    bool is_extended;
 } twi_envelope;
 
 /* Appends the header, and returns where the message starts. */

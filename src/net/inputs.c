@@ -60,6 +60,12 @@ int64_t twi_inputs_known_until(const twi_inputs *inputs) {
     return until;
 }
 
+int64_t twi_take_ticks(twi_reader *reader) {
+    uint64_t ticks = twi_take_varint(reader);
+    reader->failed |= ticks > TWI_MOST_TICKS;
+    return reader->failed ? 0 : (int64_t)ticks;
+}
+
 void twi_put_input_run(twi_writer *writer, const twi_inputs *inputs, uint32_t player, int64_t first,
                        size_t count) {
     twi_put_varint(writer, count);

@@ -8,6 +8,9 @@
 /* Half lies behind the confirmed tick, for peers that trail, and half ahead. */
 enum { TWI_INPUT_RING = 2 * TW_SESSION_BACKLOG };
 
+/* Sums of a few ticks within this bound cannot overflow. */
+#define TWI_MOST_TICKS (INT64_C(1) << 60)
+
 typedef struct twi_inputs {
     const tw_type *type; /* the world's own */
     uint32_t players;
@@ -16,6 +19,19 @@ typedef struct twi_inputs {
     int64_t first;                /* the tick that the ring began with */
     int64_t next[TW_MAX_PLAYERS]; /* each player's first tick that is not known */
 } twi_inputs;
+
+static inline uint32_t twi_only(uint32_t player) {
+    return UINT32_C(1) << player;
+}
+
+static inline uint32_t twi_everyone(const twi_inputs *inputs) {
+    return (uint32_t)((UINT64_C(1) << inputs->players) - 1);
+}
+
+/* The tick before which inputs fit in the ring without overwriting the backlog. */
+static inline int64_t twi_input_horizon(int64_t confirmed) {
+    return confirmed + TWI_INPUT_RING - TW_SESSION_BACKLOG;
+}
 
 /* Checks that the type can hold inputs, and sets `players` and `size`. */
 tw_status twi_shape_inputs(twi_inputs *inputs, const tw_type *type, uint32_t players);
@@ -40,6 +56,9 @@ void twi_unpack_input(const twi_inputs *inputs, uint32_t player, const uint8_t *
 
 /* The first tick for which some player's input is not known. */
 int64_t twi_inputs_known_until(const twi_inputs *inputs);
+
+/* A varint up to TWI_MOST_TICKS. */
+int64_t twi_take_ticks(twi_reader *reader);
 
 /* A run of one player's inputs: a varint count, and that many packed inputs. */
 typedef struct twi_input_run {

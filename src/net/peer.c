@@ -1,22 +1,19 @@
-/* What a session's peers say to each other. The bodies, inside envelope.h, in varints:
+/* What a session's peers say to each other. A packet's body, after handshake.h, in varints:
  *
- *     packet:  players, number, tick, lead (zigzag), tick - confirmed, the confirmed hash (u64),
- *              a set of players wanted and, for each, the first tick lacked - tick (zigzag),
- *              a set of players sent and, for each, the first tick - tick (zigzag) and a run
- *     saved:   players, a run for each from the state's tick on, then tw_save's bytes to the end
+ *     number, tick, lead (zigzag), tick - confirmed, the confirmed hash (u64),
+ *     a set of players wanted and, for each, the first tick lacked - tick (zigzag),
+ *     a set of players sent and, for each, the first tick - tick (zigzag) and a run
  *
  * Every packet repeats the inputs that are not acknowledged, so any one makes up for those lost.
  * None are sent to a peer until it asks, which makes its first packet the handshake. */
 #include <inttypes.h>
 
-#include "net/session.h"
+#include "net/handshake.h"
 
 enum { PACKET_OVERHEAD = TWI_ENVELOPE_BYTES + 56, PLAYER_OVERHEAD = 8 };
 
-/* Sums of a few ticks within this bound cannot overflow. */
-#define MOST_TICKS (INT64_C(1) << 60)
-
 typedef struct packet_contents {
+    twi_greeting greeting;
     uint64_t number;
     int64_t tick;
     int64_t lead;
@@ -49,7 +46,8 @@ tw_status tw_session_set_peer(tw_session *session, uint32_t peer, uint32_t playe
 }
 
 void tw_session_remove_peer(tw_session *session, uint32_t peer) {
-    if (peer < TW_MAX_PEERS) {
+    if (peer < TW_MAX_PEERS && session->peers[peer].present) {
+        session->has_lost_peer |= session->peers[peer].players != 0;
         session->peers[peer].present = false;
     }
 }
@@ -67,12 +65,15 @@ tw_status tw_read_peer(const tw_session *session, uint32_t peer, tw_peer_info *i
         .desynced = known->desynced,
         .checked = known->checked,
         .lead = (apparent_lead(session, known) - known->lead) / 2,
+        .strays = known->strays,
     };
     return TW_OK;
 }
 
+/* A leaver's last inputs are taken from any peer but a spectator. */
 static uint32_t taken_from(const tw_session *session, const twi_peer *peer) {
-    return peer->players & ~session->options.local_players;
+    uint32_t own = peer->players & ~(session->options.local_players | session->ballot.dropped);
+    return peer->players != 0 ? own | twi_unfinished_players(session) : 0;
 }
 
 /* ---- Writing ---- */
@@ -96,11 +97,12 @@ static tw_status plan_runs(const tw_session *session, uint32_t number, uint32_t 
         }
         /* Inputs from before this session joined must come from someone else. */
         if (lacked >= inputs->first) {
-            *sent |= UINT32_C(1) << player;
+            *sent |= twi_only(player);
             runs++;
         }
     }
-    size_t overhead = PACKET_OVERHEAD + PLAYER_OVERHEAD * (size_t)inputs->players;
+    size_t overhead = PACKET_OVERHEAD + twi_most_extension_bytes(session) +
+                      PLAYER_OVERHEAD * (size_t)inputs->players;
     size_t room = twi_max(session->options.packet_bytes, overhead) - overhead;
     *most = twi_max(room / twi_max(runs * inputs->size, 1), 1);
     return TW_OK;
@@ -115,16 +117,16 @@ tw_status tw_session_write(tw_session *session, uint32_t peer, tw_bytes *packet)
     TW_TRY(plan_runs(session, peer, &sent, &most));
 
     twi_writer writer = {.bytes = packet};
-    size_t start = twi_begin_message(&writer, TWI_PACKET, &session->envelope);
-    twi_put_varint(&writer, inputs->players);
+    size_t start = twi_greet(session, &writer, TWI_PACKET);
     twi_put_varint(&writer, ++session->packets);
     twi_put_varint(&writer, (uint64_t)session->tick);
     twi_put_zigzag(&writer, apparent_lead(session, to));
     twi_put_varint(&writer, (uint64_t)(session->tick - session->confirmed));
     twi_put_u64(&writer, session->hashes[twi_hash_slot(session->confirmed)]);
-    twi_put_varint(&writer, taken_from(session, to));
+    uint32_t wanted = taken_from(session, to);
+    twi_put_varint(&writer, wanted);
     for (uint32_t player = 0; player < inputs->players; player++) {
-        if (twi_has_player(taken_from(session, to), player)) {
+        if (twi_has_player(wanted, player)) {
             twi_put_zigzag(&writer, inputs->next[player] - session->tick);
         }
     }
@@ -141,45 +143,18 @@ tw_status tw_session_write(tw_session *session, uint32_t peer, tw_bytes *packet)
 
 /* ---- Reading ---- */
 
-static tw_status shake_hands(const tw_session *session, twi_message_kind kind, const void *bytes,
-                             size_t size, twi_reader *body) {
-    const twi_envelope *ours = &session->envelope;
-    twi_envelope theirs;
-    TW_TRY(twi_open_message(bytes, size, kind, &theirs, body));
-    if (theirs.domain != ours->domain || theirs.domain_bits != ours->domain_bits) {
-        return tw_fail(TW_MISMATCH,
-                       "the peer has domain %u of %u bits, and this world has domain %u of %u bits",
-                       theirs.domain, theirs.domain_bits, ours->domain, ours->domain_bits);
-    }
-    if (theirs.schema != ours->schema) {
-        return tw_fail(TW_MISMATCH, "the peer has another schema: its types or processors differ");
-    }
-    uint64_t players = twi_take_varint(body);
-    if (!body->failed && players != session->inputs.players) {
-        return tw_fail(TW_MISMATCH, "the peer has %" PRIu64 " players, and this session has %u",
-                       players, session->inputs.players);
-    }
-    return TW_OK;
-}
-
-static int64_t take_ticks(twi_reader *reader) {
-    uint64_t ticks = twi_take_varint(reader);
-    reader->failed |= ticks > MOST_TICKS;
-    return reader->failed ? 0 : (int64_t)ticks;
-}
-
 static int64_t take_offset(twi_reader *reader) {
     int64_t ticks = twi_take_zigzag(reader);
-    reader->failed |= ticks > MOST_TICKS || ticks < -MOST_TICKS;
+    reader->failed |= ticks > TWI_MOST_TICKS || ticks < -TWI_MOST_TICKS;
     return reader->failed ? 0 : ticks;
 }
 
 static tw_status take_packet(twi_reader *reader, const twi_inputs *inputs, packet_contents *p) {
-    size_t everyone = (size_t)((UINT64_C(1) << inputs->players) - 1);
+    size_t everyone = twi_everyone(inputs);
     p->number = twi_take_varint(reader);
-    p->tick = take_ticks(reader);
+    p->tick = twi_take_ticks(reader);
     p->lead = take_offset(reader);
-    p->confirmed = p->tick - take_ticks(reader);
+    p->confirmed = p->tick - twi_take_ticks(reader);
     p->hash = twi_take_u64(reader);
     p->wanted = (uint32_t)twi_take_count(reader, everyone);
     for (uint32_t player = 0; player < inputs->players; player++) {
@@ -216,9 +191,46 @@ static void check_hashes(const tw_session *session, twi_peer *peer, const packet
     compare_hash(session, peer, p->confirmed, p->hash);
 }
 
-/* The tick before which inputs fit in the ring without overwriting the backlog. */
-static int64_t input_horizon(int64_t confirmed) {
-    return confirmed + TWI_INPUT_RING - TW_SESSION_BACKLOG;
+/* Without a match number, a packet of an earlier match still gives itself away if it has had inputs
+ * that this session has yet to make. */
+static bool is_from_the_future(const tw_session *session, const packet_contents *p) {
+    uint32_t playing = twi_playing(session);
+    for (uint32_t player = 0; player < session->inputs.players; player++) {
+        int64_t made = session->inputs.next[player];
+        bool is_same_round = p->greeting.ballot.round[player] == session->ballot.round[player];
+        if (twi_has_player(playing, player) && is_same_round &&
+            (p->confirmed >= made || p->next[player] > made)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_stray(const tw_session *session, const twi_peer *from, const packet_contents *p) {
+    const twi_greeting *greeting = &p->greeting;
+    uint32_t seats = greeting->is_extended ? greeting->seats : from->players;
+    return greeting->is_of_another_match ||
+           twi_is_unseated(seats, &greeting->ballot, &session->ballot) ||
+           (session->options.match == 0 && is_from_the_future(session, p));
+}
+
+/* Inputs count only from a sender in the same round. Past a settled round's end, they must come
+ * from whoever gives that player's, and has settled too. */
+static void take_inputs(tw_session *session, const twi_peer *from, const packet_contents *p) {
+    const twi_ballot *ours = &session->ballot;
+    const twi_ballot *theirs = &p->greeting.ballot;
+    uint32_t taken = p->sent & taken_from(session, from);
+    uint32_t bounded = (twi_unfinished_players(session) | theirs->pending) & ~ours->pending;
+    for (uint32_t player = 0; player < session->inputs.players; player++) {
+        if (!twi_has_player(taken, player) || theirs->round[player] != ours->round[player]) {
+            continue;
+        }
+        int64_t end = twi_input_horizon(session->confirmed);
+        if (twi_has_player(bounded, player) && ours->end[player] < end) {
+            end = ours->end[player];
+        }
+        twi_add_input_run(&session->inputs, player, p->first[player], &p->runs[player], end);
+    }
 }
 
 tw_status tw_session_read(tw_session *session, uint32_t peer, const void *packet, size_t size) {
@@ -227,8 +239,21 @@ tw_status tw_session_read(tw_session *session, uint32_t peer, const void *packet
     twi_peer *from = &session->peers[peer];
     twi_reader reader;
     packet_contents p = {0};
-    TW_TRY(shake_hands(session, TWI_PACKET, packet, size, &reader));
-    TW_TRY(take_packet(&reader, &session->inputs, &p));
+    TW_TRY(twi_shake_hands(session, TWI_PACKET, packet, size, &p.greeting, &reader));
+    if (!p.greeting.is_of_another_match) {
+        TW_TRY(take_packet(&reader, &session->inputs, &p));
+    }
+    if (is_stray(session, from, &p)) {
+        from->strays++;
+        return TW_OK;
+    }
+    bool has_a_say = from->players != 0;
+    if (has_a_say &&
+        twi_is_unseated(session->options.local_players, &session->ballot, &p.greeting.ballot)) {
+        return tw_fail(TW_FORBIDDEN,
+                       "peer %u goes on without this session, whose players it takes to have left",
+                       peer);
+    }
     check_hashes(session, from, &p);
     if (from->desynced) {
         return tw_fail(TW_MISMATCH, "desync: peer %u has another state at tick %" PRId64, peer,
@@ -241,62 +266,10 @@ tw_status tw_session_read(tw_session *session, uint32_t peer, const void *packet
         from->wanted = p.wanted;
         memcpy(from->next, p.next, sizeof from->next);
     }
-    for (uint32_t player = 0; player < session->inputs.players; player++) {
-        if (twi_has_player(p.sent & taken_from(session, from), player)) {
-            twi_add_input_run(&session->inputs, player, p.first[player], &p.runs[player],
-                              input_horizon(session->confirmed));
-        }
+    if (has_a_say) {
+        twi_merge_ballot(session, &p.greeting.ballot);
+        take_inputs(session, from, &p);
+        twi_vote(session, &p.greeting.ballot);
     }
     return TW_OK;
-}
-
-/* ---- Joining ---- */
-
-tw_status tw_session_save(const tw_session *session, tw_bytes *bytes) {
-    const twi_inputs *inputs = &session->inputs;
-    int64_t first = session->confirmed + 1;
-    twi_writer writer = {.bytes = bytes};
-    size_t start = twi_begin_message(&writer, TWI_SAVED_SESSION, &session->envelope);
-    twi_put_varint(&writer, inputs->players);
-    for (uint32_t player = 0; player < inputs->players; player++) {
-        twi_put_input_run(&writer, inputs, player, first, (size_t)(inputs->next[player] - first));
-    }
-    if (writer.status == TW_OK) {
-        writer.status = tw_save(twi_frame_of(session, session->confirmed)->state, bytes);
-    }
-    return twi_end_message(&writer, start);
-}
-
-static tw_status load_saved(tw_session *session, void *user) {
-    const twi_reader *saved = user;
-    twi_inputs *inputs = &session->inputs;
-    twi_reader reader;
-    TW_TRY(shake_hands(session, TWI_SAVED_SESSION, saved->at, saved->left, &reader));
-    twi_input_run runs[TW_MAX_PLAYERS] = {{0}};
-    for (uint32_t player = 0; player < inputs->players; player++) {
-        runs[player] = twi_take_input_run(&reader, inputs);
-    }
-    if (reader.failed) {
-        return tw_fail(TW_CORRUPT, "the inputs of the saved session are malformed");
-    }
-    TW_TRY(tw_load(session->world, reader.at, reader.left));
-    int64_t tick = tw_tick(session->world);
-    if (tick < 0 || tick > MOST_TICKS) {
-        return tw_fail(TW_CORRUPT, "the saved session is at tick %" PRId64, tick);
-    }
-    if (tw_domain(session->world) != session->envelope.domain ||
-        tw_domain_bits(session->world) != session->envelope.domain_bits) {
-        return tw_fail(TW_MISMATCH, "the saved session's state is of another domain");
-    }
-    twi_start_inputs(inputs, tick, session->defaults);
-    for (uint32_t player = 0; player < inputs->players; player++) {
-        twi_add_input_run(inputs, player, tick, &runs[player], input_horizon(tick - 1));
-    }
-    return TW_OK;
-}
-
-tw_status tw_session_join(tw_world *world, const tw_session_options *options, const void *bytes,
-                          size_t size, tw_session **session) {
-    twi_reader saved = {.at = bytes, .left = size};
-    return twi_open_session(world, options, load_saved, &saved, session);
 }

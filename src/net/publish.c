@@ -75,6 +75,20 @@ static bool differs(const publication *p, tw_entity entity) {
     return false;
 }
 
+/* An entity that was taken back and then came out with other types is another one. */
+static bool is_another(const publication *p, tw_entity entity) {
+    if (!twi_map_find(&p->replicator->unmade, entity)) {
+        return false;
+    }
+    for (size_t i = 0; i < p->replicator->types.count; i++) {
+        tw_key key = p->replicator->types.items[i].type->key;
+        if (tw_has_key(p->before, entity, key) != tw_has_key(p->after, entity, key)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static tw_status put_entity(tw_entity entity, tw_change change, void *user) {
     (void)change;
     publication *p = user;
@@ -91,7 +105,7 @@ static tw_status put_entity(tw_entity entity, tw_change change, void *user) {
         }
     } else if (is && differs(p, entity)) {
         bool link = tw_has(p->before, entity, TwLink) || tw_has(p->after, entity, TwLink);
-        put_record(p, entity, link ? TWI_WHOLE : TWI_PATCH);
+        put_record(p, entity, link || is_another(p, entity) ? TWI_WHOLE : TWI_PATCH);
     }
     return p->writer.status;
 }
@@ -135,6 +149,7 @@ tw_status tw_publish(tw_replicator *replicator, tw_bytes *bytes) {
     }
     tw_destroy(&replicator->published);
     replicator->published = now;
+    twi_map_clear(&replicator->unmade);
     own->sequence++;
     return TW_OK;
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "ecs/entity/index.h"
+#include "ecs/storage/local.h"
 #include "ecs/types/value.h"
 #include "net/replicator.h"
 #include "tickwood/query.h"
@@ -223,6 +224,9 @@ static tw_status apply_record(message *m, const record *from) {
         TW_TRY(retire(replicator, from->entity));
     }
     if (tw_alive(world, from->entity)) {
+        if (from->kind == TWI_WHOLE && !link && !m->is_full) {
+            twi_drop_locals(world, from->entity); /* its sender has issued the handle again */
+        }
         return update(replicator, from);
     }
     if (from->kind == TWI_PATCH) {

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "sim/timeline.h"
+
 static tw_status add_type(tw_replicator *replicator, const tw_type *type, bool chosen) {
     TW_TRY(tw_define(replicator->world, type, &type));
     for (size_t i = 0; i < replicator->types.count; i++) {
@@ -56,6 +58,32 @@ static tw_status set_up(tw_replicator *replicator, const tw_replicator_options *
     return TWI_RESERVE(replicator->allocator, &replicator->values, replicator->types.count);
 }
 
+static tw_status note_unmade(tw_entity entity, tw_change change, void *replicator) {
+    (void)change;
+    return twi_map_insert(&((tw_replicator *)replicator)->unmade, entity) ? TW_OK : TW_NO_MEMORY;
+}
+
+static tw_status find_unmade(tw_replicator *replicator, unsigned signs) {
+    const tw_world *published = replicator->published;
+    return published ? tw_each_change(published, replicator->world, signs, note_unmade, replicator)
+                     : TW_OK;
+}
+
+static tw_status after_restore(tw_world *world, int64_t tick, void *replicator) {
+    (void)world, (void)tick;
+    return find_unmade(replicator, TW_DISAPPEARED);
+}
+
+static tw_status after_load(tw_world *world, int64_t tick, void *replicator) {
+    (void)world, (void)tick;
+    return find_unmade(replicator, TW_DISAPPEARED | TW_RESHAPED);
+}
+
+static tw_status watch_world(tw_replicator *replicator) {
+    TW_TRY(twi_add_hook(replicator->world, TWI_AFTER_RESTORE, after_restore, replicator));
+    return twi_add_hook(replicator->world, TWI_AFTER_LOAD, after_load, replicator);
+}
+
 tw_status tw_replicator_create(tw_world *world, const tw_replicator_options *options,
                                tw_replicator **replicator) {
     *replicator = NULL;
@@ -75,10 +103,14 @@ tw_status tw_replicator_create(tw_world *world, const tw_replicator_options *opt
         .allocator = allocator,
         .envelope = {.domain_bits = tw_domain_bits(world), .domain = tw_domain(world)},
         .max_ids = options->max_ids ? options->max_ids : TW_DEFAULT_MAX_IDS,
+        .unmade.allocator = allocator,
         .mentioned.allocator = allocator,
         .next_waiting.allocator = allocator,
     };
     tw_status status = set_up(made, options);
+    if (status == TW_OK) {
+        status = watch_world(made);
+    }
     if (status != TW_OK) {
         tw_replicator_destroy(&made);
     }
@@ -103,6 +135,8 @@ void tw_replicator_destroy(tw_replicator **replicator) {
     TWI_ARRAY_FREE(allocator, &old->values);
     TWI_ARRAY_FREE(allocator, &old->links);
     TWI_ARRAY_FREE(allocator, &old->stale);
+    twi_remove_hooks_of(old->world, old);
+    twi_map_free(&old->unmade);
     twi_map_free(&old->mentioned);
     tw_bytes_free(&old->next_waiting);
     tw_destroy(&old->published);

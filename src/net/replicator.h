@@ -46,6 +46,7 @@ struct tw_replicator {
     twi_envelope envelope;
     TWI_ARRAY(twi_replicated_type) types;
     tw_world *published; /* the world at the last delta; NULL before the first */
+    twi_map unmade; /* entities of that one whose handles a restore or a load has freed or reused */
     twi_replica *replicas;
     size_t domain_count;
     uint64_t max_ids;

@@ -4,17 +4,20 @@
 #include "base/error.h"
 #include "ecs/types/value.h"
 #include "net/session.h"
+#include "sim/history.h"
 #include "tickwood/resource.h"
 
-bool twi_undo(tw_world *world, const tw_world *state) {
-    twi_error failure = *twi_last_error();
-    bool undone = tw_restore(world, state) == TW_OK;
-    *twi_last_error() = failure;
-    return undone;
+static tw_status restore_frame(tw_session *session, const twi_frame *frame) {
+    TW_TRY(twi_check_replaceable(session->world));
+    TW_TRY(twi_adopt_state(session->world, frame->state, true));
+    return twi_load_library(&session->library, frame->library.bytes.data,
+                            frame->library.bytes.size);
 }
 
 void twi_return_to_last_frame(tw_session *session) {
-    session->adrift = !twi_undo(session->world, twi_frame_of(session, session->ran - 1)->state);
+    twi_error failure = *twi_last_error();
+    session->adrift = restore_frame(session, twi_frame_of(session, session->ran - 1)) != TW_OK;
+    *twi_last_error() = failure;
 }
 
 void twi_clear_frame(twi_frame *frame) {
@@ -29,10 +32,14 @@ void twi_clear_frame(twi_frame *frame) {
 static bool has_inputs(const tw_session *session, const twi_frame *frame) {
     const tw_type *type = session->inputs.type;
     const void *present = tw_resource_key(session->world, type->key);
-    return present && twi_values_equal(type, present, frame->inputs);
+    return present && twi_values_equal(type, present, frame->inputs) &&
+           tw_departed(session->world) == frame->departed;
 }
 
 tw_status twi_set_frame_inputs(const tw_session *session, const twi_frame *frame) {
+    if (tw_departed(session->world) != frame->departed) {
+        TW_TRY(twi_set_departed(session->world, frame->departed));
+    }
     tw_value value = {session->inputs.type->key, session->inputs.type, frame->inputs};
     return has_inputs(session, frame) ? TW_OK : tw_set_resource_values(session->world, &value, 1);
 }
@@ -56,6 +63,7 @@ static tw_status run_frame(tw_session *session, twi_frame *frame) {
         guess_input(session, player, frame->tick, packed);
         twi_unpack_input(&session->inputs, player, packed, frame->inputs);
     }
+    frame->departed = twi_departed_at(session, frame->tick);
     if (!has_inputs(session, frame)) {
         TW_TRY(twi_set_frame_inputs(session, frame));
         if (session->recorder.record) {
@@ -66,7 +74,9 @@ static tw_status run_frame(tw_session *session, twi_frame *frame) {
     tw_status status = session->options.sync_test ? twi_step_keeping_stages(session, frame)
                                                   : tw_step(session->world);
     session->events = NULL;
-    return status == TW_OK ? tw_snapshot(session->world, &frame->state) : status;
+    TW_TRY(status);
+    TW_TRY(tw_snapshot(session->world, &frame->state));
+    return twi_save_library(&session->library, &frame->library);
 }
 
 static tw_status run_next(tw_session *session) {
@@ -91,7 +101,7 @@ static tw_status report_change(tw_entity entity, tw_change change, void *user) {
 tw_status twi_rewind_to(tw_session *session, int64_t tick) {
     const tw_world *past = twi_frame_of(session, tick)->state;
     const tw_world *present = twi_frame_of(session, session->ran - 1)->state;
-    TW_TRY(tw_restore(session->world, past));
+    TW_TRY(restore_frame(session, twi_frame_of(session, tick)));
     if (!session->options.on_rewind) {
         return TW_OK;
     }
@@ -110,7 +120,7 @@ static bool was_mispredicted(const tw_session *session, int64_t tick) {
             }
         }
     }
-    return false;
+    return twi_frame_of(session, tick)->departed != twi_departed_at(session, tick);
 }
 
 static tw_status correct(tw_session *session) {
@@ -124,6 +134,7 @@ static tw_status correct(tw_session *session) {
         session->adrift = false;
         session->rewinds += wrong < session->ran;
         session->ran = wrong;
+        twi_doubt_events(session, wrong);
     }
     while (session->ran < session->tick) {
         TW_TRY(run_next(session));
@@ -163,39 +174,66 @@ static tw_status confirm(tw_session *session) {
         if (session->recorder.record) {
             TW_TRY(record(session, frame));
         }
-        session->hashes[twi_hash_slot(frame->tick)] = tw_hash(frame->state);
+        session->hashes[twi_hash_slot(frame->tick)] =
+            twi_hash_with_library(&session->library, frame->state, &frame->library);
         session->confirmed++;
         release(&session->options, frame);
     }
     return TW_OK;
 }
 
-/* Makes the predictions of local players final up to `end`: through the input delay at the start,
- * and through the silence of a player who was taken over. */
-static void fill_local_inputs(tw_session *session, int64_t end) {
+static tw_status conclude(tw_session *session) {
+    TW_TRY(twi_tell_events(session));
+    TW_TRY(confirm(session));
+    twi_close_events(session, false);
+    return TW_OK;
+}
+
+/* Makes the predictions of local players final up to the input delay: at the start, when the delay
+ * has grown, and through the silence of a player who was taken over. */
+static void fill_local_inputs(tw_session *session) {
     twi_inputs *inputs = &session->inputs;
+    uint32_t playing = twi_playing(session);
+    int64_t end = session->tick + session->delay;
     for (uint32_t player = 0; player < inputs->players; player++) {
         int64_t *next = &inputs->next[player];
-        for (; twi_has_player(session->options.local_players, player) && *next < end; ++*next) {
+        for (; twi_has_player(playing, player) && *next < end; ++*next) {
             guess_input(session, player, *next, twi_input_at(inputs, player, *next));
         }
     }
 }
 
+/* A delay that is too long shrinks by leaving out an input that only repeats the one before. */
 static void add_local_inputs(tw_session *session, const void *value) {
     twi_inputs *inputs = &session->inputs;
-    int64_t tick = session->tick + session->options.input_delay;
+    int64_t tick = session->tick + session->delay;
+    uint32_t playing = twi_playing(session);
+    uint32_t added = 0;
+    bool repeats = true;
     for (uint32_t player = 0; player < inputs->players; player++) {
-        if (!twi_has_player(session->options.local_players, player) ||
-            inputs->next[player] != tick) {
+        if (!twi_has_player(playing, player)) {
             continue;
         }
-        uint8_t *packed = twi_input_at(inputs, player, inputs->next[player]++);
+        if (inputs->next[player] != tick) { /* it has this one already */
+            repeats = false;
+            continue;
+        }
+        uint8_t *packed = twi_input_at(inputs, player, tick);
+        const uint8_t *last = twi_input_at(inputs, player, tick - 1);
         if (value) {
             twi_pack_input(inputs, player, value, packed);
         } else {
-            memcpy(packed, twi_input_at(inputs, player, tick - 1), inputs->size);
+            memcpy(packed, last, inputs->size);
         }
+        repeats = repeats && memcmp(packed, last, inputs->size) == 0;
+        added |= twi_only(player);
+    }
+    if (repeats && session->delay > session->options.input_delay) {
+        session->delay--;
+        return;
+    }
+    for (uint32_t player = 0; player < inputs->players; player++) {
+        inputs->next[player] += twi_has_player(added, player);
     }
 }
 
@@ -215,21 +253,32 @@ static tw_status check_tick(tw_session *session) {
 
 static tw_status settle(tw_session *session) {
     TW_TRY(check_tick(session));
-    fill_local_inputs(session, session->tick + session->options.input_delay);
+    fill_local_inputs(session);
+    twi_fill_departed_inputs(session);
     TW_TRY(correct(session));
-    return confirm(session);
+    return conclude(session);
 }
 
-static bool may_step(const tw_session *session) {
-    if (session->options.local_players == 0) {
-        return session->tick < twi_inputs_known_until(&session->inputs);
+uint32_t twi_waiting_for(const tw_session *session) {
+    bool predicts = session->options.local_players != 0;
+    int64_t needed = predicts ? session->tick - session->options.window : session->tick;
+    uint32_t unfinished = twi_unfinished_players(session);
+    uint32_t made_here = (session->options.local_players | session->ballot.dropped) & ~unfinished;
+    uint32_t lacking = 0;
+    for (uint32_t player = 0; player < session->inputs.players; player++) {
+        if (!twi_has_player(made_here, player) && session->inputs.next[player] <= needed) {
+            lacking |= twi_only(player);
+        }
     }
-    return session->tick - session->confirmed <= session->options.window;
+    if (lacking & session->ballot.pending) {
+        return (lacking & ~session->ballot.pending) | twi_missing_votes(session);
+    }
+    return lacking;
 }
 
 static tw_status step(tw_session *session, const void *inputs) {
     TW_TRY(settle(session));
-    if (!may_step(session)) {
+    if (twi_waiting_for(session) != 0) {
         return TW_OK;
     }
     add_local_inputs(session, inputs);
@@ -238,7 +287,7 @@ static tw_status step(tw_session *session, const void *inputs) {
     if (session->options.sync_test) {
         TW_TRY(twi_sync_test(session));
     }
-    return confirm(session);
+    return conclude(session);
 }
 
 tw_status tw_session_step(tw_session *session, const void *inputs, bool *stepped) {
@@ -259,13 +308,9 @@ tw_status tw_session_settle(tw_session *session) {
     TW_TRY(twi_check_idle(session));
     session->busy = true;
     tw_status status = settle(session);
+    if (status == TW_OK && session->confirmed + 1 == session->tick) {
+        twi_close_events(session, true);
+    }
     session->busy = false;
     return status;
-}
-
-tw_status tw_session_set_local(tw_session *session, uint32_t players) {
-    TW_TRY(twi_check_idle(session));
-    TW_TRY(twi_check_players(session, players));
-    session->options.local_players = players;
-    return TW_OK;
 }

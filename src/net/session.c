@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "base/error.h"
 #include "base/hash.h"
 #include "sim/timeline.h"
 #include "tickwood/processor.h"
@@ -27,14 +28,36 @@ tw_status twi_check_idle(const tw_session *session) {
                          : TW_OK;
 }
 
+static tw_status check_ticks(uint32_t ticks) {
+    if (ticks > TW_MAX_WINDOW) {
+        return tw_fail(TW_LIMIT, "a session's window and input delay are at most %d ticks",
+                       TW_MAX_WINDOW);
+    }
+    return TW_OK;
+}
+
+tw_status tw_session_set_delay(tw_session *session, uint32_t ticks) {
+    TW_TRY(twi_check_idle(session));
+    TW_TRY(check_ticks(ticks));
+    session->options.input_delay = ticks;
+    if (ticks > session->delay) {
+        session->delay = ticks;
+    }
+    return TW_OK;
+}
+
 static tw_status take_options(tw_session *session, const tw_session_options *given) {
     tw_session_options *options = &session->options;
     *options = *given;
     options->window = given->window > 0 ? given->window : DEFAULT_WINDOW;
     options->packet_bytes = given->packet_bytes > 0 ? given->packet_bytes : DEFAULT_PACKET_BYTES;
-    if (options->window > TW_MAX_WINDOW || options->input_delay > TW_MAX_WINDOW) {
-        return tw_fail(TW_LIMIT, "a session's window and input delay are at most %d ticks",
-                       TW_MAX_WINDOW);
+    TW_TRY(check_ticks(options->window));
+    TW_TRY(tw_session_set_delay(session, options->input_delay));
+    if (given->library) {
+        if (!given->library->save || !given->library->load) {
+            return tw_fail(TW_INVALID, "the session's library needs functions to save and to load");
+        }
+        session->library = *given->library;
     }
     if (given->recorder && !given->recorder->record) {
         return tw_fail(TW_INVALID, "the session's recorder has no record function");
@@ -44,7 +67,7 @@ static tw_status take_options(tw_session *session, const tw_session_options *giv
     return tw_define(session->world, given->inputs, &session->inputs.type);
 }
 
-/* Covers what peers must agree on before they start: types, inputs and processors. */
+/* Covers what peers must agree on before they start: types, inputs, processors and library. */
 static tw_status fingerprint(tw_session *session) {
     size_t count = tw_list_processors(session->world, NULL, 0);
     TWI_ARRAY(tw_processor_info) processors = {0};
@@ -58,8 +81,11 @@ static tw_status fingerprint(tw_session *session) {
         schema = twi_mix(schema, twi_hash_string(each->source ? each->source : ""));
     }
     TWI_ARRAY_FREE(session->allocator, &processors);
+    if (session->library.save) {
+        schema = twi_mix(schema, twi_hash_string("library"));
+    }
     session->envelope =
-        (twi_envelope){tw_domain_bits(session->world), tw_domain(session->world), schema};
+        (twi_envelope){tw_domain_bits(session->world), tw_domain(session->world), .schema = schema};
     return TW_OK;
 }
 
@@ -81,8 +107,10 @@ static tw_status allocate_parts(tw_session *session) {
         return twi_no_memory();
     }
     session->frame_count = count;
+    session->spare_library.bytes.allocator = session->allocator;
     for (size_t i = 0; i < count; i++) {
         session->frames[i].events.allocator = session->allocator;
+        session->frames[i].library.bytes.allocator = session->allocator;
         session->frames[i].inputs = new_value(session);
         if (!session->frames[i].inputs) {
             return twi_no_memory();
@@ -109,6 +137,7 @@ static tw_status forget_in_fork(void *session, void **copy) {
 
 static tw_status set_up(tw_world *world, const opening *o) {
     tw_session *session = o->session;
+    session->origin = tw_hash(world);
     TW_TRY(take_options(session, o->options));
     TW_TRY(fingerprint(session));
     TW_TRY(allocate_parts(session));
@@ -130,9 +159,22 @@ static tw_status start(tw_session *session) {
     twi_frame *frame = twi_frame_of(session, session->confirmed);
     frame->tick = session->confirmed;
     TW_TRY(tw_snapshot(session->world, &frame->state));
-    session->hashes[twi_hash_slot(frame->tick)] = tw_hash(frame->state);
+    TW_TRY(twi_save_library(&session->library, &frame->library));
+    session->hashes[twi_hash_slot(frame->tick)] =
+        twi_hash_with_library(&session->library, frame->state, &frame->library);
     tw_opaque opaque = {.pointer = session, .clone = forget_in_fork};
     return tw_set_opaque(session->world, OPAQUE_NAME, &opaque);
+}
+
+/* Keeps the message of the failure that it undoes. */
+static void undo_opening(tw_session *session, const tw_world *untouched) {
+    twi_error failure = *twi_last_error();
+    (void)tw_restore(session->world, untouched);
+    if (session->has_loaded_library) {
+        const tw_bytes *before = &session->spare_library.bytes;
+        (void)twi_load_library(&session->library, before->data, before->size);
+    }
+    *twi_last_error() = failure;
 }
 
 static tw_status set_up_and_start(const opening *o) {
@@ -144,7 +186,7 @@ static tw_status set_up_and_start(const opening *o) {
         status = start(o->session);
     }
     if (status != TW_OK) {
-        twi_undo(world, untouched);
+        undo_opening(o->session, untouched);
     }
     tw_destroy(&untouched);
     return status;
@@ -200,8 +242,11 @@ void tw_session_destroy(tw_session **session) {
         twi_clear_frame(&old->frames[i]);
         TWI_ARRAY_FREE(old->allocator, &old->frames[i].stages);
         tw_bytes_free(&old->frames[i].events);
+        tw_bytes_free(&old->frames[i].library.bytes);
         twi_free(old->allocator, old->frames[i].inputs, value_size);
     }
+    twi_free_listeners(old);
+    tw_bytes_free(&old->spare_library.bytes);
     twi_free(old->allocator, old->frames, old->frame_count * sizeof *old->frames);
     twi_free(old->allocator, old->defaults, value_size);
     twi_free(old->allocator, old->scratch, value_size);
@@ -236,6 +281,9 @@ void tw_read_session(const tw_session *session, tw_session_info *info) {
         .rewinds = session->rewinds,
         .rerun_ticks = session->rerun_ticks,
         .difference = session->difference,
+        .waiting_for = twi_waiting_for(session),
+        .leaving = session->ballot.pending,
+        .input_delay = session->delay,
     };
 }
 

@@ -2,18 +2,22 @@
 #ifndef TWI_NET_SESSION_H
 #define TWI_NET_SESSION_H
 
+#include "net/departures.h"
 #include "net/envelope.h"
-#include "net/inputs.h"
+#include "net/library.h"
+#include "net/listener.h"
 
 #define TWI_NO_TICK INT64_MIN
 
 /* The latest run of one tick. */
 typedef struct twi_frame {
     int64_t tick;
-    tw_world *state;  /* as the tick left it */
-    tw_world *edited; /* for a recorder: as it began, if setting the inputs changed anything */
-    void *inputs;     /* the value of the resource that it ran with */
-    tw_bytes events;  /* each a size and its bytes, both padded to TWI_ALIGN */
+    tw_world *state;   /* as the tick left it */
+    tw_world *edited;  /* for a recorder: as it began, if setting the inputs changed anything */
+    void *inputs;      /* the value of the resource that it ran with */
+    uint32_t departed; /* and the players who had left */
+    twi_library_copy library;     /* as the tick left it */
+    tw_bytes events;              /* each a size and its bytes, both padded to TWI_ALIGN */
     TWI_ARRAY(tw_world *) stages; /* for the sync test: before the processors, and after each */
 } twi_frame;
 
@@ -29,6 +33,7 @@ typedef struct twi_peer {
     uint32_t wanted;
     int64_t next[TW_MAX_PLAYERS];
 
+    uint64_t strays;
     int64_t checked;
     int64_t claimed_tick; /* of a hash that waits for this session to confirm that tick */
     uint64_t claimed_hash;
@@ -39,9 +44,18 @@ struct tw_session {
     const tw_allocator *allocator;
     tw_session_options options; /* with the defaults filled in */
     twi_envelope envelope;
+    uint64_t origin; /* the hash of the world that the match began with; 0 if it is not known */
     twi_inputs inputs;
     void *defaults; /* a value of the inputs' type */
     void *scratch;  /* another */
+    uint32_t delay; /* in effect: it comes down to options.input_delay a tick at a time */
+    twi_ballot ballot;
+    bool has_lost_peer;
+    TWI_ARRAY(twi_listener) listeners;
+
+    tw_library_state library;       /* all zero if there is none */
+    twi_library_copy spare_library; /* for the sync test, and to undo a join */
+    bool has_loaded_library;        /* in a join */
 
     int64_t tick; /* the next new one; `ran` trails it only in a rerun */
     int64_t confirmed;
@@ -95,20 +109,21 @@ tw_status twi_check_idle(const tw_session *session);
 
 /* rewind.c */
 
-/* Restores a state after a failure, and keeps that failure's message. False if it cannot. */
-bool twi_undo(tw_world *world, const tw_world *state);
-
-/* twi_undo to the last good frame; if even that fails, the next settling tries again. */
+/* Restores the last good frame after a failure, and keeps that failure's message. If even that
+ * fails, the next settling tries again. */
 void twi_return_to_last_frame(tw_session *session);
 
 /* Drops what a run left in a frame, and keeps its memory. */
 void twi_clear_frame(twi_frame *frame);
 
-/* Gives the world the inputs that a frame holds. */
+/* Gives the world the inputs and the departures that a frame holds. */
 tw_status twi_set_frame_inputs(const tw_session *session, const twi_frame *frame);
 
 /* Restores the state that `tick` left, and tells `on_rewind`. */
 tw_status twi_rewind_to(tw_session *session, int64_t tick);
+
+/* The players whose inputs or votes keep the session from stepping. */
+uint32_t twi_waiting_for(const tw_session *session);
 
 /* sync_test.c */
 

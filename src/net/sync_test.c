@@ -57,6 +57,11 @@ static tw_status rerun(tw_session *session, twi_frame *frame) {
         TW_TRY(tw_compare(frame->state, session->world, &w.difference)); /* a post-tick hook */
     }
     if (w.difference.kind == TW_SAME) {
+        TW_TRY(twi_save_library(&session->library, &session->spare_library));
+        twi_compare_libraries(&session->library, &frame->library, &session->spare_library,
+                              &w.difference);
+    }
+    if (w.difference.kind == TW_SAME) {
         return TW_OK;
     }
     session->difference = w.difference;

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "ecs/lineage.h"
+#include "ecs/storage/local.h"
 #include "sim/context.h"
 #include "sim/remainder.h"
 #include "sim/schedule.h"
@@ -44,6 +46,7 @@ tw_status twi_inherit_history(tw_world *fork, const tw_world *parent) {
         return TW_OK;
     }
     const twi_ring *past = &parent->timeline->past;
+    fork->timeline->own_past_from = parent->timeline->own_past_from;
     for (size_t back = twi_min((size_t)fork->timeline->history + 1, past->count); back > 0;
          back--) {
         TW_TRY(twi_ring_reserve(twi_scratch(fork), &fork->timeline->past));
@@ -158,7 +161,21 @@ tw_status twi_check_replaceable(const tw_world *world) {
     return world->step ? tw_fail(TW_BUSY, "cannot restore or load during a tick") : TW_OK;
 }
 
-tw_status twi_adopt_state(tw_world *world, const twi_state *state) {
+static void replace_state(tw_world *world, twi_state *state, uint64_t moment, bool is_continuous) {
+    if (!world->locals) {
+        twi_replace_state(world, state);
+        world->moment = moment | TWI_OFF_LINE;
+        return;
+    }
+    tw_world before;
+    twi_open_view(&before, world);
+    twi_replace_state(world, state);
+    twi_review_locals(world, &before, moment, is_continuous);
+    twi_close_world(&before);
+}
+
+tw_status twi_adopt_state(tw_world *world, const tw_world *source, bool is_continuous) {
+    const twi_state *state = &source->state;
     twi_timeline *timeline = world->timeline;
     if (timeline && timeline->has_recorded && state->tick != world->state.tick) {
         return tw_fail(TW_READ_ONLY, "a stored tick is never rewound; fork the world instead");
@@ -172,7 +189,10 @@ tw_status twi_adopt_state(tw_world *world, const twi_state *state) {
     if (world->state.tick > world->furthest_tick) {
         world->furthest_tick = world->state.tick;
     }
-    twi_replace_state(world, &copy);
+    replace_state(world, &copy, twi_copy_moment(source), is_continuous);
+    if (timeline && !is_continuous) {
+        timeline->own_past_from = copy.tick + 1;
+    }
 
     while (newest(timeline) && newest(timeline)->state.tick > copy.tick) {
         tw_destroy(&(tw_world *){twi_ring_pop_newest(&timeline->past)});
@@ -180,6 +200,8 @@ tw_status twi_adopt_state(tw_world *world, const twi_state *state) {
     if (newest(timeline) && newest(timeline)->state.tick != copy.tick) {
         twi_shorten_past(timeline, 0);
     }
+    bool is_stranger = !is_continuous && source->moment == TWI_NOWHERE;
+    (void)twi_run_hooks(world, is_stranger ? TWI_AFTER_LOAD : TWI_AFTER_RESTORE);
     return twi_settle(world, TW_OK);
 }
 
@@ -189,7 +211,7 @@ tw_status tw_restore(tw_world *world, const tw_world *source) {
         TW_TRY(twi_check_closed(source, "restore from a world"));
     }
     if (source->family == world->family) {
-        return twi_adopt_state(world, &source->state);
+        return twi_adopt_state(world, source, false);
     }
     tw_bytes bytes = {.allocator = tw_world_allocator(world)};
     tw_status status = tw_save(source, &bytes);
@@ -216,14 +238,15 @@ tw_status tw_rewind(tw_world *world, int64_t tick,
     const tw_world *kept = NULL;
     TW_TRY(twi_check_replaceable(world));
     TW_TRY(find_in_memory(world, tick, &kept));
+    bool is_own_past = tw_tick(kept) >= world->timeline->own_past_from;
     if (!notify) {
-        return twi_adopt_state(world, &kept->state);
+        return twi_adopt_state(world, kept, is_own_past);
     }
     tw_world before;
     tw_world after;
     twi_open_view(&before, world);
     twi_open_view(&after, kept);
-    tw_status status = twi_adopt_state(world, &kept->state);
+    tw_status status = twi_adopt_state(world, kept, is_own_past);
     if (status == TW_OK) {
         status = tw_each_change(&before, &after, TW_APPEARED | TW_DISAPPEARED, tell,
                                 &(listener){notify, user});

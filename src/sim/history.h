@@ -20,8 +20,12 @@ void twi_shorten_past(twi_timeline *timeline, size_t count);
 
 tw_status twi_inherit_history(tw_world *fork, const tw_world *parent);
 
-/* Makes a copy of a relative's state the world's own, as tw_restore describes. */
-tw_status twi_adopt_state(tw_world *world, const twi_state *state);
+/* Makes a copy of a relative's state the world's own, as tw_restore describes. With
+ * `is_continuous`, the caller knows that one of the two states led to the other. */
+tw_status twi_adopt_state(tw_world *world, const tw_world *source, bool is_continuous);
+
+/* tw_load of a state that the world's own is known to have led to. */
+tw_status twi_load_sequel(tw_world *world, const void *bytes, size_t size);
 
 /* Whether the state may be replaced now. */
 tw_status twi_check_replaceable(const tw_world *world);

@@ -1,4 +1,5 @@
 /* Making, forking and destroying worlds. */
+#include "ecs/lineage.h"
 #include "ecs/resource.h"
 #include "sim/context.h"
 #include "sim/history.h"
@@ -65,6 +66,10 @@ static tw_status copy_world(const tw_world *world, twi_mode mode, tw_world **cop
         return TW_NO_MEMORY;
     }
     twi_state_copy(&made->state, &world->state);
+    if (mode == TWI_SNAPSHOT && world->mode != TWI_SNAPSHOT && world->moment & TWI_OFF_LINE) {
+        twi_start_line((tw_world *)world); /* so that it will know this snapshot again */
+    }
+    made->moment = twi_copy_moment(world) | (mode == TWI_LIVE ? TWI_OFF_LINE : 0);
     made->observers = twi_retain(world->observers);
     made->last_observer = world->last_observer;
     made->opaques = twi_retain(world->opaques);

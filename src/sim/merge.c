@@ -1,6 +1,7 @@
 /* Puts what the threads of a pass deferred into the order that one thread would have made it in. */
 #include <stdlib.h>
 
+#include "ecs/types/upgrade.h"
 #include "sim/pass.h"
 #include "sim/step.h"
 
@@ -68,17 +69,15 @@ static tw_status adopt_types(merge *self, tw_buffer *log, const twi_change *chan
     tw_world *world = self->pass->world;
     for (size_t i = 0; i < change->value_count; i++) {
         tw_value *value = &log->values.items[change->first_value + i];
-        const tw_type *type;
         if (!twi_is_mail(change->kind)) {
-            TW_TRY(twi_define_value(world, value, &type));
+            TW_TRY(twi_define_deferred(world, value));
         } else {
             const tw_type **known = &self->mail_types[change->kind - TWI_MESSAGE];
             if (!*known) {
                 TW_TRY(twi_intern(world->family, value->type, known));
             }
-            type = *known;
+            value->type = *known;
         }
-        value->type = type;
     }
     return TW_OK;
 }

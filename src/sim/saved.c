@@ -1,5 +1,6 @@
 /* The envelope of a saved state, and loading one into a world. The format is in codec.h. */
 #include "base/hash.h"
+#include "ecs/types/upgrade.h"
 #include "ecs/validate.h"
 #include "sim/codec.h"
 #include "sim/history.h"
@@ -64,20 +65,55 @@ tw_status tw_inspect_saved(const void *bytes, size_t size, tw_saved_info *info) 
     return TW_OK;
 }
 
-/* The loaded state keeps the world's types. A delta brings its own forms of them. */
-static tw_status keep_types(tw_world *loaded, const tw_world *world, bool is_delta) {
-    for (size_t i = 0; loaded->state.schema != world->state.schema && i < tw_type_count(world);
-         i++) {
-        const tw_type *type = tw_type_at(world, i);
-        if (!is_delta || !tw_find_type(loaded, type->name)) {
-            TW_TRY(tw_upgrade(loaded, type));
+/* Whether one of the world's types is in the list too, or is only left from an earlier load, and
+ * has been renamed or dropped. */
+static bool is_superseded(const tw_type *type, const tw_load_options *options) {
+    for (const tw_type *const *listed = options->types; listed && *listed; listed++) {
+        if ((*listed)->name && strcmp((*listed)->name, type->name) == 0) {
+            return true;
         }
     }
-    return TW_OK;
+    for (const tw_migration *rule = options->migrations; rule && rule->type; rule++) {
+        if (!rule->field && twi_facts(type)->is_loaded && strcmp(rule->type, type->name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The program's types: those listed, and then the world's others. A delta brings its own forms of
+ * the latter. */
+static tw_status bring_up_to_date(tw_world *loaded, const tw_world *world, bool is_delta,
+                                  const tw_load_options *options) {
+    if (loaded->state.schema == world->state.schema && !options->types && !options->migrations) {
+        return TW_OK;
+    }
+    size_t listed = 0;
+    while (options->types && options->types[listed]) {
+        listed++;
+    }
+    TWI_ARRAY(const tw_type *) types = {0};
+    TW_TRY(TWI_RESERVE(twi_scratch(world), &types, listed + tw_type_count(world) + 1));
+    for (size_t i = 0; i < listed; i++) {
+        types.items[types.count++] = options->types[i];
+    }
+    for (size_t i = 0; i < tw_type_count(world); i++) {
+        const tw_type *type = tw_type_at(world, i);
+        if (!is_superseded(type, options) && !(is_delta && tw_find_type(loaded, type->name))) {
+            types.items[types.count++] = type;
+        }
+    }
+    types.items[types.count] = NULL;
+    tw_status status = twi_apply_patch(loaded, types.items, options->migrations);
+    for (size_t i = 0; status == TW_OK && i < types.count; i++) {
+        status = tw_define(loaded, types.items[i], NULL);
+    }
+    TWI_ARRAY_FREE(twi_scratch(world), &types);
+    return status;
 }
 
 static tw_status load_into(tw_world *loaded, const tw_world *world, const uint8_t *bytes,
-                           size_t size, const tw_saved_info *info) {
+                           size_t size, const tw_saved_info *info, const tw_load_options *options) {
     const uint8_t *body = bytes + HEADER_SIZE;
     if (!info->is_delta && !(body[0] & TWI_PART_FRESH)) {
         return twi_refuse_damaged("header");
@@ -86,12 +122,18 @@ static tw_status load_into(tw_world *loaded, const tw_world *world, const uint8_
     if (tw_hash(loaded) != info->hash) {
         return tw_fail(TW_CORRUPT, "the saved state is damaged: it does not have its own hash");
     }
-    TW_TRY(keep_types(loaded, world, info->is_delta));
+    TW_TRY(bring_up_to_date(loaded, world, info->is_delta, options));
+    if (options->keep_processors) {
+        twi_release(loaded->heap.pool, loaded->state.schedule);
+        loaded->state.schedule = twi_retain(world->state.schedule);
+    }
     TW_TRY(twi_collect_blobs(loaded, false));
     return twi_validate_if_debugging(loaded);
 }
 
-tw_status tw_load(tw_world *world, const void *bytes, size_t size) {
+static tw_status load(tw_world *world, const void *bytes, size_t size,
+                      const tw_load_options *options, bool is_sequel) {
+    static const tw_load_options defaults;
     TW_TRY(twi_check_replaceable(world));
     tw_saved_info info;
     TW_TRY(tw_inspect_saved(bytes, size, &info));
@@ -104,12 +146,26 @@ tw_status tw_load(tw_world *world, const void *bytes, size_t size) {
     tw_world loaded;
     twi_open_view(&loaded, world);
     loaded.mode = TWI_LIVE;
-    tw_status status = load_into(&loaded, world, bytes, size, &info);
+    tw_status status = load_into(&loaded, world, bytes, size, &info, options ? options : &defaults);
     if (status == TW_OK) {
-        status = twi_adopt_state(world, &loaded.state);
+        bool builds_on_base = !(((const uint8_t *)bytes)[HEADER_SIZE] & TWI_PART_FRESH);
+        status = twi_adopt_state(world, &loaded, is_sequel || builds_on_base);
     }
     twi_close_world(&loaded);
     return status;
+}
+
+tw_status tw_load(tw_world *world, const void *bytes, size_t size) {
+    return load(world, bytes, size, NULL, false);
+}
+
+tw_status tw_load_with(tw_world *world, const void *bytes, size_t size,
+                       const tw_load_options *options) {
+    return load(world, bytes, size, options, false);
+}
+
+tw_status twi_load_sequel(tw_world *world, const void *bytes, size_t size) {
+    return load(world, bytes, size, NULL, true);
 }
 
 tw_status twi_save_remainder(const tw_world *base, const tw_world *world, tw_bytes *bytes) {

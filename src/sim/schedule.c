@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "ecs/query/match.h"
+#include "ecs/types/upgrade.h"
 #include "sim/timeline.h"
 
 static void drop_code(twi_pool *pool, void *object) {
@@ -44,6 +45,7 @@ static tw_status check_processor(const tw_processor *processor) {
 
 static tw_status adopt_terms(tw_world *world, twi_code *code) {
     tw_query *query = &code->processor.query;
+    twi_take_up_storage_for(world, query);
     for (tw_term *term = query->terms; term != query->terms + query->term_count; term++) {
         TW_TRY(twi_define_value(world, &(tw_value){term->key, term->type, NULL}, &term->type));
         term->key = term->type->key;

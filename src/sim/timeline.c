@@ -45,6 +45,10 @@ tw_status tw_add_hook(tw_world *world, tw_phase phase, tw_hook *hook, void *user
     if (!hook || (unsigned)phase > TW_POST_TICK) {
         return tw_fail(TW_INVALID, "a hook needs a phase and a function");
     }
+    return twi_add_hook(world, phase, hook, user);
+}
+
+tw_status twi_add_hook(tw_world *world, unsigned phase, tw_hook *hook, void *user) {
     twi_timeline *timeline;
     TW_TRY(twi_own_timeline(world, &timeline));
     TW_TRY(TWI_RESERVE(twi_scratch(world), &timeline->hooks, 1));
@@ -56,7 +60,7 @@ tw_status tw_remove_hook(tw_world *world, tw_phase phase, tw_hook *hook, void *u
     TW_TRY(twi_check_writable(world));
     for (size_t i = 0; hook && world->timeline && i < world->timeline->hooks.count; i++) {
         twi_hook *added = &world->timeline->hooks.items[i];
-        if (added->call == hook && added->user == user && added->phase == phase) {
+        if (added->call == hook && added->user == user && added->phase == (unsigned)phase) {
             added->call = NULL;
             sweep_hooks(world->timeline);
             return TW_OK;
@@ -65,8 +69,22 @@ tw_status tw_remove_hook(tw_world *world, tw_phase phase, tw_hook *hook, void *u
     return tw_fail(TW_NOT_FOUND, "the world has no such hook");
 }
 
+void twi_remove_hooks_of(tw_world *world, const void *user) {
+    twi_timeline *timeline = world->timeline;
+    if (!timeline) {
+        return;
+    }
+    for (size_t i = 0; i < timeline->hooks.count; i++) {
+        if (timeline->hooks.items[i].user == user &&
+            timeline->hooks.items[i].phase > TW_POST_TICK) {
+            timeline->hooks.items[i].call = NULL;
+        }
+    }
+    sweep_hooks(timeline);
+}
+
 /* A hook that is added meanwhile waits for the next tick. */
-tw_status twi_run_hooks(tw_world *world, tw_phase phase) {
+tw_status twi_run_hooks(tw_world *world, unsigned phase) {
     twi_timeline *timeline = world->timeline;
     if (!timeline) {
         return TW_OK;

@@ -451,11 +451,8 @@ TEST(a_save_outlives_a_change_of_declaration) {
         assert_true(tw_has_key(world, e[0], key) && !tw_has_key(world, e[2], key));
         assert_int_equal(removals, 2);
         tw_query query = {0};
-        size_t count;
         assert_ok(tw_query_add(&query, &is, TW_ALL, TW_READ));
-        assert_fails(tw_count(world, &query, &count), TW_MISMATCH,
-                     way ? "chunked there, and sparse here; convert it with tw_upgrade"
-                         : "sparse there, and chunked here");
+        assert_int_equal(count_of(world, &query), 2);
         assert_ok(tw_upgrade(world, &is));
         assert_int_equal(count_of(world, &query), 2);
         assert_ok(tw_load(world, bytes.data, bytes.size));

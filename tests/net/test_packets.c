@@ -205,7 +205,7 @@ TEST(a_damaged_saved_session_leaves_the_world_untouched) {
         saved.data[i] ^= 0x42;
         reseal(&saved);
         if (tw_session_join(late.world, &options, saved.data, saved.size, &late.session) == TW_OK) {
-            assert_true(i < 30); /* another input, which no check could tell from the true one */
+            assert_true(i < 43); /* another origin or input, which no check could tell from true */
             free_gamer(&late);
             late.world = new_game(NULL);
         }

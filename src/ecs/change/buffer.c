@@ -9,7 +9,7 @@ enum {
 };
 
 void twi_buffer_init(tw_buffer *buffer, twi_pool *pool) {
-    *buffer = (tw_buffer){.allocator = pool->recycler, .blob_allocator = pool->allocator};
+    *buffer = (tw_buffer){.allocator = pool->recycler, .blob_allocator = pool->counted};
 }
 
 tw_status tw_buffer_create(const tw_allocator *allocator, tw_buffer **buffer) {

@@ -2,6 +2,7 @@
 
 #include "ecs/entity/quick_sparse.h"
 #include "ecs/storage/row.h"
+#include "ecs/types/upgrade.h"
 #include "tickwood/link.h"
 
 enum { MOST_KEPT = 1 << 20 }; /* bytes in one part of the log; more go back after the query */
@@ -26,12 +27,9 @@ static tw_status record(tw_world *world, twi_change_kind kind, tw_entity entity,
     /* The caller's types may be gone by the time the query ends. */
     tw_status status = TW_OK;
     for (size_t i = log->values.count - count; status == TW_OK && i < log->values.count; i++) {
-        const tw_type *type;
-        status = twi_define_value(world, &log->values.items[i], &type);
-        if (status == TW_OK) {
-            log->values.items[i].type = type;
-            status =
-                kind != TWI_SPAWN && type->key == TW_KEY(TwLink) ? twi_refuse_link_change() : TW_OK;
+        status = twi_define_deferred(world, &log->values.items[i]);
+        if (status == TW_OK && kind != TWI_SPAWN && log->values.items[i].key == TW_KEY(TwLink)) {
+            status = twi_refuse_link_change();
         }
     }
     return twi_unless_failed(world, mark, status);

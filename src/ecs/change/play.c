@@ -6,6 +6,7 @@
 #include "ecs/entity/quick_sparse.h"
 #include "ecs/entity/quick_spawn.h"
 #include "ecs/storage/row.h"
+#include "ecs/types/upgrade.h"
 
 enum { CHANGES_AHEAD = 8 }; /* that a run of removals prefetches for */
 
@@ -267,8 +268,12 @@ static tw_status define_types(tw_world *world, const tw_buffer *buffer) {
             return tw_fail(TW_INVALID, "only a chunk processor's buffer can send; use tw_send");
         }
         for (size_t v = 0; v < change->value_count; v++) {
+            const tw_value *value = &twi_change_values(buffer, change)[v];
             const tw_type *type;
-            TW_TRY(twi_define_value(world, &twi_change_values(buffer, change)[v], &type));
+            if (twi_define_value(world, value, &type) != TW_OK) {
+                twi_take_up_storage(world, value->type);
+                TW_TRY(twi_define_value(world, value, &type));
+            }
         }
     }
     return TW_OK;

@@ -3,6 +3,7 @@
 #include "ecs/entity/sparse.h"
 #include "ecs/storage/row.h"
 #include "ecs/storage/values.h"
+#include "ecs/types/upgrade.h"
 
 typedef struct bulk {
     size_t count;
@@ -189,6 +190,7 @@ static tw_status spawn_split(tw_world *world, const bulk *job, twi_value_split *
 }
 
 static tw_status spawn_many(tw_world *world, const bulk *job, tw_entity *entities) {
+    twi_take_up_storage_of(world, job->values, job->value_count);
     TW_TRY(check_count(&world->state, job->count));
     if (world->open) {
         return spawn_as_batch(world, job, entities, TWI_GUARD_MEMORY);

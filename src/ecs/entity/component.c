@@ -6,6 +6,7 @@
 #include "ecs/query/cursor.h"
 #include "ecs/storage/row.h"
 #include "ecs/storage/values.h"
+#include "ecs/types/upgrade.h"
 #include "tickwood/link.h"
 
 static const tw_archetype *archetype_of(const twi_state *state, twi_record record) {
@@ -224,8 +225,14 @@ tw_status twi_remove(tw_world *world, tw_entity entity, tw_key key) {
 
 tw_status tw_set_values(tw_world *world, tw_entity entity, const tw_value *values, size_t count) {
     TW_TRY(twi_check_writable(world));
-    return twi_settle(world, TWI_UNLIKELY(world->open) ? twi_defer_set(world, entity, values, count)
-                                                       : twi_set(world, entity, values, count));
+    if (TWI_UNLIKELY(world->open)) {
+        return twi_settle(world, twi_defer_set(world, entity, values, count));
+    }
+    tw_status status = twi_set(world, entity, values, count);
+    if (TWI_UNLIKELY(status == TW_MISMATCH) && twi_take_up_storage_of(world, values, count)) {
+        status = twi_set(world, entity, values, count);
+    }
+    return twi_settle(world, status);
 }
 
 tw_status twi_add_general(tw_world *world, tw_entity entity, const tw_value *values, size_t count) {
@@ -233,7 +240,11 @@ tw_status twi_add_general(tw_world *world, tw_entity entity, const tw_value *val
     if (TWI_UNLIKELY(world->open)) {
         return twi_defer(world, TWI_ADD, entity, values, count);
     }
-    return twi_settle(world, twi_add(world, entity, values, count));
+    tw_status status = twi_add(world, entity, values, count);
+    if (TWI_UNLIKELY(status == TW_MISMATCH) && twi_take_up_storage_of(world, values, count)) {
+        status = twi_add(world, entity, values, count);
+    }
+    return twi_settle(world, status);
 }
 
 tw_status twi_remove_general(tw_world *world, tw_entity entity, tw_key key) {

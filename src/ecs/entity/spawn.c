@@ -7,6 +7,7 @@
 #include "ecs/entity/sparse.h"
 #include "ecs/storage/local.h"
 #include "ecs/storage/row.h"
+#include "ecs/types/upgrade.h"
 
 /* Whether a spawn or a despawn has nothing to keep up but rows and records. */
 TW_INLINE bool is_plain(const tw_world *world, const twi_shape *shape) {
@@ -163,7 +164,11 @@ tw_status twi_spawn_general(tw_world *world, tw_entity *entity, const tw_value *
     if (world->open) {
         return twi_defer_spawn(world, entity, values, count);
     }
-    return twi_settle(world, spawn(world, 0, values, count, entity));
+    tw_status status = spawn(world, 0, values, count, entity);
+    if (TWI_UNLIKELY(status == TW_MISMATCH) && twi_take_up_storage_of(world, values, count)) {
+        return twi_spawn_general(world, entity, values, count);
+    }
+    return twi_settle(world, status);
 }
 
 tw_status twi_despawn_general(tw_world *world, tw_entity entity) {
@@ -179,7 +184,11 @@ tw_status tw_adopt(tw_world *world, tw_entity entity, const tw_value *values, si
     if (entity == 0 || twi_is_home(&world->state, entity)) {
         return tw_fail(TW_INVALID, "entity %" PRIu64 " is not from another domain", entity);
     }
-    return twi_settle(world, twi_spawn(world, &entity, values, count));
+    tw_status status = twi_spawn(world, &entity, values, count);
+    if (status == TW_OK) {
+        twi_drop_locals(world, entity); /* of one that had this handle a moment ago */
+    }
+    return twi_settle(world, status);
 }
 
 size_t twi_override_values(tw_value *values, size_t count, const tw_value *overrides,

@@ -1,6 +1,7 @@
 /* Counting and listing what a query matches, and direct access to archetypes. */
 #include "ecs/query/runs.h"
 #include "ecs/storage/values.h"
+#include "ecs/types/upgrade.h"
 
 void twi_open_for_listing(tw_iter *iter, const tw_world *world, const tw_query *query) {
     if (!query) {
@@ -11,6 +12,16 @@ void twi_open_for_listing(tw_iter *iter, const tw_world *world, const tw_query *
     for (size_t i = 0; i < twi_min(reading.term_count, TW_MAX_TERMS); i++) {
         bool is_compared = reading.changed_since && reading.terms[i].access != TW_FILTER;
         reading.terms[i].access = is_compared ? TW_READ : TW_FILTER;
+    }
+    if (tw_iter_read(iter, world, &reading) != TW_MISMATCH) {
+        return;
+    }
+    for (size_t i = 0; i < twi_min(reading.term_count, TW_MAX_TERMS); i++) {
+        const tw_type *twin = twi_loaded_twin(world, reading.terms[i].type);
+        if (twin) { /* a listing does not mind where the values are */
+            reading.terms[i].key = twin->key;
+            reading.terms[i].type = twin;
+        }
     }
     (void)tw_iter_read(iter, world, &reading);
 }

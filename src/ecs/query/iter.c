@@ -7,6 +7,7 @@
 #include "ecs/query/join.h"
 #include "ecs/query/runs.h"
 #include "ecs/storage/cache.h"
+#include "ecs/types/upgrade.h"
 
 _Static_assert(sizeof(twi_cursor) <= sizeof((tw_iter *)0)->opaque, "a cursor fits in a tw_iter");
 
@@ -82,7 +83,11 @@ static tw_status open_cursor(tw_iter *iter, tw_world *world, const tw_query *que
 }
 
 tw_status tw_iter_open(tw_iter *iter, tw_world *world, const tw_query *query) {
-    return open_cursor(iter, world, query, true);
+    tw_status status = open_cursor(iter, world, query, true);
+    if (TWI_UNLIKELY(status == TW_MISMATCH) && twi_take_up_storage_for(world, query)) {
+        status = open_cursor(iter, world, query, true);
+    }
+    return status;
 }
 
 /* A live world has one thread, so noting that a query is open changes nothing that others see. */

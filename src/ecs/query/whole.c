@@ -4,6 +4,7 @@
 #include "ecs/query/cursor.h"
 #include "ecs/query/join.h"
 #include "ecs/storage/row.h"
+#include "ecs/types/upgrade.h"
 
 typedef struct job {
     twi_change_kind kind;
@@ -171,6 +172,7 @@ static tw_status change_archetypes(tw_world *world, const job *self, const tw_qu
 
 /* Defines the types, and tells whether columns can be filled without a look at each entity. */
 static tw_status check_values(tw_world *world, const job *self, bool *is_simple) {
+    twi_take_up_storage_of(world, self->values, self->count);
     for (size_t i = 0; i < self->count; i++) {
         const tw_type *type;
         TW_TRY(twi_define_value(world, &self->values[i], &type));

@@ -101,7 +101,7 @@ tw_status twi_blob_list_add(twi_pool *pool, twi_blob_list *list, twi_blob *blob)
     }
     page->blobs[page->count++] = twi_retain(blob);
     list->weight += sizeof *blob + blob->size;
-    list->longest = twi_max(list->longest, blob->size);
+    list->longest = (uint32_t)twi_max(list->longest, blob->size);
     return TW_OK;
 }
 
@@ -123,7 +123,7 @@ tw_status twi_make_blob(const tw_world *world, tw_kind kind, const void *bytes, 
         return twi_refuse_write(world);
     }
     twi_blob *blob;
-    TW_TRY(twi_blob_new(&world->heap.pool->allocator, kind, bytes, size, &blob));
+    TW_TRY(twi_blob_new(&world->heap.pool->counted, kind, bytes, size, &blob));
     tw_status status = TW_OK;
     if (blob) {
         /* The list is not state, and the lock lets chunk processors add to it. */

@@ -29,9 +29,9 @@ typedef struct twi_blob_page {
 
 typedef struct twi_blob_list {
     twi_blob_page *newest;
-    size_t weight;  /* roughly the bytes it keeps alive */
-    size_t longest; /* the bytes of its largest blob */
-    size_t limit;   /* the weight at which collecting pays */
+    size_t weight;      /* roughly the bytes it keeps alive */
+    uint32_t longest;   /* the bytes of its largest blob */
+    uint32_t limit_kib; /* the weight at which collecting pays */
 } twi_blob_list;
 
 /* Checks the bytes, and gives NULL for none. */

@@ -60,7 +60,8 @@ static tw_status keep_state(collector *self, const twi_state *state) {
 
 tw_status twi_collect_blobs(tw_world *world, bool now) {
     twi_blob_list *blobs = &world->state.blobs;
-    if (!blobs->newest || (!now && blobs->weight < blobs->limit + LEAST_GARBAGE)) {
+    if (!blobs->newest ||
+        (!now && blobs->weight < ((uint64_t)blobs->limit_kib << 10) + LEAST_GARBAGE)) {
         return TW_OK;
     }
     twi_pool *pool = world->heap.pool;
@@ -73,6 +74,7 @@ tw_status twi_collect_blobs(tw_world *world, bool now) {
     }
     twi_release(pool, blobs->newest);
     *blobs = self.kept;
-    blobs->limit = 2 * blobs->weight + 8 * self.fields_read;
+    blobs->limit_kib =
+        (uint32_t)((2 * (uint64_t)blobs->weight + 8 * (uint64_t)self.fields_read) >> 10);
     return TW_OK;
 }

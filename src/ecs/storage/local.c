@@ -1,19 +1,25 @@
 #include "ecs/storage/local.h"
 
+#include "ecs/lineage.h"
+#include "ecs/storage/sparse.h"
+#include "ecs/types/value.h"
 #include "tickwood/local.h"
 
 typedef struct local {
     const tw_local_type *type;
     tw_entity entity;
+    uint64_t since;     /* a moment of the world's past at which the entity was alive */
     struct local *next; /* of the same entity */
     struct local *next_doomed;
     bool is_doomed;
+    bool is_mistaken; /* its handle is another entity's now */
     bool is_detached; /* while it waits among the doomed */
 } local;
 
 typedef struct twi_locals {
     twi_map by_entity;
     local *doomed;
+    twi_ancestry ancestry;
 } twi_locals;
 
 static size_t value_offset(const tw_local_type *type) {
@@ -81,13 +87,17 @@ static tw_status new_node(tw_world *world, tw_entity entity, const tw_local_type
             return TW_NO_MEMORY;
         }
         world->locals->by_entity.allocator = twi_scratch(world);
+        if (world->moment & TWI_OFF_LINE) {
+            twi_leave_line(&world->locals->ancestry, world->moment);
+            twi_start_line(world);
+        }
     }
     *node = twi_pool_take(world->heap.pool, value_offset(type) + type->size,
                           twi_max(type->align, TWI_LINE));
     if (!*node) {
         return TW_NO_MEMORY;
     }
-    **node = (local){.type = type, .entity = entity};
+    **node = (local){.type = type, .entity = entity, .since = world->moment};
     return TW_OK;
 }
 
@@ -148,13 +158,17 @@ void tw_detach(tw_world *world, tw_entity entity, const tw_local_type *type) {
     }
 }
 
+static void doom(tw_world *world, local *node) {
+    if (!node->is_doomed) {
+        node->is_doomed = world->has_doomed_locals = true;
+        node->next_doomed = world->locals->doomed;
+        world->locals->doomed = node;
+    }
+}
+
 void twi_doom_locals(tw_world *world, tw_entity entity) {
     for (local *node = first_of(world, entity); node; node = node->next) {
-        if (!node->is_doomed) {
-            node->is_doomed = world->has_doomed_locals = true;
-            node->next_doomed = world->locals->doomed;
-            world->locals->doomed = node;
-        }
+        doom(world, node);
     }
 }
 
@@ -175,8 +189,64 @@ void twi_destroy_doomed_locals(tw_world *world) {
         node->is_doomed = false;
         if (node->is_detached) {
             free_node(world, node);
-        } else if (!tw_alive(world, node->entity)) {
+        } else if (node->is_mistaken || !tw_alive(world, node->entity)) {
             detach(world, node);
+        }
+    }
+}
+
+/* ---- Handles that come to mean another entity ---- */
+
+void twi_drop_locals(tw_world *world, tw_entity entity) {
+    for (local *node; (node = first_of(world, entity)) != NULL;) {
+        detach(world, node);
+    }
+}
+
+void twi_drop_unborn_locals(tw_world *world, uint64_t moment) {
+    for (local *node = world->locals ? world->locals->doomed : NULL; node;
+         node = node->next_doomed) {
+        bool is_new = moment & TWI_OFF_LINE || node->since > moment;
+        if (is_new && !node->is_detached && !tw_alive(world, node->entity)) {
+            detach(world, node);
+        }
+    }
+}
+
+static bool is_unchanged(const tw_world *before, const tw_world *after, tw_entity entity) {
+    const tw_archetype *archetype = tw_archetype_of(before, entity, NULL);
+    bool same = archetype &&
+                tw_list_values(before, entity, NULL, 0) == tw_list_values(after, entity, NULL, 0);
+    twi_type_walk walk = {0};
+    const tw_type *type;
+    while (same && (type = twi_next_type(&before->state, archetype->shape, &walk)) != NULL) {
+        const void *was = tw_get_key(before, entity, type->key);
+        same = tw_has_key(before, entity, type->key) == tw_has_key(after, entity, type->key) &&
+               (!was || twi_values_equal(type, was, tw_get_key(after, entity, type->key)));
+    }
+    return same;
+}
+
+void twi_review_locals(tw_world *world, const tw_world *before, uint64_t moment,
+                       bool is_continuous) {
+    twi_locals *locals = world->locals;
+    uint64_t shared = 0;
+    twi_leave_line(&locals->ancestry, world->moment);
+    bool is_related = twi_part_from(&locals->ancestry, moment, &shared);
+    is_continuous = is_continuous || (is_related && shared == moment);
+    twi_leave_line(&locals->ancestry, moment);
+    twi_start_line(world);
+    for (size_t i = 0; i < locals->by_entity.capacity; i++) {
+        const twi_map_entry *entry = &locals->by_entity.entries[i];
+        for (local *node = entry->key ? entry->pointer : NULL; node; node = node->next) {
+            if (is_related && node->since <= shared) {
+                continue;
+            }
+            node->since = moment & TWI_OFF_LINE ? world->moment : moment;
+            if (!is_continuous && !is_unchanged(before, world, node->entity)) {
+                node->is_mistaken = true;
+                doom(world, node);
+            }
         }
     }
 }

@@ -11,6 +11,10 @@ enum { TWI_LINE = 64, TWI_SIZE_CLASSES = 136 };
 typedef struct twi_pool {
     tw_allocator allocator;
     tw_allocator recycler; /* this pool as an allocator, for scratch arrays */
+    /* The allocator, for what is not pooled and may outlive the family, such as text; see family.c.
+     */
+    tw_allocator counted;
+    atomic_size_t counted_bytes;
     _Atomic uint64_t last_claim;
     twi_spinlock lock;
     size_t allocated;

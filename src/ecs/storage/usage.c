@@ -91,7 +91,8 @@ void tw_read_stats(const tw_world *world, tw_stats *stats) {
     }
     twi_pool *pool = world->heap.pool;
     twi_spin_lock(&pool->lock);
-    stats->allocated_bytes = pool->allocated;
+    stats->allocated_bytes =
+        pool->allocated + atomic_load_explicit(&pool->counted_bytes, memory_order_relaxed);
     stats->idle_bytes = pool->idle;
     twi_spin_unlock(&pool->lock);
 }

@@ -169,6 +169,7 @@ static tw_status find_or_keep(twi_family *family, twi_type *fresh, size_t *spent
         fresh->stable_slot = first ? first->stable_slot : family->stable_types++;
     }
     *spent += bytes;
+    fresh->is_loaded = spent == &family->loaded_type_bytes;
     fresh->next = first;
     entry->pointer = *kept = fresh;
     return TW_OK;
@@ -180,14 +181,14 @@ static tw_status intern(twi_family *family, const tw_type *type, size_t *spent,
     TW_TRY(twi_flatten(type, &flat));
     TW_TRY(twi_check_flat(&flat.type));
     twi_type *fresh = NULL;
-    TW_TRY(copy_type(&family->pool.allocator, &flat.type, &fresh));
+    TW_TRY(copy_type(&family->pool.counted, &flat.type, &fresh));
 
     twi_type *kept = NULL;
     twi_spin_lock(&family->types_lock);
     tw_status status = find_or_keep(family, fresh, spent, &kept);
     twi_spin_unlock(&family->types_lock);
     if (kept != fresh) {
-        free_type(&family->pool.allocator, fresh);
+        free_type(&family->pool.counted, fresh);
     }
     *interned = kept ? &kept->type : NULL;
     return status;
@@ -206,7 +207,7 @@ void twi_free_types(twi_family *family) {
         const twi_map_entry *entry = &family->types.entries[i];
         for (twi_type *facts = entry->key ? entry->pointer : NULL; facts;) {
             twi_type *next = facts->next;
-            free_type(&family->pool.allocator, facts);
+            free_type(&family->pool.counted, facts);
             facts = next;
         }
     }

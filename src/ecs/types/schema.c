@@ -2,6 +2,7 @@
 #include "base/utf8.h"
 #include "ecs/types/flatten.h"
 #include "ecs/types/label.h"
+#include "ecs/types/upgrade.h"
 #include "ecs/world.h"
 
 /* Where a name is, or where it belongs. */
@@ -39,7 +40,7 @@ static void index_by_key(twi_schema *schema) {
 static void splice(const tw_type **to, const tw_type *const *from, size_t count, size_t at,
                    const tw_type *added, const tw_type *dropped) {
     for (size_t i = 0; i <= count; i++) {
-        if (i == at) {
+        if (i == at && added) {
             *to++ = added;
         }
         if (i < count && from[i] != dropped) {
@@ -53,12 +54,13 @@ const tw_type *twi_schema_find_either(const twi_schema *schema, tw_key key) {
     return type || key == 0 ? type : twi_schema_find(schema, key ^ ~(UINT64_MAX >> 1));
 }
 
-tw_status twi_schema_put(twi_pool *pool, twi_schema **schema, const tw_type *type) {
+/* Either of the two may be NULL. */
+static tw_status exchange(twi_pool *pool, twi_schema **schema, const tw_type *type,
+                          const tw_type *replaced) {
     twi_schema *old = *schema;
-    const tw_type *replaced = find_name(old, type->name);
     size_t old_count = old ? old->count : 0;
-    size_t count = old_count + !replaced;
-    if (count > TW_MAX_TYPES) {
+    size_t count = old_count + (type != NULL) - (replaced != NULL);
+    if (type && count > TW_MAX_TYPES) {
         return tw_fail(TW_LIMIT, "no room for %s: a world has at most %d types", type->name,
                        TW_MAX_TYPES);
     }
@@ -74,12 +76,20 @@ tw_status twi_schema_put(twi_pool *pool, twi_schema **schema, const tw_type *typ
     fresh->count = count;
     fresh->key_mask = places - 1;
     fresh->by_key = fresh->by_name + count;
-    splice(fresh->by_name, old ? old->by_name : NULL, old_count, place_of_name(old, type->name),
-           type, replaced);
+    splice(fresh->by_name, old ? old->by_name : NULL, old_count,
+           type ? place_of_name(old, type->name) : 0, type, replaced);
     index_by_key(fresh);
     twi_release(pool, old);
     *schema = fresh;
     return TW_OK;
+}
+
+tw_status twi_schema_put(twi_pool *pool, twi_schema **schema, const tw_type *type) {
+    return exchange(pool, schema, type, find_name(*schema, type->name));
+}
+
+tw_status twi_schema_remove(twi_pool *pool, twi_schema **schema, const tw_type *type) {
+    return exchange(pool, schema, NULL, type);
 }
 
 static const char *storage_name(const tw_type *type) {
@@ -137,7 +147,7 @@ tw_status twi_check_agrees(const tw_world *world, const tw_type *type) {
     return explain_mismatch(have, &flat.type);
 }
 
-tw_status tw_define(tw_world *world, const tw_type *type, const tw_type **defined) {
+static tw_status define(tw_world *world, const tw_type *type, const tw_type **defined) {
     const tw_type *own = twi_schema_find(world->state.schema, tw_type_key(type));
     if (!own) {
         TW_TRY(twi_check_writable(world));
@@ -151,12 +161,20 @@ tw_status tw_define(tw_world *world, const tw_type *type, const tw_type **define
     return TW_OK;
 }
 
+tw_status tw_define(tw_world *world, const tw_type *type, const tw_type **defined) {
+    tw_status status = define(world, type, defined);
+    if (status == TW_MISMATCH && world->holds == 0 && twi_take_up_storage(world, type)) {
+        status = define(world, type, defined);
+    }
+    return status;
+}
+
 tw_status twi_define_value(tw_world *world, const tw_value *value, const tw_type **type) {
     *type = twi_schema_find(world->state.schema, twi_key_of(value));
     if (*type) {
         return TW_OK;
     }
-    TW_TRY(tw_define(world, value->type, type));
+    TW_TRY(define(world, value->type, type));
     if ((*type)->key != twi_key_of(value)) {
         return tw_fail(TW_INVALID, "a value of %s has another type's key", (*type)->name);
     }

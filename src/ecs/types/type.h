@@ -22,6 +22,7 @@ typedef struct twi_type {
     bool is_dense; /* no padding, text, chars or lists, and in order, so its bytes are its value */
     bool has_blobs;
     bool has_entities;
+    bool is_loaded;       /* the family first met it in a save */
     bool has_own_offsets; /* which do not follow from the fields' names and kinds */
     size_t bytes;
     struct twi_type *next; /* with the same key and other defaults */
@@ -105,6 +106,9 @@ const tw_type *twi_schema_find_either(const twi_schema *schema, tw_key key);
 
 /* Adds an interned type, or replaces the one of the same name. */
 tw_status twi_schema_put(twi_pool *pool, twi_schema **schema, const tw_type *type);
+
+/* Takes out one that it has, of which the state holds no value. */
+tw_status twi_schema_remove(twi_pool *pool, twi_schema **schema, const tw_type *type);
 
 /* TW_MISMATCH, naming the field, if the world has another type under this one's name. */
 tw_status twi_check_agrees(const tw_world *world, const tw_type *type);

@@ -1,4 +1,8 @@
-/* Converting a world's values when a type's declaration has changed. */
+#include "ecs/types/upgrade.h"
+
+#include <inttypes.h>
+
+#include "base/error.h"
 #include "ecs/change/buffer.h"
 #include "ecs/entity/link.h"
 #include "ecs/event_list.h"
@@ -7,40 +11,32 @@
 #include "ecs/storage/row.h"
 #include "ecs/storage/sparse.h"
 #include "ecs/storage/values.h"
-#include "ecs/types/convert.h"
+#include "ecs/types/migration.h"
 
 typedef struct upgrade {
     tw_world *world;
     const tw_world *before;
     const tw_type *older;
-    const tw_type *newer;
+    const tw_type *newer; /* NULL to drop the type */
+    const twi_conversion *conversion;
 } upgrade;
 
-static tw_status check_lossless(const tw_type *old, const tw_type *newer) {
-    for (const tw_field *from = old->fields; from != twi_fields_end(old); from++) {
-        const tw_field *to = tw_find_field(newer, from->name);
-        if (!to) {
-            return tw_fail(TW_MISMATCH, "dropping %s.%s would lose its values", old->name,
-                           from->name);
-        }
-        TW_TRY(twi_check_field_fits(old, from, to));
-    }
-    return TW_OK;
+/* `holder` says where the value is, for a message. */
+static tw_status convert(const upgrade *self, const char *holder, const uint8_t *old_value,
+                         uint8_t *value) {
+    return twi_at(twi_convert_value(self->conversion, self->world, old_value, value), "%s", holder);
 }
 
-static tw_status convert(const upgrade *self, const uint8_t *old_value, uint8_t *value) {
-    tw_read_defaults(self->newer, value);
-    for (const tw_field *from = self->older->fields; from != twi_fields_end(self->older); from++) {
-        const tw_field *to = tw_find_field(self->newer, from->name);
-        TW_TRY(twi_convert_field(self->older, from, old_value, to, value));
-    }
-    return TW_OK;
+static tw_status convert_of(const upgrade *self, tw_entity entity, const uint8_t *old_value,
+                            uint8_t *value) {
+    return twi_at(twi_convert_value(self->conversion, self->world, old_value, value),
+                  "entity %" PRIu64, entity);
 }
 
 static tw_status copy_row(const upgrade *self, const tw_archetype *old, tw_archetype *fresh,
                           size_t row) {
-
-    *(tw_entity *)twi_column_at(fresh->columns[TWI_HANDLES], row) = twi_entity_in_row(old, row);
+    tw_entity entity = twi_entity_in_row(old, row);
+    *(tw_entity *)twi_column_at(fresh->columns[TWI_HANDLES], row) = entity;
     for (size_t t = 0; t < fresh->shape->count; t++) {
         const tw_type *type = fresh->shape->types[t];
         const uint8_t *was = twi_value_at(&self->before->state, old, t, row);
@@ -49,7 +45,7 @@ static tw_status copy_row(const upgrade *self, const tw_archetype *old, tw_arche
             TW_TRY(twi_write_value(self->world, fresh, t, row, &place));
         }
         if (place && type == self->newer) {
-            TW_TRY(convert(self, was, place));
+            TW_TRY(convert_of(self, entity, was, place));
         } else if (place) {
             memcpy(place, was, type->size);
         }
@@ -108,7 +104,8 @@ static tw_status add_converted(const upgrade *self, const tw_query *holders, uin
     while (status == TW_OK && tw_iter_next(&iter)) {
         for (size_t i = 0; status == TW_OK && i < iter.chunk.count; i++) {
             tw_entity entity = iter.chunk.entities[i];
-            status = convert(self, tw_get_key(self->before, entity, self->older->key), scratch);
+            status = convert_of(self, entity, tw_get_key(self->before, entity, self->older->key),
+                                scratch);
             if (status == TW_OK) {
                 status = twi_add(self->world, entity, &value, 1);
             }
@@ -118,7 +115,7 @@ static tw_status add_converted(const upgrade *self, const tw_query *holders, uin
     return status != TW_OK ? status : closed;
 }
 
-/* To or from a sparse type: all lose the older form, and then gain the newer in their old order. */
+/* All lose the older form, and then gain the newer in their old order. */
 static tw_status replace_values(const upgrade *self, uint8_t *scratch) {
     tw_world *world = self->world;
     tw_query holders = {.term_count = 1,
@@ -127,13 +124,22 @@ static tw_status replace_values(const upgrade *self, uint8_t *scratch) {
     TW_TRY(tw_remove_all_key(world, &holders, self->older->key));
     TW_TRY(twi_drop_empty_sets(world));
     TW_TRY(twi_rebuild_layout(world));
+    TW_TRY(twi_schema_remove(world->heap.pool, &world->state.schema, self->older));
+    if (!self->newer) {
+        return TW_OK;
+    }
     TW_TRY(twi_schema_put(world->heap.pool, &world->state.schema, self->newer));
     return add_converted(self, &holders, scratch);
 }
 
+static bool keeps_archetypes(const upgrade *self) {
+    return self->newer && strcmp(self->older->name, self->newer->name) == 0 &&
+           !twi_is_sparse(self->older->key) && !twi_is_sparse(self->newer->key);
+}
+
 static tw_status upgrade_values(const upgrade *self, uint8_t *scratch) {
     tw_world *world = self->world;
-    if (!twi_is_sparse(self->older->key) && !twi_is_sparse(self->newer->key)) {
+    if (keeps_archetypes(self)) {
         TW_TRY(twi_schema_put(world->heap.pool, &world->state.schema, self->newer));
         return upgrade_rows(self);
     }
@@ -149,9 +155,34 @@ static tw_status upgrade_resource(const upgrade *self, uint8_t *scratch) {
     if (!resource) {
         return TW_OK;
     }
-    TW_TRY(convert(self, resource->value, scratch));
+    TW_TRY(tw_remove_resource_key(self->world, self->older->key));
+    if (!self->newer) {
+        return TW_OK;
+    }
+    TW_TRY(convert(self, "a resource", resource->value, scratch));
     return tw_set_resource_values(self->world, &(tw_value){self->newer->key, self->newer, scratch},
                                   1);
+}
+
+/* `values` has room for the change's. One that was only about a dropped type goes with it. */
+static tw_status upgrade_change(const upgrade *self, const twi_change *change, tw_buffer *log,
+                                tw_value *values, uint8_t *scratch) {
+    size_t count = 0;
+    for (size_t i = 0; i < change->value_count; i++) {
+        tw_value value = twi_change_values(&self->before->state.pending->log, change)[i];
+        if (value.type != self->older || twi_is_mail(change->kind)) {
+            values[count++] = value;
+        } else if (self->newer) {
+            if (value.data) {
+                TW_TRY(convert(self, "a pending change", value.data, scratch));
+            }
+            values[count++] =
+                (tw_value){self->newer->key, self->newer, value.data ? scratch : NULL};
+        }
+    }
+    bool is_void = count < change->value_count && change->kind != TWI_SPAWN &&
+                   (count == 0 || change->kind >= TWI_LINK);
+    return is_void ? TW_OK : twi_buffer_record(log, change->kind, change->entity, values, count);
 }
 
 static tw_status upgrade_pending(const upgrade *self, uint8_t *scratch) {
@@ -167,22 +198,7 @@ static tw_status upgrade_pending(const upgrade *self, uint8_t *scratch) {
     TWI_ARRAY(tw_value) values = {0};
     tw_status status = TWI_RESERVE(twi_scratch(world), &values, old->log.values.count);
     for (size_t i = 0; status == TW_OK && i < old->log.changes.count; i++) {
-        const twi_change *change = &old->log.changes.items[i];
-        for (size_t v = 0; v < change->value_count; v++) {
-            tw_value value = values.items[v] = twi_change_values(&old->log, change)[v];
-            bool is_older = value.type == self->older && !twi_is_mail(change->kind);
-            if (is_older) {
-                values.items[v] =
-                    (tw_value){self->newer->key, self->newer, value.data ? scratch : NULL};
-            }
-            if (is_older && value.data && status == TW_OK) {
-                status = convert(self, value.data, scratch);
-            }
-        }
-        if (status == TW_OK) {
-            status = twi_buffer_record(log, change->kind, change->entity, values.items,
-                                       change->value_count);
-        }
+        status = upgrade_change(self, &old->log.changes.items[i], log, values.items, scratch);
     }
     TWI_ARRAY_FREE(twi_scratch(world), &values);
     return status;
@@ -194,17 +210,17 @@ static tw_status upgrade_events(const upgrade *self) {
         return TW_OK;
     }
     TW_TRY(twi_drop_events(self->world, self->older->key));
-    for (size_t i = 0; i < old->count; i++) {
+    for (size_t i = 0; self->newer && i < old->count; i++) {
         uint8_t *place;
         TW_TRY(
             twi_append_events(self->world, self->newer, 1, i >= old->count - old->waiting, &place));
-        convert(self, old->values + i * self->older->size, place);
+        TW_TRY(convert(self, "an event", old->values + i * self->older->size, place));
     }
     return TW_OK;
 }
 
 static tw_status upgrade_all(const upgrade *self, uint8_t *scratch) {
-    if (twi_storage_of(self->newer) == TWI_STORAGE_STABLE) {
+    if (self->newer && twi_storage_of(self->newer) == TWI_STORAGE_STABLE) {
         TW_TRY(twi_start_local_index(self->world));
     }
     TW_TRY(upgrade_values(self, scratch));
@@ -213,30 +229,49 @@ static tw_status upgrade_all(const upgrade *self, uint8_t *scratch) {
     return upgrade_pending(self, scratch);
 }
 
-tw_status tw_upgrade(tw_world *world, const tw_type *type) {
-    TW_TRY(twi_check_closed(world, "upgrade a type"));
-    upgrade self = {.world = world};
-    TW_TRY(twi_intern(world->family, type, &self.newer));
-    self.older = tw_find_type(world, type->name);
-    if (!self.older || self.older == self.newer || strcmp(self.older->name, type->name) != 0) {
-        return tw_define(world, self.newer, NULL);
-    }
-    /* Links are checked and indexed as they are spawned, so no upgrade may make or unmake one. */
-    if (twi_is_link_type(self.older) || twi_is_link_type(self.newer)) {
-        return twi_check_agrees(world, self.newer);
-    }
-    TW_TRY(check_lossless(self.older, self.newer));
-    uint8_t *scratch = twi_alloc(twi_scratch(world), self.newer->size);
+static tw_status run_upgrade(tw_world *world, const twi_conversion *conversion) {
+    const tw_type *newer = conversion->newer;
+    size_t size = newer ? newer->size : 0;
+    uint8_t *scratch = twi_alloc_aligned(twi_scratch(world), size, newer ? newer->align : 1);
     if (!scratch) {
         return TW_NO_MEMORY;
     }
     tw_world before;
     twi_open_view(&before, world);
-    self.before = &before;
+    upgrade self = {world, &before, conversion->older, newer, conversion};
     twi_batch batch;
     twi_begin_batch(world, &batch, TWI_GUARD_ALWAYS);
     tw_status status = twi_end_batch(world, &batch, upgrade_all(&self, scratch));
     twi_close_world(&before);
-    twi_free(twi_scratch(world), scratch, self.newer->size);
+    twi_free(twi_scratch(world), scratch, size);
     return status;
+}
+
+tw_status twi_upgrade(tw_world *world, const tw_type *older, const tw_type *newer,
+                      const tw_migration *migrations) {
+    if (newer) {
+        TW_TRY(twi_intern(world->family, newer, &newer));
+    }
+    /* Links are checked and indexed as they are spawned, so no upgrade may make or unmake one. */
+    if (twi_is_link_type(older) || (newer && twi_is_link_type(newer))) {
+        if (!newer || strcmp(older->name, newer->name) != 0) {
+            return tw_fail(TW_INVALID, "no migration may make or unmake links, as that of %s does",
+                           older->name);
+        }
+        return twi_check_agrees(world, newer);
+    }
+    twi_conversion conversion = {.older = older, .newer = newer};
+    if (newer) {
+        TW_TRY(twi_plan_conversion(&conversion, migrations));
+    }
+    return older == newer ? TW_OK : run_upgrade(world, &conversion);
+}
+
+tw_status tw_upgrade(tw_world *world, const tw_type *type) {
+    TW_TRY(twi_check_closed(world, "upgrade a type"));
+    const tw_type *older = type ? tw_find_type(world, type->name) : NULL;
+    if (!older || strcmp(older->name, type->name) != 0) {
+        return tw_define(world, type, NULL);
+    }
+    return twi_upgrade(world, older, type, NULL);
 }

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "ecs/types/upgrade.h"
 #include "sim/history.h"
 #include "sim/timeline.h"
 #include "store/id.h"
@@ -212,10 +213,8 @@ tw_status tw_store_add(tw_store *store, tw_world *world, const tw_stored_options
 /* ---- Forking and resuming ---- */
 
 static tw_status bring_up_to_date(tw_store *store, const twi_stored *stored, tw_world *world) {
-    for (const tw_type *const *type = store->options.types; type && *type; type++) {
-        tw_status status = tw_find_type(world, (*type)->name) ? tw_upgrade(world, *type) : TW_OK;
-        TW_TRY(twi_at(status, "world \"%s\" does not fit this program", twi_label(stored)));
-    }
+    TW_TRY(twi_at(twi_apply_patch(world, store->options.types, store->options.migrations),
+                  "world \"%s\" does not fit this program", twi_label(stored)));
     return twi_bind_world(store, stored, world, true);
 }
 

@@ -1,0 +1,118 @@
+/* Which of a loaded world's types becomes which of the program's. */
+#include "ecs/types/migration.h"
+#include "ecs/types/upgrade.h"
+
+static const tw_type *find_declared(const tw_type *const *types, const char *name) {
+    for (const tw_type *const *type = types; type && *type; type++) {
+        if ((*type)->name && strcmp((*type)->name, name) == 0) {
+            return *type;
+        }
+    }
+    return NULL;
+}
+
+static const tw_type *find_saved(const tw_world *world, const char *name) {
+    const tw_type *type = tw_find_type(world, name);
+    return type && strcmp(type->name, name) == 0 ? type : NULL;
+}
+
+/* A name that the program has used again since the patch is no sign of a save from before it. */
+static tw_status migrate_type(tw_world *world, const tw_type *const *types,
+                              const tw_migration *migrations, const tw_migration *rule) {
+    const tw_type *saved = find_saved(world, rule->type);
+    const tw_type *namesake = find_declared(types, rule->type);
+    if (!saved) {
+        return TW_OK;
+    }
+    if (!rule->to) {
+        bool is_todays = namesake && twi_same_but_for_storage(tw_type_key(namesake), saved->key);
+        return is_todays ? TW_OK : twi_upgrade(world, saved, NULL, NULL);
+    }
+    const tw_type *target = find_declared(types, rule->to);
+    if (!target) {
+        return tw_fail(TW_INVALID,
+                       "a migration renames %s to %s, which is not among the "
+                       "program's types",
+                       rule->type, rule->to);
+    }
+    const tw_type *occupant = tw_find_type(world, rule->to);
+    if (occupant && occupant != saved) {
+        return namesake ? TW_OK
+                        : tw_fail(TW_MISMATCH, "cannot rename %s to %s: the save has both",
+                                  rule->type, rule->to);
+    }
+    return twi_upgrade(world, saved, target, migrations);
+}
+
+tw_status twi_apply_patch(tw_world *world, const tw_type *const *types,
+                          const tw_migration *migrations) {
+    TW_TRY(twi_check_migrations(migrations));
+    for (const tw_migration *rule = migrations; rule && rule->type; rule++) {
+        if (!rule->field) {
+            TW_TRY(migrate_type(world, types, migrations, rule));
+        }
+    }
+    for (const tw_migration *rule = migrations; rule && rule->type; rule++) {
+        if (rule->field && find_saved(world, rule->type) && !find_declared(types, rule->type)) {
+            return tw_fail(TW_INVALID,
+                           "%s.%s has a migration, but %s is not among the program's "
+                           "types",
+                           rule->type, rule->field, rule->type);
+        }
+    }
+    for (const tw_type *const *type = types; type && *type; type++) {
+        const tw_type *saved = tw_find_type(world, (*type)->name);
+        if (saved && strcmp(saved->name, (*type)->name) != 0) {
+            return twi_check_agrees(world, *type);
+        }
+        if (saved) {
+            TW_TRY(twi_upgrade(world, saved, *type, migrations));
+        }
+    }
+    return TW_OK;
+}
+
+const tw_type *twi_loaded_twin(const tw_world *world, const tw_type *declared) {
+    if (!declared || declared->key != 0) { /* a world's copy is no declaration */
+        return NULL;
+    }
+    tw_key key = tw_type_key(declared);
+    const tw_type *twin = twi_schema_find_either(world->state.schema, key);
+    return twin && twin->key != key && twi_facts(twin)->is_loaded ? twin : NULL;
+}
+
+bool twi_take_up_storage(tw_world *world, const tw_type *declared) {
+    const tw_type *twin = twi_loaded_twin(world, declared);
+    return twin && world->mode == TWI_LIVE && !world->open &&
+           twi_upgrade(world, twin, declared, NULL) == TW_OK;
+}
+
+bool twi_take_up_storage_of(tw_world *world, const tw_value *values, size_t count) {
+    bool any = false;
+    for (size_t i = 0; i < count; i++) {
+        if (!twi_schema_find(world->state.schema, values[i].key)) {
+            any = twi_take_up_storage(world, values[i].type) || any;
+        }
+    }
+    return any;
+}
+
+bool twi_take_up_storage_for(tw_world *world, const tw_query *query) {
+    bool any = false;
+    for (size_t i = 0; query && i < twi_min(query->term_count, TW_MAX_TERMS); i++) {
+        any = twi_take_up_storage(world, query->terms[i].type) || any;
+    }
+    return any;
+}
+
+tw_status twi_define_deferred(tw_world *world, tw_value *value) {
+    const tw_type *type;
+    tw_status status = twi_define_value(world, value, &type);
+    if (status == TW_MISMATCH && (type = twi_loaded_twin(world, value->type)) != NULL) {
+        status = TW_OK;
+    }
+    if (status == TW_OK) {
+        *value = (tw_value){type->key, type, value->data};
+    }
+    return status;
+}
