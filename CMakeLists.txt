@@ -7,6 +7,7 @@ string(COMPARE NOTEQUAL "${PROJECT_SOURCE_DIR}" "${CMAKE_SOURCE_DIR}" is_subproj
 
 option(TICKWOOD_CORE_ONLY "Build only the core and the bundled models" ${is_subproject})
 option(TICKWOOD_INSTALL "Offer cmake --install and cpack" ${PROJECT_IS_TOP_LEVEL})
+option(TICKWOOD_THREADS "Use the system's threads; only the core can do without" ON)
 option(TICKWOOD_PYTHON "Build the Python package" OFF)
 option(TICKWOOD_TESTS "Build the tests and the examples" OFF)
 option(TICKWOOD_BENCH "Build the benchmarks" OFF)
@@ -41,7 +42,9 @@ endif()
 if(TICKWOOD_TESTS)
     enable_testing()
     add_subdirectory(tests)
-    add_subdirectory(examples)
+    if(NOT CMAKE_CROSSCOMPILING)
+        add_subdirectory(examples)
+    endif()
 endif()
 
 if(TICKWOOD_BENCH)

@@ -63,7 +63,10 @@ endfunction()
 install(DIRECTORY include/tickwood TYPE INCLUDE)
 install(FILES ${PROJECT_BINARY_DIR}/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
-set(self_contained tickwood-headers tickwood tickwood-shared tickwood-models)
+set(self_contained tickwood-headers tickwood tickwood-models)
+if(TARGET tickwood-shared)
+    list(APPEND self_contained tickwood-shared)
+endif()
 tickwood_pkg_config(tickwood "${PROJECT_DESCRIPTION}" "-L\${libdir} -ltickwood" "")
 tickwood_pkg_config(tickwood-models "Tickwood's bundled models"
                     "-L\${libdir} -ltickwood-models -ltickwood" "")

@@ -15,7 +15,7 @@ function(tickwood_shared name file)
         target_link_libraries(${target} PRIVATE ${modules})
     endforeach()
     target_link_libraries(${target} PUBLIC tickwood-headers m
-                                    PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+                                    PRIVATE ${tickwood_system_libraries} ${CMAKE_DL_LIBS})
     set_target_properties(${target} PROPERTIES
         OUTPUT_NAME ${file}
         VERSION ${PROJECT_VERSION}
@@ -23,13 +23,21 @@ function(tickwood_shared name file)
         LINKER_LANGUAGE C
         EXCLUDE_FROM_ALL $<NOT:$<BOOL:${TICKWOOD_INSTALL}>>)
     if(NOT APPLE)
-        # Windows has no hidden symbols, so there the script is what keeps the private ones in.
         target_link_options(${target} PRIVATE LINKER:-Bsymbolic-functions
                             LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
     endif()
 endfunction()
 
-tickwood_shared(shared tickwood tickwood)
+if(WIN32)
+    # A DLL's objects say what it exports. A program that linked them statically would export that too.
+    add_library(tickwood-shared SHARED EXCLUDE_FROM_ALL)
+    tickwood_public(tickwood-shared shared)
+    tickwood_compile_core(tickwood-shared)
+    target_compile_definitions(tickwood-shared PRIVATE TW_BUILD_DLL)
+    set_target_properties(tickwood-shared PROPERTIES OUTPUT_NAME tickwood IMPORT_SUFFIX .dll${CMAKE_STATIC_LIBRARY_SUFFIX})
+elseif(UNIX)
+    tickwood_shared(shared tickwood tickwood)
+endif()
 if(NOT TICKWOOD_CORE_ONLY)
     tickwood_shared(full tickwood-full
                     tickwood tickwood-models tickwood-format tickwood-store tickwood-model tickwood-service)

@@ -9,7 +9,26 @@ if(PROJECT_IS_TOP_LEVEL)
     set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 endif()
 
-find_package(Threads REQUIRED)
+# What the core needs of the system. Windows has threads and maths in its C library.
+set(tickwood_system_libraries "")
+if(NOT WIN32)
+    list(APPEND tickwood_system_libraries m)
+endif()
+if(TICKWOOD_THREADS AND NOT WIN32)
+    find_package(Threads REQUIRED)
+    list(APPEND tickwood_system_libraries Threads::Threads)
+endif()
+if(NOT TICKWOOD_THREADS AND NOT TICKWOOD_CORE_ONLY)
+    message(FATAL_ERROR "The store and the service need threads: set TICKWOOD_CORE_ONLY too.")
+endif()
+
+# Sets `variable` to the gcc options after it, as the compiler takes them.
+function(tickwood_options variable)
+    if(MSVC)
+        list(TRANSFORM ARGN PREPEND /clang:)
+    endif()
+    set(${variable} ${ARGN} PARENT_SCOPE)
+endfunction()
 
 if(TICKWOOD_SANITIZE)
     add_compile_options(-fsanitize=${TICKWOOD_SANITIZE} -fno-sanitize-recover=all
@@ -46,10 +65,11 @@ endfunction()
 # For code that uses only the public headers, as a user's would.
 function(tickwood_warnings target)
     target_compile_options(${target} PRIVATE
-        -Wall -Wextra -Wpedantic -Wshadow -Wvla -Wformat=2 -Wno-format-nonliteral
+        $<IF:$<BOOL:${MSVC}>,/W4,-Wall> -Wextra -Wpedantic -Wshadow -Wvla -Wformat=2 -Wno-format-nonliteral
         $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes -Wmissing-prototypes>
         $<$<BOOL:${TICKWOOD_WERROR}>:-Werror>)
-    target_compile_definitions(${target} PRIVATE _DEFAULT_SOURCE)
+    target_compile_definitions(${target} PRIVATE _DEFAULT_SOURCE
+        $<$<BOOL:${MSVC}>:_CRT_SECURE_NO_WARNINGS> $<$<NOT:$<BOOL:${TICKWOOD_THREADS}>>:TW_NO_THREADS>)
 endfunction()
 
 # For code that may also include the headers under src/.

@@ -1,13 +1,24 @@
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+if(CMAKE_CROSSCOMPILING)
+    add_library(test_harness INTERFACE)
+    target_include_directories(test_harness SYSTEM INTERFACE portable/harness)
+    set(harness test_harness)
+    add_compile_options(-O1) # the library is what is being tested, and this compiles sooner
+else()
+    find_package(PkgConfig REQUIRED)
+    pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+    set(harness PkgConfig::CMOCKA)
+endif()
 
 # Makes a cmocka program of each test_*.c in tests/<folder>, named <folder>_<rest of the name>. The
 # folder's other C files are shared by them all. The libraries to link follow the folder's name.
 function(tickwood_tests folder)
     file(GLOB programs CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/${folder}/test_*.c)
+    if(CMAKE_CROSSCOMPILING)
+        list(FILTER programs EXCLUDE REGEX "/test_process.c$") # it starts itself through a shell
+    endif()
     file(GLOB helpers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/${folder}/*.c)
     list(FILTER helpers EXCLUDE REGEX "/test_[^/]*$")
-    set(libraries ${ARGN} PkgConfig::CMOCKA)
+    set(libraries ${ARGN} ${harness})
     if(helpers)
         add_library(${folder}_helpers STATIC ${helpers})
         tickwood_internal(${folder}_helpers)

@@ -4,8 +4,3 @@ set(CMAKE_SYSTEM_NAME Linux)
 set(CMAKE_SYSTEM_PROCESSOR aarch64)
 set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc)
 set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64 -L /usr/aarch64-linux-gnu)
-
-# Where `tools/install aarch64` unpacks cmocka.
-get_filename_component(cmocka ${CMAKE_CURRENT_LIST_DIR}/../../build-aarch64/cmocka ABSOLUTE)
-set(ENV{PKG_CONFIG_SYSROOT_DIR} ${cmocka})
-set(ENV{PKG_CONFIG_LIBDIR} ${cmocka}/usr/lib/aarch64-linux-gnu/pkgconfig)

@@ -97,12 +97,13 @@ TW_API tw_status tw_iter_read(tw_iter *iter, const tw_world *world, const tw_que
 TW_API bool tw_iter_next(tw_iter *iter);
 TW_API tw_status tw_iter_close(tw_iter *iter);
 
-/* Loops. `continue` and `break` work as usual, and under gcc and clang so do `return` and `goto`.
- * TW_EACH names a tw_entity and a pointer per term; TW_EACH_CHUNK a const tw_chunk * and arrays. */
+/* Loops. `continue` and `break` work as usual, and so do `return` and `goto` in C++, and in C
+ * under gcc and clang. TW_EACH names a tw_entity and a pointer per term; TW_EACH_CHUNK a const tw_chunk * and arrays. */
 #define TW_EACH(world, entity, ...) TW_I_EACH(world, entity, __VA_ARGS__)
 #define TW_EACH_CHUNK(world, chunk, ...) TW_I_EACH_CHUNK(world, chunk, __VA_ARGS__)
 
-/* What tw_iter_close returned for the loop that this thread finished last. */
+/* The first failure of a loop on this thread since it last asked, or else the status of the last
+ * loop. If nothing asks, the failure fails the tick that it is in, or the thread's next step. */
 TW_API tw_status tw_loop_status(void);
 
 TW_API tw_status tw_count(const tw_world *world, const tw_query *query, size_t *count);

@@ -14,7 +14,7 @@ static inline unsigned twi_count_bits(uint64_t word) {
 
 /* `word` is not 0. tw_i_first_bit gives the lowest. */
 static inline size_t twi_highest_bit(uint64_t word) {
-#ifdef __GNUC__
+#ifdef TW_I_GNU_EXTENSIONS
     return 63 - (size_t)__builtin_clzll(word);
 #else
     size_t number = 0;

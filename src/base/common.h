@@ -2,11 +2,12 @@
 #ifndef TWI_BASE_COMMON_H
 #define TWI_BASE_COMMON_H
 
+#include <float.h>
 #include <string.h>
 
 #include "tickwood/status.h"
 
-#ifdef __GNUC__
+#ifdef TW_I_GNU_EXTENSIONS
 #define TWI_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define TWI_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define TWI_NOINLINE __attribute__((noinline))
@@ -30,6 +31,10 @@
 
 #if defined(__BYTE_ORDER__) && __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
 #error "Tickwood hashes and stores values as they lie in little-endian memory."
+#endif
+
+#if FLT_EVAL_METHOD == 2
+#error "The x87 keeps extra bits, so results would differ: compile with -msse2 -mfpmath=sse."
 #endif
 
 #define TWI_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
@@ -65,7 +70,7 @@ static inline tw_status twi_no_memory(void) {
 
 /* Whether this processor can run the functions marked TW_I_AVX2. */
 static inline bool twi_has_avx2(void) {
-#if defined(__GNUC__) && defined(__x86_64__)
+#if defined(__GNUC__) && defined(__x86_64__) && !defined(_WIN32)
     return __builtin_cpu_supports("avx2");
 #else
     return false;

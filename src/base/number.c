@@ -36,7 +36,7 @@ static size_t format_slowly(double value, const format *kind, char text[TWI_NUMB
     return (size_t)length;
 }
 
-#ifdef __SIZEOF_INT128__
+#ifdef TWI_HAS_U128
 typedef struct scaled {
     uint64_t whole;
     bool has_fraction;
@@ -116,7 +116,7 @@ static size_t format_shortest(double value, const format *kind, char text[TWI_NU
         const char *word = isnan(value) ? "nan" : value < 0 ? "-inf" : "inf";
         return (size_t)snprintf(text, TWI_NUMBER_TEXT, "%s", word);
     }
-#ifdef __SIZEOF_INT128__
+#ifdef TWI_HAS_U128
     uint64_t digits = 0;
     int exponent = 0;
     if (value == 0 || find_shortest(fabs(value), kind, &digits, &exponent)) {

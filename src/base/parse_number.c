@@ -82,7 +82,7 @@ static inline bool scan(const char *text, size_t size, int point, decimal *numbe
 /* The number as `*bits` times `*scale`, a power of two. The lowest bit stands for all that was cut
  * off, so converting the bits to a float rounds as the exact value would. */
 static inline bool to_binary(const decimal *number, int64_t *bits, double *scale) {
-#ifdef __SIZEOF_INT128__
+#ifdef TWI_HAS_U128
     if (number->count == 0 || number->count > SAFE_DIGITS ||
         llabs(number->exponent) > TWI_MAX_POWER) {
         return false;

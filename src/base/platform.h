@@ -1,14 +1,34 @@
-/* The one seam to the operating system's threads and clocks. A port to a system without POSIX
- * threads rewrites this header and platform.c, and nothing else of the core. */
+/* The one seam to the operating system's threads and clocks. A port to another system adds to
+ * this header and to platform/, and changes nothing else of the core. */
 #ifndef TWI_BASE_PLATFORM_H
 #define TWI_BASE_PLATFORM_H
 
-#include <pthread.h>
-#include <stdint.h>
+#include <time.h>
 
 #include "tickwood/status.h"
 
+/* WebAssembly has threads only if it is compiled with -pthread. */
+#if defined(TW_NO_THREADS) || (defined(__wasm__) && !defined(_REENTRANT))
+#define TWI_HAS_THREADS 0
+#else
+#define TWI_HAS_THREADS 1
+#endif
+
+#if TWI_HAS_THREADS && !defined(_WIN32)
+#include <pthread.h>
+typedef pthread_t twi_thread;
+typedef pthread_mutex_t twi_mutex;
+typedef pthread_cond_t twi_condition;
+#else
+/* Each of Win32's is one pointer, so <windows.h> and its macros can stay out of other files. */
+typedef void *twi_thread;
+typedef void *twi_mutex;
+typedef void *twi_condition;
+#endif
+
 /* ---- Clocks ---- */
+
+enum { TWI_SECOND = 1000000000 }; /* nanoseconds */
 
 /* For measuring intervals: it never runs backwards. */
 uint64_t twi_nanoseconds(void);
@@ -20,9 +40,19 @@ static inline int64_t twi_wall_milliseconds(void) {
     return twi_wall_nanoseconds() / 1000000;
 }
 
-/* ---- Threads ---- */
+/* Rounded up, so that a short wait is not none. */
+static inline uint64_t twi_milliseconds_in(uint64_t nanoseconds) {
+    return (nanoseconds + 999999) / 1000000;
+}
 
-typedef pthread_t twi_thread;
+static inline struct timespec twi_timespec_of(uint64_t nanoseconds) {
+    return (struct timespec){.tv_sec = (time_t)(nanoseconds / TWI_SECOND),
+                             .tv_nsec = (long)(nanoseconds % TWI_SECOND)};
+}
+
+void twi_sleep(uint64_t nanoseconds);
+
+/* ---- Threads ---- */
 
 typedef struct twi_thread_options {
     size_t stack_size;    /* 0 for the system's own */
@@ -38,15 +68,11 @@ void twi_detach_thread(twi_thread thread);
 
 /* Lets another thread have this core. */
 void twi_yield(void);
-void twi_sleep(uint64_t nanoseconds);
 
 /* The cores that are online: at least 1. */
 size_t twi_core_count(void);
 
 /* ---- Locks, and waiting under one ---- */
-
-typedef pthread_mutex_t twi_mutex;
-typedef pthread_cond_t twi_condition;
 
 void twi_mutex_init(twi_mutex *mutex);
 void twi_mutex_destroy(twi_mutex *mutex);

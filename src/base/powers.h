@@ -4,7 +4,9 @@
 
 #include <stdint.h>
 
-#ifdef __SIZEOF_INT128__
+/* In MSVC mode, clang has the type but Microsoft's library cannot divide it. */
+#if defined(__SIZEOF_INT128__) && !defined(_MSC_VER)
+#define TWI_HAS_U128
 __extension__ typedef unsigned __int128 twi_u128;
 
 enum { TWI_MAX_POWER = 27 }; /* the last power of five below 2^63 */

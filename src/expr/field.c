@@ -180,12 +180,12 @@ twi_value twi_fit(twi_value value, tw_kind kind, const twi_spot *spot) {
     return kind == TW_F32 ? TWI_EMIT(scope, TW_F64, TO_SINGLE, .in = {value.id}) : value;
 }
 
-/* The load that gives this value, if its column still holds it; otherwise NULL. */
+/* The load that gives this value, if its column still holds it and suits vector code; or NULL. */
 static const twi_instruction *fresh_load(const twi_scope *scope, twi_id id, tw_kind kind) {
     const twi_instruction *load = &scope->code.instructions.items[id];
     bool is_fresh = load->op == TWI_OP_LOAD && load->detail.column.kind == kind &&
                     load->in[0] == state_of(scope, &load->detail.column).advance;
-    return is_fresh ? load : NULL;
+    return is_fresh && twi_has_whole_pitch(&load->detail.column) ? load : NULL;
 }
 
 /* Most of what simulations do is x += vx * dt, so that shape, and those with one of the two

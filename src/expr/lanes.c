@@ -38,5 +38,5 @@ TWI_CHEAP_OPERATIONS(KERNELS)
 twi_kernel *twi_lane_kernel(twi_op op, bool avx2) {
 #define ENTRY(NAME, member, formula) [TWI_OP_##NAME] = {NAME##_plain, NAME##_avx2},
     static twi_kernel *const kernels[][2] = {TWI_CHEAP_OPERATIONS(ENTRY)};
-    return op < TWI_LENGTH(kernels) ? kernels[op][avx2] : NULL;
+    return (size_t)op < TWI_LENGTH(kernels) ? kernels[op][avx2] : NULL;
 }

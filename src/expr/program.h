@@ -152,6 +152,12 @@ typedef struct twi_expr_column {
     tw_kind kind;
 } twi_expr_column;
 
+/* Whether its items lie a whole number of items apart, as vector code needs. On i386 a struct with
+ * a double may have 12 bytes. */
+static inline bool twi_has_whole_pitch(const twi_expr_column *column) {
+    return column->stride % tw_kind_size(column->kind) == 0;
+}
+
 /* What an operation needs beside its inputs. It has no padding, so it compares as bytes. */
 typedef struct twi_detail {
     twi_expr_column column, source;

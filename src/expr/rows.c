@@ -160,7 +160,7 @@ OPERATIONS(KERNEL)
 twi_kernel *twi_row_kernel(twi_op op) {
 #define ENTRY(NAME, member, formula) [TWI_OP_##NAME] = NAME##_rows,
     static twi_kernel *const kernels[] = {OPERATIONS(ENTRY)};
-    return op < TWI_LENGTH(kernels) ? kernels[op] : NULL;
+    return (size_t)op < TWI_LENGTH(kernels) ? kernels[op] : NULL;
 }
 
 /* ---- The same, for one entity on the machine ---- */
@@ -190,5 +190,5 @@ OPERATIONS(SINGLE)
 twi_operation_code *twi_row_operation(twi_op op) {
 #define SINGLE_ENTRY(NAME, member, formula) [TWI_OP_##NAME] = NAME##_single,
     static twi_operation_code *const operations[] = {OPERATIONS(SINGLE_ENTRY)};
-    return op < TWI_LENGTH(operations) ? operations[op] : NULL;
+    return (size_t)op < TWI_LENGTH(operations) ? operations[op] : NULL;
 }

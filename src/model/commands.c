@@ -1,5 +1,6 @@
 #include "model/commands.h"
 
+#include "ecs/query/loop_status.h"
 #include "base/error.h"
 #include "ecs/world.h"
 #include "expr/cells/layers.h"
@@ -245,7 +246,7 @@ static tw_status send_message(const twi_call *call) {
 
 static tw_status carry_out_action(const twi_call *call, const tw_native_action *action) {
     if (!action->arguments) {
-        return call->checking ? TW_OK : action->handle(call->world, call->text);
+        return call->checking ? TW_OK : twi_after_callback(action->handle(call->world, call->text));
     }
     /* The type is not defined in the world, where it would pass for a component. */
     const tw_type *type;
@@ -257,7 +258,7 @@ static tw_status carry_out_action(const twi_call *call, const tw_native_action *
     const tw_world *owner = call->checking ? NULL : call->world;
     tw_status status = twi_value_from_json(owner, type, call->payload, "action", arguments);
     if (status == TW_OK && !call->checking) {
-        status = action->handle(call->world, arguments);
+        status = twi_after_callback(action->handle(call->world, arguments));
     }
     twi_free(NULL, arguments, type->size);
     return status;

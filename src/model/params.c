@@ -1,5 +1,6 @@
 #include "model/params.h"
 
+#include "ecs/query/loop_status.h"
 #include "base/error.h"
 #include "format/names.h"
 #include "format/values.h"
@@ -74,7 +75,7 @@ tw_status twi_change_params(tw_world *world, const json_t *params) {
     TW_TRY(twi_native_model(world, &model));
     TW_TRY(write_params(world, params));
     TW_TRY(twi_check_layers_fit(world));
-    return model && model->check ? model->check(world) : TW_OK;
+    return model && model->check ? twi_after_callback(model->check(world)) : TW_OK;
 }
 
 static tw_status change_params(tw_world *world, void *params) {

@@ -1,6 +1,7 @@
 #include "sim/mail.h"
 
 #include "base/error.h"
+#include "ecs/query/loop_status.h"
 #include "sim/timeline.h"
 
 TW_COMPONENT(Message, (tw_entity, sender), (tw_entity, receiver), (tw_text, channel),
@@ -109,7 +110,7 @@ static tw_status carry_out(tw_world *world, const tw_command *command, void *res
     size_t messages = world->step->inbox.count;
     twi_step_phase phase = world->step->phase;
     world->step->phase = TWI_PENDING; /* a command that applied another would replay it twice */
-    tw_status status = host->apply(world, command, result, host->user);
+    tw_status status = twi_after_callback(host->apply(world, command, result, host->user));
     world->step->phase = phase;
     if (status != TW_OK) {
         world->step->inbox.count = messages;

@@ -1,6 +1,7 @@
 /* Starts a model that is written in C. */
 #include "tickwood/native.h"
 
+#include "ecs/query/loop_status.h"
 #include "tickwood/resource.h"
 
 typedef struct start {
@@ -18,14 +19,14 @@ static tw_status start_model(tw_world *world, void *user) {
         TW_TRY(tw_set_resource_values(world, &(tw_value){0, model->params, self->params}, 1));
     }
     if (model->check) {
-        TW_TRY(model->check(world));
+        TW_TRY(twi_after_callback(model->check(world)));
     }
     for (const tw_native_processor *each = model->processors; each && each->processor; each++) {
         if (!each->optional) {
             TW_TRY(tw_add_processor_from(world, each->processor, each->priority));
         }
     }
-    return model->populate ? model->populate(world) : TW_OK;
+    return model->populate ? twi_after_callback(model->populate(world)) : TW_OK;
 }
 
 tw_status tw_start_native(tw_world *world, const tw_native_model *model, const void *params) {

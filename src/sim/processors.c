@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/platform.h"
+#include "ecs/query/loop_status.h"
 #include "sim/pass.h"
 #include "sim/step.h"
 #include "sim/timeline.h"
@@ -75,7 +76,7 @@ static tw_status run_world_processor(tw_world *world, const twi_scheduled *sched
     TW_TRY(tw_check_interrupt());
     const tw_processor *processor = &scheduled->code->processor;
     uint64_t start = twi_is_profiling(world) ? twi_nanoseconds() : 0;
-    tw_status status = processor->run_world(world, processor->user);
+    tw_status status = twi_after_callback(processor->run_world(world, processor->user));
     if (status != TW_OK) {
         return twi_at(status, "processor %s", scheduled->name);
     }

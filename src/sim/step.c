@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/platform.h"
 #include "ecs/event_list.h"
+#include "ecs/query/loop_status.h"
 #include "ecs/validate.h"
 #include "sim/history.h"
 #include "sim/mail.h"
@@ -32,7 +33,7 @@ static tw_status compute(tw_world *world) {
     step->phase = TWI_PENDING;
     TW_TRY(twi_deliver_pending(world));
     step->phase = TWI_INPUTS;
-    TW_TRY(take_inputs(world));
+    TW_TRY(twi_after_callback(take_inputs(world)));
     TW_TRY(twi_bind_all(world));
 
     /* The list is held, since a processor may change it for the next tick. */
@@ -41,7 +42,7 @@ static tw_status compute(tw_world *world) {
     tw_status status = twi_run_processors(world, schedule);
     step->running = NULL;
     twi_release(world->heap.pool, schedule);
-    TW_TRY(twi_unless_stopped(&step->stop, status));
+    TW_TRY(twi_unless_stopped(&step->stop, twi_after_callback(status)));
     if (world->open) {
         return tw_fail(TW_BUSY, "a processor left a query open");
     }
@@ -178,6 +179,7 @@ tw_status twi_run_step(tw_world *world, twi_step *step) {
     if (world->step) {
         return tw_fail(TW_BUSY, "cannot step a world during its own tick");
     }
+    TW_TRY(twi_at(twi_take_loop_failure(), "before this step"));
     TW_TRY(twi_bind_all(world));
     world->step = step;
     bool is_undone = false;

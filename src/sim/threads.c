@@ -136,7 +136,7 @@ static tw_status install(tw_world *world, tw_executor executor, twi_thread_pool 
 tw_status tw_set_threads(tw_world *world, uint32_t count) {
     TW_TRY(twi_check_writable(world));
     TW_TRY(check_thread_count(count));
-    if (count <= 1) {
+    if (count <= 1 || !TWI_HAS_THREADS) {
         return world->context ? install(world, (tw_executor){0}, NULL) : TW_OK;
     }
     if (world->context && world->context->thread_pool && tw_thread_count(world) == count) {

@@ -1,5 +1,6 @@
 #include "sim/timeline.h"
 
+#include "ecs/query/loop_status.h"
 #include "sim/history.h"
 #include "tickwood/processor.h"
 
@@ -94,7 +95,7 @@ tw_status twi_run_hooks(tw_world *world, unsigned phase) {
     for (size_t i = 0, count = timeline->hooks.count; status == TW_OK && i < count; i++) {
         twi_hook hook = timeline->hooks.items[i];
         if (hook.call && hook.phase == phase) {
-            status = hook.call(world, world->state.tick, hook.user);
+            status = twi_after_callback(hook.call(world, world->state.tick, hook.user));
         }
     }
     timeline->running_hooks--;

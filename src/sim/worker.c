@@ -4,6 +4,7 @@
 
 #include "base/platform.h"
 #include "ecs/query/bind.h"
+#include "ecs/query/loop_status.h"
 #include "sim/gather.h"
 #include "sim/pass.h"
 #include "tickwood/accessor.h"
@@ -293,4 +294,10 @@ void twi_run_chunks(tw_worker *worker, size_t first, size_t end) {
         run_chunk(worker, segment, at - segment->first_chunk, &chunk);
     }
     current_worker = outer;
+    tw_status status = twi_take_loop_failure();
+    if (TWI_UNLIKELY(status != TW_OK) && worker->status == TW_OK) {
+        worker->status = status;
+        worker->failed_at = UINT64_MAX;
+        snprintf(worker->error, sizeof worker->error, "in a chunk processor, %s", tw_error());
+    }
 }

@@ -1,4 +1,4 @@
-#include <pthread.h>
+#include "base/platform.h"
 
 #include "base/hash.h"
 #include "core/sparse_scene.h"
@@ -136,8 +136,14 @@ static tw_status read_and_fork(size_t index, void *user) {
     return is_right ? TW_OK : tw_fail(TW_FAILED, "reader %zu went wrong", index);
 }
 
-static void *keep_running(void *world) {
-    return tw_run(world, 2) == TW_OK ? world : NULL;
+typedef struct running_and_read {
+    tw_world *world;
+    tw_world *snapshot;
+} running_and_read;
+
+static tw_status run_or_read(size_t index, void *user) {
+    const running_and_read *both = user;
+    return index == 0 ? tw_run(both->world, 2) : tw_parallel(6, 3, read_and_fork, both->snapshot);
 }
 
 TEST(many_threads_read_a_snapshot_while_its_world_runs) {
@@ -145,12 +151,7 @@ TEST(many_threads_read_a_snapshot_while_its_world_runs) {
     assert_ok(tw_run(world, 10));
     tw_world *snapshot;
     assert_ok(tw_snapshot(world, &snapshot));
-    pthread_t runner;
-    assert_int_equal(pthread_create(&runner, NULL, keep_running, world), 0);
-    assert_ok(tw_parallel(6, 3, read_and_fork, snapshot));
-    void *result;
-    pthread_join(runner, &result);
-    assert_ptr_equal(result, world);
+    assert_ok(tw_parallel(2, 2, run_or_read, &(running_and_read){world, snapshot}));
     assert_int_equal(tw_hash(world), GOLDEN_HASH);
     tw_destroy(&snapshot);
     tw_destroy(&world);

@@ -1,6 +1,7 @@
 /* Worlds, entities and their values. */
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "fixture.h"
 
 WORLD_TEST(entities_count_from_one_and_types_take_no_id) {
@@ -106,12 +107,12 @@ typedef struct usage {
 static void *allocate(void *user, size_t size, size_t align) {
     ((usage *)user)->calls++;
     ((usage *)user)->bytes += size;
-    return aligned_alloc(align, (size + align - 1) / align * align);
+    return twi_alloc_aligned(NULL, size, align);
 }
 
 static void release(void *user, void *memory, size_t size) {
     ((usage *)user)->bytes -= size;
-    free(memory);
+    twi_free(NULL, memory, size);
 }
 
 WORLD_TEST(reserved_room_comes_on_top_and_needs_no_more_allocation) {

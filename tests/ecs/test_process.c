@@ -24,7 +24,7 @@ static int print_save(void) {
 
 WORLD_TEST(load_in_a_new_process) {
     char command[4096], save[4096];
-    snprintf(command, sizeof command, EMULATOR " '%s' save", program);
+    snprintf(command, sizeof command, "'%s' save", program);
     FILE *other = popen(command, "r");
     assert_non_null(other);
     size_t size = fread(save, 1, sizeof save, other);

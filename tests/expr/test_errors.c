@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "base/bytes.h"
 #include "fixture.h"
 
@@ -321,11 +322,11 @@ static void *allocate_until_spent(void *user, size_t size, size_t align) {
     }
     --*left;
     align = twi_max(align, sizeof(void *));
-    return aligned_alloc(align, twi_round_up(size, align));
+    return twi_alloc_aligned(NULL, size, align);
 }
 
 static void release(void *user TW_I_UNUSED, void *memory, size_t size TW_I_UNUSED) {
-    free(memory);
+    twi_free(NULL, memory, size);
 }
 
 TEST(any_allocation_may_fail) {

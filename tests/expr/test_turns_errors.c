@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "base/error.h"
 #include "ecs/validate.h"
 #include "expr/machine/machine.h"
@@ -200,11 +201,11 @@ static void *allocate_until_spent(void *user, size_t size, size_t align) {
     }
     --*left;
     align = twi_max(align, sizeof(void *));
-    return aligned_alloc(align, twi_round_up(size, align));
+    return twi_alloc_aligned(NULL, size, align);
 }
 
 static void release(void *user TW_I_UNUSED, void *memory, size_t size TW_I_UNUSED) {
-    free(memory);
+    twi_free(NULL, memory, size);
 }
 
 /* Gives the hash that a tick ends in. Whatever allocation is refused, the world stays as it was. */

@@ -334,6 +334,9 @@ TW_PROCESSOR(wait_for_stop, (write, Position, p)) {
 }
 
 TEST(a_thread_that_waits_for_its_helpers_still_listens) {
+    if (!TWI_HAS_THREADS) {
+        return;
+    }
     is_caller = true;
     tw_set_interrupt(&(tw_interrupt){heard_by_idle_caller, NULL}, NULL);
     assert_fails(tw_parallel(2, 2, work_until_stopped, NULL), TW_STOPPED, "stopped");

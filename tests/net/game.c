@@ -1,3 +1,4 @@
+#include "base/memory.h"
 #include "game.h"
 
 #include <stdlib.h>
@@ -129,12 +130,12 @@ static void *metered_allocate(void *user, size_t size, size_t align) {
         return NULL;
     }
     m->live += size;
-    return aligned_alloc(align, twi_round_up(size, align));
+    return twi_alloc_aligned(NULL, size, align);
 }
 
 static void metered_release(void *user, void *memory, size_t size) {
     ((meter *)user)->live -= size;
-    free(memory);
+    twi_free(NULL, memory, size);
 }
 
 tw_allocator metered(meter *m) {

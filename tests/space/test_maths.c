@@ -5,6 +5,13 @@
 
 enum { SAMPLES = 20000 };
 
+/* MinGW's sinl and cosl know only 66 bits of pi. There, the digests alone pin the results. */
+#ifdef __MINGW32__
+static const bool has_exact_references = false;
+#else
+static const bool has_exact_references = true;
+#endif
+
 typedef struct function {
     const char *name;
     double (*ours)(double);
@@ -122,7 +129,7 @@ TEST(functions_of_one_argument_are_accurate_and_pinned) {
         uint64_t results = 0;
         for (size_t i = 0; i < SAMPLES; i++) {
             double x = i < EDGES ? edge(i) : sample(&rng);
-            if (!agrees(f->ours(x), f->reference(x), f->ulps)) {
+            if (has_exact_references && !agrees(f->ours(x), f->reference(x), f->ulps)) {
                 fail_msg("%s(%a) is %a, not %La", f->name, x, f->ours(x), f->reference(x));
             }
             results = digest(results, f->ours(x));

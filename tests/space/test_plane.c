@@ -1,5 +1,4 @@
 #include <math.h>
-#include <pthread.h>
 
 #include "space/counting.h"
 #include "support/check.h"
@@ -192,26 +191,22 @@ typedef struct reader {
     size_t total;
 } reader;
 
-static void *count_around_all(void *user) {
-    reader *r = user;
+static tw_status count_around_all(size_t index, void *readers) {
+    reader *r = (reader *)readers + index;
     for (uint32_t i = 0; i < r->s->count; i++) {
         r->total += tw_space_count(r->s->space, r->s->x[i], r->s->y[i], 3);
     }
-    return NULL;
+    return TW_OK;
 }
 
 TEST(threads_search_at_once) {
     scene s;
     set_scene(&s, 6);
-    reader readers[4] = {{&s, 0}, {&s, 0}, {&s, 0}, {&s, 0}};
-    pthread_t threads[4];
-    count_around_all(&readers[0]);
-    for (int i = 1; i < 4; i++) {
-        assert_int_equal(pthread_create(&threads[i], NULL, count_around_all, &readers[i]), 0);
-    }
-    for (int i = 1; i < 4; i++) {
-        pthread_join(threads[i], NULL);
-        assert_int_equal(readers[i].total, readers[0].total);
+    reader alone = {&s, 0}, readers[3] = {alone, alone, alone};
+    assert_ok(count_around_all(0, &alone));
+    assert_ok(tw_parallel(3, 3, count_around_all, readers));
+    for (int i = 0; i < 3; i++) {
+        assert_int_equal(readers[i].total, alone.total);
     }
     tw_space_destroy(&s.space);
 }

@@ -2,7 +2,9 @@
 #ifndef TESTS_SUPPORT_CHECK_H
 #define TESTS_SUPPORT_CHECK_H
 
-#include <setjmp.h>
+#ifndef __wasi__
+#include <setjmp.h> /* cmocka.h needs it */
+#endif
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>

@@ -28,7 +28,15 @@
 #endif
 /* clang-format on */
 
-#if defined(__GNUC__) && !defined(_WIN32)
+/* In MSVC mode, clang has gcc's attributes and built-in functions but does not define __GNUC__. */
+#if defined(__GNUC__) || defined(__clang__)
+#define TW_I_GNU_EXTENSIONS
+#endif
+
+/* Define TW_BUILD_DLL to compile the core as a DLL. Its users need define nothing. */
+#if defined(_WIN32) && defined(TW_BUILD_DLL)
+#define TW_API __declspec(dllexport)
+#elif defined(TW_I_GNU_EXTENSIONS) && !defined(_WIN32)
 #define TW_API __attribute__((visibility("default")))
 #else
 #define TW_API
@@ -37,13 +45,13 @@
 /* To MinGW's gcc, plain `printf` means Microsoft's old one, which has no %zu. */
 #if defined(__MINGW32__) && !defined(__clang__)
 #define TW_PRINTF(text, first) __attribute__((format(gnu_printf, text, first)))
-#elif defined(__GNUC__)
+#elif defined(TW_I_GNU_EXTENSIONS)
 #define TW_PRINTF(text, first) __attribute__((format(printf, text, first)))
 #else
 #define TW_PRINTF(text, first)
 #endif
 
-#ifdef __GNUC__
+#ifdef TW_I_GNU_EXTENSIONS
 #define TW_I_UNUSED __attribute__((unused))
 #define TW_I_CLEANUP(function) __attribute__((cleanup(function)))
 #define TW_I_ALIGNED(pointer) __builtin_assume_aligned(pointer, 64)
@@ -58,7 +66,7 @@
 #endif
 
 /* Forced inlining without the optimiser would only bloat every call. */
-#if defined(__GNUC__) && defined(__OPTIMIZE__)
+#if defined(TW_I_GNU_EXTENSIONS) && defined(__OPTIMIZE__)
 #define TW_INLINE static inline __attribute__((unused, always_inline))
 #else
 #define TW_INLINE static inline TW_I_UNUSED
@@ -75,7 +83,7 @@
 
 /* The number of the lowest bit that is set. There must be one. */
 TW_INLINE size_t tw_i_first_bit(uint64_t bits) {
-#ifdef __GNUC__
+#ifdef TW_I_GNU_EXTENSIONS
     return TW_I_CAST(unsigned, __builtin_ctzll(bits));
 #else
     size_t number = 0;

@@ -56,7 +56,7 @@ char tw_i_only_values(tw_value, tw_value, tw_value, tw_value, tw_value, tw_value
 /* Without the optimiser a key is worked out at its first use. Threads can only store the same. */
 #if defined(__OPTIMIZE__)
 #define TW_I_RETURN_ONCE(key) return key
-#elif defined(__GNUC__)
+#elif defined(TW_I_GNU_EXTENSIONS)
 #define TW_I_RETURN_ONCE(key) \
     static tw_key tw_i_known; \
     if (__atomic_load_n(&tw_i_known, __ATOMIC_RELAXED) == 0) __atomic_store_n(&tw_i_known, key, __ATOMIC_RELAXED); \

@@ -39,9 +39,23 @@ inline tw_status tw_i_open(tw_iter *iter, const tw_world *world, const tw_query 
 #define TW_I_OPEN_FOR(world) _Generic((world), tw_world *: tw_iter_open, const tw_world *: tw_iter_read)
 #endif
 
+TW_BEGIN_C
+TW_API void tw_i_keep_loop_failure(tw_iter *iter);
+TW_END_C
+
 TW_INLINE void tw_i_close(tw_iter *iter) {
-    (void)tw_iter_close(iter);
+    if (TW_I_UNLIKELY(tw_iter_close(iter) != TW_OK)) {
+        tw_i_keep_loop_failure(iter);
+    }
 }
+
+/* An iterator that closes however its scope is left. */
+#ifdef __cplusplus
+struct tw_i_scoped_iter : tw_iter { ~tw_i_scoped_iter() { tw_i_close(this); } };
+#define TW_I_SCOPED_ITER(name) tw_i_scoped_iter name
+#else
+#define TW_I_SCOPED_ITER(name) tw_iter name TW_I_CLEANUP(tw_i_close)
+#endif
 
 /* C can declare a name for a statement only in a `for`, so each name gets one that runs once. A
  * `break` in the body skips the innermost step, and so leaves `stopped` set. */
@@ -78,7 +92,7 @@ TW_I_FOLDED unsigned tw_i_way(tw_storage storage, tw_match match, int term_count
 #define TW_I_CHUNKS(world, iter, query, loop, next, ...) \
     for (tw_i_loop loop = {0, 0, 0, true, false}; (loop).once;) \
     TW_I_LET(loop, const tw_query query = TW_QUERY(__VA_ARGS__)) \
-    TW_I_LET(loop, tw_iter iter TW_I_CLEANUP(tw_i_close)) \
+    TW_I_LET(loop, TW_I_SCOPED_ITER(iter)) \
     for ((void)TW_I_OPEN_FOR(world)(&(iter), world, &(query)); \
          (!(loop).stopped && (next)) || (tw_i_close(&(iter)), false);)
 #define TW_I_BODY(loop) for ((loop).stopped = true; (loop).stopped && (loop).once; (loop).stopped = false)

@@ -4,7 +4,7 @@
 
 #include "ecs/query/plan.h"
 
-#ifdef __GNUC__
+#ifdef TW_I_GNU_EXTENSIONS
 #define TWI_MAY_ALIAS __attribute__((may_alias))
 #else
 #define TWI_MAY_ALIAS

@@ -5,6 +5,7 @@
 #include "ecs/query/changed.h"
 #include "ecs/query/cursor.h"
 #include "ecs/query/join.h"
+#include "ecs/query/loop_status.h"
 #include "ecs/query/runs.h"
 #include "ecs/storage/cache.h"
 #include "ecs/types/upgrade.h"
@@ -14,8 +15,6 @@ _Static_assert(sizeof(twi_cursor) <= sizeof((tw_iter *)0)->opaque, "a cursor fit
 enum { LARGE_ARCHETYPE = 128 }; /* rows, from which prefetching pays */
 
 enum { PREFETCH_BYTES = 512 };
-
-static _Thread_local tw_status last_loop_status;
 
 tw_status twi_check_open_queries(const tw_world *world, tw_key key) {
     for (const twi_cursor *cursor = world->open; cursor; cursor = cursor->outer) {
@@ -291,10 +290,6 @@ tw_status tw_iter_close(tw_iter *iter) {
             twi_heap_drain(&world->heap);
         }
     }
-    last_loop_status = cursor->status;
+    twi_note_closed_query(cursor->status);
     return cursor->status;
-}
-
-tw_status tw_loop_status(void) {
-    return last_loop_status;
 }

@@ -10,7 +10,8 @@ typedef struct twi_retired {
 
 static uint8_t *new_block(twi_pool *pool, const twi_format *format, size_t capacity) {
     size_t lead = twi_max(TWI_LINE, format->align);
-    size_t bytes = lead + capacity * format->item_size;
+    uint64_t wanted = lead + (uint64_t)capacity * format->item_size; /* size_t may have 32 bits */
+    size_t bytes = wanted < SIZE_MAX ? (size_t)wanted : SIZE_MAX;
     uint8_t *memory = twi_pool_take(pool, bytes, lead);
     if (!memory) {
         return NULL;

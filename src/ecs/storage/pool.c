@@ -21,7 +21,7 @@ enum { PIECE_GAP = TWI_LINE };
 enum { PIECE_GAP = 0 };
 #endif
 
-#define LARGEST_PIECE ((uint64_t)1 << 40)
+#define LARGEST_PIECE ((size_t)1 << (sizeof(size_t) > 4 ? 40 : 30))
 
 typedef struct twi_idle {
     struct twi_idle *next;

@@ -175,7 +175,7 @@ static twi_step_op plain_step(twi_op op) {
         SAME(LOOKUP) SAME(MOVE) SAME(NOTIFY) SAME(JUMP) SAME(JUMP_IF) SAME(JUMP_UNLESS) SAME(RETURN)
             SAME(REFRESH) SAME(ALLOW_WRITES) SAME(RANDOM) SAME(PASS) SAME(START_WALK) SAME(REWIND)
                 SAME(NEXT) SAME(KEEP) SAME(TRIM)};
-    return op == TWI_OP_ROW ? TWI_STEP_INDEX : op < TWI_LENGTH(ops) ? ops[op] : 0;
+    return op == TWI_OP_ROW ? TWI_STEP_INDEX : (size_t)op < TWI_LENGTH(ops) ? ops[op] : 0;
 }
 
 static twi_step_op cheap_step(twi_op op) {

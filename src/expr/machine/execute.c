@@ -51,7 +51,7 @@ TWI_CHEAP_OPERATIONS(FORMULA)
 
 /* Where the compiler allows, each step jumps straight to the next one's code, which a processor
  * predicts far better than one switch. */
-#ifdef __GNUC__
+#ifdef TW_I_GNU_EXTENSIONS
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wpedantic"
 #define STEP(NAME) step_##NAME:
@@ -296,7 +296,7 @@ end:
     return false;
 }
 
-#ifdef __GNUC__
+#ifdef TW_I_GNU_EXTENSIONS
 #pragma GCC diagnostic pop
 #endif
 #undef a

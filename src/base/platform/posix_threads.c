@@ -1,45 +1,20 @@
-/* Threads and clocks on POSIX, which MinGW also offers. */
+/* Threads and locks on POSIX. */
 #include "base/platform.h"
 
+#if TWI_HAS_THREADS && !defined(_WIN32)
 #include <sched.h>
 #include <signal.h>
-#include <time.h>
 #include <unistd.h>
 
-enum { SECOND = 1000000000 };
-
-static uint64_t read_clock(clockid_t clock) {
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
-}
-
-static struct timespec to_timespec(uint64_t nanoseconds) {
-    return (struct timespec){.tv_sec = (time_t)(nanoseconds / SECOND),
-                             .tv_nsec = (long)(nanoseconds % SECOND)};
-}
-
-uint64_t twi_nanoseconds(void) {
-    return read_clock(CLOCK_MONOTONIC);
-}
-
-int64_t twi_wall_nanoseconds(void) {
-    return (int64_t)read_clock(CLOCK_REALTIME);
-}
-
-/* A new thread inherits the signal mask of the one that starts it. Windows has no such mask. */
+/* A new thread inherits the signal mask of the one that starts it. */
 static int start_without_signals(twi_thread *thread, const pthread_attr_t *attributes,
                                  void *(*run)(void *user), void *user) {
-#ifdef _WIN32
-    return pthread_create(thread, attributes, run, user);
-#else
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     int error = pthread_create(thread, attributes, run, user);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return error;
-#endif
 }
 
 int twi_start_thread(twi_thread *thread, const twi_thread_options *options,
@@ -68,17 +43,8 @@ void twi_yield(void) {
     sched_yield();
 }
 
-void twi_sleep(uint64_t nanoseconds) {
-    struct timespec span = to_timespec(nanoseconds);
-    nanosleep(&span, NULL);
-}
-
 size_t twi_core_count(void) {
-#ifdef _WIN32
-    long count = pthread_num_processors_np();
-#else
     long count = sysconf(_SC_NPROCESSORS_ONLN);
-#endif
     return count < 1 ? 1 : (size_t)count;
 }
 
@@ -111,7 +77,7 @@ void twi_wait(twi_condition *condition, twi_mutex *mutex) {
 }
 
 void twi_wait_at_most(twi_condition *condition, twi_mutex *mutex, uint64_t nanoseconds) {
-    struct timespec until = to_timespec(read_clock(CLOCK_REALTIME) + nanoseconds);
+    struct timespec until = twi_timespec_of((uint64_t)twi_wall_nanoseconds() + nanoseconds);
     pthread_cond_timedwait(condition, mutex, &until);
 }
 
@@ -122,3 +88,5 @@ void twi_wake_one(twi_condition *condition) {
 void twi_wake_all(twi_condition *condition) {
     pthread_cond_broadcast(condition);
 }
+
+#endif
