@@ -8,6 +8,7 @@ export CTEST_PARALLEL_LEVEL := $(JOBS)
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 CTEST = ctest --output-on-failure --no-tests=error --test-dir
+PORTS = aarch64 i386 wasm windows msvc macos
 BENCHMARKS = $(patsubst bench/%/run,bench-%,$(wildcard bench/*/run))
 files = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 
@@ -20,14 +21,19 @@ options-clang = $(CHECKED) -DCMAKE_C_COMPILER=clang -DTICKWOOD_BENCH=ON -DTICKWO
 options-fuzz = $(CHECKED) -DCMAKE_C_COMPILER=clang -DTICKWOOD_FUZZ=ON \
                -DTICKWOOD_SANITIZE=address,undefined,fuzzer-no-link
 cross = -DTICKWOOD_CORE_ONLY=ON --no-warn-unused-cli --toolchain cmake/cross/$(1).cmake
-options-windows = -DTICKWOOD_WERROR=ON $(call cross,windows)
 options-aarch64 = $(CHECKED) $(call cross,aarch64)
+options-i386 = $(CHECKED) $(call cross,i386)
+options-wasm = $(CHECKED) $(call cross,wasm)
+options-windows = $(CHECKED) $(call cross,windows)
+options-msvc = -DTICKWOOD_WERROR=ON -DCMAKE_BUILD_TYPE=Release -DCMAKE_C_COMPILER_LAUNCHER= \
+               $(call cross,msvc)
+options-macos = -DTICKWOOD_WERROR=ON -DCMAKE_C_COMPILER_LAUNCHER= $(call cross,macos)
 options-bench = -DTICKWOOD_BENCH=ON -DTICKWOOD_PYTHON=ON
 
 .NOTPARALLEL:
 .PHONY: all demo installed install deb wheel amalgamation \
         test test-builds test-asan test-tsan test-gcc test-clang test-python test-cluster \
-        test-install test-portable test-windows test-aarch64 \
+        test-install test-portable $(PORTS:%=test-%) \
         fuzz format lint lint-web bench bench-all $(BENCHMARKS) clean
 
 all: need-build
@@ -90,15 +96,23 @@ test-cluster: configure-gcc need-cluster
 test-install: installed need-test need-deb need-wheel need-amalgamation need-python
 	pytest tests/install
 
-test-portable: test-windows test-aarch64
+test-portable: $(PORTS:%=test-%)
+
+test-aarch64 test-i386 test-wasm: test-%: configure-%
+	cmake --build build-$*
+	$(CTEST) build-$*
 
 test-windows: configure-windows
 	cmake --build build-windows
-	tests/portable/windows build-windows
+	tests/portable/wine build-windows $(CTEST) build-windows
+	tests/portable/wine build-windows tests/portable/windows build-windows
 
-test-aarch64: configure-aarch64
-	cmake --build build-aarch64
-	$(CTEST) build-aarch64 -L 'core|ecs|space|net|expr|models'
+test-msvc: configure-msvc
+	cmake --build build-msvc --target tickwood tickwood-models
+	tests/portable/wine build-windows tests/portable/msvc build-msvc
+
+test-macos: configure-macos
+	cmake --build build-macos
 
 # Each parser under libFuzzer, ASan and UBSan, for FUZZ_SECONDS each.
 FUZZ_SECONDS ?= 300
@@ -137,8 +151,8 @@ clean:
 
 configure-asan configure-tsan configure-gcc configure-clang configure-fuzz: need-test
 configure-fuzz: need-fuzz
-configure-windows: need-windows
-configure-aarch64: need-aarch64
+$(PORTS:%=configure-%): configure-%: need-build need-%
+	@cmake -S . -B build-$* -G Ninja --log-level=WARNING $(options-$*) >&2
 configure-gcc configure-clang configure-bench: need-python-headers
 configure-%: need-build
 	@cmake -S . -B build-$* -G Ninja --log-level=WARNING $(options-$*) >&2

@@ -30,11 +30,14 @@ endfunction()
 
 if(WIN32)
     # A DLL's objects say what it exports. A program that linked them statically would export that too.
-    add_library(tickwood-shared SHARED EXCLUDE_FROM_ALL)
+    add_library(tickwood-shared SHARED)
     tickwood_public(tickwood-shared shared)
     tickwood_compile_core(tickwood-shared)
     target_compile_definitions(tickwood-shared PRIVATE TW_BUILD_DLL)
-    set_target_properties(tickwood-shared PROPERTIES OUTPUT_NAME tickwood IMPORT_SUFFIX .dll${CMAKE_STATIC_LIBRARY_SUFFIX})
+    set_target_properties(tickwood-shared PROPERTIES
+        OUTPUT_NAME tickwood
+        IMPORT_SUFFIX .dll${CMAKE_STATIC_LIBRARY_SUFFIX}
+        EXCLUDE_FROM_ALL $<NOT:$<BOOL:${TICKWOOD_INSTALL}>>)
 elseif(UNIX)
     tickwood_shared(shared tickwood tickwood)
 endif()

@@ -122,6 +122,7 @@ def main(folder: str, xxhash_path: str = "/usr/include/xxhash.h") -> None:
     seen: set[Path] = set()
     public = with_headers('#include "tickwood/tickwood.h"\n', ROOT, seen)
     paths = [path for layer in LAYERS for path in sorted((ROOT / "src" / layer).rglob("*.c"))]
+    paths.sort(key=lambda path: path.parent.name == "platform")  # <windows.h> has many macros
     uses = Counter(name for path in paths for name in private_names(path.read_text()))
     clashes = {name for name, count in uses.items() if count > 1}
     sources = "".join(source(path, clashes, xxhash, seen) for path in paths)

@@ -98,7 +98,8 @@ TW_API bool tw_iter_next(tw_iter *iter);
 TW_API tw_status tw_iter_close(tw_iter *iter);
 
 /* Loops. `continue` and `break` work as usual, and so do `return` and `goto` in C++, and in C
- * under gcc and clang. TW_EACH names a tw_entity and a pointer per term; TW_EACH_CHUNK a const tw_chunk * and arrays. */
+ * under gcc and clang. TW_EACH names a tw_entity and a pointer per term; TW_EACH_CHUNK a const
+ * tw_chunk * and arrays. */
 #define TW_EACH(world, entity, ...) TW_I_EACH(world, entity, __VA_ARGS__)
 #define TW_EACH_CHUNK(world, chunk, ...) TW_I_EACH_CHUNK(world, chunk, __VA_ARGS__)
 

@@ -9,7 +9,8 @@ TW_BEGIN_C
 enum { TW_MAX_THREADS = 256 };
 
 /* Gives the world a built-in pool of so many threads, the caller included; 0 or 1 means none. Forks
- * share the pool, and a world that finds it busy works alone, as all do in a build without threads. */
+ * share the pool, and a world that finds it busy works alone, as all do in a build without threads.
+ */
 TW_API tw_status tw_set_threads(tw_world *world, uint32_t count);
 
 /* The host's own pool. `run` calls task(argument, i) once for each i below `count`, on any threads

@@ -275,9 +275,11 @@ twi_kernel *twi_column_kernel(twi_op op, const twi_detail *detail, bool avx2) {
     tw_kind kind = detail->column.kind;
     switch (op) {
     case TWI_OP_LOAD:
-        return loads[kind][avx2] && twi_has_whole_pitch(&detail->column) ? loads[kind][avx2] : load_items;
+        return loads[kind][avx2] && twi_has_whole_pitch(&detail->column) ? loads[kind][avx2]
+                                                                         : load_items;
     case TWI_OP_STORE:
-        return stores[kind][avx2] && twi_has_whole_pitch(&detail->column) ? stores[kind][avx2] : store_items;
+        return stores[kind][avx2] && twi_has_whole_pitch(&detail->column) ? stores[kind][avx2]
+                                                                          : store_items;
     case TWI_OP_ADVANCE:
         return advances[kind == TW_F64][avx2];
     case TWI_OP_BUMP:

@@ -1,7 +1,7 @@
 #include "model/commands.h"
 
-#include "ecs/query/loop_status.h"
 #include "base/error.h"
+#include "ecs/query/loop_status.h"
 #include "ecs/world.h"
 #include "expr/cells/layers.h"
 #include "format/names.h"

@@ -1,7 +1,7 @@
 #include "model/params.h"
 
-#include "ecs/query/loop_status.h"
 #include "base/error.h"
+#include "ecs/query/loop_status.h"
 #include "format/names.h"
 #include "format/values.h"
 #include "model/layers.h"

@@ -47,10 +47,12 @@ WORLD_TEST(the_status_outlasts_the_outer_loop_and_later_ones) {
     scatter(world);
     push_away(world);
     tw_fail(TW_INVALID, "something else");
-    TW_EACH(world, entity, (with, Enemy)) {}
+    TW_EACH(world, entity, (with, Enemy)) {
+    }
     assert_fails(tw_loop_status(), TW_BUSY, REFUSAL);
 
-    TW_EACH(world, entity, (with, Enemy)) {}
+    TW_EACH(world, entity, (with, Enemy)) {
+    }
     assert_ok(tw_loop_status());
     assert_ok(tw_step(world));
 }

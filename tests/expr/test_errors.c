@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/memory.h"
 #include "base/bytes.h"
+#include "base/memory.h"
 #include "fixture.h"
 
 TEST(a_message_points_at_the_place) {

@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/memory.h"
 #include "base/error.h"
+#include "base/memory.h"
 #include "ecs/validate.h"
 #include "expr/machine/machine.h"
 #include "fixture.h"

@@ -1,5 +1,5 @@
-#include "base/memory.h"
 #include "game.h"
+#include "base/memory.h"
 
 #include <stdlib.h>
 

@@ -19,7 +19,6 @@ struct CMUnitTest {
 
 #define print_error(...) fprintf(stderr, __VA_ARGS__)
 
-
 static inline _Noreturn void _fail(const char *file, int line) {
     print_error("%s:%d: failed\n", file, line);
     exit(EXIT_FAILURE);
