@@ -1,11 +1,10 @@
 #include "format/parquet/frame.h"
 
+#include "format/noise.h"
+
 enum {
     LEVEL = 1,
     SMALLEST_TRIED = 48,
-    SAMPLE = 512,
-    /* Different bytes in a sample: random doubles show about 210, counters under 100. */
-    NOISY = 190,
     ONE_SEGMENT = 0xa0, /* a frame's flags: its size follows in four bytes */
     WINDOWED = 0x3880,  /* the same, after a byte that asks for a window of one block */
     FRAME_HEADER = 9,
@@ -21,25 +20,10 @@ void twi_parquet_free_coder(twi_parquet_coder *coder) {
     tw_bytes_free(&coder->depths);
 }
 
-static bool looks_like_noise(const uint8_t *body, size_t size) {
-    if (size < SAMPLE) {
-        return false;
-    }
-    bool seen[UINT8_MAX + 1] = {0};
-    for (size_t i = 0; i < SAMPLE; i++) {
-        seen[body[(size - SAMPLE) / 2 + i]] = true;
-    }
-    size_t different = 0;
-    for (size_t byte = 0; byte <= UINT8_MAX; byte++) {
-        different += seen[byte];
-    }
-    return different > NOISY;
-}
-
 tw_status twi_parquet_compress(twi_parquet_coder *coder, const uint8_t *body, size_t size,
                                bool repeats) {
     coder->frame.size = 0;
-    if (size < SMALLEST_TRIED || (!repeats && looks_like_noise(body, size))) {
+    if (size < SMALLEST_TRIED || (!repeats && twi_looks_like_noise(body, size))) {
         return TW_OK;
     }
     if (!coder->compressor) {

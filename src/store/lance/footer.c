@@ -1,10 +1,15 @@
 /* The end of a data file: the schema, each column's list of pages, where those lists are, where the
  * schema is, and 40 bytes that say where those are. Pages name their buffers by position, so many
- * ticks' pages can name the same bytes. */
-#include "store/lance/lance.h"
+ * ticks' pages can name the same bytes. Before all that come the first buffers of bare blocks. */
+#include "base/hash.h"
+#include "store/lance/compress.h"
 #include "store/lance/proto.h"
+#include "tickwood/archetype.h"
 
 enum { ALL_VALID_ITEM = 1, EMPTYABLE_LIST = 5, SCHEME_ZSTD = 2, LARGEST_PAGE = 8 << 20 };
+
+enum { BLOCK_LOG = 11 };
+_Static_assert(TW_CHUNK_ROWS == 1 << BLOCK_LOG, "a whole block is one chunk");
 
 /* ---- Value encodings ---- */
 
@@ -30,16 +35,6 @@ static void put_run_length(twi_writer *out, uint32_t field, size_t bits) {
     twi_proto_close(out, encoding);
 }
 
-static void put_zstd(twi_writer *out, uint32_t field, size_t bits) {
-    size_t encoding = twi_proto_open(out, field), general = twi_proto_open(out, 10);
-    size_t compression = twi_proto_open(out, 1);
-    twi_proto_number(out, 1, SCHEME_ZSTD);
-    twi_proto_close(out, compression);
-    put_flat(out, 3, bits);
-    twi_proto_close(out, general);
-    twi_proto_close(out, encoding);
-}
-
 static void put_array(twi_writer *out, uint32_t field, size_t bits, size_t length) {
     size_t encoding = twi_proto_open(out, field), array = twi_proto_open(out, 11);
     twi_proto_number(out, 1, length);
@@ -48,30 +43,66 @@ static void put_array(twi_writer *out, uint32_t field, size_t bits, size_t lengt
     twi_proto_close(out, encoding);
 }
 
+static void put_numbers(twi_writer *out, uint32_t field, const twi_table_column *column) {
+    if (column->form == TW_ARRAY) {
+        put_array(out, field, 8 * twi_item_size(column), column->length);
+    } else {
+        put_flat(out, field, 8 * twi_item_size(column));
+    }
+}
+
+static void put_split(twi_writer *out, uint32_t field, size_t bits) {
+    size_t encoding = twi_proto_open(out, field), split = twi_proto_open(out, 9);
+    put_flat(out, 1, bits);
+    twi_proto_close(out, split);
+    twi_proto_close(out, encoding);
+}
+
+/* zstd, around the encoding of what it holds. */
+static void put_compressed(twi_writer *out, uint32_t field, const twi_table_column *column,
+                           uint64_t inner, uint64_t entries) {
+    size_t encoding = twi_proto_open(out, field), general = twi_proto_open(out, 10);
+    size_t compression = twi_proto_open(out, 1);
+    twi_proto_number(out, 1, SCHEME_ZSTD);
+    twi_proto_close(out, compression);
+    if (inner == TWI_LANCE_SPLIT) {
+        put_split(out, 3, 8 * twi_item_size(column));
+    } else if (inner == TWI_LANCE_ZSTD_BITS) {
+        put_flat(out, 3, 1);
+    } else if (inner == TWI_LANCE_ZSTD_TEXT) {
+        put_variable(out, 3);
+    } else if (inner == TWI_LANCE_CODES) {
+        put_flat(out, 3, entries <= TWI_LANCE_BYTE_CODES ? 8 : 16);
+    } else {
+        put_numbers(out, 3, column);
+    }
+    twi_proto_close(out, general);
+    twi_proto_close(out, encoding);
+}
+
 /* ---- Page layouts ---- */
 
 static void put_mini_block(twi_writer *out, const twi_table_column *column,
                            const twi_file_block *page) {
-    size_t bits = 8 * twi_item_size(column), buffers = 1;
-    switch (page->detail[TWI_LANCE_ENCODING]) {
-    case TWI_LANCE_BITS:
+    uint64_t encoding = page->detail[TWI_LANCE_ENCODING], entries = page->detail[TWI_LANCE_COUNT];
+    bool has_runs = encoding == TWI_LANCE_RUNS || encoding == TWI_LANCE_DICTIONARY;
+    if (encoding == TWI_LANCE_BITS) {
         put_flat(out, 3, 1);
-        break;
-    case TWI_LANCE_ZSTD:
-        put_zstd(out, 3, bits);
-        break;
-    case TWI_LANCE_DICTIONARY:
-        put_run_length(out, 3, 32);
+    } else if (has_runs) {
+        put_run_length(out, 3, encoding == TWI_LANCE_RUNS ? 8 * twi_item_size(column) : 32);
+    } else {
+        put_compressed(out, 3, column, encoding, entries);
+    }
+    if (encoding == TWI_LANCE_DICTIONARY) {
         put_variable(out, 4);
-        twi_proto_number(out, 5, page->detail[TWI_LANCE_COUNT]);
-        buffers = 2;
-        break;
-    default:
-        put_run_length(out, 3, bits);
-        buffers = 2;
+    } else if (encoding == TWI_LANCE_CODES) {
+        put_compressed(out, 4, column, TWI_LANCE_ZSTD_TEXT, 0);
+    }
+    if (entries > 0) {
+        twi_proto_number(out, 5, entries);
     }
     twi_proto_bytes(out, 6, (const uint8_t[]){ALL_VALID_ITEM}, 1);
-    twi_proto_number(out, 7, buffers);
+    twi_proto_number(out, 7, has_runs ? 2 : 1);
     twi_proto_number(out, 9, page->rows);
 }
 
@@ -98,11 +129,7 @@ static void put_full_zip(twi_writer *out, const twi_table_column *column,
         put_variable(out, 7);
     } else {
         twi_proto_number(out, 3, 8 * twi_cell_size(column));
-        if (column->form == TW_ARRAY) {
-            put_array(out, 7, 8 * twi_item_size(column), column->length);
-        } else {
-            put_flat(out, 7, 8 * twi_item_size(column));
-        }
+        put_numbers(out, 7, column);
     }
     twi_proto_number(out, 5, page->rows);
     twi_proto_number(out, 6, page->rows);
@@ -141,23 +168,58 @@ static void put_list(twi_writer *out, uint32_t field, const uint64_t *numbers, s
     twi_proto_close(out, list);
 }
 
-static void put_buffers(twi_writer *out, const twi_file_block *page) {
-    uint64_t positions[3] = {page->offset}, sizes[3];
-    size_t count = 0;
-    for (; count < 2 && page->detail[TWI_LANCE_FIRST_SIZE + count] != 0; count++) {
-        sizes[count] = page->detail[TWI_LANCE_FIRST_SIZE + count];
-        positions[count + 1] = positions[count] + twi_round_up(sizes[count], TWI_LANCE_ALIGN);
+typedef struct footer {
+    twi_writer *out;
+    uint64_t length;    /* of the file before it */
+    twi_writer columns; /* their lists of pages, which go to `out` at the end */
+    twi_writer words;   /* the first buffer of the page at hand, if its blocks are bare */
+    twi_map known;      /* where in `out` such buffers are, plus one, by their hash */
+} footer;
+
+/* Gives the position of the words in the file. Pages that have the same ones share them. */
+static uint64_t place_words(footer *f) {
+    const tw_bytes *words = f->words.bytes, *out = f->out->bytes;
+    twi_map_entry *entry = NULL;
+    if (f->words.status == TW_OK && f->out->status == TW_OK) {
+        entry = twi_map_insert(&f->known, twi_hash(words->data, words->size) | 1);
     }
-    sizes[count] = page->offset + page->size - positions[count];
-    put_list(out, 1, positions, count + 1);
-    put_list(out, 2, sizes, count + 1);
+    if (!entry) {
+        f->out->status = TW_NO_MEMORY;
+        return 0;
+    }
+    if (entry->number == 0 || entry->number - 1 + words->size > out->size ||
+        memcmp(out->data + entry->number - 1, words->data, words->size) != 0) {
+        entry->number = out->size + 1;
+        twi_put(f->out, words->data, words->size);
+        twi_lance_pad(f->out, 0 - f->length, TWI_LANCE_ALIGN);
+    }
+    return f->length + entry->number - 1;
 }
 
-static void put_page(twi_writer *out, const twi_table_column *column, const twi_file_block *page,
+static void put_buffers(footer *f, const twi_file_block *page) {
+    uint64_t positions[3] = {page->offset}, sizes[3];
+    size_t count = 0;
+    if (twi_lance_is_bare(page)) {
+        positions[0] = place_words(f);
+        sizes[count++] = f->words.bytes->size;
+        positions[1] = page->offset;
+    }
+    while (count < 2 && page->detail[TWI_LANCE_FIRST_SIZE + count] != 0) {
+        sizes[count] = page->detail[TWI_LANCE_FIRST_SIZE + count];
+        positions[count + 1] = positions[count] + twi_round_up(sizes[count], TWI_LANCE_ALIGN);
+        count++;
+    }
+    sizes[count] = page->offset + page->size - positions[count];
+    put_list(&f->columns, 1, positions, count + 1);
+    put_list(&f->columns, 2, sizes, count + 1);
+}
+
+static void put_page(footer *f, const twi_table_column *column, const twi_file_block *page,
                      uint64_t first_row) {
+    twi_writer *out = &f->columns;
     bool full_zip = page->detail[TWI_LANCE_ENCODING] <= TWI_LANCE_LIST;
     size_t message = twi_proto_open(out, 2);
-    put_buffers(out, page);
+    put_buffers(f, page);
     twi_proto_number(out, 3, page->rows);
     wrapping layout = open_wrapping(out, 4, "/lance.encodings21.PageLayout", full_zip ? 3 : 1);
     (full_zip ? put_full_zip : put_mini_block)(out, column, page);
@@ -166,27 +228,44 @@ static void put_page(twi_writer *out, const twi_table_column *column, const twi_
     twi_proto_close(out, message);
 }
 
-static bool can_join(const twi_file_block *page, const twi_file_block *next) {
-    return page->detail[TWI_LANCE_ENCODING] == TWI_LANCE_PLAIN &&
-           next->detail[TWI_LANCE_ENCODING] == TWI_LANCE_PLAIN &&
-           page->offset + page->size == next->offset && page->size < LARGEST_PAGE;
+/* Only a page's last chunk may have other than a power of two of rows. */
+static bool can_join(const twi_file_block *last, const twi_file_block *next) {
+    uint64_t encoding = last->detail[TWI_LANCE_ENCODING];
+    if (encoding != next->detail[TWI_LANCE_ENCODING] || last->offset + last->size != next->offset) {
+        return false;
+    }
+    return encoding == TWI_LANCE_PLAIN ||
+           (twi_lance_is_bare(last) && twi_lance_is_bare(next) && last->rows == TW_CHUNK_ROWS);
 }
 
-static void put_column(twi_writer *out, const twi_table_schema *schema, size_t column,
+/* Makes a page of as many blocks as can be joined, and moves past them. */
+static twi_file_block join_blocks(footer *f, const twi_file_block **next,
+                                  const twi_file_block *end) {
+    twi_file_block page = **next;
+    page.size = page.rows = f->words.bytes->size = 0;
+    for (bool goes_on = true; goes_on;) {
+        const twi_file_block *block = (*next)++;
+        page.size += block->size;
+        page.rows += block->rows;
+        goes_on = *next < end && page.size < LARGEST_PAGE && can_join(block, *next);
+        if (twi_lance_is_bare(block)) {
+            twi_put_u16(&f->words, twi_lance_chunk_word(block->size, goes_on ? BLOCK_LOG : 0));
+        }
+    }
+    return page;
+}
+
+static void put_column(footer *f, const twi_table_schema *schema, size_t column,
                        const twi_file_batch *batches, size_t batch_count) {
-    wrapping plain = open_wrapping(out, 1, "/lance.encodings.ColumnEncoding", 1);
-    close_wrapping(out, &plain);
+    wrapping plain = open_wrapping(&f->columns, 1, "/lance.encodings.ColumnEncoding", 1);
+    close_wrapping(&f->columns, &plain);
     uint64_t row = 0;
     for (const twi_file_batch *batch = batches; batch < batches + batch_count; batch++) {
         const twi_file_block *next = batch->blocks + batch->starts[column];
         const twi_file_block *end = batch->blocks + batch->starts[column + 1];
         while (next < end) {
-            twi_file_block page = *next++;
-            for (; next < end && can_join(&page, next); next++) {
-                page.size += next->size;
-                page.rows += next->rows;
-            }
-            put_page(out, &schema->columns[column], &page, row);
+            twi_file_block page = join_blocks(f, &next, end);
+            put_page(f, &schema->columns[column], &page, row);
             row += page.rows;
         }
     }
@@ -204,25 +283,20 @@ static void put_descriptor(twi_writer *out, const twi_table_schema *schema,
     twi_proto_number(out, 2, rows);
 }
 
-tw_status twi_lance_footer(const twi_table_schema *schema, const twi_file_batch *batches,
-                           size_t batch_count, uint64_t length, twi_writer *out) {
-    const tw_bytes *bytes = out->bytes;
-    twi_lance_pad(out, 0 - length, TWI_LANCE_ALIGN);
-    uint64_t descriptor = length + bytes->size;
+/* `ends` has where each column's list ends, in `f->columns`. */
+static void put_ending(footer *f, const twi_table_schema *schema, const twi_file_batch *batches,
+                       size_t batch_count, const size_t *ends) {
+    twi_writer *out = f->out;
+    uint64_t descriptor = f->length + out->bytes->size;
     put_descriptor(out, schema, batches, batch_count);
-    uint64_t columns = length + bytes->size;
-
-    tw_bytes places = {0};
-    twi_writer table = {.bytes = &places};
-    for (size_t c = 0; c < schema->column_count; c++) {
-        size_t start = bytes->size;
-        put_column(out, schema, c, batches, batch_count);
-        twi_put_u64(&table, length + start);
-        twi_put_u64(&table, bytes->size - start);
+    uint64_t columns = f->length + out->bytes->size;
+    twi_put(out, f->columns.bytes->data, f->columns.bytes->size);
+    uint64_t column_table = f->length + out->bytes->size;
+    for (size_t c = 0, start = 0; c < schema->column_count; start = ends[c++]) {
+        twi_put_u64(out, columns + start);
+        twi_put_u64(out, ends[c] - start);
     }
-    uint64_t column_table = length + bytes->size, buffer_table = column_table + places.size;
-    twi_put(out, places.data, places.size);
-    tw_bytes_free(&places);
+    uint64_t buffer_table = f->length + out->bytes->size;
     twi_put_u64(out, descriptor);
     twi_put_u64(out, columns - descriptor);
 
@@ -234,5 +308,25 @@ tw_status twi_lance_footer(const twi_table_schema *schema, const twi_file_batch 
     twi_put_u16(out, 2);
     twi_put_u16(out, 1);
     twi_put(out, "LANC", 4);
-    return table.status != TW_OK ? table.status : out->status;
+}
+
+tw_status twi_lance_footer(const twi_table_schema *schema, const twi_file_batch *batches,
+                           size_t batch_count, uint64_t length, twi_writer *out) {
+    size_t *ends = twi_alloc(NULL, schema->column_count * sizeof *ends);
+    if (!ends) {
+        return TW_NO_MEMORY;
+    }
+    tw_bytes columns = {0}, words = {0};
+    footer f = {out, length, {.bytes = &columns}, .words = {.bytes = &words}};
+    twi_lance_pad(out, 0 - length, TWI_LANCE_ALIGN);
+    for (size_t c = 0; c < schema->column_count; c++) {
+        put_column(&f, schema, c, batches, batch_count);
+        ends[c] = columns.size;
+    }
+    put_ending(&f, schema, batches, batch_count, ends);
+    twi_free(NULL, ends, schema->column_count * sizeof *ends);
+    tw_bytes_free(&columns);
+    tw_bytes_free(&words);
+    twi_map_free(&f.known);
+    return f.columns.status != TW_OK ? f.columns.status : out->status;
 }

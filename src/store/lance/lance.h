@@ -9,7 +9,7 @@ enum { TWI_LANCE_ALIGN = 64 };
 /* A block's details. The numbers are stored, so only ever append. */
 enum {
     TWI_LANCE_ENCODING,
-    TWI_LANCE_FIRST_SIZE,  /* of the first buffer, if there is a second */
+    TWI_LANCE_FIRST_SIZE,  /* of the first buffer, if there is a second; 0 in a bare block */
     TWI_LANCE_SECOND_SIZE, /* of the second, if there is a third */
     TWI_LANCE_COUNT        /* a list's items, or a dictionary's entries */
 };
@@ -21,8 +21,15 @@ typedef enum twi_lance_encoding {
     TWI_LANCE_BITS,       /* mini-block: a bitmap */
     TWI_LANCE_RUNS,       /* mini-block: values and their run lengths */
     TWI_LANCE_DICTIONARY, /* mini-block: runs of indexes; then the texts */
-    TWI_LANCE_ZSTD        /* mini-block: compressed values */
+    TWI_LANCE_ZSTD,       /* mini-block and compressed, like all that follow: numbers or arrays */
+    TWI_LANCE_SPLIT,      /* the numbers' first bytes, then their second bytes, and so on */
+    TWI_LANCE_ZSTD_BITS,  /* a bitmap */
+    TWI_LANCE_ZSTD_TEXT,  /* offsets, and texts */
+    TWI_LANCE_CODES       /* indexes; then the texts */
 } twi_lance_encoding;
+
+/* The control bytes of TWI_LANCE_LIST. */
+enum { TWI_LANCE_LIST_CONTINUES = 0, TWI_LANCE_LIST_STARTS = 2, TWI_LANCE_LIST_IS_EMPTY = 3 };
 
 /* Pads to a multiple of `align`, counted from `start`. */
 void twi_lance_pad(twi_writer *out, size_t start, size_t align);

@@ -10,6 +10,8 @@
 #include "ecs/storage/sparse.h"
 #include "store/write/recording.h"
 
+enum { GLANCE_ROWS = 8 };
+
 /* An archetype or a sparse set in a snapshot; it has no rows if the snapshot has no such one. */
 typedef struct side {
     const tw_world *world;
@@ -199,9 +201,12 @@ static tw_status add_constant(const slice *sl, size_t column, const void *item, 
                          .offsets = column < TWI_ENTITY_ID ? (uint32_t[]){0, (uint32_t)size} : NULL,
                          .constant = true,
                          .alone = rows == sl->now.rows + sl->writer->departed.count};
+    const twi_file_block *earlier = twi_block_at(sl->shared, column, 0);
+    if (column == TWI_IS_ACTIVE && *(const bool *)item && earlier && earlier->rows == rows) {
+        return twi_add_block(&sl->writer->index, earlier);
+    }
     twi_file_block block;
     TW_TRY(twi_append_block(sl->writer, sl->table, column, &values, &block));
-    const twi_file_block *earlier = twi_block_at(sl->shared, column, 0);
     if (is_twin(earlier, &block)) {
         twi_take_back_block(sl->writer);
         block = *earlier;
@@ -225,28 +230,45 @@ static tw_status append_cells(const slice *sl, const source *s, twi_file_block *
     return twi_append_block(sl->writer, sl->table, s->column, &values, block);
 }
 
+static tw_status compare_cells(const slice *sl, const source *s, size_t first, size_t count,
+                               bool *are_same) {
+    twi_cells *cells = sl->writer->cells;
+    twi_clear_cells(&cells[0]);
+    twi_clear_cells(&cells[1]);
+    TW_TRY(gather(sl, &sl->now, s, first, count, &cells[0]));
+    TW_TRY(gather(sl, &sl->before, s, first, count, &cells[1]));
+    *are_same = twi_same_cells(&cells[0], &cells[1]);
+    return TW_OK;
+}
+
+/* A chunk is also copied when only another field of its component changes. A field that does change
+ * mostly shows that at once. */
+static tw_status check_unchanged(const slice *sl, const source *s, size_t first, size_t count,
+                                 bool *is_unchanged) {
+    *is_unchanged = has_same_chunks(sl, s, first, count);
+    if (*is_unchanged) {
+        return TW_OK;
+    }
+    TW_TRY(compare_cells(sl, s, first, twi_min(count, GLANCE_ROWS), is_unchanged));
+    return *is_unchanged ? compare_cells(sl, s, first, count, is_unchanged) : TW_OK;
+}
+
 static tw_status add_active_block(const slice *sl, const source *s, size_t first) {
     twi_table_writer *writer = sl->writer;
     size_t count = twi_min(TW_CHUNK_ROWS, sl->now.rows - first);
-    bool comparable =
-        first < sl->before.rows && count == twi_min(TW_CHUNK_ROWS, sl->before.rows - first);
-    const twi_file_block *earlier =
-        comparable ? twi_block_at(sl->shared, s->column, first / TW_CHUNK_ROWS) : NULL;
-    if (earlier && has_same_chunks(sl, s, first, count)) {
+    const twi_file_block *earlier = twi_block_at(sl->shared, s->column, first / TW_CHUNK_ROWS);
+    bool is_unchanged = false;
+    if (earlier && first < sl->before.rows && earlier->rows == count &&
+        count == twi_min(TW_CHUNK_ROWS, sl->before.rows - first)) {
+        TW_TRY(check_unchanged(sl, s, first, count, &is_unchanged));
+    }
+    if (is_unchanged) {
         return twi_add_block(&writer->index, earlier);
     }
     twi_file_block block;
     twi_clear_cells(&writer->cells[0]);
     TW_TRY(gather(sl, &sl->now, s, first, count, &writer->cells[0]));
     TW_TRY(append_cells(sl, s, &block));
-    if (is_twin(earlier, &block)) { /* as when only another field of the component changed */
-        twi_clear_cells(&writer->cells[1]);
-        TW_TRY(gather(sl, &sl->before, s, first, count, &writer->cells[1]));
-        if (twi_same_cells(&writer->cells[0], &writer->cells[1])) {
-            twi_take_back_block(writer);
-            block = *earlier;
-        }
-    }
     return twi_add_block(&writer->index, &block);
 }
 
