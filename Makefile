@@ -17,8 +17,8 @@ CHECKED = -DTICKWOOD_TESTS=ON -DTICKWOOD_WERROR=ON
 options-asan = $(CHECKED) -DCMAKE_C_COMPILER=gcc -DTICKWOOD_SANITIZE=address,undefined
 options-tsan = $(CHECKED) -DCMAKE_C_COMPILER=gcc -DTICKWOOD_SANITIZE=thread
 options-gcc = $(CHECKED) -DCMAKE_C_COMPILER=gcc -DTICKWOOD_PYTHON=ON
-options-clang = $(CHECKED) -DCMAKE_C_COMPILER=clang -DTICKWOOD_BENCH=ON -DTICKWOOD_PYTHON=ON
-options-fuzz = $(CHECKED) -DCMAKE_C_COMPILER=clang -DTICKWOOD_FUZZ=ON \
+options-clang = $(CHECKED) -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DTICKWOOD_BENCH=ON -DTICKWOOD_PYTHON=ON
+options-fuzz = $(CHECKED) -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DTICKWOOD_FUZZ=ON \
                -DTICKWOOD_SANITIZE=address,undefined,fuzzer-no-link
 cross = -DTICKWOOD_CORE_ONLY=ON --no-warn-unused-cli --toolchain cmake/cross/$(1).cmake
 options-aarch64 = $(CHECKED) $(call cross,aarch64)
@@ -74,12 +74,12 @@ test-tsan: configure-tsan
 	$(CTEST) build-tsan -R threads
 
 test-gcc: configure-gcc
-	cmake --build build-gcc --target tests/core/all tests/ecs/all
-	$(CTEST) build-gcc -L 'core|ecs'
+	cmake --build build-gcc --target tests/core/all tests/ecs/all tests/cpp/all
+	$(CTEST) build-gcc -L 'core|ecs|cpp'
 
 test-clang: configure-clang
 	cmake --build build-clang
-	$(CTEST) build-clang -L 'core|ecs|space|net|expr|models'
+	$(CTEST) build-clang -L 'cpp|core|ecs|space|net|expr|models'
 	TICKWOOD_EVERY_ALLOCATION=ours $(CTEST) build-clang -R service_allocation
 
 test-python: configure-asan configure-gcc need-python need-browser

@@ -1,6 +1,7 @@
 """Usage: python3 tools/amalgamate.py FOLDER [XXHASH_H]
 
-Writes the core as two files, FOLDER/tickwood.h and FOLDER/tickwood.c.
+Writes the core as two files, FOLDER/tickwood.h and FOLDER/tickwood.c, and the C++ header as
+FOLDER/tickwood.hpp.
 """
 
 import re
@@ -121,6 +122,7 @@ def main(folder: str, xxhash_path: str = "/usr/include/xxhash.h") -> None:
 
     seen: set[Path] = set()
     public = with_headers('#include "tickwood/tickwood.h"\n', ROOT, seen)
+    cpp = with_headers('#include "tickwood/tickwood.hpp"\n', ROOT, seen)
     paths = [path for layer in LAYERS for path in sorted((ROOT / "src" / layer).rglob("*.c"))]
     paths.sort(key=lambda path: path.parent.name == "platform")  # <windows.h> has many macros
     uses = Counter(name for path in paths for name in private_names(path.read_text()))
@@ -129,6 +131,7 @@ def main(folder: str, xxhash_path: str = "/usr/include/xxhash.h") -> None:
 
     Path(folder).mkdir(parents=True, exist_ok=True)
     Path(folder, "tickwood.h").write_text(f"{heading}\n{NO_CONTRACTION}\n{public}")
+    Path(folder, "tickwood.hpp").write_text(f'{heading}\n#include "tickwood.h"\n\n{cpp}')
     Path(folder, "tickwood.c").write_text(
         f'{heading}\n{xxhash_licence}\n{PREAMBLE}#include "tickwood.h"\n{sources}'
     )

@@ -1,6 +1,9 @@
 # The peers are optional, and are found where they are installed: see CMAKE_PREFIX_PATH.
 set(scenes scenes/frame_tickwood.c scenes/colony_tickwood.c)
-add_executable(bench_ecs main.c measure.c own.c tickwood.c arrays.c objects.c ${scenes})
+enable_language(CXX)
+add_executable(bench_ecs main.c measure.c own.c tickwood.c arrays.c objects.c ${scenes}
+               tickwood_cpp.cpp scenes/frame_tickwood_cpp.cpp)
+target_compile_features(bench_ecs PRIVATE cxx_std_17)
 add_library(bench_sparse_scenes OBJECT ${scenes})
 target_compile_definitions(bench_sparse_scenes PRIVATE SPARSE)
 target_link_libraries(bench_ecs PRIVATE bench_sparse_scenes)
@@ -21,7 +24,6 @@ endif()
 
 find_path(ENTT_INCLUDE_DIR entt/entt.hpp)
 if(ENTT_INCLUDE_DIR)
-    enable_language(CXX)
     target_sources(bench_ecs PRIVATE entt.cpp scenes/frame_entt.cpp scenes/colony_entt.cpp)
     target_compile_features(bench_ecs PRIVATE cxx_std_20)
     target_compile_definitions(bench_ecs PRIVATE HAS_ENTT)

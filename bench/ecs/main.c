@@ -7,7 +7,8 @@
  * Where a library can be used in several ways, each is a contender, and its column has the best.
  *
  * A first argument picks the workloads whose names contain it, or end in it if it ends in `$`. A
- * second picks contenders in the same way, which suits a profiler. */
+ * second picks contenders in the same way, which suits a profiler; `C++` gives only the last table,
+ * of the C++ header beside the C macros. */
 #include <malloc.h>
 #include <stdio.h>
 
@@ -244,10 +245,33 @@ static void print_header(void) {
     printf("\n");
 }
 
+/* Each workload that the C++ header has, beside the same one in the C macros. */
+static void print_cpp_table(const char *wanted) {
+    printf("\n| workload | C macros | C++ header | ratio |\n|---|--:|--:|--:|\n");
+    for (size_t i = 0; i < sizeof workloads / sizeof *workloads; i++) {
+        const workload *load = &workloads[i];
+        bool is_frame = load->scene == MIXED;
+        const contender *const pair[] = {is_frame ? &tickwood_sparse_frame : &tickwood_contender,
+                                         is_frame ? &cpp_frame : &cpp_contender};
+        if (pair[1]->run[load->operation] && load->scene != EIGHT && load->count < M10 &&
+            is_picked(load->name, wanted)) {
+            double results[2];
+            measure(load, pair, 2, results);
+            printf("| %s | %.3g | %.3g | %.2fx |\n", load->name, results[0], results[1],
+                   results[0] / results[1]);
+            fflush(stdout);
+        }
+    }
+}
+
 int main(int argc, char **argv) {
     static const char bytes_row[] = "resident bytes per entity, 1M";
     const char *wanted = argc > 1 ? argv[1] : "";
     const char *wanted_contenders = argc > 2 ? argv[2] : "";
+    if (strcmp(wanted_contenders, "C++") == 0) {
+        print_cpp_table(wanted);
+        return 0;
+    }
     const contender *field[CONTENDERS];
     double results[CONTENDERS];
     double bytes[CONTENDERS];
@@ -273,6 +297,9 @@ int main(int argc, char **argv) {
         printf("| Position += Velocity on 1M heap objects behind pointers, against Tickwood | %.3g "
                "ns, %.0fx slower |\n",
                results[1], results[1] / results[0]);
+    }
+    if (!*wanted && !*wanted_contenders) {
+        print_cpp_table(wanted);
     }
     return 0;
 }

@@ -70,7 +70,7 @@ typedef struct contender {
 
 TW_BEGIN_C
 extern const contender tickwood_contender, arrays_contender, objects_contender, flecs_contender,
-    flecs_sparse_contender, entt_contender;
+    flecs_sparse_contender, entt_contender, cpp_contender;
 TW_END_C
 
 TW_INLINE bool is_random(operation wanted) {

@@ -303,6 +303,17 @@ def test_the_amalgamations_header_forbids_fused_multiply_add(tmp_path, compiler)
     assert "fmadd" not in run(*command, "-include", "tickwood.h", cwd=tmp_path)
 
 
+def test_the_amalgamation_has_the_cpp_header(tmp_path):
+    make("amalgamation", f"DIST={tmp_path}")
+    (tmp_path / "game.cpp").write_text(
+        '#include "tickwood.hpp"\nstruct Hp { int n = 7; };\nTW_REFLECT(Hp, n);\n'
+        'int main() { tw::world w; printf("%d", w.get<Hp>(w.spawn<Hp>()).n); }\n'
+    )
+    run("cc", "-c", "tickwood.c", cwd=tmp_path)
+    run("c++", "-std=c++17", *STRICT, "game.cpp", "tickwood.o", cwd=tmp_path)
+    assert run("./a.out", cwd=tmp_path) == "7"
+
+
 def test_the_amalgamation_stands_alone_and_keeps_the_licences(tmp_path):
     make("amalgamation", f"DIST={tmp_path}")
     text = (tmp_path / "tickwood.c").read_text()

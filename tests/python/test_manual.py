@@ -4,6 +4,7 @@ A page is followed in an empty folder, a language at a time. The word after a fe
 
     sh, python  the page's blocks make one script
     c           they are included by the program tests/manual/PAGE.c, and named after their headings
+    cpp         the page's blocks make one program: definitions first, and the rest in main
     sql         each runs in DuckDB, on the views of what the shell blocks stored
     json, yaml  each is a model file
     rule        each is a processor, added to the model tests/manual/PAGE.json
@@ -41,6 +42,7 @@ HEADING_OR_BLOCK = re.compile(
     re.MULTILINE | re.DOTALL,
 )
 C_DEFINITION = re.compile(r"(/\*.*\*/\n)?(#include|static|TW_\w*(COMPONENT|TAG|PROCESSOR|PLUGIN))")
+CPP_DEFINITION = re.compile(r"#include|(struct|enum|namespace|template|static) |TW_(REFLECT|COMP)")
 END_OF_BLOCK = "-- end of block --"
 
 
@@ -105,15 +107,21 @@ def run_python(tickwood, _, blocks):
     run_script(tickwood, blocks, [sys.executable], f"print('{END_OF_BLOCK}')")
 
 
-def run_c(tickwood, page, blocks):
-    """What belongs outside a function goes to definitions.inc, and the rest to NAME.inc."""
-    files = {}
+def paragraphs_of(page, blocks):
+    """Each with its block, and again after a line that tells the compiler where it is from."""
     for block in blocks:
         line = block.line
         for paragraph in re.split(r"(?<=\n\n)(?=\S)", block.code):
-            name = "definitions" if C_DEFINITION.match(paragraph) else block.name
-            files.setdefault(f"{name}.inc", []).append(f'#line {line} "{page}.md"\n{paragraph}')
+            yield block, paragraph, f'#line {line} "{page}.md"\n{paragraph}'
             line += paragraph.count("\n")
+
+
+def run_c(tickwood, page, blocks):
+    """What belongs outside a function goes to definitions.inc, and the rest to NAME.inc."""
+    files = {}
+    for block, paragraph, placed in paragraphs_of(page, blocks):
+        name = "definitions" if C_DEFINITION.match(paragraph) else block.name
+        files.setdefault(f"{name}.inc", []).append(placed)
     frame = FRAMES / f"{page}.c"
     for name, paragraphs in files.items():
         assert f'#include "{name}"' in frame.read_text(), f"{frame} leaves out {name}"
@@ -124,6 +132,17 @@ def run_c(tickwood, page, blocks):
     modules = ("sqlite3", "libzstd", "snappy", "zlib", "jansson", "yaml-0.1")
     others = execute(tickwood, "pkg-config", "--libs", *modules)
     execute(tickwood, "cc", frame, *libraries, *shlex.split(f"{flags} {others} -lm -ldl -pthread"))
+    execute(tickwood, "./a.out")
+
+
+def run_cpp(tickwood, page, blocks):
+    definitions, statements = [], []
+    for _, paragraph, placed in paragraphs_of(page, blocks):
+        (definitions if CPP_DEFINITION.match(paragraph) else statements).append(placed)
+    program = "".join([*definitions, "int main() {\n", *statements, "}\n"])
+    flags = "-std=c++17 -Wall -Wextra -Wpedantic -Werror -ffp-contract=off -Iinclude -pthread"
+    source = tickwood.write("page.cpp", program)
+    execute(tickwood, "c++", source, OPTIMISED_BUILD / "libtickwood.a", *flags.split())
     execute(tickwood, "./a.out")
 
 
@@ -162,6 +181,7 @@ RUNNERS = {
     "sh": run_shell,
     "python": run_python,
     "c": run_c,
+    "cpp": run_cpp,
     "sql": run_sql,
     "json": run_model_files,
     "yaml": run_model_files,
@@ -238,4 +258,4 @@ def test_the_c_names_in_the_manual_are_in_the_headers():
         text = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob(pattern))
         return set(re.findall(r"\b(?:tw|TW)_\w*[^\W_]\b", text))
 
-    assert names("docs/*.md") - names("include/**/*.h") == set()
+    assert names("docs/*.md") - names("include/**/*.h*") == set()

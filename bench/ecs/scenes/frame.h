@@ -22,7 +22,7 @@ static const Heading shot_heading = {3, -2};
 
 TW_BEGIN_C
 extern const contender tickwood_sparse_frame, tickwood_ordinary_frame, flecs_table_frame,
-    flecs_sparse_frame, entt_view_frame, entt_group_frame;
+    flecs_sparse_frame, entt_view_frame, entt_group_frame, cpp_frame;
 TW_END_C
 
 TW_INLINE uint32_t target_of(uint32_t unit, size_t units) {

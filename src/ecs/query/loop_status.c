@@ -8,6 +8,7 @@
 static _Thread_local struct {
     tw_status last;
     tw_status unasked;
+    const char *blame;          /* what failed, as the start of a sentence */
     char message[TW_MAX_ERROR]; /* of `unasked` */
 } loops;
 
@@ -15,12 +16,21 @@ void twi_note_closed_query(tw_status status) {
     loops.last = status;
 }
 
-void tw_i_keep_loop_failure(tw_iter *iter) {
-    twi_cursor *cursor = twi_cursor_of(iter);
-    if (loops.unasked == TW_OK) {
-        loops.unasked = cursor->status;
+static void keep(tw_status status, const char *blame) {
+    if (status != TW_OK && loops.unasked == TW_OK) {
+        loops.unasked = status;
+        loops.blame = blame;
         snprintf(loops.message, sizeof loops.message, "%s", tw_error());
     }
+}
+
+void tw_i_keep_failure(tw_status status) {
+    keep(status, "an observer or a condition failed");
+}
+
+void tw_i_keep_loop_failure(tw_iter *iter) {
+    twi_cursor *cursor = twi_cursor_of(iter);
+    keep(cursor->status, "a loop failed, and nothing asked tw_loop_status");
     cursor->status = TW_OK; /* a loop closes again as it leaves its scope */
 }
 
@@ -38,7 +48,7 @@ tw_status twi_take_loop_failure(void) {
         return TW_OK;
     }
     loops.unasked = TW_OK;
-    return tw_fail(status, "a loop failed, and nothing asked tw_loop_status: %s", loops.message);
+    return tw_fail(status, "%s: %s", loops.blame, loops.message);
 }
 
 tw_status twi_after_callback(tw_status status) {

@@ -1,6 +1,7 @@
 /* What became of this thread's TW_EACH loops. A loop is a statement, so it cannot return a failure.
  * The first failure is kept instead, until tw_loop_status is asked for it. If nobody asks, the tick
- * takes it, so that a skipped loop never passes for an empty one. */
+ * takes it, so that a skipped loop never passes for an empty one. C++ observers and conditions,
+ * which cannot return a failure either, leave theirs here too. */
 #ifndef TWI_ECS_QUERY_LOOP_STATUS_H
 #define TWI_ECS_QUERY_LOOP_STATUS_H
 
