@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/platform.h"
 #include "ecs/query/bind.h"
+#include "ecs/query/loop_status.h"
 #include "ecs/storage/cache.h"
 #include "sim/context.h"
 #include "sim/gather.h"
@@ -390,7 +391,7 @@ static tw_status apply_now(tw_world *world, twi_scheduled *scheduled) {
 tw_status tw_apply_processor(tw_world *world, const tw_processor *processor) {
     TW_TRY(twi_check_closed(world, "apply a processor"));
     if (processor && processor->run_world) {
-        return processor->run_world(world, processor->user);
+        return twi_after_callback(processor->run_world(world, processor->user));
     }
     twi_code *code;
     TW_TRY(twi_code_new(world, processor, &code));

@@ -180,7 +180,7 @@ static const char *repeat(tw_bytes *text, const char *before, const char *middle
     twi_writer writer = {.bytes = text};
     text->size = 0;
     for (int i = 0; i < times; i++) {
-        twi_print(&writer, before, i);
+        twi_print(&writer, before, i, i);
     }
     twi_print(&writer, "%s", middle);
     for (int i = 0; i < times; i++) {
@@ -234,7 +234,7 @@ TEST(limits) {
     /* So many values at once that the registers do not fit on the stack. */
     spawn(world, "100", "result.i = index");
     assert_ok(
-        apply(world, repeat(&text, "let a%1$d = result.i + %1$d;", "result.i = 0", " + a%d", 500)));
+        apply(world, repeat(&text, "let a%d = result.i + %d;", "result.i = 0", " + a%d", 500)));
     assert_holds(world, "all(result.i == (entity_id - 1) * 500 + 499 * 250)");
     tw_bytes_free(&text);
     tw_destroy(&world);
