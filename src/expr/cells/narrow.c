@@ -10,7 +10,7 @@ typedef struct range {
     int64_t low, high;
 } range;
 
-static const range ANYTHING = {INT64_MIN, INT64_MAX}, MASK = {-1, 0}, BYTE = {0, UINT8_MAX};
+static const range ANYTHING = {INT64_MIN, INT64_MAX}, MASK = {-1, 0}, ONE_BYTE = {0, UINT8_MAX};
 
 static bool is_inside(range inner, range outer) {
     return inner.low >= outer.low && inner.high <= outer.high;
@@ -42,7 +42,7 @@ static range range_of(const twi_instruction *instruction, const range *known) {
     case TWI_OP_LOAD:
     case TWI_OP_FETCH:
         return detail->column.kind == TW_BOOL ? MASK
-               : detail->column.kind == TW_U8 ? BYTE
+               : detail->column.kind == TW_U8 ? ONE_BYTE
                                               : ANYTHING;
     case TWI_OP_ADD_I:
     case TWI_OP_SUBTRACT_I:
@@ -96,14 +96,14 @@ static bool works_in_bytes(const twi_instruction *instruction, const range *know
     case TWI_OP_STENCIL_COUNT:
         return true;
     case TWI_OP_EQUAL_I:
-        return is_inside(span_of(a, b), BYTE) || is_inside(span_of(a, b), MASK);
+        return is_inside(span_of(a, b), ONE_BYTE) || is_inside(span_of(a, b), MASK);
     case TWI_OP_CLAMP_I:
-        return is_inside(span_of(span_of(a, b), known[instruction->in[2]]), BYTE);
+        return is_inside(span_of(span_of(a, b), known[instruction->in[2]]), ONE_BYTE);
     case TWI_OP_MIN_I:
     case TWI_OP_MAX_I:
     case TWI_OP_LESS_I:
     case TWI_OP_AT_MOST_I:
-        return is_inside(span_of(a, b), BYTE);
+        return is_inside(span_of(a, b), ONE_BYTE);
     case TWI_OP_LOAD:
     case TWI_OP_STORE:
         return column->stride == 1 && (column->kind == TW_U8 || column->kind == TW_BOOL);
