@@ -2,7 +2,7 @@
 set(scenes scenes/frame_tickwood.c scenes/colony_tickwood.c)
 enable_language(CXX)
 add_executable(bench_ecs main.c measure.c own.c tickwood.c arrays.c objects.c ${scenes}
-               tickwood_cpp.cpp scenes/frame_tickwood_cpp.cpp)
+               scenes/sprites_tickwood.c tickwood_cpp.cpp scenes/frame_tickwood_cpp.cpp)
 target_compile_features(bench_ecs PRIVATE cxx_std_17)
 add_library(bench_sparse_scenes OBJECT ${scenes})
 target_compile_definitions(bench_sparse_scenes PRIVATE SPARSE)
@@ -16,7 +16,8 @@ endforeach()
 find_path(FLECS_INCLUDE_DIR flecs.h)
 find_library(FLECS_LIBRARY NAMES flecs_static flecs)
 if(FLECS_INCLUDE_DIR AND FLECS_LIBRARY)
-    target_sources(bench_ecs PRIVATE flecs.c scenes/frame_flecs.c scenes/colony_flecs.c)
+    target_sources(bench_ecs PRIVATE flecs.c scenes/frame_flecs.c scenes/colony_flecs.c
+                   scenes/sprites_flecs.c)
     target_compile_definitions(bench_ecs PRIVATE HAS_FLECS)
     target_include_directories(bench_ecs SYSTEM PRIVATE ${FLECS_INCLUDE_DIR})
     target_link_libraries(bench_ecs PRIVATE ${FLECS_LIBRARY})

@@ -15,6 +15,7 @@
 #include "measure.h"
 #include "scenes/colony.h"
 #include "scenes/frame.h"
+#include "scenes/sprites.h"
 #include "tickwood/random.h"
 #include "workload.h"
 
@@ -42,6 +43,10 @@ static const workload workloads[] = {
     {"a colony, 1k", MIXED, COLONY, K1, 100},
     {"a colony, 10k", MIXED, COLONY, K10, 15},
     {"a colony, 100k", MIXED, COLONY, K100, 4},
+    {"transforms down one tree of 4 children each, 100k", MIXED, PROPAGATE, K100, 4},
+    {"transforms down trees of 10, 100k", MIXED, PROPAGATE_IN_SMALL_TREES, K100, 4},
+    {"transforms down trees of 10, 10 reparented, 100k", MIXED, PROPAGATE_AND_REPARENT, K100, 2},
+    {"sprites moved and sorted by depth, 100k", MIXED, SORT, K100, 1},
     {"Position += Velocity, 10k", MOVERS, MOVE, K10, 1000},
     {"Position += Velocity, 1M", MOVERS, MOVE, M1, 20},
     {"Position += Velocity, 10M", MOVERS, MOVE, M10, 1},
@@ -90,11 +95,12 @@ static const char *const libraries[] = {
 /* clang-format off */
 static const contender *const contenders[] = {
     &tickwood_contender, &tickwood_sparse_frame, &tickwood_ordinary_frame,
-    &tickwood_sparse_colony, &tickwood_ordinary_colony,
+    &tickwood_sparse_colony, &tickwood_ordinary_colony, &tickwood_sprites,
     &arrays_contender,
 #ifdef HAS_FLECS
     &flecs_contender, &flecs_sparse_contender,
     &flecs_table_frame, &flecs_sparse_frame, &flecs_colony,
+    &flecs_pair_sprites, &flecs_parent_sprites,
 #endif
 #ifdef HAS_ENTT
     &entt_contender, &entt_view_frame, &entt_group_frame, &entt_colony,

@@ -46,6 +46,10 @@ typedef enum operation {
     ORDINARY_FRAME,
     FRAME_AS_PROCESSORS,
     COLONY,
+    PROPAGATE, /* these four are in scenes/sprites.h */
+    PROPAGATE_IN_SMALL_TREES,
+    PROPAGATE_AND_REPARENT,
+    SORT,
     OPERATIONS
 } operation;
 

@@ -1,6 +1,7 @@
 #include "columns.h"
 
 #include "call.h"
+#include "ecs/query/match.h"
 #include "ecs/storage/sparse.h"
 #include "entities.h"
 #include "errors.h"
@@ -28,7 +29,9 @@ static tw_status parse_query(const tw_world *world, PyObject *args, tw_query *qu
     }
     TW_TRY(add_terms(world, all, TW_ALL, query));
     TW_TRY(add_terms(world, any, TW_ANY, query));
-    return add_terms(world, none, TW_NONE, query);
+    TW_TRY(add_terms(world, none, TW_NONE, query));
+    bool takes_all = query->term_count == 0 && !*where;
+    return takes_all ? twi_include_dormant(query) : TW_OK;
 }
 
 static PyObject *select_where(const tw_world *world, const tw_query *query, const char *where) {

@@ -119,6 +119,14 @@ TWP_WORLD_METHOD(add_processor) {
                : NULL;
 }
 
+TWP_WORLD_METHOD(set_interval) {
+    const char *name;
+    unsigned interval, offset;
+    return PyArg_ParseTuple(args, "sII", &name, &interval, &offset)
+               ? twp_none(tw_set_interval(self->world, name, interval, offset))
+               : NULL;
+}
+
 TWP_WORLD_METHOD(has_python_processor) {
     const char *name;
     if (!PyArg_ParseTuple(args, "s", &name)) {
@@ -263,14 +271,9 @@ TWP_WORLD_METHOD(rollout) {
     return episodes;
 }
 
-PyMethodDef twp_running_methods[] = {TWP_METHOD(run),
-                                     TWP_METHOD(atomically),
-                                     TWP_METHOD(apply),
-                                     TWP_METHOD(add_processor),
-                                     TWP_METHOD(has_python_processor),
-                                     TWP_METHOD(stream),
-                                     TWP_METHOD(evaluate),
-                                     TWP_METHOD(measure),
-                                     TWP_METHOD(warn_of_params),
-                                     TWP_METHOD(rollout),
-                                     {0}};
+PyMethodDef twp_running_methods[] = {TWP_METHOD(run),          TWP_METHOD(atomically),
+                                     TWP_METHOD(apply),        TWP_METHOD(add_processor),
+                                     TWP_METHOD(set_interval), TWP_METHOD(has_python_processor),
+                                     TWP_METHOD(stream),       TWP_METHOD(evaluate),
+                                     TWP_METHOD(measure),      TWP_METHOD(warn_of_params),
+                                     TWP_METHOD(rollout),      {0}};

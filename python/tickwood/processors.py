@@ -19,6 +19,13 @@ from .frames import is_table
 _CHUNK_ROWS = 2048
 
 
+def timing(interval: int, offset: int) -> dict[str, int]:
+    """When a processor runs, as a model file writes it: nothing for every tick."""
+    if not 0 <= offset < interval < 2**32:
+        raise InvalidError("a processor needs an interval of at least 1, and an offset below it")
+    return {"interval": interval, "offset": offset} if interval > 1 else {}
+
+
 def rule(
     statements: str | Iterable[str],
     name: str | None,

@@ -16,7 +16,7 @@ from .encoding import given, to_json
 from .episodes import list_seeds
 from .errors import NotFoundError
 from .library import Params
-from .processors import rule
+from .processors import rule, timing
 from .queries import Query, Writer, bounds, choose_ticks, select
 from .results import Difference, Run, WorldInfo
 from .state import ComponentTypes
@@ -202,10 +202,12 @@ class RemoteWorld:
         without: ComponentTypes = (),
         where: str | None = None,
         order: str | None = None,
+        interval: int = 1,
+        offset: int = 0,
     ) -> str:
         """Statements in the expression language: a server runs no Python."""
         processor = rule(code, name, priority, with_, without, where, order)
-        return self.submit("add_processor", {"processor": processor})
+        return self.submit("add_processor", {"processor": processor | timing(interval, offset)})
 
     def remove_processor(self, name: str) -> str:
         return self.submit("remove_processor", {"name": name})

@@ -12,7 +12,7 @@ from .encoding import to_json
 from .episodes import Metrics, Plan, list_seeds, name_metrics
 from .errors import InvalidError, NotFoundError, warn
 from .library import Model, Params, plugin_of, read_model, require_plugin
-from .processors import Processor, check_finished, check_function, read_parameters, rule
+from .processors import Processor, check_finished, check_function, read_parameters, rule, timing
 from .queries import LocalQuery, Query, Selection, bounds, choose_ticks, select
 from .results import Difference, Run, difference_at
 from .state import ComponentTypes, Generators, State
@@ -115,6 +115,8 @@ class World(State):
         where: str | None = None,
         order: str | None = None,
         chunked: bool = False,
+        interval: int = 1,
+        offset: int = 0,
     ) -> None:
         """Adds statements in the expression language, or a Python function. Lowest runs first.
 
@@ -122,12 +124,14 @@ class World(State):
         A function's parameters are annotated Read[...], Write[...], Entities or World. It is
         called once a tick with all the entities that match, or if `chunked` once for each chunk.
         A loaded world knows its functions only by name: adding one again gives it the code.
+        It runs in the ticks that, modulo `interval`, are `offset`.
         """
+        when = timing(interval, offset)
         with_, without = listed(with_), listed(without)
         if not callable(code):
             self._learn(with_ + without)
             written = rule(code, name, priority, with_, without, where, order)
-            self.apply("add_processor", {"processor": written})
+            self.apply("add_processor", {"processor": written | when})
             return
         if order is not None:
             raise InvalidError("only statements can take turns; a function gets whole columns")
@@ -140,6 +144,8 @@ class World(State):
                 self._handle.define(key_of(component))
             processor.select(self._handle)
             self._handle.add_processor(name, priority)
+            if when:
+                self._handle.set_interval(name, interval, offset)
         self._functions = {**self._functions, name: processor}
 
     def remove_processor(self, name: str) -> None:

@@ -1,5 +1,6 @@
 #include "expr/agents.h"
 
+#include "ecs/storage/archetype.h"
 #include "expr/cells/layers.h"
 #include "expr/machine/subject.h"
 #include "expr/networks.h"
@@ -54,6 +55,21 @@ twi_passed_over twi_find_passed_over(twi_scope *scope, const twi_spot *spot) {
         passed.marks[1] = tw_find_type(compiler->world, "TwLink");
     }
     return passed;
+}
+
+void twi_admit_dormant(twi_scope *scope, twi_subject *subject, const tw_type *type,
+                       const twi_spot *spot) {
+    if (twi_dormancy_of(type->key) == 0 || scope->draft->status != TW_OK) {
+        return;
+    }
+    if (scope->is_machine) {
+        subject = subject ? subject : twi_find_subject(scope, TWI_SUBJECT_ENTITY);
+        twi_admit_among(scope, subject ? subject->needs : NULL, type, spot);
+    } else {
+        twi_scope *rows = scope->kind == TWI_SCOPE_PAIRS ? scope->members : scope;
+        twi_require_in(scope->draft, &rows->program->query,
+                       (tw_term){type->key, type, TW_OPTIONAL, TW_FILTER}, spot);
+    }
 }
 
 void twi_keep_to_agents(twi_scope *scope, const twi_spot *spot) {

@@ -12,4 +12,9 @@ void twi_keep_to_agents(twi_scope *scope, const twi_spot *spot);
 /* Whether it matches only entities that have some component which it names. */
 bool twi_requires_component(const tw_query *query);
 
+/* For a component that the text tests or removes: if it is TwDisabled or TwPrefab, the entities
+ * that have it are no longer passed over. `subject` is for the machine; NULL is the one at hand. */
+void twi_admit_dormant(twi_scope *scope, struct twi_subject *subject, const tw_type *type,
+                       const twi_spot *spot);
+
 #endif

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "expr/agents.h"
 #include "expr/cells/layer_access.h"
 #include "expr/cells/layers.h"
 #include "expr/cells/over_cells.h"
@@ -420,6 +421,7 @@ static twi_value test_component(const twi_reference *component, const twi_spot *
         twi_complain(scope->draft, spot, "%s is a resource; name one of its fields", type->name);
     }
     twi_need_rows(scope, spot);
+    twi_admit_dormant(scope, NULL, type, spot);
     return TWI_EMIT(scope, TW_BOOL, HAS, .detail.type = type);
 }
 

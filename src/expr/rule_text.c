@@ -198,6 +198,9 @@ static tw_status compile_order(twi_scope *root, const twi_node *order, twi_subje
     }
     program->order_key = twi_hold(twi_as_number(key, &order->spot));
     program->order = twi_close_routine(root, &routine);
+    if (routine.subject.needs) {
+        routine.subject.needs->may_meet_dormant = false; /* it ranks whom the rule's query found */
+    }
     agent->is_named |= root->draft->status == TW_OK && program->order->needs->list.count > 0;
     return twi_in_member(root->draft->status, "order");
 }

@@ -102,7 +102,9 @@ uint32_t twi_require_in(twi_draft *draft, tw_query *query, tw_term wanted, const
         tw_term *term = &query->terms[i];
         if (term->type == wanted.type &&
             (term->match == TW_LOOKUP) == (wanted.match == TW_LOOKUP)) {
-            if (term->match != wanted.match) {
+            if (term->match == TW_OPTIONAL) {
+                term->match = wanted.match;
+            } else if (term->match != wanted.match && wanted.match != TW_OPTIONAL) {
                 twi_complain(draft, spot, "%s is both required and excluded", term->type->name);
             }
             term->access = wanted.access > term->access ? wanted.access : term->access;

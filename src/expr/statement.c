@@ -1,5 +1,6 @@
 /* Compiles statements. Each acts on the rows of the scope's guard. */
 #include "base/hash.h"
+#include "expr/agents.h"
 #include "expr/cells/over_cells.h"
 #include "expr/expression.h"
 #include "expr/field.h"
@@ -244,6 +245,9 @@ static void compile_effect(twi_scope *scope, const twi_node *node, twi_effect_ki
         target = node->first;
     } else {
         compile_components(scope, node, &effect);
+    }
+    for (size_t i = 0; kind == TWI_EFFECT_REMOVE && !target && i < effect.components.count; i++) {
+        twi_admit_dormant(scope, NULL, effect.components.items[i].type, &node->spot);
     }
     twi_keep_cells_whole(scope, &effect, !target, &node->spot);
     effect.target =

@@ -29,6 +29,10 @@ void twi_put_processors(twi_writer *writer, const tw_world *world, twi_put_proce
         twi_put_open(writer, NULL, '{');
         twi_put_string_member(writer, "name", infos[i].name);
         twi_put_int(writer, "priority", infos[i].priority);
+        if (infos[i].interval > 1) {
+            twi_put_int(writer, "interval", infos[i].interval);
+            twi_put_int(writer, "offset", infos[i].offset);
+        }
         put_rest(writer, world, &infos[i], user);
         twi_put_u8(writer, '}');
     }

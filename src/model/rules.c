@@ -51,9 +51,23 @@ static tw_status read_rule(const json_t *json, tw_expr_rule *rule, twi_texts *st
     return TW_OK;
 }
 
+static tw_status read_interval(const json_t *json, uint32_t *interval, uint32_t *offset) {
+    TW_TRY(twi_json_item(json, "interval", false, TW_U32, interval));
+    TW_TRY(twi_json_item(json, "offset", false, TW_U32, offset));
+    if (*interval == 0) {
+        return twi_in_member(tw_fail(TW_INVALID, "\"interval\" must be at least 1"), "interval");
+    }
+    if (*offset >= *interval) {
+        return twi_in_member(tw_fail(TW_INVALID, "\"offset\" must be below the \"interval\""),
+                             "offset");
+    }
+    return TW_OK;
+}
+
 tw_status twi_add_rule(tw_world *world, const twi_model *model, const json_t *json) {
-    static const char *const keys[] = {"name",  "description", "priority", "with", "without",
-                                       "where", "order",       "do",       NULL};
+    static const char *const keys[] = {"name",     "description", "priority", "with",
+                                       "without",  "where",       "order",    "do",
+                                       "interval", "offset",      NULL};
     if (json_object_get(json, "native")) {
         tw_fail(TW_INVALID,
                 "a native processor cannot be written as text; start from its model by name");
@@ -62,6 +76,9 @@ tw_status twi_add_rule(tw_world *world, const twi_model *model, const json_t *js
     int32_t priority = 0;
     TW_TRY(twi_json_check_keys(json, keys));
     TW_TRY(twi_json_item(json, "priority", false, TW_I32, &priority));
+    uint32_t interval = 1;
+    uint32_t offset = 0;
+    TW_TRY(read_interval(json, &interval, &offset));
     tw_expr_rule rule = {.space = model->space};
     twi_texts storage = {0};
     tw_status status = read_rule(json, &rule, &storage);
@@ -69,6 +86,9 @@ tw_status twi_add_rule(tw_world *world, const twi_model *model, const json_t *js
         status = twi_in_member(tw_fail(TW_INVALID, "\"do\" needs at least one statement"), "do");
     } else if (status == TW_OK) {
         status = tw_expr_add_processor(world, &rule, priority);
+    }
+    if (status == TW_OK && interval > 1) {
+        status = tw_set_interval(world, rule.name, interval, offset);
     }
     TWI_ARRAY_FREE(NULL, &storage);
     return status;

@@ -75,6 +75,12 @@ static inline uint64_t twi_passing(const twi_sifting *sifting) {
 /* Whether an exact query with these terms lets an entity have a type. */
 bool twi_names_type(const twi_term *terms, size_t count, tw_key key);
 
+/* False only if no entity can be dormant. */
+static inline bool twi_may_have_dormant(const twi_state *state) {
+    return twi_schema_find(state->schema, TW_KEY(TwDisabled)) ||
+           twi_schema_find(state->schema, TW_KEY(TwPrefab));
+}
+
 /* Whether these terms name every tag that makes a shape dormant. */
 bool twi_admits_dormancy(const twi_term *terms, size_t count, const twi_shape *shape);
 

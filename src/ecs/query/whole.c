@@ -228,10 +228,8 @@ static bool takes_all_members(const tw_world *world, const tw_query *query, tw_k
     const tw_term *first = query->terms;
     bool asks_for_it = query->term_count == 1 && first->match == TW_ALL &&
                        (first->key ? first->key : tw_type_key(first->type)) == key;
-    bool may_have_dormant = twi_schema_find(world->state.schema, TW_KEY(TwDisabled)) ||
-                            twi_schema_find(world->state.schema, TW_KEY(TwPrefab));
     return !query->exact && !query->changed_since && (query->term_count == 0 || asks_for_it) &&
-           !may_have_dormant;
+           !twi_may_have_dormant(&world->state);
 }
 
 /* This costs only what the set holds, however large the world. */

@@ -147,11 +147,23 @@ tw_status twi_check_agrees(const tw_world *world, const tw_type *type) {
     return explain_mismatch(have, &flat.type);
 }
 
+/* In any other form, queries would not pass over what has it. */
+static tw_status check_dormant_tag(const tw_type *type) {
+    const tw_type *tags[] = {TW_TYPE(TwDisabled), TW_TYPE(TwPrefab)};
+    for (size_t i = 0; i < TWI_LENGTH(tags); i++) {
+        if (strcmp(type->name, tags[i]->name) == 0 && type->key != tw_type_key(tags[i])) {
+            return tw_fail(TW_MISMATCH, "%s must be a tag, and not sparse", type->name);
+        }
+    }
+    return TW_OK;
+}
+
 static tw_status define(tw_world *world, const tw_type *type, const tw_type **defined) {
     const tw_type *own = twi_schema_find(world->state.schema, tw_type_key(type));
     if (!own) {
         TW_TRY(twi_check_writable(world));
         TW_TRY(twi_intern(world->family, type, &own));
+        TW_TRY(check_dormant_tag(own));
         TW_TRY(twi_check_agrees(world, own));
         TW_TRY(twi_schema_put(world->heap.pool, &world->state.schema, own));
     }

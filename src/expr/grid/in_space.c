@@ -205,6 +205,7 @@ void twi_open_in_space(twi_scope *scope, twi_walk *walk, const twi_node *radius)
         return;
     }
     twi_open_walk(scope, walk, TWI_SUBJECT_ENTITY, search);
+    twi_sift_members(walk, compiler->space->place);
     walk->a.type = walk->b.type = TW_F64;
     walk->subject.dx = walk->a;
     walk->subject.dy = walk->b;

@@ -7,6 +7,7 @@
 #include "expr/grid/occupancy.h"
 #include "expr/grid/site.h"
 #include "expr/machine/address.h"
+#include "expr/machine/route.h"
 #include "expr/machine/subject.h"
 
 void twi_note_placing(twi_scope *scope, const tw_type *type, const tw_field *field,
@@ -82,7 +83,7 @@ static twi_expr_cell run_move(twi_machine *machine, const twi_machine_step *step
         return (twi_expr_cell){0};
     }
     if (machine->is_live && (grid->is_filled || plan->has_capacity) &&
-        twi_update_board(machine, grid)) {
+        !twi_is_dormant(machine, machine->agent) && twi_update_board(machine, grid)) {
         twi_machine_check(machine, move_on_board(machine, grid, site));
     }
     if (TWI_LIKELY(plan->has_i32s)) {

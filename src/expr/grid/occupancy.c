@@ -151,7 +151,7 @@ tw_status twi_reseat(twi_occupancy *grid, uint32_t number, twi_site site) {
 }
 
 static tw_status follow(twi_machine *machine, twi_occupancy *grid, tw_entity entity) {
-    twi_site site = twi_find_agent(machine, grid, entity);
+    twi_site site = twi_is_dormant(machine, entity) ? 0 : twi_find_agent(machine, grid, entity);
     uint32_t number = twi_number_of(&grid->roster, entity);
     TW_TRY(machine->status);
     if (site && !number) {

@@ -1,5 +1,6 @@
 #include "expr/machine/address.h"
 
+#include "expr/agents.h"
 #include "expr/cells/layer_access.h"
 #include "expr/expression.h"
 #include "expr/field.h"
@@ -97,6 +98,7 @@ twi_value twi_test_on_machine(const twi_reference *component, const twi_spot *sp
     twi_scope *scope = component->value.scope;
     if (component->owner == TWI_OF_ROW) {
         twi_need_rows(scope, spot);
+        twi_admit_dormant(scope, holder_of(component), component->type, spot);
     }
     return twi_operate("!=", component_address(component, TW_READ), twi_integer(scope, TW_I64, 0),
                        spot);

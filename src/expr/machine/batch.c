@@ -104,6 +104,12 @@ TW_INLINE size_t gather(twi_machine *machine, const twi_needs *needs, const twi_
     }
     twi_expr_cell records[ROWS];
     bool has_gaps = find_records(&machine->seen->state, columns[TWI_COLUMN_WHO], records, count);
+    for (size_t i = 0; TWI_UNLIKELY(machine->may_have_dormant) && i < count; i++) {
+        if (twi_passes_over(machine, needs, records[i].u)) {
+            records[i].u = 0;
+            has_gaps = true;
+        }
+    }
     for (size_t i = 0; i < needs->list.count; i++) {
         has_gaps |= find_addresses(machine, &needs->list.items[i], columns[TWI_COLUMN_WHO], records,
                                    columns[TWI_FIRST_ADDRESS_COLUMN + i], count);

@@ -125,6 +125,7 @@ struct twi_machine {
     int64_t loop_visits;  /* since the first of those, as of the last look at the budget */
     size_t index;
     bool may_write;
+    bool may_have_dormant; /* entities that are disabled, or prefabs */
     struct {
         const struct twi_routine *routine; /* which goes on to each of these in turn */
         const tw_entity *next, *end;

@@ -6,6 +6,7 @@
 #include "expr/grid/cell_search.h"
 #include "expr/grid/nearby.h"
 #include "expr/machine/links.h"
+#include "expr/machine/steps.h"
 
 static const struct {
     const char *word;
@@ -162,6 +163,9 @@ bool twi_open_others(twi_scope *scope, twi_walk *walk, const twi_node *call) {
     twi_invocation supplier = {
         &finding, ledger.plan, {key.id, twi_asking_entity(scope).id}, &call->spot};
     twi_open_walk(scope, walk, TWI_SUBJECT_ENTITY, supplier);
+    if (walk->subject.needs) {
+        walk->subject.needs->supplier = ledger.routine.subject.needs;
+    }
     filter_by_share(scope, &asker, call, OF_PAIR);
     return true;
 }

@@ -1,5 +1,6 @@
 #include "expr/machine/route.h"
 
+#include "ecs/query/match.h"
 #include "ecs/storage/archetype_list.h"
 
 enum { SPARE_ROWS = 2 };
@@ -21,6 +22,10 @@ void twi_free_routes(twi_machine *machine) {
 void twi_reset_routes(twi_machine *machine, bool may_be_shared) {
     const twi_state *state = &machine->seen->state;
     size_t rows = twi_archetype_numbers(state);
+    if (may_be_shared || rows > machine->route_rows || machine->layout != state->layout ||
+        machine->moves != machine->seen->heap.moves) { /* there may be a new archetype */
+        machine->may_have_dormant = twi_may_have_dormant(state);
+    }
     if (rows > machine->route_rows || !machine->routes) {
         twi_free_routes(machine);
         machine->route_rows = rows + rows / 4 + SPARE_ROWS;
@@ -105,8 +110,21 @@ void *twi_follow_slowly(twi_machine *machine, tw_entity entity, twi_record recor
     return twi_end_of_route(route, twi_record_row(record));
 }
 
+bool twi_passes_over(const twi_machine *machine, const twi_needs *needs, twi_record record) {
+    if (!machine->may_have_dormant || record == 0 || (needs && !needs->may_meet_dormant)) {
+        return false;
+    }
+    const twi_state *state = &machine->seen->state;
+    unsigned unnamed = twi_archetype_at(state, twi_record_archetype(record))->shape->dormancy;
+    for (size_t i = 0; unnamed != 0 && needs && i < needs->query.term_count; i++) {
+        unnamed &= ~twi_dormancy_of(needs->query.terms[i].key);
+    }
+    return unnamed != 0;
+}
+
 bool twi_meet_needs_slowly(twi_machine *machine, const twi_needs *needs, tw_entity entity) {
-    bool passes = twi_find(&machine->seen->state, entity) != 0;
+    twi_record record = twi_find(&machine->seen->state, entity);
+    bool passes = record != 0 && !twi_passes_over(machine, needs, record);
     for (size_t i = 0; i < needs->list.count && passes; i++) {
         const twi_need *need = &needs->list.items[i];
         passes = twi_meet_need(machine->frame, need, twi_look_up(machine, entity, need->slot));

@@ -54,6 +54,15 @@ TW_INLINE bool twi_meet_need(twi_expr_cell *frame, const twi_need *need, const v
     return need->refusal != (twi_refusal)(address != NULL);
 }
 
+/* Whether the entity with a record, which may be 0, is dormant in a way that the needs do not name.
+ * `needs` may be NULL. */
+bool twi_passes_over(const twi_machine *machine, const twi_needs *needs, twi_record record);
+
+static inline bool twi_is_dormant(const twi_machine *machine, tw_entity entity) {
+    return TWI_UNLIKELY(machine->may_have_dormant) &&
+           twi_passes_over(machine, NULL, twi_find(&machine->seen->state, entity));
+}
+
 bool twi_meet_needs_slowly(twi_machine *machine, const twi_needs *needs, tw_entity entity);
 
 /* Puts the addresses of a subject's components in their registers. False if it is dead, or is
@@ -62,7 +71,7 @@ TW_INLINE bool twi_meet_needs(twi_machine *machine, twi_expr_cell *frame, const 
                               tw_entity entity) {
     const twi_state *state = &machine->seen->state;
     twi_slot slot = {TWI_HOME, tw_entity_id(entity) - state->first_id};
-    if (TWI_UNLIKELY(slot.index >= state->issued)) {
+    if (TWI_UNLIKELY(slot.index >= state->issued || machine->may_have_dormant)) {
         return twi_meet_needs_slowly(machine, needs, entity);
     }
     twi_record record = *twi_record_at(state, slot);

@@ -79,6 +79,10 @@ typedef struct twi_needs {
     uint32_t who;
     bool is_entity;
     tw_query query; /* those that it must have, or lack */
+    /* Whether a subject could be disabled or a prefab without the query naming that. It could not
+     * if an earlier step chose it by the same condition. */
+    bool may_meet_dormant;
+    struct twi_needs *supplier; /* of the routine that finds a walk's members; or NULL */
 } twi_needs;
 
 /* A field that a routine reads. A far one is not its subject's; with no type, it is anything. */

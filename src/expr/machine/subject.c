@@ -1,5 +1,6 @@
 #include "expr/machine/subject.h"
 
+#include "ecs/storage/archetype.h"
 #include "expr/cells/over_cells.h"
 #include "expr/field.h"
 
@@ -137,6 +138,14 @@ twi_value twi_address_in(twi_scope *scope, twi_subject *subject, const tw_type *
     return (twi_value){scope, need ? need->address : 0, TW_I64};
 }
 
+void twi_admit_among(twi_scope *scope, twi_needs *needs, const tw_type *type,
+                     const twi_spot *spot) {
+    for (; needs && twi_dormancy_of(type->key) != 0; needs = needs->supplier) {
+        twi_require_in(scope->draft, &needs->query,
+                       (tw_term){type->key, type, TW_OPTIONAL, TW_FILTER}, spot);
+    }
+}
+
 void twi_require_of(twi_scope *scope, twi_subject *subject, const tw_type *type, tw_match match,
                     const twi_spot *spot) {
     twi_need *need = subject ? need_of(scope, subject, type, TW_READ) : NULL;
@@ -149,6 +158,7 @@ void twi_require_of(twi_scope *scope, twi_subject *subject, const tw_type *type,
     need->refusal = match == TW_ALL ? TWI_REFUSE_ABSENT : TWI_REFUSE_PRESENT;
     twi_require_in(scope->draft, &subject->needs->query,
                    (tw_term){type->key, type, match, TW_FILTER}, spot);
+    twi_admit_among(scope, subject->needs->supplier, type, spot);
 }
 
 void twi_refresh_subjects(twi_scope *scope) {
@@ -274,6 +284,9 @@ void twi_open_routine(twi_scope *scope, twi_routine_draft *draft, twi_subject_ki
     twi_id start = TWI_EMIT(scope, TW_BOOL, ROUTINE, .detail.data = routine).id;
     twi_enter_subject(scope, &draft->subject, kind,
                       twi_new_register(scope, kind == TWI_SUBJECT_ENTITY ? TW_ENTITY : TW_I64));
+    if (draft->subject.needs) {
+        draft->subject.needs->may_meet_dormant = true;
+    }
     draft->subject.is_shared = true;
     draft->subject.is_in_loop = scope->loop != NULL;
     scope->guard = 0;

@@ -33,6 +33,9 @@ twi_subject *twi_subject_that_is(const twi_scope *scope, twi_value entity);
 twi_value twi_address_in(twi_scope *scope, twi_subject *subject, const tw_type *type,
                          tw_access access);
 
+/* If the type is TwDisabled or TwPrefab, lets the subjects with these needs have it. */
+void twi_admit_among(twi_scope *scope, twi_needs *needs, const tw_type *type, const twi_spot *spot);
+
 /* twi_require, for a subject that may be NULL after a complaint. */
 void twi_require_of(twi_scope *scope, twi_subject *subject, const tw_type *type, tw_match match,
                     const twi_spot *spot);

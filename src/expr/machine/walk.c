@@ -37,6 +37,13 @@ void twi_open_walk(twi_scope *scope, twi_walk *walk, twi_subject_kind kind,
         walk_register(scope, walk, TWI_WALK_WHO, kind == TWI_SUBJECT_ENTITY ? TW_ENTITY : TW_I64));
 }
 
+void twi_sift_members(twi_walk *walk, const twi_routine *supplier) {
+    if (walk->subject.needs) {
+        walk->subject.needs->may_meet_dormant = true;
+        walk->subject.needs->supplier = supplier ? supplier->needs : NULL;
+    }
+}
+
 void twi_keep_member(twi_scope *scope, twi_walk *walk, twi_value a, twi_value b) {
     TWI_EMIT(scope, TW_BOOL, KEEP, .in = {walk->registers, a.id, b.id});
 }

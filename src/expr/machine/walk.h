@@ -57,4 +57,10 @@ static inline twi_found *twi_kept(twi_machine *machine, const twi_machine_step *
  * expression after the word. The table of reaches is in reach.c. */
 typedef void twi_reach_opener(twi_scope *scope, twi_walk *walk, const twi_node *clause);
 
+/* For a walk whose members may be disabled or prefabs: it passes over those, unless its condition
+ * names the tag. Then `supplier`, the routine that finds them, lets them through too. It may be
+ * NULL.
+ */
+void twi_sift_members(twi_walk *walk, const twi_routine *supplier);
+
 #endif

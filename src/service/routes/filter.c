@@ -1,6 +1,7 @@
 #include "service/routes/filter.h"
 
 #include "base/error.h"
+#include "ecs/query/match.h"
 #include "format/names.h"
 #include "tickwood/model.h"
 
@@ -54,7 +55,10 @@ tw_status twi_filter_query(const twi_route_call *call, tw_query *query) {
     *query = (tw_query){0};
     TW_TRY(add_terms(call, "types", TW_ALL, query));
     TW_TRY(add_terms(call, "any", TW_ANY, query));
-    return add_terms(call, "without", TW_NONE, query);
+    TW_TRY(add_terms(call, "without", TW_NONE, query));
+    const char *where = twi_text_member(call->args, "where");
+    bool takes_all = query->term_count == 0 && !(where && where[0]);
+    return takes_all ? twi_include_dormant(query) : TW_OK;
 }
 
 tw_status twi_select_entities(const twi_route_call *call, tw_bytes *entities) {

@@ -360,6 +360,8 @@ const twi_route twi_world_routes[] = {
          TWI_MUST("name", TWI_A_STRING, ""),
          TWI_MUST("priority", TWI_AN_INTEGER, "Lowest first.", .least = INT32_MIN,
                   .most = INT32_MAX),
+         TWI_MAY("interval", TWI_AN_INTEGER, "It runs once in so many ticks; absent for 1."),
+         TWI_MAY("offset", TWI_AN_INTEGER, "The first of those ticks."),
          TWI_MUST("components", TWI_A_LIST, "That it requires.", .of = TWI_STRINGS),
          TWI_MUST("calls", TWI_AN_INTEGER, "In the latest run with a profile."),
          TWI_MUST("seconds", TWI_A_NUMBER, "In those calls, summed over threads."))),

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/bytes.h"
+#include "ecs/query/match.h"
 #include "format/names.h"
 #include "table/export/source.h"
 #include "tickwood/interrupt.h"
@@ -145,7 +146,8 @@ static tw_status build_query(const twi_picker *picker, tw_query *query, bool *po
         }
     }
     *possible = knows_all && wants_any == knows_any;
-    return TW_OK;
+    bool takes_all = picker->term_count == 0 && !picker->filter;
+    return takes_all ? twi_include_dormant(query) : TW_OK;
 }
 
 /* Where the text names what an older tick lacks, the newest filter serves: it finds no such
