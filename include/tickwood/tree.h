@@ -11,7 +11,7 @@
 #include "link.h"
 #include "query.h"
 
-/* On a link that tw_attach_to made: siblings go by it. As a resource: the last one given. */
+/* On a link that tw_attach_to made: siblings go by it, lowest first. */
 TW_COMPONENT(TwAttached, (uint64_t, order));
 
 TW_BEGIN_C

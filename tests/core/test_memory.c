@@ -187,6 +187,49 @@ static bool call_with_sparse_types(stage *s, size_t number, tw_status *status) {
     return false;
 }
 
+TW_PROCESSOR(remark, (with, Position)) {
+    for (size_t i = count; i-- > 0;) {
+        tw_raise_row(chunk, i, TW_DEFAULT(Remark));
+        tw_raise_row(chunk, i, TW_NEW(Life, .mother = chunk->entities[i]));
+    }
+}
+
+static tw_status list_in_order(stage *s) {
+    tw_entity listed[4];
+    size_t count;
+    TW_TRY(tw_list_tree(s->world, s->family[0], listed, NULL, 4, &count));
+    TW_TRY(tw_list_parents_first(s->world, NULL, listed, NULL, 4, &count));
+    tw_order order = {.type = TW_TYPE(Position), .field = "x"};
+    return tw_list_sorted(s->world, NULL, &order, listed, 4, &count);
+}
+
+static bool call_with_trees_and_events(stage *s, size_t number, tw_status *status) {
+    tw_world *w = s->world;
+    size_t at = 0;
+    CALL(tw_spawn(w, &s->family[0], TW_DEFAULT(Position), TW_DEFAULT(TwPrefab)))
+    CALL(tw_spawn(w, &s->family[1], TW_DEFAULT(Position), TW_DEFAULT(Singed)))
+    CALL(tw_spawn(w, &s->family[2], TW_DEFAULT(Position)))
+    CALL(set_text(s))
+    CALL(tw_attach_to(w, s->family[2], s->family[1]))
+    CALL(tw_fork(w, NULL, &s->fork))
+    CALL(tw_attach_to(w, s->family[1], s->family[0]))
+    CALL(list_in_order(s))
+    CALL(tw_observe(w, &(tw_observer){.on = TW_ON_REMOVE, .notify = count_event, .user = s}, NULL))
+    CALL(tw_instantiate(w, s->family[0], &s->family[1], NULL, 0))
+    CALL(tw_add_processor(w, remark, 0))
+    CALL(tw_set_interval(w, "remark", 2, 0))
+    CALL(tw_raise_values(w, (tw_value[]){TW_DEFAULT(Dazed), TW_DEFAULT(Wide)}, 2))
+    CALL(tw_step(w))
+    CALL(tw_raise(w, TW_DEFAULT(Wide)))
+    CALL(upgrade(s))
+    CALL(tw_enable(w, s->family[1], false))
+    CALL(tw_save_delta(s->fork, w, &s->bytes))
+    CALL(tw_load(s->fork, s->bytes.data, s->bytes.size))
+    CALL(tw_despawn(w, s->family[0]))
+    CALL(tw_step(w))
+    return false;
+}
+
 static uint64_t fingerprint(const stage *s) {
     return tw_hash(s->world) + (s->fork ? 3 * tw_hash(s->fork) : 0) + s->locals;
 }
@@ -255,6 +298,10 @@ TEST(any_allocation_may_fail_and_nothing_changes_or_leaks) {
 
 TEST(so_may_any_for_sparse_types) {
     refuse_each_allocation(call_with_sparse_types);
+}
+
+TEST(so_may_any_for_trees_and_events) {
+    refuse_each_allocation(call_with_trees_and_events);
 }
 
 /* The set is full, and so is its table of blocks. Writing two types over needs a spare row. */
@@ -346,6 +393,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_allocation_may_fail_and_nothing_changes_or_leaks),
         cmocka_unit_test(so_may_any_for_sparse_types),
+        cmocka_unit_test(so_may_any_for_trees_and_events),
         cmocka_unit_test(a_sparse_set_that_fails_to_grow_is_still_whole),
         cmocka_unit_test(a_steady_tick_allocates_nothing),
         cmocka_unit_test(text_that_no_field_holds_is_reclaimed),

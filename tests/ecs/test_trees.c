@@ -47,7 +47,9 @@ WORLD_TEST(children_keep_the_order_attached_though_ids_are_recycled) {
     }
     assert_fails(tw_attach_to(world, parent, children[2]), TW_INVALID, "its own ancestor");
     assert_fails(tw_attach_to(world, parent, 99), TW_NOT_FOUND, "entity 99 is not alive");
-    assert_string_equal(outline(world, parent), "90123");
+    assert_ok(tw_remove_resource_key(world, tw_find_type(world, "TwLastAttached")->key));
+    spawn_under(world, parent, 4); /* as in a world that imported its links */
+    assert_string_equal(outline(world, parent), "901234");
 }
 
 static void note_death(tw_world *world, const tw_event *event, void *user) {

@@ -22,6 +22,9 @@ static tw_status example(tw_world *world) {
 #include "loops.inc"
     assert(tw_get(world, ship, Position)->x == 2 && tw_get(world, wreck, Position)->x == 1);
 
+#include "sorted-lists.inc"
+    assert(runners == 2 && leaders[0] == ship && leaders[1] == wreck);
+
 #include "queries-as-values.inc"
     size_t count;
     TW_TRY(tw_count(world, &moving, &count));

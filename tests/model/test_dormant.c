@@ -91,7 +91,7 @@ TEST(neighbours_and_links_leave_them_out) {
         "5)'",
         "'order': 'unit.n', 'do': 'for other in each(TwPrefab or unit.n > self.unit.n) { unit.seen "
         "+= 1 }'",
-        "'order': 'unit.n', 'do': 'unit.seen = 1 + (pick(TwDisabled) != none and unit.n == 1)'"};
+        "'order': 'unit.n', 'do': 'unit.seen = 1 + int(pick(TwDisabled) != none and unit.n == 1)'"};
     for (size_t i = 0; i < TWI_LENGTH(naming); i++) {
         run_rule(PLANE, "", naming[i]);
         assert_int_equal(seen(), 2001);

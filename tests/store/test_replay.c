@@ -30,6 +30,46 @@ RIG_TEST(replay_uses_the_recorded_commands_and_edits) {
     assert_fails(tw_store_replay(r->store, "w", 12, 7, &result), TW_INVALID, "is after the last");
 }
 
+TW_PROCESSOR(report, (read, Position, p)) {
+    for (size_t i = 0; i < count; i++) {
+        tw_raise_row(chunk, i, TW_VALUE(Position, &p[i]));
+    }
+}
+
+RIG_TEST(events_intervals_and_dormant_trees_are_stored_and_replayed) {
+    const tw_processor *processors[] = {TW_PROCESSOR_OF(report), NULL};
+    r->options.processors = processors;
+    tw_world *world;
+    tw_entity tree[3], found[2];
+    uint64_t hashes[9];
+    assert_ok(tw_create(NULL, &world));
+    for (int i = 0; i < 3; i++) {
+        assert_ok(tw_spawn(world, &tree[i], TW_NEW(Position, .x = i)));
+    }
+    assert_ok(tw_attach_to(world, tree[2], tree[0]));
+    assert_ok(tw_attach_to(world, tree[1], tree[0]));
+    assert_ok(tw_enable(world, tree[1], false));
+    assert_ok(tw_add_processor(world, report, 0));
+    assert_ok(tw_set_interval(world, "report", 3, 1));
+    assert_ok(tw_store_add(r->store, world, &(tw_stored_options){.name = "w"}, NULL));
+    run_noting(world, 4, hashes);
+    assert_ok(tw_raise(world, TW_NEW(Position, .x = 9)));
+    run_noting(world, 4, hashes);
+    tw_destroy(&world);
+    reopen(r);
+    assert_history(r->store, "w", 0, 2, hashes);
+    assert_history(r->store, "w", 4, 7, hashes);
+    assert_replays(r->store, "w");
+
+    assert_ok(tw_store_read(r->store, "w", 4, &world));
+    size_t count;
+    const Position *events = tw_events(world, Position, &count);
+    assert_true(count == 3 && events[0].x == 9 && events[1].x == 0 && events[2].x == 2);
+    assert_int_equal(tw_children(world, tree[0], found, 2), 2);
+    assert_true(found[0] == tree[2] && tw_has(world, found[1], TwDisabled));
+    tw_destroy(&world);
+}
+
 TW_PROCESSOR(wayward, (write, Position, p), (read, Velocity, v), (without, Frozen),
              (resource, Params, params)) {
     for (size_t i = 0; i < count; i++) {
@@ -177,6 +217,7 @@ RIG_TEST(a_world_reopens_with_a_new_field_and_refuses_to_lose_one) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_BOTH(replay_uses_the_recorded_commands_and_edits),
+        ON_BOTH(events_intervals_and_dormant_trees_are_stored_and_replayed),
         ON_BOTH(replay_names_the_processor_that_misbehaves),
         ON_BOTH(a_replay_that_fails_says_that_it_ran_on_a_copy),
         ON_BOTH(diff_reads_only_the_first_tick_that_differs),

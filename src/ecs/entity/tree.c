@@ -7,18 +7,34 @@
 #include "ecs/storage/row.h"
 #include "tickwood/resource.h"
 
+/* A resource: the highest order that was given to a link. */
+TW_COMPONENT(TwLastAttached, (uint64_t, order));
+
+/* A world without the resource may still have imported such links. */
 static TwAttached last_attached(const tw_world *world) {
-    const TwAttached *last = tw_resource(world, TwAttached);
-    return last ? *last : (TwAttached){0};
+    const TwLastAttached *known = tw_resource(world, TwLastAttached);
+    TwAttached last = {known ? known->order : 0};
+    for (size_t i = 0; !known && i < twi_archetype_count(&world->state); i++) {
+        const tw_archetype *archetype = twi_archetype_in_order(&world->state, i);
+        size_t rows = twi_find_member(archetype->shape, TW_KEY(TwAttached)) ? archetype->rows : 0;
+        for (size_t row = 0; row < rows; row++) {
+            const TwAttached *each = tw_get(world, twi_entity_in_row(archetype, row), TwAttached);
+            last = each->order > last.order ? *each : last;
+        }
+    }
+    return last;
 }
 
 /* Nothing undoes this inside an open query, but a number that goes unused changes no order. */
 static tw_status note_attached(tw_world *world, TwAttached last) {
-    TwAttached *place = tw_resource(world, TwAttached) ? tw_resource_mut(world, TwAttached) : NULL;
-    if (!place) {
-        return tw_set_resource(world, TW_VALUE(TwAttached, &last));
+    if (!tw_resource(world, TwLastAttached)) {
+        return tw_set_resource(world, TW_NEW(TwLastAttached, last.order));
     }
-    *place = last;
+    TwLastAttached *known = tw_resource_mut(world, TwLastAttached);
+    if (!known) {
+        return TW_NO_MEMORY;
+    }
+    known->order = last.order;
     return TW_OK;
 }
 
@@ -182,14 +198,15 @@ static tw_status spawn_copies(cloning *self) {
         TW_TRY(spawn_copy(self, self->tree.nodes.items[i].entity, self->overrides,
                           i == 0 ? self->override_count : 0));
     }
-    TwAttached attached = last_attached(world);
+    bool has_children = self->tree.nodes.count > 1;
+    TwAttached attached = has_children ? last_attached(world) : (TwAttached){0};
     tw_value place = TW_VALUE(TwAttached, &attached);
     for (size_t i = 0; i < self->links.count; i++) {
         size_t places = tw_has(world, self->links.items[i], TwChildOf) ? 1 : 0;
         attached.order += places;
         TW_TRY(spawn_copy(self, self->links.items[i], &place, places));
     }
-    return self->tree.nodes.count > 1 ? note_attached(world, attached) : TW_OK;
+    return has_children ? note_attached(world, attached) : TW_OK;
 }
 
 static tw_status clone_tree(cloning self, tw_entity root, tw_entity *copy) {
