@@ -163,7 +163,7 @@ TW_API tw_status tw_store_begin_run(tw_store *store, const char *name, tw_id *ru
  * beginning with a start unless the world has `started`. Call its `release` when done. */
 TW_API tw_status tw_store_recorder(tw_store *store, const char *name, tw_recorder *recorder);
 
-/* Frees the name and ends recording. The rows stay, and forks go on reading them. Ticks that could
+/* Frees the name and ends recording. The rows stay until tw_store_gc, and forks go on reading them. Ticks that could
  * not be written are dropped. */
 TW_API tw_status tw_store_remove(tw_store *store, const char *name);
 
@@ -277,6 +277,54 @@ typedef struct tw_verified {
 TW_API tw_status tw_store_verify(tw_store *store,
                                  tw_status (*visit)(const tw_damage *damage, void *user),
                                  void *user, tw_verified *verified);
+
+/* ---- Giving back room ---- */
+
+/* What tw_store_gc or tw_store_thin did. After a dry run it is what they would do, and its
+ * `freed_bytes` is an estimate. */
+typedef struct tw_collected {
+    uint64_t bytes;       /* in the folder before */
+    uint64_t freed_bytes; /* by how much it shrank */
+    uint64_t held_bytes;  /* in replaced files that stay, as a tagged Lance version names them */
+    uint64_t ticks;       /* dropped */
+    uint64_t held_ticks;  /* given up by the thinned world, but kept since another reads them */
+    uint64_t worlds;      /* removed ones, now forgotten */
+    uint64_t reserved[4];
+} tw_collected;
+
+/* What is stored under one world's id, in data files and in the catalog. Where worlds share a file
+ * or a block, it is divided among them. Good only during the call that gives it. */
+typedef struct tw_footprint {
+    const tw_stored_info *world;
+    uint64_t ticks; /* of its own that are kept */
+    uint64_t bytes;
+    uint64_t shared_bytes;   /* of those, what its forks read too */
+    uint64_t needless_bytes; /* and what tw_store_gc would give back */
+    uint64_t reserved[4];
+} tw_footprint;
+
+/* Calls `visit` for each world, removed ones too, oldest first, until it fails. `all` gets what a
+ * dry run of tw_store_gc gives. Either may be NULL. It reads the catalog and no rows. */
+TW_API tw_status tw_store_space(tw_store *store,
+                                tw_status (*visit)(const tw_footprint *footprint, void *user),
+                                void *user, tw_collected *all);
+
+/* Deletes what no live world can read: the ticks of removed worlds that no fork has, those that
+ * thinning gave up, the tables' old versions, empty tables, and files that a crash left. It also
+ * merges small files. The room is back when it returns.
+ *
+ * This and tw_store_thin work a file at a time, while other threads record and read, and can be
+ * stopped: see interrupt.h. After a failure or a crash each tick is either dropped or as it was, and
+ * tw_store_gc finishes the work. A second call at the same time is TW_BUSY. A read-only store allows
+ * a dry run. `collected` may be NULL. */
+TW_API tw_status tw_store_gc(tw_store *store, bool dry_run, tw_collected *collected);
+
+/* Drops, for good, a world's ticks before `before`, which may be TW_PRESENT. Unless `keep_every` is
+ * 0, those that `record_every = keep_every` would have stored stay. So does the last tick, and any
+ * that another live world reads, until that one is thinned or removed too. Reading a dropped tick is
+ * TW_NOT_FOUND, and ranges pass over it. */
+TW_API tw_status tw_store_thin(tw_store *store, const char *name, int64_t before,
+                               uint32_t keep_every, bool dry_run, tw_collected *collected);
 
 TW_END_C
 #endif

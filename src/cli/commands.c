@@ -2,6 +2,7 @@
 #include "cli/buckets.h"
 #include "cli/changes.h"
 #include "cli/completion.h"
+#include "cli/disk.h"
 #include "cli/folder.h"
 #include "cli/help.h"
 #include "cli/reading.h"
@@ -60,6 +61,7 @@
     FLAG("--no-header", "no_header", "it starts with data; map column1, column2 and so on"),       \
     FLAG("--keep-last-row", "keep_last_row", "it is data, though it looks like totals")
 #define BUCKET OPERAND("URL", CLI_TEXT, "url", "s3://bucket/prefix")
+#define DRY_RUN FLAG("--dry-run", "dry_run", "only say what would go")
 #define TRAJECTORY OPERAND("ID", CLI_TEXT, NULL, "a trajectory_id")
 
 const cli_option cli_common_options[] = {
@@ -128,10 +130,23 @@ const cli_command cli_commands[] = {
          STORAGE),
      .route = "POST /worlds/{W}/fork", .show = cli_show_forked},
 
-    {.name = "world remove", .summary = "remove a world, but keep its stored rows",
+    {.name = "world remove", .summary = "remove a world, but keep its stored rows until gc",
      .examples = "world remove hasty",
      .options = OPTIONS(WORLD),
      .route = "DELETE /worlds/{W}", .show = cli_show_removed},
+
+    {.name = "world thin", .summary = "drop some of a world's past ticks, for good",
+     .details = "With both options, only the ticks before T are thinned. The last tick always "
+                "stays, and so does any that another world reads.",
+     .examples = "world thin planets --keep-every 100 --dry-run\n"
+                 "world thin planets --before 900 --keep-every 10",
+     .options = OPTIONS(
+         WORLD,
+         OPTION("--before", "T", CLI_TICK, "before", "the ticks before this one"),
+         OPTION("--keep-every", "K", CLI_POSITIVE, "keep_every",
+                "all but ticks -1, K - 1, 2K - 1 and so on"),
+         DRY_RUN),
+     .route = "POST /worlds/{W}/thin", .show = cli_show_thinned},
 
     {.name = "world pack", .summary = "write a world and its history as one file",
      .details = "It has the ancestors' ticks up to the fork, the commands and the model, and no tokens.",
@@ -461,6 +476,20 @@ const cli_command cli_commands[] = {
          FLAG("--follow", "follow", "and again after each seal, from now on"),
          FLAG("--stop", "stop", "instead, stop following it")),
      .route = "POST /publish", .unit = "objects", .show = cli_show_published},
+
+    {.name = "space", .summary = "show what each world takes on the disk, removed ones too",
+     .details = "Of a world's bytes, its forks also read the shared ones, and gc would give back "
+                "the needless ones.",
+     .examples = "space",
+     .options = OPTIONS(FORMAT),
+     .route = "GET /space", .show = cli_show_space},
+
+    {.name = "gc", .summary = "delete what no world needs, and merge small files",
+     .details = "That is the ticks of removed worlds that no fork reads, the tables' old versions "
+                "and what a crash left. It also finishes a thinning that was stopped.",
+     .examples = "gc --dry-run\ngc",
+     .options = OPTIONS(DRY_RUN),
+     .route = "POST /gc", .show = cli_show_collected},
 
     {.name = "verify", .summary = "check every checksum in the data folder",
      .details = "For damage it names the file and the ticks, and exits with 1.",

@@ -16,7 +16,7 @@ typedef struct twi_values {
     bool constant;
     bool alone;  /* the only block of its column in this batch */
     bool packed; /* of many small ticks, so it repeats itself, and is `alone` */
-    bool runs;   /* a packed world_id, run_id or tick: long runs of one value, never decoded */
+    bool runs;   /* a packed world_id, run_id or tick: long runs of one value */
 } twi_values;
 
 #endif

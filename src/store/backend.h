@@ -66,9 +66,9 @@ typedef struct twi_backend {
     tw_status (*encode)(void **scratch, const twi_table_column *column, const twi_values *values,
                         twi_writer *out, uint64_t detail[4]);
 
-    /* The reverse, for entity_id and the fields, given bytes that passed their checksum. Appends
+    /* The reverse, for any column but is_active, given bytes that passed their checksum. Appends
      * the items to `items` and, for text and lists, rows + 1 uint32_t to `offsets`. Both start
-     * empty. Nonsense is TW_CORRUPT. */
+     * empty. Nonsense is TW_CORRUPT. A constant block is asked for its first row alone. */
     tw_status (*decode)(void **scratch, const twi_table_column *column, const twi_file_block *block,
                         const uint8_t *bytes, twi_writer *items, twi_writer *offsets);
 

@@ -188,6 +188,7 @@ tw_status twi_store_open(const char *folder, const tw_store_options *options, co
     made->catalog.schema = schema ? schema : &twi_current_schema;
     made->references = 1;
     twi_mutex_init(&made->mutex);
+    twi_mutex_init(&made->removing);
     twi_mutex_init(&made->catalog.write_mutex);
     twi_mutex_init(&made->catalog.idle_mutex);
     twi_mutex_init(&made->lineage.mutex);
@@ -233,6 +234,7 @@ void twi_release_store(tw_store *store) {
         twi_map_free(&store->lineage.places);
         TWI_ARRAY_FREE(NULL, &store->lineage.descents);
         twi_mutex_destroy(&store->catalog.write_mutex);
+        twi_mutex_destroy(&store->removing);
         twi_mutex_destroy(&store->mutex);
         twi_free(NULL, store, sizeof *store);
     }

@@ -59,6 +59,8 @@ struct tw_store {
     twi_lineage lineage;
     struct twi_follower *follower;     /* NULL if the store is read-only or closed */
     bool is_sealing_for_bucket;        /* for whoever has claimed the table writer */
+    twi_mutex removing; /* held from when a world is marked as removed until its last tick is stored */
+    atomic_bool is_collecting;
     atomic_int_least64_t next_command; /* see catalog/server_tables.h */
 
     twi_mutex mutex; /* guards what follows, the queue, and the recordings' shared parts */
@@ -99,5 +101,12 @@ tw_status twi_void_failed_commit(tw_store *store);
 
 /* On closing: tries to give back the room that the journal and saved states have left. */
 void twi_shrink_catalog(tw_store *store);
+
+/* Gives back all its free pages, as far as there is room to work in; says how much they are. */
+tw_status twi_compact_catalog(tw_store *store);
+tw_status twi_measure_slack(twi_db *db, uint64_t *bytes);
+
+/* Tries to fold SQLite's log into the catalog, and to cut it to nothing. */
+void twi_empty_log(tw_store *store, bool waits);
 
 #endif

@@ -83,7 +83,7 @@ typedef TWI_ARRAY(uint64_t) twi_version_numbers;
 typedef struct twi_listing {
     const char *name_space;
     const char *name;
-    twi_path commit; /* the location of its newest version's TWI_COMMIT */
+    twi_path commit; /* the location of its newest version's TWI_COMMIT; empty to take it off */
 } twi_listing;
 
 /* The location of a local path. */

@@ -95,6 +95,9 @@ typedef struct table_listing {
 static tw_status visit_table(table_listing *l, twi_db *db, const twi_table_row *table) {
     l->files.count = 0;
     TW_TRY(twi_list_files(db, table->serial, &l->files));
+    if (table->version > 0 && l->files.count == 0) { /* gc has emptied it */
+        return TW_OK;
+    }
     TW_TRY(TWI_RESERVE(NULL, &l->names, l->files.count));
     twi_path path;
     tw_table_info info = {.name_space = table->space,

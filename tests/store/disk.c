@@ -36,6 +36,7 @@ struct disk {
     disk_hook *hook;
     void *user;
     disk_counts counts;
+    size_t capacity; /* 0 for no end */
     twi_disk access;
     test_vfs *vfs;
 };
@@ -170,11 +171,22 @@ static int on_read(void *user, int file, uint64_t offset, void *data, size_t siz
     return leave(d, 0);
 }
 
+static bool has_room(const disk *d, const node *n, size_t size) {
+    size_t used = size - twi_min(size, n->now.size);
+    for (size_t i = 0; d->capacity && i < d->entries.count; i++) {
+        used += d->entries.items[i].now ? d->entries.items[i].now->now.size : 0;
+    }
+    return d->capacity == 0 || size <= n->now.size || used <= d->capacity;
+}
+
 static int on_write(void *user, int file, uint64_t offset, const void *data, size_t size) {
     disk *d = user;
     int error = enter(d, "write");
     size /= error ? 2 : 1; /* a write that fails may have begun */
     node *n = d->open[file];
+    if (!has_room(d, n, offset + size)) {
+        return leave(d, ENOSPC);
+    }
     if (size > 0) {
         set_size(n, twi_max(n->now.size, offset + size));
         n->dirty_from = twi_min(n->dirty_from, offset);
@@ -456,6 +468,12 @@ size_t disk_size(disk *d, const char *part) {
         leave(d, 0);
     }
     return size;
+}
+
+void disk_set_capacity(disk *d, size_t bytes) {
+    enter(d, NULL);
+    d->capacity = bytes;
+    leave(d, 0);
 }
 
 void disk_flip(disk *d, const char *path, size_t offset) {

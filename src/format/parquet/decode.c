@@ -7,9 +7,13 @@
 static tw_status take_frame(twi_parquet_coder *coder, twi_reader *in, size_t *value_count,
                             twi_reader *body) {
     twi_parquet_page page;
-    if (!twi_parquet_take_header(in, &page) || in->left > 0 || page.type != TWI_PARQUET_DATA_PAGE ||
-        page.encoding != TWI_PARQUET_PLAIN || page.repeat_encoding != TWI_PARQUET_RLE ||
-        page.depth_encoding != TWI_PARQUET_RLE) {
+    if (!twi_parquet_take_header(in, &page) || page.encoding != TWI_PARQUET_PLAIN) {
+        return TW_CORRUPT;
+    }
+    /* The one row of a constant block is its dictionary's one entry. */
+    bool is_constant = page.type == TWI_PARQUET_DICTIONARY_PAGE && page.value_count == 1;
+    if (!is_constant && (in->left > 0 || page.type != TWI_PARQUET_DATA_PAGE ||
+        page.repeat_encoding != TWI_PARQUET_RLE || page.depth_encoding != TWI_PARQUET_RLE)) {
         return TW_CORRUPT;
     }
     *value_count = page.value_count;

@@ -38,7 +38,7 @@ typedef struct twi_route {
 extern const twi_route twi_server_routes[], twi_world_routes[], twi_run_routes[],
     twi_command_routes[], twi_import_routes[], twi_read_routes[], twi_column_routes[],
     twi_series_routes[], twi_compare_routes[], twi_trajectory_routes[], twi_token_routes[],
-    twi_pack_routes[], twi_bucket_routes[];
+    twi_pack_routes[], twi_bucket_routes[], twi_disk_routes[];
 
 enum { TWI_HTTP_STATUSES = 11, TWI_DURATION_BUCKETS = 7 };
 extern const int twi_http_statuses[TWI_HTTP_STATUSES];

@@ -59,13 +59,19 @@ static tw_status replay(twi_route_call *call) {
     }
     int64_t from, to;
     twi_tick_range(served, &from, &to);
-    from = twi_int_member(call->args, "from", from);
+    twi_tick_span kept;
+    TW_TRY(twi_kept_ticks(served, from, to, &kept));
+    from = twi_int_member(call->args, "from", kept.first);
     to = twi_int_member(call->args, "to", to);
     TW_TRY(twi_check_tick(served, from));
     TW_TRY(twi_check_tick(served, to));
     if (from > to) {
         return tw_fail(TW_INVALID, "a replay cannot go back from tick %" PRId64 " to %" PRId64,
                        from, to);
+    }
+    if (served->service->has_gaps) { /* both ends must be kept, or less is checked than was asked */
+        TW_TRY(twi_hash_tick(served, from, &(uint64_t){0}));
+        TW_TRY(twi_hash_tick(served, to, &(uint64_t){0}));
     }
     tw_divergence found;
     TW_TRY(twi_make_room_for_past(call));
@@ -115,20 +121,42 @@ static tw_status compare(twi_served *a, twi_served *b, bool presents, tw_diverge
     return status;
 }
 
-static tw_status find_difference(twi_route_call *call, twi_served *other, tw_divergence *found) {
+/* The first run of ticks from `tick` on that both worlds have kept. */
+static tw_status find_common(twi_served *a, twi_served *b, int64_t tick, int64_t last,
+                             twi_tick_span *common) {
+    twi_tick_span other = {tick, last};
+    do {
+        TW_TRY(tw_check_interrupt());
+        TW_TRY(twi_kept_ticks(a, other.first, last, common));
+        TW_TRY(twi_kept_ticks(b, common->first, last, &other));
+    } while (other.first != common->first && other.first <= last);
+    *common = (twi_tick_span){other.first, other.last < common->last ? other.last : common->last};
+    return TW_OK;
+}
+
+static tw_status find_difference(twi_route_call *call, twi_served *other, tw_divergence *found,
+                                 int64_t *compared) {
     int64_t first, last, other_first, other_last;
     twi_tick_range(call->served, &first, &last);
     twi_tick_range(other, &other_first, &other_last);
     int64_t from = twi_int_member(call->args, "tick", first > other_first ? first : other_first);
     int64_t to = twi_int_member(call->args, "tick", last < other_last ? last : other_last);
-    if (from > to) {
+    twi_tick_span common = {from, to};
+    if (!twi_given(call->args, "tick")) {
+        TW_TRY(find_common(call->served, other, from, to, &common));
+    }
+    if (common.first > to) {
         return tw_fail(TW_NOT_FOUND, "the worlds \"%s\" and \"%s\" have no tick in common",
                        call->served->name, other->name);
     }
-    *found = (tw_divergence){.first_tick = from, .tick = from - 1};
-    while (found->tick < to && found->difference.kind == TW_SAME) {
-        TW_TRY(twi_report_progress(call, ++found->tick - from, to - from + 1));
+    while (common.first <= to && found->difference.kind == TW_SAME) {
+        found->tick = common.first++;
+        ++*compared;
+        TW_TRY(twi_report_progress(call, found->tick - from, to - from + 1));
         TW_TRY(compare(call->served, other, false, found));
+        if (common.first > common.last && common.first <= to) {
+            TW_TRY(find_common(call->served, other, common.first, to, &common));
+        }
     }
     bool are_level = last == other_last && !twi_given(call->args, "tick");
     return are_level && found->difference.kind == TW_SAME
@@ -138,13 +166,14 @@ static tw_status find_difference(twi_route_call *call, twi_served *other, tw_div
 
 static tw_status diff_with(twi_route_call *call, twi_served *other) {
     tw_divergence found = {0};
+    int64_t compared = 0;
     TW_TRY(twi_check_world_access(call->actor, TWI_READ, other));
     TW_TRY(twi_make_room_for_past(call));
-    TW_TRY(find_difference(call, other, &found));
+    TW_TRY(find_difference(call, other, &found, &compared));
     twi_begin_reply(call);
     twi_put_text(&call->out, "other_id", other->id.text);
     twi_put_bool(&call->out, "same", found.difference.kind == TW_SAME);
-    twi_put_int(&call->out, "ticks_compared", found.tick - found.first_tick + 1);
+    twi_put_int(&call->out, "ticks_compared", compared);
     put_difference(&call->out, &found);
     twi_put_close(&call->out, '}');
     return TW_OK;

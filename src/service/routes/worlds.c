@@ -58,8 +58,12 @@ void twi_put_world(twi_writer *out, twi_served *served) {
     twi_put_hash(out, "hash", present ? tw_hash(present->world) : hash);
     twi_put_text(out, "parent_id", served->parent_id.text);
     twi_put_int_or_null(out, "forked_at", served->parent_id.text[0], served->forked_at);
-    twi_put_int(out, "first_tick", first);
+    uint64_t dropped = 0;
+    tw_status status = twi_count_dropped_ticks(served, &first, &dropped);
+    out->status = out->status == TW_OK ? status : out->status;
+    twi_put_int(out, "first_tick", first < last ? first : last);
     twi_put_int(out, "last_tick", last);
+    twi_put_int_or_null(out, "dropped_ticks", dropped > 0, (int64_t)dropped);
     twi_put_int_or_null(out, "durable_tick", is_durable, durable_tick);
     put_origin(out, &origin);
     put_storage(out, &served->storage);
@@ -294,6 +298,7 @@ static const twi_json_shape world_members[] = {
     TWI_MAY("forked_at", TWI_A_TICK, "The stored tick that it was forked from."),
     TWI_MUST("first_tick", TWI_A_TICK, "The oldest that can be read, ancestors' included."),
     TWI_MUST("last_tick", TWI_A_TICK, "The newest that can be read."),
+    TWI_MAY("dropped_ticks", TWI_AN_INTEGER, "Before first_tick or after it; null for none."),
     TWI_DURABLE_TICK,
     TWI_MAY("model", TWI_A_STRING, "The name of its model."),
     TWI_MAY("seed", TWI_AN_INTEGER, "Null if a C program stored it and it is not yet loaded.",
@@ -334,7 +339,7 @@ const twi_route twi_world_routes[] = {
     {"GET", "/worlds/{world}", "get_world", "A world, by name or id", TWI_READ,
      .reply = &twi_world_shape, .handle = get_world},
 
-    {"DELETE", "/worlds/{world}", "remove_world", "Remove a world, keeping its stored rows",
+    {"DELETE", "/worlds/{world}", "remove_world", "Remove a world, keeping its stored rows until gc",
      TWI_DRIVE,
      .frees_room = true,
      .reply = TWI_OBJECT_OF(TWI_WORLD_SHOWN,

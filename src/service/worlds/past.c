@@ -233,6 +233,66 @@ tw_status twi_check_tick(twi_served *served, int64_t tick) {
     return status;
 }
 
+/* The durable world that has its ticks up to `until`, which is below all if none may be dropped. A
+ * fork in memory keeps no tick of that world from gc, which may even have forgotten it. */
+static tw_status find_stored_past(twi_served *served, twi_stored *stored, int64_t *until) {
+    twi_mutex_lock(&served->lock);
+    bool is_durable = served->storage.history == TWI_DURABLE;
+    tw_id id = is_durable ? served->id : served->past.ancestor;
+    *until = is_durable ? INT64_MAX : served->past.ancestor_last;
+    twi_mutex_unlock(&served->lock);
+    *stored = (twi_stored){0};
+    if (!served->service->has_gaps || !id.text[0] || served->storage.history == TWI_NO_HISTORY) {
+        *until = INT64_MIN;
+        return TW_OK;
+    }
+    tw_status status = twi_locate(served->service->store, id.text, TW_EARLIEST, stored);
+    if (status == TW_NOT_FOUND && is_durable) { /* it is only now being added */
+        *until = INT64_MIN;
+    }
+    return status == TW_NOT_FOUND ? TW_OK : status;
+}
+
+tw_status twi_kept_ticks(twi_served *served, int64_t tick, int64_t last, twi_tick_span *kept) {
+    twi_stored stored;
+    int64_t until = 0;
+    TW_TRY(find_stored_past(served, &stored, &until));
+    *kept = (twi_tick_span){tick, last};
+    if (tick > until || (stored.serial && stored.info.dropped_ticks == 0)) {
+        return TW_OK;
+    }
+    twi_tick_span found = {INT64_MAX, INT64_MAX};
+    if (stored.serial) {
+        TW_TRY(twi_load_kept(served->service->store, &stored, tick, &found));
+    }
+    kept->first = found.first <= until ? found.first : until + 1;
+    if (found.last < until && found.last < stored.info.last_tick && found.last < last) {
+        kept->last = found.last;
+    }
+    return TW_OK;
+}
+
+tw_status twi_count_dropped_ticks(twi_served *served, int64_t *first_kept, uint64_t *count) {
+    twi_stored stored;
+    int64_t first, last, until = 0;
+    twi_tick_range(served, &first, &last);
+    *first_kept = first;
+    *count = 0;
+    if (served->storage.history == TWI_DURABLE) {
+        TW_TRY(find_stored_past(served, &stored, &until));
+        *count = stored.info.dropped_ticks;
+        *first_kept = *count > 0 ? stored.info.first_tick : first;
+        return TW_OK;
+    }
+    twi_tick_span kept;
+    for (int64_t tick = first; tick <= last; tick = kept.last + 1) {
+        TW_TRY(twi_kept_ticks(served, tick, last, &kept));
+        *first_kept = tick == first ? kept.first : *first_kept;
+        *count += (uint64_t)(kept.first - tick);
+    }
+    return TW_OK;
+}
+
 static bool is_only_in_present(const twi_served *served, int64_t tick) {
     return served->storage.history == TWI_NO_HISTORY ||
            (!served->past.started && tick == served->tick - 1);

@@ -6,10 +6,11 @@
 #include "base/ring.h"
 #include "service/service.h"
 #include "service/worlds/view.h"
+#include "store/read/kept.h"
 #include "store/read/trace.h"
 
 typedef struct twi_past {
-    int64_t first_tick; /* of all that can be read */
+    int64_t first_tick; /* of all that can be read, or could until they were dropped */
     bool started;       /* it has recorded ticks of its own */
     /* A history in memory: a ring of the newest ticks, and the durable world that has the rest. */
     twi_ring moments;
@@ -28,6 +29,13 @@ tw_status twi_record_in_memory(twi_served *served, bool resume);
 void twi_tick_range(twi_served *served, int64_t *first, int64_t *last);
 void twi_range_of(const twi_served *served, int64_t *first, int64_t *last); /* with the lock held */
 tw_status twi_check_tick(twi_served *served, int64_t tick);
+
+/* Ticks within that range may have been dropped. This gives the first from `tick` on that was not,
+ * and the last up to `last` that follows it without a gap; `kept->first` may be past `last`. */
+tw_status twi_kept_ticks(twi_served *served, int64_t tick, int64_t last, twi_tick_span *kept);
+
+/* How many were dropped, and the first that was not. */
+tw_status twi_count_dropped_ticks(twi_served *served, int64_t *first_kept, uint64_t *count);
 
 tw_status twi_read_tick(twi_served *served, int64_t tick, twi_view **view);
 /* The view may lack all but the types and the traced entity. */

@@ -173,6 +173,13 @@ void twi_describe_stored(twi_served *served, const tw_stored_info *info, const c
     served->past.started = info->started;
     served->past.first_tick =
         info->first_tick <= info->last_tick ? info->first_tick : info->forked_at;
+    if (info->dropped_ticks > 0) {
+        twi_stored stored;
+        served->service->has_gaps = true;
+        if (twi_locate(served->service->store, info->id.text, TW_EARLIEST, &stored) == TW_OK) {
+            served->past.first_tick = stored.began_at;
+        }
+    }
     read_note(served, note);
 }
 

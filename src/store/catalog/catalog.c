@@ -5,7 +5,7 @@
 #include "store/catalog/versions.h"
 #include "tickwood/interrupt.h"
 
-enum { FEW_PAGES = 256, MANY_PAGES = 16384, LONG_LOG_PAGES = 1000, STEPS_BETWEEN_CHECKS = 100000 };
+enum { LONG_LOG_PAGES = 1000, STEPS_BETWEEN_CHECKS = 100000 };
 
 /* SQLite's shared index of the log is unsafe across a network. So there, the process locks the
  * whole file and keeps the index in its memory, which takes connections that could all write. */
@@ -113,9 +113,11 @@ tw_status twi_void_failed_commit(tw_store *store) {
 
 /* A table whose metadata holds absolute paths is owed a new version, and its older ones are void.
  */
-static tw_status stage_move(tw_bytes *staged, const twi_table_row *table) {
+static tw_status stage_move(twi_db *db, tw_bytes *staged, const twi_table_row *table) {
     const twi_backend *backend = twi_backend_of(table->backend);
-    if (!backend || !backend->absolute_paths || table->version == 0) {
+    bool has_files = false;
+    TW_TRY(twi_has_sealed_files(db, table->serial, &has_files));
+    if (!backend || !backend->absolute_paths || !has_files) {
         return TW_OK;
     }
     TW_TRY(twi_stage_version(staged, table->serial, TWI_REPLACE));
@@ -127,7 +129,7 @@ static tw_status note_move(twi_db *db, void *user) {
     tw_bytes staged = {0};
     twi_query tables = {.db = db};
     for (twi_table_row table; twi_next_table(&tables, TWI_TABLES_BY_AGE, &table);) {
-        tables.status = stage_move(&staged, &table);
+        tables.status = stage_move(db, &staged, &table);
     }
     tw_status status = twi_end_query(&tables);
     if (status == TW_OK) {
@@ -216,6 +218,9 @@ tw_status twi_open_catalog(tw_store *store) {
     TW_TRY(note_which_file(store));
     sqlite3_wal_hook(catalog->writer->handle, after_commit, store);
     TW_TRY(twi_read_version(catalog->writer, catalog->schema, store->folder.text, &version));
+    if (version == 0) { /* so that it can shrink without room for a copy of itself */
+        TW_TRY(twi_db_script(catalog->writer, "PRAGMA auto_vacuum = INCREMENTAL"));
+    }
     TW_TRY(twi_db_script(catalog->writer, "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
                                           "PRAGMA secure_delete = OFF; PRAGMA journal_mode = WAL;"
                                           "PRAGMA journal_size_limit = 67108864"));
@@ -248,19 +253,6 @@ static tw_status check_structure(twi_db *db) {
 tw_status twi_check_catalog(twi_db *db) {
     tw_status status = check_structure(db);
     return status == TW_CORRUPT ? check_structure(db) : status;
-}
-
-/* A vacuum costs what is left, in time and memory, so it is for a catalog that is mostly empty. */
-void twi_shrink_catalog(tw_store *store) {
-    twi_db *db = store->catalog.writer;
-    twi_query query = TWI_QUERY(db, "SELECT freelist_count, page_count - freelist_count"
-                                    " FROM pragma_freelist_count, pragma_page_count");
-    bool is_sparse = twi_next_row(&query) && twi_int_at(&query, 0) > FEW_PAGES &&
-                     twi_int_at(&query, 0) > twi_int_at(&query, 1) &&
-                     twi_int_at(&query, 1) < MANY_PAGES;
-    if (twi_end_query(&query) == TW_OK && is_sparse) {
-        (void)twi_db_script(db, "VACUUM");
-    }
 }
 
 /* The writer closes last, as only it can fold the log into the database. */

@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 
-enum { BUSY_MILLISECONDS = 10000, MOST_STAGED_ARGUMENTS = 15 };
+enum { MOST_STAGED_ARGUMENTS = 15 };
 
 static bool is_full(int error) {
     return error == ENOSPC || error == EDQUOT || error == EFBIG;
@@ -82,7 +82,7 @@ tw_status twi_db_open_with(const twi_disk *disk, const char *path, int flags,
         status = check(made, sqlite3_open_v2(uri.text, &made->handle, flags, disk->vfs));
     }
     if (status == TW_OK) {
-        sqlite3_busy_timeout(made->handle, BUSY_MILLISECONDS);
+        sqlite3_busy_timeout(made->handle, TWI_BUSY_MILLISECONDS);
         status = twi_db_script(made, "PRAGMA temp_store = MEMORY");
     }
     if (status != TW_OK) {

@@ -13,6 +13,8 @@
 #include "base/map.h"
 #include "store/files/files.h"
 
+enum { TWI_BUSY_MILLISECONDS = 10000 }; /* that a connection waits for another's lock */
+
 typedef struct twi_db {
     sqlite3 *handle;
     twi_map statements; /* by the address of their SQL */

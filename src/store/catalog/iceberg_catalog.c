@@ -32,6 +32,13 @@ static tw_status write_rows(twi_db *db, void *user) {
     const entries *e = user;
     TW_TRY(twi_db_script(db, tables));
     for (const twi_listing *listing = e->listings; listing < e->listings + e->count; listing++) {
+        if (!listing->commit.text[0]) {
+            TW_TRY(TWI_EXECUTE(db,
+                               "DELETE FROM iceberg_tables WHERE catalog_name = 'tickwood' AND"
+                               " table_namespace = ? AND table_name = ?",
+                               twi_text(listing->name_space), twi_text(listing->name)));
+            continue;
+        }
         TW_TRY(TWI_EXECUTE(db,
                            "INSERT OR IGNORE INTO iceberg_namespace_properties"
                            " VALUES ('tickwood', ?, 'exists', 'true')",

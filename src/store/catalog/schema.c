@@ -98,7 +98,7 @@ static const char *const tables_of_version_2[] = {
     "  PRIMARY KEY (bucket, key)) WITHOUT ROWID",
 
     "store_gaps ( -- a longest run of a world's own ticks that were dropped\n"
-    "  world INTEGER, first_tick INTEGER NOT NULL, last_tick INTEGER,\n"
+    "  world INTEGER, first_tick INTEGER, last_tick INTEGER,\n"
     "  PRIMARY KEY (world, last_tick)) WITHOUT ROWID",
 
     "store_thinned ( -- a world with gaps, its own or its ancestors'\n"
@@ -110,12 +110,20 @@ static const char *const tables_of_version_2[] = {
     "  world INTEGER, last_tick INTEGER,\n"
     "  every INTEGER, -- up to last_tick it keeps only each of these; none if 0\n"
     "  PRIMARY KEY (world, last_tick, every)) WITHOUT ROWID",
+
+    "store_spoilt ( -- a batch with rows that are to go\n"
+    "  batch INTEGER PRIMARY KEY, is_dead INTEGER NOT NULL) /* all of them are */",
+
+    "store_mends ( -- a tick whose inactive rows in a table are to be made again\n"
+    "  world INTEGER, tick INTEGER, tbl INTEGER, PRIMARY KEY (world, tick, tbl)) WITHOUT ROWID",
+
+    "store_highest ( -- so that what gc has deleted gives nothing else its serial\n"
+    "  kind TEXT PRIMARY KEY, serial INTEGER NOT NULL) WITHOUT ROWID",
 };
 
 /* Whole statements. A version 1 folder is read without them. */
 static const char indexes_of_version_2[] =
-    "CREATE INDEX store_retired ON store_files (retired) WHERE retired NOT NULL;\n"
-    "CREATE INDEX store_forks ON store_worlds (parent) WHERE parent NOT NULL;\n";
+    "CREATE INDEX store_retired ON store_files (retired) WHERE retired NOT NULL;\n";
 
 /* Runs `verb` on each table's whole definition, or on its name. */
 static tw_status run_for_new_tables(twi_db *db, const char *verb, bool is_whole) {

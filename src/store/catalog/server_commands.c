@@ -103,6 +103,16 @@ tw_status twi_close_commands(twi_db *db, const char *world_id, bool is_durable) 
                            " 'the world was removed'" COMMANDS THAT_WAIT,
                            id);
     }
+    return twi_forget_commands(db, world_id);
+}
+
+tw_status twi_forget_commands(twi_db *db, const char *world_id) {
+    twi_argument id = twi_text(world_id);
+    bool exist = false;
+    TW_TRY(twi_has_server_tables(db, &exist));
+    if (!exist) {
+        return TW_OK;
+    }
     TW_TRY(TWI_EXECUTE(db,
                        "DELETE FROM service_outcomes WHERE number IN"
                        " (SELECT number FROM service_commands WHERE world_id = ?)",

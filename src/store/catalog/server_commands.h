@@ -52,6 +52,7 @@ tw_status twi_note_first_waiting(twi_db *db, const char *world_id, int64_t numbe
 
 /* For a removed world. A durable one keeps its log, where what was waiting has now failed. */
 tw_status twi_close_commands(twi_db *db, const char *world_id, bool is_durable);
+tw_status twi_forget_commands(twi_db *db, const char *world_id);
 
 typedef struct twi_command_visitor {
     tw_status (*visit)(const twi_command_row *command, void *user);

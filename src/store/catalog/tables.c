@@ -9,11 +9,13 @@
     " first_tick, last_tick, coalesce(added, version * (backend <> ?1)), retired, column_sizes"    \
     " FROM store_files f JOIN store_tables t ON t.serial = tbl"                                    \
     " LEFT JOIN store_seals ON file = f.serial"
+#define UNDELETED "(size IS NOT 0 OR retired IS NULL)"
 
 tw_status twi_last_serial(twi_db *db, int64_t *serial) {
     twi_query query =
         TWI_QUERY(db, "SELECT max(coalesce((SELECT max(serial) FROM store_tables), 0),"
                       " coalesce((SELECT max(serial) FROM store_files), 0),"
+" coalesce((SELECT serial FROM store_highest WHERE kind = 'batch'), 0),"
                       " coalesce((SELECT max(serial) FROM store_batches), 0)) AS serial");
     if (twi_next_row(&query) && (query.status = twi_expect_counts(&query, 0, 0)) == TW_OK) {
         *serial = twi_int_at(&query, 0);
@@ -38,6 +40,8 @@ bool twi_next_table(twi_query *query, twi_which_tables which, twi_table_row *row
         [TWI_UNSEALED_TABLES] =
             SELECT_TABLES " WHERE serial IN (SELECT tbl FROM store_journal UNION ALL SELECT tbl "
                           "FROM store_files WHERE size IS NULL)",
+        [TWI_EMPTY_TABLES] = SELECT_TABLES " WHERE published = version AND NOT EXISTS"
+            " (SELECT 1 FROM store_files WHERE tbl = t.serial AND " UNDELETED ")",
         [TWI_UNPUBLISHED_TABLES] = SELECT_TABLES " WHERE published < version"};
     return TWI_NEXT_ROW(query, sql[which]) && take_table(query, row);
 }
@@ -74,6 +78,7 @@ bool twi_next_file(twi_query *query, twi_which_files which, int64_t table, twi_f
         [TWI_NEWEST_FILES] =
             SELECT_FILES " WHERE tbl = ?2 AND size > 0 AND retired IS NULL ORDER BY number DESC",
         [TWI_PUBLISHED_FILES] = SELECT_FILES " WHERE tbl = ?2 AND size > 0 ORDER BY number",
+        [TWI_UNDELETED_FILES] = SELECT_FILES " WHERE ?2 = 0 AND " UNDELETED,
         [TWI_ALL_FILES] = SELECT_FILES " WHERE ?2 = 0 AND retired IS NULL ORDER BY f.serial"};
     if (!TWI_NEXT_ROW(query, sql[which], twi_int(TW_LANCE), twi_int(table))) {
         return false;
@@ -97,6 +102,12 @@ bool twi_next_file(twi_query *query, twi_which_files which, int64_t table, twi_f
         query->status = twi_expect_counts(query, 9, 12);
     }
     return query->status == TW_OK && take_table(query, &row->table);
+}
+
+tw_status twi_has_sealed_files(twi_db *db, int64_t table, bool *has_files) {
+    twi_query query = {.db = db};
+    *has_files = twi_next_file(&query, TWI_SEALED_FILES, table, &(twi_file_row){0});
+    return twi_end_query(&query);
 }
 
 tw_status twi_list_files(twi_db *db, int64_t table, twi_file_list *files) {

@@ -26,6 +26,7 @@ typedef enum twi_which_tables {
     TWI_TABLES_BY_AGE,
     TWI_TABLES_BY_NAME,
     TWI_UNSEALED_TABLES, /* with rows in the journal, or in a file that has no footer */
+    TWI_EMPTY_TABLES, /* published, and with no data file left; so they need no folder */
     TWI_UNPUBLISHED_TABLES
 } twi_which_tables;
 
@@ -57,10 +58,14 @@ typedef enum twi_which_files {
     TWI_NEWEST_FILES,    /* the same, from the last back */
     TWI_PUBLISHED_FILES, /* those of any version, that have not been deleted */
     TWI_NEEDLESS_FILES,  /* in no version that is kept */
+    TWI_UNDELETED_FILES, /* of any table */
     TWI_ALL_FILES        /* of any table, unless they are retired */
 } twi_which_files;
 
 bool twi_next_file(twi_query *query, twi_which_files which, int64_t table, twi_file_row *row);
+
+/* A table has none before its first version, and once gc has emptied it. */
+tw_status twi_has_sealed_files(twi_db *db, int64_t table, bool *has_files);
 
 /* Appends the table's TWI_SEALED_FILES. */
 typedef TWI_ARRAY(twi_data_file) twi_file_list;

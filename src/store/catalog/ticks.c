@@ -8,30 +8,28 @@ enum { PART_SIZE = 16 << 20 }; /* SQLite holds at most 1 GB in a row */
 
 #define SELECT_TICKS "SELECT world, tick, hash, is_start, whole_at, record FROM store_ticks"
 
-tw_status twi_stage_tick_row(tw_bytes *staged, const twi_tick_row *row, tw_bytes *record) {
+static tw_status stage_row(tw_bytes *staged, const char *sql, const twi_tick_row *row, tw_bytes *record) {
     twi_writer out = {.bytes = record};
     record->size = 0;
     twi_put_sized(&out, row->remainder.at, row->remainder.left);
     twi_put(&out, row->commands.at, row->commands.left);
     twi_put_checksum(&out, row->hash);
     TW_TRY(out.status);
-    return TWI_STAGE(staged, "INSERT INTO store_ticks VALUES (?, ?, ?, ?, ?, ?)",
+    return TWI_STAGE(staged, sql,
                      twi_int(row->world), twi_int(row->tick), twi_int((int64_t)row->hash),
                      twi_int(row->is_start), twi_int_or_null(row->whole_at, row->has_rows),
                      twi_sql_blob(record->data, record->size));
 }
 
-bool twi_next_tick(twi_query *query, twi_which_ticks which, int64_t world, int64_t tick,
-                   twi_tick_row *row) {
-    static const char *const sql[] = {
-        [TWI_ALL_TICKS] = SELECT_TICKS " WHERE ?2 = 0 ORDER BY world, tick",
-        [TWI_ONE_TICK] = SELECT_TICKS " WHERE world = ? AND tick = ?",
-        [TWI_TICK_CHAIN] = SELECT_TICKS " WHERE world = ?1 AND tick BETWEEN (SELECT whole_at"
-                                        " FROM store_ticks WHERE world = ?1 AND tick = ?2) AND ?2"
-                                        " AND whole_at NOT NULL ORDER BY tick"};
-    if (!TWI_NEXT_ROW(query, sql[which], twi_int(world), twi_int(tick))) {
-        return false;
-    }
+tw_status twi_stage_tick_row(tw_bytes *staged, const twi_tick_row *row, tw_bytes *record) {
+    return stage_row(staged, "INSERT INTO store_ticks VALUES (?, ?, ?, ?, ?, ?)", row, record);
+}
+
+tw_status twi_stage_rewritten_tick(tw_bytes *staged, const twi_tick_row *row, tw_bytes *record) {
+    return stage_row(staged, "REPLACE INTO store_ticks VALUES (?, ?, ?, ?, ?, ?)", row, record);
+}
+
+static bool take_tick(const twi_query *query, twi_tick_row *row) {
     *row = (twi_tick_row){.world = twi_int_at(query, 0),
                           .tick = twi_int_at(query, 1),
                           .hash = (uint64_t)twi_int_at(query, 2),
@@ -44,6 +42,24 @@ bool twi_next_tick(twi_query *query, twi_which_ticks which, int64_t world, int64
     row->commands = record;
     row->is_damaged = record.failed || (record.left > 0 && record.at[record.left - 1] != '\0');
     return true;
+}
+
+bool twi_next_tick(twi_query *query, twi_which_ticks which, int64_t world, int64_t tick,
+                   twi_tick_row *row) {
+    static const char *const sql[] = {
+        [TWI_ALL_TICKS] = SELECT_TICKS " WHERE ?2 = 0 ORDER BY world, tick",
+        [TWI_ONE_TICK] = SELECT_TICKS " WHERE world = ? AND tick = ?",
+        [TWI_TICK_CHAIN] = SELECT_TICKS " WHERE world = ?1 AND tick BETWEEN (SELECT whole_at"
+                                        " FROM store_ticks WHERE world = ?1 AND tick = ?2) AND ?2"
+                                        " AND whole_at NOT NULL ORDER BY tick"};
+    return TWI_NEXT_ROW(query, sql[which], twi_int(world), twi_int(tick)) && take_tick(query, row);
+}
+
+bool twi_next_tick_between(twi_query *query, int64_t world, int64_t first, int64_t last,
+                           twi_tick_row *row) {
+    return TWI_NEXT_ROW(query, SELECT_TICKS " WHERE world = ? AND tick BETWEEN ? AND ? ORDER BY tick",
+                        twi_int(world), twi_int(first), twi_int(last)) &&
+           take_tick(query, row);
 }
 
 tw_status twi_last_full_tick(twi_db *db, int64_t world, int64_t tick, int64_t *full) {

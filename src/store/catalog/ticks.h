@@ -2,7 +2,8 @@
  *
  * A tick's record holds its remainder (all of the state but its rows) as a varint size and the
  * bytes, each command as its type and payload with terminators, and a checksum that covers the hash
- * too. Most remainders are deltas, in a chain that starts from a whole one. */
+ * too. Most remainders are deltas, in a chain that starts from a whole one. A chain is the rows
+ * from tick `whole_at` on: if that tick has been dropped, the first of them is whole. */
 #ifndef TWI_STORE_CATALOG_TICKS_H
 #define TWI_STORE_CATALOG_TICKS_H
 
@@ -22,11 +23,14 @@ typedef struct twi_tick_row {
 
 /* `record` is working memory. */
 tw_status twi_stage_tick_row(tw_bytes *staged, const twi_tick_row *row, tw_bytes *record);
+tw_status twi_stage_rewritten_tick(tw_bytes *staged, const twi_tick_row *row, tw_bytes *record);
 
 /* All ticks, by world and tick (give zeros); the one named; or its chain, up to itself. */
 typedef enum twi_which_ticks { TWI_ALL_TICKS, TWI_ONE_TICK, TWI_TICK_CHAIN } twi_which_ticks;
 bool twi_next_tick(twi_query *query, twi_which_ticks which, int64_t world, int64_t tick,
                    twi_tick_row *row);
+bool twi_next_tick_between(twi_query *query, int64_t world, int64_t first, int64_t last,
+                           twi_tick_row *row);
 
 /* The newest tick up to `tick` that has rows. TW_CORRUPT if there is none. */
 tw_status twi_last_full_tick(twi_db *db, int64_t world, int64_t tick, int64_t *full);

@@ -17,7 +17,8 @@ static tw_status stage_rows_of_release_1(tw_bytes *staged, int64_t table) {
                      twi_int(table), twi_int(TWI_RESTATE));
 }
 
-/* The oldest that is kept is the one that was the newest TWI_KEPT_MILLISECONDS ago. */
+/* The oldest that is kept is the one that was the newest TWI_KEPT_MILLISECONDS ago. A table with
+ * no files keeps none, as gc may have deleted its folder. */
 tw_status twi_stage_version(tw_bytes *staged, int64_t table, twi_operation operation) {
     int64_t now = twi_wall_milliseconds();
     TW_TRY(stage_rows_of_release_1(staged, table));
@@ -28,7 +29,8 @@ tw_status twi_stage_version(tw_bytes *staged, int64_t table, twi_operation opera
     return TWI_STAGE(staged,
                      "INSERT INTO store_versions SELECT serial, version, milliseconds, ?2,"
                      " coalesce((SELECT max(iif(v.milliseconds <= ?3, v.version, v.oldest))"
-                     " FROM store_versions v WHERE tbl = ?1), version)"
+                     " FROM store_versions v WHERE tbl = ?1 AND EXISTS"
+" (SELECT 1 FROM store_files WHERE tbl = ?1 AND size > 0)), version)"
                      " FROM store_tables WHERE serial = ?1",
                      twi_int(table), twi_int(operation), twi_int(now - TWI_KEPT_MILLISECONDS));
 }
@@ -45,6 +47,19 @@ tw_status twi_stage_expiry(tw_bytes *staged, int64_t table) {
                      "UPDATE store_versions SET oldest = version WHERE tbl = ?1"
                      " AND version = (SELECT version FROM store_tables WHERE serial = ?1)",
                      twi_int(table));
+}
+
+bool twi_next_table_with_past(twi_query *query, int64_t *table) {
+    static const char sql[] =
+        "SELECT tbl FROM store_files WHERE retired NOT NULL AND size > 0"
+        " UNION SELECT tbl FROM store_versions GROUP BY tbl HAVING count(*) > 1"
+        " UNION SELECT serial FROM store_tables WHERE version > 1"
+        " AND serial NOT IN (SELECT tbl FROM store_versions)";
+    if (!TWI_NEXT_ROW(query, sql)) {
+        return false;
+    }
+    *table = twi_int_at(query, 0);
+    return true;
 }
 
 tw_status twi_stage_overdue_versions(twi_db *db, tw_bytes *staged) {

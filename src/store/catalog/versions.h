@@ -14,6 +14,9 @@ tw_status twi_stage_retired(tw_bytes *staged, int64_t file);
 /* After twi_stage_version: no older version is kept, whatever its age. */
 tw_status twi_stage_expiry(tw_bytes *staged, int64_t table);
 
+/* The tables that may have more than their newest version on the disk. */
+bool twi_next_table_with_past(twi_query *query, int64_t *table);
+
 /* Opens a version in each table that has a file whose time is up, so that it can be deleted. */
 tw_status twi_stage_overdue_versions(twi_db *db, tw_bytes *staged);
 

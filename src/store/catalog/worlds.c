@@ -82,13 +82,21 @@ bool twi_next_world(twi_query *query, bool with_removed, twi_stored *stored) {
            (query->status = read_world(query, stored)) == TW_OK;
 }
 
+bool twi_next_world_after(twi_query *query, int64_t serial, twi_stored *stored) {
+    return TWI_NEXT_ROW(query, SELECT_WORLDS " WHERE w.serial > ? ORDER BY w.serial",
+                        twi_int(serial)) &&
+           (query->status = read_world(query, stored)) == TW_OK;
+}
+
 tw_status twi_insert_world(twi_db *db, twi_stored *stored) {
     const tw_stored_info *info = &stored->info;
     tw_status status = TWI_EXECUTE(
         db,
-        "INSERT INTO store_worlds (id, name, parent, base, forked_at, backend, space, every,"
+        "INSERT INTO store_worlds (serial, id, name, parent, base, forked_at, backend, space, every,"
         " first_tick, last_tick, entities, hash)"
-        " VALUES (?, nullif(?, ''), nullif(?, 0), nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?)",
+        " VALUES (1 + max(coalesce((SELECT max(serial) FROM store_worlds), 0),"
+" coalesce((SELECT serial FROM store_highest WHERE kind = 'world'), 0)),"
+" ?, nullif(?, ''), nullif(?, 0), nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?)",
         twi_text(info->id.text), twi_text(info->name), twi_int(stored->parent),
         twi_int(stored->base), twi_int(info->forked_at), twi_int(info->backend),
         twi_text(info->name_space), twi_int(info->record_every), twi_int(info->first_tick),

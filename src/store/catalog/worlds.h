@@ -16,6 +16,7 @@ typedef struct twi_stored {
 tw_status twi_world_by_serial(twi_db *db, int64_t serial, twi_stored *stored);
 tw_status twi_world_by_name(twi_db *db, const char *name, twi_stored *stored);
 bool twi_next_world(twi_query *query, bool with_removed, twi_stored *stored);
+bool twi_next_world_after(twi_query *query, int64_t serial, twi_stored *stored); /* or removed */
 
 /* Sets its serial, and counts its dropped ticks anew unless it has none. A name or an id that is
  * taken is TW_EXISTS. */

@@ -283,9 +283,12 @@ static tw_status check_ticks(checking *c) {
     fault f = {.file = c->store->catalog.path, .problem = "has a damaged record of a tick"};
     twi_query ticks = {.db = c->db};
     twi_tick_row row;
+    int64_t chain = 0;
     for (bool broken = false; twi_next_tick(&ticks, TWI_ALL_TICKS, 0, 0, &row);
          c->verified->ticks++) {
-        broken = row.is_damaged || (broken && !(row.has_rows && row.whole_at == row.tick));
+        bool is_whole = row.has_rows && (row.whole_at == row.tick || row.whole_at != chain);
+        chain = row.has_rows ? row.whole_at : chain;
+        broken = row.is_damaged || (broken && !is_whole);
         ticks.status =
             broken ? add_to_run(c, &f, row.world, row.tick, row.tick) : tw_check_interrupt();
     }
@@ -331,10 +334,12 @@ static tw_status check_contents(twi_db *db, void *user) {
 
 static tw_status check_table(checking *c, twi_db *db, const twi_table_row *row) {
     TW_TRY(tw_check_interrupt());
-    c->verified->tables++;
     c->found = (fault){0};
     TW_TRY(twi_table_path(c->store, row, &c->found.file));
-    if (row->version == 0) {
+    bool has_files = false;
+    TW_TRY(twi_has_sealed_files(db, row->serial, &has_files));
+    c->verified->tables += has_files || row->version == 0; /* or else gc has emptied it */
+    if (!has_files) {
         return TW_OK;
     }
     bool owed = row->published < row->version;

@@ -6,6 +6,7 @@
 #include "ecs/types/upgrade.h"
 #include "sim/history.h"
 #include "sim/timeline.h"
+#include "store/catalog/dropped.h"
 #include "store/id.h"
 #include "store/read/read.h"
 #include "store/write/queue.h"
@@ -112,7 +113,6 @@ static tw_status inherit(addition *a, const twi_stored *parent) {
     }
     a->stored.parent = parent->serial;
     info->first_tick = parent->info.first_tick;
-    info->dropped_ticks = parent->info.dropped_ticks;
     if (info->forked_at > parent->info.last_tick) {
         return TW_OK; /* the parent has never been stepped */
     }
@@ -130,8 +130,26 @@ static tw_status inherit(addition *a, const twi_stored *parent) {
     return status == TW_STOPPED ? status : TW_OK;
 }
 
+/* It may have been thinned, or removed and forgotten, since it was read. */
+static tw_status check_parent(twi_db *db, addition *a) {
+    twi_stored parent;
+    twi_tick_span gap;
+    int64_t tick = a->stored.info.forked_at;
+    TW_TRY(twi_world_by_name(db, a->stored.info.parent_id.text, &parent));
+    TW_TRY(twi_find_gap(db, a->stored.base, tick, &gap));
+    a->stored.info.dropped_ticks = parent.info.dropped_ticks;
+    if (gap.first <= tick) {
+        return tw_fail(TW_NOT_FOUND, "tick %" PRId64 " of world \"%s\" has just been dropped", tick,
+                       twi_label(&parent));
+    }
+    return TW_OK;
+}
+
 static tw_status write_world(twi_db *db, void *user) {
     addition *a = user;
+    if (a->stored.parent) {
+        TW_TRY(check_parent(db, a));
+    }
     TW_TRY(twi_insert_world(db, &a->stored));
     if (a->recorder.user) {
         ((twi_recording *)a->recorder.user)->stored.serial = a->stored.serial;

@@ -1,27 +1,15 @@
-/* Packing the journal. A tick with few rows in a table waits in the catalog's journal, as blocks of
- * its own would cost more than they hold. Here many such ticks become one batch, with one block to
- * a column. */
-#include "store/write/table_writer.h"
+#include "store/write/journal.h"
 
 enum {
     PACK_ROWS = 8192, /* reading one tick decodes its whole pack */
     PACK_BYTES = 1 << 20
 };
 
-typedef struct pack {
-    twi_table_writer *writer;
-    twi_table *table;
-    twi_cells *columns;
-    twi_file_batch batch;
-    size_t bytes;
-    TWI_ARRAY(twi_slice) members;
-} pack;
-
 bool twi_journal_is_full(const twi_table *table) {
     return table->journal_rows >= PACK_ROWS || table->journal_bytes >= PACK_BYTES;
 }
 
-static tw_status write_pack(pack *p) {
+static tw_status write_pack(twi_journal_pack *p) {
     twi_table_writer *writer = p->writer;
     TW_TRY(twi_ensure_tail(writer, p->table));
     TW_TRY(twi_start_index(&writer->index));
@@ -45,12 +33,12 @@ static tw_status write_pack(pack *p) {
     return TW_OK;
 }
 
-static tw_status repeat(pack *p, size_t column, const void *items, size_t count, size_t times) {
+static tw_status repeat(twi_journal_pack *p, size_t column, const void *items, size_t count, size_t times) {
     return twi_repeat_cell(&p->columns[column], &p->table->layout.schema.columns[column], items,
                            count, times);
 }
 
-static tw_status add_slice(pack *p, twi_slice slice, const twi_journal_row *journal) {
+tw_status twi_add_to_journal_pack(twi_journal_pack *p, twi_slice slice, const twi_journal_row *journal) {
     const twi_table_schema *schema = &p->table->layout.schema;
     int64_t tick = slice.tick;
     size_t active = slice.rows, rows = journal->rows;
@@ -77,30 +65,42 @@ static tw_status add_slice(pack *p, twi_slice slice, const twi_journal_row *jour
     return batch->rows >= PACK_ROWS || p->bytes >= PACK_BYTES ? write_pack(p) : TW_OK;
 }
 
+tw_status twi_begin_journal_pack(twi_journal_pack *p, twi_table_writer *writer, twi_table *table) {
+    size_t size = table->layout.schema.column_count * sizeof(twi_cells);
+    *p = (twi_journal_pack){writer, table, .columns = twi_alloc_zeroed(NULL, size)};
+    return p->columns ? TW_OK : TW_NO_MEMORY;
+}
+
+tw_status twi_finish_journal_pack(twi_journal_pack *p) {
+    return p->batch.rows > 0 ? write_pack(p) : TW_OK;
+}
+
+void twi_free_journal_pack(twi_journal_pack *p) {
+    size_t count = p->columns ? p->table->layout.schema.column_count : 0;
+    for (size_t c = 0; c < count; c++) {
+        twi_free_cells(&p->columns[c]);
+    }
+    twi_free(NULL, p->columns, count * sizeof(twi_cells));
+    TWI_ARRAY_FREE(NULL, &p->members);
+}
+
 static tw_status pack_slices(twi_db *db, void *user) {
-    pack *p = user;
+    twi_journal_pack *p = user;
     twi_query query = {.db = db};
     twi_slice slice;
     for (twi_journal_row journal;
          twi_next_in_journal(&query, p->table->row.serial, &slice, &journal);) {
-        query.status = add_slice(p, slice, &journal);
+        query.status = twi_add_to_journal_pack(p, slice, &journal);
     }
     TW_TRY(twi_end_query(&query));
-    return p->batch.rows > 0 ? write_pack(p) : TW_OK;
+    return twi_finish_journal_pack(p);
 }
 
 tw_status twi_pack_journal(twi_table_writer *writer, twi_table *table) {
-    size_t count = table->layout.schema.column_count;
-    pack p = {writer, table, .columns = twi_alloc_zeroed(NULL, count * sizeof(twi_cells))};
-    if (!p.columns) {
-        return TW_NO_MEMORY;
-    }
+    twi_journal_pack p;
+    TW_TRY(twi_begin_journal_pack(&p, writer, table));
     tw_status status = twi_catalog_read(writer->store, pack_slices, &p);
-    for (size_t c = 0; c < count; c++) {
-        twi_free_cells(&p.columns[c]);
-    }
-    twi_free(NULL, p.columns, count * sizeof(twi_cells));
-    TWI_ARRAY_FREE(NULL, &p.members);
+    twi_free_journal_pack(&p);
     TW_TRY(status);
     table->journal_rows = table->journal_bytes = 0;
     return twi_stage_emptied_journal(&writer->staged, table->row.serial);

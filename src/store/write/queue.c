@@ -461,6 +461,20 @@ void twi_return_table_writer(tw_store *store) {
     }
 }
 
+twi_table_writer *twi_borrow_table_writer(tw_store *store) {
+    twi_claim_table_writer(store);
+    twi_reset_table_writer(&store->queue->writer);
+    return &store->queue->writer;
+}
+
+/* The ticks that have come meanwhile go first, or a borrower that is soon back would starve them. */
+void twi_give_back_table_writer(twi_table_writer *writer) {
+    tw_store *store = writer->store;
+    twi_reset_table_writer(writer);
+    twi_return_table_writer(store);
+    twi_catch_up(store, 0);
+}
+
 tw_status tw_store_sync(tw_store *store) {
     return twi_await_durable(store, 0);
 }

@@ -42,4 +42,9 @@ twi_table_writer *twi_claimed_writer(tw_store *store);
 tw_status twi_seal_claimed(tw_store *store); /* a flush, without its sync */
 void twi_return_table_writer(tw_store *store);
 
+/* The same in a store that writes, for work that changes what the writer has cached: it is reset
+ * before and after. The message of a failure outlasts giving it back. */
+twi_table_writer *twi_borrow_table_writer(tw_store *store);
+void twi_give_back_table_writer(twi_table_writer *writer);
+
 #endif

@@ -371,7 +371,7 @@ tw_status tw_store_begin_run(tw_store *store, const char *name, tw_id *run) {
     return TW_OK;
 }
 
-tw_status twi_store_remove(tw_store *store, const char *name, twi_transaction *also, void *user) {
+static tw_status remove_world(tw_store *store, const char *name, twi_transaction *also, void *user) {
     twi_stored stored;
     TW_TRY(twi_locate(store, name, TW_EARLIEST, &stored));
     if (stored.info.removed) {
@@ -392,6 +392,14 @@ tw_status twi_store_remove(tw_store *store, const char *name, twi_transaction *a
     twi_mutex_unlock(&store->mutex);
     twi_drop_stalled(store, stored.serial);
     return TW_OK;
+}
+
+tw_status twi_store_remove(tw_store *store, const char *name, twi_transaction *also, void *user) {
+    TW_TRY(twi_expect_own_process(store));
+    twi_mutex_lock(&store->removing);
+    tw_status status = remove_world(store, name, also, user);
+    twi_mutex_unlock(&store->removing);
+    return status;
 }
 
 tw_status tw_store_remove(tw_store *store, const char *name) {

@@ -75,16 +75,9 @@ static tw_status seal_touched(twi_table_writer *writer, bool all, bool *has_seal
 }
 
 static tw_status touch_by_serial(twi_table_writer *writer, int64_t serial) {
-    twi_query query = {0};
-    twi_table_row row;
     twi_table *table = NULL;
-    TW_TRY(twi_begin_read(writer->store, &query.db));
-    if (twi_next_table_at(&query, serial, &row)) {
-        query.status =
-            twi_find_table(writer, (tw_backend)row.backend, row.space, row.layout, &table);
-    }
-    TW_TRY(twi_end_read(writer->store, query.db, twi_end_query(&query)));
-    return table ? twi_touch_table(writer, table) : TW_OK;
+    TW_TRY(twi_table_by_serial(writer, serial, &table));
+    return twi_touch_table(writer, table);
 }
 
 typedef struct sealing {

@@ -123,6 +123,18 @@ tw_status twi_find_table(twi_table_writer *writer, tw_backend backend, const cha
     return *table ? make_table(writer, *table, backend, space, line) : TW_NO_MEMORY;
 }
 
+tw_status twi_table_by_serial(twi_table_writer *writer, int64_t serial, twi_table **table) {
+    twi_query query = {0};
+    twi_table_row row;
+    TW_TRY(twi_begin_read(writer->store, &query.db));
+    if (twi_next_table_at(&query, serial, &row)) {
+        query.status = twi_find_table(writer, (tw_backend)row.backend, row.space, row.layout, table);
+    } else if (query.status == TW_OK) {
+        query.status = tw_fail(TW_CORRUPT, "the catalog has lost a table's record");
+    }
+    return twi_end_read(writer->store, query.db, twi_end_query(&query));
+}
+
 tw_status twi_touch_table(twi_table_writer *writer, twi_table *table) {
     if (!table->touched) {
         TW_TRY(TWI_RESERVE(NULL, &writer->touched, 1));
@@ -133,6 +145,14 @@ tw_status twi_touch_table(twi_table_writer *writer, twi_table *table) {
 }
 
 /* ---- Tails ---- */
+
+tw_status twi_end_doubt(twi_table_writer *writer) {
+    if (writer->in_doubt) {
+        TW_TRY(twi_void_failed_commit(writer->store));
+        writer->in_doubt = false;
+    }
+    return TW_OK;
+}
 
 static twi_syncs *syncs_of(twi_table_writer *writer) {
     writer->syncs.anchor = &writer->store->lock;
@@ -195,10 +215,7 @@ static tw_status expect_length(const twi_table_writer *writer, const twi_file_ro
 /* One that has lost committed bytes is TW_CORRUPT. */
 static tw_status open_tail(twi_table_writer *writer, const twi_table *table, twi_file *file) {
     const twi_tail *tail = &table->tail;
-    if (writer->in_doubt) { /* that commit names bytes which are about to be overwritten */
-        TW_TRY(twi_void_failed_commit(writer->store));
-        writer->in_doubt = false;
-    }
+    TW_TRY(twi_end_doubt(writer));
     twi_path path;
     TW_TRY(twi_data_path(writer->store, &table->row, tail->row.data.name, &path));
     if (tail->new_names == 0) {

@@ -87,7 +87,11 @@ void twi_reset_table_writer(twi_table_writer *writer);
 /* The table of that layout, staged for creation if it is new. */
 tw_status twi_find_table(twi_table_writer *writer, tw_backend backend, const char *space,
                          const char *line, twi_table **table);
+tw_status twi_table_by_serial(twi_table_writer *writer, int64_t serial, twi_table **table);
 tw_status twi_touch_table(twi_table_writer *writer, twi_table *table);
+
+/* Before bytes that a failed commit may name are overwritten or deleted. */
+tw_status twi_end_doubt(twi_table_writer *writer);
 
 /* Other tools would take a damaged tail's holes for zeros. It stays hidden, and verify names it. */
 tw_status twi_abandon_tail(twi_table_writer *writer, twi_table *table);

@@ -1,0 +1,9 @@
+/* Showing what the data folder takes, and what gc and thinning gave back. */
+#ifndef CLI_DISK_H
+#define CLI_DISK_H
+
+#include "cli/command.h"
+
+cli_show cli_show_space, cli_show_collected, cli_show_thinned;
+
+#endif
