@@ -6,6 +6,7 @@ import { find, show } from "./dom.js";
 import { counted, formatSeconds, sentence } from "./format.js";
 import {
   goTo,
+  nextTick,
   scrubTo,
   shownTick,
   shownWorlds,
@@ -96,7 +97,7 @@ async function play() {
     hasWaited = runs && count > 0;
     if (count === 0) continue;
     if (runs) await inTurn(count);
-    else goTo(shownTick() + count);
+    else goTo(Math.max(state.tick ?? -1, shownTick()) + count);
     if (!runs && shownTick() === tickRange().last) update({ isPlaying: false });
   }
 }
@@ -131,7 +132,7 @@ function stepOnce() {
 export function startRunning() {
   bindButton("play", togglePlay, () => (playsNewTicks() && !state.isPlaying ? whyNotRun() : ""));
   bindButton("back", () => scrubTo(shownTick() - 1));
-  bindButton("forward", () => scrubTo(shownTick() + 1));
+  bindButton("forward", () => scrubTo(nextTick()));
   bindButton("now", () => update({ tick: null, isPlaying: false }));
   bindButton("step", stepOnce, whyNot.run);
   bindButton("run", run, whyNotRun);

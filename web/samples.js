@@ -1,6 +1,7 @@
 // Rows over a stretch of history, thinned to what a chart can show. Past ticks never change and
 // the stride is a power of two, so a world that runs on costs only its new ticks.
 import { get, pathOf } from "./api.js";
+import { nearestKept } from "./kept.js";
 import { clamp, tickIn } from "./state.js";
 
 const MOST_SERIES = 16;
@@ -13,6 +14,8 @@ class Samples {
   /** @type {Map<number, Row[]>} */
   #rowsAt = new Map();
   #present = { tick: NaN, hash: "" };
+  /** @type {(tick: number, direction?: number) => number} */
+  #kept = (tick) => tick;
   #path;
   #query;
 
@@ -26,21 +29,27 @@ class Samples {
   }
 
   /** @param {World} world an import may have changed what was its last tick */
-  catchUp({ last_tick: tick, hash }) {
+  catchUp(world) {
+    const { last_tick: tick, hash } = world;
+    this.#kept = (wanted, direction) => nearestKept(world, wanted, direction);
     if (hash !== this.#present.hash) this.#rowsAt.delete(this.#present.tick);
     this.#present = { tick, hash };
   }
 
-  /** @param {number[]} ticks rising, and `every` apart */
+  /**
+   * A dropped tick stands for the next that was kept, as it does on the server.
+   * @param {number[]} ticks rising, and `every` apart
+   */
   async #read(ticks, every = 1) {
-    const missing = ticks.filter((tick) => !this.#rowsAt.has(tick));
+    const kept = (/** @type {number} */ tick) => this.#kept(tick, 1);
+    const missing = ticks.filter((tick) => !this.#rowsAt.has(kept(tick)));
     if (missing.length > 0) {
-      const range = { from: missing[0], to: missing.at(-1), every };
+      const range = { from: missing[0], to: kept(missing[missing.length - 1]), every };
       const reply = await get(this.#path, { ...this.#query, ...range });
       const byTick = Map.groupBy(/** @type {Row[]} */ (reply.rows ?? reply), (row) => row.tick);
-      for (const tick of missing) this.#rowsAt.set(tick, byTick.get(tick) ?? []);
+      for (const tick of missing.map(kept)) this.#rowsAt.set(tick, byTick.get(tick) ?? []);
     }
-    return ticks.flatMap((tick) => this.#rowsAt.get(tick) ?? []);
+    return [...new Set(ticks.map(kept))].flatMap((tick) => this.#rowsAt.get(tick) ?? []);
   }
 
   /** @param {number} tick */
@@ -55,11 +64,12 @@ class Samples {
    */
   async over(from, to, most) {
     if (this.#rowsAt.size > MOST_TICKS) this.#rowsAt = new Map();
+    from = this.#kept(from, 1);
     if (from >= to) return this.at(to);
     const every = 2 ** Math.ceil(Math.log2(Math.max((to - from) / most, 1)));
     const inner = [];
     for (let tick = (Math.floor(from / every) + 1) * every; tick < to; tick += every)
-      inner.push(tick);
+      if (this.#kept(tick, 1) < to) inner.push(tick);
     return [...(await this.at(from)), ...(await this.#read(inner, every)), ...(await this.at(to))];
   }
 }

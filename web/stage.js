@@ -120,7 +120,7 @@ async function load() {
   const worlds = shownWorlds();
   const wanted = looks();
   const remarks = worlds.map((world) =>
-    tickIn(world) < shownTick() ? ", its last" : tickIn(world) > shownTick() ? ", its first" : "",
+    world.last_tick < shownTick() ? ", its last" : tickIn(world) > shownTick() ? ", its first" : "",
   );
   const loaded = await Promise.allSettled(
     worlds.map((world, i) => loadScene(world, wanted[i], tickToRead(world))),

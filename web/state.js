@@ -1,4 +1,5 @@
 // What the page shows. Parts of the page change it with update(), and follow it with watch().
+import { nearestKept } from "./kept.js";
 
 /** The part that the address keeps. */
 export const DEFAULT_VIEW = {
@@ -113,14 +114,22 @@ export const clamp = (value, least, most) => Math.min(Math.max(value, least), mo
 
 export function shownTick() {
   const { first, last, present } = tickRange();
-  return clamp(state.tick ?? present, first, last);
+  const tick = clamp(state.tick ?? present, first, last);
+  const kept = shownWorlds().map((world) => nearestKept(world, tick));
+  const earlier = kept.filter((each) => each <= tick);
+  return earlier.length > 0 ? Math.max(...earlier) : tick;
 }
+
+/** The first tick after the shown one that a shown world has kept. */
+export const nextTick = () =>
+  Math.min(...shownWorlds().map((world) => nearestKept(world, shownTick() + 1, 1)));
 
 /**
  * The nearest that a world has to the shown tick.
  * @param {World} world
  */
-export const tickIn = (world) => clamp(shownTick(), world.first_tick, world.last_tick);
+export const tickIn = (world) =>
+  nearestKept(world, clamp(shownTick(), world.first_tick, world.last_tick));
 
 /**
  * The tick to ask a route for. null is now, which includes any import since the last tick.

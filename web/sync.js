@@ -5,6 +5,7 @@
 // that a browser allows to a server across all of its tabs.
 import { get, hasStatus, pathOf } from "./api.js";
 import { sentence } from "./format.js";
+import { loadKept } from "./kept.js";
 import { follow, shownWorlds, sleep, state, update } from "./state.js";
 
 const RUNNING_PAUSE = 40;
@@ -27,6 +28,7 @@ export async function refreshList() {
   const turn = ++listsAsked;
   /** @type {World[]} */
   const worlds = await get("/worlds");
+  await Promise.all(worlds.map(loadKept));
   if (turn < listShown) return;
   listShown = turn;
   update({ worlds: worlds.map(newest), world: state.world || (worlds.at(-1)?.name ?? "") });
@@ -35,6 +37,7 @@ export async function refreshList() {
 export async function refreshShown() {
   /** @type {World[]} */
   const fresh = await Promise.all(shownWorlds().map((world) => get(pathOf(world))));
+  await Promise.all(fresh.map(loadKept));
   const replace = (/** @type {World} */ old) =>
     newest(fresh.find((world) => world.world_id === old.world_id) ?? old);
   update({ worlds: state.worlds.map(replace) });

@@ -10,6 +10,7 @@ interface World {
   forked_at: number | null;
   first_tick: number;
   last_tick: number;
+  dropped_ticks: number | null;
   model: string | null;
   seed: number | bigint;
   history: string;

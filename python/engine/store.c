@@ -5,6 +5,7 @@
 
 #include "buckets.h"
 #include "call.h"
+#include "disk.h"
 #include "errors.h"
 #include "module.h"
 #include "reports.h"
@@ -147,11 +148,11 @@ static PyObject *with_store(PyObject *object, PyObject *args,
 /* ---- Worlds ---- */
 
 PyObject *twp_describe_stored(const tw_stored_info *info) {
-    return Py_BuildValue("sssssLLLLKK", info->id.text, info->name, info->parent_id.text,
+    return Py_BuildValue("sssssLLLLKKK", info->id.text, info->name, info->parent_id.text,
                          tw_backend_name(info->backend), info->name_space,
                          (long long)info->forked_at, (long long)info->first_tick,
                          (long long)info->last_tick, (long long)info->tick,
-                         (unsigned long long)info->entity_count, (unsigned long long)info->hash);
+                         (unsigned long long)info->entity_count, (unsigned long long)info->hash, (unsigned long long)info->dropped_ticks);
 }
 
 STORE_METHOD(add) {
@@ -337,5 +338,5 @@ bool twp_add_store_class(PyObject *module) {
                                .flags = Py_TPFLAGS_DEFAULT,
                                .slots = slots};
     PyTypeObject *class = twp_add_class(module, &spec);
-    return class && twp_add_methods(class, twp_bucket_methods);
+    return class && twp_add_methods(class, twp_bucket_methods) && twp_add_methods(class, twp_disk_methods);
 }

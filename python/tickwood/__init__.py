@@ -5,6 +5,7 @@ from .buckets import BucketInfo, Published
 from .client import Client
 from .columns import Entities, Read, Write
 from .components import Component, Entity, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64
+from .disk import Collected, Footprint
 from .errors import (
     BusyError,
     ClosedError,
@@ -32,10 +33,10 @@ from .world import World
 __version__ = _engine.version
 
 __all__ = [
-    "BucketInfo", "BusyError", "Client", "ClosedError", "Component", "Difference", "Entities",
-    "Entity", "Error", "ExistsError", "ForbiddenError", "InvalidError", "LimitError",
-    "MismatchError", "NotFoundError", "Published", "Query", "Read", "ReadOnlyError", "RemoteWorld",
-    "Run", "StoppedError", "Stopper", "StorageError", "Store", "StoredWorld", "Table", "World",
-    "WorldInfo", "Write", "f32", "f64", "i8", "i16", "i32", "i64", "load_plugin", "models",
-    "published_worlds", "sweep", "u8", "u16", "u32", "u64",
+    "BucketInfo", "BusyError", "Client", "ClosedError", "Collected", "Component", "Difference",
+    "Entities", "Entity", "Error", "ExistsError", "Footprint", "ForbiddenError", "InvalidError",
+    "LimitError", "MismatchError", "NotFoundError", "Published", "Query", "Read", "ReadOnlyError",
+    "RemoteWorld", "Run", "StoppedError", "Stopper", "StorageError", "Store", "StoredWorld",
+    "Table", "World", "WorldInfo", "Write", "f32", "f64", "i8", "i16", "i32", "i64", "load_plugin",
+    "models", "published_worlds", "sweep", "u8", "u16", "u32", "u64",
 ]  # fmt: skip

@@ -12,8 +12,9 @@ from .buckets import BucketInfo, Published
 from .connection import Connection, segment
 from .encoding import given
 from .errors import NotFoundError
+from .disk import Collected, Footprint
 from .library import Model, Params, read_model, whole_model
-from .remote import RemoteWorld, info_of
+from .remote import RemoteWorld, info_of, members_of
 from .results import WorldInfo
 
 
@@ -95,6 +96,24 @@ class Client:
 
     def flush(self) -> None:
         self.request("POST", "/flush")
+
+    def space(self) -> list[Footprint]:
+        return [Footprint(**members_of(Footprint, each)) for each in self.request("GET", "/space")["worlds"]]
+
+    def gc(self, *, dry_run: bool = False) -> Collected:
+        return Collected(**members_of(Collected, self.request("POST", "/gc", {"dry_run": dry_run})))
+
+    def thin(
+        self,
+        name: str,
+        *,
+        before: int | None = None,
+        keep_every: int | None = None,
+        dry_run: bool = False,
+    ) -> Collected:
+        body = given(before=before, keep_every=keep_every, dry_run=dry_run)
+        reply = self.request("POST", f"/worlds/{segment(name)}/thin", body)
+        return Collected(**members_of(Collected, reply))
 
     def verify(self) -> list[str]:
         return list(self.request("POST", "/verify")["problems"])

@@ -36,17 +36,18 @@ def _components(values: Iterable[Value], new: bool = True) -> list[dict[str, Any
     return [{name_of(component): fields} for component, fields in unpack(values, new)]
 
 
-def _members(result: type, reply: Mapping[str, Any]) -> dict[str, Any]:
+def members_of(result: type, reply: Mapping[str, Any]) -> dict[str, Any]:
     return {field.name: reply.get(field.name) for field in dataclasses.fields(result)}
 
 
 def _difference(reply: Mapping[str, Any]) -> Difference | None:
     found = reply["difference"]
-    return Difference(**_members(Difference, found)) if found else None
+    return Difference(**members_of(Difference, found)) if found else None
 
 
 def info_of(reply: Mapping[str, Any]) -> WorldInfo:
-    return WorldInfo(**_members(WorldInfo, {**reply, "hash": int(reply["hash"], 16)}))
+    numbers = {"hash": int(reply["hash"], 16), "dropped_ticks": reply.get("dropped_ticks") or 0}
+    return WorldInfo(**members_of(WorldInfo, {**reply, **numbers}))
 
 
 def _metrics(reply: Mapping[str, Any]) -> Table:

@@ -20,6 +20,8 @@ class WorldInfo:
     tick: int
     entity_count: int
     hash: int
+    dropped_ticks: int = 0
+    """By thinning: before `first_tick` or after it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,6 +11,7 @@ from typing import Any, Self, overload
 
 from . import _engine
 from .buckets import BucketInfo, Published
+from .disk import Collected, Footprint, check_thinning
 from .encoding import to_json
 from .errors import ClosedError, Error, InvalidError, warn
 from .library import Model, Params
@@ -20,6 +21,7 @@ from .world import World
 _BACKENDS = {None: 0, "lance": 1, "iceberg": 2}
 _ONCE, _AND_FOLLOW, _NO_MORE = range(3)
 _REPLAY_SLICE_SECONDS = 0.2
+_PRESENT = 2**63 - 1
 
 
 def _info(found: tuple[Any, ...]) -> WorldInfo:
@@ -156,7 +158,6 @@ class Store:
     def _adopt(self, world: World, info: WorldInfo) -> "StoredWorld":
         stored = StoredWorld._around(world._handle, world._functions)
         stored.store, stored.world_id, stored.name = self, info.world_id, info.name
-        stored._first_tick = info.first_tick
         self._folder.recording[info.world_id] = world._handle
         self._open[info.world_id] = stored
         weakref.finalize(stored, self._folder.release, info.world_id, world._handle)
@@ -186,7 +187,7 @@ class Store:
         return self._adopt(World._around(load(info.world_id), {}), info)
 
     def remove(self, name: str) -> None:
-        """Closes the world and frees its name. Its rows stay, and forks go on reading them."""
+        """Closes the world and frees its name. Its rows stay until `gc`, and forks read on."""
         world_id = self.info(name).world_id
         if world_id in self._folder.recording and not self._folder.read_only:
             self._folder.release(world_id, self._folder.recording[world_id])
@@ -242,6 +243,33 @@ class Store:
         fetched = self._handle.fetch(url, world, name, namespace, _backend_number(backend))
         return self.world(_info(fetched).world_id)
 
+    def space(self) -> list[Footprint]:
+        """What each world takes on the disk, oldest first. Removed ones are among them."""
+        found: list[Any] = []
+        self._handle.space(found)
+        return [Footprint(*each) for each in found]
+
+    def gc(self, *, dry_run: bool = False) -> Collected:
+        """Deletes what no world needs, and merges small files."""
+        return Collected(*self._handle.gc(dry_run))
+
+    def thin(
+        self,
+        name: str,
+        *,
+        before: int | None = None,
+        keep_every: int | None = None,
+        dry_run: bool = False,
+    ) -> Collected:
+        """Drops, for good, the ticks before `before`, or all but -1, k - 1, 2k - 1 and so on.
+
+        With both, only the earlier ticks are thinned. The last tick stays, and so does any that
+        another world reads.
+        """
+        check_thinning(before, keep_every)
+        end = _PRESENT if before is None else min(before, _PRESENT)
+        return Collected(*self._handle.thin(name, end, keep_every or 0, dry_run))
+
     def verify(self) -> list[str]:
         """Checks every checksum, and returns the problems."""
         return list(dict.fromkeys(self._handle.verify().decode(errors="replace").split("\0")[:-1]))
@@ -256,12 +284,11 @@ class Store:
 class StoredWorld(World):
     """A world whose every tick goes to a Store, which is also what makes one."""
 
-    __slots__ = ("_first_tick", "name", "store", "world_id")
+    __slots__ = ("name", "store", "world_id")
 
     store: Store
     world_id: str
     name: str
-    _first_tick: int
 
     def __init__(self) -> None:
         raise TypeError("a Store makes these: see Store.create, Store.add and Store.world")
@@ -312,7 +339,7 @@ class StoredWorld(World):
         """Runs again from a stored tick, by default the first, and compares each that follows."""
         kept = self._kept()
         for given in (from_, to):
-            if given is not None and given not in kept:
+            if given is not None and (given not in kept or self.info().dropped_ticks):
                 self.past(given)
         tick, length = kept.start if from_ is None else from_, 16
         end = kept.stop - 1 if to is None else to
@@ -324,6 +351,7 @@ class StoredWorld(World):
             tick, found = self.store._handle.replay(self.world_id, tick, last, self)
             if found:
                 return difference_at(tick, found)
+            tick = last
             if time.monotonic() - began < _REPLAY_SLICE_SECONDS:
                 length *= 2
         return None
@@ -337,7 +365,8 @@ class StoredWorld(World):
         return False
 
     def _kept(self) -> range:
-        return range(self._first_tick, min(self.info().last_tick + 1, self.tick))
+        info = self.info()
+        return range(info.first_tick, min(info.last_tick + 1, self.tick))
 
     def _history_source(self) -> Callable[[], object]:
         kept, world_id, store = self._kept(), self.world_id, self.store

@@ -106,7 +106,8 @@ void twi_shrink_catalog(tw_store *store);
 tw_status twi_compact_catalog(tw_store *store);
 tw_status twi_measure_slack(twi_db *db, uint64_t *bytes);
 
-/* Tries to fold SQLite's log into the catalog, and to cut it to nothing. */
-void twi_empty_log(tw_store *store, bool waits);
+/* Tries to fold SQLite's log into the catalog, and to cut it to nothing. Unless it `insists`, it
+ * waits for no reader, and does nothing that would take room first. */
+void twi_empty_log(tw_store *store, bool insists);
 
 #endif

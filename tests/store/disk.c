@@ -171,12 +171,13 @@ static int on_read(void *user, int file, uint64_t offset, void *data, size_t siz
     return leave(d, 0);
 }
 
-static bool has_room(const disk *d, const node *n, size_t size) {
-    size_t used = size - twi_min(size, n->now.size);
+/* How large the file may become. */
+static size_t room_for(const disk *d, const node *n) {
+    size_t used = 0;
     for (size_t i = 0; d->capacity && i < d->entries.count; i++) {
         used += d->entries.items[i].now ? d->entries.items[i].now->now.size : 0;
     }
-    return d->capacity == 0 || size <= n->now.size || used <= d->capacity;
+    return d->capacity ? n->now.size + d->capacity - twi_min(used, d->capacity) : SIZE_MAX;
 }
 
 static int on_write(void *user, int file, uint64_t offset, const void *data, size_t size) {
@@ -184,8 +185,10 @@ static int on_write(void *user, int file, uint64_t offset, const void *data, siz
     int error = enter(d, "write");
     size /= error ? 2 : 1; /* a write that fails may have begun */
     node *n = d->open[file];
-    if (!has_room(d, n, offset + size)) {
-        return leave(d, ENOSPC);
+    size_t room = room_for(d, n);
+    if (offset + size > room) {
+        size = room - twi_min(room, offset);
+        error = ENOSPC;
     }
     if (size > 0) {
         set_size(n, twi_max(n->now.size, offset + size));

@@ -45,12 +45,22 @@ void twi_shrink_catalog(tw_store *store) {
     }
 }
 
-void twi_empty_log(tw_store *store, bool waits) {
+/* Folding pages that only the log has takes room before it gives any. */
+static bool would_grow(const tw_store *store) {
+    const twi_files *files = &store->disk.files;
+    twi_file_facts file = {0};
+    page_counts pages;
+    (void)files->inspect(files->user, store->catalog.path.text, &file);
+    return count_pages(store->catalog.writer, &pages) != TW_OK ||
+           (uint64_t)((pages.used + pages.free) * pages.size) > file.size;
+}
+
+void twi_empty_log(tw_store *store, bool insists) {
     twi_db *db = store->catalog.writer;
-    twi_file folder;
+    twi_file folder = {0};
     twi_mutex_lock(&store->catalog.write_mutex);
-    if (twi_keep_guests_out(store, &folder)) {
-        sqlite3_busy_timeout(db->handle, waits ? PATIENCE_MILLISECONDS : 0);
+    if ((insists || !would_grow(store)) && twi_keep_guests_out(store, &folder)) {
+        sqlite3_busy_timeout(db->handle, insists ? PATIENCE_MILLISECONDS : 0);
         sqlite3_wal_checkpoint_v2(db->handle, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
         sqlite3_busy_timeout(db->handle, TWI_BUSY_MILLISECONDS);
     }

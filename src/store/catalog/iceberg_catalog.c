@@ -88,5 +88,8 @@ tw_status twi_iceberg_list(const twi_disk *disk, const char *folder, const twi_l
 tw_status twi_iceberg_check_listed(const twi_disk *disk, const char *folder,
                                    const twi_listing *listing) {
     tw_status status = transact(disk, folder, false, find_row, &(entries){listing, 1, false});
+    if (status == TW_READ_ONLY) { /* a write was cut short, and the next one will undo it */
+        return TW_OK;
+    }
     return status == TW_OK || status == TW_NO_MEMORY || status == TW_BUSY ? status : TW_CORRUPT;
 }

@@ -105,7 +105,7 @@ static bool note(collection *c, tw_status status) {
 static void free_all(collection *c) {
     tw_store *store = c->store;
     bool is_gc = !is_thinning(c);
-    twi_empty_log(store, false);
+    twi_scrape_room(store);
     if (is_gc && !note(c, twi_clear_litter(store))) {
         return;
     }

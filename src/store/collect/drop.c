@@ -242,7 +242,7 @@ static tw_status drop_all(dropping *d) {
         } else {
             TW_TRY(status);
         }
-        twi_empty_log(d->store, false);
+        twi_empty_log(d->store, status == TW_DISK_FULL && d->most_ticks == 1);
     }
     return TW_OK;
 }

@@ -77,9 +77,25 @@ static uint64_t key_of(const char *path) {
     return twi_hash_string(path) | 1;
 }
 
+/* A write that failed may have left bytes past those that were committed. */
+static tw_status cut_tail(const twi_disk *disk, const char *path, uint64_t length) {
+    twi_file_facts facts = {0};
+    twi_file file;
+    if (disk->files.inspect(disk->files.user, path, &facts) != 0 || facts.size <= length) {
+        return TW_OK;
+    }
+    TW_TRY(twi_file_open(&file, disk, path, TWI_OPEN_WRITE));
+    tw_status status = twi_file_truncate(&file, length);
+    twi_file_close(&file);
+    return status;
+}
+
 static tw_status add_known(sweep *s, const twi_file_row *file) {
     twi_path path;
     TW_TRY(twi_data_path(s->store, &file->table, file->data.name, &path));
+    if (s->deletes && file->is_open) {
+        TW_TRY(cut_tail(&s->store->disk, path.text, file->length));
+    }
     return twi_map_insert(&s->known, key_of(path.text)) ? TW_OK : TW_NO_MEMORY;
 }
 

@@ -77,6 +77,11 @@ static tw_status delete_strays(tw_store *store) {
     return status;
 }
 
+void twi_scrape_room(tw_store *store) {
+    (void)delete_strays(store);
+    twi_empty_log(store, false);
+}
+
 tw_status twi_clear_litter(tw_store *store) {
     TW_TRY(delete_strays(store));
     return take_step(store, stage_expiries, (step){0});

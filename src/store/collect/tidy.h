@@ -9,6 +9,9 @@
 
 #include "store/store.h"
 
+/* Tries to free, without a commit, what failed writes and SQLite's log have taken. */
+void twi_scrape_room(tw_store *store);
+
 /* Deletes strays and the old versions of all tables, which takes next to no room. */
 tw_status twi_clear_litter(tw_store *store);
 

@@ -2,6 +2,7 @@
  * between them, the tables' newest metadata, and the catalog. */
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/hash.h"
 #include "store/read/read.h"
@@ -32,7 +33,8 @@ typedef struct checking {
     /* The file being checked. */
     twi_file file;
     uint64_t covered; /* the bytes before this have been looked at */
-    twi_map bad_blocks;
+    TWI_ARRAY(twi_file_block) blocks; /* each once */
+    twi_map offsets; /* of those, plus 1: whether the block is damaged */
     fault found;
     twi_index index;
     tw_bytes bytes;
@@ -98,50 +100,88 @@ static const uint8_t *read_bytes(checking *c, uint64_t offset, uint64_t size) {
     return c->bytes.data;
 }
 
-/* New blocks come in the file's order, so one that lies behind is shared and has been checked. */
-static tw_status check_block(checking *c, const twi_file_block *block, bool *sound) {
-    if (block->offset < c->covered) {
-        *sound &= !twi_map_find(&c->bad_blocks, block->offset + 1);
+static tw_status list_blocks(checking *c, const twi_batch_row *row, size_t column_count) {
+    tw_status status = twi_take_index(row->index, column_count, &c->index);
+    if (status == TW_CORRUPT) {
+        note_problem(c, "has a damaged index in the catalog, at batch", (uint64_t)row->serial);
         return TW_OK;
     }
+    TW_TRY(status);
+    TW_TRY(TWI_RESERVE(NULL, &c->blocks, c->index.blocks.count));
+    for (size_t i = 0; i < c->index.blocks.count; i++) {
+        const twi_file_block *block = &c->index.blocks.items[i];
+        if (!twi_map_insert(&c->offsets, block->offset + 1)) {
+            return TW_NO_MEMORY;
+        }
+        if (c->offsets.count > c->blocks.count) {
+            c->blocks.items[c->blocks.count++] = *block;
+        }
+    }
+    return TW_OK;
+}
+
+static int compare_offsets(const void *a, const void *b) {
+    return twi_compare_u64(&((const twi_file_block *)a)->offset,
+                           &((const twi_file_block *)b)->offset);
+}
+
+/* They come in the file's order. */
+static tw_status check_block(checking *c, const twi_file_block *block) {
     TW_TRY(tw_check_interrupt());
-    size_t padding = block->offset - c->covered;
-    const uint8_t *bytes = read_bytes(c, c->covered, padding + block->size);
+    size_t padding = block->offset - twi_min(c->covered, block->offset);
+    const uint8_t *bytes = read_bytes(c, block->offset - padding, padding + block->size);
     for (size_t i = 0; bytes && i < padding; i++) {
         if (bytes[i] != 0) {
             note_problem(c, "has damaged padding at byte", c->covered + i);
         }
     }
     c->covered = block->offset + block->size;
-    if (bytes && twi_hash(bytes + padding, block->size) == block->checksum) {
-        return TW_OK;
-    }
-    note_problem(c, "fails its checksum near byte", block->offset);
-    *sound = false;
-    return twi_map_insert(&c->bad_blocks, block->offset + 1) ? TW_OK : TW_NO_MEMORY;
-}
-
-static tw_status check_batch(checking *c, const twi_batch_row *row, size_t column_count) {
-    tw_status status = twi_take_index(row->index, column_count, &c->index);
-    bool sound = status == TW_OK;
-    if (status == TW_CORRUPT) {
-        note_problem(c, "has a damaged index in the catalog, after byte", c->covered);
-        c->index.blocks.count = 0;
-    } else if (!sound) {
-        return status;
-    }
-    for (size_t i = 0; i < c->index.blocks.count; i++) {
-        TW_TRY(check_block(c, &c->index.blocks.items[i], &sound));
-    }
-    if (!sound) {
-        twi_map_entry *entry = twi_map_insert(&c->bad_batches, (uint64_t)row->serial);
-        if (!entry) {
-            return TW_NO_MEMORY;
-        }
-        entry->number = c->faults.count;
-        c->found.hits_ticks = true;
+    if (!bytes || twi_hash(bytes + padding, block->size) != block->checksum) {
+        note_problem(c, "fails its checksum near byte", block->offset);
+        twi_map_find(&c->offsets, block->offset + 1)->number = true;
     }
     return TW_OK;
+}
+
+static tw_status note_if_hit(checking *c, const twi_batch_row *row, size_t column_count) {
+    tw_status status = twi_take_index(row->index, column_count, &c->index);
+    bool is_hit = status == TW_CORRUPT;
+    for (size_t i = 0; status == TW_OK && i < c->index.blocks.count; i++) {
+        is_hit |= twi_map_find(&c->offsets, c->index.blocks.items[i].offset + 1)->number != 0;
+    }
+    if (!is_hit) {
+        return status;
+    }
+    twi_map_entry *entry = twi_map_insert(&c->bad_batches, (uint64_t)row->serial);
+    if (!entry) {
+        return TW_NO_MEMORY;
+    }
+    entry->number = c->faults.count;
+    c->found.hits_ticks = true;
+    return TW_OK;
+}
+
+static tw_status each_batch(checking *c, int64_t file, size_t column_count,
+                            tw_status (*visit)(checking *, const twi_batch_row *, size_t)) {
+    twi_query batches = {.db = c->db};
+    for (twi_batch_row batch; twi_next_batch(&batches, file, &batch);) {
+        batches.status = visit(c, &batch, column_count);
+    }
+    return twi_end_query(&batches);
+}
+
+/* Batches share blocks, and once a file has been rewritten they lie in any order. */
+static tw_status check_blocks(checking *c, int64_t file, size_t column_count) {
+    c->blocks.count = 0;
+    twi_map_free(&c->offsets);
+    TW_TRY(each_batch(c, file, column_count, list_blocks));
+    if (c->blocks.count > 0) {
+        qsort(c->blocks.items, c->blocks.count, sizeof *c->blocks.items, compare_offsets);
+    }
+    for (size_t i = 0; i < c->blocks.count; i++) {
+        TW_TRY(check_block(c, &c->blocks.items[i]));
+    }
+    return c->found.problem[0] ? each_batch(c, file, column_count, note_if_hit) : TW_OK;
 }
 
 static void open_file(checking *c, const twi_file_row *row, const char *magic) {
@@ -197,7 +237,6 @@ static tw_status check_file(checking *c, const twi_file_row *row) {
     twi_free_layout(&layout);
     TW_TRY(status);
 
-    twi_map_clear(&c->bad_blocks);
     open_file(c, row, backend->magic);
     if (!c->file.disk) {
         bool is_replaced = false;
@@ -207,13 +246,10 @@ static tw_status check_file(checking *c, const twi_file_row *row) {
             return TW_OK;
         }
     }
-    twi_query batches = {.db = c->db};
-    for (twi_batch_row batch; twi_next_batch(&batches, row->serial, &batch);) {
-        batches.status = check_batch(c, &batch, column_count);
-    }
+    status = check_blocks(c, row->serial, column_count);
     check_footer(c, row);
     twi_file_close(&c->file);
-    TW_TRY(twi_end_query(&batches));
+    TW_TRY(status);
     if (c->lacks_memory) {
         return twi_no_memory();
     }
@@ -405,7 +441,8 @@ tw_status tw_store_verify(tw_store *store, tw_status (*visit)(const tw_damage *d
     }
     TWI_ARRAY_FREE(NULL, &c.faults);
     twi_map_free(&c.bad_batches);
-    twi_map_free(&c.bad_blocks);
+    twi_map_free(&c.offsets);
+    TWI_ARRAY_FREE(NULL, &c.blocks);
     twi_free_index(&c.index);
     tw_bytes_free(&c.bytes);
     return status;

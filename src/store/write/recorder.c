@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "sim/remainder.h"
 #include "sim/weight.h"
+#include "store/collect/tidy.h"
 #include "store/write/queue.h"
 
 static void release_hook(const twi_commit_hook *hook) {
@@ -398,6 +399,10 @@ tw_status twi_store_remove(tw_store *store, const char *name, twi_transaction *a
     TW_TRY(twi_expect_own_process(store));
     twi_mutex_lock(&store->removing);
     tw_status status = remove_world(store, name, also, user);
+    if (status == TW_DISK_FULL) { /* which is when a world is most likely to be removed */
+        twi_scrape_room(store);
+        status = remove_world(store, name, also, user);
+    }
     twi_mutex_unlock(&store->removing);
     return status;
 }
