@@ -163,8 +163,8 @@ TW_API tw_status tw_store_begin_run(tw_store *store, const char *name, tw_id *ru
  * beginning with a start unless the world has `started`. Call its `release` when done. */
 TW_API tw_status tw_store_recorder(tw_store *store, const char *name, tw_recorder *recorder);
 
-/* Frees the name and ends recording. The rows stay until tw_store_gc, and forks go on reading them. Ticks that could
- * not be written are dropped. */
+/* Frees the name and ends recording. The rows stay until tw_store_gc, and forks go on reading them.
+ * Ticks that could not be written are dropped. */
 TW_API tw_status tw_store_remove(tw_store *store, const char *name);
 
 /* These load no world. An unknown name is TW_NOT_FOUND. The list is oldest first, and stops when
@@ -314,15 +314,15 @@ TW_API tw_status tw_store_space(tw_store *store,
  * merges small files. The room is back when it returns.
  *
  * This and tw_store_thin work a file at a time, while other threads record and read, and can be
- * stopped: see interrupt.h. After a failure or a crash each tick is either dropped or as it was, and
- * tw_store_gc finishes the work. A second call at the same time is TW_BUSY. A read-only store allows
- * a dry run. `collected` may be NULL. */
+ * stopped: see interrupt.h. After a failure or a crash each tick is either dropped or as it was,
+ * and tw_store_gc finishes the work. A second call at the same time is TW_BUSY. A read-only store
+ * allows a dry run. `collected` may be NULL. */
 TW_API tw_status tw_store_gc(tw_store *store, bool dry_run, tw_collected *collected);
 
 /* Drops, for good, a world's ticks before `before`, which may be TW_PRESENT. Unless `keep_every` is
  * 0, those that `record_every = keep_every` would have stored stay. So does the last tick, and any
- * that another live world reads, until that one is thinned or removed too. Reading a dropped tick is
- * TW_NOT_FOUND, and ranges pass over it. */
+ * that another live world reads, until that one is thinned or removed too. Reading a dropped tick
+ * is TW_NOT_FOUND, and ranges pass over it. */
 TW_API tw_status tw_store_thin(tw_store *store, const char *name, int64_t before,
                                uint32_t keep_every, bool dry_run, tw_collected *collected);
 

@@ -152,7 +152,8 @@ PyObject *twp_describe_stored(const tw_stored_info *info) {
                          tw_backend_name(info->backend), info->name_space,
                          (long long)info->forked_at, (long long)info->first_tick,
                          (long long)info->last_tick, (long long)info->tick,
-                         (unsigned long long)info->entity_count, (unsigned long long)info->hash, (unsigned long long)info->dropped_ticks);
+                         (unsigned long long)info->entity_count, (unsigned long long)info->hash,
+                         (unsigned long long)info->dropped_ticks);
 }
 
 STORE_METHOD(add) {
@@ -338,5 +339,6 @@ bool twp_add_store_class(PyObject *module) {
                                .flags = Py_TPFLAGS_DEFAULT,
                                .slots = slots};
     PyTypeObject *class = twp_add_class(module, &spec);
-    return class && twp_add_methods(class, twp_bucket_methods) && twp_add_methods(class, twp_disk_methods);
+    return class && twp_add_methods(class, twp_bucket_methods) &&
+           twp_add_methods(class, twp_disk_methods);
 }

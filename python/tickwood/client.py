@@ -10,9 +10,9 @@ from typing import Any
 
 from .buckets import BucketInfo, Published
 from .connection import Connection, segment
+from .disk import Collected, Footprint
 from .encoding import given
 from .errors import NotFoundError
-from .disk import Collected, Footprint
 from .library import Model, Params, read_model, whole_model
 from .remote import RemoteWorld, info_of, members_of
 from .results import WorldInfo
@@ -98,7 +98,8 @@ class Client:
         self.request("POST", "/flush")
 
     def space(self) -> list[Footprint]:
-        return [Footprint(**members_of(Footprint, each)) for each in self.request("GET", "/space")["worlds"]]
+        worlds = self.request("GET", "/space")["worlds"]
+        return [Footprint(**members_of(Footprint, each)) for each in worlds]
 
     def gc(self, *, dry_run: bool = False) -> Collected:
         return Collected(**members_of(Collected, self.request("POST", "/gc", {"dry_run": dry_run})))

@@ -55,8 +55,9 @@ tw_status cli_show_thinned(cli_session *session, const json_t *reply) {
             cli_plural(ticks), cli_world(session));
     say_freed(reply);
     if (held > 0) {
-        cli_say("%lld more %s, as another world reads %s: thin or remove its forks and ancestors too.",
-                held, held == 1 ? "stays" : "stay", held == 1 ? "it" : "them");
+        cli_say(
+            "%lld more %s, as another world reads %s: thin or remove its forks and ancestors too.",
+            held, held == 1 ? "stays" : "stay", held == 1 ? "it" : "them");
     }
     return TW_OK;
 }
@@ -65,8 +66,8 @@ tw_status cli_show_space(cli_session *session, const json_t *reply) {
     cli_format format = cli_format_of(session->args);
     const json_t *worlds = json_object_get(reply, "worlds");
     if (format != CLI_TABLE || json_array_size(worlds) > 0) {
-        TW_TRY(cli_print_list(format, worlds,
-                              "name removed ticks bytes shared_bytes needless_bytes"));
+        TW_TRY(
+            cli_print_list(format, worlds, "name removed ticks bytes shared_bytes needless_bytes"));
     }
     return format == CLI_TABLE ? cli_show_collected(session, json_object_get(reply, "gc")) : TW_OK;
 }

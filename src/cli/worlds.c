@@ -207,7 +207,8 @@ tw_status cli_show_model(cli_session *session, const json_t *reply) {
 }
 
 tw_status cli_show_removed(cli_session *session, const json_t *reply) {
-    cli_say("Removed %s. Any rows that it stored stay in the tables until gc, under the world_id %s.",
-            cli_world(session), cli_text(reply, "world_id"));
+    cli_say(
+        "Removed %s. Any rows that it stored stay in the tables until gc, under the world_id %s.",
+        cli_world(session), cli_text(reply, "world_id"));
     return TW_OK;
 }

@@ -40,7 +40,7 @@ struct tw_service {
     struct twi_router *router;
     uint8_t secret[32]; /* lasts as long as the process; see settle.c */
     atomic_bool interrupted;
-    atomic_bool has_gaps; /* some world may have dropped ticks */
+    atomic_bool has_gaps;             /* some world may have dropped ticks */
     atomic_int_least64_t next_expiry; /* of a token that has forks; 0 for none */
     atomic_uint_least64_t ticks_run, commands_queued, commands_applied, commands_failed;
 

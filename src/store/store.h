@@ -57,9 +57,10 @@ struct tw_store {
     twi_file lock;
     twi_catalog catalog;
     twi_lineage lineage;
-    struct twi_follower *follower;     /* NULL if the store is read-only or closed */
-    bool is_sealing_for_bucket;        /* for whoever has claimed the table writer */
-    twi_mutex removing; /* held from when a world is marked as removed until its last tick is stored */
+    struct twi_follower *follower; /* NULL if the store is read-only or closed */
+    bool is_sealing_for_bucket;    /* for whoever has claimed the table writer */
+    twi_mutex
+        removing; /* held from when a world is marked as removed until its last tick is stored */
     atomic_bool is_collecting;
     atomic_int_least64_t next_command; /* see catalog/server_tables.h */
 
@@ -106,8 +107,13 @@ void twi_shrink_catalog(tw_store *store);
 tw_status twi_compact_catalog(tw_store *store);
 tw_status twi_measure_slack(twi_db *db, uint64_t *bytes);
 
-/* Tries to fold SQLite's log into the catalog, and to cut it to nothing. Unless it `insists`, it
- * waits for no reader, and does nothing that would take room first. */
-void twi_empty_log(tw_store *store, bool insists);
+/* Tries to fold SQLite's log into the catalog, and to cut it to nothing. */
+typedef enum twi_emptying {
+    TWI_IF_IT_TAKES_NO_ROOM, /* as it does first, for the pages that only the log has */
+    TWI_IF_NOBODY_READS,
+    TWI_AFTER_READERS /* who are given a moment */
+} twi_emptying;
+
+void twi_empty_log(tw_store *store, twi_emptying when);
 
 #endif

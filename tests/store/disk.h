@@ -44,7 +44,8 @@ const char *disk_find(disk *d, const char *part, size_t place);
 /* Their total size. */
 size_t disk_size(disk *d, const char *part);
 
-/* A write that would make all files together larger than that fills the disk, and is ENOSPC. 0 is no limit. */
+/* A write that would make all files together larger than that fills the disk, and is ENOSPC. 0 is
+ * no limit. */
 void disk_set_capacity(disk *d, size_t bytes);
 
 void disk_flip(disk *d, const char *path, size_t offset);

@@ -1,6 +1,6 @@
 /* What each world takes, gc and thinning. */
-#include <stdlib.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/hash.h"
 #include "rig.h"
@@ -57,7 +57,8 @@ static void assert_kept(tw_store *store, const char *name, const uint64_t *hashe
 
 static tw_world *fork_at(rig *r, const char *parent, int64_t tick, const char *name) {
     tw_world *fork = NULL;
-    assert_ok(tw_store_fork(r->store, parent, tick, NULL, &(tw_stored_options){.name = name}, &fork));
+    assert_ok(
+        tw_store_fork(r->store, parent, tick, NULL, &(tw_stored_options){.name = name}, &fork));
     return fork;
 }
 
@@ -147,7 +148,8 @@ RIG_TEST(a_tick_without_rows_keeps_those_that_it_is_replayed_from) {
     tw_world *world = NULL;
     assert_ok(make_scene(6, 3, NULL, &world));
     assert_ok(tw_store_add(r->store, world,
-                           &(tw_stored_options){"w", .backend = r->backend, .record_every = 4}, NULL));
+                           &(tw_stored_options){"w", .backend = r->backend, .record_every = 4},
+                           NULL));
     run_noting(world, 18, hashes);
     thin(r, "w", TW_PRESENT, 10);
     run_noting(world, 3, hashes);
@@ -330,7 +332,8 @@ static void fork_model(rig *r, const model *parent, model *fork, uint64_t *seed)
     memcpy(fork->hashes, parent->hashes, sizeof fork->hashes);
     for (int64_t i = 0; i < MOST_TICKS; i++) {
         uint64_t hash = 0;
-        fork->gave_up[i] = i <= tick && tw_store_hash(r->store, parent->name, i - 1, &hash) != TW_OK;
+        fork->gave_up[i] =
+            i <= tick && tw_store_hash(r->store, parent->name, i - 1, &hash) != TW_OK;
     }
 }
 

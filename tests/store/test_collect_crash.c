@@ -52,7 +52,8 @@ static void fill_folder(rig *r, trial *t) {
             assert_ok(tw_store_flush(r->store));
         }
     }
-    assert_ok(tw_store_fork(r->store, "w", FORKED_AT, NULL, &(tw_stored_options){.name = "f"}, &fork));
+    assert_ok(
+        tw_store_fork(r->store, "w", FORKED_AT, NULL, &(tw_stored_options){.name = "f"}, &fork));
     assert_ok(tw_store_remove(r->store, "gone"));
     tw_destroy(&world);
     tw_destroy(&fork);
@@ -83,11 +84,11 @@ static tw_status check_ticks(const trial *t, tw_store *store) {
 }
 
 static tw_status describe_tables(twi_db *db, void *text) {
-    twi_query row = TWI_QUERY(
-        db, "SELECT printf('%d files, %d rows, %d ticks, %d to do', count(*), sum(rows),"
-            " (SELECT count(*) FROM store_ticks),"
-            " (SELECT count(*) FROM store_spoilt) + (SELECT count(*) FROM store_mends))"
-            " FROM store_files WHERE size > 0");
+    twi_query row =
+        TWI_QUERY(db, "SELECT printf('%d files, %d rows, %d ticks, %d to do', count(*), sum(rows),"
+                      " (SELECT count(*) FROM store_ticks),"
+                      " (SELECT count(*) FROM store_spoilt) + (SELECT count(*) FROM store_mends))"
+                      " FROM store_files WHERE size > 0");
     twi_next_row(&row);
     twi_copy_text_at(&row, 0, text, sizeof((trial *)NULL)->tables);
     return twi_end_query(&row);

@@ -12,8 +12,9 @@ static tw_status take_frame(twi_parquet_coder *coder, twi_reader *in, size_t *va
     }
     /* The one row of a constant block is its dictionary's one entry. */
     bool is_constant = page.type == TWI_PARQUET_DICTIONARY_PAGE && page.value_count == 1;
-    if (!is_constant && (in->left > 0 || page.type != TWI_PARQUET_DATA_PAGE ||
-        page.repeat_encoding != TWI_PARQUET_RLE || page.depth_encoding != TWI_PARQUET_RLE)) {
+    if (!is_constant &&
+        (in->left > 0 || page.type != TWI_PARQUET_DATA_PAGE ||
+         page.repeat_encoding != TWI_PARQUET_RLE || page.depth_encoding != TWI_PARQUET_RLE)) {
         return TW_CORRUPT;
     }
     *value_count = page.value_count;

@@ -12,8 +12,7 @@ static const struct {
     {"reading", twi_column_routes},  {"history", twi_series_routes},
     {"history", twi_compare_routes}, {"trajectories", twi_trajectory_routes},
     {"worlds", twi_pack_routes},     {"tokens", twi_token_routes},
-    {"buckets", twi_bucket_routes},
-    {"disk", twi_disk_routes},
+    {"buckets", twi_bucket_routes},  {"disk", twi_disk_routes},
 };
 
 const int twi_http_statuses[TWI_HTTP_STATUSES] = {200, 400, 401, 403, 404, 405,

@@ -45,7 +45,6 @@ void twi_shrink_catalog(tw_store *store) {
     }
 }
 
-/* Folding pages that only the log has takes room before it gives any. */
 static bool would_grow(const tw_store *store) {
     const twi_files *files = &store->disk.files;
     twi_file_facts file = {0};
@@ -55,12 +54,13 @@ static bool would_grow(const tw_store *store) {
            (uint64_t)((pages.used + pages.free) * pages.size) > file.size;
 }
 
-void twi_empty_log(tw_store *store, bool insists) {
+void twi_empty_log(tw_store *store, twi_emptying when) {
     twi_db *db = store->catalog.writer;
     twi_file folder = {0};
     twi_mutex_lock(&store->catalog.write_mutex);
-    if ((insists || !would_grow(store)) && twi_keep_guests_out(store, &folder)) {
-        sqlite3_busy_timeout(db->handle, insists ? PATIENCE_MILLISECONDS : 0);
+    if ((when != TWI_IF_IT_TAKES_NO_ROOM || !would_grow(store)) &&
+        twi_keep_guests_out(store, &folder)) {
+        sqlite3_busy_timeout(db->handle, when == TWI_AFTER_READERS ? PATIENCE_MILLISECONDS : 0);
         sqlite3_wal_checkpoint_v2(db->handle, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
         sqlite3_busy_timeout(db->handle, TWI_BUSY_MILLISECONDS);
     }
@@ -78,7 +78,7 @@ static tw_status run_alone(tw_store *store, const char *sql, page_counts *pages)
         status = count_pages(store->catalog.writer, pages);
     }
     twi_mutex_unlock(&store->catalog.write_mutex);
-    twi_empty_log(store, false);
+    twi_empty_log(store, TWI_IF_NOBODY_READS);
     return status;
 }
 
@@ -89,7 +89,8 @@ static tw_status compact(tw_store *store) {
     page_counts pages;
     TW_TRY(run_alone(store, "", &pages));
     bool has_slack = pages.free > 0;
-    for (int64_t before = INT64_MAX; pages.is_incremental && pages.free > 0 && pages.free < before;) {
+    for (int64_t before = INT64_MAX;
+         pages.is_incremental && pages.free > 0 && pages.free < before;) {
         before = pages.free;
         TW_TRY(run_alone(store, "PRAGMA incremental_vacuum(64)", &pages));
     }
@@ -101,6 +102,6 @@ static tw_status compact(tw_store *store) {
 
 tw_status twi_compact_catalog(tw_store *store) {
     tw_status status = compact(store);
-    twi_empty_log(store, true);
+    twi_empty_log(store, TWI_AFTER_READERS);
     return status == TW_DISK_FULL ? TW_OK : status; /* the next ticks will fill its free pages */
 }

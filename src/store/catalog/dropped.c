@@ -103,15 +103,14 @@ tw_status twi_delete_inputs(twi_db *db, int64_t world, twi_tick_span span) {
 }
 
 tw_status twi_delete_world(twi_db *db, int64_t world) {
-    static const char *const sql[] = {
-        "INSERT INTO store_highest VALUES ('world', ?1)"
-        " ON CONFLICT (kind) DO UPDATE SET serial = max(serial, ?1)",
-        "DELETE FROM store_edits WHERE world = ?",
-        "DELETE FROM store_notes WHERE world = ?",
-        "DELETE FROM store_gaps WHERE world = ?",
-        "DELETE FROM store_thinned WHERE world = ?",
-        "DELETE FROM store_thinnings WHERE world = ?",
-        "DELETE FROM store_worlds WHERE serial = ?"};
+    static const char *const sql[] = {"INSERT INTO store_highest VALUES ('world', ?1)"
+                                      " ON CONFLICT (kind) DO UPDATE SET serial = max(serial, ?1)",
+                                      "DELETE FROM store_edits WHERE world = ?",
+                                      "DELETE FROM store_notes WHERE world = ?",
+                                      "DELETE FROM store_gaps WHERE world = ?",
+                                      "DELETE FROM store_thinned WHERE world = ?",
+                                      "DELETE FROM store_thinnings WHERE world = ?",
+                                      "DELETE FROM store_worlds WHERE serial = ?"};
     twi_stored stored;
     TW_TRY(twi_world_by_serial(db, world, &stored));
     TW_TRY(twi_forget_commands(db, stored.info.id.text));
@@ -125,20 +124,21 @@ tw_status twi_delete_world(twi_db *db, int64_t world) {
 
 tw_status twi_measure_ticks(twi_db *db, int64_t world, twi_tick_span span, uint64_t *bytes) {
     /* The numbers are what a row costs besides its blob, roughly. */
-    twi_query row = TWI_QUERY(
-        db,
-        "SELECT (SELECT total(length(record) + 28) FROM store_ticks" IN_SPAN ")"
-        " + (SELECT total(length(bytes) + 28) FROM store_edits" IN_SPAN ")"
-        " + (SELECT total(20 + coalesce(length(cells) + 70, 0)) FROM store_slices"
-        "    LEFT JOIN store_journal USING (tbl, world, tick)" IN_SPAN ")",
-        twi_int(world), twi_int(span.first), twi_int(span.last));
+    twi_query row =
+        TWI_QUERY(db,
+                  "SELECT (SELECT total(length(record) + 28) FROM store_ticks" IN_SPAN ")"
+                  " + (SELECT total(length(bytes) + 28) FROM store_edits" IN_SPAN ")"
+                  " + (SELECT total(20 + coalesce(length(cells) + 70, 0)) FROM store_slices"
+                  "    LEFT JOIN store_journal USING (tbl, world, tick)" IN_SPAN ")",
+                  twi_int(world), twi_int(span.first), twi_int(span.last));
     *bytes = twi_next_row(&row) ? (uint64_t)twi_int_at(&row, 0) : 0;
     return twi_end_query(&row);
 }
 
 tw_status twi_count_own_dropped(twi_db *db, int64_t world, uint64_t *count) {
-    twi_query row = TWI_QUERY(
-        db, "SELECT total(last_tick - first_tick + 1) FROM store_gaps WHERE world = ?", twi_int(world));
+    twi_query row =
+        TWI_QUERY(db, "SELECT total(last_tick - first_tick + 1) FROM store_gaps WHERE world = ?",
+                  twi_int(world));
     *count = twi_next_row(&row) ? (uint64_t)twi_int_at(&row, 0) : 0;
     return twi_end_query(&row);
 }

@@ -46,7 +46,8 @@ tw_status twi_delete_inputs(twi_db *db, int64_t world, twi_tick_span span);
 /* For a world with no forks, all of whose ticks were dropped. Its serial is never used again. */
 tw_status twi_delete_world(twi_db *db, int64_t world);
 
-/* About how much of the catalog the ticks take; and how many active rows they have in each batch. */
+/* About how much of the catalog the ticks take; and how many active rows they have in each batch.
+ */
 tw_status twi_measure_ticks(twi_db *db, int64_t world, twi_tick_span span, uint64_t *bytes);
 bool twi_next_batch_share(twi_query *query, int64_t world, twi_tick_span span, int64_t *batch,
                           uint64_t *rows);

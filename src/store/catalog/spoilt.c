@@ -24,7 +24,9 @@ bool twi_next_batch_at(twi_query *query, int64_t batch, twi_batch_facts *facts, 
     if (!TWI_NEXT_ROW(query, sql, twi_int(batch))) {
         return false;
     }
-    *facts = (twi_batch_facts){TWI_SOUND, twi_int_at(query, 1) != 0,
+    *facts = (twi_batch_facts){
+        TWI_SOUND,
+        twi_int_at(query, 1) != 0,
         {(uint64_t)twi_int_at(query, 2), twi_int_at(query, 3), .last_tick = twi_int_at(query, 4)}};
     if (!twi_null_at(query, 0)) {
         facts->state = twi_int_at(query, 0) ? TWI_DEAD : TWI_SPOILT;
@@ -37,7 +39,8 @@ bool twi_next_batch_at(twi_query *query, int64_t batch, twi_batch_facts *facts, 
 bool twi_next_spoilt_file(twi_query *query, twi_spoilt_file *file) {
     static const char sql[] =
         "SELECT f.serial, f.tbl, f.length * total(iif(is_dead, 0, b.rows)) / total(b.rows),"
-        " f.size > 0, (SELECT version > 0 FROM store_tables WHERE serial = f.tbl), count(*) = total(is_dead)"
+        " f.size > 0, (SELECT version > 0 FROM store_tables WHERE serial = f.tbl), count(*) = "
+        "total(is_dead)"
         " FROM store_files f JOIN store_batches b ON b.file = f.serial"
         " LEFT JOIN store_spoilt ON batch = b.serial WHERE f.serial IN"
         " (SELECT file FROM store_spoilt CROSS JOIN store_batches ON serial = batch)"
@@ -51,21 +54,21 @@ bool twi_next_spoilt_file(twi_query *query, twi_spoilt_file *file) {
 }
 
 tw_status twi_is_file_current(twi_db *db, int64_t file, bool *is_current) {
-    twi_query row = TWI_QUERY(
-        db, "SELECT 1 FROM store_files WHERE serial = ? AND size > 0 AND retired IS NULL",
-        twi_int(file));
+    twi_query row =
+        TWI_QUERY(db, "SELECT 1 FROM store_files WHERE serial = ? AND size > 0 AND retired IS NULL",
+                  twi_int(file));
     *is_current = twi_next_row(&row);
     return twi_end_query(&row);
 }
 
 tw_status twi_find_slice(twi_db *db, const char *world_id, twi_slice *slice, bool *has_mend) {
-    twi_query row = TWI_QUERY(
-        db,
-        "SELECT s.world, rows, batch, first_row, m.world NOT NULL FROM store_slices s"
-        " LEFT JOIN store_mends m USING (world, tick, tbl) WHERE s.tick = ? AND s.tbl = ?"
-        " AND s.world = coalesce((SELECT serial FROM store_worlds WHERE id = ?), ?)",
-        twi_int(slice->tick), twi_int(slice->table), twi_text(world_id),
-        twi_int(world_id ? 0 : slice->world));
+    twi_query row =
+        TWI_QUERY(db,
+                  "SELECT s.world, rows, batch, first_row, m.world NOT NULL FROM store_slices s"
+                  " LEFT JOIN store_mends m USING (world, tick, tbl) WHERE s.tick = ? AND s.tbl = ?"
+                  " AND s.world = coalesce((SELECT serial FROM store_worlds WHERE id = ?), ?)",
+                  twi_int(slice->tick), twi_int(slice->table), twi_text(world_id),
+                  twi_int(world_id ? 0 : slice->world));
     if (twi_next_row(&row)) {
         row.status = twi_expect_counts(&row, 0, 3);
         *slice = (twi_slice){twi_int_at(&row, 0), slice->tick,

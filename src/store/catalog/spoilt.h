@@ -1,8 +1,8 @@
 /* The catalog's rows for the work that dropping ticks leaves in the data files.
  *
  * A batch is spoilt if it has rows that are to go, and dead if all of them are. A mend says that a
- * tick's inactive rows in a table are to be made again: they are of the entities that left since the
- * stored tick before, and that is now another. */
+ * tick's inactive rows in a table are to be made again: they are of the entities that left since
+ * the stored tick before, and that is now another. */
 #ifndef TWI_STORE_CATALOG_SPOILT_H
 #define TWI_STORE_CATALOG_SPOILT_H
 
@@ -34,7 +34,8 @@ typedef struct twi_spoilt_file {
     bool has_versions; /* its table has */
 } twi_spoilt_file;
 
-/* The files with spoilt batches: first the dead ones, by table, and then those with least to keep. */
+/* The files with spoilt batches: first the dead ones, by table, and then those with least to keep.
+ */
 bool twi_next_spoilt_file(twi_query *query, twi_spoilt_file *file);
 
 /* Whether the file is in its table's newest version. */

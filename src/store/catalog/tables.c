@@ -15,7 +15,7 @@ tw_status twi_last_serial(twi_db *db, int64_t *serial) {
     twi_query query =
         TWI_QUERY(db, "SELECT max(coalesce((SELECT max(serial) FROM store_tables), 0),"
                       " coalesce((SELECT max(serial) FROM store_files), 0),"
-" coalesce((SELECT serial FROM store_highest WHERE kind = 'batch'), 0),"
+                      " coalesce((SELECT serial FROM store_highest WHERE kind = 'batch'), 0),"
                       " coalesce((SELECT max(serial) FROM store_batches), 0)) AS serial");
     if (twi_next_row(&query) && (query.status = twi_expect_counts(&query, 0, 0)) == TW_OK) {
         *serial = twi_int_at(&query, 0);
@@ -40,8 +40,9 @@ bool twi_next_table(twi_query *query, twi_which_tables which, twi_table_row *row
         [TWI_UNSEALED_TABLES] =
             SELECT_TABLES " WHERE serial IN (SELECT tbl FROM store_journal UNION ALL SELECT tbl "
                           "FROM store_files WHERE size IS NULL)",
-        [TWI_EMPTY_TABLES] = SELECT_TABLES " WHERE published = version AND NOT EXISTS"
-            " (SELECT 1 FROM store_files WHERE tbl = t.serial AND " UNDELETED ")",
+        [TWI_EMPTY_TABLES] =
+            SELECT_TABLES " WHERE published = version AND NOT EXISTS"
+                          " (SELECT 1 FROM store_files WHERE tbl = t.serial AND " UNDELETED ")",
         [TWI_UNPUBLISHED_TABLES] = SELECT_TABLES " WHERE published < version"};
     return TWI_NEXT_ROW(query, sql[which]) && take_table(query, row);
 }

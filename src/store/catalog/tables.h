@@ -26,7 +26,7 @@ typedef enum twi_which_tables {
     TWI_TABLES_BY_AGE,
     TWI_TABLES_BY_NAME,
     TWI_UNSEALED_TABLES, /* with rows in the journal, or in a file that has no footer */
-    TWI_EMPTY_TABLES, /* published, and with no data file left; so they need no folder */
+    TWI_EMPTY_TABLES,    /* published, and with no data file left; so they need no folder */
     TWI_UNPUBLISHED_TABLES
 } twi_which_tables;
 

@@ -8,16 +8,17 @@ enum { PART_SIZE = 16 << 20 }; /* SQLite holds at most 1 GB in a row */
 
 #define SELECT_TICKS "SELECT world, tick, hash, is_start, whole_at, record FROM store_ticks"
 
-static tw_status stage_row(tw_bytes *staged, const char *sql, const twi_tick_row *row, tw_bytes *record) {
+static tw_status stage_row(tw_bytes *staged, const char *sql, const twi_tick_row *row,
+                           tw_bytes *record) {
     twi_writer out = {.bytes = record};
     record->size = 0;
     twi_put_sized(&out, row->remainder.at, row->remainder.left);
     twi_put(&out, row->commands.at, row->commands.left);
     twi_put_checksum(&out, row->hash);
     TW_TRY(out.status);
-    return TWI_STAGE(staged, sql,
-                     twi_int(row->world), twi_int(row->tick), twi_int((int64_t)row->hash),
-                     twi_int(row->is_start), twi_int_or_null(row->whole_at, row->has_rows),
+    return TWI_STAGE(staged, sql, twi_int(row->world), twi_int(row->tick),
+                     twi_int((int64_t)row->hash), twi_int(row->is_start),
+                     twi_int_or_null(row->whole_at, row->has_rows),
                      twi_sql_blob(record->data, record->size));
 }
 
@@ -57,7 +58,8 @@ bool twi_next_tick(twi_query *query, twi_which_ticks which, int64_t world, int64
 
 bool twi_next_tick_between(twi_query *query, int64_t world, int64_t first, int64_t last,
                            twi_tick_row *row) {
-    return TWI_NEXT_ROW(query, SELECT_TICKS " WHERE world = ? AND tick BETWEEN ? AND ? ORDER BY tick",
+    return TWI_NEXT_ROW(query,
+                        SELECT_TICKS " WHERE world = ? AND tick BETWEEN ? AND ? ORDER BY tick",
                         twi_int(world), twi_int(first), twi_int(last)) &&
            take_tick(query, row);
 }

@@ -30,7 +30,7 @@ tw_status twi_stage_version(tw_bytes *staged, int64_t table, twi_operation opera
                      "INSERT INTO store_versions SELECT serial, version, milliseconds, ?2,"
                      " coalesce((SELECT max(iif(v.milliseconds <= ?3, v.version, v.oldest))"
                      " FROM store_versions v WHERE tbl = ?1 AND EXISTS"
-" (SELECT 1 FROM store_files WHERE tbl = ?1 AND size > 0)), version)"
+                     " (SELECT 1 FROM store_files WHERE tbl = ?1 AND size > 0)), version)"
                      " FROM store_tables WHERE serial = ?1",
                      twi_int(table), twi_int(operation), twi_int(now - TWI_KEPT_MILLISECONDS));
 }

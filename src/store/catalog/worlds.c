@@ -90,18 +90,19 @@ bool twi_next_world_after(twi_query *query, int64_t serial, twi_stored *stored) 
 
 tw_status twi_insert_world(twi_db *db, twi_stored *stored) {
     const tw_stored_info *info = &stored->info;
-    tw_status status = TWI_EXECUTE(
-        db,
-        "INSERT INTO store_worlds (serial, id, name, parent, base, forked_at, backend, space, every,"
-        " first_tick, last_tick, entities, hash)"
-        " VALUES (1 + max(coalesce((SELECT max(serial) FROM store_worlds), 0),"
-" coalesce((SELECT serial FROM store_highest WHERE kind = 'world'), 0)),"
-" ?, nullif(?, ''), nullif(?, 0), nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?)",
-        twi_text(info->id.text), twi_text(info->name), twi_int(stored->parent),
-        twi_int(stored->base), twi_int(info->forked_at), twi_int(info->backend),
-        twi_text(info->name_space), twi_int(info->record_every), twi_int(info->first_tick),
-        twi_int(info->last_tick), twi_int((int64_t)info->entity_count),
-        twi_int((int64_t)info->hash));
+    tw_status status =
+        TWI_EXECUTE(db,
+                    "INSERT INTO store_worlds (serial, id, name, parent, base, forked_at, backend, "
+                    "space, every,"
+                    " first_tick, last_tick, entities, hash)"
+                    " VALUES (1 + max(coalesce((SELECT max(serial) FROM store_worlds), 0),"
+                    " coalesce((SELECT serial FROM store_highest WHERE kind = 'world'), 0)),"
+                    " ?, nullif(?, ''), nullif(?, 0), nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?)",
+                    twi_text(info->id.text), twi_text(info->name), twi_int(stored->parent),
+                    twi_int(stored->base), twi_int(info->forked_at), twi_int(info->backend),
+                    twi_text(info->name_space), twi_int(info->record_every),
+                    twi_int(info->first_tick), twi_int(info->last_tick),
+                    twi_int((int64_t)info->entity_count), twi_int((int64_t)info->hash));
     if (status == TW_EXISTS) {
         twi_stored other;
         bool by_name = info->name[0] && twi_world_by_name(db, info->name, &other) == TW_OK;

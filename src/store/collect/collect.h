@@ -5,8 +5,8 @@
  *     tidy.c      replaces the files that have their rows: other tools now agree
  *     rewrite.c   makes one such file
  *
- * and a dry run asks space.c instead. All that is left to do is in the catalog at each commit, so gc
- * goes on from wherever a crash or a failure ended the work. */
+ * and a dry run asks space.c instead. All that is left to do is in the catalog at each commit, so
+ * gc goes on from wherever a crash or a failure ended the work. */
 #ifndef TWI_STORE_COLLECT_COLLECT_H
 #define TWI_STORE_COLLECT_COLLECT_H
 

@@ -242,7 +242,8 @@ static tw_status drop_all(dropping *d) {
         } else {
             TW_TRY(status);
         }
-        twi_empty_log(d->store, status == TW_DISK_FULL && d->most_ticks == 1);
+        bool is_last_try = status != TW_OK && d->most_ticks == 1;
+        twi_empty_log(d->store, is_last_try ? TWI_AFTER_READERS : TWI_IF_IT_TAKES_NO_ROOM);
     }
     return TW_OK;
 }

@@ -1,5 +1,6 @@
 /* Dropping doomed ticks from the catalog, and forgetting worlds that nothing descends from. This
- * touches no data file: the ticks' rows stay in batches that are now marked as spoilt, for tidy.c. */
+ * touches no data file: the ticks' rows stay in batches that are now marked as spoilt, for tidy.c.
+ */
 #ifndef TWI_STORE_COLLECT_DROP_H
 #define TWI_STORE_COLLECT_DROP_H
 

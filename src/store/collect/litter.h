@@ -8,7 +8,8 @@
 uint64_t twi_measure_path(const twi_disk *disk, const char *path);
 
 /* A stray is a data file with a name that this store gives, but that its catalog does not have, as
- * a crash leaves them. No other file is ever taken for one. Deleting also cuts unsealed files to their committed length, so the writer must have nothing staged. */
+ * a crash leaves them. No other file is ever taken for one. Deleting also cuts unsealed files to
+ * their committed length, so the writer must have nothing staged. */
 tw_status twi_measure_strays(tw_store *store, uint64_t *bytes);
 tw_status twi_delete_strays(twi_table_writer *writer);
 

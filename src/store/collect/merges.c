@@ -58,7 +58,8 @@ static tw_status weigh(planning *p, const twi_file_row *file, weight *w) {
 
 static bool can_join(const planning *p, const twi_file_row *file, weight w) {
     bool are_small = p->bytes < SMALL_FILE && w.own < SMALL_FILE;
-    bool is_repeat = w.fresh <= w.own / 2 && p->bytes + w.fresh <= twi_max(TWI_LARGE_FILE, 2 * w.own);
+    bool is_repeat =
+        w.fresh <= w.own / 2 && p->bytes + w.fresh <= twi_max(TWI_LARGE_FILE, 2 * w.own);
     return (are_small || is_repeat) && p->blocks + file->blocks <= MOST_BLOCKS;
 }
 

@@ -72,7 +72,8 @@ static tw_status add_reader(twi_needs *needs, twi_db *db, twi_owner *reader) {
     return TW_OK;
 }
 
-/* A limit within an ancestor's ticks must leave the later ones the rows that they are replayed from.
+/* A limit within an ancestor's ticks must leave the later ones the rows that they are replayed
+ * from.
  */
 static void limit_to(const twi_needs *needs, twi_owner *world) {
     int64_t until = INT64_MAX;

@@ -11,15 +11,15 @@
 /* A world, as the owner of the ticks that are stored under its id. */
 typedef struct twi_owner {
     int64_t serial;
-    size_t parent;      /* its place among the owners, plus 1; or 0 */
-    twi_tick_span own;  /* empty unless it has started */
-    int64_t every;      /* its record_every */
+    size_t parent;     /* its place among the owners, plus 1; or 0 */
+    twi_tick_span own; /* empty unless it has started */
+    int64_t every;     /* its record_every */
     bool is_removed;
-    bool has_heirs;     /* a live world descends from it */
-    int64_t limit;      /* only the ticks up to this one may be doomed */
-    int64_t kept_until; /* a world that was never thinned reads its ticks up to this one */
-    int64_t lent_until; /* and any other live world, up to this one */
-    size_t claims;      /* the first of the thinned worlds' claims on it, plus 1; or 0 */
+    bool has_heirs;       /* a live world descends from it */
+    int64_t limit;        /* only the ticks up to this one may be doomed */
+    int64_t kept_until;   /* a world that was never thinned reads its ticks up to this one */
+    int64_t lent_until;   /* and any other live world, up to this one */
+    size_t claims;        /* the first of the thinned worlds' claims on it, plus 1; or 0 */
     int64_t dropped_from; /* for drop.c */
 } twi_owner;
 
@@ -39,7 +39,8 @@ typedef struct twi_needs {
 tw_status twi_load_needs(twi_needs *needs, twi_db *db);
 void twi_free_needs(twi_needs *needs);
 
-/* The owner's first doomed ticks from `tick` on. If there are none, `doomed->first` is INT64_MAX. */
+/* The owner's first doomed ticks from `tick` on. If there are none, `doomed->first` is INT64_MAX.
+ */
 tw_status twi_find_doomed(const twi_needs *needs, twi_db *db, const twi_owner *owner, int64_t tick,
                           twi_tick_span *doomed);
 

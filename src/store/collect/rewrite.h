@@ -1,6 +1,6 @@
 /* Rewriting data files: one new file takes the place of some sealed ones, in one commit. It leaves
- * out the rows of dropped ticks, does the mends of the others (see catalog/spoilt.h), and joins small
- * packed batches. Whatever needs none of that is copied as it is. */
+ * out the rows of dropped ticks, does the mends of the others (see catalog/spoilt.h), and joins
+ * small packed batches. Whatever needs none of that is copied as it is. */
 #ifndef TWI_STORE_COLLECT_REWRITE_H
 #define TWI_STORE_COLLECT_REWRITE_H
 

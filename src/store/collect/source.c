@@ -51,8 +51,8 @@ tw_status twi_open_source(twi_source *source, twi_db *db, int64_t batch) {
         query.status = twi_take_index(index, column_count(source), &source->index);
         query.status = query.status == TW_OK ? open_file(source, file) : query.status;
     } else if (query.status == TW_OK) {
-        query.status = tw_fail(TW_CORRUPT, "the catalog has lost rows of table %s",
-                               source->table->name);
+        query.status =
+            tw_fail(TW_CORRUPT, "the catalog has lost rows of table %s", source->table->name);
     }
     TW_TRY(twi_end_query(&query));
     source->serial = batch;

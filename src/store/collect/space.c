@@ -10,8 +10,8 @@
 typedef enum tick_kind { OWN, SHARED, DOOMED, TICK_KINDS } tick_kind;
 
 typedef struct weighed_batch {
-    uint64_t rows;     /* of all its shares */
-    size_t keeper;     /* the owner of a share that is not doomed, plus 1; or 0 */
+    uint64_t rows; /* of all its shares */
+    size_t keeper; /* the owner of a share that is not doomed, plus 1; or 0 */
     uint64_t bytes;
     uint64_t borrowed; /* of those, what another world's batches name too */
 } weighed_batch;
@@ -93,8 +93,10 @@ static tw_status add_span(survey *s, size_t owner, tick_kind kind, twi_tick_span
 
 static tw_status add_kept_span(survey *s, size_t owner, int64_t first, int64_t last) {
     int64_t lent_until = s->needs->owners.items[owner].lent_until;
-    TW_TRY(add_span(s, owner, SHARED, (twi_tick_span){first, lent_until < last ? lent_until : last}));
-    return add_span(s, owner, OWN, (twi_tick_span){lent_until < first ? first : lent_until + 1, last});
+    TW_TRY(
+        add_span(s, owner, SHARED, (twi_tick_span){first, lent_until < last ? lent_until : last}));
+    return add_span(s, owner, OWN,
+                    (twi_tick_span){lent_until < first ? first : lent_until + 1, last});
 }
 
 static tw_status add_owner(survey *s, size_t place) {

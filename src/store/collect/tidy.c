@@ -25,6 +25,7 @@ static tw_status finish_step(twi_table_writer *writer, tw_status status) {
     bool is_put_off = false;
     if (status == TW_OK) {
         status = twi_commit(writer, NULL, NULL);
+        twi_empty_log(writer->store, TWI_IF_IT_TAKES_NO_ROOM);
     }
     if (status == TW_OK) {
         return twi_publish_all(writer, &is_put_off);
@@ -39,6 +40,7 @@ static tw_status finish_step(twi_table_writer *writer, tw_status status) {
 /* `stage` runs in a transaction that reads. */
 static tw_status take_step(tw_store *store, twi_transaction *stage, step s) {
     TW_TRY(tw_check_interrupt());
+    twi_empty_log(store, TWI_IF_IT_TAKES_NO_ROOM);
     s.writer = twi_borrow_table_writer(store);
     tw_status status = finish_step(s.writer, twi_catalog_read(store, stage, &s));
     twi_give_back_table_writer(s.writer);
@@ -79,7 +81,7 @@ static tw_status delete_strays(tw_store *store) {
 
 void twi_scrape_room(tw_store *store) {
     (void)delete_strays(store);
-    twi_empty_log(store, false);
+    twi_empty_log(store, TWI_IF_IT_TAKES_NO_ROOM);
 }
 
 tw_status twi_clear_litter(tw_store *store) {
@@ -136,7 +138,7 @@ static tw_status rewrite(tw_store *store, step s) {
     s.writer = twi_borrow_table_writer(store);
     tw_status status = finish_step(s.writer, stage_rewrite(&s));
     twi_give_back_table_writer(s.writer);
-    twi_empty_log(store, false);
+    twi_empty_log(store, status == TW_OK ? TWI_IF_NOBODY_READS : TWI_IF_IT_TAKES_NO_ROOM);
     return status;
 }
 

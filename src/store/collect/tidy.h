@@ -1,9 +1,9 @@
 /* Bringing the data files into line with the catalog, once ticks have been dropped from it.
  *
  * Each step takes the table writer, makes one new version of a table or several, publishes it, and
- * deletes what it replaced. So the worlds that are being recorded wait for one file at most, and the
- * disk needs room for one. A file or a table that is damaged holds back no other: the first such
- * failure is told at the end. */
+ * deletes what it replaced. So the worlds that are being recorded wait for one file at most, and
+ * the disk needs room for one. A file or a table that is damaged holds back no other: the first
+ * such failure is told at the end. */
 #ifndef TWI_STORE_COLLECT_TIDY_H
 #define TWI_STORE_COLLECT_TIDY_H
 

@@ -32,9 +32,9 @@ typedef struct checking {
 
     /* The file being checked. */
     twi_file file;
-    uint64_t covered; /* the bytes before this have been looked at */
+    uint64_t covered;                 /* the bytes before this have been looked at */
     TWI_ARRAY(twi_file_block) blocks; /* each once */
-    twi_map offsets; /* of those, plus 1: whether the block is damaged */
+    twi_map offsets;                  /* of those, plus 1: whether the block is damaged */
     fault found;
     twi_index index;
     tw_bytes bytes;

@@ -33,12 +33,14 @@ static tw_status write_pack(twi_journal_pack *p) {
     return TW_OK;
 }
 
-static tw_status repeat(twi_journal_pack *p, size_t column, const void *items, size_t count, size_t times) {
+static tw_status repeat(twi_journal_pack *p, size_t column, const void *items, size_t count,
+                        size_t times) {
     return twi_repeat_cell(&p->columns[column], &p->table->layout.schema.columns[column], items,
                            count, times);
 }
 
-tw_status twi_add_to_journal_pack(twi_journal_pack *p, twi_slice slice, const twi_journal_row *journal) {
+tw_status twi_add_to_journal_pack(twi_journal_pack *p, twi_slice slice,
+                                  const twi_journal_row *journal) {
     const twi_table_schema *schema = &p->table->layout.schema;
     int64_t tick = slice.tick;
     size_t active = slice.rows, rows = journal->rows;

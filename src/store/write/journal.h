@@ -1,5 +1,6 @@
 /* Packing. A tick with few rows in a table waits in the catalog's journal, as blocks of its own
- * would cost more than they hold. Here many such ticks become one batch, with one block to a column.
+ * would cost more than they hold. Here many such ticks become one batch, with one block to a
+ * column.
  */
 #ifndef TWI_STORE_WRITE_JOURNAL_H
 #define TWI_STORE_WRITE_JOURNAL_H
@@ -18,7 +19,8 @@ typedef struct twi_journal_pack {
 
 /* Adding stages a batch whenever there is enough for one, and finishing stages the rest. */
 tw_status twi_begin_journal_pack(twi_journal_pack *p, twi_table_writer *writer, twi_table *table);
-tw_status twi_add_to_journal_pack(twi_journal_pack *p, twi_slice slice, const twi_journal_row *journal);
+tw_status twi_add_to_journal_pack(twi_journal_pack *p, twi_slice slice,
+                                  const twi_journal_row *journal);
 tw_status twi_finish_journal_pack(twi_journal_pack *p);
 void twi_free_journal_pack(twi_journal_pack *p);
 

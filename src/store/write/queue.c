@@ -467,7 +467,8 @@ twi_table_writer *twi_borrow_table_writer(tw_store *store) {
     return &store->queue->writer;
 }
 
-/* The ticks that have come meanwhile go first, or a borrower that is soon back would starve them. */
+/* The ticks that have come meanwhile go first, or a borrower that is soon back would starve them.
+ */
 void twi_give_back_table_writer(twi_table_writer *writer) {
     tw_store *store = writer->store;
     twi_reset_table_writer(writer);

@@ -372,7 +372,8 @@ tw_status tw_store_begin_run(tw_store *store, const char *name, tw_id *run) {
     return TW_OK;
 }
 
-static tw_status remove_world(tw_store *store, const char *name, twi_transaction *also, void *user) {
+static tw_status remove_world(tw_store *store, const char *name, twi_transaction *also,
+                              void *user) {
     twi_stored stored;
     TW_TRY(twi_locate(store, name, TW_EARLIEST, &stored));
     if (stored.info.removed) {

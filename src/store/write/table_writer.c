@@ -128,7 +128,8 @@ tw_status twi_table_by_serial(twi_table_writer *writer, int64_t serial, twi_tabl
     twi_table_row row;
     TW_TRY(twi_begin_read(writer->store, &query.db));
     if (twi_next_table_at(&query, serial, &row)) {
-        query.status = twi_find_table(writer, (tw_backend)row.backend, row.space, row.layout, table);
+        query.status =
+            twi_find_table(writer, (tw_backend)row.backend, row.space, row.layout, table);
     } else if (query.status == TW_OK) {
         query.status = tw_fail(TW_CORRUPT, "the catalog has lost a table's record");
     }
