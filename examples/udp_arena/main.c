@@ -1,7 +1,7 @@
 /* The arena game between three processes, over UDP with lag and loss. `play` starts them all.
  *
  *     example_udp_arena host          player 0: prints its port, and relays between the others
- *     example_udp_arena guest PORT    player 1, from the start
+ *     example_udp_arena guest PORT    player 1, from the start until it leaves
  *     example_udp_arena late PORT     player 2, whom the host plays until this one joins
  *     example_udp_arena alone         all three with no network, to compare with
  *
@@ -18,7 +18,8 @@
 #include "bad_network.h"
 
 enum { HOST, GUEST, LATE, PLAYERS, EVERYONE = (1 << PLAYERS) - 1 };
-enum { TICKS = 600, INPUT_DELAY = 1, FRAMES_A_SECOND = 250, PATIENCE = 60 * FRAMES_A_SECOND };
+enum { TICKS = 600, GUEST_LEAVES = 450 };
+enum { INPUT_DELAY = 1, FRAMES_A_SECOND = 250, PATIENCE = 60 * FRAMES_A_SECOND };
 
 typedef struct game {
     uint8_t me;
@@ -57,6 +58,8 @@ static tw_session_options options_for(const game *g) {
         .players = PLAYERS,
         .local_players = g->me == HOST ? host_plays : 1u << g->me,
         .input_delay = INPUT_DELAY,
+        /* Each match has a new port. A real game's lobby would draw a number. */
+        .match = g->me == HOST ? g->net.port : g->ports[HOST],
         .on_confirm = g->me == HOST && !g->alone ? invite : NULL,
     };
 }
@@ -106,6 +109,10 @@ static tw_status take(game *g, uint8_t sender, const uint8_t *bytes, size_t size
     }
     tw_status status =
         g->session ? tw_session_read(g->session, sender, bytes, size) : join(g, bytes, size);
+    if (status == TW_FORBIDDEN && g->me == GUEST) { /* the host has heard that it is leaving */
+        g->over = true;
+        return TW_OK;
+    }
     return status == TW_CORRUPT ? TW_OK : status; /* such as a second copy of the welcome */
 }
 
@@ -142,6 +149,11 @@ static tw_status send_packets(game *g) {
 static tw_status advance(game *g) {
     int64_t tick = tw_tick(g->world);
     bool waiting = g->me == HOST && !g->alone && g->ports[LATE] == 0 && tick == TICKS / 2;
+    if (tick == GUEST_LEAVES && (g->me == GUEST || g->alone)) {
+        /* Its packets now tell the others, who agree on the tick from which it is gone. */
+        TW_TRY(tw_session_drop(g->session, 1 << GUEST));
+        waiting = !g->alone;
+    }
     Inputs inputs = read_buttons(tick + INPUT_DELAY);
     return tick == TICKS || waiting ? tw_session_settle(g->session)
                                     : tw_session_step(g->session, &inputs, NULL);
@@ -160,7 +172,7 @@ static tw_status play_frame(game *g) {
     }
     TW_TRY(g->session ? advance(g) : TW_OK);
     TW_TRY(send_packets(g));
-    if (agrees_on_the_end(g, GUEST) && agrees_on_the_end(g, LATE)) {
+    if (agrees_on_the_end(g, LATE)) {
         network_send_now(&g->net, g->ports[GUEST], &g->me, 1);
         network_send_now(&g->net, g->ports[LATE], &g->me, 1);
         g->over = true;
@@ -178,6 +190,10 @@ static tw_status play(game *g) {
     }
     while (g->alone ? tw_tick(g->world) < TICKS : !g->over) {
         TW_TRY(g->alone ? advance(g) : play_frame(g));
+    }
+    if (g->me == GUEST && tw_tick(g->world) == GUEST_LEAVES) {
+        printf("left at tick %d\n", GUEST_LEAVES);
+        return TW_OK;
     }
     uint64_t hash;
     if (!g->session || tw_session_hash(g->session, TICKS - 1, &hash) != TW_OK) {

@@ -389,8 +389,42 @@ TEST(trim_gives_the_slabs_of_a_large_world_back) {
     assert_int_equal(memory.bytes, 0);
 }
 
+TW_COMPONENT(Cargo, (list, uint8_t, bytes), (tw_text, label, "a default that takes memory too"));
+
+static void expect_all_counted(const tw_world *world, const budget *b) {
+    tw_stats stats;
+    tw_read_stats(world, &stats);
+    assert_int_equal(stats.allocated_bytes, b->bytes);
+}
+
+TEST(the_stats_count_every_byte_even_of_text_that_outlives_its_family) {
+    static const uint8_t bytes[100000];
+    budget b = {0};
+    tw_world *world, *other;
+    assert_ok(tw_create(&(tw_world_options){.allocator = budget_allocator(&b)}, &world));
+    assert_ok(tw_create(NULL, &other));
+    Cargo cargo;
+    assert_ok(tw_make_list(world, TW_U8, bytes, sizeof bytes, &cargo.bytes));
+    assert_ok(tw_make_text(world, "salt", &cargo.label));
+    assert_ok(tw_spawn(world, NULL, TW_VALUE(Cargo, &cargo)));
+    assert_ok(tw_send(world, &(tw_message){.channel = "port", .content = "on its way"}));
+    assert_ok(tw_raise(world, TW_VALUE(Cargo, &cargo)));
+    assert_ok(tw_spawn_copies(world, 200000, NULL, (tw_value[]){TW_DEFAULT(Cargo)}, 1));
+    expect_all_counted(world, &b);
+    assert_ok(tw_spawn(other, NULL, TW_VALUE(Cargo, &cargo)));
+    assert_ok(tw_clear(world));
+    assert_ok(tw_step(world));
+    assert_ok(tw_trim(world));
+    expect_all_counted(world, &b);
+    tw_destroy(&world);
+    assert_string_equal(tw_text_string(&tw_get(other, 1, Cargo)->label), "salt");
+    tw_destroy(&other);
+    assert_int_equal(b.bytes, 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_stats_count_every_byte_even_of_text_that_outlives_its_family),
         cmocka_unit_test(any_allocation_may_fail_and_nothing_changes_or_leaks),
         cmocka_unit_test(so_may_any_for_sparse_types),
         cmocka_unit_test(so_may_any_for_trees_and_events),

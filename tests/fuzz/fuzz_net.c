@@ -33,14 +33,26 @@ static void free_agent(agent *a) {
     tw_destroy(&a->world);
 }
 
+static tw_status save_word(tw_bytes *bytes, void *user) {
+    (void)user;
+    return tw_bytes_append(bytes, "word", 4);
+}
+
+static tw_status load_word(const void *bytes, size_t size, void *user) {
+    (void)user;
+    return size == 4 && memcmp(bytes, "word", 4) == 0 ? TW_OK : tw_fail(TW_CORRUPT, "another word");
+}
+
+/* The third player is absent, so that a vote can be left open. */
 static tw_session_options seat(uint32_t player) {
-    return (tw_session_options){
-        .inputs = TW_TYPE(Pads), .players = 2, .local_players = 1u << player, .window = 4};
+    static const tw_library_state library = {save_word, .load = load_word};
+    return (tw_session_options){.inputs = TW_TYPE(Pads), .players = SEATS,
+        .local_players = 1u << player, .window = 4, .library = &library};
 }
 
 static gamer new_player(uint32_t player) {
     gamer g = new_gamer(seat(player));
-    assert_ok(tw_session_set_peer(g.session, 0, 2u >> player));
+    assert_ok(tw_session_set_peer(g.session, 0, 7 & ~(1u << player)));
     return g;
 }
 
@@ -79,11 +91,17 @@ static void offer_replication(void) {
     free_agent(&a);
 }
 
-static void offer_session(void) {
+/* In the third round the guest takes the absent player over, or drops it, and then perhaps itself. */
+static void offer_session(uint32_t dropped) {
     tw_bytes input = {0}, message = {0};
     gamer host = new_player(0), guest = new_player(1);
     for (int round = 0; round < 6; round++) {
-        assert_ok(send_packet(&host, 0, &guest, 0));
+        tw_status status = send_packet(&host, 0, &guest, 0);
+        assert_true(status == TW_OK || (status == TW_FORBIDDEN && dropped & 2));
+        if (round == 2) {
+            assert_ok(dropped ? tw_session_drop(guest.session, dropped)
+                              : tw_session_set_local(guest.session, 6));
+        }
         play(guest.session, guest.world);
         assert_ok(tw_session_write(guest.session, 0, &message));
         assert_ok(tw_session_read(host.session, 0, message.data, message.size));
@@ -100,7 +118,9 @@ static void offer_session(void) {
 
 void fuzz_set_up(void) {
     offer_replication();
-    offer_session();
+    offer_session(0);
+    offer_session(4);
+    offer_session(6);
 }
 
 static void replicate(agent *a, const uint8_t *bytes, size_t size) {
@@ -118,9 +138,16 @@ static void replicate(agent *a, const uint8_t *bytes, size_t size) {
 
 static void converse(tw_session *session, const tw_world *world) {
     tw_bytes reply = {0};
+    tw_session_info before, after;
+    tw_read_session(session, &before);
     play(session, world);
+    tw_read_session(session, &after);
+    assert_true(after.tick > before.tick || after.waiting_for != 0);
+    assert_true(after.confirmed >= before.confirmed);
     tw_status status = tw_session_write(session, 0, &reply);
     assert_true(status == TW_OK || status == TW_LIMIT);
+    tw_bytes_free(&reply);
+    assert_ok(tw_session_save(session, &reply));
     tw_bytes_free(&reply);
 }
 
