@@ -30,8 +30,7 @@ TW_API tw_status tw_rewind(tw_world *world, int64_t tick,
                            void (*notify)(tw_entity entity, tw_change change, void *user),
                            void *user);
 
-/* Whether the tick that is running, or is next, has run before a restore: the time to mute sound.
- */
+/* Whether the tick that is running, or is next, has run before a restore. */
 TW_API bool tw_is_rerun(const tw_world *world);
 
 /* ---- Recording ---- */

@@ -1,6 +1,7 @@
 /* Local components: any struct, with pointers or GPU handles, attached to an entity of one world.
  * They are not state, so queries, hashes, forks and stores never see them. A value stays at one
- * address until it is detached, or its entity is despawned or removed by a restore. During a
+ * address until it is detached, or its entity is despawned or removed by a restore, or a load
+ * gives its handle to what may be another entity. During a
  * tick, the values of despawned entities last until it ends. */
 #ifndef TICKWOOD_LOCAL_H
 #define TICKWOOD_LOCAL_H

@@ -5,6 +5,18 @@
 
 TW_COMPONENT(Position, (float, x), (float, y));
 
+typedef struct Physics {
+    int32_t steps;
+} Physics;
+
+static void play_sound(void *playing, int64_t tick, int player) {
+    *(int *)playing += tick >= 0 && player == 1;
+}
+
+static void fade_sound(void *playing, int64_t tick, int player) {
+    *(int *)playing -= tick >= 0 && player == 1;
+}
+
 #include "definitions.inc"
 
 enum { FRAMES = 100 };
@@ -59,6 +71,7 @@ static void draw(double x, double y) {
 
 static tw_status start(tw_world *world, int me, int other, tw_session **started) {
     tw_session *session;
+    const uint64_t match = 7;
     TW_TRY(set_up(world));
 #include "starting.inc"
     *started = session;
@@ -96,6 +109,36 @@ static tw_status store_a_game(void) {
     return tw_store_close(&store);
 }
 
+TW_WORLD_PROCESSOR(shoot) {
+    ((Physics *)user)->steps++;
+    return tw_raise(world, TW_NEW(Shot, 1));
+}
+
+/* Player 1 never answers. */
+static tw_status play_alone(void) {
+    tw_world *world;
+    tw_session *session;
+    Physics physics = {0};
+    int mixer = 0;
+    tw_processor processor = *TW_PROCESSOR_OF(shoot);
+    processor.user = &physics;
+    tw_session_options options = {.inputs = TW_TYPE(Inputs), .local_players = 1};
+    TW_TRY(tw_create(NULL, &world));
+    TW_TRY(tw_add_processor_from(world, &processor, 0));
+#include "a-library-s-own-state.inc"
+    TW_TRY(tw_session_create(world, &options, &session));
+#include "sounds-scores-and-render-state.inc"
+    const uint32_t silent_players = 2;
+    for (int seconds_stalled = 0; seconds_stalled < 20; seconds_stalled++) {
+        TW_TRY(tw_session_step(session, NULL, NULL));
+#include "when-a-player-leaves.inc"
+    }
+    assert(tw_departed(world) == 2 && physics.steps == 20 && mixer == 20);
+    tw_session_destroy(&session);
+    tw_destroy(&world);
+    return TW_OK;
+}
+
 static tw_status example(tw_world *world) {
     tw_world *remote_world;
     tw_session *session;
@@ -104,5 +147,6 @@ static tw_status example(tw_world *world) {
     TW_TRY(start(world, 0, 1, &session));
     TW_TRY(play(world, session, 0));
     tw_session_destroy(&session);
+    TW_TRY(play_alone());
     return store_a_game();
 }
