@@ -12,7 +12,8 @@ tw_status twi_save_library(const tw_library_state *library, twi_library_copy *st
         return TW_OK;
     }
     state->bytes.size = 0;
-    TW_TRY(twi_at(twi_after_callback(library->save(&state->bytes, library->user)), "cannot save the library"));
+    TW_TRY(twi_at(twi_after_callback(library->save(&state->bytes, library->user)),
+                  "cannot save the library"));
     state->own_hash = library->hash ? library->hash(library->user) : 0;
     return TW_OK;
 }
@@ -21,7 +22,8 @@ tw_status twi_load_library(const tw_library_state *library, const void *bytes, s
     if (!library->load) {
         return TW_OK;
     }
-    return twi_at(twi_after_callback(library->load(bytes, size, library->user)), "cannot load the library");
+    return twi_at(twi_after_callback(library->load(bytes, size, library->user)),
+                  "cannot load the library");
 }
 
 static uint64_t hash_of(const tw_library_state *library, const twi_library_copy *state) {

@@ -1,7 +1,7 @@
 /* Puts what the threads of a pass deferred into the order that one thread would have made it in. */
 #include <stdlib.h>
 
-#include "ecs/types/upgrade.h"
+#include "ecs/types/twin.h"
 #include "sim/pass.h"
 #include "sim/step.h"
 

@@ -1,6 +1,6 @@
 /* The envelope of a saved state, and loading one into a world. The format is in codec.h. */
 #include "base/hash.h"
-#include "ecs/types/upgrade.h"
+#include "ecs/types/patch.h"
 #include "ecs/validate.h"
 #include "sim/codec.h"
 #include "sim/history.h"

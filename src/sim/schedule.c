@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "ecs/query/match.h"
-#include "ecs/types/upgrade.h"
+#include "ecs/types/twin.h"
 #include "sim/timeline.h"
 
 static void drop_code(twi_pool *pool, void *object) {
@@ -45,7 +45,6 @@ static tw_status check_processor(const tw_processor *processor) {
 
 static tw_status adopt_terms(tw_world *world, twi_code *code) {
     tw_query *query = &code->processor.query;
-    twi_take_up_storage_for(world, query);
     for (tw_term *term = query->terms; term != query->terms + query->term_count; term++) {
         TW_TRY(twi_define_value(world, &(tw_value){term->key, term->type, NULL}, &term->type));
         term->key = term->type->key;
@@ -74,6 +73,9 @@ tw_status twi_code_new(tw_world *world, const tw_processor *processor, twi_code 
     code->processor.name = code->strings;
     code->processor.source = copy_strings(code->strings, processor->name, processor->source);
     tw_status status = adopt_terms(world, code);
+    if (status == TW_MISMATCH && twi_take_up_storage_for(world, &processor->query)) {
+        status = adopt_terms(world, code);
+    }
     if (status != TW_OK) {
         twi_release(world->heap.pool, code);
         return status;

@@ -16,8 +16,8 @@ TW_STABLE_COMPONENT(Debug, (int32_t, line));
 
 TW_ENUM(Mood, CALM, ANGRY);
 TW_COMPONENT(Point, (float, x), (float, y));
-TW_COMPONENT(Unit, (chars, name, 8), (struct, Point, position), (int16_t, health), (enum, Mood, mood),
-             (int32_t, quarters), (tw_text, heading), (int32_t, armour, 5));
+TW_COMPONENT(Unit, (chars, name, 8), (struct, Point, position), (int16_t, health),
+             (enum, Mood, mood), (int32_t, quarters), (tw_text, heading), (int32_t, armour, 5));
 TW_COMPONENT(Enemy, (int64_t, level));
 
 static tw_status turn(const tw_world *world, const tw_field *field, const void *saved, void *value,
@@ -194,14 +194,16 @@ TEST(a_migration_that_runs_out_of_memory_changes_nothing) {
 }
 
 /* Saves one value as a "Thing", loads it as another type, and copies what it became to `result`. */
-static tw_status carry(tw_value old, const tw_type *today, const tw_migration *rules, void *result) {
+static tw_status carry(tw_value old, const tw_type *today, const tw_migration *rules,
+                       void *result) {
     tw_world *world = fresh_world();
     old = renamed(world, "Thing", old);
     assert_ok(tw_spawn_values(world, NULL, &old, 1));
     tw_bytes save = save_and_destroy(world);
     world = fresh_world();
     tw_key key = renamed(world, "Thing", (tw_value){.type = today}).key;
-    tw_status status = tw_load_with(world, save.data, save.size, &(tw_load_options){.migrations = rules});
+    tw_status status =
+        tw_load_with(world, save.data, save.size, &(tw_load_options){.migrations = rules});
     if (status == TW_OK) {
         memcpy(result, tw_get_key(world, 1, key), today->size);
     }
@@ -288,7 +290,8 @@ TEST(a_retyped_value_must_fit) {
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         uint64_t result;
         const tw_value *today = &cases[i].today;
-        assert_fails(carry(cases[i].old, today->type, NULL, &result), TW_MISMATCH, "lose its values");
+        assert_fails(carry(cases[i].old, today->type, NULL, &result), TW_MISMATCH,
+                     "lose its values");
         if (today->data) {
             assert_ok(carry(cases[i].old, today->type, rule, &result));
             assert_memory_equal(&result, today->data, today->type->size);
@@ -317,7 +320,8 @@ TEST(the_programs_processors_can_stay_in_place_of_the_saved_ones) {
     world = fresh_world();
     assert_ok(tw_add_processor(world, doubling, 30));
     assert_ok(tw_add_processor(world, adding, 20));
-    assert_ok(tw_load_with(world, save.data, save.size, &(tw_load_options){.keep_processors = true}));
+    assert_ok(
+        tw_load_with(world, save.data, save.size, &(tw_load_options){.keep_processors = true}));
     assert_ok(tw_step(world));
     assert_int_equal(tw_resource(world, A)->a, 22);
     assert_int_equal(tw_list_processors(world, NULL, 0), 2);
@@ -349,7 +353,9 @@ static tw_status use_first(tw_world *world, int way) {
     case 0:
         return tw_add(world, 1, TW_NEW(Wet, 2), TW_NEW(Dry, 2));
     case 1:
-        return tw_set(world, 1, TW_NEW(Wet, 2), TW_NEW(Dry, 2));
+        TW_TRY(tw_set(world, 1, TW_NEW(A, 2))); /* and the next values point into the world */
+        return tw_set(world, 1, (tw_value){TW_KEY(Wet), TW_TYPE(Wet), tw_get(world, 1, A)},
+                      TW_NEW(Dry, 2));
     case 2:
         TW_EACH(world, entity, (write, Wet, wet), (write, Dry, dry)) {
             wet->n = dry->n = 2;
@@ -384,7 +390,8 @@ static tw_status use_first(tw_world *world, int way) {
 
 TEST(a_type_saved_in_the_other_storage_needs_no_definition) {
     tw_world *world = fresh_world();
-    tw_value wet = renamed(world, "Wet", TW_NEW(Dry, 1)), dry = renamed(world, "Dry", TW_NEW(Wet, 1));
+    tw_value wet = renamed(world, "Wet", TW_NEW(Dry, 1)),
+             dry = renamed(world, "Dry", TW_NEW(Wet, 1));
     assert_ok(tw_spawn(world, NULL, wet, dry, TW_DEFAULT(A)));
     tw_bytes save = save_and_destroy(world);
     for (int way = 0; way < FIRST_USES; way++) {

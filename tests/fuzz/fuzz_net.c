@@ -46,8 +46,11 @@ static tw_status load_word(const void *bytes, size_t size, void *user) {
 /* The third player is absent, so that a vote can be left open. */
 static tw_session_options seat(uint32_t player) {
     static const tw_library_state library = {save_word, .load = load_word};
-    return (tw_session_options){.inputs = TW_TYPE(Pads), .players = SEATS,
-        .local_players = 1u << player, .window = 4, .library = &library};
+    return (tw_session_options){.inputs = TW_TYPE(Pads),
+                                .players = SEATS,
+                                .local_players = 1u << player,
+                                .window = 4,
+                                .library = &library};
 }
 
 static gamer new_player(uint32_t player) {
@@ -91,7 +94,8 @@ static void offer_replication(void) {
     free_agent(&a);
 }
 
-/* In the third round the guest takes the absent player over, or drops it, and then perhaps itself. */
+/* In the third round the guest takes the absent player over, or drops it, and then perhaps itself.
+ */
 static void offer_session(uint32_t dropped) {
     tw_bytes input = {0}, message = {0};
     gamer host = new_player(0), guest = new_player(1);

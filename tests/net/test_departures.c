@@ -290,7 +290,8 @@ TEST(one_who_joins_during_the_vote_or_after_it_learns_of_the_leaver) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(survivors_agree_on_two_leavers_of_whom_one_may_go_during_the_vote),
-        cmocka_unit_test(a_takeover_starts_from_the_most_that_anyone_heard_and_the_heir_may_leave_too),
+        cmocka_unit_test(
+            a_takeover_starts_from_the_most_that_anyone_heard_and_the_heir_may_leave_too),
         cmocka_unit_test(a_stall_names_those_who_cause_it),
         cmocka_unit_test(one_who_is_dropped_is_told_so_and_is_no_longer_heard),
         cmocka_unit_test(a_player_can_say_goodbye_but_a_spectator_has_no_say),

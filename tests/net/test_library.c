@@ -4,10 +4,10 @@
 /* ---- The library: a rope whose knots are on its heap, and which grows when a player fires ---- */
 
 typedef struct rope {
-    tw_bytes knots; /* of int32_t */
-    int32_t wear;   /* no tick shows it to the world */
+    tw_bytes knots;    /* of int32_t */
+    int32_t wear;      /* no tick shows it to the world */
     bool forgets_wear; /* a fault: its load leaves that out */
-    int refusals;   /* so many more saves fail */
+    int refusals;      /* so many more saves fail */
 } rope;
 
 static tw_status pull(rope *r, int32_t force, bool adds_knot) {
@@ -91,7 +91,8 @@ static void play_until(climber *c, int64_t end) {
     wire wires[2] = {{.rng = {1, 0}, .most_delay = 6}, {.rng = {2, 0}, .most_delay = 6}};
     while (info_of(&c[0].g).confirmed < end - 1 || info_of(&c[1].g).confirmed < end - 1) {
         for (int p = 0; p < 2; p++) {
-            assert_ok(info_of(&c[p].g).tick < end ? step(&c[p]) : tw_session_settle(c[p].g.session));
+            assert_ok(info_of(&c[p].g).tick < end ? step(&c[p])
+                                                  : tw_session_settle(c[p].g.session));
             pump(&wires[p], &c[p].g, 0, &c[1 - p].g, 0);
         }
     }
@@ -124,7 +125,8 @@ TEST(a_library_is_rolled_back_under_loss_and_sent_to_one_who_joins) {
     assert_ok(tw_session_set_local(c[0].g.session, 1));
     assert_ok(tw_session_set_peer(c[0].g.session, 0, 2));
     assert_ok(tw_session_save(c[0].g.session, &saved));
-    assert_ok(tw_session_join(c[1].g.world, &c[1].options, saved.data, saved.size, &c[1].g.session));
+    assert_ok(
+        tw_session_join(c[1].g.world, &c[1].options, saved.data, saved.size, &c[1].g.session));
     assert_ok(tw_session_set_peer(c[1].g.session, 0, 1));
     tw_bytes_free(&saved);
     play_until(c, 300);
@@ -198,15 +200,18 @@ TEST(a_join_that_fails_leaves_the_library_as_it_was) {
     late.rope.wear = 77;
     saved.data[saved.size - 20] ^= 1;
     reseal(&saved);
-    assert_fails(tw_session_join(late.g.world, &late.options, saved.data, saved.size, &late.g.session),
-                 TW_CORRUPT, "checksum");
+    assert_fails(
+        tw_session_join(late.g.world, &late.options, saved.data, saved.size, &late.g.session),
+        TW_CORRUPT, "checksum");
     assert_int_equal(late.rope.wear, 77);
 
     late.library.load = NULL;
-    assert_fails(tw_session_create(late.g.world, &late.options, &late.g.session), TW_INVALID, "load");
+    assert_fails(tw_session_create(late.g.world, &late.options, &late.g.session), TW_INVALID,
+                 "load");
     late.options.library = NULL;
-    assert_fails(tw_session_join(late.g.world, &late.options, saved.data, saved.size, &late.g.session),
-                 TW_MISMATCH, "only one side has a library");
+    assert_fails(
+        tw_session_join(late.g.world, &late.options, saved.data, saved.size, &late.g.session),
+        TW_MISMATCH, "only one side has a library");
     tw_bytes_free(&saved);
     retire(&host);
     retire(&late);
@@ -216,7 +221,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_library_is_rolled_back_under_loss_and_sent_to_one_who_joins),
         cmocka_unit_test(peers_compare_its_bytes_or_else_its_own_hash),
-        cmocka_unit_test(the_sync_test_passes_a_sound_library_and_catches_a_load_that_leaves_something_out),
+        cmocka_unit_test(
+            the_sync_test_passes_a_sound_library_and_catches_a_load_that_leaves_something_out),
         cmocka_unit_test(a_save_that_fails_undoes_the_tick_in_the_library_too),
         cmocka_unit_test(a_join_that_fails_leaves_the_library_as_it_was),
     };

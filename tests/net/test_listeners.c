@@ -106,8 +106,11 @@ static void expect_counts(const char *guessed, const char *truth, size_t ahead, 
     seat(&a, 0, NULL);
     seat(&b, 1, NULL);
     tw_session_destroy(&a.g.session);
-    tw_session_options options = {.inputs = TW_TYPE(Pads), .players = 2, .local_players = 1,
-                                  .predict = guess, .user = (void *)guessed};
+    tw_session_options options = {.inputs = TW_TYPE(Pads),
+                                  .players = 2,
+                                  .local_players = 1,
+                                  .predict = guess,
+                                  .user = (void *)guessed};
     assert_ok(tw_session_create(a.g.world, &options, &a.g.session));
     assert_ok(tw_session_set_peer(a.g.session, 0, 2));
     assert_ok(tw_session_listen(a.g.session, TW_TYPE(Bang), hear, &a));
@@ -130,7 +133,8 @@ TEST(an_event_that_moves_a_little_is_the_same_one) {
     expect_counts("00100000", "00001000", 6, 1, 0);
     expect_counts("00100000", "00001000", 3, 1, 0); /* to a tick that has yet to run */
     expect_counts("00100000", "00000100", 6, 2, 1);
-    expect_counts("01010000", "00010100", 6, 3, 1); /* the one that stayed is not taken for another */
+    expect_counts("01010000", "00010100", 6, 3,
+                  1); /* the one that stayed is not taken for another */
 }
 
 TEST(equal_events_of_one_tick_are_counted) {

@@ -1,4 +1,5 @@
-/* A local component stays with its entity, and never passes to another that gets the same handle. */
+/* A local component stays with its entity, and never passes to another that gets the same handle.
+ */
 #include "game.h"
 
 /* Each entity is born with a number of its own, and its local holds the same. */

@@ -18,7 +18,8 @@ static void store_old(rig *r, const char *name, int32_t hp, uint64_t *hashes) {
     tw_world *world;
     assert_ok(tw_create(NULL, &world));
     assert_ok(tw_spawn(world, NULL, TW_NEW(Mob, hp, 2), TW_DEFAULT(Traced)));
-    assert_ok(tw_store_add(r->store, world, &(tw_stored_options){name, .backend = r->backend}, NULL));
+    assert_ok(
+        tw_store_add(r->store, world, &(tw_stored_options){name, .backend = r->backend}, NULL));
     run_noting(world, 2, hashes);
     tw_destroy(&world);
     r->options.types = TYPES;
@@ -56,7 +57,8 @@ RIG_TEST(a_world_that_does_not_fit_is_left_as_it_was) {
     uint64_t hashes[3];
     store_old(r, "w", 70000, hashes);
     tw_world *world = NULL;
-    assert_fails(tw_store_resume(r->store, "w", &world), TW_MISMATCH, "entity 1: Mob.hp holds 70000");
+    assert_fails(tw_store_resume(r->store, "w", &world), TW_MISMATCH,
+                 "entity 1: Mob.hp holds 70000");
     assert_fails(tw_store_fork(r->store, "w", 0, NULL, &(tw_stored_options){.name = "f"}, &world),
                  TW_MISMATCH, "world \"w\" does not fit");
     tw_stored_info info;

@@ -2,7 +2,7 @@
 
 #include "ecs/entity/quick_sparse.h"
 #include "ecs/storage/row.h"
-#include "ecs/types/upgrade.h"
+#include "ecs/types/twin.h"
 #include "tickwood/link.h"
 
 enum { MOST_KEPT = 1 << 20 }; /* bytes in one part of the log; more go back after the query */

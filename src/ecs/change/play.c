@@ -6,7 +6,7 @@
 #include "ecs/entity/quick_sparse.h"
 #include "ecs/entity/quick_spawn.h"
 #include "ecs/storage/row.h"
-#include "ecs/types/upgrade.h"
+#include "ecs/types/twin.h"
 
 enum { CHANGES_AHEAD = 8 }; /* that a run of removals prefetches for */
 

@@ -3,7 +3,7 @@
 #include "ecs/entity/sparse.h"
 #include "ecs/storage/row.h"
 #include "ecs/storage/values.h"
-#include "ecs/types/upgrade.h"
+#include "ecs/types/twin.h"
 
 typedef struct bulk {
     size_t count;
@@ -190,7 +190,6 @@ static tw_status spawn_split(tw_world *world, const bulk *job, twi_value_split *
 }
 
 static tw_status spawn_many(tw_world *world, const bulk *job, tw_entity *entities) {
-    twi_take_up_storage_of(world, job->values, job->value_count);
     TW_TRY(check_count(&world->state, job->count));
     if (world->open) {
         return spawn_as_batch(world, job, entities, TWI_GUARD_MEMORY);
@@ -202,18 +201,28 @@ static tw_status spawn_many(tw_world *world, const bulk *job, tw_entity *entitie
     return status;
 }
 
+static tw_status run_job(tw_world *world, const bulk *job, tw_entity *entities) {
+    TW_TRY(twi_check_writable(world));
+    tw_status status = spawn_many(world, job, entities);
+    twi_state old;
+    if (status == TW_MISMATCH &&
+        twi_take_up_storage_of(world, job->values, job->value_count, NULL, &old)) {
+        status = spawn_many(world, job, entities);
+        twi_state_release(world->heap.pool, &old);
+    }
+    return twi_settle(world, status);
+}
+
 tw_status tw_spawn_arrays(tw_world *world, size_t count, tw_entity *entities,
                           const tw_value *arrays, size_t array_count) {
     bulk job = {count, arrays, array_count, true};
-    TW_TRY(twi_check_writable(world));
-    return twi_settle(world, spawn_many(world, &job, entities));
+    return run_job(world, &job, entities);
 }
 
 tw_status tw_spawn_copies(tw_world *world, size_t count, tw_entity *entities,
                           const tw_value *values, size_t value_count) {
     bulk job = {count, values, value_count, false};
-    TW_TRY(twi_check_writable(world));
-    return twi_settle(world, spawn_many(world, &job, entities));
+    return run_job(world, &job, entities);
 }
 
 static tw_status reserve(tw_world *world, size_t count, twi_value_split *split) {

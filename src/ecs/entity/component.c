@@ -6,7 +6,7 @@
 #include "ecs/query/cursor.h"
 #include "ecs/storage/row.h"
 #include "ecs/storage/values.h"
-#include "ecs/types/upgrade.h"
+#include "ecs/types/twin.h"
 #include "tickwood/link.h"
 
 static const tw_archetype *archetype_of(const twi_state *state, twi_record record) {
@@ -223,14 +223,27 @@ tw_status twi_remove(tw_world *world, tw_entity entity, tw_key key) {
     return move(world, entity, record, to, NULL, 0, false);
 }
 
+typedef tw_status storing(tw_world *world, tw_entity entity, const tw_value *values, size_t count);
+
+static TWI_NOINLINE tw_status retry_past_twins(tw_world *world, storing *store, tw_entity entity,
+                                               const tw_value *values, size_t count) {
+    twi_state old;
+    if (!twi_take_up_storage_of(world, values, count, NULL, &old)) {
+        return TW_MISMATCH;
+    }
+    tw_status status = store(world, entity, values, count);
+    twi_state_release(world->heap.pool, &old);
+    return status;
+}
+
 tw_status tw_set_values(tw_world *world, tw_entity entity, const tw_value *values, size_t count) {
     TW_TRY(twi_check_writable(world));
     if (TWI_UNLIKELY(world->open)) {
         return twi_settle(world, twi_defer_set(world, entity, values, count));
     }
     tw_status status = twi_set(world, entity, values, count);
-    if (TWI_UNLIKELY(status == TW_MISMATCH) && twi_take_up_storage_of(world, values, count)) {
-        status = twi_set(world, entity, values, count);
+    if (TWI_UNLIKELY(status == TW_MISMATCH)) {
+        status = retry_past_twins(world, twi_set, entity, values, count);
     }
     return twi_settle(world, status);
 }
@@ -241,8 +254,8 @@ tw_status twi_add_general(tw_world *world, tw_entity entity, const tw_value *val
         return twi_defer(world, TWI_ADD, entity, values, count);
     }
     tw_status status = twi_add(world, entity, values, count);
-    if (TWI_UNLIKELY(status == TW_MISMATCH) && twi_take_up_storage_of(world, values, count)) {
-        status = twi_add(world, entity, values, count);
+    if (TWI_UNLIKELY(status == TW_MISMATCH)) {
+        status = retry_past_twins(world, twi_add, entity, values, count);
     }
     return twi_settle(world, status);
 }

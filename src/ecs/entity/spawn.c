@@ -7,7 +7,7 @@
 #include "ecs/entity/sparse.h"
 #include "ecs/storage/local.h"
 #include "ecs/storage/row.h"
-#include "ecs/types/upgrade.h"
+#include "ecs/types/twin.h"
 
 /* Whether a spawn or a despawn has nothing to keep up but rows and records. */
 TW_INLINE bool is_plain(const tw_world *world, const twi_shape *shape) {
@@ -165,8 +165,11 @@ tw_status twi_spawn_general(tw_world *world, tw_entity *entity, const tw_value *
         return twi_defer_spawn(world, entity, values, count);
     }
     tw_status status = spawn(world, 0, values, count, entity);
-    if (TWI_UNLIKELY(status == TW_MISMATCH) && twi_take_up_storage_of(world, values, count)) {
-        return twi_spawn_general(world, entity, values, count);
+    twi_state old;
+    if (TWI_UNLIKELY(status == TW_MISMATCH) &&
+        twi_take_up_storage_of(world, values, count, NULL, &old)) {
+        status = twi_spawn_general(world, entity, values, count);
+        twi_state_release(world->heap.pool, &old);
     }
     return twi_settle(world, status);
 }

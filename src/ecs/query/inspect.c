@@ -1,7 +1,7 @@
 /* Counting and listing what a query matches, and direct access to archetypes. */
 #include "ecs/query/runs.h"
 #include "ecs/storage/values.h"
-#include "ecs/types/upgrade.h"
+#include "ecs/types/twin.h"
 
 void twi_open_for_listing(tw_iter *iter, const tw_world *world, const tw_query *query) {
     if (!query) {

@@ -8,7 +8,7 @@
 #include "ecs/query/loop_status.h"
 #include "ecs/query/runs.h"
 #include "ecs/storage/cache.h"
-#include "ecs/types/upgrade.h"
+#include "ecs/types/twin.h"
 
 _Static_assert(sizeof(twi_cursor) <= sizeof((tw_iter *)0)->opaque, "a cursor fits in a tw_iter");
 

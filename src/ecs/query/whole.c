@@ -4,7 +4,7 @@
 #include "ecs/query/cursor.h"
 #include "ecs/query/join.h"
 #include "ecs/storage/row.h"
-#include "ecs/types/upgrade.h"
+#include "ecs/types/twin.h"
 
 typedef struct job {
     twi_change_kind kind;
@@ -172,7 +172,6 @@ static tw_status change_archetypes(tw_world *world, const job *self, const tw_qu
 
 /* Defines the types, and tells whether columns can be filled without a look at each entity. */
 static tw_status check_values(tw_world *world, const job *self, bool *is_simple) {
-    twi_take_up_storage_of(world, self->values, self->count);
     for (size_t i = 0; i < self->count; i++) {
         const tw_type *type;
         TW_TRY(twi_define_value(world, &self->values[i], &type));
@@ -187,7 +186,7 @@ static tw_status check_values(tw_world *world, const job *self, bool *is_simple)
     return TW_OK;
 }
 
-static tw_status change_all(tw_world *world, const job *self, const tw_query *query) {
+static tw_status try_changing_all(tw_world *world, const job *self, const tw_query *query) {
     TW_TRY(twi_check_writable(world));
     bool is_simple = self->kind != TWI_DESPAWN && !world->open && !world->observers &&
                      !(query && query->changed_since);
@@ -201,6 +200,17 @@ static tw_status change_all(tw_world *world, const job *self, const tw_query *qu
         (is_simple ? change_archetypes : change_matches)(world, self, query, &entities);
     TWI_ARRAY_FREE(twi_scratch(world), &entities);
     return twi_end_batch(world, &batch, status);
+}
+
+static tw_status change_all(tw_world *world, const job *self, const tw_query *query) {
+    tw_status status = try_changing_all(world, self, query);
+    twi_state old;
+    if (status == TW_MISMATCH &&
+        twi_take_up_storage_of(world, self->values, self->count, query, &old)) {
+        status = try_changing_all(world, self, query);
+        twi_state_release(world->heap.pool, &old);
+    }
+    return status;
 }
 
 tw_status tw_despawn_all(tw_world *world, const tw_query *query) {

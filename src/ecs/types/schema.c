@@ -2,7 +2,7 @@
 #include "base/utf8.h"
 #include "ecs/types/flatten.h"
 #include "ecs/types/label.h"
-#include "ecs/types/upgrade.h"
+#include "ecs/types/twin.h"
 #include "ecs/world.h"
 
 /* Where a name is, or where it belongs. */

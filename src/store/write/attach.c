@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
-#include "ecs/types/upgrade.h"
+#include "ecs/types/patch.h"
 #include "sim/history.h"
 #include "sim/timeline.h"
 #include "store/catalog/dropped.h"
