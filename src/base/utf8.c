@@ -90,11 +90,14 @@ void twi_nearest_offer(twi_nearest *nearest, const char *candidate) {
 
 size_t twi_split_column_name(const char *text, const char **field) {
     const char *dot = strchr(text, '.');
-    const char *mark = dot ? dot : strstr(text, TWI_COLUMN_MARK);
+    const char *mark = strstr(text, TWI_COLUMN_MARK);
+    if (dot && (!mark || dot < mark)) {
+        mark = dot;
+    }
     if (!mark) {
         *field = NULL;
         return strlen(text);
     }
-    *field = mark + (dot ? 1 : strlen(TWI_COLUMN_MARK));
+    *field = mark + (mark == dot ? 1 : strlen(TWI_COLUMN_MARK));
     return (size_t)(mark - text);
 }

@@ -330,7 +330,7 @@ static twi_value statistic_by_walk(twi_scope *scope, const request *r, twi_aggre
     }
     tw_kind type = compile_body(scope, r, aggregate);
     twi_id value = scope->draft->status == TW_OK ? scope->code.outputs.items[aggregate->value] : 0;
-    twi_keep_member(scope, &walk, (twi_value){scope, value, TW_F64}, twi_no_value(scope));
+    twi_keep_member(scope, &walk, (twi_value){scope, value, TW_F64, NULL}, twi_no_value(scope));
     twi_close_walk(scope, &walk);
     twi_id argument = statistic_argument(scope, r, aggregate);
     return twi_statistic_of_kept(&walk, aggregate, value_if_empty(scope, r, type), argument);

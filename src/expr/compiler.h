@@ -19,6 +19,7 @@ typedef struct twi_value {
     twi_scope *scope; /* whose code has it */
     twi_id id;
     tw_kind type;
+    const tw_field *labelled; /* the enum field that an integer came from, or NULL */
 } twi_value;
 
 typedef struct twi_local {

@@ -1,5 +1,7 @@
 #include "expr/declared.h"
 
+#include <stdio.h>
+
 #include "base/error.h"
 #include "expr/name.h"
 
@@ -45,19 +47,25 @@ static bool read_line(twi_compiler *compiler, const char *key, char *rest) {
     return true;
 }
 
+/* Names joined by dots, as one; or "" if the node is anything else. */
+static const char *dotted_path(twi_draft *draft, const twi_node *node) {
+    if (node->kind != TWI_NODE_MEMBER) {
+        return node->kind == TWI_NODE_NAME ? node->name : "";
+    }
+    char path[4 * TW_MAX_NAME];
+    const char *start = dotted_path(draft, node->first);
+    snprintf(path, sizeof path, "%s.%s", start, node->name);
+    return *start ? twi_draft_copy(draft, &draft->arena, path, strlen(path)) : "";
+}
+
 /* A coordinate is written position.x or position__x. */
 static void find_coordinate(twi_compiler *compiler, size_t axis) {
     twi_draft *draft = &compiler->draft;
     twi_declared *declared = &compiler->declared;
     const twi_node *node = compiler->axes[axis];
-    const char *component = NULL, *name = NULL;
-    if (node->kind == TWI_NODE_MEMBER && node->first->kind == TWI_NODE_NAME) {
-        component = node->first->name;
-        name = node->name;
-    } else if (node->kind == TWI_NODE_NAME) {
-        size_t size = twi_split_column_name(node->name, &name);
-        component = twi_draft_copy(draft, &draft->arena, node->name, size);
-    }
+    const char *path = dotted_path(draft, node), *name;
+    size_t size = twi_split_column_name(path, &name);
+    const char *component = twi_draft_copy(draft, &draft->arena, path, size);
     if (!name) {
         twi_complain(draft, &node->spot, "a grid's coordinate is a field, such as position.x");
         return;

@@ -2,6 +2,14 @@
  * the order does not depend on where tiles and chunks end. */
 #include "expr/cells/layers.h"
 #include "expr/run.h"
+#include "ecs/types/as_text.h"
+
+static tw_status set_field(const tw_world *world, const tw_field *field, void *place, twi_expr_cell cell) {
+    if (field->kind == TW_CHAR) {
+        return twi_field_from_text(NULL, field, twi_text_of(cell), strlen(twi_text_of(cell)), place);
+    }
+    return twi_write_cell(world, field->kind, place, cell);
+}
 
 static tw_status make_value(const twi_output_row *row, const twi_recipe *recipe, tw_value *value) {
     *value = (tw_value){.key = recipe->type->key, .type = recipe->type};
@@ -13,7 +21,7 @@ static tw_status make_value(const twi_output_row *row, const twi_recipe *recipe,
     value->data = data;
     for (size_t i = 0; i < recipe->settings.count; i++) {
         const twi_setting *setting = &recipe->settings.items[i];
-        TW_TRY(twi_write_cell(row->world, setting->field->kind, data + setting->field->offset,
+        TW_TRY(set_field(row->world, setting->field, data + setting->field->offset,
                               twi_output_in(row, setting->value)));
     }
     return TW_OK;

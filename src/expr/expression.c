@@ -6,6 +6,8 @@
 #include "expr/machine/power.h"
 #include "expr/paths.h"
 #include "tickwood/maths.h"
+#include "expr/labels.h"
+#include "expr/nested.h"
 
 /* A space's expressions are compiled again for each aggregate, so the length alone is no bound. */
 enum { MOST_NODES = 1 << 17 };
@@ -83,8 +85,11 @@ twi_value twi_not(twi_value value) {
 }
 
 twi_value twi_select(twi_value condition, twi_value a, twi_value b, const twi_spot *spot) {
+    twi_match_labels(&a, &b, spot);
     tw_kind type = twi_unify(&a, &b, spot);
-    return TWI_EMIT(condition.scope, type, SELECT, .in = {condition.id, a.id, b.id});
+    twi_value chosen = TWI_EMIT(condition.scope, type, SELECT, .in = {condition.id, a.id, b.id});
+    chosen.labelled = a.labelled;
+    return chosen;
 }
 
 twi_value twi_truth_as_integer(twi_value value) {
@@ -98,6 +103,7 @@ static twi_value apply(twi_op op, tw_kind type, twi_value a, twi_value b) {
 }
 
 static twi_value equality(const char *name, twi_value a, twi_value b, const twi_spot *spot) {
+    twi_match_labels(&a, &b, spot);
     tw_kind type = twi_unify(&a, &b, spot);
     twi_op op = type == TW_TEXT  ? TWI_OP_TEXT_EQUAL
                 : type == TW_F64 ? TWI_OP_EQUAL_F
@@ -189,6 +195,9 @@ static twi_value chain(twi_scope *scope, const twi_node *node) {
     twi_refuse_same_sides(scope, node, result);
     for (; part; part = part->next) {
         twi_value operand = twi_compile(scope, part->first);
+        if (strchr("=!<>", part->name[0])) {
+            twi_match_labels(&result, &operand, &part->first->spot);
+        }
         if (part->name[0] != '=' && part->name[0] != '!') {
             result = twi_as_number(result, &node->spot);
             operand = twi_as_number(operand, &part->first->spot);
@@ -254,8 +263,10 @@ static twi_value compile_anywhere(twi_scope *scope, const twi_node *node) {
         return twi_float(scope, node->number);
     case TWI_NODE_TEXT:
         return text(scope, node);
-    case TWI_NODE_ITEM:
-        return twi_read_indexed(scope, node);
+    case TWI_NODE_ITEM: {
+        twi_reference item = twi_refer_to_item(scope, node);
+        return twi_read_reference(&item, &node->spot);
+    }
     case TWI_NODE_CALL:
         return twi_compile_call(scope, node);
     case TWI_NODE_UNARY:

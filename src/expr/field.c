@@ -5,8 +5,14 @@
 #include "expr/grid/move.h"
 #include "expr/machine/address.h"
 #include "tickwood/link.h"
+#include "expr/labels.h"
+#include "expr/machine/chars.h"
+#include "expr/nested.h"
 
 tw_kind twi_type_of_kind(tw_kind kind) {
+    if (kind == TW_CHAR) {
+        return TW_TEXT;
+    }
     return kind == TW_F32 ? TW_F64 : kind >= TW_I8 && kind <= TW_U64 ? TW_I64 : kind;
 }
 
@@ -94,7 +100,7 @@ static void need_one_value(twi_scope *scope, const tw_field *field, const twi_sp
     }
 }
 
-twi_value twi_read_field(const twi_reference *field, const twi_spot *spot) {
+static twi_value read_scalar(const twi_reference *field, const twi_spot *spot) {
     twi_scope *scope = field->value.scope;
     need_one_value(scope, field->field, spot);
     if (field->owner != TWI_OF_ROW || scope->is_machine) {
@@ -104,8 +110,17 @@ twi_value twi_read_field(const twi_reference *field, const twi_spot *spot) {
     tw_kind type = twi_type_of_kind(column.kind);
     twi_assigned state = state_of(scope, &column);
     return state.value
-               ? (twi_value){scope, state.value, type}
+               ? (twi_value){scope, state.value, type, NULL}
                : TWI_EMIT(scope, type, LOAD, .in = {state.advance}, .detail.column = column);
+}
+
+twi_value twi_read_field(const twi_reference *field, const twi_spot *spot) {
+    if (field->field->kind == TW_CHAR) {
+        return twi_read_chars(field, spot);
+    }
+    twi_value value = read_scalar(field, spot);
+    value.labelled = tw_field_enum(field->field) ? field->field : NULL;
+    return value;
 }
 
 static twi_detail detail_of_items(const tw_field *field) {
@@ -126,7 +141,7 @@ twi_value twi_field_length(const twi_reference *field, const twi_spot *spot) {
 static twi_id address_of_item(twi_scope *scope, const twi_reference *items, const twi_node *node,
                               tw_access access) {
     const tw_field *field = items->field;
-    if (items->referent != TWI_REFERS_TO_FIELD || field->form == TW_SCALAR) {
+    if (!twi_refers_to_items(items)) {
         twi_complain(scope->draft, &node->spot, "only arrays and lists have items");
         return 0;
     }
@@ -141,7 +156,7 @@ static twi_id address_of_item(twi_scope *scope, const twi_reference *items, cons
                         scope->is_machine && access == TW_WRITE
                             ? twi_address_to_write(items, spot).id
                             : address_of(items, spot),
-                        TW_I64};
+                        TW_I64, NULL};
     twi_instruction item = {.op = field->form == TW_ARRAY ? TWI_OP_ARRAY_ITEM : TWI_OP_LIST_ITEM,
                             .in = {twi_bring(scope, holder).id},
                             .detail = detail_of_items(field)};
@@ -149,8 +164,7 @@ static twi_id address_of_item(twi_scope *scope, const twi_reference *items, cons
     return twi_emit(scope, TW_I64, item).id;
 }
 
-twi_value twi_read_indexed(twi_scope *scope, const twi_node *item) {
-    twi_reference items = twi_refer(scope, item->first);
+twi_value twi_read_indexed(twi_scope *scope, twi_reference items, const twi_node *item) {
     if (items.owner == TWI_OF_WORLD) {
         items.value.scope = scope;
     }
@@ -161,7 +175,7 @@ twi_value twi_read_indexed(twi_scope *scope, const twi_node *item) {
     return address ? fetch(reader, address, 0, items.field->kind) : twi_no_value(scope);
 }
 
-twi_value twi_fit(twi_value value, tw_kind kind, const twi_spot *spot) {
+static twi_value fit_kind(twi_value value, tw_kind kind, const twi_spot *spot) {
     static const int64_t ranges[TW_TEXT + 1][2] = {
         [TW_I8] = {INT8_MIN, INT8_MAX},    [TW_U8] = {0, UINT8_MAX},
         [TW_I16] = {INT16_MIN, INT16_MAX}, [TW_U16] = {0, UINT16_MAX},
@@ -178,6 +192,22 @@ twi_value twi_fit(twi_value value, tw_kind kind, const twi_spot *spot) {
         return TWI_EMIT(scope, TW_I64, CLAMP_I, .in = {value.id, low.id, high.id});
     }
     return kind == TW_F32 ? TWI_EMIT(scope, TW_F64, TO_SINGLE, .in = {value.id}) : value;
+}
+
+static twi_value fit_chars(twi_value value, const tw_field *field, const twi_spot *spot) {
+    value = twi_convert(value, TW_TEXT, spot);
+    const twi_instruction *made = &value.scope->code.instructions.items[value.id];
+    if (value.scope->draft->status == TW_OK && made->op == TWI_OP_CONSTANT &&
+        strlen(twi_text_of(made->detail.constant)) >= field->length) {
+        twi_complain(value.scope->draft, spot, "%s holds at most %u bytes", field->name,
+                     (unsigned)field->length - 1);
+    }
+    return value;
+}
+
+twi_value twi_fit(twi_value value, const tw_field *field, const twi_spot *spot) {
+    return field->kind == TW_CHAR ? fit_chars(value, field, spot)
+                                  : fit_kind(twi_as_label(value, field, spot), field->kind, spot);
 }
 
 /* The load that gives this value, if its column still holds it and suits vector code; or NULL. */
@@ -246,7 +276,7 @@ static void assign(twi_scope *scope, const twi_expr_column *column, twi_value ol
     if (advance) {
         state.advance = advance;
     } else {
-        value = twi_fit(value, column->kind, spot);
+        value = fit_kind(value, column->kind, spot);
         state.value =
             scope->guard ? twi_select(twi_guard_value(scope), value, old, spot).id : value.id;
     }
@@ -307,36 +337,71 @@ static bool is_writable(twi_scope *scope, const twi_reference *target, const twi
     return !problem && (target->owner == TWI_OF_ROW || twi_need_machine(scope));
 }
 
-void twi_write_field(twi_scope *scope, const twi_node *target, twi_value value,
-                     const twi_spot *spot) {
-    const twi_node *named = target->kind == TWI_NODE_ITEM ? target->first : target;
-    twi_reference field = twi_refer(scope, named);
-    if (!is_writable(scope, &field, &named->spot)) {
+static bool prepare_write(twi_scope *scope, const twi_reference *field, const twi_spot *name) {
+    if (!is_writable(scope, field, name)) {
+        return false;
+    }
+    if (field->owner == TWI_OF_WORLD && !scope->compiler->resource_write) {
+        scope->compiler->resource_write = name;
+    }
+    twi_note_placing(scope, field->type, field->field, name);
+    return true;
+}
+
+void twi_write_whole_field(twi_scope *scope, const twi_reference *field, const twi_node *target,
+                           twi_value value, const twi_spot *spot) {
+    const twi_spot *name = &target->spot;
+    if (!prepare_write(scope, field, name)) {
         return;
     }
-    if (field.owner == TWI_OF_WORLD && !scope->compiler->resource_write) {
-        scope->compiler->resource_write = &named->spot;
+    if (field->field->kind == TW_CHAR) {
+        twi_write_chars(field, name, twi_fit(value, field->field, spot));
+    } else if (scope->is_machine) {
+        need_one_value(scope, field->field, name);
+        twi_value address = twi_address_to_write(field, name);
+        twi_put_at(field, address.id, field->field->offset, twi_fit(value, field->field, spot));
+    } else {
+        twi_expr_column column = column_of(field, TW_WRITE, name);
+        twi_value old = twi_read_field(field, name);
+        assign(scope, &column, old, twi_as_label(value, field->field, spot), spot);
     }
-    twi_note_placing(scope, field.type, field.field, &named->spot);
-    if (scope->is_machine && target->kind == TWI_NODE_ITEM) {
-        value = twi_fit(value, field.field->kind, spot);
-        twi_put_at(&field, address_of_item(scope, &field, target, TW_WRITE), 0, value);
+}
+
+static void write_item(twi_scope *scope, const twi_reference *items, const twi_node *target,
+                       twi_value value, const twi_spot *spot) {
+    if (!prepare_write(scope, items, &target->first->spot)) {
         return;
     }
     if (scope->is_machine) {
-        need_one_value(scope, field.field, &named->spot);
-        twi_value address = twi_address_to_write(&field, &named->spot);
-        twi_put_at(&field, address.id, field.field->offset,
-                   twi_fit(value, field.field->kind, spot));
+        value = twi_fit(value, items->field, spot);
+        twi_put_at(items, address_of_item(scope, items, target, TW_WRITE), 0, value);
         return;
     }
-    twi_expr_column column = column_of(&field, TW_WRITE, &named->spot);
-    if (target->kind != TWI_NODE_ITEM) {
-        assign(scope, &column, twi_read_field(&field, &named->spot), value, spot);
-        return;
-    }
-    value = twi_fit(value, column.kind, spot);
-    twi_id address = address_of_item(scope, &field, target, TW_WRITE);
+    twi_expr_column column = column_of(items, TW_WRITE, &target->first->spot);
+    value = twi_fit(value, items->field, spot);
+    twi_id address = address_of_item(scope, items, target, TW_WRITE);
     TWI_EMIT(scope, TW_BOOL, PUT, .in = {address, value.id, twi_guard_value(scope).id},
              .detail = {.column.kind = column.kind, .number = ++scope->item_writes});
+}
+
+static bool is_nested(const twi_reference *reference) {
+    return reference->referent == TWI_REFERS_TO_STRUCT || reference->referent == TWI_REFERS_TO_CHOICE;
+}
+
+void twi_write_field(twi_scope *scope, const twi_node *target, twi_value value,
+                     const twi_spot *spot) {
+    bool is_item = target->kind == TWI_NODE_ITEM;
+    twi_reference field = twi_refer(scope, is_item ? target->first : target);
+    if (is_item && !is_nested(&field)) {
+        write_item(scope, &field, target, value, spot);
+        return;
+    }
+    if (is_item) {
+        field = twi_item_of(scope, field, target);
+    }
+    if (is_nested(&field)) {
+        twi_write_nested(scope, &field, target, value, spot);
+    } else {
+        twi_write_whole_field(scope, &field, target, value, spot);
+    }
 }

@@ -10,6 +10,7 @@
 #include "expr/machine/pick.h"
 #include "expr/machine/subject.h"
 #include "tickwood/maths.h"
+#include "expr/nested.h"
 
 typedef struct function function;
 
@@ -150,7 +151,10 @@ static twi_value call_is_nan(const call *c) {
 static twi_value call_len(const call *c) {
     const twi_spot *spot = &c->node->first->spot;
     twi_reference subject = twi_refer(c->scope, c->node->first);
-    if (subject.referent == TWI_REFERS_TO_FIELD && subject.field->form != TW_SCALAR) {
+    if (twi_item_count(&subject) > 0) {
+        return twi_integer(c->scope, TW_I64, (int64_t)twi_item_count(&subject));
+    }
+    if (twi_refers_to_items(&subject)) {
         return twi_field_length(&subject, spot);
     }
     twi_value text = twi_convert(twi_read_reference(&subject, spot), TW_TEXT, spot);

@@ -17,6 +17,7 @@
 #include "tickwood/maths.h"
 #include "tickwood/resource.h"
 #include "tickwood/tick.h"
+#include "expr/nested.h"
 
 /* clang-format off */
 typedef enum given { DISTANCE, DX, DY, TICK, ENTITY_ID, SELF, INDEX, PI, INF, NOT_A_NUMBER, NONE,
@@ -160,15 +161,23 @@ static twi_reference to_value(twi_value value) {
     return (twi_reference){.referent = TWI_REFERS_TO_VALUE, .value = value};
 }
 
-static twi_reference to_field(twi_reference component, const char *name, const twi_spot *spot) {
-    twi_refer_to_end(&component, name, spot);
-    component.field = twi_need_field(component.value.scope->draft, component.type, name, spot);
-    component.referent = component.field ? TWI_REFERS_TO_FIELD : TWI_REFERS_TO_VALUE;
+twi_reference twi_refer_to_field(twi_reference component, const tw_field *field) {
+    component.field = field;
+    component.referent = field ? TWI_REFERS_TO_FIELD : TWI_REFERS_TO_VALUE;
     twi_compiler *compiler = component.value.scope->compiler;
-    if (component.field && component.type == compiler->params) {
-        twi_add_field(&compiler->unit->params_read, component.type, component.field);
+    if (field && component.type == compiler->params) {
+        twi_add_field(&compiler->unit->params_read, component.type, field);
     }
     return component;
+}
+
+static twi_reference to_field(twi_reference component, const char *name, const twi_spot *spot) {
+    twi_refer_to_end(&component, name, spot);
+    if (twi_enter_struct(&component, name)) {
+        return component;
+    }
+    twi_draft *draft = component.value.scope->draft;
+    return twi_refer_to_field(component, twi_need_field(draft, component.type, name, spot));
 }
 
 /* `name` is a component, or a column such as position__x. */
@@ -187,9 +196,9 @@ static twi_reference to_component(twi_owner owner, twi_value entity, const twi_n
     twi_id link = node->kind == TWI_NODE_NAME ? twi_link_at_hand(scope, type) : 0;
     if (link) {
         owner = TWI_OF_ENTITY;
-        entity = (twi_value){scope, link, TW_ENTITY};
+        entity = (twi_value){scope, link, TW_ENTITY, NULL};
     }
-    twi_reference component = {TWI_REFERS_TO_COMPONENT, owner, entity, type, NULL, NULL};
+    twi_reference component = {TWI_REFERS_TO_COMPONENT, owner, entity, type, NULL, NULL, NULL};
     if (!field && twi_find_layer(scope->compiler->world, name)) {
         field = TWI_LAYER_FIELD;
     }
@@ -314,7 +323,7 @@ static twi_reference to_name(twi_scope *scope, const twi_node *node, bool before
     if (param && !yields) {
         twi_add_field(&compiler->unit->params_read, compiler->params, param);
         return (twi_reference){TWI_REFERS_TO_FIELD, TWI_OF_WORLD, twi_no_value(scope),
-                               compiler->params,    param,        NULL};
+                               compiler->params,    param,        NULL, NULL};
     }
     twi_value site;
     if (twi_name_site(scope, node, &site)) {
@@ -369,6 +378,8 @@ static twi_reference to_member(twi_scope *scope, const twi_node *node) {
             return to_component(base.owner, base.value, node);
         }
         return to_field(base, node->name, &node->spot);
+    case TWI_REFERS_TO_STRUCT:
+        return twi_refer_to_member(base, node);
     case TWI_REFERS_TO_MESSAGE:
         return to_value(message_field(scope, node));
     case TWI_REFERS_TO_SELF: {
@@ -399,6 +410,10 @@ static twi_reference to_member(twi_scope *scope, const twi_node *node) {
 }
 
 twi_reference twi_refer(twi_scope *scope, const twi_node *node) {
+    if (node->kind == TWI_NODE_ITEM) {
+        twi_reference item = twi_refer_to_item(scope, node);
+        return item.referent == TWI_REFERS_TO_VALUE ? to_value(twi_bring(scope, item.value)) : item;
+    }
     return node->kind == TWI_NODE_NAME     ? to_name(scope, node, false)
            : node->kind == TWI_NODE_MEMBER ? to_member(scope, node)
                                            : to_value(twi_compile(scope, node));
@@ -434,6 +449,9 @@ twi_value twi_read_reference(const twi_reference *reference, const twi_spot *spo
         return test_component(reference, spot);
     case TWI_REFERS_TO_FIELD:
         return twi_read_field(reference, spot);
+    case TWI_REFERS_TO_STRUCT:
+    case TWI_REFERS_TO_CHOICE:
+        return twi_read_nested(reference, spot);
     default:
         return reference->value;
     }

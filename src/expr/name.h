@@ -10,7 +10,9 @@ typedef enum twi_referent {
     TWI_REFERS_TO_SELF,
     TWI_REFERS_TO_MESSAGE,
     TWI_REFERS_TO_COMPONENT,
-    TWI_REFERS_TO_FIELD
+    TWI_REFERS_TO_FIELD,
+    TWI_REFERS_TO_STRUCT, /* these two are for nested.h */
+    TWI_REFERS_TO_CHOICE
 } twi_referent;
 
 typedef enum twi_owner { TWI_OF_ROW, TWI_OF_WORLD, TWI_OF_ENTITY, TWI_OF_SITE } twi_owner;
@@ -23,9 +25,13 @@ typedef struct twi_reference {
     const tw_type *type;
     const tw_field *field;
     struct twi_subject *self; /* on the machine, whose row it is if "self." came before it */
+    const struct twi_nesting *nesting;
 } twi_reference;
 
 twi_reference twi_refer(twi_scope *scope, const twi_node *node);
+/* Makes a reference to a field from one to its component. */
+twi_reference twi_refer_to_field(twi_reference component, const tw_field *field);
+
 twi_value twi_read_reference(const twi_reference *reference, const twi_spot *spot);
 
 /* The row's own component that a bare name tests for, or NULL. */

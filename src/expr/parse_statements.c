@@ -1,4 +1,6 @@
 /* Parses statements. */
+#include <stdio.h>
+
 #include "expr/parser.h"
 
 static twi_node *statement(twi_parser *p);
@@ -112,11 +114,33 @@ static twi_node *move_statement(twi_parser *p) {
     return node;
 }
 
+/* A field's name, or a nested one's path with plain numbers for its indexes. */
+static twi_node *field_path(twi_parser *p) {
+    twi_node *field = twi_take_word(p, TWI_NODE_PART, "a field");
+    while (p->draft->status == TW_OK && strlen(field->name) <= TW_MAX_NAME) {
+        char path[4 * TW_MAX_NAME];
+        if (twi_accept(p, ".")) {
+            snprintf(path, sizeof path, "%s.%s", field->name, twi_take_word(p, TWI_NODE_PART, "a field")->name);
+        } else if (twi_accept(p, "[")) {
+            if (p->token.kind != TWI_TOKEN_INTEGER) {
+                twi_unexpected(p, "a whole number");
+            }
+            snprintf(path, sizeof path, "%s.%lld", field->name, (long long)p->token.integer);
+            twi_pass_token(p);
+            TWI_EXPECT(p, "]");
+        } else {
+            break;
+        }
+        field->name = twi_draft_copy(p->draft, &p->draft->arena, path, strlen(path));
+    }
+    return field;
+}
+
 static twi_node *component(twi_parser *p, bool takes_fields) {
     twi_node *node = twi_take_word(p, TWI_NODE_CALL, "a component");
     if (takes_fields && twi_accept(p, "(") && !twi_accept(p, ")")) {
         do {
-            twi_node *field = twi_take_word(p, TWI_NODE_PART, "a field");
+            twi_node *field = field_path(p);
             TWI_EXPECT(p, "=");
             twi_add_part(p, node, field);
         } while (twi_accept(p, ","));

@@ -1,7 +1,7 @@
 #include "expr/paths.h"
 
 #include "expr/expression.h"
-#include "expr/name.h"
+#include "expr/field.h"
 
 static bool is_path(const twi_node *node) {
     bool is_plain = node->kind != TWI_NODE_CALL;
@@ -55,7 +55,7 @@ uint32_t twi_array_length(twi_scope *scope, const twi_node *node) {
         return 0;
     }
     twi_reference found = twi_refer(scope, node);
-    return found.referent == TWI_REFERS_TO_FIELD && found.field->form == TW_ARRAY
+    return twi_refers_to_items(&found) && found.field->form == TW_ARRAY
                ? found.field->length
                : 0;
 }

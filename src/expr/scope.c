@@ -136,7 +136,7 @@ twi_value twi_emit(twi_scope *scope, tw_kind type, twi_instruction instruction) 
     if (!scope->is_machine) {
         instruction.in[TWI_GUARD] = scope->guard;
     }
-    return (twi_value){scope, twi_write_instruction(&scope->code, instruction), type};
+    return (twi_value){scope, twi_write_instruction(&scope->code, instruction), type, NULL};
 }
 
 twi_value twi_integer(twi_scope *scope, tw_kind type, int64_t value) {
@@ -168,7 +168,7 @@ void twi_widen_guard(twi_scope *scope, twi_id before) {
 }
 
 twi_value twi_guard_value(twi_scope *scope) {
-    return scope->guard && !scope->is_machine ? (twi_value){scope, scope->guard, TW_BOOL}
+    return scope->guard && !scope->is_machine ? (twi_value){scope, scope->guard, TW_BOOL, NULL}
                                               : twi_integer(scope, TW_BOOL, -1);
 }
 
@@ -177,6 +177,8 @@ twi_value twi_bring(twi_scope *scope, twi_value value) {
         return value;
     }
     twi_op op = value.scope == scope->outer ? TWI_OP_OF_SELF : TWI_OP_OF_NEIGHBOUR;
-    return twi_emit(scope, value.type,
+    twi_value brought = twi_emit(scope, value.type,
                     (twi_instruction){.op = op, .detail.number = twi_keep(value)});
+    brought.labelled = value.labelled;
+    return brought;
 }

@@ -76,7 +76,7 @@ twi_value twi_float(twi_scope *scope, double value);
 
 /* What stands for a value after a complaint. */
 static inline twi_value twi_no_value(twi_scope *scope) {
-    return (twi_value){scope, 0, TW_I64};
+    return (twi_value){scope, 0, TW_I64, NULL};
 }
 
 /* Narrows the guard to where `condition` holds, and returns the guard to put back afterwards. */

@@ -10,6 +10,7 @@
 #include "expr/machine/links.h"
 #include "expr/machine/loop.h"
 #include "expr/networks.h"
+#include "expr/labels.h"
 
 /* ---- Branches ---- */
 
@@ -119,7 +120,7 @@ static void make_float(twi_scope *scope, twi_local *local, const twi_spot *spot)
         local->value = twi_convert(local->value, TW_F64, spot);
         return;
     }
-    local->value = twi_use_spare_variable((twi_value){scope, local->as_float, TW_F64});
+    local->value = twi_use_spare_variable((twi_value){scope, local->as_float, TW_F64, NULL});
     if (local->loop != scope->loop && attempt->repeats == TWI_MOST_REPEATS) {
         twi_complain(scope->draft, spot,
                      "\"%.60s\" becomes a float here; make it one from the start, as in 0.0",
@@ -140,7 +141,8 @@ static void assign_local(twi_scope *scope, twi_local *local, twi_value value,
         widen_from_start(attempt, local);
         local->value.type = TWI_SITE;
     }
-    value = twi_convert(value, local->value.type, spot);
+    value = twi_convert(twi_as_label(value, local->value.labelled, spot), local->value.type, spot);
+    value.labelled = local->value.labelled;
     if (!scope->is_machine) {
         local->value =
             scope->guard ? twi_select(twi_guard_value(scope), value, local->value, spot) : value;
@@ -148,7 +150,7 @@ static void assign_local(twi_scope *scope, twi_local *local, twi_value value,
     }
     twi_set_variable(local->value, value);
     if (value.type == TW_I64) {
-        twi_set_variable((twi_value){scope, local->as_float, TW_F64},
+        twi_set_variable((twi_value){scope, local->as_float, TW_F64, NULL},
                          twi_convert(local->value, TW_F64, spot));
     }
 }
@@ -183,10 +185,10 @@ static void compile_settings(twi_scope *scope, const twi_node *node, twi_recipe 
         if (!field) {
             return;
         }
-        if (field->form != TW_SCALAR) {
+        if (field->form != TW_SCALAR && field->kind != TW_CHAR) {
             twi_complain(scope->draft, &part->spot, "an array or a list cannot be given here");
         }
-        twi_value value = twi_fit(twi_compile(scope, part->first), field->kind, &part->first->spot);
+        twi_value value = twi_fit(twi_compile(scope, part->first), field, &part->first->spot);
         twi_setting setting = {field, twi_keep(value)};
         TWI_DRAFT_APPEND(scope->draft, &scope->compiler->unit->arena, &recipe->settings, setting);
     }

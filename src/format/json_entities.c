@@ -3,6 +3,7 @@
 #include "format/model_resource.h"
 #include "format/names.h"
 #include "tickwood/json.h"
+#include "ecs/types/as_text.h"
 
 enum { USUAL_COMPONENTS = 32 };
 
@@ -49,13 +50,10 @@ static void put_flat(twi_writer *out, const tw_value *value) {
     size_t prefix = 2 + twi_column_name(value->type->name, "", member + 2);
     for (uint32_t i = 0; i < value->type->field_count; i++) {
         const tw_field *field = &value->type->fields[i];
-        size_t size = prefix;
-        for (const char *name = field->name; *name; name++) {
-            member[size++] = *name;
-        }
+        size_t size = prefix + twi_put_field_name(field->name, member + prefix);
         member[size++] = '"';
         member[size++] = ':';
-        if (field->form == TW_SCALAR && field->kind != TW_TEXT) {
+        if (field->form == TW_SCALAR && field->kind != TW_TEXT && !twi_shows_as_text(field)) {
             size += twi_item_text(field->kind, (const char *)value->data + field->offset,
                                   TWI_QUOTE_NON_FINITE, member + size);
             twi_put(out, member, size);

@@ -5,6 +5,9 @@
 
 #include "format/json_read.h"
 #include "tickwood/text.h"
+#include "ecs/types/as_text.h"
+#include "ecs/types/label.h"
+#include "ecs/types/member.h"
 
 static const struct {
     unsigned number_flags;
@@ -63,8 +66,24 @@ void twi_put_json_list(twi_writer *out, tw_kind kind, const char *items, size_t 
     twi_put_u8(out, ']');
 }
 
+static void put_as_text(twi_writer *out, const tw_field *field, const void *place) {
+    tw_bytes scratch = {0};
+    size_t size;
+    const char *text = twi_field_text(field, place, &scratch, &size);
+    if (text) {
+        twi_put_json_text(out, text, size, TWI_JSON_REPLY);
+    } else {
+        out->status = TW_NO_MEMORY;
+    }
+    tw_bytes_free(&scratch);
+}
+
 void twi_put_json_field(twi_writer *out, const tw_field *field, const void *value) {
     const void *place = (const char *)value + field->offset;
+    if (field->kind == TW_CHAR || twi_label_at(field, place)) {
+        put_as_text(out, field, place);
+        return;
+    }
     if (field->form == TW_SCALAR) {
         twi_put_json_item(out, field->kind, place);
         return;
@@ -74,13 +93,27 @@ void twi_put_json_field(twi_writer *out, const tw_field *field, const void *valu
     twi_put_json_list(out, field->kind, items, count, TWI_JSON_REPLY);
 }
 
-void twi_put_json_value(twi_writer *out, const tw_type *type, const void *value) {
-    twi_put_u8(out, '{');
-    for (uint32_t i = 0; i < type->field_count; i++) {
-        twi_put_json_key(out, type->fields[i].name);
-        twi_put_json_field(out, &type->fields[i], value);
+static void put_member(twi_writer *out, const twi_member *parent, const void *value) {
+    if (twi_member_is_leaf(parent)) {
+        twi_put_json_field(out, parent->first, value);
+        return;
     }
-    twi_put_u8(out, '}');
+    bool is_array = twi_member_is_array(parent);
+    twi_put_u8(out, is_array ? '[' : '{');
+    for (twi_member member = {0}; twi_next_member(parent, &member);) {
+        twi_put_json_comma(out);
+        if (!is_array) {
+            twi_put_json_text(out, member.name, member.name_size, TWI_JSON_REPLY);
+            twi_put_u8(out, ':');
+        }
+        put_member(out, &member, value);
+    }
+    twi_put_u8(out, is_array ? ']' : '}');
+}
+
+void twi_put_json_value(twi_writer *out, const tw_type *type, const void *value) {
+    twi_member whole = twi_whole_type(type);
+    put_member(out, &whole, value);
 }
 
 void twi_put_json_styled(twi_writer *out, const json_t *value, twi_json_style style) {

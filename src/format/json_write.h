@@ -24,7 +24,8 @@ void twi_put_json_item(twi_writer *out, tw_kind kind, const void *item);
 void twi_put_json_list(twi_writer *out, tw_kind kind, const char *items, size_t count,
                        twi_json_style style);
 
-/* A field of the struct at `value`, and the whole struct as an object. */
+/* A field of the struct at `value`, and the whole struct as an object, nested as it is. An enum is
+ * its label, or else its number. */
 void twi_put_json_field(twi_writer *out, const tw_field *field, const void *value);
 void twi_put_json_value(twi_writer *out, const tw_type *type, const void *value);
 

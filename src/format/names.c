@@ -10,9 +10,8 @@ size_t twi_column_name(const char *type, const char *field, char name[TWI_COLUMN
     }
     if (field) {
         memcpy(name + size, TWI_COLUMN_MARK, sizeof TWI_COLUMN_MARK);
-        for (size += strlen(TWI_COLUMN_MARK); *field; field++) {
-            name[size++] = *field;
-        }
+        size += strlen(TWI_COLUMN_MARK);
+        size += twi_put_field_name(field, name + size);
     }
     name[size] = '\0';
     return size;

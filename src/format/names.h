@@ -1,12 +1,27 @@
 /* The names by which tables, files and requests know a world's components and their fields. A
- * column is one field of one component, and is called "position__x". */
+ * column is one field of one component, and is called "position__x". A nested field's dots become
+ * the same mark: "body__speed__x". */
 #ifndef TWI_FORMAT_NAMES_H
 #define TWI_FORMAT_NAMES_H
 
 #include "base/utf8.h" /* twi_split_column_name, which expressions need too */
 #include "tickwood/world.h"
 
-enum { TWI_COLUMN_NAME = 2 * TW_MAX_NAME + 3 };
+enum { TWI_COLUMN_NAME = 2 * TW_MAX_NAME + TW_MAX_NAME / 2 + 3 }; /* half may be dots */
+
+/* The part of a column's name that is its field's. Returns the length; no terminator follows. */
+static inline size_t twi_put_field_name(const char *field, char *name) {
+    size_t size = 0;
+    for (; *field; field++) {
+        if (*field == '.') {
+            name[size++] = '_';
+            name[size++] = '_';
+        } else {
+            name[size++] = *field;
+        }
+    }
+    return size;
+}
 
 /* "position__x", or for a tag, whose field is NULL, "frozen". Returns the length. */
 size_t twi_column_name(const char *type, const char *field, char name[TWI_COLUMN_NAME]);

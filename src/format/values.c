@@ -7,6 +7,8 @@
 #include "base/number.h"
 #include "format/names.h"
 #include "tickwood/tickwood.h"
+#include "ecs/types/as_text.h"
+#include "ecs/types/member.h"
 
 enum { LONGEST_WORD = 12, LONGEST_QUOTE = 60 };
 
@@ -222,13 +224,13 @@ static tw_status list_from_json(const tw_world *world, const json_t *json, tw_ki
 tw_status twi_field_from_json(const tw_world *world, const tw_field *field, const json_t *json,
                               void *value) {
     void *place = (char *)value + field->offset;
-    if (field->kind == TW_TEXT) {
-        if (!twi_json_is_text(json)) {
-            return tw_fail(TW_INVALID, "expected text, not %s", twi_json_kind(json));
-        }
-        return world ? tw_make_text_sized(world, json_string_value(json), json_string_length(json),
-                                          place)
-                     : TW_OK;
+    bool needs_text = field->kind == TW_TEXT || field->kind == TW_CHAR;
+    if (twi_json_is_text(json) && (needs_text || tw_field_enum(field))) {
+        return twi_field_from_text(world, field, json_string_value(json), json_string_length(json),
+                                   place);
+    }
+    if (needs_text) {
+        return tw_fail(TW_INVALID, "expected text, not %s", twi_json_kind(json));
     }
     if (field->form == TW_SCALAR) {
         return twi_item_from_json(json, field->kind, place);
@@ -246,21 +248,70 @@ tw_status twi_field_from_json(const tw_world *world, const tw_field *field, cons
     return items_from_json(json, field->kind, place);
 }
 
+typedef struct reading {
+    const tw_world *world;
+    const tw_type *type;
+    void *value;
+} reading;
+
+static tw_status read_member(const reading *self, const twi_member *member, const json_t *json);
+
+/* A key names a member, or by a path with dots, a leaf further in. */
+static tw_status read_key(const reading *self, const twi_member *parent, const char *key,
+                          const json_t *json) {
+    twi_member member;
+    if (twi_find_member_named(parent, key, &member)) {
+        return read_member(self, &member, json);
+    }
+    char path[2 * TWI_COLUMN_NAME];
+    snprintf(path, sizeof path, "%.*s%s", (int)parent->depth,
+             parent->depth > 0 ? parent->first->name : "", key);
+    const tw_field *field;
+    TW_TRY(twi_at(twi_find_field(self->type, path, "field", &field), "%s", self->type->name));
+    return twi_at(twi_field_from_json(self->world, field, json, self->value), "%s.%s",
+                  self->type->name, field->name);
+}
+
+static tw_status read_member(const reading *self, const twi_member *member, const json_t *json) {
+    char path[TW_MAX_NAME + 1];
+    if (twi_member_is_leaf(member)) {
+        return twi_at(twi_field_from_json(self->world, member->first, json, self->value), "%s.%s",
+                      self->type->name, member->first->name);
+    }
+    if (json_is_object(json)) {
+        TWI_JSON_EACH(json, each) {
+            TW_TRY(read_key(self, member, json_object_iter_key(each), json_object_iter_value(each)));
+        }
+        return TW_OK;
+    }
+    if (!twi_member_is_array(member)) {
+        return tw_fail(TW_INVALID, "%s.%s must be an object, not %s", self->type->name,
+                       twi_member_path(member, path), twi_json_kind(json));
+    }
+    if (json_array_size(json) != twi_member_count(member)) {
+        return tw_fail(TW_INVALID, "%s.%s must be a list of %zu items", self->type->name,
+                       twi_member_path(member, path), twi_member_count(member));
+    }
+    size_t i = 0;
+    for (twi_member item = {0}; twi_next_member(member, &item); i++) {
+        TW_TRY(read_member(self, &item, json_array_get(json, i)));
+    }
+    return TW_OK;
+}
+
 tw_status twi_value_from_json(const tw_world *world, const tw_type *type, const json_t *object,
                               const char *skipped, void *value) {
     if (!json_is_object(object)) {
         return tw_fail(TW_INVALID, "%s must be an object, not %s", type->name,
                        twi_json_kind(object));
     }
+    const reading self = {world, type, value};
+    twi_member whole = twi_whole_type(type);
     TWI_JSON_EACH(object, member) {
         const char *key = json_object_iter_key(member);
-        if (skipped && strcmp(key, skipped) == 0) {
-            continue;
+        if (!skipped || strcmp(key, skipped) != 0) {
+            TW_TRY(read_key(&self, &whole, key, json_object_iter_value(member)));
         }
-        const tw_field *field;
-        TW_TRY(twi_at(twi_find_field(type, key, "field", &field), "%s", type->name));
-        TW_TRY(twi_at(twi_field_from_json(world, field, json_object_iter_value(member), value),
-                      "%s.%s", type->name, field->name));
     }
     return TW_OK;
 }

@@ -9,6 +9,7 @@
 #include "model/grid.h"
 #include "model/rules.h"
 #include "model/schema.h"
+#include "model/fields_read.h"
 
 enum { LONGEST_NAME = 40 }; /* so that "fill NAME" can name a processor */
 

@@ -27,7 +27,7 @@ static tw_status read_param(const tw_world *world, const tw_field *field, const 
         (json_is_number(json) || twi_json_is_huge(json) || json_is_boolean(json))) {
         return twi_json_to_text(world, json, (tw_text *)((char *)value + field->offset));
     }
-    if (field->form == TW_SCALAR) {
+    if (field->form == TW_SCALAR || field->kind == TW_CHAR) {
         return twi_field_from_json(world, field, json, value);
     }
     if (!twi_json_is_text(json)) {

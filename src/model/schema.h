@@ -5,9 +5,6 @@
 #include "format/json_write.h"
 #include "tickwood/world.h"
 
-/* Sets a field's kind and form from "f32", "f32[3]" for an array, or "f32[]" for a list. */
-tw_status twi_read_shape(const char *text, tw_field *field);
-
 /* From a `fields` or `params` object. In an error's sentence, `prefix` goes before the name. */
 tw_status twi_define_component(tw_world *world, const char *prefix, const char *name,
                                const json_t *fields, bool is_sparse);
@@ -22,7 +19,7 @@ tw_status twi_define_resources(tw_world *world, const json_t *resources);
 /* A value with the type's defaults, for the caller to free; NULL without memory. */
 void *twi_new_value(const tw_allocator *allocator, const tw_type *type);
 
-/* The reverse, as members named for the type, and "params". `value` holds the parameters, or is
+/* The reverse, in fields_write.c, as members named for the type, and "params". `value` holds the parameters, or is
  * NULL for their declared defaults. If `typed`, a parameter whose value would not show its type has
  * the longer form. */
 void twi_put_fields(twi_writer *writer, const tw_type *type);

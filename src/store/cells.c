@@ -1,6 +1,7 @@
 #include "store/cells.h"
 
 #include "tickwood/text.h"
+#include "ecs/types/as_text.h"
 
 static const uint32_t *offsets_of(const twi_cells *cells) {
     return (const uint32_t *)(const void *)cells->offsets.data;
@@ -87,14 +88,18 @@ tw_status twi_gather_cells(twi_cells *cells, const twi_table_column *column, con
         }
         return writer.status;
     }
-    for (size_t i = 0; i < count; i++) {
+    tw_bytes scratch = {0};
+    tw_status status = TW_OK;
+    for (size_t i = 0; status == TW_OK && i < count; i++) {
         const void *cell = (const char *)values + i * type->size + field->offset;
-        size_t size = column->form == TW_LIST ? 0 : tw_text_size(cell);
+        size_t size;
         const void *items = column->form == TW_LIST ? tw_list_items(cell, field->kind, &size)
-                                                    : tw_text_string(cell);
-        TW_TRY(append_variable(cells, column, items, size));
+                                                    : twi_field_text(field, cell, &scratch, &size);
+        bool is_there = items || column->form == TW_LIST;
+        status = is_there ? append_variable(cells, column, items, size) : TW_NO_MEMORY;
     }
-    return TW_OK;
+    tw_bytes_free(&scratch);
+    return status;
 }
 
 tw_status twi_scatter_cells(const twi_cells *cells, const twi_table_column *column, size_t first,
@@ -111,7 +116,7 @@ tw_status twi_scatter_cells(const twi_cells *cells, const twi_table_column *colu
         const uint8_t *items = view.items + start * twi_item_size(column);
         TW_TRY(column->form == TW_LIST
                    ? tw_make_list(world, field->kind, items, size, cell)
-                   : tw_make_text_sized(world, (const char *)items, size, cell));
+                   : twi_restore_from_text(world, field, (const char *)items, size, cell));
     }
     return TW_OK;
 }

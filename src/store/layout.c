@@ -6,6 +6,7 @@
 
 #include "base/hash.h"
 #include "base/utf8.h"
+#include "ecs/types/as_text.h"
 
 static const twi_table_column first_columns[TWI_FIRST_FIELD] = {
     {"world_id", TW_TEXT, TW_SCALAR, 0},    {"run_id", TW_TEXT, TW_SCALAR, 0},
@@ -19,7 +20,7 @@ tw_status twi_describe_types(const tw_type *const *types, size_t count, tw_bytes
     for (size_t t = 0; t < count; t++) {
         twi_print(&writer, "%s%s(", t ? " " : "", types[t]->name);
         for (uint32_t f = 0; f < types[t]->field_count; f++) {
-            const tw_field *field = &types[t]->fields[f];
+            const tw_field column = twi_column_field(&types[t]->fields[f]), *field = &column;
             twi_print(&writer, "%s%s:%s", f ? "," : "", field->name, tw_kind_name(field->kind));
             if (field->form == TW_ARRAY) {
                 twi_print(&writer, "[%" PRIu32 "]", field->length);
@@ -50,8 +51,9 @@ static size_t count_of(const char *text, char wanted) {
 }
 
 static bool is_name(const char *text) {
-    static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
-    return text && *text && !text[strspn(text, letters)] && strlen(text) <= TW_MAX_NAME;
+    static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.";
+    return text && *text && *text != '.' && !text[strspn(text, letters)] && !strstr(text, "..") &&
+           strlen(text) <= TW_MAX_NAME;
 }
 
 static bool parse_field(char *text, tw_field *field) {
@@ -73,7 +75,7 @@ static bool parse_type(char *text, tw_type *type, tw_field *fields, twi_table_co
     type->name = strsep(&text, "(");
     type->fields = fields;
     char *list = strsep(&text, ")");
-    if (!text || !is_name(type->name)) {
+    if (!text || !is_name(type->name) || strchr(type->name, '.')) {
         return false;
     }
     for (; list && *list; type->field_count++) {

@@ -3,7 +3,7 @@
  *     Frozen() Unit(health:i32,colour:f32[3],followers:entity[])
  *
  * whose XXH3 hash also names the table. A sparse type has a table to itself, and its line starts
- * with a plus. */
+ * with a plus. Enums and character arrays are stored as text, so a table says what they mean. */
 #ifndef TWI_STORE_LAYOUT_H
 #define TWI_STORE_LAYOUT_H
 

@@ -57,9 +57,13 @@ static tw_status check_leaf(const tw_type *type, const tw_field *field) {
         return tw_fail(TW_INVALID, "%s.%s has a default that is neither true nor false", type->name,
                        field->name);
     }
-    if (field->kind == TW_CHAR && field->initial && strlen(field->initial) >= field->length) {
+    size_t size = field->kind == TW_CHAR && field->initial ? strlen(field->initial) : 0;
+    if (size > 0 && size >= field->length) {
         return tw_fail(TW_INVALID, "%s.%s has no room for its default and a terminator", type->name,
                        field->name);
+    }
+    if (twi_utf8_prefix(field->initial, size) < size) {
+        return tw_fail(TW_INVALID, "%s.%s has a default that is not UTF-8", type->name, field->name);
     }
     tw_status status = tw_field_enum(field) ? check_labels(field, tw_field_enum(field)) : TW_OK;
     return status == TW_OK ? TW_OK

@@ -18,6 +18,14 @@ const tw_label *twi_find_label(const tw_enum *labels, const char *name) {
     return NULL;
 }
 
+twi_nearest twi_nearest_label(const tw_enum *labels, const char *name) {
+    twi_nearest nearest = {.wanted = name};
+    for (const tw_label *label = labels->labels; label != twi_labels_end(labels); label++) {
+        twi_nearest_offer(&nearest, label->name);
+    }
+    return nearest;
+}
+
 tw_status twi_label_named(const tw_field *field, const char *name, int64_t *value) {
     const tw_enum *labels = tw_field_enum(field);
     const tw_label *label = twi_find_label(labels, name);
@@ -25,10 +33,7 @@ tw_status twi_label_named(const tw_field *field, const char *name, int64_t *valu
         *value = label->value;
         return TW_OK;
     }
-    twi_nearest nearest = {.wanted = name};
-    for (label = labels->labels; label != twi_labels_end(labels); label++) {
-        twi_nearest_offer(&nearest, label->name);
-    }
+    twi_nearest nearest = twi_nearest_label(labels, name);
     twi_fail_unknown(TW_INVALID, "label", &nearest);
     return TW_INVALID;
 }

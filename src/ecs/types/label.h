@@ -2,7 +2,7 @@
 #ifndef TWI_ECS_TYPES_LABEL_H
 #define TWI_ECS_TYPES_LABEL_H
 
-#include "base/common.h"
+#include "base/utf8.h"
 #include "tickwood/type.h"
 
 static inline const tw_label *twi_labels_end(const tw_enum *labels) {
@@ -14,6 +14,9 @@ const tw_label *twi_find_label(const tw_enum *labels, const char *name);
 
 /* The same for an enum field, but TW_INVALID with a suggestion if there is none. */
 tw_status twi_label_named(const tw_field *field, const char *name, int64_t *value);
+
+/* The label to suggest for a misspelt name. */
+twi_nearest twi_nearest_label(const tw_enum *labels, const char *name);
 
 /* The name of the first label that has this value, or NULL. `labels` may be NULL. */
 const char *twi_label_of(const tw_enum *labels, int64_t value);

@@ -106,9 +106,13 @@ twi_value twi_test_on_machine(const twi_reference *component, const twi_spot *sp
 
 void twi_put_at(const twi_reference *field, twi_id address, uint32_t offset, twi_value value) {
     twi_scope *scope = value.scope;
-    const twi_subject *holder = field->owner == TWI_OF_ROW ? holder_of(field) : NULL;
     TWI_EMIT(scope, TW_BOOL, PUT, .in = {address, value.id},
              .detail.column = {.offset = offset, .kind = field->field->kind});
+    twi_notice_write(scope, field);
+}
+
+void twi_notice_write(twi_scope *scope, const twi_reference *field) {
+    const twi_subject *holder = field->owner == TWI_OF_ROW ? holder_of(field) : NULL;
     twi_id entity = field->owner == TWI_OF_ENTITY ? field->value.id : holder ? holder->who.id : 0;
     if (field->owner == TWI_OF_SITE) {
         entity = twi_entity_of_site(field->value).id;

@@ -16,4 +16,7 @@ void twi_put_at(const twi_reference *field, twi_id address, uint32_t offset, twi
 /* Whether the entity has the component. */
 twi_value twi_test_on_machine(const twi_reference *component, const twi_spot *spot);
 
+/* The part of that which tells whoever watches the field. */
+void twi_notice_write(twi_scope *scope, const twi_reference *field);
+
 #endif

@@ -107,6 +107,7 @@ twi_value twi_new_register(twi_scope *scope, tw_kind type) {
 
 twi_value twi_new_variable(twi_value initial) {
     twi_value variable = twi_new_register(initial.scope, initial.type);
+    variable.labelled = initial.labelled;
     twi_set_variable(variable, initial);
     return variable;
 }

@@ -142,7 +142,7 @@ void twi_open_via(twi_scope *scope, twi_walk *walk, const twi_node *clause) {
     twi_open_walk(scope, walk, TWI_SUBJECT_ENTITY,
                   (twi_invocation){&finding, plan, {asker.id}, &clause->spot});
     twi_sift_members(walk, NULL);
-    walk->subject.link = (twi_value){scope, walk->a.id, TW_ENTITY};
+    walk->subject.link = (twi_value){scope, walk->a.id, TW_ENTITY, NULL};
     walk->subject.detail = plan->network;
     plan->needs = walk->subject.needs;
 }

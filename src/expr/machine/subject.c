@@ -135,7 +135,7 @@ static twi_need *need_of(twi_scope *scope, twi_subject *subject, const tw_type *
 twi_value twi_address_in(twi_scope *scope, twi_subject *subject, const tw_type *type,
                          tw_access access) {
     const twi_need *need = need_of(scope, subject, type, access);
-    return (twi_value){scope, need ? need->address : 0, TW_I64};
+    return (twi_value){scope, need ? need->address : 0, TW_I64, NULL};
 }
 
 void twi_admit_among(twi_scope *scope, twi_needs *needs, const tw_type *type,

@@ -6,7 +6,7 @@
 #include "expr/machine/subject.h"
 
 static twi_value walk_register(twi_scope *scope, const twi_walk *walk, twi_id which, tw_kind type) {
-    return (twi_value){scope, walk->registers ? walk->registers + which : 0, type};
+    return (twi_value){scope, walk->registers ? walk->registers + which : 0, type, NULL};
 }
 
 static void start_body(twi_scope *scope, twi_walk *walk, twi_subject_kind kind, twi_value who) {
@@ -73,7 +73,7 @@ static twi_value compute_again(twi_scope *scope, const twi_walk *walk, twi_value
     }
     for (size_t i = 0; i < TWI_OPERANDS; i++) {
         instruction.in[i] =
-            compute_again(scope, walk, (twi_value){scope, instruction.in[i], TW_I64}).id;
+            compute_again(scope, walk, (twi_value){scope, instruction.in[i], TW_I64, NULL}).id;
     }
     return twi_emit(scope, value.type, instruction);
 }

@@ -9,6 +9,7 @@
 #include "store/cells.h"
 #include "store/index.h"
 #include "store/layout.h"
+#include "ecs/types/as_text.h"
 
 /* A search for one entity, in place of reading every row. */
 typedef struct entity_search {
@@ -163,8 +164,8 @@ static tw_status take_rows(reading *r, size_t first, size_t count) {
 static bool has_same_fields(const tw_type *a, const tw_type *b) {
     bool same = a->field_count == b->field_count;
     for (uint32_t f = 0; same && f < a->field_count; f++) {
-        const tw_field *x = &a->fields[f], *y = &b->fields[f];
-        same = x->kind == y->kind && x->form == y->form && x->length == y->length;
+        const tw_field x = twi_column_field(&a->fields[f]), y = b->fields[f];
+        same = x.kind == y.kind && x.form == y.form && x.length == y.length;
     }
     return same;
 }

@@ -6,6 +6,7 @@
 #include "base/utf8.h"
 #include "ecs/types/value.h"
 #include "tickwood/text.h"
+#include "ecs/types/as_text.h"
 
 /* ---- Which columns ---- */
 
@@ -26,10 +27,11 @@ static twi_report_column column_at(const tw_type *type, size_t index) {
         return column;
     }
     snprintf(column.field, sizeof column.field, "%s", field->name);
-    column.kind = field->kind;
-    column.form = field->form;
-    column.length = field->length;
-    if (field->form == TW_ARRAY && field->initial) {
+    tw_field shown = twi_column_field(field);
+    column.kind = shown.kind;
+    column.form = shown.form;
+    column.length = shown.length;
+    if (shown.form == TW_ARRAY && field->initial) {
         memcpy(&column.initial, field->initial, tw_kind_size(field->kind));
     }
     return column;
@@ -184,10 +186,18 @@ static tw_status put_items(twi_report_column *column, tw_kind kind, const uint8_
     return TW_OK;
 }
 
+static tw_status put_text(twi_report_column *column, const tw_field *field, const void *value) {
+    tw_bytes scratch = {0};
+    size_t size;
+    const char *text = twi_field_text(field, value, &scratch, &size);
+    tw_status status = text ? tw_bytes_append(&column->items, text, size) : TW_NO_MEMORY;
+    tw_bytes_free(&scratch);
+    return status == TW_OK ? end_row(column) : status;
+}
+
 static tw_status put_value(twi_report_column *column, const tw_field *field, const void *value) {
-    if (field->kind == TW_TEXT) {
-        TW_TRY(tw_bytes_append(&column->items, tw_text_string(value), tw_text_size(value)));
-        return end_row(column);
+    if (column->kind == TW_TEXT) {
+        return put_text(column, field, value);
     }
     if (field->form == TW_LIST) {
         size_t count = 0;
@@ -204,8 +214,9 @@ static tw_status put_value(twi_report_column *column, const tw_field *field, con
 
 tw_status twi_report_put_field(twi_report_column *column, const tw_type *type,
                                const tw_field *field, const void *values, size_t count) {
-    if (field->form != column->form || field->length > column->length ||
-        (field->kind != column->kind && !twi_widens(field->kind, column->kind))) {
+    tw_field shown = twi_column_field(field);
+    if (shown.form != column->form || shown.length > column->length ||
+        (shown.kind != column->kind && !twi_widens(shown.kind, column->kind))) {
         return tw_fail(TW_MISMATCH, "%s changes its type within the range; export each part alone",
                        column->name);
     }

@@ -5,6 +5,7 @@
 
 #include "base/number.h"
 #include "table/import/importer.h"
+#include "ecs/types/as_text.h"
 
 static bool is_missing(const twi_arrow_cell *cell) {
     return cell->kind == TWI_CELL_NULL || (cell->kind == TWI_CELL_FLOAT && isnan(cell->number));
@@ -79,14 +80,13 @@ tw_status twi_arrow_item(tw_import *import, const twi_arrow_cell *cell, tw_kind 
     return outcome == TWI_PARSED ? TW_OK : fail_number(outcome, cell, kind);
 }
 
-static tw_status read_text(tw_import *import, const twi_arrow_cell *cell, tw_text *text) {
+static tw_status read_text(tw_import *import, const twi_arrow_cell *cell, const tw_field *field, void *place) {
     if (cell->kind != TWI_CELL_TEXT) {
         return fail_kind(cell, "text");
     }
     TW_TRY(check_text(import, cell));
-    return !twi_keeps_rows(import)
-               ? TW_OK
-               : tw_make_text_sized(import->world, cell->text, cell->size, text);
+    const tw_world *world = twi_keeps_rows(import) ? import->world : NULL;
+    return twi_field_from_text(world, field, cell->text, cell->size, place);
 }
 
 /* An item has no default to fall back on, except that null is no entity. */
@@ -132,6 +132,10 @@ tw_status twi_arrow_field(tw_import *import, const twi_arrow_cell *cell,
                           const twi_arrow_type *item_type, const tw_field *field, void *value,
                           bool *is_blank) {
     void *place = (uint8_t *)value + field->offset;
+    if (tw_field_enum(field) && cell->kind == TWI_CELL_TEXT) {
+        TW_TRY(check_text(import, cell));
+        return twi_cell_string(import, (twi_csv_cell){cell->text, cell->size, false}, field, place, is_blank);
+    }
     if (field->form == TW_SCALAR && field->kind != TW_TEXT) {
         return twi_arrow_item(import, cell, field->kind, place, is_blank);
     }
@@ -139,8 +143,8 @@ tw_status twi_arrow_field(tw_import *import, const twi_arrow_cell *cell,
     if (*is_blank) {
         return TW_OK;
     }
-    if (field->kind == TW_TEXT) {
-        return read_text(import, cell, place);
+    if (field->kind == TW_TEXT || field->kind == TW_CHAR) {
+        return read_text(import, cell, field, place);
     }
     if (cell->kind == TWI_CELL_LIST) {
         return read_list(import, cell, item_type, field, place);

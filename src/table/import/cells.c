@@ -3,6 +3,8 @@
 #include <stdio.h>
 
 #include "table/import/importer.h"
+#include "ecs/types/as_text.h"
+#include "ecs/types/label.h"
 
 enum { LONGEST_NUMBER = 1024 };
 
@@ -68,9 +70,26 @@ void twi_trim_cell(twi_csv_cell *cell) {
     }
 }
 
-tw_status twi_cell_string(tw_import *import, twi_csv_cell cell, tw_text *text) {
+/* pandas has no missing whole number, so it writes NaN. */
+static bool means_blank(const twi_csv_cell *cell, tw_kind kind) {
+    if (cell->size == 0 || twi_is_digit(cell->text[0])) {
+        return cell->size == 0;
+    }
+    return twi_is_among(cell->text, cell->size, " na n/a #n/a <na> null none \\n ") ||
+           (!twi_is_float(kind) && twi_is_among(cell->text, cell->size, " nan -nan "));
+}
+
+/* A label such as NONE comes before the words that stand for a blank. */
+static bool is_blank_label(const twi_csv_cell *cell, const tw_field *field) {
+    char word[TW_MAX_NAME + 1];
+    snprintf(word, sizeof word, "%.*s", (int)twi_min(cell->size, TW_MAX_NAME), cell->text);
+    return means_blank(cell, field->kind) && !twi_find_label(tw_field_enum(field), word);
+}
+
+tw_status twi_cell_string(tw_import *import, twi_csv_cell cell, const tw_field *field, void *place,
+                          bool *is_blank) {
     TW_TRY(twi_clean_cell(import, &cell));
-    if (!cell.quoted && !import->is_export) {
+    if ((!cell.quoted && !import->is_export) || tw_field_enum(field)) {
         twi_trim_cell(&cell);
     }
     /* Our exports put an apostrophe before whatever a spreadsheet would take for a formula. */
@@ -79,8 +98,9 @@ tw_status twi_cell_string(tw_import *import, twi_csv_cell cell, tw_text *text) {
         cell.size--;
         import->file.apostrophes += !import->is_export;
     }
-    return !twi_keeps_rows(import) ? TW_OK
-                                   : tw_make_text_sized(import->world, cell.text, cell.size, text);
+    *is_blank = tw_field_enum(field) && is_blank_label(&cell, field);
+    const tw_world *world = twi_keeps_rows(import) ? import->world : NULL;
+    return *is_blank ? TW_OK : twi_field_from_text(world, field, cell.text, cell.size, place);
 }
 
 /* pandas writes a tuple as Python shows it: (1, 2), or (1,) with one item. */
@@ -299,15 +319,6 @@ static tw_status fail_other_mark(const tw_import *import, const twi_csv_cell *ce
     return import->options.decimal ? TW_INVALID
                                    : tw_fail(TW_INVALID, "%s; see %s", tw_error(),
                                              TWI_WORDING(import, "--decimal", "decimal="));
-}
-
-/* pandas has no missing whole number, so it writes NaN. */
-static bool means_blank(const twi_csv_cell *cell, tw_kind kind) {
-    if (cell->size == 0 || twi_is_digit(cell->text[0])) {
-        return cell->size == 0;
-    }
-    return twi_is_among(cell->text, cell->size, " na n/a #n/a <na> null none \\n ") ||
-           (!twi_is_float(kind) && twi_is_among(cell->text, cell->size, " nan -nan "));
 }
 
 tw_status twi_cell_number(tw_import *import, twi_csv_cell cell, tw_kind kind, void *item,

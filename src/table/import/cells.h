@@ -36,7 +36,9 @@ void twi_trim_cell(twi_csv_cell *cell);
 tw_status twi_cell_number(tw_import *import, twi_csv_cell cell, tw_kind kind, void *item,
                           bool *is_blank);
 
-tw_status twi_cell_string(tw_import *import, twi_csv_cell cell, tw_text *text);
+/* Reads text, a character array, or an enum's label or number. */
+tw_status twi_cell_string(tw_import *import, twi_csv_cell cell, const tw_field *field, void *place,
+                          bool *is_blank);
 tw_status twi_cell_items(tw_import *import, twi_csv_cell cell, const tw_field *field, void *value);
 
 #endif

@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "format/model_resource.h"
 #include "table/import/batches.h"
+#include "ecs/types/as_text.h"
 
 enum { LONGEST_HEADER = 256 };
 
@@ -310,6 +311,7 @@ static tw_status attach(tw_import *import, const char *name, twi_import_column *
     }
     column->field = field;
     column->role = !field                     ? TWI_TAG
+                   : twi_shows_as_text(field) ? TWI_STRING
                    : field->form != TW_SCALAR ? TWI_ITEMS
                    : field->kind == TW_TEXT   ? TWI_STRING
                                               : TWI_NUMBER;

@@ -82,7 +82,7 @@ static inline tw_status read_field(tw_import *import, twi_import_column *column,
         TW_TRY(read_item(import, cell, TW_BOOL, &has_tag, &is_blank));
         return twi_record_cell(import, column, batch, batch->count, is_blank, has_tag);
     } else if (!is_blank && column->role == TWI_STRING) {
-        TW_TRY(twi_cell_string(import, *cell, (tw_text *)(void *)(value + field->offset)));
+        TW_TRY(twi_cell_string(import, *cell, field, value + field->offset, &is_blank));
     } else if (!is_blank) {
         TW_TRY(twi_cell_items(import, *cell, field, value));
     }

@@ -6,6 +6,7 @@
 #include "format/model_resource.h"
 #include "table/import/batches.h"
 #include "table/import/edge_nodes.h"
+#include "ecs/types/value.h"
 
 /* ---- Options ---- */
 
@@ -57,7 +58,7 @@ static tw_status find_key(const tw_world *world, const char *text, twi_edge_list
     TW_TRY(add_node_type(world, component, edges));
     TW_TRY(twi_find_field(edges->node_types.items[0], field, "field", &edges->key));
     const tw_field *key = edges->key;
-    if (key->form != TW_SCALAR || key->kind == TW_BOOL || twi_is_float(key->kind)) {
+    if (key->form != TW_SCALAR || tw_field_enum(key) || key->kind == TW_BOOL || twi_is_float(key->kind)) {
         return tw_fail(TW_INVALID, "%.100s must be an integer or text", text);
     }
     return TW_OK;
@@ -169,19 +170,6 @@ static tw_status note_all(linking *work, const tw_type *type,
     return status == TW_OK ? closed : status;
 }
 
-static bool is_same_field(const tw_field *field, const void *a, const void *b) {
-    size_t count = twi_max(field->length, 1), other_count = count;
-    if (field->kind == TW_TEXT) {
-        return tw_text_equal(a, b);
-    }
-    if (field->form == TW_LIST) {
-        a = tw_list_items(a, field->kind, &count);
-        b = tw_list_items(b, field->kind, &other_count);
-    }
-    return count == other_count &&
-           (count == 0 || memcmp(a, b, count * tw_kind_size(field->kind)) == 0);
-}
-
 /* Many lists give each link in both directions. That is harmless unless the two disagree. */
 static tw_status check_repeat(linking *work, tw_entity link, const char *data) {
     const tw_import *import = work->import;
@@ -189,7 +177,7 @@ static tw_status check_repeat(linking *work, tw_entity link, const char *data) {
     for (size_t i = 0; i < import->columns.count; i++) {
         const twi_import_column *column = &import->columns.items[i];
         const tw_field *field = column->part == TWI_DATA_PART ? column->field : NULL;
-        if (field && !is_same_field(field, known + field->offset, data + field->offset)) {
+        if (field && !twi_fields_equal(field, known, data)) {
             return tw_fail(TW_INVALID, "the two are linked already, with another %s%s", field->name,
                            import->edges.is_directed ? "" : "; the network is not directed");
         }
