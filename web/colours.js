@@ -201,7 +201,13 @@ export class Scale {
       const used = inks.slice(0, this.most - this.least + 1);
       const labels = this.isNamed(look) ? namedColours(look).map(([label]) => label) : [];
       const { shape } = look.layers[look.hasCells ? 1 : 0];
-      return used.map((ink, i) => key(shape, ink, labels[i] ?? String(this.least + i)));
+      const labelOf = (/** @type {number} */ value) =>
+        look.labels
+          ? Object.keys(look.labels).find((name) => look.labels?.[name] === value)
+          : undefined;
+      return used.map((ink, i) =>
+        key(shape, ink, labels[i] ?? labelOf(this.least + i) ?? String(this.least + i)),
+      );
     }
     const [low, high] =
       look.colour === DIRECTION

@@ -44,7 +44,7 @@ export function formatValue(value) {
 }
 
 /** @param {string} column such as position__x */
-export const formatColumn = (column) => column.replace("__", ".");
+export const formatColumn = (column) => column.replaceAll("__", ".");
 
 /** @param {number} seconds */
 export function formatSeconds(seconds) {

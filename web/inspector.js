@@ -3,12 +3,27 @@ import { get, hasStatus, pathOf, toJson } from "./api.js";
 import { chart } from "./chart.js";
 import { html, note } from "./dom.js";
 import { formatColumn, formatTick, formatValue } from "./format.js";
-import { columnOf, lookOf, numericColumns } from "./looks.js";
+import { columnOf, labelsOf, lookOf, numericColumns } from "./looks.js";
 import { definePanel, problem } from "./panel.js";
 import { readSeries } from "./samples.js";
 import { historyKey, momentKey, shownTick, state, tickToRead, update } from "./state.js";
 
 /** @typedef {Record<string, Row>} Components */
+
+/**
+ * A nested struct's fields, each under its path, as in position.x.
+ * @param {object} value
+ * @param {object} declared the component's fields in the model
+ * @returns {Row}
+ */
+function leavesOf(value, declared, path = "") {
+  const members = Object.entries(value).map(([name, member]) => {
+    const isNested = Object.keys(declared).some((leaf) => leaf.startsWith(`${path}${name}.`));
+    const hasMembers = isNested && typeof member === "object";
+    return hasMembers ? leavesOf(member, declared, `${path}${name}.`) : { [path + name]: member };
+  });
+  return Object.assign({}, ...members);
+}
 
 /**
  * @param {World} world
@@ -17,8 +32,16 @@ import { historyKey, momentKey, shownTick, state, tickToRead, update } from "./s
  */
 async function readEntity(world, entity) {
   try {
-    return (await get(pathOf(world, `/entities/${entity}`), { tick: tickToRead(world) }))
-      .components;
+    const { components } = await get(pathOf(world, `/entities/${entity}`), {
+      tick: tickToRead(world),
+    });
+    const declared = state.models[world.world_id]?.components ?? {};
+    return Object.fromEntries(
+      Object.entries(components).map(([name, value]) => [
+        name,
+        leavesOf(value, declared[name] ?? {}),
+      ]),
+    );
   } catch (error) {
     if (hasStatus(error, 404)) return null;
     throw error;
@@ -86,6 +109,7 @@ async function render(worlds) {
   const model = state.models[worlds[0].world_id];
   const plottable = numericColumns(model);
   plottable.delete("entity_id");
+  for (const column of plottable.keys()) if (labelsOf(model, column)) plottable.delete(column);
   const sides = await Promise.all(worlds.map((world) => readEntity(world, entity)));
   /** @type {Components} */
   const all = Object.assign({}, ...sides);

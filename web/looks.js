@@ -10,7 +10,8 @@ export const LAYOUT = ["(layout) x", "(layout) y"];
 export const CELL = ["cell__x", "cell__y"];
 
 /** @type {(component: string, field: string) => string} */
-export const columnOf = (component, field) => `${component.toLowerCase()}__${field}`;
+export const columnOf = (component, field) =>
+  `${component.toLowerCase()}__${field.replaceAll(".", "__")}`;
 
 /** @type {(members: object | undefined) => boolean} */
 const hasAny = (members) => Object.keys(members ?? {}).length > 0;
@@ -36,6 +37,21 @@ export function numericColumns(model) {
     }
   }
   return columns;
+}
+
+/**
+ * The numbers of an enum's labels, if the column is one.
+ * @param {Model} model
+ * @param {string} column
+ */
+export function labelsOf(model, column) {
+  for (const [component, fields] of Object.entries(model.components)) {
+    for (const [field, declared] of Object.entries(fields)) {
+      if (typeof declared !== "string" && columnOf(component, field) === column)
+        return declared.labels;
+    }
+  }
+  return undefined;
 }
 
 /** @type {(width: number, height: number, from?: number) => Box} */
@@ -159,10 +175,13 @@ export function lookOf(model, chosen) {
   const anyTwo = fields.length > 1 ? fields : ["entity_id", ...fields];
   const hasLinks = hasAny(model.networks);
   const pair =
-    findPair(names, /^pos\w*__x$/) ?? findPair(names, /__x$/) ?? (hasLinks ? LAYOUT : anyTwo);
+    findPair(names, /^pos\w*__x$/) ??
+    findPair(names, /__pos\w*__x$/) ??
+    findPair(names, /__x$/) ??
+    (hasLinks ? LAYOUT : anyTwo);
   const space = model.grid ?? model.space;
   const [spaceX, spaceY] = (space && !space.x ? CELL : [space?.x, space?.y]).map((name) =>
-    name?.replace(/^(\w+)\.(\w+)$/, (_, component, field) => columnOf(component, field)),
+    name?.replace(/^(\w+)\.([\w.]+)$/, (_, component, field) => columnOf(component, field)),
   );
   const ownX = first(model.view.x, spaceX, pair[0]) ?? "entity_id";
   const ownY = first(model.view.y, spaceY, pair[1]) ?? "entity_id";
@@ -196,6 +215,7 @@ export function lookOf(model, chosen) {
     y,
     colour,
     colourIsWhole: columns.get(colour) ?? false,
+    labels: labelsOf(model, colour),
     palette: colour === hinted ? model.view.palette : undefined,
     isMap,
     heading,

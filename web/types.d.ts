@@ -22,7 +22,7 @@ interface Model {
   name: string;
   description?: string;
   params: Record<string, unknown>;
-  components: Record<string, Record<string, string | { type: string }>>;
+  components: Record<string, Record<string, string | { type: string; labels?: Labels }>>;
   space?: { x: string; y: string; width?: number | string; height?: number | string };
   grid?: { x?: string; y?: string; width: string; height: string; capacity?: string };
   layers?: Record<string, string | { type: string }>;
@@ -38,6 +38,9 @@ interface Model {
   };
   resources: Record<string, Record<string, any>>;
 }
+
+/** The number of each label of an enum. */
+type Labels = Record<string, number>;
 
 /** The stops of a ramp, or a named colour for each value from 0 up. */
 type Palette = string[] | Record<string, string>;
@@ -99,6 +102,7 @@ interface Look {
   edges?: Box;
   trails?: boolean;
   /** The model's own colours for `colour`. */
+  labels?: Labels;
   palette?: Palette;
   /** Cells are drawn at their own x and y, whatever the agents' columns are called. */
   hasCells?: boolean;

@@ -216,7 +216,7 @@ TWP_WORLD_METHOD(view) {
 /* ---- Copying out ---- */
 
 static bool holds_objects(const tw_field *field) {
-    return field->kind == TW_TEXT || field->form == TW_LIST;
+    return field->kind == TW_TEXT || field->kind == TW_CHAR || field->form == TW_LIST;
 }
 
 static tw_status gather(const rows *r, char *packed) {

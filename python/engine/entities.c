@@ -1,5 +1,6 @@
 #include "entities.h"
 
+#include "ecs/types/member.h"
 #include "errors.h"
 #include "values.h"
 #include "world.h"
@@ -122,16 +123,31 @@ TWP_WORLD_METHOD(defaults) {
     return known ? Py_BuildValue("NN", known, read_defaults(declared ? declared : type)) : NULL;
 }
 
-/* (name, size, [(name, kind, length or -1 for a list, offset)]) */
+static PyObject *read_labels(const tw_field *field) {
+    const tw_enum *labels = tw_field_enum(field);
+    PyObject *numbers = PyDict_New();
+    for (size_t i = 0; numbers && labels && i < labels->label_count; i++) {
+        int64_t value = labels->labels[i].value;
+        PyObject *number = field->kind == TW_U64 ? PyLong_FromUnsignedLongLong((uint64_t)value)
+                                                 : PyLong_FromLongLong(value);
+        if (!number || PyDict_SetItemString(numbers, labels->labels[i].name, number) != 0) {
+            Py_CLEAR(numbers);
+        }
+        Py_XDECREF(number);
+    }
+    return numbers;
+}
+
+/* (name, size, [(name, kind, length or -1 for a list, offset, {label: number})]) */
 TWP_WORLD_METHOD(layout) {
     const tw_type *type;
     tw_status status = parse_type(self->world, args, &type);
     PyObject *fields = status == TW_OK ? PyList_New(type->field_count) : twp_raise(status);
     for (uint32_t i = 0; fields && i < type->field_count; i++) {
         const tw_field *field = &type->fields[i];
-        PyObject *row =
-            Py_BuildValue("ssiI", field->name, tw_kind_name(field->kind),
-                          field->form == TW_LIST ? -1 : (int)field->length, field->offset);
+        int length = field->form == TW_ARRAY ? (int)field->length : -(field->form == TW_LIST);
+        PyObject *row = Py_BuildValue("ssiIN", field->name, tw_kind_name(field->kind), length,
+                                      field->offset, read_labels(field));
         if (!row || PyList_SetItem(fields, i, row) != 0) {
             Py_CLEAR(fields);
         }
@@ -151,21 +167,83 @@ typedef struct change {
     size_t count;
 } change;
 
-static tw_status write_fields(const tw_world *world, const tw_type *type, PyObject *fields,
-                              char *data) {
+typedef struct filling {
+    const tw_world *world;
+    const tw_type *type;
+    char *data;
+} filling;
+
+static tw_status write_member(const filling *f, const twi_member *member, PyObject *object);
+
+/* A key names a member, or by a path with dots, a leaf further in. */
+static tw_status write_key(const filling *f, const twi_member *parent, const char *name,
+                           PyObject *object) {
+    const tw_field *field = parent->depth == 0 ? tw_find_field(f->type, name) : NULL;
+    twi_member member;
+    if (!field && twi_find_member_named(parent, name, &member)) {
+        return write_member(f, &member, object);
+    }
+    if (!field) {
+        char path[4 * TW_MAX_NAME];
+        snprintf(path, sizeof path, "%.*s%s", (int)parent->depth,
+                 parent->depth > 0 ? parent->first->name : "", name);
+        TW_TRY(twp_find_field(f->type, path, &field));
+    }
+    return twp_write_field(f->world, f->type, field, object, f->data + field->offset);
+}
+
+static tw_status write_keys(const filling *f, const twi_member *parent, PyObject *fields) {
     PyObject *key, *object;
     for (Py_ssize_t place = 0, size; PyDict_Next(fields, &place, &key, &object);) {
         const char *name = PyUnicode_AsUTF8AndSize(key, &size);
-        const tw_field *field;
         if (!name || strlen(name) != (size_t)size) {
             PyErr_Clear();
             (void)PyArg_Parse(key, "s", &name); /* which is slow, but says what is wrong */
             return TW_INVALID;
         }
-        TW_TRY(twp_find_field(type, name, &field));
-        TW_TRY(twp_write_field(world, type, field, object, data + field->offset));
+        TW_TRY(write_key(f, parent, name, object));
     }
     return TW_OK;
+}
+
+static tw_status write_items(const filling *f, const twi_member *array, PyObject *object) {
+    size_t count = twi_member_count(array);
+    PyObject *items =
+        PyList_Check(object) || PyTuple_Check(object) ? PySequence_Tuple(object) : NULL;
+    tw_status status = TW_OK;
+    if (!items || (size_t)PyTuple_Size(items) != count) {
+        char path[TW_MAX_NAME + 1];
+        status = tw_fail(TW_INVALID, "%s.%s must be a list of %zu items", f->type->name,
+                         twi_member_path(array, path), count);
+    }
+    Py_ssize_t i = 0;
+    for (twi_member item = {0}; status == TW_OK && twi_next_member(array, &item); i++) {
+        status = write_member(f, &item, PyTuple_GetItem(items, i));
+    }
+    Py_XDECREF(items);
+    return status;
+}
+
+static tw_status write_member(const filling *f, const twi_member *member, PyObject *object) {
+    if (twi_member_is_leaf(member)) {
+        return twp_write_field(f->world, f->type, member->first, object,
+                               f->data + member->first->offset);
+    }
+    if (PyDict_Check(object)) {
+        return write_keys(f, member, object);
+    }
+    if (twi_member_is_array(member)) {
+        return write_items(f, member, object);
+    }
+    char path[TW_MAX_NAME + 1];
+    return tw_fail(TW_INVALID, "%s.%s must be a dataclass or a dictionary", f->type->name,
+                   twi_member_path(member, path));
+}
+
+static tw_status write_fields(const tw_world *world, const tw_type *type, PyObject *fields,
+                              char *data) {
+    twi_member whole = twi_whole_type(type);
+    return write_keys(&(filling){world, type, data}, &whole, fields);
 }
 
 /* What the fields that are left out keep; NULL for the defaults. */

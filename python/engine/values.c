@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+#include "base/error.h"
+#include "ecs/types/as_text.h"
+#include "ecs/types/label.h"
 #include "errors.h"
 #include "format/model_resource.h"
 #include "module.h"
@@ -132,7 +135,20 @@ static PyObject *read_item(tw_kind kind, const void *place) {
     }
 }
 
+static PyObject *read_as_text(const tw_field *field, const void *place) {
+    tw_bytes scratch = {0};
+    size_t size;
+    const char *text = twi_field_text(field, place, &scratch, &size);
+    PyObject *object =
+        text ? PyUnicode_FromStringAndSize(text, (Py_ssize_t)size) : PyErr_NoMemory();
+    tw_bytes_free(&scratch);
+    return object;
+}
+
 PyObject *twp_read_field(const tw_field *field, const void *place) {
+    if (field->kind == TW_CHAR || twi_label_at(field, place)) {
+        return read_as_text(field, place);
+    }
     if (field->form == TW_SCALAR) {
         return read_item(field->kind, place);
     }
@@ -214,10 +230,11 @@ static bool write_list(const tw_world *world, tw_kind kind, PyObject *tuple, voi
 
 static bool write_value(const tw_world *world, const tw_field *field, PyObject *object, void *place,
                         tw_status *status) {
-    if (field->kind == TW_TEXT) {
+    bool is_label = tw_field_enum(field) && PyUnicode_Check(object);
+    if (field->kind == TW_TEXT || field->kind == TW_CHAR || is_label) {
         Py_ssize_t size;
         const char *text = PyUnicode_AsUTF8AndSize(object, &size);
-        *status = text ? tw_make_text_sized(world, text, (size_t)size, place) : TW_OK;
+        *status = text ? twi_field_from_text(world, field, text, (size_t)size, place) : TW_OK;
         return text != NULL;
     }
     if (field->form == TW_SCALAR) {
@@ -250,8 +267,25 @@ static tw_status refuse(const tw_type *type, const tw_field *field, PyObject *ob
     return TW_INVALID;
 }
 
+/* The name of a member of a Python enum, whose number may not be the world's; otherwise NULL. */
+static PyObject *label_of(PyObject *object) {
+    PyObject *name = PyLong_CheckExact(object) ? NULL : PyObject_GetAttrString(object, "_name_");
+    const char *text = name && PyUnicode_Check(name) ? PyUnicode_AsUTF8AndSize(name, NULL) : NULL;
+    if (!text || strchr(text, '|')) { /* as that of several flags has */
+        PyErr_Clear();
+        Py_CLEAR(name);
+    }
+    return name;
+}
+
 tw_status twp_write_field(const tw_world *world, const tw_type *type, const tw_field *field,
                           PyObject *object, void *place) {
     tw_status status = TW_OK;
-    return write_value(world, field, object, place, &status) ? status : refuse(type, field, object);
+    PyObject *label = tw_field_enum(field) ? label_of(object) : NULL;
+    bool fits = write_value(world, field, label ? label : object, place, &status);
+    Py_XDECREF(label);
+    if (!fits) {
+        return refuse(type, field, object);
+    }
+    return twi_shows_as_text(field) ? twi_at(status, "%s.%s", type->name, field->name) : status;
 }

@@ -5,6 +5,7 @@ lies in a snapshot that it keeps alive, or is a copy. One that is written is alw
 goes into the world when the processor returns.
 """
 
+from collections.abc import Mapping
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from . import _engine
 from .errors import InvalidError, ReadOnlyError
+from .nesting import label_of
 
 Array: TypeAlias = NDArray[Any]
 
@@ -33,6 +35,44 @@ class Field(NamedTuple):
     shape: tuple[int, ...]
     offset: int
     kind: str
+    labels: dict[str, int]
+
+
+def _as_number(labels: Mapping[str, int], value: Any) -> Any:
+    """The number of a label, or of an enum's member, or those of several. Anything else stays."""
+    if isinstance(value, list | tuple) or (
+        isinstance(value, np.ndarray) and value.dtype.kind in "OU"
+    ):
+        return [_as_number(labels, item) for item in value]
+    label = label_of(value)
+    if not isinstance(label, str):
+        return label
+    for name, number in labels.items():
+        if name.lower() == label.lower():
+            return number
+    raise InvalidError(f"there is no label {label!r}; there are {', '.join(labels)}")
+
+
+class Labelled(np.ndarray[Any, Any]):
+    """The numbers of an enum field. Labels and members can be compared with it, and put in it."""
+
+    labels: Mapping[str, int]
+
+    def __array_finalize__(self, source: Any) -> None:
+        self.labels = getattr(source, "labels", {})
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+        def plain(value: Any) -> Any:
+            return (
+                np.asarray(value) if isinstance(value, Labelled) else _as_number(self.labels, value)
+            )
+
+        if "out" in options:
+            options["out"] = tuple(map(plain, options["out"]))
+        return getattr(ufunc, method)(*map(plain, inputs), **options)
+
+    def __setitem__(self, rows: Any, values: Any) -> None:
+        super().__setitem__(rows, _as_number(self.labels, values))
 
 
 class Layout:
@@ -44,17 +84,21 @@ class Layout:
         self.fields = {
             name: Field(
                 name,
-                _DTYPES["text" if length < 0 else kind],
-                (length,) if length > 0 else (),
+                _DTYPES["text" if length < 0 or kind == "char" else kind],
+                (length,) if length > 0 and kind != "char" else (),
                 offset,
                 kind,
+                labels,
             )
-            for name, kind, length, offset in fields
+            for name, kind, length, offset, labels in fields
         }
+
+    def has_struct(self, path: str) -> bool:
+        return any(name.startswith(f"{path}.") for name in self.fields)
 
     def cast(self, field: Field, values: Any) -> Array:
         """The values in the field's own type. None is wrapped, cut short or made infinite."""
-        array: Array = np.asarray(values)
+        array: Array = np.asarray(_as_number(field.labels, values) if field.labels else values)
         if array.dtype == field.dtype:
             return array
         place = f"{self.name}.{field.name} is {field.dtype}"
@@ -77,6 +121,33 @@ def as_entities(entities: Any) -> Entities:
     return np.require(array, np.int64, ["C", "A"])
 
 
+class Nested:
+    """A struct within a component, or an array of them: `body.position.x`, `ship.route[0].x`."""
+
+    _whole: "Read[Any]"
+    _path: str
+
+    def __init__(self, whole: "Read[Any]", path: str) -> None:
+        self.__dict__.update(_whole=whole, _path=path)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self._whole, f"{self._path}.{name}")
+
+    def __setattr__(self, name: str, values: Any) -> None:
+        setattr(self._whole, f"{self._path}.{name}", values)
+
+    def __getitem__(self, index: int) -> Any:
+        try:
+            return self.__getattr__(str(index))
+        except AttributeError:
+            raise IndexError(f"{self._path} has no item {index!r}") from None
+
+    def __setitem__(self, index: int, values: Any) -> None:
+        self.__setattr__(str(index), values)
+
+
 class Read(Generic[C]):
     """The fields of a component as read-only arrays, a row per entity: `velocity.vx`."""
 
@@ -96,10 +167,17 @@ class Read(Generic[C]):
     def __repr__(self) -> str:
         return f"<{type(self).__name__}[{self._layout.name}] of {len(self)} entities>"
 
-    def __getattr__(self, name: str) -> Array:
+    def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
-        array = self.__dict__[name] = self._load(self._field(name))
+        if name not in self._layout.fields and self._layout.has_struct(name):
+            return Nested(self, name)
+        field = self._field(name)
+        array = self._load(field)
+        if field.labels:
+            array = labelled = array.view(Labelled)
+            labelled.labels = field.labels
+        self.__dict__[name] = array
         return array
 
     def __setattr__(self, name: str, values: Any) -> None:

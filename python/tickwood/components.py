@@ -1,9 +1,10 @@
 """Components as annotated classes."""
 
+import copy
 import dataclasses
 import functools
 import inspect
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import (
     Annotated,
     Any,
@@ -18,6 +19,16 @@ from typing import (
 from . import _engine
 from .encoding import to_json
 from .errors import InvalidError
+from .nesting import (
+    enum_of,
+    for_engine,
+    is_plain,
+    is_struct,
+    items_of,
+    label_of,
+    labels_of,
+    members_of,
+)
 
 i8: TypeAlias = Annotated[int, "i8"]
 i16: TypeAlias = Annotated[int, "i16"]
@@ -39,7 +50,7 @@ _declare = functools.cache(_engine.declare)
 def _kind(annotation: Any, place: str) -> str:
     """A field's type as a model file writes it."""
     origin, arguments = get_origin(annotation), get_args(annotation)
-    if origin is Annotated and isinstance(arguments[1], str):
+    if origin is Annotated and isinstance(arguments[1], str) and not enum_of(annotation):
         return arguments[1]
     if origin is list and arguments:
         return f"{_kind(arguments[0], place)}[]"
@@ -48,7 +59,8 @@ def _kind(annotation: Any, place: str) -> str:
     if annotation not in _KINDS:
         raise InvalidError(
             f"{place} cannot be {annotation!r}: a field is bool, int, float, str, a sized type "
-            "such as tw.f32, tw.Entity, or a list or a fixed tuple of one type"
+            "such as tw.f32, tw.Entity, or a list or a fixed tuple of one type; or a dataclass, "
+            "an enum, or a fixed tuple of either"
         )
     return _KINDS[annotation]
 
@@ -60,6 +72,14 @@ def _default(field: "dataclasses.Field[Any]") -> Any:
 
 def _zero(annotation: Any) -> Any:
     origin, arguments = get_origin(annotation), get_args(annotation)
+    if cls := enum_of(annotation):
+        labels = labels_of(cls)
+        return cls[min(labels, key=lambda name: labels[name] != 0)]
+    if is_struct(annotation):
+        missing = (
+            f.name for f in dataclasses.fields(annotation) if _default(f) is dataclasses.MISSING
+        )
+        return annotation(**{name: _zero(members_of(annotation)[name]) for name in missing})
     if origin is tuple:
         return tuple(map(_zero, arguments))
     return _zero(arguments[0]) if origin is Annotated else (origin or annotation)()
@@ -79,11 +99,13 @@ def _complete_defaults(cls: type, hints: Mapping[str, Any]) -> None:
             field = dataclasses.field(default=given)
         default = _default(field)
         if default is dataclasses.MISSING and (needs_one or get_origin(hint) is list):
-            _kind(hint, f"{cls.__name__}.{name}")
+            if is_plain(hint):
+                _kind(hint, f"{cls.__name__}.{name}")
             default = field.default = _zero(hint)
             setattr(cls, name, field)
-        if isinstance(default, list):
-            field.default, field.default_factory = dataclasses.MISSING, default.copy
+        if isinstance(default, list) or is_struct(type(default)):
+            field.default = dataclasses.MISSING
+            field.default_factory = functools.partial(copy.deepcopy, default)
             setattr(cls, name, field)
         needs_one |= default is not dataclasses.MISSING
 
@@ -97,6 +119,30 @@ def _describe(default: Any, annotation: Any, place: str) -> dict[str, Any]:
             raise InvalidError(f"the default of {place} must have the same value in every item")
         default = default[0]
     return {"type": kind, "default": default}
+
+
+def _describe_leaves(default: Any, annotation: Any, place: str) -> Iterator[tuple[str, Any]]:
+    """Each leaf's dotted name, after that of the class, and its declaration."""
+    has_default = default is not dataclasses.MISSING
+    if is_struct(annotation) and dataclasses.fields(annotation):
+        for field in dataclasses.fields(annotation):
+            own = getattr(default, field.name) if has_default else _default(field)
+            yield from _describe_leaves(
+                own, members_of(annotation)[field.name], f"{place}.{field.name}"
+            )
+    elif items := items_of(annotation):
+        if has_default and len(default) != len(items):
+            raise InvalidError(f"the default of {place} must have {len(items)} items")
+        for i, item in enumerate(items):
+            yield from _describe_leaves(
+                default[i] if has_default else default, item, f"{place}.{i}"
+            )
+    elif cls := enum_of(annotation):
+        kind = get_args(annotation)[1] if get_origin(annotation) is Annotated else "i32"
+        initial = {"default": label_of(default)} if has_default else {}
+        yield place.partition(".")[2], {"type": kind, "labels": labels_of(cls)} | initial
+    else:
+        yield place.partition(".")[2], _describe(default, annotation, place)
 
 
 @dataclass_transform(frozen_default=True, field_specifiers=(dataclasses.field,))
@@ -114,6 +160,7 @@ class Component:
 
     _declaration: ClassVar[str]
     _defaults: ClassVar[dict[str, Any]]
+    _is_plain: ClassVar[bool]
     _is_sparse: ClassVar[bool] = False
 
     def __init_subclass__(cls, *, sparse: bool | None = None) -> None:
@@ -121,11 +168,13 @@ class Component:
         _complete_defaults(cls, hints)
         declared: Any = dataclasses.dataclass(frozen=True)(cls)
         defaults = {field.name: _default(field) for field in dataclasses.fields(declared)}
-        fields = {
-            name: _describe(default, hints[name], f"{cls.__name__}.{name}")
-            for name, default in defaults.items()
+        fields: dict[str, Any] = {}
+        for name, default in defaults.items():
+            fields.update(_describe_leaves(default, hints[name], f"{cls.__name__}.{name}"))
+        cls._is_plain = all(is_plain(hints[name]) for name in defaults)
+        cls._defaults = {
+            k: for_engine(v, hints[k]) for k, v in defaults.items() if v is not dataclasses.MISSING
         }
-        cls._defaults = {k: v for k, v in defaults.items() if v is not dataclasses.MISSING}
         if sparse is not None:
             cls._is_sparse = sparse
         storage = {"sparse": cls._is_sparse} if cls._is_sparse else {}
@@ -178,9 +227,9 @@ def unpack(values: Iterable[Value], new: bool = True) -> list[tuple[ComponentTyp
         if isinstance(value, type):  # before Mapping, which is slow to rule out
             pairs.append((value, getattr(value, "_defaults", {}) if new else {}))
         elif isinstance(value, Component):
-            pairs.append((type(value), value.__dict__))
+            pairs.append((type(value), value.__dict__ if value._is_plain else for_engine(value)))
         elif isinstance(value, Mapping):
-            pairs += [(name, dict(fields)) for name, fields in value.items()]
+            pairs += [(name, for_engine(dict(fields))) for name, fields in value.items()]
         else:
             pairs.append((value, {}))
     return pairs

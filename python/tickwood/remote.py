@@ -16,6 +16,7 @@ from .encoding import given, to_json
 from .episodes import list_seeds
 from .errors import NotFoundError
 from .library import Params
+from .nesting import build, leaf_at, nest
 from .processors import rule, timing
 from .queries import Query, Writer, bounds, choose_ticks, select
 from .results import Difference, Run, WorldInfo
@@ -325,7 +326,11 @@ class RemoteWorld:
         if isinstance(component, str):
             return fields
         declared = json.loads(component._declaration)["fields"]
-        return component(**{name: _revive(declared[name]["type"], v) for name, v in fields.items()})
+        leaves = (
+            (name, _revive(field["type"], leaf_at(fields, name)))
+            for name, field in declared.items()
+        )
+        return build(component, nest(leaves))
 
     def count(
         self,

@@ -23,6 +23,7 @@ from .encoding import given, to_json
 from .errors import InvalidError, NotFoundError, warn
 from .importing import Frame, Names, choose, import_table
 from .library import Params
+from .nesting import build, nest
 
 C = TypeVar("C", bound=Component)
 
@@ -38,7 +39,7 @@ def _other_defaults(handle: _engine.World, component: ComponentType) -> dict[str
     return {
         name: known
         for (name, *_), known, declared in fields
-        if repr(known) != repr(declared) and name in component._defaults
+        if repr(known) != repr(declared) and name.partition(".")[0] in component._defaults
     }
 
 
@@ -129,10 +130,11 @@ class State:
         return self._value(component, self._handle.get(entity, key_of(component)))
 
     def _value(self, component: ComponentType, fields: tuple[Any, ...]) -> Any:
-        if isinstance(component, str):
-            names = (field[0] for field in self._handle.layout(component)[2])
-            return dict(zip(names, fields, strict=True))
-        return component(*fields)
+        if not isinstance(component, str) and component._is_plain:
+            return component(*fields)
+        names = (field[0] for field in self._handle.layout(key_of(component))[2])
+        nested = nest(zip(names, fields, strict=True))
+        return nested if isinstance(component, str) else build(component, nested)
 
     def set(self, entity: int, *values: Value) -> None:
         """Overwrites components that the entity has. Fields left out keep their values."""

@@ -1,12 +1,14 @@
 /* Records spawn, despawn, add, remove and send. It goes row by row, after a tile's steps, so that
  * the order does not depend on where tiles and chunks end. */
+#include "ecs/types/as_text.h"
 #include "expr/cells/layers.h"
 #include "expr/run.h"
-#include "ecs/types/as_text.h"
 
-static tw_status set_field(const tw_world *world, const tw_field *field, void *place, twi_expr_cell cell) {
+static tw_status set_field(const tw_world *world, const tw_field *field, void *place,
+                           twi_expr_cell cell) {
     if (field->kind == TW_CHAR) {
-        return twi_field_from_text(NULL, field, twi_text_of(cell), strlen(twi_text_of(cell)), place);
+        return twi_field_from_text(NULL, field, twi_text_of(cell), strlen(twi_text_of(cell)),
+                                   place);
     }
     return twi_write_cell(world, field->kind, place, cell);
 }
@@ -22,7 +24,7 @@ static tw_status make_value(const twi_output_row *row, const twi_recipe *recipe,
     for (size_t i = 0; i < recipe->settings.count; i++) {
         const twi_setting *setting = &recipe->settings.items[i];
         TW_TRY(set_field(row->world, setting->field, data + setting->field->offset,
-                              twi_output_in(row, setting->value)));
+                         twi_output_in(row, setting->value)));
     }
     return TW_OK;
 }

@@ -2,12 +2,12 @@
 
 #include "expr/cells/cell_aggregate.h"
 #include "expr/field.h"
+#include "expr/labels.h"
 #include "expr/machine/flow.h"
 #include "expr/machine/power.h"
+#include "expr/nested.h"
 #include "expr/paths.h"
 #include "tickwood/maths.h"
-#include "expr/labels.h"
-#include "expr/nested.h"
 
 /* A space's expressions are compiled again for each aggregate, so the length alone is no bound. */
 enum { MOST_NODES = 1 << 17 };

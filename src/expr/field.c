@@ -3,11 +3,11 @@
 #include "expr/cells/layers.h"
 #include "expr/expression.h"
 #include "expr/grid/move.h"
-#include "expr/machine/address.h"
-#include "tickwood/link.h"
 #include "expr/labels.h"
+#include "expr/machine/address.h"
 #include "expr/machine/chars.h"
 #include "expr/nested.h"
+#include "tickwood/link.h"
 
 tw_kind twi_type_of_kind(tw_kind kind) {
     if (kind == TW_CHAR) {
@@ -385,7 +385,8 @@ static void write_item(twi_scope *scope, const twi_reference *items, const twi_n
 }
 
 static bool is_nested(const twi_reference *reference) {
-    return reference->referent == TWI_REFERS_TO_STRUCT || reference->referent == TWI_REFERS_TO_CHOICE;
+    return reference->referent == TWI_REFERS_TO_STRUCT ||
+           reference->referent == TWI_REFERS_TO_CHOICE;
 }
 
 void twi_write_field(twi_scope *scope, const twi_node *target, twi_value value,

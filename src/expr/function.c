@@ -9,8 +9,8 @@
 #include "expr/machine/links.h"
 #include "expr/machine/pick.h"
 #include "expr/machine/subject.h"
-#include "tickwood/maths.h"
 #include "expr/nested.h"
+#include "tickwood/maths.h"
 
 typedef struct function function;
 

@@ -12,7 +12,8 @@ static twi_value number_of(twi_scope *scope, const tw_field *field, const char *
     if (!label) {
         char problem[TW_MAX_NAME + 16];
         snprintf(problem, sizeof problem, "%s has no label", field->name);
-        twi_complain_of_name(scope->draft, spot, problem, name, twi_nearest_label(labels, name).best);
+        twi_complain_of_name(scope->draft, spot, problem, name,
+                             twi_nearest_label(labels, name).best);
     }
     return twi_integer(scope, TW_I64, label ? label->value : 0);
 }
@@ -27,8 +28,8 @@ static twi_value from_text(twi_scope *scope, twi_id text, const tw_field *field,
     scope->compiler->visited_nodes++;
     twi_limit_operations(scope, spot);
     if (made.op != TWI_OP_SELECT || depth == TW_MAX_EXPR_DEPTH || scope->draft->status != TW_OK) {
-        twi_complain(scope->draft, spot, "%s is an enum, so this must be one of its labels, in quotes",
-                     field->name);
+        twi_complain(scope->draft, spot,
+                     "%s is an enum, so this must be one of its labels, in quotes", field->name);
         return twi_no_value(scope);
     }
     twi_id a = from_text(scope, made.in[1], field, depth + 1, spot).id;
@@ -42,7 +43,8 @@ twi_value twi_as_label(twi_value value, const tw_field *labelled, const twi_spot
     }
     if (value.type == TW_TEXT) {
         value = from_text(value.scope, value.id, labelled, 0, spot);
-    } else if (value.labelled && !twi_same_labels(tw_field_enum(value.labelled), tw_field_enum(labelled))) {
+    } else if (value.labelled &&
+               !twi_same_labels(tw_field_enum(value.labelled), tw_field_enum(labelled))) {
         twi_complain(value.scope->draft, spot, "%s and %s have different labels", labelled->name,
                      value.labelled->name);
     }

@@ -13,11 +13,11 @@
 #include "expr/machine/address.h"
 #include "expr/machine/links.h"
 #include "expr/machine/subject.h"
+#include "expr/nested.h"
 #include "expr/networks.h"
 #include "tickwood/maths.h"
 #include "tickwood/resource.h"
 #include "tickwood/tick.h"
-#include "expr/nested.h"
 
 /* clang-format off */
 typedef enum given { DISTANCE, DX, DY, TICK, ENTITY_ID, SELF, INDEX, PI, INF, NOT_A_NUMBER, NONE,
@@ -322,8 +322,13 @@ static twi_reference to_name(twi_scope *scope, const twi_node *node, bool before
     }
     if (param && !yields) {
         twi_add_field(&compiler->unit->params_read, compiler->params, param);
-        return (twi_reference){TWI_REFERS_TO_FIELD, TWI_OF_WORLD, twi_no_value(scope),
-                               compiler->params,    param,        NULL, NULL};
+        return (twi_reference){TWI_REFERS_TO_FIELD,
+                               TWI_OF_WORLD,
+                               twi_no_value(scope),
+                               compiler->params,
+                               param,
+                               NULL,
+                               NULL};
     }
     twi_value site;
     if (twi_name_site(scope, node, &site)) {

@@ -38,7 +38,8 @@ static twi_reference arrive(twi_reference reference, twi_nesting nesting) {
 bool twi_enter_struct(twi_reference *component, const char *name) {
     twi_member whole = twi_whole_type(component->type);
     twi_nesting nesting = {0};
-    if (!twi_find_member_named(&whole, name, &nesting.member) || twi_member_is_leaf(&nesting.member)) {
+    if (!twi_find_member_named(&whole, name, &nesting.member) ||
+        twi_member_is_leaf(&nesting.member)) {
         return false;
     }
     *component = arrive(*component, nesting);
@@ -72,7 +73,8 @@ twi_reference twi_refer_to_member(twi_reference parent, const twi_node *node) {
     }
     twi_nearest nearest = {.wanted = node->name};
     for (twi_member each = {0}; twi_next_member(outer, &each);) {
-        twi_nearest_offer(&nearest, twi_draft_copy(scope->draft, &scope->draft->arena, each.name, each.name_size));
+        twi_nearest_offer(&nearest, twi_draft_copy(scope->draft, &scope->draft->arena, each.name,
+                                                   each.name_size));
     }
     char path[TW_MAX_NAME + 1], problem[TW_MAX_NAME + 16];
     snprintf(problem, sizeof problem, "%s has no field", twi_member_path(outer, path));
@@ -143,7 +145,8 @@ twi_reference twi_refer_to_item(twi_scope *scope, const twi_node *item) {
 }
 
 static twi_reference leaf_in_item(const twi_reference *choice, size_t item) {
-    return twi_refer_to_field(*choice, choice->nesting->member.first + item * choice->nesting->step);
+    return twi_refer_to_field(*choice,
+                              choice->nesting->member.first + item * choice->nesting->step);
 }
 
 static twi_value is_chosen(const twi_nesting *nesting, size_t item) {

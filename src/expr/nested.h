@@ -6,7 +6,8 @@
 
 #include "expr/name.h"
 
-/* If a component has a struct or an array of structs of that name, makes the reference one to it. */
+/* If a component has a struct or an array of structs of that name, makes the reference one to it.
+ */
 bool twi_enter_struct(twi_reference *component, const char *name);
 
 /* `node` is the name after the dot. */

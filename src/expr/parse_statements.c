@@ -120,7 +120,8 @@ static twi_node *field_path(twi_parser *p) {
     while (p->draft->status == TW_OK && strlen(field->name) <= TW_MAX_NAME) {
         char path[4 * TW_MAX_NAME];
         if (twi_accept(p, ".")) {
-            snprintf(path, sizeof path, "%s.%s", field->name, twi_take_word(p, TWI_NODE_PART, "a field")->name);
+            snprintf(path, sizeof path, "%s.%s", field->name,
+                     twi_take_word(p, TWI_NODE_PART, "a field")->name);
         } else if (twi_accept(p, "[")) {
             if (p->token.kind != TWI_TOKEN_INTEGER) {
                 twi_unexpected(p, "a whole number");

@@ -55,9 +55,7 @@ uint32_t twi_array_length(twi_scope *scope, const twi_node *node) {
         return 0;
     }
     twi_reference found = twi_refer(scope, node);
-    return twi_refers_to_items(&found) && found.field->form == TW_ARRAY
-               ? found.field->length
-               : 0;
+    return twi_refers_to_items(&found) && found.field->form == TW_ARRAY ? found.field->length : 0;
 }
 
 static twi_value compile_item(twi_scope *scope, const twi_node *array, uint32_t number) {

@@ -177,8 +177,8 @@ twi_value twi_bring(twi_scope *scope, twi_value value) {
         return value;
     }
     twi_op op = value.scope == scope->outer ? TWI_OP_OF_SELF : TWI_OP_OF_NEIGHBOUR;
-    twi_value brought = twi_emit(scope, value.type,
-                    (twi_instruction){.op = op, .detail.number = twi_keep(value)});
+    twi_value brought =
+        twi_emit(scope, value.type, (twi_instruction){.op = op, .detail.number = twi_keep(value)});
     brought.labelled = value.labelled;
     return brought;
 }

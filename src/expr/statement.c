@@ -5,12 +5,12 @@
 #include "expr/expression.h"
 #include "expr/field.h"
 #include "expr/grid/move.h"
+#include "expr/labels.h"
 #include "expr/machine/change.h"
 #include "expr/machine/flow.h"
 #include "expr/machine/links.h"
 #include "expr/machine/loop.h"
 #include "expr/networks.h"
-#include "expr/labels.h"
 
 /* ---- Branches ---- */
 

@@ -1,9 +1,9 @@
 /* A world's entities and resources as JSON: nested by component, or flat, as a table's rows. */
+#include "ecs/types/as_text.h"
 #include "format/json_write.h"
 #include "format/model_resource.h"
 #include "format/names.h"
 #include "tickwood/json.h"
-#include "ecs/types/as_text.h"
 
 enum { USUAL_COMPONENTS = 32 };
 

@@ -3,11 +3,11 @@
 #include <inttypes.h>
 #include <time.h>
 
-#include "format/json_read.h"
-#include "tickwood/text.h"
 #include "ecs/types/as_text.h"
 #include "ecs/types/label.h"
 #include "ecs/types/member.h"
+#include "format/json_read.h"
+#include "tickwood/text.h"
 
 static const struct {
     unsigned number_flags;

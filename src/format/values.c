@@ -5,10 +5,10 @@
 
 #include "base/error.h"
 #include "base/number.h"
-#include "format/names.h"
-#include "tickwood/tickwood.h"
 #include "ecs/types/as_text.h"
 #include "ecs/types/member.h"
+#include "format/names.h"
+#include "tickwood/tickwood.h"
 
 enum { LONGEST_WORD = 12, LONGEST_QUOTE = 60 };
 
@@ -280,7 +280,8 @@ static tw_status read_member(const reading *self, const twi_member *member, cons
     }
     if (json_is_object(json)) {
         TWI_JSON_EACH(json, each) {
-            TW_TRY(read_key(self, member, json_object_iter_key(each), json_object_iter_value(each)));
+            TW_TRY(
+                read_key(self, member, json_object_iter_key(each), json_object_iter_value(each)));
         }
         return TW_OK;
     }

@@ -117,7 +117,8 @@ static tw_status read_labels(const json_t *json, tw_field *field, leaf *kept) {
         return tw_fail(TW_INVALID, "only a single integer can have labels");
     }
     if (count == 0 || count > TW_MAX_LABELS) {
-        return tw_fail(TW_INVALID, "expected 1 to %d labels, such as [red, blue] or {red: 1, blue: 2}",
+        return tw_fail(TW_INVALID,
+                       "expected 1 to %d labels, such as [red, blue] or {red: 1, blue: 2}",
                        TW_MAX_LABELS);
     }
     tw_label *labels = twi_alloc_zeroed(NULL, count * sizeof *labels);
@@ -133,7 +134,8 @@ static tw_status read_labels(const json_t *json, tw_field *field, leaf *kept) {
     TWI_JSON_EACH(json, member) {
         const char *name = json_object_iter_key(member);
         uint64_t item = 0;
-        TW_TRY(twi_at_member(twi_item_from_json(json_object_iter_value(member), field->kind, &item), name));
+        TW_TRY(twi_at_member(twi_item_from_json(json_object_iter_value(member), field->kind, &item),
+                             name));
         *labels++ = (tw_label){name, (int64_t)twi_read_item(field->kind, &item).whole};
     }
     return TW_OK;
@@ -170,9 +172,8 @@ static tw_status read_param(const json_t *json, tw_field *field, leaf *kept) {
         TW_TRY(read_typed(json, field, kept));
         const json_t *value = json_object_get(json, "default");
         bool is_set_later = json_is_array(value) || field->form == TW_LIST;
-        return value && !is_set_later
-                   ? twi_at_member(read_default(value, field, kept), "default")
-                   : TW_OK;
+        return value && !is_set_later ? twi_at_member(read_default(value, field, kept), "default")
+                                      : TW_OK;
     }
     if (json_is_null(json) || (json_is_array(json) && json_array_size(json) == 0)) {
         return tw_fail(TW_INVALID, "expected a number, text, true, false or a list of numbers");
@@ -214,7 +215,8 @@ static tw_status read_struct(declaration *self, const char *path, const json_t *
     TW_TRY(at_path(self, twi_json_check_keys(json, keys), path));
     TW_TRY(at_path(self, twi_json_item(json, "length", false, TW_U32, &length), path));
     if (json_object_size(fields) == 0 || length == 0) {
-        return at_path(self, tw_fail(TW_INVALID, "a struct needs a field, and an array an item"), path);
+        return at_path(self, tw_fail(TW_INVALID, "a struct needs a field, and an array an item"),
+                       path);
     }
     if (!json_object_get(json, "length")) {
         return twi_in_member(read_members(self, path, fields), "fields");
@@ -233,7 +235,8 @@ static tw_status read_member(declaration *self, const char *parent, const char *
     size_t size = (size_t)snprintf(path, sizeof path, "%s%s%s", parent, *parent ? "." : "", name);
     if (self->read == read_field && json_object_get(json, "fields")) {
         return size > TW_MAX_NAME
-                   ? at_path(self, tw_fail(TW_LIMIT, "a name is at most %d bytes", TW_MAX_NAME), path)
+                   ? at_path(self, tw_fail(TW_LIMIT, "a name is at most %d bytes", TW_MAX_NAME),
+                             path)
                    : read_struct(self, path, json);
     }
     if (self->count == TW_MAX_FIELDS) {
@@ -280,7 +283,8 @@ static tw_status define(tw_world *world, tw_type type, const char *place, const 
     return status;
 }
 
-tw_status twi_define_fields(tw_world *world, tw_type type, const char *place, const json_t *fields) {
+tw_status twi_define_fields(tw_world *world, tw_type type, const char *place,
+                            const json_t *fields) {
     return define(world, type, place, fields, read_field);
 }
 

@@ -5,11 +5,11 @@
 #include "base/error.h"
 #include "expr/cells/layers.h"
 #include "format/matrix_read.h"
+#include "model/fields_read.h"
 #include "model/files.h"
 #include "model/grid.h"
 #include "model/rules.h"
 #include "model/schema.h"
-#include "model/fields_read.h"
 
 enum { LONGEST_NAME = 40 }; /* so that "fill NAME" can name a processor */
 

@@ -19,9 +19,9 @@ tw_status twi_define_resources(tw_world *world, const json_t *resources);
 /* A value with the type's defaults, for the caller to free; NULL without memory. */
 void *twi_new_value(const tw_allocator *allocator, const tw_type *type);
 
-/* The reverse, in fields_write.c, as members named for the type, and "params". `value` holds the parameters, or is
- * NULL for their declared defaults. If `typed`, a parameter whose value would not show its type has
- * the longer form. */
+/* The reverse, in fields_write.c, as members named for the type, and "params". `value` holds the
+ * parameters, or is NULL for their declared defaults. If `typed`, a parameter whose value would not
+ * show its type has the longer form. */
 void twi_put_fields(twi_writer *writer, const tw_type *type);
 void twi_put_params(twi_writer *writer, const tw_type *type, const void *value, bool typed);
 

@@ -1,7 +1,7 @@
 #include "store/cells.h"
 
-#include "tickwood/text.h"
 #include "ecs/types/as_text.h"
+#include "tickwood/text.h"
 
 static const uint32_t *offsets_of(const twi_cells *cells) {
     return (const uint32_t *)(const void *)cells->offsets.data;

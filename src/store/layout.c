@@ -51,7 +51,8 @@ static size_t count_of(const char *text, char wanted) {
 }
 
 static bool is_name(const char *text) {
-    static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.";
+    static const char letters[] =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.";
     return text && *text && *text != '.' && !text[strspn(text, letters)] && !strstr(text, "..") &&
            strlen(text) <= TW_MAX_NAME;
 }

@@ -369,3 +369,26 @@ def test_the_notes_of_an_import_and_the_warning_of_a_fork_are_shown(viewer, serv
     viewer.page.click("#fork-here")
     viewer.enter("#fork [name=n]", 5)
     viewer.says("#toasts", 'Setting "n" changes no entity')
+
+
+def test_nested_fields_labels_and_character_arrays(viewer, tickwood):
+    ship = {
+        "position": {"fields": {"x": "f32", "y": "f32"}},
+        "team": {"labels": ["red", "blue"]},
+        "name": {"type": "char[8]", "default": "Argo"},
+    }
+    place = ["ship.position.x = index", "ship.position.y = index % 3", "ship.team = index % 2"]
+    model = {
+        "name": "fleet",
+        "components": {"Ship": ship},
+        "spawn": [{"count": 6, "with": ["Ship"], "do": place}],
+        "view": {"colour": "ship.team"},
+    }
+    tickwood("world", "create", "fleet", "--model", tickwood.write("fleet.json", model))
+    tickwood("run", "fleet", "--steps", 3)
+    viewer.open("world=fleet&entity=6")
+    expect(viewer.page.locator("#x")).to_have_value("ship__position__x")
+    expect(viewer.page.locator(".key:visible")).to_have_text(["red", "blue"])
+    viewer.tab("Entity")
+    viewer.inspects("5", "2", "blue", "Argo")
+    viewer.charts("ship.position.x", "5")

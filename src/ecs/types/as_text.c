@@ -79,7 +79,8 @@ static tw_status read_chars(const tw_field *field, const char *text, size_t size
         count++;
     }
     if (count > room) {
-        return tw_fail(TW_INVALID, "char[%u] holds %zu bytes and a terminator, but this text has %zu",
+        return tw_fail(TW_INVALID,
+                       "char[%u] holds %zu bytes and a terminator, but this text has %zu",
                        (unsigned)field->length, room, count);
     }
     memset(chars, 0, field->length);

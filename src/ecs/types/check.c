@@ -63,7 +63,8 @@ static tw_status check_leaf(const tw_type *type, const tw_field *field) {
                        field->name);
     }
     if (twi_utf8_prefix(field->initial, size) < size) {
-        return tw_fail(TW_INVALID, "%s.%s has a default that is not UTF-8", type->name, field->name);
+        return tw_fail(TW_INVALID, "%s.%s has a default that is not UTF-8", type->name,
+                       field->name);
     }
     tw_status status = tw_field_enum(field) ? check_labels(field, tw_field_enum(field)) : TW_OK;
     return status == TW_OK ? TW_OK

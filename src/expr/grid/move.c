@@ -173,8 +173,9 @@ static void move_in_space(twi_scope *scope, const twi_node *move) {
     } else {
         twi_value other = twi_compile_as(scope, move->first, TW_ENTITY);
         for (size_t axis = 0; axis < 2; axis++) {
-            twi_reference theirs = {TWI_REFERS_TO_COMPONENT, TWI_OF_ENTITY,      other,
-                                    fields[axis].type,       fields[axis].field, NULL, NULL};
+            twi_reference theirs = {
+                TWI_REFERS_TO_COMPONENT, TWI_OF_ENTITY, other, fields[axis].type,
+                fields[axis].field,      NULL,          NULL};
             twi_narrow_guard(scope, twi_read_reference(&theirs, &move->spot));
             theirs.referent = TWI_REFERS_TO_FIELD;
             to[axis] = twi_read_reference(&theirs, &move->spot);

@@ -77,15 +77,19 @@ static void run_are_empty(twi_machine *machine, const twi_machine_step *step,
 
 twi_reference twi_own_coordinate(twi_scope *scope, size_t axis) {
     const twi_declared *declared = &scope->compiler->declared;
-    return (twi_reference){TWI_REFERS_TO_FIELD,         TWI_OF_ROW,
-                           twi_no_value(scope),         declared->position,
-                           declared->coordinates[axis], NULL, NULL};
+    return (twi_reference){TWI_REFERS_TO_FIELD,
+                           TWI_OF_ROW,
+                           twi_no_value(scope),
+                           declared->position,
+                           declared->coordinates[axis],
+                           NULL,
+                           NULL};
 }
 
 static twi_value site_of_cell_entity(twi_scope *scope, const twi_spot *spot) {
     const tw_type *cell = twi_cell_type(scope->compiler->world);
-    twi_reference axis = {TWI_REFERS_TO_FIELD, TWI_OF_ROW, twi_no_value(scope), cell,
-                          &cell->fields[0],    NULL, NULL};
+    twi_reference axis = {
+        TWI_REFERS_TO_FIELD, TWI_OF_ROW, twi_no_value(scope), cell, &cell->fields[0], NULL, NULL};
     twi_value x = twi_read_field(&axis, spot);
     axis.field = &cell->fields[1];
     return twi_site_from(x, twi_read_field(&axis, spot), spot);

@@ -13,7 +13,8 @@ typedef struct copies {
     tw_bytes scratch;
 } copies;
 
-static void close_copies(twi_machine *machine TW_I_UNUSED, const void *data TW_I_UNUSED, void *state) {
+static void close_copies(twi_machine *machine TW_I_UNUSED, const void *data TW_I_UNUSED,
+                         void *state) {
     copies *self = state;
     twi_expr_close_arena(&self->arena);
     twi_map_free(&self->by_hash);
@@ -70,7 +71,8 @@ static twi_expr_cell write_chars(twi_machine *machine, const twi_machine_step *s
     char *value = (char *)twi_input(machine, step, 0).p;
     const char *text = twi_text_of(twi_input(machine, step, 1));
     if (value) {
-        twi_machine_check(machine, twi_field_from_text(NULL, field, text, strlen(text), value + field->offset));
+        twi_machine_check(
+            machine, twi_field_from_text(NULL, field, text, strlen(text), value + field->offset));
         twi_spend(machine, 1 + field->length / BYTES_PER_VISIT);
     }
     return (twi_expr_cell){0};

@@ -5,11 +5,11 @@
 #include <inttypes.h>
 
 #include "base/hash.h"
+#include "ecs/types/as_text.h"
 #include "sim/remainder.h"
 #include "store/cells.h"
 #include "store/index.h"
 #include "store/layout.h"
-#include "ecs/types/as_text.h"
 
 /* A search for one entity, in place of reading every row. */
 typedef struct entity_search {

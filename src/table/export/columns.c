@@ -4,9 +4,9 @@
 
 #include "base/bytes.h"
 #include "base/utf8.h"
+#include "ecs/types/as_text.h"
 #include "ecs/types/value.h"
 #include "tickwood/text.h"
-#include "ecs/types/as_text.h"
 
 /* ---- Which columns ---- */
 

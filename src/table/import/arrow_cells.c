@@ -4,8 +4,8 @@
 #include <stdio.h>
 
 #include "base/number.h"
-#include "table/import/importer.h"
 #include "ecs/types/as_text.h"
+#include "table/import/importer.h"
 
 static bool is_missing(const twi_arrow_cell *cell) {
     return cell->kind == TWI_CELL_NULL || (cell->kind == TWI_CELL_FLOAT && isnan(cell->number));
@@ -80,7 +80,8 @@ tw_status twi_arrow_item(tw_import *import, const twi_arrow_cell *cell, tw_kind 
     return outcome == TWI_PARSED ? TW_OK : fail_number(outcome, cell, kind);
 }
 
-static tw_status read_text(tw_import *import, const twi_arrow_cell *cell, const tw_field *field, void *place) {
+static tw_status read_text(tw_import *import, const twi_arrow_cell *cell, const tw_field *field,
+                           void *place) {
     if (cell->kind != TWI_CELL_TEXT) {
         return fail_kind(cell, "text");
     }
@@ -134,7 +135,8 @@ tw_status twi_arrow_field(tw_import *import, const twi_arrow_cell *cell,
     void *place = (uint8_t *)value + field->offset;
     if (tw_field_enum(field) && cell->kind == TWI_CELL_TEXT) {
         TW_TRY(check_text(import, cell));
-        return twi_cell_string(import, (twi_csv_cell){cell->text, cell->size, false}, field, place, is_blank);
+        return twi_cell_string(import, (twi_csv_cell){cell->text, cell->size, false}, field, place,
+                               is_blank);
     }
     if (field->form == TW_SCALAR && field->kind != TW_TEXT) {
         return twi_arrow_item(import, cell, field->kind, place, is_blank);

@@ -2,9 +2,9 @@
 
 #include <stdio.h>
 
-#include "table/import/importer.h"
 #include "ecs/types/as_text.h"
 #include "ecs/types/label.h"
+#include "table/import/importer.h"
 
 enum { LONGEST_NUMBER = 1024 };
 

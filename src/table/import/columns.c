@@ -3,9 +3,9 @@
 #include <stdio.h>
 
 #include "base/hash.h"
+#include "ecs/types/as_text.h"
 #include "format/model_resource.h"
 #include "table/import/batches.h"
-#include "ecs/types/as_text.h"
 
 enum { LONGEST_HEADER = 256 };
 

@@ -10,7 +10,7 @@ typedef enum twi_role {
     TWI_IGNORED,
     TWI_NUMBER, /* a scalar field that is not text */
     TWI_STRING, /* text, a character array or an enum */
-    TWI_ITEMS, /* an array or a list */
+    TWI_ITEMS,  /* an array or a list */
     TWI_TAG,
     TWI_UNNAMED,   /* must be blank */
     TWI_ROW_NAMES, /* a dataframe's index, which is passed over */

@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "ecs/types/value.h"
 #include "format/model_resource.h"
 #include "table/import/batches.h"
 #include "table/import/edge_nodes.h"
-#include "ecs/types/value.h"
 
 /* ---- Options ---- */
 
@@ -58,7 +58,8 @@ static tw_status find_key(const tw_world *world, const char *text, twi_edge_list
     TW_TRY(add_node_type(world, component, edges));
     TW_TRY(twi_find_field(edges->node_types.items[0], field, "field", &edges->key));
     const tw_field *key = edges->key;
-    if (key->form != TW_SCALAR || tw_field_enum(key) || key->kind == TW_BOOL || twi_is_float(key->kind)) {
+    if (key->form != TW_SCALAR || tw_field_enum(key) || key->kind == TW_BOOL ||
+        twi_is_float(key->kind)) {
         return tw_fail(TW_INVALID, "%.100s must be an integer or text", text);
     }
     return TW_OK;
