@@ -74,6 +74,7 @@ tw_status twi_code_new(tw_world *world, const tw_processor *processor, twi_code 
     code->processor.source = copy_strings(code->strings, processor->name, processor->source);
     tw_status status = adopt_terms(world, code);
     if (status == TW_MISMATCH && twi_take_up_storage_for(world, &processor->query)) {
+        code->processor.query = processor->query;
         status = adopt_terms(world, code);
     }
     if (status != TW_OK) {
