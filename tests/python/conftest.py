@@ -3,6 +3,7 @@
     tickwood   the program on an empty scratch data folder, in process
     server     `tickwood serve` on that folder, on a free loopback port
     cli        the program twice: once in process, once as a client of a server
+    s3         a bucket in memory, which the program and the Python package are pointed at
 
 The program is $TICKWOOD_BUILD/tickwood. A test marked `optimised` takes it from
 $TICKWOOD_OPTIMISED_BUILD instead, if that is set.
@@ -21,6 +22,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from fake_s3 import FakeS3
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("TICKWOOD_BUILD", "build")
@@ -210,6 +212,17 @@ def tickwood(request, tmp_path):
     program = Program(build / "tickwood", tmp_path)
     yield program
     program.close()
+
+
+@pytest.fixture
+def s3(tickwood, monkeypatch):
+    """Name it before `server` or `cli`, so that the server starts with its variables."""
+    fake = FakeS3()
+    tickwood.env |= fake.env
+    for name, value in fake.env.items():
+        monkeypatch.setenv(name, value)
+    yield fake
+    fake.close()
 
 
 @pytest.fixture

@@ -1,11 +1,13 @@
 """A bucket in memory, on loopback, that can misbehave as a real one seldom does when asked.
 
-It checks no signature: tests/cluster does that, with MinIO.
+It checks no signature: tests/cluster does that, with MinIO. As a program it prints its URL,
+and serves until its input ends.
 """
 
 import base64
 import hashlib
 import re
+import sys
 import threading
 import uuid
 import zlib
@@ -116,7 +118,7 @@ class FakeS3:
     def serve(self, request):
         with self._lock:
             if sent := request.headers.get("x-amz-checksum-crc32"):
-                assert base64.b64decode(sent) == zlib.crc32(request.body).to_bytes(4)
+                assert base64.b64decode(sent) == zlib.crc32(request.body).to_bytes(4, "big")
             if "uploads" in request.query or "uploadId" in request.query:
                 return self._in_parts(request)
             if request.method == "PUT":
@@ -174,3 +176,8 @@ class FakeS3:
         if len(keys) > self.page:
             page += f"<NextContinuationToken>{keys[self.page - 1]}</NextContinuationToken>"
         return 200, page.encode()
+
+
+if __name__ == "__main__":
+    print(FakeS3().env["AWS_ENDPOINT_URL"], flush=True)
+    sys.stdin.read()

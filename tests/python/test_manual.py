@@ -129,7 +129,7 @@ def run_c(tickwood, page, blocks):
     flags = "-std=c11 -Wall -Wextra -Wpedantic -Werror -ffp-contract=off -I. -Iinclude -Iexamples"
     layers = ("-model", "-models", "-store", "")
     libraries = [OPTIMISED_BUILD / f"libtickwood{layer}.a" for layer in layers]
-    modules = ("sqlite3", "libzstd", "snappy", "zlib", "jansson", "yaml-0.1")
+    modules = ("sqlite3", "libzstd", "snappy", "zlib", "jansson", "libcurl", "yaml-0.1")
     others = execute(tickwood, "pkg-config", "--libs", *modules)
     execute(tickwood, "cc", frame, *libraries, *shlex.split(f"{flags} {others} -lm -ldl -pthread"))
     execute(tickwood, "./a.out")

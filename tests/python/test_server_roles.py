@@ -31,6 +31,10 @@ ROUTES = [
     ("POST", "/worlds", ADMIN),
     ("POST", "/flush", ADMIN),
     ("POST", "/verify", ADMIN),
+    ("GET", "/buckets", ADMIN),
+    ("POST", "/publish", ADMIN, b'{"url": "s3://runs"}'),
+    ("POST", "/published-worlds", ADMIN, b'{"url": "s3://runs"}'),
+    ("POST", "/fetch", ADMIN, b'{"url": "s3://runs", "world": "w", "name": "fetched"}'),
     ("GET", "/sql-views", ADMIN),
     ("GET", "/audit", ADMIN),
     ("GET", "/tokens", ADMIN),
@@ -95,7 +99,7 @@ def status_of(server, method, path, body, token):
     return server.request(method, path, body, token).status
 
 
-def test_each_role_against_each_route(server):
+def test_each_role_against_each_route(s3, server):
     world = World.create(server)
     world.post("trajectories", TURNS)
     world.run(2)
