@@ -7,6 +7,7 @@ import subprocess
 import urllib.request
 
 import psutil
+import pytest
 from conftest import ROOT, wait_until
 from fake_s3 import KEY_ID, REGION, SECRET, environment
 from pyarrow import fs
@@ -82,3 +83,14 @@ class Minio:
         """Of each object under the prefix, by the rest of its key."""
         found = self.files.get_file_info(fs.FileSelector(f"runs/{prefix}", recursive=True))
         return {e.path.removeprefix(f"runs/{prefix}/"): e.size for e in found if e.is_file}
+
+
+@pytest.fixture(scope="module")
+def minio(tmp_path_factory):
+    """This process, and those that it starts, are pointed at it meanwhile."""
+    server = Minio(tmp_path_factory.mktemp("minio"))
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in server.env.items():
+            patch.setenv(name, value)
+        yield server
+    server.kill()

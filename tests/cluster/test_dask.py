@@ -2,11 +2,14 @@
 
 import os
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import psutil
 import pytest
+from conftest import PATIENCE, wait_until
 from distributed import Client, LocalCluster
+from minio_server import minio  # noqa: F401
 from package import ENV, scripted_drift, tw
 
 
@@ -16,7 +19,7 @@ def listening_addresses(*processes):
 
 
 @pytest.fixture(scope="module")
-def client(tmp_path_factory):
+def client(tmp_path_factory, minio):  # noqa: F811
     cluster = LocalCluster(
         n_workers=2,
         threads_per_worker=1,
@@ -25,7 +28,7 @@ def client(tmp_path_factory):
         scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
         worker_dashboard_address=None,
         local_directory=tmp_path_factory.mktemp("dask"),
-        env={"PYTHONPATH": ENV["PYTHONPATH"]},
+        env={"PYTHONPATH": ENV["PYTHONPATH"]} | minio.env,
     )
     with cluster, Client(cluster) as connected:
         assert listening_addresses(os.getpid(), *connected.run(os.getpid).values()) == {"127.0.0.1"}
@@ -76,3 +79,24 @@ def test_losing_a_worker_midway_changes_no_answer(client, tmp_path):
     assert {name: spread[name].tolist() for name in alone.columns} == alone.to_arrow().to_pydict()
     with tw.Store(spread["data"][12]) as store:
         assert store.world("episode").past(9).hash == alone["hash"][12]
+
+
+@pytest.mark.parametrize("backend", ["lance", "iceberg"])
+def test_histories_land_in_one_bucket_that_is_killed_midway(client, minio, tmp_path, backend):  # noqa: F811
+    options = {"params": {"n": [50, 300]}, "seeds": range(6), "steps": 10}
+    url = f"s3://runs/sweep-{backend}"
+    with ThreadPoolExecutor(1) as pool:
+        sweep = pool.submit(tw.sweep, "drift", client=client, data=url, backend=backend, **options)
+        wait_until(lambda: any(minio.folder.glob(f"disk/runs/sweep-{backend}/*")), "an episode")
+        minio.kill()
+        assert not sweep.done()
+        minio.start()
+        table = sweep.result(PATIENCE)
+
+    assert table["hash"].tolist() == tw.sweep("drift", workers=1, **options)["hash"].tolist()
+    with tw.Store(tmp_path) as store:
+        for number, row in enumerate(table.rows()):
+            episode = store.fetch(row["data"], "episode", f"episode{number}")
+            fork = episode.fork(f"fork{number}", tick=4)
+            fork.run(5)
+            assert episode.hash == fork.hash == row["hash"]

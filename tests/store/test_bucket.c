@@ -175,7 +175,7 @@ RIG_TEST(publishing_survives_a_want_of_memory) {
             tw_status status = tw_store_publish(r->store, place.url, TW_PUBLISH_ONCE, NULL);
             was_refused = shortage_end();
             if (status != TW_OK) {
-                assert_fails(status, TW_NO_MEMORY, "");
+                assert_fails(status, TW_NO_MEMORY, "memory");
                 assert_ok(tw_store_publish(r->store, place.url, TW_PUBLISH_ONCE, NULL));
             }
         }
@@ -193,7 +193,7 @@ RIG_TEST(fetching_survives_a_want_of_memory) {
     for (long nth = 0; was_refused && nth < 200; nth += stride(17)) { /* unpacking is after that */
         tw_status status = fetch_and_check(place.url, hashes, SHORTAGE_OURS, nth, &was_refused);
         if (status != TW_OK) {
-            assert_fails(status, TW_NO_MEMORY, "");
+            assert_fails(status, TW_NO_MEMORY, "memory");
         }
     }
     tw_destroy(&world);

@@ -19,6 +19,8 @@
 #include "store/bucket/plan.h"
 #include "store/s3/transfers.h"
 
+enum { MOST_PLANS = 5 }; /* that one call makes, if gc keeps overtaking them */
+
 typedef struct mirror {
     tw_store *store;
     twi_s3 *s3;
@@ -30,6 +32,7 @@ typedef struct mirror {
     TWI_ARRAY(twi_bucket_object *) due; /* the objects of one stage */
     tw_bytes staged;
     atomic_uint_least64_t written, deleted;
+    atomic_bool has_lost_file; /* of the folder's, perhaps to gc */
 } mirror;
 
 /* ---- Whose is it? ---- */
@@ -76,7 +79,11 @@ static tw_status send_object(mirror *m, twi_s3 *s3, twi_bucket_object *object,
     if (object->task == TWI_PUT_FILE) {
         twi_path path;
         TW_TRY(twi_make_path(&path, "%s/%s", m->store->folder.text, object->key));
-        TW_TRY(twi_open_stored(&file, &m->store->disk, path.text));
+        tw_status opened = twi_open_stored(&file, &m->store->disk, path.text);
+        if (opened == TW_CORRUPT) {
+            m->has_lost_file = true;
+        }
+        TW_TRY(opened);
         upload.file = &file;
         upload.size = object->size;
     }
@@ -218,18 +225,27 @@ static tw_status run_round(mirror *m) {
     return twi_restore_error(&outcome);
 }
 
+static void free_mirror(mirror *m) {
+    tw_bytes_free(&m->found.bytes);
+    tw_bytes_free(&m->plan.frame);
+    tw_bytes_free(&m->staged);
+    twi_free_inventory(&m->inventory);
+    TWI_ARRAY_FREE(NULL, &m->due);
+}
+
 tw_status twi_mirror_store(tw_store *store, twi_s3 *s3, twi_bucket_row *bucket,
                            tw_published *published) {
-    mirror m = {store, s3, .bucket = bucket};
-    tw_status status = run_round(&m);
-    published->objects_written += m.written;
-    published->objects_deleted += m.deleted;
+    tw_status status = TW_OK;
+    bool is_overtaken = true;
+    for (int plans = 0; is_overtaken && plans < MOST_PLANS; plans++) {
+        mirror m = {store, s3, .bucket = bucket};
+        status = run_round(&m);
+        is_overtaken = status == TW_CORRUPT && m.has_lost_file;
+        published->objects_written += m.written;
+        published->objects_deleted += m.deleted;
+        free_mirror(&m);
+    }
     published->bytes_sent += s3->sent;
     published->requests += s3->requests;
-    tw_bytes_free(&m.found.bytes);
-    tw_bytes_free(&m.plan.frame);
-    tw_bytes_free(&m.staged);
-    twi_free_inventory(&m.inventory);
-    TWI_ARRAY_FREE(NULL, &m.due);
     return status;
 }
