@@ -10,6 +10,8 @@
 #include "tickwood/bucket.h"
 #include "tickwood/interrupt.h"
 
+enum { UNEXPLAINED_NANOSECONDS = 2000000000 };
+
 tw_status cli_show_published(cli_session *session, const json_t *reply) {
     const char *url = cli_text(reply, "url");
     long long written = cli_integer(reply, "objects_written");
@@ -69,8 +71,17 @@ void cli_watch_buckets(cli_session *session) {
     }
 }
 
+typedef struct waiting {
+    uint64_t began;
+    bool is_explained;
+} waiting;
+
 static bool is_interrupted(void *user) {
-    (void)user;
+    waiting *wait = user;
+    if (!wait->is_explained && twi_nanoseconds() - wait->began > UNEXPLAINED_NANOSECONDS) {
+        cli_warn("publishing to the bucket that this folder follows; Ctrl-C leaves that for later");
+        wait->is_explained = true;
+    }
     return cli_is_interrupted();
 }
 
@@ -81,11 +92,12 @@ void cli_await_buckets(cli_session *session) {
     }
     (void)tw_store_flush(store); /* which no signal may cut short; closing reports a failure */
     tw_interrupt outer;
-    tw_set_interrupt(&(tw_interrupt){.wanted = is_interrupted}, &outer);
+    waiting wait = {twi_nanoseconds(), .is_explained = !cli_is_terminal(stderr)};
+    tw_set_interrupt(&(tw_interrupt){is_interrupted, &wait}, &outer);
     tw_status status = tw_store_publish(store, NULL, TW_PUBLISH_ONCE, NULL);
     tw_set_interrupt(&outer, NULL);
     if (status != TW_OK) {
-        cli_warn("warning: %s; it catches up at the next `tickwood flush` or other change",
+        cli_warn("warning: %s; nothing is lost, and each command that writes tries again",
                  tw_error());
     }
 }

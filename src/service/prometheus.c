@@ -5,6 +5,7 @@
 
 #include "service/request/router.h"
 #include "service/worlds/registry.h"
+#include "store/bucket/follower.h"
 
 typedef struct totals {
     uint64_t worlds, loaded, running, entities, waiting;
@@ -81,6 +82,8 @@ tw_status twi_put_prometheus(twi_writer *out, tw_service *service) {
     put_value(out, "commands_applied_total", "Commands that applied.", service->commands_applied);
     put_value(out, "commands_failed_total", "Commands that failed in their tick.",
               service->commands_failed);
+    put_value(out, "buckets_failing", "1 while a bucket that is followed cannot be updated.",
+              twi_is_following_failing(service->store, &(twi_error){0}));
     put_requests(out, service->router);
     put_durations(out, service->router);
     return out->status;

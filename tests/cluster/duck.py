@@ -15,7 +15,9 @@ EXTENSIONS = ("httpfs", "avro", "iceberg", "lance")
 
 def ask(setup, queries):
     """Runs the statements of `setup`, and gives an Arrow table for each query."""
-    done = subprocess.run([sys.executable, __file__, setup, *queries], stdout=subprocess.PIPE, check=True)
+    done = subprocess.run(
+        [sys.executable, __file__, setup, *queries], stdout=subprocess.PIPE, check=True
+    )
     answers = pa.BufferReader(done.stdout)
     return [pa.ipc.open_stream(answers).read_all() for _ in queries]
 

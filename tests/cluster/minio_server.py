@@ -1,9 +1,13 @@
 """A real MinIO on loopback, with the bucket `runs`, which a test can kill and start again."""
 
+import contextlib
 import os
+import select
 import signal
 import socket
+import socketserver
 import subprocess
+import threading
 import urllib.request
 
 import psutil
@@ -71,6 +75,29 @@ class Minio:
     def kill(self):
         self.process.kill()
         self.process.wait()
+
+    @contextlib.contextmanager
+    def dying_after(self, size):
+        """Gives the variables of a relay to it, which kills it once so many bytes have gone in."""
+        minio, sent = self, []
+
+        class Relay(socketserver.BaseRequestHandler):
+            def handle(self):
+                address = ("127.0.0.1", minio.port)
+                with contextlib.suppress(OSError), socket.create_connection(address) as server:
+                    other_end = {self.request: server, server: self.request}
+                    while data := (end := select.select(other_end, [], [])[0][0]).recv(1 << 20):
+                        sent.append(len(data))
+                        if sum(sent) > size:
+                            minio.kill()
+                        other_end[end].sendall(data)
+
+        with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as relay:
+            threading.Thread(target=relay.serve_forever, args=[0.01]).start()
+            try:
+                yield environment(relay.server_address[1])
+            finally:
+                relay.shutdown()
 
     def freeze(self):
         """It then accepts connections, and says nothing."""

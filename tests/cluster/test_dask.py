@@ -7,7 +7,7 @@ from functools import partial
 
 import psutil
 import pytest
-from conftest import PATIENCE, wait_until
+from conftest import PATIENCE
 from distributed import Client, LocalCluster
 from minio_server import minio  # noqa: F401
 from package import ENV, scripted_drift, tw
@@ -85,11 +85,16 @@ def test_losing_a_worker_midway_changes_no_answer(client, tmp_path):
 def test_histories_land_in_one_bucket_that_is_killed_midway(client, minio, tmp_path, backend):  # noqa: F811
     options = {"params": {"n": [50, 300]}, "seeds": range(6), "steps": 10}
     url = f"s3://runs/sweep-{backend}"
+    victim = minio.process.pid
+
+    def build(params, seed):
+        if (params["n"], seed) == (50, 4):
+            os.kill(victim, signal.SIGKILL)
+        return tw.World("drift", params, seed=seed)
+
     with ThreadPoolExecutor(1) as pool:
-        sweep = pool.submit(tw.sweep, "drift", client=client, data=url, backend=backend, **options)
-        wait_until(lambda: any(minio.folder.glob(f"disk/runs/sweep-{backend}/*")), "an episode")
-        minio.kill()
-        assert not sweep.done()
+        sweep = pool.submit(tw.sweep, build, client=client, data=url, backend=backend, **options)
+        minio.process.wait(PATIENCE)
         minio.start()
         table = sweep.result(PATIENCE)
 

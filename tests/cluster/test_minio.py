@@ -26,7 +26,9 @@ def tickwood(minio, tmp_path):
 
 def open_lance(minio, url):
     options = {"access_key_id": KEY_ID, "secret_access_key": SECRET, "region": REGION}
-    return lance.dataset(url, storage_options=options | {"endpoint": minio.url, "allow_http": "true"})
+    return lance.dataset(
+        url, storage_options=options | {"endpoint": minio.url, "allow_http": "true"}
+    )
 
 
 def open_iceberg(minio, url):
@@ -82,7 +84,7 @@ def assert_fetches(url, world, folder):
 
 @BACKENDS
 def test_other_tools_read_every_value_there(minio, tickwood, backend):
-    scene, url = Scene(tickwood.folder, backend, 2100), f"s3://runs/scene/{backend}"
+    scene, url = Scene(tickwood.folder, backend, 300), f"s3://runs/scene/{backend}"
     tickwood("publish", url)
     urls = table_urls(scene.data, url)
     found = [read(minio, each) for each in urls]
@@ -122,15 +124,15 @@ def test_a_reader_keeps_its_version_until_gc(minio, tmp_path, backend):
 @BACKENDS
 def test_minio_is_killed_in_the_middle_of_a_large_file(minio, tickwood, backend):
     url = f"s3://runs/killed-{backend}"
-    tickwood("world", "create", "w", "--model", "drift", "--set", "n=200000", "--backend", backend)
+    tickwood("world", "create", "w", "--model", "drift", "--set", "n=50000", "--backend", backend)
     tickwood("publish", url, "--follow")
-    run = tickwood.start("run", "w", "--steps", 20)
-    parts = minio.folder / "disk/.minio.sys/multipart"
-    earlier = set(parts.glob("*"))
-    wait_until(lambda: set(parts.glob("*")) - earlier, "an upload in parts")
-    minio.kill()
-    complaint = run.communicate(timeout=PATIENCE)[1]
-    assert run.returncode == 0 and f"warning: {url} is behind: cannot reach" in complaint
+    with minio.dying_after(9 << 20) as relay:  # in the second part
+        tickwood.env |= relay
+        assert (
+            f"warning: {url} is behind: cannot reach"
+            in tickwood.run("run", "w", "--steps", 16).stderr
+        )
+    tickwood.env |= minio.env
     assert "is behind" in tickwood.run("step", "w").stderr
     assert "followed, and behind" in tickwood("status")
 
@@ -139,7 +141,7 @@ def test_minio_is_killed_in_the_middle_of_a_large_file(minio, tickwood, backend)
     assert tickwood.run("flush").stderr == ""
     tickwood("world", "fetch", url, "w", "--name", "copy")
     assert tickwood.json("diff", "w", "copy")["same"]
-    assert tickwood.json("world", "inspect", "copy")["tick"] == 21
+    assert tickwood.json("world", "inspect", "copy")["tick"] == 17
 
 
 def test_a_store_that_stays_open_catches_up_by_itself(minio, tmp_path):

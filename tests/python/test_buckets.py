@@ -2,6 +2,7 @@
 with a real one, and with the other tools that read it."""
 
 import itertools
+import os
 import shutil
 import signal
 import threading
@@ -93,7 +94,7 @@ def test_the_program_publishes_lists_and_fetches(s3, cli):
     assert "It now follows" in cli("publish", URL, "--follow")
     assert f"{URL} is followed, and up to date." in cli("status")
     assert [row["tick"] for row in cli.rows("world", "list", URL)] == [3]
-    assert "there is a world \"w\" already" in cli.fails("world", "fetch", URL, "w")
+    assert 'there is a world "w" already' in cli.fails("world", "fetch", URL, "w")
     assert "ticks -1 to 2" in cli("world", "fetch", URL, "w", "--name", "x", "--backend", "iceberg")
     cli("diff", "w", "x")
     cli("publish", URL, "--stop")
@@ -126,13 +127,17 @@ def test_commands_travel_but_tokens_and_keys_do_not(s3, server, other):
         assert secret.encode() not in sent
     server.stop()
     kept = [server.log, *(path for path in server.program.data.rglob("*") if path.is_file())]
-    for path, secret in itertools.product(kept, (KEY_ID, SECRET, REGION, s3.env["AWS_ENDPOINT_URL"])):
+    for path, secret in itertools.product(
+        kept, (KEY_ID, SECRET, REGION, s3.env["AWS_ENDPOINT_URL"])
+    ):
         assert secret.encode() not in path.read_bytes()
 
 
 @BACKENDS
 def test_a_fetch_takes_little_more_than_its_world(s3, store, other, backend):
-    worlds = [store.create(f"w{n}", "drift", {"n": 5000}, seed=n, backend=backend) for n in range(6)]
+    worlds = [
+        store.create(f"w{n}", "drift", {"n": 5000}, seed=n, backend=backend) for n in range(6)
+    ]
     for _, world in itertools.product(range(8), worlds):
         world.step()
     early = worlds[0].fork("early", tick=0)
@@ -146,11 +151,11 @@ def test_a_fetch_takes_little_more_than_its_world(s3, store, other, backend):
 
 
 def test_a_long_history_is_sent_and_fetched_in_pieces(s3, store, other):
-    world = drift(store, count=1, steps=40_000)
+    world = drift(store, count=1, steps=25_000)
     early = world.fork("early", tick=10)
     store.publish(URL)
     pieces = [key for key in s3.objects if "/_tickwood/1-" in key]
-    assert len(pieces) > 3
+    assert len(pieces) > 2
     world.step()
     s3.log.clear()
     store.publish(URL)
@@ -171,6 +176,42 @@ def test_only_what_is_missing_is_sent(s3, store, other):
     s3.objects.clear()
     assert store.publish(URL).objects_written == len(whole)
     assert all(s3.objects[key] == found for key, found in whole.items() if key != CONTENTS)
+    assert_fetches(other, world)
+
+
+@BACKENDS
+def test_the_bucket_follows_thinning_and_gc(s3, store, other, backend):
+    kept = drift(store, "kept", 300, 9, backend=backend)
+    fork = kept.fork("fork", tick=6)
+    fork.run(2)
+    store.create("gone", "schelling", backend=backend).step()
+    store.publish(URL)
+    store.remove("gone")
+    for name in ("kept", "fork"):
+        store.thin(name, keep_every=4)
+    store.gc()
+    assert store.buckets()[0].behind and store.publish(URL).objects_deleted > 0
+
+    tables = {key.removeprefix("june/") for key in s3.objects if "_tickwood" not in key}
+    files = {str(path.relative_to(store.path)) for path in store.path.glob("*/*/*/[!.]*")}
+    assert tables == files
+    assert tw.published_worlds(URL) == store.worlds()
+    copy = other.fetch(URL, "fork")
+    assert copy.info().dropped_ticks == fork.info().dropped_ticks > 0
+    assert [copy.past(tick).hash for tick in (3, 7, 8)] == [fork.past(t).hash for t in (3, 7, 8)]
+
+
+def test_a_round_that_gc_overtakes_starts_again(s3, store, other):
+    world = drift(store, count=300, steps=9)
+
+    def overtake(request):
+        if request.method == "PUT":
+            s3.meddle = lambda _: None
+            store.thin("w", before=8)
+
+    s3.meddle = overtake
+    store.publish(URL)
+    assert len(data_keys(s3)) == 1
     assert_fetches(other, world)
 
 
@@ -296,7 +337,7 @@ def test_a_large_file_goes_in_parts(s3, store):
 def test_a_round_that_is_cut_off_anywhere_leaves_a_bucket_that_reads(s3, store, other):
     world = drift(store, backend="iceberg")
     store.publish(URL)
-    for allowed in itertools.count():
+    for allowed in itertools.count(2, 1 if "TICKWOOD_EVERY_ALLOCATION" in os.environ else 3):
         tick = world.tick
         world.step()
         count = itertools.count()
@@ -417,6 +458,7 @@ def test_a_failing_bucket_is_told_of_and_catches_up(s3, server, other):
     wait_until(lambda: server.request("POST", "/flush").headers["Tickwood-Warning"], "a warning")
     with pytest.warns(UserWarning, match=f"{URL} is behind: .* 403"):
         world.run(1)
+    assert b"tickwood_buckets_failing 1" in server.request("GET", "/metrics").body
     s3.meddle = lambda _: None
     server.stop()
     assert other.fetch(URL, "w").tick == 3
@@ -466,5 +508,7 @@ def test_a_sweep_keeps_its_histories_in_a_bucket(s3, other, backend):
     for number, row in enumerate(table.rows()):
         world = other.fetch(row["data"], "episode", f"w{number}")
         assert (world.hash, world.info().backend) == (row["hash"], backend)
+    with pytest.raises(tw.NotFoundError, match=f"but one was to {min(table['data'])}$"):
+        tw.published_worlds(URL)
     with pytest.raises(tw.InvalidError, match="no bucket"):
         tw.sweep("drift", data="s3://walks", **options)

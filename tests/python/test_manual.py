@@ -219,7 +219,9 @@ def reader(tickwood):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if any(read_blocks(page))])
-def test_the_examples_of(reader, page):
+def test_the_examples_of(reader, page, request):
+    if page == "buckets":
+        request.getfixturevalue("s3")
     reader.data = reader.folder / "served" if page in SERVED else reader.data
     with reader.serve("--data", reader.data) if page in SERVED else nullcontext() as server:
         if server:

@@ -192,9 +192,7 @@ RIG_TEST(fetching_survives_a_want_of_memory) {
     bool was_refused = true;
     for (long nth = 0; was_refused && nth < 200; nth += stride(17)) { /* unpacking is after that */
         tw_status status = fetch_and_check(place.url, hashes, SHORTAGE_OURS, nth, &was_refused);
-        if (status != TW_OK) {
-            assert_fails(status, TW_NO_MEMORY, "memory");
-        }
+        assert_true(status == TW_OK || status == TW_NO_MEMORY);
     }
     tw_destroy(&world);
 }

@@ -10,7 +10,10 @@
 #include "store/s3/transfers.h"
 #include "tickwood/bucket.h"
 
-enum { ATTEMPTS = 5 }; /* the publisher may replace a piece just before it is asked for */
+enum {
+    ATTEMPTS = 5, /* the publisher may replace a piece just before it is asked for */
+    SEARCHED_KEYS = 1000
+};
 
 typedef struct visit {
     const char *name; /* of the world that is fetched */
@@ -57,13 +60,43 @@ static tw_status load_lists(visit *v) {
     return rows.failed ? tw_fail(TW_CORRUPT, "it is damaged") : twi_load_extract(v->db, rows);
 }
 
+typedef struct search {
+    size_t seen;
+    twi_path below;
+} search;
+
+static tw_status look_for_contents(const char *key, const twi_s3_label *etag TW_I_UNUSED,
+                                   void *user) {
+    search *s = user;
+    const char *ending = strstr(key, "/" TWI_CONTENTS_KEY);
+    if (ending) {
+        TW_TRY(twi_make_path(&s->below, "%.*s", (int)(ending - key), key));
+    }
+    return ending || ++s->seen == SEARCHED_KEYS ? TW_FAILED : TW_OK;
+}
+
+/* The prefix of a sweep is an easy mistake for that of an episode. */
+static tw_status nothing_there(visit *v) {
+    search s = {0};
+    const char *url = v->s3.location.url;
+    tw_status status = twi_list_objects(&v->s3, look_for_contents, &s);
+    if (twi_is_temporary(status)) {
+        return status;
+    }
+    if (s.below.text[0]) {
+        return tw_fail(TW_NOT_FOUND, "no data folder was published to %s itself, but one was to %s/%s",
+                       url, url, s.below.text);
+    }
+    return tw_fail(TW_NOT_FOUND, "no data folder was published to %s", url);
+}
+
 /* Makes a catalog at `path` that has the bucket's worlds, but none of their ticks. */
 static tw_status make_catalog(visit *v, const twi_disk *disk, const char *path) {
+    if (!v->contents.etag.text[0]) {
+        return nothing_there(v);
+    }
     if (v->contents.frame.left == 0) {
-        return tw_fail(TW_NOT_FOUND, "%s %s",
-                       v->contents.etag.text[0] ? "no publishing has finished yet at"
-                                                : "no data folder was published to",
-                       v->s3.location.url);
+        return tw_fail(TW_NOT_FOUND, "no publishing to %s has finished yet", v->s3.location.url);
     }
     TW_TRY(twi_db_open(disk, path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, &v->db));
     TW_TRY(twi_prepare_for_extracts(v->db, v->s3.location.url));

@@ -17,6 +17,11 @@ typedef struct planning {
     tw_bytes lists; /* what the contents' frame holds */
 } planning;
 
+static bool is_gone(const planning *p, const twi_path *path) {
+    const twi_files *files = &p->store->disk.files;
+    return files->inspect(files->user, path->text, &(twi_file_facts){0}) == ENOENT;
+}
+
 /* ---- Tables ---- */
 
 /* The bucket does without the versions that were over before it was first published to. */
@@ -86,11 +91,12 @@ static tw_status want_version(const planning *p, const twi_backend *backend,
     return tw_check_interrupt();
 }
 
+/* A table that gc has emptied has lost its folder, and so leaves the bucket too. */
 static tw_status want_table(const planning *p, const twi_table_row *table) {
     twi_loaded_version loaded;
     twi_metadata metadata = {0};
     tw_status status = twi_load_version(p->store, p->db, table, &loaded);
-    if (status == TW_OK) {
+    if (status == TW_OK && (loaded.version.file_count > 0 || !is_gone(p, &loaded.path))) {
         status = want_version(p, twi_backend_of(table->backend), &loaded, &metadata);
     }
     twi_free_metadata(&metadata);
@@ -136,7 +142,6 @@ static tw_status want_worlds(planning *p, tw_bytes *frame) {
 
 /* What readers of older versions may still need stays for as long as the folder keeps it. */
 static tw_status mark_needless(const planning *p) {
-    const twi_files *files = &p->store->disk.files;
     for (size_t i = 0; i < p->inventory->objects.count; i++) {
         twi_bucket_object *object = &p->inventory->objects.items[i];
         if (!object->is_ours || object->is_wanted) {
@@ -144,8 +149,7 @@ static tw_status mark_needless(const planning *p) {
         }
         twi_path path;
         TW_TRY(twi_make_path(&path, "%s/%s", p->store->folder.text, object->key));
-        if (!object->is_listed ||
-            files->inspect(files->user, path.text, &(twi_file_facts){0}) == ENOENT) {
+        if (!object->is_listed || is_gone(p, &path)) {
             object->task = TWI_DELETE_OBJECT;
         }
     }

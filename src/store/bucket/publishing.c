@@ -6,7 +6,7 @@
 
 /* Otherwise a backup that someone opens would take the prefix from the folder that it copies. */
 #define ELSEWHERE                                                                                  \
-    "the data folder has been moved or copied, so it waits to be told again to follow the bucket"
+    "the data folder has been moved or copied, so tell it again to follow, or to stop"
 
 typedef struct standing {
     const tw_store *store;

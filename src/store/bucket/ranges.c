@@ -16,7 +16,7 @@ enum {
     WASTE_PART = 4,          /* gaps may add a quarter, */
     WASTE_BYTES = 128 << 10, /* and this */
     WIDEST_GAP = 1 << 20,    /* which takes about as long as a request */
-    LARGEST_FILE_SHIFT = 42  /* S3 has no object of 8 TiB, and Tickwood writes none of 4 */
+    LARGEST_SHIFT = 46 /* of a file, and of a download */
 };
 
 typedef struct range {
@@ -105,7 +105,7 @@ static tw_status add_batch(download *d, const twi_wanted_batch *batch) {
     TW_TRY(TWI_RESERVE(NULL, &d->ranges, d->index.blocks.count));
     for (size_t i = 0; i < d->index.blocks.count; i++) {
         const twi_file_block *block = &d->index.blocks.items[i];
-        if ((block->offset | block->size) >> LARGEST_FILE_SHIFT) {
+        if ((block->offset | block->size) >> LARGEST_SHIFT) {
             return tw_fail(TW_CORRUPT, "the catalog puts a block past the end of its file");
         }
         if (block->size > 0) {
@@ -136,6 +136,9 @@ static tw_status bridge_gaps(download *d) {
     for (size_t i = 0; i < d->ranges.count; i++) {
         const range *each = &d->ranges.items[i];
         needed += each->end - each->start;
+        if (needed >> LARGEST_SHIFT) {
+            return tw_fail(TW_LIMIT, "a fetch may download 64 TiB, and this world has more");
+        }
         if (i > 0 && each[-1].file == each->file) {
             d->gaps.items[d->gaps.count++] = each->start - each[-1].end;
         }
