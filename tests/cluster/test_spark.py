@@ -8,17 +8,21 @@ from pathlib import Path
 import pyarrow.compute as pc
 import pyspark
 import pytest
+from fake_s3 import KEY_ID, REGION, SECRET
+from minio_server import minio  # noqa: F401
 from pyspark.sql import SparkSession
 from scene import BUILD, Scene, assert_same
 
 RUNTIME = "org.apache.iceberg:iceberg-spark-runtime-4.1_2.13:1.12.0"
+S3_CLIENT = "org.apache.iceberg:iceberg-aws-bundle:1.12.0"
+SQLITE = "org.xerial:sqlite-jdbc:3.50.3.0"
 
 
-def fetch_runtime():
-    _, artifact, version = RUNTIME.split(":")
+def fetch_jar(name):
+    _, artifact, version = name.split(":")
     jar = BUILD / f"{artifact}-{version}.jar"
     if not jar.exists():
-        options = [f"-Dartifact={RUNTIME}", f"-DoutputDirectory={BUILD}"]
+        options = [f"-Dartifact={name}", f"-DoutputDirectory={BUILD}"]
         subprocess.run(["mvn", "--quiet", "--batch-mode", "dependency:copy", *options], check=True)
     return jar
 
@@ -29,7 +33,7 @@ def scene(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def spark(scene, tmp_path_factory):
+def spark(scene, tmp_path_factory, minio):  # noqa: F811
     scratch = tmp_path_factory.mktemp("spark")
     # The workers keep their logs in their home, so give them one that can be thrown away.
     for folder in ("bin", "jars", "python"):
@@ -48,11 +52,25 @@ def spark(scene, tmp_path_factory):
         "spark.local.dir": scratch,
         "spark.sql.warehouse.dir": scratch / "warehouse",
         "spark.sql.shuffle.partitions": 2,
-        "spark.jars": fetch_runtime(),
+        "spark.jars": f"{fetch_jar(RUNTIME)},{fetch_jar(S3_CLIENT)}",
+        "spark.driver.extraClassPath": fetch_jar(SQLITE),
         "spark.sql.catalog.tickwood": "org.apache.iceberg.spark.SparkCatalog",
         "spark.sql.catalog.tickwood.type": "hadoop",
         "spark.sql.catalog.tickwood.warehouse": scene.data,
     }
+    for_the_bucket = {
+        "": "org.apache.iceberg.spark.SparkCatalog",
+        ".type": "jdbc",
+        ".uri": f"jdbc:sqlite:{scratch}/mine.sqlite",
+        ".warehouse": "s3://runs/unused",
+        ".io-impl": "org.apache.iceberg.aws.s3.S3FileIO",
+        ".s3.endpoint": minio.url,
+        ".s3.path-style-access": "true",
+        ".s3.access-key-id": KEY_ID,
+        ".s3.secret-access-key": SECRET,
+        ".client.region": REGION,
+    }
+    settings |= {f"spark.sql.catalog.mine{key}": value for key, value in for_the_bucket.items()}
     builder = SparkSession.builder.master("local-cluster[2,1,1024]")
     with builder.config(map=settings).getOrCreate() as session:
         yield session
@@ -102,3 +120,14 @@ def test_answers_that_come_from_the_manifest(spark, scene, tables):
     assert tuple(query.first()) == (-1, 4, len(scene.tables["Mass"]))
     summary = spark.sql(f"SELECT summary FROM {name}.snapshots").first().summary
     assert int(summary["total-records"]) == len(scene.tables["Mass"])
+
+
+def test_a_table_in_a_bucket(spark, scene, tables, minio):  # noqa: F811
+    subprocess.run(
+        [BUILD / "tickwood", "--data", scene.data, "publish", "s3://runs/spark"], check=True
+    )
+    table = "runs/spark/archetypes/" + tables["Arrays,Lists,Scalars"].split(".")[-1]
+    with minio.files.open_input_stream(f"{table}/metadata/version-hint.text") as hint:
+        version = f"s3://{table}/metadata/v{int(hint.read())}.metadata.json"
+    spark.sql(f"CALL mine.system.register_table('runs.scene', '{version}')")
+    scene.assert_table("Arrays,Lists,Scalars", spark.table("mine.runs.scene").toArrow())

@@ -304,8 +304,13 @@ def meddle_once(s3, is_it, reply, is_served=False):
 
 @pytest.mark.parametrize(
     ("reply", "is_served"),
-    [(refusal(409, "ConditionalRequestConflict"), False), (refusal(503, "SlowDown"), False)]
-    + [(HANG_UP, False), (HANG_UP, True), (refusal(500, "InternalError"), True)],
+    [
+        (refusal(409, "ConditionalRequestConflict"), False),
+        (refusal(503, "SlowDown"), False),
+        (HANG_UP, False),
+        (HANG_UP, True),
+        (refusal(500, "InternalError"), True),
+    ],
 )
 @pytest.mark.parametrize("ending", [".manifest", "contents"])
 def test_a_put_is_tried_again(s3, store, other, ending, reply, is_served):

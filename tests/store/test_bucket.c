@@ -1,5 +1,6 @@
 /* Buckets from C: what is read from URLs and from the environment, and publishing and fetching on a
- * disk that crashes, short of memory, and from a bucket that lies. The loops take a sample, unless TICKWOOD_EVERY_ALLOCATION is set. */
+ * disk that crashes, short of memory, and from a bucket that lies. The loops take a sample, unless
+ * TICKWOOD_EVERY_ALLOCATION is set. */
 #include <limits.h>
 #include <stdlib.h>
 
@@ -219,8 +220,8 @@ RIG_TEST(contents_that_lie_are_refused_or_harmless) {
         lists.data[at] ^= flip;
         assert_ok(twi_compress_extract(&lists, &frame));
         lists.data[at] ^= flip;
-        assert_ok(twi_put_contents(&s3, &contents.claim, (twi_reader){frame.data, frame.size, false},
-                                   &contents.etag));
+        assert_ok(twi_put_contents(&s3, &contents.claim,
+                                   (twi_reader){frame.data, frame.size, false}, &contents.etag));
         disk *d = disk_create();
         tw_store *store = NULL;
         tw_stored_info info;

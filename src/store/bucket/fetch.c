@@ -84,8 +84,9 @@ static tw_status nothing_there(visit *v) {
         return status;
     }
     if (s.below.text[0]) {
-        return tw_fail(TW_NOT_FOUND, "no data folder was published to %s itself, but one was to %s/%s",
-                       url, url, s.below.text);
+        return tw_fail(TW_NOT_FOUND,
+                       "no data folder was published to %s itself, but one was to %s/%s", url, url,
+                       s.below.text);
     }
     return tw_fail(TW_NOT_FOUND, "no data folder was published to %s", url);
 }

@@ -5,8 +5,7 @@
 #include "store/catalog/extract.h"
 
 /* Otherwise a backup that someone opens would take the prefix from the folder that it copies. */
-#define ELSEWHERE                                                                                  \
-    "the data folder has been moved or copied, so tell it again to follow, or to stop"
+#define ELSEWHERE "the data folder has been moved or copied, so tell it again to follow, or to stop"
 
 typedef struct standing {
     const tw_store *store;

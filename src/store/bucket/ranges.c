@@ -16,7 +16,7 @@ enum {
     WASTE_PART = 4,          /* gaps may add a quarter, */
     WASTE_BYTES = 128 << 10, /* and this */
     WIDEST_GAP = 1 << 20,    /* which takes about as long as a request */
-    LARGEST_SHIFT = 46 /* of a file, and of a download */
+    LARGEST_SHIFT = 46       /* of a file, and of a download */
 };
 
 typedef struct range {

@@ -114,7 +114,9 @@ tw_status twi_stamp_catalog(twi_db *db, uint64_t *stamp) {
     TW_TRY(stamp_rows(TWI_QUERY(db, forms[THINNED_ROW].select), stamp));
     TW_TRY(stamp_rows(TWI_QUERY(db, "SELECT serial, version FROM store_tables"), stamp));
     TW_TRY(stamp_rows(TWI_QUERY(db, "SELECT world, note FROM store_notes"), stamp));
-    TW_TRY(stamp_rows(TWI_QUERY(db, "SELECT (SELECT count(*) FROM store_files), sum(last_tick - first_tick + 1) FROM store_gaps"), stamp));
+    TW_TRY(stamp_rows(TWI_QUERY(db, "SELECT (SELECT count(*) FROM store_files), sum(last_tick - "
+                                    "first_tick + 1) FROM store_gaps"),
+                      stamp));
     bool is_served = false;
     TW_TRY(twi_has_server_tables(db, &is_served));
     if (!is_served) {
