@@ -101,7 +101,7 @@ typedef enum tw_difference_kind {
     TW_DIFFERENT_COMPONENT, /* present in one only, or of another layout */
     TW_DIFFERENT_FIELD,
     TW_DIFFERENT_RESOURCE, /* `component`, and `field` if both have it */
-    /* `field` is "tick", "seed", "order", "ids", "pending", "processors" or "events" */
+    /* `field` is "tick", "seed", "order", "ids", "pending", "processors", "events" or "library" */
     TW_DIFFERENT_OTHER
 } tw_difference_kind;
 
