@@ -26,7 +26,8 @@ def test_only_a_filter_passes_over_the_disabled(tickwood):
         lines = tickwood("query", "w", *options, "--format", "jsonl").splitlines()
         assert [json.loads(line)["unit__n"] for line in lines] == expected
         assert int(tickwood("query", "w", *options, "--count")) == len(expected)
-    grow = tickwood.json("processors", "w")[0]
+    with tickwood.serve() as server:
+        grow = server.json("GET", "/worlds/w/processors")[0]
     assert (grow["interval"], grow["offset"]) == (2, 1)
 
 

@@ -134,18 +134,21 @@ static tw_status check_alive(tw_world *world, tw_entity child, tw_entity parent)
     return parent ? twi_check_will_be_alive(world, parent) : TW_OK;
 }
 
-tw_status twi_prepare_parent(tw_world *world, tw_entity child, tw_entity parent) {
+tw_status twi_prepare_parent(tw_world *world, tw_entity child, tw_entity parent, bool attaches) {
     TW_TRY(check_alive(world, child, parent));
     TW_TRY(check_no_cycle(world, child, parent));
-    TW_TRY(tw_define(world, TW_TYPE(TwLink), NULL));
-    return tw_define(world, TW_TYPE(TwChildOf), NULL);
+    const tw_value types[] = {TW_DEFAULT(TwLink), TW_DEFAULT(TwChildOf), TW_DEFAULT(TwAttached)};
+    for (size_t i = 0; i < (attaches ? 3 : 2); i++) {
+        TW_TRY(twi_define_value(world, &types[i], &(const tw_type *){NULL}));
+    }
+    return TW_OK;
 }
 
 tw_status tw_set_parent(tw_world *world, tw_entity child, tw_entity parent) {
     if (tw_parent(world, child) == parent && !waiting_link(world, child)) {
         return check_alive(world, child, parent);
     }
-    TW_TRY(twi_prepare_parent(world, child, parent));
+    TW_TRY(twi_prepare_parent(world, child, parent, false));
     twi_batch batch;
     twi_begin_batch(world, &batch, twi_guard_for(world, 1, 1));
     return twi_end_batch(world, &batch, twi_replace_parent(world, child, parent, NULL));

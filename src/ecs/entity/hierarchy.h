@@ -12,7 +12,7 @@ tw_entity twi_parent_link(const tw_world *world, tw_entity child);
 tw_entity twi_attached_parent(const tw_world *world, tw_entity child);
 
 /* Refuses a parent that the child cannot have, and defines the types of the link. */
-tw_status twi_prepare_parent(tw_world *world, tw_entity child, tw_entity parent);
+tw_status twi_prepare_parent(tw_world *world, tw_entity child, tw_entity parent, bool attaches);
 
 /* Then makes the change, inside the caller's batch. `attached` may be NULL. */
 tw_status twi_replace_parent(tw_world *world, tw_entity child, tw_entity parent,

@@ -85,8 +85,7 @@ tw_status tw_attach_to(tw_world *world, tw_entity child, tw_entity parent) {
     if (parent == 0) {
         return tw_set_parent(world, child, 0);
     }
-    TW_TRY(twi_prepare_parent(world, child, parent));
-    TW_TRY(tw_define(world, TW_TYPE(TwAttached), NULL));
+    TW_TRY(twi_prepare_parent(world, child, parent, true));
     twi_tree_walk prefabs = {0};
     tw_status status = twi_has_or_awaits(world, parent, TW_KEY(TwPrefab))
                            ? list_members(world, child, &prefabs)
@@ -157,7 +156,9 @@ static tw_status plan_links_from(cloning *self, tw_entity source, tw_entity left
 
 static tw_status plan_copies(cloning *self, tw_entity root) {
     TW_TRY(twi_walk_tree(self->world, root, &self->tree));
-    TW_TRY(twi_check_agrees(self->world, TW_TYPE(TwAttached)));
+    if (!twi_schema_find(self->world->state.schema, TW_KEY(TwAttached))) {
+        TW_TRY(twi_check_agrees(self->world, TW_TYPE(TwAttached)));
+    }
     const twi_tree_node *nodes = self->tree.nodes.items;
     for (size_t i = 0; i < self->tree.nodes.count; i++) {
         TW_TRY(check_not_link(self->world, nodes[i].entity));

@@ -1,171 +1,304 @@
 #include "ecs/query/forest.h"
 
+#include "base/sort.h"
 #include "ecs/entity/hierarchy.h"
-#include "ecs/entity/tree_walk.h"
-#include "ecs/query/match.h"
 #include "ecs/storage/cache.h"
 
-typedef struct twi_forest {
-    twi_tree_walk walk;
-    /* An entity's place is the index of its node plus one, or 0 if it is in no tree. */
-    TWI_ARRAY(uint32_t) places; /* by the index of a home id */
-    twi_map other_places;       /* by handle, for other domains */
-    uint32_t first_id;
-    /* The columns that it was made from. It holds them, so any change replaces them. */
-    TWI_ARRAY(twi_column *) columns;
-    bool is_held;
-} twi_forest;
+typedef TWI_ARRAY(twi_pair) pair_list;
 
-static void clear_forest(const tw_world *world, twi_forest *forest) {
-    for (size_t i = 0; i < forest->columns.count; i++) {
-        twi_release(world->heap.pool, forest->columns.items[i]);
+static void release_sources(const tw_world *world, twi_forest *forest) {
+    for (; forest->sources.count > 0; forest->sources.count--) {
+        twi_release(world->heap.pool, forest->sources.items[forest->sources.count - 1].ends);
+        twi_release(world->heap.pool, forest->sources.items[forest->sources.count - 1].orders);
     }
-    TWI_ARRAY_FREE(twi_scratch(world), &forest->columns);
-    TWI_ARRAY_FREE(twi_scratch(world), &forest->places);
-    twi_free_tree_walk(world, &forest->walk);
-    twi_map_free(&forest->other_places);
-    forest->is_held = false;
+}
+
+void twi_clear_forest(const tw_world *world, twi_forest *forest) {
+    const tw_allocator *scratch = twi_scratch(world);
+    release_sources(world, forest);
+    TWI_ARRAY_FREE(scratch, &forest->sources);
+    TWI_ARRAY_FREE(scratch, &forest->entities);
+    TWI_ARRAY_FREE(scratch, &forest->parents);
+    TWI_ARRAY_FREE(scratch, &forest->vertices);
+    TWI_ARRAY_FREE(scratch, &forest->flags);
+    TWI_ARRAY_FREE(scratch, &forest->numbers);
+    twi_map_free(&forest->other_numbers);
 }
 
 void twi_free_forest(tw_world *world) {
     twi_cache *cache = twi_cache_of(world);
     if (cache && cache->forest) {
-        clear_forest(world, cache->forest);
+        twi_clear_forest(world, cache->forest);
         twi_free(twi_scratch(world), cache->forest, sizeof *cache->forest);
         cache->forest = NULL;
     }
 }
 
-TW_INLINE uint32_t place_of(const twi_forest *forest, tw_entity entity) {
-    uint32_t index = tw_entity_id(entity) - forest->first_id;
-    if (TWI_LIKELY(index < forest->places.count)) {
-        return forest->places.items[index];
-    }
-    const twi_map_entry *entry = twi_map_find(&forest->other_places, entity);
-    return entry ? (uint32_t)entry->number : 0;
-}
+/* ---- Vertices ---- */
 
-TW_INLINE tw_status set_place(twi_forest *forest, tw_entity entity, size_t place) {
-    uint32_t index = tw_entity_id(entity) - forest->first_id;
-    if (TWI_LIKELY(index < forest->places.count)) {
-        forest->places.items[index] = (uint32_t)place;
-        return TW_OK;
-    }
-    twi_map_entry *entry = twi_map_insert(&forest->other_places, entity);
-    if (!entry) {
-        return TW_NO_MEMORY;
-    }
-    entry->number = place;
+static tw_status add_vertex(const tw_world *world, twi_forest *forest) {
+    TW_TRY(TWI_RESERVE(twi_scratch(world), &forest->vertices, 1));
+    TW_TRY(TWI_RESERVE(twi_scratch(world), &forest->flags, 1));
+    forest->vertices.items[forest->vertices.count++] = (twi_vertex){0};
+    forest->flags.items[forest->flags.count++] = 0;
     return TW_OK;
 }
 
-/* ---- Making it ---- */
+static TWI_NOINLINE tw_status number_entity(const tw_world *world, twi_forest *forest,
+                                            tw_entity entity, uint32_t *number) {
+    *number = (uint32_t)forest->vertices.count;
+    TW_TRY(add_vertex(world, forest));
+    if (twi_is_home(&world->state, entity)) {
+        forest->numbers.items[tw_entity_id(entity) - forest->first_id] = *number;
+        return TW_OK;
+    }
+    twi_map_entry *entry = twi_map_insert(&forest->other_numbers, tw_entity_id(entity));
+    if (!entry) {
+        return TW_NO_MEMORY;
+    }
+    entry->number = *number;
+    return TW_OK;
+}
 
-typedef TWI_ARRAY(twi_pair) root_list;
+TW_INLINE tw_status find_vertex(const tw_world *world, twi_forest *forest, tw_entity entity,
+                                uint32_t *number) {
+    if ((*number = twi_vertex_number(forest, entity)) == 0) {
+        TW_TRY(number_entity(world, forest, entity, number));
+    }
+    forest->vertices.items[*number].entity = entity;
+    return TW_OK;
+}
 
-/* Gives a place, for now, to one end of each link to a parent. Once all children have one, a parent
- * without one is a root. */
-static tw_status mark_ends(const tw_world *world, twi_forest *forest, int end, root_list *roots) {
-    for (size_t i = 0; i < twi_archetype_count(&world->state); i++) {
-        const tw_archetype *archetype = twi_archetype_in_order(&world->state, i);
-        size_t rows = archetype->shape->is_child_link ? archetype->rows : 0;
-        for (size_t row = 0; row < rows; row++) {
-            tw_entity entity = twi_end_of(twi_link_in_row(archetype, row), end);
-            if (end == TWI_TARGET && place_of(forest, entity) == 0) {
-                TW_TRY(TWI_RESERVE(twi_scratch(world), roots, 1));
-                roots->items[roots->count++] = (twi_pair){entity, 0};
-            }
-            TW_TRY(set_place(forest, entity, 1));
+static void append_child(twi_forest *forest, uint32_t parent, uint32_t number) {
+    twi_vertex *vertices = forest->vertices.items;
+    twi_vertex *child = &vertices[number];
+    uint32_t first = vertices[parent].first_child;
+    child->parent = parent;
+    child->next = 0;
+    if (first == 0) {
+        vertices[parent].first_child = child->previous = number;
+        return;
+    }
+    child->previous = vertices[first].previous;
+    twi_vertex *last = &vertices[child->previous];
+    last->next = vertices[first].previous = number;
+    if (last->order != child->order ? last->order > child->order : last->entity > child->entity) {
+        forest->flags.items[parent] |= TWI_HAS_UNSORTED_CHILDREN;
+    }
+}
+
+static void remove_child(twi_vertex *vertices, uint32_t number) {
+    twi_vertex *child = &vertices[number];
+    uint32_t *first = &vertices[child->parent].first_child;
+    vertices[child->next ? child->next : *first].previous = child->previous;
+    *(*first == number ? first : &vertices[child->previous].next) = child->next;
+    child->parent = 0;
+}
+
+/* ---- Following the links ---- */
+
+/* Gives in turn the archetypes of links to parents; then no rows. Start `at` at 0. */
+static twi_link_rows next_source(const twi_state *state, size_t *at) {
+    while (*at < twi_archetype_count(state)) {
+        const tw_archetype *archetype = twi_archetype_in_order(state, (*at)++);
+        const twi_shape *shape = archetype->shape;
+        if (shape->is_child_link && archetype->rows > 0) {
+            const twi_member *order = twi_find_member(shape, TW_KEY(TwAttached));
+            return (twi_link_rows){archetype->columns[twi_member_of(shape, TW_KEY(TwLink))->column],
+                                   order ? archetype->columns[order->column] : NULL,
+                                   archetype->rows};
+        }
+    }
+    return (twi_link_rows){0};
+}
+
+static twi_link_rows held_source(const twi_forest *forest, size_t index) {
+    return index < forest->sources.count ? forest->sources.items[index] : (twi_link_rows){0};
+}
+
+static const TwLink *ends_at(const twi_link_rows *rows, size_t row) {
+    return (const TwLink *)twi_column_at(rows->ends, row);
+}
+
+static uint64_t order_at(const twi_link_rows *rows, size_t row) {
+    return rows->orders ? ((const TwAttached *)twi_column_at(rows->orders, row))->order : 0;
+}
+
+/* The first of `rows` from `row` on that `other` lacks, or has another link in. */
+static size_t next_difference(const twi_link_rows *rows, const twi_link_rows *other, size_t row) {
+    for (size_t end = twi_min(rows->count, other->count); row < end;) {
+        const TwLink *a = ends_at(rows, row);
+        const TwLink *b = ends_at(other, row);
+        bool shares_orders = rows->orders && other->orders
+                                 ? twi_column_at(rows->orders, row) == twi_column_at(other->orders, row)
+                                 : rows->orders == other->orders;
+        if (a == b && shares_orders) {
+            row += twi_column_run(rows->ends, row, end - row);
+        } else if (a->source == b->source && a->target == b->target &&
+                   order_at(rows, row) == order_at(other, row)) {
+            row++;
+        } else {
+            break;
+        }
+    }
+    return row;
+}
+
+static void remove_old_links(const twi_state *state, twi_forest *forest) {
+    for (size_t i = 0, at = 0; i < forest->sources.count; i++) {
+        twi_link_rows old = held_source(forest, i);
+        twi_link_rows now = next_source(state, &at);
+        for (size_t row = 0; (row = next_difference(&old, &now, row)) < old.count; row++) {
+            remove_child(forest->vertices.items,
+                         twi_vertex_number(forest, ends_at(&old, row)->source));
+        }
+    }
+}
+
+static tw_status add_new_links(const tw_world *world, twi_forest *forest) {
+    twi_link_rows now;
+    for (size_t i = 0, at = 0; (now = next_source(&world->state, &at)).count > 0; i++) {
+        twi_link_rows old = held_source(forest, i);
+        for (size_t row = 0; (row = next_difference(&now, &old, row)) < now.count; row++) {
+            uint32_t parent;
+            uint32_t child;
+            TW_TRY(find_vertex(world, forest, ends_at(&now, row)->target, &parent));
+            TW_TRY(find_vertex(world, forest, ends_at(&now, row)->source, &child));
+            forest->vertices.items[child].order = order_at(&now, row);
+            append_child(forest, parent, child);
         }
     }
     return TW_OK;
 }
 
-static tw_status walk_trees(const tw_world *world, twi_forest *forest, root_list *roots) {
-    TW_TRY(mark_ends(world, forest, TWI_SOURCE, roots));
-    TW_TRY(mark_ends(world, forest, TWI_TARGET, roots));
-    if (roots->count == 0) {
-        return TW_OK;
-    }
-    TW_TRY(TWI_RESERVE(twi_scratch(world), roots, roots->count));
-    twi_sort_pairs(roots->items, roots->items + roots->count, roots->count);
-    for (size_t i = 0; i < roots->count; i++) {
-        TW_TRY(twi_walk_tree(world, roots->items[i].key, &forest->walk));
-    }
-    for (size_t i = 0; i < forest->walk.nodes.count; i++) {
-        TW_TRY(set_place(forest, forest->walk.nodes.items[i].entity, i + 1));
+/* ---- The list ---- */
+
+
+static tw_status sort_list(const tw_world *world, pair_list *list) {
+    if (list->count > 1) {
+        TW_TRY(TWI_RESERVE(twi_scratch(world), list, list->count));
+        twi_sort_pairs(list->items, list->items + list->count, list->count);
     }
     return TW_OK;
 }
 
-static tw_status make_forest(const tw_world *world, twi_forest *forest) {
+static tw_status sort_children(const tw_world *world, twi_forest *forest, uint32_t parent,
+                               pair_list *children) {
+    twi_vertex *vertices = forest->vertices.items;
+    children->count = 0;
+    for (uint32_t at = vertices[parent].first_child; at != 0; at = vertices[at].next) {
+        TW_TRY(TWI_RESERVE(twi_scratch(world), children, 1));
+        children->items[children->count++] = (twi_pair){vertices[at].order, vertices[at].entity};
+    }
+    TW_TRY(sort_list(world, children));
+    vertices[parent].first_child = 0;
+    for (size_t i = 0; i < children->count; i++) {
+        append_child(forest, parent, twi_vertex_number(forest, children->items[i].value));
+    }
+    return TW_OK;
+}
+
+/* The list has room. */
+static void list_tree(twi_forest *forest, uint32_t root) {
+    const twi_vertex *vertices = forest->vertices.items;
+    tw_entity *entities = forest->entities.items;
+    tw_entity *parents = forest->parents.items;
+    size_t count = forest->entities.count;
+    uint32_t at = root;
+    do {
+        entities[count] = vertices[at].entity;
+        parents[count++] = vertices[vertices[at].parent].entity;
+        uint32_t next = vertices[at].first_child;
+        for (; next == 0 && at != root; at = vertices[at].parent) {
+            next = vertices[at].next;
+        }
+        at = next;
+    } while (at != 0);
+    forest->entities.count = count;
+}
+
+static tw_status list_trees(const tw_world *world, twi_forest *forest, pair_list *roots,
+                            pair_list *children) {
+    for (uint32_t at = 1; at < forest->vertices.count; at++) {
+        const twi_vertex *vertex = &forest->vertices.items[at];
+        if (TWI_UNLIKELY(forest->flags.items[at] & TWI_HAS_UNSORTED_CHILDREN)) {
+            TW_TRY(sort_children(world, forest, at, children));
+        }
+        forest->flags.items[at] = vertex->parent || vertex->first_child ? TWI_IN_TREE : 0;
+        if (vertex->parent == 0 && vertex->first_child != 0) {
+            TW_TRY(TWI_RESERVE(twi_scratch(world), roots, 1));
+            roots->items[roots->count++] = (twi_pair){vertex->entity, at};
+        }
+    }
+    TW_TRY(sort_list(world, roots));
+    forest->entities.count = 0;
+    TW_TRY(TWI_RESERVE(twi_scratch(world), &forest->entities, forest->vertices.count));
+    TW_TRY(TWI_RESERVE(twi_scratch(world), &forest->parents, forest->vertices.count));
+    for (size_t i = 0; i < roots->count; i++) {
+        list_tree(forest, (uint32_t)roots->items[i].value);
+    }
+    return TW_OK;
+}
+
+static bool has_same_ids(const twi_forest *forest, const twi_state *state) {
+    return forest->vertices.count > 0 && forest->first_id == state->first_id &&
+           forest->domain_bits == state->domain_bits;
+}
+
+static tw_status update(const tw_world *world, twi_forest *forest) {
     const twi_state *state = &world->state;
-    forest->other_places = (twi_map){.allocator = twi_scratch(world)};
-    forest->first_id = state->first_id;
-    TW_TRY(TWI_RESERVE(twi_scratch(world), &forest->places, state->issued + (size_t)1));
-    memset(forest->places.items, 0, state->issued * sizeof(uint32_t));
-    forest->places.count = state->issued;
-    root_list roots = {0};
-    tw_status status = walk_trees(world, forest, &roots);
+    if (!has_same_ids(forest, state)) {
+        twi_clear_forest(world, forest);
+        forest->other_numbers = (twi_map){.allocator = twi_scratch(world)};
+        forest->first_id = state->first_id;
+        forest->domain_bits = state->domain_bits;
+        TW_TRY(add_vertex(world, forest));
+    }
+    if (state->link_count > 0 && state->issued > forest->numbers.count) {
+        size_t fresh = state->issued - forest->numbers.count;
+        TW_TRY(TWI_RESERVE(twi_scratch(world), &forest->numbers, fresh));
+        memset(forest->numbers.items + forest->numbers.count, 0, fresh * sizeof(uint32_t));
+        forest->numbers.count += fresh;
+    }
+    remove_old_links(state, forest);
+    TW_TRY(add_new_links(world, forest));
+
+    pair_list roots = {0};
+    pair_list children = {0};
+    tw_status status = list_trees(world, forest, &roots, &children);
     TWI_ARRAY_FREE(twi_scratch(world), &roots);
+    TWI_ARRAY_FREE(twi_scratch(world), &children);
     return status;
 }
 
 /* ---- Keeping it ---- */
 
-/* Gives in turn the columns that decide the forest; then NULL. Start `at` at 0. */
-static twi_column *next_column(const twi_state *state, size_t *at) {
-    for (; *at < 2 * twi_archetype_count(state); ++*at) {
-        const tw_archetype *archetype = twi_archetype_in_order(state, *at / 2);
-        tw_key key = *at % 2 == 0 ? TW_KEY(TwLink) : TW_KEY(TwAttached);
-        const twi_member *member = archetype->shape->is_child_link && archetype->rows > 0
-                                       ? twi_find_member(archetype->shape, key)
-                                       : NULL;
-        if (member) {
-            ++*at;
-            return archetype->columns[member->column];
-        }
-    }
-    return NULL;
-}
-
 static bool is_current(const twi_forest *forest, const twi_state *state) {
-    size_t at = 0;
-    for (size_t i = 0; i < forest->columns.count; i++) {
-        if (forest->columns.items[i] != next_column(state, &at)) {
+    for (size_t i = 0, at = 0; i <= forest->sources.count; i++) {
+        twi_link_rows old = held_source(forest, i);
+        twi_link_rows now = next_source(state, &at);
+        if (old.ends != now.ends || old.orders != now.orders) {
             return false;
         }
     }
-    return forest->is_held && !next_column(state, &at) && forest->first_id == state->first_id;
+    return has_same_ids(forest, state);
 }
 
-static tw_status hold_columns(const tw_world *world, twi_forest *forest) {
+static tw_status update_and_hold(const tw_world *world, twi_forest *forest) {
+    TW_TRY(update(world, forest));
+    release_sources(world, forest);
     twi_drop_claims(&world->state); /* or a write would not see that a column is shared */
-    size_t at = 0;
-    for (twi_column *column; (column = next_column(&world->state, &at)) != NULL;) {
-        TW_TRY(TWI_RESERVE(twi_scratch(world), &forest->columns, 1));
-        forest->columns.items[forest->columns.count++] = twi_retain(column);
+    twi_link_rows now;
+    for (size_t at = 0; (now = next_source(&world->state, &at)).count > 0;) {
+        TW_TRY(TWI_RESERVE(twi_scratch(world), &forest->sources, 1));
+        forest->sources.items[forest->sources.count++] =
+            (twi_link_rows){twi_retain(now.ends), twi_retain(now.orders), now.count};
     }
-    forest->is_held = true;
     return TW_OK;
 }
 
-bool twi_is_forest_right(const tw_world *world) {
-    const twi_cache *cache = twi_cache_of(world);
-    const twi_forest *forest = cache ? cache->forest : NULL;
-    size_t count = forest && is_current(forest, &world->state) ? forest->walk.nodes.count : 0;
-    for (size_t i = 0; i < count; i++) {
-        twi_tree_node node = forest->walk.nodes.items[i];
-        if (!tw_alive(world, node.entity) || tw_parent(world, node.entity) != node.parent) {
-            return false;
-        }
-    }
-    return true;
-}
-
-/* Gives the world's own, or else fills in `*forest`. An open query points into columns, so they
- * cannot come to be held then; and the threads of a pass may be writing to them. */
-static tw_status find_forest(const tw_world *world, twi_forest **forest) {
+/* An open query points into columns, so they cannot come to be held then. */
+tw_status twi_find_forest(const tw_world *world, twi_forest **forest) {
     twi_cache *cache = world->mode == TWI_LIVE ? twi_own_cache((tw_world *)world) : NULL;
     if (cache && !cache->forest) {
         cache->forest = twi_cache_alloc(world, sizeof *cache->forest);
@@ -176,84 +309,25 @@ static tw_status find_forest(const tw_world *world, twi_forest **forest) {
         return TW_OK;
     }
     if (!kept || world->open) {
-        return make_forest(world, *forest);
+        return update(world, *forest);
     }
-    clear_forest(world, kept);
     *forest = kept;
-    TW_TRY(make_forest(world, kept));
-    return hold_columns(world, kept);
-}
-
-/* ---- Listing ---- */
-
-typedef struct listing {
-    tw_entity *entities;
-    tw_entity *parents;
-    size_t capacity;
-    size_t count;
-} listing;
-
-TW_INLINE void list_node(listing *list, twi_tree_node node) {
-    if (list->count < list->capacity) {
-        list->entities[list->count] = node.entity;
-        if (list->parents) {
-            list->parents[list->count] = node.parent;
-        }
+    tw_status status = update_and_hold(world, kept);
+    if (status != TW_OK) {
+        twi_clear_forest(world, kept);
     }
-    list->count++;
-}
-
-/* Lists the matches that are in no tree as they come, and marks the places of the others. */
-static tw_status list_matches(const tw_world *world, const tw_query *query,
-                              const twi_forest *forest, bool *is_match, listing list,
-                              size_t *count) {
-    tw_iter iter;
-    twi_open_for_listing(&iter, world, query);
-    while (tw_iter_next(&iter)) {
-        const tw_entity *entities = iter.chunk.entities;
-        for (size_t i = 0, rows = iter.chunk.count; i < rows; i++) {
-            uint32_t place = place_of(forest, entities[i]);
-            is_match[place] = true;
-            if (place == 0) {
-                list_node(&list, (twi_tree_node){entities[i], 0});
-            }
-        }
-    }
-    TW_TRY(tw_iter_close(&iter));
-    const twi_tree_node *nodes = forest->walk.nodes.items;
-    for (size_t i = 0, end = forest->walk.nodes.count; i < end; i++) {
-        if (is_match[i + 1]) {
-            list_node(&list, nodes[i]);
-        }
-    }
-    *count = list.count;
-    return TW_OK;
-}
-
-static tw_status list_from(const tw_world *world, const tw_query *query, const twi_forest *forest,
-                           listing list, size_t *count) {
-    size_t bytes = (forest->walk.nodes.count + 1) * sizeof(bool);
-    bool *is_match = twi_alloc_zeroed(twi_scratch(world), bytes);
-    if (!is_match) {
-        return TW_NO_MEMORY;
-    }
-    tw_status status = list_matches(world, query, forest, is_match, list, count);
-    twi_free(twi_scratch(world), is_match, bytes);
     return status;
 }
 
-tw_status tw_list_parents_first(const tw_world *world, const tw_query *query, tw_entity *entities,
-                                tw_entity *parents, size_t capacity, size_t *count) {
-    if (capacity == 0) {
-        return tw_count(world, query, count);
+bool twi_is_forest_right(const tw_world *world) {
+    const twi_cache *cache = twi_cache_of(world);
+    const twi_forest *forest = cache ? cache->forest : NULL;
+    size_t count = forest && is_current(forest, &world->state) ? forest->entities.count : 0;
+    for (size_t i = 0; i < count; i++) {
+        tw_entity entity = forest->entities.items[i];
+        if (!tw_alive(world, entity) || tw_parent(world, entity) != forest->parents.items[i]) {
+            return false;
+        }
     }
-    *count = 0;
-    twi_forest temporary = {0};
-    twi_forest *forest = &temporary;
-    tw_status status = find_forest(world, &forest);
-    if (status == TW_OK) {
-        status = list_from(world, query, forest, (listing){entities, parents, capacity, 0}, count);
-    }
-    clear_forest(world, &temporary);
-    return status;
+    return true;
 }

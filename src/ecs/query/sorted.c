@@ -1,6 +1,4 @@
 /* Listing a query's matches in the order of a field, or of a comparison. */
-#include <math.h>
-
 #include "base/interrupt.h"
 #include "base/sort.h"
 #include "ecs/types/value.h"
@@ -42,20 +40,33 @@ static bool is_ranked(const sorting *self) {
     return self->field && self->field->kind != TW_TEXT;
 }
 
-/* A number that sorts as the item does. A negative float is the negation of its magnitude's bits,
- * so both zeros rank alike, and the low bits that no f32 has stay zero. */
-static uint64_t rank_of(tw_kind kind, const void *place, bool descending) {
-    twi_item item = twi_read_item(kind, place);
-    uint64_t rank = twi_is_signed(kind) ? item.whole ^ TOP_BIT : item.whole;
-    if (kind != TW_F32 && kind != TW_F64) {
-        return descending ? ~rank : rank;
+/* Of a float's bits. A negative one ranks as the negation of its magnitude, so that both zeros rank
+ * alike; and a NaN's magnitude is above that of infinity. */
+TW_INLINE uint64_t rank_of_float(uint64_t bits, uint64_t sign, uint64_t infinity, bool descending) {
+    uint64_t magnitude = bits & ~sign;
+    if (magnitude > infinity) {
+        return sign | (sign - 1);
     }
-    memcpy(&rank, &item.real, sizeof rank);
-    uint64_t magnitude = rank & ~TOP_BIT;
-    if (isnan(item.real)) {
-        return UINT64_C(0xfff8) << 48;
+    return (bits >= sign) != descending ? sign - magnitude : sign + magnitude;
+}
+
+/* A number that sorts as the item does. */
+TW_INLINE uint64_t rank_of(tw_kind kind, const void *place, bool descending) {
+    if (kind == TW_F32) {
+        uint32_t bits;
+        memcpy(&bits, place, sizeof bits);
+        return rank_of_float(bits, UINT32_C(1) << 31, UINT32_C(0xff) << 23, descending);
     }
-    return (rank >= TOP_BIT) != descending ? TOP_BIT - magnitude : TOP_BIT + magnitude;
+    if (kind == TW_F64) {
+        uint64_t bits;
+        memcpy(&bits, place, sizeof bits);
+        return rank_of_float(bits, TOP_BIT, UINT64_C(0x7ff) << 52, descending);
+    }
+    uint64_t rank = twi_read_item(kind, place).whole;
+    if (twi_is_signed(kind)) { /* within its own width, so that the sort has fewer bits to pass */
+        rank += UINT64_C(1) << (8 * tw_kind_size(kind) - 1);
+    }
+    return descending ? ~rank : rank;
 }
 
 static tw_status add_pairs(sorting *self, const tw_entity *entities, size_t count) {
