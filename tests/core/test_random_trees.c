@@ -9,7 +9,7 @@ TW_COMPONENT(Node, (tw_entity, friend));
 TW_SPARSE_TAG(Marked);
 TW_COMPONENT(Note, (uint8_t, before_padding), (tw_entity, about));
 
-enum { MOST = 200 }; /* more links than a small chunk has */
+enum { MOST = 200 };
 
 typedef struct node {
     tw_entity entity;

@@ -94,6 +94,21 @@ WORLD_TEST(a_short_list_gets_the_first_matches) {
     assert_true(count == 4 && best[0] == 4 && best[1] == 3);
 }
 
+TW_COMPONENT(Label, (chars, name, 4));
+
+WORLD_TEST(characters_sort_as_text) {
+    static const Label labels[] = {
+        {{'b', 0, 'z'}}, {{'a', 'b', 'c', 'd'}}, {{'b', 0, 'a'}}, {"ab"}};
+    for (size_t i = 0; i < 4; i++) {
+        assert_ok(tw_spawn(world, NULL, TW_VALUE(Label, &labels[i])));
+    }
+    tw_entity sorted[4];
+    size_t count;
+    tw_order order = {.type = TW_TYPE(Label), .field = "name"};
+    assert_ok(tw_list_sorted(world, NULL, &order, sorted, 4, &count));
+    assert_memory_equal(sorted, ((tw_entity[]){4, 2, 1, 3}), sizeof sorted);
+}
+
 static tw_status sort_by(const tw_world *world, const tw_type *type, const char *field) {
     size_t count;
     return tw_list_sorted(world, NULL, &(tw_order){.type = type, .field = field}, NULL, 0, &count);
@@ -110,6 +125,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         with_world(every_kind_of_key_sorts_both_ways_with_ties_by_handle),
         with_world(a_short_list_gets_the_first_matches),
+        with_world(characters_sort_as_text),
         with_world(an_order_that_cannot_be_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -52,6 +52,39 @@ WORLD_TEST(children_keep_the_order_attached_though_ids_are_recycled) {
     assert_string_equal(outline(world, parent), "901234");
 }
 
+/* The world follows the changes to many blocks of links, and a snapshot starts afresh. */
+TEST(a_large_forest_is_listed_alike_from_any_past) {
+    enum { NODES = 1500 };
+    static tw_entity nodes[NODES], listed[2][NODES], parents[2][NODES];
+    tw_world *world = new_world((tw_world_options){.chunk_bytes = 1});
+    spawn_numbers(world, NODES, nodes);
+    tw_rng rng = tw_rng_for(1, 0);
+    for (int round = 0; round < 20; round++) {
+        for (int i = 0; i < (round == 0 ? 3 * NODES : round % 4); i++) {
+            uint32_t child = 1 + tw_random_below(&rng, NODES - 1);
+            uint32_t parent = tw_random_below(&rng, i % 2 && child > 3 ? 3 : child);
+            assert_ok(
+                (child % 5 ? tw_attach_to : tw_set_parent)(world, nodes[child], nodes[parent]));
+        }
+        tw_world *worlds[] = {world, snapshot_of(world)};
+        for (size_t w = 0, count; w < 2; w++) {
+            assert_ok(tw_list_parents_first(worlds[w], QUERY((with, Number)), listed[w], parents[w],
+                                            NODES, &count));
+            assert_int_equal(count, NODES);
+        }
+        tw_destroy(&worlds[1]);
+        assert_memory_equal(listed[0], listed[1], sizeof listed[0]);
+        assert_memory_equal(parents[0], parents[1], sizeof parents[0]);
+        size_t at = 0, size;
+        while (listed[0][at] != nodes[0]) {
+            at++;
+        }
+        assert_ok(tw_list_tree(world, nodes[0], listed[1], NULL, NODES, &size));
+        assert_memory_equal(listed[0] + at, listed[1], size * sizeof(tw_entity));
+    }
+    tw_destroy(&world);
+}
+
 static void note_death(tw_world *world, const tw_event *event, void *user) {
     char *log = user;
     snprintf(log + strlen(log), 16, "%d<%d ", (int)((const Number *)event->value)->n,
@@ -196,6 +229,7 @@ WORLD_TEST(a_disabled_tree_leaves_queries_until_it_is_enabled) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         with_world(children_keep_the_order_attached_though_ids_are_recycled),
+        cmocka_unit_test(a_large_forest_is_listed_alike_from_any_past),
         cmocka_unit_test(attached_children_die_first_and_know_their_parent),
         with_world(a_copy_of_a_tree_refers_to_itself),
         with_world(a_prefab_is_passed_over_and_its_instances_are_not),

@@ -129,9 +129,9 @@ static size_t next_difference(const twi_link_rows *rows, const twi_link_rows *ot
     for (size_t end = twi_min(rows->count, other->count); row < end;) {
         const TwLink *a = ends_at(rows, row);
         const TwLink *b = ends_at(other, row);
-        bool shares_orders = rows->orders && other->orders
-                                 ? twi_column_at(rows->orders, row) == twi_column_at(other->orders, row)
-                                 : rows->orders == other->orders;
+        bool shares_orders = rows->orders && other->orders ? twi_column_at(rows->orders, row) ==
+                                                                 twi_column_at(other->orders, row)
+                                                           : rows->orders == other->orders;
         if (a == b && shares_orders) {
             row += twi_column_run(rows->ends, row, end - row);
         } else if (a->source == b->source && a->target == b->target &&
@@ -172,7 +172,6 @@ static tw_status add_new_links(const tw_world *world, twi_forest *forest) {
 }
 
 /* ---- The list ---- */
-
 
 static tw_status sort_list(const tw_world *world, pair_list *list) {
     if (list->count > 1) {

@@ -1,12 +1,13 @@
 /* The forest is all of a world's trees in one list, parents first, from which tw_list_parents_first
- * picks a query's matches. It is not state. A live world keeps one in its cache, and brings it up to
- * date from the blocks of links that have changed; any other world makes one for each call. */
+ * picks a query's matches. It is not state. A live world keeps one in its cache, and brings it up
+ * to date from the blocks of links that have changed; any other world makes one for each call. */
 #ifndef TWI_ECS_QUERY_FOREST_H
 #define TWI_ECS_QUERY_FOREST_H
 
 #include "ecs/world.h"
 
-/* An id that is in a tree, or once was. The others here are numbers of vertices, of which 0 is none.
+/* An id that is in a tree, or once was. The others here are numbers of vertices, of which 0 is
+ * none.
  */
 typedef struct twi_vertex {
     tw_entity entity;

@@ -29,7 +29,7 @@ static tw_status read_order(sorting *self) {
     if (order->field && !(self->field = tw_find_field(self->type, order->field))) {
         return tw_fail(TW_NOT_FOUND, "%s has no field %s", self->type->name, order->field);
     }
-    if (self->field && self->field->form != TW_SCALAR) {
+    if (self->field && self->field->form != TW_SCALAR && self->field->kind != TW_CHAR) {
         return tw_fail(TW_INVALID, "%s.%s has several items; sort it with a comparison",
                        self->type->name, self->field->name);
     }
@@ -37,7 +37,7 @@ static tw_status read_order(sorting *self) {
 }
 
 static bool is_ranked(const sorting *self) {
-    return self->field && self->field->kind != TW_TEXT;
+    return self->field && self->field->kind != TW_TEXT && self->field->kind != TW_CHAR;
 }
 
 /* Of a float's bits. A negative one ranks as the negation of its magnitude, so that both zeros rank
@@ -101,7 +101,12 @@ static tw_status gather_pairs(sorting *self, const tw_query *query) {
     return status;
 }
 
-static int compare_texts(const tw_text *a, const tw_text *b) {
+static int compare_texts(const tw_field *field, const uint8_t *first, const uint8_t *second) {
+    const void *a = first + field->offset;
+    const void *b = second + field->offset;
+    if (field->kind == TW_CHAR) {
+        return strncmp(a, b, field->length);
+    }
     size_t common = twi_min(tw_text_size(a), tw_text_size(b));
     int order = memcmp(tw_text_string(a), tw_text_string(b), common);
     return order != 0 ? order : twi_order(tw_text_size(a), tw_text_size(b));
@@ -111,8 +116,7 @@ static bool is_before(const sorting *self, twi_pair a, twi_pair b) {
     const tw_order *order = self->order;
     const uint8_t *first = (const uint8_t *)(uintptr_t)(order->descending ? b : a).key;
     const uint8_t *second = (const uint8_t *)(uintptr_t)(order->descending ? a : b).key;
-    int sign = self->field ? compare_texts((const tw_text *)(first + self->field->offset),
-                                           (const tw_text *)(second + self->field->offset))
+    int sign = self->field ? compare_texts(self->field, first, second)
                            : order->compare(first, second, order->user);
     return sign != 0 ? sign < 0 : a.value < b.value;
 }
