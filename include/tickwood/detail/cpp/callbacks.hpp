@@ -5,13 +5,6 @@
 
 #include "world.hpp"
 
-/* A body is called from two entry points, so gcc would inline only a short one. */
-#if defined(__GNUC__) && !defined(__clang__) && defined(__OPTIMIZE__)
-#define TW_I_WHOLE __attribute__((flatten))
-#else
-#define TW_I_WHOLE
-#endif
-
 namespace tw {
 namespace detail {
 

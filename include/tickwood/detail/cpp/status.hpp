@@ -8,10 +8,20 @@
 #define TW_I_COLD inline
 #endif
 
+/* A processor's body is called from two entry points, so only a short one would be inlined.
+ * TW_I_WHOLE inlines the calls in a function: in gcc at any depth, and in clang only its own. */
 #if defined(TW_I_GNU_EXTENSIONS) && defined(__OPTIMIZE__)
 #define TW_I_ALWAYS __attribute__((always_inline)) inline
+#define TW_I_WHOLE __attribute__((flatten))
 #else
 #define TW_I_ALWAYS inline
+#define TW_I_WHOLE
+#endif
+
+#ifdef __clang__
+#define TW_I_WITH_CALLEE TW_I_WHOLE TW_I_ALWAYS
+#else
+#define TW_I_WITH_CALLEE TW_I_ALWAYS
 #endif
 
 namespace tw {
@@ -35,7 +45,7 @@ inline constexpr bool is_outcome =
 
 /* Calls a function that returns nothing or a status. */
 template <class F, class... Arguments>
-TW_I_ALWAYS tw_status outcome(F &&function, Arguments &&...arguments) {
+TW_I_WITH_CALLEE tw_status outcome(F &&function, Arguments &&...arguments) {
     using result = decltype(function(arguments...));
     static_assert(is_outcome<result>, "this function must return nothing or a status");
     if constexpr (std::is_void_v<result>) {

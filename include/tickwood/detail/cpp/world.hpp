@@ -19,12 +19,27 @@ namespace detail {
     detail::fail(tw_is_snapshot(world) ? TW_READ_ONLY : TW_BUSY);
 }
 
-template <class T>
-TW_I_ALWAYS const T &found(const T *value, const tw_world *world, tw_entity entity) {
-    if (TW_I_UNLIKELY(!value)) {
-        fail_to_get(world, entity, type<T>);
+/* What an accessor leaves to the library. As a rare call it spares its loop's registers. */
+template <class T> TW_I_COLD const T &ask_to_read(const tw_world *raw, tw_entity entity) {
+    return const_world(raw).get<T>(entity);
+}
+
+template <class T> TW_I_COLD T *ask_to_write(tw_world *raw, tw_entity entity, bool may_lack) {
+    return may_lack ? world::borrow(raw).try_get_mut<T>(entity)
+                    : &world::borrow(raw).get_mut<T>(entity);
+}
+
+template <class T> TW_I_ALWAYS T *at(tw_i_spot spot) {
+    return reinterpret_cast<T *>(spot.block) + spot.within;
+}
+
+template <class T> TW_I_ALWAYS T *write(const tw_writer &raw, tw_entity entity, bool may_lack) {
+    tw_i_spot spot;
+    if (TW_I_UNLIKELY(!tw_i_find(raw.directory, raw.ids, entity, key<T>(), &spot) ||
+                      !tw_i_is_stamped(raw.directory, spot))) {
+        return ask_to_write<T>(raw.world, entity, may_lack);
     }
-    return *value;
+    return at<T>(spot);
 }
 
 template <class T, bool MayLack>
@@ -165,7 +180,11 @@ template <class... T> bool const_world::has(tw_entity entity) const {
 }
 
 template <class T> TW_I_ALWAYS const T &const_world::get(tw_entity entity) const {
-    return detail::found(try_get<T>(entity), raw_, entity);
+    const T *value = try_get<T>(entity);
+    if (TW_I_UNLIKELY(!value)) {
+        detail::fail_to_get(raw_, entity, type<T>);
+    }
+    return *value;
 }
 
 template <class T> TW_I_ALWAYS const T *const_world::try_get(tw_entity entity) const {
@@ -177,7 +196,11 @@ template <class T> TW_I_ALWAYS reader<T> const_world::reader() const {
 }
 
 template <class T> TW_I_ALWAYS const T &reader<T>::get(tw_entity entity) const {
-    return detail::found(try_get(entity), raw.world, entity);
+    tw_i_spot spot;
+    if (TW_I_UNLIKELY(!tw_i_find(raw.directory, raw.ids, entity, key<T>(), &spot))) {
+        return detail::ask_to_read<T>(raw.world, entity);
+    }
+    return *detail::at<const T>(spot);
 }
 
 template <class T> TW_I_ALWAYS const T *reader<T>::try_get(tw_entity entity) const {
@@ -313,22 +336,12 @@ template <class T> TW_I_ALWAYS writer<T> world::writer() {
     return {tw_i_writer_for(raw_, detail::data_key<T>)};
 }
 
-namespace detail {
-
-template <class T, bool MayLack> TW_I_ALWAYS T *write(tw_writer typed, tw_entity entity) {
-    typed.key = data_key<T>;
-    return writable<T, MayLack>(tw_i_write(&typed, entity, typed.key, sizeof(T)), typed.world,
-                                entity);
-}
-
-} // namespace detail
-
 template <class T> TW_I_ALWAYS T &writer<T>::get(tw_entity entity) const {
-    return *detail::write<T, false>(raw, entity);
+    return *detail::write<T>(raw, entity, false);
 }
 
 template <class T> TW_I_ALWAYS T *writer<T>::try_get(tw_entity entity) const {
-    return detail::write<T, true>(raw, entity);
+    return detail::write<T>(raw, entity, true);
 }
 
 template <class T> status world::set_resource(const T &value) {
