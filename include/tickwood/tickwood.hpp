@@ -24,6 +24,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstdio>
 #include <cstring>
 #include <forward_list>
@@ -78,7 +79,7 @@ class status {
   public:
     explicit status(tw_status code);
     status(const status &) = delete;
-    ~status() noexcept(false);
+    ~status() noexcept(false); // NOLINT(bugprone-exception-escape)
     operator tw_status() const;
     explicit operator bool() const = delete; /* compare it with TW_OK */
     void ignore() const;

@@ -14,6 +14,7 @@ function(tickwood_cpp_test name source)
 endfunction()
 
 tickwood_cpp_test(cpp_types test_types.cpp)
+target_sources(cpp_types PRIVATE other_file.cpp)
 tickwood_cpp_test(cpp_world_threads test_world.cpp)
 tickwood_cpp_test(cpp_world_no_exceptions test_world.cpp -fno-exceptions -fno-rtti)
 

@@ -3,6 +3,7 @@
 #include <glm/gtc/quaternion.hpp>
 
 #include "check.hpp"
+#include "other_file.hpp"
 
 enum class Team : uint8_t { red, blue, green = 200 };
 TW_REFLECT_ENUM(Team, red, blue, green);
@@ -188,6 +189,20 @@ TEST(namesakes_in_two_namespaces_are_two_types) {
     assert_string_equal(tw::type<ai::State>()->name, "ai_State");
 }
 
+namespace {
+struct Timer {
+    int32_t left;
+};
+} // namespace
+TW_REFLECT(Timer, left);
+
+TEST(namesakes_in_two_files_are_refused) {
+    tw::world world;
+    tw::entity made = spawn_in_the_other_file(world);
+    assert_ok(world.set(made, Score{3}));
+    assert_throws(world.add(made, Timer{4}), TW_EXISTS, "two types are named Timer");
+}
+
 TW_PROCESSOR(cool, (write, Burning, burning), (read, ai::State, state), (without, Stunned)) {
     for (size_t i = 0; i < count; i++) {
         burning[i].heat -= static_cast<float>(state[i].value);
@@ -272,6 +287,7 @@ int main() {
         cmocka_unit_test(a_default_that_no_field_can_hold_is_refused),
         cmocka_unit_test(padding_is_not_state_and_a_save_has_all_that_is),
         cmocka_unit_test(namesakes_in_two_namespaces_are_two_types),
+        cmocka_unit_test(namesakes_in_two_files_are_refused),
         cmocka_unit_test(the_c_macros_take_reflected_types_and_the_header_takes_declared_ones),
         cmocka_unit_test(a_new_value_outlives_its_statement),
         cmocka_unit_test(new_values_are_worked_out_from_left_to_right),

@@ -65,9 +65,10 @@ inline constexpr bool
 
 template <class Holder, auto Member, class T, tw_kind Said>
 constexpr member member_of(const char *name, size_t offset) {
-    constexpr shape is = shape_of<T, Said>();
+    using item = typename innermost<T>::type;
+    constexpr shape is = std::is_const_v<item> ? shape{} : shape_of<T, Said>();
     if constexpr (is.kind == unsaid) {
-        explain<Member, typename innermost<T>::type>();
+        explain<Member, item>();
     } else if constexpr (is.form == TW_ARRAY && is.kind != TW_STRUCT && is.kind != TW_CHAR &&
                          std::is_default_constructible_v<Holder>) {
         if constexpr (is_uneven<Holder, Member>) {

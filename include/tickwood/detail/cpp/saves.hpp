@@ -26,14 +26,16 @@ template <class F>
 tw_status convert_field(const tw_world *, const tw_field *field, const void *saved, void *value,
                         void *convert) {
     using Saved = parameter_type<0, F>;
-    constexpr bool is_word = std::is_same_v<Saved, uint64_t>;
-    constexpr shape taken = shape_of < Saved, is_word ? TW_U64 : unsaid > ();
+    constexpr shape taken = shape_of<Saved, TW_U64>();
+    static_assert(taken.kind != unsaid && taken.kind != TW_STRUCT && taken.form != TW_LIST,
+                  "a migration's function takes one saved field: a number, an enum, text or a "
+                  "std::array of numbers");
     if (field->kind != taken.kind || field->form != taken.form ||
         tw_field_size(field) != sizeof(Saved)) {
         return tw_fail(TW_MISMATCH,
                        "%s was saved as %zu bytes of %s, but its migration takes %zu of %s",
                        field->name, tw_field_size(field), tw_kind_name(field->kind), sizeof(Saved),
-                       taken.kind == TW_STRUCT ? "a struct" : tw_kind_name(taken.kind));
+                       tw_kind_name(taken.kind));
     }
     Saved old;
     std::memcpy(&old, saved, sizeof old);
@@ -96,11 +98,10 @@ migration::migration(const char *type, const char *field, F convert)
     : raw{type, field, nullptr, detail::convert_field<F>, nullptr},
       converts_to(tw::type<detail::parameter_type<1, F>>()),
       converter(std::make_shared<F>(std::move(convert))) {
-    static_assert(
-        std::is_invocable_v<F &, detail::parameter_type<0, F> &, detail::parameter_type<1, F> &> &&
-            !std::is_invocable_v<F &, detail::parameter_type<0, F> &,
-                                 const detail::parameter_type<1, F> &>,
-        "a migration's function takes the saved field, and today's struct as `T &`");
+    using Saved = detail::parameter_type<0, F>;
+    using Today = detail::parameter_type<1, F>;
+    static_assert(!std::is_invocable_v<F &, Saved &, const Today &>,
+                  "a migration's function takes the saved field, and today's struct as `T &`");
     raw.user = converter.get();
 }
 

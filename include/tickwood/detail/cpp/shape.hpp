@@ -195,8 +195,6 @@ template <class T, tw_kind Said> constexpr shape shape_of() {
         return {TW_TEXT, TW_SCALAR, 0, sizeof(T)};
     } else if constexpr (std::is_same_v<T, tw_list>) {
         return {Said, TW_LIST, 0, sizeof(T)};
-    } else if constexpr (std::is_const_v<T>) {
-        return {};
     } else if constexpr (std::is_arithmetic_v<T>) {
         constexpr tw_kind kind = kind_of_number<T>();
         constexpr bool is_said = Said == TW_U64 || Said == TW_ENTITY;

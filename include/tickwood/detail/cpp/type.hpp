@@ -54,7 +54,19 @@ template <class T> constexpr bool has_data() {
 
 template <class T> inline constexpr tw_key data_key = has_data<T>() ? declaration<T>.key : 0;
 
+/* Files that never see each other's types can still give two the same name and members, each in
+ * its unnamed namespace. The first to be used takes the key. */
+template <tw_key Key> inline std::atomic<const void *> owner_of_key{nullptr};
+
 template <class T> TW_I_COLD flat_type flat_type_of() {
+    static char identity;
+    const void *owner = nullptr;
+    if (!owner_of_key<declaration<T>.key>.compare_exchange_strong(owner, &identity) &&
+        owner != &identity) {
+        detail::fail(tw_fail(TW_EXISTS,
+                             "two types are named %s and have the same members; rename one",
+                             declaration<T>.type->name));
+    }
     if constexpr (declaration<T>.has_data) {
         const auto defaults = std::make_shared<const T>();
         return flat_type(*declaration<T>.type, defaults);

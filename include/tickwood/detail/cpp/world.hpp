@@ -305,6 +305,7 @@ status world::add(tw_entity entity, const T &value, const More &...more) {
 }
 
 template <class... T> status world::add(tw_entity entity) {
+    static_assert(sizeof...(T) > 0, "say what to add: add<Tag>(entity), or add(entity, value)");
     return add(entity, value<T>()...);
 }
 
