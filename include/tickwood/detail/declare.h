@@ -134,8 +134,8 @@ char tw_i_only_values(tw_value, tw_value, tw_value, tw_value, tw_value, tw_value
  * would. So the compiler counts the members. In C++ each is given a name. In C each is given a value
  * and one more follows, which starts a second struct only if no member was left to take it. */
 #ifdef __cplusplus
-template <class A, class B> struct tw_i_same { enum { value = 0 }; };
-template <class A> struct tw_i_same<A, A> { enum { value = 1 }; };
+template <class T, class Other> struct tw_i_same { enum { value = 0 }; };
+template <class T> struct tw_i_same<T, T> { enum { value = 1 }; };
 #define TW_I_BINDING(T, type, name, ...) , tw_member_##name
 #define TW_I_ALL_LISTED(T, ...) inline void T##_tw_has_only_these_members(const T &tw_whole) { \
     [[maybe_unused]] const auto &[TW_I_REST(~ TW_I_FIELDS(TW_I_BINDING, T, __VA_ARGS__))] = tw_whole; }

@@ -9,22 +9,36 @@
 
 #include <forward_list>
 
+/* A function that is inlined into itself may use one temporary for several depths of a recursion,
+ * but each depth then has its own code. */
+#ifdef TW_I_GNU_EXTENSIONS
+#define TW_I_APART __attribute__((noinline))
+#define TW_I_IN_CALLER __attribute__((always_inline))
+#define TW_I_CALLER __builtin_return_address(0)
+#else
+#define TW_I_APART
+#define TW_I_IN_CALLER
+#define TW_I_CALLER nullptr
+#endif
+
 /* One copy for each place in this file and each address of its temporary, so that a loop reuses
  * its copy and a recursion does not. */
-template <class T> static const void *tw_i_keep(const void *temporary, int place) {
+template <class T> TW_I_APART static const void *tw_i_keep(const void *temporary, int place) {
     struct copy {
         T value;
         const void *temporary;
+        const void *caller;
         int place;
     };
     static thread_local std::forward_list<copy> copies;
     const T &value = *static_cast<const T *>(temporary);
+    const void *caller = TW_I_CALLER;
     for (copy &earlier : copies) {
-        if (earlier.temporary == temporary && earlier.place == place) {
+        if (earlier.temporary == temporary && earlier.caller == caller && earlier.place == place) {
             return &(earlier.value = value);
         }
     }
-    copies.push_front({value, temporary, place});
+    copies.push_front({value, temporary, caller, place});
     return &copies.front().value;
 }
 
@@ -46,7 +60,7 @@ template <class T> struct tw_i_temporary_of : tw_i_temporary {
 struct tw_i_new {
     const tw_i_temporary &made;
 
-    operator tw_value() const {
+    TW_I_IN_CALLER operator tw_value() const {
         return {made.value.key, made.value.type, made.keep(made.value.data, made.place)};
     }
 };
@@ -75,8 +89,9 @@ template <size_t N> struct tw_i_values {
 template <class... Values> tw_i_values<sizeof...(Values)> tw_i_values_like(const Values &...);
 
 /* clang-format off */
+/* In brackets, clang would not let an `auto` variable keep the temporary. */
 #define TW_I_NEW(T, ...) \
-    (tw_i_new{tw_i_temporary_of<T>(T{__VA_ARGS__}, TW_DEFAULT(T), tw_i_keep<T>, __COUNTER__)})
+    tw_i_new{tw_i_temporary_of<T>(T{__VA_ARGS__}, TW_DEFAULT(T), tw_i_keep<T>, __COUNTER__)}
 #define TW_I_EXACTLY(T, pointer) (pointer)
 /* The braces have the values worked out from left to right. */
 #define TW_I_VALUES(...) decltype(tw_i_values_like(__VA_ARGS__)){__VA_ARGS__}.first(), \

@@ -95,14 +95,20 @@ struct component : terms<Match, std::is_const_v<T> ? TW_READ : TW_WRITE, std::re
     using item = T;
     static constexpr bool is_valid = has_data<std::remove_const_t<T>>();
 
-    template <class Held> TW_I_ALWAYS static decltype(auto) get(T *column, Held &, const row &at) {
+    /* In a window, a column may hold each row's address, or nullptr for a row that lacks T. */
+    TW_I_ALWAYS static T *address(T *column, const row &at) {
         constexpr bool is_chunked = declaration<std::remove_const_t<T>>.storage == TW_CHUNKED;
+        if (at.way & (is_chunked ? TW_I_BY_SET : TW_I_BY_WINDOWS)) {
+            return static_cast<T *>(reinterpret_cast<void *const *>(column)[at.number]);
+        }
+        return column + at.number;
+    }
+
+    template <class Held> TW_I_ALWAYS static decltype(auto) get(T *column, Held &, const row &at) {
         if constexpr (Match == TW_OPTIONAL) {
-            return column ? &component<T, TW_ALL>::get(column, at, at) : nullptr;
-        } else if (at.way & (is_chunked ? TW_I_BY_SET : TW_I_BY_WINDOWS)) {
-            return *static_cast<T *>(reinterpret_cast<void *const *>(column)[at.number]);
+            return column ? address(column, at) : nullptr;
         } else {
-            return column[at.number];
+            return *address(column, at);
         }
     }
 };
