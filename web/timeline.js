@@ -1,7 +1,7 @@
 // The slider over all stored ticks, marked with commands, forks and the first difference.
 import { find, html, show } from "./dom.js";
 import { formatCount, formatTick } from "./format.js";
-import { scrubTo, shownTick, shownWorlds, state, tickRange, update, watch } from "./state.js";
+import { nextTick, scrubTo, shownTick, shownWorlds, state, tickRange, update, watch } from "./state.js";
 
 /**
  * @param {number} tick
@@ -56,7 +56,9 @@ function marksOf(world, side) {
 export function startTimeline() {
   const slider = find("slider", HTMLInputElement);
   const box = find("tick", HTMLInputElement);
-  slider.oninput = () => scrubTo(slider.valueAsNumber);
+  // One step to the right must not fall back from a dropped tick.
+  slider.oninput = () =>
+    scrubTo(slider.valueAsNumber === shownTick() + 1 ? nextTick() : slider.valueAsNumber);
   box.onchange = () => {
     if (Number.isInteger(box.valueAsNumber)) scrubTo(box.valueAsNumber);
     box.valueAsNumber = shownTick();

@@ -67,7 +67,6 @@ struct tw_store {
     twi_mutex mutex; /* guards what follows, the queue, and the recordings' shared parts */
     struct twi_write_queue *queue; /* NULL if the store is read-only or closed */
     twi_map recordings;            /* the worlds being recorded, by a hash of their id */
-    size_t verifiers;              /* while there are any, no data file is deleted */
     size_t references; /* the owner and each recording, as worlds may outlive the store */
 };
 

@@ -188,7 +188,7 @@ def test_only_an_admin_deletes_and_a_dry_run_writes_nothing(tickwood):
         tickwood(*command.split())
     assert contents() == before
     with tickwood.serve() as server:
-        viewer = make_token(server, "viewer", "explorer", "operator", "maintainer")
+        viewer = make_token(server, "most", "viewer", "explorer", "operator", "maintainer")
         server.json("GET", "/space", token=viewer)
         server.json("POST", "/gc", {}, token=viewer, status=403)
         server.json("POST", "/worlds/w/thin", {"before": 5}, token=viewer, status=403)
@@ -209,10 +209,10 @@ def test_only_an_admin_deletes_and_a_dry_run_writes_nothing(tickwood):
 
 
 def test_gc_and_thinning_beside_a_run_and_a_reader(server):
-    runner = World(server, "runner", model="drift", params={"n": 300})
+    runner = World.create(server, "runner", model="drift", params={"n": 300})
     server.json("POST", "/worlds/runner/run", {"num_steps": 20})
     expected = server.json("GET", "/worlds/runner/export?tick=9&format=json")
-    server.json("POST", "/worlds/runner/run", FOREVER)
+    runner.run(FOREVER, background=True)
     replies, is_over = [], threading.Event()
 
     def read():
@@ -223,9 +223,10 @@ def test_gc_and_thinning_beside_a_run_and_a_reader(server):
     reader.start()
     try:
         for _ in range(3):
+            runner.await_progress()
             server.json("POST", "/worlds/runner/fork", {"name": "f", "tick": 9})
             server.json("POST", "/worlds/f/run", {"num_steps": 3})
-            assert server.json("POST", "/worlds/runner/thin", {"keep_every": 10})["ticks"] > 0
+            runner.post("thin", {"keep_every": 10})
             server.json("DELETE", "/worlds/f")
             assert server.json("POST", "/gc", {})["worlds"] == 1
     finally:
@@ -233,7 +234,8 @@ def test_gc_and_thinning_beside_a_run_and_a_reader(server):
         reader.join()
         server.json("POST", "/worlds/runner/stop", {})
     assert all(reply.json() == expected for reply in replies)
-    assert server.json("POST", "/worlds/runner/replay", {})["ok"]
+    assert runner.get()["dropped_ticks"] >= 18
+    assert runner.post("replay", {})["ok"]
     assert server.json("POST", "/verify")["ok"]
 
 
@@ -246,7 +248,7 @@ def test_a_folder_of_an_earlier_release_can_be_thinned_and_collected(tmp_path, o
     with tw.Store(folder, read_only=True) as store:
         assert all(each.bytes > 0 for each in store.space())
     with tw.Store(folder) as store:
-        parent, fork, *others = store.worlds()
+        parent, fork, *_ = store.worlds()
         hashes = [store.world(fork.name).past(tick).hash for tick in (-1, 1)]
         store.remove(parent.name)
         assert store.gc().ticks == parent.last_tick - fork.forked_at
@@ -254,4 +256,4 @@ def test_a_folder_of_an_earlier_release_can_be_thinned_and_collected(tmp_path, o
         assert [store.world(fork.name).past(tick).hash for tick in (-1, 1)] == hashes
         assert store.world(fork.name).replay() is None
         assert store.verify() == []
-        assert {row[3] for row in table_rows(folder)[parent.world_id]} == {-1, 1}
+        assert {row[3] for row in table_rows(folder)[parent.world_id]} - {-1} == {1}

@@ -392,3 +392,20 @@ def test_nested_fields_labels_and_character_arrays(viewer, tickwood):
     viewer.tab("Entity")
     viewer.inspects("5", "2", "blue", "Argo")
     viewer.charts("ship.position.x", "5")
+
+
+def test_the_timeline_keeps_to_the_ticks_that_were_kept(viewer, server):
+    world = World.create(server, "balls", model=BALLS)
+    world.run(35)
+    world.post("thin", {"before": 33, "keep_every": 10})
+    viewer.open("world=balls&tick=14")
+    viewer.shows("tick 9 · 1 entity")
+    viewer.charts("furthest", "10")
+    for tick in (19, 29, 33, 34):
+        viewer.page.click("#forward")
+        viewer.shows(f"tick {tick} · 1 entity")
+    viewer.page.get_by_role("slider").fill("31")
+    viewer.shows("tick 29 · 1 entity")
+    viewer.page.click("#back")
+    viewer.shows("tick 19 · 1 entity")
+    viewer.charts("furthest", "20")

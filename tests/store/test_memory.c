@@ -149,6 +149,13 @@ static tw_status look_around(trial *t) {
     return TW_OK;
 }
 
+static tw_status thin_and_collect(trial *t) {
+    tw_collected foreseen;
+    TW_TRY(tw_store_space(t->store, NULL, NULL, &foreseen));
+    TW_TRY(tw_store_thin(t->store, "w", TW_PRESENT, 2, false, NULL));
+    return tw_store_gc(t->store, false, NULL);
+}
+
 /* ---- What must hold afterwards ---- */
 
 static void has_its_ticks(trial *t) {
@@ -203,6 +210,7 @@ static const call calls[] = {
     {"add", open_and_make, add, is_added, false},
     {"replay", open_to_read, replay, NULL, false},
     {"verify", open_store, verify, NULL, true},
+    {"thin and collect", open_store, thin_and_collect, is_whole, false},
     {"look around", open_store, look_around, NULL, false},
 };
 
@@ -236,7 +244,7 @@ static void refuse_each(tw_backend backend) {
     for (const call *c = calls; c < calls + TWI_LENGTH(calls); c++) {
         for (int source = 0;
              source < SHORTAGE_SOURCES && (backend == TW_LANCE || c->meets_back_end); source++) {
-            long stride = is_thorough ? 1 : strides[source];
+            long stride = is_thorough ? 1 : strides[source] * (c->make == thin_and_collect ? 41 : 1);
             for (long nth = 0; run_trial(&t, c, (shortage_source)source, nth, nth % 2);
                  nth += stride) {
                 if (is_thorough && source == SHORTAGE_OURS) {

@@ -24,6 +24,7 @@ static const struct {
     [TWI_DRIVE] = {TWI_ADMIN, TWI_EXPLORER, false,
                    "the role admin, or explorer on a fork of its own"},
     [TWI_ROLL_OUT] = {TWI_ADMIN, 0, false, "the role admin"},
+    [TWI_ERASE] = {TWI_ADMIN, 0, true, "the role admin, and a token not confined to a world"},
 };
 
 const char *twi_access_text(twi_access access) {

@@ -19,7 +19,8 @@ typedef enum twi_access {
     TWI_READ,
     TWI_FORK,
     TWI_DRIVE, /* steps, stops or removes */
-    TWI_ROLL_OUT
+    TWI_ROLL_OUT,
+    TWI_ERASE /* drops stored ticks */
 } twi_access;
 
 /* The first looks at roles alone, so that it can come before the world is looked for. */

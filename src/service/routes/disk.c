@@ -153,7 +153,7 @@ const twi_route twi_disk_routes[] = {
      .reply = TWI_SHAPE(TWI_AN_OBJECT, .of = collected_members), .handle = collect},
 
     {"POST", "/worlds/{world}/thin", "thin_world", "Drop some of its past ticks for good",
-     TWI_MANAGE, .only_reads = true,
+     TWI_ERASE, .only_reads = true,
      .body = TWI_OBJECT_OF(
          TWI_MAY("before", TWI_A_TICK, "Thin only the ticks before this one."),
          TWI_MAY("keep_every", TWI_AN_INTEGER, "Keep ticks -1, k - 1, 2k - 1 and so on.",

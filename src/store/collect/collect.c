@@ -93,9 +93,9 @@ static tw_status drop_ticks(collection *c) {
     return status == TW_OK ? twi_drop_doomed(c->store, &c->needs, &c->collected) : status;
 }
 
-/* Tells whether to go on. After damage or a full disk, what else can be freed still is. */
+/* Tells whether to go on. */
 static bool note(collection *c, tw_status status) {
-    bool goes_on = status == TW_OK || status == TW_CORRUPT || status == TW_DISK_FULL;
+    bool goes_on = status == TW_OK || twi_is_bearable(status);
     if (status != TW_OK && (c->failure.status == TW_OK || !goes_on)) {
         twi_keep_error(status, &c->failure);
     }

@@ -19,8 +19,7 @@ typedef struct step {
 
 /* ---- Steps ---- */
 
-/* Deleting waits for the version to be published, and a full disk may have no room for its
- * metadata before that. So a file that could not be written is deleted first. */
+/* Commits and publishes what was staged. After a failure, it deletes the file that was begun. */
 static tw_status finish_step(twi_table_writer *writer, tw_status status) {
     bool is_put_off = false;
     if (status == TW_OK) {
@@ -28,7 +27,10 @@ static tw_status finish_step(twi_table_writer *writer, tw_status status) {
         twi_empty_log(writer->store, TWI_IF_IT_TAKES_NO_ROOM);
     }
     if (status == TW_OK) {
-        return twi_publish_all(writer, &is_put_off);
+        TW_TRY(twi_publish_all(writer, &is_put_off));
+        return is_put_off ? tw_fail(TW_BUSY, "another tool holds iceberg.sqlite, so the files that were "
+                                             "replaced must stay: run gc when it has let go")
+                          : TW_OK;
     }
     twi_error failure;
     twi_keep_error(status, &failure);
@@ -49,7 +51,7 @@ static tw_status take_step(tw_store *store, twi_transaction *stage, step s) {
 
 /* Passes on only a failure that the next step would meet too. */
 static tw_status bear(tw_status status, twi_error *first) {
-    if (status != TW_CORRUPT && status != TW_DISK_FULL) {
+    if (!twi_is_bearable(status)) {
         return status;
     }
     if (first->status == TW_OK) {

@@ -9,6 +9,11 @@
 
 #include "store/store.h"
 
+/* Whether, after that failure, other room can still be freed. */
+static inline bool twi_is_bearable(tw_status status) {
+    return status == TW_CORRUPT || status == TW_DISK_FULL || status == TW_BUSY;
+}
+
 /* Tries to free, without a commit, what failed writes and SQLite's log have taken. */
 void twi_scrape_room(tw_store *store);
 

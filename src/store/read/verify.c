@@ -212,17 +212,13 @@ static void check_footer(checking *c, const twi_file_row *row) {
     }
 }
 
-/* Whether another process's writer has replaced the file with another, since the check began.
- */
-static tw_status was_replaced(const checking *c, const twi_file_row *seen, bool *is_replaced) {
-    TW_TRY(has_moved_on(c, &seen->table, is_replaced));
-    if (!*is_replaced) {
-        return TW_OK;
-    }
+/* Whether the file has been deleted since the check began, as gc does with one that it replaces. */
+static tw_status was_deleted(const checking *c, const twi_file_row *seen, bool *is_deleted) {
     twi_query files = {0};
+    *is_deleted = true;
     TW_TRY(twi_begin_read(c->store, &files.db));
-    for (twi_file_row file; twi_next_file(&files, TWI_SEALED_FILES, seen->table.serial, &file);) {
-        *is_replaced &= file.serial != seen->serial;
+    for (twi_file_row file; twi_next_file(&files, TWI_ALL_FILES, 0, &file);) {
+        *is_deleted &= file.serial != seen->serial;
     }
     return twi_end_read(c->store, files.db, twi_end_query(&files));
 }
@@ -239,10 +235,10 @@ static tw_status check_file(checking *c, const twi_file_row *row) {
 
     open_file(c, row, backend->magic);
     if (!c->file.disk) {
-        bool is_replaced = false;
+        bool is_deleted = false;
         TW_TRY(twi_expect_in_place(c->store));
-        TW_TRY(was_replaced(c, row, &is_replaced));
-        if (is_replaced) {
+        TW_TRY(was_deleted(c, row, &is_deleted));
+        if (is_deleted) {
             return TW_OK;
         }
     }
@@ -419,21 +415,13 @@ static tw_status check_metadata(checking *c) {
     return status;
 }
 
-static void count_verifier(tw_store *store, bool begins) {
-    twi_mutex_lock(&store->mutex);
-    store->verifiers = begins ? store->verifiers + 1 : store->verifiers - 1;
-    twi_mutex_unlock(&store->mutex);
-}
-
 tw_status tw_store_verify(tw_store *store, tw_status (*visit)(const tw_damage *damage, void *user),
                           void *user, tw_verified *verified) {
     *verified = (tw_verified){0};
     checking c = {.store = store, .visit = visit, .user = user, .verified = verified};
     TW_TRY(twi_expect_in_place(store));
     twi_catch_up(store, 0);
-    count_verifier(store, true);
     tw_status status = twi_catalog_read(store, check_contents, &c);
-    count_verifier(store, false);
     if (c.catalog_is_damaged) {
         status = c.verdict;
     } else if (status == TW_OK) {

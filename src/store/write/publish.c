@@ -213,12 +213,9 @@ bool twi_is_tagged(const twi_data_file *file, const twi_version_numbers *tags) {
 static tw_status remove_needless(publication *p, const candidate *c,
                                  const twi_version_numbers *tags) {
     tw_store *store = p->writer->store;
-    twi_mutex_lock(&store->mutex);
-    bool in_use = store->verifiers > 0;
-    twi_mutex_unlock(&store->mutex);
     twi_query files = {.db = p->db};
     twi_file_row file;
-    while (!in_use && twi_next_file(&files, TWI_NEEDLESS_FILES, c->serial, &file)) {
+    while (twi_next_file(&files, TWI_NEEDLESS_FILES, c->serial, &file)) {
         twi_path path;
         if (!twi_is_tagged(&file.data, tags) &&
             twi_data_path(store, &file.table, file.data.name, &path) == TW_OK &&
