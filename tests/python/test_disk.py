@@ -62,7 +62,9 @@ def live(world, count):
 
 
 @pytest.mark.parametrize(("backend", "count"), [("lance", 20), ("lance", 2100), ("iceberg", 4100)])
-def test_a_thinned_world_has_the_rows_of_one_that_never_stored_those_ticks(tmp_path, backend, count):
+def test_a_thinned_world_has_the_rows_of_one_that_never_stored_those_ticks(
+    tmp_path, backend, count
+):
     with tw.Store(tmp_path) as store:
         thinned = store.create("thinned", backend=backend)
         sparing = store.create("sparing", backend=backend, record_every=4)
@@ -145,8 +147,8 @@ def test_the_commands_on_a_thinned_world(cli):
     def ticks(*args):
         return [row["tick"] for row in cli.rows(*args)]
 
-    assert "tick 12 of world \"w\" was dropped" in cli.fails("query", "w", "--tick", 12)
-    assert "the nearest kept tick is 15" in cli.fails("query", "f", "--tick", 7)
+    assert 'tick 12 of world "w" was dropped' in cli.fails("query", "w", "--tick", 12)
+    assert "the nearest kept ticks are -1 and 15" in cli.fails("query", "f", "--tick", 7)
     assert "was dropped" in cli.fails("world", "fork", "w", "--name", "g", "--tick", 12)
     assert "was dropped" in cli.fails("replay", "w", "--from", 12)
     assert "was dropped" in cli.fails("metrics", "w", "--from", 11, "--to", 13)
@@ -188,12 +190,14 @@ def test_only_an_admin_deletes_and_a_dry_run_writes_nothing(tickwood):
         tickwood(*command.split())
     assert contents() == before
     with tickwood.serve() as server:
-        viewer = make_token(server, "most", "viewer", "explorer", "operator", "maintainer")
+        viewer = make_token(server, "most", "viewer", "operator", "maintainer")
         server.json("GET", "/space", token=viewer)
         server.json("POST", "/gc", {}, token=viewer, status=403)
         server.json("POST", "/worlds/w/thin", {"before": 5}, token=viewer, status=403)
         server.json("POST", "/worlds/w/fork", {"name": "m", "history": "memory"})
-        assert "not durable" in str(server.json("POST", "/worlds/m/thin", {"before": 5}, status=400))
+        assert "not durable" in str(
+            server.json("POST", "/worlds/m/thin", {"before": 5}, status=400)
+        )
 
         client = tw.Client(server.url, server.token)
         assert client.thin("w", before=9, keep_every=3).ticks == 6

@@ -244,7 +244,8 @@ static void refuse_each(tw_backend backend) {
     for (const call *c = calls; c < calls + TWI_LENGTH(calls); c++) {
         for (int source = 0;
              source < SHORTAGE_SOURCES && (backend == TW_LANCE || c->meets_back_end); source++) {
-            long stride = is_thorough ? 1 : strides[source] * (c->make == thin_and_collect ? 41 : 1);
+            long stride =
+                is_thorough ? 1 : strides[source] * (c->make == thin_and_collect ? 41 : 1);
             for (long nth = 0; run_trial(&t, c, (shortage_source)source, nth, nth % 2);
                  nth += stride) {
                 if (is_thorough && source == SHORTAGE_OURS) {

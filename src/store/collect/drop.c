@@ -8,8 +8,9 @@
 #include "store/read/read.h"
 #include "store/write/queue.h"
 
-/* What one transaction may take: little room in SQLite's log, and little of the writer's time. */
-enum { MOST_TICKS = 4096, MOST_NANOSECONDS = 100000000 };
+/* One transaction takes little room in SQLite's log. It may last as long as the writer has just had
+ * for new ticks, within these bounds, so that neither starves the other. */
+enum { MOST_TICKS = 16384, SHORT_NANOSECONDS = 100000000, LONG_NANOSECONDS = 1000000000 };
 
 /* How far the work has come. Owners go from the youngest, as a fork is forgotten before its parent.
  */
@@ -26,6 +27,7 @@ typedef struct dropping {
     twi_db *db;
     position at;
     int64_t most_ticks;
+    uint64_t rested_since;
     tw_bytes remainder;
     tw_bytes record;
     tw_bytes staged;
@@ -221,7 +223,8 @@ static tw_status drop_some(twi_db *db, void *user) {
     d->db = db;
     TW_TRY(twi_load_needs(d->needs, db));
     uint64_t most = d->at.ticks + d->at.worlds + (uint64_t)d->most_ticks;
-    uint64_t end = twi_nanoseconds() + MOST_NANOSECONDS;
+    uint64_t now = twi_nanoseconds(), rested = now - d->rested_since;
+    uint64_t end = now + twi_min(twi_max(rested, SHORT_NANOSECONDS), LONG_NANOSECONDS);
     do {
         TW_TRY(advance(d));
     } while (d->at.owners_left > 0 && d->at.ticks + d->at.worlds < most && twi_nanoseconds() < end);
@@ -233,6 +236,7 @@ static tw_status drop_all(dropping *d) {
         position before = d->at;
         twi_table_writer *writer = twi_borrow_table_writer(d->store);
         tw_status status = twi_commit(writer, drop_some, d);
+        d->rested_since = twi_nanoseconds();
         twi_give_back_table_writer(writer);
         if (status != TW_OK) {
             d->at = before;
@@ -250,7 +254,7 @@ static tw_status drop_all(dropping *d) {
 
 tw_status twi_drop_doomed(tw_store *store, twi_needs *needs, tw_collected *collected) {
     dropping d = {store, needs, .at = {needs->owners.count, .tick = INT64_MIN},
-                  .most_ticks = MOST_TICKS};
+                  .most_ticks = MOST_TICKS, .rested_since = twi_nanoseconds()};
     tw_status status = drop_all(&d);
     collected->ticks += d.at.ticks;
     collected->worlds += d.at.worlds;

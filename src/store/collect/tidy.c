@@ -28,9 +28,10 @@ static tw_status finish_step(twi_table_writer *writer, tw_status status) {
     }
     if (status == TW_OK) {
         TW_TRY(twi_publish_all(writer, &is_put_off));
-        return is_put_off ? tw_fail(TW_BUSY, "another tool holds iceberg.sqlite, so the files that were "
-                                             "replaced must stay: run gc when it has let go")
-                          : TW_OK;
+        return is_put_off
+                   ? tw_fail(TW_BUSY, "another tool holds iceberg.sqlite, so the files that were "
+                                      "replaced must stay: run gc when it has let go")
+                   : TW_OK;
     }
     twi_error failure;
     twi_keep_error(status, &failure);
