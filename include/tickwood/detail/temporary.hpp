@@ -42,26 +42,31 @@ template <class T> TW_I_APART static const void *tw_i_keep(const void *temporary
     return &copies.front().value;
 }
 
-struct tw_i_temporary {
+/* TW_NEW gives a reference to this, so that any two have one type. */
+struct tw_i_new {
     tw_value value;
-    const void *(*keep)(const void *temporary, int place);
+    const void *(*keep)(const void *temporary, int place); /* nullptr once it is kept */
     int place;
-};
 
-template <class T> struct tw_i_temporary_of : tw_i_temporary {
-    T data;
+    tw_i_new(tw_value given, decltype(keep) keeper, int number)
+        : value(given), keep(keeper), place(number) {
+    }
 
-    tw_i_temporary_of(const T &given, tw_value typed, decltype(keep) keeper, int number)
-        : tw_i_temporary{{typed.key, typed.type, &data}, keeper, number}, data(given) {
+    TW_I_IN_CALLER tw_i_new(const tw_i_new &other) : value(other), keep(nullptr), place(0) {
+    }
+
+    tw_i_new &operator=(const tw_i_new &) = delete;
+
+    TW_I_IN_CALLER operator tw_value() const {
+        return {value.key, value.type, keep ? keep(value.data, place) : value.data};
     }
 };
 
-/* What TW_NEW gives. An `auto` variable of it makes the temporary last as long as itself. */
-struct tw_i_new {
-    const tw_i_temporary &made;
+template <class T> struct tw_i_new_of : tw_i_new {
+    T data;
 
-    TW_I_IN_CALLER operator tw_value() const {
-        return {made.value.key, made.value.type, made.keep(made.value.data, made.place)};
+    tw_i_new_of(const T &given, tw_value typed, decltype(keep) keeper, int number)
+        : tw_i_new({typed.key, typed.type, &data}, keeper, number), data(given) {
     }
 };
 
@@ -70,7 +75,7 @@ inline tw_value tw_i_in_place(const tw_value &value) {
 }
 
 inline tw_value tw_i_in_place(const tw_i_new &value) {
-    return value.made.value;
+    return value.value;
 }
 
 template <size_t N> struct tw_i_values {
@@ -89,9 +94,8 @@ template <size_t N> struct tw_i_values {
 template <class... Values> tw_i_values<sizeof...(Values)> tw_i_values_like(const Values &...);
 
 /* clang-format off */
-/* In brackets, clang would not let an `auto` variable keep the temporary. */
-#define TW_I_NEW(T, ...) \
-    tw_i_new{tw_i_temporary_of<T>(T{__VA_ARGS__}, TW_DEFAULT(T), tw_i_keep<T>, __COUNTER__)}
+#define TW_I_NEW(T, ...) static_cast<const tw_i_new &>( \
+    tw_i_new_of<T>(T{__VA_ARGS__}, TW_DEFAULT(T), tw_i_keep<T>, __COUNTER__))
 #define TW_I_EXACTLY(T, pointer) (pointer)
 /* The braces have the values worked out from left to right. */
 #define TW_I_VALUES(...) decltype(tw_i_values_like(__VA_ARGS__)){__VA_ARGS__}.first(), \
