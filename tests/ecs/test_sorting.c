@@ -24,7 +24,8 @@ static int order_of(const char *field, const Keys *a, const Keys *b, int sign) {
         return order_of_reals(a->real, b->real, sign);
     }
     if (strcmp(field, "word") == 0) {
-        return sign * strcmp(tw_text_string(&a->word), tw_text_string(&b->word));
+        int order = strcmp(tw_text_string(&a->word), tw_text_string(&b->word));
+        return sign * order;
     }
     return sign * (a->small - b->small);
 }
