@@ -12,6 +12,9 @@ tw_status twi_shape_inputs(twi_inputs *inputs, const tw_type *type, uint32_t pla
             return tw_fail(TW_INVALID, "input %s.%s must be an array with an item for each player",
                            type->name, field->name);
         }
+        if (field->kind == TW_STRUCT || field->kind == TW_CHAR) {
+            return tw_fail(TW_INVALID, "input %s.%s must be an array of numbers", type->name, field->name);
+        }
         inputs->size += tw_kind_size(field->kind);
     }
     if (inputs->players > TW_MAX_PLAYERS) {

@@ -8,6 +8,15 @@ if(NOT TICKWOOD_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
                  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
         set_tests_properties(core_compile_${check} PROPERTIES LABELS core)
     endforeach()
+    foreach(compiler gcc clang)
+        find_program(${compiler}_program ${compiler})
+        if(${compiler}_program)
+            add_test(NAME core_compile_mistakes_${compiler}
+                     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/compile/mistakes ${${compiler}_program}
+                     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+            set_tests_properties(core_compile_mistakes_${compiler} PROPERTIES LABELS core)
+        endif()
+    endforeach()
 endif()
 
 if(NOT TICKWOOD_SANITIZE AND NOT TICKWOOD_CORE_ONLY AND CMAKE_C_COMPILER_ID STREQUAL "GNU")

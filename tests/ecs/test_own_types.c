@@ -242,6 +242,28 @@ WORLD_TEST(a_number_never_changes_its_meaning) {
                  "the label RIGHT");
 }
 
+WORLD_TEST(lists_sort_by_a_leaf_or_by_characters) {
+    assert_ok(tw_spawn(world, NULL, TW_NEW(Crew, .name = "Orpheus", .at.y = 1)));
+    assert_ok(tw_spawn(world, NULL, TW_NEW(Crew, .name = "Castor", .at.y = 3)));
+    assert_ok(tw_spawn(world, NULL, TW_NEW(Crew, .name = "Jason", .at.y = 2)));
+    tw_entity sorted[3];
+    size_t count;
+    tw_order order = {.type = TW_TYPE(Crew), .field = "name"};
+    assert_ok(tw_list_sorted(world, NULL, &order, sorted, 3, &count));
+    assert_true(sorted[0] == 2 && sorted[1] == 3 && sorted[2] == 1);
+    order.field = "at.y";
+    assert_ok(tw_list_sorted(world, NULL, &order, sorted, 3, &count));
+    assert_true(sorted[0] == 1 && sorted[1] == 3 && sorted[2] == 2);
+}
+
+TW_COMPONENT(Pads, (structs, Vec3, pads, 2));
+
+WORLD_TEST(a_session_refuses_inputs_that_it_cannot_divide) {
+    tw_session *session;
+    tw_session_options options = {.inputs = TW_TYPE(Pads), .local_players = 1};
+    assert_fails(tw_session_create(world, &options, &session), TW_INVALID, "an array of numbers");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         with_world(a_world_keeps_the_leaves_with_their_defaults),
@@ -253,6 +275,8 @@ int main(void) {
         with_world(a_mistaken_description_is_refused),
         with_world(an_upgrade_follows_labels_and_leaves_by_name),
         with_world(a_number_never_changes_its_meaning),
+        with_world(lists_sort_by_a_leaf_or_by_characters),
+        with_world(a_session_refuses_inputs_that_it_cannot_divide),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

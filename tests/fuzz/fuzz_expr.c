@@ -16,6 +16,9 @@ TW_COMPONENT(Tie, (double, weight, 1));
 TW_TAG(Follows);
 TW_COMPONENT(heat, (double, value));
 TW_COMPONENT(tree, (uint8_t, value));
+TW_ENUM(Side, red, blue);
+TW_COMPONENT(Stop, (float, x), (enum, Side, side), (chars, name, 6, "dock"));
+TW_COMPONENT(Ship, (struct, Stop, at), (structs, Stop, route, 3), (enums, Side, allies, 2));
 
 static ration memory;
 static tw_world *plain, *layered; /* the second has cells and links too */
@@ -50,10 +53,11 @@ void fuzz_set_up(void) {
     plain = new_world(&(tw_world_options){.allocator = rationed(&memory)});
     assert_ok(tw_define(plain, TW_TYPE(Sizes), NULL));
     assert_ok(tw_define(plain, TW_TYPE(Asleep), NULL));
+    assert_ok(tw_define(plain, TW_TYPE(Ship), NULL));
     spawn(plain, "6",
           "position.x = index; position.y = index % 2; velocity.vx = 1; health.current = index;"
           "person.household = index // 2; person.partner = entity(index); result.f = 0.5; "
-          "sizes.u64 = index; sizes.i8 = index % 4; sizes.u16 = index % 2;"
+          "ship.at.x = index; sizes.u64 = index; sizes.i8 = index % 4; sizes.u16 = index % 2;"
           "if index % 3 == 0 then add Infected(days = 2), Frozen; if index > 3 then add Asleep");
     spawn(plain, "1", "position.x = 1e300; position.y = -4");
     assert_ok(tw_fork(plain, NULL, &layered));

@@ -7,6 +7,14 @@
 TW_COMPONENT(Sundry, (bool, flag), (array, int16_t, marks, 3), (list, double, samples),
              (uint64_t, wide, 7));
 
+TW_ENUM(Suit, CLUBS, HEARTS);
+typedef struct Card {
+    char name[5];
+    _Alignas(16) Suit suit;
+} Card;
+TW_DESCRIBE(Card, (chars, name, 5, "ace"), (enum, Suit, suit, HEARTS));
+TW_COMPONENT(Hand, (structs, Card, cards, 2));
+
 /* The format lets a few bytes retire 2^20 ids, and nothing else take much. */
 static ration memory = {.limit = 64 << 20};
 static tw_world *base;
@@ -39,7 +47,7 @@ void fuzz_set_up(void) {
     tw_destroy(&later);
 
     assert_ok(tw_create(&(tw_world_options){.domain_bits = 2, .domain = 1}, &later));
-    assert_ok(tw_spawn(later, NULL, TW_DEFAULT(Position), TW_DEFAULT(Label)));
+    assert_ok(tw_spawn(later, NULL, TW_DEFAULT(Position), TW_DEFAULT(Label), TW_DEFAULT(Hand)));
     assert_ok(tw_adopt(later, 5, (tw_value[]){TW_DEFAULT(Scar), TW_DEFAULT(Wet)}, 2));
     offer(NULL, later);
     tw_destroy(&later);

@@ -20,11 +20,8 @@ static tw_status introduction(void) {
 static tw_status example(tw_world *world) {
     tw_entity ship, station, links[1];
     const size_t capacity = 1;
-    TW_TRY(tw_spawn(world, &station, TW_DEFAULT(Unit), TW_DEFAULT(Matrix), TW_NEW(Body, 900)));
+    TW_TRY(tw_spawn(world, &station, TW_DEFAULT(Unit), TW_NEW(Body, 900)));
     TW_TRY(tw_spawn(world, &ship, TW_NEW(Body, 5)));
-
-#include "types-2.inc"
-    assert(*(const double *)tw_get_key(world, ship, fuel->key) == 80);
 
     tw_entity entity = ship;
 #include "storage.inc"

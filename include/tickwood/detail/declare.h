@@ -5,19 +5,14 @@
 #include "../type.h"
 #include "field.h"
 #include "key.h"
+#include "mistake.h"
 
 /* clang-format off */
 #ifdef __cplusplus
 #include "temporary.hpp"
 #else
-#define TW_I_NEW(T, ...) (T##_tw_value)(&(const T){__VA_ARGS__})
+#define TW_I_NEW(T, ...) (T##_tw_value)(&(const TW_I_NAMED(T)){__VA_ARGS__})
 #define TW_I_EXACTLY(T, pointer) _Generic((pointer), T *: (pointer), const T *: (pointer))
-/* Never defined. Named inside sizeof, it makes an argument that is no tw_value an error. */
-char tw_i_only_values(tw_value, tw_value, tw_value, tw_value, tw_value, tw_value, tw_value, tw_value, ...);
-#define TW_I_NONE (tw_value){0, NULL, NULL}
-#define TW_I_VALUES(...) (const tw_value[]){__VA_ARGS__}, \
-    sizeof((const tw_value[]){__VA_ARGS__}) / sizeof(tw_value) * sizeof tw_i_only_values(__VA_ARGS__, \
-    TW_I_NONE, TW_I_NONE, TW_I_NONE, TW_I_NONE, TW_I_NONE, TW_I_NONE, TW_I_NONE)
 #endif
 
 #ifdef TW_I_CPP17
@@ -25,6 +20,11 @@ char tw_i_only_values(tw_value, tw_value, tw_value, tw_value, tw_value, tw_value
 #else
 #define TW_I_FOR_TEMPLATES(T, storage, size)
 #define TW_I_ENUM_FOR_TEMPLATES(T)
+#endif
+
+/* This keeps gcc from listing each of these macros under an error. */
+#ifdef TW_I_GNU_EXTENSIONS
+#pragma GCC system_header
 #endif
 
 /* What each field gives to the parts of a declaration; field.h names the arguments. */
@@ -84,6 +84,7 @@ char tw_i_only_values(tw_value, tw_value, tw_value, tw_value, tw_value, tw_value
         tw_value value = {T##_tw_key(), &T##_tw_type, data}; \
         return value; \
     } \
+    enum { T##_tw_has_data = (size) != 0 }; \
     TW_I_FOR_TEMPLATES(T, storage, size) \
     TW_I_ASSERT(sizeof #T <= TW_MAX_NAME + 1, "a type's name is too long")
 
@@ -93,9 +94,6 @@ char tw_i_only_values(tw_value, tw_value, tw_value, tw_value, tw_value, tw_value
     static const tw_type T##_tw_type TW_I_UNUSED = \
         {#T, T##_tw_fields, TW_I_COUNT(__VA_ARGS__), sizeof(T), align, storage, 0}; \
     TW_I_FUNCTIONS(T, storage, sizeof(T), TW_I_ALIGNOF(T), TW_I_FIELDS(TW_I_KEY, T, __VA_ARGS__))
-
-/* Fails with a message, unless that is empty. */
-#define TW_I_NO_FAULTS(faults) TW_I_ASSERT(sizeof("" faults) == 1, "" faults)
 
 #define TW_I_COMPONENT(T, storage, align, specifier, ...) \
     TW_I_NO_FAULTS(TW_I_FIELD_FAULTS(T, __VA_ARGS__)); \
@@ -150,7 +148,7 @@ template <class T> struct tw_i_same<T, T> { enum { value = 1 }; };
 #define TW_I_SAME_TYPE(T, type, name, brackets) _Generic(&((T *)0)->name, type (*)brackets: 1, default: 0)
 #endif
 
-#ifdef __GNUC__
+#ifdef TW_I_GNU_EXTENSIONS
 #define TW_I_QUIET_BRACES(code) _Pragma("GCC diagnostic push") \
     _Pragma("GCC diagnostic ignored \"-Wmissing-braces\"") \
     _Pragma("GCC diagnostic ignored \"-Wmissing-field-initializers\"") code _Pragma("GCC diagnostic pop")

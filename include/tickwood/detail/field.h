@@ -13,13 +13,13 @@
 #include "map.h"
 
 /* This keeps gcc from listing each of these macros under an error. */
-#ifdef __GNUC__
+#ifdef TW_I_GNU_EXTENSIONS
 #pragma GCC system_header
 #endif
 
 /* clang-format off */
 #define TW_I_FIELDS(X, T, ...) TW_I_MAP(TW_I_FIELD, (X, TW_I_NOTHING, T), __VA_ARGS__)
-#define TW_I_FIELD_FAULTS(T, ...) TW_I_MAP(TW_I_FIELD, (TW_I_NOTHING, TW_I_OPEN, T), __VA_ARGS__)
+#define TW_I_FIELD_FAULTS(T, ...) TW_I_MAP(TW_I_FIELD, (TW_I_NOTHING, TW_I_KEEP, T), __VA_ARGS__)
 
 /* A word that is listed here becomes several arguments, and any other stays one. */
 #define TW_I_KIND_bool() ~, TW_BOOL

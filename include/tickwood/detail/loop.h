@@ -3,37 +3,29 @@
 #define TICKWOOD_DETAIL_LOOP_H
 
 #include "../query.h"
+#include "term.h"
+
+#ifdef __cplusplus
+#include "guard.hpp"
+#endif
+
+/* This keeps gcc from listing each of these macros under an error. */
+#ifdef TW_I_GNU_EXTENSIONS
+#pragma GCC system_header
+#endif
 
 /* clang-format off */
-/* A term becomes X_DATA(c, T, C type, name, match, access) or X_BARE(c, T, match). */
-#define TW_I_TERM_read(X, c, T, name, ...) X##_DATA(c, T, const T, name, TW_ALL, TW_READ)
-#define TW_I_TERM_write(X, c, T, name, ...) X##_DATA(c, T, T, name, TW_ALL, TW_WRITE)
-#define TW_I_TERM_any(X, c, T, name, ...) X##_DATA(c, T, const T, name, TW_ANY, TW_READ)
-#define TW_I_TERM_any_write(X, c, T, name, ...) X##_DATA(c, T, T, name, TW_ANY, TW_WRITE)
-#define TW_I_TERM_optional(X, c, T, name, ...) X##_DATA(c, T, const T, name, TW_OPTIONAL, TW_READ)
-#define TW_I_TERM_optional_write(X, c, T, name, ...) X##_DATA(c, T, T, name, TW_OPTIONAL, TW_WRITE)
-#define TW_I_TERM_resource(X, c, T, name, ...) X##_DATA(c, T, const T, name, TW_RESOURCE, TW_READ)
-#define TW_I_TERM_with(X, c, T, ...) X##_BARE(c, T, TW_ALL)
-#define TW_I_TERM_with_any(X, c, T, ...) X##_BARE(c, T, TW_ANY)
-#define TW_I_TERM_with_optional(X, c, T, ...) X##_BARE(c, T, TW_OPTIONAL)
-#define TW_I_TERM_without(X, c, T, ...) X##_BARE(c, T, TW_NONE)
-#define TW_I_TERM_lookup(X, c, T, ...) X##_BARE(c, T, TW_LOOKUP)
-#define TW_I_TERM_events(X, c, T, ...) X##_BARE(c, T, TW_EVENTS)
-#define TW_I_ONE_TERM(pair, word, ...) TW_I_TERM_OF(TW_I_TERM_##word, TW_I_OPEN pair, __VA_ARGS__)
-#define TW_I_TERM_OF(form, ...) form(__VA_ARGS__)
-#define TW_I_TERMS(X, c, ...) TW_I_MAP(TW_I_ONE_TERM, (X, c), __VA_ARGS__)
-
-#define TW_I_QUERY(X, ...) {TW_I_COUNT(__VA_ARGS__), false, NULL, {TW_I_TERMS(X, ~, __VA_ARGS__)}}
+#define TW_I_QUERY(X, ...) \
+    {TW_I_COUNT(__VA_ARGS__) + TW_I_ZERO_IF_NO(TW_I_TERM_FAULTS(__VA_ARGS__)), false, NULL, {TW_I_TERMS(X, ~, __VA_ARGS__)}}
 #define TW_I_TERM_DATA(c, T, C, name, match, access) {TW_I_DATA_KEY(T), TW_TYPE(T), match, access},
 #define TW_I_TERM_BARE(c, T, match) {TW_KEY(T), TW_TYPE(T), match, TW_FILTER},
-#define TW_I_CONSTANT_DATA(c, T, C, name, match, access) {0 * sizeof(T), TW_TYPE(T), match, access},
-#define TW_I_CONSTANT_BARE(c, T, match) {0, TW_TYPE(T), match, TW_FILTER},
+#define TW_I_CONSTANT_DATA(c, T, C, name, match, access) {TW_I_ZERO_IF_DATA(T), TW_TYPE(T), match, access},
+#define TW_I_CONSTANT_BARE(c, T, match) {TW_I_ZERO_IF_TYPE(T), TW_TYPE(T), match, TW_FILTER},
 
 #ifdef __cplusplus
 inline tw_status tw_i_open(tw_iter *iter, tw_world *world, const tw_query *query) { return tw_iter_open(iter, world, query); }
 inline tw_status tw_i_open(tw_iter *iter, const tw_world *world, const tw_query *query) { return tw_iter_read(iter, world, query); }
 #define TW_I_OPEN_FOR(world) tw_i_open
-#include "guard.hpp"
 #else
 #define TW_I_GUARD(statement, on_failure) statement;
 #define TW_I_OPEN_FOR(world) _Generic((world), tw_world *: tw_iter_open, const tw_world *: tw_iter_read)
@@ -80,7 +72,7 @@ TW_END_C
 enum { TW_I_BY_WINDOWS = 1, TW_I_BY_SET = 2 };
 #define TW_I_STORAGE(T) (TW_TYPE(T)->storage)
 #define TW_I_WAY_DATA(c, T, C, name, match, access) TW_I_WAY_BARE(c, T, match)
-#define TW_I_WAY_BARE(c, T, match) | tw_i_way(TW_I_STORAGE(T), match, c)
+#define TW_I_WAY_BARE(c, T, match) | TW_I_ZERO_IF_TYPE(T) | tw_i_way(TW_I_STORAGE(T), match, c)
 
 TW_I_FOLDED unsigned tw_i_way(tw_storage storage, tw_match match, int term_count) {
     if (storage != TW_SPARSE || (match == TW_ALL && term_count == 1)) {
@@ -105,6 +97,10 @@ TW_I_FOLDED unsigned tw_i_way(tw_storage storage, tw_match match, int term_count
 #define TW_I_ARRAY_BARE(id, ...) TW_I_SKIP(id)
 #define TW_I_ARRAYS(id, ...) \
     for (id##_tw_loop.column = 0, id##_tw_loop.once = true; id##_tw_loop.once; id##_tw_loop.once = false)
+
+/* A loop whose own name was left out has a term in its place. */
+#define TW_I_LOOP(Loop, id) TW_I_IF(TW_I_IS_LIST(id), TW_I_NAMELESS_LOOP, Loop)
+#define TW_I_NAMELESS_LOOP(...) if (TW_I_ZERO_IF_NO("a loop needs a name for its entity or chunk, before its terms"))
 
 #define TW_I_EACH_CHUNK(world, id, ...) \
     TW_I_CHUNKS(world, id##_tw_iter, id##_tw_query, id##_tw_loop, tw_iter_next(&id##_tw_iter), __VA_ARGS__) \

@@ -3,8 +3,10 @@
 #ifndef TICKWOOD_DETAIL_MAP_H
 #define TICKWOOD_DETAIL_MAP_H
 
+#include "compiler.h"
+
 /* This keeps gcc from listing each of these macros under an error. */
-#ifdef __GNUC__
+#ifdef TW_I_GNU_EXTENSIONS
 #pragma GCC system_header
 #endif
 
@@ -14,6 +16,7 @@
 #define TW_I_JOIN(a, b) TW_I_JOIN_NOW(a, b)
 #define TW_I_JOIN_NOW(a, b) a##b
 #define TW_I_NOTHING(...)
+#define TW_I_KEEP(argument) argument
 #define TW_I_FIRST(first, ...) first
 #define TW_I_SECOND(...) TW_I_THIRD(~, __VA_ARGS__)
 #define TW_I_THIRD(...) TW_I_THIRD_OF(__VA_ARGS__, ~)
@@ -23,6 +26,10 @@
 #define TW_I_IF(bit, yes, no) TW_I_JOIN(TW_I_IF_, bit)(yes, no)
 #define TW_I_IF_1(yes, no) yes
 #define TW_I_IF_0(yes, no) no
+
+/* 1 if it is in brackets, and otherwise 0. */
+#define TW_I_IS_LIST(argument) TW_I_SECOND(TW_I_ONE_IF_CALLED argument, 0)
+#define TW_I_ONE_IF_CALLED(...) ~, 1
 
 /* 1 if there are that many arguments at least, and otherwise 0. */
 #define TW_I_HAS_3(...) TW_I_33RD(__VA_ARGS__, \

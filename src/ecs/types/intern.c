@@ -194,8 +194,27 @@ static tw_status intern(twi_family *family, const tw_type *type, size_t *spent,
     return status;
 }
 
+/* Each message interns its type, so a plain one without defaults is found by its key alone. */
+static const tw_type *find_plain(twi_family *family, const tw_type *type) {
+    tw_key key = type ? twi_plain_key(type) : 0;
+    if (key == 0) {
+        return NULL;
+    }
+    for (const tw_field *field = type->fields; field != twi_fields_end(type); field++) {
+        if (twi_has_default(field)) {
+            return NULL;
+        }
+    }
+    twi_spin_lock(&family->types_lock);
+    const twi_map_entry *entry = twi_map_find(&family->types, key);
+    const twi_type *found = entry ? entry->pointer : NULL;
+    twi_spin_unlock(&family->types_lock);
+    return found && !found->defaults ? &found->type : NULL;
+}
+
 tw_status twi_intern(twi_family *family, const tw_type *type, const tw_type **interned) {
-    return intern(family, type, &family->type_bytes, interned);
+    *interned = find_plain(family, type);
+    return *interned ? TW_OK : intern(family, type, &family->type_bytes, interned);
 }
 
 tw_status twi_intern_loaded(twi_family *family, const tw_type *type, const tw_type **interned) {

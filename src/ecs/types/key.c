@@ -86,15 +86,36 @@ tw_key twi_flat_key(const tw_type *flat) {
     return tw_i_key_of(members_of(&whole, first_key, 0), flat->size, flat->align, flat->storage);
 }
 
+tw_key twi_plain_key(const tw_type *type) {
+    if (!type->name || strlen(type->name) > TW_MAX_NAME || (type->field_count > 0 && !type->fields)) {
+        return 0;
+    }
+    tw_i_members members =
+        tw_i_no_members(tw_i_key_start(type->name, strlen(type->name), type->storage, type->align));
+    for (const tw_field *field = type->fields; field != twi_fields_end(type); field++) {
+        size_t size = field->name ? strlen(field->name) : 0;
+        size_t item = twi_item_bytes(field);
+        if (size == 0 || size > TW_MAX_NAME || item == 0 || field->length == TW_LABELLED ||
+            memchr(field->name, '.', size)) {
+            return 0;
+        }
+        size_t offset = type->size > 0 ? field->offset : tw_i_round_up(members.end, tw_i_item_align(item));
+        tw_i_add_leaf(&members, field->name, size, field->kind, field->form, field->length, offset, item, 0);
+    }
+    size_t natural = tw_i_round_up(members.end, type->align > 8 ? type->align : members.align);
+    return tw_i_key_of(members, type->size > 0 ? type->size : natural, type->align, type->storage);
+}
+
 /* No world has a type that cannot be flattened, and defining one says what is wrong with it. */
-static tw_key work_out_key(const tw_type *type) {
+static TWI_NOINLINE tw_key nested_key(const tw_type *type) {
     twi_flat flat;
     return twi_flatten(type, &flat) == TW_OK ? twi_flat_key(&flat.type) : UINT64_MAX;
 }
 
 tw_key tw_type_key(const tw_type *type) {
-    if (!type) {
-        return 0;
+    if (!type || type->key) {
+        return type ? type->key : 0;
     }
-    return type->key ? type->key : work_out_key(type);
+    tw_key key = twi_plain_key(type);
+    return key ? key : nested_key(type);
 }
