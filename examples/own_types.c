@@ -30,7 +30,8 @@ static tw_status example(tw_world *world) {
     TW_TRY(tw_fork(world, NULL, &fork));
     tw_status status = tw_set(fork, argo, TW_NEW(Ship, {3, 4}, {{0, 0}, {3, 4}}, RED, "Argo"));
     if (status == TW_OK && (status = tw_compare(world, fork, &difference)) == TW_OK) {
-        printf("the fork differs in %s: %s, then %s\n", difference.field, difference.a, difference.b);
+        printf("the fork differs in %s: %s, then %s\n", difference.field, difference.a,
+               difference.b);
     }
     tw_destroy(&fork);
     return status;

@@ -101,7 +101,8 @@ TW_API tw_status tw_iter_close(tw_iter *iter);
  * under gcc and clang. TW_EACH names a tw_entity and a pointer per term; TW_EACH_CHUNK a const
  * tw_chunk * and arrays. */
 #define TW_EACH(world, entity, ...) TW_I_LOOP(TW_I_EACH, entity)(world, entity, __VA_ARGS__)
-#define TW_EACH_CHUNK(world, chunk, ...) TW_I_LOOP(TW_I_EACH_CHUNK, chunk)(world, chunk, __VA_ARGS__)
+#define TW_EACH_CHUNK(world, chunk, ...)                                                           \
+    TW_I_LOOP(TW_I_EACH_CHUNK, chunk)(world, chunk, __VA_ARGS__)
 
 /* The first failure of a loop on this thread since it last asked, or else the status of the last
  * loop. If nothing asks, the failure fails the tick that it is in, or the thread's next step. */

@@ -173,13 +173,13 @@ typedef struct filling {
     char *data;
 } filling;
 
-static tw_status write_member(const filling *f, const twi_member *member, PyObject *object);
+static tw_status write_member(const filling *f, const twi_type_member *member, PyObject *object);
 
 /* A key names a member, or by a path with dots, a leaf further in. */
-static tw_status write_key(const filling *f, const twi_member *parent, const char *name,
+static tw_status write_key(const filling *f, const twi_type_member *parent, const char *name,
                            PyObject *object) {
     const tw_field *field = parent->depth == 0 ? tw_find_field(f->type, name) : NULL;
-    twi_member member;
+    twi_type_member member;
     if (!field && twi_find_member_named(parent, name, &member)) {
         return write_member(f, &member, object);
     }
@@ -192,7 +192,7 @@ static tw_status write_key(const filling *f, const twi_member *parent, const cha
     return twp_write_field(f->world, f->type, field, object, f->data + field->offset);
 }
 
-static tw_status write_keys(const filling *f, const twi_member *parent, PyObject *fields) {
+static tw_status write_keys(const filling *f, const twi_type_member *parent, PyObject *fields) {
     PyObject *key, *object;
     for (Py_ssize_t place = 0, size; PyDict_Next(fields, &place, &key, &object);) {
         const char *name = PyUnicode_AsUTF8AndSize(key, &size);
@@ -206,7 +206,7 @@ static tw_status write_keys(const filling *f, const twi_member *parent, PyObject
     return TW_OK;
 }
 
-static tw_status write_items(const filling *f, const twi_member *array, PyObject *object) {
+static tw_status write_items(const filling *f, const twi_type_member *array, PyObject *object) {
     size_t count = twi_member_count(array);
     PyObject *items =
         PyList_Check(object) || PyTuple_Check(object) ? PySequence_Tuple(object) : NULL;
@@ -217,14 +217,14 @@ static tw_status write_items(const filling *f, const twi_member *array, PyObject
                          twi_member_path(array, path), count);
     }
     Py_ssize_t i = 0;
-    for (twi_member item = {0}; status == TW_OK && twi_next_member(array, &item); i++) {
+    for (twi_type_member item = {0}; status == TW_OK && twi_next_member(array, &item); i++) {
         status = write_member(f, &item, PyTuple_GetItem(items, i));
     }
     Py_XDECREF(items);
     return status;
 }
 
-static tw_status write_member(const filling *f, const twi_member *member, PyObject *object) {
+static tw_status write_member(const filling *f, const twi_type_member *member, PyObject *object) {
     if (twi_member_is_leaf(member)) {
         return twp_write_field(f->world, f->type, member->first, object,
                                f->data + member->first->offset);
@@ -242,7 +242,7 @@ static tw_status write_member(const filling *f, const twi_member *member, PyObje
 
 static tw_status write_fields(const tw_world *world, const tw_type *type, PyObject *fields,
                               char *data) {
-    twi_member whole = twi_whole_type(type);
+    twi_type_member whole = twi_whole_type(type);
     return write_keys(&(filling){world, type, data}, &whole, fields);
 }
 

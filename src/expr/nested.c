@@ -9,7 +9,7 @@
 #include "expr/field.h"
 
 typedef struct twi_nesting {
-    twi_member member; /* after a computed index, the one in the first item */
+    twi_type_member member; /* after a computed index, the one in the first item */
     twi_value index;
     size_t count; /* of the items to choose from, or 0 if no index was computed */
     size_t step;  /* the leaves in each */
@@ -36,7 +36,7 @@ static twi_reference arrive(twi_reference reference, twi_nesting nesting) {
 }
 
 bool twi_enter_struct(twi_reference *component, const char *name) {
-    twi_member whole = twi_whole_type(component->type);
+    twi_type_member whole = twi_whole_type(component->type);
     twi_nesting nesting = {0};
     if (!twi_find_member_named(&whole, name, &nesting.member) ||
         twi_member_is_leaf(&nesting.member)) {
@@ -47,8 +47,8 @@ bool twi_enter_struct(twi_reference *component, const char *name) {
 }
 
 static void complain_of_struct(const twi_reference *reference, const twi_spot *spot) {
-    const twi_member *member = &reference->nesting->member;
-    twi_member first = {0};
+    const twi_type_member *member = &reference->nesting->member;
+    twi_type_member first = {0};
     twi_next_member(member, &first);
     char name[TW_MAX_NAME + 1];
     twi_draft *draft = reference->value.scope->draft;
@@ -63,7 +63,7 @@ static void complain_of_struct(const twi_reference *reference, const twi_spot *s
 
 twi_reference twi_refer_to_member(twi_reference parent, const twi_node *node) {
     twi_scope *scope = parent.value.scope;
-    const twi_member *outer = &parent.nesting->member;
+    const twi_type_member *outer = &parent.nesting->member;
     twi_nesting nesting = *parent.nesting;
     if (twi_find_member_named(outer, node->name, &nesting.member)) {
         return arrive(parent, nesting);
@@ -72,7 +72,7 @@ twi_reference twi_refer_to_member(twi_reference parent, const twi_node *node) {
         complain_of_struct(&parent, &node->spot);
     }
     twi_nearest nearest = {.wanted = node->name};
-    for (twi_member each = {0}; twi_next_member(outer, &each);) {
+    for (twi_type_member each = {0}; twi_next_member(outer, &each);) {
         twi_nearest_offer(&nearest, twi_draft_copy(scope->draft, &scope->draft->arena, each.name,
                                                    each.name_size));
     }
@@ -89,7 +89,7 @@ size_t twi_item_count(const twi_reference *reference) {
 }
 
 /* Items that were declared one by one may differ. */
-static bool are_alike(const twi_member *a, const twi_member *b) {
+static bool are_alike(const twi_type_member *a, const twi_type_member *b) {
     bool alike = a->end - a->first == b->end - b->first;
     for (const tw_field *x = a->first, *y = b->first; alike && x != a->end; x++, y++) {
         alike = strcmp(x->name + a->depth - 1, y->name + b->depth - 1) == 0 && x->kind == y->kind &&
@@ -99,11 +99,11 @@ static bool are_alike(const twi_member *a, const twi_member *b) {
 }
 
 static twi_reference choose_item(twi_scope *scope, twi_reference items, const twi_node *index) {
-    const twi_member *array = &items.nesting->member;
+    const twi_type_member *array = &items.nesting->member;
     twi_nesting nesting = {.count = twi_item_count(&items)};
     twi_next_member(array, &nesting.member);
     nesting.step = (size_t)(nesting.member.end - nesting.member.first);
-    for (twi_member item = {0}; twi_next_member(array, &item);) {
+    for (twi_type_member item = {0}; twi_next_member(array, &item);) {
         if (!are_alike(&nesting.member, &item)) {
             twi_complain(scope->draft, &index->spot, "the items differ, so this must be a number");
         }

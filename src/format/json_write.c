@@ -93,14 +93,14 @@ void twi_put_json_field(twi_writer *out, const tw_field *field, const void *valu
     twi_put_json_list(out, field->kind, items, count, TWI_JSON_REPLY);
 }
 
-static void put_member(twi_writer *out, const twi_member *parent, const void *value) {
+static void put_member(twi_writer *out, const twi_type_member *parent, const void *value) {
     if (twi_member_is_leaf(parent)) {
         twi_put_json_field(out, parent->first, value);
         return;
     }
     bool is_array = twi_member_is_array(parent);
     twi_put_u8(out, is_array ? '[' : '{');
-    for (twi_member member = {0}; twi_next_member(parent, &member);) {
+    for (twi_type_member member = {0}; twi_next_member(parent, &member);) {
         twi_put_json_comma(out);
         if (!is_array) {
             twi_put_json_text(out, member.name, member.name_size, TWI_JSON_REPLY);
@@ -112,7 +112,7 @@ static void put_member(twi_writer *out, const twi_member *parent, const void *va
 }
 
 void twi_put_json_value(twi_writer *out, const tw_type *type, const void *value) {
-    twi_member whole = twi_whole_type(type);
+    twi_type_member whole = twi_whole_type(type);
     put_member(out, &whole, value);
 }
 

@@ -254,12 +254,13 @@ typedef struct reading {
     void *value;
 } reading;
 
-static tw_status read_member(const reading *self, const twi_member *member, const json_t *json);
+static tw_status read_member(const reading *self, const twi_type_member *member,
+                             const json_t *json);
 
 /* A key names a member, or by a path with dots, a leaf further in. */
-static tw_status read_key(const reading *self, const twi_member *parent, const char *key,
+static tw_status read_key(const reading *self, const twi_type_member *parent, const char *key,
                           const json_t *json) {
-    twi_member member;
+    twi_type_member member;
     if (twi_find_member_named(parent, key, &member)) {
         return read_member(self, &member, json);
     }
@@ -272,7 +273,8 @@ static tw_status read_key(const reading *self, const twi_member *parent, const c
                   self->type->name, field->name);
 }
 
-static tw_status read_member(const reading *self, const twi_member *member, const json_t *json) {
+static tw_status read_member(const reading *self, const twi_type_member *member,
+                             const json_t *json) {
     char path[TW_MAX_NAME + 1];
     if (twi_member_is_leaf(member)) {
         return twi_at(twi_field_from_json(self->world, member->first, json, self->value), "%s.%s",
@@ -294,7 +296,7 @@ static tw_status read_member(const reading *self, const twi_member *member, cons
                        twi_member_path(member, path), twi_member_count(member));
     }
     size_t i = 0;
-    for (twi_member item = {0}; twi_next_member(member, &item); i++) {
+    for (twi_type_member item = {0}; twi_next_member(member, &item); i++) {
         TW_TRY(read_member(self, &item, json_array_get(json, i)));
     }
     return TW_OK;
@@ -307,7 +309,7 @@ tw_status twi_value_from_json(const tw_world *world, const tw_type *type, const 
                        twi_json_kind(object));
     }
     const reading self = {world, type, value};
-    twi_member whole = twi_whole_type(type);
+    twi_type_member whole = twi_whole_type(type);
     TWI_JSON_EACH(object, member) {
         const char *key = json_object_iter_key(member);
         if (!skipped || strcmp(key, skipped) != 0) {

@@ -13,7 +13,8 @@ tw_status twi_shape_inputs(twi_inputs *inputs, const tw_type *type, uint32_t pla
                            type->name, field->name);
         }
         if (field->kind == TW_STRUCT || field->kind == TW_CHAR) {
-            return tw_fail(TW_INVALID, "input %s.%s must be an array of numbers", type->name, field->name);
+            return tw_fail(TW_INVALID, "input %s.%s must be an array of numbers", type->name,
+                           field->name);
         }
         inputs->size += tw_kind_size(field->kind);
     }

@@ -41,7 +41,9 @@ HEADING_OR_BLOCK = re.compile(
     r"(?:\n```text\n(?P<shown>.*?)^```\n)?",
     re.MULTILINE | re.DOTALL,
 )
-C_DEFINITION = re.compile(r"(/\*.*\*/\n)?(#include|static|typedef|TW_\w*(COMPONENT|ENUM|TAG|PROCESSOR|PLUGIN))")
+C_DEFINITION = re.compile(
+    r"(/\*.*\*/\n)?(#include|static|typedef|TW_\w*(COMPONENT|ENUM|TAG|PROCESSOR|PLUGIN))"
+)
 CPP_DEFINITION = re.compile(r"#include|(struct|enum|namespace|template|static) |TW_(REFLECT|COMP)")
 END_OF_BLOCK = "-- end of block --"
 

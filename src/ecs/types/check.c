@@ -71,8 +71,8 @@ static tw_status check_leaf(const tw_type *type, const tw_field *field) {
                            : tw_fail(status, "in %s.%s, %s", type->name, field->name, tw_error());
 }
 
-static tw_status check_member_name(const tw_type *type, const twi_member *parent,
-                                   const twi_member *member, size_t place) {
+static tw_status check_member_name(const tw_type *type, const twi_type_member *parent,
+                                   const twi_type_member *member, size_t place) {
     char name[TW_MAX_NAME + 1];
     twi_member_name(member, name);
     if (twi_member_is_array(parent)) {
@@ -87,7 +87,7 @@ static tw_status check_member_name(const tw_type *type, const twi_member *parent
     if (status != TW_OK) {
         return tw_fail(status, "in %s, %s", type->name, tw_error());
     }
-    twi_member first;
+    twi_type_member first;
     if (twi_find_member_named(parent, name, &first) && first.first != member->first) {
         return tw_fail(TW_INVALID, "%s.%s has the name of an earlier field", type->name,
                        twi_member_path(member, name));
@@ -95,9 +95,9 @@ static tw_status check_member_name(const tw_type *type, const twi_member *parent
     return TW_OK;
 }
 
-static tw_status check_members(const tw_type *type, const twi_member *parent) {
+static tw_status check_members(const tw_type *type, const twi_type_member *parent) {
     size_t place = 0;
-    for (twi_member member = {0}; twi_next_member(parent, &member); place++) {
+    for (twi_type_member member = {0}; twi_next_member(parent, &member); place++) {
         tw_status status = check_member_name(type, parent, &member, place);
         if (status == TW_OK) {
             status = twi_member_is_leaf(&member) ? check_leaf(type, member.first)
@@ -151,7 +151,7 @@ static tw_status check_offsets(const tw_type *type) {
 }
 
 tw_status twi_check_flat(const tw_type *flat) {
-    twi_member whole = twi_whole_type(flat);
+    twi_type_member whole = twi_whole_type(flat);
     TW_TRY(check_members(flat, &whole));
     return check_offsets(flat);
 }

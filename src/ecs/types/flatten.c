@@ -127,7 +127,7 @@ static tw_status add_fields(twi_flat *flat, const tw_type *type, const char *pat
     return TW_OK;
 }
 
-static size_t align_of(const twi_member *member) {
+static size_t align_of(const twi_type_member *member) {
     size_t align = 1;
     for (const tw_field *field = member->first; field != member->end; field++) {
         align = twi_max(align, twi_field_align(field));
@@ -137,14 +137,14 @@ static size_t align_of(const twi_member *member) {
 
 /* Places the leaves as a C compiler would, from `end` on, and returns the new end. One that is past
  * the largest size stays there. */
-static size_t place(const twi_member *member, size_t end, uint32_t **offsets) {
+static size_t place(const twi_type_member *member, size_t end, uint32_t **offsets) {
     size_t align = align_of(member);
     end = twi_round_up(end, align);
     if (twi_member_is_leaf(member)) {
         *(*offsets)++ = (uint32_t)end;
         return twi_min(end + tw_field_size(member->first), 2 * TW_MAX_TYPE_SIZE);
     }
-    for (twi_member inner = {0}; twi_next_member(member, &inner);) {
+    for (twi_type_member inner = {0}; twi_next_member(member, &inner);) {
         end = place(&inner, end, offsets);
     }
     return twi_round_up(end, align);
@@ -152,7 +152,7 @@ static size_t place(const twi_member *member, size_t end, uint32_t **offsets) {
 
 /* Returns the size. */
 static size_t natural_offsets(const tw_type *type, uint32_t offsets[TW_MAX_FIELDS]) {
-    twi_member whole = twi_whole_type(type);
+    twi_type_member whole = twi_whole_type(type);
     return twi_round_up(place(&whole, 0, &offsets), type->align > 8 ? type->align : 1);
 }
 
@@ -177,7 +177,7 @@ static tw_status lay_out(twi_flat *flat) {
             flat->fields[i].offset = offsets[i];
         }
     }
-    twi_member whole = twi_whole_type(type);
+    twi_type_member whole = twi_whole_type(type);
     type->align = (uint32_t)twi_max(type->align, align_of(&whole));
     return type->size > TW_MAX_TYPE_SIZE ? too_large(type) : TW_OK;
 }

@@ -12,7 +12,7 @@ static tw_key labels_key(const tw_enum *labels) {
     return key;
 }
 
-static size_t offset_of(const twi_member *member) {
+static size_t offset_of(const twi_type_member *member) {
     size_t offset = member->first->offset;
     for (const tw_field *field = member->first; field != member->end; field++) {
         offset = twi_min(offset, field->offset);
@@ -20,18 +20,18 @@ static size_t offset_of(const twi_member *member) {
     return offset;
 }
 
-static void add_member(tw_i_members *members, const twi_member *member, size_t start);
+static void add_member(tw_i_members *members, const twi_type_member *member, size_t start);
 
-static tw_i_members members_of(const twi_member *parent, tw_key first_key, size_t start) {
+static tw_i_members members_of(const twi_type_member *parent, tw_key first_key, size_t start) {
     tw_i_members members = tw_i_no_members(first_key);
-    for (twi_member member = {0}; twi_next_member(parent, &member);) {
+    for (twi_type_member member = {0}; twi_next_member(parent, &member);) {
         add_member(&members, &member, start);
     }
     return members;
 }
 
 /* An item that is not a struct counts as one with a single member, which has no name. */
-static tw_i_members members_of_item(twi_member item) {
+static tw_i_members members_of_item(twi_type_member item) {
     if (!twi_member_is_leaf(&item) && !twi_member_is_array(&item)) {
         return members_of(&item, 1, offset_of(&item));
     }
@@ -42,12 +42,12 @@ static tw_i_members members_of_item(twi_member item) {
 }
 
 /* A C array's items are alike and evenly spaced. Any that is not adds to the key. */
-static void add_array(tw_i_members *members, const twi_member *array, size_t start) {
+static void add_array(tw_i_members *members, const twi_type_member *array, size_t start) {
     tw_i_members first = tw_i_no_members(1);
     size_t origin = 0;
     size_t stride = 0;
     uint32_t count = 0;
-    for (twi_member item = {0}; twi_next_member(array, &item); count++) {
+    for (twi_type_member item = {0}; twi_next_member(array, &item); count++) {
         tw_i_members own = members_of_item(item);
         if (count == 0) {
             first = own;
@@ -65,7 +65,7 @@ static void add_array(tw_i_members *members, const twi_member *array, size_t sta
     tw_i_add_struct(members, array->name, array->name_size, count, origin - start, stride, first);
 }
 
-static void add_member(tw_i_members *members, const twi_member *member, size_t start) {
+static void add_member(tw_i_members *members, const twi_type_member *member, size_t start) {
     const tw_field *field = member->first;
     if (twi_member_is_leaf(member)) {
         tw_i_add_leaf(members, member->name, member->name_size, field->kind, field->form,
@@ -81,13 +81,14 @@ static void add_member(tw_i_members *members, const twi_member *member, size_t s
 }
 
 tw_key twi_flat_key(const tw_type *flat) {
-    twi_member whole = twi_whole_type(flat);
+    twi_type_member whole = twi_whole_type(flat);
     tw_key first_key = tw_i_key_start(flat->name, strlen(flat->name), flat->storage, flat->align);
     return tw_i_key_of(members_of(&whole, first_key, 0), flat->size, flat->align, flat->storage);
 }
 
 tw_key twi_plain_key(const tw_type *type) {
-    if (!type->name || strlen(type->name) > TW_MAX_NAME || (type->field_count > 0 && !type->fields)) {
+    if (!type->name || strlen(type->name) > TW_MAX_NAME ||
+        (type->field_count > 0 && !type->fields)) {
         return 0;
     }
     tw_i_members members =
@@ -99,8 +100,10 @@ tw_key twi_plain_key(const tw_type *type) {
             memchr(field->name, '.', size)) {
             return 0;
         }
-        size_t offset = type->size > 0 ? field->offset : tw_i_round_up(members.end, tw_i_item_align(item));
-        tw_i_add_leaf(&members, field->name, size, field->kind, field->form, field->length, offset, item, 0);
+        size_t offset =
+            type->size > 0 ? field->offset : tw_i_round_up(members.end, tw_i_item_align(item));
+        tw_i_add_leaf(&members, field->name, size, field->kind, field->form, field->length, offset,
+                      item, 0);
     }
     size_t natural = tw_i_round_up(members.end, type->align > 8 ? type->align : members.align);
     return tw_i_key_of(members, type->size > 0 ? type->size : natural, type->align, type->storage);

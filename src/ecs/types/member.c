@@ -1,6 +1,6 @@
 #include "ecs/types/member.h"
 
-bool twi_next_member(const twi_member *parent, twi_member *member) {
+bool twi_next_member(const twi_type_member *parent, twi_type_member *member) {
     const tw_field *first = member->first ? member->end : parent->first;
     if (first == parent->end) {
         return false;
@@ -17,8 +17,9 @@ bool twi_next_member(const twi_member *parent, twi_member *member) {
     return true;
 }
 
-bool twi_find_member_named(const twi_member *parent, const char *name, twi_member *member) {
-    for (*member = (twi_member){0}; twi_next_member(parent, member);) {
+bool twi_find_member_named(const twi_type_member *parent, const char *name,
+                           twi_type_member *member) {
+    for (*member = (twi_type_member){0}; twi_next_member(parent, member);) {
         char own[TW_MAX_NAME + 1];
         if (twi_compare_names(twi_member_name(member, own), name) == 0) {
             return true;
@@ -27,20 +28,20 @@ bool twi_find_member_named(const twi_member *parent, const char *name, twi_membe
     return false;
 }
 
-size_t twi_member_count(const twi_member *parent) {
+size_t twi_member_count(const twi_type_member *parent) {
     size_t count = 0;
-    for (twi_member member = {0}; twi_next_member(parent, &member);) {
+    for (twi_type_member member = {0}; twi_next_member(parent, &member);) {
         count++;
     }
     return count;
 }
 
-const char *twi_member_name(const twi_member *member, char name[TW_MAX_NAME + 1]) {
+const char *twi_member_name(const twi_type_member *member, char name[TW_MAX_NAME + 1]) {
     name[member->name_size] = '\0';
     return memcpy(name, member->name, member->name_size);
 }
 
-const char *twi_member_path(const twi_member *member, char path[TW_MAX_NAME + 1]) {
+const char *twi_member_path(const twi_type_member *member, char path[TW_MAX_NAME + 1]) {
     path[member->depth - 1] = '\0';
     return memcpy(path, member->first->name, member->depth - 1);
 }
