@@ -1,5 +1,5 @@
 /* Reports: the rows that a query finds over a range of ticks, as Parquet, CSV or JSON. They are in
- * libtickwood-store, and hold one tick and a few megabytes however long the range is.
+ * libtickwood-store, and hold one tick and at most 64 MiB of blocks however long the range is.
  *
  *     tw_source source;
  *     tw_source_history(world, &source);
@@ -25,7 +25,13 @@ typedef struct tw_source {
     tw_status (*read)(void *user, int64_t tick, tw_world **snapshot); /* the caller destroys it */
     void (*release)(void *user);                                      /* optional */
     void *user;
-    uint64_t reserved[4];
+    /* Optional. If that tick was dropped, moves on to the next that was not, which may be past
+     * `last`. */
+    tw_status (*skip)(void *user, int64_t *tick);
+    /* Optional. Snapshots from now on may lack all but that entity, unless it is 0, and may have
+     * zeros in all but those columns, such as "position__x,position__y", unless that is NULL. */
+    tw_status (*narrow)(void *user, tw_entity entity, const char *columns);
+    uint64_t reserved[2];
 } tw_source;
 
 /* The present state as one tick, numbered tw_tick(world) - 1; and the ticks that the world has in
@@ -57,7 +63,8 @@ typedef struct tw_selection {
     int64_t from, to; /* both included */
     bool has_from, has_to;
     bool unsorted; /* rows of a tick in the world's own order, which is faster */
-    int64_t every; /* counted from the first tick; 0 is 1 */
+    int64_t
+        every; /* counted from the first tick; 0 is 1. For a dropped one, the next that is kept */
     uint64_t reserved[4];
 } tw_selection;
 

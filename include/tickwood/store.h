@@ -186,7 +186,9 @@ TW_API tw_status tw_store_read(tw_store *store, const char *name, int64_t tick,
                                tw_world **snapshot);
 
 /* Calls `visit` for ticks from, from + every ... up to `to`, until it fails. The ends may be
- * TW_EARLIEST and TW_PRESENT, and an `every` of 0 is 1. A snapshot is good during its call. */
+ * TW_EARLIEST and TW_PRESENT, and an `every` of 0 is 1. In place of a dropped tick comes the next
+ * that is kept, but none twice. It costs far less than reading each. A snapshot is good during its
+ * call. */
 TW_API tw_status tw_store_each_tick(
     tw_store *store, const char *name, int64_t from, int64_t to, uint64_t every,
     tw_status (*visit)(int64_t tick, const tw_world *snapshot, void *user), void *user);

@@ -183,6 +183,32 @@ static PyObject *export_method(PyObject *Py_UNUSED(module), PyObject *args) {
     return twp_none(status);
 }
 
+/* ---- Tick by tick, from a source that stays the caller's ---- */
+
+static tw_status read_kept(const tw_source *source, int64_t *tick, int64_t last,
+                           tw_world **snapshot) {
+    if (source->skip) {
+        TW_TRY(source->skip(source->user, tick));
+    }
+    return *tick <= last ? source->read(source->user, *tick, snapshot) : TW_OK;
+}
+
+/* The first tick from `first` through `last` that was not dropped, or None. */
+static PyObject *read_kept_method(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *capsule;
+    long long first, last;
+    twp_call call = {.can_stop = true};
+    const tw_source *source = PyArg_ParseTuple(args, "OLLO", &capsule, &first, &last, &call.owner)
+                                  ? PyCapsule_GetPointer(capsule, SOURCE_CAPSULE)
+                                  : NULL;
+    if (!source) {
+        return NULL;
+    }
+    tw_world *snapshot = NULL;
+    tw_status status = TWP_UNLOCKED(call, read_kept(source, &(int64_t){first}, last, &snapshot));
+    return status == TW_OK && !snapshot ? twp_none(TW_OK) : twp_wrap(status, snapshot);
+}
+
 /* ---- Comparing ---- */
 
 typedef struct side {
@@ -205,12 +231,30 @@ static tw_status compare_tick(twp_call *call, const side sides[2], tw_divergence
     return status;
 }
 
+/* Moves on to the first tick that neither side has dropped. */
+static tw_status skip_to_shared_tick(const side sides[2], int64_t last, int64_t *tick) {
+    for (int64_t before = *tick - 1; before < *tick && *tick <= last;) {
+        before = *tick;
+        for (int i = 0; i < 2; i++) {
+            if (sides[i].source.skip) {
+                TW_TRY(sides[i].source.skip(sides[i].source.user, tick));
+            }
+        }
+    }
+    return TW_OK;
+}
+
 static tw_status find_difference(twp_call *call, const side sides[2], tw_divergence *found) {
     int64_t last = Py_MIN(sides[0].source.last, sides[1].source.last);
     found->tick = Py_MAX(sides[0].source.first, sides[1].source.first) - 1;
     while (found->tick < last && found->difference.kind == TW_SAME) {
-        found->tick++;
+        int64_t tick = found->tick + 1;
         TW_TRY(twp_poll());
+        TW_TRY(skip_to_shared_tick(sides, last, &tick));
+        if (tick > last) {
+            break;
+        }
+        found->tick = tick;
         TW_TRY(compare_tick(call, sides, found));
     }
     return TW_OK;
@@ -241,4 +285,4 @@ PyObject *twp_divergence(tw_status status, const tw_divergence *found) {
 }
 
 PyMethodDef twp_report_functions[] = {
-    TWP_METHOD(arrow_stream), TWP_METHOD(export), TWP_METHOD(diff), {0}};
+    TWP_METHOD(arrow_stream), TWP_METHOD(export), TWP_METHOD(read_kept), TWP_METHOD(diff), {0}};

@@ -8,6 +8,7 @@
 #include "disk.h"
 #include "errors.h"
 #include "module.h"
+#include "packs.h"
 #include "reports.h"
 #include "world.h"
 
@@ -47,22 +48,39 @@ static void release_shared(shared *s) {
     }
 }
 
+/* A stored source, which keeps the store open during each call. */
 typedef struct reader {
     shared *shared;
-    tw_id id;
+    tw_source inner;
 } reader;
 
-static tw_status read_tick(void *user, int64_t tick, tw_world **snapshot) {
-    const reader *r = user;
-    TW_TRY(enter(r->shared));
-    tw_status status = tw_store_read(r->shared->store, r->id.text, tick, snapshot);
+static tw_status leave(const reader *r, tw_status status) {
     r->shared->users--;
     return status;
 }
 
+static tw_status read_tick(void *user, int64_t tick, tw_world **snapshot) {
+    const reader *r = user;
+    TW_TRY(enter(r->shared));
+    return leave(r, r->inner.read(r->inner.user, tick, snapshot));
+}
+
+static tw_status skip_dropped(void *user, int64_t *tick) {
+    const reader *r = user;
+    TW_TRY(enter(r->shared));
+    return leave(r, r->inner.skip(r->inner.user, tick));
+}
+
+static tw_status narrow_reader(void *user, tw_entity entity, const char *columns) {
+    const reader *r = user;
+    return r->inner.narrow(r->inner.user, entity, columns);
+}
+
 static void release_reader(void *user) {
-    release_shared(((reader *)user)->shared);
-    free(user);
+    reader *r = user;
+    tw_source_release(&r->inner);
+    release_shared(r->shared);
+    free(r);
 }
 
 /* ---- The object ---- */
@@ -262,11 +280,16 @@ STORE_METHOD(source) {
     if (!r) {
         return PyErr_NoMemory();
     }
+    twp_call call = {0};
+    tw_status status = TWP_UNLOCKED(call, tw_source_stored(self->store, id, &r->inner));
+    if (status != TW_OK) {
+        free(r);
+        return twp_raise(status);
+    }
     r->shared = self;
     self->references++;
-    snprintf(r->id.text, sizeof r->id.text, "%s", id);
-    return twp_wrap_source(
-        TW_OK, &(tw_source){first, last, .read = read_tick, .release = release_reader, .user = r});
+    return twp_wrap_source(TW_OK, &(tw_source){first, last, read_tick, release_reader, r,
+                                               .skip = skip_dropped, .narrow = narrow_reader});
 }
 
 STORE_METHOD(replay) {
@@ -340,5 +363,5 @@ bool twp_add_store_class(PyObject *module) {
                                .slots = slots};
     PyTypeObject *class = twp_add_class(module, &spec);
     return class && twp_add_methods(class, twp_bucket_methods) &&
-           twp_add_methods(class, twp_disk_methods);
+           twp_add_methods(class, twp_disk_methods) && twp_add_methods(class, twp_pack_methods);
 }

@@ -13,6 +13,7 @@ from .connection import Connection, segment
 from .disk import Collected, Footprint
 from .encoding import given
 from .errors import NotFoundError
+from .files import whole_file
 from .library import Model, Params, read_model, whole_model
 from .remote import RemoteWorld, info_of, members_of
 from .results import WorldInfo
@@ -93,6 +94,23 @@ class Client:
 
     def remove(self, name: str) -> None:
         self.request("DELETE", f"/worlds/{segment(name)}")
+
+    def pack(self, name: str, path: str | os.PathLike[str]) -> None:
+        with whole_file(path) as file:
+            self._connection.download(f"/worlds/{segment(name)}/pack", None, file.write)
+
+    def unpack(
+        self,
+        path: str | os.PathLike[str],
+        name: str | None = None,
+        *,
+        backend: str | None = None,
+        namespace: str | None = None,
+    ) -> RemoteWorld:
+        query = {"name": name, "backend": backend, "namespace": namespace}
+        with Path(path).open("rb") as file:
+            described = self._connection.request("POST", "/unpack", query, file)
+        return RemoteWorld(self._connection, described)
 
     def flush(self) -> None:
         self.request("POST", "/flush")

@@ -4,7 +4,7 @@ import contextlib
 import http.client
 import json
 import socket
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 from urllib.parse import quote, urlencode, urlsplit
@@ -12,6 +12,8 @@ from urllib.parse import quote, urlencode, urlsplit
 from .encoding import given, to_json
 from .errors import Error, InvalidError, from_code, warn
 from .stopping import check_stopped, on_stop, stoppable
+
+_PIECE_BYTES = 1 << 20
 
 
 def segment(name: object) -> str:
@@ -76,6 +78,15 @@ class Connection:
                     yield reply
             if method == "GET":
                 check_stopped()  # a stream that was cut off may look whole
+
+    def download(
+        self, path: str, query: Mapping[str, Any] | None, write: Callable[[bytes], object]
+    ) -> None:
+        with self.open("GET", path, query) as reply:
+            while piece := reply.read(_PIECE_BYTES):
+                write(piece)
+            if reply.length:
+                raise ConnectionError("the server's reply was cut short")
 
     def request(
         self, method: str, path: str, query: Mapping[str, Any] | None = None, body: Any = None

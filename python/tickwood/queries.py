@@ -3,7 +3,6 @@
 import io
 import json
 import os
-import uuid
 from abc import abstractmethod
 from collections.abc import Callable
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple
 
 from . import _engine
 from .errors import InvalidError
+from .files import whole_file
 from .tables import Tabular
 
 Writer = Callable[[bytes], object]
@@ -62,14 +62,8 @@ class Query(Tabular):
 
     def export(self, path: str | os.PathLike[str]) -> None:
         """Writes a .parquet, .csv, .jsonl or .json file, whole or not at all."""
-        path = Path(path)
-        draft = path.with_name(f".{uuid.uuid4().hex}.part")
-        try:
-            with draft.open("xb") as file:
-                self._write(path.suffix.removeprefix("."), file.write)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        with whole_file(path) as file:
+            self._write(Path(path).suffix.removeprefix("."), file.write)
 
 
 class LocalQuery(Query):

@@ -25,7 +25,6 @@ from .tables import Table
 
 C = TypeVar("C", bound=Component)
 
-_PIECE_BYTES = 1 << 20
 _PAGE_ROWS = 1000
 
 
@@ -82,11 +81,7 @@ class RemoteQuery(Query):
         return file.read(use_threads=False).__arrow_c_stream__(requested_schema)
 
     def _write(self, format: str, write: Writer) -> None:
-        with self._connection.open("GET", self._path, self._query | {"format": format}) as reply:
-            while piece := reply.read(_PIECE_BYTES):
-                write(piece)
-            if reply.length:
-                raise ConnectionError("the server's reply was cut short")
+        self._connection.download(self._path, self._query | {"format": format}, write)
 
 
 class RemoteWorld:

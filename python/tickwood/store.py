@@ -4,7 +4,7 @@ import contextlib
 import os
 import time
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self, overload
@@ -14,6 +14,7 @@ from .buckets import BucketInfo, Published
 from .disk import Collected, Footprint, check_thinning
 from .encoding import to_json
 from .errors import ClosedError, Error, InvalidError, warn
+from .files import whole_file
 from .library import Model, Params
 from .results import Difference, WorldInfo, difference_at
 from .world import World
@@ -193,6 +194,27 @@ class Store:
             self._folder.release(world_id, self._folder.recording[world_id])
         self._handle.remove(world_id)
 
+    def pack(self, name: str, path: str | os.PathLike[str]) -> None:
+        """Writes a world and its history as one file, whole or not at all."""
+        world_id = self.info(name).world_id
+        if world_id in self._folder.recording and not self._folder.read_only:
+            self._handle.save(world_id, self._folder.recording[world_id])
+        with whole_file(path) as file:
+            self._handle.pack(world_id, file.fileno())
+
+    def unpack(
+        self,
+        path: str | os.PathLike[str],
+        name: str | None = None,
+        *,
+        backend: str | None = None,
+        namespace: str | None = None,
+    ) -> "StoredWorld":
+        """Adds the world of a pack, or else nothing. It keeps its id, unless that is in use."""
+        with Path(path).open("rb") as file:
+            added = self._handle.unpack(file.fileno(), name, namespace, _backend_number(backend))
+        return self.world(_info(added).world_id)
+
     def sync(self) -> None:
         """Waits until every tick so far would survive a crash."""
         self._handle.sync()
@@ -360,6 +382,20 @@ class StoredWorld(World):
         if self.is_snapshot:
             return World._around(self.store._handle.read(self.world_id, tick), self._functions)
         return super().past(tick)
+
+    def _each_past(self, ticks: range) -> Iterator[tuple[int, World]]:
+        """Each tick is reached from the one before. A dropped one gives way to the next."""
+        source, seen = self._history_source()(), None
+        end = ticks.stop - 1 if ticks.step > 0 else ticks.start
+        for tick in ticks:
+            if seen is not None and ticks.step > 0 and tick <= seen:
+                continue
+            found = _engine.read_kept(source, tick, end, self)
+            if found and found.tick() - 1 != seen:
+                seen = found.tick() - 1
+                yield seen, World._around(found, self._functions)
+        if ticks and seen is None:
+            self.past(ticks[0])  # which says that it was dropped
 
     def _forgets(self) -> bool:
         return False

@@ -1,7 +1,7 @@
 """Worlds: running them, forking them and looking back."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeAlias
@@ -299,6 +299,9 @@ class World(State):
         """A snapshot of the world as that tick left it."""
         return World._around(self._handle.past(tick, self), self._functions)
 
+    def _each_past(self, ticks: range) -> Iterator[tuple[int, "World"]]:
+        return ((tick, self.past(tick)) for tick in ticks)
+
     def _history_source(self) -> Callable[[], object]:
         return partial(self._handle.fork(None, self._history).source, True)
 
@@ -343,7 +346,7 @@ class World(State):
     def metrics(self, *metrics: str, ticks: range | None = None) -> Table:
         """What `measure` gives, at every kept tick or at those given."""
         ticks = self.ticks if ticks is None else ticks
-        rows = [{"tick": tick} | self.past(tick).measure(*metrics) for tick in ticks]
+        rows = [{"tick": tick} | past.measure(*metrics) for tick, past in self._each_past(ticks)]
         return Table.from_rows(rows, ["tick", *self.measure(*metrics)])
 
     def diff(self, other: "World", *, tick: int | None = None) -> Difference | None:

@@ -3,31 +3,35 @@
 
 #include <math.h>
 
-#include "cli/rows.h"
 #include "cli/terminal.h"
 
 enum { HEIGHT = 6, MOST_WIDTH = 64, LEAST_WIDTH = 16, LABEL_WIDTH = 11 };
 
 typedef struct chart {
+    const char *column;
     uint8_t cells[HEIGHT][MOST_WIDTH];
     int width;
+    bool has_points;
     long long first, last; /* ticks */
     double low, high;
+    int last_x, last_y; /* -1 after a missing value, which breaks the line */
 } chart;
 
-static bool measure(chart *plot, const json_t *rows, const char *column) {
-    size_t i, points = 0;
-    const json_t *row;
-    json_array_foreach(rows, i, row) {
-        const json_t *value = json_object_get(row, column);
+typedef TWI_ARRAY(chart) chart_list;
+
+static tw_status measure(const json_t *row, void *context) {
+    const chart_list *charts = context;
+    for (chart *plot = charts->items; plot < charts->items + charts->count; plot++) {
+        const json_t *value = json_object_get(row, plot->column);
         if (json_is_number(value)) {
             plot->last = cli_integer(row, "tick");
-            plot->first = points++ ? plot->first : plot->last;
+            plot->first = plot->has_points ? plot->first : plot->last;
+            plot->has_points = true;
             plot->low = fmin(plot->low, json_number_value(value));
             plot->high = fmax(plot->high, json_number_value(value));
         }
     }
-    return plot->first < plot->last;
+    return TW_OK;
 }
 
 /* Where a value lies between two others, in dots. Halving keeps the differences finite. */
@@ -48,23 +52,23 @@ static void draw_line(chart *plot, int x0, int y0, int x1, int y1) {
     }
 }
 
-static void draw(chart *plot, const json_t *rows, const char *column) {
-    int last_x = -1, last_y = -1; /* a missing value breaks the line */
-    size_t i;
-    const json_t *row;
-    json_array_foreach(rows, i, row) {
-        const json_t *value = json_object_get(row, column);
+static tw_status draw(const json_t *row, void *context) {
+    const chart_list *charts = context;
+    for (chart *plot = charts->items; plot < charts->items + charts->count; plot++) {
+        const json_t *value = json_object_get(row, plot->column);
         if (!json_is_number(value)) {
-            last_x = -1;
+            plot->last_x = -1;
             continue;
         }
         int x = place((double)cli_integer(row, "tick"), (double)plot->first, (double)plot->last,
                       2 * plot->width);
         int y = place(json_number_value(value), plot->low, plot->high, 4 * HEIGHT);
-        draw_line(plot, last_x < 0 ? x : last_x, last_x < 0 ? y : last_y, x, y);
-        last_x = x;
-        last_y = y;
+        bool is_joined = plot->last_x >= 0;
+        draw_line(plot, is_joined ? plot->last_x : x, is_joined ? plot->last_y : y, x, y);
+        plot->last_x = x;
+        plot->last_y = y;
     }
+    return TW_OK;
 }
 
 static void print_line(const chart *plot, int line) {
@@ -80,19 +84,42 @@ static void print_line(const chart *plot, int line) {
     putchar('\n');
 }
 
-void cli_print_chart(const json_t *rows, const char *column) {
-    int room = cli_terminal_width(stdout) - LABEL_WIDTH - 3;
-    chart plot = {.width = (int)fmin(fmax(room, LEAST_WIDTH), MOST_WIDTH),
-                  .low = INFINITY,
-                  .high = -INFINITY};
-    if (!measure(&plot, rows, column)) {
-        return;
-    }
-    draw(&plot, rows, column);
-    cli_say("\n%*s  %s", LABEL_WIDTH, "", column);
+static void print_chart(const chart *plot) {
+    cli_say("\n%*s  %s", LABEL_WIDTH, "", plot->column);
     for (int line = 0; line < HEIGHT; line++) {
-        print_line(&plot, line);
+        print_line(plot, line);
     }
-    printf("%*s  %-*lld%*lld\n", LABEL_WIDTH, "tick", plot.width / 2, plot.first,
-           plot.width - plot.width / 2, plot.last);
+    printf("%*s  %-*lld%*lld\n", LABEL_WIDTH, "tick", plot->width / 2, plot->first,
+           plot->width - plot->width / 2, plot->last);
+}
+
+static tw_status print_all(chart_list *charts, const cli_row_source *rows, const json_t *columns) {
+    int room = cli_terminal_width(stdout) - LABEL_WIDTH - 3;
+    TW_TRY(TWI_RESERVE(NULL, charts, json_array_size(columns)));
+    for (size_t i = 0; i < json_array_size(columns); i++) {
+        const char *column = json_string_value(json_array_get(columns, i));
+        if (strcmp(column, "tick") != 0) {
+            charts->items[charts->count++] =
+                (chart){.column = column,
+                        .width = (int)fmin(fmax(room, LEAST_WIDTH), MOST_WIDTH),
+                        .low = INFINITY,
+                        .high = -INFINITY,
+                        .last_x = -1};
+        }
+    }
+    TW_TRY(rows->each(rows->user, measure, charts));
+    TW_TRY(rows->each(rows->user, draw, charts));
+    for (size_t i = 0; i < charts->count; i++) {
+        if (charts->items[i].first < charts->items[i].last) {
+            print_chart(&charts->items[i]);
+        }
+    }
+    return TW_OK;
+}
+
+tw_status cli_print_charts(const cli_row_source *rows, const json_t *columns) {
+    chart_list charts = {0};
+    tw_status status = print_all(&charts, rows, columns);
+    TWI_ARRAY_FREE(NULL, &charts);
+    return status;
 }

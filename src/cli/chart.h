@@ -1,10 +1,10 @@
+/* Charts of metrics, for a terminal. */
 #ifndef CLI_CHART_H
 #define CLI_CHART_H
 
-#include <jansson.h>
+#include "cli/rows.h"
 
-/* Draws one column of the rows against their ticks, a few lines high. It draws nothing unless at
- * least two rows have a finite value there. */
-void cli_print_chart(const json_t *rows, const char *column);
+/* Each of the columns but `tick` against that, unless it has fewer than two numbers. */
+tw_status cli_print_charts(const cli_row_source *rows, const json_t *columns);
 
 #endif

@@ -7,6 +7,7 @@
 #include "cli/help.h"
 #include "cli/reading.h"
 #include "cli/running.h"
+#include "cli/series.h"
 #include "cli/serve.h"
 #include "cli/sweep/sweep.h"
 #include "cli/worlds.h"
@@ -288,7 +289,7 @@ const cli_command cli_commands[] = {
      .examples = "trace planets 2 --every 100 --columns Position",
      .options = OPTIONS(
          WORLD, OPERAND("ENTITY", CLI_UNSIGNED, NULL, "an entity_id"), RANGE, COLUMNS, FORMAT),
-     .route = "GET /worlds/{W}/entities/{ENTITY}/trace", .unit = "ticks", .show = cli_show_rows},
+     .route = "GET /worlds/{W}/entities/{ENTITY}/trace", .unit = "ticks", .run = cli_run_trace},
 
     {.name = "metrics", .summary = "show the model's metrics, or any aggregate, by tick",
      .details = "On a terminal, a chart of each follows the table.",
@@ -300,7 +301,7 @@ const cli_command cli_commands[] = {
          RANGE,
          FLAG("--chart", NULL, "print only the charts"),
          FORMAT),
-     .route = "GET /worlds/{W}/metrics", .unit = "ticks", .show = cli_show_metrics},
+     .route = "GET /worlds/{W}/metrics", .unit = "ticks", .run = cli_run_metrics},
 
     {.name = "history", .summary = "list the latest commands, with actor and outcome",
      .examples = "history dust --limit 20",

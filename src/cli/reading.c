@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <strings.h>
 
-#include "cli/chart.h"
 #include "cli/rows.h"
 #include "cli/session.h"
 #include "cli/terminal.h"
@@ -146,33 +145,6 @@ tw_status cli_run_rollout(cli_session *session) {
 }
 
 /* ---- Rows in a reply ---- */
-
-tw_status cli_show_rows(cli_session *session, const json_t *reply) {
-    return cli_print_rows(cli_format_of(session->args), json_object_get(reply, "rows"),
-                          json_object_get(reply, "columns"));
-}
-
-tw_status cli_show_metrics(cli_session *session, const json_t *reply) {
-    if (json_array_size(json_object_get(reply, "columns")) < 2) {
-        return tw_fail(TW_NOT_FOUND, "%s has no metrics of its own: give one with --expr",
-                       cli_world(session));
-    }
-    bool only_charts = cli_given(session->args, "--chart");
-    if (!only_charts) {
-        TW_TRY(cli_show_rows(session, reply));
-    }
-    if (only_charts || (cli_format_of(session->args) == CLI_TABLE && cli_is_terminal(stdout))) {
-        size_t i;
-        const json_t *column;
-        json_array_foreach(json_object_get(reply, "columns"), i, column) {
-            const char *name = json_string_value(column);
-            if (name && strcmp(name, "tick") != 0) {
-                cli_print_chart(json_object_get(reply, "rows"), name);
-            }
-        }
-    }
-    return TW_OK;
-}
 
 /* Turns the labels into an object, of each technique's value. */
 static void shorten_labels(json_t *trajectory) {

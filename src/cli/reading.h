@@ -5,7 +5,7 @@
 #include "cli/command.h"
 
 cli_run cli_run_query, cli_run_export, cli_run_pack, cli_run_rollout;
-cli_show cli_show_rows, cli_show_metrics, cli_show_trajectories, cli_show_trajectory;
+cli_show cli_show_trajectories, cli_show_trajectory;
 
 /* "csv", "jsonl" or "json", by --format or else by the path's ending. */
 tw_status cli_format_of_rows_file(cli_session *session, const char *path, const char **format);

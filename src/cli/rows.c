@@ -70,6 +70,7 @@ void cli_put_csv_cell(twi_writer *writer, const json_t *value) {
 typedef struct printer {
     cli_format format;
     bool is_terminal;
+    const json_t *columns;
     tw_bytes cell, line;
     twi_writer to_cell, to_line;
     cli_table table;
@@ -109,59 +110,79 @@ static void end_row(printer *out) {
     }
 }
 
-static tw_status print_json_lines(const json_t *rows) {
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        twi_writer line = {.bytes = &(tw_bytes){0}};
-        twi_put_json(&line, json_array_get(rows, i));
-        TW_TRY(cli_finish_line(&line));
-    }
-    return TW_OK;
+static tw_status print_json_line(const json_t *row, void *context TW_I_UNUSED) {
+    twi_writer line = {.bytes = &(tw_bytes){0}};
+    twi_put_json(&line, row);
+    return cli_finish_line(&line);
 }
 
-/* The keys of all the rows, in order of first appearance; NULL without memory. */
-static json_t *keys_of(const json_t *rows) {
-    json_t *seen = json_object(), *keys = json_array(), *value;
-    int failed = 0;
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        failed |= json_object_update_missing(seen, json_array_get(rows, i));
-    }
-    const char *key;
-    json_object_foreach(seen, key, value) {
-        failed |= json_array_append_new(keys, json_string(key));
-    }
-    json_decref(seen);
-    if (failed) {
-        json_decref(keys);
-        return NULL;
+static json_t *keys_of(const json_t *object) {
+    json_t *keys = json_array();
+    TWI_JSON_EACH(object, member) {
+        if (json_array_append_new(keys, json_string(json_object_iter_key(member))) != 0) {
+            json_decref(keys);
+            return NULL;
+        }
     }
     return keys;
 }
 
-static tw_status print_columns(cli_format format, const json_t *rows, const json_t *columns) {
+static tw_status note_keys(const json_t *row, void *seen) {
+    return json_object_update_missing(seen, (json_t *)row) == 0 ? TW_OK : twi_no_memory();
+}
+
+tw_status cli_find_columns(const cli_row_source *rows, json_t **columns) {
+    json_t *seen = json_object();
+    tw_status status = seen ? rows->each(rows->user, note_keys, seen) : twi_no_memory();
+    *columns = status == TW_OK ? keys_of(seen) : NULL;
+    json_decref(seen);
+    return status == TW_OK && !*columns ? twi_no_memory() : status;
+}
+
+static tw_status print_row(const json_t *row, void *context) {
+    printer *out = context;
+    size_t i;
+    const json_t *column;
+    json_array_foreach(out->columns, i, column) {
+        add_cell(out, json_object_get(row, json_string_value(column)));
+    }
+    end_row(out);
+    return TW_OK;
+}
+
+tw_status cli_print_columns(cli_format format, const cli_row_source *rows, const json_t *columns) {
     printer out;
     start_printer(&out, format);
+    out.columns = columns;
     size_t i;
     const json_t *column;
     json_array_foreach(columns, i, column) {
         add_cell(&out, column);
     }
     end_row(&out);
-    for (size_t row = 0; row < json_array_size(rows); row++) {
-        json_array_foreach(columns, i, column) {
-            add_cell(&out, json_object_get(json_array_get(rows, row), json_string_value(column)));
-        }
-        end_row(&out);
+    tw_status status = rows->each(rows->user, print_row, &out);
+    TW_TRY(finish_printer(&out));
+    return status;
+}
+
+static tw_status each_item(void *list, cli_row_visitor *visit, void *context) {
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        TW_TRY(visit(json_array_get(list, i), context));
     }
-    return finish_printer(&out);
+    return TW_OK;
 }
 
 tw_status cli_print_rows(cli_format format, const json_t *rows, const json_t *columns) {
+    cli_row_source source = {each_item, (json_t *)rows};
     if (format == CLI_JSON_LINES) {
-        return print_json_lines(rows);
+        return each_item(source.user, print_json_line, NULL);
     }
-    json_t *keys = columns ? json_incref((json_t *)columns) : keys_of(rows);
-    tw_status status = keys ? print_columns(format, rows, keys) : twi_no_memory();
-    json_decref(keys);
+    json_t *found = NULL;
+    if (!columns) {
+        TW_TRY(cli_find_columns(&source, &found));
+    }
+    tw_status status = cli_print_columns(format, &source, columns ? columns : found);
+    json_decref(found);
     return status;
 }
 

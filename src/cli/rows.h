@@ -28,7 +28,20 @@ void cli_put_csv_cell(twi_writer *writer, const json_t *value);
  * always has every key. */
 tw_status cli_print_rows(cli_format format, const json_t *rows, const json_t *columns);
 
-/* The same, with the keys separated by spaces. */
+/* Rows that can be gone through more than once, until `visit` fails. Each lasts for its visit. */
+typedef tw_status cli_row_visitor(const json_t *row, void *context);
+typedef struct cli_row_source {
+    tw_status (*each)(void *user, cli_row_visitor *visit, void *context);
+    void *user;
+} cli_row_source;
+
+/* The keys of all the rows, in order of first appearance, for the caller to release. */
+tw_status cli_find_columns(const cli_row_source *rows, json_t **columns);
+
+/* As a table or as CSV. */
+tw_status cli_print_columns(cli_format format, const cli_row_source *rows, const json_t *columns);
+
+/* As cli_print_rows, with the keys separated by spaces. */
 tw_status cli_print_list(cli_format format, const json_t *rows, const char *keys);
 
 /* An object as a line for each member that is not null. */

@@ -264,12 +264,11 @@ static tw_status call_route(cli_session *session, const cli_request *request) {
     return status;
 }
 
-static tw_status parse_reply(const tw_bytes *body, json_t **reply) {
-    const char *text = (const char *)body->data;
+tw_status cli_parse_reply(const char *text, size_t size, json_t **reply) {
     json_error_t error;
-    *reply = json_loadb(text, body->size, JSON_ALLOW_NUL, &error);
+    *reply = json_loadb(text, size, JSON_ALLOW_NUL, &error);
     if (!*reply && json_error_code(&error) == json_error_numeric_overflow) {
-        return twi_json_parse(text, body->size, reply); /* slower, but it keeps any u64 */
+        return twi_json_parse(text, size, reply); /* slower, but it keeps any u64 */
     }
     return *reply ? TW_OK : tw_fail(TW_IO, "the reply is not Tickwood's JSON: %s", error.text);
 }
@@ -277,7 +276,9 @@ static tw_status parse_reply(const tw_bytes *body, json_t **reply) {
 tw_status cli_send(cli_session *session, cli_request *request, json_t **reply) {
     tw_status status = call_route(session, request);
     cli_request_free(request);
-    return status == TW_OK && reply ? parse_reply(&session->reply.body, reply) : status;
+    const tw_bytes *body = &session->reply.body;
+    return status == TW_OK && reply ? cli_parse_reply((const char *)body->data, body->size, reply)
+                                    : status;
 }
 
 tw_status cli_get(cli_session *session, const char *route, json_t **reply) {

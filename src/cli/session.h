@@ -44,6 +44,9 @@ tw_status cli_send(cli_session *session, cli_request *request, json_t **reply);
 /* The same, for a route that takes only operands. */
 tw_status cli_get(cli_session *session, const char *route, json_t **reply);
 
+/* Parses what a route has written. The caller releases it. */
+tw_status cli_parse_reply(const char *text, size_t size, json_t **reply);
+
 /* Prints the latest JSON reply as it came. */
 void cli_print_reply(const cli_session *session);
 

@@ -310,6 +310,7 @@ struct tw_expr {
     twi_output result;
     const char *name, *source; /* of a processor */
     twi_field_set params_read;
+    TWI_ARRAY(twi_used_field) fields_used;
     twi_passed_over passed_over; /* by a filter, unless the caller's query requires a component */
     TWI_ARRAY(const tw_type *) given; /* what its statements add, spawn or link */
 };

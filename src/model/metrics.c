@@ -1,7 +1,9 @@
 #include "model/metrics.h"
 
 #include "base/error.h"
+#include "expr/cells/layers.h"
 #include "expr/rule.h"
+#include "format/names.h"
 
 struct tw_metrics {
     size_t count;
@@ -107,4 +109,28 @@ tw_status tw_metrics_read(const tw_metrics *metrics, const tw_world *world, doub
         values[i] = value.number;
     }
     return TW_OK;
+}
+
+static void put_column(twi_writer *out, const tw_type *type, const tw_field *field) {
+    char name[TWI_COLUMN_NAME];
+    twi_field_column_name(type, field, name);
+    twi_print(out, "%s,", name);
+}
+
+tw_status twi_list_metric_columns(const tw_metrics *metrics, const tw_world *world,
+                                  tw_bytes *list) {
+    twi_writer out = {.bytes = list};
+    twi_print(&out, "%s", "");
+    for (size_t i = 0; i < metrics->count; i++) {
+        size_t count = 0;
+        const twi_used_field *used = twi_fields_used(metrics->expressions[i], &count);
+        for (size_t f = 0; f < count; f++) {
+            put_column(&out, used[f].type, used[f].field);
+        }
+    }
+    const tw_type *cell = twi_cell_type(world); /* whose coordinates show that it is in order */
+    for (size_t f = 0; cell && f < cell->field_count; f++) {
+        put_column(&out, cell, &cell->fields[f]);
+    }
+    return out.status;
 }

@@ -277,3 +277,7 @@ tw_status twi_finish_rows(tw_world *world) {
     }
     return twi_settle(world, status);
 }
+
+bool twi_has_every_id(const tw_world *world) {
+    return (uint64_t)world->state.entity_count + world->state.free_count == world->state.issued;
+}

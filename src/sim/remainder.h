@@ -23,6 +23,9 @@ tw_status twi_append_rows(tw_world *world, const tw_entity *entities, size_t cou
 /* Checks the rows against the id allocator, and indexes the links and the sparse sets. */
 tw_status twi_finish_rows(tw_world *world);
 
+/* Whether each id that was issued is alive or free, as is usual when no row is missing. */
+bool twi_has_every_id(const tw_world *world);
+
 /* To read one row alone, load only the remainders' types, and then issue its handle before
  * appending it, and index the sets after. Such a world is good for nothing but reading that entity.
  */

@@ -7,7 +7,7 @@
  *     write/table_writer.c  appends the blocks, syncs and commits: the tick is now durable
  *     write/seal.c          finishes files
  *     write/publish.c       lists them in a version of their table: other tools now see it
- *     read/read.c, past.c   load it again, or reach it by replay */
+ *     read/cursor.c         loads it again, or reaches it by replay */
 #ifndef TWI_STORE_STORE_H
 #define TWI_STORE_STORE_H
 

@@ -27,6 +27,7 @@ tickwood_fuzzer(csv 0 tickwood-model)
 tickwood_fuzzer(parquet 0 tickwood-model)
 tickwood_fuzzer(table 64 tickwood-store)
 tickwood_fuzzer(catalog 0 store_helpers)
+tickwood_fuzzer(pack 12 store_helpers)
 tickwood_fuzzer(request 0 tickwood-service)
 
 if(TICKWOOD_FUZZ)

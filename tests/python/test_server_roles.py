@@ -29,6 +29,7 @@ ROUTES = [
     ("GET", "/models", READERS),
     ("GET", "/worlds", READERS),
     ("POST", "/worlds", ADMIN),
+    ("POST", "/unpack", ADMIN, (ROOT / "tests/store/fixtures/v1.twpack").read_bytes()),
     ("POST", "/flush", ADMIN),
     ("POST", "/verify", ADMIN),
     ("GET", "/buckets", ADMIN),
@@ -46,7 +47,7 @@ ROUTES = [
             *("", "/model", "/processors", "/run", "/events", "/state", "/components", "/count"),
             *("/columns", "/entities/{entity}", "/entities/{entity}/trace", "/metrics", "/export"),
             *("/diff/{other}", "/commands", "/history", "/commands/pending", "/commands/{command}"),
-            *("/trajectories", "/trajectories/{trajectory}"),
+            *("/trajectories", "/trajectories/{trajectory}", "/pack"),
         )
     ],
     ("POST", W + "/replay", READERS),

@@ -4,38 +4,13 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "packing.h"
 #include "rig.h"
-#include "store/pack/records.h"
 #include "store/pack/unpack.h"
 
 TW_SPARSE_COMPONENT(Stunned, (int32_t, left));
 
 enum { MOST_TICKS = 40 };
-
-static tw_status append(const void *bytes, size_t size, void *pack) {
-    return tw_bytes_append(pack, bytes, size);
-}
-
-static tw_bytes pack_of(tw_store *store, const char *name) {
-    tw_bytes pack = {0};
-    assert_ok(tw_store_pack(store, name, append, &pack));
-    return pack;
-}
-
-static tw_status give_some(void *bytes, size_t size, size_t *got, void *user) {
-    twi_reader *left = user;
-    *got = twi_min(twi_min(size, left->left), 1000);
-    if (*got > 0) {
-        memcpy(bytes, twi_take(left, *got), *got);
-    }
-    return TW_OK;
-}
-
-static tw_status unpack(tw_store *store, const tw_bytes *pack, const tw_stored_options *options,
-                        tw_stored_info *info) {
-    return tw_store_unpack(store, give_some, &(twi_reader){pack->data, pack->size, false}, options,
-                           info);
-}
 
 static rig *another_rig(void) {
     void *made = NULL;
@@ -45,17 +20,6 @@ static rig *another_rig(void) {
 
 static void end_rig(rig *r) {
     tear_down_rig(&(void *){r});
-}
-
-static tw_status count_world(const tw_stored_info *info TW_I_UNUSED, void *count) {
-    ++*(size_t *)count;
-    return TW_OK;
-}
-
-static size_t world_count(tw_store *store) {
-    size_t count = 0;
-    assert_ok(tw_store_list(store, true, count_world, &count));
-    return count;
 }
 
 static void assert_untouched(rig *r) {
@@ -197,6 +161,28 @@ RIG_TEST(worlds_that_never_stepped_arrive_too) {
     end_rig(far);
 }
 
+RIG_TEST(dropped_ticks_stay_dropped_and_can_be_replayed_across) {
+    tw_world *world = add_scene(r, "w", 4, 4);
+    live(world, 20);
+    tw_destroy(&world);
+    world = fork_of(r, "w", 13, (tw_stored_options){.name = "f"});
+    live(world, 12);
+    tw_destroy(&world);
+    assert_ok(tw_store_remove(r->store, "w"));
+    assert_ok(tw_store_thin(r->store, "f", 6, 0, false, NULL));
+    assert_ok(tw_store_thin(r->store, "f", TW_PRESENT, 5, false, NULL));
+    rig *far = another_rig();
+    tw_stored_info info;
+    assert_ok(twi_copy_world(r->store, "f", far->store, NULL, &info));
+    assert_true(info.dropped_ticks > 15 && info.first_tick > 2);
+    assert_same_world(r->store, "f", far->store, "f");
+    assert_runs_on_alike(r->store, far->store, "f");
+    assert_verifies(far->store);
+    assert_ok(tw_store_gc(far->store, false, NULL));
+    assert_same_world(r->store, "f", far->store, "f");
+    end_rig(far);
+}
+
 /* Into the store that it came from, beside a world that is being recorded into the same tables. */
 RIG_TEST(no_two_worlds_share_a_name_or_an_id) {
     uint64_t hashes[MOST_TICKS];
@@ -255,39 +241,10 @@ RIG_TEST(damage_at_any_byte_is_refused_and_adds_nothing) {
 
 /* ---- Packs with sound frames, and records that lie ---- */
 
-static tw_bytes frame_all(const tw_bytes *content, size_t frame_size) {
-    twi_frame_writer frames = {0};
-    tw_bytes pack = {0}, frame = {0};
-    assert_ok(twi_put_pack_header(&frames, &pack));
-    for (size_t at = 0; at < content->size; at += frame_size) {
-        size_t size = twi_min(frame_size, content->size - at);
-        assert_ok(twi_put_frame(&frames, content->data + at, size, &frame));
-        assert_ok(tw_bytes_append(&pack, frame.data, frame.size));
-    }
-    twi_free_frame_writer(&frames);
-    tw_bytes_free(&frame);
-    return pack;
-}
-
-/* Changes record number `place`, or leaves it out by returning false. */
-typedef bool forgery(twi_pack_record *record, int place);
-
 static tw_bytes forge(const tw_bytes *pack, forgery *change, size_t frame_size) {
-    twi_reader input = {pack->data, pack->size, false};
-    twi_frame_reader frames = {.read = give_some, .user = &input};
-    tw_bytes body = {0}, content = {0};
-    assert_ok(twi_take_pack_header(&frames));
-    twi_pack_record record = {0};
-    for (int place = 0; record.kind != TWI_PACK_PRESENT; place++) {
-        assert_ok(twi_take_pack_record(&frames, &body, &record));
-        twi_pack_record changed = record;
-        if (!change || change(&changed, place)) {
-            assert_ok(twi_put_pack_record(&content, &changed));
-        }
-    }
+    tw_bytes content = {0};
+    assert_ok(unframe(pack, change, &content));
     tw_bytes forged = frame_all(&content, frame_size);
-    twi_free_frame_reader(&frames);
-    tw_bytes_free(&body);
     tw_bytes_free(&content);
     return forged;
 }
@@ -501,6 +458,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         ON_BOTH(a_fork_arrives_with_its_past_on_the_other_back_end),
         ON_LANCE(worlds_that_never_stepped_arrive_too),
+        ON_LANCE(dropped_ticks_stay_dropped_and_can_be_replayed_across),
         ON_BOTH(no_two_worlds_share_a_name_or_an_id),
         ON_LANCE(damage_at_any_byte_is_refused_and_adds_nothing),
         ON_LANCE(records_that_do_not_fit_are_refused),

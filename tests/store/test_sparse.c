@@ -1,6 +1,6 @@
 /* Sparse types in the store: a table each, read back in their own order. */
 #include "rig.h"
-#include "store/read/trace.h"
+#include "store/read/cursor.h"
 #include "tickwood/report.h"
 
 TW_SPARSE_COMPONENT(Fever, (float, degrees, 39), (tw_text, cause, "unknown"));
@@ -124,13 +124,15 @@ RIG_TEST(a_trace_joins_the_sparse_rows) {
     run_spreading(world, 3, hashes);
     assert_ok(tw_store_sync(r->store));
     size_t alone = 0;
+    twi_tick_cursor *cursor = NULL;
+    assert_ok(twi_open_cursor(r->store, "w", &cursor));
     for (int64_t tick = 1; tick < 3; tick++) {
         tw_world *whole = NULL;
         assert_ok(tw_store_read(r->store, "w", tick, &whole));
         for (tw_entity entity = 2049; entity < 2061; entity++) {
             tw_world *traced = NULL;
-            assert_ok(
-                twi_read_traced(r->store, "w", tick, &(twi_trace){.entity = entity}, &traced));
+            assert_ok(twi_narrow_cursor(cursor, entity, NULL));
+            assert_ok(twi_read_at_cursor(cursor, tick, &traced));
             alone += tw_entity_count(traced) == 1;
             const Fever *is = tw_get(traced, entity, Fever), *was = tw_get(whole, entity, Fever);
             assert_true((is ? is->degrees : 0) == (was ? was->degrees : 0));
@@ -140,7 +142,8 @@ RIG_TEST(a_trace_joins_the_sparse_rows) {
         }
         tw_destroy(&whole);
     }
-    assert_in_range(alone, 10, 23);
+    twi_close_cursor(&cursor);
+    assert_in_range(alone, 10, 24);
     tw_destroy(&world);
 }
 

@@ -128,7 +128,7 @@ static tw_status receive(arrival *a) {
     return TW_OK;
 }
 
-tw_status twi_receive_world(twi_route_call *call, const char *action, twi_pack_input *read,
+tw_status twi_receive_world(twi_route_call *call, const char *action, twi_pack_reader *read,
                             void *user) {
     tw_stored_options options;
     TW_TRY(choose_options(call, &options));

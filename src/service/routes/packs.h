@@ -10,7 +10,7 @@ extern const twi_json_shape twi_arrival_members[];
 
 /* Unpacks a world, charges for it, serves it and describes it in the reply. The call is settled in
  * the same commit, with `action` in the audit. */
-tw_status twi_receive_world(twi_route_call *call, const char *action, twi_pack_input *read,
+tw_status twi_receive_world(twi_route_call *call, const char *action, twi_pack_reader *read,
                             void *user);
 
 #endif

@@ -2,16 +2,17 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "model/model.h"
+#include "model/metrics.h"
 #include "service/request/table.h"
 #include "service/routes/filter.h"
 #include "service/routes/shapes.h"
+#include "store/read/range.h"
 
 typedef struct series {
     twi_route_call *call;
     int64_t from, to, every;
-    bool is_now;      /* its one tick is the call's view */
-    twi_trace *trace; /* if only one entity is wanted */
+    bool is_now; /* its one tick is the call's view */
+    twi_tick_cursor *cursor;
 } series;
 
 static tw_status read_range(series *s) {
@@ -49,8 +50,7 @@ static tw_status read_view(const series *s, int64_t tick, twi_view **view) {
         *view = twi_view_hold(at_hand);
         return TW_OK;
     }
-    return s->trace ? twi_trace_tick(s->call->served, tick, s->trace, view)
-                    : twi_read_tick(s->call->served, tick, view);
+    return twi_read_past(s->call->served, s->cursor, tick, view);
 }
 
 /* ---- Reports ---- */
@@ -63,26 +63,50 @@ static tw_status read_snapshot(void *user, int64_t tick, tw_world **snapshot) {
     return status;
 }
 
+static tw_status skip_dropped(void *user, int64_t *tick) {
+    const series *s = user;
+    return twi_skip_past(s->call->served, s->cursor, tick);
+}
+
+static tw_status narrow(void *user, tw_entity entity, const char *columns) {
+    const series *s = user;
+    return s->cursor ? twi_narrow_cursor(s->cursor, entity, columns) : TW_OK;
+}
+
 static tw_status send_report(const void *bytes, size_t size, void *call) {
     return twi_send_piece(call, bytes, size);
 }
 
 static tw_status report(series *s, tw_selection *selection, tw_format format) {
-    tw_source source = {.first = s->from, .last = s->to, .read = read_snapshot, .user = s};
+    tw_source source = {.first = s->from,
+                        .last = s->to,
+                        .read = read_snapshot,
+                        .user = s,
+                        .skip = skip_dropped,
+                        .narrow = narrow};
     selection->columns = twi_text_member(s->call->args, "columns");
     selection->from = s->from;
     selection->to = s->to;
     selection->has_from = selection->has_to = true;
     selection->every = s->every;
-    return tw_export(&source, selection, format, send_report, s->call);
+    if (!s->is_now) {
+        TW_TRY(twi_open_past_cursor(s->call->served, &s->cursor));
+    }
+    tw_status status = tw_export(&source, selection, format, send_report, s->call);
+    twi_close_cursor(&s->cursor);
+    return status;
 }
 
 static tw_status get_trace(twi_route_call *call) {
     series s = {.call = call};
     tw_selection selection = {0};
     TW_TRY(twi_entity_in_path(call, &selection.entity));
-    s.trace = &(twi_trace){.entity = selection.entity};
     TW_TRY(read_range(&s));
+    const char *format = twi_text_member(call->args, "format");
+    if (format && strcmp(format, "jsonl") == 0) {
+        call->reply->content_type = tw_format_media_type(TW_JSON_LINES);
+        return report(&s, &selection, TW_JSON_LINES);
+    }
     twi_begin_reply(call);
     twi_put_int(&call->out, "entity_id", (int64_t)selection.entity);
     twi_put_json_key(&call->out, "rows");
@@ -148,12 +172,28 @@ static tw_status put_measurement(const series *s, twi_number_table *table, int64
                            : tw_fail(status, "tick %" PRId64 ": %s", tick, tw_error());
 }
 
-static tw_status put_measurements(const series *s, const tw_metrics *metrics) {
+static tw_status narrow_to_metrics(series *s, const tw_metrics *metrics, const tw_world *world) {
+    tw_bytes columns = {0};
+    tw_status status = twi_list_metric_columns(metrics, world, &columns);
+    if (status == TW_OK) {
+        status = narrow(s, 0, (const char *)columns.data);
+    }
+    tw_bytes_free(&columns);
+    return status;
+}
+
+static tw_status put_measurements(series *s, const tw_metrics *metrics, const tw_world *world) {
     static const char *const keys[] = {"tick"};
     twi_number_table table = {.call = s->call, .keys = keys, .key_count = 1, .metrics = metrics};
+    TW_TRY(twi_open_past_cursor(s->call->served, &s->cursor));
+    TW_TRY(narrow_to_metrics(s, metrics, world));
     TW_TRY(twi_begin_table(&table));
-    for (int64_t tick = s->from; tick <= s->to; tick += s->every) {
+    twi_tick_walk range = {s->from, s->to, (uint64_t)s->every, skip_dropped, s};
+    int64_t tick = 0;
+    TW_TRY(twi_first_in_range(&range, &tick));
+    while (tick <= s->to) {
         TW_TRY(put_measurement(s, &table, tick));
+        TW_TRY(twi_next_in_range(&range, &tick));
     }
     if (twi_end_table(&table)) {
         twi_put_close(&s->call->out, '}');
@@ -173,8 +213,9 @@ static tw_status get_metrics(twi_route_call *call) {
         status = tw_metrics_create(present->world, expressions.items, expressions.count, &metrics);
     }
     if (status == TW_OK) {
-        status = put_measurements(&s, metrics);
+        status = put_measurements(&s, metrics, present->world);
     }
+    twi_close_cursor(&s.cursor);
     tw_metrics_destroy(&metrics);
     TWI_ARRAY_FREE(NULL, &expressions);
     twi_view_release(present);
@@ -193,12 +234,13 @@ static const twi_json_shape range_members[] = {
 const twi_route twi_series_routes[] = {
     {"GET", "/worlds/{world}/entities/{entity}/trace", "trace", "One entity, tick by tick",
      TWI_READ,
-     .query = TWI_MEMBERS(TWI_ALSO(range_members), COLUMNS),
+     .query = TWI_MEMBERS(TWI_ALSO(range_members), COLUMNS,
+         TWI_MAY("format", TWI_A_STRING, "With jsonl, only the rows.", .choices = "json|jsonl")),
      .reply = TWI_OBJECT_OF(
          TWI_WORLD_SHOWN,
          TWI_MUST("entity_id", TWI_AN_INTEGER, ""),
          TWI_MUST("rows", TWI_A_LIST, "For the ticks at which it is alive.", .of = TWI_OBJECTS)),
-     .handle = get_trace},
+     .media = "application/x-ndjson", .handle = get_trace},
 
     {"GET", "/worlds/{world}/metrics", "get_metrics", "Aggregates, tick by tick", TWI_READ,
      .query = TWI_MEMBERS(

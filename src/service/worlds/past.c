@@ -325,7 +325,32 @@ static twi_view *view_at(location *found) {
     return view;
 }
 
-tw_status twi_trace_tick(twi_served *served, int64_t tick, twi_trace *trace, twi_view **view) {
+/* gc may have forgotten the ancestor of a fork in memory. */
+tw_status twi_open_past_cursor(const twi_served *served, twi_tick_cursor **cursor) {
+    bool is_durable = served->storage.history == TWI_DURABLE;
+    const tw_id *id = is_durable ? &served->id : &served->past.ancestor;
+    *cursor = NULL;
+    tw_status status =
+        id->text[0] ? twi_open_cursor(served->service->store, id->text, cursor) : TW_OK;
+    return status == TW_NOT_FOUND && !is_durable ? TW_OK : status;
+}
+
+tw_status twi_skip_past(const twi_served *served, twi_tick_cursor *cursor, int64_t *tick) {
+    const twi_past *past = &served->past;
+    if (served->storage.history == TWI_DURABLE) {
+        return cursor ? twi_skip_dropped(cursor, tick) : TW_OK;
+    }
+    if (past->ancestor.text[0] && *tick <= past->ancestor_last) {
+        if (cursor) {
+            TW_TRY(twi_skip_dropped(cursor, tick));
+        }
+        *tick = cursor && *tick <= past->ancestor_last ? *tick : past->ancestor_last + 1;
+    }
+    return TW_OK;
+}
+
+tw_status twi_read_past(twi_served *served, twi_tick_cursor *cursor, int64_t tick,
+                        twi_view **view) {
     location found;
     TW_TRY(locate(served, tick, &found));
     *view = view_at(&found);
@@ -336,14 +361,15 @@ tw_status twi_trace_tick(twi_served *served, int64_t tick, twi_trace *trace, twi
     tw_status status;
     twi_attempts attempts = twi_first_attempt(served->service, served);
     do {
-        status = twi_read_traced(served->service->store, found.stored.text, tick, trace, &snapshot);
+        status = cursor ? twi_read_at_cursor(cursor, tick, &snapshot)
+                        : tw_store_read(served->service->store, found.stored.text, tick, &snapshot);
     } while (twi_made_room(&attempts, status));
     TW_TRY(status);
     return twi_view_adopt(snapshot, view);
 }
 
 tw_status twi_read_tick(twi_served *served, int64_t tick, twi_view **view) {
-    return twi_trace_tick(served, tick, &(twi_trace){0}, view);
+    return twi_read_past(served, NULL, tick, view);
 }
 
 tw_status twi_hash_tick(twi_served *served, int64_t tick, uint64_t *hash) {

@@ -6,8 +6,8 @@
 #include "base/ring.h"
 #include "service/service.h"
 #include "service/worlds/view.h"
+#include "store/read/cursor.h"
 #include "store/read/kept.h"
-#include "store/read/trace.h"
 
 typedef struct twi_past {
     int64_t first_tick; /* of all that can be read, or could until they were dropped */
@@ -38,8 +38,13 @@ tw_status twi_kept_ticks(twi_served *served, int64_t tick, int64_t last, twi_tic
 tw_status twi_count_dropped_ticks(twi_served *served, int64_t *first_kept, uint64_t *count);
 
 tw_status twi_read_tick(twi_served *served, int64_t tick, twi_view **view);
-/* The view may lack all but the types and the traced entity. */
-tw_status twi_trace_tick(twi_served *served, int64_t tick, twi_trace *trace, twi_view **view);
+
+/* For reading many. The cursor is NULL if none of the world's ticks is in the store, and the other
+ * two take that. They are as the members of a tw_source. */
+tw_status twi_open_past_cursor(const twi_served *served, twi_tick_cursor **cursor);
+tw_status twi_read_past(twi_served *served, twi_tick_cursor *cursor, int64_t tick, twi_view **view);
+tw_status twi_skip_past(const twi_served *served, twi_tick_cursor *cursor, int64_t *tick);
+
 tw_status twi_hash_tick(twi_served *served, int64_t tick, uint64_t *hash);
 
 /* As tw_store_replay, for any history, between two ticks that can be read. */

@@ -65,6 +65,23 @@ bool twi_next_source(twi_query *query, int64_t world, int64_t tick, int64_t tabl
     return take_slice(query, &source->slice, &source->journal);
 }
 
+bool twi_next_slice_between(twi_query *query, int64_t world, int64_t first, int64_t last,
+                            twi_slice *slice) {
+    static const char sql[] =
+        "SELECT tick, tbl, rows, batch, first_row FROM store_slices"
+        " WHERE world = ? AND tick BETWEEN ? AND ? AND rows > 0 ORDER BY tick";
+    if (!TWI_NEXT_ROW(query, sql, twi_int(world), twi_int(first), twi_int(last))) {
+        return false;
+    }
+    *slice = (twi_slice){world,
+                         twi_int_at(query, 0),
+                         twi_int_at(query, 1),
+                         (size_t)twi_int_at(query, 2),
+                         twi_int_at(query, 3),
+                         (size_t)twi_int_at(query, 4)};
+    return true;
+}
+
 bool twi_next_slice(twi_query *query, twi_slice *slice, twi_journal_row *journal,
                     int64_t *serves_until) {
     static const char sql[] = SLICE_COLUMNS

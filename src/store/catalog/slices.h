@@ -43,6 +43,10 @@ tw_status twi_stage_emptied_journal(tw_bytes *staged, int64_t table);
 bool twi_next_source(twi_query *query, int64_t world, int64_t tick, int64_t table, size_t rows,
                      twi_slice_source *source);
 
+/* Those of some of a world's ticks that have active rows, by tick. */
+bool twi_next_slice_between(twi_query *query, int64_t world, int64_t first, int64_t last,
+                            twi_slice *slice);
+
 /* All slices, by world and tick. The ticks up to `serves_until` are replayed from this one. */
 bool twi_next_slice(twi_query *query, twi_slice *slice, twi_journal_row *journal,
                     int64_t *serves_until);

@@ -128,3 +128,14 @@ bool twi_next_edited_tick(twi_query *query, int64_t *world, int64_t *tick) {
     *tick = twi_int_at(query, 1);
     return true;
 }
+
+bool twi_next_edited_between(twi_query *query, int64_t world, int64_t first, int64_t last,
+                             int64_t *tick) {
+    if (!TWI_NEXT_ROW(query,
+                      "SELECT tick FROM store_edits WHERE world = ? AND tick BETWEEN ? AND ?",
+                      twi_int(world), twi_int(first), twi_int(last))) {
+        return false;
+    }
+    *tick = twi_int_at(query, 0);
+    return true;
+}

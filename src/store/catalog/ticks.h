@@ -46,5 +46,7 @@ tw_status twi_read_edits(twi_db *db, int64_t world, int64_t tick, tw_bytes *edit
 /* Moves `*tick` on to the first that has a row or edits, or else to `last` + 1. */
 tw_status twi_skip_bare_ticks(twi_db *db, int64_t world, int64_t last, int64_t *tick);
 bool twi_next_edited_tick(twi_query *query, int64_t *world, int64_t *tick);
+bool twi_next_edited_between(twi_query *query, int64_t world, int64_t first, int64_t last,
+                             int64_t *tick);
 
 #endif

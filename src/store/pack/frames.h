@@ -24,11 +24,11 @@ tw_status twi_put_frame(twi_frame_writer *writer, const void *content, size_t si
 void twi_free_frame_writer(twi_frame_writer *writer);
 
 /* As the `read` of tw_store_unpack. */
-typedef tw_status twi_pack_input(void *bytes, size_t size, size_t *got, void *user);
+typedef tw_status twi_pack_reader(void *bytes, size_t size, size_t *got, void *user);
 
 /* Start with only the first two members. */
 typedef struct twi_frame_reader {
-    twi_pack_input *read;
+    twi_pack_reader *read;
     void *user;
     struct ZSTD_DCtx_s *decompressor;
     uint64_t checksum;

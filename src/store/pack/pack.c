@@ -6,10 +6,13 @@
 
 #include "base/error.h"
 #include "store/pack/records.h"
+#include "store/read/loader.h"
 #include "store/read/read.h"
 
 /* A flush can move rows to a new file while they are being looked for in the old. */
 enum { READ_ATTEMPTS = 3 };
+
+enum { READ_AHEAD = 1024 }; /* ticks */
 
 struct twi_packer {
     tw_store *store;
@@ -22,6 +25,7 @@ struct twi_packer {
     int64_t tick, last_tick;        /* and the ticks that are left of it */
     int64_t gap_last;               /* the ticks up to this one are dropped */
     bool has_ended;
+    twi_loader loader;
     tw_world *previous; /* the last tick that had rows */
     tw_world *current;
     tw_bytes edits;
@@ -84,6 +88,7 @@ tw_status twi_open_packer(tw_store *store, const char *name, twi_packer **packer
         return TW_NO_MEMORY;
     }
     p->store = store;
+    twi_start_loader(&p->loader, store);
     TW_TRY(twi_store_sync_world(store, name));
     TW_TRY(twi_locate(store, name, TW_EARLIEST, &p->stored));
     p->tick = p->stored.began_at;
@@ -109,6 +114,7 @@ void twi_close_packer(twi_packer **packer) {
     }
     tw_destroy(&p->previous);
     tw_destroy(&p->current);
+    twi_free_loader(&p->loader);
     tw_bytes_free(&p->present_edits);
     tw_bytes_free(&p->edits);
     tw_bytes_free(&p->state);
@@ -146,8 +152,12 @@ static tw_status put_generation(twi_packer *p, twi_db *db) {
 /* A delta would leave the types of the tick before in the state, so other types start afresh. */
 static tw_status save_state(twi_packer *p, twi_db *db) {
     tw_destroy(&p->current);
-    TW_TRY(twi_new_world(p->store, &p->current));
-    TW_TRY(twi_read_rows(p->store, db, p->owner, p->tick, p->current));
+    if (p->loader.window.owner != p->owner || !twi_loadable_tick(&p->loader, p->tick)) {
+        int64_t last = p->last_tick - p->tick < READ_AHEAD ? p->last_tick : p->tick + READ_AHEAD;
+        TW_TRY(twi_move_loader(&p->loader, db, p->owner, p->tick, last));
+    }
+    const twi_window_tick *tick = twi_window_from(&p->loader.window, p->tick);
+    TW_TRY(twi_load_tick(&p->loader, tick, &p->current, &(bool){true}));
     if (p->previous && tw_schema_hash(p->previous) == tw_schema_hash(p->current)) {
         return tw_save_delta(p->previous, p->current, &p->state);
     }
@@ -247,6 +257,9 @@ static tw_status make_content(twi_packer *p) {
     tw_status status = wants_content(p) ? TW_CORRUPT : TW_OK;
     for (int attempt = 0; attempt < READ_ATTEMPTS && status == TW_CORRUPT; attempt++) {
         status = twi_catalog_read(p->store, put_history, p);
+        if (status != TW_OK) {
+            twi_reset_loader(&p->loader);
+        }
     }
     return status;
 }

@@ -79,7 +79,7 @@ static tw_status take_head(twi_unpacker *u) {
     return tw_bytes_append(&u->note, note, strlen(note) + 1);
 }
 
-tw_status twi_open_unpacker(tw_store *store, twi_pack_input *read, void *user,
+tw_status twi_open_unpacker(tw_store *store, twi_pack_reader *read, void *user,
                             const tw_stored_options *options, twi_unpacker **unpacker) {
     twi_unpacker *u = *unpacker = twi_alloc_zeroed(NULL, sizeof *u);
     if (!u) {

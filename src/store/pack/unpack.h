@@ -10,7 +10,7 @@ typedef struct twi_unpacker twi_unpacker;
 
 /* Reads the head, which settles the world's name and id. `options` may be NULL, and must last.
  * Close the unpacker even if this fails; after any failure, only close it. */
-tw_status twi_open_unpacker(tw_store *store, twi_pack_input *read, void *user,
+tw_status twi_open_unpacker(tw_store *store, twi_pack_reader *read, void *user,
                             const tw_stored_options *options, twi_unpacker **unpacker);
 void twi_close_unpacker(twi_unpacker **unpacker);
 

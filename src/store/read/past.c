@@ -1,13 +1,12 @@
-/* Reaching any tick of a world: its own or an ancestor's, from its rows or by replay. */
+/* Reading a world's past and its present, and giving what was read its code. */
 #include <inttypes.h>
 
 #include "base/error.h"
+#include "store/read/cursor.h"
 #include "store/read/kept.h"
 #include "store/read/lineage.h"
+#include "store/read/range.h"
 #include "store/read/replay.h"
-
-/* A flush can move rows to a new file while they are being looked for in the old. */
-enum { READ_ATTEMPTS = 3 };
 
 static tw_status bind_listed(const tw_processor *const *offered, tw_world *world, bool strict) {
     TWI_ARRAY(tw_processor_info) infos = {0};
@@ -46,60 +45,6 @@ tw_status twi_find_full_tick(tw_store *store, const twi_stored *stored, int64_t 
     status = status == TW_OK ? twi_expect_kept(store, db, stored, tick) : status;
     return twi_end_read(store, db,
                         status == TW_OK ? twi_last_full_tick(db, *owner, tick, full) : status);
-}
-
-static tw_status load_full(tw_store *store, int64_t owner, int64_t tick, tw_world **world) {
-    tw_status status = TW_CORRUPT;
-    for (int attempt = 0; attempt < READ_ATTEMPTS && status == TW_CORRUPT; attempt++) {
-        twi_db *db = NULL;
-        tw_destroy(world);
-        TW_TRY(twi_new_world(store, world));
-        TW_TRY(twi_begin_read(store, &db));
-        status = twi_end_read(store, db, twi_read_rows(store, db, owner, tick, *world));
-    }
-    return status;
-}
-
-static tw_status reach(tw_store *store, const twi_stored *stored, int64_t wanted,
-                       twi_tick_inputs *inputs, tw_world **world) {
-    int64_t owner = 0, full = 0;
-    TW_TRY(tw_check_interrupt());
-    TW_TRY(twi_find_full_tick(store, stored, wanted, &owner, &full));
-    bool is_on_the_way = *world && tw_tick(*world) > full && tw_tick(*world) <= wanted;
-    if (!is_on_the_way) {
-        TW_TRY(load_full(store, owner, full, world));
-        TW_TRY(twi_bind_world(store, stored, *world, false));
-    }
-    if (full != wanted) {
-        TW_TRY(twi_bind_world(store, stored, *world, true));
-    }
-    for (int64_t tick = tw_tick(*world); tick <= wanted; tick++) {
-        TW_TRY(twi_read_inputs(store, stored, tick, inputs));
-        TW_TRY(twi_run_inputs(store, stored, inputs, *world, NULL));
-        if (tw_hash(*world) != inputs->hash) {
-            return tw_fail(TW_MISMATCH,
-                           "it has no stored rows, and replay gave another state at tick %" PRId64,
-                           tick);
-        }
-    }
-    return TW_OK;
-}
-
-tw_status twi_reach_tick(tw_store *store, const twi_stored *stored, int64_t tick,
-                         tw_world **world) {
-    TW_TRY(twi_expect_tick(stored, tick));
-    twi_tick_inputs inputs = {0};
-    tw_status status = reach(store, stored, tick, &inputs, world);
-    twi_free_inputs(&inputs);
-    if (status != TW_OK) { /* perhaps since it was dropped, even while it was being read */
-        twi_error failure;
-        twi_keep_error(status, &failure);
-        if (twi_check_kept(store, stored, tick) == TW_NOT_FOUND) {
-            return TW_NOT_FOUND;
-        }
-        twi_restore_error(&failure);
-    }
-    return twi_at(status, "cannot read tick %" PRId64 " of world \"%s\"", tick, twi_label(stored));
 }
 
 /* ---- The present ---- */
@@ -174,24 +119,42 @@ tw_status twi_settle_range(const twi_stored *stored, int64_t *from, int64_t *to)
     return TW_OK;
 }
 
+typedef tw_status tick_visitor(int64_t tick, const tw_world *snapshot, void *user);
+
+static tw_status visit_tick(twi_tick_cursor *cursor, int64_t tick, tick_visitor *visit,
+                            void *user) {
+    tw_world *snapshot = NULL;
+    TW_TRY(twi_read_at_cursor(cursor, tick, &snapshot));
+    tw_status status = visit(tick, snapshot, user);
+    tw_destroy(&snapshot);
+    return status;
+}
+
+static tw_status skip_dropped(void *cursor, int64_t *tick) {
+    return twi_skip_dropped(cursor, tick);
+}
+
+static tw_status visit_range(const twi_tick_walk *range, tick_visitor *visit, void *user) {
+    int64_t tick = 0;
+    TW_TRY(twi_first_in_range(range, &tick));
+    while (tick <= range->to) {
+        TW_TRY(visit_tick(range->user, tick, visit, user));
+        TW_TRY(twi_next_in_range(range, &tick));
+    }
+    return TW_OK;
+}
+
 tw_status tw_store_each_tick(tw_store *store, const char *name, int64_t from, int64_t to,
                              uint64_t every,
                              tw_status (*visit)(int64_t tick, const tw_world *snapshot, void *user),
                              void *user) {
     twi_stored stored;
+    twi_tick_cursor *cursor = NULL;
     TW_TRY(twi_locate(store, name, to, &stored));
     TW_TRY(twi_settle_range(&stored, &from, &to));
-    every = every ? every : 1;
-    tw_world *world = NULL;
-    tw_status status = TW_OK;
-    for (uint64_t i = 0; status == TW_OK && i <= (uint64_t)(to - from) / every; i++) {
-        int64_t tick = from + (int64_t)(i * every);
-        tw_world *snapshot = NULL;
-        status = twi_reach_tick(store, &stored, tick, &world);
-        status = status == TW_OK ? tw_snapshot(world, &snapshot) : status;
-        status = status == TW_OK ? visit(tick, snapshot, user) : status;
-        tw_destroy(&snapshot);
-    }
-    tw_destroy(&world);
+    TW_TRY(twi_open_cursor(store, stored.info.id.text, &cursor));
+    twi_tick_walk range = {from, to, every ? every : 1, skip_dropped, cursor};
+    tw_status status = visit_range(&range, visit, user);
+    twi_close_cursor(&cursor);
     return status;
 }

@@ -4,7 +4,6 @@
 
 #include "store/catalog/slices.h"
 #include "store/catalog/ticks.h"
-#include "store/read/trace.h"
 #include "store/worlds.h"
 #include "tickwood/interrupt.h"
 
@@ -13,12 +12,6 @@ tw_status twi_new_world(const tw_store *store, tw_world **world);
 
 /* Loads a tick that has rows into an empty world, and checks its hash. */
 tw_status twi_read_rows(tw_store *store, twi_db *db, int64_t owner, int64_t tick, tw_world *world);
-
-/* Loads only its types and the traced entity. No hash can check that, so unless the entity is
- * absent or each of its rows is in a batch of that tick alone, `is_sure` is false and the world is
- * of no use. */
-tw_status twi_read_one_row(tw_store *store, twi_db *db, int64_t owner, int64_t tick,
-                           twi_trace *trace, tw_world *world, bool *is_sure);
 
 /* Replaces `*world`, which may be NULL, with any stored tick. If that has no rows and `*world` is
  * an earlier tick on the way to it, the replay starts there. Destroy it even after a failure. */

@@ -8,7 +8,7 @@
 #include "store/read/kept.h"
 #include "store/read/lineage.h"
 
-static tw_status keep_commands(twi_tick_inputs *inputs, twi_reader commands) {
+tw_status twi_keep_commands(twi_tick_inputs *inputs, twi_reader commands) {
     inputs->text.size = inputs->commands.count = 0;
     TW_TRY(tw_bytes_append(&inputs->text, commands.at, commands.left));
     const char *text = (const char *)inputs->text.data;
@@ -30,7 +30,7 @@ static tw_status read_row(tw_store *store, twi_db *db, const twi_stored *stored,
         inputs->hash = row.hash;
         inputs->has_rows = row.has_rows;
         inputs->can_run = !row.is_start;
-        query.status = keep_commands(inputs, row.commands);
+        query.status = twi_keep_commands(inputs, row.commands);
     } else if (query.status == TW_OK) {
         query.status = tw_fail(TW_CORRUPT, "%s is damaged at tick %" PRId64 " of world \"%s\"",
                                store->catalog.path.text, tick, twi_label(stored));
@@ -169,7 +169,7 @@ static tw_status read_dropped_inputs(twi_db *db, int64_t tick, twi_tick_inputs *
     inputs->commands.count = inputs->edits.size = 0;
     if (twi_next_tick(&query, TWI_ONE_TICK, inputs->owner, tick, &row)) {
         query.status = row.is_damaged ? tw_fail(TW_CORRUPT, "%s is damaged", db->path.text)
-                                      : keep_commands(inputs, row.commands);
+                                      : twi_keep_commands(inputs, row.commands);
     }
     TW_TRY(twi_end_query(&query));
     return twi_read_edits(db, inputs->owner, tick, &inputs->edits);

@@ -18,6 +18,9 @@ typedef struct twi_tick_inputs {
 
 tw_status twi_read_inputs(tw_store *store, const twi_stored *stored, int64_t tick,
                           twi_tick_inputs *inputs);
+
+/* Replaces only the commands, with those of a tick's row. */
+tw_status twi_keep_commands(twi_tick_inputs *inputs, twi_reader commands);
 void twi_free_inputs(twi_tick_inputs *inputs);
 
 /* Applies the edits and runs the tick. `before`, unless NULL, gets a snapshot from in between. */

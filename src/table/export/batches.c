@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/bytes.h"
 #include "base/interrupt.h"
 #include "ecs/storage/sparse.h"
 
@@ -58,12 +59,10 @@ static tw_status learn_from_tick(twi_batches *batches) {
 
 static tw_status learn_from_range(twi_batches *batches) {
     twi_picker *picker = &batches->picker;
-    for (int64_t tick = picker->first;; tick += picker->every) {
+    for (int64_t tick = picker->first; tick <= picker->range.to;) {
         TW_TRY(twi_picker_visit(picker, tick, false));
         TW_TRY(learn_from_tick(batches));
-        if (tick == picker->last) {
-            break;
-        }
+        TW_TRY(twi_next_in_range(&picker->range, &tick));
     }
     /* What was asked for has columns even if nothing matches. */
     for (size_t i = 0; i < picker->term_count; i++) {
@@ -76,17 +75,33 @@ static tw_status learn_from_range(twi_batches *batches) {
 
 /* Starts a trace at the entity's first tick. */
 static tw_status skip_to_entity(twi_picker *picker) {
-    for (int64_t tick = picker->first;; tick += picker->every) {
+    for (int64_t tick = picker->first; tick <= picker->range.to;) {
         TW_TRY(twi_picker_visit(picker, tick, false));
         if (tw_alive(picker->world, picker->only)) {
             picker->first = tick;
             return TW_OK;
         }
-        if (tick == picker->last) {
-            return tw_fail(TW_NOT_FOUND, "no entity %" PRIu64 " in ticks %" PRId64 " to %" PRId64,
-                           picker->only, picker->first, picker->last);
-        }
+        TW_TRY(twi_next_in_range(&picker->range, &tick));
     }
+    return tw_fail(TW_NOT_FOUND, "no entity %" PRIu64 " in ticks %" PRId64 " to %" PRId64,
+                   picker->only, picker->range.from, picker->range.to);
+}
+
+static tw_status narrow_to_chosen(twi_batches *batches) {
+    tw_bytes list = {0};
+    twi_writer out = {.bytes = &list};
+    for (size_t i = 0; i < batches->columns.count; i++) {
+        const twi_report_column *column = &batches->columns.items[i];
+        char name[TWI_COLUMN_NAME];
+        twi_column_name(column->component, column->field, name);
+        twi_print(&out, "%s,", name);
+    }
+    tw_status status = out.status;
+    if (status == TW_OK) {
+        status = twi_picker_narrow(&batches->picker, (const char *)list.data);
+    }
+    tw_bytes_free(&list);
+    return status;
 }
 
 static tw_status start(twi_batches *batches, tw_source *source, const tw_selection *selection,
@@ -102,11 +117,15 @@ static tw_status start(twi_batches *batches, tw_source *source, const tw_selecti
         TW_TRY(twi_report_choose(&batches->columns, batches->picker.newest, name));
         chosen = true;
     }
+    TW_TRY(twi_picker_narrow(&batches->picker, "")); /* looking ahead needs no values */
     if (selection->entity) {
         TW_TRY(skip_to_entity(&batches->picker));
     }
     batches->learning = !chosen && !fixed;
-    return !chosen && fixed ? learn_from_range(batches) : TW_OK;
+    if (!chosen && fixed) {
+        TW_TRY(learn_from_range(batches));
+    }
+    return chosen ? narrow_to_chosen(batches) : twi_picker_narrow(&batches->picker, NULL);
 }
 
 tw_status twi_batches_open(tw_source *source, const tw_selection *selection, bool fixed,
@@ -259,9 +278,8 @@ static tw_status clear_batch(twi_batches *batches) {
     return TW_OK;
 }
 
-static tw_status visit_next_tick(twi_batches *batches) {
+static tw_status visit_tick(twi_batches *batches, int64_t tick) {
     twi_picker *picker = &batches->picker;
-    int64_t tick = batches->unstarted ? picker->first : picker->tick + picker->every;
     batches->unstarted = false;
     twi_map_clear(&batches->placed);
     batches->places.count = 0;
@@ -277,14 +295,18 @@ tw_status twi_batches_next(twi_batches *batches) {
     TW_TRY(tw_check_interrupt());
     TW_TRY(clear_batch(batches));
     if (batches->unstarted) {
-        TW_TRY(visit_next_tick(batches));
+        TW_TRY(visit_tick(batches, batches->picker.first));
     }
     for (bool full = false;;) {
         TW_TRY(put_tick(batches, &full));
-        if (full || batches->picker.tick == batches->picker.last ||
-            (batches->learning && batches->rows > 0)) {
+        if (full || (batches->learning && batches->rows > 0)) {
             return TW_OK;
         }
-        TW_TRY(visit_next_tick(batches));
+        int64_t next = batches->picker.tick;
+        TW_TRY(twi_next_in_range(&batches->picker.range, &next));
+        if (next > batches->picker.range.to) {
+            return TW_OK;
+        }
+        TW_TRY(visit_tick(batches, next));
     }
 }

@@ -5,7 +5,6 @@
 #include "base/bytes.h"
 #include "ecs/query/match.h"
 #include "format/names.h"
-#include "table/export/source.h"
 #include "tickwood/interrupt.h"
 #include "tickwood/state.h"
 
@@ -53,10 +52,20 @@ static tw_status settle_range(twi_picker *picker, const tw_selection *selection)
         return tw_fail(TW_INVALID, "the range runs backwards, from %" PRId64 " to %" PRId64, first,
                        last);
     }
-    picker->every = selection->every ? selection->every : 1;
-    picker->first = first;
-    picker->last = last - (last - first) % picker->every;
-    return TW_OK;
+    picker->range = (twi_tick_walk){first, last, selection->every ? (uint64_t)selection->every : 1,
+                                    source->skip, source->user};
+    return twi_first_in_range(&picker->range, &picker->first);
+}
+
+/* If the range ends in dropped ticks, the one after them has the types. */
+static tw_status read_newest(twi_picker *picker) {
+    const twi_tick_walk *range = &picker->range;
+    int64_t tick = range->to - (range->to - range->from) % (int64_t)range->every;
+    if (range->skip) {
+        TW_TRY(range->skip(range->user, &tick));
+    }
+    picker->newest_tick = tick <= picker->source.last ? tick : picker->first;
+    return picker->source.read(picker->source.user, picker->newest_tick, &picker->newest);
 }
 
 static tw_status add_terms(twi_picker *picker, const char *list, tw_match match) {
@@ -96,16 +105,23 @@ static tw_status compile(const twi_picker *picker, const tw_world *world, tw_exp
     return tw_expr_compile(world, picker->where, TW_EXPR_FILTER, &picker->space, filter);
 }
 
+/* A filter may look at any entity and any column. */
+tw_status twi_picker_narrow(twi_picker *picker, const char *columns) {
+    const tw_source *source = &picker->source;
+    return source->narrow && !picker->filter ? source->narrow(source->user, picker->only, columns)
+                                             : TW_OK;
+}
+
 tw_status twi_picker_open(twi_picker *picker, tw_source *source, const tw_selection *selection) {
     picker->source = *source;
     *source = (tw_source){0};
     picker->only = selection->entity;
     bool has_filter = selection->where && *selection->where;
-    if (!has_filter) { /* which may look at other entities */
-        twi_narrow_source(&picker->source, selection->entity);
-    }
     TW_TRY(settle_range(picker, selection));
-    TW_TRY(picker->source.read(picker->source.user, picker->last, &picker->newest));
+    if (!has_filter) {
+        TW_TRY(twi_picker_narrow(picker, NULL));
+    }
+    TW_TRY(read_newest(picker));
     TW_TRY(add_terms(picker, selection->with, TW_ALL));
     TW_TRY(add_terms(picker, selection->any, TW_ANY));
     TW_TRY(add_terms(picker, selection->without, TW_NONE));
@@ -262,7 +278,7 @@ tw_status twi_picker_visit(twi_picker *picker, int64_t tick, bool sorted) {
     picker->taken = 0;
     picker->tick = tick;
     tw_destroy(&picker->world);
-    if (tick == picker->last) {
+    if (tick == picker->newest_tick) {
         TW_TRY(tw_snapshot(picker->newest, &picker->world));
     } else {
         TW_TRY(picker->source.read(picker->source.user, tick, &picker->world));

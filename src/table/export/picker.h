@@ -3,6 +3,7 @@
 #define TWI_TABLE_EXPORT_PICKER_H
 
 #include "base/memory.h"
+#include "store/read/range.h"
 #include "tickwood/archetype.h"
 #include "tickwood/expr.h"
 #include "tickwood/report.h"
@@ -14,8 +15,10 @@ typedef struct twi_report_term {
 
 typedef struct twi_picker {
     tw_source source;
-    int64_t first, last, every; /* `last` is one of the ticks visited */
-    tw_world *newest;           /* tick `last`, whose types the selection was checked against */
+    twi_tick_walk range;
+    int64_t first;    /* to visit */
+    tw_world *newest; /* the last tick, whose types the selection was checked against */
+    int64_t newest_tick;
 
     twi_report_term terms[TW_MAX_TERMS];
     size_t term_count;
@@ -45,6 +48,9 @@ typedef struct twi_picked {
 /* `picker` starts all zero, and is to be closed even after a failure. */
 tw_status twi_picker_open(twi_picker *picker, tw_source *source, const tw_selection *selection);
 void twi_picker_close(twi_picker *picker);
+
+/* Lets the source leave out all but these columns from now on, as its `narrow` does. */
+tw_status twi_picker_narrow(twi_picker *picker, const char *columns);
 
 /* Reads a tick and finds its matches. */
 tw_status twi_picker_visit(twi_picker *picker, int64_t tick, bool sorted);

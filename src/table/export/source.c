@@ -1,8 +1,8 @@
 /* Sources of ticks: snapshots held in memory, and a world in a store. */
-#include "table/export/source.h"
-
 #include "base/memory.h"
-#include "store/read/trace.h"
+#include "store/read/cursor.h"
+#include "store/worlds.h"
+#include "tickwood/report.h"
 
 typedef struct held_ticks {
     int64_t first;
@@ -64,41 +64,36 @@ tw_status tw_source_history(const tw_world *world, tw_source *source) {
     return hold(world, first, last, false, source);
 }
 
-typedef struct stored_world {
-    tw_store *store;
-    tw_id id;
-    twi_trace trace;
-} stored_world;
-
-static tw_status read_stored(void *user, int64_t tick, tw_world **snapshot) {
-    stored_world *stored = user;
-    return twi_read_traced(stored->store, stored->id.text, tick, &stored->trace, snapshot);
+static tw_status read_stored(void *cursor, int64_t tick, tw_world **snapshot) {
+    return twi_read_at_cursor(cursor, tick, snapshot);
 }
 
-void twi_narrow_source(tw_source *source, tw_entity entity) {
-    if (source->read == read_stored) {
-        ((stored_world *)source->user)->trace.entity = entity;
-    }
+static tw_status skip_stored(void *cursor, int64_t *tick) {
+    return twi_skip_dropped(cursor, tick);
+}
+
+static tw_status narrow_stored(void *cursor, tw_entity entity, const char *columns) {
+    return twi_narrow_cursor(cursor, entity, columns);
 }
 
 static void release_stored(void *user) {
-    twi_free(NULL, user, sizeof(stored_world));
+    twi_tick_cursor *cursor = user;
+    twi_close_cursor(&cursor);
 }
 
 tw_status tw_source_stored(tw_store *store, const char *name, tw_source *source) {
     *source = (tw_source){0};
-    tw_stored_info info;
-    TW_TRY(tw_store_find(store, name, &info));
-    stored_world *stored = twi_alloc(NULL, sizeof *stored);
-    if (!stored) {
-        return TW_NO_MEMORY;
-    }
-    *stored = (stored_world){.store = store, .id = info.id};
-    *source = (tw_source){.first = info.first_tick,
-                          .last = info.last_tick,
+    twi_stored stored;
+    twi_tick_cursor *cursor = NULL;
+    TW_TRY(twi_locate(store, name, TW_PRESENT, &stored));
+    TW_TRY(twi_open_cursor(store, stored.info.id.text, &cursor));
+    *source = (tw_source){.first = stored.began_at,
+                          .last = stored.info.last_tick,
                           .read = read_stored,
                           .release = release_stored,
-                          .user = stored};
+                          .user = cursor,
+                          .skip = skip_stored,
+                          .narrow = narrow_stored};
     return TW_OK;
 }
 

@@ -1,10 +1,13 @@
-/* A script for DuckDB. It makes a view of each table, `worlds`, `worlds__lineage`, and from those a
- * view of each component. No component's name has two underscores in a row, or a slash. */
+/* A script for DuckDB. It makes a view of each table, `worlds__tree`, `worlds`, `worlds__lineage`,
+ * and from those a view of each component. No component's name has two underscores in a row, or a
+ * slash. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/bytes.h"
+#include "base/hash.h"
+#include "base/map.h"
 #include "base/utf8.h"
 #include "format/names.h"
 #include "tickwood/interrupt.h"
@@ -17,12 +20,23 @@ typedef struct share {
     size_t start, size; /* of its SELECT, in `selects` */
 } share;
 
+#define NO_PARENT SIZE_MAX
+
+/* A world, in the tree of all forks. */
+typedef struct relative {
+    tw_stored_info info;
+    size_t parent; /* its index */
+    size_t family; /* how many it and its descendants are; 0 if all of them are removed */
+    size_t place, next;
+} relative;
+
 typedef struct script {
     tw_store *store;
     twi_writer out;
-    twi_writer lineage;
     twi_writer selects;
     TWI_ARRAY(share) shares;
+    TWI_ARRAY(relative) worlds;
+    twi_map indexes; /* in `worlds`, by a hash of the id */
 } script;
 
 /* As a pattern, the characters that match others are put in brackets. */
@@ -46,61 +60,85 @@ static void put_text(twi_writer *out, const char *before, const char *text) {
 
 /* ---- Worlds ---- */
 
-/* Which world's rows hold each run of this world's ticks. */
-static tw_status put_lineage(script *s, const tw_stored_info *world) {
-    int64_t last = world->last_tick;
-    for (tw_stored_info owner = *world; last >= world->first_tick;) {
-        if (owner.started && owner.forked_at <= last) {
-            put_text(&s->lineage, ",\n  (", world->name[0] ? world->name : world->id.text);
-            put_text(&s->lineage, ", ", world->id.text);
-            put_text(&s->lineage, ", ", owner.id.text);
-            twi_print(&s->lineage, ", %" PRId64 ", %" PRId64 ")", owner.forked_at, last);
-            last = owner.forked_at - 1;
-        }
-        tw_id parent = owner.parent_id;
-        if (!parent.text[0]) {
-            break;
-        }
-        TW_TRY(tw_store_find(s->store, parent.text, &owner));
-    }
-    return s->lineage.status;
+static uint64_t key_of(const tw_id *id) {
+    return twi_hash_string(id->text) | 1;
 }
 
-static tw_status put_world(const tw_stored_info *world, void *user) {
+/* The list is oldest first, so a world comes after its parent. */
+static tw_status add_world(const tw_stored_info *info, void *user) {
     script *s = user;
     TW_TRY(tw_check_interrupt());
-    put_text(&s->out, ",\n  (", world->name[0] ? world->name : world->id.text);
-    put_text(&s->out, ", ", world->id.text);
-    put_text(&s->out, ", ", world->parent_id.text);
-    if (world->parent_id.text[0]) {
-        twi_print(&s->out, ", %" PRId64, world->forked_at);
-    } else {
-        twi_print(&s->out, ", NULL");
+    const twi_map_entry *parent = twi_map_find(&s->indexes, key_of(&info->parent_id));
+    TW_TRY(TWI_RESERVE(NULL, &s->worlds, 1));
+    s->worlds.items[s->worlds.count] =
+        (relative){.info = *info, .parent = parent ? (size_t)parent->number : NO_PARENT};
+    twi_map_entry *entry = twi_map_insert(&s->indexes, key_of(&info->id));
+    if (!entry) {
+        return TW_NO_MEMORY;
     }
-    twi_print(&s->out, ", %" PRId64 ")", world->last_tick);
-    return put_lineage(s, world);
+    entry->number = s->worlds.count++;
+    return TW_OK;
 }
+
+/* Gives each world that is still read a place, with those of its descendants right after it. */
+static void place_worlds(script *s) {
+    relative *worlds = s->worlds.items;
+    for (size_t i = s->worlds.count; i-- > 0;) {
+        worlds[i].family += worlds[i].family > 0 || !worlds[i].info.removed;
+        if (worlds[i].parent != NO_PARENT) {
+            worlds[worlds[i].parent].family += worlds[i].family;
+        }
+    }
+    size_t next_root = 0;
+    for (size_t i = 0; i < s->worlds.count; i++) {
+        size_t *next = worlds[i].parent == NO_PARENT ? &next_root : &worlds[worlds[i].parent].next;
+        worlds[i].place = *next;
+        worlds[i].next = *next + 1;
+        *next += worlds[i].family;
+    }
+}
+
+static void put_world(twi_writer *out, const relative *world) {
+    const tw_stored_info *info = &world->info;
+    put_text(out, ",\n  (", info->removed ? "" : info->name[0] ? info->name : info->id.text);
+    put_text(out, ", ", info->id.text);
+    put_text(out, ", ", info->parent_id.text);
+    twi_print(out, ", %" PRId64 ", %" PRId64 ", %s, %zu, %zu)", info->forked_at, info->last_tick,
+              info->started ? "true" : "false", world->place, world->place + world->family - 1);
+}
+
+/* A world's ticks are stored under itself and its ancestors, each of which has those from its own
+ * start until a later one of them begins. */
+static const char views_of_worlds[] =
+    "\n) AS v(world, world_id, parent_id, forked_at, last_tick, has_ticks, place, last_place)\n"
+    "WHERE world_id IS NOT NULL;\n"
+    "\nCREATE OR REPLACE VIEW worlds AS\n"
+    "SELECT world, world_id, parent_id,\n"
+    "  CASE WHEN parent_id IS NOT NULL THEN forked_at END AS forked_at, last_tick\n"
+    "FROM worlds__tree WHERE world IS NOT NULL;\n"
+    "\nCREATE OR REPLACE VIEW worlds__lineage AS SELECT * FROM (\n"
+    "  SELECT w.world, w.world_id, a.world_id AS stored_under, a.forked_at AS first_tick,\n"
+    "    least(w.last_tick, coalesce(min(a.forked_at - 1) OVER later, w.last_tick)) AS last_tick\n"
+    "  FROM worlds__tree AS w JOIN worlds__tree AS a ON w.place BETWEEN a.place AND a.last_place\n"
+    "  WHERE w.world IS NOT NULL AND a.has_ticks\n"
+    "  WINDOW later AS (PARTITION BY w.world, w.world_id ORDER BY a.place DESC\n"
+    "    ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)\n"
+    ") WHERE first_tick <= last_tick;\n";
 
 /* A row of nulls gives the columns their types, and stands even if no other follows. */
-static void start_values(twi_writer *out, const char *view) {
-    twi_print(out,
-              "\nCREATE OR REPLACE VIEW %s AS SELECT * FROM (VALUES\n"
-              "  (NULL::VARCHAR, NULL::VARCHAR, NULL::VARCHAR, NULL::BIGINT, NULL::BIGINT)",
-              view);
-}
-
-static void end_values(twi_writer *out, const char *columns) {
-    twi_print(out, "\n) AS v(world, world_id, %s, last_tick) WHERE world IS NOT NULL;\n", columns);
-}
-
 static tw_status put_worlds(script *s) {
-    start_values(&s->out, "worlds");
-    start_values(&s->lineage, "worlds__lineage");
-    TW_TRY(tw_store_list(s->store, false, put_world, s));
-    end_values(&s->out, "parent_id, forked_at");
-    end_values(&s->lineage, "stored_under, first_tick");
-    twi_put(&s->out, s->lineage.bytes->data, s->lineage.bytes->size);
-    return s->lineage.status;
+    TW_TRY(tw_store_list(s->store, true, add_world, s));
+    place_worlds(s);
+    twi_print(&s->out, "\nCREATE OR REPLACE VIEW worlds__tree AS SELECT * FROM (VALUES\n"
+                       "  (NULL::VARCHAR, NULL::VARCHAR, NULL::VARCHAR, NULL::BIGINT, NULL::BIGINT,"
+                       " NULL::BOOLEAN, NULL::BIGINT, NULL::BIGINT)");
+    for (size_t i = 0; i < s->worlds.count; i++) {
+        if (s->worlds.items[i].family > 0) {
+            put_world(&s->out, &s->worlds.items[i]);
+        }
+    }
+    twi_put_literal(&s->out, views_of_worlds);
+    return s->out.status;
 }
 
 /* ---- Tables and components ---- */
@@ -217,14 +255,14 @@ static tw_status put_script(script *s) {
 
 tw_status tw_sql_views(tw_store *store, tw_bytes *sql) {
     size_t size = sql->size;
-    tw_bytes lineage = {0};
     tw_bytes selects = {0};
-    script s = {store, {.bytes = sql}, {.bytes = &lineage}, {.bytes = &selects}, {0}};
+    script s = {.store = store, .out.bytes = sql, .selects.bytes = &selects};
     tw_status status = put_script(&s);
     if (status != TW_OK) {
         sql->size = size;
     }
-    tw_bytes_free(&lineage);
+    TWI_ARRAY_FREE(NULL, &s.worlds);
+    twi_map_free(&s.indexes);
     tw_bytes_free(&selects);
     TWI_ARRAY_FREE(NULL, &s.shares);
     return status;
