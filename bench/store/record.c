@@ -1,8 +1,9 @@
 /* One recorded run, for the script beside this file:
  *
- *     bench_store FOLDER lance|iceberg drift|sparse ENTITIES TICKS
+ *     bench_store FOLDER lance|iceberg MODEL ENTITIES TICKS
  *
  * `drift` is the bundled model. `sparse` is the same world, in which one chunk changes each tick.
+ * In `labels` and `sentences`, each entity has only a text, which it draws anew in each tick.
  * It prints, as JSON, the seconds from the first step to the end of the close, the process's peak
  * memory by then, and the median seconds to open the store again and to read a tick of it. */
 #include <stdio.h>
@@ -56,7 +57,47 @@ TW_WORLD_PROCESSOR(poke) {
     return TW_OK;
 }
 
-static tw_status make_world(bool sparse, int64_t entities, tw_world **world) {
+TW_COMPONENT(Status, (tw_text, text));
+
+static const char *const activities[] = {"waiting for a customer", "walking to the market",
+                                         "asleep",                 "haggling over wool",
+                                         "mending a fence",        "on the way home",
+                                         "counting the takings",   "lost"};
+
+static void rewrite(const tw_chunk *chunk, size_t row, const char *text, Status *status) {
+    if (tw_make_text(chunk->world, text, &status->text) != TW_OK) {
+        tw_fail_row(chunk, row, tw_error());
+    }
+}
+
+static uint64_t draw(const tw_chunk *chunk, size_t row) {
+    uint64_t bits = (chunk->entities[row] + ((uint64_t)chunk->tick << 32)) * 0x9e3779b97f4a7c15;
+    return (bits ^ bits >> 31) * 0xbf58476d1ce4e5b9 >> 32;
+}
+
+TW_PROCESSOR(labels, (write, Status, status)) {
+    for (size_t i = 0; i < count; i++) {
+        rewrite(chunk, i, activities[draw(chunk, i) % 8], &status[i]);
+    }
+}
+
+TW_PROCESSOR(sentences, (write, Status, status)) {
+    for (size_t i = 0; i < count; i++) {
+        char text[96];
+        uint64_t bits = draw(chunk, i);
+        snprintf(text, sizeof text, "agent %u is %s, with %u coins", (unsigned)chunk->entities[i],
+                 activities[bits % 8], (unsigned)(bits / 8 % 1000));
+        rewrite(chunk, i, text, &status[i]);
+    }
+}
+
+static tw_status make_talkers(const tw_processor *processor, int64_t entities, tw_world **world) {
+    TW_TRY(tw_create(NULL, world));
+    TW_TRY(tw_spawn_copies(*world, (size_t)entities, NULL, (tw_value[]){TW_DEFAULT(Status)}, 1));
+    return tw_add_processor_from(*world, processor, 0);
+}
+
+static tw_status make_drift(bool sparse, int64_t entities, tw_world **world) {
     const tw_type *type = NULL;
     uint64_t params[8];
     TW_TRY(tw_create(NULL, world));
@@ -70,6 +111,16 @@ static tw_status make_world(bool sparse, int64_t entities, tw_world **world) {
     }
     TW_TRY(tw_remove_processor(*world, tw_drift_model.processors[0].processor->name));
     return tw_add_processor(*world, poke, 0);
+}
+
+static tw_status make_world(const char *model, int64_t entities, tw_world **world) {
+    if (strcmp(model, "labels") == 0) {
+        return make_talkers(TW_PROCESSOR_OF(labels), entities, world);
+    }
+    if (strcmp(model, "sentences") == 0) {
+        return make_talkers(TW_PROCESSOR_OF(sentences), entities, world);
+    }
+    return make_drift(strcmp(model, "sparse") == 0, entities, world);
 }
 
 static tw_status record(const char *folder, tw_backend backend, tw_world *world, int64_t ticks) {
@@ -107,14 +158,14 @@ static tw_status read_back(const char *folder, const tw_world *world) {
 
 static tw_status run(char **arguments, tw_world **world) {
     tw_backend backend = strcmp(arguments[2], "iceberg") == 0 ? TW_ICEBERG : TW_LANCE;
-    TW_TRY(make_world(strcmp(arguments[3], "sparse") == 0, strtoll(arguments[4], NULL, 10), world));
+    TW_TRY(make_world(arguments[3], strtoll(arguments[4], NULL, 10), world));
     TW_TRY(record(arguments[1], backend, *world, strtoll(arguments[5], NULL, 10)));
     return read_back(arguments[1], *world);
 }
 
 int main(int count, char **arguments) {
     if (count != 6) {
-        fputs("usage: bench_store FOLDER lance|iceberg drift|sparse ENTITIES TICKS\n", stderr);
+        fputs("usage: bench_store FOLDER lance|iceberg MODEL ENTITIES TICKS\n", stderr);
         return 2;
     }
     tw_world *world = NULL;

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pyarrow as pa
 import pyarrow.compute as pc
 import pyspark
 import pytest
@@ -55,7 +56,8 @@ def spark(scene, tmp_path_factory, minio):  # noqa: F811
         "spark.jars": f"{fetch_jar(RUNTIME)},{fetch_jar(S3_CLIENT)}",
         "spark.driver.extraClassPath": fetch_jar(SQLITE),
         "spark.sql.catalog.tickwood": "org.apache.iceberg.spark.SparkCatalog",
-        "spark.sql.catalog.tickwood.type": "hadoop",
+        "spark.sql.catalog.tickwood.type": "jdbc",
+        "spark.sql.catalog.tickwood.uri": f"jdbc:sqlite:file:{scene.data}/iceberg.sqlite?mode=ro",
         "spark.sql.catalog.tickwood.warehouse": scene.data,
     }
     for_the_bucket = {
@@ -131,3 +133,14 @@ def test_a_table_in_a_bucket(spark, scene, tables, minio):  # noqa: F811
         version = f"s3://{table}/metadata/v{int(hint.read())}.metadata.json"
     spark.sql(f"CALL mine.system.register_table('runs.scene', '{version}')")
     scene.assert_table("Arrays,Lists,Scalars", spark.table("mine.runs.scene").toArrow())
+
+
+def test_an_incremental_read_gives_the_rows_of_the_later_snapshots(spark, scene, tables):
+    name = tables["Mass"]
+    snapshots = spark.sql(f"SELECT * FROM {name}.snapshots ORDER BY committed_at").collect()
+    assert len(snapshots) > 1
+    [first] = [snapshot.snapshot_id for snapshot in snapshots if snapshot.parent_id is None]
+    before = spark.sql(f"SELECT * FROM {name} VERSION AS OF {first}").toArrow()
+    since = spark.read.option("start-snapshot-id", first).table(name).toArrow()
+    assert len(before) > 0 and len(since) > 0
+    scene.assert_table("Mass", pa.concat_tables([before, since]))

@@ -78,6 +78,12 @@ class Scene:
     def paths(self):
         return sorted((self.data / "archetypes").iterdir())
 
+    def components_of(self, path):
+        if self.backend == "lance":
+            return lance.dataset(path).schema.metadata[b"tickwood.components"].decode()
+        metadata = json.loads(max(path.glob("metadata/*.json")).read_text())
+        return metadata["properties"]["tickwood.components"]
+
     def departures(self, components):
         """(world_id, tick, entity_id) of each entity that a tick took out of the archetype."""
         last = {"root": 3, "child": 3, "grandchild": 4}

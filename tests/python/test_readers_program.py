@@ -1,8 +1,11 @@
 """The tables and exports that the program leaves, over a data folder's life."""
 
 import csv
+import os
 import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import lance
@@ -93,6 +96,24 @@ def test_lance_versions_are_kept_for_an_hour_and_tagged_ones_for_good(tickwood):
     tagged = lance.dataset(path, version="paper").to_table()
     assert sorted(tagged["tick"].to_pylist()) == three_of_each(1)
     assert sorted(lance.dataset(path).to_table()["tick"].to_pylist()) == three_of_each(8)
+
+
+TAKE_EVERY_TENTH = """
+import sys, lance
+table = lance.dataset(sys.argv[1])
+rows = list(range(0, table.count_rows(), 10))
+assert len(rows) == 12000
+assert table.take(rows) == table.to_table().take(rows)
+"""
+
+
+def test_pylance_takes_rows_of_shared_pages_when_it_splits_its_reads(tickwood):
+    """pylance 13.0.0 panics here. The setting makes 240 KB do what takes 16 MB without it."""
+    tickwood("world", "create", "w", "--model", "drift", "--set", "n=30000")
+    tickwood("run", "w", "--steps", 3)
+    [path] = tickwood.data.glob("*/*.lance")
+    env = os.environ | {"LANCE_MAX_IOP_SIZE": "100000"}
+    subprocess.run([sys.executable, "-c", TAKE_EVERY_TENTH, path], check=True, env=env)
 
 
 def test_a_moved_folder_reads_after_a_flush(drifting):
