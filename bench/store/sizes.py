@@ -32,7 +32,7 @@ class Folder:
 
     def run(self, *arguments: object, under: tuple[str, ...] = ()) -> None:
         command = [*under, BUILD / "tickwood", *arguments, "--data", self.data]
-        subprocess.run([str(part) for part in command], check=True, capture_output=True)
+        subprocess.run([str(part) for part in command], check=True, stdout=subprocess.DEVNULL)
 
     def write(self, name: str, text: str) -> Path:
         (self.path / name).write_text(text)
@@ -89,7 +89,7 @@ def compare_compression() -> None:
 
 
 def compare_steps() -> None:
-    spawn = {"count": 200_000, "with": {"Position": {"x": "random()", "y": "random()"}}}
+    spawn = {"count": 200_000, "do": "position.x = random(); position.y = random()"}
     model = {"name": "still", "components": {"Position": {"x": "f64", "y": "f64"}}}
     name = "lance, 100 `step` commands on 200,000 still entities"
     with new_folder() as once, new_folder() as stepped:

@@ -66,14 +66,22 @@ static tw_status append_variable(twi_cells *cells, const twi_table_column *colum
 
 tw_status twi_repeat_cell(twi_cells *cells, const twi_table_column *column, const void *items,
                           size_t count, size_t times) {
-    for (size_t i = 0; i < times; i++) {
-        if (twi_is_variable(column)) {
+    if (twi_is_variable(column)) {
+        for (size_t i = 0; i < times; i++) {
             TW_TRY(append_variable(cells, column, items, count));
-        } else {
-            TW_TRY(tw_bytes_append(&cells->items, items, twi_cell_size(column)));
-            cells->rows++;
         }
+        return TW_OK;
     }
+    size_t size = twi_cell_size(column), total = times * size;
+    uint8_t *copies = twi_put_space(&(twi_writer){.bytes = &cells->items}, total);
+    if (!copies) {
+        return TW_NO_MEMORY;
+    }
+    memcpy(copies, items, twi_min(size, total));
+    for (size_t done = size; done < total; done *= 2) {
+        memcpy(copies + done, copies, twi_min(done, total - done));
+    }
+    cells->rows += times;
     return TW_OK;
 }
 

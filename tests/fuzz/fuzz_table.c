@@ -11,6 +11,7 @@ static const twi_backend *const backends[] = {&twi_lance, &twi_iceberg};
 static void *scratch[TWI_LENGTH(backends)];
 static twi_table_layout layout;
 
+enum { TEXT_PLACE = 12, INTEGER_PLACE = 4 };
 enum { MOST_REWRITTEN = 1 << 16 }; /* bytes; a small block may rightly hold more */
 
 static size_t column_count(void) {
@@ -44,23 +45,43 @@ static bool decode(size_t backend, const twi_table_column *column, const twi_fil
     return status == TW_OK && twi_cells_are_whole(cells, column);
 }
 
-static void offer(size_t backend, size_t place, size_t rows, bool packed) {
-    static const uint8_t items[32] = {1, 0, 1, 1, 0, 0, 1, 0, 1};
-    twi_cells cells = {0};
-    for (size_t row = 0; row < rows; row++) {
-        assert_ok(twi_repeat_cell(&cells, column_at(place), items + row % 2, row % 3, 1));
-    }
-    tw_bytes bytes = {0}, input = {0};
-    twi_file_block block = encode(backend, column_at(place), &cells, packed, &bytes);
+static void offer_block(size_t backend, size_t place, const twi_file_block *block, const tw_bytes *bytes) {
+ tw_bytes input = {0};
     twi_writer out = {.bytes = &input};
     twi_put_u8(&out, (uint8_t)backend);
     twi_put_u8(&out, (uint8_t)place);
-    twi_put_varint(&out, block.rows);
-    for (size_t d = 0; d < TWI_LENGTH(block.detail); d++) {
-        twi_put_varint(&out, block.detail[d]);
+    twi_put_varint(&out, block->rows);
+    for (size_t d = 0; d < TWI_LENGTH(block->detail); d++) {
+        twi_put_varint(&out, block->detail[d]);
     }
-    twi_put(&out, bytes.data, bytes.size);
+    twi_put(&out, bytes->data, bytes->size);
     fuzz_offer(&input);
+}
+
+/* As world_id is written, and tick. */
+static void offer_constant(size_t backend, size_t place) {
+    twi_values values = {300, (const uint8_t *)"constant", (const uint32_t[]){0, 8}, .constant = true};
+    twi_file_block block = {.rows = values.rows};
+    tw_bytes bytes = {0};
+    assert_ok(backends[backend]->encode(&scratch[backend], column_at(place), &values,
+                                        &(twi_writer){.bytes = &bytes}, block.detail));
+    offer_block(backend, place, &block, &bytes);
+    tw_bytes_free(&bytes);
+}
+
+/* The rows have about so many different values. */
+static void offer(size_t backend, size_t place, size_t rows, size_t kinds, bool packed) {
+    uint8_t items[32] = {1, 0, 1, 1, 0, 0, 1, 0, 1};
+    twi_cells cells = {0};
+    for (size_t row = 0; row < rows; row++) {
+        if (column_at(place)->kind != TW_BOOL) {
+            memcpy(items + 1, &(uint16_t){(uint16_t)(row % kinds)}, 2);
+        }
+        assert_ok(twi_repeat_cell(&cells, column_at(place), items + row % 2, kinds > 2 ? 3 : row % 3, 1));
+    }
+    tw_bytes bytes = {0};
+    twi_file_block block = encode(backend, column_at(place), &cells, packed, &bytes);
+    offer_block(backend, place, &block, &bytes);
     tw_bytes_free(&bytes);
     twi_free_cells(&cells);
 }
@@ -72,10 +93,14 @@ void fuzz_set_up(void) {
                                &layout));
     for (size_t backend = 0; backend < TWI_LENGTH(backends); backend++) {
         for (size_t place = 0; place < column_count(); place++) {
-            offer(backend, place, 3, false);
-            offer(backend, place, 100, true);
+            offer(backend, place, 3, 2, false);
+            offer(backend, place, 100, 2, true);
+            offer(backend, place, 1100, place % 2 ? 2 : 1100, false);
         }
+        offer(backend, TEXT_PLACE, 1200, 300, false);
+        offer_constant(backend, TEXT_PLACE);
     }
+    offer_constant(0, INTEGER_PLACE);
 }
 
 static void check_rewritten(size_t backend, const twi_table_column *column, const twi_cells *cells,

@@ -4,15 +4,17 @@
 #include "format/parquet/frame.h"
 #include "format/parquet/page.h"
 
+enum { MOST_REPEATED = 4 << 20 }; /* bytes: the ids of a packed batch take far fewer */
+
+/* Of a constant block it takes the dictionary, whose one entry is every row's value. */
 static tw_status take_frame(twi_parquet_coder *coder, twi_reader *in, size_t *value_count,
-                            twi_reader *body) {
+                            bool *is_constant, twi_reader *body) {
     twi_parquet_page page;
     if (!twi_parquet_take_header(in, &page) || page.encoding != TWI_PARQUET_PLAIN) {
         return TW_CORRUPT;
     }
-    /* The one row of a constant block is its dictionary's one entry. */
-    bool is_constant = page.type == TWI_PARQUET_DICTIONARY_PAGE && page.value_count == 1;
-    if (!is_constant &&
+    *is_constant = page.type == TWI_PARQUET_DICTIONARY_PAGE && page.value_count == 1;
+    if (!*is_constant &&
         (in->left > 0 || page.type != TWI_PARQUET_DATA_PAGE ||
          page.repeat_encoding != TWI_PARQUET_RLE || page.depth_encoding != TWI_PARQUET_RLE)) {
         return TW_CORRUPT;
@@ -79,6 +81,20 @@ static void take_text(twi_reader *body, size_t rows, twi_writer *items, twi_writ
     }
 }
 
+static tw_status repeat_text(twi_reader *body, size_t rows, twi_writer *items, twi_writer *offsets) {
+    uint32_t size = twi_take_u32(body);
+    const uint8_t *text = twi_take(body, size);
+    if (body->failed || rows > MOST_REPEATED / (sizeof size + size)) {
+        return TW_CORRUPT;
+    }
+    twi_put_u32(offsets, 0);
+    for (uint32_t row = 1; row <= rows; row++) {
+        twi_put(items, text, size);
+        twi_put_u32(offsets, row * size);
+    }
+    return items->status != TW_OK ? items->status : offsets->status;
+}
+
 static void take_bools(twi_reader *body, size_t count, twi_writer *items) {
     twi_parquet_run bools = {.bits = twi_take(body, (count + 7) / 8)};
     uint8_t *out = bools.bits ? twi_put_space(items, count) : NULL;
@@ -111,7 +127,11 @@ static tw_status take_values(twi_parquet_coder *coder, const twi_parquet_column 
     size_t value_count = 0;
     size_t item_count = 0;
     twi_reader body = {0};
-    TW_TRY(take_frame(coder, page, &value_count, &body));
+    bool is_constant = false;
+    TW_TRY(take_frame(coder, page, &value_count, &is_constant, &body));
+    if (is_constant && column->kind == TW_TEXT) {
+        return repeat_text(&body, rows, items, offsets);
+    }
     TW_TRY(take_shape(column, rows, value_count, &body, offsets, &item_count));
     if (column->kind == TW_TEXT) {
         take_text(&body, rows, items, offsets);

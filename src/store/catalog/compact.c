@@ -35,13 +35,17 @@ tw_status twi_measure_slack(twi_db *db, uint64_t *bytes) {
     return TW_OK;
 }
 
-/* A vacuum costs what is left, in time and memory, so it is for a catalog that is mostly empty. */
+/* A whole vacuum costs what is left, in time and memory, so it is for a catalog that is mostly empty. */
 void twi_shrink_catalog(tw_store *store) {
     twi_db *db = store->catalog.writer;
     page_counts pages;
-    if (count_pages(db, &pages) == TW_OK && pages.free > FEW_PAGES && pages.free > pages.used &&
-        pages.used < MANY_PAGES) {
+    if (count_pages(db, &pages) != TW_OK) {
+        return;
+    }
+    if (pages.free > FEW_PAGES && pages.free > pages.used && pages.used < MANY_PAGES) {
         (void)twi_db_script(db, "VACUUM");
+    } else if (pages.is_incremental && pages.free > pages.used / 4 && pages.free < MANY_PAGES) {
+        (void)twi_db_script(db, "PRAGMA incremental_vacuum");
     }
 }
 

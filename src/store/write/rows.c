@@ -2,15 +2,22 @@
  * tick are a slice of that table: its entities in order, and then an inactive row for each entity
  * that has left it since the last tick with rows.
  *
- * A small slice goes to the journal in the catalog, to be packed later. A large one becomes a batch
+ * A small slice is packed with others: see journal.h. A large one becomes a batch
  * in the table's data file, with each column cut into blocks of TW_CHUNK_ROWS. If the format allows
  * it, a block that is the same as in the tick before is not written again: the new batch names the
  * old bytes. */
+#include <stdlib.h>
+
 #include "base/hash.h"
 #include "ecs/storage/sparse.h"
+#include "store/write/journal.h"
 #include "store/write/recording.h"
 
-enum { GLANCE_ROWS = 8 };
+enum {
+    GLANCE_ROWS = 8,
+    MOST_PACKED_BYTES = 256 << 10, /* of a slice that is packed because it compresses well */
+    WORTH_SHARING = 8 << 10        /* unchanged bytes, which outweigh what a batch costs */
+};
 
 /* An archetype or a sparse set in a snapshot; it has no rows if the snapshot has no such one. */
 typedef struct side {
@@ -106,12 +113,12 @@ static tw_status gather(const slice *sl, const side *in, const source *s, size_t
 
 static tw_status gather_departed(const slice *sl, const source *s, size_t first, size_t count,
                                  twi_cells *cells) {
-    const uint32_t *rows = sl->writer->departed.items;
+    const twi_departure *left = sl->writer->departed.items;
     for (size_t i = first, run; i < first + count; i += run) {
-        for (run = 1; i + run < first + count && rows[i + run] == rows[i] + run;) {
+        for (run = 1; i + run < first + count && left[i + run].row == left[i].row + run;) {
             run++;
         }
-        TW_TRY(gather(sl, &sl->before, s, rows[i], run, cells));
+        TW_TRY(gather(sl, &sl->before, s, left[i].row, run, cells));
     }
     return TW_OK;
 }
@@ -126,6 +133,12 @@ static bool is_still_there(const slice *sl, tw_entity entity) {
                : tw_archetype_of(now->world, entity, NULL) == now->archetype;
 }
 
+static int compare_ids(const void *a, const void *b) {
+    uint32_t x = ((const twi_departure *)a)->id, y = ((const twi_departure *)b)->id;
+    return (x > y) - (x < y);
+}
+
+/* In order of id, in which they compress better, unless they are too many to sort quickly. */
 static tw_status find_departed(const slice *sl) {
     const side *now = &sl->now, *before = &sl->before;
     bool aligned = now->rows > 0 && now->chunk_rows == before->chunk_rows;
@@ -139,17 +152,52 @@ static tw_status find_departed(const slice *sl) {
             bool stayed =
                 (is && first + i < now->rows && is[i] == was[i]) || is_still_there(sl, was[i]);
             if (!stayed) {
-                sl->writer->departed.items[sl->writer->departed.count++] = (uint32_t)(first + i);
+                sl->writer->departed.items[sl->writer->departed.count++] = (twi_departure){(uint32_t)was[i], (uint32_t)(first + i)};
             }
         }
+    }
+    size_t found = sl->writer->departed.count;
+    if (found > 1 && found < TWI_PACK_ROWS) {
+        qsort(sl->writer->departed.items, found, sizeof(twi_departure), compare_ids);
     }
     return TW_OK;
 }
 
+static bool has_same_chunks(const slice *sl, const source *s, size_t first, size_t count) {
+    size_t chunk_rows = sl->now.chunk_rows;
+    bool same = chunk_rows == sl->before.chunk_rows;
+    for (size_t row = first; same && row < first + count; row += chunk_rows) {
+        const void *chunk = chunk_of(&sl->now, s, row / chunk_rows);
+        same = chunk && chunk == chunk_of(&sl->before, s, row / chunk_rows);
+    }
+    return same;
+}
+
 /* ---- Few rows ---- */
 
+/* What a slice has to stay below to be packed; 0 if it has too many rows. A batch of its own costs a
+ * kilobyte or two. Floats soon outweigh that, as they hardly compress, but integers and text do not. */
+static size_t most_small_bytes(const slice *sl, size_t rows) {
+    const twi_table *table = sl->table;
+    size_t most = rows < table->backend->small_rows ? table->backend->small_bytes : 0;
+    if (!table->backend->shares_blocks || rows >= TWI_PACK_ROWS || sl->before.rows == 0) {
+        return most;
+    }
+    size_t unchanged = 0, common_rows = twi_min(sl->now.rows, sl->before.rows);
+    for (source s = entity_source; next_source(&table->layout, &s);) {
+        const twi_table_column *column = &table->layout.schema.columns[s.column];
+        if (column->kind == TW_F32 || column->kind == TW_F64) {
+            return most;
+        }
+        if (common_rows > 0 && has_same_chunks(sl, &s, 0, common_rows)) {
+            unchanged += common_rows * twi_cell_size(column);
+        }
+    }
+    return unchanged < WORTH_SHARING ? MOST_PACKED_BYTES : most;
+}
+
 /* Leaves the cells in the table writer's blob, unless they turn out too large. */
-static tw_status make_journal_row(const slice *sl, bool *is_small) {
+static tw_status make_journal_row(const slice *sl, size_t most_bytes, bool *is_small) {
     twi_table_writer *writer = sl->writer;
     const twi_table *table = sl->table;
     twi_cells *cells = &writer->cells[0];
@@ -163,7 +211,7 @@ static tw_status make_journal_row(const slice *sl, bool *is_small) {
             status = gather_departed(sl, &s, 0, writer->departed.count, cells);
         }
         *is_small =
-            status == TW_OK && writer->blob.size + cells->items.size < table->backend->small_bytes;
+            status == TW_OK && writer->blob.size + cells->items.size < most_bytes;
         if (!*is_small) {
             return status == TW_LIMIT ? TW_OK : status;
         }
@@ -174,14 +222,10 @@ static tw_status make_journal_row(const slice *sl, bool *is_small) {
 }
 
 static tw_status stage_journal_row(const slice *sl, const twi_slice *row, size_t rows) {
-    twi_table_writer *writer = sl->writer;
-    sl->table->journal_rows += rows;
-    sl->table->journal_bytes += writer->blob.size;
-    TW_TRY(twi_touch_table(writer, sl->table));
-    twi_journal_row journal = {.run_id = sl->job->run.text,
-                               .rows = rows,
-                               .cells = {writer->blob.data, writer->blob.size, false}};
-    return twi_stage_slice(&writer->staged, row, &journal);
+    const tw_bytes *cells = &sl->writer->blob;
+    twi_journal_row journal = {sl->job->recording->stored.info.id.text, sl->job->run.text, rows,
+                               {cells->data, cells->size, false}};
+    return twi_stage_small_slice(sl->writer, sl->table, row, &journal);
 }
 
 /* ---- Many rows ---- */
@@ -212,16 +256,6 @@ static tw_status add_constant(const slice *sl, size_t column, const void *item, 
         block = *earlier;
     }
     return twi_add_block(&sl->writer->index, &block);
-}
-
-static bool has_same_chunks(const slice *sl, const source *s, size_t first, size_t count) {
-    size_t chunk_rows = sl->now.chunk_rows;
-    bool same = chunk_rows == sl->before.chunk_rows;
-    for (size_t row = first; same && row < first + count; row += chunk_rows) {
-        const void *chunk = chunk_of(&sl->now, s, row / chunk_rows);
-        same = chunk && chunk == chunk_of(&sl->before, s, row / chunk_rows);
-    }
-    return same;
 }
 
 static tw_status append_cells(const slice *sl, const source *s, twi_file_block *block) {
@@ -407,9 +441,10 @@ static tw_status stage_slice(twi_table_writer *writer, const twi_tick_job *job, 
     if (rows == 0) {
         return TW_OK;
     }
-    bool is_small = rows < table->backend->small_rows;
+    size_t most_bytes = most_small_bytes(&sl, rows);
+    bool is_small = most_bytes > 0;
     if (is_small) {
-        TW_TRY(make_journal_row(&sl, &is_small));
+        TW_TRY(make_journal_row(&sl, most_bytes, &is_small));
     }
     twi_slice row = {job->recording->stored.serial, job->tick, table->row.serial,
                      .rows = sl.now.rows};

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/hash.h"
+#include "store/write/journal.h"
 
 enum {
     WRITE_SIZE = 1 << 20,
@@ -15,6 +16,7 @@ static void free_table(twi_table *table) {
         twi_free_layout(&table->layout);
         twi_free_contents(&table->contents);
         tw_bytes_free(&table->line);
+        tw_bytes_free(&table->waiting);
         twi_free(NULL, table, sizeof *table);
     }
 }
@@ -444,6 +446,9 @@ tw_status twi_seal_tail(twi_table_writer *writer, twi_table *table) {
 /* ---- Committing ---- */
 
 tw_status twi_commit(twi_table_writer *writer, twi_transaction *also, void *user) {
+    for (size_t i = 0; i < writer->touched.count; i++) {
+        TW_TRY(twi_stage_waiting(writer, writer->touched.items[i]));
+    }
     TW_TRY(write_out(writer));
     TW_TRY(close_files(writer, 0));
     TW_TRY(twi_finish_syncs(&writer->syncs));

@@ -51,9 +51,18 @@ typedef struct twi_table {
     uint64_t next_number;  /* of its next file */
     uint64_t journal_rows;
     uint64_t journal_bytes;
+    tw_bytes waiting; /* small slices that are not yet staged: see journal.h */
+    size_t waiting_rows;
+    size_t waiting_bytes;
     bool touched;               /* since the last commit's upkeep */
     const tw_archetype *before; /* while a tick is staged: its rows in the tick before */
 } twi_table;
+
+/* An entity that has left a table, and its row in the tick before. */
+typedef struct twi_departure {
+    uint32_t id;
+    uint32_t row;
+} twi_departure;
 
 typedef struct twi_table_writer {
     tw_store *store;
@@ -78,7 +87,7 @@ typedef struct twi_table_writer {
     tw_bytes blob;
     tw_bytes structs;
     TWI_ARRAY(const tw_archetype *) archetypes;
-    TWI_ARRAY(uint32_t) departed;
+    TWI_ARRAY(twi_departure) departed;
 } twi_table_writer;
 
 /* Forgets all that is staged or cached, so that it starts again from the catalog; frees it too. */
