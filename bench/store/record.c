@@ -59,10 +59,14 @@ TW_WORLD_PROCESSOR(poke) {
 
 TW_COMPONENT(Status, (tw_text, text));
 
-static const char *const activities[] = {"waiting for a customer", "walking to the market",
-                                         "asleep",                 "haggling over wool",
-                                         "mending a fence",        "on the way home",
-                                         "counting the takings",   "lost"};
+static const char *const activities[] = {"waiting for a customer",
+                                         "walking to the market",
+                                         "asleep",
+                                         "haggling over wool",
+                                         "mending a fence",
+                                         "on the way home",
+                                         "counting the takings",
+                                         "lost"};
 
 static void rewrite(const tw_chunk *chunk, size_t row, const char *text, Status *status) {
     if (tw_make_text(chunk->world, text, &status->text) != TW_OK) {

@@ -1,4 +1,4 @@
-"""What a history costs in bytes and syncs, and recording a thousand entities. It takes under a minute.
+"""What a history costs in bytes and syncs, and the time to record it; in under a minute.
 
 A folder's bytes are all of its files', the catalog included. The export is Tickwood's own, of every
 tick, in Parquet with zstd; it has no inactive rows. Syncs are counted by strace, if that is there.

@@ -45,8 +45,9 @@ static bool decode(size_t backend, const twi_table_column *column, const twi_fil
     return status == TW_OK && twi_cells_are_whole(cells, column);
 }
 
-static void offer_block(size_t backend, size_t place, const twi_file_block *block, const tw_bytes *bytes) {
- tw_bytes input = {0};
+static void offer_block(size_t backend, size_t place, const twi_file_block *block,
+                        const tw_bytes *bytes) {
+    tw_bytes input = {0};
     twi_writer out = {.bytes = &input};
     twi_put_u8(&out, (uint8_t)backend);
     twi_put_u8(&out, (uint8_t)place);
@@ -60,7 +61,8 @@ static void offer_block(size_t backend, size_t place, const twi_file_block *bloc
 
 /* As world_id is written, and tick. */
 static void offer_constant(size_t backend, size_t place) {
-    twi_values values = {300, (const uint8_t *)"constant", (const uint32_t[]){0, 8}, .constant = true};
+    twi_values values = {300, (const uint8_t *)"constant", (const uint32_t[]){0, 8},
+                         .constant = true};
     twi_file_block block = {.rows = values.rows};
     tw_bytes bytes = {0};
     assert_ok(backends[backend]->encode(&scratch[backend], column_at(place), &values,
@@ -77,7 +79,8 @@ static void offer(size_t backend, size_t place, size_t rows, size_t kinds, bool 
         if (column_at(place)->kind != TW_BOOL) {
             memcpy(items + 1, &(uint16_t){(uint16_t)(row % kinds)}, 2);
         }
-        assert_ok(twi_repeat_cell(&cells, column_at(place), items + row % 2, kinds > 2 ? 3 : row % 3, 1));
+        assert_ok(
+            twi_repeat_cell(&cells, column_at(place), items + row % 2, kinds > 2 ? 3 : row % 3, 1));
     }
     tw_bytes bytes = {0};
     twi_file_block block = encode(backend, column_at(place), &cells, packed, &bytes);

@@ -11,6 +11,7 @@ import lance
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 BUILD = Path(__file__).resolve().parents[2] / os.environ.get("TICKWOOD_BUILD", "build")
 PROGRAM = BUILD / "tests/readers/readers_scene"
@@ -110,6 +111,34 @@ class Scene:
         assert keys_of(inactive) == self.departures(components)
         assert len(keys_of(inactive)) == len(inactive)
         assert {len(run) for run in pc.unique(found["run_id"]).to_pylist()} == {36}
+
+
+def store_every_encoding(folder, rows=4500):
+    """Stores columns that Lance compresses in each of its ways, and gives their rows."""
+    draws = np.random.default_rng(1)
+
+    def texts(kinds, repeats):
+        return [
+            f"né {n * n % 9973:x} " * repeats + str(n) for n in draws.integers(kinds, size=rows)
+        ]
+
+    columns = {
+        "few": ("text", texts(9, 2)),
+        "some": ("text", texts(300, 9)),
+        "all": ("text", texts(10**9, 1)),
+        "long": ("text", texts(10**9, 80)),
+        "flag": ("bool", draws.random(rows) < 0.01),
+        "count": ("i64", draws.integers(-9, 2**20, size=rows)),
+        "wide": ("f32[40]", draws.integers(99, size=(rows, 40)).tolist()),
+    }
+    fields = {name: kind for name, (kind, _) in columns.items()}
+    (folder / "model.json").write_text(json.dumps({"name": "m", "components": {"A": fields}}))
+    table = pa.table({f"a__{name}": values for name, (_, values) in columns.items()})
+    pq.write_table(table, folder / "rows.parquet")
+    for command in ("world create w --model model.json", "import w rows.parquet", "step w"):
+        program = [BUILD / "tickwood", *command.split(), "--data", "data"]
+        subprocess.run(program, cwd=folder, check=True, capture_output=True)
+    return table.append_column("entity_id", pa.array(range(1, rows + 1)))
 
 
 def duckdb_with(data, views):

@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 import pytest
 from pyiceberg.catalog.sql import SqlCatalog
 from pyiceberg.table import StaticTable
-from scene import FIELDS, LINEAGE, Scene, assert_same, duckdb_with, in_order
+from scene import FIELDS, LINEAGE, Scene, assert_same, duckdb_with, in_order, store_every_encoding
 
 COMPONENTS = "tickwood.components"
 # Small ticks are packed from the journal. Large ones have three chunks, and in Lance the middle
@@ -83,6 +83,15 @@ def test_pylance_filters_and_takes(in_lance):
     assert_same(found, truth.filter(pc.field("tick") == 2))
     rows = list(range(0, len(whole), 7))
     assert table.take(rows)["lists__i16"] == whole.take(rows)["lists__i16"]
+
+
+def test_pylance_reads_every_encoding(tmp_path):
+    truth = store_every_encoding(tmp_path)
+    [path] = tmp_path.glob("data/*/*.lance")
+    table = lance.dataset(path)
+    assert_same(table.to_table(truth.column_names, filter="tick = 0"), truth)
+    rows = list(range(0, len(truth), 97))
+    assert_same(table.take(rows, truth.column_names), truth.take(rows))
 
 
 def test_lancedb(in_lance):

@@ -2,10 +2,11 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "rig.h"
 #include "tickwood/report.h"
 
-enum { ROW_BYTES = 40 }; /* a handle, a position and a velocity */
+enum { ROW_BYTES = 32 }; /* a position and a velocity; handles take next to nothing */
 
 TW_PROCESSOR(slide, (write, Position, p)) {
     for (size_t i = 0; i < count; i++) {
@@ -18,20 +19,34 @@ TW_WORLD_PROCESSOR(poke) {
     return tw_set(world, chosen, TW_NEW(Position, .x = 1, .y = (double)tw_tick(world) + 1));
 }
 
-static tw_world *add_plain(rig *r, const char *name, size_t count, const tw_processor *processor) {
+static double noise(uint64_t entity, uint64_t field) {
+    return (double)(int64_t)twi_mix(entity, field) / 1e15;
+}
+
+/* With values that do not compress, if it is `noisy`. */
+static tw_world *add_world(rig *r, const char *name, size_t count, const tw_processor *processor,
+                           bool noisy) {
     tw_world *world = NULL;
     assert_ok(tw_create(NULL, &world));
     assert_ok(tw_spawn_copies(world, count, NULL,
                               (tw_value[]){TW_DEFAULT(Position), TW_DEFAULT(Velocity)}, 2));
+    for (tw_entity entity = 1; noisy && entity <= count; entity++) {
+        *tw_get_mut(world, entity, Position) = (Position){noise(entity, 1), noise(entity, 2)};
+        *tw_get_mut(world, entity, Velocity) = (Velocity){noise(entity, 3), noise(entity, 4)};
+    }
     assert_ok(tw_add_processor_from(world, processor, 0));
     assert_ok(
         tw_store_add(r->store, world, &(tw_stored_options){name, .backend = r->backend}, NULL));
     return world;
 }
 
+static tw_world *add_plain(rig *r, const char *name, size_t count, const tw_processor *processor) {
+    return add_world(r, name, count, processor, false);
+}
+
 RIG_TEST(size_follows_the_chunks_that_change) {
     enum { COUNT = 100 * TW_CHUNK_ROWS, TICKS = 100 };
-    tw_world *world = add_plain(r, "w", COUNT, TW_PROCESSOR_OF(poke));
+    tw_world *world = add_world(r, "w", COUNT, TW_PROCESSOR_OF(poke), true);
     assert_ok(tw_run(world, TICKS));
     assert_ok(tw_store_flush(r->store));
     assert_in_range(disk_size(r->disk, "/archetypes/"), COUNT * ROW_BYTES,
@@ -41,7 +56,7 @@ RIG_TEST(size_follows_the_chunks_that_change) {
 
 RIG_TEST(size_follows_the_fields_that_change_in_forks_too) {
     enum { COUNT = 10000 };
-    tw_world *world = add_plain(r, "w", COUNT, TW_PROCESSOR_OF(slide)), *fork = NULL;
+    tw_world *world = add_world(r, "w", COUNT, TW_PROCESSOR_OF(slide), true), *fork = NULL;
     assert_ok(tw_run(world, 10));
     assert_ok(tw_store_sync(r->store));
     size_t size = disk_size(r->disk, "/archetypes/");
@@ -64,6 +79,39 @@ static size_t published_files(tw_store *store) {
     size_t count = 0;
     assert_ok(tw_store_tables(store, keep_file_count, &count));
     return count;
+}
+
+TW_PROCESSOR(grow_older, (write, Age, a)) {
+    for (size_t i = 0; i < count; i++) {
+        a[i].ticks = (int32_t)(twi_mix(chunk->entities[i], (uint64_t)chunk->tick) % 16);
+    }
+}
+
+/* Each row has four bits of news. The worlds' ticks lie mixed in the same batches. */
+RIG_TEST(ticks_of_integers_are_packed_and_take_little_more_than_their_news) {
+    enum { COUNT = 700, TICKS = 60 };
+    uint64_t hashes[2][TICKS + 1];
+    const char *names[] = {"a", "b"};
+    tw_world *worlds[2];
+    for (int i = 0; i < 2; i++) {
+        assert_ok(tw_create(NULL, &worlds[i]));
+        assert_ok(tw_spawn_copies(worlds[i], COUNT + i, NULL, (tw_value[]){TW_DEFAULT(Age)}, 1));
+        assert_ok(tw_add_processor(worlds[i], grow_older, 0));
+        tw_stored_options options = {names[i], .backend = r->backend};
+        assert_ok(tw_store_add(r->store, worlds[i], &options, NULL));
+    }
+    for (int turn = 0; turn < 6; turn++) {
+        run_noting(worlds[turn % 2], TICKS / 3, hashes[turn % 2]);
+    }
+    assert_ok(tw_store_sync(r->store));
+    cut_power(r);
+    for (int i = 0; i < 2; i++) {
+        assert_history(r->store, names[i], -1, TICKS - 1, hashes[i]);
+        tw_destroy(&worlds[i]);
+    }
+    assert_verifies(r->store);
+    assert_in_range(disk_size(r->disk, "/data/0"), COUNT * TICKS,
+                    2 * COUNT * TICKS * (r->backend == TW_LANCE ? 5 : 12) / 4);
 }
 
 RIG_TEST(a_large_file_is_left_as_it_is) {
@@ -276,6 +324,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         ON_LANCE(size_follows_the_chunks_that_change),
         ON_LANCE(size_follows_the_fields_that_change_in_forks_too),
+        ON_BOTH(ticks_of_integers_are_packed_and_take_little_more_than_their_news),
         ON_BOTH(a_large_file_is_left_as_it_is),
         ON_LANCE(a_long_run_is_sealed_as_it_goes),
         ON_BOTH(small_ticks_are_packed_and_read_at_a_flat_cost),

@@ -1,6 +1,7 @@
 /* The versions of a table: merging small files, and how long the replaced ones are kept. */
 #include "base/hash.h"
 #include "rig.h"
+#include "store/files/syncs.h"
 
 enum { FLUSHES = 8 }; /* the last of which merges */
 
@@ -163,6 +164,47 @@ RIG_TEST(a_crash_while_merging_or_deleting_neither_loses_nor_repeats_a_row) {
     tw_destroy(&world);
 }
 
+/* Before each sync, of which there are few: what was not synced is then torn, or lost. */
+static int crash_before_syncs(const disk *d, const char *verb, void *user) {
+    survivors *s = user;
+    if (strcmp(verb, "sync") == 0) {
+        s->disks[s->count] =
+            disk_after_crash(d, s->count % 2 ? CRASH_TEARS : CRASH_LOSES, s->count);
+        s->count++;
+    }
+    return 0;
+}
+
+RIG_TEST(one_sync_for_many_tables_is_as_safe_as_one_each) {
+    uint64_t hashes[2];
+    survivors s = {0};
+    tw_world *world = NULL;
+    assert_ok(tw_create(NULL, &world));
+    for (int i = 0; i <= TWI_FEW_FILES; i++) {
+        char name[] = {'T', (char)('a' + i), '\0'};
+        assert_ok(tw_spawn_values(world, NULL, &(tw_value){.type = &(tw_type){.name = name}}, 1));
+    }
+    assert_ok(
+        tw_store_add(r->store, world, &(tw_stored_options){"w", .backend = r->backend}, NULL));
+    run_noting(world, 1, hashes);
+    assert_ok(tw_store_sync(r->store));
+    disk_set_hook(r->disk, crash_before_syncs, &s);
+    assert_ok(tw_store_flush(r->store));
+    disk_set_hook(r->disk, NULL, NULL);
+    crash_before_syncs(r->disk, "sync", &s);
+    assert_in_range(s.count, 7, 16);
+    for (size_t i = 0; i < s.count; i++) {
+        tw_store *store = NULL;
+        assert_ok(open_on(s.disks[i], NULL, &store));
+        assert_history(store, "w", -1, 0, hashes);
+        assert_verifies(store);
+        assert_int_equal(published_files(store), TWI_FEW_FILES + 1);
+        assert_ok(tw_store_close(&store));
+        disk_destroy(s.disks[i]);
+    }
+    tw_destroy(&world);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_BOTH(many_small_flushes_leave_few_files_once_their_hour_is_up),
@@ -170,6 +212,7 @@ int main(void) {
         ON_BOTH(a_damaged_file_is_not_merged_and_the_later_ones_are),
         ON_LANCE(nothing_is_deleted_while_a_tag_cannot_be_read),
         ON_BOTH(a_crash_while_merging_or_deleting_neither_loses_nor_repeats_a_row),
+        ON_BOTH(one_sync_for_many_tables_is_as_safe_as_one_each),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -81,7 +81,8 @@ static void take_text(twi_reader *body, size_t rows, twi_writer *items, twi_writ
     }
 }
 
-static tw_status repeat_text(twi_reader *body, size_t rows, twi_writer *items, twi_writer *offsets) {
+static tw_status repeat_text(twi_reader *body, size_t rows, twi_writer *items,
+                             twi_writer *offsets) {
     uint32_t size = twi_take_u32(body);
     const uint8_t *text = twi_take(body, size);
     if (body->failed || rows > MOST_REPEATED / (sizeof size + size)) {

@@ -35,7 +35,8 @@ tw_status twi_measure_slack(twi_db *db, uint64_t *bytes) {
     return TW_OK;
 }
 
-/* A whole vacuum costs what is left, in time and memory, so it is for a catalog that is mostly empty. */
+/* A whole vacuum costs what is left, in time and memory, so it is for a catalog that is mostly
+ * empty. */
 void twi_shrink_catalog(tw_store *store) {
     twi_db *db = store->catalog.writer;
     page_counts pages;

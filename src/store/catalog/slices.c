@@ -16,10 +16,12 @@ tw_status twi_stage_slice(tw_bytes *staged, const twi_slice *slice,
 }
 
 tw_status twi_stage_packed(tw_bytes *staged, const twi_slice *slice) {
-    return TWI_STAGE(staged, "INSERT INTO store_slices VALUES (?1, ?2, ?3, ?4, ?5, ?6)"
-        " ON CONFLICT DO UPDATE SET batch = ?5, first_row = ?6",
-        twi_int(slice->world), twi_int(slice->tick), twi_int(slice->table), twi_int((int64_t)slice->rows),
-        twi_int(slice->batch), twi_int((int64_t)slice->first_row));
+    return TWI_STAGE(staged,
+                     "INSERT INTO store_slices VALUES (?1, ?2, ?3, ?4, ?5, ?6)"
+                     " ON CONFLICT DO UPDATE SET batch = ?5, first_row = ?6",
+                     twi_int(slice->world), twi_int(slice->tick), twi_int(slice->table),
+                     twi_int((int64_t)slice->rows), twi_int(slice->batch),
+                     twi_int((int64_t)slice->first_row));
 }
 
 tw_status twi_stage_emptied_journal(tw_bytes *staged, int64_t table) {

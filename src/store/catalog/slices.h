@@ -35,7 +35,8 @@ typedef struct twi_slice_source {
 /* `journal` is NULL for a slice that is in a batch. */
 tw_status twi_stage_slice(tw_bytes *staged, const twi_slice *slice, const twi_journal_row *journal);
 
-/* Notes the packed batch of a slice, which may be new or from the journal; forgets a table's journal. */
+/* Notes the packed batch of a slice, which may be new or from the journal; forgets a table's
+ * journal. */
 tw_status twi_stage_packed(tw_bytes *staged, const twi_slice *slice);
 tw_status twi_stage_emptied_journal(tw_bytes *staged, int64_t table);
 

@@ -21,7 +21,8 @@ static tw_status write_pack(twi_journal_pack *p) {
         uint32_t ends[2] = {0};
         if (values.rows == 0) {
             ends[1] = (uint32_t)strlen(p->ids[c].text);
-            values = (twi_values){p->batch.rows, (const uint8_t *)p->ids[c].text, ends, .constant = true};
+            values = (twi_values){p->batch.rows, (const uint8_t *)p->ids[c].text, ends,
+                                  .constant = true};
         }
         values.alone = values.packed = true;
         values.runs = c == TWI_WORLD_ID || c == TWI_RUN_ID || c == TWI_TICK;
@@ -124,7 +125,9 @@ static bool next_waiting(twi_reader *in, waiting_slice *waiting, twi_journal_row
         return false;
     }
     memcpy(waiting, twi_take(in, sizeof *waiting), sizeof *waiting);
-    *journal = (twi_journal_row){waiting->world.text, waiting->run.text, waiting->rows,
+    *journal = (twi_journal_row){waiting->world.text,
+                                 waiting->run.text,
+                                 waiting->rows,
                                  {twi_take(in, waiting->size), waiting->size, false}};
     return true;
 }
@@ -162,7 +165,8 @@ tw_status twi_stage_small_slice(twi_table_writer *writer, twi_table *table, cons
     TW_TRY(tw_bytes_append(&table->waiting, journal->cells.at, journal->cells.left));
     table->waiting_rows += journal->rows;
     table->waiting_bytes += journal->cells.left;
-    return is_enough(table->waiting_rows, table->waiting_bytes) ? pack_waiting(writer, table) : TW_OK;
+    return is_enough(table->waiting_rows, table->waiting_bytes) ? pack_waiting(writer, table)
+                                                                : TW_OK;
 }
 
 tw_status twi_stage_waiting(twi_table_writer *writer, twi_table *table) {

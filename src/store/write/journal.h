@@ -1,6 +1,6 @@
-/* Packing. Blocks of its own would cost a tick with few rows in a table more than they hold, so many
- * such ticks become one batch, with one block to a column. They wait for each other in memory. Those
- * that are still too few at the next commit wait on in the catalog's journal. */
+/* Packing. Blocks of its own would cost a tick with few rows in a table more than they hold, so
+ * many such ticks become one batch, with one block to a column. They wait for each other in memory.
+ * Those that are still too few at the next commit wait on in the catalog's journal. */
 #ifndef TWI_STORE_WRITE_JOURNAL_H
 #define TWI_STORE_WRITE_JOURNAL_H
 
@@ -13,7 +13,8 @@ typedef struct twi_journal_pack {
     twi_table_writer *writer;
     twi_table *table;
     twi_cells *columns;
-    tw_id ids[TWI_RUN_ID + 1]; /* of the first world and run; their columns are empty while all have them */
+    tw_id ids[TWI_RUN_ID +
+              1]; /* of the first world and run; their columns are empty while all have them */
     twi_file_batch batch;
     size_t bytes;
     TWI_ARRAY(twi_slice) members;

@@ -152,7 +152,8 @@ static tw_status find_departed(const slice *sl) {
             bool stayed =
                 (is && first + i < now->rows && is[i] == was[i]) || is_still_there(sl, was[i]);
             if (!stayed) {
-                sl->writer->departed.items[sl->writer->departed.count++] = (twi_departure){(uint32_t)was[i], (uint32_t)(first + i)};
+                sl->writer->departed.items[sl->writer->departed.count++] =
+                    (twi_departure){(uint32_t)was[i], (uint32_t)(first + i)};
             }
         }
     }
@@ -175,8 +176,9 @@ static bool has_same_chunks(const slice *sl, const source *s, size_t first, size
 
 /* ---- Few rows ---- */
 
-/* What a slice has to stay below to be packed; 0 if it has too many rows. A batch of its own costs a
- * kilobyte or two. Floats soon outweigh that, as they hardly compress, but integers and text do not. */
+/* What a slice has to stay below to be packed; 0 if it has too many rows. A batch of its own costs
+ * a kilobyte or two. Floats soon outweigh that, as they hardly compress, but integers and text do
+ * not. */
 static size_t most_small_bytes(const slice *sl, size_t rows) {
     const twi_table *table = sl->table;
     size_t most = rows < table->backend->small_rows ? table->backend->small_bytes : 0;
@@ -210,8 +212,7 @@ static tw_status make_journal_row(const slice *sl, size_t most_bytes, bool *is_s
         if (status == TW_OK) {
             status = gather_departed(sl, &s, 0, writer->departed.count, cells);
         }
-        *is_small =
-            status == TW_OK && writer->blob.size + cells->items.size < most_bytes;
+        *is_small = status == TW_OK && writer->blob.size + cells->items.size < most_bytes;
         if (!*is_small) {
             return status == TW_LIMIT ? TW_OK : status;
         }
@@ -223,7 +224,9 @@ static tw_status make_journal_row(const slice *sl, size_t most_bytes, bool *is_s
 
 static tw_status stage_journal_row(const slice *sl, const twi_slice *row, size_t rows) {
     const tw_bytes *cells = &sl->writer->blob;
-    twi_journal_row journal = {sl->job->recording->stored.info.id.text, sl->job->run.text, rows,
+    twi_journal_row journal = {sl->job->recording->stored.info.id.text,
+                               sl->job->run.text,
+                               rows,
                                {cells->data, cells->size, false}};
     return twi_stage_small_slice(sl->writer, sl->table, row, &journal);
 }
