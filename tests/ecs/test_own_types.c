@@ -1,5 +1,6 @@
 /* Nested structs, enums, character arrays, and descriptions of structs that already exist. */
 #include "fixture.h"
+#include "space/counting.h"
 
 TW_ENUM(Team, RED, GREEN, BLUE);
 TW_COMPONENT(Vec3, (float, x), (float, y), (float, z, 1));
@@ -264,6 +265,36 @@ WORLD_TEST(a_session_refuses_inputs_that_it_cannot_divide) {
     assert_fails(tw_session_create(world, &options, &session), TW_INVALID, "an array of numbers");
 }
 
+static tw_status load_and_count(tw_world *world, const tw_bytes *saved, tw_expr_value *count) {
+    tw_expr *expr;
+    TW_TRY(tw_load(world, saved->data, saved->size));
+    TW_TRY(tw_expr_compile(
+        world, "count(ship.name == 'Argo' and ship.allies[ship.route[1].kind + 1] == 'green')",
+        TW_EXPR_SCALAR, NULL, &expr));
+    tw_status status = tw_expr_evaluate(expr, world, count);
+    tw_expr_destroy(&expr);
+    return status;
+}
+
+WORLD_TEST(loading_and_reading_them_fail_cleanly_without_memory) {
+    fill(world, 0xab);
+    tw_bytes saved = {0};
+    assert_ok(tw_save(world, &saved));
+    tw_expr_value count = {0};
+    tw_status status = TW_NO_MEMORY;
+    for (size_t nth = 1; status == TW_NO_MEMORY; nth++) {
+        counter allocations = {0};
+        tw_world *other = new_world((tw_world_options){.allocator = counting(&allocations)});
+        allocations.refused = allocations.calls + nth;
+        status = load_and_count(other, &saved, &count);
+        tw_destroy(&other);
+        assert_int_equal(allocations.bytes, 0);
+    }
+    assert_ok(status);
+    assert_int_equal(count.integer, 1);
+    tw_bytes_free(&saved);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         with_world(a_world_keeps_the_leaves_with_their_defaults),
@@ -277,6 +308,7 @@ int main(void) {
         with_world(a_number_never_changes_its_meaning),
         with_world(lists_sort_by_a_leaf_or_by_characters),
         with_world(a_session_refuses_inputs_that_it_cannot_divide),
+        with_world(loading_and_reading_them_fail_cleanly_without_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -111,6 +111,34 @@ def test_rules_write_them_at_once_and_in_turns(order):
     assert made["route"][2] == {"x": 0, "y": 8}
 
 
+@pytest.mark.parametrize("order", [{}, {"order": "entity_id"}])
+@pytest.mark.parametrize(
+    ("value", "expected"),
+    [
+        ('count(ship.team == "red" and self.ship.team == "red" within 5)', [2, 2, 2, 0]),
+        ("count(ship.name == self.ship.name within 5)", [2, 0, 2, 2]),
+        ("int(sum(ship.route[ship.next].x within 5))", [23, 22, 21, 33]),
+        ("int(sum(self.ship.route[ship.next - 1].x within 5))", [10, 11, 12, 0]),
+    ],
+)
+def test_neighbours(order, value, expected):
+    space = {"x": "ship.pose.at.x", "y": "ship.pose.at.y"}
+    world = fleet(space=space, processors=[{"name": "p", "do": [f"ship.mood = {value}"]} | order])
+    world.step()
+    assert world.read("Ship").mood.tolist() == expected
+
+
+def test_turns_see_each_write_and_a_text_outlives_its_row():
+    rename = ['ship.name = "Z"', 'ship.next = count(ship.name == "Z")']
+    inherit = ["let name = entity(2).ship.name", "despawn entity(2)", "entity(1).ship.name = name"]
+    world = fleet(processors=[{"name": "p", "order": "entity_id", "do": rename}])
+    world.step()
+    assert world.read("Ship").next.tolist() == [1, 2, 3, 4]
+    world = fleet(processors=[{"name": "p", "order": "once", "do": inherit}])
+    world.step()
+    assert world.get(1, "Ship")["name"] == "Nave"
+
+
 def test_a_text_that_does_not_fit_fails_the_tick():
     world = fleet(
         components={"Ship": SHIP | {"long": {"type": "text", "default": "Argonauts"}}},

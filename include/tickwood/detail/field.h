@@ -73,11 +73,13 @@
     X(T, char, name, [length], TW_CHAR, TW_ARRAY, length, {0}, LEAF, char, "" TW_I_OR("", __VA_ARGS__))
 #define TW_I_ONE_ENUM(X, F, T, word, type, name, ...) \
     X(T, type, name, , TW_I_ENUM_KIND(type), TW_SCALAR, TW_LABELLED, 0, ENUM, type, TW_I_OR(0, __VA_ARGS__))
-#define TW_I_ENUMS(X, F, T, word, type, name, length, ...) \
+#define TW_I_NO_DEFAULT(F, T, name, ...) \
+    TW_I_IF(TW_I_HAS_3(~, __VA_ARGS__), F, TW_I_NOTHING)(#T "." #name " cannot have a default of its own. ")
+#define TW_I_ENUMS(X, F, T, word, type, name, length, ...) TW_I_NO_DEFAULT(F, T, name, __VA_ARGS__) \
     X(T, type, name, [length], TW_STRUCT, TW_ARRAY, length, {0}, STRUCT, type##_tw_item, ~)
-#define TW_I_ONE_STRUCT(X, F, T, word, type, name, ...) \
+#define TW_I_ONE_STRUCT(X, F, T, word, type, name, ...) TW_I_NO_DEFAULT(F, T, name, __VA_ARGS__) \
     X(T, type, name, , TW_STRUCT, TW_SCALAR, 0, {0}, STRUCT, type, ~)
-#define TW_I_STRUCTS(X, F, T, word, type, name, length, ...) \
+#define TW_I_STRUCTS(X, F, T, word, type, name, length, ...) TW_I_NO_DEFAULT(F, T, name, __VA_ARGS__) \
     X(T, type, name, [length], TW_STRUCT, TW_ARRAY, length, {0}, STRUCT, type, ~)
 /* clang-format on */
 
