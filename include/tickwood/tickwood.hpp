@@ -14,7 +14,8 @@
 #ifndef TICKWOOD_TICKWOOD_HPP
 #define TICKWOOD_TICKWOOD_HPP
 
-#include "type.h" /* first, so that a compiler's list of includes above an error is short */
+/* This is first, so that a compiler's list of includes above an error is short. */
+#include "type.h"
 
 #include "tickwood.h"
 
