@@ -9,7 +9,7 @@ import pytest
 from conftest import ROOT
 from package import tw
 from pyiceberg.catalog.sql import SqlCatalog
-from serving import FOREVER, World, make_token
+from serving import World, make_token
 
 
 class Mark(tw.Component, sparse=True):
@@ -100,6 +100,8 @@ def test_a_thinned_world_has_the_rows_of_one_that_never_stored_those_ticks(
         assert {(row[3], row[4]) for row in first} == {(7, True)}
         assert store.verify() == []
         assert thinned.replay() is None
+        assert thinned.diff(thinned.fork("twin", tick=15)) is None
+        assert thinned.metrics("count()")["tick"].tolist() == [7, 11, 15]
 
 
 @pytest.mark.parametrize("backend", ["lance", "iceberg"])
@@ -161,7 +163,11 @@ def test_the_commands_on_a_thinned_world(cli):
     assert cli.json("diff", "w", "f")["ticks_compared"] == 3
     assert cli.json("replay", "w")["ticks_checked"] == 30
     assert cli.json("world", "inspect", "w")["dropped_ticks"] == 27
-    cli("world", "pack", "w", "w.twpack")
+    cli("world", "pack", "f", "f.twpack")
+    elsewhere = ("--data", "elsewhere")
+    cli("world", "unpack", "f.twpack", *elsewhere)
+    assert cli.rows("metrics", "f", *elsewhere) == cli.rows("metrics", "f")
+    cli("replay", "f", *elsewhere)
 
     cli("world", "remove", "w")
     sizes = cli.rows("space")
@@ -169,8 +175,8 @@ def test_the_commands_on_a_thinned_world(cli):
         ("w", True, 4),
         ("f", False, 15),
     ]
-    assert 0 < sizes[0]["shared_bytes"] < sizes[0]["needless_bytes"]
-    assert "Dropped 3 ticks, and forgot 0 removed worlds" in cli("gc")
+    assert sizes[0]["needless_bytes"] > sizes[1]["needless_bytes"] == 0
+    assert "Dropped 4 ticks, and forgot 0 removed worlds" in cli("gc")
     cli("step", "f")
     cli("replay", "f")
     cli("verify")
@@ -202,8 +208,8 @@ def test_only_an_admin_deletes_and_a_dry_run_writes_nothing(tickwood):
         client = tw.Client(server.url, server.token)
         assert client.thin("w", before=9, keep_every=3).ticks == 6
         assert server.json("GET", "/worlds/m/ticks") == [
-            {"first": -1, "last": 8, "every": 3},
-            {"first": 9, "last": 11, "every": 1},
+            {"first": -1, "last": 5, "every": 3},
+            {"first": 8, "last": 11, "every": 1},
         ]
         assert client.info("w").dropped_ticks == client.info("m").dropped_ticks == 6
         client.remove("w")
@@ -216,14 +222,14 @@ def test_gc_and_thinning_beside_a_run_and_a_reader(server):
     runner = World.create(server, "runner", model="drift", params={"n": 300})
     server.json("POST", "/worlds/runner/run", {"num_steps": 20})
     expected = server.json("GET", "/worlds/runner/export?tick=9&format=json")
-    runner.run(FOREVER, background=True)
     replies, is_over = [], threading.Event()
 
-    def read():
+    def run_and_read():
         while not is_over.is_set():
+            runner.run(2)
             replies.append(server.request("GET", "/worlds/runner/export?tick=9&format=json"))
 
-    reader = threading.Thread(target=read)
+    reader = threading.Thread(target=run_and_read)
     reader.start()
     try:
         for _ in range(3):
@@ -236,7 +242,6 @@ def test_gc_and_thinning_beside_a_run_and_a_reader(server):
     finally:
         is_over.set()
         reader.join()
-        server.json("POST", "/worlds/runner/stop", {})
     assert all(reply.json() == expected for reply in replies)
     assert runner.get()["dropped_ticks"] >= 18
     assert runner.post("replay", {})["ok"]

@@ -40,22 +40,17 @@ static tw_status get_space(twi_route_call *call) {
     return TW_OK;
 }
 
-/* The line comes before the work, so that none is done without one. */
-static tw_status audit_first(twi_db *db, void *user) {
-    twi_route_call *call = user;
-    const twi_served *served = call->served;
-    call->cannot_repeat = true;
-    call->service->has_gaps = true;
-    twi_audit_line line = {twi_now(call->service), call->actor->grant.name,
-                           served ? "thin_world" : "gc", served ? served->name : "data folder",
-                           served ? served->id.text : NULL};
-    return twi_insert_audit_line(db, &line);
+static twi_asker ask(twi_route_call *call, bool dry_run) {
+    if (!dry_run) {
+        call->service->has_gaps = true;
+    }
+    return (twi_asker){call->actor->grant.name, twi_now(call->service)};
 }
 
 static tw_status collect(twi_route_call *call) {
     bool dry_run = twi_flag_member(call->args, "dry_run");
     tw_collected collected;
-    TW_TRY(twi_store_gc(call->service->store, dry_run, audit_first, call, &collected));
+    TW_TRY(twi_store_gc(call->service->store, ask(call, dry_run), dry_run, &collected));
     twi_put_open(&call->out, NULL, '{');
     put_collected(&call->out, &collected, dry_run);
     return TW_OK;
@@ -74,8 +69,8 @@ static tw_status thin(twi_route_call *call) {
     uint32_t keep_every = (uint32_t)twi_int_member(call->args, "keep_every", 0);
     bool dry_run = twi_flag_member(call->args, "dry_run");
     tw_collected collected;
-    TW_TRY(twi_store_thin(call->service->store, served->id.text, before, keep_every, dry_run,
-                          audit_first, call, &collected));
+    TW_TRY(twi_store_thin(call->service->store, ask(call, dry_run), served->id.text, before,
+                          keep_every, dry_run, &collected));
     twi_begin_reply(call);
     put_collected(&call->out, &collected, dry_run);
     return TW_OK;

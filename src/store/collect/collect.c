@@ -1,6 +1,7 @@
 #include "store/collect/collect.h"
 
 #include "base/error.h"
+#include "store/catalog/server_requests.h"
 #include "store/collect/drop.h"
 #include "store/collect/litter.h"
 #include "store/collect/space.h"
@@ -9,8 +10,7 @@
 
 typedef struct collection {
     tw_store *store;
-    twi_transaction *also;
-    void *user;
+    twi_audit_line audit;
     twi_needs needs;
     tw_collected collected;
     twi_error failure; /* the first */
@@ -81,7 +81,8 @@ static tw_status write_request(twi_db *db, void *user) {
     if (is_thinning(c)) {
         TW_TRY(twi_insert_thinning(db, &c->needs.asked));
     }
-    return c->also ? c->also(db, c->user) : TW_OK;
+    TW_TRY(twi_create_server_tables(c->store, db));
+    return twi_insert_audit_line(db, &c->audit);
 }
 
 /* A world that is half removed may yet store a tick. */
@@ -109,7 +110,11 @@ static void free_all(collection *c) {
     if (is_gc && !note(c, twi_clear_litter(store))) {
         return;
     }
-    if (!note(c, drop_ticks(c)) || !note(c, twi_clear_spoilt(store))) {
+    if (!note(c, drop_ticks(c))) {
+        return;
+    }
+    if (!note(c, twi_at(twi_clear_spoilt(store),
+                        "rows of dropped ticks stay in the tables until gc can finish"))) {
         return;
     }
     if (is_gc && (!note(c, twi_merge_small_files(store)) || !note(c, twi_clear_litter(store)))) {
@@ -151,31 +156,36 @@ tw_status tw_store_space(tw_store *store,
     return finish(&c, estimate(&c, visit, user), all);
 }
 
-tw_status twi_store_gc(tw_store *store, bool dry_run, twi_transaction *also, void *user,
-                       tw_collected *collected) {
-    collection c = {store, also, .user = user};
+tw_status twi_store_gc(tw_store *store, twi_asker asker, bool dry_run, tw_collected *collected) {
+    collection c = {store, .audit = {asker.time, asker.name, "gc", "data folder", NULL}};
     return finish(&c, dry_run ? estimate(&c, NULL, NULL) : collect(&c), collected);
 }
 
-tw_status tw_store_gc(tw_store *store, bool dry_run, tw_collected *collected) {
-    return twi_store_gc(store, dry_run, NULL, NULL, collected);
-}
-
-tw_status twi_store_thin(tw_store *store, const char *name, int64_t before, uint32_t keep_every,
-                         bool dry_run, twi_transaction *also, void *user, tw_collected *collected) {
+tw_status twi_store_thin(tw_store *store, twi_asker asker, const char *name, int64_t before,
+                         uint32_t keep_every, bool dry_run, tw_collected *collected) {
     twi_stored stored;
     TW_TRY(twi_locate(store, name, TW_PRESENT, &stored));
+    const char *label = twi_label(&stored);
     if (stored.info.removed) {
-        return tw_fail(TW_NOT_FOUND, "world \"%s\" has been removed: gc drops its ticks",
-                       twi_label(&stored));
+        return tw_fail(TW_NOT_FOUND, "world \"%s\" has been removed: gc drops its ticks", label);
     }
     int64_t first_kept = before < stored.info.last_tick ? before : stored.info.last_tick;
     first_kept = first_kept > stored.began_at ? first_kept : stored.began_at;
-    collection c = {store, also, user, .needs.asked = {stored.serial, first_kept - 1, keep_every}};
+    collection c = {store,
+                    {asker.time, asker.name, "thin_world", label, stored.info.id.text},
+                    .needs.asked = {stored.serial, first_kept - 1, keep_every}};
     return finish(&c, dry_run ? estimate(&c, NULL, NULL) : collect(&c), collected);
+}
+
+static twi_asker owner_now(void) {
+    return (twi_asker){"owner", twi_wall_milliseconds()};
+}
+
+tw_status tw_store_gc(tw_store *store, bool dry_run, tw_collected *collected) {
+    return twi_store_gc(store, owner_now(), dry_run, collected);
 }
 
 tw_status tw_store_thin(tw_store *store, const char *name, int64_t before, uint32_t keep_every,
                         bool dry_run, tw_collected *collected) {
-    return twi_store_thin(store, name, before, keep_every, dry_run, NULL, NULL, collected);
+    return twi_store_thin(store, owner_now(), name, before, keep_every, dry_run, collected);
 }

@@ -12,11 +12,16 @@
 
 #include "store/catalog/catalog.h"
 
-/* tw_store_gc and tw_store_thin. Unless it is NULL or this is a dry run, `also` is committed before
- * any tick is dropped. */
-tw_status twi_store_gc(tw_store *store, bool dry_run, twi_transaction *also, void *user,
-                       tw_collected *collected);
-tw_status twi_store_thin(tw_store *store, const char *name, int64_t before, uint32_t keep_every,
-                         bool dry_run, twi_transaction *also, void *user, tw_collected *collected);
+/* Who asks, and when, for the audit. */
+typedef struct twi_asker {
+    const char *name;
+    int64_t time;
+} twi_asker;
+
+/* tw_store_gc and tw_store_thin, which ask as the folder's owner. The line in the audit is
+ * committed before any tick is dropped. */
+tw_status twi_store_gc(tw_store *store, twi_asker asker, bool dry_run, tw_collected *collected);
+tw_status twi_store_thin(tw_store *store, twi_asker asker, const char *name, int64_t before,
+                         uint32_t keep_every, bool dry_run, tw_collected *collected);
 
 #endif

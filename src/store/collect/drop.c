@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "sim/remainder.h"
 #include "store/catalog/spoilt.h"
+#include "store/read/loader.h"
 #include "store/read/read.h"
 #include "store/write/queue.h"
 
@@ -28,6 +29,7 @@ typedef struct dropping {
     position at;
     int64_t most_ticks;
     uint64_t rested_since;
+    twi_loader loader; /* which keeps the blocks that ticks share decoded */
     tw_bytes remainder;
     tw_bytes record;
     tw_bytes staged;
@@ -41,7 +43,7 @@ static tw_status load_remainders(dropping *d, int64_t owner, int64_t first, int6
     twi_query rows = {.db = d->db};
     for (twi_tick_row row; twi_next_tick_between(&rows, owner, first, last, &row);) {
         if (row.is_damaged) {
-            rows.status = tw_fail(TW_CORRUPT, "%s is damaged", d->store->catalog.path.text);
+            rows.status = twi_damaged_catalog(d->store);
         } else if (row.has_rows) {
             rows.status = twi_load_remainder(world, row.remainder.at, row.remainder.left);
         }
@@ -88,8 +90,10 @@ static tw_status stage_next_tick(dropping *d, int64_t owner, twi_tick_span gap) 
 /* Nothing is dropped for good unless the tick that is to stand for it reads. */
 static tw_status expect_readable(dropping *d, int64_t owner, int64_t tick) {
     tw_world *world = NULL;
-    TW_TRY(twi_new_world(d->store, &world));
-    tw_status status = twi_read_rows(d->store, d->db, owner, tick, world);
+    TW_TRY(twi_move_loader(&d->loader, d->db, owner, tick, tick));
+    const twi_window_tick *found = twi_loadable_tick(&d->loader, tick);
+    tw_status status = found ? twi_load_tick(&d->loader, found, &world, &(bool){true})
+                             : twi_damaged_catalog(d->store);
     tw_destroy(&world);
     return status;
 }
@@ -235,7 +239,10 @@ static tw_status drop_all(dropping *d) {
     while (d->at.owners_left > 0) {
         position before = d->at;
         twi_table_writer *writer = twi_borrow_table_writer(d->store);
+        twi_start_loader(&d->loader, d->store);
         tw_status status = twi_commit(writer, drop_some, d);
+        twi_close_blocks(&d->loader.blocks);
+        twi_free_loader(&d->loader);
         d->rested_since = twi_nanoseconds();
         twi_give_back_table_writer(writer);
         if (status != TW_OK) {
