@@ -144,7 +144,7 @@ static void edit_column(const editor *e, const column *c, size_t row, int kind, 
 
 static void edit_file(const editor *e, disk *d, const char *kind, size_t place, twi_reader value) {
     const char *path = disk_find(d, kind, place % disk_count(d, kind));
-    assert_ok(twi_replace_file(e->disk, path, value.at, value.left));
+    assert_ok(write_whole(e->disk, path, value.at, value.left));
 }
 
 static void damage(disk *d, twi_reader input) {

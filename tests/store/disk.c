@@ -479,6 +479,17 @@ void disk_set_capacity(disk *d, size_t bytes) {
     leave(d, 0);
 }
 
+tw_status write_whole(const twi_disk *access, const char *path, const void *data, size_t size) {
+    twi_file file;
+    TW_TRY(twi_file_open(&file, access, path, TWI_OPEN_EMPTY));
+    tw_status status = twi_file_write(&file, 0, data, size);
+    if (status == TW_OK) {
+        status = twi_file_sync(&file);
+    }
+    twi_file_close(&file);
+    return status == TW_OK ? twi_sync_name(access, path) : status;
+}
+
 void disk_flip(disk *d, const char *path, size_t offset) {
     enter(d, NULL);
     node *n = node_at(d, path);

@@ -48,6 +48,9 @@ size_t disk_size(disk *d, const char *part);
  * no limit. */
 void disk_set_capacity(disk *d, size_t bytes);
 
+/* Makes or replaces a file durably, on any disk. */
+tw_status write_whole(const twi_disk *access, const char *path, const void *data, size_t size);
+
 void disk_flip(disk *d, const char *path, size_t offset);
 void disk_cut(disk *d, const char *path, size_t size);
 

@@ -232,8 +232,8 @@ RIG_TEST(gc_deletes_its_own_strays_and_no_other_file) {
     assert_ok(twi_make_path(&stray, "%s", disk_find(r->disk, "/data/00000000", 0)));
     assert_ok(twi_make_path(&foreign, "%s.backup", stray.text));
     strstr(stray.text, "/00000000")[1] = '7';
-    assert_ok(twi_replace_file(disk_access(r->disk), stray.text, "half", 4));
-    assert_ok(twi_replace_file(disk_access(r->disk), foreign.text, "mine", 4));
+    assert_ok(write_whole(disk_access(r->disk), stray.text, "half", 4));
+    assert_ok(write_whole(disk_access(r->disk), foreign.text, "mine", 4));
     collect(r);
     assert_int_equal(disk_count(r->disk, "/70000000"), 0);
     assert_int_equal(disk_count(r->disk, ".backup"), 1);

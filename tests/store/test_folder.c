@@ -59,7 +59,7 @@ static void copy_file(const twi_disk *from, const char *source, const char *targ
     assert_ok(twi_make_path(&folder, "%.*s", (int)(strrchr(target, '/') - target), target));
     assert_ok(twi_make_folders(system_disk(), folder.text));
     assert_ok(twi_read_whole(from, source, &bytes));
-    assert_ok(twi_replace_file(system_disk(), target, bytes.data, bytes.size));
+    assert_ok(write_whole(system_disk(), target, bytes.data, bytes.size));
     tw_bytes_free(&bytes);
 }
 

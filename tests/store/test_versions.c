@@ -97,17 +97,15 @@ RIG_TEST(nothing_is_deleted_while_a_tag_cannot_be_read) {
     const char *manifest = disk_find(r->disk, ".manifest", 0);
     int table = (int)(strstr(manifest, "/_versions") - manifest);
     twi_path tags, tag;
-    twi_file file;
     assert_ok(twi_make_path(&tags, "%.*s/_refs/tags", table, manifest));
     assert_ok(twi_make_path(&tag, "%s/paper.json", tags.text));
     assert_ok(twi_make_folders(disk_access(r->disk), tags.text));
-    assert_ok(twi_file_open(&file, disk_access(r->disk), tag.text, TWI_OPEN_EMPTY));
+    assert_ok(write_whole(disk_access(r->disk), tag.text, "{", 1));
     let_hours_pass(r->store);
     assert_ok(tw_store_flush(r->store));
     assert_int_equal(disk_count(r->disk, "/data/0"), FLUSHES + 1);
 
-    assert_ok(twi_file_write(&file, 0, "{\"version\": 3}", 14));
-    twi_file_close(&file);
+    assert_ok(write_whole(disk_access(r->disk), tag.text, "{\"version\": 3}", 14));
     step_and_flush(r, world, 1, hashes);
     assert_int_equal(disk_count(r->disk, "/data/0"), 3 + 2);
     tw_destroy(&world);

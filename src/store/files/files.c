@@ -143,23 +143,6 @@ tw_status twi_sync_name(const twi_disk *disk, const char *path) {
     return twi_file_status(disk->files.sync_folder(disk->files.user, folder), "sync", folder);
 }
 
-/* Readers ignore a hidden file. One left by a crash may still be linked to a published name, so it
- * is removed rather than overwritten. */
-static tw_status write_draft(const twi_disk *disk, const char *path, const void *data, size_t size,
-                             twi_path *draft) {
-    twi_path folder;
-    TW_TRY(twi_make_path(draft, "%s/.draft", parent_of(path, &folder)));
-    TW_TRY(twi_remove_file(disk, draft->text));
-    twi_file file;
-    TW_TRY(twi_file_open(&file, disk, draft->text, TWI_OPEN_EMPTY));
-    tw_status status = twi_file_write(&file, 0, data, size);
-    if (status == TW_OK) {
-        status = twi_file_sync(&file);
-    }
-    twi_file_close(&file);
-    return status;
-}
-
 tw_status twi_foreign_file(const char *path) {
     return tw_fail(TW_CORRUPT, "%s is damaged, or was written by another tool", path);
 }
@@ -172,14 +155,6 @@ tw_status twi_expect_file(const twi_disk *disk, const char *path, const void *da
     }
     tw_bytes_free(&found);
     return status;
-}
-
-tw_status twi_replace_file(const twi_disk *disk, const char *path, const void *data, size_t size) {
-    twi_path draft;
-    TW_TRY(write_draft(disk, path, data, size, &draft));
-    TW_TRY(
-        twi_file_status(disk->files.rename(disk->files.user, draft.text, path), "replace", path));
-    return twi_sync_name(disk, path);
 }
 
 tw_status twi_ensure_folder(const twi_disk *disk, const char *path, bool *is_new) {

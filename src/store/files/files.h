@@ -105,9 +105,6 @@ tw_status twi_expect_file(const twi_disk *disk, const char *path, const void *da
 /* TW_CORRUPT, and that the file is damaged or was written by another tool. */
 tw_status twi_foreign_file(const char *path);
 
-/* Makes a file appear whole or not at all, and durably. */
-tw_status twi_replace_file(const twi_disk *disk, const char *path, const void *data, size_t size);
-
 /* A file that is not there is success. */
 tw_status twi_remove_file(const twi_disk *disk, const char *path);
 

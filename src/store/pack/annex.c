@@ -8,6 +8,7 @@
 #include "store/catalog/transfer.h"
 #include "store/catalog/versions.h"
 #include "store/write/queue.h"
+#include "store/write/tail.h"
 #include "tickwood/interrupt.h"
 
 #define PREFIX ".unpack-"

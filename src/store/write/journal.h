@@ -4,7 +4,7 @@
 #ifndef TWI_STORE_WRITE_JOURNAL_H
 #define TWI_STORE_WRITE_JOURNAL_H
 
-#include "store/write/table_writer.h"
+#include "store/write/tail.h"
 
 enum { TWI_PACK_ROWS = 8192 }; /* reading one tick decodes its whole pack */
 
@@ -33,5 +33,9 @@ tw_status twi_stage_small_slice(twi_table_writer *writer, twi_table *table, cons
 
 /* Stages the slices that wait in memory as rows of the journal. */
 tw_status twi_stage_waiting(twi_table_writer *writer, twi_table *table);
+
+/* Stages the table's journal as batches. */
+tw_status twi_pack_journal(twi_table_writer *writer, twi_table *table);
+bool twi_journal_is_full(const twi_table *table);
 
 #endif

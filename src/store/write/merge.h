@@ -4,7 +4,7 @@
 #ifndef TWI_STORE_WRITE_MERGE_H
 #define TWI_STORE_WRITE_MERGE_H
 
-#include "store/write/table_writer.h"
+#include "store/write/tail.h"
 
 /* Copies blocks to a table's tail. Start from {writer, table}, anew for each tail. */
 typedef struct twi_block_copier {

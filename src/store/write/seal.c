@@ -5,6 +5,7 @@
  * pack the journal and commit; write and sync the footer; commit the seal; merge small files;
  * publish the version; commit that, and forget the files it made needless. */
 #include "base/error.h"
+#include "store/write/journal.h"
 #include "store/write/merge.h"
 #include "store/write/publish.h"
 

@@ -102,48 +102,6 @@ tw_status twi_touch_table(twi_table_writer *writer, twi_table *table);
 /* Before bytes that a failed commit may name are overwritten or deleted. */
 tw_status twi_end_doubt(twi_table_writer *writer);
 
-/* Other tools would take a damaged tail's holes for zeros. It stays hidden, and verify names it. */
-tw_status twi_abandon_tail(twi_table_writer *writer, twi_table *table);
-
-/* For a file that is made elsewhere: makes the table's folders, and gives its next file's number.
- * Then a file's name follows from its number. */
-tw_status twi_prepare_for_files(twi_table_writer *writer, const twi_table *table, uint64_t *number);
-void twi_name_data_file(const twi_table_writer *writer, const twi_table *table, uint64_t number,
-                        twi_data_file *data);
-
-/* Gives the table a tail if it has none, or a damaged one. */
-tw_status twi_ensure_tail(twi_table_writer *writer, twi_table *table);
-
-/* Gives a table that has no tail one for rows that it holds already. Recovery would take those for
- * new ones, so seal it before the next commit. */
-tw_status twi_begin_rewrite(twi_table_writer *writer, twi_table *table);
-
-/* Encodes a block onto the tail; takes the last one back, when an earlier one will serve. */
-tw_status twi_append_block(twi_table_writer *writer, twi_table *table, size_t column,
-                           const twi_values *values, twi_file_block *block);
-void twi_take_back_block(twi_table_writer *writer);
-
-/* Appends bytes that are encoded already, and sets the block's offset; reads a block back. */
-tw_status twi_append_encoded(twi_table_writer *writer, twi_table *table, const tw_bytes *bytes,
-                             twi_file_block *block);
-tw_status twi_read_tail(twi_table_writer *writer, twi_table *table, const twi_file_block *block,
-                        tw_bytes *bytes);
-
-/* Stages the batch that the writer's `index` describes, and gives its serial. */
-tw_status twi_stage_batch(twi_table_writer *writer, twi_table *table, const twi_file_batch *batch,
-                          bool packed, int64_t *serial);
-
-/* The same for a batch that another file had, and that keeps its serial. */
-tw_status twi_stage_moved_batch(twi_table_writer *writer, twi_table *table,
-                                const twi_file_batch *batch, int64_t serial);
-
-/* For a tail whose batches are all committed. One that has lost bytes or batches is TW_CORRUPT. */
-tw_status twi_write_footer(twi_table_writer *writer, twi_table *table);
-
-/* Stages the tail's place in the version that twi_stage_version has opened, and leaves the table
- * without one. A rewrite gets its footer here; any other must just have had it. */
-tw_status twi_seal_tail(twi_table_writer *writer, twi_table *table);
-
 /* Makes all that is staged durable. `also` may be NULL. After a failure, reset the table writer. */
 tw_status twi_commit(twi_table_writer *writer, twi_transaction *also, void *user);
 
@@ -152,9 +110,5 @@ tw_status twi_commit(twi_table_writer *writer, twi_transaction *also, void *user
  * in the way of `is_put_off` until the next time, which is no failure. */
 tw_status twi_seal_grown(twi_table_writer *writer);
 tw_status twi_seal_all(twi_table_writer *writer, bool *is_put_off);
-
-/* Stages the table's journal as batches. */
-tw_status twi_pack_journal(twi_table_writer *writer, twi_table *table);
-bool twi_journal_is_full(const twi_table *table);
 
 #endif
