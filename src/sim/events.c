@@ -150,7 +150,7 @@ static tw_status collect(tw_worker *worker, uint64_t origin, const tw_value *val
 
 void tw_raise_row_values(const tw_chunk *chunk, size_t row, const tw_value *values, size_t count) {
     row = twi_min(row, chunk->count - 1);
-    uint64_t origin = twi_origin_of(chunk, row);
+    uint64_t origin = twi_origin_of_row(chunk, row);
     for (size_t i = 0; i < count; i++) {
         tw_status status = collect(chunk->worker, origin, &values[i]);
         if (TWI_UNLIKELY(status != TW_OK)) {
@@ -212,18 +212,15 @@ static tw_status merge_type(const twi_pass *pass, const twi_raised *first) {
     return status;
 }
 
-tw_status twi_merge_events(twi_pass *pass) {
-    const tw_worker *workers = pass->workers.items;
-    for (size_t w = 0; w < pass->workers.count; w++) {
-        for (size_t i = 0; i < workers[w].raised.count; i++) {
-            const twi_raised *raised = &workers[w].raised.items[i];
-            size_t first = 0;
-            while (!find_raised(&workers[first], raised->type->key)) {
-                first++;
-            }
-            if (first == w) {
-                TW_TRY(merge_type(pass, raised));
-            }
+tw_status twi_merge_events(const tw_worker *worker) {
+    for (size_t i = 0; i < worker->raised.count; i++) {
+        const twi_raised *raised = &worker->raised.items[i];
+        const tw_worker *first = worker->pass->workers.items;
+        while (!find_raised(first, raised->type->key)) {
+            first++;
+        }
+        if (first == worker) {
+            TW_TRY(merge_type(worker->pass, raised));
         }
     }
     return TW_OK;

@@ -5,7 +5,6 @@
 
 #include "ecs/world.h"
 
-struct twi_pass;
 struct tw_worker;
 
 /* The events of one type that one thread has raised. */
@@ -15,7 +14,8 @@ typedef struct twi_raised {
     TWI_ARRAY(uint8_t) values;
 } twi_raised;
 
-tw_status twi_merge_events(struct twi_pass *pass);
+/* Appends all threads' events of each type that this thread is the first to have. */
+tw_status twi_merge_events(const struct tw_worker *worker);
 void twi_free_raised(struct tw_worker *worker);
 
 #endif

@@ -316,7 +316,11 @@ static tw_status run_planned(twi_pass *pass, tw_buffer *log) {
         const twi_stage *stage = &pass->stages.items[s];
         TW_TRY(twi_add_timing(world, stage->scheduled->name_hash, stage->nanoseconds));
     }
-    TW_TRY(twi_merge_events(pass));
+    for (size_t i = 0; i < pass->workers.count; i++) {
+        if (pass->workers.items[i].raised.count > 0) {
+            TW_TRY(twi_merge_events(&pass->workers.items[i]));
+        }
+    }
     return twi_merge_logs(pass, log);
 }
 
@@ -326,7 +330,9 @@ static void close_pass(twi_pass *pass) {
         pass->world->heap.moves += pass->workers.items[i].heap.moves;
         twi_heap_drain(&pass->workers.items[i].heap);
         twi_buffer_free(&pass->workers.items[i].log);
-        twi_free_raised(&pass->workers.items[i]);
+        if (pass->workers.items[i].raised.items) {
+            twi_free_raised(&pass->workers.items[i]);
+        }
         tw_bytes_free(&pass->workers.items[i].gathered);
     }
     for (size_t s = 0; s < pass->stages.count; s++) {

@@ -87,7 +87,7 @@ static inline uint64_t twi_change_origin(size_t stage, size_t position) {
     return (uint64_t)stage << 48 | (uint64_t)position << 32;
 }
 
-static inline uint64_t twi_origin_of(const tw_chunk *chunk, size_t row) {
+static inline uint64_t twi_origin_of_row(const tw_chunk *chunk, size_t row) {
     const tw_worker *worker = chunk->worker;
     size_t offset = worker->picked ? (size_t)(worker->picked[row] - worker->picked[0]) : row;
     return worker->origin + chunk->first_row + offset;

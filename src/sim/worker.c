@@ -39,13 +39,13 @@ void twi_fail_at(tw_worker *worker, uint64_t origin, tw_status status, tw_entity
 
 void tw_fail_row(const tw_chunk *chunk, size_t row, const char *message) {
     row = twi_min(row, chunk->count - 1);
-    twi_fail_at(chunk->worker, twi_origin_of(chunk, row), TW_FAILED, chunk->entities[row],
+    twi_fail_at(chunk->worker, twi_origin_of_row(chunk, row), TW_FAILED, chunk->entities[row],
                 message ? message : "failed");
 }
 
 tw_buffer *tw_later(const tw_chunk *chunk, size_t row) {
     tw_worker *worker = chunk->worker;
-    worker->log.origin = twi_origin_of(chunk, twi_min(row, chunk->count - 1));
+    worker->log.origin = twi_origin_of_row(chunk, twi_min(row, chunk->count - 1));
     return &worker->log;
 }
 
