@@ -9,7 +9,7 @@ import threading
 
 import pytest
 import zstandard
-from conftest import PATIENCE, Program, wait_until
+from conftest import PATIENCE, ROOT, Program, wait_until
 from fake_s3 import HANG_UP, KEY_ID, REGION, SECRET, Object, refusal
 from package import tw
 
@@ -86,6 +86,17 @@ def test_every_kind_of_world_comes_back(store, other, backend):
         assert len({fork.run(2) and fork.hash for fork in forks}) == 1
     assert other.verify() == []
     assert not list(other.path.glob(".*"))
+
+
+@pytest.mark.parametrize("fixture", ["v1-lance-sparse", "v1-iceberg-sparse"])
+def test_a_folder_of_an_earlier_release_is_published(s3, tmp_path, other, fixture):
+    shutil.copytree(ROOT / "tests/store/fixtures" / fixture, tmp_path / "old")
+    with tw.Store(tmp_path / "old") as old:
+        old.publish(URL)
+    with tw.Store(old.path, read_only=True) as old:
+        for info in old.worlds():
+            assert_fetches(other, old.world(info.world_id))
+    assert len(other.worlds()) > 1
 
 
 def test_the_program_publishes_lists_and_fetches(s3, cli):
