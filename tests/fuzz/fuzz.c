@@ -36,6 +36,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) {
     (void)argc;
     (void)argv;
     setenv("CMOCKA_TEST_ABORT", "1", 1);
+    unsetenv("AWS_ACCESS_KEY_ID"); /* so that no input can reach a bucket */
     fuzz_set_up();
     const char *folder = getenv("TICKWOOD_FUZZ_CORPUS");
     if (folder) {
