@@ -9,7 +9,7 @@ enum { MOST_THREADS = 8, FEW = 2 }; /* that are not worth new connections */
 typedef struct team {
     twi_s3 *s3;
     size_t count;
-    twi_transfer *transfer;
+    twi_s3_transfer *transfer;
     void *user;
     atomic_size_t next;
     atomic_bool is_stopped;
@@ -69,7 +69,7 @@ static void listen_until_finished(team *t, size_t threads) {
     twi_mutex_unlock(&t->mutex);
 }
 
-tw_status twi_run_transfers(twi_s3 *s3, size_t count, twi_transfer *transfer, void *user) {
+tw_status twi_run_transfers(twi_s3 *s3, size_t count, twi_s3_transfer *transfer, void *user) {
     team t = {s3, count, transfer, .user = user};
     twi_mutex_init(&t.mutex);
     twi_condition_init(&t.changed);

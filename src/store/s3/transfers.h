@@ -5,11 +5,11 @@
 
 #include "store/s3/request.h"
 
-typedef tw_status twi_transfer(twi_s3 *s3, size_t number, void *user);
+typedef tw_status twi_s3_transfer(twi_s3 *s3, size_t number, void *user);
 
 /* Calls `transfer` for each number below `count`, on several threads, each with a client like `s3`,
  * and adds their counts to its own. The first failure, or the caller's interrupt, stops the rest.
  */
-tw_status twi_run_transfers(twi_s3 *s3, size_t count, twi_transfer *transfer, void *user);
+tw_status twi_run_transfers(twi_s3 *s3, size_t count, twi_s3_transfer *transfer, void *user);
 
 #endif
