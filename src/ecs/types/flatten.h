@@ -20,7 +20,7 @@ tw_status twi_check_flat(const tw_type *flat);
 tw_key twi_flat_key(const tw_type *flat);
 
 /* The key of a declaration with nothing nested and no enum, which needs no copy; otherwise 0. */
-tw_key twi_plain_key(const tw_type *declared);
+tw_key twi_plain_key(const tw_type *type);
 
 /* Whether the fields lie otherwise than their names and kinds alone would put them. */
 bool twi_has_own_offsets(const tw_type *flat);
