@@ -23,7 +23,6 @@
 
 /* Each TW_I_ZERO_IF is the constant 0, or else an error. */
 #define TW_I_ZERO_IF_TYPE(T) (0 * sizeof(TW_I_NAMED(T) *))
-#define TW_I_DATA_KEY(T) (TW_I_ZERO_IF_DATA(T) + TW_KEY(T))
 
 #ifdef __cplusplus
 #define TW_I_ZERO_IF_NO(...) TW_I_IF(TW_I_IS_LIST(__VA_ARGS__ ()), 0, [] { TW_I_NO_FAULTS(__VA_ARGS__); return 0; }())
@@ -38,6 +37,8 @@
 typedef tw_value tw_i_from_TW_NEW;
 char tw_i_needs_TW_NEW_or_TW_VALUE(tw_i_from_TW_NEW, tw_i_from_TW_NEW, tw_i_from_TW_NEW,
     tw_i_from_TW_NEW, tw_i_from_TW_NEW, tw_i_from_TW_NEW, tw_i_from_TW_NEW, tw_i_from_TW_NEW, ...);
+char tw_i_only_values(tw_value, tw_value, tw_value, tw_value, tw_value, tw_value, tw_value,
+    tw_value, ...); /* the same, under the name that release 0.1 promised */
 #define TW_I_NONE (tw_value){0, NULL, NULL}
 #define TW_I_VALUES(...) ((void)sizeof tw_i_needs_TW_NEW_or_TW_VALUE(__VA_ARGS__, \
     TW_I_NONE, TW_I_NONE, TW_I_NONE, TW_I_NONE, TW_I_NONE, TW_I_NONE, TW_I_NONE), \
