@@ -163,4 +163,5 @@ def test_the_first_version_still_unpacks(tickwood):
     added = tickwood.json("world", "unpack", ROOT / "tests/store/fixtures/v1.twpack")
     assert (added["hash"], added["last_tick"]) == ("035df43022e2b50a", 7)
     assert len(tickwood.rows("history", "f")) == 5
+    assert "was dropped" in tickwood.fails("query", "f", "--tick", 0)
     assert tickwood.json("replay", "f")["ticks_checked"] == 8

@@ -51,6 +51,7 @@ static const struct {
     {"POST", "/worlds/w/step", NULL},
     {"POST", "/worlds/w/rollout", "{'seeds': [1], 'num_steps': 1, 'threads': 1}"},
     {"GET", "/worlds/w/metrics", NULL},
+    {"GET", "/worlds/w/entities/3/trace", NULL},
     {"GET", "/worlds/w/state?tick=0", NULL},
     {"GET", "/worlds/w/model", NULL},
     {"GET", "/worlds/w/history", NULL},

@@ -7,7 +7,9 @@
 #include <stdlib.h>
 
 #include "rig.h"
+#include "store/pack/unpack.h"
 #include "support/shortage.h"
+#include "tickwood/report.h"
 
 enum { TICKS = 2 }; /* in the folder at the start */
 
@@ -156,6 +158,21 @@ static tw_status thin_and_collect(trial *t) {
     return tw_store_gc(t->store, false, NULL);
 }
 
+static tw_status pack_and_unpack(trial *t) {
+    return twi_copy_world(t->store, "w", t->store, &(tw_stored_options){.name = "f"}, NULL);
+}
+
+static tw_status discard(const void *bytes TW_I_UNUSED, size_t size TW_I_UNUSED, void *user TW_I_UNUSED) {
+    return TW_OK;
+}
+
+static tw_status trace_a_column(trial *t) {
+    tw_source source;
+    TW_TRY(tw_source_stored(t->store, "w", &source));
+    tw_selection selection = {.entity = 1, .columns = "position__x", .from = -1, .has_from = true};
+    return tw_export(&source, &selection, TW_CSV, discard, NULL);
+}
+
 /* ---- What must hold afterwards ---- */
 
 static void has_its_ticks(trial *t) {
@@ -191,6 +208,11 @@ static void is_added(trial *t) {
     is_present_of(t, "f");
 }
 
+static void is_copied(trial *t) {
+    assert_history(t->store, "f", TICKS - 1, TICKS - 1, t->hashes);
+    assert_verifies(t->store);
+}
+
 typedef struct call {
     const char *name;
     tw_status (*prepare)(trial *t);
@@ -211,6 +233,8 @@ static const call calls[] = {
     {"replay", open_to_read, replay, NULL, false},
     {"verify", open_store, verify, NULL, true},
     {"thin and collect", open_store, thin_and_collect, is_whole, false},
+    {"pack and unpack", open_store, pack_and_unpack, is_copied, false},
+    {"trace a column", open_to_read, trace_a_column, NULL, false},
     {"look around", open_store, look_around, NULL, false},
 };
 
@@ -244,8 +268,8 @@ static void refuse_each(tw_backend backend) {
     for (const call *c = calls; c < calls + TWI_LENGTH(calls); c++) {
         for (int source = 0;
              source < SHORTAGE_SOURCES && (backend == TW_LANCE || c->meets_back_end); source++) {
-            long stride =
-                is_thorough ? 1 : strides[source] * (c->make == thin_and_collect ? 41 : 1);
+            bool is_long = c->make == thin_and_collect || c->make == pack_and_unpack;
+            long stride = is_thorough ? 1 : strides[source] * (is_long ? 41 : 1);
             for (long nth = 0; run_trial(&t, c, (shortage_source)source, nth, nth % 2);
                  nth += stride) {
                 if (is_thorough && source == SHORTAGE_OURS) {
