@@ -142,6 +142,7 @@ bench-all: $(BENCHMARKS)
 
 $(filter-out bench-ecs,$(BENCHMARKS)): need-python
 bench-rest: need-wrk
+bench-history: need-time
 $(BENCHMARKS): bench-%: configure-bench
 	@cmake --build build-bench >&2
 	@bench/$*/run build-bench

@@ -162,7 +162,8 @@ static tw_status pack_and_unpack(trial *t) {
     return twi_copy_world(t->store, "w", t->store, &(tw_stored_options){.name = "f"}, NULL);
 }
 
-static tw_status discard(const void *bytes TW_I_UNUSED, size_t size TW_I_UNUSED, void *user TW_I_UNUSED) {
+static tw_status discard(const void *bytes TW_I_UNUSED, size_t size TW_I_UNUSED,
+                         void *user TW_I_UNUSED) {
     return TW_OK;
 }
 

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "packing.h"
 #include "rig.h"
+#include "store/pack/pack.h"
 #include "store/pack/unpack.h"
 
 TW_SPARSE_COMPONENT(Stunned, (int32_t, left));
@@ -181,6 +182,49 @@ RIG_TEST(dropped_ticks_stay_dropped_and_can_be_replayed_across) {
     assert_ok(tw_store_gc(far->store, false, NULL));
     assert_same_world(r->store, "f", far->store, "f");
     end_rig(far);
+}
+
+RIG_TEST(ancestors_that_were_removed_and_collected_come_along) {
+    make_family(r, 3);
+    assert_ok(tw_store_remove(r->store, "w"));
+    assert_ok(tw_store_remove(r->store, "f"));
+    assert_ok(tw_store_gc(r->store, false, NULL));
+    rig *far = another_rig();
+    assert_ok(twi_copy_world(r->store, "g", far->store, NULL, NULL));
+    assert_same_world(r->store, "g", far->store, "g");
+    assert_runs_on_alike(r->store, far->store, "g");
+    end_rig(far);
+}
+
+static tw_status read_to_end(twi_packer *packer, tw_bytes *pack) {
+    const void *bytes = NULL;
+    for (size_t size = 1; size > 0;) {
+        TW_TRY(twi_next_of_pack(packer, &bytes, &size));
+        TW_TRY(tw_bytes_append(pack, bytes, size));
+    }
+    return TW_OK;
+}
+
+RIG_TEST(a_world_may_run_on_and_be_thinned_while_it_is_packed) {
+    tw_world *world = add_scene(r, "w", 3, 0);
+    live(world, 8);
+    uint64_t hash = tw_hash(world);
+    twi_packer *early = NULL, *late = NULL;
+    assert_ok(twi_open_packer(r->store, "w", &early));
+    assert_ok(twi_open_packer(r->store, "w", &late));
+    live(world, 4);
+    tw_destroy(&world);
+    assert_ok(tw_store_thin(r->store, "w", 5, 0, false, NULL));
+    tw_bytes pack = {0};
+    tw_stored_info info;
+    assert_ok(read_to_end(early, &pack));
+    assert_ok(unpack(r->store, &pack, &(tw_stored_options){.name = "x"}, &info));
+    assert_true(info.first_tick == 5 && info.last_tick == 7 && info.hash == hash);
+    assert_ok(tw_store_thin(r->store, "w", 10, 0, false, NULL));
+    assert_fails(read_to_end(late, &pack), TW_NOT_FOUND, "its last tick, 7, has been dropped");
+    twi_close_packer(&early);
+    twi_close_packer(&late);
+    tw_bytes_free(&pack);
 }
 
 /* Into the store that it came from, beside a world that is being recorded into the same tables. */
@@ -459,6 +503,8 @@ int main(void) {
         ON_BOTH(a_fork_arrives_with_its_past_on_the_other_back_end),
         ON_LANCE(worlds_that_never_stepped_arrive_too),
         ON_LANCE(dropped_ticks_stay_dropped_and_can_be_replayed_across),
+        ON_LANCE(ancestors_that_were_removed_and_collected_come_along),
+        ON_LANCE(a_world_may_run_on_and_be_thinned_while_it_is_packed),
         ON_BOTH(no_two_worlds_share_a_name_or_an_id),
         ON_LANCE(damage_at_any_byte_is_refused_and_adds_nothing),
         ON_LANCE(records_that_do_not_fit_are_refused),

@@ -24,6 +24,7 @@ struct twi_packer {
     int64_t owner;                  /* the generation at hand, */
     int64_t tick, last_tick;        /* and the ticks that are left of it */
     int64_t gap_last;               /* the ticks up to this one are dropped */
+    bool is_in_gap;                 /* the latest tick was dropped */
     bool has_ended;
     twi_loader loader;
     tw_world *previous; /* the last tick that had rows */
@@ -211,7 +212,8 @@ static tw_status put_tick_or_gap(twi_packer *p, twi_db *db) {
     }
     twi_tick_span gap;
     TW_TRY(twi_find_gap(db, p->owner, p->tick, &gap));
-    if (gap.first > p->tick) {
+    p->is_in_gap = gap.first <= p->tick;
+    if (!p->is_in_gap) {
         return put_tick(p, db);
     }
     gap = (twi_tick_span){p->tick, gap.last < p->last_tick ? gap.last : p->last_tick};
@@ -222,6 +224,11 @@ static tw_status put_tick_or_gap(twi_packer *p, twi_db *db) {
 
 static tw_status put_present(twi_packer *p) {
     const tw_stored_info *info = &p->stored.info;
+    if (p->is_in_gap) {
+        return tw_fail(TW_NOT_FOUND,
+                       "cannot pack world \"%s\": its last tick, %" PRId64 ", has been dropped",
+                       twi_label(&p->stored), info->last_tick);
+    }
     twi_pack_record record = {TWI_PACK_PRESENT, .present = {info->entity_count, info->hash,
                                                             reader_of(&p->present_edits)}};
     p->has_ended = true;

@@ -167,6 +167,7 @@ static tw_status stage_tick_with_rows(twi_rebuild *r, const twi_pack_tick *tick)
     r->written = job.state;
     recording->durable = job.baseline;
     TW_TRY(status);
+    r->uncommitted += tw_entity_count(r->world) / TW_CHUNK_ROWS;
     recording->stored.info.entity_count = tw_entity_count(r->world);
     recording->stored.info.hash = tw_hash(r->world);
     return TW_OK;

@@ -20,7 +20,7 @@ typedef struct twi_rebuild {
     bool has_last_state;           /* and `world` is that tick */
     tw_world *world;               /* the last state */
     tw_world *written;             /* a snapshot of it, for the writer to compare the next with */
-    size_t uncommitted;            /* records */
+    size_t uncommitted;            /* records, and chunks of rows */
     TWI_ARRAY(twi_tick_span) gaps; /* that wait for the next commit */
 } twi_rebuild;
 
