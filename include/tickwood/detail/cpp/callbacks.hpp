@@ -137,8 +137,9 @@ template <class F> status world::apply(const char *name, F body) {
     return status(code);
 }
 
-inline status world::set_interval(const char *name, uint32_t interval, uint32_t offset) {
-    return status(tw_set_interval(raw_, name, interval, offset));
+template <class Ticks> status world::set_interval(const char *name, Ticks interval, uint32_t offset) {
+    static_assert(!std::is_floating_point_v<Ticks>, "an interval is a whole number of ticks, not seconds");
+    return status(tw_set_interval(raw_, name, static_cast<uint32_t>(interval), offset));
 }
 
 inline status world::remove_processor(const char *name) {

@@ -247,6 +247,8 @@ template <class... Terms, class F> std::vector<entity> const_world::sorted(F les
     std::vector<entity> entities;
     if constexpr (detail::has_plain_parameters<F>()) {
         using T = detail::parameter_type<0, F>;
+        static_assert(std::is_same_v<typename detail::signature<F>::result, bool>,
+                      "sorted takes a function that returns a bool, as a < b does; not -1, 0 or 1");
         std::vector<std::pair<const T *, entity>> items;
         tw::reader<T> values = reader<T>();
         for (entity match : list<Terms...>()) {
