@@ -49,6 +49,7 @@ template <class F, class Condition> struct processor {
     }
 
     static bool run_if(const tw_world *raw, void *user) {
+        static_assert(std::is_invocable_v<const Condition &, const_world>, "a condition takes a tw::const_world");
         TW_I_GUARD(return of(user).condition(const_world(raw)), tw_i_keep_failure)
         return false;
     }
@@ -89,10 +90,18 @@ template <class T> tw_status hold(tw_world *raw, const char *kind, uintptr_t num
 }
 
 template <class F> tw_status call_hook(tw_world *raw, int64_t tick, void *hook) {
-    return detail::guarded(*static_cast<F *>(hook), world::borrow(raw), tick);
+    if constexpr (std::is_invocable_v<F &, world &, int64_t>) {
+        return detail::guarded(*static_cast<F *>(hook), world::borrow(raw), tick);
+    } else {
+        static_assert(never<F>, "a hook takes (tw::world &, int64_t tick)");
+        return TW_INVALID;
+    }
 }
 
 template <class F> constexpr bool takes_no_value = std::is_invocable_v<F &, world &, entity>;
+
+template <class F, class... T>
+constexpr bool takes_value = sizeof...(T) == 1 && std::is_invocable_v<F &, world &, entity, const T &...>;
 
 template <class F, class... Terms>
 void call_observer(tw_world *raw, const tw_event *event, void *user) {
@@ -101,12 +110,14 @@ void call_observer(tw_world *raw, const tw_event *event, void *user) {
     const entity changed{event->entity};
     if constexpr (takes_no_value<F>) {
         tw_i_keep_failure(detail::guarded(*notify, world::borrow(raw), changed));
-    } else {
-        static_assert(sizeof...(Terms) == 1 && (has_data<Terms>() && ...),
-                      "an observer takes (tw::world &, tw::entity), and with observe<T> may also "
-                      "take `const T &`");
+    } else if constexpr (takes_value<F, Terms...>) {
+        static_assert((has_data<Terms>() && ...));
         tw_i_keep_failure(detail::guarded(*notify, world::borrow(raw), changed,
                                           *static_cast<const Terms *>(event->value)...));
+    } else {
+        static_assert(never<F>,
+                      "an observer takes (tw::world &, tw::entity), and with observe<T> may also "
+                      "take `const T &`");
     }
 }
 
