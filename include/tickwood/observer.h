@@ -28,7 +28,7 @@ typedef struct tw_event {
 } tw_event;
 
 typedef struct tw_observer {
-    tw_event_kind on;
+    tw_event_kind on;      /* one kind: they are not flags to combine */
     const tw_type *type;   /* for add, set and remove; NULL for every type */
     const tw_query *query; /* for enter and leave; copied */
     void (*notify)(tw_world *world, const tw_event *event, void *user);

@@ -293,7 +293,8 @@ class world : public const_world {
      * and destroyed with the last. What they capture is not state, so they cannot be mutable. */
     template <class F, class C = std::nullptr_t>
     status add_processor(const char *name, int32_t priority, F body, C condition = nullptr);
-    template <class Ticks> status set_interval(const char *name, Ticks interval, uint32_t offset = 0);
+    template <class Ticks>
+    status set_interval(const char *name, Ticks interval, uint32_t offset = 0);
     status remove_processor(const char *name);
     template <class F> status apply(const char *name, F body); /* once, now, on the threads */
     status step();

@@ -49,7 +49,8 @@ template <class F, class Condition> struct processor {
     }
 
     static bool run_if(const tw_world *raw, void *user) {
-        static_assert(std::is_invocable_v<const Condition &, const_world>, "a condition takes a tw::const_world");
+        static_assert(std::is_invocable_v<const Condition &, const_world>,
+                      "a condition takes a tw::const_world");
         TW_I_GUARD(return of(user).condition(const_world(raw)), tw_i_keep_failure)
         return false;
     }
@@ -101,7 +102,8 @@ template <class F> tw_status call_hook(tw_world *raw, int64_t tick, void *hook) 
 template <class F> constexpr bool takes_no_value = std::is_invocable_v<F &, world &, entity>;
 
 template <class F, class... T>
-constexpr bool takes_value = sizeof...(T) == 1 && std::is_invocable_v<F &, world &, entity, const T &...>;
+constexpr bool
+    takes_value = sizeof...(T) == 1 && std::is_invocable_v<F &, world &, entity, const T &...>;
 
 template <class F, class... Terms>
 void call_observer(tw_world *raw, const tw_event *event, void *user) {
@@ -148,8 +150,10 @@ template <class F> status world::apply(const char *name, F body) {
     return status(code);
 }
 
-template <class Ticks> status world::set_interval(const char *name, Ticks interval, uint32_t offset) {
-    static_assert(!std::is_floating_point_v<Ticks>, "an interval is a whole number of ticks, not seconds");
+template <class Ticks>
+status world::set_interval(const char *name, Ticks interval, uint32_t offset) {
+    static_assert(!std::is_floating_point_v<Ticks>,
+                  "an interval is a whole number of ticks, not seconds");
     return status(tw_set_interval(raw_, name, static_cast<uint32_t>(interval), offset));
 }
 
