@@ -1,4 +1,10 @@
 # C++ is slow to compile, so these are few programs with many tests each.
+include(CheckLanguage)
+check_language(CXX)
+if(NOT CMAKE_CXX_COMPILER)
+    message(STATUS "Skipping tests/cpp, which needs a C++ compiler")
+    return()
+endif()
 enable_language(CXX)
 
 # Makes the test `name` from `source`, compiled with the options after those.
