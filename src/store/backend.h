@@ -96,9 +96,10 @@ typedef struct twi_backend {
     /* Both are NULL unless the format keeps a catalog of its own in the data folder. The first
      * updates it durably, or is TW_BUSY if a reader is in the way; the second is TW_CORRUPT if it
      * says otherwise. */
-    tw_status (*list)(const twi_disk *disk, const char *folder, const twi_listing *listings,
+    tw_status (*list)(const twi_disk *disk, const char *folder, const twi_table_listing *listings,
                       size_t count, bool is_hurried);
-    tw_status (*check_listed)(const twi_disk *disk, const char *folder, const twi_listing *listing);
+    tw_status (*check_listed)(const twi_disk *disk, const char *folder,
+                              const twi_table_listing *listing);
 } twi_backend;
 
 extern const twi_backend twi_lance;

@@ -12,18 +12,18 @@ enum {
 };
 
 /* The numbers are stored, so only ever append. */
-typedef enum twi_operation {
+typedef enum twi_table_operation {
     TWI_RESTATE,  /* release 0.1's only one: it has no parent, and adds every file anew */
     TWI_APPEND,   /* adds files of new rows */
     TWI_REPLACE,  /* leaves the rows as they were, perhaps in other files */
     TWI_DELETE,   /* removes files */
     TWI_OVERWRITE /* removes files, and adds others with other rows */
-} twi_operation;
+} twi_table_operation;
 
 typedef struct twi_table_change {
     uint64_t number; /* of the version that it made: one more than its parent's */
     int64_t milliseconds;
-    twi_operation operation;
+    twi_table_operation operation;
 } twi_table_change;
 
 typedef struct twi_data_file {
@@ -80,11 +80,11 @@ void twi_free_metadata(twi_metadata *metadata);
 typedef TWI_ARRAY(uint64_t) twi_version_numbers;
 
 /* What a catalog for other tools says of a table. */
-typedef struct twi_listing {
+typedef struct twi_table_listing {
     const char *name_space;
     const char *name;
     twi_path commit; /* the location of its newest version's TWI_COMMIT; empty to take it off */
-} twi_listing;
+} twi_table_listing;
 
 /* The location of a local path. */
 tw_status twi_location_of(const char *path, twi_path *location);

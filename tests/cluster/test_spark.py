@@ -120,8 +120,9 @@ def test_answers_that_come_from_the_manifest(spark, scene, tables):
     name = tables["Mass"]
     query = spark.sql(f"SELECT min(tick), max(tick), count(*) FROM {name}")
     assert tuple(query.first()) == (-1, 4, len(scene.tables["Mass"]))
-    summary = spark.sql(f"SELECT summary FROM {name}.snapshots").first().summary
-    assert int(summary["total-records"]) == len(scene.tables["Mass"])
+    snapshots = spark.sql(f"SELECT summary FROM {name}.snapshots").collect()
+    totals = [int(snapshot.summary["total-records"]) for snapshot in snapshots]
+    assert max(totals) == len(scene.tables["Mass"])
 
 
 def test_a_table_in_a_bucket(spark, scene, tables, minio):  # noqa: F811

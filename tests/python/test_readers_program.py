@@ -53,6 +53,8 @@ def test_an_incremental_scan_gives_each_new_row_once(drifting):
     operations = [snapshot.summary.operation.value for snapshot in snapshots]
     assert operations == ["append"] * 8 + ["replace"] + ["append"] * 2
     assert [snapshot.sequence_number for snapshot in snapshots] == [*range(1, 12)]
+    totals = [int(snapshot.summary["total-records"]) for snapshot in snapshots]
+    assert totals == [*range(9, 31, 3), 30, 33, 36]
     ids = [snapshot.snapshot_id for snapshot in snapshots]
     assert [snapshot.parent_snapshot_id for snapshot in snapshots] == [None, *ids[:-1]]
 

@@ -20,7 +20,7 @@ static const char tables[] =
     " PRIMARY KEY (catalog_name, namespace, property_key));";
 
 typedef struct entries {
-    const twi_listing *listings;
+    const twi_table_listing *listings;
     size_t count;
     bool is_hurried;
 } entries;
@@ -31,7 +31,8 @@ typedef struct entries {
 static tw_status write_rows(twi_db *db, void *user) {
     const entries *e = user;
     TW_TRY(twi_db_script(db, tables));
-    for (const twi_listing *listing = e->listings; listing < e->listings + e->count; listing++) {
+    for (const twi_table_listing *listing = e->listings; listing < e->listings + e->count;
+         listing++) {
         if (!listing->commit.text[0]) {
             TW_TRY(TWI_EXECUTE(db,
                                "DELETE FROM iceberg_tables WHERE catalog_name = 'tickwood' AND"
@@ -80,13 +81,13 @@ static tw_status transact(const twi_disk *disk, const char *folder, bool writes,
     return status == TW_OK ? TW_OK : tw_fail(status, "%s: %s", path.text, tw_error());
 }
 
-tw_status twi_iceberg_list(const twi_disk *disk, const char *folder, const twi_listing *listings,
-                           size_t count, bool is_hurried) {
+tw_status twi_iceberg_list(const twi_disk *disk, const char *folder,
+                           const twi_table_listing *listings, size_t count, bool is_hurried) {
     return transact(disk, folder, true, write_rows, &(entries){listings, count, is_hurried});
 }
 
 tw_status twi_iceberg_check_listed(const twi_disk *disk, const char *folder,
-                                   const twi_listing *listing) {
+                                   const twi_table_listing *listing) {
     tw_status status = transact(disk, folder, false, find_row, &(entries){listing, 1, false});
     if (status == TW_READ_ONLY) { /* a write was cut short, and the next one will undo it */
         return TW_OK;

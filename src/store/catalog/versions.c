@@ -19,7 +19,7 @@ static tw_status stage_rows_of_release_1(tw_bytes *staged, int64_t table) {
 
 /* The oldest that is kept is the one that was the newest TWI_KEPT_MILLISECONDS ago. A table with
  * no files keeps none, as gc may have deleted its folder. */
-tw_status twi_stage_version(tw_bytes *staged, int64_t table, twi_operation operation) {
+tw_status twi_stage_version(tw_bytes *staged, int64_t table, twi_table_operation operation) {
     int64_t now = twi_wall_milliseconds();
     TW_TRY(stage_rows_of_release_1(staged, table));
     TW_TRY(TWI_STAGE(staged,
@@ -92,7 +92,7 @@ static tw_status add_change(twi_version_rows *rows, uint64_t number, int64_t mil
     }
     TW_TRY(TWI_RESERVE(NULL, &rows->changes, 1));
     rows->changes.items[rows->changes.count++] =
-        (twi_table_change){number, milliseconds, (twi_operation)operation};
+        (twi_table_change){number, milliseconds, (twi_table_operation)operation};
     return TW_OK;
 }
 

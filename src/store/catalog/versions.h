@@ -8,7 +8,7 @@
 
 /* Opens the table's next version. The files that are then sealed or retired, in the same commit,
  * are its change. */
-tw_status twi_stage_version(tw_bytes *staged, int64_t table, twi_operation operation);
+tw_status twi_stage_version(tw_bytes *staged, int64_t table, twi_table_operation operation);
 tw_status twi_stage_retired(tw_bytes *staged, int64_t file);
 
 /* After twi_stage_version: no older version is kept, whatever its age. */

@@ -256,7 +256,7 @@ tw_status twi_remove_table_folder(tw_store *store, const twi_table_row *table) {
     const twi_backend *backend = twi_backend_of(table->backend);
     tw_status status = TW_OK;
     if (is_alone && backend->list && table->version > 0) {
-        twi_listing unlisted = {.name_space = table->space, .name = table->name};
+        twi_table_listing unlisted = {.name_space = table->space, .name = table->name};
         status = backend->list(&store->disk, store->folder.text, &unlisted, 1, false);
     }
     if (!is_alone || status != TW_OK) {

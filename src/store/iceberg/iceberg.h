@@ -45,9 +45,9 @@ tw_status twi_iceberg_survey(const twi_disk *disk, const char *table, uint64_t n
                              bool *is_there);
 tw_status twi_iceberg_prune(const twi_disk *disk, const char *table, uint64_t oldest,
                             uint64_t newest, const twi_version_numbers *tags);
-tw_status twi_iceberg_list(const twi_disk *disk, const char *folder, const twi_listing *listings,
-                           size_t count, bool is_hurried);
+tw_status twi_iceberg_list(const twi_disk *disk, const char *folder,
+                           const twi_table_listing *listings, size_t count, bool is_hurried);
 tw_status twi_iceberg_check_listed(const twi_disk *disk, const char *folder,
-                                   const twi_listing *listing);
+                                   const twi_table_listing *listing);
 
 #endif

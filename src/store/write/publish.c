@@ -92,7 +92,7 @@ static tw_status path_of(const candidate *c, const char *name, twi_path *path) {
     return twi_make_path(path, "%s/%s", c->path.text, name);
 }
 
-static tw_status make_listing(const candidate *c, twi_listing *listing) {
+static tw_status make_listing(const candidate *c, twi_table_listing *listing) {
     twi_path path;
     listing->name_space = c->space;
     listing->name = c->name;
@@ -266,7 +266,7 @@ static tw_status take_step(publication *p, tw_status (*step)(publication *, cand
 }
 
 static tw_status list_in_catalog(publication *p, int64_t backend) {
-    TWI_ARRAY(twi_listing) listings = {0};
+    TWI_ARRAY(twi_table_listing) listings = {0};
     TW_TRY(TWI_RESERVE(NULL, &listings, p->candidates.count));
     tw_status status = TW_OK;
     for (size_t i = 0; status == TW_OK && i < p->candidates.count; i++) {
@@ -346,7 +346,7 @@ static tw_status compare_all(const tw_store *store, const candidate *c,
     if (!backend->check_listed) {
         return TW_OK;
     }
-    twi_listing listing;
+    twi_table_listing listing;
     TW_TRY(make_listing(c, &listing));
     return backend->check_listed(&store->disk, store->folder.text, &listing);
 }
