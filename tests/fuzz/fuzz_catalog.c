@@ -13,7 +13,7 @@
 enum { NUMBER, TEXT, BLOB, NOTHING, NO_ROW, KINDS };
 enum { READ, VERIFY, REPLAY, TRACE, DESCRIBE, RESUME, USES };
 enum { EVERY_ROW = 192 }; /* from this on, the byte for the row means them all */
-enum { MOST_COLUMNS = 100, MOST_EDITS = 4, MOST_OFFERED = 1024, TICKS = 3 };
+enum { MOST_COLUMNS = 160, MOST_EDITS = 4, MOST_OFFERED = 1024, TICKS = 3 };
 
 /* The targets are the catalog's columns, and after them these kinds of file. */
 static const char *const file_kinds[] = {".manifest", ".metadata.json", ".avro", "/data/0"};
@@ -185,7 +185,11 @@ static bool offer_cell(const editor *e, size_t target, size_t row) {
     char start[128];
     snprintf(start, sizeof start, "SELECT %s FROM %s", columns[target].name, columns[target].table);
     twi_query cell = {e->db, prepare_for_row(e, start, &columns[target], row), TW_OK, false};
-    assert_true(twi_next_row(&cell));
+    if (!twi_next_row(&cell)) { /* its table is empty in this folder */
+        sqlite3_finalize(cell.statement);
+        assert_ok(cell.status);
+        return false;
+    }
     int type = sqlite3_column_type(cell.statement, 0);
     int kind = type == SQLITE_TEXT ? TEXT : type == SQLITE_BLOB ? BLOB : NUMBER;
     tw_bytes value = {0};
@@ -200,11 +204,14 @@ static bool offer_cell(const editor *e, size_t target, size_t row) {
     return kind == BLOB;
 }
 
+/* Those of version 1 come first, so that the corpus goes on naming the same. */
 static void list_columns(const editor *e) {
     twi_query row = TWI_QUERY(
-        e->db, "SELECT t.name, c.name, coalesce((SELECT group_concat(name) FROM"
-               " pragma_table_info(t.name) WHERE pk), 'rowid') FROM sqlite_master t,"
-               " pragma_table_info(t.name) c WHERE t.type = 'table' ORDER BY t.name, c.cid");
+        e->db,
+        "SELECT t.name, c.name, coalesce((SELECT group_concat(name) FROM"
+        " pragma_table_info(t.name) WHERE pk), 'rowid') FROM sqlite_master t,"
+        " pragma_table_info(t.name) c WHERE t.type = 'table' ORDER BY t.rowid > (SELECT rowid FROM"
+        " sqlite_master WHERE name = 'store_journal'), t.name, c.cid");
     for (; twi_next_row(&row); column_count++) {
         assert_true(column_count < MOST_COLUMNS);
         column *c = &columns[column_count];
