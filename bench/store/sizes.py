@@ -107,7 +107,8 @@ def compare_steps() -> None:
 def count_syncs(backend: str) -> None:
     tags = [f"Tag{bit}" for bit in range(8)]
     sets = [[tag for bit, tag in enumerate(tags) if n >> bit & 1] for n in range(256)]
-    components = {"Body": {"x": "f64"}} | {tag: {} for tag in tags}
+    components: dict[str, dict[str, str]] = {tag: {} for tag in tags}
+    components["Body"] = {"x": "f64"}
     spawns = [{"count": 4, "with": ["Body", *chosen]} for chosen in sets]
     model = {"name": "many", "components": components, "spawn": spawns}
     with new_folder() as folder:
