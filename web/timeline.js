@@ -1,7 +1,16 @@
 // The slider over all stored ticks, marked with commands, forks and the first difference.
 import { find, html, show } from "./dom.js";
 import { formatCount, formatTick } from "./format.js";
-import { nextTick, scrubTo, shownTick, shownWorlds, state, tickRange, update, watch } from "./state.js";
+import {
+  nextTick,
+  scrubTo,
+  shownTick,
+  shownWorlds,
+  state,
+  tickRange,
+  update,
+  watch,
+} from "./state.js";
 
 /**
  * @param {number} tick

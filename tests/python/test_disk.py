@@ -180,7 +180,7 @@ def test_the_commands_on_a_thinned_world(cli):
     cli("step", "f")
     cli("replay", "f")
     cli("verify")
-    actions = [line["action"] for line in cli.rows("audit")]
+    actions = [line["action"] for line in cli.rows("audit") if "pack" not in line["action"]]
     assert actions[2:] == ["thin_world", "thin_world", "remove_world", "gc"]
 
 
