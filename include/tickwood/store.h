@@ -205,7 +205,8 @@ typedef struct tw_divergence {
 
 /* Runs again from stored tick `from` through `to` with the recorded inputs, and compares each tick.
  * A mismatch is not a failure: `a` is the stored value, `b` the new one, and the processor that
- * wrote it is named. The ends may be TW_EARLIEST and TW_PRESENT. Nothing is stored. */
+ * wrote it is named. The ends may be TW_EARLIEST and TW_PRESENT. Nothing is stored. Dropped
+ * ticks are run but not compared; if `from` is one, it starts from the kept tick before. */
 TW_API tw_status tw_store_replay(tw_store *store, const char *name, int64_t from, int64_t to,
                                  tw_divergence *result);
 

@@ -266,3 +266,13 @@ def test_a_folder_of_an_earlier_release_can_be_thinned_and_collected(tmp_path, o
         assert store.world(fork.name).replay() is None
         assert store.verify() == []
         assert {row[3] for row in table_rows(folder)[parent.world_id]} - {-1} == {1}
+
+
+def test_gc_leaves_a_copy_of_the_tables_inside_the_folder(tmp_path):
+    with tw.Store(tmp_path) as store:
+        store.create("w", "drift", {"n": 3}).run(2)
+        store.flush()
+        backup = shutil.copytree(tmp_path / "archetypes", tmp_path / "backup")
+        store.remove("w")
+        store.gc()
+    assert [lance.dataset(path).to_table().num_rows for path in backup.iterdir()] == [9]

@@ -69,7 +69,7 @@ uint64_t twi_measure_path(const twi_disk *disk, const char *path) {
 typedef struct sweep {
     tw_store *store;
     bool deletes;
-    twi_map known; /* the hashes of the paths of the catalog's files */
+    twi_map known; /* the hashes of the paths of the catalog's files and tables */
     uint64_t bytes;
 } sweep;
 
@@ -99,7 +99,18 @@ static tw_status add_known(sweep *s, const twi_file_row *file) {
     return twi_map_insert(&s->known, key_of(path.text)) ? TW_OK : TW_NO_MEMORY;
 }
 
+static tw_status add_known_table(sweep *s, const twi_table_row *table) {
+    twi_path path;
+    TW_TRY(twi_table_path(s->store, table, &path));
+    return twi_map_insert(&s->known, key_of(path.text)) ? TW_OK : TW_NO_MEMORY;
+}
+
 static tw_status list_known(twi_db *db, void *user) {
+    twi_query tables = {.db = db};
+    for (twi_table_row table; twi_next_table(&tables, TWI_TABLES_BY_AGE, &table);) {
+        tables.status = add_known_table(user, &table);
+    }
+    TW_TRY(twi_end_query(&tables));
     twi_query files = {.db = db};
     for (twi_file_row file; twi_next_file(&files, TWI_UNDELETED_FILES, 0, &file);) {
         files.status = add_known(user, &file);
@@ -131,13 +142,22 @@ static tw_status sweep_file(const char *path, const char *name, void *user) {
     return s->deletes ? twi_remove_file(&s->store->disk, path) : TW_OK;
 }
 
-/* A crash may have left a table that the catalog never heard of. Only empty folders can be removed.
- */
+static tw_status refuse_all_but_data(const char *path TW_I_UNUSED, const char *name,
+                                     void *user TW_I_UNUSED) {
+    return strcmp(name, "data") == 0 ? TW_OK : TW_EXISTS;
+}
+
+/* A crash may have left a table that the catalog never heard of. That has no metadata, unlike
+ * someone's copy of a table. A folder is removed only if it is empty. */
 static tw_status sweep_table(const char *path, const char *name, void *user) {
     sweep *s = user;
     twi_path data;
     uint64_t before = s->bytes;
     if (strncmp(name, "a_", 2) != 0 && strncmp(name, "sparse_s", 8) != 0) {
+        return TW_OK;
+    }
+    if (!twi_map_find(&s->known, key_of(path)) &&
+        each_entry(&s->store->disk, path, refuse_all_but_data, NULL) != TW_OK) {
         return TW_OK;
     }
     TW_TRY(twi_make_path(&data, "%s/data", path));
