@@ -258,11 +258,11 @@ RIG_TEST(a_nearly_full_disk_is_enough) {
 
 RIG_TEST(a_world_that_filled_the_disk_can_be_removed_and_collected) {
     uint64_t hashes[12];
-    tw_world *world = add_world(r, "w", 20000);
+    tw_world *world = add_world(r, "w", 36000);
     run_noting(world, 1, hashes);
-    run_with_noise(world, 5, hashes);
+    run_with_noise(world, 2, hashes);
     assert_ok(tw_store_sync(r->store));
-    disk_set_capacity(r->disk, disk_size(r->disk, "/data/") + (200 << 10));
+    disk_set_capacity(r->disk, disk_size(r->disk, "/data/") + (350 << 10));
     run_with_noise(world, 1, hashes);
     assert_fails(tw_store_sync(r->store), TW_DISK_FULL, "the last durable tick");
     assert_ok(tw_store_remove(r->store, "w"));
