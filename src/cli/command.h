@@ -51,6 +51,7 @@ typedef enum cli_folder_use {
     CLI_NEEDS_FOLDER, /* it fails if there is none */
     CLI_READS_FOLDER, /* likewise, and it only reads, though its route is a POST */
     CLI_SPENDS_QUOTA, /* likewise, and it only reads, unless a token's spending must be stored */
+    CLI_READS_IF_DRY, /* likewise, and it only reads if it is given --dry-run */
     CLI_SEALS_FOLDER, /* likewise, and it seals the tables if it can, or else only reads */
     CLI_MAKES_FOLDER,
     CLI_NO_FOLDER /* it does without, if there is none */

@@ -147,7 +147,7 @@ const cli_command cli_commands[] = {
          OPTION("--keep-every", "K", CLI_POSITIVE, "keep_every",
                 "all but ticks -1, K - 1, 2K - 1 and so on"),
          DRY_RUN),
-     .route = "POST /worlds/{W}/thin", .show = cli_show_thinned},
+     .route = "POST /worlds/{W}/thin", .folder_use = CLI_READS_IF_DRY, .show = cli_show_thinned},
 
     {.name = "world pack", .summary = "write a world and its history as one file",
      .details = "It has the ancestors' ticks up to the fork, the commands and the model, and no tokens.",
@@ -490,7 +490,7 @@ const cli_command cli_commands[] = {
                 "and what a crash left. It also finishes a thinning that was stopped.",
      .examples = "gc --dry-run\ngc",
      .options = OPTIONS(DRY_RUN),
-     .route = "POST /gc", .show = cli_show_collected},
+     .route = "POST /gc", .folder_use = CLI_READS_IF_DRY, .show = cli_show_collected},
 
     {.name = "verify", .summary = "check every checksum in the data folder",
      .details = "For damage it names the file and the ticks, and exits with 1.",

@@ -83,7 +83,7 @@ static tw_status open_here(cli_session *session, const char *folder) {
     }
     bool only_reads = use == CLI_READS_FOLDER || (use == CLI_SPENDS_QUOTA && !session->token) ||
                       strncmp(command->route, "GET ", 4) == 0 ||
-                      cli_given(session->args, "--dry-run");
+                      (use == CLI_READS_IF_DRY && cli_given(session->args, "--dry-run"));
     tw_status status = open_folder(session, folder, only_reads);
     return status == TW_NOT_FOUND && use == CLI_NO_FOLDER ? open_scratch(session) : status;
 }

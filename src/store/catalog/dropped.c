@@ -104,17 +104,16 @@ tw_status twi_delete_inputs(twi_db *db, int64_t world, twi_tick_span span) {
 
 tw_status twi_delete_world(twi_db *db, int64_t world) {
     static const char *const sql[] = {
-                                      "DELETE FROM store_edits WHERE world = ?",
-                                      "DELETE FROM store_notes WHERE world = ?",
-                                      "DELETE FROM store_gaps WHERE world = ?",
-                                      "DELETE FROM store_thinned WHERE world = ?",
-                                      "DELETE FROM store_thinnings WHERE world = ?",
-                                      "DELETE FROM store_worlds WHERE serial = ?"};
+        "DELETE FROM store_edits WHERE world = ?",     "DELETE FROM store_notes WHERE world = ?",
+        "DELETE FROM store_gaps WHERE world = ?",      "DELETE FROM store_thinned WHERE world = ?",
+        "DELETE FROM store_thinnings WHERE world = ?", "DELETE FROM store_worlds WHERE serial = ?"};
     twi_stored stored;
     TW_TRY(twi_world_by_serial(db, world, &stored));
     TW_TRY(twi_forget_commands(db, stored.info.id.text));
-    TW_TRY(TWI_EXECUTE(db, "INSERT INTO store_highest VALUES ('world', ?1)"
-                       " ON CONFLICT (kind) DO UPDATE SET serial = max(serial, ?1)", twi_int(world)));
+    TW_TRY(TWI_EXECUTE(db,
+                       "INSERT INTO store_highest VALUES ('world', ?1)"
+                       " ON CONFLICT (kind) DO UPDATE SET serial = max(serial, ?1)",
+                       twi_int(world)));
     for (size_t i = 0; i < TWI_LENGTH(sql); i++) {
         TW_TRY(TWI_EXECUTE(db, sql[i], twi_int(world)));
     }
