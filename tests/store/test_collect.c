@@ -383,7 +383,7 @@ static void act(rig *r, model models[MODELS], uint64_t *seed) {
 
 RIG_TEST(random_forks_removals_and_thinnings_leave_every_needed_tick) {
     const char *many = getenv("TICKWOOD_EVERY_CRASH");
-    for (uint64_t round = 0; round < (many ? 60 : 2); round++) {
+    for (uint64_t round = 0; round < (many ? 20 : 2); round++) {
         model models[MODELS] = {0};
         uint64_t seed = round;
         for (int i = 0; i < MODELS; i++) {

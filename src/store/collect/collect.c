@@ -11,7 +11,7 @@
 typedef struct collection {
     tw_store *store;
     twi_audit_line audit;
-    twi_needs needs;
+    twi_tick_needs needs;
     tw_collected collected;
     twi_error failure; /* the first */
 } collection;
@@ -27,7 +27,7 @@ static uint64_t folder_size(const tw_store *store) {
 /* The ticks that would go if no other world read them, less those that do go. */
 static tw_status count_held_ticks(twi_db *db, void *user) {
     collection *c = user;
-    twi_needs alone = {c->needs.asked, .ignores_others = true};
+    twi_tick_needs alone = {c->needs.asked, .ignores_others = true};
     uint64_t given_up = 0, doomed = 0;
     tw_status status = twi_load_needs(&alone, db);
     if (status == TW_OK) {

@@ -24,7 +24,7 @@ typedef struct position {
 
 typedef struct dropping {
     tw_store *store;
-    twi_needs *needs;
+    twi_tick_needs *needs;
     twi_db *db;
     position at;
     int64_t most_ticks;
@@ -123,7 +123,7 @@ static tw_status widen(twi_db *db, int64_t owner, twi_tick_span span, twi_tick_s
     return TW_OK;
 }
 
-static tw_status drop_span(dropping *d, const twi_owner *owner, twi_tick_span span) {
+static tw_status drop_span(dropping *d, const twi_owner_of_ticks *owner, twi_tick_span span) {
     int64_t world = owner->serial;
     twi_tick_span gap;
     TW_TRY(widen(d->db, world, span, &gap));
@@ -151,7 +151,7 @@ static tw_status drop_span(dropping *d, const twi_owner *owner, twi_tick_span sp
 
 /* Part of a long span. A world's last ticks go from the end, so that none of them has to be read;
  * others go from the start, up to a tick that has rows. */
-static tw_status shorten(const dropping *d, const twi_owner *owner, twi_tick_span *span) {
+static tw_status shorten(const dropping *d, const twi_owner_of_ticks *owner, twi_tick_span *span) {
     if (span->last - span->first < d->most_ticks) {
         return TW_OK;
     }
@@ -183,7 +183,7 @@ static tw_status explain(const dropping *d, tw_status status, int64_t world, twi
 
 /* Drops one span of the owner at hand, or else moves on to the next. */
 static tw_status advance(dropping *d) {
-    twi_owner *owner = &d->needs->owners.items[d->at.owners_left - 1];
+    twi_owner_of_ticks *owner = &d->needs->owners.items[d->at.owners_left - 1];
     twi_tick_span span;
     TW_TRY(tw_check_interrupt());
     TW_TRY(twi_find_doomed(d->needs, d->db, owner, d->at.tick, &span));
@@ -205,8 +205,8 @@ static tw_status advance(dropping *d) {
 
 /* For the worlds that read any of the ticks just dropped. Parents come before their forks. */
 static tw_status count_again(dropping *d) {
-    twi_owner *owners = d->needs->owners.items, *end = owners + d->needs->owners.count;
-    for (twi_owner *owner = owners; owner < end; owner++) {
+    twi_owner_of_ticks *owners = d->needs->owners.items, *end = owners + d->needs->owners.count;
+    for (twi_owner_of_ticks *owner = owners; owner < end; owner++) {
         int64_t inherited = owner->parent ? owners[owner->parent - 1].dropped_from : INT64_MAX;
         if (inherited < owner->own.first) {
             owner->dropped_from = inherited;
@@ -215,7 +215,7 @@ static tw_status count_again(dropping *d) {
             TW_TRY(twi_count_dropped(d->db, owner->serial));
         }
     }
-    for (twi_owner *owner = owners; owner < end; owner++) {
+    for (twi_owner_of_ticks *owner = owners; owner < end; owner++) {
         owner->dropped_from = INT64_MAX;
     }
     return TW_OK;
@@ -259,7 +259,7 @@ static tw_status drop_all(dropping *d) {
     return TW_OK;
 }
 
-tw_status twi_drop_doomed(tw_store *store, twi_needs *needs, tw_collected *collected) {
+tw_status twi_drop_doomed(tw_store *store, twi_tick_needs *needs, tw_collected *collected) {
     dropping d = {store, needs, .at = {needs->owners.count, .tick = INT64_MIN},
                   .most_ticks = MOST_TICKS, .rested_since = twi_nanoseconds()};
     tw_status status = drop_all(&d);

@@ -8,6 +8,6 @@
 
 /* Works in short transactions, each of which leaves every kept tick as it read before. Adds to the
  * `ticks` and `worlds` of `collected`. */
-tw_status twi_drop_doomed(tw_store *store, twi_needs *needs, tw_collected *collected);
+tw_status twi_drop_doomed(tw_store *store, twi_tick_needs *needs, tw_collected *collected);
 
 #endif

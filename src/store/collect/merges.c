@@ -19,7 +19,7 @@ typedef struct planning {
     twi_table_layout layout;
     twi_index index;
 
-    twi_merge group; /* that is being gathered */
+    twi_file_merge group; /* that is being gathered */
     uint64_t bytes;
     uint64_t blocks;
     twi_map seen; /* its blocks, to the last file that had each */
@@ -69,7 +69,7 @@ static tw_status end_group(planning *p) {
         TW_TRY(TWI_RESERVE(NULL, &plan->merges, 1));
         plan->merges.items[plan->merges.count++] = p->group;
     }
-    p->group = (twi_merge){.first = plan->files.count};
+    p->group = (twi_file_merge){.first = plan->files.count};
     p->bytes = p->blocks = 0;
     twi_map_free(&p->seen);
     return TW_OK;

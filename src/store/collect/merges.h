@@ -5,15 +5,15 @@
 
 #include "store/store.h"
 
-typedef struct twi_merge {
+typedef struct twi_file_merge {
     int64_t table;
     size_t first; /* in the plan's files */
     size_t count;
-} twi_merge;
+} twi_file_merge;
 
 /* All zero is empty. */
 typedef struct twi_merge_plan {
-    TWI_ARRAY(twi_merge) merges;
+    TWI_ARRAY(twi_file_merge) merges;
     TWI_ARRAY(int64_t) files;
     uint64_t saved_bytes; /* in blocks that become one */
 } twi_merge_plan;

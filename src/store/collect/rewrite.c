@@ -21,9 +21,9 @@ typedef struct rewriting {
     /* The slice at hand. Its active rows are in `now`, and its inactive ones in `departed_from`. */
     twi_slice slice;
     twi_row_labels labels;
-    twi_source now;
-    twi_source before; /* the stored tick before, if the slice has a mend */
-    twi_source *departed_from;
+    twi_batch_source now;
+    twi_batch_source before; /* the stored tick before, if the slice has a mend */
+    twi_batch_source *departed_from;
     TWI_ARRAY(size_t) departed;
 
     twi_map entities;
@@ -44,7 +44,7 @@ static tw_status add_departed(rewriting *r, size_t row) {
     return TW_OK;
 }
 
-static tw_status read_entities(rewriting *r, twi_source *source, const twi_slice *slice) {
+static tw_status read_entities(rewriting *r, twi_batch_source *source, const twi_slice *slice) {
     twi_clear_cells(&r->cells);
     return twi_read_cells(source, TWI_ENTITY_ID, slice->first_row, slice->rows, &r->cells);
 }
@@ -81,7 +81,7 @@ static tw_status find_departed(rewriting *r) {
     if (!is_found || !earlier.table || earlier.rows == 0) {
         return TW_OK;
     }
-    TW_TRY(twi_open_source(&r->before, r->db, earlier.batch));
+    TW_TRY(twi_open_batch_source(&r->before, r->db, earlier.batch));
     return subtract(r, &earlier);
 }
 
@@ -260,7 +260,7 @@ static tw_status rewrite_slice(rewriting *r, size_t first, size_t rows) {
 
 static tw_status rewrite_batch(rewriting *r, int64_t serial) {
     TW_TRY(tw_check_interrupt());
-    TW_TRY(twi_open_source(&r->now, r->db, serial));
+    TW_TRY(twi_open_batch_source(&r->now, r->db, serial));
     twi_batch_facts facts = r->now.facts;
     if (facts.state == TWI_DEAD) {
         r->loses_rows = true;
@@ -297,12 +297,12 @@ static tw_status read_run(rewriting *r) {
         return twi_read_labels(&r->before, r->departed.items[0], &r->labels);
     }
     TW_TRY(twi_table_by_serial(r->writer, other.table, &table));
-    twi_source source = {.store = r->writer->store, .table = table};
-    tw_status status = twi_open_source(&source, r->db, other.batch);
+    twi_batch_source source = {.store = r->writer->store, .table = table};
+    tw_status status = twi_open_batch_source(&source, r->db, other.batch);
     if (status == TW_OK) {
         status = twi_read_labels(&source, other.first_row, &r->labels);
     }
-    twi_free_source(&source);
+    twi_free_batch_source(&source);
     return status;
 }
 
@@ -368,8 +368,8 @@ tw_status twi_rewrite_files(twi_table_writer *writer, twi_table *table, const in
     tw_status status = twi_catalog_read(writer->store, rewrite, &r);
     twi_free_block_copier(&r.copier);
     twi_free_journal_pack(&r.pack);
-    twi_free_source(&r.now);
-    twi_free_source(&r.before);
+    twi_free_batch_source(&r.now);
+    twi_free_batch_source(&r.before);
     TWI_ARRAY_FREE(NULL, &r.departed);
     twi_map_free(&r.entities);
     twi_free_cells(&r.cells);

@@ -10,16 +10,16 @@ typedef struct twi_decoded_block {
     twi_cells cells;
 } twi_decoded_block;
 
-static size_t column_count(const twi_source *source) {
+static size_t column_count(const twi_batch_source *source) {
     return source->table->layout.schema.column_count;
 }
 
-static tw_status damaged(const twi_source *source) {
+static tw_status damaged(const twi_batch_source *source) {
     return tw_fail(TW_CORRUPT, "%s does not have the rows that the catalog says",
                    source->file.path.text);
 }
 
-static tw_status open_file(twi_source *source, const char *name) {
+static tw_status open_file(twi_batch_source *source, const char *name) {
     twi_path path;
     TW_TRY(twi_data_path(source->store, &source->table->row, name, &path));
     if (source->file.disk && strcmp(path.text, source->file.path.text) == 0) {
@@ -29,7 +29,7 @@ static tw_status open_file(twi_source *source, const char *name) {
     return twi_open_stored(&source->file, &source->store->disk, path.text);
 }
 
-tw_status twi_open_source(twi_source *source, twi_db *db, int64_t batch) {
+tw_status twi_open_batch_source(twi_batch_source *source, twi_db *db, int64_t batch) {
     if (source->serial == batch && batch) {
         return TW_OK;
     }
@@ -59,7 +59,7 @@ tw_status twi_open_source(twi_source *source, twi_db *db, int64_t batch) {
     return TW_OK;
 }
 
-void twi_free_source(twi_source *source) {
+void twi_free_batch_source(twi_batch_source *source) {
     for (size_t c = 0; source->columns && c < column_count(source); c++) {
         twi_free_cells(&source->columns[c].cells);
     }
@@ -69,7 +69,7 @@ void twi_free_source(twi_source *source) {
     tw_bytes_free(&source->bytes);
 }
 
-static tw_status decode(twi_source *source, size_t column, const twi_file_block *block,
+static tw_status decode(twi_batch_source *source, size_t column, const twi_file_block *block,
                         twi_cells *cells) {
     const twi_table *table = source->table;
     const twi_table_column *described = &table->layout.schema.columns[column];
@@ -90,7 +90,8 @@ static tw_status decode(twi_source *source, size_t column, const twi_file_block 
 }
 
 /* Of a constant column only the first row is decoded. */
-static tw_status decode_around(twi_source *source, size_t column, size_t row, bool is_constant) {
+static tw_status decode_around(twi_batch_source *source, size_t column, size_t row,
+                               bool is_constant) {
     twi_decoded_block *decoded = &source->columns[column];
     if (row < decoded->first) {
         decoded->place = decoded->first = 0;
@@ -112,7 +113,7 @@ static tw_status decode_around(twi_source *source, size_t column, size_t row, bo
     return decode(source, column, &block, &decoded->cells);
 }
 
-tw_status twi_read_cells(twi_source *source, size_t column, size_t first, size_t count,
+tw_status twi_read_cells(twi_batch_source *source, size_t column, size_t first, size_t count,
                          twi_cells *cells) {
     const twi_table_column *described = &source->table->layout.schema.columns[column];
     for (size_t row = first, end = first + count; row < end;) {
@@ -138,7 +139,7 @@ tw_status twi_read_cells(twi_source *source, size_t column, size_t first, size_t
 
 /* ---- Labels ---- */
 
-static tw_status read_label(twi_source *source, size_t column, size_t row, void *label,
+static tw_status read_label(twi_batch_source *source, size_t column, size_t row, void *label,
                             size_t size) {
     row = source->facts.is_packed ? row : 0;
     TW_TRY(decode_around(source, column, row, !source->facts.is_packed));
@@ -151,7 +152,7 @@ static tw_status read_label(twi_source *source, size_t column, size_t row, void 
     return TW_OK;
 }
 
-tw_status twi_read_labels(twi_source *source, size_t row, twi_row_labels *labels) {
+tw_status twi_read_labels(twi_batch_source *source, size_t row, twi_row_labels *labels) {
     enum { ID_SIZE = sizeof labels->world.text - 1 };
     *labels = (twi_row_labels){0};
     TW_TRY(read_label(source, TWI_WORLD_ID, row, labels->world.text, ID_SIZE));
@@ -159,7 +160,7 @@ tw_status twi_read_labels(twi_source *source, size_t row, twi_row_labels *labels
     return read_label(source, TWI_TICK, row, &labels->tick, sizeof labels->tick);
 }
 
-tw_status twi_measure_slice(twi_source *source, size_t row, size_t *rows) {
+tw_status twi_measure_slice(twi_batch_source *source, size_t row, size_t *rows) {
     size_t left = source->facts.batch.rows - row;
     twi_row_labels first, next;
     TW_TRY(twi_read_labels(source, row, &first));

@@ -28,7 +28,7 @@ typedef struct tally {
 } tally;
 
 typedef struct survey {
-    twi_needs *needs;
+    twi_tick_needs *needs;
     twi_footprint_visitor *visit;
     void *user;
     tw_collected *collected;
@@ -100,7 +100,7 @@ static tw_status add_kept_span(survey *s, size_t owner, int64_t first, int64_t l
 }
 
 static tw_status add_owner(survey *s, size_t place) {
-    const twi_owner *owner = &s->needs->owners.items[place];
+    const twi_owner_of_ticks *owner = &s->needs->owners.items[place];
     twi_tick_span doomed;
     int64_t tick = owner->own.first;
     TW_TRY(twi_find_doomed(s->needs, s->db, owner, tick, &doomed));
@@ -233,7 +233,7 @@ static void divide_batches(survey *s) {
 }
 
 static tw_status visit_owner(survey *s, size_t place) {
-    const twi_owner *owner = &s->needs->owners.items[place];
+    const twi_owner_of_ticks *owner = &s->needs->owners.items[place];
     const uint64_t *bytes = s->tallies.items[place].bytes;
     twi_stored stored;
     tw_footprint footprint = {.world = &stored.info,
@@ -281,7 +281,7 @@ static tw_status take_survey(twi_db *db, void *user) {
     return TW_OK;
 }
 
-tw_status twi_survey_space(tw_store *store, twi_needs *needs, twi_footprint_visitor *visit,
+tw_status twi_survey_space(tw_store *store, twi_tick_needs *needs, twi_footprint_visitor *visit,
                            void *user, tw_collected *collected) {
     survey s = {needs, visit, user, .collected = collected};
     tw_status status = twi_catalog_read(store, take_survey, &s);

@@ -9,7 +9,7 @@ typedef tw_status twi_footprint_visitor(const tw_footprint *footprint, void *use
 /* Loads the needs, and sets the `ticks`, `worlds` and `freed_bytes` that dropping the doomed ticks
  * would come to. Unless the needs are those of a thinning, merging counts too. `visit` may be NULL.
  */
-tw_status twi_survey_space(tw_store *store, twi_needs *needs, twi_footprint_visitor *visit,
+tw_status twi_survey_space(tw_store *store, twi_tick_needs *needs, twi_footprint_visitor *visit,
                            void *user, tw_collected *collected);
 
 #endif

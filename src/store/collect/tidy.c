@@ -262,7 +262,7 @@ tw_status twi_merge_small_files(tw_store *store) {
     twi_error failure = {0};
     tw_status status = twi_catalog_read(store, plan_merges, &plan);
     for (size_t i = 0; status == TW_OK && i < plan.merges.count; i++) {
-        const twi_merge *merge = &plan.merges.items[i];
+        const twi_file_merge *merge = &plan.merges.items[i];
         step s = {NULL, merge->table, plan.files.items + merge->first, merge->count};
         status = rewrite(store, s);
         status = status == TW_DISK_FULL ? TW_OK : bear(status, &failure);
