@@ -248,7 +248,10 @@ def test_gc_and_thinning_beside_a_run_and_a_reader(server):
     assert server.json("POST", "/verify")["ok"]
 
 
-OLD_FOLDERS = [*sorted(ROOT.glob("tests/store/fixtures/*")), ROOT / "tests/compatibility/0.1/data"]
+OLD_FOLDERS = [
+    *sorted(ROOT.glob("tests/store/fixtures/v*-*")),
+    ROOT / "tests/compatibility/0.1/data",
+]
 
 
 @pytest.mark.parametrize("old", OLD_FOLDERS, ids=lambda path: path.name)
