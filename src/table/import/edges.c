@@ -240,7 +240,7 @@ static tw_status link_all(tw_world *world TW_I_UNUSED, void *user) {
     return visit_rows(work, link_row);
 }
 
-tw_status twi_link_rows(tw_import *import, tw_world *world, tw_entity *links) {
+tw_status twi_link_edge_rows(tw_import *import, tw_world *world, tw_entity *links) {
     linking work = {.import = import,
                     .world = world,
                     .nodes = {import, world, .places.allocator = import->allocator},

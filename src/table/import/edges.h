@@ -31,6 +31,6 @@ tw_status twi_check_end_columns(const tw_import *import);
 
 /* Makes the links of a table that has been read, all or none. `links` is NULL, or has room for each
  * row's. */
-tw_status twi_link_rows(tw_import *import, tw_world *world, tw_entity *links);
+tw_status twi_link_edge_rows(tw_import *import, tw_world *world, tw_entity *links);
 
 #endif

@@ -232,7 +232,7 @@ tw_status tw_import_finish(tw_import *import) {
     TW_TRY(require_open(import));
     tw_status status = finish(import);
     if (status == TW_OK && import->edges.network && import->options.dry_run) {
-        status = twi_link_rows(import, import->world, NULL); /* to check the keys */
+        status = twi_link_edge_rows(import, import->world, NULL); /* to check the keys */
         import->first_entity = import->last_entity = 0;
     }
     import->stage = status == TW_OK ? TWI_FINISHED : TWI_BROKEN;

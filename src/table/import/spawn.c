@@ -171,7 +171,7 @@ tw_status tw_import_spawn(tw_import *import, tw_world *world, tw_entity *entitie
         TW_TRY(twi_refuse_type_of_cells(world, import->parts.items[i].type));
     }
     if (import->edges.network) {
-        tw_status status = twi_link_rows(import, world, entities);
+        tw_status status = twi_link_edge_rows(import, world, entities);
         import->stage = status == TW_OK ? TWI_APPLIED : TWI_BROKEN;
         return status;
     }
