@@ -476,6 +476,26 @@ TEST(failures_throw) {
     assert_ok(world.step());
 }
 
+TEST(a_write_that_finds_no_memory_says_so) {
+    bool is_full = false;
+    tw_world_options options{};
+    options.allocator.user = &is_full;
+    options.allocator.allocate = [](void *full, size_t size, size_t align) {
+        return *static_cast<bool *>(full) ? nullptr
+                                          : std::aligned_alloc(align, (size / align + 1) * align);
+    };
+    options.allocator.release = [](void *, void *memory, size_t) { std::free(memory); };
+    tw::world world(options);
+    tw::entity ship = world.spawn(Position{1});
+    std::vector<tw::world> forks;
+    for (int i = 0; i < 2000; i++) { /* whose copies need more than the pool has at hand */
+        forks.push_back(world.fork());
+    }
+    is_full = true;
+    assert_throws(for (tw::world &fork : forks) fork.get_mut<Position>(ship).x = 2, TW_NO_MEMORY,
+                  "memory");
+}
+
 static void boom() {
     throw std::runtime_error("boom");
 }
@@ -563,6 +583,7 @@ int main() {
         cmocka_unit_test(two_peers_agree_after_rewinds),
 #ifdef __cpp_exceptions
         cmocka_unit_test(failures_throw),
+        cmocka_unit_test(a_write_that_finds_no_memory_says_so),
         cmocka_unit_test(an_exception_fails_the_tick_and_no_later_one),
         cmocka_unit_test(an_exception_in_a_session_fails_its_call),
 #endif

@@ -34,6 +34,7 @@ inline tw_status tw_i_open(tw_iter *iter, const tw_world *world, const tw_query 
 TW_BEGIN_C
 TW_API void tw_i_keep_loop_failure(tw_iter *iter);
 TW_API void tw_i_keep_failure(tw_status status);
+TW_API tw_status tw_i_last_status(void); /* of the failure that tw_error describes */
 TW_END_C
 
 TW_INLINE void tw_i_close(tw_iter *iter) {

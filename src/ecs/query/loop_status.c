@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "base/common.h"
+#include "base/error.h"
 #include "ecs/query/cursor.h"
 
 static _Thread_local struct {
@@ -26,6 +26,10 @@ static void keep(tw_status status, const char *blame) {
 
 void tw_i_keep_failure(tw_status status) {
     keep(status, "an observer or a condition failed");
+}
+
+tw_status tw_i_last_status(void) {
+    return twi_last_error()->status;
 }
 
 void tw_i_keep_loop_failure(tw_iter *iter) {

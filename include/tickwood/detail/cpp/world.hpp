@@ -15,8 +15,8 @@ namespace detail {
 }
 
 /* After a value that exists was refused for writing, with the reason in tw_error. */
-[[noreturn]] TW_I_COLD void fail_to_write(const tw_world *world) {
-    detail::fail(tw_is_snapshot(world) ? TW_READ_ONLY : TW_BUSY);
+[[noreturn]] TW_I_COLD void fail_to_write() {
+    detail::fail(tw_i_last_status());
 }
 
 /* What an accessor leaves to the library. As a rare call it spares its loop's registers. */
@@ -46,7 +46,7 @@ template <class T, bool MayLack>
 TW_I_ALWAYS T *writable(void *value, const tw_world *world, tw_entity entity) {
     if (TW_I_UNLIKELY(!value)) {
         if (tw_has_key(world, entity, key<T>())) {
-            fail_to_write(world);
+            fail_to_write();
         }
         if (!MayLack) {
             fail_to_get(world, entity, type<T>);
@@ -355,7 +355,7 @@ template <class T> T &world::resource_mut() {
     void *value = tw_resource_mut_key(raw_, detail::data_key<T>);
     if (!value) {
         (void)resource<T>(); /* which fails if there is none */
-        detail::fail_to_write(raw_);
+        detail::fail_to_write();
     }
     return *static_cast<T *>(value);
 }
