@@ -256,6 +256,48 @@ TW_COMPONENT(Long, (chars, v, 8));
 TW_COMPONENT(Short, (chars, v, 4));
 TW_COMPONENT(Tempered, (enum, Temper, v));
 
+/* Release 2 renamed Orc to Brute and hp to life. Release 3 made life a wider `health`, and release 4
+ * dropped `rage` and has a new Orc. */
+TW_COMPONENT(Orc1, (int16_t, hp), (float, rage));
+TW_COMPONENT(Brute2, (int16_t, life), (float, rage));
+TW_SPARSE_COMPONENT(Brute3, (float, rage), (int32_t, health));
+TW_COMPONENT(Brute, (int32_t, health), (int32_t, armour, 5));
+TW_COMPONENT(Orc, (int32_t, clan));
+TW_TAG(Asleep);
+TW_TAG(Dormant);
+
+static tw_status load_one(const char *name, tw_value value, tw_world **world) {
+    const tw_type *types[] = {TW_TYPE(Brute), TW_TYPE(Orc), TW_TYPE(Asleep), TW_TYPE(Dormant), NULL};
+    const tw_migration *rules = RULES(
+        {"Orc", .to = "Brute"}, {"Orc", "hp", .to = "health"}, {"Orc", .field = "rage"},
+        {"Brute", "life", .to = "health"}, {"Brute", .field = "rage"}, {"Asleep", .to = "Dormant"});
+    tw_world *old = fresh_world();
+    value = renamed(old, name, value);
+    assert_ok(tw_spawn_values(old, NULL, &value, 1));
+    tw_bytes save = save_and_destroy(old);
+    tw_destroy(world);
+    *world = fresh_world();
+    tw_status status = tw_load_with(*world, save.data, save.size,
+                                    &(tw_load_options){.types = types, .migrations = rules});
+    tw_bytes_free(&save);
+    return status;
+}
+
+TEST(one_list_serves_four_releases_and_never_renames_todays_type) {
+    tw_world *world = NULL;
+    const tw_value releases[] = {TW_NEW(Orc1, 9, 1), TW_NEW(Brute2, 9, 1), TW_NEW(Brute3, 1, 9),
+                                 TW_NEW(Brute, 9, 5)};
+    for (size_t i = 0; i < 4; i++) {
+        assert_ok(load_one(i == 0 ? "Orc" : "Brute", releases[i], &world));
+        assert_true(tw_get(world, 1, Brute)->health == 9 && tw_get(world, 1, Brute)->armour == 5);
+        assert_false(tw_has(world, 1, Orc));
+    }
+    assert_ok(load_one("Orc", TW_NEW(Orc, 3), &world));
+    assert_int_equal(tw_get(world, 1, Orc)->clan, 3);
+    assert_fails(load_one("Asleep", TW_DEFAULT(Asleep), &world), TW_MISMATCH, "another name");
+    tw_destroy(&world);
+}
+
 TEST(a_retyped_value_must_fit) {
     const tw_migration *rule = RULES({"Thing", "v", .to = "v"});
     static const tw_label labels[] = {{"SERENE", 0}};
@@ -274,6 +316,9 @@ TEST(a_retyped_value_must_fit) {
         {TW_NEW(Real, 0x1p63), TW_DEFAULT(Signed)},
         {TW_NEW(Real, 0.1), TW_NEW(Single, 0.1f)},
         {TW_NEW(Real, 1e300), TW_DEFAULT(Single)},
+        {TW_NEW(Signed, -(1 << 24)), TW_NEW(Single, -0x1p24f)},
+        {TW_NEW(Signed, (1 << 24) + 1), TW_DEFAULT(Single)},
+        {TW_NEW(Signed, INT64_MAX), TW_DEFAULT(Real)},
         {TW_NEW(Signed, -1), TW_DEFAULT(Unsigned)},
         {TW_NEW(Unsigned, UINT64_MAX), TW_DEFAULT(Signed)},
         {TW_NEW(Signed, 1), TW_NEW(Flag, true)},
@@ -417,6 +462,7 @@ int main(void) {
         cmocka_unit_test(a_load_that_cannot_be_migrated_says_where_and_changes_nothing),
         cmocka_unit_test(a_migration_that_runs_out_of_memory_changes_nothing),
         cmocka_unit_test(a_name_may_be_used_again_and_a_struct_goes_with_its_leaves),
+        cmocka_unit_test(one_list_serves_four_releases_and_never_renames_todays_type),
         cmocka_unit_test(a_retyped_value_must_fit),
         cmocka_unit_test(the_programs_processors_can_stay_in_place_of_the_saved_ones),
         cmocka_unit_test(a_type_saved_in_the_other_storage_needs_no_definition),

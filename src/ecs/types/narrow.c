@@ -71,10 +71,12 @@ static bool narrow_number(tw_kind from, const uint8_t *source, tw_kind to, uint8
     twi_item item = twi_read_item(from, source);
     if (is_float(to)) {
         bool overflows = to == TW_F32 && isfinite(item.real) && fabs(item.real) > (double)FLT_MAX;
-        if (!overflows) {
-            twi_convert_item(from, source, to, place);
+        if (overflows) {
+            return false;
         }
-        return !overflows;
+        twi_convert_item(from, source, to, place);
+        twi_item kept = twi_read_item(to, place);
+        return is_float(from) || (make_whole(to, &kept, from) && kept.whole == item.whole);
     }
     if (!make_whole(from, &item, to)) {
         return false;

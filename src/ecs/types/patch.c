@@ -17,6 +17,21 @@ static const tw_type *find_saved(const tw_world *world, const char *name) {
     return type && strcmp(type->name, name) == 0 ? type : NULL;
 }
 
+/* For a save that has a renamed type's old name just as today's program has it, and lacks the new
+ * name. It is from after the patch if the rename could not be carried out. */
+static tw_status check_not_from_before(const tw_world *world, const tw_type *saved,
+                                       const tw_type *target, const tw_migration *migrations) {
+    twi_conversion conversion = {.older = saved};
+    TW_TRY(twi_intern(world->family, target, &conversion.newer));
+    if (twi_plan_conversion(&conversion, migrations) != TW_OK) {
+        return TW_OK;
+    }
+    return tw_fail(TW_MISMATCH,
+                   "%s was renamed to %s and the program has a new %s just like it, so the save "
+                   "cannot show which one it has; give the new type another name",
+                   saved->name, target->name, saved->name);
+}
+
 /* A name that the program has used again since the patch is no sign of a save from before it. */
 static tw_status migrate_type(tw_world *world, const tw_type *const *types,
                               const tw_migration *migrations, const tw_migration *rule) {
@@ -25,8 +40,8 @@ static tw_status migrate_type(tw_world *world, const tw_type *const *types,
     if (!saved) {
         return TW_OK;
     }
+    bool is_todays = namesake && twi_same_but_for_storage(tw_type_key(namesake), saved->key);
     if (!rule->to) {
-        bool is_todays = namesake && twi_same_but_for_storage(tw_type_key(namesake), saved->key);
         return is_todays ? TW_OK : twi_upgrade(world, saved, NULL, NULL);
     }
     const tw_type *target = find_declared(types, rule->to);
@@ -41,6 +56,9 @@ static tw_status migrate_type(tw_world *world, const tw_type *const *types,
         return namesake ? TW_OK
                         : tw_fail(TW_MISMATCH, "cannot rename %s to %s: the save has both",
                                   rule->type, rule->to);
+    }
+    if (is_todays && !occupant) {
+        return check_not_from_before(world, saved, target, migrations);
     }
     return twi_upgrade(world, saved, target, migrations);
 }
