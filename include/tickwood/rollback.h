@@ -1,7 +1,8 @@
 /* Rollback sessions. Every peer runs the same world, and only inputs travel. A session predicts the
  * inputs that have not come, and rewinds and runs again when one turns out otherwise.
  *
- * Inputs reach processors as a resource whose fields are arrays with an item per player:
+ * Inputs reach processors as a resource whose fields are arrays with an item per player, which is a
+ * number or a struct of numbers:
  *
  *     TW_COMPONENT(Inputs, (array, int8_t, steer, 2), (array, bool, fire, 2));
  *
@@ -141,8 +142,9 @@ TW_API tw_status tw_session_join(tw_world *world, const tw_session_options *opti
                                  const void *bytes, size_t size, tw_session **session);
 
 /* Changes who is played here: to take over from a peer that left, or to free a player before saving
- * for one that joins. A takeover begins once the peers agree on that player's last input. No two
- * peers may play the same player at once, and one who was dropped is TW_INVALID. */
+ * for one that joins. If others may have heard more from that player, a takeover begins once they
+ * agree on its last input. No two peers may play the same player at once, and one who was dropped
+ * is TW_INVALID. */
 TW_API tw_status tw_session_set_local(tw_session *session, uint32_t players);
 
 /* ---- Looking in ---- */

@@ -30,8 +30,8 @@ TW_API tw_status tw_save_delta(const tw_world *base, const tw_world *world, tw_b
 /* Replaces the state, domain included, as tw_restore does, from either kind of bytes. They need not
  * be trusted: bad ones are TW_CORRUPT, those that need a newer release TW_UNSUPPORTED, and a delta
  * for another base is TW_OUT_OF_ORDER. Processors keep their code by name. Where the world knows a
- * type in a newer form, values are converted as by tw_upgrade. Local components stay only on
- * entities that are the same in every value. */
+ * type in a newer form, values are converted as by tw_upgrade. Local components stay on the
+ * entities that are taken to be the same, as docs/saves.md lists. */
 TW_API tw_status tw_load(tw_world *world, const void *bytes, size_t size);
 
 /* What a patch did to a type or a field. A save that lacks it is left alone, so one list serves the
@@ -64,7 +64,8 @@ typedef struct tw_load_options {
 
 /* tw_load for a save from before a patch; `options` may be NULL. Entities, resources and pending
  * changes are all converted, or else the world is unchanged. A loss that no migration allows is
- * TW_MISMATCH, and a migration to a name that the program lacks is TW_INVALID. */
+ * TW_MISMATCH, and a migration to a name that the program lacks is TW_INVALID. Of a save that the
+ * world has not met, only entities that are the same in every value keep their local components. */
 TW_API tw_status tw_load_with(tw_world *world, const void *bytes, size_t size,
                               const tw_load_options *options);
 

@@ -6,10 +6,26 @@
 #include "ecs/storage/pool.h"
 #include "tickwood/world.h"
 
+enum { TWI_KEPT_ORIGINS = 256, TWI_KEPT_SAVES = 64 };
+
+typedef struct twi_known_save {
+    uint64_t hash;
+    uint64_t moment;
+} twi_known_save;
+
+/* Two rings: where the latest lines set out from, and when the latest saves were made. See
+ * lineage.h. */
+typedef struct twi_genealogy {
+    twi_spinlock lock;
+    uint32_t lines; /* started so far */
+    size_t save_count;
+    uint64_t origins[TWI_KEPT_ORIGINS];
+    twi_known_save saves[TWI_KEPT_SAVES];
+} twi_genealogy;
+
 typedef struct twi_family {
     twi_pool pool;
     atomic_uint members;
-    atomic_uint lines; /* started so far; see lineage.h */
     uint32_t chunk_bytes;
     bool unfused;
     bool no_avx2;
@@ -24,6 +40,8 @@ typedef struct twi_family {
     uint64_t signature_mask;
     uint32_t last_generation;
     bool always_spread; /* use the threads however little work there is */
+
+    twi_genealogy genealogy;
 } twi_family;
 
 /* With one member. */

@@ -37,6 +37,7 @@ typedef struct twi_state {
     int64_t tick;
     uint64_t seed;
     uint8_t domain_bits;
+    bool has_new_handles; /* not state: any was issued since the last fork or restore; lineage.h */
 
     bool has_local_index;
     uint32_t link_count;

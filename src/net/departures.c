@@ -198,22 +198,26 @@ tw_status tw_session_drop(tw_session *session, uint32_t players) {
     return TW_OK;
 }
 
-/* Seats that are dealt before the game begins need no agreement, and nor does a lone survivor. */
-static bool others_may_know_more(const tw_session *session) {
+/* The players of whom a peer may have heard more than this session has. Seats that are dealt before
+ * the game begins need no agreement, and nor do those that all hear of only from here, as in a
+ * star. */
+static uint32_t known_better_elsewhere(const tw_session *session) {
     bool has_begun = session->tick > session->inputs.first || session->has_lost_peer;
+    uint32_t players = twi_unfinished_players(session);
     for (size_t i = 0; has_begun && i < TW_MAX_PEERS; i++) {
-        if (session->peers[i].present && session->peers[i].players != 0) {
-            return true;
+        const twi_peer *peer = &session->peers[i];
+        if (peer->present && peer->players != 0) {
+            players |= peer->players | ~peer->relayed;
         }
     }
-    return false;
+    return players;
 }
 
 tw_status tw_session_set_local(tw_session *session, uint32_t players) {
     TW_TRY(twi_check_idle(session));
     TW_TRY(twi_check_players(session, players));
     TW_TRY(twi_check_not_dropped(session, players));
-    uint32_t taken = others_may_know_more(session) ? players & ~session->options.local_players : 0;
+    uint32_t taken = players & ~session->options.local_players & known_better_elsewhere(session);
     for (uint32_t player = 0; player < session->inputs.players; player++) {
         if (twi_has_player(taken, player)) {
             begin_round(session, player, session->ballot.round[player] + 1);

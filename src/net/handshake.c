@@ -4,12 +4,12 @@
 
 enum { MOST_MATCH_AND_SEATS_BYTES = 15 };
 
-static bool is_extended(const tw_session *session) {
+bool twi_is_extended(const tw_session *session) {
     return session->options.match != 0 || session->ballot.changed != 0;
 }
 
 size_t twi_most_extension_bytes(const tw_session *session) {
-    if (!is_extended(session)) {
+    if (!twi_is_extended(session)) {
         return 0;
     }
     return MOST_MATCH_AND_SEATS_BYTES + twi_most_ballot_bytes(&session->ballot);
@@ -17,7 +17,7 @@ size_t twi_most_extension_bytes(const tw_session *session) {
 
 size_t twi_greet(const tw_session *session, twi_writer *writer, twi_message_kind kind) {
     twi_envelope envelope = session->envelope;
-    envelope.is_extended = kind == TWI_SAVED_SESSION || is_extended(session);
+    envelope.is_extended = twi_is_extended(session);
     size_t start = twi_begin_message(writer, kind, &envelope);
     if (envelope.is_extended) {
         twi_put_varint(writer, session->options.match);

@@ -11,10 +11,20 @@ enum { TWI_INPUT_RING = 2 * TW_SESSION_BACKLOG };
 /* Sums of a few ticks within this bound cannot overflow. */
 #define TWI_MOST_TICKS (INT64_C(1) << 60)
 
+/* One field of a player's input. In an array of numbers it is an item of `field`. In an array of
+ * structs it is a whole leaf, and each player's comes `step` fields after the one before. */
+typedef struct twi_input_part {
+    const tw_field *field;
+    uint32_t step; /* 0 in an array of numbers */
+    uint32_t size;
+} twi_input_part;
+
 typedef struct twi_inputs {
     const tw_type *type; /* the world's own */
     uint32_t players;
-    size_t size; /* of one player's input: an item of each field, packed */
+    size_t size; /* of one player's input: its parts, packed */
+    size_t part_count;
+    twi_input_part parts[TW_MAX_FIELDS];
     uint8_t *ring;
     int64_t first;                /* the tick that the ring began with */
     int64_t next[TW_MAX_PLAYERS]; /* each player's first tick that is not known */
@@ -33,8 +43,8 @@ static inline int64_t twi_input_horizon(int64_t confirmed) {
     return confirmed + TWI_INPUT_RING - TW_SESSION_BACKLOG;
 }
 
-/* Checks that the type can hold inputs, and sets `players` and `size`. */
-tw_status twi_shape_inputs(twi_inputs *inputs, const tw_type *type, uint32_t players);
+/* Checks that `type` can hold inputs, and finds the players and the parts. */
+tw_status twi_shape_inputs(twi_inputs *inputs, uint32_t players);
 
 /* Empties the ring. The input before `tick` is taken from `defaults`, a value of the type. */
 void twi_start_inputs(twi_inputs *inputs, int64_t tick, const void *defaults);

@@ -12,7 +12,9 @@ tw_status tw_session_save(const tw_session *session, tw_bytes *bytes) {
     int64_t first = session->confirmed + 1;
     twi_writer writer = {.bytes = bytes};
     size_t start = twi_greet(session, &writer, TWI_SAVED_SESSION);
-    twi_put_u64(&writer, session->origin);
+    if (twi_is_extended(session)) {
+        twi_put_u64(&writer, session->origin);
+    }
     for (uint32_t player = 0; player < inputs->players; player++) {
         twi_put_input_run(&writer, inputs, player, first, (size_t)(inputs->next[player] - first));
     }
@@ -27,11 +29,9 @@ tw_status tw_session_save(const tw_session *session, tw_bytes *bytes) {
 
 /* A world that is as the match began keeps the local components of the entities that remain. */
 static tw_status load_world(tw_session *session, uint64_t origin, const twi_reader *reader) {
-    if (origin == session->origin) {
-        TW_TRY(twi_load_sequel(session->world, reader->at, reader->left));
-    } else {
-        TW_TRY(tw_load(session->world, reader->at, reader->left));
-    }
+    twi_kinship kinship = origin == session->origin ? TWI_SAME_LINE : TWI_UNKNOWN_KIN;
+    TW_TRY(twi_load_kin(session->world, reader->at, reader->left,
+                        origin == 0 ? TWI_SAME_GAME : kinship));
     session->origin = origin;
     int64_t tick = tw_tick(session->world);
     if (tick < 0 || tick > TWI_MOST_TICKS) {

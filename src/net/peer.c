@@ -39,7 +39,10 @@ tw_status tw_session_set_peer(tw_session *session, uint32_t peer, uint32_t playe
     TW_TRY(twi_check_players(session, players));
     twi_peer *slot = &session->peers[peer];
     if (!slot->present) {
-        *slot = (twi_peer){.present = true, .checked = TWI_NO_TICK, .claimed_tick = TWI_NO_TICK};
+        *slot = (twi_peer){.present = true,
+                           .confirmed = session->confirmed,
+                           .checked = TWI_NO_TICK,
+                           .claimed_tick = TWI_NO_TICK};
     }
     slot->players = players;
     return TW_OK;
@@ -78,6 +81,23 @@ static uint32_t taken_from(const tw_session *session, const twi_peer *peer) {
 
 /* ---- Writing ---- */
 
+/* A spectator has no vote, and cannot take a tick back. So it gets only the ticks that every peer
+ * who still plays has confirmed, which no departure can alter. Release 0.1 held nothing back, and
+ * a session without a match number keeps to that. */
+static int64_t end_for(const tw_session *session, const twi_peer *to, uint32_t player) {
+    int64_t end = session->inputs.next[player];
+    if (to->players != 0 || session->options.match == 0) {
+        return end;
+    }
+    uint32_t others = ~(session->options.local_players | session->ballot.dropped);
+    for (const twi_peer *peer = session->peers; peer != session->peers + TW_MAX_PEERS; peer++) {
+        if (peer->present && (peer->players & others) != 0 && peer->confirmed < end) {
+            end = peer->confirmed + 1;
+        }
+    }
+    return end;
+}
+
 /* Finds the players of whom the peer lacks inputs, and how many of each fit in a packet. */
 static tw_status plan_runs(const tw_session *session, uint32_t number, uint32_t *sent,
                            size_t *most) {
@@ -86,7 +106,7 @@ static tw_status plan_runs(const tw_session *session, uint32_t number, uint32_t 
     size_t runs = 0;
     for (uint32_t player = 0; player < inputs->players; player++) {
         int64_t lacked = peer->next[player];
-        if (!twi_has_player(peer->wanted, player) || lacked >= inputs->next[player]) {
+        if (!twi_has_player(peer->wanted, player) || lacked >= end_for(session, peer, player)) {
             continue;
         }
         if (lacked <= session->confirmed - TW_SESSION_BACKLOG) {
@@ -133,7 +153,7 @@ tw_status tw_session_write(tw_session *session, uint32_t peer, tw_bytes *packet)
     twi_put_varint(&writer, sent);
     for (uint32_t player = 0; player < inputs->players; player++) {
         if (twi_has_player(sent, player)) {
-            size_t lacked = (size_t)(inputs->next[player] - to->next[player]);
+            size_t lacked = (size_t)(end_for(session, to, player) - to->next[player]);
             twi_put_zigzag(&writer, to->next[player] - session->tick);
             twi_put_input_run(&writer, inputs, player, to->next[player], twi_min(lacked, most));
         }
@@ -260,7 +280,9 @@ tw_status tw_session_read(tw_session *session, uint32_t peer, const void *packet
                        from->checked);
     }
     if (p.number > from->received) {
+        from->relayed = from->received == 0 ? p.wanted : from->relayed & p.wanted;
         from->received = p.number;
+        from->confirmed = p.confirmed;
         from->tick = p.tick;
         from->lead = p.lead;
         from->wanted = p.wanted;

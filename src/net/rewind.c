@@ -9,7 +9,7 @@
 
 static tw_status restore_frame(tw_session *session, const twi_frame *frame) {
     TW_TRY(twi_check_replaceable(session->world));
-    TW_TRY(twi_adopt_state(session->world, frame->state, true));
+    TW_TRY(twi_adopt_state(session->world, frame->state, TWI_SAME_LINE));
     return twi_load_library(&session->library, frame->library.bytes.data,
                             frame->library.bytes.size);
 }

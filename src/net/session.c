@@ -62,9 +62,12 @@ static tw_status take_options(tw_session *session, const tw_session_options *giv
     if (given->recorder && !given->recorder->record) {
         return tw_fail(TW_INVALID, "the session's recorder has no record function");
     }
-    TW_TRY(twi_shape_inputs(&session->inputs, given->inputs, given->players));
-    TW_TRY(twi_check_players(session, given->local_players));
-    return tw_define(session->world, given->inputs, &session->inputs.type);
+    if (!given->inputs || given->inputs->field_count == 0 || !given->inputs->fields) {
+        return tw_fail(TW_INVALID, "a session needs a type for its inputs, with a field or more");
+    }
+    TW_TRY(tw_define(session->world, given->inputs, &session->inputs.type));
+    TW_TRY(twi_shape_inputs(&session->inputs, given->players));
+    return twi_check_players(session, given->local_players);
 }
 
 /* Covers what peers must agree on before they start: types, inputs, processors and library. */

@@ -30,9 +30,11 @@ typedef struct twi_peer {
     uint64_t received; /* that packet's number; 0 before the handshake */
     int64_t tick;
     int64_t lead; /* how far it saw itself ahead of this session */
+    int64_t confirmed;
     uint32_t wanted;
     int64_t next[TW_MAX_PLAYERS];
 
+    uint32_t relayed; /* the players that it has wanted from this session in every packet */
     uint64_t strays;
     int64_t checked;
     int64_t claimed_tick; /* of a hash that waits for this session to confirm that tick */

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "ecs/lineage.h"
 #include "ecs/storage/local.h"
 #include "sim/context.h"
 #include "sim/remainder.h"
@@ -161,20 +160,20 @@ tw_status twi_check_replaceable(const tw_world *world) {
     return world->step ? tw_fail(TW_BUSY, "cannot restore or load during a tick") : TW_OK;
 }
 
-static void replace_state(tw_world *world, twi_state *state, uint64_t moment, bool is_continuous) {
+static void replace_state(tw_world *world, twi_state *state, uint64_t moment, twi_kinship kinship) {
     if (!world->locals) {
         twi_replace_state(world, state);
-        world->moment = moment | TWI_OFF_LINE;
+        twi_arrive_from(world, moment);
         return;
     }
     tw_world before;
     twi_open_view(&before, world);
     twi_replace_state(world, state);
-    twi_review_locals(world, &before, moment, is_continuous);
+    twi_review_locals(world, &before, moment, kinship);
     twi_close_world(&before);
 }
 
-tw_status twi_adopt_state(tw_world *world, const tw_world *source, bool is_continuous) {
+tw_status twi_adopt_state(tw_world *world, const tw_world *source, twi_kinship kinship) {
     const twi_state *state = &source->state;
     twi_timeline *timeline = world->timeline;
     if (timeline && timeline->has_recorded && state->tick != world->state.tick) {
@@ -189,7 +188,10 @@ tw_status twi_adopt_state(tw_world *world, const tw_world *source, bool is_conti
     if (world->state.tick > world->furthest_tick) {
         world->furthest_tick = world->state.tick;
     }
-    replace_state(world, &copy, twi_copy_moment(source), is_continuous);
+    uint64_t moment = twi_mark_moment(source);
+    replace_state(world, &copy, moment, kinship);
+    bool is_continuous =
+        kinship == TWI_SAME_LINE || (kinship == TWI_SEQUEL && moment == TWI_NOWHERE);
     if (timeline && !is_continuous) {
         timeline->own_past_from = copy.tick + 1;
     }
@@ -200,7 +202,7 @@ tw_status twi_adopt_state(tw_world *world, const tw_world *source, bool is_conti
     if (newest(timeline) && newest(timeline)->state.tick != copy.tick) {
         twi_shorten_past(timeline, 0);
     }
-    bool is_stranger = !is_continuous && source->moment == TWI_NOWHERE;
+    bool is_stranger = !is_continuous && moment == TWI_NOWHERE;
     (void)twi_run_hooks(world, is_stranger ? TWI_AFTER_LOAD : TWI_AFTER_RESTORE);
     return twi_settle(world, TW_OK);
 }
@@ -211,7 +213,7 @@ tw_status tw_restore(tw_world *world, const tw_world *source) {
         TW_TRY(twi_check_closed(source, "restore from a world"));
     }
     if (source->family == world->family) {
-        return twi_adopt_state(world, source, false);
+        return twi_adopt_state(world, source, TWI_UNKNOWN_KIN);
     }
     tw_bytes bytes = {.allocator = tw_world_allocator(world)};
     tw_status status = tw_save(source, &bytes);
@@ -239,14 +241,15 @@ tw_status tw_rewind(tw_world *world, int64_t tick,
     TW_TRY(twi_check_replaceable(world));
     TW_TRY(find_in_memory(world, tick, &kept));
     bool is_own_past = tw_tick(kept) >= world->timeline->own_past_from;
+    twi_kinship kinship = is_own_past ? TWI_SAME_LINE : TWI_UNKNOWN_KIN;
     if (!notify) {
-        return twi_adopt_state(world, kept, is_own_past);
+        return twi_adopt_state(world, kept, kinship);
     }
     tw_world before;
     tw_world after;
     twi_open_view(&before, world);
     twi_open_view(&after, kept);
-    tw_status status = twi_adopt_state(world, kept, is_own_past);
+    tw_status status = twi_adopt_state(world, kept, kinship);
     if (status == TW_OK) {
         status = tw_each_change(&before, &after, TW_APPEARED | TW_DISAPPEARED, tell,
                                 &(listener){notify, user});

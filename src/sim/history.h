@@ -3,6 +3,7 @@
 #ifndef TWI_SIM_HISTORY_H
 #define TWI_SIM_HISTORY_H
 
+#include "ecs/lineage.h"
 #include "sim/timeline.h"
 
 static inline bool twi_has_history(const tw_world *world) {
@@ -20,12 +21,11 @@ void twi_shorten_past(twi_timeline *timeline, size_t count);
 
 tw_status twi_inherit_history(tw_world *fork, const tw_world *parent);
 
-/* Makes a copy of a relative's state the world's own, as tw_restore describes. With
- * `is_continuous`, the caller knows that one of the two states led to the other. */
-tw_status twi_adopt_state(tw_world *world, const tw_world *source, bool is_continuous);
+/* Makes a copy of a relative's state the world's own, as tw_restore describes. */
+tw_status twi_adopt_state(tw_world *world, const tw_world *source, twi_kinship kinship);
 
-/* tw_load of a state that the world's own is known to have led to. */
-tw_status twi_load_sequel(tw_world *world, const void *bytes, size_t size);
+/* tw_load, for a caller that knows more of where the bytes come from. */
+tw_status twi_load_kin(tw_world *world, const void *bytes, size_t size, twi_kinship kinship);
 
 /* Whether the state may be replaced now. */
 tw_status twi_check_replaceable(const tw_world *world);

@@ -66,10 +66,11 @@ static tw_status copy_world(const tw_world *world, twi_mode mode, tw_world **cop
         return TW_NO_MEMORY;
     }
     twi_state_copy(&made->state, &world->state);
-    if (mode == TWI_SNAPSHOT && world->mode != TWI_SNAPSHOT && world->moment & TWI_OFF_LINE) {
-        twi_start_line((tw_world *)world); /* so that it will know this snapshot again */
+    if (mode == TWI_SNAPSHOT) {
+        made->moment = twi_mark_moment(world);
+    } else {
+        twi_arrive_from(made, twi_copy_moment(world));
     }
-    made->moment = twi_copy_moment(world) | (mode == TWI_LIVE ? TWI_OFF_LINE : 0);
     made->observers = twi_retain(world->observers);
     made->last_observer = world->last_observer;
     made->opaques = twi_retain(world->opaques);

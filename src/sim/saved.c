@@ -25,8 +25,10 @@ static tw_status save(const tw_world *base, const tw_world *world, tw_bytes *byt
     }
     if (writer.status != TW_OK) {
         bytes->size = start;
+        return writer.status;
     }
-    return writer.status;
+    twi_remember_save(world, tw_hash(world));
+    return TW_OK;
 }
 
 tw_status tw_save(const tw_world *world, tw_bytes *bytes) {
@@ -131,8 +133,17 @@ static tw_status load_into(tw_world *loaded, const tw_world *world, const uint8_
     return twi_validate_if_debugging(loaded);
 }
 
+/* A delta is taken to continue its base. A save in which no tick has run is a level, and no other
+ * run of the game. */
+static twi_kinship judge(const uint8_t *body, const tw_saved_info *info, twi_kinship presumed) {
+    if (!(body[0] & TWI_PART_FRESH)) {
+        return TWI_SEQUEL;
+    }
+    return presumed == TWI_SAME_GAME && info->tick == 0 ? TWI_UNKNOWN_KIN : presumed;
+}
+
 static tw_status load(tw_world *world, const void *bytes, size_t size,
-                      const tw_load_options *options, bool is_sequel) {
+                      const tw_load_options *options, twi_kinship presumed) {
     static const tw_load_options defaults;
     TW_TRY(twi_check_replaceable(world));
     tw_saved_info info;
@@ -148,24 +159,29 @@ static tw_status load(tw_world *world, const void *bytes, size_t size,
     loaded.mode = TWI_LIVE;
     tw_status status = load_into(&loaded, world, bytes, size, &info, options ? options : &defaults);
     if (status == TW_OK) {
-        bool builds_on_base = !(((const uint8_t *)bytes)[HEADER_SIZE] & TWI_PART_FRESH);
-        status = twi_adopt_state(world, &loaded, is_sequel || builds_on_base);
+        loaded.mode = TWI_SNAPSHOT;
+        loaded.moment = twi_recall_save(world->family, info.hash);
+        twi_kinship kinship = judge((const uint8_t *)bytes + HEADER_SIZE, &info, presumed);
+        status = twi_adopt_state(world, &loaded, kinship);
+    }
+    if (status == TW_OK && loaded.moment == TWI_NOWHERE) {
+        twi_remember_save(world, info.hash);
     }
     twi_close_world(&loaded);
     return status;
 }
 
 tw_status tw_load(tw_world *world, const void *bytes, size_t size) {
-    return load(world, bytes, size, NULL, false);
+    return load(world, bytes, size, NULL, TWI_SAME_GAME);
 }
 
 tw_status tw_load_with(tw_world *world, const void *bytes, size_t size,
                        const tw_load_options *options) {
-    return load(world, bytes, size, options, false);
+    return load(world, bytes, size, options, TWI_UNKNOWN_KIN);
 }
 
-tw_status twi_load_sequel(tw_world *world, const void *bytes, size_t size) {
-    return load(world, bytes, size, NULL, true);
+tw_status twi_load_kin(tw_world *world, const void *bytes, size_t size, twi_kinship kinship) {
+    return load(world, bytes, size, NULL, kinship);
 }
 
 tw_status twi_save_remainder(const tw_world *base, const tw_world *world, tw_bytes *bytes) {

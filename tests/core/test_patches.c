@@ -256,8 +256,8 @@ TW_COMPONENT(Long, (chars, v, 8));
 TW_COMPONENT(Short, (chars, v, 4));
 TW_COMPONENT(Tempered, (enum, Temper, v));
 
-/* Release 2 renamed Orc to Brute and hp to life. Release 3 made life a wider `health`, and release 4
- * dropped `rage` and has a new Orc. */
+/* Release 2 renamed Orc to Brute and hp to life. Release 3 made life a wider `health`, and release
+ * 4 dropped `rage` and has a new Orc. */
 TW_COMPONENT(Orc1, (int16_t, hp), (float, rage));
 TW_COMPONENT(Brute2, (int16_t, life), (float, rage));
 TW_SPARSE_COMPONENT(Brute3, (float, rage), (int32_t, health));
@@ -267,10 +267,11 @@ TW_TAG(Asleep);
 TW_TAG(Dormant);
 
 static tw_status load_one(const char *name, tw_value value, tw_world **world) {
-    const tw_type *types[] = {TW_TYPE(Brute), TW_TYPE(Orc), TW_TYPE(Asleep), TW_TYPE(Dormant), NULL};
-    const tw_migration *rules = RULES(
-        {"Orc", .to = "Brute"}, {"Orc", "hp", .to = "health"}, {"Orc", .field = "rage"},
-        {"Brute", "life", .to = "health"}, {"Brute", .field = "rage"}, {"Asleep", .to = "Dormant"});
+    const tw_type *types[] = {TW_TYPE(Brute), TW_TYPE(Orc), TW_TYPE(Asleep), TW_TYPE(Dormant),
+                              NULL};
+    const tw_migration *rules = RULES({"Orc", .to = "Brute"}, {"Orc", "hp", .to = "health"},
+                                      {"Orc", .field = "rage"}, {"Brute", "life", .to = "health"},
+                                      {"Brute", .field = "rage"}, {"Asleep", .to = "Dormant"});
     tw_world *old = fresh_world();
     value = renamed(old, name, value);
     assert_ok(tw_spawn_values(old, NULL, &value, 1));

@@ -492,8 +492,10 @@ TEST(a_write_that_finds_no_memory_says_so) {
         forks.push_back(world.fork());
     }
     is_full = true;
-    assert_throws(for (tw::world &fork : forks) fork.get_mut<Position>(ship).x = 2, TW_NO_MEMORY,
-                  "memory");
+    assert_throws(for (tw::world &fork
+                       : forks) fork.get_mut<Position>(ship)
+                      .x = 2,
+                  TW_NO_MEMORY, "memory");
 }
 
 static void boom() {

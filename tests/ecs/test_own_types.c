@@ -257,14 +257,6 @@ WORLD_TEST(lists_sort_by_a_leaf_or_by_characters) {
     assert_true(sorted[0] == 1 && sorted[1] == 3 && sorted[2] == 2);
 }
 
-TW_COMPONENT(Pads, (structs, Vec3, pads, 2));
-
-WORLD_TEST(a_session_refuses_inputs_that_it_cannot_divide) {
-    tw_session *session;
-    tw_session_options options = {.inputs = TW_TYPE(Pads), .local_players = 1};
-    assert_fails(tw_session_create(world, &options, &session), TW_INVALID, "an array of numbers");
-}
-
 static tw_status load_and_count(tw_world *world, const tw_bytes *saved, tw_expr_value *count) {
     tw_expr *expr;
     TW_TRY(tw_load(world, saved->data, saved->size));
@@ -307,7 +299,6 @@ int main(void) {
         with_world(an_upgrade_follows_labels_and_leaves_by_name),
         with_world(a_number_never_changes_its_meaning),
         with_world(lists_sort_by_a_leaf_or_by_characters),
-        with_world(a_session_refuses_inputs_that_it_cannot_divide),
         with_world(loading_and_reading_them_fail_cleanly_without_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

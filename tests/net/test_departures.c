@@ -200,6 +200,25 @@ TEST(a_takeover_starts_from_the_most_that_anyone_heard_and_the_heir_may_leave_to
     }
 }
 
+TEST(the_centre_of_a_star_takes_over_at_once_in_packets_that_release_0_1_reads) {
+    for (uint64_t seed = 0; seed < 5; seed++) {
+        gather(seed, true);
+        play_frames(30);
+        table.seats[4].is_on = false;
+        play_frames(20);
+        tw_session_remove_peer(session_of(0), 4);
+        assert_ok(tw_session_set_local(session_of(0), 1 | 1 << 4));
+        assert_int_equal(info_of(&table.seats[0].g).leaving, 0);
+        tw_bytes packet = {0};
+        assert_ok(tw_session_write(session_of(0), 1, &packet));
+        assert_int_equal(packet.data[3], 1);
+        tw_bytes_free(&packet);
+        play_to_the_end();
+        assert_int_equal(table.seats[1].confirmed[TICKS - 1].key[4], key_of(0, TICKS - 1));
+        disperse();
+    }
+}
+
 TEST(a_stall_names_those_who_cause_it) {
     gather(1, false);
     play_frames(20);
@@ -292,6 +311,7 @@ int main(void) {
         cmocka_unit_test(survivors_agree_on_two_leavers_of_whom_one_may_go_during_the_vote),
         cmocka_unit_test(
             a_takeover_starts_from_the_most_that_anyone_heard_and_the_heir_may_leave_too),
+        cmocka_unit_test(the_centre_of_a_star_takes_over_at_once_in_packets_that_release_0_1_reads),
         cmocka_unit_test(a_stall_names_those_who_cause_it),
         cmocka_unit_test(one_who_is_dropped_is_told_so_and_is_no_longer_heard),
         cmocka_unit_test(a_player_can_say_goodbye_but_a_spectator_has_no_say),

@@ -146,7 +146,7 @@ TEST(equal_events_of_one_tick_are_counted) {
 
 TEST(no_event_is_lost_or_repeated_when_an_allocation_is_refused) {
     static ear a, b;
-    for (size_t nth = 1, refused = 1; refused; nth += 3) {
+    for (size_t nth = 1, refused = 1; refused; nth++) {
         meter m = {0};
         seat(&a, 0, &(tw_world_options){.allocator = metered(&m)});
         seat(&b, 1, NULL);
@@ -156,7 +156,10 @@ TEST(no_event_is_lost_or_repeated_when_an_allocation_is_refused) {
         act(&b, "0000300");
         m.refuse = m.calls + nth;
         while (info_of(&a.g).tick < 8) {
+            /* A step may fail after its tick has run, and then the next call tells the events. */
             if (info_of(&a.g).tick == 3) {
+                while (tw_session_settle(a.g.session) == TW_NO_MEMORY) {
+                }
                 assert_ok(send_packet(&b.g, 0, &a.g, 0));
             }
             tw_status status = tw_session_step(a.g.session, &(Pads){{0}, {0}}, NULL);

@@ -75,8 +75,12 @@ static void act_at_random(tw_world **kept, tw_world *world, tw_rng *rng) {
         assert_ok(tw_restore(world, *other));
         break;
     case 4:
-        assert_ok(tw_save(*other, &save));
-        assert_ok(tw_load(world, save.data, save.size));
+        if (tw_chance(rng, 0.5)) {
+            assert_ok(tw_save(*other, &save));
+        } else {
+            assert_ok(tw_save_delta(world, *other, &save));
+        }
+        assert_ok(tw_load_with(world, save.data, save.size, NULL));
         tw_bytes_free(&save);
         break;
     case 5:
@@ -163,13 +167,112 @@ TEST(one_survives_going_back_to_the_worlds_own_past_and_on_to_its_future) {
     tw_destroy(&world);
 }
 
-TEST(a_joiner_keeps_those_of_the_world_that_the_match_began_with) {
-    gamer host = new_gamer((tw_session_options){.local_players = 3});
+static void load_from(tw_world *world, const tw_bytes *save) {
+    assert_ok(tw_load(world, save->data, save->size));
+}
+
+TEST(quick_loads_keep_those_of_entities_that_have_changed) {
+    tw_world *world = fresh_world((tw_world_options){0});
+    tw_entity hero = dress(world, bear(world)), victim = dress(world, bear(world));
+    tw_bytes saves[2] = {{0}};
+    assert_ok(tw_add(world, hero, TW_DEFAULT(Tree)));
+    assert_ok(tw_save(world, &saves[0]));
+    age(world);
+    assert_ok(tw_save(world, &saves[1]));
+    assert_ok(tw_remove(world, hero, Tree));
+    assert_ok(tw_add(world, hero, TW_DEFAULT(Dragon)));
+    assert_ok(tw_despawn(world, victim));
+    for (int i = 0; i < 300; i++) {
+        age(world);
+        load_from(world, &saves[i % 2]);
+        assert_true(is_dressed(world, hero));
+        assert_int_equal(is_dressed(world, victim), i > 0);
+        if (i == 0) {
+            dress(world, victim);
+        }
+    }
+    tw_bytes_free(&saves[0]);
+    tw_bytes_free(&saves[1]);
+    tw_destroy(&world);
+}
+
+/* Entity 1 only ages, entity 2 gains a type, and entity 3 has another in place of its own. */
+static tw_world *new_level(bool is_played, int ticks) {
+    tw_world *world = fresh_world((tw_world_options){0});
+    for (int i = 0; i < 3; i++) {
+        assert_ok(tw_spawn(world, NULL, TW_NEW(Born, .age = is_played), TW_DEFAULT(Tree)));
+    }
+    for (tw_entity entity = 1; !is_played && entity <= 3; entity++) {
+        dress(world, entity);
+    }
+    if (is_played) {
+        assert_ok(tw_add(world, 2, TW_DEFAULT(Dragon)));
+        assert_ok(tw_add(world, 3, TW_DEFAULT(Dragon)));
+        assert_ok(tw_remove(world, 3, Tree));
+    }
+    while (ticks-- > 0) {
+        assert_ok(tw_step(world));
+    }
+    return world;
+}
+
+TEST(only_tw_load_takes_a_strangers_save_for_the_same_game_and_then_it_knows_the_save) {
+    for (int way = 0; way < 3; way++) {
+        tw_world *yesterday = new_level(true, way == 1 ? 0 : 5), *world = new_level(false, 0);
+        tw_bytes save = {0};
+        assert_ok(tw_save(yesterday, &save));
+        assert_ok(way == 2 ? tw_load_with(world, save.data, save.size, NULL)
+                           : tw_load(world, save.data, save.size));
+        assert_int_equal(is_dressed(world, 1), way == 0);
+        assert_int_equal(is_dressed(world, 2), way == 0);
+        assert_false(is_dressed(world, 3));
+
+        dress(world, 3);
+        age(world);
+        assert_ok(tw_load_with(world, save.data, save.size, NULL));
+        assert_true(is_dressed(world, 3));
+        tw_bytes_free(&save);
+        tw_destroy(&yesterday);
+        tw_destroy(&world);
+    }
+}
+
+TEST(a_world_that_follows_another_keeps_them_and_so_does_one_that_adopts_a_forks_fork) {
+    tw_world *root = fresh_world((tw_world_options){0}), *game, *screen, *trial, *deeper;
+    assert_ok(tw_fork(root, NULL, &game));
+    assert_ok(tw_fork(game, NULL, &screen));
+    tw_entity last = 0;
+    for (int frame = 0; frame < 300; frame++) {
+        tw_entity young = bear(game);
+        age(game);
+        assert_ok(tw_restore(screen, game));
+        assert_true(frame == 0 || (is_dressed(screen, 1) && is_dressed(screen, last)));
+        last = dress(screen, young);
+    }
+    assert_ok(tw_fork(screen, &(tw_fork_options){.history = 2}, &trial));
+    assert_ok(tw_step(trial));
+    assert_ok(tw_fork(trial, &(tw_fork_options){.history = 2}, &deeper));
+    assert_ok(tw_step(deeper));
+    age(deeper);
+    tw_entity rival = dress(screen, bear(screen));
+    assert_int_equal(bear(deeper), rival);
+    assert_ok(tw_restore(screen, deeper));
+    assert_true(is_dressed(screen, last));
+    assert_false(is_dressed(screen, rival));
+    tw_world *all[] = {root, game, screen, trial, deeper};
+    for (size_t i = 0; i < 5; i++) {
+        tw_destroy(&all[i]);
+    }
+}
+
+static void join_dressed(uint64_t match) {
+    gamer host = new_gamer((tw_session_options){.local_players = 3, .match = match});
     for (int tick = 0; tick < 5; tick++) {
         assert_ok(tw_session_step(host.session, &(Pads){.steer = {1}, .fire = {true}}, NULL));
     }
     tw_bytes saved = {0};
     assert_ok(tw_session_save(host.session, &saved));
+    assert_int_equal(saved.data[3], match ? 2 : 1); /* the version, of which 0.1 reads only 1 */
     for (int has_menu = 0; has_menu < 2; has_menu++) {
         gamer late = {.world = new_game(NULL)};
         tw_entity dressed = 1;
@@ -177,7 +280,7 @@ TEST(a_joiner_keeps_those_of_the_world_that_the_match_began_with) {
             assert_ok(tw_spawn(late.world, &dressed, TW_DEFAULT(Ship)));
         }
         assert_ok(tw_attach(late.world, dressed, &MESH, &serials));
-        tw_session_options options = {.inputs = TW_TYPE(Pads), .players = 2};
+        tw_session_options options = {.inputs = TW_TYPE(Pads), .players = 2, .match = match};
         assert_ok(tw_session_join(late.world, &options, saved.data, saved.size, &late.session));
         assert_true(tw_alive(late.world, dressed));
         assert_int_equal(is_dressed(late.world, dressed), !has_menu);
@@ -185,6 +288,11 @@ TEST(a_joiner_keeps_those_of_the_world_that_the_match_began_with) {
     }
     tw_bytes_free(&saved);
     free_gamer(&host);
+}
+
+TEST(a_joiner_keeps_those_of_the_world_that_the_match_began_with) {
+    join_dressed(0);
+    join_dressed(7);
 }
 
 TEST(a_sessions_rewinds_keep_those_of_the_entities_that_stay) {
@@ -243,6 +351,11 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_mix_of_restores_loads_rewinds_and_undone_changes_misplaces_one),
         cmocka_unit_test(one_survives_going_back_to_the_worlds_own_past_and_on_to_its_future),
+        cmocka_unit_test(quick_loads_keep_those_of_entities_that_have_changed),
+        cmocka_unit_test(
+            only_tw_load_takes_a_strangers_save_for_the_same_game_and_then_it_knows_the_save),
+        cmocka_unit_test(
+            a_world_that_follows_another_keeps_them_and_so_does_one_that_adopts_a_forks_fork),
         cmocka_unit_test(a_joiner_keeps_those_of_the_world_that_the_match_began_with),
         cmocka_unit_test(a_sessions_rewinds_keep_those_of_the_entities_that_stay),
         cmocka_unit_test(a_replica_loses_its_own_when_the_sender_issues_the_handle_again),

@@ -89,6 +89,7 @@ static void count_up(uint64_t *numbers, uint64_t first, size_t count) {
 
 static void issue_handles(twi_state *state, tw_archetype *archetype, uint32_t number, size_t count,
                           tw_entity *entities) {
+    state->has_new_handles = true;
     for (size_t done = 0, run; done < count; done += run) {
         tw_entity entity = state->first_id + state->issued;
         twi_slot slot = {TWI_HOME, state->issued};

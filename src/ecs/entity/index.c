@@ -25,6 +25,7 @@ tw_status twi_claim_slot(twi_heap *heap, twi_state *state, tw_entity entity, twi
     if (!is_possible) {
         return tw_fail(TW_INVALID, "%" PRIu64 " is not a handle that was issued", entity);
     }
+    state->has_new_handles = true;
     if (twi_slot_of(state, entity).side == TWI_SIDES) {
         TW_TRY(twi_add_foreign_group(heap, state, id));
     }

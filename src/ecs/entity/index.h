@@ -167,6 +167,7 @@ TW_INLINE tw_status twi_peek_handle(const twi_state *state, size_t ahead, tw_ent
 
 /* Takes the next handle, whose record the caller has made writable and now sets. */
 static inline void twi_take_handle(twi_state *state) {
+    state->has_new_handles = true;
     if (state->free_count > 0) {
         state->free_count--;
     } else {

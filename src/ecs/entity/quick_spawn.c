@@ -191,7 +191,8 @@ TW_INLINE void commit_row(twi_state *state, const twi_mould *mould, tw_entity en
     state->entity_count++;
 }
 
-/* Gives the poured row the next handle, or returns false. */
+/* Gives the poured row the next handle, or returns false. The general spawn that came before the
+ * mould has set has_new_handles. */
 TW_INLINE bool try_committing(twi_state *state, const twi_mould *mould, tw_entity *entity) {
     tw_entity handle = twi_next_handle(state);
     if (state->free_count == 0) {

@@ -1,6 +1,5 @@
 #include "ecs/storage/local.h"
 
-#include "ecs/lineage.h"
 #include "ecs/storage/sparse.h"
 #include "ecs/types/value.h"
 #include "tickwood/local.h"
@@ -88,16 +87,16 @@ static tw_status new_node(tw_world *world, tw_entity entity, const tw_local_type
         }
         world->locals->by_entity.allocator = twi_scratch(world);
         if (world->moment & TWI_OFF_LINE) {
-            twi_leave_line(&world->locals->ancestry, world->moment);
             twi_start_line(world);
         }
+        twi_trace_ancestry(&world->locals->ancestry, world);
     }
     *node = twi_pool_take(world->heap.pool, value_offset(type) + type->size,
                           twi_max(type->align, TWI_LINE));
     if (!*node) {
         return TW_NO_MEMORY;
     }
-    **node = (local){.type = type, .entity = entity, .since = world->moment};
+    **node = (local){.type = type, .entity = entity, .since = twi_alive_since(world)};
     return TW_OK;
 }
 
@@ -213,28 +212,45 @@ void twi_drop_unborn_locals(tw_world *world, uint64_t moment) {
     }
 }
 
-static bool is_unchanged(const tw_world *before, const tw_world *after, tw_entity entity) {
-    const tw_archetype *archetype = tw_archetype_of(before, entity, NULL);
-    bool same = archetype &&
-                tw_list_values(before, entity, NULL, 0) == tw_list_values(after, entity, NULL, 0);
+/* Whether the entity has in `b` all the types that it has in `a`, and perhaps their values too. */
+static bool is_within(const tw_world *a, const tw_world *b, tw_entity entity, bool with_values) {
+    const tw_archetype *archetype = tw_archetype_of(a, entity, NULL);
+    bool within = archetype != NULL;
     twi_type_walk walk = {0};
     const tw_type *type;
-    while (same && (type = twi_next_type(&before->state, archetype->shape, &walk)) != NULL) {
-        const void *was = tw_get_key(before, entity, type->key);
-        same = tw_has_key(before, entity, type->key) == tw_has_key(after, entity, type->key) &&
-               (!was || twi_values_equal(type, was, tw_get_key(after, entity, type->key)));
+    while (within && (type = twi_next_type(&a->state, archetype->shape, &walk)) != NULL) {
+        if (tw_has_key(a, entity, type->key)) {
+            const void *value = with_values ? tw_get_key(a, entity, type->key) : NULL;
+            within = tw_has_key(b, entity, type->key) &&
+                     (!value || twi_values_equal(type, value, tw_get_key(b, entity, type->key)));
+        }
     }
-    return same;
+    return within;
+}
+
+/* For a handle that may have been issued twice. */
+static bool looks_the_same(const tw_world *before, const tw_world *after, tw_entity entity,
+                           twi_kinship kinship) {
+    switch (kinship) {
+    case TWI_SAME_LINE:
+    case TWI_SEQUEL:
+        return true;
+    case TWI_SAME_GAME:
+        return is_within(before, after, entity, false) || is_within(after, before, entity, false);
+    default:
+        return is_within(before, after, entity, true) && is_within(after, before, entity, false);
+    }
 }
 
 void twi_review_locals(tw_world *world, const tw_world *before, uint64_t moment,
-                       bool is_continuous) {
+                       twi_kinship kinship) {
     twi_locals *locals = world->locals;
     uint64_t shared = 0;
-    twi_leave_line(&locals->ancestry, world->moment);
-    bool is_related = twi_part_from(&locals->ancestry, moment, &shared);
-    is_continuous = is_continuous || (is_related && shared == moment);
-    twi_leave_line(&locals->ancestry, moment);
+    bool is_related = twi_cross_to(&locals->ancestry, world, moment, &shared);
+    if (is_related && kinship != TWI_SAME_LINE) {
+        kinship = shared == moment ? TWI_SAME_LINE : TWI_UNKNOWN_KIN;
+    }
+    twi_arrive_from(world, moment);
     twi_start_line(world);
     for (size_t i = 0; i < locals->by_entity.capacity; i++) {
         const twi_map_entry *entry = &locals->by_entity.entries[i];
@@ -242,8 +258,8 @@ void twi_review_locals(tw_world *world, const tw_world *before, uint64_t moment,
             if (is_related && node->since <= shared) {
                 continue;
             }
-            node->since = moment & TWI_OFF_LINE ? world->moment : moment;
-            if (!is_continuous && !is_unchanged(before, world, node->entity)) {
+            node->since = moment == TWI_NOWHERE ? world->moment : moment;
+            if (!looks_the_same(before, world, node->entity, kinship)) {
                 node->is_mistaken = true;
                 doom(world, node);
             }

@@ -3,7 +3,7 @@
 #ifndef TWI_ECS_STORAGE_LOCAL_H
 #define TWI_ECS_STORAGE_LOCAL_H
 
-#include "ecs/world.h"
+#include "ecs/lineage.h"
 
 void twi_doom_locals(tw_world *world, tw_entity entity);
 void twi_doom_all_locals(tw_world *world);
@@ -18,9 +18,9 @@ void twi_drop_locals(tw_world *world, tw_entity entity);
 void twi_drop_unborn_locals(tw_world *world, uint64_t moment);
 
 /* For a world with locals that has taken over a state from `moment`, in place of the one in
- * `before`. A value stays only if its entity is known to be the same one, or has not changed at
- * all. With `is_continuous`, the caller knows that one state led to the other. */
+ * `before`. A value stays if its entity is known or presumed to be the same one, or has not changed
+ * at all. */
 void twi_review_locals(tw_world *world, const tw_world *before, uint64_t moment,
-                       bool is_continuous);
+                       twi_kinship kinship);
 
 #endif
