@@ -11,6 +11,10 @@
 tw_status twi_locate(tw_store *store, const char *name, int64_t needed, twi_stored *stored);
 tw_status twi_load_world(tw_store *store, int64_t serial, twi_stored *stored);
 
+/* Passes a reader's `status` on, unless gc has forgotten the world since it was found. What looked
+ * like damage is then TW_NOT_FOUND. */
+tw_status twi_unless_forgotten(tw_store *store, const twi_stored *stored, tw_status status);
+
 /* Its name, or else its id. */
 const char *twi_label(const twi_stored *stored);
 

@@ -7,6 +7,7 @@
 #include "packing.h"
 #include "rig.h"
 #include "store/pack/pack.h"
+#include "store/read/cursor.h"
 #include "store/pack/unpack.h"
 
 TW_SPARSE_COMPONENT(Stunned, (int32_t, left));
@@ -224,6 +225,24 @@ RIG_TEST(a_world_may_run_on_and_be_thinned_while_it_is_packed) {
     assert_fails(read_to_end(late, &pack), TW_NOT_FOUND, "its last tick, 7, has been dropped");
     twi_close_packer(&early);
     twi_close_packer(&late);
+    tw_bytes_free(&pack);
+}
+
+RIG_TEST(a_world_that_gc_takes_from_under_a_reader_is_not_called_damaged) {
+    tw_world *world = add_scene(r, "w", 3, 0);
+    live(world, 4);
+    tw_destroy(&world);
+    twi_packer *packer = NULL;
+    twi_tick_cursor *cursor = NULL;
+    assert_ok(twi_open_packer(r->store, "w", &packer));
+    assert_ok(twi_open_cursor(r->store, "w", &cursor));
+    assert_ok(tw_store_remove(r->store, "w"));
+    assert_ok(tw_store_gc(r->store, false, NULL));
+    tw_bytes pack = {0};
+    assert_fails(read_to_end(packer, &pack), TW_NOT_FOUND, "\"w\" was removed");
+    assert_fails(twi_read_at_cursor(cursor, 2, &world), TW_NOT_FOUND, "\"w\" was removed");
+    twi_close_packer(&packer);
+    twi_close_cursor(&cursor);
     tw_bytes_free(&pack);
 }
 
@@ -505,6 +524,7 @@ int main(void) {
         ON_LANCE(dropped_ticks_stay_dropped_and_can_be_replayed_across),
         ON_LANCE(ancestors_that_were_removed_and_collected_come_along),
         ON_LANCE(a_world_may_run_on_and_be_thinned_while_it_is_packed),
+        ON_LANCE(a_world_that_gc_takes_from_under_a_reader_is_not_called_damaged),
         ON_BOTH(no_two_worlds_share_a_name_or_an_id),
         ON_LANCE(damage_at_any_byte_is_refused_and_adds_nothing),
         ON_LANCE(records_that_do_not_fit_are_refused),
