@@ -498,6 +498,17 @@ def test_the_folder_remembers_what_it_follows(s3, tickwood):
     assert s3.log == []
 
 
+def test_following_sends_nothing_to_a_namesake_of_the_bucket(s3, tickwood):
+    tickwood("world", "create", "w", "--model", "drift", "--set", "n=3")
+    tickwood("publish", URL, "--follow")
+    s3.objects.clear()
+    assert "check AWS_ENDPOINT_URL" in tickwood.run("step", "w").stderr
+    assert s3.objects == {}
+    tickwood("publish", URL)
+    assert tickwood.run("step", "w").stderr == ""
+    assert [world.tick for world in tw.published_worlds(URL)] == [2]
+
+
 @pytest.mark.parametrize("command", [("publish", URL), ("step", "w"), ("world", "list", URL)])
 def test_ctrl_c_ends_the_wait_for_a_bucket(s3, tickwood, command):
     with tw.Store(tickwood.data) as store:

@@ -25,6 +25,7 @@ typedef struct mirror {
     tw_store *store;
     twi_s3 *s3;
     twi_bucket_row *bucket;
+    bool may_begin;
     twi_bucket_contents found;
     twi_inventory inventory;
     twi_bucket_plan plan;
@@ -207,6 +208,10 @@ static tw_status note_progress(mirror *m, bool has_caught_up) {
 
 static tw_status run_round(mirror *m) {
     TW_TRY(twi_get_contents(m->s3, &m->found));
+    if (!m->found.etag.text[0] && !m->may_begin) {
+        return tw_fail(TW_NOT_FOUND, "what was published there is gone: check AWS_ENDPOINT_URL, "
+                                     "or publish to it again, or stop following it");
+    }
     TW_TRY(twi_catalog_read(m->store, recall, m));
     TW_TRY(twi_survey_objects(&m->inventory, m->s3));
     TW_TRY(twi_plan_bucket(m->store, m->bucket, &m->inventory, &m->plan));
@@ -233,12 +238,12 @@ static void free_mirror(mirror *m) {
     TWI_ARRAY_FREE(NULL, &m->due);
 }
 
-tw_status twi_mirror_store(tw_store *store, twi_s3 *s3, twi_bucket_row *bucket,
+tw_status twi_mirror_store(tw_store *store, twi_s3 *s3, twi_bucket_row *bucket, bool may_begin,
                            tw_published *published) {
     tw_status status = TW_OK;
     bool is_overtaken = true;
     for (int plans = 0; is_overtaken && plans < MOST_PLANS; plans++) {
-        mirror m = {store, s3, .bucket = bucket};
+        mirror m = {store, s3, bucket, .may_begin = may_begin};
         status = run_round(&m);
         is_overtaken = status == TW_CORRUPT && m.has_lost_file;
         published->objects_written += m.written;

@@ -25,6 +25,8 @@ static bool is_behind(const standing *s, const twi_bucket_row *bucket) {
 
 /* ---- Rounds ---- */
 
+typedef enum round_kind { ASKED_FOR, FOLLOWING, HURRIED } round_kind;
+
 static tw_status commit_and_free(tw_store *store, tw_bytes *staged, tw_status status) {
     if (status == TW_OK) {
         status = twi_commit_staged(store, staged, NULL, NULL);
@@ -48,20 +50,22 @@ static tw_status note_outcome(tw_store *store, const twi_bucket_row *bucket, tw_
     return twi_restore_error(&failure);
 }
 
-static tw_status run_round(tw_store *store, twi_bucket_row *bucket, bool is_hurried,
+/* Only a round that was asked for begins a prefix. The folder keeps no endpoint, so under other
+ * variables a followed URL may mean a namesake of the bucket, which belongs to someone else. */
+static tw_status run_round(tw_store *store, twi_bucket_row *bucket, round_kind kind,
                            tw_published *published) {
     TW_TRY(note_outcome(store, bucket, twi_restore_error(&store->follower->unset)));
     twi_s3 s3;
     tw_status status = twi_open_s3(&s3, bucket->url, &store->follower->settings);
     if (status == TW_OK) {
-        s3.is_hurried = is_hurried;
-        status = twi_mirror_store(store, &s3, bucket, published);
+        s3.is_hurried = kind == HURRIED;
+        status = twi_mirror_store(store, &s3, bucket, kind == ASKED_FOR, published);
     }
     twi_close_s3(&s3);
     return note_outcome(store, bucket, status);
 }
 
-static tw_status update_each(tw_store *store, standing *s, bool is_hurried,
+static tw_status update_each(tw_store *store, standing *s, round_kind kind,
                              tw_published *published) {
     twi_error first = {0};
     for (size_t i = 0; i < s->buckets.count; i++) {
@@ -70,7 +74,7 @@ static tw_status update_each(tw_store *store, standing *s, bool is_hurried,
             continue;
         }
         tw_status status = bucket->is_elsewhere ? tw_fail(TW_BUSY, ELSEWHERE)
-                                                : run_round(store, bucket, is_hurried, published);
+                                                : run_round(store, bucket, kind, published);
         if (status != TW_OK && first.status == TW_OK) {
             twi_keep_error(twi_at(status, "%s is behind", bucket->url), &first);
         }
@@ -82,7 +86,7 @@ tw_status twi_update_followed(tw_store *store, bool is_hurried, tw_published *pu
     standing s = {.store = store};
     tw_status status = twi_catalog_read(store, read_standing, &s);
     if (status == TW_OK) {
-        status = update_each(store, &s, is_hurried, published);
+        status = update_each(store, &s, is_hurried ? HURRIED : FOLLOWING, published);
     }
     if (is_hurried) {
         store->follower->tried_stamp = s.stamp;
@@ -157,7 +161,7 @@ static tw_status publish(tw_store *store, const char *url, tw_publishing how,
     }
     TW_TRY(refresh_settings(store->follower));
     TW_TRY(tw_store_sync(store));
-    TW_TRY(run_round(store, &bucket, false, published));
+    TW_TRY(run_round(store, &bucket, ASKED_FOR, published));
     if (how == TW_PUBLISH_ONCE) {
         return TW_OK;
     }
