@@ -10,6 +10,7 @@
 #include "cli/terminal.h"
 #include "format/json_read.h"
 #include "format/json_write.h"
+#include "store/store.h"
 
 /* ---- Connecting ---- */
 
@@ -75,6 +76,7 @@ static tw_status open_for_sealing(cli_session *session, const char *folder) {
 static tw_status open_here(cli_session *session, const char *folder) {
     const cli_command *command = session->args->command;
     cli_folder_use use = command->folder_use;
+    TW_TRY(twi_expect_local_folder(folder));
     if (use != CLI_MAKES_FOLDER && access(folder, F_OK) != 0 && errno == ENOENT) {
         return use == CLI_NO_FOLDER ? open_scratch(session) : missing_folder(session->args, folder);
     }

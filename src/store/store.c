@@ -94,10 +94,15 @@ static tw_status check_length(const char *folder) {
 }
 
 /* Libraries that tidy paths leave only one slash of "file:///x" and "s3://x". */
-static bool is_url(const char *folder) {
+tw_status twi_expect_local_folder(const char *folder) {
     size_t scheme =
         strspn(folder, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+-");
-    return strstr(folder, "://") || (scheme > 1 && strncmp(folder + scheme, ":/", 2) == 0);
+    if (!strstr(folder, "://") && !(scheme > 1 && strncmp(folder + scheme, ":/", 2) == 0)) {
+        return TW_OK;
+    }
+    bool is_bucket = strncmp(folder, "s3:", 3) == 0;
+    return tw_fail(TW_UNSUPPORTED, "a data folder is a local path, and %s is a URL%s", folder,
+                   is_bucket ? "; publish a folder to it, or fetch a world from it" : "");
 }
 
 static tw_status find_folder(tw_store *store, const char *folder) {
@@ -170,9 +175,7 @@ tw_status twi_store_open(const char *folder, const tw_store_options *options, co
     if (!folder || !*folder) {
         return tw_fail(TW_INVALID, "the data folder's name is empty");
     }
-    if (is_url(folder)) {
-        return tw_fail(TW_UNSUPPORTED, "a data folder is a local path, and %s is a URL", folder);
-    }
+    TW_TRY(twi_expect_local_folder(folder));
     tw_store *made = twi_alloc_zeroed(NULL, sizeof *made);
     if (!made) {
         return TW_NO_MEMORY;

@@ -82,6 +82,9 @@ tw_status twi_expect_in_place(const tw_store *store);
 const twi_backend *twi_backend_of(int64_t backend);
 void twi_free_scratch(void *scratch[TWI_BACKENDS]);
 
+/* TW_UNSUPPORTED if what was given as a data folder is a URL. */
+tw_status twi_expect_local_folder(const char *folder);
+
 /* TW_CORRUPT unless a name from the catalog is fit to be part of a path. */
 tw_status twi_expect_plain_name(const char *name);
 

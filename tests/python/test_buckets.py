@@ -113,6 +113,14 @@ def test_the_program_publishes_lists_and_fetches(s3, cli):
     assert actions == ["create_world", "follow_bucket", "fetch_world", "stop_following"]
 
 
+def test_a_bucket_is_not_taken_for_an_empty_data_folder(s3, tickwood):
+    for command in (["status"], ["world", "list"], ["query", "w"]):
+        assert "fetch a world from it" in tickwood.fails("--data", URL, *command)
+    sweep = tickwood.run("--data", URL, "sweep", "drift", "--steps", 1, "--seeds", 1)
+    assert "stores nothing" in sweep.stderr
+    assert s3.log == []
+
+
 def test_commands_travel_but_tokens_and_keys_do_not(s3, server, other):
     client = tw.Client(data=server.program.data)
     world = client.create("w", "drift", {"n": 3})

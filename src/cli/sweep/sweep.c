@@ -185,6 +185,9 @@ static tw_status run(cli_session *session, sweep *job) {
 
 tw_status cli_run_sweep(cli_session *session) {
     const cli_args *args = session->args;
+    if (cli_given(args, "--data")) {
+        cli_warn("warning: sweep stores nothing, whatever --data says; Python's tw.sweep can");
+    }
     sweep job = {0};
     tw_status status = run(session, &job);
     status = cli_results_close(&job.results, status);
