@@ -30,6 +30,10 @@ static const struct {
     {BYTES("{\\rtf"), NULL, "rich text"},
 };
 
+static bool starts_with(const void *bytes, size_t size, size_t start) {
+    return size >= starts[start].size && memcmp(bytes, starts[start].bytes, starts[start].size) == 0;
+}
+
 /* Without a mark, wide text shows itself by the zero bytes of its ASCII characters. */
 static const char *encoding_from_zeros(const uint8_t *bytes, size_t size) {
     size_t zeros[4] = {0};
@@ -43,10 +47,19 @@ static const char *encoding_from_zeros(const uint8_t *bytes, size_t size) {
     return odd > size / 8 ? "UTF-16LE" : even > size / 8 ? "UTF-16BE" : NULL;
 }
 
+const char *twi_other_kind_of_file(const void *bytes, size_t size) {
+    for (size_t i = 0; i < TWI_LENGTH(starts); i++) {
+        if (starts[i].other_kind && starts_with(bytes, size, i)) {
+            return starts[i].other_kind;
+        }
+    }
+    return NULL;
+}
+
 static tw_status look_at_start(twi_text_decoder *decoder, const uint8_t *bytes, size_t size) {
     const char *encoding = encoding_from_zeros(bytes, twi_min(size, SAMPLE_SIZE));
     for (size_t i = 0; i < TWI_LENGTH(starts); i++) {
-        if (size >= starts[i].size && memcmp(bytes, starts[i].bytes, starts[i].size) == 0) {
+        if (starts_with(bytes, size, i)) {
             encoding = starts[i].encoding;
             if (!encoding) {
                 return tw_fail(TW_INVALID, "the file is %s; save it as plain text",

@@ -21,6 +21,9 @@ typedef struct twi_text_decoder {
     tw_bytes waiting;  /* the first bytes of the file, or those of a character that was cut */
 } twi_text_decoder;
 
+/* Such as "compressed with gzip", if a file's first bytes show that it is not text; or NULL. */
+const char *twi_other_kind_of_file(const void *bytes, size_t size);
+
 /* `encoding` is one of iconv's names. */
 tw_status twi_set_encoding(twi_text_decoder *decoder, const char *encoding);
 void twi_free_text_decoder(twi_text_decoder *decoder);

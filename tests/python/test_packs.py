@@ -1,5 +1,6 @@
 """Handing a world over, through the program, the server and the package."""
 
+import gzip
 import json
 import sqlite3
 from contextlib import closing
@@ -95,6 +96,7 @@ def test_a_bad_pack_adds_nothing(cli, sender):
         (pack[:-1], "cut short"),
         (pack[:200] + bytes([pack[200] ^ 1]) + pack[201:], "damaged"),
         (pack.replace(b"\r\n", b"\n"), "not a pack"),
+        (gzip.compress(pack), "compressed with gzip"),
         (b"", "empty"),
     ):
         cli.write("bad.twpack", content)

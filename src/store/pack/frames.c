@@ -4,6 +4,7 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
+#include "format/encoding.h"
 #include "store/index.h"
 #include "tickwood/interrupt.h"
 
@@ -118,6 +119,10 @@ tw_status twi_take_pack_header(twi_frame_reader *reader) {
     TW_TRY(read_at_most(reader, sizeof magic));
     if (reader->frame.size == 0) {
         return tw_fail(TW_CORRUPT, "the pack is empty");
+    }
+    const char *kind = twi_other_kind_of_file(reader->frame.data, reader->frame.size);
+    if (kind) {
+        return tw_fail(TW_CORRUPT, "this is not a pack of a world, but is %s", kind);
     }
     if (memcmp(reader->frame.data, magic, reader->frame.size) != 0) {
         return tw_fail(TW_CORRUPT, "this is not a pack of a world, or its first bytes are damaged");
