@@ -24,8 +24,7 @@ typedef struct twi_bucket_contents {
     twi_reader frame;
 } twi_bucket_contents;
 
-/* Their absence is no failure. A later format is TW_UNSUPPORTED. Free `bytes` even if this fails.
- */
+/* They may be absent. A later format is TW_UNSUPPORTED. Free `bytes` even if this fails. */
 tw_status twi_get_contents(twi_s3 *s3, twi_bucket_contents *contents);
 
 /* Replaces the contents that have `etag`, and updates that. */

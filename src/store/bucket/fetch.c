@@ -144,8 +144,7 @@ tw_status tw_bucket_list(const char *url, tw_status (*each)(const tw_stored_info
 
 /* ---- One world ---- */
 
-/* An ancestor is needed through the tick that its heir was forked at. It is older than its heir,
- * so no catalog can lead this in a circle. */
+/* An ancestor is needed through the tick that its heir was forked at. */
 static tw_status trace_lineage(visit *v, twi_stored at) {
     for (int64_t last = INT64_MAX;;) {
         twi_map_entry *entry = twi_map_insert(&v->last_ticks, (uint64_t)at.serial);
@@ -157,7 +156,7 @@ static tw_status trace_lineage(visit *v, twi_stored at) {
             return TW_OK;
         }
         last = at.info.forked_at;
-        TW_TRY(twi_world_by_serial(v->db, at.base < at.serial ? at.base : 0, &at));
+        TW_TRY(twi_move_to_base(v->db, &at));
     }
 }
 
@@ -211,15 +210,6 @@ static tw_status get_history(visit *v, const twi_annex *annex) {
     return twi_download_batches(&v->s3, v->db, &annex->host->disk, annex->path.text);
 }
 
-static tw_status expect_free_name(tw_store *host, const char *name) {
-    tw_status status = *name ? tw_store_find(host, name, &(tw_stored_info){0}) : TW_NOT_FOUND;
-    if (status == TW_OK) {
-        return tw_fail(TW_EXISTS, "there is a world \"%s\" already: give this one another name",
-                       name);
-    }
-    return status == TW_NOT_FOUND ? TW_OK : status;
-}
-
 /* If an object `is_missing`, a later try may fare better. */
 static tw_status fill_annex(visit *v, tw_store *host, twi_annex *annex, bool *is_missing) {
     twi_path catalog;
@@ -229,7 +219,7 @@ static tw_status fill_annex(visit *v, tw_store *host, twi_annex *annex, bool *is
     TW_TRY(make_catalog(v, &host->disk, catalog.text));
     twi_stored wanted;
     TW_TRY(twi_at(twi_world_by_name(v->db, v->name, &wanted), "%s", v->s3.location.url));
-    TW_TRY(expect_free_name(host, v->new_name ? v->new_name : wanted.info.name));
+    TW_TRY(twi_expect_free_name(host, v->new_name ? v->new_name : wanted.info.name));
     TW_TRY(trace_lineage(v, wanted));
     tw_status status = get_history(v, annex);
     *is_missing = status == TW_NOT_FOUND;

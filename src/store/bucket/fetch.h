@@ -16,8 +16,7 @@ typedef struct twi_fetched {
 tw_status twi_download_world(tw_store *host, const char *url, const char *name,
                              const char *new_name, twi_fetched *fetched);
 
-/* Removes the annex, and passes `status` on, with the bucket in the message in place of the annex.
- */
+/* Removes the annex, and passes `status` on. Where its message named the annex, it has the URL. */
 tw_status twi_end_fetch(twi_fetched *fetched, tw_status status);
 
 #endif

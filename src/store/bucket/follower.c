@@ -20,8 +20,7 @@ static tw_status find_unsealed(twi_db *db, void *is_found) {
     return twi_end_query(&query);
 }
 
-/* Some changes come without a seal, such as a world's removal. They go once the store is at rest.
- */
+/* Changes that bring no seal, such as a world's removal, go once the store is at rest. */
 static tw_status follow(tw_store *store, bool is_due) {
     bool has_unsealed = false;
     if (!is_due) {

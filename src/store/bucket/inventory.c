@@ -12,8 +12,7 @@ void twi_free_inventory(twi_inventory *inventory) {
     twi_map_free(&inventory->places);
 }
 
-/* Keys whose hashes collide take the numbers after it. Gives the one that this key has, or would.
- */
+/* Sets `hash` to the number that the key has, or would have: on a collision, the next one. */
 static twi_bucket_object *find(const twi_inventory *inventory, const char *key, uint64_t *hash) {
     for (*hash = twi_hash_string(key) / 2 + 1;; ++*hash) {
         const twi_map_entry *entry = twi_map_find(&inventory->places, *hash);

@@ -49,9 +49,7 @@ tw_status twi_survey_objects(twi_inventory *inventory, twi_s3 *s3);
 tw_status twi_want_object(twi_inventory *inventory, const char *key, uint64_t content,
                           twi_object_task task, twi_bucket_object **missing);
 
-/* Someone else's version of the table in `folder`, which readers might take for the newest; or
- * NULL.
- */
+/* NULL, or someone else's version of that table, which readers might take for the newest. */
 const char *twi_find_foreign_version(const twi_inventory *inventory, const char *folder);
 
 #endif

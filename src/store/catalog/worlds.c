@@ -51,6 +51,10 @@ tw_status twi_world_by_serial(twi_db *db, int64_t serial, twi_stored *stored) {
     return stored->serial ? TW_OK : tw_fail(TW_CORRUPT, "the catalog has lost a world's record");
 }
 
+tw_status twi_move_to_base(twi_db *db, twi_stored *stored) {
+    return twi_world_by_serial(db, stored->base < stored->serial ? stored->base : 0, stored);
+}
+
 static tw_status no_such_world(twi_db *db, const char *name) {
     char best[TW_MAX_WORLD_NAME + 1] = "";
     twi_nearest nearest = {.wanted = name};

@@ -18,6 +18,10 @@ tw_status twi_world_by_name(twi_db *db, const char *name, twi_stored *stored);
 bool twi_next_world(twi_query *query, bool with_removed, twi_stored *stored);
 bool twi_next_world_after(twi_query *query, int64_t serial, twi_stored *stored); /* or removed */
 
+/* Replaces a world that has a `base` with that. An ancestor must be older than its heir, so not
+ * even a forged catalog can lead a walk in a circle. */
+tw_status twi_move_to_base(twi_db *db, twi_stored *stored);
+
 /* Sets its serial, and counts its dropped ticks anew unless it has none. A name or an id that is
  * taken is TW_EXISTS. */
 tw_status twi_insert_world(twi_db *db, twi_stored *stored);

@@ -45,7 +45,7 @@ static twi_reader reader_of(const tw_bytes *bytes) {
 
 /* ---- The head and the commands ---- */
 
-/* Each generation's `base` is the ancestor that has its earlier ticks, and is older than it. */
+/* Each generation's `base` is the ancestor that has its earlier ticks. */
 static tw_status list_generations(twi_packer *p, twi_db *db) {
     for (twi_stored at = p->stored;;) {
         TW_TRY(TWI_RESERVE(NULL, &p->generations, 1));
@@ -53,7 +53,7 @@ static tw_status list_generations(twi_packer *p, twi_db *db) {
         if (at.base == 0) {
             return TW_OK;
         }
-        TW_TRY(twi_world_by_serial(db, at.base < at.serial ? at.base : 0, &at));
+        TW_TRY(twi_move_to_base(db, &at));
     }
 }
 

@@ -31,6 +31,16 @@ static tw_status is_taken(tw_store *store, const char *name, bool *taken) {
     return status == TW_NOT_FOUND ? TW_OK : status;
 }
 
+tw_status twi_expect_free_name(tw_store *store, const char *name) {
+    bool taken = false;
+    TW_TRY(is_taken(store, name, &taken));
+    if (taken) {
+        return tw_fail(TW_EXISTS, "there is a world \"%s\" already: give this one another name",
+                       name);
+    }
+    return TW_OK;
+}
+
 static tw_status choose_name(twi_unpacker *u, const char *packed) {
     const char *name = u->options.name ? u->options.name : packed;
     if (!*name) {
@@ -39,12 +49,7 @@ static tw_status choose_name(twi_unpacker *u, const char *packed) {
     if (twi_check_stored_options(&(tw_stored_options){.name = name}) != TW_OK) {
         return twi_refuse_pack("its world has a name that none may have");
     }
-    bool taken = false;
-    TW_TRY(is_taken(u->store, name, &taken));
-    if (taken) {
-        return tw_fail(TW_EXISTS, "there is a world \"%s\" already: give this one another name",
-                       name);
-    }
+    TW_TRY(twi_expect_free_name(u->store, name));
     snprintf(u->info.name, sizeof u->info.name, "%s", name);
     return TW_OK;
 }

@@ -8,6 +8,9 @@
 
 typedef struct twi_unpacker twi_unpacker;
 
+/* TW_EXISTS if a world that arrives could not have that name. Any number may have an empty one. */
+tw_status twi_expect_free_name(tw_store *store, const char *name);
+
 /* Reads the head, which settles the world's name and id. `options` may be NULL, and must last.
  * Close the unpacker even if this fails; after any failure, only close it. */
 tw_status twi_open_unpacker(tw_store *store, twi_pack_reader *read, void *user,
