@@ -31,7 +31,8 @@ static const struct {
 };
 
 static bool starts_with(const void *bytes, size_t size, size_t start) {
-    return size >= starts[start].size && memcmp(bytes, starts[start].bytes, starts[start].size) == 0;
+    return size >= starts[start].size &&
+           memcmp(bytes, starts[start].bytes, starts[start].size) == 0;
 }
 
 /* Without a mark, wide text shows itself by the zero bytes of its ASCII characters. */

@@ -7,8 +7,8 @@
 #include "packing.h"
 #include "rig.h"
 #include "store/pack/pack.h"
-#include "store/read/cursor.h"
 #include "store/pack/unpack.h"
+#include "store/read/cursor.h"
 
 TW_SPARSE_COMPONENT(Stunned, (int32_t, left));
 
