@@ -342,6 +342,12 @@ FORGERY(add_command, place == 3,
                                      .command = {.id = {"01890000-0000-7000-8000-000000000001"},
                                                  .type = "spawn",
                                                  .payload = "{}, \"status\": 1"}}))
+FORGERY(garble_error, place == 3,
+        (*record = (twi_pack_record){TWI_PACK_COMMAND,
+                                     .command = {.id = {"01890000-0000-7000-8000-000000000001"},
+                                                 .type = "spawn",
+                                                 .payload = "{}",
+                                                 .error = "\xff"}}))
 
 RIG_TEST(records_that_do_not_fit_are_refused) {
     static const struct {
@@ -365,6 +371,7 @@ RIG_TEST(records_that_do_not_fit_are_refused) {
         {change_present, "not what it says"},
         {never_record, "wrong form"},
         {add_command, "not JSON"},
+        {garble_error, "wrong form"},
     };
     make_family(r, 3);
     tw_bytes pack = pack_of(r->store, "g");

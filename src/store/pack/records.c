@@ -165,7 +165,7 @@ static void take_command(twi_reader *in, twi_command_row *command) {
     command->is_withdrawn = flags & IS_WITHDRAWN;
     command->has_applied_tick = flags & HAS_APPLIED_TICK;
     command->applied_tick = twi_take_zigzag(in);
-    const char *result = take_utf8(in), *error = take_string(in);
+    const char *result = take_utf8(in), *error = take_utf8(in);
     command->result = flags & HAS_RESULT ? result : NULL;
     command->error = flags & HAS_ERROR ? error : NULL;
 }
