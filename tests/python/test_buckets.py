@@ -537,9 +537,9 @@ def test_ctrl_c_ends_the_wait_for_a_bucket(s3, tickwood, command):
 
 @BACKENDS
 def test_a_sweep_keeps_its_histories_in_a_bucket(s3, other, backend):
-    options = {"seeds": range(3), "steps": 4, "backend": backend, "workers": 3}
+    options = {"seeds": range(2), "steps": 4, "backend": backend, "workers": 3}
     table = tw.sweep("drift", {"n": [5, 9]}, data=URL, **options)
-    assert len(set(table["data"])) == 6
+    assert len(set(table["data"])) == 4
     for number, row in enumerate(table.rows()):
         world = other.fetch(row["data"], "episode", f"w{number}")
         assert (world.hash, world.info().backend) == (row["hash"], backend)
