@@ -287,6 +287,71 @@ WORLD_TEST(loading_and_reading_them_fail_cleanly_without_memory) {
     tw_bytes_free(&saved);
 }
 
+TW_COMPONENT(Oath, (tw_text, words), (tw_entity, to), (list, tw_entity, witnesses));
+TW_COMPONENT(Knight, (uint8_t, rank), (struct, Oath, first), (structs, Oath, others, 2));
+
+static Knight sworn_to(const tw_world *world, tw_entity lord) {
+    Oath oath = {.to = lord};
+    assert_ok(tw_make_text(world, "for ever", &oath.words));
+    assert_ok(tw_make_list(world, TW_ENTITY, &lord, 1, &oath.witnesses));
+    return (Knight){1, oath, {[1] = oath}};
+}
+
+static void record_lord_and_knight(const tw_world *world, tw_buffer *buffer) {
+    tw_entity lord;
+    assert_ok(tw_buffer_spawn(buffer, &lord, TW_DEFAULT(Frozen)));
+    Knight knight = sworn_to(world, lord);
+    assert_ok(tw_buffer_spawn(buffer, NULL, TW_VALUE(Knight, &knight)));
+}
+
+TW_PROCESSOR(dub, (with, Enemy)) {
+    record_lord_and_knight(chunk->world, tw_later(chunk, 0));
+}
+
+static void check_knights(tw_world *world, size_t expected) {
+    assert_ok(tw_trim(world));
+    size_t knights = 0;
+    TW_EACH(world, each, (read, Knight, knight)) {
+        const Oath *oaths[] = {&knight->first, &knight->others[1]};
+        for (size_t i = 0; i < 2; i++) {
+            size_t count;
+            const tw_entity *witnesses = tw_list_items(&oaths[i]->witnesses, TW_ENTITY, &count);
+            assert_string_equal(tw_text_string(&oaths[i]->words), "for ever");
+            assert_true(tw_has(world, oaths[i]->to, Frozen));
+            assert_int_equal(count, 1);
+            assert_int_equal(witnesses[0], oaths[i]->to);
+        }
+        knights++;
+    }
+    assert_int_equal(knights, expected);
+}
+
+WORLD_TEST(a_change_that_waits_keeps_the_text_and_entities_of_nested_structs) {
+    tw_buffer *buffer;
+    assert_ok(tw_buffer_create(NULL, &buffer));
+    record_lord_and_knight(world, buffer);
+    assert_ok(tw_trim(world));
+    assert_ok(tw_play(world, buffer));
+    check_knights(world, 1);
+
+    assert_ok(tw_spawn(world, NULL, TW_DEFAULT(Enemy)));
+    assert_ok(tw_add_processor(world, dub, 0));
+    assert_ok(tw_run(world, 2));
+    check_knights(world, 2);
+
+    TW_EACH(world, lord, (with, Frozen)) {
+        Knight knight = sworn_to(world, lord);
+        assert_ok(tw_spawn(world, NULL, TW_VALUE(Knight, &knight)));
+    }
+    check_knights(world, 4);
+
+    tw_type endless = {.name = "Endless", .field_count = 1, .size = 8};
+    endless.fields = &(tw_field){.name = "again", .kind = TW_STRUCT, .initial = &endless};
+    tw_value value = {.type = &endless, .data = &(uint64_t){0}};
+    assert_fails(tw_buffer_spawn_values(buffer, NULL, &value, 1), TW_INVALID, "nested struct");
+    tw_buffer_destroy(&buffer);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         with_world(a_world_keeps_the_leaves_with_their_defaults),
@@ -299,6 +364,7 @@ int main(void) {
         with_world(an_upgrade_follows_labels_and_leaves_by_name),
         with_world(a_number_never_changes_its_meaning),
         with_world(lists_sort_by_a_leaf_or_by_characters),
+        with_world(a_change_that_waits_keeps_the_text_and_entities_of_nested_structs),
         with_world(loading_and_reading_them_fail_cleanly_without_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 
+#include "ecs/types/nesting.h"
+
 enum {
     SMALLEST_PAGE = 448,
     FIRST_CHANGES = 64 /* of room in a processor's buffer, which is made anew for each pass */
@@ -91,6 +93,26 @@ static tw_status add_page(tw_buffer *buffer, size_t least) {
     return TW_OK;
 }
 
+/* A struct that holds itself is refused by its depth. */
+static bool can_enter(const tw_type *type, const tw_field *field, size_t depth) {
+    const tw_type *inner = field->initial;
+    return depth < TW_MAX_NAME && field->form != TW_LIST && inner && inner->fields && inner->size > 0 &&
+           field->offset + (uint64_t)twi_field_items(field) * inner->size <= type->size;
+}
+
+/* Notes whether a value of the type has text, lists or entities. False if it is not well formed. */
+static bool note_fields(tw_buffer *buffer, const tw_type *type, size_t depth) {
+    for (const tw_field *field = type->fields; field != twi_fields_end(type); field++) {
+        buffer->has_blobs |= twi_is_blob_field(field);
+        buffer->has_entities |= field->kind == TW_ENTITY;
+        if (field->kind == TW_STRUCT &&
+            !(can_enter(type, field, depth) && note_fields(buffer, field->initial, depth + 1))) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static tw_status copy_value(tw_buffer *buffer, const tw_value *value, tw_value *copy) {
     const tw_type *type = value->type;
     if (!type || (type->size == 0 && type->field_count > 0)) {
@@ -100,6 +122,9 @@ static tw_status copy_value(tw_buffer *buffer, const tw_value *value, tw_value *
     if (!value->data || type->size == 0) {
         return TW_OK;
     }
+    if (!note_fields(buffer, type, 0)) {
+        return tw_fail(TW_INVALID, "a nested struct of %s has no size, or does not fit", type->name);
+    }
     if (buffer->room < twi_room_for(type)) {
         TW_TRY(add_page(buffer, twi_room_for(type)));
     }
@@ -107,10 +132,6 @@ static tw_status copy_value(tw_buffer *buffer, const tw_value *value, tw_value *
     buffer->room -= twi_room_for(type);
     twi_copy_item(data, value->data, type->size);
     copy->data = data;
-    for (const tw_field *field = type->fields; field != twi_fields_end(type); field++) {
-        buffer->has_blobs |= twi_is_blob_field(field);
-        buffer->has_entities |= field->kind == TW_ENTITY;
-    }
     if (buffer->has_blobs) {
         twi_retain_blobs(type, data);
     }
@@ -230,18 +251,27 @@ static tw_status map_list(tw_buffer *buffer, uint8_t *place, twi_entity_map *map
     return status;
 }
 
+static tw_status map_value(tw_buffer *buffer, const tw_type *type, uint8_t *value,
+                           twi_entity_map *map, const void *context) {
+    for (const tw_field *field = type->fields; field != twi_fields_end(type); field++) {
+        if (field->kind == TW_ENTITY && field->form == TW_LIST) {
+            TW_TRY(map_list(buffer, value + field->offset, map, context));
+        } else if (field->kind == TW_ENTITY) {
+            map_items(value + field->offset, twi_field_items(field), map, context);
+        }
+        for (size_t i = 0; i < twi_struct_count(field); i++) {
+            TW_TRY(map_value(buffer, field->initial, value + twi_struct_offset(field, i), map, context));
+        }
+    }
+    return TW_OK;
+}
+
 tw_status twi_buffer_map_values(tw_buffer *buffer, const twi_change *change, twi_entity_map *map,
                                 const void *context) {
     for (size_t i = 0; buffer->has_entities && i < change->value_count; i++) {
         const tw_value *value = &twi_change_values(buffer, change)[i];
-        for (size_t f = 0; value->data && f < value->type->field_count; f++) {
-            const tw_field *field = &value->type->fields[f];
-            uint8_t *place = (uint8_t *)value->data + field->offset;
-            if (field->kind == TW_ENTITY && field->form == TW_LIST) {
-                TW_TRY(map_list(buffer, place, map, context));
-            } else if (field->kind == TW_ENTITY) {
-                map_items(place, twi_field_items(field), map, context);
-            }
+        if (value->data) {
+            TW_TRY(map_value(buffer, value->type, (uint8_t *)value->data, map, context));
         }
     }
     return TW_OK;

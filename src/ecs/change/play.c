@@ -47,8 +47,11 @@ tw_status twi_apply_change(tw_world *world, twi_change_kind kind, tw_entity enti
     }
 }
 
-/* A list is taken to, unread. */
+/* A list or a nested struct is taken to, unread. */
 static bool may_be_provisional(const tw_field *field, const uint8_t *value) {
+    if (field->kind != TW_ENTITY) {
+        return field->kind == TW_STRUCT;
+    }
     const tw_entity *entities = (const tw_entity *)(value + field->offset);
     for (size_t i = 0; i < twi_field_items(field); i++) {
         if (field->form == TW_LIST || entities[i] & TWI_PROVISIONAL) {
@@ -62,7 +65,7 @@ static bool may_hold_provisional(const tw_value *values, size_t count) {
     for (size_t i = 0; i < count; i++) {
         for (size_t f = 0; values[i].data && f < values[i].type->field_count; f++) {
             const tw_field *field = &values[i].type->fields[f];
-            if (field->kind == TW_ENTITY && may_be_provisional(field, values[i].data)) {
+            if (may_be_provisional(field, values[i].data)) {
                 return true;
             }
         }

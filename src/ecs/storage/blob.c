@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/utf8.h"
+#include "ecs/types/nesting.h"
 #include "ecs/world.h"
 
 static void drop_blob(twi_pool *pool, void *object) {
@@ -56,6 +57,9 @@ void twi_retain_blobs(const tw_type *type, const void *value) {
         if (twi_is_blob_field(field)) {
             twi_retain(twi_blob_at((const char *)value + field->offset));
         }
+        for (size_t i = 0; i < twi_struct_count(field); i++) {
+            twi_retain_blobs(field->initial, (const char *)value + twi_struct_offset(field, i));
+        }
     }
 }
 
@@ -63,6 +67,9 @@ void twi_release_blobs(const tw_type *type, const void *value) {
     for (const tw_field *field = type->fields; field != twi_fields_end(type); field++) {
         if (twi_is_blob_field(field)) {
             twi_release(NULL, twi_blob_at((const char *)value + field->offset));
+        }
+        for (size_t i = 0; i < twi_struct_count(field); i++) {
+            twi_release_blobs(field->initial, (const char *)value + twi_struct_offset(field, i));
         }
     }
 }
