@@ -69,9 +69,6 @@ const void *tw_events_key(const tw_world *world, tw_key key, size_t *count) {
     if (world->mode == TWI_IN_PASS && !may_read(world, key)) {
         return NULL;
     }
-    if (world->mode == TWI_LIVE && world->step) {
-        world->step->has_read_events = true;
-    }
     const twi_event_list *list = twi_find_events(&world->state, key);
     *count = list ? list->count - list->waiting : 0;
     return *count > 0 && list->type->size > 0 ? list->values : NULL;

@@ -9,8 +9,7 @@
 
 enum { MOST_IN_GROUP = 256 };
 
-/* Processors that are due and could make one pass; or one that runs alone. It is the same whether
- * or not they are then fused, so conditions are too. */
+/* Processors that are due and make one pass; or one that runs alone. */
 typedef struct group {
     size_t count;
     void *members[MOST_IN_GROUP]; /* twi_scheduled */
@@ -23,43 +22,36 @@ static bool runs_alone(const twi_code *code) {
            code->requires_sparse;
 }
 
+/* A condition, like a reader of events, must see all that the processors before it have done. */
+static bool starts_group(const twi_code *code) {
+    return code->processor.run_if || code->reads_events || runs_alone(code);
+}
+
 static bool is_due(const twi_scheduled *scheduled, int64_t tick) {
     return scheduled->interval == 1 || tick % scheduled->interval == scheduled->offset;
 }
 
-typedef enum verdict { RUNS, RESTS, MUST_WAIT /* until the group so far has run */ } verdict;
-
-static verdict judge(const tw_world *world, const twi_scheduled *scheduled, const group *so_far) {
-    const twi_code *code = scheduled->code;
-    twi_step *step = world->step;
-    if (!is_due(scheduled, world->state.tick)) {
-        return RESTS;
+static bool meets_condition(const tw_world *world, const twi_scheduled *scheduled) {
+    const tw_processor *processor = &scheduled->code->processor;
+    if (!processor->run_if) {
+        return true;
     }
-    if (so_far->count > 0 && (runs_alone(code) || code->reads_events)) {
-        return MUST_WAIT;
-    }
-    if (!code->processor.run_if) {
-        return RUNS;
-    }
-    step->running = scheduled;
-    step->has_read_events = false;
-    bool holds = code->processor.run_if(world, code->processor.user);
-    if (so_far->count > 0 && step->has_read_events) {
-        return MUST_WAIT;
-    }
-    return holds ? RUNS : RESTS;
+    world->step->running = scheduled;
+    return processor->run_if(world, processor->user);
 }
 
 /* Gives the place in the schedule at which the next group starts. */
 static size_t gather_group(const tw_world *world, const twi_vector *schedule, size_t at,
                            group *due) {
-    for (due->count = 0; at < schedule->count && due->count < MOST_IN_GROUP; at++) {
+    size_t most = world->family->unfused || world->step->watch ? 1 : MOST_IN_GROUP;
+    for (due->count = 0; at < schedule->count && due->count < most; at++) {
         twi_scheduled *scheduled = twi_scheduled_at(schedule, at);
-        verdict found = judge(world, scheduled, due);
-        if (found == MUST_WAIT) {
+        bool has_turn = is_due(scheduled, world->state.tick);
+        if (has_turn && due->count > 0 && starts_group(scheduled->code)) {
             break;
         }
-        if (found == RESTS) { /* then this tick says nothing of how long the next may take */
+        if (!has_turn || !meets_condition(world, scheduled)) {
+            /* then this tick says nothing of how long the next may take */
             world->step->may_be_long |= runs_alone(scheduled->code);
             continue;
         }
@@ -85,17 +77,11 @@ static tw_status run_world_processor(tw_world *world, const twi_scheduled *sched
 
 static tw_status run_group(tw_world *world, const group *due) {
     twi_step *step = world->step;
-    size_t fused = world->family->unfused || step->watch ? 1 : due->count;
-    for (size_t first = 0; first < due->count; first += fused) {
-        const twi_scheduled *scheduled = step->running = due->members[first];
-        if (scheduled->code->processor.run_world) {
-            TW_TRY(run_world_processor(world, scheduled));
-        } else {
-            TW_TRY(twi_run_pass(world, due->members + first, fused, NULL));
-        }
-        if (step->watch) {
-            step->watch(world, scheduled, step->watch_user);
-        }
+    const twi_scheduled *first = step->running = due->members[0];
+    TW_TRY(first->code->processor.run_world ? run_world_processor(world, first)
+                                            : twi_run_pass(world, due->members, due->count, NULL));
+    if (step->watch) {
+        step->watch(world, first, step->watch_user);
     }
     return TW_OK;
 }
@@ -108,7 +94,9 @@ tw_status twi_run_processors(tw_world *world, const twi_vector *schedule) {
     group due;
     for (size_t next = 0; next < twi_vector_count(schedule);) {
         next = gather_group(world, schedule, next, &due);
-        TW_TRY(run_group(world, &due));
+        if (due.count > 0) {
+            TW_TRY(run_group(world, &due));
+        }
     }
     return TW_OK;
 }

@@ -21,7 +21,6 @@ typedef struct twi_step {
 
     twi_stop_signal stop;
     bool may_be_long;     /* it ran something whose time is not in proportion to the rows */
-    bool has_read_events; /* since a condition was last asked */
 
     bool is_replay;
     const tw_command *replayed;

@@ -298,7 +298,7 @@ static bool is_odd_tick(const tw_world *world, void *user) {
     return tw_tick(world) % 2 == 1;
 }
 
-WORLD_TEST(a_pass_is_fused_across_what_does_not_run) {
+WORLD_TEST(a_pass_is_fused_across_an_interval_but_ends_at_a_condition) {
     assert_ok(tw_spawn(world, NULL, TW_DEFAULT(Frozen)));
     assert_ok(tw_spawn(world, NULL, TW_DEFAULT(Enemy)));
     diary calls = {0};
@@ -310,7 +310,7 @@ WORLD_TEST(a_pass_is_fused_across_what_does_not_run) {
     assert_ok(tw_set_interval(world, "refuse", 3, 2));
     add_with(world, (tw_processor){.name = "c", .run = write_letter}, &writers[2], 3);
     assert_ok(tw_run(world, 2));
-    assert_string_equal(calls.calls, "acacabcabc");
+    assert_string_equal(calls.calls, "aaccaabcbc");
     assert_fails(tw_step(world), TW_FAILED, "refused");
 }
 
@@ -319,20 +319,20 @@ static bool has_hits(const tw_world *world, void *user) {
     return hit_count(world) > 0;
 }
 
-static bool first_is_zero(const tw_world *world, void *user) {
+static bool first_is_one(const tw_world *world, void *user) {
     (void)user;
-    return number_of(world, 1) == 0;
+    return number_of(world, 1) == 1;
 }
 
-TEST(a_condition_sees_the_same_fused_or_not) {
+TEST(a_condition_sees_what_earlier_processors_did) {
     for (int unfused = 0; unfused < 2; unfused++) {
         tw_world *world = new_world((tw_world_options){.unfused = unfused});
         spawn_number(world, 0);
         tw_processor counting = *TW_PROCESSOR_OF(add_one);
         assert_ok(tw_add_processor(world, strike, 0));
         assert_ok(tw_add_processor_from(world, &counting, 1));
-        counting.name = "before_the_pass";
-        counting.run_if = first_is_zero;
+        counting.name = "at_one";
+        counting.run_if = first_is_one;
         assert_ok(tw_add_processor_from(world, &counting, 2));
         counting.name = "on_a_hit";
         counting.run_if = has_hits;
@@ -356,8 +356,8 @@ int main(void) {
         with_world(events_are_undone_rewound_forked_and_saved),
         with_world(an_event_keeps_its_text_and_is_upgraded_with_its_type),
         with_world(an_interval_is_state),
-        with_world(a_pass_is_fused_across_what_does_not_run),
-        cmocka_unit_test(a_condition_sees_the_same_fused_or_not),
+        with_world(a_pass_is_fused_across_an_interval_but_ends_at_a_condition),
+        cmocka_unit_test(a_condition_sees_what_earlier_processors_did),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
