@@ -20,6 +20,27 @@ enum { ROWS_BEYOND_CACHE = 1 << 17, BYTES_BEYOND_CACHE = 24 << 20, SEVERAL = 3 }
 
 enum { PREFETCH_BURST = 4096 }; /* bytes that a core can start loading at once, without a stall */
 
+/* What a small pass plans with, on the stack. */
+typedef struct twi_pass_room {
+    tw_worker workers[1];
+    twi_stage stages[4];
+    twi_visit visits[16];
+    twi_segment segments[16];
+} twi_pass_room;
+
+/* Each of those arrays is sized once. One that lies in the room has no capacity, and is not freed. */
+#define MAKE_ROOM(pass, array, size) \
+    ((size) <= TWI_LENGTH((pass)->room->array) \
+         ? ((pass)->array.items = (pass)->room->array, TW_OK) \
+         : TWI_RESERVE(twi_scratch((pass)->world), &(pass)->array, size))
+
+#define FREE_UNLESS_IN_ROOM(pass, array) \
+    do { \
+        if ((pass)->array.capacity > 0) { \
+            TWI_ARRAY_FREE(twi_scratch((pass)->world), &(pass)->array); \
+        } \
+    } while (0)
+
 static tw_status find_resources(const tw_world *world, twi_stage *stage) {
     const tw_query *query = &stage->scheduled->code->processor.query;
     for (size_t i = 0; i < query->term_count; i++) {
@@ -50,7 +71,7 @@ static tw_status open_stage(twi_pass *pass, twi_stage *stage) {
 }
 
 static tw_status open_stages(twi_pass *pass, void *const *processors, size_t count) {
-    TW_TRY(TWI_RESERVE(twi_scratch(pass->world), &pass->stages, count));
+    TW_TRY(MAKE_ROOM(pass, stages, count));
     for (size_t i = 0; i < count; i++) {
         twi_stage *stage = &pass->stages.items[pass->stages.count++];
         memset(stage, 0, offsetof(twi_stage, resources));
@@ -164,13 +185,12 @@ static tw_status plan_segment(twi_pass *pass, uint32_t number) {
 }
 
 static tw_status plan_archetypes(twi_pass *pass) {
-    tw_world *world = pass->world;
     size_t hits = 0;
     for (size_t s = 0; s < pass->stages.count; s++) {
         hits += pass->stages.items[s].match->count;
     }
-    TW_TRY(TWI_RESERVE(twi_scratch(world), &pass->visits, hits));
-    TW_TRY(TWI_RESERVE(twi_scratch(world), &pass->segments, hits));
+    TW_TRY(MAKE_ROOM(pass, visits, hits));
+    TW_TRY(MAKE_ROOM(pass, segments, hits));
     for (const twi_hit *hit; (hit = earliest_hit(pass)) != NULL;) {
         TW_TRY(plan_segment(pass, hit->number));
     }
@@ -187,8 +207,8 @@ static tw_status plan_leader(twi_pass *pass, twi_stage *stage) {
     if (stage->match->writes) { /* now, so that the segment's archetype is not replaced later */
         TW_TRY(twi_own_sparse(world, set->type, &set));
     }
-    TW_TRY(TWI_RESERVE(twi_scratch(world), &pass->visits, 1));
-    TW_TRY(TWI_RESERVE(twi_scratch(world), &pass->segments, 1));
+    TW_TRY(MAKE_ROOM(pass, visits, 1));
+    TW_TRY(MAKE_ROOM(pass, segments, 1));
     pass->visits.items[pass->visits.count++] = (twi_visit){stage, NULL};
     pass->segments.items[pass->segments.count++] =
         (twi_segment){.archetype = set->rows, .visit_count = 1};
@@ -228,7 +248,7 @@ static tw_status plan(twi_pass *pass) {
             TW_TRY(twi_own_pointed(stages[s].join));
         }
     }
-    TW_TRY(TWI_RESERVE(twi_scratch(world), &pass->workers, threads));
+    TW_TRY(MAKE_ROOM(pass, workers, threads));
     for (; pass->workers.count < threads; pass->workers.count++) {
         tw_worker *worker = &pass->workers.items[pass->workers.count];
         memset(worker, 0, offsetof(tw_worker, error));
@@ -347,14 +367,15 @@ static void close_pass(twi_pass *pass) {
         }
     }
     TWI_ARRAY_FREE(scratch, &pass->copied);
-    TWI_ARRAY_FREE(scratch, &pass->stages);
-    TWI_ARRAY_FREE(scratch, &pass->visits);
-    TWI_ARRAY_FREE(scratch, &pass->segments);
-    TWI_ARRAY_FREE(scratch, &pass->workers);
+    FREE_UNLESS_IN_ROOM(pass, stages);
+    FREE_UNLESS_IN_ROOM(pass, visits);
+    FREE_UNLESS_IN_ROOM(pass, segments);
+    FREE_UNLESS_IN_ROOM(pass, workers);
 }
 
 tw_status twi_run_pass(tw_world *world, void *const *processors, size_t count, tw_buffer *log) {
-    twi_pass pass = {.world = world, .lookups = world, .is_timed = !log && twi_is_profiling(world)};
+    twi_pass_room room;
+    twi_pass pass = {.world = world, .lookups = world, .room = &room, .is_timed = !log && twi_is_profiling(world)};
     pass.may_stop = twi_open_stop_signal(&pass.stop);
     tw_status status = open_stages(&pass, processors, count);
     tw_world before;

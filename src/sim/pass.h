@@ -53,6 +53,7 @@ typedef struct twi_pass {
     bool is_timed;
     bool may_stop;
     twi_stop_signal stop;
+    struct twi_pass_room *room;
     TWI_ARRAY(twi_stage) stages;
     TWI_ARRAY(twi_visit) visits;
     TWI_ARRAY(twi_segment) segments;
