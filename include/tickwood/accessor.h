@@ -42,9 +42,9 @@ typedef struct tw_writer {
 
 /* Naming another type than the accessor's calls tw_get, tw_get_mut or tw_lookup for that type. */
 #define tw_reader_get(reader, entity, Name)                                                        \
-    (TW_I_CAST(const Name *, tw_i_read(reader, entity, TW_I_DATA_KEY(Name), sizeof(Name))))
+    TW_I_POINTER_TO(const, Name, tw_i_read(reader, entity, TW_I_DATA_KEY(Name), sizeof(Name)))
 #define tw_writer_get(writer, entity, Name)                                                        \
-    (TW_I_CAST(Name *, tw_i_write(writer, entity, TW_I_DATA_KEY(Name), sizeof(Name))))
+    TW_I_POINTER_TO(, Name, tw_i_write(writer, entity, TW_I_DATA_KEY(Name), sizeof(Name)))
 
 /* The rest is private. */
 

@@ -29,10 +29,9 @@ TW_BEGIN_C
 /* NULL if the entity is dead or lacks the component. tw_get_mut is also NULL whenever tw_set would
  * fail, leaves the reason in tw_error, and tells no observer. */
 #define tw_get(world, entity, Name)                                                                \
-    (TW_I_CAST(const Name *, tw_get_key(world, entity, TW_I_DATA_KEY(Name))))
+    TW_I_POINTER_TO(const, Name, tw_get_key(world, entity, TW_I_DATA_KEY(Name)))
 #define tw_get_mut(world, entity, Name)                                                            \
-    (TW_I_CAST(Name *, tw_get_mut_key(world, entity, TW_I_DATA_KEY(Name))))
-#define TW_I_DATA_KEY(Name) (TW_I_ZERO_IF_DATA(Name) + TW_KEY(Name))
+    TW_I_POINTER_TO(, Name, tw_get_mut_key(world, entity, TW_I_DATA_KEY(Name)))
 
 TW_API tw_status tw_despawn(tw_world *world, tw_entity entity);
 TW_API bool tw_alive(const tw_world *world, tw_entity entity);

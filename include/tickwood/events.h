@@ -31,7 +31,7 @@ TW_API void tw_raise_row_values(const tw_chunk *chunk, size_t row, const tw_valu
  * A chunk processor passes chunk->world, and gets those of earlier processors. It must have the
  * term (events, Name), or the tick fails. */
 #define tw_events(world, Name, count)                                                              \
-    (TW_I_CAST(const Name *, tw_events_key(world, TW_KEY(Name), count)))
+    TW_I_POINTER_TO(const, Name, tw_events_key(world, TW_KEY(Name), count))
 TW_API const void *tw_events_key(const tw_world *world, tw_key key, size_t *count);
 
 TW_END_C

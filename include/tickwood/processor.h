@@ -40,9 +40,7 @@ typedef struct tw_processor {
     tw_query query;
     uint64_t reserved[3];
     /* Optional: the processor runs only in ticks for which this is true. It must depend on the
-     * state alone, and may be asked twice. So that a pass stays whole, a chunk processor's
-     * condition sees components' values as they were before the pass; with a lookup term, as they
-     * are. */
+     * state alone. It is asked once, when the processors before it have run. */
     bool (*run_if)(const tw_world *world, void *user);
 } tw_processor;
 
@@ -65,6 +63,10 @@ TW_API tw_status tw_remove_processor(tw_world *world, const char *name);
  * 0. They are state, as its priority is. An offset that is not below the interval is TW_INVALID. */
 TW_API tw_status tw_set_interval(tw_world *world, const char *name, uint32_t interval,
                                  uint32_t offset);
+#ifndef __cplusplus
+#define tw_set_interval(world, name, interval, offset) \
+    tw_set_interval(world, name, TW_I_WHOLE(interval, "an interval is a whole number of ticks, not seconds"), offset)
+#endif
 
 /* A loaded world knows its processors' names, priorities and sources, but not their code. This
  * gives the one of that name its code, and changes no state. See also tw_host. */
@@ -101,7 +103,7 @@ TW_API tw_buffer *tw_later(const tw_chunk *chunk, size_t row);
 /* Another entity's value as it stood when the processor began. NULL if it has none, or if the
  * processor does not declare (lookup, Name). */
 #define tw_lookup(chunk, entity, Name)                                                             \
-    (TW_I_CAST(const Name *, tw_lookup_key(chunk, entity, TW_I_DATA_KEY(Name))))
+    TW_I_POINTER_TO(const, Name, tw_lookup_key(chunk, entity, TW_I_DATA_KEY(Name)))
 TW_API const void *tw_lookup_key(const tw_chunk *chunk, tw_entity entity, tw_key key);
 
 /* Fails the tick. Of several failures, the first in order is reported. */

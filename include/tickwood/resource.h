@@ -12,9 +12,9 @@ TW_BEGIN_C
 
 /* NULL if there is none. The pointers last as tw_get's do. */
 #define tw_resource(world, Name)                                                                   \
-    (TW_I_CAST(const Name *, tw_resource_key(world, TW_I_DATA_KEY(Name))))
+    TW_I_POINTER_TO(const, Name, tw_resource_key(world, TW_I_DATA_KEY(Name)))
 #define tw_resource_mut(world, Name)                                                               \
-    (TW_I_CAST(Name *, tw_resource_mut_key(world, TW_I_DATA_KEY(Name))))
+    TW_I_POINTER_TO(, Name, tw_resource_mut_key(world, TW_I_DATA_KEY(Name)))
 #define tw_remove_resource(world, Name) tw_remove_resource_key(world, TW_KEY(Name))
 
 TW_API tw_status tw_set_resource_values(tw_world *world, const tw_value *values, size_t count);

@@ -62,7 +62,7 @@ TW_API tw_status tw_read_agents(const tw_world *world, const tw_query *query,
 
 /* The array of a type that the query reads or writes, or else NULL. */
 #define tw_agent_column(agents, Name)                                                              \
-    (TW_I_CAST(Name *, tw_agent_column_key(agents, TW_I_DATA_KEY(Name))))
+    TW_I_POINTER_TO(, Name, tw_agent_column_key(agents, TW_I_DATA_KEY(Name)))
 TW_API void *tw_agent_column_key(const tw_agents *agents, tw_key key);
 
 /* Copies the written terms back. Spawn and despawn afterwards: if the query's matches are no longer

@@ -32,9 +32,9 @@ TW_API uint32_t tw_local_index_end(const tw_world *world);
  * something only while its entity has the component, and a page may be NULL if none of them has.
  * tw_stable_page_mut unshares the page first, and fails as tw_get_mut does. */
 #define tw_stable_page(world, Name, page)                                                          \
-    (TW_I_CAST(const Name *, tw_stable_page_key(world, TW_KEY(Name), page)))
+    TW_I_POINTER_TO(const, Name, tw_stable_page_key(world, TW_KEY(Name), page))
 #define tw_stable_page_mut(world, Name, page)                                                      \
-    (TW_I_CAST(Name *, tw_stable_page_mut_key(world, TW_KEY(Name), page)))
+    TW_I_POINTER_TO(, Name, tw_stable_page_mut_key(world, TW_KEY(Name), page))
 TW_API const void *tw_stable_page_key(const tw_world *world, tw_key key, uint32_t page);
 TW_API void *tw_stable_page_mut_key(tw_world *world, tw_key key, uint32_t page);
 

@@ -195,6 +195,6 @@ TW_END_C
  * TW_DEFAULT has the declared defaults, and is how to pass a tag. */
 #define TW_NEW(Name, ...) TW_I_NEW(Name, __VA_ARGS__)
 #define TW_VALUE(Name, pointer) (Name##_tw_value)(TW_I_EXACTLY(Name, pointer))
-#define TW_DEFAULT(Name) (Name##_tw_value)(NULL)
+#define TW_DEFAULT(Name) (TW_I_STOP_UNLESS_DECLARED(Name)(Name##_tw_value)(NULL))
 
 #endif

@@ -10,9 +10,6 @@
 /* clang-format off */
 #ifdef __cplusplus
 #include "temporary.hpp"
-#else
-#define TW_I_NEW(T, ...) (T##_tw_value)(&(const TW_I_NAMED(T)){__VA_ARGS__})
-#define TW_I_EXACTLY(T, pointer) _Generic((pointer), T *: (pointer), const T *: (pointer))
 #endif
 
 #ifdef TW_I_CPP17
@@ -25,6 +22,26 @@
 /* This keeps gcc from listing each of these macros under an error. */
 #ifdef TW_I_GNU_EXTENSIONS
 #pragma GCC system_header
+#endif
+
+/* What only a type with data has. For a tag, the same names give the reason. */
+#ifdef __cplusplus
+#define TW_I_DATA_FUNCTIONS(T)
+#else
+#define TW_I_NEW(T, ...) (TW_I_STOP_UNLESS_DECLARED(T) (T##_tw_new)(&(const TW_I_NAMED(T##_tw_data)){__VA_ARGS__}))
+#define TW_I_EXACTLY(T, pointer) _Generic((pointer), T *: (pointer), const T *: (pointer))
+#define TW_I_DATA_FUNCTIONS(T) \
+    typedef T T##_tw_data; \
+    TW_INLINE tw_key T##_tw_data_key(void) { return T##_tw_key(); } \
+    TW_INLINE tw_value T##_tw_new(const T *data) { return T##_tw_value(data); }
+#endif
+#if defined(__cplusplus) || !defined(TW_I_UNAVAILABLE)
+#define TW_I_NO_DATA_FUNCTIONS(T)
+#else
+#define TW_I_NO_DATA_FUNCTIONS(T) \
+    typedef struct { char tw_none; } T##_tw_data; \
+    tw_key T##_tw_data_key(void) TW_I_UNAVAILABLE(#T " is a tag, which has no data: use tw_has or (with, " #T ")"); \
+    tw_value T##_tw_new(const void *) TW_I_UNAVAILABLE(#T " is a tag, which has no data: use TW_DEFAULT");
 #endif
 
 /* What each field gives to the parts of a declaration; field.h names the arguments. */
@@ -74,7 +91,7 @@
         return tw_members; \
     }
 
-#define TW_I_FUNCTIONS(T, storage, size, align, member_keys) \
+#define TW_I_FUNCTIONS(T, storage, size, align, member_keys, ForData) \
     TW_I_MEMBERS(T, member_keys) \
     TW_I_FOLDED tw_key T##_tw_work_out_key(void) { \
         return tw_i_key_of(T##_tw_members(tw_i_key_start(#T, sizeof #T - 1, storage, align)), size, align, storage); \
@@ -84,7 +101,8 @@
         tw_value value = {T##_tw_key(), &T##_tw_type, data}; \
         return value; \
     } \
-    enum { T##_tw_has_data = (size) != 0 }; \
+    ForData(T) \
+    TW_I_MARK_DECLARED(T) \
     TW_I_FOR_TEMPLATES(T, storage, size) \
     TW_I_ASSERT(sizeof #T <= TW_MAX_NAME + 1, "a type's name is too long")
 
@@ -93,7 +111,7 @@
     static const tw_field T##_tw_fields[] TW_I_UNUSED = {TW_I_FIELDS(TW_I_DESCRIBE, T, __VA_ARGS__)}; \
     static const tw_type T##_tw_type TW_I_UNUSED = \
         {#T, T##_tw_fields, TW_I_COUNT(__VA_ARGS__), sizeof(T), align, storage, 0}; \
-    TW_I_FUNCTIONS(T, storage, sizeof(T), TW_I_ALIGNOF(T), TW_I_FIELDS(TW_I_KEY, T, __VA_ARGS__))
+    TW_I_FUNCTIONS(T, storage, sizeof(T), TW_I_ALIGNOF(T), TW_I_FIELDS(TW_I_KEY, T, __VA_ARGS__), TW_I_DATA_FUNCTIONS)
 
 #define TW_I_COMPONENT(T, storage, align, specifier, ...) \
     TW_I_NO_FAULTS(TW_I_FIELD_FAULTS(T, __VA_ARGS__)); \
@@ -105,7 +123,7 @@
 #define TW_I_TAG(T, storage) \
     typedef struct T T; \
     static const tw_type T##_tw_type TW_I_UNUSED = {#T, NULL, 0, 0, 0, storage, 0}; \
-    TW_I_FUNCTIONS(T, storage, 0, 0, )
+    TW_I_FUNCTIONS(T, storage, 0, 0, , TW_I_NO_DATA_FUNCTIONS)
 
 /* Compilers differ on whether a plain enum is signed, and its values fit an int. */
 #define TW_I_IS_SIGNED(T) (TW_I_CAST(double, TW_I_CAST(T, sizeof(T) == 4 ? 0 : -1)) <= 0)

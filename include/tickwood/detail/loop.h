@@ -17,10 +17,15 @@
 /* clang-format off */
 #define TW_I_QUERY(X, ...) \
     {TW_I_COUNT(__VA_ARGS__) + TW_I_ZERO_IF_NO(TW_I_TERM_FAULTS(__VA_ARGS__)), false, NULL, {TW_I_TERMS(X, ~, __VA_ARGS__)}}
-#define TW_I_TERM_DATA(c, T, C, name, match, access) {TW_I_DATA_KEY(T), TW_TYPE(T), match, access},
-#define TW_I_TERM_BARE(c, T, match) {TW_KEY(T), TW_TYPE(T), match, TW_FILTER},
-#define TW_I_CONSTANT_DATA(c, T, C, name, match, access) {TW_I_ZERO_IF_DATA(T), TW_TYPE(T), match, access},
-#define TW_I_CONSTANT_BARE(c, T, match) {TW_I_ZERO_IF_TYPE(T), TW_TYPE(T), match, TW_FILTER},
+#define TW_I_TERM_DATA(c, T, C, name, match, access) {TW_I_DATA_KEY(T), &T##_tw_type, match, access},
+#define TW_I_TERM_BARE(c, T, match) {(T##_tw_key)(), &T##_tw_type, match, TW_FILTER},
+#define TW_I_CONSTANT_DATA(c, T, C, name, match, access) {TW_I_ZERO_IF_DATA(T), &T##_tw_type, match, access},
+#define TW_I_CONSTANT_BARE(c, T, match) {0, &T##_tw_type, match, TW_FILTER},
+
+/* A loop or a processor starts with this 0, so that a misspelt type is met first by its own name. */
+#define TW_I_ZERO_IF_TYPES(...) (0 TW_I_TERMS(TW_I_CHECK, ~, __VA_ARGS__))
+#define TW_I_CHECK_DATA(c, T, ...) | TW_I_ZERO_IF_TYPE(T)
+#define TW_I_CHECK_BARE(c, T, ...) | TW_I_ZERO_IF_TYPE(T)
 
 #ifdef __cplusplus
 inline tw_status tw_i_open(tw_iter *iter, tw_world *world, const tw_query *query) { return tw_iter_open(iter, world, query); }
@@ -71,9 +76,9 @@ TW_END_C
 
 /* How a loop goes follows from its types' declarations, so the compiler keeps only one way. */
 enum { TW_I_BY_WINDOWS = 1, TW_I_BY_SET = 2 };
-#define TW_I_STORAGE(T) (TW_TYPE(T)->storage)
+#define TW_I_STORAGE(T) (T##_tw_type.storage)
 #define TW_I_WAY_DATA(c, T, C, name, match, access) TW_I_WAY_BARE(c, T, match)
-#define TW_I_WAY_BARE(c, T, match) | TW_I_ZERO_IF_TYPE(T) | tw_i_way(TW_I_STORAGE(T), match, c)
+#define TW_I_WAY_BARE(c, T, match) | tw_i_way(TW_I_STORAGE(T), match, c)
 
 TW_I_FOLDED unsigned tw_i_way(tw_storage storage, tw_match match, int term_count) {
     if (storage != TW_SPARSE || (match == TW_ALL && term_count == 1)) {
@@ -84,8 +89,8 @@ TW_I_FOLDED unsigned tw_i_way(tw_storage storage, tw_match match, int term_count
 
 #define TW_I_LET(loop, declaration) for (declaration; (loop).once; (loop).once = false)
 #define TW_I_CHUNKS(world, iter, query, loop, next, ...) \
-    for (tw_i_loop loop = {0, 0, 0, true, false}; (loop).once;) \
-    TW_I_LET(loop, const tw_query query = TW_QUERY(__VA_ARGS__)) \
+    for (tw_i_loop loop = {TW_I_ZERO_IF_TYPES(__VA_ARGS__), 0, 0, true, false}; (loop).once;) \
+    TW_I_LET(loop, const tw_query query = TW_I_QUERY(TW_I_TERM, __VA_ARGS__)) \
     TW_I_LET(loop, TW_I_SCOPED_ITER(iter)) \
     for ((void)TW_I_OPEN_FOR(world)(&(iter), world, &(query)); \
          (!(loop).stopped && (next)) || (tw_i_close(&(iter)), false);)
@@ -122,7 +127,7 @@ TW_I_FOLDED unsigned tw_i_way(tw_storage storage, tw_match match, int term_count
 #define TW_I_ROW_BARE(id, ...)
 
 #define TW_I_EACH(world, id, ...) \
-    for (uint64_t id##_tw_way = 0 TW_I_TERMS(TW_I_WAY, TW_I_COUNT(__VA_ARGS__), __VA_ARGS__), \
+    for (uint64_t id##_tw_way = TW_I_ZERO_IF_TYPES(__VA_ARGS__) TW_I_TERMS(TW_I_WAY, TW_I_COUNT(__VA_ARGS__), __VA_ARGS__), \
          id##_tw_rows = 0, id##_tw_once = 1; id##_tw_once; id##_tw_once = 0) \
     TW_I_CHUNKS(world, id##_tw_iter, id##_tw_query, id##_tw_loop, \
                 id##_tw_way ? (id##_tw_rows = tw_i_next_window(&id##_tw_iter)) != 0 \
@@ -158,6 +163,7 @@ TW_I_FOLDED unsigned tw_i_way(tw_storage storage, tw_match match, int term_count
         TW_I_GUARD(Name##_tw_body(chunk, chunk->count TW_I_TERMS(TW_I_ARGUMENT, ~, __VA_ARGS__)), TW_I_FAIL_CHUNK) \
     }
 #define TW_I_PROCESSOR(Name, ...) \
+    enum { Name##_tw_checked = TW_I_ZERO_IF_TYPES(__VA_ARGS__) }; \
     TW_I_SIGNATURE(Name, __VA_ARGS__); \
     TW_I_ENTRY(Name, Name##_tw_run, __VA_ARGS__) \
     TW_I_AVX2 TW_I_ENTRY(Name, Name##_tw_run_avx2, __VA_ARGS__) \
