@@ -64,8 +64,10 @@ TW_API tw_status tw_remove_processor(tw_world *world, const char *name);
 TW_API tw_status tw_set_interval(tw_world *world, const char *name, uint32_t interval,
                                  uint32_t offset);
 #ifndef __cplusplus
-#define tw_set_interval(world, name, interval, offset) \
-    tw_set_interval(world, name, TW_I_WHOLE(interval, "an interval is a whole number of ticks, not seconds"), offset)
+#define tw_set_interval(world, name, interval, offset)                                             \
+    tw_set_interval(world, name,                                                                   \
+                    TW_I_WHOLE(interval, "an interval is a whole number of ticks, not seconds"),   \
+                    offset)
 #endif
 
 /* A loaded world knows its processors' names, priorities and sources, but not their code. This

@@ -1,6 +1,7 @@
 #include "model/idle.h"
 
 #include "base/error.h"
+#include "ecs/query/match.h"
 #include "expr/cells/layers.h"
 #include "model/networks.h"
 #include "model/rules.h"
@@ -12,13 +13,14 @@ typedef struct started_model {
     size_t processor_count;
 } started_model;
 
-/* `type` may be NULL, for all entities. */
+/* `type` may be NULL, for all entities. The dormant count, since they may wake. */
 static tw_status count_holders(const tw_world *world, const tw_type *type, tw_match match,
                                size_t *count) {
     tw_query query = {0};
     if (type) {
         TW_TRY(tw_query_add(&query, type, match, TW_FILTER));
     }
+    TW_TRY(twi_include_dormant(&query));
     return tw_count(world, &query, count);
 }
 

@@ -109,9 +109,9 @@ static tw_status search_archetype(key_search *search, const twi_hit *hit) {
 
 tw_status twi_find_by_key(tw_world *world, const twi_keyed_type *keyed, const void *wanted,
                           tw_entity *found) {
-    tw_query query = {0};
+    tw_query query;
     twi_match *match;
-    TW_TRY(tw_query_add(&query, keyed->type, TW_ALL, TW_READ));
+    TW_TRY(twi_query_holders(&query, keyed->type, TW_READ));
     TW_TRY(twi_match_query(world, &query, &match));
     uint64_t hash = keyed->hash_key(wanted);
     key_search search = {world, keyed,         wanted,

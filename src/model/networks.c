@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "ecs/entity/network.h"
+#include "ecs/query/match.h"
 #include "model/generators.h"
 #include "model/rules.h"
 #include "model/schema.h"
@@ -200,9 +201,9 @@ static tw_status find_nodes(generation *job, const json_t *json) {
 
 static tw_status spawn_links(const generation *job) {
     const tw_entity *nodes = (const tw_entity *)(void *)job->nodes.data;
-    tw_query query = {0};
+    tw_query query;
     size_t earlier;
-    TW_TRY(tw_query_add(&query, job->network, TW_ALL, TW_FILTER));
+    TW_TRY(twi_query_holders(&query, job->network, TW_FILTER));
     TW_TRY(tw_count(job->world, &query, &earlier));
     twi_ways ways = job->is_directed ? TWI_OUTGOING : TWI_BOTH_WAYS;
     for (size_t i = 0; i < job->graph.edges.count; i++) {

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/hash.h"
+#include "ecs/query/match.h"
 #include "ecs/storage/blob.h"
 #include "model/key_filter.h"
 #include "model/model.h"
@@ -209,9 +210,9 @@ static int compare_rows(const void *a, const void *b) {
 }
 
 static tw_status collect(const tw_world *world, const tw_type *type, rows *found) {
-    tw_query query = {0};
+    tw_query query;
     tw_iter iter;
-    TW_TRY(tw_query_add(&query, type, TW_ALL, TW_READ));
+    TW_TRY(twi_query_holders(&query, type, TW_READ));
     tw_status status = tw_iter_read(&iter, world, &query);
     while (status == TW_OK && tw_iter_next(&iter)) {
         status = TWI_RESERVE(NULL, found, iter.chunk.count);

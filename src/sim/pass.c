@@ -28,17 +28,18 @@ typedef struct twi_pass_room {
     twi_segment segments[16];
 } twi_pass_room;
 
-/* Each of those arrays is sized once. One that lies in the room has no capacity, and is not freed. */
-#define MAKE_ROOM(pass, array, size) \
-    ((size) <= TWI_LENGTH((pass)->room->array) \
-         ? ((pass)->array.items = (pass)->room->array, TW_OK) \
+/* Each of those arrays is sized once. One that lies in the room has no capacity, and is not freed.
+ */
+#define MAKE_ROOM(pass, array, size)                                                               \
+    ((size) <= TWI_LENGTH((pass)->room->array)                                                     \
+         ? ((pass)->array.items = (pass)->room->array, TW_OK)                                      \
          : TWI_RESERVE(twi_scratch((pass)->world), &(pass)->array, size))
 
-#define FREE_UNLESS_IN_ROOM(pass, array) \
-    do { \
-        if ((pass)->array.capacity > 0) { \
-            TWI_ARRAY_FREE(twi_scratch((pass)->world), &(pass)->array); \
-        } \
+#define FREE_UNLESS_IN_ROOM(pass, array)                                                           \
+    do {                                                                                           \
+        if ((pass)->array.capacity > 0) {                                                          \
+            TWI_ARRAY_FREE(twi_scratch((pass)->world), &(pass)->array);                            \
+        }                                                                                          \
     } while (0)
 
 static tw_status find_resources(const tw_world *world, twi_stage *stage) {
@@ -375,7 +376,10 @@ static void close_pass(twi_pass *pass) {
 
 tw_status twi_run_pass(tw_world *world, void *const *processors, size_t count, tw_buffer *log) {
     twi_pass_room room;
-    twi_pass pass = {.world = world, .lookups = world, .room = &room, .is_timed = !log && twi_is_profiling(world)};
+    twi_pass pass = {.world = world,
+                     .lookups = world,
+                     .room = &room,
+                     .is_timed = !log && twi_is_profiling(world)};
     pass.may_stop = twi_open_stop_signal(&pass.stop);
     tw_status status = open_stages(&pass, processors, count);
     tw_world before;

@@ -195,7 +195,7 @@ tw_status tw_remove_processor(tw_world *world, const char *name) {
     return twi_vector_remove(world->heap.pool, &world->state.schedule, at);
 }
 
-tw_status (tw_set_interval)(tw_world *world, const char *name, uint32_t interval, uint32_t offset) {
+tw_status(tw_set_interval)(tw_world *world, const char *name, uint32_t interval, uint32_t offset) {
     size_t at;
     TW_TRY(find_to_change(world, name, &at));
     if (offset >= interval) {

@@ -20,7 +20,7 @@ typedef struct twi_step {
     TWI_ARRAY(twi_blob *) strings; /* keeps the text of those two alive */
 
     twi_stop_signal stop;
-    bool may_be_long;     /* it ran something whose time is not in proportion to the rows */
+    bool may_be_long; /* it ran something whose time is not in proportion to the rows */
 
     bool is_replay;
     const tw_command *replayed;

@@ -103,6 +103,32 @@ TEST(neighbours_and_links_leave_them_out) {
     assert_int_equal(seen(), 2002);
 }
 
+#define GENERATE ",{'network': 'Knows', 'among': 'Unit', 'random': {'chance': 1}}"
+#define DISABLE_LINKS ",{'each': 'Knows', 'do': 'add TwDisabled'}"
+
+TEST(via_follows_no_disabled_link_but_the_pair_stays_linked) {
+    run_rule(NETWORK, GENERATE DISABLE_LINKS GENERATE,
+             "'do': 'unit.seen = 1 + count(via Knows) + 2 * int(linked(argmin(unit.n), Knows))'");
+    assert_int_equal(seen(), 1003);
+    assert_int_equal(metric(world, "count(Knows and TwDisabled)"), 1);
+    assert_int_equal(metric(world, "count(Knows)"), 0);
+
+    /* Enough links for a table of them, which must notice each change. */
+    run_rule(NETWORK, ",{'count': 18, 'with': 'Unit'}" GENERATE,
+             "'order': 'unit.n', 'do': 'unit.seen = count(via Knows)'");
+    static const char *const changes[] = {"add", "remove"};
+    for (size_t i = 0; i < TWI_LENGTH(changes); i++) {
+        char rule[200];
+        snprintf(rule, sizeof rule,
+                 "{'processor': {'name': '%s', 'with': 'Knows', 'do': '%s TwDisabled',"
+                 "'where': 'knows.source.unit.n == 1', 'interval': 100, 'offset': %d}}",
+                 changes[i], changes[i], (int)tw_tick(world));
+        assert_ok(apply("add_processor", rule));
+        assert_ok(tw_run(world, 3));
+        assert_int_equal(metric(world, "sum(unit.seen)"), i == 0 ? 19 * 18 : 20 * 19);
+    }
+}
+
 TEST(in_turns_a_change_shows_at_once) {
     static const char *const aggregates[] = {"sum(unit.n)", "sum(unit.n within 5)"};
     static const int expected[] = {5004, 4000};
@@ -156,6 +182,7 @@ int main(void) {
         WITH_WORLD(aggregates_count_them_only_by_name),
         WITH_WORLD(rules_run_on_them_only_by_name_at_once_and_in_turns),
         WITH_WORLD(neighbours_and_links_leave_them_out),
+        WITH_WORLD(via_follows_no_disabled_link_but_the_pair_stays_linked),
         WITH_WORLD(in_turns_a_change_shows_at_once),
         WITH_WORLD(on_a_grid_they_hold_no_cell),
         WITH_WORLD(the_tags_cannot_be_declared_in_a_form_that_would_not_work),

@@ -46,3 +46,26 @@ def test_python_processors_keep_intervals():
     assert world.evaluate("sum(unit.n)") == 2 + 2 * (30 + 200)
     with pytest.raises(tw.InvalidError, match="an offset below it"):
         world.add_processor("despawn", name="never", offset=1)
+
+
+def test_an_edge_list_finds_disabled_nodes_and_links():
+    world = tw.World(MODEL | {"networks": {"Knows": {}}, "processors": []})
+    edges = {"source": [0], "target": [1]}
+    world.import_table(edges, network="Knows", key="unit.n", add_nodes=True)
+    assert (world.count(), world.count("Knows")) == (4, 1)
+    world.add_processor("if Knows { add TwDisabled }", name="cut")
+    world.run(2)
+    assert world.count("Knows") == 0
+    world.import_table(edges, network="Knows", key="unit.n")
+    assert (world.count(), world.count("Knows")) == (4, 0)
+
+
+def test_a_rule_for_what_only_the_disabled_have_is_not_idle(tickwood):
+    spawn = [{"count": 1, "with": ["Unit", "TwDisabled"]}, {"count": 1, "with": "Clock"}]
+    components = {"TwDisabled": {}, "Unit": {"n": "i32"}, "Clock": {}}
+    tickwood.write("model.json", json.dumps(MODEL | {"components": components, "spawn": spawn}))
+    assert "warning" not in tickwood.run("world", "create", "w", "--model", "model.json").stderr
+    tickwood.write("model.json", json.dumps(MODEL | {"components": components, "spawn": spawn[1:]}))
+    assert (
+        "runs on no entity" in tickwood.run("world", "create", "x", "--model", "model.json").stderr
+    )

@@ -96,7 +96,8 @@ static tw_status add_page(tw_buffer *buffer, size_t least) {
 /* A struct that holds itself is refused by its depth. */
 static bool can_enter(const tw_type *type, const tw_field *field, size_t depth) {
     const tw_type *inner = field->initial;
-    return depth < TW_MAX_NAME && field->form != TW_LIST && inner && inner->fields && inner->size > 0 &&
+    return depth < TW_MAX_NAME && field->form != TW_LIST && inner && inner->fields &&
+           inner->size > 0 &&
            field->offset + (uint64_t)twi_field_items(field) * inner->size <= type->size;
 }
 
@@ -123,7 +124,8 @@ static tw_status copy_value(tw_buffer *buffer, const tw_value *value, tw_value *
         return TW_OK;
     }
     if (!note_fields(buffer, type, 0)) {
-        return tw_fail(TW_INVALID, "a nested struct of %s has no size, or does not fit", type->name);
+        return tw_fail(TW_INVALID, "a nested struct of %s has no size, or does not fit",
+                       type->name);
     }
     if (buffer->room < twi_room_for(type)) {
         TW_TRY(add_page(buffer, twi_room_for(type)));
@@ -260,7 +262,8 @@ static tw_status map_value(tw_buffer *buffer, const tw_type *type, uint8_t *valu
             map_items(value + field->offset, twi_field_items(field), map, context);
         }
         for (size_t i = 0; i < twi_struct_count(field); i++) {
-            TW_TRY(map_value(buffer, field->initial, value + twi_struct_offset(field, i), map, context));
+            TW_TRY(map_value(buffer, field->initial, value + twi_struct_offset(field, i), map,
+                             context));
         }
     }
     return TW_OK;

@@ -46,10 +46,11 @@ void twi_free_adjacencies(tw_world *world) {
     }
 }
 
-/* The TwLinks of an archetype that has links of the network; otherwise NULL. */
+/* The TwLinks of an archetype that has links of the network, not dormant; otherwise NULL. */
 static twi_column *ends_in(const tw_archetype *archetype, tw_key network) {
     const twi_shape *shape = archetype->shape;
-    return shape->is_link && archetype->rows > 0 && twi_find_member(shape, network)
+    return shape->is_link && archetype->rows > 0 && shape->dormancy == 0 &&
+                   twi_find_member(shape, network)
                ? archetype->columns[twi_member_of(shape, TW_KEY(TwLink))->column]
                : NULL;
 }

@@ -12,6 +12,7 @@ typedef struct link_walk {
     const twi_state *state;
     tw_key network;
     int end;
+    bool skips_dormant;
     uint32_t next;          /* the id of a link, or 0 at the end */
     uint32_t archetype;     /* of the link before, which is nearly always that of the next too */
     const twi_column *ends; /* its TwLinks, or NULL if it is not of the network */
@@ -21,10 +22,10 @@ static link_walk start_walk(const twi_state *state, tw_key network, tw_entity en
     twi_slot slot = twi_slot_of(state, entity);
     const twi_link_node *node =
         twi_find(state, entity) ? twi_column_peek(state->link_nodes[slot.side], slot.index) : NULL;
-    return (link_walk){state, network, end, node ? node->first[end] : 0, 0, NULL};
+    return (link_walk){state, network, end, false, node ? node->first[end] : 0, 0, NULL};
 }
 
-/* The tie is all zero for a link of another network. */
+/* The tie is all zero for a link of another network, or one that is skipped. */
 TW_INLINE twi_tie step_walk(link_walk *walk) {
     const twi_state *state = walk->state;
     uint32_t id = walk->next;
@@ -36,8 +37,9 @@ TW_INLINE twi_tie step_walk(link_walk *walk) {
         walk->archetype = twi_record_archetype(record);
         const tw_archetype *archetype = twi_archetype_at(state, walk->archetype);
         size_t column = twi_member_of(archetype->shape, TW_KEY(TwLink))->column;
-        walk->ends =
-            twi_find_member(archetype->shape, walk->network) ? archetype->columns[column] : NULL;
+        bool counts = twi_find_member(archetype->shape, walk->network) &&
+                      !(walk->skips_dormant && archetype->shape->dormancy != 0);
+        walk->ends = counts ? archetype->columns[column] : NULL;
     }
     if (!walk->ends) {
         return (twi_tie){0};
@@ -73,6 +75,7 @@ tw_status twi_gather_ties(const tw_world *world, tw_key network, tw_entity entit
     size_t first = ties->count;
     for (int end = 0; end < TWI_ENDS; end++) {
         link_walk walk = start_walk(&world->state, network, entity, end);
+        walk.skips_dormant = true;
         while (walk.next && (ways >> end & 1)) {
             TW_TRY(TWI_RESERVE(allocator, ties, 1));
             twi_tie tie = step_walk(&walk);

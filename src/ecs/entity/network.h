@@ -16,7 +16,8 @@ typedef struct twi_tie {
 
 typedef TWI_ARRAY(twi_tie) twi_ties;
 
-/* Appends an entity's ties to others, ordered by the id of `other` and then by `link`. */
+/* Appends an entity's ties to others, ordered by the id of `other` and then by `link`. Dormant
+ * links make none. */
 tw_status twi_gather_ties(const tw_world *world, tw_key network, tw_entity entity, twi_ways ways,
                           const tw_allocator *allocator, twi_ties *ties);
 

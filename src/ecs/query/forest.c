@@ -276,7 +276,7 @@ static bool is_current(const twi_forest *forest, const twi_state *state) {
     for (size_t i = 0, at = 0; i <= forest->sources.count; i++) {
         twi_link_rows old = held_source(forest, i);
         twi_link_rows now = next_source(state, &at);
-        if (old.ends != now.ends || old.orders != now.orders) {
+        if (old.ends != now.ends || old.orders != now.orders || old.count != now.count) {
             return false;
         }
     }

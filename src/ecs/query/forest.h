@@ -6,9 +6,7 @@
 
 #include "ecs/world.h"
 
-/* An id that is in a tree, or once was. The others here are numbers of vertices, of which 0 is
- * none.
- */
+/* An id that is in a tree, or once was. The others here are numbers of vertices, or 0. */
 typedef struct twi_vertex {
     tw_entity entity;
     uint64_t order; /* among its siblings */

@@ -90,6 +90,12 @@ tw_status twi_include_dormant(tw_query *query) {
     return tw_query_add(query, TW_TYPE(TwPrefab), TW_OPTIONAL, TW_FILTER);
 }
 
+tw_status twi_query_holders(tw_query *query, const tw_type *type, tw_access access) {
+    *query = (tw_query){0};
+    TW_TRY(tw_query_add(query, type, TW_ALL, access));
+    return twi_include_dormant(query);
+}
+
 static bool names_all_types(const twi_term *terms, size_t count, const twi_shape *shape) {
     for (size_t t = 0; t < shape->count; t++) {
         if (!twi_names_type(terms, count, shape->types[t]->key)) {

@@ -87,6 +87,9 @@ bool twi_admits_dormancy(const twi_term *terms, size_t count, const twi_shape *s
 /* Adds the terms that keep a query from passing over dormant entities. */
 tw_status twi_include_dormant(tw_query *query);
 
+/* Starts a query for all that have a type, dormant or not. The type is its first term. */
+tw_status twi_query_holders(tw_query *query, const tw_type *type, tw_access access);
+
 /* Opens a query for its entities alone, so that one with written terms can be listed too. */
 void twi_open_for_listing(tw_iter *iter, const tw_world *world, const tw_query *query);
 

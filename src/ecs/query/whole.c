@@ -248,8 +248,8 @@ static tw_status remove_from_all_members(tw_world *world, const tw_value *value)
     if (!world->open && !world->observers) {
         return twi_settle(world, twi_clear_sparse(world, value->key));
     }
-    tw_query members = {.term_count = 1, .terms = {{value->key, value->type, TW_ALL, TW_FILTER}}};
-    TW_TRY(twi_include_dormant(&members));
+    tw_query members;
+    TW_TRY(twi_query_holders(&members, value->type, TW_FILTER));
     return change_all(world, &(job){TWI_REMOVE, value, 1}, &members);
 }
 

@@ -1,5 +1,5 @@
-/* A world's own types are flat, but a buffer has no world, and holds types as they were declared. So
- * whatever looks through a buffer's values must enter their nested structs. */
+/* A world's own types are flat, but a buffer has no world, and holds types as they were declared.
+ * So whatever looks through a buffer's values must enter their nested structs. */
 #ifndef TWI_ECS_TYPES_NESTING_H
 #define TWI_ECS_TYPES_NESTING_H
 

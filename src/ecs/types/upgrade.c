@@ -118,9 +118,8 @@ static tw_status add_converted(const upgrade *self, const tw_query *holders, uin
 /* All lose the older form, and then gain the newer in their old order. */
 static tw_status replace_values(const upgrade *self, uint8_t *scratch) {
     tw_world *world = self->world;
-    tw_query holders = {.term_count = 1,
-                        .terms = {{self->older->key, self->older, TW_ALL, TW_FILTER}}};
-    TW_TRY(twi_include_dormant(&holders));
+    tw_query holders;
+    TW_TRY(twi_query_holders(&holders, self->older, TW_FILTER));
     TW_TRY(tw_remove_all_key(world, &holders, self->older->key));
     TW_TRY(twi_drop_empty_sets(world));
     TW_TRY(twi_rebuild_layout(world));

@@ -59,8 +59,7 @@ typedef void twi_reach_opener(twi_scope *scope, twi_walk *walk, const twi_node *
 
 /* For a walk whose members may be disabled or prefabs: it passes over those, unless its condition
  * names the tag. Then `supplier`, the routine that finds them, lets them through too. It may be
- * NULL.
- */
+ * NULL. */
 void twi_sift_members(twi_walk *walk, const twi_routine *supplier);
 
 #endif

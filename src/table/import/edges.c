@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "ecs/query/match.h"
 #include "ecs/types/value.h"
 #include "format/model_resource.h"
 #include "table/import/batches.h"
@@ -156,8 +157,8 @@ static tw_status note_link(linking *work, tw_entity link) {
 
 static tw_status note_all(linking *work, const tw_type *type,
                           tw_status (*note)(linking *work, tw_entity entity)) {
-    tw_query query = {0};
-    TW_TRY(tw_query_add(&query, type, TW_ALL, TW_FILTER));
+    tw_query query;
+    TW_TRY(twi_query_holders(&query, type, TW_FILTER));
     tw_iter iter;
     tw_iter_read(&iter, work->world, &query);
     tw_status status = TW_OK;
