@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "ecs/types/flatten.h"
 #include "format/model_resource.h"
 #include "model/commands.h"
 #include "model/gallery.h"
@@ -197,16 +198,30 @@ static void put_name(twi_writer *writer, const char *name) {
     twi_put_json_string(writer, name);
 }
 
+/* A model's types are as they were declared, and a listing shows their leaves. */
+static tw_status put_types(twi_writer *writer, const tw_native_model *model) {
+    twi_flat flat;
+    if (model->params) {
+        TW_TRY(twi_flatten(model->params, &flat));
+    }
+    twi_put_params(writer, model->params ? &flat.type : NULL, NULL, false);
+    twi_put_literal(writer, ",\"components\":{");
+    for (const tw_type *const *type = model->components; type && *type; type++) {
+        TW_TRY(twi_flatten(*type, &flat));
+        twi_put_fields(writer, &flat.type);
+    }
+    twi_put_u8(writer, '}');
+    return TW_OK;
+}
+
 static void put_model(twi_writer *writer, const tw_native_model *model) {
     twi_put_open(writer, NULL, '{');
     twi_put_string_member(writer, "name", model->name);
     twi_put_string_member(writer, "description", model->description ? model->description : "");
-    twi_put_params(writer, model->params, NULL, false);
-    twi_put_literal(writer, ",\"components\":{");
-    for (const tw_type *const *type = model->components; type && *type; type++) {
-        twi_put_fields(writer, *type);
+    tw_status status = twi_at(put_types(writer, model), "model %s", model->name);
+    if (status != TW_OK) {
+        writer->status = status;
     }
-    twi_put_u8(writer, '}');
     size_t sparse = 0;
     for (const tw_type *const *type = model->components; type && *type; type++) {
         twi_add_if_sparse(writer, *type, &sparse);

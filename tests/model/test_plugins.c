@@ -76,6 +76,20 @@ TEST(it_runs_beside_sparse_types_and_reads_them) {
     assert_int_equal(run_branded_herd(true), run_branded_herd(false));
 }
 
+TW_COMPONENT(Spot, (float, x, 2), (chars, name, 4, "abc"));
+TW_COMPONENT(Route, (structs, Spot, stops, 1));
+TW_COMPONENT(Params, (struct, Spot, home));
+
+TEST(a_listing_shows_the_leaves_of_nested_structs) {
+    static const tw_type *const components[] = {TW_TYPE(Route), NULL};
+    static const tw_native_model model = {
+        .name = "tour", .params = TW_TYPE(Params), .components = components};
+    assert_ok(tw_library_add(library, &model));
+    assert_ok(tw_library_list(library, fresh()));
+    assert_mentions("'params':{'home.x':2.0,'home.name':'abc'}");
+    assert_mentions("'Route':{'stops.0.x':{'type':'f32','default':2},'stops.0.name':");
+}
+
 TEST(files_that_are_not_plug_ins_are_refused) {
     assert_fails(tw_library_load(library, "absent.so"), TW_IO, "./absent.so");
     assert_fails(tw_library_load(library, "LICENSE"), TW_IO, "LICENSE");
@@ -92,6 +106,7 @@ int main(void) {
         WITH_WORLD(a_world_outlives_its_plug_in),
         WITH_WORLD(a_plug_in_built_for_0_1_gives_what_it_gave_then),
         WITH_WORLD(it_runs_beside_sparse_types_and_reads_them),
+        WITH_WORLD(a_listing_shows_the_leaves_of_nested_structs),
         WITH_WORLD(files_that_are_not_plug_ins_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
