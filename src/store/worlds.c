@@ -29,12 +29,13 @@ tw_status twi_locate(tw_store *store, const char *name, int64_t needed, twi_stor
     return needed <= stored->info.last_tick ? TW_OK : twi_restore_error(&waited);
 }
 
-tw_status twi_unless_forgotten(tw_store *store, const twi_stored *stored, tw_status status) {
+tw_status twi_explain_loss(tw_store *store, const twi_stored *stored, tw_status status) {
     if (status != TW_CORRUPT) {
         return status;
     }
     twi_error failure;
     twi_keep_error(status, &failure);
+    TW_TRY(twi_expect_in_place(store));
     if (twi_locate(store, stored->info.id.text, TW_EARLIEST, &(twi_stored){0}) == TW_NOT_FOUND) {
         return tw_fail(TW_NOT_FOUND,
                        "world \"%s\" was removed, and gc took it while it was being read",

@@ -11,9 +11,9 @@
 tw_status twi_locate(tw_store *store, const char *name, int64_t needed, twi_stored *stored);
 tw_status twi_load_world(tw_store *store, int64_t serial, twi_stored *stored);
 
-/* Passes a reader's `status` on, unless gc has forgotten the world since it was found. What looked
- * like damage is then TW_NOT_FOUND. */
-tw_status twi_unless_forgotten(tw_store *store, const twi_stored *stored, tw_status status);
+/* Passes a reader's `status` on, unless what looks like damage has another cause: TW_IO if the
+ * folder was moved, and TW_NOT_FOUND if gc has forgotten the world since it was found. */
+tw_status twi_explain_loss(tw_store *store, const twi_stored *stored, tw_status status);
 
 /* Its name, or else its id. */
 const char *twi_label(const twi_stored *stored);

@@ -268,7 +268,7 @@ static tw_status make_content(twi_packer *p) {
             twi_reset_loader(&p->loader);
         }
     }
-    return twi_unless_forgotten(p->store, &p->stored, status);
+    return twi_explain_loss(p->store, &p->stored, status);
 }
 
 /* Leaves nothing unread only at the end. */

@@ -164,7 +164,7 @@ static tw_status reach(twi_tick_cursor *c, int64_t tick) {
     }
     status = twi_at(twi_restore_error(&failure), "cannot read tick %" PRId64 " of world \"%s\"",
                     tick, twi_label(&c->stored));
-    return twi_unless_forgotten(c->store, &c->stored, status);
+    return twi_explain_loss(c->store, &c->stored, status);
 }
 
 tw_status twi_reach_tick(tw_store *store, const twi_stored *stored, int64_t tick,
