@@ -15,12 +15,21 @@
 #endif
 
 /* clang-format off */
+/* In C these stand for TW_TYPE and TW_KEY, which gcc would list under an error. */
+#ifdef __cplusplus
+#define TW_I_TYPE_OF(T) TW_TYPE(T)
+#define TW_I_KEY_OF(T) TW_KEY(T)
+#else
+#define TW_I_TYPE_OF(T) (&T##_tw_type)
+#define TW_I_KEY_OF(T) (T##_tw_key)()
+#endif
+
 #define TW_I_QUERY(X, ...) \
     {TW_I_COUNT(__VA_ARGS__) + TW_I_ZERO_IF_NO(TW_I_TERM_FAULTS(__VA_ARGS__)), false, NULL, {TW_I_TERMS(X, ~, __VA_ARGS__)}}
-#define TW_I_TERM_DATA(c, T, C, name, match, access) {TW_I_DATA_KEY(T), &T##_tw_type, match, access},
-#define TW_I_TERM_BARE(c, T, match) {(T##_tw_key)(), &T##_tw_type, match, TW_FILTER},
-#define TW_I_CONSTANT_DATA(c, T, C, name, match, access) {TW_I_ZERO_IF_DATA(T), &T##_tw_type, match, access},
-#define TW_I_CONSTANT_BARE(c, T, match) {0, &T##_tw_type, match, TW_FILTER},
+#define TW_I_TERM_DATA(c, T, C, name, match, access) {TW_I_DATA_KEY(T), TW_I_TYPE_OF(T), match, access},
+#define TW_I_TERM_BARE(c, T, match) {TW_I_KEY_OF(T), TW_I_TYPE_OF(T), match, TW_FILTER},
+#define TW_I_CONSTANT_DATA(c, T, C, name, match, access) {TW_I_ZERO_IF_DATA(T), TW_I_TYPE_OF(T), match, access},
+#define TW_I_CONSTANT_BARE(c, T, match) {0, TW_I_TYPE_OF(T), match, TW_FILTER},
 
 /* A loop or a processor starts with this 0, so that a misspelt type is met first by its own name. */
 #define TW_I_ZERO_IF_TYPES(...) (0 TW_I_TERMS(TW_I_CHECK, ~, __VA_ARGS__))
@@ -76,7 +85,7 @@ TW_END_C
 
 /* How a loop goes follows from its types' declarations, so the compiler keeps only one way. */
 enum { TW_I_BY_WINDOWS = 1, TW_I_BY_SET = 2 };
-#define TW_I_STORAGE(T) (T##_tw_type.storage)
+#define TW_I_STORAGE(T) (TW_I_TYPE_OF(T)->storage)
 #define TW_I_WAY_DATA(c, T, C, name, match, access) TW_I_WAY_BARE(c, T, match)
 #define TW_I_WAY_BARE(c, T, match) | tw_i_way(TW_I_STORAGE(T), match, c)
 
