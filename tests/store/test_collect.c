@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "rig.h"
+#include "store/collect/drop.h"
 
 enum { MOST_TICKS = 100 };
 
@@ -408,6 +409,28 @@ RIG_TEST(random_forks_removals_and_thinnings_leave_every_needed_tick) {
     }
 }
 
+static tw_status load_needs(twi_db *db, void *needs) {
+    return twi_load_needs(needs, db);
+}
+
+RIG_TEST(a_fork_that_comes_and_goes_during_gc_keeps_its_parent_known) {
+    tw_stored_info info;
+    tw_world *world = add_scene(r, "w", 3, 0);
+    assert_ok(tw_run(world, 3));
+    tw_destroy(&world);
+    assert_ok(tw_store_find(r->store, "w", &info));
+    assert_ok(tw_store_remove(r->store, "w"));
+    twi_tick_needs needs = {0};
+    assert_ok(twi_catalog_read(r->store, load_needs, &needs));
+
+    world = fork_at(r, info.id.text, 1, "late");
+    tw_destroy(&world);
+    assert_ok(tw_store_remove(r->store, "late"));
+    assert_ok(twi_drop_doomed(r->store, &needs, &(tw_collected){0}));
+    twi_free_needs(&needs);
+    assert_int_equal(collect(r).worlds, 2);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_BOTH(thinning_keeps_what_was_asked_and_the_world_runs_on),
@@ -419,6 +442,7 @@ int main(void) {
         ON_BOTH(gc_deletes_its_own_strays_and_no_other_file),
         ON_LANCE(gc_makes_many_short_runs_as_small_as_one),
         ON_LANCE(damage_holds_back_only_what_it_hits),
+        ON_LANCE(a_fork_that_comes_and_goes_during_gc_keeps_its_parent_known),
         ON_LANCE(wrong_requests_are_refused),
         ON_LANCE(random_forks_removals_and_thinnings_leave_every_needed_tick),
     };

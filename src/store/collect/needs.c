@@ -121,12 +121,24 @@ static tw_status add_owner(twi_tick_needs *needs, twi_db *db, const twi_stored *
     return add_reader(needs, db, owner);
 }
 
+/* A gc that is under way never forgets a world that it met late, even a removed one, so it must not
+ * forget that world's ancestors. */
+static void spare_ancestors(const twi_tick_needs *needs, const twi_owner_of_ticks *late) {
+    for (twi_owner_of_ticks *owner = parent_of(needs, late); owner && !owner->has_heirs;
+         owner = parent_of(needs, owner)) {
+        owner->has_heirs = true;
+    }
+}
+
 tw_status twi_load_needs(twi_tick_needs *needs, twi_db *db) {
     size_t count = needs->owners.count;
     int64_t newest = count ? needs->owners.items[count - 1].serial : 0;
     twi_query worlds = {.db = db};
     for (twi_stored stored; twi_next_world_after(&worlds, newest, &stored);) {
         worlds.status = add_owner(needs, db, &stored);
+    }
+    for (size_t i = count; count > 0 && i < needs->owners.count; i++) {
+        spare_ancestors(needs, &needs->owners.items[i]);
     }
     return twi_end_query(&worlds);
 }

@@ -15,7 +15,7 @@ typedef struct twi_owner_of_ticks {
     twi_tick_span own; /* empty unless it has started */
     int64_t every;     /* its record_every */
     bool is_removed;
-    bool has_heirs;       /* a live world descends from it */
+    bool has_heirs;       /* a world that stays descends from it */
     int64_t limit;        /* only the ticks up to this one may be doomed */
     int64_t kept_until;   /* a world that was never thinned reads its ticks up to this one */
     int64_t lent_until;   /* and any other live world, up to this one */
