@@ -198,8 +198,8 @@ static int system_is_remote(void *user TW_I_UNUSED, const char *path, bool *is_r
 }
 
 #ifdef __linux__
-/* Linux tells syncfs of failed writes since 5.8, and only some file systems give it the promises of
- * fsync. */
+/* Before Linux 5.17, syncfs hid a failure to commit the file system's journal, and before 5.8 even
+ * failed writes. Only some file systems give it the promises of fsync. */
 static bool system_can_sync_all(void *user TW_I_UNUSED, int file) {
     static const uint32_t trusted_kinds[] = {
         0xef53,     /* ext4 */
@@ -216,7 +216,7 @@ static bool system_can_sync_all(void *user TW_I_UNUSED, int file) {
     for (size_t i = 0; i < TWI_LENGTH(trusted_kinds); i++) {
         is_trusted |= (uint32_t)found.f_type == trusted_kinds[i];
     }
-    return is_trusted && strverscmp(system.release, "5.8") >= 0;
+    return is_trusted && strverscmp(system.release, "5.17") >= 0;
 }
 
 static int system_sync_all(void *user TW_I_UNUSED, int file) {
