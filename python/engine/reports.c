@@ -209,6 +209,18 @@ static PyObject *read_kept_method(PyObject *Py_UNUSED(module), PyObject *args) {
     return status == TW_OK && !snapshot ? twp_none(TW_OK) : twp_wrap(status, snapshot);
 }
 
+static PyObject *narrow_method(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *capsule;
+    const char *columns;
+    const tw_source *source = PyArg_ParseTuple(args, "Oz", &capsule, &columns)
+                                  ? PyCapsule_GetPointer(capsule, SOURCE_CAPSULE)
+                                  : NULL;
+    if (!source) {
+        return NULL;
+    }
+    return twp_none(source->narrow ? source->narrow(source->user, 0, columns) : TW_OK);
+}
+
 /* ---- Comparing ---- */
 
 typedef struct side {
@@ -284,5 +296,6 @@ PyObject *twp_divergence(tw_status status, const tw_divergence *found) {
     return Py_BuildValue("LN", (long long)found->tick, twp_difference(&found->difference));
 }
 
-PyMethodDef twp_report_functions[] = {
-    TWP_METHOD(arrow_stream), TWP_METHOD(export), TWP_METHOD(read_kept), TWP_METHOD(diff), {0}};
+PyMethodDef twp_report_functions[] = {TWP_METHOD(arrow_stream), TWP_METHOD(export),
+                                      TWP_METHOD(read_kept),    TWP_METHOD(narrow),
+                                      TWP_METHOD(diff),         {0}};

@@ -3,6 +3,7 @@
 #include "call.h"
 #include "errors.h"
 #include "model/episode.h"
+#include "model/metrics.h"
 #include "module.h"
 #include "world.h"
 
@@ -203,18 +204,25 @@ static PyObject *name_values(const tw_metrics *metrics, const double *values) {
     return named;
 }
 
+/* (values by name, the columns that they were read from or None) */
 TWP_WORLD_METHOD(measure) {
     tw_metrics *metrics = NULL;
+    tw_bytes columns = {0};
     double values[TW_MAX_METRICS];
     tw_status status = create_metrics(self->world, args, &metrics);
+    if (status == TW_OK) {
+        status = twi_list_metric_columns(metrics, self->world, &columns);
+    }
     if (status == TW_OK) {
         twp_call call = {.can_stop = true};
         twp_begin(&call);
         status = twp_end(&call, tw_metrics_read(metrics, self->world, values));
     }
     PyObject *named = status == TW_OK ? name_values(metrics, values) : twp_raise(status);
+    PyObject *result = named ? Py_BuildValue("Nz", named, (const char *)columns.data) : NULL;
     tw_metrics_destroy(&metrics);
-    return named;
+    tw_bytes_free(&columns);
+    return result;
 }
 
 /* ---- Rollouts ---- */

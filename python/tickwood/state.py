@@ -327,7 +327,7 @@ class State:
 
     def measure(self, *metrics: str) -> dict[str, float]:
         """The model's metrics now, or else those given by name or as expressions."""
-        return self._handle.measure(*metrics)
+        return self._handle.measure(*metrics)[0]
 
     def rng(self, name: str | None = None) -> np.random.Generator:
         """A generator that depends only on the seed, the tick and the name.

@@ -383,9 +383,23 @@ class StoredWorld(World):
             return World._around(self.store._handle.read(self.world_id, tick), self._functions)
         return super().past(tick)
 
-    def _each_past(self, ticks: range) -> Iterator[tuple[int, World]]:
+    def _measure_each(
+        self, ticks: range, metrics: tuple[str, ...]
+    ) -> Iterator[tuple[int, dict[str, float]]]:
+        """Each tick is read in the columns that the one before it needed."""
+        source, given = self._history_source()(), None
+        for tick, past in self._each_past(source, ticks):
+            values, needed = past.measure(*metrics)
+            if needed != given:
+                if given is not None:  # the model changed, so this tick lacks some
+                    values = self.past(tick).measure(*metrics)
+                _engine.narrow(source, needed)
+                given = needed
+            yield tick, values
+
+    def _each_past(self, source: object, ticks: range) -> Iterator[tuple[int, _engine.World]]:
         """Each tick is reached from the one before. A dropped one gives way to the next."""
-        source, seen = self._history_source()(), None
+        seen = None
         end = ticks.stop - 1 if ticks.step > 0 else ticks.start
         for tick in ticks:
             if seen is not None and ticks.step > 0 and tick <= seen:
@@ -393,7 +407,7 @@ class StoredWorld(World):
             found = _engine.read_kept(source, tick, end, self)
             if found and found.tick() - 1 != seen:
                 seen = found.tick() - 1
-                yield seen, World._around(found, self._functions)
+                yield seen, found
         if ticks and seen is None:
             self.past(ticks[0])  # which says that it was dropped
 

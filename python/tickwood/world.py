@@ -299,8 +299,10 @@ class World(State):
         """A snapshot of the world as that tick left it."""
         return World._around(self._handle.past(tick, self), self._functions)
 
-    def _each_past(self, ticks: range) -> Iterator[tuple[int, "World"]]:
-        return ((tick, self.past(tick)) for tick in ticks)
+    def _measure_each(
+        self, ticks: range, metrics: tuple[str, ...]
+    ) -> Iterator[tuple[int, dict[str, float]]]:
+        return ((tick, self.past(tick).measure(*metrics)) for tick in ticks)
 
     def _history_source(self) -> Callable[[], object]:
         return partial(self._handle.fork(None, self._history).source, True)
@@ -346,7 +348,7 @@ class World(State):
     def metrics(self, *metrics: str, ticks: range | None = None) -> Table:
         """What `measure` gives, at every kept tick or at those given."""
         ticks = self.ticks if ticks is None else ticks
-        rows = [{"tick": tick} | past.measure(*metrics) for tick, past in self._each_past(ticks)]
+        rows = [{"tick": tick} | values for tick, values in self._measure_each(ticks, metrics)]
         return Table.from_rows(rows, ["tick", *self.measure(*metrics)])
 
     def diff(self, other: "World", *, tick: int | None = None) -> Difference | None:

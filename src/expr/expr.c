@@ -221,8 +221,3 @@ tw_status tw_expr_select(const tw_expr *expr, const tw_world *world, const tw_qu
     }
     return status;
 }
-
-const twi_used_field *twi_fields_used(const tw_expr *expr, size_t *count) {
-    *count = expr->fields_used.count;
-    return expr->fields_used.items;
-}

@@ -161,23 +161,10 @@ static twi_reference to_value(twi_value value) {
     return (twi_reference){.referent = TWI_REFERS_TO_VALUE, .value = value};
 }
 
-void twi_note_field(twi_compiler *compiler, const tw_type *type, const tw_field *field) {
-    tw_expr *unit = compiler->unit;
-    bool is_noted = !field || compiler->is_processor;
-    for (size_t i = 0; !is_noted && i < unit->fields_used.count; i++) {
-        is_noted = unit->fields_used.items[i].field == field;
-    }
-    if (!is_noted) {
-        TWI_DRAFT_APPEND(&compiler->draft, &unit->arena, &unit->fields_used,
-                         ((twi_used_field){type, field}));
-    }
-}
-
 twi_reference twi_refer_to_field(twi_reference component, const tw_field *field) {
     component.field = field;
     component.referent = field ? TWI_REFERS_TO_FIELD : TWI_REFERS_TO_VALUE;
     twi_compiler *compiler = component.value.scope->compiler;
-    twi_note_field(compiler, component.type, field);
     if (field && component.type == compiler->params) {
         twi_add_field(&compiler->unit->params_read, component.type, field);
     }

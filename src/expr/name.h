@@ -53,8 +53,4 @@ const tw_field *twi_need_field(twi_draft *draft, const tw_type *type, const char
 /* Whether it is the name of a network, under a `via` of that network. */
 bool twi_names_link_at_hand(const twi_scope *scope, const twi_node *name);
 
-/* Whatever reads a field must note it, since a metric over stored ticks is given no others. Naming
- * one does. */
-void twi_note_field(twi_compiler *compiler, const tw_type *type, const tw_field *field);
-
 #endif

@@ -11,6 +11,7 @@
 #define TWI_EXPR_PROGRAM_H
 
 #include "expr/arena.h"
+#include "expr/reads.h"
 #include "expr/rule.h"
 #include "space/lattice.h"
 #include "tickwood/expr.h"
@@ -310,7 +311,8 @@ struct tw_expr {
     twi_output result;
     const char *name, *source; /* of a processor */
     twi_field_set params_read;
-    TWI_ARRAY(twi_used_field) fields_used;
+    TWI_ARRAY(twi_used_field) fields_used; /* see reads.h */
+    bool reads_any_field;
     twi_passed_over passed_over; /* by a filter, unless the caller's query requires a component */
     TWI_ARRAY(const tw_type *) given; /* what its statements add, spawn or link */
 };

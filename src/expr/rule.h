@@ -18,15 +18,6 @@ static inline bool twi_has_field(const twi_field_set *set, size_t index) {
     return set->words[index / 64] >> index % 64 & 1;
 }
 
-typedef struct twi_used_field {
-    const tw_type *type;
-    const tw_field *field;
-} twi_used_field;
-
-/* All the fields that an expression may read, but for those of the engine's own types and of a
- * grid's cells. They last as long as it does. */
-const twi_used_field *twi_fields_used(const tw_expr *expr, size_t *count);
-
 #define TWI_ORDER_ADVICE                                                                           \
     "write random, entity_id for the same order each time, an expression to sort by, or once; "    \
     "leave \"order\" out for entities that act at once"

@@ -86,6 +86,9 @@ void twi_close_scope(twi_scope *scope) {
             TWI_EMIT(scope, TW_BOOL, STORE, .in = {field->value}, .detail.column = field->column);
         }
     }
+    if (scope->draft->status == TW_OK) {
+        twi_gather_reads(scope);
+    }
     if (scope->draft->status == TW_OK && scope->is_machine) {
         twi_assemble(scope);
     } else if (scope->draft->status == TW_OK) {

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "expr/cells/layers.h"
+#include "expr/reads.h"
 #include "expr/rule.h"
 #include "format/names.h"
 
@@ -122,8 +123,12 @@ tw_status twi_list_metric_columns(const tw_metrics *metrics, const tw_world *wor
     twi_writer out = {.bytes = list};
     twi_print(&out, "%s", "");
     for (size_t i = 0; i < metrics->count; i++) {
+        const twi_used_field *used = NULL;
         size_t count = 0;
-        const twi_used_field *used = twi_fields_used(metrics->expressions[i], &count);
+        if (!twi_fields_used(metrics->expressions[i], &used, &count)) {
+            tw_bytes_free(list);
+            return TW_OK;
+        }
         for (size_t f = 0; f < count; f++) {
             put_column(&out, used[f].type, used[f].field);
         }

@@ -8,8 +8,8 @@
 tw_status twi_create_metrics(const tw_world *world, const twi_model *model,
                              const char *const *expressions, size_t count, tw_metrics **metrics);
 
-/* Appends the columns that the metrics may read, each followed by a comma, and a terminator that is
- * not counted. `world` is the one that they were made for. */
+/* Fills an empty `list` so that its `data` suits the `narrow` of a tw_source: the columns that the
+ * metrics read, or NULL if they may read any. `world` is the one that they were made for. */
 tw_status twi_list_metric_columns(const tw_metrics *metrics, const tw_world *world, tw_bytes *list);
 
 #endif

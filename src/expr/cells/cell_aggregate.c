@@ -204,7 +204,6 @@ twi_value twi_compile_shifted_layer(twi_scope *scope, const twi_node *node) {
         aggregate->shift[axis] = twi_keep(shift);
     }
     const tw_type *layer = twi_find_layer(compiler->world, node->name);
-    twi_note_field(compiler, layer, layer->fields);
     twi_reference own = {
         TWI_REFERS_TO_FIELD, TWI_OF_ROW, twi_no_value(&members), layer, layer->fields, NULL, NULL};
     twi_value value = twi_read_field(&own, &node->spot);

@@ -6,7 +6,6 @@
 #include "expr/expression.h"
 #include "expr/grid/census.h"
 #include "expr/machine/route.h"
-#include "expr/name.h"
 
 /* ---- Finding agents ---- */
 
@@ -302,8 +301,6 @@ twi_grid_plan *twi_plan_grid(twi_scope *scope, const twi_spot *spot) {
                             .has_capacity = declared->capacity != NULL,
                             .position = declared->position,
                             .coordinates = {declared->coordinates[0], declared->coordinates[1]}};
-    twi_note_field(compiler, declared->position, declared->coordinates[0]);
-    twi_note_field(compiler, declared->position, declared->coordinates[1]);
     const twi_node *sizes[] = {compiler->periods[0], compiler->periods[1], declared->capacity};
     for (size_t i = 0; i < TWI_LENGTH(sizes) && sizes[i]; i++) {
         plan->sizes[i] = twi_hold(twi_compile_size(scope, sizes[i]));

@@ -77,7 +77,6 @@ static void run_are_empty(twi_machine *machine, const twi_machine_step *step,
 
 twi_reference twi_own_coordinate(twi_scope *scope, size_t axis) {
     const twi_declared *declared = &scope->compiler->declared;
-    twi_note_field(scope->compiler, declared->position, declared->coordinates[axis]);
     return (twi_reference){TWI_REFERS_TO_FIELD,
                            TWI_OF_ROW,
                            twi_no_value(scope),
