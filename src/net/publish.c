@@ -1,5 +1,6 @@
 /* The sending side of replication: the records that lead from one snapshot to another. */
 #include "ecs/types/value.h"
+#include "ecs/world.h"
 #include "net/replicator.h"
 #include "tickwood/query.h"
 #include "tickwood/state.h"
@@ -9,6 +10,7 @@ typedef struct publication {
     const tw_world *before; /* NULL for an empty world */
     const tw_world *after;
     twi_writer writer;
+    size_t type_count; /* of those that either world may have */
 } publication;
 
 static bool is_published(const tw_replicator *replicator, const tw_world *world, tw_entity entity) {
@@ -19,7 +21,7 @@ static bool is_published(const tw_replicator *replicator, const tw_world *world,
     if (link && twi_link_trespasses(world, entity, link, tw_has(world, entity, TwChildOf))) {
         return false;
     }
-    for (size_t i = 0; i < replicator->types.count; i++) {
+    for (size_t i = 0; i < replicator->usual_type_count; i++) {
         const twi_replicated_type *each = &replicator->types.items[i];
         if (each->chosen && tw_has_key(world, entity, each->type->key)) {
             return true;
@@ -46,7 +48,7 @@ static void put_record(publication *p, tw_entity entity, twi_record_kind kind) {
     }
     twi_put_u32(writer, 0);
     size_t start = writer->bytes->size;
-    for (size_t i = 0; i < p->replicator->types.count; i++) {
+    for (size_t i = 0; i < p->type_count; i++) {
         const tw_type *type = p->replicator->types.items[i].type;
         bool present = tw_has_key(p->after, entity, type->key);
         if (kind == TWI_WHOLE ? !present : is_unchanged(p, entity, type)) {
@@ -67,7 +69,7 @@ static void put_record(publication *p, tw_entity entity, twi_record_kind kind) {
 }
 
 static bool differs(const publication *p, tw_entity entity) {
-    for (size_t i = 0; i < p->replicator->types.count; i++) {
+    for (size_t i = 0; i < p->type_count; i++) {
         if (!is_unchanged(p, entity, p->replicator->types.items[i].type)) {
             return true;
         }
@@ -80,7 +82,7 @@ static bool is_another(const publication *p, tw_entity entity) {
     if (!twi_map_find(&p->replicator->unmade, entity)) {
         return false;
     }
-    for (size_t i = 0; i < p->replicator->types.count; i++) {
+    for (size_t i = 0; i < p->type_count; i++) {
         tw_key key = p->replicator->types.items[i].type->key;
         if (tw_has_key(p->before, entity, key) != tw_has_key(p->after, entity, key)) {
             return true;
@@ -110,7 +112,18 @@ static tw_status put_entity(tw_entity entity, tw_change change, void *user) {
     return p->writer.status;
 }
 
+/* How many of the types, from the first, the entities of a world may have. It may be NULL. */
+static size_t types_in(const tw_replicator *replicator, const tw_world *world) {
+    for (size_t i = replicator->usual_type_count; world && i < replicator->types.count; i++) {
+        if (twi_schema_find(world->state.schema, replicator->types.items[i].type->key)) {
+            return replicator->types.count;
+        }
+    }
+    return replicator->usual_type_count;
+}
+
 static tw_status put_records(publication *p) {
+    p->type_count = twi_max(types_in(p->replicator, p->before), types_in(p->replicator, p->after));
     if (p->before) {
         unsigned all = TW_APPEARED | TW_DISAPPEARED | TW_RESHAPED | TW_MODIFIED;
         return tw_each_change(p->before, p->after, all, put_entity, p);
@@ -141,7 +154,7 @@ tw_status tw_publish(tw_replicator *replicator, tw_bytes *bytes) {
     twi_replica *own = &replicator->replicas[replicator->envelope.domain];
     tw_world *now;
     TW_TRY(tw_snapshot(replicator->world, &now));
-    publication delta = {replicator, replicator->published, now, {.bytes = bytes}};
+    publication delta = {replicator, replicator->published, now, {.bytes = bytes}, 0};
     tw_status status = put_message(&delta, false, own->sequence + 1);
     if (status != TW_OK) {
         tw_destroy(&now);
@@ -155,6 +168,6 @@ tw_status tw_publish(tw_replicator *replicator, tw_bytes *bytes) {
 }
 
 tw_status tw_publish_full(const tw_replicator *replicator, tw_bytes *bytes) {
-    publication full = {replicator, NULL, replicator->published, {.bytes = bytes}};
+    publication full = {replicator, NULL, replicator->published, {.bytes = bytes}, 0};
     return put_message(&full, true, replicator->replicas[replicator->envelope.domain].sequence);
 }

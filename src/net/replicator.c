@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "sim/timeline.h"
+#include "tickwood/tree.h"
 
-static tw_status add_type(tw_replicator *replicator, const tw_type *type, bool chosen) {
-    TW_TRY(tw_define(replicator->world, type, &type));
+static tw_status append_type(tw_replicator *replicator, const tw_type *type, bool chosen) {
     for (size_t i = 0; i < replicator->types.count; i++) {
         if (replicator->types.items[i].type->key == type->key) {
             return TW_OK;
@@ -22,6 +22,23 @@ static tw_status add_type(tw_replicator *replicator, const tw_type *type, bool c
         memset(value, 0, type->size);
     }
     replicator->types.items[replicator->types.count++] = (twi_replicated_type){type, chosen, value};
+    return TW_OK;
+}
+
+static tw_status add_type(tw_replicator *replicator, const tw_type *type, bool chosen) {
+    TW_TRY(tw_define(replicator->world, type, &type));
+    return append_type(replicator, type, chosen);
+}
+
+/* Without these a prefab would arrive awake, and children out of order. They are neither defined
+ * nor in the fingerprint, so a world that never uses them keeps its hash and its messages. */
+static tw_status add_tree_types(tw_replicator *replicator) {
+    const tw_type *types[] = {TW_TYPE(TwAttached), TW_TYPE(TwDisabled), TW_TYPE(TwPrefab)};
+    replicator->usual_type_count = replicator->types.count;
+    for (size_t i = 0; i < TWI_LENGTH(types); i++) {
+        TW_TRY(twi_intern(replicator->world->family, types[i], &types[i]));
+        TW_TRY(append_type(replicator, types[i], false));
+    }
     return TW_OK;
 }
 
@@ -45,6 +62,8 @@ static tw_status set_up(tw_replicator *replicator, const tw_replicator_options *
         uint64_t schema = replicator->envelope.schema + types[i].chosen;
         replicator->envelope.schema = twi_fingerprint_type(schema, types[i].type);
     }
+
+    TW_TRY(add_tree_types(replicator));
 
     size_t count = (size_t)1 << replicator->envelope.domain_bits;
     replicator->replicas = twi_alloc(replicator->allocator, count * sizeof(twi_replica));

@@ -5,7 +5,8 @@
  *     value:   varint 2 * type + 1 for a component that was removed,
  *              or varint 2 * type and its value, as in ecs/types/value.h
  *
- * `type` counts through the replicator's types by name, and rises within a record. */
+ * `type` counts through the replicator's types by name, and then through those of TwAttached,
+ * TwDisabled and TwPrefab that were not chosen. It rises within a record. */
 #ifndef TWI_NET_REPLICATOR_H
 #define TWI_NET_REPLICATOR_H
 
@@ -26,8 +27,8 @@ static inline bool twi_has_components(twi_record_kind kind) {
 }
 
 typedef struct twi_replicated_type {
-    const tw_type *type; /* the world's own */
-    bool chosen;         /* false for TwLink and TwChildOf when they only go along */
+    const tw_type *type; /* the family's own */
+    bool chosen;         /* false for one of Tickwood's own that only goes along */
     void *value;         /* room to decode one; NULL for a tag */
 } twi_replicated_type;
 
@@ -45,7 +46,8 @@ struct tw_replicator {
     const tw_allocator *allocator;
     twi_envelope envelope;
     TWI_ARRAY(twi_replicated_type) types;
-    tw_world *published; /* the world at the last delta; NULL before the first */
+    size_t usual_type_count; /* the others matter only in a world that has learnt one of them */
+    tw_world *published;     /* the world at the last delta; NULL before the first */
     twi_map unmade; /* entities of that one whose handles a restore or a load has freed or reused */
     twi_replica *replicas;
     size_t domain_count;

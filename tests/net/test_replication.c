@@ -443,6 +443,37 @@ TEST(only_so_many_links_may_wait) {
     assert_int_equal(tw_links_to(b->world, post, 0, NULL, 0), TW_MAX_WAITING_LINKS + 1);
 }
 
+static size_t awake_places(const agent *of) {
+    size_t count;
+    assert_ok(tw_count(of->world, &(tw_query)TW_QUERY((with, Place)), &count));
+    return count;
+}
+
+TEST(replicas_are_dormant_and_in_order_as_their_originals_are) {
+    tw_entity root, first, second, children[2];
+    assert_ok(tw_spawn(a->world, NULL, TW_DEFAULT(Place), TW_DEFAULT(TwPrefab)));
+    assert_ok(tw_spawn(a->world, &root, TW_DEFAULT(Place)));
+    assert_ok(tw_spawn(a->world, &second, TW_DEFAULT(Place)));
+    assert_ok(tw_spawn(a->world, &first, TW_DEFAULT(Place)));
+    assert_ok(tw_attach_to(a->world, first, root));
+    assert_ok(tw_attach_to(a->world, second, root));
+    assert_ok(deliver(publish(a), b));
+    assert_int_equal(awake_places(b), 3);
+    assert_int_equal(tw_children(b->world, root, children, 2), 2);
+    assert_int_equal(children[0], first);
+
+    assert_ok(tw_enable(a->world, root, false));
+    assert_ok(deliver(publish(a), b));
+    assert_ok(deliver(publish_full(a), c));
+    assert_int_equal(awake_places(b) + awake_places(c), 0);
+
+    assert_ok(tw_enable(a->world, second, true));
+    assert_ok(deliver(publish(a), b));
+    assert_ok(deliver(publish_full(a), c));
+    assert_int_equal(awake_places(b), 1);
+    assert_int_equal(awake_places(c), 1);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(chosen_types_arrive_with_their_references, set_up,
@@ -473,6 +504,8 @@ int main(void) {
         cmocka_unit_test_setup_teardown(
             a_refused_allocation_changes_nothing_and_the_message_can_be_retried, set_up, tear_down),
         cmocka_unit_test_setup_teardown(agents_that_act_at_random_over_a_lossy_network_converge,
+                                        set_up, tear_down),
+        cmocka_unit_test_setup_teardown(replicas_are_dormant_and_in_order_as_their_originals_are,
                                         set_up, tear_down),
         cmocka_unit_test_setup_teardown(only_so_many_links_may_wait, set_up, tear_down),
     };
