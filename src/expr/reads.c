@@ -19,7 +19,7 @@ static void add_all_fields(twi_scope *scope, const tw_type *type) {
     }
 }
 
-static bool add_column(twi_scope *scope, const twi_expr_column *column) {
+static bool add_column_read(twi_scope *scope, const twi_expr_column *column) {
     const tw_type *type = scope->program->query.terms[column->term].type;
     for (uint32_t f = 0; f < type->field_count; f++) {
         if (type->fields[f].offset == column->offset) {
@@ -35,7 +35,7 @@ static bool add_reads(twi_scope *scope, const twi_instruction *instruction) {
     const twi_detail *detail = &instruction->detail;
     switch (instruction->op) {
     case TWI_OP_LOAD:
-        return add_column(scope, &detail->column);
+        return add_column_read(scope, &detail->column);
     case TWI_OP_ADDRESS:
         add_all_fields(scope, scope->program->query.terms[detail->column.term].type);
         return true;
