@@ -7,6 +7,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/powers.h"
 
@@ -37,6 +38,27 @@ static size_t format_slowly(double value, const format *kind, char text[TWI_NUMB
 }
 
 #ifdef TWI_HAS_U128
+enum { MOST_WHOLE_DIGITS = 20 };
+
+static char *put_pair_before(char *end, uint32_t pair) {
+    end[-2] = (char)('0' + pair / 10);
+    end[-1] = (char)('0' + pair % 10);
+    return end - 2;
+}
+
+/* Gives the first digit's place. Four at a time, as each division must wait for the one before. */
+static char *put_digits_before(char *end, uint64_t number) {
+    for (; number >= 10000; number /= 10000) {
+        uint32_t four = (uint32_t)(number % 10000);
+        end = put_pair_before(put_pair_before(end, four % 100), four / 100);
+    }
+    uint32_t rest = (uint32_t)number;
+    do {
+        *--end = (char)('0' + rest % 10);
+    } while ((rest /= 10) > 0);
+    return end;
+}
+
 typedef struct scaled {
     uint64_t whole;
     bool has_fraction;
@@ -85,21 +107,28 @@ static bool find_shortest(double value, const format *kind, uint64_t *digits, in
     return true;
 }
 
+static char *put_run(char *out, const char *characters, int count) {
+    memcpy(out, characters, (size_t)count);
+    return out + count;
+}
+
 static char *lay_out(uint64_t digits, int exponent, const format *kind, char *out) {
-    char buffer[20];
-    char *first = buffer + sizeof buffer;
-    do {
-        *--first = (char)('0' + digits % 10);
-    } while ((digits /= 10) > 0);
+    char buffer[MOST_WHOLE_DIGITS];
+    const char *first = put_digits_before(buffer + sizeof buffer, digits);
     int count = (int)(buffer + sizeof buffer - first);
     int leading = count + exponent - 1; /* the power of ten of the first digit */
     bool is_plain = leading >= -4 && (leading < kind->plain_digits || leading < count);
     int before_point = is_plain ? leading + 1 : 1;
-    for (int i = before_point > 0 ? 0 : before_point - 1; i < count || i < before_point; i++) {
-        if (i == before_point) {
-            *out++ = '.';
-        }
-        *out++ = (char)(i >= 0 && i < count ? first[i] : '0');
+    if (before_point <= 0) {
+        out = put_run(out, "0.000", 2 - before_point);
+        out = put_run(out, first, count);
+    } else if (before_point < count) {
+        out = put_run(out, first, before_point);
+        *out++ = '.';
+        out = put_run(out, first + before_point, count - before_point);
+    } else {
+        out = put_run(out, first, count);
+        out = put_run(out, "000000000000000", before_point - count);
     }
     if (!is_plain) {
         *out++ = 'e';

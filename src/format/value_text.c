@@ -25,13 +25,23 @@ static size_t format_non_finite(double value, unsigned flags, char text[TWI_NUMB
     return (size_t)snprintf(text, TWI_NUMBER_TEXT, "%s%s%s", quote, word, quote);
 }
 
+/* Not strpbrk, whose wide loads must wait for the bytes that were just written. */
+static bool looks_whole(const char *text, size_t size) {
+    for (size_t i = 0; i < size; i++) {
+        if (text[i] == '.' || text[i] == 'e') {
+            return false;
+        }
+    }
+    return true;
+}
+
 static inline size_t format_float(double value, bool is_single, unsigned flags,
                                   char text[TWI_NUMBER_TEXT]) {
     if (!isfinite(value)) {
         return format_non_finite(value, flags, text);
     }
     size_t size = is_single ? twi_format_f32((float)value, text) : twi_format_f64(value, text);
-    if ((flags & TWI_KEEP_POINT || (value == 0 && signbit(value))) && !strpbrk(text, ".e")) {
+    if ((flags & TWI_KEEP_POINT || (value == 0 && signbit(value))) && looks_whole(text, size)) {
         text[size++] = '.';
         text[size++] = '0';
     }
