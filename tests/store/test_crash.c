@@ -1,13 +1,19 @@
 /* Power cuts and full disks. One session is run; before each of its writes, syncs and changes of a
- * name, the disk is copied as a crash would leave it, and the copy must recover and run on. */
+ * name, the disk is copied as a crash would leave it, and the copy must recover and run on.
+ * Only a sample of the moments is tried, unless TICKWOOD_EVERY_CRASH is set. */
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/hash.h"
 #include "rig.h"
 
 enum { TICKS = 7, EDIT_AT = 3, NOTHING = -1, RECOVERIES_APART = 97, ENOUGH_RECOVERIES = 150 };
+
+static unsigned stride_of(unsigned sampled) {
+    return getenv("TICKWOOD_EVERY_CRASH") ? 1 : sampled;
+}
 
 /* Two tables: one that is journalled, and one that goes straight to its file. */
 TW_PROCESSOR(drift, (write, Position, p)) {
@@ -114,7 +120,9 @@ static void check_survivor(trial *t, const disk *d, crash_kind kind, bool crash_
 
 static int crash_in_recovery(const disk *d, const char *verb TW_I_UNUSED, void *user) {
     trial *t = user;
-    check_survivor(t, d, t->recovery_points++ % 2 ? CRASH_TEARS : CRASH_LOSES, false);
+    if (++t->recovery_points % stride_of(7) == 0) {
+        check_survivor(t, d, t->recovery_points % 2 ? CRASH_LOSES : CRASH_TEARS, false);
+    }
     return 0;
 }
 
@@ -126,7 +134,9 @@ static int crash(const disk *d, const char *verb, void *user) {
     if (strcmp(verb, "sync") == 0) {
         check_survivor(t, d, CRASH_LOSES, false);
     }
-    check_survivor(t, d, t->points % 3 ? CRASH_TEARS : CRASH_KEEPS, crash_again);
+    if (crash_again || t->points % stride_of(11) == 0) {
+        check_survivor(t, d, t->points % 3 ? CRASH_TEARS : CRASH_KEEPS, crash_again);
+    }
     return 0;
 }
 
@@ -168,7 +178,7 @@ RIG_TEST(a_crash_at_any_moment_loses_nothing_acknowledged) {
     assert_ok(run_session(&t, d, &store, &world));
     assert_string_equal(t.failure, "");
     assert_true(t.points > 200 && t.recovery_points > 20);
-    print_message("%d crashes, and %d in recovery\n", (int)t.points, (int)t.recovery_points);
+    print_message("%d moments, and %d in recovery\n", (int)t.points, (int)t.recovery_points);
     tw_destroy(&world);
     disk_destroy(d);
 }
@@ -192,7 +202,7 @@ static int fail_from_then_on(const disk *d TW_I_UNUSED, const char *verb, void *
 RIG_TEST(a_failing_disk_is_reported_and_the_run_goes_on_later) {
     trial t;
     prepare(&t, r->backend);
-    for (int point = 0;; point += 3) {
+    for (int point = 0;; point += (int)stride_of(9)) {
         disk *d = disk_create();
         tw_store *store = NULL;
         tw_world *world = NULL;

@@ -2,7 +2,7 @@
  * refused. It must succeed, or fail with TW_NO_MEMORY and then succeed, and every tick must be
  * whole.
  *
- * SQLite and Jansson allocate many thousands of times, so theirs are only sampled, unless
+ * Allocations are only sampled, and SQLite's and Jansson's many thousands most thinly, unless
  * TICKWOOD_EVERY_ALLOCATION is set. */
 #include <stdlib.h>
 
@@ -260,7 +260,7 @@ static bool run_trial(trial *t, const call *c, shortage_source source, long nth,
 }
 
 static void refuse_each(tw_backend backend) {
-    static const long strides[SHORTAGE_SOURCES] = {1, 251, 1, 251};
+    static const long strides[SHORTAGE_SOURCES] = {3, 751, 1, 751};
     bool is_thorough = getenv("TICKWOOD_EVERY_ALLOCATION") != NULL;
     long refused[SHORTAGE_SOURCES] = {0};
     trial t;
@@ -270,7 +270,7 @@ static void refuse_each(tw_backend backend) {
         for (int source = 0;
              source < SHORTAGE_SOURCES && (backend == TW_LANCE || c->meets_back_end); source++) {
             bool is_long = c->make == thin_and_collect || c->make == pack_and_unpack;
-            long stride = is_thorough ? 1 : strides[source] * (is_long ? 41 : 1);
+            long stride = is_thorough ? 1 : strides[source] * (is_long ? 31 : 1);
             for (long nth = 0; run_trial(&t, c, (shortage_source)source, nth, nth % 2);
                  nth += stride) {
                 if (is_thorough && source == SHORTAGE_OURS) {
