@@ -157,6 +157,9 @@ static tw_status reach(twi_tick_cursor *c, int64_t tick) {
         twi_reset_loader(&c->loader);
         c->width = 0;
     }
+    if (status == TW_CORRUPT) { /* files also go missing when the folder does */
+        TW_TRY(twi_expect_in_place(c->store));
+    }
     twi_error failure; /* perhaps since it was dropped, even while it was being read */
     twi_keep_error(status, &failure);
     if (twi_check_kept(c->store, &c->stored, tick) == TW_NOT_FOUND) {
