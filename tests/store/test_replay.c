@@ -1,5 +1,6 @@
 /* Replay, diff, and models that change. */
 #include "rig.h"
+#include "tickwood/report.h"
 
 static tw_status push_on_odd_ticks(tw_world *world, int64_t tick, void *user TW_I_UNUSED) {
     (void)tw_apply_command(world, &(tw_command){"unknown", ""}, NULL);
@@ -36,6 +37,22 @@ TW_PROCESSOR(report, (read, Position, p)) {
     }
 }
 
+static tw_status append(const void *bytes, size_t size, void *text) {
+    return tw_bytes_append(text, bytes, size);
+}
+
+/* Reads one column, and so only a part of each tick. */
+static void assert_xs(rig *r, tw_selection selection, const char *rows) {
+    tw_source source;
+    tw_bytes text = {0};
+    selection.columns = "position__x";
+    assert_ok(tw_source_stored(r->store, "w", &source));
+    assert_ok(tw_export(&source, &selection, TW_CSV, append, &text));
+    assert_ok(tw_bytes_append(&text, "", 1));
+    assert_string_equal(strchr((char *)text.data, '\n') + 1, rows);
+    tw_bytes_free(&text);
+}
+
 RIG_TEST(events_intervals_and_dormant_trees_are_stored_and_replayed) {
     const tw_processor *processors[] = {TW_PROCESSOR_OF(report), NULL};
     r->options.processors = processors;
@@ -68,6 +85,14 @@ RIG_TEST(events_intervals_and_dormant_trees_are_stored_and_replayed) {
     assert_int_equal(tw_children(world, tree[0], found, 2), 2);
     assert_true(found[0] == tree[2] && tw_has(world, found[1], TwDisabled));
     tw_destroy(&world);
+
+    assert_ok(tw_store_thin(r->store, "w", 8, 5, false, NULL)); /* all but -1, 4 and 7 */
+    assert_ok(tw_store_gc(r->store, false, NULL));
+    assert_history(r->store, "w", 4, 4, hashes);
+    assert_history(r->store, "w", 7, 7, hashes);
+    assert_replays(r->store, "w");
+    assert_xs(r, (tw_selection){.entity = tree[1]}, "4,2,1.0\n7,2,1.0\n");
+    assert_xs(r, (tw_selection){.with = "Position"}, "4,1,0.0\n4,3,2.0\n7,1,0.0\n7,3,2.0\n");
 }
 
 TW_PROCESSOR(wayward, (write, Position, p), (read, Velocity, v), (without, Frozen),
