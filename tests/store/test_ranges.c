@@ -197,6 +197,47 @@ RIG_TEST(only_the_chosen_columns_of_large_ticks_are_read) {
     assert_reads_a_part(r, "w", 0);
 }
 
+/* The damage is done to a copy of the folder. */
+static void assert_noticed(rig *r, const char *damage, tw_selection selection) {
+    tw_bytes text = {0};
+    rig copy = {.disk = disk_after_crash(r->disk, CRASH_KEEPS, 0)};
+    assert_ok(open_on(copy.disk, NULL, &copy.store));
+    assert_ok(twi_db_script(copy.store->catalog.writer, damage));
+    for (selection.entity = 0; selection.entity <= 10; selection.entity += 10) {
+        assert_fails(report(&copy, "w", selection, &text), TW_CORRUPT, "cannot read tick");
+    }
+    assert_ok(tw_store_close(&copy.store));
+    disk_destroy(copy.disk);
+    tw_bytes_free(&text);
+}
+
+RIG_TEST(a_part_notices_a_slice_that_is_lost_or_is_another_ticks) {
+    static const tw_type mark = {.name = "Mark", .storage = TW_SPARSE};
+    tw_world *world = NULL;
+    assert_ok(tw_create(NULL, &world));
+    assert_ok(
+        tw_spawn_copies(world, many_rows(r->backend), NULL, (tw_value[]){TW_DEFAULT(Wide)}, 1));
+    assert_ok(tw_add(world, 10, ((tw_value){.type = &mark})));
+    assert_ok(tw_add_processor(world, scramble, 0));
+    assert_ok(
+        tw_store_add(r->store, world, &(tw_stored_options){"w", .backend = r->backend}, NULL));
+    assert_ok(tw_run(world, 6));
+    tw_destroy(&world);
+    reopen(r);
+    tw_selection selection = {.columns = "wide__c,mark"};
+    assert_noticed(r, "DELETE FROM store_slices WHERE tick = 2 AND rows = 1", selection);
+    assert_noticed(r, "UPDATE store_slices SET rows = 0 WHERE tick = 2 AND rows = 1", selection);
+    assert_noticed(r, "DELETE FROM store_slices WHERE tick = 2 AND rows > 1", selection);
+    for (int tick = 1; tick < 5; tick++) {
+        char damage[200];
+        snprintf(damage, sizeof damage,
+                 "UPDATE store_slices SET batch = (SELECT batch FROM store_slices"
+                 " WHERE tick = %d AND rows > 1) WHERE tick = %d AND rows > 1",
+                 tick - 1, tick);
+        assert_noticed(r, damage, selection);
+    }
+}
+
 RIG_TEST(damage_to_a_part_is_never_passed_on) {
     static const char *const damages[] = {
         "UPDATE store_slices SET first_row = first_row + 1 WHERE tick = 3",
@@ -222,14 +263,7 @@ RIG_TEST(damage_to_a_part_is_never_passed_on) {
     assert_true(refusals > 0);
 
     for (size_t i = 0; i < TWI_LENGTH(damages); i++) {
-        rig copy = {.disk = disk_after_crash(r->disk, CRASH_KEEPS, 0)};
-        assert_ok(open_on(copy.disk, NULL, &copy.store));
-        assert_ok(twi_db_script(copy.store->catalog.writer, damages[i]));
-        for (selection.entity = 0; selection.entity <= 10; selection.entity += 10) {
-            assert_fails(report(&copy, "w", selection, &text), TW_CORRUPT, "cannot read tick");
-        }
-        assert_ok(tw_store_close(&copy.store));
-        disk_destroy(copy.disk);
+        assert_noticed(r, damages[i], selection);
     }
     tw_bytes_free(&sound);
     tw_bytes_free(&text);
@@ -242,6 +276,7 @@ int main(void) {
         ON_LANCE(ticks_without_rows_are_replayed_once_each),
         ON_BOTH(only_the_chosen_columns_of_packed_ticks_are_read),
         ON_BOTH(only_the_chosen_columns_of_large_ticks_are_read),
+        ON_LANCE(a_part_notices_a_slice_that_is_lost_or_is_another_ticks),
         ON_BOTH(damage_to_a_part_is_never_passed_on),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

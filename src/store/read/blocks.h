@@ -26,7 +26,7 @@ typedef struct twi_read_table {
     twi_index index;
     uint64_t last_source; /* window.c's, as is the next */
     int64_t last_batch;
-    tw_bytes wanted; /* read.c's: a bool for each column, or empty until it is needed */
+    tw_bytes wanted; /* slices.c's: a bool for each column, or empty until it is needed */
 } twi_read_table;
 
 /* Start with only the store. With no `budget`, no block is kept. */

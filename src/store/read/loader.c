@@ -29,6 +29,7 @@ void twi_free_loader(twi_loader *loader) {
     tw_bytes_free(&loader->entities);
     tw_bytes_free(&loader->structs);
     TWI_ARRAY_FREE(NULL, &loader->arrays);
+    TWI_ARRAY_FREE(NULL, &loader->watched_tables);
 }
 
 tw_status twi_narrow_loader(twi_loader *loader, tw_entity entity, const char *columns) {
@@ -126,10 +127,39 @@ static tw_status add_some_columns(twi_slice_reading *reading, bool *is_whole) {
     return TW_OK;
 }
 
+/* Nothing in a part would show that a sparse type's slice is lost, or the traced entity's. So if
+ * such a table has rows in this tick and none in the next to be loaded, that one is loaded whole.
+ */
+static tw_status watch_tables(twi_loader *loader, const twi_window_tick *tick) {
+    const twi_tick_window *window = &loader->window;
+    loader->watched_tables.count = 0;
+    TW_TRY(TWI_RESERVE(NULL, &loader->watched_tables, tick->slice_count));
+    for (size_t i = 0; i < tick->slice_count; i++) {
+        const twi_window_slice *found = &window->slices.items[tick->first_slice + i];
+        bool is_watched = window->sources.items[found->source].table->layout.is_sparse ||
+                          found->slice.table == loader->entity_table;
+        if (is_watched && found->slice.rows > 0) {
+            loader->watched_tables.items[loader->watched_tables.count++] = found->slice.table;
+        }
+    }
+    return TW_OK;
+}
+
+/* A tick's slices are in the order of their tables. */
+static bool has_watched_tables(const twi_loader *loader, const twi_window_tick *tick) {
+    size_t seen = 0;
+    for (size_t i = 0; i < tick->slice_count && seen < loader->watched_tables.count; i++) {
+        const twi_slice *slice = &loader->window.slices.items[tick->first_slice + i].slice;
+        seen += slice->rows > 0 && slice->table == loader->watched_tables.items[seen];
+    }
+    return seen == loader->watched_tables.count;
+}
+
 /* False if it fails too: loading the whole tick then tries again, or says best what is wrong. */
 static bool load_part(twi_loader *loader, const twi_window_tick *tick, tw_world **world,
                       bool *is_whole) {
-    if (fork_remainder(loader, tick, loader->entity != 0, world) != TW_OK) {
+    if (!has_watched_tables(loader, tick) ||
+        fork_remainder(loader, tick, loader->entity != 0, world) != TW_OK) {
         return false;
     }
     twi_slice_reading reading = {.loader = loader, .tick = tick, .world = *world, .is_part = true};
@@ -138,17 +168,22 @@ static bool load_part(twi_loader *loader, const twi_window_tick *tick, tw_world 
     return status == TW_OK && !reading.is_in_doubt;
 }
 
+static tw_status load_tick(twi_loader *loader, const twi_window_tick *tick, tw_world **world,
+                           bool *is_whole) {
+    bool is_narrowed = loader->entity || loader->columns.size > 0;
+    if (*is_whole || !is_narrowed || !load_part(loader, tick, world, is_whole)) {
+        tw_destroy(world);
+        *is_whole = true;
+        TW_TRY(fork_remainder(loader, tick, false, world));
+        TW_TRY(add_all_rows(loader, tick, *world));
+    }
+    return watch_tables(loader, tick);
+}
+
 tw_status twi_load_tick(twi_loader *loader, const twi_window_tick *tick, tw_world **world,
                         bool *is_whole) {
     *world = NULL;
-    bool is_narrowed = loader->entity || loader->columns.size > 0;
-    if (!*is_whole && is_narrowed && load_part(loader, tick, world, is_whole)) {
-        return TW_OK;
-    }
-    tw_destroy(world);
-    *is_whole = true;
-    TW_TRY(fork_remainder(loader, tick, false, world));
-    tw_status status = add_all_rows(loader, tick, *world);
+    tw_status status = load_tick(loader, tick, world, is_whole);
     if (status != TW_OK) {
         tw_destroy(world);
     }

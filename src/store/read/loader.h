@@ -3,7 +3,8 @@
  *
  * A world that is whole is checked against its hash. No hash can check a part, so there the slices
  * must be vouched for instead: the blocks, which have checksums, must bear out where the catalog
- * says that the tick's rows are. If they do not, the whole tick is loaded. */
+ * says that the tick's rows are, and no slice may seem to be lost. If in doubt, the whole tick is
+ * loaded. */
 #ifndef TWI_STORE_READ_LOADER_H
 #define TWI_STORE_READ_LOADER_H
 
@@ -22,6 +23,7 @@ typedef struct twi_loader {
     tw_bytes columns;     /* names, each between commas; empty for all */
     int64_t entity_table; /* where the entity was last seen, and is looked for first */
     size_t entity_place;
+    TWI_ARRAY(int64_t) watched_tables; /* see watch_tables */
 
     /* Working memory for slices.c. */
     twi_cells cells;

@@ -142,7 +142,7 @@ static tw_status keep_source(twi_tick_window *window, twi_block_cache *cache,
     TW_TRY(TWI_RESERVE(NULL, &window->sources, 1));
     window->sources.items[window->sources.count++] = source;
     source.table->last_source = source.number;
-    source.table->last_batch = found->slice.batch;
+    source.table->last_batch = found->is_own_batch ? 0 : found->slice.batch;
     return TW_OK;
 }
 
