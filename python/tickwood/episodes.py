@@ -86,7 +86,7 @@ class Plan:
     def roll_out(self, start: _engine.World, seeds: list[int], threads: int) -> Table:
         """Plays on the engine's own threads, so `start`, a snapshot, may have no Python code,
         and nor may the metrics."""
-        names = list(start.measure(*self.expressions))
+        names = list(start.measure(*self.expressions)[0])
         columns = self.metrics or {name: name for name in names}
         chosen = np.array(seeds, np.uint64)
         episodes = start.rollout(
