@@ -62,8 +62,8 @@ class Plan:
 
     def _measure(self, world: "World", measured: _engine.World) -> dict[str, Any]:
         if not self.metrics:
-            return measured.measure()
-        values = measured.measure(*self.expressions) if self.expressions else {}
+            return measured.measure()[0]
+        values = measured.measure(*self.expressions)[0] if self.expressions else {}
         if not self.has_functions:
             return {name: values[str(metric)] for name, metric in self.metrics.items()}
         snapshot = world._around(measured.snapshot(), world._functions)
