@@ -154,6 +154,7 @@ static tw_status open_parts(tw_store *store, const char *folder) {
     TW_TRY(take_lock(store));
     TW_TRY(twi_open_catalog(store));
     twi_remove_old_annexes(store);
+    twi_settle_reserve(store, false);
     TW_TRY(twi_start_queue(store));
     /* Recovery is a flush. If it fails, every tick still reads, and the next flush says why. */
     (void)tw_store_flush(store);
@@ -161,9 +162,16 @@ static tw_status open_parts(tw_store *store, const char *folder) {
 }
 
 static void close_parts(tw_store *store) {
+    bool is_writer = store->queue != NULL;
     twi_stop_queue(store);
     twi_free_follower(store);
+    if (is_writer) {
+        twi_settle_reserve(store, false); /* which leaves room to fold the log in */
+    }
     twi_close_catalog(store);
+    if (is_writer) {
+        twi_settle_reserve(store, store->reserve.is_new);
+    }
     (void)twi_file_lock(&store->lock, TWI_UNLOCK);
     twi_file_close(&store->lock);
     twi_release_store(store);
@@ -192,6 +200,7 @@ tw_status twi_store_open(const char *folder, const tw_store_options *options, co
     made->references = 1;
     twi_mutex_init(&made->mutex);
     twi_mutex_init(&made->removing);
+    twi_mutex_init(&made->reserve.mutex);
     twi_mutex_init(&made->catalog.write_mutex);
     twi_mutex_init(&made->catalog.idle_mutex);
     twi_mutex_init(&made->lineage.mutex);
@@ -221,6 +230,7 @@ tw_status tw_store_close(tw_store **store) {
     twi_finish_publishing(closing);
     twi_error outcome;
     twi_keep_error(twi_finish_writing(closing), &outcome);
+    closing->reserve.is_new &= outcome.status != TW_DISK_FULL; /* or it will soon be needed */
     twi_stop_watching(closing);
     close_parts(closing);
     return twi_restore_error(&outcome);
@@ -238,6 +248,7 @@ void twi_release_store(tw_store *store) {
         TWI_ARRAY_FREE(NULL, &store->lineage.descents);
         twi_mutex_destroy(&store->catalog.write_mutex);
         twi_mutex_destroy(&store->removing);
+        twi_mutex_destroy(&store->reserve.mutex);
         twi_mutex_destroy(&store->mutex);
         twi_free(NULL, store, sizeof *store);
     }

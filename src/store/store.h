@@ -18,6 +18,7 @@
 #include "store/backend.h"
 #include "store/catalog/catalog.h"
 #include "store/catalog/tables.h"
+#include "store/reserve.h"
 
 enum { TWI_IDLE_READERS = 8, TWI_BACKENDS = TW_ICEBERG + 1 };
 
@@ -57,6 +58,7 @@ struct tw_store {
     twi_file lock;
     twi_catalog catalog;
     twi_lineage lineage;
+    twi_spare_room reserve;
     struct twi_follower *follower; /* NULL if the store is read-only or closed */
     bool is_sealing_for_bucket;    /* for whoever has claimed the table writer */
     twi_mutex

@@ -271,6 +271,76 @@ RIG_TEST(a_world_that_filled_the_disk_can_be_removed_and_collected) {
     tw_destroy(&world);
 }
 
+/* ---- A disk that is full to the last byte ---- */
+
+enum { RESERVE = 512 << 10, MOST_TICKS = 200 };
+
+static void take_all_room(rig *r) {
+    disk_set_capacity(r->disk, disk_size(r->disk, "/data/"));
+}
+
+/* Gives the last durable tick of "w". */
+static int64_t run_until_full(rig *r, uint64_t *hashes) {
+    tw_world *world = add_world(r, "w", 20000);
+    run_noting(world, 1, hashes);
+    disk_set_capacity(r->disk, 6 << 20);
+    while (tw_store_sync(r->store) == TW_OK) {
+        assert_true(tw_tick(world) < MOST_TICKS);
+        run_with_noise(world, 1, hashes);
+    }
+    assert_fails(tw_store_sync(r->store), TW_DISK_FULL, "the last durable tick");
+    assert_true(disk_size(r->disk, ".reserve") >= RESERVE);
+    int64_t last = tw_tick(world) - 2;
+    tw_destroy(&world);
+    return last;
+}
+
+/* Whatever closing frees, someone else takes. */
+static void reopen_full(rig *r) {
+    (void)tw_store_close(&r->store);
+    take_all_room(r);
+    assert_ok(open_on(r->disk, &r->options, &r->store));
+    take_all_room(r);
+}
+
+static void assert_records(rig *r) {
+    uint64_t hashes[4];
+    tw_world *world = add_world(r, "next", 20000);
+    run_noting(world, 2, hashes);
+    assert_ok(tw_store_flush(r->store));
+    assert_history(r->store, "next", -1, 1, hashes);
+    tw_destroy(&world);
+}
+
+RIG_TEST(the_reserve_is_enough_to_remove_and_collect) {
+    uint64_t hashes[MOST_TICKS + 2];
+    run_until_full(r, hashes);
+    reopen_full(r);
+    assert_ok(tw_store_remove(r->store, "w"));
+    reopen_full(r);
+    assert_ok(tw_store_gc(r->store, false, NULL));
+    assert_int_equal(disk_count(r->disk, "/archetypes"), 0);
+    assert_records(r);
+    reopen(r);
+    assert_int_equal(disk_count(r->disk, ".reserve"), 0);
+}
+
+RIG_TEST(a_thinning_without_room_says_how_to_go_on) {
+    uint64_t hashes[MOST_TICKS + 2];
+    int64_t last = run_until_full(r, hashes);
+    reopen_full(r);
+    assert_fails(tw_store_thin(r->store, "w", TW_PRESENT, 2, false, NULL), TW_DISK_FULL,
+                 "Drop more");
+    assert_history(r->store, "w", 1, 1, hashes);
+    assert_true(disk_size(r->disk, ".reserve") >= RESERVE / 2);
+
+    disk_set_capacity(r->disk, disk_size(r->disk, "/data/") + (500 << 10));
+    assert_ok(tw_store_thin(r->store, "w", TW_PRESENT, 0, false, NULL));
+    assert_history(r->store, "w", last, last, hashes);
+    assert_records(r);
+    assert_verifies(r->store);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_BOTH(a_crash_at_any_moment_loses_no_needed_tick),
@@ -278,6 +348,8 @@ int main(void) {
         ON_LANCE(the_work_can_be_stopped_and_finished_later),
         ON_BOTH(a_nearly_full_disk_is_enough),
         ON_LANCE(a_world_that_filled_the_disk_can_be_removed_and_collected),
+        ON_BOTH(the_reserve_is_enough_to_remove_and_collect),
+        ON_BOTH(a_thinning_without_room_says_how_to_go_on),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

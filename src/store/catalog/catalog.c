@@ -198,10 +198,15 @@ static void fold_log(const tw_store *store) {
 
 static int after_commit(void *store, sqlite3 *handle TW_I_UNUSED, const char *name TW_I_UNUSED,
                         int log_pages) {
-    if (log_pages >= LONG_LOG_PAGES) {
+    if (log_pages >= LONG_LOG_PAGES && !twi_is_reserve_lent(store)) {
         fold_log(store);
     }
     return SQLITE_OK;
+}
+
+/* The first read makes the log's index, which takes room. */
+static tw_status read_first(void *store) {
+    return twi_db_script(((tw_store *)store)->catalog.writer, "PRAGMA schema_version");
 }
 
 tw_status twi_open_catalog(tw_store *store) {
@@ -217,6 +222,7 @@ tw_status twi_open_catalog(tw_store *store) {
     TW_TRY(open_connection(store, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, &catalog->writer));
     TW_TRY(note_which_file(store));
     sqlite3_wal_hook(catalog->writer->handle, after_commit, store);
+    TW_TRY(twi_with_reserve(store, TWI_LOAN_TO_OPEN, read_first, store));
     TW_TRY(twi_read_version(catalog->writer, catalog->schema, store->folder.text, &version));
     if (version == 0) { /* so that it can shrink without room for a copy of itself */
         TW_TRY(twi_db_script(catalog->writer, "PRAGMA auto_vacuum = INCREMENTAL"));

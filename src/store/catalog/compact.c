@@ -83,14 +83,15 @@ static tw_status run_alone(tw_store *store, const char *sql, page_counts *pages)
         status = count_pages(store->catalog.writer, pages);
     }
     twi_mutex_unlock(&store->catalog.write_mutex);
-    twi_empty_log(store, TWI_IF_NOBODY_READS);
+    twi_empty_log(store, twi_is_reserve_lent(store) ? TWI_IF_IT_TAKES_NO_ROOM : TWI_IF_NOBODY_READS);
     return status;
 }
 
 /* Free pages go a few at a time, which takes no room to speak of. A vacuum also joins pages that
  * are partly empty, but needs room for all that is left. It is the only way for a catalog that
  * release 0.1 began, and makes that one like the others. */
-static tw_status compact(tw_store *store) {
+static tw_status compact(void *user) {
+    tw_store *store = user;
     page_counts pages;
     TW_TRY(run_alone(store, "", &pages));
     bool has_slack = pages.free > 0;
@@ -106,7 +107,7 @@ static tw_status compact(tw_store *store) {
 }
 
 tw_status twi_compact_catalog(tw_store *store) {
-    tw_status status = compact(store);
+    tw_status status = twi_with_reserve(store, TWI_LOAN_TO_FREE, compact, store);
     twi_empty_log(store, TWI_AFTER_READERS);
     return status == TW_DISK_FULL ? TW_OK : status; /* the next ticks will fill its free pages */
 }

@@ -59,8 +59,12 @@ static tw_status prepare(twi_db *db, void *store) {
     return twi_db_script(db, sweep);
 }
 
-tw_status twi_prepare_server_tables(tw_store *store) {
+static tw_status commit_preparation(void *store) {
     return twi_catalog_write(store, prepare, store);
+}
+
+tw_status twi_prepare_server_tables(tw_store *store) {
+    return twi_with_reserve(store, TWI_LOAN_TO_FREE, commit_preparation, store);
 }
 
 tw_status twi_has_server_tables(twi_db *db, bool *has_them) {

@@ -13,6 +13,7 @@ typedef struct collection {
     twi_audit_line audit;
     twi_tick_needs needs;
     tw_collected collected;
+    bool is_requested; /* in the catalog */
     twi_error failure; /* the first */
 } collection;
 
@@ -86,8 +87,12 @@ static tw_status write_request(twi_db *db, void *user) {
 }
 
 /* A world that is half removed may yet store a tick. */
-static tw_status drop_ticks(collection *c) {
-    TW_TRY(twi_catalog_write(c->store, write_request, c));
+static tw_status drop_ticks(void *user) {
+    collection *c = user;
+    if (!c->is_requested) {
+        TW_TRY(twi_catalog_write(c->store, write_request, c));
+        c->is_requested = true;
+    }
     twi_mutex_lock(&c->store->removing);
     tw_status status = twi_catalog_read(c->store, load_needs, c);
     twi_mutex_unlock(&c->store->removing);
@@ -103,18 +108,49 @@ static bool note(collection *c, tw_status status) {
     return goes_on;
 }
 
+static tw_status clear_litter(void *store) {
+    return twi_clear_litter(store);
+}
+
+static tw_status delete_dead_files(void *store) {
+    return twi_delete_dead_files(store);
+}
+
+/* The catalog's free pages may be the room that is missing. */
+static tw_status clear_spoilt(void *store) {
+    tw_status status = twi_clear_spoilt(store);
+    if (status != TW_DISK_FULL) {
+        return status;
+    }
+    TW_TRY(twi_compact_catalog(store));
+    return twi_clear_spoilt(store);
+}
+
+static tw_status explain_leftovers(tw_status status) {
+    if (status == TW_DISK_FULL) {
+        return twi_at(status, "the ticks are dropped, but there is no room to rewrite the files "
+                              "that still have their rows. Drop more, remove a world or free some "
+                              "of the disk, and then run gc");
+    }
+    return twi_at(status, "rows of dropped ticks stay in the tables until gc can finish");
+}
+
 static void free_all(collection *c) {
     tw_store *store = c->store;
     bool is_gc = !is_thinning(c);
     twi_scrape_room(store);
-    if (is_gc && !note(c, twi_clear_litter(store))) {
+    if (is_gc && !note(c, twi_with_reserve(store, TWI_LOAN_TO_FREE, clear_litter, store))) {
         return;
     }
-    if (!note(c, drop_ticks(c))) {
+    if (!note(c, twi_with_reserve(store, TWI_LOAN_TO_FREE, drop_ticks, c))) {
         return;
     }
-    if (!note(c, twi_at(twi_clear_spoilt(store),
-                        "rows of dropped ticks stay in the tables until gc can finish"))) {
+    tw_status status = twi_with_reserve(store, TWI_LOAN_TO_FREE, delete_dead_files, store);
+    if (!note(c, explain_leftovers(status))) {
+        return;
+    }
+    status = twi_with_reserve(store, TWI_LOAN_TO_REWRITE, clear_spoilt, store);
+    if (!note(c, explain_leftovers(status))) {
         return;
     }
     if (is_gc && (!note(c, twi_merge_small_files(store)) || !note(c, twi_clear_litter(store)))) {
@@ -135,6 +171,7 @@ static tw_status collect(collection *c) {
     twi_catch_up(store, 0);
     collected->bytes = folder_size(store);
     free_all(c);
+    twi_settle_reserve(store, c->failure.status == TW_OK);
     collected->freed_bytes = collected->bytes - twi_min(collected->bytes, folder_size(store));
     note(c, twi_measure_retired(store, &collected->held_bytes, &(uint64_t){0}));
     store->is_collecting = false;

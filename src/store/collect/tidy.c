@@ -222,12 +222,16 @@ static tw_status list_tables_to_mend(twi_db *db, void *user) {
     return twi_end_query(&query);
 }
 
-/* The dead files go first, as that takes no room. Then all is sealed, so that no slice with a mend
- * is in the journal. */
+tw_status twi_delete_dead_files(tw_store *store) {
+    twi_error failure = {0};
+    TW_TRY(twi_catalog_write(store, review, NULL));
+    TW_TRY(bear(take_step(store, stage_dead_files, (step){0}), &failure));
+    TW_TRY(delete_strays(store));
+    return twi_restore_error(&failure);
+}
+
+/* All is sealed first, so that no slice with a mend is in the journal. */
 static tw_status clear_spoilt(clearing *c) {
-    TW_TRY(twi_catalog_write(c->store, review, NULL));
-    TW_TRY(bear(take_step(c->store, stage_dead_files, (step){0}), &c->failure));
-    TW_TRY(delete_strays(c->store));
     twi_error sealing;
     twi_keep_error(tw_store_flush(c->store), &sealing);
     TW_TRY(rewrite_spoilt_files(c));

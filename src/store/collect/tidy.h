@@ -20,7 +20,10 @@ void twi_scrape_room(tw_store *store);
 /* Deletes strays and the old versions of all tables, which takes next to no room. */
 tw_status twi_clear_litter(tw_store *store);
 
-/* Deletes or rewrites every file that has spoilt batches, and does every mend. */
+/* Deletes the files that have nothing left to keep, which takes next to no room either. */
+tw_status twi_delete_dead_files(tw_store *store);
+
+/* Rewrites every other file that has spoilt batches, and does every mend. */
 tw_status twi_clear_spoilt(tw_store *store);
 
 /* A merge for which there is no room is left out. */

@@ -146,6 +146,11 @@ static tw_status run_hooks(twi_db *db, void *first) {
 
 static tw_status write_group(twi_table_writer *writer, twi_tick_job *first) {
     TW_TRY(twi_expect_in_place(writer->store));
+    uint64_t weight = 0;
+    for (const twi_tick_job *job = first; job; job = job->next) {
+        weight += job->weight;
+    }
+    TW_TRY(twi_keep_reserve(writer->store, weight));
     for (twi_tick_job *job = first; job; job = job->next) {
         job->is_overtaken = job->next && job->next->recording == job->recording;
         TW_TRY(twi_stage_tick(writer, job));

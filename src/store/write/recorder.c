@@ -4,7 +4,6 @@
 #include "base/hash.h"
 #include "sim/remainder.h"
 #include "sim/weight.h"
-#include "store/collect/tidy.h"
 #include "store/write/queue.h"
 
 static void release_hook(const twi_commit_hook *hook) {
@@ -372,18 +371,26 @@ tw_status tw_store_begin_run(tw_store *store, const char *name, tw_id *run) {
     return TW_OK;
 }
 
-static tw_status remove_world(tw_store *store, const char *name, twi_transaction *also,
-                              void *user) {
+typedef struct removal {
+    tw_store *store;
+    const char *name;
+    twi_transaction *also;
+    void *user;
+} removal;
+
+static tw_status remove_world(void *user) {
+    const removal *r = user;
+    tw_store *store = r->store;
     twi_stored stored;
-    TW_TRY(twi_locate(store, name, TW_EARLIEST, &stored));
+    TW_TRY(twi_locate(store, r->name, TW_EARLIEST, &stored));
     if (stored.info.removed) {
         return tw_fail(TW_NOT_FOUND, "world \"%s\" has been removed already", twi_label(&stored));
     }
     twi_db *db = NULL;
     TW_TRY(twi_begin_write(store, &db));
     tw_status status = twi_mark_removed(db, stored.serial);
-    if (status == TW_OK && also) {
-        status = also(db, user);
+    if (status == TW_OK && r->also) {
+        status = r->also(db, r->user);
     }
     TW_TRY(twi_end_write(store, status));
     twi_mutex_lock(&store->mutex);
@@ -399,11 +406,8 @@ static tw_status remove_world(tw_store *store, const char *name, twi_transaction
 tw_status twi_store_remove(tw_store *store, const char *name, twi_transaction *also, void *user) {
     TW_TRY(twi_expect_own_process(store));
     twi_mutex_lock(&store->removing);
-    tw_status status = remove_world(store, name, also, user);
-    if (status == TW_DISK_FULL) { /* which is when a world is most likely to be removed */
-        twi_scrape_room(store);
-        status = remove_world(store, name, also, user);
-    }
+    removal r = {store, name, also, user};
+    tw_status status = twi_with_reserve(store, TWI_LOAN_TO_FREE, remove_world, &r);
     twi_mutex_unlock(&store->removing);
     return status;
 }
