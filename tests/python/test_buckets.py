@@ -67,6 +67,19 @@ def wait_for_bucket(store):
 # ---- What arrives ----
 
 
+def test_a_piece_that_is_too_large_to_share_the_memory_comes_alone(s3, store, other):
+    world = store.create("w", "drift", {"n": 300_000})
+    store.publish(URL)
+    pieces = {key: found for key, found in s3.objects.items() if "/_tickwood/" in key}
+    assert any(len(unpacked(found)) - len(found.body) > 8 << 20 for found in pieces.values())
+    assert other.fetch(URL, "w").hash == world.hash
+
+
+def test_a_failed_fetch_leaves_no_new_folder(s3, tickwood):
+    assert "no data folder was published" in tickwood.fails("world", "fetch", URL, "w")
+    assert not tickwood.data.exists()
+
+
 @BACKENDS
 def test_every_kind_of_world_comes_back(store, other, backend):
     root = drift(store, "root", 300, 6, backend=backend)

@@ -213,7 +213,7 @@ RIG_TEST(contents_that_lie_are_refused_or_harmless) {
     assert_ok(twi_read_s3_settings(&settings));
     assert_ok(twi_open_s3(&s3, place.url, &settings));
     assert_ok(twi_get_contents(&s3, &contents));
-    assert_ok(twi_expand_extract(contents.frame, &lists));
+    assert_ok(twi_expand_extract(contents.frame, TWI_MOST_EXTRACT_BYTES, &lists));
     size_t refused = 0;
     for (size_t at = 0; at < lists.size; at += (size_t)stride(at < 100 ? 7 : 131)) {
         uint8_t flip = (uint8_t)(1u << twi_mix(at, 1) % 8);

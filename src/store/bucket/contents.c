@@ -111,9 +111,9 @@ tw_status twi_compress_extract(const tw_bytes *rows, tw_bytes *frame) {
     return ZSTD_isError(size) ? twi_no_memory() : TW_OK;
 }
 
-tw_status twi_expand_extract(twi_reader frame, tw_bytes *rows) {
+tw_status twi_expand_extract(twi_reader frame, size_t most, tw_bytes *rows) {
     unsigned long long size = ZSTD_getFrameContentSize(frame.at, frame.left);
-    if (size <= TWI_MOST_EXTRACT_BYTES) {
+    if (size <= most) {
         uint8_t *space = twi_refill(rows, (size_t)size);
         if (!space) {
             return TW_NO_MEMORY;

@@ -44,8 +44,9 @@ void twi_name_piece(const twi_extract_piece *piece, char key[TWI_PIECE_KEY]);
 void twi_put_extract_piece(twi_writer *out, const twi_extract_piece *piece);
 bool twi_take_extract_piece(twi_reader *list, twi_extract_piece *piece);
 
-/* Both replace their second argument. A frame that is damaged or cut is TW_CORRUPT. */
+/* Both replace their last argument. A frame that is damaged or cut, or that has more than `most`
+ * bytes of rows, is TW_CORRUPT. */
 tw_status twi_compress_extract(const tw_bytes *rows, tw_bytes *frame);
-tw_status twi_expand_extract(twi_reader frame, tw_bytes *rows);
+tw_status twi_expand_extract(twi_reader frame, size_t most, tw_bytes *rows);
 
 #endif

@@ -12,8 +12,14 @@
 
 enum {
     ATTEMPTS = 5, /* the publisher may replace a piece just before it is asked for */
-    SEARCHED_KEYS = 1000
+    SEARCHED_KEYS = 1000,
+    USUAL_PIECE_BYTES = 8 << 20 /* the most that several threads may each hold */
 };
+
+typedef struct wanted_piece {
+    twi_extract_piece piece;
+    bool is_put_off;
+} wanted_piece;
 
 typedef struct visit {
     const char *name; /* of the world that is fetched */
@@ -25,7 +31,7 @@ typedef struct visit {
     twi_db *db;
     twi_mutex loading;  /* of `db`, while pieces arrive */
     twi_map last_ticks; /* that are needed of the world and of each ancestor, by serial */
-    TWI_ARRAY(twi_extract_piece) pieces;
+    TWI_ARRAY(wanted_piece) pieces;
 } visit;
 
 static tw_status begin_visit(visit *v, const char *url) {
@@ -53,7 +59,7 @@ static tw_status blame(const visit *v, const char *key, tw_status status) {
 /* ---- The lists ---- */
 
 static tw_status load_lists(visit *v) {
-    TW_TRY(twi_expand_extract(v->contents.frame, &v->lists));
+    TW_TRY(twi_expand_extract(v->contents.frame, TWI_MOST_EXTRACT_BYTES, &v->lists));
     twi_reader rows = {v->lists.data, v->lists.size, false};
     while (twi_take_extract_piece(&rows, &(twi_extract_piece){0})) {
     }
@@ -166,14 +172,13 @@ static tw_status choose_pieces(visit *v) {
         const twi_map_entry *last = twi_map_find(&v->last_ticks, (uint64_t)piece.world);
         if (last && piece.first_tick <= (int64_t)last->number) {
             TW_TRY(TWI_RESERVE(NULL, &v->pieces, 1));
-            v->pieces.items[v->pieces.count++] = piece;
+            v->pieces.items[v->pieces.count++] = (wanted_piece){.piece = piece};
         }
     }
     return TW_OK;
 }
 
-static tw_status load_piece(visit *v, const tw_bytes *frame, uint64_t hash, tw_bytes *rows) {
-    TW_TRY(twi_expand_extract((twi_reader){frame->data, frame->size, false}, rows));
+static tw_status load_piece(visit *v, const tw_bytes *rows, uint64_t hash) {
     if (twi_hash(rows->data, rows->size) != hash) {
         return tw_fail(TW_CORRUPT, "it is not what its name says");
     }
@@ -183,24 +188,43 @@ static tw_status load_piece(visit *v, const tw_bytes *frame, uint64_t hash, tw_b
     return status;
 }
 
-static tw_status get_piece(twi_s3 *s3, size_t number, void *user) {
-    visit *v = user;
-    const twi_extract_piece *piece = &v->pieces.items[number];
+/* One that has more than `most` bytes is TW_CORRUPT, before any of it is loaded. */
+static tw_status get_piece(visit *v, twi_s3 *s3, const twi_extract_piece *piece, size_t most) {
     char key[TWI_PIECE_KEY];
     twi_name_piece(piece, key);
     tw_bytes frame = {0}, rows = {0};
-    tw_status status = twi_get_object(s3, key, TWI_MOST_EXTRACT_BYTES, &frame, NULL);
+    tw_status status = twi_get_object(s3, key, most, &frame, NULL);
     if (status == TW_OK) {
-        status = blame(v, key, load_piece(v, &frame, piece->hash, &rows));
+        status = twi_expand_extract((twi_reader){frame.data, frame.size, false}, most, &rows);
+        status = blame(v, key, status == TW_OK ? load_piece(v, &rows, piece->hash) : status);
     }
     tw_bytes_free(&frame);
     tw_bytes_free(&rows);
     return status;
 }
 
+/* A piece is large only if one row is. Those are put off, to be got one at a time. */
+static tw_status get_usual_piece(twi_s3 *s3, size_t number, void *user) {
+    visit *v = user;
+    wanted_piece *wanted = &v->pieces.items[number];
+    tw_status status = get_piece(v, s3, &wanted->piece, USUAL_PIECE_BYTES);
+    wanted->is_put_off = status == TW_CORRUPT;
+    return wanted->is_put_off ? TW_OK : status;
+}
+
+static tw_status get_pieces(visit *v) {
+    TW_TRY(twi_run_transfers(&v->s3, v->pieces.count, get_usual_piece, v));
+    for (size_t i = 0; i < v->pieces.count; i++) {
+        if (v->pieces.items[i].is_put_off) {
+            TW_TRY(get_piece(v, &v->s3, &v->pieces.items[i].piece, TWI_MOST_EXTRACT_BYTES));
+        }
+    }
+    return TW_OK;
+}
+
 static tw_status get_history(visit *v, const twi_annex *annex) {
     TW_TRY(choose_pieces(v));
-    TW_TRY(twi_run_transfers(&v->s3, v->pieces.count, get_piece, v));
+    TW_TRY(get_pieces(v));
     for (size_t i = 0; i < v->last_ticks.capacity; i++) {
         const twi_map_entry *last = &v->last_ticks.entries[i];
         if (last->key) {
