@@ -147,7 +147,7 @@ const cli_command cli_commands[] = {
          OPTION("--keep-every", "K", CLI_POSITIVE, "keep_every",
                 "all but ticks -1, K - 1, 2K - 1 and so on"),
          DRY_RUN),
-     .route = "POST /worlds/{W}/thin", .folder_use = CLI_READS_IF_DRY, .show = cli_show_thinned},
+     .route = "POST /worlds/{W}/thin", .folder_use = CLI_READS_IF_DRY, .run = cli_run_thin},
 
     {.name = "world pack", .summary = "write a world and its history as one file",
      .details = "It has the ancestors' ticks up to the fork, the commands and the model, and no tokens.",
@@ -162,7 +162,7 @@ const cli_command cli_commands[] = {
          OPERAND("FILE", CLI_PATH, NULL, "a pack, or - for standard input"),
          OPTION("--name", "NAME", CLI_TEXT, "name", "in place of the one that it had"),
          TABLES),
-     .route = "POST /unpack", .folder_use = CLI_MAKES_FOLDER, .unit = "KiB",
+     .route = "POST /unpack", .folder_use = CLI_FILLS_FOLDER, .unit = "KiB",
      .run = cli_run_upload, .show = cli_show_unpacked},
 
     {.name = "world fetch", .summary = "add a world that was published to a bucket",
@@ -173,7 +173,7 @@ const cli_command cli_commands[] = {
          OPERAND("W", CLI_TEXT, "world", "a world's name or id there"),
          OPTION("--name", "NAME", CLI_TEXT, "name", "in place of the one that it had"),
          TABLES),
-     .route = "POST /fetch", .folder_use = CLI_MAKES_FOLDER, .unit = "ticks",
+     .route = "POST /fetch", .folder_use = CLI_FILLS_FOLDER, .unit = "ticks",
      .show = cli_show_unpacked},
 
     {.section = "Changing and running",

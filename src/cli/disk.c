@@ -49,7 +49,7 @@ tw_status cli_show_collected(cli_session *session, const json_t *reply) {
     return TW_OK;
 }
 
-tw_status cli_show_thinned(cli_session *session, const json_t *reply) {
+static tw_status show_thinned(cli_session *session, const json_t *reply) {
     long long ticks = cli_integer(reply, "ticks"), held = cli_integer(reply, "held_ticks");
     cli_say("%s %lld tick%s of %s.", is_dry_run(reply) ? "Thinning would drop" : "Dropped", ticks,
             cli_plural(ticks), cli_world(session));
@@ -60,6 +60,14 @@ tw_status cli_show_thinned(cli_session *session, const json_t *reply) {
             held, held == 1 ? "stays" : "stay", held == 1 ? "it" : "them");
     }
     return TW_OK;
+}
+
+tw_status cli_run_thin(cli_session *session) {
+    if (!cli_given(session->args, "--before") && !cli_given(session->args, "--keep-every")) {
+        return cli_misuse(session, tw_fail(TW_INVALID, "say which ticks to drop: give --before, "
+                                                       "--keep-every or both"));
+    }
+    return cli_run_route(session, show_thinned);
 }
 
 tw_status cli_show_space(cli_session *session, const json_t *reply) {

@@ -4,6 +4,7 @@
 
 #include "cli/command.h"
 
-cli_show cli_show_space, cli_show_collected, cli_show_thinned;
+cli_show cli_show_space, cli_show_collected;
+cli_run cli_run_thin;
 
 #endif

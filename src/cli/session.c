@@ -10,6 +10,7 @@
 #include "cli/terminal.h"
 #include "format/json_read.h"
 #include "format/json_write.h"
+#include "service/service.h"
 #include "store/store.h"
 
 /* ---- Connecting ---- */
@@ -77,7 +78,9 @@ static tw_status open_here(cli_session *session, const char *folder) {
     const cli_command *command = session->args->command;
     cli_folder_use use = command->folder_use;
     TW_TRY(twi_expect_local_folder(folder));
-    if (use != CLI_MAKES_FOLDER && access(folder, F_OK) != 0 && errno == ENOENT) {
+    bool is_missing = access(folder, F_OK) != 0 && errno == ENOENT;
+    session->has_made_folder = is_missing && use == CLI_FILLS_FOLDER;
+    if (is_missing && use != CLI_MAKES_FOLDER && use != CLI_FILLS_FOLDER) {
         return use == CLI_NO_FOLDER ? open_scratch(session) : missing_folder(session->args, folder);
     }
     if (use == CLI_SEALS_FOLDER) {
@@ -121,11 +124,34 @@ static tw_status connect_session(cli_session *session) {
     return twi_client_open(url, &session->side_client);
 }
 
+static tw_status refuse_any(const tw_stored_info *info, void *user) {
+    (void)info, (void)user;
+    return TW_EXISTS;
+}
+
+/* While the store is open, so that no other process has begun to use it. */
+static void remove_folder_if_unused(tw_store *store) {
+    static const char *const names[] = {TWI_CATALOG_FILE "-wal", TWI_CATALOG_FILE "-shm",
+                                        TWI_CATALOG_FILE, "tickwood.lock", ""};
+    if (tw_store_list(store, true, refuse_any, NULL) != TW_OK) {
+        return;
+    }
+    for (size_t i = 0; i < TWI_LENGTH(names); i++) {
+        twi_path path;
+        if (twi_make_path(&path, "%s/%s", tw_store_folder(store), names[i]) == TW_OK) {
+            remove(path.text);
+        }
+    }
+}
+
 tw_status cli_session_close(cli_session *session) {
     tw_reply_free(&session->reply);
     twi_client_close(&session->client);
     twi_client_close(&session->side_client);
     cli_await_buckets(session);
+    if (session->service && session->has_made_folder) {
+        remove_folder_if_unused(session->service->store);
+    }
     tw_status status = tw_service_close(&session->service);
     if (session->scratch.data) {
         cli_remove_folder((const char *)session->scratch.data);

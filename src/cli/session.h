@@ -18,6 +18,7 @@ struct cli_session {
 
     tw_service *service;
     tw_bytes scratch; /* the folder that stands in for a missing one */
+    bool has_made_folder; /* to fill it */
     bool has_warned_of_bucket;
     twi_client *client;
     twi_client *side_client; /* asks about a run while the first waits for it */

@@ -139,7 +139,7 @@ def test_the_commands_on_a_thinned_world(cli):
     cli("run", "w", "--steps", 30)
     cli("world", "fork", "w", "--name", "f", "--tick", 3)
     cli("run", "f", "--steps", 26)
-    assert "give before, keep_every or both" in cli.fails("world", "thin", "w")
+    assert "give --before, --keep-every or both" in cli.fails("world", "thin", "w", status=2)
     foreseen = cli("world", "thin", "w", "--keep-every", 10, "--dry-run")
     assert "would drop 23 ticks" in foreseen
     assert "4 more stay" in foreseen

@@ -91,6 +91,7 @@ def test_no_row_is_there_twice_under_one_id(tickwood, sender):
 
 
 def test_a_bad_pack_adds_nothing(cli, sender):
+    cli.data.mkdir(exist_ok=True)
     pack = (sender.folder / "f.twpack").read_bytes()
     for content, words in (
         (pack[:-1], "cut short"),
@@ -104,6 +105,15 @@ def test_a_bad_pack_adds_nothing(cli, sender):
     assert "cannot name a world" in cli.fails("world", "unpack", "f.twpack", "--name", "a b")
     assert cli.json("world", "list") == []
     assert not [*cli.data.glob(".unpack-*"), *cli.data.glob("archetypes")]
+
+
+def test_a_bad_pack_leaves_no_new_folder_and_takes_no_old_one(tickwood):
+    tickwood.write("bad.twpack", "no pack")
+    tickwood.fails("world", "unpack", "bad.twpack")
+    assert not tickwood.data.exists()
+    tickwood.data.mkdir()
+    tickwood.fails("world", "unpack", "bad.twpack")
+    assert tickwood.json("world", "list") == []
 
 
 def test_a_pack_goes_through_a_pipe(tickwood, sender):
