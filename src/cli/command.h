@@ -55,7 +55,7 @@ typedef enum cli_folder_use {
     CLI_SEALS_FOLDER, /* likewise, and it seals the tables if it can, or else only reads */
     CLI_MAKES_FOLDER,
     CLI_FILLS_FOLDER, /* likewise, but a new one stays only if it has gained a world */
-    CLI_NO_FOLDER /* it does without, if there is none */
+    CLI_NO_FOLDER     /* it does without, if there is none */
 } cli_folder_use;
 
 typedef struct cli_command {

@@ -17,7 +17,7 @@ struct cli_session {
     tw_reply reply; /* the latest */
 
     tw_service *service;
-    tw_bytes scratch; /* the folder that stands in for a missing one */
+    tw_bytes scratch;     /* the folder that stands in for a missing one */
     bool has_made_folder; /* to fill it */
     bool has_warned_of_bucket;
     twi_client *client;

@@ -11,7 +11,7 @@ enum {
     FOR_COMMITS = 512 << 10,
     LAST_PART = 256 << 10,
     MOST_FOR_LOG = 64 << 20,
-    STEP = 64 << 10,      /* by which it grows */
+    STEP = 64 << 10,        /* by which it grows */
     LEAST_COMMIT = 16 << 10 /* that even the smallest ticks add to the log */
 };
 

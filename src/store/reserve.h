@@ -23,8 +23,8 @@ typedef struct twi_spare_room {
 tw_status twi_keep_reserve(tw_store *store, uint64_t coming);
 
 typedef enum twi_loan {
-    TWI_LOAN_TO_OPEN,  /* all of it, while the store is not yet whole */
-    TWI_LOAN_TO_FREE,  /* all of it, for work that adds next to nothing for good */
+    TWI_LOAN_TO_OPEN,   /* all of it, while the store is not yet whole */
+    TWI_LOAN_TO_FREE,   /* all of it, for work that adds next to nothing for good */
     TWI_LOAN_TO_REWRITE /* not the last of it, as sealing keeps what it takes */
 } twi_loan;
 

@@ -83,7 +83,8 @@ static tw_status run_alone(tw_store *store, const char *sql, page_counts *pages)
         status = count_pages(store->catalog.writer, pages);
     }
     twi_mutex_unlock(&store->catalog.write_mutex);
-    twi_empty_log(store, twi_is_reserve_lent(store) ? TWI_IF_IT_TAKES_NO_ROOM : TWI_IF_NOBODY_READS);
+    twi_empty_log(store,
+                  twi_is_reserve_lent(store) ? TWI_IF_IT_TAKES_NO_ROOM : TWI_IF_NOBODY_READS);
     return status;
 }
 

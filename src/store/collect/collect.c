@@ -116,14 +116,18 @@ static tw_status delete_dead_files(void *store) {
     return twi_delete_dead_files(store);
 }
 
-/* The catalog's free pages may be the room that is missing. */
 static tw_status clear_spoilt(void *store) {
-    tw_status status = twi_clear_spoilt(store);
+    return twi_clear_spoilt(store);
+}
+
+/* The catalog's free pages may be the room that is missing. */
+static tw_status rewrite_files(tw_store *store) {
+    tw_status status = twi_with_reserve(store, TWI_LOAN_TO_REWRITE, clear_spoilt, store);
     if (status != TW_DISK_FULL) {
         return status;
     }
     TW_TRY(twi_compact_catalog(store));
-    return twi_clear_spoilt(store);
+    return twi_with_reserve(store, TWI_LOAN_TO_REWRITE, clear_spoilt, store);
 }
 
 static tw_status explain_leftovers(tw_status status) {
@@ -149,8 +153,7 @@ static void free_all(collection *c) {
     if (!note(c, explain_leftovers(status))) {
         return;
     }
-    status = twi_with_reserve(store, TWI_LOAN_TO_REWRITE, clear_spoilt, store);
-    if (!note(c, explain_leftovers(status))) {
+    if (!note(c, explain_leftovers(rewrite_files(store)))) {
         return;
     }
     if (is_gc && (!note(c, twi_merge_small_files(store)) || !note(c, twi_clear_litter(store)))) {
