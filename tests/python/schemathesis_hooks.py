@@ -7,7 +7,7 @@ import schemathesis
 worlds = itertools.cycle(["w", "m", "w", "m", None])
 
 
-@schemathesis.serializer("application/x-ndjson", "text/csv")
+@schemathesis.serializer("application/x-ndjson", "text/csv", "application/vnd.tickwood.pack")
 def as_text(context, value):
     return value if isinstance(value, bytes) else str(value).encode(errors="replace")
 

@@ -39,12 +39,17 @@ def test_the_model_file_runs(tmp_path):
     assert 0.5 < float(table.splitlines()[1].split(",")[2]) < 0.8
 
 
+def without_code(text):
+    """A C++ lambda looks like a link."""
+    return re.sub(r"```.*?```|`[^`\n]*`", "", text, flags=re.S)
+
+
 def test_links_lead_to_files():
     pages = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*.md")]
     links = [
         (page, target)
         for page in pages
-        for target in re.findall(r"\]\((?!https?:)([^)#\s]+)", page.read_text())
+        for target in re.findall(r"\]\((?!https?:)([^)#\s]+)", without_code(page.read_text()))
     ]
     assert links
     assert [

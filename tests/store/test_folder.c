@@ -1,4 +1,4 @@
-/* Real folders: those of format version 1 that are kept in fixtures/, and reading beside a writer.
+/* Real folders: those of each format version that are kept in fixtures/, and reading beside a writer.
  *
  * `store_folder DIR` writes fixtures of each back end into DIR, for when the format gains a
  * version. The old ones must go on passing as they are. */
@@ -10,7 +10,7 @@
 #include "rig.h"
 #include "scratch.h"
 
-enum { TICKS = 4, FORKED_AT = 1 };
+enum { TICKS = 4, FORKED_AT = 1, KEPT_EVERY = 2 };
 
 TW_SPARSE_COMPONENT(Charge, (int16_t, volts, 12), (tw_text, maker, "volta"));
 TW_SPARSE_TAG(Chosen);
@@ -63,10 +63,10 @@ static void copy_file(const twi_disk *from, const char *source, const char *targ
     tw_bytes_free(&bytes);
 }
 
-static void write_fixture(tw_backend backend, bool has_sparse, const char *folder) {
+static void write_fixture(tw_backend backend, const char *folder) {
     disk *d = disk_create();
     tw_store *store = NULL;
-    tw_world *world = make_start(backend, has_sparse), *fork = NULL;
+    tw_world *world = make_start(backend, true), *fork = NULL;
     assert_ok(open_on(d, NULL, &store));
     assert_ok(tw_store_add(store, world, &(tw_stored_options){"w", .backend = backend}, NULL));
     while (tw_tick(world) < TICKS) {
@@ -74,12 +74,19 @@ static void write_fixture(tw_backend backend, bool has_sparse, const char *folde
     }
     assert_ok(tw_store_fork(store, "w", FORKED_AT, NULL, &(tw_stored_options){.name = "f"}, &fork));
     advance(fork);
+    tw_world *thinned = make_start(backend, true);
+    assert_ok(tw_store_add(store, thinned, &(tw_stored_options){"t", .backend = backend}, NULL));
+    while (tw_tick(thinned) < TICKS) {
+        advance(thinned);
+    }
+    assert_ok(tw_store_thin(store, "t", TW_PRESENT, KEPT_EVERY, false, NULL));
+    tw_destroy(&thinned);
     assert_ok(tw_store_close(&store));
     const char *path;
     for (size_t i = 0; (path = disk_find(d, "/data/", i)) != NULL; i++) {
         twi_path target;
-        assert_ok(twi_make_path(&target, "%s/v%d-%s%s%s", folder, TW_STORE_VERSION,
-                                tw_backend_name(backend), has_sparse ? "-sparse" : "",
+        assert_ok(twi_make_path(&target, "%s/v%d-%s-sparse%s", folder, TW_STORE_VERSION,
+                                tw_backend_name(backend),
                                 path + strlen("/data")));
         if (!strstr(path, ".lock")) {
             copy_file(disk_access(d), path, target.text);
@@ -119,6 +126,17 @@ static void assert_tick(tw_store *store, const char *name, const tw_world *expec
     tw_destroy(&past);
 }
 
+/* From version 2 on, a fixture also has a world that was thinned. */
+static void assert_thinned_tick(tw_store *store, const tw_world *expected) {
+    tw_world *past = NULL;
+    if (tw_tick(expected) % KEPT_EVERY == 0) {
+        assert_tick(store, "t", expected);
+    } else {
+        assert_fails(tw_store_read(store, "t", tw_tick(expected) - 1, &past), TW_NOT_FOUND,
+                     "dropped");
+    }
+}
+
 static void check_fixture(const char *scratch, const char *name, tw_backend backend,
                           bool has_sparse) {
     copy_entry(name, &(copying){"tests/store/fixtures", scratch});
@@ -136,6 +154,9 @@ static void check_fixture(const char *scratch, const char *name, tw_backend back
     for (; tw_tick(expected) <= TICKS; advance(expected)) {
         assert_tick(store, "w", expected);
         assert_tick(store, tw_tick(expected) <= FORKED_AT + 2 ? "f" : "w", expected);
+        if (strncmp(name, "v1-", 3) != 0) {
+            assert_thinned_tick(store, expected);
+        }
     }
     assert_ok(tw_store_resume(store, "w", &resumed));
     advance(resumed);
@@ -153,6 +174,11 @@ static void version_1_folders_read_and_run_on_wherever_they_are(void **state) {
     check_fixture(*state, "v1-iceberg", TW_ICEBERG, false);
     check_fixture(*state, "v1-lance-sparse", TW_LANCE, true);
     check_fixture(*state, "v1-iceberg-sparse", TW_ICEBERG, true);
+}
+
+static void so_do_those_of_version_2(void **state) {
+    check_fixture(*state, "v2-lance-sparse", TW_LANCE, true);
+    check_fixture(*state, "v2-iceberg-sparse", TW_ICEBERG, true);
 }
 
 static void a_reader_can_join_a_writer(void **state) {
@@ -180,14 +206,13 @@ static void a_reader_can_join_a_writer(void **state) {
 
 int main(int count, char **arguments) {
     if (count == 2) {
-        for (int has_sparse = 0; has_sparse < 2; has_sparse++) {
-            write_fixture(TW_LANCE, has_sparse, arguments[1]);
-            write_fixture(TW_ICEBERG, has_sparse, arguments[1]);
-        }
+        write_fixture(TW_LANCE, arguments[1]);
+        write_fixture(TW_ICEBERG, arguments[1]);
         return 0;
     }
     const struct CMUnitTest tests[] = {
         IN_SCRATCH(version_1_folders_read_and_run_on_wherever_they_are),
+        IN_SCRATCH(so_do_those_of_version_2),
         IN_SCRATCH(a_reader_can_join_a_writer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

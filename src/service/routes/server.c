@@ -228,7 +228,7 @@ const twi_route twi_server_routes[] = {
          TWI_MUST("action", TWI_A_STRING, "",
                   .choices = "create_world|fork_world|remove_world|create_token|revoke_token|"
                              "publish|follow_bucket|stop_following|fetch_world|"
-                             "withdraw_command|gc|thin_world"),
+                             "withdraw_command|gc|thin_world|pack_world|unpack_world"),
          TWI_MUST("name", TWI_A_STRING, "Of the world or the token, or the command's id."),
          TWI_MAY("world_id", TWI_A_STRING,
                  "That world, or the one that the token is confined to."))),
