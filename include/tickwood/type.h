@@ -191,6 +191,13 @@ TW_END_C
 #define TW_TYPE(Name) (&Name##_tw_type)
 #define TW_KEY(Name) (Name##_tw_key)()
 
+/* The same key, for a type that must have data. */
+#ifdef __cplusplus
+#define TW_I_DATA_KEY(Name) (TW_I_ZERO_IF_DATA(Name) + TW_KEY(Name))
+#else
+#define TW_I_DATA_KEY(Name) (Name##_tw_data_key)()
+#endif
+
 /* Values to pass to a call. TW_NEW is a C initialiser, so the fields it leaves out are zero;
  * TW_DEFAULT has the declared defaults, and is how to pass a tag. */
 #define TW_NEW(Name, ...) TW_I_NEW(Name, __VA_ARGS__)

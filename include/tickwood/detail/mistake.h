@@ -48,13 +48,11 @@
 #ifdef __cplusplus
 #define TW_I_ZERO_IF_NO(...) TW_I_IF(TW_I_IS_LIST(__VA_ARGS__ ()), 0, [] { TW_I_NO_FAULTS(__VA_ARGS__); return 0; }())
 #define TW_I_ZERO_IF_DATA(T) (0 * sizeof(T))
-#define TW_I_DATA_KEY(T) (TW_I_ZERO_IF_DATA(T) + TW_KEY(T))
 #define TW_I_POINTER_TO(qualifier, T, pointer) (TW_I_CAST(qualifier T *, pointer))
 #else
 #define TW_I_ZERO_IF(condition, message) (0 * sizeof(struct { _Static_assert(condition, message); char tw_byte; }))
 #define TW_I_ZERO_IF_NO(faults) (int)TW_I_ZERO_IF(sizeof("" faults) == 1, "" faults)
 #define TW_I_ZERO_IF_DATA(T) (0 * sizeof((T##_tw_data_key)()))
-#define TW_I_DATA_KEY(T) (T##_tw_data_key)()
 #define TW_I_POINTER_TO(qualifier, T, pointer) (TW_I_STOP_UNLESS_DECLARED(T) (qualifier TW_I_NAMED(T) *)(pointer))
 #define TW_I_WHOLE(number, message) \
     ((void)TW_I_ZERO_IF(_Generic((number), float: 0, double: 0, long double: 0, default: 1), message), number)
@@ -63,7 +61,8 @@
 typedef tw_value tw_i_from_TW_NEW;
 #define TW_I_EIGHT_VALUES tw_i_from_TW_NEW, tw_i_from_TW_NEW, tw_i_from_TW_NEW, tw_i_from_TW_NEW, \
     tw_i_from_TW_NEW, tw_i_from_TW_NEW, tw_i_from_TW_NEW, tw_i_from_TW_NEW
-char tw_i_only_values(TW_I_EIGHT_VALUES, ...); /* the name that release 0.1 promised */
+/* The name that release 0.1 recorded for it. */
+char tw_i_only_values(tw_value, tw_value, tw_value, tw_value, tw_value, tw_value, tw_value, tw_value, ...);
 #ifdef __clang__
 __attribute__((overloadable)) char tw_i_needs_TW_NEW_or_TW_VALUE(TW_I_EIGHT_VALUES, ...);
 struct tw_i_incomplete tw_i_needs_TW_NEW_or_TW_VALUE(...) /* an error even without the warning */
