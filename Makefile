@@ -32,7 +32,7 @@ options-bench = -DTICKWOOD_BENCH=ON -DTICKWOOD_PYTHON=ON
 
 .NOTPARALLEL:
 .PHONY: all demo installed install deb wheel amalgamation \
-        test test-builds test-asan test-tsan test-gcc test-clang test-python test-cluster \
+        test test-builds test-asan test-tsan test-gcc test-clang test-python test-slow test-cluster \
         test-install test-portable $(PORTS:%=test-%) \
         fuzz format lint lint-web bench bench-all $(BENCHMARKS) clean
 
@@ -82,10 +82,12 @@ test-clang: configure-clang
 	$(CTEST) build-clang -L 'cpp|core|ecs|space|net|expr|models'
 	TICKWOOD_EVERY_ALLOCATION=ours $(CTEST) build-clang -R service_allocation
 
-test-python: configure-asan configure-gcc need-python need-browser
+test-python: MARKS = not slow
+test-slow: MARKS = slow
+test-python test-slow: configure-asan configure-gcc need-python need-browser
 	cmake --build build-asan
 	cmake --build build-gcc --target tickwood_installed tickwood_python abm_episodes readers_stream
-	TICKWOOD_BUILD=build-asan TICKWOOD_OPTIMISED_BUILD=build-gcc pytest -n $(JOBS)
+	TICKWOOD_BUILD=build-asan TICKWOOD_OPTIMISED_BUILD=build-gcc pytest -n $(JOBS) -m "$(MARKS)"
 
 # Not part of `make test`: it needs Java, and half a gigabyte of Spark.
 test-cluster: configure-gcc need-cluster

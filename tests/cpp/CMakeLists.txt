@@ -22,10 +22,10 @@ endfunction()
 tickwood_cpp_test(cpp_types test_types.cpp)
 target_sources(cpp_types PRIVATE other_file.cpp)
 tickwood_cpp_test(cpp_world_threads test_world.cpp)
-tickwood_cpp_test(cpp_world_no_exceptions test_world.cpp -fno-exceptions -fno-rtti)
 
-# These run the compiler themselves, so a configuration with a sanitizer adds nothing.
+# These test how the header compiles, so a configuration with a sanitizer adds nothing.
 if(NOT TICKWOOD_SANITIZE)
+    tickwood_cpp_test(cpp_world_no_exceptions test_world.cpp -fno-exceptions -fno-rtti)
     foreach(check mistakes vectorises)
         add_test(NAME cpp_compile_${check}
                  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${check} ${CMAKE_CXX_COMPILER}

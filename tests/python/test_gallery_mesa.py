@@ -17,6 +17,8 @@ from scipy import stats
 sys.path.insert(0, str(ROOT / "bench/gallery"))
 from mesa_examples import EXAMPLES, GALLERY, on_mesas_landscape
 
+pytestmark = pytest.mark.slow
+
 AT_ONCE = yaml.safe_load((ROOT / "tests/python/at_once.yaml").read_text())
 SIGNIFICANCE = 2e-4  # there are about a hundred comparisons
 OUR_SEEDS_FOR_EACH_OF_MESAS = 5

@@ -15,6 +15,8 @@ from scipy import stats
 sys.path.insert(0, str(ROOT / "bench/abm"))
 from episodes import Scene, in_mesa, in_tickwood
 
+pytestmark = pytest.mark.slow
+
 MESA_SEEDS = range(150)
 OUR_SEEDS = range(300)
 SIGNIFICANCE = 1e-3

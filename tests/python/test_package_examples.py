@@ -2,7 +2,10 @@
 
 import re
 
+import pytest
 from package import ROOT, python
+
+pytestmark = pytest.mark.slow
 
 EXAMPLES = ROOT / "examples/python"
 

@@ -119,6 +119,7 @@ def test_large_bodies_pass_through_files_and_leave_none(server):
     assert not list(server.program.data.glob(".*"))
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_fault_or_mismatch(server):
     for name, history in (("w", "durable"), ("m", "memory")):
         world = World.create(server, name, history=history)

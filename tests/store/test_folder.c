@@ -1,4 +1,5 @@
-/* Real folders: those of each format version that are kept in fixtures/, and reading beside a writer.
+/* Real folders: those of each format version that are kept in fixtures/, and reading beside a
+ * writer.
  *
  * `store_folder DIR` writes fixtures of each back end into DIR, for when the format gains a
  * version. The old ones must go on passing as they are. */
@@ -86,8 +87,7 @@ static void write_fixture(tw_backend backend, const char *folder) {
     for (size_t i = 0; (path = disk_find(d, "/data/", i)) != NULL; i++) {
         twi_path target;
         assert_ok(twi_make_path(&target, "%s/v%d-%s-sparse%s", folder, TW_STORE_VERSION,
-                                tw_backend_name(backend),
-                                path + strlen("/data")));
+                                tw_backend_name(backend), path + strlen("/data")));
         if (!strstr(path, ".lock")) {
             copy_file(disk_access(d), path, target.text);
         }
