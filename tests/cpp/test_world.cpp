@@ -487,15 +487,19 @@ TEST(a_write_that_finds_no_memory_says_so) {
     options.allocator.release = [](void *, void *memory, size_t) { std::free(memory); };
     tw::world world(options);
     tw::entity ship = world.spawn(Position{1});
+    constexpr size_t many = 2000; /* whose copies need more than the pool has at hand */
     std::vector<tw::world> forks;
-    for (int i = 0; i < 2000; i++) { /* whose copies need more than the pool has at hand */
+    forks.reserve(many);
+    while (forks.size() < many) {
         forks.push_back(world.fork());
     }
+    auto write_to_each = [&] {
+        for (tw::world &fork : forks) {
+            fork.get_mut<Position>(ship).x = 2;
+        }
+    };
     is_full = true;
-    assert_throws(for (tw::world &fork
-                       : forks) fork.get_mut<Position>(ship)
-                      .x = 2,
-                  TW_NO_MEMORY, "memory");
+    assert_throws(write_to_each(), TW_NO_MEMORY, "memory");
 }
 
 static void boom() {
