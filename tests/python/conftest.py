@@ -24,6 +24,8 @@ from pathlib import Path
 import pytest
 from fake_s3 import FakeS3
 
+pytest.register_assert_rewrite("viewing")
+
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("TICKWOOD_BUILD", "build")
 OPTIMISED_BUILD = ROOT / os.environ.get("TICKWOOD_OPTIMISED_BUILD", BUILD)
