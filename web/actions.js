@@ -1,6 +1,6 @@
 // Buttons that change things: whether this token may press them, and telling how it went.
 import { find, html } from "./dom.js";
-import { sentence } from "./format.js";
+import { explain } from "./format.js";
 import { shownWorlds, state, watch } from "./state.js";
 
 /** @param {string} role */
@@ -33,7 +33,7 @@ export const whyNot = {
 
 /**
  * Shows a message for a while. An error stays until it is dismissed or replaced.
- * @param {string} text
+ * @param {string | Node} text
  */
 export function tell(text, isError = false) {
   const toast = html(
@@ -47,7 +47,7 @@ export function tell(text, isError = false) {
 }
 
 /** @param {unknown} error */
-export const tellError = (error) => tell(sentence(error), true);
+export const tellError = (error) => tell(explain(error), true);
 
 /**
  * A button that cannot be used stays focusable, and says why when it is pressed.

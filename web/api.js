@@ -5,10 +5,12 @@ export class ApiError extends Error {
   /**
    * @param {string} message
    * @param {number} status
+   * @param {Row} reply the whole refusal, with its `code` and perhaps a place
    */
-  constructor(message, status) {
+  constructor(message, status, reply = {}) {
     super(message);
     this.status = status;
+    this.reply = reply;
   }
 }
 
@@ -44,24 +46,27 @@ export function toJson(value) {
 /**
  * @param {string} method
  * @param {string} path
- * @param {Row} query null, undefined and "" are left out
+ * @param {Row} query null, undefined and "" are left out, and a list repeats its key
  * @param {BodyInit} [body]
+ * @param {AbortSignal} [signal] going away stops the server's work too
  */
-async function request(method, path, query, body) {
+export async function request(method, path, query = {}, body, signal) {
   // Relative, so that a reverse proxy may put the server under a prefix.
   const url = new URL(`..${path}`, location.href);
   url.search = Object.entries(query)
     .filter(([, value]) => (value ?? "") !== "")
-    .map(([key, value]) => `${key}=${encodeURIComponent(value)}`)
+    .flatMap(([key, value]) => [value].flat().map((each) => `${key}=${encodeURIComponent(each)}`))
     .join("&");
   const token = sessionStorage.getItem(TOKEN);
   const headers = token ? { Authorization: `Bearer ${encodeURIComponent(token)}` } : undefined;
-  const reply = await fetch(url, { method, headers, body }).catch(() => {
+  const reply = await fetch(url, { method, headers, body, signal }).catch(() => {
+    signal?.throwIfAborted();
     throw new ApiError("the server does not answer", 0);
   });
   if (reply.ok) return reply;
   const refusal = await reply.json().catch(() => ({}));
-  throw new ApiError(refusal.detail ?? `the server answered ${reply.status}`, reply.status);
+  const message = refusal.detail ?? `the server answered ${reply.status}`;
+  throw new ApiError(message, reply.status, refusal);
 }
 
 /**
@@ -75,9 +80,12 @@ export async function get(path, query = {}) {
 /**
  * @param {string} path
  * @param {Row | Blob} body a Blob goes as it is
+ * @param {Row} query
+ * @param {AbortSignal} [signal]
  */
-export async function post(path, body = {}) {
-  const reply = await request("POST", path, {}, body instanceof Blob ? body : toJson(body));
+export async function post(path, body = {}, query = {}, signal) {
+  const content = body instanceof Blob ? body : toJson(body);
+  const reply = await request("POST", path, query, content, signal);
   return fromJson(await reply.text());
 }
 

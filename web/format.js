@@ -1,5 +1,6 @@
 // Values as people read them.
 import { toJson } from "./api.js";
+import { html } from "./dom.js";
 
 const grouped = new Intl.NumberFormat("en");
 
@@ -52,13 +53,32 @@ export function formatSeconds(seconds) {
   return `${formatNumber(seconds * factor, 3)} ${unit}`;
 }
 
+/** An error in an expression goes on with the line that it is in, and a caret under the place. */
+const EXCERPT = /\n(.*)\n( *\^)/;
+
+/** @param {unknown} cause */
+const messageOf = (cause) => String(cause instanceof Error ? cause.message : cause);
+
 /**
- * The server's messages start in lower case and have no full stop.
+ * A message of the server's as one line. They start in lower case and have no full stop.
  * @param {unknown} cause an error, or its text
  */
 export function sentence(cause) {
-  const text = formatValue(cause instanceof Error ? cause.message : cause);
-  return text
+  return formatValue(
+    messageOf(cause)
+      .replace(EXCERPT, "")
+      .replace(/\s*\n\s*/g, " "),
+  )
     .replace(/^[a-z]+ /, (word) => word[0].toUpperCase() + word.slice(1))
     .replace(/[^.?]$/, "$&.");
+}
+
+/**
+ * An error as the command line shows it: the sentence, and under it the place if it has one.
+ * @param {unknown} cause an error, or its text
+ */
+export function explain(cause) {
+  const [, line, caret] = messageOf(cause).match(EXCERPT) ?? [];
+  const excerpt = caret && html("samp", { class: "excerpt" }, `${formatValue(line)}\n${caret}`);
+  return html("span", {}, sentence(cause), excerpt);
 }

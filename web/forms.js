@@ -1,11 +1,11 @@
-// Making worlds: the dialogs that create and fork, and importing a file.
-import { bindButton, tell, tellError, whyNot } from "./actions.js";
+// Making worlds: the dialogs that create and fork.
+import { bindButton, tellError, whyNot } from "./actions.js";
 import { fromJson, get, pathOf, post, toJson } from "./api.js";
 import { find, html, show, showOptions } from "./dom.js";
-import { counted, formatTick, formatValue, sentence } from "./format.js";
+import { explain, formatTick, formatValue, sentence } from "./format.js";
 import { runInBackground } from "./running.js";
 import { findWorld, openWorld, shownWorlds, tickIn, tickToRead, update } from "./state.js";
-import { refreshList, refreshShown } from "./sync.js";
+import { refreshList } from "./sync.js";
 
 /** For the bundled models that start empty: a file under /ui/, and what it holds. */
 const EXAMPLES = new Map([
@@ -79,7 +79,7 @@ function openDialog(id, submit) {
     button.disabled = true;
     await submit().then(
       () => dialog.close(),
-      (error) => show(find(`${id}-error`), sentence(error)),
+      (error) => show(find(`${id}-error`), explain(error)),
     );
     button.disabled = false;
   };
@@ -182,19 +182,8 @@ async function fork() {
   });
 }
 
-async function importChosenFile() {
-  const [file] = input("import-file").files ?? [];
-  input("import-file").value = "";
-  const { rows, notes = [] } = await importInto(shownWorlds()[0], file);
-  await refreshShown();
-  update({ tick: null });
-  tell([`Imported ${counted(rows, "row")}.`, ...notes.map(sentence)].join(" "));
-}
-
 export function startForms() {
   bindButton("new-world", create, whyNot.create);
   bindButton("first-world", create, whyNot.create);
   bindButton("fork-here", fork, whyNot.fork);
-  bindButton("import", () => input("import-file").click(), whyNot.import);
-  input("import-file").onchange = () => importChosenFile().catch(tellError);
 }

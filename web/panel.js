@@ -1,7 +1,7 @@
 // What the tabs beside the picture have in common.
 import { hasStatus } from "./api.js";
 import { find, html, note, show } from "./dom.js";
-import { sentence } from "./format.js";
+import { explain } from "./format.js";
 import { follow, shownWorlds, state, update } from "./state.js";
 
 /** @param {unknown} error */
@@ -11,7 +11,7 @@ export function problem(error) {
     ? note(
         "The world is forgetting its ticks faster than they can be read. This returns when it stops.",
       )
-    : html("p", { class: "problem", role: "alert" }, sentence(error));
+    : html("p", { class: "problem", role: "alert" }, explain(error));
 }
 
 /**
