@@ -2,6 +2,7 @@
 import { startAddress } from "./address.js";
 import { startCommands } from "./commands.js";
 import { startDifference } from "./difference.js";
+import { startDownloads } from "./download.js";
 import { startForms } from "./forms.js";
 import { startImport } from "./import.js";
 import { startInspector } from "./inspector.js";
@@ -31,4 +32,5 @@ startInspector();
 startTable();
 startCommands();
 startProcessors();
+startDownloads();
 startSync();
