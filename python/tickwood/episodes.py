@@ -66,7 +66,7 @@ class Plan:
         values = measured.measure(*self.expressions)[0] if self.expressions else {}
         if not self.has_functions:
             return {name: values[str(metric)] for name, metric in self.metrics.items()}
-        snapshot = world._around(measured.snapshot(), world._functions)
+        snapshot = world._around(measured.snapshot(), world._attached.copied())
         return {
             name: values[metric] if isinstance(metric, str) else _value_of(name, metric, snapshot)
             for name, metric in self.metrics.items()

@@ -7,6 +7,7 @@ from typing import Any, TypeVar, overload
 import numpy as np
 
 from . import _engine
+from .attached import Attached
 from .columns import Entities, Layout, Read, as_entities
 from .components import (
     Component,
@@ -24,6 +25,7 @@ from .errors import InvalidError, NotFoundError, warn
 from .importing import Frame, Names, choose, import_table
 from .library import Params
 from .nesting import build, nest
+from .watching import Watch
 
 C = TypeVar("C", bound=Component)
 
@@ -68,9 +70,11 @@ class Generators:
 class State:
     """Entities, resources and parameters. Changes take effect at once."""
 
-    __slots__ = ("_generators", "_handle")
+    __slots__ = ("_attached", "_generators", "_handle", "_watch")
 
     _handle: _engine.World
+    _attached: Attached
+    _watch: Watch | None
     _generators: Generators  # set only while a chunked processor runs
 
     @property
@@ -95,6 +99,12 @@ class State:
     def content_hash(self) -> int:
         """Covers only values, in no order: equal for a position reached by different moves."""
         return self._handle.content_hash()
+
+    def _watch_run(self) -> Watch | None:
+        """What must hear of the ticks of a run that is about to begin, if anything must."""
+        if self._attached.own and not self._watch:
+            self._watch = Watch()
+        return self._watch
 
     # One entity at a time
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Self, overload
 
 from . import _engine
+from .attached import NOTHING
 from .buckets import BucketInfo, Published
 from .disk import Collected, Footprint, check_thinning
 from .encoding import to_json
@@ -157,7 +158,7 @@ class Store:
         return self._adopt(world, _info(self._handle.add(world._handle, *options)))
 
     def _adopt(self, world: World, info: WorldInfo) -> "StoredWorld":
-        stored = StoredWorld._around(world._handle, world._functions)
+        stored = StoredWorld._around(world._handle, world._attached)
         stored.store, stored.world_id, stored.name = self, info.world_id, info.name
         self._folder.recording[info.world_id] = world._handle
         self._open[info.world_id] = stored
@@ -185,7 +186,7 @@ class Store:
         if world and not world._handle.is_closed() and (not read_only or world.hash == info.hash):
             return world
         load = self._handle.read if read_only else self._handle.resume
-        return self._adopt(World._around(load(info.world_id), {}), info)
+        return self._adopt(World._around(load(info.world_id), NOTHING), info)
 
     def remove(self, name: str) -> None:
         """Closes the world and frees its name. Its rows stay until `gc`, and forks read on."""
@@ -380,7 +381,8 @@ class StoredWorld(World):
 
     def past(self, tick: int) -> World:
         if self.is_snapshot:
-            return World._around(self.store._handle.read(self.world_id, tick), self._functions)
+            handle = self.store._handle.read(self.world_id, tick)
+            return World._around(handle, self._attached.in_the_past())
         return super().past(tick)
 
     def _measure_each(

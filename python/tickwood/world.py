@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
 from . import _engine
+from .attached import NOTHING, Attached
 from .components import ComponentType, key_of, listed, names_of
 from .encoding import to_json
 from .episodes import Metrics, Plan, list_seeds, name_metrics
@@ -28,11 +30,8 @@ class World(State):
     past ticks to keep; a Store keeps them all. A world belongs to one thread at a time.
     """
 
-    # Forks share `_functions`, so it is replaced and never changed. It keeps processors that have
-    # been removed, which past ticks still need.
-    __slots__ = ("__weakref__", "_functions", "_history", "_hooks")
+    __slots__ = ("__weakref__", "_history", "_hooks")
 
-    _functions: Mapping[str, Processor]
     _history: int
     _hooks: tuple[tuple[str, Hook], ...]
 
@@ -51,18 +50,21 @@ class World(State):
         self._handle.set_history(history)
         if threads != 1:
             self._handle.set_threads(threads)
-        self._functions, self._history, self._hooks = {}, history, ()
+        self._attached, self._watch, self._history, self._hooks = NOTHING, None, history, ()
 
     @classmethod
-    def _around(
-        cls, handle: _engine.World, functions: Mapping[str, Processor], history: int = 0
-    ) -> Self:
+    def _around(cls, handle: _engine.World, attached: Attached, history: int = 0) -> Self:
         world = object.__new__(cls)
         world._handle = handle
-        world._functions = functions
+        world._attached = attached
+        world._watch = None
         world._history = history
         world._hooks = ()
         return world
+
+    @property
+    def _functions(self) -> Mapping[str, Processor]:
+        return self._attached.functions
 
     def __repr__(self) -> str:
         if self._handle.is_closed():
@@ -146,7 +148,7 @@ class World(State):
             self._handle.add_processor(name, priority)
             if when:
                 self._handle.set_interval(name, interval, offset)
-        self._functions = {**self._functions, name: processor}
+        self._attached = self._attached.with_function(name, processor)
 
     def remove_processor(self, name: str) -> None:
         self.apply("remove_processor", {"name": name})
@@ -165,6 +167,8 @@ class World(State):
 
     def _run_hooks(self, phase: str, tick: int) -> None:
         """Called by the engine."""
+        if self._watch:
+            self._watch.reach(self, phase)
         for when, hook in self._hooks:
             if when == phase:
                 check_finished(hook(self, tick), "hook")
@@ -173,7 +177,7 @@ class World(State):
         """Called by the engine, with a world of its own in a replay."""
         if name not in self._functions:
             raise NotFoundError(f"processor {name} is a Python function; add it to the world again")
-        world = World._around(borrowed, self._functions) if borrowed else self
+        world = World._around(borrowed, self._attached.copied()) if borrowed else self
         processor = self._functions[name]
         if not processor.chunked:
             processor.run(world, world._handle)
@@ -206,8 +210,16 @@ class World(State):
         every: int = 0,
         take_row: Callable[[_engine.World], None] | None = None,
     ) -> tuple[int, bool]:
-        calls_python = bool(self._functions or self._hooks)
-        return self._handle.run(steps, until, self, calls_python, self._forgets(), every, take_row)
+        watch = self._watch_run()
+        calls_python = bool(self._attached.functions or self._hooks or watch)
+        try:
+            return self._handle.run(
+                steps, until, self, calls_python, self._forgets(), every, take_row
+            )
+        except BaseException:
+            if watch:
+                watch.recover(self)
+            raise
 
     def _forgets(self) -> bool:
         return self._history == 0
@@ -243,13 +255,13 @@ class World(State):
         history: int = 0,
     ) -> "World":
         """A world with the same future as the present or a past tick, made in constant time."""
-        handle = self._handle
+        handle, attached = self._handle, self._attached
         if tick is not None:
-            handle = self.past(tick)._handle
+            handle, attached = self.past(tick)._handle, attached.in_the_past()
             if history and self._history:
                 past, handle = handle, self._handle.fork(None, self._history)
                 handle.restore(past)
-        fork = World._around(handle.fork(seed, history), self._functions, history)
+        fork = World._around(handle.fork(seed, history), attached.copied(), history)
         if params:
             fork.set_params(params)
             fork._warn_of(params)
@@ -262,12 +274,12 @@ class World(State):
 
     def snapshot(self) -> "World":
         """The present, frozen. Any threads may read or fork it at once."""
-        return World._around(self._handle.snapshot(), self._functions)
+        return World._around(self._handle.snapshot(), self._attached.copied())
 
     def restore(self, source: "World") -> None:
         """Takes on the state of a snapshot or of another world, and forgets later ticks."""
         self._handle.restore(source._handle)
-        self._functions = {**self._functions, **source._functions}
+        self._attached = self._attached.restored(source._attached)
 
     def __copy__(self) -> "World":
         return self.snapshot() if self.is_snapshot else self.fork(history=self._history)
@@ -281,7 +293,8 @@ class World(State):
             n: p for n, p in self._functions.items() if self._handle.has_python_processor(n)
         }
         state = self._handle.save(), functions, self._history, self.is_snapshot
-        return _unpickle, (*state, model, plugin_of(model))
+        objects = replace(self._attached, functions={})
+        return _unpickle, (*state, model, plugin_of(model), objects)
 
     # The past
 
@@ -297,7 +310,7 @@ class World(State):
 
     def past(self, tick: int) -> "World":
         """A snapshot of the world as that tick left it."""
-        return World._around(self._handle.past(tick, self), self._functions)
+        return World._around(self._handle.past(tick, self), self._attached.in_the_past())
 
     def _measure_each(
         self, ticks: range, metrics: tuple[str, ...]
@@ -319,7 +332,7 @@ class World(State):
     ) -> Query:
         """The entities with all of `components`: now, at a past tick, or over a range of them."""
         ticks = choose_ticks(tick, ticks)
-        draft = self.fork()
+        draft = World._around(self._handle.fork(), NOTHING)
         draft._learn((*components, *listed(any_of), *listed(without)))
         if ticks is not None:  # no past entity has a class that the world has yet to learn
             known = {name.lower() for name in self.model()["components"]}
@@ -374,9 +387,10 @@ def _unpickle(
     is_snapshot: bool,
     model: str,
     plugin: Path | None,
+    objects: Attached = NOTHING,
 ) -> World:
     require_plugin(model, plugin)
     world = World(history=history)
     world._handle.load(state)
-    world._functions = functions
+    world._attached = replace(objects, functions=functions)
     return world.snapshot() if is_snapshot else world

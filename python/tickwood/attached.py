@@ -1,0 +1,128 @@
+"""Python's side of a world: its processors' functions, and the objects that are its resources.
+
+An object is the world's own, and then each copy of the world gets a deep copy, unless it is shared.
+"""
+
+import copy
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+from .errors import InvalidError, NotFoundError
+
+if TYPE_CHECKING:
+    from .processors import Processor
+
+
+def full_name(thing: Any) -> str:
+    """What a class or a function keeps when its definition is run again."""
+    return f"{thing.__module__}.{thing.__qualname__}"
+
+
+def _is_a(cls: type, wanted: type) -> bool:
+    return full_name(wanted) in map(full_name, cls.__mro__) or issubclass(cls, wanted)
+
+
+def _is_only_attributes(value: object) -> bool:
+    has_slots = any(vars(base).get("__slots__") for base in type(value).__mro__)
+    return type(value).__new__ is object.__new__ and hasattr(value, "__dict__") and not has_slots
+
+
+def _put_back(present: Any, earlier: Any) -> object:
+    """In place where that can be done, since the user may be holding the object."""
+    if present is earlier or type(present) is not type(earlier):
+        return earlier
+    if type(present) is list:
+        present[:] = earlier
+    elif type(present) in (dict, set):
+        present.clear()
+        present.update(earlier)
+    elif _is_only_attributes(present):
+        vars(present).clear()
+        vars(present).update(vars(earlier))
+    else:
+        return earlier
+    return present
+
+
+@dataclass(frozen=True, slots=True)
+class Attached:
+    """Worlds may share one of these, so it is replaced and never changed."""
+
+    # Processors that have been removed are kept, since past ticks still need them.
+    functions: Mapping[str, "Processor"] = field(default_factory=dict)
+    # By the full names of their classes.
+    own: Mapping[str, object] = field(default_factory=dict)
+    shared: Mapping[str, object] = field(default_factory=dict)
+    left_behind: tuple[type, ...] = ()  # the classes of own objects, in a past tick
+
+    def with_function(self, name: str, processor: "Processor") -> "Attached":
+        return replace(self, functions={**self.functions, name: processor})
+
+    # Copies of the world
+
+    def copied(self) -> "Attached":
+        """For a fork or a snapshot of the present."""
+        if not self.own:
+            return self
+        kept = {id(each): each for each in self.shared.values()}
+        return replace(self, own=copy.deepcopy(self.own, kept))
+
+    def in_the_past(self) -> "Attached":
+        """Nobody knows what the own objects held then."""
+        if not self.own:
+            return self
+        return replace(self, own={}, left_behind=tuple(map(type, self.own.values())))
+
+    def restored(self, source: "Attached") -> "Attached":
+        """With the objects of `source`, and the functions of both."""
+        source = source.copied()
+        own = {name: _put_back(self.own.get(name), each) for name, each in source.own.items()}
+        return replace(source, functions={**self.functions, **source.functions}, own=own)
+
+    # Objects
+
+    def with_object(self, value: object, shared: bool) -> "Attached":
+        name = full_name(type(value))
+        rest = self.without(name)
+        if shared:
+            return replace(rest, shared={**rest.shared, name: value})
+        changed = replace(rest, own={**rest.own, name: value})
+        try:
+            changed.copied()
+        except (TypeError, copy.Error, RuntimeError) as error:
+            raise InvalidError(
+                f"forks cannot each have a copy of this {type(value).__name__} ({error}); "
+                "pass shared=True to give them all the same one"
+            ) from error
+        return changed
+
+    def without(self, name: str) -> "Attached":
+        own, shared = dict(self.own), dict(self.shared)
+        own.pop(name, None)
+        shared.pop(name, None)
+        left_behind = tuple(cls for cls in self.left_behind if full_name(cls) != name)
+        return Attached(self.functions, own, shared, left_behind)
+
+    def find(self, cls: type) -> str:
+        """The name under which the object of that class is kept, or else the one of a subclass."""
+        if full_name(cls) in self.own or full_name(cls) in self.shared:
+            return full_name(cls)
+        objects = {**self.own, **self.shared}
+        found = [name for name, each in objects.items() if _is_a(type(each), cls)]
+        if len(found) > 1:
+            raise InvalidError(f"several resources are a {cls.__name__}: {', '.join(found)}")
+        if found:
+            return found[0]
+        if any(_is_a(each, cls) for each in self.left_behind):
+            raise NotFoundError(
+                f"past ticks do not keep the resource {cls.__name__}; set one on the fork, or set "
+                "it with shared=True if the present one serves for all ticks"
+            )
+        raise NotFoundError(
+            f"the world has no resource {cls.__name__}; a store keeps no Python object, so a "
+            "reopened world needs it set again"
+        )
+
+
+NOTHING = Attached()
