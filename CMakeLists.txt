@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(tickwood VERSION 0.1.0 LANGUAGES C
+project(tickwood VERSION 0.2.0 LANGUAGES C
         DESCRIPTION "Entity-component-system engine that remembers every tick")
 
 # Inside another project, the default is the core alone, and nothing is installed.

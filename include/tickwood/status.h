@@ -7,7 +7,7 @@
 
 TW_BEGIN_C
 
-#define TW_VERSION "0.1.0"
+#define TW_VERSION "0.2.0"
 
 /* The numbers are part of the ABI: only ever append. */
 #define TW_STATUSES(X)                                                                             \
