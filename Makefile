@@ -3,6 +3,7 @@
 JOBS ?= $(shell nproc)
 PREFIX ?= /usr/local
 DIST ?= build/dist
+PYTHON ?= python3
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 export CTEST_PARALLEL_LEVEL := $(JOBS)
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
@@ -55,7 +56,7 @@ deb: installed need-deb
 	@mkdir -p $(DIST) && mv build/deb/*.deb $(DIST)
 
 wheel: need-build need-wheel
-	python3 -m pip wheel --no-deps --disable-pip-version-check --wheel-dir $(DIST) .
+	python3 tools/build_wheel.py $(PYTHON) $(DIST)
 
 amalgamation: need-amalgamation
 	python3 tools/amalgamate.py $(DIST)
@@ -95,7 +96,7 @@ test-cluster: configure-gcc need-cluster
 	TICKWOOD_BUILD=build-gcc pytest tests/cluster
 
 # Nor are these: each builds the project several times over.
-test-install: installed need-test need-deb need-wheel need-amalgamation need-python
+test-install: installed need-test need-deb need-wheel need-amalgamation need-python need-later-python
 	pytest tests/install
 
 test-portable: $(PORTS:%=test-%)

@@ -1,6 +1,9 @@
 # The Python package. It can be imported from the folder python/ of the build, and pip installs it.
 
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+if(Python_SOABI MATCHES "^cpython-[0-9]+t")
+    message(FATAL_ERROR "Tickwood needs a Python with the GIL, and ${Python_EXECUTABLE} is free-threaded.")
+endif()
 
 set(package_folder ${PROJECT_BINARY_DIR}/python/tickwood)
 
@@ -25,7 +28,9 @@ endif()
 if(SKBUILD)
     install(FILES ${PROJECT_BINARY_DIR}/copyright DESTINATION tickwood COMPONENT python)
     install(TARGETS tickwood_python LIBRARY DESTINATION tickwood COMPONENT python)
-    install(TARGETS tickwood_program RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+    install(TARGETS tickwood_program RUNTIME DESTINATION tickwood/bin COMPONENT python)
+    install(PROGRAMS python/launcher.py DESTINATION ${SKBUILD_SCRIPTS_DIR} RENAME tickwood
+            COMPONENT python)
 else()
     file(MAKE_DIRECTORY ${package_folder})
     file(GLOB package_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/python/tickwood/*.py)

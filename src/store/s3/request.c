@@ -312,9 +312,13 @@ static bool was_answered(const exchange *x) {
     return x->result == CURLE_OK || x->http_status >= 300;
 }
 
+static bool lacks_trust(const exchange *x) {
+    return x->result == CURLE_PEER_FAILED_VERIFICATION || x->result == CURLE_SSL_CACERT_BADFILE;
+}
+
 static bool may_pass(const exchange *x) {
     if (!was_answered(x)) {
-        return x->result != CURLE_PEER_FAILED_VERIFICATION && x->result != CURLE_SSL_CACERT_BADFILE;
+        return !lacks_trust(x);
     }
     if (x->http_status < 300) {
         return x->code[0] && !has_code(x, "PreconditionFailed");
@@ -338,8 +342,9 @@ static const char *advice_for(const exchange *x) {
 
 static tw_status judge(const exchange *x) {
     if (!was_answered(x)) {
-        return tw_fail(TW_IO, "cannot reach %s: %s", x->s3->location.url,
-                       curl_easy_strerror(x->result));
+        return tw_fail(TW_IO, "cannot reach %s: %s%s", x->s3->location.url,
+                       curl_easy_strerror(x->result),
+                       lacks_trust(x) ? "; AWS_CA_BUNDLE names the certificates to trust" : "");
     }
     if (x->http_status / 100 == 2 && !x->code[0]) {
         return TW_OK;
