@@ -4,6 +4,7 @@ An object is the world's own, and then each copy of the world gets a deep copy, 
 """
 
 import copy
+import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
@@ -17,6 +18,22 @@ if TYPE_CHECKING:
 def full_name(thing: Any) -> str:
     """What a class or a function keeps when its definition is run again."""
     return f"{thing.__module__}.{thing.__qualname__}"
+
+
+def is_redefinition(old: Any, new: Any) -> bool:
+    """Whether `new` is `old` itself, or comes from running its definition again, as a notebook's
+    cell does. The closures and methods that one definition makes are different functions."""
+    if old == new:
+        return True
+    old, new = inspect.unwrap(old), inspect.unwrap(new)
+    before, now = getattr(old, "__code__", None), getattr(new, "__code__", None)
+    if before is None or now is None or before is now or full_name(old) != full_name(new):
+        return False
+    if now.co_name == "<lambda>":
+        return bool(before == now)
+    return bool(
+        before.co_filename != now.co_filename or before.co_firstlineno == now.co_firstlineno
+    )
 
 
 def _is_a(cls: type, wanted: type) -> bool:
