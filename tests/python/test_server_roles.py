@@ -62,6 +62,7 @@ ROUTES = [
     ("POST", W + "/commands", {"player", "admin"}, MESSAGE),
     ("POST", W + "/commands/batch", {"player", "admin"}, b'{"commands": [%s]}' % MESSAGE),
     ("POST", W + "/import", {"maintainer", "admin"}, b"position__x\n1\n"),
+    ("POST", W + "/import/columns", {"maintainer", "admin"}, b"position__x\n1\n"),
     ("POST", W + "/trajectories", {"operator", "admin"}, TURNS),
     (
         "POST",

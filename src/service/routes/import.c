@@ -5,6 +5,7 @@
 #include "service/commands/log.h"
 #include "service/routes/filter.h"
 #include "service/routes/shapes.h"
+#include "table/import/columns.h"
 
 enum { ROWS_PER_COST = 100 };
 
@@ -19,7 +20,7 @@ typedef struct importing {
     tw_bytes report;
 } importing;
 
-static tw_status read_file(importing *job) {
+static tw_status read_file(importing *job, bool is_dry_run) {
     twi_route_call *call = job->call;
     const char *decimal = twi_text_member(call->args, "decimal");
     TW_TRY(twi_list_strings(twi_given(call->args, "map"), &job->map));
@@ -32,7 +33,7 @@ static tw_status read_file(importing *job) {
         .ignore_count = job->ignore.count,
         .with = job->with.items,
         .with_count = job->with.count,
-        .dry_run = twi_flag_member(call->args, "dry_run"),
+        .dry_run = is_dry_run,
         .decimal = (char)(decimal ? decimal[0] : 0),
         .encoding = twi_text_member(call->args, "encoding"),
         .header_row = (uint32_t)twi_int_member(call->args, "header_row", 0),
@@ -151,8 +152,9 @@ static tw_status make_command(importing *job) {
 static tw_status run_import(importing *job) {
     twi_route_call *call = job->call;
     TW_TRY(twi_find_command_type("import", &job->type));
-    TW_TRY(read_file(job));
-    if (twi_flag_member(call->args, "dry_run")) {
+    bool is_dry_run = twi_flag_member(call->args, "dry_run");
+    TW_TRY(read_file(job, is_dry_run));
+    if (is_dry_run) {
         return write_reply(job, call->view->world);
     }
     TW_TRY(twi_charge(&call->bill,
@@ -164,9 +166,28 @@ static tw_status run_import(importing *job) {
     return status;
 }
 
-static tw_status import(twi_route_call *call) {
+/* A file that would be refused for its names or its cells still has columns to list. */
+static tw_status run_listing(importing *job) {
+    tw_status status = read_file(job, true);
+    bool is_refused_later = status == TW_INVALID && job->import && twi_has_columns(job->import);
+    if (status != TW_OK && !is_refused_later) {
+        return status;
+    }
+    const char *piece;
+    for (size_t size = status != TW_OK; size > 0;) { /* a browser sends it all before it listens */
+        TW_TRY(twi_next_piece(job->call, &piece, &size));
+    }
+    twi_writer *out = &job->call->out;
+    twi_put_open(out, NULL, '{');
+    twi_put_text(out, "world_id", job->call->served->id.text);
+    twi_put_import_columns(out, job->import);
+    twi_put_close(out, '}');
+    return out->status;
+}
+
+static tw_status run_job(twi_route_call *call, tw_status (*run)(importing *job)) {
     importing job = {.call = call};
-    tw_status status = run_import(&job);
+    tw_status status = run(&job);
     if (job.command) {
         twi_waiting_free(NULL, job.command);
     }
@@ -179,7 +200,24 @@ static tw_status import(twi_route_call *call) {
     return status;
 }
 
+static tw_status import(twi_route_call *call) {
+    return run_job(call, run_import);
+}
+
+static tw_status list_columns(twi_route_call *call) {
+    return run_job(call, run_listing);
+}
+
 /* clang-format off */
+static const twi_json_shape reading_members[] = {
+    TWI_MAY("decimal", TWI_A_STRING, "For a file that does not show which.", .choices = ".|,"),
+    TWI_ENCODING,
+    TWI_MAY("delimiter", TWI_A_STRING, "One character, tab or space."),
+    TWI_MAY("header_row", TWI_AN_INTEGER, "From 1.", .least = 1, .most = UINT32_MAX),
+    TWI_MAY("no_header", TWI_A_FLAG, "The columns are column1, column2 and so on."),
+    TWI_MAY("keep_last_row", TWI_A_FLAG, "It is data, though it looks like totals."),
+    {0}};
+
 const twi_route twi_import_routes[] = {
     {"POST", "/worlds/{world}/import", "import_csv", "Add an entity per row of CSV or Parquet, at once", TWI_REACH,
      .command = "import", .retry = TWI_ONCE, .upload = "text/csv", .is_import = true,
@@ -187,12 +225,7 @@ const twi_route twi_import_routes[] = {
          TWI_MAY("map", TWI_A_LIST, "HEADER=COLUMN.", .of = TWI_STRINGS),
          TWI_MAY("ignore", TWI_A_LIST, "A header to leave out.", .of = TWI_STRINGS),
          TWI_MAY("with", TWI_A_STRING, "More components for every entity."),
-         TWI_MAY("decimal", TWI_A_STRING, "For a file that does not show which.", .choices = ".|,"),
-         TWI_ENCODING,
-         TWI_MAY("delimiter", TWI_A_STRING, "One character, tab or space."),
-         TWI_MAY("header_row", TWI_AN_INTEGER, "From 1.", .least = 1, .most = UINT32_MAX),
-         TWI_MAY("no_header", TWI_A_FLAG, "The columns are column1, column2 and so on."),
-         TWI_MAY("keep_last_row", TWI_A_FLAG, "It is data, though it looks like totals."),
+         TWI_ALSO(reading_members),
          TWI_MAY("network", TWI_A_STRING, "The table is an edge list of this network."),
          TWI_MAY("key", TWI_A_STRING, "The field by which an edge list names entities."),
          TWI_MAY("add_nodes", TWI_A_FLAG, "A key that no entity has makes one."),
@@ -207,6 +240,18 @@ const twi_route twi_import_routes[] = {
          TWI_MUST("entity_count", TWI_AN_INTEGER, "In the world, afterwards."),
          TWI_MUST("dry_run", TWI_A_FLAG, "")),
      .handle = import},
+
+    {"POST", "/worlds/{world}/import/columns", "list_import_columns",
+     "What an import would make of a file's columns", TWI_REACH,
+     .command = "import", .only_reads = true, .upload = "text/csv", .is_import = true,
+     .query = TWI_MEMBERS(TWI_ALSO(reading_members)),
+     .reply = TWI_OBJECT_OF(
+         TWI_WORLD_SHOWN,
+         TWI_MUST("columns", TWI_A_LIST, "In the file's order.", .of = TWI_OBJECT_OF(
+             TWI_MUST("header", TWI_A_STRING, "What map and ignore should call it."),
+             TWI_MAY("column", TWI_A_STRING, "The world's column that it names, if any."),
+             TWI_MUST("needs_choice", TWI_A_FLAG, "It must be mapped or ignored.")))),
+     .handle = list_columns},
 
     {0}};
 /* clang-format on */

@@ -232,8 +232,9 @@ static tw_status put_page(twi_route_call *call, twi_pin *pin) {
     TW_TRY(open_pin(call, &at, pin));
     const tw_entity *entities = (const void *)pin->entities.data;
     size_t count = pin->entities.size / sizeof *entities;
-    size_t first = first_after(entities, count, at.after),
-           end = twi_min(count, first + (size_t)limit);
+    size_t first = first_after(entities, count, at.after);
+    first += twi_min(count - first, (size_t)twi_int_member(call->args, "offset", 0));
+    size_t end = twi_min(count, first + (size_t)limit);
 
     twi_begin_reply(call);
     twi_put_raw(out, "columns", (const char *)pin->columns.data);
@@ -289,6 +290,7 @@ const twi_route twi_read_routes[] = {
      .query = TWI_MEMBERS(
          TWI_AT_TICK, TWI_ALSO(twi_filter_members),
          TWI_LIMIT_ROWS("Rows in the page: 1,000."),
+         TWI_MAY("offset", TWI_AN_INTEGER, "Rows to skip first.", .least = 0, .most = INT32_MAX),
          TWI_MAY("cursor", TWI_A_STRING, "The next of the page before.")),
      .reply = TWI_OBJECT_OF(
          TWI_WORLD_SHOWN, TWI_TICK_SHOWN,

@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "ecs/types/as_text.h"
+#include "format/json_write.h"
 #include "format/model_resource.h"
 #include "table/import/batches.h"
 
@@ -543,6 +544,43 @@ tw_status twi_assign_roles(tw_import *import, size_t *unknown) {
         TW_TRY(check_places(import));
     }
     return import->edges.network ? twi_check_end_columns(import) : TW_OK;
+}
+
+/* Options could not tell it from another by its header. */
+static bool needs_number(const tw_import *import, const twi_import_column *column) {
+    size_t alike = 0;
+    for (size_t i = 0; i < import->columns.count; i++) {
+        alike += import->columns.items[i].key == column->key;
+    }
+    return alike > 1;
+}
+
+bool twi_has_columns(const tw_import *import) {
+    return import->columns.count > 0;
+}
+
+void twi_put_import_columns(twi_writer *out, tw_import *import) {
+    twi_put_open(out, "columns", '[');
+    for (size_t i = 0; i < import->columns.count; i++) {
+        twi_import_column *column = &import->columns.items[i];
+        char label[TWI_COLUMN_LABEL], name[TWI_COLUMN_NAME];
+        bool is_unknown;
+        /* Again, since twi_assign_roles stops at the first that it cannot place. */
+        bool is_placed = assign_role(import, column, &is_unknown) == TW_OK &&
+                         check_distinct(import, column) == TW_OK &&
+                         !(column->role == TWI_UNNAMED && import->options.no_header);
+        bool has_field = is_placed && twi_is_imported(column);
+        if (has_field) {
+            twi_field_column_name(import->parts.items[column->part].type, column->field, name);
+        }
+        column->is_numbered = needs_number(import, column);
+        twi_put_open(out, NULL, '{');
+        twi_put_text(out, "header", twi_column_label(import, column, label));
+        twi_put_text(out, "column", has_field ? name : NULL);
+        twi_put_bool(out, "needs_choice", !is_placed);
+        twi_put_close(out, '}');
+    }
+    twi_put_close(out, ']');
 }
 
 /* ---- Cells ---- */

@@ -3,6 +3,7 @@
 #ifndef TWI_TABLE_IMPORT_COLUMNS_H
 #define TWI_TABLE_IMPORT_COLUMNS_H
 
+#include "base/bytes.h"
 #include "base/map.h"
 #include "tickwood/import.h"
 
@@ -79,6 +80,13 @@ tw_status twi_assign_roles(tw_import *import, size_t *unknown);
 enum { TWI_COLUMN_LABEL = 32 };
 const char *twi_column_label(const tw_import *import, const twi_import_column *column,
                              char label[TWI_COLUMN_LABEL]);
+
+/* Whether the header has been read, even if it was then refused. */
+bool twi_has_columns(const tw_import *import);
+
+/* Writes the member "columns": what each is called in options, and what it would become. The import
+ * is good for nothing else afterwards. */
+void twi_put_import_columns(twi_writer *out, tw_import *import);
 
 /* ---- Cells ---- */
 
