@@ -1,13 +1,16 @@
 #include "entities.h"
 
 #include "ecs/types/member.h"
+#include "ecs/types/migration.h"
+#include "ecs/types/upgrade.h"
 #include "errors.h"
+#include "expr/cells/layers.h"
 #include "values.h"
 #include "world.h"
 
 /* ---- Reading ---- */
 
-static PyObject *read_value(const tw_type *type, const char *data) {
+PyObject *twp_read_value(const tw_type *type, const char *data) {
     PyObject *fields = PyTuple_New(type->field_count);
     for (uint32_t i = 0; fields && i < type->field_count; i++) {
         PyObject *field = twp_read_field(&type->fields[i], data + type->fields[i].offset);
@@ -21,7 +24,7 @@ static PyObject *read_value(const tw_type *type, const char *data) {
 /* Making objects can run finalizers, which may change the world: the collector waits. */
 static PyObject *read_steadily(const tw_type *type, const void *data) {
     int was_collecting = PyGC_Disable();
-    PyObject *fields = read_value(type, data);
+    PyObject *fields = twp_read_value(type, data);
     if (was_collecting) {
         PyGC_Enable();
     }
@@ -106,7 +109,7 @@ static PyObject *read_defaults(const tw_type *type) {
     if (type->size > 0) {
         tw_read_defaults(type, data);
     }
-    PyObject *fields = read_value(type, data);
+    PyObject *fields = twp_read_value(type, data);
     PyMem_Free(data);
     return fields;
 }
@@ -384,10 +387,66 @@ TWP_WORLD_METHOD(define) {
     return twp_none(status == TW_OK ? tw_define(self->world, type, NULL) : status);
 }
 
-PyMethodDef twp_entity_methods[] = {
-    TWP_METHOD(get),          TWP_METHOD(has),       TWP_METHOD(alive),
-    TWP_METHOD(resource),     TWP_METHOD(layout),    TWP_METHOD(spawn),
-    TWP_METHOD(spawn_copies), TWP_METHOD(add),       TWP_METHOD(set),
-    TWP_METHOD(set_resource), TWP_METHOD(remove),    TWP_METHOD(remove_resource),
-    TWP_METHOD(despawn),      TWP_METHOD(define),    TWP_METHOD(has_resource),
-    TWP_METHOD(defaults),     TWP_METHOD(is_sparse), {0}};
+static tw_status upgrade_type(twp_world *self, PyObject *key, const tw_migration *migrations) {
+    const tw_type *newer = twp_declared_type(key), *older;
+    if (!newer) {
+        return tw_set_error(TW_INVALID, "only a class can change a component");
+    }
+    if (self->calls > 1) {
+        return tw_fail(TW_BUSY, "cannot change the fields of %s during a run; define it first",
+                       newer->name);
+    }
+    PyObject *name = PyUnicode_FromString(newer->name);
+    tw_status status = name ? twp_find_writable_type(self->world, name, &older) : TW_NO_MEMORY;
+    Py_XDECREF(name);
+    TW_TRY(status);
+    if (twi_is_of_cells(self->world, older)) {
+        return tw_fail(TW_READ_ONLY, "%s belongs to the model's grid", older->name);
+    }
+    TW_TRY(twi_check_closed(self->world, "change a component"));
+    TW_TRY(twi_check_migrations(migrations));
+    return twi_upgrade(self->world, older, newer, migrations);
+}
+
+/* upgrade(type, ((component, field, its new name or None), ...)) */
+TWP_WORLD_METHOD(upgrade) {
+    PyObject *key, *moves;
+    if (!PyArg_ParseTuple(args, "OO!", &key, &PyTuple_Type, &moves)) {
+        return NULL;
+    }
+    Py_ssize_t count = PyTuple_Size(moves);
+    tw_migration *migrations = PyMem_Calloc((size_t)count + 1, sizeof *migrations);
+    tw_status status = migrations ? TW_OK : tw_set_error(TW_NO_MEMORY, NULL);
+    for (Py_ssize_t i = 0; status == TW_OK && i < count; i++) {
+        tw_migration *each = &migrations[i];
+        if (!PyArg_ParseTuple(PyTuple_GetItem(moves, i), "ssz", &each->type, &each->field,
+                              &each->to)) {
+            status = TW_INVALID;
+        }
+    }
+    if (status == TW_OK) {
+        status = upgrade_type(self, key, migrations);
+    }
+    PyMem_Free(migrations);
+    return twp_none(status);
+}
+
+PyMethodDef twp_entity_methods[] = {TWP_METHOD(get),
+                                    TWP_METHOD(has),
+                                    TWP_METHOD(alive),
+                                    TWP_METHOD(resource),
+                                    TWP_METHOD(layout),
+                                    TWP_METHOD(spawn),
+                                    TWP_METHOD(spawn_copies),
+                                    TWP_METHOD(add),
+                                    TWP_METHOD(set),
+                                    TWP_METHOD(set_resource),
+                                    TWP_METHOD(remove),
+                                    TWP_METHOD(remove_resource),
+                                    TWP_METHOD(despawn),
+                                    TWP_METHOD(define),
+                                    TWP_METHOD(has_resource),
+                                    TWP_METHOD(defaults),
+                                    TWP_METHOD(is_sparse),
+                                    TWP_METHOD(upgrade),
+                                    {0}};

@@ -7,6 +7,7 @@
 #include "entities.h"
 #include "errors.h"
 #include "importing.h"
+#include "listening.h"
 #include "model/model.h"
 #include "module.h"
 #include "reports.h"
@@ -359,5 +360,6 @@ bool twp_add_world_class(PyObject *module) {
     return world_class && twp_add_methods(world_class, twp_entity_methods) &&
            twp_add_methods(world_class, twp_column_methods) &&
            twp_add_methods(world_class, twp_import_methods) &&
+           twp_add_methods(world_class, twp_listening_methods) &&
            twp_add_methods(world_class, twp_running_methods);
 }
