@@ -5,6 +5,7 @@
 #include "model/episode.h"
 #include "model/metrics.h"
 #include "module.h"
+#include "sim/schedule.h"
 #include "world.h"
 
 /* ---- Running ---- */
@@ -117,6 +118,36 @@ TWP_WORLD_METHOD(add_processor) {
     int priority;
     return PyArg_ParseTuple(args, "si", &name, &priority)
                ? twp_none(twp_add_processor(self->world, name, priority))
+               : NULL;
+}
+
+typedef struct replacement {
+    const char *name;
+    PyObject *add;
+} replacement;
+
+static tw_status replace(tw_world *world, void *user) {
+    const replacement *r = user;
+    size_t was_at, at;
+    const twi_scheduled *old = twi_find_scheduled(world->state.schedule, r->name, &was_at);
+    int32_t priority = old ? old->priority : 0;
+    TW_TRY(tw_remove_processor(world, r->name));
+    TW_TRY(call_function(world, r->add));
+    twi_scheduled *added = (twi_scheduled *)twi_find_scheduled(world->state.schedule, r->name, &at);
+    if (!added || added->priority != priority || at <= was_at) {
+        return TW_OK;
+    }
+    twi_vector **schedule = &world->state.schedule;
+    TW_TRY(twi_vector_insert(world->heap.pool, schedule, was_at, twi_retain(added)));
+    return twi_vector_remove(world->heap.pool, schedule, at + 1);
+}
+
+/* Removes a processor, and calls a function that adds another of that name: both or neither. If
+ * the priority is the same, the new one gets the old one's place among its equals. */
+TWP_WORLD_METHOD(replace_processor) {
+    replacement r;
+    return PyArg_ParseTuple(args, "sO", &r.name, &r.add)
+               ? twp_none(tw_atomically(self->world, replace, &r))
                : NULL;
 }
 
@@ -279,9 +310,16 @@ TWP_WORLD_METHOD(rollout) {
     return episodes;
 }
 
-PyMethodDef twp_running_methods[] = {TWP_METHOD(run),          TWP_METHOD(atomically),
-                                     TWP_METHOD(apply),        TWP_METHOD(add_processor),
-                                     TWP_METHOD(set_interval), TWP_METHOD(has_python_processor),
-                                     TWP_METHOD(stream),       TWP_METHOD(evaluate),
-                                     TWP_METHOD(measure),      TWP_METHOD(warn_of_params),
-                                     TWP_METHOD(rollout),      {0}};
+PyMethodDef twp_running_methods[] = {TWP_METHOD(run),
+                                     TWP_METHOD(atomically),
+                                     TWP_METHOD(apply),
+                                     TWP_METHOD(add_processor),
+                                     TWP_METHOD(set_interval),
+                                     TWP_METHOD(has_python_processor),
+                                     TWP_METHOD(stream),
+                                     TWP_METHOD(evaluate),
+                                     TWP_METHOD(measure),
+                                     TWP_METHOD(warn_of_params),
+                                     TWP_METHOD(rollout),
+                                     TWP_METHOD(replace_processor),
+                                     {0}};

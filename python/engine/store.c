@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
+#include "answers.h"
 #include "buckets.h"
 #include "call.h"
 #include "disk.h"
@@ -224,7 +225,7 @@ STORE_METHOD(read) {
     const char *name;
     long long tick = TW_PRESENT;
     twp_call call = {.can_stop = true};
-    if (!PyArg_ParseTuple(args, "s|L", &name, &tick)) {
+    if (!PyArg_ParseTuple(args, "s|LO", &name, &tick, &call.owner)) {
         return NULL;
     }
     tw_world *snapshot = NULL;
@@ -363,5 +364,6 @@ bool twp_add_store_class(PyObject *module) {
                                .slots = slots};
     PyTypeObject *class = twp_add_class(module, &spec);
     return class && twp_add_methods(class, twp_bucket_methods) &&
+           twp_add_methods(class, twp_store_answer_methods) &&
            twp_add_methods(class, twp_disk_methods) && twp_add_methods(class, twp_pack_methods);
 }

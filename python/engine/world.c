@@ -2,10 +2,12 @@
 
 #include <tickwood/json.h>
 
+#include "answers.h"
 #include "call.h"
 #include "columns.h"
 #include "entities.h"
 #include "errors.h"
+#include "guests.h"
 #include "importing.h"
 #include "listening.h"
 #include "model/model.h"
@@ -36,9 +38,18 @@ twp_world *twp_borrow(tw_world *world) {
     return self;
 }
 
-static tw_status check_free(const twp_world *self) {
+static tw_status check_free(twp_world *self) {
+    bool is_guest = false;
+    if (self->was_lent) {
+        TW_TRY(twp_recognise_guest(self, &is_guest));
+    }
     if (!self->world) {
         return twp_refuse_closed("world");
+    }
+    if (self->lent_at > 0 && self->calls == self->lent_at) {
+        return is_guest ? TW_OK
+                        : tw_set_error(TW_BUSY, "the world is in the middle of a tick; wait for "
+                                                "it, or use a snapshot that was taken before");
     }
     if (self->calls > 0 && self->thread != PyThread_get_thread_ident() &&
         !tw_is_snapshot(self->world)) {
@@ -360,6 +371,8 @@ bool twp_add_world_class(PyObject *module) {
     return world_class && twp_add_methods(world_class, twp_entity_methods) &&
            twp_add_methods(world_class, twp_column_methods) &&
            twp_add_methods(world_class, twp_import_methods) &&
+           twp_add_methods(world_class, twp_guest_methods) &&
+           twp_add_methods(world_class, twp_world_answer_methods) &&
            twp_add_methods(world_class, twp_listening_methods) &&
            twp_add_methods(world_class, twp_running_methods);
 }

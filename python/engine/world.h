@@ -10,6 +10,8 @@ typedef struct twp_world {
     tw_world *world;      /* NULL once closed */
     unsigned calls;       /* under way */
     unsigned long thread; /* that makes them */
+    unsigned lent_at;     /* while it is lent (see guests.h), what `calls` was then; else 0 */
+    bool was_lent;
 } twp_world;
 
 bool twp_add_world_class(PyObject *module);

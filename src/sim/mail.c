@@ -1,5 +1,7 @@
 #include "sim/mail.h"
 
+#include <stdio.h>
+
 #include "base/error.h"
 #include "ecs/query/loop_status.h"
 #include "sim/timeline.h"
@@ -118,21 +120,68 @@ static tw_status carry_out(tw_world *world, const tw_command *command, void *res
     return status;
 }
 
+static bool has_recorder(const tw_world *world) {
+    return world->timeline && world->timeline->recorder.record;
+}
+
+/* Copies a command, and makes room for it among those of the tick. */
+static tw_status prepare_to_record(tw_world *world, const tw_command *command, tw_command *kept) {
+    TW_TRY(TWI_RESERVE(twi_scratch(world), &world->step->applied, 1));
+    TW_TRY(keep_string(world, command->type, &kept->type));
+    return keep_string(world, command->payload, &kept->payload);
+}
+
 tw_status tw_apply_command(tw_world *world, const tw_command *command, void *result) {
     twi_step *step = world->step;
     if (!step || step->phase != TWI_INPUTS) {
         return tw_fail(TW_BUSY, "commands apply only from a world's inputs, during a step");
     }
-    if (!world->timeline || !world->timeline->recorder.record) {
+    if (!has_recorder(world)) {
         return carry_out(world, command, result);
     }
     tw_command kept;
-    TW_TRY(TWI_RESERVE(twi_scratch(world), &step->applied, 1));
-    TW_TRY(keep_string(world, command->type, &kept.type));
-    TW_TRY(keep_string(world, command->payload, &kept.payload));
+    TW_TRY(prepare_to_record(world, command, &kept));
     TW_TRY(carry_out(world, command, result));
     step->applied.items[step->applied.count++] = kept;
     return TW_OK;
+}
+
+#define ANSWERS_TYPE "tickwood.answers:" /* and then the processor's name */
+
+const char *twi_answered_processor(const tw_command *command) {
+    size_t length = strlen(ANSWERS_TYPE);
+    bool has_answers = command->type && strncmp(command->type, ANSWERS_TYPE, length) == 0;
+    return has_answers ? command->type + length : NULL;
+}
+
+tw_status twi_record_answers(tw_world *world, const char *answers) {
+    twi_step *step = world->step;
+    if (!step || !step->running) {
+        return tw_fail(TW_BUSY, "only a processor that is running can record answers");
+    }
+    if (!has_recorder(world)) {
+        return TW_OK;
+    }
+    char type[sizeof ANSWERS_TYPE + TW_MAX_NAME];
+    snprintf(type, sizeof type, ANSWERS_TYPE "%s", step->running->name);
+    tw_command kept;
+    TW_TRY(prepare_to_record(world, &(tw_command){type, answers}, &kept));
+    step->applied.items[step->applied.count++] = kept;
+    return TW_OK;
+}
+
+const char *twi_replayed_answers(const tw_world *world) {
+    const twi_step *step = world->step;
+    if (!step || !step->is_replay || !step->running) {
+        return NULL;
+    }
+    for (size_t i = 0; i < step->replayed_count; i++) {
+        const char *name = twi_answered_processor(&step->replayed[i]);
+        if (name && strcmp(name, step->running->name) == 0) {
+            return step->replayed[i].payload;
+        }
+    }
+    return "";
 }
 
 static tw_message open_letter(const Message *letter, const twi_resolver *resolver) {

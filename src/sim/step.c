@@ -17,6 +17,9 @@ enum { BRIEF_NANOSECONDS = 100000000 };
 static tw_status take_inputs(tw_world *world) {
     twi_step *step = world->step;
     for (size_t i = 0; i < step->replayed_count; i++) {
+        if (twi_answered_processor(&step->replayed[i])) {
+            continue;
+        }
         step->replaying = &step->replayed[i];
         tw_status status = tw_apply_command(world, step->replaying, NULL);
         TW_TRY(twi_at(status, "recorded command %s", step->replaying->type));
