@@ -89,7 +89,8 @@ tw_status cli_place_in_model(tw_status status, const char *path, const char *enc
     size_t line = 0;
     if (strncmp(error.path, member, strlen(member)) == 0 &&
         cli_read_text(path, encoding, &file) == TW_OK) {
-        line = twi_model_text_line(file.data, file.size, error.path + strlen(member) - 1, &error);
+        line = twi_model_text_place(file.data, file.size, error.path + strlen(member) - 1, &error)
+                   .line;
     }
     tw_bytes_free(&file);
     return line > 0 ? tw_fail(status, "%s:%zu: %s", path, line, error.message)

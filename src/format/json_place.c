@@ -1,5 +1,5 @@
-/* Finds a value in JSON text without parsing it. A parsed value has no position, and a server never
- * sees a model's file, so this is how an error's path becomes a line. */
+#include "format/json_place.h"
+
 #include <stdlib.h>
 
 #include "base/error.h"
@@ -47,17 +47,53 @@ static bool enter(place *in, const char *path) {
     return false;
 }
 
-size_t twi_json_line(const char *text, size_t size, const char *path) {
+/* The bytes that one character of a string is written with. */
+static size_t size_of_character(const char *at) {
+    if (at[0] == '\\' && at[1] == 'u') {
+        bool is_half_of_pair = strchr("dD", at[2]) && strchr("89abAB", at[3]);
+        return is_half_of_pair ? 12 : 6;
+    }
+    size_t size = at[0] == '\\' ? 2 : 1;
+    while ((at[size] & 0xc0) == 0x80) {
+        size++;
+    }
+    return size;
+}
+
+/* Where a place in the value of the string that opens at `quote` is written. */
+static size_t find_in_string(const char *text, size_t quote, twi_text_place wanted) {
+    size_t at = quote + 1;
+    twi_text_place now = {1, 1};
+    while (text[at] != '"' && (now.line < wanted.line || now.column < wanted.column)) {
+        bool ends_line = text[at] == '\\' && text[at + 1] == 'n';
+        now.line += ends_line;
+        now.column = ends_line ? 1 : now.column + 1;
+        at += size_of_character(text + at);
+    }
+    return at;
+}
+
+twi_text_place twi_json_place(const char *text, size_t size, const char *path,
+                              twi_text_place within) {
     place in = {text, size, 0, 0};
     in.value = skip_spaces(&in, 0);
     while (*path == '/' && enter(&in, path)) {
         path += 1 + strcspn(path + 1, "/");
     }
-    size_t line = in.start > 0;
-    for (size_t at = 0; at < in.start; at++) {
-        line += text[at] == '\n' || (text[at] == '\r' && text[at + 1] != '\n');
+    if (in.start == 0) {
+        return (twi_text_place){0, 0};
     }
-    return line;
+    /* A list of one text may be written as that text alone. */
+    bool is_at_end = !path[0] || strcmp(path, "/0") == 0;
+    bool is_within = within.line > 0 && is_at_end && in.value < size && text[in.value] == '"';
+    size_t end = is_within ? find_in_string(text, in.value, within) : in.start;
+    twi_text_place found = {1, 1};
+    for (size_t at = 0; at < end; at++) {
+        bool ends_line = text[at] == '\n' || (text[at] == '\r' && text[at + 1] != '\n');
+        found.line += ends_line;
+        found.column = ends_line ? 1 : found.column + ((text[at] & 0xc0) != 0x80);
+    }
+    return found;
 }
 
 tw_status twi_json_parse_text_member(const char *text, size_t size, const char *path,

@@ -31,9 +31,6 @@ static inline bool twi_json_is_text(const json_t *value) {
 /* Fills `quoted` with the same JSON, but with each huge integer as text. It is terminated. */
 tw_status twi_quote_huge_integers(const char *text, tw_bytes *quoted);
 
-/* The line of a text that parses, as far along an error's path as it goes; 0 if that is nowhere. */
-size_t twi_json_line(const char *text, size_t size, const char *path);
-
 /* Parses just one member of a well-formed object, whose `path` is such as "/name"; NULL if it is
  * not there, or is not text. */
 tw_status twi_json_parse_text_member(const char *text, size_t size, const char *path,

@@ -202,6 +202,19 @@ tw_status twi_start_declared(tw_world *world, const tw_library *library, json_t 
     return status;
 }
 
+/* Turns the last error's path into a line and a column of the model's text. */
+static tw_status place_in_text(tw_status status, const void *bytes, size_t size) {
+    twi_error error;
+    twi_keep_error(status, &error);
+    twi_text_place place = twi_model_text_place(bytes, size, error.path, &error);
+    error.path[0] = '\0';
+    error.line = place.line;
+    error.column = place.column;
+    twi_restore_error(&error);
+    /* A model that is all on one line gains nothing by its number. */
+    return place.line > 1 ? twi_at(status, "line %zu", place.line) : status;
+}
+
 tw_status twi_start_from_text(tw_world *world, const tw_library *library, const void *bytes,
                               size_t size, const char *path, const json_t *params) {
     json_t *file;
@@ -211,12 +224,7 @@ tw_status twi_start_from_text(tw_world *world, const tw_library *library, const 
         status = twi_start_declared(world, library, file, params);
     }
     json_decref(file);
-    /* A model that is all on one line gains nothing by its number. */
-    twi_error error;
-    twi_keep_error(status, &error);
-    size_t line = status == TW_OK ? 0 : twi_model_text_line(bytes, size, error.path, &error);
-    twi_restore_error(&error);
-    return line > 1 ? twi_at(status, "line %zu", line) : status;
+    return status == TW_OK ? TW_OK : place_in_text(status, bytes, size);
 }
 
 tw_status twi_start_from_texts(tw_world *world, const tw_library *library, const void *bytes,

@@ -32,15 +32,15 @@ tw_status twi_parse_model_text(const void *bytes, size_t size, json_t **file) {
     return status;
 }
 
-size_t twi_model_text_line(const void *bytes, size_t size, const char *path,
-                           const twi_error *error) {
+twi_text_place twi_model_text_place(const void *bytes, size_t size, const char *path,
+                                    const twi_error *error) {
     tw_bytes utf8 = {0};
-    size_t line = 0;
+    twi_text_place within = {error->line, error->column}, found = {0, 0};
     if (decode(bytes, size, &utf8) == TW_OK) {
         const char *text = (const char *)utf8.data;
-        line = is_json(text) ? twi_json_line(text, utf8.size, path)
-                             : twi_yaml_line(text, utf8.size, path, error->line, error->column);
+        found = is_json(text) ? twi_json_place(text, utf8.size, path, within)
+                              : twi_yaml_place(text, utf8.size, path, within);
     }
     tw_bytes_free(&utf8);
-    return line;
+    return found;
 }

@@ -4,14 +4,15 @@
 #define TWI_MODEL_MODEL_TEXT_H
 
 #include "base/error.h"
+#include "format/json_place.h"
 #include "format/json_read.h"
 
 /* The caller releases the value. */
 tw_status twi_parse_model_text(const void *bytes, size_t size, json_t **file);
 
-/* The line that an error's path, line and column lead to; 0 if that is nowhere. `path` stands for
+/* The place that an error's path, line and column lead to, if any. `path` stands for
  * the error's own, and starts at the top of the file. */
-size_t twi_model_text_line(const void *bytes, size_t size, const char *path,
-                           const twi_error *error);
+twi_text_place twi_model_text_place(const void *bytes, size_t size, const char *path,
+                                    const twi_error *error);
 
 #endif

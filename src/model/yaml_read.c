@@ -22,8 +22,8 @@ typedef struct reader {
     json_t *anchors;          /* by name: [value, bytes, containers, depth] */
     size_t bytes, containers; /* so far, with aliases written out */
     size_t deepest;           /* level reached within the node being read */
-    size_t line, column;      /* of a place being sought, within its text */
-    size_t found_line;
+    twi_text_place within;    /* a place being sought, within its text */
+    twi_text_place found;     /* that place in the file, or the nearest so far */
 } reader;
 
 /* Where a node is. `path` is the rest of the path being sought, or NULL off that path. */
@@ -32,6 +32,10 @@ typedef struct position {
     size_t depth;
     bool is_in_brackets;
 } position;
+
+static twi_text_place place_of(yaml_mark_t mark) {
+    return (twi_text_place){mark.line + 1, mark.column + 1};
+}
 
 static tw_status fail_at(yaml_mark_t mark, const char *problem, const char *advice) {
     tw_fail(TW_INVALID, "line %zu, column %zu: %s%s%s", mark.line + 1, mark.column + 1, problem,
@@ -135,33 +139,46 @@ static bool is_blank(char byte) {
     return strchr(" \t\r\n\"'\\", byte) != NULL;
 }
 
+static const char *next_line(const char *at) {
+    while (*at && !ends_line(at)) {
+        at++;
+    }
+    return at + (*at != '\0');
+}
+
 /* Quoting, indenting and folding change only blanks. So a place in a scalar's value comes after
  * as many other bytes in the file as it does in the value. */
-static size_t line_in_scalar(const reader *in) {
+static twi_text_place place_in_scalar(const reader *in) {
     const yaml_event_t *event = &in->event;
     yaml_scalar_style_t style = event->data.scalar.style;
-    if (style == YAML_LITERAL_SCALAR_STYLE) {
-        return twi_min(event->start_mark.line + 1 + in->line,
-                       event->end_mark.line + (event->end_mark.column > 0));
-    }
     const char *value = (const char *)event->data.scalar.value;
     size_t before = 0;
-    for (size_t line = 1, column = 1; *value && (line < in->line || column < in->column); value++) {
+    twi_text_place now = {1, 1};
+    for (; *value && (now.line < in->within.line || now.column < in->within.column); value++) {
         before += !is_blank(*value);
-        column = *value == '\n' ? 1 : column + starts_character(value[1]);
-        line += *value == '\n';
+        now.column = *value == '\n' ? 1 : now.column + starts_character(value[1]);
+        now.line += *value == '\n';
     }
-    const char *at = text_at(in, event->start_mark);
-    if (style == YAML_FOLDED_SCALAR_STYLE) {
-        at += strcspn(at, "\r\n");
+    const char *at = text_at(in, event->start_mark), *end = text_at(in, event->end_mark);
+    twi_text_place found = place_of(event->start_mark);
+    if (style == YAML_LITERAL_SCALAR_STYLE || style == YAML_FOLDED_SCALAR_STYLE) {
+        at = next_line(at);
+        found = (twi_text_place){found.line + 1, 1};
+    } else if (style != YAML_PLAIN_SCALAR_STYLE) {
+        at++;
+        found.column++;
     }
-    size_t line = event->start_mark.line + 1;
-    for (before -= before > 0 && !value[strspn(value, " \n")]; *at && (before > 0 || is_blank(*at));
-         at++) {
+    /* The end of a line or of the text is just after the byte before it. */
+    bool is_at_end = *value == '\n' || *value == '\0';
+    const char *passed = *value == '"' || *value == '\'' ? " \t\r\n" : " \t\r\n\"'\\";
+    for (; at < end && (before > 0 || (!is_at_end && strchr(passed, *at))); at++) {
+        bool is_escape = style == YAML_DOUBLE_QUOTED_SCALAR_STYLE && at[0] == '\\';
+        before += is_escape && strchr("nrt", at[1]); /* its letter is not in the value */
         before -= !is_blank(*at);
-        line += ends_line(at);
+        found.column = ends_line(at) ? 1 : found.column + starts_character(at[1]);
+        found.line += ends_line(at);
     }
-    return twi_min(line, event->end_mark.line + 1);
+    return found;
 }
 
 static tw_status read_scalar(reader *in, const position *where, json_t **value) {
@@ -171,8 +188,8 @@ static tw_status read_scalar(reader *in, const position *where, json_t **value) 
     TW_TRY(check_scalar(event, where));
     in->bytes += event->data.scalar.length + 1;
     /* A list of one text may be written as that text alone. */
-    if (where->path && (!where->path[0] || strcmp(where->path, "/0") == 0) && in->line > 0) {
-        in->found_line = line_in_scalar(in);
+    if (where->path && (!where->path[0] || strcmp(where->path, "/0") == 0) && in->within.line > 0) {
+        in->found = place_in_scalar(in);
     }
     bool is_text =
         tag ? strcmp(tag, YAML_STR_TAG) == 0 : event->data.scalar.style != YAML_PLAIN_SCALAR_STYLE;
@@ -180,7 +197,12 @@ static tw_status read_scalar(reader *in, const position *where, json_t **value) 
         *value = json_string_nocheck(text);
         return *value ? TW_OK : twi_no_memory();
     }
-    TW_TRY(twi_at(twi_yaml_resolve(text, value), "line %zu", event->start_mark.line + 1));
+    tw_status status = twi_yaml_resolve(text, value);
+    if (status != TW_OK) {
+        twi_last_error()->line = event->start_mark.line + 1;
+        twi_last_error()->column = event->start_mark.column + 1;
+        return twi_at(status, "line %zu", event->start_mark.line + 1);
+    }
     if (tag && strcmp(tag, YAML_FLOAT_TAG) == 0 && json_is_integer(*value)) {
         json_t *whole = *value;
         *value = json_real(json_number_value(whole));
@@ -193,12 +215,12 @@ static tw_status read_scalar(reader *in, const position *where, json_t **value) 
 
 static tw_status read_node(reader *in, const position *where, json_t **value);
 
-/* The position of a member or an item, whose line is noted if it is on the path being sought. */
+/* The position of a member or an item, whose place is noted if it is on the path being sought. */
 static position enter(reader *in, const position *outer, const char *step, yaml_mark_t mark) {
     position inner = {outer->key, twi_follow_path(outer->path, step, strlen(step)),
                       outer->depth + 1, outer->is_in_brackets};
     if (inner.path) {
-        in->found_line = mark.line + 1;
+        in->found = place_of(mark);
     }
     return inner;
 }
@@ -410,10 +432,11 @@ tw_status twi_yaml_parse(const char *text, size_t size, json_t **value) {
     return parse(&(reader){.text = text, .size = size}, NULL, value);
 }
 
-size_t twi_yaml_line(const char *text, size_t size, const char *path, size_t line, size_t column) {
-    reader in = {.text = text, .size = size, .line = line, .column = column};
+twi_text_place twi_yaml_place(const char *text, size_t size, const char *path,
+                              twi_text_place within) {
+    reader in = {.text = text, .size = size, .within = within};
     json_t *value;
     tw_status status = parse(&in, path, &value);
     json_decref(value);
-    return status == TW_OK ? in.found_line : 0;
+    return status == TW_OK ? in.found : (twi_text_place){0, 0};
 }

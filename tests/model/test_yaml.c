@@ -77,7 +77,7 @@ static void test_rules_that_yaml_would_change_are_refused(void **state TW_I_UNUS
     assert_written("{'description':'We are #1\\n','do':'x = 1 # one\\n'}");
 }
 
-static void test_a_place_in_a_text_is_a_line_of_the_file(void **state TW_I_UNUSED) {
+static void test_a_place_in_a_text_is_a_place_in_the_file(void **state TW_I_UNUSED) {
     static const char text[] = "# caf\xc3\xa9\r\n"
                                "rules:\r\n"
                                "  - block: |\r\n"
@@ -93,18 +93,22 @@ static void test_a_place_in_a_text_is_a_line_of_the_file(void **state TW_I_UNUSE
                                "     b]\r\n";
     static const struct {
         const char *path;
-        size_t line, column, in_file;
+        twi_text_place within, in_file;
     } cases[] = {
-        {"/rules", 0, 0, 2},          {"/rules/0/block", 0, 0, 3},  {"/rules/0/block", 1, 1, 4},
-        {"/rules/0/block", 3, 2, 6},  {"/rules/0/block", 4, 1, 6},  {"/rules/0/folded", 1, 3, 8},
-        {"/rules/0/folded", 1, 5, 9}, {"/rules/0/folded", 2, 1, 9}, {"/rules/0/a~1b", 1, 5, 10},
-        {"/rules/0/a~1b", 1, 8, 11},  {"/rules/1/1", 1, 1, 13},     {"/rules/1/7", 1, 1, 12},
-        {"/other", 1, 1, 0},
+        {"/rules", {0, 0}, {2, 1}},           {"/rules/0/block", {0, 0}, {3, 5}},
+        {"/rules/0/block", {1, 1}, {4, 7}},   {"/rules/0/block", {1, 4}, {4, 10}},
+        {"/rules/0/block", {3, 2}, {6, 8}},   {"/rules/0/block", {4, 1}, {6, 12}},
+        {"/rules/0/folded", {1, 3}, {8, 9}},  {"/rules/0/folded", {1, 5}, {9, 7}},
+        {"/rules/0/folded", {2, 1}, {9, 10}}, {"/rules/0/a~1b", {1, 5}, {10, 15}},
+        {"/rules/0/a~1b", {1, 4}, {10, 14}},  {"/rules/0/a~1b", {1, 8}, {11, 7}},
+        {"/rules/1/1", {1, 1}, {13, 6}},      {"/rules/1/7", {1, 1}, {12, 5}},
+        {"/other", {1, 1}, {0, 0}},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-        twi_error error = {.line = cases[i].line, .column = cases[i].column};
-        assert_int_equal(twi_model_text_line(text, sizeof text - 1, cases[i].path, &error),
-                         cases[i].in_file);
+        twi_error error = {.line = cases[i].within.line, .column = cases[i].within.column};
+        twi_text_place found = twi_model_text_place(text, sizeof text - 1, cases[i].path, &error);
+        assert_int_equal(found.line, cases[i].in_file.line);
+        assert_int_equal(found.column, cases[i].in_file.column);
     }
 }
 
@@ -132,7 +136,7 @@ int main(void) {
         WITH_WORLD(test_scalars_follow_the_core_schema),
         WITH_WORLD(test_aliases_are_copies_within_the_limits),
         WITH_WORLD(test_rules_that_yaml_would_change_are_refused),
-        WITH_WORLD(test_a_place_in_a_text_is_a_line_of_the_file),
+        WITH_WORLD(test_a_place_in_a_text_is_a_place_in_the_file),
         WITH_WORLD(test_yaml_and_json_make_one_world),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -139,3 +139,38 @@ def test_our_own_csv_imports_to_the_same_entities(tickwood, how):
     assert len(entities("to")) == len(texts)
     if how == "export":
         assert tickwood("query", "to", "--with", "Tag", "--count").strip() == "2"
+
+
+def test_a_reply_gives_the_line_and_the_column_in_a_models_text(server):
+    texts = [  # ¦ is where the fault is
+        "name: é\nparams: {a: 1, ¦a: 2}",
+        "name: x\n¦procesors: []",
+        "processors:\n  - name: p\n    do: |  # é\n      let a = 1\n\n        let b = ¦ghost",
+        "processors:\n  - name: p\n    do: |\n      let a = (1 +¦\nname: x",
+        'processors: {name: p, do: \'let a = "é" == "b" or ¦ghost\'}',
+        'processors: {name: p, do: "let a = 1\\nlet b = ¦ghost"}',
+        "name: x\nmetrics:\n  m: 1 + ¦ghost",
+        '{"name": "é",\n "processors": [{"name": "p",\n  "do": ["despawn", "let a = ¦ghost"]}]}',
+        '{"processors": {"name": "p", "do": "# \\ud83d\\ude00\\nlet a = \\u0031 + ¦ghost"}}',
+        '{"name": "x",\n  ¦"procesors": []}',
+    ]
+    for text in texts:
+        lines = text.partition("¦")[0].split("\n")
+        reply = server.json("POST", "/worlds", {"model_text": text.replace("¦", "")}, 400)
+        place = reply["pointer"], reply["line"], reply["column"]
+        assert place == ("/model_text", len(lines), len(lines[-1]) + 1), text
+
+
+def test_a_reply_points_at_the_wrong_part_of_a_processor(server):
+    reply = server.json("POST", "/worlds", {"model_text": "name: x", "params": {"n": 1}}, 400)
+    assert "pointer" not in reply
+    server.json("POST", "/worlds", {"name": "w"})
+    processor = {"name": "p", "do": "despawn\nlet a = ghost"}
+    command = {"type": "add_processor", "payload": {"processor": processor}}
+    for route, body, start in [
+        ("", command, ""),
+        ("/batch", {"commands": [command]}, "/commands/0"),
+    ]:
+        reply = server.json("POST", f"/worlds/w/commands{route}", body, 400)
+        place = reply["pointer"], reply["line"], reply["column"]
+        assert place == (f"{start}/payload/processor/do/0", 2, 9)

@@ -16,7 +16,8 @@ static const twi_json_shape error_shape = {
     .of = TWI_MEMBERS(
         TWI_MUST("detail", TWI_A_STRING, "A sentence."),
         TWI_MUST("code", TWI_A_STRING, "A name, such as not_found."),
-        TWI_MAY("pointer", TWI_A_STRING, "For a wrong model, a JSON Pointer into the body."),
+        TWI_MAY("pointer", TWI_A_STRING,
+                "For a wrong model or processor, a JSON Pointer into the body."),
         TWI_MAY("line", TWI_AN_INTEGER, "Within the text that `pointer` leads to, from 1."),
         TWI_MAY("column", TWI_AN_INTEGER, "On that line, in characters from 1."))};
 

@@ -7,10 +7,17 @@
 
 static tw_status add_command(twi_command_batch *batch, const json_t *command) {
     json_t *payload = json_object_get(command, "payload");
-    return twi_batch_add(batch, twi_text_member(command, "type"),
-                         json_is_null(payload) ? NULL : payload,
-                         twi_int_member(command, "tick", TWI_NEXT_TICK),
-                         (int32_t)twi_int_member(command, "priority", 0));
+    const char *type = twi_text_member(command, "type");
+    tw_status status = twi_batch_add(batch, type, json_is_null(payload) ? NULL : payload,
+                                     twi_int_member(command, "tick", TWI_NEXT_TICK),
+                                     (int32_t)twi_int_member(command, "priority", 0));
+    /* Only a processor's faults have a path, which starts at the processor. */
+    if (status == TW_INVALID && strcmp(type, "add_processor") == 0 && twi_last_error()->path[0] &&
+        json_object_size(payload) == 1 && json_is_object(json_object_get(payload, "processor"))) {
+        batch->call->is_placed = true;
+        return twi_in_member(twi_in_member(status, "processor"), "payload");
+    }
+    return status;
 }
 
 static tw_status submit(twi_route_call *call) {
@@ -20,8 +27,9 @@ static tw_status submit(twi_route_call *call) {
 
 static tw_status add_commands(twi_command_batch *batch, const json_t *commands) {
     for (size_t i = 0; i < json_array_size(commands); i++) {
+        tw_status status = add_command(batch, json_array_get(commands, i));
         TW_TRY(
-            twi_at(add_command(batch, json_array_get(commands, i)), "commands: item %zu", i + 1));
+            twi_at(twi_in_member(twi_in_item(status, i), "commands"), "commands: item %zu", i + 1));
     }
     return TW_OK;
 }

@@ -198,6 +198,7 @@ const twi_route twi_server_routes[] = {
      .reply = TWI_SHAPE(TWI_A_LIST, .of = TWI_OBJECT_OF(
          TWI_MUST("name", TWI_A_STRING, "What to give as a world's model."),
          TWI_MAY("description", TWI_A_STRING, "One line."),
+         TWI_MAY("source", TWI_A_STRING, "The text of its file, if it is of the gallery."),
          TWI_MUST("params", TWI_AN_OBJECT, "Each parameter's default."))),
      .handle = get_models},
 

@@ -18,8 +18,10 @@ tw_status twi_start_from_model(twi_route_call *call, twi_served *served) {
         return tw_fail(TW_INVALID, "give model or model_text, and not both");
     }
     if (text) {
-        return twi_start_from_text(served->live, library, json_string_value(text),
-                                   json_string_length(text), NULL, params);
+        tw_status status = twi_start_from_text(served->live, library, json_string_value(text),
+                                               json_string_length(text), NULL, params);
+        call->is_placed = status != TW_OK && twi_last_error()->line > 0;
+        return twi_in_member(status, "model_text");
     }
     if (json_is_object(model)) {
         tw_status status = twi_start_declared(served->live, library, model, params);
