@@ -1,11 +1,14 @@
 // Making worlds: the dialogs that create and fork.
 import { bindButton, tellError, whyNot } from "./actions.js";
-import { fromJson, get, pathOf, post, toJson } from "./api.js";
+import { fromJson, get, pathOf, post } from "./api.js";
 import { find, html, show, showOptions } from "./dom.js";
+import { readModelFile } from "./drafts.js";
 import { explain, formatTick, formatValue, sentence } from "./format.js";
+import { freeName } from "./names.js";
 import { runInBackground } from "./running.js";
-import { findWorld, openWorld, shownWorlds, tickIn, tickToRead, update } from "./state.js";
+import { openWorld, shownWorlds, tickIn, tickToRead, update } from "./state.js";
 import { refreshList } from "./sync.js";
+import { offerParams, parseTyped } from "./values.js";
 
 /** For the bundled models that start empty: a file under /ui/, and what it holds. */
 const EXAMPLES = new Map([
@@ -15,54 +18,6 @@ const EXAMPLES = new Map([
 
 /** @param {string} id */
 const input = (id) => find(id, HTMLInputElement);
-
-/** @param {string} base */
-function freeName(base) {
-  const stem =
-    base
-      .replace(/[^\w.-]+/g, "-")
-      .replace(/^[_.-]+/, "")
-      .slice(0, 58) || "world";
-  let name = stem;
-  for (let i = 2; findWorld(name); i++) name = `${stem}-${i}`;
-  return name;
-}
-
-/**
- * What is not JSON goes as text, for the server to take or to refuse by name.
- * @param {string} text
- */
-function parseTyped(text) {
-  try {
-    return fromJson(text.trim().replace(/^(-?)\./, "$10."));
-  } catch {
-    return text;
-  }
-}
-
-/**
- * Shows a box for each parameter.
- * @param {string} id
- * @param {Record<string, unknown>} params
- * @returns {() => Row} reads those that the user has changed
- */
-function offerParams(id, params) {
-  const boxes = Object.entries(params).map(([name, value]) =>
-    html("input", {
-      name,
-      value: typeof value === "string" ? value : toJson(value),
-      spellcheck: false,
-    }),
-  );
-  find(id).replaceChildren(...boxes.map((box) => html("label", {}, formatValue(box.name), box)));
-  const isChanged = (/** @type {HTMLInputElement} */ box) => box.value !== box.defaultValue;
-  for (const box of boxes) box.oninput = () => box.classList.toggle("changed", isChanged(box));
-  const read = (/** @type {HTMLInputElement} */ { name, value }) => [
-    name,
-    typeof params[name] === "string" ? value : parseTyped(value),
-  ];
-  return () => Object.fromEntries(boxes.filter(isChanged).map(read));
-}
 
 /**
  * Opens a dialog. If `submit` fails it stays open, with the reason and with all that was typed.
@@ -99,13 +54,31 @@ function nameAndSeed(id) {
  */
 const importInto = (world, file) => post(pathOf(world, "/import"), file);
 
+/** @typedef {{name: string, description?: string, params?: Row, text?: string, source?: string}} Offer */
+
+/**
+ * Only the server reads YAML, and only it places a fault. So any file but sound JSON is offered
+ * as it is, and starts with its own parameters.
+ * @param {{name: string, text: string}} file
+ * @returns {Offer}
+ */
+function offerOf(file) {
+  try {
+    const { name = file.name, description, params = {} } = fromJson(file.text);
+    offerParams(html("div"), params); // fails if they are not declared properly
+    return { name: String(name), description, params, text: file.text };
+  } catch {
+    return file;
+  }
+}
+
 async function create() {
-  /** @type {{name: string, description?: string, params?: Row, text?: string}[]} */
+  /** @type {Offer[]} */
   const models = await get("/models");
   const choice = find("create-model", HTMLSelectElement);
   const file = input("create-file");
   const chosen = () => models[Number(choice.value)];
-  const example = () => (chosen().text ? undefined : EXAMPLES.get(chosen().name));
+  const example = () => (chosen().text !== undefined ? undefined : EXAMPLES.get(chosen().name));
   let readParams = () => ({});
 
   const choose = (/** @type {number} */ index) => {
@@ -118,7 +91,7 @@ async function create() {
     show(find("create-description"), description && sentence(description));
     show(find("create-error"));
     input("create-name").value = freeName(name);
-    readParams = offerParams("create-params", params ?? {});
+    readParams = offerParams(find("create-params"), params ?? {});
     find("create-example-row").hidden = !example();
     show(find("create-example-name"), `Start with ${example()?.[1]}`);
   };
@@ -126,13 +99,9 @@ async function create() {
   find("create-browse").onclick = () => file.click();
   file.onchange = async () => {
     try {
-      const text = (await file.files?.[0].text()) ?? "";
-      // Only the server reads YAML, so such a file starts with its own parameters.
-      const stem = file.files?.[0].name.match(/^(.*)\.ya?ml$/i)?.[1];
-      const { name = stem ?? "unnamed", description, params } = stem ? {} : fromJson(text);
-      choose(models.push({ name: String(name), description, params, text }) - 1);
+      if (file.files?.[0]) choose(models.push(offerOf(await readModelFile(file.files[0]))) - 1);
     } catch (error) {
-      show(find("create-error"), `That is not a model file. ${sentence(error)}`);
+      show(find("create-error"), explain(error));
     }
     file.value = "";
   };
@@ -164,8 +133,8 @@ async function fork() {
   const tick = parent.running ? tickIn(parent) : tickToRead(parent);
   const behind = parent.last_tick - tickIn(parent);
   show(find("fork-title"), `Fork ${parent.name} at ${formatTick(tickIn(parent))}`);
-  const { resources } = await get(pathOf(parent, "/state"), { tick });
-  const readParams = offerParams("fork-params", resources.Params ?? {});
+  const { params } = await get(pathOf(parent, "/model"), { tick });
+  const readParams = offerParams(find("fork-params"), params);
   input("fork-name").value = freeName(`${parent.name}-fork`);
   input("fork-seed").value = "";
   input("fork-seed").placeholder = String(parent.seed);
