@@ -4,7 +4,11 @@ An object is the world's own, and then each copy of the world gets a deep copy, 
 """
 
 import copy
+import hashlib
 import inspect
+import io
+import pickle
+import types
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
@@ -62,6 +66,13 @@ def _put_back(present: Any, earlier: Any) -> object:
     return present
 
 
+class _ByName(pickle.Pickler):
+    """Its pickles are only to be compared, so a notebook's classes need not be found again."""
+
+    def persistent_id(self, obj: object) -> str | None:
+        return full_name(obj) if isinstance(obj, type | types.FunctionType) else None
+
+
 @dataclass(frozen=True, slots=True)
 class Attached:
     """Worlds may share one of these, so it is replaced and never changed."""
@@ -98,6 +109,14 @@ class Attached:
         return replace(source, functions={**self.functions, **source.functions}, own=own)
 
     # Objects
+
+    def digest(self) -> str:
+        """Tells other objects from these, in any process. Empty if there are none."""
+        if not self.own and not self.shared:
+            return ""
+        file = io.BytesIO()
+        _ByName(file).dump((sorted(self.own.items()), sorted(self.shared)))
+        return hashlib.sha256(file.getvalue()).hexdigest()
 
     def with_object(self, value: object, shared: bool) -> "Attached":
         name = full_name(type(value))

@@ -1,8 +1,10 @@
 """The half of a world that reads and changes its present state."""
 
+import contextlib
+import inspect
 import json
-from collections.abc import Iterable, Mapping
-from typing import Any, TypeVar, overload
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, TypeGuard, TypeVar, overload
 
 import numpy as np
 
@@ -15,19 +17,22 @@ from .components import (
     Value,
     key_of,
     keys_of,
+    listed,
     name_of,
     names_of,
     pack,
     unpack,
 )
 from .encoding import given, to_json
-from .errors import InvalidError, NotFoundError, warn
+from .errors import InvalidError, MismatchError, NotFoundError, ReadOnlyError, warn
+from .evolving import Conversion, disagrees, readable, upgrade, value_from
 from .importing import Frame, Names, choose, import_table
 from .library import Params
 from .nesting import build, nest
-from .watching import Watch
+from .watching import Observer, Watch
 
 C = TypeVar("C", bound=Component)
+T = TypeVar("T")
 
 ComponentTypes = ComponentType | Iterable[ComponentType]
 
@@ -43,6 +48,24 @@ def _other_defaults(handle: _engine.World, component: ComponentType) -> dict[str
         for (name, *_), known, declared in fields
         if repr(known) != repr(declared) and name.partition(".")[0] in component._defaults
     }
+
+
+def _is_object(handle: _engine.World, value: object) -> bool:
+    """Whether it is none of the ways to write a component's value."""
+    if isinstance(value, Component | type) or type(value) in (str, dict):
+        return False
+    if not isinstance(value, str | Mapping):
+        return True
+    given = {value: {}} if isinstance(value, str) else value
+    try:
+        known = [handle.layout(name) for name in given]
+    except (NotFoundError, TypeError, ValueError):
+        return True
+    return not (known and all(isinstance(fields, Mapping) for fields in given.values()))
+
+
+def _is_class_of_objects(wanted: object) -> TypeGuard[type]:
+    return isinstance(wanted, type) and not issubclass(wanted, Component)
 
 
 def _new_generator(stream: int) -> np.random.Generator:
@@ -100,16 +123,99 @@ class State:
         """Covers only values, in no order: equal for a position reached by different moves."""
         return self._handle.content_hash()
 
-    def _watch_run(self) -> Watch | None:
+    # What every change goes through
+
+    def _watch_run(self, has_hooks: bool) -> Watch | None:
         """What must hear of the ticks of a run that is about to begin, if anything must."""
-        if self._attached.own and not self._watch:
-            self._watch = Watch()
+        if not (has_hooks or self._attached.functions or (self._watch and self._watch.observers)):
+            return None
+        self._watch = self._watch or Watch()
         return self._watch
+
+    def _change(self, values: Iterable[Value], change: Callable[..., T], *arguments: object) -> T:
+        """For one that may spawn or despawn."""
+        if self._watch:
+            return self._watch.hear(self, self._write_with, (values, change, arguments))
+        return self._write_with(values, change, arguments)
+
+    def _write_with(
+        self, values: Iterable[Value], change: Callable[..., T], arguments: tuple[object, ...]
+    ) -> T:
+        """If the values' classes have new fields, the world gains them first."""
+        try:
+            return change(*arguments)
+        except MismatchError:
+            if not (newer := self._disagreeing(component for component, _ in unpack(values))):
+                raise
+        with self._upgraded(newer, None):
+            return change(*arguments)
+
+    def _disagreeing(self, components: Iterable[ComponentType]) -> list[type[Component]]:
+        return [c for c in components if not isinstance(c, str) and disagrees(self._handle, c)]
+
+    @contextlib.contextmanager
+    def _upgraded(
+        self, classes: list[type[Component]], convert: Conversion | None
+    ) -> Iterator[None]:
+        """All or none, and none if the block fails."""
+        before = self._handle.snapshot()
+        try:
+            for cls in classes:
+                upgrade(self._handle, cls, convert)
+            yield
+        except BaseException:
+            if self._handle.hash() != before.hash():
+                self._handle.restore(before)
+            raise
+
+    def _learn(self, components: Iterable[ComponentType]) -> None:
+        classes = [each for each in components if not isinstance(each, str)]
+        self._write_with(classes, lambda: list(map(self._handle.define, keys_of(classes))), ())
+
+    def _readable(self, components: ComponentTypes) -> tuple[object, ...]:
+        """Keys for classes that may have more fields than the world."""
+        return keys_of(readable(self._handle, listed(components)))
+
+    def _check_live(self) -> None:
+        if self._handle.is_snapshot():
+            raise ReadOnlyError("a snapshot cannot be changed; fork it")
+
+    # Observers
+
+    def add_observer(
+        self, event: str, observer: Callable[..., object], *components: ComponentType
+    ) -> None:
+        """Calls `observer(world, entity, *values)` for each "spawn" or "despawn" of an entity with
+        all of `components`, once the call or the tick that did it stands. Forks carry no observers.
+        """
+        if event not in ("spawn", "despawn") or not callable(observer):
+            raise InvalidError('an observer is a function, and its event is "spawn" or "despawn"')
+        if inspect.iscoroutinefunction(observer) or inspect.isgeneratorfunction(observer):
+            raise InvalidError("an observer cannot be a coroutine or a generator")
+        self._check_live()
+        self._learn(components)
+        for component in components:
+            self._handle.layout(key_of(component))
+        self._watch = self._watch or Watch()
+        self._watch.add(Observer(event, observer, components))
+
+    def remove_observer(self, event: str, observer: Callable[..., object]) -> None:
+        (self._watch or Watch()).remove(event, observer)
 
     # One entity at a time
 
-    def define(self, *components: type[Component]) -> None:
-        """Teaches the world components, so that expressions and dataframes can name them."""
+    def define(self, *components: type[Component], convert: Conversion | None = None) -> None:
+        """Teaches the world components, so that expressions and dataframes can name them.
+
+        A field that is new to the world gets its default everywhere. One that is renamed, retyped
+        or dropped must be in `convert`, which gives its name in the class, or None.
+        """
+        if convert is not None:
+            if len(components) != 1 or not isinstance(convert, Mapping):
+                raise InvalidError("`convert` maps the fields of one component to names, or None")
+            with self._upgraded(self._disagreeing(components), convert):
+                pass
+        self._learn(components)
         for component in components:
             self._handle.define(key_of(component))
             if stale := _other_defaults(self._handle, component):
@@ -120,16 +226,19 @@ class State:
 
     def spawn(self, *values: Value) -> int:
         """Makes an entity and returns its id: `spawn(Position(x=7), Frozen)`."""
-        return self._handle.spawn(*pack(values))
+        return self._change(values, self._handle.spawn, *pack(values))
 
     def despawn(self, entity: int) -> None:
-        self._handle.despawn(entity)
+        self._change((), self._handle.despawn, entity)
 
     def alive(self, entity: int) -> bool:
         return self._handle.alive(entity)
 
     def has(self, entity: int, component: ComponentType) -> bool:
-        return self._handle.has(entity, key_of(component))
+        try:
+            return self._handle.has(entity, key_of(component))
+        except MismatchError:
+            return self._handle.has(entity, *self._readable(component))
 
     @overload
     def get(self, entity: int, component: type[C]) -> C: ...
@@ -137,7 +246,11 @@ class State:
     def get(self, entity: int, component: str) -> dict[str, Any]: ...
     def get(self, entity: int, component: ComponentType) -> object:
         """A copy of a component: an instance if given its class, a dictionary if given its name."""
-        return self._value(component, self._handle.get(entity, key_of(component)))
+        try:
+            return self._value(component, self._handle.get(entity, key_of(component)))
+        except MismatchError:
+            fields = self._handle.get(entity, *self._readable(component))
+            return value_from(self._handle, component, fields)
 
     def _value(self, component: ComponentType, fields: tuple[Any, ...]) -> Any:
         if not isinstance(component, str) and component._is_plain:
@@ -148,11 +261,11 @@ class State:
 
     def set(self, entity: int, *values: Value) -> None:
         """Overwrites components that the entity has. Fields left out keep their values."""
-        self._handle.set(entity, pack(values, new=False))
+        self._write_with(values, self._handle.set, (entity, pack(values, new=False)))
 
     def add(self, entity: int, *values: Value) -> None:
         """Adds or overwrites components. Fields left out take their defaults."""
-        self._handle.add(entity, pack(values))
+        self._write_with(values, self._handle.add, (entity, pack(values)))
 
     def remove(self, entity: int, *components: ComponentType) -> None:
         """Removes those of the components that the entity has."""
@@ -161,7 +274,7 @@ class State:
             for key in keys_of(components):
                 self._handle.remove(entity, key)
 
-        self._handle.atomically(change)
+        self._change(components, self._handle.atomically, change)
 
     # Many at once
 
@@ -196,7 +309,7 @@ class State:
             self._handle.spawn_copies(spawned, pack([*values, *implied]))
             frame.write(spawned)
 
-        self._handle.atomically(change)
+        self._change(values, self._handle.atomically, change)
         return spawned
 
     def import_table(
@@ -239,6 +352,8 @@ class State:
 
         def change() -> None:
             handle = self._handle.fork() if dry_run else self._handle
+            for cls in self._disagreeing(components) if dry_run else ():
+                upgrade(handle, cls, None)
             for component in keys_of(components):
                 handle.define(component)
             report.update(import_table(handle, table, options))
@@ -246,7 +361,7 @@ class State:
         if dry_run:
             change()
         else:
-            self._handle.atomically(change)
+            self._change(components, self._handle.atomically, change)
         return report
 
     def entities(
@@ -257,7 +372,14 @@ class State:
         where: str | None = None,
     ) -> Entities:
         """The ids of the entities with all of `components`, in the order that processors see."""
-        found = self._handle.select(keys_of(components), keys_of(any_of), keys_of(without), where)
+        any_of, without = listed(any_of), listed(without)
+        try:
+            found = self._handle.select(
+                keys_of(components), keys_of(any_of), keys_of(without), where
+            )
+        except MismatchError:
+            every, some, none = map(self._readable, (components, any_of, without))
+            found = self._handle.select(every, some, none, where)
         return np.frombuffer(found, np.int64)
 
     def count(
@@ -269,7 +391,11 @@ class State:
     ) -> int:
         if where is not None:
             return len(self.entities(*components, any_of=any_of, without=without, where=where))
-        return self._handle.count(keys_of(components), keys_of(any_of), keys_of(without))
+        any_of, without = listed(any_of), listed(without)
+        try:
+            return self._handle.count(keys_of(components), keys_of(any_of), keys_of(without))
+        except MismatchError:
+            return self._handle.count(*map(self._readable, (components, any_of, without)))
 
     def read(self, component: type[C] | str, entities: Any = None) -> Read[C]:
         """A component's fields as they are now, as arrays, for all that have it or for those given.
@@ -277,7 +403,11 @@ class State:
         The arrays never change, and stay good whatever becomes of the world.
         """
         chosen = self.entities(component) if entities is None else as_entities(entities).copy()
-        return Read(self._handle.snapshot(), chosen, Layout(self._handle, key_of(component)))
+        handle = self._handle
+        for cls in self._disagreeing([component]):
+            handle = handle.fork()
+            upgrade(handle, cls, None)
+        return Read(handle.snapshot(), chosen, Layout(handle, key_of(component)))
 
     def write(
         self, entities: Any, frame: Any, *, map: Mapping[str, str] | None = None, ignore: Names = ()
@@ -295,23 +425,57 @@ class State:
     # Resources and parameters
 
     @overload
-    def resource(self, component: type[C]) -> C: ...
+    def resource(self, component: type[T]) -> T: ...
     @overload
     def resource(self, component: str) -> dict[str, Any]: ...
-    def resource(self, component: ComponentType) -> object:
-        """A copy of the world's one value of that type."""
-        return self._value(component, self._handle.resource(key_of(component)))
+    def resource(self, component: Any) -> object:
+        """A copy of the world's one value of a component; or its object of any other class."""
+        if _is_class_of_objects(component):
+            is_snapshot, name = self._handle.is_snapshot(), self._attached.find(component)
+            if name in self._attached.shared:
+                return self._attached.shared[name]
+            return (self._attached.copied() if is_snapshot else self._attached).own[name]
+        try:
+            return self._value(component, self._handle.resource(key_of(component)))
+        except MismatchError:
+            fields = self._handle.resource(*self._readable(component))
+            return value_from(self._handle, component, fields)
 
-    def set_resource(self, *values: Value) -> None:
-        """Resources are state: they are forked, hashed and stored."""
-        packed = []
+    def set_resource(self, *values: Any, shared: bool = False) -> None:
+        """A component's value is state: it is forked, hashed and stored.
+
+        Any other object is found by its class, and is neither hashed nor stored. Each fork and
+        snapshot gets a deep copy of it, unless it is `shared`.
+        """
+        self._check_live()
+        attached, components = self._attached, []
         for value in values:
-            is_new = isinstance(value, type) and not self._handle.has_resource(key_of(value))
-            packed += pack([value], is_new)
-        self._handle.set_resource(*packed)
+            if shared and isinstance(value, Component | type):
+                raise InvalidError("only an object can be shared, and not a component or a class")
+            if shared or _is_object(self._handle, value):
+                attached = attached.with_object(value, shared)
+            else:
+                components.append(value)
 
-    def remove_resource(self, component: ComponentType) -> None:
-        self._handle.remove_resource(key_of(component))
+        def change() -> None:
+            packed = []
+            for value in components:
+                is_new = isinstance(value, type) and not self._handle.has_resource(key_of(value))
+                packed += pack([value], is_new)
+            self._handle.set_resource(*packed)
+
+        if components:
+            self._write_with(components, change, ())
+        self._attached = attached
+
+    def remove_resource(self, component: type | str) -> None:
+        if not _is_class_of_objects(component):
+            wanted: Any = component
+            self._handle.remove_resource(*self._readable(wanted))
+            return
+        self._check_live()
+        with contextlib.suppress(NotFoundError):
+            self._attached = self._attached.without(self._attached.find(component))
 
     @property
     def params(self) -> dict[str, Any]:
@@ -326,7 +490,9 @@ class State:
 
     def apply(self, type: str, payload: Params) -> dict[str, Any]:
         """Carries out any of the server's commands at once, and returns its result."""
-        result: dict[str, Any] = json.loads(self._handle.apply(type, to_json(payload)))
+        result: dict[str, Any] = json.loads(
+            self._change((), self._handle.apply, type, to_json(payload))
+        )
         return result
 
     # Expressions
@@ -354,7 +520,12 @@ class State:
     def ingest(self, trajectories: Iterable[Params]) -> None:
         """Adds recorded runs of agents, all or none."""
         all_given = list(trajectories)
-        self._handle.atomically(lambda: [self.apply("ingest_trajectory", t) for t in all_given])
+
+        def change() -> None:
+            for trajectory in all_given:
+                self._handle.apply("ingest_trajectory", to_json(trajectory))
+
+        self._change((), self._handle.atomically, change)
 
     def label(
         self,

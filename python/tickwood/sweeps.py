@@ -86,7 +86,7 @@ def _key(params: Params, seed: int) -> str:
 
 def _play_stored(world: World, plan: Plan, store: Store, backend: str | None) -> Rows:
     stored = store.add(world, "episode", backend=backend)
-    stored._hooks = world._hooks
+    stored._hooks, stored._watch = world._hooks, world._watch
     return plan.play(stored, hashed=True)
 
 
@@ -195,6 +195,7 @@ def sweep(
     with contextlib.ExitStack() as stack:
         log = None
         if checkpoint is not None:
+            identity += model._attached.digest() if isinstance(model, World) else ""
             log = Checkpoint(
                 checkpoint, {"model": identity, "stored": bool(keep)} | plan.describe()
             )

@@ -91,11 +91,6 @@ class World(State):
         model: dict[str, Any] = json.loads(self._handle.describe_model())
         return model
 
-    def _learn(self, components: Iterable[ComponentType]) -> None:
-        for component in components:
-            if not isinstance(component, str):
-                self._handle.define(key_of(component))
-
     # Processors and hooks
 
     def processors(self) -> list[dict[str, Any]]:
@@ -210,16 +205,11 @@ class World(State):
         every: int = 0,
         take_row: Callable[[_engine.World], None] | None = None,
     ) -> tuple[int, bool]:
-        watch = self._watch_run()
+        watch = self._watch_run(bool(self._hooks))
         calls_python = bool(self._attached.functions or self._hooks or watch)
-        try:
-            return self._handle.run(
-                steps, until, self, calls_python, self._forgets(), every, take_row
-            )
-        except BaseException:
-            if watch:
-                watch.recover(self)
-            raise
+        forgets = self._forgets()
+        run = partial(self._handle.run, steps, until, self, calls_python, forgets, every, take_row)
+        return watch.follow(self, run) if watch else run()
 
     def _forgets(self) -> bool:
         return self._history == 0
