@@ -5,6 +5,7 @@
 #include "ecs/types/upgrade.h"
 #include "errors.h"
 #include "expr/cells/layers.h"
+#include "expr/recompile.h"
 #include "values.h"
 #include "world.h"
 
@@ -405,7 +406,9 @@ static tw_status upgrade_type(twp_world *self, PyObject *key, const tw_migration
     }
     TW_TRY(twi_check_closed(self->world, "change a component"));
     TW_TRY(twi_check_migrations(migrations));
-    return twi_upgrade(self->world, older, newer, migrations);
+    uint64_t schema = tw_schema_hash(self->world);
+    TW_TRY(twi_upgrade(self->world, older, newer, migrations));
+    return twi_recompile_rules(self->world, schema);
 }
 
 /* upgrade(type, ((component, field, its new name or None), ...)) */

@@ -7,6 +7,7 @@
 #include "columns.h"
 #include "entities.h"
 #include "errors.h"
+#include "expr/recompile.h"
 #include "guests.h"
 #include "importing.h"
 #include "listening.h"
@@ -185,6 +186,13 @@ TWP_WORLD_METHOD(load) {
     return twp_none(status);
 }
 
+/* A source that was read from a store has no code of its own, and takes the world's. */
+static tw_status take_state(tw_world *world, const tw_world *source) {
+    uint64_t schema = tw_schema_hash(world);
+    TW_TRY(tw_restore(world, source));
+    return twi_recompile_rules(world, schema);
+}
+
 TWP_WORLD_METHOD(restore) {
     PyObject *object;
     twp_world *source = PyArg_ParseTuple(args, "O", &object) ? twp_hold(object) : NULL;
@@ -193,7 +201,7 @@ TWP_WORLD_METHOD(restore) {
     }
     tw_status status = source == self ? TW_OK : check_outermost(self);
     if (status == TW_OK && source != self) {
-        status = tw_restore(self->world, source->world);
+        status = take_state(self->world, source->world);
     }
     twp_let_go(source);
     return twp_none(status);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/error.h"
+#include "expr/recompile.h"
 #include "store/read/cursor.h"
 #include "store/read/kept.h"
 #include "store/read/lineage.h"
@@ -72,7 +73,14 @@ tw_status twi_load_present(tw_store *store, twi_stored *stored, twi_stored_prese
 }
 
 tw_status twi_apply_edits(const twi_stored *stored, const tw_bytes *edits, tw_world *world) {
-    tw_status status = edits->size ? tw_load(world, edits->data, edits->size) : TW_OK;
+    if (edits->size == 0) {
+        return TW_OK;
+    }
+    uint64_t schema = tw_schema_hash(world);
+    tw_status status = tw_load(world, edits->data, edits->size);
+    if (status == TW_OK) {
+        status = twi_recompile_rules(world, schema);
+    }
     return twi_at(status, "cannot apply the edits that were saved to world \"%s\"",
                   twi_label(stored));
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/bytes.h"
+#include "base/error.h"
 #include "ecs/query/match.h"
 #include "format/names.h"
 #include "tickwood/interrupt.h"
@@ -147,13 +148,14 @@ void twi_picker_close(twi_picker *picker) {
 /* ---- One tick ---- */
 
 /* An early tick may lack types that are named; `possible` says whether anything can match. */
-static tw_status build_query(const twi_picker *picker, tw_query *query, bool *possible) {
+static tw_status build_query(const twi_picker *picker, const tw_world *world, tw_query *query,
+                             bool *possible) {
     bool wants_any = false;
     bool knows_any = false;
     bool knows_all = true;
     for (size_t i = 0; i < picker->term_count; i++) {
         const twi_report_term *term = &picker->terms[i];
-        const tw_type *type = tw_find_type(picker->world, term->component);
+        const tw_type *type = tw_find_type(world, term->component);
         wants_any |= term->match == TW_ANY;
         knows_any |= term->match == TW_ANY && type;
         knows_all &= term->match != TW_ALL || type;
@@ -166,8 +168,7 @@ static tw_status build_query(const twi_picker *picker, tw_query *query, bool *po
     return takes_all ? twi_include_dormant(query) : TW_OK;
 }
 
-/* Where the text names what an older tick lacks, the newest filter serves: it finds no such
- * component there. */
+/* NULL where the text names what an older tick lacks. */
 static tw_status find_filter(twi_picker *picker, const tw_expr **filter) {
     *filter = picker->filter;
     uint64_t types = tw_schema_hash(picker->world);
@@ -183,10 +184,39 @@ static tw_status find_filter(twi_picker *picker, const tw_expr **filter) {
             return status;
         }
     }
-    if (picker->older_filter) {
-        *filter = picker->older_filter;
+    *filter = picker->older_filter;
+    return TW_OK;
+}
+
+/* A type that cannot be brought up to date stays, and fails only a filter that reads it. */
+static tw_status add_later_fields(tw_world *world, const tw_world *newest) {
+    for (size_t i = 0; i < tw_type_count(newest); i++) {
+        const tw_type *type = tw_type_at(newest, i), *older = tw_find_type(world, type->name);
+        if (older && older->key != type->key) {
+            tw_status status = tw_upgrade(world, type);
+            if (twi_is_temporary(status)) {
+                return status;
+            }
+        }
     }
     return TW_OK;
+}
+
+/* The newest filter finds no later component in an older tick, and a later field at its default. */
+static tw_status filter_as_newest(twi_picker *picker) {
+    tw_world *copy = NULL;
+    TW_TRY(tw_fork(picker->world, NULL, &copy));
+    tw_query query = {0};
+    bool possible = false;
+    tw_status status = add_later_fields(copy, picker->newest);
+    if (status == TW_OK) {
+        status = build_query(picker, copy, &query, &possible);
+    }
+    if (status == TW_OK) {
+        status = tw_expr_select(picker->filter, copy, &query, &picker->entities);
+    }
+    tw_destroy(&copy);
+    return status;
 }
 
 static tw_status resize(tw_bytes *entities, size_t count) {
@@ -210,14 +240,15 @@ static tw_status find_matches(twi_picker *picker) {
     }
     tw_query query = {0};
     bool possible = false;
-    TW_TRY(build_query(picker, &query, &possible));
+    TW_TRY(build_query(picker, picker->world, &query, &possible));
     if (!possible) {
         return TW_OK;
     }
     if (picker->filter) {
         const tw_expr *filter = NULL;
         TW_TRY(find_filter(picker, &filter));
-        return tw_expr_select(filter, picker->world, &query, &picker->entities);
+        return filter ? tw_expr_select(filter, picker->world, &query, &picker->entities)
+                      : filter_as_newest(picker);
     }
     size_t count = 0;
     TW_TRY(tw_count(picker->world, &query, &count));
