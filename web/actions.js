@@ -1,4 +1,5 @@
 // Buttons that change things: whether this token may press them, and telling how it went.
+import { hasStatus } from "./api.js";
 import { find, html } from "./dom.js";
 import { explain } from "./format.js";
 import { shownWorlds, state, watch } from "./state.js";
@@ -31,11 +32,16 @@ export const whyNot = {
       : needs("Importing", "admin or maintainer"),
 };
 
+/** Whether the cause of the message on show has passed. */
+let isMessageOver = () => false;
+watch(() => isMessageOver() && find("toasts").replaceChildren());
+
 /**
- * Shows a message for a while. An error stays until it is dismissed or replaced.
+ * Shows a message for long enough to read it. An error stays until it is dismissed or replaced.
  * @param {string | Node} text
+ * @param {() => boolean} isOver ends it sooner
  */
-export function tell(text, isError = false) {
+export function tell(text, isError = false, isOver = () => false) {
   const toast = html(
     "div",
     { class: isError ? "toast error" : "toast", role: isError ? "alert" : "status" },
@@ -43,11 +49,20 @@ export function tell(text, isError = false) {
     html("button", { class: "plain", "aria-label": "Dismiss", onclick: () => toast.remove() }, "×"),
   );
   find("toasts").replaceChildren(toast);
-  if (!isError) setTimeout(() => toast.remove(), 6000);
+  isMessageOver = isOver;
+  const milliseconds = Math.max(6000, 70 * (toast.textContent ?? "").length);
+  if (!isError) setTimeout(() => toast.remove(), milliseconds);
 }
 
-/** @param {unknown} error */
-export const tellError = (error) => tell(explain(error), true);
+/**
+ * A lost connection or a stale token is over once the worlds have been read again.
+ * @param {unknown} error
+ */
+export function tellError(error) {
+  const { worlds } = state;
+  const isOfConnection = hasStatus(error, 0) || hasStatus(error, 401);
+  tell(explain(error), true, () => isOfConnection && !state.obstacle && state.worlds !== worlds);
+}
 
 /**
  * A button that cannot be used stays focusable, and says why when it is pressed.
@@ -58,12 +73,17 @@ export const tellError = (error) => tell(explain(error), true);
 export function bindButton(id, act, obstacle = () => "") {
   const button = find(id);
   const hint = button.title;
+  /** @type {Element | null} the message of its last failure, which another try ends */
+  let failure = null;
   button.onclick = async () => {
+    failure?.remove();
     try {
-      if (obstacle()) tell(obstacle());
+      const reason = obstacle();
+      if (reason) tell(reason, false, () => obstacle() !== reason);
       else await act();
     } catch (error) {
       tellError(error);
+      failure = find("toasts").firstElementChild;
     }
   };
   watch(() => {

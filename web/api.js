@@ -43,6 +43,10 @@ export function toJson(value) {
   return JSON.stringify(value, (_, v) => (typeof v === "bigint" ? JSON.rawJSON(String(v)) : v));
 }
 
+let mishaps = 0;
+/** How many reads have failed for a cause that may pass, such as no connection or no memory. */
+export const mishapCount = () => mishaps;
+
 /**
  * @param {string} method
  * @param {string} path
@@ -61,9 +65,11 @@ export async function request(method, path, query = {}, body, signal) {
   const headers = token ? { Authorization: `Bearer ${encodeURIComponent(token)}` } : undefined;
   const reply = await fetch(url, { method, headers, body, signal }).catch(() => {
     signal?.throwIfAborted();
+    if (method === "GET") mishaps++;
     throw new ApiError("the server does not answer", 0);
   });
   if (reply.ok) return reply;
+  if (method === "GET" && (reply.status >= 500 || [409, 429].includes(reply.status))) mishaps++;
   const refusal = await reply.json().catch(() => ({}));
   const message = refusal.detail ?? `the server answered ${reply.status}`;
   throw new ApiError(message, reply.status, refusal);

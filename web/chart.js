@@ -1,7 +1,9 @@
-// A line chart of one value over the timeline's ticks, with a line for each shown world.
+// A line chart of one value over ticks, with a line for each shown world.
 import { html, svg } from "./dom.js";
-import { formatNumber, formatValue } from "./format.js";
+import { formatCount, formatNumber, formatTick, formatValue } from "./format.js";
 import { clamp, scrubTo, shownTick, tickRange } from "./state.js";
+
+/** @typedef {{rows: Row[], shown?: Row}} Series a world's samples, and its row at the shown tick */
 
 const SIZE = 1000; // of the drawing, which is stretched to fit
 
@@ -12,12 +14,27 @@ const SIZE = 1000; // of the drawing, which is stretched to fit
 const toNumber = (value) => (value === null || typeof value === "object" ? NaN : Number(value));
 
 /**
+ * A world's value at the shown tick, or at the nearest that it has, which is then named.
+ * @param {Row | undefined} row
+ * @param {string} key
+ * @param {number} side
+ */
+function reading(row, key, side) {
+  const isElsewhere = row?.[key] !== undefined && row.tick !== shownTick();
+  const when = isElsewhere && html("small", {}, ` at ${formatTick(row.tick)}`);
+  return html("b", { class: `side-${side}` }, formatValue(row?.[key]), when);
+}
+
+/**
  * @param {string} title
  * @param {string} key of the value in each row
- * @param {{rows: Row[], shown?: Row}[]} series one a world
+ * @param {Series[]} series one a world
+ * @param {object} extras
+ * @param {{first: number, last: number}} [extras.span] the ticks, if not all of the timeline's
+ * @param {HTMLElement} [extras.button] for the end of the caption
  */
-export function chart(title, key, series) {
-  const { first, last } = tickRange();
+export function chart(title, key, series, { span = tickRange(), button } = {}) {
+  const { first, last } = span;
   const values = series
     .flatMap(({ rows }) => rows.map((row) => toNumber(row[key])))
     .filter(Number.isFinite);
@@ -42,11 +59,12 @@ export function chart(title, key, series) {
     const { left, width } = /** @type {Element} */ (event.currentTarget).getBoundingClientRect();
     scrubTo(Math.round(first + clamp((event.x - left) / width, 0, 1) * (last - first)));
   };
+  const hasCursor = first <= shownTick() && shownTick() <= last;
   const drawing = svg(
     "svg",
     { viewBox: `0 0 ${SIZE} ${SIZE}`, preserveAspectRatio: "none", "aria-hidden": true, onclick },
     svg("path", { class: "rule", d: `M0 0H${SIZE}M0 ${SIZE / 2}H${SIZE}M0 ${SIZE}H${SIZE}` }),
-    svg("path", { class: "cursor", d: `M${xOf(shownTick())} 0V${SIZE}` }),
+    svg("path", { class: "cursor", d: hasCursor ? `M${xOf(shownTick())} 0V${SIZE}` : "" }),
     ...lines.reverse(), // the first world lies on top of the past that a fork shares with it
   );
   const digits = [3, 4, 5].find((count) => least.toPrecision(count) !== most.toPrecision(count));
@@ -58,9 +76,8 @@ export function chart(title, key, series) {
       "figcaption",
       {},
       html("span", {}, title),
-      ...series.map(({ shown }, side) =>
-        html("b", { class: `side-${side}` }, formatValue(shown?.[key])),
-      ),
+      ...series.map(({ shown }, side) => reading(shown, key, side)),
+      button,
     ),
     html(
       "div",
@@ -68,5 +85,11 @@ export function chart(title, key, series) {
       ...limits.map((limit) => html("span", {}, formatNumber(limit, digits ?? 3))),
     ),
     drawing,
+    html(
+      "div",
+      { class: "span" },
+      html("span", {}, formatTick(first)),
+      last > first && html("span", {}, formatCount(last)),
+    ),
   );
 }

@@ -3,15 +3,28 @@
 import { get, pathOf } from "./api.js";
 import { find, html, show } from "./dom.js";
 import { formatTick, formatValue, sentence } from "./format.js";
+import { nearestKept } from "./kept.js";
 import { columnOf } from "./looks.js";
-import { follow, scrubTo, select, shownWorlds, state, tickRange, update } from "./state.js";
+import {
+  findWorld,
+  follow,
+  scrubTo,
+  select,
+  shownWorlds,
+  state,
+  tickRange,
+  update,
+} from "./state.js";
 
 const EFFECT_TICKS = 16; // how far past the cause to look
 
-const pairKey = () => String(shownWorlds().map((world) => world.world_id));
+const pairKey = () => String(shownWorlds().map((world) => [world.world_id, world.dropped_ticks]));
+const isOtherMissing = () => !!state.compare && !findWorld(state.compare);
 
 let shown = "";
-let isSettled = false; // more ticks cannot change what came first
+// The banner is final if it was made when both worlds were past this tick. A difference at the
+// present is not: it may come from an import, which the next step makes part of the next tick.
+let settledAfter = Infinity;
 
 /** @param {Row} difference */
 function describe({ kind, entity_id: entity, component, field, a, b }) {
@@ -41,6 +54,7 @@ function goThere({ tick, entity_id: entity, component, field }) {
  */
 async function findEffect(path, from, to) {
   for (let tick = from; tick <= to; tick++) {
+    if (shownWorlds().some((world) => nearestKept(world, tick) !== tick)) continue;
     const { difference } = await get(path, { tick });
     if (difference?.entity_id) return difference;
   }
@@ -50,24 +64,31 @@ async function findEffect(path, from, to) {
 async function load() {
   const [world, other] = shownWorlds();
   const banner = find("difference");
-  banner.hidden = !other;
+  banner.hidden = !world || !(other || isOtherMissing());
   if (pairKey() !== shown) {
     shown = pairKey();
-    isSettled = false;
+    settledAfter = Infinity;
     update({ partedAt: null });
     show(banner, "Looking for the first difference…");
   }
-  if (!other || isSettled) return;
+  if (isOtherMissing()) {
+    const text = `There is no world “${formatValue(state.compare)}” to compare with.`;
+    const dismiss = html("button", { onclick: () => update({ compare: "" }) }, "Dismiss");
+    return show(banner, html("span", {}, text), dismiss);
+  }
   const { present } = tickRange();
+  if (!other || present > settledAfter) return;
+  settledAfter = Infinity;
   const path = pathOf(world, `/diff/${other.world_id}`);
   const { difference: first } = await get(path);
+  update({ partedAt: first?.tick ?? null });
   if (!first) return show(banner, `No difference up to ${formatTick(present)}.`);
 
   const horizon = first.tick + EFFECT_TICKS;
   const effect =
     !first.entity_id && (await findEffect(path, first.tick + 1, Math.min(horizon, present)));
-  isSettled = !!first.entity_id || !!effect || present >= horizon;
-  update({ partedAt: first.tick });
+  const decisive = first.entity_id ? first.tick : effect ? effect.tick : horizon;
+  if (present > decisive) settledAfter = decisive;
   const heading = html("b", {}, `First difference, at ${formatTick(first.tick)}: `);
   const sequel = effect ? [html("br"), `At ${formatTick(effect.tick)}, `, ...describe(effect)] : [];
   show(
@@ -79,6 +100,11 @@ async function load() {
 
 export function startDifference() {
   const keyOf = () =>
-    state.world && [pairKey(), shownWorlds().map(({ tick, hash }) => [tick, hash])];
+    state.world && [
+      pairKey(),
+      state.compare,
+      isOtherMissing(),
+      shownWorlds().map(({ tick, hash }) => [tick, hash]),
+    ];
   follow(keyOf, load, (error) => show(find("difference"), sentence(error)), 4);
 }

@@ -1,12 +1,11 @@
 // The tab of the selected entity: its components at the shown tick, and one field over time.
 import { get, hasStatus, pathOf, toJson } from "./api.js";
-import { chart } from "./chart.js";
 import { html, note } from "./dom.js";
-import { formatColumn, formatTick, formatValue } from "./format.js";
+import { formatTick, formatValue } from "./format.js";
+import { plotLife } from "./life.js";
 import { columnOf, labelsOf, lookOf, numericColumns } from "./looks.js";
-import { definePanel, problem } from "./panel.js";
-import { readSeries } from "./samples.js";
-import { historyKey, momentKey, shownTick, state, tickToRead, update } from "./state.js";
+import { definePanel, otherTick, problem } from "./panel.js";
+import { historyKey, momentKey, shownTick, state, tickIn, tickToRead, update } from "./state.js";
 
 /** @typedef {Record<string, Row>} Components */
 
@@ -86,30 +85,18 @@ function componentTable(name, sides, plottable, plotted) {
   return html("table", { class: "fields" }, html("caption", {}, name), html("tbody", {}, ...rows));
 }
 
-/**
- * @param {World[]} worlds
- * @param {number} entity
- * @param {string} column
- */
-async function plot(worlds, entity, column) {
-  const read = (/** @type {World} */ world) =>
-    readSeries(world, `/entities/${entity}/trace`, { columns: column }).catch((error) => {
-      if (hasStatus(error, 404)) return { rows: [] };
-      throw error;
-    });
-  return chart(formatColumn(column), column, await Promise.all(worlds.map(read)));
-}
-
 /** @param {World[]} worlds */
 async function render(worlds) {
   const { entity } = state;
   if (entity === null)
     return [note("Click an entity in the picture or in the table to see its components.")];
-  const when = formatTick(shownTick());
   const model = state.models[worlds[0].world_id];
-  const plottable = numericColumns(model);
+  const plottable = new Map(
+    worlds
+      .flatMap((world) => state.models[world.world_id] ?? [])
+      .flatMap((each) => [...numericColumns(each)].filter(([name]) => !labelsOf(each, name))),
+  );
   plottable.delete("entity_id");
-  for (const column of plottable.keys()) if (labelsOf(model, column)) plottable.delete(column);
   const sides = await Promise.all(worlds.map((world) => readEntity(world, entity)));
   /** @type {Components} */
   const all = Object.assign({}, ...sides);
@@ -122,7 +109,8 @@ async function render(worlds) {
     wishes.find((column) => plottable.has(column) && (isAbsent || columns.includes(column))) ?? "";
   return [
     html("h2", {}, `Entity ${entity}`),
-    plotted && (await plot(worlds, entity, plotted).catch(problem)),
+    ...worlds.map(otherTick),
+    plotted && (await plotLife(worlds, entity, plotted).catch(problem)),
     ...Object.keys(all).map((name) =>
       componentTable(
         name,
@@ -132,11 +120,16 @@ async function render(worlds) {
       ),
     ),
     ...worlds.map(
-      (world, side) => !sides[side] && note(`It is not alive in ${world.name} at ${when}.`),
+      (world, side) =>
+        !sides[side] && note(`It is not alive in ${world.name} at ${formatTick(tickIn(world))}.`),
     ),
   ];
 }
 
 export function startInspector() {
-  definePanel("entity", () => [momentKey(), historyKey(), state.entity, state.plot], render);
+  definePanel(
+    "entity",
+    () => [momentKey(), shownTick(), historyKey(), state.entity, state.plot],
+    render,
+  );
 }

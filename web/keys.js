@@ -8,20 +8,27 @@ const buttons = [...document.querySelectorAll("button")].filter(
   (button) => button.ariaKeyShortcuts,
 );
 
+const BOXES = "input:not([type=range]), select, textarea";
+
+/** A click leaves the focus on its button by the way. Only after Tab does Space mean that button. */
+let isUsingPointer = false;
+
 /** @param {KeyboardEvent} event */
 function press(event) {
-  const target = /** @type {Element} */ (event.target);
-  const isTyping = target.matches("input:not([type=range]), select");
-  if (
-    isTyping ||
-    event.ctrlKey ||
-    event.metaKey ||
-    event.altKey ||
-    document.querySelector("dialog[open]")
-  )
-    return;
+  const target = /** @type {HTMLElement} */ (event.target);
+  if (event.key === "Tab") isUsingPointer = false;
+  const isForOthers = event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey;
+  if (isForOthers || document.querySelector("dialog[open]")) return;
+  if (target.matches(BOXES)) {
+    if (event.key !== "Escape") return;
+    event.preventDefault(); // a search box would empty itself
+    return target.blur();
+  }
   if (event.key === "Escape") return select(null);
-  if (event.key === " " && target.matches("button")) return;
+  if (event.key === " " && target.matches("button, summary")) {
+    if (!isUsingPointer) return;
+    target.blur();
+  }
   const key = { " ": "Space", "=": "+" }[event.key] ?? event.key;
   const button = buttons.find((each) => each.ariaKeyShortcuts === key && each.checkVisibility());
   if (!button) return;
@@ -32,7 +39,7 @@ function press(event) {
 export function startKeys() {
   const rows = [
     ...buttons.map((button) => [button.ariaKeyShortcuts ?? "", button.title]),
-    ["Esc", "Select nothing"],
+    ["Esc", "Leave a box, or select nothing"],
     ["Arrows", "In the picture, pan; on the timeline, move"],
     ["Enter", "In the picture, select the entity nearest the middle"],
   ];
@@ -45,4 +52,5 @@ export function startKeys() {
   find("help").onclick = () => dialog.showModal();
   find("keys-close").onclick = () => dialog.close();
   addEventListener("keydown", press);
+  addEventListener("pointerdown", () => (isUsingPointer = true), { capture: true });
 }

@@ -1,17 +1,29 @@
 // What the tabs beside the picture have in common.
 import { hasStatus } from "./api.js";
 import { find, html, note, show } from "./dom.js";
-import { explain } from "./format.js";
-import { follow, shownWorlds, state, update } from "./state.js";
+import { explain, formatTick } from "./format.js";
+import { follow, shownTick, shownWorlds, state, tickIn } from "./state.js";
 
-/** @param {unknown} error */
-export function problem(error) {
+/**
+ * @param {unknown} error
+ * @param {World} [whose] to name, if it is only one world's
+ */
+export function problem(error, whose) {
   const isForgetting = shownWorlds().some((world) => world.running && world.history !== "durable");
   return isForgetting && hasStatus(error, 404)
     ? note(
         "The world is forgetting its ticks faster than they can be read. This returns when it stops.",
       )
-    : html("p", { class: "problem", role: "alert" }, explain(error));
+    : html("p", { class: "problem", role: "alert" }, whose && `In ${whose.name}: `, explain(error));
+}
+
+/**
+ * Says so if a world lacks the shown tick, and its values are those of another.
+ * @param {World} world
+ */
+export function otherTick(world) {
+  const [wanted, shown] = [shownTick(), tickIn(world)].map(formatTick);
+  return wanted !== shown && note(`${world.name} lacks ${wanted}, so its values are of ${shown}.`);
 }
 
 /**
@@ -27,25 +39,6 @@ export function definePanel(name, keyOf, render) {
     () => [isReady() && [keyOf()]],
     async () => show(body, ...(isReady() ? await render(shownWorlds()) : [])),
     (error) => show(body, problem(error)),
-  );
-}
-
-/**
- * Ties the box of a one-line form to an expression in the state.
- * @param {"where" | "chart"} key
- */
-export function bindExpression(key) {
-  const box = find(key, HTMLInputElement);
-  find(`${key}-form`).onsubmit = (event) => {
-    event.preventDefault();
-    update({ [key]: box.value.trim() });
-  };
-  box.oninput = () => box.value === "" && update({ [key]: "" });
-  follow(
-    () => [state[key]],
-    async () => void (box.value = state[key]),
-    reportError,
-    0,
   );
 }
 

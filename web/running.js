@@ -1,10 +1,11 @@
 // Moving through time: playing stored ticks, and running new ones. Compared worlds run to the
 // same tick.
 import { bindButton, tell, tellError, whyNot } from "./actions.js";
-import { get, pathOf, post } from "./api.js";
+import { get, hasStatus, pathOf, post } from "./api.js";
 import { find, show } from "./dom.js";
-import { counted, formatSeconds, sentence } from "./format.js";
+import { counted, formatCount, formatSeconds, formatTick, sentence } from "./format.js";
 import {
+  findWorld,
   goTo,
   nextTick,
   scrubTo,
@@ -45,13 +46,15 @@ async function step(count) {
 }
 
 let latestStep = Promise.resolve();
+let stepsDue = 0;
 
 /**
  * Steps once the step before has ended, since a world has one run at a time.
  * @param {number} count
  */
 function inTurn(count) {
-  const next = () => step(count);
+  stepsDue++;
+  const next = () => step(count).finally(() => (stepsDue--, update({})));
   latestStep = latestStep.then(next, next);
   return latestStep;
 }
@@ -67,12 +70,45 @@ export async function runInBackground(world, steps) {
   await refreshShown();
   while (run.status === "running") {
     await sleep(250);
-    run = await get(path);
+    try {
+      if (!state.obstacle) run = await get(path);
+    } catch (error) {
+      if (hasStatus(error, 404)) return; // the world is gone, or watchForCutRuns will tell
+      if (!hasStatus(error, 0) && !hasStatus(error, 401)) throw error;
+    }
   }
-  await refreshShown();
+  await refreshShown().catch(() => {}); // a server that is ending stops its runs first
   const done = `${world.name} ran ${counted(run.ticks_completed, "tick")}`;
   if (run.error) tell(`${done}, and failed. ${sentence(run.error)}`, true);
+  else if (run.status === "stopped") tell(`${done} of ${formatCount(steps)}, and was stopped.`);
   else tell(`${done} in ${formatSeconds(run.seconds)}.`);
+}
+
+/** @param {World} before as it was when the connection was lost */
+async function tellIfCut(before) {
+  // A server knows only the runs since it started.
+  const isCut = await get(pathOf(before, "/run")).then(
+    () => false,
+    (error) => hasStatus(error, 404),
+  );
+  if (!isCut) return;
+  const world = findWorld(before.world_id);
+  const outcome = world ? `It is at ${formatTick(world.last_tick)}.` : "The world is gone.";
+  const isOver = () => findWorld(before.world_id)?.tick !== world?.tick;
+  tell(`The run of ${before.name} was cut short when the server stopped. ${outcome}`, true, isOver);
+}
+
+function watchForCutRuns() {
+  /** @type {World[]} */
+  let running = [];
+  let wasLost = false;
+  watch(() => {
+    wasLost ||= state.obstacle !== "";
+    if (state.obstacle || !state.me) return;
+    if (wasLost) running.forEach(tellIfCut);
+    wasLost = false;
+    running = state.worlds.filter((world) => world.running);
+  });
 }
 
 let plays = 0;
@@ -120,8 +156,15 @@ async function run() {
 
 async function stop() {
   update({ isPlaying: false });
+  if (whyNot.run()) return; // it was only replaying
   await Promise.all(shownWorlds().map((world) => post(pathOf(world, "/stop"))));
+  await Promise.allSettled([latestStep]);
   await refreshShown();
+}
+
+function whyNotStop() {
+  if (state.isPlaying) return "";
+  return whyNot.run() || (isRunning() || stepsDue > 0 ? "" : "Nothing is running.");
 }
 
 function stepOnce() {
@@ -136,7 +179,14 @@ export function startRunning() {
   bindButton("now", () => update({ tick: null, isPlaying: false }));
   bindButton("step", stepOnce, whyNot.run);
   bindButton("run", run, whyNotRun);
-  bindButton("stop", stop, () => whyNot.run() || (isRunning() ? "" : "Nothing is running."));
+  bindButton("stop", stop, whyNotStop);
+  const steps = find("steps", HTMLInputElement);
+  steps.onkeydown = (event) => {
+    if (event.key !== "Enter") return;
+    if (steps.checkValidity()) steps.blur(); // so that the keys work again
+    find("run").click();
+  };
+  watchForCutRuns();
   watch(() => {
     find("play").ariaPressed = String(state.isPlaying);
     find("now").ariaPressed = String(state.tick === null);

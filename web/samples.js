@@ -1,10 +1,10 @@
 // Rows over a stretch of history, thinned to what a chart can show. Past ticks never change and
 // the stride is a power of two, so a world that runs on costs only its new ticks.
-import { get, pathOf } from "./api.js";
+import { get, hasStatus, pathOf } from "./api.js";
 import { nearestKept } from "./kept.js";
 import { clamp, tickIn } from "./state.js";
 
-const MOST_SERIES = 16;
+const MOST_SERIES = 48;
 const MOST_TICKS = 2048; // remembered in one series
 
 /** @type {Map<string, Samples>} */
@@ -16,6 +16,7 @@ class Samples {
   #present = { tick: NaN, hash: "" };
   /** @type {(tick: number, direction?: number) => number} */
   #kept = (tick) => tick;
+  #isDurable = true;
   #path;
   #query;
 
@@ -28,12 +29,30 @@ class Samples {
     this.#query = query;
   }
 
-  /** @param {World} world an import may have changed what was its last tick */
+  /** @param {World} world an import may have changed its last tick, and a crash may have lost some */
   catchUp(world) {
     const { last_tick: tick, hash } = world;
     this.#kept = (wanted, direction) => nearestKept(world, wanted, direction);
     if (hash !== this.#present.hash) this.#rowsAt.delete(this.#present.tick);
+    if (tick < this.#present.tick) this.#rowsAt = new Map();
     this.#present = { tick, hash };
+    this.#isDurable = world.history === "durable";
+  }
+
+  /**
+   * @param {Row} range
+   * @returns {Promise<Row[] | null>} null for no rows, where that may not be the last word
+   */
+  async #fetch(range) {
+    try {
+      const reply = await get(this.#path, { ...this.#query, ...range });
+      return reply.rows ?? reply;
+    } catch (error) {
+      // A trace is not found where its entity is not alive, or its column is not yet defined.
+      if (!hasStatus(error, 404) || !this.#path.endsWith("/trace")) throw error;
+      // A history in memory also says so if it has forgotten the first tick of a range.
+      return this.#isDurable || range.from === range.to ? [] : null;
+    }
   }
 
   /**
@@ -45,11 +64,22 @@ class Samples {
     const missing = ticks.filter((tick) => !this.#rowsAt.has(kept(tick)));
     if (missing.length > 0) {
       const range = { from: missing[0], to: kept(missing[missing.length - 1]), every };
-      const reply = await get(this.#path, { ...this.#query, ...range });
-      const byTick = Map.groupBy(/** @type {Row[]} */ (reply.rows ?? reply), (row) => row.tick);
-      for (const tick of missing.map(kept)) this.#rowsAt.set(tick, byTick.get(tick) ?? []);
+      const rows = await this.#fetch(range);
+      const byTick = Map.groupBy(rows ?? [], (row) => row.tick);
+      if (rows)
+        for (const tick of missing.map(kept)) this.#rowsAt.set(tick, byTick.get(tick) ?? []);
     }
     return [...new Set(ticks.map(kept))].flatMap((tick) => this.#rowsAt.get(tick) ?? []);
+  }
+
+  /**
+   * The ticks that have been read, by whether they had any rows.
+   * @param {number} from
+   */
+  known(from) {
+    const ticks = [...this.#rowsAt.keys()].filter((tick) => tick >= from);
+    const hasRows = (/** @type {number} */ tick) => this.#rowsAt.get(tick)?.length;
+    return { full: ticks.filter(hasRows), empty: ticks.filter((tick) => !hasRows(tick)) };
   }
 
   /** @param {number} tick */
@@ -100,8 +130,13 @@ export function oldestTick({ first_tick: first, last_tick: last, history, runnin
 }
 
 /**
- * A world's whole history for a chart, and its row at the shown tick. The server loads each tick
- * that is asked for, so a large world gets fewer.
+ * The server loads each tick that is asked for, so a large world gets fewer.
+ * @param {World} world
+ */
+export const mostSamples = (world) => clamp(4e6 / world.entity_count, 16, 512);
+
+/**
+ * A world's whole history for a chart, and its row at the shown tick.
  * @param {World} world
  * @param {string} route
  * @param {Row} query
@@ -109,8 +144,7 @@ export function oldestTick({ first_tick: first, last_tick: last, history, runnin
 export async function readSeries(world, route, query = {}) {
   const samples = samplesOf(world, route, query);
   const tick = tickIn(world);
-  const most = clamp(4e6 / world.entity_count, 16, 512);
-  const rows = await samples.over(oldestTick(world), world.last_tick, most);
+  const rows = await samples.over(oldestTick(world), world.last_tick, mostSamples(world));
   const [shown] = await samples.at(tick);
   return { rows, shown };
 }

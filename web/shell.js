@@ -4,7 +4,7 @@ import { shareableLink } from "./address.js";
 import { forgetToken, hasToken, keepToken } from "./api.js";
 import { find, html, show, showOptions } from "./dom.js";
 import { formatTick, formatValue } from "./format.js";
-import { findWorld, shownWorlds, state, update, watch } from "./state.js";
+import { findWorld, hasRun, shownTick, shownWorlds, state, update, watch } from "./state.js";
 
 /** @returns {string[]} a heading and a sentence, for when there is no world to show */
 function explanation() {
@@ -23,7 +23,7 @@ function explanation() {
   }
   if (!me) return [obstacle ? "No connection" : "Loading…", ""];
   if (world) {
-    const cause = "It was removed, or this token may not see it. Choose another from the list.";
+    const cause = "It was removed, or lost with the server’s memory, or this token may not see it.";
     return [`There is no world “${formatValue(world)}”`, cause];
   }
   return [
@@ -125,11 +125,24 @@ function startSigningIn() {
   };
 }
 
+/** @param {World} world */
+const hasFreshRows = (world) =>
+  hasRun(world) &&
+  state.commands[world.world_id]?.some(
+    ({ type, tick }) => type === "import" && tick === world.tick,
+  );
+
+/** The link names the tick even at the present, which will have moved on when it is opened. */
 async function copyLink() {
+  const mustFollow = state.tick === null && shownWorlds().some(hasFreshRows);
+  const link = shareableLink({ ...state, tick: mustFollow ? null : shownTick() });
+  const what = mustFollow
+    ? "link that follows the present, since the imported rows are in no tick yet"
+    : `link to this view at ${formatTick(shownTick())}`;
   // The clipboard is only for pages on HTTPS or loopback.
-  if (!navigator.clipboard) return tell("Copy the address of this page. It holds no token.");
-  await navigator.clipboard.writeText(shareableLink());
-  tell("Copied a link to this view. It holds no token.");
+  if (!navigator.clipboard) return void prompt(`Copy this ${what}. It holds no token.`, link);
+  await navigator.clipboard.writeText(link);
+  tell(`Copied a ${what}. It holds no token.`);
 }
 
 export function startShell() {

@@ -1,4 +1,5 @@
 // What the page shows. Parts of the page change it with update(), and follow it with watch().
+import { mishapCount } from "./api.js";
 import { nearestKept } from "./kept.js";
 
 /** The part that the address keeps. */
@@ -15,8 +16,10 @@ export const DEFAULT_VIEW = {
   colour: "",
   where: "",
   plot: "",
-  chart: "",
+  /** @type {string[]} aggregates, newest first */
+  chart: [],
 };
+export const MOST_CHARTS = 12;
 
 export const state = {
   ...DEFAULT_VIEW,
@@ -61,9 +64,13 @@ export function watch(watcher) {
 /** @param {number} milliseconds */
 export const sleep = (milliseconds) => new Promise((wake) => setTimeout(wake, milliseconds));
 
+const FIRST_RETRY = 1000; // milliseconds
+const LONGEST_RETRY = 15_000;
+
 /**
  * Runs `load` whenever what `keyOf` gives has changed, unless that is falsy. One load runs at a
  * time, and the next is for the latest state, so dragging the timeline never queues up requests.
+ * A load during which a read met passing trouble is tried again, after ever longer pauses.
  * @param {() => unknown} keyOf
  * @param {() => Promise<void>} load
  * @param {(error: unknown) => void} fail
@@ -72,6 +79,8 @@ export const sleep = (milliseconds) => new Promise((wake) => setTimeout(wake, mi
 export function follow(keyOf, load, fail, rest = 2) {
   let loaded = "";
   let isLoading = false;
+  let retry = 0;
+  let retryPause = FIRST_RETRY;
   const check = async () => {
     if (isLoading) return;
     const wanted = !state.obstacle && keyOf();
@@ -81,9 +90,21 @@ export function follow(keyOf, load, fail, rest = 2) {
     if (!key) return;
     isLoading = true;
     const start = performance.now();
+    const mishaps = mishapCount();
+    clearTimeout(retry);
     await load().catch(fail);
+    if (mishapCount() === mishaps) {
+      retryPause = FIRST_RETRY;
+    } else {
+      retry = setTimeout(again, retryPause);
+      retryPause = Math.min(2 * retryPause, LONGEST_RETRY);
+    }
     if (rest) await sleep(Math.min(rest * (performance.now() - start), 1000));
     isLoading = false;
+    check();
+  };
+  const again = () => {
+    loaded = "";
     check();
   };
   watch(check);
@@ -141,11 +162,19 @@ export function tickToRead(world) {
   return isNow ? null : tickIn(world);
 }
 
+/**
+ * Until a world has run, an import changes the tick that it starts from. Later, the rows are in no
+ * stored tick until the next.
+ * @param {World} world
+ */
+export const hasRun = (world) => world.last_tick > (world.forked_at ?? -1);
+
 /** Changes whenever what the shown worlds hold at the shown tick does. */
 export function momentKey() {
   return shownWorlds().map((world) => [
     world.world_id,
     tickToRead(world) ?? [world.tick, world.hash],
+    hasRun(world) || world.hash,
   ]);
 }
 

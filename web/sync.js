@@ -12,13 +12,20 @@ const RUNNING_PAUSE = 40;
 const IDLE_PAUSE = 1000;
 export const MOST_COMMANDS = 500;
 
+/** @type {WeakMap<World, number>} when each description came */
+const arrivals = new WeakMap();
+
 /**
- * Replies can overtake each other, and a world's tick never falls.
+ * Replies can overtake each other, and then the higher tick is the newer. Otherwise a fall is real:
+ * a crash loses the ticks that were not yet on the disk.
  * @param {World} fresh
+ * @param {number} askedAt
  */
-function newest(fresh) {
+function newest(fresh, askedAt) {
+  arrivals.set(fresh, performance.now());
   const known = state.worlds.find((world) => world.world_id === fresh.world_id);
-  return known && known.tick > fresh.tick ? known : fresh;
+  const wasOvertaken = known && known.tick > fresh.tick && (arrivals.get(known) ?? 0) >= askedAt;
+  return wasOvertaken ? known : fresh;
 }
 
 let listsAsked = 0;
@@ -26,26 +33,34 @@ let listShown = 0;
 
 export async function refreshList() {
   const turn = ++listsAsked;
+  const askedAt = performance.now();
   /** @type {World[]} */
   const worlds = await get("/worlds");
   await Promise.all(worlds.map(loadKept));
   if (turn < listShown) return;
   listShown = turn;
-  update({ worlds: worlds.map(newest), world: state.world || (worlds.at(-1)?.name ?? "") });
+  update({
+    worlds: worlds.map((world) => newest(world, askedAt)),
+    world: state.world || (worlds.at(-1)?.name ?? ""),
+  });
 }
 
 export async function refreshShown() {
+  const askedAt = performance.now();
   /** @type {World[]} */
   const fresh = await Promise.all(shownWorlds().map((world) => get(pathOf(world))));
   await Promise.all(fresh.map(loadKept));
-  const replace = (/** @type {World} */ old) =>
-    newest(fresh.find((world) => world.world_id === old.world_id) ?? old);
+  const replace = (/** @type {World} */ old) => {
+    const found = fresh.find((world) => world.world_id === old.world_id);
+    return found ? newest(found, askedAt) : old;
+  };
   update({ worlds: state.worlds.map(replace) });
 }
 
 /** @param {unknown} error */
 function noteObstacle(error) {
-  if (hasStatus(error, 401)) update({ obstacle: "signed-out", me: null, worlds: [] });
+  if (hasStatus(error, 401))
+    update({ obstacle: "signed-out", me: null, worlds: [], isPlaying: false });
   else if (hasStatus(error, 403)) update({ obstacle: "refused", worlds: [] });
   else if (hasStatus(error, 0)) update({ obstacle: "offline", isPlaying: false });
   else update({ trouble: sentence(error) });
@@ -55,7 +70,7 @@ async function refreshAll() {
   const me = state.me ?? (await get("/me"));
   try {
     await refreshList();
-    update({ obstacle: "" });
+    update({ obstacle: "", ...(state.obstacle && { trouble: "" }) });
   } finally {
     update({ me });
   }

@@ -1,26 +1,25 @@
 // The tab that lists the chosen world's entities, a page at a time, through a `where` filter.
 import { get, pathOf } from "./api.js";
-import { html, note } from "./dom.js";
+import { find, html, note } from "./dom.js";
 import { counted, formatColumn, formatCount, formatValue } from "./format.js";
-import { bindExpression, definePanel, sideHeading } from "./panel.js";
-import { momentKey, select, state, tickToRead, update } from "./state.js";
+import { definePanel, otherTick, sideHeading } from "./panel.js";
+import { momentKey, select, shownTick, state, tickToRead, update, watch } from "./state.js";
 
 const PAGE = 50;
 
-/** @type {string[]} the cursor of each page after the first, up to the one that is shown */
-let cursors = [];
+let page = 0; // from 0; it stays while the ticks go by
 let listed = "";
 
 /**
  * @param {string} label
- * @param {string[] | false} wanted the cursors after pressing it
+ * @param {number | false} wanted the page after pressing it
  */
 function turner(label, wanted) {
   const onclick = () => {
-    if (wanted) cursors = wanted;
+    if (wanted !== false) page = wanted;
     update({});
   };
-  return html("button", { "aria-disabled": !wanted, onclick }, label);
+  return html("button", { "aria-disabled": wanted === false, onclick }, label);
 }
 
 /**
@@ -54,29 +53,35 @@ async function render(worlds) {
   const [world] = worlds;
   const { where } = state;
   const tick = tickToRead(world);
-  const before = cursors;
-  const [page, { count }] = await Promise.all([
-    get(pathOf(world, "/components"), {
-      where,
-      limit: PAGE,
-      ...(before.length > 0 ? { cursor: before.at(-1) } : { tick }),
-    }),
+  const read = (/** @type {number} */ index) =>
+    get(pathOf(world, "/components"), { where, tick, limit: PAGE, offset: index * PAGE });
+  let shown = page;
+  const [wanted, { count }] = await Promise.all([
+    read(shown),
     get(pathOf(world, "/count"), { where, tick }),
   ]);
   if (count === 0)
-    return [note(where ? "No entity passes this filter." : "There are no entities at this tick.")];
+    return [
+      otherTick(world),
+      note(where ? "No entity passes this filter." : "There are no entities at this tick."),
+    ];
+  // The page may lie past the end for now. It is shown again if the entities return.
+  const isPastEnd = shown * PAGE >= count;
+  if (isPastEnd) shown = Math.ceil(count / PAGE) - 1;
+  const reply = isPastEnd ? await read(shown) : wanted;
   /** @type {Row[]} */
-  const rows = page.rows;
+  const rows = reply.rows;
   /** @type {string[]} */
-  const columns = page.columns.filter((/** @type {string} */ name) =>
+  const columns = reply.columns.filter((/** @type {string} */ name) =>
     rows.some((row) => name !== "entity_id" && Object.hasOwn(row, name)),
   );
-  const first = before.length * PAGE;
+  const first = shown * PAGE;
   const headings = ["entity", ...columns].map((name) =>
     html("th", { scope: "col" }, formatColumn(name)),
   );
   return [
     sideHeading(worlds, 0),
+    otherTick(world),
     html(
       "div",
       { class: "pager" },
@@ -85,8 +90,8 @@ async function render(worlds) {
         {},
         `${formatCount(first + 1)}–${formatCount(first + rows.length)} of ${counted(count, "entity", "entities")}`,
       ),
-      turner("Previous", before.length > 0 && before.slice(0, -1)),
-      turner("Next", !!page.next && [...before, page.next]),
+      turner("Previous", shown > 0 && shown - 1),
+      turner("Next", !!reply.next && shown + 1),
     ),
     html(
       "div",
@@ -101,14 +106,26 @@ async function render(worlds) {
   ];
 }
 
+function bindFilter() {
+  const box = find("where", HTMLInputElement);
+  find("where-form").onsubmit = (event) => {
+    event.preventDefault();
+    update({ where: box.value.trim() });
+  };
+  box.oninput = () => box.value === "" && update({ where: "" });
+  let boxed = "";
+  watch(() => {
+    if (state.where !== boxed) box.value = boxed = state.where; // or it would undo typing
+  });
+}
+
 export function startTable() {
-  bindExpression("where");
+  bindFilter();
   const keyOf = () => {
-    // A cursor belongs to one tick and one filter.
-    const wanted = JSON.stringify([momentKey()[0], state.where]);
-    if (wanted !== listed) cursors = [];
+    const wanted = JSON.stringify([state.world, state.where]);
+    if (wanted !== listed) page = 0;
     listed = wanted;
-    return [momentKey(), state.where, cursors, state.entity];
+    return [momentKey(), shownTick(), wanted, page, state.entity];
   };
   definePanel("table", keyOf, render);
 }

@@ -62,23 +62,33 @@ function marksOf(world, side) {
   return [...commands, ...forks];
 }
 
+/** The box follows the shown tick, except while the user is in it. */
+function bindTickBox() {
+  const box = find("tick", HTMLInputElement);
+  const showTick = () => void (box.valueAsNumber = shownTick());
+  const go = () => Number.isInteger(box.valueAsNumber) && scrubTo(box.valueAsNumber);
+  box.onchange = go;
+  box.onblur = showTick;
+  box.onkeydown = ({ key }) => {
+    if (key === "Escape") box.value = ""; // or leaving would go to what was typed
+    if (key !== "Enter") return;
+    go();
+    box.blur();
+  };
+  watch(() => document.activeElement === box || showTick());
+}
+
 export function startTimeline() {
   const slider = find("slider", HTMLInputElement);
-  const box = find("tick", HTMLInputElement);
   // One step to the right must not fall back from a dropped tick.
   slider.oninput = () =>
     scrubTo(slider.valueAsNumber === shownTick() + 1 ? nextTick() : slider.valueAsNumber);
-  box.onchange = () => {
-    if (Number.isInteger(box.valueAsNumber)) scrubTo(box.valueAsNumber);
-    box.valueAsNumber = shownTick();
-  };
-  let boxed = NaN;
+  bindTickBox();
   watch(() => {
     const { first, last } = tickRange();
     const tick = shownTick();
     Object.assign(slider, { min: first, max: last, value: tick, ariaValueText: formatTick(tick) });
     slider.style.setProperty("--done", along(tick));
-    if (tick !== boxed) box.valueAsNumber = boxed = tick; // or it would undo typing
     show(find("last-tick"), last < 0 ? "not run yet" : `of ${formatCount(last)}`);
     const parting = state.partedAt !== null && mark("parting", state.partedAt, "first difference");
     show(find("marks"), ...shownWorlds().flatMap(marksOf), parting);

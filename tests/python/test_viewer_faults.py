@@ -1,0 +1,197 @@
+"""What the viewer shows where a history is uneven, a server fails, or the user is in a hurry."""
+
+import re
+
+import pytest
+from conftest import wait_until
+from playwright.sync_api import expect
+from serving import FOREVER, World, command, make_token, spawn
+from viewing import BALLS
+
+pytest_plugins = ["viewing"]
+pytestmark = pytest.mark.optimised
+
+MASS = command("define_component", {"name": "Mass", "fields": {"kg": "f64"}})
+WEIGH = command("add_component", {"entity_id": 1, "components": [{"Mass": {"kg": 7}}]})
+
+
+def figure(viewer, title):
+    return viewer.page.get_by_role("figure", name=title, exact=True)
+
+
+def points(chart, side=0):
+    return len(re.findall("[ML]", chart.locator(f".line.side-{side}").get_attribute("d")))
+
+
+def test_a_short_life_in_a_long_history_is_plotted_from_end_to_end(viewer, server):
+    world = World.create(server, model=BALLS, history="durable")
+    world.submit(spawn(100, tick=1001), command("despawn", {"entity_id": 2}, tick=1006))
+    world.run(2500)
+    viewer.open("entity=2&panel=entity")
+    viewer.says("#entity-body", "no value at the ticks that were sampled. tickwood trace w 2")
+    viewer.enter("#tick", 1003)
+    rows = world.get("entities/2/trace")["rows"]
+    values = {row["tick"]: f"{row['position__x']:g}" for row in rows}
+    assert len(values) == 5
+    for tick in (1003, 2000):  # alive, and long dead
+        viewer.enter("#tick", tick)
+        viewer.charts("position.x", values.get(tick, "–"))
+        chart = figure(viewer, "position.x")
+        expect(chart.locator(".span > *")).to_have_text(["tick 1,001", "1,005"])
+        expect(chart.locator(".limits > *")).to_have_text([values[1005], values[1001]])
+        assert points(chart) == 5
+
+
+def test_charts_are_added_in_view_and_errors_point_at_their_place(viewer, server, tickwood):
+    page = viewer.page
+    metrics = {f"m{i}": f"max(position.x) + {i}" for i in range(12)}
+    World.create(server, model=BALLS | {"metrics": metrics}).run(3)
+    page.set_viewport_size({"width": 390, "height": 700})
+    viewer.open()
+    viewer.enter("#chart", "max(positon.x)")
+    expect(page.locator("#chart-error .excerpt")).to_be_in_viewport(ratio=0.9)
+    printed = tickwood.fails("metrics", "w", "--expr", "max(positon.x)")
+    excerpt = page.locator("#chart-error .excerpt").inner_text()
+    assert excerpt == "  max(positon.x)\n      ^" and excerpt in printed
+    expect(page.locator("#chart")).to_have_value("max(positon.x)")
+
+    added = ["count(Position)", "sum(position.x + 1)"]
+    for expr in added:
+        viewer.enter("#chart", expr)
+        expect(figure(viewer, expr)).to_be_in_viewport(ratio=0.9)
+    wait_until(lambda: page.evaluate("location.href").count("chart=") == 2, "the address")
+    page.reload()
+    viewer.charts(added[0], "1")
+    viewer.charts(added[1], "4")
+    viewer.press(f"Remove {added[1]}")
+    viewer.has_address(world="w", chart=added[0])
+
+    viewer.tab("Table")
+    viewer.enter("#where", "position.x >> 1")
+    expect(page.locator("#table-body .excerpt")).to_contain_text("position.x >> 1")
+    assert "\\u" not in page.locator("#table-body").inner_text()
+
+
+def test_worlds_of_other_lengths_and_fields_are_compared_truly(viewer, server):
+    page = viewer.page
+    World.create(server, "short", model=BALLS).run(12)
+    long = World.create(server, "long", model=BALLS)
+    long.submit(MASS | {"tick": 2}, WEIGH | {"tick": 3})
+    long.run(30)
+    viewer.open("world=short&compare=long&tick=25&entity=1&chart=sum(mass.kg)")
+    viewer.charts("furthest", "12 at tick 11", "26")
+    viewer.charts("sum(mass.kg)", "–", "7")
+    assert points(figure(viewer, "sum(mass.kg)"), side=1) == 30
+    viewer.says(".own .problem", "In short: ")
+    for name in ("Table", "Entity"):
+        expect(viewer.tab(name)).to_contain_text(
+            "short lacks tick 25, so its values are of tick 11"
+        )
+    viewer.press("kg")
+    viewer.charts("mass.kg", "–", "7")
+
+    viewer.open("world=short&compare=gone&tick=25")
+    viewer.says("#difference", "There is no world “gone” to compare with.")
+    viewer.says("#toasts", "The link is to tick 25, which this world does not have.")
+    page.click("#difference button")
+    expect(page.locator("#difference")).to_be_hidden()
+
+
+def test_a_link_keeps_its_tick_and_the_banner_agrees_with_diff(viewer, server):
+    page = viewer.page
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    world = World.create(server, model=BALLS)
+    world.run(5)
+    fork = world.fork("fork", tick=3)
+    fork.run(1)
+    viewer.open("world=w&compare=fork")
+    viewer.says("#difference", "No difference up to tick 4.")
+    viewer.press("Copy link")
+    viewer.says("#toasts", "Copied a link to this view at tick 4.")
+    link = page.evaluate("navigator.clipboard.readText()")
+
+    fork.post("import", b"position.x\n1\n")
+    viewer.says("#difference", "First difference, at tick 4")
+    viewer.shows("tick 4 · 1 entity", "tick 4 · 2 entities")
+    viewer.press("Step")
+    viewer.says("#difference", "First difference, at tick 5")
+    assert world.get("diff/fork")["difference"]["tick"] == 5
+    page.goto(link)
+    viewer.shows("tick 4 · 1 entity", "tick 4 · 1 entity")
+
+
+def test_playing_yields_to_stop_typing_and_keys_and_the_table_keeps_its_page(viewer, server):
+    page = viewer.page
+    world = World.create(server, model=BALLS, params={"n": 120})
+    viewer.open("panel=table")
+    viewer.press("Next")
+    viewer.says(".pager", "51–100 of 120")
+    viewer.enter("#steps", 3)
+    viewer.says("#toasts", "w ran 3 ticks")
+    expect(page.locator(".sheet tbody tr").first).to_have_text("513500")  # entity 51 at 3, 500
+
+    viewer.press("Run")
+    viewer.shows("tick 5 · 120 entities")
+    expect(page.locator("#run")).to_have_attribute("aria-disabled", "false")
+    page.keyboard.press("Space")
+    viewer.says("#play", "Pause")
+    world.await_progress()
+    viewer.says(".pager", "51–100 of 120")
+    viewer.press("Stop")
+    viewer.says("#play", "Play")
+
+    viewer.press("Play")
+    page.fill("#tick", "1")
+    world.await_progress()
+    page.keyboard.press("Enter")
+    viewer.shows("tick 1 · 120 entities")
+    viewer.says("#play", "Replay")
+
+    page.locator("#tick").press_sequentially("3")
+    page.keyboard.press("Escape")
+    page.fill("#where", "position.y")
+    page.keyboard.press("Escape")
+    page.keyboard.press(".")
+    viewer.shows("tick 2 · 120 entities")
+    expect(page.locator("#where")).to_have_value("position.y")
+
+    # A button that was reached with Tab is still pressed by Space.
+    page.locator("#back").press("Tab")
+    page.keyboard.press("Space")
+    viewer.shows("tick 3 · 120 entities")
+    viewer.says("#play", "Replay")
+
+
+def test_messages_end_with_their_cause(viewer, server, tickwood):
+    page = viewer.page
+    world = World.create(server, model=BALLS)
+    world.fork("fork")
+    refusal = {"detail": "there is no room in memory", "code": "no_memory"}
+    page.route("**/diff/*", lambda route: route.fulfill(status=507, json=refusal))
+    viewer.open("world=w&compare=fork", token=make_token(server, "lasting", "admin"))
+    viewer.says("#difference", "There is no room in memory.")
+    page.unroute("**/diff/*")
+    viewer.says("#difference", "No difference")
+    page.select_option("#compare", "")
+
+    def restart():
+        with server.log.open("w") as log:
+            server.process = tickwood.start("serve", "--port", server.port, stdout=log, stderr=log)
+
+    server.kill()
+    viewer.press("Step")
+    viewer.says("#toasts", "The server does not answer")
+    viewer.says("#trouble", "The server does not answer")
+    restart()
+    expect(page.locator("#toasts > *")).to_have_count(0)
+    expect(page.locator("#trouble")).to_be_empty()
+
+    viewer.enter("#steps", FOREVER)
+    expect(page.locator("#tree .running")).to_be_visible()
+    server.kill()
+    viewer.says("#trouble", "The server does not answer")
+    restart()
+    viewer.says("#toasts", "The run of w was cut short when the server stopped.")
+    [described, _] = tickwood.json("world", "list")
+    viewer.shows(re.compile(f"^(tick {described['last_tick']:,}|the start) ·"))
+    expect(page.locator("#tree .running")).to_have_count(0)
