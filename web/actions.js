@@ -22,6 +22,7 @@ export const whyNot = {
     return holds("admin") ? "" : needs("Creating a world", "admin");
   },
   fork: () => (holds("admin") || holds("explorer") ? "" : needs("Forking", "admin or explorer")),
+  rollOut: () => (holds("admin") ? "" : needs("Running arms", "admin")),
   run() {
     if (holds("admin") || exploresOwnForks()) return "";
     return holds("explorer") ? "An explorer runs only its own forks." : needs("Running", "admin");

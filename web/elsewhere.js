@@ -11,7 +11,6 @@ const commandsFor = (world) => [
   ["Try many sets of parameters", "sweep --help"],
   ["Import a network’s links", `import ${world} FILE --network NAME`],
   ["Send any command, such as a spawn", "submit --help"],
-  ["Add the world of a pack", "world unpack FILE"],
   ["Drop old ticks", `world thin ${world} --before TICK`],
   ["Give disk space back", "gc"],
   ["Make a token for someone", "token create NAME --role viewer"],

@@ -1,5 +1,7 @@
 """What the tests of the viewer share: headless Chromium, found on PATH, and a tab in it."""
 
+import csv
+import io
 import os
 import shutil
 from urllib.parse import parse_qs, urlsplit
@@ -51,6 +53,13 @@ def browser():
         yield playwright.chromium.launch(executable_path=path, args=OFFLINE)
 
 
+def read_cell(cell):
+    try:
+        return float(cell)
+    except ValueError:
+        return cell or None
+
+
 class Viewer:
     """A tab, with the words that the tests need."""
 
@@ -85,6 +94,24 @@ class Viewer:
 
     def inspects(self, *values):
         expect(self.page.locator("#entity-body td")).to_have_text(list(values))
+
+    def download(self, name):
+        """The name and the bytes of a file from the dialog of downloads."""
+        self.press("Download")
+        with self.page.expect_download() as saving:
+            self.press(name)
+        self.press("Close")
+        return saving.value.suggested_filename, saving.value.path().read_bytes()
+
+    def download_rows(self, title):
+        name, content = self.download(f"{title} as CSV")
+        rows = csv.DictReader(io.StringIO(content.decode(), newline=""))
+        return name, [{key: read_cell(cell) for key, cell in row.items()} for row in rows]
+
+    def ends(self, metric):
+        """The lowest, median and highest of arm A, of arm B and of their differences."""
+        cells = self.page.get_by_role("region", name=metric, exact=True).locator("td")
+        return [float(title) for title in cells.evaluate_all("all => all.map((td) => td.title)")]
 
     def ink(self, colour, that=lambda found: True):
         def find():
