@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 
+#include "batch.h"
 #include "buckets.h"
 #include "call.h"
 #include "columns.h"
@@ -92,7 +93,8 @@ PyMODINIT_FUNC PyInit__engine(void) {
                     PyModule_AddFunctions(module, twp_import_functions) == 0 &&
                     PyModule_AddFunctions(module, twp_bucket_functions) == 0 &&
                     twp_prepare_calls() && twp_add_world_class(module) &&
-                    twp_add_block_class(module) && twp_add_store_class(module);
+                    twp_add_block_class(module) && twp_add_batch_class(module) &&
+                    twp_add_store_class(module);
     if (!is_whole) {
         Py_CLEAR(module);
     }

@@ -1,6 +1,8 @@
 """An entity-component-system engine that forks in constant time and remembers every tick."""
 
 from . import _engine
+from .batch import Batch
+from .batch_arrays import Columns
 from .buckets import BucketInfo, Published
 from .client import Client
 from .columns import Entities, Read, Write
@@ -33,10 +35,11 @@ from .world import World
 __version__ = _engine.version
 
 __all__ = [
-    "BucketInfo", "BusyError", "Client", "ClosedError", "Collected", "Component", "Difference",
-    "Entities", "Entity", "Error", "ExistsError", "Footprint", "ForbiddenError", "InvalidError",
-    "LimitError", "MismatchError", "NotFoundError", "Published", "Query", "Read", "ReadOnlyError",
-    "RemoteWorld", "Run", "StoppedError", "Stopper", "StorageError", "Store", "StoredWorld",
-    "Table", "World", "WorldInfo", "Write", "f32", "f64", "i8", "i16", "i32", "i64", "load_plugin",
-    "models", "published_worlds", "sweep", "u8", "u16", "u32", "u64",
+    "Batch", "BucketInfo", "BusyError", "Client", "ClosedError", "Collected", "Columns",
+    "Component", "Difference", "Entities", "Entity", "Error", "ExistsError", "Footprint",
+    "ForbiddenError", "InvalidError", "LimitError", "MismatchError", "NotFoundError", "Published",
+    "Query", "Read", "ReadOnlyError", "RemoteWorld", "Run", "StoppedError", "Stopper",
+    "StorageError", "Store", "StoredWorld", "Table", "World", "WorldInfo", "Write", "f32", "f64",
+    "i8", "i16", "i32", "i64", "load_plugin", "models", "published_worlds", "sweep", "u8", "u16",
+    "u32", "u64",
 ]  # fmt: skip

@@ -69,6 +69,9 @@ void twi_detach_thread(twi_thread thread);
 /* Lets another thread have this core. */
 void twi_yield(void);
 
+/* Differs in the child of a POSIX fork, which has none of its parent's other threads. */
+uint64_t twi_process_id(void);
+
 /* The cores that are online: at least 1. */
 size_t twi_core_count(void);
 

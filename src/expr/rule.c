@@ -64,8 +64,7 @@ static tw_status run_machine(tw_world *world, void *user) {
     return twi_run_on_machine(unit, world, tw_stream(world, unit->name), false);
 }
 
-/* NULL unless the code was compiled from this language. */
-static const tw_expr *unit_of_processor(const tw_processor *code) {
+const tw_expr *twi_unit_of_processor(const tw_processor *code) {
     return code && (code->run == run_plain || code->run_world == run_machine) ? code->user : NULL;
 }
 
@@ -204,16 +203,15 @@ static tw_status spawn_and_run(tw_world *world, void *user) {
 }
 
 static tw_status evaluate_count(const tw_world *world, const tw_expr_rule *rule, const char *text,
-                                size_t *count) {
+                                twi_spawner *spawner, size_t *count) {
     char label[TWI_LABEL_BYTES];
     snprintf(label, sizeof label, "spawn rule \"%.*s\", count, ", TW_MAX_NAME, rule->name);
-    tw_expr *expr;
-    TW_TRY(twi_compile_text(world, label, text, TW_EXPR_SCALAR, &rule->space, (twi_named_texts){0},
-                            &expr));
+    if (!spawner->count) {
+        TW_TRY(twi_compile_text(world, label, text, TW_EXPR_SCALAR, &rule->space,
+                                (twi_named_texts){0}, &spawner->count));
+    }
     tw_expr_value value;
-    tw_status status = twi_evaluate(expr, twi_context_of(world, label), &value);
-    tw_expr_destroy(&expr);
-    TW_TRY(status);
+    TW_TRY(twi_evaluate(spawner->count, twi_context_of(world, label), &value));
     if (value.number > TW_MAX_ROWS) {
         return tw_fail(TW_LIMIT, "%s%g is past the limit of %d entities", label, value.number,
                        TW_MAX_ROWS);
@@ -232,20 +230,34 @@ static spawning spawning_of(const tw_world *world, const tw_expr *unit) {
     return (spawning){.unit = unit, .context = twi_context_of(world, stream), .count = 1};
 }
 
-tw_status tw_expr_spawn(tw_world *world, const tw_expr_rule *rule, const char *count,
-                        size_t *spawned) {
-    tw_expr *unit;
-    TW_TRY(twi_compile_rule(world, rule, NULL, TWI_AS_SPAWN_RULE, &unit));
-    spawning job = spawning_of(world, unit);
-    tw_status status =
-        count ? twi_in_member(evaluate_count(world, rule, count, &job.count), "count") : TW_OK;
-    if (status == TW_OK && job.count > 0) {
-        status = tw_atomically(world, spawn_and_run, &job);
+tw_status twi_spawn_with(twi_spawner *spawner, tw_world *world, const tw_expr_rule *rule,
+                         const char *count, size_t *spawned) {
+    if (!spawner->unit) {
+        TW_TRY(twi_compile_rule(world, rule, NULL, TWI_AS_SPAWN_RULE, &spawner->unit));
     }
-    tw_expr_destroy(&unit);
-    if (status == TW_OK && spawned) {
+    spawning job = spawning_of(world, spawner->unit);
+    if (count) {
+        TW_TRY(twi_in_member(evaluate_count(world, rule, count, spawner, &job.count), "count"));
+    }
+    if (job.count > 0) {
+        TW_TRY(tw_atomically(world, spawn_and_run, &job));
+    }
+    if (spawned) {
         *spawned = job.count;
     }
+    return TW_OK;
+}
+
+void twi_free_spawner(twi_spawner *spawner) {
+    tw_expr_destroy(&spawner->unit);
+    tw_expr_destroy(&spawner->count);
+}
+
+tw_status tw_expr_spawn(tw_world *world, const tw_expr_rule *rule, const char *count,
+                        size_t *spawned) {
+    twi_spawner spawner = {0};
+    tw_status status = twi_spawn_with(&spawner, world, rule, count, spawned);
+    twi_free_spawner(&spawner);
     return status;
 }
 
@@ -254,13 +266,13 @@ static tw_status run_each(tw_world *world, void *user) {
     return twi_run_on_machine(job->unit, world, job->context.stream, false);
 }
 
-tw_status twi_run_for_each(tw_world *world, const tw_expr_rule *rule) {
-    tw_expr *unit;
-    TW_TRY(twi_compile_rule(world, rule, NULL, TWI_AS_EACH, &unit));
-    spawning job = spawning_of(world, unit);
-    tw_status status = tw_atomically(world, run_each, &job);
-    tw_expr_destroy(&unit);
-    return status;
+tw_status twi_run_for_each(twi_spawner *spawner, tw_world *world, const tw_expr_rule *rule) {
+    if (!spawner->unit) {
+        TW_TRY(twi_compile_rule(world, rule, NULL, TWI_AS_EACH, &spawner->unit));
+        spawner->is_each = true;
+    }
+    spawning job = spawning_of(world, spawner->unit);
+    return tw_atomically(world, run_each, &job);
 }
 
 static twi_rule_use use_of_item(const tw_expr_rule *rule) {
@@ -278,7 +290,7 @@ static bool gives(const tw_expr *unit, const tw_type *type) {
 }
 
 bool twi_processor_may_give(const tw_processor *code, const tw_type *type) {
-    const tw_expr *unit = unit_of_processor(code);
+    const tw_expr *unit = twi_unit_of_processor(code);
     return !unit || gives(unit, type);
 }
 
@@ -305,7 +317,7 @@ static void add_reads(const tw_expr *unit, twi_field_set *params) {
 
 tw_status twi_processor_reads(const tw_world *world, const tw_processor_info *info,
                               twi_field_set *params) {
-    if (unit_of_processor(info->code)) {
+    if (twi_unit_of_processor(info->code)) {
         add_reads(info->code->user, params);
         return TW_OK;
     }

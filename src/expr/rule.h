@@ -22,9 +22,26 @@ static inline bool twi_has_field(const twi_field_set *set, size_t index) {
     "write random, entity_id for the same order each time, an expression to sort by, or once; "    \
     "leave \"order\" out for entities that act at once"
 
+/* NULL unless the code was compiled from this language. */
+const tw_expr *twi_unit_of_processor(const tw_processor *code);
+
+/* The code of one item of a spawn list. It starts as zeros and is compiled at its first use. After
+ * one that succeeded, any threads may use it for the same item on that world's relatives. */
+typedef struct twi_spawner {
+    tw_expr *unit;
+    tw_expr *count; /* NULL if the rule has none */
+    bool is_each;
+} twi_spawner;
+
+void twi_free_spawner(twi_spawner *spawner);
+
+/* tw_expr_spawn. */
+tw_status twi_spawn_with(twi_spawner *spawner, tw_world *world, const tw_expr_rule *rule,
+                         const char *count, size_t *spawned);
+
 /* An `each` of a spawn list: the entities that meet the rule's `where` take one turn, by id unless
  * it has an order; or with the order "once", no entity does. All of it happens or none. */
-tw_status twi_run_for_each(tw_world *world, const tw_expr_rule *rule);
+tw_status twi_run_for_each(twi_spawner *spawner, tw_world *world, const tw_expr_rule *rule);
 
 /* Both add the parameters that are read to `params`. The processor's source must be of this
  * language; `count` may be NULL. A spawn rule with a `where` or an order is an `each`. */

@@ -79,7 +79,8 @@ static tw_status store_native(tw_world *world, const tw_native_model *model) {
     return status;
 }
 
-static tw_status start_native(tw_world *world, const tw_native_model *model, const json_t *params) {
+tw_status twi_start_from_native(tw_world *world, const tw_native_model *model,
+                                const json_t *params) {
     TW_TRY(store_native(world, model));
     if (!model->params) {
         TW_TRY(twi_read_params(world, NULL, params, NULL));
@@ -106,7 +107,7 @@ tw_status twi_start_named(tw_world *world, const tw_library *library, const char
     const twi_embedded *model_file;
     TW_TRY(twi_library_find(library, name, &model, &model_file));
     if (model) {
-        return start_native(world, model, params);
+        return twi_start_from_native(world, model, params);
     }
     json_t *file;
     TW_TRY(twi_parse_model_text(model_file->bytes, model_file->size, &file));

@@ -31,6 +31,19 @@ tw_status twi_start_named(tw_world *world, const tw_library *library, const char
 tw_status twi_start_declared(tw_world *world, const tw_library *library, json_t *file,
                              const json_t *params);
 
+/* twi_start_declared in two parts, for a world that has its host. The first does not depend on the
+ * seed; release the model's outline even if it fails. The second fills the layers and spawns, on
+ * that world or its forks, and has a spawner for each item of the file's `spawn`. */
+struct twi_spawner;
+tw_status twi_prepare_declared(tw_world *world, json_t *file, const json_t *params,
+                               twi_model *model);
+tw_status twi_populate_declared(tw_world *world, const twi_model *model, const json_t *file,
+                                struct twi_spawner *spawners);
+
+/* twi_start_named, for a native model and a world that has its host. */
+tw_status twi_start_from_native(tw_world *world, const tw_native_model *model,
+                                const json_t *params);
+
 /* tw_start_model_path, for a file that has been read. With a NULL path, it reads no other. */
 tw_status twi_start_from_text(tw_world *world, const tw_library *library, const void *bytes,
                               size_t size, const char *path, const json_t *params);

@@ -156,22 +156,27 @@ static tw_status at_rule(tw_status status, const rule_list *rules, size_t index)
 }
 
 static tw_status run_spawn_item(tw_world *world, const twi_model *model, const json_t *file,
-                                const json_t *item, size_t index) {
+                                const json_t *item, size_t index, twi_spawner *kept) {
     if (json_object_get(item, "file")) {
         return twi_spawn_from_table(world, json_object_get(file, "files"), item);
     }
     if (json_object_get(item, "network")) {
         return twi_generate_network(world, model, item, index);
     }
-    return twi_run_spawn_rule(world, model, item, index);
+    twi_spawner own = {0};
+    tw_status status = twi_run_spawn_rule(world, model, item, index, kept ? &kept[index] : &own);
+    twi_free_spawner(&own);
+    return status;
 }
 
-static tw_status build(tw_world *world, json_t *file, json_t *outline, const json_t *params) {
+/* All that does not depend on the seed. */
+static tw_status prepare(tw_world *world, json_t *file, json_t *outline, const json_t *params,
+                         rule_list *spawn) {
     TW_TRY(twi_at(check_top_level(file), "the model"));
     const char *name = json_string_value(json_object_get(file, "name"));
-    rule_list processors, spawn;
+    rule_list processors;
     TW_TRY(twi_at(find_rules(file, "processors", &processors), "the model"));
-    TW_TRY(twi_at(find_rules(file, "spawn", &spawn), "the model"));
+    TW_TRY(twi_at(find_rules(file, "spawn", spawn), "the model"));
     TW_TRY(define_types(world, file));
     TW_TRY(fill_outline(world, file, outline));
     TW_TRY(twi_store_model(world, name ? name : "unnamed", false, outline));
@@ -180,17 +185,44 @@ static tw_status build(tw_world *world, json_t *file, json_t *outline, const jso
     TW_TRY(twi_store_files(world, json_object_get(file, "files")));
     TW_TRY(twi_make_layers(world, &model, json_object_get(file, "files")));
     TW_TRY(check_expressions(world, &model));
-    TW_TRY(twi_fill_layers(world, &model));
     for (size_t i = 0; i < json_array_size(processors.items); i++) {
         TW_TRY(at_rule(twi_add_rule(world, &model, json_array_get(processors.items, i)),
                        &processors, i));
     }
-    for (size_t i = 0; i < json_array_size(spawn.items); i++) {
+    return TW_OK;
+}
+
+static tw_status populate(tw_world *world, const twi_model *model, const json_t *file,
+                          const rule_list *spawn, twi_spawner *kept) {
+    TW_TRY(twi_fill_layers(world, model));
+    for (size_t i = 0; i < json_array_size(spawn->items); i++) {
         TW_TRY(tw_check_interrupt()); /* a rule asks only if it is large, but there may be many */
-        TW_TRY(at_rule(run_spawn_item(world, &model, file, json_array_get(spawn.items, i), i),
-                       &spawn, i));
+        const json_t *item = json_array_get(spawn->items, i);
+        TW_TRY(at_rule(run_spawn_item(world, model, file, item, i, kept), spawn, i));
     }
     return TW_OK;
+}
+
+static tw_status build(tw_world *world, json_t *file, json_t *outline, const json_t *params) {
+    rule_list spawn;
+    TW_TRY(prepare(world, file, outline, params, &spawn));
+    twi_model model = twi_model_of(outline);
+    return populate(world, &model, file, &spawn, NULL);
+}
+
+tw_status twi_prepare_declared(tw_world *world, json_t *file, const json_t *params,
+                               twi_model *model) {
+    json_t *outline = json_object();
+    rule_list spawn;
+    tw_status status = outline ? prepare(world, file, outline, params, &spawn) : twi_no_memory();
+    *model = twi_model_of(outline);
+    return status;
+}
+
+tw_status twi_populate_declared(tw_world *world, const twi_model *model, const json_t *file,
+                                twi_spawner *spawners) {
+    rule_list spawn = {.key = "spawn", .items = json_object_get(file, "spawn")};
+    return populate(world, model, file, &spawn, spawners);
 }
 
 tw_status twi_start_declared(tw_world *world, const tw_library *library, json_t *file,

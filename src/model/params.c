@@ -67,15 +67,19 @@ static tw_status write_params(tw_world *world, const json_t *params) {
                  : tw_fail(tw_is_snapshot(world) ? TW_READ_ONLY : TW_NO_MEMORY, "%s", tw_error());
 }
 
+tw_status twi_check_params(const tw_world *world) {
+    const tw_native_model *model;
+    TW_TRY(twi_native_model(world, &model));
+    TW_TRY(twi_check_layers_fit(world));
+    return model && model->check ? twi_after_callback(model->check(world)) : TW_OK;
+}
+
 tw_status twi_change_params(tw_world *world, const json_t *params) {
     if (json_object_size(params) == 0) {
         return TW_OK;
     }
-    const tw_native_model *model;
-    TW_TRY(twi_native_model(world, &model));
     TW_TRY(write_params(world, params));
-    TW_TRY(twi_check_layers_fit(world));
-    return model && model->check ? twi_after_callback(model->check(world)) : TW_OK;
+    return twi_check_params(world);
 }
 
 static tw_status change_params(tw_world *world, void *params) {

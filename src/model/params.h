@@ -15,6 +15,9 @@ tw_status twi_list_param_from_json(const tw_world *world, const tw_field *field,
 tw_status twi_read_params(const tw_world *world, const tw_type *type, const json_t *params,
                           void *value);
 
+/* Fails if the world's present ones do not suit its layers, or a native model's check. */
+tw_status twi_check_params(const tw_world *world);
+
 /* Sets them and runs a native model's check. After a failure some may be set. */
 tw_status twi_change_params(tw_world *world, const json_t *params);
 

@@ -108,7 +108,8 @@ static tw_status check_who_runs(const json_t *json, tw_expr_rule *rule) {
     return TW_OK;
 }
 
-static tw_status run_for_each(tw_world *world, const json_t *json, tw_expr_rule *rule) {
+static tw_status run_for_each(tw_world *world, const json_t *json, tw_expr_rule *rule,
+                              twi_spawner *spawner) {
     static const char *const keys[] = {"name", "description", "each", "order", "do", NULL};
     TW_TRY(twi_json_check_keys(json, keys));
     twi_texts storage = {0};
@@ -117,28 +118,28 @@ static tw_status run_for_each(tw_world *world, const json_t *json, tw_expr_rule 
         status = check_who_runs(json, rule);
     }
     if (status == TW_OK) {
-        status = twi_run_for_each(world, rule);
+        status = twi_run_for_each(spawner, world, rule);
     }
     TWI_ARRAY_FREE(NULL, &storage);
     return status;
 }
 
 tw_status twi_run_spawn_rule(tw_world *world, const twi_model *model, const json_t *json,
-                             size_t index) {
+                             size_t index, twi_spawner *spawner) {
     static const char *const keys[] = {"name", "description", "count", "with", "do", NULL};
     char number[TWI_NUMBER_TEXT], name[TW_MAX_NAME];
     const char *count;
     snprintf(name, sizeof name, "spawn_%zu", index);
     tw_expr_rule rule = {.name = name, .space = model->space};
     if (json_object_get(json, "each") || json_object_get(json, "order")) {
-        return run_for_each(world, json, &rule);
+        return run_for_each(world, json, &rule, spawner);
     }
     TW_TRY(twi_json_check_keys(json, keys));
     TW_TRY(twi_expression_text(json_object_get(json, "count"), "count", number, &count));
     twi_texts storage = {0};
     tw_status status = read_rule(json, &rule, &storage);
     if (status == TW_OK) {
-        status = tw_expr_spawn(world, &rule, count, NULL);
+        status = twi_spawn_with(spawner, world, &rule, count, NULL);
     }
     TWI_ARRAY_FREE(NULL, &storage);
     return status;

@@ -18,7 +18,7 @@ tw_status twi_read_texts(const json_t *json, const char *key, twi_texts *found, 
 /* `json` is an item of a model file's `processors` or `spawn`. */
 tw_status twi_add_rule(tw_world *world, const twi_model *model, const json_t *json);
 tw_status twi_run_spawn_rule(tw_world *world, const twi_model *model, const json_t *json,
-                             size_t index);
+                             size_t index, twi_spawner *spawner);
 
 /* Adds the parameters that a spawn rule reads. */
 tw_status twi_spawn_rule_reads(const tw_world *world, const twi_model *model, const json_t *json,

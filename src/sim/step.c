@@ -203,7 +203,8 @@ tw_status twi_run_step(tw_world *world, twi_step *step) {
     }
     if (status != TW_OK) {
         return tw_fail(status, "tick %" PRId64 " failed%s: %s", world->state.tick,
-                       is_undone ? "" : " and is partly applied", tw_error());
+                       is_undone || world->is_expendable ? "" : " and is partly applied",
+                       tw_error());
     }
     return twi_run_hooks(world, TW_POST_TICK);
 }

@@ -20,9 +20,15 @@ typedef struct twi_thread_pool {
     atomic_uint unclaimed;
     atomic_uint unfinished;
     bool is_closing;
+    uint64_t process; /* that has the threads */
     uint32_t thread_count;
     twi_thread threads[];
 } twi_thread_pool;
+
+/* In the child of a fork the threads are gone, and one of them may have held the lock. */
+static bool is_orphaned(const twi_thread_pool *thread_pool) {
+    return thread_pool->process != twi_process_id();
+}
 
 /* Releases the lock for a moment, or until `counter` is zero, or is not. */
 static void spin_while(twi_thread_pool *thread_pool, const atomic_uint *counter, bool is_zero) {
@@ -74,12 +80,23 @@ static void *serve(void *argument) {
     return NULL;
 }
 
+/* Takes the lock if the pool is free. */
+static bool claim(twi_thread_pool *thread_pool) {
+    if (is_orphaned(thread_pool)) {
+        return false;
+    }
+    twi_mutex_lock(&thread_pool->lock);
+    bool is_free = !thread_pool->task;
+    if (!is_free) {
+        twi_mutex_unlock(&thread_pool->lock);
+    }
+    return is_free;
+}
+
 static void run_on_thread_pool(void *user, void (*task)(void *, uint32_t), void *argument,
                                uint32_t count) {
     twi_thread_pool *thread_pool = user;
-    twi_mutex_lock(&thread_pool->lock);
-    if (thread_pool->task) {
-        twi_mutex_unlock(&thread_pool->lock);
+    if (!claim(thread_pool)) {
         for (uint32_t i = 0; i < count; i++) {
             task(argument, i);
         }
@@ -101,6 +118,9 @@ static void run_on_thread_pool(void *user, void (*task)(void *, uint32_t), void 
 static void drop_thread_pool(twi_pool *pool, void *object) {
     (void)pool;
     twi_thread_pool *thread_pool = object;
+    if (is_orphaned(thread_pool)) {
+        return;
+    }
     twi_mutex_lock(&thread_pool->lock);
     thread_pool->is_closing = true;
     twi_wake_all(&thread_pool->posted);
@@ -139,7 +159,8 @@ tw_status tw_set_threads(tw_world *world, uint32_t count) {
     if (count <= 1 || !TWI_HAS_THREADS) {
         return world->context ? install(world, (tw_executor){0}, NULL) : TW_OK;
     }
-    if (world->context && world->context->thread_pool && tw_thread_count(world) == count) {
+    if (world->context && world->context->thread_pool && tw_thread_count(world) == count &&
+        !is_orphaned(world->context->thread_pool)) {
         return TW_OK;
     }
     size_t size = sizeof(twi_thread_pool) + count * sizeof(twi_thread);
@@ -147,6 +168,7 @@ tw_status tw_set_threads(tw_world *world, uint32_t count) {
     if (!thread_pool) {
         return TW_NO_MEMORY;
     }
+    thread_pool->process = twi_process_id();
     twi_mutex_init(&thread_pool->lock);
     twi_condition_init(&thread_pool->posted);
     twi_condition_init(&thread_pool->finished);

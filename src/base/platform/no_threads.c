@@ -14,6 +14,7 @@ int twi_start_thread(twi_thread *thread, const twi_thread_options *options,
 void twi_join_thread(twi_thread thread) { (void)thread; }
 void twi_detach_thread(twi_thread thread) { (void)thread; }
 void twi_yield(void) {}
+uint64_t twi_process_id(void) { return 0; }
 size_t twi_core_count(void) { return 1; }
 
 void twi_mutex_init(twi_mutex *mutex) { (void)mutex; }

@@ -43,6 +43,10 @@ void twi_yield(void) {
     sched_yield();
 }
 
+uint64_t twi_process_id(void) {
+    return (uint64_t)getpid();
+}
+
 size_t twi_core_count(void) {
     long count = sysconf(_SC_NPROCESSORS_ONLN);
     return count < 1 ? 1 : (size_t)count;

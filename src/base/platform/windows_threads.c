@@ -54,6 +54,10 @@ void twi_yield(void) {
     SwitchToThread();
 }
 
+uint64_t twi_process_id(void) {
+    return GetCurrentProcessId();
+}
+
 size_t twi_core_count(void) {
     SYSTEM_INFO machine;
     GetSystemInfo(&machine);
