@@ -10,6 +10,7 @@ from .components import Component, Entity, f32, f64, i8, i16, i32, i64, u8, u16,
 from .disk import Collected, Footprint
 from .errors import (
     BusyError,
+    CallError,
     ClosedError,
     Error,
     ExistsError,
@@ -35,8 +36,8 @@ from .world import World
 __version__ = _engine.version
 
 __all__ = [
-    "Batch", "BucketInfo", "BusyError", "Client", "ClosedError", "Collected", "Columns",
-    "Component", "Difference", "Entities", "Entity", "Error", "ExistsError", "Footprint",
+    "Batch", "BucketInfo", "BusyError", "CallError", "Client", "ClosedError", "Collected",
+    "Columns", "Component", "Difference", "Entities", "Entity", "Error", "ExistsError", "Footprint",
     "ForbiddenError", "InvalidError", "LimitError", "MismatchError", "NotFoundError", "Published",
     "Query", "Read", "ReadOnlyError", "RemoteWorld", "Run", "StoppedError", "Stopper",
     "StorageError", "Store", "StoredWorld", "Table", "World", "WorldInfo", "Write", "f32", "f64",

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 from .errors import InvalidError, NotFoundError
 
 if TYPE_CHECKING:
+    from .answers import Script
     from .processors import Processor
 
 
@@ -83,6 +84,7 @@ class Attached:
     own: Mapping[str, object] = field(default_factory=dict)
     shared: Mapping[str, object] = field(default_factory=dict)
     left_behind: tuple[type, ...] = ()  # the classes of own objects, in a past tick
+    script: "Script | None" = None  # for outside calls
 
     def with_function(self, name: str, processor: "Processor") -> "Attached":
         return replace(self, functions={**self.functions, name: processor})
@@ -96,11 +98,14 @@ class Attached:
         kept = {id(each): each for each in self.shared.values()}
         return replace(self, own=copy.deepcopy(self.own, kept))
 
-    def in_the_past(self) -> "Attached":
-        """Nobody knows what the own objects held then."""
+    def in_the_past(self, tick: int) -> "Attached":
+        """With the functions that ran that tick. Nobody knows what the own objects held then."""
+        past = self
+        if any(each.earlier for each in self.functions.values()):
+            past = replace(self, functions={n: p.as_of(tick) for n, p in self.functions.items()})
         if not self.own:
-            return self
-        return replace(self, own={}, left_behind=tuple(map(type, self.own.values())))
+            return past
+        return replace(past, own={}, left_behind=tuple(map(type, self.own.values())))
 
     def restored(self, source: "Attached") -> "Attached":
         """With the objects of `source`, and the functions of both."""
@@ -138,7 +143,7 @@ class Attached:
         own.pop(name, None)
         shared.pop(name, None)
         left_behind = tuple(cls for cls in self.left_behind if full_name(cls) != name)
-        return Attached(self.functions, own, shared, left_behind)
+        return replace(self, own=own, shared=shared, left_behind=left_behind)
 
     def find(self, cls: type) -> str:
         """The name under which the object of that class is kept, or else the one of a subclass."""

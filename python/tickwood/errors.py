@@ -85,6 +85,12 @@ _CLASSES: dict[str, type[Error]] = {each.code: each for each in Error.__subclass
 }
 
 
+class CallError(Error):
+    """The function of an outside call raised. `kind` is the name of that exception's class."""
+
+    kind = ""
+
+
 def from_code(code: str, message: str) -> Error:
     """The exception for one of the engine's statuses."""
     error = _CLASSES.get(code, Error)(message)

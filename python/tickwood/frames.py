@@ -98,7 +98,7 @@ def _from_sequence(name: str, items: list[Any]) -> Column:
     return Column(name, items)
 
 
-def _read_column(name: str, values: Any) -> Column:
+def read_column(name: str, values: Any) -> Column:
     if type(values) is np.ndarray and values.ndim and values.dtype.kind in _NUMBERS:
         return Column(name, values)
     if _engine.is_plain(values):
@@ -117,7 +117,7 @@ def _read_column(name: str, values: Any) -> Column:
 
 def _read_pandas(frame: Any) -> list[Column]:
     """An index is a column too, unless it only numbers the rows or repeats a column."""
-    columns = [_read_column(str(name), values) for name, values in frame.items()]
+    columns = [read_column(str(name), values) for name, values in frame.items()]
     for level, name in enumerate(frame.index.names):
         labels = frame.index.get_level_values(level)
         is_taken = name is not None and name in frame.columns
@@ -125,7 +125,7 @@ def _read_pandas(frame: Any) -> list[Column]:
             continue
         if name is not None or labels.dtype.kind not in "iu":
             header = f"__index_level_{level}__" if name is None or is_taken else str(name)
-            columns.append(_read_column(header, labels)._replace(is_index=True))
+            columns.append(read_column(header, labels)._replace(is_index=True))
     return columns
 
 
@@ -177,7 +177,7 @@ def read_columns(table: Any) -> list[Column] | None:
     pairs = _named_columns(table)
     if pairs is None and (pairs := _plain_arrow_columns(table)) is None:
         return None
-    columns = [_read_column(str(name), values) for name, values in pairs]
+    columns = [read_column(str(name), values) for name, values in pairs]
     lengths = {len(column.values) for column in columns}
     if len(lengths) > 1:
         raise InvalidError(f"the columns have different lengths: {sorted(lengths)}")

@@ -6,15 +6,17 @@ import time
 import weakref
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any, Self, overload
 
 from . import _engine
+from .answers import TickRecord
 from .attached import NOTHING
 from .buckets import BucketInfo, Published
 from .disk import Collected, Footprint, check_thinning
 from .encoding import to_json
-from .errors import ClosedError, Error, InvalidError, warn
+from .errors import ClosedError, Error, InvalidError, NotFoundError, warn
 from .files import whole_file
 from .library import Model, Params
 from .results import Difference, WorldInfo, difference_at
@@ -304,6 +306,16 @@ class Store:
         return self._handle.sql_views().decode()
 
 
+def _read_record(store: Store, world_id: str, tick: int) -> TickRecord | None:
+    found: list[tuple[str, bytes]] = []
+    try:
+        store._handle.answers(world_id, tick, found)
+    except NotFoundError:
+        store.info(world_id)  # the world must be there, but the tick may have been dropped
+        return None
+    return {processor: calls.decode() for processor, calls in found}
+
+
 class StoredWorld(World):
     """A world whose every tick goes to a Store, which is also what makes one."""
 
@@ -331,6 +343,7 @@ class StoredWorld(World):
         seed: int | None = None,
         params: Params | None = None,
         history: int = 0,
+        calls: str | None = None,
     ) -> World: ...
     @overload
     def fork(
@@ -343,6 +356,7 @@ class StoredWorld(World):
         backend: str | None = None,
         namespace: str | None = None,
         record_every: int | None = None,
+        calls: str | None = None,
     ) -> "StoredWorld": ...
     def fork(self, name: str | None = None, **options: Any) -> World:
         """With a name the fork is stored too, by default in the same way as this world, whose
@@ -381,8 +395,8 @@ class StoredWorld(World):
 
     def past(self, tick: int) -> World:
         if self.is_snapshot:
-            handle = self.store._handle.read(self.world_id, tick)
-            return World._around(handle, self._attached.in_the_past())
+            handle = self.store._handle.read(self.world_id, tick, self)
+            return World._around(handle, self._attached.in_the_past(tick))
         return super().past(tick)
 
     def _measure_each(
@@ -413,8 +427,11 @@ class StoredWorld(World):
         if ticks and seen is None:
             self.past(ticks[0])  # which says that it was dropped
 
-    def _forgets(self) -> bool:
-        return False
+    def _is_stored(self) -> bool:
+        return True
+
+    def _record_reader(self) -> Callable[[int], TickRecord | None]:
+        return partial(_read_record, self.store, self.world_id)
 
     def _kept(self) -> range:
         info = self.info()

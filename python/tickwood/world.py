@@ -1,39 +1,36 @@
-"""Worlds: running them, forking them and looking back."""
+"""Worlds: making them, forking them and looking back. state.py and stepping.py have the rest."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 from . import _engine
+from .answers import Script, TickRecord, describe
 from .attached import NOTHING, Attached
-from .components import ComponentType, key_of, listed, names_of
+from .components import ComponentType, listed, names_of
 from .encoding import to_json
 from .episodes import Metrics, Plan, list_seeds, name_metrics
-from .errors import InvalidError, NotFoundError, warn
+from .errors import InvalidError, warn
 from .library import Model, Params, plugin_of, read_model, require_plugin
-from .processors import Processor, check_finished, check_function, read_parameters, rule, timing
+from .processors import Processor
 from .queries import LocalQuery, Query, Selection, bounds, choose_ticks, select
-from .results import Difference, Run, difference_at
-from .state import ComponentTypes, Generators, State
-from .tables import Table
+from .results import Difference, difference_at
+from .state import ComponentTypes
+from .stepping import Stepping
+from .tables import Rows, Table
 
-Hook: TypeAlias = Callable[["World", int], object]
 
-
-class World(State):
+class World(Stepping):
     """Entities and the processors that move them, in memory.
 
     `model` is a model's name, or a model file's path or its contents. `history` is how many
     past ticks to keep; a Store keeps them all. A world belongs to one thread at a time.
     """
 
-    __slots__ = ("__weakref__", "_history", "_hooks")
-
-    _history: int
-    _hooks: tuple[tuple[str, Hook], ...]
+    __slots__ = ("__weakref__",)
 
     def __init__(
         self,
@@ -51,20 +48,20 @@ class World(State):
         if threads != 1:
             self._handle.set_threads(threads)
         self._attached, self._watch, self._history, self._hooks = NOTHING, None, history, ()
+        self._log = self._shift = None
 
     @classmethod
     def _around(cls, handle: _engine.World, attached: Attached, history: int = 0) -> Self:
         world = object.__new__(cls)
         world._handle = handle
         world._attached = attached
-        world._watch = None
+        world._watch = world._log = world._shift = None
         world._history = history
         world._hooks = ()
         return world
 
-    @property
-    def _functions(self) -> Mapping[str, Processor]:
-        return self._attached.functions
+    def _around_borrowed(self, handle: _engine.World) -> "World":
+        return World._around(handle, self._attached.copied())
 
     def __repr__(self) -> str:
         if self._handle.is_closed():
@@ -90,129 +87,6 @@ class World(State):
         """The present components, parameters and processors, as the contents of a model file."""
         model: dict[str, Any] = json.loads(self._handle.describe_model())
         return model
-
-    # Processors and hooks
-
-    def processors(self) -> list[dict[str, Any]]:
-        """The name, priority and components of each, in running order."""
-        processors: list[dict[str, Any]] = json.loads(self._handle.describe_processors())
-        for each in processors:
-            if each["name"] in self._functions and self._handle.has_python_processor(each["name"]):
-                each["components"] = names_of(self._functions[each["name"]].required())
-        return processors
-
-    def add_processor(
-        self,
-        code: Callable[..., object] | str | Iterable[str],
-        *,
-        name: str | None = None,
-        priority: int = 0,
-        with_: ComponentTypes = (),
-        without: ComponentTypes = (),
-        where: str | None = None,
-        order: str | None = None,
-        chunked: bool = False,
-        interval: int = 1,
-        offset: int = 0,
-    ) -> None:
-        """Adds statements in the expression language, or a Python function. Lowest runs first.
-
-        With an `order`, "random" or an expression, the entities run the statements in turn.
-        A function's parameters are annotated Read[...], Write[...], Entities or World. It is
-        called once a tick with all the entities that match, or if `chunked` once for each chunk.
-        A loaded world knows its functions only by name: adding one again gives it the code.
-        It runs in the ticks that, modulo `interval`, are `offset`.
-        """
-        when = timing(interval, offset)
-        with_, without = listed(with_), listed(without)
-        if not callable(code):
-            self._learn(with_ + without)
-            written = rule(code, name, priority, with_, without, where, order)
-            self.apply("add_processor", {"processor": written | when})
-            return
-        if order is not None:
-            raise InvalidError("only statements can take turns; a function gets whole columns")
-        name = name or getattr(code, "__name__", "<lambda>")
-        if name == "<lambda>":
-            raise InvalidError("this processor needs a name")
-        processor = Processor(code, read_parameters(code, World), with_, without, where, chunked)
-        if name in self._functions or not self._handle.has_python_processor(name):
-            for component in processor.required() + without:
-                self._handle.define(key_of(component))
-            processor.select(self._handle)
-            self._handle.add_processor(name, priority)
-            if when:
-                self._handle.set_interval(name, interval, offset)
-        self._attached = self._attached.with_function(name, processor)
-
-    def remove_processor(self, name: str) -> None:
-        self.apply("remove_processor", {"name": name})
-
-    def add_hook(self, phase: str, hook: Hook) -> None:
-        """Calls `hook(world, tick)` at each "pre_tick" or "post_tick". Forks carry no hooks."""
-        if phase not in ("pre_tick", "post_tick") or not callable(hook):
-            raise InvalidError('a hook is a function, and its phase is "pre_tick" or "post_tick"')
-        check_function(hook, "hook")
-        self._hooks = (*self._hooks, (phase, hook))
-
-    def remove_hook(self, phase: str, hook: Hook) -> None:
-        if (phase, hook) not in self._hooks:
-            raise NotFoundError(f"the world has no such {phase} hook")
-        self._hooks = tuple(each for each in self._hooks if each != (phase, hook))
-
-    def _run_hooks(self, phase: str, tick: int) -> None:
-        """Called by the engine."""
-        if self._watch:
-            self._watch.reach(self, phase)
-        for when, hook in self._hooks:
-            if when == phase:
-                check_finished(hook(self, tick), "hook")
-
-    def _run_processor(self, name: str, borrowed: _engine.World | None = None) -> None:
-        """Called by the engine, with a world of its own in a replay."""
-        if name not in self._functions:
-            raise NotFoundError(f"processor {name} is a Python function; add it to the world again")
-        world = World._around(borrowed, self._attached.copied()) if borrowed else self
-        processor = self._functions[name]
-        if not processor.chunked:
-            processor.run(world, world._handle)
-            return
-        world._generators = Generators()
-        try:
-            processor.run(world, world._handle, world._generators.start_chunk)
-        finally:
-            del world._generators
-
-    # Running
-
-    def step(self) -> None:
-        self._run(1)
-
-    def run(self, steps: int, *, until: str | None = None) -> Run:
-        """Takes so many steps, or fewer if the condition `until` holds after one.
-
-        Other threads run meanwhile, and Ctrl-C or a Stopper undoes the tick under way. So does an
-        exception in a Python processor or a pre-tick hook.
-        """
-        if steps < 0:
-            raise InvalidError(f"cannot run {steps} steps")
-        return Run(*self._run(steps, until))
-
-    def _run(
-        self,
-        steps: int,
-        until: str | None = None,
-        every: int = 0,
-        take_row: Callable[[_engine.World], None] | None = None,
-    ) -> tuple[int, bool]:
-        watch = self._watch_run(bool(self._hooks))
-        calls_python = bool(self._attached.functions or self._hooks or watch)
-        forgets = self._forgets()
-        run = partial(self._handle.run, steps, until, self, calls_python, forgets, every, take_row)
-        return watch.follow(self, run) if watch else run()
-
-    def _forgets(self) -> bool:
-        return self._history == 0
 
     def rollout(
         self,
@@ -243,19 +117,36 @@ class World(State):
         seed: int | None = None,
         params: Params | None = None,
         history: int = 0,
+        calls: str | None = None,
     ) -> "World":
-        """A world with the same future as the present or a past tick, made in constant time."""
+        """A world with the same future as the present or a past tick, made in constant time.
+
+        Its outside `calls` "ask" again; "reuse" this world's answers where it asked the same in
+        the same tick; or "replay" them, and call nothing. By default it does as this world does.
+        """
         handle, attached = self._handle, self._attached
         if tick is not None:
-            handle, attached = self.past(tick)._handle, attached.in_the_past()
+            handle, attached = self.past(tick)._handle, attached.in_the_past(tick)
             if history and self._history:
                 past, handle = handle, self._handle.fork(None, self._history)
                 handle.restore(past)
         fork = World._around(handle.fork(seed, history), attached.copied(), history)
+        if history and self._log:
+            fork._log = self._log.before(fork.tick)
+        if calls is not None:
+            fork._attached = replace(fork._attached, script=self._script(calls, fork.tick))
         if params:
             fork.set_params(params)
             fork._warn_of(params)
         return fork
+
+    def _script(self, calls: str, first: int) -> Script | None:
+        if calls not in ("ask", "reuse", "replay"):
+            raise InvalidError(f'calls must be "ask", "reuse" or "replay", not {calls!r}')
+        if calls == "ask":
+            return None
+        ticks = range(first, self.tick)
+        return Script(calls == "replay", ticks, self._record_reader(), self._attached.script)
 
     def _warn_of(self, params: Params) -> None:
         """A parameter that only made the first entities does nothing to a world that exists."""
@@ -268,7 +159,9 @@ class World(State):
 
     def restore(self, source: "World") -> None:
         """Takes on the state of a snapshot or of another world, and forgets later ticks."""
+        tick = self.tick
         self._handle.restore(source._handle)
+        self._log = self._log.before(min(tick, self.tick)) if self._log else None
         self._attached = self._attached.restored(source._attached)
 
     def __copy__(self) -> "World":
@@ -280,7 +173,9 @@ class World(State):
     def __reduce__(self) -> tuple[Any, ...]:
         model = self._handle.model_name()
         functions = {
-            n: p for n, p in self._functions.items() if self._handle.has_python_processor(n)
+            name: replace(processor, earlier=None)
+            for name, processor in self._functions.items()
+            if self._handle.has_python_processor(name)
         }
         state = self._handle.save(), functions, self._history, self.is_snapshot
         objects = replace(self._attached, functions={})
@@ -300,7 +195,20 @@ class World(State):
 
     def past(self, tick: int) -> "World":
         """A snapshot of the world as that tick left it."""
-        return World._around(self._handle.past(tick, self), self._attached.in_the_past())
+        return World._around(self._handle.past(tick, self), self._attached.in_the_past(tick))
+
+    def calls(self, *, tick: int | None = None, ticks: range | None = None) -> Rows:
+        """The outside calls of every kept tick, or of those given. Each has its tick, processor,
+        function, args and kwargs, and an answer or an error."""
+        chosen, kept, read = choose_ticks(tick, ticks), self._kept(), self._record_reader()
+        for end in (chosen[0], chosen[-1]) if chosen else ():
+            if end not in kept:
+                self.past(end)  # which says why not
+        chosen = self.ticks if chosen is None else chosen
+        return [call for each in chosen for call in describe(each, read(each) or {})]
+
+    def _record_reader(self) -> Callable[[int], TickRecord | None]:
+        return dict(self._log.ticks if self._log else {}).get
 
     def _measure_each(
         self, ticks: range, metrics: tuple[str, ...]

@@ -185,14 +185,15 @@ def test_misuse_inside_a_processor_is_an_exception(misuse, error):
 
 
 def test_a_function_that_could_not_work_is_refused_when_it_is_added():
-    async def later(p: tw.Write[Position]): ...
+    def later(p: tw.Write[Position]):
+        yield
 
     def twice(a: tw.Write[Position], b: tw.Read[Position]): ...
 
     def vague(p): ...
 
     world = tw.World()
-    for function, message in ((later, "coroutine"), (twice, "only once"), (vague, "parameter p")):
+    for function, message in ((later, "generator"), (twice, "only once"), (vague, "parameter p")):
         with pytest.raises(tw.InvalidError, match=message):
             world.add_processor(function)
     with pytest.raises(tw.InvalidError, match="nonsense"):
@@ -236,15 +237,13 @@ def test_a_processor_that_returns_a_table_is_an_error(make):
 
 
 def test_code_that_nothing_would_run_is_an_error():
-    async def coroutine(world, tick=0): ...
-
     async def both(world, tick=0):
         yield
 
     def generator(world, tick=0):
         yield
 
-    for function in (coroutine, both, generator):
+    for function in (both, generator):
         hooked, processed = tw.World(), tw.World()
         with pytest.raises(tw.InvalidError, match="a hook cannot be"):
             hooked.add_hook("pre_tick", function)
@@ -253,7 +252,7 @@ def test_code_that_nothing_would_run_is_an_error():
         hooked.add_hook("pre_tick", lambda world, tick, hidden=function: hidden(world))
         processed.add_processor(lambda world, hidden=function: hidden(world), name="hidden")
         for world in (hooked, processed):
-            with pytest.raises(tw.InvalidError, match="returned a coroutine or a generator"):
+            with pytest.raises(tw.InvalidError, match="returned a generator"):
                 world.step()
 
 
@@ -296,7 +295,8 @@ def test_random_calls_with_wrong_arguments_never_crash(model):
     odd = [None, -1, 0, 1, 2, 3, 2**63, 2**70, 0.5, "", "\0", b"x", [], [1, 2], {}, Note, Note("a")]
     fields = [{name: {field: value}} for name, fields in components.items()
               for field in fields for value in (-7, 2**31 - 1, float("nan"))]  # fmt: skip
-    methods = [name for name in dir(tw.World) if name[0] != "_" and name not in ("close", "run")]
+    left_out = ("close", "run", "astep", "arun")
+    methods = [name for name in dir(tw.World) if name[0] != "_" and name not in left_out]
     succeeded = 0
     for _ in range(3000):
         arguments = [
