@@ -11,7 +11,7 @@ const commandsFor = (world) => [
   ["Try many sets of parameters", "sweep --help"],
   ["Import a network’s links", `import ${world} FILE --network NAME`],
   ["Send any command, such as a spawn", "submit --help"],
-  ["Drop old ticks", `world thin ${world} --before TICK`],
+  ["Drop old ticks", `world thin ${world} --before 1000`],
   ["Give disk space back", "gc"],
   ["Make a token for someone", "token create NAME --role viewer"],
   ["Copy worlds to a bucket", "publish s3://BUCKET"],

@@ -1,9 +1,9 @@
 // The dialog that imports a table. The server lists the file's columns and the user says what
 // becomes of each. A dry run after every change shows what would happen, before it does.
-import { bindButton, tell, whyNot } from "./actions.js";
-import { pathOf, post } from "./api.js";
+import { bindButton, tell, tellError, whyNot } from "./actions.js";
+import { hasStatus, pathOf, post } from "./api.js";
 import { find, html, note, show, showOptions } from "./dom.js";
-import { counted, explain, formatColumn, formatTick, formatValue, sentence } from "./format.js";
+import { counted, formatColumn, formatTick, formatValue, sentence } from "./format.js";
 import { columnOf } from "./looks.js";
 import { problem } from "./panel.js";
 import { shownWorlds, state, update } from "./state.js";
@@ -103,7 +103,9 @@ function showReport({ rows, components: given, notes }) {
 
 /** @param {unknown} error */
 function showRefusal(error) {
-  show(find("import-report"), problem(error));
+  const again = html("button", { type: "button", class: "link", onclick: check }, "Check again");
+  const isOfFile = hasStatus(error, 400) || hasStatus(error, 413);
+  show(find("import-report"), problem(error), !isOfFile && html("p", {}, again));
   options.open ||= /--(encoding|delimiter|decimal|header|no-header|keep)/.test(String(error));
 }
 
@@ -118,7 +120,11 @@ function askForChoices() {
     "p",
     {},
     `Choose a field for ${names.join(", ")}, or `,
-    html("button", { type: "button", class: "link", onclick: leaveOut }, "leave them out"),
+    html(
+      "button",
+      { type: "button", class: "link", onclick: leaveOut },
+      names.length > 1 ? "leave them out" : "leave it out",
+    ),
     ".",
   );
 }
@@ -172,8 +178,7 @@ async function importRows(event) {
     refreshShown().catch(() => {}); // the rows are in, and the next poll reports any trouble
   } catch (error) {
     if (dialog.open) showRefusal(error);
-    else tell(explain(error), true);
-    submit.disabled = false;
+    else tellError(error);
   }
   controls.disabled = false;
 }

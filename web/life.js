@@ -53,7 +53,10 @@ async function readLife(world, entity, column) {
  */
 export async function plotLife(worlds, entity, column) {
   const series = await Promise.all(worlds.map((world) => readLife(world, entity, column)));
-  const ticks = series.flatMap(({ rows }) => rows.map((row) => row.tick));
+  const ticks = series
+    .flatMap(({ rows }) => rows)
+    .filter((row) => column in row)
+    .map((row) => row.tick);
   if (ticks.length === 0) {
     const command = html("code", {}, `tickwood trace ${worlds[0].name} ${entity}`);
     return note("It has no value at the ticks that were sampled. ", command, " reads them all.");

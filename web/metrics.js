@@ -5,7 +5,16 @@ import { find, html, note, show } from "./dom.js";
 import { explain, formatValue } from "./format.js";
 import { definePanel, problem } from "./panel.js";
 import { readSeries, samplesOf } from "./samples.js";
-import { historyKey, MOST_CHARTS, shownTick, shownWorlds, state, tickIn, update } from "./state.js";
+import {
+  historyKey,
+  MOST_CHARTS,
+  shownTick,
+  shownWorlds,
+  state,
+  tickIn,
+  update,
+  watch,
+} from "./state.js";
 
 /** @import { Series } from "./chart.js" */
 
@@ -99,6 +108,10 @@ export function startMetrics() {
   const [form, message] = [find("chart-form"), find("chart-error")];
   let revealed = ""; // the chart to scroll to, once it is drawn
   form.oninput = () => show(message);
+  let setting = "";
+  watch(() => {
+    if (setting !== (setting = `${state.world} ${state.compare} ${state.obstacle}`)) show(message);
+  });
   form.onsubmit = async (event) => {
     event.preventDefault();
     show(message);

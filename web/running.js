@@ -2,8 +2,8 @@
 // same tick.
 import { bindButton, tell, tellError, whyNot } from "./actions.js";
 import { get, hasStatus, pathOf, post } from "./api.js";
-import { find, show } from "./dom.js";
-import { counted, formatCount, formatSeconds, formatTick, sentence } from "./format.js";
+import { find, html, show } from "./dom.js";
+import { counted, explain, formatCount, formatSeconds, formatTick } from "./format.js";
 import {
   findWorld,
   goTo,
@@ -79,7 +79,7 @@ export async function runInBackground(world, steps) {
   }
   await refreshShown().catch(() => {}); // a server that is ending stops its runs first
   const done = `${world.name} ran ${counted(run.ticks_completed, "tick")}`;
-  if (run.error) tell(`${done}, and failed. ${sentence(run.error)}`, true);
+  if (run.error) tell(html("span", {}, `${done}, and failed. `, explain(run.error)), true);
   else if (run.status === "stopped") tell(`${done} of ${formatCount(steps)}, and was stopped.`);
   else tell(`${done} in ${formatSeconds(run.seconds)}.`);
 }

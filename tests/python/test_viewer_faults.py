@@ -72,7 +72,7 @@ def test_charts_are_added_in_view_and_errors_point_at_their_place(viewer, server
     assert "\\u" not in page.locator("#table-body").inner_text()
 
 
-def test_worlds_of_other_lengths_and_fields_are_compared_truly(viewer, server):
+def test_worlds_of_other_lengths_and_fields_are_compared_truly(viewer, server, tickwood):
     page = viewer.page
     World.create(server, "short", model=BALLS).run(12)
     long = World.create(server, "long", model=BALLS)
@@ -96,6 +96,14 @@ def test_worlds_of_other_lengths_and_fields_are_compared_truly(viewer, server):
     page.click("#difference button")
     expect(page.locator("#difference")).to_be_hidden()
 
+    # The commands that the page sends people to exist, with those options.
+    viewer.press("More")
+    lines = page.locator("#elsewhere-list code").all_inner_texts()
+    assert "tickwood replay short" in lines
+    for line in lines:
+        usage = tickwood(*line.split()[1:], "--help")
+        assert all(option in usage for option in re.findall("--[a-z]+", line))
+
 
 def test_a_link_keeps_its_tick_and_the_banner_agrees_with_diff(viewer, server):
     page = viewer.page
@@ -113,6 +121,9 @@ def test_a_link_keeps_its_tick_and_the_banner_agrees_with_diff(viewer, server):
     fork.post("import", b"position.x\n1\n")
     viewer.says("#difference", "First difference, at tick 4")
     viewer.shows("tick 4 · 1 entity", "tick 4 · 2 entities")
+    expect(viewer.tab("Commands")).to_contain_text("import")
+    viewer.press("Copy link")
+    viewer.says("#toasts", "follows the present, since the imported rows are in no tick yet")
     viewer.press("Step")
     viewer.says("#difference", "First difference, at tick 5")
     assert world.get("diff/fork")["difference"]["tick"] == 5
@@ -123,6 +134,8 @@ def test_a_link_keeps_its_tick_and_the_banner_agrees_with_diff(viewer, server):
 def test_playing_yields_to_stop_typing_and_keys_and_the_table_keeps_its_page(viewer, server):
     page = viewer.page
     world = World.create(server, model=BALLS, params={"n": 120})
+    assert [row["entity_id"] for row in world.get("components", offset=118)["rows"]] == [119, 120]
+    assert world.get("components", offset=500)["rows"] == []
     viewer.open("panel=table")
     viewer.press("Next")
     viewer.says(".pager", "51–100 of 120")

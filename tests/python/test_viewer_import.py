@@ -65,7 +65,7 @@ def test_columns_are_mapped_and_the_rows_go_into_the_world_that_is_named(viewer,
     page.get_by_label("East (km)").select_option("home.x")
     page.get_by_label("<b>North</b>").select_option("home.y")
     page.check("#import-with [value=Susceptible]")
-    viewer.press("leave them out")
+    viewer.press("leave it out")
     viewer.says("#import-report", "2 rows will go into town")
     viewer.says("#import-report", "1 blank cell took the default: person__age=1.Ignored: ID.")
     assert town.get()["entity_count"] == 0
