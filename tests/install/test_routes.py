@@ -346,8 +346,15 @@ def test_the_deb(project):
     assert [name for name in needed if f"/{name}\n" not in provided] == []
 
 
-def check_python(folder, requirement):
-    run(sys.executable, "-m", "venv", folder / "venv")
+# ---- Python ----
+
+LATER_PYTHON = os.environ.get("LATER_PYTHON", ROOT / "build-tools/python/bin/python")
+SYSTEM_LIBRARY = re.compile(r"(lib(c|m|dl|pthread|resolv|z|gcc_s|stdc\+\+)\.so|ld-linux)")
+
+
+def check_python(folder, requirement, python=sys.executable):
+    """Gives the folder of the installed package."""
+    run(python, "-m", "venv", folder / "venv")
     scripts = folder / "venv/bin"
     run(scripts / "pip", "install", "--no-compile", requirement, cwd=folder)
     script = """
@@ -355,23 +362,52 @@ import tickwood as tw
 world = tw.World("drift", {"n": 10})
 world.run(3)
 tw.Store("stored").create("a", "drift", {"n": 7}).run(3)
+for _ in range(50_000):  # each would lose a reference to None, if later headers had their way
+    world.fork().close()
 print(world.fork().tick, tw.__file__)
 """
     tick, path = run(scripts / "python", "-c", script, cwd=folder).split()
+    package = Path(path).parent
     assert tick == "3"
-    assert Path(path).is_relative_to(folder / "venv")
-    assert "Yann Collet" in Path(path).with_name("copyright").read_text()
-    assert {"py.typed", "_engine.pyi"} <= {file.name for file in Path(path).parent.iterdir()}
+    assert package.is_relative_to(folder / "venv")
+    assert "Yann Collet" in (package / "copyright").read_text()
+    assert {"py.typed", "_engine.pyi"} <= {file.name for file in package.iterdir()}
     count = "--data stored query a --tick 2 --count"
     assert run(scripts / "tickwood", *count.split(), cwd=folder).strip() == "7"
     check_program(scripts / "tickwood", folder)
-
-
-def test_the_wheel(tmp_path):
-    make("wheel", f"DIST={tmp_path}")
-    (wheel,) = tmp_path.glob("tickwood-*-cp311-abi3-*.whl")
-    check_python(tmp_path, wheel)
+    return package
 
 
 def test_pip_from_a_git_url(git_url, tmp_path):
     check_python(tmp_path, f"git+{git_url}")
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    """Built by a later Python than the one that runs these tests."""
+    folder = tmp_path_factory.mktemp("wheel")
+    minor = run(LATER_PYTHON, "-c", "import sys; print(sys.version_info.minor)")
+    assert int(minor) > sys.version_info.minor, "set LATER_PYTHON to a later Python than this"
+    make("wheel", f"DIST={folder}", f"PYTHON={LATER_PYTHON}")
+    (built,) = folder.glob("tickwood-*-cp311-abi3-manylinux_*.whl")
+    return built
+
+
+@pytest.mark.parametrize("python", [sys.executable, LATER_PYTHON], ids=["earlier", "later"])
+def test_the_wheel_brings_its_libraries_and_their_licences(wheel, python, tmp_path):
+    package = check_python(tmp_path, wheel, python)
+    for binary in ("_engine.abi3.so", "bin/tickwood"):
+        found = [Path(path) for path in re.findall(r"=> (\S+)", run("ldd", package / binary))]
+        outside = [path.name for path in found if not path.is_relative_to(package.parent)]
+        assert [name for name in outside if not SYSTEM_LIBRARY.match(name)] == []
+        assert any(path.name.startswith("libsqlite3-") for path in found)
+    (notice,) = package.parent.glob("tickwood-*.dist-info/licenses/libmicrohttpd*.copyright")
+    assert "LGPL" in notice.read_text()
+
+
+def test_the_wheel_passes_the_packages_tests_on_an_earlier_python(wheel, tmp_path):
+    pip = sys.executable, "-m", "pip", "install", "--no-deps", "--no-compile"
+    run(*pip, "--target", tmp_path / "python", wheel)
+    tests = [f"tests/python/test_package{part}.py" for part in ("", "_processors", "_batches")]
+    (tmp_path / "tickwood").symlink_to(tmp_path / "python/tickwood/bin/tickwood")
+    run(sys.executable, "-m", "pytest", *tests, cwd=ROOT, TICKWOOD_BUILD=tmp_path)
