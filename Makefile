@@ -85,6 +85,7 @@ test-clang: configure-clang
 
 test-python: MARKS = not slow
 test-slow: MARKS = slow
+test-slow: need-firefox
 test-python test-slow: configure-asan configure-gcc need-python need-browser
 	cmake --build build-asan
 	cmake --build build-gcc --target tickwood_installed tickwood_python abm_episodes readers_stream
