@@ -196,9 +196,9 @@ class Task:
 
 
 def _widest_box(layout: Layout) -> Space:
+    shape, kind = layout.shape or (1,), layout.dtype.type
     if layout.dtype.kind == "f":
-        return spaces.Box(-np.inf, np.inf, layout.shape, layout.dtype.type)
+        return spaces.Box(-np.inf, np.inf, shape, kind)
     if layout.dtype.kind == "b":
-        return spaces.Box(0, 1, layout.shape, layout.dtype.type)
-    limits = np.iinfo(layout.dtype)
-    return spaces.Box(limits.min, limits.max, layout.shape, layout.dtype.type)
+        return spaces.Box(0, 1, shape, kind)
+    return spaces.Box(np.iinfo(kind).min, np.iinfo(kind).max, shape, kind)

@@ -9,6 +9,7 @@ import pickle
 import shutil
 import sqlite3
 from contextlib import closing
+from importlib import import_module
 
 import pytest
 import surface
@@ -64,7 +65,8 @@ def test_the_commands_and_flags(tickwood):
 
 
 def test_the_python_package():
-    assert_as_recorded("python.txt", surface.python_interface(tw))
+    in_gym = (f"gym.{line}" for line in surface.python_interface(import_module("tickwood.gym")))
+    assert_as_recorded("python.txt", [*surface.python_interface(tw), *in_gym])
 
 
 READINGS = [

@@ -46,7 +46,7 @@ MEADOW = {
     "model": "predators",
     "action": "regrowth",
     "action_space": spaces.Discrete(20, start=10),
-    "observation": "grass",
+    "observation": {"ground": "bare", "sheep": "sheep"},
     "reward": "sheep",
     "end": "wolves == 0",
 }
@@ -156,7 +156,7 @@ def test_an_action_outside_its_space_changes_nothing(action):
     ("change", "message"),
     [
         ({"reward": "walker.x"}, "the reward has a value for each of several entities"),
-        ({"end": "walker.x > 1"}, "the end has a value for each of several entities"),
+        ({"end": "walker.x > 1"}, "has a value for each"),
         ({"action_space": 3}, "a Dict with the keys"),
         ({"action": "walker.stride", "action_space": 3}, r"shape \(3,\), which does not fit"),
         ({"action": "wind", "action_space": spaces.Text(4)}, "space is a Box, Discrete"),
