@@ -7,7 +7,6 @@ generation tries 1,024 policies at once, one in each world, and draws the next a
 import gymnasium
 import numpy as np
 from numpy.typing import NDArray
-
 from tickwood.gym import VectorEnv
 
 POLICIES, BEST, LONGEST = 1024, 64, 500

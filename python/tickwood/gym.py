@@ -204,7 +204,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Array]):
         """The last observations of the episodes that have just ended, in Gymnasium's form."""
         kept = {name: array.copy() for name, array in observation.items()}
         final = np.full(self.num_envs, None, object)
-        for world in self._has_ended.nonzero()[0]:
+        for world in self._has_ended.nonzero()[0].tolist():
             final[world] = _one_of(kept, world)
         masks = {key: self._has_ended.copy() for key in ("_final_obs", "_final_info")}
         return {"final_obs": final, "final_info": {}, **masks}

@@ -2,7 +2,7 @@
 batch, for both of the environments in gym.py."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
 
@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium import spaces
 
 from .batch import Batch
-from .batch_arrays import Array, Columns, Group, Layout, as_columns, seeds_of
+from .batch_arrays import Array, Columns, Group, Layout, as_columns
 from .errors import InvalidError
 from .library import Model, Params
 from .world import World
@@ -169,11 +169,10 @@ class Task:
     def observe(self, worlds: Array | None = None) -> Parts:
         return self._observation(self.batch.read(worlds))
 
-    def start(self, worlds: Array, seeds: Iterable[int]) -> None:
+    def start(self, worlds: Array, seeds: Array | list[int]) -> None:
         """Begins an episode in each of these worlds, as a new world with that seed."""
-        listed = seeds_of(seeds)
-        self.batch.reset(worlds, listed)
-        self._seeds[worlds] = listed
+        self.batch.reset(worlds, seeds)
+        self._seeds[worlds] = np.asarray(seeds, np.uint64)
 
     def next_seeds(self, worlds: Array) -> Array:
         """A step of Knuth's linear congruential generator, which visits every seed. A world's

@@ -93,6 +93,9 @@ def store_a_sample(program, folder):
     program("step", "deeper")
     program("world", "create", "meadow", "--model", "drift", "--set", "n=3")
     program("run", "meadow", "--steps", 4)
+    for model in ("boltzmann", "virus", "predators"):  # turns, a network, and a grid with a layer
+        program("world", "create", model, "--model", model)
+        program("run", model, "--steps", 4)
     token = program("token", "create", "sample", "--role", "viewer").strip()
 
     world = tw.World("wolfsheep", seed=3)
@@ -124,7 +127,9 @@ def test_what_a_release_stored_opens_and_runs_on(tickwood, sample):
         assert tickwood.rows(*reading.split()) == expected[reading], reading
     tickwood("run", "pond", "--steps", 2)  # the waiting update comes due
     assert 1000 <= tickwood.rows("query", "pond")[0]["frog__x"] < 1009
-    for world in ("pond", "deeper", "meadow"):
+    worlds = {world["name"] for world in tickwood.json("world", "list")}
+    assert worlds >= {"pond", "deeper", "meadow"}
+    for world in worlds:
         tickwood("replay", world)
     tickwood("verify")
     with tickwood.serve() as server:
