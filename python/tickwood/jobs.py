@@ -5,13 +5,18 @@ import itertools
 import multiprocessing
 import multiprocessing.connection
 import os
+import pickle
 import queue
+import sys
 import threading
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from typing import Any, TypeAlias
 
+import cloudpickle
+
+from .errors import InvalidError
 from .stopping import Stopper, check_stopped, on_stop
 from .tables import Rows
 
@@ -30,8 +35,33 @@ def _run_under(stopper: Stopper, job: Job) -> Rows:
         return job()
 
 
-def _run_in_worker(job: Job) -> Rows:
-    return _run_under(_worker_stopper, job)
+def _pickle(job: Job) -> bytes:
+    """A new process can import a script's functions, but needs the code of a notebook's."""
+    if hasattr(sys.modules["__main__"], "__file__"):
+        with contextlib.suppress(pickle.PicklingError, AttributeError, TypeError):
+            return pickle.dumps(job)
+    try:
+        pickled: bytes = cloudpickle.dumps(job)
+    except (pickle.PicklingError, TypeError) as error:
+        raise InvalidError(
+            f"the sweep cannot be sent to other processes: {error}. Make that object inside a "
+            "function that builds the world, or pass workers=1"
+        ) from error
+    return pickled
+
+
+class _CarriedError(Exception):
+    """Arrives as the exception that it holds, whose class may be a notebook's."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pickle.loads, (cloudpickle.dumps(self.args[0]),)
+
+
+def _run_in_worker(pickled: bytes) -> Rows:
+    try:
+        return _run_under(_worker_stopper, pickle.loads(pickled))
+    except Exception as error:
+        raise _CarriedError(error) from error
 
 
 def _follow_parent(pipe: Any) -> None:
@@ -63,7 +93,7 @@ def _processes(count: int) -> Iterator[Submit]:
     with theirs, ours:
         pool = ProcessPoolExecutor(count, context, _follow_parent, (theirs,))
         try:
-            yield lambda job: pool.submit(_run_in_worker, job)
+            yield lambda job: pool.submit(_run_in_worker, _pickle(job))
         except BaseException:
             ours.send_bytes(b"stop")
             raise

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from . import _engine
 from .errors import InvalidError
 from .files import whole_file
+from .showing import Row, as_html, first_of, read_first_rows, show
 from .tables import Tabular
 
 Writer = Callable[[bytes], object]
@@ -54,6 +55,16 @@ class Query(Tabular):
         file = io.BytesIO()
         self._write(format, file.write)
         return file.getvalue()
+
+    def _first_rows(self) -> list[Row]:
+        return read_first_rows(self._write)
+
+    def _repr_html_(self) -> str:
+        def describe() -> str:
+            rows = first_of(self._first_rows())
+            return as_html("The first rows" if None in rows else f"{len(rows)} rows", rows)
+
+        return show("Query", describe)
 
     def rows(self) -> list[dict[str, Any]]:
         """A dictionary for each row, as in JSON: NaN and the infinities are text."""

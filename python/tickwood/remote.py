@@ -20,6 +20,7 @@ from .nesting import build, leaf_at, nest
 from .processors import rule, timing
 from .queries import Query, Writer, bounds, choose_ticks, select
 from .results import Difference, Run, WorldInfo
+from .showing import MOST_ROWS, Row, Shown
 from .state import ComponentTypes
 from .tables import Table
 
@@ -80,11 +81,23 @@ class RemoteQuery(Query):
         file = pyarrow.parquet.ParquetFile(io.BytesIO(self._bytes("parquet")), pre_buffer=False)
         return file.read(use_threads=False).__arrow_c_stream__(requested_schema)
 
+    def _first_rows(self) -> list[Row]:
+        """A server makes a whole export before it sends any, but gives one tick by the page."""
+        query = self._query
+        if query.get("columns") or query.get("from") != query.get("to"):
+            return super()._first_rows()
+        chosen = {key: query[key] for key in ("types", "any", "without", "where")}
+        path = self._path.removesuffix("/export") + "/components"
+        page = self._connection.request(
+            "GET", path, chosen | {"tick": query.get("to"), "limit": MOST_ROWS + 1}
+        )
+        return [{"tick": page["tick"]} | row for row in page["rows"]]
+
     def _write(self, format: str, write: Writer) -> None:
         self._connection.download(self._path, self._query | {"format": format}, write)
 
 
-class RemoteWorld:
+class RemoteWorld(Shown):
     """Changes are commands: each returns its id, and applies at the start of the next tick."""
 
     def __init__(self, connection: Connection, described: Mapping[str, Any]) -> None:
@@ -94,6 +107,10 @@ class RemoteWorld:
 
     def __repr__(self) -> str:
         return f"<RemoteWorld {self.name}>"
+
+    def _title(self) -> str:
+        info = self.info()
+        return f"{self.name}, on a server, at tick {info.tick:,}: {info.entity_count:,} entities"
 
     def _get(self, path: str = "", **query: Any) -> Any:
         return self._connection.request("GET", self._path + path, query)

@@ -29,6 +29,7 @@ from .evolving import Conversion, disagrees, readable, upgrade, value_from
 from .importing import Frame, Names, choose, import_table
 from .library import Params
 from .nesting import build, nest
+from .showing import Shown
 from .watching import Observer, Watch
 
 C = TypeVar("C", bound=Component)
@@ -90,7 +91,7 @@ class Generators:
         return self._made[stream, nth]
 
 
-class State:
+class State(Shown):
     """Entities, resources and parameters. Changes take effect at once."""
 
     __slots__ = ("_attached", "_generators", "_handle", "_watch")
@@ -122,6 +123,13 @@ class State:
     def content_hash(self) -> int:
         """Covers only values, in no order: equal for a position reached by different moves."""
         return self._handle.content_hash()
+
+    def _title(self) -> str:
+        model = json.loads(self._handle.describe_model())
+        name = getattr(self, "name", None) or model["name"] or "A world"
+        counts = ", ".join(f"{self.count(each):,} {each}" for each in model["components"])
+        title = f"{name} at tick {self.tick:,}: {self.entity_count:,} entities"
+        return f"{title} ({counts})" if counts else title
 
     # What every change goes through
 

@@ -5,10 +5,11 @@ import os
 import time
 import weakref
 from collections.abc import Callable, Iterator
+from dataclasses import asdict
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import Any, Self, overload
+from typing import Any, ClassVar, Self, overload
 
 from . import _engine
 from .answers import TickRecord
@@ -16,10 +17,11 @@ from .attached import NOTHING
 from .buckets import BucketInfo, Published
 from .disk import Collected, Footprint, check_thinning
 from .encoding import to_json
-from .errors import ClosedError, Error, InvalidError, NotFoundError, warn
+from .errors import BusyError, ClosedError, Error, ExistsError, InvalidError, NotFoundError, warn
 from .files import whole_file
 from .library import Model, Params
 from .results import Difference, WorldInfo, difference_at
+from .showing import as_html, first_of, show
 from .world import World
 
 _BACKENDS = {None: 0, "lance": 1, "iceberg": 2}
@@ -48,6 +50,15 @@ def published_worlds(url: str) -> list[WorldInfo]:
     return [_info(each) for each in found]
 
 
+def _identify(path: Path) -> tuple[int, ...] | None:
+    """Tells a data folder from one that took its place. An open store keeps the number in use."""
+    try:
+        lock = (path / "tickwood.lock").stat()
+    except OSError:
+        return None
+    return os.getpid(), lock.st_dev, lock.st_ino
+
+
 class _Folder:
     """What must be closed in order, even once the objects that users hold are gone."""
 
@@ -56,6 +67,7 @@ class _Folder:
         self.recording: dict[str, _engine.World] = {}
         self.read_only = read_only
         self.process = os.getpid()
+        self.is_closed = False
 
     def release(self, world_id: str, world: _engine.World) -> None:
         """Saves the edits made since the last tick, and closes the world."""
@@ -71,9 +83,17 @@ class _Folder:
         try:
             problem = self._await_buckets()
         finally:
-            self.handle.close()
+            self._let_go()
         if problem:
             warn(f"{problem}; it catches up when the folder is next opened")
+
+    def _let_go(self) -> None:
+        try:
+            self.is_closed = True
+            self.handle.close()
+        except BusyError:
+            self.is_closed = False
+            raise
 
     def _await_buckets(self) -> str | None:
         try:
@@ -89,19 +109,45 @@ class Store:
     """A data folder, which keeps every tick of its worlds in Lance or Iceberg tables.
 
     One process at a time may write it. Closing it, or a normal exit, makes everything durable.
+    Opening it again in that process gives the same folder and the same worlds.
     """
+
+    _writers: ClassVar[weakref.WeakValueDictionary[object, "Store"]] = weakref.WeakValueDictionary()
+
+    _folder: _Folder
+    _open: weakref.WeakValueDictionary[str, "StoredWorld"]
 
     def __init__(
         self, folder: str | os.PathLike[str] = "tickwood_data", *, read_only: bool = False
     ) -> None:
-        self._folder = _Folder(os.fspath(folder) or ".", read_only)
-        self._handle = self._folder.handle
-        self._open: weakref.WeakValueDictionary[str, StoredWorld] = weakref.WeakValueDictionary()
         self.path = Path(folder).resolve()
-        weakref.finalize(self, self._folder.close)
+        opener = None if read_only else self._writers.get(_identify(self.path))
+        # Kept, since the folder closes when its opener is collected.
+        self._opener: Store | None = opener if opener and not opener._folder.is_closed else None
+        if self._opener:
+            self._folder, self._open = self._opener._folder, self._opener._open
+        else:
+            self._folder = _Folder(os.fspath(folder) or ".", read_only)
+            self._open = weakref.WeakValueDictionary()
+            weakref.finalize(self, self._folder.close)
+            if not read_only and (identity := _identify(self.path)):
+                self._writers[identity] = self
+        self._handle = self._folder.handle
 
     def __repr__(self) -> str:
         return f"Store({str(self.path)!r})"
+
+    def _repr_html_(self) -> str:
+        def describe() -> str:
+            if not self._folder.read_only:
+                self.sync()
+            worlds = self.worlds()
+            names = "name", "tick", "entity_count", "forked_at", "backend", "world_id"
+            return as_html(
+                f"{self.path}: {len(worlds)} worlds", first_of(map(asdict, worlds)), names
+            )
+
+        return show(repr(self), describe)
 
     def close(self) -> None:
         """Closes its worlds, seals their ticks into the tables, and lets go of the folder."""
@@ -111,7 +157,13 @@ class Store:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.close()
+        """A folder that was open before the block stays open."""
+        if self._opener is None:
+            self.close()
+        elif not self._folder.is_closed:
+            for world_id, world in list(self._folder.recording.items()):
+                self._handle.save(world_id, world)
+            self.flush()
 
     def create(
         self,
@@ -124,12 +176,14 @@ class Store:
         backend: str | None = None,
         namespace: str | None = None,
         record_every: int | None = None,
+        replace: bool = False,
     ) -> "StoredWorld":
-        """A new world whose ticks are recorded. `backend` is "lance" or "iceberg"."""
-        world = World(model, params, seed=seed, threads=threads)
-        return self.add(
-            world, name, backend=backend, namespace=namespace, record_every=record_every
-        )
+        """A new world whose ticks are recorded. `backend` is "lance" or "iceberg".
+
+        With `replace`, a world that has the name is removed first.
+        """
+        world = World(model, params, seed=seed, threads=threads).fork()
+        return self._record(world, name, None, backend, namespace, record_every, replace)
 
     def add(
         self,
@@ -139,9 +193,10 @@ class Store:
         backend: str | None = None,
         namespace: str | None = None,
         record_every: int | None = None,
+        replace: bool = False,
     ) -> "StoredWorld":
         """A recorded fork of any world. Its history starts here."""
-        return self._record(world.fork(), name, None, backend, namespace, record_every)
+        return self._record(world.fork(), name, None, backend, namespace, record_every, replace)
 
     def _record(
         self,
@@ -151,13 +206,26 @@ class Store:
         backend: str | None,
         namespace: str | None,
         record_every: int | None,
+        replace: bool | None,
     ) -> "StoredWorld":
         if record_every is not None and record_every < 1:
             raise InvalidError("record_every must be at least 1")
         # The program lists worlds from such notes, without loading them.
         note = to_json({"model": world._handle.model_name(), "seed": str(world.seed)})
         options = name, parent_id, namespace, note, _backend_number(backend), record_every or 0
-        return self._adopt(world, _info(self._handle.add(world._handle, *options)))
+        try:
+            added = self._handle.add(world._handle, *options)
+        except ExistsError as error:  # only once all else has been found right
+            if name is None or self.info(name).world_id == parent_id:
+                raise
+            if not replace:
+                raise ExistsError(
+                    f"{error}: store.world({name!r}) goes on with it, and replace=True removes it "
+                    "with its history"
+                ) from None
+            self.remove(name)
+            added = self._handle.add(world._handle, *options)
+        return self._adopt(world, _info(added))
 
     def _adopt(self, world: World, info: WorldInfo) -> "StoredWorld":
         stored = StoredWorld._around(world._handle, world._attached)
@@ -357,13 +425,15 @@ class StoredWorld(World):
         namespace: str | None = None,
         record_every: int | None = None,
         calls: str | None = None,
+        replace: bool = False,
     ) -> "StoredWorld": ...
     def fork(self, name: str | None = None, **options: Any) -> World:
         """With a name the fork is stored too, by default in the same way as this world, whose
         ticks it reads as its own."""
         if name is None:
             return super().fork(**options)
-        storage = [options.pop(key, None) for key in ("backend", "namespace", "record_every")]
+        keys = "backend", "namespace", "record_every", "replace"
+        storage = [options.pop(key, None) for key in keys]
         return self.store._record(super().fork(**options), name, self.world_id, *storage)
 
     def info(self) -> WorldInfo:
@@ -442,7 +512,7 @@ class StoredWorld(World):
         return lambda: store._handle.source(world_id, kept.start, kept.stop - 1)
 
     def _first_difference(self, other: World, ticks: range) -> Difference | None:
-        if not isinstance(other, StoredWorld) or other.store is not self.store:
+        if not isinstance(other, StoredWorld) or other.store._folder is not self.store._folder:
             return super()._first_difference(other, ticks)
         found = self.store._handle.diff(self.world_id, other.world_id, ticks[0], ticks[-1])
         return difference_at(*found)

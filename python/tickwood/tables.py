@@ -6,7 +6,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from .charts import draw_table
 from .columns import Array
+from .showing import MOST_ROWS, as_html
 from .stopping import stoppable
 
 Rows: TypeAlias = list[dict[str, Any]]
@@ -84,6 +86,24 @@ class Table(Tabular):
 
     def __repr__(self) -> str:
         return f"<Table of {len(self)} rows: {', '.join(self.columns)}>"
+
+    def _repr_html_(self) -> str:
+        def rows(part: slice) -> Rows:
+            return Table({name: array[part] for name, array in self.columns.items()}).rows()
+
+        half = MOST_ROWS // 2
+        is_long = len(self) > MOST_ROWS
+        shown = [*rows(slice(half)), None, *rows(slice(-half, None))] if is_long else self.rows()
+        return as_html(f"{len(self):,} rows", shown, self.columns)
+
+    def plot(self, *metrics: str, by: str | Iterable[str] | None = None, ax: Any = None) -> Any:
+        """Draws a matplotlib chart for each metric, or all in `ax`, and returns the axes.
+
+        There is a line for each combination of the parameters, or of the columns in `by`. It is the
+        median over the seeds, amid their middle half and their range.
+        """
+        arms = None if by is None else [by] if isinstance(by, str) else list(by)
+        return draw_table(self.columns, metrics, arms, ax)
 
     def _plain_columns(self) -> dict[str, Any]:
         return {
