@@ -89,7 +89,8 @@ def _draw_layer(ax: Any, scene: Scene, painter: _Painter, name: str, palette: An
 
 def _draw_links(ax: Any, ids: Array, places: Array, links: Array) -> None:
     ends = np.searchsorted(ids, links[np.isin(links, ids).all(axis=1)])
-    ax.add_collection(collections.LineCollection(places[ends], colors=_LACKING, linewidths=0.7))
+    if len(ends):
+        ax.add_collection(collections.LineCollection(places[ends], colors=_LACKING, linewidths=0.7))
 
 
 def _spread_in_cells(places: Array) -> tuple[Array, bool]:
@@ -100,7 +101,14 @@ def _spread_in_cells(places: Array) -> tuple[Array, bool]:
 
 
 def _draw_entities(
-    ax: Any, scene: Scene, ids: Array, places: Array, painted: Any, cells: float, on_ground: bool, is_map: bool
+    ax: Any,
+    scene: Scene,
+    ids: Array,
+    places: Array,
+    painted: Any,
+    cells: float,
+    on_ground: bool,
+    is_map: bool,
 ) -> None:
     """`cells` is how many lie along the picture's longer side, or 0 if there are none."""
     heading = scene.pair(("Heading", "Velocity"), ("x", "y"), ("vx", "vy"), ("dx", "dy"))
@@ -130,7 +138,9 @@ def _choose_axes(scene: Scene) -> tuple[str | None, str | None]:
     return scene.pair(("Position", *others), ("x", "y")) or (None, None)
 
 
-def _place(scene: Scene, x: str | None, y: str | None, colour: str | None) -> tuple[Array, Array, bool]:
+def _place(
+    scene: Scene, x: str | None, y: str | None, colour: str | None
+) -> tuple[Array, Array, bool]:
     """The entities to draw, where they go, and whether that is in cells."""
     if x and y:
         across, up = scene.column(x), scene.column(y)

@@ -81,7 +81,7 @@ class Scene:
             texts, values = np.unique(values.astype(str), return_inverse=True)
             labels = {text: number for number, text in enumerate(texts.tolist())}
         if values.ndim != 1 or values.dtype.kind not in "biuf":
-            raise InvalidError(f"cannot plot {text}, which is not one number or text for each entity")
+            raise InvalidError(f"cannot plot {text}: it is not one number or text for each entity")
         order = np.argsort(ids)
         title = name if name in self.layers or not field else f"{name.lower()}.{field}"
         return Column(title, ids[order], values[order], labels, not field)

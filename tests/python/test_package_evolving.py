@@ -3,8 +3,7 @@
 import duckdb
 import lance
 import pytest
-
-import tickwood as tw
+from package import tw
 
 
 def declare(name="Body", **fields):

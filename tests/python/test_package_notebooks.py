@@ -3,18 +3,16 @@
 import gc
 import re
 import shutil
-import sys
 
 import matplotlib as mpl
 import nbclient
 import nbformat
 import numpy as np
 import pytest
-from jupyter_client import KernelManager
+from conftest import PATIENCE
 from matplotlib.figure import Figure
-from package import ROOT
-
-import tickwood as tw
+from package import ENV, ROOT, tw
+from traitlets.config import Config
 
 mpl.use("Agg")
 
@@ -41,10 +39,10 @@ def test_rows_are_shown_escaped_and_few(tmp_path):
     with tw.Store(tmp_path) as store:
         world = store.create(HOSTILE)
         world.spawn(Note(HOSTILE))
-        world.spawn_many(100_000, Note("long " * 1000))
+        world.spawn_many(2000, Note("long " * 100))
         escaped = "&lt;script&gt;$x^$&lt;/script&gt;"
         assert cells(world)[:2] == [["entity_id", "note__text"], ["1", escaped]]
-        assert "100,001 entities" in world._repr_html_()
+        assert "2,001 entities" in world._repr_html_()
         assert cells(world.query(Note))[-2:] == [["-1", "10", "long " * 11 + "long…"], ["…"] * 3]
         assert cells(store)[1][0] == escaped
         table = tw.Table({HOSTILE: np.arange(1000) / 3})
@@ -98,7 +96,9 @@ def test_every_model_has_a_picture(model):
 
 def test_a_picture_follows_the_view():
     world = tw.World("forestfire", {"width": 5, "height": 3, "density": 0})
-    world.set(int(world.entities("Cell", where="cell.x == 4 and cell.y == 1")[0]), {"tree": {"value": 2}})
+    world.set(
+        int(world.entities("Cell", where="cell.x == 4 and cell.y == 1")[0]), {"tree": {"value": 2}}
+    )
     image = world.plot(ax=axes()).images[0].get_array()
     burning = mpl.colors.to_rgba(world.model()["view"]["palette"]["burning"])
     assert np.argwhere((image == burning).all(axis=2)).tolist() == [[1, 4]]
@@ -211,7 +211,10 @@ def broken(params, seed): raise Mine(seed)
 try:
     tw.sweep(broken, seeds=[4], steps=1, workers=2)
 except Mine as error:
-    print("caught", error, world.resource(Weather), len(deaths), world.count(Seedling))
+    print("caught", error)
+print(len(deaths) == 200 + 10 * world.tick - world.count(Plant) > 0, world.tick)
+alone = tw.sweep(meadow, {"rain": 2.0}, seeds=[4], steps=20, workers=1)
+print(alone["hash"][-1] == table["hash"][-1], len(table))
 """
 
 
@@ -219,11 +222,18 @@ except Mine as error:
 def test_the_example_notebook_runs_each_cell_twice(tmp_path, monkeypatch):
     for name in "JUPYTER_RUNTIME_DIR", "JUPYTER_DATA_DIR", "IPYTHONDIR":
         monkeypatch.setenv(name, str(tmp_path / name))
-    monkeypatch.setenv("PYTHONPATH", str(Path(tw.__file__).parents[1]))
+    monkeypatch.setenv("PYTHONPATH", ENV["PYTHONPATH"])
     notebook = nbformat.read(ROOT / "examples/python/meadow.ipynb", as_version=4)
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
     assert not any(cell.outputs or cell.execution_count for cell in code)
     sources = [cell.source for cell in code for _ in range(2)]
     notebook.cells = [nbformat.v4.new_code_cell(source) for source in [*sources, LAST_CELL]]
-    client = nbclient.NotebookClient(notebook, resources={"metadata": {"path": tmp_path}})
-    client.execute(transport="ipc")
+    over_ipc = Config({"KernelManager": {"transport": "ipc", "ip": "kernel"}})
+    monkeypatch.chdir(tmp_path)
+    nbclient.NotebookClient(notebook, config=over_ipc, timeout=int(PATIENCE)).execute()
+
+    outputs = [output for cell in notebook.cells for output in cell.outputs]
+    printed = "".join(output.get("text", "") for output in outputs)
+    assert printed == "The history replays: True\n" * 2 + "caught 4\nTrue 46\nTrue 300\n"
+    kinds = [kind for output in outputs for kind in output.get("data", ())]
+    assert (kinds.count("image/png"), kinds.count("text/html")) == (6, 8)

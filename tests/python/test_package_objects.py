@@ -7,7 +7,7 @@ import threading
 from dataclasses import dataclass, field
 
 import pytest
-import tickwood as tw
+from package import tw
 
 
 class Life(tw.Component):
