@@ -97,30 +97,3 @@ export async function post(path, body = {}, query = {}, signal) {
 
 /** @param {World} world */
 export const pathOf = (world, route = "") => `/worlds/${world.world_id}${route}`;
-
-const MOST_DOUBLES = 20_000; // a larger world comes as f32, since moving the bytes is most of the wait
-
-/**
- * Whole columns, with the ids under entity_id.
- * @param {World} world
- * @param {number | null} tick
- * @param {string[]} names
- */
-export async function getColumns(world, tick, names) {
-  const precision = world.entity_count > MOST_DOUBLES ? "f32" : "f64";
-  const query = { tick, columns: names.join(), precision };
-  const bytes = await (await request("GET", pathOf(world, "/columns"), query)).arrayBuffer();
-  const size = new DataView(bytes).getUint32(0, true);
-  const header = JSON.parse(new TextDecoder().decode(new Uint8Array(bytes, 4, size)));
-  /** @type {Record<string, Float64Array>} */
-  const columns = Object.create(null);
-  ["entity_id", ...names].forEach((name, i) => {
-    const { type, offset } = header.columns[i];
-    const start = 4 + size + offset;
-    columns[name] =
-      type === "f64"
-        ? new Float64Array(bytes, start, header.count)
-        : new Float64Array(new Float32Array(bytes, start, header.count));
-  });
-  return { tick: /** @type {number} */ (header.tick), columns };
-}

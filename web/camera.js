@@ -1,15 +1,8 @@
 // What part of a world is in view. Compared worlds share one camera.
+import { union } from "./scene.js";
 
 const MARGIN = 28; // pixels, for the axes' labels
 const LEAST_CELLS = 24;
-
-/** @type {(a: Box, b: Box) => Box} */
-const union = (a, b) => ({
-  left: Math.min(a.left, b.left),
-  right: Math.max(a.right, b.right),
-  bottom: Math.min(a.bottom, b.bottom),
-  top: Math.max(a.top, b.top),
-});
 
 /** @param {Box} box */
 const sizeOf = (box) => [box.right - box.left, box.top - box.bottom];
@@ -44,8 +37,7 @@ export class Camera {
    */
   frame(scenes) {
     const boxes = scenes.flatMap(({ look, bounds, trails }) => {
-      const box = look.edges ?? bounds;
-      return box ? [box, ...[...trails.values()].flatMap(cornersOf)] : [];
+      return [look.edges ?? [], bounds ?? [], ...[...trails.values()].map(cornersOf)].flat();
     });
     if (this.#mode === "held" || boxes.length === 0) return;
     const { look } = scenes[0];

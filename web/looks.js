@@ -86,6 +86,14 @@ const BUNDLED = {
     needs: ["Heading"],
     look: ({ params }) => ({ edges: boxOf(params.width, params.height), colour: DIRECTION }),
   },
+  cartpole: {
+    needs: ["Cart"],
+    // The edges are those of the states in which the pole has not yet fallen.
+    look: ({ params: { track, tilt } }) => {
+      const lean = (tilt * Math.PI) / 180;
+      return { edges: { left: -track, right: track, bottom: -lean, top: lean }, trails: true };
+    },
+  },
   nbody: {
     needs: ["Mass"],
     look: () => ({
@@ -149,7 +157,7 @@ function gridLook({ grid, layers, view }) {
   const [first] = Object.keys(layers ?? {});
   const column = view.ground ?? (first && columnOf(first, "value"));
   if (!grid?.x) return { colour: view.colour ?? column };
-  const spreads = grid.capacity !== "1";
+  const spreads = String(grid.capacity) !== "1";
   /** @type {Layer} */
   const agents = { shape: "dot", radius: spreads ? 0.24 : 0.4, ink: column ? "fur" : undefined };
   if (!column) return spreads ? { spreads, layers: [agents] } : {};
@@ -174,6 +182,9 @@ export function lookOf(model, chosen) {
   const fields = names.filter((name) => name.includes("__"));
   const anyTwo = fields.length > 1 ? fields : ["entity_id", ...fields];
   const hasLinks = hasAny(model.networks);
+  const directed = Object.keys(model.networks ?? {}).filter(
+    (name) => model.networks?.[name]?.directed,
+  );
   const pair =
     findPair(names, /^pos\w*__x$/) ??
     findPair(names, /__pos\w*__x$/) ??
@@ -192,11 +203,13 @@ export function lookOf(model, chosen) {
   const isMap = x !== y && (x.slice(0, -1) === y.slice(0, -1) || (x === spaceX && y === spaceY));
   const heading = findPair(names, /^(heading|vel|velocity|direction)__[vd]?x$/);
   const isGrid = isMap && columns.get(x) && columns.get(y);
+  /** @type {Layer["shape"]} */
   const shape = isGrid ? "cell" : isOwn && isMap && heading ? "arrow" : "dot";
   const radius = isOwn && isMap ? names.find((name) => name.endsWith("__radius")) : undefined;
   const {
     colour: ownColour,
     edges = edgesOfSpace(model),
+    layers = [{ shape, radius }],
     ...rest
   } = !isOwn ? {} : model.grid ? gridLook(model) : bundledLook(model);
 
@@ -210,18 +223,26 @@ export function lookOf(model, chosen) {
     heading?.[0].startsWith("vel") ? SPEED : DIRECTION,
   ];
   const colour = wishes.find((name) => name && colours.includes(name)) ?? "none";
+  const ofCells = [
+    ...Object.keys(model.layers ?? {}),
+    "Cell",
+    layers[0].ground && layers[0].component,
+  ];
   return {
     x,
     y,
     colour,
+    colourIsOfCells: ofCells.some((name) => name && colour.startsWith(columnOf(name, ""))),
+    colourIsTag: Object.hasOwn(model.components, colour),
     colourIsWhole: columns.get(colour) ?? false,
     labels: labelsOf(model, colour),
     palette: colour === hinted ? model.view.palette : undefined,
     isMap,
     heading,
-    hasLinks,
+    network: hasLinks ? { directed } : undefined,
     edges: isOwn && edges.right > edges.left && edges.top > edges.bottom ? edges : undefined,
-    layers: [{ shape, radius: x === LAYOUT[0] ? 0.3 : radius }],
+    // What belongs to no named layer is still drawn.
+    layers: layers.every((layer) => layer.component) ? [...layers, { shape: "dot" }] : layers,
     ...rest,
   };
 }

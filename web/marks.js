@@ -1,56 +1,71 @@
-// Draws one layer's entities. A few thousand get smooth outlines. More than that are written
-// straight into pixels, which is quick with or without a GPU.
-import { channelsOf, palette } from "./colours.js";
+// The marks that stand for entities: how large they are, their outlines, and which is at a pixel.
+import { outlineFor, palette } from "./colours.js";
+import { LAYOUT } from "./looks.js";
+import { shadeOf } from "./scale.js";
 import { clamp } from "./state.js";
 
-const MOST_OUTLINES = 3000;
-const SMALLEST_GAPPED_CELL = 7; // pixels
+const MOST_OUTLINES = 2000; // of a batch; more take too long, and go into a sheet's pixels
+const RARE_RADIUS = 3; // pixels, at least
 
 /**
+ * Half of a mark's width in pixels: one number, unless it differs from row to row.
  * @param {Scene} scene
  * @param {Layer} layer
  * @param {Projection} view
- * @returns {(row: number) => number} half of a mark's width, in pixels
+ * @returns {number | ((row: number) => number)}
  */
-export function radiusIn({ columns, ids, look, bounds }, { shape, radius, weight }, view) {
-  if (shape === "cell") return () => Math.max(view.scaleX / 2, 0.6);
+export function radiusIn({ columns, groups, look, bounds }, { shape, radius, weight }, view) {
+  if (shape === "cell") return Math.max(view.scaleX / 2, 0.5);
   if (weight)
     return (row) => clamp(8 + 1.4 * Math.log10(columns[weight][row] || 1e-9), 2.5, 14) || 3;
-  if (typeof radius === "number") return () => Math.max(radius * view.scaleX, 0.6);
+  if (typeof radius === "number") {
+    // On a grid. In a small cell a mark takes more of it, and in a huge one less.
+    const least = clamp(0.42 * view.scaleX, 0.6, 3.5);
+    return clamp(radius * view.scaleX, least, 7 + 0.04 * view.scaleX);
+  }
   // Without a size of their own, marks grow with the room that each has on the screen.
   const box = look.edges ?? bounds;
   const area = box
     ? (box.right - box.left) * view.scaleX * (box.bottom - box.top) * view.scaleY
     : 0;
-  const usual = clamp(0.17 * Math.sqrt((area || view.width * view.height) / ids.length), 0.9, 5);
-  return radius ? (row) => Math.max(columns[radius][row] * view.scaleX, 2) || usual : () => usual;
+  const count = groups.reduce((sum, { rows, layer }) => sum + (layer.ground ? 0 : rows.length), 0);
+  const room = Math.sqrt((area || view.width * view.height) / count);
+  const usual =
+    look.x === LAYOUT[0]
+      ? clamp(0.2 * room, Math.min(0.35 * room, 1.4), 10)
+      : clamp(0.17 * room, Math.min(0.35 * room, 0.9), 5);
+  return radius ? (row) => Math.max(columns[radius][row] * view.scaleX, 2) || usual : usual;
 }
 
+/** @type {(scene: Scene, layer: Layer, view: Projection) => (row: number) => number} */
+export function radiiIn(scene, layer, view) {
+  const radius = radiusIn(scene, layer, view);
+  return typeof radius === "number" ? () => radius : radius;
+}
+
+/** @type {(scene: Scene, batch: Batch, view: Projection) => boolean} */
+export const isEnlarged = (scene, { isRare, layer, rows }, view) =>
+  isRare && radiiIn(scene, layer, view)(rows[0]) < 0.75 * RARE_RADIUS;
+
 /**
+ * The rows in view, if they are to have smooth outlines. Null leaves the batch to a sheet.
  * @param {Scene} scene
- * @param {Uint32Array} rows
+ * @param {Batch} batch
  * @param {Projection} view
- * @param {(row: number) => number} radiusOf
  */
-function inView(
-  { columns, look },
-  rows,
-  { width, height, scaleX, scaleY, shiftX, shiftY },
-  radiusOf,
-) {
-  const xs = columns[look.x];
-  const ys = columns[look.y];
-  const seen = new Uint32Array(rows.length);
-  let count = 0;
-  for (let i = 0; i < rows.length; i++) {
-    const row = rows[i];
-    const x = xs[row] * scaleX + shiftX;
-    const y = ys[row] * scaleY + shiftY;
-    const isInside = x > 0 && x < width && y > 0 && y < height;
-    const reach = isInside ? 0 : 2 * radiusOf(row);
-    if (x > -reach && x < width + reach && y > -reach && y < height + reach) seen[count++] = row;
+export function rowsToOutline(scene, batch, view) {
+  const { rows, xs, ys, layer } = batch;
+  if (layer.shape === "cell" && !isEnlarged(scene, batch, view)) return null;
+  const radiusOf = radiiIn(scene, layer, view);
+  const seen = [];
+  for (let i = 0; i < rows.length && seen.length <= MOST_OUTLINES; i++) {
+    const x = xs[rows[i]] * view.scaleX + view.shiftX;
+    const y = ys[rows[i]] * view.scaleY + view.shiftY;
+    const reach = 2 * radiusOf(rows[i]) + RARE_RADIUS;
+    if (x > -reach && x < view.width + reach && y > -reach && y < view.height + reach)
+      seen.push(rows[i]);
   }
-  return seen.subarray(0, count);
+  return seen.length > MOST_OUTLINES ? null : seen;
 }
 
 /**
@@ -62,13 +77,9 @@ function inView(
  * @param {number} r
  * @param {number} angle of an arrow, or NaN for one that stands still
  */
-function trace(pen, shape, x, y, r, angle) {
+export function trace(pen, shape, x, y, r, angle) {
   if (shape === "cell") {
-    // On whole pixels, or neighbours would show seams of uneven width.
-    const snap = (/** @type {number} */ at) => Math.round(at * devicePixelRatio) / devicePixelRatio;
-    const gap = 2 * r >= SMALLEST_GAPPED_CELL ? 1 : 0;
-    const [left, top] = [snap(x - r), snap(y - r)];
-    pen.rect(left, top, snap(x + r) - left - gap, snap(y + r) - top - gap);
+    pen.rect(x - r, y - r, 2 * r, 2 * r);
   } else if (shape === "diamond" || (shape === "arrow" && !Number.isNaN(angle))) {
     const [front, side, back, tail] =
       shape === "arrow" ? [1.7, 0.95, -1.2, -0.55] : [1.25, 1.25, 0, -1.25];
@@ -84,121 +95,64 @@ function trace(pen, shape, x, y, r, angle) {
   }
 }
 
-/** @typedef {{scene: Scene, layer: Layer, rows: Uint32Array, view: Projection, colouring: Colouring, radiusOf: (row: number) => number}} Batch */
-
 /**
  * @param {CanvasRenderingContext2D} pen
+ * @param {Scene} scene
  * @param {Batch} batch
+ * @param {number[]} rows
+ * @param {Projection} view
  */
-function drawOutlines(pen, { scene: { columns, look }, layer, rows, view, colouring, radiusOf }) {
+export function drawOutlines(pen, scene, batch, rows, view) {
+  const { columns, look } = scene;
+  const { layer, xs, ys, colouring } = batch;
   const [dxs, dys] =
     layer.shape === "arrow" && look.heading ? look.heading.map((name) => columns[name]) : [];
-  pen.strokeStyle = palette().outline;
-  pen.lineWidth = 1;
+  const radiusOf = radiiIn(scene, layer, view);
+  const standsOut = isEnlarged(scene, batch, view);
+  const outlines = look.layers[0].ground && colouring.inks.map(outlineFor);
+  const hasOutline = standsOut || outlines || look.spreads || look.network;
+  pen.lineWidth = standsOut ? 2.5 : 1.5;
+  pen.strokeStyle = palette().floor;
   for (const row of rows) {
-    const x = columns[look.x][row] * view.scaleX + view.shiftX;
-    const y = columns[look.y][row] * view.scaleY + view.shiftY;
     const angle = dxs && (dxs[row] || dys[row]) ? Math.atan2(dys[row], dxs[row]) : NaN;
-    const radius = radiusOf(row);
+    const radius = standsOut ? Math.max(radiusOf(row), RARE_RADIUS) : radiusOf(row);
+    const [x, y] = [xs[row] * view.scaleX + view.shiftX, ys[row] * view.scaleY + view.shiftY];
+    const shade = shadeOf(colouring, row);
     pen.beginPath();
     trace(pen, layer.shape, x, y, radius, angle);
-    pen.fillStyle = colouring.inks[colouring.pick(row)];
+    if (outlines) pen.strokeStyle = outlines[shade];
+    if (hasOutline && radius > 2) pen.stroke();
+    pen.fillStyle = colouring.inks[shade];
     pen.fill();
-    if (layer.ink && radius > 3) pen.stroke();
   }
-}
-
-/** @type {WeakMap<HTMLCanvasElement, {image: ImageData, sheet: OffscreenCanvas}>} */
-const scratches = new WeakMap();
-
-/** @param {HTMLCanvasElement} canvas */
-function scratchFor(canvas) {
-  const { width, height } = canvas;
-  let scratch = scratches.get(canvas);
-  if (scratch?.image.width !== width || scratch.image.height !== height) {
-    scratch = { image: new ImageData(width, height), sheet: new OffscreenCanvas(width, height) };
-    scratches.set(canvas, scratch);
-  }
-  return scratch;
 }
 
 /**
- * Every mark becomes a square.
- * @param {CanvasRenderingContext2D} pen
- * @param {Batch} batch
- */
-function drawPixels(pen, { scene: { columns, look }, layer, rows, view, colouring, radiusOf }) {
-  const { image, sheet } = scratchFor(pen.canvas);
-  const { width, height } = image;
-  const pixels = new Uint32Array(image.data.buffer).fill(0);
-  const inks = new Uint32Array(
-    new Uint8Array(colouring.inks.flatMap((ink) => [...channelsOf(ink), 255])).buffer,
-  );
-  const ratio = width / view.width;
-  const xs = columns[look.x];
-  const ys = columns[look.y];
-  const isCell = layer.shape === "cell";
-  const gap = isCell && view.scaleX >= SMALLEST_GAPPED_CELL ? Math.round(ratio) : 0;
-  for (let i = 0; i < rows.length; i++) {
-    const row = rows[i];
-    const r = radiusOf(row) * ratio * (isCell ? 1 : 0.85);
-    const x = (xs[row] * view.scaleX + view.shiftX) * ratio + 0.5;
-    const y = (ys[row] * view.scaleY + view.shiftY) * ratio + 0.5;
-    // Cells must meet, while other marks must all come out the same size.
-    const side = Math.max(Math.round(2 * r), 1);
-    const right = Math.min(isCell ? Math.floor(x + r) - gap : Math.floor(x - r) + side, width);
-    const bottom = Math.min(isCell ? Math.floor(y + r) - gap : Math.floor(y - r) + side, height);
-    const left = Math.max(x - r, 0) | 0;
-    const ink = inks[colouring.pick(row)];
-    for (let line = Math.max(y - r, 0) | 0; line < bottom; line++) {
-      for (let at = line * width + left, end = line * width + right; at < end; at++)
-        pixels[at] = ink;
-    }
-  }
-  sheet.getContext("2d")?.putImageData(image, 0, 0);
-  pen.drawImage(sheet, 0, 0, view.width, view.height);
-}
-
-/**
- * @param {CanvasRenderingContext2D} pen
+ * The entity at a pixel, or the nearest within reach. What is drawn over another goes before it.
  * @param {Scene} scene
- * @param {number} index of the layer
- * @param {Projection} view
- * @param {Colouring} colouring
- */
-export function drawLayer(pen, scene, index, view, colouring) {
-  const layer = scene.look.layers[index];
-  const radiusOf = radiusIn(scene, layer, view);
-  const rows = inView(scene, scene.rows[index], view, radiusOf);
-  const draw = rows.length > MOST_OUTLINES ? drawPixels : drawOutlines;
-  draw(pen, { scene, layer, rows, view, colouring, radiusOf });
-}
-
-/**
- * The entity at a pixel, or the nearest within reach. What stands on a cell goes before the cell.
- * @param {Scene} scene
+ * @param {Batch[]} batches
  * @param {Projection} view
  * @param {number} x
  * @param {number} y
  */
-export function entityAt(scene, view, x, y, reach = 10) {
-  const { look, columns } = scene;
-  const [xs, ys] = [columns[look.x], columns[look.y]];
+export function entityAt(scene, batches, view, x, y, reach = 10) {
   let best = { entity: /** @type {number | null} */ (null), distance: reach };
-  look.layers.forEach((layer, index) => {
-    const radiusOf = radiusIn(scene, layer, view);
-    for (const row of scene.rows[index]) {
+  for (const batch of batches) {
+    const { layer, rows, xs, ys } = batch;
+    const radiusOf = radiiIn(scene, layer, view);
+    const standsOut = isEnlarged(scene, batch, view);
+    for (const row of rows) {
       const dx = xs[row] * view.scaleX + view.shiftX - x;
       const dy = ys[row] * view.scaleY + view.shiftY - y;
       const fromMiddle = Math.sqrt(dx * dx + dy * dy);
       // Inside a mark it is under 1, and least at the middle. Ground counts as a near miss.
-      const radius = radiusOf(row);
+      const radius = standsOut ? RARE_RADIUS : radiusOf(row);
       const distance =
         Math.max(fromMiddle - radius, 0) +
         Math.min(fromMiddle / radius, 1) +
-        (layer.ground ? 2 : 0);
+        (layer.ground ? 2 : standsOut ? -1 : 0);
       if (distance <= best.distance) best = { entity: scene.ids[row], distance };
     }
-  });
+  }
   return best.entity;
 }

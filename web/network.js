@@ -1,80 +1,125 @@
 // Finds a network's links in a scene, and places its nodes if the model gives them no position.
+// A network that is much like one already laid out starts from those places, so that its nodes
+// stay put from tick to tick, and in a fork.
+import { remembering } from "./remember.js";
+import { arrange, settle } from "./springs.js";
 
-const MOST_SPRUNG = 600; // nodes; each round of springs costs the square of their number
-const ROUNDS = 120;
-const GOLDEN_ANGLE = Math.PI * (3 - Math.sqrt(5));
+const MOST_LAYOUTS = 3;
+const ALIKE = 0.6; // the share of its links that a network must have in common with another
 
 export const LINK_COLUMNS = ["twlink__source", "twlink__target"];
 
-/**
- * @param {Scene["columns"]} columns
- * @returns {number[]} the rows of each link's two ends, one after the other
- */
-export function findLinks(columns) {
-  const ids = columns.entity_id;
-  const [sources, targets] = LINK_COLUMNS.map((name) => columns[name]);
-  const rowOf = new Map([...ids].map((id, row) => [id, row]));
-  return [...sources].flatMap((source, row) => {
-    const [from, to] = [rowOf.get(source), rowOf.get(targets[row])];
-    return from === undefined || to === undefined ? [] : [from, to];
-  });
-}
-
-/**
- * Fruchterman and Reingold's method: all nodes repel each other, links pull, and so does the middle.
- * @param {number[]} nodes rows
- * @param {number[]} links
- * @param {Float64Array} xs
- * @param {Float64Array} ys
- */
-function relax(nodes, links, xs, ys) {
-  for (let round = 0; round < ROUNDS; round++) {
-    const [pushX, pushY] = [xs, ys].map((places) => places.map((place) => -1.2 * place));
-    /** @type {(a: number, b: number, strength: (squared: number) => number) => void} */
-    const part = (a, b, strength) => {
-      const [dx, dy] = [xs[a] - xs[b], ys[a] - ys[b]];
-      const push = strength(dx * dx + dy * dy + 1e-3);
-      pushX[a] += dx * push;
-      pushY[a] += dy * push;
-      pushX[b] -= dx * push;
-      pushY[b] -= dy * push;
+export const findLinks = remembering(
+  /** @type {(ids: Column, sources: Column, targets: Column, ...directed: Column[]) => Links} */
+  (ids, sources, targets, ...directed) => {
+    /** @type {Map<number, number>} */
+    const rowOf = new Map();
+    for (let row = 0; row < ids.length; row++)
+      if (Number.isNaN(sources[row])) rowOf.set(ids[row], row);
+    const [ends, arrows] = /** @type {number[][]} */ ([[], []]);
+    for (let row = 0; row < ids.length; row++) {
+      const [from, to] = [rowOf.get(sources[row]), rowOf.get(targets[row])];
+      if (from === undefined || to === undefined) continue;
+      ends.push(from, to);
+      arrows.push(Number(directed.some((has) => has[row])));
+    }
+    return {
+      nodes: Uint32Array.from(rowOf.values()),
+      ends: Uint32Array.from(ends),
+      arrows: Uint8Array.from(arrows),
     };
-    const repel = (/** @type {number} */ squared) => 1 / squared;
-    const pull = (/** @type {number} */ squared) => -Math.sqrt(squared);
-    for (let i = 0; i < nodes.length; i++) {
-      for (let j = 0; j < i; j++) part(nodes[i], nodes[j], repel);
-    }
-    for (let i = 0; i < links.length; i += 2) part(links[i], links[i + 1], pull);
-    const longest = 0.2 * Math.sqrt(nodes.length) * (1 - round / ROUNDS) ** 2;
-    for (const row of nodes) {
-      const share = Math.min(longest / Math.hypot(pushX[row], pushY[row]), 1);
-      xs[row] += share * pushX[row];
-      ys[row] += share * pushY[row];
-    }
-  }
-}
-
-/** @type {{key: string, places: Map<number, number[]>}} */
-let latest = { key: "", places: new Map() };
+  },
+);
 
 /**
- * The same nodes and links are always in the same places.
- * @param {Scene["columns"]} columns
- * @param {number[]} links
- * @param {(row: number) => boolean} isNode
- * @returns {Float64Array[]} x and y
+ * @typedef {object} Layout
+ * @property {string} world its id
+ * @property {Links} links
+ * @property {Map<number, number>} placeOf by each node's id, its index in `places`
+ * @property {Set<number>} pairs each link, as pairOf gives it
+ * @property {import("./springs.js").Places} places
+ * @property {Column[]} columns x and y, by row
  */
-export function layOut({ entity_id: ids }, links, isNode) {
-  const [xs, ys] = [ids, ids].map((column) => column.map(() => NaN));
-  const nodes = [...ids.keys()].filter(isNode).sort((a, b) => ids[a] - ids[b]);
-  const key = [nodes, links].map((rows) => rows.map((row) => ids[row])).join(";");
-  nodes.forEach((row, i) => {
-    const spiral = [Math.cos, Math.sin].map((of) => Math.sqrt(i + 0.5) * of(i * GOLDEN_ANGLE));
-    [xs[row], ys[row]] = (key === latest.key && latest.places.get(ids[row])) || spiral;
-  });
-  if (key !== latest.key && nodes.length <= MOST_SPRUNG) {
-    relax(nodes, links, xs, ys);
-    latest = { key, places: new Map(nodes.map((row) => [ids[row], [xs[row], ys[row]]])) };
+
+/** @type {Layout[]} of the worlds that were shown last, the latest first */
+let layouts = [];
+
+/** @type {(a: number, b: number) => number} one number for two indexes, in either order */
+const pairOf = (a, b) => Math.min(a, b) * 2 ** 26 + Math.max(a, b);
+
+/**
+ * @param {Layout} old
+ * @param {number[]} nodes ids
+ * @param {Uint32Array} ends indexes of nodes
+ */
+function compare(old, nodes, ends) {
+  const before = nodes.map((id) => old.placeOf.get(id) ?? -1);
+  const shared = new Set();
+  let kept = 0;
+  for (let i = 0; i < ends.length; i += 2) {
+    const pair = pairOf(before[ends[i]], before[ends[i + 1]]);
+    if (!old.pairs.has(pair)) continue;
+    kept++;
+    shared.add(pair);
   }
-  return [xs, ys];
+  const known = before.filter((index) => index >= 0).length;
+  const hasSameNodes = known === nodes.length && known === old.placeOf.size;
+  return {
+    old,
+    before,
+    // A few links more are never reason enough to move everything.
+    isAlike: known > 0 && kept + 8 >= ALIKE * (ends.length / 2),
+    isSame: hasSameNodes && kept === ends.length / 2 && shared.size === old.pairs.size,
+  };
+}
+
+/**
+ * @param {string} world
+ * @param {number[]} nodes ids
+ * @param {Uint32Array} ends indexes of nodes
+ */
+async function place(world, nodes, ends) {
+  const ownFirst = layouts.toSorted(
+    (a, b) => Number(b.world === world) - Number(a.world === world),
+  );
+  const likes = ownFirst.map((old) => compare(old, nodes, ends));
+  const like =
+    likes.find((each) => each.isSame) ??
+    likes.find((each) => each.isAlike && (each.old.world === world || ends.length > 100));
+  if (!like) return arrange(nodes.length, ends);
+  const [xs, ys] = [like.old.places.xs, like.old.places.ys].map((old) =>
+    Float64Array.from(like.before, (index) => old[index] ?? NaN),
+  );
+  return like.isSame ? { xs, ys } : settle({ xs, ys }, ends);
+}
+
+/**
+ * @param {string} world its id
+ * @param {Column} ids
+ * @param {Links} links
+ * @returns {Promise<Column[]>} x and y, which are NaN for a link
+ */
+export async function layOut(world, ids, links) {
+  const own = layouts.find((layout) => layout.world === world);
+  if (own?.links === links) return own.columns;
+
+  // In the order of their ids, since rows move about as components come and go.
+  const rows = links.nodes.toSorted((a, b) => ids[a] - ids[b]);
+  const indexOf = new Uint32Array(ids.length);
+  rows.forEach((row, index) => (indexOf[row] = index));
+  const nodes = Array.from(rows, (row) => ids[row]);
+  const ends = links.ends.map((row) => indexOf[row]);
+  const places = await place(world, nodes, ends);
+
+  const columns = [places.xs, places.ys].map((values) => {
+    const column = new Float64Array(ids.length).fill(NaN);
+    rows.forEach((row, index) => (column[row] = values[index]));
+    return column;
+  });
+  const placeOf = new Map(nodes.map((id, index) => [id, index]));
+  const pairs = new Set();
+  for (let i = 0; i < ends.length; i += 2) pairs.add(pairOf(ends[i], ends[i + 1]));
+  const others = layouts.filter((layout) => layout.world !== world);
+  layouts = [{ world, links, placeOf, pairs, places, columns }, ...others].slice(0, MOST_LAYOUTS);
+  return columns;
 }

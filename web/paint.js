@@ -1,8 +1,14 @@
-// Paints a scene: the floor and its axes, trails, the layers, and a ring around the selection.
+// Paints a scene. The floor, cells and crowds go into a sheet of pixels, which reaches the canvas in
+// one copy. Over that go whatever has smooth edges: trails, a few links and marks, the axes' labels,
+// and a ring around the selection.
 import { palette } from "./colours.js";
 import { formatNumber } from "./format.js";
-import { drawLayer, radiusIn } from "./marks.js";
-import { state } from "./state.js";
+import { MOST_STROKED, strokeLinks, washLinks } from "./lines.js";
+import { LAYOUT } from "./looks.js";
+import { drawOutlines, radiiIn, radiusIn, rowsToOutline } from "./marks.js";
+import { shadeOf } from "./scale.js";
+import { Sheet } from "./sheet.js";
+import { clamp, state } from "./state.js";
 
 const RULE_SPACING = 90; // pixels, at least
 
@@ -23,42 +29,62 @@ function rulesAlong(scale, shift, length) {
 }
 
 /**
- * @param {CanvasRenderingContext2D} pen
- * @param {Box | undefined} edges
+ * Where the world's edges and the axes' rules are on the screen. A layout's numbers mean nothing.
+ * @param {Look} look
  * @param {Projection} view
  */
-function drawFloor(pen, edges, { width, height, scaleX, scaleY, shiftX, shiftY }) {
+function floorOf({ edges, x, y }, { width, height, scaleX, scaleY, shiftX, shiftY }) {
+  const [left, right] = [edges?.left ?? -Infinity, edges?.right ?? Infinity].map((edge) =>
+    clamp(edge * scaleX + shiftX, -2, width + 2),
+  );
+  const [top, bottom] = [edges?.top ?? Infinity, edges?.bottom ?? -Infinity].map((edge) =>
+    clamp(edge * scaleY + shiftY, -2, height + 2),
+  );
+  /** @type {(rules: ReturnType<typeof rulesAlong>, from: number, to: number) => typeof rules} */
+  const between = (rules, from, to) => rules.filter(({ at }) => at > from - 1 && at < to + 1);
+  const across = x === LAYOUT[0] ? [] : between(rulesAlong(scaleX, shiftX, width), left, right);
+  const up = y === LAYOUT[1] ? [] : between(rulesAlong(scaleY, shiftY, height), top, bottom);
+  return { left, right, top, bottom, across, up };
+}
+
+/**
+ * @param {Sheet} sheet
+ * @param {ReturnType<typeof floorOf>} floor
+ * @param {number} ratio of the sheet's pixels to the page's
+ */
+function drawFloor(sheet, { left, right, top, bottom, across, up }, ratio) {
   const colours = palette();
-  /** @type {(value: number, scale: number, shift: number, length: number) => number} */
-  const place = (value, scale, shift, length) =>
-    Math.min(Math.max(Math.round(value * scale + shift), -2), length + 2);
-  const [left, right] = [edges?.left ?? -Infinity, edges?.right ?? Infinity].map((x) =>
-    place(x, scaleX, shiftX, width),
-  );
-  const [top, bottom] = [edges?.top ?? Infinity, edges?.bottom ?? -Infinity].map((y) =>
-    place(y, scaleY, shiftY, height),
-  );
-  pen.fillStyle = colours.paper;
-  pen.fillRect(0, 0, width, height);
-  pen.fillStyle = colours.edge;
-  pen.fillRect(left - 1, top - 1, right - left + 2, bottom - top + 2);
-  pen.fillStyle = colours.floor;
-  pen.fillRect(left, top, right - left, bottom - top);
+  /** @type {Sheet["fill"]} */
+  const fill = (ink, x, y, toX, toY) =>
+    sheet.fill(ink, x * ratio, y * ratio, toX * ratio, toY * ratio);
+  sheet.fill(colours.paper, 0, 0, Infinity, Infinity);
+  fill(colours.edge, left - 1, top - 1, right + 1, bottom + 1);
+  fill(colours.floor, left, top, right, bottom);
+  for (const { at } of across) if (at + 1 < right) fill(colours.rule, at, top, at + 1, bottom);
+  for (const { at } of up) if (at + 1 < bottom) fill(colours.rule, left, at, right, at + 1);
+}
 
-  const across = rulesAlong(scaleX, shiftX, width).filter(({ at }) => at >= left && at <= right);
-  const up = rulesAlong(scaleY, shiftY, height).filter(({ at }) => at >= top && at <= bottom);
-  pen.fillStyle = colours.rule;
-  for (const { at } of across) if (at < right) pen.fillRect(at, top, 1, bottom - top);
-  for (const { at } of up) if (at < bottom) pen.fillRect(left, at, right - left, 1);
-
-  pen.fillStyle = colours.label;
+/**
+ * @param {CanvasRenderingContext2D} pen
+ * @param {ReturnType<typeof floorOf>} floor
+ * @param {Projection} view
+ */
+function drawLabels(pen, { left, bottom, across, up }, { width, height }) {
   pen.font = "10px system-ui, sans-serif";
   pen.textBaseline = "middle";
-  pen.textAlign = "center";
-  for (const { at, label } of across) pen.fillText(label, at, Math.min(bottom + 12, height - 9));
-  pen.textAlign = "left";
+  /** @type {(label: string, x: (wide: number) => number, y: number, isInside: boolean) => void} */
+  const write = (label, x, y, isInside) => {
+    const wide = pen.measureText(label).width;
+    const from = Math.round(clamp(x(wide), 4, width - wide - 2));
+    pen.fillStyle = isInside ? palette().floor : palette().paper;
+    pen.fillRect(from - 2, y - 6, wide + 4, 12);
+    pen.fillStyle = palette().label;
+    pen.fillText(label, from, y);
+  };
+  const line = Math.round(Math.min(bottom + 12, height - 9));
+  for (const { at, label } of across) write(label, (wide) => at - wide / 2, line, line < bottom);
   for (const { at, label } of up)
-    pen.fillText(label, Math.max(left - 6 - pen.measureText(label).width, 5), at);
+    if (at < line - 10) write(label, (wide) => left - 6 - wide, at, left < 4);
 }
 
 /**
@@ -76,7 +102,7 @@ function drawTrails(pen, { trails, ids }, view, colouring) {
     for (let i = 0; i < path.length; i += 2) {
       pen.lineTo(path[i] * view.scaleX + view.shiftX, path[i + 1] * view.scaleY + view.shiftY);
     }
-    pen.strokeStyle = colouring.inks[colouring.pick(ids.indexOf(id))];
+    pen.strokeStyle = colouring.inks[shadeOf(colouring, ids.indexOf(id))];
     pen.stroke();
   }
   pen.globalAlpha = 1;
@@ -87,34 +113,14 @@ function drawTrails(pen, { trails, ids }, view, colouring) {
  * @param {Scene} scene
  * @param {Projection} view
  */
-function drawLinks(pen, { links, columns, look }, view) {
-  const [xs, ys] = [columns[look.x], columns[look.y]];
-  pen.beginPath();
-  for (let i = 0; i < links.length; i += 2) {
-    const [from, to] = [links[i], links[i + 1]];
-    if (!Number.isFinite(xs[from] + ys[from] + xs[to] + ys[to])) continue;
-    pen.moveTo(xs[from] * view.scaleX + view.shiftX, ys[from] * view.scaleY + view.shiftY);
-    pen.lineTo(xs[to] * view.scaleX + view.shiftX, ys[to] * view.scaleY + view.shiftY);
-  }
-  pen.lineWidth = links.length > 4000 ? 0.5 : 2;
-  pen.strokeStyle = palette().edge;
-  pen.stroke();
-}
-
-/**
- * @param {CanvasRenderingContext2D} pen
- * @param {Scene} scene
- * @param {Projection} view
- */
 function drawSelection(pen, scene, view) {
-  const { look, columns, ids, rows } = scene;
-  const row = state.entity === null ? -1 : ids.indexOf(state.entity);
-  const layer = row >= 0 && look.layers.find((_, index) => rows[index].includes(row));
-  if (!layer) return;
-  const x = columns[look.x][row] * view.scaleX + view.shiftX;
-  const y = columns[look.y][row] * view.scaleY + view.shiftY;
+  const row = state.entity === null ? -1 : scene.ids.indexOf(state.entity);
+  const group = row >= 0 && scene.groups.find(({ rows }) => rows.includes(row));
+  if (!group) return;
+  const x = group.xs[row] * view.scaleX + view.shiftX;
+  const y = group.ys[row] * view.scaleY + view.shiftY;
   pen.beginPath();
-  pen.arc(x, y, 1.4 * radiusIn(scene, layer, view)(row) + 5, 0, 2 * Math.PI);
+  pen.arc(x, y, 1.4 * radiiIn(scene, group.layer, view)(row) + 5, 0, 2 * Math.PI);
   pen.lineWidth = 4;
   pen.strokeStyle = palette().floor;
   pen.stroke();
@@ -124,26 +130,65 @@ function drawSelection(pen, scene, view) {
 }
 
 /**
+ * @param {Sheet} sheet
+ * @param {Scene} scene
+ * @param {Batch[]} batches
+ * @param {Projection} view
+ * @param {boolean} hasLinks which go over the ground and under the rest
+ */
+function drawPixels(sheet, scene, batches, view, hasLinks) {
+  const ratio = sheet.width / view.width;
+  const [scaleX, scaleY] = [view.scaleX * ratio, view.scaleY * ratio];
+  const [shiftX, shiftY] = [view.shiftX * ratio, view.shiftY * ratio];
+  const fine = { width: sheet.width, height: sheet.height, scaleX, scaleY, shiftX, shiftY };
+  for (const batch of batches) if (batch.layer.ground) sheet.cells(batch, fine);
+  if (hasLinks) washLinks(sheet, scene, fine);
+  for (const batch of batches.filter(({ layer }) => !layer.ground)) {
+    const radius = radiusIn(scene, batch.layer, view);
+    if (batch.layer.shape === "cell") sheet.cells(batch, fine);
+    else if (typeof radius === "number") sheet.marks(batch, fine, radius * ratio);
+    else sheet.marks(batch, fine, (row) => radius(row) * ratio);
+  }
+}
+
+/** @type {WeakMap<HTMLCanvasElement, Sheet>} */
+const sheets = new WeakMap();
+
+/**
  * @param {HTMLCanvasElement} canvas
  * @param {Scene | null} scene
+ * @param {Batch[]} batches
  * @param {Projection} view
- * @param {import("./colours.js").Scale} scale
+ * @param {number} ratio of the canvas's pixels to the view's
  */
-export function paint(canvas, scene, view, scale) {
-  const [width, height] = [view.width, view.height].map((size) =>
-    Math.round(size * devicePixelRatio),
-  );
+export function paint(canvas, scene, batches, view, ratio) {
+  const [width, height] = [view.width, view.height].map((size) => Math.round(size * ratio));
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
-  const pen = canvas.getContext("2d");
+  const pen = canvas.getContext("2d", { alpha: false });
   if (!pen || width === 0 || height === 0) return;
-  pen.setTransform(width / view.width, 0, 0, height / view.height, 0, 0);
-  if (!scene?.bounds) return pen.clearRect(0, 0, view.width, view.height);
-  const colourings = scene.look.layers.map((layer) => scale.colouring(scene, layer));
-  drawFloor(pen, scene.look.edges, view);
-  drawTrails(pen, scene, view, colourings[0]);
-  colourings.forEach((colouring, index) => {
-    if (index === colourings.length - 1) drawLinks(pen, scene, view);
-    drawLayer(pen, scene, index, view, colouring);
-  });
+  pen.setTransform(width / view.width, 0, 0, width / view.width, 0, 0);
+  if (!scene?.bounds) {
+    pen.fillStyle = palette().paper;
+    return pen.fillRect(0, 0, view.width + 1, view.height + 1);
+  }
+  let sheet = sheets.get(canvas);
+  if (sheet?.width !== width || sheet.height !== height)
+    sheets.set(canvas, (sheet = new Sheet(width, height)));
+
+  const outlined = batches.map((batch) => rowsToOutline(scene, batch, view));
+  const crowds = batches.filter((_, i) => !outlined[i]);
+  const washesLinks =
+    (scene.links?.arrows.length ?? 0) > MOST_STROKED ||
+    crowds.some(({ layer }) => layer.shape !== "cell");
+  const floor = floorOf(scene.look, view);
+  drawFloor(sheet, floor, width / view.width);
+  drawPixels(sheet, scene, crowds, view, washesLinks);
+  pen.putImageData(sheet.image, 0, 0);
+
+  const last = batches[batches.length - 1];
+  drawTrails(pen, scene, view, last.colouring);
+  if (!washesLinks) strokeLinks(pen, scene, view, radiiIn(scene, last.layer, view));
+  outlined.forEach((rows, i) => rows && drawOutlines(pen, scene, batches[i], rows, view));
+  drawLabels(pen, floor, view);
   drawSelection(pen, scene, view);
 }

@@ -99,7 +99,7 @@ def measure(server: Server, browser: Browser, name: str, model: str, params: Any
     page = browser.new_page(viewport={"width": 1280, "height": 800})
     page.goto(f"{server.url}/ui/#token={server.token}&world={model}&tick=0")
     page.wait_for_selector("canvas[aria-label*='tick 0']")
-    page.select_option("#pace", str(PACE))
+    page.eval_on_selector("#pace :checked", f"option => option.value = {PACE}")
     play(f"{name}, replayed", server, browser, page)
     page.click("#now")
     play(f"{name}, live", server, browser, page)

@@ -121,16 +121,17 @@ def test_every_bundled_model_is_drawn_with_no_set_up(viewer, server):
         "life": ("5 entities", PLAIN, ""),
         "nbody": ("5 entities", ORANGE, "12345"),
         "schelling": ("1,000 entities", BLUE, "01"),
-        "wolfsheep": ("725 entities", "43203a", "GrassSheepWolf"),
-        "boltzmann": ("100 entities", "9db4d0", "11"),
+        "wolfsheep": ("725 entities", "43203a", "GrassgrowneatenSheepWolf"),
+        "boltzmann": ("100 entities", "9db4d0", "1"),
+        "cartpole": ("1 entity", ORANGE, "0"),
         "diffusion": ("10,000 entities", "ffd84d", "01000"),
-        "epstein": ("", "6aa5ff", "quietactivearrested"),
+        "epstein": ("", "6aa5ff", "quietactivearrestedno citizen.state"),
         "flocking": ("100 entities", "2f6fdd", "−180°180°"),
         "forestfire": ("10,000 entities", "ff5a1f", "cleargreenburningburnt"),
-        "predators": ("550 entities", "7dbb6c", "sheepwolves"),
+        "predators": ("550 entities", "7dbb6c", re.compile(r"^bare0\d+sheepwolves$")),
         "segregation": ("", BLUE, "01"),
-        "sugarscape": ("2,700 entities", "f2b63c", "15"),
-        "virus": ("", "d6455d", "susceptibleinfectedresistant"),
+        "sugarscape": ("2,700 entities", "f2b63c", "sugar04need.vision15"),
+        "virus": ("", "d6455d", "susceptibleinfectedresistantlink"),
     }
     assert {model["name"] for model in server.json("GET", "/models")} == expected.keys()
     viewer.open()

@@ -1,33 +1,45 @@
-/* Columns as packed arrays, for drawing. docs/rest.md gives the layout. */
+/* Columns as packed arrays, for drawing. docs/rest.md gives the layout.
+ *
+ * Most of what a picture needs is the same from tick to tick, and moving bytes into a browser is
+ * slow. So with `drawing` each column is read twice: first for its digest, and then to be sent,
+ * unless the caller says that it holds an array with that digest. */
+#include <float.h>
+#include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 
+#include "base/hash.h"
 #include "format/names.h"
 #include "service/routes/filter.h"
+#include "service/routes/numbers.h"
 #include "service/routes/shapes.h"
-#include "tickwood/model.h"
-#include "tickwood/tickwood.h"
 
-enum { MOST_COLUMNS = 32, BATCH = 1024 };
+enum { MOST_COLUMNS = 32, DIGEST_SIZE = 17 };
 
-typedef struct column {
-    const tw_type *type;
-    const tw_field *field; /* NULL for whether an entity has the component */
-} column;
+typedef struct array {
+    twi_number_column column;
+    char name[TWI_COLUMN_NAME];
+    bool is_single; /* f32 */
+    bool is_held;
+    char digest[DIGEST_SIZE]; /* empty unless it is for drawing */
+} array;
 
 typedef struct packing {
     twi_route_call *call;
+    bool is_drawing, wants_singles;
     tw_bytes storage, entities;
+    const tw_bytes *chosen; /* `entities`, or NULL for all */
+    size_t count;           /* of entities */
     twi_strings names;
-    column columns[MOST_COLUMNS];
-    size_t count;     /* of entities */
-    size_t item_size; /* in all but the ids */
+    array arrays[1 + MOST_COLUMNS]; /* the ids come first */
 } packing;
 
 /* "position.x", "position__x" or "Frozen". Cuts the name in two. */
-static tw_status find_column(const tw_world *world, char *name, column *found) {
+static tw_status find_column(const tw_world *world, char *name, twi_number_column *found) {
     const char *field;
     name[twi_split_column_name(name, &field)] = '\0';
     TW_TRY(twi_component_named(world, name, &found->type));
+    found->source = field ? TWI_OF_FIELD : TWI_OF_PRESENCE;
     found->field = field ? tw_find_field(found->type, field) : NULL;
     if (!found->field && field) {
         return tw_fail(TW_NOT_FOUND, "%s has no field \"%.100s\"", found->type->name, field);
@@ -38,65 +50,103 @@ static tw_status find_column(const tw_world *world, char *name, column *found) {
     return TW_OK;
 }
 
-static double number_at(tw_kind kind, const void *item) {
-    switch (kind) {
-    case TW_F64:
-        return *(const double *)item;
-    case TW_F32:
-        return *(const float *)item;
-    case TW_I8:
-        return *(const int8_t *)item;
-    case TW_I16:
-        return *(const int16_t *)item;
-    case TW_I32:
-        return *(const int32_t *)item;
-    case TW_I64:
-        return (double)*(const int64_t *)item;
-    default: {
-        uint64_t bits = 0;
-        memcpy(&bits, item, tw_kind_size(kind));
-        return (double)bits;
+/* A picture asks every tick for the same columns, though some were defined only later. */
+static tw_status find_array(const packing *p, char *name, array *a) {
+    a->is_single = p->wants_singles;
+    (void)snprintf(a->name, sizeof a->name, "%s", strlen(name) < sizeof a->name ? name : "");
+    tw_status status = find_column(p->call->view->world, name, &a->column);
+    if (status == TW_NOT_FOUND && p->is_drawing) {
+        a->column = (twi_number_column){.source = TWI_OF_NOTHING};
+        return TW_OK;
     }
-    }
+    TW_TRY(status);
+    twi_field_column_name(a->column.type, a->column.field, a->name);
+    return TW_OK;
 }
 
-/* A NULL column is the ids. */
-static void gather(const tw_world *world, const column *c, const tw_entity *entities, size_t count,
-                   double *numbers) {
-    const void *values[BATCH];
-    if (c && c->field) {
-        tw_get_many(world, entities, count, c->type->key, values);
-    }
+/* ---- For drawing ---- */
+
+typedef struct survey {
+    uint64_t digest;
+    double least, most; /* of those that are finite */
+} survey;
+
+static tw_status add_to_survey(void *user, const double *numbers, size_t count) {
+    survey *s = user;
+    s->digest = twi_mix(s->digest, twi_hash(numbers, count * sizeof *numbers));
+    double least = s->least, most = s->most;
     for (size_t i = 0; i < count; i++) {
-        numbers[i] = !c          ? (double)entities[i]
-                     : !c->field ? tw_has_key(world, entities[i], c->type->key)
-                     : values[i]
-                         ? number_at(c->field->kind, (const char *)values[i] + c->field->offset)
-                         : NAN;
-    }
-}
-
-static tw_status send_array(const packing *p, const column *c, size_t item_size) {
-    const tw_entity *entities = (const void *)p->entities.data;
-    for (size_t first = 0; first < p->count; first += BATCH) {
-        size_t count = twi_min(BATCH, p->count - first);
-        double numbers[BATCH];
-        float singles[BATCH];
-        gather(p->call->view->world, c, entities + first, count, numbers);
-        for (size_t i = 0; item_size == sizeof(float) && i < count; i++) {
-            singles[i] = (float)numbers[i];
+        if (numbers[i] < least && numbers[i] > -INFINITY) {
+            least = numbers[i];
         }
-        TW_TRY(twi_send_piece(p->call, item_size == sizeof(float) ? (void *)singles : numbers,
-                              count * item_size));
+        if (numbers[i] > most && numbers[i] < INFINITY) {
+            most = numbers[i];
+        }
     }
-    return twi_send_piece(p->call, "\0\0\0", p->count * item_size % 8);
+    s->least = least;
+    s->most = most;
+    return TW_OK;
 }
 
-static void describe_array(twi_writer *out, const char *name, size_t item_size, size_t offset) {
+/* Whole numbers must stay exact. Others may be rounded by far less than a pixel of their spread. */
+static bool fits_singles(const twi_number_column *column, const survey *s) {
+    double largest = fmax(fabs(s->least), fabs(s->most));
+    if (s->least > s->most || largest == 0) {
+        return true;
+    }
+    if (!column->field || column->field->kind != TW_F64) {
+        return largest <= 1 << FLT_MANT_DIG || (column->field && column->field->kind == TW_F32);
+    }
+    return largest > 1e-30 && largest < FLT_MAX && s->most - s->least > largest / 256;
+}
+
+static tw_status survey_array(const packing *p, array *a) {
+    survey s = {.digest = p->wants_singles, .least = INFINITY, .most = -INFINITY};
+    TW_TRY(twi_read_numbers(p->call->view->world, p->chosen, &a->column, add_to_survey, &s));
+    a->is_single = p->wants_singles && fits_singles(&a->column, &s);
+    (void)snprintf(a->digest, sizeof a->digest, "%016" PRIx64, twi_mix(s.digest, a->is_single));
+    const char *held = twi_text_member(p->call->args, "held");
+    a->is_held = held && strstr(held, a->digest);
+    return TW_OK;
+}
+
+/* ---- Sending ---- */
+
+static tw_status send_doubles(void *call, const double *numbers, size_t count) {
+    return twi_send_piece(call, numbers, count * sizeof *numbers);
+}
+
+static tw_status send_singles(void *call, const double *numbers, size_t count) {
+    float singles[TWI_NUMBER_BATCH];
+    for (size_t i = 0; i < count; i++) {
+        singles[i] = (float)numbers[i];
+    }
+    return twi_send_piece(call, singles, count * sizeof *singles);
+}
+
+static size_t size_of(const packing *p, const array *a) {
+    return a->is_held ? 0 : p->count * (a->is_single ? sizeof(float) : sizeof(double));
+}
+
+static tw_status send_array(const packing *p, const array *a) {
+    if (a->is_held) {
+        return TW_OK;
+    }
+    TW_TRY(twi_read_numbers(p->call->view->world, p->chosen, &a->column,
+                            a->is_single ? send_singles : send_doubles, p->call));
+    return twi_send_piece(p->call, "\0\0\0", size_of(p, a) % 8);
+}
+
+static void describe_array(twi_writer *out, const array *a, size_t offset) {
     twi_put_open(out, NULL, '{');
-    twi_put_text(out, "name", name);
-    twi_put_text(out, "type", item_size == sizeof(float) ? "f32" : "f64");
-    twi_put_int(out, "offset", (int64_t)offset);
+    twi_put_text(out, "name", a->name);
+    twi_put_text(out, "type", a->is_single ? "f32" : "f64");
+    if (!a->is_held) {
+        twi_put_int(out, "offset", (int64_t)offset);
+    }
+    if (a->digest[0]) {
+        twi_put_text(out, "digest", a->digest);
+    }
     twi_put_close(out, '}');
 }
 
@@ -107,12 +157,10 @@ static tw_status put_header(const packing *p) {
     twi_begin_reply(p->call);
     twi_put_int(out, "count", (int64_t)p->count);
     twi_put_open(out, "columns", '[');
-    describe_array(out, "entity_id", sizeof(double), 0);
-    for (size_t i = 0; i < p->names.count; i++) {
-        char name[TWI_COLUMN_NAME];
-        twi_field_column_name(p->columns[i].type, p->columns[i].field, name);
-        describe_array(out, name, p->item_size,
-                       p->count * sizeof(double) + i * twi_round_up(p->count * p->item_size, 8));
+    size_t offset = 0;
+    for (size_t i = 0; i <= p->names.count; i++) {
+        describe_array(out, &p->arrays[i], offset);
+        offset += twi_round_up(size_of(p, &p->arrays[i]), 8);
     }
     twi_put_literal(out, "]}");
     twi_put(out, "       ", twi_round_up(out->bytes->size, 8) - out->bytes->size);
@@ -120,6 +168,20 @@ static tw_status put_header(const packing *p) {
     uint32_t length = (uint32_t)(out->bytes->size - sizeof length);
     memcpy(out->bytes->data, &length, sizeof length);
     return TW_OK;
+}
+
+static tw_status choose_entities(packing *p) {
+    for (const twi_json_shape *member = twi_filter_members; member->key; member++) {
+        if (twi_given(p->call->args, member->key)) {
+            TW_TRY(twi_select_entities(p->call, &p->entities));
+            p->chosen = &p->entities;
+            p->count = p->entities.size / sizeof(tw_entity);
+            return TW_OK;
+        }
+    }
+    tw_query all;
+    TW_TRY(twi_filter_query(p->call, &all));
+    return tw_count(p->call->view->world, &all, &p->count);
 }
 
 static tw_status pack(packing *p) {
@@ -130,15 +192,16 @@ static tw_status pack(packing *p) {
         return tw_fail(TW_LIMIT, "at most %d columns can be read at once", MOST_COLUMNS);
     }
     for (size_t i = 0; i < p->names.count; i++) {
-        TW_TRY(find_column(call->view->world, (char *)p->names.items[i], &p->columns[i]));
+        TW_TRY(find_array(p, (char *)p->names.items[i], &p->arrays[i + 1]));
     }
-    TW_TRY(twi_select_entities(call, &p->entities));
-    p->count = p->entities.size / sizeof(tw_entity);
+    TW_TRY(choose_entities(p));
+    for (size_t i = 0; p->is_drawing && i <= p->names.count; i++) {
+        TW_TRY(survey_array(p, &p->arrays[i]));
+    }
     call->reply->content_type = "application/octet-stream";
     TW_TRY(put_header(p));
-    TW_TRY(send_array(p, NULL, sizeof(double)));
-    for (size_t i = 0; i < p->names.count; i++) {
-        TW_TRY(send_array(p, &p->columns[i], p->item_size));
+    for (size_t i = 0; i <= p->names.count; i++) {
+        TW_TRY(send_array(p, &p->arrays[i]));
     }
     return TW_OK;
 }
@@ -146,9 +209,10 @@ static tw_status pack(packing *p) {
 static tw_status get_columns(twi_route_call *call) {
     const char *precision = twi_text_member(call->args, "precision");
     packing p = {.call = call,
+                 .is_drawing = twi_flag_member(call->args, "drawing"),
+                 .wants_singles = precision && strcmp(precision, "f32") == 0,
                  .entities.allocator = &call->scratch->allocator,
-                 .item_size =
-                     precision && strcmp(precision, "f32") == 0 ? sizeof(float) : sizeof(double)};
+                 .arrays = {{.name = "entity_id"}}};
     tw_status status = pack(&p);
     TWI_ARRAY_FREE(NULL, &p.names);
     tw_bytes_free(&p.storage);
@@ -162,7 +226,9 @@ const twi_route twi_column_routes[] = {
      .query = TWI_MEMBERS(
          TWI_AT_TICK, TWI_ALSO(twi_filter_members),
          TWI_MAY("columns", TWI_A_STRING, "Numeric fields and components, with commas between."),
-         TWI_MAY("precision", TWI_A_STRING, "Of all but the ids: f64.", .choices = "f64|f32")),
+         TWI_MAY("precision", TWI_A_STRING, "Of all but the ids: f64.", .choices = "f64|f32"),
+         TWI_MAY("drawing", TWI_A_FLAG, "Give digests, f32 only where it fits, and NaN for unknown columns."),
+         TWI_MAY("held", TWI_A_STRING, "With drawing: digests of arrays to leave out, with commas between.")),
      .media = "application/octet-stream", .handle = get_columns},
 
     {0}};
