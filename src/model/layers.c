@@ -194,7 +194,11 @@ static tw_status compile_fill(const tw_world *world, const twi_model *model, con
     }
     tw_bytes_free(&statement);
     if (status != TW_OK) {
-        twi_last_error()->path[0] = '\0'; /* which led to a "do" that the model lacks */
+        /* The place was in a "do" that the model lacks, which starts with "NAME = ". */
+        twi_error *error = twi_last_error();
+        size_t lead = error->line == 1 ? strlen(name) + strlen(" = ") : 0;
+        error->path[0] = '\0';
+        error->column -= error->column > lead ? lead : 0;
     }
     return twi_in_member(status, "fill");
 }

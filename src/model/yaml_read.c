@@ -161,6 +161,12 @@ static twi_text_place place_in_scalar(const reader *in) {
     }
     const char *at = text_at(in, event->start_mark), *end = text_at(in, event->end_mark);
     twi_text_place found = place_of(event->start_mark);
+    while (at < end && strchr("&!", *at)) { /* an anchor or a tag */
+        size_t size = strcspn(at, " \t\r\n");
+        size += strspn(at + size, " \t");
+        at += size;
+        found.column += size;
+    }
     if (style == YAML_LITERAL_SCALAR_STYLE || style == YAML_FOLDED_SCALAR_STYLE) {
         at = next_line(at);
         found = (twi_text_place){found.line + 1, 1};

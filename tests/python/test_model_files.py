@@ -149,6 +149,8 @@ def test_a_reply_gives_the_line_and_the_column_in_a_models_text(server):
         "processors:\n  - name: p\n    do: |\n      let a = (1 +¦\nname: x",
         'processors: {name: p, do: \'let a = "é" == "b" or ¦ghost\'}',
         'processors: {name: p, do: "let a = 1\\nlet b = ¦ghost"}',
+        "grid: {width: 2, height: 2}\nlayers: {heat: {type: u8, fill: 1 + ¦ghost}}",
+        "processors: {name: p, do: &rule let a = ¦ghost}",
         "name: x\nmetrics:\n  m: 1 + ¦ghost",
         '{"name": "é",\n "processors": [{"name": "p",\n  "do": ["despawn", "let a = ¦ghost"]}]}',
         '{"processors": {"name": "p", "do": "# \\ud83d\\ude00\\nlet a = \\u0031 + ¦ghost"}}',
