@@ -5,10 +5,10 @@ import { explain } from "./format.js";
 import { shownWorlds, state, watch } from "./state.js";
 
 /** @param {string} role */
-const holds = (role) => state.me?.roles.includes(role) ?? false;
+export const holds = (role) => state.me?.roles.includes(role) ?? false;
 
 /** @type {(what: string, roles: string) => string} */
-const needs = (what, roles) =>
+export const needs = (what, roles) =>
   `${what} needs the ${roles} role, and this token has ${state.me?.roles.join(", ") ?? "none"}.`;
 
 /** An explorer may do as it likes with its own forks, which are all that it sees but one. */

@@ -12,7 +12,6 @@ const commandsFor = (world) => [
   ["Import a network’s links", `import ${world} FILE --network NAME`],
   ["Send any command, such as a spawn", "submit --help"],
   ["Drop old ticks", `world thin ${world} --before 1000`],
-  ["Give disk space back", "gc"],
   ["Make a token for someone", "token create NAME --role viewer"],
   ["Copy worlds to a bucket", "publish s3://BUCKET"],
   ["Read recorded runs of agents", `trajectory list ${world}`],

@@ -3,6 +3,7 @@ import { bindButton, tellError, whyNot } from "./actions.js";
 import { fromJson, get, pathOf, post } from "./api.js";
 import { find, html, show, showOptions } from "./dom.js";
 import { readModelFile } from "./drafts.js";
+import { openEditor } from "./editor.js";
 import { explain, formatTick, formatValue, sentence } from "./format.js";
 import { freeName } from "./names.js";
 import { runInBackground } from "./running.js";
@@ -92,10 +93,16 @@ async function create() {
     show(find("create-error"));
     input("create-name").value = freeName(name);
     readParams = offerParams(find("create-params"), params ?? {});
+    find("create-edit").hidden = (chosen().text ?? chosen().source) === undefined;
     find("create-example-row").hidden = !example();
     show(find("create-example-name"), `Start with ${example()?.[1]}`);
   };
   choice.onchange = () => choose(Number(choice.value));
+  find("create-edit").onclick = () => {
+    const { name, text, source = "" } = chosen();
+    find("create", HTMLDialogElement).close();
+    openEditor({ name, text: text ?? source, isOnOffer: text === undefined });
+  };
   find("create-browse").onclick = () => file.click();
   file.onchange = async () => {
     try {

@@ -1,6 +1,7 @@
 // The tab of the selected entity: its components at the shown tick, and one field over time.
 import { get, hasStatus, pathOf, toJson } from "./api.js";
 import { html, note } from "./dom.js";
+import { editButton, leavesOf } from "./entity-form.js";
 import { formatTick, formatValue } from "./format.js";
 import { plotLife } from "./life.js";
 import { columnOf, labelsOf, lookOf, numericColumns } from "./looks.js";
@@ -8,21 +9,6 @@ import { definePanel, otherTick, problem } from "./panel.js";
 import { historyKey, momentKey, shownTick, state, tickIn, tickToRead, update } from "./state.js";
 
 /** @typedef {Record<string, Row>} Components */
-
-/**
- * A nested struct's fields, each under its path, as in position.x.
- * @param {object} value
- * @param {object} declared the component's fields in the model
- * @returns {Row}
- */
-function leavesOf(value, declared, path = "") {
-  const members = Object.entries(value).map(([name, member]) => {
-    const isNested = Object.keys(declared).some((leaf) => leaf.startsWith(`${path}${name}.`));
-    const hasMembers = isNested && typeof member === "object";
-    return hasMembers ? leavesOf(member, declared, `${path}${name}.`) : { [path + name]: member };
-  });
-  return Object.assign({}, ...members);
-}
 
 /**
  * @param {World} world
@@ -108,7 +94,12 @@ async function render(worlds) {
   const plotted =
     wishes.find((column) => plottable.has(column) && (isAbsent || columns.includes(column))) ?? "";
   return [
-    html("h2", {}, `Entity ${entity}`),
+    html(
+      "header",
+      { class: "titled" },
+      html("h2", {}, `Entity ${entity}`),
+      ...sides.map((isAlive, side) => isAlive && editButton(worlds, side, entity)),
+    ),
     ...worlds.map(otherTick),
     plotted && (await plotLife(worlds, entity, plotted).catch(problem)),
     ...Object.keys(all).map((name) =>
@@ -129,7 +120,7 @@ async function render(worlds) {
 export function startInspector() {
   definePanel(
     "entity",
-    () => [momentKey(), shownTick(), historyKey(), state.entity, state.plot],
+    () => [momentKey(), shownTick(), historyKey(), state.entity, state.plot, state.me],
     render,
   );
 }

@@ -1,9 +1,12 @@
 // The viewer. Each part below follows state.js on its own.
 import { startAddress } from "./address.js";
 import { startArms } from "./arms.js";
+import { startChanges } from "./changes.js";
 import { startCommands } from "./commands.js";
 import { startDifference } from "./difference.js";
+import { startDisk } from "./disk.js";
 import { startDownloads } from "./download.js";
+import { startEditor } from "./editor.js";
 import { startElsewhere } from "./elsewhere.js";
 import { startForms } from "./forms.js";
 import { startImport } from "./import.js";
@@ -37,6 +40,9 @@ startInspector();
 startTable();
 startCommands();
 startProcessors();
+startChanges();
+startEditor();
+startDisk();
 startArms();
 startDownloads();
 startSync();

@@ -27,6 +27,7 @@ interface Model {
   grid?: { x?: string; y?: string; width: string; height: string; capacity?: string };
   layers?: Record<string, string | { type: string }>;
   networks?: Record<string, { directed?: boolean } | null>;
+  processors: Rule[];
   metrics: Record<string, string>;
   view: {
     x?: string;
@@ -37,6 +38,20 @@ interface Model {
     ground_palette?: string[];
   };
   resources: Record<string, Record<string, any>>;
+}
+
+/** A processor, as a model file has it. */
+interface Rule {
+  name: string;
+  priority: number;
+  native?: boolean;
+  with?: string | string[];
+  without?: string | string[];
+  where?: string;
+  order?: string;
+  interval?: number;
+  offset?: number;
+  do?: string | string[];
 }
 
 /** The number of each label of an enum. */
@@ -54,9 +69,11 @@ interface Actor {
 interface Command {
   id: string;
   type: string;
-  payload: unknown;
+  payload: Row;
   tick: number;
+  priority: number;
   actor: string;
+  submitted_at: string | null;
   status: string;
   applied_tick: number | null;
   error: string | null;

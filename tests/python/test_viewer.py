@@ -36,7 +36,7 @@ def test_create_run_scrub_inspect_fork_and_compare(viewer, server, tickwood):
     viewer.enter("#chart", "sum(position.y)")
     viewer.charts("sum(position.y)", "30")
     viewer.press("Remove sum(position.y)")
-    expect(viewer.tab("Time")).to_contain_text(re.compile(r"roll.*s · 100%"))
+    expect(viewer.tab("Model")).to_contain_text(re.compile(r"roll.*s · 100%"))
 
     page.get_by_role("slider").fill("7")
     viewer.shows("tick 7 · 3 entities")
