@@ -10,6 +10,7 @@ enum {
     SMALL_SLAB = 16 << 10,
     LARGE_FAMILY = 2 << 20,
     LARGEST_CARVED = SLAB_SIZE / 8 + TWI_LINE,
+    HANDFUL = 32,       /* pieces that pass between a stash and its pool at once */
     LINEAR_CLASSES = 8, /* payloads of 0 to 7 lines */
     FIRST_DOUBLING = 9  /* log2 of the first payload that they cannot hold */
 };
@@ -109,12 +110,76 @@ static void *take_fresh(twi_pool *pool, size_t size, size_t align) {
     return (char *)pool->carving + pool->carving->carved - size;
 }
 
-void *twi_pool_take(twi_pool *pool, size_t size, size_t align) {
-    if (size > LARGEST_PIECE) {
-        twi_no_memory();
+/* ---- Stashes ---- */
+
+static _Thread_local twi_stash *thread_stash;
+
+/* Most pools never have one, and are spared the search for the thread's variable. */
+static twi_stash *stash_for(twi_pool *pool, size_t class) {
+    if (TWI_LIKELY(atomic_load_explicit(&pool->stashes, memory_order_relaxed) == 0)) {
         return NULL;
     }
-    size_t class = class_of(size);
+    twi_stash *stash = thread_stash;
+    return stash && stash->pool == pool && class < TWI_STASHED_CLASSES ? stash : NULL;
+}
+
+/* Gives how many pieces it moved. */
+static uint32_t move_pieces(twi_idle **from, twi_idle **to, uint32_t most) {
+    uint32_t moved = 0;
+    for (; moved < most && *from; moved++) {
+        twi_idle *piece = *from;
+        *from = piece->next;
+        piece->next = *to;
+        *to = piece;
+    }
+    return moved;
+}
+
+/* NULL if the pool has none idle either. */
+static void *take_stashed(twi_stash *stash, size_t class) {
+    twi_pool *pool = stash->pool;
+    if (!stash->lists[class]) {
+        twi_spin_lock(&pool->lock);
+        stash->counts[class] = move_pieces(&pool->idle_lists[class], &stash->lists[class], HANDFUL);
+        pool->idle -= stash->counts[class] * size_of_class(class);
+        twi_spin_unlock(&pool->lock);
+    }
+    twi_idle *piece = stash->lists[class];
+    if (piece) {
+        stash->lists[class] = piece->next;
+        stash->counts[class]--;
+    }
+    return piece;
+}
+
+static void return_stashed(twi_stash *stash, size_t class, uint32_t count) {
+    twi_pool *pool = stash->pool;
+    twi_spin_lock(&pool->lock);
+    move_pieces(&stash->lists[class], &pool->idle_lists[class], count);
+    pool->idle += count * size_of_class(class);
+    twi_spin_unlock(&pool->lock);
+    stash->counts[class] -= count;
+}
+
+void twi_open_stash(twi_stash *stash, twi_pool *pool) {
+    *stash = (twi_stash){.pool = pool, .outer = thread_stash};
+    thread_stash = stash;
+    pool->stashes++;
+}
+
+void twi_close_stash(twi_stash *stash) {
+    for (size_t class = 0; class < TWI_STASHED_CLASSES; class ++) {
+        if (stash->counts[class] > 0) {
+            return_stashed(stash, class, stash->counts[class]);
+        }
+    }
+    stash->pool->stashes--;
+    thread_stash = stash->outer;
+}
+
+/* ---- Taking and giving ---- */
+
+static void *take_shared(twi_pool *pool, size_t class, size_t align) {
     twi_spin_lock(&pool->lock);
     twi_idle **link = &pool->idle_lists[class];
     while (align > TWI_LINE && *link && (uintptr_t)*link % align != 0) {
@@ -128,6 +193,20 @@ void *twi_pool_take(twi_pool *pool, size_t size, size_t align) {
         memory = take_fresh(pool, size_of_class(class), align);
     }
     twi_spin_unlock(&pool->lock);
+    return memory;
+}
+
+void *twi_pool_take(twi_pool *pool, size_t size, size_t align) {
+    if (size > LARGEST_PIECE) {
+        twi_no_memory();
+        return NULL;
+    }
+    size_t class = class_of(size);
+    twi_stash *stash = stash_for(pool, class);
+    void *memory = stash && align <= TWI_LINE ? take_stashed(stash, class) : NULL;
+    if (!memory) {
+        memory = take_shared(pool, class, align);
+    }
     if (memory) {
         TWI_POISON(memory, size_of_class(class));
         TWI_UNPOISON(memory, twi_max(size, sizeof(twi_idle)));
@@ -139,6 +218,15 @@ void twi_pool_give(twi_pool *pool, void *memory, size_t size) {
     size_t class = class_of(size);
     twi_idle *piece = memory;
     TWI_POISON(piece + 1, size_of_class(class) - sizeof *piece);
+    twi_stash *stash = stash_for(pool, class);
+    if (stash) {
+        piece->next = stash->lists[class];
+        stash->lists[class] = piece;
+        if (++stash->counts[class] == 2 * HANDFUL) {
+            return_stashed(stash, class, HANDFUL);
+        }
+        return;
+    }
     twi_spin_lock(&pool->lock);
     piece->next = pool->idle_lists[class];
     pool->idle_lists[class] = piece;

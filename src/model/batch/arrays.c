@@ -130,8 +130,8 @@ tw_status twi_check_array(const tw_batch *batch, const tw_batch_array *array, bo
         return tw_fail(TW_INVALID, "an array's kind is from TW_BOOL to TW_F64");
     }
     if (is_action && !group->shape.is_writable) {
-        return tw_fail(TW_INVALID, "actions are fields that can be set: either entities', or one "
-                                   "row of any, with resources and parameters");
+        return tw_fail(TW_INVALID, "\"%.100s\" cannot be an action: %s", group->unwritable->name,
+                       group->why_unwritable);
     }
     return is_action ? TW_OK : check_output(group, array->kind);
 }

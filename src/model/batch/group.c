@@ -12,7 +12,7 @@
 #include "tickwood/resource.h"
 #include "tickwood/tree.h"
 
-enum { MOST_COLUMNS = 1 << 16, MOST_ITEMS = 1 << 28 /* for one world */ };
+enum { MOST_COLUMNS = 1 << 14, MOST_ITEMS = 1 << 28 /* for one world */ };
 
 /* ---- Kinds ---- */
 
@@ -88,13 +88,14 @@ static const tw_field *find_field(const tw_world *world, const char *name, const
     return *type && !twi_is_component(world, *type) ? tw_find_field(*type, name) : NULL;
 }
 
-static tw_status require_component(tw_query *query, const tw_type *type) {
-    for (size_t i = 0; i < query->term_count; i++) {
-        if (query->terms[i].key == type->key) {
+static tw_status require_component(twi_batch_group *group, const tw_type *type, size_t *term) {
+    for (*term = 0; *term < group->query.term_count; ++*term) {
+        if (group->query.terms[*term].key == type->key) {
             return TW_OK;
         }
     }
-    return tw_query_add(query, type, TW_ALL, TW_READ);
+    TW_TRY(tw_query_add(&group->writing, type, TW_ALL, TW_WRITE));
+    return tw_query_add(&group->query, type, TW_ALL, TW_READ);
 }
 
 static tw_status add_field(compiling *self, const char *name, const tw_type *type,
@@ -106,7 +107,7 @@ static tw_status add_field(compiling *self, const char *name, const tw_type *typ
     twi_group_column column = {TWI_FROM_RESOURCE, field->kind, .type = type, .field = field};
     if (twi_is_component(self->world, type)) {
         column.source = TWI_FROM_COMPONENT;
-        TW_TRY(require_component(&self->group->query, type));
+        TW_TRY(require_component(self->group, type, &column.term));
     } else if (strcmp(type->name, TWI_PARAMS) == 0) {
         self->group->has_params = true;
     }
@@ -209,10 +210,26 @@ static tw_status measure_rows(twi_batch_group *group, const tw_world *world, siz
 
 /* ---- The whole ---- */
 
-static bool is_writable(const tw_world *world, const twi_group_column *column) {
+/* NULL if it can be written. */
+static const char *why_unwritable(const twi_batch_group *group, const tw_world *world,
+                                  const twi_group_column *column) {
     const tw_type *type = column->type;
-    return type && type != twi_cell_type(world) && !twi_is_model_resource(type->name) &&
-           type->key != TW_KEY(TwLink) && type->key != TW_KEY(TwChildOf);
+    if (!type) {
+        return "it is not a field, a parameter or a layer";
+    }
+    if (type == twi_cell_type(world) || twi_is_model_resource(type->name) ||
+        type->key == TW_KEY(TwLink) || type->key == TW_KEY(TwChildOf)) {
+        return "only the engine sets it";
+    }
+    if (column->source == TWI_FROM_RESOURCE && (group->shape.rows > 1 || group->is_padded)) {
+        return "a world has one, but the group has a row for each entity; give it its own group";
+    }
+    for (const twi_group_column *other = group->columns; other < column; other++) {
+        if (other->type == type && other->offset == column->offset) {
+            return "it is in the group twice";
+        }
+    }
+    return NULL;
 }
 
 static tw_status add_names(compiling *self, const tw_batch_columns *columns) {
@@ -239,10 +256,8 @@ static tw_status compile(twi_batch_group *group, const tw_world *world,
                       "where"));
     }
     shape->has_entities = group->query.term_count > 0;
-    shape->is_writable = true;
     for (size_t c = 0; c < shape->columns; c++) {
         shape->has_entities |= group->columns[c].source == TWI_FROM_ID;
-        shape->is_writable &= is_writable(world, &group->columns[c]);
     }
     if (group->filter && !shape->has_entities) {
         return tw_fail(TW_INVALID, "`where` chooses entities, but no column is an entity's");
@@ -251,10 +266,11 @@ static tw_status compile(twi_batch_group *group, const tw_world *world,
     if (shape->rows > MOST_ITEMS / shape->columns) {
         return tw_fail(TW_LIMIT, "a group has at most %d values for each world", MOST_ITEMS);
     }
-    /* In several rows, a world's one value would be given several times. */
-    for (size_t c = 0; c < shape->columns && (shape->rows > 1 || group->is_padded); c++) {
-        shape->is_writable &= group->columns[c].source == TWI_FROM_COMPONENT;
+    for (size_t c = 0; c < shape->columns && !group->unwritable; c++) {
+        group->why_unwritable = why_unwritable(group, world, &group->columns[c]);
+        group->unwritable = group->why_unwritable ? &group->columns[c] : NULL;
     }
+    shape->is_writable = !group->unwritable;
     group->fill = group->is_padded ? columns->fill : 0;
     shape->kind = common_kind(group);
     return TW_OK;

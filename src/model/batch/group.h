@@ -23,6 +23,7 @@ typedef struct twi_group_column {
     const tw_field *field;
     size_t offset; /* of the item, in a value of the type */
     size_t size;   /* of the item */
+    size_t term;   /* of a component, in the group's queries */
     tw_expr *expr;
 } twi_group_column;
 
@@ -33,8 +34,11 @@ typedef struct twi_batch_group {
     bool is_padded;
     double fill;
     bool has_params;
+    const twi_group_column *unwritable; /* the first such, or NULL */
+    const char *why_unwritable;
     char why_slow[TWI_REASON_BYTES]; /* "" if the fast way serves it */
     tw_query query;                  /* the components that the columns name */
+    tw_query writing;                /* the same, with leave to write */
     tw_expr *filter;                 /* or NULL */
     twi_group_column *columns;
     size_t capacity; /* of `columns` */

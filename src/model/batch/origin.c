@@ -2,10 +2,12 @@
 
 #include "base/error.h"
 #include "ecs/query/loop_status.h"
-#include "expr/rule.h"
+#include "ecs/world.h"
 #include "model/files.h"
 #include "model/library.h"
 #include "model/model_text.h"
+
+enum { MOST_SHAPES = 64 };
 
 static tw_status populate_native(tw_world *world, void *user) {
     const tw_native_model *model = user;
@@ -17,7 +19,8 @@ static tw_status populate_native(tw_world *world, void *user) {
 
 tw_status twi_make_world(const twi_batch_origin *origin, uint64_t seed, tw_world **world) {
     tw_fork_options options = {.seed = seed, .reseed = true};
-    TW_TRY(tw_fork(origin->is_model ? origin->base : origin->first, &options, world));
+    const tw_world *start = origin->shaped ? origin->shaped : origin->base;
+    TW_TRY(tw_fork(origin->is_model ? start : origin->first, &options, world));
     tw_status status = TW_OK;
     if (origin->native) {
         status = tw_atomically(*world, populate_native, (void *)origin->native);
@@ -75,6 +78,34 @@ static tw_status make_base(twi_batch_origin *origin, const tw_batch_options *opt
     return status;
 }
 
+static bool can_have(const tw_world *world, const twi_shape *shape) {
+    bool knows_all = !shape->has_stable;
+    for (size_t i = 0; i < shape->count; i++) {
+        knows_all &= twi_schema_find(world->state.schema, shape->types[i]->key) != NULL;
+    }
+    return knows_all;
+}
+
+/* Empty archetypes are not state, so they change no result. */
+static tw_status make_shaped(twi_batch_origin *origin) {
+    const twi_state *first = &origin->first->state;
+    tw_world *world;
+    tw_status status = tw_fork(origin->base, NULL, &world);
+    for (size_t i = 0; status == TW_OK && i < twi_min(twi_archetype_count(first), MOST_SHAPES);
+         i++) {
+        const twi_shape *shape = twi_archetype_in_order(first, i)->shape;
+        uint32_t number;
+        if (can_have(world, shape)) {
+            status = twi_make_archetype(world, shape, NULL, 0, 0, &number);
+        }
+    }
+    if (status == TW_OK) {
+        status = tw_snapshot(world, &origin->shaped);
+    }
+    tw_destroy(&world);
+    return status;
+}
+
 /* Making the first world compiles the spawn rules. After that the origin is only read. */
 static tw_status make_first(twi_batch_origin *origin, const tw_batch_options *options,
                             uint64_t seed) {
@@ -84,7 +115,7 @@ static tw_status make_first(twi_batch_origin *origin, const tw_batch_options *op
     TW_TRY(twi_make_world(origin, seed, &world));
     tw_status status = tw_snapshot(world, &origin->first);
     tw_destroy(&world);
-    return status;
+    return status == TW_OK ? make_shaped(origin) : status;
 }
 
 /* The ordinary start fails in the same way, and also finds the line of the file. */
@@ -145,6 +176,7 @@ void twi_close_origin(twi_batch_origin *origin) {
     twi_free(NULL, origin->spawners, (origin->spawner_count + 1) * sizeof *origin->spawners);
     json_decref(origin->model.outline);
     json_decref(origin->file);
+    tw_destroy(&origin->shaped);
     tw_destroy(&origin->base);
     tw_destroy(&origin->first);
 }

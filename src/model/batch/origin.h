@@ -10,7 +10,8 @@
 typedef struct twi_batch_origin {
     tw_world *first; /* a snapshot: the parent of forks, or a whole world of the model */
     bool is_model;
-    tw_world *base; /* a snapshot of the model before layers are filled or anything is spawned */
+    tw_world *base;   /* a snapshot of the model before layers are filled or anything is spawned */
+    tw_world *shaped; /* the same with the archetypes of `first`, so its forks share one layout */
     const tw_native_model *native; /* or NULL */
 
     /* For a model file. */

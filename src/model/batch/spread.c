@@ -39,8 +39,8 @@ void twi_close_crew(twi_crew *crew) {
 
 typedef struct spreading {
     const twi_spread_loop *loop;
-    twi_pool *memory;
-    size_t share; /* the indexes that a thread takes at a time */
+    twi_pool *memory; /* of which each thread keeps a stash; or NULL */
+    size_t share;     /* the indexes that a thread takes at a time */
     atomic_size_t next;
     atomic_size_t failed; /* the lowest index so far, or the count */
     _Atomic uint64_t nanoseconds;
@@ -66,6 +66,10 @@ static void take_shares(void *argument, uint32_t thread TW_I_UNUSED) {
     spreading *self = argument;
     tw_interrupt outer;
     twi_hear_stop_signal(&self->stop, &outer);
+    twi_stash stash;
+    if (self->memory) {
+        twi_open_stash(&stash, self->memory);
+    }
     uint64_t start = twi_nanoseconds();
     for (size_t first; is_wanted(self, first = atomic_fetch_add(&self->next, self->share));) {
         for (size_t i = first; i < first + self->share && is_wanted(self, i); i++) {
@@ -76,6 +80,9 @@ static void take_shares(void *argument, uint32_t thread TW_I_UNUSED) {
         }
     }
     self->nanoseconds += twi_nanoseconds() - start;
+    if (self->memory) {
+        twi_close_stash(&stash);
+    }
     tw_set_interrupt(&outer, NULL);
 }
 
@@ -90,7 +97,7 @@ tw_status twi_spread(twi_crew *crew, const twi_spread_loop *loop, size_t *failed
 
     twi_error error;
     spreading self = {.loop = loop,
-                      .memory = crew->memory,
+                      .memory = threads > 1 ? crew->memory : NULL,
                       .share = twi_max(1, loop->count / (threads * SHARES_PER_THREAD)),
                       .failed = loop->count,
                       .error = &error};

@@ -8,7 +8,7 @@
 typedef struct twi_crew {
     tw_executor executor;
     tw_world *holder;        /* an empty world, whose pool they are */
-    struct twi_pool *memory; /* of the family that most worlds are of; or NULL */
+    struct twi_pool *memory; /* of the family that most worlds are of */
 } twi_crew;
 
 /* 0 threads is one for each CPU. */

@@ -1,3 +1,5 @@
+/* Entities' fields move a chunk at a time, as long as the query gives the entities in the order of
+ * the rows. Otherwise they are listed and sorted, and each is reached by its handle. */
 #include "model/batch/transfer.h"
 
 #include "base/error.h"
@@ -5,213 +7,235 @@
 #include "model/params.h"
 #include "tickwood/resource.h"
 
-/* The entities that are a group's rows in one world. */
-typedef struct rows {
-    const tw_entity *entities;
-    size_t count;
-    tw_bytes list;
-} rows;
+/* One world's rows of a staged group. */
+typedef struct transfer {
+    const twi_batch_group *group;
+    void *const *columns;
+    size_t first_row;
+    tw_world *target;      /* NULL for reading */
+    const tw_world *world; /* either way */
+} transfer;
 
-/* Free the list even after a failure. */
-static tw_status find_rows(const twi_batch_group *group, const tw_world *world, rows *found) {
-    *found = (rows){.count = 1, .list.allocator = twi_scratch(world)};
-    if (!group->shape.has_entities) {
-        return TW_OK;
+/* ---- Items ---- */
+
+static inline void copy_sized(char *to, size_t to_stride, const char *from, size_t from_stride,
+                              size_t count, size_t size) {
+    for (size_t i = 0; i < count; i++) {
+        memcpy(to + i * to_stride, from + i * from_stride, size);
     }
-    TW_TRY(twi_list_rows(group, world, &found->list));
-    found->entities = (const tw_entity *)(const void *)found->list.data;
-    found->count = found->list.size / sizeof(tw_entity);
+}
+
+/* With a constant size, each copy is one instruction. */
+static void copy_items(char *to, size_t to_stride, const char *from, size_t from_stride,
+                       size_t count, size_t size) {
+    if (size == 8) {
+        copy_sized(to, to_stride, from, from_stride, count, 8);
+    } else if (size == 4) {
+        copy_sized(to, to_stride, from, from_stride, count, 4);
+    } else if (size == 2) {
+        copy_sized(to, to_stride, from, from_stride, count, 2);
+    } else {
+        copy_sized(to, to_stride, from, from_stride, count, 1);
+    }
+}
+
+/* Moves one column of `count` rows to or from as many values, which are `stride` bytes apart. */
+static void move_column(const transfer *self, size_t c, size_t row, size_t count,
+                        const void *values, size_t stride) {
+    const twi_group_column *column = &self->group->columns[c];
+    char *staged = (char *)self->columns[c] + (self->first_row + row) * column->size;
+    char *item = (char *)values + column->offset;
+    if (self->target) {
+        copy_items(item, stride, staged, column->size, count, column->size);
+    } else {
+        copy_items(staged, column->size, item, stride, count, column->size);
+    }
+}
+
+/* ---- Entities ---- */
+
+static tw_status check_count(const twi_batch_group *group, size_t count) {
     size_t wanted = group->shape.rows;
-    if (found->count > wanted || (found->count < wanted && !group->is_padded)) {
-        return tw_fail(TW_MISMATCH, "%.100s has %zu %s, but this world has %zu such entities%s",
-                       group->columns->name, wanted, wanted == 1 ? "row" : "rows", found->count,
+    if (count > wanted || (count < wanted && !group->is_padded)) {
+        return tw_fail(TW_MISMATCH, "%.100s has %zu %s, but this world has %zu such %s%s",
+                       group->columns->name, wanted, wanted == 1 ? "row" : "rows", count,
+                       count == 1 ? "entity" : "entities",
                        group->is_padded ? "" : "; give the columns `rows` to let that vary");
     }
     return TW_OK;
 }
 
-static tw_status refuse_resource(const tw_world *world, const tw_type *type) {
-    TW_TRY(twi_check_agrees(world, type));
-    return tw_fail(TW_NOT_FOUND, "the world has no resource %s", type->name);
-}
-
-static char *staged_item(const twi_staged *staged, size_t column, size_t row, size_t size) {
-    return (char *)staged->columns[column] + row * size;
-}
-
-/* The compiler makes one move of each case. */
-static inline void copy_item(void *to, const void *from, size_t size) {
-    if (size == 8) {
-        memcpy(to, from, 8);
-    } else if (size == 4) {
-        memcpy(to, from, 4);
-    } else if (size == 2) {
-        memcpy(to, from, 2);
-    } else {
-        memcpy(to, from, 1);
+static void move_chunk(const transfer *self, const tw_chunk *chunk, size_t row) {
+    for (size_t c = 0; c < self->group->shape.columns; c++) {
+        const twi_group_column *column = &self->group->columns[c];
+        if (column->source == TWI_FROM_COMPONENT) {
+            move_column(self, c, row, chunk->count, chunk->columns[column->term],
+                        column->type->size);
+        } else if (column->source == TWI_FROM_ID) {
+            move_column(self, c, row, chunk->count, chunk->entities, sizeof(tw_entity));
+        }
     }
 }
 
-/* Where the columns that follow `first` stop being of its type. */
-static size_t end_of_type(const twi_batch_group *group, size_t first) {
-    size_t end = first + 1;
-    while (end < group->shape.columns && group->columns[first].type &&
-           group->columns[end].type == group->columns[first].type) {
-        end++;
+/* Whether the chunk's handles ascend from `last`, which becomes its own last. */
+static bool ascends(const tw_chunk *chunk, tw_entity *last) {
+    bool is_sorted = *last < chunk->entities[0];
+    for (size_t i = 1; i < chunk->count; i++) {
+        is_sorted &= chunk->entities[i - 1] < chunk->entities[i];
     }
-    return end;
+    *last = chunk->entities[chunk->count - 1];
+    return is_sorted;
 }
 
-/* Some neighbouring columns of one type, in one staged row. */
-typedef struct span {
-    const twi_staged *staged;
-    size_t first, end;
-    size_t row;
-} span;
+/* Unless it sets `is_done`, all the rows must be moved again by handle. */
+static tw_status move_by_chunk(const transfer *self, size_t *count, bool *is_done) {
+    const twi_batch_group *group = self->group;
+    tw_iter iter;
+    (void)(self->target ? tw_iter_open(&iter, self->target, &group->writing)
+                        : tw_iter_read(&iter, self->world, &group->query));
+    tw_entity last = 0;
+    *count = 0;
+    *is_done = true;
+    while (*is_done && tw_iter_next(&iter)) {
+        *is_done = iter.chunk.count <= group->shape.rows - *count && ascends(&iter.chunk, &last);
+        if (*is_done) {
+            move_chunk(self, &iter.chunk, *count);
+            *count += iter.chunk.count;
+        }
+    }
+    return tw_iter_close(&iter);
+}
 
-/* ---- Writing ---- */
-
-static void write_span(span at, char *value) {
-    for (size_t c = at.first; c < at.end; c++) {
-        const twi_group_column *column = &at.staged->group->columns[c];
-        copy_item(value + column->offset, staged_item(at.staged, c, at.row, column->size),
-                  column->size);
+static void move_value(const transfer *self, const tw_type *type, size_t row, const void *value) {
+    for (size_t c = 0; c < self->group->shape.columns; c++) {
+        if (self->group->columns[c].type == type) {
+            move_column(self, c, row, 1, value, 0);
+        }
     }
 }
 
-/* Observers hear of tw_set, and not of a write through a pointer. */
-static tw_status set_component(tw_world *world, tw_entity entity, const tw_type *type, span at) {
-    const void *old = tw_get_key(world, entity, type->key);
-    if (!old) {
-        return twi_refuse_missing(world, entity, type->key, type);
-    }
-    char *value = twi_alloc(twi_scratch(world), type->size);
+/* By way of a copy and tw_set, which is what observers hear of. */
+static tw_status set_value(const transfer *self, tw_entity entity, const tw_type *type, size_t row,
+                           const void *old) {
+    char *value = twi_alloc(twi_scratch(self->world), type->size);
     if (!value) {
         return TW_NO_MEMORY;
     }
     memcpy(value, old, type->size);
-    write_span(at, value);
-    tw_status status = tw_set_values(world, entity, &(tw_value){type->key, type, value}, 1);
-    twi_free(twi_scratch(world), value, type->size);
+    move_value(self, type, row, value);
+    tw_status status = tw_set_values(self->target, entity, &(tw_value){type->key, type, value}, 1);
+    twi_free(twi_scratch(self->world), value, type->size);
     return status;
 }
 
-static tw_status write_component(tw_world *world, tw_entity entity, const tw_type *type, span at) {
-    char *value = world->observers ? NULL : tw_get_mut_key(world, entity, type->key);
-    if (!value) {
-        return set_component(world, entity, type, at);
-    }
-    write_span(at, value);
-    return TW_OK;
-}
-
-static tw_status write_resource(tw_world *world, const tw_type *type, span at) {
-    char *value = tw_resource_mut_key(world, type->key);
-    if (!value) {
-        return tw_resource_key(world, type->key) ? TW_NO_MEMORY : refuse_resource(world, type);
-    }
-    write_span(at, value);
-    return TW_OK;
-}
-
-static tw_status write_rows(tw_world *world, const twi_staged *staged, size_t index,
-                            const rows *found) {
-    const twi_batch_group *group = staged->group;
-    for (size_t first = 0, end; first < group->shape.columns; first = end) {
-        const twi_group_column *column = &group->columns[first];
-        end = end_of_type(group, first);
-        for (size_t r = 0; r < found->count; r++) {
-            span at = {staged, first, end, index * group->shape.rows + r};
-            TW_TRY(column->source == TWI_FROM_RESOURCE
-                       ? write_resource(world, column->type, at)
-                       : write_component(world, found->entities[r], column->type, at));
+static tw_status move_entity(const transfer *self, tw_entity entity, size_t row) {
+    const tw_query *query = &self->group->query;
+    tw_chunk alone;
+    alone.count = 1;
+    alone.entities = &entity;
+    for (size_t i = 0; i < query->term_count; i++) {
+        const tw_type *type = query->terms[i].type;
+        if (!(alone.columns[i] = (void *)tw_get_key(self->world, entity, type->key))) {
+            return twi_refuse_missing(self->world, entity, type->key, type); /* by an observer */
+        }
+        if (self->target) {
+            TW_TRY(set_value(self, entity, type, row, alone.columns[i]));
         }
     }
-    return group->has_params ? twi_check_params(world) : TW_OK;
+    if (!self->target) {
+        move_chunk(self, &alone, row);
+    }
+    return TW_OK;
+}
+
+static tw_status move_by_handle(const transfer *self, size_t *count) {
+    tw_bytes list = {.allocator = twi_scratch(self->world)};
+    tw_status status = twi_list_rows(self->group, self->world, &list);
+    *count = list.size / sizeof(tw_entity);
+    if (status == TW_OK) {
+        status = check_count(self->group, *count);
+    }
+    for (size_t row = 0; status == TW_OK && row < *count; row++) {
+        status = move_entity(self, ((const tw_entity *)(const void *)list.data)[row], row);
+    }
+    tw_bytes_free(&list);
+    return status;
+}
+
+static tw_status move_entities(const transfer *self, size_t *count) {
+    bool is_done = false;
+    if (!self->group->filter && !(self->target && self->target->observers)) {
+        TW_TRY(move_by_chunk(self, count, &is_done));
+    }
+    return is_done ? check_count(self->group, *count) : move_by_handle(self, count);
+}
+
+/* ---- What a world has one of ---- */
+
+static tw_status move_resource(const transfer *self, size_t c, size_t rows) {
+    const tw_type *type = self->group->columns[c].type;
+    const void *value = tw_resource_key(self->world, type->key);
+    if (!value) {
+        TW_TRY(twi_check_agrees(self->world, type));
+        return tw_fail(TW_NOT_FOUND, "the world has no resource %s", type->name);
+    }
+    if (self->target && !(value = tw_resource_mut_key(self->target, type->key))) {
+        return TW_NO_MEMORY;
+    }
+    move_column(self, c, 0, rows, value, 0);
+    return TW_OK;
+}
+
+static tw_status read_expression(const transfer *self, size_t c, size_t rows) {
+    const twi_group_column *column = &self->group->columns[c];
+    tw_expr_value value;
+    tw_status status = tw_expr_evaluate(column->expr, self->world, &value);
+    if (status != TW_OK) {
+        return twi_at(status, "\"%.100s\"", column->name);
+    }
+    if (column->kind == TW_F64) {
+        move_column(self, c, 0, rows, &value.number, 0);
+    } else if (column->kind == TW_BOOL) {
+        move_column(self, c, 0, rows, &(bool){value.integer != 0}, 0);
+    } else {
+        move_column(self, c, 0, rows, &value.integer, 0);
+    }
+    return TW_OK;
+}
+
+static tw_status move_group(const transfer *self, size_t *rows) {
+    *rows = 1;
+    if (self->group->shape.has_entities) {
+        TW_TRY(move_entities(self, rows));
+    }
+    for (size_t c = 0; c < self->group->shape.columns; c++) {
+        twi_column_source source = self->group->columns[c].source;
+        if (source == TWI_FROM_RESOURCE) {
+            TW_TRY(move_resource(self, c, *rows));
+        } else if (source == TWI_FROM_EXPRESSION) {
+            TW_TRY(read_expression(self, c, *rows));
+        } else if (source == TWI_FROM_TICK) {
+            move_column(self, c, 0, *rows, &self->world->state.tick, 0);
+        } else if (source == TWI_FROM_SEED) {
+            move_column(self, c, 0, *rows, &self->world->state.seed, 0);
+        }
+    }
+    return TW_OK;
 }
 
 tw_status twi_write_group(tw_world *world, const twi_staged *staged, size_t index) {
-    rows found;
-    tw_status status = find_rows(staged->group, world, &found);
-    if (status == TW_OK) {
-        status = write_rows(world, staged, index, &found);
-    }
-    tw_bytes_free(&found.list);
-    return status;
-}
-
-/* ---- Reading ---- */
-
-static void read_span(span at, const char *value) {
-    for (size_t c = at.first; c < at.end; c++) {
-        const twi_group_column *column = &at.staged->group->columns[c];
-        copy_item(staged_item(at.staged, c, at.row, column->size), value + column->offset,
-                  column->size);
-    }
-}
-
-typedef union scalar {
-    bool truth;
-    int64_t integer;
-    uint64_t natural;
-    double number;
-} scalar;
-
-static tw_status evaluate(const twi_group_column *column, const tw_world *world, scalar *result) {
-    tw_expr_value value;
-    TW_TRY(twi_at(tw_expr_evaluate(column->expr, world, &value), "\"%.100s\"", column->name));
-    if (column->kind == TW_F64) {
-        result->number = value.number;
-    } else if (column->kind == TW_BOOL) {
-        result->truth = value.integer != 0;
-    } else {
-        result->integer = value.integer;
-    }
-    return TW_OK;
-}
-
-/* For a column that is the same in each row. `value` may be left pointing at `room`. */
-static tw_status find_value(const twi_group_column *column, const tw_world *world, scalar *room,
-                            const void **value) {
-    *value = room;
-    if (column->source == TWI_FROM_RESOURCE) {
-        *value = tw_resource_key(world, column->type->key);
-        return *value ? TW_OK : refuse_resource(world, column->type);
-    }
-    if (column->source == TWI_FROM_EXPRESSION) {
-        return evaluate(column, world, room);
-    }
-    room->natural = column->source == TWI_FROM_TICK ? (uint64_t)tw_tick(world) : tw_seed(world);
-    return TW_OK;
-}
-
-static tw_status read_columns(const tw_world *world, span at, const rows *found) {
-    const twi_group_column *column = &at.staged->group->columns[at.first];
-    scalar room;
-    const void *value = NULL;
-    if (column->source != TWI_FROM_COMPONENT && column->source != TWI_FROM_ID) {
-        TW_TRY(find_value(column, world, &room, &value));
-    }
-    for (size_t r = 0; r < found->count; r++, at.row++) {
-        if (column->source == TWI_FROM_COMPONENT) {
-            value = tw_get_key(world, found->entities[r], column->type->key);
-        } else if (column->source == TWI_FROM_ID) {
-            value = &found->entities[r];
-        }
-        read_span(at, value);
-    }
-    return TW_OK;
+    const twi_batch_group *group = staged->group;
+    size_t rows;
+    transfer writing = {group, staged->columns, index * group->shape.rows, world, world};
+    TW_TRY(move_group(&writing, &rows));
+    return group->has_params ? twi_check_params(world) : TW_OK;
 }
 
 tw_status twi_read_group(const tw_world *world, const twi_staged *staged, size_t index) {
     const twi_batch_group *group = staged->group;
-    rows found;
-    tw_status status = find_rows(group, world, &found);
-    for (size_t first = 0, end; status == TW_OK && first < group->shape.columns; first = end) {
-        end = end_of_type(group, first);
-        status = read_columns(world, (span){staged, first, end, index * group->shape.rows}, &found);
-    }
-    staged->found[index] = (uint32_t)found.count;
-    tw_bytes_free(&found.list);
-    return status;
+    size_t rows;
+    transfer reading = {group, staged->columns, index * group->shape.rows, NULL, world};
+    TW_TRY(move_group(&reading, &rows));
+    staged->found[index] = (uint32_t)rows;
+    return TW_OK;
 }
