@@ -7,7 +7,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "base/common.h"
+#include "base/sines.h"
 
 #if defined(__FAST_MATH__) || FLT_EVAL_METHOD == 2
 #error "Portable results need plain IEEE 754 double arithmetic."
@@ -151,21 +151,31 @@ static angle reduce_large(double x) {
     return (angle){quarters, rounded_up ? negated(rest) : rest};
 }
 
-/* For finite x that is not negative. */
-static inline angle reduce(double x) {
+#define LARGE_ANGLE 0x1p20
+
+/* For x below LARGE_ANGLE. */
+static inline double nearest_quarters(double x) {
+    return nearest_integer(x * 0x1.45f306dc9c883p-1);
+}
+
+static inline wide less_quarters(double x, double quarters) {
     /* pi / 2 in parts of 33 bits, so that their multiples are exact (Cody and Waite). */
     static const double parts[] = {0x1.921fb544p+0, 0x1.0b4611a6p-34, 0x1.3198a2ep-69,
                                    0x1.b839a252049c1p-104};
+    wide rest = exact_sum(x - quarters * parts[0], -quarters * parts[1]);
+    return normalised(wide_sum(rest, (wide){-quarters * parts[2], -quarters * parts[3]}));
+}
+
+/* For finite x that is not negative. */
+static inline angle reduce(double x) {
     if (x <= TW_PI / 4) {
         return (angle){0, {x, 0}};
     }
-    if (x >= 0x1p20) {
+    if (x >= LARGE_ANGLE) {
         return reduce_large(x);
     }
-    double quarters = nearest_integer(x * 0x1.45f306dc9c883p-1);
-    wide rest = exact_sum(x - quarters * parts[0], -quarters * parts[1]);
-    rest = wide_sum(rest, (wide){-quarters * parts[2], -quarters * parts[3]});
-    return (angle){(unsigned)quarters, normalised(rest)};
+    double quarters = nearest_quarters(x);
+    return (angle){(unsigned)quarters, less_quarters(x, quarters)};
 }
 
 static inline double small_sin(wide x) {
@@ -215,6 +225,62 @@ double tw_tan(double x) {
     double cosine = small_cos(a.rest);
     double tangent = a.quarters & 1 ? -cosine / sine : sine / cosine;
     return signbit(x) ? -tangent : tangent;
+}
+
+/* ---- Many at once ---- */
+
+#define SIGN_BIT (UINT64_C(1) << 63)
+
+/* tw_sin and tw_cos with masks in place of branches. No quarters are taken from a small angle,
+ * which leaves it exactly as it is. */
+TW_INLINE double sine_without_branches(bool of_cosine, double x) {
+    double size = fabs(x);
+    uint64_t is_small = 0 - (uint64_t)(size <= TW_PI / 4);
+    double taken = from_bits(bits_of(nearest_quarters(size)) & ~is_small);
+    wide rest = less_quarters(size, taken);
+    uint64_t quarters = bits_of(taken + 0x1p52) + (of_cosine ? 1 : bits_of(x) >> 63 << 1);
+    uint64_t is_odd = 0 - (quarters & 1);
+    uint64_t sine = (bits_of(small_cos(rest)) & is_odd) | (bits_of(small_sin(rest)) & ~is_odd);
+    return from_bits(sine ^ (quarters << 62 & SIGN_BIT));
+}
+
+TW_INLINE bool fill_sines(bool of_cosine, const double *restrict angles, double *restrict results,
+                          size_t count) {
+    /* Sizes are in the order of their bits, so a difference of those has its top bit set if the
+     * second is larger. NaN is the largest. */
+    uint64_t past_small = 0, past_large = 0;
+    for (size_t i = 0; i < count; i++) {
+        past_small |= bits_of(TW_PI / 4) - bits_of(fabs(angles[i]));
+        past_large |= bits_of(LARGE_ANGLE) - 1 - bits_of(fabs(angles[i]));
+    }
+    if (past_large & SIGN_BIT) {
+        return false;
+    }
+    if (past_small & SIGN_BIT) {
+        for (size_t i = 0; i < count; i++) {
+            results[i] = sine_without_branches(of_cosine, angles[i]);
+        }
+        return true;
+    }
+    for (size_t i = 0; i < count; i++) {
+        wide size = {fabs(angles[i]), 0};
+        results[i] = of_cosine ? small_cos(size) : copysign(small_sin(size), angles[i]);
+    }
+    return true;
+}
+
+TW_I_AVX2 static bool sines_with_avx2(bool of_cosine, const double *angles, double *results,
+                                      size_t count) {
+    return of_cosine ? fill_sines(true, angles, results, count)
+                     : fill_sines(false, angles, results, count);
+}
+
+bool twi_sines(bool of_cosine, bool avx2, const double *angles, double *results, size_t count) {
+    if (avx2) {
+        return sines_with_avx2(of_cosine, angles, results, count);
+    }
+    return of_cosine ? fill_sines(true, angles, results, count)
+                     : fill_sines(false, angles, results, count);
 }
 
 /* ---- Their inverses ---- */

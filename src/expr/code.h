@@ -58,4 +58,7 @@ size_t twi_fuse(twi_expr_code *code);
 /* Turns the code into the program's steps, which are kept in `arena`. */
 void twi_plan(twi_expr_code *code, twi_expr_arena *arena, twi_program *program);
 
+/* The same with no rewriting, and with the program's tile_rows if it has some. */
+void twi_plan_as_written(twi_expr_code *code, twi_expr_arena *arena, twi_program *program);
+
 #endif

@@ -4,13 +4,6 @@
 #include "expr/run.h"
 #include "tickwood/text.h"
 
-/* gcc leaves short loops rolled. */
-#if defined(__GNUC__) && !defined(__clang__)
-#define UNROLLED _Pragma("GCC unroll 4")
-#else
-#define UNROLLED
-#endif
-
 /* ---- Single items ---- */
 
 twi_expr_cell twi_read_cell(tw_kind kind, const void *item) {
@@ -78,7 +71,7 @@ static inline void *tile_start(const twi_run *run, const twi_expr_column *column
 #define LOAD(KIND, Type, member)                                                                   \
     TW_INLINE void load_##KIND##_loop(size_t pitch, twi_expr_cell *restrict out,                   \
                                       const Type *restrict items, size_t count) {                  \
-        UNROLLED for (size_t i = 0; i < count; i++) {                                              \
+        TWI_UNROLLED for (size_t i = 0; i < count; i++) {                                          \
             out[i].member = items[i * pitch]; /* NOLINT(bugprone-signed-char-misuse) */            \
         }                                                                                          \
     }                                                                                              \
@@ -93,7 +86,7 @@ TWI_NUMBER_KINDS(LOAD)
 #define STORE(KIND, Type, member)                                                                  \
     TW_INLINE void store_##KIND##_loop(size_t pitch, Type *restrict items,                         \
                                        const twi_expr_cell *restrict in, size_t count) {           \
-        UNROLLED for (size_t i = 0; i < count; i++) {                                              \
+        TWI_UNROLLED for (size_t i = 0; i < count; i++) {                                          \
             items[i * pitch] = (Type)in[i].member;                                                 \
         }                                                                                          \
     }                                                                                              \
@@ -114,12 +107,12 @@ TWI_NUMBER_KINDS(STORE)
     TW_INLINE void advance_##KIND##_loop(size_t pitch, Type *restrict items, size_t rate_pitch,    \
                                          const Type *restrict rates, double factor,                \
                                          size_t count) {                                           \
-        UNROLLED for (size_t i = 0; i < count; i++) {                                              \
+        TWI_UNROLLED for (size_t i = 0; i < count; i++) {                                          \
             items[i * pitch] = (Type)(items[i * pitch] + rates[i * rate_pitch] * factor);          \
         }                                                                                          \
     }                                                                                              \
     TW_INLINE void shift_##KIND##_loop(size_t pitch, Type *items, double amount, size_t count) {   \
-        UNROLLED for (size_t i = 0; i < count; i++) {                                              \
+        TWI_UNROLLED for (size_t i = 0; i < count; i++) {                                          \
             items[i * pitch] = (Type)(items[i * pitch] + amount);                                  \
         }                                                                                          \
     }                                                                                              \

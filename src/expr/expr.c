@@ -9,8 +9,6 @@
 #include "expr/survey.h"
 #include "tickwood/tick.h"
 
-static const char STREAM[] = "an expression"; /* not a processor's name */
-
 static twi_value compile_for(tw_expr_use use, twi_scope *root, const twi_node *tree) {
     if (use == TW_EXPR_FILTER) {
         twi_cell_search search = {.compiler = root->compiler};
@@ -129,7 +127,7 @@ tw_status tw_expr_evaluate(const tw_expr *expr, const tw_world *world, tw_expr_v
     if (!expr || !world || !value || expr->use == TW_EXPR_FILTER) {
         return tw_fail(TW_INVALID, "evaluating needs a scalar or a condition, and a world");
     }
-    return twi_evaluate(expr, twi_context_of(world, STREAM), value);
+    return twi_evaluate(expr, twi_context_of(world, TWI_EXPRESSION_STREAM), value);
 }
 
 tw_status tw_expr_holds(const tw_expr *expr, const tw_world *world, bool *holds) {
@@ -196,18 +194,23 @@ static tw_status keep_to_agents(tw_query *query, const twi_passed_over *passed) 
     return TW_OK;
 }
 
+tw_status twi_query_of_filter(const tw_expr *expr, const tw_query *query, tw_query *both) {
+    *both = expr->program->query;
+    if (query) {
+        TW_TRY(narrow_query(both, query));
+    }
+    return keep_to_agents(both, &expr->passed_over);
+}
+
 tw_status tw_expr_select(const tw_expr *expr, const tw_world *world, const tw_query *query,
                          tw_bytes *entities) {
     if (!expr || !world || !entities || expr->use != TW_EXPR_FILTER) {
         return tw_fail(TW_INVALID,
                        "selecting needs a filter, a world and a place for the entities");
     }
-    tw_query both = expr->program->query;
-    if (query) {
-        TW_TRY(narrow_query(&both, query));
-    }
-    TW_TRY(keep_to_agents(&both, &expr->passed_over));
-    twi_expr_context context = twi_context_of(world, STREAM);
+    tw_query both;
+    TW_TRY(twi_query_of_filter(expr, query, &both));
+    twi_expr_context context = twi_context_of(world, TWI_EXPRESSION_STREAM);
     twi_survey *survey;
     TW_TRY(twi_take_survey(expr, &context, &survey));
     size_t size = entities->size;

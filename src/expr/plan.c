@@ -63,7 +63,7 @@ static twi_kernel *kernel_of(const planner *p, const twi_instruction *instructio
     twi_kernel *kernel =
         is_narrow ? twi_narrow_kernel(instruction, avx2) : twi_lane_kernel(instruction->op, avx2);
     kernel = kernel ? kernel : twi_stencil_kernel(instruction->op, is_narrow, avx2);
-    kernel = kernel ? kernel : twi_row_kernel(instruction->op);
+    kernel = kernel ? kernel : twi_row_kernel(instruction->op, &instruction->detail);
     kernel = kernel ? kernel : twi_neighbour_kernel(instruction->op);
     return kernel ? kernel : twi_column_kernel(instruction->op, &instruction->detail, avx2);
 }
@@ -73,11 +73,21 @@ static twi_expr_step step_of(const planner *p, twi_id id, size_t tile_rows) {
     twi_expr_step step = {
         .kernels = {kernel_of(p, instruction, false), kernel_of(p, instruction, true)},
         .out = register_of(p, id, tile_rows),
-        .detail = instruction->detail};
+        .detail = instruction->detail,
+        .op = instruction->op};
     for (size_t i = 0; i < TWI_OPERANDS; i++) {
         step.in[i] = register_of(p, instruction->in[i], tile_rows);
     }
     return step;
+}
+
+static size_t rows_that_fit(const planner *p) {
+    size_t rows = TWI_MOST_TILE_ROWS;
+    while (rows > FEWEST_TILE_ROWS &&
+           cells_before(p, p->pools[false].count, rows) > TWI_STACK_CELLS) {
+        rows /= 2;
+    }
+    return rows;
 }
 
 static uint32_t *one_per_instruction(const twi_expr_code *code) {
@@ -86,8 +96,12 @@ static uint32_t *one_per_instruction(const twi_expr_code *code) {
 }
 
 void twi_plan(twi_expr_code *code, twi_expr_arena *arena, twi_program *program) {
-    twi_draft *draft = code->draft;
     program->spread = twi_fuse(code);
+    twi_plan_as_written(code, arena, program);
+}
+
+void twi_plan_as_written(twi_expr_code *code, twi_expr_arena *arena, twi_program *program) {
+    twi_draft *draft = code->draft;
     planner p = {
         .code = code,
         .uses = twi_count_uses(code),
@@ -103,11 +117,7 @@ void twi_plan(twi_expr_code *code, twi_expr_arena *arena, twi_program *program) 
     allot(&p, false);
     program->step_count = p.step_count;
 
-    size_t rows = TWI_MOST_TILE_ROWS;
-    while (rows > FEWEST_TILE_ROWS &&
-           cells_before(&p, p.pools[false].count, rows) > TWI_STACK_CELLS) {
-        rows /= 2;
-    }
+    size_t rows = program->tile_rows ? program->tile_rows : rows_that_fit(&p);
     program->is_narrow = p.is_narrow;
     program->tile_rows = p.is_narrow ? rows * TWI_ROWS_IN_CELL : rows;
     program->frame_cells = cells_before(&p, p.pools[false].count, rows);

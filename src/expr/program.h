@@ -188,6 +188,7 @@ struct twi_expr_step {
     twi_kernel *kernels[2]; /* without AVX2, and with */
     twi_register out, in[TWI_OPERANDS];
     twi_detail detail;
+    twi_op op;
 };
 
 /* A value that outlives the steps, as an index into the program's outputs. */
@@ -319,7 +320,7 @@ struct tw_expr {
 
 /* The kernel for a step. Each gives NULL for the operations of the other files. */
 twi_kernel *twi_lane_kernel(twi_op op, bool avx2);
-twi_kernel *twi_row_kernel(twi_op op);
+twi_kernel *twi_row_kernel(twi_op op, const twi_detail *detail);
 twi_kernel *twi_column_kernel(twi_op op, const twi_detail *detail, bool avx2);
 twi_kernel *twi_neighbour_kernel(twi_op op);
 

@@ -3,10 +3,12 @@
 #include <math.h>
 
 #include "base/hash.h"
+#include "base/sines.h"
 #include "expr/draws.h"
 #include "expr/machine/machine.h"
 #include "expr/operations.h"
 #include "expr/survey.h"
+#include "tickwood/maths.h"
 #include "tickwood/resource.h"
 #include "tickwood/text.h"
 
@@ -157,7 +159,31 @@ TW_INLINE bool reads_text(twi_op op) {
     }
 OPERATIONS(KERNEL)
 
-twi_kernel *twi_row_kernel(twi_op op) {
+/* Vector code takes every row, and is a few times quicker for each. */
+static void sines(const twi_expr_step *step, twi_run *run) {
+    enum { FEWEST_ROWS = 8 };
+    twi_expr_cell *out = run->frame + step->out.offset;
+    twi_operand guard = twi_operand_of(run, step->in[TWI_GUARD]);
+    bool is_guarded = step->in[TWI_GUARD].offset != 0;
+    size_t count = run->count, wanted = is_guarded ? 0 : count;
+    for (size_t row = 0; is_guarded && row < count; row++) {
+        wanted += twi_cell_at(guard, row).u & 1;
+    }
+    if (wanted < FEWEST_ROWS || wanted < count / 2 ||
+        !twi_sines(step->detail.maths_1 == tw_cos, run->context->avx2,
+                   &run->frame[step->in[0].offset].f, &out->f, count)) {
+        MATHS_1_rows(step, run);
+        return;
+    }
+    for (size_t row = 0; wanted < count && row < count; row++) {
+        out[row].u &= twi_cell_at(guard, row).u;
+    }
+}
+
+twi_kernel *twi_row_kernel(twi_op op, const twi_detail *detail) {
+    if (op == TWI_OP_MATHS_1 && (detail->maths_1 == tw_sin || detail->maths_1 == tw_cos)) {
+        return sines;
+    }
 #define ENTRY(NAME, member, formula) [TWI_OP_##NAME] = NAME##_rows,
     static twi_kernel *const kernels[] = {OPERATIONS(ENTRY)};
     return (size_t)op < TWI_LENGTH(kernels) ? kernels[op] : NULL;

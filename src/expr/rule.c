@@ -223,10 +223,9 @@ static tw_status evaluate_count(const tw_world *world, const tw_expr_rule *rule,
     return TW_OK;
 }
 
-/* No processor's name has a space, so no processor has this stream. */
 static spawning spawning_of(const tw_world *world, const tw_expr *unit) {
     char stream[TWI_LABEL_BYTES];
-    snprintf(stream, sizeof stream, "spawn %s", unit->name);
+    snprintf(stream, sizeof stream, TWI_SPAWN_STREAM, unit->name);
     return (spawning){.unit = unit, .context = twi_context_of(world, stream), .count = 1};
 }
 

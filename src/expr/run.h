@@ -18,11 +18,18 @@ typedef struct twi_expr_context {
     bool avx2;
 } twi_expr_context;
 
+/* The names of random streams. No processor's name has a space, so none has these. */
+#define TWI_EXPRESSION_STREAM "an expression"
+#define TWI_SPAWN_STREAM "spawn %s"
+
 /* For running outside a chunk processor, with the random stream of that name. */
 twi_expr_context twi_context_of(const tw_world *world, const char *stream);
 
 /* The value of a scalar. */
 tw_status twi_evaluate(const tw_expr *expr, twi_expr_context context, tw_expr_value *value);
+
+/* The entities that a filter tests, among those of `query`, which may be NULL. */
+tw_status twi_query_of_filter(const tw_expr *expr, const tw_query *query, tw_query *both);
 
 enum { TWI_STACK_CELLS = 2560 };
 
@@ -69,6 +76,13 @@ void twi_run_chunk(twi_run *run, const tw_chunk *chunk, size_t first, twi_tile_v
 /* The same for every chunk of a query whose first terms are the program's. */
 tw_status twi_run_query(const twi_program *program, const twi_expr_context *context,
                         const tw_query *query, twi_tile_visitor *visit, void *user);
+
+/* gcc leaves short loops rolled. */
+#if defined(__GNUC__) && !defined(__clang__)
+#define TWI_UNROLLED _Pragma("GCC unroll 4")
+#else
+#define TWI_UNROLLED
+#endif
 
 /* Makes an inline function into two kernels, without AVX2 and with. */
 #define TWI_BOTH_KERNELS(name)                                                                     \

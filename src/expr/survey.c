@@ -278,23 +278,6 @@ void twi_free_survey(twi_survey *survey) {
     }
 }
 
-twi_expr_cell twi_total_result(twi_fold fold, const twi_total *total, twi_expr_cell if_empty) {
-    if (total->count == 0) {
-        return if_empty;
-    }
-    switch (fold) {
-    case TWI_FOLD_COUNT:
-        return (twi_expr_cell){.i = total->count};
-    case TWI_FOLD_MEAN:
-        return (twi_expr_cell){.f = total->value.f / (double)total->count};
-    case TWI_FOLD_ARGMIN:
-    case TWI_FOLD_ARGMAX:
-        return (twi_expr_cell){.u = total->entity};
-    default:
-        return total->value;
-    }
-}
-
 twi_expr_cell twi_group_result(const twi_aggregate *aggregate, const twi_expr_context *context,
                                uint64_t key, twi_expr_cell if_empty, twi_expr_cell argument) {
     static const twi_total nothing;

@@ -81,7 +81,23 @@ TW_INLINE void twi_fold_in(twi_fold fold, twi_total *total, twi_expr_cell value,
     total->count++;
 }
 
-twi_expr_cell twi_total_result(twi_fold fold, const twi_total *total, twi_expr_cell if_empty);
+static inline twi_expr_cell twi_total_result(twi_fold fold, const twi_total *total,
+                                             twi_expr_cell if_empty) {
+    if (total->count == 0) {
+        return if_empty;
+    }
+    switch (fold) {
+    case TWI_FOLD_COUNT:
+        return (twi_expr_cell){.i = total->count};
+    case TWI_FOLD_MEAN:
+        return (twi_expr_cell){.f = total->value.f / (double)total->count};
+    case TWI_FOLD_ARGMIN:
+    case TWI_FOLD_ARGMAX:
+        return (twi_expr_cell){.u = total->entity};
+    default:
+        return total->value;
+    }
+}
 
 /* The total of the group with that key, which is 0 for the whole world. `argument` is for a
  * statistic. */

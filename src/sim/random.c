@@ -3,13 +3,13 @@
 
 #include <math.h>
 
-#include "base/hash.h"
 #include "sim/pass.h"
+#include "sim/random.h"
 #include "sim/step.h"
 #include "tickwood/maths.h"
 
 uint64_t twi_stream(const twi_state *state, uint64_t name_hash) {
-    return twi_mix(twi_mix(twi_mix(0, state->seed), (uint64_t)state->tick), name_hash);
+    return twi_stream_at(state->seed, state->tick, name_hash);
 }
 
 uint64_t tw_stream(const tw_world *world, const char *name) {

@@ -194,10 +194,6 @@ static tw_status check_length(const char *name, double length) {
     return TW_OK;
 }
 
-static twi_axis axis_with(double period) {
-    return (twi_axis){.period = period, .half = period > 0 ? period / 2 : INFINITY};
-}
-
 tw_status tw_space_create(const tw_allocator *allocator, const tw_space_options *options,
                           tw_space **space) {
     static const tw_space_options defaults;
@@ -211,8 +207,8 @@ tw_status tw_space_create(const tw_allocator *allocator, const tw_space_options 
         return TW_NO_MEMORY;
     }
     *created = (tw_space){.radius = options->radius,
-                          .x = axis_with(options->period_x),
-                          .y = axis_with(options->period_y)};
+                          .x = twi_axis_with(options->period_x),
+                          .y = twi_axis_with(options->period_y)};
     if (allocator) {
         created->allocator = *allocator;
     }

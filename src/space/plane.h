@@ -55,6 +55,10 @@ struct tw_space {
     TWI_ARRAY(char) memory;
 };
 
+static inline twi_axis twi_axis_with(double period) {
+    return (twi_axis){.period = period, .half = period > 0 ? period / 2 : INFINITY};
+}
+
 /* Searches rely only on this never falling as `value` rises. */
 static inline int64_t twi_cell_on(const twi_axis *axis, double value) {
     double cell = value * axis->scale - axis->first;

@@ -1,6 +1,7 @@
 #include <float.h>
 #include <math.h>
 
+#include "base/sines.h"
 #include "support/check.h"
 
 enum { SAMPLES = 20000 };
@@ -186,12 +187,44 @@ TEST(whole_powers_are_exact) {
     }
 }
 
+static void check_sines(bool avx2, const double *angles, size_t count) {
+    double sines[64], cosines[64];
+    assert_true(twi_sines(false, avx2, angles, sines, count));
+    assert_true(twi_sines(true, avx2, angles, cosines, count));
+    for (size_t i = 0; i < count; i++) {
+        double sine = tw_sin(angles[i]), cosine = tw_cos(angles[i]);
+        assert_memory_equal(&sines[i], &sine, sizeof sine);
+        assert_memory_equal(&cosines[i], &cosine, sizeof cosine);
+    }
+}
+
+TEST(many_sines_have_the_bits_of_one) {
+    tw_rng rng = tw_rng_for(3, 0);
+    for (int round = 0; round < 600; round++) {
+        double angles[64] = {0, -0.0, TW_PI / 4, -TW_PI / 4, 0x1p-1074, -1e-300};
+        double most = round % 3 == 0 ? TW_PI / 4 : ldexp(1, round % 21);
+        for (size_t i = 6; i < 64; i++) {
+            angles[i] = tw_uniform(&rng, -most, most);
+        }
+        if (round % 3 == 1) {
+            angles[6] = nextafter(TW_PI / 4, 1);
+            angles[7] = round * (TW_PI / 4);
+        }
+        check_sines(round % 2 && twi_has_avx2(), angles, 64 - (size_t)round % 5);
+    }
+    const double refused[] = {0x1p20, -INFINITY, NAN};
+    for (size_t i = 0; i < 3; i++) {
+        assert_false(twi_sines(false, false, &refused[i], &(double){0}, 1));
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(functions_of_one_argument_are_accurate_and_pinned),
         cmocka_unit_test(atan2_is_accurate_and_pinned),
         cmocka_unit_test(pow_is_accurate_and_pinned),
         cmocka_unit_test(whole_powers_are_exact),
+        cmocka_unit_test(many_sines_have_the_bits_of_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -181,7 +181,7 @@ static tw_status fill(tw_batch *batch, const tw_batch_options *options, size_t c
         return TW_NO_MEMORY;
     }
     batch->count = count;
-    tw_status status = twi_fast_open(&batch->origin, count, &batch->crew.executor, &batch->fast);
+    tw_status status = twi_fast_open(&batch->origin, count, &batch->crew, &batch->fast);
     if (!twi_is_declined(batch, status, batch->why_no_fast)) {
         TW_TRY(status);
     }

@@ -6,12 +6,12 @@
 
 #include "model/batch/job.h"
 #include "model/batch/origin.h"
-#include "tickwood/threads.h"
+#include "model/batch/spread.h"
 
 typedef struct twi_fast twi_fast;
 
-/* The origin and the executor outlive the result. */
-tw_status twi_fast_open(const twi_batch_origin *origin, size_t count, const tw_executor *executor,
+/* The origin and the crew outlive the result. */
+tw_status twi_fast_open(const twi_batch_origin *origin, size_t count, twi_crew *crew,
                         twi_fast **fast);
 void twi_fast_close(twi_fast *fast);
 

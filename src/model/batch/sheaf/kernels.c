@@ -1,0 +1,316 @@
+#include "model/batch/sheaf/kernels.h"
+
+#include "expr/operations.h"
+#include "expr/statistics.h"
+#include "expr/survey.h"
+#include "sim/random.h"
+#include "space/plane.h"
+
+static const twi_sheaf_run *in_sheaf(const twi_run *run) {
+    return (const twi_sheaf_run *)run;
+}
+
+static void fail_run(twi_run *run, tw_status status) {
+    if (status != TW_OK) {
+        run->status = status;
+        run->is_skipped = true;
+    }
+}
+
+/* Where two NaNs meet, the C compiler chooses whose bits go on, and the hash would show its choice.
+ * So where this file has its own code for a sum, it leaves that case to a real world. */
+static bool nans_clash(double a, double b) {
+    return isnan(a) && isnan(b) && (twi_expr_cell){.f = a}.u != (twi_expr_cell){.f = b}.u;
+}
+
+static void refuse_nans(twi_run *run) {
+    fail_run(run, tw_fail(TW_UNSUPPORTED, "a world adds up values that are nan"));
+}
+
+/* ---- Fields ---- */
+
+#define ITEM(Type, offset) (*(Type *)((char *)stalks[i] + (offset)))
+
+#define LOAD(name, Type, member, formula)                                                          \
+    static void name(const twi_expr_step *step, twi_run *run) {                                    \
+        twi_stalk *const *stalks = in_sheaf(run)->stalks;                                          \
+        twi_expr_cell *restrict out = run->frame + step->out.offset;                               \
+        size_t offset = step->detail.column.offset;                                                \
+        TWI_UNROLLED for (size_t i = 0, count = run->count; i < count; i++) {                      \
+            Type item = ITEM(Type, offset);                                                        \
+            out[i].member = formula; /* NOLINT(bugprone-signed-char-misuse) */                     \
+        }                                                                                          \
+    }
+
+#define STORE(name, Type, formula)                                                                 \
+    static void name(const twi_expr_step *step, twi_run *run) {                                    \
+        twi_stalk *const *stalks = in_sheaf(run)->stalks;                                          \
+        twi_operand in = twi_operand_of(run, step->in[0]);                                         \
+        size_t offset = step->detail.column.offset;                                                \
+        TWI_UNROLLED for (size_t i = 0, count = run->count; i < count; i++) {                      \
+            twi_expr_cell cell = twi_cell_at(in, i);                                               \
+            ITEM(Type, offset) = formula;                                                          \
+        }                                                                                          \
+    }
+
+#define LOAD_AND_STORE(KIND, Type, member)                                                         \
+    LOAD(load_##KIND, Type, member, item) STORE(store_##KIND, Type, (Type)cell.member)
+TWI_NUMBER_KINDS(LOAD_AND_STORE)
+LOAD(load_bool, uint8_t, i, TWI_MASK(item != 0))
+STORE(store_bool, bool, cell.u != 0)
+
+static void load_text(const twi_expr_step *step, twi_run *run) {
+    for (size_t i = 0; i < run->count; i++) {
+        const char *item = (const char *)in_sheaf(run)->stalks[i] + step->detail.column.offset;
+        run->frame[step->out.offset + i] = twi_read_cell(TW_TEXT, item);
+    }
+}
+
+#define ADVANCE(KIND, Type)                                                                        \
+    static void advance_##KIND(const twi_expr_step *step, twi_run *run) {                          \
+        twi_stalk *const *stalks = in_sheaf(run)->stalks;                                          \
+        twi_operand factors = twi_operand_of(run, step->in[0]);                                    \
+        size_t offset = step->detail.column.offset, source = step->detail.source.offset;           \
+        for (size_t i = 0, count = run->count; i < count; i++) {                                   \
+            double old = ITEM(Type, offset), factor = twi_cell_at(factors, i).f;                   \
+            double rate = source ? ITEM(Type, source) : 1;                                         \
+            double sum = old + rate * factor;                                                      \
+            if (TWI_UNLIKELY(isnan(sum)) &&                                                        \
+                (nans_clash(rate, factor) || nans_clash(old, rate * factor))) {                    \
+                refuse_nans(run);                                                                  \
+            }                                                                                      \
+            ITEM(Type, offset) = (Type)sum;                                                        \
+        }                                                                                          \
+    }
+ADVANCE(F32, float)
+ADVANCE(F64, double)
+
+static void addresses(const twi_expr_step *step, twi_run *run) {
+    for (size_t i = 0; i < run->count; i++) {
+        const char *stalk = (const char *)in_sheaf(run)->stalks[i];
+        run->frame[step->out.offset + i] = (twi_expr_cell){.p = stalk + step->detail.column.offset};
+    }
+}
+
+static void look_up(const twi_expr_step *step, twi_run *run) {
+    const twi_sheaf_run *self = in_sheaf(run);
+    twi_operand handles = twi_operand_of(run, step->in[0]);
+    const twi_map_entry *entry = NULL;
+    for (size_t i = 0; i < run->count; i++) {
+        tw_entity entity = twi_cell_at(handles, i).u;
+        if (!entry || entry->key != entity) {
+            entry = entity ? twi_map_find(step->detail.data, entity) : NULL;
+        }
+        twi_expr_cell address = {0};
+        address.p = entry ? self->before + i * self->stalk_size + entry->number : NULL;
+        run->frame[step->out.offset + i] = address;
+    }
+}
+
+static void streams(const twi_expr_step *step, twi_run *run) {
+    const twi_expr_cell *seeds = run->frame + step->in[0].offset;
+    const twi_expr_cell *ticks = run->frame + step->in[1].offset;
+    twi_expr_cell *restrict out = run->frame + step->out.offset;
+    uint64_t name_hash = step->detail.number;
+    for (size_t i = 0, count = run->count; i < count; i++) {
+        out[i].u = twi_stream_at(seeds[i].u, ticks[i].i, name_hash);
+    }
+}
+
+/* ---- Space ---- */
+
+static void offsets(const twi_expr_step *step, twi_run *run) {
+    twi_operand froms = twi_operand_of(run, step->in[0]);
+    twi_operand tos = twi_operand_of(run, step->in[1]);
+    twi_operand periods = twi_operand_of(run, step->in[2]);
+    for (size_t i = 0; i < run->count; i++) {
+        twi_axis axis = twi_axis_with(twi_cell_at(periods, i).f);
+        double from = twi_cell_at(froms, i).f, to = twi_cell_at(tos, i).f;
+        run->frame[step->out.offset + i].f =
+            isfinite(from) && isfinite(to)
+                ? twi_shortest(&axis, twi_wrap(to, axis.period) - twi_wrap(from, axis.period))
+                : NAN;
+    }
+}
+
+static void check_periods(const twi_expr_step *step, twi_run *run) {
+    for (size_t axis = 0; axis < 2; axis++) {
+        twi_operand periods = twi_operand_of(run, step->in[axis]);
+        for (size_t i = 0; i < run->count; i++) {
+            double period = twi_cell_at(periods, i).f;
+            if (!(period >= 0 && period < INFINITY)) {
+                fail_run(run, tw_fail(TW_UNSUPPORTED, "a world's space has no valid size"));
+                return;
+            }
+        }
+    }
+}
+
+/* ---- Aggregates ---- */
+
+static void keep_cells(twi_expr_cell *kept, twi_operand in, size_t count) {
+    for (size_t i = 0; i < count; i += TWI_LANES) {
+        memcpy(kept + i, in.cells + (i & in.mask), TWI_LANES * sizeof *kept);
+    }
+}
+
+static void keep(const twi_expr_step *step, twi_run *run) {
+    twi_kept_row *row = &in_sheaf(run)->kept[step->detail.number];
+    keep_cells(row->first, twi_operand_of(run, step->in[0]), run->count);
+    keep_cells(row->second, twi_operand_of(run, step->in[1]), run->count);
+}
+
+TW_INLINE void fold_members(twi_fold fold, const twi_expr_step *step, twi_run *run) {
+    const twi_folding *folding = step->detail.data;
+    const twi_kept_row *kept = in_sheaf(run)->kept;
+    twi_operand if_empty = twi_operand_of(run, step->in[1]);
+    for (size_t i = 0; i < run->count; i++) {
+        twi_total total = {0};
+        for (size_t m = 0; m < folding->members.count; m++) {
+            if (kept[m].first[i].u) {
+                twi_fold_in(fold, &total, kept[m].second[i], folding->members.items[m]);
+            }
+        }
+        run->frame[step->out.offset + i] = twi_total_result(fold, &total, twi_cell_at(if_empty, i));
+    }
+}
+
+static void add_float(twi_run *run, double *sum, double value) {
+    if (TWI_UNLIKELY(nans_clash(*sum, value))) {
+        refuse_nans(run);
+    }
+    *sum += value;
+}
+
+static twi_total sum_in_order(twi_run *run, const twi_folding *folding, size_t i) {
+    const twi_kept_row *kept = in_sheaf(run)->kept;
+    twi_total total = {0};
+    double earlier_runs = 0;
+    for (size_t m = 0; m < folding->members.count; m++) {
+        if (folding->starts_run[m]) {
+            add_float(run, &earlier_runs, total.value.f);
+            total.value.f = 0;
+        }
+        if (kept[m].first[i].u) {
+            add_float(run, &total.value.f, kept[m].second[i].f);
+            total.count++;
+        }
+    }
+    add_float(run, &total.value.f, earlier_runs);
+    return total;
+}
+
+static tw_status sum_as_found(twi_run *run, size_t count, size_t i, double *sum) {
+    const twi_kept_row *kept = in_sheaf(run)->kept, *more = kept + count;
+    tw_space_options options = {.radius = more[TWI_KEPT_RADIUS_AND_HINT].second[i].f,
+                                .period_x = more[TWI_KEPT_PERIODS].first[i].f,
+                                .period_y = more[TWI_KEPT_PERIODS].second[i].f};
+    options.radius = options.radius > 0 && isfinite(options.radius) ? options.radius : 0;
+    tw_space *space;
+    TW_TRY(tw_space_create(NULL, &options, &space));
+    tw_status status = tw_space_fill(space, &more[TWI_KEPT_POINTS].first[i].f,
+                                     &more[TWI_KEPT_POINTS].second[i].f, sizeof *more, count);
+    tw_neighbour found[TWI_MOST_STALK_ENTITIES];
+    size_t found_count =
+        tw_space_near(space, more[TWI_KEPT_CENTRE].first[i].f, more[TWI_KEPT_CENTRE].second[i].f,
+                      more[TWI_KEPT_RADIUS_AND_HINT].first[i].f, found, count);
+    *sum = 0;
+    for (size_t n = 0; n < found_count; n++) {
+        if (kept[found[n].point].first[i].u) {
+            add_float(run, sum, kept[found[n].point].second[i].f);
+        }
+    }
+    tw_space_destroy(&space);
+    return status;
+}
+
+static void sum_floats(const twi_expr_step *step, twi_run *run) {
+    const twi_folding *folding = step->detail.data;
+    twi_operand if_empty = twi_operand_of(run, step->in[1]);
+    for (size_t i = 0; i < run->count; i++) {
+        twi_total total = sum_in_order(run, folding, i);
+        if (folding->reach == TWI_OVER_NEIGHBOURS && total.count > 2) { /* two add up either way */
+            fail_run(run, sum_as_found(run, folding->members.count, i, &total.value.f));
+        }
+        run->frame[step->out.offset + i] =
+            twi_total_result(folding->fold, &total, twi_cell_at(if_empty, i));
+    }
+}
+
+static void compute_statistics(const twi_expr_step *step, twi_run *run) {
+    const twi_folding *folding = step->detail.data;
+    const twi_kept_row *kept = in_sheaf(run)->kept;
+    for (size_t i = 0; i < run->count; i++) {
+        double values[TWI_MOST_STALK_ENTITIES];
+        size_t count = 0;
+        for (size_t m = 0; m < folding->members.count; m++) {
+            values[count] = kept[m].second[i].f;
+            count += kept[m].first[i].u && !isnan(values[count]);
+        }
+        twi_expr_cell if_empty = twi_cell_at(twi_operand_of(run, step->in[1]), i);
+        double argument =
+            step->in[2].offset ? twi_cell_at(twi_operand_of(run, step->in[2]), i).f : 0;
+        twi_expr_cell *out = &run->frame[step->out.offset + i];
+        if (count == 0) {
+            *out = twi_statistic_of_nothing(folding->fold, argument, if_empty);
+        } else {
+            fail_run(run, twi_prepare_statistic(folding->fold, values, count));
+            *out = twi_read_statistic(folding->fold, values, count, argument);
+        }
+    }
+}
+
+/* Each fold gets a loop of its own. */
+static void aggregate(const twi_expr_step *step, twi_run *run) {
+#define FOLD(NAME)                                                                                 \
+    case TWI_FOLD_##NAME:                                                                          \
+        fold_members(TWI_FOLD_##NAME, step, run);                                                  \
+        break;
+    switch (((const twi_folding *)step->detail.data)->fold) {
+        FOLD(SUM_I)
+        FOLD(MIN_I)
+        FOLD(MAX_I)
+        FOLD(MIN_F)
+        FOLD(MAX_F)
+        FOLD(ARGMIN)
+        FOLD(ARGMAX)
+    case TWI_FOLD_SUM_F:
+    case TWI_FOLD_MEAN:
+        sum_floats(step, run);
+        break;
+    default:
+        compute_statistics(step, run);
+    }
+}
+
+twi_kernel *twi_sheaf_kernel(twi_op op, const twi_detail *detail) {
+#define LOADS(KIND, Type, member) [TW_##KIND] = load_##KIND,
+#define STORES(KIND, Type, member) [TW_##KIND] = store_##KIND,
+    static twi_kernel *const loads[] = {
+        [TW_BOOL] = load_bool, [TW_TEXT] = load_text, TWI_NUMBER_KINDS(LOADS)};
+    static twi_kernel *const stores[] = {[TW_BOOL] = store_bool, TWI_NUMBER_KINDS(STORES)};
+    switch (op) {
+    case TWI_OP_LOAD:
+        return loads[detail->column.kind];
+    case TWI_OP_STORE:
+        return stores[detail->column.kind];
+    case TWI_OP_ADVANCE:
+        return detail->column.kind == TW_F32 ? advance_F32 : advance_F64;
+    case TWI_OP_ADDRESS:
+        return addresses;
+    case TWI_OP_STREAM:
+        return streams;
+    case TWI_OP_LOOKUP:
+        return look_up;
+    case TWI_OP_OFFSET:
+        return offsets;
+    case TWI_OP_PERFORM:
+        return check_periods;
+    case TWI_OP_KEEP:
+        return keep;
+    case TWI_OP_AGGREGATE:
+        return aggregate;
+    default:
+        return NULL;
+    }
+}

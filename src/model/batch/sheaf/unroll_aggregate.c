@@ -1,0 +1,179 @@
+/* Unrolls aggregates. Each member's program is written out once, and each question then folds the
+ * members that it lets through: all, those of its group, or those that are near. */
+#include "model/batch/sheaf/kernels.h"
+#include "model/batch/sheaf/unroller.h"
+#include "tickwood/archetype.h"
+
+/* What each member gives to one question. */
+typedef struct offers {
+    twi_id passes[TWI_MOST_STALK_ENTITIES];
+    twi_id values[TWI_MOST_STALK_ENTITIES];
+} offers;
+
+void twi_unroll_survey(twi_unroller *self) {
+    const tw_expr *unit = self->what->unit;
+    twi_draft *draft = &self->draft;
+    self->surveyed =
+        twi_draft_alloc(draft, &draft->arena, unit->aggregates.count * sizeof *self->surveyed);
+    for (size_t a = 0; a < unit->aggregates.count && draft->status == TW_OK; a++) {
+        const twi_program *program = unit->aggregates.items[a]->members;
+        twi_surveyed *surveyed = &self->surveyed[a];
+        twi_entity_list matches = {0};
+        twi_draft_note(draft, twi_match_in_sheaf(self->sheaf, &program->query, &matches));
+        for (size_t i = 0; i < matches.count; i++) {
+            if (!self->what->newest || matches.items[i] <= self->what->newest) {
+                size_t m = surveyed->entities.count++;
+                surveyed->entities.items[m] = matches.items[i];
+                surveyed->members[m] = (twi_instance){program, .entity = matches.items[i]};
+                twi_unroll_instance(self, &surveyed->members[m]);
+            }
+        }
+    }
+}
+
+static void keep(twi_unroller *self, size_t row, twi_id first, twi_id second) {
+    self->unrolled->kept_rows = twi_max(self->unrolled->kept_rows, row + 1);
+    TWI_UNROLL(self, KEEP, .in = {first, second},
+               .detail = {.column.term = ++self->clock, .number = row});
+}
+
+/* A count needs no kernel of its own, as true is -1. */
+static twi_id count_members(twi_unroller *self, const offers *given, size_t count) {
+    twi_id total = twi_unroll_constant(self, 0);
+    for (size_t m = 0; m < count; m++) {
+        total = TWI_UNROLL(self, SUBTRACT_I, .in = {total, given->passes[m]});
+    }
+    return total;
+}
+
+static twi_id fold(twi_unroller *self, const twi_aggregate *aggregate, const offers *given,
+                   twi_id if_empty, twi_id argument) {
+    const twi_entity_list *members = &self->surveyed[aggregate->index].entities;
+    if (aggregate->fold == TWI_FOLD_COUNT) {
+        return count_members(self, given, members->count);
+    }
+    twi_folding *folding = twi_draft_alloc(&self->draft, self->arena, sizeof *folding);
+    if (!folding) {
+        return 0;
+    }
+    *folding = (twi_folding){aggregate->fold, aggregate->reach, .members = *members};
+    for (size_t m = 0; m < members->count; m++) {
+        size_t row;
+        tw_archetype_of(self->sheaf->pattern, members->items[m], &row);
+        folding->starts_run[m] = aggregate->reach == TWI_OVER_WORLD && row == 0;
+        keep(self, m, given->passes[m], given->values[m]);
+    }
+    return TWI_UNROLL(self, AGGREGATE, .in = {twi_unroll_stalk(self), if_empty, argument},
+                      .detail.data = folding);
+}
+
+static twi_id over_members(twi_unroller *self, const twi_aggregate *aggregate,
+                           const twi_id *question) {
+    twi_surveyed *surveyed = &self->surveyed[aggregate->index];
+    if (surveyed->was_asked &&
+        memcmp(surveyed->question, question, sizeof surveyed->question) == 0) {
+        return surveyed->answer;
+    }
+    offers given;
+    for (size_t m = 0; m < surveyed->entities.count; m++) {
+        const twi_instance *member = &surveyed->members[m];
+        given.passes[m] = twi_instance_output(member, aggregate->passes);
+        given.values[m] = twi_instance_output(member, aggregate->value);
+        if (aggregate->reach == TWI_OVER_GROUPS) {
+            twi_id key = twi_instance_output(member, aggregate->key);
+            twi_id is_in_group = TWI_UNROLL(self, EQUAL_I, .in = {key, question[0]});
+            given.passes[m] = TWI_UNROLL(self, AND, .in = {given.passes[m], is_in_group});
+        }
+    }
+    memcpy(surveyed->question, question, sizeof surveyed->question);
+    surveyed->answer = fold(self, aggregate, &given, question[1], question[2]);
+    return surveyed->answer;
+}
+
+/* ---- Neighbours ---- */
+
+typedef struct search {
+    const twi_aggregate *aggregate;
+    const twi_instance *asker;
+    twi_id centre[2], periods[2], radius;
+} search;
+
+static twi_id square(twi_unroller *self, twi_id value) {
+    return TWI_UNROLL(self, MULTIPLY_F, .in = {value, value});
+}
+
+/* The test of tw_space_near. */
+static twi_id is_near(twi_unroller *self, const twi_id offsets[2], twi_id radius) {
+    twi_id across = square(self, offsets[0]);
+    twi_id sum = TWI_UNROLL(self, ADD_PRODUCT, .in = {across, offsets[1], offsets[1]});
+    twi_id is_within = TWI_UNROLL(self, AT_MOST_F, .in = {sum, square(self, radius)});
+    twi_id is_radius = TWI_UNROLL(self, AT_MOST_F, .in = {twi_unroll_constant(self, 0), radius});
+    return TWI_UNROLL(self, AND, .in = {is_within, is_radius});
+}
+
+static void offer_pair(twi_unroller *self, const search *s, const twi_instance *member,
+                       twi_id *passes, twi_id *value) {
+    const twi_aggregate *aggregate = s->aggregate;
+    if (member->entity == s->asker->entity) {
+        *passes = *value = twi_unroll_constant(self, 0);
+        return;
+    }
+    twi_instance pair = {aggregate->pairs, .asker = s->asker, .member = member};
+    for (size_t axis = 0; axis < 2; axis++) {
+        twi_id place = twi_instance_output(member, axis == 0 ? aggregate->x : aggregate->y);
+        pair.offsets[axis] =
+            TWI_UNROLL(self, OFFSET, .in = {s->centre[axis], place, s->periods[axis]});
+    }
+    twi_id is_neighbour = is_near(self, pair.offsets, s->radius);
+    twi_unroll_instance(self, &pair);
+    *passes = TWI_UNROLL(self, AND,
+                         .in = {is_neighbour, twi_instance_output(&pair, aggregate->pair_passes)});
+    *value = twi_instance_output(&pair, aggregate->value);
+}
+
+static void keep_space(twi_unroller *self, const search *s, const twi_surveyed *surveyed) {
+    const twi_aggregate *aggregate = s->aggregate;
+    size_t count = surveyed->entities.count;
+    bool is_same_for_all = aggregate->outer->outputs[aggregate->radius].mask == 0;
+    keep(self, count + TWI_KEPT_CENTRE, s->centre[0], s->centre[1]);
+    keep(self, count + TWI_KEPT_RADIUS_AND_HINT, s->radius,
+         is_same_for_all ? s->radius : twi_unroll_constant(self, 0));
+    keep(self, count + TWI_KEPT_PERIODS, s->periods[0], s->periods[1]);
+    for (size_t m = 0; m < count; m++) {
+        keep(self, count + TWI_KEPT_POINTS + m,
+             twi_instance_output(&surveyed->members[m], aggregate->x),
+             twi_instance_output(&surveyed->members[m], aggregate->y));
+    }
+}
+
+static twi_id over_neighbours(twi_unroller *self, const twi_instance *asker,
+                              const twi_aggregate *aggregate, const twi_id *question) {
+    const twi_surveyed *surveyed = &self->surveyed[aggregate->index];
+    search s = {aggregate,
+                asker,
+                {question[0], question[1]},
+                {twi_instance_output(asker, aggregate->width),
+                 twi_instance_output(asker, aggregate->height)},
+                twi_instance_output(asker, aggregate->radius)};
+    if (!surveyed->was_asked) {
+        TWI_UNROLL(self, PERFORM, .in = {s.periods[0], s.periods[1]});
+    }
+    offers given;
+    for (size_t m = 0; m < surveyed->entities.count; m++) {
+        offer_pair(self, &s, &surveyed->members[m], &given.passes[m], &given.values[m]);
+    }
+    if (aggregate->fold == TWI_FOLD_SUM_F || aggregate->fold == TWI_FOLD_MEAN) {
+        keep_space(self, &s, surveyed);
+    }
+    return fold(self, aggregate, &given, question[2], 0);
+}
+
+twi_id twi_unroll_aggregate(twi_unroller *self, const twi_instance *asker,
+                            const twi_instruction *question) {
+    const twi_aggregate *aggregate = question->detail.aggregate;
+    twi_id answer = question->op == TWI_OP_NEIGHBOURS
+                        ? over_neighbours(self, asker, aggregate, question->in)
+                        : over_members(self, aggregate, question->in);
+    self->surveyed[aggregate->index].was_asked = true;
+    return answer;
+}
