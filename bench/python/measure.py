@@ -3,7 +3,7 @@
 A rate is the median of five rounds. The peer of a fork is copy.deepcopy of the same values in
 NumPy arrays. A recorded tick is the drift model in Lance tables, timed over one run from the first
 step until the store is synced, sealed and closed: with its native processor, and with a NumPy
-function in its place. The baseline is that of bench/store, which does not sync.
+or a Polars function in its place. The baseline is that of bench/store, which does not sync.
 """
 
 import copy
@@ -12,8 +12,10 @@ import tempfile
 import time
 import timeit
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+import polars as pl
 import tickwood as tw
 from store.compare import baseline, milliseconds, row
 
@@ -35,6 +37,19 @@ def move(p: tw.Write[Position], v: tw.Read[Velocity]) -> None:
     p.y += v.vy * 0.1
 
 
+def move_frame(df: pl.DataFrame) -> pl.DataFrame:
+    x, y = (pl.col(f"position__{axis}") + pl.col(f"velocity__v{axis}") * 0.1 for axis in "xy")
+    return df.with_columns(x, y)
+
+
+PROCESSORS: dict[str, dict[str, Any]] = {
+    "native": {},
+    "NumPy": {"code": move},
+    "NumPy, chunked": {"code": move, "chunked": True},
+    "Polars frame": {"code": move_frame, "with_": (Position, Velocity)},
+}
+
+
 def rate(action: Callable[[], object]) -> float:
     count = max(1, int(0.1 / (timeit.timeit(action, number=5) / 5)))
     return count / statistics.median(timeit.repeat(action, number=count, repeat=5))
@@ -52,14 +67,13 @@ def compare_forks(entities: int) -> None:
         row(f"{name}, {entities:,} entities", *cells)
 
 
-def recorded_tick(entities: int, ticks: int, chunked: bool | None) -> float:
-    """`chunked` is None for the native processor."""
+def recorded_tick(entities: int, ticks: int, processor: dict[str, Any]) -> float:
     with tempfile.TemporaryDirectory() as folder:
         with tw.Store(folder) as store:
             world = store.create("drift", "drift", {"n": entities})
-            if chunked is not None:
+            if processor:
                 world.remove_processor(world.processors()[0]["name"])
-                world.add_processor(move, chunked=chunked)
+                world.add_processor(**processor)
             start = time.perf_counter()
             world.run(ticks)
         return (time.perf_counter() - start) / ticks
@@ -67,8 +81,8 @@ def recorded_tick(entities: int, ticks: int, chunked: bool | None) -> float:
 
 def compare_ticks(entities: int, ticks: int, their_ticks: int) -> None:
     theirs = baseline(entities, their_ticks)
-    for name, chunked in (("native", None), ("NumPy", False), ("NumPy, chunked", True)):
-        ours = recorded_tick(entities, ticks, chunked)
+    for name, processor in PROCESSORS.items():
+        ours = recorded_tick(entities, ticks, processor)
         peer = [f"Daft: {milliseconds(theirs[0])}", f"{theirs[0] / ours:.1f}x"] if theirs else []
         row(f"recorded tick, {entities:,} entities, {name}", milliseconds(ours), *peer)
 

@@ -213,7 +213,7 @@ STORE_METHOD(save) {
 STORE_METHOD(resume) {
     const char *name;
     twp_call call = {.can_stop = true};
-    if (!PyArg_ParseTuple(args, "s", &name)) {
+    if (!PyArg_ParseTuple(args, "s|O", &name, &call.owner)) {
         return NULL;
     }
     tw_world *world = NULL;

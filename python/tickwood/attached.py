@@ -113,6 +113,20 @@ class Attached:
         own = {name: _put_back(self.own.get(name), each) for name, each in source.own.items()}
         return replace(source, functions={**self.functions, **source.functions}, own=own)
 
+    def completed_by(self, other: "Attached") -> "Attached":
+        """With what only `other` has. Its functions then serve for all ticks."""
+        other = other.copied()
+        functions = {n: replace(p, since=-1, earlier=None) for n, p in other.functions.items()}
+        ours = {*self.own, *self.shared}
+        own = {name: each for name, each in other.own.items() if name not in ours}
+        shared = {name: each for name, each in other.shared.items() if name not in ours}
+        return replace(
+            self,
+            functions={**functions, **self.functions},
+            own={**own, **self.own},
+            shared={**shared, **self.shared},
+        )
+
     # Objects
 
     def digest(self) -> str:

@@ -1,8 +1,9 @@
 """Outside calls: a processor asks a function, and a replay gets the answer from the record.
 
 Calls that are in flight together end in any order, so an answer is found by its question: the
-function's name and its arguments. Equal questions are told apart by a label, which is a digest of
-all that the task had asked before, and so does not depend on what other tasks were doing.
+function's name and its arguments. Equal questions are told apart by a label in two halves. A replay
+goes by the first, a digest of all that the task had asked before, whatever other tasks were doing.
+A fork may have asked other things, so it goes by the second: the call's position in the program.
 """
 
 import asyncio
@@ -26,7 +27,7 @@ from .errors import CallError, Error, InvalidError, NotFoundError, StoppedError
 _SETTLING_ROUNDS = 16  # of the loop, for a task to make the call that is to be answered next
 _LATE_SECONDS = 5.0  # how much later than in the recorded run a call may be cancelled
 
-_last_label: ContextVar[tuple[object, str]] = ContextVar("tickwood_label", default=(None, ""))
+_last_label: ContextVar[tuple[object, str]] = ContextVar("tickwood_label", default=(None, "-"))
 
 
 @dataclass
@@ -103,9 +104,9 @@ class Caller:
         self._known: dict[str, dict[str, tuple[int, Entry]]] = {}
         for place, entry in enumerate(known):
             if is_strict or entry.kind == "answer":
-                self._known.setdefault(entry.question, {})[entry.label] = place, entry
+                self._known.setdefault(entry.question, {})[self._key(entry.label)] = place, entry
         self._token = object()
-        self._repeats: Counter[tuple[str, str]] = Counter()
+        self._repeats: Counter[str] = Counter()
         self._open: dict[str, _Call] = {}
         self.ended: list[Entry] = []
         self._orders: dict[asyncio.AbstractEventLoop, _Order] = {}
@@ -142,6 +143,15 @@ class Caller:
         self.fault = self.fault or error
         raise error
 
+    def _key(self, label: str) -> str:
+        return label.split("-")[0 if self._is_strict else 1]
+
+    def _extend(self, history: str) -> str:
+        """A digest that differs each time that the history is the same."""
+        self._repeats[history] += 1
+        counted = f"{self._repeats[history]} {history}"
+        return hashlib.blake2b(counted.encode(), digest_size=6).hexdigest()
+
     def _begin(self, function: Callable[..., object], args: Any, kwargs: Any) -> _Call:
         _check_callable(function)
         bound = functools.partial(function, *args, **kwargs)  # which takes a partial apart
@@ -149,14 +159,13 @@ class Caller:
         asked = [name, bound.args, bound.keywords]
         question = encode(asked, f"the arguments of {name}", sort_keys=True)
         token, last = _last_label.get()
-        last = last if token is self._token else ""
+        asked_before, position = (last if token is self._token else "-").split("-")
         with self._lock:
-            self._repeats[last, question] += 1
-            history = f"{last} {self._repeats[last, question]} {question}"
-            label = hashlib.blake2b(history.encode(), digest_size=8).hexdigest()
+            label = f"{self._extend(asked_before + question)}-{self._extend(position)}"
             call = _Call(bound, name, question, label, time.monotonic(), None)
             if known := self._known.get(question):
-                call.known = known.pop(label if label in known else next(iter(known)))
+                key = self._key(label)
+                call.known = known.pop(key if key in known else next(iter(known)))
             elif self._is_strict:
                 self._fail(NotFoundError(f"the record of this tick has no answer to {call}"))
             self._open[label] = call

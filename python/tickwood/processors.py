@@ -3,7 +3,7 @@
 import inspect
 import itertools
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from types import AsyncGeneratorType, GeneratorType
 from typing import TYPE_CHECKING, Any, get_args, get_origin
 
@@ -186,8 +186,8 @@ class Processor:
     where: str | None
     chunked: bool
     only_reads: bool = False  # so it need not return its frame
-    since: int = -1  # the first tick that it ran, or will run
-    earlier: "Processor | None" = None  # which ran under its name before that
+    since: int = field(default=-1, compare=False)  # the first tick that it ran, or will run
+    earlier: "Processor | None" = field(default=None, compare=False)  # under its name before that
 
     def as_of(self, tick: int) -> "Processor":
         """The one that ran that tick, or else the nearest."""

@@ -102,6 +102,8 @@ class Stepping(State):
         if hasattr(given, "process") and (inspect.isclass(given) or not callable(given)):
             owner: Any = given() if inspect.isclass(given) else given
             given, name = owner.process, name or type(owner).__name__
+            if name in self._functions and inspect.isclass(code):  # its objects are all alike
+                replace |= type(getattr(self._functions[name].function, "__self__", None)) is code
             with_ = (*listed(getattr(owner, "components", ())), *with_)
             priority = getattr(owner, "priority", 0) if priority is None else priority
         priority = 0 if priority is None else priority
@@ -164,17 +166,18 @@ class Stepping(State):
         self.apply("remove_processor", {"name": name})
 
     def _run_processor(self, name: str, borrowed: _engine.World | None = None) -> None:
-        """Called by the engine, with a world of its own in a replay."""
+        """Called by the engine, with a world of its own in a replay or a batch."""
         if name not in self._functions:
-            raise NotFoundError(f"processor {name} is a Python function; add it to the world again")
-        if borrowed:
-            processor = self._functions[name].as_of(borrowed.tick())
-            self._around_borrowed(borrowed)._run_shift(name, processor)
-        else:
-            self._run_shift(name, self._functions[name])
+            raise NotFoundError(
+                f"processor {name} is a Python function; add it to the world again, or open the "
+                "world with code=, a world that has it"
+            )
+        world = self._around_borrowed(borrowed) if borrowed else self
+        world._run_shift(name, self._functions[name])
 
     def _run_shift(self, name: str, processor: Processor) -> None:
         tick, replayed = self._handle.tick(), self._handle.replayed_answers()
+        processor = processor if replayed is None else processor.as_of(tick)
         log = self._log = self._log or Log(tick)
         shift = Shift(name, tick, replayed, self._attached.script, log)
         # A fork that a processor steps, to look ahead, is stepped again in that one's replay.

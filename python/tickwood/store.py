@@ -43,6 +43,15 @@ def _backend_number(backend: str | None) -> int:
     return _BACKENDS[backend]
 
 
+def _lender(code: World | None) -> World:
+    """An empty world with the Python side of `code`, for the engine to call back."""
+    if code is not None and not isinstance(code, World):
+        raise InvalidError(f"`code` is a world that has the processors, not {type(code).__name__}")
+    lender = World()
+    lender._attached = NOTHING.completed_by(code._attached) if code is not None else NOTHING
+    return lender
+
+
 def published_worlds(url: str) -> list[WorldInfo]:
     """The worlds that a store has published to s3://bucket/prefix, oldest first."""
     found: list[Any] = []
@@ -245,18 +254,32 @@ class Store:
         self._handle.list_worlds(found)
         return [_info(each) for each in found]
 
-    def world(self, name: str) -> "StoredWorld":
+    def world(self, name: str, *, code: World | None = None) -> "StoredWorld":
         """The world with that name or id, to go on from where it was left.
 
-        In a store that is only read, it is a snapshot of what is durable now, with its history.
+        It gets the Python processors and the objects of `code`, which it needs already to open if
+        `record_every` left out its last tick. In a store that is only read, it is a snapshot of
+        what is durable now, with its history.
         """
-        info = self.info(name)
+        info, lender = self.info(name), _lender(code)
         world = self._open.get(info.world_id)
         read_only = self._folder.read_only
         if world and not world._handle.is_closed() and (not read_only or world.hash == info.hash):
+            if code is not None:
+                world._attached = world._attached.completed_by(lender._attached)
             return world
-        load = self._handle.read if read_only else self._handle.resume
-        return self._adopt(World._around(load(info.world_id), NOTHING), info)
+        if read_only:
+            handle = self._handle.read(info.world_id, _PRESENT, lender)
+        else:
+            handle = self._handle.resume(info.world_id, lender)
+        return self._adopt(World._around(handle, lender._attached), info)
+
+    def _open_added(self, added: tuple[Any, ...], code: World | None) -> "StoredWorld":
+        try:
+            return self.world(_info(added).world_id, code=code)
+        except Exception as error:
+            error.add_note(f"the store now has the world {_info(added).name}, but did not open it")
+            raise
 
     def remove(self, name: str) -> None:
         """Closes the world and frees its name. Its rows stay until `gc`, and forks read on."""
@@ -280,11 +303,12 @@ class Store:
         *,
         backend: str | None = None,
         namespace: str | None = None,
+        code: World | None = None,
     ) -> "StoredWorld":
         """Adds the world of a pack, or else nothing. It keeps its id, unless that is in use."""
         with Path(path).open("rb") as file:
             added = self._handle.unpack(file.fileno(), name, namespace, _backend_number(backend))
-        return self.world(_info(added).world_id)
+        return self._open_added(added, code)
 
     def sync(self) -> None:
         """Waits until every tick so far would survive a crash."""
@@ -331,10 +355,11 @@ class Store:
         *,
         backend: str | None = None,
         namespace: str | None = None,
+        code: World | None = None,
     ) -> "StoredWorld":
         """Adds a world that was published to s3://bucket/prefix, with its history."""
         fetched = self._handle.fetch(url, world, name, namespace, _backend_number(backend))
-        return self.world(_info(fetched).world_id)
+        return self._open_added(fetched, code)
 
     def space(self) -> list[Footprint]:
         """What each world takes on the disk, oldest first. Removed ones are among them."""

@@ -34,3 +34,13 @@ def test_a_sample_of_failed_trajectories_is_labelled():
     for label in labels:
         number, value, failed = re.match(r"run-(\d+): (\w+), (\d) of 4", label).groups()
         assert (int(number) % 4, value == "clean") == (0, failed == "0")
+
+
+def test_agents_pay_only_for_what_is_new():
+    *counts, shown = python(EXAMPLES / "agents.py").splitlines()
+    assert counts == [
+        "the run: 80 calls",
+        "its replay: 0 calls",
+        "a fork with another rumour: 3 calls",
+    ]
+    assert "was answered with 'it rained " in shown
