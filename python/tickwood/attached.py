@@ -45,26 +45,25 @@ def _is_a(cls: type, wanted: type) -> bool:
     return full_name(wanted) in map(full_name, cls.__mro__) or issubclass(cls, wanted)
 
 
-def _is_only_attributes(value: object) -> bool:
-    has_slots = any(vars(base).get("__slots__") for base in type(value).__mro__)
-    return type(value).__new__ is object.__new__ and hasattr(value, "__dict__") and not has_slots
+def _can_be_refilled(value: object) -> bool:
+    """Whether all that it holds is its items or its attributes, and it has no way of its own to be
+    copied."""
+    cls = type(value)
+    if cls in (list, dict, set):
+        return True
+    special = "__slots__", "__deepcopy__", "__getstate__", "__reduce__", "__reduce_ex__"
+    is_special = any(vars(base).get(name) for base in cls.__mro__[:-1] for name in special)
+    return cls.__new__ is object.__new__ and hasattr(value, "__dict__") and not is_special
 
 
-def _put_back(present: Any, earlier: Any) -> object:
-    """In place where that can be done, since the user may be holding the object."""
-    if present is earlier or type(present) is not type(earlier):
-        return earlier
-    if type(present) is list:
-        present[:] = earlier
-    elif type(present) in (dict, set):
-        present.clear()
-        present.update(earlier)
-    elif _is_only_attributes(present):
-        vars(present).clear()
-        vars(present).update(vars(earlier))
-    else:
-        return earlier
-    return present
+def _contents(value: Any) -> Any:
+    return value if type(value) in (list, dict, set) else vars(value)
+
+
+def _refill(value: Any, contents: Any) -> None:
+    place = _contents(value)
+    place.clear()
+    (place.extend if isinstance(place, list) else place.update)(contents)
 
 
 class _ByName(pickle.Pickler):
@@ -108,9 +107,22 @@ class Attached:
         return replace(past, own={}, left_behind=tuple(map(type, self.own.values())))
 
     def restored(self, source: "Attached") -> "Attached":
-        """With the objects of `source`, and the functions of both."""
-        source = source.copied()
-        own = {name: _put_back(self.own.get(name), each) for name, each in source.own.items()}
+        """With the functions of both, and the objects of `source`. Those that can be are put back
+        in place, since the user may be holding them."""
+        stays = {
+            name: self.own[name]
+            for name, earlier in source.own.items()
+            if name in self.own
+            and type(self.own[name]) is type(earlier)
+            and _can_be_refilled(earlier)
+        }
+        # So that objects which refer to each other still do.
+        kept = {id(each): each for each in source.shared.values()}
+        kept |= {id(source.own[name]): present for name, present in stays.items()}
+        earlier = {name: copy.copy(_contents(source.own[name])) for name in stays}
+        own, contents = copy.deepcopy((source.own, earlier), kept)
+        for name, present in stays.items():
+            _refill(present, contents[name])
         return replace(source, functions={**self.functions, **source.functions}, own=own)
 
     def completed_by(self, other: "Attached") -> "Attached":
@@ -142,15 +154,7 @@ class Attached:
         rest = self.without(name)
         if shared:
             return replace(rest, shared={**rest.shared, name: value})
-        changed = replace(rest, own={**rest.own, name: value})
-        try:
-            changed.copied()
-        except (TypeError, copy.Error, RuntimeError) as error:
-            raise InvalidError(
-                f"forks cannot each have a copy of this {type(value).__name__} ({error}); "
-                "pass shared=True to give them all the same one"
-            ) from error
-        return changed
+        return replace(rest, own={**rest.own, name: value})
 
     def without(self, name: str) -> "Attached":
         own, shared = dict(self.own), dict(self.shared)

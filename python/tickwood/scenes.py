@@ -65,7 +65,8 @@ class Scene:
         column = f"{name.lower()}__{field}" if field else name.lower()
         rows = self._world.query(name, columns=column).rows()
         declared = {key.lower().replace(".", "__"): each for key, each in self._all[name].items()}
-        labels = declared[field].get("labels", {}) if isinstance(declared.get(field), dict) else {}
+        form = declared.get(field)
+        labels = form.get("labels", {}) if isinstance(form, dict) else {}
         if isinstance(labels, list):
             labels = {label: number for number, label in enumerate(labels)}
         numbers = {"NaN": np.nan, "Infinity": np.inf, "-Infinity": -np.inf} | labels

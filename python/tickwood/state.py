@@ -1,15 +1,12 @@
 """The half of a world that reads and changes its present state."""
 
-import contextlib
-import inspect
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, TypeGuard, TypeVar, overload
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar, overload
 
 import numpy as np
 
 from . import _engine
-from .attached import Attached
 from .columns import Entities, Layout, Read, as_entities
 from .components import (
     Component,
@@ -24,16 +21,14 @@ from .components import (
     unpack,
 )
 from .encoding import given, to_json
-from .errors import InvalidError, MismatchError, NotFoundError, ReadOnlyError, warn
-from .evolving import Conversion, disagrees, readable, upgrade, value_from
+from .errors import InvalidError, MismatchError, NotFoundError, warn
+from .evolving import Conversion, upgrade, value_from
 from .importing import Frame, Names, choose, import_table
 from .library import Params
-from .nesting import build, nest
+from .resources import Resources
 from .showing import Shown
-from .watching import Observer, Watch
 
 C = TypeVar("C", bound=Component)
-T = TypeVar("T")
 
 ComponentTypes = ComponentType | Iterable[ComponentType]
 
@@ -49,24 +44,6 @@ def _other_defaults(handle: _engine.World, component: ComponentType) -> dict[str
         for (name, *_), known, declared in fields
         if repr(known) != repr(declared) and name.partition(".")[0] in component._defaults
     }
-
-
-def _is_object(handle: _engine.World, value: object) -> bool:
-    """Whether it is none of the ways to write a component's value."""
-    if isinstance(value, Component | type) or type(value) in (str, dict):
-        return False
-    if not isinstance(value, str | Mapping):
-        return True
-    given = {value: {}} if isinstance(value, str) else value
-    try:
-        known = [handle.layout(name) for name in given]
-    except (NotFoundError, TypeError, ValueError):
-        return True
-    return not (known and all(isinstance(fields, Mapping) for fields in given.values()))
-
-
-def _is_class_of_objects(wanted: object) -> TypeGuard[type]:
-    return isinstance(wanted, type) and not issubclass(wanted, Component)
 
 
 def _new_generator(stream: int) -> np.random.Generator:
@@ -91,14 +68,11 @@ class Generators:
         return self._made[stream, nth]
 
 
-class State(Shown):
+class State(Resources, Shown):
     """Entities, resources and parameters. Changes take effect at once."""
 
-    __slots__ = ("_attached", "_generators", "_handle", "_watch")
+    __slots__ = ("_generators",)
 
-    _handle: _engine.World
-    _attached: Attached
-    _watch: Watch | None
     _generators: Generators  # set only while a chunked processor runs
 
     @property
@@ -130,85 +104,6 @@ class State(Shown):
         counts = ", ".join(f"{self.count(each):,} {each}" for each in model["components"])
         title = f"{name} at tick {self.tick:,}: {self.entity_count:,} entities"
         return f"{title} ({counts})" if counts else title
-
-    # What every change goes through
-
-    def _watch_run(self, has_hooks: bool) -> Watch | None:
-        """What must hear of the ticks of a run that is about to begin, if anything must."""
-        if not (has_hooks or self._attached.functions or (self._watch and self._watch.observers)):
-            return None
-        self._watch = self._watch or Watch()
-        return self._watch
-
-    def _change(self, values: Iterable[Value], change: Callable[..., T], *arguments: object) -> T:
-        """For one that may spawn or despawn."""
-        if self._watch:
-            return self._watch.hear(self, self._write_with, (values, change, arguments))
-        return self._write_with(values, change, arguments)
-
-    def _write_with(
-        self, values: Iterable[Value], change: Callable[..., T], arguments: tuple[object, ...]
-    ) -> T:
-        """If the values' classes have new fields, the world gains them first."""
-        try:
-            return change(*arguments)
-        except MismatchError:
-            if not (newer := self._disagreeing(component for component, _ in unpack(values))):
-                raise
-        with self._upgraded(newer, None):
-            return change(*arguments)
-
-    def _disagreeing(self, components: Iterable[ComponentType]) -> list[type[Component]]:
-        return [c for c in components if not isinstance(c, str) and disagrees(self._handle, c)]
-
-    @contextlib.contextmanager
-    def _upgraded(
-        self, classes: list[type[Component]], convert: Conversion | None
-    ) -> Iterator[None]:
-        """All or none, and none if the block fails."""
-        before = self._handle.snapshot()
-        try:
-            for cls in classes:
-                upgrade(self._handle, cls, convert)
-            yield
-        except BaseException:
-            if self._handle.hash() != before.hash():
-                self._handle.restore(before)
-            raise
-
-    def _learn(self, components: Iterable[ComponentType]) -> None:
-        classes = [each for each in components if not isinstance(each, str)]
-        self._write_with(classes, lambda: list(map(self._handle.define, keys_of(classes))), ())
-
-    def _readable(self, components: ComponentTypes) -> tuple[object, ...]:
-        """Keys for classes that may have more fields than the world."""
-        return keys_of(readable(self._handle, listed(components)))
-
-    def _check_live(self) -> None:
-        if self._handle.is_snapshot():
-            raise ReadOnlyError("a snapshot cannot be changed; fork it")
-
-    # Observers
-
-    def add_observer(
-        self, event: str, observer: Callable[..., object], *components: ComponentType
-    ) -> None:
-        """Calls `observer(world, entity, *values)` for each "spawn" or "despawn" of an entity with
-        all of `components`, once the call or the tick that did it stands. Forks carry no observers.
-        """
-        if event not in ("spawn", "despawn") or not callable(observer):
-            raise InvalidError('an observer is a function, and its event is "spawn" or "despawn"')
-        if inspect.iscoroutinefunction(observer) or inspect.isgeneratorfunction(observer):
-            raise InvalidError("an observer cannot be a coroutine or a generator")
-        self._check_live()
-        self._learn(components)
-        for component in components:
-            self._handle.layout(key_of(component))
-        self._watch = self._watch or Watch()
-        self._watch.add(Observer(event, observer, components))
-
-    def remove_observer(self, event: str, observer: Callable[..., object]) -> None:
-        (self._watch or Watch()).remove(event, observer)
 
     # One entity at a time
 
@@ -259,13 +154,6 @@ class State(Shown):
         except MismatchError:
             fields = self._handle.get(entity, *self._readable(component))
             return value_from(self._handle, component, fields)
-
-    def _value(self, component: ComponentType, fields: tuple[Any, ...]) -> Any:
-        if not isinstance(component, str) and component._is_plain:
-            return component(*fields)
-        names = (field[0] for field in self._handle.layout(key_of(component))[2])
-        nested = nest(zip(names, fields, strict=True))
-        return nested if isinstance(component, str) else build(component, nested)
 
     def set(self, entity: int, *values: Value) -> None:
         """Overwrites components that the entity has. Fields left out keep their values."""
@@ -430,60 +318,7 @@ class State(Shown):
                 self.get(int(lacking), name)
         self._handle.atomically(lambda: matched.write(chosen))
 
-    # Resources and parameters
-
-    @overload
-    def resource(self, component: type[T]) -> T: ...
-    @overload
-    def resource(self, component: str) -> dict[str, Any]: ...
-    def resource(self, component: Any) -> object:
-        """A copy of the world's one value of a component; or its object of any other class."""
-        if _is_class_of_objects(component):
-            is_snapshot, name = self._handle.is_snapshot(), self._attached.find(component)
-            if name in self._attached.shared:
-                return self._attached.shared[name]
-            return (self._attached.copied() if is_snapshot else self._attached).own[name]
-        try:
-            return self._value(component, self._handle.resource(key_of(component)))
-        except MismatchError:
-            fields = self._handle.resource(*self._readable(component))
-            return value_from(self._handle, component, fields)
-
-    def set_resource(self, *values: Any, shared: bool = False) -> None:
-        """A component's value is state: it is forked, hashed and stored.
-
-        Any other object is found by its class, and is neither hashed nor stored. Each fork and
-        snapshot gets a deep copy of it, unless it is `shared`.
-        """
-        self._check_live()
-        attached, components = self._attached, []
-        for value in values:
-            if shared and isinstance(value, Component | type):
-                raise InvalidError("only an object can be shared, and not a component or a class")
-            if shared or _is_object(self._handle, value):
-                attached = attached.with_object(value, shared)
-            else:
-                components.append(value)
-
-        def change() -> None:
-            packed = []
-            for value in components:
-                is_new = isinstance(value, type) and not self._handle.has_resource(key_of(value))
-                packed += pack([value], is_new)
-            self._handle.set_resource(*packed)
-
-        if components:
-            self._write_with(components, change, ())
-        self._attached = attached
-
-    def remove_resource(self, component: type | str) -> None:
-        if not _is_class_of_objects(component):
-            wanted: Any = component
-            self._handle.remove_resource(*self._readable(wanted))
-            return
-        self._check_live()
-        with contextlib.suppress(NotFoundError):
-            self._attached = self._attached.without(self._attached.find(component))
+    # Parameters and commands
 
     @property
     def params(self) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from .errors import BusyError, InvalidError, LimitError, NotFoundError
 from .evolving import value_from
 
 if TYPE_CHECKING:
-    from .state import State
+    from .changing import Changing
 
 T = TypeVar("T")
 
@@ -32,7 +32,7 @@ class Observer(NamedTuple):
         is_alike = self.event == other.event and ours == theirs
         return is_alike and is_redefinition(self.function, other.function)
 
-    def values(self, world: "State", entity: int, last: Values | None) -> list[object] | None:
+    def values(self, world: "Changing", entity: int, last: Values | None) -> list[object] | None:
         """None if the entity lacks one of the components."""
         handle, values = world._handle, []
         for component in self.components:
@@ -82,44 +82,44 @@ class Watch:
 
     # Changes and runs
 
-    def hear(self, world: "State", change: Callable[..., T], arguments: tuple[Any, ...]) -> T:
+    def hear(self, world: "Changing", change: Callable[[], T]) -> T:
         """Makes a change. Within a tick, it is told only once that tick stands."""
         if not self.observers:
-            return change(*arguments)
-        result: T = world._handle.listen(self._notes, change, arguments)
+            return change()
+        result: T = world._handle.listen(self._notes, change)
         if self._before is None:
             self._tell(world)
         return result
 
-    def follow(self, world: "State", run: Callable[[], T]) -> T:
+    def follow(self, world: "Changing", run: Callable[[], T]) -> T:
         if self._is_running:
             return run()  # which the engine refuses
         self._is_running = True
         try:
-            return self.hear(world, run, ())
+            return self.hear(world, run)
         finally:
             self._is_running = False
             if self._before:
                 self._undo(world, *self._before)
 
-    def reach(self, world: "State", phase: str) -> None:
+    def reach(self, world: "Changing", phase: str) -> None:
         """Before the hooks of each phase."""
         if phase == "pre_tick":
-            self._before = world._attached.copied(), world.tick, len(self._notes)
+            self._before = world._attached.copied(), world._handle.tick(), len(self._notes)
             return
         self._before = None
         if self._notes or self._due:
             self._tell(world)
 
-    def _undo(self, world: "State", attached: Attached, tick: int, note_count: int) -> None:
+    def _undo(self, world: "Changing", attached: Attached, tick: int, note_count: int) -> None:
         self._before = None
-        if world.tick == tick:
+        if world._handle.tick() == tick:
             del self._notes[note_count:]
             world._attached = world._attached.restored(attached)
 
     # Telling
 
-    def _calls(self, world: "State") -> Iterator[tuple[Observer, tuple[object, ...]]]:
+    def _calls(self, world: "Changing") -> Iterator[tuple[Observer, tuple[object, ...]]]:
         """An entity that came and went is announced with the values that it left with."""
         gone = {entity: last for entity, last in self._notes if last is not None}
         for entity, last in self._notes:
@@ -130,7 +130,7 @@ class Watch:
                     if values is not None:
                         yield observer, (entity, *values)
 
-    def _tell_due(self, world: "State") -> Exception | None:
+    def _tell_due(self, world: "Changing") -> Exception | None:
         """One observer's exception robs no other of an event. The first is returned."""
         first = None
         while self._due:
@@ -144,7 +144,7 @@ class Watch:
                     first = error
         return first
 
-    def _tell(self, world: "State") -> None:
+    def _tell(self, world: "Changing") -> None:
         if self._is_telling:
             return
         self._is_telling, first = True, None

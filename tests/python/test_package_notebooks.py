@@ -112,7 +112,9 @@ def test_a_picture_follows_the_view():
     world = tw.World("drift", {"n": 3})
     world.add(1, Note(HOSTILE))
     ax = world.plot("velocity.vx", "position.y", "note.text", ax=axes())
-    expected = np.stack([world.read("Velocity").vx, world.read("Position").y], axis=1)
+    expected = np.stack(
+        [world.read("Velocity", [1, 2, 3]).vx, world.read("Position", [1, 2, 3]).y], axis=1
+    )
     assert np.array_equal(ax.collections[0].get_offsets(), expected)
     ax.figure.draw_without_rendering()
     with pytest.raises(tw.NotFoundError, match="no field z"):
@@ -207,6 +209,11 @@ for function in named, make("one"), make("two"):
 
 LAST_CELL = """
 class Mine(Exception): pass
+hook = lambda world, tick: print("once")
+fork = world.fork()
+fork.add_hook("post_tick", hook)
+fork.add_hook("post_tick", hook)
+fork.step()
 def broken(params, seed): raise Mine(seed)
 try:
     tw.sweep(broken, seeds=[4], steps=1, workers=2)
@@ -234,6 +241,6 @@ def test_the_example_notebook_runs_each_cell_twice(tmp_path, monkeypatch):
 
     outputs = [output for cell in notebook.cells for output in cell.outputs]
     printed = "".join(output.get("text", "") for output in outputs)
-    assert printed == "The history replays: True\n" * 2 + "caught 4\nTrue 46\nTrue 300\n"
+    assert printed == "The history replays: True\n" * 2 + "once\ncaught 4\nTrue 46\nTrue 300\n"
     kinds = [kind for output in outputs for kind in output.get("data", ())]
     assert (kinds.count("image/png"), kinds.count("text/html")) == (6, 8)

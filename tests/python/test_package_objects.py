@@ -1,5 +1,6 @@
 """Python objects as resources, and observers of spawns and despawns."""
 
+import asyncio
 import collections
 import copy
 import pickle
@@ -115,6 +116,24 @@ def test_a_failed_tick_leaves_objects_as_they_were():
         world.resource(float)
 
 
+def test_objects_that_refer_to_each_other_still_do_after_a_restore():
+    class Desk:
+        pass
+
+    world, desk = diarist(), Desk()
+    desk.diary, desk.itself = world.resource(Diary), desk
+    world.set_resource(desk, [desk])
+    start = world.snapshot()
+    world.step()
+    world.restore(start)
+    assert desk.diary is world.resource(Diary)
+    assert desk.itself is world.resource(Desk) is world.resource(list)[0] is desk
+    assert desk.diary.ticks == []
+    with pytest.raises(tw.InvalidError, match="shared=True"):
+        world.set_resource([world])
+    assert world.resource(list) == [desk]
+
+
 def test_the_past_and_a_store_say_that_they_keep_no_objects(tmp_path):
     service = Service()
     with tw.Store(tmp_path) as store:
@@ -213,6 +232,26 @@ def test_a_tick_is_told_once_it_stands_and_never_if_it_is_undone():
     world.spawn()
     last = {"left": 0, "name": "last"}
     assert heard == [("+", 1, last, Marked()), ("-", 1, last, Marked())]
+
+
+def test_observers_hear_async_processors_inside_a_running_loop():
+    async def bear(world):
+        await asyncio.sleep(0)
+        world.spawn(Life(world.tick))
+
+    async def main():
+        await world.astep()
+        world.step()
+
+    world = tw.World()
+    heard = observed(world, Life)
+    world.add_processor(bear)
+    world.add_processor("despawn", name="die", with_=Life, priority=1)
+    asyncio.run(main())
+    world.step()
+    world.step()
+    assert [life.left for sign, _, life in heard if sign == "+"] == [0, 1, 2, 3]
+    assert len(heard) == 8 - world.entity_count
 
 
 def test_an_observer_may_change_a_stored_world_which_still_replays(tmp_path):

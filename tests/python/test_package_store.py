@@ -44,8 +44,9 @@ def test_a_stored_world_resumes_and_the_program_reads_it(tickwood, backend):
         with tw.Store(tickwood.data, read_only=True) as reader:
             assert reader.world("first").fork(tick=3).hash == twin.past(3).hash
             assert len(reader.world("other").metrics()) == 10
-        with pytest.raises(tw.BusyError, match="Python"):
-            tw.Store(tickwood.data)
+        script = "import sys, tickwood; tickwood.Store(sys.argv[1])"
+        other = start_python("-c", script, tickwood.data, stderr=subprocess.PIPE)
+        assert re.search(r"BusyError: .*Python", other.communicate()[1])
         store.remove("other")
         assert len(store.worlds()) == 1
 
