@@ -92,14 +92,13 @@ static void uninstall(const listener *self, const twp_world *world) {
     }
 }
 
-/* listen(notes, function, arguments) calls the function. It does not hold the world meanwhile,
+/* listen(notes, function) calls the function. It does not hold the world meanwhile,
  * since some calls must be the outermost. */
 static PyObject *listen_method(PyObject *object, PyObject *args) {
     static uintptr_t last_number; /* under the GIL */
     listener self = {.outer = innermost, .number = ++last_number};
-    PyObject *function, *arguments;
-    if (!PyArg_ParseTuple(args, "O!OO!", &PyList_Type, &self.notes, &function, &PyTuple_Type,
-                          &arguments)) {
+    PyObject *function;
+    if (!PyArg_ParseTuple(args, "O!O", &PyList_Type, &self.notes, &function)) {
         return NULL;
     }
     twp_world *world = twp_hold(object);
@@ -111,8 +110,7 @@ static PyObject *listen_method(PyObject *object, PyObject *args) {
     twp_let_go(world);
 
     innermost = &self;
-    PyObject *result =
-        status == TW_OK ? PyObject_CallObject(function, arguments) : twp_raise(status);
+    PyObject *result = status == TW_OK ? PyObject_CallNoArgs(function) : twp_raise(status);
     innermost = self.outer;
 
     uninstall(&self, world);

@@ -90,7 +90,9 @@ def _draw_layer(ax: Any, scene: Scene, painter: _Painter, name: str, palette: An
 def _draw_links(ax: Any, ids: Array, places: Array, links: Array) -> None:
     ends = np.searchsorted(ids, links[np.isin(links, ids).all(axis=1)])
     if len(ends):
-        ax.add_collection(collections.LineCollection([*places[ends]], colors=_LACKING, linewidths=0.7))
+        ax.add_collection(
+            collections.LineCollection([*places[ends]], colors=_LACKING, linewidths=0.7)
+        )
 
 
 def _spread_in_cells(places: Array) -> tuple[Array, bool]:

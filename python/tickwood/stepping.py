@@ -3,6 +3,7 @@
 import dataclasses
 import inspect
 import json
+import sys
 from collections.abc import Callable, Coroutine, Iterable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any, ParamSpec, Protocol, TypeAlias, cast
@@ -255,6 +256,8 @@ class Stepping(State):
         if phase not in ("pre_tick", "post_tick") or not callable(hook):
             raise InvalidError('a hook is a function, and its phase is "pre_tick" or "post_tick"')
         check_function(hook, "hook")
+        if (phase, hook) in self._hooks and hasattr(sys, "ps1"):
+            return  # a notebook's cell was run again, whereas a program means it
         hooks = list(self._hooks)
         for place, (when, old) in enumerate(hooks):
             if when == phase and old != hook and is_redefinition(old, hook):

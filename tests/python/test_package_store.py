@@ -1,8 +1,10 @@
 """Durable worlds from Python, and the same worlds through the program and the server."""
 
 import math
+import re
 import shutil
 import sqlite3
+import subprocess
 import tempfile
 from contextlib import closing
 from dataclasses import astuple, replace
@@ -11,7 +13,7 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 import pytest
-from package import Frozen, Position, Velocity, jitter, python, tw
+from package import Frozen, Position, Velocity, jitter, python, start_python, tw
 
 pytestmark = pytest.mark.optimised
 
