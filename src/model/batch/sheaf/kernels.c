@@ -4,7 +4,6 @@
 #include "expr/statistics.h"
 #include "expr/survey.h"
 #include "sim/random.h"
-#include "space/plane.h"
 
 static const twi_sheaf_run *in_sheaf(const twi_run *run) {
     return (const twi_sheaf_run *)run;
@@ -119,24 +118,10 @@ static void streams(const twi_expr_step *step, twi_run *run) {
 
 /* ---- Space ---- */
 
-static void offsets(const twi_expr_step *step, twi_run *run) {
-    twi_operand froms = twi_operand_of(run, step->in[0]);
-    twi_operand tos = twi_operand_of(run, step->in[1]);
-    twi_operand periods = twi_operand_of(run, step->in[2]);
-    for (size_t i = 0; i < run->count; i++) {
-        twi_axis axis = twi_axis_with(twi_cell_at(periods, i).f);
-        double from = twi_cell_at(froms, i).f, to = twi_cell_at(tos, i).f;
-        run->frame[step->out.offset + i].f =
-            isfinite(from) && isfinite(to)
-                ? twi_shortest(&axis, twi_wrap(to, axis.period) - twi_wrap(from, axis.period))
-                : NAN;
-    }
-}
-
 static void check_periods(const twi_expr_step *step, twi_run *run) {
     for (size_t axis = 0; axis < 2; axis++) {
         twi_operand periods = twi_operand_of(run, step->in[axis]);
-        for (size_t i = 0; i < run->count; i++) {
+        for (size_t i = 0; i < (periods.mask ? run->count : 1); i++) {
             double period = twi_cell_at(periods, i).f;
             if (!(period >= 0 && period < INFINITY)) {
                 fail_run(run, tw_fail(TW_UNSUPPORTED, "a world's space has no valid size"));
@@ -175,32 +160,16 @@ TW_INLINE void fold_members(twi_fold fold, const twi_expr_step *step, twi_run *r
     }
 }
 
-static void add_float(twi_run *run, double *sum, double value) {
-    if (TWI_UNLIKELY(nans_clash(*sum, value))) {
-        refuse_nans(run);
+/* All worlds at once, in vector code. A member that does not pass adds 0, which changes no bit. */
+TW_INLINE void add_member(const twi_kept_row *restrict member, size_t count, double *restrict sums,
+                          int64_t *restrict counts) {
+    for (size_t i = 0; i < count; i++) {
+        sums[i] += (twi_expr_cell){.u = member->first[i].u & member->second[i].u}.f;
+        counts[i] -= member->first[i].i;
     }
-    *sum += value;
 }
 
-static twi_total sum_in_order(twi_run *run, const twi_folding *folding, size_t i) {
-    const twi_kept_row *kept = in_sheaf(run)->kept;
-    twi_total total = {0};
-    double earlier_runs = 0;
-    for (size_t m = 0; m < folding->members.count; m++) {
-        if (folding->starts_run[m]) {
-            add_float(run, &earlier_runs, total.value.f);
-            total.value.f = 0;
-        }
-        if (kept[m].first[i].u) {
-            add_float(run, &total.value.f, kept[m].second[i].f);
-            total.count++;
-        }
-    }
-    add_float(run, &total.value.f, earlier_runs);
-    return total;
-}
-
-static tw_status sum_as_found(twi_run *run, size_t count, size_t i, double *sum) {
+static tw_status sum_as_found(const twi_run *run, size_t count, size_t i, double *sum) {
     const twi_kept_row *kept = in_sheaf(run)->kept, *more = kept + count;
     tw_space_options options = {.radius = more[TWI_KEPT_RADIUS_AND_HINT].second[i].f,
                                 .period_x = more[TWI_KEPT_PERIODS].first[i].f,
@@ -217,25 +186,41 @@ static tw_status sum_as_found(twi_run *run, size_t count, size_t i, double *sum)
     *sum = 0;
     for (size_t n = 0; n < found_count; n++) {
         if (kept[found[n].point].first[i].u) {
-            add_float(run, sum, kept[found[n].point].second[i].f);
+            *sum += kept[found[n].point].second[i].f;
         }
     }
     tw_space_destroy(&space);
     return status;
 }
 
-static void sum_floats(const twi_expr_step *step, twi_run *run) {
+TW_INLINE void sum_floats(const twi_expr_step *step, twi_run *run) {
     const twi_folding *folding = step->detail.data;
-    twi_operand if_empty = twi_operand_of(run, step->in[1]);
-    for (size_t i = 0; i < run->count; i++) {
-        twi_total total = sum_in_order(run, folding, i);
-        if (folding->reach == TWI_OVER_NEIGHBOURS && total.count > 2) { /* two add up either way */
-            fail_run(run, sum_as_found(run, folding->members.count, i, &total.value.f));
+    size_t count = run->count, members = folding->members.count;
+    double sums[TWI_TILE_WORLDS] = {0}, earlier_runs[TWI_TILE_WORLDS] = {0};
+    int64_t counts[TWI_TILE_WORLDS] = {0};
+    for (size_t m = 0; m < members; m++) {
+        for (size_t i = 0; folding->starts_run[m] && i < count; i++) {
+            earlier_runs[i] += sums[i];
+            sums[i] = 0;
         }
-        run->frame[step->out.offset + i] =
-            twi_total_result(folding->fold, &total, twi_cell_at(if_empty, i));
+        add_member(&in_sheaf(run)->kept[m], count, sums, counts);
+    }
+    twi_operand if_empty = twi_operand_of(run, step->in[1]);
+    twi_expr_cell *out = run->frame + step->out.offset;
+    bool is_near = folding->reach == TWI_OVER_NEIGHBOURS;
+    twi_fold fold = folding->fold == TWI_FOLD_MEAN ? TWI_FOLD_MEAN : TWI_FOLD_SUM_F;
+    for (size_t i = 0; i < count; i++) {
+        if (TWI_UNLIKELY(is_near && counts[i] > 2)) { /* two add up the same either way */
+            fail_run(run, sum_as_found(run, members, i, &sums[i]));
+        }
+        twi_total total = {.value.f = sums[i] + earlier_runs[i], .count = counts[i]};
+        if (TWI_UNLIKELY(isnan(total.value.f)) && counts[i] > 1) {
+            refuse_nans(run);
+        }
+        out[i] = twi_total_result(fold, &total, twi_cell_at(if_empty, i));
     }
 }
+TWI_BOTH_KERNELS(sum_floats)
 
 static void compute_statistics(const twi_expr_step *step, twi_run *run) {
     const twi_folding *folding = step->detail.data;
@@ -260,30 +245,23 @@ static void compute_statistics(const twi_expr_step *step, twi_run *run) {
     }
 }
 
-/* Each fold gets a loop of its own. */
-static void aggregate(const twi_expr_step *step, twi_run *run) {
+#define SIMPLE_FOLDS(X) X(SUM_I) X(MIN_I) X(MAX_I) X(MIN_F) X(MAX_F) X(ARGMIN) X(ARGMAX)
 #define FOLD(NAME)                                                                                 \
-    case TWI_FOLD_##NAME:                                                                          \
+    static void fold_##NAME(const twi_expr_step *step, twi_run *run) {                             \
         fold_members(TWI_FOLD_##NAME, step, run);                                                  \
-        break;
-    switch (((const twi_folding *)step->detail.data)->fold) {
-        FOLD(SUM_I)
-        FOLD(MIN_I)
-        FOLD(MAX_I)
-        FOLD(MIN_F)
-        FOLD(MAX_F)
-        FOLD(ARGMIN)
-        FOLD(ARGMAX)
-    case TWI_FOLD_SUM_F:
-    case TWI_FOLD_MEAN:
-        sum_floats(step, run);
-        break;
-    default:
-        compute_statistics(step, run);
     }
+SIMPLE_FOLDS(FOLD)
+
+static twi_kernel *aggregate_kernel(const twi_folding *folding, bool avx2) {
+#define FOLDS(NAME) [TWI_FOLD_##NAME] = fold_##NAME,
+    static twi_kernel *const folds[] = {SIMPLE_FOLDS(FOLDS)};
+    if (twi_is_statistic(folding->fold)) {
+        return compute_statistics;
+    }
+    return folds[folding->fold] ? folds[folding->fold] : TWI_KERNEL_OF(sum_floats, avx2);
 }
 
-twi_kernel *twi_sheaf_kernel(twi_op op, const twi_detail *detail) {
+twi_kernel *twi_sheaf_kernel(twi_op op, const twi_detail *detail, bool avx2) {
 #define LOADS(KIND, Type, member) [TW_##KIND] = load_##KIND,
 #define STORES(KIND, Type, member) [TW_##KIND] = store_##KIND,
     static twi_kernel *const loads[] = {
@@ -302,14 +280,12 @@ twi_kernel *twi_sheaf_kernel(twi_op op, const twi_detail *detail) {
         return streams;
     case TWI_OP_LOOKUP:
         return look_up;
-    case TWI_OP_OFFSET:
-        return offsets;
     case TWI_OP_PERFORM:
         return check_periods;
     case TWI_OP_KEEP:
         return keep;
     case TWI_OP_AGGREGATE:
-        return aggregate;
+        return aggregate_kernel(detail->data, avx2);
     default:
         return NULL;
     }

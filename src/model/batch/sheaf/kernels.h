@@ -6,7 +6,6 @@
  *   STREAM                 of the seed and the tick that come in, and the name's hash in `number`
  *   LOOKUP                 the address of a component of the entity that comes in, by the twi_map
  *                          in `data` from handles to offsets
- *   OFFSET                 the way from one coordinate to another, given the period
  *   PERFORM                fails unless the two periods of a space are valid
  *   KEEP                   puts its two inputs in row `number` of the kept values
  *   AGGREGATE              folds the kept rows as the twi_folding in `data` says */
@@ -42,6 +41,6 @@ typedef struct twi_sheaf_run {
 } twi_sheaf_run;
 
 /* NULL for an operation that keeps its usual kernel. */
-twi_kernel *twi_sheaf_kernel(twi_op op, const twi_detail *detail);
+twi_kernel *twi_sheaf_kernel(twi_op op, const twi_detail *detail, bool avx2);
 
 #endif

@@ -99,7 +99,7 @@ static twi_id fetch(twi_unroller *self, twi_instruction read) {
         return load(self, address->detail.column.offset + read.detail.column.offset,
                     read.detail.column.kind);
     }
-    read.detail.number = self->clock;
+    read.detail.number = address->is_uniform ? 0 : self->clock; /* nothing writes what is shared */
     return twi_write_instruction(&self->code, read);
 }
 
@@ -235,9 +235,9 @@ void twi_unroll_instance(twi_unroller *self, twi_instance *instance) {
     }
     twi_id *ids = instance->ids =
         twi_draft_alloc(draft, &draft->arena, program->frame_cells / TWI_LANES * sizeof *ids);
-    self->all_written_at = ++self->clock; /* to load again is cheaper than to hold a register */
+    size_t step_count = instance->is_only_uniform ? program->uniform_count : program->step_count;
     for (size_t field = 0; field < program->spread; field++) {
-        for (size_t s = 0; s < program->step_count && draft->status == TW_OK; s++) {
+        for (size_t s = 0; s < step_count && draft->status == TW_OK; s++) {
             const twi_expr_step *step = &program->steps[s];
             twi_instruction instruction = {.op = step->op, .detail = step->detail};
             for (size_t i = 0; i < TWI_OPERANDS; i++) {
@@ -284,20 +284,14 @@ static void write_code(twi_unroller *self) {
             results[i] = twi_add_output(&self->code, result_of(self, &instance));
         }
     }
-    /* A survey refuses a space of a wrong size even if nobody searches it. */
-    for (size_t i = 0; i < what->unit->aggregates.count && draft->status == TW_OK; i++) {
-        if (what->unit->aggregates.items[i]->pairs && !self->surveyed[i].was_asked) {
-            draft->status = tw_fail(TW_UNSUPPORTED, "has a \"within\" that no entity uses");
-        }
-    }
 }
 
 static void choose_kernels(twi_program *program) {
     for (size_t i = 0; i < program->step_count; i++) {
         twi_expr_step *step = (twi_expr_step *)&program->steps[i];
-        twi_kernel *kernel = twi_sheaf_kernel(step->op, &step->detail);
-        if (kernel) {
-            step->kernels[0] = step->kernels[1] = kernel;
+        for (size_t avx2 = 0; avx2 < 2; avx2++) {
+            twi_kernel *kernel = twi_sheaf_kernel(step->op, &step->detail, avx2);
+            step->kernels[avx2] = kernel ? kernel : step->kernels[avx2];
         }
     }
 }

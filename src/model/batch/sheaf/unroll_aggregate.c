@@ -2,6 +2,7 @@
  * members that it lets through: all, those of its group, or those that are near. */
 #include "model/batch/sheaf/kernels.h"
 #include "model/batch/sheaf/unroller.h"
+#include "space/plane.h"
 #include "tickwood/archetype.h"
 
 /* What each member gives to one question. */
@@ -9,6 +10,13 @@ typedef struct offers {
     twi_id passes[TWI_MOST_STALK_ENTITIES];
     twi_id values[TWI_MOST_STALK_ENTITIES];
 } offers;
+
+/* A survey refuses a space of a wrong size, even if nobody then searches it. */
+static void check_space(twi_unroller *self, const twi_aggregate *aggregate) {
+    twi_instance outer = {aggregate->outer, .is_only_uniform = true};
+    twi_unroll_instance(self, &outer);
+    TWI_UNROLL(self, PERFORM, .in = {twi_instance_output(&outer, aggregate->width), twi_instance_output(&outer, aggregate->height)});
+}
 
 void twi_unroll_survey(twi_unroller *self) {
     const tw_expr *unit = self->what->unit;
@@ -27,6 +35,11 @@ void twi_unroll_survey(twi_unroller *self) {
                 surveyed->members[m] = (twi_instance){program, .entity = matches.items[i]};
                 twi_unroll_instance(self, &surveyed->members[m]);
             }
+        }
+    }
+    for (size_t a = 0; a < unit->aggregates.count; a++) {
+        if (unit->aggregates.items[a]->pairs) {
+            check_space(self, unit->aggregates.items[a]);
         }
     }
 }
@@ -70,7 +83,7 @@ static twi_id fold(twi_unroller *self, const twi_aggregate *aggregate, const off
 static twi_id over_members(twi_unroller *self, const twi_aggregate *aggregate,
                            const twi_id *question) {
     twi_surveyed *surveyed = &self->surveyed[aggregate->index];
-    if (surveyed->was_asked &&
+    if (surveyed->answer &&
         memcmp(surveyed->question, question, sizeof surveyed->question) == 0) {
         return surveyed->answer;
     }
@@ -98,6 +111,26 @@ typedef struct search {
     twi_id centre[2], periods[2], radius;
 } search;
 
+/* Where a tw_space files a coordinate. */
+static double filed_at(double coordinate, double period) {
+    return isfinite(coordinate) ? twi_wrap(coordinate, period) : NAN;
+}
+
+static double shortest(double difference, double period) {
+    twi_axis axis = twi_axis_with(period);
+    return twi_shortest(&axis, difference);
+}
+
+static twi_id offset_between(twi_unroller *self, twi_id from, twi_id to, twi_id period) {
+    from = TWI_UNROLL(self, MATHS_2, .in = {from, period}, .detail.maths_2 = filed_at);
+    to = TWI_UNROLL(self, MATHS_2, .in = {to, period}, .detail.maths_2 = filed_at);
+    twi_id difference = TWI_UNROLL(self, SUBTRACT_F, .in = {to, from});
+    if (period == twi_unroll_constant(self, 0)) {
+        return difference;
+    }
+    return TWI_UNROLL(self, MATHS_2, .in = {difference, period}, .detail.maths_2 = shortest);
+}
+
 static twi_id square(twi_unroller *self, twi_id value) {
     return TWI_UNROLL(self, MULTIPLY_F, .in = {value, value});
 }
@@ -121,8 +154,7 @@ static void offer_pair(twi_unroller *self, const search *s, const twi_instance *
     twi_instance pair = {aggregate->pairs, .asker = s->asker, .member = member};
     for (size_t axis = 0; axis < 2; axis++) {
         twi_id place = twi_instance_output(member, axis == 0 ? aggregate->x : aggregate->y);
-        pair.offsets[axis] =
-            TWI_UNROLL(self, OFFSET, .in = {s->centre[axis], place, s->periods[axis]});
+        pair.offsets[axis] = offset_between(self, s->centre[axis], place, s->periods[axis]);
     }
     twi_id is_neighbour = is_near(self, pair.offsets, s->radius);
     twi_unroll_instance(self, &pair);
@@ -155,9 +187,6 @@ static twi_id over_neighbours(twi_unroller *self, const twi_instance *asker,
                 {twi_instance_output(asker, aggregate->width),
                  twi_instance_output(asker, aggregate->height)},
                 twi_instance_output(asker, aggregate->radius)};
-    if (!surveyed->was_asked) {
-        TWI_UNROLL(self, PERFORM, .in = {s.periods[0], s.periods[1]});
-    }
     offers given;
     for (size_t m = 0; m < surveyed->entities.count; m++) {
         offer_pair(self, &s, &surveyed->members[m], &given.passes[m], &given.values[m]);
@@ -171,9 +200,8 @@ static twi_id over_neighbours(twi_unroller *self, const twi_instance *asker,
 twi_id twi_unroll_aggregate(twi_unroller *self, const twi_instance *asker,
                             const twi_instruction *question) {
     const twi_aggregate *aggregate = question->detail.aggregate;
-    twi_id answer = question->op == TWI_OP_NEIGHBOURS
-                        ? over_neighbours(self, asker, aggregate, question->in)
-                        : over_members(self, aggregate, question->in);
-    self->surveyed[aggregate->index].was_asked = true;
-    return answer;
+    if (question->op == TWI_OP_NEIGHBOURS) {
+        return over_neighbours(self, asker, aggregate, question->in);
+    }
+    return over_members(self, aggregate, question->in);
 }

@@ -10,6 +10,7 @@ typedef struct twi_instance {
     const twi_program *program;
     tw_entity entity;
     size_t number; /* among those that the program runs for */
+    bool is_only_uniform; /* it has no entity, and takes only the steps that need none */
     twi_id *ids;   /* what each register holds so far, by its first block of lanes */
 
     /* Of a pair. */
@@ -22,7 +23,6 @@ typedef struct twi_surveyed {
     twi_entity_list entities;
     twi_instance members[TWI_MOST_STALK_ENTITIES];
     twi_id question[TWI_GUARD], answer;
-    bool was_asked;
 } twi_surveyed;
 
 typedef struct twi_unroller {
