@@ -1,4 +1,5 @@
 tickwood_tests(model tickwood-model)
+target_link_libraries(model_sheaf_memory PRIVATE test_shortage)
 
 tickwood_plugin(decay_plugin decay ${PROJECT_SOURCE_DIR}/examples/plugin/decay.c)
 tickwood_plugin(older_plugin older plugins/older.c)

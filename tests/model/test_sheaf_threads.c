@@ -287,6 +287,8 @@ TEST(what_does_not_suit_goes_one_by_one_and_says_why) {
         {DOTS "processors: {name: p, do: dot.x += count(inbox)}", "\"p\" reads messages"},
         {DOTS "sparse: [Mark]", "Mark is a sparse"},
         {DOT "spawn: {count: 65, with: Dot}", "more than 64 entities"},
+        {DOT "spawn: {count: 17, with: Dot}\nprocessors: {name: p, do: dot.x = rank(dot.y)}",
+         "more than 256 pairs"},
         {DOT "spawn: {count: 9, with: Dot}", "too few worlds"},
         {DOT "spawn: {count: 'random_int(1, 8)', with: Dot}", "differs from the batch's first"},
         {DOT "spawn: {do: 'dot.x = nan; dot.y = -nan'}\nprocessors: {name: p, do: dot.x += dot.y}",

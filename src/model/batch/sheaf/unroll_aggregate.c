@@ -5,6 +5,9 @@
 #include "space/plane.h"
 #include "tickwood/archetype.h"
 
+/* Past this, a real world's index or sorted values are quicker than a look at each pair. */
+enum { MOST_PAIRS = 16 * 16 };
+
 /* What each member gives to one question. */
 typedef struct offers {
     twi_id passes[TWI_MOST_STALK_ENTITIES];
@@ -15,7 +18,9 @@ typedef struct offers {
 static void check_space(twi_unroller *self, const twi_aggregate *aggregate) {
     twi_instance outer = {aggregate->outer, .is_only_uniform = true};
     twi_unroll_instance(self, &outer);
-    TWI_UNROLL(self, PERFORM, .in = {twi_instance_output(&outer, aggregate->width), twi_instance_output(&outer, aggregate->height)});
+    TWI_UNROLL(self, PERFORM,
+               .in = {twi_instance_output(&outer, aggregate->width),
+                      twi_instance_output(&outer, aggregate->height)});
 }
 
 void twi_unroll_survey(twi_unroller *self) {
@@ -41,6 +46,14 @@ void twi_unroll_survey(twi_unroller *self) {
         if (unit->aggregates.items[a]->pairs) {
             check_space(self, unit->aggregates.items[a]);
         }
+    }
+}
+
+static void count_pairs(twi_unroller *self, twi_surveyed *surveyed) {
+    surveyed->pairs += surveyed->entities.count;
+    if (surveyed->pairs > MOST_PAIRS && self->draft.status == TW_OK) {
+        self->draft.status = tw_fail(
+            TW_UNSUPPORTED, "has an aggregate over more than %d pairs of entities", MOST_PAIRS);
     }
 }
 
@@ -83,10 +96,10 @@ static twi_id fold(twi_unroller *self, const twi_aggregate *aggregate, const off
 static twi_id over_members(twi_unroller *self, const twi_aggregate *aggregate,
                            const twi_id *question) {
     twi_surveyed *surveyed = &self->surveyed[aggregate->index];
-    if (surveyed->answer &&
-        memcmp(surveyed->question, question, sizeof surveyed->question) == 0) {
+    if (surveyed->answer && memcmp(surveyed->question, question, sizeof surveyed->question) == 0) {
         return surveyed->answer;
     }
+    count_pairs(self, surveyed);
     offers given;
     for (size_t m = 0; m < surveyed->entities.count; m++) {
         const twi_instance *member = &surveyed->members[m];
@@ -180,13 +193,14 @@ static void keep_space(twi_unroller *self, const search *s, const twi_surveyed *
 
 static twi_id over_neighbours(twi_unroller *self, const twi_instance *asker,
                               const twi_aggregate *aggregate, const twi_id *question) {
-    const twi_surveyed *surveyed = &self->surveyed[aggregate->index];
+    twi_surveyed *surveyed = &self->surveyed[aggregate->index];
     search s = {aggregate,
                 asker,
                 {question[0], question[1]},
                 {twi_instance_output(asker, aggregate->width),
                  twi_instance_output(asker, aggregate->height)},
                 twi_instance_output(asker, aggregate->radius)};
+    count_pairs(self, surveyed);
     offers given;
     for (size_t m = 0; m < surveyed->entities.count; m++) {
         offer_pair(self, &s, &surveyed->members[m], &given.passes[m], &given.values[m]);

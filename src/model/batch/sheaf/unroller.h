@@ -9,9 +9,9 @@
 typedef struct twi_instance {
     const twi_program *program;
     tw_entity entity;
-    size_t number; /* among those that the program runs for */
+    size_t number;        /* among those that the program runs for */
     bool is_only_uniform; /* it has no entity, and takes only the steps that need none */
-    twi_id *ids;   /* what each register holds so far, by its first block of lanes */
+    twi_id *ids;          /* what each register holds so far, by its first block of lanes */
 
     /* Of a pair. */
     const struct twi_instance *asker, *member;
@@ -23,6 +23,7 @@ typedef struct twi_surveyed {
     twi_entity_list entities;
     twi_instance members[TWI_MOST_STALK_ENTITIES];
     twi_id question[TWI_GUARD], answer;
+    size_t pairs; /* of a question and a member, so far */
 } twi_surveyed;
 
 typedef struct twi_unroller {
