@@ -148,6 +148,7 @@ def test_rules_and_parameters_change_while_a_world_runs(viewer, server):
     viewer.says("#changes", "Applied in tick 0.")
     assert world.components(1) == {"Position": {"x": 10, "y": 10}}  # roll still runs first
 
+    page.select_option("#pace", "10")
     viewer.press("Play")
     viewer.press("Change the parameters of w")
     box(viewer, "speed").fill("-0")
