@@ -142,7 +142,10 @@ function carryOut(study) {
   refusal = null;
   latest = study;
   return study.run(() => {
-    if (study.finished > 0) found = study;
+    if (study.finished > 0 && found !== study) {
+      found = study;
+      requestAnimationFrame(() => find("arms-buttons").scrollIntoView({ behavior: "smooth" }));
+    }
     update({});
   });
 }
@@ -172,9 +175,21 @@ function origin() {
   return [
     "Two arms run from ",
     html("b", {}, formatTick(shownTick())),
-    " over the same seeds. Type what differs. ",
+    " over the same seeds. ",
     tick !== shownTick() && html("button", link, `Go to the fork, at ${formatTick(tick)}`),
   ];
+}
+
+/** A change that was sent to a world is easily taken to be a part of its arm. */
+function commandsNote() {
+  const commands = shownWorlds().flatMap((world) => state.commands[world.world_id] ?? []);
+  const { length } = commands.filter(
+    ({ status, applied_tick: tick }) =>
+      status === "pending" || (status === "applied" && (tick ?? -1) > shownTick()),
+  );
+  return (
+    length > 0 && note(`The arms leave out ${counted(length, "command")} not applied by this tick.`)
+  );
 }
 
 function showProgress() {
@@ -190,6 +205,7 @@ function showProgress() {
   show(
     find("arms-problems"),
     !isBusy() && note(whyNotRun()),
+    commandsNote(),
     refusal
       ? problem(refusal)
       : failure && html("h3", {}, `Arm ${failure.arm.name} could not go on`),

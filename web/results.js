@@ -60,6 +60,7 @@ function offerMetrics(worlds) {
     const modelRows = worlds.map((world) =>
       hasOwn(world) ? readRows(world, "/metrics", {}, signal) : [],
     );
+    /** @type {Row[][]} */
     const sides = await Promise.all(modelRows);
     // As in its chart, an expression may fit only one of the worlds.
     for (const expr of expressions) {

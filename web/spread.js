@@ -62,22 +62,17 @@ function drawing(sides, from) {
         return `${x.toFixed(1)} ${y.toFixed(1)}`;
       })
       .join("L");
-  const arms = sides.map((points, side) => {
-    const runs = unbrokenRuns(points);
-    /** @type {(low: keyof Summary, high: keyof Summary) => SVGElement} */
-    const band = (low, high) => {
-      const outlines = runs.map((run) => `M${trace(run, high)}L${trace(run.toReversed(), low)}Z`);
-      return svg("path", { class: "band", d: outlines.join("") });
-    };
-    const line = runs.map((run) => `M${trace(run, "median")}h0`).join("");
-    return svg(
-      "g",
-      { class: `side-${side}` },
-      band("least", "most"),
-      band("lower", "upper"),
-      svg("path", { class: "line", d: line }),
-    );
-  });
+  const runs = sides.map(unbrokenRuns);
+  /** @type {(side: number, low: keyof Summary, high: keyof Summary) => SVGElement} */
+  const band = (side, low, high) => {
+    const outline = (/** @type {Point[]} */ run) =>
+      `M${trace(run, high)}L${trace(run.toReversed(), low)}Z`;
+    return svg("path", { class: `band side-${side}`, d: runs[side].map(outline).join("") });
+  };
+  const line = (/** @type {number} */ side) => {
+    const pieces = runs[side].map((run) => `M${trace(run, "median")}h0`);
+    return svg("path", { class: `line side-${side}`, d: pieces.join("") });
+  };
   const digits = [3, 4, 5].find((count) => least.toPrecision(count) !== most.toPrecision(count));
   const limits = known.length === 0 ? [] : most > least ? [most, least] : [most];
   return [
@@ -90,7 +85,8 @@ function drawing(sides, from) {
       "svg",
       { viewBox: `0 0 ${SIZE} ${SIZE}`, preserveAspectRatio: "none", "aria-hidden": true },
       svg("path", { class: "rule", d: `M0 0H${SIZE}M0 ${SIZE / 2}H${SIZE}M0 ${SIZE}H${SIZE}` }),
-      ...arms.reverse(),
+      ...[1, 0].flatMap((side) => [band(side, "least", "most"), band(side, "lower", "upper")]),
+      ...[1, 0].map(line),
     ),
     html("div", { class: "span" }, ...[from, to].map((tick) => html("span", {}, formatTick(tick)))),
   ];

@@ -87,7 +87,7 @@ def test_arms_have_the_numbers_of_a_rollout(viewer, server, tickwood):
         [q[2] for q in quartiles] + [q[0] for q in reversed(quartiles)],
         [q[1] for q in quartiles],
     ]
-    for path, values in zip(middle.locator("g.side-1 path").all(), shapes, strict=True):
+    for path, values in zip(middle.locator("path.side-1").all(), shapes, strict=True):
         points = path.get_attribute("d").removesuffix("h0").strip("MZ").split("L")
         heights = [1000 * (high - value) / (high - low) for value in values]
         assert [float(point.split()[1]) for point in points] == pytest.approx(heights, abs=0.06)
@@ -108,8 +108,11 @@ def test_arms_have_the_numbers_of_a_rollout(viewer, server, tickwood):
 def test_arms_warn_refuse_and_keep_what_they_have(viewer, server, tickwood):
     make_walk(server, steps=0)
     server.json("POST", "/worlds/walk/import", b"position.x,position.y\n100,0\n")
+    waiting = {"type": "set_params", "payload": {"params": {"pace": 9}}}
+    server.json("POST", "/worlds/walk/commands", waiting)
     viewer.open("world=walk&panel=arms")
     page = viewer.page
+    viewer.says("#arms-problems", "The arms leave out 1 command not applied by this tick.")
     page.get_by_label("n in arm B").fill("50")
     for box, value in (("steps", 7), ("every", 3), ("seeds", 3)):
         page.fill(f"#arms-{box}", str(value))
