@@ -130,6 +130,16 @@ class Watch:
                     if values is not None:
                         yield observer, (entity, *values)
 
+    def _take_notes(self, world: "Changing") -> None:
+        """Ctrl-C leaves them, to be told after the next change."""
+        try:
+            calls = list(self._calls(world))
+        except Exception:
+            self._notes.clear()
+            raise
+        self._due += calls
+        self._notes.clear()
+
     def _tell_due(self, world: "Changing") -> Exception | None:
         """One observer's exception robs no other of an event. The first is returned."""
         first = None
@@ -150,10 +160,7 @@ class Watch:
         self._is_telling, first = True, None
         try:
             for _ in range(_MOST_ROUNDS):
-                try:
-                    self._due.extend(self._calls(world))
-                finally:
-                    self._notes.clear()
+                self._take_notes(world)
                 error = self._tell_due(world)
                 first = first or error
                 if not self._notes:

@@ -285,6 +285,22 @@ def test_an_observers_exception_reaches_the_caller_and_the_change_stands():
         world.remove_observer("spawn", fail)
 
 
+def test_ctrl_c_only_puts_off_what_was_yet_to_be_told():
+    interrupts = [KeyboardInterrupt]
+
+    class Touchy(tw.Component):
+        def __post_init__(self):
+            if interrupts:
+                raise interrupts.pop()
+
+    world = tw.World()
+    heard = observed(world, Touchy)
+    with pytest.raises(KeyboardInterrupt):
+        world.spawn_many(2, Touchy)
+    world.step()
+    assert [entity for _, entity, _ in heard] == [1, 2]
+
+
 def test_misused_observers_are_refused():
     async def wait(world, entity):
         pass
