@@ -225,7 +225,7 @@ print(alone["hash"][-1] == table["hash"][-1], len(table))
 """
 
 
-@pytest.mark.optimised
+@pytest.mark.slow
 def test_the_example_notebook_runs_each_cell_twice(tmp_path, monkeypatch):
     for name in "JUPYTER_RUNTIME_DIR", "JUPYTER_DATA_DIR", "IPYTHONDIR":
         monkeypatch.setenv(name, str(tmp_path / name))
