@@ -112,8 +112,12 @@ class GivenFrame:
         selection = select(with_, [], without, where=where, columns=with_)
         request = (*selection, snapshot.space(), 0, tick, tick, 1)
         query = LocalQuery(partial(snapshot.source, False), request)
-        table = query.to_polars() if kind.startswith("polars") else query.to_arrow()
-        self._table = table.select([_ID, *self._fields])
+        names = [_ID, *self._fields]
+        if kind.startswith("polars"):
+            table = query.to_polars()
+            self._table = type(table)([table[name] for name in names])  # select() plans a query
+        else:
+            self._table = query.to_arrow().select(names)
         self.entities = np.asarray(self._table[_ID])
         self.entities.flags.writeable = False
 

@@ -183,7 +183,7 @@ class _Visit:
         self._cancel_tasks()
 
     def _cancel_tasks(self) -> "list[asyncio.Task[Any]]":
-        unfinished = [task for task in self.tasks if not task.done()]
+        unfinished = [task for task in self.tasks if not task.done() and task is not self._task]
         for task in unfinished:
             if not task.cancelling():  # a second time would interrupt its tidying up
                 task.cancel()

@@ -119,7 +119,7 @@ class Hanging:
         try:
             await asyncio.Event().wait()
         finally:
-            await asyncio.sleep(0)
+            await asyncio.sleep(0.02)
             self.tidied += 1
 
     async def process(self, p: tw.Write[Position], world):
@@ -282,3 +282,16 @@ loop.run_until_complete(reached.wait())
     assert printed == "2\n"
     with tw.Store(tmp_path) as store:
         assert store.world("left").tick == 3
+
+
+def test_a_failure_cancels_its_own_tasks_and_not_those_of_another_world():
+    async def main():
+        waiting = asyncio.Event()
+        patient, failing = Hanging(waiting.set), Hanging(lambda: 1 / 0)
+        step = asyncio.create_task(with_processor(patient).astep())
+        await waiting.wait()
+        with pytest.raises(ZeroDivisionError):
+            await with_processor(failing).astep()
+        assert (failing.tidied, patient.tidied, step.done()) == (3, 0, False)
+
+    asyncio.run(main())
