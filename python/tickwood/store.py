@@ -539,5 +539,10 @@ class StoredWorld(World):
     def _first_difference(self, other: World, ticks: range) -> Difference | None:
         if not isinstance(other, StoredWorld) or other.store._folder is not self.store._folder:
             return super()._first_difference(other, ticks)
-        found = self.store._handle.diff(self.world_id, other.world_id, ticks[0], ticks[-1])
+        try:
+            found = self.store._handle.diff(self.world_id, other.world_id, ticks[0], ticks[-1])
+        except Error as error:
+            if error.code != "unsupported":
+                raise
+            return super()._first_difference(other, ticks)  # which can run each side's functions
         return difference_at(*found)

@@ -70,6 +70,9 @@ def test_a_replay_calls_nothing_wherever_the_world_goes(tmp_path, record_every):
         assert (world.replay(), hashes(world), oracle.count) == (None, live, 90)
         calls = world.calls()
         assert len(calls) == 90
+        asked_again = world.fork("again", tick=3)
+        asked_again.step()
+        assert world.diff(asked_again).tick == 4
         store.pack("talk", tmp_path / "pack")
 
     with tw.Store(tmp_path / "data") as store, tw.Store(tmp_path / "other") as other:
