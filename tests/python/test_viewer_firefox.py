@@ -212,6 +212,7 @@ def test_the_main_path(tab, server, tickwood, tmp_path):
     tab.press("Arms")
     tab.press("Go to the fork, at tick 11")
     tab.says("#arms-origin b", "tick 11")
+    tab.fill("#arms-seeds", 6, Keys.ENTER)
     tab.says("#findings h2", "19 steps from tick 11, with seeds 1 to 6")
     rollout = ("rollout", "meadow", "--tick", 11, "--seeds", "1..6", "--steps", 19)
     arms = [tickwood.rows(*rollout), tickwood.rows(*rollout, "--set", "wolf_gain=4")]
