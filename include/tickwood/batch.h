@@ -53,10 +53,11 @@ TW_API const char *tw_batch_why_slow(const tw_batch *batch);
 
 /* Columns that go in or out as one array, of worlds x rows x columns. A column is a field of a
  * component or a resource ("cart.x"), a parameter or a grid's layer. One that is only read may also
- * be `tick`, `seed`, `entity_id`, a metric, or any expression that has one value for a world.
+ * be `tick`, `seed`, `entity_id`, a metric, or any expression.
  *
- * There is a row for each entity that has all the components named, by `entity_id`. A column that
- * is no component's is the same in each row. With no component there is one row. */
+ * There is a row for each entity that has all the components that the columns use, by `entity_id`.
+ * A column that has one value for a world is the same in each row. With no component there is one
+ * row. */
 typedef struct tw_batch_columns {
     const char *const *names;
     size_t count;

@@ -35,6 +35,29 @@ static twp_batch *hold(PyObject *object) {
     return self;
 }
 
+/* ---- Calls ---- */
+
+/* Python code cannot reach the worlds of a batch that is held, so unlike in a world's own run, the
+ * handlers of signals may run whenever the engine asks whether to stop. */
+typedef struct batch_call {
+    twp_call call;
+    unsigned long thread;
+    tw_interrupt usual; /* for the engine's other threads */
+} batch_call;
+
+static bool wants_to_stop(void *user) {
+    const batch_call *self = user;
+    return self->thread == PyThread_get_thread_ident() ? twp_poll() != TW_OK
+                                                       : self->usual.wanted(self->usual.user);
+}
+
+static void begin(batch_call *self, PyObject *owner) {
+    *self = (batch_call){.call = {.can_stop = true, .owner = owner},
+                         .thread = PyThread_get_thread_ident()};
+    twp_begin(&self->call);
+    tw_set_interrupt(&(tw_interrupt){wants_to_stop, self}, &self->usual);
+}
+
 /* ---- Buffers ---- */
 
 /* What a call has borrowed or allocated. */
@@ -162,8 +185,9 @@ static tw_status create(tw_batch_options *options, size_t count, PyObject *seeds
     loans lent = {0};
     tw_status status = read_seeds(seeds, count, &lent, &options->seeds);
     if (status == TW_OK) {
-        twp_call call = {.can_stop = true};
-        status = TWP_UNLOCKED(call, tw_batch_create(options, count, batch));
+        batch_call running;
+        begin(&running, NULL);
+        status = twp_end(&running.call, tw_batch_create(options, count, batch));
     }
     give_back(&lent);
     return status;
@@ -193,7 +217,6 @@ static PyObject *new_batch(PyTypeObject *class, PyObject *args, PyObject *Py_UNU
         tw_batch_destroy(&batch);
         return twp_raise(status);
     }
-    batch->before_step = twp_poll;
     self->batch = batch;
     return &self->base;
 }
@@ -272,11 +295,10 @@ static tw_status read_array(const tw_batch *batch, PyObject *pair, size_t worlds
 }
 
 BATCH_METHOD(step) {
-    PyObject *worlds, *actions, *outputs;
+    PyObject *worlds, *actions, *outputs, *owner;
     long long steps;
-    twp_call call = {.can_stop = true};
     if (!PyArg_ParseTuple(args, "OO!LO!O", &worlds, &PyTuple_Type, &actions, &steps, &PyTuple_Type,
-                          &outputs, &call.owner)) {
+                          &outputs, &owner)) {
         return NULL;
     }
     Py_ssize_t in = PyTuple_Size(actions), out = PyTuple_Size(outputs);
@@ -291,8 +313,10 @@ BATCH_METHOD(step) {
         status = read_array(batch, pair, count, i < in ? 0 : PyBUF_WRITABLE, lent, &arrays[i]);
     }
     if (status == TW_OK) {
-        status = TWP_UNLOCKED(call, tw_batch_step(batch, lent->lists[0], count, arrays, (size_t)in,
-                                                  steps, arrays + in, (size_t)out));
+        batch_call running;
+        begin(&running, owner);
+        status = twp_end(&running.call, tw_batch_step(batch, lent->lists[0], count, arrays,
+                                                      (size_t)in, steps, arrays + in, (size_t)out));
     }
     return twp_none(status);
 }
@@ -311,8 +335,9 @@ BATCH_METHOD(reset) {
         status = read_seeds(given, count, lent, &seeds);
     }
     if (status == TW_OK) {
-        twp_call call = {.can_stop = true};
-        status = TWP_UNLOCKED(call, tw_batch_reset(batch, lent->lists[0], count, seeds));
+        batch_call running;
+        begin(&running, NULL);
+        status = twp_end(&running.call, tw_batch_reset(batch, lent->lists[0], count, seeds));
     }
     return twp_none(status);
 }
@@ -327,9 +352,10 @@ static tw_status fork_from(tw_batch *batch, tw_batch *source, PyObject *parents,
         return tw_fail(TW_INVALID, "there are %zu parents for %zu forks", parent_count, count);
     }
     TW_TRY(read_seeds(given, count, lent, &seeds));
-    twp_call call = {.can_stop = true};
-    return TWP_UNLOCKED(call,
-                        tw_batch_fork(batch, lent->lists[0], count, source, lent->lists[1], seeds));
+    batch_call running;
+    begin(&running, NULL);
+    return twp_end(&running.call,
+                   tw_batch_fork(batch, lent->lists[0], count, source, lent->lists[1], seeds));
 }
 
 /* The source is None for the batch itself. */

@@ -1,6 +1,8 @@
 #include "call.h"
 
+#include <pthread.h>
 #include <signal.h>
+#include <unistd.h>
 
 #include "base/platform.h"
 #include "module.h"
@@ -25,6 +27,28 @@ bool twp_prepare_calls(void) {
 PyObject *twp_watch(PyObject *Py_UNUSED(module), PyObject *get_block) {
     find_block = Py_NewRef(get_block);
     return Py_NewRef(Py_None);
+}
+
+/* ---- The end of the process ---- */
+
+/* Once Python is exiting, it ends a daemon thread that asks for the GIL. The engine's other threads
+ * may be using that thread's stack, so it sleeps instead until the process is gone. */
+static void sleep_for_ever(void *Py_UNUSED(unused)) {
+    for (;;) {
+        pause();
+    }
+}
+
+static void restore_thread(PyThreadState *thread) {
+    pthread_cleanup_push(sleep_for_ever, NULL);
+    PyEval_RestoreThread(thread);
+    pthread_cleanup_pop(0);
+}
+
+static void ensure_gil(PyGILState_STATE *state) {
+    pthread_cleanup_push(sleep_for_ever, NULL);
+    *state = PyGILState_Ensure();
+    pthread_cleanup_pop(0);
 }
 
 /* ---- Stopping ---- */
@@ -62,7 +86,8 @@ static bool wants_to_stop(void *user) {
     if (call == current && call->has_just_polled) {
         call->has_just_polled = false; /* a tiny tick is spared reading the clock again */
     } else if (call == current && is_due(&call->next_listen)) {
-        PyGILState_STATE state = PyGILState_Ensure(); /* an imported stream may hold it already */
+        PyGILState_STATE state;
+        ensure_gil(&state); /* an imported stream may hold it already */
         call->is_interrupted = call->is_interrupted || twp_hears_ctrl_c();
         PyGILState_Release(state);
     }
@@ -81,7 +106,7 @@ static void enter_engine(twp_call *call) {
 static void leave_engine(twp_call *call) {
     tw_set_interrupt(&call->set_aside, &call->set_aside);
     current = call->outer;
-    PyEval_RestoreThread(call->thread);
+    restore_thread(call->thread);
 }
 
 void twp_begin(twp_call *call) {

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from . import _engine
 from .attached import NOTHING, Attached
 from .batch_arrays import (
+    MOST_WORLDS,
     Array,
     Columns,
     Group,
@@ -30,7 +31,23 @@ from .world import World
 
 Actions: TypeAlias = ArrayLike | Mapping[str, ArrayLike]
 
-_MOST_WORLDS = 1 << 24
+
+class _Runner(World):
+    """The engine calls a world back to run a Python processor. This one has the code and the shared
+    objects for all of a batch's worlds, each of which it borrows in turn."""
+
+    def _around_borrowed(self, handle: _engine.World) -> World:
+        self._borrowed = super()._around_borrowed(handle)
+        return self._borrowed
+
+    def _run_processor(self, name: str, borrowed: _engine.World | None = None) -> None:
+        super()._run_processor(name, borrowed)
+        world = self._borrowed
+        if world._attached is not self._attached or world._hooks or world._watch:
+            raise InvalidError(
+                f"processor {name} gave its world a Python object, function, hook or observer, "
+                "which one world of a batch cannot keep"
+            )
 
 
 class Batch:
@@ -61,8 +78,8 @@ class Batch:
         self._count = operator.index(count)
         if self._count < 1 or not 0 <= threads < 2**31:
             raise InvalidError("a batch needs a `count` or `seeds`, and threads from 0 up")
-        if self._count > _MOST_WORLDS:
-            raise LimitError(f"a batch has at most {_MOST_WORLDS} worlds")
+        if self._count > MOST_WORLDS:
+            raise LimitError(f"a batch has at most {MOST_WORLDS} worlds")
         if not isinstance(outputs or {}, Mapping):
             raise InvalidError('`outputs` gives each group a name, as in {"seen": ["cart.x"]}')
 
@@ -78,8 +95,7 @@ class Batch:
             self._handle = _engine.Batch(None, name, file, path, text, self._count, listed, threads)
             model = whole_model(file, path) if file else model
 
-        # The engine calls a world back to run a Python processor. This one only lends its code.
-        self._runner = World()
+        self._runner = _Runner()
         if isinstance(model, World):
             self._use(model._attached)
         self._layouts: dict[Columns, Layout] = {}
@@ -236,6 +252,8 @@ class Batch:
         if theirs is ours or theirs is NOTHING:
             return ours
         _refuse_own_objects(theirs)
+        if theirs.functions and theirs.script is not ours.script:
+            raise InvalidError("a batch's worlds must all reuse the same outside calls, or none")
         for name, processor in theirs.functions.items():
             if ours.functions.get(name, processor) != processor:
                 raise InvalidError(f"the batch has another Python processor called {name}")

@@ -16,6 +16,8 @@ Array: TypeAlias = NDArray[Any]
 Worlds: TypeAlias = ArrayLike | slice | range | None
 """Some of a batch's worlds: their indexes, a mask, a slice, or None for all."""
 
+MOST_WORLDS = 1 << 24
+
 _DTYPES = {
     "bool": "?", "i8": "i1", "i16": "i2", "i32": "i4", "i64": "i8",
     "u8": "u1", "u16": "u2", "u32": "u4", "u64": "u8", "f32": "f4", "f64": "f8",
@@ -68,6 +70,8 @@ class Layout:
         return self.index, np.empty((count, *self.shape), self.dtype)
 
     def actions(self, given: ArrayLike, count: int) -> tuple[int, Array]:
+        if hasattr(given, "mask") and np.ma.is_masked(given):
+            raise InvalidError("a masked action has no value; choose the worlds with `worlds`")
         array = np.asarray(given, order="C")
         if array.dtype not in _NUMBERS:
             if array.dtype.kind not in "iuf" or array.itemsize > 8:
@@ -117,6 +121,7 @@ def indexes_of(worlds: Worlds, count: int) -> NDArray[np.int64]:
     if worlds is None or isinstance(worlds, slice):
         worlds = range(count)[worlds or slice(None)]
     if isinstance(worlds, range):
+        worlds = worlds[: count + 1]  # enough to show that a longer one is wrong
         return np.arange(worlds.start, worlds.stop, worlds.step, np.int64)
     array = np.asarray(worlds)
     if array.dtype.kind == "b":
@@ -135,6 +140,10 @@ def seeds_of(seeds: Iterable[int] | None) -> NDArray[np.uint64] | None:
         if seeds.dtype.kind == "i" and seeds.min(initial=0) < 0:
             raise InvalidError("each seed is from 0 to 2**64 - 1")
         return seeds.astype(np.uint64)
+    if isinstance(seeds, range) and seeds[MOST_WORLDS:]:
+        raise InvalidError(
+            f"there are more seeds than the {MOST_WORLDS} worlds that a batch may have"
+        )
     if isinstance(seeds, Sequence) and not seeds:
         return np.empty(0, np.uint64)
     return np.array(list_seeds(seeds), np.uint64)

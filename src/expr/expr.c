@@ -1,6 +1,7 @@
 /* Scalars, conditions and filters. */
 #include "expr/agents.h"
 #include "expr/cells/over_cells.h"
+#include "expr/each.h"
 #include "expr/expression.h"
 #include "expr/machine/flow.h"
 #include "expr/machine/steps.h"
@@ -9,13 +10,19 @@
 #include "expr/survey.h"
 #include "tickwood/tick.h"
 
+static bool is_for_entities(tw_expr_use use) {
+    return use == TW_EXPR_FILTER || use == TWI_EXPR_EACH;
+}
+
 static twi_value compile_for(tw_expr_use use, twi_scope *root, const twi_node *tree) {
-    if (use == TW_EXPR_FILTER) {
+    if (is_for_entities(use)) {
         twi_cell_search search = {.compiler = root->compiler};
         twi_search_for_cells(&search, tree);
         if (search.found) {
             twi_go_over_cells(root, &tree->spot);
         }
+    }
+    if (use == TW_EXPR_FILTER) {
         twi_filter(root, tree);
         root->compiler->unit->passed_over = twi_find_passed_over(root, &tree->spot);
         return twi_guard_value(root);
@@ -55,7 +62,7 @@ tw_status twi_compile_text(const tw_world *world, const char *label, const char 
         twi_compiler compiler;
         twi_scope root;
         TW_TRY(twi_start_unit(&compiler, world, space, &attempt,
-                              use == TW_EXPR_FILTER ? TWI_SCOPE_ENTITIES : TWI_SCOPE_WORLD, &root));
+                              is_for_entities(use) ? TWI_SCOPE_ENTITIES : TWI_SCOPE_WORLD, &root));
         compiler.metrics = metrics;
         const twi_node *tree = twi_parse_expression(&compiler.draft, label, text);
         if (tree) {

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "expr/cells/layers.h"
+#include "expr/each.h"
 #include "expr/reads.h"
 #include "expr/rule.h"
 #include "format/names.h"
@@ -23,17 +24,29 @@ static tw_status compile_question(const tw_world *world, const twi_model *model,
             items[metrics.count++] = (twi_named_text){json_object_iter_key(member), meaning};
         }
     }
+    if (use == TWI_EXPR_EACH) {
+        return twi_compile_each(world, text, &model->space, metrics, expr);
+    }
     return twi_compile_with_metrics(world, text, use, &model->space, metrics, expr);
 }
 
-tw_status tw_model_compile(const tw_world *world, const char *text, tw_expr_use use,
-                           tw_expr **expr) {
+tw_status twi_compile_in_model(const tw_world *world, const char *text, tw_expr_use use,
+                               tw_expr **expr) {
     twi_model model;
     *expr = NULL;
     TW_TRY(twi_read_model(world, &model));
     tw_status status = compile_question(world, &model, text, use, expr);
     json_decref(model.outline);
     return status;
+}
+
+tw_status tw_model_compile(const tw_world *world, const char *text, tw_expr_use use,
+                           tw_expr **expr) {
+    if (use == TWI_EXPR_EACH) {
+        *expr = NULL;
+        return tw_fail(TW_INVALID, "that is not one of the uses of an expression");
+    }
+    return twi_compile_in_model(world, text, use, expr);
 }
 
 /* `name` is one of the model's metrics, or else an expression. */

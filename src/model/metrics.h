@@ -4,6 +4,10 @@
 
 #include "model/model.h"
 
+/* tw_model_compile, which also takes TWI_EXPR_EACH. */
+tw_status twi_compile_in_model(const tw_world *world, const char *text, tw_expr_use use,
+                               tw_expr **expr);
+
 /* tw_metrics_create, for a caller that holds the world's model. */
 tw_status twi_create_metrics(const tw_world *world, const twi_model *model,
                              const char *const *expressions, size_t count, tw_metrics **metrics);

@@ -229,6 +229,20 @@ tw_status twi_evaluate_on_machine(const tw_expr *unit, const twi_expr_context *c
     return twi_close_machine(&machine);
 }
 
+tw_status twi_evaluate_each_on_machine(const tw_expr *unit, const twi_expr_context *context,
+                                       const tw_entity *entities, size_t count,
+                                       void (*keep)(void *user, size_t place, twi_expr_cell value),
+                                       void *user) {
+    twi_machine machine;
+    twi_open_machine(&machine, unit->program, context, NULL);
+    for (size_t i = 0; i < count && machine.status == TW_OK; i++) {
+        bool has_value = run_for(&machine, machine.program->main, entities[i]);
+        size_t result = unit->program->outputs[unit->result].offset;
+        keep(user, i, has_value ? machine.frame[result] : (twi_expr_cell){0});
+    }
+    return twi_close_machine(&machine);
+}
+
 tw_status twi_select_on_machine(const tw_expr *unit, const twi_expr_context *context,
                                 const tw_query *query, tw_bytes *entities) {
     twi_machine machine;

@@ -15,6 +15,12 @@ tw_status twi_spawn_on_machine(const tw_expr *unit, tw_world *world, uint64_t st
 tw_status twi_evaluate_on_machine(const tw_expr *unit, const twi_expr_context *context,
                                   twi_expr_cell *result);
 
+/* Gives `keep` the value for each entity, with its place in the list. */
+tw_status twi_evaluate_each_on_machine(const tw_expr *unit, const twi_expr_context *context,
+                                       const tw_entity *entities, size_t count,
+                                       void (*keep)(void *user, size_t place, twi_expr_cell value),
+                                       void *user);
+
 /* Appends the entities of the query that pass the filter. */
 tw_status twi_select_on_machine(const tw_expr *unit, const twi_expr_context *context,
                                 const tw_query *query, tw_bytes *entities);

@@ -4,9 +4,11 @@
 
 #include "base/error.h"
 #include "expr/cells/layers.h"
+#include "expr/each.h"
 #include "format/model_resource.h"
 #include "format/names.h"
 #include "format/values.h"
+#include "model/metrics.h"
 #include "model/params.h"
 #include "tickwood/link.h"
 #include "tickwood/resource.h"
@@ -94,8 +96,9 @@ static tw_status require_component(twi_batch_group *group, const tw_type *type, 
             return TW_OK;
         }
     }
-    TW_TRY(tw_query_add(&group->writing, type, TW_ALL, TW_WRITE));
-    return tw_query_add(&group->query, type, TW_ALL, TW_READ);
+    bool is_tag = type->size == 0;
+    TW_TRY(tw_query_add(&group->writing, type, TW_ALL, is_tag ? TW_FILTER : TW_WRITE));
+    return tw_query_add(&group->query, type, TW_ALL, is_tag ? TW_FILTER : TW_READ);
 }
 
 static tw_status add_field(compiling *self, const char *name, const tw_type *type,
@@ -118,6 +121,36 @@ static tw_status add_field(compiling *self, const char *name, const tw_type *typ
     return TW_OK;
 }
 
+static tw_status require_components_of(twi_batch_group *group, const tw_expr *each) {
+    const tw_query *needs = twi_query_of_each(each);
+    for (size_t i = 0, term; i < needs->term_count; i++) {
+        if (needs->terms[i].match == TW_ALL) {
+            TW_TRY(require_component(group, needs->terms[i].type, &term));
+        }
+    }
+    group->has_each = true;
+    return TW_OK;
+}
+
+/* What is wrong for a whole world may be right for each entity. */
+static tw_status add_expression(compiling *self, const char *text) {
+    twi_group_column column = {.source = TWI_FROM_EXPRESSION};
+    tw_status status = tw_model_compile(self->world, text, TW_EXPR_SCALAR, &column.expr);
+    if (status == TW_INVALID) {
+        column.source = TWI_FROM_EACH;
+        TW_TRY(twi_compile_in_model(self->world, text, TWI_EXPR_EACH, &column.expr));
+        status = require_components_of(self->group, column.expr);
+    }
+    if (status == TW_OK) {
+        column.kind = tw_expr_kind(column.expr);
+        status = add_column(self, text, column);
+    }
+    if (status != TW_OK) {
+        tw_expr_destroy(&column.expr);
+    }
+    return status;
+}
+
 static tw_status add_name(compiling *self, const char *name) {
     if (strcmp(name, "tick") == 0) {
         return add_column(self, name, (twi_group_column){.source = TWI_FROM_TICK, .kind = TW_I64});
@@ -131,14 +164,7 @@ static tw_status add_name(compiling *self, const char *name) {
         twi_column_source source = name[0] == 's' ? TWI_FROM_SEED : TWI_FROM_ID;
         return add_column(self, name, (twi_group_column){.source = source, .kind = TW_U64});
     }
-    twi_group_column column = {.source = TWI_FROM_EXPRESSION};
-    TW_TRY(tw_model_compile(self->world, name, TW_EXPR_SCALAR, &column.expr));
-    column.kind = tw_expr_kind(column.expr);
-    tw_status status = add_column(self, name, column);
-    if (status != TW_OK) {
-        tw_expr_destroy(&column.expr);
-    }
-    return status;
+    return add_expression(self, name);
 }
 
 /* ---- Rows ---- */
@@ -255,7 +281,7 @@ static tw_status compile(twi_batch_group *group, const tw_world *world,
         TW_TRY(twi_at(tw_model_compile(world, columns->where, TW_EXPR_FILTER, &group->filter),
                       "where"));
     }
-    shape->has_entities = group->query.term_count > 0;
+    shape->has_entities = group->query.term_count > 0 || group->has_each;
     for (size_t c = 0; c < shape->columns; c++) {
         shape->has_entities |= group->columns[c].source == TWI_FROM_ID;
     }

@@ -7,9 +7,10 @@
 enum { TWI_REASON_BYTES = 256 };
 
 typedef enum twi_column_source {
-    TWI_FROM_COMPONENT, /* a layer too, which is a component of the cells */
-    TWI_FROM_RESOURCE,  /* a parameter too */
-    TWI_FROM_EXPRESSION,
+    TWI_FROM_COMPONENT,  /* a layer too, which is a component of the cells */
+    TWI_FROM_RESOURCE,   /* a parameter too */
+    TWI_FROM_EXPRESSION, /* with one value for a world */
+    TWI_FROM_EACH,       /* an expression with one for each entity */
     TWI_FROM_ID,
     TWI_FROM_TICK,
     TWI_FROM_SEED
@@ -34,6 +35,7 @@ typedef struct twi_batch_group {
     bool is_padded;
     double fill;
     bool has_params;
+    bool has_each;                      /* any column from TWI_FROM_EACH */
     const twi_group_column *unwritable; /* the first such, or NULL */
     const char *why_unwritable;
     char why_slow[TWI_REASON_BYTES]; /* "" if the fast way serves it */

@@ -3,7 +3,9 @@
 #include "base/error.h"
 #include "ecs/query/loop_status.h"
 #include "ecs/world.h"
+#include "expr/cells/layers.h"
 #include "model/files.h"
+#include "model/grid.h"
 #include "model/library.h"
 #include "model/model_text.h"
 
@@ -17,6 +19,24 @@ static tw_status populate_native(tw_world *world, void *user) {
     return model->populate ? twi_after_callback(model->populate(world)) : TW_OK;
 }
 
+/* The cells were made with the base. */
+static tw_status check_grid(const twi_batch_origin *origin, const tw_world *world) {
+    int64_t size[2];
+    TW_TRY(twi_measure_grid(world, &origin->model, size));
+    if (twi_check_layer_size(world, size) != TW_OK) {
+        return tw_fail(TW_INVALID,
+                       "in a batch, a grid with layers must have the same size for every seed");
+    }
+    return TW_OK;
+}
+
+static tw_status populate_declared(const twi_batch_origin *origin, tw_world *world) {
+    if (twi_cell_type(world)) {
+        TW_TRY(check_grid(origin, world));
+    }
+    return twi_populate_declared(world, &origin->model, origin->file, origin->spawners);
+}
+
 tw_status twi_make_world(const twi_batch_origin *origin, uint64_t seed, tw_world **world) {
     tw_fork_options options = {.seed = seed, .reseed = true};
     const tw_world *start = origin->shaped ? origin->shaped : origin->base;
@@ -25,7 +45,7 @@ tw_status twi_make_world(const twi_batch_origin *origin, uint64_t seed, tw_world
     if (origin->native) {
         status = tw_atomically(*world, populate_native, (void *)origin->native);
     } else if (origin->file) {
-        status = twi_populate_declared(*world, &origin->model, origin->file, origin->spawners);
+        status = populate_declared(origin, *world);
     }
     if (status != TW_OK) {
         tw_destroy(world);

@@ -23,7 +23,6 @@ struct tw_batch {
     twi_fast *fast; /* or NULL */
     twi_crew crew;
     TWI_ARRAY(twi_batch_group *) groups;
-    tw_status (*before_step)(void); /* or NULL; called on any thread, and fails to stop the call */
 
     bool is_busy;
     int64_t failed_world;

@@ -24,16 +24,6 @@ static tw_status read_outputs(const twi_batch_job *job, const tw_world *world, s
     return TW_OK;
 }
 
-static tw_status take_steps(const stepping *self, tw_world *world) {
-    for (int64_t i = 0; i < self->job->steps; i++) {
-        if (self->batch->before_step) {
-            TW_TRY(self->batch->before_step());
-        }
-        TW_TRY(tw_step(world));
-    }
-    return TW_OK;
-}
-
 static tw_status change_one(size_t index, void *user) {
     const stepping *self = user;
     const twi_batch_job *job = self->job;
@@ -46,7 +36,7 @@ static tw_status change_one(size_t index, void *user) {
     for (size_t i = 0; i < job->action_count; i++) {
         TW_TRY(twi_write_group(world, &job->actions[i], index));
     }
-    TW_TRY(take_steps(self, world));
+    TW_TRY(tw_run(world, job->steps));
     return read_outputs(job, world, index);
 }
 

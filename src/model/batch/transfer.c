@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "ecs/world.h"
+#include "expr/each.h"
 #include "model/params.h"
 #include "tickwood/resource.h"
 
@@ -135,7 +136,8 @@ static tw_status move_entity(const transfer *self, tw_entity entity, size_t row)
     alone.entities = &entity;
     for (size_t i = 0; i < query->term_count; i++) {
         const tw_type *type = query->terms[i].type;
-        if (!(alone.columns[i] = (void *)tw_get_key(self->world, entity, type->key))) {
+        if (type->size > 0 &&
+            !(alone.columns[i] = (void *)tw_get_key(self->world, entity, type->key))) {
             return twi_refuse_missing(self->world, entity, type->key, type); /* by an observer */
         }
         if (self->target) {
@@ -148,15 +150,31 @@ static tw_status move_entity(const transfer *self, tw_entity entity, size_t row)
     return TW_OK;
 }
 
+static tw_status evaluate_each(const transfer *self, const tw_entity *entities, size_t count) {
+    for (size_t c = 0; c < self->group->shape.columns; c++) {
+        const twi_group_column *column = &self->group->columns[c];
+        char *values = (char *)self->columns[c] + self->first_row * column->size;
+        if (column->source == TWI_FROM_EACH) {
+            TW_TRY(twi_at(twi_evaluate_each(column->expr, self->world, entities, count, values),
+                          "\"%.100s\"", column->name));
+        }
+    }
+    return TW_OK;
+}
+
 static tw_status move_by_handle(const transfer *self, size_t *count) {
     tw_bytes list = {.allocator = twi_scratch(self->world)};
     tw_status status = twi_list_rows(self->group, self->world, &list);
-    *count = list.size / sizeof(tw_entity);
+    const tw_entity *entities = (const tw_entity *)(const void *)list.data;
+    *count = list.size / sizeof *entities;
     if (status == TW_OK) {
         status = check_count(self->group, *count);
     }
     for (size_t row = 0; status == TW_OK && row < *count; row++) {
-        status = move_entity(self, ((const tw_entity *)(const void *)list.data)[row], row);
+        status = move_entity(self, entities[row], row);
+    }
+    if (status == TW_OK && self->group->has_each) {
+        status = evaluate_each(self, entities, *count);
     }
     tw_bytes_free(&list);
     return status;
@@ -164,7 +182,8 @@ static tw_status move_by_handle(const transfer *self, size_t *count) {
 
 static tw_status move_entities(const transfer *self, size_t *count) {
     bool is_done = false;
-    if (!self->group->filter && !(self->target && self->target->observers)) {
+    if (!self->group->filter && !self->group->has_each &&
+        !(self->target && self->target->observers)) {
         TW_TRY(move_by_chunk(self, count, &is_done));
     }
     return is_done ? check_count(self->group, *count) : move_by_handle(self, count);

@@ -73,6 +73,9 @@ static tw_status lay_out_column(twi_sheaf_group *laid_out, const twi_sheaf *shea
     }
     twi_unrolling what = {"column", column->name, column->expr,
                           twi_hash_string(TWI_EXPRESSION_STREAM), .gives_results = true};
+    if (column->source == TWI_FROM_EACH) {
+        what.entities = entities;
+    }
     return twi_unroll(sheaf, &what, &laid_out->arena, laid_out->values[index]);
 }
 
@@ -223,9 +226,11 @@ TW_INLINE tw_status copy_columns(twi_sheaf_tile *tile, const twi_sheaf_group *la
         twi_operand value = {0};
         if (laid_out->values[c]) {
             TW_TRY(twi_run_unrolled(tile, laid_out->values[c], tile->stalks, tile->count));
-            value = twi_tile_result(tile, 0);
         }
         for (size_t e = 0; e < entities; e++) {
+            if (laid_out->values[c]) {
+                value = twi_tile_result(tile, group->columns[c].source == TWI_FROM_EACH ? e : 0);
+            }
             const twi_sheaf_place *place = &laid_out->places[c * entities + e];
             size_t first = tile->first * group->shape.rows + (group->filter ? 0 : e);
             copying items = {.stalks = tile->stalks,
