@@ -1,7 +1,6 @@
 """Balances a pole by looking ahead, with a batch as the nodes of a beam search."""
 
 import numpy as np
-
 import tickwood as tw
 
 TICKS = 200

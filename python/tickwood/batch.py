@@ -109,7 +109,11 @@ class Batch:
         self._recipe = model, None if listed is None else int(listed[0]), copy.deepcopy(options)
 
     def _action(self, group: Group) -> Layout:
-        return lay_out(self._handle, as_columns(group), for_actions=True)
+        layout = lay_out(self._handle, as_columns(group), for_actions=True)
+        world = self[0]
+        names = {name.removeprefix("params.") for name in layout.names}
+        world._warn_of({name: value for name, value in world.params.items() if name in names})
+        return layout
 
     def _output(self, group: Group) -> Layout:
         columns = as_columns(group)
@@ -126,6 +130,8 @@ class Batch:
     def close(self) -> None:
         """Frees the worlds and ends the threads now. Worlds that were taken out stay good."""
         self._handle.close()
+        if isinstance(parent := self._recipe[0], World):
+            parent.close()
 
     def __enter__(self) -> Self:
         return self
@@ -141,9 +147,12 @@ class Batch:
         """Writes the actions, takes so many steps and reads the outputs, in all the worlds or in
         those chosen. Each array has one item for each of those, in the order chosen."""
         chosen, count = self._choose(worlds)
-        outputs = tuple([layout.empty(count) for layout in self.outputs.values()])
-        self._handle.step(chosen, self._pair(actions, count), steps, outputs, self._runner)
-        return {name: pair[1] for name, pair in zip(self.outputs, outputs, strict=True)}
+        arrays, outputs = {}, []
+        for name, layout in self.outputs.items():
+            arrays[name] = array = np.empty((count, *layout.shape), layout.dtype)
+            outputs.append((layout.index, array))
+        self._handle.step(chosen, self._pair(actions, count), steps, tuple(outputs), self._runner)
+        return arrays
 
     def read(self, worlds: Worlds = None) -> dict[str, Array]:
         """The outputs, without a step."""

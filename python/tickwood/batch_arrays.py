@@ -122,7 +122,7 @@ def indexes_of(worlds: Worlds, count: int) -> NDArray[np.int64]:
         worlds = range(count)[worlds or slice(None)]
     if isinstance(worlds, range):
         worlds = worlds[: count + 1]  # enough to show that a longer one is wrong
-        return np.arange(worlds.start, worlds.stop, worlds.step, np.int64)
+        return np.arange(worlds.start, worlds.stop, worlds.step, dtype=np.int64)
     array = np.asarray(worlds)
     if array.dtype.kind == "b":
         if array.shape != (count,):

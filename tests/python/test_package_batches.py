@@ -2,15 +2,12 @@
 
 import asyncio
 import copy
-import gc
 import pickle
 import threading
 
 import numpy as np
 import pytest
-from package import ROOT, python
-
-import tickwood as tw
+from package import ROOT, python, scripted_drift, tw
 
 CART = ["cart.x", "cart.speed", "cart.angle", "cart.spin"]
 
@@ -151,6 +148,23 @@ def test_a_grid_whose_size_is_drawn_is_refused():
         tw.Batch(model, 4)
 
 
+def test_a_world_that_does_not_suit_the_columns_is_named():
+    batch = carts()
+    batch[2] = tw.World("drift", {"n": 1})
+    for columns in ("cart.x", "gravity", "fallen", "cart.x * force"):
+        with pytest.raises(tw.Error, match="world 2"):
+            batch.measure(columns)
+    plates = tw.Batch("diffusion", 2, params={"width": 5, "height": 3})
+    plates[1] = tw.World("diffusion", {"width": 3, "height": 5})
+    with pytest.raises(tw.MismatchError, match="5 by 3"):
+        plates.measure("heat")
+
+
+def test_an_action_that_can_do_nothing_gets_a_warning():
+    with pytest.warns(UserWarning, match="n"):
+        tw.Batch("cartpole", 1, actions=["n", "force"])
+
+
 def test_forks_take_their_parents_as_they_were():
     for model in ("cartpole", "boltzmann"):
         batch = tw.Batch(model, 4)
@@ -240,7 +254,8 @@ def test_a_batch_in_use_admits_nobody():
     refused = []
 
     def intrude():
-        for use in (batch.step, batch.reset, batch.close, lambda: batch[0], lambda: other.fork(0, 0, source=batch)):  # fmt: skip
+        indirect = lambda: batch[0], lambda: other.fork(0, 0, source=batch)
+        for use in (batch.step, batch.reset, batch.close, *indirect):
             with pytest.raises(tw.BusyError):
                 use()
             refused.append(use)
@@ -261,7 +276,7 @@ def test_a_batch_in_use_admits_nobody():
 
 
 def test_copies_go_their_own_way():
-    for batch in (carts(seeds=[3, 4, 5, 6]), tw.Batch(tw.World(WALKERS), 2)):
+    for batch in (carts(seeds=[3, 4, 5, 6]), tw.Batch(scripted_drift({"n": 3}, 1), 2)):
         batch.step()
         before = hashes(batch)
         for twin in (copy.copy(batch), copy.deepcopy(batch), pickle.loads(pickle.dumps(batch))):
@@ -343,8 +358,6 @@ def test_limits_and_the_end_of_a_batch():
     for use in (batch.step, batch.reset, lambda: batch.seeds, lambda: copy.copy(batch)):
         with pytest.raises(tw.ClosedError):
             use()
-    del batch
-    gc.collect()
     world.step()
     assert world.seed == 3
 

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "ecs/world.h"
+#include "expr/cells/layers.h"
 #include "expr/each.h"
 #include "model/params.h"
 #include "tickwood/resource.h"
@@ -180,7 +181,20 @@ static tw_status move_by_handle(const transfer *self, size_t *count) {
     return status;
 }
 
+/* A grid of another shape may have as many cells. */
+static tw_status check_grid(const tw_batch_group *shape, const tw_world *world) {
+    int64_t size[2] = {(int64_t)shape->width, (int64_t)(shape->rows / shape->width)};
+    if (twi_check_layer_size(world, size) != TW_OK) {
+        return tw_fail(TW_MISMATCH, "its grid is not the batch's, of %zu by %zu cells",
+                       shape->width, shape->rows / shape->width);
+    }
+    return TW_OK;
+}
+
 static tw_status move_entities(const transfer *self, size_t *count) {
+    if (self->group->shape.width > 0) {
+        TW_TRY(check_grid(&self->group->shape, self->world));
+    }
     bool is_done = false;
     if (!self->group->filter && !self->group->has_each &&
         !(self->target && self->target->observers)) {
