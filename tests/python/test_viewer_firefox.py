@@ -36,10 +36,11 @@ SWITCHED_OFF = """
 """
 
 
-# What the page throws or is refused, as Firefox's own console has it.
-FAULTS = """return Services.console.getMessageArray()
-    .filter((line) => line.sourceName?.startsWith(arguments[0]) && !(line.flags & line.warningFlag))
-    .map(String);"""
+LISTEN_FOR_FAULTS = """window.faults = [];
+    for (const type of ["error", "unhandledrejection", "securitypolicyviolation"]) {
+        window.addEventListener(type, (event) =>
+            window.faults.push(`${type}: ${event.message ?? event.reason ?? event.blockedURI}`));
+    }"""
 
 COUNT_COLOURS = """const canvas = document.querySelector(".pane canvas");
     if (!canvas?.width) return 0;
@@ -138,9 +139,9 @@ def tab(server, tmp_path, monkeypatch):
             driver.start_session()
             driver.set_window_rect(width=1366, height=900)
             driver.navigate(f"{server.url}/ui/#token={server.token}")
+            driver.execute_script(LISTEN_FOR_FAULTS, sandbox=None)
             yield Tab(driver)
-            with driver.using_context(driver.CONTEXT_CHROME):
-                assert driver.execute_script(FAULTS, [server.url]) == []
+            assert driver.execute_script("return window.faults", sandbox=None) == []
         finally:
             driver.cleanup()
 
