@@ -38,8 +38,10 @@ def rollouts_ended(server):
 
 def test_arms_have_the_numbers_of_a_rollout(viewer, server, tickwood):
     make_walk(server, steps=8)
-    viewer.open("world=walk&tick=2&panel=arms")
+    viewer.open("world=walk&tick=2")
     page = viewer.page
+    expect(page.get_by_role("tab", name="Arms")).to_be_in_viewport(ratio=1)
+    viewer.tab("Arms")
     expect(page.get_by_label("pace in arm A")).to_have_attribute("placeholder", "1")
     page.get_by_label("pace in arm B").fill(".8")
     page.fill("#arms-first-seed", "11")
