@@ -1,7 +1,7 @@
 // The tab that lists the commands sent to the shown worlds, newest first.
 import { waitingChanges, withdrawButton } from "./changes.js";
 import { html, note } from "./dom.js";
-import { formatTick, formatValue, sentence } from "./format.js";
+import { explain, formatTick, formatValue } from "./format.js";
 import { definePanel, sideHeading } from "./panel.js";
 import { scrubTo, shownTick, shownWorlds, state } from "./state.js";
 import { MOST_COMMANDS } from "./sync.js";
@@ -24,7 +24,7 @@ function entry({ type, payload, actor, tick, status, applied_tick: applied, erro
     html("header", {}, html("b", {}, type), html("span", {}, `by ${formatValue(actor)}`), when),
     html("code", {}, formatValue(payload)),
     withdraw && html("p", {}, withdraw),
-    error && html("p", { class: "problem" }, sentence(error)),
+    error && html("p", { class: "problem" }, explain(error)),
   );
 }
 

@@ -84,7 +84,7 @@ export async function runInBackground(world, steps) {
   else tell(`${done} in ${formatSeconds(run.seconds)}.`);
 }
 
-/** @param {World} before as it was when the connection was lost */
+/** @param {World} before as it was when it was last seen running */
 async function tellIfCut(before) {
   // A server knows only the runs since it started.
   const isCut = await get(pathOf(before, "/run")).then(
@@ -105,7 +105,11 @@ function watchForCutRuns() {
   watch(() => {
     wasLost ||= state.obstacle !== "";
     if (state.obstacle || !state.me) return;
-    if (wasLost) running.forEach(tellIfCut);
+    // A hidden tab does not poll, and so may never see that the server was away.
+    for (const before of running) {
+      const world = findWorld(before.world_id);
+      if (world ? !world.running : wasLost) tellIfCut(before);
+    }
     wasLost = false;
     running = state.worlds.filter((world) => world.running);
   });
