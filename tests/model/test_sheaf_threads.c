@@ -315,8 +315,8 @@ TEST(a_world_that_is_put_in_goes_side_by_side_only_if_it_is_alike) {
     static const char *const others[] = {
         DOTS "processors: {name: p, do: dot.x -= random()}",
         DOTS "processors: {name: p, interval: 2, do: dot.x += random()}",
-        "components: {Dot: {x: f64, y: {type: f64, default: 1}, note: text}, Mark: {}}\n"
-        "spawn: {count: 3, do: dot.x = random()}\nprocessors: {name: p, do: dot.x += random()}"};
+        ("components: {Dot: {x: f64, y: {type: f64, default: 1}, note: text}, Mark: {}}\n"
+         "spawn: {count: 3, do: dot.x = random()}\nprocessors: {name: p, do: dot.x += random()}")};
     tw_batch *batch = start_batch(file, 2);
     for (size_t i = 0; i < TWI_LENGTH(others) + 3; i++) {
         tw_world *alone = start_alone(i < TWI_LENGTH(others) ? others[i] : file, 9);

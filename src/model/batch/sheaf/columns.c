@@ -29,7 +29,7 @@ static tw_status find_entities(const twi_sheaf *sheaf, const twi_batch_group *gr
 }
 
 static tw_status find_part(const twi_sheaf *sheaf, const twi_group_column *column, tw_entity entity,
-                           twi_part **part) {
+                           twi_stalk_part **part) {
     *part =
         twi_find_value(sheaf, column->source == TWI_FROM_RESOURCE ? 0 : entity, column->type->key);
     return *part ? TW_OK : tw_fail(TW_UNSUPPORTED, "the worlds have no %s", column->type->name);
@@ -37,7 +37,7 @@ static tw_status find_part(const twi_sheaf *sheaf, const twi_group_column *colum
 
 static tw_status find_place(const twi_sheaf *sheaf, const twi_group_column *column,
                             const tw_entity *entity, twi_sheaf_place *place) {
-    twi_part *part;
+    twi_stalk_part *part;
     switch (column->source) {
     case TWI_FROM_COMPONENT:
     case TWI_FROM_RESOURCE:
@@ -114,7 +114,7 @@ tw_status twi_unshare_group(twi_sheaf *sheaf, const twi_batch_group *group) {
         return tw_fail(TW_UNSUPPORTED, "a model in C checks each change of its parameters");
     }
     for (size_t c = 0; c < group->shape.columns; c++) {
-        twi_part *part;
+        twi_stalk_part *part;
         if (group->columns[c].source == TWI_FROM_RESOURCE) {
             TW_TRY(find_part(sheaf, &group->columns[c], 0, &part));
             TW_TRY(twi_unshare_part(sheaf, part));

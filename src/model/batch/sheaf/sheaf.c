@@ -45,12 +45,12 @@ static bool have_same_plain_fields(const tw_type *type, const void *a, const voi
     return true;
 }
 
-static const void *value_in_world(const tw_world *world, const twi_part *part) {
+static const void *value_in_world(const tw_world *world, const twi_stalk_part *part) {
     return part->entity ? tw_get_key(world, part->entity, part->type->key)
                         : tw_resource_key(world, part->type->key);
 }
 
-static const void *value_in_stalk(const twi_stalk *stalk, const twi_part *part) {
+static const void *value_in_stalk(const twi_stalk *stalk, const twi_stalk_part *part) {
     return part->offset ? (const uint8_t *)stalk + part->offset : part->value;
 }
 
@@ -169,7 +169,7 @@ static tw_status add_part(twi_sheaf *sheaf, tw_entity entity, const tw_type *typ
     if (type->size == 0) {
         return TW_OK;
     }
-    twi_part part = {.type = type, .entity = entity};
+    twi_stalk_part part = {.type = type, .entity = entity};
     part.value = value_in_world(sheaf->pattern, &part);
     if (entity) {
         part.offset = (uint32_t)sheaf->stalk_size;
@@ -228,7 +228,7 @@ void twi_close_sheaf(twi_sheaf *sheaf) {
     tw_destroy(&sheaf->pattern);
 }
 
-tw_status twi_unshare_part(twi_sheaf *sheaf, twi_part *part) {
+tw_status twi_unshare_part(twi_sheaf *sheaf, twi_stalk_part *part) {
     if (part->offset) {
         return TW_OK;
     }
@@ -247,9 +247,9 @@ tw_status twi_unshare_part(twi_sheaf *sheaf, twi_part *part) {
     return TW_OK;
 }
 
-twi_part *twi_find_value(const twi_sheaf *sheaf, tw_entity entity, tw_key key) {
+twi_stalk_part *twi_find_value(const twi_sheaf *sheaf, tw_entity entity, tw_key key) {
     for (size_t i = 0; i < sheaf->parts.count; i++) {
-        twi_part *part = &sheaf->parts.items[i];
+        twi_stalk_part *part = &sheaf->parts.items[i];
         if (part->entity == entity && part->type->key == key) {
             return part;
         }
@@ -279,7 +279,7 @@ tw_status twi_match_in_sheaf(const twi_sheaf *sheaf, const tw_query *query,
 void twi_fill_stalk(const twi_sheaf *sheaf, bool is_blank, twi_stalk *stalk) {
     *stalk = (twi_stalk){tw_tick(sheaf->pattern), tw_seed(sheaf->pattern)};
     for (size_t i = 0; i < sheaf->parts.count; i++) {
-        const twi_part *part = &sheaf->parts.items[i];
+        const twi_stalk_part *part = &sheaf->parts.items[i];
         uint8_t *place = (uint8_t *)stalk + part->offset;
         if (is_blank && part->entity) {
             tw_read_defaults(part->type, place);
@@ -289,14 +289,14 @@ void twi_fill_stalk(const twi_sheaf *sheaf, bool is_blank, twi_stalk *stalk) {
     }
 }
 
-static tw_status unshare_unless_same(twi_sheaf *sheaf, twi_part *part, const void *value) {
+static tw_status unshare_unless_same(twi_sheaf *sheaf, twi_stalk_part *part, const void *value) {
     if (part->offset || have_same_plain_fields(part->type, part->value, value)) {
         return TW_OK;
     }
     return twi_unshare_part(sheaf, part);
 }
 
-static void put_value(twi_stalk *stalk, const twi_part *part, const void *value) {
+static void put_value(twi_stalk *stalk, const twi_stalk_part *part, const void *value) {
     if (!part->offset) {
         return;
     }
@@ -309,7 +309,7 @@ static void put_value(twi_stalk *stalk, const twi_part *part, const void *value)
 
 tw_status twi_put_in_sheaf(twi_sheaf *sheaf, size_t slot, const tw_world *world) {
     TW_TRY(check_like_pattern(sheaf, world));
-    twi_part *parts = sheaf->parts.items;
+    twi_stalk_part *parts = sheaf->parts.items;
     for (size_t i = 0; i < sheaf->parts.count; i++) {
         TW_TRY(unshare_unless_same(sheaf, &parts[i], value_in_world(world, &parts[i])));
     }
@@ -325,7 +325,7 @@ static tw_status write_stalk(const twi_sheaf *sheaf, const twi_stalk *stalk, tw_
     world->state.tick = stalk->tick;
     world->state.seed = stalk->seed;
     for (size_t i = 0; i < sheaf->parts.count; i++) {
-        const twi_part *part = &sheaf->parts.items[i];
+        const twi_stalk_part *part = &sheaf->parts.items[i];
         const void *value = value_in_stalk(stalk, part);
         if (have_same_plain_fields(part->type, value, part->value)) {
             continue; /* so that it stays shared with the pattern */
@@ -354,8 +354,8 @@ tw_status twi_copy_between_sheaves(twi_sheaf *sheaf, const uint32_t *slots, cons
     if (source->types_hash != sheaf->types_hash || source->rest_hash != sheaf->rest_hash) {
         return refuse_unlike();
     }
-    twi_part *parts = sheaf->parts.items;
-    const twi_part *theirs = source->parts.items;
+    twi_stalk_part *parts = sheaf->parts.items;
+    const twi_stalk_part *theirs = source->parts.items;
     for (size_t i = 0; i < sheaf->parts.count; i++) {
         TW_TRY(theirs[i].offset ? twi_unshare_part(sheaf, &parts[i])
                                 : unshare_unless_same(sheaf, &parts[i], theirs[i].value));

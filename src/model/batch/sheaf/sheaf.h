@@ -19,12 +19,12 @@ typedef struct twi_stalk {
 } twi_stalk;
 
 /* One component of one entity, or one resource. Tags have none. */
-typedef struct twi_part {
+typedef struct twi_stalk_part {
     const tw_type *type;
     tw_entity entity;  /* 0 for a resource */
     const void *value; /* in the pattern */
     uint32_t offset;   /* in a stalk; 0 while all worlds have the pattern's value */
-} twi_part;
+} twi_stalk_part;
 
 typedef struct twi_entity_list {
     size_t count;
@@ -36,9 +36,9 @@ void twi_sort_entity_list(twi_entity_list *list);
 
 typedef struct twi_sheaf {
     tw_world *pattern;
-    uint64_t types_hash, rest_hash; /* of all that the worlds must share */
-    twi_entity_list entities;       /* in the order of queries */
-    TWI_ARRAY(twi_part) parts;      /* the components, and then the resources */
+    uint64_t types_hash, rest_hash;  /* of all that the worlds must share */
+    twi_entity_list entities;        /* in the order of queries */
+    TWI_ARRAY(twi_stalk_part) parts; /* the components, and then the resources */
     size_t count;
     size_t stalk_size; /* it grows, and the stalks move, when a resource stops being shared */
     uint8_t *stalks;
@@ -60,13 +60,13 @@ static inline void twi_copy_stalk(void *to, const void *from, size_t size) {
 }
 
 /* NULL if there is none. `entity` is 0 for a resource. */
-twi_part *twi_find_value(const twi_sheaf *sheaf, tw_entity entity, tw_key key);
+twi_stalk_part *twi_find_value(const twi_sheaf *sheaf, tw_entity entity, tw_key key);
 
 /* The entities that a query matches, in its order. */
 tw_status twi_match_in_sheaf(const twi_sheaf *sheaf, const tw_query *query, twi_entity_list *found);
 
 /* Gives each world its own copy of a part. */
-tw_status twi_unshare_part(twi_sheaf *sheaf, twi_part *part);
+tw_status twi_unshare_part(twi_sheaf *sheaf, twi_stalk_part *part);
 
 /* Fills a stalk as the pattern is; or with `is_blank`, with the defaults of its components. */
 void twi_fill_stalk(const twi_sheaf *sheaf, bool is_blank, twi_stalk *stalk);

@@ -83,7 +83,7 @@ static void bump(twi_unroller *self, twi_expr_column column, twi_id mask, uint64
 }
 
 static twi_id address_of_resource(twi_unroller *self, const tw_type *type) {
-    const twi_part *part = twi_find_value(self->sheaf, 0, type->key);
+    const twi_stalk_part *part = twi_find_value(self->sheaf, 0, type->key);
     if (part->offset) {
         return TWI_UNROLL(self, ADDRESS, .detail.column.offset = part->offset);
     }
@@ -132,7 +132,7 @@ static twi_id look_up(twi_unroller *self, twi_id handle, const tw_type *type) {
             (type && !tw_has_key(sheaf->pattern, entity, type->key))) {
             continue;
         }
-        const twi_part *part = type ? twi_find_value(sheaf, entity, type->key) : NULL;
+        const twi_stalk_part *part = type ? twi_find_value(sheaf, entity, type->key) : NULL;
         twi_map_entry *entry = twi_map_insert(offsets, entity);
         if (!entry) {
             twi_draft_note(&self->draft, TW_NO_MEMORY);
