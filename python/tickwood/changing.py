@@ -91,10 +91,16 @@ class Changing:
     # Observers
 
     def add_observer(
-        self, event: str, observer: Callable[..., object], *components: ComponentType
+        self,
+        event: str,
+        observer: Callable[..., object],
+        *components: ComponentType,
+        replace: bool = False,
     ) -> None:
         """Calls `observer(world, entity, *values)` for each "spawn" or "despawn" of an entity with
         all of `components`, once the call or the tick that did it stands. Forks carry no observers.
+
+        With `replace`, it takes the place of those of the same name, event and components.
         """
         if event not in ("spawn", "despawn") or not callable(observer):
             raise InvalidError('an observer is a function, and its event is "spawn" or "despawn"')
@@ -105,7 +111,7 @@ class Changing:
         for component in components:
             self._handle.layout(key_of(component))
         self._watch = self._watch or Watch()
-        self._watch.add(Observer(event, observer, components))
+        self._watch.add(Observer(event, observer, components), replace)
 
     def remove_observer(self, event: str, observer: Callable[..., object]) -> None:
         (self._watch or Watch()).remove(event, observer)

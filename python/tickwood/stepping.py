@@ -3,14 +3,13 @@
 import dataclasses
 import inspect
 import json
-import sys
 from collections.abc import Callable, Coroutine, Iterable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any, ParamSpec, Protocol, TypeAlias, cast
 
 from . import _engine
 from .answers import Log
-from .attached import is_redefinition
+from .callbacks import added
 from .components import listed, names_of
 from .errors import ExistsError, InvalidError, NotFoundError
 from .processors import (
@@ -250,22 +249,14 @@ class Stepping(State):
 
     # Hooks
 
-    def add_hook(self, phase: str, hook: Hook) -> None:
-        """Calls `hook(world, tick)`, which may be async, at each "pre_tick" or "post_tick". One
-        whose definition was run again takes the place of the old one. Forks carry no hooks."""
+    def add_hook(self, phase: str, hook: Hook, *, replace: bool = False) -> None:
+        """Calls `hook(world, tick)`, which may be async, at each "pre_tick" or "post_tick". With
+        `replace`, it takes the place of that phase's hooks of the same name. Forks carry no hooks.
+        """
         if phase not in ("pre_tick", "post_tick") or not callable(hook):
             raise InvalidError('a hook is a function, and its phase is "pre_tick" or "post_tick"')
         check_function(hook, "hook")
-        if (phase, hook) in self._hooks and hasattr(sys, "ps1"):
-            return  # a notebook's cell was run again, whereas a program means it
-        hooks = list(self._hooks)
-        for place, (when, old) in enumerate(hooks):
-            if when == phase and old != hook and is_redefinition(old, hook):
-                hooks[place] = phase, hook
-                break
-        else:
-            hooks.append((phase, hook))
-        self._hooks = tuple(hooks)
+        self._hooks = added(self._hooks, (phase, hook), replace, lambda old: old[0] == phase)
 
     def remove_hook(self, phase: str, hook: Hook) -> None:
         if (phase, hook) not in self._hooks:

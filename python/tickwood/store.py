@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import threading
 import time
 import weakref
 from collections.abc import Callable, Iterator
@@ -59,13 +60,14 @@ def published_worlds(url: str) -> list[WorldInfo]:
     return [_info(each) for each in found]
 
 
-def _identify(path: Path) -> tuple[int, ...] | None:
-    """Tells a data folder from one that took its place. An open store keeps the number in use."""
+def _identify(path: Path) -> tuple[object, ...] | None:
+    """Tells a data folder from one that took its place: an open store keeps the number in use. It
+    differs on each thread, since one would close the folder under another."""
     try:
         lock = (path / "tickwood.lock").stat()
     except OSError:
         return None
-    return os.getpid(), lock.st_dev, lock.st_ino
+    return os.getpid(), threading.current_thread(), lock.st_dev, lock.st_ino
 
 
 class _Folder:
@@ -118,7 +120,7 @@ class Store:
     """A data folder, which keeps every tick of its worlds in Lance or Iceberg tables.
 
     One process at a time may write it. Closing it, or a normal exit, makes everything durable.
-    Opening it again in that process gives the same folder and the same worlds.
+    Opening it again on the same thread gives the same folder and the same worlds.
     """
 
     _writers: ClassVar[weakref.WeakValueDictionary[object, "Store"]] = weakref.WeakValueDictionary()

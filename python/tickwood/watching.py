@@ -6,7 +6,8 @@ import inspect
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 
-from .attached import Attached, is_redefinition
+from .attached import Attached
+from .callbacks import added
 from .components import ComponentType, name_of
 from .errors import BusyError, InvalidError, LimitError, NotFoundError
 from .evolving import value_from
@@ -27,10 +28,9 @@ class Observer(NamedTuple):
     function: Callable[..., object]
     components: tuple[ComponentType, ...]
 
-    def is_replaced_by(self, other: "Observer") -> bool:
+    def is_alike(self, other: "Observer") -> bool:
         ours, theirs = ([name_of(c).lower() for c in each.components] for each in (self, other))
-        is_alike = self.event == other.event and ours == theirs
-        return is_alike and is_redefinition(self.function, other.function)
+        return self.event == other.event and ours == theirs
 
     def values(self, world: "Changing", entity: int, last: Values | None) -> list[object] | None:
         """None if the entity lacks one of the components."""
@@ -64,18 +64,13 @@ class Watch:
         # As the tick under way found them: the objects, the tick and the number of notes.
         self._before: tuple[Attached, int, int] | None = None
 
-    def add(self, observer: Observer) -> None:
+    def add(self, observer: Observer, replace: bool) -> None:
         if self._is_running and not self.observers:
             raise BusyError("cannot add a world's first observer during a run")
-        kept = (each for each in self.observers if not each.is_replaced_by(observer))
-        self.observers = (*kept, observer)
+        self.observers = added(self.observers, observer, replace, observer.is_alike)
 
     def remove(self, event: str, function: Callable[..., object]) -> None:
-        kept = tuple(
-            each
-            for each in self.observers
-            if each.event != event or not is_redefinition(each.function, function)
-        )
+        kept = tuple(each for each in self.observers if each[:2] != (event, function))
         if len(kept) == len(self.observers):
             raise NotFoundError(f"the world has no such observer of {event}")
         self.observers = kept

@@ -317,13 +317,3 @@ def test_another_processor_takes_a_name_only_if_it_may_replace():
     assert world.hash == before
     world.add_processor(adder(1), priority=1, replace=True)
     assert [each["name"] for each in world.processors()] == ["Scale", "add"]
-
-
-def test_a_hook_defined_anew_replaces_itself():
-    world, calls = tw.World(), []
-    for amount in (1, 2):
-        names = {"calls": calls, "__name__": "notebook"}
-        exec(f"def note(world, tick): calls.append({amount})", names)
-        world.add_hook("post_tick", names["note"])
-    world.step()
-    assert calls == [2]

@@ -3,6 +3,7 @@
 import gc
 import re
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import matplotlib as mpl
 import nbclient
@@ -160,6 +161,8 @@ def test_a_store_opens_again_in_its_process(tmp_path):
         assert inner.world("first") is world
         world.spawn()
     assert tw.Store(tmp_path / "data", read_only=True).world("first").entity_count == 3
+    with ThreadPoolExecutor() as other_thread, pytest.raises(tw.BusyError):
+        other_thread.submit(tw.Store, tmp_path / "data").result()
     world.step()
     store.close()
     with pytest.raises(tw.ClosedError):
@@ -190,29 +193,36 @@ def test_a_name_is_taken_over_only_on_request(tmp_path):
         assert (child.past(0).entity_count, child.tick, len(store.worlds())) == (2, 2, 2)
 
 
-def test_hooks_and_observers_of_a_cell_do_not_pile_up():
-    cell = """
-def named(world, number): heard.append("NAME")
-def make(word): return lambda world, number: heard.append(word)
-for function in named, make("one"), make("two"):
-    world.add_hook("post_tick", function)
-    world.add_observer("spawn", function)
-"""
+def test_hooks_and_observers_are_replaced_only_on_request():
     world, heard = tw.World(), []
-    names = {"__name__": "__main__", "world": world, "heard": heard}
-    for file, text in ("a", cell), ("a", cell), ("b", cell.replace("NAME", "edited")):
-        exec(compile(text, file, "exec"), names)
-    world.spawn()
-    world.step()
-    assert heard == ["edited", "one", "two"] * 2
+
+    def run_cell(name, word, replace=False):
+        names = {"__name__": "__main__", "heard": heard}
+        exec(f"def {name}(world, number): heard.append({word!r})", names)
+        world.add_hook("post_tick", names[name], replace=replace)
+        world.add_observer("spawn", names[name], replace=replace)
+        heard.clear()
+        world.spawn()
+        world.step()
+        return "".join(heard)
+
+    assert run_cell("first", "a") == "a" * 2
+    assert run_cell("second", "b", replace=True) == "ab" * 2
+    assert run_cell("first", "c") == "abc" * 2
+    assert run_cell("first", "d", replace=True) == "db" * 2
+    with pytest.raises(tw.InvalidError, match="with def"):
+        world.add_hook("post_tick", lambda world, tick: None, replace=True)
 
 
 LAST_CELL = """
 class Mine(Exception): pass
-hook = lambda world, tick: print("once")
+hook = lambda world, tick: print("twice")
 fork = world.fork()
 fork.add_hook("post_tick", hook)
-fork.add_hook("post_tick", hook)
+import warnings
+with warnings.catch_warnings(record=True) as caught:
+    fork.add_hook("post_tick", hook)
+print("replace=True" in str(caught[0].message))
 fork.step()
 def broken(params, seed): raise Mine(seed)
 try:
@@ -241,6 +251,8 @@ def test_the_example_notebook_runs_each_cell_twice(tmp_path, monkeypatch):
 
     outputs = [output for cell in notebook.cells for output in cell.outputs]
     printed = "".join(output.get("text", "") for output in outputs)
-    assert printed == "The history replays: True\n" * 2 + "once\ncaught 4\nTrue 46\nTrue 300\n"
+    assert printed == "The history replays: True\n" * 2 + (
+        "True\ntwice\ntwice\ncaught 4\nTrue 46\nTrue 300\n"
+    )
     kinds = [kind for output in outputs for kind in output.get("data", ())]
     assert (kinds.count("image/png"), kinds.count("text/html")) == (6, 8)
