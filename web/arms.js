@@ -180,12 +180,23 @@ function origin() {
   ];
 }
 
+/**
+ * @param {World} world
+ * @param {Command} command
+ */
+function isLeftOut(world, { type, status, applied_tick: applied }) {
+  if (status !== "applied") return status === "pending";
+  // An import is listed under the next tick, but joins the present, or a world's start, at once.
+  const tick = shownTick();
+  const isEarly =
+    type === "import" && (tickToRead(world) === null || tick === (world.forked_at ?? -1));
+  return (applied ?? -1) > tick + Number(isEarly);
+}
+
 /** A change that was sent to a world is easily taken to be a part of its arm. */
 function commandsNote() {
-  const commands = shownWorlds().flatMap((world) => state.commands[world.world_id] ?? []);
-  const { length } = commands.filter(
-    ({ status, applied_tick: tick }) =>
-      status === "pending" || (status === "applied" && (tick ?? -1) > shownTick()),
+  const { length } = shownWorlds().flatMap((world) =>
+    (state.commands[world.world_id] ?? []).filter((command) => isLeftOut(world, command)),
   );
   return (
     length > 0 && note(`The arms leave out ${counted(length, "command")} not applied by this tick.`)
