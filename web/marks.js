@@ -1,7 +1,6 @@
 // The marks that stand for entities: how large they are, their outlines, and which is at a pixel.
 import { outlineFor, palette } from "./colours.js";
 import { LAYOUT } from "./looks.js";
-import { shadeOf } from "./scale.js";
 import { clamp } from "./state.js";
 
 const MOST_OUTLINES = 2000; // of a batch; more take too long, and go into a sheet's pixels
@@ -117,7 +116,7 @@ export function drawOutlines(pen, scene, batch, rows, view) {
     const angle = dxs && (dxs[row] || dys[row]) ? Math.atan2(dys[row], dxs[row]) : NaN;
     const radius = standsOut ? Math.max(radiusOf(row), RARE_RADIUS) : radiusOf(row);
     const [x, y] = [xs[row] * view.scaleX + view.shiftX, ys[row] * view.scaleY + view.shiftY];
-    const shade = shadeOf(colouring, row);
+    const shade = colouring.shades[row];
     pen.beginPath();
     trace(pen, layer.shape, x, y, radius, angle);
     if (outlines) pen.strokeStyle = outlines[shade];

@@ -6,7 +6,6 @@ import { formatNumber } from "./format.js";
 import { MOST_STROKED, strokeLinks, washLinks } from "./lines.js";
 import { LAYOUT } from "./looks.js";
 import { drawOutlines, radiiIn, radiusIn, rowsToOutline } from "./marks.js";
-import { shadeOf } from "./scale.js";
 import { Sheet } from "./sheet.js";
 import { clamp, state } from "./state.js";
 
@@ -102,7 +101,7 @@ function drawTrails(pen, { trails, ids }, view, colouring) {
     for (let i = 0; i < path.length; i += 2) {
       pen.lineTo(path[i] * view.scaleX + view.shiftX, path[i + 1] * view.scaleY + view.shiftY);
     }
-    pen.strokeStyle = colouring.inks[shadeOf(colouring, ids.indexOf(id))];
+    pen.strokeStyle = colouring.inks[colouring.shades[ids.indexOf(id)]];
     pen.stroke();
   }
   pen.globalAlpha = 1;

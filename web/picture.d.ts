@@ -110,14 +110,11 @@ interface Key {
   ends?: string[];
 }
 
-/** The colours of one layer. A row has ink (value - least) * stretch + rounding, cut to a whole. */
+/** The colours of one layer. */
 interface Colouring {
-  /** If there are values, the last is for a row that has none. */
   inks: string[];
-  values: Column | null;
-  least: number;
-  stretch: number;
-  rounding: number;
+  /** The index of each row's ink. */
+  shades: Uint16Array;
   /** Each ink is a kind of entity, rather than a shade of a ramp. */
   hasKinds: boolean;
   keys: Key[];

@@ -7,14 +7,21 @@ import { remembering } from "./remember.js";
 
 const MOST_CATEGORIES = 8;
 
-/** @type {(colouring: Colouring, row: number) => number} the index of a row's ink */
-export function shadeOf({ values, least, stretch, rounding, inks }, row) {
-  if (values === null) return 0;
-  const shade = (values[row] - least) * stretch + rounding;
-  return shade > -1e9 && shade < 1e9
-    ? Math.max(Math.min(shade | 0, inks.length - 2), 0)
-    : inks.length - 1;
-}
+/** The index of each row's ink, of `count`. A row without a finite value gets the one after. */
+const shadesOf = remembering(
+  /** @type {(values: Column, least: number, stretch: number, rounding: number, count: number) => Uint16Array} */
+  (values, least, stretch, rounding, count) => {
+    const shades = new Uint16Array(values.length);
+    for (let row = 0; row < values.length; row++) {
+      const shade = (values[row] - least) * stretch + rounding;
+      if (shade >= 0 && shade < count) shades[row] = shade;
+      else shades[row] = !Number.isFinite(values[row]) ? count : shade >= count ? count - 1 : 0;
+    }
+    return shades;
+  },
+);
+
+const zeros = remembering((/** @type {number} */ count) => new Uint16Array(count), 2);
 
 /**
  * What some rows of a column hold. `whole` lists the values, if they are few and whole.
@@ -24,7 +31,9 @@ export function shadeOf({ values, least, stretch, rounding, inks }, row) {
 const survey = remembering(
   /** @type {(values: Column, rows: Uint32Array, isWhole: boolean) => Survey} */
   (values, rows, isWhole) => {
-    let [least, most, lacking, infinite] = [Infinity, -Infinity, false, false];
+    let least = Infinity;
+    let most = -Infinity;
+    let [lacking, infinite] = [false, false];
     for (let i = 0; i < rows.length; i++) {
       const value = values[rows[i]];
       if (Number.isFinite(value)) {
@@ -82,7 +91,10 @@ class Range {
   }
 }
 
-/** @typedef {Pick<Colouring, "inks" | "least" | "stretch" | "keys"> & Partial<Colouring>} Shading */
+/**
+ * A value has ink number (value - least) * stretch + rounding, cut to a whole.
+ * @typedef {{inks: string[], keys: Key[], least: number, stretch: number, rounding?: number, hasKinds?: boolean}} Shading
+ */
 
 /** @type {(look: Look, layer: Layer) => boolean} */
 const takesColour = ({ colour, colourIsOfCells, layers }, { ground }) =>
@@ -177,12 +189,12 @@ export class Scale {
   colouring({ look, columns }, { layer, rows }) {
     const { shape, ground, component, ink = "plain" } = layer;
     const isColoured = takesColour(look, layer);
-    const plain = { values: null, least: 0, stretch: 0, rounding: 0.5, hasKinds: false };
     if (!isColoured && !ground) {
       const inks = [palette().inks[ink]];
       const rest = look.hasCells ? "agents" : "others";
       const label = component ?? (look.layers.length > 1 && rows.length > 0 ? rest : "");
-      return { ...plain, inks, hasKinds: true, keys: label ? [{ shape, label, inks }] : [] };
+      const keys = label ? [{ shape, label, inks }] : [];
+      return { inks, shades: zeros(columns.entity_id.length), hasKinds: true, keys };
     }
     const isGround = ground && !isColoured;
     const column = isGround ? ground.column : look.colour;
@@ -198,6 +210,8 @@ export class Scale {
       ? [{ shape, label: `${reasons} ${formatColumn(column)}`, inks: [grey] }]
       : [];
     const keys = rows.length > 0 ? [...shading.keys, ...others] : [];
-    return { ...plain, ...shading, values, inks: [...shading.inks, grey], keys };
+    const { inks, least, stretch, rounding = 0.5, hasKinds = false } = shading;
+    const shades = shadesOf(values, least, stretch, rounding, inks.length);
+    return { inks: [...inks, grey], shades, hasKinds, keys };
   }
 }

@@ -71,7 +71,10 @@ const locate = remembering(
   (rows, xs, ys, hasX, hasY) => {
     const isPlaced = (/** @type {number} */ row) =>
       Math.abs(xs[row]) < FARTHEST && Math.abs(ys[row]) < FARTHEST;
-    let [left, right, bottom, top] = [Infinity, -Infinity, Infinity, -Infinity];
+    let left = Infinity;
+    let right = -Infinity;
+    let bottom = Infinity;
+    let top = -Infinity;
     let placed = 0;
     const lost = { infinite: 0, notNumbers: 0 };
     for (let i = 0; i < rows.length; i++) {

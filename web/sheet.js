@@ -1,7 +1,6 @@
 // A picture's pixels, written one by one. For a crowd that is many times quicker than the canvas's
 // own drawing, with or without a GPU.
 import { channelsOf } from "./colours.js";
-import { shadeOf } from "./scale.js";
 import { clamp } from "./state.js";
 
 const SMALLEST_GAPPED_CELL = 7; // pixels
@@ -51,6 +50,7 @@ export class Sheet {
    */
   cells({ rows, xs, ys, colouring, layer }, { scaleX, scaleY, shiftX, shiftY }) {
     const { width, height, pixels } = this;
+    const { shades } = colouring;
     const inks = pixelsOf(colouring.inks);
     const isGapped = !layer.ground && scaleX >= SMALLEST_GAPPED_CELL * devicePixelRatio;
     const gap = isGapped ? Math.round(devicePixelRatio) : 0;
@@ -65,8 +65,9 @@ export class Sheet {
       const top = y < 0 ? 0 : y | 0;
       const right = farX > width ? width : (farX | 0) - gap;
       const bottom = farY > height ? height : (farY | 0) - gap;
-      const ink = inks[shadeOf(colouring, row)];
+      const ink = inks[shades[row]];
       pixels[top * width + left] = ink; // however small it is
+      if (right - left < 2 && bottom - top < 2) continue;
       for (let line = top; line < bottom; line++) {
         for (let at = line * width + left, end = line * width + right; at < end; at++)
           pixels[at] = ink;
@@ -82,8 +83,20 @@ export class Sheet {
    */
   marks({ rows, xs, ys, colouring, layer }, { scaleX, scaleY, shiftX, shiftY }, radius) {
     const { width, height, pixels } = this;
+    const { shades } = colouring;
     const inks = pixelsOf(colouring.inks);
     const sideOf = (/** @type {number} */ r) => clamp(Math.round(2 * r), 1, 4 * width) | 0;
+    if (typeof radius === "number" && sideOf(radius) === 1) {
+      // The densest crowds come this way, so it is worth a loop of its own.
+      for (let i = 0; i < rows.length; i++) {
+        const row = rows[i];
+        const x = xs[row] * scaleX + shiftX;
+        const y = ys[row] * scaleY + shiftY;
+        if (x >= 0 && y >= 0 && x < width && y < height)
+          pixels[(y | 0) * width + (x | 0)] = inks[shades[row]];
+      }
+      return;
+    }
     /** @type {Int32Array[]} by side */
     const outlines = [];
     let side = typeof radius === "number" ? sideOf(radius) : 0;
@@ -95,11 +108,7 @@ export class Sheet {
       if (x < 1 - side || y < 1 - side || x >= width || y >= height) continue;
       const left = Math.floor(x) | 0;
       const top = Math.floor(y) | 0;
-      const ink = inks[shadeOf(colouring, row)];
-      if (side === 1) {
-        pixels[top * width + left] = ink;
-        continue;
-      }
+      const ink = inks[shades[row]];
       const insets = (outlines[side] ??= insetsOf(layer.shape, side));
       for (let line = Math.max(top, 0); line < Math.min(top + side, height); line++) {
         const end = line * width + Math.min(left + side - insets[line - top], width);

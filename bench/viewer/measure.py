@@ -6,7 +6,8 @@ and then played live, which also runs and stores each tick. The pace is 60 ticks
 also the most frames that the browser shows.
 
 A picture counts if, in one of those frames, the canvas has new pixels and names a new tick.
-Processor time is that of all threads and processes. It needs Linux's /proc.
+Chromium is driven through its bare debugging pipe, since a test tool has it report and copy every
+reply, which nobody's own browser does. Processor time is that of all threads and processes. It needs Linux's /proc.
 """
 
 import json
@@ -15,11 +16,11 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 import urllib.request
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
-
-from playwright.sync_api import Browser, Page, sync_playwright
 
 PACE = 60
 SECONDS = 3
@@ -27,6 +28,9 @@ TARGET = 30
 OFFLINE = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
     *("--disable-background-networking", "--disable-component-update"),
+    *("--disable-extensions", "--disable-default-apps", "--disable-breakpad", "--no-pings"),
+    *("--disable-field-trial-config", "--metrics-recording-only", "--password-store=basic"),
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
 
 # An illness that nobody resists for long, so that the picture never comes to rest.
@@ -37,21 +41,25 @@ WORKLOADS = [
     ("10,000 nodes and 20,000 links", "virus", NETWORK),
 ]
 
-# Presses Play, and watches a band across the middle of the picture until it stops or time is up.
-WATCH = """async (seconds) => {
+# Presses Play, and watches a band across the middle of the picture.
+WATCH = """async (pace, seconds) => {
+    const sleep = (milliseconds) => new Promise((wake) => setTimeout(wake, milliseconds));
     const canvas = document.querySelector("canvas"), play = document.getElementById("play");
     const band = () => new Int32Array(
-        canvas.getContext("2d").getImageData(0, canvas.height >> 1, canvas.width, 8).data.buffer
+        canvas.getContext("2d").getImageData(0, canvas.height >> 1, canvas.width, 2).data.buffer
     ).reduce((hash, pixel) => (Math.imul(hash, 31) + pixel) | 0);
     const ticks = new Set();
     let before = band();
+    const look = () => before !== (before = band()) && ticks.add(canvas.ariaLabel);
+    const watcher = new MutationObserver(() => requestAnimationFrame(look));
+    watcher.observe(canvas, { attributes: true });
+    document.querySelector("#pace :checked").value = pace;
     const start = performance.now();
     play.click();
-    do {
-        await new Promise(requestAnimationFrame);
-        if (before !== (before = band())) ticks.add(canvas.ariaLabel);
-    } while (play.ariaPressed === "true" && performance.now() - start < 1000 * seconds);
+    do await sleep(50);
+    while (play.ariaPressed === "true" && performance.now() - start < 1000 * seconds);
     if (play.ariaPressed === "true") play.click();
+    watcher.disconnect();
     return [ticks.size, (performance.now() - start) / 1000];
 }"""
 
@@ -76,16 +84,63 @@ class Server:
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
-def seconds_used(browser: Browser) -> float:
-    processes = browser.new_browser_cdp_session().send("SystemInfo.getProcessInfo")["processInfo"]
-    return float(sum(process["cpuTime"] for process in processes))
+class Browser:
+    """One tab. Messages are JSON that ends in a zero byte, on Chromium's descriptors 3 and 4."""
+
+    def __init__(self, program: str, folder: Path) -> None:
+        options = ["--headless", "--no-sandbox", "--remote-debugging-pipe", *OFFLINE]
+        command = [program, *options, f"--user-data-dir={folder}", "about:blank"]
+        self.process = subprocess.Popen(
+            ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1', "sh", *command],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+        )
+        self.sent = 0
+        self.tab: dict[str, str] = {}
+        targets = self.send("Target.getTargets")["targetInfos"]
+        target = next(each["targetId"] for each in targets if each["type"] == "page")
+        self.tab = self.send("Target.attachToTarget", targetId=target, flatten=True)
+        size = {"width": 1280, "height": 800, "deviceScaleFactor": 1, "mobile": False}
+        self.send("Emulation.setDeviceMetricsOverride", **size)
+
+    def send(self, method: str, **params: Any) -> Any:
+        assert self.process.stdin and self.process.stdout
+        self.sent += 1
+        tab = {} if method.startswith("SystemInfo") else self.tab
+        message = {"id": self.sent, "method": method, "params": params, **tab}
+        self.process.stdin.write(json.dumps(message).encode() + b"\0")
+        self.process.stdin.flush()
+        while True:
+            text = bytearray()
+            while (byte := self.process.stdout.read(1)) != b"\0":
+                if not byte:
+                    raise SystemExit("chromium ended")
+                text += byte
+            if (reply := json.loads(text)).get("id") == self.sent:
+                return reply["result"]
+
+    def evaluate(self, script: str) -> Any:
+        reply = self.send("Runtime.evaluate", expression=script, awaitPromise=True, returnByValue=True)
+        return reply["result"].get("value")
+
+    def wait_for(self, selector: str) -> None:
+        deadline = time.monotonic() + 60
+        while not self.evaluate(f"!!document.querySelector({json.dumps(selector)})"):
+            if time.monotonic() > deadline:
+                raise SystemExit(f"the page never had {selector}")
+            time.sleep(0.05)
+
+    def seconds_used(self) -> float:
+        processes = self.send("SystemInfo.getProcessInfo")["processInfo"]
+        return float(sum(process["cpuTime"] for process in processes))
 
 
-def play(name: str, server: Server, browser: Browser, page: Page) -> None:
-    page.wait_for_timeout(700)  # for the charts to arrive
-    before = server.seconds_used(), seconds_used(browser)
-    pictures, seconds = page.evaluate(WATCH, SECONDS)
-    after = server.seconds_used(), seconds_used(browser)
+def play(name: str, server: Server, browser: Browser) -> None:
+    browser.wait_for(".chart")
+    time.sleep(0.5)
+    before = server.seconds_used(), browser.seconds_used()
+    pictures, seconds = browser.evaluate(f"({WATCH})({PACE}, {SECONDS})")
+    after = server.seconds_used(), browser.seconds_used()
     if pictures == 0:
         raise SystemExit(f"{name}: the picture did not change")
     costs = [f"{1000 * (b - a) / pictures:.1f} ms" for a, b in zip(before, after, strict=True)]
@@ -96,14 +151,16 @@ def play(name: str, server: Server, browser: Browser, page: Page) -> None:
 def measure(server: Server, browser: Browser, name: str, model: str, params: Any) -> None:
     server.call("POST", "/worlds", {"name": model, "model": model, "params": params})
     server.call("POST", f"/worlds/{model}/run", {"num_steps": PACE * SECONDS})
-    page = browser.new_page(viewport={"width": 1280, "height": 800})
-    page.goto(f"{server.url}/ui/#token={server.token}&world={model}&tick=0")
-    page.wait_for_selector("canvas[aria-label*='tick 0']")
-    page.eval_on_selector("#pace :checked", f"option => option.value = {PACE}")
-    play(f"{name}, replayed", server, browser, page)
-    page.click("#now")
-    play(f"{name}, live", server, browser, page)
-    page.close()
+    browser.send("Page.navigate", url=f"{server.url}/ui/#token={server.token}&world={model}&tick=0")
+    browser.wait_for(f"canvas[aria-label*='{model}: tick 0']")
+    play(f"{name}, replayed", server, browser)
+    browser.evaluate("document.getElementById('now').click()")
+    play(f"{name}, live", server, browser)
+
+
+def end(process: subprocess.Popen[bytes]) -> None:
+    process.terminate()
+    process.wait()
 
 
 def main(build: str, wanted: str = "") -> None:
@@ -115,16 +172,14 @@ def main(build: str, wanted: str = "") -> None:
         f"| in the viewer | pictures a second | server, each | browser, each | against {TARGET} |"
     )
     print("|---|--:|--:|--:|--:|")
-    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
-        server = Server(Path(build) / "tickwood", Path(folder))
-        try:
-            for name, model, params in WORKLOADS:
-                if wanted in name:
-                    measure(server, browser, name, model, params)
-        finally:
-            server.process.terminate()
-            server.process.wait()
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, ExitStack() as ending:
+        server = Server(Path(build) / "tickwood", Path(folder) / "data")
+        ending.callback(end, server.process)
+        browser = Browser(chromium, Path(folder) / "browser")
+        ending.callback(end, browser.process)
+        for name, model, params in WORKLOADS:
+            if wanted in name:
+                measure(server, browser, name, model, params)
 
 
 if __name__ == "__main__":
