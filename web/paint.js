@@ -56,8 +56,16 @@ function drawFloor(sheet, { left, right, top, bottom, across, up }, ratio) {
   /** @type {Sheet["fill"]} */
   const fill = (ink, x, y, toX, toY) =>
     sheet.fill(ink, x * ratio, y * ratio, toX * ratio, toY * ratio);
-  sheet.fill(colours.paper, 0, 0, Infinity, Infinity);
-  fill(colours.edge, left - 1, top - 1, right + 1, bottom + 1);
+  /** @type {(ink: string, thickness: number) => void} */
+  const surround = (ink, thickness) => {
+    const [outerLeft, outerRight] = [left - thickness, right + thickness];
+    fill(ink, outerLeft, top - thickness, outerRight, top);
+    fill(ink, outerLeft, bottom, outerRight, bottom + thickness);
+    fill(ink, outerLeft, top, left, bottom);
+    fill(ink, right, top, outerRight, bottom);
+  };
+  surround(colours.paper, Infinity);
+  surround(colours.edge, 1);
   fill(colours.floor, left, top, right, bottom);
   for (const { at } of across) if (at + 1 < right) fill(colours.rule, at, top, at + 1, bottom);
   for (const { at } of up) if (at + 1 < bottom) fill(colours.rule, left, at, right, at + 1);

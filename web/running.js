@@ -4,6 +4,7 @@ import { bindButton, tell, tellError, whyNot } from "./actions.js";
 import { get, hasStatus, pathOf, post } from "./api.js";
 import { find, html, show } from "./dom.js";
 import { counted, explain, formatCount, formatSeconds, formatTick } from "./format.js";
+import { pictureLoaded } from "./stage.js";
 import {
   findWorld,
   goTo,
@@ -134,11 +135,13 @@ async function play() {
     before = now;
     const count = Math.floor(due);
     due -= count;
-    hasWaited = runs && count > 0;
+    hasWaited = count > 0;
     if (count === 0) continue;
     if (runs) await inTurn(count);
     else goTo(Math.max(state.tick ?? -1, shownTick()) + count);
     if (!runs && shownTick() === tickRange().last) update({ isPlaying: false });
+    // Moving the timeline on while a picture is still on its way would only slow that picture.
+    if (!runs) hasWaited = await pictureLoaded();
   }
 }
 

@@ -240,6 +240,17 @@ async function load() {
   recolour();
 }
 
+/** @type {Promise<void> | null} */
+let loading = null;
+
+/** Waits for the picture that the latest change of the state has asked for. False if there is none. */
+export async function pictureLoaded() {
+  await null; // for the watchers to see that change
+  const isLoading = loading !== null;
+  await Promise.allSettled([loading]);
+  return isLoading;
+}
+
 let offered = "";
 
 function showChoices() {
@@ -270,7 +281,12 @@ export function startStage() {
   bindButton("zoom-in", () => panes[0].zoom(1.5));
   bindButton("zoom-out", () => panes[0].zoom(1 / 1.5));
   bindButton("fit", fit);
-  follow(() => looks().length > 0 && [momentKey(), looks()], load, reportError, 0);
+  follow(
+    () => looks().length > 0 && [momentKey(), looks()],
+    () => (loading = load().finally(() => (loading = null))),
+    reportError,
+    0,
+  );
   follow(
     () => [state.entity, state.isDark],
     async () => recolour(),

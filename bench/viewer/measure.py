@@ -89,6 +89,7 @@ class Browser:
 
     def __init__(self, program: str, folder: Path) -> None:
         options = ["--headless", "--no-sandbox", "--remote-debugging-pipe", *OFFLINE]
+        options.append("--window-size=1280,1000")  # with room for its own bars
         command = [program, *options, f"--user-data-dir={folder}", "about:blank"]
         self.process = subprocess.Popen(
             ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1', "sh", *command],
