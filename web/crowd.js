@@ -45,10 +45,11 @@ const bitsOf = ({ hasKinds }) => (hasKinds ? 0 : BAND_BITS);
  * @returns {Batch[]} from the bottom up
  */
 export function batchesOf({ groups, look }, colourings) {
-  const all = groups.map((group, i) => ({ ...group, colouring: colourings[i], isRare: false }));
-  const isField = (/** @type {Batch} */ { layer, colouring }) =>
-    layer.ground || (look.colourIsOfCells && layer.shape === "cell" && !colouring.hasKinds);
-  const crowd = all.filter((batch) => !isField(batch));
+  const all = groups.map((group, i) => {
+    const isField = Boolean(group.layer.ground) || (look.colourIsOfCells && groups.length === 1 && group.layer.shape === "cell");
+    return { ...group, colouring: colourings[i], isField, isRare: false };
+  });
+  const crowd = all.filter(({ layer, isField, colouring }) => !isField || (!layer.ground && colouring.hasKinds));
   const counts = crowd.map(({ rows, colouring }) => countKinds(rows, colouring.shades, bitsOf(colouring), colouring.inks.length));
   const commonest = Math.max(...counts.flatMap((each) => [...each]));
   const total = crowd.reduce((sum, { rows }) => sum + rows.length, 0);
@@ -58,7 +59,7 @@ export function batchesOf({ groups, look }, colourings) {
     const { rows, colouring } = batch;
     const limit = commonest / (colouring.hasKinds ? 4 : 16);
     const split = setApart(rows, colouring.shades, bitsOf(colouring), counts[i], limit);
-    return split.map((part) => ({ ...batch, rows: part }));
+    return split.map((part) => ({ ...batch, rows: part, isField: false }));
   });
   const few = parts.flatMap((each) => each.slice(0, -1));
   for (const batch of few) {
@@ -67,8 +68,8 @@ export function batchesOf({ groups, look }, colourings) {
     batch.isRare = isScarce && batch.colouring.hasKinds;
   }
   return [
-    ...all.filter(isField),
-    ...parts.flatMap((each) => each.slice(-1)),
+    ...all.filter(({ isField }) => isField),
+    ...parts.flatMap((each, i) => (crowd[i].isField ? [] : each.slice(-1))),
     ...few.sort((a, b) => b.rows.length - a.rows.length),
   ].filter(({ rows }) => rows.length > 0);
 }

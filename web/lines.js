@@ -59,7 +59,7 @@ const coverOf = remembering(
       total += passes[at];
       if (passes[at] > 0) touched++;
     }
-    const half = 3 * Math.max(total / touched, 0.6) ** 1.2;
+    const half = 2 * Math.max(total / touched, 0.6) ** 1.2;
     const cover = new Uint8Array(passes.length);
     for (let at = 0; at < passes.length; at++) cover[at] = (255 * passes[at]) / (passes[at] + half);
     return cover;
@@ -94,7 +94,7 @@ export function strokeLinks(pen, scene, { scaleX, scaleY, shiftX, shiftY }, radi
   const { xs, ys } = placesIn(scene);
   pen.strokeStyle = pen.fillStyle = palette().link;
   pen.lineWidth = arrows.length > 100 ? 1 : 1.5;
-  pen.globalAlpha = clamp(8 / Math.sqrt(arrows.length), 0.35, 0.7);
+  pen.globalAlpha = clamp(12 / Math.sqrt(arrows.length), 0.5, 0.75);
   arrows.forEach((isDirected, link) => {
     const [from, to] = [ends[2 * link], ends[2 * link + 1]];
     const [x, y] = [xs[to] * scaleX + shiftX, ys[to] * scaleY + shiftY];

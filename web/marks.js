@@ -31,7 +31,7 @@ export function radiusIn({ columns, groups, look, bounds }, { shape, radius, wei
   const room = Math.sqrt((area || view.width * view.height) / count);
   const usual =
     look.x === LAYOUT[0]
-      ? clamp(0.2 * room, Math.min(0.35 * room, 1.4), 10)
+      ? clamp(0.13 * room, Math.min(0.35 * room, 1.4), 10)
       : clamp(0.17 * room, Math.min(0.35 * room, 0.9), 5);
   return radius ? (row) => Math.max(columns[radius][row] * view.scaleX, 2) || usual : usual;
 }
@@ -109,19 +109,28 @@ export function drawOutlines(pen, scene, batch, rows, view) {
   const radiusOf = radiiIn(scene, layer, view);
   const standsOut = isEnlarged(scene, batch, view);
   const outlines = look.layers[0].ground && colouring.inks.map(outlineFor);
-  const hasOutline = standsOut || outlines || look.spreads || look.network;
+  const hasOutline = !standsOut && (outlines || look.spreads || look.network);
   pen.lineWidth = standsOut ? 2.5 : 1.5;
   pen.strokeStyle = palette().floor;
-  for (const row of rows) {
+  /** @param {number} row */
+  const outline = (row) => {
     const angle = dxs && (dxs[row] || dys[row]) ? Math.atan2(dys[row], dxs[row]) : NaN;
     const radius = standsOut ? Math.max(radiusOf(row), RARE_RADIUS) : radiusOf(row);
     const [x, y] = [xs[row] * view.scaleX + view.shiftX, ys[row] * view.scaleY + view.shiftY];
-    const shade = colouring.shades[row];
     pen.beginPath();
     trace(pen, layer.shape, x, y, radius, angle);
-    if (outlines) pen.strokeStyle = outlines[shade];
+    return radius;
+  };
+  // All halos first, so that rare neighbours do not hide each other.
+  for (const row of standsOut ? rows : []) {
+    outline(row);
+    pen.stroke();
+  }
+  for (const row of rows) {
+    const radius = outline(row);
+    if (outlines) pen.strokeStyle = outlines[colouring.shades[row]];
     if (hasOutline && radius > 2) pen.stroke();
-    pen.fillStyle = colouring.inks[shade];
+    pen.fillStyle = colouring.inks[colouring.shades[row]];
     pen.fill();
   }
 }

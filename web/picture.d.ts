@@ -123,5 +123,7 @@ interface Colouring {
 /** Some of a group's rows, which are drawn in one go. */
 interface Batch extends Group {
   colouring: Colouring;
+  /** They are all the cells of a grid. */
+  isField: boolean;
   isRare: boolean;
 }

@@ -22,6 +22,11 @@ function insetsOf(shape, side) {
 }
 
 export class Sheet {
+  /** @type {Int32Array | null} */
+  #owners = null;
+  /** @type {unknown[]} what they were worked out from */
+  #ownersKey = [];
+
   /**
    * @param {number} width in the screen's own pixels
    * @param {number} height
@@ -44,14 +49,15 @@ export class Sheet {
   }
 
   /**
-   * Squares of one unit, which meet exactly.
+   * Writes to the pixels of squares of one unit, which meet exactly.
+   * @param {Int32Array} target
    * @param {Batch} batch
    * @param {Projection} view in this sheet's pixels
+   * @param {Int32Array | null} inks or null, to write each square's row
    */
-  cells({ rows, xs, ys, colouring, layer }, { scaleX, scaleY, shiftX, shiftY }) {
-    const { width, height, pixels } = this;
+  #squares(target, { rows, xs, ys, colouring, layer }, { scaleX, scaleY, shiftX, shiftY }, inks) {
+    const { width, height } = this;
     const { shades } = colouring;
-    const inks = pixelsOf(colouring.inks);
     const isGapped = !layer.ground && scaleX >= SMALLEST_GAPPED_CELL * devicePixelRatio;
     const gap = isGapped ? Math.round(devicePixelRatio) : 0;
     for (let i = 0; i < rows.length; i++) {
@@ -65,14 +71,34 @@ export class Sheet {
       const top = y < 0 ? 0 : y | 0;
       const right = farX > width ? width : (farX | 0) - gap;
       const bottom = farY > height ? height : (farY | 0) - gap;
-      const ink = inks[shades[row]];
-      pixels[top * width + left] = ink; // however small it is
+      const value = inks ? inks[shades[row]] : row;
+      target[top * width + left] = value; // however small it is
       if (right - left < 2 && bottom - top < 2) continue;
       for (let line = top; line < bottom; line++) {
         for (let at = line * width + left, end = line * width + right; at < end; at++)
-          pixels[at] = ink;
+          target[at] = value;
       }
     }
+  }
+
+  /**
+   * @param {Batch} batch
+   * @param {Projection} view in this sheet's pixels
+   */
+  cells(batch, view) {
+    const { pixels } = this;
+    const { rows, xs, ys, colouring } = batch;
+    const inks = pixelsOf(colouring.inks);
+    if (!batch.isField) return this.#squares(pixels, batch, view, inks);
+    // A grid's own cells never move, so it pays to remember which of them is at each pixel.
+    const owners = (this.#owners ??= new Int32Array(pixels.length));
+    const key = [rows, xs, ys, batch.layer.ground?.column, ...Object.values(view)];
+    if (key.some((part, i) => part !== this.#ownersKey[i]))
+      this.#squares(owners.fill(-1), batch, view, null);
+    this.#ownersKey = key;
+    const { shades } = colouring;
+    for (let at = 0; at < owners.length; at++)
+      if (owners[at] >= 0) pixels[at] = inks[shades[owners[at]]];
   }
 
   /**

@@ -99,7 +99,8 @@ export function follow(keyOf, load, fail, rest = 2) {
       retry = setTimeout(again, retryPause);
       retryPause = Math.min(2 * retryPause, LONGEST_RETRY);
     }
-    if (rest) await sleep(Math.min(rest * (performance.now() - start), 1000));
+    const share = state.isPlaying ? 4 * rest : rest; // the picture comes first
+    if (rest) await sleep(Math.min(share * (performance.now() - start), 1000));
     isLoading = false;
     check();
   };

@@ -2,8 +2,8 @@
 
 A real server and headless Chromium without a GPU share the machine. The page is as it opens, 1280
 by 800 with its charts showing, and the worlds are durable. Each is replayed from its stored ticks,
-and then played live, which also runs and stores each tick. The pace is 60 ticks a second, which is
-also the most frames that the browser shows.
+and then played live, which also runs and stores each tick. The page skips ticks to keep its pace,
+so that is the most that a row can reach: 60 replayed, and 40 live.
 
 A picture counts if, in one of those frames, the canvas has new pixels and names a new tick.
 Chromium is driven through its bare debugging pipe, since a test tool has it report and copy every
@@ -22,7 +22,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-PACE = 60
+REPLAY_PACE, LIVE_PACE = 60, 40
 SECONDS = 3
 TARGET = 30
 OFFLINE = [
@@ -136,11 +136,11 @@ class Browser:
         return float(sum(process["cpuTime"] for process in processes))
 
 
-def play(name: str, server: Server, browser: Browser) -> None:
+def play(name: str, pace: int, server: Server, browser: Browser) -> None:
     browser.wait_for(".chart")
     time.sleep(0.5)
     before = server.seconds_used(), browser.seconds_used()
-    pictures, seconds = browser.evaluate(f"({WATCH})({PACE}, {SECONDS})")
+    pictures, seconds = browser.evaluate(f"({WATCH})({pace}, {SECONDS})")
     after = server.seconds_used(), browser.seconds_used()
     if pictures == 0:
         raise SystemExit(f"{name}: the picture did not change")
@@ -151,12 +151,12 @@ def play(name: str, server: Server, browser: Browser) -> None:
 
 def measure(server: Server, browser: Browser, name: str, model: str, params: Any) -> None:
     server.call("POST", "/worlds", {"name": model, "model": model, "params": params})
-    server.call("POST", f"/worlds/{model}/run", {"num_steps": PACE * SECONDS})
+    server.call("POST", f"/worlds/{model}/run", {"num_steps": REPLAY_PACE * SECONDS})
     browser.send("Page.navigate", url=f"{server.url}/ui/#token={server.token}&world={model}&tick=0")
     browser.wait_for(f"canvas[aria-label*='{model}: tick 0']")
-    play(f"{name}, replayed", server, browser)
+    play(f"{name}, replayed", REPLAY_PACE, server, browser)
     browser.evaluate("document.getElementById('now').click()")
-    play(f"{name}, live", server, browser)
+    play(f"{name}, live", LIVE_PACE, server, browser)
 
 
 def end(process: subprocess.Popen[bytes]) -> None:
