@@ -46,11 +46,17 @@ const bitsOf = ({ hasKinds }) => (hasKinds ? 0 : BAND_BITS);
  */
 export function batchesOf({ groups, look }, colourings) {
   const all = groups.map((group, i) => {
-    const isField = Boolean(group.layer.ground) || (look.colourIsOfCells && groups.length === 1 && group.layer.shape === "cell");
+    const isField =
+      Boolean(group.layer.ground) ||
+      (look.colourIsOfCells && groups.length === 1 && group.layer.shape === "cell");
     return { ...group, colouring: colourings[i], isField, isRare: false };
   });
-  const crowd = all.filter(({ layer, isField, colouring }) => !isField || (!layer.ground && colouring.hasKinds));
-  const counts = crowd.map(({ rows, colouring }) => countKinds(rows, colouring.shades, bitsOf(colouring), colouring.inks.length));
+  const crowd = all.filter(
+    ({ layer, isField, colouring }) => !isField || (!layer.ground && colouring.hasKinds),
+  );
+  const counts = crowd.map(({ rows, colouring }) =>
+    countKinds(rows, colouring.shades, bitsOf(colouring), colouring.inks.length),
+  );
   const commonest = Math.max(...counts.flatMap((each) => [...each]));
   const total = crowd.reduce((sum, { rows }) => sum + rows.length, 0);
 

@@ -9,8 +9,6 @@ import { drawOutlines, radiiIn, radiusIn, rowsToOutline } from "./marks.js";
 import { Sheet } from "./sheet.js";
 import { clamp, state } from "./state.js";
 
-const RULE_SPACING = 90; // pixels, at least
-
 /**
  * Round values along one axis.
  * @param {number} scale
@@ -18,11 +16,12 @@ const RULE_SPACING = 90; // pixels, at least
  * @param {number} length in pixels
  */
 function rulesAlong(scale, shift, length) {
-  const rough = RULE_SPACING / Math.abs(scale);
+  const spacing = clamp(length / 7, 50, 90); // pixels, at least
+  const rough = spacing / Math.abs(scale);
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10);
   const first = Math.ceil(Math.min(-shift / scale, (length - shift) / scale) / step);
-  return Array.from({ length: length / RULE_SPACING + 1 }, (_, i) => (first + i) * step)
+  return Array.from({ length: length / spacing + 1 }, (_, i) => (first + i) * step)
     .map((value) => ({ at: Math.round(value * scale + shift), label: formatNumber(value + 0, 10) }))
     .filter(({ at }) => at > 0 && at < length);
 }

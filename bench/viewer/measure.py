@@ -121,7 +121,9 @@ class Browser:
                 return reply["result"]
 
     def evaluate(self, script: str) -> Any:
-        reply = self.send("Runtime.evaluate", expression=script, awaitPromise=True, returnByValue=True)
+        reply = self.send(
+            "Runtime.evaluate", expression=script, awaitPromise=True, returnByValue=True
+        )
         return reply["result"].get("value")
 
     def wait_for(self, selector: str) -> None:

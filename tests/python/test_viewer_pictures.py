@@ -1,16 +1,16 @@
 """The viewer's picture and its look, in headless Chromium: what the pixels and the legend say."""
 
-import io
 import json
 import math
 import re
 import struct
 
+import numpy as np
 import pytest
 from conftest import wait_until
-from matplotlib.image import imread
+from PIL import Image
 from playwright.sync_api import expect
-from serving import World
+from serving import World, command
 from viewing import BALLS, BLUE, ORANGE, PLAIN
 
 pytest_plugins = ["viewing"]
@@ -99,7 +99,7 @@ def test_columns_for_drawing_are_sent_once_and_never_spoilt(server):
 def test_a_rare_kind_shows_in_a_crowd_wherever_its_rows_are(viewer, server):
     # Half of the ill come first and half last, and each shares its place with 49 of the well.
     place = "position.x = index % 40; position.y = int(index / 40) % 25"
-    ill = "health.state = int(index % 50000 < 10 or index >= 49990)"
+    ill = "health.state = int(index < 10 or index >= 49990)"
     model = {
         "components": POSITION | {"Health": {"state": "u8"}},
         "spawn": [{"count": 50_000, "do": [place, ill]}],
@@ -122,7 +122,8 @@ def test_the_picture_says_what_it_cannot_draw_or_colour(viewer, server):
     }
     world = World.create(server, name="w", model=model)
     world.run(3)
-    world.apply("define_component", name="Mood", fields={"level": "i32"})
+    world.submit(command("define_component", {"name": "Mood", "fields": {"level": "i32"}}))
+    world.run(1)
     viewer.open("world=w&tick=-1&colour=mood__level")
     viewer.shows("the start · 3 entities")
     viewer.ink(GREY)
@@ -154,7 +155,8 @@ def test_a_layout_is_untangled_at_any_size_and_steady(viewer, server):
     }
     world = World.create(server, name="ring", model=model)
     world.run(1)
-    world.apply("despawn", entity_id=10)
+    world.submit(command("despawn", {"entity_id": 10}))
+    world.run(1)
     viewer.open("world=ring&tick=0")
     viewer.shows("tick 0 · 80 entities")
     legend(viewer, "0", "1", "2", "link")
@@ -204,7 +206,7 @@ def test_agents_stand_on_their_ground_and_both_panes_are_saved(viewer, server):
     with viewer.page.expect_download() as download:
         viewer.press("Picture as PNG")
     assert download.value.suggested_filename == "dry-and-wet-tick-0.png"
-    image = (imread(io.BytesIO(download.value.path().read_bytes()))[..., :3] * 255).round()
+    image = np.asarray(Image.open(download.value.path()).convert("RGB"))
 
     def count(part, ink):
         return (part == list(bytes.fromhex(ink))).all(axis=2).sum()
@@ -226,7 +228,7 @@ def test_deep_forks_are_readable_on_a_phone_and_all_text_has_contrast(viewer, se
     for speed, more in enumerate(["-wetter", "-fewer-wolves", "-once-more"], 2):
         world.run(2)
         names.append(names[-1] + more)
-        world = world.fork(name=names[-1], params={"speed": speed})
+        world = world.fork(names[-1], params={"speed": speed})
     world.run(2)
     page = viewer.page
     page.set_viewport_size({"width": 390, "height": 700})
