@@ -6,11 +6,14 @@ export const SHADES = 48;
 /** @param {string} ink #rrggbb */
 export const channelsOf = (ink) => [1, 3, 5].map((at) => parseInt(ink.slice(at, at + 2), 16));
 
+/** @param {number[]} channels */
+const inkOf = (channels) =>
+  `#${channels.map((value) => Math.round(value).toString(16).padStart(2, "0")).join("")}`;
+
 /** @type {(ink: string, other: string, share: number) => string} with that share of the other */
-export function mix(ink, other, share) {
+function mix(ink, other, share) {
   const [from, to] = [ink, other].map(channelsOf);
-  const mixed = from.map((value, c) => Math.round(value + (to[c] - value) * share));
-  return `#${mixed.map((value) => value.toString(16).padStart(2, "0")).join("")}`;
+  return inkOf(from.map((value, c) => value + (to[c] - value) * share));
 }
 
 /** @param {string} ink */
@@ -111,9 +114,13 @@ export const palette = () => (state.isDark ? DARK : LIGHT);
  * @param {string} ink
  */
 export function seenOnFloor(ink) {
-  const { floor, selection } = palette();
-  const shades = [0, 0.1, 0.2, 0.3, 0.4].map((share) => mix(ink, selection, share));
-  return shades.find((shade) => contrast(shade, floor) >= 2) ?? mix(ink, selection, 0.5);
+  const { floor } = palette();
+  if (contrast(ink, floor) >= 1.6) return ink;
+  // Scaling its channels keeps its hue, where mixing in white would turn it grey.
+  const channels = channelsOf(ink).map((value) => value + 4);
+  const gain = 190 / Math.max(...channels);
+  const scaled = inkOf(channels.map((value) => value * gain));
+  return contrast(scaled, floor) >= 1.6 ? scaled : mix(scaled, palette().selection, 0.35);
 }
 
 /** @param {string} ink of a mark, which this outline sets off from any ground */

@@ -30,14 +30,15 @@ FAINTEST_TEXT = """() => {
     };
     const found = [...document.querySelectorAll("body *")].flatMap((node) => {
         const text = node.matches("input:not([type=range], [type=checkbox]), select")
-            ? node.value
+            ? node.value || node.placeholder
             : [...node.childNodes].map((child) => child.nodeValue ?? "").join("").trim();
         const isOff = node.closest("[aria-disabled=true], :disabled");
         if (!text || isOff || !node.checkVisibility()) return [];
         const behind = [];
         for (let at = node; at; at = at.parentElement)
             behind.unshift(getComputedStyle(at).backgroundColor);
-        const ratio = luminance([...behind, getComputedStyle(node).color]) / luminance(behind);
+        const { color } = getComputedStyle(node, node.placeholder === text ? "::placeholder" : "");
+        const ratio = luminance([...behind, color]) / luminance(behind);
         return [[Math.max(ratio, 1 / ratio), text]];
     });
     return found.sort((a, b) => a[0] - b[0])[0];
@@ -74,7 +75,7 @@ def read_columns(world, **query):
 
 def test_columns_for_drawing_are_sent_once_and_never_spoilt(server):
     fields = {"near": "f64", "far": "f64", "vast": "f64", "small": "i64", "large": "i64"}
-    values = "index, 1e9 + index, 1e200 * index, index, 16777217 * index".split(", ")
+    values = ["index", "1e9 + index", "1e200 * index", "index", "16777217 * index"]
     rules = [f"a.{name} = {value}" for name, value in zip(fields, values, strict=True)]
     model = {
         "components": {"A": fields},
@@ -173,7 +174,8 @@ def test_a_layout_is_untangled_at_any_size_and_steady(viewer, server):
         const { arrange } = await import("./springs.js");
         const node = (x, y) => ((40 * y + x) * 617) % 1600, ends = [];
         for (let a = 0; a < 40; a++)
-            for (let b = 1; b < 40; b++) ends.push(node(a, b - 1), node(a, b), node(b - 1, a), node(b, a));
+            for (let b = 1; b < 40; b++)
+                ends.push(node(a, b - 1), node(a, b), node(b - 1, a), node(b, a));
         const { xs, ys } = await arrange(1600, Uint32Array.from(ends));
         const apart = (a, b) => Math.hypot(xs[a] - xs[b], ys[a] - ys[b]);
         const longest = Math.max(...ends.map((end, i) => apart(end, ends[i ^ 1])));
@@ -244,6 +246,8 @@ def test_deep_forks_are_readable_on_a_phone_and_all_text_has_contrast(viewer, se
         caption, picture = (pane.locator(part).bounding_box() for part in ("figcaption", "canvas"))
         assert picture["height"] >= 280 and picture["y"] >= caption["y"] + caption["height"]
 
+    page.set_viewport_size({"width": 1000, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 1000
     page.evaluate(SAMPLE_TEXT)
     for scheme in ("light", "dark"):
         page.emulate_media(color_scheme=scheme)
