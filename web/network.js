@@ -68,7 +68,7 @@ function compare(old, nodes, ends) {
     old,
     before,
     // A few links more are never reason enough to move everything.
-    isAlike: known > 0 && kept + 8 >= ALIKE * (ends.length / 2),
+    isAlike: 2 * known > nodes.length && kept + 8 >= ALIKE * (ends.length / 2),
     isSame: hasSameNodes && kept === ends.length / 2 && shared.size === old.pairs.size,
   };
 }

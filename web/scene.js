@@ -59,7 +59,7 @@ const spread = remembering(
   /** @type {(places: Column, ids: Column, rows: Uint32Array, axis: number) => Column} */
   (places, ids, rows, axis) => {
     const step = [0.7548776662, 0.569840291][axis]; // their multiples fill a square evenly
-    const moved = new Float64Array(places.length);
+    const moved = new Float64Array(places.length).fill(NaN);
     for (const row of rows) moved[row] = places[row] + 0.52 * (((ids[row] * step) % 1) - 0.5);
     return moved;
   },

@@ -5,9 +5,10 @@ by 800 with its charts showing, and the worlds are durable. Each is replayed fro
 and then played live, which also runs and stores each tick. The page skips ticks to keep its pace,
 so that is the most that a row can reach: 60 replayed, and 40 live.
 
-A picture counts if, in one of those frames, the canvas has new pixels and names a new tick.
+A picture counts if, in one frame, the canvas has new pixels and names a new tick.
 Chromium is driven through its bare debugging pipe, since a test tool has it report and copy every
-reply, which nobody's own browser does. Processor time is that of all threads and processes. It needs Linux's /proc.
+reply, which nobody's own browser does. Processor time is that of all threads and processes.
+It needs Linux's /proc.
 """
 
 import json

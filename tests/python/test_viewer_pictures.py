@@ -96,6 +96,16 @@ def test_columns_for_drawing_are_sent_once_and_never_spoilt(server):
         sent = {column["name"]: column["values"] for column in second if "values" in column}
         assert sent == {"a__near": [0.5, 1.5, 2.5]}
 
+    # Entity 1 moves to another archetype, and 3 gains a sparse component.
+    for entity, name in ((1, "Dense"), (3, "Sparse")):
+        kind = {"name": name, "fields": {"v": "i16"}, "sparse": name == "Sparse"}
+        gain = {"entity_id": entity, "components": [{name: {"v": -entity}}]}
+        world.submit(command("define_component", kind), command("add_component", gain))
+    world.run(1)
+    arrays = [c["values"] for c in read_columns(world, columns="dense.v,Dense,sparse.v,Sparse")]
+    rows = [[None if math.isnan(v) else v for v in row] for row in zip(*arrays, strict=True)]
+    assert sorted(rows) == [[1, -1, 1, None, 0], [2, None, 0, None, 0], [3, None, 0, -3, 1]]
+
 
 def test_a_rare_kind_shows_in_a_crowd_wherever_its_rows_are(viewer, server):
     # Half of the ill come first and half last, and each shares its place with 49 of the well.
