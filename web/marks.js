@@ -1,10 +1,10 @@
 // The marks that stand for entities: how large they are, their outlines, and which is at a pixel.
 import { outlineFor, palette } from "./colours.js";
+import { RARE_RADIUS } from "./crowd.js";
 import { LAYOUT } from "./looks.js";
 import { clamp } from "./state.js";
 
 const MOST_OUTLINES = 2000; // of a batch; more take too long, and go into a sheet's pixels
-const RARE_RADIUS = 3; // pixels, at least
 
 /**
  * Half of a mark's width in pixels: one number, unless it differs from row to row.
@@ -43,8 +43,12 @@ export function radiiIn(scene, layer, view) {
 }
 
 /** @type {(scene: Scene, batch: Batch, view: Projection) => boolean} */
-export const isEnlarged = (scene, { isRare, layer, rows }, view) =>
-  isRare && radiiIn(scene, layer, view)(rows[0]) < 0.75 * RARE_RADIUS;
+export const isEnlarged = (scene, { leastRadius, layer, rows }, view) =>
+  radiiIn(scene, layer, view)(rows[0]) < 0.75 * leastRadius;
+
+/** @type {(scene: Scene, batch: Batch, view: Projection) => boolean} */
+const hasHalo = (scene, batch, view) =>
+  batch.leastRadius === RARE_RADIUS && isEnlarged(scene, batch, view);
 
 /**
  * The rows in view, if they are to have smooth outlines. Null leaves the batch to a sheet.
@@ -54,8 +58,10 @@ export const isEnlarged = (scene, { isRare, layer, rows }, view) =>
  */
 export function rowsToOutline(scene, batch, view) {
   const { rows, xs, ys, layer } = batch;
-  if (layer.shape === "cell" && !isEnlarged(scene, batch, view)) return null;
   const radiusOf = radiiIn(scene, layer, view);
+  // Smoothing would fade a mark of about a pixel, and make seams between cells.
+  const needsPixels = layer.shape === "cell" || radiusOf(rows[0]) < 1.25;
+  if (needsPixels && !hasHalo(scene, batch, view)) return null;
   const seen = [];
   for (let i = 0; i < rows.length && seen.length <= MOST_OUTLINES; i++) {
     const x = xs[rows[i]] * view.scaleX + view.shiftX;
@@ -107,7 +113,7 @@ export function drawOutlines(pen, scene, batch, rows, view) {
   const [dxs, dys] =
     layer.shape === "arrow" && look.heading ? look.heading.map((name) => columns[name]) : [];
   const radiusOf = radiiIn(scene, layer, view);
-  const standsOut = isEnlarged(scene, batch, view);
+  const standsOut = hasHalo(scene, batch, view);
   const outlines = look.layers[0].ground && colouring.inks.map(outlineFor);
   const hasOutline = !standsOut && (outlines || look.spreads || look.network);
   pen.lineWidth = standsOut ? 2.5 : 1.5;
@@ -148,7 +154,7 @@ export function entityAt(scene, batches, view, x, y, reach = 10) {
   for (const batch of batches) {
     const { layer, rows, xs, ys } = batch;
     const radiusOf = radiiIn(scene, layer, view);
-    const standsOut = isEnlarged(scene, batch, view);
+    const standsOut = hasHalo(scene, batch, view);
     for (const row of rows) {
       const dx = xs[row] * view.scaleX + view.shiftX - x;
       const dy = ys[row] * view.scaleY + view.shiftY - y;

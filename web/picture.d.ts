@@ -125,5 +125,6 @@ interface Batch extends Group {
   colouring: Colouring;
   /** They are all the cells of a grid. */
   isField: boolean;
-  isRare: boolean;
+  /** In pixels. It is above 0 for a rare kind. */
+  leastRadius: number;
 }

@@ -11,7 +11,7 @@ const RAMP = 80;
 
 /**
  * Something that takes room in a line of the legend.
- * @typedef {{width: number, draw: (x: number, y: number) => void}} Piece
+ * @typedef {{width: number, draw: (x: number, y: number) => void, startsLine?: boolean}} Piece
  */
 
 /** @type {(pen: CanvasRenderingContext2D, words: string, ink?: string, most?: number) => Piece} */
@@ -75,7 +75,7 @@ function legendPieces(pen, { x, y, colour }, legends, most) {
     joined(text(pen, name), text(pen, formatColumn(column), selection, most - 60)),
   );
   for (const { name, side, keys } of legends) {
-    if (name) pieces.push(text(pen, name, sides[side], most));
+    if (name) pieces.push({ ...text(pen, name, sides[side], most), startsLine: true });
     for (const key of keys) {
       const label = text(pen, key.label, undefined, most / 2);
       const [low, high] = (key.ends ?? []).map((end) => text(pen, end));
@@ -115,7 +115,7 @@ export function snapshot(panes, look, legends) {
     .map(({ name, remark }) => text(pen, `${name}: ${remark}`, undefined, most));
   let [x, line] = [0, 0];
   const placed = [...legendPieces(pen, look, legends, most), ...remarks].map((piece) => {
-    if (x > 0 && x + piece.width > most) [x, line] = [0, line + 1];
+    if (x > 0 && (piece.startsLine || x + piece.width > most)) [x, line] = [0, line + 1];
     x += piece.width;
     return { piece, left: INDENT + x - piece.width, middle: CAPTION + up + 18 + line * LINE };
   });

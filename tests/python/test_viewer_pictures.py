@@ -122,6 +122,19 @@ def test_a_rare_kind_shows_in_a_crowd_wherever_its_rows_are(viewer, server):
     legend(viewer, "well", "ill")
     viewer.says(".pane:visible .footnote", "Rare kinds are drawn larger.")
 
+    # Those with a value on a ramp are one kind among the grey: 20 of them, and then 1,500.
+    scatter = "position.x = random(0, 1); position.y = random(0, 1)"
+    for count, pixels in ((20, 12), (1500, 3)):
+        spawn = [
+            {"count": count, "do": [scatter, "ill.days = index % 2"]},
+            {"count": 70_000, "do": scatter},
+        ]
+        model = {"components": POSITION | {"Ill": {"days": "f64"}}, "spawn": spawn}
+        World.create(server, f"w{count}", model=model, history="none")
+        viewer.open(f"world=w{count}&colour=ill__days")
+        viewer.shows(f"the start · {70_000 + count:,} entities")
+        viewer.ink("ec9a0c", lambda found, least=pixels * count / 2: found["count"] >= least)
+
 
 def test_the_picture_says_what_it_cannot_draw_or_colour(viewer, server):
     # One entity leaves at each tick: for infinity, for NaN, and then the last for infinity too.
