@@ -118,7 +118,7 @@ export function seenOnFloor(ink) {
   if (contrast(ink, floor) >= 1.6) return ink;
   // Scaling its channels keeps its hue, where mixing in white would turn it grey.
   const channels = channelsOf(ink).map((value) => value + 4);
-  const gain = 190 / Math.max(...channels);
+  const gain = (state.isDark ? 140 : 190) / Math.max(...channels);
   const scaled = inkOf(channels.map((value) => value * gain));
   return contrast(scaled, floor) >= 1.6 ? scaled : mix(scaled, palette().selection, 0.35);
 }

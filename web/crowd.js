@@ -5,7 +5,6 @@ import { remembering } from "./remember.js";
 const BAND = 8; // neighbouring shades of a ramp that count as one kind
 const SMALLEST_CROWD = 1000;
 const MOST_RARE = 500;
-export const RARE_RADIUS = 3; // pixels
 
 const countShades = remembering(
   /** @type {(rows: Uint32Array, shades: Uint16Array, inks: number) => Uint32Array} */
@@ -58,10 +57,10 @@ function censusOf(batch) {
   return { batch, counts, band, commonest: Math.max(...countKinds(counts, band)) };
 }
 
-/** @type {(count: number, total: number) => number} */
-function leastRadiusOf(count, total) {
-  if (total < SMALLEST_CROWD || count > total / 20) return 0;
-  return count <= Math.min(total / 100, MOST_RARE) ? RARE_RADIUS : 1;
+/** @type {(count: number, total: number) => Batch["rarity"]} */
+function rarityOf(count, total) {
+  if (total < SMALLEST_CROWD || count > total / 20) return "common";
+  return count <= Math.min(total / 100, MOST_RARE) ? "rare" : "scarce";
 }
 
 /**
@@ -71,9 +70,10 @@ function leastRadiusOf(count, total) {
  */
 export function batchesOf({ groups, look }, colourings) {
   const isBareGrid = look.colourIsOfCells && groups.length === 1;
+  /** @type {Batch[]} */
   const all = groups.map((group, i) => {
     const isField = Boolean(group.layer.ground) || (isBareGrid && group.layer.shape === "cell");
-    return { ...group, colouring: colourings[i], isField, leastRadius: 0 };
+    return { ...group, colouring: colourings[i], isField, rarity: "common" };
   });
   const censuses = all
     .filter(({ layer, isField, colouring }) => !isField || (!layer.ground && colouring.hasKinds))
@@ -88,8 +88,8 @@ export function batchesOf({ groups, look }, colourings) {
     const parts = setApart(batch.rows, batch.colouring.shades, counts, band, limit);
     if (!batch.isField) many.push({ ...batch, rows: parts[parts.length - 1] });
     for (const rows of parts.slice(0, -1)) {
-      const leastRadius = band === BAND ? 0 : leastRadiusOf(rows.length, total);
-      few.push({ ...batch, rows, isField: false, leastRadius });
+      const rarity = band === BAND ? "common" : rarityOf(rows.length, total);
+      few.push({ ...batch, rows, isField: false, rarity });
     }
   }
   few.sort((a, b) => b.rows.length - a.rows.length);

@@ -1,10 +1,10 @@
 // The marks that stand for entities: how large they are, their outlines, and which is at a pixel.
 import { outlineFor, palette } from "./colours.js";
-import { RARE_RADIUS } from "./crowd.js";
 import { LAYOUT } from "./looks.js";
 import { clamp } from "./state.js";
 
 const MOST_OUTLINES = 2000; // of a batch; more take too long, and go into a sheet's pixels
+const RARE_RADIUS = 3; // pixels
 
 /**
  * Half of a mark's width in pixels: one number, unless it differs from row to row.
@@ -42,13 +42,19 @@ export function radiiIn(scene, layer, view) {
   return typeof radius === "number" ? () => radius : radius;
 }
 
-/** @type {(scene: Scene, batch: Batch, view: Projection) => boolean} */
-export const isEnlarged = (scene, { leastRadius, layer, rows }, view) =>
-  radiiIn(scene, layer, view)(rows[0]) < 0.75 * leastRadius;
-
-/** @type {(scene: Scene, batch: Batch, view: Projection) => boolean} */
-const hasHalo = (scene, batch, view) =>
-  batch.leastRadius === RARE_RADIUS && isEnlarged(scene, batch, view);
+/**
+ * The radius of a batch that is drawn larger than it is, or else 0. Cells are left alone unless
+ * they are rare, since larger ones would hide their neighbours.
+ * @param {Scene} scene
+ * @param {Batch} batch
+ * @param {Projection} view
+ */
+export function enlargedRadius(scene, { rarity, layer, rows }, view) {
+  const radius = radiiIn(scene, layer, view)(rows[0]);
+  if (rarity === "common" || radius >= 0.75 * RARE_RADIUS) return 0;
+  if (rarity === "rare") return RARE_RADIUS;
+  return layer.shape === "cell" ? 0 : Math.max(1.5 * radius, 1);
+}
 
 /**
  * The rows in view, if they are to have smooth outlines. Null leaves the batch to a sheet.
@@ -60,8 +66,8 @@ export function rowsToOutline(scene, batch, view) {
   const { rows, xs, ys, layer } = batch;
   const radiusOf = radiiIn(scene, layer, view);
   // Smoothing would fade a mark of about a pixel, and make seams between cells.
-  const needsPixels = layer.shape === "cell" || radiusOf(rows[0]) < 1.25;
-  if (needsPixels && !hasHalo(scene, batch, view)) return null;
+  const larger = enlargedRadius(scene, batch, view);
+  if ((larger || radiusOf(rows[0])) < 1.25 || (layer.shape === "cell" && !larger)) return null;
   const seen = [];
   for (let i = 0; i < rows.length && seen.length <= MOST_OUTLINES; i++) {
     const x = xs[rows[i]] * view.scaleX + view.shiftX;
@@ -113,15 +119,16 @@ export function drawOutlines(pen, scene, batch, rows, view) {
   const [dxs, dys] =
     layer.shape === "arrow" && look.heading ? look.heading.map((name) => columns[name]) : [];
   const radiusOf = radiiIn(scene, layer, view);
-  const standsOut = hasHalo(scene, batch, view);
+  const larger = enlargedRadius(scene, batch, view);
+  const standsOut = larger > 0 && batch.rarity === "rare";
   const outlines = look.layers[0].ground && colouring.inks.map(outlineFor);
-  const hasOutline = !standsOut && (outlines || look.spreads || look.network);
+  const hasOutline = !larger && (outlines || look.spreads || look.network);
   pen.lineWidth = standsOut ? 2.5 : 1.5;
   pen.strokeStyle = palette().floor;
   /** @param {number} row */
   const outline = (row) => {
     const angle = dxs && (dxs[row] || dys[row]) ? Math.atan2(dys[row], dxs[row]) : NaN;
-    const radius = standsOut ? Math.max(radiusOf(row), RARE_RADIUS) : radiusOf(row);
+    const radius = Math.max(radiusOf(row), larger);
     const [x, y] = [xs[row] * view.scaleX + view.shiftX, ys[row] * view.scaleY + view.shiftY];
     pen.beginPath();
     trace(pen, layer.shape, x, y, radius, angle);
@@ -154,17 +161,17 @@ export function entityAt(scene, batches, view, x, y, reach = 10) {
   for (const batch of batches) {
     const { layer, rows, xs, ys } = batch;
     const radiusOf = radiiIn(scene, layer, view);
-    const standsOut = hasHalo(scene, batch, view);
+    const larger = enlargedRadius(scene, batch, view);
     for (const row of rows) {
       const dx = xs[row] * view.scaleX + view.shiftX - x;
       const dy = ys[row] * view.scaleY + view.shiftY - y;
       const fromMiddle = Math.sqrt(dx * dx + dy * dy);
       // Inside a mark it is under 1, and least at the middle. Ground counts as a near miss.
-      const radius = standsOut ? RARE_RADIUS : radiusOf(row);
+      const radius = Math.max(radiusOf(row), larger);
       const distance =
         Math.max(fromMiddle - radius, 0) +
         Math.min(fromMiddle / radius, 1) +
-        (layer.ground ? 2 : standsOut ? -1 : 0);
+        (layer.ground ? 2 : larger ? -1 : 0);
       if (distance <= best.distance) best = { entity: scene.ids[row], distance };
     }
   }

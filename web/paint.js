@@ -5,7 +5,7 @@ import { palette } from "./colours.js";
 import { formatNumber } from "./format.js";
 import { MOST_STROKED, strokeLinks, washLinks } from "./lines.js";
 import { LAYOUT } from "./looks.js";
-import { drawOutlines, isEnlarged, radiiIn, radiusIn, rowsToOutline } from "./marks.js";
+import { drawOutlines, enlargedRadius, radiiIn, radiusIn, rowsToOutline } from "./marks.js";
 import { Sheet } from "./sheet.js";
 import { clamp, state } from "./state.js";
 
@@ -150,9 +150,8 @@ function drawPixels(sheet, scene, batches, view, hasLinks) {
   for (const batch of batches) if (batch.layer.ground) sheet.cells(batch, fine);
   if (hasLinks) washLinks(sheet, scene, fine);
   for (const batch of batches.filter(({ layer }) => !layer.ground)) {
-    const isLarger = isEnlarged(scene, batch, view);
-    const radius = isLarger ? batch.leastRadius : radiusIn(scene, batch.layer, view);
-    if (batch.layer.shape === "cell" && !isLarger) sheet.cells(batch, fine);
+    const radius = enlargedRadius(scene, batch, view) || radiusIn(scene, batch.layer, view);
+    if (batch.layer.shape === "cell") sheet.cells(batch, fine);
     else if (typeof radius === "number") sheet.marks(batch, fine, radius * ratio);
     else sheet.marks(batch, fine, (row) => radius(row) * ratio);
   }

@@ -125,6 +125,5 @@ interface Batch extends Group {
   colouring: Colouring;
   /** They are all the cells of a grid. */
   isField: boolean;
-  /** In pixels. It is above 0 for a rare kind. */
-  leastRadius: number;
+  rarity: "common" | "scarce" | "rare";
 }

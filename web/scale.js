@@ -171,7 +171,12 @@ export class Scale {
     // Grown grass stands apart from all that is still growing.
     const inks = palette().ground.filter((_, i) => i === 0 || i >= SHADES / 4);
     /** @type {Key} */
-    const key = { shape: "cell", label: component, inks, ends: ["grown", "eaten"] };
+    const key = {
+      shape: "cell",
+      label: component,
+      inks: [...Array(8).fill(inks[0]), ...inks],
+      ends: ["grown", "eaten"],
+    };
     return {
       inks,
       least: 0,

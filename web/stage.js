@@ -10,7 +10,7 @@ import { bindGestures } from "./gestures.js";
 import { keysOf, legendElements, legendsOf } from "./legend.js";
 import { MOST_LINKS } from "./lines.js";
 import { DIRECTION, lookOf, numericColumns, SPEED } from "./looks.js";
-import { entityAt, isEnlarged } from "./marks.js";
+import { enlargedRadius, entityAt } from "./marks.js";
 import { paint } from "./paint.js";
 import { Scale } from "./scale.js";
 import { loadScene } from "./scene.js";
@@ -156,7 +156,8 @@ function remarkOn(scene, batches, view) {
   const every = Math.ceil((scene.links?.arrows.length ?? 0) / MOST_LINKS);
   const remarks = [
     whoIsLost(scene),
-    batches.some((batch) => isEnlarged(scene, batch, view)) && "Rare kinds are drawn larger.",
+    batches.some((batch) => enlargedRadius(scene, batch, view) > 0) &&
+      "Rare kinds are drawn larger.",
     every > 1 && `One link in ${every} is drawn.`,
   ];
   return remarks.filter(Boolean).join(" ");
