@@ -175,18 +175,30 @@ static tw_status sum_as_found(const twi_run *run, size_t count, size_t i, double
                                 .period_x = more[TWI_KEPT_PERIODS].first[i].f,
                                 .period_y = more[TWI_KEPT_PERIODS].second[i].f};
     options.radius = options.radius > 0 && isfinite(options.radius) ? options.radius : 0;
+    struct {
+        double x, y;
+        const twi_kept_row *offer;
+    } points[TWI_MOST_STALK_ENTITIES];
+    size_t point_count = 0;
+    for (size_t m = 0; m < count; m++) {
+        const twi_kept_row *member = more + TWI_KEPT_POINTS + 2 * m;
+        points[point_count].x = member[0].first[i].f;
+        points[point_count].y = member[0].second[i].f;
+        points[point_count].offer = &kept[m];
+        point_count += member[1].first[i].u != 0;
+    }
     tw_space *space;
     TW_TRY(tw_space_create(NULL, &options, &space));
-    tw_status status = tw_space_fill(space, &more[TWI_KEPT_POINTS].first[i].f,
-                                     &more[TWI_KEPT_POINTS].second[i].f, sizeof *more, count);
+    tw_status status = tw_space_fill(space, &points->x, &points->y, sizeof *points, point_count);
     tw_neighbour found[TWI_MOST_STALK_ENTITIES];
     size_t found_count =
         tw_space_near(space, more[TWI_KEPT_CENTRE].first[i].f, more[TWI_KEPT_CENTRE].second[i].f,
                       more[TWI_KEPT_RADIUS_AND_HINT].first[i].f, found, count);
     *sum = 0;
     for (size_t n = 0; n < found_count; n++) {
-        if (kept[found[n].point].first[i].u) {
-            *sum += kept[found[n].point].second[i].f;
+        const twi_kept_row *offer = points[found[n].point].offer;
+        if (offer->first[i].u) {
+            *sum += offer->second[i].f;
         }
     }
     tw_space_destroy(&space);

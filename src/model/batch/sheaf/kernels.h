@@ -21,7 +21,8 @@ typedef struct twi_kept_row {
 } twi_kept_row;
 
 /* A float sum over neighbours goes in the order in which a tw_space finds them. To learn that, it
- * keeps these rows after the members', and then each member's x and y. */
+ * keeps these rows after the members', and then two for each member: its x and y, and whether it is
+ * in the space. */
 enum { TWI_KEPT_CENTRE, TWI_KEPT_RADIUS_AND_HINT, TWI_KEPT_PERIODS, TWI_KEPT_POINTS };
 
 typedef struct twi_folding {

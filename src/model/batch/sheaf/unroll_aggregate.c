@@ -169,7 +169,9 @@ static void offer_pair(twi_unroller *self, const search *s, const twi_instance *
         twi_id place = twi_instance_output(member, axis == 0 ? aggregate->x : aggregate->y);
         pair.offsets[axis] = offset_between(self, s->centre[axis], place, s->periods[axis]);
     }
-    twi_id is_neighbour = is_near(self, pair.offsets, s->radius);
+    twi_id is_member = twi_instance_output(member, aggregate->passes);
+    twi_id is_neighbour =
+        TWI_UNROLL(self, AND, .in = {is_member, is_near(self, pair.offsets, s->radius)});
     twi_unroll_instance(self, &pair);
     *passes = TWI_UNROLL(self, AND,
                          .in = {is_neighbour, twi_instance_output(&pair, aggregate->pair_passes)});
@@ -185,9 +187,12 @@ static void keep_space(twi_unroller *self, const search *s, const twi_surveyed *
          is_same_for_all ? s->radius : twi_unroll_constant(self, 0));
     keep(self, count + TWI_KEPT_PERIODS, s->periods[0], s->periods[1]);
     for (size_t m = 0; m < count; m++) {
-        keep(self, count + TWI_KEPT_POINTS + m,
-             twi_instance_output(&surveyed->members[m], aggregate->x),
-             twi_instance_output(&surveyed->members[m], aggregate->y));
+        const twi_instance *member = &surveyed->members[m];
+        size_t row = count + TWI_KEPT_POINTS + 2 * m;
+        twi_id is_member = twi_instance_output(member, aggregate->passes);
+        keep(self, row, twi_instance_output(member, aggregate->x),
+             twi_instance_output(member, aggregate->y));
+        keep(self, row + 1, is_member, is_member);
     }
 }
 
