@@ -256,6 +256,28 @@ TWP_WORLD_METHOD(measure) {
     return result;
 }
 
+/* measure_past(snapshot, metrics) gives values by name, for metrics that this world can measure. */
+TWP_WORLD_METHOD(measure_past) {
+    PyObject *object, *texts;
+    twp_world *past =
+        PyArg_ParseTuple(args, "OO!", &object, &PyTuple_Type, &texts) ? twp_hold(object) : NULL;
+    if (!past) {
+        return NULL;
+    }
+    tw_metrics *metrics = NULL;
+    double values[TW_MAX_METRICS];
+    tw_status status = create_metrics(self->world, texts, &metrics);
+    if (status == TW_OK) {
+        twp_call call = {.can_stop = true};
+        twp_begin(&call);
+        status = twp_end(&call, twi_read_past_metrics(metrics, self->world, past->world, values));
+    }
+    twp_let_go(past);
+    PyObject *named = status == TW_OK ? name_values(metrics, values) : twp_raise(status);
+    tw_metrics_destroy(&metrics);
+    return named;
+}
+
 /* ---- Rollouts ---- */
 
 /* [(ticks, values)], as bytes. */
@@ -319,6 +341,7 @@ PyMethodDef twp_running_methods[] = {TWP_METHOD(run),
                                      TWP_METHOD(stream),
                                      TWP_METHOD(evaluate),
                                      TWP_METHOD(measure),
+TWP_METHOD(measure_past),
                                      TWP_METHOD(warn_of_params),
                                      TWP_METHOD(rollout),
                                      TWP_METHOD(replace_processor),

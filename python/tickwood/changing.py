@@ -10,7 +10,7 @@ from . import _engine
 from .attached import Attached
 from .components import Component, ComponentType, Value, key_of, keys_of, listed, unpack
 from .errors import InvalidError, MismatchError, ReadOnlyError
-from .evolving import Conversion, disagrees, readable, upgrade
+from .evolving import Conversion, disagrees, readable, upgrade, without_new_fields
 from .nesting import build, nest
 from .watching import Observer, Watch
 
@@ -39,6 +39,12 @@ class Changing:
             return None
         self._watch = self._watch or Watch()
         return self._watch
+
+    def _as_of_tick(self, values: tuple[Value, ...], new: bool = True) -> tuple[Value, ...]:
+        """The code that replays a tick may see a class that has gained fields since."""
+        if self._handle.replayed_answers() is None:
+            return values
+        return tuple(without_new_fields(self._handle, value, new) for value in values)
 
     def _change(self, values: Iterable[Value], change: Callable[..., T], *arguments: object) -> T:
         """For one that may spawn or despawn."""

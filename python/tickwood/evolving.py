@@ -5,11 +5,12 @@ it gives the defaults for what the world lacks. Any other change must be asked f
 """
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
 from . import _engine
-from .components import Component, ComponentType, key_of, name_of
+from .components import Component, ComponentType, Value, key_of, name_of, unpack
 from .errors import InvalidError, MismatchError, NotFoundError
 from .library import models
 from .nesting import build, nest
@@ -87,6 +88,17 @@ def readable(handle: _engine.World, components: Iterable[ComponentType]) -> list
         else:
             found.append(component)
     return found
+
+
+def without_new_fields(handle: _engine.World, value: Value, new: bool) -> Value:
+    """What a value of a class that only adds fields would have been before it did."""
+    if not isinstance(value, Component | type):
+        return value
+    [(cls, fields)] = unpack([value], new)
+    if readable(handle, [cls]) == [cls]:
+        return value
+    known = {re.split(r"[.\[]", leaf)[0] for leaf in _forms(handle, name_of(cls))}
+    return {name_of(cls): {name: each for name, each in fields.items() if name in known}}
 
 
 def value_from(handle: _engine.World, component: ComponentType, fields: tuple[Any, ...]) -> Any:

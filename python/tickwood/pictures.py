@@ -131,6 +131,16 @@ def _draw_entities(
     ax.scatter(*places.T, color=painted, s=width**2, marker=marker, zorder=3, **edge)
 
 
+def _draw_discs(ax: Any, scene: Scene, ids: Array, places: Array, painted: Any) -> None:
+    """Entities that have a field named radius, at that size."""
+    if names := [name for name, fields in scene.components.items() if "radius" in fields]:
+        radii = scene.column(f"{names[0]}.radius").at(ids)
+        widths = 2 * np.where(np.isfinite(radii) & (radii > 0), radii, 0)
+        where = {"units": "xy", "offsets": places, "offset_transform": ax.transData}
+        discs = collections.EllipseCollection(widths, widths, 0, facecolors=painted, **where)
+        ax.add_collection(discs)
+
+
 def _choose_axes(scene: Scene) -> tuple[str | None, str | None]:
     """Those of the model's space, or else any that look like a position."""
     for part in "grid", "space":
@@ -186,6 +196,8 @@ def draw_world(world: Any, x: str | None, y: str | None, colour: str | None, ax:
         painted = painter.paint(shades, shades.at(ids), palette) if shades else _PLAIN
         cells = max(extent or np.ptp(places, axis=0) + 1) if in_cells and is_map else 0
         _draw_entities(ax, scene, ids, places, painted, cells, on_ground, is_map and bool(x))
+        if is_map and x and not cells:
+            _draw_discs(ax, scene, ids, places, painted)
     painter.finish()
 
     if extent and (x or ground):
@@ -199,5 +211,6 @@ def draw_world(world: Any, x: str | None, y: str | None, colour: str | None, ax:
         ax.set(xlabel=literal(x.replace("__", ".")), ylabel=literal(y.replace("__", ".")))
     elif not ground:
         ax.set_axis_off()
-    ax.set_title(literal(f"{scene.model['name']} at tick {world.tick}".strip()))
+    name = getattr(world, "name", None) or scene.model["name"]
+    ax.set_title(literal(f"{name} at tick {world.tick}".strip()))
     return ax

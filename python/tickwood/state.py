@@ -129,6 +129,7 @@ class State(Resources, Shown):
 
     def spawn(self, *values: Value) -> int:
         """Makes an entity and returns its id: `spawn(Position(x=7), Frozen)`."""
+        values = self._as_of_tick(values)
         return self._change(values, self._handle.spawn, *pack(values))
 
     def despawn(self, entity: int) -> None:
@@ -157,20 +158,22 @@ class State(Resources, Shown):
 
     def set(self, entity: int, *values: Value) -> None:
         """Overwrites components that the entity has. Fields left out keep their values."""
+        values = self._as_of_tick(values, new=False)
         self._write_with(values, self._handle.set, (entity, pack(values, new=False)))
 
     def add(self, entity: int, *values: Value) -> None:
         """Adds or overwrites components. Fields left out take their defaults."""
+        values = self._as_of_tick(values)
         self._write_with(values, self._handle.add, (entity, pack(values)))
 
     def remove(self, entity: int, *components: ComponentType) -> None:
         """Removes those of the components that the entity has."""
 
         def change() -> None:
-            for key in keys_of(components):
+            for key in self._readable(components):
                 self._handle.remove(entity, key)
 
-        self._change(components, self._handle.atomically, change)
+        self._handle.atomically(change)
 
     # Many at once
 
@@ -182,7 +185,7 @@ class State(Resources, Shown):
         Columns are named as in an imported file, such as `position__x` or `x`. Every entity gets
         each component that has a column, and `values`, which also fill what is missing.
         """
-        spawned = np.empty(0, np.int64)
+        spawned, values = np.empty(0, np.int64), self._as_of_tick(values)
 
         def change() -> None:
             nonlocal spawned

@@ -502,10 +502,10 @@ class StoredWorld(World):
         """Each tick is read in the columns that the one before it needed."""
         source, given = self._history_source()(), None
         for tick, past in self._each_past(source, ticks):
-            values, needed = past.measure(*metrics)
+            values, needed = self._measure_past(past, metrics)
             if needed != given:
                 if given is not None:  # the model changed, so this tick lacks some
-                    values = self.past(tick).measure(*metrics)
+                    values, _ = self._measure_past(self.past(tick)._handle, metrics)
                 _engine.narrow(source, needed)
                 given = needed
             yield tick, values

@@ -213,7 +213,16 @@ class World(Stepping):
     def _measure_each(
         self, ticks: range, metrics: tuple[str, ...]
     ) -> Iterator[tuple[int, dict[str, float]]]:
-        return ((tick, self.past(tick).measure(*metrics)) for tick in ticks)
+        return ((tick, self._measure_past(self.past(tick)._handle, metrics)[0]) for tick in ticks)
+
+    def _measure_past(
+        self, past: _engine.World, metrics: tuple[str, ...]
+    ) -> tuple[dict[str, float], str | None]:
+        """The values, and the columns that they were read from, or None for any."""
+        try:
+            return past.measure(*metrics)
+        except InvalidError:  # it may name what the world gained later
+            return self._handle.measure_past(past, metrics), None
 
     def _history_source(self) -> Callable[[], object]:
         return partial(self._handle.fork(None, self._history).source, True)

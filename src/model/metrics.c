@@ -1,5 +1,7 @@
 #include "model/metrics.h"
 
+#include <math.h>
+
 #include "base/error.h"
 #include "expr/cells/layers.h"
 #include "expr/each.h"
@@ -123,6 +125,37 @@ tw_status tw_metrics_read(const tw_metrics *metrics, const tw_world *world, doub
         values[i] = value.number;
     }
     return TW_OK;
+}
+
+static tw_status compile_and_read(const tw_world *world, const twi_model *model, const char *name,
+                                  double *value) {
+    tw_metrics *metric;
+    tw_status status = twi_create_metrics(world, model, &name, 1, &metric);
+    if (status == TW_INVALID) {
+        *value = NAN;
+        return TW_OK;
+    }
+    if (status == TW_OK) {
+        status = tw_metrics_read(metric, world, value);
+    }
+    tw_metrics_destroy(&metric);
+    return status;
+}
+
+tw_status twi_read_past_metrics(const tw_metrics *metrics, const tw_world *newest,
+                                const tw_world *world, double *values) {
+    tw_status status = tw_metrics_read(metrics, world, values);
+    if (status != TW_MISMATCH) {
+        return status;
+    }
+    twi_model model;
+    TW_TRY(twi_read_model(newest, &model));
+    status = TW_OK;
+    for (size_t i = 0; status == TW_OK && i < metrics->count; i++) {
+        status = compile_and_read(world, &model, tw_metrics_name(metrics, i), &values[i]);
+    }
+    json_decref(model.outline);
+    return status;
 }
 
 static void put_column(twi_writer *out, const tw_type *type, const tw_field *field) {

@@ -2,6 +2,7 @@
 
 import duckdb
 import lance
+import numpy as np
 import pytest
 from package import tw
 
@@ -48,6 +49,49 @@ def test_a_stored_world_reopens_with_a_field_added(tmp_path, backend, every):
         connection.execute(views)
         found = connection.sql("SELECT body__x, body__age FROM body ORDER BY tick").fetchall()
         assert found == [(1, None), (2, None), (3, None), (4, 7), (5, 8)]
+
+
+@pytest.mark.parametrize("every", [None, 3])
+def test_metrics_reach_back_to_before_a_field_was_added(tickwood, every):
+    model = {"components": {"Body": {"x": "f64"}}, "metrics": {"far": "sum(body.x)"}}
+    asked = "far", "max(body.age + body.x)"
+    with tw.Store(tickwood.data) as store:
+        for world in tw.World(model, history=9), store.create("first", model, record_every=every):
+            world.spawn(Old(1))
+            world.add_processor("body.x += 1", name="move")
+            world.run(2)
+            world.define(New)
+            world.run(2)
+            table = world.metrics(*asked)
+            assert table["far"].tolist() == [2, 3, 4, 5]
+            np.testing.assert_equal(table[asked[1]], [np.nan, np.nan, 11, 12])
+            back = world.metrics(*asked, ticks=range(3, -1, -1))
+            assert back["far"].tolist() == [5, 4, 3, 2]
+            with pytest.raises(tw.InvalidError, match="typo"):
+                world.metrics("max(body.typo)")
+    printed = tickwood("metrics", "first", "--expr", asked[0], "--expr", asked[1], "--format", "csv")
+    assert printed.split()[-4:] == ["0,2,", "1,3,", "2,4,11", "3,5,12"]
+
+
+@pytest.mark.parametrize("every", [None, 4])
+def test_code_that_now_sees_the_grown_class_replays_the_ticks_before(tmp_path, every):
+    def breed(world):
+        first = world.spawn(body(x=world.tick))
+        world.remove(first, body)
+        world.add(first, body(x=2))
+        world.set(first, body(x=world.get(first, body).x + 1))
+        world.spawn_many(2, body)
+        world.set_resource(body)
+
+    with tw.Store(tmp_path) as store:
+        world, hashes = store.create("first", record_every=every), []
+        world.add_processor(breed)
+        world.add_hook("post_tick", lambda world, _: hashes.append(world.hash))
+        for body in Old, New:
+            world.define(body)
+            world.run(3)
+        assert world.replay() is None
+        assert [world.past(tick).hash for tick in world.ticks] == hashes
 
 
 @pytest.mark.parametrize(

@@ -110,6 +110,10 @@ def test_a_picture_follows_the_view():
     infected = mpl.colors.to_rgba(world.model()["view"]["palette"]["infected"])
     assert (nodes.get_facecolors() == infected).all(axis=1).tolist() == [True] + [False] * 29
 
+    world = tw.World("arena")
+    discs = world.plot(ax=axes()).collections[-1]
+    assert sorted(discs.get_widths()) == sorted(2 * world.read("Collider").radius)
+
     world = tw.World("drift", {"n": 3})
     world.add(1, Note(HOSTILE))
     ax = world.plot("velocity.vx", "position.y", "note.text", ax=axes())

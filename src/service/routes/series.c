@@ -157,7 +157,7 @@ static tw_status get_export(twi_route_call *call) {
 
 /* ---- Metrics ---- */
 
-static tw_status put_measurement(const series *s, twi_number_table *table, int64_t tick) {
+static tw_status put_measurement(const series *s, twi_number_table *table, const tw_world *newest, int64_t tick) {
     twi_view *view;
     tw_status status = read_view(s, tick, &view);
     if (status != TW_OK) {
@@ -166,7 +166,7 @@ static tw_status put_measurement(const series *s, twi_number_table *table, int64
                                                                                          : status;
     }
     double values[TW_MAX_METRICS];
-    status = tw_metrics_read(table->metrics, view->world, values);
+    status = twi_read_past_metrics(table->metrics, newest, view->world, values);
     twi_view_release(view);
     return status == TW_OK ? twi_put_table_row(table, &tick, values)
                            : tw_fail(status, "tick %" PRId64 ": %s", tick, tw_error());
@@ -192,7 +192,7 @@ static tw_status put_measurements(series *s, const tw_metrics *metrics, const tw
     int64_t tick = 0;
     TW_TRY(twi_first_in_range(&range, &tick));
     while (tick <= s->to) {
-        TW_TRY(put_measurement(s, &table, tick));
+        TW_TRY(put_measurement(s, &table, world, tick));
         TW_TRY(twi_next_in_range(&range, &tick));
     }
     if (twi_end_table(&table)) {
