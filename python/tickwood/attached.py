@@ -11,9 +11,10 @@ import pickle
 import types
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from enum import Enum
 from typing import TYPE_CHECKING, Any
 
-from .errors import InvalidError, NotFoundError
+from .errors import Error, InvalidError, NotFoundError
 
 if TYPE_CHECKING:
     from .answers import Script
@@ -69,7 +70,9 @@ def _refill(value: Any, contents: Any) -> None:
 class _ByName(pickle.Pickler):
     """Its pickles are only to be compared, so a notebook's classes need not be found again."""
 
-    def persistent_id(self, obj: object) -> str | None:
+    def persistent_id(self, obj: object) -> object:
+        if isinstance(obj, set | frozenset) and all(isinstance(each, str | Enum) for each in obj):
+            return sorted(map(repr, obj))  # since their order differs between processes
         return full_name(obj) if isinstance(obj, type | types.FunctionType) else None
 
 
@@ -95,7 +98,16 @@ class Attached:
         if not self.own:
             return self
         kept = {id(each): each for each in self.shared.values()}
-        return replace(self, own=copy.deepcopy(self.own, kept))
+        try:
+            return replace(self, own=copy.deepcopy(self.own, kept))
+        except Error:
+            raise
+        except Exception as error:
+            names = " and ".join(type(each).__name__ for each in self.own.values())
+            raise InvalidError(
+                f"forks cannot each have a copy of {names} ({error}); "
+                "pass shared=True to give them all the same one"
+            ) from None
 
     def in_the_past(self, tick: int) -> "Attached":
         """With the functions that ran that tick. Nobody knows what the own objects held then."""

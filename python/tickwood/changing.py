@@ -10,7 +10,7 @@ from . import _engine
 from .attached import Attached
 from .components import Component, ComponentType, Value, key_of, keys_of, listed, unpack
 from .errors import InvalidError, MismatchError, ReadOnlyError
-from .evolving import Conversion, disagrees, readable, upgrade, without_new_fields
+from .evolving import Conversion, disagrees, lags, readable, upgrade, without_new_fields
 from .nesting import build, nest
 from .watching import Observer, Watch
 
@@ -83,6 +83,10 @@ class Changing:
             raise
 
     def _learn(self, components: Iterable[ComponentType]) -> None:
+        """For a caller that goes on by their names, and so may be given an earlier class."""
+        self._define(each for each in components if not lags(self._handle, each))
+
+    def _define(self, components: Iterable[ComponentType]) -> None:
         classes = [each for each in components if not isinstance(each, str)]
         self._write_with(classes, lambda: list(map(self._handle.define, keys_of(classes))), ())
 
@@ -113,9 +117,8 @@ class Changing:
         if inspect.iscoroutinefunction(observer) or inspect.isgeneratorfunction(observer):
             raise InvalidError("an observer cannot be a coroutine or a generator")
         self._check_live()
-        self._learn(components)
-        for component in components:
-            self._handle.layout(key_of(component))
+        self._define(each for each in components if not disagrees(self._handle, each))
+        self._readable([each for each in components if not lags(self._handle, each)])
         self._watch = self._watch or Watch()
         self._watch.add(Observer(event, observer, components), replace)
 

@@ -43,6 +43,14 @@ def disagrees(handle: _engine.World, component: ComponentType) -> bool:
     return False
 
 
+def lags(handle: _engine.World, component: ComponentType) -> bool:
+    """Whether it is an earlier form of the world's component, which has gained fields since."""
+    if not disagrees(handle, component) or not _is_same_sort(handle, component):
+        return False
+    declared, known = _forms(_empty_world(), key_of(component)), _forms(handle, name_of(component))
+    return declared.items() < known.items()
+
+
 def _check_only_adds(handle: _engine.World, cls: ComponentType, but: Conversion) -> None:
     """`but` has the fields that may change, and the structs that hold them."""
     name, declared = name_of(cls), _forms(_empty_world(), key_of(cls))

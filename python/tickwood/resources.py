@@ -1,11 +1,10 @@
 """A world's resources: one value of a component, or one object of any other class."""
 
 import contextlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any, TypeGuard, TypeVar, overload
 
 from . import _engine
-from .attached import Attached
 from .changing import Changing
 from .components import Component, key_of, pack
 from .errors import InvalidError, MismatchError, NotFoundError
@@ -30,17 +29,6 @@ def _is_object(handle: _engine.World, value: object) -> bool:
 
 def _is_class_of_objects(wanted: object) -> TypeGuard[type]:
     return isinstance(wanted, type) and not issubclass(wanted, Component)
-
-
-def _check_copies(attached: Attached, values: Iterable[object]) -> None:
-    try:
-        attached.copied()
-    except Exception as error:
-        names = " and ".join(type(value).__name__ for value in values)
-        raise InvalidError(
-            f"forks cannot each have a copy of {names} ({error}); "
-            "pass shared=True to give them all the same one"
-        ) from None
 
 
 class Resources(Changing):
@@ -89,7 +77,7 @@ class Resources(Changing):
         before, self._attached = self._attached, attached
         try:
             if len(components) < len(values) and not shared:
-                _check_copies(attached, values)
+                attached.copied()  # now, rather than in a later fork
             if components:
                 self._write_with(components, change, ())
         except BaseException:

@@ -118,7 +118,7 @@ class State(Resources, Shown):
                 raise InvalidError("`convert` maps the fields of one component to names, or None")
             with self._upgraded(self._disagreeing(components), convert):
                 pass
-        self._learn(components)
+        self._define(components)
         for component in components:
             self._handle.define(key_of(component))
             if stale := _other_defaults(self._handle, component):

@@ -111,6 +111,7 @@ def test_writing_with_a_class_gives_a_live_world_its_new_field(write):
     world.add_processor("body.x += 1", name="move")
     world.step()
     earlier, before = world.fork(), world.hash
+    world.add_observer("despawn", print, New)
     assert (world.has(1, New), len(world.query(New).rows()), world.hash) == (True, 2, before)
     write(world)
     world.step()
@@ -118,6 +119,21 @@ def test_writing_with_a_class_gives_a_live_world_its_new_field(write):
     world.restore(earlier)
     world.step()
     assert world.get(1, "Body") == {"x": 3}
+
+
+def test_code_written_for_the_earlier_class_is_still_added():
+    def move(body: tw.Write[Old]):
+        body.x += 1
+
+    world, heard = tw.World(), []
+    world.define(New)
+    world.add_processor(move)
+    world.add_observer("spawn", lambda *arguments: heard.append(arguments[2]), Old)
+    world.spawn(New(3, 1))
+    world.step()
+    assert (world.get(1, New), heard) == (New(3, 2), [Old(1)])
+    with pytest.raises(tw.MismatchError, match="field age"):
+        world.add_processor("despawn", name="end", with_=declare(x=0))
 
 
 def test_a_write_that_fails_adds_no_field():

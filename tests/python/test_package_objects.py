@@ -132,6 +132,9 @@ def test_objects_that_refer_to_each_other_still_do_after_a_restore():
     with pytest.raises(tw.InvalidError, match="shared=True"):
         world.set_resource([world])
     assert world.resource(list) == [desk]
+    desk.world = world
+    with pytest.raises(tw.InvalidError, match="shared=True"):
+        world.step()
 
 
 def test_the_past_and_a_store_say_that_they_keep_no_objects(tmp_path):
@@ -160,6 +163,13 @@ def test_a_checkpoint_is_not_resumed_with_other_objects(tmp_path):
     other.resource(Diary).ticks.append(9)
     with pytest.raises(tw.MismatchError):
         sweep(other)
+
+    (tmp_path / "sweep.jsonl").unlink()
+    for count in 40, 4000:  # equal sets in another order, as in another process
+        words = set(map(str, range(count)))
+        words -= set(map(str, range(40, count)))
+        other.set_resource(words)
+        assert len(sweep(other)) == 1
 
 
 # Observers
