@@ -81,9 +81,10 @@ class _Painter:
 
 def _draw_layer(ax: Any, scene: Scene, painter: _Painter, name: str, palette: Any) -> None:
     layer = scene.column(name)
-    x, y = (scene.column(f"Cell.{axis}").at(layer.ids).astype(int) for axis in "xy")
+    across, up = scene.column("Cell.x"), scene.column("Cell.y")
+    x, y = across.values, up.values
     image = np.zeros((y.max() + 1, x.max() + 1, 4))
-    image[y, x] = painter.paint(layer, layer.values.astype(float), palette)
+    image[y, x] = painter.paint(layer, layer.at(across.ids), palette)
     ax.imshow(image, origin="lower", interpolation="nearest")
 
 

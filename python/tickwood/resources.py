@@ -70,7 +70,9 @@ class Resources(Changing):
         def change() -> None:
             packed = []
             for value in components:
-                is_new = isinstance(value, type) and not self._handle.has_resource(*self._readable(value))
+                is_new = isinstance(value, type) and not self._handle.has_resource(
+                    *self._readable(value)
+                )
                 packed += pack(self._as_of_tick((value,), is_new), is_new)
             self._handle.set_resource(*packed)
 

@@ -69,7 +69,9 @@ def test_metrics_reach_back_to_before_a_field_was_added(tickwood, every):
             assert back["far"].tolist() == [5, 4, 3, 2]
             with pytest.raises(tw.InvalidError, match="typo"):
                 world.metrics("max(body.typo)")
-    printed = tickwood("metrics", "first", "--expr", asked[0], "--expr", asked[1], "--format", "csv")
+    printed = tickwood(
+        "metrics", "first", "--expr", asked[0], "--expr", asked[1], "--format", "csv"
+    )
     assert printed.split()[-4:] == ["0,2,", "1,3,", "2,4,11", "3,5,12"]
 
 

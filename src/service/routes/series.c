@@ -157,7 +157,8 @@ static tw_status get_export(twi_route_call *call) {
 
 /* ---- Metrics ---- */
 
-static tw_status put_measurement(const series *s, twi_number_table *table, const tw_world *newest, int64_t tick) {
+static tw_status put_measurement(const series *s, twi_number_table *table, const tw_world *newest,
+                                 int64_t tick) {
     twi_view *view;
     tw_status status = read_view(s, tick, &view);
     if (status != TW_OK) {
