@@ -198,6 +198,62 @@ static tw_status run_processor(tw_world *world, void *name) {
                                   : run_on_borrowed(call->owner, world, name));
 }
 
+/* For a caller that cannot raise it. Ctrl-C is left waiting for one that can. */
+static tw_status tell_exception(void) {
+    if (PyErr_ExceptionMatches(PyExc_KeyboardInterrupt)) {
+        PyErr_Clear();
+        PyErr_SetInterrupt();
+        return tw_set_error(TW_STOPPED, NULL);
+    }
+    PyObject *class, *error, *traceback;
+    PyErr_Fetch(&class, &error, &traceback);
+    PyErr_NormalizeException(&class, &error, &traceback);
+    PyObject *message = PyUnicode_FromFormat("%s: %A", tw_error(), error);
+    tw_set_error(TW_FAILED, message ? PyUnicode_AsUTF8AndSize(message, NULL) : NULL);
+    Py_XDECREF(message);
+    Py_XDECREF(class);
+    Py_XDECREF(error);
+    Py_XDECREF(traceback);
+    PyErr_Clear();
+    return TW_FAILED;
+}
+
+tw_status twp_read_with_code(const tw_source *source, int64_t tick, PyObject *owner,
+                             tw_world **snapshot) {
+    if (!Py_IsInitialized()) {
+        return tw_set_error(TW_STOPPED, "Python is exiting");
+    }
+    PyGILState_STATE state;
+    ensure_gil(&state);
+    twp_call call = {.can_stop = true, .owner = owner};
+    tw_status status = TWP_UNLOCKED(call, source->read(source->user, tick, snapshot));
+    if (PyErr_Occurred()) {
+        status = tell_exception();
+    }
+    PyGILState_Release(state);
+    return status;
+}
+
+static int release(void *object) {
+    Py_DECREF((PyObject *)object);
+    return 0;
+}
+
+void twp_release_anywhere(PyObject *object) {
+    if (!Py_IsInitialized()) {
+        return;
+    }
+    if (!PyGILState_GetThisThreadState()) {
+        /* Whoever has the GIL may be waiting for this thread. At worst the object stays. */
+        (void)Py_AddPendingCall(release, object);
+        return;
+    }
+    PyGILState_STATE state;
+    ensure_gil(&state);
+    release(object);
+    PyGILState_Release(state);
+}
+
 /* Binds the processor of that name, or adds it if there is a priority. */
 static tw_status install(tw_world *world, const char *name, const int32_t *priority) {
     tw_processor processor = {.name = name,

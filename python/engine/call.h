@@ -11,6 +11,7 @@
 
 #include <stdatomic.h>
 #include <tickwood/interrupt.h>
+#include <tickwood/report.h>
 
 typedef struct twp_call {
     /* What the caller may fill in. */
@@ -48,6 +49,14 @@ bool twp_hears_ctrl_c(void);
 /* For a place in a call where the world is at rest: runs the handlers of any signals, and is
  * TW_STOPPED if one raised or if the call should stop. */
 tw_status twp_poll(void);
+
+/* For any thread, with the GIL or without, such as one that reads an Arrow stream. Reads a tick
+ * that must be run again with the processors of `owner`. An exception becomes the message. */
+tw_status twp_read_with_code(const tw_source *source, int64_t tick, PyObject *owner,
+                             tw_world **snapshot);
+
+/* Gives up a reference, likewise on any thread. */
+void twp_release_anywhere(PyObject *object);
 
 #define TWP_PYTHON_SOURCE "python" /* of every processor that is a Python function */
 

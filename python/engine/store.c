@@ -53,6 +53,8 @@ static void release_shared(shared *s) {
 typedef struct reader {
     shared *shared;
     tw_source inner;
+    PyObject *code;  /* a World, whose processors run the ticks that were not stored */
+    bool needs_code; /* until it does, reading never waits for the GIL */
 } reader;
 
 static tw_status leave(const reader *r, tw_status status) {
@@ -61,9 +63,17 @@ static tw_status leave(const reader *r, tw_status status) {
 }
 
 static tw_status read_tick(void *user, int64_t tick, tw_world **snapshot) {
-    const reader *r = user;
+    reader *r = user;
     TW_TRY(enter(r->shared));
-    return leave(r, r->inner.read(r->inner.user, tick, snapshot));
+    tw_status status = TW_OK;
+    if (!r->needs_code) {
+        status = r->inner.read(r->inner.user, tick, snapshot);
+        r->needs_code = status == TW_UNSUPPORTED;
+    }
+    if (r->needs_code) {
+        status = twp_read_with_code(&r->inner, tick, r->code, snapshot);
+    }
+    return leave(r, status);
 }
 
 static tw_status skip_dropped(void *user, int64_t *tick) {
@@ -81,6 +91,7 @@ static void release_reader(void *user) {
     reader *r = user;
     tw_source_release(&r->inner);
     release_shared(r->shared);
+    twp_release_anywhere(r->code);
     free(r);
 }
 
@@ -274,10 +285,11 @@ STORE_METHOD(list_worlds) {
 STORE_METHOD(source) {
     const char *id;
     long long first, last;
-    if (!PyArg_ParseTuple(args, "sLL", &id, &first, &last)) {
+    PyObject *code;
+    if (!PyArg_ParseTuple(args, "sLLO", &id, &first, &last, &code)) {
         return NULL;
     }
-    reader *r = malloc(sizeof *r);
+    reader *r = calloc(1, sizeof *r);
     if (!r) {
         return PyErr_NoMemory();
     }
@@ -288,6 +300,7 @@ STORE_METHOD(source) {
         return twp_raise(status);
     }
     r->shared = self;
+    r->code = Py_NewRef(code);
     self->references++;
     return twp_wrap_source(TW_OK, &(tw_source){first, last, read_tick, release_reader, r,
                                                .skip = skip_dropped, .narrow = narrow_reader});

@@ -21,6 +21,8 @@ TickRecord: TypeAlias = Mapping[str, str]
 
 
 def _in_json_types(value: Any) -> Any:
+    if type(value) in (str, int, float):  # by far the most common
+        return value
     value = label_of(value)
     if isinstance(value, np.ndarray | np.generic) and value.dtype.kind not in "mM":
         value = value.tolist()
@@ -118,6 +120,13 @@ class Script:
         if tick in self.ticks:
             return self.read(tick) or {}
         return self.later.record_of(tick) if self.later else {}
+
+    def rest(self, tick: int) -> "Script | None":
+        """Without the parts that end before that tick, which a line of forks would pile up."""
+        script: Script | None = self
+        while script and script.ticks.stop <= tick:
+            script = script.later
+        return script
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A store does not travel, so its records do."""

@@ -65,29 +65,47 @@ def _name_of(function: Callable[..., object]) -> str:
     return name.rpartition("<locals>.")[2]
 
 
+class _Turn(asyncio.Future[None]):
+    """A task that is cancelled while it waits for this hears so only once the turn has come."""
+
+    def cancel(self, msg: object = None) -> bool:
+        return False
+
+
+def _cancel_again(task: "asyncio.Task[Any]", requests: int) -> None:
+    if not task.done() and task.cancelling() >= requests:  # or else its timeout has been left
+        task.uncancel()
+        task.cancel()
+
+
 class _Order:
     """Gives recorded answers to the tasks of a loop in the order in which they first came, so that
     what the tasks do next, such as spawning, happens in the same order too."""
 
     def __init__(self) -> None:
-        self._waiting: list[tuple[int, asyncio.Future[None]]] = []
+        self._waiting: list[tuple[int, _Turn]] = []
         self._next = self._idle_rounds = 0
 
     async def wait(self, place: int) -> None:
+        """The answer once came in time, so it does again, however slow this machine is: a
+        cancellation is put off until the task next waits."""
         loop = asyncio.get_running_loop()
         if not self._waiting:
             loop.call_soon(self._release_one)
-        turn = loop.create_future()
+        turn = _Turn()
         heapq.heappush(self._waiting, (place, turn))
-        await turn
+        try:
+            await turn
+        except asyncio.CancelledError:
+            if task := asyncio.current_task():
+                loop.call_soon(_cancel_again, task, task.cancelling())
 
     def _release_one(self) -> None:
         self._idle_rounds += 1
         if self._waiting[0][0] <= self._next or self._idle_rounds > _SETTLING_ROUNDS:
             place, turn = heapq.heappop(self._waiting)
             self._next, self._idle_rounds = max(self._next, place + 1), 0
-            if not turn.done():
-                turn.set_result(None)
+            turn.set_result(None)
         if self._waiting:
             asyncio.get_running_loop().call_soon(self._release_one)
 

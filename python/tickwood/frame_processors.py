@@ -60,7 +60,12 @@ def _columns_of(frame: Any) -> list[tuple[str, Any]]:
 
 
 def _as_column(name: str, values: Any) -> Column:
-    return values if isinstance(values, Column) else read_column(name, values)
+    if isinstance(values, Column):
+        return values
+    is_polars = type(values).__module__.startswith("polars")
+    if is_polars and values.dtype.is_numeric() and not values.null_count():
+        values = values.to_numpy()  # NumPy's own way of asking Polars is slow
+    return read_column(name, values)
 
 
 def _first_null(column: Column) -> int | None:
@@ -118,7 +123,7 @@ class GivenFrame:
             self._table = type(table)([table[name] for name in names])  # select() plans a query
         else:
             self._table = query.to_arrow().select(names)
-        self.entities = np.asarray(self._table[_ID])
+        self.entities = np.asarray(_as_column(_ID, self._table[_ID]).values)
         self.entities.flags.writeable = False
 
     def frame(self) -> Any:
@@ -142,7 +147,7 @@ class GivenFrame:
             is_float = field.dtype.kind == "f" and not field.shape
             if places is None and not is_float and _is_untouched(self._table[name], returned[name]):
                 continue
-            before = read_column(name, self._table[name]).values
+            before = _as_column(name, self._table[name]).values
             if places is not None:
                 before = [before[i] for i in places] if isinstance(before, list) else before[places]
             try:

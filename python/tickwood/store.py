@@ -536,7 +536,8 @@ class StoredWorld(World):
 
     def _history_source(self) -> Callable[[], object]:
         kept, world_id, store = self._kept(), self.world_id, self.store
-        return lambda: store._handle.source(world_id, kept.start, kept.stop - 1)
+        code = World._around(self._handle, self._attached)
+        return lambda: store._handle.source(world_id, kept.start, kept.stop - 1, code)
 
     def _first_difference(self, other: World, ticks: range) -> Difference | None:
         if not isinstance(other, StoredWorld) or other.store._folder is not self.store._folder:

@@ -8,6 +8,7 @@ new thread, and uses the caller's loop.
 
 import asyncio
 import contextlib
+import math
 import os
 import queue
 import threading
@@ -25,6 +26,7 @@ from .stopping import Stopper, check_stopped, on_stop
 T = TypeVar("T")
 
 _GRACE_SECONDS = 3.0  # for cancelled tasks to tidy up, before they are left behind
+_BLOCKED_SECONDS = 3.0  # for a loop of our own to begin a visit, before another loop is asked
 _POLL_SECONDS = 0.1
 _MOST_NESTED = 32  # each takes a thread
 
@@ -36,9 +38,17 @@ class _Here(threading.local):
 
 _here = _Here()
 _own_loops: dict[int, asyncio.AbstractEventLoop] = {}  # by depth
+_blocked_loops: set[asyncio.AbstractEventLoop] = set()
 _visits: ContextVar[tuple["_Visit", ...]] = ContextVar("tickwood_visits", default=())
 
-os.register_at_fork(after_in_child=_own_loops.clear)  # their threads are not in the child
+
+def _forget_loops() -> None:
+    """Their threads are not in a forked child."""
+    _own_loops.clear()
+    _here.callers_loop = None
+
+
+os.register_at_fork(after_in_child=_forget_loops)
 
 
 def _serve(loop: asyncio.AbstractEventLoop, depth: int) -> None:
@@ -51,6 +61,8 @@ def _serve(loop: asyncio.AbstractEventLoop, depth: int) -> None:
 
 def _own_loop() -> asyncio.AbstractEventLoop:
     depth = _here.depth
+    while _own_loops.get(depth) in _blocked_loops:
+        depth += 1
     if depth not in _own_loops:
         loop = asyncio.new_event_loop()
         thread = threading.Thread(None, _serve, "tickwood-loop", (loop, depth + 1), daemon=True)
@@ -111,6 +123,8 @@ class _Visit:
         self._result: object = None
         self._error: BaseException | None = asyncio.CancelledError()  # unless it gets to run
         self._is_done = False
+        self._starting = threading.Lock()  # so that only one loop does
+        self._process = os.getpid()
         self._wakes: queue.SimpleQueue[None] = queue.SimpleQueue()
 
     # On the thread that steps
@@ -125,16 +139,16 @@ class _Visit:
             self._error = self._result = None  # a task that lives on keeps this visit
 
     def _wait(self) -> None:
-        context = copy_context()
-        context.run(_visits.set, (*_visits.get(), self))
         try:
-            self.loop.call_soon_threadsafe(self._start, context=context)
+            patience = self._invite()
             with on_stop(self._wake):
                 while not self._is_done:
                     if self.loop.is_closed():
                         raise StoppedError("the event loop was closed")
                     self._doze()
                     check_stopped()
+                    if time.monotonic() > patience and self._leave_blocked_loop():
+                        patience = self._invite()
         except BaseException as error:
             self._give_up()
             self._error = error
@@ -142,6 +156,23 @@ class _Visit:
         finally:
             self.has_failed = self._error is not None or not self._is_done
             self.is_open = False
+
+    def _invite(self) -> float:
+        """Gives the time by which the loop should have begun."""
+        context = copy_context()
+        context.run(_visits.set, (*_visits.get(), self))
+        self.loop.call_soon_threadsafe(self._start, self.loop, context=context)
+        return math.inf if _here.callers_loop else time.monotonic() + _BLOCKED_SECONDS
+
+    def _leave_blocked_loop(self) -> bool:
+        """Another visit's code is holding the loop, perhaps until this very thread is done."""
+        with self._starting:
+            if self._task:
+                return False
+            _blocked_loops.add(self.loop)
+            self.loop.call_soon_threadsafe(_blocked_loops.discard, self.loop)
+            self.loop = _own_loop()
+            return True
 
     def _doze(self) -> None:
         with contextlib.suppress(queue.Empty):
@@ -159,9 +190,11 @@ class _Visit:
 
     # On the loop
 
-    def _start(self) -> None:
-        self._task = self.loop.create_task(self._attend())
-        self._task.add_done_callback(self._end)
+    def _start(self, loop: asyncio.AbstractEventLoop) -> None:
+        with self._starting:
+            if loop is self.loop and not self._task:
+                self._task = loop.create_task(self._attend())
+                self._task.add_done_callback(self._end)
 
     async def _attend(self) -> None:
         noter = _TaskNoter.install(self.loop)
@@ -190,6 +223,9 @@ class _Visit:
         return unfinished
 
     def _end(self, _: object) -> None:
+        if self._process != os.getpid():  # the thread that steps is not in this one
+            os.write(2, b"tickwood: a child of os.fork cannot return from an async processor\n")
+            os._exit(1)
         self._coroutine.close()
         self._is_done = True
         self._wake()

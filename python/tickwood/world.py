@@ -145,8 +145,9 @@ class World(Stepping):
             raise InvalidError(f'calls must be "ask", "reuse" or "replay", not {calls!r}')
         if calls == "ask":
             return None
-        ticks = range(first, self.tick)
-        return Script(calls == "replay", ticks, self._record_reader(), self._attached.script)
+        ticks, script = range(first, self.tick), self._attached.script
+        later = script.rest(self.tick) if script else None
+        return Script(calls == "replay", ticks, self._record_reader(), later)
 
     def _warn_of(self, params: Params) -> None:
         """A parameter that only made the first entities does nothing to a world that exists."""

@@ -84,6 +84,12 @@ static tw_status bind_processor(tw_world *world, const char *name, const char *s
     if (tw_expr_is_source(source)) {
         return tw_expr_bind(world, name, source, user);
     }
+    if (source && strcmp(source, "python") == 0) {
+        return tw_fail(TW_INVALID,
+                       "processor %s is a Python function, which only Python can run: open the "
+                       "world there, with code=",
+                       name);
+    }
     const tw_native_processor *native;
     TW_TRY(twi_find_native_processor(world, name, &native));
     return tw_bind_processor(world, native->processor);

@@ -284,6 +284,41 @@ loop.run_until_complete(reached.wait())
         assert store.world("left").tick == 3
 
 
+def test_a_coroutine_may_block_on_a_thread_that_steps(monkeypatch):
+    monkeypatch.setattr("tickwood.waiting._BLOCKED_SECONDS", 0.05)
+    inner = with_processor(wander)
+
+    async def block():
+        thread = threading.Thread(target=inner.run, args=(3,), daemon=True)
+        thread.start()
+        thread.join(PATIENCE)
+
+    with_processor(block).step()
+    assert inner.tick == 3
+
+
+def test_children_that_are_forked_in_a_tick_do_not_hang():
+    printed = python("-W", "ignore", "-c", """
+import asyncio, os, tickwood as tw
+def world_of(processor):
+    world = tw.World()
+    world.add_processor(processor)
+    return world
+async def rest(): pass
+def child_steps():
+    if os.fork() == 0:
+        world_of(rest).step()
+        os._exit(5)
+    print(os.waitstatus_to_exitcode(os.wait()[1]))
+async def child_returns():
+    if os.fork():
+        print(os.waitstatus_to_exitcode(os.wait()[1]))
+asyncio.run(world_of(child_steps).astep())
+world_of(child_returns).step()
+""")  # fmt: skip
+    assert printed == "5\n1\n"
+
+
 def test_a_failure_cancels_its_own_tasks_and_not_those_of_another_world():
     async def main():
         waiting = asyncio.Event()

@@ -247,6 +247,72 @@ def test_failures_timeouts_threads_and_looking_ahead_replay_too(tmp_path):
     assert errors == ["ConnectionError: too many requests", "cancelled", "cancelled"]
 
 
+def test_an_answer_that_came_in_time_does_so_in_a_slow_replay(tmp_path):
+    runs = []
+
+    async def quick():
+        return 7
+
+    async def never():
+        await asyncio.Event().wait()
+
+    async def hurry(world):
+        is_slow, answers = bool(runs), []
+        runs.append(answers)
+        async with asyncio.timeout(0 if is_slow else None):
+            answers.append(await world.acall(quick))
+        await asyncio.sleep(0)  # which that timeout must not reach
+        with pytest.raises(TimeoutError):
+            async with asyncio.timeout(0 if is_slow else 0.01):
+                answers.append(await world.acall(quick))
+                await world.acall(never)
+
+    replays(tmp_path, hurry, 1)
+    assert runs == [[7, 7], [7, 7]]
+
+
+def test_a_long_line_of_forks_reuses():
+    def draw(p: tw.Write[Position], world):
+        p.x += world.call(luck)
+
+    world = tw.World(history=2)
+    world.spawn(Position)
+    world.add_processor(draw)
+    world.run(2)
+    fork = world.fork(tick=0, calls="replay")
+    for _ in range(1500):
+        fork = fork.fork(calls="replay")
+    fork.step()
+    assert fork.hash == world.hash
+
+
+def test_queries_run_the_ticks_that_were_left_out(tmp_path):
+    duckdb = pytest.importorskip("duckdb")
+
+    with tw.Store(tmp_path) as store:
+        world, live = store.create("sparse", record_every=4), []
+        world.spawn(Position)
+        world.add_processor(gamble)
+        world.add_hook("post_tick", lambda world, _: live.append(world.get(1, Position).x))
+        world.run(8)
+        rows = world.query(Position, ticks=world.ticks)
+        assert [row["position__x"] for row in world.trace(1).rows()] == live
+        assert rows.to_arrow()["position__x"].to_pylist() == live
+        assert duckdb.sql("SELECT list(position__x ORDER BY tick) FROM rows").fetchall() == [
+            (live,)
+        ]
+    with tw.Store(tmp_path) as store:
+        world = store.world("sparse")
+        with pytest.raises(tw.Error, match="code="):
+            world.query(tick=1).rows()
+        world.add_processor(lambda: 1 / 0, name="gamble")
+        with pytest.raises(Exception, match=r"processor gamble: .*ZeroDivisionError"):
+            world.query(tick=1).to_arrow()
+    command = [BUILD / "tickwood", "--data", tmp_path, "query", "sparse", "--tick", "1"]
+    refused = subprocess.run(command, check=False, capture_output=True, text=True)
+    assert "processor gamble is a Python function" in refused.stderr
+
+
 def test_a_replay_that_asks_something_else_fails_even_if_that_is_caught(tmp_path):
     def ask(world):
         try:
