@@ -163,7 +163,7 @@ tw_status tw_batch_set(tw_batch *batch, size_t index, const tw_world *world) {
     tw_world *fork = NULL;
     tw_status status = check_index(batch, index, world != NULL);
     if (status == TW_OK) {
-        status = tw_fork(world, NULL, &fork);
+        status = twi_fork_for_batch(world, &fork);
     }
     if (status == TW_OK) {
         replace_world(batch, (uint32_t)index, fork);

@@ -8,6 +8,7 @@
 #include "model/grid.h"
 #include "model/library.h"
 #include "model/model_text.h"
+#include "sim/schedule.h"
 
 enum { MOST_SHAPES = 64 };
 
@@ -50,6 +51,16 @@ tw_status twi_make_world(const twi_batch_origin *origin, uint64_t seed, tw_world
     if (status != TW_OK) {
         tw_destroy(world);
     }
+    return status;
+}
+
+tw_status twi_fork_for_batch(const tw_world *world, tw_world **fork) {
+    TW_TRY(tw_fork(world, NULL, fork));
+    tw_status status = twi_bind_all(*fork);
+    if (!twi_is_temporary(status)) {
+        return TW_OK; /* code that is missing fails only a step */
+    }
+    tw_destroy(fork);
     return status;
 }
 
@@ -166,7 +177,7 @@ tw_status twi_open_origin(twi_batch_origin *origin, const tw_batch_options *opti
     }
     if (options->world) {
         tw_world *world;
-        TW_TRY(tw_fork(options->world, NULL, &world));
+        TW_TRY(twi_fork_for_batch(options->world, &world));
         tw_status status = tw_set_params(world, options->params);
         if (status == TW_OK) {
             status = tw_snapshot(world, &origin->first);

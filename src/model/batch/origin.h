@@ -28,4 +28,8 @@ void twi_close_origin(twi_batch_origin *origin);
 /* Any threads may call this at once. After a failure `world` is NULL. */
 tw_status twi_make_world(const twi_batch_origin *origin, uint64_t seed, tw_world **world);
 
+/* A fork to keep in a batch. A world that was loaded finds its processors' code only when it first
+ * steps, and the fast way must see that code sooner. After a failure `fork` is NULL. */
+tw_status twi_fork_for_batch(const tw_world *world, tw_world **fork);
+
 #endif
