@@ -101,7 +101,8 @@ static PyObject *call_held(PyObject *(*body)(tw_batch *, PyObject *, loans *), P
 
 /* 0 if it is not one number in this machine's byte order. */
 static tw_kind kind_of(const Py_buffer *view) {
-    const char *format = view->format + (view->format[0] == '=');
+    char order = view->format[0];
+    const char *format = view->format + (order == '=' || order == (PY_LITTLE_ENDIAN ? '<' : '>'));
     if (!format[0] || format[1]) {
         return 0;
     }

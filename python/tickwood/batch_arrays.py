@@ -70,13 +70,7 @@ class Layout:
         return self.index, np.empty((count, *self.shape), self.dtype)
 
     def actions(self, given: ArrayLike, count: int) -> tuple[int, Array]:
-        if hasattr(given, "mask") and np.ma.is_masked(given):
-            raise InvalidError("a masked action has no value; choose the worlds with `worlds`")
-        array = np.asarray(given, order="C")
-        if array.dtype not in _NUMBERS:
-            if array.dtype.kind not in "iuf" or array.itemsize > 8:
-                raise InvalidError(f"actions are numbers of up to 64 bits, not {array.dtype}")
-            array = array.astype(f"{array.dtype.kind}8")
+        array = numbers_of(given)
         shape = (count, *self.shape)
         if array.shape == shape or _without_last_ones(array.shape) == _without_last_ones(shape):
             return self.index, array
@@ -85,6 +79,31 @@ class Layout:
         raise InvalidError(
             f"the actions for {', '.join(self.names)} need the shape {shape}, not {array.shape}"
         )
+
+
+def numbers_of(actions: ArrayLike) -> Array:
+    """An array that the engine can read."""
+    if hasattr(actions, "mask") and np.ma.is_masked(actions):
+        raise InvalidError("a masked action has no value; choose the worlds with `worlds`")
+    array = np.asarray(actions, order="C")
+    if array.dtype not in _NUMBERS:
+        if array.dtype.kind not in "iuf" or array.itemsize > 8:
+            raise InvalidError(f"actions are numbers of up to 64 bits, not {array.dtype}")
+        array = array.astype(f"{array.dtype.kind}8")
+    if isinstance(actions, list | tuple) and array.dtype.kind == "f":
+        _refuse_rounding(actions, array)
+    return array
+
+
+def _refuse_rounding(listed: Sequence[Any], floats: Array) -> None:
+    """NumPy makes floats of a list whose numbers have no other type in common."""
+    large = np.abs(floats) >= np.float64(2**53)
+    for number in np.array(listed, object)[large] if large.any() else ():
+        if isinstance(number, int | np.integer) and int(number) != float(number):
+            raise InvalidError(
+                f"the action {number} would be rounded, since the others make its array one of "
+                "floats; give its column a group of its own"
+            )
 
 
 def _without_last_ones(shape: tuple[int, ...]) -> tuple[int, ...]:

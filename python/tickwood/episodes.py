@@ -1,5 +1,6 @@
 """Running a world while measuring it: what rollouts and sweeps have in common."""
 
+import operator
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -109,7 +110,7 @@ class Plan:
 def list_seeds(seeds: Iterable[int]) -> list[int]:
     if not isinstance(seeds, Iterable):
         raise InvalidError(f"`seeds` lists them, as in range({seeds!r}) or [{seeds!r}]")
-    listed = [seed.__index__() for seed in seeds]
+    listed = [operator.index(seed) for seed in seeds]
     if not listed or min(listed) < 0 or max(listed) >= 2**64:
         raise InvalidError("there must be at least one seed, and each from 0 to 2**64 - 1")
     return listed

@@ -13,12 +13,13 @@ from .batch import Batch
 from .batch_arrays import Array
 from .errors import InvalidError
 from .library import Model, Params
-from .task import WHOLE, Groups, Outcome, Parts, Space, Task
+from .task import WHOLE, Groups, Parts, Space, Task
 from .world import World
 
 __all__ = ["Env", "VectorEnv"]
 
 Info: TypeAlias = dict[str, Any]
+Seeds: TypeAlias = int | Sequence[int | None] | None
 
 _ONLY_WORLD = np.zeros(1, np.int64)
 
@@ -40,7 +41,7 @@ class Env(gymnasium.Env[Any, Any]):
     """One world of a model, or a fork of a world, as an environment.
 
     `action` and `observation` are columns as a Batch takes them, or a dict of such. `reward` and
-    `end` are expressions, read after each step. A number as `action_space` means Discrete.
+    `end` are expressions, read after each step. A number as a space means Discrete.
     """
 
     def __init__(
@@ -53,13 +54,11 @@ class Env(gymnasium.Env[Any, Any]):
         observation: Groups,
         reward: str | float,
         end: str = "false",
-        observation_space: Space | None = None,
+        observation_space: Space | int | None = None,
         max_episode_steps: int | None = None,
         ticks_per_step: int = 1,
         render_mode: None = None,
     ) -> None:
-        if render_mode is not None:
-            raise InvalidError("there are no render modes; env.unwrapped.world.plot() draws it")
         self._task = Task(
             model,
             params,
@@ -73,6 +72,7 @@ class Env(gymnasium.Env[Any, Any]):
             observation_space=observation_space,
             max_episode_steps=max_episode_steps,
             ticks_per_step=ticks_per_step,
+            render_mode=render_mode,
         )
         self.action_space = self._task.action_space
         self.observation_space = self._task.observation_space
@@ -102,8 +102,9 @@ class Env(gymnasium.Env[Any, Any]):
     def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
         if not self._has_begun:
             raise ResetNeeded("call reset before the first step")
-        seen, reward, terminated, truncated = self._task.step(self._task.take_actions(action, None))
-        return _one_of(seen, 0), reward.item(), terminated.item(), truncated.item(), {}
+        actions = self._task.take_actions(action, None)
+        seen, reward, terminated, truncated = self._task.step_alone(actions)
+        return _whole(seen), reward, terminated, truncated, {}
 
     def close(self) -> None:
         self._task.batch.close()
@@ -138,9 +139,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Array]):
         """The worlds themselves."""
         return self._task.batch
 
-    def reset(
-        self, *, seed: int | Sequence[int] | None = None, options: Info | None = None
-    ) -> tuple[Any, Info]:
+    def reset(self, *, seed: Seeds = None, options: Info | None = None) -> tuple[Any, Info]:
         """World i gets `seed + i`, or `seed[i]`. The option `reset_mask` chooses the worlds."""
         options = dict(options or {})
         mask = np.asarray(options.pop("reset_mask", np.ones(self.num_envs, bool)))
@@ -152,29 +151,29 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Array]):
         self._has_begun[worlds], self._has_ended[worlds] = True, False
         return _whole(self._task.observe()), {}
 
-    def _choose_seeds(self, worlds: Array, seed: int | Sequence[int] | None) -> Any:
-        if seed is None:
-            first = self.np_random.integers(2**63, size=len(worlds), dtype=np.uint64)
-            return np.where(self._has_begun[worlds], self._task.next_seeds(worlds), first)
+    def _choose_seeds(self, worlds: Array, seed: Seeds) -> Any:
         if isinstance(seed, int | np.integer):
             super().reset(seed=int(seed))
             return [int(seed) + i for i in worlds.tolist()]
+        first = self.np_random.integers(2**63, size=len(worlds), dtype=np.uint64)
+        usual = np.where(self._has_begun[worlds], self._task.next_seeds(worlds), first)
+        if seed is None:
+            return usual
         if len(seed) != self.num_envs:
             raise InvalidError(f"{self.num_envs} worlds need as many seeds, not {len(seed)}")
-        return [seed[i] for i in worlds]
+        return [usual[at] if seed[i] is None else seed[i] for at, i in enumerate(worlds)]
 
     def step(self, actions: Any) -> tuple[Any, Array, Array, Array, Info]:
-        if not self._has_begun.all():
+        if np.count_nonzero(self._has_begun) < self.num_envs:
             raise ResetNeeded("call reset before the first step")
-        parts, info = self._task.take_actions(actions, self.num_envs), {}
-        (ended,) = self._has_ended.nonzero()
-        if len(ended) == 0:
-            outcome = self._task.step(parts)
+        taken, info = self._task.take_actions(actions, self.num_envs), {}
+        if not np.count_nonzero(self._has_ended):
+            outcome = self._task.step(taken)
         elif self._mode is AutoresetMode.DISABLED:
-            raise ResetNeeded(f"the episode of world {ended[0]} has ended; reset it")
+            world = self._has_ended.argmax()
+            raise ResetNeeded(f"the episode of world {world} has ended; reset it")
         else:
-            outcome = self._step_the_rest(parts)
-            self._start_anew(ended, outcome.observation)
+            outcome = self._task.step_or_start(taken, self._has_ended)
 
         np.logical_or(outcome.terminated, outcome.truncated, out=self._has_ended)
         if self._mode is AutoresetMode.SAME_STEP and self._has_ended.any():
@@ -182,18 +181,6 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Array]):
             self._start_anew(self._has_ended.nonzero()[0], outcome.observation)
             self._has_ended[:] = False
         return _whole(outcome.observation), *outcome[1:], info
-
-    def _step_the_rest(self, actions: Parts) -> Outcome:
-        """A world whose episode has ended takes no step, and has zeros in the outcome."""
-        (running,) = (~self._has_ended).nonzero()
-
-        def widen(array: Array) -> Array:
-            wide = np.zeros((self.num_envs, *array.shape[1:]), array.dtype)
-            wide[running] = array
-            return wide
-
-        seen, *others = self._task.step(actions, running)
-        return Outcome({name: widen(array) for name, array in seen.items()}, *map(widen, others))
 
     def _start_anew(self, worlds: Array, observation: Parts) -> None:
         self._task.start(worlds, self._task.next_seeds(worlds))
@@ -205,7 +192,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Array]):
         kept = {name: array.copy() for name, array in observation.items()}
         final = np.full(self.num_envs, None, object)
         for world in self._has_ended.nonzero()[0].tolist():
-            final[world] = _one_of(kept, world)
+            final[world] = kept[WHOLE][world] if WHOLE in kept else _one_of(kept, world)
         masks = {key: self._has_ended.copy() for key in ("_final_obs", "_final_info")}
         return {"final_obs": final, "final_info": {}, **masks}
 

@@ -2,15 +2,17 @@
 batch, for both of the environments in gym.py."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+import operator
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import accumulate
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from gymnasium import spaces
 
 from .batch import Batch
-from .batch_arrays import Array, Columns, Group, Layout, as_columns
+from .batch_arrays import Array, Columns, Group, Layout, as_columns, numbers_of
 from .errors import InvalidError
 from .library import Model, Params
 from .world import World
@@ -21,6 +23,12 @@ Groups: TypeAlias = Group | Mapping[str, Group]
 # An action or an observation has parts by name. One that is no dict has a single part, called this.
 WHOLE = ""
 Parts: TypeAlias = dict[str, Array]
+
+# Arrays as the engine takes them, each with the index of its group.
+Paired: TypeAlias = Sequence[tuple[int, Array]]
+
+# Knuth's linear congruential generator, which visits every seed.
+_MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
 
 _ARRAY_SPACES = spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary
 
@@ -34,38 +42,45 @@ class Outcome(NamedTuple):
     truncated: Array
 
 
-@dataclass(frozen=True)
 class _ActionPart:
-    """Takes one part of the action from the shape of its space to that of its columns."""
+    """Checks one part of the action against its space."""
 
-    space: Space
-    layout: Layout
+    def __init__(self, space: Space, layout: Layout) -> None:
+        self._space, self._layout, self._shape = space, layout, space.shape or ()
+        self._is_box = isinstance(space, spaces.Box)
+        self._range: tuple[Any, Any] = 0, 2
+        if isinstance(space, spaces.Discrete):
+            self._range = int(space.start), int(space.start) + int(space.n)
+        elif isinstance(space, spaces.MultiDiscrete):
+            self._range = space.start, space.start.astype(np.int64) + space.nvec
 
-    def take(self, given: Any, count: int | None) -> Array:
+    def take(self, given: Any, count: int | None) -> tuple[int, Array]:
         """`count` is the number of worlds, or None for a lone action."""
-        array, space = np.asarray(given), self.space
-        shape = (*(() if count is None else (count,)), *(space.shape or ()))
-        if array.shape != shape or array.dtype.kind not in "biuf":
+        array = numbers_of(given)
+        shape = self._shape if count is None else (count, *self._shape)
+        if array.shape != shape:
             raise InvalidError(
-                f"actions from {space} are numbers in the shape {shape}, "
-                f"not {array.dtype} in {array.shape}"
+                f"actions from {self._space} need the shape {shape}, not {array.shape}"
             )
-        if not _allows(space, array):
-            raise InvalidError(f"an action for {', '.join(self.layout.names)} is not in {space}")
-        return array.reshape(count or 1, *self.layout.shape)
+        if not self._allows(array):
+            names = ", ".join(self._layout.names)
+            raise InvalidError(f"an action for {names} is not in {self._space}")
+        return self._layout.index, array
+
+    def _allows(self, actions: Array) -> bool:
+        """A policy often strays outside a Box, so the model's rules decide what that does."""
+        if self._is_box:
+            return not np.count_nonzero(np.isnan(actions))
+        if actions.dtype.kind == "f" and np.count_nonzero(actions != np.floor(actions)):
+            return False
+        start, end = self._range
+        if actions.ndim == 0:
+            return bool(start <= actions.item() < end)  # many times quicker than NumPy
+        return not np.count_nonzero((actions < start) | (actions >= end))
 
 
-def _allows(space: Space, actions: Array) -> bool:
-    """A policy often strays outside a Box, so the model's rules decide what that does."""
-    if isinstance(space, spaces.Box):
-        return not np.isnan(actions).any()
-    if actions.dtype.kind == "f" and (actions != np.floor(actions)).any():
-        return False
-    if isinstance(space, spaces.Discrete):
-        return bool(space.start <= actions.min() and actions.max() < space.start + space.n)
-    if isinstance(space, spaces.MultiDiscrete):
-        return bool(((space.start <= actions) & (actions < space.start + space.nvec)).all())
-    return bool(((actions == 0) | (actions == 1)).all())
+def _as_space(space: Space | int) -> Space:
+    return spaces.Discrete(space) if isinstance(space, int | np.integer) else space
 
 
 def _name_parts(groups: Groups) -> dict[str, Group]:
@@ -85,8 +100,11 @@ def _split_space(space: Space, parts: Mapping[str, Group], what: str) -> dict[st
     return split
 
 
-def _check_size(space: Space, layout: Layout) -> None:
-    if math.prod(space.shape or ()) != math.prod(layout.shape):
+def _check_shape(space: Space, layout: Layout) -> None:
+    """A space may join the columns' axes or split them. To swap them would scramble the values."""
+    shapes = space.shape or (), layout.shape
+    theirs, ours = (set(accumulate(shape, operator.mul, initial=1)) for shape in shapes)
+    if math.prod(shapes[0]) != math.prod(shapes[1]) or not (theirs <= ours or ours <= theirs):
         raise InvalidError(
             f"{', '.join(layout.names)} has the shape {layout.shape}, which does not fit {space}"
         )
@@ -107,18 +125,22 @@ class Task:
         observation: Groups,
         reward: str | float,
         end: str = "false",
-        observation_space: Space | None = None,
+        observation_space: Space | int | None = None,
         max_episode_steps: int | None = None,
         ticks_per_step: int = 1,
+        render_mode: None = None,
     ) -> None:
+        if render_mode is not None:
+            raise InvalidError("there are no render modes; env.unwrapped.world.plot() draws it")
+        ticks_per_step = operator.index(ticks_per_step)
         if ticks_per_step < 1 or (max_episode_steps is not None and max_episode_steps < 1):
             raise InvalidError("ticks_per_step and max_episode_steps are at least 1")
-        if isinstance(action_space, int | np.integer):
-            action_space = spaces.Discrete(action_space)
+        action_space = _as_space(action_space)
         actions, seen = _name_parts(action), _name_parts(observation)
         action_spaces = _split_space(action_space, actions, "action")
         seen_spaces = {}
         if observation_space is not None:
+            observation_space = _as_space(observation_space)
             seen_spaces = _split_space(observation_space, seen, "observation")
 
         outputs: dict[str, Group] = {
@@ -143,31 +165,38 @@ class Task:
         assert isinstance(self.batch.actions, dict)
         self._actions = {}
         for name, layout in self.batch.actions.items():
-            _check_size(action_spaces[name], layout)
+            _check_shape(action_spaces[name], layout)
             self._actions[name] = _ActionPart(action_spaces[name], layout)
+        self._seen = {}  # each part's layout, in the shape of its space
         for name in seen:
             layout = self.batch.outputs[f"seen {name}"]
-            _check_size(seen_spaces.setdefault(name, _widest_box(layout)), layout)
+            _check_shape(seen_spaces.setdefault(name, _widest_box(layout)), layout)
+            self._seen[name] = replace(layout, shape=seen_spaces[name].shape or ())
+        self._outputs = [self.batch.outputs[name] for name in ("reward", "end", "tick")]
+        self._outputs += self._seen.values()
+        self._lone_outputs = [layout.empty(1) for layout in self._outputs]
 
         self.action_space = action_space
         if observation_space is None:
             observation_space = seen_spaces[WHOLE] if WHOLE in seen else spaces.Dict(seen_spaces)
         self.observation_space = observation_space
-        self._shapes = {name: space.shape or () for name, space in seen_spaces.items()}
         self._ticks_per_step = ticks_per_step
-        self._last_tick = math.inf
+        self._last_tick = 2**63 - 1
         if max_episode_steps is not None:
             self._last_tick = int(self.batch.ticks[0]) + max_episode_steps * ticks_per_step
         self._seeds = np.zeros(count, np.uint64)  # of the episodes under way
 
-    def _observation(self, outputs: Parts) -> Parts:
-        return {
-            name: outputs[f"seen {name}"].reshape(len(outputs["tick"]), *shape)
-            for name, shape in self._shapes.items()
-        }
+    def _run(self, worlds: Array | None, actions: Paired, steps: int, outputs: Paired) -> None:
+        """As Batch.step, for arrays that are checked and made already."""
+        self.batch._handle.step(worlds, tuple(actions), steps, tuple(outputs), self.batch._runner)
+
+    # Episodes
 
     def observe(self, worlds: Array | None = None) -> Parts:
-        return self._observation(self.batch.read(worlds))
+        count = len(self.batch if worlds is None else worlds)
+        seen = {name: layout.empty(count) for name, layout in self._seen.items()}
+        self._run(worlds, (), 0, list(seen.values()))
+        return {name: array for name, (_, array) in seen.items()}
 
     def start(self, worlds: Array, seeds: Array | list[int]) -> None:
         """Begins an episode in each of these worlds, as a new world with that seed."""
@@ -175,23 +204,54 @@ class Task:
         self._seeds[worlds] = np.asarray(seeds, np.uint64)
 
     def next_seeds(self, worlds: Array) -> Array:
-        """A step of Knuth's linear congruential generator, which visits every seed. A world's
-        episodes thus follow from its first seed, whatever the other worlds do."""
-        return self._seeds[worlds] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+        """A world's episodes follow from its first seed, whatever the other worlds do."""
+        return self._seeds[worlds] * _MULTIPLIER + _INCREMENT
 
-    def take_actions(self, given: Any, count: int | None) -> Parts:
-        parts = {WHOLE: given} if WHOLE in self._actions else given
-        if not isinstance(parts, Mapping) or parts.keys() != self._actions.keys():
+    # Steps
+
+    def take_actions(self, given: Any, count: int | None) -> Paired:
+        if WHOLE in self._actions:
+            return (self._actions[WHOLE].take(given, count),)
+        if not isinstance(given, Mapping) or given.keys() != self._actions.keys():
             raise InvalidError(f"an action is a dict with the keys {list(self._actions)}")
-        return {name: part.take(parts[name], count) for name, part in self._actions.items()}
+        return [part.take(given[name], count) for name, part in self._actions.items()]
 
-    def step(self, actions: Parts, worlds: Array | None = None) -> Outcome:
-        """`actions` are for all the worlds, and only those in `worlds` take the step."""
-        if worlds is not None:
-            actions = {name: array.take(worlds, axis=0) for name, array in actions.items()}
-        outputs = self.batch.step(actions, worlds, steps=self._ticks_per_step)
-        truncated = outputs["tick"] >= self._last_tick
-        return Outcome(self._observation(outputs), outputs["reward"], outputs["end"], truncated)
+    def step_alone(self, actions: Paired) -> tuple[Parts, float, bool, bool]:
+        """For a batch of one. New arrays would cost more than its tick, so it keeps them."""
+        self._run(None, actions, self._ticks_per_step, self._lone_outputs)
+        (_, reward), (_, end), (_, tick), *seen = self._lone_outputs
+        observation = {name: seen[i][1][0].copy() for i, name in enumerate(self._seen)}
+        return observation, reward.item(), end.item(), tick.item() >= self._last_tick
+
+    def step(self, actions: Paired) -> Outcome:
+        outputs = [layout.empty(len(self.batch)) for layout in self._outputs]
+        self._run(None, actions, self._ticks_per_step, outputs)
+        return self._outcome([array for _, array in outputs])
+
+    def step_or_start(self, actions: Paired, has_ended: Array) -> Outcome:
+        """A world whose episode has ended begins its next, and has zeros for the rest of its
+        outcome. The others step last, so after a failure this can be called again."""
+        (ended,), (running,) = has_ended.nonzero(), (~has_ended).nonzero()
+        seeds = self.next_seeds(ended)
+        self.batch.reset(ended, seeds)
+
+        # The arrays have the running worlds first, until they are put in order.
+        count, split = len(has_ended), len(running)
+        outputs = [(out.index, np.zeros((count, *out.shape), out.dtype)) for out in self._outputs]
+        _reward, _end, _tick, *seen = outputs
+        self._run(ended, (), 0, [(i, array[split:]) for i, array in seen])
+        actions = [(i, array.take(running, axis=0)) for i, array in actions]
+        self._run(running, actions, self._ticks_per_step, [(i, a[:split]) for i, a in outputs])
+        self._seeds[ended] = seeds
+        places = np.empty(count, np.intp)
+        places[np.concatenate((running, ended))] = np.arange(count)
+        return self._outcome([array.take(places, axis=0) for _, array in outputs])
+
+    def _outcome(self, outputs: list[Array]) -> Outcome:
+        reward, end, tick, *seen = outputs
+        return Outcome(
+            dict(zip(self._seen, seen, strict=True)), reward, end, tick >= self._last_tick
+        )
 
 
 def _widest_box(layout: Layout) -> Space:

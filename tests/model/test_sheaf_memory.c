@@ -23,7 +23,7 @@ static bool lacked_memory(tw_status status) {
 #define INSIST(call)                                                                               \
     do {                                                                                           \
         tw_status first_try = (call);                                                              \
-        assert_ok(lacked_memory(first_try) ? (call) : first_try);                                 \
+        assert_ok(lacked_memory(first_try) ? (call) : first_try);                                  \
     } while (0)
 
 static uint64_t live(const char *model) {

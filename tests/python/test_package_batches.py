@@ -289,10 +289,23 @@ def test_copies_go_their_own_way():
         assert hashes(twin) == hashes(batch)
 
 
+def test_worlds_that_were_loaded_lie_side_by_side_too():
+    alone = tw.World("cartpole")
+    loaded = pickle.loads(pickle.dumps(alone))
+    given, copied, forked = carts(), pickle.loads(pickle.dumps(carts())), tw.Batch(loaded, 4)
+    given[0] = loaded
+    alone.step()
+    for batch in (given, copied, forked):
+        batch.step()
+        assert batch.why_slow is None
+        assert batch[0].hash == alone.hash
+
+
 def test_actions_may_come_in_any_form():
     batch = carts()
     odd = np.frombuffer(b"\0" + np.array([1, 0, 0, 1], "i8").tobytes(), "i8", offset=1)
     forms = [np.array([1, 0, 0, 1], kind) for kind in ("?", "u1", "f2", ">i4", "f8", "u8")]
+    forms.append(np.array([1, 0, 0, 1], np.dtype("i4").newbyteorder("<")))
     for form in (*forms, odd, np.array([1, 5, 0, 5, 0, 5, 1])[::2], [[1], [0], [0], [1]]):
         batch.write(0)
         batch.write(form)
@@ -308,6 +321,8 @@ def test_actions_may_come_in_any_form():
         (lambda b: b.step([2**70] * 4), "numbers"),
         (lambda b: b.step([1j] * 4), "numbers"),
         (lambda b: b.step(np.ma.array([1] * 4, mask=[0, 1, 0, 0])), "masked"),
+        (lambda b: b.step([2**60 + 1, 0.0, 0, 0]), "would be rounded"),
+        (lambda b: b.step([2**63 + 1, -1, 0, 0]), "would be rounded"),
         (lambda b: b.step(2**31), "does not fit"),
         (lambda b: b.step(np.nan), "does not fit"),
         (lambda b: b.step(steps=-1), "-1 steps"),

@@ -141,13 +141,13 @@ def test_make_vec_takes_it_and_wrappers_count_its_episodes():
     assert list(worlds.return_queue) == [4] * 6
 
 
-@pytest.mark.parametrize("action", [2, -1, 0.5, "left", None, [0, 1], float("nan")])
+@pytest.mark.parametrize("action", [2, -1, 0.5, "left", None, [0, 1], float("nan"), np.ma.masked])
 def test_an_action_outside_its_space_changes_nothing(action):
     env = Env(**CARTPOLE)
     with pytest.raises(ResetNeeded):
         env.step(0)
     env.reset(seed=1)
-    with pytest.raises(tw.InvalidError, match=r"Discrete\(2\)"):
+    with pytest.raises(tw.InvalidError, match=r"Discrete\(2\)|are numbers|masked"):
         env.step(action)
     assert env.world.hash == tw.World("cartpole", seed=1).hash
 
@@ -161,12 +161,56 @@ def test_an_action_outside_its_space_changes_nothing(action):
         ({"action": "walker.stride", "action_space": 3}, r"shape \(3,\), which does not fit"),
         ({"action": "wind", "action_space": spaces.Text(4)}, "space is a Box, Discrete"),
         ({"observation": {"places": "walker.y", "ahead": "0"}}, "walker.y"),
+        ({"render_mode": "human"}, "no render modes"),
         ({"ticks_per_step": 0}, "at least 1"),
     ],
 )
 def test_a_task_that_does_not_fit_its_model_is_refused_at_once(change, message):
     with pytest.raises(tw.Error, match=message):
         Env(**WALKERS | change)
+
+
+def test_a_space_may_join_or_split_axes_but_not_swap_them():
+    def plate(shape):
+        task = {"action": "heat", "observation": ["heat", "heat * 2"], "reward": 0}
+        seen, given = spaces.Box(0, 9999, shape), spaces.Box(0, 1, (15,))
+        size = {"width": 5, "height": 3}
+        return Env("diffusion", size, **task, action_space=given, observation_space=seen)
+
+    whole = plate((3, 5, 2)).reset(seed=0)[0]
+    for shape in ((30,), (15, 2), (1, 3, 5, 2, 1)):
+        assert data_equivalence(plate(shape).reset(seed=0)[0], whole.reshape(shape), exact=True)
+    for shape in ((5, 3, 2), (2, 3, 5), (2, 15)):
+        with pytest.raises(tw.InvalidError, match=r"shape \(3, 5, 2\), which does not fit"):
+            plate(shape)
+
+
+def test_seeds_may_be_left_out_and_a_number_is_a_discrete_space():
+    task = CARTPOLE | {"observation": "cart.angle > 0", "observation_space": 2, "render_mode": None}
+    ours, theirs = VectorEnv(**task, num_envs=3), SyncVectorEnv([lambda: Env(**task)] * 3)
+    assert ours.single_observation_space == spaces.Discrete(2)
+    for seed in (5, [None, 2**64 - 1, None]):
+        assert data_equivalence(ours.reset(seed=seed), theirs.reset(seed=seed), exact=True)
+        assert ours.batch.seeds.tolist() == [env.world.seed for env in theirs.envs]
+
+
+def test_a_step_that_fails_as_episodes_begin_can_be_taken_again():
+    """An action of 2 hides the dot from the observation."""
+    model = {
+        "components": {"Dot": {"x": "i32", "way": "i32"}},
+        "spawn": {"with": "Dot"},
+        "processors": {"name": "move", "do": "dot.x += dot.way"},
+    }
+    seen = tw.Columns("dot.x", where="dot.way < 2")
+    task = {"action": "dot.way", "action_space": 3, "reward": "dot.x", "end": "dot.x == 1"}
+    ours, twin = (VectorEnv(model, num_envs=2, observation=seen, **task) for _ in range(2))
+    for each in (ours, twin):
+        each.reset(seed=0)
+        assert each.step([1, 0])[2].tolist() == [True, False]
+    with pytest.raises(tw.MismatchError, match="world 1"):
+        ours.step([0, 2])
+    assert data_equivalence(ours.step([0, 1]), twin.step([0, 1]), exact=True)
+    assert [world.hash for world in ours.batch] == [world.hash for world in twin.batch]
 
 
 def test_the_example_learns_to_balance():
