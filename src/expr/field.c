@@ -63,6 +63,11 @@ static twi_assigned state_of(const twi_scope *scope, const twi_expr_column *colu
     return assigned ? *assigned : (twi_assigned){.column = *column};
 }
 
+/* Only there may tiles write a resource. */
+static bool is_once_on_tiles(const twi_scope *scope) {
+    return scope->compiler->is_once && scope->is_root && !scope->is_machine;
+}
+
 /* The address of the component that holds the field. */
 static twi_id address_of(const twi_reference *field, const twi_spot *spot) {
     twi_scope *scope = field->value.scope;
@@ -73,7 +78,9 @@ static twi_id address_of(const twi_reference *field, const twi_spot *spot) {
         return twi_address_to_read(field, spot).id;
     }
     if (field->owner == TWI_OF_WORLD) {
-        return TWI_EMIT(scope, TW_I64, RESOURCE, .detail.type = field->type).id;
+        /* With a row as an input it is not uniform, so reads keep their place among the writes. */
+        twi_id row = is_once_on_tiles(scope) ? TWI_EMIT(scope, TW_I64, ROW, .in = {0}).id : 0;
+        return TWI_EMIT(scope, TW_I64, RESOURCE, .in = {row}, .detail.type = field->type).id;
     }
     if (field->owner == TWI_OF_ROW) {
         twi_expr_column column = column_of(field, TW_READ, spot);
@@ -334,7 +341,9 @@ static bool is_writable(twi_scope *scope, const twi_reference *target, const twi
     if (problem) {
         twi_complain(scope->draft, spot, "%s", problem);
     }
-    return !problem && (target->owner == TWI_OF_ROW || twi_need_machine(scope));
+    bool suits_tiles =
+        target->owner == TWI_OF_ROW || (target->owner == TWI_OF_WORLD && is_once_on_tiles(scope));
+    return !problem && (suits_tiles || twi_need_machine(scope));
 }
 
 static bool prepare_write(twi_scope *scope, const twi_reference *field, const twi_spot *name) {
@@ -344,8 +353,28 @@ static bool prepare_write(twi_scope *scope, const twi_reference *field, const tw
     if (field->owner == TWI_OF_WORLD && !scope->compiler->resource_write) {
         scope->compiler->resource_write = name;
     }
+    if (is_once_on_tiles(scope)) {
+        tw_expr *unit = scope->compiler->unit;
+        TWI_DRAFT_APPEND(scope->draft, &unit->arena, &unit->written_resources, field->type);
+    }
     twi_note_placing(scope, field->type, field->field, name);
     return true;
+}
+
+static void put_on_tiles(twi_scope *scope, twi_id address, tw_kind kind, twi_value value) {
+    TWI_EMIT(scope, TW_BOOL, PUT, .in = {address, value.id, twi_guard_value(scope).id},
+             .detail = {.column.kind = kind, .number = ++scope->item_writes});
+}
+
+/* The field is reached as an array of one item. */
+static void put_in_resource(twi_scope *scope, const twi_reference *field, twi_value value,
+                            const twi_spot *name) {
+    twi_id first = twi_integer(scope, TW_I64, 0).id;
+    twi_instruction item = {.op = TWI_OP_ARRAY_ITEM,
+                            .in = {address_of(field, name), first},
+                            .detail = detail_of_items(field->field)};
+    item.detail.number = 1;
+    put_on_tiles(scope, twi_emit(scope, TW_I64, item).id, field->field->kind, value);
 }
 
 void twi_write_whole_field(twi_scope *scope, const twi_reference *field, const twi_node *target,
@@ -360,6 +389,8 @@ void twi_write_whole_field(twi_scope *scope, const twi_reference *field, const t
         need_one_value(scope, field->field, name);
         twi_value address = twi_address_to_write(field, name);
         twi_put_at(field, address.id, field->field->offset, twi_fit(value, field->field, spot));
+    } else if (field->owner == TWI_OF_WORLD) {
+        put_in_resource(scope, field, twi_fit(value, field->field, spot), name);
     } else {
         twi_expr_column column = column_of(field, TW_WRITE, name);
         twi_value old = twi_read_field(field, name);
@@ -377,11 +408,11 @@ static void write_item(twi_scope *scope, const twi_reference *items, const twi_n
         twi_put_at(items, address_of_item(scope, items, target, TW_WRITE), 0, value);
         return;
     }
-    twi_expr_column column = column_of(items, TW_WRITE, &target->first->spot);
+    if (items->owner == TWI_OF_ROW) {
+        column_of(items, TW_WRITE, &target->first->spot); /* which requires the component */
+    }
     value = twi_fit(value, items->field, spot);
-    twi_id address = address_of_item(scope, items, target, TW_WRITE);
-    TWI_EMIT(scope, TW_BOOL, PUT, .in = {address, value.id, twi_guard_value(scope).id},
-             .detail = {.column.kind = column.kind, .number = ++scope->item_writes});
+    put_on_tiles(scope, address_of_item(scope, items, target, TW_WRITE), items->field->kind, value);
 }
 
 static bool is_nested(const twi_reference *reference) {

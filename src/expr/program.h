@@ -315,7 +315,8 @@ struct tw_expr {
     TWI_ARRAY(twi_used_field) fields_used; /* see reads.h */
     bool reads_any_field;
     twi_passed_over passed_over; /* by a filter, unless the caller's query requires a component */
-    TWI_ARRAY(const tw_type *) given; /* what its statements add, spawn or link */
+    TWI_ARRAY(const tw_type *) given;             /* what its statements add, spawn or link */
+    TWI_ARRAY(const tw_type *) written_resources; /* by a rule that runs once, on tiles */
 };
 
 /* The kernel for a step. Each gives NULL for the operations of the other files. */

@@ -236,7 +236,11 @@ static tw_status attempt_rule(const tw_world *world, const tw_expr_rule *rule,
     twi_scope root;
     TW_TRY(twi_start_unit(&compiler, world, &rule->space, attempt, TWI_SCOPE_ENTITIES, &root));
     compiler.is_processor = true;
-    compiler.is_spawn = use != TWI_AS_PROCESSOR;
+    compiler.is_spawn = use == TWI_AS_SPAWN_RULE || use == TWI_AS_EACH;
+    if (use == TWI_AS_ONCE_ON_TILES) {
+        compiler.is_once = true;
+        root.kind = TWI_SCOPE_WORLD;
+    }
     compiler.has_order = rule->order != NULL;
     compiler.is_live = root.is_machine && (compiler.is_spawn || compiler.has_order);
     compiler.label_head = compiler.is_spawn ? NULL : label_of(&compiler, rule, "", 0);
@@ -264,7 +268,7 @@ tw_status twi_compile_rule(const tw_world *world, const tw_expr_rule *rule,
     if (use == TWI_AS_EACH && !rule->order) {
         whole.order = "entity_id";
     }
-    twi_attempt attempt = {.is_machine = whole.order != NULL};
+    twi_attempt attempt = {.is_machine = whole.order && use != TWI_AS_ONCE_ON_TILES};
     tw_status status;
     do {
         status = attempt_rule(world, &whole, meanings, use, &attempt, unit);

@@ -9,7 +9,8 @@ enum { TWI_LABEL_BYTES = 128 };
 typedef enum twi_rule_use {
     TWI_AS_PROCESSOR,
     TWI_AS_SPAWN_RULE,
-    TWI_AS_EACH /* an item of a spawn list, for the entities that exist */
+    TWI_AS_EACH,         /* an item of a spawn list, for the entities that exist */
+    TWI_AS_ONCE_ON_TILES /* a processor with "order: once", for a batch's sheaf */
 } twi_rule_use;
 
 /* `meanings` is NULL unless the rule comes from a source. A failure's path names the part of the

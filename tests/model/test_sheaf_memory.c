@@ -7,10 +7,12 @@
 #define DOTS                                                                                       \
     "params: {gain: 0.5}\n"                                                                        \
     "components: {Dot: {x: f64, y: f64}, Seen: {}}\n"                                              \
+    "resources: {Score: {points: i32}}\n"                                                          \
     "space: {x: dot.x, y: dot.y}\n"                                                                \
-    "spawn: {count: 4, do: dot.x = random()}\n"                                                    \
+    "spawn: {count: 5, do: dot.x = random()}\n"                                                    \
     "processors:\n"                                                                                \
-    "- {name: p, do: dot.y += gain * sum(dx within 9) + entity(1).dot.y}\n"
+    "- {name: score, order: once, do: score.points += count(dot.y > 0)}\n"                         \
+    "- {name: p, do: dot.y += gain * sum(dx where entity_id != 2 within 9) + entity(1).dot.y}\n"
 
 static const char SIDE_BY_SIDE[] = DOTS;
 static const char ONE_BY_ONE[] = DOTS "- {name: q, do: if dot.x < 0.5 then add Seen}";
@@ -31,7 +33,7 @@ static uint64_t live(const char *model) {
     tw_batch_options options = {
         .library = library, .file = model, .file_size = strlen(model), .threads = 1};
     INSIST(tw_batch_create(&options, 2, &batch));
-    double gains[2] = {1, 2}, seen[2][4][2];
+    double gains[2] = {1, 2}, seen[2][5][2];
     tw_batch_array action = {.kind = TW_F64, .data = gains},
                    result = {.kind = TW_F64, .data = seen};
     tw_batch_columns in = {.names = (const char *[]){"gain"}, .count = 1};

@@ -332,6 +332,23 @@ TEST(a_world_that_is_put_in_goes_side_by_side_only_if_it_is_alike) {
     tw_batch_destroy(&batch);
 }
 
+TW_COMPONENT(Aim, (double, spare), (double, x));
+
+TEST(a_rule_that_was_compiled_for_other_fields_is_not_unrolled) {
+    tw_world *alone = start_alone("components: {Aim: {x: f64}, Dot: {x: f64}}\n"
+                                  "spawn: {do: aim.x = 5; dot.x = 0}\n"
+                                  "processors: {name: p, do: dot.x = entity(1).aim.x}",
+                                  0);
+    assert_ok(tw_upgrade(alone, TW_TYPE(Aim)));
+    tw_batch *batch;
+    assert_ok(tw_batch_create(&(tw_batch_options){.world = alone}, 2, &batch));
+    tw_status status = tw_run(alone, 1);
+    assert_int_not_equal(status, TW_OK);
+    assert_int_equal(tw_batch_step(batch, NULL, 2, NULL, 0, 1, NULL, 0), status);
+    tw_batch_destroy(&batch);
+    tw_destroy(&alone);
+}
+
 static bool is_time_up(void *asks_left) {
     return atomic_fetch_sub((atomic_int *)asks_left, 1) <= 0;
 }
@@ -371,6 +388,7 @@ int main(void) {
         WITH_WORLD(random_models_run_as_they_do_alone),
         WITH_WORLD(what_does_not_suit_goes_one_by_one_and_says_why),
         WITH_WORLD(a_world_that_is_put_in_goes_side_by_side_only_if_it_is_alike),
+        WITH_WORLD(a_rule_that_was_compiled_for_other_fields_is_not_unrolled),
         WITH_WORLD(a_call_that_fails_or_is_stopped_changes_no_world)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

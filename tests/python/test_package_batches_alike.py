@@ -86,6 +86,19 @@ move by (p.y, 3); out.v = sum(dx within 5)
 let near = p.x > 5; if near { p.y += 1; out.v = sum(p.y where near within 6) } else p.x = 7
 """
 
+ONCE = """
+s.i += count(p.x > 5) + sum(k.i8); s.u += 100; s.on = any(k.on and chance(0.3))
+let before = s.f; s.f = random(); s.g = s.f - before + reach; s.f *= s.g
+if chance(0.5) { s.items[s.u % 4] += 1; s.u += 1 } else s.items[0] = s.items[s.u % 4] - tick
+s.who = argmax(p.x); s.f = s.who.p.y + min(p.x by p.team for tick % 2 else s.f)
+s.route[tick % 3].x += normal(0, 1); s.g = s.route[0].x
+"""
+
+SCORE = {
+    **{"f": "f64", "g": "f32", "i": "i32", "u": "u8", "on": "bool", "who": "entity"},
+    **{"items": "i16[3]", "route": {"fields": {"x": "f32"}, "length": 2}},
+}
+
 RULES = [f"out.v = {value}" for value in VALUES.strip().splitlines()]
 RULES += STATEMENTS.strip().splitlines()
 
@@ -93,18 +106,23 @@ RULES += STATEMENTS.strip().splitlines()
 def model(*processors, wraps=True):
     return {
         "params": {"n": 4, "reach": 2.5, "colour": [1.0, 2.0]},
-        "resources": {"Weather": {"wind": {"type": "f32[2]", "default": 3}, "days": "u8"}},
-        "components": COMPONENTS,
+        "resources": {
+            "Weather": {"wind": {"type": "f32[2]", "default": 3}, "days": "u8"},
+            "S": SCORE,
+        },
+        "components": {**COMPONENTS, "TwDisabled": {}},
         "space": {"x": "p.x", "y": "p.y", **({"width": 10, "height": 10} if wraps else {})},
         "spawn": SPAWN,
         "processors": [{"name": f"rule_{i}", **each} for i, each in enumerate(processors)],
     }
 
 
-def assert_alike(worlds, batch, is_fast=True):
+def assert_alike(made, why_slow=None):
+    worlds = [tw.World(made, seed=seed) for seed in range(WORLDS)]
+    batch = tw.Batch(made, WORLDS)
     for _ in range(3):
         batch.step()
-        assert (batch.why_slow is None) == is_fast, batch.why_slow
+        assert why_slow in batch.why_slow if why_slow else batch.why_slow is None
         for index, world in enumerate(worlds):
             world.step()
             assert batch[index].hash == world.hash
@@ -112,12 +130,32 @@ def assert_alike(worlds, batch, is_fast=True):
 
 @pytest.mark.parametrize("rule", RULES)
 def test_a_rule_gives_the_same_bits(rule):
-    made = model({"do": rule}, wraps=len(rule) % 2 == 0)
-    assert_alike([tw.World(made, seed=seed) for seed in range(WORLDS)], tw.Batch(made, WORLDS))
+    for wraps in (False, True):
+        assert_alike(model({"do": rule}, wraps=wraps))
 
 
-def put_in(made, worlds):
-    batch = tw.Batch(made, len(worlds))
-    for index, world in enumerate(worlds):
-        batch[index] = world
-    return batch
+def test_dormant_entities_are_passed_over_unless_they_are_named():
+    made = model({"do": "out.v = count() + 16 * count(TwDisabled within 8) + entity(1).p.x"})
+    made["spawn"] = [{"count": 2, "with": "TwDisabled", "do": START}, *SPAWN]
+    assert_alike(made)
+
+
+@pytest.mark.parametrize("rule", ONCE.strip().splitlines())
+def test_a_rule_that_runs_once_writes_resources(rule):
+    reader = {"do": "p.x += s.f + s.items[0]"}
+    assert_alike(model(reader, {"order": "once", "do": rule}))
+    assert_alike(model({"order": "once", "where": "chance(0.6)", "do": rule}, reader))
+
+
+@pytest.mark.parametrize(
+    ("rule", "why_slow"),
+    [
+        ("s.f += sum(p.x)", "a sum of floats"),
+        ("s.f += 2; s.i = count(p.x > s.f)", "a resource which the rule writes"),
+        ("s.f = sqrt(-1) + nan", "writes nan"),
+        ("entity(1).p.x += 1", "does more than set resources"),
+        ("spawn Tag", "does more than set resources"),
+    ],
+)
+def test_a_rule_that_runs_once_goes_one_by_one_where_it_could_differ(rule, why_slow):
+    assert_alike(model({"order": "once", "do": rule}), why_slow)

@@ -26,6 +26,16 @@ static void refuse_nans(twi_run *run) {
     fail_run(run, tw_fail(TW_UNSUPPORTED, "a world adds up values that are nan"));
 }
 
+static void check_not_nan(const twi_expr_step *step, twi_run *run) {
+    twi_operand values = twi_operand_of(run, step->in[0]), mask = twi_operand_of(run, step->in[1]);
+    for (size_t i = 0; i < run->count; i++) {
+        if (TWI_UNLIKELY(isnan(twi_cell_at(values, i).f)) && twi_cell_at(mask, i).u) {
+            fail_run(run, tw_fail(TW_UNSUPPORTED, "a rule that runs once writes nan"));
+            return;
+        }
+    }
+}
+
 /* ---- Fields ---- */
 
 #define ITEM(Type, offset) (*(Type *)((char *)stalks[i] + (offset)))
@@ -294,6 +304,8 @@ twi_kernel *twi_sheaf_kernel(twi_op op, const twi_detail *detail, bool avx2) {
         return look_up;
     case TWI_OP_PERFORM:
         return check_periods;
+    case TWI_OP_NOTIFY:
+        return check_not_nan;
     case TWI_OP_KEEP:
         return keep;
     case TWI_OP_AGGREGATE:

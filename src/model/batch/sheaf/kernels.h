@@ -7,6 +7,7 @@
  *   LOOKUP                 the address of a component of the entity that comes in, by the twi_map
  *                          in `data` from handles to offsets
  *   PERFORM                fails unless the two periods of a space are valid
+ *   NOTIFY                 fails if the float that comes in is nan, where the mask after it is true
  *   KEEP                   puts its two inputs in row `number` of the kept values
  *   AGGREGATE              folds the kept rows as the twi_folding in `data` says */
 #ifndef TWI_MODEL_BATCH_SHEAF_KERNELS_H

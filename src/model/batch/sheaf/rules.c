@@ -4,9 +4,13 @@
 
 #include "base/hash.h"
 #include "expr/rule_text.h"
+#include "model/batch/sheaf/once.h"
 #include "sim/schedule.h"
 
 void twi_free_sheaf_rules(twi_sheaf_rules *rules) {
+    for (size_t i = 0; i < rules->on_tiles.count; i++) {
+        tw_expr_destroy(&rules->on_tiles.items[i]);
+    }
     twi_expr_close_arena(&rules->arena);
     *rules = (twi_sheaf_rules){0};
     twi_expr_open_arena(&rules->arena, NULL);
@@ -22,21 +26,44 @@ static tw_status add_rule(twi_sheaf_rules *rules, const twi_sheaf *sheaf, const 
 
 /* ---- Processors ---- */
 
-tw_status twi_unroll_processors(twi_sheaf_rules *rules, const twi_sheaf *sheaf) {
+static const tw_expr *unit_of(const twi_scheduled *scheduled) {
+    return twi_unit_of_processor(&scheduled->code->processor);
+}
+
+/* It may move the stalks, so it comes before any unrolling. */
+static tw_status compile_once_rules(twi_sheaf_rules *rules, twi_sheaf *sheaf) {
+    const twi_vector *schedule = sheaf->pattern->state.schedule;
+    for (size_t i = 0; i < twi_vector_count(schedule); i++) {
+        TW_TRY(TWI_RESERVE(&rules->arena.allocator, &rules->on_tiles, 1));
+        TW_TRY(twi_compile_once_for_sheaf(sheaf, unit_of(twi_scheduled_at(schedule, i)),
+                                          &rules->on_tiles.items[rules->on_tiles.count++]));
+    }
+    return TW_OK;
+}
+
+static tw_status add_processor(twi_sheaf_rules *rules, const twi_sheaf *sheaf,
+                               const twi_scheduled *scheduled, const tw_expr *once) {
+    twi_unrolling what = {"processor", scheduled->name, once ? once : unit_of(scheduled),
+                          .stream = scheduled->name_hash};
+    twi_entity_list entities;
+    if (!once) {
+        TW_TRY(twi_match_in_sheaf(sheaf, &what.unit->program->query, &entities));
+        what.entities = &entities;
+    }
+    twi_sheaf_rule rule = {.interval = scheduled->interval, .offset = scheduled->offset};
+    return add_rule(rules, sheaf, &what, rule);
+}
+
+tw_status twi_unroll_processors(twi_sheaf_rules *rules, twi_sheaf *sheaf) {
     if (rules->stalk_size == sheaf->stalk_size) {
         return TW_OK;
     }
     twi_free_sheaf_rules(rules);
+    TW_TRY(compile_once_rules(rules, sheaf));
     const twi_vector *schedule = sheaf->pattern->state.schedule;
     for (size_t i = 0; i < twi_vector_count(schedule); i++) {
-        const twi_scheduled *scheduled = twi_scheduled_at(schedule, i);
-        const tw_expr *unit = twi_unit_of_processor(&scheduled->code->processor);
-        twi_entity_list entities;
-        TW_TRY(twi_match_in_sheaf(sheaf, &unit->program->query, &entities));
-        twi_unrolling what = {"processor", scheduled->name, unit, scheduled->name_hash,
-                              .entities = &entities};
-        twi_sheaf_rule rule = {.interval = scheduled->interval, .offset = scheduled->offset};
-        TW_TRY(add_rule(rules, sheaf, &what, rule));
+        TW_TRY(
+            add_processor(rules, sheaf, twi_scheduled_at(schedule, i), rules->on_tiles.items[i]));
     }
     rules->stalk_size = sheaf->stalk_size;
     return TW_OK;

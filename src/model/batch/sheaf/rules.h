@@ -15,11 +15,13 @@ typedef struct twi_sheaf_rules {
     twi_expr_arena arena;
     size_t stalk_size; /* that they were unrolled for; 0 if they were not */
     TWI_ARRAY(twi_sheaf_rule) list;
-    twi_stalk *blank; /* for spawn rules: a new world before they run */
+    TWI_ARRAY(tw_expr *) on_tiles; /* for each processor, NULL unless it runs once */
+    twi_stalk *blank;              /* for spawn rules: a new world before they run */
 } twi_sheaf_rules;
 
-/* Each does nothing if the rules are still right for the sheaf. */
-tw_status twi_unroll_processors(twi_sheaf_rules *rules, const twi_sheaf *sheaf);
+/* Each does nothing if the rules are still right for the sheaf. The first may make its stalks
+ * larger. */
+tw_status twi_unroll_processors(twi_sheaf_rules *rules, twi_sheaf *sheaf);
 tw_status twi_unroll_spawn_rules(twi_sheaf_rules *rules, const twi_sheaf *sheaf,
                                  const twi_batch_origin *origin);
 void twi_free_sheaf_rules(twi_sheaf_rules *rules);

@@ -265,6 +265,11 @@ tw_status twi_match_in_sheaf(const twi_sheaf *sheaf, const tw_query *query,
                              twi_entity_list *found) {
     tw_query filter = {0};
     for (size_t i = 0; i < query->term_count; i++) {
+        const tw_type *type = query->terms[i].type;
+        const tw_type *own = type ? tw_find_type(sheaf->pattern, type->name) : NULL;
+        if (own && own->key != type->key) {
+            return tw_fail(TW_UNSUPPORTED, "%s has changed since a rule was compiled", own->name);
+        }
         if (query->terms[i].match != TW_LOOKUP) {
             filter.terms[filter.term_count] = query->terms[i];
             filter.terms[filter.term_count++].access = TW_FILTER;

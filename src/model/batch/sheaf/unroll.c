@@ -116,6 +116,29 @@ static twi_id array_item(twi_unroller *self, twi_instruction item) {
     return TWI_UNROLL(self, ADDRESS, .detail.column.offset = (uint32_t)offset);
 }
 
+/* The machine, which runs a rule once, may give a nan other bits than vector code does. */
+static void check_not_nan(twi_unroller *self, twi_id value, twi_id guard) {
+    TWI_UNROLL(self, NOTIFY, .in = {value, guard});
+}
+
+/* Likewise, a write at a known place is a store. */
+static void put(twi_unroller *self, twi_instruction write) {
+    tw_kind kind = write.detail.column.kind;
+    if (!self->what->entities && (kind == TW_F32 || kind == TW_F64)) {
+        check_not_nan(self, write.in[1], write.in[2]);
+    }
+    const twi_instruction *address = &self->code.instructions.items[write.in[0]];
+    if (address->op != TWI_OP_ADDRESS) {
+        write.detail.number = self->all_written_at = ++self->clock;
+        twi_write_instruction(&self->code, write);
+        return;
+    }
+    twi_expr_column column = {.offset = address->detail.column.offset, .kind = kind};
+    twi_id old = load(self, column.offset, kind);
+    twi_id value = TWI_UNROLL(self, SELECT, .in = {write.in[2], write.in[1], old});
+    write_field(self, (twi_instruction){TWI_OP_STORE, {value}, .detail.column = column});
+}
+
 /* ---- Other entities ---- */
 
 /* The address of a component; for a tag, or with no type, any address if the entity has it. */
@@ -182,8 +205,8 @@ static twi_id unroll_step(twi_unroller *self, const twi_instance *instance, twi_
     case TWI_OP_BUMP:
         return unroll_column_step(self, instance, step, field);
     case TWI_OP_PUT:
-        step.detail.number = self->all_written_at = ++self->clock;
-        return twi_write_instruction(&self->code, step);
+        put(self, step);
+        return 0;
     case TWI_OP_RESOURCE:
         return address_of_resource(self, detail->type);
     case TWI_OP_FETCH:

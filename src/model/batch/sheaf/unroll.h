@@ -25,7 +25,7 @@ typedef struct twi_unrolling {
     const char *kind, *name; /* for a refusal's sentence */
     const tw_expr *unit;
     uint64_t stream;                 /* the hash of its random stream's name */
-    const twi_entity_list *entities; /* to run for; NULL for a scalar */
+    const twi_entity_list *entities; /* to run for; NULL for a scalar, or a rule that runs once */
     bool gives_results;              /* it is a scalar or a filter, and not a rule */
     tw_entity newest;                /* while a world is being made, no later entity exists; or 0 */
 } twi_unrolling;
