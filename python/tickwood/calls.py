@@ -65,6 +65,10 @@ def _name_of(function: Callable[..., object]) -> str:
     return name.rpartition("<locals>.")[2]
 
 
+def _digest(count: int, history: str) -> str:
+    return hashlib.blake2b(f"{count} {history}".encode(), digest_size=6).hexdigest()
+
+
 class _Turn(asyncio.Future[None]):
     """A task that is cancelled while it waits for this hears so only once the turn has come."""
 
@@ -121,8 +125,7 @@ class Caller:
         self._is_strict, self._paid = is_strict, paid
         self._known: dict[str, dict[str, tuple[int, Entry]]] = {}
         for place, entry in enumerate(known):
-            if is_strict or entry.kind == "answer":
-                self._known.setdefault(entry.question, {})[self._key(entry.label)] = place, entry
+            self._known.setdefault(entry.question, {})[self._key(entry.label)] = place, entry
         self._token = object()
         self._repeats: Counter[str] = Counter()
         self._open: dict[str, _Call] = {}
@@ -132,8 +135,8 @@ class Caller:
 
     def call(self, function: Callable[..., object], args: Any, kwargs: Any) -> Any:
         call = self._begin(function, args, kwargs)
-        if call.known:
-            return self._end(call, call.known[1].kind, call.known[1].value)
+        if known := self._outcome(call):
+            return self._end(call, known[1].kind, known[1].value)
         with self._outside(call):
             answer = call.function()
         if inspect.isawaitable(answer):
@@ -164,11 +167,22 @@ class Caller:
     def _key(self, label: str) -> str:
         return label.split("-")[0 if self._is_strict else 1]
 
+    def _is_usable(self, entry: Entry) -> bool:
+        """By an equal call that has another label."""
+        return self._is_strict or entry.kind == "answer"
+
     def _extend(self, history: str) -> str:
         """A digest that differs each time that the history is the same."""
         self._repeats[history] += 1
-        counted = f"{self._repeats[history]} {history}"
-        return hashlib.blake2b(counted.encode(), digest_size=6).hexdigest()
+        return _digest(self._repeats[history], history)
+
+    def _outcome(self, call: _Call) -> tuple[int, Entry] | None:
+        """The recorded one, unless the call is to be made. A fork repeats a failure only if the
+        task went on to ask the same, so that its second try gets its own answer and no other's."""
+        if not call.known or self._is_strict or call.known[1].kind == "answer":
+            return call.known
+        second_try = _digest(1, self._key(call.known[1].label))
+        return call.known if second_try in self._known[call.question] else None
 
     def _begin(self, function: Callable[..., object], args: Any, kwargs: Any) -> _Call:
         _check_callable(function)
@@ -183,7 +197,9 @@ class Caller:
             call = _Call(bound, name, question, label, time.monotonic(), None)
             if known := self._known.get(question):
                 key = self._key(label)
-                call.known = known.pop(key if key in known else next(iter(known)))
+                if key not in known:
+                    key = next((k for k, (_, e) in known.items() if self._is_usable(e)), key)
+                call.known = known.pop(key, None)
             elif self._is_strict:
                 self._fail(NotFoundError(f"the record of this tick has no answer to {call}"))
             self._open[label] = call
@@ -195,7 +211,8 @@ class Caller:
             raise InvalidError(f"the processor returned before it awaited {call}")
         call.task = asyncio.current_task()
         try:
-            return await (self._recall(call, *call.known) if call.known else self._ask(call))
+            known = self._outcome(call)
+            return await (self._recall(call, *known) if known else self._ask(call))
         except asyncio.CancelledError:
             self._give_up(call)
             raise

@@ -157,6 +157,37 @@ def test_in_a_fork_those_who_ask_the_same_keep_their_own_answers():
     assert (fork.read(Said).text == world.read(Said).text).tolist() == [1, 0, 1, 1, 1]
 
 
+@pytest.mark.parametrize("tries", [1, 2])
+def test_a_failure_in_the_parent_does_not_shuffle_the_answers_of_a_fork(tries):
+    asked = []
+
+    async def flaky():
+        asked.append(None)
+        if len(asked) == 1:
+            raise ConnectionError
+        return str(len(asked))
+
+    async def talk(said: tw.Write[Said], world):
+        async def agent():
+            for _ in range(tries):
+                try:
+                    return await world.acall(flaky)
+                except tw.CallError:
+                    await asyncio.sleep(0)
+            return "failed"
+
+        said.text = await asyncio.gather(*(agent() for _ in said.text))
+
+    world = talkers(history=2)
+    world.add_processor(talk)
+    world.step()
+    fork = world.fork(tick=-1, calls="reuse")
+    fork.add_processor(talk)
+    fork.step()
+    assert world.read(Said).text.tolist() == ["failed" if tries == 1 else "6", *"2345"]
+    assert (fork.read(Said).text.tolist(), len(asked)) == (list("62345"), 6)
+
+
 def test_equal_calls_go_to_the_same_tasks_when_those_come_in_another_order(tmp_path):
     async def look(world):
         async def agent(number):
