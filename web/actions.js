@@ -11,24 +11,34 @@ export const holds = (role) => state.me?.roles.includes(role) ?? false;
 export const needs = (what, roles) =>
   `${what} needs the ${roles} role, and this token has ${state.me?.roles.join(", ") ?? "none"}.`;
 
-/** An explorer may do as it likes with its own forks, which are all that it sees but one. */
-const exploresOwnForks = () =>
-  holds("explorer") && shownWorlds().every((world) => world.world_id !== state.me?.world_id);
+/**
+ * Whether the token may do anything to a world. An explorer may to its own forks, which are all
+ * that it sees but one.
+ * @param {World} world
+ */
+export const governs = (world) =>
+  holds("admin") || (holds("explorer") && world.world_id !== state.me?.world_id);
+
+/** @param {string} what is done to the server as a whole */
+function whyNotOwner(what) {
+  if (state.me?.world_id) return `${what} needs a token that is not confined to one world.`;
+  return holds("admin") ? "" : needs(what, "admin");
+}
 
 /** Each gives the reason why not, or "". The server has the last word. */
 export const whyNot = {
-  create() {
-    if (state.me?.world_id) return "This token is confined to one world, so it cannot create any.";
-    return holds("admin") ? "" : needs("Creating a world", "admin");
-  },
+  create: () => whyNotOwner("Creating a world"),
+  collect: () => whyNotOwner("Running gc"),
   fork: () => (holds("admin") || holds("explorer") ? "" : needs("Forking", "admin or explorer")),
   rollOut: () => (holds("admin") ? "" : needs("Running arms", "admin")),
   run() {
-    if (holds("admin") || exploresOwnForks()) return "";
-    return holds("explorer") ? "An explorer runs only its own forks." : needs("Running", "admin");
+    if (shownWorlds().every(governs)) return "";
+    return holds("explorer")
+      ? "An explorer runs only its own forks: choose one in the list of worlds."
+      : needs("Running", "admin");
   },
   import: () =>
-    holds("admin") || holds("maintainer") || exploresOwnForks()
+    holds("maintainer") || shownWorlds().every(governs)
       ? ""
       : needs("Importing", "admin or maintainer"),
 };

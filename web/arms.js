@@ -2,11 +2,10 @@
 // comes of one.
 import { bindButton, whyNot } from "./actions.js";
 import { toJson } from "./api.js";
-import { find, html, note, show } from "./dom.js";
+import { find, html, input, note, show } from "./dom.js";
 import { offerDownloads } from "./download.js";
 import { offerRows, showFindings, startFindings } from "./findings.js";
 import { counted, formatCount, formatTick, formatValue } from "./format.js";
-import { parseTyped } from "./values.js";
 import { problem } from "./panel.js";
 import {
   follow,
@@ -22,6 +21,7 @@ import {
   watch,
 } from "./state.js";
 import { ARM_NAMES, readStart, Study } from "./study.js";
+import { parseTyped } from "./values.js";
 
 const USUAL_STEPS = 100;
 
@@ -36,9 +36,9 @@ let isStarting = false;
 /** @type {HTMLInputElement[][]} each arm's boxes, one a parameter */
 let boxes = [[], []];
 let boxesKey = "";
+/** @type {Map<string, HTMLInputElement>} by arm, world and parameter, with what was typed */
+const allBoxes = new Map();
 
-/** @param {string} id */
-const input = (id) => find(id, HTMLInputElement);
 const isBusy = () => isStarting || !!latest?.isRunning;
 const metricCount = () =>
   Math.max(
@@ -65,8 +65,21 @@ function whyNotRun() {
 }
 
 /**
+ * @param {number} side
+ * @param {World} world
+ * @param {string} name of a parameter
+ */
+function boxFor(side, world, name) {
+  const key = JSON.stringify([side, world.world_id, name]);
+  const props = { name, "aria-label": `${name} in arm ${ARM_NAMES[side]}`, spellcheck: false };
+  const box = allBoxes.get(key) ?? html("input", props);
+  allBoxes.set(key, box);
+  return box;
+}
+
+/**
  * An empty box shows the value at the start, and leaves it so. What was typed stays while the
- * timeline moves.
+ * page goes to other ticks and worlds.
  * @param {import("./study.js").Start[]} starts
  */
 function showParams(starts) {
@@ -75,14 +88,8 @@ function showParams(starts) {
   );
   if (key !== boxesKey) {
     boxesKey = key;
-    boxes = starts.map(({ params }, side) =>
-      Object.keys(params).map((name) =>
-        html("input", {
-          name,
-          "aria-label": `${name} in arm ${ARM_NAMES[side]}`,
-          spellcheck: false,
-        }),
-      ),
+    boxes = starts.map(({ world, params }, side) =>
+      Object.keys(params).map((name) => boxFor(side, world, name)),
     );
     const names = new Set(boxes.flat().map((box) => box.name));
     const rows = [...names].map((name) =>

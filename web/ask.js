@@ -1,5 +1,5 @@
-// Dialogs that are made when they are needed, and buttons that say why they cannot be used.
-// Nothing redraws such a dialog, so what is typed in it is safe from a running world.
+// How every dialog behaves, and the dialogs and buttons that are made when they are needed.
+// Nothing redraws a dialog, so what is typed in it is safe from a running world.
 import { tell, tellError } from "./actions.js";
 import { html, show } from "./dom.js";
 import { explain } from "./format.js";
@@ -32,11 +32,58 @@ export function actionButton(text, act, obstacle, props = {}) {
 }
 
 /**
+ * Opens a dialog that has a form. Ctrl+Enter submits it, and one Esc does not lose what was typed.
+ * @param {HTMLDialogElement} dialog
+ * @param {Element} line for its messages
+ */
+export function openForm(dialog, line) {
+  let hasTyping = false;
+  dialog.oninput = () => (hasTyping = true);
+  dialog.oncancel = (event) => {
+    if (!hasTyping || event.target !== dialog) return; // a file chooser is cancelled too
+    event.preventDefault();
+    hasTyping = false;
+    show(line, "This has not been sent. Press Esc again to discard it.");
+  };
+  dialog.onkeydown = (event) => {
+    if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
+    event.preventDefault();
+    dialog.querySelector("form")?.requestSubmit();
+  };
+  show(line);
+  dialog.showModal();
+}
+
+/**
+ * Closes a dialog once `submit` has done. If that fails it stays, with the reason and all that was
+ * typed.
+ * @param {HTMLDialogElement} dialog
+ * @param {Element} line for the reason
+ * @param {() => Promise<unknown>} [submit]
+ */
+export function bindSubmit(dialog, line, submit) {
+  dialog.onsubmit = async (event) => {
+    event.preventDefault();
+    if (dialog.ariaBusy) return;
+    dialog.ariaBusy = "true";
+    show(line);
+    try {
+      await submit?.();
+      dialog.close();
+    } catch (error) {
+      if (dialog.open) show(line, explain(error));
+      else tellError(error);
+    }
+    dialog.ariaBusy = null;
+  };
+}
+
+/**
  * @typedef {object} Question
  * @property {string} title
  * @property {import("./dom.js").Child[]} body
  * @property {string} [verb] on the button that submits; without it, the dialog only closes
- * @property {() => Promise<unknown>} [submit] if it fails, the dialog stays with all that was typed
+ * @property {() => Promise<unknown>} [submit]
  * @property {Node} [aside] at the left of the buttons
  * @property {"" | "wide" | "grave"} [kind]
  */
@@ -53,32 +100,7 @@ export function ask({ title, body, verb, submit, aside, kind = "" }) {
   const footer = html("footer", {}, aside, cancel, button);
   const form = html("form", {}, html("h2", {}, title), ...body, line, footer);
   const dialog = html("dialog", { class: `asking ${kind}`, "aria-label": title }, form);
-
-  let hasTyping = false;
-  form.oninput = () => (hasTyping = true);
-  dialog.oncancel = (event) => {
-    if (!hasTyping) return;
-    event.preventDefault();
-    hasTyping = false;
-    show(line, "This has not been sent. Press Esc again to discard it.");
-  };
-  form.onkeydown = (event) => {
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
-  };
-  form.onsubmit = async (event) => {
-    event.preventDefault();
-    if (form.ariaBusy) return;
-    form.ariaBusy = "true";
-    show(line);
-    try {
-      await submit?.();
-      dialog.close();
-    } catch (error) {
-      if (dialog.open) show(line, explain(error));
-      else tellError(error);
-    }
-    form.ariaBusy = null;
-  };
+  bindSubmit(dialog, line, submit);
   dialog.onclose = () => {
     dialog.remove();
     // The button that opened this may be gone, with what it stood for.
@@ -86,5 +108,5 @@ export function ask({ title, body, verb, submit, aside, kind = "" }) {
       /** @type {HTMLElement | null} */ (document.querySelector("dialog[open] button"))?.focus();
   };
   document.body.append(dialog);
-  dialog.showModal();
+  openForm(dialog, line);
 }

@@ -1,6 +1,6 @@
 // Changing a live world. A change is the commands that one form sent. They wait for the world's
 // next tick, so a strip under the tabs shows what waits, and how this page's changes went.
-import { holds, needs, whyNot } from "./actions.js";
+import { governs, holds, needs, whyNot } from "./actions.js";
 import { ApiError, fromJson, get, pathOf, request, toJson } from "./api.js";
 import { actionButton } from "./ask.js";
 import { find, html, note, show } from "./dom.js";
@@ -23,14 +23,6 @@ const SENDERS = {
   add_processor: ["Changing the rules", ["maintainer"]],
   set_params: ["Changing parameters", ["maintainer"]],
 };
-
-/**
- * Whether the token may do anything to a world. One that is confined sees only one world that is
- * not its own fork.
- * @param {World} world
- */
-export const governs = (world) =>
-  holds("admin") || (!!state.me?.world_id && state.me.world_id !== world.world_id);
 
 /**
  * @param {string} type
@@ -68,6 +60,7 @@ export function whyNotChange(type, world) {
 /** @type {{worldId: string, ids: string[], commands: Command[], warning: string | null}[]} */
 let sent = [];
 
+const isOfRules = (/** @type {string} */ type) => type.endsWith("_processor");
 const isWaiting = (/** @type {Command} */ command) => command.status === "pending";
 const hasFailed = (/** @type {Command} */ command) => command.status === "failed";
 const isOpen = (/** @type {(typeof sent)[0]} */ { commands }) =>
@@ -120,8 +113,29 @@ export async function readDue(world) {
  */
 export function waitingChanges(commands) {
   const keyOf = (/** @type {Command} */ { id, type, payload, actor, submitted_at: time }) =>
-    toJson([actor, time, type.endsWith("_processor") ? "rules" : (payload.entity_id ?? id)]);
+    toJson([actor, time, isOfRules(type) ? "rules" : (payload.entity_id ?? id)]);
   return [...Map.groupBy(commands.filter(isWaiting), keyOf).values()];
+}
+
+/** @param {Command[]} change */
+const replacesRule = (change) =>
+  isOfRules(change[0].type) && change.some(({ type }) => type !== change[0].type);
+
+/**
+ * A replacement adds the rules after it again, as the changes before it leave them. So it would
+ * bring back one of those changes that was withdrawn.
+ * @param {World} world
+ * @param {Command[]} change
+ */
+function whyNotWithdraw(world, change) {
+  const [{ id, type, actor }] = change;
+  if (!governs(world) && actor !== state.me?.name)
+    return needs("Withdrawing another’s command", "admin");
+  if (!isOfRules(type)) return "";
+  const waiting = waitingChanges(state.commands[world.world_id] ?? []);
+  const place = waiting.findIndex((other) => other.some((command) => command.id === id));
+  const later = place >= 0 && waiting.slice(place + 1).findLast(replacesRule);
+  return later ? `“${describe(later)}” builds on this change. Withdraw that first.` : "";
 }
 
 /**
@@ -137,12 +151,8 @@ export function withdrawButton(world, change) {
       await refreshCommands(world);
     }
   };
-  const obstacle = () =>
-    governs(world) || change[0].actor === state.me?.name
-      ? ""
-      : needs("Withdrawing another’s command", "admin");
   const props = { class: "link", "aria-label": `Withdraw: ${describe(change)}` };
-  return actionButton("Withdraw", withdraw, obstacle, props);
+  return actionButton("Withdraw", withdraw, () => whyNotWithdraw(world, change), props);
 }
 
 // ---- The strip ----
@@ -155,8 +165,8 @@ function describe(change) {
     const settings = Object.entries(params).map(([name, value]) => `${name} to ${toJson(value)}`);
     return formatValue(`Set ${settings.join(", ")}`);
   }
-  if (type.endsWith("_processor")) {
-    const isMixed = change.some((command) => command.type !== type);
+  if (isOfRules(type)) {
+    const isMixed = replacesRule(change);
     const verb = isMixed ? "Change" : processor ? "Add" : "Remove";
     const more = !isMixed && change.length > 1 ? ` and ${change.length - 1} more` : "";
     return formatValue(`${verb} the rule ${payload.name ?? processor.name ?? processor}${more}`);

@@ -1,4 +1,4 @@
-// A line chart of one value over ticks, with a line for each shown world.
+// The frame that every chart has, and a line chart of one value with a line for each shown world.
 import { html, svg } from "./dom.js";
 import { formatCount, formatNumber, formatTick, formatValue } from "./format.js";
 import { clamp, scrubTo, shownTick, tickRange } from "./state.js";
@@ -6,6 +6,50 @@ import { clamp, scrubTo, shownTick, tickRange } from "./state.js";
 /** @typedef {{rows: Row[], shown?: Row}} Series a world's samples, and its row at the shown tick */
 
 const SIZE = 1000; // of the drawing, which is stretched to fit
+
+/**
+ * A chart's scales, and the parts that go under its caption.
+ * @param {{first: number, last: number}} span of ticks
+ * @param {number[]} values all finite
+ */
+export function chartFrame({ first, last }, values) {
+  const [least, most] = [Math.min(...values), Math.max(...values)];
+  const digits = [3, 4, 5].find((count) => least.toPrecision(count) !== most.toPrecision(count));
+  const limits = values.length === 0 ? [] : most > least ? [most, least] : [most];
+  const xOf = (/** @type {number} */ tick) => (SIZE * (tick - first)) / (last - first || 1);
+  const yOf = (/** @type {number} */ value) =>
+    SIZE * (most > least ? (most - value) / (most - least) : 0.5);
+  return {
+    xOf,
+    /** @type {(tick: number, value: number) => string} a point of a path */
+    place: (tick, value) => `${xOf(tick).toFixed(1)} ${yOf(value).toFixed(1)}`,
+    /** @type {(paths: SVGElement[], onclick?: (event: MouseEvent) => void) => Element[]} */
+    around: (paths, onclick) => [
+      html(
+        "div",
+        { class: "limits" },
+        ...limits.map((limit) => html("span", {}, formatNumber(limit, digits ?? 3))),
+      ),
+      svg(
+        "svg",
+        {
+          viewBox: `0 0 ${SIZE} ${SIZE}`,
+          preserveAspectRatio: "none",
+          "aria-hidden": true,
+          onclick,
+        },
+        svg("path", { class: "rule", d: `M0 0H${SIZE}M0 ${SIZE / 2}H${SIZE}M0 ${SIZE}H${SIZE}` }),
+        ...paths,
+      ),
+      html(
+        "div",
+        { class: "span" },
+        html("span", {}, formatTick(first)),
+        last > first && html("span", {}, formatCount(last)),
+      ),
+    ],
+  };
+}
 
 /**
  * Bools plot as 0 and 1. What is missing or not finite leaves a gap.
@@ -38,20 +82,16 @@ export function chart(title, key, series, { span = tickRange(), button } = {}) {
   const values = series
     .flatMap(({ rows }) => rows.map((row) => toNumber(row[key])))
     .filter(Number.isFinite);
-  const [least, most] = [Math.min(...values), Math.max(...values)];
-  const xOf = (/** @type {number} */ tick) => (SIZE * (tick - first)) / (last - first || 1);
-  const yOf = (/** @type {number} */ value) =>
-    SIZE * (most > least ? (most - value) / (most - least) : 0.5);
+  const { xOf, place, around } = chartFrame(span, values);
 
   const lines = series.map(({ rows }, side) => {
     let isDown = false;
     const steps = rows.map((row) => {
-      const y = yOf(toNumber(row[key]));
-      const move = isDown ? "L" : "M";
-      isDown = Number.isFinite(toNumber(row[key]));
-      return isDown
-        ? `${move}${xOf(row.tick).toFixed(1)} ${y.toFixed(1)}${move === "M" ? "h0" : ""}`
-        : "";
+      const value = toNumber(row[key]);
+      const wasDown = isDown;
+      isDown = Number.isFinite(value);
+      if (!isDown) return "";
+      return wasDown ? `L${place(row.tick, value)}` : `M${place(row.tick, value)}h0`;
     });
     return svg("path", { class: `line side-${side}`, d: steps.join("") });
   });
@@ -60,15 +100,10 @@ export function chart(title, key, series, { span = tickRange(), button } = {}) {
     scrubTo(Math.round(first + clamp((event.x - left) / width, 0, 1) * (last - first)));
   };
   const hasCursor = first <= shownTick() && shownTick() <= last;
-  const drawing = svg(
-    "svg",
-    { viewBox: `0 0 ${SIZE} ${SIZE}`, preserveAspectRatio: "none", "aria-hidden": true, onclick },
-    svg("path", { class: "rule", d: `M0 0H${SIZE}M0 ${SIZE / 2}H${SIZE}M0 ${SIZE}H${SIZE}` }),
+  const paths = [
     svg("path", { class: "cursor", d: hasCursor ? `M${xOf(shownTick())} 0V${SIZE}` : "" }),
     ...lines.reverse(), // the first world lies on top of the past that a fork shares with it
-  );
-  const digits = [3, 4, 5].find((count) => least.toPrecision(count) !== most.toPrecision(count));
-  const limits = values.length === 0 ? [] : most > least ? [most, least] : [most];
+  ];
   return html(
     "figure",
     { class: "chart", "aria-label": title },
@@ -79,17 +114,6 @@ export function chart(title, key, series, { span = tickRange(), button } = {}) {
       ...series.map(({ shown }, side) => reading(shown, key, side)),
       button,
     ),
-    html(
-      "div",
-      { class: "limits" },
-      ...limits.map((limit) => html("span", {}, formatNumber(limit, digits ?? 3))),
-    ),
-    drawing,
-    html(
-      "div",
-      { class: "span" },
-      html("span", {}, formatTick(first)),
-      last > first && html("span", {}, formatCount(last)),
-    ),
+    ...around(paths, onclick),
   );
 }

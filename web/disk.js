@@ -1,8 +1,7 @@
 // The dialog that lists what each world takes on disk, removes worlds, and gives their space back.
-import { bindButton, holds, needs } from "./actions.js";
+import { bindButton, governs, needs, whyNot } from "./actions.js";
 import { get, hasStatus, pathOf, post, request } from "./api.js";
 import { actionButton, ask } from "./ask.js";
-import { governs } from "./changes.js";
 import { html, note, show } from "./dom.js";
 import { counted, formatCount, formatNumber, formatValue } from "./format.js";
 import { findWorld, openWorld, state, update } from "./state.js";
@@ -110,13 +109,6 @@ function table(usages, refresh) {
   );
 }
 
-const whyNotCollect = () =>
-  state.me?.world_id
-    ? "This token is confined to one world, so it cannot run gc."
-    : holds("admin")
-      ? ""
-      : needs("Running gc", "admin");
-
 async function manage() {
   const body = html("div", { class: "disk" });
   const collect = async () => {
@@ -147,7 +139,7 @@ async function manage() {
   ask({
     title: "Worlds on disk",
     body: [body],
-    aside: actionButton("Run gc", collect, whyNotCollect),
+    aside: actionButton("Run gc", collect, whyNot.collect),
   });
 }
 

@@ -96,6 +96,9 @@ export function find(id, type) {
   return /** @type {T} */ (node);
 }
 
+/** @param {string} id */
+export const input = (id) => find(id, HTMLInputElement);
+
 /**
  * @param {HTMLSelectElement} select
  * @param {string[][]} options a value and its label

@@ -104,5 +104,4 @@ function openDownloads() {
 
 export function startDownloads() {
   bindButton("download", openDownloads);
-  find("downloads-close").onclick = () => find("downloads", HTMLDialogElement).close();
 }

@@ -27,5 +27,4 @@ export function startElsewhere() {
     show(find("elsewhere-list"), ...rows);
     dialog.showModal();
   };
-  find("elsewhere-close").onclick = () => dialog.close();
 }

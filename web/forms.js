@@ -1,14 +1,15 @@
 // Making worlds: the dialogs that create and fork.
 import { bindButton, tellError, whyNot } from "./actions.js";
 import { fromJson, get, pathOf, post } from "./api.js";
-import { find, html, show, showOptions } from "./dom.js";
+import { bindSubmit, openForm } from "./ask.js";
+import { find, html, input, show, showOptions } from "./dom.js";
 import { readModelFile } from "./drafts.js";
 import { openEditor } from "./editor.js";
 import { explain, formatTick, formatValue, sentence } from "./format.js";
 import { freeName } from "./names.js";
 import { runInBackground } from "./running.js";
-import { openWorld, shownWorlds, tickIn, tickToRead, update } from "./state.js";
-import { refreshList } from "./sync.js";
+import { findWorld, openWorld, shownWorlds, tickIn, update } from "./state.js";
+import { pinTick, refreshList } from "./sync.js";
 import { offerParams, parseTyped } from "./values.js";
 
 /** For the bundled models that start empty: a file under /ui/, and what it holds. */
@@ -17,30 +18,15 @@ const EXAMPLES = new Map([
   ["nbody", ["outer-planets.csv", "the Sun and the outer planets"]],
 ]);
 
-/** @param {string} id */
-const input = (id) => find(id, HTMLInputElement);
-
 /**
- * Opens a dialog. If `submit` fails it stays open, with the reason and with all that was typed.
  * @param {string} id
  * @param {() => Promise<void>} submit
  */
 function openDialog(id, submit) {
-  const dialog = find(id, HTMLDialogElement);
-  const button = find(`${id}-submit`, HTMLButtonElement);
-  show(find(`${id}-error`));
-  find(`${id}-cancel`).onclick = () => dialog.close();
-  dialog.onsubmit = async (event) => {
-    event.preventDefault();
-    button.disabled = true;
-    await submit().then(
-      () => dialog.close(),
-      (error) => show(find(`${id}-error`), explain(error)),
-    );
-    button.disabled = false;
-  };
+  const [dialog, line] = [find(id, HTMLDialogElement), find(`${id}-error`)];
   update({ isPlaying: false });
-  dialog.showModal();
+  bindSubmit(dialog, line, submit);
+  openForm(dialog, line);
 }
 
 /** @param {string} id */
@@ -137,24 +123,27 @@ async function create() {
 
 async function fork() {
   const [parent] = shownWorlds();
-  const tick = parent.running ? tickIn(parent) : tickToRead(parent);
-  const behind = parent.last_tick - tickIn(parent);
+  const tickToFork = pinTick(parent);
+  const isPast = tickIn(parent) < parent.last_tick;
+  update({ isPlaying: false });
   show(find("fork-title"), `Fork ${parent.name} at ${formatTick(tickIn(parent))}`);
-  const { params } = await get(pathOf(parent, "/model"), { tick });
+  const { params } = await get(pathOf(parent, "/model"), { tick: await tickToFork() });
   const readParams = offerParams(find("fork-params"), params);
   input("fork-name").value = freeName(`${parent.name}-fork`);
   input("fork-seed").value = "";
   input("fork-seed").placeholder = String(parent.seed);
-  find("fork-run-row").hidden = behind === 0;
+  find("fork-run-row").hidden = !isPast;
   show(find("fork-run-name"), `Run it to ${formatTick(parent.last_tick)}, where ${parent.name} is`);
 
   openDialog("fork", async () => {
-    const body = { ...nameAndSeed("fork"), tick, params: readParams() };
+    const body = { ...nameAndSeed("fork"), tick: await tickToFork(), params: readParams() };
     const child = await post(pathOf(parent, "/fork"), body);
     await refreshList();
     update({ compare: child.name, tick: null });
     if (child.warning) tellError(child.warning);
-    if (behind > 0 && input("fork-run").checked) runInBackground(child, behind).catch(tellError);
+    const behind = (findWorld(parent.world_id) ?? parent).last_tick - child.last_tick;
+    if (behind > 0 && (!isPast || input("fork-run").checked))
+      runInBackground(child, behind).catch(tellError);
   });
 }
 

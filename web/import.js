@@ -2,6 +2,7 @@
 // becomes of each. A dry run after every change shows what would happen, before it does.
 import { bindButton, tell, tellError, whyNot } from "./actions.js";
 import { hasStatus, pathOf, post } from "./api.js";
+import { openForm } from "./ask.js";
 import { find, html, note, show, showOptions } from "./dom.js";
 import { counted, formatColumn, formatTick, formatValue, sentence } from "./format.js";
 import { columnOf } from "./looks.js";
@@ -136,6 +137,7 @@ async function check() {
   const send = (/** @type {string} */ route, /** @type {Row} */ query) =>
     post(pathOf(world(), route), file, query, signal);
   submit.disabled = true;
+  show(find("import-warning"));
   show(find("import-report"), note("Checking every row…"));
   try {
     if (!columns) {
@@ -148,7 +150,11 @@ async function check() {
     if (isPartlyKnown && undecided().length > 0) show(find("import-report"), askForChoices());
     else showReport(await send("/import", { ...allOptions(), dry_run: true }));
   } catch (error) {
-    if (!signal.aborted) showRefusal(error);
+    if (signal.aborted) return;
+    showRefusal(error);
+    // Where the server's first advice is --map, the page has its own way.
+    const isUnmapped = String(error).match(/use --[\w-]+/)?.[0] === "use --map";
+    if (isUnmapped && undecided().length > 0) show(find("import-report"), askForChoices());
   }
 }
 
@@ -201,7 +207,7 @@ function open() {
   choices.clear();
   showTarget();
   update({ isPlaying: false });
-  dialog.showModal();
+  openForm(dialog, find("import-warning"));
   check();
 }
 
@@ -211,5 +217,4 @@ export function startImport() {
   dialog.onchange = checkChange;
   dialog.onsubmit = importRows;
   dialog.onclose = () => checking.abort();
-  find("import-cancel").onclick = () => dialog.close();
 }

@@ -50,7 +50,6 @@ export function startKeys() {
   for (const button of buttons) button.title += ` (${button.ariaKeyShortcuts})`;
   const dialog = find("keys", HTMLDialogElement);
   find("help").onclick = () => dialog.showModal();
-  find("keys-close").onclick = () => dialog.close();
   addEventListener("keydown", press);
   addEventListener("pointerdown", () => (isUsingPointer = true), { capture: true });
 }

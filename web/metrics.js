@@ -6,6 +6,7 @@ import { explain, formatValue } from "./format.js";
 import { definePanel, problem } from "./panel.js";
 import { readSeries, samplesOf } from "./samples.js";
 import {
+  hasFreshRows,
   historyKey,
   MOST_CHARTS,
   shownTick,
@@ -15,6 +16,7 @@ import {
   update,
   watch,
 } from "./state.js";
+import { splitParam } from "./values.js";
 
 /** @import { Series } from "./chart.js" */
 
@@ -70,7 +72,7 @@ async function ownChart(worlds, expr) {
 function parameters(worlds) {
   const names = [...new Set(worlds.flatMap((world) => Object.keys(paramsOf(world))))];
   const rows = names.map((name) => {
-    const values = worlds.map((world) => paramsOf(world)[name]);
+    const values = worlds.map((world) => splitParam(paramsOf(world)[name]).value);
     return html(
       "tr",
       { class: toJson(values[0]) === toJson(values.at(-1)) ? undefined : "differs" },
@@ -88,6 +90,11 @@ function parameters(worlds) {
     )
   );
 }
+
+/** @param {World} world */
+const leftOut = (world) =>
+  hasFreshRows(world) &&
+  note(`The rows just imported into ${world.name} are not in the charts until its next tick.`);
 
 /** A mistake stays in the box, to be mended. A new chart comes right under the box. */
 async function addChart() {
@@ -134,8 +141,9 @@ export function startMetrics() {
       const reveal = () => document.querySelector(".own")?.scrollIntoView({ block: "nearest" });
       requestAnimationFrame(reveal);
     }
-    return [...charts, parameters(worlds)];
+    return [...worlds.map(leftOut), ...charts, parameters(worlds)];
   };
-  const modelKey = () => toJson(shownWorlds().map((world) => [paramsOf(world), metricsOf(world)]));
+  const modelKey = () =>
+    toJson(shownWorlds().map((world) => [paramsOf(world), metricsOf(world), hasFreshRows(world)]));
   definePanel("metrics", () => [historyKey(), shownTick(), state.chart, modelKey()], render);
 }

@@ -6,8 +6,8 @@ import { find } from "./dom.js";
 import { fetchFile, offerDownloads, saveFile } from "./download.js";
 import { formatTick, formatValue } from "./format.js";
 import { freeName } from "./names.js";
-import { openWorld, state, tickIn, tickToRead } from "./state.js";
-import { refreshList } from "./sync.js";
+import { openWorld, state, tickIn } from "./state.js";
+import { pinTick, refreshList } from "./sync.js";
 
 /** @typedef {import("./download.js").Offer} Offer */
 
@@ -120,13 +120,14 @@ function offerEntity(worlds) {
 function offerTable(world) {
   const { where } = state;
   const tick = tickIn(world);
-  const moment = tickToRead(world) === null && !world.running ? { now: true } : { tick };
+  const tickToSave = pinTick(world);
   const which = where ? `where ${formatValue(where)}` : "";
   return {
     title: "Table",
     format: "CSV",
     detail: `Every entity of ${world.name} at ${formatTick(tick)} ${which}`.trim() + ".",
     async save(signal) {
+      const moment = (await tickToSave()) === null ? { now: true } : { tick };
       const file = await fetchFile(pathOf(world, "/export"), { where, ...moment }, signal);
       saveFile(file, `${world.name}-${tick < 0 ? "start" : `tick-${tick}`}`, "csv");
     },

@@ -4,7 +4,7 @@ import { shareableLink } from "./address.js";
 import { forgetToken, hasToken, keepToken } from "./api.js";
 import { find, html, show, showOptions } from "./dom.js";
 import { formatTick, formatValue } from "./format.js";
-import { findWorld, hasRun, shownTick, shownWorlds, state, update, watch } from "./state.js";
+import { findWorld, hasFreshRows, shownTick, shownWorlds, state, update, watch } from "./state.js";
 
 /** @returns {string[]} a heading and a sentence, for when there is no world to show */
 function explanation() {
@@ -125,13 +125,6 @@ function startSigningIn() {
   };
 }
 
-/** @param {World} world */
-const hasFreshRows = (world) =>
-  hasRun(world) &&
-  state.commands[world.world_id]?.some(
-    ({ type, tick }) => type === "import" && tick === world.tick,
-  );
-
 /** The link names the tick even at the present, which will have moved on when it is opened. */
 async function copyLink() {
   const mustFollow = state.tick === null && shownWorlds().some(hasFreshRows);
@@ -149,6 +142,8 @@ export function startShell() {
   const compare = find("compare", HTMLSelectElement);
   compare.onchange = () => update({ compare: compare.value });
   bindButton("share", copyLink);
+  for (const button of document.querySelectorAll("dialog .close"))
+    button.addEventListener("click", () => button.closest("dialog")?.close());
   startTheme();
   startTabs();
   startSigningIn();

@@ -1,4 +1,5 @@
 // One metric of a study: each arm's median and spread over time, and how the arms differ at the end.
+import { chartFrame } from "./chart.js";
 import { html, note, svg } from "./dom.js";
 import { counted, formatCount, formatNumber, formatTick, formatValue } from "./format.js";
 import { medianInterval, summarise } from "./statistics.js";
@@ -7,7 +8,6 @@ import { medianInterval, summarise } from "./statistics.js";
 /** @typedef {import("./statistics.js").Summary} Summary */
 /** @typedef {Summary & {tick: number}} Point */
 
-const SIZE = 1000; // of the drawing, which is stretched to fit
 const MOST_POINTS = 500;
 
 /** @param {number} value */
@@ -50,18 +50,13 @@ function unbrokenRuns(points) {
  */
 function drawing(sides, from) {
   const known = sides.flat().filter((point) => point.count > 0);
-  const least = Math.min(...known.map((point) => point.least));
-  const most = Math.max(...known.map((point) => point.most));
-  const to = sides[0][sides[0].length - 1].tick;
+  const span = { first: from, last: sides[0][sides[0].length - 1].tick };
+  const { place, around } = chartFrame(
+    span,
+    known.flatMap(({ least, most }) => [least, most]),
+  );
   /** @type {(run: Point[], key: keyof Summary) => string} */
-  const trace = (run, key) =>
-    run
-      .map((point) => {
-        const x = (SIZE * (point.tick - from)) / (to - from);
-        const y = SIZE * (most > least ? (most - point[key]) / (most - least) : 0.5);
-        return `${x.toFixed(1)} ${y.toFixed(1)}`;
-      })
-      .join("L");
+  const trace = (run, key) => run.map((point) => place(point.tick, point[key])).join("L");
   const runs = sides.map(unbrokenRuns);
   /** @type {(side: number, low: keyof Summary, high: keyof Summary) => SVGElement} */
   const band = (side, low, high) => {
@@ -73,23 +68,10 @@ function drawing(sides, from) {
     const pieces = runs[side].map((run) => `M${trace(run, "median")}h0`);
     return svg("path", { class: `line side-${side}`, d: pieces.join("") });
   };
-  const digits = [3, 4, 5].find((count) => least.toPrecision(count) !== most.toPrecision(count));
-  const limits = known.length === 0 ? [] : most > least ? [most, least] : [most];
-  return [
-    html(
-      "div",
-      { class: "limits" },
-      ...limits.map((limit) => html("span", {}, formatNumber(limit, digits ?? 3))),
-    ),
-    svg(
-      "svg",
-      { viewBox: `0 0 ${SIZE} ${SIZE}`, preserveAspectRatio: "none", "aria-hidden": true },
-      svg("path", { class: "rule", d: `M0 0H${SIZE}M0 ${SIZE / 2}H${SIZE}M0 ${SIZE}H${SIZE}` }),
-      ...[1, 0].flatMap((side) => [band(side, "least", "most"), band(side, "lower", "upper")]),
-      ...[1, 0].map(line),
-    ),
-    html("div", { class: "span" }, ...[from, to].map((tick) => html("span", {}, formatTick(tick)))),
-  ];
+  return around([
+    ...[1, 0].flatMap((side) => [band(side, "least", "most"), band(side, "lower", "upper")]),
+    ...[1, 0].map(line),
+  ]);
 }
 
 /**

@@ -170,6 +170,16 @@ export function tickToRead(world) {
  */
 export const hasRun = (world) => world.last_tick > (world.forked_at ?? -1);
 
+/**
+ * Whether a world has such rows.
+ * @param {World} world
+ */
+export const hasFreshRows = (world) =>
+  hasRun(world) &&
+  state.commands[world.world_id]?.some(
+    ({ type, tick }) => type === "import" && tick === world.tick,
+  );
+
 /** Changes whenever what the shown worlds hold at the shown tick does. */
 export function momentKey() {
   return shownWorlds().map((world) => [

@@ -6,7 +6,7 @@
 import { get, hasStatus, pathOf } from "./api.js";
 import { sentence } from "./format.js";
 import { loadKept } from "./kept.js";
-import { follow, shownWorlds, sleep, state, update } from "./state.js";
+import { follow, shownWorlds, sleep, state, tickIn, tickToRead, update } from "./state.js";
 
 const RUNNING_PAUSE = 40;
 const IDLE_PAUSE = 1000;
@@ -55,6 +55,19 @@ export async function refreshShown() {
     return found ? newest(found, askedAt) : old;
   };
   update({ worlds: state.worlds.map(replace) });
+}
+
+/**
+ * Holds on to the shown tick for a dialog, while the world may run on behind it.
+ * @param {World} world
+ * @returns {() => Promise<number | null>} gives the tick to ask a route for, or null for now
+ */
+export function pinTick(world) {
+  const [tick, wasNow] = [tickIn(world), tickToRead(world) === null];
+  return async () => {
+    const now = wasNow && (await get(pathOf(world)));
+    return now && now.last_tick === tick && !now.running ? null : tick;
+  };
 }
 
 /** @param {unknown} error */

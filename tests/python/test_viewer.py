@@ -224,7 +224,8 @@ def test_what_a_token_may_not_do_is_explained(viewer, server):
     viewer.press("Fork here")
     viewer.press("Fork and compare")
     viewer.says("#difference", "No difference up to tick 2.")
-    expect(page.locator("#step")).to_have_attribute("title", "An explorer runs only its own forks.")
+    reason = "An explorer runs only its own forks: choose one in the list of worlds."
+    expect(page.locator("#step")).to_have_attribute("title", reason)
     page.click("#tree ul button")
     viewer.press("Step")
     viewer.shows("tick 3 · 3 entities")

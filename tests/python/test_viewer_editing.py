@@ -142,6 +142,9 @@ def test_rules_and_parameters_change_while_a_world_runs(viewer, server):
     code.fill("despawn")
     send(viewer)
     expect(button(viewer, "Withdraw: Change the rule roll")).to_have_count(2)
+    first = button(viewer, "Withdraw: Change the rule roll").first
+    expect(first).to_have_attribute("title", re.compile("builds on this change"))
+    first.press("Enter")
     button(viewer, "Withdraw: Change the rule roll").last.click()
     viewer.says("#changes", "Withdrawn.")
     viewer.press("Step")

@@ -208,3 +208,49 @@ def test_messages_end_with_their_cause(viewer, server, tickwood):
     [described, _] = tickwood.json("world", "list")
     viewer.shows(re.compile(f"^(tick {described['last_tick']:,}|the start) ·"))
     expect(page.locator("#tree .running")).to_have_count(0)
+
+
+def test_a_dialog_keeps_its_tick_and_its_typing_while_the_world_runs_on(viewer, server):
+    params = {"n": 1, "speed": {"type": "f32", "default": 1}}
+    world = World.create(server, model=BALLS | {"params": params})
+    world.run(3)
+    viewer.open("world=w")
+    page = viewer.page
+    expect(page.locator("#metrics-body td")).to_have_text(["1", "1"])
+
+    viewer.press("Download")
+    world.run(2)
+    with page.expect_download() as saving:
+        viewer.press("Table as CSV")
+    assert saving.value.suggested_filename == "w-tick-2.csv"
+    assert saving.value.path().read_text().splitlines()[1].startswith("2,1,3")
+    viewer.press("Close")
+
+    viewer.shows("tick 4 · 1 entity")
+    viewer.tab("Arms")
+    page.get_by_label("speed in arm B").fill("7")
+    viewer.press("Fork here")
+    viewer.says("#fork-title", "at tick 4")
+    world.run(2)
+    page.fill("#fork-name", "f")
+    page.keyboard.press("Escape")
+    viewer.says("#fork-error", "Press Esc again")
+    page.keyboard.press("Control+Enter")
+    viewer.shows("tick 6 · 1 entity", "tick 6 · 1 entity")
+    viewer.says("#tree", "from tick 4")
+
+    expect(page.get_by_label("speed in arm B")).to_have_value("")
+    page.select_option("#compare", "")
+    expect(page.get_by_label("speed in arm B")).to_have_value("7")
+
+    # The page has its own way to map a column, and says what an import has yet to reach.
+    viewer.tab("Metrics")
+    file = {"name": "a.csv", "mimeType": "text/csv", "buffer": b"east\n50\n"}
+    page.set_input_files("#import-file", file)
+    viewer.says("#import-report", "Choose a field for “east”")
+    page.get_by_label("east").select_option("position.x")
+    viewer.press("Import rows")
+    viewer.says("#metrics-body", "not in the charts until its next tick")
+    viewer.press("Step")
+    viewer.charts("furthest", "51")
+    expect(page.locator("#metrics-body")).not_to_contain_text("not in the charts")
