@@ -91,7 +91,7 @@ class Changing:
         self._write_with(classes, lambda: list(map(self._handle.define, keys_of(classes))), ())
 
     def _readable(self, components: ComponentType | Iterable[ComponentType]) -> tuple[object, ...]:
-        """Keys for classes that may have more fields than the world."""
+        """Keys for classes that may have more or fewer fields than the world."""
         return keys_of(readable(self._handle, listed(components)))
 
     def _check_live(self) -> None:
@@ -118,7 +118,7 @@ class Changing:
             raise InvalidError("an observer cannot be a coroutine or a generator")
         self._check_live()
         self._define(each for each in components if not disagrees(self._handle, each))
-        self._readable([each for each in components if not lags(self._handle, each)])
+        self._readable(components)
         self._watch = self._watch or Watch()
         self._watch.add(Observer(event, observer, components), replace)
 

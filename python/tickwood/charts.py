@@ -91,7 +91,12 @@ def _choose_metrics(columns: Columns, wanted: Sequence[str]) -> list[str]:
     for name in metrics:
         if name not in numeric:
             raise InvalidError(f"the column {name} cannot be plotted: it holds more than numbers")
-    if not 1 <= len(metrics) <= _MOST_CHARTS:
+    if not metrics:
+        raise InvalidError(
+            "the table has no metrics to plot; ask for some when making it, as in "
+            'world.metrics("mean(position.x)"), or with metrics= in a rollout or a sweep'
+        )
+    if len(metrics) > _MOST_CHARTS:
         raise InvalidError(f"name from 1 to {_MOST_CHARTS} metrics to plot, not {len(metrics)}")
     return metrics
 

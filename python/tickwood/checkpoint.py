@@ -1,7 +1,7 @@
 """A sweep's finished episodes, in a file that survives a kill.
 
 The file is JSON Lines. The first line is {"tickwood_sweep": 1, "plan": ...}, and each of the
-others is {"episode": key, "rows": [...]}.
+others is {"episode": key, "rows": [...]}, with "code", a fingerprint, if Python ran in it.
 """
 
 import fcntl
@@ -15,9 +15,11 @@ from .tables import Rows
 
 
 class Checkpoint:
-    def __init__(self, path: str | os.PathLike[str], plan: dict[str, Any]) -> None:
+    def __init__(self, path: str | os.PathLike[str], plan: dict[str, Any], code: str) -> None:
         self.path = Path(path)
         self.finished: dict[str, Rows] = {}
+        self.by_other_code: set[str] = set()
+        self._code = code
         self._file = self.path.open("a+b")
         try:
             self._lock()
@@ -51,6 +53,8 @@ class Checkpoint:
             try:
                 record = json.loads(line)
                 self.finished[record["episode"]] = record["rows"]
+                if record.get("code", self._code) != self._code:
+                    self.by_other_code.add(record["episode"])
             except (ValueError, KeyError, TypeError):
                 raise StorageError(f"line {number} of {self.path} is damaged") from None
             whole += len(line)
@@ -60,7 +64,8 @@ class Checkpoint:
         self._file.flush()
 
     def add(self, episode: str, rows: Rows) -> None:
-        self._append(json.dumps({"episode": episode, "rows": rows}).encode() + b"\n")
+        code = {"code": self._code} if self._code else {}
+        self._append(json.dumps({"episode": episode, "rows": rows} | code).encode() + b"\n")
 
     def close(self) -> None:
         self._file.close()

@@ -32,6 +32,21 @@ def _value_of(name: str, function: Callable[["World"], Any], snapshot: "World") 
     return value
 
 
+def expressions_of(metrics: Mapping[str, Metric]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(each for each in metrics.values() if isinstance(each, str)))
+
+
+def row_of(
+    metrics: Mapping[str, Metric], values: Mapping[str, Any], take_snapshot: Callable[[], "World"]
+) -> dict[str, Any]:
+    """Each metric under its name, given the values of those that are expressions."""
+    snapshot: Any = take_snapshot() if any(map(callable, metrics.values())) else None
+    return {
+        name: values[metric] if isinstance(metric, str) else _value_of(name, metric, snapshot)
+        for name, metric in metrics.items()
+    }
+
+
 @dataclass(frozen=True)
 class Plan:
     """How long an episode runs, and what is measured after every so many steps and its last."""
@@ -47,7 +62,7 @@ class Plan:
 
     @property
     def expressions(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(m for m in self.metrics.values() if isinstance(m, str)))
+        return expressions_of(self.metrics)
 
     @property
     def has_functions(self) -> bool:
@@ -65,13 +80,11 @@ class Plan:
         if not self.metrics:
             return measured.measure()[0]
         values = measured.measure(*self.expressions)[0] if self.expressions else {}
-        if not self.has_functions:
-            return {name: values[str(metric)] for name, metric in self.metrics.items()}
-        snapshot = world._around(measured.snapshot(), world._attached.copied())
-        return {
-            name: values[metric] if isinstance(metric, str) else _value_of(name, metric, snapshot)
-            for name, metric in self.metrics.items()
-        }
+        return row_of(
+            self.metrics,
+            values,
+            lambda: world._around(measured.snapshot(), world._attached.copied()),
+        )
 
     def play(self, world: "World", hashed: bool = False) -> Rows:
         """Plays on the world itself, with its hooks, its Python processors and its store."""

@@ -81,7 +81,7 @@ def _is_same_sort(handle: _engine.World, cls: ComponentType) -> bool:
 
 
 def readable(handle: _engine.World, components: Iterable[ComponentType]) -> list[ComponentType]:
-    """With its name in place of each class that only adds fields."""
+    """With its name in place of each class that only adds fields, or only lacks some."""
     found: list[ComponentType] = []
     for component in components:
         try:
@@ -89,9 +89,10 @@ def readable(handle: _engine.World, components: Iterable[ComponentType]) -> list
         except MismatchError:
             kept = _forms(handle, name_of(component)).keys()
             declared = _forms(_empty_world(), key_of(component)).keys()
-            if not _is_same_sort(handle, component) or not kept <= declared:
+            if _is_same_sort(handle, component) and kept <= declared:
+                _check_only_adds(handle, component, {})
+            elif not lags(handle, component):
                 raise
-            _check_only_adds(handle, component, {})
             found.append(name_of(component))
         else:
             found.append(component)

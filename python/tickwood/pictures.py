@@ -9,6 +9,7 @@ from .charts import literal, new_figure
 from .columns import Array
 from .errors import InvalidError
 from .scenes import Column, Scene, lay_out
+from .showing import moment
 
 _MOST_CATEGORIES = 8
 _MOST_LABELS = 10
@@ -213,5 +214,5 @@ def draw_world(world: Any, x: str | None, y: str | None, colour: str | None, ax:
     elif not ground:
         ax.set_axis_off()
     name = getattr(world, "name", None) or scene.model["name"]
-    ax.set_title(literal(f"{name} at tick {world.tick}".strip()))
+    ax.set_title(literal(f"{name} {moment(world.tick)}".strip()))
     return ax

@@ -15,6 +15,7 @@ from .columns import Entities, Layout, Read, Write
 from .components import Component, ComponentType, name_of, names_of
 from .encoding import given
 from .errors import InvalidError
+from .fingerprints import Parts, edited_since
 from .frame_processors import GivenFrame, kind_of
 from .frames import is_table
 from .waiting import finish
@@ -188,6 +189,11 @@ class Processor:
     only_reads: bool = False  # so it need not return its frame
     since: int = field(default=-1, compare=False)  # the first tick that it ran, or will run
     earlier: "Processor | None" = field(default=None, compare=False)  # under its name before that
+    parts: Parts | None = field(default=None, compare=False)  # of its function, when it was added
+
+    def edited(self) -> list[str]:
+        """The helpers and globals of its function that have changed since it was added."""
+        return edited_since(self.parts, self.function) if self.parts else []
 
     def as_of(self, tick: int) -> "Processor":
         """The one that ran that tick, or else the nearest."""

@@ -20,7 +20,7 @@ from .nesting import build, leaf_at, nest
 from .processors import rule, timing
 from .queries import Query, Writer, bounds, choose_ticks, select
 from .results import Difference, Run, WorldInfo
-from .showing import MOST_ROWS, Row, Shown
+from .showing import MOST_ROWS, Row, Shown, moment
 from .state import ComponentTypes
 from .tables import Table
 
@@ -110,7 +110,7 @@ class RemoteWorld(Shown):
 
     def _title(self) -> str:
         info = self.info()
-        return f"{self.name}, on a server, at tick {info.tick:,}: {info.entity_count:,} entities"
+        return f"{self.name}, on a server, {moment(info.tick)}: {info.entity_count:,} entities"
 
     def _get(self, path: str = "", **query: Any) -> Any:
         return self._connection.request("GET", self._path + path, query)

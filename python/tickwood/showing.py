@@ -20,6 +20,11 @@ _PATIENCE_SECONDS = 2.0
 Row = Mapping[str, Any]
 
 
+def moment(next_tick: int) -> str:
+    """When a state is, by the number that queries and `past` give it."""
+    return f"after tick {next_tick - 1:,}" if next_tick else "at the start"
+
+
 def _text(value: object, most: int = _MOST_CHARACTERS) -> str:
     if isinstance(value, list | tuple):
         value = value[:most]

@@ -22,11 +22,11 @@ from .components import (
 )
 from .encoding import given, to_json
 from .errors import InvalidError, MismatchError, NotFoundError, warn
-from .evolving import Conversion, upgrade, value_from
+from .evolving import Conversion, lags, upgrade, value_from
 from .importing import Frame, Names, choose, import_table
 from .library import Params
 from .resources import Resources
-from .showing import Shown
+from .showing import Shown, moment
 
 C = TypeVar("C", bound=Component)
 
@@ -102,7 +102,7 @@ class State(Resources, Shown):
         model = json.loads(self._handle.describe_model())
         name = getattr(self, "name", None) or model["name"] or "A world"
         counts = ", ".join(f"{self.count(each):,} {each}" for each in model["components"])
-        title = f"{name} at tick {self.tick:,}: {self.entity_count:,} entities"
+        title = f"{name} {moment(self.tick)}: {self.entity_count:,} entities"
         return f"{title} ({counts})" if counts else title
 
     # One entity at a time
@@ -297,12 +297,15 @@ class State(Resources, Shown):
             return self._handle.count(*map(self._readable, (components, any_of, without)))
 
     def read(self, component: type[C] | str, entities: Any = None) -> Read[C]:
-        """A component's fields as they are now, as arrays, for all that have it or for those given.
+        """A component's fields as they are now, as arrays, with a row for each of `entities`. By
+        default those are `self.entities(component)`, which differ from one component to another.
 
         The arrays never change, and stay good whatever becomes of the world.
         """
         chosen = self.entities(component) if entities is None else as_entities(entities).copy()
         handle = self._handle
+        if lags(handle, component):
+            component = name_of(component)
         for cls in self._disagreeing([component]):
             handle = handle.fork()
             upgrade(handle, cls, None)

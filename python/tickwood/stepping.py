@@ -11,7 +11,8 @@ from . import _engine
 from .answers import Log
 from .callbacks import added
 from .components import listed, names_of
-from .errors import ExistsError, InvalidError, NotFoundError
+from .errors import ExistsError, InvalidError, NotFoundError, warn
+from .fingerprints import parts_of
 from .processors import (
     Processor,
     check_finished,
@@ -79,8 +80,8 @@ class Stepping(State):
         where: str | None = None,
         order: str | None = None,
         chunked: bool = False,
-        interval: int = 1,
-        offset: int = 0,
+        interval: int | None = None,
+        offset: int | None = None,
         replace: bool = False,
     ) -> None:
         """Adds statements in the expression language, a function, or a class or an object with a
@@ -90,13 +91,16 @@ class Stepping(State):
         A function may be async. Its parameters are annotated Read[...], Write[...], Entities,
         World, or as a dataframe of the components `with_`, which it returns changed. It is called
         once a tick with all the entities that match, or if `chunked` once for each chunk.
-        It runs in the ticks that, modulo `interval`, are `offset`.
+        It runs in every tick, or in those that, modulo `interval`, are `offset`.
 
         A function that is added again, or defined anew, replaces itself. Anything else takes a name
         that is in use only if it may `replace`. A loaded world knows its functions only by name:
-        adding one again gives it the code.
+        adding one again gives it the code. Either way, it keeps the priority and the interval that
+        the call leaves out.
         """
-        when = timing(interval, offset)
+        when = None
+        if interval is not None or offset is not None:
+            when = timing(1 if interval is None else interval, offset or 0)
         with_, without = listed(with_), listed(without)
         given: Any = code
         if hasattr(given, "process") and (inspect.isclass(given) or not callable(given)):
@@ -105,13 +109,11 @@ class Stepping(State):
             if name in self._functions and inspect.isclass(code):  # its objects are all alike
                 replace |= type(getattr(self._functions[name].function, "__self__", None)) is code
             with_ = (*listed(getattr(owner, "components", ())), *with_)
-            priority = getattr(owner, "priority", 0) if priority is None else priority
-        priority = 0 if priority is None else priority
+            priority = getattr(owner, "priority", None) if priority is None else priority
         if not callable(given):
             self._learn(with_ + without)
-            self._add_rule(
-                rule(given, name, priority, with_, without, where, order) | when, replace
-            )
+            written = rule(given, name, priority or 0, with_, without, where, order)
+            self._add_rule(written | (when or {}), replace)
             return
         if order is not None:
             raise InvalidError("only statements can take turns; a function gets whole columns")
@@ -139,9 +141,27 @@ class Stepping(State):
             if draft.hash != self.hash:  # or else the world has these very statements
                 raise
 
+    def _schedule_of(self, name: str) -> tuple[int, dict[str, int]]:
+        """The priority and the timing of that Python processor, or else the defaults."""
+        if self._handle.has_python_processor(name):
+            for each in self.processors():
+                if each["name"] == name:
+                    return each["priority"], timing(each.get("interval", 1), each.get("offset", 0))
+        return 0, {}
+
     def _add_function(
-        self, name: str, processor: Processor, priority: int, when: dict[str, int], replace: bool
+        self,
+        name: str,
+        processor: Processor,
+        priority: int | None,
+        when: dict[str, int] | None,
+        replace: bool,
     ) -> None:
+        old_priority, old_when = self._schedule_of(name)
+        priority = old_priority if priority is None else priority
+        when = old_when if when is None else when
+        processor = dataclasses.replace(processor, parts=parts_of(processor.function))
+
         def add() -> None:
             processor.select(self._handle)
             self._handle.add_processor(name, priority)
@@ -155,12 +175,34 @@ class Stepping(State):
         if lacks_code and replace:
             self._handle.replace_processor(name, add)
         elif not lacks_code:
-            is_same = old and is_scheduled and is_same_processor(old.function, processor.function)
-            self._schedule(name, add, replace or bool(is_same))
+            if (
+                old
+                and is_scheduled
+                and (replace or is_same_processor(old.function, processor.function))
+            ):
+                # Adding alone would only bind one that was loaded and has yet to run.
+                self._handle.replace_processor(name, add)
+            else:
+                self._schedule(name, add, replace)
             earlier = old.as_of(self.tick - 1) if old else None
             earlier = earlier if earlier and earlier.since < self.tick else None
             processor = dataclasses.replace(processor, since=self.tick, earlier=earlier)
+        elif (priority, when) != (old_priority, old_when):
+            warn(f"{name} keeps its stored priority and interval; replace=True gives it these")
         self._attached = self._attached.with_function(name, processor)
+
+    def _edits(self) -> list[str]:
+        """A sentence for each Python processor whose helpers or globals have been edited."""
+        return [
+            f"{name} uses {', '.join(edited)}, which changed after it was added"
+            for name, processor in self._functions.items()
+            if self._handle.has_python_processor(name) and (edited := processor.edited())
+        ]
+
+    def _given_again(self) -> str:
+        """The names of the Python processors that got their code after the world was loaded."""
+        names = (name for name, processor in self._functions.items() if processor.since < 0)
+        return ", ".join(filter(self._handle.has_python_processor, names))
 
     def remove_processor(self, name: str) -> None:
         self.apply("remove_processor", {"name": name})

@@ -1,12 +1,12 @@
 """Durable history: a data folder, the same that the `tickwood` program reads and writes."""
 
 import contextlib
+import dataclasses
 import os
 import threading
 import time
 import weakref
 from collections.abc import Callable, Iterator
-from dataclasses import asdict
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -155,7 +155,9 @@ class Store:
             worlds = self.worlds()
             names = "name", "tick", "entity_count", "forked_at", "backend", "world_id"
             return as_html(
-                f"{self.path}: {len(worlds)} worlds", first_of(map(asdict, worlds)), names
+                f"{self.path}: {len(worlds)} worlds",
+                first_of(map(dataclasses.asdict, worlds)),
+                names,
             )
 
         return show(repr(self), describe)
@@ -241,6 +243,7 @@ class Store:
     def _adopt(self, world: World, info: WorldInfo) -> "StoredWorld":
         stored = StoredWorld._around(world._handle, world._attached)
         stored.store, stored.world_id, stored.name = self, info.world_id, info.name
+        stored._vouched = {range(world.tick - 1, _PRESENT)}
         self._folder.recording[info.world_id] = world._handle
         self._open[info.world_id] = stored
         weakref.finalize(stored, self._folder.release, info.world_id, world._handle)
@@ -414,11 +417,12 @@ def _read_record(store: Store, world_id: str, tick: int) -> TickRecord | None:
 class StoredWorld(World):
     """A world whose every tick goes to a Store, which is also what makes one."""
 
-    __slots__ = ("name", "store", "world_id")
+    __slots__ = ("_vouched", "name", "store", "world_id")
 
     store: Store
     world_id: str
     name: str
+    _vouched: set[range]  # ticks from which its present code has led to the next, as stored
 
     def __init__(self) -> None:
         raise TypeError("a Store makes these: see Store.create, Store.add and Store.world")
@@ -482,19 +486,45 @@ class StoredWorld(World):
         # In slices, since Python hears Ctrl-C only between them.
         while tick < end:
             began, last = time.monotonic(), min(tick + length, end)
-            tick, found = self.store._handle.replay(self.world_id, tick, last, self)
-            if found:
-                return difference_at(tick, found)
+            reached, found = self.store._handle.replay(self.world_id, tick, last, self)
+            if difference := difference_at(reached, found):
+                return self._explain(difference)
+            self._vouched.add(range(tick, last))
             tick = last
             if time.monotonic() - began < _REPLAY_SLICE_SECONDS:
                 length *= 2
         return None
 
-    def past(self, tick: int) -> World:
+    def _explain(self, difference: Difference) -> Difference:
+        """Adds what the store does not keep, and so may be the cause."""
+        then = World._around(self._handle, self._attached.in_the_past(difference.tick))
+        causes = then._edits()
+        objects = {**self._attached.own, **self._attached.shared}
+        if names := " and ".join(type(each).__name__ for each in objects.values()):
+            causes.append(f"the replay used the resource {names} as it is now, not as it was then")
+        if names := then._given_again():
+            causes.append(
+                f"the code of {names} was given after reopening; if other code ran then, close "
+                "the world, open it again and add that first"
+            )
+        return dataclasses.replace(
+            difference, description="; ".join([difference.description, *causes])
+        )
+
+    def _warn_of_code(self, fork: World) -> None:
+        """Running a tick to find out would repeat whatever else a processor does."""
+        super()._warn_of_code(fork)
+        tick, names = fork.tick - 1, fork._given_again()
+        if names and not any(tick in ticks for ticks in self._vouched):
+            warn(
+                f"a store keeps no Python code, so this fork runs {names} as given after "
+                f"reopening; call replay(from_={tick}) first, to check that it does what it did"
+            )
+
+    def _read_past(self, tick: int) -> _engine.World:
         if self.is_snapshot:
-            handle = self.store._handle.read(self.world_id, tick, self)
-            return World._around(handle, self._attached.in_the_past(tick))
-        return super().past(tick)
+            return self.store._handle.read(self.world_id, tick, self)
+        return super()._read_past(tick)
 
     def _measure_each(
         self, ticks: range, metrics: tuple[str, ...]

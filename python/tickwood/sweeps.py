@@ -20,7 +20,8 @@ from tqdm import tqdm
 from .checkpoint import Checkpoint
 from .encoding import plain
 from .episodes import Metrics, Plan, list_seeds, name_metrics
-from .errors import InvalidError, NotFoundError, StorageError
+from .errors import InvalidError, NotFoundError, StorageError, warn
+from .fingerprints import fingerprint
 from .frames import is_table, rows_of
 from .jobs import run_jobs
 from .library import Model, Params, plugin_of, read_model, require_plugin, whole_model
@@ -61,6 +62,15 @@ def _builder(model: Model | World | Builder) -> tuple[Builder, str, bool]:
     if "files" in contents:
         file += json.dumps(contents["files"]).encode()
     return partial(_from_model, contents, None), hashlib.sha256(file).hexdigest(), False
+
+
+def _functions(model: Model | World | Builder, plan: Plan) -> list[object]:
+    """The user's code that an episode runs."""
+    found: list[object] = [model, *plan.metrics.values()]
+    if isinstance(model, World):
+        scheduled = filter(model._handle.has_python_processor, sorted(model._functions))
+        found += [model._functions[name].function for name in scheduled]
+    return list(filter(callable, found))
 
 
 def _axis(values: Any) -> list[Any]:
@@ -154,6 +164,19 @@ def _play(build: Builder, plan: Plan, keep: Keeper | None, episode: Episode) -> 
         raise
 
 
+def _warn_of_ignored_seed(episodes: Mapping[str, Episode], finished: Mapping[str, Rows]) -> None:
+    """A hash covers the seed, so episodes whose worlds were given theirs never end alike."""
+    ends: dict[str, list[str]] = {}
+    for key, (params, _) in episodes.items():
+        end = repr([row | {"data": None} for row in finished[key][-1:]])
+        ends.setdefault(_key(params, 0), []).append(end)
+    if any(len(each) > 1 and len(set(each)) == 1 for each in ends.values()):
+        warn(
+            "every seed gave the same episode, so the function that builds the world seems to "
+            "ignore its seed; pass it on, as in tw.World(seed=seed) or world.fork(seed=seed)"
+        )
+
+
 def sweep(
     model: Model | World | Builder,
     params: Any = None,
@@ -196,10 +219,14 @@ def sweep(
         log = None
         if checkpoint is not None:
             identity += model._attached.digest() if isinstance(model, World) else ""
-            log = Checkpoint(
-                checkpoint, {"model": identity, "stored": bool(keep)} | plan.describe()
-            )
+            described = {"model": identity, "stored": bool(keep)} | plan.describe()
+            log = Checkpoint(checkpoint, described, fingerprint(_functions(model, plan)))
             stack.callback(log.close)
+            if stale := log.by_other_code & episodes.keys():
+                warn(
+                    f"the sweep's Python code has changed since {len(stale)} of these episodes "
+                    f"were run, and they keep their old rows; delete {log.path} to run them again"
+                )
         finished = (
             {key: rows for key, rows in log.finished.items() if key in episodes} if log else {}
         )
@@ -219,6 +246,8 @@ def sweep(
                 log.add(key, rows)
             bar.update()
 
+    if callable(model):
+        _warn_of_ignored_seed(episodes, finished)
     return Table.from_rows(
         [
             {column_name("params", name): value for name, value in values.items()}

@@ -12,12 +12,13 @@ from .answers import Script, TickRecord, describe
 from .attached import NOTHING, Attached
 from .components import ComponentType, listed, names_of
 from .encoding import to_json
-from .episodes import Metrics, Plan, list_seeds, name_metrics
-from .errors import InvalidError, warn
+from .episodes import Metrics, Plan, expressions_of, list_seeds, name_metrics, row_of
+from .errors import InvalidError, NotFoundError, warn
 from .library import Model, Params, plugin_of, read_model, require_plugin
 from .processors import Processor
 from .queries import LocalQuery, Query, Selection, bounds, choose_ticks, select
 from .results import Difference, difference_at
+from .showing import moment
 from .state import ComponentTypes
 from .stepping import Stepping
 from .tables import Rows, Table
@@ -67,7 +68,7 @@ class World(Stepping):
         if self._handle.is_closed():
             return f"<{type(self).__name__}, closed>"
         label = "Snapshot" if self.is_snapshot else type(self).__name__
-        return f"<{label} at tick {self.tick}, {self.entity_count} entities>"
+        return f"<{label} {moment(self.tick)}, {self.entity_count} entities>"
 
     def close(self) -> None:
         """Frees the world now. Its forks, snapshots, queries and arrays stay good."""
@@ -131,6 +132,8 @@ class World(Stepping):
                 past, handle = handle, self._handle.fork(None, self._history)
                 handle.restore(past)
         fork = World._around(handle.fork(seed, history), attached.copied(), history)
+        if tick is not None and tick < self.tick - 1:
+            self._warn_of_code(fork)
         if history and self._log:
             fork._log = self._log.before(fork.tick)
         if calls is not None:
@@ -139,6 +142,11 @@ class World(Stepping):
             fork.set_params(params)
             fork._warn_of(params)
         return fork
+
+    def _warn_of_code(self, fork: "World") -> None:
+        """A fork of a past tick should run the code that ran then."""
+        for edit in fork._edits():
+            warn(f"{edit}, so this fork may not do what the world did")
 
     def _script(self, calls: str, first: int) -> Script | None:
         if calls not in ("ask", "reuse", "replay"):
@@ -196,7 +204,17 @@ class World(Stepping):
 
     def past(self, tick: int) -> "World":
         """A snapshot of the world as that tick left it."""
-        return World._around(self._handle.past(tick, self), self._attached.in_the_past(tick))
+        try:
+            return World._around(self._read_past(tick), self._attached.in_the_past(tick))
+        except NotFoundError as error:
+            if tick == self.tick:
+                error.args = (
+                    f"{error}; world.tick is the next to run, and snapshot() the present",
+                )
+            raise
+
+    def _read_past(self, tick: int) -> _engine.World:
+        return self._handle.past(tick, self)
 
     def calls(self, *, tick: int | None = None, ticks: range | None = None) -> Rows:
         """The outside calls of every kept tick, or of those given. Each has its tick, processor,
@@ -266,11 +284,18 @@ class World(Stepping):
             return LocalQuery(present, (*selection, space, entity, self.tick - 1, self.tick - 1, 1))
         return LocalQuery(past._history_source(), (*selection, space, entity, *bounds(ticks)))
 
-    def metrics(self, *metrics: str, ticks: range | None = None) -> Table:
-        """What `measure` gives, at every kept tick or at those given."""
+    def metrics(self, *metrics: Metrics, ticks: range | None = None) -> Table:
+        """The model's metrics, or any that a rollout takes, at every kept tick or those given."""
         ticks = self.ticks if ticks is None else ticks
-        rows = [{"tick": tick} | values for tick, values in self._measure_each(ticks, metrics)]
-        return Table.from_rows(rows, ["tick", *self.measure(*metrics)])
+        given: Any = metrics[0] if len(metrics) == 1 else metrics
+        named = name_metrics(given)
+        expressions = expressions_of(named)
+        rows = [
+            {"tick": tick} | (row_of(named, values, partial(self.past, tick)) if named else values)
+            for tick, values in self._measure_each(ticks, expressions)
+        ]
+        present = self.measure(*expressions)  # which checks them, even if there are no ticks
+        return Table.from_rows(rows, ["tick", *(named or present)])
 
     def diff(self, other: "World", *, tick: int | None = None) -> Difference | None:
         """Compares two worlds at a past tick. Without one, finds the first tick that both have

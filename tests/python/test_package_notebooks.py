@@ -91,7 +91,7 @@ def test_a_remote_world_shows_and_plots_as_a_local_one(server):
 def test_every_model_has_a_picture(model):
     world = tw.World(model)
     ax = world.plot(ax=axes())
-    assert ax.get_title() == f"{model} at tick 0"
+    assert ax.get_title() == f"{model} at the start"
     assert ax.has_data() == (world.entity_count > 0)
 
 

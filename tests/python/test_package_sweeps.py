@@ -62,7 +62,8 @@ def test_a_killed_sweep_resumes_without_repeating_an_episode(tmp_path):
         child.communicate()
     path.write_bytes(path.read_bytes()[:-9])
     expected = tw.sweep("schelling", seeds=range(6), steps=3).rows()
-    assert resume().rows() == resume().rows() == expected
+    with pytest.warns(UserWarning, match="code has changed"):  # the script has another `build`
+        assert resume().rows() == resume().rows() == expected
     assert built == [2, 3, 4, 5]
     with pytest.raises(tw.MismatchError):
         resume(steps=4)
