@@ -28,7 +28,8 @@ from .queries import Query
 from .remote import RemoteWorld
 from .results import Difference, Run, WorldInfo
 from .stopping import Stopper
-from .store import Store, StoredWorld, published_worlds
+from .store import Store, published_worlds
+from .stored_world import StoredWorld
 from .sweeps import sweep
 from .tables import Table
 from .world import World

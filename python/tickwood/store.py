@@ -4,30 +4,26 @@ import contextlib
 import dataclasses
 import os
 import threading
-import time
 import weakref
-from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
-from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, Self, overload
+from typing import Any, ClassVar, Self
 
 from . import _engine
-from .answers import TickRecord
 from .attached import NOTHING
 from .buckets import BucketInfo, Published
 from .disk import Collected, Footprint, check_thinning
 from .encoding import to_json
-from .errors import BusyError, ClosedError, Error, ExistsError, InvalidError, NotFoundError, warn
+from .errors import BusyError, ClosedError, Error, ExistsError, InvalidError, warn
 from .files import whole_file
 from .library import Model, Params
-from .results import Difference, WorldInfo, difference_at
+from .results import WorldInfo
 from .showing import as_html, first_of, show
+from .stored_world import StoredWorld
 from .world import World
 
 _BACKENDS = {None: 0, "lance": 1, "iceberg": 2}
 _ONCE, _AND_FOLLOW, _NO_MORE = range(3)
-_REPLAY_SLICE_SECONDS = 0.2
 _PRESENT = 2**63 - 1
 
 
@@ -126,7 +122,7 @@ class Store:
     _writers: ClassVar[weakref.WeakValueDictionary[object, "Store"]] = weakref.WeakValueDictionary()
 
     _folder: _Folder
-    _open: weakref.WeakValueDictionary[str, "StoredWorld"]
+    _open: weakref.WeakValueDictionary[str, StoredWorld]
 
     def __init__(
         self, folder: str | os.PathLike[str] = "tickwood_data", *, read_only: bool = False
@@ -190,7 +186,7 @@ class Store:
         namespace: str | None = None,
         record_every: int | None = None,
         replace: bool = False,
-    ) -> "StoredWorld":
+    ) -> StoredWorld:
         """A new world whose ticks are recorded. `backend` is "lance" or "iceberg".
 
         With `replace`, a world that has the name is removed first.
@@ -207,7 +203,7 @@ class Store:
         namespace: str | None = None,
         record_every: int | None = None,
         replace: bool = False,
-    ) -> "StoredWorld":
+    ) -> StoredWorld:
         """A recorded fork of any world. Its history starts here."""
         return self._record(world.fork(), name, None, backend, namespace, record_every, replace)
 
@@ -220,7 +216,7 @@ class Store:
         namespace: str | None,
         record_every: int | None,
         replace: bool | None,
-    ) -> "StoredWorld":
+    ) -> StoredWorld:
         if record_every is not None and record_every < 1:
             raise InvalidError("record_every must be at least 1")
         # The program lists worlds from such notes, without loading them.
@@ -240,10 +236,9 @@ class Store:
             added = self._handle.add(world._handle, *options)
         return self._adopt(world, _info(added))
 
-    def _adopt(self, world: World, info: WorldInfo) -> "StoredWorld":
+    def _adopt(self, world: World, info: WorldInfo) -> StoredWorld:
         stored = StoredWorld._around(world._handle, world._attached)
         stored.store, stored.world_id, stored.name = self, info.world_id, info.name
-        stored._vouched = {range(world.tick - 1, _PRESENT)}
         self._folder.recording[info.world_id] = world._handle
         self._open[info.world_id] = stored
         weakref.finalize(stored, self._folder.release, info.world_id, world._handle)
@@ -259,7 +254,7 @@ class Store:
         self._handle.list_worlds(found)
         return [_info(each) for each in found]
 
-    def world(self, name: str, *, code: World | None = None) -> "StoredWorld":
+    def world(self, name: str, *, code: World | None = None) -> StoredWorld:
         """The world with that name or id, to go on from where it was left.
 
         It gets the Python processors and the objects of `code`, which it needs already to open if
@@ -279,7 +274,7 @@ class Store:
             handle = self._handle.resume(info.world_id, lender)
         return self._adopt(World._around(handle, lender._attached), info)
 
-    def _open_added(self, added: tuple[Any, ...], code: World | None) -> "StoredWorld":
+    def _open_added(self, added: tuple[Any, ...], code: World | None) -> StoredWorld:
         try:
             return self.world(_info(added).world_id, code=code)
         except Exception as error:
@@ -309,7 +304,7 @@ class Store:
         backend: str | None = None,
         namespace: str | None = None,
         code: World | None = None,
-    ) -> "StoredWorld":
+    ) -> StoredWorld:
         """Adds the world of a pack, or else nothing. It keeps its id, unless that is in use."""
         with Path(path).open("rb") as file:
             added = self._handle.unpack(file.fileno(), name, namespace, _backend_number(backend))
@@ -361,7 +356,7 @@ class Store:
         backend: str | None = None,
         namespace: str | None = None,
         code: World | None = None,
-    ) -> "StoredWorld":
+    ) -> StoredWorld:
         """Adds a world that was published to s3://bucket/prefix, with its history."""
         fetched = self._handle.fetch(url, world, name, namespace, _backend_number(backend))
         return self._open_added(fetched, code)
@@ -402,180 +397,3 @@ class Store:
         if not self._folder.read_only:
             self.flush()
         return self._handle.sql_views().decode()
-
-
-def _read_record(store: Store, world_id: str, tick: int) -> TickRecord | None:
-    found: list[tuple[str, bytes]] = []
-    try:
-        store._handle.answers(world_id, tick, found)
-    except NotFoundError:
-        store.info(world_id)  # the world must be there, but the tick may have been dropped
-        return None
-    return {processor: calls.decode() for processor, calls in found}
-
-
-class StoredWorld(World):
-    """A world whose every tick goes to a Store, which is also what makes one."""
-
-    __slots__ = ("_vouched", "name", "store", "world_id")
-
-    store: Store
-    world_id: str
-    name: str
-    _vouched: set[range]  # ticks from which its present code has led to the next, as stored
-
-    def __init__(self) -> None:
-        raise TypeError("a Store makes these: see Store.create, Store.add and Store.world")
-
-    def close(self) -> None:
-        self.store._folder.release(self.world_id, self._handle)
-
-    def save(self) -> None:
-        """Makes the ticks so far durable, and the edits since the last of them."""
-        self.store._handle.save(self.world_id, self._handle)
-
-    @overload
-    def fork(
-        self,
-        *,
-        tick: int | None = None,
-        seed: int | None = None,
-        params: Params | None = None,
-        history: int = 0,
-        calls: str | None = None,
-    ) -> World: ...
-    @overload
-    def fork(
-        self,
-        name: str,
-        *,
-        tick: int | None = None,
-        seed: int | None = None,
-        params: Params | None = None,
-        backend: str | None = None,
-        namespace: str | None = None,
-        record_every: int | None = None,
-        calls: str | None = None,
-        replace: bool = False,
-    ) -> "StoredWorld": ...
-    def fork(self, name: str | None = None, **options: Any) -> World:
-        """With a name the fork is stored too, by default in the same way as this world, whose
-        ticks it reads as its own."""
-        if name is None:
-            return super().fork(**options)
-        keys = "backend", "namespace", "record_every", "replace"
-        storage = [options.pop(key, None) for key in keys]
-        return self.store._record(super().fork(**options), name, self.world_id, *storage)
-
-    def info(self) -> WorldInfo:
-        """As of the latest tick, or the latest `save`."""
-        if not self.is_snapshot:
-            self.store.sync()
-        return self.store.info(self.world_id)
-
-    def replay(self, *, from_: int | None = None, to: int | None = None) -> Difference | None:
-        """Runs again from a stored tick, by default the first, and compares each that follows."""
-        kept = self._kept()
-        for given in (from_, to):
-            if given is not None and (given not in kept or self.info().dropped_ticks):
-                self.past(given)
-        tick, length = kept.start if from_ is None else from_, 16
-        end = kept.stop - 1 if to is None else to
-        if end < tick and to is not None:
-            raise InvalidError(f"cannot replay from tick {tick} back to {to}")
-        # In slices, since Python hears Ctrl-C only between them.
-        while tick < end:
-            began, last = time.monotonic(), min(tick + length, end)
-            reached, found = self.store._handle.replay(self.world_id, tick, last, self)
-            if difference := difference_at(reached, found):
-                return self._explain(difference)
-            self._vouched.add(range(tick, last))
-            tick = last
-            if time.monotonic() - began < _REPLAY_SLICE_SECONDS:
-                length *= 2
-        return None
-
-    def _explain(self, difference: Difference) -> Difference:
-        """Adds what the store does not keep, and so may be the cause."""
-        then = World._around(self._handle, self._attached.in_the_past(difference.tick))
-        causes = then._edits()
-        objects = {**self._attached.own, **self._attached.shared}
-        if names := " and ".join(type(each).__name__ for each in objects.values()):
-            causes.append(f"the replay used the resource {names} as it is now, not as it was then")
-        if names := then._given_again():
-            causes.append(
-                f"the code of {names} was given after reopening; if other code ran then, close "
-                "the world, open it again and add that first"
-            )
-        return dataclasses.replace(
-            difference, description="; ".join([difference.description, *causes])
-        )
-
-    def _warn_of_code(self, fork: World) -> None:
-        """Running a tick to find out would repeat whatever else a processor does."""
-        super()._warn_of_code(fork)
-        tick, names = fork.tick - 1, fork._given_again()
-        if names and not any(tick in ticks for ticks in self._vouched):
-            warn(
-                f"a store keeps no Python code, so this fork runs {names} as given after "
-                f"reopening; call replay(from_={tick}) first, to check that it does what it did"
-            )
-
-    def _read_past(self, tick: int) -> _engine.World:
-        if self.is_snapshot:
-            return self.store._handle.read(self.world_id, tick, self)
-        return super()._read_past(tick)
-
-    def _measure_each(
-        self, ticks: range, metrics: tuple[str, ...]
-    ) -> Iterator[tuple[int, dict[str, float]]]:
-        """Each tick is read in the columns that the one before it needed."""
-        source, given = self._history_source()(), None
-        for tick, past in self._each_past(source, ticks):
-            values, needed = self._measure_past(past, metrics)
-            if needed != given:
-                if given is not None:  # the model changed, so this tick lacks some
-                    values, _ = self._measure_past(self.past(tick)._handle, metrics)
-                _engine.narrow(source, needed)
-                given = needed
-            yield tick, values
-
-    def _each_past(self, source: object, ticks: range) -> Iterator[tuple[int, _engine.World]]:
-        """Each tick is reached from the one before. A dropped one gives way to the next."""
-        seen = None
-        end = ticks.stop - 1 if ticks.step > 0 else ticks.start
-        for tick in ticks:
-            if seen is not None and ticks.step > 0 and tick <= seen:
-                continue
-            found = _engine.read_kept(source, tick, end, self)
-            if found and found.tick() - 1 != seen:
-                seen = found.tick() - 1
-                yield seen, found
-        if ticks and seen is None:
-            self.past(ticks[0])  # which says that it was dropped
-
-    def _is_stored(self) -> bool:
-        return True
-
-    def _record_reader(self) -> Callable[[int], TickRecord | None]:
-        return partial(_read_record, self.store, self.world_id)
-
-    def _kept(self) -> range:
-        info = self.info()
-        return range(info.first_tick, min(info.last_tick + 1, self.tick))
-
-    def _history_source(self) -> Callable[[], object]:
-        kept, world_id, store = self._kept(), self.world_id, self.store
-        code = World._around(self._handle, self._attached)
-        return lambda: store._handle.source(world_id, kept.start, kept.stop - 1, code)
-
-    def _first_difference(self, other: World, ticks: range) -> Difference | None:
-        if not isinstance(other, StoredWorld) or other.store._folder is not self.store._folder:
-            return super()._first_difference(other, ticks)
-        try:
-            found = self.store._handle.diff(self.world_id, other.world_id, ticks[0], ticks[-1])
-        except Error as error:
-            if error.code != "unsupported":
-                raise
-            return super()._first_difference(other, ticks)  # which can run each side's functions
-        return difference_at(*found)

@@ -18,7 +18,6 @@ from .library import Model, Params, plugin_of, read_model, require_plugin
 from .processors import Processor
 from .queries import LocalQuery, Query, Selection, bounds, choose_ticks, select
 from .results import Difference, difference_at
-from .showing import moment
 from .state import ComponentTypes
 from .stepping import Stepping
 from .tables import Rows, Table
@@ -68,7 +67,7 @@ class World(Stepping):
         if self._handle.is_closed():
             return f"<{type(self).__name__}, closed>"
         label = "Snapshot" if self.is_snapshot else type(self).__name__
-        return f"<{label} {moment(self.tick)}, {self.entity_count} entities>"
+        return f"<{label} at tick {self.tick}, {self.entity_count} entities>"
 
     def close(self) -> None:
         """Frees the world now. Its forks, snapshots, queries and arrays stay good."""
@@ -133,7 +132,8 @@ class World(Stepping):
                 handle.restore(past)
         fork = World._around(handle.fork(seed, history), attached.copied(), history)
         if tick is not None and tick < self.tick - 1:
-            self._warn_of_code(fork)
+            for edit in fork._edits():
+                warn(f"{edit}, so this fork may not do what the world did")
         if history and self._log:
             fork._log = self._log.before(fork.tick)
         if calls is not None:
@@ -142,11 +142,6 @@ class World(Stepping):
             fork.set_params(params)
             fork._warn_of(params)
         return fork
-
-    def _warn_of_code(self, fork: "World") -> None:
-        """A fork of a past tick should run the code that ran then."""
-        for edit in fork._edits():
-            warn(f"{edit}, so this fork may not do what the world did")
 
     def _script(self, calls: str, first: int) -> Script | None:
         if calls not in ("ask", "reuse", "replay"):

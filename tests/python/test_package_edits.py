@@ -51,7 +51,7 @@ def test_a_past_fork_and_a_replay_name_an_edited_helper(tmp_path, edit):
         assert "walk uses rate" in str(world.replay())
 
 
-def test_a_past_fork_of_a_reopened_world_warns_until_it_has_replayed(tmp_path):
+def test_a_replay_tells_whether_a_reopened_world_has_the_code_that_ran(tmp_path):
     book = Notebook()
     with tw.Store(tmp_path) as store:
         store.add(book.build({}, 0), "w").run(5)
@@ -59,14 +59,9 @@ def test_a_past_fork_of_a_reopened_world_warns_until_it_has_replayed(tmp_path):
         book.STEP = 10
         with store.world("w", code=book.build({}, 0)) as world:
             assert "walk was given after reopening" in str(world.replay())
-            with pytest.warns(UserWarning, match=r"replay\(from_=1\)"):
-                world.fork(tick=1)
-            world.run(2)
-            world.fork(tick=5)
         book.STEP = 1
         world = store.world("w", code=book.build({}, 0))
         assert world.replay(to=4) is None
-        world.fork(tick=1)
 
 
 def test_a_function_added_again_keeps_the_schedule_that_is_left_out(tmp_path):
@@ -150,7 +145,6 @@ def test_past_metrics_may_be_named_or_functions_and_ticks_go_by_one_number():
     assert table.rows() == [{"tick": 0, "east": 1, "x": 1}, {"tick": 1, "east": 2, "x": 2}]
     with pytest.raises(tw.InvalidError, match="no metrics to plot"):
         world.metrics().plot()
-    assert "after tick 1" in repr(world)
     assert "after tick 1" in world._repr_html_()
     with pytest.raises(tw.NotFoundError, match="the next to run"):
         world.past(world.tick)
