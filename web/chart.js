@@ -6,6 +6,8 @@ import { clamp, scrubTo, shownTick, tickRange } from "./state.js";
 /** @typedef {{rows: Row[], shown?: Row}} Series a world's samples, and its row at the shown tick */
 
 const SIZE = 1000; // of the drawing, which is stretched to fit
+const DIGITS = [3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13]; // an axis has as few as tell its ends apart
+const NOISE = 1e-12; // a smaller share is rounding, as in a sum that is conserved, and is drawn flat
 
 /**
  * A chart's scales, and the parts that go under its caption.
@@ -14,11 +16,12 @@ const SIZE = 1000; // of the drawing, which is stretched to fit
  */
 export function chartFrame({ first, last }, values) {
   const [least, most] = [Math.min(...values), Math.max(...values)];
-  const digits = [3, 4, 5].find((count) => least.toPrecision(count) !== most.toPrecision(count));
-  const limits = values.length === 0 ? [] : most > least ? [most, least] : [most];
+  const digits = DIGITS.find((count) => least.toPrecision(count) !== most.toPrecision(count));
+  const varies = most - least > NOISE * Math.abs(most) || most - least >= 1;
+  const limits = values.length === 0 ? [] : varies ? [most, least] : [most];
   const xOf = (/** @type {number} */ tick) => (SIZE * (tick - first)) / (last - first || 1);
   const yOf = (/** @type {number} */ value) =>
-    SIZE * (most > least ? (most - value) / (most - least) : 0.5);
+    SIZE * (varies ? (most - value) / (most - least) : 0.5);
   return {
     xOf,
     /** @type {(tick: number, value: number) => string} a point of a path */
@@ -28,7 +31,7 @@ export function chartFrame({ first, last }, values) {
       html(
         "div",
         { class: "limits" },
-        ...limits.map((limit) => html("span", {}, formatNumber(limit, digits ?? 3))),
+        ...limits.map((limit) => html("span", {}, formatNumber(limit, (varies && digits) || 6))),
       ),
       svg(
         "svg",

@@ -102,6 +102,10 @@ const RULE_BOXES = [
 /** @type {(rule: Partial<Rule>, key: keyof Rule) => string} */
 export const textOf = (rule, key) => [rule[key] ?? []].flat().join(key === "do" ? "\n" : ", ");
 
+/** @type {(rule?: Partial<Rule>) => string} the same for a rule as sent, and as the world has it */
+const wording = (rule = {}) =>
+  toJson([textOf(rule, "do").trim(), textOf(rule, "where").trim(), textOf(rule, "order").trim()]);
+
 /**
  * @param {World} world
  * @param {string} [old] the rule's name; without it, a new one
@@ -132,6 +136,7 @@ export async function editRule(world, old) {
     if (reply.line === 1 && ["where", "order"].includes(key))
       box.setSelectionRange(reply.column - 1, reply.column - 1);
   };
+  let known = start; // the rule as it was when the user last heard of it
   const submit = async () => {
     for (const { box } of boxes) box.ariaInvalid = null;
     code.unmark();
@@ -139,7 +144,12 @@ export async function editRule(world, old) {
       .filter(({ box }) => box.value.trim())
       .map(({ key, box, read }) => [key, read(box.value.trim())]);
     const rule = { ...Object.fromEntries(members), do: code.area.value };
-    const orders = replacement((await readComing(world)).rules, old, rule);
+    const { rules } = await readComing(world);
+    const orders = replacement(rules, old, rule);
+    const [seen, present] = [known, rules.find(({ name }) => name === old)];
+    known = present;
+    if (wording(present) !== wording(seen))
+      throw new Error(`the rule "${old}" was changed meanwhile; send again to replace that too`);
     await send(world, orders).catch((error) => {
       if (error instanceof ApiError) showPlace(error.reply);
       throw error;

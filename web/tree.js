@@ -45,13 +45,25 @@ function showTree() {
   show(find("tree"), ...branches("", 0));
 }
 
+/** Scrolls the list, and never the page, to the chosen world. */
+function revealChosen() {
+  const tree = find("tree");
+  const list = tree.getBoundingClientRect();
+  const item = tree.querySelector("[aria-current]")?.getBoundingClientRect() ?? list;
+  tree.scrollTop += Math.min(item.top - list.top, Math.max(item.bottom - list.bottom, 0));
+}
+
 export function startTree() {
   let worlds = state.worlds;
   let chosen = "";
+  let revealed = "";
   watch(() => {
     if (worlds === state.worlds && chosen === `${state.world} ${state.compare}`) return;
     worlds = state.worlds;
     chosen = `${state.world} ${state.compare}`;
     showTree();
+    const id = shownWorlds()[0]?.world_id;
+    if (id !== revealed) requestAnimationFrame(revealChosen); // once the rest has been laid out
+    revealed = id;
   });
 }

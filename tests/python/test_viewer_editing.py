@@ -172,6 +172,23 @@ def test_rules_and_parameters_change_while_a_world_runs(viewer, server):
     wait_until(lambda: "Label" in world.components(1), "the new rule to run")
 
 
+def test_an_edit_does_not_silently_replace_someone_elses(viewer, server):
+    world = World.create(server, model=BALLS)
+    viewer.open("world=w&panel=processors")
+    viewer.press("Edit the rule roll of w")
+    viewer.page.get_by_role("textbox", name="do", exact=True).fill("position.x += 7")
+    theirs = {"name": "roll", "do": "position.x -= 1"}
+    world.submit(
+        command("remove_processor", {"name": "roll"}),
+        command("add_processor", {"processor": theirs}),
+    )
+    viewer.press("Send")
+    viewer.says("dialog[open] .problem", "was changed meanwhile")
+    send(viewer)
+    world.run(1)
+    assert world.components(1)["Position"]["x"] == 7
+
+
 def test_a_change_goes_only_where_it_is_meant_and_allowed(viewer, server):
     world = World.create(server, model=BALLS)
     world.run(3)

@@ -254,3 +254,14 @@ def test_a_dialog_keeps_its_tick_and_its_typing_while_the_world_runs_on(viewer, 
     viewer.press("Step")
     viewer.charts("furthest", "51")
     expect(page.locator("#metrics-body")).not_to_contain_text("not in the charts")
+
+
+def test_rounding_is_charted_flat_and_the_chosen_world_is_in_view(viewer, server):
+    metrics = {"kept": "1000 + 1e-13 * tick", "slow": "1000.5 - 0.0001 * tick"}
+    for number in range(20):
+        World.create(server, f"other{number}", history="none")
+    World.create(server, model=BALLS | {"metrics": metrics}).run(9)
+    viewer.open("world=w")
+    expect(figure(viewer, "kept").locator(".limits span")).to_have_text(["1000"])
+    expect(figure(viewer, "slow").locator(".limits span")).to_have_text(["1000.5", "1000.499"])
+    expect(viewer.page.locator("#tree [aria-current]")).to_be_in_viewport(ratio=0.9)
