@@ -6,6 +6,7 @@ With TICKWOOD_RECORD=1, what is new is added to the record. Nothing is ever take
 import json
 import os
 import pickle
+import secrets
 import shutil
 import sqlite3
 from contextlib import closing
@@ -77,6 +78,28 @@ READINGS = [
 ]
 
 
+class Dice(tw.Component):
+    shown: int = 0
+
+
+def throw(sides):
+    return secrets.randbelow(sides)
+
+
+def gamble(dice: tw.Write[Dice], world: tw.World):
+    dice.shown = [world.call(throw, 10**9) for _ in dice.shown]
+
+
+def store_outside_calls(path):
+    with tw.Store(path.with_name("scratch")) as store:
+        world = store.create("casino")
+        world.spawn_many(2, Dice)
+        world.add_processor(gamble)
+        world.run(3)
+        store.pack("casino", path)
+    shutil.rmtree(store.path)
+
+
 def store_a_sample(program, folder):
     """What a user of this release might keep: a data folder, a token, and a pickled world."""
     frog = {"name": "Frog", "fields": {"x": "i32", "name": "text"}}
@@ -102,6 +125,7 @@ def store_a_sample(program, folder):
     world.run(2)
     folder.mkdir()
     (folder / "world.pickle").write_bytes(pickle.dumps(world))
+    store_outside_calls(folder / "calls.pack")
     world.run(5)
     expected = {reading: program.rows(*reading.split()) for reading in READINGS}
     expected |= {"sample_token": token, "hash_after_5_more_ticks": world.hash}
@@ -139,3 +163,12 @@ def test_what_a_release_stored_opens_and_runs_on(tickwood, sample):
     world = pickle.loads((sample / "world.pickle").read_bytes())
     world.run(5)
     assert world.hash == expected["hash_after_5_more_ticks"]
+
+
+@pytest.mark.parametrize("pack", sorted(RECORD.glob("*/calls.pack")), ids=lambda p: p.parent.name)
+def test_the_outside_calls_that_a_release_recorded_replay(tmp_path, pack):
+    with tw.Store(tmp_path) as store:
+        world = store.unpack(pack)
+        world.add_processor(gamble)
+        assert len(world.calls()) == 6
+        assert world.replay() is None
