@@ -55,19 +55,20 @@ export const discardDraft = (draft) => localStorage.removeItem(draft.id);
 const MOST_BYTES = 16 << 20;
 
 /**
- * A model file's text: UTF-16 if it says so, else UTF-8 if it is that, else Windows-1252.
+ * A model file's text, from UTF-8, or UTF-16 with its mark.
  * @param {File} file
  */
 export async function readModelFile(file) {
   if (file.size > MOST_BYTES) throw new Error("a model file may have at most 16 MiB");
-  const bytes = new Uint8Array(await file.arrayBuffer());
-  const marked = { "255,254": "utf-16le", "254,255": "utf-16be" }[bytes.subarray(0, 2).join()];
-  let text;
-  try {
-    text = new TextDecoder(marked ?? "utf-8", { fatal: true }).decode(bytes);
-  } catch {
-    text = new TextDecoder("windows-1252").decode(bytes);
-  }
-  if (text.includes("\0")) throw new Error(`${file.name} is not text: save the model as UTF-8`);
+  /** @type {string} */
+  const text = await new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve(String(reader.result));
+    reader.onerror = () => reject(reader.error);
+    reader.readAsText(file);
+  });
+  const unreadable = text.split("\n").findIndex((line) => /[\0\uFFFD]/.test(line));
+  if (unreadable >= 0)
+    throw new Error(`line ${unreadable + 1} of ${file.name} is not UTF-8: save the file as that`);
   return { name: file.name.replace(/\.(ya?ml|json)$/i, ""), text };
 }

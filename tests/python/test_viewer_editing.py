@@ -304,6 +304,8 @@ def test_a_model_is_written_mended_run_and_kept(viewer, server, tickwood):
     text = '{"description": "café",\n"metrics": {\n"m": "1 + ghost"}}'
     file = {"name": "bad.json", "mimeType": "text/plain", "buffer": text.encode("cp1252")}
     page.set_input_files("#create-file", file)
+    viewer.says("#create-error", "Line 1 of bad.json is not UTF-8")
+    page.set_input_files("#create-file", file | {"buffer": text.encode("utf-16")})
     viewer.says("#create-description", "café")
     viewer.press("Create")
     viewer.says("#create-error", "Line 3: ")
