@@ -37,6 +37,10 @@ for variable in [name for name in os.environ if name.startswith("AWS_")]:
     del os.environ[variable]
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
+# Daft reports to nobody, and runs in the process, whichever test imports it first.
+os.environ |= {"DO_NOT_TRACK": "true", "SCARF_NO_ANALYTICS": "true", "DAFT_ANALYTICS_ENABLED": "0"}
+os.environ["DAFT_RUNNER"] = "native"
+
 
 def wait_until(condition, what):
     """Polls until `condition()` is true, and returns its value."""

@@ -212,9 +212,6 @@ def reader(tickwood):
         "PATH": os.pathsep.join(map(str, path)),
         "PYTHONPATH": str(OPTIMISED_BUILD / "python"),
         "PYTHONUTF8": "1",
-        "DO_NOT_TRACK": "true",
-        "SCARF_NO_ANALYTICS": "true",
-        "DAFT_ANALYTICS_ENABLED": "0",
         "no_proxy": "*",
     }
     return tickwood

@@ -3,7 +3,6 @@
 import dataclasses
 import enum
 import math
-import os
 import pickle
 
 import numpy as np
@@ -13,8 +12,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 from package import Frozen, Position, Velocity, tw
-
-os.environ |= {"DO_NOT_TRACK": "1", "DAFT_ANALYTICS_ENABLED": "0", "SCARF_NO_ANALYTICS": "true"}
 
 MOVING = (Position, Velocity)
 

@@ -2,9 +2,6 @@
 
 import csv
 import json
-import os
-
-os.environ |= {"DO_NOT_TRACK": "true", "SCARF_NO_ANALYTICS": "true", "DAFT_ANALYTICS_ENABLED": "0"}
 
 import daft
 import duckdb
@@ -28,7 +25,6 @@ WIDEST = "Arrays,Lists,Scalars"
 
 @pytest.fixture(scope="module")
 def scenes(tmp_path_factory):
-    daft.set_runner_native()
     made = {}
 
     def get(backend, size):
