@@ -1,5 +1,7 @@
 #include "batch.h"
 
+#include <unistd.h>
+
 #include "call.h"
 #include "errors.h"
 #include "model/batch/slots.h"
@@ -42,12 +44,29 @@ static twp_batch *hold(PyObject *object) {
 typedef struct batch_call {
     twp_call call;
     unsigned long thread;
+    pid_t process;
     tw_interrupt usual; /* for the engine's other threads */
 } batch_call;
 
+/* If a handler forks, the child would wait for ever for threads that it does not have. */
+static bool poll_signals(batch_call *self) {
+    uint64_t due = self->call.next_poll;
+    bool is_wanted = twp_poll() != TW_OK;
+    if (self->call.next_poll == due) {
+        return is_wanted; /* no handler ran */
+    }
+    if (due == 0) {
+        self->process = getpid(); /* the first poll only starts the clock */
+    } else if (self->process != getpid()) {
+        (void)fputs("tickwood: a child of os.fork cannot go on with a batch's call\n", stderr);
+        _exit(1);
+    }
+    return is_wanted;
+}
+
 static bool wants_to_stop(void *user) {
-    const batch_call *self = user;
-    return self->thread == PyThread_get_thread_ident() ? twp_poll() != TW_OK
+    batch_call *self = user;
+    return self->thread == PyThread_get_thread_ident() ? poll_signals(self)
                                                        : self->usual.wanted(self->usual.user);
 }
 

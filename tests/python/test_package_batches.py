@@ -427,3 +427,26 @@ def test_stops_forked_processes_and_exit():
 @pytest.mark.slow
 def test_the_beam_search_keeps_the_pole_up():
     assert "200 of 200" in python(ROOT / "examples/python/beam_search.py")
+
+
+def test_a_child_that_a_signal_handler_forks_does_not_wait_for_its_parents_threads():
+    script = """if True:
+        import os, signal, warnings
+        import tickwood as tw
+        warnings.simplefilter("ignore", DeprecationWarning)
+
+        def fork(*_):
+            if child := os.fork():
+                print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
+                raise TimeoutError
+
+        signal.signal(signal.SIGALRM, fork)
+        for model in ("cartpole", "boltzmann"):
+            batch = tw.Batch(model, 1024, threads=2)
+            signal.setitimer(signal.ITIMER_REAL, 0.2)
+            try:
+                batch.step(steps=10**15)
+            except TimeoutError:
+                print(batch.ticks.max(), flush=True)
+    """
+    assert python("-c", script).split() == ["1", "0", "1", "0"]
