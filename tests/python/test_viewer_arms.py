@@ -8,7 +8,7 @@ from conftest import wait_until
 from playwright.sync_api import expect
 
 pytest_plugins = ["viewing"]
-pytestmark = pytest.mark.optimised
+pytestmark = [pytest.mark.optimised, pytest.mark.slow]
 
 # Walkers drift to the right by chance. `far` has no value until one of them has passed 4.
 WALK = {

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from viewing import BALLS
 
 pytest_plugins = ["viewing"]
-pytestmark = pytest.mark.optimised
+pytestmark = [pytest.mark.optimised, pytest.mark.slow]
 
 FORMULA = '=HYPERLINK("x";"y"),\n'
 

@@ -9,7 +9,7 @@ from serving import FOREVER, World, command, make_token
 from viewing import BALLS
 
 pytest_plugins = ["viewing"]
-pytestmark = pytest.mark.optimised
+pytestmark = [pytest.mark.optimised, pytest.mark.slow]
 
 CARET = "area => area.value.slice(area.selectionStart).split('\\n')[0]"
 

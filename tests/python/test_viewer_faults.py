@@ -9,7 +9,7 @@ from serving import FOREVER, World, command, make_token, spawn
 from viewing import BALLS
 
 pytest_plugins = ["viewing"]
-pytestmark = pytest.mark.optimised
+pytestmark = [pytest.mark.optimised, pytest.mark.slow]
 
 MASS = command("define_component", {"name": "Mass", "fields": {"kg": "f64"}})
 WEIGH = command("add_component", {"entity_id": 1, "components": [{"Mass": {"kg": 7}}]})

@@ -10,7 +10,7 @@ from conftest import ROOT, Program
 from playwright.sync_api import expect
 
 pytest_plugins = ["viewing"]
-pytestmark = pytest.mark.optimised
+pytestmark = [pytest.mark.optimised, pytest.mark.slow]
 
 SIDE_KM = 1.7  # of the corner of the town that is taken, to keep this quick
 SEEDS = 3
